@@ -1,0 +1,19 @@
+<clickhouse>
+  <users_config>@DIR@/users.xml</users_config>
+  <!-- Not UTC, so that a test notices any value that depends on the server's zone. -->
+  <timezone>Pacific/Auckland</timezone>
+  <storage_configuration>
+    <disks>
+      <plain><type>local</type><path>@DIR@/disk/</path></plain>
+      <encrypted>
+        <type>encrypted</type>
+        <disk>plain</disk>
+        <path>encrypted/</path>
+        <key_hex>00112233445566778899aabbccddeeff</key_hex>
+      </encrypted>
+    </disks>
+    <policies>
+      <encrypted><volumes><main><disk>encrypted</disk></main></volumes></encrypted>
+    </policies>
+  </storage_configuration>
+</clickhouse>

@@ -1,0 +1,87 @@
+// Package fault defines the few kinds of error that Vintage returns. Packages warehouse and
+// catalog export them; everything else makes them here.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds, for errors.Is.
+var (
+	ErrInvalid     = errors.New("invalid")
+	ErrNotFound    = errors.New("not found")
+	ErrForbidden   = errors.New("forbidden")
+	ErrConflict    = errors.New("conflict")
+	ErrTooLarge    = errors.New("too large")
+	ErrUnavailable = errors.New("unavailable")
+)
+
+// kindError gives an error a kind without adding to its message.
+type kindError struct {
+	error
+	kind error
+}
+
+func (e kindError) Unwrap() []error { return []error{e.kind, e.error} }
+
+// NotFound reports something that does not exist, or that the caller may not know of.
+func NotFound(format string, args ...any) error {
+	return kindError{fmt.Errorf(format, args...), ErrNotFound}
+}
+
+// Forbidden reports something that the caller can see but may not do.
+func Forbidden(format string, args ...any) error {
+	return kindError{fmt.Errorf(format, args...), ErrForbidden}
+}
+
+// TooLarge reports input past a stated limit.
+func TooLarge(format string, args ...any) error {
+	return kindError{fmt.Errorf(format, args...), ErrTooLarge}
+}
+
+// Unavailable reports a failure that may pass, so that the same call is worth repeating.
+func Unavailable(format string, args ...any) error {
+	return kindError{fmt.Errorf(format, args...), ErrUnavailable}
+}
+
+// ConflictError is a request that the present state does not allow.
+type ConflictError struct {
+	// Field is the input that collided, if one did.
+	Field   string
+	Message string
+	// Current is the thing as it now stands, such as a table or a record. It may be nil.
+	Current any
+}
+
+func (e *ConflictError) Error() string { return e.Message }
+
+// Unwrap gives the kind.
+func (e *ConflictError) Unwrap() error { return ErrConflict }
+
+// Conflict reports a conflict that has no state to carry.
+func Conflict(format string, args ...any) error {
+	return &ConflictError{Message: fmt.Sprintf(format, args...)}
+}
+
+// Refused tells whether err blames the request, so that repeating it unchanged cannot help.
+func Refused(err error) bool {
+	for _, kind := range []error{ErrInvalid, ErrNotFound, ErrForbidden, ErrConflict, ErrTooLarge} {
+		if errors.Is(err, kind) {
+			return true
+		}
+	}
+	return false
+}
+
+// Quote shows a user's text in a message, cut to a readable length.
+func Quote(text string) string {
+	const most = 80
+	count := 0
+	for i := range text {
+		if count++; count > most {
+			return fmt.Sprintf("%q...", text[:i])
+		}
+	}
+	return fmt.Sprintf("%q", text)
+}

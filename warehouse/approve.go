@@ -1,0 +1,119 @@
+package warehouse
+
+import (
+	"context"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/sqltext"
+)
+
+// Limits on a user's SQL.
+const (
+	maxSQLBytes = 200_000
+	maxNesting  = 100
+	maxParams   = 5000
+)
+
+// Approve checks SQL that a user wrote. It must be one SELECT that uses only known functions and
+// names tables without a schema. Parameters are written ? or $1, $2 and so on, in every dialect.
+//
+// The query that comes back must not run until each of the inspection's tables is bound in its
+// With: a name left unbound could reach something of the engine's own.
+func (w *Warehouse) Approve(ctx context.Context, sql string, params []Value) (Query, Inspection, error) {
+	if len(sql) > maxSQLBytes || len(params) > maxParams {
+		return Query{}, Inspection{}, fault.TooLarge("a query has at most %d bytes and %d parameters", maxSQLBytes, maxParams)
+	}
+	if err := naming.CheckText("sql", sql, maxSQLBytes); err != nil {
+		return Query{}, Inspection{}, err
+	}
+	for i, v := range params {
+		if err := w.Check(v); err != nil {
+			return Query{}, Inspection{}, fault.At(fault.Index("params", i), err)
+		}
+	}
+	tokens, err := w.Dialect().syntax().Split(sql)
+	if err != nil {
+		return Query{}, Inspection{}, fault.Invalid("sql", "%v", err)
+	}
+	if tokens, err = oneStatement(tokens); err != nil {
+		return Query{}, Inspection{}, err
+	}
+	q := Query{Params: params}
+	if q.SQL, err = w.placeParams(tokens, params); err != nil {
+		return Query{}, Inspection{}, err
+	}
+	inspection, err := w.driver.Inspect(ctx, w.statement(q))
+	return q, inspection, fault.At("sql", err)
+}
+
+// oneStatement drops a final semicolon, and refuses text that would not stay inside brackets put
+// around it.
+func oneStatement(tokens []sqltext.Token) ([]sqltext.Token, error) {
+	for len(tokens) > 0 && (tokens[len(tokens)-1].Kind == sqltext.Space || tokens[len(tokens)-1].Text == ";") {
+		tokens = tokens[:len(tokens)-1]
+	}
+	if len(tokens) == 0 {
+		return nil, fault.Invalid("sql", "the query is empty: write one SELECT")
+	}
+	depth := 0
+	for _, token := range tokens {
+		switch token.Text {
+		case ";":
+			return nil, fault.Invalid("sql", "only one statement is allowed")
+		case "(", "[":
+			depth++
+		case ")", "]":
+			depth--
+		}
+		if depth > maxNesting {
+			return nil, fault.TooLarge("a query nests at most %d brackets", maxNesting)
+		}
+		if depth < 0 {
+			return nil, fault.Invalid("sql", "a bracket is closed that was never opened")
+		}
+	}
+	if depth > 0 {
+		return nil, fault.Invalid("sql", "a bracket is never closed")
+	}
+	return tokens, nil
+}
+
+var numberedParam = regexp.MustCompile(`^\$\d+$`)
+
+func (w *Warehouse) placeParams(tokens []sqltext.Token, params []Value) (string, error) {
+	var sql strings.Builder
+	used := make([]bool, len(params))
+	positional, numbered := 0, false
+	for _, token := range tokens {
+		var n int
+		switch {
+		case token.Text == "?":
+			positional++
+			n = positional
+		case numberedParam.MatchString(token.Text):
+			n, _ = strconv.Atoi(token.Text[1:])
+			numbered = true
+		default:
+			sql.WriteString(token.Text)
+			continue
+		}
+		if numbered && positional > 0 {
+			return "", fault.Invalid("sql", "write every parameter as ?, or every one as $1, $2 and so on")
+		}
+		if n < 1 || n > len(params) {
+			return "", fault.Invalid("params", "the query uses parameter %d, and %d were given", n, len(params))
+		}
+		used[n-1] = true
+		sql.WriteString(" " + w.Dialect().placeholder(n, params[n-1]) + " ")
+	}
+	for i := range used {
+		if !used[i] {
+			return "", fault.Invalid(fault.Index("params", i), "the query does not use this parameter")
+		}
+	}
+	return sql.String(), nil
+}

@@ -1,0 +1,133 @@
+package warehouse
+
+import (
+	"encoding/binary"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// DecimalValue returns a decimal with the scale that d has. It refuses more than 38 digits.
+func DecimalValue(d decimal.Decimal) (Value, error) {
+	return decimalAt(d, min(max(0, -int(d.Exponent())), MaxDigits))
+}
+
+// decimalAt returns d at the given scale, if that loses no digit.
+func decimalAt(d decimal.Decimal, scale int) (Value, error) {
+	unscaled := d.Coefficient()
+	shift := int(d.Exponent()) + scale
+	// An exponent can be huge, so it is bounded before any power of ten is computed.
+	switch {
+	case unscaled.Sign() == 0:
+	case shift > MaxDigits:
+		return Value{}, tooManyDigits(d, scale)
+	case shift > 0:
+		unscaled.Mul(unscaled, powerOfTen(shift))
+	case shift < 0:
+		var rest big.Int
+		if -shift <= unscaled.BitLen() {
+			unscaled.QuoRem(unscaled, powerOfTen(-shift), &rest)
+		} else {
+			rest.SetInt64(1)
+		}
+		if rest.Sign() != 0 {
+			return Value{}, fault.Invalid("", "%s has more than %d digits after the point", shortDecimal(d), scale)
+		}
+	}
+	v := Value{kind: Decimal, scale: uint8(scale)}
+	if unscaled.IsInt64() {
+		v.lo = unscaled.Int64()
+		v.hi = v.lo >> 63
+		return v, nil
+	}
+	if unscaled.CmpAbs(powerOfTen(MaxDigits)) >= 0 {
+		return Value{}, tooManyDigits(d, scale)
+	}
+	var bytes [16]byte
+	unscaled.FillBytes(bytes[:])
+	v.hi, v.lo = int64(binary.BigEndian.Uint64(bytes[:8])), int64(binary.BigEndian.Uint64(bytes[8:]))
+	if unscaled.Sign() < 0 {
+		v.hi, v.lo = ^v.hi, -v.lo
+		if v.lo == 0 {
+			v.hi++
+		}
+	}
+	return v, nil
+}
+
+func tooManyDigits(d decimal.Decimal, scale int) error {
+	return fault.Invalid("", "%s does not fit %s, which has %d digits before the point", shortDecimal(d), Type{Decimal, scale}, MaxDigits-scale)
+}
+
+// shortDecimal shows d without writing out a huge exponent.
+func shortDecimal(d decimal.Decimal) string {
+	if exp := int(d.Exponent()); exp > 2*MaxDigits || exp < -2*MaxDigits {
+		return fault.Quote(d.Coefficient().String() + "e" + strconv.Itoa(exp))
+	}
+	return fault.Quote(d.String())
+}
+
+func powerOfTen(n int) *big.Int {
+	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil)
+}
+
+// Decimal returns the content of a decimal or an integer.
+func (v Value) Decimal() decimal.Decimal {
+	if v.kind == Integer {
+		return decimal.NewFromInt(v.lo)
+	}
+	v.expect(Decimal)
+	if v.hi == v.lo>>63 {
+		return decimal.New(v.lo, -int32(v.scale))
+	}
+	unscaled := new(big.Int).Lsh(big.NewInt(v.hi), 64)
+	unscaled.Add(unscaled, new(big.Int).SetUint64(uint64(v.lo)))
+	return decimal.NewFromBigInt(unscaled, -int32(v.scale))
+}
+
+func (v Value) decimalText() string {
+	var digits string
+	if v.hi == v.lo>>63 {
+		digits = strconv.FormatInt(v.lo, 10)
+	} else {
+		digits = v.Decimal().Coefficient().String()
+	}
+	scale := int(v.scale)
+	if scale == 0 {
+		return digits
+	}
+	sign := ""
+	if digits[0] == '-' {
+		sign, digits = "-", digits[1:]
+	}
+	digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
+	return sign + digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
+}
+
+// parseSmallDecimal reads the common case, plain digits that fit 64 bits, without allocating.
+func parseSmallDecimal(text string, scale int) (Value, bool) {
+	whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
+	if whole == "" || len(fraction) > scale || len(whole)+scale > 18 {
+		return Value{}, false
+	}
+	var n int64
+	for _, part := range [...]string{whole, fraction} {
+		for _, c := range []byte(part) {
+			if c < '0' || c > '9' {
+				return Value{}, false
+			}
+			n = n*10 + int64(c-'0')
+		}
+	}
+	for range scale - len(fraction) {
+		n *= 10
+	}
+	if text[0] == '-' {
+		n = -n
+	}
+	return Value{kind: Decimal, scale: uint8(scale), hi: n >> 63, lo: n}, true
+}

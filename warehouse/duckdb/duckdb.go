@@ -1,0 +1,160 @@
+// Package duckdb is the embedded warehouse: DuckDB, in a file or in memory, with nothing to
+// install. It needs cgo.
+//
+// The engine is locked down as it opens: it loads no extension, reaches no network and no file but
+// its own, works in UTC, and no SQL can change those settings.
+//
+// One process at a time can open a file. DuckDB computes a query's whole result, in its own
+// memory, before the first row is read.
+package duckdb
+
+import (
+	"context"
+	"database/sql"
+	sqldriver "database/sql/driver"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	engine "github.com/duckdb/duckdb-go/v2"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+const dialect = warehouse.DuckDB
+
+// Config is an in-memory warehouse when zero.
+type Config struct {
+	// Path is the database file, made if it is missing. Work that exceeds the memory limit spills
+	// to a folder beside it, or for an in-memory warehouse to a temporary one.
+	Path string
+	// MemoryLimit is in bytes. Zero leaves DuckDB's default, 80% of the machine's memory.
+	MemoryLimit int64
+	// Threads is one for each core when zero.
+	Threads int
+}
+
+// ErrLocked is the cause when another process has the file open. It is also
+// [warehouse.ErrUnavailable].
+var ErrLocked = errors.New("another process has it open")
+
+// database is the name under which the file is attached. No space can have it, so DuckDB never
+// has to choose between it and a schema.
+const database = "vintage.store"
+
+type driver struct {
+	db      *sql.DB
+	session string
+	scratch string
+
+	// ddl orders changes to schemas and views, which conflict when they run together.
+	ddl     sync.Mutex
+	schemas map[string]bool
+}
+
+// Open returns a warehouse, which the caller closes.
+func Open(ctx context.Context, cfg Config) (*warehouse.Warehouse, error) {
+	d, err := open(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return warehouse.New(d), nil
+}
+
+func open(ctx context.Context, cfg Config) (*driver, error) {
+	if cfg.MemoryLimit < 0 || cfg.Threads < 0 {
+		return nil, fault.Invalid("", "DuckDB's memory limit and threads cannot be negative")
+	}
+	d := &driver{session: naming.NewID(), schemas: map[string]bool{}}
+	attached := false
+	connector, err := engine.NewConnector("?autoinstall_known_extensions=false&autoload_known_extensions=false",
+		func(conn sqldriver.ExecerContext) (err error) {
+			if attached {
+				_, err = conn.ExecContext(context.WithoutCancel(ctx), "USE "+dialect.Quote(database), nil)
+			}
+			return err
+		})
+	if err != nil {
+		return nil, fmt.Errorf("start DuckDB: %w", err)
+	}
+	d.db = sql.OpenDB(connector)
+	d.db.SetMaxIdleConns(0) // A connection made before the file is attached must not be reused.
+	if err = d.attach(ctx, cfg.Path); err == nil {
+		err = d.lockDown(ctx, cfg)
+	}
+	if err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	attached = true
+	d.db.SetMaxIdleConns(16)
+	return d, nil
+}
+
+func (d *driver) attach(ctx context.Context, path string) (err error) {
+	as := " AS " + dialect.Quote(database) + " (TYPE duckdb)"
+	if path == "" {
+		if d.scratch, err = os.MkdirTemp("", "vintage-duckdb-"); err == nil {
+			_, err = d.db.ExecContext(ctx, "ATTACH ':memory:'"+as)
+		}
+		return err
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return err
+	}
+	if strings.Contains(path, "?") {
+		return fault.Invalid("path", "DuckDB would misread the ? in %s: choose another path", path)
+	}
+	if _, err = d.db.ExecContext(ctx, "ATTACH "+text(path)+as); err != nil {
+		for _, sign := range []string{"Could not set lock", "already open", "already attached"} {
+			if strings.Contains(err.Error(), sign) {
+				return fault.Unavailable("cannot open the warehouse %s: %w", path, ErrLocked)
+			}
+		}
+		return fmt.Errorf("open the warehouse %s: %w", path, err)
+	}
+	d.scratch = path + ".tmp"
+	// Holding the file proves that whatever is there was left by a dead process.
+	return os.RemoveAll(d.scratch)
+}
+
+func (d *driver) lockDown(ctx context.Context, cfg Config) error {
+	settings := []string{"TimeZone = 'UTC'", "Calendar = 'gregorian'", "temp_directory = " + text(d.scratch)}
+	if cfg.MemoryLimit > 0 {
+		settings = append(settings, fmt.Sprintf("memory_limit = '%dB'", cfg.MemoryLimit))
+	}
+	if cfg.Threads > 0 {
+		settings = append(settings, fmt.Sprintf("threads = %d", cfg.Threads))
+	}
+	for _, setting := range append(settings, "enable_external_access = false", "lock_configuration = true") {
+		if _, err := d.db.ExecContext(ctx, "SET GLOBAL "+setting); err != nil {
+			return fmt.Errorf("set DuckDB's %s: %w", setting, err)
+		}
+	}
+	return nil
+}
+
+func text(s string) string { return dialect.Literal(warehouse.StringValue(s)) }
+
+func (d *driver) Info() warehouse.Info {
+	return warehouse.Info{Dialect: dialect, Session: d.session}
+}
+
+func (d *driver) Ping(ctx context.Context) error {
+	if _, err := d.db.ExecContext(ctx, "SELECT 1"); err != nil {
+		return fault.Unavailable("DuckDB is not answering: %w", err)
+	}
+	return nil
+}
+
+func (d *driver) Close() error {
+	err := d.db.Close()
+	if d.scratch != "" {
+		err = errors.Join(err, os.RemoveAll(d.scratch))
+	}
+	return err
+}

@@ -1,0 +1,83 @@
+package duckdb
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/vintage-data/vintage/warehouse"
+	"github.com/vintage-data/vintage/warehouse/warehousetest"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func mustOpen(t *testing.T, cfg Config) *warehouse.Warehouse {
+	t.Helper()
+	wh, err := Open(t.Context(), cfg)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, wh.Close()) })
+	return wh
+}
+
+func TestInMemory(t *testing.T) {
+	warehousetest.Run(t, func(t *testing.T) *warehouse.Warehouse { return mustOpen(t, Config{}) })
+}
+
+func TestInFile(t *testing.T) {
+	warehousetest.Run(t, func(t *testing.T) *warehouse.Warehouse {
+		return mustOpen(t, Config{Path: filepath.Join(t.TempDir(), "it's a file.duckdb")})
+	})
+}
+
+func TestFileSurvivesBeingMoved(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	wh, err := Open(ctx, Config{Path: filepath.Join(dir, "old.duckdb")})
+	require.NoError(t, err)
+	rows, err := warehouse.FromStructs([]struct{ N int }{{7}})
+	require.NoError(t, err)
+	stored, err := wh.Load(ctx, warehouse.Name{Schema: "_store", Table: "t"}, rows)
+	require.NoError(t, err)
+	view := warehouse.Name{Schema: "memory", Table: "v"}
+	require.NoError(t, wh.Point(ctx, view, stored.Relation, warehouse.Mark{Owner: "me"}))
+	require.NoError(t, wh.Close())
+
+	require.NoError(t, os.Rename(filepath.Join(dir, "old.duckdb"), filepath.Join(dir, "new.duckdb")))
+	wh = mustOpen(t, Config{Path: filepath.Join(dir, "new.duckdb")})
+	got, err := wh.QueryAll(ctx, warehouse.Query{SQL: `SELECT n FROM "vintage.store".memory.v`})
+	require.NoError(t, err)
+	require.Equal(t, []warehouse.Row{{warehouse.IntValue(7)}}, got)
+}
+
+// Approval is the first wall. This is the second, so the SQL here is not approved.
+func TestLockedDown(t *testing.T) {
+	secret := filepath.Join(t.TempDir(), "secret.csv")
+	require.NoError(t, os.WriteFile(secret, []byte("a\n1\n"), 0o600))
+	d, err := open(t.Context(), Config{})
+	require.NoError(t, err)
+	defer d.Close()
+	for sql, reason := range map[string]string{
+		"SELECT * FROM read_csv(" + text(secret) + ")": "disabled by configuration",
+		"COPY (SELECT 1) TO " + text(secret):           "disabled by configuration",
+		"SET enable_external_access = true":            "locked",
+		"SET GLOBAL TimeZone = 'Asia/Tokyo'":           "locked",
+	} {
+		_, err := d.db.ExecContext(t.Context(), sql)
+		require.ErrorContains(t, err, reason, sql)
+	}
+}
+
+func TestEveryAllowedFunctionExists(t *testing.T) {
+	rows, err := mustOpen(t, Config{}).Query(t.Context(), warehouse.Query{SQL: "SELECT DISTINCT function_name FROM duckdb_functions()"})
+	require.NoError(t, err)
+	known, err := warehouse.Collect[string](t.Context(), rows)
+	require.NoError(t, err)
+	known = append(known, "coalesce", "ifnull") // The parser handles these two.
+	for _, allowed := range []map[string]bool{functions, volatileFunctions, tableFunctions} {
+		for name := range allowed {
+			require.Contains(t, known, name)
+		}
+	}
+}

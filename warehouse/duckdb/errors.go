@@ -1,0 +1,41 @@
+package duckdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	engine "github.com/duckdb/duckdb-go/v2"
+
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// classify gives the engine's error a kind. After ctx has ended, the reason for that is the error.
+func classify(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	failure, ok := errors.AsType[*engine.Error](err)
+	if !ok {
+		return fmt.Errorf("DuckDB: %w", err)
+	}
+	// The excerpt shows the wrapped SQL, with physical names and line numbers that are not the user's.
+	message, _, _ := strings.Cut(failure.Msg, "\n\nLINE ")
+	switch failure.Type {
+	case engine.ErrorTypeOutOfMemory:
+		first, _, _ := strings.Cut(message, "\n")
+		return fault.TooLarge("%s", first)
+	case engine.ErrorTypeIO, engine.ErrorTypeTransaction, engine.ErrorTypeConnection:
+		return fault.Unavailable("DuckDB: %s", message)
+	case engine.ErrorTypeFatal, engine.ErrorTypeInternal:
+		return fault.Unavailable("DuckDB failed, and may have to be opened again: %s", message)
+	case engine.ErrorTypeCatalog:
+		// Its suggestions are other tables' physical names.
+		message, _, _ = strings.Cut(message, "\nDid you mean")
+	}
+	return fault.Invalid("", "%s", message)
+}

@@ -1,0 +1,104 @@
+package duckdb
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+func (d *driver) Describe(ctx context.Context, s warehouse.Statement) (warehouse.Schema, error) {
+	rows, err := d.db.QueryContext(ctx, "SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM (\n"+s.SQL+"\n))", arguments(s.Params)...)
+	if err != nil {
+		return nil, classify(ctx, err)
+	}
+	defer rows.Close()
+	var schema warehouse.Schema
+	for rows.Next() {
+		var name, typeName string
+		if err := rows.Scan(&name, &typeName); err != nil {
+			return nil, err
+		}
+		schema = append(schema, warehouse.Column{Name: name, Type: typeOf(typeName)})
+	}
+	return schema, classify(ctx, rows.Err())
+}
+
+// typeOf maps one of DuckDB's types. All that has no match becomes text, including nanosecond
+// timestamps, which a cast would round.
+func typeOf(name string) warehouse.Type {
+	kind := warehouse.String
+	switch name {
+	case "BOOLEAN":
+		kind = warehouse.Boolean
+	case "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT", "UTINYINT", "USMALLINT", "UINTEGER":
+		kind = warehouse.Integer
+	case "UBIGINT", "UHUGEINT":
+		kind = warehouse.Decimal
+	case "FLOAT", "DOUBLE":
+		kind = warehouse.Float
+	case "BLOB":
+		kind = warehouse.Bytes
+	case "DATE":
+		kind = warehouse.Date
+	case "TIMESTAMP", "TIMESTAMP WITH TIME ZONE", "TIMESTAMP_S", "TIMESTAMP_MS":
+		kind = warehouse.Timestamp
+	}
+	if t, err := warehouse.ParseType(name); err == nil && t.Kind == warehouse.Decimal {
+		return t
+	}
+	return warehouse.Type{Kind: kind}
+}
+
+// conform wraps s so that it yields exactly the columns of its schema, or fails.
+func conform(s warehouse.Statement) string {
+	columns, aliases := make([]string, len(s.Schema)), make([]string, len(s.Schema))
+	for i, c := range s.Schema {
+		// DuckDB names this alias when a cast fails.
+		aliases[i] = c.Name
+		if s.Exact {
+			aliases[i] = "c" + strconv.Itoa(i)
+		}
+		value := "CAST(q." + dialect.Quote(aliases[i]) + " AS " + dialect.TypeName(c.Type) + ")"
+		if !s.Exact && (c.Type.Kind == warehouse.Date || c.Type.Kind == warehouse.Timestamp) {
+			value = fmt.Sprintf("CASE WHEN %[1]s < DATE '0001-01-01' OR %[1]s >= DATE '10000-01-01' THEN error(%[2]s || %[1]s || ' is outside the years 1 to 9999') ELSE %[1]s END",
+				value, text("column "+c.Name+": "))
+		}
+		columns[i] = value + " AS " + dialect.Quote(c.Name)
+	}
+	return "SELECT " + strings.Join(columns, ", ") + " FROM (\n" + s.SQL + "\n) AS q(" + dialect.QuoteAll(aliases) + ")"
+}
+
+func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Reader, error) {
+	rows, err := d.db.QueryContext(ctx, conform(s), arguments(s.Params)...)
+	if err != nil {
+		return nil, classify(ctx, err)
+	}
+	cells, targets := make([]any, len(s.Schema)), make([]any, len(s.Schema))
+	for i := range cells {
+		targets[i] = &cells[i]
+	}
+	return warehouse.NewReader(s.Schema, func() (warehouse.Row, error) {
+		if !rows.Next() {
+			if err := rows.Err(); err != nil {
+				return nil, classify(ctx, err)
+			}
+			return nil, io.EOF
+		}
+		err := rows.Scan(targets...)
+		if err != nil {
+			return nil, classify(ctx, err)
+		}
+		row := make(warehouse.Row, len(cells))
+		for i, c := range s.Schema {
+			if row[i], err = scanned(cells[i], c.Type.Kind); err != nil {
+				return nil, fault.Invalid("", "column %s: %v", c.Name, err)
+			}
+		}
+		return row, nil
+	}, rows.Close), nil
+}

@@ -1,0 +1,98 @@
+package warehouse
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// Load stores rows in a new table, whose columns are theirs, normalized. The reader stays open.
+func (w *Warehouse) Load(ctx context.Context, name Name, rows Reader) (Stored, error) {
+	schema := rows.Schema().Normalize()
+	if err := schema.check(); err != nil {
+		return Stored{}, err
+	}
+	if err := w.driver.Create(ctx, name, schema); err != nil {
+		return Stored{}, err
+	}
+	count, err := w.Append(ctx, name, rows)
+	return Stored{Relation{Schema: schema, Tables: []Name{name}}, count}, err
+}
+
+// Append adds rows to a table that has exactly their columns, and counts them. The reader stays
+// open. After an error, some of the rows may have been added.
+func (w *Warehouse) Append(ctx context.Context, name Name, rows Reader) (int64, error) {
+	checked := &checkedReader{Reader: rows, warehouse: w, schema: rows.Schema().Normalize()}
+	err := w.driver.Append(ctx, name, checked)
+	return checked.rows, err
+}
+
+// Check refuses a value that this warehouse cannot hold.
+func (w *Warehouse) Check(v Value) error {
+	var limits Range
+	switch v.kind {
+	case String:
+		_, err := v.Convert(v.Type())
+		return err
+	case Date:
+		limits = w.info.Dates
+	case Timestamp:
+		limits = w.info.Timestamps
+	}
+	if !limits.Last.IsZero() && (v.Time().Before(limits.First) || v.Time().After(limits.Last)) {
+		return fault.Invalid("", "%s is outside what this warehouse can hold, which is %s to %s",
+			v, limits.First.Format(time.DateOnly), limits.Last.Format(time.DateOnly))
+	}
+	return nil
+}
+
+// checkedReader converts each value to its column's type, since engines' bulk paths check nothing.
+type checkedReader struct {
+	Reader
+	warehouse *Warehouse
+	schema    Schema
+	rows      int64
+}
+
+func (r *checkedReader) Schema() Schema { return r.schema }
+
+func (r *checkedReader) Next(ctx context.Context) (Batch, error) {
+	batch, err := r.Reader.Next(ctx)
+	if err != nil {
+		return nil, err
+	}
+	checked := make(Batch, len(batch))
+	for i, row := range batch {
+		r.rows++
+		if checked[i], err = r.check(row); err != nil {
+			return nil, err
+		}
+	}
+	return checked, nil
+}
+
+// check copies a row before changing it, as it belongs to the caller.
+func (r *checkedReader) check(row Row) (Row, error) {
+	if len(row) != len(r.schema) {
+		return nil, fault.Invalid("", "row %d has %d values for %d columns", r.rows, len(row), len(r.schema))
+	}
+	copied := false
+	for i, v := range row {
+		converted, err := v.Convert(r.schema[i].Type)
+		if err == nil && converted.kind != String {
+			err = r.warehouse.Check(converted)
+		}
+		if err != nil {
+			return nil, fault.Invalid("", "row %d, column %s: %v", r.rows, r.schema[i].Name, err)
+		}
+		if converted != v {
+			if !copied {
+				row, copied = slices.Clone(row), true
+			}
+			row[i] = converted
+		}
+	}
+	return row, nil
+}

@@ -1,0 +1,164 @@
+package warehouse
+
+import (
+	"encoding/base64"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// Value is one cell. The zero Value is NULL. Values are comparable: == holds when type and content
+// are the same, so 1.5 differs from 1.50, and NaN equals NaN.
+//
+// An accessor such as [Value.Int] returns its type's zero for NULL, and panics on another kind.
+type Value struct {
+	text  string
+	hi    int64 // the upper half of a decimal
+	lo    int64
+	kind  Kind
+	scale uint8
+}
+
+const (
+	secondsPerDay   = 24 * 60 * 60
+	dateLayout      = "2006-01-02"
+	timestampLayout = "2006-01-02T15:04:05.999999Z"
+)
+
+// BoolValue returns a boolean.
+func BoolValue(b bool) Value {
+	if b {
+		return Value{kind: Boolean, lo: 1}
+	}
+	return Value{kind: Boolean}
+}
+
+// IntValue returns an integer.
+func IntValue(i int64) Value { return Value{kind: Integer, lo: i} }
+
+// FloatValue returns a float.
+func FloatValue(f float64) Value {
+	if math.IsNaN(f) {
+		f = math.NaN() // Engines disagree on a NaN's sign and payload.
+	}
+	return Value{kind: Float, lo: int64(math.Float64bits(f))}
+}
+
+// StringValue returns a string. Text that is not valid UTF-8 is refused when it is stored.
+func StringValue(s string) Value { return Value{kind: String, text: s} }
+
+// BytesValue returns a copy of b.
+func BytesValue(b []byte) Value { return Value{kind: Bytes, text: string(b)} }
+
+// DateValue returns the date that t shows in its own zone. It refuses a time of day.
+func DateValue(t time.Time) (Value, error) {
+	year, month, day := t.Date()
+	if hour, minute, second := t.Clock(); hour+minute+second+t.Nanosecond() != 0 {
+		return Value{}, fault.Invalid("", "%s is not a date: it has a time of day", t.Format(time.RFC3339Nano))
+	}
+	if year < 1 || year > 9999 {
+		return Value{}, fault.Invalid("", "%s is outside the years 1 to 9999", t.Format(dateLayout))
+	}
+	return Value{kind: Date, lo: time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay}, nil
+}
+
+// TimestampValue returns the instant t. It refuses a fraction finer than a microsecond.
+func TimestampValue(t time.Time) (Value, error) {
+	if t.Nanosecond()%1000 != 0 {
+		return Value{}, fault.Invalid("", "%s is finer than a microsecond: truncate it first", t.Format(time.RFC3339Nano))
+	}
+	if year := t.UTC().Year(); year < 1 || year > 9999 {
+		return Value{}, fault.Invalid("", "%s is outside the years 1 to 9999", t.Format(time.RFC3339Nano))
+	}
+	return Value{kind: Timestamp, lo: t.UnixMicro()}, nil
+}
+
+// IsNull tells whether v is NULL.
+func (v Value) IsNull() bool { return v.kind == 0 }
+
+// Type is the zero Type for NULL.
+func (v Value) Type() Type { return Type{v.kind, int(v.scale)} }
+
+func (v Value) expect(kind Kind) {
+	if v.kind != kind && v.kind != 0 {
+		panic("warehouse: a value of kind " + v.kind.String() + " was read as " + kind.String())
+	}
+}
+
+// Bool returns a boolean's content.
+func (v Value) Bool() bool {
+	v.expect(Boolean)
+	return v.lo != 0
+}
+
+// Int returns an integer's content.
+func (v Value) Int() int64 {
+	v.expect(Integer)
+	return v.lo
+}
+
+// Float returns a float's content.
+func (v Value) Float() float64 {
+	v.expect(Float)
+	return math.Float64frombits(uint64(v.lo))
+}
+
+// Bytes returns a copy of the content of a bytes value.
+func (v Value) Bytes() []byte {
+	v.expect(Bytes)
+	if v.IsNull() {
+		return nil
+	}
+	return []byte(v.text)
+}
+
+// Time returns a timestamp, or a date's midnight, in UTC.
+func (v Value) Time() time.Time {
+	switch v.kind {
+	case Date:
+		return time.Unix(v.lo*secondsPerDay, 0).UTC()
+	case 0:
+		return time.Time{}
+	}
+	v.expect(Timestamp)
+	return time.UnixMicro(v.lo).UTC()
+}
+
+// String returns the exact text that [Parse] reads back: a string as it is, a decimal with its
+// scale, bytes in base64, an ISO date, an RFC 3339 timestamp. NULL gives "NULL".
+func (v Value) String() string {
+	switch v.kind {
+	case Boolean:
+		return strconv.FormatBool(v.Bool())
+	case Integer:
+		return strconv.FormatInt(v.lo, 10)
+	case Decimal:
+		return v.decimalText()
+	case Float:
+		return floatText(v.Float())
+	case String:
+		return v.text
+	case Bytes:
+		return base64.StdEncoding.EncodeToString([]byte(v.text))
+	case Date:
+		return v.Time().Format(dateLayout)
+	case Timestamp:
+		return v.Time().Format(timestampLayout)
+	}
+	return "NULL"
+}
+
+// floatText is the shortest text that gives f again, with an exponent only at the extremes.
+func floatText(f float64) string {
+	size := math.Abs(f)
+	switch {
+	case math.IsInf(f, 0):
+		return strings.TrimPrefix(strconv.FormatFloat(f, 'g', -1, 64), "+") + "inity"
+	case size != 0 && (size < 1e-6 || size >= 1e21):
+		return strconv.FormatFloat(f, 'e', -1, 64)
+	}
+	return strconv.FormatFloat(f, 'f', -1, 64)
+}

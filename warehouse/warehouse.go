@@ -1,0 +1,154 @@
+package warehouse
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+)
+
+// Warehouse stores and queries rows. It is safe for concurrent use.
+type Warehouse struct {
+	driver Driver
+	info   Info
+}
+
+// New wraps a driver. Hosts call a driver package's Open instead.
+func New(driver Driver) *Warehouse {
+	return &Warehouse{driver: driver, info: driver.Info()}
+}
+
+// Info describes the engine.
+func (w *Warehouse) Info() Info { return w.info }
+
+// Dialect is the SQL that the engine speaks.
+func (w *Warehouse) Dialect() Dialect { return w.info.Dialect }
+
+// Qualify writes a table's name as SQL, as an outside tool would have to.
+func (w *Warehouse) Qualify(name Name) string { return w.driver.Qualify(name) }
+
+// Ping returns [ErrUnavailable] if the engine cannot be reached.
+func (w *Warehouse) Ping(ctx context.Context) error { return w.driver.Ping(ctx) }
+
+// Close releases the engine. Close readers first.
+func (w *Warehouse) Close() error { return w.driver.Close() }
+
+// Describe returns the columns that q yields. Names that repeat get _2, _3 and so on.
+func (w *Warehouse) Describe(ctx context.Context, q Query) (Schema, error) {
+	if q.Schema != nil {
+		return q.Schema, nil
+	}
+	schema, err := w.driver.Describe(ctx, w.statement(q))
+	if err != nil {
+		return nil, err
+	}
+	for i, name := range naming.Distinct(schema.Names()) {
+		schema[i].Name = name
+	}
+	return schema, nil
+}
+
+// Query runs q until ctx ends or the reader is closed.
+func (w *Warehouse) Query(ctx context.Context, q Query) (rows Reader, err error) {
+	s := w.statement(q)
+	if s.Schema, err = w.Describe(ctx, q); err != nil {
+		return nil, err
+	}
+	return w.driver.Query(ctx, s)
+}
+
+// QueryAll runs q and returns all of its rows, which must be few.
+func (w *Warehouse) QueryAll(ctx context.Context, q Query) ([]Row, error) {
+	rows, err := w.Query(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	return ReadAll(ctx, rows)
+}
+
+// Stored is a table that was just written.
+type Stored struct {
+	Relation
+	Rows int64
+}
+
+// Build stores the rows of q in a new table, inside the engine. Its columns are those of q,
+// normalized.
+func (w *Warehouse) Build(ctx context.Context, name Name, q Query) (Stored, error) {
+	schema, err := w.Describe(ctx, q)
+	if err != nil {
+		return Stored{}, err
+	}
+	s := w.statement(q)
+	s.Schema = schema.Normalize()
+	if err := s.Schema.check(); err != nil {
+		return Stored{}, err
+	}
+	rows, err := w.driver.Build(ctx, name, s)
+	return Stored{Relation{Schema: s.Schema, Tables: []Name{name}}, rows}, err
+}
+
+// List returns the tables and views that match. An empty part of the name matches all.
+func (w *Warehouse) List(ctx context.Context, match Name) ([]Object, error) {
+	objects, err := w.driver.List(ctx, match)
+	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Name.String(), b.Name.String()) })
+	return objects, err
+}
+
+// Drop removes a table, if it exists.
+func (w *Warehouse) Drop(ctx context.Context, name Name) error {
+	return w.driver.Drop(ctx, Object{Name: name})
+}
+
+// Mark says who made a view, and what it shows.
+type Mark struct {
+	// Owner has no colon in it.
+	Owner  string
+	Detail string
+}
+
+func (m Mark) String() string { return "vintage:" + m.Owner + ":" + m.Detail }
+
+// Marked returns the mark of a view that [Warehouse.Point] made.
+func (o Object) Marked() (Mark, bool) {
+	rest, ours := strings.CutPrefix(o.Mark, "vintage:")
+	owner, detail, _ := strings.Cut(rest, ":")
+	return Mark{owner, detail}, ours && o.View
+}
+
+// Point makes name a view of r, in one step. It returns [ErrConflict] if the name belongs to
+// anything but a view of the same owner.
+func (w *Warehouse) Point(ctx context.Context, name Name, r Relation, mark Mark) error {
+	objects, err := w.driver.List(ctx, name)
+	if err != nil {
+		return err
+	}
+	for _, o := range objects {
+		found, ours := o.Marked()
+		if !ours || found.Owner != mark.Owner {
+			return fault.Conflict("the warehouse already has %s, which this catalog did not make: rename or drop it", w.Qualify(name))
+		}
+		if found == mark {
+			return nil
+		}
+	}
+	s := Statement{Schema: r.Schema, Exact: true}
+	s.SQL = w.renderRelation(r, &s.Reads)
+	return w.driver.Point(ctx, name, s, mark.String())
+}
+
+// Retire removes the view at name if owner made it, and leaves anything else alone.
+func (w *Warehouse) Retire(ctx context.Context, name Name, owner string) error {
+	objects, err := w.driver.List(ctx, name)
+	if err != nil {
+		return err
+	}
+	for _, o := range objects {
+		if found, ours := o.Marked(); ours && found.Owner == owner && o.Name == name {
+			return w.driver.Drop(ctx, o)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package warehousetest
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+func approvalChecks() []check {
+	return []check{
+		{"approval lists every table that is read", listedTables},
+		{"approval notices the clock", volatility},
+		{"approval refuses all but one harmless SELECT", refusals},
+	}
+}
+
+func listedTables(s *suite) {
+	for sql, want := range map[string]string{
+		"SELECT 1":                           "",
+		`SELECT * FROM B JOIN "a" USING (x)`: "a b",
+		"SELECT (SELECT max(x) FROM a) FROM b WHERE x IN (SELECT x FROM c) ORDER BY (SELECT 1 FROM d)": "a b c d",
+		"WITH a AS (SELECT 1) SELECT * FROM a":                                                         "",
+		"WITH a AS (SELECT * FROM a) SELECT * FROM a":                                                  "a",
+		"WITH a AS (SELECT * FROM b), c AS (SELECT * FROM a) SELECT * FROM c":                          "b",
+		"SELECT * FROM (WITH a AS (SELECT 1) SELECT * FROM a) x, a":                                    "a",
+		"SELECT * FROM a UNION ALL SELECT * FROM b":                                                    "a b",
+		`SELECT * FROM "data.csv"`:                                                                     "data.csv",
+	} {
+		_, inspection, err := s.wh.Approve(s.Context(), sql, nil)
+		require.NoError(s, err, sql)
+		require.Equal(s, want, strings.Join(inspection.Tables, " "), sql)
+	}
+}
+
+func volatility(s *suite) {
+	for sql, want := range map[string]bool{
+		"SELECT now()": true, "SELECT current_date": true, "SELECT " + s.pick("random()", "rand()"): true,
+		"SELECT 'now()', x FROM t": false,
+	} {
+		_, inspection, err := s.wh.Approve(s.Context(), sql, nil)
+		require.NoError(s, err, sql)
+		require.Equal(s, want, inspection.Volatile, sql)
+	}
+}
+
+func refusals(s *suite) {
+	t := s.table("t", "n integer", "1")
+	physical := s.wh.Qualify(t.Tables[0])
+	path := filepath.Join(s.TempDir(), "out.csv")
+	file := s.wh.Dialect().Literal(warehouse.StringValue(path))
+	refused := map[string]string{
+		"":                              "empty",
+		"-- nothing":                    "empty",
+		"SELECT 1; SELECT 2":            "one statement",
+		"SELECT 1) UNION ALL (SELECT 2": "bracket",
+		"SELECT 'open":                  "never closed",
+		"SELECT 1 /* open":              "never closed",
+		"DROP TABLE " + physical:        "SELECT",
+		"INSERT INTO t SELECT 2":        "SELECT",
+		"SET threads = 1":               "SELECT",
+		"DESCRIBE t":                    "SELECT",
+		"SHOW TABLES":                   "SELECT",
+		"EXPLAIN SELECT 1":              "SELECT",
+		"SELECT * FROM " + physical:     "no schema",
+		"SELECT * FROM information_schema.tables":              "no schema",
+		"SELECT 1 WHERE 1 IN (SELECT n FROM " + physical + ")": "no schema",
+		"SELECT no_such_function(1)":                           "no_such_function",
+		"SELECT version()":                                     "version",
+	}
+	for sql, reason := range dialectRefusals(s.wh.Dialect(), physical, file) {
+		refused[sql] = reason
+	}
+	for sql, reason := range refused {
+		_, _, err := s.wh.Approve(s.Context(), sql, nil)
+		require.ErrorIs(s, err, warehouse.ErrInvalid, sql)
+		require.ErrorContains(s, err, reason, sql)
+	}
+	require.Equal(s, []string{"1"}, s.lines(s.wh.Scan(t)), "nothing that was refused has run")
+	require.NoFileExists(s, path)
+
+	_, _, err := s.wh.Approve(s.Context(), "SELECT "+strings.Repeat("(", 5000)+"1"+strings.Repeat(")", 5000), nil)
+	require.ErrorIs(s, err, warehouse.ErrTooLarge)
+}
+
+// dialectRefusals maps SQL to a word that its refusal must hold.
+func dialectRefusals(_ warehouse.Dialect, physical, file string) map[string]string {
+	return map[string]string{
+		"WITH d AS (DELETE FROM " + physical + " RETURNING n) SELECT * FROM d":            "DELETE",
+		"WITH d AS (INSERT INTO " + physical + " VALUES (2) RETURNING n) SELECT * FROM d": "INSERT",
+		"WITH c AS (COPY (SELECT 1) TO " + file + ") SELECT * FROM c":                     "COPY",
+		"SELECT * FROM read_csv(" + file + ")":                                            "read_csv",
+		"SELECT * FROM query('SELECT 1')":                                                 "query",
+		"SELECT * FROM query_table('t')":                                                  "query_table",
+		"SELECT * FROM histogram(t, n)":                                                   "histogram",
+		"SELECT * FROM duckdb_settings()":                                                 "duckdb_settings",
+		"SELECT * FROM range((SELECT count(*) FROM duckdb_tables()))":                     "duckdb_tables",
+		"SELECT current_setting('temp_directory')":                                        "current_setting",
+		"SELECT ('temp_directory').current_setting()":                                     "current_setting",
+		"SELECT pg_catalog.pg_get_viewdef(1)":                                             "pg_get_viewdef",
+		"SELECT pg_get_viewdef(1) OVER ()":                                                "pg_get_viewdef",
+		"SELECT current_catalog":                                                          "current_catalog",
+		"SELECT * FROM (SUMMARIZE t)":                                                     "SUMMARIZE",
+	}
+}
