@@ -1,0 +1,81 @@
+// Package access says who is acting and what they have been granted. The catalog applies the rules.
+//
+// A host that has its own sign-in makes a [Principal] for each request, and may give the catalog a
+// [Directory] of its users and groups. Any other can use the built-in [Accounts].
+package access
+
+import (
+	"context"
+	"slices"
+
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// Principal is whoever acts. The zero Principal can do nothing but read what is published.
+type Principal struct {
+	ID string `json:"id"`
+	// Groups holds ids, not names.
+	Groups []string `json:"groups,omitempty"`
+	// Spaces are those that it is a member of.
+	Spaces []string `json:"spaces,omitempty"`
+	// Administers lists the spaces in which it manages everything.
+	Administers []string `json:"administers,omitempty"`
+	// Admin makes it an administrator of the instance, and so of every space.
+	Admin bool `json:"admin,omitempty"`
+}
+
+// AdminOfInstance tells whether p manages spaces, connections and users.
+func (p Principal) AdminOfInstance() bool { return p.ID != "" && p.Admin }
+
+// AdminOf tells whether p manages everything in the space.
+func (p Principal) AdminOf(space string) bool {
+	return p.ID != "" && (p.Admin || slices.Contains(p.Administers, space))
+}
+
+// MemberOf tells whether p may work in the space.
+func (p Principal) MemberOf(space string) bool {
+	return p.AdminOf(space) || p.ID != "" && slices.Contains(p.Spaces, space)
+}
+
+// Level is how much may be done with a table or dataset. Each includes those before it.
+type Level string
+
+// The levels.
+const (
+	None   Level = ""
+	Read   Level = "read"   // see it and read its rows
+	Edit   Level = "edit"   // change its definition or rows, build it, release it
+	Manage Level = "manage" // grant, restrict, move to the trash and delete
+)
+
+// Includes tells whether l allows all that other does.
+func (l Level) Includes(other Level) bool {
+	order := []Level{None, Read, Edit, Manage}
+	return slices.Index(order, l) >= slices.Index(order, other)
+}
+
+// Grant gives a level to one user, one group, or every member of the space.
+type Grant struct {
+	User string `json:"user,omitempty"`
+	// Group is taken by name or id, and shown by name.
+	Group string `json:"group,omitempty"`
+	Space bool   `json:"space,omitempty"`
+	Level Level  `json:"level,omitempty"`
+}
+
+// Group is a set of users. Its name can change, and its id cannot.
+type Group struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
+// Directory knows the users and groups. Both methods wrap [ErrNotFound] for one that is unknown.
+type Directory interface {
+	// Principal returns a user as they stand now. Scheduled runs act as their table's owner.
+	Principal(ctx context.Context, id string) (Principal, error)
+	// Group finds a group by id, or else by name.
+	Group(ctx context.Context, idOrName string) (Group, error)
+}
+
+// ErrNotFound is the catalog's error of the same name.
+var ErrNotFound = fault.ErrNotFound

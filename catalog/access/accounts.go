@@ -1,0 +1,240 @@
+package access
+
+import (
+	"context"
+	"regexp"
+	"slices"
+
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/paging"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+var migrations = []string{`
+CREATE TABLE vintage_users (
+	id TEXT PRIMARY KEY,
+	group_ids TEXT,
+	spaces TEXT,
+	administers TEXT,
+	admin BOOLEAN NOT NULL,
+	disabled BOOLEAN NOT NULL);
+CREATE TABLE vintage_groups (
+	id TEXT PRIMARY KEY,
+	name TEXT NOT NULL UNIQUE);
+CREATE TABLE vintage_tokens (
+	id TEXT PRIMARY KEY,
+	hash TEXT NOT NULL UNIQUE,
+	user_id TEXT NOT NULL,
+	created_at BIGINT NOT NULL,
+	expires_at BIGINT NOT NULL)`,
+}
+
+const accountsLock = "accounts"
+
+// Accounts is the built-in [Directory]: users, groups and their tokens, kept in the catalog's
+// database. The instance's administrators manage it.
+type Accounts struct {
+	db *store.DB
+}
+
+// OpenAccounts creates or migrates its tables in db.
+func OpenAccounts(ctx context.Context, db *bun.DB) (*Accounts, error) {
+	d, err := store.New(db)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.Migrate(ctx, "access", migrations); err != nil {
+		return nil, err
+	}
+	return &Accounts{d}, nil
+}
+
+// User is an account. One is disabled and never deleted, so that nobody inherits its grants or its
+// place in history.
+type User struct {
+	// Name is also the user's id.
+	Name string `json:"name"`
+	// Groups are names. Those that do not exist are made.
+	Groups      []string `json:"groups,omitempty"`
+	Spaces      []string `json:"spaces,omitempty"`
+	Administers []string `json:"administers,omitempty"`
+	Admin       bool     `json:"admin,omitempty"`
+	Disabled    bool     `json:"disabled,omitempty"`
+}
+
+type userRow struct {
+	bun.BaseModel `bun:"vintage_users"`
+	ID            string   `bun:",pk"`
+	GroupIDs      []string `bun:"group_ids"`
+	Spaces        []string
+	Administers   []string
+	Admin         bool
+	Disabled      bool
+}
+
+var accountName = regexp.MustCompile(`^[\pL\pN_][\pL\pN\pM _.@+'&-]{0,127}$`)
+
+func checkName(field, name string) error {
+	if !accountName.MatchString(name) {
+		return fault.Invalid(field, "%s is not a name: use up to 128 letters, digits, spaces and _.@+'&-", fault.Quote(name))
+	}
+	return nil
+}
+
+func requireAdmin(who Principal) error {
+	if !who.AdminOfInstance() {
+		return fault.Forbidden("only an administrator of the instance manages users and groups")
+	}
+	return nil
+}
+
+// AddUser makes an account. It is a conflict if the name is taken.
+func (a *Accounts) AddUser(ctx context.Context, who Principal, user User) (User, error) {
+	return a.saveUser(ctx, who, user, true)
+}
+
+// UpdateUser replaces an account's groups, spaces and switches.
+func (a *Accounts) UpdateUser(ctx context.Context, who Principal, user User) (User, error) {
+	return a.saveUser(ctx, who, user, false)
+}
+
+func (a *Accounts) saveUser(ctx context.Context, who Principal, user User, add bool) (saved User, err error) {
+	if err := requireAdmin(who); err != nil {
+		return User{}, err
+	}
+	if err := checkName("name", user.Name); err != nil {
+		return User{}, err
+	}
+	if !add && user.Name == who.ID && (user.Disabled || !user.Admin) {
+		return User{}, fault.Conflict("you cannot take away your own administration: ask another administrator")
+	}
+	row := userRow{ID: user.Name, Spaces: spaceNames(user.Spaces), Administers: spaceNames(user.Administers), Admin: user.Admin, Disabled: user.Disabled}
+	err = a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
+		existing, err := store.Find[userRow](ctx, a.db, "id = ?", row.ID)
+		switch {
+		case err != nil:
+			return err
+		case add && existing != nil:
+			return &fault.ConflictError{Field: "name", Message: "there is already a user named " + row.ID}
+		case !add && existing == nil:
+			return fault.NotFound("there is no user named %s", row.ID)
+		}
+		for i, name := range user.Groups {
+			group, _, err := a.EnsureGroup(ctx, who, name)
+			if err != nil {
+				return fault.At(fault.Index("groups", i), err)
+			}
+			if !slices.Contains(row.GroupIDs, group.ID) {
+				row.GroupIDs = append(row.GroupIDs, group.ID)
+			}
+		}
+		if add {
+			err = a.db.Insert(ctx, &row)
+		} else {
+			err = a.db.Save(ctx, &row)
+		}
+		if err != nil {
+			return err
+		}
+		saved, err = a.User(ctx, who, row.ID)
+		return err
+	})
+	return saved, err
+}
+
+func spaceNames(spaces []string) []string {
+	var names []string
+	for _, space := range spaces {
+		names = append(names, naming.Name(space))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// User returns an account, to an administrator or to its own user.
+func (a *Accounts) User(ctx context.Context, who Principal, name string) (User, error) {
+	if who.ID == "" || who.ID != name {
+		if err := requireAdmin(who); err != nil {
+			return User{}, err
+		}
+	}
+	row, err := a.user(ctx, name)
+	if err != nil {
+		return User{}, err
+	}
+	show, err := a.showUsers(ctx, []userRow{*row})
+	return show(row), err
+}
+
+// Users lists the accounts by name.
+func (a *Accounts) Users(ctx context.Context, who Principal, page paging.Request) (paging.Page[User], error) {
+	if err := requireAdmin(who); err != nil {
+		return paging.Page[User]{}, err
+	}
+	window, err := paging.Open(page, "")
+	if err != nil {
+		return paging.Page[User]{}, err
+	}
+	rows, err := store.Select[userRow](ctx, a.db, "id > ? ORDER BY id LIMIT ?", window.After, window.Fetch())
+	if err != nil {
+		return paging.Page[User]{}, err
+	}
+	show, err := a.showUsers(ctx, rows)
+	return paging.Fill(window, rows, func(r *userRow) string { return r.ID }, show), err
+}
+
+// showUsers returns a function that shows any of the rows, with its groups by name.
+func (a *Accounts) showUsers(ctx context.Context, rows []userRow) (func(*userRow) User, error) {
+	var ids []string
+	for _, row := range rows {
+		ids = append(ids, row.GroupIDs...)
+	}
+	groups, err := store.Select[groupRow](ctx, a.db, "id IN (?) ORDER BY name", store.In(ids))
+	return func(row *userRow) User {
+		user := User{Name: row.ID, Spaces: row.Spaces, Administers: row.Administers, Admin: row.Admin, Disabled: row.Disabled}
+		for _, group := range groups {
+			if slices.Contains(row.GroupIDs, group.ID) {
+				user.Groups = append(user.Groups, group.Name)
+			}
+		}
+		return user
+	}, err
+}
+
+func (a *Accounts) user(ctx context.Context, id string) (*userRow, error) {
+	row, err := store.Find[userRow](ctx, a.db, "id = ?", naming.Storable(id))
+	if err == nil && row == nil {
+		err = fault.NotFound("there is no user named %s", fault.Quote(id))
+	}
+	return row, err
+}
+
+// Principal implements [Directory]. A disabled user is not found.
+func (a *Accounts) Principal(ctx context.Context, id string) (Principal, error) {
+	row, err := a.user(ctx, id)
+	if err != nil {
+		return Principal{}, err
+	}
+	if row.Disabled {
+		return Principal{}, fault.NotFound("the user %s is disabled", id)
+	}
+	return Principal{ID: row.ID, Groups: row.GroupIDs, Spaces: row.Spaces, Administers: row.Administers, Admin: row.Admin}, nil
+}
+
+// ForgetSpace ends every membership of a space. The catalog calls it when the space is deleted, so
+// that a later space of the same name starts with no members.
+func (a *Accounts) ForgetSpace(ctx context.Context, space string) error {
+	return a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
+		pattern := `%"` + naming.Name(space) + `"%`
+		rows, err := store.Select[userRow](ctx, a.db, "spaces LIKE ? OR administers LIKE ?", pattern, pattern)
+		for i := 0; err == nil && i < len(rows); i++ {
+			gone := func(name string) bool { return name == space }
+			rows[i].Spaces, rows[i].Administers = slices.DeleteFunc(rows[i].Spaces, gone), slices.DeleteFunc(rows[i].Administers, gone)
+			err = a.db.Save(ctx, &rows[i])
+		}
+		return err
+	})
+}

@@ -1,0 +1,81 @@
+package access
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+const defaultTokenLife = 365 * 24 * time.Hour
+
+// Token lets its bearer act as a user.
+type Token struct {
+	ID   string `json:"id"`
+	User string `json:"user"`
+	// Secret is known only when the token is made. Its hash is what is stored.
+	Secret    string    `json:"secret,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+type tokenRow struct {
+	bun.BaseModel `bun:"vintage_tokens"`
+	ID            string `bun:",pk"`
+	Hash          string
+	UserID        string
+	CreatedAt     store.Instant
+	ExpiresAt     store.Instant
+}
+
+func (r *tokenRow) public() Token {
+	return Token{ID: r.ID, User: r.UserID, CreatedAt: r.CreatedAt.Time(), ExpiresAt: r.ExpiresAt.Time()}
+}
+
+// A secret is random and long, so a plain hash is enough.
+func hashSecret(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// AddToken makes a token that lasts for life, or a year if that is zero. Users make their own, and
+// administrators anyone's.
+func (a *Accounts) AddToken(ctx context.Context, who Principal, user string, life time.Duration) (Token, error) {
+	if _, err := a.User(ctx, who, user); err != nil {
+		return Token{}, err
+	}
+	if life < 0 {
+		return Token{}, fault.Invalid("life", "cannot be negative")
+	}
+	if life == 0 {
+		life = defaultTokenLife
+	}
+	secret, now := "vnt_"+rand.Text(), time.Now()
+	row := tokenRow{ID: naming.NewID(), Hash: hashSecret(secret), UserID: user, CreatedAt: store.At(now), ExpiresAt: store.At(now.Add(life))}
+	if err := a.db.Insert(ctx, &row); err != nil {
+		return Token{}, err
+	}
+	token := row.public()
+	token.Secret = secret
+	return token, nil
+}
+
+// Authenticate returns the user whose token has this secret. It is [ErrNotFound] if the token is
+// unknown or has expired, or its user is disabled.
+func (a *Accounts) Authenticate(ctx context.Context, secret string) (Principal, error) {
+	row, err := store.Find[tokenRow](ctx, a.db, "hash = ? AND expires_at > ?", hashSecret(secret), store.At(time.Now()))
+	if err != nil {
+		return Principal{}, err
+	}
+	if row == nil {
+		return Principal{}, fault.NotFound("the token is unknown, or has expired")
+	}
+	return a.Principal(ctx, row.UserID)
+}

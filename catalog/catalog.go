@@ -1,0 +1,139 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/paging"
+	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Config needs only DB and Warehouse. Both stay the host's to close.
+type Config struct {
+	// DB is SQLite or PostgreSQL, and may hold the host's own tables too: Vintage's start with
+	// vintage_. Give a SQLite file a busy timeout, and an in-memory one a single connection.
+	DB        *bun.DB
+	Warehouse *warehouse.Warehouse
+	// Directory resolves groups' names, and the owners that scheduled runs act as. Without one, a
+	// group's name is its id, and an owner is a plain member of the table's space.
+	Directory access.Directory
+	// Logger gets failures that no caller is waiting to hear of. Nil discards them.
+	Logger *slog.Logger
+	// Now dates versions, and drives schedules and retention. Nil means [time.Now].
+	Now func() time.Time
+
+	// QueryTimeout bounds a query, from its start to its last row. Zero means 5 minutes.
+	QueryTimeout time.Duration
+	// Retention is how long a superseded version is kept, for tables that do not say. Zero means
+	// 7 days, and at most 10 such versions.
+	Retention time.Duration
+	// LeaseTime is how long a silent process keeps its runs and holds. Zero means 15 seconds.
+	LeaseTime time.Duration
+
+	// OnRun is told how each run ended, by the process that ended it.
+	OnRun func(context.Context, Run)
+}
+
+// Catalog is safe for concurrent use. It starts no goroutine that outlives a call or a reader, and
+// needs no closing.
+type Catalog struct {
+	cfg Config
+	db  *store.DB
+	wh  *warehouse.Warehouse
+	// id tells this catalog's objects in the warehouse from those of any other.
+	id string
+
+	mu      sync.Mutex
+	modules []Module
+	leases  map[string]*Lease // those of this process
+}
+
+type (
+	// Paging asks for one page of a list: the Limit items after Cursor. Its zero value asks for
+	// the first 100, and the limit is at most 1000.
+	Paging = paging.Request
+	// Page has Items, and a NextCursor unless it is the last.
+	Page[T any] = paging.Page[T]
+)
+
+// Open creates or migrates the catalog's tables, and recovers from whatever a dead process left.
+// It succeeds while the warehouse is unreachable, and leaves that part of recovery to a sweep.
+func Open(ctx context.Context, cfg Config) (*Catalog, error) {
+	if err := cfg.fill(); err != nil {
+		return nil, err
+	}
+	db, err := store.New(cfg.DB)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.Migrate(ctx, "catalog", migrations); err != nil {
+		return nil, err
+	}
+	c := &Catalog{cfg: cfg, db: db, wh: cfg.Warehouse, leases: map[string]*Lease{}}
+	c.modules = []Module{{Name: "catalog", Origins: map[string]Origin{Landed: loaded{}}}}
+	if err := db.Update(ctx, "migrations", c.identify); err != nil {
+		return nil, err
+	}
+	if err := c.endDeadLeases(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := c.repairWarehouse(ctx); err != nil {
+		c.cfg.Logger.WarnContext(ctx, "the warehouse was not recovered; the next sweep tries again", "error", err)
+	}
+	return c, nil
+}
+
+func (cfg *Config) fill() error {
+	if cfg.Warehouse == nil {
+		return fault.Invalid("warehouse", "a warehouse is required")
+	}
+	if cfg.QueryTimeout < 0 || cfg.Retention < 0 || cfg.LeaseTime < 0 {
+		return fault.Invalid("", "the catalog's timeout, retention and lease time cannot be negative")
+	}
+	if cfg.Logger == nil {
+		cfg.Logger = slog.New(slog.DiscardHandler)
+	}
+	if cfg.Now == nil {
+		cfg.Now = time.Now
+	}
+	cfg.QueryTimeout = cmp.Or(cfg.QueryTimeout, 5*time.Minute)
+	cfg.LeaseTime = max(cmp.Or(cfg.LeaseTime, 15*time.Second), 30*time.Millisecond)
+	return nil
+}
+
+// identify reads the catalog's id. The first time, it makes the id and the default space.
+func (c *Catalog) identify(ctx context.Context) error {
+	ids, err := store.Query[string](ctx, c.db, "SELECT id FROM vintage_catalog")
+	if err != nil {
+		return err
+	}
+	if len(ids) > 0 {
+		c.id = ids[0]
+		return nil
+	}
+	id := naming.NewID()
+	c.id = id[len(id)-10:]
+	if _, err := c.db.Exec(ctx, "INSERT INTO vintage_catalog VALUES (?)", c.id); err != nil {
+		return err
+	}
+	return c.db.Insert(ctx, &spaceRow{Name: DefaultSpace, CreatedAt: c.now()})
+}
+
+// Ping returns [ErrUnavailable] unless both the catalog database and the warehouse answer.
+func (c *Catalog) Ping(ctx context.Context) error {
+	if _, err := store.Query[string](ctx, c.db, "SELECT id FROM vintage_catalog"); err != nil {
+		return err
+	}
+	return c.wh.Ping(ctx)
+}
+
+func (c *Catalog) now() store.Instant { return store.At(c.cfg.Now()) }

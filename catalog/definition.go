@@ -1,0 +1,158 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+)
+
+// Limits on a definition.
+const (
+	maxDefinitionBytes  = 1 << 20
+	maxLabelBytes       = 512
+	maxDescriptionBytes = 20_000
+	maxKeywords         = 50
+)
+
+// Definition says what a table is.
+//
+// The catalog reads these fields of every body, and leaves the rest to the origin: name, label,
+// description, keywords, schedule, retention, and private, which counts only for a new table.
+type Definition struct {
+	Origin string          `json:"origin"`
+	Body   json.RawMessage `json:"body"`
+	// Base is the revision that was edited, and saving over another is a conflict. [New] requires
+	// that there be none. Zero saves over whatever is there.
+	Base int `json:"base,omitempty"`
+}
+
+// New is the Base of a definition that must make a table.
+const New = -1
+
+// Define encodes an origin's struct as a definition.
+func Define(origin string, body any) (Definition, error) {
+	if err := naming.CheckUTF8(body); err != nil {
+		return Definition{}, err
+	}
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(body)
+	return Definition{Origin: origin, Body: bytes.TrimSpace(data.Bytes())}, err
+}
+
+// Decode reads a definition's body into an origin's struct, and refuses a field that it lacks.
+func Decode(body json.RawMessage, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fault.Invalid(mismatch.Field, "cannot be a %s", mismatch.Value)
+	}
+	if err != nil {
+		return fault.Invalid("", "%s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return nil
+}
+
+// header is the part of a body that every origin shares.
+type header struct {
+	Name        string   `json:"name"`
+	Label       string   `json:"label,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Keywords    []string `json:"keywords,omitempty"`
+	Schedule    string   `json:"schedule,omitempty"`
+	Retention   Duration `json:"retention,omitempty"`
+	Private     bool     `json:"private,omitempty"`
+}
+
+// header returns the name by the naming rule, with the text as written for a label if there is none.
+// The name is set even if other fields are at fault.
+func (d Definition) header() (h header, err error) {
+	if len(d.Body) > maxDefinitionBytes {
+		return h, fault.TooLarge("a definition has at most %d bytes", maxDefinitionBytes)
+	}
+	if err := naming.CheckText("", string(d.Body), maxDefinitionBytes); err != nil {
+		return h, err
+	}
+	if err := json.Unmarshal(d.Body, &h); err != nil {
+		return header{}, fault.Invalid("", "the definition cannot be read: %v", err)
+	}
+	written := h.Name
+	var faults fault.List
+	h.Name, err = naming.Declared("name", written)
+	faults.Merge("", err)
+	faults.Merge("", naming.CheckText("label", h.Label, maxLabelBytes))
+	faults.Merge("", naming.CheckText("description", h.Description, maxDescriptionBytes))
+	if h.Label == "" {
+		h.Label = naming.Label(written, h.Name)
+	}
+	if len(h.Keywords) > maxKeywords {
+		faults.Add("keywords", "there are at most %d", maxKeywords)
+	}
+	for i, keyword := range h.Keywords {
+		faults.Merge("", naming.CheckText(fault.Index("keywords", i), keyword, maxLabelBytes))
+	}
+	faults.Merge("schedule", checkSchedule(h.Schedule))
+	return h, faults.Err()
+}
+
+// sameJSON ignores spacing and the order of fields.
+func sameJSON(a, b []byte) bool {
+	decode := func(data []byte) (v any) {
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		decoder.UseNumber()
+		if decoder.Decode(&v) != nil {
+			return string(data)
+		}
+		return v
+	}
+	return reflect.DeepEqual(decode(a), decode(b))
+}
+
+func (p *Proposal) input(ctx context.Context, name string) (*tableRow, error) {
+	name = naming.Name(name)
+	if i := slices.IndexFunc(p.inputs, func(t *tableRow) bool { return t.Name == name }); i >= 0 {
+		return p.inputs[i], nil
+	}
+	if name == p.Name {
+		return nil, fault.Invalid("", "%s cannot read itself", name)
+	}
+	t, err := p.lookup(ctx, name)
+	if err != nil {
+		if !fault.Refused(err) || errors.Is(err, ErrForbidden) {
+			p.failure = err
+		}
+		return nil, err
+	}
+	p.inputs = append(p.inputs, t)
+	return t, nil
+}
+
+// describe asks the origin, and checks that it can do what the shape promises.
+func (c *Catalog) describe(ctx context.Context, originName string, p *Proposal) (Shape, error) {
+	origin, err := c.origin(originName)
+	if err != nil {
+		return Shape{}, err
+	}
+	shape, err := origin.Describe(ctx, p)
+	if p.failure != nil {
+		return Shape{}, p.failure
+	}
+	if err != nil {
+		return Shape{}, err
+	}
+	_, builds := origin.(Builder)
+	_, binds := origin.(Binder)
+	if shape.Buildable && (!builds || shape.Live) || shape.Live && !binds {
+		return Shape{}, errors.New("the origin " + originName + " describes a table that it cannot build or bind")
+	}
+	return shape, nil
+}

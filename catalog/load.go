@@ -1,0 +1,168 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Landed is the origin of a table whose rows were handed over: by [Catalog.Load], or from a file.
+const Landed = "landed"
+
+// loaded describes landed tables until a module that knows more of them takes over.
+type loaded struct{}
+
+func (loaded) Describe(context.Context, *Proposal) (Shape, error) { return Shape{}, nil }
+
+// LoadOptions adjust a load. What is left empty stays as it was.
+type LoadOptions struct {
+	Label       string
+	Description string
+	// Key names columns that must be unique together and never NULL. Later loads are held to it.
+	Key []string
+	// Private keeps a new table from the rest of its space.
+	Private bool
+	// Force allows a column in use to be removed or retyped.
+	Force bool
+}
+
+// Load makes the rows a new version of a landed table, creating the table if need be, and closes
+// the reader. If it fails, nothing has changed. Rows equal to the current ones make no version.
+func (c *Catalog) Load(ctx context.Context, who access.Principal, ref Ref, rows warehouse.Reader, opts LoadOptions) (Run, error) {
+	defer rows.Close()
+	return c.land(ctx, who, ref, opts, func(ctx context.Context, job *Job) (Output, error) {
+		stored, err := job.Load(ctx, rows)
+		return Output{Stored: stored}, err
+	})
+}
+
+// LoadStructs is [Catalog.Load] for Go structs, as [warehouse.FromStructs] reads them.
+func LoadStructs[T any](ctx context.Context, c *Catalog, who access.Principal, ref Ref, structs []T, opts LoadOptions) (Run, error) {
+	rows, err := warehouse.FromStructs(structs)
+	if err != nil {
+		return Run{}, err
+	}
+	return c.Load(ctx, who, ref, rows, opts)
+}
+
+func (c *Catalog) land(ctx context.Context, who access.Principal, ref Ref, opts LoadOptions, fill func(context.Context, *Job) (Output, error)) (Run, error) {
+	if _, err := c.enter(ctx, who, ref.Space); err != nil {
+		return Run{}, err
+	}
+	name, err := naming.Declared("table", ref.Name)
+	if err != nil {
+		return Run{}, err
+	}
+	if err := c.wh.Ping(ctx); err != nil {
+		return Run{}, err
+	}
+	run, err := c.execute(ctx, ref.Space, func(ctx context.Context) (*Job, *runRow, error) {
+		job, err := c.claimLanding(ctx, who, Ref{ref.Space, name}, opts)
+		return job, nil, err
+	}, func(ctx context.Context, job *Job) (Output, error) {
+		out, err := fill(ctx, job)
+		if err != nil {
+			return Output{}, err
+		}
+		out.Key = job.Table.Key
+		if opts.Key != nil {
+			out.Key = nil
+			for _, column := range opts.Key {
+				out.Key = append(out.Key, naming.Name(column))
+			}
+		}
+		if out.Definition == nil {
+			out.Definition = job.Definition
+		}
+		if out.Definition, err = opts.amend(out.Definition, ref.Name); err != nil {
+			return Output{}, err
+		}
+		return out, job.CheckKey(ctx, out.Relation, out.Key)
+	})
+	if run == nil {
+		return Run{}, err
+	}
+	return run.public(), err
+}
+
+// amend sets the catalog's own fields in a landed table's definition, which may be nil.
+func (opts LoadOptions) amend(definition json.RawMessage, name string) (json.RawMessage, error) {
+	var fields map[string]json.RawMessage
+	if definition == nil {
+		definition = json.RawMessage("{}")
+	}
+	var old header
+	if err := cmp.Or(json.Unmarshal(definition, &fields), json.Unmarshal(definition, &old)); err != nil {
+		return nil, err
+	}
+	given, err := Define(Landed, header{Name: cmp.Or(old.Name, name), Label: opts.Label, Description: opts.Description})
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(given.Body, &fields); err != nil {
+		return nil, err
+	}
+	return json.Marshal(fields)
+}
+
+func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, ref Ref, opts LoadOptions) (*Job, error) {
+	space, err := c.enter(ctx, who, ref.Space)
+	if err != nil {
+		return nil, err
+	}
+	t, err := c.tableNamed(ctx, space, ref.Name)
+	if err == nil && t != nil && t.State == arriving {
+		// Fencing a dead first load frees the name.
+		t, err = nil, c.free(ctx, t)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if t == nil {
+		t, err = c.insertArriving(ctx, &Proposal{Who: who, Space: space, Name: ref.Name}, opts.Private)
+	} else {
+		err = c.mayLand(ctx, who, t)
+	}
+	if err != nil {
+		return nil, err
+	}
+	run := c.newRun(who, t, ByLoad, opts.Force)
+	if err := c.db.Insert(ctx, run); err != nil {
+		return nil, err
+	}
+	job, err := c.take(ctx, t, run, c.newResolver(), nil)
+	if err == nil {
+		job.force = opts.Force
+	}
+	return job, err
+}
+
+func (c *Catalog) insertArriving(ctx context.Context, p *Proposal, private bool) (*tableRow, error) {
+	t, err := c.insertTable(ctx, p, Landed, private)
+	if err != nil {
+		return nil, err
+	}
+	t.State = arriving
+	return t, c.saveTable(ctx, t)
+}
+
+func (c *Catalog) mayLand(ctx context.Context, who access.Principal, t *tableRow) error {
+	_, _, err := c.findActive(ctx, who, Ref{t.Space, t.Name}, access.Edit)
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return &ConflictError{Field: "table", Message: "the name " + t.Name + " is taken: choose another"}
+	case err != nil:
+		return err
+	case t.Origin != Landed || t.Shape.Buildable:
+		return fault.Conflict("%s is a %s table that gets its rows from its definition: load into another name", t.Name, t.Origin)
+	case !t.Enabled:
+		return fault.Conflict("%s is disabled: enable it first", t.Name)
+	}
+	return c.free(ctx, t)
+}

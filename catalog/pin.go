@@ -1,0 +1,136 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+type pinRow struct {
+	bun.BaseModel `bun:"vintage_pins"`
+	Holder        string `bun:",pk"`
+	TableID       string `bun:",pk"`
+	Version       int
+	Name          string
+}
+
+// Pin keeps the current version of each table for holder, whatever retention, the trash or deletion
+// would do. All are taken at one instant. The caller checks access, with [Extension.Inspect] in the
+// same transaction.
+func (x *Extension) Pin(ctx context.Context, space, holder string, tableIDs []string) error {
+	c := x.c
+	return c.lock(ctx, space, func(ctx context.Context) error {
+		tables, err := store.Select[tableRow](ctx, c.db, "space = ? AND id IN (?)", spaceName(space), store.In(tableIDs))
+		if err != nil {
+			return err
+		}
+		if len(tables) != len(tableIDs) {
+			return fault.NotFound("a table to be pinned no longer exists")
+		}
+		pins := make([]pinRow, len(tables))
+		for i, t := range tables {
+			if t.Version == 0 {
+				return fault.Conflict("%s has no version to pin: build it first", t.Name)
+			}
+			pins[i] = pinRow{Holder: holder, TableID: t.ID, Version: t.Version, Name: t.Name}
+		}
+		return c.db.Insert(ctx, &pins)
+	})
+}
+
+// Unpin gives up all of holder's pins. The next sweep may remove their versions.
+func (x *Extension) Unpin(ctx context.Context, holder string) error {
+	_, err := x.c.db.Exec(ctx, "DELETE FROM vintage_pins WHERE holder = ?", holder)
+	return err
+}
+
+// Standing is how a table stands at one version, and with one caller.
+type Standing struct {
+	// Table may be in any state. Its Access is none if the caller cannot see it.
+	Table Table
+	// Version is zero if the table has none. Its inputs are those that the caller can see.
+	Version Version
+	// Definition is the body of the revision that made the version. It is not filtered.
+	Definition json.RawMessage
+	// Restricted is set if the rows are behind a wall, their own or another table's.
+	Restricted bool
+	// Readable is set if the caller has read access and passes every wall.
+	Readable bool
+	// Stale is set if the definition or a stored input has moved since the table last ran.
+	Stale bool
+}
+
+// Inspect returns how each table stands at its current version, in the order of the ids.
+func (x *Extension) Inspect(ctx context.Context, who access.Principal, space string, tableIDs []string) ([]Standing, error) {
+	pins := make([]pinRow, len(tableIDs))
+	for i, id := range tableIDs {
+		pins[i].TableID = id
+	}
+	return x.c.standings(ctx, who, spaceName(space), pins)
+}
+
+// InspectPins returns how each table stands at the version that holder has pinned, by name.
+func (x *Extension) InspectPins(ctx context.Context, who access.Principal, space, holder string) ([]Standing, error) {
+	pins, err := store.Select[pinRow](ctx, x.c.db, "holder = ? ORDER BY name", holder)
+	if err != nil {
+		return nil, err
+	}
+	return x.c.standings(ctx, who, spaceName(space), pins)
+}
+
+func (c *Catalog) standings(ctx context.Context, who access.Principal, space string, pins []pinRow) ([]Standing, error) {
+	w, err := c.loadWalls(ctx, who, space)
+	if err != nil {
+		return nil, err
+	}
+	standings, lists := make([]Standing, len(pins)), make([]*[]Input, len(pins))
+	for i, pin := range pins {
+		if standings[i], err = c.standing(ctx, who, w, pin); err != nil {
+			return nil, err
+		}
+		lists[i] = &standings[i].Version.Inputs
+	}
+	return standings, c.hideInputs(ctx, who, space, lists...)
+}
+
+func (c *Catalog) standing(ctx context.Context, who access.Principal, w walls, pin pinRow) (Standing, error) {
+	t, err := c.tableByID(ctx, pin.TableID)
+	if err != nil {
+		return Standing{}, err
+	}
+	levels, err := c.levels(ctx, who, []resourceRow{t.resource()})
+	if err != nil {
+		return Standing{}, err
+	}
+	s, err := c.newResolver().at(ctx, t, pin.Version)
+	if err != nil {
+		return Standing{}, err
+	}
+	p := s.provenance()
+	standing := Standing{
+		Table: t.public(levels[t.ID]), Version: s.Version, Restricted: len(w.around(t.ID, p)) > 0,
+		Readable: levels[t.ID] != access.None && w.pass(t.ID, t.Name, p) == nil,
+	}
+	if s.version == nil {
+		return standing, nil
+	}
+	revision, err := c.revision(ctx, t, s.version.Revision)
+	if err != nil {
+		return Standing{}, err
+	}
+	standing.Definition = json.RawMessage(revision.Definition)
+	if t.Shape.Buildable && pin.Version == 0 {
+		r := c.newResolver()
+		if _, err := r.inputs(ctx, t); err != nil {
+			return Standing{}, err
+		}
+		now, _ := r.basis(t)
+		standing.Stale = !t.Basis.equal(now)
+	}
+	return standing, nil
+}

@@ -1,0 +1,123 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// Want is one table of a read.
+type Want struct {
+	Table string
+	// Version is the current one when zero.
+	Version int
+	// Holder, if set, reads the version that it has pinned under this name instead, whatever has
+	// become of the table since.
+	Holder string
+	// Use, if set, and Limit say how little of a live table will do.
+	Use   *Use
+	Limit int
+}
+
+// hold resolves the wanted tables at one instant, checks that who may read their rows, and holds
+// them. With who nil nothing is checked.
+func (c *Catalog) hold(ctx context.Context, who *access.Principal, space string, wants []Want) (*Lease, error) {
+	var lease *Lease
+	r := c.newResolver()
+	err := c.lock(ctx, space, func(ctx context.Context) (err error) {
+		space = spaceName(space)
+		var w walls
+		if who != nil {
+			if _, err = c.enter(ctx, *who, space); err != nil {
+				return err
+			}
+			if w, err = c.loadWalls(ctx, *who, space); err != nil {
+				return err
+			}
+		}
+		sources := make([]*Source, len(wants))
+		for i, want := range wants {
+			if sources[i], err = r.wanted(ctx, who, space, want); err != nil {
+				return err
+			}
+			if err := sources[i].admit(w, want.Holder != ""); err != nil {
+				return err
+			}
+		}
+		if lease, err = c.newLease(ctx, space, "", r.all); err == nil {
+			lease.Sources = sources
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	lease.start(ctx)
+	if err := lease.bind(lease.ctx, r.all); err != nil {
+		lease.Close()
+		return nil, err
+	}
+	return lease, nil
+}
+
+// admit refuses a source that is behind a wall, or has no rows to give.
+func (s *Source) admit(w walls, pinned bool) error {
+	if len(w.restricted) > 0 {
+		if err := w.pass(s.row.ID, s.row.Name, s.provenance()); err != nil {
+			return err
+		}
+	}
+	return s.readable(pinned)
+}
+
+func (r *resolver) wanted(ctx context.Context, who *access.Principal, space string, want Want) (*Source, error) {
+	t, version, err := r.wantedTable(ctx, space, want)
+	if err != nil {
+		return nil, err
+	}
+	if who != nil {
+		_, err := r.require(ctx, *who, t.resource(), access.Read)
+		if errors.Is(err, ErrNotFound) && want.Holder != "" {
+			// Whoever can see a release knows of its members.
+			err = fault.Forbidden("you need read access to the table %s: ask its owner, %s", t.Name, t.Owner)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	s, err := r.at(ctx, t, version)
+	if err != nil {
+		return nil, err
+	}
+	s.addReader(want.Use)
+	if s.readers == 1 {
+		s.Limit = want.Limit
+	}
+	return s, nil
+}
+
+func (c *Catalog) wantedTable(ctx context.Context, space string, want Want) (*tableRow, int, error) {
+	if want.Holder == "" {
+		t, err := c.tableNamed(ctx, space, want.Table)
+		if err == nil && (t == nil || t.State != Active && t.State != Trashed) {
+			err = noTable(want.Table)
+		}
+		return t, want.Version, err
+	}
+	pin, err := store.Find[pinRow](ctx, c.db, "holder = ? AND name = ?", want.Holder, naming.Name(want.Table))
+	if err != nil {
+		return nil, 0, err
+	}
+	if pin == nil {
+		return nil, 0, fault.NotFound("the release has no table %s", fault.Quote(want.Table))
+	}
+	t, err := c.tableByID(ctx, pin.TableID)
+	if err == nil && t.Space != space {
+		err = noTable(want.Table)
+	}
+	return t, pin.Version, err
+}

@@ -1,0 +1,180 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// referenceRow says that something which is not a table, such as a consumer or a draft, reads one.
+type referenceRow struct {
+	bun.BaseModel `bun:"vintage_references"`
+	Holder        string `bun:",pk"`
+	TableID       string `bun:",pk"`
+	Kind          string
+	Name          string
+	Owner         string
+	Columns       []string
+}
+
+// reshaping follows a change of columns down the graph, inside the change's transaction. It types
+// each dependent again, and collects those that the change would break.
+type reshaping struct {
+	*Catalog
+	who access.Principal
+	// rewritten tables were saved with the change, so their authors have seen it.
+	rewritten map[string]bool
+	breaks    []string
+}
+
+func (c *Catalog) newReshaping(who access.Principal) *reshaping {
+	return &reshaping{Catalog: c, who: who, rewritten: map[string]bool{}}
+}
+
+func (r *reshaping) refusal(force bool) error {
+	if force || len(r.breaks) == 0 {
+		return nil
+	}
+	slices.Sort(r.breaks)
+	return fault.Conflict("the change would break what reads it: %s. Change those first, or force it", strings.Join(slices.Compact(r.breaks), "; "))
+}
+
+// changed is called once t, whose columns were old, has been saved.
+func (r *reshaping) changed(ctx context.Context, t *tableRow, old warehouse.Schema) error {
+	if t.Columns.Equal(old) {
+		return nil
+	}
+	references, err := store.Select[referenceRow](ctx, r.db, "table_id = ?", t.ID)
+	if err != nil {
+		return err
+	}
+	levels, err := r.levels(ctx, r.who, []resourceRow{t.resource()})
+	if err != nil {
+		return err
+	}
+	for _, ref := range references {
+		if lost := lostColumns(old, t.Columns, ref.Columns); len(lost) > 0 {
+			r.broke(levels[t.ID] != access.None, fmt.Sprintf("the %s %s uses %s of %s", ref.Kind, ref.Name, describeLost(old, t.Columns, lost), t.Name))
+		}
+	}
+	dependents, err := r.dependentsOf(ctx, t.ID)
+	for i := 0; err == nil && i < len(dependents); i++ {
+		err = r.retype(ctx, dependents[i].ID, t, old)
+	}
+	return err
+}
+
+func (r *reshaping) broke(visible bool, text string) {
+	if !visible {
+		text = "something that you cannot see depends on it"
+	}
+	r.breaks = append(r.breaks, text)
+}
+
+func (r *reshaping) retype(ctx context.Context, id string, input *tableRow, old warehouse.Schema) error {
+	t, err := r.tableByID(ctx, id)
+	if err != nil {
+		return err
+	}
+	levels, err := r.tableLevels(ctx, r.who, []tableRow{*t, *input})
+	if err != nil {
+		return err
+	}
+	visible := levels[t.ID] != access.None && levels[input.ID] != access.None
+	var lost []string
+	for _, use := range t.Shape.Uses {
+		if use.Table == input.Name && !r.rewritten[t.ID] {
+			lost = union(lost, lostColumns(old, input.Columns, use.Columns))
+		}
+	}
+	if len(lost) > 0 {
+		r.broke(visible, fmt.Sprintf("%s uses %s of %s%s", t.Name, describeLost(old, input.Columns, lost), input.Name, computedFrom(t, input.Name, lost)))
+	}
+	if _, err := r.origin(t.Origin); err != nil {
+		r.broke(visible, fmt.Sprintf("%s cannot be checked: %v", t.Name, err))
+		return nil
+	}
+
+	before := t.Columns
+	switch shape, err := r.recheck(ctx, t); {
+	case err == nil:
+		t.setShape(shape)
+	case !errors.Is(err, ErrInvalid):
+		return err
+	default:
+		if len(lost) == 0 && t.Broken == "" {
+			r.broke(visible, fmt.Sprintf("%s would fail with %s", t.Name, strings.Join(strings.Fields(err.Error()), " ")))
+		}
+		t.Broken = naming.Storable(err.Error())
+	}
+	if err := r.saveTable(ctx, t); err != nil {
+		return err
+	}
+	return r.changed(ctx, t, before)
+}
+
+// recheck describes a saved definition again, against its inputs as they now are.
+func (c *Catalog) recheck(ctx context.Context, t *tableRow) (Shape, error) {
+	body, err := c.definition(ctx, t)
+	if err != nil {
+		return Shape{}, err
+	}
+	current := t.public(access.Manage)
+	return c.describe(ctx, t.Origin, &Proposal{
+		Who: access.Principal{ID: t.Owner, Spaces: []string{t.Space}}, Space: t.Space, Name: t.Name,
+		Definition: body, Current: &current, Saved: body, Recheck: true, catalog: c,
+		lookup: func(ctx context.Context, name string) (*tableRow, error) {
+			input, err := c.tableNamed(ctx, t.Space, name)
+			if err == nil && input == nil {
+				err = noTable(name)
+			}
+			return input, err
+		},
+	})
+}
+
+// lostColumns lists those of the used columns that were in old, and are now gone or retyped.
+func lostColumns(old, now warehouse.Schema, used []string) []string {
+	var lost []string
+	for _, name := range used {
+		if was, is := old.Index(name), now.Index(name); was >= 0 && (is < 0 || now[is].Type != old[was].Type) {
+			lost = append(lost, name)
+		}
+	}
+	return lost
+}
+
+func describeLost(old, now warehouse.Schema, lost []string) string {
+	parts := make([]string, len(lost))
+	for i, name := range lost {
+		parts[i] = "the removed column " + name
+		if is := now.Index(name); is >= 0 {
+			parts[i] = fmt.Sprintf("the retyped column %s (%s to %s)", name, old[old.Index(name)].Type, now[is].Type)
+		}
+	}
+	return strings.Join(parts, " and ")
+}
+
+// computedFrom names t's columns that come from the lost ones.
+func computedFrom(t *tableRow, input string, lost []string) string {
+	var columns []string
+	for _, column := range t.Columns {
+		if slices.ContainsFunc(t.Shape.Lineage[column.Name], func(ref ColumnRef) bool { return ref.Table == input && slices.Contains(lost, ref.Column) }) {
+			columns = append(columns, column.Name)
+		}
+	}
+	if len(columns) == 0 {
+		return ""
+	}
+	return ", for its " + strings.Join(columns, ", ")
+}

@@ -1,0 +1,121 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"math"
+	"time"
+
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/paging"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// Revision is one saved state of a definition. It never changes.
+type Revision struct {
+	Number int    `json:"number"`
+	Origin string `json:"origin"`
+	// Body is left out for a mere reader when it names a table that they cannot see.
+	Body      json.RawMessage `json:"body,omitempty"`
+	Author    string          `json:"author"`
+	CreatedAt time.Time       `json:"created_at"`
+}
+
+type revisionRow struct {
+	bun.BaseModel `bun:"vintage_revisions"`
+	TableID       string `bun:",pk"`
+	Number        int    `bun:",pk"`
+	Definition    string
+	Inputs        []string
+	Author        string
+	CreatedAt     store.Instant
+}
+
+func (c *Catalog) revision(ctx context.Context, t *tableRow, number int) (*revisionRow, error) {
+	row, err := store.Find[revisionRow](ctx, c.db, "table_id = ? AND number = ?", t.ID, number)
+	if err == nil && row == nil {
+		err = fault.NotFound("%s has no revision %d", t.Name, number)
+	}
+	return row, err
+}
+
+// definition is the body of t's current revision.
+func (c *Catalog) definition(ctx context.Context, t *tableRow) (json.RawMessage, error) {
+	row, err := c.revision(ctx, t, t.Revision)
+	if err != nil {
+		return nil, err
+	}
+	return json.RawMessage(row.Definition), nil
+}
+
+// Revision returns one revision of a table's definition, or for number 0 the current one.
+func (c *Catalog) Revision(ctx context.Context, who access.Principal, ref Ref, number int) (Revision, error) {
+	t, level, err := c.find(ctx, who, ref, access.Read)
+	if err != nil {
+		return Revision{}, err
+	}
+	if number == 0 {
+		number = t.Revision
+	}
+	row, err := c.revision(ctx, t, number)
+	if err != nil {
+		return Revision{}, err
+	}
+	show, err := c.showRevisions(ctx, who, t, level, []revisionRow{*row})
+	if err != nil {
+		return Revision{}, err
+	}
+	return show(row), nil
+}
+
+// Revisions lists a table's revisions, newest first.
+func (c *Catalog) Revisions(ctx context.Context, who access.Principal, ref Ref, page Paging) (Page[Revision], error) {
+	t, level, err := c.find(ctx, who, ref, access.Read)
+	if err != nil {
+		return Page[Revision]{}, err
+	}
+	window, err := paging.Open(page, math.MaxInt)
+	if err != nil {
+		return Page[Revision]{}, err
+	}
+	rows, err := store.Select[revisionRow](ctx, c.db, "table_id = ? AND number < ? ORDER BY number DESC LIMIT ?", t.ID, window.After, window.Fetch())
+	if err != nil {
+		return Page[Revision]{}, err
+	}
+	show, err := c.showRevisions(ctx, who, t, level, rows)
+	if err != nil {
+		return Page[Revision]{}, err
+	}
+	return paging.Fill(window, rows, func(r *revisionRow) int { return r.Number }, show), nil
+}
+
+func (c *Catalog) showRevisions(ctx context.Context, who access.Principal, t *tableRow, level access.Level, rows []revisionRow) (func(*revisionRow) Revision, error) {
+	var ids []string
+	for _, row := range rows {
+		ids = union(ids, row.Inputs)
+	}
+	visible, err := c.visible(ctx, who, t.Space, ids)
+	return func(r *revisionRow) Revision {
+		shown := Revision{Number: r.Number, Origin: t.Origin, Body: json.RawMessage(r.Definition), Author: r.Author, CreatedAt: r.CreatedAt.Time()}
+		for _, id := range r.Inputs {
+			if !visible[id] && !level.Includes(access.Edit) {
+				shown.Body = nil
+			}
+		}
+		return shown
+	}, err
+}
+
+// visible tells which of the tables who may know of.
+func (c *Catalog) visible(ctx context.Context, who access.Principal, space string, ids []string) (map[string]bool, error) {
+	found, err := store.Query[string](ctx, c.db, "SELECT id FROM vintage_tables AS t WHERE id IN (?) AND ?",
+		store.In(ids), granted(who, space, "t", access.Read))
+	visible := make(map[string]bool, len(found))
+	for _, id := range found {
+		visible[id] = true
+	}
+	return visible, err
+}

@@ -1,0 +1,300 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/paging"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// RunState is how far a run has got.
+type RunState string
+
+// The states.
+const (
+	Pending   RunState = "pending"
+	Running   RunState = "running"
+	Succeeded RunState = "succeeded"
+	Failed    RunState = "failed"
+	// Canceled is stopped by someone, or by the failure of a table that it reads.
+	Canceled RunState = "canceled"
+	// Skipped had nothing to do, as neither the definition nor an input had changed.
+	Skipped RunState = "skipped"
+)
+
+// Ended tells whether the state is final.
+func (s RunState) Ended() bool { return s != Pending && s != Running }
+
+// Trigger is what started a run.
+type Trigger string
+
+// The triggers.
+const (
+	ByHand     Trigger = "manual"
+	ByLoad     Trigger = "load"
+	BySchedule Trigger = "schedule"
+	ByInputs   Trigger = "inputs"
+)
+
+// Run is one attempt to make a version.
+type Run struct {
+	// ID is empty if the run was refused before it began. Such a run is in no history.
+	ID      string   `json:"id,omitempty"`
+	Space   string   `json:"space"`
+	Table   string   `json:"table"`
+	State   RunState `json:"state"`
+	Trigger Trigger  `json:"trigger"`
+	Actor   string   `json:"actor"`
+	// Revision and Inputs are what it read, as far as the caller can see them.
+	Revision int     `json:"revision,omitempty"`
+	Inputs   []Input `json:"inputs,omitempty"`
+	// Version is the one that resulted. Changed is false if that was the current one again.
+	Version int  `json:"version,omitempty"`
+	Changed bool `json:"changed"`
+	// Rows counts the version's rows, or while it runs those loaded so far.
+	Rows int64 `json:"rows"`
+	// Warnings and Error may quote rows, so they are withheld from those who may not read them.
+	Warnings  []string  `json:"warnings,omitempty"`
+	Error     string    `json:"error,omitempty"`
+	CreatedAt time.Time `json:"created_at,omitzero"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+	Duration  Duration  `json:"duration,omitempty"`
+}
+
+type runRow struct {
+	bun.BaseModel `bun:"vintage_runs"`
+	ID            string `bun:",pk"`
+	Space         string
+	TableID       string
+	TableName     string
+	State         RunState
+	Cause         Trigger
+	Actor         access.Principal
+	Forced        bool
+	// Follows lists the runs that a pending one waits for.
+	Follows  []string
+	LeaseID  string
+	Revision int
+	Inputs   []Input
+	// Provenance is kept only with an error or warnings, to guard them.
+	Provenance provenance
+	Version    int
+	Changed    bool
+	RowCount   int64
+	Warnings   []string
+	Error      string
+	CreatedAt  store.Instant
+	StartedAt  store.Instant
+	EndedAt    store.Instant
+}
+
+func (r *runRow) public() Run {
+	run := Run{
+		ID: r.ID, Space: r.Space, Table: r.TableName, State: r.State, Trigger: r.Cause, Actor: r.Actor.ID,
+		Revision: r.Revision, Inputs: slices.Clone(r.Inputs), Version: r.Version, Changed: r.Changed, Rows: r.RowCount,
+		Warnings: r.Warnings, Error: r.Error, CreatedAt: r.CreatedAt.Time(), StartedAt: r.StartedAt.Time(), EndedAt: r.EndedAt.Time(),
+	}
+	if r.StartedAt != 0 && r.EndedAt != 0 {
+		run.Duration = Duration(run.EndedAt.Sub(run.StartedAt))
+	}
+	return run
+}
+
+func (c *Catalog) newRun(who access.Principal, t *tableRow, trigger Trigger, force bool) *runRow {
+	return &runRow{ID: naming.NewID(), Space: t.Space, TableID: t.ID, TableName: t.Name, State: Pending, Cause: trigger, Actor: who, Forced: force, CreatedAt: c.now()}
+}
+
+func (c *Catalog) runByID(ctx context.Context, id string) (*runRow, error) {
+	run, err := store.Find[runRow](ctx, c.db, "id = ?", naming.Storable(id))
+	if err == nil && run == nil {
+		err = noResource("run", id)
+	}
+	return run, err
+}
+
+// endRun records how a run ended, and tells the host once that has committed.
+func (c *Catalog) endRun(ctx context.Context, run *runRow, state RunState, cause error) error {
+	run.State, run.EndedAt, run.LeaseID = state, c.now(), ""
+	if cause != nil {
+		run.Error = naming.Storable(cause.Error())
+	}
+	if c.cfg.OnRun != nil {
+		ended := run.public()
+		c.db.AfterCommit(ctx, func(ctx context.Context) { c.cfg.OnRun(ctx, ended) })
+	}
+	return c.db.Save(ctx, run)
+}
+
+// endLease fences a lease: its holds go, and its run ends in the given state and can no longer
+// commit. It needs the space's lock, and does nothing if the lease has already ended.
+func (c *Catalog) endLease(ctx context.Context, id string, state RunState, cause error) error {
+	lease, err := store.Find[leaseRow](ctx, c.db, "id = ?", id)
+	if err != nil || lease == nil {
+		return err
+	}
+	if err := c.deleteLease(ctx, id); err != nil || lease.RunID == "" {
+		return err
+	}
+	run, err := c.runByID(ctx, lease.RunID)
+	if err != nil {
+		return err
+	}
+	if err := c.endRun(ctx, run, state, cause); err != nil {
+		return err
+	}
+	t, err := c.tableByID(ctx, run.TableID)
+	if err != nil {
+		return err
+	}
+	if t.State == arriving {
+		return c.removeTables(ctx, "id = ?", t.ID)
+	}
+	_, err = c.db.Exec(ctx, "UPDATE vintage_tables SET run_id = '' WHERE id = ? AND run_id = ?", t.ID, run.ID)
+	return err
+}
+
+// stopRun cancels a run that has not ended. A run in this process stops at once, and one in
+// another at its lease's next renewal.
+func (c *Catalog) stopRun(ctx context.Context, run *runRow, cause error) error {
+	if run.State == Pending {
+		return c.endRun(ctx, run, Canceled, cause)
+	}
+	c.db.AfterCommit(ctx, func(context.Context) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if lease := c.leases[run.LeaseID]; lease != nil {
+			lease.cancel(errLeaseLost)
+		}
+	})
+	return c.endLease(ctx, run.LeaseID, Canceled, cause)
+}
+
+// findRun returns a run of a table on which who has the level needed.
+func (c *Catalog) findRun(ctx context.Context, who access.Principal, space, id string, need access.Level) (*runRow, error) {
+	space, err := c.enter(ctx, who, space)
+	if err != nil {
+		return nil, err
+	}
+	run, err := c.runByID(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	t, err := c.tableByID(ctx, run.TableID)
+	if err == nil && (t.Space != space || t.State == Hidden) {
+		err = ErrNotFound
+	}
+	if err == nil {
+		_, err = c.require(ctx, who, t.resource(), need)
+	}
+	if errors.Is(err, ErrNotFound) {
+		err = noResource("run", id)
+	}
+	return run, err
+}
+
+// GetRun returns a run as it now stands. Poll it to watch one.
+func (c *Catalog) GetRun(ctx context.Context, who access.Principal, space, id string) (Run, error) {
+	run, err := c.findRun(ctx, who, space, id, access.Read)
+	if err != nil {
+		return Run{}, err
+	}
+	return c.showRun(ctx, who, run)
+}
+
+// CancelRun stops a run that is pending or running, in any process. It takes edit access.
+func (c *Catalog) CancelRun(ctx context.Context, who access.Principal, space, id string) (shown Run, err error) {
+	err = c.lock(ctx, space, func(ctx context.Context) error {
+		run, err := c.findRun(ctx, who, space, id, access.Edit)
+		if err != nil {
+			return err
+		}
+		if run.State.Ended() {
+			return fault.Conflict("the run has already ended: it %s", run.State)
+		}
+		cause := errors.New("cancelled by " + who.ID)
+		if err := c.stopRun(ctx, run, cause); err != nil {
+			return err
+		}
+		run.State, run.Error, run.EndedAt = Canceled, cause.Error(), c.now()
+		shown, err = c.showRun(ctx, who, run)
+		return err
+	})
+	return shown, err
+}
+
+// Runs lists the runs of a table, newest first, or with no name those of every table in the space
+// that the caller can see.
+func (c *Catalog) Runs(ctx context.Context, who access.Principal, ref Ref, page Paging) (Page[Run], error) {
+	space, err := c.enter(ctx, who, ref.Space)
+	if err != nil {
+		return Page[Run]{}, err
+	}
+	window, err := paging.Open(page, newest)
+	if err != nil {
+		return Page[Run]{}, err
+	}
+	scope := bun.SafeQuery("space = ? AND EXISTS (SELECT 1 FROM vintage_tables AS x WHERE x.id = t.table_id AND x.state IN ('active', 'trashed', 'arriving') AND ?)",
+		space, granted(who, space, "x", access.Read))
+	if ref.Name != "" {
+		t, _, err := c.find(ctx, who, ref, access.Read)
+		if err != nil {
+			return Page[Run]{}, err
+		}
+		scope = bun.SafeQuery("table_id = ?", t.ID)
+	}
+	rows, err := store.Select[runRow](ctx, c.db, "? AND id < ? ORDER BY id DESC LIMIT ?", scope, window.After, window.Fetch())
+	if err != nil {
+		return Page[Run]{}, err
+	}
+	runs, err := c.showRuns(ctx, who, space, rows)
+	return paging.Fill(window, runs, func(r *Run) string { return r.ID }, func(r *Run) Run { return *r }), err
+}
+
+func (c *Catalog) showRun(ctx context.Context, who access.Principal, run *runRow) (Run, error) {
+	runs, err := c.showRuns(ctx, who, run.Space, []runRow{*run})
+	if err != nil {
+		return Run{}, err
+	}
+	return runs[0], nil
+}
+
+// showRuns leaves out what who may not see. An error or warning can quote the rows of any input, so
+// reading it takes what reading those would.
+func (c *Catalog) showRuns(ctx context.Context, who access.Principal, space string, rows []runRow) ([]Run, error) {
+	runs, lists := make([]Run, len(rows)), make([]*[]Input, len(rows))
+	guarded := false
+	for i := range rows {
+		runs[i] = rows[i].public()
+		lists[i], guarded = &runs[i].Inputs, guarded || rows[i].Provenance != nil
+	}
+	if err := c.hideInputs(ctx, who, space, lists...); err != nil || !guarded {
+		return runs, err
+	}
+	w, err := c.loadWalls(ctx, who, space)
+	if err != nil {
+		return nil, err
+	}
+	w.clearances = nil // What was cleared is the result, and not what went wrong on the way to it.
+	for i, row := range rows {
+		if row.Provenance == nil || row.Actor.ID == who.ID && w.pass(row.TableID, "", row.Provenance) == nil {
+			continue
+		}
+		if len(runs[i].Inputs) < len(row.Inputs) || w.pass(row.TableID, "", row.Provenance) != nil {
+			const withheld = "withheld, since it may quote rows that you cannot read"
+			if row.Error != "" {
+				runs[i].Error = withheld
+			}
+			runs[i].Warnings = slices.Repeat([]string{withheld}, len(row.Warnings))
+		}
+	}
+	return runs, nil
+}

@@ -1,0 +1,89 @@
+// Package runner builds tables in dependency order, and is the one place where Vintage works in
+// the background.
+//
+// Tables that do not read one another build side by side, within a limit. A failure stops only what
+// is downstream of it, and a table whose definition and inputs have not changed is skipped.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+)
+
+// Config is usable when zero.
+type Config struct {
+	// Parallel is how many tables this runner builds at once. Zero means 4.
+	Parallel int
+}
+
+// Runner is safe for concurrent use.
+type Runner struct {
+	ext   *catalog.Extension
+	slots chan struct{}
+}
+
+// New starts nothing.
+func New(cat *catalog.Catalog, cfg Config) *Runner {
+	return &Runner{ext: cat.Extension(), slots: make(chan struct{}, cmp.Or(max(cfg.Parallel, 0), 4))}
+}
+
+// Request says what to bring up to date.
+type Request struct {
+	// Space is the default space when empty.
+	Space string
+	// Tables are built with all that they read, as far as the caller may edit it. None means every
+	// table of the space.
+	Tables []string
+	// Force builds those tables, or all if none is named, even if nothing has changed.
+	Force bool
+}
+
+// Build returns when the work has ended, with a run for each table in dependency order. If any run
+// failed, the error joins their causes, and the runs are returned too.
+func (r *Runner) Build(ctx context.Context, who access.Principal, req Request) ([]catalog.Run, error) {
+	steps, err := r.plan(ctx, who, req)
+	if err != nil {
+		return nil, err
+	}
+	runs, failures := make([]catalog.Run, len(steps)), make([]error, len(steps))
+	ended := make([]chan struct{}, len(steps))
+	var work sync.WaitGroup
+	for i, step := range steps {
+		ended[i] = make(chan struct{})
+		work.Go(func() {
+			defer close(ended[i])
+			for _, before := range step.After {
+				<-ended[before]
+				if state := runs[before].State; state != catalog.Succeeded && state != catalog.Skipped {
+					runs[i], failures[i] = r.ext.Abandon(ctx, who, step, runs[before].Table)
+					return
+				}
+			}
+			r.slots <- struct{}{}
+			defer func() { <-r.slots }()
+			if runs[i], failures[i] = r.ext.Build(ctx, who, step); failures[i] != nil {
+				failures[i] = fmt.Errorf("%s: %w", step.Table.Name, failures[i])
+			}
+		})
+	}
+	work.Wait()
+	if err := errors.Join(failures...); err != nil {
+		return runs, cmp.Or(context.Cause(ctx), err)
+	}
+	return runs, nil
+}
+
+// plan refuses the whole build if the warehouse cannot be reached.
+func (r *Runner) plan(ctx context.Context, who access.Principal, req Request) ([]catalog.Step, error) {
+	steps, err := r.ext.Plan(ctx, who, req.Space, req.Tables, req.Force)
+	if err != nil {
+		return nil, err
+	}
+	return steps, r.ext.Warehouse().Ping(ctx)
+}

@@ -1,0 +1,91 @@
+package catalog
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	cron "github.com/netresearch/go-cron"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// OnInputs is the schedule that rebuilds a table whenever a stored input changes.
+const OnInputs = "inputs"
+
+// settleTime is how long such a table waits after a change, so that a burst becomes one run.
+const settleTime = time.Second
+
+// NextTimes returns the first count times after the given one at which a five-field cron
+// expression falls, in UTC. If both days are given, either will do, and Sunday is 0 or 7.
+func NextTimes(schedule string, after time.Time, count int) ([]time.Time, error) {
+	refuse := func(reason string) error {
+		return fault.Invalid("", `%s %s: write five cron fields such as "0 3 * * *", or %q`, fault.Quote(schedule), reason, OnInputs)
+	}
+	if len(schedule) > 500 || len(strings.Fields(schedule)) != 5 || strings.Contains(schedule, "=") {
+		return nil, refuse("is not a schedule")
+	}
+	parsed, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom).
+		WithMaxSearchYears(9). // 29 February can be eight years away.
+		Parse("CRON_TZ=UTC " + schedule)
+	if err != nil {
+		return nil, refuse("is not a schedule (" + err.Error() + ")")
+	}
+	times := make([]time.Time, min(max(count, 0), 100))
+	for i := range times {
+		if after = parsed.Next(after.UTC()); after.IsZero() {
+			return nil, refuse("never comes")
+		}
+		times[i] = after
+	}
+	return times, nil
+}
+
+func checkSchedule(schedule string) error {
+	if schedule == "" || schedule == OnInputs {
+		return nil
+	}
+	_, err := NextTimes(schedule, time.Unix(0, 0), 1)
+	return err
+}
+
+func (t *tableRow) scheduled() bool {
+	return t.Schedule != "" && t.State == Active && t.Enabled && t.Shape.Buildable && !t.Shape.Paused
+}
+
+// reschedule sets when t is next due, counting from now, so nothing is back-filled.
+func (t *tableRow) reschedule(now time.Time) {
+	t.DueAt = 0
+	if !t.scheduled() {
+		return
+	}
+	if t.Schedule == OnInputs {
+		t.DueAt = store.At(now.Add(settleTime))
+	} else if times, err := NextTimes(t.Schedule, now, 1); err == nil {
+		t.DueAt = store.At(times[0])
+	}
+}
+
+// wakeDependents makes due the tables that rebuild when t changes, directly or through live tables.
+func (c *Catalog) wakeDependents(ctx context.Context, t *tableRow) error {
+	seen := map[string]bool{}
+	for pending := []string{t.ID}; len(pending) > 0; pending = pending[1:] {
+		dependents, err := c.dependentsOf(ctx, pending[0])
+		if err != nil {
+			return err
+		}
+		for _, d := range dependents {
+			if d.Shape.Live && !seen[d.ID] {
+				seen[d.ID], pending = true, append(pending, d.ID)
+			}
+			if d.Schedule == OnInputs && d.DueAt == 0 && d.scheduled() {
+				d.reschedule(c.cfg.Now())
+				if err := c.db.Save(ctx, &d, "due_at"); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package catalog
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+func objectName(object string) warehouse.Name {
+	schema, table, _ := strings.Cut(object, ".")
+	return warehouse.Name{Schema: schema, Table: table}
+}
+
+// target is what a stable name should show. Its zero value means that the name should not exist.
+type target struct {
+	relation warehouse.Relation
+	// detail goes in the view's mark, so that the warehouse itself says what each name shows.
+	detail string
+	// unknown is set when the table's origin is not open in this process, so its name is left alone.
+	unknown bool
+}
+
+func (c *Catalog) targetOf(ctx context.Context, t *tableRow, w walls) (target, error) {
+	if t == nil || t.State != Active || t.Version == 0 {
+		return target{}, nil
+	}
+	v, err := c.version(ctx, t, t.Version)
+	if err != nil || v.State != Kept || len(w.around(t.ID, v.Provenance)) > 0 {
+		return target{}, err
+	}
+	relation := v.relation()
+	if len(v.Segments) == 0 {
+		pointer, ok := originAs[Pointer](c, t.Origin)
+		if !ok {
+			return target{unknown: true}, nil
+		}
+		current, err := pointer.Current(ctx, t.public(access.Read))
+		if err != nil || current == nil {
+			return target{}, err
+		}
+		relation = *current
+	}
+	encoded, err := json.Marshal(relation)
+	sum := sha256.Sum256(encoded)
+	return target{relation: relation, detail: hex.EncodeToString(sum[:16])}, err
+}
+
+func (c *Catalog) targetAt(ctx context.Context, object string) (target, error) {
+	t, err := store.Find[tableRow](ctx, c.db, "object = ? AND object <> ''", object)
+	if err != nil || t == nil {
+		return target{}, err
+	}
+	w, err := c.loadWalls(ctx, access.Principal{}, t.Space)
+	if err != nil {
+		return target{}, err
+	}
+	return c.targetOf(ctx, t, w)
+}
+
+// point makes a stable name agree with the catalog. It looks again after each change, since another
+// process may have committed and pointed in between.
+func (c *Catalog) point(ctx context.Context, object string) error {
+	var applied *target
+	var failure error
+	for {
+		want, err := c.targetAt(ctx, object)
+		switch {
+		case err != nil:
+			return err
+		case want.unknown || applied != nil && applied.detail == want.detail:
+			return failure
+		case want.detail == "":
+			failure = c.wh.Retire(ctx, objectName(object), c.id)
+		default:
+			failure = c.wh.Point(ctx, objectName(object), want.relation, warehouse.Mark{Owner: c.id, Detail: want.detail})
+		}
+		applied = &want
+	}
+}
+
+// pointLater points stable names once the transaction has committed. A failure is left to recovery.
+func (c *Catalog) pointLater(ctx context.Context, objects ...string) {
+	c.db.AfterCommit(ctx, func(ctx context.Context) {
+		ctx, cancel := context.WithTimeout(ctx, cleanupTime)
+		defer cancel()
+		for _, object := range objects {
+			if object == "" {
+				continue
+			}
+			if err := c.point(ctx, object); err != nil {
+				c.cfg.Logger.WarnContext(ctx, "a stable name was not updated; the next sweep tries again", "name", object, "error", err)
+			}
+		}
+	})
+}
+
+// repairStableNames points each name whose mark, among the warehouse's objects, is not what the
+// catalog wants.
+func (c *Catalog) repairStableNames(ctx context.Context, objects []warehouse.Object) error {
+	shown := map[string]string{}
+	for _, o := range objects {
+		if mark, ours := o.Marked(); ours && mark.Owner == c.id {
+			shown[o.Name.String()] = mark.Detail
+		}
+	}
+	tables, err := store.Select[tableRow](ctx, c.db, "object <> ''")
+	if err != nil {
+		return err
+	}
+	var wrong []string
+	wallsOf := map[string]walls{}
+	for i := range tables {
+		t := &tables[i]
+		if _, loaded := wallsOf[t.Space]; !loaded {
+			if wallsOf[t.Space], err = c.loadWalls(ctx, access.Principal{}, t.Space); err != nil {
+				return err
+			}
+		}
+		// An error here may be a version swept since the list was read, so point looks again.
+		if want, err := c.targetOf(ctx, t, wallsOf[t.Space]); err != nil || want.detail != shown[t.Object] {
+			wrong = append(wrong, t.Object)
+		}
+		delete(shown, t.Object)
+	}
+	for object := range shown {
+		wrong = append(wrong, object)
+	}
+	for _, object := range wrong {
+		if err := c.point(ctx, object); errors.Is(err, ErrConflict) {
+			c.cfg.Logger.WarnContext(ctx, "a stable name is taken", "name", object, "error", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// repairNamesLater follows a change that may move any number of stable names, such as a new wall.
+func (c *Catalog) repairNamesLater(ctx context.Context) {
+	c.db.AfterCommit(ctx, func(ctx context.Context) {
+		objects, err := c.wh.List(ctx, warehouse.Name{})
+		if err == nil {
+			err = c.repairStableNames(ctx, objects)
+		}
+		if err != nil {
+			c.cfg.Logger.WarnContext(ctx, "stable names were not updated; the next sweep tries again", "error", err)
+		}
+	})
+}

@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+const createMigrations = `CREATE TABLE IF NOT EXISTS vintage_migrations (
+	component TEXT NOT NULL,
+	number BIGINT NOT NULL,
+	PRIMARY KEY (component, number))`
+
+// Migrate applies, in one transaction, those of a component's steps that the database lacks. Steps
+// are numbered from 1 by position, so a released one is never edited or moved. It is safe for
+// several processes at once, and refuses, untouched, a database that has later steps.
+//
+// A step is statements separated by semicolons, with the types TEXT, BIGINT, BOOLEAN and BLOB.
+func (d *DB) Migrate(ctx context.Context, component string, steps []string) error {
+	// SQLite's lock needs the table. PostgreSQL needs the lock to create it safely.
+	if !d.postgres {
+		if _, err := d.Exec(ctx, createMigrations); err != nil {
+			return err
+		}
+	}
+	return d.Update(ctx, "migrations", func(ctx context.Context) error {
+		if _, err := d.Exec(ctx, createMigrations); err != nil {
+			return err
+		}
+		applied, err := Query[int](ctx, d, "SELECT number FROM vintage_migrations WHERE component = ?", component)
+		if err != nil {
+			return err
+		}
+		if len(applied) > len(steps) {
+			return fault.Conflict("this store was written by a newer Vintage (its %s tables are at step %d, and this one knows %d): upgrade Vintage",
+				component, len(applied), len(steps))
+		}
+		for i := len(applied); i < len(steps); i++ {
+			if err := d.applyStep(ctx, steps[i]); err != nil {
+				return fmt.Errorf("migrate %s to step %d: %w", component, i+1, err)
+			}
+			if _, err := d.Exec(ctx, "INSERT INTO vintage_migrations VALUES (?, ?)", component, i+1); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (d *DB) applyStep(ctx context.Context, step string) error {
+	if d.postgres {
+		// Text sorts by its bytes, as it does in SQLite, whatever the database's locale.
+		step = strings.NewReplacer(" TEXT", ` TEXT COLLATE "C"`, " BLOB", " BYTEA").Replace(step)
+	}
+	for statement := range strings.SplitSeq(step, ";") {
+		if strings.TrimSpace(statement) == "" {
+			continue
+		}
+		if _, err := d.Exec(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"hash/fnv"
+	"slices"
+
+	"github.com/uptrace/bun"
+)
+
+type transaction struct {
+	tx    bun.Tx
+	locks []string
+	after []func(context.Context)
+}
+
+type transactionKey struct{ db *bun.DB }
+
+func (d *DB) transaction(ctx context.Context) *transaction {
+	t, _ := ctx.Value(transactionKey{d.bun}).(*transaction)
+	return t
+}
+
+// Detach returns a context that is outside any transaction.
+func (d *DB) Detach(ctx context.Context) context.Context {
+	return context.WithValue(ctx, transactionKey{d.bun}, (*transaction)(nil))
+}
+
+// Update runs fn in a transaction that excludes, in every process, all others with the same lock.
+// Inside another Update it joins that one, and an error must then be passed on to undo its writes.
+func (d *DB) Update(ctx context.Context, lock string, fn func(context.Context) error) error {
+	if t := d.transaction(ctx); t != nil {
+		if err := d.lock(ctx, t, lock); err != nil {
+			return err
+		}
+		return fn(ctx)
+	}
+	after, err := d.update(ctx, lock, fn)
+	for _, effect := range after {
+		effect(context.WithoutCancel(ctx))
+	}
+	return err
+}
+
+func (d *DB) update(ctx context.Context, lock string, fn func(context.Context) error) ([]func(context.Context), error) {
+	options := &sql.TxOptions{Isolation: sql.LevelReadCommitted}
+	if !d.postgres {
+		options = nil
+		select {
+		case d.writer <- struct{}{}:
+			defer func() { <-d.writer }()
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	conn, err := d.bun.Conn(ctx)
+	if err != nil {
+		return nil, classify(ctx, err)
+	}
+	defer conn.Close()
+	// Were ctx to end the transaction, the pool would discard the connection, and with it an
+	// in-memory database.
+	tx, err := conn.BeginTx(context.WithoutCancel(ctx), options)
+	if err != nil {
+		return nil, classify(ctx, err)
+	}
+	defer func() { _ = tx.Rollback() }() // After a commit it does nothing.
+	t := &transaction{tx: tx}
+	if err := d.lock(ctx, t, lock); err != nil {
+		return nil, err
+	}
+	if err := fn(context.WithValue(ctx, transactionKey{d.bun}, t)); err != nil {
+		return nil, err
+	}
+	if err := tx.Commit(); err != nil {
+		return nil, classify(ctx, err)
+	}
+	return t.after, nil
+}
+
+func (d *DB) lock(ctx context.Context, t *transaction, lock string) (err error) {
+	switch {
+	case slices.Contains(t.locks, lock):
+		return nil
+	case d.postgres:
+		hash := fnv.New64a()
+		_, _ = hash.Write([]byte("vintage " + lock)) // It cannot fail.
+		_, err = t.tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(?)", int64(hash.Sum64()))
+	case len(t.locks) == 0:
+		// A write takes SQLite's one lock. Taking it after a read could fail instead of waiting.
+		_, err = t.tx.ExecContext(d.statementContext(ctx), "DELETE FROM vintage_migrations WHERE 0")
+	}
+	t.locks = append(t.locks, lock)
+	return classify(ctx, err)
+}
+
+// statementContext keeps SQLite's short statements from being interrupted, since its driver
+// discards an interrupted connection.
+func (d *DB) statementContext(ctx context.Context) context.Context {
+	if d.postgres || ctx.Err() != nil {
+		return ctx
+	}
+	return context.WithoutCancel(ctx)
+}
+
+// AfterCommit runs effect once the transaction in ctx has committed, or now if there is none.
+func (d *DB) AfterCommit(ctx context.Context, effect func(context.Context)) {
+	if t := d.transaction(ctx); t != nil {
+		t.after = append(t.after, effect)
+		return
+	}
+	effect(ctx)
+}
