@@ -1,0 +1,165 @@
+package expr
+
+import (
+	"slices"
+	"time"
+
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Ref is a column of a source.
+type Ref struct {
+	Alias, Column string
+}
+
+func (r Ref) String() string {
+	if r.Alias == "" {
+		return r.Column
+	}
+	return r.Alias + "." + r.Column
+}
+
+// Source is a table that an expression can read, under an alias.
+type Source struct {
+	Alias   string
+	Columns warehouse.Schema
+}
+
+// Expr is an expression that has been parsed and typed. It never changes.
+type Expr struct {
+	root *node
+}
+
+// Compile parses and types an expression. A column needs its alias only if several sources have it.
+func Compile(text string, sources []Source) (*Expr, error) {
+	parsed, err := parse(text)
+	if err != nil {
+		return nil, err
+	}
+	root, err := (&checker{sources: sources}).check(parsed)
+	if err != nil {
+		return nil, err
+	}
+	return &Expr{root}, nil
+}
+
+// Aggregate applies sum, count, avg, min, max or count_distinct to e.
+func (e *Expr) Aggregate(name string) (*Expr, error) {
+	if f, ok := functions[name]; !ok || !f.aggregate {
+		return nil, errorAt(1, "%q is not an aggregate: use sum, count, avg, min, max or count_distinct", name)
+	}
+	root, err := apply(&node{at: 1, op: name, args: []*node{e.root}})
+	if err != nil {
+		return nil, err
+	}
+	return &Expr{root}, nil
+}
+
+// Type is the type of e's values. It is zero for a bare NULL.
+func (e *Expr) Type() warehouse.Type { return e.root.typ }
+
+// walk visits n, and its arguments if visit returns true.
+func (n *node) walk(visit func(*node) bool) {
+	if visit(n) {
+		for _, arg := range n.args {
+			arg.walk(visit)
+		}
+	}
+}
+
+func (n *node) columns(throughAggregates bool) []Ref {
+	var refs []Ref
+	n.walk(func(n *node) bool {
+		if n.column != nil && !slices.Contains(refs, *n.column) {
+			refs = append(refs, *n.column)
+		}
+		return throughAggregates || !functions[n.op].aggregate
+	})
+	return refs
+}
+
+// Columns lists those that e reads, each with its alias.
+func (e *Expr) Columns() []Ref { return e.root.columns(true) }
+
+// Ungrouped lists the columns that e reads outside any aggregate.
+func (e *Expr) Ungrouped() []Ref { return e.root.columns(false) }
+
+// Column returns the column that e is, if it is nothing more.
+func (e *Expr) Column() (Ref, bool) {
+	if e.root.column == nil {
+		return Ref{}, false
+	}
+	return *e.root.column, true
+}
+
+// Call is one use of an aggregate.
+type Call struct {
+	Name string
+	// Argument is nil for count(*).
+	Argument *Expr
+}
+
+// Aggregates lists those that e holds.
+func (e *Expr) Aggregates() []Call {
+	var calls []Call
+	e.root.walk(func(n *node) bool {
+		if functions[n.op].aggregate {
+			call := Call{Name: n.op}
+			if len(n.args) > 0 {
+				call.Argument = &Expr{n.args[0]}
+			}
+			calls = append(calls, call)
+		}
+		return true
+	})
+	return calls
+}
+
+// Volatile tells whether e reads the clock.
+func (e *Expr) Volatile() bool {
+	volatile := false
+	e.root.walk(func(n *node) bool {
+		volatile = volatile || n.op == "now" || n.op == "today"
+		return true
+	})
+	return volatile
+}
+
+// Conjuncts splits e at its outermost ANDs.
+func (e *Expr) Conjuncts() []*Expr {
+	if e.root.op != "AND" {
+		return []*Expr{e}
+	}
+	var parts []*Expr
+	for _, arg := range e.root.args {
+		parts = append(parts, (&Expr{arg}).Conjuncts()...)
+	}
+	return parts
+}
+
+// Comparison returns the sides of e, and its operator, if e is one of = <> < <= > >=.
+func (e *Expr) Comparison() (left *Expr, op string, right *Expr, ok bool) {
+	if !slices.Contains([]string{"=", "<>", "<", "<=", ">", ">="}, e.root.op) {
+		return nil, "", nil, false
+	}
+	return &Expr{e.root.args[0]}, e.root.op, &Expr{e.root.args[1]}, true
+}
+
+// Constant returns the value that e is, if it is nothing more.
+func (e *Expr) Constant() (warehouse.Value, bool) { return e.root.value, e.root.constant() }
+
+// Target is what SQL is written for.
+type Target struct {
+	Dialect warehouse.Dialect
+	// Now is what now() and today() give, so that they are the same throughout a build.
+	Now time.Time
+}
+
+// SQL writes e so that it has exactly its type. Each column is written as "alias"."column".
+func (e *Expr) SQL(t Target) string { return t.write(e.root) }
+
+// CheckSyntax parses an expression without typing it.
+func CheckSyntax(text string) error {
+	_, err := parse(text)
+	return err
+}

@@ -1,0 +1,77 @@
+package model
+
+import (
+	"context"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/apply"
+	"github.com/vintage-data/vintage/catalog/runner"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+)
+
+// Models saves and builds this package's tables. It is safe for concurrent use.
+type Models struct {
+	cat    *catalog.Catalog
+	runner *runner.Runner
+}
+
+// Open registers this package's origins with the catalog.
+func Open(ctx context.Context, cat *catalog.Catalog) (*Models, error) {
+	ext := cat.Extension()
+	wh := ext.Warehouse()
+	err := ext.Register(ctx, catalog.Module{Name: "model", Origins: map[string]catalog.Origin{
+		OriginModel:   declared{wh, planModel},
+		OriginRollup:  declared{wh, planRollup},
+		OriginDerived: derived{wh},
+	}})
+	if err != nil {
+		return nil, err
+	}
+	return &Models{cat, runner.New(cat, runner.Config{})}, nil
+}
+
+// Sections are this package's parts of a definition file.
+func (m *Models) Sections() []apply.Section {
+	return []apply.Section{
+		apply.Tables("models", Model.Definition),
+		apply.Tables("rollups", Rollup.Definition),
+		apply.Tables("derived", Derived.Definition),
+	}
+}
+
+// Save creates or updates all of the definitions, or none. They may read one another, in any order.
+// For more control, pass [Definition.Definition] to the catalog.
+func (m *Models) Save(ctx context.Context, who access.Principal, space string, definitions ...Definition) ([]catalog.Saved, error) {
+	defs := make([]catalog.Definition, len(definitions))
+	for i, d := range definitions {
+		var err error
+		if defs[i], err = d.Definition(); err != nil {
+			return nil, err
+		}
+	}
+	if len(defs) != 1 {
+		return m.cat.SaveAll(ctx, who, space, defs, catalog.SaveOptions{})
+	}
+	saved, err := m.cat.Save(ctx, who, space, defs[0], catalog.SaveOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return []catalog.Saved{saved}, nil
+}
+
+// Build brings a table up to date, after all that it reads, and returns its own run. To build many
+// tables, or by force, use package runner.
+func (m *Models) Build(ctx context.Context, who access.Principal, ref catalog.Ref) (catalog.Run, error) {
+	runs, err := m.runner.Build(ctx, who, runner.Request{Space: ref.Space, Tables: []string{ref.Name}})
+	for _, run := range runs {
+		if run.Table == naming.Name(ref.Name) {
+			return run, err
+		}
+	}
+	if err == nil {
+		err = fault.Conflict("%s has nothing to build", ref.Name)
+	}
+	return catalog.Run{}, err
+}
