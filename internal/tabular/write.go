@@ -1,0 +1,251 @@
+package tabular
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Output is a way to write rows as text.
+type Output string
+
+// The outputs.
+const (
+	// CSV is exact: NULL is an empty field, and the empty string is "".
+	CSV Output = "csv"
+	// ExcelCSV is for spreadsheets: no text can run as a formula.
+	ExcelCSV Output = "excel-csv"
+	// JSON is an array of objects, with decimals as strings.
+	JSON Output = "json"
+	// Text is aligned for a terminal, with control characters escaped.
+	Text Output = "table"
+)
+
+// rowWriter writes to a buffer, which keeps the first error until it is flushed.
+type rowWriter interface {
+	row(warehouse.Row)
+	end()
+}
+
+// Write streams the rows, and closes the reader. After an error, the text is left unfinished.
+func Write(ctx context.Context, w io.Writer, output Output, rows warehouse.Reader) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	var writer rowWriter
+	switch output {
+	case JSON:
+		writer = &jsonWriter{out: out, schema: rows.Schema()}
+	case Text:
+		writer = &textWriter{out: out, schema: rows.Schema()}
+	default:
+		writer = newCSVWriter(out, rows.Schema(), output == ExcelCSV)
+	}
+	for row, err := range warehouse.All(ctx, rows) {
+		if err == nil {
+			writer.row(row)
+			_, err = out.Write(nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	writer.end()
+	return out.Flush()
+}
+
+type csvWriter struct {
+	out   *bufio.Writer
+	excel bool
+}
+
+func newCSVWriter(out *bufio.Writer, schema warehouse.Schema, excel bool) csvWriter {
+	if excel {
+		out.WriteString("\uFEFF") // Without it, Excel assumes the system's code page.
+	}
+	header := make(warehouse.Row, len(schema))
+	for i, c := range schema {
+		header[i] = warehouse.StringValue(c.Name)
+	}
+	w := csvWriter{out, excel}
+	w.row(header)
+	return w
+}
+
+func (w csvWriter) row(row warehouse.Row) {
+	for i, v := range row {
+		if i > 0 {
+			w.out.WriteByte(',')
+		}
+		if !v.IsNull() {
+			w.out.WriteString(w.field(v))
+		}
+	}
+	if w.excel {
+		w.out.WriteByte('\r')
+	}
+	w.out.WriteByte('\n')
+}
+
+func (w csvWriter) field(v warehouse.Value) string {
+	text, kind := v.String(), v.Type().Kind
+	quote := text == "" || strings.ContainsAny(text, ",\"\r\n") || strings.HasPrefix(text, "\uFEFF")
+	if w.excel && (kind == warehouse.String || kind == warehouse.Bytes || text == "-Infinity") {
+		text = defuse(text)
+		quote = quote || strings.ContainsAny(text, ";\t")
+	}
+	if quote {
+		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	}
+	return text
+}
+
+// defuse puts an apostrophe wherever a spreadsheet could take text for the start of a formula: at
+// the start, and after a character on which some locales split a line.
+func defuse(text string) string {
+	var safe strings.Builder
+	start := 0
+	for i, r := range text + ";" {
+		if !strings.ContainsRune(";\t\r\n", r) {
+			continue
+		}
+		part := text[start:min(i+1, len(text))]
+		lead := strings.TrimLeftFunc(part, func(r rune) bool { return unicode.IsSpace(r) || r == '"' })
+		if strings.IndexAny(lead, "=+-@＝＋－＠") == 0 || i == 0 && r != ';' {
+			safe.WriteByte('\'')
+		}
+		safe.WriteString(part)
+		start = i + 1
+	}
+	return safe.String()
+}
+
+func (csvWriter) end() {}
+
+type jsonWriter struct {
+	out     *bufio.Writer
+	schema  warehouse.Schema
+	started bool
+}
+
+func (w *jsonWriter) row(row warehouse.Row) {
+	if w.started {
+		w.out.WriteString(",\n")
+	} else {
+		w.out.WriteString("[")
+	}
+	w.started = true
+	w.out.Write(Object(w.schema, row))
+}
+
+func (w *jsonWriter) end() {
+	if !w.started {
+		w.out.WriteString("[")
+	}
+	w.out.WriteString("]\n")
+}
+
+// Object is a row as a JSON object, with its columns in order.
+func Object(schema warehouse.Schema, row warehouse.Row) json.RawMessage {
+	object := []byte{'{'}
+	for i, v := range row {
+		if i > 0 {
+			object = append(object, ',')
+		}
+		// Neither a string nor a Value can fail to encode.
+		name, _ := json.Marshal(schema[i].Name)
+		value, _ := v.MarshalJSON()
+		object = append(append(append(object, name...), ':'), value...)
+	}
+	return append(object, '}')
+}
+
+// textWriter sizes its columns by the first rows, and then streams.
+type textWriter struct {
+	out     *bufio.Writer
+	schema  warehouse.Schema
+	pending [][]string
+	widths  []int
+	count   int
+}
+
+func (w *textWriter) row(row warehouse.Row) {
+	cells := make([]string, len(row))
+	for i, v := range row {
+		cells[i] = Printable(v.String())
+	}
+	w.pending = append(w.pending, cells)
+	if w.count++; w.count >= 1000 {
+		w.flush()
+	}
+}
+
+func (w *textWriter) flush() {
+	if w.widths == nil {
+		header, rule := w.schema.Names(), make([]string, len(w.schema))
+		w.widths = make([]int, len(header))
+		for i := range header {
+			header[i] = Printable(header[i])
+			w.widths[i] = displayWidth(header[i])
+			for _, cells := range w.pending {
+				w.widths[i] = max(w.widths[i], min(displayWidth(cells[i]), 80))
+			}
+			rule[i] = strings.Repeat("-", w.widths[i])
+		}
+		w.pending = append([][]string{header, rule}, w.pending...)
+	}
+	for _, cells := range w.pending {
+		var line strings.Builder
+		for i, text := range cells {
+			padding := strings.Repeat(" ", max(0, w.widths[i]-displayWidth(text)))
+			if kind := w.schema[i].Type.Kind; warehouse.Integer <= kind && kind <= warehouse.Float {
+				text, padding = padding, text
+			}
+			line.WriteString(text + padding + "  ")
+		}
+		w.out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+	}
+	w.pending = w.pending[:0]
+}
+
+func (w *textWriter) end() {
+	w.flush()
+	if w.count == 1 {
+		w.out.WriteString("(1 row)\n")
+	} else {
+		fmt.Fprintf(w.out, "(%d rows)\n", w.count)
+	}
+}
+
+// Printable escapes the characters with which text could move a terminal's cursor.
+func Printable(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+func displayWidth(text string) int {
+	cells := 0
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			cells += 2
+		case !unicode.Is(unicode.Mn, r):
+			cells++
+		}
+	}
+	return cells
+}

@@ -1,0 +1,66 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/apply"
+)
+
+type tokenBody struct {
+	Life catalog.Duration `json:"life,omitempty" doc:"How long it lasts, as in 30d. A year by default."`
+}
+
+func (s *server) accountRoutes() {
+	s.sections = append(s.sections, apply.GroupSection(s.Accounts))
+	route(s, get("/v1/users", "list-users", "List users"),
+		func(ctx context.Context, who access.Principal, in *catalog.Paging) (*reply[catalog.Page[access.User]], error) {
+			return respond(s.Accounts.Users(ctx, who, *in))
+		})
+	route(s, create("/v1/users", "add-user", "Add a user"),
+		func(ctx context.Context, who access.Principal, in *struct{ Body access.User }) (*reply[access.User], error) {
+			return respond(s.Accounts.AddUser(ctx, who, in.Body))
+		})
+	route(s, get("/v1/users/{user}", "get-user", "Get a user"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			User string `path:"user"`
+		}) (*reply[access.User], error) {
+			return respond(s.Accounts.User(ctx, who, in.User))
+		})
+	route(s, put("/v1/users/{user}", "update-user", "Replace a user's groups, spaces and switches"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			User string `path:"user"`
+			Body access.User
+		}) (*reply[access.User], error) {
+			if err := sameName(in.User, in.Body.Name); err != nil {
+				return nil, err
+			}
+			in.Body.Name = in.User
+			return respond(s.Accounts.UpdateUser(ctx, who, in.Body))
+		})
+	route(s, create("/v1/users/{user}/tokens", "add-token", "Make a token, whose secret is shown only now"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			User string `path:"user"`
+			Body tokenBody
+		}) (*reply[access.Token], error) {
+			return respond(s.Accounts.AddToken(ctx, who, in.User, time.Duration(in.Body.Life)))
+		})
+	route(s, get("/v1/groups", "list-groups", "List groups"),
+		func(ctx context.Context, who access.Principal, in *catalog.Paging) (*reply[catalog.Page[access.Group]], error) {
+			return respond(s.Accounts.Groups(ctx, who, *in))
+		})
+	route(s, post("/v1/groups", "ensure-group", "Make a group, unless there is one of that name"),
+		func(ctx context.Context, who access.Principal, in *struct{ Body nameBody }) (*reply[access.Group], error) {
+			group, _, err := s.Accounts.EnsureGroup(ctx, who, in.Body.Name)
+			return respond(group, err)
+		})
+	route(s, put("/v1/groups/{group}", "rename-group", "Rename a group"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			Group string `path:"group"`
+			Body  nameBody
+		}) (*reply[access.Group], error) {
+			return respond(s.Accounts.RenameGroup(ctx, who, in.Group, in.Body.Name))
+		})
+}

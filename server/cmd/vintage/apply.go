@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/vintage-data/vintage/catalog/apply"
+)
+
+type applyCommand struct {
+	Files  []string `arg:"" name:"file" help:"Definition files, in YAML or JSON."`
+	DryRun bool     `help:"Check everything, and save nothing."`
+	Force  bool     `help:"Allow a column in use to be removed or retyped."`
+}
+
+func (cmd *applyCommand) Run(ctx context.Context, c *client) error {
+	request := apply.Request{DryRun: cmd.DryRun, Force: cmd.Force, Env: map[string]string{}}
+	for _, name := range cmd.Files {
+		content, err := c.readText(name)
+		if err != nil {
+			return err
+		}
+		request.Files = append(request.Files, apply.File{Name: name, Content: content})
+	}
+	for _, name := range apply.Variables(request.Files) {
+		if value, set := os.LookupEnv(name); set {
+			request.Env[name] = value
+		}
+	}
+	reply, err := call[struct{ Results []apply.Result }](ctx, c, http.MethodPost, c.inSpace("apply"), request)
+	if err != nil {
+		return err
+	}
+	for _, result := range reply.Results {
+		c.printf("%-9s  %s/%s", result.Change, result.Section, result.Name)
+		for _, warning := range result.Warnings {
+			c.notef("warning: %s: %s", result.Name, warning)
+		}
+	}
+	if cmd.DryRun {
+		c.notef("This was a dry run: nothing was saved.")
+	}
+	return nil
+}
+
+// readText reads UTF-8, or UTF-16 that has a byte-order mark.
+func (c console) readText(name string) (string, error) {
+	const maxBytes = 16 << 20
+	file, err := c.openInput(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	switch {
+	case err != nil:
+		return "", err
+	case len(text) > maxBytes:
+		return "", fmt.Errorf("%s is larger than %d MiB", name, maxBytes>>20)
+	case !utf8.Valid(text):
+		return "", fmt.Errorf("%s is not UTF-8: save it as UTF-8", name)
+	}
+	return string(text), nil
+}

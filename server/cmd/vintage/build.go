@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+)
+
+type buildCommand struct {
+	Tables []string `arg:"" optional:"" name:"table" help:"All tables if none is named." json:"tables,omitempty"`
+	Force  bool     `help:"Build them even if nothing has changed." json:"force"`
+}
+
+func (cmd *buildCommand) Run(ctx context.Context, c *client) error {
+	reply, err := call[struct{ Runs []catalog.Run }](ctx, c, http.MethodPost, c.inSpace("build"), cmd)
+	if err != nil {
+		return err
+	}
+	if len(reply.Runs) == 0 {
+		c.notef("There is nothing to build.")
+	}
+	width := 0
+	for _, run := range reply.Runs {
+		width = max(width, len(run.Table))
+	}
+	var unbuilt []string
+	for _, run := range reply.Runs {
+		if c.printRun(run, width); run.State != catalog.Succeeded && run.State != catalog.Skipped {
+			unbuilt = append(unbuilt, run.Table)
+		}
+	}
+	if len(unbuilt) > 0 {
+		return fmt.Errorf("not built: %s", strings.Join(unbuilt, ", "))
+	}
+	return nil
+}
+
+// printRun writes a line for the run, with its table's name padded to width.
+func (c console) printRun(run catalog.Run, width int) {
+	line := fmt.Sprintf("%-*s  %-9s", width, run.Table, run.State)
+	if run.State == catalog.Succeeded || run.State == catalog.Skipped {
+		line += fmt.Sprintf("  version %d, %s", run.Version, count(run.Rows, "row"))
+	}
+	if run.State == catalog.Succeeded && !run.Changed {
+		line += ", the same as before"
+	}
+	c.printf("%s", strings.TrimRight(line, " "))
+	for _, warning := range run.Warnings {
+		c.notef("warning: %s: %s", run.Table, warning)
+	}
+	if run.Error != "" {
+		c.notef("%s: %s", run.Table, run.Error)
+	}
+}
+
+func count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

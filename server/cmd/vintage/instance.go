@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/runner"
+	"github.com/vintage-data/vintage/internal/catalogdb"
+	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/release"
+	"github.com/vintage-data/vintage/server"
+)
+
+// operator is whoever can open the stores. It has an account, so that its tables' schedules run.
+var operator = access.Principal{ID: "admin", Admin: true}
+
+// instance is the library, opened on the stores that the settings name.
+type instance struct {
+	server.Config
+	closers []io.Closer
+}
+
+func openInstance(ctx context.Context, s settings, logger *slog.Logger) (*instance, error) {
+	in := &instance{Config: server.Config{Logger: logger}}
+	if err := in.open(ctx, s); err != nil {
+		return nil, errors.Join(err, in.close())
+	}
+	return in, nil
+}
+
+func (in *instance) open(ctx context.Context, s settings) error {
+	wh, err := openWarehouse(ctx, s)
+	if err != nil {
+		return err
+	}
+	in.closers = append(in.closers, wh)
+	db, err := openDatabase(s)
+	if err != nil {
+		return err
+	}
+	in.closers = append(in.closers, db)
+
+	if in.Accounts, err = access.OpenAccounts(ctx, db); err != nil {
+		return err
+	}
+	in.Catalog, err = catalog.Open(ctx, catalog.Config{DB: db, Warehouse: wh, Directory: in.Accounts, Logger: in.Logger, LeaseTime: s.LeaseTime})
+	if err != nil {
+		return err
+	}
+	if _, err := in.Accounts.AddUser(ctx, operator, access.User{Name: operator.ID, Admin: true}); err != nil && !errors.Is(err, catalog.ErrConflict) {
+		return err
+	}
+	in.Runner = runner.New(in.Catalog, runner.Config{})
+	if in.Models, err = model.Open(ctx, in.Catalog); err != nil {
+		return err
+	}
+	in.Releases, err = release.Open(ctx, in.Catalog)
+	return err
+}
+
+func (in *instance) close() (err error) {
+	for _, closer := range slices.Backward(in.closers) {
+		err = errors.Join(err, closer.Close())
+	}
+	return err
+}
+
+// dataFile is the path of a file in the data folder, which it makes if need be.
+func (s settings) dataFile(name string) (string, error) {
+	if err := os.MkdirAll(s.Data, 0o700); err != nil {
+		return "", fmt.Errorf("make the data folder: %w", err)
+	}
+	return filepath.Join(s.Data, name), nil
+}
+
+func openDatabase(s settings) (*bun.DB, error) {
+	if strings.HasPrefix(s.Catalog, "postgres://") || strings.HasPrefix(s.Catalog, "postgresql://") {
+		return catalogdb.Postgres(s.Catalog)
+	}
+	if s.Catalog != "" {
+		return nil, usageError{errors.New("--catalog takes a URL that starts with postgres://")}
+	}
+	path, err := s.dataFile("catalog.sqlite")
+	if err != nil {
+		return nil, err
+	}
+	return catalogdb.SQLite(path)
+}

@@ -1,0 +1,97 @@
+// Command vintage is Vintage's reference server, and a client of it.
+//
+// Each command calls the HTTP API: of a running server with --server, and otherwise the same
+// handler in process, as an administrator, on the data folder. Results go to standard output, and
+// progress and errors to standard error. It exits 0 on success, 1 on a refusal or failure, and 2 on
+// wrong usage.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/vintage-data/vintage/internal/tabular"
+)
+
+// settings are the flags that every command takes.
+type settings struct {
+	Data      string        `default:"./vintage-data" help:"The data folder, made on first use."`
+	Warehouse string        `placeholder:"URL" help:"clickhouse://HOST:PORT/DATABASE, instead of DuckDB in the data folder."`
+	Catalog   string        `placeholder:"URL" help:"postgres://..., instead of SQLite in the data folder."`
+	Space     string        `default:"default" help:"The space to work in."`
+	Server    string        `placeholder:"URL" help:"Call a running server, instead of opening the data folder."`
+	Token     string        `help:"The token for --server."`
+	LeaseTime time.Duration `default:"15s" help:"How long a silent process keeps its runs."`
+}
+
+type commandLine struct {
+	settings
+
+	Demo    demoCommand    `cmd:"" help:"Run the whole story on sample data, and print each step."`
+	Serve   serveCommand   `cmd:"" help:"Serve the API, and run schedules."`
+	Import  importCommand  `cmd:"" help:"Make a file a new version of a table."`
+	Apply   applyCommand   `cmd:"" help:"Create or update all that the files define."`
+	Build   buildCommand   `cmd:"" help:"Bring tables, and what they read, up to date."`
+	Query   queryCommand   `cmd:"" help:"Run one SELECT."`
+	Release releaseCommand `cmd:"" help:"Make a release of a dataset."`
+	User    userCommand    `cmd:"" help:"Manage users."`
+}
+
+// console is where a command reads and writes.
+type console struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+func (c console) printf(format string, args ...any) { say(c.out, format, args...) }
+func (c console) notef(format string, args ...any)  { say(c.err, format, args...) }
+
+// say writes lines that may hold users' text, which must not be able to steer a terminal.
+func say(w io.Writer, format string, args ...any) {
+	for line := range strings.SplitSeq(fmt.Sprintf(format, args...), "\n") {
+		fmt.Fprintln(w, tabular.Printable(line))
+	}
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	os.Exit(run(ctx, os.Args[1:], console{os.Stdin, os.Stdout, os.Stderr}))
+}
+
+// usageError is a mistake in the command line that the parser cannot see.
+type usageError struct{ error }
+
+func run(ctx context.Context, args []string, term console) int {
+	var cli commandLine
+	helped := false
+	parser := kong.Must(&cli, kong.Name("vintage"), kong.DefaultEnvars("VINTAGE"), kong.Writers(term.out, term.err),
+		kong.Description("Takes data from its sources to releases that never change."),
+		kong.Exit(func(int) { helped = true }), kong.BindTo(ctx, (*context.Context)(nil)))
+	parsed, err := parser.Parse(args)
+	if helped {
+		return 0
+	}
+	if err != nil {
+		term.notef("vintage: %v\nRun vintage --help for usage.", err)
+		return 2
+	}
+	c := &client{settings: cli.settings, console: term}
+	if err := errors.Join(parsed.Run(c), c.close()); err != nil {
+		term.notef("vintage: %v", err)
+		if _, usage := errors.AsType[usageError](err); usage {
+			return 2
+		}
+		return 1
+	}
+	return 0
+}

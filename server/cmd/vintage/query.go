@@ -1,0 +1,33 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+)
+
+type queryCommand struct {
+	SQL     string   `arg:"" help:"One SELECT, or - to read it from standard input." json:"sql"`
+	Release string   `placeholder:"DATASET@LABEL" help:"Read the tables as this release pinned them." json:"release,omitempty"`
+	Params  []string `name:"param" sep:"none" help:"Text for the next ? in the query." json:"params,omitempty"`
+	Timeout string   `placeholder:"DURATION" help:"Shorten the time limit, as in 30s." json:"timeout,omitempty"`
+	Format  string   `enum:"table,csv,excel-csv,json" default:"table" help:"table, csv, excel-csv or json." json:"-"`
+}
+
+func (cmd *queryCommand) Run(ctx context.Context, c *client) (err error) {
+	if cmd.SQL == "-" {
+		if cmd.SQL, err = c.readText("-"); err != nil {
+			return err
+		}
+	}
+	rows, err := c.sendJSON(ctx, http.MethodPost, c.inSpace("query")+"?format="+cmd.Format, cmd)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	if _, err := io.Copy(c.out, rows); err != nil {
+		return fmt.Errorf("the result is incomplete: %w", err)
+	}
+	return nil
+}

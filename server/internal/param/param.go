@@ -1,0 +1,34 @@
+// Package param has the path parameters that many operations share. They are exported because huma
+// reads no unexported field, even an embedded one.
+package param
+
+import "github.com/vintage-data/vintage/catalog"
+
+// InSpace is the input of a route under /spaces/{space}.
+type InSpace struct {
+	Space string `path:"space"`
+}
+
+// InTable is the input of a route under /spaces/{space}/tables/{table}.
+type InTable struct {
+	InSpace
+	Table string `path:"table"`
+}
+
+// Ref names the table.
+func (in InTable) Ref() catalog.Ref { return catalog.Ref{Space: in.Space, Name: in.Table} }
+
+// InDataset is the input of a route under /spaces/{space}/datasets/{dataset}.
+type InDataset struct {
+	InSpace
+	Dataset string `path:"dataset"`
+}
+
+// Ref names the dataset.
+func (in InDataset) Ref() catalog.Ref { return catalog.Ref{Space: in.Space, Name: in.Dataset} }
+
+// Formatted is the input of a route that answers with rows.
+type Formatted struct {
+	Format string `query:"format" enum:"json,csv,excel-csv,table" doc:"Overrides the Accept header."`
+	Accept string `header:"Accept"`
+}

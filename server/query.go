@@ -1,0 +1,60 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/server/internal/param"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+type queryBody struct {
+	SQL      string            `json:"sql" doc:"One SELECT, in the warehouse's dialect."`
+	Params   []json.RawMessage `json:"params,omitempty" doc:"Values for ? or $1, $2 and so on."`
+	Release  string            `json:"release,omitempty" doc:"DATASET@LABEL, DATASET@NUMBER or DATASET@latest."`
+	Versions map[string]int    `json:"versions,omitempty" doc:"Older versions to read, by table."`
+	Timeout  catalog.Duration  `json:"timeout,omitempty" doc:"Shortens the time limit, as in 30s."`
+}
+
+func (s *server) queryRoutes() {
+	route(s, rowsOperation(post(spacePath+"/query", "query", "Run one SELECT")),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			param.Formatted
+			Body queryBody
+		}) (*huma.StreamResponse, error) {
+			output, err := negotiate(in.Format, in.Accept)
+			if err != nil {
+				return nil, err
+			}
+			rows, err := s.query(ctx, who, in.Space, in.Body)
+			if err != nil {
+				return nil, err
+			}
+			return s.streamRows(ctx, output, rows)
+		})
+}
+
+func (s *server) query(ctx context.Context, who access.Principal, space string, body queryBody) (warehouse.Reader, error) {
+	q := catalog.Query{Space: space, SQL: body.SQL, Versions: body.Versions, Timeout: time.Duration(body.Timeout)}
+	for i, raw := range body.Params {
+		var v warehouse.Value
+		if err := v.UnmarshalJSON(raw); err != nil {
+			return nil, fault.At(fault.Index("params", i), err)
+		}
+		q.Params = append(q.Params, v)
+	}
+	switch {
+	case body.Release == "":
+		return s.Catalog.Query(ctx, who, q)
+	case s.Releases == nil:
+		return nil, fault.Invalid("release", "this server keeps no releases")
+	}
+	return s.Releases.Query(ctx, who, body.Release, q)
+}

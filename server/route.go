@@ -1,0 +1,122 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+)
+
+const (
+	spacePath = "/v1/spaces/{space}"
+	tablePath = spacePath + "/tables/{table}"
+	bearer    = "bearer"
+	// maxBodyBytes bounds a JSON body.
+	maxBodyBytes = 20 << 20
+)
+
+func operation(method, path, id, summary string) huma.Operation {
+	return huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: maxBodyBytes, BodyReadTimeout: -1}
+}
+
+func get(path, id, summary string) huma.Operation {
+	return operation(http.MethodGet, path, id, summary)
+}
+func post(path, id, summary string) huma.Operation {
+	return operation(http.MethodPost, path, id, summary)
+}
+func put(path, id, summary string) huma.Operation {
+	return operation(http.MethodPut, path, id, summary)
+}
+
+// create is a POST that answers 201.
+func create(path, id, summary string) huma.Operation {
+	op := post(path, id, summary)
+	op.DefaultStatus = http.StatusCreated
+	return op
+}
+
+// reply is a JSON body.
+type reply[T any] struct {
+	Body T
+}
+
+func respond[T any](body T, err error) (*reply[T], error) { return &reply[T]{body}, err }
+
+type principalKey struct{}
+
+// route adds an operation that needs a principal.
+func route[In, Out any](s *server, op huma.Operation, handle func(context.Context, access.Principal, *In) (*Out, error)) {
+	op.Security = []map[string][]string{{bearer: {}}}
+	op.Middlewares = append(op.Middlewares, s.authenticate)
+	statuses := []int{401, 403, 404, 422, 503}
+	if op.Method != http.MethodGet {
+		statuses = append(statuses, 409, 413)
+	}
+	s.document(&op, statuses...)
+	public(s, op, func(ctx context.Context, in *In) (*Out, error) {
+		return handle(ctx, ctx.Value(principalKey{}).(access.Principal), in)
+	})
+}
+
+// public adds an operation that anyone can call.
+func public[In, Out any](s *server, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
+	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, s.problem(ctx, err)
+		}
+		return out, nil
+	})
+}
+
+// document lists the problems that an operation can answer.
+func (s *server) document(op *huma.Operation, statuses ...int) {
+	if op.Responses == nil {
+		op.Responses = map[string]*huma.Response{}
+	}
+	schema := s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[problem](), true, "")
+	for _, status := range statuses {
+		op.Responses[strconv.Itoa(status)] = &huma.Response{
+			Description: http.StatusText(status), Content: map[string]*huma.MediaType{problemType: {Schema: schema}},
+		}
+	}
+}
+
+func (s *server) authenticate(ctx huma.Context, next func(huma.Context)) {
+	request, w := humago.Unwrap(ctx)
+	who, err := s.principal(request)
+	if err == nil && who.ID != "" {
+		next(huma.WithValue(ctx, principalKey{}, who))
+		return
+	}
+	refusal := newProblem(http.StatusUnauthorized, "send a valid token as Authorization: Bearer TOKEN")
+	if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+		refusal = s.problem(ctx.Context(), err)
+	} else {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	w.Header().Set("Content-Type", problemType)
+	w.WriteHeader(refusal.Status)
+	_ = json.NewEncoder(w).Encode(refusal) // A client that has gone cannot be told.
+}
+
+func (s *server) principal(request *http.Request) (access.Principal, error) {
+	if s.Authenticate != nil {
+		return s.Authenticate(request)
+	}
+	scheme, secret, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, bearer) {
+		return access.Principal{}, nil
+	}
+	return s.Accounts.Authenticate(request.Context(), strings.TrimSpace(secret))
+}

@@ -1,0 +1,54 @@
+package server
+
+import (
+	"context"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/runner"
+	"github.com/vintage-data/vintage/server/internal/param"
+)
+
+type buildBody struct {
+	Tables []string `json:"tables,omitempty" doc:"They are built with all that they read. None means every table."`
+	Force  bool     `json:"force,omitempty" doc:"Build them even if nothing has changed."`
+}
+
+type buildReply struct {
+	Runs []catalog.Run `json:"runs" doc:"One for each table, in dependency order. Each says how it ended."`
+}
+
+type inRun struct {
+	param.InSpace
+	Run string `path:"run"`
+}
+
+func (s *server) runRoutes() {
+	route(s, post(spacePath+"/build", "build", "Bring tables up to date, and wait for it"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			Body buildBody
+		}) (*reply[buildReply], error) {
+			runs, err := s.Runner.Build(ctx, who, runner.Request{Space: in.Space, Tables: in.Body.Tables, Force: in.Body.Force})
+			if runs != nil {
+				err = nil
+			}
+			return respond(buildReply{runs}, err)
+		})
+	route(s, get(spacePath+"/runs", "list-runs", "List a space's runs"),
+		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[catalog.Run]], error) {
+			return respond(s.Catalog.Runs(ctx, who, catalog.Ref{Space: in.Space}, in.Paging))
+		})
+	route(s, get(tablePath+"/runs", "list-table-runs", "List a table's runs"),
+		func(ctx context.Context, who access.Principal, in *tablePage) (*reply[catalog.Page[catalog.Run]], error) {
+			return respond(s.Catalog.Runs(ctx, who, in.Ref(), in.Paging))
+		})
+	route(s, get(spacePath+"/runs/{run}", "get-run", "Get a run, with its progress"),
+		func(ctx context.Context, who access.Principal, in *inRun) (*reply[catalog.Run], error) {
+			return respond(s.Catalog.GetRun(ctx, who, in.Space, in.Run))
+		})
+	route(s, post(spacePath+"/runs/{run}/cancel", "cancel-run", "Cancel a run"),
+		func(ctx context.Context, who access.Principal, in *inRun) (*reply[catalog.Run], error) {
+			return respond(s.Catalog.CancelRun(ctx, who, in.Space, in.Run))
+		})
+}

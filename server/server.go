@@ -1,0 +1,110 @@
+package server
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"path"
+	"reflect"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/apply"
+	"github.com/vintage-data/vintage/catalog/runner"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/release"
+)
+
+// Config needs a Catalog, and Accounts or Authenticate. A package that is nil has no routes.
+type Config struct {
+	Catalog  *catalog.Catalog
+	Models   *model.Models
+	Releases *release.Releases
+	// Runner builds tables. Nil makes one with default settings.
+	Runner *runner.Runner
+
+	// Accounts serves users, groups and tokens, and checks bearer tokens unless Authenticate is set.
+	Accounts *access.Accounts
+	// Authenticate is a host's own sign-in. The zero principal, or [catalog.ErrNotFound], answers 401.
+	Authenticate func(*http.Request) (access.Principal, error)
+
+	// Logger gets the failures that a reply does not explain. Nil discards them.
+	Logger *slog.Logger
+}
+
+type server struct {
+	Config
+	api huma.API
+	// sections are gathered from the packages as their routes are added.
+	sections []apply.Section
+}
+
+// New returns the handler of every route.
+func New(cfg Config) (http.Handler, error) {
+	if cfg.Catalog == nil || cfg.Accounts == nil && cfg.Authenticate == nil {
+		return nil, fault.Invalid("", "a server needs a catalog, and accounts or a way to authenticate")
+	}
+	if cfg.Logger == nil {
+		cfg.Logger = slog.New(slog.DiscardHandler)
+	}
+	if cfg.Runner == nil {
+		cfg.Runner = runner.New(cfg.Catalog, runner.Config{})
+	}
+	mux := http.NewServeMux()
+	s := &server{Config: cfg, api: humago.New(mux, apiConfig())}
+	s.healthRoutes()
+	s.spaceRoutes()
+	s.tableRoutes()
+	s.runRoutes()
+	s.queryRoutes()
+	s.importRoutes()
+	if cfg.Accounts != nil {
+		s.accountRoutes()
+	}
+	if cfg.Models != nil {
+		s.modelRoutes()
+	}
+	if cfg.Releases != nil {
+		s.releaseRoutes()
+	}
+	s.applyRoutes()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		mux.ServeHTTP(w, r)
+	}), nil
+}
+
+func apiConfig() huma.Config {
+	cfg := huma.DefaultConfig("Vintage", "1")
+	cfg.DocsPath = "" // That page loads its scripts from elsewhere.
+	cfg.SchemasPath, cfg.CreateHooks = "", nil
+	cfg.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	cfg.Components.SecuritySchemes = map[string]*huma.SecurityScheme{bearer: {Type: "http", Scheme: "bearer"}}
+	return cfg
+}
+
+// schemaName puts a type's package before its name, since several packages have a Column.
+func schemaName(t reflect.Type, hint string) string {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	name, pkg := huma.DefaultSchemaNamer(t, hint), path.Base(t.PkgPath())
+	if pkg == "." || pkg == "server" || pkg == "catalog" || pkg == "paging" || pkg == "v2" || strings.HasPrefix(strings.ToLower(name), pkg) {
+		return name
+	}
+	return strings.ToUpper(pkg[:1]) + pkg[1:] + name
+}
+
+type health struct {
+	Status string `json:"status"`
+}
+
+func (s *server) healthRoutes() {
+	public(s, get("/healthz", "get-health", "Tell that the process is up"),
+		func(context.Context, *struct{}) (*reply[health], error) { return respond(health{"ok"}, nil) })
+}

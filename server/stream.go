@@ -1,0 +1,110 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/vintage-data/vintage/internal/tabular"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+var contentTypes = map[tabular.Output]string{
+	tabular.JSON:     "application/json",
+	tabular.CSV:      "text/csv; charset=utf-8",
+	tabular.ExcelCSV: "text/csv; charset=utf-8",
+	tabular.Text:     "text/plain; charset=utf-8",
+}
+
+// negotiate chooses by the format parameter, and without one by the Accept header.
+func negotiate(format, accept string) (tabular.Output, error) {
+	if format != "" {
+		return tabular.Output(format), nil
+	}
+	if accept == "" {
+		return tabular.JSON, nil
+	}
+	var best tabular.Output
+	bestWeight := 0.0
+	for offer := range strings.SplitSeq(accept, ",") {
+		mediaType, params, _ := mime.ParseMediaType(offer)
+		output := map[string]tabular.Output{
+			"application/json": tabular.JSON, "application/*": tabular.JSON, "*/*": tabular.JSON,
+			"text/csv": tabular.CSV, "text/*": tabular.CSV, "text/plain": tabular.Text,
+		}[mediaType]
+		if output == tabular.CSV && params["profile"] == "excel" {
+			output = tabular.ExcelCSV
+		}
+		weight, err := strconv.ParseFloat(params["q"], 64)
+		if err != nil {
+			weight = 1
+		}
+		if strings.HasSuffix(mediaType, "*") {
+			weight *= 0.999 // A type that is named beats a wildcard.
+		}
+		if output != "" && weight > bestWeight {
+			best, bestWeight = output, weight
+		}
+	}
+	if best == "" {
+		return "", newProblem(http.StatusNotAcceptable, "accept application/json, text/csv, text/csv;profile=excel or text/plain")
+	}
+	return best, nil
+}
+
+// rowsOperation documents that op answers with rows.
+func rowsOperation(op huma.Operation) huma.Operation {
+	text := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
+	op.Responses = map[string]*huma.Response{"200": {Description: "The rows.", Content: map[string]*huma.MediaType{
+		"application/json": {Schema: &huma.Schema{Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeObject, AdditionalProperties: true}}},
+		"text/csv":         text,
+		"text/plain":       text,
+	}}}
+	return op
+}
+
+// streamRows reads the first batch before it answers, so that most failures still get a status.
+func (s *server) streamRows(ctx context.Context, output tabular.Output, rows warehouse.Reader) (*huma.StreamResponse, error) {
+	first, err := rows.Next(ctx)
+	if err != nil && !errors.Is(err, io.EOF) {
+		_ = rows.Close() // The first error is the one to report.
+		return nil, err
+	}
+	return s.stream(contentTypes[output], func(w io.Writer) error {
+		return tabular.Write(ctx, w, output, &primedReader{Reader: rows, first: first, err: err})
+	}), nil
+}
+
+// stream cuts the connection if write fails.
+func (s *server) stream(contentType string, write func(io.Writer) error) *huma.StreamResponse {
+	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+		ctx.SetHeader("Content-Type", contentType)
+		if err := write(ctx.BodyWriter()); err != nil {
+			if ctx.Context().Err() == nil {
+				s.Logger.ErrorContext(ctx.Context(), "a reply failed midway", "error", err)
+			}
+			panic(http.ErrAbortHandler)
+		}
+	}}
+}
+
+// primedReader gives again the result of a first Next.
+type primedReader struct {
+	warehouse.Reader
+	first warehouse.Batch
+	err   error
+}
+
+func (r *primedReader) Next(ctx context.Context) (warehouse.Batch, error) {
+	if first := r.first; first != nil || r.err != nil {
+		r.first = nil
+		return first, r.err
+	}
+	return r.Reader.Next(ctx)
+}

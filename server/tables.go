@@ -1,0 +1,100 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/tabular"
+	"github.com/vintage-data/vintage/server/internal/param"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// tablePage is the input of a list that belongs to a table.
+type tablePage struct {
+	param.InTable
+	catalog.Paging
+}
+
+// spacePage is the input of a list that belongs to a space.
+type spacePage struct {
+	param.InSpace
+	catalog.Paging
+}
+
+type rowPage struct {
+	Columns    warehouse.Schema  `json:"columns"`
+	Version    int               `json:"version,omitempty"`
+	Items      []json.RawMessage `json:"items" doc:"An object for each row."`
+	NextCursor string            `json:"next_cursor,omitempty"`
+}
+
+func objects(schema warehouse.Schema, rows []warehouse.Row) []json.RawMessage {
+	items := make([]json.RawMessage, len(rows))
+	for i, row := range rows {
+		items[i] = tabular.Object(schema, row)
+	}
+	return items
+}
+
+func (s *server) tableRoutes() {
+	route(s, get(spacePath+"/tables", "list-tables", "List or search tables"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			catalog.TableFilter
+			catalog.Paging
+		}) (*reply[catalog.Page[catalog.Table]], error) {
+			return respond(s.Catalog.Tables(ctx, who, in.Space, in.TableFilter, in.Paging))
+		})
+	route(s, get(tablePath, "get-table", "Get a table"),
+		func(ctx context.Context, who access.Principal, in *param.InTable) (*reply[catalog.Table], error) {
+			return respond(s.Catalog.Table(ctx, who, in.Ref()))
+		})
+	route(s, get(tablePath+"/versions", "list-versions", "List a table's versions"),
+		func(ctx context.Context, who access.Principal, in *tablePage) (*reply[catalog.Page[catalog.Version]], error) {
+			return respond(s.Catalog.Versions(ctx, who, in.Ref(), in.Paging))
+		})
+	route(s, get(tablePath+"/revisions", "list-revisions", "List the revisions of a table's definition"),
+		func(ctx context.Context, who access.Principal, in *tablePage) (*reply[catalog.Page[catalog.Revision]], error) {
+			return respond(s.Catalog.Revisions(ctx, who, in.Ref(), in.Paging))
+		})
+	route(s, get(tablePath+"/revisions/{revision}", "get-revision", "Get one revision of a table's definition"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InTable
+			Revision int `path:"revision" doc:"0 is the current one."`
+		}) (*reply[catalog.Revision], error) {
+			return respond(s.Catalog.Revision(ctx, who, in.Ref(), in.Revision))
+		})
+	s.rowRoutes()
+}
+
+func (s *server) rowRoutes() {
+	route(s, get(tablePath+"/rows", "list-rows", "Page through a table's rows"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InTable
+			catalog.Paging
+			Version int `query:"version" doc:"The current one by default."`
+		}) (*reply[rowPage], error) {
+			page, err := s.Catalog.Rows(ctx, who, in.Ref(), in.Version, in.Paging)
+			return respond(rowPage{page.Columns, page.Version, objects(page.Columns, page.Items), page.NextCursor}, err)
+		})
+	route(s, rowsOperation(get(tablePath+"/download", "download-table", "Stream all of a table's rows")),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InTable
+			param.Formatted
+			Version int `query:"version" doc:"The current one by default."`
+		}) (*huma.StreamResponse, error) {
+			output, err := negotiate(in.Format, in.Accept)
+			if err != nil {
+				return nil, err
+			}
+			rows, err := s.Catalog.Read(ctx, who, in.Ref(), in.Version)
+			if err != nil {
+				return nil, err
+			}
+			return s.streamRows(ctx, output, rows)
+		})
+}
