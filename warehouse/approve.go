@@ -47,7 +47,23 @@ func (w *Warehouse) Approve(ctx context.Context, sql string, params []Value) (Qu
 		return Query{}, Inspection{}, err
 	}
 	inspection, err := w.driver.Inspect(ctx, w.statement(q))
-	return q, inspection, fault.At("sql", err)
+	if err != nil {
+		return Query{}, Inspection{}, fault.At("sql", err)
+	}
+	q.SQL = w.bindSpellings(q.SQL, inspection.Spellings)
+	return q, inspection, nil
+}
+
+// bindSpellings makes each spelling of a table's name mean that table.
+func (w *Warehouse) bindSpellings(sql string, spellings []string) string {
+	if len(spellings) == 0 {
+		return sql
+	}
+	bindings := make([]string, len(spellings))
+	for i, name := range spellings {
+		bindings[i] = w.Dialect().Quote(name) + " AS (SELECT * FROM " + w.Dialect().Quote(strings.ToLower(name)) + ")"
+	}
+	return "WITH " + strings.Join(bindings, ", ") + " SELECT * FROM (\n" + sql + "\n)"
 }
 
 // oneStatement drops a final semicolon, and refuses text that would not stay inside brackets put
@@ -97,6 +113,8 @@ func (w *Warehouse) placeParams(tokens []sqltext.Token, params []Value) (string,
 		case numberedParam.MatchString(token.Text):
 			n, _ = strconv.Atoi(token.Text[1:])
 			numbered = true
+		case token.Text == "{" && w.Dialect() == ClickHouse:
+			return "", fault.Invalid("sql", "write a parameter as ?, or as $1, $2 and so on, and not in braces")
 		default:
 			sql.WriteString(token.Text)
 			continue

@@ -43,7 +43,7 @@ func (d Dialect) TypeName(t Type) string {
 			return fmt.Sprintf("Nullable(Decimal(%d, %d))", MaxDigits, t.Scale)
 		}
 		return "Nullable(" + [...]string{
-			0: "Nothing", Boolean: "Bool", Integer: "Int64", Float: "Float64", String: "String", Bytes: "String",
+			0: "Nothing", Boolean: "Bool", Integer: "Int64", Float: "Float64", String: "String", Bytes: "BLOB",
 			Date: "Date32", Timestamp: "DateTime64(6, 'UTC')",
 		}[t.Kind] + ")"
 	}
@@ -100,8 +100,13 @@ func (d Dialect) placeholder(n int, v Value) string {
 	switch {
 	case d == ClickHouse && v.kind == String:
 		return fmt.Sprintf("{p%d:String}", n)
+	case d == ClickHouse && v.IsNull():
+		return "NULL"
+	case d == ClickHouse && v.kind == Bytes:
+		return fmt.Sprintf("unhex({p%d:String})", n)
 	case d == ClickHouse:
-		return fmt.Sprintf("{p%d:%s}", n, d.TypeName(v.Type()))
+		// A typed parameter would read a float less exactly than a cast does.
+		return d.cast(fmt.Sprintf("{p%d:String}", n), v.Type())
 	case v.kind == String || v.IsNull():
 		return fmt.Sprintf("$%d", n)
 	}
@@ -123,7 +128,7 @@ func (d Dialect) Identity(sql string, t Type) string {
 
 func (d Dialect) syntax() sqltext.Syntax {
 	if d == ClickHouse {
-		return sqltext.Syntax{Backslashes: true, Backticks: true, LineComments: []string{"# ", "#!", "//"}}
+		return sqltext.ClickHouse()
 	}
 	return sqltext.Syntax{}
 }

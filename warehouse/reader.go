@@ -13,6 +13,15 @@ const BatchRows = 2048
 // Row has a value for each column of a schema.
 type Row []Value
 
+// Size is about how many bytes of memory the row takes.
+func (r Row) Size() int {
+	size := 0
+	for i := range r {
+		size += 40 + len(r[i].text)
+	}
+	return size
+}
+
 // Batch is some consecutive rows.
 type Batch []Row
 
@@ -63,9 +72,7 @@ func (r *funcReader) Next(ctx context.Context) (Batch, error) {
 		var row Row
 		if row, r.err = r.next(); r.err == nil {
 			batch = append(batch, row)
-			for i := range row {
-				size += 40 + len(row[i].text)
-			}
+			size += row.Size()
 		}
 	}
 	if r.err == nil || len(batch) > 0 && errors.Is(r.err, io.EOF) {

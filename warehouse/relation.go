@@ -61,7 +61,15 @@ func (w *Warehouse) render(q Query, reads *[]Name) string {
 
 func (w *Warehouse) renderRelation(r Relation, reads *[]Name) string {
 	d := w.Dialect()
-	from := "SELECT " + d.QuoteAll(r.Schema.Names()) + " FROM "
+	columns := make([]string, len(r.Schema))
+	for i, c := range r.Schema {
+		columns[i] = d.Quote(c.Name)
+		if d == ClickHouse && c.Type.Kind == Bytes {
+			// ClickHouse stores bytes as text. The cast changes nothing, but tells its driver.
+			columns[i] = d.cast(columns[i], c.Type) + " AS " + columns[i]
+		}
+	}
+	from := "SELECT " + strings.Join(columns, ", ") + " FROM "
 	if r.Query != nil {
 		return from + "(\n" + w.render(*r.Query, reads) + "\n)"
 	}

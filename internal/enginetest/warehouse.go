@@ -5,13 +5,23 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/vintage-data/vintage/internal/enginetest/clickhousetest"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
 
-// Warehouse returns an empty warehouse, which is removed when the test ends.
-func Warehouse(t testing.TB, _ bool) *warehouse.Warehouse {
+// ClickHouseURL returns the URL of an empty ClickHouse warehouse, which is removed when the test ends.
+func ClickHouseURL(t testing.TB) string {
 	t.Helper()
+	return clickhousetest.URL(t)
+}
+
+// Warehouse returns an empty warehouse, which is removed when the test ends.
+func Warehouse(t testing.TB, clickHouse bool) *warehouse.Warehouse {
+	t.Helper()
+	if clickHouse {
+		return clickhousetest.Open(t, ClickHouseURL(t))
+	}
 	wh, err := duckdb.Open(t.Context(), duckdb.Config{})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, wh.Close()) })

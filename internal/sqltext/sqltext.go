@@ -17,6 +17,11 @@ type Syntax struct {
 	LineComments []string
 }
 
+// ClickHouse is the syntax of that engine.
+func ClickHouse() Syntax {
+	return Syntax{Backslashes: true, Backticks: true, LineComments: []string{"# ", "#!", "//"}}
+}
+
 // Kind classifies a token.
 type Kind uint8
 

@@ -27,7 +27,7 @@ func listedTables(s *suite) {
 		"WITH a AS (SELECT * FROM b), c AS (SELECT * FROM a) SELECT * FROM c":                          "b",
 		"SELECT * FROM (WITH a AS (SELECT 1) SELECT * FROM a) x, a":                                    "a",
 		"SELECT * FROM a UNION ALL SELECT * FROM b":                                                    "a b",
-		`SELECT * FROM "data.csv"`:                                                                     "data.csv",
+		"SELECT * FROM a, b, c CROSS JOIN d":                                                           "a b c d",
 	} {
 		_, inspection, err := s.wh.Approve(s.Context(), sql, nil)
 		require.NoError(s, err, sql)
@@ -86,7 +86,12 @@ func refusals(s *suite) {
 }
 
 // dialectRefusals maps SQL to a word that its refusal must hold.
-func dialectRefusals(_ warehouse.Dialect, physical, file string) map[string]string {
+func dialectRefusals(d warehouse.Dialect, physical, file string) map[string]string {
+	if d == warehouse.ClickHouse {
+		return map[string]string{
+			"SELECT * FROM file(" + file + ")": "file",
+		}
+	}
 	return map[string]string{
 		"WITH d AS (DELETE FROM " + physical + " RETURNING n) SELECT * FROM d":            "DELETE",
 		"WITH d AS (INSERT INTO " + physical + " VALUES (2) RETURNING n) SELECT * FROM d": "INSERT",

@@ -4,14 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 
 	"github.com/vintage-data/vintage/warehouse"
+	"github.com/vintage-data/vintage/warehouse/clickhouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
 
 func openWarehouse(ctx context.Context, s settings) (*warehouse.Warehouse, error) {
 	if s.Warehouse != "" {
-		return nil, usageError{errors.New("--warehouse names no engine that this build has")}
+		return openClickHouse(ctx, s.Warehouse)
 	}
 	path, err := s.dataFile("warehouse.duckdb")
 	if err != nil {
@@ -22,4 +24,23 @@ func openWarehouse(ctx context.Context, s settings) (*warehouse.Warehouse, error
 		return nil, fmt.Errorf("%w. If that is vintage serve, call it with --server URL and --token TOKEN", err)
 	}
 	return wh, err
+}
+
+// openClickHouse takes the tables' engine and storage policy from the URL's query.
+func openClickHouse(ctx context.Context, text string) (*warehouse.Warehouse, error) {
+	address, err := url.Parse(text)
+	if err != nil || address.Scheme != "clickhouse" {
+		return nil, usageError{errors.New("--warehouse takes a URL such as clickhouse://USER:PASSWORD@HOST:9000/NAME")}
+	}
+	query := address.Query()
+	cfg := clickhouse.Config{Engine: query.Get("engine"), StoragePolicy: query.Get("storage_policy")}
+	query.Del("engine")
+	query.Del("storage_policy")
+	address.RawQuery = query.Encode()
+	cfg.URL = address.String()
+	wh, err := clickhouse.Open(ctx, cfg)
+	if err != nil {
+		return nil, usageError{fmt.Errorf("--warehouse: %w", err)}
+	}
+	return wh, nil
 }

@@ -1,0 +1,95 @@
+// Package proxy lets a test lose a server and get it back, without touching the server.
+package proxy
+
+import (
+	"io"
+	"net"
+	"net/url"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Proxy passes TCP connections on to one server.
+type Proxy struct {
+	// URL is the server's, with the proxy's address in it.
+	URL string
+
+	mu   sync.Mutex
+	cut  bool
+	open []net.Conn
+}
+
+// New stands in front of the server at a URL until the test ends.
+func New(t testing.TB, server string) *Proxy {
+	t.Helper()
+	address, err := url.Parse(server)
+	require.NoError(t, err)
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	target := address.Host
+	address.Host = listener.Addr().String()
+	p := &Proxy{URL: address.String()}
+
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			running.Go(func() { p.serve(client, target) })
+		}
+	})
+	t.Cleanup(func() {
+		require.NoError(t, listener.Close())
+		p.Cut()
+		running.Wait()
+	})
+	return p
+}
+
+func (p *Proxy) serve(client net.Conn, target string) {
+	defer client.Close()
+	server, err := net.Dial("tcp", target) //nolint:noctx // Cleanups still use the proxy after the test's context ends.
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	if !p.admit(client, server) {
+		return
+	}
+	pass := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from)
+		_ = to.Close()
+	}
+	var passing sync.WaitGroup
+	passing.Go(func() { pass(server, client) })
+	pass(client, server)
+	passing.Wait()
+}
+
+func (p *Proxy) admit(conns ...net.Conn) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.open = append(p.open, conns...)
+	return !p.cut
+}
+
+// Cut breaks every connection, and each new one until Restore.
+func (p *Proxy) Cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, conn := range p.open {
+		_ = conn.Close()
+	}
+	p.cut, p.open = true, nil
+}
+
+// Restore lets new connections through again.
+func (p *Proxy) Restore() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cut = false
+}

@@ -1,0 +1,85 @@
+package clickhouse
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	engine "github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// ClickHouse's error codes.
+const (
+	codeUnknownTable    = 60
+	codeSyntax          = 62
+	codeUnknownDatabase = 81
+)
+
+var (
+	// The table or database exists.
+	conflictCodes = []int32{57, 82}
+	// Too many rows, bytes or columns, too deep or big a query, too much memory or time.
+	tooLargeCodes = []int32{158, 159, 160, 161, 162, 167, 168, 191, 241, 306, 307, 396}
+	// The network, the disk, Keeper, the login and its grants, a busy server, or one that is stopping.
+	unavailableCodes = []int32{
+		3, 32, 74, 75, 76, 164, 192, 193, 194, 195, 201, 202, 203, 209, 210, 225, 236, 242, 243, 252, 279, 285, 286, 289,
+		319, 394, 425, 439, 452, 473, 478, 497, 499, 516, 735, 745, 999, 1000,
+	}
+)
+
+// errNoDatabase is the cause when a statement names a database that has not been made.
+var errNoDatabase = fault.NotFound("the warehouse has lost a database that the catalog expects")
+
+// classify gives the engine's error a kind. After ctx has ended, the reason for that is the error.
+func (d *driver) classify(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	var exception *engine.Exception
+	if !errors.As(err, &exception) {
+		// The cause is not wrapped, since io.EOF would pass for the end of a result.
+		return fault.Unavailable("ClickHouse is not answering: %s", err.Error())
+	}
+	switch code, message := exception.Code, d.tidy(exception); {
+	case code == codeUnknownDatabase:
+		return errNoDatabase
+	case code == codeUnknownTable && strings.Contains(exception.Message, d.prefix):
+		return fault.NotFound("the warehouse has lost a table that the catalog expects")
+	case slices.Contains(conflictCodes, code):
+		return fault.Conflict("%s", message)
+	case slices.Contains(tooLargeCodes, code):
+		return fault.TooLarge("%s", message)
+	case slices.Contains(unavailableCodes, code):
+		return fault.Unavailable("ClickHouse cannot do this now: %s", message)
+	default:
+		return fault.Invalid("", "%s", message)
+	}
+}
+
+var (
+	// From any of these on, a message quotes the statement as it was sent, with its physical names.
+	quotesStatement = regexp.MustCompile(`(?is)[.:,]?\s*\b(in scope|in query|while executing|while processing|while reading|while pushing|while converting|stack trace|expected one of)\b.*`)
+	suggestion      = regexp.MustCompile(`Maybe you meant: \[[^\]]*\]`)
+	position        = regexp.MustCompile(` at position \d+| \(line \d+, col \d+\)`)
+	generatedAlias  = regexp.MustCompile(`__table\d+\.`)
+)
+
+// tidy keeps what a message says of the user's own SQL.
+func (d *driver) tidy(exception *engine.Exception) string {
+	message := quotesStatement.ReplaceAllString(exception.Message, "")
+	if exception.Code == codeSyntax {
+		message = strings.TrimSuffix(position.ReplaceAllString(message, ""), "\n)")
+	}
+	if hint := suggestion.FindString(exception.Message); hint != "" && !strings.Contains(message, hint) {
+		message += ". " + hint
+	}
+	physical := regexp.MustCompile("[`\"]?\\b" + d.prefix + "\\w+[`\"]?\\.[`\"]?\\w+[`\"]?( \\([0-9a-f-]{36}\\))?")
+	return strings.TrimSpace(generatedAlias.ReplaceAllString(physical.ReplaceAllString(message, "(a stored table)"), ""))
+}

@@ -1,0 +1,144 @@
+package clickhouse
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+var (
+	predicates = set(`and empty endsWith endsWithUTF8 equals exists globalIn globalNotIn greater greaterOrEquals has hasAll
+		hasAny hasSubstr hasToken ilike in isDistinctFrom isFinite isInfinite isNaN isNotDistinctFrom isNotNull isNull
+		isValidJSON isValidUTF8 isZeroOrNull JSONHas less lessOrEquals like mapContains mapContainsKey match multiSearchAny not
+		notEmpty notEquals notILike notIn notLike notNullIn nullIn or startsWith startsWithUTF8 xor arrayAll arrayExists bitTest`)
+
+	bytesFunctions = set(`MD5 SHA1 SHA224 SHA256 SHA512 unbin unhex`)
+	bytesType      = regexp.MustCompile(`(?i)\b(BLOB|BYTEA|VARBINARY)\b`)
+	bytesWord      = regexp.MustCompile(`(?i)\b(BLOB|BYTEA|VARBINARY|MD5|SHA\d+|unbin|unhex)\b`)
+
+	// These yield their first argument, or a part of it.
+	passFirst = set(`any anyLast argMax argMin assumeNotNull first_value identity lag lagInFrame last_value lead leadInFrame
+		materialize max min nth_value nullIf substring toNullable`)
+	// These yield any of their arguments.
+	passAny = set(`coalesce concat greatest ifNull least`)
+)
+
+func mentionsBytes(sql string) bool { return bytesWord.MatchString(sql) }
+
+// always is the origin of a NULL, which suits any kind.
+const always = warehouse.Kind(255)
+
+// origins traces each column of a resolved query to where its values are made. It gives Boolean for
+// a predicate, Bytes for bytes, and zero for anything else.
+func origins(query *node, columns int) []warehouse.Kind {
+	t := tracer{sources: map[string]*node{}, known: map[*node]warehouse.Kind{}}
+	query.walk(func(n *node) {
+		if n.kind == "QUERY" || n.kind == "UNION" {
+			t.sources[n.attribute("id")] = n
+		}
+	})
+	kinds := make([]warehouse.Kind, columns)
+	for i := range kinds {
+		kinds[i] = t.column(query, i)
+	}
+	return kinds
+}
+
+type tracer struct {
+	sources map[string]*node
+	known   map[*node]warehouse.Kind
+}
+
+func (t tracer) column(query *node, i int) warehouse.Kind {
+	if query.kind == "UNION" {
+		return agree(query.part("QUERIES"), func(branch *node) warehouse.Kind { return t.column(branch, i) })
+	}
+	if projection := query.part("PROJECTION"); 0 <= i && i < len(projection) {
+		return t.expression(projection[i])
+	}
+	return 0
+}
+
+func (t tracer) expression(n *node) warehouse.Kind {
+	kind, seen := t.known[n]
+	if !seen {
+		t.known[n] = 0 // In case a column leads back to itself.
+		kind = t.trace(n)
+		t.known[n] = kind
+	}
+	return kind
+}
+
+func (t tracer) trace(n *node) warehouse.Kind {
+	switch made := n.part("EXPRESSION"); {
+	case len(made) > 0:
+		return agree(made, t.expression)
+	case n.kind == "CONSTANT" && n.attribute("constant_value") == "NULL":
+		return always
+	case bareType(n.attribute("result_type")+n.attribute("constant_value_type")) == "Bool":
+		return warehouse.Boolean
+	case n.kind == "FUNCTION":
+		return t.call(n)
+	case n.kind == "QUERY" || n.kind == "UNION":
+		return t.column(n, 0)
+	case n.kind == "COLUMN":
+		if source := t.sources[n.attribute("source_id")]; source != nil {
+			return t.column(source, columnIndex(source, n.attribute("column_name")))
+		}
+	}
+	return 0
+}
+
+func (t tracer) call(n *node) warehouse.Kind {
+	name := strings.ToLower(n.attribute("function_name"))
+	switch arguments := n.part("ARGUMENTS"); {
+	case predicates[name]:
+		return warehouse.Boolean
+	case bytesFunctions[name]:
+		return warehouse.Bytes
+	case len(arguments) == 0:
+	case name == "cast" && bytesType.MatchString(arguments[len(arguments)-1].attribute("constant_value")):
+		return warehouse.Bytes
+	case passFirst[strings.TrimSuffix(strings.TrimSuffix(name, "ornull"), "if")] || passFirst[name]:
+		return t.expression(arguments[0])
+	case passAny[name]:
+		return agree(arguments, t.expression)
+	case name == "if" || name == "multiif":
+		results := []*node{arguments[len(arguments)-1]}
+		for i := 1; i < len(arguments); i += 2 {
+			results = append(results, arguments[i])
+		}
+		return agree(results, t.expression)
+	}
+	return 0
+}
+
+// agree gives Bytes if any of the nodes does, and otherwise the kind that they share.
+func agree(nodes []*node, origin func(*node) warehouse.Kind) warehouse.Kind {
+	shared := always
+	for _, n := range nodes {
+		switch kind := origin(n); {
+		case kind == warehouse.Bytes:
+			return kind
+		case shared == always:
+			shared = kind
+		case kind != shared && kind != always:
+			shared = 0
+		}
+	}
+	return shared
+}
+
+// columnIndex finds a column among a query's, which are listed as "name Type".
+func columnIndex(query *node, name string) int {
+	if branches := query.part("QUERIES"); len(branches) > 0 {
+		return columnIndex(branches[0], name)
+	}
+	return slices.IndexFunc(query.part("PROJECTION COLUMNS"), func(column *node) bool {
+		typeName, ok := strings.CutPrefix(column.kind, name+" ")
+		base, _, _ := strings.Cut(typeName, "(")
+		return ok && !strings.Contains(base, " ")
+	})
+}

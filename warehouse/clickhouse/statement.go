@@ -1,0 +1,133 @@
+package clickhouse
+
+import (
+	"context"
+	"encoding/hex"
+	"maps"
+	"strconv"
+	"strings"
+	"time"
+
+	engine "github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// meaning holds the settings that decide what a SELECT answers. A view carries them too.
+var meaning = engine.Settings{
+	"aggregate_functions_null_for_empty": 1,
+	"except_default_mode":                "DISTINCT",
+	"group_by_use_nulls":                 1,
+	"intersect_default_mode":             "DISTINCT",
+	"join_use_nulls":                     1,
+	"precise_float_parsing":              1,
+	"union_default_mode":                 "DISTINCT",
+	"use_variant_as_common_type":         0,
+}
+
+// mode is whether a statement may change anything.
+type mode bool
+
+const (
+	reading mode = false
+	writing mode = true
+)
+
+func (m mode) settings() engine.Settings {
+	settings := engine.Settings{
+		"enable_analyzer":              1,
+		"enable_global_with_statement": 1,
+		"session_timezone":             "UTC",
+		// Room for the widest table, with a check on each column.
+		"max_query_size":            64 << 20,
+		"max_ast_elements":          5_000_000,
+		"max_expanded_ast_elements": 5_000_000,
+		// A profile may ask for part of a result in place of an error.
+		"group_by_overflow_mode": "throw", "join_overflow_mode": "throw", "read_overflow_mode": "throw",
+		"result_overflow_mode": "throw", "set_overflow_mode": "throw", "sort_overflow_mode": "throw",
+		"distinct_overflow_mode": "throw", "timeout_overflow_mode": "throw",
+	}
+	maps.Copy(settings, meaning)
+	if m == reading {
+		settings["readonly"] = 1
+		return settings
+	}
+	settings["async_insert"] = 0
+	settings["insert_deduplicate"] = 0 // A replicated table would drop a block that repeats another.
+	settings["max_table_size_to_drop"] = 0
+	return settings
+}
+
+// noDeadline ends with its context but hides the deadline, which the client library would turn into
+// a setting and a socket timeout that race with it.
+type noDeadline struct{ context.Context }
+
+func (noDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
+
+// prepare returns the context that carries a statement's options, and the statement's id.
+func prepare(ctx context.Context, m mode, params []warehouse.Value) (context.Context, string) {
+	id := "vintage-" + naming.NewID()
+	return engine.Context(noDeadline{ctx}, engine.WithQueryID(id), engine.WithSettings(m.settings()), engine.WithParameters(parameters(params))), id
+}
+
+var escaped = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`, "\x00", `\0`)
+
+// parameters binds each value as text, which its placeholder converts.
+func parameters(params []warehouse.Value) engine.Parameters {
+	bound := make(engine.Parameters, len(params))
+	for i, v := range params {
+		value := escaped.Replace(v.String())
+		switch v.Type().Kind {
+		case warehouse.Bytes:
+			value = hex.EncodeToString(v.Bytes())
+		case warehouse.Timestamp:
+			value = v.Time().Format("2006-01-02 15:04:05.000000")
+		}
+		bound["p"+strconv.Itoa(i+1)] = value
+	}
+	return bound
+}
+
+// exec runs a statement that writes.
+func (d *driver) exec(ctx context.Context, sql string, params ...warehouse.Value) error {
+	sent, id := prepare(ctx, writing, params)
+	err := d.conn.Exec(sent, sql)
+	if err != nil && ctx.Err() != nil {
+		d.kill(ctx, id)
+	}
+	return d.classify(ctx, err)
+}
+
+// kill waits for an abandoned statement to stop, so that it writes nothing after its call returns.
+// A failure is no matter: the server also stops a statement when it sees its connection closed.
+func (d *driver) kill(ctx context.Context, id string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience/3)
+	defer cancel()
+	_ = d.conn.Exec(noDeadline{ctx}, "KILL QUERY WHERE query_id = "+text(id)+" SYNC")
+}
+
+// each runs a short read, and calls visit after scanning each row into targets.
+func (d *driver) each(ctx context.Context, sql string, params []warehouse.Value, visit func(), targets ...any) error {
+	sent, id := prepare(ctx, reading, params)
+	err := d.scanAll(sent, sql, visit, targets)
+	if err != nil && ctx.Err() != nil {
+		d.kill(ctx, id)
+	}
+	return d.classify(ctx, err)
+}
+
+func (d *driver) scanAll(ctx context.Context, sql string, visit func(), targets []any) error {
+	rows, err := d.conn.Query(ctx, sql)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return err
+		}
+		visit()
+	}
+	return rows.Err()
+}
