@@ -10,15 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/tabular"
 )
-
-const maxFileBytes = 16 << 30
 
 // Options adjust an import.
 type Options struct {
@@ -40,24 +37,16 @@ func Import(ctx context.Context, cat *catalog.Catalog, who access.Principal, tab
 }
 
 func load(ctx context.Context, job *catalog.Job, content io.Reader) (catalog.Output, error) {
-	// The file is read twice, so it is copied first.
-	spool, err := os.CreateTemp("", "vintage-import-")
+	f, err := tabular.Spool(ctx, "", content)
 	if err != nil {
 		return catalog.Output{}, err
 	}
-	defer os.Remove(spool.Name())
-	defer spool.Close()
-	size, err := io.Copy(spool, io.LimitReader(content, maxFileBytes+1))
+	defer f.Close()
+	t, err := f.Table(ctx, tabular.Options{}, job.Table.Columns)
 	if err != nil {
 		return catalog.Output{}, err
 	}
-	if size > maxFileBytes {
-		return catalog.Output{}, fault.TooLarge("a file has at most %d GiB", maxFileBytes>>30)
-	}
-	rows, err := tabular.ReadCSV(ctx, io.NewSectionReader(spool, 0, size), job.Table.Columns)
-	if err != nil {
-		return catalog.Output{}, err
-	}
+	rows := t.Rows()
 	defer rows.Close()
 	stored, err := job.Load(ctx, rows)
 	return catalog.Output{Stored: stored}, err

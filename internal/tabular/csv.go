@@ -1,111 +1,141 @@
 package tabular
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"io"
-	"strconv"
-	"unicode/utf8"
+	"strings"
 
-	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-const maxCellBytes = 16 << 20
-
-// cell keeps whether it was quoted, which package encoding/csv does not: that is what tells the
-// empty string from NULL.
-type cell struct {
-	text   string
-	quoted bool
-}
-
-// csvScanner splits RFC 4180 text into records.
+// csvScanner splits delimited text into records. Unlike package encoding/csv it keeps whether a
+// cell was quoted, which tells the empty string from NULL, and it keeps a CRLF inside quotes.
 type csvScanner struct {
-	in *bufio.Reader
-	// line is the one being read, and start the one on which the last record began.
-	line, start int
-	text        []byte
+	*window
+	dialect
+	cells []cell
+	stops [256]bool
+	// loose is set by a quote that RFC 4180 does not allow.
+	loose bool
+	// ends counts the lines that ended in LF, CRLF and CR.
+	ends [3]int
 }
 
-func newCSVScanner(r io.Reader) *csvScanner {
-	in := bufio.NewReaderSize(r, 256<<10)
-	if mark, _ := in.Peek(3); bytes.Equal(mark, []byte("\xef\xbb\xbf")) {
-		_, _ = in.Discard(3) // They are buffered.
+// dialect is how fields are separated.
+type dialect struct {
+	delimiter byte
+	// spaced says that spaces after a delimiter belong to it.
+	spaced bool
+}
+
+// errShort means that the window ends inside a record.
+var errShort = errors.New("the record goes on")
+
+func newCSVScanner(w *window, d dialect) *csvScanner {
+	s := &csvScanner{window: w, dialect: d}
+	for _, b := range []byte{d.delimiter, '\n', '\r', '"'} {
+		s.stops[b] = true
 	}
-	return &csvScanner{in: in, line: 1}
+	return s
 }
 
-func lineFault(line int, format string, args ...any) error {
-	return fault.Invalid("line "+strconv.Itoa(line), format, args...)
-}
-
-// next returns a record, or io.EOF after the last.
-func (s *csvScanner) next() ([]cell, error) {
-	if _, err := s.in.Peek(1); err != nil {
-		return nil, err
-	}
-	s.start = s.line
-	var record []cell
+func (s *csvScanner) next() (record, error) {
 	for {
-		c, last, err := s.cell()
+		if s.rest == "" && s.ended {
+			return record{}, io.EOF
+		}
+		size, lines, err := s.split()
+		if err == nil {
+			r := record{s.line, s.cells}
+			err = s.check(s.rest[:size])
+			s.rest, s.line = s.rest[size:], s.line+lines
+			return r, err
+		}
+		if errors.Is(err, errShort) {
+			err = s.grow()
+		}
 		if err != nil {
-			return nil, err
-		}
-		if record = append(record, c); last {
-			return record, nil
-		}
-		if len(record) >= warehouse.MaxColumns {
-			return nil, fault.TooLarge("line %d has more than %d columns", s.start, warehouse.MaxColumns)
+			return record{}, err
 		}
 	}
 }
 
-func (s *csvScanner) cell() (c cell, last bool, err error) {
-	s.text = s.text[:0]
-	for open := false; ; {
-		b, err := s.in.ReadByte()
+// split fills cells from the window's first record, and measures that.
+func (s *csvScanner) split() (size, lines int, err error) {
+	s.cells = s.cells[:0]
+	for text, at := s.rest, 0; ; at++ {
+		for s.spaced && at < len(text) && text[at] == ' ' {
+			at++
+		}
+		var c cell
+		if at < len(text) && text[at] == '"' {
+			if c, at, err = s.quotedCell(at, s.line+lines); err != nil {
+				return 0, 0, err
+			}
+			lines += lineEnds(c.text)
+		} else {
+			start := at
+			at = s.bareEnd(at)
+			c.text = text[start:at]
+		}
+		s.cells = append(s.cells, c)
 		switch {
-		case errors.Is(err, io.EOF) && open:
-			return c, false, lineFault(s.start, "a quote is never closed")
-		case err != nil && !errors.Is(err, io.EOF):
-			return c, false, err
-		case err != nil || !open && (b == ',' || b == '\n' || b == '\r'):
-			if b == '\r' {
-				s.skip('\n')
-			}
-			if last = b != ','; last {
-				s.line++
-			}
-			if !utf8.Valid(s.text) || bytes.IndexByte(s.text, 0) >= 0 {
-				return c, false, lineFault(s.start, "the text is not UTF-8: save the file as UTF-8")
-			}
-			c.text = string(s.text)
-			return c, last, nil
-		case b == '"' && open && !s.skip('"'):
-			open = false
-		case b == '"' && !c.quoted && len(s.text) == 0:
-			open, c.quoted = true, true
-		case c.quoted && !open:
-			return c, false, lineFault(s.line, `text follows a closing quote: write a quote inside quotes as ""`)
-		case len(s.text) >= maxCellBytes:
-			return c, false, fault.TooLarge("line %d has a cell of more than %d MiB", s.start, maxCellBytes>>20)
+		case len(c.text) > maxCellBytes:
+			return 0, 0, errLongCell(s.line)
+		case len(s.cells) > warehouse.MaxColumns:
+			return 0, 0, errManyColumns(s.line)
+		case at+1 >= len(text) && !s.ended:
+			return 0, 0, errShort
+		case at == len(text):
+			return at, lines, nil
+		case text[at] == s.delimiter:
+		case text[at] == '\n':
+			s.ends[0]++
+			return at + 1, lines + 1, nil
+		case strings.HasPrefix(text[at:], "\r\n"):
+			s.ends[1]++
+			return at + 2, lines + 1, nil
+		case text[at] == '\r':
+			s.ends[2]++
+			return at + 1, lines + 1, nil
 		default:
-			if b == '\n' {
-				s.line++
-			}
-			s.text = append(s.text, b)
+			return 0, 0, lineFault(s.line+lines, `text follows a closing quote: write a quote inside quotes as ""`)
 		}
 	}
 }
 
-// skip consumes the next byte if it is b.
-func (s *csvScanner) skip(b byte) bool {
-	next, _ := s.in.Peek(1)
-	if len(next) == 0 || next[0] != b {
-		return false
+func (s *csvScanner) bareEnd(at int) int {
+	for text := s.rest; at < len(text); at++ {
+		if b := text[at]; s.stops[b] {
+			if b != '"' {
+				break
+			}
+			s.loose = true
+		}
 	}
-	_, _ = s.in.Discard(1) // It is buffered.
-	return true
+	return at
+}
+
+func (s *csvScanner) quotedCell(open, line int) (c cell, end int, err error) {
+	text, escaped := s.rest, false
+	for end = open + 1; ; end++ {
+		i := strings.IndexByte(text[end:], '"')
+		switch {
+		case i < 0 && s.ended:
+			return c, 0, lineFault(line, "a quote is never closed")
+		case i < 0:
+			return c, 0, errShort
+		}
+		if end += i + 1; end == len(text) || text[end] != '"' {
+			break
+		}
+		escaped = true
+	}
+	if c = (cell{text[open+1 : end-1], quoted}); escaped {
+		c.text = strings.ReplaceAll(c.text, `""`, `"`)
+	}
+	for end < len(text) && text[end] == ' ' && s.delimiter != ' ' {
+		end, s.loose = end+1, true
+	}
+	return c, end, nil
 }

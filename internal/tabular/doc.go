@@ -1,4 +1,12 @@
 // Package tabular reads and writes tables as files, for every package that imports or exports one.
 //
-// Reading never guesses silently: a value arrives whole, or the error names its line and column.
+// A [File] holds one table or, as a workbook or a zip, several. [File.Table] reads one of them from
+// end to end to find its layout and types, and its rows are then a second reading. So a late row
+// cannot be misread, and memory does not grow with the number of rows.
+//
+// Reading never guesses silently. What was guessed is listed in [Table.Guesses]; what the file does
+// not settle is an error that names the column and the option; and a value arrives whole, or the
+// error names its line and column.
+//
+// [ReadExactCSV] and [ReadExactParquet] guess nothing: they undo [Write] and [WriteParquet].
 package tabular

@@ -1,87 +1,241 @@
 package tabular
 
 import (
-	"regexp"
+	"encoding/base64"
+	"fmt"
+	"strconv"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// A leading zero or plus sign marks a code, such as 0171 or +4712345678, and not a number.
-var (
-	exactPattern = regexp.MustCompile(`^-?(0|[1-9]\d*)(?:\.(\d+))?$`)
-	floatPattern = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+[eE][-+]?|[eE][-+])\d+$`)
-)
-
-// evidence is what a column's cells have shown of its type.
-type evidence struct {
-	kind warehouse.Kind
-	// whole and scale are the most digits seen before and after a number's point.
-	whole, scale int
-	// inexact is set by a number that a float would round.
-	inexact bool
+// sighting is a cell that a message can point at.
+type sighting struct {
+	line int
+	text string
 }
 
-func parses(kind warehouse.Kind, text string) bool {
-	_, err := warehouse.Parse(warehouse.Type{Kind: kind}, text)
-	return err == nil
+func (s sighting) String() string { return fmt.Sprintf("line %d has %s", s.line, fault.Quote(s.text)) }
+
+// sightings counts some cells, and keeps the first.
+type sightings struct {
+	sighting
+	count int
 }
 
-func (e *evidence) add(text string) {
-	if text == "" || e.kind == warehouse.String {
+func (s *sightings) add(line int, text string) {
+	if s.count++; s.count == 1 {
+		// The copy lets go of the block that the text is part of.
+		s.sighting = sighting{line, strings.Clone(text[:min(len(text), 400)])}
+	}
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// tally counts the cells that one way of reading a column can and cannot read.
+type tally struct {
+	hits   int
+	misses sightings
+}
+
+func (t *tally) count(hit bool, line int, text string) {
+	if hit {
+		t.hits++
+	} else {
+		t.misses.add(line, text)
+	}
+}
+
+// open is false once the reading is hopeless, and not worth trying on more cells.
+func (t *tally) open() bool { return t.misses.count <= t.hits+100 }
+
+func (t *tally) all() bool { return t.misses.count == 0 }
+
+func (t *tally) most() bool { return t.hits > 0 && t.hits >= t.misses.count }
+
+// numberEvidence is what a column has shown of being numbers with one decimal mark.
+type numberEvidence struct {
+	tally
+	traits               traits
+	whole, scale, needed int
+	// These count the numbers that are no integer of 64 bits, no float, no date, and so on.
+	wide, inexact, undated, unlikeSerials, accounting, nonFinite int
+	codes                                                        sightings
+}
+
+func (e *numberEvidence) add(n *number, ok bool, line int, text string) {
+	if e.count(ok, line, text); !ok {
 		return
 	}
-	kind := warehouse.String
-	if m := exactPattern.FindStringSubmatch(text); m != nil {
-		whole := len(strings.TrimPrefix(m[1], "0"))
-		e.whole, e.scale, kind = max(e.whole, whole), max(e.scale, len(m[2])), warehouse.Decimal
-		e.inexact = e.inexact || whole+len(m[2]) > 15 && !floatHolds(text)
-		if m[2] == "" && parses(warehouse.Integer, text) {
-			kind = warehouse.Integer
+	e.traits |= n.traits
+	e.whole, e.scale, e.needed = max(e.whole, n.whole), max(e.scale, n.scale), max(e.needed, n.needed)
+	if n.traits&coded != 0 {
+		e.codes.add(line, text)
+	}
+	if n.traits&accounting != 0 {
+		e.accounting++
+	}
+	if n.traits&nonFinite != 0 {
+		e.nonFinite++
+	}
+	if n.whole > 18 && !n.fitsInteger() {
+		e.wide++
+	}
+	if e.inexact == 0 && !n.fitsFloat() {
+		e.inexact++
+	}
+	if e.undated == 0 {
+		if _, ok := dateNumber(*n); !ok {
+			e.undated++
+		} else if n.whole != 5 || n.text < "2" || n.text >= "6" {
+			e.unlikeSerials++
 		}
-	} else if floatPattern.MatchString(text) && parses(warehouse.Float, text) {
-		kind = warehouse.Float
 	}
-	for _, other := range []warehouse.Kind{warehouse.Boolean, warehouse.Date, warehouse.Timestamp} {
-		if kind == warehouse.String && parses(other, text) {
-			kind = other
-		}
-	}
-	e.kind = wider(e.kind, kind)
 }
 
-func floatHolds(text string) bool {
-	v, err := warehouse.Parse(warehouse.Type{Kind: warehouse.Float}, text)
-	return err == nil && v.String() == text
-}
-
-func wider(a, b warehouse.Kind) warehouse.Kind {
-	a, b = min(a, b), max(a, b)
-	if a == 0 || a == b || a >= warehouse.Integer && b <= warehouse.Float || a == warehouse.Date {
-		return b
+// holds tells whether a type of number has room for every one.
+func (e *numberEvidence) holds(t warehouse.Type) bool {
+	switch t.Kind {
+	case warehouse.Integer:
+		return e.needed == 0 && e.wide == 0 && e.nonFinite == 0
+	case warehouse.Decimal:
+		return e.needed <= t.Scale && e.whole+t.Scale <= warehouse.MaxDigits && e.nonFinite == 0
 	}
-	return warehouse.String
+	return e.inexact == 0
 }
 
-// fits tells whether t holds every cell seen.
-func (e *evidence) fits(t warehouse.Type) bool {
+// narrowest is the zero Type if no type of number has room for every one.
+func (e *numberEvidence) narrowest() warehouse.Type {
+	types := []warehouse.Type{{Kind: warehouse.Integer}, {Kind: warehouse.Decimal, Scale: e.scale}, {Kind: warehouse.Float}}
 	switch {
-	case wider(e.kind, t.Kind) != t.Kind:
-		return false
-	case t.Kind == warehouse.Decimal:
-		return e.scale <= t.Scale && e.whole+t.Scale <= warehouse.MaxDigits
+	case e.traits&exponent != 0:
+		types = []warehouse.Type{types[2], types[1]}
+	case e.scale > 0:
+		types = types[1:]
 	}
-	return t.Kind != warehouse.Float || !e.inexact
+	for _, t := range types {
+		if e.holds(t) {
+			return t
+		}
+	}
+	return warehouse.Type{}
 }
 
-// best is the narrowest type that holds every cell.
-func (e *evidence) best() warehouse.Type {
-	t := warehouse.Type{Kind: e.kind}
-	if e.kind == warehouse.Decimal {
-		t.Scale = e.scale
+// evidence is what a column's cells have shown of its type, under each way of reading them.
+type evidence struct {
+	values, textual, opaque int
+	shortest, longest       int
+	padded, emptyQuotes     sightings
+	emptyBare, nulls        int
+	notBase64, paddedQuotes int
+
+	booleans booleanEvidence
+	// numbers are with a decimal point, and with a decimal comma.
+	numbers [2]numberEvidence
+	dates   [len(orderNames)]tally
+	// dateTraits are those of every date.
+	dateTraits traits
+	// twoNumbers and twoDates are cells that read differently by the mark, or by the order.
+	twoNumbers, twoDates sightings
+	// amounts are numbers with a unit or a currency.
+	amounts sightings
+}
+
+func (e *evidence) add(line int, c cell, text string) {
+	switch {
+	case len(text) != len(c.text) && c.form == quoted:
+		e.paddedQuotes++
+	case len(text) != len(c.text):
+		e.padded.add(line, c.text)
+	case c.text == "" && c.form == quoted:
+		e.emptyQuotes.add(line, "")
+	case c.text == "":
+		e.emptyBare++
 	}
-	if e.kind == 0 || !e.fits(t) {
-		return warehouse.Type{Kind: warehouse.String}
+	if text == "" {
+		return
 	}
-	return t
+	if e.values++; e.values == 1 {
+		e.shortest = len(text)
+	}
+	e.shortest, e.longest = min(e.shortest, len(text)), max(e.longest, len(text))
+	switch c.form {
+	case textual:
+		e.textual++
+	case opaque:
+		e.opaque++
+	}
+	if e.notBase64 == 0 {
+		if _, err := base64.StdEncoding.DecodeString(text); err != nil {
+			e.notBase64++
+		}
+	}
+	if e.booleans.open() {
+		e.booleans.add(line, text)
+	}
+	if e.numbers[0].open() || e.numbers[1].open() {
+		e.addNumber(line, text, c.form == numeric)
+	}
+	if e.dates[dayFirst].open() || e.dates[monthFirst].open() || e.dates[yearFirst].open() {
+		e.addDate(line, text)
+	}
+}
+
+func (e *evidence) addNumber(line int, text string, known bool) {
+	point, isPoint := scanNumber(text, '.')
+	if known {
+		point.traits &^= coded | marked
+	}
+	e.numbers[0].add(&point, isPoint, line, text)
+	if !e.numbers[1].open() {
+		return
+	}
+	comma, isComma := point, isPoint
+	if !known && (!isPoint || point.traits&(marked|grouped) != 0) {
+		if comma, isComma = scanNumber(text, ','); isPoint && isComma && point.text != comma.text {
+			e.twoNumbers.add(line, text)
+		}
+	}
+	if e.numbers[1].add(&comma, isComma, line, text); !isPoint && !isComma && isAmount(text) {
+		e.amounts.add(line, text)
+	}
+}
+
+func isAmount(text string) bool {
+	bare := strings.Trim(text, "$€£¥%-() \u00a0")
+	if at := strings.LastIndexByte(text, ' '); at > 0 && len(text)-at <= 4 && !isDigit(text[len(text)-1]) {
+		bare = text[:at]
+	}
+	n, point := scanNumber(bare, '.')
+	_, comma := scanNumber(bare, ',')
+	return (point || comma) && n.traits&nonFinite == 0
+}
+
+func (e *evidence) addDate(line int, text string) {
+	m, ok := scanMoment(text)
+	if ok {
+		e.dateTraits |= m.traits
+	}
+	if !ok || !m.open {
+		if ok {
+			_, ok = m.in(yearFirst)
+		}
+		for order := range e.dates {
+			e.dates[order].count(ok, line, text)
+		}
+		return
+	}
+	for order := range e.dates {
+		_, ok := m.in(dateOrder(order))
+		e.dates[order].count(ok, line, text)
+	}
+	if m.parts[0] != m.parts[1] && m.parts[0] <= 12 && m.parts[1] <= 12 {
+		e.twoDates.add(line, text)
+	}
 }

@@ -1,0 +1,210 @@
+package tabular
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// parquetFile has a column for each field at the top. A nested field is JSON text.
+type parquetFile struct {
+	file *parquet.File
+	// schema has the names and types that the file states.
+	schema warehouse.Schema
+	// leaves read the file's physical columns, by index.
+	leaves []leaf
+}
+
+// contain turns the library's panic on a damaged file into an error.
+func contain(err *error) {
+	if r := recover(); r != nil {
+		*err = damaged("Parquet file", fmt.Errorf("%v", r))
+	}
+}
+
+func openParquet(r io.ReaderAt, size int64) (_ *parquetFile, err error) {
+	defer contain(&err)
+	file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return nil, damaged("Parquet file", err)
+	}
+	p := &parquetFile{file: file}
+	var faults fault.List
+	for _, top := range file.Root().Columns() {
+		c := warehouse.Column{Name: top.Name(), Type: stringType}
+		for _, column := range leavesOf(top) {
+			l, err := leafOf(column.Type())
+			faults.Merge("column "+fault.Quote(top.Name()), err)
+			if p.leaves = append(p.leaves, l); isFlat(top) {
+				c.Type = l.Type
+			}
+		}
+		p.schema = append(p.schema, c)
+	}
+	if len(p.leaves) > warehouse.MaxColumns {
+		return nil, fault.TooLarge("the file has more than %d columns", warehouse.MaxColumns)
+	}
+	return p, faults.Err()
+}
+
+func isFlat(c *parquet.Column) bool { return c.Leaf() && !c.Repeated() }
+
+func leavesOf(c *parquet.Column) (leaves []*parquet.Column) {
+	if c.Leaf() {
+		return []*parquet.Column{c}
+	}
+	for _, child := range c.Columns() {
+		leaves = append(leaves, leavesOf(child)...)
+	}
+	return leaves
+}
+
+func (r *reading) parquet(data *io.SectionReader) (*Table, error) {
+	p, err := openParquet(data, data.Size())
+	if err != nil {
+		return nil, err
+	}
+	stated := p.schema.Normalize()
+	schema := slices.Clone(stated)
+	kept := map[string]bool{}
+	for i, c := range schema {
+		t, given := r.Types[c.Name]
+		switch at := r.previous.Index(c.Name); {
+		case given:
+			schema[i].Type = t
+		case r.AllText:
+			schema[i].Type = stringType
+		case at >= 0 && r.previous[at].Type != c.Type:
+			schema[i].Type, kept[c.Name] = r.previous[at].Type, true
+		}
+	}
+	if len(kept) == 0 {
+		return p.table(schema, &r.Options), nil
+	}
+	for row, err := range p.table(slices.Clone(schema), &r.Options).Records(r.ctx) {
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range row.Faults {
+			if i := schema.Index(f.Field); kept[f.Field] {
+				r.guesses.add("column %s: was %s and is now %s, as not every value fits", f.Field, schema[i].Type, stated[i].Type)
+				schema[i].Type, kept[f.Field] = stated[i].Type, false
+			}
+		}
+	}
+	return p.table(schema, &r.Options), nil
+}
+
+// table reads the file as the schema's types. The options may be nil.
+func (p *parquetFile) table(schema warehouse.Schema, opts *Options) *Table {
+	if opts == nil {
+		opts = &Options{}
+	}
+	parsers := make([]parser, len(schema))
+	for i, c := range schema {
+		parsers[i] = parser{Type: c.Type, comma: opts.DecimalMark == ",", order: yearFirst, nulls: opts.Nulls, trim: opts.Trim}
+		if order := slices.Index(orderNames[:], opts.DateOrder); order >= 0 {
+			parsers[i].order = dateOrder(order)
+		}
+	}
+	return &Table{Schema: schema, Count: p.file.NumRows(), open: func() (recordReader, error) {
+		return &parquetReader{parquetFile: p, names: schema.Names(), parsers: parsers, groups: p.file.RowGroups(),
+			buffer: make([]parquet.Row, 64), values: make([][]parquet.Value, len(p.leaves))}, nil
+	}}
+}
+
+type parquetReader struct {
+	*parquetFile
+	names   []string
+	parsers []parser
+
+	groups          []parquet.RowGroup
+	rows            parquet.Rows
+	drained         bool
+	buffer, pending []parquet.Row
+	// values are those of the row at hand, by physical column.
+	values [][]parquet.Value
+	line   int
+	slab   slab
+}
+
+func (r *parquetReader) next() (_ Record, err error) {
+	defer contain(&err)
+	for len(r.pending) == 0 {
+		if err := r.fill(); err != nil {
+			return Record{}, err
+		}
+	}
+	clear(r.values)
+	r.pending[0].Range(func(column int, values []parquet.Value) bool {
+		r.values[column] = values
+		return true
+	})
+	r.pending, r.line = r.pending[1:], r.line+1
+	out := Record{Line: r.line, Row: r.slab.row(len(r.parsers))}
+	for i, top := range r.file.Root().Columns() {
+		v, err := r.value(top, &r.parsers[i])
+		if err != nil {
+			out.Faults.Add(r.names[i], "%v", err)
+			continue
+		}
+		if v.Type().Kind == warehouse.String && len(v.String()) > maxCellBytes {
+			return out, errLongCell(r.line)
+		}
+		out.Row[i] = v
+	}
+	return out, nil
+}
+
+func (r *parquetReader) fill() error {
+	if r.rows == nil || r.drained {
+		if err := r.close(); err != nil {
+			return err
+		}
+		if len(r.groups) == 0 {
+			if int64(r.line) != r.file.NumRows() {
+				return damaged("Parquet file", fmt.Errorf("it has %d of its %d rows", r.line, r.file.NumRows()))
+			}
+			return io.EOF
+		}
+		r.rows, r.groups = r.groups[0].Rows(), r.groups[1:]
+	}
+	n, err := r.rows.ReadRows(r.buffer)
+	if r.pending, r.drained = r.buffer[:n], errors.Is(err, io.EOF) || n == 0; err != nil && !errors.Is(err, io.EOF) {
+		return damaged("Parquet file", err)
+	}
+	return nil
+}
+
+func (r *parquetReader) close() error {
+	rows := r.rows
+	if r.rows = nil; rows == nil {
+		return nil
+	}
+	return rows.Close()
+}
+
+func (r *parquetReader) value(top *parquet.Column, p *parser) (v warehouse.Value, err error) {
+	if isFlat(top) {
+		v, err = r.leaves[top.Index()].value(r.values[top.Index()][0], p.Kind == warehouse.String)
+	} else {
+		v, err = (&nesting{leaves: r.leaves, values: r.values}).text(top)
+	}
+	switch kind := v.Type().Kind; {
+	case err != nil || v.IsNull():
+		return v, err
+	case kind == warehouse.String:
+		return p.parse(cell{v.String(), textual})
+	case kind == warehouse.Bytes && p.Kind == warehouse.String:
+		return warehouse.StringValue(string(v.Bytes())).Convert(p.Type)
+	case p.Kind == warehouse.String:
+		return warehouse.StringValue(v.String()), nil
+	}
+	return v.Convert(p.Type)
+}

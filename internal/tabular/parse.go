@@ -1,0 +1,104 @@
+package tabular
+
+import (
+	"slices"
+	"time"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// parser makes values of one column's cells.
+type parser struct {
+	warehouse.Type
+	comma            bool
+	order            dateOrder
+	nulls            []string
+	trim, quotesNull bool
+}
+
+func (p *parser) parse(c cell) (warehouse.Value, error) {
+	text := c.trimmed()
+	if slices.Contains(p.nulls, text) || c.text == "" && (c.form == bare || p.quotesNull) {
+		return warehouse.Value{}, nil
+	}
+	switch {
+	case p.Kind == warehouse.String && !p.trim:
+		return warehouse.StringValue(c.text), nil
+	case p.Kind == warehouse.String && (text != "" || c.form != bare):
+		return warehouse.StringValue(text), nil
+	case p.Kind == warehouse.Bytes:
+		return warehouse.Parse(p.Type, text)
+	case text == "":
+		return warehouse.Value{}, nil
+	case p.Kind == warehouse.Boolean:
+		if i := booleanIndex(text); i >= 0 {
+			return warehouse.BoolValue(i%2 == 1), nil
+		}
+	case p.Kind == warehouse.Date || p.Kind == warehouse.Timestamp:
+		return p.moment(text, c.form)
+	default:
+		n, ok := p.number(text, c.form)
+		if ok && p.Kind == warehouse.Float && !n.fitsFloat() {
+			return warehouse.Value{}, fault.Invalid("", "%s has more digits than a float holds", fault.Quote(text))
+		}
+		if ok {
+			return warehouse.Parse(p.Type, n.text)
+		}
+	}
+	return warehouse.Value{}, fault.Invalid("", "%s is not a valid %s", fault.Quote(text), p.Kind)
+}
+
+func (p *parser) number(text string, f form) (number, bool) {
+	if p.comma && f != numeric {
+		return scanNumber(text, ',')
+	}
+	return scanNumber(text, '.')
+}
+
+func (p *parser) moment(text string, f form) (warehouse.Value, error) {
+	var t time.Time
+	m, ok := scanMoment(text)
+	if ok {
+		t, ok = m.in(p.order)
+	} else if n, isNumber := p.number(text, f); isNumber {
+		t, ok = dateNumber(n)
+	}
+	switch {
+	case ok && p.Kind == warehouse.Date:
+		return warehouse.DateValue(t)
+	case ok:
+		return warehouse.TimestampValue(t)
+	case m.open:
+		return warehouse.Value{}, fault.Invalid("", "%s is not a %s in the order %s", fault.Quote(text), p.Kind, orderNames[p.order])
+	}
+	// This says what is wrong with it.
+	return warehouse.Parse(p.Type, text)
+}
+
+// verbatim tells whether every cell is already the exact text of its value, so that an engine's
+// own cast would give the same.
+func (p *parser) verbatim(e *evidence) bool {
+	if e.nulls > 0 || p.trim {
+		return false
+	}
+	if p.Kind == warehouse.String {
+		return !p.quotesNull || e.emptyQuotes.count == 0
+	}
+	if e.padded.count > 0 || e.paddedQuotes > 0 || e.emptyQuotes.count > 0 {
+		return false
+	}
+	switch n := &e.numbers[0]; p.Kind {
+	case warehouse.Boolean:
+		return e.booleans.all() && !e.booleans.respelled
+	case warehouse.Integer, warehouse.Decimal:
+		return !p.comma && n.all() && n.traits&^marked == 0 && n.scale <= p.Scale && n.holds(p.Type)
+	case warehouse.Float:
+		return !p.comma && n.all() && n.traits&^(marked|exponent) == 0 && n.holds(p.Type)
+	case warehouse.Date:
+		return e.dates[yearFirst].all() && e.dateTraits == 0
+	case warehouse.Timestamp:
+		return e.dates[yearFirst].all() && e.dateTraits&respelled == 0
+	}
+	return false
+}

@@ -1,0 +1,262 @@
+package tabular
+
+import (
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf16"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+func (r *reading) sheet(b *workbook, location string) (*Table, error) {
+	if err := b.loadStrings(r.ctx); err != nil {
+		return nil, err
+	}
+	var last *sheetScanner
+	g := &grid{reading: r, open: func() (scanner, error) {
+		p, err := b.open(location)
+		last = &sheetScanner{workbook: b, in: p}
+		return last, err
+	}}
+	sample, err := g.open()
+	if err != nil {
+		return nil, err
+	}
+	rows, _ := firstRecords(sample) // A fault recurs when the sheet is read.
+	g.headerLine = r.findHeader(rows)
+	t, err := g.table()
+	if last.hidden.count > 0 {
+		r.guesses.add("kept %s, from line %d", plural(last.hidden.count, "hidden row"), last.hidden.line)
+	}
+	if last.merged.count > 0 {
+		r.guesses.add("read merged cells (%s) as one value in the first, and NULL in the rest", fault.Quote(last.merged.text))
+	}
+	return t, err
+}
+
+// isEmpty is true also of a chart's sheet.
+func (b *workbook) isEmpty(ctx context.Context, location string) (bool, error) {
+	p, err := b.open(location)
+	if err != nil {
+		return false, err
+	}
+	for ; ctx.Err() == nil; p.renew() {
+		token, err := p.Token()
+		if errors.Is(err, io.EOF) {
+			return true, nil
+		}
+		if err != nil {
+			return false, damaged("workbook", err)
+		}
+		if start, ok := token.(xml.StartElement); ok && (start.Name.Local == "v" || start.Name.Local == "is" || start.Name.Local == "f") {
+			return false, nil
+		}
+	}
+	return false, context.Cause(ctx)
+}
+
+// sheetScanner yields a sheet's rows, numbered as the spreadsheet shows them.
+type sheetScanner struct {
+	*workbook
+	in             xmlPart
+	line, column   int
+	cells          []cell
+	complete       bool
+	hidden, merged sightings
+}
+
+func (s *sheetScanner) next() (record, error) {
+	for s.in.renew(); ; {
+		token, err := s.in.RawToken()
+		switch {
+		case errors.Is(err, io.EOF) && s.complete:
+			return record{}, err
+		case err != nil:
+			return record{}, damaged("workbook", err)
+		}
+		switch t := token.(type) {
+		case xml.StartElement:
+			if err := s.start(t); err != nil {
+				return record{}, err
+			}
+		case xml.EndElement:
+			if s.complete = s.complete || t.Name.Local == "sheetData"; t.Name.Local == "row" && !s.complete {
+				return record{s.line, s.cells}, nil
+			}
+		}
+	}
+}
+
+func (s *sheetScanner) start(t xml.StartElement) error {
+	switch name := t.Name.Local; {
+	case name == "mergeCell":
+		s.merged.add(0, attribute(t, "ref"))
+	case s.complete:
+	case name == "row":
+		s.line, s.column, s.cells = s.line+1, 0, s.cells[:0]
+		if line, err := strconv.Atoi(attribute(t, "r")); err == nil {
+			s.line = line
+		}
+		if hidden := attribute(t, "hidden"); hidden == "1" || hidden == "true" {
+			s.hidden.add(s.line, "")
+		}
+	case name == "c":
+		return s.readCell(t)
+	}
+	return nil
+}
+
+func attribute(t xml.StartElement, name string) string {
+	for _, a := range t.Attr {
+		if a.Name.Local == name {
+			return a.Value
+		}
+	}
+	return ""
+}
+
+func (s *sheetScanner) readCell(t xml.StartElement) error {
+	s.column++
+	if letters, _ := cutLetters(attribute(t, "r")); letters != "" {
+		s.column = 0
+		for _, letter := range []byte(letters[:min(len(letters), 4)]) {
+			s.column = s.column*26 + int(letter|0x20-'a') + 1
+		}
+	}
+	raw, err := s.in.content("c")
+	if err != nil {
+		return damaged("workbook", err)
+	}
+	c, err := s.cell(raw, attribute(t, "t"), attribute(t, "s"))
+	switch {
+	case err != nil:
+		return lineFault(s.line, "cell %s: %v", fault.Quote(attribute(t, "r")), err)
+	case c.text == "":
+		return nil
+	case len(c.text) > maxCellBytes:
+		return errLongCell(s.line)
+	case s.column > warehouse.MaxColumns:
+		return errManyColumns(s.line)
+	}
+	for len(s.cells) < s.column {
+		s.cells = append(s.cells, cell{})
+	}
+	s.cells[s.column-1] = c
+	return nil
+}
+
+func (s *sheetScanner) cell(raw content, kind, style string) (cell, error) {
+	switch {
+	case kind == "inlineStr" || kind == "str" && (raw.stored || !raw.formula):
+		return cell{raw.text, textual}, nil
+	case raw.text == "" && raw.formula:
+		return cell{}, errors.New("its formula has no saved result: open the workbook in a spreadsheet, and save it again")
+	case raw.text == "" || kind == "e":
+		return cell{text: raw.text}, nil
+	case kind == "b":
+		return cell{text: strconv.FormatBool(raw.text == "1" || raw.text == "true")}, nil
+	case kind == "s":
+		i, err := strconv.Atoi(raw.text)
+		if err != nil || i < 0 || i >= len(s.strings) {
+			return cell{}, errors.New("its text is missing, so the workbook is damaged")
+		}
+		return cell{s.strings[i], textual}, nil
+	}
+	var format numberStyle
+	if i, _ := strconv.Atoi(style); 0 <= i && i < len(s.styles) { // No style is the first.
+		format = s.styles[i]
+	}
+	if kind == "d" && !format.clock {
+		return cell{text: strings.TrimSuffix(strings.TrimSuffix(raw.text, "Z"), "T00:00:00")}, nil
+	}
+	if kind == "d" {
+		return cell{text: raw.text}, nil
+	}
+	return format.cell(strings.TrimSpace(raw.text), s.from1904)
+}
+
+// cell gives a number as the sheet means it.
+func (style numberStyle) cell(text string, from1904 bool) (cell, error) {
+	f, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return cell{}, fmt.Errorf("%s is not a number, so the workbook is damaged", fault.Quote(text))
+	}
+	_, rest := cutDigits(strings.TrimPrefix(text, "-"))
+	switch t, dated := fromSerial(f, from1904); {
+	case style.date && dated && !style.clock && f == math.Trunc(f):
+		return cell{text: t.Format(time.DateOnly)}, nil
+	case style.date && dated:
+		return cell{text: t.Format(time.RFC3339Nano)}, nil
+	case style.clock && 0 <= f && f < 1e6:
+		millis := int64(math.Round(f * 86400e3))
+		text = fmt.Sprintf("%02d:%02d:%02d.%03d", millis/3600e3, millis/60e3%60, millis/1e3%60, millis%1e3)
+		return cell{strings.TrimSuffix(text, ".000"), opaque}, nil
+	case rest == "" && f >= 0 && len(text) < style.zeros:
+		return cell{strings.Repeat("0", style.zeros-len(text)) + text, opaque}, nil
+	case rest == "":
+		return cell{text, numeric}, nil
+	}
+	// A sheet stores 0.1 as 0.10000000000000001, which is the same float.
+	return cell{warehouse.FloatValue(f).String(), numeric}, nil
+}
+
+// content is what a cell or a shared string holds.
+type content struct {
+	text            string
+	stored, formula bool
+}
+
+// content reads to the end of an element, and leaves out formulas and phonetic guides.
+func (p xmlPart) content(element string) (c content, _ error) {
+	var text []byte
+	for inText, inGuide := false, false; ; {
+		token, err := p.RawToken()
+		if errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF
+		}
+		if err != nil {
+			return c, err
+		}
+		switch t := token.(type) {
+		case xml.StartElement:
+			name := t.Name.Local
+			inText, inGuide = name == "v" || name == "t", inGuide || name == "rPh"
+			c.stored, c.formula = c.stored || inText, c.formula || name == "f"
+		case xml.CharData:
+			if inText && !inGuide {
+				text = append(text, t...)
+			}
+		case xml.EndElement:
+			if inText, inGuide = false, inGuide && t.Name.Local != "rPh"; t.Name.Local == element {
+				c.text = unescape(string(text))
+				return c, nil
+			}
+		}
+	}
+}
+
+// escapes are how a workbook writes characters that XML cannot hold.
+var escapes = regexp.MustCompile(`(_x[0-9A-Fa-f]{4}_)+`)
+
+func unescape(text string) string {
+	if !strings.Contains(text, "_x") {
+		return text
+	}
+	return escapes.ReplaceAllStringFunc(text, func(run string) string {
+		var units []uint16
+		for ; run != ""; run = run[len("_x0000_"):] {
+			unit, _ := strconv.ParseUint(run[2:6], 16, 16) // The pattern has checked it.
+			units = append(units, uint16(unit))
+		}
+		return string(utf16.Decode(units))
+	})
+}

@@ -1,0 +1,117 @@
+package tabular
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// survey is the first reading of a table of cells, which gathers evidence on each column.
+type survey struct {
+	*reading
+	// open starts another reading.
+	open func() (scanner, error)
+	// delimiter is zero but for delimited text.
+	delimiter byte
+	quotesAll bool
+
+	columns []evidence
+	rows    int64
+}
+
+func (s *survey) read(in scanner) error {
+	for {
+		row, err := in.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		s.widen(len(row.cells))
+		for i, c := range row.cells {
+			if text := c.trimmed(); slices.Contains(s.Nulls, text) {
+				s.columns[i].nulls++
+			} else {
+				s.columns[i].add(row.line, c, text)
+			}
+		}
+		if s.rows++; s.rows%warehouse.BatchRows == 0 {
+			if s.progress(s.rows, 0); s.ctx.Err() != nil {
+				return context.Cause(s.ctx)
+			}
+		}
+	}
+}
+
+func (s *survey) widen(width int) {
+	for len(s.columns) < width {
+		s.columns = append(s.columns, evidence{})
+	}
+}
+
+// table decides how to read each column. Those at either side with no heading and no values are margins.
+func (s *survey) table(headings []string) (*Table, error) {
+	s.widen(len(headings))
+	margin := func(i int) bool { return headings[i] == "" && s.columns[i].values+s.columns[i].nulls == 0 }
+	first, end := 0, len(headings)
+	for end > 1 && margin(end-1) {
+		end--
+	}
+	for first < end-1 && margin(first) {
+		first++
+	}
+	t := &Table{Schema: make(warehouse.Schema, end-first), Count: s.rows, verbatim: end-first == len(headings)}
+	for i := range t.Schema {
+		t.Schema[i].Name = headings[first+i]
+	}
+	t.Schema = t.Schema.Normalize()
+	d := newDecider(s)
+	parsers := make([]parser, len(t.Schema))
+	var faults fault.List
+	for i, c := range t.Schema {
+		var err error
+		e := &s.columns[first+i]
+		parsers[i], err = d.decide(c.Name, e)
+		faults.Merge("column "+c.Name, err)
+		t.Schema[i].Type = parsers[i].Type
+		t.verbatim = t.verbatim && parsers[i].verbatim(e)
+	}
+	t.open = func() (recordReader, error) {
+		in, err := s.open()
+		return &cellReader{in: in, schema: t.Schema, parsers: parsers, first: first, width: len(headings)}, err
+	}
+	return t, faults.Err()
+}
+
+// cellReader is the second reading, which makes values of the cells.
+type cellReader struct {
+	in           scanner
+	schema       warehouse.Schema
+	parsers      []parser
+	first, width int
+	slab         slab
+}
+
+func (r *cellReader) next() (Record, error) {
+	row, err := r.in.next()
+	if err != nil {
+		return Record{}, err
+	}
+	if len(row.cells) > r.width {
+		return Record{}, errChanged()
+	}
+	out := Record{Line: row.line, Row: r.slab.row(len(r.parsers))}
+	for i := 0; i < len(r.parsers) && r.first+i < len(row.cells); i++ {
+		if out.Row[i], err = r.parsers[i].parse(row.cells[r.first+i]); err != nil {
+			out.Faults.Add(r.schema[i].Name, "%v", err)
+		}
+	}
+	return out, nil
+}
+
+func (*cellReader) close() error { return nil }

@@ -1,0 +1,134 @@
+package tabular
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Table is one table of a [File], which can be read any number of times until that is closed.
+type Table struct {
+	// Schema has names by the naming rule, with the headings as labels.
+	Schema warehouse.Schema
+	// Count is the number of rows.
+	Count int64
+	// Guesses says what was decided without being told, and how to decide otherwise.
+	Guesses []string
+	// UnusedTypes are the names in [Options.Types] that no column has.
+	UnusedTypes []string
+
+	open     func() (recordReader, error)
+	progress func(rows, total int64)
+	// verbatim says that the rows are the cells as they stand.
+	verbatim bool
+	plain    *PlainCSV
+}
+
+// Record is a row, and where it came from.
+type Record struct {
+	// Line is where it begins: a line of text, or a row of a sheet or of a Parquet file, from 1.
+	Line int
+	Row  warehouse.Row
+	// Faults has the cells that do not fit their types, by column name. They are NULL in Row.
+	Faults fault.List
+}
+
+type recordReader interface {
+	next() (Record, error)
+	close() error
+}
+
+// PlainCSV is RFC 4180 text in UTF-8, with a header of one line, in which every value is known to
+// fit its column and is written in the plainest way.
+type PlainCSV struct {
+	Content   *io.SectionReader
+	Delimiter byte
+}
+
+// Plain returns the table as a file that an engine can read for itself, or nil if it is not one.
+func (t *Table) Plain() *PlainCSV { return t.plain }
+
+// Records ranges over the rows, going on past a bad cell. An error is the last item.
+func (t *Table) Records(ctx context.Context) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		in := &countedReader{Table: t}
+		defer func() { _ = in.close() }() // It has only read.
+		for {
+			row, err := in.next()
+			if ctx.Err() != nil {
+				err = context.Cause(ctx)
+			}
+			if errors.Is(err, io.EOF) || !yield(row, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Rows returns the rows, and fails at the first with a bad cell.
+func (t *Table) Rows() warehouse.Reader {
+	in := &countedReader{Table: t}
+	return warehouse.NewReader(t.Schema, func() (warehouse.Row, error) {
+		row, err := in.next()
+		if err != nil || len(row.Faults) == 0 {
+			return row.Row, err
+		}
+		var faults fault.List
+		for _, f := range row.Faults {
+			faults.Merge("", lineFault(row.Line, "column %s: %s", f.Field, f.Message))
+		}
+		return nil, faults.Err()
+	}, in.close)
+}
+
+// countedReader holds a reading to the number of rows that the first one found.
+type countedReader struct {
+	*Table
+	in   recordReader
+	rows int64
+}
+
+func (r *countedReader) next() (Record, error) {
+	if r.in == nil {
+		in, err := r.open()
+		if err != nil {
+			return Record{}, err
+		}
+		r.in = in
+	}
+	row, err := r.in.next()
+	if errors.Is(err, io.EOF) && r.rows != r.Count {
+		return row, errChanged()
+	}
+	if err == nil {
+		if r.rows++; r.rows%warehouse.BatchRows == 0 && r.progress != nil {
+			r.progress(r.rows, r.Count)
+		}
+	}
+	return row, err
+}
+
+func (r *countedReader) close() error {
+	if r.in == nil {
+		return nil
+	}
+	return r.in.close()
+}
+
+func errChanged() error { return fault.Unavailable("the file changed while it was read: try again") }
+
+// slab makes rows many at a time.
+type slab []warehouse.Value
+
+func (s *slab) row(width int) warehouse.Row {
+	if len(*s) < width {
+		*s = make(slab, max(width, 512))
+	}
+	row := (*s)[:width:width]
+	*s = (*s)[width:]
+	return warehouse.Row(row)
+}

@@ -1,0 +1,234 @@
+package tabular
+
+import (
+	"archive/zip"
+	"bufio"
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// Limits on the parts of a workbook that are held in memory.
+const (
+	maxIndexBytes   = 64 << 20
+	maxStringsBytes = 1 << 30
+)
+
+// workbook reads xlsx. The streaming reader of excelize does not tell text from a number or a date,
+// and takes damaged XML for the end of a sheet, so it cannot keep this package's promises.
+type workbook struct {
+	entries  map[string]*zip.File
+	from1904 bool
+	styles   []numberStyle
+	// strings are loaded from stringsPath when they are first needed.
+	strings     []string
+	stringsPath string
+}
+
+// asWorkbook returns nil for any other zip.
+func asWorkbook(archive *zip.Reader) *workbook {
+	b := &workbook{entries: map[string]*zip.File{}}
+	for _, entry := range archive.File {
+		b.entries[strings.ToLower(strings.TrimPrefix(entryName(entry), "/"))] = entry
+	}
+	if b.entries["xl/workbook.xml"] == nil {
+		return nil
+	}
+	return b
+}
+
+func (f *File) addSheets(ctx context.Context, b *workbook, prefix string) error {
+	var index struct {
+		Properties struct {
+			From1904 bool `xml:"date1904,attr"`
+		} `xml:"workbookPr"`
+		Sheets []struct {
+			Name  string `xml:"name,attr"`
+			State string `xml:"state,attr"`
+			Link  string `xml:"id,attr"`
+		} `xml:"sheets>sheet"`
+	}
+	if err := b.decode("xl/workbook.xml", &index); err != nil {
+		return err
+	}
+	b.from1904 = index.Properties.From1904
+	paths, err := b.readLinks()
+	if err != nil {
+		return err
+	}
+	for _, sheet := range index.Sheets {
+		name, location := prefix+sheet.Name, paths[sheet.Link]
+		p := part{name: name, read: func(r *reading) (*Table, error) { return r.sheet(b, location) }}
+		empty, err := b.isEmpty(ctx, location)
+		if err != nil {
+			return fault.At(name, err)
+		}
+		if p.hidden = empty || sheet.State != "" && sheet.State != "visible"; p.hidden && !empty {
+			f.Skipped = append(f.Skipped, fmt.Sprintf("left out the hidden sheet %s; to read it, set %s", fault.Quote(name), option("sheet")))
+		}
+		if err := f.add(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readLinks returns the path of each of the workbook's parts by its id, and reads the styles.
+func (b *workbook) readLinks() (map[string]string, error) {
+	var links struct {
+		All []struct {
+			ID     string `xml:"Id,attr"`
+			Type   string `xml:"Type,attr"`
+			Target string `xml:"Target,attr"`
+		} `xml:"Relationship"`
+	}
+	if err := b.decode("xl/_rels/workbook.xml.rels", &links); err != nil {
+		return nil, err
+	}
+	paths := map[string]string{}
+	for _, link := range links.All {
+		location, absolute := strings.CutPrefix(strings.ToLower(link.Target), "/")
+		if !absolute {
+			location = path.Join("xl", location)
+		}
+		switch paths[link.ID] = location; path.Base(link.Type) {
+		case "sharedStrings":
+			b.stringsPath = location
+		case "styles":
+			if err := b.readStyles(location); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return paths, nil
+}
+
+// xmlPart streams a part of the workbook. It holds nothing that needs closing.
+type xmlPart struct {
+	*xml.Decoder
+	in *boundedReader
+}
+
+// boundedReader keeps package xml, which has no limit of its own, from gathering a huge token.
+type boundedReader struct {
+	io.Reader
+	room int64
+}
+
+func (r *boundedReader) Read(p []byte) (int, error) {
+	if r.room <= 0 {
+		return 0, fault.TooLarge("the workbook has a row, a text or an index of more than %d MiB", maxIndexBytes>>20)
+	}
+	n, err := r.Reader.Read(p)
+	r.room -= int64(n)
+	return n, err
+}
+
+// renew allows as much again to be read.
+func (p xmlPart) renew() { p.in.room = maxIndexBytes }
+
+func (b *workbook) open(location string) (xmlPart, error) {
+	entry := b.entries[location]
+	if entry == nil {
+		return xmlPart{}, damaged("workbook", fmt.Errorf("it lacks %s", fault.Quote(location)))
+	}
+	content, err := entry.Open()
+	if err != nil {
+		return xmlPart{}, damaged("workbook", err)
+	}
+	in := &boundedReader{content, maxIndexBytes}
+	return xmlPart{xml.NewDecoder(bufio.NewReaderSize(in, 32<<10)), in}, nil
+}
+
+func (b *workbook) decode(location string, into any) error {
+	p, err := b.open(location)
+	if err != nil {
+		return err
+	}
+	if err := p.Decode(into); err != nil {
+		return damaged("workbook", err)
+	}
+	return nil
+}
+
+func (b *workbook) loadStrings(ctx context.Context) error {
+	if b.strings != nil || b.entries[b.stringsPath] == nil {
+		return nil
+	}
+	if b.entries[b.stringsPath].UncompressedSize64 > maxStringsBytes {
+		return fault.TooLarge("a workbook has at most %d GiB of distinct text: save it as CSV", maxStringsBytes>>30)
+	}
+	p, err := b.open(b.stringsPath)
+	if err != nil {
+		return err
+	}
+	for texts := []string{}; ctx.Err() == nil; p.renew() {
+		token, err := p.RawToken()
+		if errors.Is(err, io.EOF) {
+			b.strings = texts
+			return nil
+		}
+		if start, ok := token.(xml.StartElement); ok && start.Name.Local == "si" {
+			var c content
+			c, err = p.content("si")
+			texts = append(texts, c.text)
+		}
+		if err != nil {
+			return damaged("workbook", err)
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// numberStyle is what a cell's format says that its number is.
+type numberStyle struct {
+	date, clock bool
+	// zeros is the width to which a code such as 00171 is padded.
+	zeros int
+}
+
+func (b *workbook) readStyles(location string) error {
+	type format struct {
+		ID   int    `xml:"numFmtId,attr"`
+		Code string `xml:"formatCode,attr"`
+	}
+	var styles struct {
+		Custom []format `xml:"numFmts>numFmt"`
+		Cells  []format `xml:"cellXfs>xf"`
+	}
+	if err := b.decode(location, &styles); err != nil {
+		return err
+	}
+	custom := map[int]numberStyle{}
+	for _, f := range styles.Custom {
+		custom[f.ID] = styleOf(f.Code)
+	}
+	for _, f := range styles.Cells {
+		style, ok := custom[f.ID]
+		if id := f.ID; !ok {
+			style.clock = 18 <= id && id <= 22 || id == 32 || id == 33 || 45 <= id && id <= 47
+			style.date = id == 22 || !style.clock && (14 <= id && id <= 17 || 27 <= id && id <= 36 || 50 <= id && id <= 58)
+		}
+		b.styles = append(b.styles, style)
+	}
+	return nil
+}
+
+// formatNoise is what a format shows as it stands, and its colours, conditions and locales.
+var formatNoise = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^hms\]][^\]]*\]|\[magenta\]|general|am/pm`)
+
+func styleOf(code string) numberStyle {
+	if len(code) > 1 && strings.Trim(code, "0") == "" {
+		return numberStyle{zeros: min(len(code), 64)}
+	}
+	code, _, _ = strings.Cut(formatNoise.ReplaceAllString(strings.ToLower(code), ""), ";")
+	clock := strings.ContainsAny(code, "hs")
+	return numberStyle{clock: clock, date: strings.ContainsAny(code, "yd") || !clock && strings.Contains(code, "m")}
+}
