@@ -4,11 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/uptrace/bun"
-
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/audit"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -26,21 +24,8 @@ type AuditEntry struct {
 	At      time.Time `json:"at"`
 }
 
-type auditRow struct {
-	bun.BaseModel                             `bun:"vintage_audit"`
-	ID, Space, Actor, Action, Subject, Detail string
-	At                                        store.Instant
-}
-
-func (r *auditRow) public() AuditEntry {
-	return AuditEntry{r.ID, r.Space, r.Actor, r.Action, r.Subject, r.Detail, r.At.Time()}
-}
-
 func (c *Catalog) audit(ctx context.Context, who access.Principal, space, action, subject, detail string) error {
-	return c.db.Insert(ctx, &auditRow{
-		ID: naming.NewID(), Space: space, Actor: naming.Storable(who.ID), Action: action,
-		Subject: naming.Storable(subject), Detail: naming.Storable(detail), At: c.now(),
-	})
+	return audit.Write(ctx, c.db, c.cfg.Now(), audit.Row{Space: space, Actor: who.ID, Action: action, Subject: subject, Detail: detail})
 }
 
 // newest comes after every id, so that a list from newest to oldest starts at the top.
@@ -73,6 +58,8 @@ func (c *Catalog) auditPage(ctx context.Context, space string, page Paging) (Pag
 	if err != nil {
 		return Page[AuditEntry]{}, err
 	}
-	rows, err := store.Select[auditRow](ctx, c.db, "space = ? AND id < ? ORDER BY id DESC LIMIT ?", space, window.After, window.Fetch())
-	return paging.Fill(window, rows, func(r *auditRow) string { return r.ID }, (*auditRow).public), err
+	rows, err := store.Select[audit.Row](ctx, c.db, "space = ? AND id < ? ORDER BY id DESC LIMIT ?", space, window.After, window.Fetch())
+	return paging.Fill(window, rows, func(r *audit.Row) string { return r.ID }, func(r *audit.Row) AuditEntry {
+		return AuditEntry{r.ID, r.Space, r.Actor, r.Action, r.Subject, r.Detail, r.At.Time()}
+	}), err
 }

@@ -111,6 +111,14 @@ func (c *Catalog) mayBuild(ctx context.Context, who access.Principal, t *tableRo
 	return nil
 }
 
+// sound refuses a definition with a blocking fault, which never starts a run.
+func (t *tableRow) sound() error {
+	if t.Broken != "" {
+		return fault.Invalid("", "%s no longer fits its inputs, so mend its definition first: %s", t.Name, t.Broken)
+	}
+	return nil
+}
+
 // Build runs one step, whatever state its inputs are in, and waits for any other run of the table.
 // A run that did not succeed or skip comes with its error.
 func (x *Extension) Build(ctx context.Context, who access.Principal, step Step) (Run, error) {
@@ -149,8 +157,8 @@ func (c *Catalog) claimBuild(ctx context.Context, t *tableRow, run *runRow) (*Jo
 	if _, builds := originAs[Builder](c, t.Origin); !builds {
 		return nil, nil, fault.Unavailable("this program cannot build %s: open the package that defined it", t.Name)
 	}
-	if t.Broken != "" {
-		return nil, nil, fault.Invalid("", "%s no longer fits its inputs, so mend its definition first: %s", t.Name, t.Broken)
+	if err := t.sound(); err != nil {
+		return nil, nil, err
 	}
 	if err := c.free(ctx, t); err != nil {
 		return nil, nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/audit"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
@@ -41,6 +42,8 @@ type Config struct {
 
 	// OnRun is told how each run ended, by the process that ended it.
 	OnRun func(context.Context, Run)
+	// OnAccessRequest is told when a request for access is made, and when it is decided.
+	OnAccessRequest func(context.Context, AccessRequest)
 }
 
 // Catalog is safe for concurrent use. It starts no goroutine that outlives a call or a reader, and
@@ -78,8 +81,17 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 	if err := db.Migrate(ctx, "catalog", migrations); err != nil {
 		return nil, err
 	}
+	if err := audit.Migrate(ctx, db); err != nil {
+		return nil, err
+	}
 	c := &Catalog{cfg: cfg, db: db, wh: cfg.Warehouse, leases: map[string]*Lease{}}
-	c.modules = []Module{{Name: "catalog", Origins: map[string]Origin{Landed: loaded{}}}}
+	c.modules = []Module{{Name: "catalog", Origins: map[string]Origin{Landed: loaded{}}, Chores: []Chore{
+		{Name: "end dead leases", Every: cfg.LeaseTime, Do: c.endDeadLeases},
+		{Name: "sweep", Every: sweepInterval, Do: func(ctx context.Context) error {
+			_, err := c.sweep(ctx, func(string) bool { return true })
+			return err
+		}},
+	}}}
 	if err := db.Update(ctx, "migrations", c.identify); err != nil {
 		return nil, err
 	}

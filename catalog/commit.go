@@ -27,10 +27,11 @@ func (j *Job) segments(ctx context.Context, out Output) ([]segment, error) {
 		if !previous.Columns.Equal(out.Schema) {
 			return nil, fault.Conflict("the new rows do not have the columns of those that they would be added to")
 		}
-		if out.Rows == 0 {
+		kept := slices.DeleteFunc(slices.Clone(previous.Segments), func(s segment) bool { return slices.Contains(out.Without, storageName(s.Name)) })
+		if out.Rows == 0 && len(kept) == len(previous.Segments) {
 			return nil, nil
 		}
-		return j.compact(ctx, out.Schema, slices.Concat(previous.Segments, made))
+		return j.compact(ctx, out.Schema, append(kept, made...))
 	}
 	if previous.RowCount != out.Rows || !slices.Equal(previous.KeyColumns, out.Key) {
 		return made, nil
@@ -161,10 +162,16 @@ func (c *Catalog) insertVersion(ctx context.Context, who access.Principal, t *ta
 	return c.makeCurrent(ctx, who, t, v, force)
 }
 
+// supersede starts the retention of t's current version.
+func (c *Catalog) supersede(ctx context.Context, t *tableRow) error {
+	_, err := c.db.Exec(ctx, "UPDATE vintage_versions SET superseded_at = ? WHERE table_id = ? AND number = ?", c.now(), t.ID, t.Version)
+	return err
+}
+
 // makeCurrent moves t to v and saves it. Where t's columns follow its rows, a change that breaks
 // their users is refused unless forced.
 func (c *Catalog) makeCurrent(ctx context.Context, who access.Principal, t *tableRow, v *versionRow, force bool) error {
-	if _, err := c.db.Exec(ctx, "UPDATE vintage_versions SET superseded_at = ? WHERE table_id = ? AND number = ?", c.now(), t.ID, t.Version); err != nil {
+	if err := c.supersede(ctx, t); err != nil {
 		return err
 	}
 	old := t.Columns
@@ -199,4 +206,18 @@ func (j *Job) pointOrWarn(ctx context.Context, object string, run *runRow) {
 	if err := j.c.db.Save(ctx, run, "warnings"); err != nil {
 		j.c.cfg.Logger.WarnContext(ctx, "a run's warning was not recorded", "run", run.ID, "warnings", run.Warnings, "error", err)
 	}
+}
+
+// Advance makes a new version of a table whose rows are a log: the given number of rows, as of a
+// position, with the table's columns as they are now. It joins the transaction that wrote the log,
+// and does not need the warehouse.
+func (x *Extension) Advance(ctx context.Context, who access.Principal, tableID string, position, rows int64) error {
+	c := x.c
+	return c.withTable(ctx, tableID, func(ctx context.Context, t *tableRow) error {
+		t.AsOf = c.now()
+		return c.insertVersion(ctx, who, t, &versionRow{
+			Columns: t.Columns, KeyColumns: t.KeyColumns, RowCount: rows, Position: position,
+			Revision: t.Revision, Provenance: provenanceOf(t.ID, t.Revision, nil),
+		}, false)
+	})
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,7 +25,8 @@ const (
 // Definition says what a table is.
 //
 // The catalog reads these fields of every body, and leaves the rest to the origin: name, label,
-// description, keywords, schedule, retention, and private, which counts only for a new table.
+// description, keywords, schedule, retention, and private, which withholds the space's grant from a
+// new table, and takes it away when it is turned on later.
 type Definition struct {
 	Origin string          `json:"origin"`
 	Body   json.RawMessage `json:"body"`
@@ -102,6 +104,25 @@ func (d Definition) header() (h header, err error) {
 	}
 	faults.Merge("schedule", checkSchedule(h.Schedule))
 	return h, faults.Err()
+}
+
+// overlay sets in a body the fields that changes encodes. One that is empty is taken out.
+func overlay(body json.RawMessage, changes any) (json.RawMessage, error) {
+	encoded, err := Define("", changes)
+	if err != nil {
+		return nil, err
+	}
+	var fields, given map[string]json.RawMessage
+	if err := cmp.Or(json.Unmarshal(body, &fields), json.Unmarshal(encoded.Body, &given)); err != nil {
+		return nil, err
+	}
+	for name, value := range given {
+		if fields[name] = value; slices.Contains([]string{`""`, `"0s"`, "[]"}, string(value)) {
+			delete(fields, name)
+		}
+	}
+	encoded, err = Define("", fields)
+	return encoded.Body, err
 }
 
 // sameJSON ignores spacing and the order of fields.

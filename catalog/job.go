@@ -54,6 +54,8 @@ type Output struct {
 	Key []string
 	// Append adds the rows to those of the previous version, which must have the same columns.
 	Append bool
+	// Without lists tables of the previous version that an appended one leaves out.
+	Without []warehouse.Name
 	// Definition, if set, is saved with the version, as a new revision if it differs.
 	Definition json.RawMessage
 }

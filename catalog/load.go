@@ -26,7 +26,9 @@ type LoadOptions struct {
 	Description string
 	// Key names columns that must be unique together and never NULL. Later loads are held to it.
 	Key []string
-	// Private keeps a new table from the rest of its space.
+	// Retention is how long superseded versions are kept.
+	Retention Duration
+	// Private keeps the table from the rest of its space.
 	Private bool
 	// Force allows a column in use to be removed or retyped.
 	Force bool
@@ -93,22 +95,14 @@ func (c *Catalog) land(ctx context.Context, who access.Principal, ref Ref, opts 
 
 // amend sets the catalog's own fields in a landed table's definition, which may be nil.
 func (opts LoadOptions) amend(definition json.RawMessage, name string) (json.RawMessage, error) {
-	var fields map[string]json.RawMessage
 	if definition == nil {
 		definition = json.RawMessage("{}")
 	}
 	var old header
-	if err := cmp.Or(json.Unmarshal(definition, &fields), json.Unmarshal(definition, &old)); err != nil {
+	if err := json.Unmarshal(definition, &old); err != nil {
 		return nil, err
 	}
-	given, err := Define(Landed, header{Name: cmp.Or(old.Name, name), Label: opts.Label, Description: opts.Description})
-	if err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(given.Body, &fields); err != nil {
-		return nil, err
-	}
-	return json.Marshal(fields)
+	return overlay(definition, header{Name: cmp.Or(old.Name, name), Label: opts.Label, Description: opts.Description, Retention: opts.Retention, Private: opts.Private})
 }
 
 func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, ref Ref, opts LoadOptions) (*Job, error) {

@@ -200,15 +200,5 @@ CREATE TABLE vintage_drafts (
 	preview TEXT,
 	created_at BIGINT NOT NULL,
 	updated_at BIGINT NOT NULL);
-CREATE INDEX vintage_drafts_owner ON vintage_drafts (space, owner, id);
-
-CREATE TABLE vintage_audit (
-	id TEXT PRIMARY KEY,
-	space TEXT NOT NULL,
-	actor TEXT NOT NULL,
-	action TEXT NOT NULL,
-	subject TEXT NOT NULL,
-	detail TEXT NOT NULL,
-	at BIGINT NOT NULL);
-CREATE INDEX vintage_audit_space ON vintage_audit (space, id)`,
+CREATE INDEX vintage_drafts_owner ON vintage_drafts (space, owner, id)`,
 }

@@ -99,6 +99,8 @@ type Shape struct {
 	Buildable bool `json:"buildable,omitempty"`
 	// Volatile rows depend on the clock or on something outside, so they always count as moved.
 	Volatile bool `json:"volatile,omitempty"`
+	// Accumulates says that each version adds to the one before, so going back would lose rows.
+	Accumulates bool `json:"accumulates,omitempty"`
 	// Paused suspends the schedule.
 	Paused bool `json:"paused,omitempty"`
 	// Object is the stable name, as "table" or "schema.table", if it is not the table's own.

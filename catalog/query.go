@@ -83,12 +83,17 @@ func (q Query) wants(tables []string, holder string) ([]Want, error) {
 	return wants, nil
 }
 
-// timed opens a reader under the time limit, or a shorter one.
-func (c *Catalog) timed(ctx context.Context, limit time.Duration, open func(context.Context) (warehouse.Reader, error)) (warehouse.Reader, error) {
+// timeLimit is the catalog's limit on a query, or a shorter one.
+func (c *Catalog) timeLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	if limit <= 0 || limit > c.cfg.QueryTimeout {
 		limit = c.cfg.QueryTimeout
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fault.TooLarge("the query passed its time limit of %s: make it do less, or save it as a table", limit))
+	return context.WithTimeoutCause(ctx, limit, fault.TooLarge("the query passed its time limit of %s: make it do less, or save it as a table", limit))
+}
+
+// timed opens a reader under a time limit.
+func (c *Catalog) timed(ctx context.Context, limit time.Duration, open func(context.Context) (warehouse.Reader, error)) (warehouse.Reader, error) {
+	ctx, cancel := c.timeLimit(ctx, limit)
 	rows, err := open(ctx)
 	if err != nil {
 		cancel()

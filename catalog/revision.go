@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"math"
@@ -118,4 +119,39 @@ func (c *Catalog) visible(ctx context.Context, who access.Principal, space strin
 		visible[id] = true
 	}
 	return visible, err
+}
+
+// Amendment changes what every origin's definition has. A nil field stays, and an empty one is cleared.
+type Amendment struct {
+	Label       *string   `json:"label,omitempty"`
+	Description *string   `json:"description,omitempty"`
+	Keywords    *[]string `json:"keywords,omitempty"`
+	Schedule    *string   `json:"schedule,omitempty"`
+	Retention   *Duration `json:"retention,omitempty"`
+}
+
+// Amend saves a table's definition again with some fields changed, whatever its origin.
+func (c *Catalog) Amend(ctx context.Context, who access.Principal, ref Ref, changes Amendment) (Saved, error) {
+	return c.resave(ctx, who, ref, 0, SaveOptions{}, func(body json.RawMessage) (json.RawMessage, error) { return overlay(body, changes) })
+}
+
+// RestoreRevision saves an old revision's definition as a new revision.
+func (c *Catalog) RestoreRevision(ctx context.Context, who access.Principal, ref Ref, number int, opts SaveOptions) (Saved, error) {
+	return c.resave(ctx, who, ref, number, opts, func(body json.RawMessage) (json.RawMessage, error) { return body, nil })
+}
+
+func (c *Catalog) resave(ctx context.Context, who access.Principal, ref Ref, number int, opts SaveOptions, edit func(json.RawMessage) (json.RawMessage, error)) (Saved, error) {
+	t, _, err := c.findActive(ctx, who, ref, access.Edit)
+	if err != nil {
+		return Saved{}, err
+	}
+	row, err := c.revision(ctx, t, cmp.Or(number, t.Revision))
+	if err != nil {
+		return Saved{}, err
+	}
+	body, err := edit(json.RawMessage(row.Definition))
+	if err != nil {
+		return Saved{}, err
+	}
+	return c.Save(ctx, who, t.Space, Definition{Origin: t.Origin, Body: body, Base: t.Revision}, opts)
 }

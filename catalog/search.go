@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -20,8 +21,8 @@ type TableFilter struct {
 	Search string `query:"search"`
 	Origin string `query:"origin"`
 	Owner  string `query:"owner"`
-	// Trashed lists the trash instead.
-	Trashed bool `query:"trashed"`
+	// State is active when empty. Trashed lists the trash, and Deleted the tombstones.
+	State TableState `query:"state" enum:"active,trashed,deleted"`
 }
 
 // Tables lists by name the tables of a space that the caller can see.
@@ -30,16 +31,23 @@ func (c *Catalog) Tables(ctx context.Context, who access.Principal, space string
 	if err != nil {
 		return Page[Table]{}, err
 	}
-	window, err := paging.Open(page, "")
+	// Tombstones can share a name.
+	type place struct{ Name, ID string }
+	window, err := paging.Open(page, place{})
 	if err != nil {
 		return Page[Table]{}, err
 	}
-	state := Active
-	if filter.Trashed {
-		state = Trashed
+	where := "state <> 'deleted'" // This lets the index of names be used.
+	switch filter.State = cmp.Or(filter.State, Active); filter.State {
+	case Active, Trashed:
+	case Deleted:
+		where = "state = 'deleted'"
+	default:
+		return Page[Table]{}, fault.Invalid("state", "must be active, trashed or deleted")
 	}
-	where := "space = ? AND state <> 'deleted' AND state = ? AND name > ? AND ?"
-	args := []any{space, state, window.After, granted(who, space, "t", access.Read)}
+	after := place{naming.Storable(window.After.Name), naming.Storable(window.After.ID)}
+	where += " AND space = ? AND state = ? AND name >= ? AND (name > ? OR id > ?) AND ?"
+	args := []any{space, filter.State, after.Name, after.Name, after.ID, granted(who, space, "t", access.Read)}
 	for column, value := range map[string]string{"origin": filter.Origin, "owner": filter.Owner} {
 		if value != "" {
 			where += " AND " + column + " = ?"
@@ -54,11 +62,11 @@ func (c *Catalog) Tables(ctx context.Context, who access.Principal, space string
 		where += " AND search LIKE ? ESCAPE '!'"
 		args = append(args, "%"+strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(word)+"%")
 	}
-	rows, err := store.Select[tableRow](ctx, c.db, where+" ORDER BY name LIMIT ?", append(args, window.Fetch())...)
+	rows, err := store.Select[tableRow](ctx, c.db, where+" ORDER BY name, id LIMIT ?", append(args, window.Fetch())...)
 	if err != nil {
 		return Page[Table]{}, err
 	}
 	levels, err := c.tableLevels(ctx, who, rows)
-	return paging.Fill(window, rows, func(t *tableRow) string { return t.Name },
+	return paging.Fill(window, rows, func(t *tableRow) place { return place{t.Name, t.ID} },
 		func(t *tableRow) Table { return t.public(levels[t.ID]) }), err
 }

@@ -154,3 +154,8 @@ func (c *Catalog) repairNamesLater(ctx context.Context) {
 		}
 	})
 }
+
+// Repoint brings a table's stable name up to date, for when what its [Pointer] returns has changed.
+func (x *Extension) Repoint(ctx context.Context, table Table) error {
+	return x.c.point(ctx, table.StableName)
+}

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -146,6 +147,30 @@ func (c *Catalog) tableByID(ctx context.Context, id string) (*tableRow, error) {
 		err = fault.NotFound("the table no longer exists")
 	}
 	return t, err
+}
+
+// withTable runs fn on a table as it stands under its space's lock.
+func (c *Catalog) withTable(ctx context.Context, id string, fn func(context.Context, *tableRow) error) error {
+	t, err := c.tableByID(ctx, id)
+	if err != nil {
+		return err
+	}
+	return c.lock(ctx, t.Space, func(ctx context.Context) error {
+		if t, err = c.tableByID(ctx, id); err != nil {
+			return err
+		}
+		return fn(ctx, t)
+	})
+}
+
+// Table returns a table in any state, by id, with the body of its current definition.
+func (x *Extension) Table(ctx context.Context, id string) (Table, json.RawMessage, error) {
+	t, err := x.c.tableByID(ctx, id)
+	if err != nil {
+		return Table{}, nil, err
+	}
+	body, err := x.c.definition(ctx, t)
+	return t.public(access.None), body, err
 }
 
 func noTable(name string) error {

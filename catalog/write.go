@@ -58,12 +58,7 @@ func (c *Catalog) write(ctx context.Context, p *Proposal, origin string, h heade
 		return nil, "", err
 	}
 	if before != nil {
-		if err := c.endClearances(ctx, p.Who, t); err != nil {
-			return nil, "", err
-		}
-	}
-	if before != nil && shape.Live {
-		if err := c.wakeDependents(ctx, t); err != nil {
+		if err := c.revised(ctx, p, h, t); err != nil {
 			return nil, "", err
 		}
 	}
@@ -73,6 +68,19 @@ func (c *Catalog) write(ctx context.Context, p *Proposal, origin string, h heade
 		}
 	}
 	return t, change, c.audit(ctx, p.Who, t.Space, "table.save", t.Name, "revision "+strconv.Itoa(t.Revision))
+}
+
+// revised does all that follows from a new revision of a table that had one before.
+func (c *Catalog) revised(ctx context.Context, p *Proposal, h header, t *tableRow) error {
+	if old, _ := (Definition{Body: p.Saved}).header(); h.Private && !old.Private && p.Saved != nil {
+		if err := c.Grant(ctx, p.Who, KindTable, Ref{t.Space, t.Name}, access.Grant{Space: true}); err != nil {
+			return err
+		}
+	}
+	if err := c.endClearances(ctx, p.Who, t); err != nil || !t.Shape.Live {
+		return err
+	}
+	return c.wakeDependents(ctx, t)
 }
 
 func (t *tableRow) setShape(shape Shape) {

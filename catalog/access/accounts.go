@@ -2,11 +2,14 @@ package access
 
 import (
 	"context"
+	"encoding/json"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/uptrace/bun"
 
+	"github.com/vintage-data/vintage/internal/audit"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
@@ -49,7 +52,11 @@ func OpenAccounts(ctx context.Context, db *bun.DB) (*Accounts, error) {
 	if err := d.Migrate(ctx, "access", migrations); err != nil {
 		return nil, err
 	}
-	return &Accounts{d}, nil
+	return &Accounts{d}, audit.Migrate(ctx, d)
+}
+
+func (a *Accounts) audit(ctx context.Context, who Principal, action, subject, detail string) error {
+	return audit.Write(ctx, a.db, time.Now(), audit.Row{Actor: who.ID, Action: action, Subject: subject, Detail: detail})
 }
 
 // User is an account. One is disabled and never deleted, so that nobody inherits its grants or its
@@ -139,8 +146,11 @@ func (a *Accounts) saveUser(ctx context.Context, who Principal, user User, add b
 		if err != nil {
 			return err
 		}
-		saved, err = a.User(ctx, who, row.ID)
-		return err
+		if saved, err = a.User(ctx, who, row.ID); err != nil {
+			return err
+		}
+		detail, _ := json.Marshal(saved) // It is plain data.
+		return a.audit(ctx, who, "user.save", row.ID, string(detail))
 	})
 	return saved, err
 }

@@ -50,7 +50,10 @@ func (a *Accounts) EnsureGroup(ctx context.Context, who Principal, name string) 
 				return err
 			}
 			row, made = &groupRow{ID: naming.NewID(), Name: name}, true
-			err = a.db.Insert(ctx, row)
+			if err := a.db.Insert(ctx, row); err != nil {
+				return err
+			}
+			err = a.audit(ctx, who, "group.create", name, "")
 		}
 		group = row.public()
 		return err
@@ -76,6 +79,9 @@ func (a *Accounts) RenameGroup(ctx context.Context, who Principal, idOrName, nam
 		}
 		if taken != nil {
 			return &fault.ConflictError{Field: "name", Message: "there is already a group named " + name}
+		}
+		if err := a.audit(ctx, who, "group.rename", group.Name, "to "+name); err != nil {
+			return err
 		}
 		group.Name = name
 		return a.db.Save(ctx, &groupRow{ID: group.ID, Name: name})

@@ -59,7 +59,13 @@ func (a *Accounts) AddToken(ctx context.Context, who Principal, user string, lif
 	}
 	secret, now := "vnt_"+rand.Text(), time.Now()
 	row := tokenRow{ID: naming.NewID(), Hash: hashSecret(secret), UserID: user, CreatedAt: store.At(now), ExpiresAt: store.At(now.Add(life))}
-	if err := a.db.Insert(ctx, &row); err != nil {
+	err := a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
+		if err := a.db.Insert(ctx, &row); err != nil {
+			return err
+		}
+		return a.audit(ctx, who, "token.create", user, row.ID)
+	})
+	if err != nil {
 		return Token{}, err
 	}
 	token := row.public()

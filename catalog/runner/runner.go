@@ -24,13 +24,15 @@ type Config struct {
 
 // Runner is safe for concurrent use.
 type Runner struct {
+	// wake tells Run that there may be work.
+	wake  chan struct{}
 	ext   *catalog.Extension
 	slots chan struct{}
 }
 
 // New starts nothing.
 func New(cat *catalog.Catalog, cfg Config) *Runner {
-	return &Runner{ext: cat.Extension(), slots: make(chan struct{}, cmp.Or(max(cfg.Parallel, 0), 4))}
+	return &Runner{wake: make(chan struct{}, 1), ext: cat.Extension(), slots: make(chan struct{}, cmp.Or(max(cfg.Parallel, 0), 4))}
 }
 
 // Request says what to bring up to date.

@@ -1,0 +1,193 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/url"
+	"slices"
+
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/paging"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+const (
+	kindConsumer     = "consumer"
+	maxConsumerReads = 1000
+)
+
+// Consumer is something outside, such as a dashboard, that reads tables. While it is registered,
+// those tables cannot be deleted, nor the columns that it names removed or retyped without force.
+type Consumer struct {
+	Name  string `json:"name"`
+	Label string `json:"label,omitempty"`
+	URL   string `json:"url,omitempty"`
+	// Reads are those that the caller can see.
+	Reads []ConsumerRead `json:"reads"`
+	// Owner is whoever registered it.
+	Owner string `json:"owner,omitempty" readOnly:"true"`
+}
+
+// ConsumerRead is one table that a consumer reads.
+type ConsumerRead struct {
+	Table   string   `json:"table"`
+	Columns []string `json:"columns,omitempty"`
+}
+
+type consumerRow struct {
+	bun.BaseModel `bun:"vintage_consumers"`
+	ID            string `bun:",pk"`
+	Space         string
+	Name          string
+	Label         string
+	URL           string
+	Owner         string
+}
+
+// SaveConsumer registers a consumer against tables that the caller can see, or replaces one of the
+// caller's own. An administrator can replace any.
+func (c *Catalog) SaveConsumer(ctx context.Context, who access.Principal, space string, consumer Consumer) (saved Consumer, err error) {
+	err = c.lock(ctx, space, func(ctx context.Context) error {
+		row, err := c.ownConsumer(ctx, who, Ref{space, consumer.Name})
+		if err != nil {
+			return err
+		}
+		if row == nil {
+			row = &consumerRow{ID: naming.NewID(), Space: spaceName(space), Owner: who.ID}
+		}
+		references, err := c.fillConsumer(ctx, who, row, consumer)
+		if err != nil {
+			return err
+		}
+		if err := c.deleteWhere(ctx, row.ID, "vintage_consumers.id", "vintage_references.holder"); err != nil {
+			return err
+		}
+		if err := cmp.Or(c.db.Insert(ctx, row), c.db.Insert(ctx, &references)); err != nil {
+			return err
+		}
+		shown, err := c.showConsumers(ctx, who, row.Space, []consumerRow{*row})
+		if err != nil {
+			return err
+		}
+		saved = shown[0]
+		return c.audit(ctx, who, row.Space, "consumer.save", row.Name, "")
+	})
+	return saved, err
+}
+
+// ownConsumer returns nil if the name is free.
+func (c *Catalog) ownConsumer(ctx context.Context, who access.Principal, ref Ref) (*consumerRow, error) {
+	space, err := c.enter(ctx, who, ref.Space)
+	if err != nil {
+		return nil, err
+	}
+	row, err := store.Find[consumerRow](ctx, c.db, "space = ? AND name = ?", space, naming.Name(ref.Name))
+	if row != nil && row.Owner != who.ID && !who.AdminOf(space) {
+		return nil, fault.Forbidden("the consumer %s is someone else's", row.Name)
+	}
+	return row, err
+}
+
+// fillConsumer checks a consumer, copies it into the row, and returns its references.
+func (c *Catalog) fillConsumer(ctx context.Context, who access.Principal, row *consumerRow, consumer Consumer) (references []referenceRow, err error) {
+	var faults fault.List
+	row.Name, err = naming.Declared("name", consumer.Name)
+	row.Label, row.URL = cmp.Or(consumer.Label, naming.Label(consumer.Name, row.Name)), consumer.URL
+	faults.Merge("", err)
+	faults.Merge("", naming.CheckText("label", consumer.Label, maxLabelBytes))
+	faults.Merge("", naming.CheckText("url", consumer.URL, 2000))
+	if address, err := url.Parse(consumer.URL); consumer.URL != "" && (err != nil || address.Scheme != "http" && address.Scheme != "https") {
+		faults.Add("url", "must start with http:// or https://")
+	}
+	if len(consumer.Reads) == 0 || len(consumer.Reads) > maxConsumerReads {
+		faults.Add("reads", "a consumer reads from 1 to %d tables", maxConsumerReads)
+		return nil, faults.Err()
+	}
+	for i, read := range consumer.Reads {
+		field := fault.Index("reads", i)
+		t, err := c.consumable(ctx, who, Ref{row.Space, read.Table}, row.ID)
+		if fault.Refused(err) {
+			faults.Merge(field+".table", err)
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(references, func(ref referenceRow) bool { return ref.TableID == t.ID }) {
+			faults.Add(field+".table", "%s is listed twice", t.Name)
+		}
+		ref := referenceRow{Holder: row.ID, TableID: t.ID, Kind: kindConsumer, Name: row.Name, Owner: row.Owner}
+		for j, column := range read.Columns {
+			ref.Columns = append(ref.Columns, naming.Name(column))
+			_, err := t.Columns.Select(naming.Name(column))
+			faults.Merge(fault.Index(field+".columns", j), err)
+		}
+		references = append(references, ref)
+	}
+	return references, faults.Err()
+}
+
+func (c *Catalog) consumable(ctx context.Context, who access.Principal, ref Ref, holder string) (*tableRow, error) {
+	t, _, err := c.findActive(ctx, who, ref, access.Read)
+	if err != nil || t.Enabled {
+		return t, err
+	}
+	known, err := store.Find[referenceRow](ctx, c.db, "holder = ? AND table_id = ?", holder, t.ID)
+	if err == nil && known == nil {
+		err = fault.Conflict("%s is disabled, so nothing new can read it", t.Name)
+	}
+	return t, err
+}
+
+// DeleteConsumer is for whoever registered it, and for administrators.
+func (c *Catalog) DeleteConsumer(ctx context.Context, who access.Principal, ref Ref) error {
+	return c.lock(ctx, ref.Space, func(ctx context.Context) error {
+		row, err := c.ownConsumer(ctx, who, ref)
+		if err != nil || row == nil {
+			return cmp.Or(err, noResource(kindConsumer, ref.Name))
+		}
+		if err := c.deleteWhere(ctx, row.ID, "vintage_consumers.id", "vintage_references.holder"); err != nil {
+			return err
+		}
+		return c.audit(ctx, who, row.Space, "consumer.delete", row.Name, "")
+	})
+}
+
+// Consumers lists by name the caller's own, and those that read a table that the caller can see.
+func (c *Catalog) Consumers(ctx context.Context, who access.Principal, space string, page Paging) (Page[Consumer], error) {
+	space, err := c.enter(ctx, who, space)
+	if err != nil {
+		return Page[Consumer]{}, err
+	}
+	window, err := paging.Open(page, "")
+	if err != nil {
+		return Page[Consumer]{}, err
+	}
+	rows, err := store.Select[consumerRow](ctx, c.db, `space = ? AND name > ? AND (owner = ? OR EXISTS (
+		SELECT 1 FROM vintage_references AS r JOIN vintage_tables AS x ON x.id = r.table_id WHERE r.holder = t.id AND ?)) ORDER BY name LIMIT ?`,
+		space, window.After, who.ID, granted(who, space, "x", access.Read), window.Fetch())
+	if err != nil {
+		return Page[Consumer]{}, err
+	}
+	consumers, err := c.showConsumers(ctx, who, space, rows)
+	return paging.Fill(window, consumers, func(c *Consumer) string { return c.Name }, func(c *Consumer) Consumer { return *c }), err
+}
+
+func (c *Catalog) showConsumers(ctx context.Context, who access.Principal, space string, rows []consumerRow) ([]Consumer, error) {
+	consumers, at := make([]Consumer, len(rows)), map[string]int{}
+	for i, row := range rows {
+		consumers[i], at[row.ID] = Consumer{row.Name, row.Label, row.URL, []ConsumerRead{}, row.Owner}, i
+	}
+	references, err := store.Query[referenceRow](ctx, c.db, `SELECT r.holder, x.name, r.columns FROM vintage_references AS r
+		JOIN vintage_tables AS x ON x.id = r.table_id WHERE r.holder IN (?) AND x.state <> 'hidden' AND ? ORDER BY x.name`,
+		store.In(slices.Collect(maps.Keys(at))), granted(who, space, "x", access.Read))
+	for _, ref := range references {
+		consumer := &consumers[at[ref.Holder]]
+		consumer.Reads = append(consumer.Reads, ConsumerRead{ref.Name, ref.Columns})
+	}
+	return consumers, err
+}

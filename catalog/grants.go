@@ -1,0 +1,194 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// Sharing is who has access to a table or dataset.
+type Sharing struct {
+	Owner      string         `json:"owner"`
+	Grants     []access.Grant `json:"grants"`
+	Restricted bool           `json:"restricted"`
+	// Cleared lists the tables let out from behind a restricted table's wall.
+	Cleared []string `json:"cleared,omitempty"`
+}
+
+// Sharing returns who has access to a resource of a kind, such as [KindTable]. It takes manage access.
+func (c *Catalog) Sharing(ctx context.Context, who access.Principal, kind string, ref Ref) (Sharing, error) {
+	r, _, err := c.findResource(ctx, who, kind, ref, access.Manage)
+	if err != nil {
+		return Sharing{}, err
+	}
+	rows, err := store.Select[grantRow](ctx, c.db, "object_id = ? ORDER BY subject", r.ID)
+	if err != nil {
+		return Sharing{}, err
+	}
+	sharing := Sharing{Owner: r.Owner, Restricted: r.Restricted, Grants: make([]access.Grant, len(rows))}
+	for i, row := range rows {
+		grant := &sharing.Grants[i]
+		grant.Level, grant.Space = row.Level, row.Subject == subjectSpace
+		if user, ok := strings.CutPrefix(row.Subject, subjectUser); ok {
+			grant.User = user
+		} else if id, ok := strings.CutPrefix(row.Subject, subjectGroup); ok {
+			group, err := c.Extension().Group(ctx, id)
+			if errors.Is(err, ErrNotFound) {
+				group, err = access.Group{Name: id}, nil
+			}
+			if err != nil {
+				return Sharing{}, err
+			}
+			grant.Group = group.Name
+		}
+	}
+	sharing.Cleared, err = store.Query[string](ctx, c.db, `SELECT name FROM vintage_tables AS t WHERE state <> 'deleted' AND ?
+		AND id IN (SELECT table_id FROM vintage_clearances WHERE restricted_id = ?) ORDER BY name`, granted(who, r.Space, "t", access.Read), r.ID)
+	return sharing, err
+}
+
+// Group finds a group by id or name in the catalog's directory. Without one, a name is its own id.
+func (x *Extension) Group(ctx context.Context, idOrName string) (access.Group, error) {
+	if err := naming.CheckText("", idOrName, maxLabelBytes); err != nil {
+		return access.Group{}, err
+	}
+	if x.c.cfg.Directory == nil {
+		return access.Group{ID: idOrName, Name: idOrName}, nil
+	}
+	return x.c.cfg.Directory.Group(ctx, idOrName)
+}
+
+// Grant sets what a user, a group or the whole space may do with a resource. A grant with no level
+// revokes. It takes manage access.
+func (c *Catalog) Grant(ctx context.Context, who access.Principal, kind string, ref Ref, grant access.Grant) error {
+	return c.lock(ctx, ref.Space, func(ctx context.Context) error {
+		r, _, err := c.findResource(ctx, who, kind, ref, access.Manage)
+		if err != nil {
+			return err
+		}
+		return c.grant(ctx, who, r, grant)
+	})
+}
+
+func (c *Catalog) grant(ctx context.Context, who access.Principal, r *resourceRow, grant access.Grant) error {
+	subject, shown, err := c.subject(ctx, r, grant)
+	if err != nil {
+		return err
+	}
+	if _, err := c.db.Exec(ctx, "DELETE FROM vintage_grants WHERE object_id = ? AND subject = ?", r.ID, subject); err != nil {
+		return err
+	}
+	if grant.Level == access.None {
+		return c.audit(ctx, who, r.Space, r.Kind+".revoke", r.Name, "from "+shown)
+	}
+	if err := c.db.Insert(ctx, &grantRow{ObjectID: r.ID, Subject: subject, Level: grant.Level}); err != nil {
+		return err
+	}
+	return c.audit(ctx, who, r.Space, r.Kind+".grant", r.Name, string(grant.Level)+" to "+shown)
+}
+
+func checkLevel(level access.Level) error {
+	if !slices.Contains([]access.Level{access.Read, access.Edit, access.Manage}, level) {
+		return fault.Invalid("level", "must be read, edit or manage")
+	}
+	return nil
+}
+
+// subject checks a grant, and returns whom it is for, as stored and as shown. A user or group that
+// the directory has lost can still be revoked.
+func (c *Catalog) subject(ctx context.Context, r *resourceRow, grant access.Grant) (stored, shown string, err error) {
+	revoking := grant.Level == access.None
+	if err := checkLevel(grant.Level); err != nil && !revoking {
+		return "", "", err
+	}
+	switch {
+	case grant.Space && grant.User == "" && grant.Group == "":
+		if r.Restricted && !revoking {
+			return "", "", fault.Conflict("%s is restricted, so it can be granted only to users and groups by name", r.Name)
+		}
+		return subjectSpace, "the space", nil
+	case grant.User != "" && grant.Group == "" && !grant.Space:
+		if revoking {
+			err = naming.CheckText("", grant.User, maxLabelBytes)
+		} else {
+			err = c.checkMember(ctx, r.Space, grant.User)
+		}
+		return subjectUser + grant.User, "the user " + grant.User, fault.At("user", err)
+	case grant.Group != "" && grant.User == "" && !grant.Space:
+		group, err := c.Extension().Group(ctx, grant.Group)
+		if errors.Is(err, ErrNotFound) {
+			if group, err = (access.Group{ID: grant.Group, Name: grant.Group}), fault.Invalid("", "%v", err); revoking {
+				err = nil
+			}
+		}
+		return subjectGroup + group.ID, "the group " + group.Name, fault.At("group", err)
+	}
+	return "", "", fault.Invalid("", "a grant is for exactly one of a user, a group and the space")
+}
+
+// actor returns a user as they stand now.
+func (c *Catalog) actor(ctx context.Context, space, id string) (access.Principal, error) {
+	if c.cfg.Directory == nil {
+		return access.Principal{ID: id, Spaces: []string{space}}, nil
+	}
+	return c.cfg.Directory.Principal(ctx, id)
+}
+
+func (c *Catalog) checkMember(ctx context.Context, space, id string) error {
+	if err := naming.CheckText("", id, maxLabelBytes); err != nil {
+		return err
+	}
+	user, err := c.actor(ctx, space, id)
+	if errors.Is(err, ErrNotFound) || err == nil && !user.MemberOf(space) {
+		return fault.Invalid("", "%s is not a member of the space", fault.Quote(id))
+	}
+	return err
+}
+
+// Transfer gives a resource to another member of its space. A table's schedule then runs as them.
+// Only its owner or an administrator can.
+func (c *Catalog) Transfer(ctx context.Context, who access.Principal, kind string, ref Ref, owner string) error {
+	return c.lock(ctx, ref.Space, func(ctx context.Context) error {
+		r, _, err := c.findResource(ctx, who, kind, ref, access.Read)
+		if err != nil {
+			return err
+		}
+		if r.Owner != who.ID && !who.AdminOf(r.Space) {
+			return fault.Forbidden("only its owner, %s, or an administrator gives %s away", r.Owner, r.Name)
+		}
+		if err := c.checkMember(ctx, r.Space, owner); err != nil {
+			return fault.At("owner", err)
+		}
+		table := "vintage_resources"
+		if kind == KindTable {
+			table = "vintage_tables"
+			if err := c.mayHandOver(ctx, who, r.ID); err != nil {
+				return err
+			}
+		}
+		if _, err := c.db.Exec(ctx, "UPDATE "+table+" SET owner = ? WHERE id = ?", owner, r.ID); err != nil {
+			return err
+		}
+		return c.audit(ctx, who, r.Space, r.Kind+".transfer", r.Name, "from "+r.Owner+" to "+owner)
+	})
+}
+
+// mayHandOver keeps someone who has lost an input from having the new owner's schedule read it for
+// them.
+func (c *Catalog) mayHandOver(ctx context.Context, who access.Principal, tableID string) error {
+	inputs, err := c.inputsOf(ctx, tableID)
+	if err != nil {
+		return err
+	}
+	levels, err := c.tableLevels(ctx, who, inputs)
+	if err == nil && len(levels) < len(inputs) {
+		return fault.Forbidden("it reads a table that you cannot read: ask an administrator to transfer it")
+	}
+	return err
+}

@@ -1,0 +1,123 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+)
+
+// pollInterval is how often Run looks for work that the clock or another process has made.
+const pollInterval = 500 * time.Millisecond
+
+// Start is [Runner.Build] without the wait. It returns pending runs, which [Runner.Run] or
+// [Runner.Drain] carries out, in this process or another. Watch them with the catalog's GetRun.
+func (r *Runner) Start(ctx context.Context, who access.Principal, req Request) ([]catalog.Run, error) {
+	steps, err := r.plan(ctx, who, req)
+	if err != nil {
+		return nil, err
+	}
+	defer r.nudge()
+	return r.ext.Enqueue(ctx, who, req.Space, steps)
+}
+
+func (r *Runner) nudge() {
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Run does the background work until ctx ends: schedules, pending runs, sweeps, and the chores of
+// the packages that were open when it began. It logs failures and goes on. When it returns, all
+// that it started has stopped. Any number of processes can run it on one catalog.
+func (r *Runner) Run(ctx context.Context) {
+	var work sync.WaitGroup
+	defer work.Wait()
+	for _, chore := range r.ext.Chores() {
+		work.Go(func() { r.repeat(ctx, chore, nil) })
+	}
+	var started sync.Map // the ids of the runs that have a goroutine
+	r.repeat(ctx, catalog.Chore{Name: "start runs", Every: pollInterval, Do: func(ctx context.Context) error {
+		ready, err := r.ready(ctx)
+		for _, run := range ready {
+			if _, already := started.LoadOrStore(run.ID, true); already {
+				continue
+			}
+			work.Go(func() {
+				err := r.resume(ctx, run)
+				if started.Delete(run.ID); err == nil {
+					r.nudge()
+				} else if ctx.Err() == nil {
+					r.ext.Logger().WarnContext(ctx, "a run could not start", "run", run.ID, "table", run.Table, "error", err)
+				}
+			})
+		}
+		return err
+	}}, r.wake)
+}
+
+// repeat does a chore now, and then at its interval or when woken. A failure is logged when it
+// begins, and not each time that it recurs.
+func (r *Runner) repeat(ctx context.Context, chore catalog.Chore, wake <-chan struct{}) {
+	ticker := time.NewTicker(chore.Every)
+	defer ticker.Stop()
+	for failing := false; ; {
+		err := chore.Do(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			r.ext.Logger().WarnContext(ctx, "background work failed, and will be tried again", "work", chore.Name, "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		case <-wake:
+		}
+	}
+}
+
+// Drain carries out every run that is due or pending, and returns when none is left that it could
+// start. It is for tests, and for hosts that would rather be woken than keep [Runner.Run] going.
+// How each run ended is in its history.
+func (r *Runner) Drain(ctx context.Context) error {
+	for {
+		ready, err := r.ready(ctx)
+		if err != nil || len(ready) == 0 {
+			return err
+		}
+		failures := make([]error, len(ready))
+		var work sync.WaitGroup
+		for i, run := range ready {
+			work.Go(func() { failures[i] = r.resume(ctx, run) })
+		}
+		work.Wait()
+		if err := errors.Join(failures...); err != nil {
+			return err
+		}
+	}
+}
+
+// ready leaves runs pending while the warehouse is down, so that each runs once when it returns.
+func (r *Runner) ready(ctx context.Context) ([]catalog.Run, error) {
+	if err := r.ext.EnqueueDue(ctx); err != nil {
+		return nil, err
+	}
+	ready, err := r.ext.Ready(ctx)
+	if err == nil && len(ready) > 0 {
+		err = r.ext.Warehouse().Ping(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ready, nil
+}
+
+func (r *Runner) resume(ctx context.Context, run catalog.Run) error {
+	r.slots <- struct{}{}
+	defer func() { <-r.slots }()
+	return r.ext.Resume(ctx, run)
+}
