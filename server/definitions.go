@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -22,6 +23,59 @@ func sameName(inPath, inBody string) error {
 		return fault.Invalid("name", "is %s, and the path says %s: a name never changes", fault.Quote(inBody), fault.Quote(inPath))
 	}
 	return nil
+}
+
+type inRevision struct {
+	param.InTable
+	Revision int `path:"revision" doc:"0 is the current one."`
+}
+
+type differencesReply struct {
+	Differences []catalog.Difference `json:"differences"`
+}
+
+// revisionRoutes serve the definitions of every origin.
+func (s *server) revisionRoutes() {
+	route(s, post(spacePath+"/tables", "save-table", "Save a definition of any origin"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			catalog.SaveOptions
+			Body catalog.Definition
+		}) (*reply[catalog.Saved], error) {
+			return respond(s.Catalog.Save(ctx, who, in.Space, in.Body, in.SaveOptions))
+		})
+	route(s, operation(http.MethodPatch, tablePath, "amend-table", "Change a table's label, description, keywords, schedule or retention"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InTable
+			Body catalog.Amendment
+		}) (*reply[catalog.Saved], error) {
+			return respond(s.Catalog.Amend(ctx, who, in.Ref(), in.Body))
+		})
+	route(s, get(tablePath+"/revisions", "list-revisions", "List the revisions of a table's definition"),
+		func(ctx context.Context, who access.Principal, in *tablePage) (*reply[catalog.Page[catalog.Revision]], error) {
+			return respond(s.Catalog.Revisions(ctx, who, in.Ref(), in.Paging))
+		})
+	route(s, get(tablePath+"/revisions/{revision}", "get-revision", "Get one revision"),
+		func(ctx context.Context, who access.Principal, in *inRevision) (*reply[catalog.Revision], error) {
+			return respond(s.Catalog.Revision(ctx, who, in.Ref(), in.Revision))
+		})
+	route(s, get(tablePath+"/revisions/{revision}/compare", "compare-revisions", "List what changed from this revision to another"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InTable
+			Revision int `path:"revision"`
+			To       int `query:"to" doc:"The current one by default."`
+		}) (*reply[differencesReply], error) {
+			differences, err := s.Catalog.CompareRevisions(ctx, who, in.Ref(), in.Revision, in.To)
+			return respond(differencesReply{differences}, err)
+		})
+	route(s, post(tablePath+"/revisions/{revision}/restore", "restore-revision", "Save an old revision as a new one"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InTable
+			catalog.SaveOptions
+			Revision int `path:"revision"`
+		}) (*reply[catalog.Saved], error) {
+			return respond(s.Catalog.RestoreRevision(ctx, who, in.Ref(), in.Revision, in.SaveOptions))
+		})
 }
 
 // definitionRoutes adds POST /COLLECTION and PUT /COLLECTION/{table} for definitions of type T.

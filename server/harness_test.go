@@ -13,7 +13,9 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/server"
@@ -52,6 +54,10 @@ func newAPI(t *testing.T, p enginetest.Pairing, adjust func(*server.Config)) *ap
 	require.NoError(t, err)
 	a.config.Releases, err = release.Open(ctx, a.Catalog)
 	require.NoError(t, err)
+	a.config.Managed, err = managed.Open(ctx, a.Catalog)
+	require.NoError(t, err)
+	a.config.Connections = openConnections(t, a.Catalog)
+	a.config.Runner = runner.New(a.Catalog, runner.Config{})
 	if adjust != nil {
 		adjust(&a.config)
 	}

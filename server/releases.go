@@ -17,6 +17,7 @@ type releaseBody struct {
 
 func (s *server) releaseRoutes() {
 	s.sections = append(s.sections, s.Releases.Sections()...)
+	s.sharingRoutes(release.KindDataset, datasetPath)
 	route(s, get(spacePath+"/datasets", "list-datasets", "List datasets"),
 		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[release.Dataset]], error) {
 			return respond(s.Releases.Datasets(ctx, who, in.Space, in.Paging))

@@ -38,6 +38,10 @@ func put(path, id, summary string) huma.Operation {
 	return operation(http.MethodPut, path, id, summary)
 }
 
+func remove(path, id, summary string) huma.Operation {
+	return operation(http.MethodDelete, path, id, summary)
+}
+
 // create is a POST that answers 201.
 func create(path, id, summary string) huma.Operation {
 	op := post(path, id, summary)
@@ -51,6 +55,9 @@ type reply[T any] struct {
 }
 
 func respond[T any](body T, err error) (*reply[T], error) { return &reply[T]{body}, err }
+
+// done is the reply 204.
+func done(err error) (*struct{}, error) { return &struct{}{}, err }
 
 type principalKey struct{}
 

@@ -1,7 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"net/http"
+	"time"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -15,7 +18,11 @@ type buildBody struct {
 }
 
 type buildReply struct {
-	Runs []catalog.Run `json:"runs" doc:"One for each table, in dependency order. Each says how it ended."`
+	Runs []catalog.Run `json:"runs" doc:"One for each table, in dependency order. Each says how it stands."`
+}
+
+type scheduleReply struct {
+	Times []time.Time `json:"times"`
 }
 
 type inRun struct {
@@ -34,6 +41,24 @@ func (s *server) runRoutes() {
 				err = nil
 			}
 			return respond(buildReply{runs}, err)
+		})
+	start := post(spacePath+"/runs", "start-runs", "Start to bring tables up to date, without waiting")
+	start.DefaultStatus = http.StatusAccepted
+	route(s, start, func(ctx context.Context, who access.Principal, in *struct {
+		param.InSpace
+		Body buildBody
+	}) (*reply[buildReply], error) {
+		runs, err := s.Runner.Start(ctx, who, runner.Request{Space: in.Space, Tables: in.Body.Tables, Force: in.Body.Force})
+		return respond(buildReply{runs}, err)
+	})
+	route(s, get("/v1/schedule", "preview-schedule", "Check a cron expression, and list its next times"),
+		func(_ context.Context, _ access.Principal, in *struct {
+			Cron  string    `query:"cron" required:"true"`
+			After time.Time `query:"after" doc:"Now by default."`
+			Count int       `query:"count" default:"5" minimum:"1" maximum:"100"`
+		}) (*reply[scheduleReply], error) {
+			times, err := catalog.NextTimes(in.Cron, cmp.Or(in.After, s.Catalog.Extension().Now()), in.Count)
+			return respond(scheduleReply{times}, err)
 		})
 	route(s, get(spacePath+"/runs", "list-runs", "List a space's runs"),
 		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[catalog.Run]], error) {

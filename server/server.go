@@ -15,16 +15,20 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/catalog/runner"
+	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
 )
 
 // Config needs a Catalog, and Accounts or Authenticate. A package that is nil has no routes.
 type Config struct {
-	Catalog  *catalog.Catalog
-	Models   *model.Models
-	Releases *release.Releases
+	Catalog     *catalog.Catalog
+	Models      *model.Models
+	Releases    *release.Releases
+	Managed     *managed.Tables
+	Connections *connector.Connections
 	// Runner builds tables. Nil makes one with default settings.
 	Runner *runner.Runner
 
@@ -60,6 +64,10 @@ func New(cfg Config) (http.Handler, error) {
 	s.healthRoutes()
 	s.spaceRoutes()
 	s.tableRoutes()
+	s.lifecycleRoutes()
+	s.accessRoutes()
+	s.lineageRoutes()
+	s.draftRoutes()
 	s.runRoutes()
 	s.queryRoutes()
 	s.importRoutes()
@@ -71,6 +79,12 @@ func New(cfg Config) (http.Handler, error) {
 	}
 	if cfg.Releases != nil {
 		s.releaseRoutes()
+	}
+	if cfg.Managed != nil {
+		s.managedRoutes()
+	}
+	if cfg.Connections != nil {
+		s.connectionRoutes()
 	}
 	s.applyRoutes()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

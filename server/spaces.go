@@ -5,6 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/server/internal/param"
 )
 
 type nameBody struct {
@@ -19,5 +20,21 @@ func (s *server) spaceRoutes() {
 	route(s, create("/v1/spaces", "create-space", "Create a space"),
 		func(ctx context.Context, who access.Principal, in *struct{ Body nameBody }) (*reply[catalog.Space], error) {
 			return respond(s.Catalog.CreateSpace(ctx, who, in.Body.Name))
+		})
+	route(s, remove(spacePath, "delete-space", "Delete a space with all that it holds"),
+		func(ctx context.Context, who access.Principal, in *param.InSpace) (*struct{}, error) {
+			return done(s.Catalog.DeleteSpace(ctx, who, in.Space))
+		})
+	route(s, post("/v1/sweep", "sweep", "Apply retention now, in the spaces that you administer"),
+		func(ctx context.Context, who access.Principal, _ *struct{}) (*reply[catalog.Swept], error) {
+			return respond(s.Catalog.Sweep(ctx, who))
+		})
+	route(s, get(spacePath+"/audit", "list-audit", "List a space's audit log"),
+		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[catalog.AuditEntry]], error) {
+			return respond(s.Catalog.Audit(ctx, who, in.Space, in.Paging))
+		})
+	route(s, get("/v1/audit", "list-instance-audit", "List the instance's audit log"),
+		func(ctx context.Context, who access.Principal, in *catalog.Paging) (*reply[catalog.Page[catalog.AuditEntry]], error) {
+			return respond(s.Catalog.InstanceAudit(ctx, who, *in))
 		})
 }

@@ -57,17 +57,7 @@ func (s *server) tableRoutes() {
 		func(ctx context.Context, who access.Principal, in *tablePage) (*reply[catalog.Page[catalog.Version]], error) {
 			return respond(s.Catalog.Versions(ctx, who, in.Ref(), in.Paging))
 		})
-	route(s, get(tablePath+"/revisions", "list-revisions", "List the revisions of a table's definition"),
-		func(ctx context.Context, who access.Principal, in *tablePage) (*reply[catalog.Page[catalog.Revision]], error) {
-			return respond(s.Catalog.Revisions(ctx, who, in.Ref(), in.Paging))
-		})
-	route(s, get(tablePath+"/revisions/{revision}", "get-revision", "Get one revision of a table's definition"),
-		func(ctx context.Context, who access.Principal, in *struct {
-			param.InTable
-			Revision int `path:"revision" doc:"0 is the current one."`
-		}) (*reply[catalog.Revision], error) {
-			return respond(s.Catalog.Revision(ctx, who, in.Ref(), in.Revision))
-		})
+	s.revisionRoutes()
 	s.rowRoutes()
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/catalogdb"
+	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/server"
@@ -65,8 +66,13 @@ func (in *instance) open(ctx context.Context, s settings) error {
 	if in.Models, err = model.Open(ctx, in.Catalog); err != nil {
 		return err
 	}
-	in.Releases, err = release.Open(ctx, in.Catalog)
-	return err
+	if in.Releases, err = release.Open(ctx, in.Catalog); err != nil {
+		return err
+	}
+	if in.Managed, err = managed.Open(ctx, in.Catalog); err != nil {
+		return err
+	}
+	return in.openConnections(ctx, s)
 }
 
 func (in *instance) close() (err error) {

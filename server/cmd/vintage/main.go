@@ -31,19 +31,22 @@ type settings struct {
 	Server    string        `placeholder:"URL" help:"Call a running server, instead of opening the data folder."`
 	Token     string        `help:"The token for --server."`
 	LeaseTime time.Duration `default:"15s" help:"How long a silent process keeps its runs."`
+	connectionSettings
 }
 
 type commandLine struct {
 	settings
 
-	Demo    demoCommand    `cmd:"" help:"Run the whole story on sample data, and print each step."`
-	Serve   serveCommand   `cmd:"" help:"Serve the API, and run schedules."`
-	Import  importCommand  `cmd:"" help:"Make a file a new version of a table."`
-	Apply   applyCommand   `cmd:"" help:"Create or update all that the files define."`
-	Build   buildCommand   `cmd:"" help:"Bring tables, and what they read, up to date."`
-	Query   queryCommand   `cmd:"" help:"Run one SELECT."`
-	Release releaseCommand `cmd:"" help:"Make a release of a dataset."`
-	User    userCommand    `cmd:"" help:"Manage users."`
+	Demo   demoCommand   `cmd:"" help:"Run the whole story on sample data, and print each step."`
+	Serve  serveCommand  `cmd:"" help:"Serve the API, and run schedules."`
+	Import importCommand `cmd:"" help:"Make a file a new version of a table."`
+	Apply  applyCommand  `cmd:"" help:"Create or update all that the files define."`
+	Build  buildCommand  `cmd:"" help:"Bring tables, and what they read, up to date."`
+	Query  queryCommand  `cmd:"" help:"Run one SELECT."`
+	releaseCommands
+	connectionCommands
+	Sweep sweepCommand `cmd:"" help:"Apply retention now."`
+	User  userCommand  `cmd:"" help:"Manage users."`
 }
 
 // console is where a command reads and writes.

@@ -7,6 +7,10 @@ import (
 	"github.com/vintage-data/vintage/release"
 )
 
+type releaseCommands struct {
+	Release releaseCommand `cmd:"" help:"Make a release of a dataset."`
+}
+
 type releaseCommand struct {
 	Dataset string `arg:"" json:"-"`
 	Label   string `help:"A name for the release, besides its number." json:"label,omitempty"`

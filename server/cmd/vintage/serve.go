@@ -49,6 +49,10 @@ func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
 		return nil
 	})
 	work.Go(func() error {
+		c.instance.Runner.Run(ctx)
+		return nil
+	})
+	work.Go(func() error {
 		<-ctx.Done()
 		defer time.AfterFunc(shutdownTime, abort).Stop()
 		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*shutdownTime)

@@ -2,7 +2,11 @@
 // reads no unexported field, even an embedded one.
 package param
 
-import "github.com/vintage-data/vintage/catalog"
+import (
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/vintage-data/vintage/catalog"
+)
 
 // InSpace is the input of a route under /spaces/{space}.
 type InSpace struct {
@@ -31,4 +35,27 @@ func (in InDataset) Ref() catalog.Ref { return catalog.Ref{Space: in.Space, Name
 type Formatted struct {
 	Format string `query:"format" enum:"json,csv,excel-csv,table" doc:"Overrides the Accept header."`
 	Accept string `header:"Accept"`
+}
+
+// InResource is the input of a route that serves tables and datasets alike.
+type InResource struct {
+	InSpace
+	param func(string) string
+}
+
+// Resolve implements [huma.Resolver].
+func (in *InResource) Resolve(ctx huma.Context) []error {
+	in.param = ctx.Param
+	return nil
+}
+
+// Ref names the resource, whose path parameter is named for its kind.
+func (in *InResource) Ref(kind string) catalog.Ref {
+	return catalog.Ref{Space: in.Space, Name: in.param(kind)}
+}
+
+// InDraft is the input of a route under /spaces/{space}/drafts/{draft}.
+type InDraft struct {
+	InSpace
+	Draft string `path:"draft"`
 }

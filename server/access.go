@@ -1,0 +1,87 @@
+package server
+
+import (
+	"context"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/server/internal/param"
+)
+
+type ownerBody struct {
+	Owner string `json:"owner"`
+}
+
+type requestBody struct {
+	Level  access.Level `json:"level,omitempty" doc:"read by default."`
+	Reason string       `json:"reason,omitempty"`
+}
+
+type inClearance struct {
+	param.InTable
+	Cleared string `path:"cleared" doc:"The table that is built from the restricted one."`
+}
+
+func (s *server) accessRoutes() {
+	s.sharingRoutes(catalog.KindTable, tablePath)
+	route(s, put(tablePath+"/clearances/{cleared}", "clear-table", "Let one table out from behind this one's wall"),
+		func(ctx context.Context, who access.Principal, in *inClearance) (*struct{}, error) {
+			return done(s.Catalog.Clear(ctx, who, in.Ref(), in.Cleared))
+		})
+	route(s, remove(tablePath+"/clearances/{cleared}", "unclear-table", "End a clearance"),
+		func(ctx context.Context, who access.Principal, in *inClearance) (*struct{}, error) {
+			return done(s.Catalog.Unclear(ctx, who, in.Ref(), in.Cleared))
+		})
+	route(s, get(spacePath+"/requests", "list-access-requests", "List your requests for access, and those that you can decide"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			catalog.Paging
+			State catalog.RequestState `query:"state" enum:"waiting,approved,declined"`
+		}) (*reply[catalog.Page[catalog.AccessRequest]], error) {
+			return respond(s.Catalog.AccessRequests(ctx, who, in.Space, in.State, in.Paging))
+		})
+	for _, verb := range []string{"approve", "decline"} {
+		route(s, post(spacePath+"/requests/{request}/"+verb, verb+"-access-request", "Decide a request for access: "+verb+" it"),
+			func(ctx context.Context, who access.Principal, in *struct {
+				param.InSpace
+				Request string `path:"request"`
+			}) (*reply[catalog.AccessRequest], error) {
+				return respond(s.Catalog.DecideAccess(ctx, who, in.Space, in.Request, verb == "approve"))
+			})
+	}
+}
+
+// sharingRoutes serve the grants on a kind of resource, whose path ends in a parameter named for it.
+func (s *server) sharingRoutes(kind, path string) {
+	named := func(op huma.Operation) huma.Operation {
+		op.Parameters = []*huma.Param{{Name: kind, In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}}
+		return op
+	}
+	route(s, named(get(path+"/access", "get-"+kind+"-access", "Show who has access to a "+kind)),
+		func(ctx context.Context, who access.Principal, in *param.InResource) (*reply[catalog.Sharing], error) {
+			return respond(s.Catalog.Sharing(ctx, who, kind, in.Ref(kind)))
+		})
+	route(s, named(post(path+"/grants", "grant-"+kind, "Grant a level on a "+kind+", or with no level revoke it")),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InResource
+			Body access.Grant
+		}) (*struct{}, error) {
+			return done(s.Catalog.Grant(ctx, who, kind, in.Ref(kind), in.Body))
+		})
+	route(s, named(put(path+"/owner", "transfer-"+kind, "Give a "+kind+" to another member")),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InResource
+			Body ownerBody
+		}) (*struct{}, error) {
+			return done(s.Catalog.Transfer(ctx, who, kind, in.Ref(kind), in.Body.Owner))
+		})
+	route(s, named(create(path+"/requests", "request-"+kind+"-access", "Ask for access to a "+kind)),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InResource
+			Body requestBody
+		}) (*reply[catalog.AccessRequest], error) {
+			return respond(s.Catalog.RequestAccess(ctx, who, kind, in.Ref(kind), in.Body.Level, in.Body.Reason))
+		})
+}
