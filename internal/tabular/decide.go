@@ -81,6 +81,11 @@ func (d *decider) typeOf(c column) warehouse.Type {
 	}
 	at := d.previous.Index(c.name)
 	if at >= 0 && c.fits(d.previous[at].Type) {
+		quiet := c
+		quiet.guesses = new(guesses)
+		if t := quiet.infer(); d.previous[at].Type == stringType && t != stringType {
+			c.guess("stays text, as before, though every value is a valid %s; to change it, set %s", t.Kind, c.typesOption())
+		}
 		return d.previous[at].Type
 	}
 	t := stringType

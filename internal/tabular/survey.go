@@ -69,7 +69,7 @@ func (s *survey) table(headings []string) (*Table, error) {
 	for i := range t.Schema {
 		t.Schema[i].Name = headings[first+i]
 	}
-	t.Schema = t.Schema.Normalize()
+	t.Schema, t.proven = t.Schema.Normalize(), len(s.Types) == 0
 	d := newDecider(s)
 	parsers := make([]parser, len(t.Schema))
 	var faults fault.List

@@ -26,6 +26,8 @@ type Table struct {
 	// verbatim says that the rows are the cells as they stand.
 	verbatim bool
 	plain    *PlainCSV
+	// proven says that every cell is known to fit its type.
+	proven bool
 }
 
 // Record is a row, and where it came from.
@@ -51,6 +53,19 @@ type PlainCSV struct {
 
 // Plain returns the table as a file that an engine can read for itself, or nil if it is not one.
 func (t *Table) Plain() *PlainCSV { return t.plain }
+
+// Check returns the error that reading [Table.Rows] would.
+func (t *Table) Check(ctx context.Context) error {
+	if t.proven {
+		return nil
+	}
+	for _, err := range warehouse.All(ctx, t.Rows()) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Records ranges over the rows, going on past a bad cell. An error is the last item.
 func (t *Table) Records(ctx context.Context) iter.Seq2[Record, error] {

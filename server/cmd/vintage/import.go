@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,14 +12,63 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/connector/file"
 )
 
 type importCommand struct {
-	Table   string   `arg:"" help:"The table, made if need be."`
-	File    string   `arg:"" help:"A CSV file, or - for standard input."`
+	Table   string   `arg:"" help:"The table, made if need be. A workbook or zip of several makes TABLE_NAME for each."`
+	File    string   `arg:"" help:"CSV, TSV, xlsx, Parquet, JSON or JSON Lines, plain, gzipped or zipped; or - for standard input."`
 	Key     []string `help:"Columns that must be unique together and never NULL."`
 	Private bool     `help:"Keep a new table from the rest of its space."`
 	Force   bool     `help:"Allow a column in use to be removed or retyped."`
+	Forget  bool     `help:"Start afresh, without the remembered options or the columns' present types."`
+
+	Read readFlags `embed:"" group:"How to read the file (remembered for the next import):"`
+}
+
+type readFlags struct {
+	// VINTAGE_FORMAT is the format of a query's output.
+	Format      string   `env:"VINTAGE_FILE_FORMAT" help:"csv, json, xlsx or parquet."`
+	Sheet       string   `help:"One sheet of a workbook, or one entry of a zip."`
+	Encoding    string   `help:"Such as utf-8, utf-16le, windows-1252 or shift_jis."`
+	Delimiter   string   `placeholder:"CHAR" help:"One ASCII character, or tab."`
+	HeaderRow   int      `placeholder:"LINE" help:"The line that names the columns, from 1; --header-row=-1 if none does."`
+	FooterRows  int      `placeholder:"N" help:"How many rows to leave out at the end."`
+	BlankRows   string   `placeholder:"skip|keep" help:"Leave out blank rows, or make each a row of NULLs."`
+	DateOrder   string   `placeholder:"dmy|mdy|ymd" help:"The order of a date such as 03/04/2026."`
+	DecimalMark string   `placeholder:".|," help:"The mark before a number's fraction."`
+	Null        []string `sep:"none" placeholder:"TEXT" help:"A text that stands for NULL. Repeat it for more."`
+	Type        []string `sep:"none" placeholder:"COLUMN=TYPE" help:"A column's type. Repeat it for more."`
+	AllText     bool     `help:"Make a string of every column that is given no type."`
+	Trim        bool     `help:"Remove the spaces around text."`
+}
+
+// query has the flags that were given, as the API's parameters.
+func (cmd *importCommand) query() url.Values {
+	r := cmd.Read
+	query := url.Values{"nulls": r.Null, "types": r.Type}
+	for name, value := range map[string]string{
+		"filename": cmd.File, "key": strings.Join(cmd.Key, ","), "format": r.Format, "sheet": r.Sheet, "encoding": r.Encoding,
+		"delimiter": r.Delimiter, "blank_rows": r.BlankRows, "date_order": r.DateOrder, "decimal_mark": r.DecimalMark,
+	} {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	for name, value := range map[string]int{"header_row": r.HeaderRow, "footer_rows": r.FooterRows} {
+		if value != 0 {
+			query.Set(name, strconv.Itoa(value))
+		}
+	}
+	for name, value := range map[string]bool{"private": cmd.Private, "force": cmd.Force, "forget": cmd.Forget, "all_text": r.AllText, "trim": r.Trim} {
+		if value {
+			query.Set(name, "true")
+		}
+	}
+	if cmd.File == "-" {
+		query.Set("filename", "standard input")
+	}
+	return query
 }
 
 func (cmd *importCommand) Run(ctx context.Context, c *client) error {
@@ -27,15 +77,50 @@ func (cmd *importCommand) Run(ctx context.Context, c *client) error {
 		return err
 	}
 	defer content.Close()
-	query := url.Values{"filename": {cmd.File}, "private": {strconv.FormatBool(cmd.Private)}, "force": {strconv.FormatBool(cmd.Force)}}
-	if len(cmd.Key) > 0 {
-		query.Set("key", strings.Join(cmd.Key, ","))
-	}
-	run, err := decode[catalog.Run](c.send(ctx, http.MethodPost, c.inSpace("tables", cmd.Table, "import")+"?"+query.Encode(), "application/octet-stream", content))
+	status := newStatusLine(c.err)
+	query := cmd.query()
+	query.Set("progress", strconv.FormatBool(status.shown))
+	reply, err := c.send(ctx, http.MethodPost, c.inSpace("tables", cmd.Table, "import-all")+"?"+query.Encode(),
+		"application/octet-stream", &sentReader{Reader: content, status: status})
+	var runs []catalog.Run
 	if err == nil {
-		c.printRun(run, 0)
+		defer reply.Close()
+		runs, err = followImport(reply, status)
+	}
+	status.end()
+	width := 0
+	for _, run := range runs {
+		width = max(width, len(run.Table))
+	}
+	for _, run := range runs {
+		c.printRun(run, width)
 	}
 	return err
+}
+
+// followImport shows the progress in a reply, and returns its outcome.
+func followImport(reply io.Reader, status *statusLine) ([]catalog.Run, error) {
+	for lines := json.NewDecoder(reply); ; {
+		var line struct {
+			Runs     []catalog.Run
+			Progress *file.Progress
+			Problem  *problemError
+		}
+		switch err := lines.Decode(&line); {
+		case err != nil:
+			return nil, fmt.Errorf("read the server's reply: %w", err)
+		case line.Problem != nil:
+			return nil, line.Problem
+		case line.Progress == nil:
+			return line.Runs, nil
+		case line.Progress.Total == 0:
+			status.show("%s: checked %d rows", line.Progress.Table, line.Progress.Rows)
+		case line.Progress.Rows == 0:
+			status.show("%s: loading %s", line.Progress.Table, count(line.Progress.Total, "row"))
+		default:
+			status.show("%s: loaded %d of %d rows", line.Progress.Table, line.Progress.Rows, line.Progress.Total)
+		}
+	}
 }
 
 // openInput opens a file, or for - standard input.

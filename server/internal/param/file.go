@@ -1,0 +1,82 @@
+package param
+
+import (
+	"io"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Upload is the input of a route whose body is a file of rows.
+type Upload struct {
+	Filename    string   `query:"filename" doc:"The file's name, for errors and to settle what its content does not."`
+	Format      string   `query:"format" doc:"csv (also for TSV), json (also for JSON Lines), xlsx or parquet."`
+	Sheet       string   `query:"sheet" doc:"One sheet of a workbook, or one entry of a zip."`
+	Encoding    string   `query:"encoding" doc:"Such as utf-8, utf-16le, windows-1252 or shift_jis."`
+	Delimiter   string   `query:"delimiter" doc:"One ASCII character, or tab."`
+	HeaderRow   int      `query:"header_row" doc:"The line that names the columns, from 1, or -1 if none does."`
+	FooterRows  int      `query:"footer_rows" doc:"How many rows to leave out at the end."`
+	BlankRows   string   `query:"blank_rows" doc:"skip, or keep to make each a row of NULLs."`
+	DateOrder   string   `query:"date_order" doc:"dmy, mdy or ymd."`
+	DecimalMark string   `query:"decimal_mark" doc:"A point or a comma."`
+	Nulls       []string `query:"nulls,explode" doc:"A text that stands for NULL. Repeat it for more."`
+	Trim        bool     `query:"trim" doc:"Remove the spaces around text."`
+
+	content io.Reader
+}
+
+// Resolve takes the body as a stream, which huma would otherwise read into memory.
+func (in *Upload) Resolve(ctx huma.Context) []error {
+	in.content = ctx.BodyReader()
+	return nil
+}
+
+// Content is the file.
+func (in *Upload) Content() io.Reader { return in.content }
+
+// ReadOptions say how to read it.
+func (in *Upload) ReadOptions() file.ReadOptions {
+	return file.ReadOptions{
+		Format: in.Format, Sheet: in.Sheet, Encoding: in.Encoding, Delimiter: in.Delimiter,
+		HeaderRow: in.HeaderRow, FooterRows: in.FooterRows, BlankRows: in.BlankRows,
+		DateOrder: in.DateOrder, DecimalMark: in.DecimalMark, Nulls: in.Nulls, Trim: in.Trim,
+	}
+}
+
+// Import is the input of a route that lands a file.
+type Import struct {
+	InTable
+	Upload
+	Types   []string `query:"types,explode" doc:"COLUMN=TYPE. Repeat it for more."`
+	AllText bool     `query:"all_text" doc:"Make a string of every column that is given no type."`
+	Forget  bool     `query:"forget" doc:"Start afresh, without the remembered options or the columns' present types."`
+	Key     []string `query:"key" doc:"Columns that must be unique together and never NULL."`
+	Private bool     `query:"private" doc:"Keep a new table from the rest of its space."`
+	Force   bool     `query:"force" doc:"Allow a column in use to be removed or retyped."`
+}
+
+// Options are those of the import.
+func (in *Import) Options() (file.Options, error) {
+	opts := file.Options{
+		Name: in.Filename, Read: in.ReadOptions(), Forget: in.Forget,
+		LoadOptions: catalog.LoadOptions{Key: in.Key, Private: in.Private, Force: in.Force},
+	}
+	opts.Read.AllText, opts.Read.Types = in.AllText, map[string]warehouse.Type{}
+	var faults fault.List
+	for _, pair := range in.Types {
+		at := strings.LastIndexByte(pair, '=')
+		if at < 1 {
+			faults.Add("types", "%s is not COLUMN=TYPE", fault.Quote(pair))
+			continue
+		}
+		t, err := warehouse.ParseType(pair[at+1:])
+		faults.Merge("types", err)
+		opts.Read.Types[pair[:at]] = t
+	}
+	return opts, faults.Err()
+}
