@@ -1,0 +1,192 @@
+package connector
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Kind is a kind of connection. Each subpackage has a function Kind that returns its own.
+type Kind struct {
+	// Name is what a connection's field kind says, such as "postgres".
+	Name string
+	// Lands says that an exposed table is a copy, made by syncs, and is not read live.
+	Lands bool
+	// Options are the names that [Settings.Options] may have. Others are refused before Open.
+	Options []string
+	// Open checks the settings, and reports faults against "url", "secret", "database" or
+	// "options.NAME". It does not reach the source, so that a connection can be saved while offline.
+	Open func(Settings) (Driver, error)
+}
+
+// Settings say where a source is, and how to sign in.
+type Settings struct {
+	// URL and Secret are stored encrypted. Secret is a password, a token or a client secret.
+	URL, Secret string
+	// Options are stored and shown as they are.
+	Options map[string]string
+	// DB, if set, is the host's own pool, given instead of a URL. The driver never closes it, and
+	// leaves no setting changed on its sessions.
+	DB *sql.DB
+}
+
+// Driver is an open connection. It is also a [Discoverer], a [Capturer] or both, and may be a
+// [Snapshotter]. Package connectortest defines it in full.
+//
+// Its methods are called concurrently and stop when ctx ends. An error wraps
+// [warehouse.ErrUnavailable] if the source cannot be reached or refuses the sign-in,
+// [warehouse.ErrNotFound] if a table or column has gone, and [warehouse.ErrInvalid] if the source
+// refuses a query or a value does not fit. No error quotes the URL or the secret.
+type Driver interface {
+	// Ping reaches the source and signs in.
+	Ping(ctx context.Context) error
+	Close() error
+}
+
+// TableReader reads a source's tables.
+type TableReader interface {
+	// Read streams rows until ctx ends or the reader is closed, which may be before the last row.
+	// The reader has the request's columns in their order, under their names at the source. Only
+	// the true end gives io.EOF.
+	Read(ctx context.Context, r Read) (warehouse.Reader, error)
+}
+
+// Discoverer is a driver whose source has tables.
+type Discoverer interface {
+	TableReader
+	// Discover lists all tables and views but the source's system ones, in any order.
+	Discover(ctx context.Context) ([]SourceTable, error)
+}
+
+// Snapshotter is a [Discoverer] that can read several tables as they stood at one time.
+type Snapshotter interface {
+	Snapshot(ctx context.Context) (Snapshot, error)
+}
+
+// Snapshot is a read-only view of a source. Each of its readers is read to the end, or to an error,
+// and closed before the next is opened.
+type Snapshot interface {
+	TableReader
+	Close() error
+}
+
+// Capturer is a driver that runs queries in its source's own language.
+type Capturer interface {
+	// Approve refuses all but one read-only statement with no parameters, and no function that
+	// writes, reads files or reaches other tables or servers. It returns every table that the query
+	// reads, named exactly as Discover names it. It never runs the query.
+	Approve(ctx context.Context, query string) ([]TableName, error)
+	// Columns returns those of an approved query whose tables are exposed, or nil if only running
+	// it tells.
+	Columns(ctx context.Context, query string) ([]SourceColumn, error)
+	// Capture streams the rows of an approved query, in a read-only transaction where the source
+	// has them. The deadline of ctx is its time limit. Only the true end gives io.EOF.
+	Capture(ctx context.Context, q Query) (warehouse.Reader, error)
+}
+
+// TableName is what a source calls a table, unquoted. Schema is empty where there are none.
+type TableName struct {
+	Schema string `json:"schema,omitempty"`
+	Name   string `json:"name"`
+}
+
+// String gives the form by which people choose a table: "schema.name", or "name".
+func (n TableName) String() string {
+	if n.Schema == "" {
+		return n.Name
+	}
+	return n.Schema + "." + n.Name
+}
+
+// SourceTable is a table as its source describes it.
+type SourceTable struct {
+	TableName
+	// ID, if the source has one, identifies the table even after it is renamed.
+	ID string `json:"id,omitempty"`
+	// Comment is the source's own. Vintage knows the views that it made by theirs.
+	Comment string `json:"comment,omitempty"`
+	// Columns may be empty for a kind that lands copies, if only reading tells them.
+	Columns []SourceColumn `json:"columns,omitempty"`
+	// Key names columns that the source keeps unique together and never NULL.
+	Key         []string     `json:"key,omitempty"`
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+}
+
+// SourceColumn is a column as its source describes it.
+type SourceColumn struct {
+	Name string `json:"name"`
+	// ID, if the source has one, identifies the column even after it is renamed.
+	ID string `json:"id,omitempty"`
+	// Native is the source's name for the type, such as "numeric(6,2)".
+	Native string `json:"native,omitempty"`
+	// Type is the one that holds every value exactly: string, where no other does.
+	Type warehouse.Type `json:"type"`
+}
+
+// ForeignKey says that some columns hold the References columns of another table.
+type ForeignKey struct {
+	Columns    []string  `json:"columns"`
+	Table      TableName `json:"table"`
+	References []string  `json:"references"`
+}
+
+// Read asks for rows of one table.
+type Read struct {
+	// Table is as Discover returned it: for a sync, just now.
+	Table SourceTable
+	// Columns are some of the table's, and are empty only if those are. A Type that differs from
+	// the discovered one is a user's override. A driver may yield the discovered type instead, and
+	// Vintage converts; but with an override to string, no value that has a text may fail.
+	Columns []SourceColumn
+	// Filters allow rows to be left out. A driver uses those that it can, and must keep every row
+	// that passes as Vintage compares, which for text is byte by byte. It may keep more.
+	Filters []Filter
+	// Limit, if above zero, says that any that many rows will do. It never comes with Filters.
+	Limit int
+	// Warn is never nil.
+	Warn Warn
+
+	// Previous, in a sync, has the columns of the current version, if there is one.
+	Previous warehouse.Schema
+	// File, in a sync, is the exposed table's options for reading a file, as a JSON object, or nil.
+	File json.RawMessage
+}
+
+// Query asks for the rows of a capture.
+type Query struct {
+	Text string
+	// Columns are what [Capturer.Columns] has just returned, with overrides as in [Read.Columns].
+	Columns []SourceColumn
+	// Filters and Limit apply to the query's result, as in a [Read]. A cursor is a filter.
+	Filters []Filter
+	Limit   int
+	// Warn is never nil.
+	Warn Warn
+	// Previous has the columns of the last run, for a source whose empty result names none.
+	Previous warehouse.Schema
+}
+
+// Filter compares a column with a constant. NULL never passes.
+type Filter struct {
+	// Column has its discovered type. It need not be among those that are read.
+	Column SourceColumn
+	// Op is one of = <> < <= > >=.
+	Op string
+	// Value has the column's type, and is not NULL.
+	Value warehouse.Value
+}
+
+// Warn notes something about one value of a column, such as "a zero date was read as NULL", or with
+// no column about the whole read. Equal notes are counted and shown once. It is safe for concurrent use.
+type Warn func(column, note string)
+
+// Schema returns the columns as a reader of them has them.
+func Schema(columns []SourceColumn) warehouse.Schema {
+	schema := make(warehouse.Schema, len(columns))
+	for i, c := range columns {
+		schema[i] = warehouse.Column{Name: c.Name, Type: c.Type}
+	}
+	return schema
+}
