@@ -2,7 +2,6 @@ package expr
 
 import (
 	"slices"
-	"time"
 
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -28,6 +27,8 @@ type Source struct {
 // Expr is an expression that has been parsed and typed. It never changes.
 type Expr struct {
 	root *node
+	// text is what was written, for the errors that an engine raises.
+	text string
 }
 
 // Compile parses and types an expression. A column needs its alias only if several sources have it.
@@ -40,32 +41,34 @@ func Compile(text string, sources []Source) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Expr{root}, nil
+	return finish(root, text)
 }
 
-// Aggregate applies sum, count, avg, min, max or count_distinct to e.
+// finish refuses an expression whose SQL would be too large for any one engine.
+func finish(root *node, text string) (*Expr, error) {
+	for _, dialect := range []warehouse.Dialect{warehouse.DuckDB, warehouse.ClickHouse} {
+		w := &writer{Target: Target{Dialect: dialect}, text: text, bounded: true}
+		if w.checked(root); w.oversized != nil {
+			return nil, tooLarge(w.oversized.at)
+		}
+	}
+	return &Expr{root, text}, nil
+}
+
+// Aggregate applies sum, count, avg, min, max, count_distinct, median or stddev to e.
 func (e *Expr) Aggregate(name string) (*Expr, error) {
 	if f, ok := functions[name]; !ok || !f.aggregate {
-		return nil, errorAt(1, "%q is not an aggregate: use sum, count, avg, min, max or count_distinct", name)
+		return nil, errorAt(1, "%q is not an aggregate: use sum, count, avg, min, max, count_distinct, median or stddev", name)
 	}
 	root, err := apply(&node{at: 1, op: name, args: []*node{e.root}})
 	if err != nil {
 		return nil, err
 	}
-	return &Expr{root}, nil
+	return finish(root, name+"("+e.text+")")
 }
 
 // Type is the type of e's values. It is zero for a bare NULL.
 func (e *Expr) Type() warehouse.Type { return e.root.typ }
-
-// walk visits n, and its arguments if visit returns true.
-func (n *node) walk(visit func(*node) bool) {
-	if visit(n) {
-		for _, arg := range n.args {
-			arg.walk(visit)
-		}
-	}
-}
 
 func (n *node) columns(throughAggregates bool) []Ref {
 	var refs []Ref
@@ -73,7 +76,7 @@ func (n *node) columns(throughAggregates bool) []Ref {
 		if n.column != nil && !slices.Contains(refs, *n.column) {
 			refs = append(refs, *n.column)
 		}
-		return throughAggregates || !functions[n.op].aggregate
+		return throughAggregates || !n.aggregate
 	})
 	return refs
 }
@@ -103,10 +106,10 @@ type Call struct {
 func (e *Expr) Aggregates() []Call {
 	var calls []Call
 	e.root.walk(func(n *node) bool {
-		if functions[n.op].aggregate {
+		if n.aggregate {
 			call := Call{Name: n.op}
 			if len(n.args) > 0 {
-				call.Argument = &Expr{n.args[0]}
+				call.Argument = &Expr{n.args[0], e.text}
 			}
 			calls = append(calls, call)
 		}
@@ -132,7 +135,7 @@ func (e *Expr) Conjuncts() []*Expr {
 	}
 	var parts []*Expr
 	for _, arg := range e.root.args {
-		parts = append(parts, (&Expr{arg}).Conjuncts()...)
+		parts = append(parts, (&Expr{arg, e.text}).Conjuncts()...)
 	}
 	return parts
 }
@@ -142,21 +145,11 @@ func (e *Expr) Comparison() (left *Expr, op string, right *Expr, ok bool) {
 	if !slices.Contains([]string{"=", "<>", "<", "<=", ">", ">="}, e.root.op) {
 		return nil, "", nil, false
 	}
-	return &Expr{e.root.args[0]}, e.root.op, &Expr{e.root.args[1]}, true
+	return &Expr{e.root.args[0], e.text}, e.root.op, &Expr{e.root.args[1], e.text}, true
 }
 
 // Constant returns the value that e is, if it is nothing more.
 func (e *Expr) Constant() (warehouse.Value, bool) { return e.root.value, e.root.constant() }
-
-// Target is what SQL is written for.
-type Target struct {
-	Dialect warehouse.Dialect
-	// Now is what now() and today() give, so that they are the same throughout a build.
-	Now time.Time
-}
-
-// SQL writes e so that it has exactly its type. Each column is written as "alias"."column".
-func (e *Expr) SQL(t Target) string { return t.write(e.root) }
 
 // CheckSyntax parses an expression without typing it.
 func CheckSyntax(text string) error {

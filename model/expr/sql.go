@@ -1,66 +1,75 @@
 package expr
 
 import (
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-func (t Target) write(n *node) string {
-	switch now := t.Now.UTC().Truncate(time.Microsecond); {
-	case n.column != nil:
-		return t.Dialect.Quote(n.column.Alias) + "." + t.Dialect.Quote(n.column.Column)
-	case n.constant() && n.value.IsNull() && n.typ.Kind != 0:
-		return t.Dialect.Null(n.typ)
-	case n.constant():
-		return t.Dialect.Literal(n.value)
-	case n.op == "now":
-		v, _ := warehouse.TimestampValue(now) // A clock's time is in range.
-		return t.Dialect.Literal(v)
-	case n.op == "today":
-		v, _ := warehouse.DateValue(now.Truncate(24 * time.Hour))
-		return t.Dialect.Literal(v)
-	}
-	args := make([]string, len(n.args))
-	for i, arg := range n.args {
-		args[i] = t.write(arg)
-	}
-	if sql, ok := writeStandard(n, args); ok {
-		return sql
-	}
-	return writeDuckDB(n, args)
+// Target is what SQL is written for.
+type Target struct {
+	Dialect warehouse.Dialect
+	// Now is what now() and today() give, so that they are the same throughout a build.
+	Now time.Time
 }
 
-// writeStandard writes what every engine does alike.
-func writeStandard(n *node, args []string) (string, bool) {
-	switch n.op {
-	case "AND", "OR", "=", "<>", "<", "<=", ">", ">=":
-		return "(" + strings.Join(args, " "+n.op+" ") + ")", true
-	case "NOT":
-		return fill("(NOT $1)", args...), true
-	case "IS NULL":
-		return fill("($1 IS NULL)", args...), true
-	case "BETWEEN":
-		return fill("($1 BETWEEN $2 AND $3)", args...), true
-	case "unary +":
-		return args[0], true
-	case "CASE":
-		sql := "CASE"
-		for ; len(args) > 1; args = args[2:] {
-			sql += fill(" WHEN $1 THEN $2", args...)
+// SQL writes e's value. Each column is written as "alias"."column".
+func (e *Expr) SQL(t Target) string { return (&writer{Target: t, text: e.text}).checked(e.root) }
+
+// GroupSQL is SQL for a column that is grouped by. Floats that are equal become the same value.
+func (e *Expr) GroupSQL(t Target) string {
+	return (&Expr{wrap(e.root, "grouped", e.Type(), normal(e.Type())), e.text}).SQL(t)
+}
+
+// JoinSQL writes a join's condition, with its equalities left where the engine finds them.
+func (e *Expr) JoinSQL(t Target) string {
+	var parts []string
+	for _, part := range e.Conjuncts() {
+		w := &writer{Target: t, text: e.text}
+		if n := part.root; n.op == "=" || n.op == "IS" {
+			parts = append(parts, fill(n.sql.in(t.Dialect), w.checked(n.args[0]), w.checked(n.args[1])))
+		} else {
+			parts = append(parts, w.checked(n))
 		}
-		return sql + " ELSE " + args[0] + " END", true
 	}
-	return "", false
+	return strings.Join(parts, " AND ")
 }
 
-// fill puts the arguments in place of $1 to $9. What it puts in is not searched again.
-func fill(template string, args ...string) string {
-	var pairs []string
-	for i, arg := range args[:min(len(args), 9)] {
-		pairs = append(pairs, "$"+strconv.Itoa(i+1), arg)
+// FilterSQL writes the condition that a row meets all the filters, of which there is at least one.
+// Those that can fail see only the rows that meet the others, and those before them.
+func FilterSQL(t Target, filters []*Expr) string {
+	var safe, risky []*node
+	var parts, texts []string
+	for _, filter := range filters {
+		for _, part := range filter.Conjuncts() {
+			if part.root.failsByRow() {
+				risky, texts = append(risky, part.root), append(texts, filter.text)
+			} else {
+				safe, parts = append(safe, part.root), append(parts, part.SQL(t))
+			}
+		}
 	}
-	return strings.NewReplacer(pairs...).Replace(template)
+	if len(risky) > 0 {
+		chain := &node{op: "CASE", typ: booleanType}
+		for _, n := range append(safe, risky[:len(risky)-1]...) {
+			unmet := wrap(n, "unmet", booleanType, both("(NOT coalesce($1, false))"))
+			chain.args = append(chain.args, unmet, constant(0, warehouse.BoolValue(false)))
+		}
+		if chain.args = append(chain.args, risky[len(risky)-1]); len(chain.args) == 1 {
+			chain = risky[0]
+		}
+		parts = append(parts, (&Expr{chain, strings.Join(texts, " AND ")}).SQL(t))
+	}
+	return strings.Join(parts, " AND ")
+}
+
+// failsByRow is false for such as today() - 30, which fails on every row or on none.
+func (n *node) failsByRow() bool {
+	fails := false
+	n.walk(func(n *node) bool {
+		fails = fails || len(n.guards) > 0 && len(n.columns(true)) > 0
+		return !fails
+	})
+	return fails
 }
