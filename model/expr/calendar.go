@@ -44,7 +44,7 @@ func ticks(t warehouse.Type, sql string) string {
 
 func fromTicks(t warehouse.Type, sql string) string {
 	if t == dateType {
-		return "reinterpret(toInt32(" + sql + "), 'Date32')"
+		return "addDays(toDate32('1970-01-01'), toInt32(" + sql + "))"
 	}
 	return "fromUnixTimestamp64Micro(toInt64(" + sql + "), 'UTC')"
 }

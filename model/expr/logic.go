@@ -35,7 +35,16 @@ func compare(at int, op string, left, right *node) *node {
 	if left.typ == floatType {
 		n.sql.click = compareFloats(n)
 	}
+	n.sql = n.sql.of(kept(left, arg1), kept(right, arg2))
 	return n
+}
+
+// kept stops DuckDB from turning x + 1 > 5 into x > 4, which would lose an overflow.
+func kept(n *node, arg template) template {
+	if n.typ == integerType && n.canFail() {
+		arg.duck = "greatest(" + arg.duck + ")"
+	}
+	return arg
 }
 
 // compareFloats has ClickHouse take NaN for equal to itself and above all else, as DuckDB does.
@@ -81,7 +90,7 @@ func checkIn(n *node) error {
 	}
 	if len(listed) > 0 {
 		list := &node{at: n.at, op: "list", args: listed, typ: common, sql: both("($*)")}
-		options = slices.Insert(options, 0, &node{at: n.at, op: "IN", args: []*node{subject, list}, typ: booleanType, sql: both("($1 IN $2)")})
+		options = slices.Insert(options, 0, &node{at: n.at, op: "IN", args: []*node{subject, list}, typ: booleanType, sql: both("($1 IN $2)").of(kept(subject, arg1), arg2)})
 	}
 	if *n = (node{at: n.at, op: "OR", args: options, typ: booleanType}); len(options) == 1 {
 		*n = *options[0]

@@ -156,14 +156,9 @@ func checkZone(n *node) error {
 	if _, err := time.LoadLocation(zone.String()); err != nil || !zoneName.MatchString(zone.String()) {
 		return errorAt(n.args[1].at, "%q is not a time zone: use a name such as Europe/Paris", zone)
 	}
-	micros := ticks(timestampType, "$1")
-	// The offset is asked for at a whole second, since before 1970 ClickHouse would round up.
-	second := fromTicks(timestampType, micros+" - positiveModulo("+micros+", 1000000)")
 	n.typ, n.guards = timestampType, inRange(timestampType)
-	n.sql = template{
-		"timezone($2, timezone('UTC', $1))",
-		fromTicks(timestampType, micros+" + toInt64(timeZoneOffset(toTimeZone("+second+", $2))) * 1000000"),
-	}
+	// ClickHouse's timeZoneOffset is a day out for some zones and years. Its text is right.
+	n.sql = template{"timezone($2, timezone('UTC', $1))", "toDateTime64OrNull(toString($1, $2), 6, 'UTC')"}
 	return want(n, 0, timestampType)
 }
 

@@ -67,11 +67,19 @@ func (w *writer) raise(c code) string {
 	if len(c.failures) == 0 {
 		return c.sql
 	}
-	tests := make([]string, len(c.failures))
-	for i, f := range c.failures {
-		tests[i] = "throwIf(ifNull(" + f.when + ", 0), " + w.message(f.problem) + ")"
+	// Each test waits for the one inside it. A time out of range comes first, since whatever is
+	// computed from one is nonsense.
+	var ordered failures
+	if when := c.failures.when(outsideClickHouse); when != "" {
+		ordered.add(failure{outsideClickHouse, when})
 	}
-	return "if(" + strings.Join(tests, " + ") + " = 0, " + c.sql + ", NULL)"
+	ordered.add(c.failures...)
+	test := "0"
+	for _, f := range ordered {
+		test = "throwIf(" + test + " + ifNull(" + f.when + ", 0), " + w.message(f.problem) + ")"
+	}
+	// Without materialize, a value that is a constant NULL would take the test away with it.
+	return "if(" + test + " = 0, materialize(" + c.sql + "), NULL)"
 }
 
 func (w *writer) message(problem string) string {
