@@ -129,7 +129,9 @@ func (c *Catalog) take(ctx context.Context, t *tableRow, run *runRow, r *resolve
 	if job.Lease, err = c.newLease(ctx, t.Space, run.ID, r.all); err != nil {
 		return nil, err
 	}
-	job.Sources, job.resolved = inputs, r.all
+	if job.Sources = inputs; !t.Shape.Unbound {
+		job.resolved = r.all
+	}
 	run.State, run.StartedAt, run.LeaseID, run.Revision, run.Inputs = Running, c.now(), job.id, t.Revision, job.basis.Inputs
 	job.Started = run.StartedAt.Time()
 	if err := c.db.Save(ctx, run); err != nil {

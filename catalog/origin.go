@@ -86,6 +86,8 @@ type Shape struct {
 	// Columns are nil if only running tells, and then follow the current version, as Key does.
 	Columns warehouse.Schema `json:"columns,omitempty"`
 	Key     []string         `json:"key,omitempty"`
+	// ForeignKeys are those that the source declares.
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
 	// Order is the order in which pages of rows come, if it is not that of the key.
 	Order []Sort `json:"order,omitempty"`
 	// Uses says how each input is read. An input that is left out may be read whole.
@@ -97,6 +99,9 @@ type Shape struct {
 	Live bool `json:"live,omitempty"`
 	// Buildable tables are made by a [Builder].
 	Buildable bool `json:"buildable,omitempty"`
+	// Unbound says that the builder reads its inputs at their source, so a job's sources are checked
+	// but have no relation.
+	Unbound bool `json:"unbound,omitempty"`
 	// Volatile rows depend on the clock or on something outside, so they always count as moved.
 	Volatile bool `json:"volatile,omitempty"`
 	// Accumulates says that each version adds to the one before, so going back would lose rows.
@@ -140,4 +145,11 @@ type ColumnRef struct {
 type Sort struct {
 	Column     string `json:"column"`
 	Descending bool   `json:"descending,omitempty"`
+}
+
+// ForeignKey says that some columns hold the key of another table in the same space.
+type ForeignKey struct {
+	Columns    []string `json:"columns"`
+	Table      string   `json:"table"`
+	References []string `json:"references"`
 }

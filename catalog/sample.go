@@ -150,6 +150,9 @@ func (c *Catalog) claimSample(ctx context.Context, who access.Principal, space s
 			return err
 		}
 		job = &Job{Who: who, Table: own.Table, Definition: p.Definition, Started: c.now().Time(), Limit: limit, resolved: r.all, warnings: slices.Clone(shape.Warnings)}
+		if shape.Unbound {
+			job.resolved = nil
+		}
 		if shape.Live {
 			job.resolved = append(job.resolved, own)
 		}

@@ -46,9 +46,11 @@ type Table struct {
 	Restricted bool `json:"restricted"`
 
 	// Columns are those of the definition. Until the next build, the current version may differ.
-	Columns  warehouse.Schema `json:"columns"`
-	Key      []string         `json:"key,omitempty"`
-	Revision int              `json:"revision"`
+	Columns warehouse.Schema `json:"columns"`
+	Key     []string         `json:"key,omitempty"`
+	// ForeignKeys are given only by [Catalog.Table], and only to tables that the caller can see.
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	Revision    int          `json:"revision"`
 	// Broken says why the definition no longer fits its inputs, after a forced change to one.
 	Broken string `json:"broken,omitempty"`
 
@@ -209,5 +211,17 @@ func (c *Catalog) Table(ctx context.Context, who access.Principal, ref Ref) (Tab
 	if err != nil {
 		return Table{}, err
 	}
-	return t.public(level), nil
+	return c.withForeignKeys(ctx, who, t, level)
+}
+
+func (c *Catalog) withForeignKeys(ctx context.Context, who access.Principal, t *tableRow, level access.Level) (Table, error) {
+	table := t.public(level)
+	for _, key := range t.Shape.ForeignKeys {
+		if _, _, err := c.findActive(ctx, who, Ref{t.Space, key.Table}, access.Read); err == nil {
+			table.ForeignKeys = append(table.ForeignKeys, key)
+		} else if !fault.Refused(err) {
+			return Table{}, err
+		}
+	}
+	return table, nil
 }

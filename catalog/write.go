@@ -1,8 +1,9 @@
 package catalog
 
 import (
+	"bytes"
 	"context"
-	"slices"
+	"encoding/json"
 	"strconv"
 
 	"github.com/uptrace/bun"
@@ -38,7 +39,7 @@ func (c *Catalog) write(ctx context.Context, p *Proposal, origin string, h heade
 	}
 	t.setShape(shape)
 	if before != nil && sameJSON(p.Saved, p.Definition) {
-		if t.Broken == before.Broken && slices.Equal(t.Columns, before.Columns) {
+		if t.Broken == before.Broken && sameShape(shape, before.Shape) {
 			return t, Unchanged, nil
 		}
 		return t, Unchanged, c.saveTable(ctx, t)
@@ -81,6 +82,13 @@ func (c *Catalog) revised(ctx context.Context, p *Proposal, h header, t *tableRo
 		return err
 	}
 	return c.wakeDependents(ctx, t)
+}
+
+// sameShape compares what is stored of two shapes.
+func sameShape(a, b Shape) bool {
+	encodedA, errA := json.Marshal(a)
+	encodedB, errB := json.Marshal(b)
+	return errA == nil && errB == nil && bytes.Equal(encodedA, encodedB)
 }
 
 func (t *tableRow) setShape(shape Shape) {
