@@ -76,8 +76,17 @@ func joinCode(args []code, separator string) string {
 	return "(" + strings.Join(texts, separator) + ")"
 }
 
-func writeCoalesce(args []code) code {
-	return code{"coalesce" + joinCode(args, ", "), until("($1 IS NOT NULL)", args)}
+func (w *writer) coalesce(n *node, args []code) code {
+	const known = "($1 IS NOT NULL)"
+	if w.Dialect == warehouse.ClickHouse || !slices.ContainsFunc(n.args[1:], (*node).canFail) {
+		return code{"coalesce" + joinCode(args, ", "), until(known, args)}
+	}
+	// DuckDB computes for every row what stands twice in a coalesce, but not in a CASE.
+	var cases []code
+	for _, arg := range args[:len(args)-1] {
+		cases = append(cases, code{sql: fill(known, arg.sql)}, arg)
+	}
+	return writeCase(append(cases, args[len(args)-1]))
 }
 
 // connective writes AND or OR. An operand that can fail is evaluated last, and only for rows that

@@ -60,7 +60,7 @@ var functions = map[string]function{
 	"exp":     fixed("exp(number)", both("exp($1)"), floatType, floatType),
 	"ln":      fixed("ln(number)", both("ln(CASE WHEN $1 <= 0 THEN NULL ELSE $1 END)"), floatType, floatType),
 	"log10":   fixed("log10(number)", both("log10(CASE WHEN $1 <= 0 THEN NULL ELSE $1 END)"), floatType, floatType),
-	"power":   fixed("power(base, exponent)", both("pow($1, $2)"), floatType, floatType, floatType),
+	"power":   fixed("power(base, exponent)", power, floatType, floatType, floatType),
 
 	"||":             {"", 2, 2, false, checkConcat},
 	"concat":         {"concat(x, y, ...)", 1, -1, false, checkConcat},

@@ -54,6 +54,7 @@ func TestOnlyWhatIsEvaluatedCanFail(t *testing.T) {
 		{"CASE WHEN {false} THEN 9223372036854775807 + 1 ELSE 0 END", "0"},
 		{"coalesce({1}, " + fails + ")", "1"},
 		{"coalesce(" + noInt + ", " + fails + ")", overflow},
+		{"coalesce({true}, " + fails + " BETWEEN {1} AND 3)", "true"},
 		{fails + " > {1} AND {false}", "false"},
 		{"{true} OR " + fails + " > {1}", "true"},
 		{"{true} AND " + fails + " > {1}", overflow},

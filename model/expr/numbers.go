@@ -130,6 +130,9 @@ func checkSign(n *node) error {
 	return err
 }
 
+// power goes round ClickHouse's pow, which gives nonsense for an exponent of many digits.
+var power = template{"pow($1, $2)", fill("if(abs($2) > 1e16 AND abs($1) > 800, exp($1), pow($3, $2))", "$2 * log(abs($1))", "$2", "$1")}
+
 // checkRound is round, trunc, floor and ceil. A decimal keeps only the digits asked for.
 func checkRound(n *node) error {
 	if err := wantNumber(n, 0); err != nil {

@@ -110,6 +110,8 @@ func TestMathematics(t *testing.T) {
 		{"ln({1}) + log10({1000}) + exp({0})", "4"},
 		{"exp({1000})", "Infinity"},
 		{"power({2}, {10})", "1024"},
+		{"power({0.99}, {9e18})", "0"},
+		{"power({-2.5}, {9e18})", "Infinity"},
 		{"power({-1}, {0.5})", "NaN"},
 	})
 }

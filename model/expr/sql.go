@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -22,9 +23,17 @@ func (e *Expr) GroupSQL(t Target) string {
 	return (&Expr{wrap(e.root, "grouped", e.Type(), normal(e.Type())), e.text}).SQL(t)
 }
 
-// JoinSQL writes a join's condition, with its equalities left where the engine finds them.
-func (e *Expr) JoinSQL(t Target) string {
+// JoinSQL writes the condition on which a source is joined to its parent, with its equalities left
+// where the engine finds them.
+func (e *Expr) JoinSQL(t Target, source, parent Source) string {
 	var parts []string
+	if t.Dialect == warehouse.ClickHouse && !e.root.equates(source.Alias) {
+		// ClickHouse refuses an outer join without an equality, so it gets one that all rows meet.
+		zero := func(s Source) string {
+			return "materialize(ignore(" + t.Dialect.Quote(s.Alias) + "." + t.Dialect.Quote(s.Columns[0].Name) + "))"
+		}
+		parts = append(parts, zero(source)+" = "+zero(parent))
+	}
 	for _, part := range e.Conjuncts() {
 		w := &writer{Target: t, text: e.text}
 		if n := part.root; n.op == "=" || n.op == "IS" {
@@ -34,6 +43,23 @@ func (e *Expr) JoinSQL(t Target) string {
 		}
 	}
 	return strings.Join(parts, " AND ")
+}
+
+// equates tells whether n needs a value of one source to equal a value of the others.
+func (n *node) equates(alias string) bool {
+	only := func(side *node, own bool) bool {
+		columns := side.columns(true)
+		return len(columns) > 0 && !slices.ContainsFunc(columns, func(r Ref) bool { return (r.Alias == alias) != own })
+	}
+	switch n.op {
+	case "=", "IS":
+		return only(n.args[0], true) && only(n.args[1], false) || only(n.args[0], false) && only(n.args[1], true)
+	case "AND":
+		return slices.ContainsFunc(n.args, func(arg *node) bool { return arg.equates(alias) })
+	case "OR":
+		return !n.canFail() && !slices.ContainsFunc(n.args, func(arg *node) bool { return !arg.equates(alias) })
+	}
+	return false
 }
 
 // FilterSQL writes the condition that a row meets all the filters, of which there is at least one.

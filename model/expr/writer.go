@@ -143,7 +143,7 @@ func (w *writer) operation(n *node, args []code) code {
 	case "CASE":
 		return writeCase(args)
 	case "coalesce":
-		return writeCoalesce(args)
+		return w.coalesce(n, args)
 	case "AND", "OR":
 		return w.connective(n, args)
 	}
