@@ -12,7 +12,7 @@ import (
 var (
 	stringType = warehouse.Type{Kind: warehouse.String}
 	// dateName is a column in which numbers of the right size are taken for a spreadsheet's dates.
-	dateName = regexp.MustCompile(`(^|_)(date|datetime|datum)$|^date_(of|[a-z]+ed$)`)
+	dateName = regexp.MustCompile(`(^|_)(date|datetime|datum|timestamp)$|^(day|at|when)$|ed_(at|on)$|^date_(of|[a-z]+ed$)`)
 	timeName = regexp.MustCompile(`date|time|(^|_)(day|at|on|born|created|updated|due|start|end|when)(_|$)`)
 )
 
@@ -117,7 +117,7 @@ func (d *decider) mark(e *evidence) (comma bool, doubt error) {
 	switch {
 	case !d.marks[1] && (usual || d.marks[0]):
 		return false, nil
-	case d.marks[1] && !d.marks[0] && !usual:
+	case d.marks[1] && !d.marks[0] && d.delimiter != ',':
 		return true, nil
 	}
 	return false, fault.Invalid("", `%s, which could have a decimal mark or a thousands separator: set %s to "." or ","`,
@@ -204,7 +204,8 @@ func (c column) infer() warehouse.Type {
 
 func (c column) inferNumber() warehouse.Type {
 	n, t := c.number, c.number.narrowest()
-	serials := n.undated == 0 && n.unlikeSerials == 0
+	serials := n.undated == 0 && n.unlikeSerials == 0 && n.traits&grouped == 0
+	dated := serials && dateName.MatchString(c.name) && !strings.HasSuffix(c.name, "to_date")
 	switch {
 	case n.nonFinite == c.values:
 	case t.Kind == 0:
@@ -213,9 +214,9 @@ func (c column) inferNumber() warehouse.Type {
 		c.guess("is text, as the file stores its numbers as text; to read them as numbers, set %s", c.typesOption())
 	case n.traits&marked == 0 && (n.accounting == c.values || n.traits&spaced != 0 && c.shortest == c.longest && c.longest > len("123 456")):
 		c.guess("is text, as its numbers look like codes; to read them as numbers, set %s", c.typesOption())
-	case serials && dateName.MatchString(c.name) && n.needed == 0:
+	case dated && n.needed == 0:
 		return warehouse.Type{Kind: warehouse.Date}
-	case serials && dateName.MatchString(c.name):
+	case dated:
 		return warehouse.Type{Kind: warehouse.Timestamp}
 	default:
 		c.explainNumber(t, serials)

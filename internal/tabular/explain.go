@@ -45,7 +45,9 @@ func (c column) explainNumber(t warehouse.Type, serials bool) {
 	case serials && timeName.MatchString(c.name):
 		c.guess("is numbers; if they are a spreadsheet's dates, set %s to date or timestamp", c.typesOption())
 	case t.Kind == warehouse.Float:
-		c.guess("is float, as it has exponents, NaN, infinities or over %d digits; for exact arithmetic, set %s", warehouse.MaxDigits, c.typesOption())
+		c.guess("is float, as it has NaN, infinities, or very large or small numbers; for exact arithmetic, set %s", c.typesOption())
+	case n.traits&exponent != 0:
+		c.guess("is %s, read from exponents; a spreadsheet that saves long codes so has already cut their last digits", t)
 	case n.accounting > 0:
 		c.guess("read brackets or a trailing minus as negative")
 	case c.textual > 0:

@@ -114,7 +114,7 @@ func (e *numberEvidence) holds(t warehouse.Type) bool {
 func (e *numberEvidence) narrowest() warehouse.Type {
 	types := []warehouse.Type{{Kind: warehouse.Integer}, {Kind: warehouse.Decimal, Scale: e.scale}, {Kind: warehouse.Float}}
 	switch {
-	case e.traits&exponent != 0:
+	case e.traits&exponent != 0 && e.whole+e.scale > 18:
 		types = []warehouse.Type{types[2], types[1]}
 	case e.scale > 0:
 		types = types[1:]

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -41,11 +42,34 @@ func (r *reading) json(text textFile) (*Table, error) {
 	if s.rows == 1 && !first.inArray && first.nested != "" {
 		r.guesses.add("read the file as one row; if the rows are the list in %s, save that list alone", fault.Quote(first.nested))
 	}
-	headings := make([]string, len(first.keys))
-	for i, key := range first.keys {
+	s.columns = first.reorder(r.previous, s.columns)
+	return s.table(first.headings())
+}
+
+func (s *jsonScanner) headings() []string {
+	headings := make([]string, len(s.keys))
+	for i, key := range s.keys {
 		headings[i] = strings.TrimSpace(key)
 	}
-	return s.table(headings)
+	return headings
+}
+
+// reorder puts the keys, and their evidence, in the order of the same columns before: the order of
+// an object's keys means nothing.
+func (s *jsonScanner) reorder(previous warehouse.Schema, columns []evidence) []evidence {
+	if len(previous) != len(s.keys) {
+		return columns
+	}
+	keys, ordered, index := make([]string, len(s.keys)), slices.Clone(columns), map[string]int{}
+	for i, heading := range s.headings() {
+		at := previous.Index(naming.Name(heading))
+		if at < 0 || keys[at] != "" {
+			return columns
+		}
+		keys[at], ordered[at], index[s.keys[i]] = s.keys[i], columns[i], at
+	}
+	s.keys, s.index = keys, index
+	return ordered
 }
 
 // jsonScanner finds each object's end itself, for its line, and has package json check it.

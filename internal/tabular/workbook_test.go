@@ -1,0 +1,122 @@
+package tabular_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/xuri/excelize/v2"
+
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// book makes workbooks with another implementation than the one that reads them.
+type book struct {
+	*excelize.File
+	t *testing.T
+}
+
+func newBook(t *testing.T) book {
+	f := excelize.NewFile()
+	t.Cleanup(func() { require.NoError(t, f.Close()) })
+	return book{f, t}
+}
+
+func (b book) row(sheet, at string, cells ...any) {
+	_, err := b.NewSheet(sheet)
+	require.NoError(b.t, err)
+	require.NoError(b.t, b.SetSheetRow(sheet, at, &cells))
+}
+
+func (b book) format(from, to, code string) {
+	style, err := b.NewStyle(&excelize.Style{CustomNumFmt: &code})
+	require.NoError(b.t, err)
+	require.NoError(b.t, b.SetCellStyle("Sheet1", from, to, style))
+}
+
+func (b book) String() string {
+	data, err := b.WriteToBuffer()
+	require.NoError(b.t, err)
+	return data.String()
+}
+
+func TestASheetGivesTheSameTableAsText(t *testing.T) {
+	for shift, from1904 := range map[int]bool{0: false, 1462: true} {
+		b := newBook(t)
+		require.NoError(t, b.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: &from1904}))
+		b.row("Sheet1", "B1", "Sales for March")
+		b.row("Sheet1", "B3", "Code", "Name ", "Amount", "Day", "Paid")
+		b.row("Sheet1", "B4", "0171", "Zoë", 1234.5, 46106-shift, true)
+		b.row("Sheet1", "B6", "007", nil, -0.99, 46085-shift, false)
+		b.format("E4", "E6", `[$-409]d\ mmm\ yy;@`)
+		b.format("D4", "D6", `#,##0.00 "days";[Red]-0.00`)
+		mustRead(t, "", b.String(), options{}).is(t, result{cleanColumns, cleanRows, "took line 3 for the header"})
+	}
+}
+
+func TestCellsAreReadAsTheSheetMeansThem(t *testing.T) {
+	b := newBook(t)
+	b.row("Sheet1", "A1", "code", "zip", "seen", "took", "old", "note")
+	b.row("Sheet1", "A2", "007", 171, time.Date(2026, 3, 4, 9, 30, 1, 0, time.UTC), 1.0625, 59, "a\r\nb_x000D_")
+	b.row("Sheet1", "A3", "07", 90210, nil, 0.5, 61, nil, "stray")
+	b.row("Sheet1", "A4", "7")
+	b.format("B2", "B3", "00000")
+	b.format("D2", "D3", "[h]:mm")
+	b.format("E2", "E3", "yyyy-mm-dd")
+	require.NoError(t, b.SetCellRichText("Sheet1", "F2", []excelize.RichTextRun{{Text: "a "}, {Text: "b", Font: &excelize.Font{Bold: true}}}))
+	require.NoError(t, b.MergeCell("Sheet1", "F2", "F3"))
+	mustRead(t, "", b.String(), options{}).is(t, result{
+		"code string, zip string, seen timestamp, took string, old date, note string, column_7 string",
+		"007,00171,2026-03-04T09:30:01Z,25:30:00,1900-02-28,a b,\n07,90210,,12:00:00,1900-03-01,,stray\n7,,,,,,\n",
+		`merged cells ("F2:F3")`,
+	})
+}
+
+func TestEachSheetIsATable(t *testing.T) {
+	b := newBook(t)
+	for i, sheet := range []string{"North", "South", "Rates"} {
+		b.row(sheet, "A1", "n")
+		b.row(sheet, "A2", i)
+	}
+	require.NoError(t, b.SetSheetVisible("Rates", false))
+	f := open(t, "", b.String())
+	require.Equal(t, []string{"North", "South"}, f.Parts())
+	require.Equal(t, []string{`left out the hidden sheet "Rates"; to read it, set sheet (--sheet)`}, f.Skipped)
+	require.Equal(t, "1\n", mustRead(t, "", b.String(), options{Sheet: "south"}).rows)
+	require.Equal(t, "2\n", mustRead(t, "", b.String(), options{Sheet: "Rates"}).rows)
+	for _, sheet := range []string{"", "West"} {
+		_, err := f.Table(t.Context(), options{Sheet: sheet}, nil)
+		require.ErrorContains(t, err, `set sheet (--sheet) to one of ["North" "South"]`)
+	}
+	f = open(t, "", zipped(t, "a.xlsx", b.String(), "stops.txt", "n\n1\n", "README.txt", "Hello.", "map.pdf", "%PDF-"))
+	require.Equal(t, []string{"a.xlsx/North", "a.xlsx/South", "stops.txt"}, f.Parts())
+	require.Len(t, f.Skipped, 3)
+}
+
+// rawBook is a workbook around one sheet's XML, for what excelize does not write.
+func rawBook(t *testing.T, sheet string) string {
+	return zipped(t, "xl/workbook.xml", `<x:workbook xmlns:x="x" xmlns:r="r"><x:sheets><x:sheet name="s" r:id="a"/></x:sheets></x:workbook>`,
+		"xl/_rels/workbook.xml.rels", `<Relationships><Relationship Id="a" Target="/xl/s.xml"/></Relationships>`,
+		"xl/s.xml", `<worksheet><sheetData><row><c t="inlineStr"><is><t>v</t><rPh><t>guide</t></rPh></is></c></row>`+sheet)
+}
+
+func TestSheetsOfOtherWriters(t *testing.T) {
+	const end = `</sheetData></worksheet>`
+	for cell, want := range map[string]result{
+		`<c><f>1/10</f><v>0.10000000000000001</v></c>`: {"v decimal(38,1)", "0.1\n", ""},
+		`<c t="d"><v>2026-03-04T00:00:00Z</v></c>`:     {"v date", "2026-03-04\n", ""},
+		`<c t="str"><v>a_x000D_b_x005F_x0041_</v></c>`: {"v string", "\"a\rb_x0041_\"\n", ""},
+		`<c t="e"><v>#N/A</v></c>`:                     {"v string", "#N/A\n", ""},
+	} {
+		mustRead(t, "", rawBook(t, "<row>"+cell+"</row>"+end), options{}).is(t, want)
+	}
+	for sheet, message := range map[string]string{
+		`<row r="7"><c r="A7"><f>1+1</f><v/></c></row>` + end: `line 7: cell "A7": its formula has no saved result`,
+		`<row><c t="s"><v>3</v></c></row>` + end:              "its text is missing",
+		`<row><c><v>1</v></c></row>`:                          "damaged or cut short",
+	} {
+		_, err := read(t, "", rawBook(t, sheet), options{}, nil)
+		require.ErrorIs(t, err, warehouse.ErrInvalid)
+		require.ErrorContains(t, err, message)
+	}
+}
