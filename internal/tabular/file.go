@@ -226,7 +226,7 @@ func (u unpacking) Read(p []byte) (int, error) {
 }
 
 func damaged(what string, err error) error {
-	if fault.Refused(err) {
+	if fault.Refused(err) || errors.Is(err, fault.ErrUnavailable) {
 		return err
 	}
 	return fault.Invalid("", "the %s is damaged or cut short: %v", what, err)

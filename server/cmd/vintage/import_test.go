@@ -1,0 +1,50 @@
+package main
+
+import (
+	"archive/zip"
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestImportNamesTheFlagThatSettlesADoubt(t *testing.T) {
+	s := newShell(t)
+	path := s.file("takings.csv", "day;n\n03/04/2026;n,a\n")
+	require.Contains(t, s.refused("import", "t", path), "takings.csv: column day: line 2 has \"03/04/2026\", which could have its day or its month first: set date_order (--date-order)")
+
+	got := s.run("import", "t", path, "--date-order", "dmy", "--null", "n,a", "--type", "n=decimal(9,2)")
+	require.Equal(t, outcome{0, "t  succeeded  version 1, 1 row\n", "warning: t: read ';' as the delimiter; if that is wrong, set delimiter (--delimiter)\n"}, got)
+	s.ok("import", "t", s.file("next.csv", "day,n\n05/06/2026,2\n"))
+	require.Equal(t, []string{"2026-06-05,2.00"}, s.csv("SELECT * FROM t"))
+
+	s.ok("import", "t", s.file("bare.csv", "1\t2\n"), "--forget", "--header-row=-1", "--delimiter", "tab", "--all-text")
+	require.Equal(t, []string{"12"}, s.csv("SELECT column_1 || column_2 FROM t"))
+}
+
+func TestImportMakesATableOfEachEntry(t *testing.T) {
+	var packed bytes.Buffer
+	archive := zip.NewWriter(&packed)
+	for _, name := range []string{"stops.txt", "stop_times.txt"} {
+		entry, err := archive.Create(name)
+		require.NoError(t, err)
+		_, err = entry.Write([]byte("id\n1\n"))
+		require.NoError(t, err)
+	}
+	require.NoError(t, archive.Close())
+	s := newShell(t)
+	path := s.file("feed.zip", packed.String())
+	require.Equal(t, "bus_stops       succeeded  version 1, 1 row\nbus_stop_times  succeeded  version 1, 1 row\n", s.ok("import", "bus", path))
+	require.Equal(t, "stops  succeeded  version 1, 1 row\n", s.ok("import", "stops", path, "--sheet", "stops"))
+}
+
+func TestImportShowsProgressAndThenErasesIt(t *testing.T) {
+	var terminal strings.Builder
+	status := &statusLine{out: &terminal, shown: true}
+	_, err := followImport(strings.NewReader(`{"progress":{"table":"t","rows":5}} {"progress":{"table":"t","total":9}}
+		{"progress":{"table":"t","rows":4,"total":9}} {"problem":{"status":422,"detail":"line 7: broken"}}`), status)
+	status.end()
+	require.EqualError(t, err, "line 7: broken")
+	require.Equal(t, []string{"", "t: checked 5 rows", "t: loading 9 rows", "t: loaded 4 of 9 rows", ""}, strings.Split(terminal.String(), eraseLine))
+}

@@ -1,0 +1,48 @@
+package server_test
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestImportTakesEveryOption(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a *api) {
+		options := url.Values{
+			"format": {"csv"}, "encoding": {"latin1"}, "delimiter": {";"}, "header_row": {"2"}, "footer_rows": {"1"}, "blank_rows": {"skip"},
+			"date_order": {"mdy"}, "decimal_mark": {","}, "nulls": {"n,a", "-"}, "trim": {"true"}, "all_text": {"true"},
+			"types": {"day=date", "n=decimal(9,2)"}, "key": {"id"},
+		}
+		const content = "a;b;c;d\nid;day;n;who\n1;03/04/2026;1,200; Zo\xeb \n\n2;n,a;-;-\nTotal\n"
+		a.call("member", "POST "+tables+"t/import?"+options.Encode(), content).is(http.StatusOK, `"rows":2`).lacks("warnings")
+		require.Equal(t, []string{"1|2026-03-04|1.20|Zoë", "2|NULL|NULL|NULL"}, a.QueryText("SELECT * FROM t ORDER BY id"))
+		a.call("member", "POST "+tables+"t/import-all", content).is(http.StatusOK, `{"runs":[`, `"changed":false`)
+	})
+}
+
+func TestImportRefusals(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a *api) {
+		for _, route := range []string{"t/import", "t/import-all"} {
+			request := "POST " + tables + route
+			a.call("", request, "n\n1\n").is(http.StatusUnauthorized)
+			a.call("outsider", request, "n\n1\n").is(http.StatusNotFound)
+			a.call("member", request+"?filename=a.csv", "n\n1,2\n").is(http.StatusUnprocessableEntity, "a.csv: line 2: has 2 fields")
+			a.call("member", request+"?date_order=x", "n\n1\n").is(http.StatusUnprocessableEntity, "date_order")
+			a.call("member", request+"?types=n", "n\n1\n").is(http.StatusUnprocessableEntity, "COLUMN=TYPE")
+			a.call("member", request, strings.Repeat("a,", 2001)).is(http.StatusRequestEntityTooLarge, "2000 columns")
+		}
+		a.call("member", "GET "+tables+"t", "").is(http.StatusNotFound)
+	})
+}
+
+func TestImportStreamsItsProgress(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a *api) {
+		request := "POST " + tables + "t/import-all?progress=true"
+		a.call("member", request, "n\n"+strings.Repeat("1\n", 3000)).
+			is(http.StatusOK, `{"progress":{"table":"t","rows":2048}}`+"\n", `"total":3000`, "\n"+`{"runs":[`)
+		a.call("member", request, "n\n1,2\n").is(http.StatusOK, `{"problem":{`, `"status":422`).lacks("runs")
+	})
+}
