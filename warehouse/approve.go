@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"strconv"
@@ -50,25 +51,19 @@ func (w *Warehouse) Approve(ctx context.Context, sql string, params []Value) (Qu
 	if err != nil {
 		return Query{}, Inspection{}, fault.At("sql", err)
 	}
-	q.SQL = w.bindSpellings(q.SQL, inspection.Spellings)
+	q.SQL = cmp.Or(inspection.SQL, q.SQL)
 	return q, inspection, nil
-}
-
-// bindSpellings makes each spelling of a table's name mean that table.
-func (w *Warehouse) bindSpellings(sql string, spellings []string) string {
-	if len(spellings) == 0 {
-		return sql
-	}
-	bindings := make([]string, len(spellings))
-	for i, name := range spellings {
-		bindings[i] = w.Dialect().Quote(name) + " AS (SELECT * FROM " + w.Dialect().Quote(strings.ToLower(name)) + ")"
-	}
-	return "WITH " + strings.Join(bindings, ", ") + " SELECT * FROM (\n" + sql + "\n)"
 }
 
 // oneStatement drops a final semicolon, and refuses text that would not stay inside brackets put
 // around it.
 func oneStatement(tokens []sqltext.Token) ([]sqltext.Token, error) {
+	for _, token := range tokens {
+		// Engines disagree on whether that ends the comment.
+		if token.Kind == sqltext.Space && !strings.HasPrefix(token.Text, "/*") && strings.Contains(strings.TrimRight(token.Text, "\r"), "\r") {
+			return nil, fault.Invalid("sql", "a comment ends in a carriage return alone: end each line with a line feed")
+		}
+	}
 	for len(tokens) > 0 && (tokens[len(tokens)-1].Kind == sqltext.Space || tokens[len(tokens)-1].Text == ";") {
 		tokens = tokens[:len(tokens)-1]
 	}
@@ -113,8 +108,8 @@ func (w *Warehouse) placeParams(tokens []sqltext.Token, params []Value) (string,
 		case numberedParam.MatchString(token.Text):
 			n, _ = strconv.Atoi(token.Text[1:])
 			numbered = true
-		case token.Text == "{" && w.Dialect() == ClickHouse:
-			return "", fault.Invalid("sql", "write a parameter as ?, or as $1, $2 and so on, and not in braces")
+		case token.Text == "{" && w.Dialect() == ClickHouse, token.Kind == sqltext.Word && token.Text[0] == '$':
+			return "", fault.Invalid("sql", "write a parameter as ?, or as $1, $2 and so on, and not by name")
 		default:
 			sql.WriteString(token.Text)
 			continue

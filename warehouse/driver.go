@@ -85,8 +85,9 @@ type Statement struct {
 type Inspection struct {
 	// Tables are the names that it reads and does not itself define, in lower case, sorted.
 	Tables []string
-	// Spellings are the other ways in which it writes those names, on an engine that tells case apart.
-	Spellings []string
 	// Volatile says that it reads the clock or is random, so the same inputs can give other rows.
 	Volatile bool
+	// SQL, if set, runs in place of the statement's. A driver wraps the SQL where its engine would
+	// otherwise look for a name beyond Tables.
+	SQL string
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/querytree"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -23,14 +24,14 @@ func (d *driver) Describe(ctx context.Context, s warehouse.Statement) (warehouse
 		return nil, err
 	}
 	// A comparison has the type of a small integer, and bytes that of text. Only their origin tells.
-	if !slices.Contains(types, "UInt8") && !mentionsBytes(s.SQL) {
+	if !slices.Contains(types, "UInt8") && !querytree.MentionsBytes(s.SQL) {
 		return schema, nil
 	}
 	root, err := d.explain(ctx, "passes = 1", sql, s.Params)
 	if err != nil {
 		return nil, err
 	}
-	for i, kind := range origins(root, len(schema)) {
+	for i, kind := range querytree.Origins(root, len(schema)) {
 		textual := types[i] == "String" || strings.HasPrefix(types[i], "FixedString")
 		if kind == warehouse.Boolean && types[i] == "UInt8" || kind == warehouse.Bytes && textual {
 			schema[i].Type.Kind = kind

@@ -67,7 +67,7 @@ var (
 	// From any of these on, a message quotes the statement as it was sent, with its physical names.
 	quotesStatement = regexp.MustCompile(`(?is)[.:,]?\s*\b(in scope|in query|while executing|while processing|while reading|while pushing|while converting|stack trace|expected one of)\b.*`)
 	suggestion      = regexp.MustCompile(`Maybe you meant: \[[^\]]*\]`)
-	position        = regexp.MustCompile(` at position \d+| \(line \d+, col \d+\)`)
+	syntaxError     = regexp.MustCompile(`(?s)^Syntax error.*?\(line \d+, col \d+\): ([^\n]*?)(?:\n|\. Expected |$)`)
 	generatedAlias  = regexp.MustCompile(`__table\d+\.`)
 )
 
@@ -75,7 +75,12 @@ var (
 func (d *driver) tidy(exception *engine.Exception) string {
 	message := quotesStatement.ReplaceAllString(exception.Message, "")
 	if exception.Code == codeSyntax {
-		message = strings.TrimSuffix(position.ReplaceAllString(message, ""), "\n)")
+		// Its position counts the SQL that was put around the user's, which ends in a bracket.
+		if m := syntaxError.FindStringSubmatch(message); m != nil && m[1] == ")" {
+			return "syntax error: the query ends too soon"
+		} else if m != nil {
+			return "syntax error at " + fault.Quote(m[1])
+		}
 	}
 	if hint := suggestion.FindString(exception.Message); hint != "" && !strings.Contains(message, hint) {
 		message += ". " + hint

@@ -16,14 +16,16 @@ import (
 
 // meaning holds the settings that decide what a SELECT answers. A view carries them too.
 var meaning = engine.Settings{
-	"aggregate_functions_null_for_empty": 1,
-	"except_default_mode":                "DISTINCT",
-	"group_by_use_nulls":                 1,
-	"intersect_default_mode":             "DISTINCT",
-	"join_use_nulls":                     1,
-	"precise_float_parsing":              1,
-	"union_default_mode":                 "DISTINCT",
-	"use_variant_as_common_type":         0,
+	"aggregate_functions_null_for_empty":             1,
+	"date_time_overflow_behavior":                    "throw",
+	"enable_extended_results_for_datetime_functions": 1,
+	"except_default_mode":                            "DISTINCT",
+	"group_by_use_nulls":                             1,
+	"intersect_default_mode":                         "DISTINCT",
+	"join_use_nulls":                                 1,
+	"precise_float_parsing":                          1,
+	"union_default_mode":                             "DISTINCT",
+	"use_variant_as_common_type":                     0,
 }
 
 // mode is whether a statement may change anything.

@@ -1,6 +1,10 @@
-package clickhouse
+package querytree
 
-import "strings"
+import (
+	"maps"
+	"slices"
+	"strings"
+)
 
 // set holds words in lower case.
 func set(words string) map[string]bool {
@@ -9,6 +13,14 @@ func set(words string) map[string]bool {
 		s[word] = true
 	}
 	return s
+}
+
+// Functions lists the functions that a SELECT may call, in lower case and without combinators.
+func Functions() (names []string) {
+	for _, some := range []map[string]bool{functions, aggregates, higherOrder, membership, volatileFunctions} {
+		names = slices.AppendSeq(names, maps.Keys(some))
+	}
+	return names
 }
 
 // allowed takes a function's name in lower case.
@@ -39,7 +51,7 @@ var (
 	// A name under one of these is a table's.
 	tableHeadings = set(`JOIN_TREE TABLE_EXPRESSION LEFT_TABLE_EXPRESSION RIGHT_TABLE_EXPRESSION`)
 
-	tableFunctions = set(`generate_series generateSeries numbers values`)
+	tableFunctions = set(`generate_series generateSeries numbers SQLStandardValues values`)
 
 	membership = set(`globalIn globalNotIn in notIn`)
 
@@ -122,5 +134,5 @@ var (
 		groupBitOr groupBitXor groupConcat groupUniqArray histogram kurtPop kurtSamp last_value max max_by median medianExact
 		min min_by quantile quantileExact quantileExactHigh quantileExactInclusive quantileExactLow quantiles quantilesExact
 		quantileTDigest retention simpleLinearRegression singleValueOrNull skewPop skewSamp stddev_pop stddev_samp stddevPop
-		stddevSamp sum sumKahan sumMap topK uniq uniqCombined uniqExact var_pop var_samp varPop varSamp windowFunnel`)
+		stddevSamp string_agg sum sumKahan topK uniq uniqCombined uniqExact var_pop var_samp varPop varSamp windowFunnel`)
 )

@@ -1,32 +1,24 @@
-package clickhouse
+package querytree
 
 import (
-	"context"
+	"errors"
 	"regexp"
 	"strings"
-
-	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
-// node is a line of EXPLAIN QUERY TREE, with those indented under it. A line is either a thing, as
+// Node is a line of EXPLAIN QUERY TREE, with those indented under it. A line is either a thing, as
 // in "FUNCTION id: 4, function_name: sum", or the heading of a thing's part, as in "ARGUMENTS".
-type node struct {
+type Node struct {
 	kind string
 	// attributes is the rest of a thing's line, and empty for a heading.
 	attributes string
-	children   []*node
+	children   []*Node
 }
 
-func (d *driver) explain(ctx context.Context, options, sql string, params []warehouse.Value) (*node, error) {
-	var lines []string
-	var line string
-	err := d.each(ctx, "EXPLAIN QUERY TREE "+options+" "+sql, params, func() { lines = append(lines, line) }, &line)
-	if err != nil {
-		return nil, err
-	}
-	root := &node{}
-	path, indents := []*node{root}, []int{-1}
+// Parse reads the lines that EXPLAIN QUERY TREE returns.
+func Parse(lines []string) (*Node, error) {
+	root := &Node{}
+	path, indents := []*Node{root}, []int{-1}
 	for _, line := range lines {
 		content := strings.TrimLeft(line, " ")
 		if content == "" {
@@ -42,7 +34,7 @@ func (d *driver) explain(ctx context.Context, options, sql string, params []ware
 		path, indents = append(path, n), append(indents, indent)
 	}
 	if len(root.children) == 0 {
-		return nil, fault.Invalid("", "the query was not understood")
+		return nil, errors.New("the query was not understood")
 	}
 	return root.children[0], nil
 }
@@ -54,18 +46,18 @@ var (
 	nextAttribute = regexp.MustCompile(`, [a-z_]+: `)
 )
 
-func newNode(line string) *node {
+func newNode(line string) *Node {
 	if m := namedHeading.FindStringSubmatch(line); m != nil {
-		return &node{kind: m[1]}
+		return &Node{kind: m[1]}
 	}
 	if m := thingLine.FindStringSubmatch(line); m != nil {
-		return &node{kind: m[1], attributes: ", " + m[2]}
+		return &Node{kind: m[1], attributes: ", " + m[2]}
 	}
-	return &node{kind: line}
+	return &Node{kind: strings.TrimSpace(line)}
 }
 
 // attribute returns the value that follows key, or "".
-func (n *node) attribute(key string) string {
+func (n *Node) attribute(key string) string {
 	_, value, _ := strings.Cut(n.attributes, ", "+key+": ")
 	if end := nextAttribute.FindStringIndex(value); end != nil {
 		return value[:end[0]]
@@ -74,7 +66,7 @@ func (n *node) attribute(key string) string {
 }
 
 // part returns the things under a heading, whether they are in a list or not.
-func (n *node) part(heading string) []*node {
+func (n *Node) part(heading string) []*Node {
 	for _, child := range n.children {
 		if child.kind != heading {
 			continue
@@ -88,7 +80,7 @@ func (n *node) part(heading string) []*node {
 }
 
 // walk visits n and all that is under it.
-func (n *node) walk(visit func(*node)) {
+func (n *Node) walk(visit func(*Node)) {
 	visit(n)
 	for _, child := range n.children {
 		child.walk(visit)

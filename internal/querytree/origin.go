@@ -1,4 +1,4 @@
-package clickhouse
+package querytree
 
 import (
 	"regexp"
@@ -19,22 +19,24 @@ var (
 	bytesWord      = regexp.MustCompile(`(?i)\b(BLOB|BYTEA|VARBINARY|MD5|SHA\d+|unbin|unhex)\b`)
 
 	// These yield their first argument, or a part of it.
-	passFirst = set(`any anyLast argMax argMin assumeNotNull first_value identity lag lagInFrame last_value lead leadInFrame
-		materialize max min nth_value nullIf substring toNullable`)
+	passFirst = set(`_CAST any anyLast argMax argMin assumeNotNull first_value identity lag lagInFrame last_value lead leadInFrame
+		materialize max min nth_value nullIf substring toFixedString toNullable`)
+	combinators = regexp.MustCompile(`(if|ornull)+$`)
 	// These yield any of their arguments.
 	passAny = set(`coalesce concat greatest ifNull least`)
 )
 
-func mentionsBytes(sql string) bool { return bytesWord.MatchString(sql) }
+// MentionsBytes is false for SQL in which [Origins] would find no bytes.
+func MentionsBytes(sql string) bool { return bytesWord.MatchString(sql) }
 
 // always is the origin of a NULL, which suits any kind.
 const always = warehouse.Kind(255)
 
-// origins traces each column of a resolved query to where its values are made. It gives Boolean for
+// Origins traces each column of a resolved query to where its values are made. It gives Boolean for
 // a predicate, Bytes for bytes, and zero for anything else.
-func origins(query *node, columns int) []warehouse.Kind {
-	t := tracer{sources: map[string]*node{}, known: map[*node]warehouse.Kind{}}
-	query.walk(func(n *node) {
+func Origins(query *Node, columns int) []warehouse.Kind {
+	t := tracer{sources: map[string]*Node{}, known: map[*Node]warehouse.Kind{}}
+	query.walk(func(n *Node) {
 		if n.kind == "QUERY" || n.kind == "UNION" {
 			t.sources[n.attribute("id")] = n
 		}
@@ -47,13 +49,13 @@ func origins(query *node, columns int) []warehouse.Kind {
 }
 
 type tracer struct {
-	sources map[string]*node
-	known   map[*node]warehouse.Kind
+	sources map[string]*Node
+	known   map[*Node]warehouse.Kind
 }
 
-func (t tracer) column(query *node, i int) warehouse.Kind {
+func (t tracer) column(query *Node, i int) warehouse.Kind {
 	if query.kind == "UNION" {
-		return agree(query.part("QUERIES"), func(branch *node) warehouse.Kind { return t.column(branch, i) })
+		return agree(query.part("QUERIES"), func(branch *Node) warehouse.Kind { return t.column(branch, i) })
 	}
 	if projection := query.part("PROJECTION"); 0 <= i && i < len(projection) {
 		return t.expression(projection[i])
@@ -61,7 +63,7 @@ func (t tracer) column(query *node, i int) warehouse.Kind {
 	return 0
 }
 
-func (t tracer) expression(n *node) warehouse.Kind {
+func (t tracer) expression(n *Node) warehouse.Kind {
 	kind, seen := t.known[n]
 	if !seen {
 		t.known[n] = 0 // In case a column leads back to itself.
@@ -71,13 +73,13 @@ func (t tracer) expression(n *node) warehouse.Kind {
 	return kind
 }
 
-func (t tracer) trace(n *node) warehouse.Kind {
+func (t tracer) trace(n *Node) warehouse.Kind {
 	switch made := n.part("EXPRESSION"); {
 	case len(made) > 0:
 		return agree(made, t.expression)
 	case n.kind == "CONSTANT" && n.attribute("constant_value") == "NULL":
 		return always
-	case bareType(n.attribute("result_type")+n.attribute("constant_value_type")) == "Bool":
+	case strings.Contains(n.attribute("result_type")+n.attribute("constant_value_type"), "Bool"):
 		return warehouse.Boolean
 	case n.kind == "FUNCTION":
 		return t.call(n)
@@ -91,7 +93,7 @@ func (t tracer) trace(n *node) warehouse.Kind {
 	return 0
 }
 
-func (t tracer) call(n *node) warehouse.Kind {
+func (t tracer) call(n *Node) warehouse.Kind {
 	name := strings.ToLower(n.attribute("function_name"))
 	switch arguments := n.part("ARGUMENTS"); {
 	case predicates[name]:
@@ -101,12 +103,12 @@ func (t tracer) call(n *node) warehouse.Kind {
 	case len(arguments) == 0:
 	case name == "cast" && bytesType.MatchString(arguments[len(arguments)-1].attribute("constant_value")):
 		return warehouse.Bytes
-	case passFirst[strings.TrimSuffix(strings.TrimSuffix(name, "ornull"), "if")] || passFirst[name]:
+	case passFirst[name] || passFirst[combinators.ReplaceAllString(name, "")]:
 		return t.expression(arguments[0])
 	case passAny[name]:
 		return agree(arguments, t.expression)
 	case name == "if" || name == "multiif":
-		results := []*node{arguments[len(arguments)-1]}
+		results := []*Node{arguments[len(arguments)-1]}
 		for i := 1; i < len(arguments); i += 2 {
 			results = append(results, arguments[i])
 		}
@@ -116,7 +118,7 @@ func (t tracer) call(n *node) warehouse.Kind {
 }
 
 // agree gives Bytes if any of the nodes does, and otherwise the kind that they share.
-func agree(nodes []*node, origin func(*node) warehouse.Kind) warehouse.Kind {
+func agree(nodes []*Node, origin func(*Node) warehouse.Kind) warehouse.Kind {
 	shared := always
 	for _, n := range nodes {
 		switch kind := origin(n); {
@@ -132,11 +134,11 @@ func agree(nodes []*node, origin func(*node) warehouse.Kind) warehouse.Kind {
 }
 
 // columnIndex finds a column among a query's, which are listed as "name Type".
-func columnIndex(query *node, name string) int {
+func columnIndex(query *Node, name string) int {
 	if branches := query.part("QUERIES"); len(branches) > 0 {
 		return columnIndex(branches[0], name)
 	}
-	return slices.IndexFunc(query.part("PROJECTION COLUMNS"), func(column *node) bool {
+	return slices.IndexFunc(query.part("PROJECTION COLUMNS"), func(column *Node) bool {
 		typeName, ok := strings.CutPrefix(column.kind, name+" ")
 		base, _, _ := strings.Cut(typeName, "(")
 		return ok && !strings.Contains(base, " ")
