@@ -6,10 +6,11 @@ import "github.com/vintage-data/vintage/catalog"
 const (
 	OriginModel   = "model"
 	OriginRollup  = "rollup"
+	OriginView    = "view"
 	OriginDerived = "derived"
 )
 
-// Definition is a [Model], [Rollup] or [Derived].
+// Definition is a [Model], [Rollup], [View] or [Derived].
 type Definition interface {
 	// Definition encodes it for the catalog.
 	Definition() (catalog.Definition, error)
@@ -23,6 +24,9 @@ type Model struct {
 	Keywords    []string `json:"keywords,omitempty"`
 	// Grain says in words what one row stands for.
 	Grain string `json:"grain,omitempty"`
+	// Active switches the table on or off, as [catalog.Catalog.SetEnabled] does, in the revision
+	// that changes it. It is true when nil.
+	Active *bool `json:"active,omitempty"`
 	// Published lets rollups bind to it, and its schedule run.
 	Published bool `json:"published,omitempty"`
 	// Private keeps a new table from the rest of its space.
@@ -30,11 +34,15 @@ type Model struct {
 	// Schedule is five-field cron in UTC, or "inputs".
 	Schedule  string           `json:"schedule,omitempty"`
 	Retention catalog.Duration `json:"retention,omitempty"`
+	// Object is the stable name that outside SQL tools read, as "table" or "schema.table". It is the
+	// model's own name when empty. Only an administrator of the instance names another schema.
+	Object string `json:"object,omitempty"`
 
 	Sources []Source `json:"sources"`
 	Columns []Column `json:"columns"`
 	// Filters are conditions that a joined row must all meet, before any grouping.
 	Filters []string `json:"filters,omitempty"`
+	Checks  []Check  `json:"checks,omitempty"`
 }
 
 // Join is how a source is joined to those before it.
@@ -51,11 +59,14 @@ const (
 // Source is a table that a model reads. Exactly one, the root, has no parent.
 type Source struct {
 	// Alias is the table's name when empty.
-	Alias     string `json:"alias,omitempty"`
-	Table     string `json:"table"`
-	Parent    string `json:"parent,omitempty"`
-	Join      Join   `json:"join,omitempty"`
-	Condition string `json:"condition,omitempty"`
+	Alias string `json:"alias,omitempty"`
+	Table string `json:"table"`
+	// Stack names more tables, whose rows are added to those of Table. Each needs the columns that
+	// are used, by name.
+	Stack     []string `json:"stack,omitempty"`
+	Parent    string   `json:"parent,omitempty"`
+	Join      Join     `json:"join,omitempty"`
+	Condition string   `json:"condition,omitempty"`
 }
 
 // Aggregate is a way to combine the values of a group.
@@ -69,6 +80,8 @@ const (
 	Min           Aggregate = "min"
 	Max           Aggregate = "max"
 	CountDistinct Aggregate = "count_distinct"
+	Median        Aggregate = "median"
+	Stddev        Aggregate = "stddev"
 )
 
 // Column is one column of a model, or a dimension or measure of a rollup.
@@ -79,6 +92,8 @@ type Column struct {
 	// aggregates of its own.
 	Expr      string    `json:"expr,omitempty"`
 	Aggregate Aggregate `json:"aggregate,omitempty"`
+	// Repeats lets its aggregates count a source's row once for each row that a join makes of it.
+	Repeats bool `json:"repeats,omitempty"`
 	// Key columns are proved unique together, and never NULL, at each build.
 	Key bool `json:"key,omitempty"`
 	// Visible is true when nil. Only visible columns are offered to queries and other tables.
@@ -95,10 +110,30 @@ type Rollup struct {
 	Schedule    string           `json:"schedule,omitempty"`
 	Retention   catalog.Duration `json:"retention,omitempty"`
 
-	Model      string   `json:"model"`
+	// Model must be published and active when the rollup first names it.
+	Model string `json:"model,omitempty"`
+	// Table names a plain table in place of a model, and earns a warning.
+	Table      string   `json:"table,omitempty"`
 	Dimensions []Column `json:"dimensions,omitempty"`
 	Measures   []Column `json:"measures,omitempty"`
 	Filters    []string `json:"filters,omitempty"`
+	Checks     []Check  `json:"checks,omitempty"`
+}
+
+// View is declared like a [Model], but stores nothing: it is evaluated, and proved, at each read.
+type View struct {
+	Name        string   `json:"name"`
+	Label       string   `json:"label,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Keywords    []string `json:"keywords,omitempty"`
+	Grain       string   `json:"grain,omitempty"`
+	Private     bool     `json:"private,omitempty"`
+
+	Sources []Source `json:"sources"`
+	Columns []Column `json:"columns"`
+	Filters []string `json:"filters,omitempty"`
+	// Order names visible columns.
+	Order []catalog.Sort `json:"order,omitempty"`
 }
 
 // Derived is one SELECT over stored tables, with no parameters.
@@ -115,7 +150,45 @@ type Derived struct {
 	// Dialect is recorded when the table is saved, and it builds on no warehouse of another.
 	Dialect string `json:"dialect,omitempty"`
 	// Key names columns that are proved unique together, and never NULL, at each build.
-	Key []string `json:"key,omitempty"`
+	Key    []string `json:"key,omitempty"`
+	Checks []Check  `json:"checks,omitempty"`
+}
+
+// CheckKind is what a [Check] requires.
+type CheckKind string
+
+// The kinds of check. Only NotNull objects to NULL.
+const (
+	// NotNull requires a value in each of Columns.
+	NotNull CheckKind = "not_null"
+	// Unique requires that no two rows agree in all of Columns.
+	Unique CheckKind = "unique"
+	// AcceptedValues requires the one column in Columns to hold one of Values.
+	AcceptedValues CheckKind = "accepted_values"
+	// Reference requires Columns to match References in some row of Table.
+	Reference CheckKind = "reference"
+	// Condition requires that its expression is false for no row.
+	Condition CheckKind = "condition"
+	// RowCount requires from Min to Max rows.
+	RowCount CheckKind = "row_count"
+)
+
+// Check is something that a build's rows must meet before they become current. It can read hidden
+// columns.
+type Check struct {
+	Kind    CheckKind `json:"kind"`
+	Columns []string  `json:"columns,omitempty"`
+	// Values are read as the column's type.
+	Values []string `json:"values,omitempty"`
+	// Table may be the one that is checked.
+	Table string `json:"table,omitempty"`
+	// References are named like Columns when empty.
+	References []string `json:"references,omitempty"`
+	Condition  string   `json:"condition,omitempty"`
+	Min        *int64   `json:"min,omitempty"`
+	Max        *int64   `json:"max,omitempty"`
+	// Warn lets rows that fail become current, with a warning on the run.
+	Warn bool `json:"warn,omitempty"`
 }
 
 // Definition implements [Definition].
@@ -123,6 +196,9 @@ func (m Model) Definition() (catalog.Definition, error) { return catalog.Define(
 
 // Definition implements [Definition].
 func (r Rollup) Definition() (catalog.Definition, error) { return catalog.Define(OriginRollup, r) }
+
+// Definition implements [Definition].
+func (v View) Definition() (catalog.Definition, error) { return catalog.Define(OriginView, v) }
 
 // Definition implements [Definition].
 func (d Derived) Definition() (catalog.Definition, error) { return catalog.Define(OriginDerived, d) }

@@ -22,9 +22,10 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Models, error) {
 	ext := cat.Extension()
 	wh := ext.Warehouse()
 	err := ext.Register(ctx, catalog.Module{Name: "model", Origins: map[string]catalog.Origin{
-		OriginModel:   declared{wh, planModel},
-		OriginRollup:  declared{wh, planRollup},
-		OriginDerived: derived{wh},
+		OriginModel:   modelOrigin{cat},
+		OriginRollup:  rollupOrigin{wh},
+		OriginView:    viewOrigin{ext},
+		OriginDerived: derivedOrigin{wh},
 	}})
 	if err != nil {
 		return nil, err
@@ -37,6 +38,7 @@ func (m *Models) Sections() []apply.Section {
 	return []apply.Section{
 		apply.Tables("models", Model.Definition),
 		apply.Tables("rollups", Rollup.Definition),
+		apply.Tables("views", View.Definition),
 		apply.Tables("derived", Derived.Definition),
 	}
 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -13,33 +14,42 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-const maxSources = 64
+// Limits on a definition.
+const (
+	maxSources    = 64
+	maxStacked    = 64
+	maxFilters    = 200
+	maxChecks     = 200
+	maxLabelBytes = 512
+	maxGrainBytes = 2000
+)
 
-// plan is a model or rollup that has been checked and typed.
+// plan is a model, rollup or view that has been checked and typed.
 type plan struct {
 	// sources are in the order of joining, each after its parent.
 	sources []plannedSource
 	columns []plannedColumn
-	filters []*expr.Expr
+	filters []written
 	grouped bool
-	// key is the table's key. It needs no proof if it is the grouping.
+	// key is the table's key. It needs no proof unless it was given, and is otherwise the grouping.
 	key      []string
 	keyGiven bool
-	paused   bool
+	order    []catalog.Sort
+	checks   []plannedCheck
+	grain    string
 }
 
-type plannedSource struct {
-	expr.Source
-	table     string
-	parent    string
-	join      Join
-	condition *expr.Expr
+// written is an expression with the text that it came from.
+type written struct {
+	*expr.Expr
+	text string
 }
 
 type plannedColumn struct {
 	warehouse.Column
-	expr    *expr.Expr
+	expr    written
 	visible bool
+	repeats bool
 }
 
 func (c plannedColumn) aggregates() bool { return len(c.expr.Aggregates()) > 0 }
@@ -48,171 +58,101 @@ func (c plannedColumn) aggregates() bool { return len(c.expr.Aggregates()) > 0 }
 // being read when building.
 type lookup func(name string) (catalog.Table, error)
 
+// proposed looks tables up for a definition that is being saved, and makes them its inputs.
+func proposed(ctx context.Context, proposal *catalog.Proposal) lookup {
+	return func(name string) (catalog.Table, error) { return proposal.Input(ctx, name) }
+}
+
+// among looks tables up in those that a run or read holds, with the columns that they have there.
+// Only a version's key has been proved: what a live table declares may not hold.
+func among(sources []*catalog.Source) lookup {
+	return func(name string) (catalog.Table, error) {
+		for _, s := range sources {
+			if table := s.Table; table.Name == naming.Name(name) {
+				table.Columns, table.Key = s.Relation.Schema, s.Version.Key
+				return table, nil
+			}
+		}
+		return catalog.Table{}, fault.NotFound("%s is not among the inputs", name)
+	}
+}
+
+// declared is a definition in the expression language.
+type declared interface {
+	plan(lookup) *planner
+}
+
+// planned plans a saved definition.
+func planned[T declared](body json.RawMessage, find lookup) (*plan, error) {
+	var definition T
+	if err := catalog.Decode(body, &definition); err != nil {
+		return nil, err
+	}
+	p := definition.plan(find)
+	return &p.plan, p.faults.Err()
+}
+
 // planner gathers every fault that it meets.
 type planner struct {
 	plan
 	lookup lookup
 	faults fault.List
-	// blind is set once a source is at fault, since its columns would all be reported as missing.
-	blind bool
+	// unknown has the aliases of sources that are at fault. Their columns are not reported missing.
+	unknown []string
 }
 
-func planModel(definition json.RawMessage, find lookup) (*plan, error) {
-	var m Model
-	if err := catalog.Decode(definition, &m); err != nil {
-		return nil, err
-	}
-	p := &planner{lookup: find}
-	p.paused = !m.Published
-	p.addSources(m.Sources)
-	if len(m.Columns) == 0 {
+// addRows plans what a model and a view have in common.
+func (p *planner) addRows(grain string, sources []Source, columns []Column, filters []string) {
+	p.faults.Merge("", naming.CheckText("grain", grain, maxGrainBytes))
+	p.grain = grain
+	p.addSources(sources)
+	if len(columns) == 0 {
 		p.faults.Add("columns", "at least one column is required")
 	}
-	for i, c := range m.Columns {
+	for i, c := range columns {
 		if column, ok := p.addColumn(fault.Index("columns", i), c); ok && c.Key {
 			p.key, p.keyGiven = append(p.key, column.Name), true
 		}
 	}
-	p.addFilters(m.Filters)
-	return p.finish("columns")
+	p.addFilters(filters)
 }
 
-func planRollup(definition json.RawMessage, find lookup) (*plan, error) {
-	var r Rollup
-	if err := catalog.Decode(definition, &r); err != nil {
-		return nil, err
-	}
-	p := &planner{lookup: find}
-	source := plannedSource{}
-	if table, ok := p.table("model", r.Model); ok {
-		source = plannedSource{Source: expr.Source{Alias: table.Name, Columns: table.Columns}, table: table.Name}
-	}
-	p.sources, p.grouped = []plannedSource{source}, true
-	if len(r.Dimensions)+len(r.Measures) == 0 {
-		p.faults.Add("measures", "at least one dimension or measure is required")
-	}
-	for i, c := range r.Dimensions {
-		field := fault.Index("dimensions", i)
-		if column, ok := p.addColumn(field, c); ok && column.aggregates() {
-			p.faults.Add(field, "a dimension cannot aggregate: make it a measure")
-		} else {
-			p.key = append(p.key, column.Name)
-		}
-	}
-	for i, c := range r.Measures {
-		field := fault.Index("measures", i)
-		if column, ok := p.addColumn(field, c); ok && !column.aggregates() {
-			p.faults.Add(field+".aggregate", "a measure needs an aggregate, such as sum")
-		}
-	}
-	p.addFilters(r.Filters)
-	return p.finish("measures")
-}
-
-func (p *planner) table(field, name string) (catalog.Table, bool) {
-	if strings.TrimSpace(name) == "" {
-		p.faults.Add(field, "a table is required")
-		p.blind = true
-		return catalog.Table{}, false
-	}
-	table, err := p.lookup(name)
-	p.faults.Merge(field, err)
-	p.blind = p.blind || err != nil
-	return table, err == nil
-}
-
-func (p *planner) addSources(sources []Source) {
-	if len(sources) == 0 || len(sources) > maxSources {
-		p.faults.Add("sources", "there must be from 1 to %d sources", maxSources)
-		p.blind = true
-		return
-	}
-	before := len(p.faults)
-	planned, roots := make([]plannedSource, len(sources)), 0
-	for i, s := range sources {
-		field := fault.Index("sources", i)
-		table, _ := p.table(field+".table", s.Table)
-		alias := naming.Name(cmp.Or(s.Alias, s.Table))
-		if slices.ContainsFunc(planned[:i], func(other plannedSource) bool { return other.Alias == alias }) {
-			p.faults.Add(field+".alias", "the alias %s is used twice", alias)
-		}
-		planned[i] = plannedSource{Source: expr.Source{Alias: alias, Columns: table.Columns}, table: table.Name, parent: naming.Name(s.Parent), join: Join(strings.ToLower(string(s.Join)))}
-		switch {
-		case s.Parent == "" && roots > 0:
-			p.faults.Add(field+".parent", "only the root has no parent: name the source that this one joins")
-		case s.Parent == "" && (s.Join != "" || s.Condition != ""):
-			p.faults.Add(field+".parent", "the root has no join or condition; any other source needs a parent")
-		case s.Parent != "" && !slices.Contains([]Join{Inner, Left, Right, Full}, planned[i].join):
-			p.faults.Add(field+".join", "must be inner, left, right or full")
-		}
-		if s.Parent == "" {
-			roots++
-		}
-	}
-	if roots == 0 {
-		p.faults.Add("sources", "one source must be the root, with no parent")
-	}
-	order := p.joinOrder(planned)
-	p.blind = p.blind || len(order) < len(sources) || len(p.faults) > before && roots != 1
-	for _, i := range order {
-		p.sources = append(p.sources, planned[i])
-		if planned[i].parent != "" {
-			p.sources[len(p.sources)-1].condition = p.condition(fault.Index("sources", i)+".condition", sources[i].Condition)
-		}
-	}
-}
-
-// joinOrder keeps the written order, except that a source waits for its parent.
-func (p *planner) joinOrder(sources []plannedSource) []int {
-	var order []int
-	placed := map[string]bool{"": true}
-	for {
-		next := -1
-		for i := len(sources) - 1; i >= 0; i-- {
-			if !slices.Contains(order, i) && placed[sources[i].parent] {
-				next = i
-			}
-		}
-		if next < 0 {
-			break
-		}
-		order, placed[sources[next].Alias] = append(order, next), true
-	}
-	for i, s := range sources {
-		switch field := fault.Index("sources", i) + ".parent"; {
-		case slices.Contains(order, i):
-		case slices.ContainsFunc(sources, func(other plannedSource) bool { return other.Alias == s.parent }):
-			p.faults.Add(field, "%s does not lead to the root", s.parent)
-		default:
-			p.faults.Add(field, "there is no source with the alias %s", s.parent)
-		}
-	}
-	return order
-}
-
-// compile types an expression against the sources joined so far. It returns nil for one at fault.
-func (p *planner) compile(field, text string) *expr.Expr {
-	if strings.TrimSpace(text) == "" {
-		p.faults.Add(field, "an expression is required")
-		return nil
-	}
-	if p.blind {
-		p.faults.Merge(field, expr.CheckSyntax(text))
-		return nil
-	}
+// compile types an expression against the sources joined so far. Its Expr is nil if it is at fault,
+// or reads a source that is.
+func (p *planner) compile(field, text string) written {
 	scope := make([]expr.Source, len(p.sources))
 	for i, s := range p.sources {
 		scope[i] = s.Source
 	}
-	e, err := expr.Compile(text, scope)
-	p.faults.Merge(field, err)
-	return e
+	return p.compileIn(scope, p.unknown, field, text)
 }
 
-func (p *planner) condition(field, text string) *expr.Expr {
-	e := p.compile(field, text)
+func (p *planner) compileIn(scope []expr.Source, unknown []string, field, text string) written {
+	if strings.TrimSpace(text) == "" {
+		p.faults.Add(field, "an expression is required")
+		return written{}
+	}
+	e, err := expr.Compile(text, scope)
+	if err != nil && mayRead(text, scope, unknown) {
+		err = expr.CheckSyntax(text)
+	}
+	p.faults.Merge(field, err)
+	return written{e, strings.TrimSpace(text)}
+}
+
+// mayRead tells whether text could have been meant for one of the unknown sources: it names one,
+// or names none of the others.
+func mayRead(text string, scope []expr.Source, unknown []string) bool {
+	text = strings.ReplaceAll(strings.ToLower(text), `"`, "")
+	names := func(alias string) bool { return strings.Contains(text, alias+".") }
+	return slices.ContainsFunc(unknown, names) ||
+		len(unknown) > 0 && !slices.ContainsFunc(scope, func(s expr.Source) bool { return names(s.Alias) })
+}
+
+// condition requires that e is true or false of one row.
+func (p *planner) condition(field string, e written) written {
 	switch {
-	case e == nil:
+	case e.Expr == nil:
 	case e.Type().Kind != warehouse.Boolean:
 		p.faults.Add(field, "must be true or false, but gives %s", e.Type().Kind)
 	case len(e.Aggregates()) > 0:
@@ -222,32 +162,31 @@ func (p *planner) condition(field, text string) *expr.Expr {
 }
 
 func (p *planner) addFilters(filters []string) {
+	if len(filters) > maxFilters {
+		p.faults.Add("filters", "there are at most %d filters", maxFilters)
+		return
+	}
 	for i, text := range filters {
-		p.filters = append(p.filters, p.condition(fault.Index("filters", i), text))
+		field := fault.Index("filters", i)
+		p.filters = append(p.filters, p.condition(field, p.compile(field, text)))
 	}
 }
 
 func (p *planner) addColumn(field string, c Column) (plannedColumn, bool) {
 	name, err := naming.Declared("name", c.Name)
 	p.faults.Merge(field, err)
-	p.faults.Merge(field, naming.CheckText("label", c.Label, 512))
+	p.faults.Merge(field, naming.CheckText("label", c.Label, maxLabelBytes))
 	if err == nil && slices.ContainsFunc(p.columns, func(other plannedColumn) bool { return other.Name == name }) {
 		p.faults.Add(field+".name", "there is already a column named %s", name)
 	}
-	column := plannedColumn{Column: warehouse.Column{Name: name, Label: cmp.Or(c.Label, naming.Label(c.Name, name))}, visible: c.Visible == nil || *c.Visible}
-	text, aggregate := cmp.Or(c.Expr, `"`+name+`"`), string(c.Aggregate)
-	if c.Aggregate == Count && (c.Expr == "" || c.Expr == "*") {
-		text, aggregate = "count(*)", ""
+	column := plannedColumn{
+		Column:  warehouse.Column{Name: name, Label: cmp.Or(c.Label, naming.Label(c.Name, name))},
+		visible: c.Visible == nil || *c.Visible, repeats: c.Repeats,
 	}
 	if name != "" || c.Expr != "" {
-		column.expr = p.compile(field+".expr", text)
+		column.expr = p.columnExpr(field, name, c)
 	}
-	if column.expr != nil && aggregate != "" {
-		if column.expr, err = column.expr.Aggregate(aggregate); err != nil {
-			p.faults.Add(field+".aggregate", "%s", strings.TrimPrefix(err.Error(), "at position 1: "))
-		}
-	}
-	if column.expr != nil {
+	if column.expr.Expr != nil {
 		column.Type = column.expr.Type()
 		if column.Type.Kind == 0 {
 			p.faults.Add(field+".expr", "NULL alone has no type: write CAST(NULL AS string), or another type")
@@ -258,17 +197,36 @@ func (p *planner) addColumn(field string, c Column) (plannedColumn, bool) {
 		p.grouped = p.grouped || column.aggregates()
 	}
 	p.columns = append(p.columns, column)
-	return column, column.expr != nil
+	return column, column.expr.Expr != nil
 }
 
-func (p *planner) finish(columnsField string) (*plan, error) {
+func (p *planner) columnExpr(field, name string, c Column) written {
+	aggregate := strings.ToLower(string(c.Aggregate))
+	if aggregate == string(Count) && (c.Expr == "" || c.Expr == "*") {
+		return p.compile(field+".expr", "count(*)")
+	}
+	e := p.compile(field+".expr", cmp.Or(c.Expr, `"`+name+`"`))
+	if e.Expr == nil || aggregate == "" {
+		return e
+	}
+	whole, err := e.Aggregate(aggregate)
+	if err != nil {
+		p.faults.Add(field+".aggregate", "%s", strings.TrimPrefix(err.Error(), "at position 1: "))
+	}
+	if aggregate == string(CountDistinct) {
+		return written{whole, "count(DISTINCT " + e.text + ")"}
+	}
+	return written{whole, aggregate + "(" + e.text + ")"}
+}
+
+func (p *planner) finish(columnsField string) {
 	if len(p.columns) > warehouse.MaxColumns {
 		p.faults.Add(columnsField, "there are at most %d columns", warehouse.MaxColumns)
 	}
 	if len(p.columns) > 0 && len(p.schema(true)) == 0 {
 		p.faults.Add(columnsField, "at least one column must be visible")
 	}
-	return &p.plan, p.faults.Err()
+	p.checkStacks()
 }
 
 func (p *plan) schema(onlyVisible bool) warehouse.Schema {
@@ -287,4 +245,24 @@ func (p *plan) visibleKey() []string {
 		return nil
 	}
 	return p.key
+}
+
+// grouping lists the columns that tell one output row from another, if the plan aggregates.
+func (p *plan) grouping() []plannedColumn {
+	if !p.grouped {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(p.columns), plannedColumn.aggregates)
+}
+
+// expressions lists those over the sources, but for any at fault.
+func (p *plan) expressions() []written {
+	all := slices.Clone(p.filters)
+	for _, s := range p.sources {
+		all = append(all, s.condition)
+	}
+	for _, c := range p.columns {
+		all = append(all, c.expr)
+	}
+	return slices.DeleteFunc(all, func(e written) bool { return e.Expr == nil })
 }

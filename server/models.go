@@ -1,10 +1,56 @@
 package server
 
-import "github.com/vintage-data/vintage/model"
+import (
+	"context"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/server/internal/param"
+)
+
+type validationReply struct {
+	Warnings []string `json:"warnings,omitempty"`
+}
 
 func (s *server) modelRoutes() {
 	s.sections = append(s.sections, s.Models.Sections()...)
-	definitionRoutes[model.Model](s, "models", "model")
-	definitionRoutes[model.Rollup](s, "rollups", "rollup")
-	definitionRoutes[model.Derived](s, "derived", "derived")
+	modelKindRoutes[model.Model](s, "models", "model")
+	modelKindRoutes[model.Rollup](s, "rollups", "rollup")
+	modelKindRoutes[model.View](s, "views", "view")
+	modelKindRoutes[model.Derived](s, "derived", "derived")
+}
+
+func modelKindRoutes[T model.Kind](s *server, collection, noun string) {
+	type unsaved struct {
+		param.InSpace
+		Body T
+	}
+	path := spacePath + "/" + collection
+	definitionRoutes[T](s, collection, noun)
+	route(s, get(path, "list-"+collection, "List "+noun+" tables, with their definitions"),
+		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[model.Defined[T]]], error) {
+			return respond(model.List[T](ctx, s.Models, who, in.Space, in.Paging))
+		})
+	route(s, get(path+"/{table}", "get-"+noun, "Get a "+noun+" table, with its definition"),
+		func(ctx context.Context, who access.Principal, in *param.InTable) (*reply[model.Defined[T]], error) {
+			return respond(model.Get[T](ctx, s.Models, who, in.Ref()))
+		})
+	route(s, post(path+"/validate", "validate-"+noun, "Report every fault of a "+noun+" table's definition"),
+		func(ctx context.Context, who access.Principal, in *unsaved) (*reply[validationReply], error) {
+			warnings, err := s.Models.Validate(ctx, who, in.Space, in.Body)
+			return respond(validationReply{warnings}, err)
+		})
+	route(s, post(path+"/preview", "preview-"+noun, "Show a "+noun+" table's SQL and columns, without running it"),
+		func(ctx context.Context, who access.Principal, in *unsaved) (*reply[model.Preview], error) {
+			return respond(s.Models.Preview(ctx, who, in.Space, in.Body))
+		})
+	route(s, post(path+"/sample", "sample-"+noun, "Show some rows of a "+noun+" table, without saving it"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			Limit int `query:"limit" doc:"100 by default, and at most 1000."`
+			Body  T
+		}) (*reply[sampleReply], error) {
+			return respondSample(s.Models.Sample(ctx, who, in.Space, in.Body, in.Limit))
+		})
 }

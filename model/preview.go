@@ -1,0 +1,85 @@
+package model
+
+import (
+	"context"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/model/expr"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Validate returns a definition's warnings, or every fault in it as a [catalog.InvalidError]. It
+// saves nothing. Only a derived table needs the warehouse, to parse and type its SQL.
+func (m *Models) Validate(ctx context.Context, who access.Principal, space string, definition Definition) (warnings []string, err error) {
+	def, err := definition.Definition()
+	if err != nil {
+		return nil, err
+	}
+	shape, err := m.cat.Describe(ctx, who, space, def)
+	return shape.Warnings, err
+}
+
+// Preview is what a definition would make.
+type Preview struct {
+	// SQL is for people: it has the expressions as they were written, and hidden columns too.
+	SQL string `json:"sql"`
+	// EngineSQL is what the warehouse would run, once the tables' names are bound.
+	EngineSQL string `json:"engine_sql"`
+	// Columns are the visible ones.
+	Columns warehouse.Schema `json:"columns"`
+	Key     []string         `json:"key,omitempty"`
+	// Grain is the definition's own statement, or for a rollup that of its model.
+	Grain    string   `json:"grain,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Preview validates a definition and says what it would make, without running it.
+func (m *Models) Preview(ctx context.Context, who access.Principal, space string, definition Definition) (Preview, error) {
+	def, err := definition.Definition()
+	if err != nil {
+		return Preview{}, err
+	}
+	shape, err := m.cat.Describe(ctx, who, space, def)
+	if err != nil {
+		return Preview{}, err
+	}
+	preview := Preview{Columns: shape.Columns, Key: shape.Key, Warnings: shape.Warnings}
+	d, ok := definition.(declared)
+	if !ok {
+		var derived Derived
+		err := catalog.Decode(def.Body, &derived)
+		preview.SQL, preview.EngineSQL = derived.SQL, derived.SQL
+		return preview, err
+	}
+	p := d.plan(func(name string) (catalog.Table, error) {
+		return m.cat.Table(ctx, who, catalog.Ref{Space: space, Name: name})
+	})
+	if err := p.faults.Err(); err != nil {
+		return Preview{}, err
+	}
+	ext := m.cat.Extension()
+	preview.SQL = p.readableSQL()
+	preview.EngineSQL = p.namedSQL(expr.Target{Dialect: ext.Warehouse().Dialect(), Now: ext.Now()}, true)
+	preview.Grain = p.grain
+	if source := p.sources[0].tables[0]; def.Origin == OriginRollup && source.Origin == OriginModel {
+		model, err := Get[Model](ctx, m, who, source.Ref())
+		if err != nil {
+			return Preview{}, err
+		}
+		if model.Definition != nil {
+			preview.Grain = model.Definition.Grain
+		}
+	}
+	return preview, nil
+}
+
+// Sample runs a definition and returns up to limit of its rows, as [catalog.Catalog.Sample] does.
+// A proof or check that would fail a build is among its warnings.
+func (m *Models) Sample(ctx context.Context, who access.Principal, space string, definition Definition, limit int) (catalog.Sample, error) {
+	def, err := definition.Definition()
+	if err != nil {
+		return catalog.Sample{}, err
+	}
+	return m.cat.Sample(ctx, who, space, def, limit)
+}

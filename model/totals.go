@@ -1,0 +1,187 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/model/expr"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+var (
+	booleanType = warehouse.Type{Kind: warehouse.Boolean}
+	integerType = warehouse.Type{Kind: warehouse.Integer}
+)
+
+// total is an aggregate whose value changes if a row is counted twice.
+type total struct {
+	column string
+	// sources are those whose values it combines.
+	sources []int
+	// counts is SQL that is true of the joined rows that bear on it.
+	counts string
+}
+
+func (e evaluation) totals() []total {
+	var totals []total
+	for _, c := range e.columns {
+		for _, call := range c.expr.Aggregates() {
+			if !c.repeats && !slices.Contains([]Aggregate{Min, Max, CountDistinct}, Aggregate(call.Name)) {
+				totals = append(totals, e.total(c.Name, call))
+			}
+		}
+	}
+	return totals
+}
+
+func (e evaluation) total(column string, call expr.Call) total {
+	t := total{column: column, counts: "true"}
+	if value := call.Argument; value != nil {
+		if t.counts = "(" + value.SQL(e.target) + ") IS NOT NULL"; Aggregate(call.Name) == Sum {
+			t.counts = "(" + value.SQL(e.target) + ") <> 0"
+		}
+		if t.sources = e.positions(value.Columns()); len(t.sources) == 0 {
+			t.sources = e.positions(value.Columns())
+		}
+	}
+	if len(t.sources) == 0 {
+		t.sources = e.everySource()
+	}
+	return t
+}
+
+func (p *plan) everySource() []int {
+	sources := make([]int, len(p.sources))
+	for i := range sources {
+		sources[i] = i
+	}
+	return sources
+}
+
+// proveTotals fails for each column that would count a source's row twice within an output row.
+//
+// A total over one source needs that source's rows to come once. One over several, such as a line's
+// quantity times its order's rate, needs that of one of them: it is a total over that source, which
+// looks the others up. Where an outer join leaves that source out, another must take its place.
+func (e evaluation) proveTotals(ctx context.Context) error {
+	totals := e.totals()
+	var doubted []int
+	for _, t := range totals {
+		sources, _ := e.discharge(t.sources, nil, nil)
+		doubted = append(doubted, sources...)
+	}
+	if len(doubted) == 0 {
+		return nil
+	}
+	// One pass over all the joined rows usually settles every column.
+	slices.Sort(doubted)
+	once, err := e.countedOnce(ctx, total{sources: slices.Compact(doubted), counts: "true"}, nil)
+	if err != nil {
+		return err
+	}
+	var faults fault.List
+	failed := map[string]bool{}
+	for _, t := range totals {
+		if failed[t.column] {
+			continue
+		}
+		problem, err := e.proveTotal(ctx, t, once)
+		if err != nil {
+			return err
+		}
+		if failed[t.column] = problem != ""; problem != "" {
+			faults.Add("", "%s", problem)
+		}
+	}
+	return faults.Err()
+}
+
+// discharge takes from sources those that are known to be counted once, and adds them to absent:
+// only the joined rows that lack them are still in doubt. No sources are left if no rows are.
+func (p *plan) discharge(sources, once, absent []int) (doubted, nowAbsent []int) {
+	sources, absent = slices.Clone(sources), slices.Clone(absent)
+	for {
+		at := slices.IndexFunc(sources, func(i int) bool { return slices.Contains(once, i) || p.keysProveOnce(i, absent) })
+		if at < 0 {
+			return sources, absent
+		}
+		if p.alwaysPresent(sources[at]) {
+			return nil, absent
+		}
+		absent = append(absent, sources[at])
+		sources = slices.Delete(sources, at, at+1)
+	}
+}
+
+// proveTotal describes what t counts twice, if anything.
+func (e evaluation) proveTotal(ctx context.Context, t total, once []int) (problem string, err error) {
+	var absent []int
+	for {
+		if t.sources, absent = e.discharge(t.sources, once, absent); len(t.sources) == 0 {
+			return "", nil
+		}
+		measured, err := e.countedOnce(ctx, t, absent)
+		if err != nil {
+			return "", err
+		}
+		if len(measured) == 0 {
+			return e.explainTotal(ctx, t, absent)
+		}
+		once = slices.Concat(once, measured)
+	}
+}
+
+// countedOnce lists the sources of t that have no row twice in an output row, among the joined rows
+// that t counts and that lack the absent sources.
+func (e evaluation) countedOnce(ctx context.Context, t total, absent []int) (once []int, err error) {
+	var surplus, most []string
+	var schema warehouse.Schema
+	for _, i := range t.sources {
+		surplus = append(surplus, fmt.Sprintf("count(%[1]s) - count(DISTINCT %[1]s) AS surplus%[2]d", rowOf(i), i))
+		most = append(most, fmt.Sprintf("coalesce(max(surplus%d), 0) = 0", i))
+		schema = append(schema, warehouse.Column{Name: rowOf(i), Type: booleanType})
+	}
+	sql := "SELECT " + strings.Join(most, ", ") + " FROM (SELECT " + strings.Join(surplus, ", ") + "\n" +
+		e.joinedSQL(e.grouping(), t.counts, absent) + clause("GROUP BY", valuesOf(e.grouping()), ", ") + ")"
+	rows, err := e.wh.QueryAll(ctx, warehouse.Query{SQL: sql, With: e.with, Schema: schema})
+	if err != nil {
+		return nil, err
+	}
+	for at, i := range t.sources {
+		if rows[0][at].Bool() {
+			once = append(once, i)
+		}
+	}
+	return once, nil
+}
+
+// joinedSQL is FROM and WHERE over the joined rows that meet a condition and lack the absent
+// sources. They have the valueOf each of the columns, and the rowOf each source.
+func (e evaluation) joinedSQL(columns []plannedColumn, condition string, absent []int) string {
+	selected, conditions := []string{condition + ` AS "#counts"`}, []string{`"#counts"`}
+	for _, c := range columns {
+		selected = append(selected, e.columnSQL(e.target, c)+" AS "+valueOf(c))
+	}
+	for i, s := range e.sources {
+		selected = append(selected, e.target.Dialect.Quote(s.Alias)+"."+rowNumber+" AS "+rowOf(i))
+	}
+	for _, i := range absent {
+		conditions = append(conditions, rowOf(i)+" IS NULL")
+	}
+	return "FROM (SELECT " + strings.Join(selected, ", ") + "\n" + e.fromSQL(e.target, true) + ")" + clause("WHERE", conditions, " AND ")
+}
+
+func rowOf(source int) string { return fmt.Sprintf(`"#row%d"`, source) }
+
+func valueOf(c plannedColumn) string { return `"#` + c.Name + ` value"` }
+
+func valuesOf(columns []plannedColumn) []string {
+	values := make([]string, len(columns))
+	for i, c := range columns {
+		values[i] = valueOf(c)
+	}
+	return values
+}

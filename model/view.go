@@ -1,0 +1,104 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// maxExpansion bounds the tables that a view's SQL names once the views beneath it are written out.
+const maxExpansion = 500
+
+type viewOrigin struct {
+	ext *catalog.Extension
+}
+
+func (v View) plan(find lookup) *planner {
+	p := &planner{lookup: find}
+	p.addRows(v.Grain, v.Sources, v.Columns, v.Filters)
+	for i, by := range v.Order {
+		field := fault.Index("order", i) + ".column"
+		by.Column = naming.Name(by.Column)
+		_, err := p.schema(true).Select(by.Column)
+		p.faults.Merge(field, err)
+		if slices.ContainsFunc(p.order, func(other catalog.Sort) bool { return other.Column == by.Column }) {
+			p.faults.Add(field, "%s is in the order twice", by.Column)
+		}
+		p.order = append(p.order, by)
+	}
+	p.finish("columns")
+	return p
+}
+
+func (viewOrigin) Describe(ctx context.Context, proposal *catalog.Proposal) (catalog.Shape, error) {
+	var v View
+	if err := catalog.Decode(proposal.Definition, &v); err != nil {
+		return catalog.Shape{}, err
+	}
+	p := v.plan(proposed(ctx, proposal))
+	if err := p.keepRollupsLast(ctx, proposal, OriginView, "sources"); err != nil {
+		return catalog.Shape{}, err
+	}
+	if err := p.faults.Err(); err != nil {
+		return catalog.Shape{}, err
+	}
+	shape := p.shape()
+	shape.Live = true
+	return shape, nil
+}
+
+// Bind makes each view a query over its inputs, once its totals and key are proved.
+func (o viewOrigin) Bind(ctx context.Context, lease *catalog.Lease, sources []*catalog.Source) error {
+	for _, s := range sources {
+		switch err := o.bind(ctx, s); {
+		case err == nil:
+		case !errors.Is(err, catalog.ErrInvalid):
+			return err
+		case s.Table.Revision > 0 && !slices.Contains(lease.Sources, s):
+			// The reader may have no right to this view's name or values.
+			return fault.Conflict("a view that this reads through cannot be read: read that view itself to see why")
+		default:
+			return fault.Conflict("the view %s cannot be read: %v", s.Table.Name, err)
+		}
+	}
+	return nil
+}
+
+func (o viewOrigin) bind(ctx context.Context, s *catalog.Source) error {
+	if expansion(s) > maxExpansion {
+		return fault.TooLarge("a view reads at most %d tables, counting those beneath it each time that they are reached: make one of them a model", maxExpansion)
+	}
+	p, err := planned[View](s.Definition, among(s.Inputs))
+	if err != nil {
+		return err
+	}
+	e := p.over(o.ext.Warehouse(), s.Inputs, o.ext.Now())
+	if err := e.proveTotals(ctx); err != nil {
+		return err
+	}
+	if err := e.proveKey(ctx, e.relation(false)); err != nil {
+		return err
+	}
+	s.Relation = e.relation(true)
+	return nil
+}
+
+// expansion is quick, since each view beneath s has been held to the limit already.
+func expansion(s *catalog.Source) int {
+	count := len(s.Inputs)
+	for _, input := range s.Inputs {
+		count += expansion(input)
+	}
+	return count
+}
+
+// relation has the plan's rows without storing them.
+func (e evaluation) relation(onlyVisible bool) warehouse.Relation {
+	schema := e.schema(onlyVisible)
+	return warehouse.Relation{Schema: schema, Query: &warehouse.Query{SQL: e.namedSQL(e.target, onlyVisible), With: e.with, Schema: schema}}
+}
