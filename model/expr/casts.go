@@ -29,7 +29,7 @@ func checkCast(n *node) error {
 		return errorAt(n.at, "%s cannot be cast to %s", from.Kind, to.Kind)
 	}
 	switch c := conversionOf(from, to); {
-	case n.op == "TRY_CAST":
+	case n.op == "TRY_CAST" && c.partial:
 		n.sql, n.guards = c.sql, c.guards
 	case from == floatType:
 		*n = *cast(arg, to)
@@ -56,6 +56,9 @@ func cast(n *node, to warehouse.Type) *node {
 			when:    both("$1 IS NOT NULL AND $0 IS NULL"),
 			shown:   true,
 		})
+	}
+	if to == booleanType {
+		c.sql = c.sql.of(kept(n, arg1))
 	}
 	return wrap(n, "CAST", to, c.sql, c.guards...)
 }

@@ -87,6 +87,25 @@ func (e *Expr) Columns() []Ref { return e.root.columns(true) }
 // Ungrouped lists the columns that e reads outside any aggregate.
 func (e *Expr) Ungrouped() []Ref { return e.root.columns(false) }
 
+// Operands lists the columns whose values can flow into e's: all but those that only the conditions
+// of a CASE read.
+func (e *Expr) Operands() []Ref {
+	var refs []Ref
+	var visit func(*node)
+	visit = func(n *node) {
+		if n.column != nil && !slices.Contains(refs, *n.column) {
+			refs = append(refs, *n.column)
+		}
+		for i, arg := range n.args {
+			if n.op != "CASE" || i%2 == 1 || i == len(n.args)-1 {
+				visit(arg)
+			}
+		}
+	}
+	visit(e.root)
+	return refs
+}
+
 // Column returns the column that e is, if it is nothing more.
 func (e *Expr) Column() (Ref, bool) {
 	if e.root.column == nil {

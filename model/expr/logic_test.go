@@ -54,15 +54,28 @@ func TestOnlyWhatIsEvaluatedCanFail(t *testing.T) {
 		{"CASE WHEN {false} THEN 9223372036854775807 + 1 ELSE 0 END", "0"},
 		{"coalesce({1}, " + fails + ")", "1"},
 		{"coalesce(" + noInt + ", " + fails + ")", overflow},
-		{"coalesce({true}, " + fails + " BETWEEN {1} AND 3)", "true"},
 		{fails + " > {1} AND {false}", "false"},
 		{"{true} OR " + fails + " > {1}", "true"},
 		{"{true} AND " + fails + " > {1}", overflow},
 		{noBool + " OR " + fails + " > {1}", overflow},
 		{"{1} + {1} = 2 OR " + fails + " > {1}", "true"},
+		{most + " + 1 > 5", overflow},
+		{most + " + 1 IN (5)", overflow},
+		{"(" + most + " + 1)::boolean", overflow},
+		{"left({'a'}, -" + least + ")", overflow},
+		{"substring({'a'}, 1, " + least + " - 1)", overflow},
 		{noText + "::integer", "NULL"},
 		{noText + "::date", "NULL"},
 		{"make_date(" + noInt + ", {13}, {1})", "NULL"},
+	})
+}
+
+func TestCoalesceSkipsWhatStandsTwice(t *testing.T) {
+	eachEngine(t, func(t *testing.T, e *engine) {
+		e.load(t, catalogtest.Rows(t, "b boolean; i integer", "true|7", "NULL|-1"))
+		got, err := e.rows(t, "ORDER BY t.i", "coalesce(b, i + 9223372036854775807 BETWEEN i AND 3)")
+		require.NoError(t, err)
+		require.Equal(t, []string{"false", "true"}, got)
 	})
 }
 
@@ -106,6 +119,8 @@ func TestAggregates(t *testing.T) {
 			{"sum(i + 1)", overflow},
 			{"CASE WHEN count(*) < 2 THEN sum(abs(i)) ELSE 0 END", "0"},
 			{"sum(CASE WHEN i < 0 THEN i + 1 END)", "-9223372036854775806"},
+			{"count(CASE WHEN year(day) > 2000 THEN NULL ELSE d END)", "2"},
+			{"sum(CASE WHEN year(day) > 2000 THEN 0 ELSE length(s) END)", "2"},
 			{"sum(d)", "0.70"},
 			{"sum(wide)", overflow},
 			{"CASE WHEN count(*) < 2 THEN sum(wide) ELSE 0 END", overflow},

@@ -115,7 +115,8 @@ func checkSigned(n *node) error {
 	err := sameNumber(n)
 	n.sql = both(map[string]string{"unary +": "$1", "unary -": "(- $1)", "abs": "abs($1)"}[n.op])
 	if n.typ == integerType && n.op != "unary +" {
-		n.sql.click = "toInt64(" + n.sql.click + ")"
+		// Each engine can give a wider type.
+		n.sql = template{"CAST($1 AS BIGINT)", "toInt64($1)"}.of(n.sql)
 		n.guards = []guard{{problem: integerOverflow, when: template{click: "$1 = -9223372036854775808"}}}
 	}
 	return err
@@ -130,8 +131,10 @@ func checkSign(n *node) error {
 	return err
 }
 
-// power goes round ClickHouse's pow, which gives nonsense for an exponent of many digits.
-var power = template{"pow($1, $2)", fill("if(abs($2) > 1e16 AND abs($1) > 800, exp($1), pow($3, $2))", "$2 * log(abs($1))", "$2", "$1")}
+// power goes round ClickHouse's pow, which is wrong for a huge exponent and for the least bases.
+var power = template{"pow($1, $2)", "multiIf(" +
+	"abs($2) > 1e16 AND abs($2 * log(abs($1))) > 800, exp($2 * log(abs($1))), " +
+	"abs($1) < 1e-300, pow($1 * exp2(64), $2) * exp2(-64 * $2), pow($1, $2))"}
 
 // checkRound is round, trunc, floor and ceil. A decimal keeps only the digits asked for.
 func checkRound(n *node) error {

@@ -14,7 +14,7 @@ const (
 	noFloat  = "{NULL::float}"
 	noText   = "{NULL::string}"
 	noBool   = "{NULL::boolean}"
-	overflow = "!overflow|out of range|failed to cast"
+	overflow = "!overflow|out of range|failed to cast|can.t be cast"
 	unfit    = "!does not fit"
 )
 
@@ -112,6 +112,8 @@ func TestMathematics(t *testing.T) {
 		{"power({2}, {10})", "1024"},
 		{"power({0.99}, {9e18})", "0"},
 		{"power({-2.5}, {9e18})", "Infinity"},
+		{"round(power({5e-324}, {-0.01}), 6)", "1710.260059"},
+		{"power({0}, {-1}) = power({0}, {0}) * " + infinity, "true"},
 		{"power({-1}, {0.5})", "NaN"},
 	})
 }

@@ -77,5 +77,5 @@ func clamp(n *node, arg template, limit int64) template {
 	if n.given() && -limit <= n.value.Int() && n.value.Int() <= limit {
 		return arg
 	}
-	return both("CASE WHEN $1 > %[1]d THEN %[1]d WHEN $1 < -%[1]d THEN -%[1]d ELSE $1 END").with(limit).of(arg)
+	return both("CASE WHEN $1 > %[1]d THEN %[1]d WHEN $1 < -%[1]d THEN -%[1]d ELSE $1 END").with(limit).of(kept(n, arg))
 }

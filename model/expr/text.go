@@ -61,7 +61,7 @@ func checkSubstring(n *node) error {
 	start := both("CASE WHEN $1 = 0 THEN 1 ELSE $2 END").of(arg2, clamp(n.args[1], arg2, maxPlace))
 	n.sql = template{"substring($1, $2)", "substringUTF8($1, $2)"}.of(arg1, start)
 	if len(n.args) == 3 {
-		count := both("CASE WHEN $1 < 0 THEN 0 ELSE $2 END").of(arg3, clamp(n.args[2], arg3, maxPlace))
+		count := both("CASE WHEN $1 < 0 THEN 0 ELSE $2 END").of(kept(n.args[2], arg3), clamp(n.args[2], arg3, maxPlace))
 		n.sql = template{"left($1, $2)", "leftUTF8($1, $2)"}.of(n.sql, count)
 	}
 	return nil

@@ -82,6 +82,15 @@ func (w *writer) raise(c code) string {
 	return "if(" + test + " = 0, materialize(" + c.sql + "), NULL)"
 }
 
+// aggregated writes an aggregate's argument. ClickHouse would move a CASE out of the aggregate, and
+// lose the rows on which its condition is NULL.
+func (w *writer) aggregated(n *node, c code) string {
+	if w.Dialect == warehouse.ClickHouse && n.op != "" {
+		return "materialize(" + w.raise(c) + ")"
+	}
+	return w.raise(c)
+}
+
 func (w *writer) message(problem string) string {
 	return w.Dialect.Literal(warehouse.StringValue(problem + ", in " + fault.Quote(w.text)))
 }
@@ -151,7 +160,7 @@ func (w *writer) operation(n *node, args []code) code {
 	texts := make([]string, len(args))
 	for i, arg := range args {
 		if n.aggregate {
-			arg = code{sql: w.raise(arg)}
+			arg = code{sql: w.aggregated(n.args[i], arg)}
 		}
 		texts[i] = arg.sql
 		c.failures.add(arg.failures...)
