@@ -222,9 +222,14 @@ func (m moment) in(order dateOrder) (time.Time, bool) {
 	return instant, (day <= 28 || date.Day() == day) && (1 < year && year < 9999 || instant.Year() == year)
 }
 
+// The serials of two years' first days.
+const (
+	serialOf1970  = 25569
+	serialOf10000 = 2958466
+)
+
 // fromSerial reads a spreadsheet's count of days, to the millisecond, which is all that it holds.
 func fromSerial(days float64, from1904 bool) (time.Time, bool) {
-	const unixEpoch, past9999 = 25569, 2958466
 	switch {
 	case from1904 && days >= 0:
 		days += 1462
@@ -233,7 +238,7 @@ func fromSerial(days float64, from1904 bool) (time.Time, bool) {
 	case days < 60:
 		days++
 	}
-	return time.UnixMilli(int64(math.Round((days - unixEpoch) * 86400e3))).UTC(), days < past9999
+	return time.UnixMilli(int64(math.Round((days - serialOf1970) * 86400e3))).UTC(), days < serialOf10000
 }
 
 // dateNumber reads a number that stands for a date: a spreadsheet's serial, or 20260131.

@@ -1,12 +1,14 @@
 package tabular_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/xuri/excelize/v2"
 
+	"github.com/vintage-data/vintage/internal/tabular"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -119,4 +121,37 @@ func TestSheetsOfOtherWriters(t *testing.T) {
 		require.ErrorIs(t, err, warehouse.ErrInvalid)
 		require.ErrorContains(t, err, message)
 	}
+}
+
+func TestAWrittenWorkbookReadsBackTheSame(t *testing.T) {
+	var schema warehouse.Schema
+	for _, of := range []string{"string", "integer", "decimal(38,2)", "float", "boolean", "date", "timestamp"} {
+		schema = append(schema, warehouse.Column{Name: of[:3], Type: typeNamed(t, of)})
+	}
+	const rows = "=1+1,12,-0.99,0.1,true,2026-03-04,2026-03-04T09:30:01.5Z\n" +
+		"007,9007199254740995,12345678901234567.89,NaN,false,1850-01-01,2026-03-04T09:30:00.000001Z\n" +
+		"\" a\r\n\x1b_x0041_x0042_ \",,,,,,\n"
+	write := func(rows string) (string, error) {
+		var out strings.Builder
+		err := tabular.WriteXLSX(t.Context(), &out, tabular.ReadExactCSV(strings.NewReader("str,int,dec,flo,boo,dat,tim\n"+rows), schema))
+		return out.String(), err
+	}
+	content, err := write(rows)
+	require.NoError(t, err)
+	got, err := read(t, "", content, options{}, schema)
+	require.NoError(t, err)
+	require.Equal(t, rows, got.rows)
+
+	other, err := excelize.OpenReader(strings.NewReader(content))
+	require.NoError(t, err)
+	defer other.Close()
+	formula, err := other.GetCellFormula("Sheet1", "A2")
+	require.NoError(t, err)
+	require.Empty(t, formula)
+	shown, err := other.GetRows("Sheet1")
+	require.NoError(t, err)
+	require.Equal(t, []string{"=1+1", "12", "-0.99", "0.1", "TRUE", "2026-03-04"}, shown[1][:6])
+
+	_, err = write(strings.Repeat("x", 32768) + ",,,,,,\n")
+	require.ErrorContains(t, err, "row 1, column str: a sheet's cell holds at most 32767 characters")
 }
