@@ -1,18 +1,109 @@
-// Package managed keeps tables whose records people type in.
 package managed
 
 import (
 	"context"
+	"encoding/json"
+	"time"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/apply"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Tables keeps a catalog's managed tables.
+// Origin is that of every managed table.
+const Origin = "contributed"
+
+// Tables keeps a catalog's managed tables. It is safe for concurrent use.
 type Tables struct {
+	cat *catalog.Catalog
 	ext *catalog.Extension
+	db  *store.DB
+	wh  *warehouse.Warehouse
+
+	writing, shipping lanes
 }
 
-// Open returns the catalog's managed tables.
-func Open(_ context.Context, cat *catalog.Catalog) (*Tables, error) {
-	return &Tables{cat.Extension()}, nil
+// Open makes this package's tables in the catalog database, and registers its origin.
+func Open(ctx context.Context, cat *catalog.Catalog) (*Tables, error) {
+	ext := cat.Extension()
+	m := &Tables{cat: cat, ext: ext, db: ext.DB(), wh: ext.Warehouse()}
+	err := ext.Register(ctx, catalog.Module{
+		Name: "managed", Migrations: migrations(), Origins: map[string]catalog.Origin{Origin: origin{m}},
+		Chores: []catalog.Chore{
+			{Name: "ship records", Every: 500 * time.Millisecond, Do: m.shipPending},
+			{Name: "check record logs", Every: 5 * time.Minute, Do: m.checkAll},
+		},
+		DeleteSpace: m.deleteSpace,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Sections are this package's parts of a definition file.
+func (m *Tables) Sections() []apply.Section {
+	return []apply.Section{apply.Tables("managed", Declaration.Definition)}
+}
+
+// session is a table as one principal finds it.
+type session struct {
+	*Tables
+	who     access.Principal
+	table   catalog.Table
+	row     *tableRow
+	decl    Declaration
+	columns columns
+	// groupNames remembers names by id.
+	groupNames map[string]string
+}
+
+// open returns a table whose rows who may read.
+func (m *Tables) open(ctx context.Context, who access.Principal, ref catalog.Ref) (*session, error) {
+	table, err := m.admit(ctx, who, ref)
+	if err != nil {
+		return nil, err
+	}
+	return m.load(ctx, who, table.ID)
+}
+
+// load checks no access.
+func (m *Tables) load(ctx context.Context, who access.Principal, id string) (*session, error) {
+	table, body, err := m.ext.Table(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{Tables: m, who: who, table: table, groupNames: map[string]string{}}
+	if s.decl, s.columns, err = decode(body); err != nil {
+		return nil, err
+	}
+	s.row, err = m.tableRow(ctx, id)
+	return s, err
+}
+
+func errNotManaged(table catalog.Table) error {
+	return fault.Conflict("%s is a %s table, and only a managed table has records", table.Name, table.Origin)
+}
+
+// admit applies the rules for reading a table's rows, which guard its records too.
+func (m *Tables) admit(ctx context.Context, who access.Principal, ref catalog.Ref) (catalog.Table, error) {
+	table, err := m.cat.Table(ctx, who, ref)
+	switch {
+	case err != nil:
+		return table, err
+	case table.Origin != Origin:
+		return table, errNotManaged(table)
+	case table.State == catalog.Trashed:
+		return table, fault.Conflict("%s is in the trash: restore it first", table.Name)
+	case !table.Restricted:
+		return table, nil // It reads no other table, so no other wall is around it.
+	}
+	standings, err := m.ext.Inspect(ctx, who, table.Space, []string{table.ID})
+	if err == nil && !standings[0].Readable {
+		err = fault.Forbidden("%s is restricted, and only those named on it can read it: ask its owner, %s", table.Name, table.Owner)
+	}
+	return table, err
 }

@@ -1,3 +1,112 @@
 package server
 
-func (s *server) managedRoutes() {}
+import (
+	"context"
+	"net/http"
+	"reflect"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/managed"
+	"github.com/vintage-data/vintage/server/internal/param"
+)
+
+const (
+	managedPath = spacePath + "/managed/{table}"
+	recordsPath = tablePath + "/records"
+	recordPath  = recordsPath + "/{id}"
+)
+
+func (s *server) managedRoutes() {
+	s.sections = append(s.sections, s.Managed.Sections()...)
+	s.api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[managed.Cells](), reflect.TypeFor[managed.Values]())
+	s.declarationRoutes()
+	s.recordReadRoutes()
+	s.recordWriteRoutes()
+}
+
+func (s *server) declarationRoutes() {
+	definitionRoutes[managed.Declaration](s, "managed", "managed")
+	route(s, get(managedPath, "get-managed", "Get a managed table's declaration and state"),
+		func(ctx context.Context, who access.Principal, in *param.InTable) (*reply[managed.Table], error) {
+			return respond(s.Managed.Table(ctx, who, in.Ref()))
+		})
+	route(s, post(managedPath+"/retry", "retry-managed", "Make a managed table's log and view in the warehouse again"),
+		func(ctx context.Context, who access.Principal, in *param.InTable) (*reply[managed.Table], error) {
+			return respond(s.Managed.Retry(ctx, who, in.Ref()))
+		})
+	route(s, get(tablePath+"/managed-template", "get-managed-template", "Start a declaration from the shape of any table"),
+		func(ctx context.Context, who access.Principal, in *param.InTable) (*reply[managed.Template], error) {
+			return respond(s.Managed.Template(ctx, who, in.Ref()))
+		})
+}
+
+func (s *server) recordReadRoutes() {
+	route(s, get(recordsPath, "list-records", "List a managed table's current records"),
+		func(ctx context.Context, who access.Principal, in *tablePage) (*reply[catalog.Page[managed.Record]], error) {
+			return respond(s.Managed.Records(ctx, who, in.Ref(), in.Paging))
+		})
+	route(s, get(recordPath, "get-record", "Get a record as it stands, even if it is retracted"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InTable
+			ID string `path:"id"`
+		}) (*reply[managed.Record], error) {
+			return respond(s.Managed.Record(ctx, who, in.Ref(), in.ID))
+		})
+	route(s, get(recordPath+"/revisions", "list-record-revisions", "List a record's history, newest first"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InTable
+			catalog.Paging
+			ID string `path:"id"`
+		}) (*reply[recordHistory], error) {
+			page, err := s.Managed.History(ctx, who, in.Ref(), in.ID, in.Paging)
+			return respond(recordHistory(page), err)
+		})
+}
+
+// recordHistory has a name of its own in the OpenAPI document, where a definition's revisions have
+// that of the page.
+type recordHistory catalog.Page[managed.Revision]
+
+// recordWrite is the input of a route that changes one record.
+type recordWrite[T any] struct {
+	param.InTable
+	ID   string `path:"id"`
+	Key  string `header:"Idempotency-Key" doc:"Makes the write safe to repeat."`
+	Body T
+}
+
+func (s *server) recordWriteRoutes() {
+	route(s, create(recordsPath, "add-record", "Add a record"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InTable
+			Key  string `header:"Idempotency-Key" doc:"Makes the write safe to repeat."`
+			Body managed.Addition
+		}) (*reply[managed.Record], error) {
+			in.Body.IdempotencyKey = in.Key
+			return respond(s.Managed.Add(ctx, who, in.Ref(), in.Body))
+		})
+	edit := func(merge bool) func(context.Context, access.Principal, *recordWrite[managed.Edit]) (*reply[managed.Record], error) {
+		return func(ctx context.Context, who access.Principal, in *recordWrite[managed.Edit]) (*reply[managed.Record], error) {
+			in.Body.IdempotencyKey, in.Body.Merge = in.Key, merge
+			return respond(s.Managed.Edit(ctx, who, in.Ref(), in.ID, in.Body))
+		}
+	}
+	route(s, put(recordPath, "edit-record", "Replace a record's values; those left out become NULL"), edit(false))
+	route(s, operation(http.MethodPatch, recordPath, "amend-record", "Change some of a record's values"), edit(true))
+	route(s, post(recordPath+"/retract", "retract-record", "Remove a record from its table for good"),
+		func(ctx context.Context, who access.Principal, in *recordWrite[managed.Retraction]) (*reply[managed.Record], error) {
+			in.Body.IdempotencyKey = in.Key
+			return respond(s.Managed.Retract(ctx, who, in.Ref(), in.ID, in.Body))
+		})
+	route(s, upload(post(recordsPath+"/import", "import-records", "Add or update records from a file, all or none")),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InTable
+			param.Upload
+			Group string `query:"group" doc:"The group of the new records."`
+			Key   string `header:"Idempotency-Key" doc:"Makes the import safe to repeat."`
+		}) (*reply[managed.Imported], error) {
+			return respond(s.Managed.Import(ctx, who, in.Ref(), in.Content(),
+				managed.ImportOptions{Name: in.Filename, Read: in.ReadOptions(), Group: in.Group, IdempotencyKey: in.Key}))
+		})
+}

@@ -1,0 +1,168 @@
+package managed
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Limits on a declaration.
+const (
+	maxColumns    = 500
+	maxEnumValues = 1000
+	maxWriters    = 100
+	maxLabelBytes = 512
+)
+
+// Declaration defines a managed table.
+type Declaration struct {
+	Name        string           `json:"name"`
+	Label       string           `json:"label,omitempty"`
+	Description string           `json:"description,omitempty"`
+	Keywords    []string         `json:"keywords,omitempty"`
+	Retention   catalog.Duration `json:"retention,omitempty"`
+	// Private keeps a new table from the rest of its space.
+	Private bool `json:"private,omitempty"`
+	// Writers are the groups that may add records, by name or id. With none, nobody can.
+	Writers []string `json:"writers,omitempty"`
+	Columns []Column `json:"columns"`
+}
+
+// Column is one field of every record.
+type Column struct {
+	Name  string `json:"name"`
+	Label string `json:"label,omitempty"`
+	// Type is string, integer, float, boolean, date, timestamp, enum or decimal.
+	Type string `json:"type"`
+	// Scale is the number of digits after a decimal's point. The type may give it instead, as in
+	// decimal(38,2).
+	Scale int `json:"scale,omitempty"`
+	// Values are those that an enum allows. It is a string in SQL.
+	Values []string `json:"values,omitempty"`
+	// Required refuses NULL.
+	Required bool `json:"required,omitempty"`
+	// Key columns are required, and unique together among current records.
+	Key bool `json:"key,omitempty"`
+}
+
+const (
+	typeEnum    = "enum"
+	typeDecimal = "decimal"
+)
+
+// Definition is d as the catalog saves it.
+func (d Declaration) Definition() (catalog.Definition, error) { return catalog.Define(Origin, d) }
+
+// column is a declared column, with its name by the naming rule.
+type column struct {
+	warehouse.Column
+	enum          []string
+	required, key bool
+}
+
+type columns []column
+
+func (cs columns) schema() warehouse.Schema {
+	schema := make(warehouse.Schema, len(cs))
+	for i, c := range cs {
+		schema[i] = c.Column
+	}
+	return schema
+}
+
+func (cs columns) key() (names []string) {
+	for _, c := range cs {
+		if c.key {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+func (cs columns) index(name string) int {
+	return slices.IndexFunc(cs, func(c column) bool { return c.Name == name })
+}
+
+// decode reads a declaration and checks its columns.
+func decode(body json.RawMessage) (d Declaration, cs columns, err error) {
+	if err := catalog.Decode(body, &d); err != nil {
+		return d, nil, err
+	}
+	if len(d.Columns) == 0 || len(d.Columns) > maxColumns {
+		return d, nil, fault.Invalid("columns", "a managed table has from 1 to %d columns", maxColumns)
+	}
+	var faults fault.List
+	for i, declared := range d.Columns {
+		field := fault.Index("columns", i)
+		c, err := declared.check()
+		faults.Merge(field, err)
+		if c.Name != "" && cs.index(c.Name) >= 0 {
+			faults.Add(field+".name", "%s is named twice", c.Name)
+		}
+		cs = append(cs, c)
+	}
+	return d, cs, faults.Err()
+}
+
+func (d Column) check() (column, error) {
+	var faults fault.List
+	name, err := naming.Declared("name", d.Name)
+	faults.Merge("", err)
+	if reserved(name) {
+		faults.Add("name", "%s is a column of the record log: choose another name", name)
+	}
+	faults.Merge("", naming.CheckText("label", d.Label, maxLabelBytes))
+	t, err := d.storedType()
+	faults.Merge("", err)
+	faults.Merge("", d.checkEnum())
+	return column{
+		Column: warehouse.Column{Name: name, Label: cmp.Or(d.Label, naming.Label(d.Name, name)), Type: t},
+		enum:   d.Values, required: d.Required || d.Key, key: d.Key,
+	}, faults.Err()
+}
+
+func (d Column) typeName() string { return strings.ToLower(strings.TrimSpace(d.Type)) }
+
+func (d Column) storedType() (warehouse.Type, error) {
+	t, err := warehouse.ParseType(d.Type)
+	switch {
+	case d.typeName() == typeDecimal && (d.Scale < 0 || d.Scale > warehouse.MaxDigits):
+		return t, fault.Invalid("scale", "is from 0 to %d", warehouse.MaxDigits)
+	case d.typeName() == typeDecimal:
+		t = warehouse.Type{Kind: warehouse.Decimal, Scale: d.Scale}
+	case d.typeName() == typeEnum:
+		t = warehouse.Type{Kind: warehouse.String}
+	case err != nil || t.Kind == warehouse.Bytes:
+		return t, fault.Invalid("type", "%s is not one of string, integer, float, boolean, date, timestamp, enum and decimal", fault.Quote(d.Type))
+	}
+	if d.Scale != 0 && d.Scale != t.Scale {
+		return t, fault.Invalid("scale", "does not go with the type %s", d.typeName())
+	}
+	return t, nil
+}
+
+func (d Column) checkEnum() error {
+	switch isEnum := d.typeName() == typeEnum; {
+	case !isEnum && len(d.Values) > 0:
+		return fault.Invalid("values", "only an enum has values")
+	case isEnum && (len(d.Values) == 0 || len(d.Values) > maxEnumValues):
+		return fault.Invalid("values", "an enum has from 1 to %d values", maxEnumValues)
+	}
+	var faults fault.List
+	for i, value := range d.Values {
+		field := fault.Index("values", i)
+		faults.Merge("", naming.CheckText(field, value, maxLabelBytes))
+		if value == "" {
+			faults.Add(field, "is empty: a column that is not required can be NULL instead")
+		} else if slices.Index(d.Values, value) < i {
+			faults.Add(field, "%s is listed twice", fault.Quote(value))
+		}
+	}
+	return faults.Err()
+}

@@ -1,0 +1,168 @@
+package managed
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// State says whether a table's log and view are in the warehouse. Records can be written in any state.
+type State string
+
+// The states.
+const (
+	Provisioning State = "provisioning"
+	Ready        State = "ready"
+	Failed       State = "failed"
+)
+
+// Table is a managed table as it stands.
+type Table struct {
+	// Declaration has names by the naming rule, and its writers as they are now called. It can be
+	// changed and passed to [Tables.Change].
+	Declaration Declaration `json:"declaration"`
+	Revision    int         `json:"revision"`
+	State       State       `json:"state"`
+	// Error is the warehouse's own, for a table that failed.
+	Error string `json:"error,omitempty"`
+	// Records counts the current ones.
+	Records int64 `json:"records"`
+	// Unshipped counts the revisions that outside SQL tools may not see yet.
+	Unshipped int64 `json:"unshipped"`
+	// WriteAs lists the groups as which the caller can add a record.
+	WriteAs []string `json:"write_as"`
+}
+
+// Declare makes a table, whose name must be free. It is for the space's administrators. A failure in
+// the warehouse is no error here: see the table's State.
+func (m *Tables) Declare(ctx context.Context, who access.Principal, space string, d Declaration) (Table, error) {
+	return m.save(ctx, who, space, d, catalog.New)
+}
+
+// Change saves a table's declaration over the revision base, or for 0 over whatever is there. It
+// refuses a change that stored records do not fit. It is for the space's administrators.
+func (m *Tables) Change(ctx context.Context, who access.Principal, space string, d Declaration, base int) (Table, error) {
+	return m.save(ctx, who, space, d, base)
+}
+
+func (m *Tables) save(ctx context.Context, who access.Principal, space string, d Declaration, base int) (Table, error) {
+	def, err := d.Definition()
+	if err != nil {
+		return Table{}, err
+	}
+	def.Base = base
+	saved, err := m.cat.Save(ctx, who, space, def, catalog.SaveOptions{})
+	if err != nil {
+		return Table{}, err
+	}
+	return m.report(ctx, who, saved.Table.ID)
+}
+
+// Table returns a table's declaration and state, to whoever may read its rows.
+func (m *Tables) Table(ctx context.Context, who access.Principal, ref catalog.Ref) (Table, error) {
+	table, err := m.admit(ctx, who, ref)
+	if err != nil {
+		return Table{}, err
+	}
+	return m.report(ctx, who, table.ID)
+}
+
+func (m *Tables) report(ctx context.Context, who access.Principal, id string) (Table, error) {
+	s, err := m.load(ctx, who, id)
+	if err != nil {
+		return Table{}, err
+	}
+	t := Table{
+		Declaration: s.decl, Revision: s.table.Revision, State: s.row.State, Error: s.row.Failure,
+		Records: s.row.Records, Unshipped: max(0, s.row.Position-s.row.Shipped), WriteAs: []string{},
+	}
+	d := &t.Declaration
+	d.Name, d.Label, d.Writers = s.table.Name, s.table.Label, nil
+	for i, c := range s.columns {
+		d.Columns[i].Name, d.Columns[i].Label = c.Name, c.Label
+	}
+	for _, w := range s.row.Writers {
+		name, err := s.groupName(ctx, w.ID)
+		if err != nil {
+			return Table{}, err
+		}
+		if d.Writers = append(d.Writers, name); s.mayWrite(w.ID) {
+			t.WriteAs = append(t.WriteAs, name)
+		}
+	}
+	return t, nil
+}
+
+// Retry makes one table's log and view in the warehouse, or what is missing of them, and ships its
+// records. The outcome is the table's State. It is for the space's administrators.
+func (m *Tables) Retry(ctx context.Context, who access.Principal, ref catalog.Ref) (Table, error) {
+	table, err := m.cat.Table(ctx, who, ref)
+	switch {
+	case err != nil:
+		return Table{}, err
+	case !who.AdminOf(table.Space):
+		return Table{}, errNotAdmin()
+	case table.Origin != Origin:
+		return Table{}, errNotManaged(table)
+	}
+	m.provision(ctx, table.ID)
+	return m.report(ctx, who, table.ID)
+}
+
+func errNotAdmin() error {
+	return fault.Forbidden("only an administrator of the space declares, changes or deletes a managed table")
+}
+
+// Template is the start of a declaration.
+type Template struct {
+	// Declaration lacks a name, and writers.
+	Declaration Declaration `json:"declaration"`
+	// Notes say what did not carry over.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Template gives the shape of any table as a declaration. It saves nothing, and is for the space's
+// administrators.
+func (m *Tables) Template(ctx context.Context, who access.Principal, ref catalog.Ref) (Template, error) {
+	table, err := m.cat.Table(ctx, who, ref)
+	switch {
+	case err != nil:
+		return Template{}, err
+	case !who.AdminOf(table.Space):
+		return Template{}, errNotAdmin()
+	case len(table.Columns) == 0:
+		return Template{}, fault.Conflict("the columns of %s are not known until it has run: build it first", table.Name)
+	case table.Origin != Origin:
+		return templateOf(table), nil
+	}
+	source, err := m.report(ctx, who, table.ID)
+	return Template{Declaration: Declaration{Description: table.Description, Columns: source.Declaration.Columns}}, err
+}
+
+func templateOf(table catalog.Table) Template {
+	t := Template{Declaration: Declaration{Description: table.Description, Columns: []Column{}}}
+	keyed := !slices.ContainsFunc(table.Columns, func(c warehouse.Column) bool {
+		return c.Type.Kind == warehouse.Bytes && slices.Contains(table.Key, c.Name)
+	})
+	for _, c := range table.Columns {
+		if c.Type.Kind == warehouse.Bytes {
+			t.Notes = append(t.Notes, fmt.Sprintf("the column %s is left out, since a record cannot hold bytes", c.Name))
+			continue
+		}
+		if reserved(c.Name) {
+			t.Notes = append(t.Notes, fmt.Sprintf("the column %s needs another name, since the record log has one so called", c.Name))
+		}
+		t.Declaration.Columns = append(t.Declaration.Columns, Column{
+			Name: c.Name, Label: c.Label, Type: c.Type.Kind.String(), Scale: c.Type.Scale, Key: keyed && slices.Contains(table.Key, c.Name),
+		})
+	}
+	if !keyed {
+		t.Notes = append(t.Notes, "the key is left out, since one of its columns is")
+	}
+	return t
+}

@@ -1,0 +1,14 @@
+// Package managed keeps tables whose records people type in: typed, with full history, and
+// joinable like any table.
+//
+// A table is a log in the catalog database. Adding, editing and retracting each append one entry,
+// at the next position, under the space's lock. Writes that arrive together share a transaction,
+// which one of their callers carries out, and none returns before it has committed. Each such
+// transaction makes a version: a position, with the columns of that time.
+//
+// The warehouse holds a copy of the log, in one part for each set of columns that it has had. No
+// write waits for the copy. A read first asks the warehouse what it holds and ships the rest, so a
+// copy that is behind or lost is mended before it is used. It then takes each record's last entry
+// up to its position, so an entry that was shipped twice does no harm, and processes need no lock
+// to ship. A runner ships in the background too, for outside SQL tools.
+package managed

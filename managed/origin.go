@@ -1,0 +1,138 @@
+package managed
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// origin is the catalog's way in. Every path that saves a declaration comes through it.
+type origin struct{ *Tables }
+
+func (o origin) Describe(ctx context.Context, p *catalog.Proposal) (catalog.Shape, error) {
+	d, cs, err := decode(p.Definition)
+	shape := catalog.Shape{Columns: cs.schema(), Key: cs.key(), Accumulates: true}
+	if p.Recheck {
+		return shape, err
+	}
+	if !p.Who.AdminOf(p.Space) {
+		return shape, errNotAdmin()
+	}
+	var faults fault.List
+	faults.Merge("", err)
+	var writers []writer
+	checks := []error{}
+	if p.Current != nil {
+		saved, err := o.load(ctx, p.Who, p.Current.ID)
+		if err != nil {
+			return shape, err
+		}
+		if writers = saved.row.Writers; len(faults) == 0 {
+			checks = append(checks, saved.checkChange(ctx, cs))
+		}
+	}
+	_, err = o.resolveWriters(ctx, d.Writers, writers)
+	for _, err := range append(checks, err) {
+		if err != nil && !errors.Is(err, fault.ErrInvalid) {
+			return shape, err
+		}
+		faults.Merge("", err)
+	}
+	return shape, faults.Err()
+}
+
+func (o origin) Save(ctx context.Context, who access.Principal, table catalog.Table, body json.RawMessage) error {
+	d, cs, err := decode(body)
+	if err != nil {
+		return err
+	}
+	row, err := store.Find[tableRow](ctx, o.db, "table_id = ?", table.ID)
+	if err == nil && row == nil {
+		row = &tableRow{TableID: table.ID, Space: table.Space, Writers: []writer{}}
+		err = o.db.Insert(ctx, row)
+	}
+	if err != nil {
+		return err
+	}
+	if row.Writers, err = o.resolveWriters(ctx, d.Writers, row.Writers); err != nil {
+		return err
+	}
+	if !slices.Equal(row.Shape.Columns, table.Columns) || !slices.Equal(row.Shape.Key, table.Key) {
+		if err := o.reshape(ctx, who, row, cs, table.Revision); err != nil {
+			return err
+		}
+	}
+	return o.db.Save(ctx, row)
+}
+
+// reshape makes a version with new columns, and has the warehouse follow once that has committed.
+func (o origin) reshape(ctx context.Context, who access.Principal, row *tableRow, cs columns, revision int) error {
+	if !sameMembers(row.Shape.Key, cs.key()) {
+		if err := o.rekey(ctx, row.TableID, cs); err != nil {
+			return err
+		}
+	}
+	row.Shape, row.State, row.Failure = shape{cs.schema(), cs.key(), revision}, Provisioning, ""
+	// This is queued first, so that the view moves before a part that it reads is dropped.
+	o.db.AfterCommit(ctx, func(ctx context.Context) { o.provision(ctx, row.TableID) })
+	if err := o.beginPart(ctx, row); err != nil {
+		return err
+	}
+	return o.ext.Advance(ctx, who, row.TableID, row.Position, row.Records)
+}
+
+// beginPart starts a new part of the copy, unless the last has every column. No part that holds
+// entries is ever replaced, so no reader loses one.
+func (o origin) beginPart(ctx context.Context, row *tableRow) error {
+	parts, err := o.parts(ctx, row.TableID)
+	if err != nil {
+		return err
+	}
+	if len(parts) > 0 {
+		last := parts[len(parts)-1]
+		if !slices.ContainsFunc(row.Shape.Columns, func(c warehouse.Column) bool { return !last.has(c) }) {
+			return nil
+		}
+		if last.Follows == row.Position {
+			if _, err := o.db.Exec(ctx, "DELETE FROM vintage_managed_parts WHERE table_id = ? AND revision = ?", last.TableID, last.Revision); err != nil {
+				return err
+			}
+			if err := o.ext.Discard(ctx, last.owner()); err != nil {
+				return err
+			}
+		}
+	}
+	return o.db.Insert(ctx, &part{TableID: row.TableID, Revision: row.Shape.Revision, Follows: row.Position, Columns: row.Shape.Columns})
+}
+
+func (o origin) Delete(ctx context.Context, who access.Principal, table catalog.Table) error {
+	if !who.AdminOf(table.Space) {
+		return errNotAdmin()
+	}
+	row, err := o.tableRow(ctx, table.ID)
+	if err != nil {
+		return err
+	}
+	if row.Position > 0 {
+		return fault.Conflict("%s has records, current or retracted, whose history is kept: move it to the trash instead", table.Name)
+	}
+	parts, err := o.parts(ctx, table.ID)
+	for i := 0; err == nil && i < len(parts); i++ {
+		err = o.ext.Discard(ctx, parts[i].owner())
+	}
+	if err != nil {
+		return err
+	}
+	return o.forget(ctx, "table_id = ?", table.ID)
+}
+
+// Purge has nothing left to do: a table that could be deleted had only empty versions, which are
+// read without a log.
+func (origin) Purge(context.Context, catalog.Table) error { return nil }
