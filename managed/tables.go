@@ -2,7 +2,6 @@ package managed
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
