@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,11 +14,13 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/managed"
 )
 
 type importCommand struct {
-	Table   string   `arg:"" help:"The table, made if need be. A workbook or zip of several makes TABLE_NAME for each."`
+	Table   string   `arg:"" help:"The table, made if need be. A workbook or zip of several makes TABLE_NAME for each. A managed table gets records."`
 	File    string   `arg:"" help:"CSV, TSV, xlsx, Parquet, JSON or JSON Lines, plain, gzipped or zipped; or - for standard input."`
+	Group   string   `help:"For a managed table: the group that the records are added to."`
 	Key     []string `help:"Columns that must be unique together and never NULL."`
 	Private bool     `help:"Keep a new table from the rest of its space."`
 	Force   bool     `help:"Allow a column in use to be removed or retyped."`
@@ -48,7 +51,7 @@ func (cmd *importCommand) query() url.Values {
 	r := cmd.Read
 	query := url.Values{"nulls": r.Null, "types": r.Type}
 	for name, value := range map[string]string{
-		"filename": cmd.File, "key": strings.Join(cmd.Key, ","), "format": r.Format, "sheet": r.Sheet, "encoding": r.Encoding,
+		"filename": cmd.File, "group": cmd.Group, "key": strings.Join(cmd.Key, ","), "format": r.Format, "sheet": r.Sheet, "encoding": r.Encoding,
 		"delimiter": r.Delimiter, "blank_rows": r.BlankRows, "date_order": r.DateOrder, "decimal_mark": r.DecimalMark,
 	} {
 		if value != "" {
@@ -77,6 +80,22 @@ func (cmd *importCommand) Run(ctx context.Context, c *client) error {
 		return err
 	}
 	defer content.Close()
+	table, err := call[struct{ Origin string }](ctx, c, http.MethodGet, c.inSpace("tables", cmd.Table), nil)
+	if refusal, ok := errors.AsType[*problemError](err); err != nil && (!ok || refusal.Status != http.StatusNotFound) {
+		return err
+	}
+	switch {
+	case table.Origin != managed.Origin && cmd.Group != "":
+		return fmt.Errorf("--group is for a managed table, and there is none named %s that you can see", cmd.Table)
+	case table.Origin != managed.Origin:
+		return cmd.land(ctx, c, content)
+	case len(cmd.Key)+len(cmd.Read.Type) > 0 || cmd.Read.AllText || cmd.Private || cmd.Force || cmd.Forget:
+		return fmt.Errorf("%s is a managed table, so its declaration decides: leave out --key, --type, --all-text, --private, --force and --forget", cmd.Table)
+	}
+	return importRecords(ctx, c, cmd.Table, cmd.query(), content)
+}
+
+func (cmd *importCommand) land(ctx context.Context, c *client, content io.Reader) error {
 	status := newStatusLine(c.err)
 	query := cmd.query()
 	query.Set("progress", strconv.FormatBool(status.shown))
