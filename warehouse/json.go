@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
+	"regexp"
+	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/vintage-data/vintage/internal/fault"
 )
@@ -20,6 +23,10 @@ func (v Value) MarshalJSON() ([]byte, error) {
 	case Float:
 		if f := v.Float(); !math.IsNaN(f) && !math.IsInf(f, 0) {
 			return []byte(v.String()), nil
+		}
+	case String:
+		if _, err := v.Convert(v.Type()); err != nil {
+			return nil, err
 		}
 	}
 	return json.Marshal(v.String())
@@ -57,6 +64,9 @@ func ParseJSON(t Type, data []byte) (Value, error) {
 	case !json.Valid(data):
 		return Value{}, fault.Invalid("", "%s is not JSON", fault.Quote(text))
 	case text[0] == '"':
+		if !wholeCharacters(text) {
+			return Value{}, fault.Invalid("", "%s is not valid Unicode", fault.Quote(text))
+		}
 		if err := json.Unmarshal(data, &text); err != nil {
 			return Value{}, fault.Invalid("", "%v", err)
 		}
@@ -66,4 +76,14 @@ func ParseJSON(t Type, data []byte) (Value, error) {
 		return Value{}, fault.Invalid("", "expected a %s in quotes, not %s", t.Kind, text)
 	}
 	return Parse(t, text)
+}
+
+// jsonEscape matches a surrogate pair, half of one, or the start of any other escape.
+var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..|\\.`)
+
+// wholeCharacters is false for a JSON string that package json would mend with U+FFFD.
+func wholeCharacters(quoted string) bool {
+	return utf8.ValidString(quoted) && !slices.ContainsFunc(jsonEscape.FindAllString(quoted, -1), func(escape string) bool {
+		return len(escape) == len(`\ud800`)
+	})
 }

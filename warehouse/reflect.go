@@ -109,6 +109,10 @@ func assign(target reflect.Value, v Value) error {
 	want := Type{Kind: kind}
 	if kind == Decimal && !target.CanUint() {
 		want.Scale = int(v.scale)
+		if v.kind == Float {
+			shortest, _ := parseNumber(v.String()) // Convert refuses what this cannot read.
+			want.Scale = min(max(0, -int(shortest.Exponent())), MaxDigits)
+		}
 	}
 	v, err := v.Convert(want)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,7 +46,18 @@ func FromStructs[T any](structs []T) (Reader, error) {
 			rows[r][i] = v
 		}
 	}
-	return FromRows(schema, rows...), schema.check()
+	if err := schema.check(); err != nil {
+		return nil, err
+	}
+	// Only now is each decimal column's scale known.
+	for r, row := range rows {
+		for i, c := range schema {
+			if row[i], err = row[i].Convert(c.Type); err != nil {
+				return nil, fault.Invalid("", "row %d, column %s: %v", r+1, c.Name, err)
+			}
+		}
+	}
+	return FromRows(schema, rows...), nil
 }
 
 // Collect reads every row of r into a T, and closes r. T is a struct as for [FromStructs], with a
@@ -101,6 +113,9 @@ func matchFields(t reflect.Type, schema Schema) ([][]int, error) {
 		}
 		if targets[i] == nil {
 			return nil, fault.Invalid("", "%s has no field for the column %s", t, fault.Quote(c.Name))
+		}
+		if other := slices.IndexFunc(targets[:i], func(index []int) bool { return slices.Equal(index, targets[i]) }); other >= 0 {
+			return nil, fault.Invalid("", "%s has one field for both %s and %s", t, fault.Quote(schema[other].Name), fault.Quote(c.Name))
 		}
 	}
 	return targets, nil
