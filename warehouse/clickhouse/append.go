@@ -15,7 +15,8 @@ const insertBytes = 32 << 20
 func (d *driver) Append(ctx context.Context, name warehouse.Name, rows warehouse.Reader) error {
 	for {
 		gathered, err := gather(ctx, rows)
-		if err != nil && !errors.Is(err, io.EOF) {
+		last := errors.Is(err, io.EOF)
+		if err != nil && !last {
 			return err
 		}
 		if len(gathered) > 0 {
@@ -23,7 +24,7 @@ func (d *driver) Append(ctx context.Context, name warehouse.Name, rows warehouse
 				return err
 			}
 		}
-		if err != nil {
+		if last {
 			return nil
 		}
 	}

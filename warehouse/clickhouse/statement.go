@@ -23,9 +23,12 @@ var meaning = engine.Settings{
 	"group_by_use_nulls":                             1,
 	"intersect_default_mode":                         "DISTINCT",
 	"join_use_nulls":                                 1,
-	"precise_float_parsing":                          1,
-	"union_default_mode":                             "DISTINCT",
-	"use_variant_as_common_type":                     0,
+	// This rewrite loses the rows whose condition is NULL.
+	"optimize_rewrite_aggregate_function_with_if": 0,
+
+	"precise_float_parsing":      1,
+	"union_default_mode":         "DISTINCT",
+	"use_variant_as_common_type": 0,
 }
 
 // mode is whether a statement may change anything.

@@ -17,6 +17,7 @@ func trapChecks() []check {
 		{"booleans and bytes keep their types", tracedTypes},
 		{"columns are stored by position", byPosition},
 		{"set operations and subtotals are standard", standardSets},
+		{"an unknown condition takes the other branch", unknownConditions},
 		{"time is in UTC", utc},
 		{"a view keeps the meaning of its joins", joiningView},
 		{"repeated rows are all kept", repeatedAppends},
@@ -101,6 +102,11 @@ func standardSets(s *suite) {
 	s.expect("SELECT n FROM t INTERSECT SELECT 1", "1")
 	s.expect("SELECT n, count(*) FROM t GROUP BY ROLLUP (n) ORDER BY n", "1|2", "2|1", "NULL|3")
 	s.expect("SELECT x * 2 FROM (SELECT n AS x FROM t WHERE n = 2 UNION ALL SELECT NULL) ORDER BY x", "4", "NULL")
+}
+
+func unknownConditions(s *suite) {
+	s.table("t", "c boolean; x integer", "true|5", "false|5", "NULL|5")
+	s.expect("SELECT count(if(c, NULL, x)), sum(if(c, 0, x)), sum(if(c, 0, 1)), sum(CASE WHEN c THEN 0 ELSE 1 END) FROM t", "2|10|2|2")
 }
 
 func utc(s *suite) {
