@@ -2,6 +2,7 @@
 package proxy
 
 import (
+	"bytes"
 	"io"
 	"net"
 	"net/url"
@@ -19,6 +20,9 @@ type Proxy struct {
 	mu   sync.Mutex
 	cut  bool
 	open []net.Conn
+	// What a client sends is withheld if it holds the marker, and reported on held.
+	marker []byte
+	held   chan struct{}
 }
 
 // New stands in front of the server at a URL until the test ends.
@@ -60,12 +64,12 @@ func (p *Proxy) serve(client net.Conn, target string) {
 	if !p.admit(client, server) {
 		return
 	}
-	pass := func(to, from net.Conn) {
+	pass := func(to net.Conn, from io.Reader) {
 		_, _ = io.Copy(to, from)
 		_ = to.Close()
 	}
 	var passing sync.WaitGroup
-	passing.Go(func() { pass(server, client) })
+	passing.Go(func() { pass(server, watched{client, p}) })
 	pass(client, server)
 	passing.Wait()
 }
@@ -75,6 +79,43 @@ func (p *Proxy) admit(conns ...net.Conn) bool {
 	defer p.mu.Unlock()
 	p.open = append(p.open, conns...)
 	return !p.cut
+}
+
+// Hold withholds from the server each message that has the marker in it, so that its sender waits
+// for an answer, until Restore. The channel receives when one has been withheld.
+func (p *Proxy) Hold(marker string) <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.marker, p.held = []byte(marker), make(chan struct{}, 1)
+	return p.held
+}
+
+func (p *Proxy) withholds(message []byte) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.marker == nil || !bytes.Contains(message, p.marker) {
+		return false
+	}
+	select {
+	case p.held <- struct{}{}:
+	default:
+	}
+	return true
+}
+
+// watched is what a client sends. It relies on a short message arriving in one read.
+type watched struct {
+	client io.Reader
+	proxy  *Proxy
+}
+
+func (w watched) Read(buffer []byte) (int, error) {
+	n, err := w.client.Read(buffer)
+	if w.proxy.withholds(buffer[:n]) {
+		_, _ = io.Copy(io.Discard, w.client)
+		return 0, io.EOF
+	}
+	return n, err
 }
 
 // Cut breaks every connection, and each new one until Restore.
@@ -91,5 +132,5 @@ func (p *Proxy) Cut() {
 func (p *Proxy) Restore() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.cut = false
+	p.cut, p.marker = false, nil
 }
