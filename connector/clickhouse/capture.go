@@ -1,0 +1,117 @@
+package clickhouse
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/querytree"
+	"github.com/vintage-data/vintage/internal/sqltext"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// bracket returns a query inside the brackets that it is approved in and runs in. It refuses text
+// that would not stay inside them.
+func bracket(query string) (string, error) {
+	tokens, err := sqltext.ClickHouse().Split(query)
+	if err != nil {
+		return "", fault.Invalid("", "%v", err)
+	}
+	for len(tokens) > 0 && (tokens[len(tokens)-1].Kind == sqltext.Space || tokens[len(tokens)-1].Text == ";") {
+		tokens = tokens[:len(tokens)-1]
+	}
+	var inside strings.Builder
+	depth := 0
+	for _, token := range tokens {
+		switch token.Text {
+		case ";":
+			return "", fault.Invalid("", "only one statement is allowed")
+		case "{", "?":
+			return "", fault.Invalid("", "parameters are not allowed")
+		case "(":
+			depth++
+		case ")":
+			if depth--; depth < 0 {
+				return "", fault.Invalid("", "a bracket is closed that was never opened")
+			}
+		}
+		inside.WriteString(token.Text)
+	}
+	if inside.Len() == 0 {
+		return "", fault.Invalid("", "the query is empty: write one SELECT")
+	}
+	if err := querytree.CheckTokens(inside.String()); err != nil {
+		return "", fault.Invalid("", "%v", err)
+	}
+	return "(\n" + inside.String() + "\n)", nil
+}
+
+func (d *driver) Approve(ctx context.Context, query string) (tables []connector.TableName, err error) {
+	if query, err = bracket(query); err != nil {
+		return nil, err
+	}
+	err = d.source.With(ctx, func(s *sqlsource.Session) error {
+		var lines []string
+		var line string
+		// With no passes, nothing is resolved or run.
+		if err := s.Each(ctx, "EXPLAIN QUERY TREE run_passes = 0 SELECT * FROM "+query, func() { lines = append(lines, line) }, &line); err != nil {
+			return err
+		}
+		root, err := querytree.Parse(lines)
+		if err != nil {
+			return err
+		}
+		found, err := querytree.Inspect(root, true)
+		if err != nil {
+			return fault.Invalid("", "%v", err)
+		}
+		tables, err = resolve(ctx, s, found)
+		return err
+	})
+	return tables, err
+}
+
+// resolve lists every table that a name could mean. The tree prints `a.b` as it does a.b, and
+// ClickHouse can take a name that WITH defines for a table of that name.
+func resolve(ctx context.Context, s *sqlsource.Session, found querytree.Findings) (tables []connector.TableName, err error) {
+	unknown := slices.Clone(found.Tables)
+	var name connector.TableName
+	var local bool
+	err = s.Each(ctx, "SELECT database, name, toBool(database = currentDatabase()) FROM system.tables ORDER BY database, name", func() {
+		means := func(spelled string) bool { return spelled == name.String() || local && spelled == name.Name }
+		if slices.ContainsFunc(found.Tables, means) || slices.ContainsFunc(found.Defined, means) {
+			tables, unknown = append(tables, name), slices.DeleteFunc(unknown, means)
+		}
+	}, &name.Schema, &name.Name, &local)
+	if err == nil && len(unknown) > 0 {
+		return nil, sqlsource.NoTable(unknown[0])
+	}
+	return tables, err
+}
+
+func (d *driver) Columns(ctx context.Context, query string) (columns []connector.SourceColumn, err error) {
+	if query, err = bracket(query); err != nil {
+		return nil, err
+	}
+	err = d.source.With(ctx, func(s *sqlsource.Session) error {
+		var c connector.SourceColumn
+		var rest string
+		return s.Each(ctx, "DESCRIBE (SELECT * FROM "+query+")", func() {
+			c.Type = typeOf(c.Native)
+			columns = append(columns, c)
+		}, &c.Name, &c.Native, &rest, &rest, &rest, &rest, &rest)
+	})
+	return columns, err
+}
+
+func (d *driver) Capture(ctx context.Context, q connector.Query) (warehouse.Reader, error) {
+	query, err := bracket(q.Text)
+	if err != nil {
+		return nil, err
+	}
+	statement := sqlsource.Statement{From: query, Columns: q.Columns, Filters: q.Filters, Limit: q.Limit}
+	return d.source.Stream(ctx, d.source.Dialect.SQL(statement), q.Columns, q.Warn)
+}

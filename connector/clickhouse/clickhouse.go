@@ -1,0 +1,130 @@
+// Package clickhouse connects to ClickHouse as a source, over its native protocol.
+//
+// ClickHouse has no transactions, so each table is read as it stood when its own read began. A
+// host's own pool must be one of github.com/ClickHouse/clickhouse-go/v2.
+package clickhouse
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"net"
+	"regexp"
+	"strings"
+	"time"
+
+	engine "github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Kind is the kind "clickhouse", whose URL is clickhouse://USER:PASSWORD@HOST:9000/DATABASE?secure=true.
+func Kind() connector.Kind {
+	return connector.Kind{Name: "clickhouse", Open: func(settings connector.Settings) (connector.Driver, error) {
+		dialect := sqlsource.Dialect{Begin: begin, Classify: classify, Quote: quote, Select: selected, Condition: condition, Decode: decode}
+		d := &driver{}
+		var err error
+		if d.source, err = sqlsource.Open(settings, dialect, d.open); err != nil {
+			return nil, err
+		}
+		return d, nil
+	}}
+}
+
+// driver does not embed its source, whose Snapshot would be none here.
+type driver struct {
+	source *sqlsource.Source
+	// everywhere says that the URL names no database.
+	everywhere bool
+}
+
+func (d *driver) Ping(ctx context.Context) error { return d.source.Ping(ctx) }
+func (d *driver) Close() error                   { return d.source.Close() }
+
+func (d *driver) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
+	return d.source.Read(ctx, r)
+}
+
+func quote(name string) string {
+	return "`" + strings.NewReplacer(`\`, `\\`, "`", "\\`").Replace(name) + "`"
+}
+
+func (d *driver) open(settings connector.Settings) (*sql.DB, error) {
+	address, err := sqlsource.ParseURL(settings, "clickhouse://USER:PASSWORD@HOST:PORT/DATABASE",
+		[]string{"clickhouse"}, []string{"secure", "skip_verify", "tls_server_name", "compress"})
+	if err != nil {
+		return nil, err
+	}
+	options, err := engine.ParseDSN(address.String())
+	if err != nil {
+		// The parser's message can quote a part of the password.
+		return nil, fault.Invalid("url", "an option of the URL has a value that was not understood")
+	}
+	port := "9000"
+	if options.TLS != nil {
+		port = "9440"
+	}
+	options.Addr = []string{net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), port))}
+	options.DialTimeout = 10 * time.Second
+	// This bounds a whole statement, which is its context's job. Keep-alives notice a dead server.
+	options.ReadTimeout = 365 * 24 * time.Hour
+	d.everywhere = options.Auth.Database == ""
+	return engine.OpenDB(options), nil
+}
+
+func begin(ctx context.Context, s *sqlsource.Session, _ sqlsource.Purpose) error {
+	// These are the defaults, which even an account that may change no setting can ask for. Under a
+	// profile with others, a result could be partial, or a query mean other than was approved.
+	settings := engine.Settings{
+		"enable_analyzer": 1, "enable_global_with_statement": 1, "date_time_output_format": "simple",
+		"limit": 0, "offset": 0, "skip_unavailable_shards": 0,
+		"group_by_overflow_mode": "throw", "join_overflow_mode": "throw", "read_overflow_mode": "throw",
+		"result_overflow_mode": "throw", "set_overflow_mode": "throw", "sort_overflow_mode": "throw",
+		"distinct_overflow_mode": "throw", "timeout_overflow_mode": "throw", "transfer_overflow_mode": "throw",
+	}
+	s.Decorate = func(ctx context.Context) context.Context {
+		return engine.Context(noDeadline{ctx}, engine.WithSettings(settings))
+	}
+	var readOnly int
+	if err := s.Scan(ctx, "SELECT toInt64(getSetting('readonly'))", &readOnly); err != nil {
+		return err
+	}
+	if readOnly == 0 {
+		settings["readonly"] = 1
+	}
+	if deadline, limited := ctx.Deadline(); limited && readOnly != 1 {
+		settings["max_execution_time"] = int(time.Until(deadline).Seconds()) + 2
+	}
+	return nil
+}
+
+// noDeadline ends with its context but hides the deadline, which the client library would turn into
+// a setting that a read-only account may not make.
+type noDeadline struct{ context.Context }
+
+func (noDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
+
+// From any of these on, a message quotes the statement, or suggests tables that may be hidden.
+var rambling = regexp.MustCompile(`(?is)[.:,]?\s*\b(in scope|in query|while executing|while processing|stack trace|expected one of|maybe you meant)\b.*`)
+
+func classify(err error) error {
+	exception, ok := errors.AsType[*engine.Exception](err)
+	if !ok {
+		return nil
+	}
+	switch message := rambling.ReplaceAllString(exception.Message, ""); exception.Code {
+	case 16, 47, 60: // No such column or table.
+		return fault.NotFound("%s", message)
+	case 158, 159, 160, 241, 307, 396: // Too many rows, or too much time or memory.
+		return fault.TooLarge("%s", message)
+	// The database, the sign-in, the network, or a server that is busy or stopping.
+	case 3, 32, 81, 192, 193, 194, 195, 201, 202, 203, 209, 210, 236, 279, 394, 439, 516, 999:
+		return fault.Unavailable("%s", message)
+	default:
+		return fault.Invalid("", "%s", message)
+	}
+}

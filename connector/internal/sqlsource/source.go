@@ -1,0 +1,118 @@
+// Package sqlsource is what the kinds that use database/sql have in common: sessions that are left
+// as they were found, the SQL of a read, and rows that arrive whole or fail.
+package sqlsource
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Purpose is what a session is for.
+type Purpose int
+
+// The purposes.
+const (
+	OneRead Purpose = iota
+	SeveralReads
+)
+
+// Dialect is what differs among sources.
+type Dialect struct {
+	// Begin makes a new session read-only, and gives it the settings that reads rely on.
+	Begin func(ctx context.Context, s *Session, purpose Purpose) error
+	// Classify gives the engine's own error a kind. It returns nil for any other.
+	Classify func(error) error
+	Quote    func(name string) string
+	// Select is the expression that yields a column exactly.
+	Select func(ref string, c connector.SourceColumn) string
+	// Condition holds for every row that passes the filter. It is empty if there is no safe one.
+	Condition func(ref string, f connector.Filter) string
+	// Decode turns what was scanned, which is not nil, into a value of the column's type.
+	Decode func(raw any, c connector.SourceColumn, warn connector.Warn) (warehouse.Value, error)
+	// Finish, if set, fails a result that the server has cut short without an error.
+	Finish func(ctx context.Context, s *Session) error
+	// Top writes a limit as TOP, and not as LIMIT.
+	Top bool
+	// Prepare sends reads as prepared statements.
+	Prepare bool
+}
+
+// Source is a pool of sessions.
+type Source struct {
+	DB *sql.DB
+	// Borrowed says that DB is the host's.
+	Borrowed bool
+	Dialect  Dialect
+}
+
+// Open borrows the host's pool, or else calls open.
+func Open(settings connector.Settings, dialect Dialect, open func(connector.Settings) (*sql.DB, error)) (*Source, error) {
+	if settings.DB != nil {
+		return &Source{DB: settings.DB, Borrowed: true, Dialect: dialect}, nil
+	}
+	db, err := open(settings)
+	if err != nil {
+		return nil, err
+	}
+	return &Source{DB: db, Dialect: dialect}, nil
+}
+
+// Ping implements [connector.Driver].
+func (s *Source) Ping(ctx context.Context) error {
+	return s.With(ctx, func(*Session) error { return nil })
+}
+
+// Close implements [connector.Driver].
+func (s *Source) Close() error {
+	if s.Borrowed {
+		return nil
+	}
+	return s.DB.Close()
+}
+
+func (s *Source) classify(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case fault.Refused(err) || errors.Is(err, fault.ErrUnavailable):
+		return err
+	}
+	if known := s.Dialect.Classify(err); known != nil {
+		return known
+	}
+	// The cause is not wrapped, since io.EOF would pass for the end of a result.
+	return fault.Unavailable("the source is not answering: %s", err.Error())
+}
+
+// ParseURL reads the URL of a server, with the secret as its password if there is one. The form,
+// such as "mysql://USER@HOST/DATABASE", is shown in errors, which never quote the URL.
+func ParseURL(settings connector.Settings, form string, schemes, options []string) (*url.URL, error) {
+	address, err := url.Parse(settings.URL)
+	if err == nil {
+		_, err = url.ParseQuery(address.RawQuery)
+	}
+	// An @ past the host means that a password with a / or ? in it was taken for something else.
+	if err != nil || !slices.Contains(schemes, address.Scheme) || address.Hostname() == "" || address.Fragment != "" ||
+		strings.Contains(address.EscapedPath()+address.RawQuery, "@") {
+		return nil, fault.Invalid("url", "the URL was not understood: write %s, with special characters percent-encoded", form)
+	}
+	for option := range address.Query() {
+		if !slices.Contains(options, option) {
+			return nil, fault.Invalid("url", "the URL's option %s is not allowed: the options are %s", fault.Quote(option), strings.Join(options, ", "))
+		}
+	}
+	if settings.Secret != "" {
+		address.User = url.UserPassword(address.User.Username(), settings.Secret)
+	}
+	return address, nil
+}

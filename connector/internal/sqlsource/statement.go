@@ -1,0 +1,98 @@
+package sqlsource
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/vintage-data/vintage/connector"
+)
+
+// Result is the name by which a capture's query is read. No exposed table can have it.
+const Result = "vintage_result"
+
+// Statement is a SELECT of some columns from one relation.
+type Statement struct {
+	// With goes before the SELECT.
+	With, From string
+	Columns    []connector.SourceColumn
+	Filters    []connector.Filter
+	Limit      int
+}
+
+// Table is the statement of a read.
+func (d Dialect) Table(r connector.Read) Statement {
+	from := d.Quote(r.Table.Name)
+	if r.Table.Schema != "" {
+		from = d.Quote(r.Table.Schema) + "." + from
+	}
+	return Statement{From: from, Columns: r.Columns, Filters: r.Filters, Limit: r.Limit}
+}
+
+// Numbered is the statement of a capture whose columns go by position, since a result's names may
+// be empty or repeat. Define makes the WITH clause that gives the query a head, "name (c1, c2)".
+func Numbered(q connector.Query, define func(head string) string) Statement {
+	s := Statement{From: Result, Limit: q.Limit}
+	renamed := map[string]string{}
+	positions := make([]string, len(q.Columns))
+	for i, c := range q.Columns {
+		positions[i] = "c" + strconv.Itoa(i+1)
+		if _, repeats := renamed[c.Name]; repeats {
+			renamed[c.Name] = ""
+		} else {
+			renamed[c.Name] = positions[i]
+		}
+		c.Name = positions[i]
+		s.Columns = append(s.Columns, c)
+	}
+	for _, f := range q.Filters {
+		if f.Column.Name = renamed[f.Column.Name]; f.Column.Name != "" {
+			s.Filters = append(s.Filters, f)
+		}
+	}
+	s.With = define(Result + " (" + strings.Join(positions, ", ") + ")")
+	return s
+}
+
+// SQL writes the statement. Every column is qualified, so that none can be taken for a string.
+func (d Dialect) SQL(s Statement) string {
+	columns := make([]string, len(s.Columns))
+	for i, c := range s.Columns {
+		columns[i] = d.Select("t."+d.Quote(c.Name), c) + " AS vintage_" + strconv.Itoa(i+1)
+	}
+	var top, where, limit string
+	if conditions := d.conditions(s); len(conditions) > 0 {
+		where = " WHERE " + strings.Join(conditions, " AND ")
+	}
+	switch {
+	case s.Limit > 0 && d.Top:
+		top = "TOP (" + strconv.Itoa(s.Limit) + ") "
+	case s.Limit > 0:
+		limit = " LIMIT " + strconv.Itoa(s.Limit)
+	}
+	return s.With + "SELECT " + top + strings.Join(columns, ", ") + " FROM " + s.From + " AS t" + where + limit
+}
+
+func (d Dialect) conditions(s Statement) (conditions []string) {
+	for _, f := range s.Filters {
+		if condition := d.Condition("t."+d.Quote(f.Column.Name), f); condition != "" {
+			conditions = append(conditions, condition)
+		}
+	}
+	return conditions
+}
+
+// Plain tells whether the statement neither converts nor filters, so that its relation's own query
+// would do, in that query's own order.
+func (d Dialect) Plain(s Statement) bool {
+	for _, c := range s.Columns {
+		if d.Select("c", c) != "c" {
+			return false
+		}
+	}
+	return len(d.conditions(s)) == 0
+}
+
+// Quoter returns a function that puts text between two marks, and doubles the second inside.
+func Quoter(open, closing string) func(string) string {
+	return func(text string) string { return open + strings.ReplaceAll(text, closing, closing+closing) + closing }
+}

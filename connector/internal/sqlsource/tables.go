@@ -1,0 +1,83 @@
+package sqlsource
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// Tables gathers what discovery finds.
+type Tables struct {
+	byName map[connector.TableName]*connector.SourceTable
+	order  []*connector.SourceTable
+	// lastKey is the foreign key that Refer last added to.
+	lastKey struct {
+		table connector.TableName
+		name  string
+	}
+}
+
+// Add notes a table.
+func (t *Tables) Add(table connector.SourceTable) {
+	if t.byName == nil {
+		t.byName = map[connector.TableName]*connector.SourceTable{}
+	}
+	t.byName[table.TableName], t.order = &table, append(t.order, &table)
+}
+
+// Get returns a table to fill in. What is added to one that was never noted is lost.
+func (t *Tables) Get(name connector.TableName) *connector.SourceTable {
+	if table, ok := t.byName[name]; ok {
+		return table
+	}
+	return &connector.SourceTable{}
+}
+
+// Refer adds the next column of the named foreign key.
+func (t *Tables) Refer(from connector.TableName, key, column string, to connector.TableName, references string) {
+	table := t.Get(from)
+	if len(table.ForeignKeys) == 0 || t.lastKey.table != from || t.lastKey.name != key {
+		table.ForeignKeys = append(table.ForeignKeys, connector.ForeignKey{Table: to})
+		t.lastKey.table, t.lastKey.name = from, key
+	}
+	last := &table.ForeignKeys[len(table.ForeignKeys)-1]
+	last.Columns, last.References = append(last.Columns, column), append(last.References, references)
+}
+
+// List leaves out tables with no column that the account can see, such as broken views.
+func (t *Tables) List() []connector.SourceTable {
+	var list []connector.SourceTable
+	for _, table := range t.order {
+		if len(table.Columns) > 0 {
+			list = append(list, *table)
+		}
+	}
+	return list
+}
+
+// NoTable refuses a capture that names a table which the source lacks.
+func NoTable(name string) error {
+	return fault.Invalid("", "%s is not an exposed table of this connection", fault.Quote(name))
+}
+
+var typeName = regexp.MustCompile(`^\s*(\w*)[^(]*(?:\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\))?`)
+
+// SplitType takes a type such as "DECIMAL(10,2) unsigned" apart. The name is its first word in lower
+// case. A size that is not there is -1, and a scale 0.
+func SplitType(native string) (name string, size, scale int) {
+	m := typeName.FindStringSubmatch(native)
+	size, err := strconv.Atoi(m[2])
+	if err != nil {
+		size = -1
+	}
+	scale, _ = strconv.Atoi(m[3])
+	return strings.ToLower(m[1]), size, scale
+}
+
+var portable = regexp.MustCompile(`^[0-9A-Za-z_ .:/+-]+$`)
+
+// Portable tells whether text needs no escape, and is the same in every character set.
+func Portable(text string) bool { return portable.MatchString(text) }

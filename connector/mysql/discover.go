@@ -1,0 +1,69 @@
+package mysql
+
+import (
+	"context"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
+)
+
+func (d driver) Discover(ctx context.Context) ([]connector.SourceTable, error) {
+	var found discovery
+	err := d.With(ctx, func(s *sqlsource.Session) error {
+		var chosen bool
+		if err := s.Scan(ctx, "SELECT DATABASE() IS NOT NULL", &chosen); err != nil {
+			return err
+		}
+		found.where = " WHERE table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
+		if chosen {
+			found.where += " AND table_schema = DATABASE()"
+		}
+		for _, step := range []func(context.Context, *sqlsource.Session) error{found.tables, found.columns, found.keys} {
+			if err := step(ctx, s); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return found.List(), nil
+}
+
+type discovery struct {
+	sqlsource.Tables
+	where string
+}
+
+func (d *discovery) tables(ctx context.Context, s *sqlsource.Session) error {
+	var t connector.SourceTable
+	return s.Each(ctx, `SELECT table_schema, table_name, IF(table_type = 'VIEW', '', COALESCE(table_comment, ''))
+		FROM information_schema.tables`+d.where+` AND table_type IN ('BASE TABLE', 'VIEW', 'SYSTEM VERSIONED')`,
+		func() { d.Add(t) }, &t.Schema, &t.Name, &t.Comment)
+}
+
+func (d *discovery) columns(ctx context.Context, s *sqlsource.Session) error {
+	var name connector.TableName
+	var c connector.SourceColumn
+	var inKey bool
+	// PRI also marks a unique index with no NULLs, in a table that has no primary key.
+	return s.Each(ctx, `SELECT table_schema, table_name, column_name, column_type, column_key = 'PRI'
+		FROM information_schema.columns`+d.where+` ORDER BY ordinal_position`, func() {
+		table := d.Get(name)
+		c.Type = typeOf(c.Native)
+		if table.Columns = append(table.Columns, c); inKey {
+			table.Key = append(table.Key, c.Name)
+		}
+	}, &name.Schema, &name.Name, &c.Name, &c.Native, &inKey)
+}
+
+func (d *discovery) keys(ctx context.Context, s *sqlsource.Session) error {
+	var from, to connector.TableName
+	var key, column, references string
+	return s.Each(ctx, `SELECT table_schema, table_name, constraint_name, column_name, referenced_table_schema, referenced_table_name, referenced_column_name
+		FROM information_schema.key_column_usage`+d.where+` AND referenced_table_name IS NOT NULL
+		ORDER BY table_schema, table_name, constraint_name, ordinal_position`,
+		func() { d.Refer(from, key, column, to, references) },
+		&from.Schema, &from.Name, &key, &column, &to.Schema, &to.Name, &references)
+}

@@ -1,0 +1,85 @@
+// Package mysql connects to MySQL 8 and MariaDB.
+//
+// Every read runs in a read-only transaction with a consistent snapshot, in UTC. A host's own pool
+// must be one of github.com/go-sql-driver/mysql, and may have any of its options.
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	engine "github.com/go-sql-driver/mysql"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// Kind is the kind "mysql", whose URL is mysql://USER:PASSWORD@HOST:3306/DATABASE?tls=true.
+func Kind() connector.Kind {
+	return connector.Kind{Name: "mysql", Open: func(settings connector.Settings) (connector.Driver, error) {
+		source, err := sqlsource.Open(settings, dialect(settings.DB != nil), open)
+		if err != nil {
+			return nil, err
+		}
+		return driver{source}, nil
+	}}
+}
+
+type driver struct{ *sqlsource.Source }
+
+var quote = sqlsource.Quoter("`", "`")
+
+func dialect(borrowed bool) sqlsource.Dialect {
+	return sqlsource.Dialect{
+		Begin: begin, Finish: finish, Classify: classify, Quote: quote, Condition: condition, Decode: decode,
+		Select: func(ref string, c connector.SourceColumn) string { return selected(ref, c, borrowed) },
+		// The text protocol rounds a FLOAT to six digits.
+		Prepare: true,
+	}
+}
+
+func open(settings connector.Settings) (*sql.DB, error) {
+	address, err := sqlsource.ParseURL(settings, "mysql://USER:PASSWORD@HOST:PORT/DATABASE", []string{"mysql", "mariadb"}, []string{"tls"})
+	if err != nil {
+		return nil, err
+	}
+	cfg := engine.NewConfig()
+	cfg.Net, cfg.Addr = "tcp", net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "3306"))
+	cfg.User, cfg.DBName = address.User.Username(), strings.TrimPrefix(address.Path, "/")
+	cfg.Passwd, _ = address.User.Password()
+	cfg.Timeout, cfg.Logger = 10*time.Second, &engine.NopLogger{}
+	cfg.TLSConfig = cmp.Or(address.Query().Get("tls"), "preferred")
+	if !slices.Contains([]string{"true", "skip-verify", "preferred", "false"}, cfg.TLSConfig) {
+		return nil, fault.Invalid("url", "the URL's option tls is true, skip-verify, preferred or false")
+	}
+	dialer, err := engine.NewConnector(cfg)
+	if err != nil {
+		return nil, fault.Invalid("url", "%v", err)
+	}
+	return sql.OpenDB(dialer), nil
+}
+
+func classify(err error) error {
+	refusal, ok := errors.AsType[*engine.MySQLError](err)
+	if !ok {
+		return nil
+	}
+	switch refusal.Number {
+	case 1054, 1109, 1146, 1356, 1932: // No such column or table, or a view that has lost one.
+		return fault.NotFound("%s", refusal.Message)
+	case 1969, 3024: // The server's limit on time is the context's.
+		return fault.TooLarge("the query ran past its time limit: %w", context.DeadlineExceeded)
+	// The sign-in, a server that is busy or stopping, a lock, or a table altered since the snapshot.
+	case 1021, 1037, 1038, 1040, 1041, 1044, 1045, 1049, 1053, 1129, 1130, 1152, 1158, 1159, 1160, 1161, 1203, 1205, 1213,
+		1226, 1317, 1412, 1698, 1820, 1862, 1927, 3118, 3159, 4031, 4151:
+		return fault.Unavailable("%s", refusal.Message)
+	}
+	return fault.Invalid("", "%s", refusal.Message)
+}

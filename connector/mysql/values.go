@@ -1,0 +1,85 @@
+package mysql
+
+import (
+	"bytes"
+	"encoding/hex"
+	"strings"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// typeOf maps a type as information_schema writes it.
+func typeOf(native string) warehouse.Type {
+	kind := warehouse.String
+	switch name, size, scale := sqlsource.SplitType(native); name {
+	case "tinyint", "smallint", "mediumint", "int", "bigint", "year", "bit":
+		if name == "bigint" && strings.Contains(native, "unsigned") || name == "bit" && size == 64 {
+			return sqlsource.Decimal(20, 0)
+		}
+		kind = warehouse.Integer
+	case "decimal":
+		return sqlsource.Decimal(size, scale)
+	case "float", "double":
+		kind = warehouse.Float
+	case "date":
+		kind = warehouse.Date
+	case "datetime", "timestamp":
+		kind = warehouse.Timestamp
+	case "binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob", "vector", "geometry", "point", "linestring",
+		"polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection", "geomcollection":
+		kind = warehouse.Bytes
+	}
+	return warehouse.Type{Kind: kind}
+}
+
+func temporal(native string) bool {
+	return strings.HasPrefix(native, "date") || strings.HasPrefix(native, "timestamp")
+}
+
+func selected(ref string, c connector.SourceColumn, borrowed bool) string {
+	switch {
+	case strings.HasPrefix(c.Native, "bit"):
+		return "CAST(" + ref + " AS UNSIGNED)"
+	case borrowed && temporal(c.Native):
+		// With parseTime, the host's pool would apply its own zone and make 2024-00-15 a real day.
+		return "CAST(" + ref + " AS CHAR)"
+	}
+	return ref
+}
+
+func decode(raw any, c connector.SourceColumn, warn connector.Warn) (warehouse.Value, error) {
+	text, _ := raw.([]byte)
+	if temporal(c.Native) && c.Type.Kind != warehouse.String && len(text) > 0 && len(bytes.Trim(text, "0-:. ")) == 0 {
+		warn(c.Name, "a zero date was read as NULL")
+		return warehouse.Value{}, nil
+	}
+	return sqlsource.Decode(raw, c.Type)
+}
+
+func condition(ref string, f connector.Filter) string {
+	compare := ref + " " + f.Op + " "
+	switch name, _, _ := sqlsource.SplitType(f.Column.Native); name {
+	// A YEAR is left out: it takes 24 to mean 2024.
+	case "tinyint", "smallint", "mediumint", "int", "bigint", "decimal":
+		if kind := f.Value.Type().Kind; kind == warehouse.Integer || kind == warehouse.Decimal {
+			return compare + f.Value.String()
+		}
+	case "date", "datetime", "timestamp":
+		if kind := f.Value.Type().Kind; kind != warehouse.Date && kind != warehouse.Timestamp {
+			return ""
+		}
+		if instant := f.Value.Time(); name != "timestamp" || 1970 < instant.Year() && instant.Year() < 2038 {
+			return compare + instant.Format("TIMESTAMP '2006-01-02 15:04:05.000000'")
+		}
+	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext":
+		text := f.Value.String()
+		// Every collation finds equal what is the same, and this form can use an index.
+		if f.Op == "=" && sqlsource.Portable(text) {
+			return compare + "'" + text + "'"
+		}
+		return "CAST(CONVERT(" + ref + " USING utf8mb4) AS BINARY) " + f.Op + " X'" + hex.EncodeToString([]byte(text)) + "'"
+	}
+	return ""
+}

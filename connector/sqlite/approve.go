@@ -1,0 +1,145 @@
+package sqlite
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	engine "modernc.org/sqlite"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/grammar"
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// functions is never changed.
+var functions = grammar.NewWords(`
+	avg count group_concat json_group_array json_group_object max median min percentile percentile_cont percentile_disc
+	string_agg sum total cume_dist dense_rank first_value lag last_value lead nth_value ntile percent_rank rank row_number
+	coalesce if ifnull iif likelihood likely nullif typeof unlikely
+	abs acos acosh asin asinh atan atan2 atanh ceil ceiling cos cosh degrees exp floor ln log log10 log2 mod pi pow power
+	radians random round sign sin sinh sqrt tan tanh trunc
+	char concat concat_ws format glob hex instr length like lower ltrim octet_length printf quote replace rtrim soundex
+	substr substring trim unhex unicode upper
+	current_date current_time current_timestamp date datetime julianday strftime time timediff unixepoch
+	-> ->> json json_array json_array_length json_extract json_insert json_object json_patch json_quote json_remove
+	json_replace json_set json_type json_valid`)
+
+// Approve has SQLite compile the query in a scratch database, where an empty table stands for each
+// of the source's tables and views. So a view counts as itself, and not as what it reads.
+func (d driver) Approve(ctx context.Context, query string) ([]connector.TableName, error) {
+	query, err := oneSelect(query)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := d.Discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dialer, err := engine.NewConnector(":memory:?_dqs=0")
+	if err != nil {
+		return nil, err
+	}
+	scratch := sql.OpenDB(dialer)
+	defer scratch.Close()
+	conn, err := scratch.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+
+	in := inspector{conn: conn, roots: map[int]string{}, read: map[string]bool{}}
+	for _, table := range tables {
+		if err := in.standIn(ctx, table); err != nil {
+			return nil, err
+		}
+	}
+	if err := in.inspect(ctx, query); err != nil {
+		return nil, cmp.Or(context.Cause(ctx), in.refusal, fault.Invalid("", "%v", classify(err)))
+	}
+	var names []connector.TableName
+	for _, name := range slices.Sorted(maps.Keys(in.read)) {
+		names = append(names, connector.TableName{Name: name})
+	}
+	return names, nil
+}
+
+type inspector struct {
+	conn *sql.Conn
+	// roots has each stand-in's name by its root page.
+	roots   map[int]string
+	read    map[string]bool
+	refusal error
+}
+
+func (in *inspector) standIn(ctx context.Context, table connector.SourceTable) error {
+	columns := make([]string, len(table.Columns))
+	for i, c := range table.Columns {
+		columns[i] = quote(c.Name)
+	}
+	if _, err := in.conn.ExecContext(ctx, "CREATE TABLE "+quote(table.Name)+" ("+strings.Join(columns, ", ")+")"); err != nil {
+		return err
+	}
+	var root int
+	err := in.conn.QueryRowContext(ctx, "SELECT rootpage FROM sqlite_master ORDER BY rowid DESC LIMIT 1").Scan(&root)
+	in.roots[root] = table.Name
+	return err
+}
+
+// inspect reads the compiled program too: the authorizer does not hear of a table that is only
+// joined with USING.
+func (in *inspector) inspect(ctx context.Context, query string) error {
+	err := in.conn.Raw(func(conn any) error { return conn.(engine.AuthorizerRegisterer).RegisterAuthorizer(in.authorize) })
+	if err != nil {
+		return err
+	}
+	program, err := in.conn.QueryContext(ctx, "EXPLAIN SELECT * FROM (\n"+query+"\n)")
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	for program.Next() {
+		var opcode string
+		var root, database int
+		var unused sql.RawBytes
+		if err := program.Scan(&unused, &opcode, &unused, &root, &database, &unused, &unused, &unused); err != nil {
+			return err
+		}
+		if opcode != "OpenRead" && opcode != "ReopenIdx" && opcode != "VOpen" {
+			continue
+		}
+		name, known := in.roots[root]
+		if !known || database != 0 || opcode == "VOpen" {
+			return errors.New("a table function, or a table of SQLite's own, is not allowed")
+		}
+		in.read[name] = true
+	}
+	return program.Err()
+}
+
+func (in *inspector) authorize(action engine.AuthorizerActionCode, table, function, _, _ string) engine.AuthorizerReturnCode {
+	switch action {
+	case engine.AuthSelect, engine.AuthRecursive:
+	case engine.AuthRead:
+		// Any other name is from a WITH, or is refused when the program opens it.
+		for _, name := range in.roots {
+			if name == table {
+				in.read[name] = true
+			}
+		}
+	case engine.AuthFunction:
+		if !functions.Has(function) {
+			in.refusal = cmp.Or(in.refusal, fault.Invalid("", "the function %s is not allowed", function))
+		}
+	default:
+		in.refusal = cmp.Or(in.refusal, fault.Invalid("", "a table function, or anything else that does more than read a table, is not allowed"))
+	}
+	if in.refusal != nil {
+		return engine.AuthorizerDeny
+	}
+	return engine.AuthorizerOK
+}

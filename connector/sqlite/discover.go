@@ -1,0 +1,78 @@
+package sqlite
+
+import (
+	"context"
+	"slices"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+func (d driver) Discover(ctx context.Context) (tables []connector.SourceTable, err error) {
+	err = d.With(ctx, func(s *sqlsource.Session) error {
+		var names []string
+		var name string
+		err := s.Each(ctx, `SELECT name FROM pragma_table_list WHERE schema = 'main' AND type <> 'shadow' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name`,
+			func() { names = append(names, name) }, &name)
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			table, err := describe(ctx, s, name)
+			if fault.Refused(err) {
+				continue // A broken view, or a virtual table whose module is missing.
+			}
+			if err != nil {
+				return err
+			}
+			tables = append(tables, table)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return tables, nil
+}
+
+func describe(ctx context.Context, s *sqlsource.Session, name string) (connector.SourceTable, error) {
+	table := connector.SourceTable{TableName: connector.TableName{Name: name}}
+	var c connector.SourceColumn
+	var inKey, required bool
+	mayBeNull := false
+	err := s.Each(ctx, `SELECT name, type, pk > 0, "notnull" FROM pragma_table_xinfo(`+literal(name)+`, 'main') WHERE hidden <> 1 ORDER BY cid`, func() {
+		c.Type = typeOf(c.Native)
+		if table.Columns = append(table.Columns, c); inKey {
+			table.Key, mayBeNull = append(table.Key, c.Name), mayBeNull || !required
+		}
+	}, &c.Name, &c.Native, &inKey, &required)
+	if err != nil {
+		return table, err
+	}
+	// A primary key can hold NULL, unless it is the rowid, which has no index.
+	var indexed bool
+	if err := s.Scan(ctx, `SELECT count(*) > 0 FROM pragma_index_list(`+literal(name)+`, 'main') WHERE origin = 'pk'`, &indexed); err != nil {
+		return table, err
+	}
+	if mayBeNull && indexed {
+		table.Key = nil
+	}
+	table.ForeignKeys, err = foreignKeys(ctx, s, table.TableName)
+	return table, err
+}
+
+// foreignKeys leaves out those that refer to nothing. A key may spell its target in another case,
+// or name no columns and mean the primary key.
+func foreignKeys(ctx context.Context, s *sqlsource.Session, from connector.TableName) ([]connector.ForeignKey, error) {
+	var found sqlsource.Tables
+	found.Add(connector.SourceTable{TableName: from})
+	var to connector.TableName
+	var key, column, references string
+	err := s.Each(ctx, `SELECT k.id, k."from", coalesce(m.name, ''), coalesce((
+			SELECT name FROM pragma_table_xinfo(m.name, 'main') WHERE name = k."to" COLLATE NOCASE OR k."to" IS NULL AND pk = k.seq + 1), '')
+		FROM pragma_foreign_key_list(`+literal(from.Name)+`, 'main') AS k
+		LEFT JOIN sqlite_master AS m ON m.type = 'table' AND m.name = k."table" COLLATE NOCASE ORDER BY k.id DESC, k.seq`,
+		func() { found.Refer(from, key, column, to, references) }, &key, &column, &to.Name, &references)
+	return slices.DeleteFunc(found.Get(from).ForeignKeys, func(k connector.ForeignKey) bool { return slices.Contains(k.References, "") }), err
+}

@@ -1,0 +1,59 @@
+package sqlite
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// typeOf maps a declared type. Past the names that it knows, it follows SQLite's rules of affinity.
+func typeOf(declared string) warehouse.Type {
+	name, size, scale := sqlsource.SplitType(declared)
+	kind := warehouse.String
+	switch lower := strings.ToLower(declared); {
+	case name == "bool" || name == "boolean":
+		kind = warehouse.Boolean
+	case name == "date":
+		kind = warehouse.Date
+	case name == "datetime" || name == "timestamp" || name == "timestamptz":
+		kind = warehouse.Timestamp
+	case (name == "numeric" || name == "decimal") && size > 0:
+		return sqlsource.Decimal(size, scale)
+	case name == "interval" || name == "point":
+	case strings.Contains(lower, "int"):
+		kind = warehouse.Integer
+	case strings.Contains(lower, "blob") || strings.Contains(lower, "binary"):
+		kind = warehouse.Bytes
+	case strings.Contains(lower, "real") || strings.Contains(lower, "floa") || strings.Contains(lower, "doub"):
+		kind = warehouse.Float
+	}
+	return warehouse.Type{Kind: kind}
+}
+
+// goTime is how a Go program's driver may have written a time: 2006-01-02 15:04:05 -0700 MST.
+var goTime = regexp.MustCompile(`^([\d-]+ [\d:.]+) ([-+]\d{4}) \S+( m=\S+)?$`)
+
+func decode(raw any, c connector.SourceColumn, _ connector.Warn) (warehouse.Value, error) {
+	value, err := sqlsource.Decode(raw, c.Type)
+	if text, _ := raw.(string); err != nil && goTime.MatchString(text) {
+		return sqlsource.Decode(goTime.ReplaceAllString(text, "$1$2"), c.Type)
+	}
+	return value, err
+}
+
+// condition also keeps every value of another storage class, for Vintage to convert or refuse.
+// SQLite sorts numbers before text, and text before blobs. Decimals and times are not compared,
+// since it keeps those as floats, or as text in any of several forms.
+func condition(ref string, f connector.Filter) string {
+	switch kind, text := f.Value.Type().Kind, f.Value.String(); {
+	case kind == warehouse.Integer:
+		return "(" + ref + " " + f.Op + " " + text + " OR " + ref + " >= '')"
+	// Only equality is safe under every collation and encoding.
+	case kind == warehouse.String && f.Op == "=" && !strings.Contains(text, "\x00"):
+		return "(" + ref + " = " + literal(text) + " OR " + ref + " < '' OR " + ref + " >= x'')"
+	}
+	return ""
+}

@@ -1,0 +1,133 @@
+package sqlserver
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	engine "github.com/microsoft/go-mssqldb"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+func typeOf(native string) warehouse.Type {
+	kind := warehouse.String
+	switch name, size, scale := sqlsource.SplitType(native); name {
+	case "bit":
+		kind = warehouse.Boolean
+	case "tinyint", "smallint", "int", "bigint":
+		kind = warehouse.Integer
+	case "decimal", "numeric":
+		return sqlsource.Decimal(size, scale)
+	case "money", "smallmoney":
+		return sqlsource.Decimal(19, 4)
+	case "real", "float":
+		kind = warehouse.Float
+	case "date":
+		kind = warehouse.Date
+	case "smalldatetime", "datetime":
+		kind = warehouse.Timestamp
+	case "datetime2", "datetimeoffset":
+		if 0 <= size && size <= 6 {
+			kind = warehouse.Timestamp
+		}
+	// A timestamp is a rowversion.
+	case "binary", "varbinary", "image", "timestamp", "geography", "geometry":
+		kind = warehouse.Bytes
+	}
+	return warehouse.Type{Kind: kind}
+}
+
+// variantText writes a sql_variant in the style that keeps all of its value.
+const variantText = "CASE WHEN SQL_VARIANT_PROPERTY(%[1]s, 'BaseType') IN ('float', 'real') THEN CONVERT(nvarchar(max), CONVERT(float, %[1]s), 3)" +
+	" WHEN SQL_VARIANT_PROPERTY(%[1]s, 'BaseType') IN ('money', 'smallmoney') THEN CONVERT(nvarchar(max), CONVERT(money, %[1]s), 2)" +
+	" WHEN SQL_VARIANT_PROPERTY(%[1]s, 'BaseType') IN ('binary', 'varbinary') THEN CONVERT(nvarchar(max), CONVERT(varbinary(8000), %[1]s), 1)" +
+	" ELSE CONVERT(nvarchar(max), %[1]s, 126) END"
+
+func selected(ref string, c connector.SourceColumn) string {
+	switch name, _, _ := sqlsource.SplitType(c.Native); name {
+	case "sql_variant":
+		return fmt.Sprintf(variantText, ref)
+	case "hierarchyid", "json", "vector":
+		return "CAST(" + ref + " AS nvarchar(max))"
+	}
+	return ref
+}
+
+func decode(raw any, c connector.SourceColumn, _ connector.Warn) (warehouse.Value, error) {
+	switch value := raw.(type) {
+	case []byte:
+		if c.Native == "uniqueidentifier" {
+			text, err := guid(value)
+			if raw = text; err != nil {
+				return warehouse.Value{}, err
+			}
+		}
+	case float64:
+		if c.Native == "real" {
+			raw = float32(value)
+		}
+	case time.Time:
+		raw = value.Format(layout(c.Native))
+	}
+	return sqlsource.Decode(raw, c.Type)
+}
+
+// guid reads the order on the wire, in which the first three groups are reversed.
+func guid(wire []byte) (string, error) {
+	var id engine.UniqueIdentifier
+	err := id.Scan(wire)
+	return strings.ToLower(id.String()), err
+}
+
+// layout has a fixed width, so that the text of times sorts as they do.
+func layout(native string) string {
+	switch {
+	case native == "date":
+		return time.DateOnly
+	case strings.HasPrefix(native, "time"):
+		return "15:04:05.0000000"
+	}
+	return "2006-01-02T15:04:05.0000000Z07:00"
+}
+
+func condition(ref string, f connector.Filter) string {
+	compare := ref + " " + f.Op + " "
+	switch kind, text := f.Value.Type().Kind, f.Value.String(); {
+	case kind == warehouse.Integer:
+		return compare + "CAST('" + text + "' AS bigint)"
+	case kind == warehouse.Decimal && !strings.HasSuffix(f.Column.Native, "money"):
+		return compare + fmt.Sprintf("CAST('%s' AS decimal(38,%d))", text, f.Value.Type().Scale)
+	case kind == warehouse.Boolean:
+		return compare + "CAST('" + text + "' AS bit)"
+	case kind == warehouse.Date:
+		return compare + "CAST('" + text + "' AS date)"
+	case kind == warehouse.Timestamp:
+		return around(ref, f.Op, f.Value.Time())
+	// Every collation finds equal what is the same; on all else they differ.
+	case kind == warehouse.String && f.Op == "=" && sqlsource.Portable(text) && strings.Contains(f.Column.Native, "char"):
+		return compare + literal(text)
+	}
+	return ""
+}
+
+// around leaves a second to spare: a datetime reads as .003, and compares as .0033333.
+func around(ref, op string, instant time.Time) string {
+	if year := instant.Year(); year == 1 || year == 9999 {
+		return ""
+	}
+	bound := func(op string, spare time.Duration) string {
+		return ref + " " + op + instant.Add(spare).Format(" CAST('2006-01-02T15:04:05.000000' AS ") + "datetime2)"
+	}
+	switch op {
+	case ">", ">=":
+		return bound(">", -time.Second)
+	case "<", "<=":
+		return bound("<", time.Second)
+	case "=":
+		return bound(">", -time.Second) + " AND " + bound("<", time.Second)
+	}
+	return ""
+}
