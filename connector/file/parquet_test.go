@@ -50,12 +50,15 @@ func TestParquetFromAnotherWriter(t *testing.T) {
 }
 
 func TestParquetKeepsTypesAndRoundsNothing(t *testing.T) {
-	many := parquetOf(t, "SELECT range AS kept, range / 2 AS widened FROM range(5000)", ", ROW_GROUP_SIZE 2048")
+	many := parquetOf(t, "SELECT range AS kept, range / 2 AS widened, '007' AS code FROM range(5000)", ", ROW_GROUP_SIZE 2048")
 	fine := parquetOf(t, "SELECT TIMESTAMP_NS '2026-03-04 09:30:00.000000001' ns", "")
 	each(t, func(t *testing.T, i importer) {
-		i.ok("t", "kept,widened\n0.5,1\n", file.Options{})
+		i.ok("t", "kept,widened,code\n0.5,1,7\n", file.Options{})
 		run := i.ok("t", many, file.Options{})
-		require.Equal(t, []string{"column widened: was integer and is now float, as not every value fits"}, run.Warnings)
+		require.Equal(t, []string{
+			"column code: was integer and is now string, as not every value fits",
+			"column widened: was integer and is now float, as not every value fits",
+		}, run.Warnings)
 		require.Equal(t, []string{"5000|12497500.0"}, i.QueryText("SELECT count(*), sum(kept) FROM t"))
 
 		_, err := i.try("fine", fine, file.Options{})

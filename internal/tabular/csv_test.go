@@ -92,6 +92,7 @@ func TestLayouts(t *testing.T) {
 		"a header and no rows":       {"a,b", options{}, result{"a string, b string", "", ""}},
 		"repeated and empty headers": {",a,A,,a\n0,1,2,3,4\n", options{}, result{"column_1 integer, a integer, a_2 integer, column_4 integer, a_3 integer", "0,1,2,3,4\n", ""}},
 		"an empty header over text":  {"name,,\nAda,x,y\nBo,x,y\n", options{}, result{"name string, column_2 string, column_3 string", "Ada,x,y\nBo,x,y\n", ""}},
+		"an empty first header":      {",Name\nx,Ada\n1,Bo\n", options{}, result{"column_1 string, name string", "x,Ada\n1,Bo\n", "most of it is numbers"}},
 		"years for headers":          {"Sales\n\nshop,2025,2026\na,1,2\n", options{}, result{"shop string, _2025 integer, _2026 integer", "a,1,2\n", "line 3"}},
 		"NULL and the empty string":  {"a,b\n,\"\"\n\"\",x\n", options{}, result{"a string, b string", ",\"\"\n\"\",x\n", ""}},
 		"line ends in quotes":        {"a,b\r\n\"x\r\ny\",5\" nail\r\n", options{}, result{"a string, b string", "\"x\r\ny\",\"5\"\" nail\"\n", ""}},

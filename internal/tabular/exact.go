@@ -63,7 +63,7 @@ func ReadExactParquet(r io.ReaderAt, size int64, schema warehouse.Schema) (wareh
 	if !p.schema.Equal(schema) {
 		return nil, fault.Invalid("", "the columns are %s, and not %s", describe(p.schema), describe(schema))
 	}
-	return p.table(schema, nil).Rows(), nil
+	return p.table(schema, Options{}).Rows(), nil
 }
 
 func describe(schema warehouse.Schema) string {

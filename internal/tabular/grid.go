@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"context"
 	"errors"
 	"io"
 	"regexp"
@@ -139,7 +140,9 @@ func (s *gridScanner) kept() (record, error) {
 		if err != nil || !s.isBlank(row) {
 			return row, err
 		}
-		s.blank.add(row.line, "")
+		if s.blank.add(row.line, ""); s.ctx.Err() != nil {
+			return row, context.Cause(s.ctx)
+		}
 		if s.keepsBlank() {
 			row.cells = row.cells[:min(len(row.cells), len(s.header.cells))]
 			return row, nil

@@ -12,16 +12,15 @@ func (r *reading) findHeader(rows []record) int {
 	if r.HeaderRow != 0 || len(rows) == 0 {
 		return r.HeaderRow
 	}
-	header, widest := rows[0].line, 0
+	widest := 0
 	for i, row := range rows[:min(len(rows), 30)] {
 		width := filled(row)
 		if i > 0 && width > widest && !slices.ContainsFunc(row.cells, isValue) && isPreamble(rows[:i], widest, rows[i:]) {
-			header = row.line
-			break
+			return row.line
 		}
 		widest = max(widest, width)
 	}
-	return header
+	return rows[0].line
 }
 
 // isPreamble tells whether the rows above, the widest of which fills so many cells, are a title or
@@ -37,12 +36,17 @@ func isPreamble(above []record, widest int, table []record) bool {
 	}
 	typed := slices.ContainsFunc(below, func(row record) bool { return slices.ContainsFunc(row.cells, isValue) })
 	// One plain word is more likely the header of a single column.
-	title := above[0].cells[slices.IndexFunc(above[0].cells, func(c cell) bool { return c.trimmed() != "" })].trimmed()
+	title := above[0].cells[indent(above[0])].trimmed()
 	prose := title != naming.Name(title)
 	if apart {
 		return (prose || typed) && (widest == 1 || len(below) > 0 && widest <= max(2, width/2))
 	}
-	return prose && len(below) > 0 && (typed || width >= 3 && widest == 1)
+	return prose && indent(above[0]) <= indent(header) && len(below) > 0 && (typed || width >= 3 && widest == 1)
+}
+
+// indent is the number of empty cells that a row begins with.
+func indent(row record) int {
+	return slices.IndexFunc(row.cells, func(c cell) bool { return c.trimmed() != "" })
 }
 
 func filled(row record) (count int) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -70,6 +71,9 @@ func (r *reading) parquet(data *io.SectionReader) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.unpackedBytes() > maxFileBytes {
+		return nil, errTooLarge()
+	}
 	stated := p.schema.Normalize()
 	schema := slices.Clone(stated)
 	kept := map[string]bool{}
@@ -85,9 +89,9 @@ func (r *reading) parquet(data *io.SectionReader) (*Table, error) {
 		}
 	}
 	if len(kept) == 0 {
-		return p.table(schema, &r.Options), nil
+		return p.table(schema, r.Options), nil
 	}
-	for row, err := range p.table(slices.Clone(schema), &r.Options).Records(r.ctx) {
+	for row, err := range p.table(slices.Clone(schema), r.Options).Records(r.ctx) {
 		if err != nil {
 			return nil, err
 		}
@@ -98,31 +102,28 @@ func (r *reading) parquet(data *io.SectionReader) (*Table, error) {
 			}
 		}
 	}
-	return p.table(schema, &r.Options), nil
+	return p.table(schema, r.Options), nil
 }
 
-// table reads the file as the schema's types. The options may be nil.
-func (p *parquetFile) table(schema warehouse.Schema, opts *Options) *Table {
-	if opts == nil {
-		opts = &Options{}
+func (p *parquetFile) unpackedBytes() (size int64) {
+	for _, group := range p.file.Metadata().RowGroups {
+		size += min(max(group.TotalByteSize, 0), maxFileBytes+1)
 	}
-	parsers := make([]parser, len(schema))
-	for i, c := range schema {
-		parsers[i] = parser{Type: c.Type, comma: opts.DecimalMark == ",", order: yearFirst, nulls: opts.Nulls, trim: opts.Trim}
-		if order := slices.Index(orderNames[:], opts.DateOrder); order >= 0 {
-			parsers[i].order = dateOrder(order)
-		}
-	}
+	return size
+}
+
+// table reads the file as the schema's types.
+func (p *parquetFile) table(schema warehouse.Schema, opts Options) *Table {
 	return &Table{Schema: schema, Count: p.file.NumRows(), open: func() (recordReader, error) {
-		return &parquetReader{parquetFile: p, names: schema.Names(), parsers: parsers, groups: p.file.RowGroups(),
+		return &parquetReader{parquetFile: p, columns: schema, opts: opts, groups: p.file.RowGroups(),
 			buffer: make([]parquet.Row, 64), values: make([][]parquet.Value, len(p.leaves))}, nil
 	}}
 }
 
 type parquetReader struct {
 	*parquetFile
-	names   []string
-	parsers []parser
+	columns warehouse.Schema
+	opts    Options
 
 	groups          []parquet.RowGroup
 	rows            parquet.Rows
@@ -142,20 +143,21 @@ func (r *parquetReader) next() (_ Record, err error) {
 		}
 	}
 	clear(r.values)
-	r.pending[0].Range(func(column int, values []parquet.Value) bool {
+	row := r.pending[0]
+	row.Range(func(column int, values []parquet.Value) bool {
 		r.values[column] = values
 		return true
 	})
 	r.pending, r.line = r.pending[1:], r.line+1
-	out := Record{Line: r.line, Row: r.slab.row(len(r.parsers))}
+	if slices.ContainsFunc(row, func(v parquet.Value) bool { return v.Kind() == parquet.ByteArray && len(v.ByteArray()) > maxCellBytes }) {
+		return Record{}, errLongCell(r.line)
+	}
+	out := Record{Line: r.line, Row: r.slab.row(len(r.columns))}
 	for i, top := range r.file.Root().Columns() {
-		v, err := r.value(top, &r.parsers[i])
+		v, err := r.value(top, r.columns[i])
 		if err != nil {
-			out.Faults.Add(r.names[i], "%v", err)
+			out.Faults.Add(r.columns[i].Name, "%v", err)
 			continue
-		}
-		if v.Type().Kind == warehouse.String && len(v.String()) > maxCellBytes {
-			return out, errLongCell(r.line)
 		}
 		out.Row[i] = v
 	}
@@ -190,9 +192,10 @@ func (r *parquetReader) close() error {
 	return rows.Close()
 }
 
-func (r *parquetReader) value(top *parquet.Column, p *parser) (v warehouse.Value, err error) {
+func (r *parquetReader) value(top *parquet.Column, c warehouse.Column) (v warehouse.Value, err error) {
+	asText := c.Type == stringType
 	if isFlat(top) {
-		v, err = r.leaves[top.Index()].value(r.values[top.Index()][0], p.Kind == warehouse.String)
+		v, err = r.leaves[top.Index()].value(r.values[top.Index()][0], asText)
 	} else {
 		v, err = (&nesting{leaves: r.leaves, values: r.values}).text(top)
 	}
@@ -200,11 +203,28 @@ func (r *parquetReader) value(top *parquet.Column, p *parser) (v warehouse.Value
 	case err != nil || v.IsNull():
 		return v, err
 	case kind == warehouse.String:
-		return p.parse(cell{v.String(), textual})
-	case kind == warehouse.Bytes && p.Kind == warehouse.String:
-		return warehouse.StringValue(string(v.Bytes())).Convert(p.Type)
-	case p.Kind == warehouse.String:
+		return r.fromText(v.String(), c)
+	case kind == warehouse.Bytes && asText:
+		return warehouse.StringValue(string(v.Bytes())).Convert(c.Type)
+	case asText:
 		return warehouse.StringValue(v.String()), nil
 	}
-	return v.Convert(p.Type)
+	return v.Convert(c.Type)
+}
+
+// fromText guesses no spelling, since the file said that this is text. A type that was only kept
+// from before must give the same text back.
+func (r *parquetReader) fromText(text string, c warehouse.Column) (warehouse.Value, error) {
+	trimmed := strings.TrimSpace(text)
+	if slices.Contains(r.opts.Nulls, trimmed) {
+		return warehouse.Value{}, nil
+	}
+	if r.opts.Trim {
+		text = trimmed
+	}
+	v, err := warehouse.Parse(c.Type, text)
+	if _, given := r.opts.Types[c.Name]; err == nil && !given && v.String() != text {
+		return warehouse.Value{}, fault.Invalid("", "%s would change as %s", fault.Quote(text), c.Type)
+	}
+	return v, err
 }
