@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -24,6 +25,9 @@ func (w *Warehouse) Load(ctx context.Context, name Name, rows Reader) (Stored, e
 // Append adds rows to a table that has exactly their columns, and counts them. The reader stays
 // open. After an error, some of the rows may have been added.
 func (w *Warehouse) Append(ctx context.Context, name Name, rows Reader) (int64, error) {
+	if count, err := w.appendCSV(ctx, name, rows); !errors.Is(err, errors.ErrUnsupported) {
+		return count, err
+	}
 	checked := &checkedReader{Reader: rows, warehouse: w, schema: rows.Schema().Normalize()}
 	err := w.driver.Append(ctx, name, checked)
 	return checked.rows, err

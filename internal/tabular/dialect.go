@@ -11,6 +11,8 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
+const usualDelimiters = ",;\t|"
+
 var (
 	// sepLine is how a file tells Excel its delimiter.
 	sepLine     = regexp.MustCompile(`^(?i)"?sep=([^\r\n"[:^ascii:]])"?[,;\t]*(\r\n|\r|\n|$)`)
@@ -47,14 +49,14 @@ func (r *reading) csv(text textFile, sample, extension string) (*Table, error) {
 	}
 	t, err := g.table()
 	if err == nil && t.verbatim && text.encoding == nil && hint == "" && last.regular() {
-		t.plain = &PlainCSV{fromStart(text.data), d.delimiter}
+		t.plain, t.delimiter = text.data, d.delimiter
 	}
 	return t, err
 }
 
 // regular tells whether every parser would split what was scanned in the same way.
 func (s *csvScanner) regular() bool {
-	return !s.loose && !s.spaced && s.ends[2] == 0 && (s.ends[0] == 0 || s.ends[1] == 0)
+	return strings.IndexByte(usualDelimiters, s.delimiter) >= 0 && !s.loose && !s.spaced && s.ends[2] == 0 && (s.ends[0] == 0 || s.ends[1] == 0)
 }
 
 // guessDelimiter prefers the one under which most rows are as wide as their header.
@@ -64,7 +66,7 @@ func (r *reading) guessDelimiter(sample window, extension string) byte {
 		share       float64
 		line, width int
 	}
-	candidates := []byte(",;\t|")
+	candidates := []byte(usualDelimiters)
 	if extension == ".tsv" || extension == ".tab" {
 		candidates = []byte("\t,;|")
 	}

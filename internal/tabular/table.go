@@ -25,7 +25,9 @@ type Table struct {
 	progress func(rows, total int64)
 	// verbatim says that the rows are the cells as they stand.
 	verbatim bool
-	plain    *PlainCSV
+	// plain is the text, if it is a [warehouse.CSV].
+	plain     *io.SectionReader
+	delimiter byte
 	// proven says that every cell is known to fit its type.
 	proven bool
 }
@@ -43,16 +45,6 @@ type recordReader interface {
 	next() (Record, error)
 	close() error
 }
-
-// PlainCSV is RFC 4180 text in UTF-8, with a header of one line, in which every value is known to
-// fit its column and is written in the plainest way.
-type PlainCSV struct {
-	Content   *io.SectionReader
-	Delimiter byte
-}
-
-// Plain returns the table as a file that an engine can read for itself, or nil if it is not one.
-func (t *Table) Plain() *PlainCSV { return t.plain }
 
 // Check returns the error that reading [Table.Rows] would.
 func (t *Table) Check(ctx context.Context) error {
@@ -87,7 +79,7 @@ func (t *Table) Records(ctx context.Context) iter.Seq2[Record, error] {
 // Rows returns the rows, and fails at the first with a bad cell.
 func (t *Table) Rows() warehouse.Reader {
 	in := &countedReader{Table: t}
-	return warehouse.NewReader(t.Schema, func() (warehouse.Row, error) {
+	rows := warehouse.NewReader(t.Schema, func() (warehouse.Row, error) {
 		row, err := in.next()
 		if err != nil || len(row.Faults) == 0 {
 			return row.Row, err
@@ -98,6 +90,24 @@ func (t *Table) Rows() warehouse.Reader {
 		}
 		return nil, faults.Err()
 	}, in.close)
+	return tableRows{rows, in}
+}
+
+// bulkRows is the size from which it pays to hand a file to an engine.
+const bulkRows = 10_000
+
+// tableRows is a [warehouse.CSVSource].
+type tableRows struct {
+	warehouse.Reader
+	source *countedReader
+}
+
+func (r tableRows) CSV() (warehouse.CSV, bool) {
+	t := r.source.Table
+	if t.plain == nil || t.Count < bulkRows || r.source.in != nil {
+		return warehouse.CSV{}, false
+	}
+	return warehouse.CSV{Content: fromStart(t.plain), Delimiter: t.delimiter, Rows: t.Count}, true
 }
 
 // countedReader holds a reading to the number of rows that the first one found.

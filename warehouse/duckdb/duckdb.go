@@ -123,7 +123,8 @@ func (d *driver) attach(ctx context.Context, path string) (err error) {
 }
 
 func (d *driver) lockDown(ctx context.Context, cfg Config) error {
-	settings := []string{"TimeZone = 'UTC'", "Calendar = 'gregorian'", "temp_directory = " + text(d.scratch)}
+	settings := []string{"TimeZone = 'UTC'", "Calendar = 'gregorian'", "temp_directory = " + text(d.scratch),
+		"allowed_directories = [" + text(d.staging()) + "]"}
 	if cfg.MemoryLimit > 0 {
 		settings = append(settings, fmt.Sprintf("memory_limit = '%dB'", cfg.MemoryLimit))
 	}

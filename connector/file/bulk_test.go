@@ -1,0 +1,129 @@
+package file_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/internal/tabular"
+	"github.com/vintage-data/vintage/warehouse"
+	"github.com/vintage-data/vintage/warehouse/duckdb"
+)
+
+// plainCSV has plain values of each type at their extremes, and text that parsers disagree on.
+func plainCSV(delimiter, lineEnd string) string {
+	random := rand.New(rand.NewPCG(1, 2))
+	texts := []string{``, `""`, ` a `, `NULL`, `\N`, `a\`, `#b`, `'c'`, `"a""b"`, `""""`, `"x,;|` + "\t\"", "\"a\nb\"", "\"a\r\nb\"", "é\x00東", `" "`}
+	floats := []string{"-0", "5e-324", "1.7976931348623157e+308", "0.1", ""}
+	var csv strings.Builder
+	csv.WriteString(strings.Join([]string{"Text", "n", "exact", "float", "ok", "day", "at"}, delimiter) + lineEnd)
+	for i := range 10_000 {
+		at := time.UnixMicro(random.Int64N(315537897600e6) - 62135596800e6).UTC()
+		float := strconv.FormatFloat(math.Float64frombits(random.Uint64()&^(1<<52)), 'e', -1, 64)
+		if i < len(floats) {
+			float = floats[i]
+		}
+		csv.WriteString(strings.Join([]string{
+			texts[i%len(texts)], strconv.FormatInt(int64(random.Uint64()), 10),
+			fmt.Sprintf("%d.%d", int64(random.Uint64()), random.Int64()>>(i%63)), float, []string{"true", "false", ""}[i%3], at.Format(time.DateOnly),
+			at.Format([]string{time.RFC3339Nano, time.DateTime, time.DateOnly}[i%3]),
+		}, delimiter) + lineEnd)
+	}
+	return csv.String()
+}
+
+// watchedRows notes whether its rows were read one by one.
+type watchedRows struct {
+	warehouse.Reader
+	read bool
+}
+
+func (r *watchedRows) Unwrap() warehouse.Reader { return r.Reader }
+
+func (r *watchedRows) Next(ctx context.Context) (warehouse.Batch, error) {
+	r.read = true
+	return r.Reader.Next(ctx)
+}
+
+func TestTheBulkPathGivesTheSameRows(t *testing.T) {
+	dir := t.TempDir()
+	wh, err := duckdb.Open(t.Context(), duckdb.Config{Path: filepath.Join(dir, "store.duckdb")})
+	require.NoError(t, err)
+	defer wh.Close()
+	many := "n,s\n" + strings.Repeat("1,a\n", 10_000)
+	for i, c := range []struct {
+		name, content string
+		opts          file.ReadOptions
+		bulk          bool
+	}{
+		{name: "commas", content: plainCSV(",", "\n"), bulk: true},
+		{name: "from Windows", content: "\uFEFF" + plainCSV("\t", "\r\n"), bulk: true},
+		{name: "no last line end", content: many + "2,", bulk: true},
+		{name: "a small file", content: "n,s\n1,a\n"},
+		{name: "a padded number", content: many + " 2,a\n"},
+		{name: "a blank row", content: many + ",\n"},
+		{name: "a stray quote", content: many + "2, \"a\"\n"},
+		{name: "a title", content: "A title\n\n" + many},
+		{name: "a NULL spelling", content: many + "2,-\n", opts: file.ReadOptions{Nulls: []string{"-"}}},
+		{name: "a line that the engine refuses", content: many + "2," + strings.Repeat("x", 3<<20) + "\n"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			f, err := tabular.Open(t.Context(), "", strings.NewReader(c.content), int64(len(c.content)))
+			require.NoError(t, err)
+			table, err := f.Table(t.Context(), c.opts, nil)
+			require.NoError(t, err)
+			rows := &watchedRows{Reader: table.Rows()}
+			stored, err := wh.Load(t.Context(), warehouse.Name{Schema: "s", Table: "t" + strconv.Itoa(i)}, rows)
+			require.NoError(t, errors.Join(err, rows.Close()))
+			require.Equal(t, c.bulk, !rows.read)
+			require.Equal(t, table.Count, stored.Rows)
+
+			want, err := warehouse.ReadAll(t.Context(), table.Rows())
+			require.NoError(t, err)
+			got, err := wh.QueryAll(t.Context(), wh.Scan(stored.Relation))
+			require.NoError(t, err)
+			require.Len(t, got, len(want))
+			for i := range want {
+				if !slices.Equal(want[i], got[i]) {
+					require.Equal(t, want[i], got[i], "row %d", i+1)
+				}
+			}
+		})
+	}
+	left, err := filepath.Glob(filepath.Join(dir, "*", "staging", "*"))
+	require.NoError(t, err)
+	require.Empty(t, left)
+}
+
+// BenchmarkImport lands a million rows in DuckDB, in memory. One padded number keeps a file from the bulk path.
+func BenchmarkImport(b *testing.B) {
+	var csv strings.Builder
+	csv.WriteString("id,customer,amount,day,at,paid\n")
+	for i := range 1_000_000 {
+		fmt.Fprintf(&csv, "%d,Customer %d,%d.%02d,2026-03-%02d,2026-03-04T09:%02d:00Z,%t\n", i, i%977, i%5000, i%100, 1+i%28, i%60, i%3 == 0)
+	}
+	for name, content := range map[string]string{"bulk": csv.String(), "rows": csv.String() + " 1,,,,,\n"} {
+		b.Run(name, func(b *testing.B) {
+			env, n := catalogtest.New(b), 0
+			b.SetBytes(int64(len(content)))
+			b.ReportAllocs()
+			for b.Loop() {
+				n++
+				_, err := file.Import(b.Context(), env.Catalog, env.Admin, ref("t"+strconv.Itoa(n)), strings.NewReader(content), file.Options{})
+				require.NoError(b, err)
+			}
+		})
+	}
+}
