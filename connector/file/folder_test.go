@@ -10,6 +10,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/connectortest"
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -40,6 +41,12 @@ func discover(t *testing.T, d connector.Discoverer) (names []string, tables map[
 }
 
 func ignore(string, string) {}
+
+func TestAFolderIsAKindOfConnection(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "orders.csv", "id,name\n1,a\n2,b\n")
+	connectortest.Basics(t, file.Kind(dir), connector.Settings{URL: dir})
+}
 
 func TestAFolderListsEachFileAndPart(t *testing.T) {
 	dir := t.TempDir()
