@@ -1,6 +1,7 @@
 package clickhouse
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -86,10 +87,13 @@ func resolve(ctx context.Context, s *sqlsource.Session, found querytree.Findings
 			tables, unknown = append(tables, name), slices.DeleteFunc(unknown, means)
 		}
 	}, &name.Schema, &name.Name, &local)
-	if err == nil && len(unknown) > 0 {
-		return nil, sqlsource.NoTable(unknown[0])
+	if err != nil || len(unknown) == 0 {
+		return tables, err
 	}
-	return tables, err
+	if name.Schema, name.Name = "", unknown[0]; !strings.Contains(name.Name, ".") {
+		err = s.Scan(ctx, "SELECT currentDatabase()", &name.Schema)
+	}
+	return nil, cmp.Or(err, sqlsource.NoTable(name.String()))
 }
 
 func (d *driver) Columns(ctx context.Context, query string) (columns []connector.SourceColumn, err error) {
@@ -113,5 +117,5 @@ func (d *driver) Capture(ctx context.Context, q connector.Query) (warehouse.Read
 		return nil, err
 	}
 	statement := sqlsource.Statement{From: query, Columns: q.Columns, Filters: q.Filters, Limit: q.Limit}
-	return d.source.Stream(ctx, d.source.Dialect.SQL(statement), q.Columns, q.Warn)
+	return d.source.Stream(ctx, d.source.Dialect.SQL(statement), q)
 }

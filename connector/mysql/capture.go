@@ -106,5 +106,5 @@ func (d driver) Capture(ctx context.Context, q connector.Query) (warehouse.Reade
 	if statement := sqlsource.Numbered(q, parsed.Define); !d.Dialect.Plain(statement) {
 		query = d.Dialect.SQL(statement)
 	}
-	return d.Stream(ctx, query, q.Columns, q.Warn)
+	return d.Stream(ctx, query, q)
 }

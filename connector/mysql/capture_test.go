@@ -1,6 +1,8 @@
 package mysql_test
 
 import (
+	"database/sql"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -125,4 +127,35 @@ func TestValueThatTheServerDropsIsAnError(t *testing.T) {
 	require.NoError(t, err)
 	_, err = warehouse.ReadAll(t.Context(), rows)
 	assert.ErrorIs(t, err, warehouse.ErrTooLarge)
+}
+
+// The server is the judge of what a text means: one that yields the table's row must list the table.
+func TestServerSplitsTextAsApprovalDoes(t *testing.T) {
+	s := open(t)
+	s.Do("CREATE TABLE b (s TEXT)", "INSERT INTO b VALUES ('marker')")
+	pieces := []string{"'", "'", `"`, "`", `\`, "--", "-- ", "#", "/*", "*/", "\n", "\r", " ", "1", "e", ".", "-", "*", "/", ",", "N", "x", "!"}
+	random := rand.New(rand.NewPCG(1, 2))
+	noise := func() (text string) {
+		for range random.IntN(5) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		return text
+	}
+	modes := []*sql.DB{pool(t, s.Schema, ""), pool(t, s.Schema, "sql_mode='NO_BACKSLASH_ESCAPES,ANSI_QUOTES,IGNORE_SPACE'")}
+	compared := 0
+	for range 5000 {
+		query := "SELECT " + noise() + "1" + noise() + " UNION SELECT s FROM b " + noise()
+		tables, err := s.Driver.(connector.Capturer).Approve(t.Context(), query)
+		if err != nil || len(tables) > 0 {
+			continue
+		}
+		for _, db := range modes {
+			var found int
+			if db.QueryRowContext(t.Context(), "WITH q (c) AS (\n"+query+"\n) SELECT count(*) FROM q WHERE BINARY c = 'marker'").Scan(&found) == nil {
+				compared++
+				require.Zero(t, found, query)
+			}
+		}
+	}
+	assert.Greater(t, compared, 50)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/internal/grammar"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
@@ -59,13 +60,21 @@ func (d driver) Approve(ctx context.Context, query string) ([]connector.TableNam
 		}
 	}
 	if err := in.inspect(ctx, query); err != nil {
-		return nil, cmp.Or(context.Cause(ctx), in.refusal, fault.Invalid("", "%v", classify(err)))
+		return nil, cmp.Or(context.Cause(ctx), in.refusal, refusal(err))
 	}
 	var names []connector.TableName
 	for _, name := range slices.Sorted(maps.Keys(in.read)) {
 		names = append(names, connector.TableName{Name: name})
 	}
 	return names, nil
+}
+
+func refusal(err error) error {
+	message := classify(err).Error()
+	if name, missing := strings.CutPrefix(message, "no such table: "); missing {
+		return sqlsource.NoTable(strings.TrimPrefix(name, "main."))
+	}
+	return fault.Invalid("", "%s", message)
 }
 
 type inspector struct {

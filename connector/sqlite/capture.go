@@ -2,9 +2,11 @@ package sqlite
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/internal/sqlsource"
@@ -12,12 +14,16 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
+var errSlow = errors.New("the query is slow")
+
 // Columns runs the query if it computes a column, since only the values tell that one's type. It
-// returns nil if such a column has nothing but NULL.
+// returns nil if such a column has nothing but NULL, or the query is slow.
 func (d driver) Columns(ctx context.Context, query string) ([]connector.SourceColumn, error) {
-	columns, err := d.describe(ctx, query)
-	if slices.ContainsFunc(columns, untyped) {
-		return nil, err
+	brief, cancel := context.WithTimeoutCause(ctx, 10*time.Second, errSlow)
+	defer cancel()
+	columns, err := d.describe(brief, query)
+	if errors.Is(err, errSlow) || err == nil && slices.ContainsFunc(columns, untyped) {
+		return nil, nil
 	}
 	return columns, err
 }
@@ -91,7 +97,7 @@ func (d driver) Capture(ctx context.Context, q connector.Query) (warehouse.Reade
 	}
 	// The driver can interrupt a query only until its first row, so all the work is done before that.
 	statement := sqlsource.Numbered(q, func(head string) string { return "WITH " + head + " AS MATERIALIZED (\n" + query + "\n) " })
-	return d.Stream(ctx, d.Dialect.SQL(statement), q.Columns, q.Warn)
+	return d.Stream(ctx, d.Dialect.SQL(statement), q)
 }
 
 // inherit gives a column of NULLs the type that it had in the last run, or else string.

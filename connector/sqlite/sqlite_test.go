@@ -186,3 +186,15 @@ func TestMissingOrForeignFileIsOffline(t *testing.T) {
 	assert.ErrorIs(t, driver.Ping(t.Context()), warehouse.ErrUnavailable)
 	sourcetest.RefusesURLs(t, sqlite.Kind(), "", ":memory:", "file:a.sqlite?mode=rwc", "postgres://u:hunter2@127.0.0.1/d")
 }
+
+func TestAnotherTenantsBadValueNeitherFailsNorShows(t *testing.T) {
+	s := open(t)
+	s.Do("CREATE TABLE shared (tenant TEXT COLLATE NOCASE, n INTEGER)", "INSERT INTO shared VALUES ('ACME', 'private'), ('acme', 1)")
+	r := s.Whole("shared")
+	r.Filters = []connector.Filter{{Column: r.Columns[0], Op: "=", Value: warehouse.StringValue("acme")}}
+	assert.Equal(t, []string{"acme|1"}, s.Read(r))
+	r.Filters[0].Op = ">="
+	assert.NotContains(t, s.Fail(r).Error(), "private")
+	r.Filters[0].Op = "<>"
+	assert.ErrorContains(t, s.Fail(r), "private")
+}

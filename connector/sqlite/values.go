@@ -27,7 +27,7 @@ func typeOf(declared string) warehouse.Type {
 		kind = warehouse.Integer
 	case strings.Contains(lower, "blob") || strings.Contains(lower, "binary"):
 		kind = warehouse.Bytes
-	case strings.Contains(lower, "real") || strings.Contains(lower, "floa") || strings.Contains(lower, "doub"):
+	case strings.Contains(lower, "real") || strings.Contains(lower, "floa") || strings.Contains(lower, "double"):
 		kind = warehouse.Float
 	}
 	return warehouse.Type{Kind: kind}

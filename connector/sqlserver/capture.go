@@ -1,6 +1,7 @@
 package sqlserver
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -24,7 +25,7 @@ func (d driver) Approve(ctx context.Context, query string) (tables []connector.T
 				return err
 			}
 			if name.Name == "" {
-				return sqlsource.NoTable(connector.TableName(table).String())
+				return sqlsource.NoTable(cmp.Or(table.Schema, "dbo") + "." + table.Name)
 			}
 			if !slices.Contains(tables, name) {
 				tables = append(tables, name)
@@ -71,7 +72,7 @@ func (d driver) Capture(ctx context.Context, q connector.Query) (warehouse.Reade
 	if err != nil {
 		return nil, err
 	}
-	return d.Stream(ctx, query, q.Columns, q.Warn)
+	return d.Stream(ctx, query, q)
 }
 
 func captureSQL(q connector.Query) (string, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"io"
+	"slices"
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -12,16 +13,20 @@ import (
 
 // Read implements [connector.TableReader].
 func (s *Source) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
-	return s.Stream(ctx, s.Dialect.SQL(s.Dialect.Table(r)), r.Columns, r.Warn)
+	return s.stream(ctx, s.Dialect.SQL(s.Dialect.Table(r)), r)
 }
 
-// Stream runs a query whose result has these columns, in a session of its own.
-func (s *Source) Stream(ctx context.Context, query string, columns []connector.SourceColumn, warn connector.Warn) (warehouse.Reader, error) {
+// Stream runs the SQL of a capture.
+func (s *Source) Stream(ctx context.Context, query string, q connector.Query) (warehouse.Reader, error) {
+	return s.stream(ctx, query, connector.Read{Columns: q.Columns, Warn: q.Warn})
+}
+
+func (s *Source) stream(ctx context.Context, query string, r connector.Read) (warehouse.Reader, error) {
 	session, err := s.Begin(ctx, OneRead)
 	if err != nil {
 		return nil, err
 	}
-	return session.stream(ctx, query, columns, warn, session.release)
+	return session.stream(ctx, query, r, session.release)
 }
 
 // Snapshot is for a source whose sessions see one moment.
@@ -36,13 +41,13 @@ func (s *Source) Snapshot(ctx context.Context) (connector.Snapshot, error) {
 // Read implements [connector.Snapshot].
 func (s *Session) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
 	dialect := s.source.Dialect
-	return s.stream(ctx, dialect.SQL(dialect.Table(r)), r.Columns, r.Warn, func() {})
+	return s.stream(ctx, dialect.SQL(dialect.Table(r)), r, func() {})
 }
 
 // stream calls done when the reader is closed, or if there is none.
-func (s *Session) stream(ctx context.Context, query string, columns []connector.SourceColumn, warn connector.Warn, done func()) (warehouse.Reader, error) {
+func (s *Session) stream(ctx context.Context, query string, read connector.Read, done func()) (warehouse.Reader, error) {
 	running, stop := context.WithCancel(ctx)
-	r := &result{session: s, columns: columns, warn: warn, targets: make([]any, len(columns))}
+	r := &result{session: s, Read: read, targets: make([]any, len(read.Columns))}
 	release := func() error {
 		stop() // First, or closing would wait for the rest of the rows.
 		r.close()
@@ -56,20 +61,24 @@ func (s *Session) stream(ctx context.Context, query string, columns []connector.
 	for i := range r.targets {
 		r.targets[i] = cell{r, i}
 	}
-	return warehouse.NewReader(connector.Schema(columns), func() (warehouse.Row, error) { return r.next(ctx) }, release), nil
+	return warehouse.NewReader(connector.Schema(r.Columns), func() (warehouse.Row, error) { return r.next(ctx) }, release), nil
 }
 
 // result is a query that is being read.
 type result struct {
+	connector.Read
 	session  *Session
-	columns  []connector.SourceColumn
-	warn     connector.Warn
 	prepared *sql.Stmt
 	rows     *sql.Rows
 	targets  []any
-	// row is being scanned, and misfit is about a value that it cannot hold.
-	row    warehouse.Row
-	misfit error
+	// row is being scanned. Each of its values that did not fit has an entry in misfits.
+	row     warehouse.Row
+	misfits []misfit
+}
+
+type misfit struct {
+	at  int
+	err error
 }
 
 //nolint:rowserrcheck // next checks it.
@@ -83,21 +92,46 @@ func (r *result) start(ctx context.Context, query string) (err error) {
 }
 
 func (r *result) next(ctx context.Context) (warehouse.Row, error) {
-	source := r.session.source
-	if !r.rows.Next() {
-		if err := r.rows.Err(); err != nil {
-			return nil, source.classify(ctx, err)
+	for r.rows.Next() {
+		r.row, r.misfits = make(warehouse.Row, len(r.Columns)), nil
+		if err := r.rows.Scan(r.targets...); err != nil {
+			return nil, r.session.source.classify(ctx, err)
 		}
-		if err := r.finish(ctx); err != nil {
+		if r.misfits == nil {
+			return r.row, nil
+		}
+		if err := r.refuse(); err != nil {
 			return nil, err
 		}
-		return nil, io.EOF
 	}
-	r.row = make(warehouse.Row, len(r.columns))
-	if err := r.rows.Scan(r.targets...); err != nil {
-		return nil, source.classify(ctx, err)
+	if err := r.rows.Err(); err != nil {
+		return nil, r.session.source.classify(ctx, err)
 	}
-	return r.row, r.misfit
+	if err := r.finish(ctx); err != nil {
+		return nil, err
+	}
+	return nil, io.EOF
+}
+
+// refuse is the error for a row with a misfit. A source can send rows that fail the filters, such as
+// another tenant's: those are no error, and a value is shown only from a row that surely passes.
+func (r *result) refuse() error {
+	passes := true
+	for _, f := range r.Filters {
+		at := slices.Index(r.Columns, f.Column)
+		if at < 0 || f.Op != "=" && f.Op != "<>" || slices.ContainsFunc(r.misfits, func(m misfit) bool { return m.at == at }) {
+			passes = false
+		} else if r.row[at].IsNull() || (r.row[at] == f.Value) != (f.Op == "=") {
+			return nil
+		}
+	}
+	const advice = "override the column's type to read it"
+	first := r.misfits[0]
+	column := r.Columns[first.at]
+	if !passes {
+		return fault.Invalid("", "column %s has a value that does not fit the type %s; %s", column.Name, column.Type, advice)
+	}
+	return fault.Invalid("", "column %s: %v; %s", column.Name, first.err, advice)
 }
 
 func (r *result) finish(ctx context.Context) error {
@@ -129,13 +163,11 @@ type cell struct {
 }
 
 func (c cell) Scan(raw any) error {
-	if raw == nil || c.misfit != nil {
-		return nil
-	}
-	column := c.columns[c.at]
-	value, err := c.session.source.Dialect.Decode(raw, column, c.warn)
-	if c.row[c.at] = value; err != nil {
-		c.misfit = fault.Invalid("", "column %s: %v; override the column's type to read it", column.Name, err)
+	if raw != nil {
+		value, err := c.session.source.Dialect.Decode(raw, c.Columns[c.at], c.Warn)
+		if c.row[c.at] = value; err != nil {
+			c.misfits = append(c.misfits, misfit{c.at, err})
+		}
 	}
 	return nil
 }

@@ -58,9 +58,9 @@ func (t *Tables) List() []connector.SourceTable {
 	return list
 }
 
-// NoTable refuses a capture that names a table which the source lacks.
+// NoTable refuses a capture that names a table which the source lacks, in the words that a hidden one gets.
 func NoTable(name string) error {
-	return fault.Invalid("", "%s is not an exposed table of this connection", fault.Quote(name))
+	return fault.Invalid("", "it reads %s, which is not a table exposed to this space", fault.Quote(name))
 }
 
 var typeName = regexp.MustCompile(`^\s*(\w*)[^(]*(?:\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\))?`)
