@@ -1,3 +1,113 @@
 package server
 
-func (s *server) connectionRoutes() {}
+import (
+	"context"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/server/internal/param"
+)
+
+const (
+	connectionPath = "/v1/connections/{connection}"
+	linkPath       = spacePath + "/connections/{connection}"
+)
+
+type inConnection struct {
+	Connection string `path:"connection"`
+}
+
+type exposeBody struct {
+	Expose []connector.Exposure `json:"expose"`
+}
+
+type hideBody struct {
+	Tables []string `json:"tables" doc:"By their names in the space or at the source, or * for all."`
+}
+
+type exposedReply struct {
+	Tables []catalog.Saved `json:"tables"`
+}
+
+type hiddenReply struct {
+	Hidden []connector.Hidden `json:"hidden"`
+}
+
+type doctorReply struct {
+	Findings []connector.Finding `json:"findings"`
+}
+
+func (s *server) connectionRoutes() {
+	s.sections = append(s.sections, s.Connections.Sections()...)
+	definitionRoutes[connector.Capture](s, "captures", "captured")
+	s.exposureRoutes()
+	route(s, get("/v1/connections", "list-connections", "List connections"),
+		func(ctx context.Context, who access.Principal, in *catalog.Paging) (*reply[catalog.Page[connector.Connection]], error) {
+			return respond(s.Connections.List(ctx, who, *in))
+		})
+	route(s, put(connectionPath, "save-connection", "Create or update a connection, and discover its tables"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			Connection string `path:"connection"`
+			Body       connector.Definition
+		}) (*reply[connector.Connection], error) {
+			if err := sameName(in.Connection, in.Body.Name); err != nil {
+				return nil, err
+			}
+			return respond(s.Connections.Save(ctx, who, in.Body))
+		})
+	route(s, get(connectionPath, "get-connection", "Get a connection, and whether it is online"),
+		func(ctx context.Context, who access.Principal, in *inConnection) (*reply[connector.Connection], error) {
+			return respond(s.Connections.Connection(ctx, who, in.Connection))
+		})
+	route(s, remove(connectionPath, "delete-connection", "Delete a connection that nothing uses"),
+		func(ctx context.Context, who access.Principal, in *inConnection) (*struct{}, error) {
+			return done(s.Connections.Delete(ctx, who, in.Connection))
+		})
+	route(s, post(connectionPath+"/discover", "discover-tables", "Ask the source for its tables again"),
+		func(ctx context.Context, who access.Principal, in *inConnection) (*reply[catalog.Page[connector.Discovered]], error) {
+			return respond(s.Connections.Discover(ctx, who, in.Connection))
+		})
+	route(s, get(connectionPath+"/tables", "list-source-tables", "List the source's tables, hidden or not"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			Connection string `path:"connection"`
+			catalog.Paging
+		}) (*reply[catalog.Page[connector.Discovered]], error) {
+			return respond(s.Connections.Tables(ctx, who, in.Connection, in.Paging))
+		})
+}
+
+// exposureRoutes serve what connections are to one space.
+func (s *server) exposureRoutes() {
+	route(s, get(spacePath+"/connections", "list-linked-connections", "List the connections that are linked to a space"),
+		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[connector.Connection]], error) {
+			return respond(s.Connections.Linked(ctx, who, in.Space, in.Paging))
+		})
+	route(s, post(linkPath+"/expose", "expose-tables", "Expose a connection's tables in a space"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			catalog.SaveOptions
+			Connection string `path:"connection"`
+			Body       exposeBody
+		}) (*reply[exposedReply], error) {
+			saved, err := s.Connections.Expose(ctx, who, in.Space, in.Connection, in.Body.Expose, in.SaveOptions)
+			return respond(exposedReply{saved}, err)
+		})
+	route(s, post(linkPath+"/hide", "hide-tables", "Hide tables again, and say what depends on them"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			Connection string `path:"connection"`
+			Body       hideBody
+		}) (*reply[hiddenReply], error) {
+			hidden, err := s.Connections.Hide(ctx, who, in.Space, in.Connection, in.Body.Tables...)
+			return respond(hiddenReply{hidden}, err)
+		})
+	route(s, get(spacePath+"/doctor", "diagnose", "Say at which stage a connection or table is stuck"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			Name string `query:"name" doc:"A connection, a table, or a source's table. By default, every connection."`
+		}) (*reply[doctorReply], error) {
+			findings, err := s.Connections.Doctor(ctx, who, in.Space, in.Name)
+			return respond(doctorReply{findings}, err)
+		})
+}

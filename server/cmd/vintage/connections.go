@@ -1,16 +1,38 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/clickhouse"
+	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/connector/mysql"
+	"github.com/vintage-data/vintage/connector/postgres"
+	"github.com/vintage-data/vintage/connector/sqlite"
+	"github.com/vintage-data/vintage/connector/sqlserver"
 )
 
-type connectionSettings struct{}
+type connectionSettings struct {
+	SecretsKeyFile string   `placeholder:"FILE" help:"The key that encrypts connections' credentials. By default it is made on first use in the data folder."`
+	AllowFolder    []string `placeholder:"DIR" help:"A folder that file connections may read. It can be repeated."`
+}
 
-type connectionCommands struct{}
+type connectionCommands struct {
+	Doctor doctorCommand `cmd:"" help:"Say at which stage a connection or table is stuck, and what to do."`
+}
 
-func (in *instance) openConnections(ctx context.Context, _ settings) (err error) {
-	in.Connections, err = connector.Open(ctx, in.Catalog, connector.Config{})
+func (in *instance) openConnections(ctx context.Context, s settings) (err error) {
+	in.Connections, err = connector.Open(ctx, in.Catalog, connector.Config{
+		Kinds: []connector.Kind{
+			postgres.Kind(), mysql.Kind(), sqlite.Kind(), sqlserver.Kind(), clickhouse.Kind(),
+			file.Kind(s.AllowFolder...),
+		},
+		SecretsKey: connector.KeyFile(cmp.Or(s.SecretsKeyFile, filepath.Join(s.Data, "secrets.key"))),
+	})
+	if err == nil {
+		in.closers = append(in.closers, in.Connections)
+	}
 	return err
 }

@@ -1,0 +1,155 @@
+package connector
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// cache keeps recent live reads in memory, and drops the least recently used when it is full. It is
+// asked only after a read has been allowed.
+type cache struct {
+	capacity int
+	now      func() time.Time
+
+	mu      sync.Mutex
+	entries map[string]*entry
+	size    int
+	uses    int64
+}
+
+// entry is the rows of one group. It does not change once it is in the cache, but for used.
+type entry struct {
+	key      string
+	tableIDs []string
+	expires  time.Time
+	tables   []*cachedTable
+	warnings []string
+	// size is more than room for a read that is not to be cached.
+	size, room int
+	used       int64
+}
+
+type cachedTable struct {
+	schema warehouse.Schema
+	rows   []warehouse.Row
+}
+
+func (c *cache) get(key string) *entry {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.entries[key]
+	if e == nil {
+		return nil
+	}
+	if !c.now().Before(e.expires) {
+		c.remove(e)
+		return nil
+	}
+	c.uses++
+	e.used = c.uses
+	return e
+}
+
+// record starts an entry, whose age counts from before the source is asked.
+func (c *cache) record(key string, g *group) *entry {
+	const overhead = 1024
+	e := &entry{key: key, expires: c.now().Add(g.cacheTime()), size: overhead + len(key)}
+	if g.cacheTime() > 0 {
+		e.room = c.capacity / 4
+	}
+	for _, r := range g.reads {
+		e.tableIDs = append(e.tableIDs, r.Table.ID)
+	}
+	return e
+}
+
+// tap adds to the entry the rows that pass through, while they fit.
+func (e *entry) tap(rows warehouse.Reader) warehouse.Reader {
+	if e.size > e.room {
+		return rows
+	}
+	table := &cachedTable{schema: rows.Schema()}
+	e.tables = append(e.tables, table)
+	return tapReader{rows, e, table}
+}
+
+type tapReader struct {
+	warehouse.Reader
+	entry *entry
+	table *cachedTable
+}
+
+func (r tapReader) Next(ctx context.Context) (warehouse.Batch, error) {
+	batch, err := r.Reader.Next(ctx)
+	for _, row := range batch {
+		r.entry.size += row.Size()
+	}
+	if r.table.rows = append(r.table.rows, batch...); r.entry.size > r.entry.room {
+		r.table.rows = nil
+	}
+	return batch, err
+}
+
+func (c *cache) put(e *entry, warnings []string) {
+	if e.size > e.room {
+		return
+	}
+	c.forget(func(old *entry) bool { return !c.now().Before(old.expires) })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if old := c.entries[e.key]; old != nil {
+		c.remove(old)
+	}
+	for c.size+e.size > c.capacity {
+		var oldest *entry
+		for _, other := range c.entries {
+			if oldest == nil || other.used < oldest.used {
+				oldest = other
+			}
+		}
+		c.remove(oldest)
+	}
+	if c.entries == nil {
+		c.entries = map[string]*entry{}
+	}
+	c.uses++
+	e.warnings, e.used = warnings, c.uses
+	c.entries[e.key] = e
+	c.size += e.size
+}
+
+func (c *cache) remove(e *entry) {
+	delete(c.entries, e.key)
+	c.size -= e.size
+}
+
+func (c *cache) forget(match func(*entry) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, e := range c.entries {
+		if match(e) {
+			c.remove(e)
+		}
+	}
+}
+
+func (c *cache) forgetTable(id string) {
+	c.forget(func(e *entry) bool { return slices.Contains(e.tableIDs, id) })
+}
+
+func (e *entry) stage(ctx context.Context, lease *catalog.Lease) (staged, error) {
+	result := staged{warnings: e.warnings}
+	for _, table := range e.tables {
+		stored, err := lease.Load(ctx, warehouse.FromRows(table.schema, table.rows...))
+		if err != nil {
+			return result, err
+		}
+		result.relations = append(result.relations, stored.Relation)
+	}
+	return result, nil
+}

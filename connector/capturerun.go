@@ -1,0 +1,196 @@
+package connector
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// captureRun is one run of a capture, or its preview.
+type captureRun struct {
+	*Connections
+	Capture
+	job *catalog.Job
+	// history is the version that the rows are added to, or nil.
+	history *warehouse.Relation
+}
+
+// Build implements [catalog.Builder].
+func (o capturedOrigin) Build(ctx context.Context, job *catalog.Job) (out catalog.Output, err error) {
+	r := &captureRun{Connections: o.Connections, job: job}
+	if err := json.Unmarshal(job.Definition, &r.Capture); err != nil {
+		return out, err
+	}
+	if r.Mode == Append && job.Previous != nil && job.Previous.Relation.Schema.Index(capturedAt) >= 0 {
+		r.history = &job.Previous.Relation
+	}
+	connection, err := o.linked(ctx, job.Table.Space, r.Capture.Connection)
+	if err != nil {
+		return out, err
+	}
+	limit := cmp.Or(time.Duration(r.Timeout), runTime)
+	timed, cancel := context.WithTimeoutCause(ctx, limit, fault.TooLarge("the capture passed its time limit of %s: make its query do less, or raise its timeout", limit))
+	defer cancel()
+	err = o.use(connection, func(s *session) (err error) {
+		out, err = r.capture(timed, s, connection)
+		return err
+	})
+	switch {
+	case err != nil:
+		return out, err
+	case job.Limit > 0:
+		return r.preview(ctx, out)
+	}
+	if err := job.CheckKey(ctx, out.Relation, out.Key); err != nil || r.history == nil {
+		return out, err
+	}
+	return r.extend(ctx, out)
+}
+
+// capture approves the query again, since what its names mean and what is exposed can both change.
+func (r *captureRun) capture(ctx context.Context, s *session, connection *connectionRow) (out catalog.Output, err error) {
+	var warnings notes
+	defer func() {
+		for _, line := range warnings.lines(s.redact) {
+			r.job.Warn("%s", line)
+		}
+	}()
+	q := Query{Text: r.Query, Warn: warnings.warn}
+	if q.Columns, err = r.approve(ctx, s, connection, r.job.Table.Space, r.Query, r.admit); err != nil {
+		return out, err
+	}
+	if r.job.Previous != nil {
+		q.Previous = r.own(r.job.Previous.Relation.Schema)
+	}
+	var sc scan
+	if q.Columns != nil {
+		if sc, err = r.plan(ctx, q.Columns, r.own(r.job.Table.Columns)); err != nil {
+			return out, err
+		}
+		q.Filters, q.Limit = sc.pushed()
+		for _, f := range sc.fields {
+			q.Columns[slices.Index(q.Columns, f.source)] = f.asked()
+		}
+	}
+	rows, err := s.Driver.(Capturer).Capture(ctx, q) // It has approved the query.
+	if err != nil {
+		return out, s.failure(ctx, err)
+	}
+	if q.Columns == nil {
+		if q.Columns, sc, err = r.planLate(ctx, rows.Schema()); err != nil {
+			_ = rows.Close() // The other error says more.
+			return out, err
+		}
+	}
+	out.Key = r.key(sc.fields)
+	out.Stored, err = s.load(ctx, r.job.Lease, rows, q.Columns, sc, r.stamp)
+	return out, err
+}
+
+// admit passes only the tables that the catalog has checked for this run.
+func (r *captureRun) admit(e exposureRow) error {
+	if !slices.ContainsFunc(r.job.Sources, func(s *catalog.Source) bool { return s.Table.ID == e.TableID }) {
+		return fault.Invalid("", "it now reads %s, which it did not when it was saved: change it and save it again", e.Name)
+	}
+	return nil
+}
+
+// own leaves out the column that appending adds.
+func (r *captureRun) own(schema warehouse.Schema) warehouse.Schema {
+	return slices.DeleteFunc(slices.Clone(schema), func(c warehouse.Column) bool { return r.Mode == Append && c.Name == capturedAt })
+}
+
+// plan yields the saved columns, if there are any, whatever else the query has gained.
+func (r *captureRun) plan(ctx context.Context, columns []SourceColumn, saved warehouse.Schema) (sc scan, err error) {
+	if sc.fields, err = r.fields(columns); err != nil {
+		return sc, err
+	}
+	if gained := len(sc.fields) - len(saved); len(saved) > 0 {
+		if sc.fields, err = sc.fields.pick(saved); err != nil {
+			return sc, fault.Conflict("the query's result has changed shape (%v): mend the capture", err)
+		}
+		if gained > 0 {
+			r.job.Warn("the query has gained columns since it was saved, and they are left out")
+		}
+	}
+	sc.limit, sc.maxRows = r.job.Limit, r.MaxRows
+	if sc.limit > 0 && sc.maxRows > 0 {
+		sc.limit, sc.maxRows = min(sc.limit, sc.maxRows+1), 0
+	}
+	if r.Cursor == "" || r.job.Limit > 0 {
+		return sc, nil
+	}
+	cursor, err := sc.fields.find(r.Cursor)
+	if err != nil {
+		return sc, fault.At("cursor", err)
+	}
+	reached, err := r.reached(ctx, cursor.Column)
+	if !reached.IsNull() {
+		sc.conditions = []condition{{*cursor, ">", reached}}
+	}
+	return sc, err
+}
+
+// planLate is plan for a source that tells its columns only by running. It keeps the history's.
+func (r *captureRun) planLate(ctx context.Context, schema warehouse.Schema) (columns []SourceColumn, sc scan, err error) {
+	var saved warehouse.Schema
+	if r.history != nil {
+		saved = r.own(r.history.Schema)
+	}
+	columns = sourceColumns(schema)
+	if sc, err = r.plan(ctx, columns, saved); err != nil {
+		return nil, sc, err
+	}
+	for _, f := range sc.fields {
+		columns[slices.Index(columns, f.source)] = f.asked()
+	}
+	return columns, sc, nil
+}
+
+// stamp adds captured_at to the rows of an appending capture.
+func (r *captureRun) stamp(rows warehouse.Reader) warehouse.Reader {
+	if r.Mode != Append {
+		return rows
+	}
+	return stampedReader{rows, r.job.Started}
+}
+
+type stampedReader struct {
+	warehouse.Reader
+	at time.Time
+}
+
+func (r stampedReader) Schema() warehouse.Schema {
+	return append(slices.Clip(r.Reader.Schema()), warehouse.Column{Name: capturedAt, Type: warehouse.Type{Kind: warehouse.Timestamp}})
+}
+
+func (r stampedReader) Next(ctx context.Context) (warehouse.Batch, error) {
+	at, err := warehouse.TimestampValue(r.at)
+	if err != nil {
+		return nil, err
+	}
+	batch, err := r.Reader.Next(ctx)
+	for i, row := range batch {
+		batch[i] = append(slices.Clip(row), at)
+	}
+	return batch, err
+}
+
+// preview says so where a run would fail for having too many rows.
+func (r *captureRun) preview(ctx context.Context, out catalog.Output) (_ catalog.Output, err error) {
+	if r.MaxRows == 0 || out.Rows <= int64(r.MaxRows) {
+		return out, nil
+	}
+	r.job.Warn("this preview is partial: the query has more than the %d rows that max_rows allows, so a run would fail", r.MaxRows)
+	q := r.ext.Warehouse().Scan(out.Relation)
+	q.SQL += fmt.Sprintf(" LIMIT %d", r.MaxRows)
+	out.Stored, err = r.job.Build(ctx, q)
+	return out, err
+}

@@ -1,0 +1,163 @@
+package connector
+
+import (
+	"context"
+	"time"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/paging"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// Connection is a saved [Definition], without its credentials.
+type Connection struct {
+	Name        string `json:"name"`
+	Kind        string `json:"kind"`
+	Description string `json:"description,omitempty"`
+	// Lands says that its exposed tables are copies, as fresh as their last sync.
+	Lands bool `json:"lands"`
+	// Database, Options and Spaces are shown only to administrators of the instance.
+	Database string            `json:"database,omitempty"`
+	Options  map[string]string `json:"options,omitempty"`
+	Spaces   []string          `json:"spaces,omitempty"`
+	// Status is nil in a list, which reaches no source.
+	Status       *Status   `json:"status,omitempty"`
+	DiscoveredAt time.Time `json:"discovered_at,omitzero"`
+	CreatedAt    time.Time `json:"created_at"`
+	UpdatedAt    time.Time `json:"updated_at"`
+}
+
+// Status says whether a source answered just now, and if not, why.
+type Status struct {
+	Online bool   `json:"online"`
+	Cause  string `json:"cause,omitempty"`
+}
+
+func (c *Connections) public(ctx context.Context, who access.Principal, row *connectionRow) (shown Connection, err error) {
+	shown = Connection{
+		Name: row.Name, Kind: row.Kind, Description: row.Description, Lands: c.kinds[row.Kind].Lands,
+		DiscoveredAt: row.DiscoveredAt.Time(), CreatedAt: row.CreatedAt.Time(), UpdatedAt: row.UpdatedAt.Time(),
+	}
+	if who.AdminOfInstance() {
+		shown.Database, shown.Options = row.HostDatabase, row.Options
+		shown.Spaces, err = c.spacesOf(ctx, row.ID)
+	}
+	return shown, err
+}
+
+// Connection returns one connection, and tries its source. It is for administrators of the instance.
+func (c *Connections) Connection(ctx context.Context, who access.Principal, name string) (Connection, error) {
+	if err := requireAdmin(who, "sees a connection"); err != nil {
+		return Connection{}, err
+	}
+	row, err := c.existing(ctx, name)
+	if err != nil {
+		return Connection{}, err
+	}
+	shown, err := c.public(ctx, who, row)
+	shown.Status = statusOf(c.use(row, func(s *session) error { return s.ping(ctx) }))
+	return shown, err
+}
+
+func (s *session) ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, pingTime, fault.Unavailable("connection %s: no answer within %s", s.name, pingTime))
+	defer cancel()
+	return s.failure(ctx, s.Ping(ctx))
+}
+
+func statusOf(err error) *Status {
+	if err != nil {
+		return &Status{Cause: err.Error()}
+	}
+	return &Status{Online: true}
+}
+
+// List gives administrators of the instance every connection, by name.
+func (c *Connections) List(ctx context.Context, who access.Principal, page catalog.Paging) (catalog.Page[Connection], error) {
+	if err := requireAdmin(who, "lists every connection"); err != nil {
+		return catalog.Page[Connection]{}, err
+	}
+	return c.list(ctx, who, "", page)
+}
+
+// Linked gives a space's members the connections that their captures can use, by name.
+func (c *Connections) Linked(ctx context.Context, who access.Principal, space string, page catalog.Paging) (catalog.Page[Connection], error) {
+	space, err := c.ext.Enter(ctx, who, space)
+	if err != nil {
+		return catalog.Page[Connection]{}, err
+	}
+	return c.list(ctx, who, space, page)
+}
+
+func (c *Connections) list(ctx context.Context, who access.Principal, space string, page catalog.Paging) (catalog.Page[Connection], error) {
+	window, err := paging.Open(page, "")
+	if err != nil {
+		return catalog.Page[Connection]{}, err
+	}
+	rows, err := store.Select[connectionRow](ctx, c.db,
+		"(?0 = '' OR id IN (SELECT connection_id FROM vintage_connection_links WHERE space = ?0)) AND name > ?1 ORDER BY name LIMIT ?2",
+		space, window.After, window.Fetch())
+	return paging.Fill(window, rows, func(row *connectionRow) string { return row.Name }, func(row *connectionRow) (shown Connection) {
+		if err == nil {
+			shown, err = c.public(ctx, who, row)
+		}
+		return shown
+	}), err
+}
+
+// Delete removes a connection and its credentials, with the tables that were exposed and are hidden
+// again. It is refused while a table is exposed, a capture uses the connection, or something
+// depends on a hidden table. It is for administrators of the instance.
+func (c *Connections) Delete(ctx context.Context, who access.Principal, name string) error {
+	if err := requireAdmin(who, "deletes a connection"); err != nil {
+		return err
+	}
+	row, err := c.existing(ctx, name)
+	if err != nil {
+		return err
+	}
+	spaces, err := store.Query[string](ctx, c.db, `SELECT space FROM vintage_connection_links WHERE connection_id = ?0
+		UNION SELECT space FROM vintage_exposures WHERE connection_id = ?0 ORDER BY space`, row.ID)
+	if err != nil {
+		return err
+	}
+	if err := c.update(ctx, spaces, func(ctx context.Context) error { return c.delete(ctx, who, row) }); err != nil {
+		return err
+	}
+	return c.drivers.close(row.Name)
+}
+
+func (c *Connections) delete(ctx context.Context, who access.Principal, row *connectionRow) error {
+	users, err := store.Query[string](ctx, c.db, `SELECT space || '/' || name FROM vintage_exposures WHERE connection_id = ?0 AND NOT hidden
+		UNION SELECT space || '/' || name FROM vintage_captures WHERE connection_id = ?0 ORDER BY 1`, row.ID)
+	if err != nil {
+		return err
+	}
+	if len(users) > 0 {
+		return fault.Conflict("%s is still used by %s: hide its tables and delete its captures first", row.Name, listed(users))
+	}
+	hidden, err := store.Select[exposureRow](ctx, c.db, "connection_id = ?", row.ID)
+	for i := 0; err == nil && i < len(hidden); i++ {
+		err = c.ext.Delete(ctx, who, hidden[i].TableID)
+	}
+	if err != nil {
+		return err
+	}
+	if err := c.deleteRows(ctx, "connection_id", row.ID, "vintage_connection_links", "vintage_source_tables"); err != nil {
+		return err
+	}
+	if err := c.deleteRows(ctx, "id", row.ID, "vintage_connections"); err != nil {
+		return err
+	}
+	return c.ext.Audit(ctx, who, "", "connection.delete", row.Name, "")
+}
+
+// update runs fn in a transaction, under the locks of the spaces and then that of connections.
+func (c *Connections) update(ctx context.Context, spaces []string, fn func(context.Context) error) error {
+	if len(spaces) == 0 {
+		return c.db.Update(ctx, connectionsLock, fn)
+	}
+	return c.ext.Update(ctx, spaces[0], func(ctx context.Context) error { return c.update(ctx, spaces[1:], fn) })
+}

@@ -1,0 +1,256 @@
+package connector
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// exposedOrigin is what live and synced tables have in common. Its definitions can come from any
+// member through the catalog, so it guards them itself.
+type exposedOrigin struct{ *Connections }
+
+// binding is an exposed table's definition, with what it names.
+type binding struct {
+	exposed
+	connection *connectionRow
+	source     *sourceRow
+	// row is nil for a table that has not been saved.
+	row *exposureRow
+}
+
+func (b *binding) layOut() (*layout, error) {
+	var kept map[string]string
+	if b.row != nil {
+		kept = b.row.ColumnNames
+	}
+	return b.Exposure.layOut(b.source.Described, kept)
+}
+
+func (c *Connections) exposureOf(ctx context.Context, tableID string) (*exposureRow, error) {
+	return store.Find[exposureRow](ctx, c.db, "table_id = ?", tableID)
+}
+
+// bound resolves a saved table for reading, which only one that is exposed right now allows.
+func (c *Connections) bound(ctx context.Context, table catalog.Table, definition json.RawMessage) (b *binding, err error) {
+	b = &binding{}
+	if b.row, err = c.exposureOf(ctx, table.ID); err != nil {
+		return nil, err
+	}
+	if b.row == nil || b.row.Hidden {
+		return nil, fault.Conflict("%s is not exposed, and a hidden table is neither read nor previewed", table.Name)
+	}
+	if err := json.Unmarshal(definition, &b.exposed); err != nil {
+		return nil, err
+	}
+	if b.connection, err = c.linked(ctx, table.Space, b.Connection); err != nil {
+		return nil, err
+	}
+	b.source, err = c.sourceOf(ctx, b.row)
+	return b, err
+}
+
+// proposed resolves a definition that would create a table, or replace current. A table keeps its
+// source, whatever that is called now, unless it has gone.
+func (c *Connections) proposed(ctx context.Context, space string, def exposed, current *catalog.Table) (b *binding, err error) {
+	b = &binding{exposed: def}
+	if b.connection, err = c.linked(ctx, space, def.Connection); err != nil {
+		return nil, err
+	}
+	if current == nil {
+		b.source, err = c.sourceNamed(ctx, b.connection, def.Table)
+		return b, err
+	}
+	taken := fault.Invalid("as", "the name %s is taken by another table: give this one another with as", current.Name)
+	if b.row, err = c.exposureOf(ctx, current.ID); err != nil {
+		return nil, err
+	}
+	if b.row == nil || b.row.ConnectionID != b.connection.ID {
+		return nil, taken
+	}
+	if b.source, err = c.sourceOf(ctx, b.row); err != nil {
+		return nil, err
+	}
+	named, err := c.sourceNamed(ctx, b.connection, def.Table)
+	switch {
+	case b.source.Gone:
+		b.source = named
+		return b, err
+	case err != nil && !fault.Refused(err):
+		return nil, err
+	case err == nil && named.Source == b.source.Source:
+		return b, nil
+	}
+	// A source with ids may have renamed the table since its definition was written.
+	_, saved, savedErr := c.savedExposure(ctx, current.ID)
+	switch {
+	case savedErr != nil || saved.Table == def.Table:
+		return b, savedErr
+	case err != nil:
+		return nil, err
+	}
+	return nil, taken
+}
+
+func (c *Connections) savedExposure(ctx context.Context, tableID string) (table catalog.Table, def exposed, err error) {
+	table, body, err := c.ext.Table(ctx, tableID)
+	if err == nil {
+		err = json.Unmarshal(body, &def)
+	}
+	return table, def, err
+}
+
+func (o exposedOrigin) describe(ctx context.Context, p *catalog.Proposal, lands bool) (shape catalog.Shape, err error) {
+	var def, saved exposed
+	if err := catalog.Decode(p.Definition, &def); err != nil {
+		return shape, err
+	}
+	same := p.Saved != nil && json.Unmarshal(p.Saved, &saved) == nil && sameJSON(def.reach(), saved.reach())
+	if !same {
+		if err := requireAdmin(p.Who, "exposes a table, or changes how much of it is exposed"); err != nil {
+			return shape, err
+		}
+	}
+	b, err := o.proposed(ctx, p.Space, def, p.Current)
+	if err != nil {
+		if fault.Refused(err) && !p.Who.AdminOfInstance() {
+			err = fault.Conflict("%s no longer fits its source: an administrator can run doctor on it", p.Name) // The error lists hidden tables.
+		}
+		return shape, err
+	}
+	if err := o.checkFit(b, lands); err != nil {
+		return shape, err
+	}
+	shape = catalog.Shape{Live: !lands, Buildable: lands, Volatile: true}
+	if lands && len(b.source.Described.Columns) == 0 {
+		return shape, nil
+	}
+	l, err := b.layOut()
+	if err != nil {
+		return shape, err
+	}
+	shape.Columns, shape.Key, shape.Warnings = l.shown.schema(), l.key(), l.shown.numbersAsText()
+	switch {
+	case lands && p.Current != nil && p.Current.Version > 0:
+		shape.Columns = nil // They follow the source, sync by sync.
+		if !same {
+			shape.Warnings = append(shape.Warnings, p.Name+" keeps the rows and columns of its last sync until it is built again")
+		}
+	case !lands && !p.Who.AdminOfInstance():
+		// Only an administrator lets in columns that the source has gained.
+		shape.Columns, shape.Key = p.Current.Columns, p.Current.Key
+	}
+	shape.ForeignKeys, err = o.foreignKeys(ctx, p.Space, b, l)
+	return shape, err
+}
+
+// checkFit refuses fields that mean nothing for the connection's kind.
+func (c *Connections) checkFit(b *binding, lands bool) error {
+	kind, err := c.kind(b.connection.Kind)
+	if err != nil {
+		return err
+	}
+	var faults fault.List
+	refuse := func(given bool, field, reason string) {
+		if given {
+			faults.Add(field, "%s", reason)
+		}
+	}
+	refuse(kind.Lands != lands, "connection", "the tables of a "+kind.Name+" connection have another origin: expose the table instead")
+	refuse(b.As != "", "as", "a saved definition has a name instead")
+	refuse(b.MaxRows < 0, "max_rows", "cannot be negative")
+	refuse(lands && b.Cache != 0, "cache", "is for live tables, and this one is a copy: give it a schedule instead")
+	refuse(!lands && b.Retention != 0, "retention", "is for copies, and a live table has no versions")
+	refuse(!lands && b.File != nil, "file", "is for the tables of a file connection")
+	refuse(!lands && len(b.source.Described.Columns) == 0, "table", "has no columns that the connection may read")
+	return faults.Err()
+}
+
+// foreignKeys are those whose two ends the space sees.
+func (c *Connections) foreignKeys(ctx context.Context, space string, b *binding, l *layout) (keys []catalog.ForeignKey, err error) {
+	for _, key := range l.table.ForeignKeys {
+		columns := l.shown.named(key.Columns)
+		targets, err := c.exposuresOf(ctx, b.connection, space, key.Table)
+		if err != nil {
+			return nil, err
+		}
+		for _, target := range targets {
+			table, def, err := c.savedExposure(ctx, target.TableID)
+			if err != nil {
+				return nil, err
+			}
+			source, err := c.sourceOf(ctx, &target)
+			if err != nil {
+				return nil, err
+			}
+			if far, err := def.layOut(source.Described, target.ColumnNames); err == nil {
+				if references := far.shown.named(key.References); columns != nil && references != nil {
+					keys = append(keys, catalog.ForeignKey{Columns: columns, Table: table.Name, References: references})
+				}
+			}
+		}
+	}
+	return keys, nil
+}
+
+// exposuresOf lists the tables of a space that show one of the source's.
+func (c *Connections) exposuresOf(ctx context.Context, connection *connectionRow, space string, name TableName) ([]exposureRow, error) {
+	sources, err := store.Select[sourceRow](ctx, c.db, "connection_id = ? AND name = ? AND NOT gone", connection.ID, name.String())
+	at := slices.IndexFunc(sources, func(s sourceRow) bool { return s.Described.TableName == name })
+	if err != nil || at < 0 {
+		return nil, err
+	}
+	return store.Select[exposureRow](ctx, c.db, "connection_id = ? AND source = ? AND space = ? AND NOT hidden ORDER BY name", connection.ID, sources[at].Source, space)
+}
+
+// Save implements [catalog.Saver].
+func (o exposedOrigin) Save(ctx context.Context, _ access.Principal, table catalog.Table, definition json.RawMessage) error {
+	if connectionIn(definition) == "" {
+		return nil
+	}
+	var def exposed
+	if err := json.Unmarshal(definition, &def); err != nil {
+		return err
+	}
+	known, err := o.exposureOf(ctx, table.ID)
+	if err != nil {
+		return err
+	}
+	current := &table
+	if known == nil {
+		current = nil
+	}
+	b, err := o.proposed(ctx, table.Space, def, current)
+	if err != nil {
+		return err
+	}
+	row := exposureRow{TableID: table.ID, ConnectionID: b.connection.ID, Source: b.source.Source, Space: table.Space, Name: table.Name, Narrowed: def.narrowed()}
+	if b.row == nil {
+		row.ColumnNames = nameFields(b.source.Described.Columns, nil).names()
+		return o.db.Insert(ctx, &row)
+	}
+	return o.db.Save(ctx, &row, "source", "narrowed")
+}
+
+// Delete implements [catalog.Saver]. The source's table is hidden again.
+func (o exposedOrigin) Delete(ctx context.Context, _ access.Principal, table catalog.Table) error {
+	o.cache.forgetTable(table.ID)
+	return o.deleteRows(ctx, "table_id", table.ID, "vintage_exposures")
+}
+
+// Purge implements [catalog.Saver].
+func (exposedOrigin) Purge(context.Context, catalog.Table) error { return nil }
+
+// connectionIn is empty for a landed table that is imported or loaded, and not synced.
+func connectionIn(definition json.RawMessage) string {
+	var def struct {
+		Connection string `json:"connection"`
+	}
+	_ = json.Unmarshal(definition, &def) // What cannot be read names no connection.
+	return def.Connection
+}

@@ -1,0 +1,131 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// table gives a catalog table's finding, and then one for each source that it reads which is stuck.
+func (d *doctor) table(ctx context.Context, name string) ([]Finding, error) {
+	exposure, err := store.Find[exposureRow](ctx, d.db, "space = ? AND name = ?", d.space, naming.Name(name))
+	if err != nil {
+		return nil, err
+	}
+	if exposure != nil {
+		f, err := d.exposure(ctx, exposure)
+		return []Finding{f}, err
+	}
+	table, err := d.cat.Table(ctx, d.who, catalog.Ref{Space: d.space, Name: name})
+	if err != nil {
+		return nil, err
+	}
+	stuck, err := d.upstream(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	f := usable(table)
+	if len(stuck) > 0 && f.State != Unusable {
+		f = finding(Unusable, "mend that first", "it reads the %s %s, which is stuck", stuck[0].Kind, stuck[0].Name)
+	}
+	return append([]Finding{f.of("table", table.Name)}, stuck...), nil
+}
+
+// upstream examines the exposed tables, hidden or not, and the captures' connections behind a table.
+func (d *doctor) upstream(ctx context.Context, table catalog.Table) (stuck []Finding, err error) {
+	const behind = `WITH RECURSIVE behind (id) AS (
+		SELECT id FROM vintage_tables WHERE id = ? UNION SELECT i.input_id FROM vintage_inputs AS i JOIN behind AS b ON i.table_id = b.id)
+		SELECT id FROM behind`
+	connections, err := store.Select[connectionRow](ctx, d.db, "id IN (SELECT connection_id FROM vintage_captures WHERE table_id IN ("+behind+")) ORDER BY name", table.ID)
+	for i := 0; err == nil && i < len(connections); i++ {
+		var f Finding
+		if f, err = d.reach(ctx, &connections[i]); f.State != OK {
+			stuck = append(stuck, f.of("connection", connections[i].Name))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	exposures, err := store.Select[exposureRow](ctx, d.db, "table_id IN ("+behind+") ORDER BY name", table.ID)
+	for i := 0; err == nil && i < len(exposures); i++ {
+		var f Finding
+		if f, err = d.exposure(ctx, &exposures[i]); f.State != OK {
+			stuck = append(stuck, f)
+		}
+	}
+	return stuck, err
+}
+
+// usable is the last stage.
+func usable(table catalog.Table) Finding {
+	switch {
+	case table.State == catalog.Trashed:
+		return finding(Unusable, "restore it", "it is in the trash")
+	case table.Broken != "":
+		return finding(Unusable, "mend its definition", "it no longer fits its inputs: %s", table.Broken)
+	case table.Buildable && table.Version == 0:
+		return finding(NotBuilt, "build it", "it has no rows until it is built")
+	}
+	return finding(OK, "", "it is a %s table, and ready", table.Origin)
+}
+
+func (d *doctor) exposure(ctx context.Context, e *exposureRow) (f Finding, err error) {
+	defer func() { f = f.of("table", e.Name) }()
+	table, def, err := d.savedExposure(ctx, e.TableID)
+	if err != nil {
+		return f, err
+	}
+	b := &binding{exposed: def, row: e}
+	if b.connection, err = d.existing(ctx, def.Connection); err != nil {
+		return f, err
+	}
+	if f, err = d.reach(ctx, b.connection); err != nil || f.State != OK {
+		return f, err
+	}
+	b.source, err = d.sourceOf(ctx, e)
+	switch {
+	case errors.Is(err, catalog.ErrConflict) || err == nil && b.source.Gone:
+		return finding(Gone, "put it back or let the account read it; or expose the table that took its place as "+e.Name+"; or hide it",
+			"%s no longer has the table %s", b.connection.Name, def.Table), nil
+	case err != nil:
+		return f, err
+	case e.Hidden:
+		return hiddenFinding(b.connection, b.source), nil
+	case len(b.source.Described.Columns) == 0:
+		return usable(table), nil
+	}
+	l, misfit := b.layOut()
+	if misfit != nil {
+		return finding(ChangedShape, "expose it again, without the columns that have gone", "%s", strings.ReplaceAll(misfit.Error(), "\n", "; ")), nil
+	}
+	if changes := shapeChanges(table.Columns, l.shown.schema()); changes != nil {
+		advice := "expose it again to take the new shape"
+		if table.Buildable {
+			advice = "build it to take the new shape"
+		}
+		return finding(ChangedShape, advice, "at the source, %s", listed(changes)), nil
+	}
+	return usable(table), nil
+}
+
+func shapeChanges(saved, now warehouse.Schema) (changes []string) {
+	for _, c := range saved {
+		if at := now.Index(c.Name); at < 0 {
+			changes = append(changes, "the column "+c.Name+" has gone")
+		} else if now[at].Type != c.Type {
+			changes = append(changes, fmt.Sprintf("the column %s has changed from %s to %s", c.Name, c.Type, now[at].Type))
+		}
+	}
+	for _, c := range now {
+		if saved.Index(c.Name) < 0 {
+			changes = append(changes, "the column "+c.Name+" is new")
+		}
+	}
+	return changes
+}

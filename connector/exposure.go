@@ -1,0 +1,80 @@
+package connector
+
+import (
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// AllTables, as an [Exposure.Table], exposes every table that is hidden.
+const AllTables = "*"
+
+// Exposure says how much of a source's table a space sees.
+type Exposure struct {
+	// Table is the source's, as "schema.name", or by its name alone where that is enough.
+	Table string `json:"table"`
+	// As is its name in the space. By default it is the source's, without the schema.
+	As          string   `json:"as,omitempty"`
+	Label       string   `json:"label,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Keywords    []string `json:"keywords,omitempty"`
+	// Private keeps the table from the rest of its space.
+	Private bool `json:"private,omitempty"`
+
+	// Columns, if given, are the only ones that the space sees.
+	Columns []string `json:"columns,omitempty"`
+	// Filters all hold for each row that the space sees. They may use columns that it does not.
+	Filters []catalog.Filter `json:"filters,omitempty"`
+	// Types override those of some columns. A value that does not fit exactly fails the read.
+	Types map[string]warehouse.Type `json:"types,omitempty"`
+	// MaxRows, if above zero, fails a read or a sync that has more.
+	MaxRows int `json:"max_rows,omitempty"`
+
+	// Cache is how long a live read may be answered with the rows of an earlier one.
+	Cache catalog.Duration `json:"cache,omitempty"`
+
+	// Schedule and Retention are for a table that is synced.
+	Schedule  string           `json:"schedule,omitempty"`
+	Retention catalog.Duration `json:"retention,omitempty"`
+	// File is for a table of a file connection.
+	File *FileOptions `json:"file,omitempty"`
+}
+
+// FileOptions say how a file is read. They are the options of an import, under the same names.
+type FileOptions struct {
+	Format      string                    `json:"format,omitempty"`
+	Sheet       string                    `json:"sheet,omitempty"`
+	Encoding    string                    `json:"encoding,omitempty"`
+	Delimiter   string                    `json:"delimiter,omitempty"`
+	HeaderRow   int                       `json:"header_row,omitempty"`
+	FooterRows  int                       `json:"footer_rows,omitempty"`
+	BlankRows   string                    `json:"blank_rows,omitempty"`
+	DateOrder   string                    `json:"date_order,omitempty"`
+	DecimalMark string                    `json:"decimal_mark,omitempty"`
+	Nulls       []string                  `json:"nulls,omitempty"`
+	Types       map[string]warehouse.Type `json:"types,omitempty"`
+	AllText     bool                      `json:"all_text,omitempty"`
+	Trim        bool                      `json:"trim,omitempty"`
+}
+
+func (e Exposure) narrowed() bool { return len(e.Columns)+len(e.Filters) > 0 }
+
+// exposed is the definition of a live table, or of a landed one that is synced. It has no As.
+type exposed struct {
+	Name       string `json:"name"`
+	Connection string `json:"connection"`
+	Exposure
+}
+
+// reach is the part of a definition that decides which rows it yields, and how fresh they are.
+func (d exposed) reach() exposed {
+	return exposed{Connection: d.Connection, Exposure: Exposure{
+		Table: d.Table, Columns: d.Columns, Filters: d.Filters, Types: d.Types, MaxRows: d.MaxRows, Cache: d.Cache, File: d.File,
+	}}
+}
+
+func (d exposed) definition(lands bool) (catalog.Definition, error) {
+	if lands {
+		return catalog.Define(catalog.Landed, d)
+	}
+	return catalog.Define(Live, d)
+}

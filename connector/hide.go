@@ -1,0 +1,94 @@
+package connector
+
+import (
+	"context"
+	"slices"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// Hidden is a table that has been withdrawn from a space.
+type Hidden struct {
+	Table string `json:"table"`
+	// Dependents describe what reads it. Views stop working, and stored tables stop being built but
+	// keep the rows that they have.
+	Dependents []string `json:"dependents"`
+}
+
+// Hide withdraws tables from a space at once: by their names there or at the source, or with
+// [AllTables]. Exposing one again brings back its grants and history. It is for administrators of
+// the instance.
+func (c *Connections) Hide(ctx context.Context, who access.Principal, space, connection string, tables ...string) (hidden []Hidden, err error) {
+	if err := requireAdmin(who, "hides a table"); err != nil {
+		return nil, err
+	}
+	err = c.ext.Update(ctx, space, func(ctx context.Context) error {
+		space, err := c.ext.Enter(ctx, who, space)
+		if err != nil {
+			return err
+		}
+		row, err := c.existing(ctx, connection)
+		if err != nil {
+			return err
+		}
+		var ids []string
+		for _, name := range tables {
+			found, err := c.exposedAs(ctx, row, space, name)
+			if err != nil {
+				return err
+			}
+			ids = append(ids, found...)
+		}
+		hidden, err = c.hide(ctx, who, "table_id IN (?)", store.In(ids))
+		return err
+	})
+	return hidden, err
+}
+
+// exposedAs returns the ids of the tables that text names.
+func (c *Connections) exposedAs(ctx context.Context, connection *connectionRow, space, text string) (ids []string, err error) {
+	rows, err := store.Select[exposureRow](ctx, c.db, "connection_id = ? AND space = ?", connection.ID, space)
+	if err != nil {
+		return nil, err
+	}
+	if at := slices.IndexFunc(rows, func(row exposureRow) bool { return row.Name == naming.Name(text) }); at >= 0 && text != AllTables {
+		return []string{rows[at].TableID}, nil
+	}
+	for _, row := range rows {
+		source, err := c.sourceOf(ctx, &row)
+		if err != nil {
+			return nil, err
+		}
+		if text == AllTables || source.answersTo(text) || source.Described.ID != "" && source.Described.ID == text {
+			ids = append(ids, row.TableID)
+		}
+	}
+	if ids == nil && text != AllTables {
+		return nil, fault.NotFound("%s has exposed no table %s in the space %s", connection.Name, fault.Quote(text), space)
+	}
+	return ids, nil
+}
+
+// hide needs the locks of the tables' spaces.
+func (c *Connections) hide(ctx context.Context, who access.Principal, where string, args ...any) ([]Hidden, error) {
+	rows, err := store.Select[exposureRow](ctx, c.db, where+" ORDER BY name", args...)
+	hidden := make([]Hidden, len(rows))
+	for i := 0; err == nil && i < len(rows); i++ {
+		var users []string
+		users, err = c.setHidden(ctx, who, &rows[i], true)
+		hidden[i] = Hidden{rows[i].Name, append([]string{}, users...)}
+	}
+	return hidden, err
+}
+
+func (c *Connections) setHidden(ctx context.Context, who access.Principal, row *exposureRow, hidden bool) ([]string, error) {
+	row.Hidden = hidden
+	if err := c.db.Save(ctx, row, "hidden"); err != nil {
+		return nil, err
+	}
+	c.cache.forgetTable(row.TableID)
+	return c.ext.SetHidden(ctx, who, row.TableID, hidden)
+}

@@ -1,0 +1,114 @@
+package connector
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// keepHistory refuses a change that would lose what an appending capture has gathered.
+func keepHistory(p *catalog.Proposal, def Capture, shape *catalog.Shape) error {
+	var saved Capture
+	if p.Current == nil || p.Current.Version == 0 {
+		return nil
+	}
+	if err := json.Unmarshal(p.Saved, &saved); err != nil {
+		return err
+	}
+	const advice = "save it under a new name, and a derived table can join the two"
+	switch {
+	case saved.Mode != Append && def.Mode == Append && p.Current.Columns.Index(capturedAt) >= 0:
+		return fault.Invalid("mode", "the rows of %s have a %s of their own, so they cannot begin a history: %s", p.Name, capturedAt, advice)
+	case saved.Mode != Append || p.Current.Columns.Index(capturedAt) < 0:
+		return nil
+	case def.Mode != Append:
+		return fault.Invalid("mode", "replacing would lose the history that %s has gathered: %s", p.Name, advice)
+	case shape.Columns == nil || shape.Columns.Equal(p.Current.Columns):
+		return nil
+	case def.Query == saved.Query && sameJSON(def.Types, saved.Types):
+		// The source has changed, and runs go on yielding the columns that the history has.
+		shape.Columns = p.Current.Columns
+		return nil
+	}
+	return fault.Invalid("query", "its columns would differ from those of the history that %s has gathered: %s", p.Name, advice)
+}
+
+// over is a query of generated SQL, which reads the relation as t.
+func over(r warehouse.Relation, schema warehouse.Schema, format string, args ...any) warehouse.Query {
+	return warehouse.Query{SQL: fmt.Sprintf(format, args...), With: []warehouse.Binding{{Name: "t", Relation: r}}, Schema: schema}
+}
+
+// reached is the cursor's greatest value so far, or NULL. It is taken from committed rows, so a
+// failed run cannot move it, and noted before trimming can remove them.
+func (r *captureRun) reached(ctx context.Context, cursor warehouse.Column) (reached warehouse.Value, err error) {
+	row, err := store.Find[captureRow](ctx, r.db, "table_id = ?", r.job.Table.ID)
+	if err != nil || row == nil {
+		return reached, err
+	}
+	if row.CursorColumn == cursor.Name {
+		var text string
+		if err := json.Unmarshal([]byte(row.CursorValue), &text); err != nil {
+			return reached, err
+		}
+		if reached, err = warehouse.Parse(cursor.Type, text); err != nil {
+			return reached, fault.At("cursor", err)
+		}
+	}
+	if r.history == nil {
+		return reached, nil
+	}
+	wh := r.ext.Warehouse()
+	rows, err := wh.QueryAll(ctx, over(*r.history, warehouse.Schema{cursor}, "SELECT max(t.%s) AS reached FROM t", wh.Dialect().Quote(cursor.Name)))
+	if err != nil {
+		return reached, err
+	}
+	greatest := rows[0][0]
+	if greatest.IsNull() || !reached.IsNull() && compare(greatest, reached) <= 0 {
+		return reached, nil
+	}
+	text, err := json.Marshal(greatest.String())
+	if err != nil {
+		return reached, err
+	}
+	row.CursorColumn, row.CursorValue = cursor.Name, string(text)
+	return greatest, r.db.Update(ctx, connectionsLock, func(ctx context.Context) error { return r.db.Save(ctx, row, "cursor_column", "cursor_value") })
+}
+
+// extend adds a run's rows to the history. Trimming leaves out of the new version each segment that
+// has rows past their time, and copies its other rows. Older versions keep their segments, so a
+// release loses nothing.
+func (r *captureRun) extend(ctx context.Context, out catalog.Output) (_ catalog.Output, err error) {
+	if out.Append = true; r.KeepRows == 0 || !r.history.Schema.Equal(out.Schema) {
+		return out, nil
+	}
+	wh := r.ext.Warehouse()
+	cutoff, err := warehouse.TimestampValue(r.job.Started.Add(-time.Duration(r.KeepRows)).Truncate(time.Microsecond))
+	if err != nil || wh.Check(cutoff) != nil {
+		return out, nil //nolint:nilerr // No row can be older than what a warehouse holds.
+	}
+	column := out.Schema[len(out.Schema)-1]
+	kept := warehouse.Relation{Schema: out.Schema, Tables: out.Tables}
+	for _, name := range r.history.Tables {
+		segment := warehouse.Relation{Schema: out.Schema, Tables: []warehouse.Name{name}}
+		span, err := wh.QueryAll(ctx, over(segment, warehouse.Schema{{Name: "oldest", Type: column.Type}, {Name: "newest", Type: column.Type}},
+			"SELECT min(t.captured_at) AS oldest, max(t.captured_at) AS newest FROM t"))
+		if err != nil {
+			return out, err
+		}
+		if oldest, newest := span[0][0], span[0][1]; !oldest.IsNull() && compare(oldest, cutoff) < 0 {
+			if out.Without = append(out.Without, name); compare(newest, cutoff) >= 0 {
+				kept.Tables = append(kept.Tables, name)
+			}
+		}
+	}
+	if len(kept.Tables) > 1 {
+		out.Stored, err = r.job.Build(ctx, over(kept, out.Schema, "SELECT * FROM t WHERE t.captured_at >= %s", wh.Dialect().Literal(cutoff)))
+	}
+	return out, err
+}

@@ -1,0 +1,109 @@
+package connector
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+const warehouseKindName = "warehouse"
+
+// warehouseKind is for the tables that other tools have put in the catalog's own warehouse.
+func warehouseKind(wh *warehouse.Warehouse) Kind {
+	return Kind{Name: warehouseKindName, Open: func(s Settings) (Driver, error) {
+		if s.URL != "" || s.Secret != "" || s.DB != nil {
+			return nil, fault.Invalid("url", "a warehouse connection is to the catalog's own warehouse, so it has no url, secret or database")
+		}
+		return warehouseDriver{wh}, nil
+	}}
+}
+
+type warehouseDriver struct{ wh *warehouse.Warehouse }
+
+func (d warehouseDriver) Ping(ctx context.Context) error { return d.wh.Ping(ctx) }
+
+func (warehouseDriver) Close() error { return nil }
+
+func (d warehouseDriver) Discover(ctx context.Context) (tables []SourceTable, err error) {
+	objects, err := d.wh.List(ctx, warehouse.Name{})
+	if err != nil {
+		return nil, err
+	}
+	for _, o := range objects {
+		table := SourceTable{TableName: TableName{o.Name.Schema, o.Name.Table}, Comment: o.Mark}
+		if madeByVintage(table) {
+			continue
+		}
+		schema, err := d.wh.Describe(ctx, warehouse.Query{SQL: "SELECT * FROM " + d.wh.Qualify(o.Name)})
+		if fault.Refused(err) {
+			continue // A broken view is not on offer.
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range schema {
+			table.Columns = append(table.Columns, SourceColumn{Name: c.Name, Type: c.Type})
+		}
+		tables = append(tables, table)
+	}
+	return tables, nil
+}
+
+// Read is for the tables that cannot be read in place.
+func (d warehouseDriver) Read(ctx context.Context, r Read) (warehouse.Reader, error) {
+	sql := "SELECT " + d.wh.Dialect().QuoteAll(Schema(r.Columns).Names()) + " FROM " + qualify(d.wh, r.Table)
+	if r.Limit > 0 {
+		sql += fmt.Sprintf(" LIMIT %d", r.Limit)
+	}
+	return d.wh.Query(ctx, warehouse.Query{SQL: sql})
+}
+
+func qualify(wh *warehouse.Warehouse, table SourceTable) string {
+	return wh.Qualify(warehouse.Name{Schema: table.Schema, Table: table.Name})
+}
+
+// bindInPlace gives each table a query over its source, and copies nothing. It declines a group
+// that needs a conversion or a count which only a scan checks.
+func (g *group) bindInPlace(wh *warehouse.Warehouse) bool {
+	for _, r := range g.reads {
+		overridden := func(f field) bool { return f.Type != f.source.Type }
+		if r.maxRows > 0 || slices.ContainsFunc(r.fields, overridden) || slices.ContainsFunc(r.conditions, func(c condition) bool {
+			return overridden(c.field) || c.field.Type.Kind == warehouse.Float || wh.Check(c.value) != nil
+		}) {
+			return false
+		}
+	}
+	for _, r := range g.reads {
+		schema := r.fields.schema()
+		r.Relation = warehouse.Relation{Schema: schema, Query: &warehouse.Query{SQL: r.inPlace(wh), Schema: schema}}
+	}
+	return true
+}
+
+func (r liveRead) inPlace(wh *warehouse.Warehouse) string {
+	d := wh.Dialect()
+	value := func(f field) string {
+		column := "s." + d.Quote(f.source.Name)
+		if d == warehouse.ClickHouse && f.Type.Kind == warehouse.Integer {
+			// A plain cast would wrap an unsigned number, and one to Nullable would make it NULL.
+			column = fmt.Sprintf("if(isNull(%[1]s), NULL, accurateCast(ifNull(%[1]s, 0), 'Int64'))", column)
+		}
+		return "CAST(" + column + " AS " + d.TypeName(f.Type) + ")"
+	}
+	// Aliases are by position until the end, since in ClickHouse one hides a column of its name.
+	var values, names []string
+	for i, f := range r.fields {
+		values = append(values, fmt.Sprintf("%s AS vintage_%d", value(f), i))
+		names = append(names, fmt.Sprintf("vintage_%d AS %s", i, d.Quote(f.Name)))
+	}
+	tests := []string{"true"}
+	for _, c := range r.conditions {
+		tests = append(tests, value(c.field)+" "+c.op+" "+d.Literal(c.value))
+	}
+	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s AS s WHERE %s)",
+		strings.Join(names, ", "), strings.Join(values, ", "), qualify(wh, r.table), strings.Join(tests, " AND "))
+}

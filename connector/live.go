@@ -1,0 +1,217 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// maxSourcesAtOnce bounds the connections that one read works on together.
+const maxSourcesAtOnce = 4
+
+type liveOrigin struct{ exposedOrigin }
+
+// Describe implements [catalog.Origin].
+func (o liveOrigin) Describe(ctx context.Context, p *catalog.Proposal) (catalog.Shape, error) {
+	return o.describe(ctx, p, false)
+}
+
+// liveRead is what a read needs of one live table.
+type liveRead struct {
+	*catalog.Source
+	scan
+	table SourceTable
+	cache time.Duration
+}
+
+// group is the tables of one connection that a read needs. It is cached and shared only as a
+// whole, so its tables are always of one time.
+type group struct {
+	connection *connectionRow
+	reads      []liveRead
+}
+
+// Bind implements [catalog.Binder].
+func (o liveOrigin) Bind(ctx context.Context, lease *catalog.Lease, sources []*catalog.Source) error {
+	groups := map[string]*group{}
+	for _, source := range slices.SortedFunc(slices.Values(sources), func(a, b *catalog.Source) int { return strings.Compare(a.Table.ID, b.Table.ID) }) {
+		b, err := o.bound(ctx, source.Table, source.Definition)
+		if err != nil {
+			return err
+		}
+		read, err := planRead(source, b)
+		if err != nil {
+			return changedShape(source.Table.Name, err)
+		}
+		if groups[b.connection.ID] == nil {
+			groups[b.connection.ID] = &group{connection: b.connection}
+		}
+		groups[b.connection.ID].reads = append(groups[b.connection.ID].reads, read)
+	}
+	running, ctx := errgroup.WithContext(ctx)
+	running.SetLimit(maxSourcesAtOnce)
+	for _, g := range groups {
+		running.Go(func() error { return o.bindGroup(ctx, lease, g) })
+	}
+	return running.Wait()
+}
+
+func changedShape(table string, cause error) error {
+	return fault.Conflict("%s is gone from its source, or has changed shape there (%v): an administrator can run doctor on it", table, cause)
+}
+
+func planRead(source *catalog.Source, b *binding) (read liveRead, err error) {
+	l, err := b.layOut()
+	if err != nil {
+		return read, err
+	}
+	saved := source.Table.Columns
+	wanted := slices.DeleteFunc(slices.Clone(saved), func(c warehouse.Column) bool {
+		return source.Columns != nil && !slices.Contains(source.Columns, c.Name)
+	})
+	if len(wanted) == 0 {
+		wanted = saved[:1] // Counting rows takes a column.
+	}
+	read = liveRead{Source: source, scan: scan{conditions: l.conditions, limit: source.Limit, maxRows: l.maxRows}, table: l.table, cache: time.Duration(b.Cache)}
+	if read.fields, err = l.shown.pick(wanted); err != nil {
+		return read, err
+	}
+	for _, filter := range source.Filters {
+		if c, ok := readerCondition(l, saved, filter); ok {
+			read.conditions = append(read.conditions, c)
+		} else {
+			read.limit = 0
+		}
+	}
+	return read, nil
+}
+
+// readerCondition resolves a filter that the reader applies again, so it may be left to the reader.
+func readerCondition(l *layout, saved warehouse.Schema, filter catalog.Filter) (condition, bool) {
+	column, err := saved.Select(filter.Column)
+	if err != nil || column[0].Type.Kind == warehouse.Float {
+		return condition{}, false
+	}
+	picked, err := l.shown.pick(column)
+	if err != nil {
+		return condition{}, false
+	}
+	c, err := picked.condition(filter)
+	return c, err == nil
+}
+
+// key is the same for two groups only if the same rows would do for both.
+func (g *group) key() string {
+	var key strings.Builder
+	key.WriteString(g.connection.settings())
+	for _, r := range g.reads {
+		fmt.Fprintf(&key, "\n%s %d %q %#v", r.Table.ID, r.Table.Revision, r.table.identity(), r.scan)
+	}
+	return key.String()
+}
+
+// cacheTime is the shortest of the tables'.
+func (g *group) cacheTime() time.Duration {
+	shortest := g.reads[0].cache
+	for _, r := range g.reads {
+		shortest = min(shortest, r.cache)
+	}
+	return shortest
+}
+
+// staged is a group's rows in tables of some lease.
+type staged struct {
+	relations []warehouse.Relation
+	warnings  []string
+}
+
+func (c *Connections) bindGroup(ctx context.Context, lease *catalog.Lease, g *group) (err error) {
+	var result staged
+	key, wh := g.key(), c.ext.Warehouse()
+	if g.connection.Kind == warehouseKindName && g.bindInPlace(wh) {
+		return nil
+	}
+	if cached := c.cache.get(key); cached != nil {
+		result, err = cached.stage(ctx, lease)
+	} else {
+		result, err = c.flights.share(ctx, key,
+			func() (staged, error) { return c.stage(ctx, lease, g, key) },
+			func(r warehouse.Relation) (warehouse.Stored, error) { return lease.Build(ctx, wh.Scan(r)) })
+	}
+	if err != nil {
+		return err
+	}
+	for i, r := range g.reads {
+		r.Relation = result.relations[i]
+	}
+	for _, warning := range result.warnings {
+		c.ext.Logger().WarnContext(ctx, warning)
+	}
+	return nil
+}
+
+// stage reads a group from its source, in one snapshot where the source has them.
+func (c *Connections) stage(ctx context.Context, lease *catalog.Lease, g *group, key string) (result staged, err error) {
+	recording := c.cache.record(key, g)
+	err = c.use(g.connection, func(s *session) error {
+		source, ok := s.Driver.(TableReader)
+		if !ok {
+			return fault.Conflict("the connection %s has no tables", s.name)
+		}
+		if snapshotter, ok := s.Driver.(Snapshotter); ok && len(g.reads) > 1 {
+			snapshot, err := snapshotter.Snapshot(ctx)
+			if err != nil {
+				return s.failure(ctx, err)
+			}
+			defer snapshot.Close()
+			source = snapshot
+		}
+		for _, r := range g.reads {
+			if len(g.reads) > 1 {
+				r.limit = 0 // Leaving a reader early may end the snapshot.
+			}
+			var warnings notes
+			stored, err := s.read(ctx, lease, source, r.request(r.table, warnings.warn), r.scan, recording.tap)
+			if err != nil {
+				return readFailure(r.Table.Name, err)
+			}
+			result.relations = append(result.relations, stored.Relation)
+			for _, line := range warnings.lines(s.redact) {
+				result.warnings = append(result.warnings, r.Table.Name+": "+line)
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		c.cache.put(recording, result.warnings)
+	}
+	return result, err
+}
+
+func (s *session) read(ctx context.Context, lease *catalog.Lease, source TableReader, r Read, sc scan, wrap func(warehouse.Reader) warehouse.Reader) (warehouse.Stored, error) {
+	rows, err := source.Read(ctx, r)
+	if err != nil {
+		return warehouse.Stored{}, s.failure(ctx, err)
+	}
+	return s.load(ctx, lease, rows, r.Columns, sc, wrap)
+}
+
+// readFailure names the table. A reader who is told "not found" would look for it in the catalog.
+func readFailure(table string, err error) error {
+	switch {
+	case errors.Is(err, fault.ErrNotFound):
+		return changedShape(table, err)
+	case errors.Is(err, fault.ErrInvalid):
+		return fault.Invalid("", "%s: %v", table, err)
+	}
+	return fmt.Errorf("%s: %w", table, err)
+}

@@ -1,0 +1,97 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/vintage-data/vintage/connector"
+)
+
+// columnsSQL lists the columns that the account may read. A domain has the type beneath it.
+const columnsSQL = `
+WITH RECURSIVE domains (oid, base, typmod) AS (
+	SELECT oid, typbasetype, typtypmod FROM pg_catalog.pg_type WHERE typtype = 'd'
+	UNION ALL
+	SELECT d.oid, t.typbasetype, t.typtypmod FROM domains AS d JOIN pg_catalog.pg_type AS t ON t.oid = d.base AND t.typtype = 'd'
+)
+SELECT n.nspname::text, c.relname::text, coalesce(note.description, ''), a.attname::text,
+	pg_catalog.format_type(coalesce(d.base, a.atttypid), coalesce(d.typmod, a.atttypmod))
+FROM pg_catalog.pg_class AS c
+JOIN pg_catalog.pg_namespace AS n ON n.oid = c.relnamespace
+JOIN pg_catalog.pg_attribute AS a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+LEFT JOIN domains AS d ON d.oid = a.atttypid AND d.base NOT IN (SELECT oid FROM domains)
+LEFT JOIN pg_catalog.pg_description AS note ON note.objoid = c.oid AND note.objsubid = 0 AND note.classoid = 'pg_catalog.pg_class'::regclass
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)'
+	AND pg_catalog.has_schema_privilege(n.oid, 'USAGE') AND pg_catalog.has_column_privilege(c.oid, a.attnum, 'SELECT')
+ORDER BY 1, 2, a.attnum`
+
+// keysSQL leaves out the primary key of a table that others inherit, whose rows may repeat it.
+const keysSQL = `
+SELECT n.nspname::text, c.relname::text,
+	ARRAY(SELECT a.attname::text FROM unnest(k.conkey) WITH ORDINALITY AS u (number, place)
+		JOIN pg_catalog.pg_attribute AS a ON a.attrelid = k.conrelid AND a.attnum = u.number ORDER BY u.place),
+	coalesce(fn.nspname::text, ''), coalesce(f.relname::text, ''),
+	ARRAY(SELECT a.attname::text FROM unnest(k.confkey) WITH ORDINALITY AS u (number, place)
+		JOIN pg_catalog.pg_attribute AS a ON a.attrelid = k.confrelid AND a.attnum = u.number ORDER BY u.place)
+FROM pg_catalog.pg_constraint AS k
+JOIN pg_catalog.pg_class AS c ON c.oid = k.conrelid
+JOIN pg_catalog.pg_namespace AS n ON n.oid = c.relnamespace
+LEFT JOIN pg_catalog.pg_class AS f ON f.oid = k.confrelid
+LEFT JOIN pg_catalog.pg_namespace AS fn ON fn.oid = f.relnamespace
+WHERE k.contype = 'p' AND NOT (c.relkind = 'r' AND c.relhassubclass) OR k.contype = 'f' AND NOT (k.conparentid <> 0 AND f.relispartition)
+ORDER BY k.conname`
+
+type columnRow struct {
+	Schema, Table, Comment, Name, Native string
+}
+
+// keyRow is a primary key if it has no FarTable.
+type keyRow struct {
+	Schema, Table       string
+	Columns             []string
+	FarSchema, FarTable string
+	FarColumns          []string
+}
+
+func (s *source) Discover(ctx context.Context) ([]connector.SourceTable, error) {
+	var columns []columnRow
+	var keys []keyRow
+	err := s.ask(ctx, func(conn *pgx.Conn) (err error) {
+		if columns, err = collect[columnRow](ctx, conn, columnsSQL); err == nil {
+			keys, err = collect[keyRow](ctx, conn, keysSQL)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var tables []connector.SourceTable
+	places := map[connector.TableName]int{}
+	for _, c := range columns {
+		name := connector.TableName{Schema: c.Schema, Name: c.Table}
+		if _, known := places[name]; !known {
+			places[name] = len(tables)
+			tables = append(tables, connector.SourceTable{TableName: name, Comment: c.Comment})
+		}
+		table := &tables[places[name]]
+		table.Columns = append(table.Columns, connector.SourceColumn{Name: c.Name, Native: c.Native, Type: typeOf(c.Native)})
+	}
+	for _, k := range keys {
+		at, known := places[connector.TableName{Schema: k.Schema, Name: k.Table}]
+		if !known {
+			continue
+		}
+		switch table := &tables[at]; {
+		case slices.ContainsFunc(k.Columns, func(name string) bool { return connector.Schema(table.Columns).Index(name) < 0 }):
+		case k.FarTable == "":
+			table.Key = k.Columns
+		default:
+			table.ForeignKeys = append(table.ForeignKeys, connector.ForeignKey{
+				Columns: k.Columns, Table: connector.TableName{Schema: k.FarSchema, Name: k.FarTable}, References: k.FarColumns,
+			})
+		}
+	}
+	return tables, nil
+}

@@ -1,0 +1,102 @@
+package postgres
+
+import (
+	"encoding/hex"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+var (
+	numericType   = regexp.MustCompile(`^numeric\((\d+),(-?\d+)\)$`)
+	timestampType = regexp.MustCompile(`^timestamp(\(\d\))? with(out)? time zone$`)
+	textType      = regexp.MustCompile(`^(text|character varying(\(\d+\))?)$`)
+)
+
+// typeOf maps a type as format_type writes it.
+func typeOf(native string) warehouse.Type {
+	kind := warehouse.String
+	switch native {
+	case "boolean":
+		kind = warehouse.Boolean
+	case "smallint", "integer", "bigint", "oid":
+		kind = warehouse.Integer
+	case "real", "double precision":
+		kind = warehouse.Float
+	case "bytea":
+		kind = warehouse.Bytes
+	case "date":
+		kind = warehouse.Date
+	}
+	if timestampType.MatchString(native) {
+		kind = warehouse.Timestamp
+	}
+	if m := numericType.FindStringSubmatch(native); m != nil {
+		precision, _ := strconv.Atoi(m[1])
+		scale, _ := strconv.Atoi(m[2])
+		if max(precision-scale, 0)+max(scale, 0) <= warehouse.MaxDigits {
+			return warehouse.Type{Kind: warehouse.Decimal, Scale: max(scale, 0)}
+		}
+	}
+	return warehouse.Type{Kind: kind}
+}
+
+// yielded is the type in which a column is handed over. A value such as NaN or infinity has no
+// match in the column's own type, so with an override that can hold it, it goes as text.
+func yielded(c connector.SourceColumn) warehouse.Type {
+	own := typeOf(c.Native)
+	textual := c.Type.Kind == warehouse.String && own.Kind != warehouse.Bytes && own.Kind != warehouse.Boolean
+	if textual || c.Type.Kind == warehouse.Float && own.Kind == warehouse.Decimal {
+		return warehouse.Type{Kind: warehouse.String}
+	}
+	return own
+}
+
+// decode reads one field of COPY's text format.
+func decode(field string, t warehouse.Type) (warehouse.Value, error) {
+	if field == `\N` {
+		return warehouse.Value{}, nil
+	}
+	switch t.Kind {
+	case warehouse.String:
+		return warehouse.StringValue(unescape(field)), nil
+	case warehouse.Boolean:
+		if field == "t" || field == "f" {
+			return warehouse.BoolValue(field == "t"), nil
+		}
+	case warehouse.Bytes:
+		digits, marked := strings.CutPrefix(field, `\\x`)
+		data, err := hex.DecodeString(digits)
+		if !marked || err != nil {
+			return warehouse.Value{}, fault.Invalid("", "%s is not a bytea", fault.Quote(field))
+		}
+		return warehouse.BytesValue(data), nil
+	case warehouse.Timestamp:
+		field = strings.TrimSuffix(field, "+00")
+	}
+	return warehouse.Parse(t, field)
+}
+
+// unescape undoes all the escapes that COPY writes.
+func unescape(field string) string {
+	if !strings.Contains(field, `\`) {
+		return field
+	}
+	text := make([]byte, 0, len(field))
+	for i := 0; i < len(field); i++ {
+		c := field[i]
+		if c == '\\' && i+1 < len(field) {
+			i++
+			c = field[i]
+			if at := strings.IndexByte("bfnrtv", c); at >= 0 {
+				c = "\b\f\n\r\t\v"[at]
+			}
+		}
+		text = append(text, c)
+	}
+	return string(text)
+}

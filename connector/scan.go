@@ -1,0 +1,253 @@
+package connector
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// scan is what one read of a source must yield, however little of it the driver does.
+type scan struct {
+	fields     fields
+	conditions []condition
+	// limit, if above zero, ends the read early. Passing maxRows fails it.
+	limit, maxRows int
+}
+
+// asked lists the columns that are yielded, and then those that only conditions need.
+func (s scan) asked() []SourceColumn {
+	var columns []SourceColumn
+	add := func(f field) {
+		if !slices.Contains(columns, f.asked()) {
+			columns = append(columns, f.asked())
+		}
+	}
+	for _, f := range s.fields {
+		add(f)
+	}
+	for _, c := range s.conditions {
+		add(c.field)
+	}
+	return columns
+}
+
+// pushed is what a source can be trusted with: no filter on a column that it would compare as
+// another type, or on a float, since sources disagree on NaN; and no limit ahead of a filter.
+func (s scan) pushed() (filters []Filter, limit int) {
+	for _, c := range s.conditions {
+		if c.field.Type == c.field.source.Type && c.field.Type.Kind != warehouse.Float {
+			filters = append(filters, Filter{c.field.source, c.op, c.value})
+		}
+	}
+	if len(s.conditions) > 0 {
+		return filters, 0
+	}
+	if s.maxRows > 0 && (s.limit == 0 || s.limit > s.maxRows) {
+		return nil, s.maxRows + 1
+	}
+	return nil, s.limit
+}
+
+func (s scan) request(table SourceTable, warn Warn) Read {
+	r := Read{Table: table, Columns: s.asked(), Warn: warn}
+	r.Filters, r.Limit = s.pushed()
+	return r
+}
+
+// over applies the scan to rows, which have the given columns. Closing one reader closes the other.
+func (s scan) over(rows warehouse.Reader, columns []SourceColumn) (warehouse.Reader, error) {
+	if len(rows.Schema()) != len(columns) {
+		return nil, fault.Conflict("the source gave %d columns instead of %d: try again", len(rows.Schema()), len(columns))
+	}
+	r := &scanReader{Reader: rows, scan: s, schema: s.fields.schema(), width: len(columns)}
+	for _, f := range s.fields {
+		r.from = append(r.from, slices.Index(columns, f.asked()))
+	}
+	for _, c := range s.conditions {
+		r.tested = append(r.tested, slices.Index(columns, c.field.asked()))
+	}
+	r.inOrder = slices.IsSorted(r.from) && len(r.from) == len(columns)
+	if r.inOrder && len(s.conditions)+s.limit+s.maxRows == 0 && slices.Equal(rows.Schema().Normalize(), r.schema) {
+		return rows, nil // A reader may know a faster way into the warehouse.
+	}
+	return r, nil
+}
+
+type scanReader struct {
+	warehouse.Reader
+	scan
+	schema warehouse.Schema
+	// from and tested are the positions of the fields and the conditions in a row of the source.
+	from, tested []int
+	width, count int
+	inOrder      bool
+}
+
+func (r *scanReader) Schema() warehouse.Schema { return r.schema }
+
+func (r *scanReader) Next(ctx context.Context) (out warehouse.Batch, err error) {
+	full := func() bool { return r.limit > 0 && r.count >= r.limit }
+	for len(out) == 0 {
+		if full() {
+			return nil, io.EOF
+		}
+		batch, err := r.Reader.Next(ctx)
+		if err != nil {
+			return nil, err
+		}
+		out = make(warehouse.Batch, 0, len(batch))
+		for i := 0; i < len(batch) && !full(); i++ {
+			row, err := r.shape(batch[i])
+			if err != nil {
+				return nil, err
+			}
+			if row != nil {
+				out, r.count = append(out, row), r.count+1
+			}
+		}
+	}
+	if r.maxRows > 0 && r.count > r.maxRows {
+		return nil, fault.TooLarge("the source has more than the %d rows that max_rows allows, and a part of them is never kept: raise max_rows, or read fewer rows", r.maxRows)
+	}
+	return out, nil
+}
+
+// shape returns nil for a row that does not pass.
+func (r *scanReader) shape(in warehouse.Row) (_ warehouse.Row, err error) {
+	if len(in) != r.width {
+		return nil, fault.Invalid("", "the source gave a row of %d values for %d columns", len(in), r.width)
+	}
+	for i, c := range r.conditions {
+		v, err := convert(in[r.tested[i]], c.field.Type)
+		if err != nil {
+			// The value may be another tenant's, so it is not shown.
+			return nil, fault.Invalid("", "column %s has a value that does not fit the type %s", c.field.Name, c.field.Type)
+		}
+		if !c.holds(v) {
+			return nil, nil
+		}
+	}
+	out := in
+	if !r.inOrder {
+		out = make(warehouse.Row, len(r.from))
+	}
+	for i, at := range r.from {
+		if out[i], err = convert(in[at], r.schema[i].Type); err != nil {
+			return nil, fault.Invalid("", "column %s: %v", r.schema[i].Name, err)
+		}
+	}
+	return out, nil
+}
+
+// convert changes a value's type if that loses nothing.
+func convert(v warehouse.Value, to warehouse.Type) (warehouse.Value, error) {
+	switch from := v.Type().Kind; {
+	case v.IsNull() || v.Type() == to:
+		return v, nil
+	case from == warehouse.Bytes && to.Kind == warehouse.String:
+		return warehouse.Parse(to, string(v.Bytes()))
+	case from == warehouse.String && to.Kind == warehouse.Bytes:
+		return warehouse.BytesValue([]byte(v.String())), nil
+	case from == warehouse.String && to.Kind == warehouse.Float:
+		return exactFloat(v.String())
+	case from == warehouse.String || to.Kind == warehouse.String:
+		return warehouse.Parse(to, v.String())
+	case from == warehouse.Integer && to.Kind == warehouse.Boolean && (v.Int() == 0 || v.Int() == 1):
+		return warehouse.BoolValue(v.Int() == 1), nil
+	}
+	return v.Convert(to)
+}
+
+// exactFloat refuses a number that a float would not give back, digit for digit.
+func exactFloat(text string) (warehouse.Value, error) {
+	v, err := warehouse.Parse(warehouse.Type{Kind: warehouse.Float}, text)
+	if err != nil || v.Float() == 0 {
+		return v, err
+	}
+	if written, notNumber := decimal.NewFromString(text); notNumber == nil && !written.Equal(decimal.NewFromFloat(v.Float())) {
+		return v, fault.Invalid("", "%s has more digits than a float holds", fault.Quote(text))
+	}
+	return v, nil
+}
+
+// holds is false for NULL.
+func (c condition) holds(v warehouse.Value) bool {
+	if v.IsNull() {
+		return false
+	}
+	switch order := compare(v, c.value); {
+	case order < 0:
+		return c.op[0] == '<'
+	case order > 0:
+		return c.op[0] == '>' || c.op == "<>"
+	}
+	return strings.HasSuffix(c.op, "=")
+}
+
+// compare orders two values of one type. NaN is above every number, as it is in SQL.
+func compare(a, b warehouse.Value) int {
+	switch a.Type().Kind {
+	case warehouse.Integer:
+		return cmp.Compare(a.Int(), b.Int())
+	case warehouse.Decimal:
+		return a.Decimal().Cmp(b.Decimal())
+	case warehouse.Float:
+		return cmp.Compare(-b.Float(), -a.Float())
+	case warehouse.Date, warehouse.Timestamp:
+		return a.Time().Compare(b.Time())
+	case warehouse.Bytes:
+		return slices.Compare(a.Bytes(), b.Bytes())
+	}
+	return strings.Compare(a.String(), b.String())
+}
+
+// notes counts a driver's warnings.
+type notes struct {
+	mu     sync.Mutex
+	order  [][2]string
+	counts map[[2]string]int
+}
+
+func (n *notes) warn(column, text string) {
+	const most = 50
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	note := [2]string{column, text}
+	if n.counts[note] == 0 {
+		if len(n.order) == most {
+			return
+		}
+		if n.order = append(n.order, note); n.counts == nil {
+			n.counts = map[[2]string]int{}
+		}
+	}
+	n.counts[note]++
+}
+
+func (n *notes) lines(redact redactor) []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	var lines []string
+	for _, note := range n.order {
+		line, count := note[1], n.counts[note]
+		switch {
+		case note[0] != "" && count == 1:
+			line = fmt.Sprintf("column %s: %s (1 value)", note[0], line)
+		case note[0] != "":
+			line = fmt.Sprintf("column %s: %s (%d values)", note[0], line, count)
+		case count > 1:
+			line = fmt.Sprintf("%s (%d times)", line, count)
+		}
+		lines = append(lines, redact.text(line))
+	}
+	return lines
+}

@@ -1,0 +1,84 @@
+package connector
+
+import (
+	"context"
+	"sync"
+
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// flights lets identical reads that overlap share one query. The first reads the source, and the
+// others copy what it staged, inside the warehouse, so the rows need not fit in memory.
+type flights struct {
+	mu      sync.Mutex
+	running map[string]*flight
+}
+
+type flight struct {
+	landed chan struct{}
+	result staged
+	err    error
+	// abandoned says that the leader's caller gave up, which is no reason for the others to fail.
+	abandoned bool
+	followers sync.WaitGroup
+}
+
+func (fs *flights) share(ctx context.Context, key string, read func() (staged, error), duplicate func(warehouse.Relation) (warehouse.Stored, error)) (staged, error) {
+	for {
+		f, leads := fs.join(key)
+		if leads {
+			f.abandoned = true // It stays so if read panics.
+			defer fs.land(key, f)
+			f.result, f.err = read()
+			f.abandoned = ctx.Err() != nil
+			return f.result, f.err
+		}
+		if result, again, err := f.follow(ctx, duplicate); !again {
+			return result, err
+		}
+	}
+}
+
+func (fs *flights) join(key string) (f *flight, leads bool) {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	if f = fs.running[key]; f != nil {
+		f.followers.Add(1)
+		return f, false
+	}
+	if fs.running == nil {
+		fs.running = map[string]*flight{}
+	}
+	fs.running[key] = &flight{landed: make(chan struct{})}
+	return fs.running[key], true
+}
+
+// land waits for the followers, since the staged tables last only as long as the leader's lease.
+func (fs *flights) land(key string, f *flight) {
+	fs.mu.Lock()
+	delete(fs.running, key)
+	fs.mu.Unlock()
+	close(f.landed)
+	f.followers.Wait()
+}
+
+func (f *flight) follow(ctx context.Context, duplicate func(warehouse.Relation) (warehouse.Stored, error)) (result staged, again bool, err error) {
+	defer f.followers.Done()
+	select {
+	case <-f.landed:
+	case <-ctx.Done():
+		return result, false, context.Cause(ctx)
+	}
+	if f.abandoned || f.err != nil {
+		return result, f.abandoned, f.err
+	}
+	result.warnings = f.result.warnings
+	for _, relation := range f.result.relations {
+		stored, err := duplicate(relation)
+		if err != nil {
+			return result, false, err
+		}
+		result.relations = append(result.relations, stored.Relation)
+	}
+	return result, false, nil
+}

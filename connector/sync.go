@@ -1,0 +1,117 @@
+package connector
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// landedOrigin syncs the landed tables that name a connection. The others are handed their rows.
+type landedOrigin struct{ exposedOrigin }
+
+// Describe implements [catalog.Origin].
+func (o landedOrigin) Describe(ctx context.Context, p *catalog.Proposal) (catalog.Shape, error) {
+	switch {
+	case connectionIn(p.Definition) != "":
+		return o.describe(ctx, p, true)
+	case connectionIn(p.Saved) != "":
+		return catalog.Shape{}, fault.Invalid("connection", "%s is synced from a connection, and cannot stop being so: hide it instead", p.Name)
+	}
+	return catalog.Shape{}, nil
+}
+
+// Build implements [catalog.Builder]. It copies the whole table, with the columns that it has now.
+func (o landedOrigin) Build(ctx context.Context, job *catalog.Job) (out catalog.Output, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, runTime, fault.TooLarge("the sync passed its time limit of %s", runTime))
+	defer cancel()
+	b, err := o.bound(ctx, job.Table, job.Definition)
+	if err != nil {
+		return out, err
+	}
+	tables, err := o.rediscover(ctx, b.connection)
+	if err != nil {
+		return out, err
+	}
+	at := slices.IndexFunc(tables, func(t SourceTable) bool { return t.identity() == b.row.Source })
+	if at < 0 {
+		return out, goneFromSource(job.Table.Name)
+	}
+	b.source.Described = tables[at]
+
+	var l *layout
+	err = o.use(b.connection, func(s *session) (err error) {
+		l, out.Stored, err = s.copyTable(ctx, job, b)
+		return err
+	})
+	if err != nil {
+		return out, err
+	}
+	if names := l.all.names(); !maps.Equal(names, b.row.ColumnNames) {
+		b.row.ColumnNames = names
+		if err := o.db.Update(ctx, connectionsLock, func(ctx context.Context) error { return o.db.Save(ctx, b.row, "column_names") }); err != nil {
+			return out, err
+		}
+	}
+	// Having the definition described again lets the table's columns follow the source's.
+	out.Key, out.Definition = l.key(), job.Definition
+	return out, job.CheckKey(ctx, out.Relation, out.Key)
+}
+
+func (s *session) copyTable(ctx context.Context, job *catalog.Job, b *binding) (l *layout, stored warehouse.Stored, err error) {
+	var warnings notes
+	defer func() {
+		for _, line := range warnings.lines(s.redact) {
+			job.Warn("%s", line)
+		}
+	}()
+	table := &b.source.Described
+	r := Read{Table: *table, Warn: warnings.warn}
+	if len(table.Columns) > 0 {
+		if l, err = b.layOut(); err != nil {
+			return nil, stored, changedShape(job.Table.Name, err)
+		}
+		r = l.scan().request(*table, warnings.warn)
+	}
+	if job.Previous != nil {
+		r.Previous = job.Previous.Relation.Schema
+	}
+	if b.File != nil {
+		if r.File, err = json.Marshal(b.File); err != nil {
+			return nil, stored, err
+		}
+	}
+	rows, err := s.Driver.(Discoverer).Read(ctx, r) // The table was discovered through it.
+	if err != nil {
+		return nil, stored, s.failure(ctx, err)
+	}
+	if l == nil {
+		r.Columns = sourceColumns(rows.Schema())
+		table.Columns = r.Columns
+		if l, err = b.layOut(); err != nil {
+			_ = rows.Close() // The other error says more.
+			return nil, stored, err
+		}
+	}
+	stored, err = s.load(ctx, job.Lease, rows, r.Columns, l.scan(), nil)
+	return l, stored, err
+}
+
+func (l *layout) scan() scan {
+	return scan{fields: l.shown, conditions: l.conditions, maxRows: l.maxRows}
+}
+
+// sourceColumns describes the columns of a source that tells them only by being read.
+func sourceColumns(schema warehouse.Schema) []SourceColumn {
+	columns := make([]SourceColumn, len(schema))
+	for i, c := range schema {
+		// Native tells apart two columns that have one heading.
+		columns[i] = SourceColumn{Name: cmp.Or(c.Label, c.Name), Native: c.Name, Type: c.Type}
+	}
+	return columns
+}
