@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,13 +54,22 @@ func (m *Models) SuggestJoins(ctx context.Context, who access.Principal, space s
 	return s.suggestions, nil
 }
 
-// usableTables lists those that a new source could name.
+// usableTables lists those that a new source could name, with their foreign keys.
 func (m *Models) usableTables(ctx context.Context, who access.Principal, space string) (tables []catalog.Table, err error) {
 	for page := (catalog.Paging{Limit: paging.MaxLimit}); ; {
 		found, err := m.cat.Tables(ctx, who, space, catalog.TableFilter{}, page)
-		tables = append(tables, slices.DeleteFunc(found.Items, func(t catalog.Table) bool { return !t.Enabled })...)
-		if page.Cursor = found.NextCursor; err != nil || page.Cursor == "" {
-			return tables, err
+		if err != nil {
+			return nil, err
+		}
+		for _, table := range slices.DeleteFunc(found.Items, func(t catalog.Table) bool { return !t.Enabled }) {
+			if table, err = m.cat.Table(ctx, who, table.Ref()); err == nil {
+				tables = append(tables, table)
+			} else if !errors.Is(err, catalog.ErrNotFound) {
+				return nil, err
+			}
+		}
+		if page.Cursor = found.NextCursor; page.Cursor == "" {
+			return tables, nil
 		}
 	}
 }

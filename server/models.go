@@ -13,12 +13,28 @@ type validationReply struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
+type sourcesBody struct {
+	Sources []model.Source `json:"sources" doc:"Those of a model or view so far."`
+}
+
+type suggestionsReply struct {
+	Suggestions []model.Suggestion `json:"suggestions"`
+}
+
 func (s *server) modelRoutes() {
 	s.sections = append(s.sections, s.Models.Sections()...)
 	modelKindRoutes[model.Model](s, "models", "model")
 	modelKindRoutes[model.Rollup](s, "rollups", "rollup")
 	modelKindRoutes[model.View](s, "views", "view")
 	modelKindRoutes[model.Derived](s, "derived", "derived")
+	route(s, post(spacePath+"/models/suggest-joins", "suggest-joins", "Suggest joins from the foreign keys to and from some sources"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			Body sourcesBody
+		}) (*reply[suggestionsReply], error) {
+			suggestions, err := s.Models.SuggestJoins(ctx, who, in.Space, in.Body.Sources)
+			return respond(suggestionsReply{suggestions}, err)
+		})
 }
 
 func modelKindRoutes[T model.Kind](s *server, collection, noun string) {

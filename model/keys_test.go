@@ -1,0 +1,29 @@
+package model
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+func TestKeysProveTotalsWithoutAQuery(t *testing.T) {
+	p := Model{
+		Sources: []Source{
+			{Table: "customers"},
+			{Table: "orders", Parent: "customers", Join: Left, Condition: "orders.ref = customers.id"},
+			{Table: "lines", Parent: "orders", Join: Left, Condition: "orders.id = lines.ref"},
+			{Table: "products", Parent: "lines", Join: Left, Condition: "products.id = lines.n AND products.n > 0"},
+		},
+		Columns: []Column{{Name: "a", Expr: "sum(lines.n)"}, {Name: "b", Expr: "count(*)"}, {Name: "c", Expr: "avg(lines.n * orders.n)"}},
+	}.plan(func(name string) (catalog.Table, error) {
+		return catalog.Table{Name: name, Key: []string{"id"},
+			Columns: warehouse.Schema{{Name: "id", Type: integerType}, {Name: "ref", Type: integerType}, {Name: "n", Type: integerType}}}, nil
+	})
+	require.Empty(t, p.faults)
+	withoutWarehouse := evaluation{plan: &p.plan}
+	require.NoError(t, withoutWarehouse.proveTotals(t.Context()))
+	require.False(t, p.keysProveOnce(1, nil), "lines can repeat an order")
+}

@@ -1,0 +1,73 @@
+package model_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/model"
+)
+
+func TestLiveSourcesAreAskedForNoMoreThanIsNeeded(t *testing.T) {
+	eachShop(t, func(t *testing.T, s shop) {
+		s.loadOrders()
+		f := s.openFeed()
+		s.save(feedTable{Name: "customers", Columns: "note string; id integer; credit integer; town string", Rows: []string{"x|7|5|Ely", "y|8|9|Rye"}})
+		joined := func(join, filters string) model.Model {
+			return s.model(`name: m, columns: [{name: id, expr: o.id}, {name: credit}], filters: [` + filters + `],
+				sources: [{alias: o, table: orders}, {alias: c, table: customers, parent: o, join: ` + join + `, condition: c.id = o.customer AND c.town = 'Ely'}]`)
+		}
+		assert.Equal(t, []string{"1|5", "3|5"}, s.made(joined("left", "3 < c.credit, c.id = 7 OR o.id = 1, o.id < 9")))
+		assert.Equal(t, catalog.Use{Columns: []string{"id", "credit", "town"}, Filters: []catalog.Filter{{Column: "credit", Op: ">", Value: "3"}, {Column: "town", Op: "=", Value: "Ely"}}}, f.asked["customers"])
+
+		assert.Equal(t, []string{"1|5", "3|5", "NULL|9"}, s.made(joined("right", "")))
+		assert.Empty(t, f.asked["customers"].Filters, "a right join keeps the rows that its condition rejects")
+
+		assert.Equal(t, []string{"2"}, s.made(s.model(`name: n, sources: [{table: customers}], columns: [{name: n, aggregate: count}]`)))
+		assert.Len(t, f.asked["customers"].Columns, 1)
+	})
+}
+
+func TestASourceStacksLiveRowsOnStoredOnes(t *testing.T) {
+	eachShop(t, func(t *testing.T, s shop) {
+		s.loadOrders()
+		s.openFeed()
+		s.save(feedTable{Name: "recent", Columns: "amount decimal(38,3); status integer; id integer", Rows: []string{"0.125|0|4", "50.000|0|1"}})
+		const stack = `name: m, sources: [{alias: o, table: orders, stack: [recent]}`
+		assert.Equal(t, []string{"1|100.000", "2|50.000", "3|20.000", "4|0.125"}, s.made(s.model(stack+`], columns: [{name: id}, {name: amount, aggregate: sum}]`)))
+		assert.Equal(t, []string{"5"}, s.made(s.model(stack+`], columns: [{name: n, aggregate: count}]`)))
+		assert.Equal(t, []string{"4"}, s.made(s.model(stack+`, {table: lines, parent: o, join: left, condition: lines.id < o.id + 8}], columns: [{name: n, expr: o.id, aggregate: count_distinct}]`)))
+		assert.Equal(t, "status is integer in recent, and string in orders: stack a view that casts it", s.refused(s.model(stack + `], columns: [{name: status}]`))["sources[0].stack[0]"])
+	})
+}
+
+func TestJoinsAreSuggestedFromForeignKeys(t *testing.T) {
+	s := openShop(t, catalogtest.New(t))
+	s.openFeed()
+	to := func(column, table string) catalog.ForeignKey {
+		return catalog.ForeignKey{Columns: []string{column}, Table: table, References: []string{"id"}}
+	}
+	s.save(feedTable{Name: "people", Columns: "id integer", Rows: []string{"1", "2"}},
+		feedTable{Name: "parcels", Columns: "id integer; from integer; recipient integer", Rows: []string{"5|1|2"}, ForeignKeys: []catalog.ForeignKey{to("from", "people"), to("recipient", "people")}},
+		feedTable{Name: "scans", Columns: "parcel integer", Rows: []string{"5"}, ForeignKeys: []catalog.ForeignKey{to("parcel", "parcels")}},
+		feedTable{Name: "secrets", Columns: "parcel integer", Private: true, ForeignKeys: []catalog.ForeignKey{to("parcel", "parcels")}})
+	m := s.model(`name: m, sources: [{alias: p, table: parcels}], columns: [{name: a, expr: people.id}, {name: b, expr: people_2.id}, {name: parcel}]`)
+	suggestions, err := s.models.SuggestJoins(t.Context(), s.Colleague, "", m.Sources)
+	require.NoError(t, err)
+	require.Equal(t, []model.Suggestion{
+		{Source: model.Source{Alias: "people", Table: "people", Parent: "p", Join: model.Left, Condition: `people.id = p."from"`}},
+		{Source: model.Source{Alias: "people_2", Table: "people", Parent: "p", Join: model.Left, Condition: "people_2.id = p.recipient"}},
+		{Source: model.Source{Alias: "scans", Table: "scans", Parent: "p", Join: model.Left, Condition: "scans.parcel = p.id"}, Many: true},
+	}, suggestions)
+
+	again, err := s.models.SuggestJoins(t.Context(), s.Colleague, "", append(m.Sources, suggestions[2].Source))
+	require.NoError(t, err)
+	assert.Equal(t, suggestions[:2], again, "a join is not offered again, from either end")
+	for _, suggestion := range suggestions {
+		m.Sources = append(m.Sources, suggestion.Source)
+	}
+	assert.Equal(t, []string{"1|2|5"}, s.made(m))
+}
