@@ -3,6 +3,7 @@ package model_test
 import (
 	"database/sql"
 	"fmt"
+	"math"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -81,9 +82,10 @@ func TestTPCHQueriesAsDerivedTables(t *testing.T) {
 			gotCells, wantCells := strings.Split(got[row], "|"), strings.Split(want[row], "|")
 			require.Len(t, gotCells, len(wantCells), name)
 			for at, cell := range wantCells {
-				if number, err := strconv.ParseFloat(cell, 64); err == nil && number != 0 {
-					found, _ := strconv.ParseFloat(gotCells[at], 64)
-					require.InEpsilon(t, number, found, 1e-12, name)
+				if number, err := strconv.ParseFloat(cell, 64); err == nil {
+					found, err := strconv.ParseFloat(gotCells[at], 64)
+					require.NoError(t, err, name)
+					require.InDelta(t, number, found, math.Abs(number)*1e-12, name)
 				} else {
 					require.Equal(t, cell, gotCells[at], name)
 				}

@@ -146,10 +146,11 @@ func (p *plan) readableSource(s plannedSource) string {
 	return "(\n  " + strings.Join(parts, "\n  UNION ALL ") + "\n) AS " + plainName(s.Alias)
 }
 
-// plainName quotes a name only if an expression would not read it as a column.
+// plainName quotes a name only if it would be taken for a word of SQL or of an expression.
 func plainName(name string) string {
+	clauses := strings.Fields("all by from full group having inner join left limit on order right select table union where with")
 	scope := []expr.Source{{Columns: warehouse.Schema{{Name: name, Type: integerType}}}}
-	if e, err := expr.Compile(name, scope); err == nil && len(e.Columns()) == 1 {
+	if e, err := expr.Compile(name, scope); err == nil && len(e.Columns()) == 1 && !slices.Contains(clauses, name) {
 		return name
 	}
 	return `"` + name + `"`

@@ -43,7 +43,7 @@ func (e evaluation) total(column string, call expr.Call) total {
 		if t.counts = "(" + value.SQL(e.target) + ") IS NOT NULL"; Aggregate(call.Name) == Sum {
 			t.counts = "(" + value.SQL(e.target) + ") <> 0"
 		}
-		if t.sources = e.positions(value.Columns()); len(t.sources) == 0 {
+		if t.sources = e.positions(value.Operands()); len(t.sources) == 0 {
 			t.sources = e.positions(value.Columns())
 		}
 	}
