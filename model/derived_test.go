@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"cmp"
 	"database/sql"
 	"fmt"
 	"math"
@@ -87,7 +88,7 @@ func TestTPCHQueriesAsDerivedTables(t *testing.T) {
 					require.NoError(t, err, name)
 					require.InDelta(t, number, found, math.Abs(number)*1e-12, name)
 				} else {
-					require.Equal(t, cell, gotCells[at], name)
+					require.Equal(t, cmp.Or(cell, "NULL"), gotCells[at], name)
 				}
 			}
 		}
