@@ -48,3 +48,31 @@ func TestImportShowsProgressAndThenErasesIt(t *testing.T) {
 	require.EqualError(t, err, "line 7: broken")
 	require.Equal(t, []string{"", "t: checked 5 rows", "t: loading 9 rows", "t: loaded 4 of 9 rows", ""}, strings.Split(terminal.String(), eraseLine))
 }
+
+func TestAnAllowedFolderIsSynced(t *testing.T) {
+	drop := &shell{t: t, dir: t.TempDir()}
+	drop.file("takings.csv", "Day;Sum\n03/04/2026;1,50\n")
+	drop.file("wages.csv", "n\n1\n")
+	s := newShell(t)
+	definitions := s.file("drop.yaml", `
+connections:
+  - name: drop
+    kind: file
+    url: `+drop.dir+`
+    spaces: [default]
+    expose:
+      - {table: takings, schedule: "0 6 * * *", file: {date_order: dmy}}
+`)
+	require.Contains(t, s.refused("apply", definitions), "--allow-folder")
+	s.flags = append(s.flags, "--allow-folder", drop.dir)
+	s.ok("apply", definitions)
+	require.Contains(t, s.run("build").err, `read "," as the decimal mark`)
+	require.Equal(t, []string{"2026-04-03,1.50"}, s.csv("SELECT day, sum FROM takings"))
+	require.Contains(t, s.refused("query", "SELECT * FROM wages"), "wages")
+
+	drop.file("takings.csv", "Day,Sum\n05/06/2026,2\n")
+	s.ok("build")
+	drop.file("takings.csv", "Day,Sum\n05/06/2026,2,3\n")
+	require.Contains(t, s.refused("build"), "takings.csv: line 2: has 3 fields")
+	require.Equal(t, []string{"2026-06-05,2.00"}, s.csv("SELECT day, sum FROM takings"))
+}
