@@ -4,19 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/tabular"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Limits on an import, which is one transaction.
@@ -84,130 +78,6 @@ func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.R
 	return file.outcome, nil
 }
 
-// upload is a file's rows, in the table's columns.
-type upload struct {
-	// places has the table's column for each of the file's.
-	places  []int
-	lines   []line
-	faults  fault.List
-	more    int
-	outcome Imported
-}
-
-type line struct {
-	number int
-	row    warehouse.Row
-	// keyDigest is empty if the table has no key, or the line has a fault there.
-	keyDigest string
-	bad       bool
-}
-
-func (u *upload) fail(number int, column string, err error) {
-	field := "line " + strconv.Itoa(number)
-	if column != "" {
-		field += ", column " + column
-	}
-	if len(u.faults) < maxFaults {
-		u.faults.Add(field, "%v", err)
-	} else {
-		u.more++
-	}
-}
-
-func (s *session) readFile(ctx context.Context, content io.Reader, opts ImportOptions) (_ *upload, err error) {
-	file, err := tabular.Spool(ctx, opts.Name, content)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	headings := s.columns.headings()
-	opts.Read.Types, opts.Read.AllText = make(map[string]warehouse.Type, len(headings)), true
-	for heading, at := range headings {
-		opts.Read.Types[heading] = s.columns[at].Type
-	}
-	table, err := file.Table(ctx, opts.Read, nil)
-	if err != nil {
-		return nil, err
-	}
-	if table.Count > maxImportRows {
-		return nil, fault.TooLarge("an import adds at most %d records, and the file has %d rows: split it", maxImportRows, table.Count)
-	}
-	u := &upload{outcome: Imported{Warnings: table.Guesses}}
-	if u.places, err = s.place(table.Schema, headings); err != nil {
-		return nil, err
-	}
-	size := 0
-	for record, err := range table.Records(ctx) {
-		if err != nil {
-			return nil, err
-		}
-		l := u.read(s, table.Schema, record)
-		if u.lines, size = append(u.lines, l), size+l.row.Size(); size > maxImportBytes {
-			return nil, fault.TooLarge("an import holds at most %d MiB of values: split the file", maxImportBytes>>20)
-		}
-	}
-	return u, nil
-}
-
-// headings finds a column by its name, or else by a label that no other has.
-func (cs columns) headings() map[string]int {
-	headings, count := map[string]int{}, map[string]int{}
-	for _, c := range cs {
-		count[naming.Name(c.Label)]++
-	}
-	for i, c := range cs {
-		if label := naming.Name(c.Label); label != "" && count[label] == 1 {
-			headings[label] = i
-		}
-	}
-	for i, c := range cs {
-		headings[c.Name] = i
-	}
-	return headings
-}
-
-func (s *session) place(file warehouse.Schema, headings map[string]int) (places []int, err error) {
-	var faults fault.List
-	for _, c := range file {
-		at, known := headings[c.Name]
-		switch {
-		case !known:
-			faults.Add("column "+c.Name, "%s has no such column, only %s", s.table.Name, strings.Join(s.table.Columns.Names(), ", "))
-			continue
-		case slices.Contains(places, at):
-			faults.Add("column "+c.Name, "is a second column for %s", s.columns[at].Name)
-		}
-		places = append(places, at)
-	}
-	for i, c := range s.columns {
-		// With a key, rows may only update records that have the other required values already.
-		if (c.key || c.required && len(s.table.Key) == 0) && !slices.Contains(places, i) {
-			faults.Add("column "+c.Name, "is required, and the file lacks it")
-		}
-	}
-	return places, faults.Err()
-}
-
-// read checks the cells that a line has.
-func (u *upload) read(s *session, file warehouse.Schema, record tabular.Record) line {
-	l, keyed := line{number: record.Line, row: make(warehouse.Row, len(s.columns))}, true
-	for i, at := range u.places {
-		c := s.columns[at]
-		v, err := record.Row[i].Convert(c.Type)
-		if bad := slices.IndexFunc(record.Faults, func(f fault.Fault) bool { return f.Field == file[i].Name }); bad >= 0 {
-			err = errors.New(record.Faults[bad].Message)
-		}
-		if l.row[at], err = v, cmp.Or(err, s.check(c, v)); err != nil {
-			u.fail(l.number, c.Name, err)
-			l.bad, keyed = true, keyed && !c.key
-		}
-	}
-	if keyed {
-		l.keyDigest = s.columns.digest(l.row)
-	}
-	return l
-}
-
 func (u *upload) request(opts ImportOptions) request {
 	if opts.IdempotencyKey == "" {
 		return request{}
@@ -252,11 +122,8 @@ func (u *upload) apply(ctx context.Context, l *ledger, opts ImportOptions) error
 			return err
 		}
 	}
-	if u.more > 0 {
-		u.faults.Add("", "and %d more faults", u.more)
-	}
-	if len(u.faults) > 0 {
-		return u.faults.Err()
+	if err := u.err(); err != nil {
+		return err
 	}
 	if len(l.appended) > 0 {
 		l.remember(l.appended[0], req)

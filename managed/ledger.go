@@ -2,7 +2,6 @@ package managed
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -34,8 +33,6 @@ type pending struct {
 func newLedger(s *session) *ledger {
 	return &ledger{session: s, changed: map[string]pending{}, holders: map[string]*entry{}, requests: map[[2]string]*entry{}}
 }
-
-func isInvalid(err error) bool { return errors.Is(err, fault.ErrInvalid) }
 
 func (l *ledger) head(ctx context.Context, id string) (*entry, error) {
 	if p, ok := l.changed[id]; ok {

@@ -25,27 +25,30 @@ func (o origin) Describe(ctx context.Context, p *catalog.Proposal) (catalog.Shap
 	if !p.Who.AdminOf(p.Space) {
 		return shape, errNotAdmin()
 	}
-	var faults fault.List
-	faults.Merge("", err)
 	var writers []writer
-	checks := []error{}
 	if p.Current != nil {
-		saved, err := o.load(ctx, p.Who, p.Current.ID)
-		if err != nil {
-			return shape, err
+		saved, loadErr := o.load(ctx, p.Who, p.Current.ID)
+		if loadErr != nil {
+			return shape, loadErr
 		}
-		if writers = saved.row.Writers; len(faults) == 0 {
-			checks = append(checks, saved.checkChange(ctx, cs))
+		if writers = saved.row.Writers; err == nil {
+			err = saved.checkChange(ctx, cs)
 		}
 	}
-	_, err = o.resolveWriters(ctx, d.Writers, writers)
-	for _, err := range append(checks, err) {
+	_, badWriters := o.resolveWriters(ctx, d.Writers, writers)
+	return shape, allFaults(badWriters, err)
+}
+
+// allFaults joins invalid errors into one. An error of another kind comes before them.
+func allFaults(errs ...error) error {
+	var faults fault.List
+	for _, err := range errs {
 		if err != nil && !errors.Is(err, fault.ErrInvalid) {
-			return shape, err
+			return err
 		}
 		faults.Merge("", err)
 	}
-	return shape, faults.Err()
+	return faults.Err()
 }
 
 func (o origin) Save(ctx context.Context, who access.Principal, table catalog.Table, body json.RawMessage) error {

@@ -52,19 +52,9 @@ type Retraction struct {
 // has it.
 func (m *Tables) Add(ctx context.Context, who access.Principal, ref catalog.Ref, a Addition) (Record, error) {
 	return m.write(ctx, who, ref, newRequest(a.IdempotencyKey, a.Values, "add", a.Group), func(ctx context.Context, l *ledger) (*entry, error) {
-		group, err := l.groupFor(ctx, a.Group)
-		if err != nil && a.Group == "" && isInvalid(err) {
-			_, badValues := l.parse(a.Values, nil)
-			var faults fault.List
-			faults.Merge("", err)
-			faults.Merge("", badValues)
-			return nil, faults.Err()
-		}
-		if err != nil {
-			return nil, err
-		}
-		row, err := l.parse(a.Values, nil)
-		if err != nil {
+		group, badGroup := l.groupFor(ctx, a.Group)
+		row, badValues := l.parse(a.Values, nil)
+		if err := allFaults(badGroup, badValues); err != nil {
 			return nil, err
 		}
 		return l.put(ctx, &entry{GroupID: group}, row)

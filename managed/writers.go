@@ -2,7 +2,6 @@ package managed
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -41,7 +40,7 @@ func (s *session) groupName(ctx context.Context, id string) (string, error) {
 		return name, nil
 	}
 	group, err := s.ext.Group(ctx, id)
-	if errors.Is(err, fault.ErrNotFound) {
+	if fault.Refused(err) {
 		group.Name, err = id, nil
 	}
 	if err == nil {
