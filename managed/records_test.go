@@ -158,13 +158,15 @@ func TestWritingNeedsAnAllowedGroup(t *testing.T) {
 func TestRecordsAreBehindTheTablesWall(t *testing.T) {
 	f, ctx := inMemory(t), t.Context()
 	id := f.add(managed.Values{"stop_id": "a"}).ID
+	// An administrator sees a restricted table, and still has to be named on it.
+	who := access.Principal{ID: "deputy", Admin: true}
 	calls := func() []error {
-		_, table := f.m.Table(ctx, operator, stops)
-		_, list := f.m.Records(ctx, operator, stops, catalog.Paging{})
-		_, record := f.m.Record(ctx, operator, stops, id)
-		_, history := f.m.History(ctx, operator, stops, id, catalog.Paging{})
-		_, edit := f.m.Edit(ctx, operator, stops, id, managed.Edit{BaseRevision: 1, Merge: true})
-		_, imported := f.m.Import(ctx, operator, stops, strings.NewReader("stop_id\nb\n"), managed.ImportOptions{})
+		_, table := f.m.Table(ctx, who, stops)
+		_, list := f.m.Records(ctx, who, stops, catalog.Paging{})
+		_, record := f.m.Record(ctx, who, stops, id)
+		_, history := f.m.History(ctx, who, stops, id, catalog.Paging{})
+		_, edit := f.m.Edit(ctx, who, stops, id, managed.Edit{BaseRevision: 1, Merge: true})
+		_, imported := f.m.Import(ctx, who, stops, strings.NewReader("stop_id\nb\n"), managed.ImportOptions{Group: "ops"})
 		return []error{table, list, record, history, edit, imported}
 	}
 	_, err := f.Restrict(ctx, f.Admin, stops, true)
@@ -172,7 +174,7 @@ func TestRecordsAreBehindTheTablesWall(t *testing.T) {
 	for i, err := range calls() {
 		require.ErrorIs(t, err, catalog.ErrForbidden, "call %d", i)
 	}
-	require.NoError(t, f.Grant(ctx, f.Admin, catalog.KindTable, stops, access.Grant{Group: "ops", Level: access.Read}))
+	require.NoError(t, f.Grant(ctx, f.Admin, catalog.KindTable, stops, access.Grant{User: who.ID, Level: access.Read}))
 	for i, err := range calls() {
 		require.NoError(t, err, "call %d", i)
 	}
