@@ -3,98 +3,10 @@ package catalog
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/store"
 )
-
-// Step is one table of a build.
-type Step struct {
-	Table Ref
-	// After lists the positions of the earlier steps whose tables it reads.
-	After []int
-	// Force builds it even if nothing has changed.
-	Force bool
-}
-
-// Plan lists what must run to bring the named tables up to date, each after what it reads. With no
-// names it covers every table of the space. Apart from the named ones, it leaves out tables that
-// are disabled or that who may not edit. Force applies to all that are named.
-func (x *Extension) Plan(ctx context.Context, who access.Principal, space string, names []string, force bool) ([]Step, error) {
-	c := x.c
-	space, err := c.enter(ctx, who, space)
-	if err != nil {
-		return nil, err
-	}
-	tables, named, err := c.planned(ctx, who, space, names)
-	if err != nil {
-		return nil, err
-	}
-	levels, err := c.tableLevels(ctx, who, tables)
-	if err != nil {
-		return nil, err
-	}
-	byID, ids := map[string]*tableRow{}, make([]string, len(tables))
-	for i := range tables {
-		byID[tables[i].ID], ids[i] = &tables[i], tables[i].ID
-	}
-	edges, err := store.Select[inputRow](ctx, c.db, "table_id IN (?) ORDER BY input_id", store.In(ids))
-	if err != nil {
-		return nil, err
-	}
-	inputs := map[string][]string{}
-	for _, edge := range edges {
-		inputs[edge.TableID] = append(inputs[edge.TableID], edge.InputID)
-	}
-
-	var steps []Step
-	// waits gives, for a table, the steps that must end before it can be read.
-	waits := map[string][]int{}
-	var visit func(id string) []int
-	visit = func(id string) []int {
-		after, seen := waits[id]
-		t := byID[id]
-		if seen || t == nil {
-			return after
-		}
-		waits[id] = nil
-		for _, input := range inputs[id] {
-			after = union(after, visit(input))
-		}
-		if t.Shape.Buildable && t.State == Active && t.Enabled && levels[id].Includes(access.Edit) {
-			steps = append(steps, Step{Ref{space, t.Name}, after, force && (len(names) == 0 || slices.Contains(named, id))})
-			after = []int{len(steps) - 1}
-		}
-		waits[id] = after
-		return after
-	}
-	for _, id := range ids {
-		visit(id)
-	}
-	return steps, nil
-}
-
-// planned returns the named tables with all that they read, and the ids of the named.
-func (c *Catalog) planned(ctx context.Context, who access.Principal, space string, names []string) (tables []tableRow, named []string, err error) {
-	if len(names) == 0 {
-		tables, err = store.Select[tableRow](ctx, c.db, "space = ? AND state <> 'deleted' ORDER BY name", space)
-		return tables, nil, err
-	}
-	for _, name := range names {
-		t, _, err := c.findActive(ctx, who, Ref{space, name}, access.Read)
-		if err == nil && t.Shape.Buildable {
-			err = c.mayBuild(ctx, who, t)
-		}
-		if err != nil {
-			return nil, nil, err
-		}
-		tables, named = append(tables, *t), append(named, t.ID)
-	}
-	upstream, err := c.upstreamOf(ctx, named...)
-	return append(upstream, tables...), named, err
-}
 
 func (c *Catalog) mayBuild(ctx context.Context, who access.Principal, t *tableRow) error {
 	_, err := c.require(ctx, who, t.resource(), access.Edit)
@@ -137,8 +49,14 @@ func (x *Extension) Build(ctx context.Context, who access.Principal, step Step) 
 	if run == nil {
 		return Run{Space: step.Table.Space, Table: step.Table.Name, State: Failed, Trigger: ByHand, Actor: who.ID, Error: err.Error()}, err
 	}
-	shown := run.public()
-	return shown, errors.Join(err, c.hideInputs(context.WithoutCancel(ctx), who, run.Space, &shown.Inputs))
+	shown, showErr := c.showRun(context.WithoutCancel(ctx), who, run)
+	if showErr != nil {
+		return Run{ID: run.ID, Space: run.Space, Table: run.TableName, State: run.State, Trigger: ByHand, Actor: who.ID, Error: showErr.Error()}, showErr
+	}
+	if shown.Error == withheld {
+		err = fault.Forbidden("the run failed, and its error is %s", withheld)
+	}
+	return shown, err
 }
 
 func (c *Catalog) build(ctx context.Context, job *Job) (Output, error) {
@@ -168,7 +86,7 @@ func (c *Catalog) claimBuild(ctx context.Context, t *tableRow, run *runRow) (*Jo
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := c.admitInputs(ctx, run.Actor, t.Space, t.Name, inputs); err != nil {
+	if err := c.admitInputs(ctx, run.Actor, t, inputs); err != nil {
 		return nil, nil, err
 	}
 	if now, volatile := r.basis(t); !run.Forced && !volatile && t.Basis.equal(now) {
@@ -179,8 +97,18 @@ func (c *Catalog) claimBuild(ctx context.Context, t *tableRow, run *runRow) (*Jo
 	return job, nil, err
 }
 
-// admitInputs checks that who can read the rows of every input of the named table.
-func (c *Catalog) admitInputs(ctx context.Context, who access.Principal, space, name string, inputs []*Source) error {
+// admitInputs checks that who may run t over its inputs, and that those have rows to give.
+func (c *Catalog) admitInputs(ctx context.Context, who access.Principal, t *tableRow, inputs []*Source) error {
+	err := c.mayReadInputs(ctx, who, t, inputs)
+	for i := 0; err == nil && i < len(inputs); i++ {
+		err = inputs[i].readable(false)
+	}
+	return err
+}
+
+// mayReadInputs needs read access to each input. Walls do not count if t has been cleared, since
+// then only t's own rows come out.
+func (c *Catalog) mayReadInputs(ctx context.Context, who access.Principal, t *tableRow, inputs []*Source) error {
 	resources := make([]resourceRow, len(inputs))
 	for i, input := range inputs {
 		resources[i] = input.row.resource()
@@ -189,15 +117,15 @@ func (c *Catalog) admitInputs(ctx context.Context, who access.Principal, space, 
 	if err != nil {
 		return err
 	}
-	w, err := c.loadWalls(ctx, who, space)
-	if err != nil {
+	if len(levels) < len(inputs) {
+		return fault.Forbidden("%s reads a table that %s cannot read", t.Name, who.ID)
+	}
+	w, err := c.loadWalls(ctx, who, t.Space)
+	if err != nil || len(w.restricted) == 0 || w.pass(t.ID, t.Name, provenanceOf(t.ID, t.Revision, inputs)) == nil {
 		return err
 	}
 	for _, input := range inputs {
-		if levels[input.row.ID] == access.None {
-			return fault.Forbidden("%s reads a table that %s cannot read", name, who.ID)
-		}
-		if err := input.admit(w, false); err != nil {
+		if err := w.pass(input.row.ID, input.row.Name, input.provenance()); err != nil {
 			return err
 		}
 	}

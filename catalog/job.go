@@ -185,6 +185,7 @@ func (j *Job) fail(caller context.Context, cause error) (*runRow, error) {
 	defer cancel()
 	ended := *j.run
 	ended.State, ended.Error, ended.Warnings, ended.EndedAt = state, cause.Error(), j.warnings, c.now()
+	ended.Provenance = j.provenance(j.run.Revision)
 	err := c.lock(ctx, j.space, func(ctx context.Context) error {
 		run, err := c.runByID(ctx, j.run.ID)
 		switch {
@@ -196,7 +197,7 @@ func (j *Job) fail(caller context.Context, cause error) (*runRow, error) {
 			ended = *run
 			return nil
 		}
-		run.Warnings, run.Provenance = j.warnings, j.provenance(j.run.Revision)
+		run.Warnings, run.Provenance = ended.Warnings, ended.Provenance
 		if err := c.db.Save(ctx, run); err != nil {
 			return err
 		}

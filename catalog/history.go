@@ -1,0 +1,136 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/paging"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// findRun returns a run of a table on which who has the level needed.
+func (c *Catalog) findRun(ctx context.Context, who access.Principal, space, id string, need access.Level) (*runRow, error) {
+	space, err := c.enter(ctx, who, space)
+	if err != nil {
+		return nil, err
+	}
+	run, err := c.runByID(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	t, err := c.tableByID(ctx, run.TableID)
+	if err == nil && (t.Space != space || t.State == Hidden) {
+		err = ErrNotFound
+	}
+	if err == nil {
+		_, err = c.require(ctx, who, t.resource(), need)
+	}
+	if errors.Is(err, ErrNotFound) {
+		err = noResource("run", id)
+	}
+	return run, err
+}
+
+// GetRun returns a run as it now stands. Poll it to watch one.
+func (c *Catalog) GetRun(ctx context.Context, who access.Principal, space, id string) (Run, error) {
+	run, err := c.findRun(ctx, who, space, id, access.Read)
+	if err != nil {
+		return Run{}, err
+	}
+	return c.showRun(ctx, who, run)
+}
+
+// CancelRun stops a run that is pending or running, in any process. It takes edit access.
+func (c *Catalog) CancelRun(ctx context.Context, who access.Principal, space, id string) (shown Run, err error) {
+	err = c.lock(ctx, space, func(ctx context.Context) error {
+		run, err := c.findRun(ctx, who, space, id, access.Edit)
+		if err != nil {
+			return err
+		}
+		if run.State.Ended() {
+			return fault.Conflict("the run has already ended: it %s", run.State)
+		}
+		cause := errors.New("cancelled by " + who.ID)
+		if err := c.stopRun(ctx, run, cause); err != nil {
+			return err
+		}
+		run.State, run.Error, run.EndedAt = Canceled, cause.Error(), c.now()
+		shown, err = c.showRun(ctx, who, run)
+		return err
+	})
+	return shown, err
+}
+
+// Runs lists the runs of a table, newest first, or with no name those of every table in the space
+// that the caller can see.
+func (c *Catalog) Runs(ctx context.Context, who access.Principal, ref Ref, page Paging) (Page[Run], error) {
+	space, err := c.enter(ctx, who, ref.Space)
+	if err != nil {
+		return Page[Run]{}, err
+	}
+	window, err := paging.Open(page, newest)
+	if err != nil {
+		return Page[Run]{}, err
+	}
+	scope := bun.SafeQuery("space = ? AND EXISTS (SELECT 1 FROM vintage_tables AS x WHERE x.id = t.table_id AND x.state IN ('active', 'trashed', 'arriving') AND ?)",
+		space, granted(who, space, "x", access.Read))
+	if ref.Name != "" {
+		t, _, err := c.find(ctx, who, ref, access.Read)
+		if err != nil {
+			return Page[Run]{}, err
+		}
+		scope = bun.SafeQuery("table_id = ?", t.ID)
+	}
+	rows, err := store.Select[runRow](ctx, c.db, "? AND id < ? ORDER BY id DESC LIMIT ?", scope, window.After, window.Fetch())
+	if err != nil {
+		return Page[Run]{}, err
+	}
+	runs, err := c.showRuns(ctx, who, space, rows)
+	return paging.Fill(window, runs, func(r *Run) string { return r.ID }, func(r *Run) Run { return *r }), err
+}
+
+func (c *Catalog) showRun(ctx context.Context, who access.Principal, run *runRow) (Run, error) {
+	runs, err := c.showRuns(ctx, who, run.Space, []runRow{*run})
+	if err != nil {
+		return Run{}, err
+	}
+	return runs[0], nil
+}
+
+const withheld = "withheld, since it may quote rows that you cannot read"
+
+// showRuns leaves out what who may not see. An error or warning can quote the rows of any input, so
+// reading it takes what reading those would.
+func (c *Catalog) showRuns(ctx context.Context, who access.Principal, space string, rows []runRow) ([]Run, error) {
+	runs, lists := make([]Run, len(rows)), make([]*[]Input, len(rows))
+	guarded := false
+	for i := range rows {
+		runs[i] = rows[i].public()
+		lists[i], guarded = &runs[i].Inputs, guarded || rows[i].Provenance != nil
+	}
+	if err := c.hideInputs(ctx, who, space, lists...); err != nil || !guarded {
+		return runs, err
+	}
+	w, err := c.loadWalls(ctx, who, space)
+	if err != nil {
+		return nil, err
+	}
+	w.clearances = nil // What was cleared is the result, and not what went wrong on the way to it.
+	for i, row := range rows {
+		if row.Provenance == nil || row.Actor.ID == who.ID && w.pass(row.TableID, "", row.Provenance) == nil {
+			continue
+		}
+		if len(runs[i].Inputs) < len(row.Inputs) || w.pass(row.TableID, "", row.Provenance) != nil {
+			if row.Error != "" {
+				runs[i].Error = withheld
+			}
+			runs[i].Warnings = slices.Repeat([]string{withheld}, len(row.Warnings))
+		}
+	}
+	return runs, nil
+}

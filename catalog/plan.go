@@ -1,0 +1,123 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// Step is one table of a build.
+type Step struct {
+	Table Ref
+	// After lists the positions of the earlier steps whose tables it reads.
+	After []int
+	// Force builds it even if nothing has changed.
+	Force bool
+}
+
+// Plan lists what must run to bring the named tables up to date, each after what it reads. With no
+// names it covers every table of the space. Apart from the named ones, it leaves as they are the
+// tables that are disabled, or that who may not build. Force applies to all that are named.
+func (x *Extension) Plan(ctx context.Context, who access.Principal, space string, names []string, force bool) ([]Step, error) {
+	c := x.c
+	space, err := c.enter(ctx, who, space)
+	if err != nil {
+		return nil, err
+	}
+	tables, named, err := c.planned(ctx, who, space, names)
+	if err != nil {
+		return nil, err
+	}
+	buildable, err := c.buildable(ctx, who, tables, named)
+	if err != nil {
+		return nil, err
+	}
+	byID, ids := map[string]*tableRow{}, make([]string, len(tables))
+	for i := range tables {
+		byID[tables[i].ID], ids[i] = &tables[i], tables[i].ID
+	}
+	edges, err := store.Select[inputRow](ctx, c.db, "table_id IN (?) ORDER BY input_id", store.In(ids))
+	if err != nil {
+		return nil, err
+	}
+	inputs := map[string][]string{}
+	for _, edge := range edges {
+		inputs[edge.TableID] = append(inputs[edge.TableID], edge.InputID)
+	}
+
+	var steps []Step
+	// waits gives, for a table, the steps that must end before it can be read.
+	waits := map[string][]int{}
+	var visit func(id string) []int
+	visit = func(id string) []int {
+		after, seen := waits[id]
+		t := byID[id]
+		if seen || t == nil {
+			return after
+		}
+		waits[id] = nil
+		for _, input := range inputs[id] {
+			after = union(after, visit(input))
+		}
+		if buildable[id] {
+			steps = append(steps, Step{Ref{space, t.Name}, after, force && (len(names) == 0 || slices.Contains(named, id))})
+			after = []int{len(steps) - 1}
+		}
+		waits[id] = after
+		return after
+	}
+	for _, id := range ids {
+		visit(id)
+	}
+	return steps, nil
+}
+
+// planned returns the named tables with all that they read, and the ids of the named.
+func (c *Catalog) planned(ctx context.Context, who access.Principal, space string, names []string) (tables []tableRow, named []string, err error) {
+	if len(names) == 0 {
+		tables, err = store.Select[tableRow](ctx, c.db, "space = ? AND state <> 'deleted' ORDER BY name", space)
+		return tables, nil, err
+	}
+	for _, name := range names {
+		t, _, err := c.findActive(ctx, who, Ref{space, name}, access.Read)
+		if err == nil && t.Shape.Buildable {
+			err = c.mayBuild(ctx, who, t)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		tables, named = append(tables, *t), append(named, t.ID)
+	}
+	upstream, err := c.upstreamOf(ctx, named...)
+	return append(upstream, tables...), named, err
+}
+
+// buildable picks the tables that get a step. One that is merely upstream of the named is passed
+// over if who cannot read its inputs.
+func (c *Catalog) buildable(ctx context.Context, who access.Principal, tables []tableRow, named []string) (map[string]bool, error) {
+	levels, err := c.tableLevels(ctx, who, tables)
+	if err != nil {
+		return nil, err
+	}
+	picked, r := map[string]bool{}, c.newResolver()
+	for i := range tables {
+		t := &tables[i]
+		picked[t.ID] = t.Shape.Buildable && t.State == Active && t.Enabled && levels[t.ID].Includes(access.Edit)
+		if !picked[t.ID] || len(named) == 0 || slices.Contains(named, t.ID) {
+			continue
+		}
+		inputs, err := r.inputs(ctx, t)
+		if err == nil {
+			err = c.mayReadInputs(ctx, who, t, inputs)
+		}
+		if err != nil && !fault.Refused(err) {
+			return nil, err
+		}
+		picked[t.ID] = !errors.Is(err, ErrForbidden)
+	}
+	return picked, nil
+}
