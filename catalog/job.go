@@ -9,11 +9,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
-
-const maxWarnings = 100
 
 // Job is a run, as the code that makes its rows sees it. Its lease's Sources are the definition's
 // inputs, bound at the versions that the run holds.
@@ -28,22 +25,14 @@ type Job struct {
 	Started time.Time
 	// Limit is above zero in a preview, which is never committed and needs only that many rows.
 	Limit int
+	// Partial is set by a builder that cuts a preview short itself.
+	Partial bool
 
 	run      *runRow
 	term     int64
 	basis    *basis
 	resolved []*Source
 	force    bool
-	warnings []string
-}
-
-// Warn adds a line to the run's warnings.
-func (j *Job) Warn(format string, args ...any) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if len(j.warnings) < maxWarnings {
-		j.warnings = append(j.warnings, naming.Storable(fmt.Sprintf(format, args...)))
-	}
 }
 
 // Output is the rows that a job made, in one table written under its lease.

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"sync"
@@ -55,8 +56,9 @@ type Lease struct {
 	// progress counts the rows loaded so far.
 	progress atomic.Int64
 
-	mu      sync.Mutex
-	written []string
+	mu       sync.Mutex
+	written  []string
+	warnings []string
 	// ended is set once the lease's row is known to be gone.
 	ended, closed bool
 }
@@ -167,6 +169,16 @@ func (l *Lease) Close() {
 	}
 	if err != nil {
 		c.cfg.Logger.WarnContext(ctx, "a lease was not cleaned up; recovery will do it", "lease", l.id, "error", err)
+	}
+}
+
+// Warn adds a line to the warnings of the run or preview that has the lease. A plain read has none.
+func (l *Lease) Warn(format string, args ...any) {
+	const most = 100
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.warnings) < most {
+		l.warnings = append(l.warnings, naming.Storable(fmt.Sprintf(format, args...)))
 	}
 }
 

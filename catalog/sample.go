@@ -28,6 +28,7 @@ type preview struct {
 	Columns    warehouse.Schema `json:"columns"`
 	Order      []Sort           `json:"order,omitempty"`
 	Limit      int              `json:"limit"`
+	Partial    bool             `json:"partial,omitempty"`
 	Warnings   []string         `json:"warnings,omitempty"`
 	Provenance provenance       `json:"provenance"`
 }
@@ -117,7 +118,7 @@ func (c *Catalog) sample(ctx context.Context, who access.Principal, space string
 	if err != nil {
 		return Sample{}, err
 	}
-	p := &preview{Table: stored.Tables[0].Table, Columns: stored.Schema, Order: order, Limit: window.Limit, Warnings: job.warnings, Provenance: own.provenance()}
+	p := &preview{Table: stored.Tables[0].Table, Columns: stored.Schema, Order: order, Limit: window.Limit, Partial: job.Partial, Warnings: job.warnings, Provenance: own.provenance()}
 	sample, err := c.readPreview(job.ctx, p)
 	if err != nil {
 		return Sample{}, err
@@ -149,7 +150,7 @@ func (c *Catalog) claimSample(ctx context.Context, who access.Principal, space s
 		if err := c.admitInputs(ctx, who, t, own.Inputs); err != nil {
 			return err
 		}
-		job = &Job{Who: who, Table: own.Table, Definition: p.Definition, Started: c.now().Time(), Limit: limit, resolved: r.all, warnings: slices.Clone(shape.Warnings)}
+		job = &Job{Who: who, Table: own.Table, Definition: p.Definition, Started: c.now().Time(), Limit: limit, resolved: r.all}
 		if shape.Unbound {
 			job.resolved = nil
 		}
@@ -157,7 +158,7 @@ func (c *Catalog) claimSample(ctx context.Context, who access.Principal, space s
 			job.resolved = append(job.resolved, own)
 		}
 		if job.Lease, err = c.newLease(ctx, p.Space, "", r.all); err == nil {
-			job.Sources = own.Inputs
+			job.Sources, job.warnings = own.Inputs, slices.Clone(shape.Warnings)
 		}
 		return err
 	})
@@ -167,7 +168,7 @@ func (c *Catalog) claimSample(ctx context.Context, who access.Principal, space s
 func (c *Catalog) readPreview(ctx context.Context, p *preview) (Sample, error) {
 	relation := warehouse.Relation{Schema: p.Columns, Tables: []warehouse.Name{storageName(p.Table)}}
 	rows, err := c.wh.QueryAll(ctx, c.pageQuery(relation, p.Order, 0, p.Limit+1))
-	return Sample{p.Columns, rows[:min(len(rows), p.Limit)], len(rows) > p.Limit, p.Warnings}, err
+	return Sample{p.Columns, rows[:min(len(rows), p.Limit)], p.Partial || len(rows) > p.Limit, p.Warnings}, err
 }
 
 // PreviewDraft is [Catalog.Sample] for a draft, which keeps the rows until it changes or goes.
