@@ -100,7 +100,7 @@ var units = []unit{
 }
 
 // otherParts can be read from a time, but are not spans.
-var otherParts = []unit{{name: "isoyear", part: "toISOYear"}, {name: "isodow", part: "toDayOfWeek"}, {name: "doy", part: "toDayOfYear"}}
+var otherParts = []unit{{name: "isoyear", part: "toISOYear"}, {name: "isodow", part: "toDayOfWeek"}, {name: "doy"}}
 
 func (u unit) underADay() bool { return 0 < u.micros && u.micros < microsPerDay }
 

@@ -5,5 +5,8 @@
 // division by zero is NULL. A cast that would lose a digit is an error: round first. Text is
 // counted in characters, and times are in UTC. docs/expressions.md is the reference.
 //
+// Each operation is checked in one place, which also holds its SQL for every dialect and the ways in
+// which it can fail.
+//
 // A fault in an expression is an [*Error] that says where it is.
 package expr

@@ -46,6 +46,7 @@ func Compile(text string, sources []Source) (*Expr, error) {
 
 // finish refuses an expression whose SQL would be too large for any one engine.
 func finish(root *node, text string) (*Expr, error) {
+	root.count() // Sizes are recorded now, so that nothing writes to the tree once it is shared.
 	for _, dialect := range []warehouse.Dialect{warehouse.DuckDB, warehouse.ClickHouse} {
 		w := &writer{Target: Target{Dialect: dialect}, text: text, bounded: true}
 		if w.checked(root); w.oversized != nil {

@@ -121,6 +121,8 @@ func TestAggregates(t *testing.T) {
 			{"sum(CASE WHEN i < 0 THEN i + 1 END)", "-9223372036854775806"},
 			{"count(CASE WHEN year(day) > 2000 THEN NULL ELSE d END)", "2"},
 			{"sum(CASE WHEN year(day) > 2000 THEN 0 ELSE length(s) END)", "2"},
+			{"count(DISTINCT CASE WHEN year(day) > 2000 THEN NULL ELSE d END)", "2"},
+			{"sum(CASE WHEN d > 9 THEN i ELSE 0 END)", "0"},
 			{"sum(d)", "0.70"},
 			{"sum(wide)", overflow},
 			{"CASE WHEN count(*) < 2 THEN sum(wide) ELSE 0 END", overflow},

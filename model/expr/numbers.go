@@ -131,9 +131,9 @@ func checkSign(n *node) error {
 	return err
 }
 
-// power goes round ClickHouse's pow, which is wrong for a huge exponent and for the least bases.
+// power goes round ClickHouse's pow, which is wrong far outside the range of floats, and for the least bases.
 var power = template{"pow($1, $2)", "multiIf(" +
-	"abs($2) > 1e16 AND abs($2 * log(abs($1))) > 800, exp($2 * log(abs($1))), " +
+	"isFinite(log(abs($1))) AND abs($2 * log(abs($1))) > 800, exp($2 * log(abs($1))) * pow(sign($1), $2), " +
 	"abs($1) < 1e-300, pow($1 * exp2(64), $2) * exp2(-64 * $2), pow($1, $2))"}
 
 // checkRound is round, trunc, floor and ceil. A decimal keeps only the digits asked for.

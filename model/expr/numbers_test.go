@@ -114,6 +114,8 @@ func TestMathematics(t *testing.T) {
 		{"power({-2.5}, {9e18})", "Infinity"},
 		{"round(power({5e-324}, {-0.01}), 6)", "1710.260059"},
 		{"power({0}, {-1}) = power({0}, {0}) * " + infinity, "true"},
+		{"power({9e16}, {9e15})", "Infinity"},
+		{"power({-10}, {999})", "-Infinity"},
 		{"power({-1}, {0.5})", "NaN"},
 	})
 }

@@ -44,6 +44,10 @@ var part = function{"with one date or timestamp", 1, 1, false, func(n *node) err
 func checkPart(n *node) error {
 	u, err := wantUnit(n, slices.Concat(units, otherParts), 1)
 	n.typ, n.sql = integerType, template{"date_part('" + u.name + "', $2)", "toInt64(" + u.part + "($2))"}
+	if u.name == "doy" {
+		// ClickHouse's toDayOfYear is one short on its last day.
+		n.sql.click = "(toInt64(toDate32($2)) - toInt64(makeDate32(toYear($2), 1, 1)) + 1)"
+	}
 	return err
 }
 

@@ -23,6 +23,7 @@ func TestCalendar(t *testing.T) {
 		{"concat_ws(' ', hour(" + early + "), minute(" + early + "), second(" + early + "), hour(" + sunday + "))", "23 59 59 0"},
 		{"concat_ws(' ', week(" + sunday + "), extract(isoyear FROM " + sunday + "), date_part('isodow', " + sunday + "), date_part('doy', " + sunday + "))", "53 2020 7 3"},
 		{"year({DATE '2299-12-31'}) || week({DATE '2299-12-31'}) || week({DATE '1900-01-01'})", "2299521"},
+		{"date_part('doy', {DATE '2299-12-31'})", "365"},
 		{"date_trunc('week', " + sunday + ")", "2020-12-28"},
 		{"date_trunc('month', " + sunday + ")", "2021-01-01"},
 		{"date_trunc('hour', " + sunday + ")", "2021-01-03T00:00:00Z"},

@@ -86,7 +86,7 @@ func (w *writer) raise(c code) string {
 // lose the rows on which its condition is NULL.
 func (w *writer) aggregated(n *node, c code) string {
 	if w.Dialect == warehouse.ClickHouse && n.op != "" {
-		return "materialize(" + w.raise(c) + ")"
+		return "identity(" + w.raise(c) + ")"
 	}
 	return w.raise(c)
 }
