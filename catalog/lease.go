@@ -206,6 +206,9 @@ type countingReader struct {
 	count *atomic.Int64
 }
 
+// Unwrap lets the warehouse find a faster way to the same rows.
+func (r countingReader) Unwrap() warehouse.Reader { return r.Reader }
+
 func (r countingReader) Next(ctx context.Context) (warehouse.Batch, error) {
 	batch, err := r.Reader.Next(ctx)
 	r.count.Add(int64(len(batch)))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"path"
 	"reflect"
 	"strings"
@@ -37,6 +38,9 @@ type Config struct {
 	// Authenticate is a host's own sign-in. The zero principal, or [catalog.ErrNotFound], answers 401.
 	Authenticate func(*http.Request) (access.Principal, error)
 
+	// BaseURL is where the public reaches this server, for permanent addresses. Empty takes each
+	// request's host.
+	BaseURL string
 	// Logger gets the failures that a reply does not explain. Nil discards them.
 	Logger *slog.Logger
 }
@@ -53,6 +57,10 @@ func New(cfg Config) (http.Handler, error) {
 	if cfg.Catalog == nil || cfg.Accounts == nil && cfg.Authenticate == nil {
 		return nil, fault.Invalid("", "a server needs a catalog, and accounts or a way to authenticate")
 	}
+	if address, err := url.Parse(cfg.BaseURL); cfg.BaseURL != "" && (err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https") {
+		return nil, fault.Invalid("base_url", "must be a URL such as https://data.example.org")
+	}
+	cfg.BaseURL = strings.TrimSuffix(cfg.BaseURL, "/")
 	if cfg.Logger == nil {
 		cfg.Logger = slog.New(slog.DiscardHandler)
 	}

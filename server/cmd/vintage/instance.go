@@ -33,7 +33,7 @@ type instance struct {
 }
 
 func openInstance(ctx context.Context, s settings, logger *slog.Logger) (*instance, error) {
-	in := &instance{Config: server.Config{Logger: logger}}
+	in := &instance{Config: server.Config{Logger: logger, BaseURL: s.BaseURL}}
 	if err := in.open(ctx, s); err != nil {
 		return nil, errors.Join(err, in.close())
 	}

@@ -30,6 +30,7 @@ type settings struct {
 	Space     string        `default:"default" help:"The space to work in."`
 	Server    string        `placeholder:"URL" help:"Call a running server, instead of opening the data folder."`
 	Token     string        `help:"The token for --server."`
+	BaseURL   string        `name:"base-url" placeholder:"URL" help:"Where the public reaches this server, for the addresses of published releases."`
 	LeaseTime time.Duration `default:"15s" help:"How long a silent process keeps its runs."`
 	connectionSettings
 }
