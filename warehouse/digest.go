@@ -1,0 +1,107 @@
+package warehouse
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+)
+
+// Digest returns "sha256:HEX" for the schema and rows of r, and closes it. The digest depends on
+// neither the order of the rows nor the engine. docs/digests.md defines it, and it never changes.
+//
+// Memory is bounded: past a million rows it keeps 32 bytes for each in a temporary file.
+func Digest(ctx context.Context, r Reader) (digest string, err error) {
+	r = Digesting(r, func(sum string, _ int64) error {
+		digest = sum
+		return nil
+	})
+	for _, err := range All(ctx, r) {
+		if err != nil {
+			return "", err
+		}
+	}
+	return digest, nil
+}
+
+// Digesting passes on the rows of r, and after the last calls end with their [Digest] and count.
+// An error from end takes the place of io.EOF, so that whoever reads the rows fails too.
+func Digesting(r Reader, end func(digest string, rows int64) error) Reader {
+	return &digestReader{Reader: r, end: end, hashes: hashSorter{limit: hashesInMemory}}
+}
+
+type digestReader struct {
+	Reader
+	end    func(string, int64) error
+	hashes hashSorter
+	rows   int64
+	text   []byte
+	err    error
+}
+
+func (r *digestReader) Next(ctx context.Context) (Batch, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	var batch Batch
+	if batch, r.err = r.Reader.Next(ctx); errors.Is(r.err, io.EOF) {
+		if err := r.finish(ctx); err != nil {
+			r.err = err
+		}
+	}
+	for i := 0; r.err == nil && i < len(batch); i++ {
+		r.rows++
+		r.text = appendDigestRow(r.text[:0], batch[i])
+		r.err = r.hashes.add(sha256.Sum256(r.text))
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return batch, nil
+}
+
+func (r *digestReader) finish(ctx context.Context) error {
+	text := []byte("vintage digest 1\n")
+	for _, c := range r.Schema() {
+		text = fmt.Appendf(text, "%s %s\n", c.Name, c.Type)
+	}
+	sum := sha256.New()
+	sum.Write(append(text, '\n'))
+	err := r.hashes.sorted(ctx, func(h *rowHash) {
+		text = append(hex.AppendEncode(text[:0], h[:]), '\n')
+		sum.Write(text)
+	})
+	if err != nil {
+		return err
+	}
+	return r.end("sha256:"+hex.EncodeToString(sum.Sum(nil)), r.rows)
+}
+
+func (r *digestReader) Close() error {
+	return errors.Join(r.Reader.Close(), r.hashes.close())
+}
+
+// appendDigestRow gives each value its length, so that no two rows are written alike.
+func appendDigestRow(out []byte, row Row) []byte {
+	for _, v := range row {
+		var text string
+		switch {
+		case v.IsNull():
+			out = append(out, '-')
+			continue
+		case v.kind != Float:
+			text = v.String()
+		case math.IsNaN(v.Float()):
+			text = "NaN"
+		default:
+			// Languages print floats differently, but agree on their bits.
+			text = fmt.Sprintf("%016x", math.Float64bits(v.Float()))
+		}
+		out = append(append(strconv.AppendInt(out, int64(len(text)), 10), ':'), text...)
+	}
+	return out
+}
