@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 	"time"
 
@@ -16,8 +15,6 @@ import (
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 )
-
-const maxMembers = 1000
 
 // Definition says what a dataset is.
 type Definition struct {
@@ -31,10 +28,11 @@ type Definition struct {
 
 // Dataset is a named set of tables.
 type Dataset struct {
-	Space   string   `json:"space"`
-	Name    string   `json:"name"`
-	Owner   string   `json:"owner"`
-	Members []string `json:"members"`
+	Space string `json:"space"`
+	Name  string `json:"name"`
+	Owner string `json:"owner"`
+	// Members are left out of lists.
+	Members []Member `json:"members,omitempty"`
 	Metadata
 	// Latest is the number of the newest release, and 0 before the first.
 	Latest    int          `json:"latest"`
@@ -43,175 +41,181 @@ type Dataset struct {
 	UpdatedAt time.Time    `json:"updated_at"`
 }
 
-type member struct {
-	ID   string `json:"id"`
-	Name string `json:"name"`
-}
-
 type datasetRow struct {
 	bun.BaseModel `bun:"vintage_datasets"`
 	ID            string `bun:",pk"`
 	Space         string
 	Metadata      Metadata
-	Members       []member
-	Latest        int
-	CreatedAt     store.Instant
-	UpdatedAt     store.Instant
+	// Members are the ids of tables.
+	Members   []string
+	Latest    int
+	CreatedAt store.Instant
+	UpdatedAt store.Instant
+
+	resource catalog.Resource
 }
 
-func (d *datasetRow) public(resource catalog.Resource) Dataset {
-	names := make([]string, len(d.Members))
-	for i, m := range d.Members {
-		names[i] = m.Name
+func (d *datasetRow) public() Dataset {
+	return Dataset{
+		Space: d.Space, Name: d.resource.Name, Owner: d.resource.Owner, Metadata: d.Metadata, Latest: d.Latest,
+		Access: d.resource.Access, CreatedAt: d.CreatedAt.Time(), UpdatedAt: d.UpdatedAt.Time(),
 	}
-	return Dataset{d.Space, resource.Name, resource.Owner, names, d.Metadata, d.Latest, resource.Access, d.CreatedAt.Time(), d.UpdatedAt.Time()}
 }
 
-func (d *datasetRow) memberIDs() []string {
-	ids := make([]string, len(d.Members))
-	for i, m := range d.Members {
-		ids[i] = m.ID
-	}
-	return ids
-}
-
-func (r *Releases) find(ctx context.Context, who access.Principal, ref catalog.Ref, need access.Level) (*datasetRow, catalog.Resource, error) {
+func (r *Releases) find(ctx context.Context, who access.Principal, ref catalog.Ref, need access.Level) (*datasetRow, error) {
 	resource, err := r.ext.Resource(ctx, who, KindDataset, ref, need)
 	if err != nil {
-		return nil, resource, err
+		return nil, err
 	}
-	row, err := store.Find[datasetRow](ctx, r.db, "id = ?", resource.ID)
-	if err == nil && row == nil {
-		err = fault.NotFound("the dataset %s has been deleted", resource.Name)
+	d, err := store.Find[datasetRow](ctx, r.db, "id = ?", resource.ID)
+	if err != nil {
+		return nil, err
 	}
-	return row, resource, err
+	if d == nil {
+		return nil, fault.NotFound("the dataset %s has been deleted", resource.Name)
+	}
+	d.resource = resource
+	return d, nil
+}
+
+func (r *Releases) showDataset(ctx context.Context, who access.Principal, d *datasetRow) (Dataset, error) {
+	dataset := d.public()
+	standings, err := r.ext.Inspect(ctx, who, d.Space, d.Members)
+	for _, s := range standings {
+		dataset.Members = append(dataset.Members, memberOf(s))
+	}
+	return dataset, err
 }
 
 // Dataset returns one dataset.
 func (r *Releases) Dataset(ctx context.Context, who access.Principal, ref catalog.Ref) (Dataset, error) {
-	row, resource, err := r.find(ctx, who, ref, access.Read)
+	d, err := r.find(ctx, who, ref, access.Read)
 	if err != nil {
 		return Dataset{}, err
 	}
-	return row.public(resource), nil
+	return r.showDataset(ctx, who, d)
 }
 
+// Scope narrows a list of datasets. The zero Scope keeps all.
+type Scope string
+
+// The scopes.
+const (
+	Mine   Scope = "mine"
+	Shared Scope = "shared" // owned by someone else
+)
+
 // Datasets lists by name those of a space that the caller can see.
-func (r *Releases) Datasets(ctx context.Context, who access.Principal, space string, page catalog.Paging) (catalog.Page[Dataset], error) {
-	resources, err := r.ext.Resources(ctx, who, KindDataset, space, nil, page)
+func (r *Releases) Datasets(ctx context.Context, who access.Principal, space string, scope Scope, page catalog.Paging) (catalog.Page[Dataset], error) {
+	var mine *bool
+	if scope == Mine || scope == Shared {
+		mine = new(scope == Mine)
+	} else if scope != "" {
+		return catalog.Page[Dataset]{}, fault.Invalid("scope", "must be mine or shared")
+	}
+	resources, err := r.ext.Resources(ctx, who, KindDataset, space, mine, page)
 	if err != nil {
 		return catalog.Page[Dataset]{}, err
 	}
 	datasets := catalog.Page[Dataset]{Items: []Dataset{}, NextCursor: resources.NextCursor}
 	for _, resource := range resources.Items {
-		row, err := store.Find[datasetRow](ctx, r.db, "id = ?", resource.ID)
+		d, err := store.Find[datasetRow](ctx, r.db, "id = ?", resource.ID)
 		if err != nil {
 			return catalog.Page[Dataset]{}, err
 		}
-		if row != nil {
-			datasets.Items = append(datasets.Items, row.public(resource))
+		if d != nil {
+			d.resource = resource
+			datasets.Items = append(datasets.Items, d.public())
 		}
 	}
 	return datasets, nil
 }
 
-// SaveDataset creates a dataset, or replaces its members and metadata.
+// SaveDataset creates a dataset, or with edit access replaces its members and metadata.
 func (r *Releases) SaveDataset(ctx context.Context, who access.Principal, space string, def Definition) (saved Dataset, change catalog.Change, err error) {
 	err = r.ext.Update(ctx, space, func(ctx context.Context) error {
 		if space, err = r.ext.Enter(ctx, who, space); err != nil {
 			return err
 		}
-		ref := catalog.Ref{Space: space, Name: def.Name}
-		row, resource, err := r.find(ctx, who, ref, access.Read)
+		d, err := r.find(ctx, who, catalog.Ref{Space: space, Name: def.Name}, access.Read)
 		if errors.Is(err, catalog.ErrNotFound) {
-			row, err = &datasetRow{Space: space, CreatedAt: store.At(r.ext.Now())}, nil
+			d, err = &datasetRow{Space: space, CreatedAt: store.At(r.ext.Now())}, nil
 		}
 		if err != nil {
 			return err
 		}
-		before := *row
-		if err := r.fill(ctx, who, row, def); err != nil {
+		if change, err = r.save(ctx, who, d, def); err != nil {
 			return err
 		}
-		row.UpdatedAt = store.At(r.ext.Now())
-		switch {
-		case row.ID == "":
-			if resource, err = r.ext.AddResource(ctx, who, KindDataset, ref, def.Private); err != nil {
-				return err
-			}
-			row.ID, change = resource.ID, catalog.Created
-			err = r.db.Insert(ctx, row)
-		case slices.Equal(before.Members, row.Members) && reflect.DeepEqual(before.Metadata, row.Metadata):
-			saved, change = before.public(resource), catalog.Unchanged
-			return nil
-		default:
-			if _, err := r.ext.Resource(ctx, who, KindDataset, ref, access.Edit); err != nil {
-				return err
-			}
-			change, err = catalog.Updated, r.db.Save(ctx, row)
-		}
-		if err != nil {
-			return err
-		}
-		saved = row.public(resource)
-		return r.ext.Audit(ctx, who, space, "dataset.save", resource.Name, string(change))
+		saved, err = r.showDataset(ctx, who, d)
+		return err
 	})
 	return saved, change, err
 }
 
-// fill checks a definition, and copies it into the row.
-func (r *Releases) fill(ctx context.Context, who access.Principal, row *datasetRow, def Definition) error {
+// save makes d, which is new if it has no id, as def says. It needs the space's lock.
+func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow, def Definition) (change catalog.Change, err error) {
 	var faults fault.List
 	name, err := naming.Declared("name", def.Name)
 	faults.Merge("", err)
-	def.check(&faults)
-	if len(def.Members) > maxMembers {
-		return fault.TooLarge("a dataset has at most %d members", maxMembers)
+	metadata := def.settle(&faults)
+	metadata.Label = cmp.Or(def.Label, naming.Label(def.Name, name))
+	members, err := r.resolveMembers(ctx, who, d, def.Members, &faults)
+	if err := cmp.Or(err, faults.Err()); err != nil {
+		return "", err
 	}
-	var members []member
-	for i, text := range def.Members {
-		named := func(m member) bool { return m.Name == naming.Name(text) }
-		m := member{}
-		if at := slices.IndexFunc(row.Members, named); at >= 0 {
-			m = row.Members[at]
-		} else if m, err = r.admit(ctx, who, catalog.Ref{Space: row.Space, Name: text}); fault.Refused(err) {
-			faults.Merge(fault.Index("members", i), err)
-		} else if err != nil {
+	if d.ID != "" && slices.Equal(d.Members, members) && d.Metadata.equal(metadata) {
+		return catalog.Unchanged, nil
+	}
+	d.Members, d.Metadata = members, metadata
+	ref := catalog.Ref{Space: d.Space, Name: def.Name}
+	if d.ID != "" {
+		if _, err := r.ext.Resource(ctx, who, KindDataset, ref, access.Edit); err != nil {
+			return "", err
+		}
+		return catalog.Updated, r.update(ctx, who, d, string(catalog.Updated))
+	}
+	if d.resource, err = r.ext.AddResource(ctx, who, KindDataset, ref, def.Private); err != nil {
+		return "", err
+	}
+	d.ID, d.UpdatedAt = d.resource.ID, d.CreatedAt
+	if err := r.db.Insert(ctx, d); err != nil {
+		return "", err
+	}
+	return catalog.Created, r.ext.Audit(ctx, who, d.Space, "dataset.save", name, string(catalog.Created))
+}
+
+func (r *Releases) update(ctx context.Context, who access.Principal, d *datasetRow, detail string) error {
+	d.UpdatedAt = store.At(r.ext.Now())
+	if err := r.db.Save(ctx, d); err != nil {
+		return err
+	}
+	return r.ext.Audit(ctx, who, d.Space, "dataset.save", d.resource.Name, detail)
+}
+
+// withDataset runs fn on a dataset as it stands under its space's lock.
+func (r *Releases) withDataset(ctx context.Context, who access.Principal, ref catalog.Ref, need access.Level, fn func(context.Context, *datasetRow) error) error {
+	return r.ext.Update(ctx, ref.Space, func(ctx context.Context) error {
+		d, err := r.find(ctx, who, ref, need)
+		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(members, named) {
-			faults.Add(fault.Index("members", i), "%s is listed twice", m.Name)
+		return fn(ctx, d)
+	})
+}
+
+// DeleteDataset deletes a dataset that has no release, and none of its tables. It takes manage access.
+func (r *Releases) DeleteDataset(ctx context.Context, who access.Principal, ref catalog.Ref) error {
+	return r.withDataset(ctx, who, ref, access.Manage, func(ctx context.Context, d *datasetRow) error {
+		if d.Latest > 0 {
+			return fault.Conflict("%s has releases, which someone may have quoted, so it stays", d.resource.Name)
 		}
-		members = append(members, m)
-	}
-	row.Metadata, row.Members = def.Metadata, members
-	row.Metadata.Label = cmp.Or(def.Label, naming.Label(def.Name, name))
-	return faults.Err()
-}
-
-func (r *Releases) admit(ctx context.Context, who access.Principal, ref catalog.Ref) (member, error) {
-	table, err := r.cat.Table(ctx, who, ref)
-	if err != nil {
-		return member{}, err
-	}
-	standings, err := r.ext.Inspect(ctx, who, ref.Space, []string{table.ID})
-	if err != nil {
-		return member{}, err
-	}
-	return member{table.ID, table.Name}, eligible(standings[0])
-}
-
-// eligible says why a table cannot be in a release, if it cannot.
-func eligible(s catalog.Standing) error {
-	switch name := s.Table.Name; {
-	case !s.Table.Stored:
-		return fault.Conflict("%s is read live, so it has no version to pin: build a model from it", name)
-	case s.Restricted:
-		return fault.Forbidden("%s is restricted, or built from a table that is", name)
-	case !s.Readable:
-		return fault.Forbidden("you cannot read %s", name)
-	case s.Table.State != catalog.Active:
-		return fault.Conflict("%s is %s", name, s.Table.State)
-	}
-	return nil
+		if _, err := r.db.Exec(ctx, "DELETE FROM vintage_datasets WHERE id = ?", d.ID); err != nil {
+			return err
+		}
+		if err := r.ext.RemoveResource(ctx, d.ID); err != nil {
+			return err
+		}
+		return r.ext.Audit(ctx, who, d.Space, "dataset.delete", d.resource.Name, "")
+	})
 }

@@ -2,8 +2,8 @@ package release
 
 import (
 	"context"
+	"encoding/json"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -13,7 +13,6 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -23,6 +22,8 @@ const latest = "latest"
 
 // Release is a dataset frozen.
 type Release struct {
+	// ID is also the last part of its address, once it is published.
+	ID      string `json:"id"`
 	Space   string `json:"space"`
 	Dataset string `json:"dataset"`
 	Number  int    `json:"number"`
@@ -30,9 +31,13 @@ type Release struct {
 	// Metadata is the dataset's, as it was.
 	Metadata Metadata `json:"metadata"`
 	// Members are left out of lists.
-	Members   []Pin     `json:"members,omitempty"`
-	Author    string    `json:"author"`
-	CreatedAt time.Time `json:"created_at"`
+	Members []Pin `json:"members,omitempty"`
+	// Warnings name the members that were out of date when it was made.
+	Warnings    []string  `json:"warnings,omitempty"`
+	Author      string    `json:"author"`
+	CreatedAt   time.Time `json:"created_at"`
+	PublishedAt time.Time `json:"published_at,omitzero"`
+	WithdrawnAt time.Time `json:"withdrawn_at,omitzero"`
 }
 
 // Pin is one member of a release.
@@ -40,6 +45,18 @@ type Pin struct {
 	Table   string `json:"table"`
 	Version int    `json:"version"`
 	Rows    int64  `json:"rows"`
+	// Erased says that an administrator has removed the rows. All else here is as it was.
+	Erased bool `json:"erased,omitempty"`
+	// Digest is shown, once it is recorded, to whoever may read the rows.
+	Digest string `json:"digest,omitempty"`
+
+	// The rest is shown to whoever can see the table.
+
+	Columns warehouse.Schema `json:"columns,omitempty"`
+	Key     []string         `json:"key,omitempty"`
+	// Definition is left out for a mere reader when it names a table that they cannot see.
+	Definition json.RawMessage `json:"definition,omitempty"`
+	Inputs     []catalog.Input `json:"inputs,omitempty"`
 }
 
 type releaseRow struct {
@@ -48,126 +65,105 @@ type releaseRow struct {
 	ID        string `bun:",pk"`
 	Space     string
 	DatasetID string
+	Dataset   string
 	Number    int
 	Label     string
 	Metadata  Metadata
+	Warnings  []string
+	// Digested is set once the runner has no digest left to compute for it.
+	Digested  bool
 	Author    string
 	CreatedAt store.Instant
 }
 
-func (r *releaseRow) public(dataset string) Release {
-	return Release{Space: r.Space, Dataset: dataset, Number: r.Number, Label: r.Label, Metadata: r.Metadata, Author: r.Author, CreatedAt: r.CreatedAt.Time()}
-}
+func (row *releaseRow) name() string { return row.Dataset + "@" + strconv.Itoa(row.Number) }
 
-var (
-	labelPattern  = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
-	numberPattern = regexp.MustCompile(`^\d+$`)
-)
-
-func checkLabel(label string) error {
-	switch {
-	case label == "":
-		return nil
-	case !labelPattern.MatchString(label):
-		return fault.Invalid("label", "use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit")
-	case numberPattern.MatchString(label) || strings.EqualFold(label, latest):
-		return fault.Invalid("label", "cannot be a number or %q, since those name releases too", latest)
+func (row *releaseRow) public() Release {
+	return Release{
+		ID: row.ID, Space: row.Space, Dataset: row.Dataset, Number: row.Number, Label: row.Label, Metadata: row.Metadata,
+		Warnings: row.Warnings, Author: row.Author, CreatedAt: row.CreatedAt.Time(),
 	}
-	return nil
 }
 
-// Create makes the next release of a dataset, with an optional label. It takes edit access.
-func (r *Releases) Create(ctx context.Context, who access.Principal, dataset catalog.Ref, label string) (release Release, err error) {
-	if err := checkLabel(label); err != nil {
+// inspector sees every table. It is for questions about tables, and never reads a row.
+func inspector() access.Principal { return access.Principal{ID: "release", Admin: true} }
+
+func erased(s catalog.Standing) bool { return s.Version.State == catalog.Erased }
+
+func (r *Releases) pins(ctx context.Context, who access.Principal, row *releaseRow) ([]catalog.Standing, error) {
+	return r.ext.InspectPins(ctx, who, row.Space, row.ID)
+}
+
+func (r *Releases) show(ctx context.Context, who access.Principal, row *releaseRow) (Release, error) {
+	seen, err := r.pins(ctx, who, row)
+	if err != nil {
 		return Release{}, err
 	}
-	err = r.ext.Update(ctx, dataset.Space, func(ctx context.Context) error {
-		d, resource, err := r.find(ctx, who, dataset, access.Edit)
-		if err != nil {
-			return err
-		}
-		if err := r.releasable(ctx, who, d, label); err != nil {
-			return err
-		}
-		d.Latest++
-		row := &releaseRow{ID: naming.NewID(), Space: d.Space, DatasetID: d.ID, Number: d.Latest, Label: label, Metadata: d.Metadata, Author: who.ID, CreatedAt: store.At(r.ext.Now())}
-		if err := r.ext.Pin(ctx, d.Space, row.ID, d.memberIDs()); err != nil {
-			return err
-		}
-		if err := r.db.Insert(ctx, row); err != nil {
-			return err
-		}
-		if err := r.db.Save(ctx, d, "latest"); err != nil {
-			return err
-		}
-		if release, err = r.show(ctx, who, row, resource.Name); err != nil {
-			return err
-		}
-		return r.ext.Audit(ctx, who, d.Space, "dataset.release", resource.Name+"@"+strconv.Itoa(row.Number), label)
-	})
-	return release, err
-}
-
-func (r *Releases) releasable(ctx context.Context, who access.Principal, d *datasetRow, label string) error {
-	if len(d.Members) == 0 {
-		return fault.Conflict("the dataset has no members: add a table first")
-	}
-	taken, err := store.Find[releaseRow](ctx, r.db, "dataset_id = ? AND label = ? AND label <> ''", d.ID, label)
+	whole, err := r.pins(ctx, inspector(), row)
 	if err != nil {
-		return err
+		return Release{}, err
 	}
-	if taken != nil {
-		return &catalog.ConflictError{Field: "label", Message: "release " + strconv.Itoa(taken.Number) + " already has the label " + label}
+	release := row.public()
+	for _, s := range seen {
+		pin := Pin{Table: s.Table.Name, Version: s.Version.Number, Rows: s.Version.Rows, Erased: erased(s)}
+		if s.Readable {
+			if pin.Digest, err = r.recorded(ctx, s); err != nil {
+				return Release{}, err
+			}
+		}
+		if all := standingOf(whole, pin.Table); all != nil && s.Table.Access != access.None {
+			pin.Columns, pin.Key, pin.Inputs = s.Version.Columns, s.Version.Key, s.Version.Inputs
+			if s.Table.Access.Includes(access.Edit) || len(pin.Inputs) == len(all.Version.Inputs) {
+				pin.Definition = s.Definition
+			}
+		}
+		release.Members = append(release.Members, pin)
 	}
-	standings, err := r.ext.Inspect(ctx, who, d.Space, d.memberIDs())
-	for i := 0; err == nil && i < len(standings); i++ {
-		err = eligible(standings[i])
-	}
-	return err
-}
-
-func (r *Releases) show(ctx context.Context, who access.Principal, row *releaseRow, dataset string) (Release, error) {
-	release := row.public(dataset)
-	standings, err := r.ext.InspectPins(ctx, who, row.Space, row.ID)
-	for _, s := range standings {
-		release.Members = append(release.Members, Pin{s.Table.Name, s.Version.Number, s.Version.Rows})
-	}
+	err = r.addPublishing(ctx, &release)
 	return release, err
 }
 
-// named finds DATASET@LABEL, DATASET@NUMBER or DATASET@latest, and returns the dataset's name too.
-func (r *Releases) named(ctx context.Context, who access.Principal, ref catalog.Ref) (*releaseRow, string, error) {
+// named finds DATASET@LABEL, DATASET@NUMBER or DATASET@latest.
+func (r *Releases) named(ctx context.Context, who access.Principal, ref catalog.Ref, need access.Level) (*datasetRow, *releaseRow, error) {
 	name, which, _ := strings.Cut(ref.Name, "@")
 	if which == "" {
-		return nil, "", fault.Invalid("release", "%s does not name a release: write DATASET@LABEL, DATASET@NUMBER or DATASET@latest", fault.Quote(ref.Name))
+		return nil, nil, fault.Invalid("release", "%s does not name a release: write DATASET@LABEL, DATASET@NUMBER or DATASET@latest", fault.Quote(ref.Name))
 	}
-	d, resource, err := r.find(ctx, who, catalog.Ref{Space: ref.Space, Name: name}, access.Read)
+	d, err := r.find(ctx, who, catalog.Ref{Space: ref.Space, Name: name}, need)
 	if err != nil {
-		return nil, "", err
+		return nil, nil, err
 	}
-	number, _ := strconv.Atoi(which)
-	if which == latest {
-		number = d.Latest
+	row, err := r.releaseOf(ctx, d, which)
+	return d, row, err
+}
+
+// releaseOf finds a release by label, by number or as latest.
+func (r *Releases) releaseOf(ctx context.Context, d *datasetRow, which string) (row *releaseRow, err error) {
+	if labelPattern.MatchString(which) {
+		number, _ := strconv.Atoi(which) // No release has the number 0.
+		if strings.EqualFold(which, latest) {
+			number = d.Latest
+		}
+		row, err = store.Find[releaseRow](ctx, r.db, "dataset_id = ? AND (number = ? OR label = ?)", d.ID, number, which)
 	}
-	row, err := store.Find[releaseRow](ctx, r.db, "dataset_id = ? AND (number = ? OR label = ?)", d.ID, number, naming.Storable(which))
 	if err == nil && row == nil {
-		err = fault.NotFound("%s has no release %s", resource.Name, fault.Quote(which))
+		err = fault.NotFound("%s has no release %s", d.resource.Name, fault.Quote(which))
 	}
-	return row, resource.Name, err
+	return row, err
 }
 
 // Release returns the release that ref names, as DATASET@LABEL, DATASET@NUMBER or DATASET@latest.
 func (r *Releases) Release(ctx context.Context, who access.Principal, ref catalog.Ref) (Release, error) {
-	row, dataset, err := r.named(ctx, who, ref)
+	_, row, err := r.named(ctx, who, ref, access.Read)
 	if err != nil {
 		return Release{}, err
 	}
-	return r.show(ctx, who, row, dataset)
+	return r.show(ctx, who, row)
 }
 
 // List lists a dataset's releases, newest first.
 func (r *Releases) List(ctx context.Context, who access.Principal, dataset catalog.Ref, page catalog.Paging) (catalog.Page[Release], error) {
-	d, resource, err := r.find(ctx, who, dataset, access.Read)
+	d, err := r.find(ctx, who, dataset, access.Read)
 	if err != nil {
 		return catalog.Page[Release]{}, err
 	}
@@ -176,15 +172,41 @@ func (r *Releases) List(ctx context.Context, who access.Principal, dataset catal
 		return catalog.Page[Release]{}, err
 	}
 	rows, err := store.Select[releaseRow](ctx, r.db, "dataset_id = ? AND number < ? ORDER BY number DESC LIMIT ?", d.ID, window.After, window.Fetch())
-	return paging.Fill(window, rows, func(row *releaseRow) int { return row.Number }, func(row *releaseRow) Release { return row.public(resource.Name) }), err
+	releases := paging.Fill(window, rows, func(row *releaseRow) int { return row.Number }, (*releaseRow).public)
+	for i := 0; err == nil && i < len(releases.Items); i++ {
+		err = r.addPublishing(ctx, &releases.Items[i])
+	}
+	return releases, err
 }
 
 // Query runs q over the members of a release, such as "sales@2026-q1", as they were pinned. It can
 // name no other table.
 func (r *Releases) Query(ctx context.Context, who access.Principal, release string, q catalog.Query) (warehouse.Reader, error) {
-	row, _, err := r.named(ctx, who, catalog.Ref{Space: q.Space, Name: release})
+	_, row, err := r.named(ctx, who, catalog.Ref{Space: q.Space, Name: release}, access.Read)
 	if err != nil {
 		return nil, err
 	}
 	return r.ext.QueryPinned(ctx, who, row.ID, q)
+}
+
+// readable finds a release, and its members if who may read the rows of them all.
+func (r *Releases) readable(ctx context.Context, who access.Principal, ref catalog.Ref) (*releaseRow, []catalog.Standing, error) {
+	_, row, err := r.named(ctx, who, ref, access.Read)
+	if err != nil {
+		return nil, nil, err
+	}
+	pinned, err := r.pins(ctx, who, row)
+	if err != nil {
+		return nil, nil, err
+	}
+	var reasons []string
+	for _, s := range pinned {
+		if !s.Readable {
+			reasons = append(reasons, judge(s).Reason)
+		}
+	}
+	if len(reasons) > 0 {
+		return nil, nil, fault.Forbidden("%s", strings.Join(reasons, "\n"))
+	}
+	return row, pinned, nil
 }

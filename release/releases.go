@@ -2,11 +2,14 @@ package release
 
 import (
 	"context"
+	"sync"
+	"time"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // KindDataset is the kind of resource that a dataset is, in the catalog's calls about access.
@@ -25,13 +28,33 @@ CREATE TABLE vintage_releases (
 	id TEXT PRIMARY KEY,
 	space TEXT NOT NULL,
 	dataset_id TEXT NOT NULL,
+	dataset TEXT NOT NULL,
 	number BIGINT NOT NULL,
 	label TEXT NOT NULL,
 	metadata TEXT NOT NULL,
+	warnings TEXT,
+	digested BOOLEAN NOT NULL,
 	author TEXT NOT NULL,
 	created_at BIGINT NOT NULL,
 	UNIQUE (dataset_id, number));
-CREATE UNIQUE INDEX vintage_releases_label ON vintage_releases (dataset_id, label) WHERE label <> ''`,
+CREATE UNIQUE INDEX vintage_releases_label ON vintage_releases (dataset_id, label) WHERE label <> '';
+CREATE INDEX vintage_releases_undigested ON vintage_releases (id) WHERE NOT digested;
+CREATE TABLE vintage_digests (
+	table_id TEXT NOT NULL,
+	version BIGINT NOT NULL,
+	space TEXT NOT NULL,
+	digest TEXT NOT NULL,
+	PRIMARY KEY (table_id, version));
+CREATE TABLE vintage_publications (
+	id TEXT PRIMARY KEY,
+	space TEXT NOT NULL,
+	dataset TEXT NOT NULL,
+	version TEXT NOT NULL,
+	metadata TEXT NOT NULL,
+	released_at BIGINT NOT NULL,
+	published_at BIGINT NOT NULL,
+	withdrawn_at BIGINT NOT NULL,
+	notice TEXT NOT NULL)`,
 }
 
 // Releases keeps a catalog's datasets and releases. It is safe for concurrent use.
@@ -39,23 +62,34 @@ type Releases struct {
 	cat *catalog.Catalog
 	ext *catalog.Extension
 	db  *store.DB
+	wh  *warehouse.Warehouse
+	// computing has a channel, closed at the end, for each version whose digest is being computed.
+	computing sync.Map
 }
 
 // Open creates or migrates this package's tables.
 func Open(ctx context.Context, cat *catalog.Catalog) (*Releases, error) {
 	ext := cat.Extension()
-	r := &Releases{cat, ext, ext.DB()}
-	if err := ext.Register(ctx, catalog.Module{Name: "release", Migrations: migrations, DeleteSpace: r.deleteSpace}); err != nil {
+	r := &Releases{cat: cat, ext: ext, db: ext.DB(), wh: ext.Warehouse()}
+	err := ext.Register(ctx, catalog.Module{
+		Name: "release", Migrations: migrations, DeleteSpace: r.deleteSpace,
+		Chores: []catalog.Chore{{Name: "record digests", Every: time.Second, Do: r.digestNew}},
+	})
+	if err != nil {
 		return nil, err
 	}
 	return r, nil
 }
 
+// deleteSpace leaves only a notice at each address that was published.
 func (r *Releases) deleteSpace(ctx context.Context, space string) error {
-	if _, err := r.db.Exec(ctx, "DELETE FROM vintage_releases WHERE space = ?", space); err != nil {
-		return err
+	for _, table := range []string{"vintage_digests", "vintage_releases", "vintage_datasets"} {
+		if _, err := r.db.Exec(ctx, "DELETE FROM "+table+" WHERE space = ?", space); err != nil {
+			return err
+		}
 	}
-	_, err := r.db.Exec(ctx, "DELETE FROM vintage_datasets WHERE space = ?", space)
+	_, err := r.db.Exec(ctx, "UPDATE vintage_publications SET withdrawn_at = ?, notice = ? WHERE space = ? AND withdrawn_at = 0",
+		store.At(r.ext.Now()), "Its publisher has deleted it.", space)
 	return err
 }
 

@@ -2,41 +2,37 @@ package server
 
 import (
 	"context"
+	"encoding/json"
+	"reflect"
+	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/server/internal/param"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
-const datasetPath = spacePath + "/datasets/{dataset}"
+const releasePath = datasetPath + "/releases/{release}"
 
 type releaseBody struct {
 	Label string `json:"label,omitempty"`
 }
 
+type datasetDiff struct {
+	Tables []release.TableDiff `json:"tables"`
+}
+
+type verification struct {
+	OK     bool            `json:"ok" doc:"No table failed."`
+	Tables []release.Check `json:"tables"`
+}
+
 func (s *server) releaseRoutes() {
 	s.sections = append(s.sections, s.Releases.Sections()...)
 	s.sharingRoutes(release.KindDataset, datasetPath)
-	route(s, get(spacePath+"/datasets", "list-datasets", "List datasets"),
-		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[release.Dataset]], error) {
-			return respond(s.Releases.Datasets(ctx, who, in.Space, in.Paging))
-		})
-	route(s, get(datasetPath, "get-dataset", "Get a dataset"),
-		func(ctx context.Context, who access.Principal, in *param.InDataset) (*reply[release.Dataset], error) {
-			return respond(s.Releases.Dataset(ctx, who, in.Ref()))
-		})
-	route(s, put(datasetPath, "save-dataset", "Create or update a dataset"),
-		func(ctx context.Context, who access.Principal, in *struct {
-			param.InDataset
-			Body release.Definition
-		}) (*reply[release.Dataset], error) {
-			if err := sameName(in.Dataset, in.Body.Name); err != nil {
-				return nil, err
-			}
-			dataset, _, err := s.Releases.SaveDataset(ctx, who, in.Space, in.Body)
-			return respond(dataset, err)
-		})
+	s.datasetRoutes()
+	s.datasetMemberRoutes()
 	route(s, create(datasetPath+"/releases", "create-release", "Release a dataset"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InDataset
@@ -51,11 +47,55 @@ func (s *server) releaseRoutes() {
 		}) (*reply[catalog.Page[release.Release]], error) {
 			return respond(s.Releases.List(ctx, who, in.Ref(), in.Paging))
 		})
-	route(s, get(datasetPath+"/releases/{release}", "get-release", "Get a release"),
+	route(s, get(releasePath, "get-release", "Get a release"),
+		func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[release.Release], error) {
+			return respond(s.Releases.Release(ctx, who, in.Ref()))
+		})
+	s.diffRoutes()
+	s.digestRoutes()
+	s.exportRoutes()
+	s.publishRoutes()
+	s.publicRoutes()
+}
+
+func (s *server) diffRoutes() {
+	// A cell is any JSON value.
+	s.api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[warehouse.Value](), reflect.TypeFor[json.RawMessage]())
+	route(s, get(releasePath+"/since", "get-release-drift", "Tell how each member has moved since a release"),
+		func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[catalog.Page[release.Drift]], error) {
+			return whole(s.Releases.Since(ctx, who, in.Ref()))
+		})
+	route(s, get(datasetPath+"/diff", "diff-dataset", "Compare two releases, or a release and now"),
+		func(ctx context.Context, who access.Principal, in *param.InDiff) (*reply[datasetDiff], error) {
+			tables, err := s.Releases.Diff(ctx, who, in.Ref(), in.Span())
+			return respond(datasetDiff{tables}, err)
+		})
+	route(s, get(datasetPath+"/diff/{table}", "diff-rows", "Page through the rows of one member that differ"),
 		func(ctx context.Context, who access.Principal, in *struct {
-			param.InDataset
-			Release string `path:"release" doc:"A label, a number or latest."`
+			param.InDiff
+			catalog.Paging
+			Table string `path:"table"`
+		}) (*reply[catalog.Page[release.RowDiff]], error) {
+			return respond(s.Releases.DiffRows(ctx, who, in.Ref(), in.Span(), in.Table, in.Paging))
+		})
+}
+
+func (s *server) digestRoutes() {
+	route(s, post(releasePath+"/digests", "record-digests", "Compute those of a release's digests that are not yet recorded"),
+		func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[release.Release], error) {
+			return respond(s.Releases.RecordDigests(ctx, who, in.Ref()))
+		})
+	route(s, post(releasePath+"/verify", "verify-release", "Read a release's rows, and compare them with their digests"),
+		func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[verification], error) {
+			checks, err := s.Releases.Verify(ctx, who, in.Ref())
+			failed := slices.ContainsFunc(checks, func(c release.Check) bool { return c.Verdict == release.Failed })
+			return respond(verification{!failed, checks}, err)
+		})
+	route(s, post(releasePath+"/tables/{table}/erase", "erase-pinned-rows", "Remove for good the rows that a release has pinned for a table"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InRelease
+			Table string `path:"table"`
 		}) (*reply[release.Release], error) {
-			return respond(s.Releases.Release(ctx, who, catalog.Ref{Space: in.Space, Name: in.Dataset + "@" + in.Release}))
+			return respond(s.Releases.Erase(ctx, who, in.Ref(), in.Table))
 		})
 }

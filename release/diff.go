@@ -1,0 +1,223 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/paging"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// TableDiff is how one member differs between two states of a dataset.
+type TableDiff struct {
+	Table  string `json:"table"`
+	Change Change `json:"change"`
+	// Added, Removed and Changed count rows. Without a Key, no row counts as changed.
+	Added   int64 `json:"added"`
+	Removed int64 `json:"removed"`
+	Changed int64 `json:"changed"`
+	// Key is what rows were matched by, if both sides have the same one.
+	Key         []string     `json:"key,omitempty"`
+	Columns     []ColumnDiff `json:"columns,omitempty"`
+	FromVersion int          `json:"from_version,omitempty"`
+	ToVersion   int          `json:"to_version,omitempty"`
+	// Withheld says why the rows were not compared, in which case the counts mean nothing.
+	Withheld string `json:"withheld,omitempty"`
+}
+
+// ColumnDiff is a column that was added, removed or given another type.
+type ColumnDiff struct {
+	Column string         `json:"column"`
+	Change Change         `json:"change"`
+	From   warehouse.Type `json:"from,omitzero"`
+	To     warehouse.Type `json:"to,omitzero"`
+}
+
+// RowDiff is a row that differs. Its cells are by column.
+type RowDiff struct {
+	Change Change `json:"change"`
+	// Count is above 1 where, without a key, several equal rows were added or removed.
+	Count int64                      `json:"count"`
+	Key   map[string]warehouse.Value `json:"key,omitempty"`
+	// From and To hold a removed or added row, or just those cells of a changed one that differ.
+	From map[string]warehouse.Value `json:"from,omitempty"`
+	To   map[string]warehouse.Value `json:"to,omitempty"`
+}
+
+// Span is two states of a dataset. Each is a release's label, its number or "latest", or is empty
+// for the members as they are now. So is "now", unless a release has that label.
+type Span struct {
+	From, To string
+}
+
+// state is a dataset at one end of a span.
+type state struct {
+	// holder is empty for now.
+	holder  string
+	members []catalog.Standing
+}
+
+func (r *Releases) states(ctx context.Context, who access.Principal, dataset catalog.Ref, span Span) (ends [2]state, err error) {
+	err = r.withDataset(ctx, who, dataset, access.Read, func(ctx context.Context, d *datasetRow) error {
+		for i, which := range []string{span.From, span.To} {
+			row, err := r.releaseOf(ctx, d, which)
+			if err == nil {
+				ends[i].holder = row.ID
+				ends[i].members, err = r.pins(ctx, who, row)
+			} else if errors.Is(err, catalog.ErrNotFound) && (which == "" || which == "now") {
+				ends[i].members, err = r.present(ctx, who, d)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return ends, err
+}
+
+// wants has an empty Table for an end that lacks the table.
+func wants(ends [2]state, table string) (both [2]catalog.Want) {
+	for i, end := range ends {
+		if s := standingOf(end.members, table); s != nil {
+			both[i] = catalog.Want{Table: s.Table.Name, Version: s.Version.Number, Holder: end.holder}
+		}
+	}
+	return both
+}
+
+// compare holds both ends of one table. The caller closes the lease.
+func (r *Releases) compare(ctx context.Context, who access.Principal, space string, both [2]catalog.Want) (*comparison, *catalog.Lease, error) {
+	lease, err := r.ext.Hold(ctx, who, space, slices.DeleteFunc(slices.Clone(both[:]), func(w catalog.Want) bool { return w.Table == "" })...)
+	if err != nil {
+		return nil, nil, err
+	}
+	var sides [2]catalog.Source
+	if both[0].Table != "" {
+		sides[0] = *lease.Sources[0]
+	}
+	if both[1].Table != "" {
+		sides[1] = *lease.Sources[len(lease.Sources)-1]
+	}
+	return newComparison(r.wh.Dialect(), sides), lease, nil
+}
+
+// Diff compares, in the warehouse, every table that is at either end of the span. It lists them by
+// name. Rows are compared on the columns that both ends have.
+func (r *Releases) Diff(ctx context.Context, who access.Principal, dataset catalog.Ref, span Span) ([]TableDiff, error) {
+	ends, err := r.states(ctx, who, dataset, span)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, s := range slices.Concat(ends[0].members, ends[1].members) {
+		names = append(names, s.Table.Name)
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	diffs := make([]TableDiff, len(names))
+	for i, name := range names {
+		if diffs[i], err = r.diffTable(ctx, who, dataset.Space, ends, name); err != nil {
+			return nil, err
+		}
+	}
+	return diffs, nil
+}
+
+func (r *Releases) diffTable(ctx context.Context, who access.Principal, space string, ends [2]state, table string) (TableDiff, error) {
+	both, from, to := wants(ends, table), standingOf(ends[0].members, table), standingOf(ends[1].members, table)
+	diff := TableDiff{Table: table, Change: Changed, FromVersion: both[0].Version, ToVersion: both[1].Version}
+	switch {
+	case from == nil:
+		diff.Change = Added
+	case to == nil:
+		diff.Change = Removed
+	case from.Table.ID == to.Table.ID && diff.FromVersion == diff.ToVersion:
+		diff.Change = Unchanged
+		return diff, nil
+	}
+	c, lease, err := r.compare(ctx, who, space, both)
+	if fault.Refused(err) {
+		diff.Withheld = err.Error()
+		return diff, nil
+	}
+	if err != nil {
+		return TableDiff{}, err
+	}
+	defer lease.Close()
+	diff.Key = c.key
+	if diff.Change != Changed {
+		diff.Removed, diff.Added = c.sides[0].Version.Rows, c.sides[1].Version.Rows
+		return diff, nil
+	}
+	counts, err := r.wh.QueryAll(lease.Context(), c.counts())
+	if err != nil {
+		return TableDiff{}, err
+	}
+	diff.Added, diff.Removed, diff.Changed = counts[0][0].Int(), counts[0][1].Int(), counts[0][2].Int()
+	diff.Columns = diffColumns(from.Version.Columns, to.Version.Columns)
+	if diff.Added+diff.Removed+diff.Changed == 0 && from.Version.Columns.Equal(to.Version.Columns) {
+		diff.Change = Unchanged
+	}
+	return diff, nil
+}
+
+func diffColumns(from, to warehouse.Schema) (diffs []ColumnDiff) {
+	for _, c := range from {
+		if at := to.Index(c.Name); at < 0 {
+			diffs = append(diffs, ColumnDiff{Column: c.Name, Change: Removed, From: c.Type})
+		} else if to[at].Type != c.Type {
+			diffs = append(diffs, ColumnDiff{c.Name, Changed, c.Type, to[at].Type})
+		}
+	}
+	for _, c := range to {
+		if from.Index(c.Name) < 0 {
+			diffs = append(diffs, ColumnDiff{Column: c.Name, Change: Added, To: c.Type})
+		}
+	}
+	return diffs
+}
+
+type diffCursor struct {
+	Versions [2]int `json:"v"`
+	Offset   int64  `json:"o"`
+}
+
+// DiffRows pages through the rows of one table that differ, by key or else by all columns. Later
+// pages go on with the versions that the first one read.
+func (r *Releases) DiffRows(ctx context.Context, who access.Principal, dataset catalog.Ref, span Span, table string, page catalog.Paging) (catalog.Page[RowDiff], error) {
+	var none catalog.Page[RowDiff]
+	ends, err := r.states(ctx, who, dataset, span)
+	if err != nil {
+		return none, err
+	}
+	both := wants(ends, table)
+	if both[0].Table == "" && both[1].Table == "" {
+		return none, fault.NotFound("%s is a member at neither end of the diff", fault.Quote(table))
+	}
+	window, err := paging.Open(page, diffCursor{Versions: [2]int{both[0].Version, both[1].Version}})
+	if err != nil {
+		return none, err
+	}
+	for i, version := range window.After.Versions {
+		if window.After.Offset < 0 || version != both[i].Version && (both[i].Holder != "" || both[i].Table == "") {
+			return none, fault.Invalid("cursor", "belongs to another diff, or the dataset has moved on: start again without it")
+		}
+		both[i].Version = version
+	}
+	c, lease, err := r.compare(ctx, who, dataset.Space, both)
+	if err != nil {
+		return none, err
+	}
+	defer lease.Close()
+	rows, err := r.wh.QueryAll(lease.Context(), c.page(window.After.Offset, window.Fetch()))
+	if err != nil {
+		return none, err
+	}
+	next := diffCursor{window.After.Versions, window.After.Offset + int64(window.Limit)}
+	return paging.Fill(window, rows, func(*warehouse.Row) diffCursor { return next }, c.row), nil
+}

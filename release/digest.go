@@ -1,0 +1,174 @@
+package release
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// recorded returns a version's digest, which is empty until it has been computed.
+func (r *Releases) recorded(ctx context.Context, s catalog.Standing) (string, error) {
+	found, err := store.Query[string](ctx, r.db, "SELECT digest FROM vintage_digests WHERE table_id = ? AND version = ?", s.Table.ID, s.Version.Number)
+	if err != nil || len(found) == 0 {
+		return "", err
+	}
+	return found[0], nil
+}
+
+// record keeps a digest unless the version has one already, and returns the one that stands. It
+// refuses rows that are not as many as were written.
+func (r *Releases) record(ctx context.Context, s catalog.Standing, digest string, rows int64) (string, error) {
+	if rows != s.Version.Rows {
+		return "", fault.Conflict("%s was changed outside Vintage: it has %d rows, and had %d", s.Table.Name, rows, s.Version.Rows)
+	}
+	err := r.ext.Update(ctx, s.Table.Space, func(ctx context.Context) error {
+		_, err := r.db.Exec(ctx, "INSERT INTO vintage_digests (table_id, version, space, digest) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+			s.Table.ID, s.Version.Number, s.Table.Space, digest)
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return r.recorded(ctx, s)
+}
+
+func (row *releaseRow) want(s catalog.Standing) catalog.Want {
+	return catalog.Want{Table: s.Table.Name, Holder: row.ID}
+}
+
+// compute reads all the rows of a lease's one table, and closes the lease.
+func (r *Releases) compute(ctx context.Context, lease *catalog.Lease) (digest string, count int64, err error) {
+	rows, err := lease.Query(r.wh.Scan(lease.Sources[0].Relation))
+	if err != nil {
+		return "", 0, err
+	}
+	return digestOf(ctx, rows, nil)
+}
+
+// digestOf reads and closes rows. It calls check, unless that is nil, on each.
+func digestOf(ctx context.Context, rows warehouse.Reader, check func(warehouse.Row) error) (digest string, count int64, _ error) {
+	rows = warehouse.Digesting(rows, func(sum string, n int64) error {
+		digest, count = sum, n
+		return nil
+	})
+	for row, err := range warehouse.All(ctx, rows) {
+		if err == nil && check != nil {
+			err = check(row)
+		}
+		if err != nil {
+			return "", 0, err
+		}
+	}
+	return digest, count, nil
+}
+
+// ensureDigest computes a pinned version's digest, unless that is done or its rows are erased.
+func (r *Releases) ensureDigest(ctx context.Context, row *releaseRow, s catalog.Standing) error {
+	key, done := s.Table.ID+"@"+strconv.Itoa(s.Version.Number), make(chan struct{})
+	for {
+		other, busy := r.computing.LoadOrStore(key, done)
+		if !busy {
+			break
+		}
+		select {
+		case <-other.(chan struct{}):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	defer close(done)
+	defer r.computing.Delete(key)
+
+	if digest, err := r.recorded(ctx, s); err != nil || digest != "" || erased(s) {
+		return err
+	}
+	lease, err := r.ext.HoldUnchecked(ctx, row.Space, row.want(s))
+	if err != nil {
+		return err
+	}
+	digest, rows, err := r.compute(ctx, lease)
+	if err == nil {
+		_, err = r.record(ctx, s, digest, rows)
+	}
+	return err
+}
+
+// ensureDigests goes on past a member that fails, so that the others are protected.
+func (r *Releases) ensureDigests(ctx context.Context, row *releaseRow) error {
+	pinned, err := r.pins(ctx, inspector(), row)
+	for _, s := range pinned {
+		err = errors.Join(err, r.ensureDigest(ctx, row, s))
+	}
+	return err
+}
+
+// RecordDigests computes those of a release's digests that are not yet recorded, and returns the
+// release. A change to the rows can be noticed only from then on.
+func (r *Releases) RecordDigests(ctx context.Context, who access.Principal, release catalog.Ref) (Release, error) {
+	_, row, err := r.named(ctx, who, release, access.Read)
+	if err != nil {
+		return Release{}, err
+	}
+	if err := r.ensureDigests(ctx, row); err != nil {
+		return Release{}, err
+	}
+	return r.show(ctx, who, row)
+}
+
+// digestNew is the chore. It tries again only where that could help.
+func (r *Releases) digestNew(ctx context.Context) error {
+	rows, failures := store.Select[releaseRow](ctx, r.db, "NOT digested ORDER BY id")
+	for _, row := range rows {
+		err := r.ensureDigests(ctx, &row)
+		if row.Digested = !passing(ctx, err); row.Digested {
+			err = errors.Join(err, r.ext.Update(ctx, row.Space, func(ctx context.Context) error { return r.db.Save(ctx, &row, "digested") }))
+		}
+		if err != nil {
+			failures = errors.Join(failures, fmt.Errorf("%s/%s: %w", row.Space, row.name(), err))
+		}
+	}
+	return failures
+}
+
+// passing tells whether err comes from the moment, and says nothing about the rows.
+func passing(ctx context.Context, err error) bool {
+	_, disk := errors.AsType[*fs.PathError](err)
+	return err != nil && (ctx.Err() != nil || disk || errors.Is(err, catalog.ErrUnavailable))
+}
+
+// Erase removes for good the rows that a release has pinned for one table. Every release that pins
+// that version then says so, and keeps its schema, row count and digest. It is for the space's
+// administrators.
+func (r *Releases) Erase(ctx context.Context, who access.Principal, release catalog.Ref, table string) (Release, error) {
+	_, row, err := r.named(ctx, who, release, access.Read)
+	if err != nil {
+		return Release{}, err
+	}
+	if !who.AdminOf(row.Space) {
+		return Release{}, fault.Forbidden("only an administrator of the space erases rows")
+	}
+	pinned, err := r.pins(ctx, who, row)
+	if err != nil {
+		return Release{}, err
+	}
+	s := standingOf(pinned, table)
+	if s == nil {
+		return Release{}, fault.NotFound("%s has no table %s", row.name(), fault.Quote(table))
+	}
+	// Rows that are too damaged to have a digest must still be erasable.
+	if err := r.ensureDigest(ctx, row, *s); passing(ctx, err) {
+		return Release{}, err
+	}
+	if err := r.ext.Erase(ctx, who, s.Table.ID, s.Version.Number); err != nil {
+		return Release{}, err
+	}
+	return r.show(ctx, who, row)
+}

@@ -1,0 +1,77 @@
+package release
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+)
+
+// Change is how a member, a column or a row differs.
+type Change string
+
+// The changes.
+const (
+	Unchanged Change = "unchanged"
+	Added     Change = "added"
+	Removed   Change = "removed"
+	// Changed is used in a diff.
+	Changed Change = "changed"
+	// Ahead and Behind are used in a [Drift]. A table is behind once an older version is restored.
+	Ahead  Change = "ahead"
+	Behind Change = "behind"
+)
+
+// Drift is how a member stands now against a release.
+type Drift struct {
+	Table  string `json:"table"`
+	Change Change `json:"change"`
+	// Pinned and Current are versions, and 0 where there is none.
+	Pinned  int `json:"pinned,omitempty"`
+	Current int `json:"current,omitempty"`
+}
+
+// Since says, by name, how each member has moved since a release. It reads no row.
+func (r *Releases) Since(ctx context.Context, who access.Principal, release catalog.Ref) ([]Drift, error) {
+	d, row, err := r.named(ctx, who, release, access.Read)
+	if err != nil {
+		return nil, err
+	}
+	pinned, err := r.pins(ctx, who, row)
+	if err != nil {
+		return nil, err
+	}
+	members, err := r.present(ctx, who, d)
+	if err != nil {
+		return nil, err
+	}
+	return drift(pinned, members), nil
+}
+
+// drift matches tables by id, so a new table with a deleted one's name is another member.
+func drift(pinned, members []catalog.Standing) []Drift {
+	drifts, at := make([]Drift, len(pinned)), map[string]int{}
+	for i, s := range pinned {
+		drifts[i], at[s.Table.ID] = Drift{Table: s.Table.Name, Change: Removed, Pinned: s.Version.Number}, i
+	}
+	for _, s := range members {
+		i, was := at[s.Table.ID]
+		if !was {
+			drifts = append(drifts, Drift{Table: s.Table.Name, Change: Added, Current: s.Version.Number})
+			continue
+		}
+		d := &drifts[i]
+		switch d.Current = s.Version.Number; {
+		case d.Current > d.Pinned:
+			d.Change = Ahead
+		case d.Current < d.Pinned:
+			d.Change = Behind
+		default:
+			d.Change = Unchanged
+		}
+	}
+	slices.SortStableFunc(drifts, func(a, b Drift) int { return strings.Compare(a.Table, b.Table) })
+	return drifts
+}

@@ -1,0 +1,172 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/datapackage"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Format is how an export holds each table.
+type Format string
+
+// The formats.
+const (
+	CSV     Format = datapackage.CSV
+	Parquet Format = datapackage.Parquet
+)
+
+// Export is a release that is ready to be written as a Frictionless Data Package. It holds nothing
+// open. Rows come in the order of their key, or else of all columns, so the same release always
+// gives the same files.
+type Export struct {
+	r        *Releases
+	release  *releaseRow
+	metadata Metadata
+	members  []catalog.Standing
+	format   Format
+	// hold checks access again, as each table is read.
+	hold func(context.Context, catalog.Want) (*catalog.Lease, error)
+}
+
+// Export prepares a release, of which the caller must be able to read every member. The empty
+// format is CSV. A member whose rows were erased is named in the descriptor, and has no file.
+func (r *Releases) Export(ctx context.Context, who access.Principal, release catalog.Ref, format Format) (*Export, error) {
+	if format = cmp.Or(format, CSV); format != CSV && format != Parquet {
+		return nil, fault.Invalid("format", "must be csv or parquet")
+	}
+	row, pinned, err := r.readable(ctx, who, release)
+	if err != nil {
+		return nil, err
+	}
+	e := &Export{r, row, row.Metadata, pinned, format, func(ctx context.Context, want catalog.Want) (*catalog.Lease, error) {
+		return r.ext.Hold(ctx, who, row.Space, want)
+	}}
+	if err := e.ready(ctx); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// ready finds, before the first byte, what would otherwise cut a stream short.
+func (e *Export) ready(ctx context.Context) error {
+	if !slices.ContainsFunc(e.members, func(s catalog.Standing) bool { return !erased(s) }) {
+		return fault.Conflict("an administrator has erased these rows of %s", e.release.name())
+	}
+	return e.r.wh.Ping(ctx)
+}
+
+// WriteZip streams the package as a zip. After an error the zip is unfinished, and cannot be opened.
+func (e *Export) WriteZip(ctx context.Context, w io.Writer) error {
+	return datapackage.ToZip(w, e.release.CreatedAt.Time(), func(sink datapackage.Sink) error { return e.write(ctx, sink) })
+}
+
+// WriteFolder writes the package into dir, which it makes if need be. It replaces no file, writes
+// datapackage.json last, and after an error removes what it made.
+func (e *Export) WriteFolder(ctx context.Context, dir string) error {
+	return datapackage.ToFolder(dir, func(sink datapackage.Sink) error { return e.write(ctx, sink) })
+}
+
+func (e *Export) write(ctx context.Context, sink datapackage.Sink) error {
+	descriptor := e.descriptor()
+	for _, s := range e.members {
+		resource := resourceOf(s)
+		if !erased(s) {
+			rows, err := e.rows(ctx, s)
+			if err != nil {
+				return err
+			}
+			if err := resource.Write(ctx, sink, string(e.format), rows); err != nil {
+				return err
+			}
+		}
+		var err error
+		if resource.Digest, err = e.r.recorded(ctx, s); err != nil {
+			return err
+		}
+		if erased(s) {
+			descriptor.Erased = append(descriptor.Erased, resource)
+		} else {
+			descriptor.Resources = append(descriptor.Resources, resource)
+		}
+	}
+	return descriptor.Write(sink)
+}
+
+// rows reads a member in order. At their end it records the digest if there is none, and fails if
+// there is another.
+func (e *Export) rows(ctx context.Context, s catalog.Standing) (warehouse.Reader, error) {
+	lease, err := e.hold(ctx, e.release.want(s))
+	if err != nil {
+		return nil, err
+	}
+	q := e.r.wh.Scan(lease.Sources[0].Relation)
+	q.SQL += " ORDER BY " + totalOrder(e.r.wh.Dialect(), s.Version)
+	rows, err := lease.Query(q)
+	if err != nil {
+		return nil, err
+	}
+	return warehouse.Digesting(rows, func(found string, count int64) error {
+		digest, err := e.r.record(ctx, s, found, count)
+		if err == nil && found != digest {
+			return fault.Conflict("%s was changed outside Vintage: its rows no longer have the digest %s", s.Table.Name, digest)
+		}
+		return err
+	}), nil
+}
+
+func totalOrder(dialect warehouse.Dialect, v catalog.Version) string {
+	names := v.Key
+	if len(names) == 0 {
+		names = v.Columns.Names()
+	}
+	var terms []string
+	for _, name := range names {
+		column, t := "t."+dialect.Quote(name), v.Columns[v.Columns.Index(name)].Type
+		if terms = append(terms, column); t.Kind == warehouse.Float {
+			terms = append(terms, dialect.Identity(column, t)) // Otherwise 0 and -0 would tie.
+		}
+	}
+	return strings.Join(terms, ", ")
+}
+
+// version is how a release is cited.
+func (row *releaseRow) version() string { return cmp.Or(row.Label, strconv.Itoa(row.Number)) }
+
+func (e *Export) descriptor() datapackage.Descriptor {
+	m := e.metadata
+	d := datapackage.Descriptor{
+		Name: e.release.Dataset, ID: e.release.ID, Version: e.release.version(), Created: e.release.CreatedAt.Time(),
+		Title: m.Label, Description: m.Description, Keywords: m.Keywords, Attribution: m.Attribution,
+	}
+	if m.License != nil {
+		d.Licenses = []datapackage.License{{Name: m.License.ID, Title: m.License.Name, Path: m.License.URL}}
+	}
+	for _, c := range m.Creators {
+		d.Contributors = append(d.Contributors, datapackage.Contributor{Title: c.Name, Path: c.URL, Roles: []string{"creator"}})
+	}
+	for _, link := range m.Links {
+		d.Links = append(d.Links, datapackage.Link(link))
+	}
+	return d
+}
+
+// resourceOf takes the label and description from the definition that made the version, since the
+// table's own may have changed.
+func resourceOf(s catalog.Standing) datapackage.Resource {
+	var then struct{ Label, Description string }
+	_ = json.Unmarshal(s.Definition, &then) // The catalog checked both fields when it was saved.
+	return datapackage.Resource{
+		Name: s.Table.Name, Type: "table", Title: then.Label, Description: then.Description,
+		Rows: s.Version.Rows, Schema: datapackage.NewSchema(s.Version.Columns, s.Version.Key),
+	}
+}

@@ -1,0 +1,198 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+)
+
+const maxMembers = 1000
+
+// Member is a table of a dataset, as it now stands.
+type Member struct {
+	Table  string `json:"table"`
+	Origin string `json:"origin"`
+	// State may say that it is in the trash, or deleted for good. New releases leave a deleted one out.
+	State catalog.TableState `json:"state"`
+	// Version is the current one, and 0 if there is none.
+	Version int `json:"version"`
+	// Readable tells whether the caller may read its rows.
+	Readable bool `json:"readable"`
+}
+
+func memberOf(s catalog.Standing) Member {
+	return Member{s.Table.Name, s.Table.Origin, s.Table.State, s.Version.Number, s.Readable}
+}
+
+// Obstacle is why a table cannot be added to a dataset, or released.
+type Obstacle string
+
+// The obstacles.
+const (
+	Live       Obstacle = "live" // a live table or a view
+	Restricted Obstacle = "restricted"
+	Unreadable Obstacle = "unreadable" // or there is no such table
+	Inactive   Obstacle = "inactive"   // in the trash, or hidden
+)
+
+// Candidate is a table that might be added to a dataset.
+type Candidate struct {
+	Table string `json:"table"`
+	// Obstacle and Reason are empty if it can be added.
+	Obstacle Obstacle `json:"obstacle,omitempty"`
+	Reason   string   `json:"reason,omitempty"`
+}
+
+func judge(s catalog.Standing) Candidate {
+	switch name := s.Table.Name; {
+	case s.Table.Access == access.None:
+		return Candidate{name, Unreadable, "you cannot read " + name + ": ask its owner, " + s.Table.Owner}
+	case !s.Table.Stored:
+		return Candidate{name, Live, name + " is read live, so it has no version to pin: build a model from it"}
+	case s.Restricted:
+		return Candidate{name, Restricted, name + " is restricted, or built from a table that is"}
+	case s.Table.State == catalog.Trashed:
+		return Candidate{name, Inactive, name + " is in the trash: restore it first"}
+	case s.Table.State != catalog.Active:
+		return Candidate{name, Inactive, name + " is " + string(s.Table.State)}
+	default:
+		return Candidate{Table: name}
+	}
+}
+
+// candidate also returns the table's id, if the caller can see it.
+func (r *Releases) candidate(ctx context.Context, who access.Principal, ref catalog.Ref) (Candidate, string, error) {
+	table, err := r.cat.Table(ctx, who, ref)
+	if errors.Is(err, catalog.ErrNotFound) {
+		return Candidate{naming.Name(ref.Name), Unreadable, err.Error()}, "", nil
+	}
+	if err != nil {
+		return Candidate{}, "", err
+	}
+	standings, err := r.ext.Inspect(ctx, who, ref.Space, []string{table.ID})
+	if err != nil {
+		return Candidate{}, "", err
+	}
+	return judge(standings[0]), table.ID, nil
+}
+
+// Candidates says of each table whether the caller could add it to a dataset, and if not why.
+func (r *Releases) Candidates(ctx context.Context, who access.Principal, space string, tables ...string) ([]Candidate, error) {
+	space, err := r.ext.Enter(ctx, who, space)
+	if err := cmp.Or(err, checkMemberCount(len(tables))); err != nil {
+		return nil, err
+	}
+	candidates := make([]Candidate, len(tables))
+	for i, name := range tables {
+		if candidates[i], _, err = r.candidate(ctx, who, catalog.Ref{Space: space, Name: name}); err != nil {
+			return nil, err
+		}
+	}
+	return candidates, nil
+}
+
+func checkMemberCount(count int) error {
+	if count > maxMembers {
+		return fault.TooLarge("a dataset has at most %d members", maxMembers)
+	}
+	return nil
+}
+
+func standingOf(standings []catalog.Standing, table string) *catalog.Standing {
+	name := naming.Name(table)
+	for i := range standings {
+		if standings[i].Table.Name == name {
+			return &standings[i]
+		}
+	}
+	return nil
+}
+
+// resolveMembers gives the id for each name, or a fault. A table that is already a member is not
+// checked again, and a deleted one gives way only to a new table of its name.
+func (r *Releases) resolveMembers(ctx context.Context, who access.Principal, d *datasetRow, names []string, faults *fault.List) ([]string, error) {
+	if err := checkMemberCount(len(names)); err != nil {
+		return nil, err
+	}
+	present, err := r.ext.Inspect(ctx, who, d.Space, d.Members)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(names))
+	for i, name := range names {
+		var c Candidate
+		old := standingOf(present, name)
+		if old == nil || old.Table.State == catalog.Deleted {
+			if c, ids[i], err = r.candidate(ctx, who, catalog.Ref{Space: d.Space, Name: name}); err != nil {
+				return nil, err
+			}
+		}
+		if old != nil && ids[i] == "" {
+			c, ids[i] = Candidate{}, old.Table.ID
+		}
+		if c.Obstacle != "" {
+			faults.Add(fault.Index("members", i), "%s", c.Reason)
+		} else if slices.Contains(ids[:i], ids[i]) {
+			faults.Add(fault.Index("members", i), "%s is listed twice", naming.Name(name))
+		}
+	}
+	return ids, nil
+}
+
+// AddMembers adds all of the tables, or none and says for each why it cannot be added. It takes
+// edit access.
+func (r *Releases) AddMembers(ctx context.Context, who access.Principal, dataset catalog.Ref, tables ...string) (Dataset, error) {
+	return r.changeMembers(ctx, who, dataset, "added ", tables, func(ctx context.Context, d *datasetRow, present []catalog.Standing) error {
+		var faults fault.List
+		ids, err := r.resolveMembers(ctx, who, d, tables, &faults)
+		if err := cmp.Or(err, faults.Err()); err != nil {
+			return err
+		}
+		for i, id := range ids {
+			if old := standingOf(present, tables[i]); old != nil {
+				d.Members[slices.Index(d.Members, old.Table.ID)] = id
+			} else {
+				d.Members = append(d.Members, id)
+			}
+		}
+		return checkMemberCount(len(d.Members))
+	})
+}
+
+// RemoveMember takes a table out of a dataset. Releases keep it. It takes edit access.
+func (r *Releases) RemoveMember(ctx context.Context, who access.Principal, dataset catalog.Ref, table string) (Dataset, error) {
+	return r.changeMembers(ctx, who, dataset, "removed ", []string{table}, func(_ context.Context, d *datasetRow, present []catalog.Standing) error {
+		old := standingOf(present, table)
+		if old == nil {
+			return fault.NotFound("%s has no member %s", d.resource.Name, fault.Quote(table))
+		}
+		d.Members = slices.DeleteFunc(d.Members, func(id string) bool { return id == old.Table.ID })
+		return nil
+	})
+}
+
+func (r *Releases) changeMembers(ctx context.Context, who access.Principal, ref catalog.Ref, verb string, tables []string,
+	edit func(context.Context, *datasetRow, []catalog.Standing) error) (changed Dataset, err error) {
+	err = r.withDataset(ctx, who, ref, access.Edit, func(ctx context.Context, d *datasetRow) error {
+		present, err := r.ext.Inspect(ctx, who, d.Space, d.Members)
+		if err != nil {
+			return err
+		}
+		before := slices.Clone(d.Members)
+		if err = edit(ctx, d, present); err == nil && !slices.Equal(before, d.Members) {
+			err = r.update(ctx, who, d, verb+naming.Storable(strings.Join(tables, ", ")))
+		}
+		if err == nil {
+			changed, err = r.showDataset(ctx, who, d)
+		}
+		return err
+	})
+	return changed, err
+}

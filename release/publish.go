@@ -1,0 +1,172 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// publicationRow holds all that a notice needs, since it outlives even its space.
+type publicationRow struct {
+	bun.BaseModel `bun:"vintage_publications"`
+	// ID is that of the release.
+	ID          string `bun:",pk"`
+	Space       string
+	Dataset     string
+	Version     string
+	Metadata    Metadata
+	ReleasedAt  store.Instant
+	PublishedAt store.Instant
+	WithdrawnAt store.Instant
+	Notice      string
+}
+
+func (r *Releases) publication(ctx context.Context, id string) (*publicationRow, error) {
+	return store.Find[publicationRow](ctx, r.db, "id = ?", naming.Storable(id))
+}
+
+func (r *Releases) addPublishing(ctx context.Context, release *Release) error {
+	p, err := r.publication(ctx, release.ID)
+	if p != nil {
+		release.PublishedAt, release.WithdrawnAt = p.PublishedAt.Time(), p.WithdrawnAt.Time()
+	}
+	return err
+}
+
+// Publish makes one release readable by anyone, and first records its digests. It takes manage
+// access to the dataset and to every member, none of which may be restricted.
+//
+// It needs a description, a license and a creator. One that the release lacks is taken from the
+// dataset as it is now. Publishing again ends a withdrawal, and changes nothing else.
+func (r *Releases) Publish(ctx context.Context, who access.Principal, release catalog.Ref) (Publication, error) {
+	row, _, err := r.publishable(ctx, who, release)
+	if err != nil {
+		return Publication{}, err
+	}
+	if err := r.ensureDigests(ctx, row); err != nil {
+		return Publication{}, err
+	}
+	// Reading took time, in which a member may have been restricted, or latest may have moved.
+	err = r.ext.Update(ctx, row.Space, func(ctx context.Context) error {
+		_, p, err := r.publishable(ctx, who, catalog.Ref{Space: row.Space, Name: row.name()})
+		switch {
+		case err != nil:
+			return err
+		case p.PublishedAt == 0:
+			p.PublishedAt = store.At(r.ext.Now())
+			err = r.db.Insert(ctx, p)
+		case p.WithdrawnAt == 0:
+			return nil
+		default:
+			p.WithdrawnAt, p.Notice = 0, ""
+			err = r.db.Save(ctx, p)
+		}
+		if err != nil {
+			return err
+		}
+		return r.ext.Audit(ctx, who, row.Space, "dataset.publish", row.name(), "")
+	})
+	if err != nil {
+		return Publication{}, err
+	}
+	return r.Publication(ctx, row.ID)
+}
+
+// publishable returns a release with its publication, which is unsaved if it has no PublishedAt.
+func (r *Releases) publishable(ctx context.Context, who access.Principal, ref catalog.Ref) (*releaseRow, *publicationRow, error) {
+	d, row, err := r.named(ctx, who, ref, access.Manage)
+	if err != nil {
+		return nil, nil, err
+	}
+	pinned, err := r.pins(ctx, who, row)
+	if err != nil {
+		return nil, nil, err
+	}
+	var reasons []string
+	for _, s := range pinned {
+		if !manages(s) {
+			reasons = append(reasons, "you need manage access to "+s.Table.Name+" to publish it: ask its owner, "+s.Table.Owner)
+		} else if s.Restricted {
+			reasons = append(reasons, judge(s).Reason)
+		}
+	}
+	if len(reasons) > 0 {
+		return nil, nil, fault.Forbidden("%s", strings.Join(reasons, "\n"))
+	}
+	p, err := r.publication(ctx, row.ID)
+	if err != nil || p != nil {
+		return row, p, err
+	}
+	metadata, err := publicMetadata(row.Metadata, d.Metadata)
+	return row, &publicationRow{ID: row.ID, Space: row.Space, Dataset: row.Dataset, Version: row.version(), Metadata: metadata, ReleasedAt: row.CreatedAt}, err
+}
+
+func manages(s catalog.Standing) bool { return s.Table.Access == access.Manage }
+
+// publicMetadata completes a release's metadata from the dataset's, since a release cannot be made
+// again just for that.
+func publicMetadata(m, now Metadata) (Metadata, error) {
+	m.Maintenance, m.Labels = "", nil
+	m.Description = cmp.Or(strings.TrimSpace(m.Description), strings.TrimSpace(now.Description))
+	if m.License == nil {
+		m.License, m.Attribution = now.License, cmp.Or(m.Attribution, now.Attribution)
+	}
+	if len(m.Creators) == 0 {
+		m.Creators = now.Creators
+	}
+	var faults fault.List
+	if m.Description == "" {
+		faults.Add("description", "publishing needs a description: give the dataset one")
+	}
+	if m.License == nil {
+		faults.Add("license", "publishing needs a license: give the dataset one")
+	}
+	if len(m.Creators) == 0 {
+		faults.Add("creators", "publishing needs a creator: give the dataset one")
+	}
+	return m, faults.Err()
+}
+
+// Withdraw ends public reading of a release. Its address then shows the citation and the notice,
+// which is public. It takes manage access to the dataset, or to any member.
+func (r *Releases) Withdraw(ctx context.Context, who access.Principal, release catalog.Ref, notice string) (withdrawn Publication, err error) {
+	if err := naming.CheckText("notice", notice, maxProseBytes); err != nil {
+		return Publication{}, err
+	}
+	err = r.ext.Update(ctx, release.Space, func(ctx context.Context) error {
+		d, row, err := r.named(ctx, who, release, access.Read)
+		if err != nil {
+			return err
+		}
+		pinned, err := r.pins(ctx, who, row)
+		if err != nil {
+			return err
+		}
+		if d.resource.Access != access.Manage && !slices.ContainsFunc(pinned, manages) {
+			return fault.Forbidden("you need manage access to the dataset or to a member: ask %s", d.resource.Owner)
+		}
+		p, err := r.publication(ctx, row.ID)
+		if err != nil {
+			return err
+		}
+		if p == nil {
+			return fault.Conflict("%s is not published", row.name())
+		}
+		p.WithdrawnAt, p.Notice = cmp.Or(p.WithdrawnAt, store.At(r.ext.Now())), cmp.Or(notice, p.Notice, "Its publisher has withdrawn it.")
+		if err := r.db.Save(ctx, p); err != nil {
+			return err
+		}
+		withdrawn = p.public()
+		return r.ext.Audit(ctx, who, row.Space, "dataset.withdraw", row.name(), notice)
+	})
+	return withdrawn, err
+}

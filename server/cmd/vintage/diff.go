@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/release"
+)
+
+type diffCommand struct {
+	Dataset string `arg:""`
+	From    string `arg:"" help:"A label, a number, latest or now."`
+	To      string `arg:"" optional:"" help:"Likewise, and now if it is left out."`
+	Rows    string `placeholder:"TABLE" help:"List the rows of this member that differ."`
+	Format  string `enum:"table,json" default:"table" env:"VINTAGE_DIFF_FORMAT" help:"table or json."`
+}
+
+// rowDiff is a [release.RowDiff] with its cells left as the server wrote them.
+type rowDiff struct {
+	Change release.Change             `json:"change"`
+	Count  int64                      `json:"count"`
+	Key    map[string]json.RawMessage `json:"key,omitempty"`
+	From   map[string]json.RawMessage `json:"from,omitempty"`
+	To     map[string]json.RawMessage `json:"to,omitempty"`
+}
+
+func (cmd *diffCommand) Run(ctx context.Context, c *client) error {
+	query := url.Values{"from": {cmd.From}, "to": {cmd.To}}
+	if cmd.Rows != "" {
+		return cmd.listRows(ctx, c, query)
+	}
+	diff, err := call[struct {
+		Tables []release.TableDiff `json:"tables"`
+	}](ctx, c, http.MethodGet, c.inSpace("datasets", cmd.Dataset, "diff")+"?"+query.Encode(), nil)
+	if err != nil {
+		return err
+	}
+	width := 0
+	var withheld []string
+	for _, table := range diff.Tables {
+		if width = max(width, len(table.Table)); table.Withheld != "" {
+			withheld = append(withheld, table.Withheld)
+		}
+	}
+	if cmd.Format == "json" {
+		err = json.NewEncoder(c.out).Encode(diff)
+	} else {
+		for _, table := range diff.Tables {
+			c.printTableDiff(table, width)
+		}
+	}
+	if len(withheld) > 0 {
+		return fmt.Errorf("some rows were not compared: %s", strings.Join(withheld, "\n"))
+	}
+	return err
+}
+
+func (c console) printTableDiff(t release.TableDiff, width int) {
+	switch {
+	case t.Withheld != "":
+		c.printf("%-*s  %-9s  rows not compared", width, t.Table, t.Change)
+	case t.Change == release.Unchanged:
+		c.printf("%-*s  %s", width, t.Table, t.Change)
+	default:
+		c.printf("%-*s  %-9s  %s added, %d removed, %d changed", width, t.Table, t.Change, count(t.Added, "row"), t.Removed, t.Changed)
+	}
+	for _, column := range t.Columns {
+		if column.Change == release.Changed {
+			c.printf("  column %s changed from %s to %s", column.Column, column.From, column.To)
+		} else {
+			c.printf("  column %s %s", column.Column, column.Change)
+		}
+	}
+}
+
+// listRows leaves its JSON unfinished after an error, so that it cannot pass for whole.
+func (cmd *diffCommand) listRows(ctx context.Context, c *client, query url.Values) error {
+	query.Set("limit", "1000")
+	for before := "["; ; {
+		page, err := call[catalog.Page[rowDiff]](ctx, c, http.MethodGet, c.inSpace("datasets", cmd.Dataset, "diff", cmd.Rows)+"?"+query.Encode(), nil)
+		if err != nil {
+			return err
+		}
+		for _, row := range page.Items {
+			if cmd.Format != "json" {
+				c.printf("%s", row)
+				continue
+			}
+			line, _ := json.Marshal(row) // It has just been decoded.
+			fmt.Fprintf(c.out, "%s%s", before, line)
+			before = ",\n"
+		}
+		if query.Set("cursor", page.NextCursor); page.NextCursor != "" {
+			continue
+		}
+		if cmd.Format == "json" {
+			_, err = fmt.Fprintln(c.out, strings.TrimPrefix(before, ",\n")+"]")
+		}
+		return err
+	}
+}
+
+func (d rowDiff) String() string {
+	words := []string{fmt.Sprintf("%-7s", d.Change)}
+	for _, column := range slices.Sorted(maps.Keys(d.Key)) {
+		words = append(words, fmt.Sprintf("%s=%s", column, d.Key[column]))
+	}
+	cells := d.To
+	if d.Change == release.Removed {
+		cells = d.From
+	}
+	for _, column := range slices.Sorted(maps.Keys(cells)) {
+		if d.Change == release.Changed {
+			words = append(words, fmt.Sprintf("%s: %s -> %s", column, d.From[column], d.To[column]))
+		} else if d.Key[column] == nil {
+			words = append(words, fmt.Sprintf("%s=%s", column, cells[column]))
+		}
+	}
+	if d.Count > 1 {
+		words = append(words, fmt.Sprintf("(%d times)", d.Count))
+	}
+	return strings.Join(words, "  ")
+}

@@ -1,0 +1,64 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/release"
+	"github.com/vintage-data/vintage/server/internal/param"
+)
+
+const publicPath = "/published"
+
+// publication is a published release, with the addresses that this server gives it.
+type publication struct {
+	release.Publication
+	URL      string       `json:"url" doc:"The permanent address."`
+	Citation string       `json:"citation"`
+	Files    []publicFile `json:"files,omitempty"`
+}
+
+type publicFile struct {
+	release.PublicFile
+	URL string `json:"url"`
+}
+
+// feedURL is the address of the feed, and the start of each permanent one.
+func (s *server) feedURL(in *param.Public) string {
+	return strings.TrimSuffix(in.Origin(), "/") + publicPath
+}
+
+func (s *server) locate(in *param.Public, p release.Publication) publication {
+	located := publication{Publication: p, URL: s.feedURL(in) + "/" + p.ID}
+	located.Citation = p.Citation(located.URL)
+	for _, file := range p.Files() {
+		located.Files = append(located.Files, publicFile{file, located.URL + "/" + file.Name})
+	}
+	return located
+}
+
+type withdrawalBody struct {
+	Notice string `json:"notice,omitempty" doc:"Why. Anyone can read it."`
+}
+
+func (s *server) publishRoutes() {
+	route(s, post(releasePath+"/publish", "publish-release", "Make a release readable without signing in"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InRelease
+			param.Public
+		}) (*reply[publication], error) {
+			p, err := s.Releases.Publish(ctx, who, in.Ref())
+			return respond(s.locate(&in.Public, p), err)
+		})
+	route(s, post(releasePath+"/withdraw", "withdraw-release", "End public reading of a release, and leave a notice"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InRelease
+			param.Public
+			Body *withdrawalBody
+		}) (*reply[publication], error) {
+			p, err := s.Releases.Withdraw(ctx, who, in.Ref(), cmp.Or(in.Body, &withdrawalBody{}).Notice)
+			return respond(s.locate(&in.Public, p), err)
+		})
+}
