@@ -44,6 +44,23 @@ func TestASourceStacksLiveRowsOnStoredOnes(t *testing.T) {
 	})
 }
 
+func TestNamesThatAreAlikeStayApart(t *testing.T) {
+	eachShop(t, func(t *testing.T, s shop) {
+		s.LoadText("a", "a integer; b integer; n integer", "1|2|10", "2|3|20")
+		s.LoadText("b", "a integer; b integer; n decimal(38,1)", "2|1|0.5")
+		for sources, want := range map[string]string{
+			`{alias: b, table: a}, {alias: a, table: b, parent: b, join: inner, condition: a.b = b.a}`:             "2|10",
+			`{alias: b, table: a}, {table: a, parent: b, join: inner, condition: a.a = b.b}`:                       "2|10",
+			`{alias: b, table: a, stack: [b]}, {alias: a, table: b, parent: b, join: inner, condition: a.a = b.a}`: "2|20.5",
+		} {
+			text := `columns: [{name: a, expr: a.a, key: true}, {name: b, expr: b.n, aggregate: sum}], sources: [` + sources + `], `
+			assert.Equal(t, []string{want}, s.made(s.model(text+`name: m, checks: [{kind: reference, columns: [a], table: a}]`)), sources)
+			s.save(s.view(text + `name: v`))
+			assert.Equal(t, []string{want}, s.QueryText("WITH a AS (SELECT 1), b AS (SELECT * FROM v) SELECT * FROM b"), sources)
+		}
+	})
+}
+
 func TestJoinsAreSuggestedFromForeignKeys(t *testing.T) {
 	s := openShop(t, catalogtest.New(t))
 	s.openFeed()

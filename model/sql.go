@@ -73,8 +73,12 @@ func (s plannedSource) bound() expr.Source {
 }
 
 func (p *plan) sourceSQL(t expr.Target, s plannedSource) string {
-	if len(s.tables) == 1 {
-		return t.Dialect.Quote(s.tables[0].Name)
+	if name := s.tables[0].Name; len(s.tables) == 1 {
+		if name != s.Alias && position(p.sources, name) >= 0 {
+			// ClickHouse would take the other source's alias for this table's name.
+			return "(SELECT * FROM " + t.Dialect.Quote(name) + ")"
+		}
+		return t.Dialect.Quote(name)
 	}
 	used, parts := p.used(s), make([]string, len(s.tables))
 	for i, table := range s.tables {

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/vintage-data/vintage/internal/catalogdb"
 	"github.com/vintage-data/vintage/internal/enginetest"
 )
 
@@ -122,4 +126,72 @@ func TestModelsGiveThePublishedAnswers(t *testing.T) {
 			})
 		})
 	}
+}
+
+// incidentsDatabase makes a PostgreSQL database that holds public.incidents, and returns its URL.
+func incidentsDatabase(t *testing.T) string {
+	address, name := enginetest.ServerURL(t, "VINTAGE_TEST_POSTGRES"), enginetest.PrivateName()
+	execute := func(url, sql string) {
+		db, err := catalogdb.Postgres(url)
+		require.NoError(t, err)
+		defer db.Close()
+		_, err = db.ExecContext(context.WithoutCancel(t.Context()), sql)
+		require.NoError(t, err)
+	}
+	server := address.String()
+	execute(server, "CREATE DATABASE "+name)
+	t.Cleanup(func() { execute(server, "DROP DATABASE "+name+" WITH (FORCE)") })
+	address.Path = "/" + name
+	execute(address.String(), `CREATE TABLE incidents (id bigint PRIMARY KEY, stop_id text, minutes integer);
+		INSERT INTO incidents VALUES (1, 'AMV', 12), (2, 'AMV', 12), (3, 'EMSI', 4), (4, 'EMSI', 30)`)
+	return address.String()
+}
+
+func TestOneModelMixesALiveTableAFileAndRecords(t *testing.T) {
+	definitions, stops := enginetest.Shared(t, "examples/transit.yaml"), enginetest.Shared(t, "data/gtfs/stops.txt")
+	t.Setenv("OPS_DB_URL", incidentsDatabase(t))
+	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
+		sh := newShell(t, pairingFlags(t, p)...)
+		sh.ok("import", "stops", stops)
+		sh.ok("apply", definitions)
+		require.Equal(t, []string{"EMSI,30", "AMV,12", "AMV,12"}, sh.csv("SELECT * FROM long_incidents"))
+
+		sh.ok("import", "stop_amenities", sh.file("amenities.csv", "stop_id,step_free\nAMV,true\n"), "--group", "ops")
+		sh.ok("build")
+		require.Equal(t, []string{"AMV,true,24", "EMSI,,34"}, sh.csv("SELECT * FROM delay_by_stop WHERE minutes > 0 ORDER BY stop_id"))
+		require.Equal(t, []string{"9"}, sh.csv("SELECT count(*) FROM delay_by_stop"))
+		require.Equal(t, []string{"AMV,2", "EMSI,2"}, sh.csv("SELECT stop_id, incidents FROM incident_counts ORDER BY stop_id"))
+		sh.ok("release", "stop_quality")
+	})
+}
+
+func TestACaptureIsDraftedLikeAnyDefinition(t *testing.T) {
+	t.Setenv("OPS_DB_URL", incidentsDatabase(t))
+	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
+		sh := newShell(t, pairingFlags(t, p)...)
+		sh.ok("apply", sh.file("ops.yaml", `connections: [{name: ops, kind: postgres, url: "${OPS_DB_URL}", spaces: [default], expose: [{table: public.incidents}]}]`))
+		token := strings.TrimSpace(sh.ok("user", "add", "ada", "--admin"))
+		space := sh.serve() + "/v1/spaces/default"
+		send := func(method, path, body string, status int) string {
+			request, err := http.NewRequestWithContext(t.Context(), method, space+path, strings.NewReader(body))
+			require.NoError(t, err)
+			request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
+			response, err := http.DefaultClient.Do(request)
+			require.NoError(t, err)
+			defer response.Body.Close()
+			reply, err := io.ReadAll(response.Body)
+			require.NoError(t, err)
+			require.Equal(t, status, response.StatusCode, string(reply))
+			return string(reply)
+		}
+		var draft struct{ ID string }
+		require.NoError(t, json.Unmarshal([]byte(send("POST", "/drafts",
+			`{"origin":"captured","body":{"name":"worst","connection":"ops","query":"SELECT max(minutes) AS minutes FROM public.incidents"}}`, 201)), &draft))
+		path := "/drafts/" + draft.ID
+		send("POST", path+"/save?dry_run=true", "", 200)
+		require.Contains(t, send("POST", path+"/preview", "", 200), `{"minutes":30}`)
+		send("GET", "/tables/worst", "", 404)
+		require.Contains(t, send("POST", path+"/save", "", 200), `"revision":1`)
+		send("GET", path+"/preview", "", 404)
+	})
 }
