@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/release"
@@ -25,9 +24,10 @@ type publicFile struct {
 	URL string `json:"url"`
 }
 
-// feedURL is the address of the feed, and the start of each permanent one.
+// feedURL is the address of the feed, and the start of each permanent one. The request has a say in
+// it only if no base URL is configured.
 func (s *server) feedURL(in *param.Public) string {
-	return strings.TrimSuffix(in.Origin(), "/") + publicPath
+	return cmp.Or(s.BaseURL, in.Origin()) + publicPath
 }
 
 func (s *server) locate(in *param.Public, p release.Publication) publication {

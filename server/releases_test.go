@@ -10,6 +10,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/server"
 )
 
 const (
@@ -109,13 +110,14 @@ func TestAPublishedReleaseOverHTTP(t *testing.T) {
 	})
 }
 
-func TestThePublicCatalogPages(t *testing.T) {
-	a := newAPI(t, enginetest.Pairing{}, nil)
+func TestThePublicCatalogPagesUnderTheBaseURL(t *testing.T) {
+	const base = "https://data.example.org/v"
+	a := newAPI(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.BaseURL = base + "/" })
 	a.releaseShop()
 	a.call("member", "POST "+tables+"orders/import", "id,total\n1,1.00\n").is(200)
 	a.call("member", "POST "+shopDataset+"/releases", `{}`).is(201)
 	for _, number := range []string{"1", "2"} {
-		a.call("member", "POST "+shopDataset+"/releases/"+number+"/publish", "").is(200)
+		a.call("member", "POST "+shopDataset+"/releases/"+number+"/publish", "").is(200, base+"/published/").lacks(a.url)
 	}
 	var first struct {
 		Next struct {
@@ -123,5 +125,5 @@ func TestThePublicCatalogPages(t *testing.T) {
 		} `json:"hydra:next"`
 	}
 	require.NoError(t, json.Unmarshal([]byte(a.call("", "GET /published?limit=1", "").is(200, `"dcat:version":"r1"`).body), &first))
-	a.call("", "GET "+strings.TrimPrefix(first.Next.ID, a.url), "").is(200, `"dcat:version":"2"`).lacks("r1", "hydra:next")
+	a.call("", "GET "+strings.TrimPrefix(first.Next.ID, base), "").is(200, `"dcat:version":"2"`).lacks("r1", "hydra:next", a.url)
 }

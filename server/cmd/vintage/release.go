@@ -76,9 +76,9 @@ func (cmd *publishCommand) Run(ctx context.Context, c *client) error {
 	switch {
 	case err != nil:
 		return err
-	case c.Server == "":
+	case c.Server == "" && c.BaseURL == "":
 		c.printf("/published/%s", published.ID)
-		c.notef("That is its path under vintage serve. The page there has the citation.")
+		c.notef("That is its path under vintage serve. With --base-url, this prints the whole address and a citation.")
 	default:
 		c.printf("%s\n%s", published.URL, published.Citation)
 	}
