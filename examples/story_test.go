@@ -1,0 +1,68 @@
+package examples_test
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"log"
+	"strings"
+
+	"github.com/uptrace/bun"
+	"github.com/uptrace/bun/dialect/sqlitedialect"
+	_ "modernc.org/sqlite"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/release"
+	"github.com/vintage-data/vintage/warehouse"
+	"github.com/vintage-data/vintage/warehouse/duckdb"
+)
+
+// Import, build, release, change the source, and read both the new total and the released one.
+func Example() {
+	ctx, me := context.Background(), access.Principal{ID: "me", Admin: true}
+	db := bun.NewDB(must(sql.Open("sqlite", ":memory:")), sqlitedialect.New())
+	db.SetMaxOpenConns(1)
+	defer db.Close()
+	wh := must(duckdb.Open(ctx, duckdb.Config{}))
+	defer wh.Close()
+	cat := must(catalog.Open(ctx, catalog.Config{DB: db, Warehouse: wh}))
+	models, releases := must(model.Open(ctx, cat)), must(release.Open(ctx, cat))
+	load := func(table, csv string) {
+		must(file.Import(ctx, cat, me, catalog.Ref{Name: table}, strings.NewReader(csv), file.Options{}))
+	}
+
+	load("products", "code,price\n0101,4.80\n0201,1.60\n")
+	load("orders", "id,product,quantity\n1,0101,12\n2,0201,40\n")
+	must(models.Save(ctx, me, catalog.DefaultSpace, model.Model{
+		Name: "sales",
+		Sources: []model.Source{
+			{Alias: "o", Table: "orders"},
+			{Alias: "p", Table: "products", Parent: "o", Join: model.Left, Condition: "p.code = o.product"},
+		},
+		Columns: []model.Column{{Name: "id", Key: true}, {Name: "revenue", Expr: "p.price * o.quantity"}},
+	}))
+	must(models.Build(ctx, me, catalog.Ref{Name: "sales"}))
+	if _, _, err := releases.SaveDataset(ctx, me, catalog.DefaultSpace, release.Definition{Name: "bakery", Members: []string{"sales"}}); err != nil {
+		log.Fatal(err)
+	}
+	must(releases.Create(ctx, me, catalog.Ref{Name: "bakery"}, "march"))
+
+	load("orders", "id,product,quantity\n1,0101,12\n")
+	must(models.Build(ctx, me, catalog.Ref{Name: "sales"}))
+	total := catalog.Query{SQL: "SELECT sum(revenue) FROM sales"}
+	fmt.Println("now", must(catalog.Select[string](ctx, cat, me, total)))
+	fmt.Println("march", must(warehouse.Collect[string](ctx, must(releases.Query(ctx, me, "bakery@march", total)))))
+	// Output:
+	// now [57.60]
+	// march [121.60]
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
