@@ -188,6 +188,7 @@ func (r *captureRun) preview(ctx context.Context, out catalog.Output) (_ catalog
 	if r.MaxRows == 0 || out.Rows <= int64(r.MaxRows) {
 		return out, nil
 	}
+	r.job.Partial = true
 	r.job.Warn("this preview is partial: the query has more than the %d rows that max_rows allows, so a run would fail", r.MaxRows)
 	q := r.ext.Warehouse().Scan(out.Relation)
 	q.SQL += fmt.Sprintf(" LIMIT %d", r.MaxRows)

@@ -117,10 +117,11 @@ func (o exposedOrigin) describe(ctx context.Context, p *catalog.Proposal, lands 
 		}
 	}
 	b, err := o.proposed(ctx, p.Space, def, p.Current)
+	if !p.Who.AdminOfInstance() && (fault.Refused(err) || err == nil && b.source.Source != b.row.Source) {
+		// The error lists hidden tables, and a table that has taken the old one's place is hidden too.
+		err = goneFromSource(p.Name)
+	}
 	if err != nil {
-		if fault.Refused(err) && !p.Who.AdminOfInstance() {
-			err = fault.Conflict("%s no longer fits its source: an administrator can run doctor on it", p.Name) // The error lists hidden tables.
-		}
 		return shape, err
 	}
 	if err := o.checkFit(b, lands); err != nil {

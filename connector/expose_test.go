@@ -105,6 +105,11 @@ func TestANarrowedTableShowsOnlyItsPart(t *testing.T) {
 		_, err = f.tryBuild("c")
 		assert.ErrorContains(t, err, "only some columns or rows", "narrowing stops a capture that was saved before")
 
+		f.do(`INSERT INTO orders VALUES (5, 'zz', 'NaN', '')`)
+		err = f.refused("SELECT * FROM orders")
+		assert.ErrorContains(t, err, "column total")
+		assert.NotContains(t, err.Error(), "NaN", "another tenant's value is not shown")
+
 		f.do(`ALTER TABLE orders DROP COLUMN "Tenant"`)
 		assert.ErrorIs(t, f.refused("SELECT * FROM orders"), catalog.ErrConflict, "a filter that cannot be tested lets nothing through")
 	})

@@ -55,7 +55,17 @@ func (d warehouseDriver) Discover(ctx context.Context) (tables []SourceTable, er
 
 // Read is for the tables that cannot be read in place.
 func (d warehouseDriver) Read(ctx context.Context, r Read) (warehouse.Reader, error) {
-	sql := "SELECT " + d.wh.Dialect().QuoteAll(Schema(r.Columns).Names()) + " FROM " + qualify(d.wh, r.Table)
+	values := make([]string, len(r.Columns))
+	for i, c := range r.Columns {
+		value := "s." + d.wh.Dialect().Quote(c.Name)
+		own := r.Table.Columns[Schema(r.Table.Columns).Index(c.Name)].Type.Kind
+		if own == warehouse.Integer && (c.Type.Kind == warehouse.Decimal || c.Type.Kind == warehouse.String) {
+			// It may be wider than 64 bits, which is what such an override is for.
+			value = "CAST(" + value + " AS " + d.wh.Dialect().TypeName(warehouse.Type{Kind: warehouse.String}) + ")"
+		}
+		values[i] = value + " AS " + d.wh.Dialect().Quote(c.Name)
+	}
+	sql := "SELECT " + strings.Join(values, ", ") + " FROM " + qualify(d.wh, r.Table) + " AS s"
 	if r.Limit > 0 {
 		sql += fmt.Sprintf(" LIMIT %d", r.Limit)
 	}

@@ -173,6 +173,10 @@ func (e Exposure) layOut(table SourceTable, kept map[string]string) (*layout, er
 	return l, faults.Err()
 }
 
+func (l *layout) scan() scan {
+	return scan{fields: l.shown, conditions: l.conditions, maxRows: l.maxRows, withholds: len(l.conditions) > 0}
+}
+
 // key is the source's, if the space sees all of it with the source's own types.
 func (l *layout) key() []string {
 	return slices.DeleteFunc(slices.Clone(l.shown), func(f field) bool { return f.Type != f.source.Type }).named(l.table.Key)

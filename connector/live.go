@@ -81,7 +81,8 @@ func planRead(source *catalog.Source, b *binding) (read liveRead, err error) {
 	if len(wanted) == 0 {
 		wanted = saved[:1] // Counting rows takes a column.
 	}
-	read = liveRead{Source: source, scan: scan{conditions: l.conditions, limit: source.Limit, maxRows: l.maxRows}, table: l.table, cache: time.Duration(b.Cache)}
+	read = liveRead{Source: source, scan: l.scan(), table: l.table, cache: time.Duration(b.Cache)}
+	read.limit = source.Limit
 	if read.fields, err = l.shown.pick(wanted); err != nil {
 		return read, err
 	}
@@ -154,7 +155,7 @@ func (c *Connections) bindGroup(ctx context.Context, lease *catalog.Lease, g *gr
 		r.Relation = result.relations[i]
 	}
 	for _, warning := range result.warnings {
-		c.ext.Logger().WarnContext(ctx, warning)
+		lease.Warn("%s", warning)
 	}
 	return nil
 }
@@ -200,7 +201,7 @@ func (c *Connections) stage(ctx context.Context, lease *catalog.Lease, g *group,
 func (s *session) read(ctx context.Context, lease *catalog.Lease, source TableReader, r Read, sc scan, wrap func(warehouse.Reader) warehouse.Reader) (warehouse.Stored, error) {
 	rows, err := source.Read(ctx, r)
 	if err != nil {
-		return warehouse.Stored{}, s.failure(ctx, err)
+		return warehouse.Stored{}, sc.discreet(s.failure(ctx, err))
 	}
 	return s.load(ctx, lease, rows, r.Columns, sc, wrap)
 }

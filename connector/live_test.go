@@ -19,6 +19,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/enginetest/clickhousetest"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -130,7 +131,7 @@ func TestTablesOfTheWarehouseAreReadInPlace(t *testing.T) {
 		ctx, wh := t.Context(), f.Config.Warehouse
 		f.LoadText("ours", "id integer", "1")
 		_, err := wh.Load(ctx, warehouse.Name{Schema: "raw", Table: "trips"}, catalogtest.Rows(t,
-			"id integer; tenant string; fare decimal(38,2); day date; tag bytes", "1|us|2.50|2024-06-03|AP8=", "2|them|NULL|NULL|NULL", "NULL|us|1.00|NULL|NULL"))
+			"id integer; tenant string; fare decimal(38,2); day date", "1|us|2.50|2024-06-03", "2|them|NULL|NULL", "NULL|us|1.00|NULL"))
 		require.NoError(t, err)
 		f.connect(connector.Definition{Name: "wh", Kind: "warehouse", Spaces: []string{"default"}})
 		page, err := f.connections.Tables(ctx, f.Admin, "wh", catalog.Paging{})
@@ -144,9 +145,27 @@ func TestTablesOfTheWarehouseAreReadInPlace(t *testing.T) {
 		rows, err := f.Query(ctx, f.Member, catalog.Query{SQL: "SELECT * FROM trips ORDER BY id"})
 		require.NoError(t, err)
 		assert.Equal(t, 1, f.physical(), "nothing is staged")
-		assert.Equal(t, []string{"1|us|2.50|2024-06-03|AP8=", "NULL|us|1.00|NULL|NULL"}, catalogtest.Text(t, rows))
+		assert.Equal(t, []string{"1|us|2.50|2024-06-03", "NULL|us|1.00|NULL"}, catalogtest.Text(t, rows))
 		assert.Equal(t, []string{"2"}, f.QueryText("SELECT id FROM texts WHERE id = '2'"))
 	})
+}
+
+func TestClickHouseTypesOfOtherToolsAreExactInPlace(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, catalogtest.Open(t, enginetest.Pairing{ClickHouse: true}.Config(t, catalog.Config{})))
+	wh, tool := f.Config.Warehouse, clickhousetest.Connect(t)
+	_, err := wh.Load(t.Context(), warehouse.Name{Schema: "raw", Table: "first"}, catalogtest.Rows(t, "id integer"))
+	require.NoError(t, err)
+	_, err = tool.ExecContext(t.Context(), "CREATE TABLE "+wh.Qualify(warehouse.Name{Schema: "raw", Table: "hits"})+` ENGINE = Memory AS
+		SELECT toUInt64(18446744073709551615) AS big, toUInt8(3) AS "Small", [1, 2] AS list, toLowCardinality('a') AS tag, toDateTime(0, 'Asia/Tokyo') AS at`)
+	require.NoError(t, err)
+	f.connect(connector.Definition{Name: "wh", Kind: "warehouse", Spaces: []string{"default"}})
+	_, err = f.tryExpose("wh", connector.Exposure{Table: "hits"},
+		connector.Exposure{Table: "hits", As: "wide", Types: map[string]warehouse.Type{"big": {Kind: warehouse.Decimal}}})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"3|[1,2]|a|1970-01-01T00:00:00Z"}, f.QueryText("SELECT small, list, tag, at FROM hits"))
+	assert.Error(t, f.refused("SELECT big FROM hits"), "it is never wrapped")
+	assert.Equal(t, []string{"18446744073709551615"}, f.QueryText("SELECT big FROM wide"))
 }
 
 // loadChinook copies the public files into PostgreSQL, with the types of the original.

@@ -1,15 +1,11 @@
 package connector
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"io"
+	"regexp"
 	"slices"
-	"strings"
-	"sync"
-
-	"github.com/shopspring/decimal"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
@@ -21,6 +17,22 @@ type scan struct {
 	conditions []condition
 	// limit, if above zero, ends the read early. Passing maxRows fails it.
 	limit, maxRows int
+	// withholds says that the rows which do not pass are not the reader's to see.
+	withholds bool
+}
+
+var faultyColumn = regexp.MustCompile(`^(?:row \d+, )?(column [^:"]+): `)
+
+// discreet takes the value out of a driver's refusal, since its row may be one that does not pass.
+func (s scan) discreet(err error) error {
+	if !s.withholds || !errors.Is(err, fault.ErrInvalid) {
+		return err
+	}
+	subject := "the source"
+	if m := faultyColumn.FindStringSubmatch(err.Error()); m != nil {
+		subject = m[1]
+	}
+	return fault.Invalid("", "%s has a value that cannot be read, and the table's filters withhold it: an administrator can expose the table without them to see it", subject)
 }
 
 // asked lists the columns that are yielded, and then those that only conditions need.
@@ -102,7 +114,7 @@ func (r *scanReader) Next(ctx context.Context) (out warehouse.Batch, err error) 
 		}
 		batch, err := r.Reader.Next(ctx)
 		if err != nil {
-			return nil, err
+			return nil, r.discreet(err)
 		}
 		out = make(warehouse.Batch, 0, len(batch))
 		for i := 0; i < len(batch) && !full(); i++ {
@@ -146,108 +158,4 @@ func (r *scanReader) shape(in warehouse.Row) (_ warehouse.Row, err error) {
 		}
 	}
 	return out, nil
-}
-
-// convert changes a value's type if that loses nothing.
-func convert(v warehouse.Value, to warehouse.Type) (warehouse.Value, error) {
-	switch from := v.Type().Kind; {
-	case v.IsNull() || v.Type() == to:
-		return v, nil
-	case from == warehouse.Bytes && to.Kind == warehouse.String:
-		return warehouse.Parse(to, string(v.Bytes()))
-	case from == warehouse.String && to.Kind == warehouse.Bytes:
-		return warehouse.BytesValue([]byte(v.String())), nil
-	case from == warehouse.String && to.Kind == warehouse.Float:
-		return exactFloat(v.String())
-	case from == warehouse.String || to.Kind == warehouse.String:
-		return warehouse.Parse(to, v.String())
-	case from == warehouse.Integer && to.Kind == warehouse.Boolean && (v.Int() == 0 || v.Int() == 1):
-		return warehouse.BoolValue(v.Int() == 1), nil
-	}
-	return v.Convert(to)
-}
-
-// exactFloat refuses a number that a float would not give back, digit for digit.
-func exactFloat(text string) (warehouse.Value, error) {
-	v, err := warehouse.Parse(warehouse.Type{Kind: warehouse.Float}, text)
-	if err != nil || v.Float() == 0 {
-		return v, err
-	}
-	if written, notNumber := decimal.NewFromString(text); notNumber == nil && !written.Equal(decimal.NewFromFloat(v.Float())) {
-		return v, fault.Invalid("", "%s has more digits than a float holds", fault.Quote(text))
-	}
-	return v, nil
-}
-
-// holds is false for NULL.
-func (c condition) holds(v warehouse.Value) bool {
-	if v.IsNull() {
-		return false
-	}
-	switch order := compare(v, c.value); {
-	case order < 0:
-		return c.op[0] == '<'
-	case order > 0:
-		return c.op[0] == '>' || c.op == "<>"
-	}
-	return strings.HasSuffix(c.op, "=")
-}
-
-// compare orders two values of one type. NaN is above every number, as it is in SQL.
-func compare(a, b warehouse.Value) int {
-	switch a.Type().Kind {
-	case warehouse.Integer:
-		return cmp.Compare(a.Int(), b.Int())
-	case warehouse.Decimal:
-		return a.Decimal().Cmp(b.Decimal())
-	case warehouse.Float:
-		return cmp.Compare(-b.Float(), -a.Float())
-	case warehouse.Date, warehouse.Timestamp:
-		return a.Time().Compare(b.Time())
-	case warehouse.Bytes:
-		return slices.Compare(a.Bytes(), b.Bytes())
-	}
-	return strings.Compare(a.String(), b.String())
-}
-
-// notes counts a driver's warnings.
-type notes struct {
-	mu     sync.Mutex
-	order  [][2]string
-	counts map[[2]string]int
-}
-
-func (n *notes) warn(column, text string) {
-	const most = 50
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	note := [2]string{column, text}
-	if n.counts[note] == 0 {
-		if len(n.order) == most {
-			return
-		}
-		if n.order = append(n.order, note); n.counts == nil {
-			n.counts = map[[2]string]int{}
-		}
-	}
-	n.counts[note]++
-}
-
-func (n *notes) lines(redact redactor) []string {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	var lines []string
-	for _, note := range n.order {
-		line, count := note[1], n.counts[note]
-		switch {
-		case note[0] != "" && count == 1:
-			line = fmt.Sprintf("column %s: %s (1 value)", note[0], line)
-		case note[0] != "":
-			line = fmt.Sprintf("column %s: %s (%d values)", note[0], line, count)
-		case count > 1:
-			line = fmt.Sprintf("%s (%d times)", line, count)
-		}
-		lines = append(lines, redact.text(line))
-	}
-	return lines
 }

@@ -88,7 +88,7 @@ func (s *session) copyTable(ctx context.Context, job *catalog.Job, b *binding) (
 	}
 	rows, err := s.Driver.(Discoverer).Read(ctx, r) // The table was discovered through it.
 	if err != nil {
-		return nil, stored, s.failure(ctx, err)
+		return nil, stored, scan{withholds: len(b.Filters) > 0}.discreet(s.failure(ctx, err))
 	}
 	if l == nil {
 		r.Columns = sourceColumns(rows.Schema())
@@ -100,10 +100,6 @@ func (s *session) copyTable(ctx context.Context, job *catalog.Job, b *binding) (
 	}
 	stored, err = s.load(ctx, job.Lease, rows, r.Columns, l.scan(), nil)
 	return l, stored, err
-}
-
-func (l *layout) scan() scan {
-	return scan{fields: l.shown, conditions: l.conditions, maxRows: l.maxRows}
 }
 
 // sourceColumns describes the columns of a source that tells them only by being read.

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/tabular"
 	"github.com/vintage-data/vintage/warehouse"
@@ -112,6 +113,21 @@ func TestASyncIsNarrowedAndCappedWhateverItsDriverDoes(t *testing.T) {
 	_, err := f.tryBuild("stops")
 	require.ErrorIs(t, err, catalog.ErrTooLarge)
 	assert.Equal(t, []string{"Quay"}, f.QueryText("SELECT * FROM stops"))
+}
+
+func TestATableThatTakesAnothersPlaceIsHiddenUntilExposed(t *testing.T) {
+	f := embedded(t)
+	f.service.has("Stops", "f1", "Name")
+	f.exposeService(connector.Exposure{Table: "Stops"})
+	require.NoError(t, f.Grant(t.Context(), f.Admin, catalog.KindTable, catalog.Ref{Name: "stops"}, access.Grant{User: "member", Level: access.Edit}))
+	f.service.table.ID = "tbl2"
+	_, err := f.tryBuild("stops")
+	require.ErrorContains(t, err, "gone from its source")
+	label := "Ours"
+	_, err = f.Amend(t.Context(), f.Member, catalog.Ref{Name: "stops"}, catalog.Amendment{Label: &label})
+	require.ErrorContains(t, err, "gone from its source")
+	f.exposeService(connector.Exposure{Table: "Stops"})
+	assert.Equal(t, catalog.Succeeded, f.build("stops").State)
 }
 
 func TestLoadedAndSyncedTablesDoNotReplaceEachOther(t *testing.T) {
