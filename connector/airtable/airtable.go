@@ -1,0 +1,54 @@
+// Package airtable copies Airtable's tables, by its Web API.
+//
+// Columns come from a base's schema and are read by id. It is tested against a local server written
+// from Airtable's documentation, and has not met the real service.
+package airtable
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/webapi"
+)
+
+// Kind is the connection "airtable". Its secret is a token with the scopes schema.bases:read and
+// data.records:read. The option "bases" lists the ids of the only bases to discover.
+func Kind() connector.Kind {
+	return connector.Kind{Name: "airtable", Lands: true, Options: []string{"bases"}, Open: open}
+}
+
+type driver struct {
+	*webapi.Client
+	only []string
+}
+
+func open(s connector.Settings) (connector.Driver, error) {
+	client, err := webapi.Open(webapi.Service{
+		Name: "Airtable", URL: "https://api.airtable.com/v0", Explain: explain,
+		// A base allows five requests a second.
+		Interval: 210 * time.Millisecond, Penalty: 30 * time.Second,
+	}, s)
+	if err != nil {
+		return nil, err
+	}
+	return &driver{client, webapi.IDs(s.Options["bases"])}, nil
+}
+
+func (d *driver) Ping(ctx context.Context) error {
+	return d.Call(ctx, webapi.Request{Path: "meta/bases", Once: true}, &struct{}{})
+}
+
+// explain reads an error, which is either its name or an object.
+func explain(body []byte) (code, message string) {
+	var named struct{ Error string }
+	if json.Unmarshal(body, &named) == nil {
+		return named.Error, ""
+	}
+	var described struct {
+		Error struct{ Type, Message string }
+	}
+	_ = json.Unmarshal(body, &described) // The status still says something.
+	return described.Error.Type, described.Error.Message
+}

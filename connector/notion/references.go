@@ -1,0 +1,112 @@
+package notion
+
+import (
+	"context"
+	"encoding/json"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/webapi"
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// referenceCap is how many references a page's own copy of a property has, or is computed from.
+const referenceCap = 25
+
+// record asks again for each property that the cap may have touched.
+func (d *driver) record(ctx context.Context, p page) webapi.Record {
+	byID, relationCut := map[string]property{}, false
+	for _, prop := range p.Properties {
+		byID[prop.id] = prop
+		relationCut = relationCut || prop.kind == "relation" && prop.mayBeCut()
+	}
+	return webapi.Record{ID: p.ID, Cell: func(c connector.SourceColumn) (cell json.RawMessage, err error) {
+		switch c.ID {
+		case webapi.CreatedAt:
+			return webapi.Text(p.CreatedAt.Format(time.RFC3339Nano)), nil
+		case webapi.UpdatedAt:
+			return p.UpdatedAt, nil
+		}
+		id, isEnd := strings.CutSuffix(c.ID, endOf)
+		prop := byID[id]
+		switch {
+		case prop.kind != c.Native:
+			return nil, webapi.Incomplete("Notion sent a page without the %s property %s", c.Native, fault.Quote(c.Name))
+		case prop.kind == "date":
+			start, end, err := dateRange(prop.value)
+			if isEnd {
+				return end, err
+			}
+			return start, err
+		case prop.mayBeCut() || relationCut && prop.computed():
+			if prop, err = d.whole(ctx, p.ID, prop); err != nil {
+				return nil, err
+			}
+		}
+		if cell, err = prop.cell(); err != nil {
+			return nil, fault.Invalid("", "column %s: %v: leave it out under columns", fault.Quote(c.Name), err)
+		}
+		return cell, nil
+	}}
+}
+
+func (p property) computed() bool { return p.kind == "formula" || p.kind == "rollup" }
+
+// mayBeCut goes by length too, since only a relation says that it has more.
+func (p property) mayBeCut() bool {
+	var items []json.RawMessage
+	var result property
+	switch p.kind {
+	case "title", "rich_text", "relation", "people":
+		return p.hasMore || json.Unmarshal(p.value, &items) == nil && len(items) >= referenceCap
+	case "formula", "rollup":
+		return json.Unmarshal(p.value, &result) == nil && (result.kind == "incomplete" || result.kind == "unsupported")
+	}
+	return false
+}
+
+// whole reads a property from its own endpoint, and returns it in the form that a page has it.
+func (d *driver) whole(ctx context.Context, pageID string, p property) (property, error) {
+	// A property's id is escaped already.
+	r := webapi.Request{Path: webapi.Path("pages", pageID, "properties") + "/" + p.id, Query: url.Values{"page_size": {strconv.Itoa(pageSize)}}}
+	if p.kind == "formula" {
+		err := d.Call(ctx, r, &p)
+		return p, err
+	}
+	var summary property
+	items, err := webapi.All(webapi.Pages(func(cursor string) ([]property, string, error) {
+		if cursor != "" {
+			r.Query.Set("start_cursor", cursor)
+		}
+		var reply struct {
+			listing[property]
+			Summary property `json:"property_item"`
+		}
+		if err := d.Call(ctx, r, &reply); err != nil {
+			return nil, "", err
+		}
+		summary = reply.Summary
+		return reply.page()
+	}))
+	if err != nil {
+		return p, err
+	}
+	values := make([]json.RawMessage, len(items))
+	for i, item := range items {
+		if values[i] = item.value; p.kind == "rollup" {
+			values[i] = item.raw
+		}
+	}
+	if p.value = webapi.List(values); p.kind != "rollup" {
+		return p, nil
+	}
+	// A calculated rollup is right only in the last reply. One that shows its originals is the items.
+	var result property
+	if err := d.Decode(summary.value, &result); err != nil || result.kind == "array" {
+		return property{kind: "array", value: p.value}, err
+	}
+	return result, nil
+}
