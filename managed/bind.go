@@ -18,11 +18,13 @@ const (
 	// columnRecord is the position at which the record was added.
 	columnRecord    = "_record"
 	columnRetracted = "_retracted"
-	columnRank      = "_rank"
+	// columnStamp tells an entry from any other that has had its position.
+	columnStamp = "_stamp"
+	columnRank  = "_rank"
 )
 
 func reserved(name string) bool {
-	return slices.Contains([]string{columnPosition, columnRecord, columnRetracted, columnRank}, name)
+	return slices.Contains([]string{columnPosition, columnRecord, columnRetracted, columnStamp, columnRank}, name)
 }
 
 func logSchema(declared warehouse.Schema) warehouse.Schema {
@@ -30,6 +32,7 @@ func logSchema(declared warehouse.Schema) warehouse.Schema {
 		{Name: columnPosition, Type: warehouse.Type{Kind: warehouse.Integer}},
 		{Name: columnRecord, Type: warehouse.Type{Kind: warehouse.Integer}},
 		{Name: columnRetracted, Type: warehouse.Type{Kind: warehouse.Boolean}},
+		{Name: columnStamp, Type: warehouse.Type{Kind: warehouse.Integer}},
 	}, declared...)
 }
 
@@ -85,11 +88,10 @@ func (m *Tables) partsThrough(ctx context.Context, id string, position int64) ([
 // complete is false also when the warehouse cannot say, since shipping then finds out why.
 func (m *Tables) complete(ctx context.Context, parts []part, position int64) bool {
 	for i, p := range parts {
-		end := endOf(parts, i, position)
 		if p.Name == "" {
 			return false
 		}
-		if held, err := m.held(ctx, p, p.Follows, end); err != nil || held < end {
+		if held, err := m.held(ctx, p, p.Follows); err != nil || held < endOf(parts, i, position) {
 			return false
 		}
 	}
@@ -131,7 +133,7 @@ func (m *Tables) current(parts []part, schema warehouse.Schema, position int64) 
 		// The space keeps this from being any table's name.
 		name := "part " + strconv.Itoa(i)
 		q.With = append(q.With, warehouse.Binding{Name: name, Relation: p.relation()})
-		list := logSchema(nil).Names()
+		list := []string{columnPosition, columnRecord, columnRetracted}
 		for _, c := range schema {
 			if p.has(c) {
 				list = append(list, d.Quote(c.Name))

@@ -1,18 +1,13 @@
 package managed
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"iter"
 	"time"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
 // provisionTime bounds shipping that a caller waits for but does not need.
@@ -29,8 +24,6 @@ const (
 	// repair also looks at the view.
 	repair
 )
-
-var errPartMoved = errors.New("another process changed the log's copy")
 
 // provision leaves its outcome in the table's state.
 func (m *Tables) provision(ctx context.Context, id string) {
@@ -145,7 +138,7 @@ func (m *Tables) shipParts(ctx context.Context, row *tableRow, how care) (made b
 			if err = m.topUp(ctx, p, after, end); err == nil {
 				continue
 			}
-			if exists, listErr := m.exists(ctx, p); exists || listErr != nil {
+			if exists, listErr := m.exists(ctx, p); !errors.Is(err, errDiverged) && (exists || listErr != nil) {
 				return made, err
 			}
 		}
@@ -155,83 +148,4 @@ func (m *Tables) shipParts(ctx context.Context, row *tableRow, how care) (made b
 		made = true
 	}
 	return made, nil
-}
-
-func (m *Tables) exists(ctx context.Context, p part) (bool, error) {
-	if p.Name == "" {
-		return false, nil
-	}
-	objects, err := m.wh.List(ctx, p.table())
-	return len(objects) > 0, err
-}
-
-// held returns the position up to which a part's table has every entry, between after and end.
-func (m *Tables) held(ctx context.Context, p part, after, end int64) (int64, error) {
-	integer := warehouse.Type{Kind: warehouse.Integer}
-	rows, err := m.wh.QueryAll(ctx, warehouse.Query{
-		SQL:    fmt.Sprintf("SELECT CAST(count(DISTINCT %[1]s) AS %[2]s), max(%[1]s) FROM log WHERE %[1]s > %[3]d AND %[1]s <= %[4]d", columnPosition, m.wh.Dialect().TypeName(integer), after, end),
-		With:   []warehouse.Binding{{Name: "log", Relation: p.relation()}},
-		Schema: warehouse.Schema{{Name: "entries", Type: integer}, {Name: "last", Type: integer}},
-	})
-	if err != nil {
-		return 0, err
-	}
-	if count, last := rows[0][0].Int(), rows[0][1].Int(); last == after+count {
-		return last, nil
-	}
-	return after, nil
-}
-
-// topUp appends what a part's table lacks. After a gap it appends all again, which reads allow for.
-func (m *Tables) topUp(ctx context.Context, p part, after, end int64) error {
-	held, err := m.held(ctx, p, after, end)
-	if err != nil || held >= end {
-		return err
-	}
-	rows := m.logReader(ctx, p, held, end)
-	_, err = m.wh.Append(ctx, p.table(), rows)
-	return cmp.Or(err, rows.Close())
-}
-
-// create loads a new table for a part that has none, or has lost it. Of several processes that do so
-// at once, the first keeps its table.
-func (m *Tables) create(ctx context.Context, space string, p part, end int64) error {
-	lease, err := m.ext.HoldUnchecked(ctx, space)
-	if err != nil {
-		return err
-	}
-	defer lease.Close()
-	ctx = lease.Context()
-	rows := m.logReader(ctx, p, p.Follows, end)
-	stored, err := lease.Load(ctx, rows)
-	if err := cmp.Or(err, rows.Close()); err != nil {
-		return err
-	}
-	return m.ext.Update(ctx, space, func(ctx context.Context) error {
-		won, err := m.db.Exec(ctx, "UPDATE vintage_managed_parts SET name = ? WHERE table_id = ? AND revision = ? AND name = ?",
-			stored.Tables[0].Table, p.TableID, p.Revision, p.Name)
-		if err != nil || won == 0 {
-			return cmp.Or(err, errPartMoved)
-		}
-		if err := m.ext.Discard(ctx, p.owner()); err != nil {
-			return err
-		}
-		return lease.Keep(ctx, p.owner(), stored.Tables...)
-	})
-}
-
-// logReader gives entries as a part's table holds them.
-func (m *Tables) logReader(ctx context.Context, p part, after, end int64) warehouse.Reader {
-	next, stop := iter.Pull2(m.scanLog(ctx, p.TableID, after, end))
-	return warehouse.NewReader(logSchema(p.Columns), func() (warehouse.Row, error) {
-		e, err, more := next()
-		if err != nil || !more {
-			return nil, cmp.Or(err, io.EOF)
-		}
-		row, err := decodeRow(e, p.Columns)
-		return append(warehouse.Row{warehouse.IntValue(e.Position), warehouse.IntValue(e.Added), warehouse.BoolValue(e.Retracted)}, row...), err
-	}, func() error {
-		stop()
-		return nil
-	})
 }

@@ -89,6 +89,33 @@ func TestDamagedCopyIsMendedBeforeItIsRead(t *testing.T) {
 	})
 }
 
+func TestCopyFollowsACatalogRestoredFromABackup(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		exec := func(sql string) {
+			for _, table := range []string{"managed_tables", "managed_log", "managed_heads", "tables", "versions"} {
+				_, err := f.Config.DB.ExecContext(t.Context(), fmt.Sprintf(sql, table))
+				require.NoError(t, err)
+			}
+		}
+		loseAWrite := func() {
+			exec("CREATE TABLE backup_%[1]s AS SELECT * FROM vintage_%[1]s")
+			f.add(managed.Values{"stop_id": "lost"})
+			require.Contains(t, f.rows(), "lost|NULL|NULL")
+			exec("DELETE FROM vintage_%s")
+			exec("INSERT INTO vintage_%[1]s SELECT * FROM backup_%[1]s")
+			exec("DROP TABLE backup_%s")
+		}
+		loseAWrite()
+		f.add(managed.Values{"stop_id": "a"})
+		require.Equal(t, []string{"a|NULL|NULL"}, f.rows())
+
+		loseAWrite()
+		require.NoError(t, f.chore("check record logs"))
+		require.Equal(t, []string{"a|NULL|NULL"}, f.outside())
+		require.Len(t, f.storage(), 1)
+	})
+}
+
 func TestNewWarehouseIsFilledFromTheLog(t *testing.T) {
 	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
 		f := newFixture(t, catalogtest.Open(t, p.Config(t, catalog.Config{})))

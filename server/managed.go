@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/server/internal/param"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 const (
@@ -19,7 +20,10 @@ const (
 
 func (s *server) managedRoutes() {
 	s.sections = append(s.sections, s.Managed.Sections()...)
-	s.api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[managed.Cells](), reflect.TypeFor[managed.Values]())
+	// These two write their own JSON, which their Go types do not show.
+	schemas := s.api.OpenAPI().Components.Schemas
+	schemas.RegisterTypeAlias(reflect.TypeFor[managed.Cells](), reflect.TypeFor[managed.Values]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[warehouse.Value](), reflect.TypeFor[any]())
 	s.declarationRoutes()
 	s.recordReadRoutes()
 	s.recordWriteRoutes()

@@ -104,7 +104,7 @@ func TestRenamedGroupKeepsItsRecords(t *testing.T) {
 
 func TestServerWithoutManagedHasNoneOfItsRoutes(t *testing.T) {
 	with := newAPI(t, enginetest.Pairing{}, nil)
-	with.call("", "GET /openapi.json", "").is(200, "/records", "/managed")
+	with.call("", "GET /openapi.json", "").is(200, "/records", "/managed", `"from":{},"to":{}`)
 
 	a := newAPI(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.Managed = nil })
 	a.LoadText("stops", "id integer", "1")
