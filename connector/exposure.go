@@ -5,7 +5,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// AllTables, as an [Exposure.Table], exposes every table that is hidden.
+// AllTables is the [Exposure.Table] that stands for every table of the source.
 const AllTables = "*"
 
 // Exposure says how much of a source's table a space sees.

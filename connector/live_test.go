@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -52,6 +53,23 @@ func TestJoinedTablesAreReadAtOneTime(t *testing.T) {
 		}
 		assert.Equal(t, []string{"1|1"}, f.QueryText("SELECT d.n, c.n FROM debit AS d CROSS JOIN credit AS c"))
 		assert.Equal(t, []string{"3|3"}, f.QueryText("SELECT d.n, c.n FROM debit AS d CROSS JOIN credit AS c"))
+	})
+}
+
+func TestConcurrentReadsEachGetAllTheRows(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		f.do("CREATE VIEW slow AS SELECT generate_series(1, 3000) AS n FROM pg_sleep(0.3)")
+		f.exposeAll()
+		var readers sync.WaitGroup
+		for range 4 {
+			readers.Go(func() {
+				sums, err := catalog.Select[int](t.Context(), f.Catalog, f.Member, catalog.Query{SQL: "SELECT sum(n) FROM slow"})
+				assert.NoError(t, err)
+				assert.Equal(t, []int{4501500}, sums)
+			})
+		}
+		readers.Wait()
+		assert.Zero(t, f.physical())
 	})
 }
 

@@ -71,12 +71,6 @@ type connectionRow struct {
 	UpdatedAt    store.Instant
 }
 
-type linkRow struct {
-	bun.BaseModel `bun:"vintage_connection_links"`
-	ConnectionID  string `bun:",pk"`
-	Space         string `bun:",pk"`
-}
-
 // sourceRow is a table as it was last discovered. One that has gone is kept only while it is exposed.
 type sourceRow struct {
 	bun.BaseModel `bun:"vintage_source_tables"`

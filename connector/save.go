@@ -194,10 +194,10 @@ func (s *saving) commit(ctx context.Context) (catalog.Change, error) {
 				return err
 			}
 		}
-		if s.offline != nil {
-			return nil
+		if s.offline == nil {
+			err = s.record(ctx, s.row, s.tables)
 		}
-		return s.record(ctx, s.row, s.tables)
+		return err
 	})
 }
 

@@ -6,10 +6,14 @@ import (
 	"path/filepath"
 
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/airtable"
 	"github.com/vintage-data/vintage/connector/clickhouse"
+	"github.com/vintage-data/vintage/connector/coda"
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/connector/mysql"
+	"github.com/vintage-data/vintage/connector/notion"
 	"github.com/vintage-data/vintage/connector/postgres"
+	"github.com/vintage-data/vintage/connector/powerbi"
 	"github.com/vintage-data/vintage/connector/sqlite"
 	"github.com/vintage-data/vintage/connector/sqlserver"
 )
@@ -27,7 +31,7 @@ func (in *instance) openConnections(ctx context.Context, s settings) (err error)
 	in.Connections, err = connector.Open(ctx, in.Catalog, connector.Config{
 		Kinds: []connector.Kind{
 			postgres.Kind(), mysql.Kind(), sqlite.Kind(), sqlserver.Kind(), clickhouse.Kind(),
-			file.Kind(s.AllowFolder...),
+			file.Kind(s.AllowFolder...), airtable.Kind(), coda.Kind(), notion.Kind(), powerbi.Kind(),
 		},
 		SecretsKey: connector.KeyFile(cmp.Or(s.SecretsKeyFile, filepath.Join(s.Data, "secrets.key"))),
 	})
