@@ -81,6 +81,7 @@ func TestExportsPassTheProfileAndTheValidator(t *testing.T) {
 		require.Equal(t, "CC-BY-4.0", d.Licenses[0].Name)
 		require.Equal(t, [][]string{{"s"}}, d.Resources[2].Schema.UniqueKeys)
 		require.Equal(t, []string{"id", "line"}, d.Resources[4].Schema.PrimaryKey)
+		require.Equal(t, format == release.CSV, d.Resources[0].Bytes > 0, "the validator rejects a Parquet file's size")
 		if format == release.CSV {
 			require.Equal(t, "id,line\n007,1\n007,2\n07,1\n", string(must(os.ReadFile(filepath.Join(dir, "orders.csv")))(t)))
 			validate(t, dir)

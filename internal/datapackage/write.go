@@ -42,10 +42,12 @@ func (r *Resource) Write(ctx context.Context, sink Sink, format string, rows war
 		r.Schema.PrimaryKey, r.Schema.UniqueKeys = nil, [][]string{r.Schema.PrimaryKey}
 	}
 	r.Dialect = &Dialect{Header: true, SkipBlankRows: watched.blankRow}
-	switch {
-	case format == CSV:
+	if format == CSV {
 		r.Encoding, r.Dialect.CSVDialect = "utf-8", &CSVDialect{Delimiter: ",", LineTerminator: "\n", QuoteChar: `"`, DoubleQuote: true}
-	case !watched.blankRow:
+		return nil
+	}
+	// The validator does not measure a Parquet file, and so rejects any stated size.
+	if r.Bytes = 0; !watched.blankRow {
 		r.Dialect = nil
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -110,7 +111,7 @@ func (cmd *diffCommand) listRows(ctx context.Context, c *client, query url.Value
 func (d rowDiff) String() string {
 	words := []string{fmt.Sprintf("%-7s", d.Change)}
 	for _, column := range slices.Sorted(maps.Keys(d.Key)) {
-		words = append(words, fmt.Sprintf("%s=%s", column, d.Key[column]))
+		words = append(words, fmt.Sprintf("%s=%s", column, showCell(d.Key[column])))
 	}
 	cells := d.To
 	if d.Change == release.Removed {
@@ -118,13 +119,22 @@ func (d rowDiff) String() string {
 	}
 	for _, column := range slices.Sorted(maps.Keys(cells)) {
 		if d.Change == release.Changed {
-			words = append(words, fmt.Sprintf("%s: %s -> %s", column, d.From[column], d.To[column]))
+			words = append(words, fmt.Sprintf("%s: %s -> %s", column, showCell(d.From[column]), showCell(d.To[column])))
 		} else if d.Key[column] == nil {
-			words = append(words, fmt.Sprintf("%s=%s", column, cells[column]))
+			words = append(words, fmt.Sprintf("%s=%s", column, showCell(cells[column])))
 		}
 	}
 	if d.Count > 1 {
 		words = append(words, fmt.Sprintf("(%d times)", d.Count))
 	}
 	return strings.Join(words, "  ")
+}
+
+// showCell undoes the escapes that JSON has for the web's sake, such as \u0026.
+func showCell(cell json.RawMessage) string {
+	var text string
+	if !strings.HasPrefix(string(cell), `"`) || json.Unmarshal(cell, &text) != nil {
+		return string(cell)
+	}
+	return strconv.Quote(text)
 }

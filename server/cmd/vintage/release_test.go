@@ -46,17 +46,17 @@ func TestDiffOnTheCommandLine(t *testing.T) {
 	s := releasedShop(t)
 	require.Contains(t, s.refused("release", "shop"), "nothing has changed")
 	require.Equal(t, "[]\n", s.ok("diff", "shop", "r1", "--rows", "orders", "--format", "json"))
-	s.ok("import", "orders", s.file("orders.csv", "id,item,n\n2,pie,1\n3,oat,1\n"))
+	s.ok("import", "orders", s.file("orders.csv", "id,item,n\n2,pie,1\n3,o&t,1\n"))
 	require.Equal(t, "orders  changed    1 row added, 1 removed, 1 changed\n  column n added\n", s.ok("diff", "shop", "r1", "now"))
 	s.ok("release", "shop")
 	require.Contains(t, s.ok("diff", "shop", "r1", "2", "--format", "json"), `{"tables":[{"table":"orders","change":"changed","added":1,"removed":1,"changed":1,`)
 	require.Equal(t, `removed  id=1  item="bun"
 changed  id=2  item: "rye" -> "pie"
-added    id=3  item="oat"  n=1
+added    id=3  item="o&t"  n=1
 `, s.ok("diff", "shop", "r1", "latest", "--rows", "orders"))
 	require.JSONEq(t, `[{"change":"added","count":1,"key":{"id":1},"to":{"id":1,"item":"bun"}},
 		{"change":"changed","count":1,"key":{"id":2},"from":{"item":"pie"},"to":{"item":"rye"}},
-		{"change":"removed","count":1,"key":{"id":3},"from":{"id":3,"item":"oat","n":1}}]`, s.ok("diff", "shop", "2", "1", "--rows", "orders", "--format", "json"))
+		{"change":"removed","count":1,"key":{"id":3},"from":{"id":3,"item":"o&t","n":1}}]`, s.ok("diff", "shop", "2", "1", "--rows", "orders", "--format", "json"))
 	require.Contains(t, s.refused("diff", "shop", "r1", "r9"), `no release "r9"`)
 }
 
