@@ -32,6 +32,8 @@ type world struct {
 	decl     managed.Declaration
 	records  []*plainRecord
 	released map[string][]string
+	// releasedAt is how many changes there had been at the last release.
+	releasedAt int
 	// outcomes counts the steps by how they ended, to show that each kind happened.
 	outcomes map[string]int
 }
@@ -165,7 +167,13 @@ func (w *world) current() (records, rows []string) {
 func (w *world) release() {
 	label := "r" + strconv.Itoa(len(w.released))
 	_, err := w.releases.Create(w.t.Context(), w.Admin, catalog.Ref{Name: "network"}, label)
+	changes := w.outcomes["add"] + w.outcomes["edit"] + w.outcomes["retract"] + w.outcomes["column"]
+	if changes == w.releasedAt {
+		require.ErrorContains(w.t, err, "nothing has changed", "a refused write makes no version")
+		return
+	}
 	require.NoError(w.t, err)
+	w.releasedAt = changes
 	_, w.released[label] = w.current()
 	w.outcomes["release"]++
 }
