@@ -103,7 +103,10 @@ func (c *Catalog) admitInputs(ctx context.Context, who access.Principal, t *tabl
 	for i := 0; err == nil && i < len(inputs); i++ {
 		err = inputs[i].readable(false)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return c.mayEvaluate(ctx, who, inputs)
 }
 
 // mayReadInputs needs read access to each input. Walls do not count if t has been cleared, since

@@ -24,8 +24,9 @@ type Config struct {
 	// vintage_. Give a SQLite file a busy timeout, and an in-memory one a single connection.
 	DB        *bun.DB
 	Warehouse *warehouse.Warehouse
-	// Directory resolves groups' names, and the owners that scheduled runs act as. Without one, a
-	// group's name is its id, and an owner is a plain member of the table's space.
+	// Directory resolves groups' names, and the owners that scheduled runs and views act as. Without
+	// one, a group's name is its id, and an owner is a plain member of the table's space. It is asked
+	// inside transactions, so a host's own must not wait for DB's last connection.
 	Directory access.Directory
 	// Logger gets failures that no caller is waiting to hear of. Nil discards them.
 	Logger *slog.Logger

@@ -33,7 +33,8 @@ func (j *Job) segments(ctx context.Context, out Output) ([]segment, error) {
 		}
 		return j.compact(ctx, out.Schema, append(kept, made...))
 	}
-	if previous.RowCount != out.Rows || !slices.Equal(previous.KeyColumns, out.Key) {
+	// Equal rows from other tables are behind other walls, and only a new version can record that.
+	if previous.RowCount != out.Rows || !slices.Equal(previous.KeyColumns, out.Key) || !previous.Provenance.sameTables(j.provenance(j.run.Revision)) {
 		return made, nil
 	}
 	if same, err := j.c.wh.Same(ctx, j.Previous.Relation, out.Relation); err != nil || same {

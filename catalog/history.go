@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/uptrace/bun"
 
@@ -111,6 +112,9 @@ func (c *Catalog) showRuns(ctx context.Context, who access.Principal, space stri
 	guarded := false
 	for i := range rows {
 		runs[i] = rows[i].public()
+		if strings.Contains(runs[i].Error, wouldBreak) && runs[i].Actor != who.ID && !who.AdminOf(space) {
+			runs[i].Error = wouldBreak
+		}
 		lists[i], guarded = &runs[i].Inputs, guarded || rows[i].Provenance != nil
 	}
 	if err := c.hideInputs(ctx, who, space, lists...); err != nil || !guarded {

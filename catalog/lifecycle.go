@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -141,6 +142,16 @@ func (c *Catalog) RestoreVersion(ctx context.Context, who access.Principal, ref 
 }
 
 func (c *Catalog) restoreVersion(ctx context.Context, who access.Principal, t *tableRow, v *versionRow, force bool) error {
+	if t.Shape.Columns != nil && !force {
+		current, err := c.version(ctx, t, t.Version)
+		if err != nil {
+			return err
+		}
+		r := c.newReshaping(who)
+		if err := cmp.Or(r.reverted(ctx, t, current.Columns, v.Columns), r.refusal(false)); err != nil {
+			return err
+		}
+	}
 	if err := c.suspend(ctx, t, "an older version was restored"); err != nil {
 		return err
 	}

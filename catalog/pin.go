@@ -124,13 +124,21 @@ func (c *Catalog) standing(ctx context.Context, who access.Principal, w walls, p
 		return Standing{}, err
 	}
 	standing.Definition = json.RawMessage(revision.Definition)
-	if t.Shape.Buildable && pin.Version == 0 {
-		r := c.newResolver()
-		if _, err := r.inputs(ctx, t); err != nil {
-			return Standing{}, err
-		}
-		now, _ := r.basis(t)
-		standing.Stale = !t.Basis.equal(now)
+	if pin.Version == 0 {
+		standing.Stale, err = c.stale(ctx, t)
 	}
-	return standing, nil
+	return standing, err
+}
+
+// stale tells whether t's definition or a stored input has moved since it was last built.
+func (c *Catalog) stale(ctx context.Context, t *tableRow) (bool, error) {
+	if !t.Shape.Buildable || t.Version == 0 {
+		return false, nil
+	}
+	r := c.newResolver()
+	if _, err := r.inputs(ctx, t); err != nil {
+		return false, err
+	}
+	now, _ := r.basis(t)
+	return !t.Basis.equal(now), nil
 }

@@ -1,6 +1,9 @@
 package catalog
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // provenance records, by id, every table that some rows came from. Each version keeps its own, so
 // a later change of definition cannot take its rows out from behind a wall.
@@ -27,6 +30,11 @@ func (p provenance) merge(other provenance) {
 	for id, s := range other {
 		p.add(id, s)
 	}
+}
+
+// sameTables tells whether both took rows from the same tables by the same paths, at any revisions.
+func (p provenance) sameTables(other provenance) bool {
+	return maps.EqualFunc(p, other, func(a, b step) bool { return slices.Equal(a.Inputs, b.Inputs) })
 }
 
 // upstream returns from and all that it reaches, without going on past a table where stop holds.

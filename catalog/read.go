@@ -48,6 +48,11 @@ func (c *Catalog) hold(ctx context.Context, who *access.Principal, space string,
 				return err
 			}
 		}
+		if who != nil {
+			if err := c.mayEvaluate(ctx, *who, sources); err != nil {
+				return err
+			}
+		}
 		if lease, err = c.newLease(ctx, space, "", r.all); err == nil {
 			lease.Sources = sources
 		}

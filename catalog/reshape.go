@@ -41,12 +41,15 @@ func (c *Catalog) newReshaping(who access.Principal) *reshaping {
 	return &reshaping{Catalog: c, who: who, rewritten: map[string]bool{}}
 }
 
+// wouldBreak starts a refusal. What follows it names tables as its caller could see them.
+const wouldBreak = "the change would break what reads it"
+
 func (r *reshaping) refusal(force bool) error {
 	if force || len(r.breaks) == 0 {
 		return nil
 	}
 	slices.Sort(r.breaks)
-	return fault.Conflict("the change would break what reads it: %s. Change those first, or force it", strings.Join(slices.Compact(r.breaks), "; "))
+	return fault.Conflict("%s: %s. Change those first, or force it", wouldBreak, strings.Join(slices.Compact(r.breaks), "; "))
 }
 
 // changed is called once t, whose columns were old, has been saved.
@@ -54,6 +57,30 @@ func (r *reshaping) changed(ctx context.Context, t *tableRow, old warehouse.Sche
 	if t.Columns.Equal(old) {
 		return nil
 	}
+	if err := r.checkReferences(ctx, t, old, t.Columns); err != nil {
+		return err
+	}
+	dependents, err := r.dependentsOf(ctx, t.ID)
+	for i := 0; err == nil && i < len(dependents); i++ {
+		err = r.retype(ctx, dependents[i].ID, t, old)
+	}
+	return err
+}
+
+// reverted is for rows that go back to other columns while t's definition keeps its own, so that
+// nothing is typed again.
+func (r *reshaping) reverted(ctx context.Context, t *tableRow, old, now warehouse.Schema) error {
+	dependents, err := r.dependentsOf(ctx, t.ID)
+	for i := 0; err == nil && i < len(dependents); i++ {
+		_, _, err = r.checkUses(ctx, &dependents[i], t, old, now)
+	}
+	if err != nil {
+		return err
+	}
+	return r.checkReferences(ctx, t, old, now)
+}
+
+func (r *reshaping) checkReferences(ctx context.Context, t *tableRow, old, now warehouse.Schema) error {
 	references, err := store.Select[referenceRow](ctx, r.db, "table_id = ?", t.ID)
 	if err != nil {
 		return err
@@ -63,15 +90,11 @@ func (r *reshaping) changed(ctx context.Context, t *tableRow, old warehouse.Sche
 		return err
 	}
 	for _, ref := range references {
-		if lost := lostColumns(old, t.Columns, ref.Columns); len(lost) > 0 {
-			r.broke(levels[t.ID] != access.None, fmt.Sprintf("the %s %s uses %s of %s", ref.Kind, ref.Name, describeLost(old, t.Columns, lost), t.Name))
+		if lost := lostColumns(old, now, ref.Columns); len(lost) > 0 {
+			r.broke(levels[t.ID] != access.None, fmt.Sprintf("the %s %s uses %s of %s", ref.Kind, ref.Name, describeLost(old, now, lost), t.Name))
 		}
 	}
-	dependents, err := r.dependentsOf(ctx, t.ID)
-	for i := 0; err == nil && i < len(dependents); i++ {
-		err = r.retype(ctx, dependents[i].ID, t, old)
-	}
-	return err
+	return nil
 }
 
 func (r *reshaping) broke(visible bool, text string) {
@@ -81,24 +104,33 @@ func (r *reshaping) broke(visible bool, text string) {
 	r.breaks = append(r.breaks, text)
 }
 
+// checkUses collects and returns the columns that t loses of input, and tells whether the caller can
+// see both tables.
+func (r *reshaping) checkUses(ctx context.Context, t, input *tableRow, old, now warehouse.Schema) (lost []string, visible bool, err error) {
+	levels, err := r.tableLevels(ctx, r.who, []tableRow{*t, *input})
+	if err != nil {
+		return nil, false, err
+	}
+	visible = levels[t.ID] != access.None && levels[input.ID] != access.None
+	for _, use := range t.Shape.Uses {
+		if use.Table == input.Name && !r.rewritten[t.ID] {
+			lost = union(lost, lostColumns(old, now, use.Columns))
+		}
+	}
+	if len(lost) > 0 {
+		r.broke(visible, fmt.Sprintf("%s uses %s of %s%s", t.Name, describeLost(old, now, lost), input.Name, computedFrom(t, input.Name, lost)))
+	}
+	return lost, visible, nil
+}
+
 func (r *reshaping) retype(ctx context.Context, id string, input *tableRow, old warehouse.Schema) error {
 	t, err := r.tableByID(ctx, id)
 	if err != nil {
 		return err
 	}
-	levels, err := r.tableLevels(ctx, r.who, []tableRow{*t, *input})
+	lost, visible, err := r.checkUses(ctx, t, input, old, input.Columns)
 	if err != nil {
 		return err
-	}
-	visible := levels[t.ID] != access.None && levels[input.ID] != access.None
-	var lost []string
-	for _, use := range t.Shape.Uses {
-		if use.Table == input.Name && !r.rewritten[t.ID] {
-			lost = union(lost, lostColumns(old, input.Columns, use.Columns))
-		}
-	}
-	if len(lost) > 0 {
-		r.broke(visible, fmt.Sprintf("%s uses %s of %s%s", t.Name, describeLost(old, input.Columns, lost), input.Name, computedFrom(t, input.Name, lost)))
 	}
 	if _, err := r.origin(t.Origin); err != nil {
 		r.broke(visible, fmt.Sprintf("%s cannot be checked: %v", t.Name, err))

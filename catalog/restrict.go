@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"slices"
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -56,7 +57,7 @@ func (c *Catalog) Restrict(ctx context.Context, who access.Principal, ref Ref, r
 
 // Clear lets one table out from behind the wall of a restricted table that it is built from, such
 // as an aggregate that gives nothing away. Only the restricted table's owner can. The clearance ends
-// when any definition from the one to the other changes.
+// when any definition from the one to the other changes. After such a change, build the table first.
 func (c *Catalog) Clear(ctx context.Context, who access.Principal, restricted Ref, table string) error {
 	return c.setClearance(ctx, who, restricted, table, "table.clear", func(ctx context.Context, wall, t *tableRow) error {
 		// It covers the current version, and those that today's definitions will make.
@@ -70,7 +71,11 @@ func (c *Catalog) Clear(ctx context.Context, who access.Principal, restricted Re
 		if err != nil {
 			return err
 		}
-		for _, u := range append(upstream, *t) {
+		tables := slices.Concat(upstream, []tableRow{*t})
+		if err := c.builtAsDefined(ctx, t, tables, p.between(t.ID, wall.ID)); err != nil {
+			return err
+		}
+		for _, u := range tables {
 			revision, err := c.revision(ctx, &u, u.Revision)
 			if err != nil {
 				return err
@@ -83,6 +88,27 @@ func (c *Catalog) Clear(ctx context.Context, who access.Principal, restricted Re
 		}
 		return c.db.Insert(ctx, &clearanceRow{RestrictedID: wall.ID, TableID: t.ID, Space: t.Space, Path: path, Author: who.ID, CreatedAt: c.now()})
 	})
+}
+
+// builtAsDefined refuses t if its rows took a path through earlier revisions, which may give away
+// more than today's do. If every table on it is up to date, today's gave the same rows again.
+func (c *Catalog) builtAsDefined(ctx context.Context, t *tableRow, tables []tableRow, path map[string][]int) error {
+	earlier, stale := false, false
+	for i := range tables {
+		u := &tables[i]
+		if path[u.ID] == nil {
+			continue
+		}
+		behind, err := c.stale(ctx, u)
+		if err != nil {
+			return err
+		}
+		earlier, stale = earlier || !slices.Equal(path[u.ID], []int{u.Revision}), stale || behind
+	}
+	if earlier && stale {
+		return fault.Conflict("%s still has the rows of an earlier definition: build it, and then clear it", t.Name)
+	}
+	return nil
 }
 
 // Unclear ends a clearance.

@@ -51,7 +51,8 @@ type Table struct {
 	// ForeignKeys are given only by [Catalog.Table], and only to tables that the caller can see.
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
 	Revision    int          `json:"revision"`
-	// Broken says why the definition no longer fits its inputs, after a forced change to one.
+	// Broken says why the definition no longer fits its inputs, after a forced change to one. The
+	// details describe those inputs, so they take edit access.
 	Broken string `json:"broken,omitempty"`
 
 	// Stored is false for a table that is read live, which has no versions.
@@ -117,10 +118,14 @@ type tableRow struct {
 }
 
 func (t *tableRow) public(level access.Level) Table {
+	broken := t.Broken
+	if broken != "" && !level.Includes(access.Edit) {
+		broken = "a table that it reads has changed"
+	}
 	return Table{
 		ID: t.ID, Space: t.Space, Name: t.Name, Label: t.Label, Description: t.Description, Keywords: t.Keywords,
 		Origin: t.Origin, Owner: t.Owner, State: t.State, Enabled: t.Enabled, Restricted: t.Restricted,
-		Columns: append(warehouse.Schema{}, t.Columns...), Key: t.KeyColumns, Revision: t.Revision, Broken: t.Broken,
+		Columns: append(warehouse.Schema{}, t.Columns...), Key: t.KeyColumns, Revision: t.Revision, Broken: broken,
 		Stored: !t.Shape.Live, Buildable: t.Shape.Buildable, Version: t.Version, Rows: t.RowCount, AsOf: t.AsOf.Time(),
 		StableName: t.Object, Schedule: t.Schedule, NextRunAt: t.DueAt.Time(), Retention: Duration(t.Retention),
 		Access: level, CreatedAt: t.CreatedAt.Time(), UpdatedAt: t.UpdatedAt.Time(),
