@@ -190,6 +190,11 @@ func (j *Job) fail(caller context.Context, cause error) (*runRow, error) {
 		if err := c.db.Save(ctx, run); err != nil {
 			return err
 		}
+		if state == Canceled || errors.Is(cause, ErrUnavailable) {
+			if err := c.retry(ctx, run); err != nil {
+				return err
+			}
+		}
 		return c.endLease(ctx, j.id, state, cause)
 	})
 	switch {

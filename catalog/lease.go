@@ -110,18 +110,30 @@ func (l *Lease) renew() {
 		asked, found := time.Now(), int64(0)
 		err := c.db.Update(l.ctx, "lease "+l.id, func(ctx context.Context) (err error) {
 			found, err = c.db.Exec(ctx, "UPDATE vintage_leases SET expires_at = ? + ? WHERE id = ?", c.db.Now(), c.cfg.LeaseTime.Microseconds(), l.id)
-			if rows := l.progress.Load(); err == nil && found > 0 && l.runID != "" && rows > 0 {
-				_, err = c.db.Exec(ctx, "UPDATE vintage_runs SET row_count = ? WHERE id = ? AND ended_at = 0", rows, l.runID)
-			}
 			return err
 		})
 		if err == nil && found > 0 {
 			renewed = asked
+			l.showProgress()
 		} else if err == nil || time.Since(renewed) > c.cfg.LeaseTime {
 			l.cancel(errLeaseLost)
 			return
 		}
 	}
+}
+
+// showProgress has a transaction of its own: holding the lease's row while it waited for the run's
+// would deadlock with one that ends the run.
+func (l *Lease) showProgress() {
+	rows := l.progress.Load()
+	if l.runID == "" || rows == 0 {
+		return
+	}
+	// The next renewal tries again.
+	_ = l.c.db.Update(l.ctx, "lease "+l.id, func(ctx context.Context) error {
+		_, err := l.c.db.Exec(ctx, "UPDATE vintage_runs SET row_count = ? WHERE id = ? AND ended_at = 0", rows, l.runID)
+		return err
+	})
 }
 
 // alive is checked under the space's lock, which whoever ends a lease takes too.

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -136,7 +137,7 @@ func (x *Extension) Resume(ctx context.Context, pending Run) error {
 			return nil, nil, err
 		}
 		if unbuilt != nil {
-			return nil, run, c.endRun(ctx, run, Canceled, upstreamFailed("a table that it reads"))
+			return nil, run, cmp.Or(c.retry(ctx, run), c.endRun(ctx, run, Canceled, upstreamFailed("a table that it reads")))
 		}
 		return c.claimPending(ctx, run)
 	}, c.build)

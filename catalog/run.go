@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -147,6 +148,11 @@ func (c *Catalog) endLease(ctx context.Context, id string, state RunState, cause
 	}
 	if err := c.endRun(ctx, run, state, cause); err != nil {
 		return err
+	}
+	if errors.Is(cause, errInterrupted) {
+		if err := c.retry(ctx, run); err != nil {
+			return err
+		}
 	}
 	t, err := c.tableByID(ctx, run.TableID)
 	if err != nil {

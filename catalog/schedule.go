@@ -17,6 +17,9 @@ const OnInputs = "inputs"
 // settleTime is how long such a table waits after a change, so that a burst becomes one run.
 const settleTime = time.Second
 
+// retryTime is how long it waits after a run that was cut short.
+const retryTime = time.Minute
+
 // NextTimes returns the first count times after the given one at which a five-field cron
 // expression falls, in UTC. If both days are given, either will do, and Sunday is 0 or 7.
 func NextTimes(schedule string, after time.Time, count int) ([]time.Time, error) {
@@ -36,6 +39,9 @@ func NextTimes(schedule string, after time.Time, count int) ([]time.Time, error)
 	for i := range times {
 		if after = parsed.Next(after.UTC()); after.IsZero() {
 			return nil, refuse("never comes")
+		}
+		if after.Year() > 9999 {
+			return nil, fault.Invalid("", "times after the year 9999 cannot be shown: start from an earlier one")
 		}
 		times[i] = after
 	}
@@ -88,4 +94,18 @@ func (c *Catalog) wakeDependents(ctx context.Context, t *tableRow) error {
 		}
 	}
 	return nil
+}
+
+// retry makes a table due again when a run for its inputs was cut short through no fault of its
+// own. Nothing else would bring it that change.
+func (c *Catalog) retry(ctx context.Context, run *runRow) error {
+	if run.Cause != ByInputs {
+		return nil
+	}
+	t, err := c.tableByID(ctx, run.TableID)
+	if err != nil || t.Schedule != OnInputs || t.DueAt != 0 || !t.scheduled() {
+		return err
+	}
+	t.DueAt = store.At(c.cfg.Now().Add(retryTime))
+	return c.db.Save(ctx, t, "due_at")
 }

@@ -132,11 +132,12 @@ func (c *Catalog) repairStableNames(ctx context.Context, objects []warehouse.Obj
 	for object := range shown {
 		wrong = append(wrong, object)
 	}
+	// One name that cannot be moved must not keep up a walled table's, or stop retention.
 	for _, object := range wrong {
-		if err := c.point(ctx, object); errors.Is(err, ErrConflict) {
-			c.cfg.Logger.WarnContext(ctx, "a stable name is taken", "name", object, "error", err)
-		} else if err != nil {
+		if err := c.point(ctx, object); errors.Is(err, ErrUnavailable) || err != nil && ctx.Err() != nil {
 			return err
+		} else if err != nil {
+			c.cfg.Logger.WarnContext(ctx, "a stable name was not updated; the next sweep tries again", "name", object, "error", err)
 		}
 	}
 	return nil

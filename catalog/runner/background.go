@@ -117,7 +117,6 @@ func (r *Runner) ready(ctx context.Context) ([]catalog.Run, error) {
 }
 
 func (r *Runner) resume(ctx context.Context, run catalog.Run) error {
-	r.slots <- struct{}{}
-	defer func() { <-r.slots }()
+	defer r.takeSlot(ctx)()
 	return r.ext.Resume(ctx, run)
 }

@@ -67,8 +67,7 @@ func (r *Runner) Build(ctx context.Context, who access.Principal, req Request) (
 					return
 				}
 			}
-			r.slots <- struct{}{}
-			defer func() { <-r.slots }()
+			defer r.takeSlot(ctx)()
 			if runs[i], failures[i] = r.ext.Build(ctx, who, step); failures[i] != nil {
 				failures[i] = fmt.Errorf("%s: %w", step.Table.Name, failures[i])
 			}
@@ -79,6 +78,17 @@ func (r *Runner) Build(ctx context.Context, who access.Principal, req Request) (
 		return runs, cmp.Or(context.Cause(ctx), err)
 	}
 	return runs, nil
+}
+
+// takeSlot waits for a turn, and returns what gives it back. If ctx ends first it takes none, since
+// the work will then be refused at once.
+func (r *Runner) takeSlot(ctx context.Context) (release func()) {
+	select {
+	case r.slots <- struct{}{}:
+		return func() { <-r.slots }
+	case <-ctx.Done():
+		return func() {}
+	}
 }
 
 // plan refuses the whole build if the warehouse cannot be reached.
