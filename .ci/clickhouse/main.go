@@ -1,12 +1,13 @@
 // Command clickhouse runs ClickHouse's own in-process build, libchdb, as a server for tests.
 //
-// Usage: clickhouse LIBCHDB.so [clickhouse-local arguments...]
+// Usage: clickhouse LIBCHDB.so SERVER_PORT_FILE PUBLIC_PORT_FILE [clickhouse-local arguments...]
 //
 // It is a module of its own, so that the library does not depend on purego.
 package main
 
 import (
-	"fmt"
+	"errors"
+	"log"
 	"os"
 	"runtime"
 
@@ -17,13 +18,12 @@ import (
 func init() { runtime.LockOSThread() }
 
 func main() {
-	if len(os.Args) < 2 {
-		fmt.Fprintln(os.Stderr, "usage: clickhouse LIBCHDB.so [arguments...]")
-		os.Exit(2)
+	if len(os.Args) < 4 {
+		log.Fatal("usage: clickhouse LIBCHDB.so SERVER_PORT_FILE PUBLIC_PORT_FILE [arguments...]")
 	}
-	if err := run(os.Args[1], os.Args[2:]); err != nil {
-		fmt.Fprintln(os.Stderr, "clickhouse:", err)
-		os.Exit(1)
+	go func() { log.Fatal(relay(os.Args[2], os.Args[3])) }()
+	if err := run(os.Args[1], os.Args[4:]); err != nil {
+		log.Fatal(err)
 	}
 }
 
@@ -47,7 +47,7 @@ func run(library string, args []string) error {
 	runtime.KeepAlive(argv)
 	if result != 0 {
 		if message := resultError(result); message != "" {
-			return fmt.Errorf("%s", message)
+			return errors.New(message)
 		}
 	}
 	return nil
