@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -101,6 +102,24 @@ func TestASyncFollowsItsSourceAndKeepsItsNames(t *testing.T) {
 		assert.Contains(t, run.Error, "the token [hidden] has expired")
 		assert.Equal(t, []string{"Quay"}, f.QueryText("SELECT stop_name FROM stops"))
 	})
+}
+
+func TestSchedulesRunSyncsAndCapturesAsTheirOwners(t *testing.T) {
+	f := embedded(t)
+	f.service.has("Stops", "f1", "Name")
+	f.service.rows = []map[string]string{{"f1": "Quay"}}
+	f.exposeService(connector.Exposure{Table: "Stops", Schedule: "0 * * * *"})
+	f.capture(connector.Capture{Name: "ticks", Query: "SELECT 1 AS n", Mode: connector.Append, Schedule: "0 * * * *"})
+	for range 2 {
+		f.Clock.Advance(time.Hour)
+		require.NoError(t, f.Extension().EnqueueDue(t.Context()))
+		due, err := f.Extension().Ready(t.Context())
+		require.NoError(t, err)
+		for _, run := range due {
+			require.NoError(t, f.Extension().Resume(t.Context(), run))
+		}
+	}
+	assert.Equal(t, []string{"Quay|2"}, f.QueryText("SELECT name, (SELECT count(*) FROM ticks) FROM stops"))
 }
 
 func TestASyncIsNarrowedAndCappedWhateverItsDriverDoes(t *testing.T) {
