@@ -29,7 +29,7 @@ func NextTimes(schedule string, after time.Time, count int) ([]time.Time, error)
 	if len(schedule) > 500 || len(strings.Fields(schedule)) != 5 || strings.Contains(schedule, "=") {
 		return nil, refuse("is not a schedule")
 	}
-	parsed, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom).
+	parsed, err := cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.DowOrDom).
 		WithMaxSearchYears(9). // 29 February can be eight years away.
 		Parse("CRON_TZ=UTC " + schedule)
 	if err != nil {
