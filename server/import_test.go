@@ -46,3 +46,11 @@ func TestImportStreamsItsProgress(t *testing.T) {
 		a.call("member", request, "n\n1,2\n").is(http.StatusOK, `{"problem":{`, `"status":422`).lacks("runs")
 	})
 }
+
+func TestAWorkbookOfRowsImportsAsTheSameRows(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a *api) {
+		a.call("member", "POST "+tables+"t/import", "code,n,day\n007,1.50,2026-03-04\n=1+1,,\n").is(http.StatusOK)
+		book := a.call("member", "GET "+tables+"t/download?format=xlsx", "").is(http.StatusOK, "xl/workbook.xml")
+		a.call("member", "POST "+tables+"t/import", book.body).is(http.StatusOK, `"rows":2`, `"changed":false`)
+	})
+}

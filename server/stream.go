@@ -15,11 +15,14 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
+const workbookType = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
 var contentTypes = map[tabular.Output]string{
 	tabular.JSON:     "application/json",
 	tabular.CSV:      "text/csv; charset=utf-8",
 	tabular.ExcelCSV: "text/csv; charset=utf-8",
 	tabular.Text:     "text/plain; charset=utf-8",
+	tabular.XLSX:     workbookType,
 }
 
 // negotiate chooses by the format parameter, and without one by the Accept header.
@@ -36,7 +39,7 @@ func negotiate(format, accept string) (tabular.Output, error) {
 		mediaType, params, _ := mime.ParseMediaType(offer)
 		output := map[string]tabular.Output{
 			"application/json": tabular.JSON, "application/*": tabular.JSON, "*/*": tabular.JSON,
-			"text/csv": tabular.CSV, "text/*": tabular.CSV, "text/plain": tabular.Text,
+			"text/csv": tabular.CSV, "text/*": tabular.CSV, "text/plain": tabular.Text, workbookType: tabular.XLSX,
 		}[mediaType]
 		if output == tabular.CSV && params["profile"] == "excel" {
 			output = tabular.ExcelCSV
@@ -53,7 +56,7 @@ func negotiate(format, accept string) (tabular.Output, error) {
 		}
 	}
 	if best == "" {
-		return "", newProblem(http.StatusNotAcceptable, "accept application/json, text/csv, text/csv;profile=excel or text/plain")
+		return "", newProblem(http.StatusNotAcceptable, "accept application/json, text/csv, text/csv;profile=excel, text/plain or "+workbookType)
 	}
 	return best, nil
 }
@@ -65,6 +68,7 @@ func rowsOperation(op huma.Operation) huma.Operation {
 		"application/json": {Schema: &huma.Schema{Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeObject, AdditionalProperties: true}}},
 		"text/csv":         text,
 		"text/plain":       text,
+		workbookType:       {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
 	}}}
 	return op
 }

@@ -105,6 +105,9 @@ func (f folder) Read(ctx context.Context, r connector.Read) (warehouse.Reader, e
 		_ = source.Close() // It was only read.
 		return nil, inFile(name, err)
 	}
+	if table.Misfit != "" {
+		r.Warn("", table.Misfit)
+	}
 	for _, guess := range table.Guesses {
 		r.Warn("", guess)
 	}

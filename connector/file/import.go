@@ -92,8 +92,13 @@ func (l *landing) check(ctx context.Context, t catalog.Table, definition json.Ra
 		previous = t.Columns
 	}
 	l.remembered, l.checked = l.Read.Over(earlier.File), [2]int{t.Revision, t.Version}
-	l.table, err = l.file.Table(ctx, l.remembered, previous)
-	return err
+	if l.table, err = l.file.Table(ctx, l.remembered, previous); err != nil {
+		return err
+	}
+	if given := l.Read; l.table.Misfit != "" && given.HeaderRow == 0 && given.FooterRows == 0 && given.Delimiter == "" {
+		return fault.Invalid("", "the remembered %s: give it again to confirm it, or set forget (--forget)", l.table.Misfit)
+	}
+	return nil
 }
 
 func (l *landing) fill(ctx context.Context, job *catalog.Job) (out catalog.Output, err error) {

@@ -118,6 +118,27 @@ func TestOptionsAndTypesAreRemembered(t *testing.T) {
 	})
 }
 
+func TestARememberedLayoutLosesNoRows(t *testing.T) {
+	each(t, func(t *testing.T, i importer) {
+		const plain = "a,n\nx,1\ny,2\nz,3\n"
+		for table, c := range map[string]struct {
+			first, message string
+			layout         file.ReadOptions
+		}{
+			"footed": {"a,n\nx,1\nTotal,1\n", "footer_rows (--footer-rows) leaves out line 4", file.ReadOptions{FooterRows: 1}},
+			"titled": {"Title\na,n\nx,1\n", "header_row (--header-row) picks line 2", file.ReadOptions{HeaderRow: 2}},
+			"split":  {"a;n\nx;1\n", "delimiter (--delimiter) finds none", file.ReadOptions{Delimiter: ";"}},
+		} {
+			i.ok(table, c.first, file.Options{Read: c.layout})
+			i.ok(table, c.first, file.Options{})
+			_, err := i.try(table, plain, file.Options{})
+			require.ErrorContains(t, err, "the remembered "+c.message)
+			require.Equal(t, "a,n\nx,1\n", i.csv("SELECT * FROM "+table))
+			require.True(t, i.ok(table, plain, file.Options{Read: c.layout}).Changed)
+		}
+	})
+}
+
 func TestARefusedFileChangesNothing(t *testing.T) {
 	each(t, func(t *testing.T, i importer) {
 		i.ok("t", "n\n1\n", file.Options{})
@@ -159,6 +180,8 @@ func TestEachEntryOfAZipIsATable(t *testing.T) {
 
 		i.ok("bus_stops", feed("id\n6\n", `[{"n":3}]`), file.Options{})
 		require.Equal(t, "id\n6\n", i.csv("SELECT * FROM bus_stops"), "it remembers its entry")
+
+		require.Equal(t, "bus_stops", i.ok("bus", zipped(t, "feed/stops.txt", "id\n7\n"), file.Options{}).Table, "the one entry that is left")
 
 		i.ok("single", "n\n1\n", file.Options{})
 		_, err = i.try("single", feed("id\n5\n", `[{"n":3}]`), file.Options{})

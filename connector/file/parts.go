@@ -3,6 +3,7 @@ package file
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -38,7 +39,7 @@ func ImportAll(ctx context.Context, cat *catalog.Catalog, who access.Principal, 
 	}
 	defer f.Close()
 	whole := landing{file: f, Options: opts, skipped: f.Skipped}
-	if len(f.Parts()) < 2 {
+	if !isSplit(ctx, cat, who, table, f.Parts()) {
 		return one(cat.Extension().Land(ctx, who, table, opts.LoadOptions, whole.fill))
 	}
 	parts, err := checkParts(ctx, cat, who, table, whole)
@@ -60,6 +61,21 @@ func ImportAll(ctx context.Context, cat *catalog.Catalog, who access.Principal, 
 	return runs, nil
 }
 
+// isSplit tells whether each sheet is a table. The one that is left of several stays so.
+func isSplit(ctx context.Context, cat *catalog.Catalog, who access.Principal, table catalog.Ref, sheets []string) bool {
+	if len(sheets) != 1 || sheets[0] == "" {
+		return len(sheets) > 1
+	}
+	ref := catalog.Ref{Space: table.Space, Name: partName(table, sheets[0])}
+	saved, err := cat.Revision(ctx, who, ref, 0)
+	var earlier struct{ File ReadOptions }
+	return err == nil && json.Unmarshal(saved.Body, &earlier) == nil && earlier.File.Sheet != ""
+}
+
+func partName(table catalog.Ref, sheet string) string {
+	return naming.Name(table.Name + "_" + tabular.Stem(sheet))
+}
+
 func one(run catalog.Run, err error) ([]catalog.Run, error) {
 	if err != nil {
 		return nil, err
@@ -76,7 +92,7 @@ func checkParts(ctx context.Context, cat *catalog.Catalog, who access.Principal,
 	sheets := whole.file.Parts()
 	names := make([]string, len(sheets))
 	for i, sheet := range sheets {
-		names[i] = naming.Name(table.Name + "_" + tabular.Stem(sheet))
+		names[i] = partName(table, sheet)
 	}
 	var parts []*part
 	var columns warehouse.Schema

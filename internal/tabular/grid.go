@@ -3,12 +3,14 @@ package tabular
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // grid is a table laid out in rows under a header: delimited text, or a sheet.
@@ -56,6 +58,7 @@ func (g *grid) table() (*Table, error) {
 	s.quotesAll = first.quotesAll
 	t, err := s.table(headings)
 	if err == nil {
+		t.Misfit = first.misfit(t.Schema)
 		t.verbatim = t.verbatim && first.header.line == 1 && g.HeaderRow != NoHeader && g.FooterRows == 0 &&
 			first.blank.count == 0 && lineEnds(strings.Join(headings, "")) == 0
 	}
@@ -184,4 +187,22 @@ func (s *gridScanner) report() {
 	if totalLabel.MatchString(strings.TrimSpace(s.last.text)) {
 		s.guesses.add("kept the last row, though it looks like a total (%s); to leave it out, set %s to %d", s.last, option("footer_rows"), s.FooterRows+1)
 	}
+}
+
+// misfit looks, once every row has been read, for signs that the options were made for another layout.
+func (s *gridScanner) misfit(columns warehouse.Schema) string {
+	for _, row := range s.held {
+		if filled(row) >= min(2, len(s.header.cells)) && !totalLabel.MatchString(row.cells[indent(row)].trimmed()) {
+			return fmt.Sprintf("%s leaves out line %d, which looks like data", option("footer_rows"), row.line)
+		}
+	}
+	known := func(c warehouse.Column) bool { return s.previous.Index(c.Name) >= 0 }
+	switch {
+	case len(s.previous) == 0 || slices.ContainsFunc(columns, known):
+	case s.HeaderRow > 1:
+		return fmt.Sprintf("%s picks line %d, which has none of the table's columns", option("header_row"), s.header.line)
+	case s.Delimiter != "" && s.strict:
+		return option("delimiter") + " finds none of the table's columns"
+	}
+	return ""
 }

@@ -6,11 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf16"
 
 	"github.com/vintage-data/vintage/internal/fault"
@@ -24,7 +23,7 @@ func (r *reading) sheet(b *workbook, location string) (*Table, error) {
 	var last *sheetScanner
 	g := &grid{reading: r, open: func() (scanner, error) {
 		p, err := b.open(location)
-		last = &sheetScanner{workbook: b, in: p}
+		last = &sheetScanner{workbook: b, in: p, nulls: r.Nulls}
 		return last, err
 	}}
 	sample, err := g.open()
@@ -36,6 +35,9 @@ func (r *reading) sheet(b *workbook, location string) (*Table, error) {
 	t, err := g.table()
 	if last.hidden.count > 0 {
 		r.guesses.add("kept %s, from line %d", plural(last.hidden.count, "hidden row"), last.hidden.line)
+	}
+	if last.failed.count > 0 {
+		r.guesses.add("read %s as text (%s); to read them as NULL, add each to nulls (--null)", plural(last.failed.count, "error cell"), last.failed.sighting)
 	}
 	if last.merged.count > 0 {
 		r.guesses.add("read merged cells (%s) as one value in the first, and NULL in the rest", fault.Quote(last.merged.text))
@@ -67,30 +69,49 @@ func (b *workbook) isEmpty(ctx context.Context, location string) (bool, error) {
 // sheetScanner yields a sheet's rows, numbered as the spreadsheet shows them.
 type sheetScanner struct {
 	*workbook
-	in             xmlPart
-	line, column   int
-	cells          []cell
-	complete       bool
-	hidden, merged sightings
+	in           xmlPart
+	line, column int
+	cells        []cell
+	nulls        []string
+	// yielded is the last line that next has returned.
+	yielded                int
+	complete               bool
+	hidden, merged, failed sightings
 }
 
+// next also yields the blank rows that a sheet does not store.
 func (s *sheetScanner) next() (record, error) {
+	if s.yielded == s.line {
+		if err := s.readRow(); err != nil {
+			return record{}, err
+		}
+	}
+	if s.yielded++; s.yielded < s.line {
+		return record{line: s.yielded}, nil
+	}
+	return record{s.line, s.cells}, nil
+}
+
+func (s *sheetScanner) readRow() error {
 	for s.in.renew(); ; {
 		token, err := s.in.RawToken()
 		switch {
 		case errors.Is(err, io.EOF) && s.complete:
-			return record{}, err
+			return err
 		case err != nil:
-			return record{}, damaged("workbook", err)
+			return damaged("workbook", err)
 		}
 		switch t := token.(type) {
 		case xml.StartElement:
 			if err := s.start(t); err != nil {
-				return record{}, err
+				return err
 			}
 		case xml.EndElement:
 			if s.complete = s.complete || t.Name.Local == "sheetData"; t.Name.Local == "row" && !s.complete {
-				return record{s.line, s.cells}, nil
+				if s.line <= s.yielded || s.line > max(sheetRows, s.yielded)+1 {
+					return damaged("workbook", fmt.Errorf("row %d follows row %d", s.line, s.yielded))
+				}
+				return nil
 			}
 		}
 	}
@@ -158,9 +179,14 @@ func (s *sheetScanner) cell(raw content, kind, style string) (cell, error) {
 	switch {
 	case kind == "inlineStr" || kind == "str" && (raw.stored || !raw.formula):
 		return cell{raw.text, textual}, nil
-	case raw.text == "" && raw.formula:
+	case raw.formula && (raw.text == "" || raw.text == "0" && s.uncalculated):
 		return cell{}, errors.New("its formula has no saved result: open the workbook in a spreadsheet, and save it again")
-	case raw.text == "" || kind == "e":
+	case raw.text == "":
+		return cell{}, nil
+	case kind == "e":
+		if !slices.Contains(s.nulls, raw.text) {
+			s.failed.add(s.line, raw.text)
+		}
 		return cell{text: raw.text}, nil
 	case kind == "b":
 		return cell{text: strconv.FormatBool(raw.text == "1" || raw.text == "true")}, nil
@@ -181,32 +207,16 @@ func (s *sheetScanner) cell(raw content, kind, style string) (cell, error) {
 	if kind == "d" {
 		return cell{text: raw.text}, nil
 	}
-	return format.cell(strings.TrimSpace(raw.text), s.from1904)
-}
-
-// cell gives a number as the sheet means it.
-func (style numberStyle) cell(text string, from1904 bool) (cell, error) {
+	text := strings.TrimSpace(raw.text)
 	f, err := strconv.ParseFloat(text, 64)
 	if err != nil {
 		return cell{}, fmt.Errorf("%s is not a number, so the workbook is damaged", fault.Quote(text))
 	}
-	_, rest := cutDigits(strings.TrimPrefix(text, "-"))
-	switch t, dated := fromSerial(f, from1904); {
-	case style.date && dated && !style.clock && f == math.Trunc(f):
-		return cell{text: t.Format(time.DateOnly)}, nil
-	case style.date && dated:
-		return cell{text: t.Format(time.RFC3339Nano)}, nil
-	case style.clock && 0 <= f && f < 1e6:
-		millis := int64(math.Round(f * 86400e3))
-		text = fmt.Sprintf("%02d:%02d:%02d.%03d", millis/3600e3, millis/60e3%60, millis/1e3%60, millis%1e3)
-		return cell{strings.TrimSuffix(text, ".000"), opaque}, nil
-	case rest == "" && f >= 0 && len(text) < style.zeros:
-		return cell{strings.Repeat("0", style.zeros-len(text)) + text, opaque}, nil
-	case rest == "":
-		return cell{text, numeric}, nil
+	if raw.formula {
+		// A spreadsheet shows 19.99*3 as 59.97, and stores it with its binary error.
+		f, _ = strconv.ParseFloat(strconv.FormatFloat(f, 'g', sheetDigits, 64), 64) // It was just formatted.
 	}
-	// A sheet stores 0.1 as 0.10000000000000001, which is the same float.
-	return cell{warehouse.FloatValue(f).String(), numeric}, nil
+	return format.cell(f, text, s.from1904), nil
 }
 
 // content is what a cell or a shared string holds.

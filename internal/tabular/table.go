@@ -20,6 +20,8 @@ type Table struct {
 	Guesses []string
 	// UnusedTypes are the names in [Options.Types] that no column has.
 	UnusedTypes []string
+	// Misfit, if set, says that the options given for the layout do not seem to suit this file.
+	Misfit string
 
 	open     func() (recordReader, error)
 	progress func(rows, total int64)

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
@@ -26,7 +25,9 @@ const (
 type workbook struct {
 	entries  map[string]*zip.File
 	from1904 bool
-	styles   []numberStyle
+	// uncalculated is set by a program that leaves formulas for a spreadsheet to work out.
+	uncalculated bool
+	styles       []numberStyle
 	// strings are loaded from stringsPath when they are first needed.
 	strings     []string
 	stringsPath string
@@ -49,6 +50,9 @@ func (f *File) addSheets(ctx context.Context, b *workbook, prefix string) error 
 		Properties struct {
 			From1904 bool `xml:"date1904,attr"`
 		} `xml:"workbookPr"`
+		Calculation struct {
+			Due bool `xml:"fullCalcOnLoad,attr"`
+		} `xml:"calcPr"`
 		Sheets []struct {
 			Name  string `xml:"name,attr"`
 			State string `xml:"state,attr"`
@@ -58,7 +62,7 @@ func (f *File) addSheets(ctx context.Context, b *workbook, prefix string) error 
 	if err := b.decode("xl/workbook.xml", &index); err != nil {
 		return err
 	}
-	b.from1904 = index.Properties.From1904
+	b.from1904, b.uncalculated = index.Properties.From1904, index.Calculation.Due
 	paths, err := b.readLinks()
 	if err != nil {
 		return err
@@ -185,50 +189,4 @@ func (b *workbook) loadStrings(ctx context.Context) error {
 		}
 	}
 	return context.Cause(ctx)
-}
-
-// numberStyle is what a cell's format says that its number is.
-type numberStyle struct {
-	date, clock bool
-	// zeros is the width to which a code such as 00171 is padded.
-	zeros int
-}
-
-func (b *workbook) readStyles(location string) error {
-	type format struct {
-		ID   int    `xml:"numFmtId,attr"`
-		Code string `xml:"formatCode,attr"`
-	}
-	var styles struct {
-		Custom []format `xml:"numFmts>numFmt"`
-		Cells  []format `xml:"cellXfs>xf"`
-	}
-	if err := b.decode(location, &styles); err != nil {
-		return err
-	}
-	custom := map[int]numberStyle{}
-	for _, f := range styles.Custom {
-		custom[f.ID] = styleOf(f.Code)
-	}
-	for _, f := range styles.Cells {
-		style, ok := custom[f.ID]
-		if id := f.ID; !ok {
-			style.clock = 18 <= id && id <= 22 || id == 32 || id == 33 || 45 <= id && id <= 47
-			style.date = id == 22 || !style.clock && (14 <= id && id <= 17 || 27 <= id && id <= 36 || 50 <= id && id <= 58)
-		}
-		b.styles = append(b.styles, style)
-	}
-	return nil
-}
-
-// formatNoise is what a format shows as it stands, and its colours, conditions and locales.
-var formatNoise = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^hms\]][^\]]*\]|\[magenta\]|general|am/pm`)
-
-func styleOf(code string) numberStyle {
-	if len(code) > 1 && strings.Trim(code, "0") == "" {
-		return numberStyle{zeros: min(len(code), 64)}
-	}
-	code, _, _ = strings.Cut(formatNoise.ReplaceAllString(strings.ToLower(code), ""), ";")
-	clock := strings.ContainsAny(code, "hs")
-	return numberStyle{clock: clock, date: strings.ContainsAny(code, "yd") || !clock && strings.Contains(code, "m")}
 }

@@ -74,6 +74,51 @@ func TestCellsAreReadAsTheSheetMeansThem(t *testing.T) {
 	})
 }
 
+func TestAFormatTellsWhatANumberIs(t *testing.T) {
+	for _, c := range []struct {
+		format string
+		number float64
+		want   string
+	}{
+		{"#,##0.00 USD", 1234.5, "1234.5"},
+		{"0 m", 120, "120"},
+		{"[mm]", 1.5, "36:00:00"},
+		{"[h]:mm", 10000, "240000:00:00"},
+		{"[h]:mm", -0.25, "-06:00:00"},
+		{"mm:ss.0", 1.5 / 86400, "00:00:01.500"},
+		{"h:mm", 46085.5, "2026-03-04T12:00:00Z"},
+		{"yyyy-mm-dd hh:mm:ss.000", 46085.5, "2026-03-04T12:00:00Z"},
+		{`000\-00\-0000`, 12345678, "012-34-5678"},
+		{"00-00", 123456, "1234-56"},
+	} {
+		b := newBook(t)
+		b.row("Sheet1", "A1", "v")
+		b.row("Sheet1", "A2", c.number)
+		b.format("A2", "A2", c.format)
+		require.Equal(t, c.want+"\n", mustRead(t, "", b.String(), options{}).rows, c.format)
+	}
+}
+
+func TestAPlaceholderIsNoResultOfAFormula(t *testing.T) {
+	b := newBook(t)
+	b.row("Sheet1", "A1", "v")
+	require.NoError(t, b.SetCalcProps(&excelize.CalcPropsOptions{FullCalcOnLoad: new(true)}))
+	b.row("Sheet1", "A2", 0)
+	require.Equal(t, "0\n", mustRead(t, "", b.String(), options{}).rows)
+
+	_, err := read(t, "", zipped(t,
+		"xl/workbook.xml", `<workbook><sheets><sheet name="s" id="a"/></sheets><calcPr fullCalcOnLoad="1"/></workbook>`,
+		"xl/_rels/workbook.xml.rels", `<Relationships><Relationship Id="a" Target="s.xml"/></Relationships>`,
+		"xl/s.xml", `<worksheet><sheetData><row><c><f>1+1</f><v>0</v></c></row></sheetData></worksheet>`), options{}, nil)
+	require.ErrorContains(t, err, "its formula has no saved result")
+}
+
+func TestRowsThatASheetDoesNotStoreAreBlank(t *testing.T) {
+	content := rawBook(t, `<row r="2"><c><v>4</v></c></row><row r="4"><c><v>5</v></c></row></sheetData></worksheet>`)
+	mustRead(t, "", content, options{}).is(t, result{"v integer", "4\n5\n", "left out 1 blank row, from line 3"})
+	mustRead(t, "", content, options{BlankRows: "keep"}).is(t, result{"v integer", "4\n\n5\n", ""})
+}
+
 func TestEachSheetIsATable(t *testing.T) {
 	b := newBook(t)
 	for i, sheet := range []string{"North", "South", "Rates"} {
@@ -105,16 +150,21 @@ func rawBook(t *testing.T, sheet string) string {
 func TestSheetsOfOtherWriters(t *testing.T) {
 	const end = `</sheetData></worksheet>`
 	for cell, want := range map[string]result{
-		`<c><f>1/10</f><v>0.10000000000000001</v></c>`: {"v decimal(38,1)", "0.1\n", ""},
-		`<c t="d"><v>2026-03-04T00:00:00Z</v></c>`:     {"v date", "2026-03-04\n", ""},
-		`<c t="str"><v>a_x000D_b_x005F_x0041_</v></c>`: {"v string", "\"a\rb_x0041_\"\n", ""},
-		`<c t="e"><v>#N/A</v></c>`:                     {"v string", "#N/A\n", ""},
+		`<c><f>1/10</f><v>0.10000000000000001</v></c>`:   {"v decimal(38,1)", "0.1\n", ""},
+		`<c t="d"><v>2026-03-04T00:00:00Z</v></c>`:       {"v date", "2026-03-04\n", ""},
+		`<c t="str"><v>a_x000D_b_x005F_x0041_</v></c>`:   {"v string", "\"a\rb_x0041_\"\n", ""},
+		`<c t="e"><v>#N/A</v></c>`:                       {"v string", "#N/A\n", `read 1 error cell as text (line 2 has "#N/A")`},
+		`<c><f>19.99*3</f><v>59.970000000000006</v></c>`: {"v decimal(38,2)", "59.97\n", ""},
+		`<c><v>59.970000000000006</v></c>`:               {"v decimal(38,15)", "59.970000000000006\n", ""},
+		`<c><f>1-1</f><v>0</v></c>`:                      {"v integer", "0\n", ""},
 	} {
 		mustRead(t, "", rawBook(t, "<row>"+cell+"</row>"+end), options{}).is(t, want)
 	}
 	for sheet, message := range map[string]string{
 		`<row r="7"><c r="A7"><f>1+1</f><v/></c></row>` + end: `line 7: cell "A7": its formula has no saved result`,
 		`<row><c t="s"><v>3</v></c></row>` + end:              "its text is missing",
+		`<row r="1"><c><v>1</v></c></row>` + end:              "row 1 follows row 1",
+		`<row r="2000000000"/>` + end:                         "row 2000000000 follows row 1",
 		`<row><c><v>1</v></c></row>`:                          "damaged or cut short",
 	} {
 		_, err := read(t, "", rawBook(t, sheet), options{}, nil)
@@ -133,7 +183,7 @@ func TestAWrittenWorkbookReadsBackTheSame(t *testing.T) {
 		"\" a\r\n\x1b_x0041_x0042_ \",,,,,,\n"
 	write := func(rows string) (string, error) {
 		var out strings.Builder
-		err := tabular.WriteXLSX(t.Context(), &out, tabular.ReadExactCSV(strings.NewReader("str,int,dec,flo,boo,dat,tim\n"+rows), schema))
+		err := tabular.Write(t.Context(), &out, tabular.XLSX, tabular.ReadExactCSV(strings.NewReader("str,int,dec,flo,boo,dat,tim\n"+rows), schema))
 		return out.String(), err
 	}
 	content, err := write(rows)

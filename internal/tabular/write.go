@@ -15,7 +15,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Output is a way to write rows as text.
+// Output is a way to write rows.
 type Output string
 
 // The outputs.
@@ -28,6 +28,8 @@ const (
 	JSON Output = "json"
 	// Text is aligned for a terminal, with control characters escaped.
 	Text Output = "table"
+	// XLSX is a workbook of one sheet, in which no cell is a formula.
+	XLSX Output = "xlsx"
 )
 
 // rowWriter writes to a buffer, which keeps the first error until it is flushed.
@@ -38,6 +40,9 @@ type rowWriter interface {
 
 // Write streams the rows, and closes the reader. After an error, the text is left unfinished.
 func Write(ctx context.Context, w io.Writer, output Output, rows warehouse.Reader) error {
+	if output == XLSX {
+		return writeXLSX(ctx, w, rows)
+	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	var writer rowWriter
 	switch output {

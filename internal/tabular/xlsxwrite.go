@@ -51,12 +51,12 @@ var workbookParts = [][2]string{
 	{"xl/worksheets/sheet1.xml", `<worksheet ` + sheetSpace + `><sheetFormatPr defaultColWidth="20" defaultRowHeight="15"/><sheetData>`},
 }
 
-// WriteXLSX streams the rows as a workbook of one sheet, and closes the reader. No cell is a
+// writeXLSX streams the rows as a workbook of one sheet, and closes the reader. No cell is a
 // formula, and a value that a spreadsheet would round, such as an integer of 16 digits, is text.
 // After an error, the workbook is left unfinished.
 //
 // It does without excelize, which replaces control characters and cuts long text.
-func WriteXLSX(ctx context.Context, w io.Writer, rows warehouse.Reader) error {
+func writeXLSX(ctx context.Context, w io.Writer, rows warehouse.Reader) error {
 	archive := zip.NewWriter(w)
 	sheet, err := startSheet(archive, rows.Schema())
 	if err != nil {
