@@ -113,6 +113,7 @@ func TestLayouts(t *testing.T) {
 		"one date settles another":    {"a,b\n03/04/2026,03/13/2026\n", options{}, result{"a date, b date", "2026-03-04,2026-03-13\n", "column a: read dates as mdy"}},
 		"one mark settles another":    {"a;b\n1.200;0,5\n", options{}, result{"a integer, b decimal(38,1)", "1200,0.5\n", `column a: read ","`}},
 		"a mark settled between tabs": {"a\tb\n1.200\t0,5\n", options{}, result{"a integer, b decimal(38,1)", "1200,0.5\n", `column a: read ","`}},
+		"serials under any name":      {"seen\n46085.5\n", options{}, result{"seen decimal(38,1)", "46085.5\n", "if they are a spreadsheet's dates"}},
 		"serials with a time":         {"created_at\n46085.39583333334\n", options{}, result{"created_at timestamp", "2026-03-04T09:30:00Z\n", "read numbers as dates"}},
 		"a mark":                      {"a;b\n1.200;x\n", options{DecimalMark: ".", Delimiter: ";"}, result{"a decimal(38,3), b string", "1.200,x\n", ""}},
 		"an order":                    {"a\n03/04/26\n", options{DateOrder: "ymd"}, result{"a date", "2003-04-26\n", "two digits"}},

@@ -13,7 +13,6 @@ var (
 	stringType = warehouse.Type{Kind: warehouse.String}
 	// dateName is a column in which numbers of the right size are taken for a spreadsheet's dates.
 	dateName = regexp.MustCompile(`(^|_)(date|datetime|datum|timestamp)$|^(day|at|when)$|ed_(at|on)$|^date_(of|[a-z]+ed$)`)
-	timeName = regexp.MustCompile(`date|time|(^|_)(day|at|on|born|created|updated|due|start|end|when)(_|$)`)
 )
 
 // decider turns evidence into a parser for each column. One column can settle another's doubt.

@@ -42,7 +42,7 @@ func startsWithDate(text string) bool {
 // explainNumber says what may surprise about a column that was found to be numbers.
 func (c column) explainNumber(t warehouse.Type, serials bool) {
 	switch n := c.number; {
-	case serials && timeName.MatchString(c.name):
+	case serials:
 		c.guess("is numbers; if they are a spreadsheet's dates, set %s to date or timestamp", c.typesOption())
 	case t.Kind == warehouse.Float:
 		c.guess("is float, as it has NaN, infinities, or very large or small numbers; for exact arithmetic, set %s", c.typesOption())
