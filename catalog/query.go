@@ -50,6 +50,9 @@ func (c *Catalog) query(ctx context.Context, who access.Principal, q Query, hold
 			return nil, err
 		}
 		wants, err := q.wants(inspection.Tables, holder)
+		if err == nil {
+			err = c.narrow(ctx, q.Space, q.SQL, wants)
+		}
 		if err != nil {
 			return nil, err
 		}
