@@ -3,8 +3,6 @@ package server
 import (
 	"context"
 
-	"github.com/danielgtaylor/huma/v2"
-
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector"
@@ -40,20 +38,7 @@ type doctorReply struct {
 	Findings []connector.Finding `json:"findings"`
 }
 
-// discreetAPI keeps huma from quoting a body that it refuses, which may hold credentials.
-type discreetAPI struct{ huma.API }
-
-func (api discreetAPI) Transform(ctx huma.Context, status string, reply any) (any, error) {
-	if refusal, ok := reply.(*huma.ErrorModel); ok {
-		for _, detail := range refusal.Errors {
-			detail.Value = nil
-		}
-	}
-	return api.API.Transform(ctx, status, reply)
-}
-
 func (s *server) connectionRoutes() {
-	s.api = discreetAPI{s.api} // It covers apply too, whose routes come later.
 	s.sections = append(s.sections, s.Connections.Sections()...)
 	definitionRoutes[connector.Capture](s, "captures", "captured")
 	s.exposureRoutes()

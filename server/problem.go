@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/vintage-data/vintage/catalog"
 )
 
@@ -81,10 +83,20 @@ func location(field string) string {
 	switch {
 	case field == "":
 		return "body"
-	case field == "cursor" || field == "limit" || field == "search":
+	case field == "cursor" || field == "limit" || field == "search" || field == "cron":
 		return "query." + field
 	case strings.ContainsAny(field, ": "):
 		return field
 	}
 	return "body." + field
+}
+
+// withoutValues keeps huma from quoting a body that it refuses, which may hold credentials.
+func withoutValues(_ huma.Context, _ string, reply any) (any, error) {
+	if refusal, ok := reply.(*huma.ErrorModel); ok {
+		for _, detail := range refusal.Errors {
+			detail.Value = nil
+		}
+	}
+	return reply, nil
 }

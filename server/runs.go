@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/runner"
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server/internal/param"
 )
 
@@ -58,7 +59,7 @@ func (s *server) runRoutes() {
 			Count int       `query:"count" default:"5" minimum:"1" maximum:"100"`
 		}) (*reply[scheduleReply], error) {
 			times, err := catalog.NextTimes(in.Cron, cmp.Or(in.After, s.Catalog.Extension().Now()), in.Count)
-			return respond(scheduleReply{times}, err)
+			return respond(scheduleReply{times}, fault.At("cron", err))
 		})
 	route(s, get(spacePath+"/runs", "list-runs", "List a space's runs"),
 		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[catalog.Run]], error) {

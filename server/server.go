@@ -106,6 +106,7 @@ func apiConfig() huma.Config {
 	cfg.DocsPath = "" // That page loads its scripts from elsewhere.
 	cfg.SchemasPath, cfg.CreateHooks = "", nil
 	cfg.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	cfg.Transformers = append(cfg.Transformers, withoutValues)
 	cfg.Components.SecuritySchemes = map[string]*huma.SecurityScheme{bearer: {Type: "http", Scheme: "bearer"}}
 	return cfg
 }
