@@ -16,7 +16,7 @@ var (
 	integerType = warehouse.Type{Kind: warehouse.Integer}
 )
 
-// total is an aggregate whose value changes if a row is counted twice.
+// total is an aggregate, or one term of it, whose value changes if a row is counted twice.
 type total struct {
 	column string
 	// sources are those whose values it combines.
@@ -30,27 +30,38 @@ func (e evaluation) totals() []total {
 	for _, c := range e.columns {
 		for _, call := range c.expr.Aggregates() {
 			if !c.repeats && !slices.Contains([]Aggregate{Min, Max, CountDistinct}, Aggregate(call.Name)) {
-				totals = append(totals, e.total(c.Name, call))
+				totals = append(totals, e.totalsOf(c.Name, call)...)
 			}
 		}
 	}
 	return totals
 }
 
-func (e evaluation) total(column string, call expr.Call) total {
-	t := total{column: column, counts: "true"}
-	if value := call.Argument; value != nil {
-		if t.counts = "(" + value.SQL(e.target) + ") IS NOT NULL"; Aggregate(call.Name) == Sum {
-			t.counts = "(" + value.SQL(e.target) + ") <> 0"
-		}
-		if t.sources = e.positions(value.Operands()); len(t.sources) == 0 {
-			t.sources = e.positions(value.Columns())
-		}
+// totalsOf has one total for each term, as sum(a + b) counts what sum(a) and sum(b) do.
+func (e evaluation) totalsOf(column string, call expr.Call) []total {
+	if call.Argument == nil {
+		return []total{{column, e.everySource(), "true"}}
 	}
-	if len(t.sources) == 0 {
-		t.sources = e.everySource()
+	test := " IS NOT NULL"
+	if Aggregate(call.Name) == Sum {
+		test = " <> 0"
 	}
-	return t
+	var totals []total
+	terms := call.Argument.Terms()
+	for _, term := range terms {
+		t := total{column, e.positions(term.Operands()), "(" + term.SQL(e.target) + ")" + test}
+		if len(terms) > 1 {
+			t.counts += " AND (" + call.Argument.SQL(e.target) + ") IS NOT NULL"
+		}
+		if len(t.sources) == 0 {
+			t.sources = e.positions(term.Columns())
+		}
+		if len(t.sources) == 0 {
+			t.sources = e.everySource()
+		}
+		totals = append(totals, t)
+	}
+	return totals
 }
 
 func (p *plan) everySource() []int {

@@ -98,7 +98,7 @@ func (e *Expr) Operands() []Ref {
 			refs = append(refs, *n.column)
 		}
 		for i, arg := range n.args {
-			if n.op != "CASE" || i%2 == 1 || i == len(n.args)-1 {
+			if n.isResult(i) {
 				visit(arg)
 			}
 		}

@@ -1,0 +1,94 @@
+package expr
+
+import "slices"
+
+// maxTerms bounds what one operation is split into, since a product multiplies its factors' terms.
+const maxTerms = 64
+
+// Terms splits a value over several sources into the parts that add up to it, or of which a row
+// takes one: the sides of + and -, and the results of CASE and coalesce. Factors, casts and rounding
+// go with each. A term is NULL on the rows that do not take it, and constant ones are left out.
+// Where there is nothing to split, e is the only term.
+func (e *Expr) Terms() []*Expr {
+	var terms []*Expr
+	for _, n := range e.root.terms() {
+		if term := (&Expr{n, e.text}); n == e.root || len(term.Operands()) > 0 {
+			terms = append(terms, term)
+		}
+	}
+	return terms
+}
+
+func (n *node) terms() []*node {
+	operands := (&Expr{root: n}).Operands()
+	if !slices.ContainsFunc(operands, func(ref Ref) bool { return ref.Alias != operands[0].Alias }) {
+		return []*node{n}
+	}
+	var terms []*node
+	switch n.op {
+	case "+", "-":
+		terms = slices.Concat(n.args[0].terms(), n.args[1].terms())
+	case "*":
+		right := n.args[1].terms()
+		for _, left := range n.args[0].terms() {
+			terms = append(terms, n.with(0, left).withEach(1, right)...)
+		}
+	case "/", "CAST", "TRY_CAST", "unary +", "unary -", "abs", "round", "trunc", "floor", "ceil", "nullif":
+		terms = n.withEach(0, n.args[0].terms())
+	case "CASE":
+		terms = n.resultTerms()
+	case "coalesce":
+		terms = n.asCase().resultTerms()
+	}
+	if len(terms) == 0 || len(terms) > maxTerms {
+		return []*node{n}
+	}
+	return terms
+}
+
+// resultTerms has a CASE for each term of each result, in which the other results are NULL.
+func (n *node) resultTerms() (terms []*node) {
+	blank := *n
+	blank.args = slices.Clone(n.args)
+	var results []int
+	for i := range n.args {
+		if n.isResult(i) {
+			results, blank.args[i] = append(results, i), &node{at: n.at, typ: n.typ}
+		}
+	}
+	for _, i := range results {
+		if !n.args[i].constant() && len(terms) <= maxTerms {
+			terms = append(terms, blank.withEach(i, n.args[i].terms())...)
+		}
+	}
+	return terms
+}
+
+// isResult is false for the conditions of a CASE, and true for any other argument.
+func (n *node) isResult(i int) bool { return n.op != "CASE" || i%2 == 1 || i == len(n.args)-1 }
+
+// asCase rewrites a coalesce.
+func (n *node) asCase() *node {
+	last := len(n.args) - 1
+	var args []*node
+	for _, arg := range n.args[:last] {
+		args = append(args, wrap(arg, "IS NOT NULL", booleanType, both("($1 IS NOT NULL)")), arg)
+	}
+	return &node{at: n.at, op: "CASE", typ: n.typ, args: append(args, n.args[last])}
+}
+
+// with replaces one argument in a copy of n. It has no guards, since a part may fail where the whole does not.
+func (n *node) with(i int, arg *node) *node {
+	changed := *n
+	changed.args, changed.guards = slices.Clone(n.args), nil
+	changed.args[i] = arg
+	return &changed
+}
+
+func (n *node) withEach(i int, args []*node) []*node {
+	copies := make([]*node, len(args))
+	for at, arg := range args {
+		copies[at] = n.with(i, arg)
+	}
+	return copies
+}
