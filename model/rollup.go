@@ -70,6 +70,8 @@ func (rollupOrigin) Describe(ctx context.Context, proposal *catalog.Proposal) (c
 	source := p.sources[0].tables[0]
 	if source.Origin == OriginModel {
 		p.faults.Merge(source.field, mayBind(ctx, proposal, source.Name))
+	} else if source.Name != "" && r.Model != "" {
+		p.faults.Add("model", "%s is not a model: name it as table, to read it without a contract", source.Name)
 	}
 	if err := p.faults.Err(); err != nil {
 		return catalog.Shape{}, err

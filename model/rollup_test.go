@@ -41,7 +41,9 @@ func TestRollupsBindToAPublishedActiveModel(t *testing.T) {
 		assert.Contains(t, s.refused(r)["model"], "is not published")
 		r.Model, r.Table = "", "m"
 		assert.Contains(t, s.refused(r)["table"], "is not published")
-		r.Table = "orders"
+		r.Model, r.Table = "orders", ""
+		assert.Contains(t, s.refused(r)["model"], "orders is not a model")
+		r.Model, r.Table = "", "orders"
 		assert.Equal(t, []string{"orders is not a model, so the rollup has no contract: nothing states its grain, or proves it"}, s.save(r).Warnings)
 	})
 }
