@@ -23,8 +23,12 @@ const (
 	columnRank  = "_rank"
 )
 
+// reserved also has the columns that ClickHouse keeps in every table. They are refused on any
+// warehouse, since a column that has had a value can never be renamed.
 func reserved(name string) bool {
-	return slices.Contains([]string{columnPosition, columnRecord, columnRetracted, columnStamp, columnRank}, name)
+	return slices.Contains([]string{
+		columnPosition, columnRecord, columnRetracted, columnStamp, columnRank, "_row_exists", "_block_number", "_block_offset",
+	}, name)
 }
 
 func logSchema(declared warehouse.Schema) warehouse.Schema {

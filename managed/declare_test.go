@@ -43,10 +43,11 @@ func TestDeclarationReportsEveryFaultAndSavesNothing(t *testing.T) {
 		{Name: "e", Type: "enum", Values: []string{"x", "x", ""}},
 		{Name: "d", Type: "decimal", Scale: 39},
 		{Name: "f", Type: "float", Scale: 2},
+		{Name: "_row_exists", Type: "boolean"},
 	}})
 	require.Equal(t, []string{
 		"writers[1]", "columns[0].name", "columns[1].type", "columns[2].values", "columns[2].name", "columns[3].name", "columns[3].values",
-		"columns[4].values[1]", "columns[4].values[2]", "columns[5].scale", "columns[6].scale",
+		"columns[4].values[1]", "columns[4].values[2]", "columns[5].scale", "columns[6].scale", "columns[7].name",
 	}, fields(t, err))
 	_, err = f.Table(t.Context(), f.Admin, catalog.Ref{Name: "bad"})
 	require.ErrorIs(t, err, catalog.ErrNotFound)
