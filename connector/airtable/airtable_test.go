@@ -1,6 +1,7 @@
 package airtable_test
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -39,6 +40,15 @@ func TestAnExpiredCursorStartsAgain(t *testing.T) {
 	source.Distinct(250)
 	service.Expiries = 3
 	source.Fails("cursor expired 3 times")
+
+	service.Expiries = 1
+	service.Intercept = func(http.ResponseWriter, *http.Request) bool {
+		if service.Expiries == 0 {
+			service.Rows = service.Rows[:249]
+		}
+		return false
+	}
+	source.Fails("has gone")
 }
 
 func TestSignsOfAPartialRead(t *testing.T) {

@@ -3,6 +3,10 @@ package airtable
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/connector"
@@ -35,6 +39,8 @@ func (d *driver) Read(ctx context.Context, r connector.Read) (warehouse.Reader, 
 				continue
 			case expired:
 				return webapi.Record{}, webapi.Incomplete("Airtable's cursor expired %d times", pass)
+			case errors.Is(err, io.EOF) && slices.ContainsFunc(slices.Collect(maps.Values(lastSeen)), func(last int) bool { return last < pass }):
+				return webapi.Record{}, webapi.Incomplete("Airtable's cursor expired, and a record read before then has gone")
 			case err != nil:
 				return webapi.Record{}, err
 			case lastSeen[rec.ID] == pass:

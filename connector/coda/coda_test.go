@@ -61,6 +61,11 @@ func TestSignsOfAPartialRead(t *testing.T) {
 	service.Answer("/rows", 200, `{"items":[],"nextPageLink":"`+other.URL+`"}`)
 	source.Fails("no token")
 	require.Zero(t, other.Requests)
+
+	service.Columns[0].ID = "c-new"
+	source.Fails("gained a column")
+	service.Answer("/grid-1", 200, `{"id":"grid-1"}`)
+	source.Fails("how many rows")
 }
 
 func TestAStaleSnapshotIsWaitedForOrRefused(t *testing.T) {

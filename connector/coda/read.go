@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/connector"
@@ -30,8 +31,8 @@ func (d *driver) Read(ctx context.Context, r connector.Read) (warehouse.Reader, 
 		// Coda then answers 400 until its snapshot has caught up.
 		request.Header, request.RetryOn = http.Header{"X-Coda-Doc-Version": {"latest"}}, http.StatusBadRequest
 	}
-	var table struct{ RowCount int }
-	if err := d.Call(ctx, request, &table); err != nil {
+	count, err := d.survey(ctx, request, r.Table)
+	if err != nil {
 		return nil, d.advise(err)
 	}
 	request.Path += "/rows"
@@ -40,14 +41,33 @@ func (d *driver) Read(ctx context.Context, r connector.Read) (warehouse.Reader, 
 	return webapi.Rows(r, func() (webapi.Record, error) {
 		row, err := next()
 		switch {
-		case errors.Is(err, io.EOF) && len(seen) < table.RowCount:
-			err = webapi.Incomplete("Coda sent %d rows of a table that had %d", len(seen), table.RowCount)
+		case errors.Is(err, io.EOF) && len(seen) < count:
+			err = webapi.Incomplete("Coda sent %d rows of a table that had %d", len(seen), count)
 		case err == nil && seen[row.ID]:
 			err = webapi.Incomplete("Coda sent one row twice")
 		}
 		seen[row.ID] = true
 		return webapi.Record{ID: row.ID, Cell: row.cell}, d.advise(err)
 	}), nil
+}
+
+// survey counts a table's rows, and checks that discovery, which takes any snapshot, missed no column.
+func (d *driver) survey(ctx context.Context, request webapi.Request, table connector.SourceTable) (rows int, err error) {
+	var reply struct{ RowCount *int }
+	if err := d.Call(ctx, request, &reply); err != nil {
+		return 0, err
+	}
+	if reply.RowCount == nil {
+		return 0, webapi.Incomplete("Coda did not say how many rows the table has")
+	}
+	request.Path += "/columns"
+	columns, err := webapi.All(list[column](ctx, d, request))
+	for _, c := range columns {
+		if !slices.ContainsFunc(table.Columns, func(known connector.SourceColumn) bool { return known.ID == c.ID }) {
+			return 0, webapi.Incomplete("the table has just gained a column")
+		}
+	}
+	return *reply.RowCount, err
 }
 
 func (d *driver) advise(err error) error {

@@ -77,6 +77,21 @@ func TestCellsGoPastTheCapOnReferences(t *testing.T) {
 		"Count": "string 27", "Originals": "string " + list(27, `"p%d"`), "Formula": "string 54",
 	})
 	assert.Equal(t, 2+5*2+1, service.Requests-before, "only the last page's cells are asked for again")
+
+	service.Answer("/properties/rel", 200, `{"results":[],"has_more":false}`)
+	source.Fails("0 items of a property that has at least 26")
+}
+
+func TestWhatIsComputedFromACutValueIsAskedForAgain(t *testing.T) {
+	service := apitest.NewNotion(t, apitest.Column{ID: "u", Name: "People", Type: "people"},
+		apitest.Column{ID: "f", Name: "Formula", Type: "formula"}, apitest.Column{ID: "o", Name: "Originals", Type: "rollup"})
+	service.Add("u", list(26, `{"id":"u%d"}`), "f", `{"type":"number","number":25}`, "o", `{"type":"array","array":[]}`)
+	service.Add("o", `{"type":"array","array":[{"type":"relation","relation":[],"has_more":true}]}`)
+	source := service.Open(t, notion.Kind(), nil)
+	service.Answer("r1/properties/f", 200, `{"type":"formula","formula":{"type":"number","number":26}}`)
+	require.Equal(t, "string 26", source.Cells()[0]["Formula"])
+	service.Answer("r2/properties/o", 200, `{"results":[{"type":"relation","relation":{"id":"p"}}],"has_more":false,"property_item":{"type":"rollup","rollup":{"type":"array","array":[]}}}`)
+	require.Equal(t, `string ["p"]`, source.Cells()[1]["Originals"])
 }
 
 func TestSignsOfAPartialRead(t *testing.T) {

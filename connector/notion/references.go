@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,10 +19,10 @@ const referenceCap = 25
 
 // record asks again for each property that the cap may have touched.
 func (d *driver) record(ctx context.Context, p page) webapi.Record {
-	byID, relationCut := map[string]property{}, false
+	byID, inputCut := map[string]property{}, false
 	for _, prop := range p.Properties {
 		byID[prop.id] = prop
-		relationCut = relationCut || prop.kind == "relation" && prop.mayBeCut()
+		inputCut = inputCut || !prop.computed() && prop.mayBeCut()
 	}
 	return webapi.Record{ID: p.ID, Cell: func(c connector.SourceColumn) (cell json.RawMessage, err error) {
 		switch c.ID {
@@ -41,7 +42,7 @@ func (d *driver) record(ctx context.Context, p page) webapi.Record {
 				return end, err
 			}
 			return start, err
-		case prop.mayBeCut() || relationCut && prop.computed():
+		case prop.mayBeCut() || inputCut && prop.computed():
 			if prop, err = d.whole(ctx, p.ID, prop); err != nil {
 				return nil, err
 			}
@@ -57,15 +58,27 @@ func (p property) computed() bool { return p.kind == "formula" || p.kind == "rol
 
 // mayBeCut goes by length too, since only a relation says that it has more.
 func (p property) mayBeCut() bool {
-	var items []json.RawMessage
-	var result property
 	switch p.kind {
 	case "title", "rich_text", "relation", "people":
-		return p.hasMore || json.Unmarshal(p.value, &items) == nil && len(items) >= referenceCap
+		return p.hasMore || p.fewest() >= referenceCap
 	case "formula", "rollup":
-		return json.Unmarshal(p.value, &result) == nil && (result.kind == "incomplete" || result.kind == "unsupported")
+		var result property
+		return json.Unmarshal(p.value, &result) == nil && result.mayBeCut()
+	case "array":
+		var originals []property
+		return json.Unmarshal(p.value, &originals) == nil && (len(originals) >= referenceCap || slices.ContainsFunc(originals, property.mayBeCut))
 	}
-	return false
+	return p.kind == "incomplete" || p.kind == "unsupported"
+}
+
+// fewest is how many items a list is known to have.
+func (p property) fewest() int {
+	var items []json.RawMessage
+	_ = json.Unmarshal(p.value, &items) // Any other value has none.
+	if p.hasMore {
+		return len(items) + 1
+	}
+	return len(items)
 }
 
 // whole reads a property from its own endpoint, and returns it in the form that a page has it.
@@ -93,6 +106,9 @@ func (d *driver) whole(ctx context.Context, pageID string, p property) (property
 	}))
 	if err != nil {
 		return p, err
+	}
+	if len(items) < p.fewest() {
+		return p, webapi.Incomplete("Notion listed %d items of a property that has at least %d", len(items), p.fewest())
 	}
 	values := make([]json.RawMessage, len(items))
 	for i, item := range items {
