@@ -146,7 +146,7 @@ func passing(ctx context.Context, err error) bool {
 
 // Erase removes for good the rows that a release has pinned for one table. Every release that pins
 // that version then says so, and keeps its schema, row count and digest. It is for the space's
-// administrators.
+// administrators. The last of the Warnings that it returns says where such rows can still be.
 func (r *Releases) Erase(ctx context.Context, who access.Principal, release catalog.Ref, table string) (Release, error) {
 	_, row, err := r.named(ctx, who, release, access.Read)
 	if err != nil {
@@ -170,5 +170,16 @@ func (r *Releases) Erase(ctx context.Context, who access.Principal, release cata
 	if err := r.ext.Erase(ctx, who, s.Table.ID, s.Version.Number); err != nil {
 		return Release{}, err
 	}
+	row.Warnings = append(row.Warnings, leftByErasure(*s))
 	return r.show(ctx, who, row)
+}
+
+// leftByErasure keeps an administrator from taking one version for every copy of its rows.
+func leftByErasure(s catalog.Standing) string {
+	if s.Version.Position > 0 {
+		return fmt.Sprintf("version %d of %s can no longer be read, but no record was removed: a managed table keeps its whole history, "+
+			"which the table, its other versions and their releases still show", s.Version.Number, s.Table.Name)
+	}
+	return fmt.Sprintf("only version %d of %s is erased: rows that are also in another version, as they are if the table accumulates, "+
+		"or in a table built from it, stay in storage and can still be read there", s.Version.Number, s.Table.Name)
 }

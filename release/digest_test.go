@@ -9,9 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/release"
 )
 
@@ -109,7 +111,10 @@ func TestErasureKeepsTheSchemaCountAndDigest(t *testing.T) {
 
 		refused(s.r.Erase(ctx, s.Member, ref("shop@r1"), "people"))(t, catalog.ErrForbidden)
 		refused(s.r.Erase(ctx, s.Admin, ref("shop@r1"), "none"))(t, catalog.ErrNotFound)
-		pins := must(s.r.Erase(ctx, s.Admin, ref("shop@r1"), "people"))(t).Members
+		reply := must(s.r.Erase(ctx, s.Admin, ref("shop@r1"), "people"))(t)
+		require.Len(t, reply.Warnings, 1)
+		require.Contains(t, reply.Warnings[0], "only version 1 of people is erased")
+		pins := reply.Members
 		want.Erased, want.Digest = true, pins[0].Digest
 		require.Equal(t, want, pins[1])
 		require.Empty(t, must(s.Config.Warehouse.List(ctx, stored.Sources[0].Relation.Tables[0]))(t))
@@ -129,4 +134,21 @@ func TestErasureKeepsTheSchemaCountAndDigest(t *testing.T) {
 		require.NotEmpty(t, must(s.r.Erase(ctx, s.Admin, ref("shop@r2"), "people"))(t).Members[0].Digest, "it is computed first")
 		refused(s.r.Export(ctx, s.Member, ref("shop@r2"), release.CSV))(t, catalog.ErrConflict, "erased")
 	})
+}
+
+func TestErasingAManagedVersionSaysThatItsRecordsStay(t *testing.T) {
+	s, ctx := embedded(t), t.Context()
+	records := must(managed.Open(ctx, s.Catalog))(t)
+	must(records.Declare(ctx, s.Admin, "", managed.Declaration{Name: "notes", Writers: []string{"ops"}, Columns: []managed.Column{{Name: "id", Type: "string", Key: true}}}))(t)
+	require.NoError(t, s.Grant(ctx, s.Admin, catalog.KindTable, ref("notes"), access.Grant{Space: true, Level: access.Read}))
+	s.dataset("notes")
+	for _, id := range []string{"a", "b"} {
+		must(records.Add(ctx, s.Admin, ref("notes"), managed.Addition{Values: managed.Values{"id": id}}))(t)
+		s.release(id)
+	}
+	refused(s.r.Erase(ctx, s.Admin, ref("shop@b"), "notes"))(t, catalog.ErrConflict, "current records")
+	require.Contains(t, must(s.r.Erase(ctx, s.Admin, ref("shop@a"), "notes"))(t).Warnings[0], "no record was removed")
+	refused(s.query(s.Member, "shop@a", "SELECT id FROM notes"))(t, catalog.ErrConflict, "erased")
+	require.Equal(t, []string{"a", "b"}, s.read("shop@b", "SELECT id FROM notes ORDER BY id"))
+	require.Empty(t, must(s.r.Release(ctx, s.Member, ref("shop@a")))(t).Warnings, "the release itself is as it was")
 }
