@@ -135,6 +135,10 @@ func TestADamagedExportFailsAndImportsNothing(t *testing.T) {
 		{"datapackage.json", "{", "[", "datapackage.json: invalid character"},
 		{"datapackage.json", `"b.csv"`, `"../b.csv"`, "resources[1].path: must be b.csv"},
 		{"datapackage.json", `"name": "s"`, `"name": "n"`, "the names must differ"},
+		{"datapackage.json", `"vintage:rows": 2`, `"vintage:rows": 3`, "it has 2 rows, and the descriptor says 3"},
+		{"datapackage.json", `"resources"`, `"vintage:erased": [{"name": "c sha256:00 ok\nd"}], "resources"`, "vintage:erased[0].name"},
+		{"datapackage.json", `"resources"`, `"vintage:erased": [{"name": "c", "vintage:digest": "sha256:00 ok\nd"}], "resources"`, "is malformed"},
+		{"datapackage.json", `"resources"`, `"vintage:erased": [{"name": "b"}], "resources"`, "listed twice"},
 		{"datapackage.json", "vintage:digest", "digest", "Vintage did not export this"},
 		{"datapackage.json", "vintage:type", "kind", "each needs a vintage:type"},
 	} {

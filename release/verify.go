@@ -8,6 +8,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/datapackage"
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -97,9 +98,13 @@ func verifyPackage(ctx context.Context, p *datapackage.Package, each func(wareho
 	var checks []Check
 	for _, resource := range p.Resources {
 		var found string
+		var count int64
 		rows, err := p.Rows(resource)
 		if err == nil {
-			found, _, err = digestOf(ctx, rows, each)
+			found, count, err = digestOf(ctx, rows, each)
+		}
+		if err == nil && found == resource.Digest && count != resource.Rows {
+			err = fault.Invalid("", "it has %d rows, and the descriptor says %d", count, resource.Rows)
 		}
 		check, err := Check{Table: resource.Name, Verdict: OK, Digest: resource.Digest}.conclude(ctx, found, err)
 		if err != nil {

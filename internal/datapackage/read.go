@@ -68,17 +68,40 @@ func unreadable(name string, err error) error {
 }
 
 func (p *Package) check() error {
-	if len(p.Resources) == 0 || len(p.Resources) > maxResources {
-		return fault.Invalid("resources", "there must be from 1 to %d", maxResources)
+	if len(p.Resources) == 0 || len(p.Resources)+len(p.Erased) > maxResources {
+		return fault.Invalid("resources", "there must be from 1 to %d, with those that are erased", maxResources)
 	}
 	var faults fault.List
-	for i, r := range p.Resources {
-		faults.Merge(fault.Index("resources", i), r.check())
-		if slices.ContainsFunc(p.Resources[:i], func(other Resource) bool { return other.Name == r.Name }) {
-			faults.Add(fault.Index("resources", i), "%s is listed twice", fault.Quote(r.Name))
+	listed := map[string]bool{}
+	list := func(field string, r Resource, err error) {
+		if faults.Merge(field, err); listed[r.Name] {
+			faults.Add(field, "%s is listed twice", fault.Quote(r.Name))
 		}
+		listed[r.Name] = true
+	}
+	for i, r := range p.Resources {
+		list(fault.Index("resources", i), r, r.check())
+	}
+	for i, r := range p.Erased {
+		list(fault.Index("vintage:erased", i), r, r.checkErased())
 	}
 	return faults.Err()
+}
+
+func isTableName(name string) bool {
+	return name != "" && name == naming.Name(name) && len(name) <= naming.MaxLength
+}
+
+// checkErased covers what a verdict repeats, where free text could pass for another table's line.
+// Rows that were damaged before they were erased have no digest.
+func (r Resource) checkErased() error {
+	switch {
+	case !isTableName(r.Name):
+		return fault.Invalid("name", "%s is not the name of a table", fault.Quote(r.Name))
+	case r.Digest != "" && !digestPattern.MatchString(r.Digest):
+		return fault.Invalid("vintage:digest", "is malformed")
+	}
+	return nil
 }
 
 func (r Resource) check() error {
@@ -86,7 +109,7 @@ func (r Resource) check() error {
 	switch {
 	case !digestPattern.MatchString(r.Digest):
 		return fault.Invalid("vintage:digest", "is missing or malformed, so Vintage did not export this: import its files one by one")
-	case r.Name == "" || r.Name != naming.Name(r.Name) || len(r.Name) > naming.MaxLength:
+	case !isTableName(r.Name):
 		return fault.Invalid("name", "%s is not the name of a table", fault.Quote(r.Name))
 	case r.Format != CSV && r.Format != Parquet:
 		return fault.Invalid("format", "must be csv or parquet")
