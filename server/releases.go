@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"reflect"
@@ -36,9 +37,9 @@ func (s *server) releaseRoutes() {
 	route(s, create(datasetPath+"/releases", "create-release", "Release a dataset"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InDataset
-			Body releaseBody
+			Body *releaseBody
 		}) (*reply[release.Release], error) {
-			return respond(s.Releases.Create(ctx, who, in.Ref(), in.Body.Label))
+			return respond(s.Releases.Create(ctx, who, in.Ref(), cmp.Or(in.Body, &releaseBody{}).Label))
 		})
 	route(s, get(datasetPath+"/releases", "list-releases", "List a dataset's releases"),
 		func(ctx context.Context, who access.Principal, in *struct {

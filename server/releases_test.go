@@ -32,6 +32,7 @@ func TestDatasetsAndReleasesOverHTTP(t *testing.T) {
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.releaseShop()
 		a.call("member", "POST "+shopDataset+"/releases", `{}`).is(409, "nothing has changed", `"head":{`)
+		a.call("member", "POST "+shopDataset+"/releases", "").is(409, "nothing has changed")
 		a.call("member", "POST "+shopDataset+"/releases", `{"label":"7"}`).is(422, "body.label")
 		a.call("member", "GET /v1/licenses", "").is(200, "ODbL-1.0")
 		a.call("member", "GET "+space+"/datasets?scope=shared", "").is(200, `"items":[]`)
