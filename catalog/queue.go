@@ -30,21 +30,32 @@ func (x *Extension) Enqueue(ctx context.Context, who access.Principal, space str
 			if err != nil {
 				return err
 			}
-			if err := t.sound(); err != nil {
+			if runs[i], err = c.enqueue(ctx, who, t, step, runs); err != nil {
 				return err
 			}
-			run := c.newRun(who, t, ByHand, step.Force)
-			for _, before := range step.After {
-				run.Follows = append(run.Follows, runs[before].ID)
-			}
-			if err := c.db.Insert(ctx, run); err != nil {
-				return err
-			}
-			runs[i] = run.public()
 		}
 		return nil
 	})
 	return runs, err
+}
+
+// enqueue records one step's run. A table at fault, and what is downstream of it, get a run that has
+// already ended and is in no history, so that the rest of the plan goes on.
+func (c *Catalog) enqueue(ctx context.Context, who access.Principal, t *tableRow, step Step, earlier []Run) (Run, error) {
+	refused := Run{Space: t.Space, Table: t.Name, State: Failed, Trigger: ByHand, Actor: who.ID}
+	if err := t.sound(); err != nil {
+		refused.Error = err.Error()
+		return refused, nil
+	}
+	run := c.newRun(who, t, ByHand, step.Force)
+	for _, before := range step.After {
+		if earlier[before].ID == "" {
+			refused.State, refused.Error = Canceled, upstreamFailed(earlier[before].Table).Error()
+			return refused, nil
+		}
+		run.Follows = append(run.Follows, earlier[before].ID)
+	}
+	return run.public(), c.db.Insert(ctx, run)
 }
 
 // EnqueueDue records a pending run, as its owner, for each table whose time has come. Moving that

@@ -127,3 +127,16 @@ func TestRunCarriesOutStartedWork(t *testing.T) {
 	must(f.runner.Start(f.ctx, f.Member, runner.Request{}))(t)
 	require.ElementsMatch(t, []string{"m succeeded", "d succeeded"}, states([]catalog.Run{<-ended, <-ended}))
 }
+
+func TestStartGoesOnPastABrokenTable(t *testing.T) {
+	f := open(t, catalog.Config{})
+	f.LoadText("t", "a integer; b integer", "1|2")
+	f.define(f.Member, over("broken", "t", "b", "b"), over("later", "broken", "b", "b"), over("sound", "t", "a", "a"))
+	must(f.Load(f.ctx, f.Member, ref("t"), catalogtest.Rows(t, "a integer", "1"), catalog.LoadOptions{Force: true}))(t)
+
+	started := must(f.runner.Start(f.ctx, f.Member, runner.Request{}))(t)
+	require.Equal(t, []string{"broken failed", "later canceled", "sound pending"}, states(started))
+	require.NoError(t, f.runner.Drain(f.ctx))
+	require.Equal(t, []string{"1"}, f.outside("sound"))
+	require.Empty(t, f.runs("broken"))
+}
