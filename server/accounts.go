@@ -47,6 +47,20 @@ func (s *server) accountRoutes() {
 		}) (*reply[access.Token], error) {
 			return respond(s.Accounts.AddToken(ctx, who, in.User, time.Duration(in.Body.Life)))
 		})
+	route(s, get("/v1/users/{user}/tokens", "list-tokens", "List a user's tokens"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			User string `path:"user"`
+			catalog.Paging
+		}) (*reply[catalog.Page[access.Token]], error) {
+			return respond(s.Accounts.Tokens(ctx, who, in.User, in.Paging))
+		})
+	route(s, remove("/v1/users/{user}/tokens/{token}", "revoke-token", "Revoke a token"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			User  string `path:"user"`
+			Token string `path:"token" doc:"Its id, and not its secret."`
+		}) (*struct{}, error) {
+			return done(s.Accounts.RevokeToken(ctx, who, in.User, in.Token))
+		})
 	route(s, get("/v1/groups", "list-groups", "List groups"),
 		func(ctx context.Context, who access.Principal, in *catalog.Paging) (*reply[catalog.Page[access.Group]], error) {
 			return respond(s.Accounts.Groups(ctx, who, *in))

@@ -55,6 +55,12 @@ func TestTokensEnd(t *testing.T) {
 	time.Sleep(time.Millisecond)
 	a.call("brief", "GET /v1/spaces", "").is(401)
 
+	own := as[catalog.Page[identified]](a.call("colleague", "GET /v1/users/colleague/tokens", "").is(200).lacks("secret")).Items[0].ID
+	a.call("member", "DELETE /v1/users/colleague/tokens/"+own, "").is(403)
+	a.call("member", "DELETE /v1/users/member/tokens/"+own, "").is(404)
+	a.call("colleague", "DELETE /v1/users/colleague/tokens/"+own, "").is(204)
+	a.call("colleague", "GET /v1/spaces", "").is(401)
+
 	a.call("admin", "PUT /v1/users/member", `{"name":"member","disabled":true}`).is(200)
 	a.call("member", "GET /v1/spaces", "").is(401)
 	a.call("admin", "GET /v1/audit", "").is(200, "user.save", "token.create").lacks(brief.Secret)

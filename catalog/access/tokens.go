@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/store"
 )
 
@@ -84,4 +86,32 @@ func (a *Accounts) Authenticate(ctx context.Context, secret string) (Principal, 
 		return Principal{}, fault.NotFound("the token is unknown, or has expired")
 	}
 	return a.Principal(ctx, row.UserID)
+}
+
+// Tokens lists a user's tokens, oldest first, without their secrets. Users list their own, and
+// administrators anyone's.
+func (a *Accounts) Tokens(ctx context.Context, who Principal, user string, page paging.Request) (paging.Page[Token], error) {
+	if _, err := a.User(ctx, who, user); err != nil {
+		return paging.Page[Token]{}, err
+	}
+	window, err := paging.Open(page, "")
+	if err != nil {
+		return paging.Page[Token]{}, err
+	}
+	rows, err := store.Select[tokenRow](ctx, a.db, "user_id = ? AND id > ? ORDER BY id LIMIT ?", user, window.After, window.Fetch())
+	return paging.Fill(window, rows, func(r *tokenRow) string { return r.ID }, (*tokenRow).public), err
+}
+
+// RevokeToken ends a token at once. Users revoke their own, and administrators anyone's.
+func (a *Accounts) RevokeToken(ctx context.Context, who Principal, user, id string) error {
+	if _, err := a.User(ctx, who, user); err != nil {
+		return err
+	}
+	return a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
+		removed, err := a.db.Exec(ctx, "DELETE FROM vintage_tokens WHERE user_id = ? AND id = ?", user, naming.Storable(id))
+		if err != nil || removed == 0 {
+			return cmp.Or(err, fault.NotFound("%s has no token %s", user, fault.Quote(id)))
+		}
+		return a.audit(ctx, who, "token.revoke", user, id)
+	})
 }

@@ -12,7 +12,7 @@ type queryCommand struct {
 	Release string   `placeholder:"DATASET@LABEL" help:"Read the tables as this release pinned them." json:"release,omitempty"`
 	Params  []string `name:"param" sep:"none" help:"Text for the next ? in the query." json:"params,omitempty"`
 	Timeout string   `placeholder:"DURATION" help:"Shorten the time limit, as in 30s." json:"timeout,omitempty"`
-	Format  string   `enum:"table,csv,excel-csv,json" default:"table" help:"table, csv, excel-csv or json." json:"-"`
+	Format  string   `enum:"table,csv,excel-csv,json,xlsx" default:"table" help:"table, csv, excel-csv, json or xlsx." json:"-"`
 }
 
 func (cmd *queryCommand) Run(ctx context.Context, c *client) (err error) {
