@@ -110,8 +110,13 @@ func (c Capture) fields(columns []SourceColumn) (fields, error) {
 	}
 	if c.Cursor != "" {
 		f, err := all.find(c.Cursor)
-		if faults.Merge("cursor", err); err == nil && slices.Contains([]warehouse.Kind{warehouse.Boolean, warehouse.Float, warehouse.Bytes}, f.Type.Kind) {
+		switch {
+		case err != nil:
+			faults.Merge("cursor", err)
+		case slices.Contains([]warehouse.Kind{warehouse.Boolean, warehouse.Float, warehouse.Bytes}, f.Type.Kind):
 			faults.Add("cursor", "%s is a %s: use a number that is exact, a time or a string", f.Name, f.Type)
+		case f.numberAsText() || f.Type.Kind == warehouse.String && slices.Contains([]warehouse.Kind{warehouse.Integer, warehouse.Decimal, warehouse.Float}, f.source.Type.Kind):
+			faults.Add("cursor", "%s is a number that arrives as text, where 10 comes before 9, so rows would be missed: make it an integer or a decimal under types", f.Name)
 		}
 	}
 	return all, faults.Err()
@@ -169,7 +174,7 @@ func (o capturedOrigin) Describe(ctx context.Context, p *catalog.Proposal) (shap
 	if err == nil && columns != nil {
 		var all fields
 		all, err = def.fields(columns)
-		shape.Columns, shape.Key, shape.Warnings = def.schema(all), def.key(all), all.numbersAsText()
+		shape.Columns, shape.Key, shape.Warnings = def.schema(all), def.key(all), all.wideNumbers()
 	}
 	if err != nil {
 		return shape, err

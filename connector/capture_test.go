@@ -40,6 +40,23 @@ func TestACaptureReplacesItsRowsOnlyWhenItRuns(t *testing.T) {
 	})
 }
 
+func TestACapturesNumericIsAnExactDecimalOrAnError(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		f.do("CREATE TABLE sales (shop int, total numeric); INSERT INTO sales VALUES (1, 12345678901234567.891), (2, 0.000000000001), (3, 1.7500000000000000)")
+		f.exposeAll()
+		saved, err := f.connections.SaveCapture(t.Context(), f.Member, "", connector.Capture{Name: "sums", Connection: "db", Query: "SELECT sum(total) AS total FROM sales GROUP BY shop"})
+		require.NoError(t, err)
+		require.Len(t, saved.Warnings, 1)
+		assert.Contains(t, saved.Warnings[0], "arrives as decimal(38,12)")
+		f.build("sums")
+		assert.Equal(t, []string{"12345678901234569.641000000001"}, f.QueryText("SELECT sum(total) FROM sums"))
+
+		f.do("INSERT INTO sales VALUES (4, 1 / 3.0)")
+		_, err = f.tryBuild("sums")
+		assert.ErrorContains(t, err, `column total: "0.33333333333333333333"`)
+	})
+}
+
 func TestHistoryIsTrimmedButNeverUnderARelease(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		ctx := t.Context()
@@ -126,6 +143,8 @@ func TestBadCapturesAreRefused(t *testing.T) {
 		"mode:":                         {Query: "TABLE a", Mode: "merge"},
 		"cursor: needs the mode append": {Query: "TABLE a", Cursor: "id"},
 		"cursor: the source has no":     {Query: "TABLE a", Cursor: "at", Mode: connector.Append},
+		"cursor: id is a number that":   {Query: "SELECT id::numeric(50,0) FROM a", Cursor: "id", Mode: connector.Append},
+		"10 comes before 9":             {Query: "TABLE a", Cursor: "id", Mode: connector.Append, Types: map[string]warehouse.Type{"id": {Kind: warehouse.String}}},
 		"connection:":                   {Query: "TABLE a", Connection: "none"},
 	} {
 		capture.Name = "c"

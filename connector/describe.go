@@ -135,7 +135,7 @@ func (o exposedOrigin) describe(ctx context.Context, p *catalog.Proposal, lands 
 	if err != nil {
 		return shape, err
 	}
-	shape.Columns, shape.Key, shape.Warnings = l.shown.schema(), l.key(), l.shown.numbersAsText()
+	shape.Columns, shape.Key, shape.Warnings = l.shown.schema(), l.key(), l.shown.wideNumbers()
 	switch {
 	case lands && p.Current != nil && p.Current.Version > 0:
 		shape.Columns = nil // They follow the source, sync by sync.

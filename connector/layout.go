@@ -108,11 +108,19 @@ func (all fields) override(types map[string]warehouse.Type, faults *fault.List) 
 	}
 }
 
-// numbersAsText warns of the columns that people would expect to compute with.
-func (all fields) numbersAsText() (warnings []string) {
+func (f field) numberAsText() bool {
+	return f.Type.Kind == warehouse.String && wideNumber.MatchString(f.source.Native)
+}
+
+// wideNumbers warns of the numbers that no decimal is sure to hold, unless their type was chosen.
+func (all fields) wideNumbers() (warnings []string) {
 	for _, f := range all {
-		if f.Type == f.source.Type && f.Type.Kind == warehouse.String && wideNumber.MatchString(f.source.Native) {
+		switch {
+		case f.Type != f.source.Type:
+		case f.numberAsText():
 			warnings = append(warnings, fmt.Sprintf("column %s is a %s, which no decimal is sure to hold, so it arrives as text: to compute with it, set its type under types, such as decimal(38,2)", f.Name, f.source.Native))
+		case f.Type.Kind == warehouse.Decimal && f.source.Native == "numeric":
+			warnings = append(warnings, fmt.Sprintf("column %s is a numeric with no precision, so it arrives as %s, and a value with more digits fails the run: round an average or a quotient, or set its type under types", f.Name, f.Type))
 		}
 	}
 	return warnings

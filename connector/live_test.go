@@ -168,6 +168,27 @@ func TestTablesOfTheWarehouseAreReadInPlace(t *testing.T) {
 	})
 }
 
+func TestNoErrorShowsARowThatAFilterExcludes(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		ours := []catalog.Filter{{Column: "tenant", Op: "<", Value: "b"}}
+		f.do("CREATE TABLE fees AS SELECT 'b' AS tenant, DATE '0044-03-15 BC' AS due")
+		f.expose(connector.Exposure{Table: "fees", Filters: ours})
+		err := f.refused("SELECT * FROM fees")
+		assert.ErrorContains(t, err, "column due")
+		assert.NotContains(t, err.Error(), "0044")
+
+		_, err = f.Config.Warehouse.Load(t.Context(), warehouse.Name{Schema: "raw", Table: "notes"},
+			catalogtest.Rows(t, "tenant string; shop integer; note string", "a|1|7", "b|1|theirs", "a|2|theirs"))
+		require.NoError(t, err)
+		f.connect(connector.Definition{Name: "wh", Kind: "warehouse", Spaces: []string{"default"}})
+		_, err = f.tryExpose("wh", connector.Exposure{Table: "raw.notes", Filters: append(ours, catalog.Filter{Column: "shop", Op: "<>", Value: "2"})})
+		require.NoError(t, err)
+		for _, test := range []string{"CAST(note AS INTEGER) = 7", "CAST(coalesce(note, '0') AS INTEGER) = 7", "CAST(coalesce(note, '0') AS INTEGER) = 7 AND shop = 1"} {
+			assert.Equal(t, []string{"7"}, f.QueryText("SELECT note FROM notes WHERE "+test), test)
+		}
+	})
+}
+
 func TestClickHouseTypesOfOtherToolsAreExactInPlace(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, catalogtest.Open(t, enginetest.Pairing{ClickHouse: true}.Config(t, catalog.Config{})))

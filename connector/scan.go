@@ -154,7 +154,7 @@ func (r *scanReader) shape(in warehouse.Row) (_ warehouse.Row, err error) {
 	}
 	for i, at := range r.from {
 		if out[i], err = convert(in[at], r.schema[i].Type); err != nil {
-			return nil, fault.Invalid("", "column %s: %v", r.schema[i].Name, err)
+			return nil, fault.Invalid("", "column %s: %v; to read it, give the column another type under types", r.schema[i].Name, err)
 		}
 	}
 	return out, nil

@@ -123,7 +123,7 @@ func (s *source) Columns(ctx context.Context, query string) (columns []connector
 		natives, err := collect[struct{ Name string }](ctx, conn, `SELECT pg_catalog.format_type(type::oid, modifier::int)
 			FROM unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY AS u (type, modifier, place) ORDER BY place`, types, modifiers)
 		for i, native := range natives {
-			columns[i].Native, columns[i].Type = native.Name, typeOf(native.Name)
+			columns[i].Native, columns[i].Type = native.Name, resultType(native.Name)
 		}
 		return err
 	})

@@ -45,6 +45,15 @@ func typeOf(native string) warehouse.Type {
 	return warehouse.Type{Kind: kind}
 }
 
+// resultType maps the type of a capture's column. PostgreSQL declares no precision for any sum or
+// product, and those must stay numbers, so a value with more digits than this is an error.
+func resultType(native string) warehouse.Type {
+	if native == "numeric" {
+		return warehouse.Type{Kind: warehouse.Decimal, Scale: 12}
+	}
+	return typeOf(native)
+}
+
 // yielded is the type in which a column is handed over. A value such as NaN or infinity has no
 // match in the column's own type, so with an override that can hold it, it goes as text.
 func yielded(c connector.SourceColumn) warehouse.Type {
