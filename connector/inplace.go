@@ -114,6 +114,11 @@ func (r liveRead) inPlace(wh *warehouse.Warehouse) string {
 	for _, c := range r.conditions {
 		tests = append(tests, value(c.field)+" "+c.op+" "+d.Literal(c.value))
 	}
-	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s AS s WHERE %s)",
-		strings.Join(names, ", "), strings.Join(values, ", "), qualify(wh, r.table), strings.Join(tests, " AND "))
+	var fence string
+	if r.withholds {
+		// No engine moves a reader's condition past a limit, to where its error could quote an excluded row.
+		fence = " LIMIT 1000000000000000000"
+	}
+	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s AS s WHERE %s%s)",
+		strings.Join(names, ", "), strings.Join(values, ", "), qualify(wh, r.table), strings.Join(tests, " AND "), fence)
 }

@@ -176,17 +176,24 @@ func TestNoErrorShowsARowThatAFilterExcludes(t *testing.T) {
 		err := f.refused("SELECT * FROM fees")
 		assert.ErrorContains(t, err, "column due")
 		assert.NotContains(t, err.Error(), "0044")
-
-		_, err = f.Config.Warehouse.Load(t.Context(), warehouse.Name{Schema: "raw", Table: "notes"},
-			catalogtest.Rows(t, "tenant string; shop integer; note string", "a|1|7", "b|1|theirs", "a|2|theirs"))
-		require.NoError(t, err)
-		f.connect(connector.Definition{Name: "wh", Kind: "warehouse", Spaces: []string{"default"}})
-		_, err = f.tryExpose("wh", connector.Exposure{Table: "raw.notes", Filters: append(ours, catalog.Filter{Column: "shop", Op: "<>", Value: "2"})})
-		require.NoError(t, err)
-		for _, test := range []string{"CAST(note AS INTEGER) = 7", "CAST(coalesce(note, '0') AS INTEGER) = 7", "CAST(coalesce(note, '0') AS INTEGER) = 7 AND shop = 1"} {
-			assert.Equal(t, []string{"7"}, f.QueryText("SELECT note FROM notes WHERE "+test), test)
-		}
 	})
+}
+
+func TestAReadersConditionNeverMeetsAnExcludedRowInPlace(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, catalogtest.Open(t, enginetest.Pairing{ClickHouse: true}.Config(t, catalog.Config{})))
+	wh := f.Config.Warehouse
+	_, err := wh.Load(t.Context(), warehouse.Name{Schema: "raw", Table: "first"}, catalogtest.Rows(t, "id integer"))
+	require.NoError(t, err)
+	// ClickHouse tests the smaller column first, where it knows their sizes.
+	_, err = clickhousetest.Connect(t).ExecContext(t.Context(), "CREATE TABLE "+wh.Qualify(warehouse.Name{Schema: "raw", Table: "notes"})+`
+		ENGINE = MergeTree ORDER BY () SETTINGS min_bytes_for_wide_part = 0 AS
+		SELECT if(number = 0, 'ours', hex(SHA256(toString(number)))) AS tenant, if(number = 0, '7', 'theirs') AS note FROM numbers(1000)`)
+	require.NoError(t, err)
+	f.connect(connector.Definition{Name: "wh", Kind: "warehouse", Spaces: []string{"default"}})
+	_, err = f.tryExpose("wh", connector.Exposure{Table: "raw.notes", Filters: []catalog.Filter{{Column: "tenant", Op: "=", Value: "ours"}}})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"7"}, f.QueryText("SELECT note FROM notes WHERE toInt64(coalesce(note, '0')) = 7"))
 }
 
 func TestClickHouseTypesOfOtherToolsAreExactInPlace(t *testing.T) {
