@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -208,7 +209,20 @@ func (c *Connections) approve(ctx context.Context, s *session, connection *conne
 		return nil, faults.Err()
 	}
 	columns, err := capturer.Columns(asking, query)
-	return columns, queryFault(s.failure(asking, err))
+	return toldApart(columns), queryFault(s.failure(asking, err))
+}
+
+// toldApart gives an id to each column of a result that repeats an earlier one's name, as the second
+// of two sums does. Columns that are equal are taken for one.
+func toldApart(columns []SourceColumn) []SourceColumn {
+	seen := map[string]bool{}
+	for i, c := range columns {
+		if seen[c.Name] {
+			columns[i].ID = strconv.Itoa(i)
+		}
+		seen[c.Name] = true
+	}
+	return columns
 }
 
 // queryFault puts all that a source refuses against the query.

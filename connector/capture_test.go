@@ -57,6 +57,24 @@ func TestACapturesNumericIsAnExactDecimalOrAnError(t *testing.T) {
 	})
 }
 
+func TestColumnsOfOneNameKeepTheirOwnValues(t *testing.T) {
+	f := embedded(t)
+	f.capture(connector.Capture{
+		Name: "sums", Query: "SELECT sum(1), sum(2), sum(3), NULL, 'x'", Mode: connector.Append, Cursor: "sum_2",
+		Types: map[string]warehouse.Type{"sum_3": {Kind: warehouse.Decimal, Scale: 1}},
+	})
+	f.build("sums")
+	f.build("sums")
+	assert.Equal(t, []string{"1|2|3.0|NULL|x|2026-01-01T00:00:00Z"}, f.QueryText("SELECT * FROM sums"))
+
+	f.do("CREATE TABLE a AS SELECT 1 AS n; CREATE TABLE b AS SELECT 2 AS n")
+	f.exposeAll()
+	f.capture(connector.Capture{Name: "pairs", Query: "SELECT * FROM a, b"})
+	f.do("ALTER TABLE b RENAME n TO m")
+	_, err := f.tryBuild("pairs")
+	assert.ErrorContains(t, err, "no longer has the column n_2")
+}
+
 func TestHistoryIsTrimmedButNeverUnderARelease(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		ctx := t.Context()

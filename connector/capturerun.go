@@ -144,7 +144,7 @@ func (r *captureRun) planLate(ctx context.Context, schema warehouse.Schema) (col
 	if r.history != nil {
 		saved = r.own(r.history.Schema)
 	}
-	columns = sourceColumns(schema)
+	columns = toldApart(sourceColumns(schema))
 	if sc, err = r.plan(ctx, columns, saved); err != nil {
 		return nil, sc, err
 	}

@@ -199,7 +199,7 @@ func (all fields) pick(saved warehouse.Schema) (fields, error) {
 		if at < 0 {
 			at = slices.IndexFunc(all, func(f field) bool { return f.source.Name == cmp.Or(column.Label, column.Name) })
 		}
-		if at < 0 {
+		if at < 0 || slices.ContainsFunc(picked[:i], func(f field) bool { return f.source == all[at].source }) {
 			return nil, fault.Invalid("", "the source no longer has the column %s", column.Name)
 		}
 		picked[i] = field{column, all[at].source}
