@@ -101,6 +101,10 @@ GROUP BY 1`, preview.SQL)
 	assert.Equal(t, warehouse.Schema{{Name: "status", Type: warehouse.Type{Kind: warehouse.String}}, {Name: "from", Label: "From", Type: warehouse.Type{Kind: warehouse.Integer}}}, preview.Columns)
 	assert.Equal(t, []string{"status"}, preview.Key)
 	assert.Equal(t, []string{"the schedule does not run until the model is published"}, preview.Warnings)
+
+	preview, err = s.models.Preview(t.Context(), s.Member, "", s.model(`name: m, sources: [{table: orders}], columns: [{name: n, expr: "id -- the key"}]`))
+	require.NoError(t, err)
+	assert.Contains(t, preview.SQL, "id -- the key\n AS n")
 }
 
 func TestABrokenDefinitionStartsNoRun(t *testing.T) {

@@ -137,7 +137,11 @@ func (p *planner) compileIn(scope []expr.Source, unknown []string, field, text s
 		err = expr.CheckSyntax(text)
 	}
 	p.faults.Merge(field, err)
-	return written{e, strings.TrimSpace(text)}
+	text = strings.TrimSpace(text)
+	if lastLine := text[strings.LastIndexByte(text, '\n')+1:]; strings.Contains(lastLine, "--") {
+		text += "\n" // What follows in a preview must not be taken into a comment.
+	}
+	return written{e, text}
 }
 
 // mayRead tells whether text could have been meant for one of the unknown sources: it names one,
