@@ -30,6 +30,11 @@ func (c *Catalog) upstreamOf(ctx context.Context, ids ...string) ([]tableRow, er
 	return store.Query[tableRow](ctx, c.db, withUpstream+selectReached, store.In(ids))
 }
 
+// Upstream lists the ids of all that a table reads, directly or not, hidden tables included.
+func (x *Extension) Upstream(ctx context.Context, id string) ([]string, error) {
+	return store.Query[string](ctx, x.c.db, withUpstream+"SELECT id FROM reached", id)
+}
+
 func (c *Catalog) downstreamOf(ctx context.Context, ids ...string) ([]tableRow, error) {
 	return store.Query[tableRow](ctx, c.db, withDownstream+selectReached, store.In(ids))
 }

@@ -43,8 +43,8 @@ func (x *Extension) Enqueue(ctx context.Context, who access.Principal, space str
 // already ended and is in no history, so that the rest of the plan goes on.
 func (c *Catalog) enqueue(ctx context.Context, who access.Principal, t *tableRow, step Step, earlier []Run) (Run, error) {
 	refused := Run{Space: t.Space, Table: t.Name, State: Failed, Trigger: ByHand, Actor: who.ID}
-	if err := t.sound(); err != nil {
-		refused.Error = err.Error()
+	if t.Broken != "" {
+		refused.Error = t.sound().Error()
 		return refused, nil
 	}
 	run := c.newRun(who, t, ByHand, step.Force)
@@ -94,7 +94,7 @@ func (c *Catalog) enqueueDue(ctx context.Context, space string) error {
 	}
 	open = append(open, added...)
 	for i := range added {
-		upstream, err := store.Query[string](ctx, c.db, withUpstream+"SELECT id FROM reached", added[i].TableID)
+		upstream, err := c.Extension().Upstream(ctx, added[i].TableID)
 		if err != nil {
 			return err
 		}

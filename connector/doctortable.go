@@ -39,10 +39,12 @@ func (d *doctor) table(ctx context.Context, name string) ([]Finding, error) {
 
 // upstream examines the exposed tables, hidden or not, and the captures' connections behind a table.
 func (d *doctor) upstream(ctx context.Context, table catalog.Table) (stuck []Finding, err error) {
-	const behind = `WITH RECURSIVE behind (id) AS (
-		SELECT id FROM vintage_tables WHERE id = ? UNION SELECT i.input_id FROM vintage_inputs AS i JOIN behind AS b ON i.table_id = b.id)
-		SELECT id FROM behind`
-	connections, err := store.Select[connectionRow](ctx, d.db, "id IN (SELECT connection_id FROM vintage_captures WHERE table_id IN ("+behind+")) ORDER BY name", table.ID)
+	upstream, err := d.ext.Upstream(ctx, table.ID)
+	if err != nil {
+		return nil, err
+	}
+	behind := store.In(append(upstream, table.ID))
+	connections, err := store.Select[connectionRow](ctx, d.db, "id IN (SELECT connection_id FROM vintage_captures WHERE table_id IN (?)) ORDER BY name", behind)
 	for i := 0; err == nil && i < len(connections); i++ {
 		var f Finding
 		if f, err = d.reach(ctx, &connections[i]); f.State != OK {
@@ -52,7 +54,7 @@ func (d *doctor) upstream(ctx context.Context, table catalog.Table) (stuck []Fin
 	if err != nil {
 		return nil, err
 	}
-	exposures, err := store.Select[exposureRow](ctx, d.db, "table_id IN ("+behind+") ORDER BY name", table.ID)
+	exposures, err := store.Select[exposureRow](ctx, d.db, "table_id IN (?) ORDER BY name", behind)
 	for i := 0; err == nil && i < len(exposures); i++ {
 		var f Finding
 		if f, err = d.exposure(ctx, &exposures[i]); f.State != OK {

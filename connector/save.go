@@ -90,7 +90,7 @@ func (c *Connections) prepare(ctx context.Context, who access.Principal, def Def
 	if err := s.fillRow(def); err != nil {
 		return nil, err
 	}
-	// This session is the definition's own, since the definition may never be stored.
+	// The trial is kept out of the pool, since the definition may never be stored.
 	trial, err := c.connect(s.row)
 	if err != nil {
 		return nil, err
