@@ -58,6 +58,7 @@ func TestTotalsFailOnlyWhenARowIsCountedTwice(t *testing.T) {
 			{sources: ordersWithLines, expr: "sum(o.amount - l.quantity)", blames: "lines as l to orders as o"},
 			{sources: ordersWithLines, expr: "avg(round(-(l.quantity + o.amount) * 2 / 3, 1))", blames: "lines as l to orders as o"},
 			{sources: ordersWithLines, expr: "sum(coalesce(o.amount, l.quantity))", blames: "lines as l to orders as o"},
+			{sources: ordersWithLines, expr: "sum(greatest(l.quantity, o.amount))", blames: "lines as l to orders as o"},
 			{sources: ordersWithLines, expr: "sum(if(o.id = 1, o.amount + l.quantity, 0))", blames: "lines as l to orders as o"},
 
 			{sources: ordersWithLines, expr: "sum(l.quantity)", want: "9"},
@@ -67,6 +68,7 @@ func TestTotalsFailOnlyWhenARowIsCountedTwice(t *testing.T) {
 			{sources: ordersWithLines, expr: "sum(o.amount * coalesce(l.quantity, 1))", want: "470.00"},
 			{sources: ordersWithLines, expr: "sum(l.quantity * (o.amount - l.quantity))", want: "421.00"},
 			{sources: ordersWithLines, expr: "sum(coalesce(l.quantity, o.amount))", want: "29.00"},
+			{sources: ordersWithLines, expr: "sum(least(o.amount, l.quantity))", want: "29.00"},
 			{sources: ordersWithLines, expr: "sum(l.quantity + CASE WHEN l.kind = 'bread' THEN o.amount ELSE 0 END)", want: "109.00"},
 			{sources: ordersWithLines, expr: "sum(CASE WHEN l.kind = 'bread' THEN o.amount ELSE 0 END)", want: "100.00"},
 			{sources: ordersWithLines, expr: "count(CASE WHEN o.id > 1 THEN o.id END)", want: "2"},

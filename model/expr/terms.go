@@ -6,8 +6,8 @@ import "slices"
 const maxTerms = 64
 
 // Terms splits a value over several sources into the parts that add up to it, or of which a row
-// takes one: the sides of + and -, and the results of CASE and coalesce. Factors, casts and rounding
-// go with each. A term is NULL on the rows that do not take it, and constant ones are left out.
+// takes one: the sides of + and -, and the results of CASE, coalesce, greatest and least. Factors,
+// casts and rounding go with each. A term is NULL on the rows that do not take it, and constant ones are left out.
 // Where there is nothing to split, e is the only term.
 func (e *Expr) Terms() []*Expr {
 	var terms []*Expr
@@ -38,7 +38,11 @@ func (n *node) terms() []*node {
 	case "CASE":
 		terms = n.resultTerms()
 	case "coalesce":
-		terms = n.asCase().resultTerms()
+		terms = n.asCase(func(arg *node) *node { return wrap(arg, "IS NOT NULL", booleanType, both("($1 IS NOT NULL)")) }).resultTerms()
+	case "greatest", "least":
+		terms = n.asCase(func(arg *node) *node {
+			return &node{at: n.at, op: "=", args: []*node{n, arg}, typ: booleanType, sql: both("($1 = $2)")}
+		}).resultTerms()
 	}
 	if len(terms) == 0 || len(terms) > maxTerms {
 		return []*node{n}
@@ -67,12 +71,12 @@ func (n *node) resultTerms() (terms []*node) {
 // isResult is false for the conditions of a CASE, and true for any other argument.
 func (n *node) isResult(i int) bool { return n.op != "CASE" || i%2 == 1 || i == len(n.args)-1 }
 
-// asCase rewrites a coalesce.
-func (n *node) asCase() *node {
+// asCase rewrites a function that gives the first of its arguments to be chosen, or else the last.
+func (n *node) asCase(chosen func(arg *node) *node) *node {
 	last := len(n.args) - 1
 	var args []*node
 	for _, arg := range n.args[:last] {
-		args = append(args, wrap(arg, "IS NOT NULL", booleanType, both("($1 IS NOT NULL)")), arg)
+		args = append(args, chosen(arg), arg)
 	}
 	return &node{at: n.at, op: "CASE", typ: n.typ, args: append(args, n.args[last])}
 }
