@@ -79,7 +79,9 @@ func (s *server) importAll(ctx context.Context, who access.Principal, in *import
 		}
 		runs, err := file.ImportAll(ctx, s.Catalog, who, in.Ref(), in.Content(), opts)
 		if err != nil {
-			return lines.Encode(importReply{Problem: s.problem(ctx, err)})
+			failure := s.problem(ctx, err)
+			failure.RequestID = visitOf(ctx).id
+			return lines.Encode(importReply{Problem: failure})
 		}
 		return lines.Encode(importReply{Runs: runs})
 	}), nil

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -15,11 +17,14 @@ const problemType = "application/problem+json"
 
 // problem is an RFC 9457 problem.
 type problem struct {
-	Title  string         `json:"title"`
-	Status int            `json:"status"`
-	Detail string         `json:"detail"`
-	Errors []problemFault `json:"errors,omitempty"`
-	Head   any            `json:"head,omitempty" doc:"In a conflict, the thing as it now stands."`
+	Title     string         `json:"title"`
+	Status    int            `json:"status"`
+	Detail    string         `json:"detail"`
+	Errors    []problemFault `json:"errors,omitempty"`
+	Head      any            `json:"head,omitempty" doc:"In a conflict, the thing as it now stands."`
+	RequestID string         `json:"request_id,omitempty" doc:"Finds the request in the log of the server."`
+
+	retryAfter time.Duration
 }
 
 type problemFault struct {
@@ -60,7 +65,7 @@ func (s *server) problem(ctx context.Context, err error) *problem {
 	if ctx.Err() != nil {
 		return newProblem(http.StatusServiceUnavailable, "the request was stopped: "+context.Cause(ctx).Error())
 	}
-	s.Logger.ErrorContext(ctx, "a request failed", "error", err)
+	s.log(ctx).ErrorContext(ctx, "a request failed", "error", err)
 	return newProblem(http.StatusInternalServerError, "something went wrong in the server, whose log says what")
 }
 
@@ -91,12 +96,26 @@ func location(field string) string {
 	return "body." + field
 }
 
-// withoutValues keeps huma from quoting a body that it refuses, which may hold credentials.
-func withoutValues(_ huma.Context, _ string, reply any) (any, error) {
+// stamp ties a problem to the reply that is about to carry it.
+func (p *problem) stamp(ctx huma.Context) {
+	p.RequestID = visitOf(ctx.Context()).id
+	if p.retryAfter > 0 {
+		ctx.SetHeader("Retry-After", strconv.Itoa(int((p.retryAfter+time.Second-1)/time.Second)))
+	}
+}
+
+// finishProblem stamps each problem. Huma's own lose the values that they quote from a body, which
+// may hold credentials.
+func finishProblem(ctx huma.Context, _ string, reply any) (any, error) {
 	if refusal, ok := reply.(*huma.ErrorModel); ok {
+		p := newProblem(refusal.Status, refusal.Detail)
 		for _, detail := range refusal.Errors {
-			detail.Value = nil
+			p.Errors = append(p.Errors, problemFault{detail.Location, detail.Message})
 		}
+		reply = p
+	}
+	if p, ok := reply.(*problem); ok {
+		p.stamp(ctx)
 	}
 	return reply, nil
 }

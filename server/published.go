@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"github.com/danielgtaylor/huma/v2/negotiation"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -159,25 +158,11 @@ func (s *server) download(ctx context.Context, turns chan struct{}, in *download
 		}
 		defer func() { <-turns }()
 		saveAs(out, file.Name)
-		_, w := humago.Unwrap(out)
 		s.stream(file.MediaType, func(body io.Writer) error {
 			if out.Method() == http.MethodHead {
 				return nil
 			}
-			return file.Write(ctx, impatientWriter{body, http.NewResponseController(w)})
+			return file.Write(ctx, impatient(body, downloadPause))
 		}).Body(out)
 	}}, nil
-}
-
-// impatientWriter fails a write that its reader leaves waiting.
-type impatientWriter struct {
-	io.Writer
-	control *http.ResponseController
-}
-
-func (w impatientWriter) Write(data []byte) (int, error) {
-	// Where there is no socket there are no deadlines, and none is needed.
-	_ = w.control.SetWriteDeadline(time.Now().Add(downloadPause))
-	defer func() { _ = w.control.SetWriteDeadline(time.Time{}) }()
-	return w.Writer.Write(data)
 }

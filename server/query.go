@@ -33,7 +33,7 @@ func (s *server) queryRoutes() {
 			if err != nil {
 				return nil, err
 			}
-			rows, err := s.query(ctx, who, in.Space, in.Body)
+			rows, err := s.limitQuery(ctx, func() (warehouse.Reader, error) { return s.query(ctx, who, in.Space, in.Body) })
 			if err != nil {
 				return nil, err
 			}

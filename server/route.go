@@ -2,17 +2,12 @@ package server
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"net/http"
 	"reflect"
 	"strconv"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 )
 
@@ -25,7 +20,7 @@ const (
 )
 
 func operation(method, path, id, summary string) huma.Operation {
-	return huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: maxBodyBytes, BodyReadTimeout: -1}
+	return huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: maxBodyBytes}
 }
 
 func get(path, id, summary string) huma.Operation {
@@ -59,15 +54,13 @@ func respond[T any](body T, err error) (*reply[T], error) { return &reply[T]{bod
 // done is the reply 204.
 func done(err error) (*struct{}, error) { return &struct{}{}, err }
 
-type principalKey struct{}
-
 // route adds an operation that needs a principal.
 func route[In, Out any](s *server, op huma.Operation, handle func(context.Context, access.Principal, *In) (*Out, error)) {
 	op.Security = []map[string][]string{{bearer: {}}}
 	op.Middlewares = append(op.Middlewares, s.authenticate)
-	statuses := []int{401, 403, 404, 422, 503}
+	statuses := []int{401, 403, 404, 422, 429, 503}
 	if op.Method != http.MethodGet {
-		statuses = append(statuses, 409, 413)
+		statuses = append(statuses, 408, 409, 413)
 	}
 	s.document(&op, statuses...)
 	public(s, op, func(ctx context.Context, in *In) (*Out, error) {
@@ -77,6 +70,8 @@ func route[In, Out any](s *server, op huma.Operation, handle func(context.Contex
 
 // public adds an operation that anyone can call.
 func public[In, Out any](s *server, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
+	op.OperationID, op.BodyReadTimeout = s.idPrefix+op.OperationID, s.Limits.StallTime
+	op.Middlewares = append(huma.Middlewares{s.observe, s.limitDrain}, op.Middlewares...)
 	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, in)
 		if err != nil {
@@ -97,33 +92,4 @@ func (s *server) document(op *huma.Operation, statuses ...int) {
 			Description: http.StatusText(status), Content: map[string]*huma.MediaType{problemType: {Schema: schema}},
 		}
 	}
-}
-
-func (s *server) authenticate(ctx huma.Context, next func(huma.Context)) {
-	request, w := humago.Unwrap(ctx)
-	who, err := s.principal(request)
-	if err == nil && who.ID != "" {
-		next(huma.WithValue(ctx, principalKey{}, who))
-		return
-	}
-	refusal := newProblem(http.StatusUnauthorized, "send a valid token as Authorization: Bearer TOKEN")
-	if err != nil && !errors.Is(err, catalog.ErrNotFound) {
-		refusal = s.problem(ctx.Context(), err)
-	} else {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	}
-	w.Header().Set("Content-Type", problemType)
-	w.WriteHeader(refusal.Status)
-	_ = json.NewEncoder(w).Encode(refusal) // A client that has gone cannot be told.
-}
-
-func (s *server) principal(request *http.Request) (access.Principal, error) {
-	if s.Authenticate != nil {
-		return s.Authenticate(request)
-	}
-	scheme, secret, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, bearer) {
-		return access.Principal{}, nil
-	}
-	return s.Accounts.Authenticate(request.Context(), strings.TrimSpace(secret))
 }

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -36,13 +35,16 @@ type Config struct {
 	// Accounts serves users, groups and tokens, and checks bearer tokens unless Authenticate is set.
 	Accounts *access.Accounts
 	// Authenticate is a host's own sign-in. The zero principal, or [catalog.ErrNotFound], answers 401.
+	// It is not given the body.
 	Authenticate func(*http.Request) (access.Principal, error)
 
 	// BaseURL is where the public reaches this server, for permanent addresses. Empty takes each
 	// request's host.
 	BaseURL string
-	// Logger gets the failures that a reply does not explain. Nil discards them.
+	// Logger gets each request at level Info, and above that the failures that a reply does not
+	// explain. Nil discards them.
 	Logger *slog.Logger
+	Limits Limits
 }
 
 type server struct {
@@ -50,10 +52,30 @@ type server struct {
 	api huma.API
 	// sections are gathered from the packages as their routes are added.
 	sections []apply.Section
+	idPrefix string
+	metrics  metrics
+	failures failures
+	// queries has an element for each that is running.
+	queries chan struct{}
 }
 
 // New returns the handler of every route.
 func New(cfg Config) (http.Handler, error) {
+	s, err := newServer(cfg)
+	if err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	s.api = humago.New(mux, apiConfig(""))
+	s.healthRoutes()
+	s.routes()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		mux.ServeHTTP(w, r)
+	}), nil
+}
+
+func newServer(cfg Config) (_ *server, err error) {
 	if cfg.Catalog == nil || cfg.Accounts == nil && cfg.Authenticate == nil {
 		return nil, fault.Invalid("", "a server needs a catalog, and accounts or a way to authenticate")
 	}
@@ -67,9 +89,13 @@ func New(cfg Config) (http.Handler, error) {
 	if cfg.Runner == nil {
 		cfg.Runner = runner.New(cfg.Catalog, runner.Config{})
 	}
-	mux := http.NewServeMux()
-	s := &server{Config: cfg, api: humago.New(mux, apiConfig())}
-	s.healthRoutes()
+	if cfg.Limits, err = cfg.Limits.withDefaults(); err != nil {
+		return nil, err
+	}
+	return &server{Config: cfg, metrics: newMetrics(), queries: make(chan struct{}, cfg.Limits.Queries)}, nil
+}
+
+func (s *server) routes() {
 	s.spaceRoutes()
 	s.tableRoutes()
 	s.lifecycleRoutes()
@@ -79,34 +105,32 @@ func New(cfg Config) (http.Handler, error) {
 	s.runRoutes()
 	s.queryRoutes()
 	s.importRoutes()
-	if cfg.Accounts != nil {
+	if s.Accounts != nil {
 		s.accountRoutes()
 	}
-	if cfg.Models != nil {
+	if s.Models != nil {
 		s.modelRoutes()
 	}
-	if cfg.Releases != nil {
+	if s.Releases != nil {
 		s.releaseRoutes()
 	}
-	if cfg.Managed != nil {
+	if s.Managed != nil {
 		s.managedRoutes()
 	}
-	if cfg.Connections != nil {
+	if s.Connections != nil {
 		s.connectionRoutes()
 	}
 	s.applyRoutes()
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		mux.ServeHTTP(w, r)
-	}), nil
 }
 
-func apiConfig() huma.Config {
+func apiConfig(schemaPrefix string) huma.Config {
 	cfg := huma.DefaultConfig("Vintage", "1")
 	cfg.DocsPath = "" // That page loads its scripts from elsewhere.
 	cfg.SchemasPath, cfg.CreateHooks = "", nil
-	cfg.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
-	cfg.Transformers = append(cfg.Transformers, withoutValues)
+	cfg.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", func(t reflect.Type, hint string) string {
+		return schemaPrefix + schemaName(t, hint)
+	})
+	cfg.Transformers = append(cfg.Transformers, finishProblem)
 	cfg.Components.SecuritySchemes = map[string]*huma.SecurityScheme{bearer: {Type: "http", Scheme: "bearer"}}
 	return cfg
 }
@@ -121,13 +145,4 @@ func schemaName(t reflect.Type, hint string) string {
 		return name
 	}
 	return strings.ToUpper(pkg[:1]) + pkg[1:] + name
-}
-
-type health struct {
-	Status string `json:"status"`
-}
-
-func (s *server) healthRoutes() {
-	public(s, get("/healthz", "get-health", "Tell that the process is up"),
-		func(context.Context, *struct{}) (*reply[health], error) { return respond(health{"ok"}, nil) })
 }

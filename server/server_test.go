@@ -13,10 +13,11 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/server"
 )
 
 func TestEveryOperationIsDescribedAndNeedsAToken(t *testing.T) {
-	a := newAPI(t, enginetest.Pairing{}, nil)
+	a := newAPI(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.Limits.FailedSignIns = 1000 })
 	a.tokens["forger"] = "vnt_NOTATOKEN"
 	a.call("", "GET /healthz", "").is(200)
 	document := as[struct {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -81,7 +82,7 @@ func (s *server) streamRows(ctx context.Context, output tabular.Output, rows war
 		return nil, err
 	}
 	return s.stream(contentTypes[output], func(w io.Writer) error {
-		return tabular.Write(ctx, w, output, &primedReader{Reader: rows, first: first, err: err})
+		return tabular.Write(ctx, impatient(w, s.Limits.StallTime), output, &primedReader{Reader: rows, first: first, err: err})
 	}), nil
 }
 
@@ -91,7 +92,7 @@ func (s *server) stream(contentType string, write func(io.Writer) error) *huma.S
 		ctx.SetHeader("Content-Type", contentType)
 		if err := write(ctx.BodyWriter()); err != nil {
 			if ctx.Context().Err() == nil {
-				s.Logger.ErrorContext(ctx.Context(), "a reply failed midway", "error", err)
+				s.log(ctx.Context()).ErrorContext(ctx.Context(), "a reply failed midway", "error", err)
 			}
 			panic(http.ErrAbortHandler)
 		}
@@ -111,4 +112,25 @@ func (r *primedReader) Next(ctx context.Context) (warehouse.Batch, error) {
 		return first, r.err
 	}
 	return r.Reader.Next(ctx)
+}
+
+// impatient fails a write that the client does not accept in time.
+func impatient(w io.Writer, patience time.Duration) io.Writer {
+	if response, ok := w.(http.ResponseWriter); ok {
+		return impatientWriter{response, patience}
+	}
+	return w
+}
+
+type impatientWriter struct {
+	response http.ResponseWriter
+	patience time.Duration
+}
+
+func (w impatientWriter) Write(data []byte) (int, error) {
+	// Without a socket there is no deadline. It is lifted afterwards, since the next rows may be slow.
+	control := http.NewResponseController(w.response)
+	_ = control.SetWriteDeadline(time.Now().Add(w.patience))
+	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
+	return w.response.Write(data)
 }

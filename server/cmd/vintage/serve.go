@@ -17,13 +17,26 @@ import (
 const shutdownTime = 10 * time.Second
 
 type serveCommand struct {
-	Addr string `default:"127.0.0.1:8080" help:"The address to listen on."`
+	Addr      string `default:"127.0.0.1:8080" help:"The address to listen on."`
+	LogFormat string `default:"text" enum:"text,json" help:"How the log is written: text or json."`
+
+	MaxQueries       int           `default:"16" help:"How many queries run at once."`
+	QueueTime        time.Duration `default:"10s" help:"How long a further query waits for its turn."`
+	MaxRows          int           `default:"1000000" help:"The most rows that a query may return. Zero means any number."`
+	MaxFailedSignIns int           `default:"100" help:"How many wrong tokens an address may send in a minute."`
+	StallTime        time.Duration `default:"1m" help:"How long a client may take to send a JSON body, or to accept more rows."`
 }
 
 func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
 	logger := slog.New(slog.NewTextHandler(c.err, nil))
+	if cmd.LogFormat == "json" {
+		logger = slog.New(slog.NewJSONHandler(c.err, nil))
+	}
 	if c.instance, err = openInstance(ctx, c.settings, logger); err != nil {
 		return err
+	}
+	c.instance.Limits = server.Limits{
+		Queries: cmd.MaxQueries, QueueTime: cmd.QueueTime, Rows: cmd.MaxRows, FailedSignIns: cmd.MaxFailedSignIns, StallTime: cmd.StallTime,
 	}
 	handler, err := server.New(c.instance.Config)
 	if err != nil {
@@ -33,6 +46,13 @@ func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
 	if err != nil {
 		return err
 	}
+	first, err := c.instance.Accounts.FirstToken(ctx, operator, operator.ID)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	if first.Secret != "" {
+		c.notef("There was no token, so here is one for the user %s. It is shown only once:\n%s", first.User, first.Secret)
+	}
 	c.notef("Serving on http://%s. Calls need a token, which vintage user add prints.", listener.Addr())
 
 	requests, abort := context.WithCancel(context.WithoutCancel(ctx))
@@ -40,6 +60,7 @@ func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
 	web := &http.Server{
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		BaseContext: func(net.Listener) context.Context { return requests },
+		ErrorLog:    slog.NewLogLogger(logger.Handler(), slog.LevelError),
 	}
 	work, ctx := errgroup.WithContext(ctx)
 	work.Go(func() error {

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"bufio"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// served runs a server in a process of its own while use runs, and returns all that it said.
+func (s *shell) served(use func(address, said string), flags ...string) string {
+	cmd := s.process(append([]string{"serve", "--addr", "127.0.0.1:0"}, flags...)...)
+	log, err := cmd.StderrPipe()
+	require.NoError(s.t, err)
+	require.NoError(s.t, cmd.Start())
+	var said strings.Builder
+	for lines := bufio.NewScanner(log); lines.Scan(); {
+		said.WriteString(lines.Text() + "\n")
+		if found := regexp.MustCompile(`^Serving on (\S+)\.`).FindStringSubmatch(lines.Text()); found != nil {
+			use(found[1], said.String())
+			require.NoError(s.t, cmd.Process.Signal(os.Interrupt))
+		}
+	}
+	require.NoError(s.t, cmd.Wait(), said.String())
+	return said.String()
+}
+
+func TestOnlyTheFirstStartPrintsAToken(t *testing.T) {
+	s := newShell(t)
+	var token string
+	said := s.served(func(address, said string) {
+		token = regexp.MustCompile(`vnt_\w+`).FindString(said)
+		s.remote(address, token).ok("user", "add", "second", "--admin")
+	})
+	require.Equal(t, 1, strings.Count(said, "vnt_"))
+
+	said = s.served(func(address, _ string) {
+		require.Contains(t, s.remote(address, token).refused("query", "SELECT * FROM range(3)"), "limit of 2 rows")
+	}, "--max-rows", "2", "--log-format", "json")
+	require.NotContains(t, said, "vnt_")
+	require.Contains(t, said, `"operation":"query"`)
+	require.Empty(t, s.run("query", "SELECT 1").err, "in process, requests are not logged")
+}

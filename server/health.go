@@ -1,0 +1,51 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/vintage-data/vintage/catalog/access"
+)
+
+// pingTime is how long the stores get to show that they are there.
+const pingTime = 5 * time.Second
+
+type health struct {
+	Status string `json:"status"`
+}
+
+// healthRoutes describe the process, so only [New] adds them.
+func (s *server) healthRoutes() {
+	public(s, get("/healthz", "get-health", "Tell that the process is up"),
+		func(context.Context, *struct{}) (*reply[health], error) { return respond(health{"ok"}, nil) })
+
+	ready := get("/readyz", "get-readiness", "Tell that the catalog database and the warehouse answer")
+	s.document(&ready, 503)
+	public(s, ready, func(ctx context.Context, _ *struct{}) (*reply[health], error) {
+		ctx, cancel := context.WithTimeout(ctx, pingTime)
+		defer cancel()
+		if err := s.Catalog.Ping(ctx); err != nil {
+			// Anyone can ask, and the cause may name an address.
+			s.log(ctx).WarnContext(ctx, "a store does not answer", "error", err)
+			return nil, newProblem(http.StatusServiceUnavailable, "a store does not answer, and the server's log says why")
+		}
+		return respond(health{"ok"}, nil)
+	})
+
+	scrape := get("/metrics", "get-metrics", "Get metrics for Prometheus")
+	scrape.Responses = map[string]*huma.Response{"200": {Description: "The metrics.", Content: map[string]*huma.MediaType{
+		"text/plain": {Schema: &huma.Schema{Type: huma.TypeString}},
+	}}}
+	exposition := promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{})
+	route(s, scrape, func(context.Context, access.Principal, *struct{}) (*huma.StreamResponse, error) {
+		return &huma.StreamResponse{Body: func(ctx huma.Context) {
+			request, w := humago.Unwrap(ctx)
+			exposition.ServeHTTP(w, request)
+		}}, nil
+	})
+}

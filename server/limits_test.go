@@ -1,0 +1,99 @@
+package server_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/server"
+)
+
+const (
+	postQuery = "POST " + space + "/query"
+	// longResult is more than a socket's buffers hold.
+	longResult = `{"sql":"SELECT repeat('x', 1000) FROM range(30000)"}`
+)
+
+func limitedAPI(t *testing.T, limits server.Limits) *api {
+	return newAPI(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.Limits = limits })
+}
+
+// begin sends a query whose body lacks some bytes, and reads only the head of the reply.
+func (a *api) begin(user, body string, missing int) *http.Response {
+	conn, err := new(net.Dialer).DialContext(a.t.Context(), "tcp", strings.TrimPrefix(a.url, "http://"))
+	require.NoError(a.t, err)
+	a.t.Cleanup(func() { _ = conn.Close() })
+	_, err = fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
+		postQuery, a.tokens[user], len(body)+missing, body)
+	require.NoError(a.t, err)
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	require.NoError(a.t, err)
+	return response
+}
+
+func TestTooManyRowsAreRefused(t *testing.T) {
+	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
+		a := newAPI(t, p, func(cfg *server.Config) { cfg.Limits.Rows = 2 })
+		a.LoadText("t", "n integer", "1", "2", "3")
+		a.call("member", postQuery, `{"sql":"SELECT n FROM t WHERE n < 3"}`).is(200, `"n":1`, `"n":2`)
+		a.call("member", postQuery, `{"sql":"SELECT n FROM t"}`).is(413, "limit of 2 rows")
+		a.call("member", "GET "+tables+"t/download", "").is(200, "3")
+	})
+}
+
+func TestTooManyRowsCutAReplyThatHasBegun(t *testing.T) {
+	a := limitedAPI(t, server.Limits{Rows: 99_999})
+	response := a.begin("member", `{"sql":"SELECT * FROM range(100000)"}`, 0)
+	defer response.Body.Close()
+	_, err := io.Copy(io.Discard, response.Body)
+	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+	a.call("member", "GET /metrics", "").is(200, `{operation="query",status="cut"} 1`)
+}
+
+func TestQueriesTakeTurns(t *testing.T) {
+	a := limitedAPI(t, server.Limits{Queries: 1, QueueTime: 50 * time.Millisecond})
+	a.call("member", postQuery, `{"sql":"SELECT nothing"}`).is(422)
+	first := a.begin("member", longResult, 0)
+	defer first.Body.Close()
+	require.Equal(t, 200, first.StatusCode)
+	require.Equal(t, "1", a.call("colleague", postQuery, `{"sql":"SELECT 1"}`).is(429).header.Get("Retry-After"))
+	_, err := io.Copy(io.Discard, first.Body)
+	require.NoError(t, err)
+	a.call("colleague", postQuery, `{"sql":"SELECT 1"}`).is(200)
+}
+
+func TestAClientThatStallsIsDropped(t *testing.T) {
+	a := limitedAPI(t, server.Limits{Queries: 1, QueueTime: time.Hour, StallTime: 500 * time.Millisecond})
+	for user, status := range map[string]int{"member": 408, "nobody": 401} {
+		response := a.begin(user, `{"sql":`, 10)
+		require.Equal(t, status, response.StatusCode)
+		require.NoError(t, response.Body.Close())
+	}
+	unread := a.begin("member", longResult, 0)
+	defer unread.Body.Close()
+	a.call("colleague", postQuery, `{"sql":"SELECT 1"}`).is(200)
+	_, err := io.Copy(io.Discard, unread.Body)
+	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
+}
+
+func TestFailedSignInsLockNoOneOut(t *testing.T) {
+	a := limitedAPI(t, server.Limits{FailedSignIns: 2})
+	a.tokens["forger"] = "vnt_NOTATOKEN"
+	for _, user := range []string{"", "forger", "", "forger"} {
+		a.call(user, "GET /v1/spaces", "").is(401)
+	}
+	require.Regexp(t, `^[1-9]\d?$`, a.call("forger", "GET /v1/spaces", "").is(429).header.Get("Retry-After"))
+	a.call("member", "GET /v1/spaces", "").is(200)
+
+	a.config.Limits.Rows = -1
+	_, err := server.New(a.config)
+	require.ErrorContains(t, err, "cannot be negative")
+}
