@@ -6,6 +6,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 )
 
+// mountedID starts the id of each operation in the document of a host.
+const mountedID = "vintage-"
+
 // Mount adds the operations to a host's API or group, behind the middleware that it has so far.
 // In the host's document their ids start with "vintage-", and their schemas' names with "Vintage".
 // Health, readiness and metrics are left to the host.
@@ -19,7 +22,7 @@ func Mount(host huma.API, cfg Config) error {
 	own.OpenAPIPath = ""
 	var operations []*huma.Operation
 	own.OnAddOperation = append(own.OnAddOperation, func(_ *huma.OpenAPI, op *huma.Operation) { operations = append(operations, op) })
-	s.api, s.idPrefix = huma.NewAPI(own, host.Adapter()), "vintage-"
+	s.api, s.idPrefix = huma.NewAPI(own, host.Adapter()), mountedID
 	s.api.UseMiddleware(host.Middlewares()...)
 	s.routes()
 

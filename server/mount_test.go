@@ -95,7 +95,7 @@ func TestMountLeavesTheHostItsNames(t *testing.T) {
 	a.call("", "POST /data"+space+"/query", `{"sql":["MARKER"]}`, "X-User", "guest").is(422, "body.sql").lacks("MARKER")
 
 	document := a.call("", "GET /openapi.json", "").is(200, `"/data/v1/spaces/{space}/query"`, `"vintage-query"`, `/VintageTable"`, `/Table"`)
-	for _, ref := range regexp.MustCompile(`#/components/schemas/\w+`).FindAllString(document.body, -1) {
+	for _, ref := range regexp.MustCompile(`#/components/schemas/[^"]+`).FindAllString(document.body, -1) {
 		require.NotNil(t, host.OpenAPI().Components.Schemas.SchemaFromRef(ref), ref)
 	}
 }

@@ -128,7 +128,7 @@ func apiConfig(schemaPrefix string) huma.Config {
 	cfg.DocsPath = "" // That page loads its scripts from elsewhere.
 	cfg.SchemasPath, cfg.CreateHooks = "", nil
 	cfg.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", func(t reflect.Type, hint string) string {
-		return schemaPrefix + schemaName(t, hint)
+		return schemaPrefix + schemaName(t, strings.TrimPrefix(hint, mountedID))
 	})
 	cfg.Transformers = append(cfg.Transformers, finishProblem)
 	cfg.Components.SecuritySchemes = map[string]*huma.SecurityScheme{bearer: {Type: "http", Scheme: "bearer"}}
