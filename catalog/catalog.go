@@ -59,6 +59,10 @@ type Catalog struct {
 	mu      sync.Mutex
 	modules []Module
 	leases  map[string]*Lease // those of this process
+
+	// dropping is shared by drops of tables, and guards the count of backups that are being written.
+	dropping sync.RWMutex
+	backups  int
 }
 
 type (

@@ -16,6 +16,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/enginetest"
 	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 const team = "team"
@@ -161,7 +162,12 @@ func (s scene) work() map[string]operation {
 		}
 	}
 	build := func(table string) runner.Request { return runner.Request{Space: team, Tables: []string{table}} }
+	backup := "FFFFFFFFy"
+	if s.Extension().Warehouse().Dialect() == warehouse.ClickHouse {
+		backup = "FFFFFFFFI"
+	}
 	return map[string]operation{
+		"Backup":              {backup, func(c ctx, w who) error { return errOf(s.Backup(c, w)) }},
 		"Query":               {readers, query("t")},
 		"Query a wall":        {"FNNyyyyFF", query("wall")},
 		"Query behind a wall": {"FNNyyyyFF", query("behind")},

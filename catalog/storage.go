@@ -49,7 +49,7 @@ func (c *Catalog) dropUnclaimed(ctx context.Context, names []string) (dropped in
 			if lease, _, _ := strings.Cut(rest, "_"); !ours || slices.Contains(leases, lease) || slices.Contains(kept, name) {
 				continue
 			}
-			if err := c.wh.Drop(ctx, storageName(name)); err != nil {
+			if gone, err := c.dropUnlessCopying(ctx, name); err != nil || !gone {
 				return dropped, err
 			}
 			dropped++

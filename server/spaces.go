@@ -2,6 +2,9 @@ package server
 
 import (
 	"context"
+	"io"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -28,6 +31,14 @@ func (s *server) spaceRoutes() {
 	route(s, post("/v1/sweep", "sweep", "Apply retention now, in the spaces that you administer"),
 		func(ctx context.Context, who access.Principal, _ *struct{}) (*reply[catalog.Swept], error) {
 			return respond(s.Catalog.Sweep(ctx, who))
+		})
+	route(s, fileOperation(post("/v1/backup", "backup", "Stream a backup of the embedded stores, without their keys"), zipType),
+		func(ctx context.Context, who access.Principal, _ *struct{}) (*huma.StreamResponse, error) {
+			backup, err := s.Catalog.Backup(ctx, who)
+			if err != nil {
+				return nil, err
+			}
+			return s.stream(zipType, func(w io.Writer) error { return backup.WriteZip(ctx, w) }), nil
 		})
 	route(s, get(spacePath+"/audit", "list-audit", "List a space's audit log"),
 		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[catalog.AuditEntry]], error) {

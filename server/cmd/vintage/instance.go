@@ -97,7 +97,7 @@ func openDatabase(s settings) (*bun.DB, error) {
 	if s.Catalog != "" {
 		return nil, usageError{errors.New("--catalog takes a URL that starts with postgres://")}
 	}
-	path, err := s.dataFile("catalog.sqlite")
+	path, err := s.dataFile(catalogFile)
 	if err != nil {
 		return nil, err
 	}

@@ -46,8 +46,10 @@ type commandLine struct {
 	Query  queryCommand  `cmd:"" help:"Run one SELECT."`
 	releaseCommands
 	connectionCommands
-	Sweep sweepCommand `cmd:"" help:"Apply retention now."`
-	User  userCommand  `cmd:"" help:"Manage users."`
+	Sweep   sweepCommand   `cmd:"" help:"Apply retention now."`
+	Backup  backupCommand  `cmd:"" help:"Copy the embedded stores to a file, without their keys."`
+	Restore restoreCommand `cmd:"" help:"Fill a new data folder from a backup."`
+	User    userCommand    `cmd:"" help:"Manage users."`
 }
 
 // console is where a command reads and writes.

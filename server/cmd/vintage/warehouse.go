@@ -15,7 +15,7 @@ func openWarehouse(ctx context.Context, s settings) (*warehouse.Warehouse, error
 	if s.Warehouse != "" {
 		return openClickHouse(ctx, s.Warehouse)
 	}
-	path, err := s.dataFile("warehouse.duckdb")
+	path, err := s.dataFile(warehouseFile)
 	if err != nil {
 		return nil, err
 	}

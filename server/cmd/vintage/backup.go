@@ -1,0 +1,143 @@
+package main
+
+import (
+	"archive/zip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/backupfile"
+	"github.com/vintage-data/vintage/internal/datapackage"
+)
+
+const (
+	catalogFile   = "catalog.sqlite"
+	warehouseFile = "warehouse.duckdb"
+)
+
+type backupCommand struct {
+	File string `arg:"" help:"The file to write. None is replaced."`
+}
+
+func (cmd *backupCommand) Run(ctx context.Context, c *client) error {
+	if err := datapackage.CheckFree(cmd.File); err != nil {
+		return err
+	}
+	// A mistyped folder must not give a sound backup of nothing.
+	if _, err := os.Stat(filepath.Join(c.Data, catalogFile)); err != nil && c.Server == "" && c.Catalog == "" && c.Warehouse == "" {
+		return fmt.Errorf("there is no store to back up: %w", err)
+	}
+	partial, err := os.CreateTemp(filepath.Dir(cmd.File), filepath.Base(cmd.File)+".*.partial")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(partial.Name())
+	defer partial.Close()
+	reply, err := c.send(ctx, http.MethodPost, apiPath("backup"), "", nil)
+	if err != nil {
+		return err
+	}
+	defer reply.Close()
+	if err := receiveBackup(partial, reply); err != nil {
+		return fmt.Errorf("the backup broke off, and nothing was kept: %w", err)
+	}
+	if err := os.Rename(partial.Name(), cmd.File); err != nil {
+		return err
+	}
+	c.printf("backed up to %s", cmd.File)
+	c.notef("Keys are left out. Keep a copy of the secrets key (secrets.key in the data folder) apart from this file.")
+	return nil
+}
+
+func receiveBackup(file *os.File, reply io.Reader) error {
+	size, err := io.Copy(file, reply)
+	if err := errors.Join(err, file.Sync()); err != nil {
+		return err
+	}
+	archive, err := zip.NewReader(file, size)
+	if err == nil {
+		_, err = backupfile.Open(archive)
+	}
+	return err
+}
+
+type restoreCommand struct {
+	File string `arg:"" help:"A file that vintage backup wrote."`
+}
+
+func (cmd *restoreCommand) Run(ctx context.Context, c *client) error {
+	if c.Server != "" || c.Catalog != "" || c.Warehouse != "" {
+		return errors.New("restore fills a data folder, so it takes no --server, --catalog or --warehouse: restore PostgreSQL and ClickHouse with their own tools")
+	}
+	// A log left by another store would be replayed into this one.
+	for _, name := range []string{catalogFile, catalogFile + "-wal", warehouseFile, warehouseFile + ".wal"} {
+		if _, err := os.Lstat(filepath.Join(c.Data, name)); err == nil {
+			return fmt.Errorf("%s already has a store (%s): restore into a new folder with --data", c.Data, name)
+		}
+	}
+	archive, err := zip.OpenReader(cmd.File)
+	if _, unopened := errors.AsType[*os.PathError](err); unopened {
+		return err
+	} else if err != nil {
+		return backupfile.Damaged(err)
+	}
+	defer archive.Close()
+
+	_, missing := os.Stat(c.Data)
+	if err := restoreInto(ctx, c.Data, &archive.Reader); err != nil {
+		if missing != nil {
+			_ = os.Remove(c.Data) // It goes only if it is empty.
+		}
+		return err
+	}
+	c.printf("restored %s to %s", cmd.File, c.Data)
+	c.notef("A backup has no keys. Put the secrets key back (secrets.key in the data folder) before you use a connection.")
+	return nil
+}
+
+// restoreInto moves the stores into the folder only once they have opened.
+func restoreInto(ctx context.Context, folder string, archive *zip.Reader) error {
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	staging, err := os.MkdirTemp(folder, "restoring-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(staging)
+	staged := settings{Data: staging}
+	if err := unpack(ctx, staged, archive); err != nil {
+		return err
+	}
+	in, err := openInstance(ctx, staged, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	if err := in.close(); err != nil {
+		return err
+	}
+	for _, name := range []string{warehouseFile + ".wal", warehouseFile, catalogFile + "-wal", catalogFile} {
+		if err := os.Rename(filepath.Join(staging, name), filepath.Join(folder, name)); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func unpack(ctx context.Context, s settings, archive *zip.Reader) error {
+	wh, err := openWarehouse(ctx, s)
+	if err != nil {
+		return err
+	}
+	database, err := os.OpenFile(filepath.Join(s.Data, catalogFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return errors.Join(err, wh.Close())
+	}
+	return errors.Join(catalog.RestoreBackup(ctx, archive, database, wh), database.Sync(), database.Close(), wh.Close())
+}
