@@ -55,7 +55,9 @@ func (in *instance) open(ctx context.Context, s settings) error {
 	if in.Accounts, err = access.OpenAccounts(ctx, db); err != nil {
 		return err
 	}
-	in.Catalog, err = catalog.Open(ctx, catalog.Config{DB: db, Warehouse: wh, Directory: in.Accounts, Logger: in.Logger, LeaseTime: s.LeaseTime})
+	in.Catalog, err = catalog.Open(ctx, catalog.Config{
+		DB: db, Warehouse: wh, Directory: in.Accounts, Logger: in.Logger, LeaseTime: s.LeaseTime, QueryTimeout: s.QueryTime,
+	})
 	if err != nil {
 		return err
 	}

@@ -32,6 +32,8 @@ type settings struct {
 	Token     string        `help:"The token for --server."`
 	BaseURL   string        `name:"base-url" placeholder:"URL" help:"Where the public reaches this server, for the addresses of published releases."`
 	LeaseTime time.Duration `default:"15s" help:"How long a silent process keeps its runs."`
+	QueryTime time.Duration `default:"5m" help:"How long a query may take, to its last row."`
+	MemoryMiB uint32        `name:"memory-mib" help:"DuckDB's memory, in MiB. Zero means 80% of the machine's."`
 	connectionSettings
 }
 
