@@ -44,3 +44,11 @@ func TestOnlyTheFirstStartPrintsAToken(t *testing.T) {
 	require.Contains(t, said, `"operation":"query"`)
 	require.Empty(t, s.run("query", "SELECT 1").err, "in process, requests are not logged")
 }
+
+func TestTimeAndMemoryLimitsReachTheEngine(t *testing.T) {
+	s := newShell(t)
+	require.Contains(t, s.refused("--query-time", "50ms", "query", "SELECT max(hash(range)) FROM range(1000000000000)"), "time limit of 50ms")
+	const large = "SELECT len(list(range)) FROM range(5000000)"
+	require.Equal(t, []string{"5000000"}, s.csv(large))
+	require.Contains(t, s.refused("--memory-mib", "16", "query", large), "16.0 MiB")
+}

@@ -19,7 +19,7 @@ func openWarehouse(ctx context.Context, s settings) (*warehouse.Warehouse, error
 	if err != nil {
 		return nil, err
 	}
-	wh, err := duckdb.Open(ctx, duckdb.Config{Path: path})
+	wh, err := duckdb.Open(ctx, duckdb.Config{Path: path, MemoryLimit: int64(s.MemoryMiB) << 20})
 	if errors.Is(err, duckdb.ErrLocked) {
 		return nil, fmt.Errorf("%w. If that is vintage serve, call it with --server URL and --token TOKEN", err)
 	}
