@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -77,11 +76,23 @@ func ServerURL(t testing.TB, variable string) *url.URL {
 	return address
 }
 
+// Checkout is the folder that holds go.mod. It is found before any test can change directory.
+var Checkout = findCheckout()
+
+func findCheckout() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}
+
 // Shared returns the path of public test data, which is kept beside the checkout and not in it.
 func Shared(t testing.TB, path string) string {
 	t.Helper()
-	_, file, _, _ := runtime.Caller(0)
-	full := filepath.Join(filepath.Dir(file), "..", "..", "..", "shared", path)
+	full := filepath.Join(Checkout, "..", "shared", path)
 	if _, err := os.Stat(full); err != nil {
 		Missing(t, "the public test data is not at ../shared/"+path)
 	}
