@@ -1,0 +1,96 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"runtime/pprof"
+	"time"
+)
+
+// benchmark is one row of the results.
+type benchmark struct {
+	name string
+	// target is the most that the work's time divided by the baseline's should be.
+	target float64
+	// heapTarget, if set, is the same for their peaks of Go heap.
+	heapTarget float64
+	// rounds is how many pairs are measured. Zero means 5.
+	rounds int
+	// prepare makes the data, and is not timed.
+	prepare func(context.Context, *lab) (trial, error)
+}
+
+// trial is one round, which is run again and again: reset, work and baseline, check.
+type trial struct {
+	// reset may be nil. It is not timed.
+	reset          func(context.Context) error
+	work, baseline func(context.Context) error
+	// check fails unless both did what was asked and gave the same rows. It is not timed.
+	check func(context.Context) error
+}
+
+// sample is what one side of one round took.
+type sample struct {
+	took time.Duration
+	peak memory
+}
+
+func (b benchmark) measure(ctx context.Context, opts options) (_ result, err error) {
+	dir, err := os.MkdirTemp(opts.dir, "vintage-bench-")
+	if err != nil {
+		return result{}, err
+	}
+	l := &lab{scale: opts.scale, root: dir}
+	defer func() { err = errors.Join(err, l.close(), os.RemoveAll(dir)) }()
+	t, err := b.prepare(ctx, l)
+	if err != nil {
+		return result{}, err
+	}
+	rounds := cmp.Or(opts.rounds, b.rounds, 5)
+	work, baseline := make([]sample, rounds), make([]sample, rounds)
+	for i := range rounds {
+		if work[i], baseline[i], err = t.round(ctx, i%2 == 1); err != nil {
+			return result{}, err
+		}
+	}
+	return summarize(b, work, baseline), nil
+}
+
+// round lets each side go first in turn, so that neither always finds the caches warm.
+func (t trial) round(ctx context.Context, workFirst bool) (work, baseline sample, err error) {
+	if t.reset != nil {
+		err = t.reset(ctx)
+	}
+	if err == nil && workFirst {
+		work, err = take(ctx, "work", t.work)
+	}
+	if err == nil {
+		baseline, err = take(ctx, "baseline", t.baseline)
+	}
+	if err == nil && !workFirst {
+		work, err = take(ctx, "work", t.work)
+	}
+	if err == nil {
+		err = t.check(ctx)
+	}
+	return work, baseline, err
+}
+
+func take(ctx context.Context, side string, do func(context.Context) error) (s sample, err error) {
+	debug.FreeOSMemory() // Neither side pays for the other's garbage.
+	stop := watchMemory()
+	pprof.Do(ctx, pprof.Labels("side", side), func(ctx context.Context) {
+		start := time.Now()
+		err = do(ctx)
+		s.took = time.Since(start)
+	})
+	s.peak = stop()
+	if err != nil {
+		return s, fmt.Errorf("the %s: %w", side, err)
+	}
+	return s, nil
+}

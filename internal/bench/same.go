@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// sameRows fails unless two tables, each in a DuckDB, have as many rows, some, and the same sum of
+// the MD5 of each row's text. A row is the given expressions, or "*".
+func sameRows(ctx context.Context, cat *catalog.Catalog, bare *sql.DB, table, columns string) error {
+	query := fmt.Sprintf(`SELECT count(*) || ' rows, sum ' || sum(CAST('0x' || substr(md5(CAST(t AS VARCHAR)), 1, 15) AS BIGINT)) AS summary
+		FROM (SELECT %s FROM %s) AS t`, columns, table)
+	return sameAnswer(ctx, cat, bare, query)
+}
+
+// sameAnswer fails unless a query for one string, which is not NULL, gets the same from both sides.
+func sameAnswer(ctx context.Context, cat *catalog.Catalog, bare *sql.DB, query string) error {
+	var want string
+	if err := bare.QueryRowContext(ctx, query).Scan(&want); err != nil {
+		return fmt.Errorf("check the baseline: %w", err)
+	}
+	rows, err := cat.Query(ctx, admin, catalog.Query{SQL: query})
+	if err != nil {
+		return fmt.Errorf("check the work: %w", err)
+	}
+	got, err := warehouse.ReadAll(ctx, rows)
+	if err == nil && (len(got) != 1 || !slices.Equal(got[0], warehouse.Row{warehouse.StringValue(want)})) {
+		err = fmt.Errorf("the work gave %v and the baseline %s, for %s", got, want, query)
+	}
+	return err
+}
+
+// land makes a table of what a SELECT in the warehouse's dialect gives. It is for making data
+// quickly, and never part of the timed work.
+func land(ctx context.Context, cat *catalog.Catalog, table, query string, key ...string) error {
+	_, err := cat.Extension().Land(ctx, member, catalog.Ref{Name: table}, catalog.LoadOptions{Key: key},
+		func(ctx context.Context, job *catalog.Job) (catalog.Output, error) {
+			stored, err := job.Build(ctx, warehouse.Query{SQL: query})
+			return catalog.Output{Stored: stored}, err
+		})
+	return err
+}
