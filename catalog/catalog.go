@@ -24,6 +24,9 @@ type Config struct {
 	// vintage_. Give a SQLite file a busy timeout, and an in-memory one a single connection.
 	DB        *bun.DB
 	Warehouse *warehouse.Warehouse
+	// Key encrypts what the catalog database holds of rows, and backups. A catalog has one from its
+	// first opening or never, and its warehouse must be encrypted too.
+	Key *warehouse.Key
 	// Directory resolves groups' names, and the owners that scheduled runs and views act as. Without
 	// one, a group's name is its id, and an owner is a plain member of the table's space. It is asked
 	// inside transactions, so a host's own must not wait for DB's last connection.
@@ -113,6 +116,9 @@ func (cfg *Config) fill() error {
 	if cfg.Warehouse == nil {
 		return fault.Invalid("warehouse", "a warehouse is required")
 	}
+	if err := cfg.checkEncryption(); err != nil {
+		return err
+	}
 	if cfg.QueryTimeout < 0 || cfg.Retention < 0 || cfg.LeaseTime < 0 {
 		return fault.Invalid("", "the catalog's timeout, retention and lease time cannot be negative")
 	}
@@ -127,19 +133,19 @@ func (cfg *Config) fill() error {
 	return nil
 }
 
-// identify reads the catalog's id. The first time, it makes the id and the default space.
+// identify reads the catalog's id, and checks its key. The first time, it makes the id and the default space.
 func (c *Catalog) identify(ctx context.Context) error {
-	ids, err := store.Query[string](ctx, c.db, "SELECT id FROM vintage_catalog")
+	found, err := store.Query[struct{ ID, KeyCheck string }](ctx, c.db, "SELECT id, key_check FROM vintage_catalog")
 	if err != nil {
 		return err
 	}
-	if len(ids) > 0 {
-		c.id = ids[0]
-		return nil
+	if len(found) > 0 {
+		c.id = found[0].ID
+		return c.checkKey(found[0].KeyCheck)
 	}
 	id := naming.NewID()
 	c.id = id[len(id)-10:]
-	if _, err := c.db.Exec(ctx, "INSERT INTO vintage_catalog VALUES (?)", c.id); err != nil {
+	if _, err := c.db.Exec(ctx, "INSERT INTO vintage_catalog VALUES (?, ?)", c.id, c.keyCheck()); err != nil {
 		return err
 	}
 	return c.db.Insert(ctx, &spaceRow{Name: DefaultSpace, CreatedAt: c.now()})

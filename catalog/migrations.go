@@ -2,7 +2,7 @@ package catalog
 
 // There are no foreign keys, since SQLite enforces them only if the host's connection asks.
 var migrations = []string{`
-CREATE TABLE vintage_catalog (id TEXT PRIMARY KEY);
+CREATE TABLE vintage_catalog (id TEXT PRIMARY KEY, key_check TEXT NOT NULL);
 
 CREATE TABLE vintage_spaces (
 	name TEXT PRIMARY KEY,

@@ -46,6 +46,8 @@ type Info struct {
 	Session string
 	// Dates and Timestamps are what the engine can hold. A zero Range means the years 1 to 9999.
 	Dates, Timestamps Range
+	// Encrypted says that no row reaches the disk in the clear.
+	Encrypted bool
 }
 
 // Range includes both of its ends.

@@ -37,6 +37,8 @@ type Config struct {
 	MemoryLimit int64
 	// Threads is one for each core when zero.
 	Threads int
+	// Key encrypts the warehouse.
+	Key *warehouse.Key
 }
 
 // ErrLocked is the cause when another process has the file open. It is also
@@ -51,6 +53,7 @@ type driver struct {
 	db      *sql.DB
 	session string
 	scratch string
+	key     *warehouse.Key
 
 	// ddl orders changes to schemas and views, which conflict when they run together.
 	ddl     sync.Mutex
@@ -70,7 +73,10 @@ func open(ctx context.Context, cfg Config) (*driver, error) {
 	if cfg.MemoryLimit < 0 || cfg.Threads < 0 {
 		return nil, fault.Invalid("", "DuckDB's memory limit and threads cannot be negative")
 	}
-	d := &driver{session: naming.NewID(), schemas: map[string]bool{}}
+	if cfg.Key != nil && cfg.Path != "" {
+		return nil, fault.Invalid("key", "a warehouse with a key is in memory")
+	}
+	d := &driver{session: naming.NewID(), key: cfg.Key, schemas: map[string]bool{}}
 	attached := false
 	connector, err := engine.NewConnector("?autoinstall_known_extensions=false&autoload_known_extensions=false",
 		func(conn sqldriver.ExecerContext) (err error) {
@@ -142,7 +148,7 @@ func (d *driver) lockDown(ctx context.Context, cfg Config) error {
 func text(s string) string { return dialect.Literal(warehouse.StringValue(s)) }
 
 func (d *driver) Info() warehouse.Info {
-	return warehouse.Info{Dialect: dialect, Session: d.session}
+	return warehouse.Info{Dialect: dialect, Session: d.session, Encrypted: d.key != nil}
 }
 
 func (d *driver) Ping(ctx context.Context) error {

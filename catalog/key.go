@@ -1,0 +1,38 @@
+package catalog
+
+import (
+	"github.com/vintage-data/vintage/internal/crypt"
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// Key seals whatever a module keeps of a row in the catalog database. It is nil, and changes
+// nothing, in a catalog that is not encrypted.
+func (x *Extension) Key() *crypt.Key { return x.c.key() }
+
+func (c *Catalog) key() *crypt.Key { return (*crypt.Key)(c.cfg.Key) }
+
+// keyCheck is stored with the catalog's id, to tell its key from any other. It is empty for no key.
+func (c *Catalog) keyCheck() string { return c.key().Digest("", "catalog "+c.id) }
+
+func (c *Catalog) checkKey(stored string) error {
+	switch {
+	case stored == c.keyCheck():
+		return nil
+	case stored == "":
+		return fault.Conflict("this catalog was made without a key, and cannot be encrypted in place: open it without one")
+	case c.cfg.Key == nil:
+		return fault.Conflict("this catalog is encrypted: give its key")
+	}
+	return fault.Conflict("this catalog was encrypted with another key: give that one")
+}
+
+// checkEncryption refuses to encrypt only one of the two stores.
+func (cfg *Config) checkEncryption() error {
+	switch encrypted := cfg.Warehouse.Info().Encrypted; {
+	case cfg.Key != nil && !encrypted:
+		return fault.Invalid("key", "the warehouse would store rows in the clear: give DuckDB the key too, or set Encrypted for ClickHouse")
+	case cfg.Key == nil && encrypted:
+		return fault.Invalid("key", "the warehouse is encrypted, so the catalog needs a key too")
+	}
+	return (*crypt.Key)(cfg.Key).Check()
+}
