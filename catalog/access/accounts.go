@@ -31,8 +31,20 @@ CREATE TABLE vintage_tokens (
 	id TEXT PRIMARY KEY,
 	hash TEXT NOT NULL UNIQUE,
 	user_id TEXT NOT NULL,
+	session BOOLEAN NOT NULL,
 	created_at BIGINT NOT NULL,
-	expires_at BIGINT NOT NULL)`,
+	expires_at BIGINT NOT NULL);
+CREATE TABLE vintage_sign_in_links (
+	hash TEXT PRIMARY KEY,
+	user_id TEXT NOT NULL,
+	expires_at BIGINT NOT NULL);
+CREATE TABLE vintage_identities (
+	user_id TEXT PRIMARY KEY,
+	issuer TEXT NOT NULL,
+	subject TEXT NOT NULL,
+	group_ids TEXT,
+	admin BOOLEAN NOT NULL,
+	UNIQUE (issuer, subject))`,
 }
 
 const accountsLock = "accounts"
@@ -82,11 +94,12 @@ type userRow struct {
 	Disabled      bool
 }
 
-var accountName = regexp.MustCompile(`^[\pL\pN_][\pL\pN\pM _.@+'&-]{0,127}$`)
+// accountName allows a slash, since some providers name a group by its path.
+var accountName = regexp.MustCompile(`^[\pL\pN_/][\pL\pN\pM _.@+'&/-]{0,127}$`)
 
 func checkName(field, name string) error {
 	if !accountName.MatchString(name) {
-		return fault.Invalid(field, "%s is not a name: use up to 128 letters, digits, spaces and _.@+'&-", fault.Quote(name))
+		return fault.Invalid(field, "%s is not a name: use up to 128 letters, digits, spaces and _.@+'&/-", fault.Quote(name))
 	}
 	return nil
 }

@@ -23,7 +23,9 @@ type Token struct {
 	ID   string `json:"id"`
 	User string `json:"user"`
 	// Secret is known only when the token is made. Its hash is what is stored.
-	Secret    string    `json:"secret,omitempty"`
+	Secret string `json:"secret,omitempty"`
+	// Session is set if signing in made it, so that signing out ends it.
+	Session   bool      `json:"session,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at"`
 }
@@ -33,12 +35,20 @@ type tokenRow struct {
 	ID            string `bun:",pk"`
 	Hash          string
 	UserID        string
+	Session       bool
 	CreatedAt     store.Instant
 	ExpiresAt     store.Instant
 }
 
 func (r *tokenRow) public() Token {
-	return Token{ID: r.ID, User: r.UserID, CreatedAt: r.CreatedAt.Time(), ExpiresAt: r.ExpiresAt.Time()}
+	return Token{ID: r.ID, User: r.UserID, Session: r.Session, CreatedAt: r.CreatedAt.Time(), ExpiresAt: r.ExpiresAt.Time()}
+}
+
+func (r *tokenRow) kind() string {
+	if r.Session {
+		return "session"
+	}
+	return "token"
 }
 
 // A secret is random and long, so a plain hash is enough.
@@ -56,16 +66,21 @@ func (a *Accounts) AddToken(ctx context.Context, who Principal, user string, lif
 	if life < 0 {
 		return Token{}, fault.Invalid("life", "cannot be negative")
 	}
-	if life == 0 {
-		life = defaultTokenLife
-	}
+	return a.issue(ctx, who, tokenRow{UserID: user}, cmp.Or(life, defaultTokenLife))
+}
+
+// issue completes and stores a token, and forgets its user's sessions that have expired.
+func (a *Accounts) issue(ctx context.Context, who Principal, row tokenRow, life time.Duration) (Token, error) {
 	secret, now := "vnt_"+rand.Text(), time.Now()
-	row := tokenRow{ID: naming.NewID(), Hash: hashSecret(secret), UserID: user, CreatedAt: store.At(now), ExpiresAt: store.At(now.Add(life))}
+	row.ID, row.Hash, row.CreatedAt, row.ExpiresAt = naming.NewID(), hashSecret(secret), store.At(now), store.At(now.Add(life))
 	err := a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
+		if _, err := a.db.Exec(ctx, "DELETE FROM vintage_tokens WHERE user_id = ? AND session AND expires_at <= ?", row.UserID, row.CreatedAt); err != nil {
+			return err
+		}
 		if err := a.db.Insert(ctx, &row); err != nil {
 			return err
 		}
-		return a.audit(ctx, who, "token.create", user, row.ID)
+		return a.audit(ctx, who, row.kind()+".create", row.UserID, row.ID)
 	})
 	if err != nil {
 		return Token{}, err
@@ -130,4 +145,13 @@ func (a *Accounts) RevokeToken(ctx context.Context, who Principal, user, id stri
 		}
 		return a.audit(ctx, who, "token.revoke", user, id)
 	})
+}
+
+// SignOut ends the session that has this secret. Any other token stays, since programs may hold it.
+func (a *Accounts) SignOut(ctx context.Context, secret string) error {
+	row, err := store.Find[tokenRow](ctx, a.db, "hash = ? AND session", hashSecret(secret))
+	if err != nil || row == nil {
+		return err
+	}
+	return a.RevokeToken(ctx, Principal{ID: row.UserID}, row.UserID, row.ID)
 }
