@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/vintage-data/vintage/server"
+	pages "github.com/vintage-data/vintage/server/console"
 )
 
 // shutdownTime is how long requests get to finish before they are cancelled.
@@ -38,7 +39,7 @@ func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
 	c.instance.Limits = server.Limits{
 		Queries: cmd.MaxQueries, QueueTime: cmd.QueueTime, Rows: cmd.MaxRows, FailedSignIns: cmd.MaxFailedSignIns, StallTime: cmd.StallTime,
 	}
-	handler, err := server.New(c.instance.Config)
+	handler, err := site(c.instance.Config)
 	if err != nil {
 		return err
 	}
@@ -81,4 +82,21 @@ func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
 		return errors.Join(web.Shutdown(patience), web.Close())
 	})
 	return work.Wait()
+}
+
+// site is the API with the console beside it.
+func site(cfg server.Config) (http.Handler, error) {
+	api, err := server.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	shown, err := pages.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/", api)
+	mux.Handle(pages.Path, shown)
+	mux.Handle("GET /{$}", http.RedirectHandler(pages.Path, http.StatusSeeOther))
+	return mux, nil
 }

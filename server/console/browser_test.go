@@ -1,0 +1,201 @@
+package console_test
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	cdpbrowser "github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/server/console"
+)
+
+//go:embed testdata/user.js
+var userScript string
+
+// patience bounds each wait, so that a failure shows the page. No passing test waits it out.
+const patience = time.Minute
+
+// browser is one person's Chromium. It finds links, buttons and inputs by their names.
+type browser struct {
+	t         *testing.T
+	ctx       context.Context
+	url       string
+	downloads string
+}
+
+// browse signs a user in, unless the name is empty.
+func (s *site) browse(user string) *browser {
+	s.t.Helper()
+	program, err := exec.LookPath("chromium")
+	if err != nil {
+		enginetest.Missing(s.t, "chromium is not on the path")
+	}
+	// Chromium can reach only this machine, and has no sandbox for root.
+	ctx, stop := chromedp.NewExecAllocator(context.WithoutCancel(s.t.Context()), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.DisableGPU)...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	b := &browser{t: s.t, ctx: ctx, url: s.url, downloads: s.t.TempDir()}
+	var watching sync.WaitGroup
+	s.t.Cleanup(func() { closeTab(); stop(); watching.Wait() })
+	b.do(chromedp.EmulateViewport(1280, 800))
+	must(chromedp.CallBrowser(ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: b.downloads}))
+	messages := chromedp.Console(ctx)
+	watching.Go(func() {
+		for message, err := range messages {
+			// A refused form is logged for its status.
+			if err == nil && !strings.Contains(message.Text, "the server responded with a status of 4") {
+				s.t.Errorf("the browser logged: %s", message.Text)
+			}
+		}
+	})
+	if user != "" {
+		b.open(console.Path).fill("Token", s.tokens[user]).click("Sign in")
+	}
+	return b
+}
+
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) *browser {
+	b.t.Helper()
+	require.NoError(b.t, chromedp.Do(b.ctx, steps...))
+	return b
+}
+
+// call is JavaScript that calls a function of user.js.
+func call(function string, args ...any) string {
+	return fmt.Sprintf("%s.%s(...%s)", strings.TrimSpace(userScript), function, must(json.Marshal(append([]any{}, args...))))
+}
+
+func eval[T any](b *browser, script string) T {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
+	require.NoError(b.t, err)
+	return value
+}
+
+// await waits for a script to give true, through any change of page.
+func (b *browser) await(script, what string) *browser {
+	b.t.Helper()
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if done, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](script)); done {
+			return b
+		}
+	}
+	b.t.Fatalf("waited in vain for %s, on:\n%s", what, b.text())
+	return b
+}
+
+func (b *browser) text() string { return eval[string](b, "document.body.innerText") }
+
+func (b *browser) open(path string) *browser {
+	b.t.Helper()
+	return b.do(chromedp.Navigate(b.url + path))
+}
+
+func (b *browser) click(name string) *browser {
+	b.t.Helper()
+	return b.clickIn("", name)
+}
+
+// clickIn clicks in the row that has some text, and waits for any page that this brings.
+func (b *browser) clickIn(row, name string) *browser {
+	b.t.Helper()
+	at := eval[[2]float64](b, call("aim", name, row, false))
+	return b.do(chromedp.MouseClickXY(at[0], at[1])).await(call("settled"), "the page after "+name)
+}
+
+// fill types in inputs, or picks a choice by its text. It takes pairs of label and value.
+func (b *browser) fill(pairs ...string) *browser {
+	b.t.Helper()
+	for i := 0; i < len(pairs); i += 2 {
+		if eval[bool](b, call("clear", pairs[i], pairs[i+1])) {
+			eval[bool](b, "document.execCommand('insertText', false, "+string(must(json.Marshal(pairs[i+1])))+")")
+		}
+	}
+	return b
+}
+
+// attach chooses a file, which it makes.
+func (b *browser) attach(label, name, content string) *browser {
+	b.t.Helper()
+	path := filepath.Join(b.t.TempDir(), name)
+	require.NoError(b.t, os.WriteFile(path, []byte(content), 0o600))
+	return b.do(chromedp.SetUploadFiles(chromedp.ID(eval[string](b, call("find", label)+".id")), []string{path}))
+}
+
+// download clicks as clickIn does, and returns the content of the file that is saved under a name.
+func (b *browser) download(row, name, file string) string {
+	b.t.Helper()
+	at := eval[[2]float64](b, call("aim", name, row, true))
+	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	path := filepath.Join(b.downloads, file)
+	require.EventuallyWithT(b.t, func(t *assert.CollectT) { assert.FileExists(t, path) }, patience, 20*time.Millisecond)
+	return string(must(os.ReadFile(path)))
+}
+
+// sees waits until the page shows each text. Any run of white space counts as one space.
+func (b *browser) sees(texts ...string) *browser {
+	b.t.Helper()
+	for _, text := range texts {
+		b.await(fmt.Sprintf(`document.readyState === "complete" && document.body.innerText.replace(/\s+/g, " ").includes(%s)`, must(json.Marshal(text))), text)
+	}
+	return b
+}
+
+func (b *browser) lacks(texts ...string) *browser {
+	b.t.Helper()
+	for _, text := range texts {
+		require.NotContains(b.t, b.text(), text)
+	}
+	return b
+}
+
+// holds requires an input's value.
+func (b *browser) holds(label, value string) *browser {
+	b.t.Helper()
+	require.Equal(b.t, value, eval[string](b, call("find", label)+".value"))
+	return b
+}
+
+// beside requires a text in the notes that describe an input.
+func (b *browser) beside(label, text string) *browser {
+	b.t.Helper()
+	require.Contains(b.t, eval[string](b, call("notes", label)), text)
+	return b
+}
+
+// look checks the page for flaws, dark at a phone's width and light at a desk's. It saves both as
+// pictures if VINTAGE_TEST_SCREENSHOTS names a folder.
+func (b *browser) look(name string) *browser {
+	b.t.Helper()
+	for _, screen := range []struct {
+		suffix, scheme string
+		width          int64
+	}{{"-phone", "dark", 390}, {"", "light", 1280}} {
+		b.do(chromedp.EmulateViewport(screen.width, 800))
+		require.Empty(b.t, eval[[]string](b, call("flaws")), name+screen.suffix)
+		if folder := os.Getenv("VINTAGE_TEST_SCREENSHOTS"); folder != "" {
+			must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}},
+			}))
+			eval[bool](b, "scrollTo(0, 0), true")
+			picture := must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))
+			require.NoError(b.t, os.WriteFile(filepath.Join(folder, name+screen.suffix+".png"), picture, 0o600))
+		}
+	}
+	return b
+}

@@ -1,0 +1,81 @@
+package console
+
+import (
+	"cmp"
+	"embed"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog/runner"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/server"
+)
+
+// Path starts the address of every page.
+const Path = "/console/"
+
+const (
+	inSpace = "spaces/{space}/"
+	policy  = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+//go:embed assets pages parts
+var files embed.FS
+
+type console struct {
+	server.Config
+	mux       *http.ServeMux
+	templates templates
+}
+
+// New returns the handler of all that is under [Path]. Give it the configuration that the API has,
+// and keep its Runner running, since pages start builds and do not wait for them. A package that
+// is nil has no pages.
+func New(cfg server.Config) (_ http.Handler, err error) {
+	if cfg.Catalog == nil || cfg.Accounts == nil && cfg.Authenticate == nil {
+		return nil, fault.Invalid("", "a console needs a catalog, and accounts or a way to authenticate")
+	}
+	cfg.BaseURL = strings.TrimSuffix(cfg.BaseURL, "/")
+	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	cfg.Runner = cmp.Or(cfg.Runner, runner.New(cfg.Catalog, runner.Config{}))
+	c := &console{Config: cfg, mux: http.NewServeMux()}
+	if c.templates, err = parseTemplates(); err != nil {
+		return nil, err
+	}
+	c.routes()
+	guarded := http.NewCrossOriginProtection().Handler(c.mux)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cache-Control", "no-store")
+		guarded.ServeHTTP(w, r)
+	}), nil
+}
+
+func (c *console) routes() {
+	c.assetRoutes()
+	c.signInRoutes()
+	c.homeRoutes()
+	c.catalogRoutes()
+	c.tableRoutes()
+	c.queryRoutes()
+	if c.Accounts != nil {
+		c.peopleRoutes()
+	}
+	if c.Managed != nil {
+		c.managedRoutes()
+		c.recordRoutes()
+	}
+	if c.Models != nil {
+		c.modelRoutes()
+	}
+	if c.Connections != nil {
+		c.connectionRoutes()
+	}
+	if c.Releases != nil {
+		c.datasetRoutes()
+	}
+}

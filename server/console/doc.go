@@ -1,0 +1,11 @@
+// Package console serves pages for people: the catalog, records, models, connections, datasets and
+// accounts. A host that does not import it has none of it.
+//
+// The pages are Go templates with one stylesheet and one script, all embedded. They call the library
+// as the viewer, and hold no rule of their own: hiding a button is a courtesy, and the library
+// refuses all the same.
+//
+// A form posts to the page that shows it. When the library refuses, that page is drawn again with
+// what was typed, and each fault beside its input. Posts from other sites are refused, and the
+// content security policy allows nothing inline.
+package console

@@ -1,0 +1,86 @@
+package console
+
+import (
+	"errors"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// maxFormBytes bounds a form, apart from its file.
+const maxFormBytes = 10 << 20
+
+// readForm leaves a form that has a file to [visit.upload].
+func (v *visit) readForm() error {
+	v.typed = url.Values{}
+	if strings.HasPrefix(v.r.Header.Get("Content-Type"), "multipart/") {
+		return nil
+	}
+	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxFormBytes)
+	if err := v.r.ParseForm(); err != nil {
+		return fault.Invalid("", "the form could not be read: %v", err)
+	}
+	v.typed = v.r.PostForm
+	return nil
+}
+
+// upload reads a form as far as its file, which must be its last input, and streams that. Nothing
+// is put on the disk.
+func (v *visit) upload() (*multipart.Part, error) {
+	parts, err := v.r.MultipartReader()
+	for left := int64(maxFormBytes); err == nil && left > 0; {
+		var part *multipart.Part
+		if part, err = parts.NextPart(); err != nil {
+			break
+		}
+		if part.FileName() != "" {
+			return part, nil
+		}
+		var value []byte
+		value, err = io.ReadAll(io.LimitReader(part, left))
+		left -= int64(len(value) + len(part.FormName()) + 1)
+		v.typed.Add(part.FormName(), string(value))
+	}
+	return nil, fault.Invalid("file", "choose a file")
+}
+
+// value is what was typed in an input. Browsers send each line break as CRLF.
+func (v *visit) value(name string) string {
+	return strings.ReplaceAll(v.typed.Get(name), "\r\n", "\n")
+}
+
+// checked tells whether a checkbox was ticked.
+func (v *visit) checked(name string) bool { return v.typed.Has(name) }
+
+// list reads an input that holds items between commas.
+func (v *visit) list(name string) (items []string) {
+	for item := range strings.SplitSeq(v.value(name), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// refuse keeps an error's faults, for the inputs that they name to show.
+func (v *visit) refuse(err error) {
+	v.refusal, v.status = err, statusOf(err)
+	v.faults = []catalog.Fault{{Message: err.Error()}}
+	if invalid, ok := errors.AsType[*catalog.InvalidError](err); ok {
+		v.faults = slices.Clone(invalid.Faults)
+	} else if conflict, ok := errors.AsType[*catalog.ConflictError](err); ok {
+		v.faults[0].Field = conflict.Field
+	}
+}
+
+// Refused tells whether the posted form was.
+func (v *visit) Refused() bool { return v.refusal != nil }
+
+// Faults are those that no input has taken.
+func (v *visit) Faults() []catalog.Fault { return v.faults }

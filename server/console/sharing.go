@@ -1,0 +1,108 @@
+package console
+
+import (
+	"errors"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+)
+
+// sharing is who has access to a table or dataset, for the template "sharing". The page that shows
+// it has [console.sharingActions].
+type sharing struct {
+	*visit
+	// Sharing is nil for a viewer who does not manage the resource, and is offered a request instead.
+	*catalog.Sharing
+	Requests requestList
+}
+
+func (v *visit) sharing(kind string, ref catalog.Ref) (sharing, error) {
+	s := sharing{visit: v}
+	found, err := v.c.Catalog.Sharing(v.ctx, v.Who, kind, ref)
+	if err == nil {
+		s.Sharing = &found
+	} else if !errors.Is(err, catalog.ErrForbidden) {
+		return s, err
+	}
+	s.Requests, err = v.waitingRequests(func(r catalog.AccessRequest) bool { return r.Kind == kind && r.Name == ref.Name })
+	return s, err
+}
+
+// sharingActions are for a page whose wildcard is named for the kind of resource.
+func (c *console) sharingActions(kind string) actions {
+	grant := func(v *visit) error {
+		given := access.Grant{Level: access.Level(v.value("level"))}
+		switch v.value("to") {
+		case "space":
+			given.Space = true
+		case "group":
+			given.Group = v.value("name")
+		default:
+			given.User = v.value("name")
+		}
+		return v.done(c.Catalog.Grant(v.ctx, v.Who, kind, v.ref(kind), given), v.Here(), "Access has changed.")
+	}
+	return actions{
+		"grant":  grant,
+		"revoke": grant,
+		"decide": c.decideRequest,
+		"transfer": func(v *visit) error {
+			return v.done(c.Catalog.Transfer(v.ctx, v.Who, kind, v.ref(kind), v.value("owner")), v.Here(), "It has a new owner.")
+		},
+		"request": func(v *visit) error {
+			_, err := c.Catalog.RequestAccess(v.ctx, v.Who, kind, v.ref(kind), access.Level(v.value("level")), v.value("reason"))
+			return v.done(err, v.Here(), "Your request is with those who manage it.")
+		},
+	}
+}
+
+// requestList is for the template "requests". The page that shows it has the action "decide".
+type requestList struct {
+	*visit
+	Items []catalog.AccessRequest
+}
+
+// waitingRequests lists, of the viewer's own and those that they can decide, the ones to keep.
+func (v *visit) waitingRequests(keep func(catalog.AccessRequest) bool) (requestList, error) {
+	list := requestList{visit: v}
+	requests, err := all(func(page catalog.Paging) (catalog.Page[catalog.AccessRequest], error) {
+		return v.c.Catalog.AccessRequests(v.ctx, v.Who, v.Space, catalog.Waiting, page)
+	})
+	for _, request := range requests {
+		if keep(request) {
+			list.Items = append(list.Items, request)
+		}
+	}
+	return list, err
+}
+
+func (c *console) decideRequest(v *visit) error {
+	request, err := c.Catalog.DecideAccess(v.ctx, v.Who, v.Space, v.value("request"), v.checked("approve"))
+	return v.done(err, v.Here(), "The request of "+request.Requester+" is "+string(request.State)+".")
+}
+
+func (c *console) showTableAccess(v tableVisit) error {
+	shared, err := v.sharing(catalog.KindTable, v.Table.Ref())
+	if err != nil {
+		return err
+	}
+	return v.show("access", struct {
+		tableVisit
+		Shared sharing
+	}{v, shared})
+}
+
+func (c *console) tableAccessActions() actions {
+	can := c.sharingActions(catalog.KindTable)
+	can["restrict"] = func(v *visit) error {
+		_, err := c.Catalog.Restrict(v.ctx, v.Who, v.ref("table"), v.checked("restricted"))
+		return v.done(err, v.Here(), "Access has changed.")
+	}
+	can["clear"] = func(v *visit) error {
+		return v.done(c.Catalog.Clear(v.ctx, v.Who, v.ref("table"), v.value("table")), v.Here(), "The table is cleared.")
+	}
+	can["unclear"] = func(v *visit) error {
+		return v.done(c.Catalog.Unclear(v.ctx, v.Who, v.ref("table"), v.value("table")), v.Here(), "The clearance has ended.")
+	}
+	return can
+}
