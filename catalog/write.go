@@ -47,7 +47,7 @@ func (c *Catalog) write(ctx context.Context, p *Proposal, origin string, h heade
 
 	t.Revision++
 	t.Label, t.Description, t.Keywords, t.Retention = h.Label, h.Description, h.Keywords, int64(h.Retention)
-	if t.Object != object {
+	if t.Object != object && t.Version > 0 { // A table with no version has no name in the warehouse.
 		c.pointLater(ctx, t.Object, object)
 	}
 	t.Object, t.Schedule = object, h.Schedule

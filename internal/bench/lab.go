@@ -28,8 +28,10 @@ var errSkipped = errors.New("skipped")
 
 // lab gives one benchmark its stores, and closes and removes them afterwards.
 type lab struct {
-	scale   float64
-	root    string
+	scale float64
+	root  string
+	// data is a folder that all benchmarks share.
+	data    string
 	made    int
 	closers []func() error
 }
@@ -86,8 +88,12 @@ func (l *lab) catalog(ctx context.Context) (*catalog.Catalog, error) {
 
 // catalogOn opens a new catalog on a SQLite file, and takes over wh.
 func (l *lab) catalogOn(ctx context.Context, wh *warehouse.Warehouse) (*catalog.Catalog, error) {
+	return l.catalogAt(ctx, l.path("catalog.sqlite"), wh)
+}
+
+func (l *lab) catalogAt(ctx context.Context, path string, wh *warehouse.Warehouse) (*catalog.Catalog, error) {
 	l.later(wh.Close)
-	db, err := catalogdb.SQLite(l.path("catalog.sqlite"))
+	db, err := catalogdb.SQLite(path)
 	if err != nil {
 		return nil, err
 	}
@@ -96,8 +102,10 @@ func (l *lab) catalogOn(ctx context.Context, wh *warehouse.Warehouse) (*catalog.
 }
 
 // duckDB opens a new file with the engine's own settings, for a baseline.
-func (l *lab) duckDB() (*sql.DB, error) {
-	db, err := sql.Open("duckdb", l.path("bare.duckdb")+"?autoinstall_known_extensions=false")
+func (l *lab) duckDB() (*sql.DB, error) { return l.duckDBAt(l.path("bare.duckdb")) }
+
+func (l *lab) duckDBAt(path string) (*sql.DB, error) {
+	db, err := sql.Open("duckdb", path+"?autoinstall_known_extensions=false")
 	if err == nil {
 		l.later(db.Close)
 	}

@@ -19,6 +19,9 @@ import (
 // benchmarks run in this order.
 var benchmarks = slices.Concat(
 	graphBenchmarks,
+	buildBenchmarks,
+	releaseBenchmarks,
+	catalogBenchmarks,
 )
 
 type options struct {
@@ -27,6 +30,7 @@ type options struct {
 	scale   float64
 	rounds  int
 	dir     string
+	data    string
 	profile string
 }
 
@@ -37,6 +41,7 @@ func main() {
 	flag.Float64Var(&opts.scale, "scale", 1, "multiply the size of the data; the targets are for 1")
 	flag.IntVar(&opts.rounds, "rounds", 0, "measure this many pairs, in place of each benchmark's own number")
 	flag.StringVar(&opts.dir, "dir", "", "keep the stores under this `folder`, in place of the temporary one")
+	flag.StringVar(&opts.data, "data", "", "keep the TPC-H tables in this `folder`, for later runs of the same build")
 	flag.StringVar(&opts.profile, "cpuprofile", "", "write a CPU profile to this `file`, with the tag side=work or side=baseline")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -56,6 +61,12 @@ func run(ctx context.Context, opts options, out, notes io.Writer) error {
 	chosen, err := choose(opts.only)
 	if err != nil {
 		return err
+	}
+	if opts.data == "" {
+		if opts.data, err = os.MkdirTemp(opts.dir, "vintage-bench-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(opts.data)
 	}
 	if opts.profile != "" {
 		file, err := os.Create(opts.profile)

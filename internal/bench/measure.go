@@ -14,7 +14,8 @@ import (
 // benchmark is one row of the results.
 type benchmark struct {
 	name string
-	// target is the most that the work's time divided by the baseline's should be.
+	// target is the most that the work's time divided by the baseline's should be. Zero means
+	// that the figure is only for information.
 	target float64
 	// heapTarget, if set, is the same for their peaks of Go heap.
 	heapTarget float64
@@ -31,6 +32,8 @@ type trial struct {
 	work, baseline func(context.Context) error
 	// check fails unless both did what was asked and gave the same rows. It is not timed.
 	check func(context.Context) error
+	// times, if set, gives what to compare in place of how long each side took.
+	times func() (work, baseline time.Duration)
 }
 
 // sample is what one side of one round took.
@@ -44,7 +47,7 @@ func (b benchmark) measure(ctx context.Context, opts options) (_ result, err err
 	if err != nil {
 		return result{}, err
 	}
-	l := &lab{scale: opts.scale, root: dir}
+	l := &lab{scale: opts.scale, root: dir, data: opts.data}
 	defer func() { err = errors.Join(err, l.close(), os.RemoveAll(dir)) }()
 	t, err := b.prepare(ctx, l)
 	if err != nil {
@@ -76,6 +79,9 @@ func (t trial) round(ctx context.Context, workFirst bool) (work, baseline sample
 	}
 	if err == nil {
 		err = t.check(ctx)
+	}
+	if t.times != nil {
+		work.took, baseline.took = t.times()
 	}
 	return work, baseline, err
 }

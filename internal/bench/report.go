@@ -14,7 +14,7 @@ type result struct {
 	Ratio           float64 `json:"ratio"`
 	Lowest          float64 `json:"lowest"`
 	Highest         float64 `json:"highest"`
-	Target          float64 `json:"target"`
+	Target          float64 `json:"target,omitempty"`
 	Met             bool    `json:"met"`
 	Rounds          int     `json:"rounds"`
 	WorkSeconds     float64 `json:"work_seconds"`
@@ -41,7 +41,7 @@ func summarize(b benchmark, work, baseline []sample) result {
 	if b.heapTarget > 0 {
 		r.HeapRatio, r.HeapTarget = median(heapRatios), b.heapTarget
 	}
-	r.Met = r.Ratio <= r.Target && r.HeapRatio <= r.HeapTarget
+	r.Met = (r.Ratio <= r.Target || r.Target == 0) && r.HeapRatio <= r.HeapTarget
 	return r
 }
 
@@ -55,14 +55,16 @@ func (r result) print(out io.Writer, heading bool) {
 	if heading {
 		fmt.Fprintf(out, line, "name", "ratio", "spread", "target", "work", "baseline", "Go heap", "process", "verdict")
 	}
-	verdict := "missed"
-	if r.Met {
+	target, verdict := fmt.Sprint(r.Target), "missed"
+	if r.Target == 0 {
+		target, verdict = "none", ""
+	} else if r.Met {
 		verdict = "met"
 	}
 	if r.HeapTarget > 0 {
 		verdict += fmt.Sprintf(" (heap ratio %.2f, target %g)", r.HeapRatio, r.HeapTarget)
 	}
-	fmt.Fprintf(out, line, r.Name, fmt.Sprintf("%.3f", r.Ratio), fmt.Sprintf("%.3f-%.3f", r.Lowest, r.Highest), fmt.Sprint(r.Target),
+	fmt.Fprintf(out, line, r.Name, fmt.Sprintf("%.3f", r.Ratio), fmt.Sprintf("%.3f-%.3f", r.Lowest, r.Highest), target,
 		fmt.Sprintf("%.3f s", r.WorkSeconds), fmt.Sprintf("%.3f s", r.BaselineSeconds),
 		fmt.Sprintf("%d MiB", r.HeapBytes>>20), fmt.Sprintf("%d MiB", r.ResidentBytes>>20), verdict)
 }

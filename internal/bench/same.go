@@ -35,6 +35,14 @@ func sameAnswer(ctx context.Context, cat *catalog.Catalog, bare *sql.DB, query s
 	return err
 }
 
+// sameValues fails unless there are rows, and the same ones in the same order.
+func sameValues(got, want []warehouse.Row) error {
+	if len(got) == 0 || !slices.EqualFunc(got, want, slices.Equal) {
+		return fmt.Errorf("the work gave %.200s in place of %.200s", fmt.Sprint(got), fmt.Sprint(want))
+	}
+	return nil
+}
+
 // land makes a table of what a SELECT in the warehouse's dialect gives. It is for making data
 // quickly, and never part of the timed work.
 func land(ctx context.Context, cat *catalog.Catalog, table, query string, key ...string) error {
