@@ -24,6 +24,7 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
+	"github.com/vintage-data/vintage/warehouse/duckdb/internal/sealed"
 )
 
 const dialect = warehouse.DuckDB
@@ -37,7 +38,8 @@ type Config struct {
 	MemoryLimit int64
 	// Threads is one for each core when zero.
 	Threads int
-	// Key encrypts the warehouse.
+	// Key encrypts the warehouse, from its first opening or never. Path is then a folder of encrypted
+	// files and nothing spills, so a query and the tables that it reads must fit in MemoryLimit.
 	Key *warehouse.Key
 }
 
@@ -62,7 +64,16 @@ type driver struct {
 
 // Open returns a warehouse, which the caller closes.
 func Open(ctx context.Context, cfg Config) (*warehouse.Warehouse, error) {
-	d, err := open(ctx, cfg)
+	var d warehouse.Driver
+	var err error
+	switch {
+	case cfg.Key != nil:
+		d, err = openEncrypted(ctx, cfg)
+	case cfg.Path != "" && sealed.At(cfg.Path):
+		err = fault.Conflict("cannot open the warehouse %s: it is encrypted: give its key", cfg.Path)
+	default:
+		d, err = open(ctx, cfg)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -72,9 +83,6 @@ func Open(ctx context.Context, cfg Config) (*warehouse.Warehouse, error) {
 func open(ctx context.Context, cfg Config) (*driver, error) {
 	if cfg.MemoryLimit < 0 || cfg.Threads < 0 {
 		return nil, fault.Invalid("", "DuckDB's memory limit and threads cannot be negative")
-	}
-	if cfg.Key != nil && cfg.Path != "" {
-		return nil, fault.Invalid("key", "a warehouse with a key is in memory")
 	}
 	d := &driver{session: naming.NewID(), key: cfg.Key, schemas: map[string]bool{}}
 	attached := false
@@ -104,7 +112,11 @@ func open(ctx context.Context, cfg Config) (*driver, error) {
 func (d *driver) attach(ctx context.Context, path string) (err error) {
 	as := " AS " + dialect.Quote(database) + " (TYPE duckdb)"
 	if path == "" {
-		if d.scratch, err = os.MkdirTemp("", "vintage-duckdb-"); err == nil {
+		// With no scratch folder the engine cannot spill.
+		if d.key == nil {
+			d.scratch, err = os.MkdirTemp("", "vintage-duckdb-")
+		}
+		if err == nil {
 			_, err = d.db.ExecContext(ctx, "ATTACH ':memory:'"+as)
 		}
 		return err
@@ -129,8 +141,10 @@ func (d *driver) attach(ctx context.Context, path string) (err error) {
 }
 
 func (d *driver) lockDown(ctx context.Context, cfg Config) error {
-	settings := []string{"TimeZone = 'UTC'", "Calendar = 'gregorian'", "temp_directory = " + text(d.scratch),
-		"allowed_directories = [" + text(d.staging()) + "]"}
+	settings := []string{"TimeZone = 'UTC'", "Calendar = 'gregorian'", "temp_directory = " + text(d.scratch)}
+	if d.scratch != "" {
+		settings = append(settings, "allowed_directories = ["+text(d.staging())+"]")
+	}
 	if cfg.MemoryLimit > 0 {
 		settings = append(settings, fmt.Sprintf("memory_limit = '%dB'", cfg.MemoryLimit))
 	}

@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	engine "github.com/duckdb/duckdb-go/v2"
 
 	"github.com/vintage-data/vintage/internal/fault"
 )
+
+// noMemory is a lack of memory that an append or a commit has passed on without its type.
+var noMemory = regexp.MustCompile(`^((TransactionContext Error|Failed to append|Failed to commit): )+(could not allocate|failed to allocate|failed to pin) `)
 
 // classify gives the engine's error a kind. After ctx has ended, the reason for that is the error.
 func classify(ctx context.Context, err error) error {
@@ -25,10 +29,11 @@ func classify(ctx context.Context, err error) error {
 	}
 	// The excerpt shows the wrapped SQL, with physical names and line numbers that are not the user's.
 	message, _, _ := strings.Cut(failure.Msg, "\n\nLINE ")
-	switch failure.Type {
-	case engine.ErrorTypeOutOfMemory:
+	if failure.Type == engine.ErrorTypeOutOfMemory || noMemory.MatchString(message) {
 		first, _, _ := strings.Cut(message, "\n")
 		return fault.TooLarge("%s", first)
+	}
+	switch failure.Type {
 	case engine.ErrorTypeIO, engine.ErrorTypeTransaction, engine.ErrorTypeConnection:
 		return fault.Unavailable("DuckDB: %s", message)
 	case engine.ErrorTypeFatal, engine.ErrorTypeInternal:
