@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"archive/zip"
 	"context"
 	"errors"
 	"io"
@@ -38,10 +37,10 @@ func (c *Catalog) Backup(ctx context.Context, who access.Principal) (*Backup, er
 	return &Backup{c}, nil
 }
 
-// WriteZip writes the whole SQLite database as it is at one instant, and the catalog's tables in
-// the warehouse. Other work goes on, but this [Catalog] drops no table meanwhile. After an error,
-// what was written is not a readable zip.
-func (b *Backup) WriteZip(ctx context.Context, w io.Writer) error {
+// Stream writes the whole SQLite database as it is at one instant, and the catalog's tables in the
+// warehouse, under the catalog's key if it has one. Other work goes on, but this [Catalog] drops no
+// table meanwhile. After an error, what was written cannot be restored.
+func (b *Backup) Stream(ctx context.Context, w io.Writer) error {
 	c := b.c
 	c.countBackups(1)
 	defer func() {
@@ -51,7 +50,10 @@ func (b *Backup) WriteZip(ctx context.Context, w io.Writer) error {
 		}
 	}()
 
-	file := backupfile.NewWriter(w)
+	file, err := backupfile.NewWriter(w, c.cfg.Key)
+	if err != nil {
+		return err
+	}
 	if err := c.copyDatabase(ctx, file); err != nil {
 		return err
 	}
@@ -75,6 +77,7 @@ func (b *Backup) WriteZip(ctx context.Context, w io.Writer) error {
 	return file.Finish()
 }
 
+// copyDatabase goes through a temporary file, in which sealed values stay sealed.
 func (c *Catalog) copyDatabase(ctx context.Context, file *backupfile.Writer) error {
 	dir, err := os.MkdirTemp("", "vintage-backup-")
 	if err != nil {
@@ -111,9 +114,13 @@ func (c *Catalog) dropUnlessCopying(ctx context.Context, name string) (dropped b
 }
 
 // RestoreBackup writes a backup's SQLite file to database, and loads its tables into an empty
-// warehouse. [Open] on the two completes the work. After an error, discard both.
-func RestoreBackup(ctx context.Context, backup *zip.Reader, database io.Writer, wh *warehouse.Warehouse) error {
-	file, err := backupfile.Open(backup)
+// warehouse. The key is that of the catalog that made it, or nil. [Open] on the two completes the
+// work. After an error, discard both.
+func RestoreBackup(ctx context.Context, backup *io.SectionReader, key *warehouse.Key, database io.Writer, wh *warehouse.Warehouse) error {
+	if err := checkEncryption(key, wh); err != nil {
+		return err
+	}
+	file, err := backupfile.Open(backup, backup.Size(), key)
 	if err != nil {
 		return err
 	}

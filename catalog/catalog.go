@@ -93,6 +93,7 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 		return nil, err
 	}
 	c := &Catalog{cfg: cfg, db: db, wh: cfg.Warehouse, leases: map[string]*Lease{}}
+	db.SealWith(c.key())
 	c.modules = []Module{{Name: "catalog", Origins: map[string]Origin{Landed: loaded{}}, Chores: []Chore{
 		{Name: "end dead leases", Every: cfg.LeaseTime, Do: c.endDeadLeases},
 		{Name: "sweep", Every: sweepInterval, Do: func(ctx context.Context) error {
@@ -116,7 +117,7 @@ func (cfg *Config) fill() error {
 	if cfg.Warehouse == nil {
 		return fault.Invalid("warehouse", "a warehouse is required")
 	}
-	if err := cfg.checkEncryption(); err != nil {
+	if err := checkEncryption(cfg.Key, cfg.Warehouse); err != nil {
 		return err
 	}
 	if cfg.QueryTimeout < 0 || cfg.Retention < 0 || cfg.LeaseTime < 0 {

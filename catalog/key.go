@@ -1,8 +1,11 @@
 package catalog
 
 import (
+	"slices"
+
 	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Key seals whatever a module keeps of a row in the catalog database. It is nil, and changes
@@ -27,12 +30,38 @@ func (c *Catalog) checkKey(stored string) error {
 }
 
 // checkEncryption refuses to encrypt only one of the two stores.
-func (cfg *Config) checkEncryption() error {
-	switch encrypted := cfg.Warehouse.Info().Encrypted; {
-	case cfg.Key != nil && !encrypted:
+func checkEncryption(key *warehouse.Key, wh *warehouse.Warehouse) error {
+	switch encrypted := wh.Info().Encrypted; {
+	case key != nil && !encrypted:
 		return fault.Invalid("key", "the warehouse would store rows in the clear: give DuckDB the key too, or set Encrypted for ClickHouse")
-	case cfg.Key == nil && encrypted:
+	case key == nil && encrypted:
 		return fault.Invalid("key", "the warehouse is encrypted, so the catalog needs a key too")
 	}
-	return (*crypt.Key)(cfg.Key).Check()
+	return (*crypt.Key)(key).Check()
+}
+
+// Requote, here and below, marks the text that may quote rows, for the store to seal.
+func (r *runRow) Requote(change func(text, place string) string) {
+	r.Error, r.Warnings = change(r.Error, "run "+r.ID), requoted(r.Warnings, "run "+r.ID, change)
+}
+
+func (t *tableRow) Requote(change func(text, place string) string) {
+	if t.Broken != "" {
+		t.Broken = change(t.Broken, "table "+t.ID)
+	}
+}
+
+func (d *draftRow) Requote(change func(text, place string) string) {
+	if d.Preview != nil {
+		d.Preview = new(*d.Preview)
+		d.Preview.Warnings = requoted(d.Preview.Warnings, "draft "+d.ID, change)
+	}
+}
+
+func requoted(texts []string, place string, change func(text, place string) string) []string {
+	texts = slices.Clone(texts)
+	for i, text := range texts {
+		texts[i] = change(text, place)
+	}
+	return texts
 }

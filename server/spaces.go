@@ -11,6 +11,9 @@ import (
 	"github.com/vintage-data/vintage/server/internal/param"
 )
 
+// backupType is a zip, or with a key an age file.
+const backupType = "application/octet-stream"
+
 type nameBody struct {
 	Name string `json:"name"`
 }
@@ -32,13 +35,13 @@ func (s *server) spaceRoutes() {
 		func(ctx context.Context, who access.Principal, _ *struct{}) (*reply[catalog.Swept], error) {
 			return respond(s.Catalog.Sweep(ctx, who))
 		})
-	route(s, fileOperation(post("/v1/backup", "backup", "Stream a backup of the embedded stores, without their keys"), zipType),
+	route(s, fileOperation(post("/v1/backup", "backup", "Stream a backup of the embedded stores, without their keys"), backupType),
 		func(ctx context.Context, who access.Principal, _ *struct{}) (*huma.StreamResponse, error) {
 			backup, err := s.Catalog.Backup(ctx, who)
 			if err != nil {
 				return nil, err
 			}
-			return s.stream(zipType, func(w io.Writer) error { return backup.WriteZip(ctx, w) }), nil
+			return s.stream(backupType, func(w io.Writer) error { return backup.Stream(ctx, w) }), nil
 		})
 	route(s, get(spacePath+"/audit", "list-audit", "List a space's audit log"),
 		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[catalog.AuditEntry]], error) {

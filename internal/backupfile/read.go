@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -18,13 +19,41 @@ type File struct {
 	manifest manifest
 }
 
-// Damaged is the refusal of a file that cannot be read as a backup.
-func Damaged(cause error) error {
+func damaged(cause error) error {
 	return fault.Invalid("", "this is a damaged backup, or no backup: %v", cause)
 }
 
-// Open reads the whole backup once. It refuses one that is damaged or in a later format.
-func Open(archive *zip.Reader) (*File, error) {
+func unpack(content io.ReaderAt, size int64, key *crypt.Key) (*zip.Reader, error) {
+	encrypted := crypt.Encrypted(content)
+	if encrypted {
+		if key == nil {
+			return nil, fault.Conflict("this backup is encrypted: give its key")
+		}
+		plain, err := key.Decrypt(content, size)
+		if errors.Is(err, crypt.ErrWrongKey) {
+			return nil, fault.Conflict("this backup was encrypted with another key: give that one")
+		} else if err != nil {
+			return nil, damaged(err)
+		}
+		content, size = plain, plain.Size()
+	}
+	archive, err := zip.NewReader(content, size)
+	switch {
+	case err != nil:
+		return nil, damaged(err)
+	case key != nil && !encrypted:
+		return nil, fault.Conflict("this backup was made without a key: give none")
+	}
+	return archive, nil
+}
+
+// Open reads the whole backup once. It refuses one that is damaged or in a later format, and any key
+// but the one that it was made with.
+func Open(content io.ReaderAt, size int64, key *warehouse.Key) (*File, error) {
+	archive, err := unpack(content, size, (*crypt.Key)(key))
+	if err != nil {
+		return nil, err
+	}
 	f := &File{zip: archive}
 	text, err := fs.ReadFile(archive, manifestName)
 	if err == nil {
@@ -40,7 +69,7 @@ func Open(archive *zip.Reader) (*File, error) {
 		err = f.copy(io.Discard, tablePath(f.Tables()[i]))
 	}
 	if err != nil {
-		return nil, Damaged(err)
+		return nil, damaged(err)
 	}
 	return f, nil
 }
@@ -67,17 +96,17 @@ func (f *File) Tables() []string { return f.manifest.Tables }
 func (f *File) Rows(name string) (warehouse.Reader, error) {
 	entry, err := f.zip.Open(tablePath(name))
 	if err != nil {
-		return nil, Damaged(err)
+		return nil, damaged(err)
 	}
 	lines := json.NewDecoder(entry)
 	var schema warehouse.Schema
 	if err := lines.Decode(&schema); err != nil {
-		return nil, Damaged(errors.Join(err, entry.Close()))
+		return nil, damaged(errors.Join(err, entry.Close()))
 	}
 	return warehouse.NewReader(schema, func() (warehouse.Row, error) {
 		row, err := readRow(lines, schema)
 		if err != nil && !errors.Is(err, io.EOF) {
-			return nil, Damaged(err)
+			return nil, damaged(err)
 		}
 		return row, err
 	}, entry.Close), nil

@@ -2,7 +2,8 @@
 //
 // It is a zip of catalog.sqlite, tables/NAME.jsonl for each warehouse table, and backup.json, which
 // gives the format's version and lists the tables. A table's first line is its columns. Each other
-// line is a row: an array of null, or the text that [warehouse.Parse] reads.
+// line is a row: an array of null, or the text that [warehouse.Parse] reads. With a key, the zip
+// is inside an age file.
 package backupfile
 
 import (
@@ -12,6 +13,7 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -32,13 +34,22 @@ func tablePath(name string) string { return "tables/" + name + ".jsonl" }
 type Writer struct {
 	zip    *zip.Writer
 	tables []string
+	// sealed is nil without a key.
+	sealed io.WriteCloser
 }
 
-// NewWriter starts a backup.
-func NewWriter(w io.Writer) *Writer {
+// NewWriter starts a backup. The key may be nil.
+func NewWriter(w io.Writer, key *warehouse.Key) (_ *Writer, err error) {
+	var sealed io.WriteCloser
+	if key != nil {
+		if sealed, err = (*crypt.Key)(key).Encrypt(w); err != nil {
+			return nil, err
+		}
+		w = sealed
+	}
 	archive := zip.NewWriter(w)
 	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
-	return &Writer{zip: archive}
+	return &Writer{zip: archive, sealed: sealed}, nil
 }
 
 // AddDatabase copies the SQLite file.
@@ -88,5 +99,8 @@ func (w *Writer) Finish() error {
 	if err := json.NewEncoder(entry).Encode(manifest{format, w.tables}); err != nil {
 		return err
 	}
-	return w.zip.Close()
+	if err := w.zip.Close(); err != nil || w.sealed == nil {
+		return err
+	}
+	return w.sealed.Close()
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect"
 
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
@@ -24,6 +25,7 @@ type DB struct {
 	postgres bool
 	// writer queues this process's transactions on SQLite, whose own waiting is by sleeping.
 	writer chan struct{}
+	key    *crypt.Key
 }
 
 // New refuses a database that is neither SQLite nor PostgreSQL.
@@ -59,21 +61,23 @@ func (d *DB) Insert(ctx context.Context, rows any) error {
 	if v := reflect.ValueOf(rows).Elem(); v.Kind() == reflect.Slice && v.Len() == 0 {
 		return nil
 	}
-	_, err := d.conn(ctx).NewInsert().Model(rows).Exec(d.statementContext(ctx))
+	_, err := d.conn(ctx).NewInsert().Model(d.sealed(rows)).Exec(d.statementContext(ctx))
 	return classify(ctx, err)
 }
 
 // Save writes the named columns, or all of them, to the row with the same primary key.
 func (d *DB) Save(ctx context.Context, row any, columns ...string) error {
-	_, err := d.conn(ctx).NewUpdate().Model(row).Column(columns...).WherePK().Exec(d.statementContext(ctx))
+	_, err := d.conn(ctx).NewUpdate().Model(d.sealed(row)).Column(columns...).WherePK().Exec(d.statementContext(ctx))
 	return classify(ctx, err)
 }
 
 // Query runs a whole SELECT into structs, or for one column into plain values.
 func Query[T any](ctx context.Context, d *DB, query string, args ...any) ([]T, error) {
 	var rows []T
-	err := d.conn(ctx).NewRaw(query, args...).Scan(d.statementContext(ctx), &rows)
-	return rows, classify(ctx, err)
+	if err := d.conn(ctx).NewRaw(query, args...).Scan(d.statementContext(ctx), &rows); err != nil {
+		return rows, classify(ctx, err)
+	}
+	return rows, unseal(d, rows)
 }
 
 // Select reads rows of T's table, whose alias is t. The condition may end in ORDER BY and LIMIT.

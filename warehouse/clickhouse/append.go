@@ -13,6 +13,9 @@ import (
 const insertBytes = 32 << 20
 
 func (d *driver) Append(ctx context.Context, name warehouse.Name, rows warehouse.Reader) error {
+	if err := d.checkEncryption(ctx); err != nil {
+		return err
+	}
 	for {
 		gathered, err := gather(ctx, rows)
 		last := errors.Is(err, io.EOF)
@@ -47,7 +50,7 @@ func gather(ctx context.Context, rows warehouse.Reader) ([]warehouse.Row, error)
 }
 
 func (d *driver) insert(ctx context.Context, name warehouse.Name, rows []warehouse.Row) error {
-	sent, id := prepare(ctx, writing, nil)
+	sent, id := d.prepare(ctx, writing, nil)
 	batch, err := d.conn.PrepareBatch(sent, "INSERT INTO "+d.Qualify(name))
 	if err != nil {
 		return d.classify(ctx, err)

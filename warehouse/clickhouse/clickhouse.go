@@ -25,13 +25,17 @@ type Config struct {
 	// StoragePolicy names one of the server's policies for new tables, such as one whose disks are
 	// encrypted. Empty leaves the server's default.
 	StoragePolicy string
+	// Encrypted is for a catalog with a key. No row is read or written until the server has shown that
+	// each disk of StoragePolicy is encrypted, and no query spills to disk or enters the query log.
+	Encrypted bool
 }
 
 type driver struct {
 	conn   engine.Conn
 	prefix string
 	// storage follows the columns in CREATE TABLE.
-	storage string
+	storage    string
+	encryption *encryption
 }
 
 // Open returns a warehouse, which the caller closes. It does not dial, so it succeeds while the
@@ -71,6 +75,12 @@ func open(cfg Config) (*driver, error) {
 	if cfg.StoragePolicy != "" {
 		d.storage += " SETTINGS storage_policy = " + text(cfg.StoragePolicy)
 	}
+	if cfg.Encrypted {
+		if cfg.StoragePolicy == "" {
+			return nil, fault.Invalid("storage_policy", "with a key, ClickHouse needs a storage policy whose disks are encrypted: name one")
+		}
+		d.encryption = &encryption{policy: cfg.StoragePolicy}
+	}
 
 	options.Auth.Database = "" // It is only a prefix, and need not exist.
 	options.DialTimeout = cmp.Or(options.DialTimeout, 10*time.Second)
@@ -97,7 +107,7 @@ var (
 )
 
 func (d *driver) Info() warehouse.Info {
-	return warehouse.Info{Dialect: dialect, Dates: dates, Timestamps: timestamps}
+	return warehouse.Info{Dialect: dialect, Dates: dates, Timestamps: timestamps, Encrypted: d.encryption != nil}
 }
 
 // patience bounds the calls that a working server answers at once.
@@ -106,7 +116,10 @@ const patience = 15 * time.Second
 func (d *driver) Ping(ctx context.Context) error {
 	bounded, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return d.classify(ctx, d.conn.Ping(bounded))
+	if err := d.conn.Ping(bounded); err != nil {
+		return d.classify(ctx, err)
+	}
+	return d.checkEncryption(ctx)
 }
 
 func (d *driver) Close() error { return d.conn.Close() }

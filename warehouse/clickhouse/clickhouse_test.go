@@ -116,6 +116,36 @@ func TestStoragePolicyAndEngine(t *testing.T) {
 		"SELECT d.is_encrypted FROM system.parts AS p JOIN system.disks AS d ON d.name = p.disk_name WHERE p.database = ?", prefixOf(address)+"__store"))
 }
 
+func TestEncryptedTakesOnlyAnEncryptedPolicy(t *testing.T) {
+	ctx, address := t.Context(), clickhousetest.URL(t)
+	open := func(policy string) *warehouse.Warehouse {
+		wh, err := clickhouse.Open(ctx, clickhouse.Config{URL: address, StoragePolicy: policy, Encrypted: true})
+		require.NoError(t, err)
+		t.Cleanup(func() { require.NoError(t, wh.Close()) })
+		return wh
+	}
+	_, err := clickhouse.Open(ctx, clickhouse.Config{URL: address, Encrypted: true})
+	require.ErrorContains(t, err, "needs a storage policy whose disks are encrypted")
+	for policy, message := range map[string]string{"default": "which is not encrypted", "it's absent": "has no storage policy"} {
+		wh := open(policy)
+		require.ErrorContains(t, wh.Ping(ctx), message)
+		_, err := wh.Load(ctx, stored, warehouse.FromRows(warehouse.Schema{{Name: "n", Type: warehouse.Type{Kind: warehouse.Integer}}}))
+		require.ErrorIs(t, err, warehouse.ErrConflict)
+		require.ErrorContains(t, err, message)
+		objects, err := wh.List(ctx, warehouse.Name{})
+		require.NoError(t, err)
+		require.Empty(t, objects)
+	}
+
+	leaks := warehouse.Query{SQL: `SELECT name FROM system.settings
+		WHERE name IN ('log_queries', 'max_bytes_ratio_before_external_group_by', 'max_bytes_ratio_before_external_sort') AND value <> '0'`}
+	for wh, count := range map[*warehouse.Warehouse]int{clickhousetest.Open(t, address): 3, open("encrypted"): 0} {
+		rows, err := wh.QueryAll(ctx, leaks)
+		require.NoError(t, err)
+		require.Len(t, rows, count)
+	}
+}
+
 func TestOutsideToolsReadViewsWithTheirOwnSettings(t *testing.T) {
 	ctx, address := t.Context(), clickhousetest.URL(t)
 	wh, db := clickhousetest.Open(t, address), clickhousetest.Connect(t)

@@ -12,6 +12,9 @@ import (
 )
 
 func (d *driver) Describe(ctx context.Context, s warehouse.Statement) (warehouse.Schema, error) {
+	if err := d.checkEncryption(ctx); err != nil {
+		return nil, err
+	}
 	var schema warehouse.Schema
 	var types []string
 	var name, typeName, rest string

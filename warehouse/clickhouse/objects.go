@@ -27,6 +27,9 @@ func (d *driver) create(ctx context.Context, schema, sql string) error {
 }
 
 func (d *driver) Create(ctx context.Context, name warehouse.Name, schema warehouse.Schema) error {
+	if err := d.checkEncryption(ctx); err != nil {
+		return err
+	}
 	columns := make([]string, len(schema))
 	for i, c := range schema {
 		columns[i] = dialect.Quote(c.Name) + " " + dialect.TypeName(c.Type)

@@ -9,8 +9,11 @@ import (
 )
 
 func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Reader, error) {
+	if err := d.checkEncryption(ctx); err != nil {
+		return nil, err
+	}
 	running, stop := context.WithCancel(ctx)
-	sent, id := prepare(running, reading, s.Params)
+	sent, id := d.prepare(running, reading, s.Params)
 	rows, err := d.conn.Query(sent, conform(s))
 	if err != nil {
 		if stop(); ctx.Err() != nil {

@@ -71,9 +71,11 @@ type noDeadline struct{ context.Context }
 func (noDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 
 // prepare returns the context that carries a statement's options, and the statement's id.
-func prepare(ctx context.Context, m mode, params []warehouse.Value) (context.Context, string) {
+func (d *driver) prepare(ctx context.Context, m mode, params []warehouse.Value) (context.Context, string) {
 	id := "vintage-" + naming.NewID()
-	return engine.Context(noDeadline{ctx}, engine.WithQueryID(id), engine.WithSettings(m.settings()), engine.WithParameters(parameters(params))), id
+	settings := m.settings()
+	maps.Copy(settings, d.encryption.guards())
+	return engine.Context(noDeadline{ctx}, engine.WithQueryID(id), engine.WithSettings(settings), engine.WithParameters(parameters(params))), id
 }
 
 var escaped = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`, "\x00", `\0`)
@@ -96,7 +98,7 @@ func parameters(params []warehouse.Value) engine.Parameters {
 
 // exec runs a statement that writes.
 func (d *driver) exec(ctx context.Context, sql string, params ...warehouse.Value) error {
-	sent, id := prepare(ctx, writing, params)
+	sent, id := d.prepare(ctx, writing, params)
 	err := d.conn.Exec(sent, sql)
 	if err != nil && ctx.Err() != nil {
 		d.kill(ctx, id)
@@ -114,7 +116,7 @@ func (d *driver) kill(ctx context.Context, id string) {
 
 // each runs a short read, and calls visit after scanning each row into targets.
 func (d *driver) each(ctx context.Context, sql string, params []warehouse.Value, visit func(), targets ...any) error {
-	sent, id := prepare(ctx, reading, params)
+	sent, id := d.prepare(ctx, reading, params)
 	err := d.scanAll(sent, sql, visit, targets)
 	if err != nil && ctx.Err() != nil {
 		d.kill(ctx, id)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"archive/zip"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +12,9 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/backupfile"
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/datapackage"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 const (
@@ -33,6 +34,10 @@ func (cmd *backupCommand) Run(ctx context.Context, c *client) error {
 	if _, err := os.Stat(filepath.Join(c.Data, catalogFile)); err != nil && c.Server == "" && c.Catalog == "" && c.Warehouse == "" {
 		return fmt.Errorf("there is no store to back up: %w", err)
 	}
+	key, err := c.key()
+	if err != nil {
+		return err
+	}
 	partial, err := os.CreateTemp(filepath.Dir(cmd.File), filepath.Base(cmd.File)+".*.partial")
 	if err != nil {
 		return err
@@ -44,26 +49,31 @@ func (cmd *backupCommand) Run(ctx context.Context, c *client) error {
 		return err
 	}
 	defer reply.Close()
-	if err := receiveBackup(partial, reply); err != nil {
-		return fmt.Errorf("the backup broke off, and nothing was kept: %w", err)
+	if err := c.receiveBackup(partial, reply, key); err != nil {
+		return fmt.Errorf("nothing was kept of the backup: %w", err)
 	}
 	if err := os.Rename(partial.Name(), cmd.File); err != nil {
 		return err
 	}
 	c.printf("backed up to %s", cmd.File)
 	c.notef("Keys are left out. Keep a copy of the secrets key (secrets.key in the data folder) apart from this file.")
+	if crypt.Encrypted(partial) {
+		c.notef("It is encrypted, and only the store's key (--key-file) restores it.")
+	}
 	return nil
 }
 
-func receiveBackup(file *os.File, reply io.Reader) error {
+func (c *client) receiveBackup(file *os.File, reply io.Reader, key *warehouse.Key) error {
 	size, err := io.Copy(file, reply)
 	if err := errors.Join(err, file.Sync()); err != nil {
 		return err
 	}
-	archive, err := zip.NewReader(file, size)
-	if err == nil {
-		_, err = backupfile.Open(archive)
+	// Whoever takes a server's backups need not be able to read them.
+	if key == nil && crypt.Encrypted(file) {
+		c.notef("The backup arrived to its end. Give --key-file to have its checksums checked too.")
+		return nil
 	}
+	_, err = backupfile.Open(file, size, key)
 	return err
 }
 
@@ -81,16 +91,18 @@ func (cmd *restoreCommand) Run(ctx context.Context, c *client) error {
 			return fmt.Errorf("%s already has a store (%s): restore into a new folder with --data", c.Data, name)
 		}
 	}
-	archive, err := zip.OpenReader(cmd.File)
-	if _, unopened := errors.AsType[*os.PathError](err); unopened {
+	file, err := os.Open(cmd.File)
+	if err != nil {
 		return err
-	} else if err != nil {
-		return backupfile.Damaged(err)
 	}
-	defer archive.Close()
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
 
 	_, missing := os.Stat(c.Data)
-	if err := restoreInto(ctx, c.Data, &archive.Reader); err != nil {
+	if err := restoreInto(ctx, c.Data, c.KeyFile, io.NewSectionReader(file, 0, info.Size())); err != nil {
 		if missing != nil {
 			_ = os.Remove(c.Data) // It goes only if it is empty.
 		}
@@ -102,7 +114,7 @@ func (cmd *restoreCommand) Run(ctx context.Context, c *client) error {
 }
 
 // restoreInto moves the stores into the folder only once they have opened.
-func restoreInto(ctx context.Context, folder string, archive *zip.Reader) error {
+func restoreInto(ctx context.Context, folder, keyFile string, archive *io.SectionReader) error {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
@@ -111,7 +123,7 @@ func restoreInto(ctx context.Context, folder string, archive *zip.Reader) error 
 		return err
 	}
 	defer os.RemoveAll(staging)
-	staged := settings{Data: staging}
+	staged := settings{Data: staging, KeyFile: keyFile}
 	if err := unpack(ctx, staged, archive); err != nil {
 		return err
 	}
@@ -130,8 +142,12 @@ func restoreInto(ctx context.Context, folder string, archive *zip.Reader) error 
 	return nil
 }
 
-func unpack(ctx context.Context, s settings, archive *zip.Reader) error {
-	wh, err := openWarehouse(ctx, s)
+func unpack(ctx context.Context, s settings, archive *io.SectionReader) error {
+	key, err := s.key()
+	if err != nil {
+		return err
+	}
+	wh, err := openWarehouse(ctx, s, key)
 	if err != nil {
 		return err
 	}
@@ -139,5 +155,5 @@ func unpack(ctx context.Context, s settings, archive *zip.Reader) error {
 	if err != nil {
 		return errors.Join(err, wh.Close())
 	}
-	return errors.Join(catalog.RestoreBackup(ctx, archive, database, wh), database.Sync(), database.Close(), wh.Close())
+	return errors.Join(catalog.RestoreBackup(ctx, archive, key, database, wh), database.Sync(), database.Close(), wh.Close())
 }

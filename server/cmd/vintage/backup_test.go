@@ -98,7 +98,7 @@ func TestBackupIsOfOneInstantWhileWorkGoesOn(t *testing.T) {
 		require.NoError(t, new(sweepCommand).Run(ctx, c))
 		during = len(stored())
 	}}
-	require.NoError(t, backup.WriteZip(ctx, out))
+	require.NoError(t, backup.Stream(ctx, out))
 	require.Less(t, len(stored()), during, "the deleted table goes once the backup has ended")
 
 	restored := newShell(t)

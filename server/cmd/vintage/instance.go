@@ -41,7 +41,11 @@ func openInstance(ctx context.Context, s settings, logger *slog.Logger) (*instan
 }
 
 func (in *instance) open(ctx context.Context, s settings) error {
-	wh, err := openWarehouse(ctx, s)
+	key, err := s.key()
+	if err != nil {
+		return err
+	}
+	wh, err := openWarehouse(ctx, s, key)
 	if err != nil {
 		return err
 	}
@@ -56,7 +60,7 @@ func (in *instance) open(ctx context.Context, s settings) error {
 		return err
 	}
 	in.Catalog, err = catalog.Open(ctx, catalog.Config{
-		DB: db, Warehouse: wh, Directory: in.Accounts, Logger: in.Logger, LeaseTime: s.LeaseTime, QueryTimeout: s.QueryTime,
+		DB: db, Warehouse: wh, Key: key, Directory: in.Accounts, Logger: in.Logger, LeaseTime: s.LeaseTime, QueryTimeout: s.QueryTime,
 	})
 	if err != nil {
 		return err

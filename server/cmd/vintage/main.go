@@ -34,6 +34,7 @@ type settings struct {
 	LeaseTime time.Duration `default:"15s" help:"How long a silent process keeps its runs."`
 	QueryTime time.Duration `default:"5m" help:"How long a query may take, to its last row."`
 	MemoryMiB uint32        `name:"memory-mib" help:"DuckDB's memory, in MiB. Zero means 80% of the machine's."`
+	KeyFile   string        `placeholder:"FILE" help:"The key that encrypts stored rows, from vintage keygen. A store has one from its first use or never."`
 	connectionSettings
 }
 
@@ -51,6 +52,7 @@ type commandLine struct {
 	Sweep   sweepCommand   `cmd:"" help:"Apply retention now."`
 	Backup  backupCommand  `cmd:"" help:"Copy the embedded stores to a file, without their keys."`
 	Restore restoreCommand `cmd:"" help:"Fill a new data folder from a backup."`
+	Keygen  keygenCommand  `cmd:"" help:"Make a key for --key-file."`
 	User    userCommand    `cmd:"" help:"Manage users."`
 }
 

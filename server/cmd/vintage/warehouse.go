@@ -11,15 +11,15 @@ import (
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
 
-func openWarehouse(ctx context.Context, s settings) (*warehouse.Warehouse, error) {
+func openWarehouse(ctx context.Context, s settings, key *warehouse.Key) (*warehouse.Warehouse, error) {
 	if s.Warehouse != "" {
-		return openClickHouse(ctx, s.Warehouse)
+		return openClickHouse(ctx, s.Warehouse, key != nil)
 	}
 	path, err := s.dataFile(warehouseFile)
 	if err != nil {
 		return nil, err
 	}
-	wh, err := duckdb.Open(ctx, duckdb.Config{Path: path, MemoryLimit: int64(s.MemoryMiB) << 20})
+	wh, err := duckdb.Open(ctx, duckdb.Config{Path: path, Key: key, MemoryLimit: int64(s.MemoryMiB) << 20})
 	if errors.Is(err, duckdb.ErrLocked) {
 		return nil, fmt.Errorf("%w. If that is vintage serve, call it with --server URL and --token TOKEN", err)
 	}
@@ -27,13 +27,16 @@ func openWarehouse(ctx context.Context, s settings) (*warehouse.Warehouse, error
 }
 
 // openClickHouse takes the tables' engine and storage policy from the URL's query.
-func openClickHouse(ctx context.Context, text string) (*warehouse.Warehouse, error) {
+func openClickHouse(ctx context.Context, text string, encrypted bool) (*warehouse.Warehouse, error) {
 	address, err := url.Parse(text)
 	if err != nil || address.Scheme != "clickhouse" {
 		return nil, usageError{errors.New("--warehouse takes a URL such as clickhouse://USER:PASSWORD@HOST:9000/NAME")}
 	}
 	query := address.Query()
-	cfg := clickhouse.Config{Engine: query.Get("engine"), StoragePolicy: query.Get("storage_policy")}
+	cfg := clickhouse.Config{Engine: query.Get("engine"), StoragePolicy: query.Get("storage_policy"), Encrypted: encrypted}
+	if encrypted && cfg.StoragePolicy == "" {
+		return nil, usageError{errors.New("with a key, --warehouse must name a storage policy whose disks are encrypted: add ?storage_policy=NAME")}
+	}
 	query.Del("engine")
 	query.Del("storage_policy")
 	address.RawQuery = query.Encode()
@@ -41,6 +44,12 @@ func openClickHouse(ctx context.Context, text string) (*warehouse.Warehouse, err
 	wh, err := clickhouse.Open(ctx, cfg)
 	if err != nil {
 		return nil, usageError{fmt.Errorf("--warehouse: %w", err)}
+	}
+	// A server that is down is no reason not to start, and the driver asks again before it writes.
+	if encrypted {
+		if err := wh.Ping(ctx); errors.Is(err, warehouse.ErrConflict) {
+			return nil, errors.Join(err, wh.Close())
+		}
 	}
 	return wh, nil
 }

@@ -1,0 +1,59 @@
+package clickhouse
+
+import (
+	"context"
+	"sync/atomic"
+
+	engine "github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// encryption is what [Config.Encrypted] asks of the server.
+type encryption struct {
+	policy string
+	// settings keep rows off the server's other disks. They are nil until the policy has been checked.
+	settings atomic.Pointer[engine.Settings]
+}
+
+// checkEncryption comes before any statement that touches rows. It asks the server until it has passed.
+func (d *driver) checkEncryption(ctx context.Context) error {
+	e := d.encryption
+	if e == nil || e.settings.Load() != nil {
+		return nil
+	}
+	var disk, clear string
+	var encrypted, found bool
+	err := d.each(ctx, `SELECT name, toBool(is_encrypted) FROM system.disks WHERE name IN
+		(SELECT arrayJoin(disks) FROM system.storage_policies WHERE policy_name = `+text(e.policy)+`)`, nil, func() {
+		if found = true; !encrypted {
+			clear = disk
+		}
+	}, &disk, &encrypted)
+	switch {
+	case err != nil:
+		return err
+	case !found:
+		return fault.Conflict("ClickHouse has no storage policy %s: add one whose disks are encrypted", fault.Quote(e.policy))
+	case clear != "":
+		return fault.Conflict("ClickHouse's storage policy %s has the disk %s, which is not encrypted: name a policy whose disks all are", fault.Quote(e.policy), fault.Quote(clear))
+	}
+
+	// The query log keeps errors, which quote values. Which steps can spill depends on the version.
+	settings := engine.Settings{"log_queries": 0}
+	var name string
+	err = d.each(ctx, "SELECT name FROM system.settings WHERE match(name, '^max_bytes_(ratio_)?before_external_') AND NOT is_obsolete", nil,
+		func() { settings[name] = 0 }, &name)
+	if err == nil {
+		e.settings.Store(&settings)
+	}
+	return err
+}
+
+// guards is nil for a warehouse in the clear.
+func (e *encryption) guards() engine.Settings {
+	if e == nil || e.settings.Load() == nil {
+		return nil
+	}
+	return *e.settings.Load()
+}
