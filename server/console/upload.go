@@ -1,0 +1,86 @@
+package console
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/tabular"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+type uploadPage struct {
+	*visit
+	Runs []catalog.Run
+}
+
+func (c *console) importFile(v *visit) error {
+	content, err := v.upload()
+	if err != nil {
+		return err
+	}
+	var faults fault.List
+	opts := file.Options{
+		Name: content.FileName(), Read: v.readOptions(&faults), Forget: v.checked("forget"),
+		LoadOptions: catalog.LoadOptions{Key: v.list("key"), Private: v.checked("private"), Force: v.checked("force")},
+	}
+	if err := faults.Err(); err != nil {
+		return err
+	}
+	table := catalog.Ref{Space: v.Space, Name: cmp.Or(strings.TrimSpace(v.value("table")), tabular.Stem(opts.Name))}
+	runs, err := file.ImportAll(v.ctx, c.Catalog, v.Who, table, content, opts)
+	if err != nil {
+		return err
+	}
+	// The form starts afresh, or the next file would replace this one's rows.
+	v.did = ""
+	return v.show("upload", uploadPage{v, runs})
+}
+
+func (v *visit) readOptions(faults *fault.List) file.ReadOptions {
+	return file.ReadOptions{
+		Format: v.value("format"), Sheet: v.value("sheet"), Encoding: v.value("encoding"), Delimiter: v.value("delimiter"),
+		HeaderRow: v.wholeNumber("header_row", faults), FooterRows: v.wholeNumber("footer_rows", faults),
+		BlankRows: v.value("blank_rows"), DateOrder: v.value("date_order"), DecimalMark: v.value("decimal_mark"),
+		Nulls: v.list("nulls"), Types: v.columnTypes("types", faults), AllText: v.checked("all_text"), Trim: v.checked("trim"),
+	}
+}
+
+// wholeNumber reads an empty input as zero.
+func (v *visit) wholeNumber(name string, faults *fault.List) int {
+	n, err := strconv.Atoi(cmp.Or(strings.TrimSpace(v.value(name)), "0"))
+	if err != nil {
+		faults.Add(name, "%s is not a whole number", fault.Quote(v.value(name)))
+	}
+	return n
+}
+
+// columnTypes reads an input that has COLUMN = TYPE on each line.
+func (v *visit) columnTypes(name string, faults *fault.List) map[string]warehouse.Type {
+	types := map[string]warehouse.Type{}
+	for line := range strings.Lines(v.value(name)) {
+		line = strings.TrimSpace(line)
+		if at := strings.LastIndexByte(line, '='); at > 0 {
+			t, err := warehouse.ParseType(strings.TrimSpace(line[at+1:]))
+			faults.Merge(name, err)
+			types[strings.TrimSpace(line[:at])] = t
+		} else if line != "" {
+			faults.Add(name, "%s is not COLUMN = TYPE", fault.Quote(line))
+		}
+	}
+	return types
+}
+
+// typeLines writes what [visit.columnTypes] reads.
+func typeLines(types map[string]warehouse.Type) string {
+	var lines []string
+	for _, column := range slices.Sorted(maps.Keys(types)) {
+		lines = append(lines, column+" = "+types[column].String())
+	}
+	return strings.Join(lines, "\n")
+}
