@@ -208,17 +208,3 @@ func (j *Job) pointOrWarn(ctx context.Context, object string, run *runRow) {
 		j.c.cfg.Logger.WarnContext(ctx, "a run's warning was not recorded", "run", run.ID, "warnings", run.Warnings, "error", err)
 	}
 }
-
-// Advance makes a new version of a table whose rows are a log: the given number of rows, as of a
-// position, with the table's columns as they are now. It joins the transaction that wrote the log,
-// and does not need the warehouse.
-func (x *Extension) Advance(ctx context.Context, who access.Principal, tableID string, position, rows int64) error {
-	c := x.c
-	return c.withTable(ctx, tableID, func(ctx context.Context, t *tableRow) error {
-		t.AsOf = c.now()
-		return c.insertVersion(ctx, who, t, &versionRow{
-			Columns: t.Columns, KeyColumns: t.KeyColumns, RowCount: rows, Position: position,
-			Revision: t.Revision, Provenance: provenanceOf(t.ID, t.Revision, nil),
-		}, false)
-	})
-}

@@ -81,7 +81,7 @@ func TestOneFaultyStableNameStopsNeitherWallsNorRetention(t *testing.T) {
 		t := f.t
 		require.NoError(t, f.Extension().Register(f.ctx, catalog.Module{Name: "test", Origins: map[string]catalog.Origin{"scripted": unpointable{f.script}}}))
 		f.define(f.Member, scripted{Name: "faulty"})
-		require.NoError(t, f.Extension().Advance(f.ctx, f.Member, f.table("faulty").ID, 1, 1))
+		require.NoError(t, f.Extension().Advance(f.ctx, f.table("faulty"), 1, 1))
 		f.LoadText("pay", "n integer", "1")
 		f.LoadText("pay", "n integer", "2")
 		must(f.Restrict(f.ctx, f.Member, ref("pay"), true))(t)

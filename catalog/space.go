@@ -18,6 +18,8 @@ import (
 // DefaultSpace always exists. An empty space name means this one.
 const DefaultSpace = "default"
 
+const maxPrincipalBytes = 512
+
 // Space is a tenant. Names are unique within it, and nothing crosses from one to another.
 type Space struct {
 	Name      string    `json:"name"`
@@ -54,7 +56,7 @@ func (c *Catalog) enter(ctx context.Context, who access.Principal, space string)
 	if who.ID == "" {
 		return "", fault.Forbidden("sign in first")
 	}
-	if err := naming.CheckText("principal", who.ID, 512); err != nil {
+	if err := naming.CheckText("principal", who.ID, maxPrincipalBytes); err != nil {
 		return "", err
 	}
 	space = spaceName(space)

@@ -44,7 +44,7 @@ func (m *Tables) scanLog(ctx context.Context, id string, after, through int64) i
 // scanHeads ranges over the current records.
 func (m *Tables) scanHeads(ctx context.Context, id string) iter.Seq2[*entry, error] {
 	return scan(0, func(e *entry) int64 { return e.Added }, func(after int64) ([]entry, error) {
-		return m.heads(ctx, id, "h.added > ? ORDER BY h.added LIMIT ?", after, pageRows)
+		return m.headsAfter(ctx, id, after, pageRows)
 	})
 }
 
@@ -73,7 +73,7 @@ func (s *session) checkHistory(ctx context.Context, next columns) error {
 		if err != nil {
 			return err
 		}
-		row, err := decodeRow(e, schema)
+		row, err := s.decodeRow(e, schema)
 		if err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func (s *session) checkRecords(ctx context.Context, next columns) error {
 		if err != nil {
 			return err
 		}
-		row, err := decodeRow(e, schema)
+		row, err := s.decodeRow(e, schema)
 		if err != nil {
 			return err
 		}
@@ -127,12 +127,12 @@ func (s *session) checkRecords(ctx context.Context, next columns) error {
 		if !newKey {
 			continue
 		}
-		digest := next.digest(row)
-		if other, taken := holders[digest]; taken {
+		key := next.keyText(row)
+		if other, taken := holders[key]; taken {
 			faults.Add("columns", "records %s and %s would have the same key, %s: edit or retract one first", other, e.RecordID, next.describeKey(row))
 			newKey = false
 		}
-		holders[digest] = e.RecordID
+		holders[key] = e.RecordID
 	}
 	return faults.Err()
 }
@@ -147,7 +147,7 @@ func (c column) stricterThan(before columns) bool {
 		(len(was.enum) == 0 || slices.ContainsFunc(was.enum, func(value string) bool { return !slices.Contains(c.enum, value) }))
 }
 
-// rekey gives every current record the digest of a new key.
+// rekey gives every current record its key by new columns.
 func (m *Tables) rekey(ctx context.Context, id string, cs columns) error {
 	var heads []headRow
 	schema := cs.schema()
@@ -155,11 +155,11 @@ func (m *Tables) rekey(ctx context.Context, id string, cs columns) error {
 		if err != nil {
 			return err
 		}
-		row, err := decodeRow(e, schema)
+		row, err := m.decodeRow(e, schema)
 		if err != nil {
 			return err
 		}
-		heads = append(heads, headRow{TableID: id, Added: e.Added, Position: e.Position, KeyDigest: cs.digest(row)})
+		heads = append(heads, headRow{TableID: id, Added: e.Added, Position: e.Position, RecordKey: m.storedKey(id, cs, row)})
 	}
 	if _, err := m.db.Exec(ctx, "DELETE FROM vintage_managed_heads WHERE table_id = ?", id); err != nil {
 		return err

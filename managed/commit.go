@@ -11,6 +11,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/store"
 )
 
 const (
@@ -23,19 +24,21 @@ const (
 // job is one write, waiting to be committed.
 type job struct {
 	who access.Principal
-	do  func(context.Context, *ledger) error
+	// plan, if there is one, runs before any job of the batch is done.
+	plan func(*ledger)
+	do   func(context.Context, *ledger) error
 	// err may be read once done is closed.
 	err  error
 	done chan struct{}
 }
 
-// commit runs do in a transaction that it shares with whichever writes to the table are waiting.
+// commit does a job in a transaction that it shares with whichever writes to the table are waiting.
 // The caller whose turn it is carries that out for all. One that gives up before its write is taken
 // has written nothing; after that, it waits for the outcome.
-func (m *Tables) commit(ctx context.Context, who access.Principal, ref catalog.Ref, do func(context.Context, *ledger) error) error {
+func (m *Tables) commit(ctx context.Context, ref catalog.Ref, j *job) error {
 	lane, leave := m.writing.join(naming.Name(cmp.Or(ref.Space, catalog.DefaultSpace)) + "." + naming.Name(ref.Name))
 	defer leave()
-	j := &job{who: who, do: do, done: make(chan struct{})}
+	j.done = make(chan struct{})
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -69,7 +72,7 @@ func (m *Tables) lead(caller context.Context, ref catalog.Ref, lane *lane, own *
 		return nil
 	default:
 	}
-	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(caller), commitTime,
+	ctx, cancel := context.WithTimeoutCause(store.Repeated(context.WithoutCancel(caller)), commitTime,
 		fault.Unavailable("the catalog database did not take the write in time: try again, with the same idempotency key"))
 	defer cancel()
 	detach := context.AfterFunc(caller, cancel)
@@ -83,6 +86,7 @@ func (m *Tables) lead(caller context.Context, ref catalog.Ref, lane *lane, own *
 			close(j.done)
 		}
 	}()
+	lane.gather()
 	// The batch is taken once the lock is held, so it has all that arrived during the wait.
 	err = m.ext.Update(ctx, ref.Space, func(ctx context.Context) error {
 		if !detach() {
@@ -97,34 +101,62 @@ func (m *Tables) lead(caller context.Context, ref catalog.Ref, lane *lane, own *
 	return cmp.Or(context.Cause(caller), err)
 }
 
+// admitAll leaves a refusal with each job whose caller may not read the table. It returns the
+// table's id, unless it refuses them all.
+func (m *Tables) admitAll(ctx context.Context, ref catalog.Ref, jobs []*job) (id string, err error) {
+	principals := make([]access.Principal, len(jobs))
+	for i, j := range jobs {
+		principals[i] = j.who
+	}
+	granted, holds, err := m.ext.Granted(ctx, ref, principals)
+	if err != nil {
+		return "", err
+	}
+	refusals := map[string]error{}
+	for i, j := range jobs {
+		if holds[i] && granted.Origin == Origin {
+			id = granted.ID
+			continue
+		}
+		who := fmt.Sprintf("%#v", j.who)
+		if _, known := refusals[who]; !known {
+			table, err := m.admit(ctx, j.who, ref)
+			if err == nil {
+				id = table.ID
+			} else if !fault.Refused(err) {
+				return "", err
+			}
+			refusals[who] = err
+		}
+		j.err = refusals[who]
+	}
+	return id, nil
+}
+
 // applyAll leaves each refusal with its job. Any other error fails them all.
 func (m *Tables) applyAll(ctx context.Context, ref catalog.Ref, batch []*job) error {
-	var l *ledger
-	refusals := map[string]error{}
+	id, err := m.admitAll(ctx, ref, batch)
+	if err != nil || id == "" {
+		return err
+	}
+	s, err := m.load(ctx, access.Principal{}, id)
+	if err != nil {
+		return err
+	}
+	l := newLedger(s)
 	for _, j := range batch {
-		who := fmt.Sprintf("%#v", j.who)
-		refusal, known := refusals[who]
-		if !known {
-			var table catalog.Table
-			if table, refusal = m.admit(ctx, j.who, ref); refusal == nil && l == nil {
-				s, err := m.load(ctx, j.who, table.ID)
-				if err != nil {
-					return err
-				}
-				l = newLedger(s)
-			}
-			refusals[who] = refusal
-		}
-		if j.err = refusal; refusal == nil {
-			l.who = j.who
-			j.err = j.do(ctx, l)
-		}
-		if j.err != nil && !fault.Refused(j.err) {
-			return j.err
+		if j.err == nil && j.plan != nil {
+			j.plan(l)
 		}
 	}
-	if l == nil {
-		return nil
+	for _, j := range batch {
+		if j.err != nil {
+			continue
+		}
+		l.who = j.who
+		if j.err = j.do(ctx, l); j.err != nil && !fault.Refused(j.err) {
+			return j.err
+		}
 	}
 	return l.flush(ctx)
 }

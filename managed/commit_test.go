@@ -2,7 +2,9 @@ package managed_test
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -13,6 +15,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/enginetest"
 	"github.com/vintage-data/vintage/managed"
@@ -74,6 +77,45 @@ func TestWaitingWritesCommitTogetherAndFailAlone(t *testing.T) {
 		require.Equal(t, before+1, f.version())
 		require.Equal(t, []string{"a|2|NULL", "b|1|NULL", "spare|NULL|NULL"}, f.rows())
 		require.ErrorIs(t, f.adding(ctx, "b", "")(), catalog.ErrConflict)
+	})
+}
+
+func TestEachWriterOfABatchHasItsOwnAccessChecked(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		ctx, d := t.Context(), stopsDeclaration()
+		d.Name, d.Private = "secrets", true
+		f.declare(d)
+		ref := catalog.Ref{Name: d.Name}
+		stranger, nobody, named := operator, operator, surveyor
+		stranger.Spaces, nobody.ID, named.ID = nil, "", "named"
+		writers := []access.Principal{operator, surveyor, stranger, nobody, named, f.Admin}
+		expect := func(want ...error) {
+			t.Helper()
+			var writes []func() error
+			for _, who := range writers {
+				writes = append(writes, func() error {
+					group := slices.Concat(who.Groups, []string{"ops"})[0]
+					_, err := f.m.Add(ctx, who, ref, managed.Addition{Group: group, Values: managed.Values{"stop_id": rand.Text()}})
+					return err
+				})
+			}
+			for i, err := range f.together(func() {}, writes...) {
+				require.ErrorIs(t, err, want[i], "writer %d", i)
+			}
+		}
+		grant := func(g access.Grant) { require.NoError(t, f.Grant(ctx, f.Admin, catalog.KindTable, ref, g)) }
+		unseen, forbidden := catalog.ErrNotFound, catalog.ErrForbidden
+
+		grant(access.Grant{Group: "ops", Level: access.Read})
+		grant(access.Grant{User: "named", Level: access.Read})
+		expect(nil, unseen, unseen, forbidden, nil, nil)
+		grant(access.Grant{Group: "ops"})
+		expect(unseen, unseen, unseen, forbidden, nil, nil)
+		grant(access.Grant{Space: true, Level: access.Read})
+		expect(nil, nil, unseen, forbidden, nil, nil)
+		_, err := f.Restrict(ctx, f.Admin, ref, true)
+		require.NoError(t, err)
+		expect(unseen, unseen, unseen, forbidden, nil, nil)
 	})
 }
 

@@ -104,7 +104,7 @@ func (m *Tables) logReader(ctx context.Context, p part, after, end int64) wareho
 		if err != nil || !more {
 			return nil, cmp.Or(err, io.EOF)
 		}
-		row, err := decodeRow(e, p.Columns)
+		row, err := m.decodeRow(e, p.Columns)
 		return append(warehouse.Row{warehouse.IntValue(e.Position), warehouse.IntValue(e.Added), warehouse.BoolValue(e.Retracted), e.stamp()}, row...), err
 	}, func() error {
 		stop()

@@ -1,13 +1,28 @@
 package managed
 
+import (
+	"context"
+	"errors"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+)
+
+// FailShipping records that the warehouse refused a table's entries with this message.
+func (m *Tables) FailShipping(ctx context.Context, ref catalog.Ref, message string) error {
+	s, err := m.open(ctx, access.Principal{ID: "admin", Admin: true}, ref)
+	if err != nil {
+		return err
+	}
+	return m.settle(ctx, s.row, s.row.Shipped, errors.New(message))
+}
+
 // Waiting counts the writes that no transaction has taken yet.
 func (m *Tables) Waiting() (count int) {
 	m.writing.mu.Lock()
 	defer m.writing.mu.Unlock()
 	for _, l := range m.writing.byKey {
-		l.mu.Lock()
-		count += len(l.waiting)
-		l.mu.Unlock()
+		count += l.count()
 	}
 	return count
 }

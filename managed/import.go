@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/internal/tabular"
 )
 
@@ -60,7 +61,7 @@ func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.R
 		return Imported{}, err
 	}
 	// It has a transaction of its own, so that a fault in any row undoes the others.
-	err = m.ext.Update(ctx, ref.Space, func(ctx context.Context) error {
+	err = m.ext.Update(store.Repeated(ctx), ref.Space, func(ctx context.Context) error {
 		now, err := m.open(ctx, who, ref)
 		if err != nil {
 			return err
@@ -100,20 +101,19 @@ func (u *upload) apply(ctx context.Context, l *ledger, opts ImportOptions) error
 	if err != nil {
 		return err
 	}
-	digests := make([]string, len(u.lines))
-	for i, line := range u.lines {
-		digests[i] = line.keyDigest
+	for _, line := range u.lines {
+		l.expect(line.key)
 	}
-	if err := l.lookUp(ctx, digests...); err != nil {
+	if err := l.lookUp(ctx); err != nil {
 		return err
 	}
 	first := map[string]int{}
 	for _, line := range u.lines {
-		if earlier, seen := first[line.keyDigest]; seen && line.keyDigest != "" {
+		if earlier, seen := first[line.key]; seen && line.key != "" {
 			u.fail(line.number, l.table.Key[0], fmt.Errorf("line %d has %s too", earlier, l.columns.describeKey(line.row)))
 			continue
 		}
-		if first[line.keyDigest] = line.number; line.bad {
+		if first[line.key] = line.number; line.bad {
 			continue
 		}
 		if err := u.applyLine(ctx, l, group, line); fault.Refused(err) {
@@ -132,7 +132,7 @@ func (u *upload) apply(ctx context.Context, l *ledger, opts ImportOptions) error
 }
 
 func (u *upload) applyLine(ctx context.Context, l *ledger, group string, line line) (err error) {
-	head, row, count := l.holders[line.keyDigest], line.row, &u.outcome.Updated
+	head, row, count := l.holders[line.key], line.row, &u.outcome.Updated
 	if head == nil {
 		head, count = &entry{GroupID: group}, &u.outcome.Added
 		for i, c := range l.columns {
@@ -141,7 +141,7 @@ func (u *upload) applyLine(ctx context.Context, l *ledger, group string, line li
 			}
 		}
 	} else {
-		if row, err = decodeRow(head, l.table.Columns); err != nil {
+		if row, err = l.decodeRow(head, l.table.Columns); err != nil {
 			return err
 		}
 		same := true

@@ -1,6 +1,7 @@
 package managed
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 )
@@ -45,6 +46,20 @@ func (l *lane) add(j *job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.waiting = append(l.waiting, j)
+}
+
+// gather lets the callers that the last commit woke add their next writes, for as long as more come.
+// It yields and never sleeps, so a lone writer loses nothing.
+func (l *lane) gather() {
+	for before, now := 0, l.count(); now > before && now < maxBatch; before, now = now, l.count() {
+		runtime.Gosched()
+	}
+}
+
+func (l *lane) count() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.waiting)
 }
 
 // take removes the jobs that have waited longest.

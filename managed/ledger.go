@@ -2,7 +2,6 @@ package managed
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/vintage-data/vintage/internal/fault"
@@ -19,15 +18,18 @@ type ledger struct {
 	appended []*entry
 	// changed has the last entry of each record that was written, by id.
 	changed map[string]pending
-	// holders has the record with each key digest that has been looked at, or nil if it is free.
+	// holders has the record with each stored key that has been looked at, or nil if it is free.
 	holders map[string]*entry
+	// expected has the keys that the next look will be for.
+	expected []string
 	// requests has the appended entries that have an idempotency key, by author and key.
 	requests map[[2]string]*entry
 }
 
 type pending struct {
 	*entry
-	keyDigest string
+	key string
+	row warehouse.Row
 }
 
 func newLedger(s *session) *ledger {
@@ -41,25 +43,31 @@ func (l *ledger) head(ctx context.Context, id string) (*entry, error) {
 	return l.session.head(ctx, id)
 }
 
-// lookUp fills in holders for these digests.
-func (l *ledger) lookUp(ctx context.Context, digests ...string) error {
-	var unknown []string
-	for _, digest := range digests {
-		if _, known := l.holders[digest]; !known && digest != "" {
-			unknown, l.holders[digest] = append(unknown, digest), nil
-		}
+// expect names a key that a write will ask about, so that one statement can look up many.
+func (l *ledger) expect(key string) {
+	if _, known := l.holders[key]; !known && key != "" {
+		l.expected = append(l.expected, key)
 	}
+}
+
+// lookUp fills in holders for the keys that are expected.
+func (l *ledger) lookUp(ctx context.Context) error {
+	unknown := slices.DeleteFunc(l.expected, func(key string) bool { _, known := l.holders[key]; return known })
+	l.expected = nil
 	for chunk := range slices.Chunk(unknown, pageRows) {
-		entries, err := l.heads(ctx, l.table.ID, "h.key_digest <> '' AND h.key_digest IN (?)", store.In(chunk))
+		entries, err := l.headsWith(ctx, chunk)
 		if err != nil {
 			return err
 		}
+		for _, key := range chunk {
+			l.holders[key] = nil
+		}
 		for i := range entries {
-			row, err := decodeRow(&entries[i], l.table.Columns)
+			row, err := l.decodeRow(&entries[i], l.table.Columns)
 			if err != nil {
 				return err
 			}
-			l.holders[l.columns.digest(row)] = &entries[i]
+			l.holders[l.keyOf(row)] = &entries[i]
 		}
 	}
 	return nil
@@ -67,22 +75,23 @@ func (l *ledger) lookUp(ctx context.Context, digests ...string) error {
 
 // put appends row as the revision after head. For a new record, head has only a group.
 func (l *ledger) put(ctx context.Context, head *entry, row warehouse.Row) (*entry, error) {
-	digest := l.columns.digest(row)
-	if err := l.lookUp(ctx, digest); err != nil {
+	key := l.keyOf(row)
+	l.expect(key)
+	if err := l.lookUp(ctx); err != nil {
 		return nil, err
 	}
-	if holder := l.holders[digest]; holder != nil && holder.RecordID != head.RecordID {
+	if holder := l.holders[key]; holder != nil && holder.RecordID != head.RecordID {
 		return nil, l.conflict(ctx, holder, "values."+l.table.Key[0], "another record has "+l.columns.describeKey(row)+": edit that one instead")
 	}
-	content, err := encodeRow(l.columns, row)
-	if err != nil {
-		return nil, err
-	}
-	return l.append(head, content, digest)
+	return l.append(head, row, key)
 }
 
 func (l *ledger) retract(head *entry) (*entry, error) {
-	e, err := l.append(head, head.Content, "")
+	row, err := l.decodeRow(head, l.table.Columns)
+	if err != nil {
+		return nil, err
+	}
+	e, err := l.append(head, row, "")
 	if err == nil {
 		e.Retracted = true
 		l.row.Records--
@@ -90,28 +99,40 @@ func (l *ledger) retract(head *entry) (*entry, error) {
 	return e, err
 }
 
-// append frees the key that head had, and takes the one with this digest.
-func (l *ledger) append(head *entry, content []byte, digest string) (*entry, error) {
+// append frees the key that head had, and takes this one.
+func (l *ledger) append(head *entry, row warehouse.Row, key string) (*entry, error) {
+	content, err := encodeRow(l.columns, row)
+	if err != nil {
+		return nil, err
+	}
 	e := &entry{
 		TableID: l.table.ID, Position: l.row.Position + 1, RecordID: head.RecordID, Revision: head.Revision + 1, Added: head.Added,
-		Author: l.who.ID, GroupID: head.GroupID, CreatedAt: store.At(l.ext.Now()), Content: content,
+		Author: l.who.ID, GroupID: head.GroupID, CreatedAt: store.At(l.ext.Now()),
 	}
 	if e.Revision == 1 {
 		e.RecordID, e.Added = naming.NewID(), e.Position
 		l.row.Records++
 	} else if len(l.table.Key) > 0 {
-		before, err := decodeRow(head, l.table.Columns)
+		before, err := l.decodeRow(head, l.table.Columns)
 		if err != nil {
 			return nil, err
 		}
-		l.holders[l.columns.digest(before)] = nil
+		l.holders[l.keyOf(before)] = nil
 	}
-	if digest != "" {
-		l.holders[digest] = e
+	if key != "" {
+		l.holders[key] = e
 	}
-	l.row.Position = e.Position
-	l.appended, l.changed[e.RecordID] = append(l.appended, e), pending{e, digest}
+	e.Content, l.row.Position = l.key.Seal(content, e.place()), e.Position
+	l.appended, l.changed[e.RecordID] = append(l.appended, e), pending{e, key, row}
 	return e, nil
+}
+
+// record spares decoding an entry that has just been appended.
+func (l *ledger) record(ctx context.Context, e *entry) (Record, error) {
+	if p := l.changed[e.RecordID]; p.entry == e {
+		return l.recordWith(ctx, e, p.row)
+	}
+	return l.session.record(ctx, e)
 }
 
 // earlier returns the entry that the same request has already made, if it has.
@@ -119,10 +140,11 @@ func (l *ledger) earlier(ctx context.Context, req request) (e *entry, err error)
 	if err := req.check(); err != nil || req.key == "" {
 		return nil, err
 	}
-	if e = l.requests[[2]string{l.who.ID, req.key}]; e == nil {
-		e, err = store.Find[entry](ctx, l.db, "table_id = ? AND author = ? AND request_key = ? AND request_key <> ''", l.table.ID, l.who.ID, req.key)
+	stored := l.storedRequest(req)
+	if e = l.requests[[2]string{l.who.ID, stored.key}]; e == nil {
+		e, err = store.Find[entry](ctx, l.db, "table_id = ? AND author = ? AND request_key = ? AND request_key <> ''", l.table.ID, l.who.ID, stored.key)
 	}
-	if e != nil && e.RequestDigest != req.digest {
+	if e != nil && e.RequestDigest != stored.digest {
 		return nil, fault.Conflict("the idempotency key %s was used for another request: use a new key for each", fault.Quote(req.key))
 	}
 	return e, err
@@ -130,8 +152,9 @@ func (l *ledger) earlier(ctx context.Context, req request) (e *entry, err error)
 
 func (l *ledger) remember(e *entry, req request) {
 	if req.key != "" {
-		e.RequestKey, e.RequestDigest = req.key, req.digest
-		l.requests[[2]string{e.Author, req.key}] = e
+		stored := l.storedRequest(req)
+		e.RequestKey, e.RequestDigest = stored.key, stored.digest
+		l.requests[[2]string{e.Author, stored.key}] = e
 	}
 }
 
@@ -145,12 +168,16 @@ func (l *ledger) flush(ctx context.Context) error {
 	}
 	var moved []int64
 	var heads []headRow
-	for p := range maps.Values(l.changed) {
+	for _, e := range l.appended {
+		p := l.changed[e.RecordID]
+		if p.entry != e {
+			continue
+		}
 		if p.Revision > 1 {
 			moved = append(moved, p.Added)
 		}
 		if !p.Retracted {
-			heads = append(heads, headRow{TableID: p.TableID, Added: p.Added, Position: p.Position, KeyDigest: p.keyDigest})
+			heads = append(heads, headRow{TableID: p.TableID, Added: p.Added, Position: p.Position, RecordKey: p.key})
 		}
 	}
 	// All go before any comes back, since records may have exchanged keys.
@@ -165,5 +192,5 @@ func (l *ledger) flush(ctx context.Context) error {
 	if err := l.db.Save(ctx, l.row, "position", "records"); err != nil {
 		return err
 	}
-	return l.ext.Advance(ctx, l.who, l.table.ID, l.row.Position, l.row.Records)
+	return l.ext.Advance(ctx, l.table, l.row.Position, l.row.Records)
 }

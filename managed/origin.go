@@ -51,7 +51,7 @@ func allFaults(errs ...error) error {
 	return faults.Err()
 }
 
-func (o origin) Save(ctx context.Context, who access.Principal, table catalog.Table, body json.RawMessage) error {
+func (o origin) Save(ctx context.Context, _ access.Principal, table catalog.Table, body json.RawMessage) error {
 	d, cs, err := decode(body)
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (o origin) Save(ctx context.Context, who access.Principal, table catalog.Ta
 		return err
 	}
 	if !slices.Equal(row.Shape.Columns, table.Columns) || !slices.Equal(row.Shape.Key, table.Key) {
-		if err := o.reshape(ctx, who, row, cs, table.Revision); err != nil {
+		if err := o.reshape(ctx, table, row, cs); err != nil {
 			return err
 		}
 	}
@@ -76,19 +76,19 @@ func (o origin) Save(ctx context.Context, who access.Principal, table catalog.Ta
 }
 
 // reshape makes a version with new columns, and has the warehouse follow once that has committed.
-func (o origin) reshape(ctx context.Context, who access.Principal, row *tableRow, cs columns, revision int) error {
+func (o origin) reshape(ctx context.Context, table catalog.Table, row *tableRow, cs columns) error {
 	if !sameMembers(row.Shape.Key, cs.key()) {
 		if err := o.rekey(ctx, row.TableID, cs); err != nil {
 			return err
 		}
 	}
-	row.Shape, row.State, row.Failure = shape{cs.schema(), cs.key(), revision}, Provisioning, ""
+	row.Shape, row.State, row.Failure = shape{cs.schema(), cs.key(), table.Revision}, Provisioning, ""
 	// This is queued first, so that the view moves before a part that it reads is dropped.
 	o.db.AfterCommit(ctx, func(ctx context.Context) { o.provision(ctx, row.TableID) })
 	if err := o.beginPart(ctx, row); err != nil {
 		return err
 	}
-	return o.ext.Advance(ctx, who, row.TableID, row.Position, row.Records)
+	return o.ext.Advance(ctx, table, row.Position, row.Records)
 }
 
 // beginPart starts a new part of the copy, unless the last has every column. No part that holds

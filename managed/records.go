@@ -71,7 +71,7 @@ func (m *Tables) Records(ctx context.Context, who access.Principal, ref catalog.
 	if err != nil {
 		return none, err
 	}
-	entries, err := m.heads(ctx, s.table.ID, "h.added > ? ORDER BY h.added LIMIT ?", window.After, window.Fetch())
+	entries, err := m.headsAfter(ctx, s.table.ID, window.After, window.Fetch())
 	if err != nil {
 		return none, err
 	}
@@ -153,10 +153,15 @@ func (s *session) head(ctx context.Context, id string) (e *entry, err error) {
 }
 
 func (s *session) record(ctx context.Context, e *entry) (Record, error) {
-	row, err := decodeRow(e, s.table.Columns)
+	row, err := s.decodeRow(e, s.table.Columns)
 	if err != nil {
 		return Record{}, err
 	}
+	return s.recordWith(ctx, e, row)
+}
+
+// recordWith is record for an entry whose values are at hand.
+func (s *session) recordWith(ctx context.Context, e *entry, row warehouse.Row) (_ Record, err error) {
 	may := !e.Retracted && s.mayWrite(e.GroupID)
 	r := Record{
 		ID: e.RecordID, Revision: e.Revision, Values: make(Cells, len(row)), Author: e.Author, UpdatedAt: e.CreatedAt.Time(),

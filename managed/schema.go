@@ -44,9 +44,9 @@ CREATE TABLE vintage_managed_heads (
 	table_id TEXT NOT NULL,
 	added BIGINT NOT NULL,
 	position BIGINT NOT NULL,
-	key_digest TEXT NOT NULL,
-	PRIMARY KEY (table_id, added));
-CREATE UNIQUE INDEX vintage_managed_heads_key ON vintage_managed_heads (table_id, key_digest) WHERE key_digest <> '';
+	record_key TEXT NOT NULL,
+	PRIMARY KEY (table_id, added)) WITHOUT ROWID;
+CREATE UNIQUE INDEX vintage_managed_heads_key ON vintage_managed_heads (record_key) WHERE record_key <> '';
 
 CREATE TABLE vintage_managed_parts (
 	table_id TEXT NOT NULL,
@@ -98,8 +98,9 @@ type entry struct {
 	Author    string
 	GroupID   string
 	CreatedAt store.Instant
-	// Content is the only place in the catalog database that holds values. See [encodeRow].
-	Content                   []byte
+	// Content is what [encodeRow] gives, sealed.
+	Content []byte
+	// RequestKey and RequestDigest are empty, or from [session.storedRequest].
 	RequestKey, RequestDigest string
 }
 
@@ -109,7 +110,8 @@ type headRow struct {
 	TableID       string `bun:",pk"`
 	Added         int64  `bun:",pk"`
 	Position      int64
-	KeyDigest     string
+	// RecordKey is empty if the table has no key. See [Tables.storedKey].
+	RecordKey string
 }
 
 // part is a table in the warehouse that copies the entries after Follows, until the next part begins.
@@ -135,11 +137,19 @@ func (m *Tables) parts(ctx context.Context, id string) ([]part, error) {
 	return store.Select[part](ctx, m.db, "table_id = ? ORDER BY revision", id)
 }
 
-// heads reads the last entries of a table's current records. The condition is on h, their headRow.
-func (m *Tables) heads(ctx context.Context, id, where string, args ...any) ([]entry, error) {
-	return store.Query[entry](ctx, m.db, `SELECT e.* FROM vintage_managed_heads AS h
-		JOIN vintage_managed_log AS e ON e.table_id = h.table_id AND e.position = h.position
-		WHERE h.table_id = ? AND `+where, append([]any{id}, args...)...)
+// selectHeads reads the last entries of current records. SQLite takes a CROSS JOIN in the order given.
+const selectHeads = `SELECT e.* FROM vintage_managed_heads AS h CROSS JOIN vintage_managed_log AS e
+	WHERE e.table_id = h.table_id AND e.position = h.position AND `
+
+// headsAfter reads a table's records in the order added.
+func (m *Tables) headsAfter(ctx context.Context, id string, added int64, limit int) ([]entry, error) {
+	return store.Query[entry](ctx, m.db, selectHeads+"h.table_id = ? AND h.added > ? ORDER BY h.added LIMIT ?", id, added, limit)
+}
+
+// headsWith reads the records that have these stored keys. Were it to name their table, SQLite would
+// scan that for a long list.
+func (m *Tables) headsWith(ctx context.Context, keys []string) ([]entry, error) {
+	return store.Query[entry](ctx, m.db, selectHeads+"h.record_key <> '' AND h.record_key IN (?)", store.In(keys))
 }
 
 // forget removes all that this package holds for the tables that match.

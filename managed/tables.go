@@ -7,6 +7,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -21,6 +22,7 @@ type Tables struct {
 	ext *catalog.Extension
 	db  *store.DB
 	wh  *warehouse.Warehouse
+	key *crypt.Key
 
 	writing, shipping lanes
 }
@@ -28,7 +30,7 @@ type Tables struct {
 // Open makes this package's tables in the catalog database, and registers its origin.
 func Open(ctx context.Context, cat *catalog.Catalog) (*Tables, error) {
 	ext := cat.Extension()
-	m := &Tables{cat: cat, ext: ext, db: ext.DB(), wh: ext.Warehouse()}
+	m := &Tables{cat: cat, ext: ext, db: ext.DB(), wh: ext.Warehouse(), key: ext.Key()}
 	err := ext.Register(ctx, catalog.Module{
 		Name: "managed", Migrations: migrations(), Origins: map[string]catalog.Origin{Origin: origin{m}},
 		Chores: []catalog.Chore{

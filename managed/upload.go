@@ -29,9 +29,9 @@ type upload struct {
 type line struct {
 	number int
 	row    warehouse.Row
-	// keyDigest is empty if the table has no key, or the line has a fault there.
-	keyDigest string
-	bad       bool
+	// key is empty if the table has no key, or the line has a fault there.
+	key string
+	bad bool
 }
 
 type lineFault struct {
@@ -154,7 +154,7 @@ func (u *upload) read(s *session, file warehouse.Schema, record tabular.Record) 
 		}
 	}
 	if keyed {
-		l.keyDigest = s.columns.digest(l.row)
+		l.key = s.keyOf(l.row)
 	}
 	return l
 }

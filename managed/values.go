@@ -3,10 +3,7 @@ package managed
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -154,64 +151,6 @@ func checkSize(row warehouse.Row) error {
 		return fault.TooLarge("a record holds at most %d bytes of text, and this has %d", maxRecordBytes, size)
 	}
 	return nil
-}
-
-// encodeRow writes an entry's content: a JSON object with the exact text of each value that is not
-// NULL, by column name.
-func encodeRow(cs columns, row warehouse.Row) ([]byte, error) {
-	texts := make(map[string]string, len(row))
-	for i, v := range row {
-		if !v.IsNull() {
-			texts[cs[i].Name] = v.String()
-		}
-	}
-	return json.Marshal(texts)
-}
-
-// decodeRow reads an entry's values in the given columns. One that the entry lacks is NULL.
-func decodeRow(e *entry, schema warehouse.Schema) (warehouse.Row, error) {
-	var texts map[string]string
-	err := json.Unmarshal(e.Content, &texts)
-	row := make(warehouse.Row, len(schema))
-	for i, c := range schema {
-		if text, ok := texts[c.Name]; ok && err == nil {
-			row[i], err = warehouse.Parse(c.Type, text)
-		}
-	}
-	if err != nil {
-		// The cause is not wrapped, since it would pass for a fault of the request.
-		return nil, fmt.Errorf("revision %d of record %s cannot be read: %s", e.Revision, e.RecordID, err.Error())
-	}
-	return row, nil
-}
-
-// digest is the same for two rows only if their keys are, whatever the columns' order. It is empty
-// for a table with no key.
-func (cs columns) digest(row warehouse.Row) string {
-	var parts []string
-	for i, c := range cs {
-		if !c.key {
-			continue
-		}
-		v := row[i]
-		if v.Type().Kind == warehouse.Float && v.Float() == 0 {
-			v = warehouse.FloatValue(0) // SQL takes -0 for 0.
-		}
-		parts = append(parts, c.Name+"="+v.String())
-	}
-	if parts == nil {
-		return ""
-	}
-	slices.Sort(parts)
-	return digestOf(parts...)
-}
-
-func digestOf(parts ...string) string {
-	hash := sha256.New()
-	for _, part := range parts {
-		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part) // A hash takes any bytes.
-	}
-	return hex.EncodeToString(hash.Sum(nil))
 }
 
 func (cs columns) describeKey(row warehouse.Row) string {

@@ -51,9 +51,15 @@ type Retraction struct {
 // Add appends a record. If its key is taken, the [catalog.ConflictError] carries the [Record] that
 // has it.
 func (m *Tables) Add(ctx context.Context, who access.Principal, ref catalog.Ref, a Addition) (Record, error) {
-	return m.write(ctx, who, ref, newRequest(a.IdempotencyKey, a.Values, "add", a.Group), func(ctx context.Context, l *ledger) (*entry, error) {
+	var row warehouse.Row
+	var badValues error
+	plan := func(l *ledger) {
+		if row, badValues = l.parse(a.Values, nil); badValues == nil {
+			l.expect(l.keyOf(row))
+		}
+	}
+	return m.write(ctx, who, ref, newRequest(a.IdempotencyKey, a.Values, "add", a.Group), plan, func(ctx context.Context, l *ledger) (*entry, error) {
 		group, badGroup := l.groupFor(ctx, a.Group)
-		row, badValues := l.parse(a.Values, nil)
 		if err := allFaults(badGroup, badValues); err != nil {
 			return nil, err
 		}
@@ -65,11 +71,11 @@ func (m *Tables) Add(ctx context.Context, who access.Principal, ref catalog.Ref,
 // [catalog.ConflictError] carries the [Record] as it now stands.
 func (m *Tables) Edit(ctx context.Context, who access.Principal, ref catalog.Ref, id string, e Edit) (Record, error) {
 	req := newRequest(e.IdempotencyKey, e.Values, "edit", id, strconv.Itoa(e.BaseRevision), strconv.FormatBool(e.Merge))
-	return m.write(ctx, who, ref, req, func(ctx context.Context, l *ledger) (*entry, error) {
+	return m.write(ctx, who, ref, req, nil, func(ctx context.Context, l *ledger) (*entry, error) {
 		head, err := l.base(ctx, id, e.BaseRevision)
 		var row warehouse.Row
 		if err == nil && e.Merge {
-			row, err = decodeRow(head, l.table.Columns)
+			row, err = l.decodeRow(head, l.table.Columns)
 		}
 		if err == nil {
 			row, err = l.parse(e.Values, row)
@@ -84,7 +90,7 @@ func (m *Tables) Edit(ctx context.Context, who access.Principal, ref catalog.Ref
 // Retract removes a record from its table for good, and keeps its history. It conflicts as
 // [Tables.Edit] does.
 func (m *Tables) Retract(ctx context.Context, who access.Principal, ref catalog.Ref, id string, r Retraction) (Record, error) {
-	return m.write(ctx, who, ref, newRequest(r.IdempotencyKey, nil, "retract", id, strconv.Itoa(r.BaseRevision)), func(ctx context.Context, l *ledger) (*entry, error) {
+	return m.write(ctx, who, ref, newRequest(r.IdempotencyKey, nil, "retract", id, strconv.Itoa(r.BaseRevision)), nil, func(ctx context.Context, l *ledger) (*entry, error) {
 		head, err := l.base(ctx, id, r.BaseRevision)
 		if err != nil {
 			return nil, err
@@ -94,9 +100,9 @@ func (m *Tables) Retract(ctx context.Context, who access.Principal, ref catalog.
 }
 
 // write appends the one entry that do makes, unless the request has been carried out before.
-func (m *Tables) write(ctx context.Context, who access.Principal, ref catalog.Ref, req request, do func(context.Context, *ledger) (*entry, error)) (Record, error) {
+func (m *Tables) write(ctx context.Context, who access.Principal, ref catalog.Ref, req request, plan func(*ledger), do func(context.Context, *ledger) (*entry, error)) (Record, error) {
 	var record Record
-	err := m.commit(ctx, who, ref, func(ctx context.Context, l *ledger) error {
+	err := m.commit(ctx, ref, &job{who: who, plan: plan, do: func(ctx context.Context, l *ledger) error {
 		e, err := l.earlier(ctx, req)
 		if err == nil && e == nil {
 			if e, err = do(ctx, l); err == nil {
@@ -107,7 +113,7 @@ func (m *Tables) write(ctx context.Context, who access.Principal, ref catalog.Re
 			record, err = l.record(ctx, e)
 		}
 		return err
-	})
+	}})
 	if err != nil {
 		return Record{}, err
 	}

@@ -21,6 +21,7 @@ var benchmarks = slices.Concat(
 	graphBenchmarks,
 	buildBenchmarks,
 	releaseBenchmarks,
+	recordBenchmarks,
 	catalogBenchmarks,
 )
 

@@ -17,7 +17,8 @@ const createMigrations = `CREATE TABLE IF NOT EXISTS vintage_migrations (
 // are numbered from 1 by position, so a released one is never edited or moved. It is safe for
 // several processes at once, and refuses, untouched, a database that has later steps.
 //
-// A step is statements separated by semicolons, with the types TEXT, BIGINT, BOOLEAN and BLOB.
+// A step is statements separated by semicolons, with the types TEXT, BIGINT, BOOLEAN and BLOB. A
+// table may be WITHOUT ROWID, which only SQLite is told.
 func (d *DB) Migrate(ctx context.Context, component string, steps []string) error {
 	// SQLite's lock needs the table. PostgreSQL needs the lock to create it safely.
 	if !d.postgres {
@@ -52,7 +53,7 @@ func (d *DB) Migrate(ctx context.Context, component string, steps []string) erro
 func (d *DB) applyStep(ctx context.Context, step string) error {
 	if d.postgres {
 		// Text sorts by its bytes, as it does in SQLite, whatever the database's locale.
-		step = strings.NewReplacer(" TEXT", ` TEXT COLLATE "C"`, " BLOB", " BYTEA").Replace(step)
+		step = strings.NewReplacer(" TEXT", ` TEXT COLLATE "C"`, " BLOB", " BYTEA", " WITHOUT ROWID", "").Replace(step)
 	}
 	for statement := range strings.SplitSeq(step, ";") {
 		if strings.TrimSpace(statement) == "" {

@@ -1,0 +1,116 @@
+package managed
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// This file is the stored form of values. All that holds or betrays one in the catalog database
+// goes through the catalog's key, which changes nothing in a catalog that has none.
+
+// maxKeyBytes bounds a key that is stored as its own text.
+const maxKeyBytes = 64
+
+// place ties sealed content to its entry, so that it cannot be moved to another.
+func (e *entry) place() string {
+	return "record " + e.TableID + " " + e.RecordID + " " + strconv.Itoa(e.Revision)
+}
+
+// encodeRow is an entry's content before it is sealed: a JSON object with the exact text of each
+// value that is not NULL, by column name.
+func encodeRow(cs columns, row warehouse.Row) ([]byte, error) {
+	texts := make(map[string]string, len(row))
+	for i, v := range row {
+		if !v.IsNull() {
+			texts[cs[i].Name] = v.String()
+		}
+	}
+	return json.Marshal(texts)
+}
+
+// decodeRow reads an entry's values in the given columns. One that the entry lacks is NULL.
+func (m *Tables) decodeRow(e *entry, schema warehouse.Schema) (warehouse.Row, error) {
+	var texts map[string]string
+	content, err := m.key.Open(e.Content, e.place())
+	if err == nil {
+		err = json.Unmarshal(content, &texts)
+	}
+	row := make(warehouse.Row, len(schema))
+	for i, c := range schema {
+		if text, ok := texts[c.Name]; ok && err == nil {
+			row[i], err = warehouse.Parse(c.Type, text)
+		}
+	}
+	if err != nil {
+		// The cause is not wrapped, since it would pass for a fault of the request.
+		return nil, fmt.Errorf("revision %d of record %s cannot be read: %s", e.Revision, e.RecordID, err.Error())
+	}
+	return row, nil
+}
+
+// keyText is the same for two rows only if their keys are, whatever the columns' order. It is empty
+// for a table with no key. A short key is not hashed, so that keys in sequence share index pages.
+func (cs columns) keyText(row warehouse.Row) string {
+	var places []int
+	for i, c := range cs {
+		if c.key {
+			places = append(places, i)
+		}
+	}
+	slices.SortFunc(places, func(a, b int) int { return strings.Compare(cs[a].Name, cs[b].Name) })
+	parts := make([]string, len(places))
+	for i, at := range places {
+		v := row[at]
+		if v.Type().Kind == warehouse.Float && v.Float() == 0 {
+			v = warehouse.FloatValue(0) // SQL takes -0 for 0.
+		}
+		parts[i] = v.String()
+	}
+	text := joinParts(parts)
+	if len(text) > maxKeyBytes || strings.ContainsRune(text, 0) {
+		return "#" + digestOf(parts...)
+	}
+	return text
+}
+
+// storedKey is keyText as heads hold it, unique among those of every table.
+func (m *Tables) storedKey(tableID string, cs columns, row warehouse.Row) string {
+	text := cs.keyText(row)
+	if text == "" {
+		return ""
+	}
+	return tableID + m.key.Digest(text, "record key "+tableID)
+}
+
+func (s *session) keyOf(row warehouse.Row) string { return s.storedKey(s.table.ID, s.columns, row) }
+
+// storedRequest covers the idempotency key too, since callers often make it from a value.
+func (s *session) storedRequest(r request) request {
+	return request{s.key.Digest(r.key, "request key "+s.table.ID), s.key.Digest(r.digest, "request "+s.table.ID)}
+}
+
+// Requote implements [store.Quoting], since the warehouse may quote a value in its error.
+func (r *tableRow) Requote(change func(text, place string) string) {
+	r.Failure = change(r.Failure, "shipping failure "+r.TableID)
+}
+
+// joinParts puts each part after its length, so that no two lists give one text.
+func joinParts(parts []string) string {
+	var text strings.Builder
+	for _, part := range parts {
+		text.WriteString(strconv.Itoa(len(part)) + ":" + part)
+	}
+	return text.String()
+}
+
+func digestOf(parts ...string) string {
+	sum := sha256.Sum256([]byte(joinParts(parts)))
+	return hex.EncodeToString(sum[:])
+}
