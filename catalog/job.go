@@ -92,7 +92,7 @@ func (c *Catalog) execute(ctx context.Context, space string, claim func(context.
 	job.start(ctx)
 	defer job.Close()
 	if err := job.make(fill); err != nil {
-		return job.fail(ctx, err)
+		return job.fail(ctx, fault.Disk(err))
 	}
 	return job.run, nil
 }

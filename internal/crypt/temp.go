@@ -8,6 +8,8 @@ import (
 	"errors"
 	"io"
 	"os"
+
+	"github.com/vintage-data/vintage/internal/fault"
 )
 
 // Temp is a temporary file that is written from its start to its end, and read anywhere. It is
@@ -36,7 +38,7 @@ func NewTemp() (*Temp, error) {
 	}
 	file, err := os.CreateTemp("", "vintage-")
 	if err != nil {
-		return nil, err
+		return nil, fault.Disk(err)
 	}
 	// Where an open file can lose its name, a killed process then leaves nothing behind.
 	t := &Temp{file: file, named: os.Remove(file.Name()) != nil, block: block, buffer: make([]byte, 64<<10)}
@@ -62,7 +64,7 @@ func (t *Temp) Write(p []byte) (written int, err error) {
 		written += n
 	}
 	t.size += int64(written)
-	return written, t.failure
+	return written, fault.Disk(t.failure)
 }
 
 // ReadAt reads what has been written.

@@ -71,6 +71,8 @@ func Open(ctx context.Context, cfg Config) (*warehouse.Warehouse, error) {
 		d, err = openEncrypted(ctx, cfg)
 	case cfg.Path != "" && sealed.At(cfg.Path):
 		err = fault.Conflict("cannot open the warehouse %s: it is encrypted: give its key", cfg.Path)
+	case cfg.Path != "":
+		d, err = openFile(ctx, cfg)
 	default:
 		d, err = open(ctx, cfg)
 	}

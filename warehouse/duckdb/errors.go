@@ -42,5 +42,9 @@ func classify(ctx context.Context, err error) error {
 		// Its suggestions are other tables' physical names.
 		message, _, _ = strings.Cut(message, "\nDid you mean")
 	}
+	// The appender's errors have no type.
+	if strings.HasPrefix(message, "Failed to append: Failed to commit") {
+		return fault.Unavailable("DuckDB: %s", message)
+	}
 	return fault.Invalid("", "%s", message)
 }
