@@ -1,0 +1,57 @@
+package proof
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/managed"
+	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/release"
+)
+
+// long tells whether to try every case, and not only a sample.
+func long() bool { return os.Getenv("VINTAGE_TEST_LONG") != "" }
+
+func seeded(t *testing.T) *rand.Rand {
+	seed := must(strconv.ParseUint(cmp.Or(os.Getenv("VINTAGE_TEST_SEED"), "1"), 10, 64))(t)
+	return rand.New(rand.NewPCG(seed, 0))
+}
+
+// must returns the value of a call that has to succeed: must(l.Table(...))(t).
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		require.NoError(t, err)
+		return value
+	}
+}
+
+func errOf[T any](_ T, err error) error { return err }
+
+func ref(name string) catalog.Ref { return catalog.Ref{Name: name} }
+
+// library is a catalog with the packages that are built on it.
+type library struct {
+	*catalogtest.Env
+	t        *testing.T
+	ctx      context.Context
+	models   *model.Models
+	managed  *managed.Tables
+	releases *release.Releases
+}
+
+func open(t *testing.T, cfg catalog.Config) *library {
+	l := &library{Env: catalogtest.Open(t, cfg), t: t, ctx: t.Context()}
+	l.models = must(model.Open(l.ctx, l.Catalog))(t)
+	l.managed = must(managed.Open(l.ctx, l.Catalog))(t)
+	l.releases = must(release.Open(l.ctx, l.Catalog))(t)
+	return l
+}
