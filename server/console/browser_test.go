@@ -27,7 +27,7 @@ import (
 var userScript string
 
 // patience bounds each wait, so that a failure shows the page. No passing test waits it out.
-const patience = time.Minute
+const patience = 30 * time.Second
 
 // browser is one person's Chromium. It finds links, buttons and inputs by their names.
 type browser struct {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -18,6 +19,8 @@ import (
 var formats = template.FuncMap{
 	"link":     link,
 	"join":     func(items []string) string { return strings.Join(items, ", ") },
+	"lines":    func(items []string) string { return strings.Join(items, "\n") },
+	"id":       naming.Name,
 	"count":    count,
 	"plural":   plural,
 	"ago":      ago,
@@ -102,9 +105,9 @@ func tone(state any) string {
 	switch fmt.Sprint(state) {
 	case "succeeded", "ready", "active", "published", "approved", "current", "exposed", "added", "ok":
 		return "good"
-	case "failed", "broken", "withdrawn", "erased", "declined", "removed", "error":
+	case "failed", "broken", "withdrawn", "erased", "declined", "removed", "retracted", "error":
 		return "bad"
-	case "pending", "running", "waiting", "stale", "restricted", "changed", "trashed":
+	case "pending", "running", "waiting", "provisioning", "stale", "restricted", "changed", "trashed":
 		return "warn"
 	}
 	return ""

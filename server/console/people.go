@@ -1,3 +1,157 @@
 package console
 
-func (c *console) peopleRoutes() {}
+import (
+	"cmp"
+	"net/url"
+	"time"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+)
+
+func (c *console) peopleRoutes() {
+	c.page("people", c.listPeople, actions{
+		"add": func(v *visit) error {
+			user, err := c.Accounts.AddUser(v.ctx, v.Who, v.typedUser(v.value("name")))
+			return v.done(err, link("people", user.Name), "The user is added. Give them a way to sign in.")
+		},
+	})
+	c.page("people/{user}", func(v *visit) error { return c.showUser(v, "") }, actions{
+		"save": func(v *visit) error {
+			_, err := c.Accounts.UpdateUser(v.ctx, v.Who, v.typedUser(v.path("user")))
+			return v.done(err, v.Here(), "Saved.")
+		},
+		"link": func(v *visit) error {
+			made, err := c.Accounts.AddSignInLink(v.ctx, v.Who, v.path("user"), 0)
+			if err != nil {
+				return err
+			}
+			return c.showUser(v, v.signInAddress(made.Secret))
+		},
+		"token":  c.addToken,
+		"revoke": c.revokeToken,
+	})
+	c.page("tokens", func(v *visit) error { return c.showUser(v, "") }, actions{"token": c.addToken, "revoke": c.revokeToken})
+	c.page("people/all/groups", c.listGroups, actions{
+		"add": func(v *visit) error {
+			group, _, err := c.Accounts.EnsureGroup(v.ctx, v.Who, v.value("name"))
+			return v.done(err, v.Here(), "The group "+group.Name+" is ready. Add members on their own pages.")
+		},
+		"rename": func(v *visit) error {
+			group, err := c.Accounts.RenameGroup(v.ctx, v.Who, v.value("group"), v.value("name"))
+			return v.done(err, v.Here(), "The group is now "+group.Name+". Its members and grants stay.")
+		},
+	})
+	c.page("people/all/spaces", func(v *visit) error { return v.show("spaces", peopleVisit{v}) }, actions{
+		"add": func(v *visit) error {
+			space, err := c.Catalog.CreateSpace(v.ctx, v.Who, v.value("name"))
+			return v.done(err, v.Here(), "The space "+space.Name+" is ready. Add members on their own pages.")
+		},
+	})
+}
+
+// peopleVisit is a visit to a page that starts with the template "people-top".
+type peopleVisit struct{ *visit }
+
+// Tabs are those pages.
+func (v peopleVisit) Tabs() []tab {
+	return []tab{v.Tab("Users", link("people")), v.Tab("Groups", link("people", "all", "groups")), v.Tab("Spaces", link("people", "all", "spaces"))}
+}
+
+func (v *visit) typedUser(name string) access.User {
+	return access.User{
+		Name: name, Groups: append(v.typed["groups"], v.list("new_groups")...), Spaces: v.typed["spaces"], Administers: v.typed["administers"],
+		Admin: v.checked("admin"), Disabled: v.checked("disabled"),
+	}
+}
+
+// userForm is for the template "user-inputs".
+type userForm struct {
+	form
+	access.User
+	AllGroups []access.Group
+	AllSpaces []catalog.Space
+}
+
+func (v *visit) userForm(action string, user access.User) (userForm, error) {
+	groups, err := v.groups()
+	f := userForm{v.Form(action), user, groups, v.Spaces}
+	if f.Posted {
+		f.User = v.typedUser(user.Name)
+	}
+	return f, err
+}
+
+func (c *console) listPeople(v *visit) error {
+	users, err := c.Accounts.Users(v.ctx, v.Who, v.paging())
+	if err != nil {
+		return err
+	}
+	adding, err := v.userForm("add", access.User{Spaces: []string{v.Space}})
+	if err != nil {
+		return err
+	}
+	return v.show("people", struct {
+		peopleVisit
+		catalog.Page[access.User]
+		Adding userForm
+	}{peopleVisit{v}, users, adding})
+}
+
+func (c *console) listGroups(v *visit) error {
+	groups, err := c.Accounts.Groups(v.ctx, v.Who, v.paging())
+	if err != nil {
+		return err
+	}
+	return v.show("groups", struct {
+		peopleVisit
+		catalog.Page[access.Group]
+	}{peopleVisit{v}, groups})
+}
+
+// subject is the user whom the page is about.
+func (v *visit) subject() string { return cmp.Or(v.path("user"), v.Who.ID) }
+
+// showUser draws a user's page, with a secret that has just been made. That is never put in a cookie or an address.
+func (c *console) showUser(v *visit, secret string) error {
+	user, err := c.Accounts.User(v.ctx, v.Who, v.subject())
+	if err != nil {
+		return err
+	}
+	tokens, err := c.Accounts.Tokens(v.ctx, v.Who, user.Name, v.paging())
+	if err != nil {
+		return err
+	}
+	editing, err := v.userForm("save", user)
+	if err != nil {
+		return err
+	}
+	return v.show("user", struct {
+		*visit
+		catalog.Page[access.Token]
+		Editing userForm
+		// Own is set on the viewer's page of tokens.
+		Own    bool
+		Secret string
+	}{v, tokens, editing, v.path("user") == "", secret})
+}
+
+func (v *visit) signInAddress(secret string) string {
+	base := "http://" + v.r.Host
+	if v.r.TLS != nil {
+		base = "https://" + v.r.Host
+	}
+	return cmp.Or(v.c.BaseURL, base) + link("sign-in") + "?link=" + url.QueryEscape(secret)
+}
+
+func (c *console) addToken(v *visit) error {
+	token, err := c.Accounts.AddToken(v.ctx, v.Who, v.subject(), time.Duration(number(v.value("days")))*24*time.Hour)
+	if err != nil {
+		return err
+	}
+	return c.showUser(v, token.Secret)
+}
+
+func (c *console) revokeToken(v *visit) error {
+	return v.done(c.Accounts.RevokeToken(v.ctx, v.Who, v.subject(), v.Query("token")), v.Here("token", ""), "The token is revoked.")
+}

@@ -1,3 +1,180 @@
 package console
 
-func (c *console) recordRoutes() {}
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/managed"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+func (c *console) recordRoutes() {
+	c.recordPage("", c.listRecords, actions{"import": c.importRecords})
+	c.recordPage("/new", func(v recordVisit) error { return c.showRecordForm(v, managed.Record{}) }, actions{"save": c.addRecord})
+	c.recordPage("/{record}", c.showHistory, actions{"retract": c.retractRecord})
+	c.recordPage("/{record}/edit", func(v recordVisit) error {
+		record, err := c.Managed.Record(v.ctx, v.Who, v.Table.Ref(), v.path("record"))
+		if err != nil {
+			return err
+		}
+		return c.showRecordForm(v, record)
+	}, actions{"save": c.editRecord})
+}
+
+// recordVisit is a visit to a page of records.
+type recordVisit struct {
+	tableVisit
+	// Declared is nil if the declaration cannot be read. Nothing can then be edited.
+	Declared *managed.Table
+}
+
+func (c *console) recordPage(pattern string, show func(recordVisit) error, can actions) {
+	c.tablePage("/records"+pattern, func(v tableVisit) error {
+		if !v.HasRecords() {
+			return fault.NotFound("only a managed table has records")
+		}
+		declared, err := c.Managed.Table(v.ctx, v.Who, v.Table.Ref())
+		if err != nil {
+			if statusOf(err) == http.StatusInternalServerError {
+				c.Logger.ErrorContext(v.ctx, "a declaration could not be read", "table", v.Table.Name, "error", err)
+			}
+			return show(recordVisit{v, nil})
+		}
+		return show(recordVisit{v, &declared})
+	}, can)
+}
+
+// Label is a column's, or else its name.
+func (v recordVisit) Label(name string) string {
+	if i := slices.IndexFunc(v.Table.Columns, func(c warehouse.Column) bool { return c.Name == name }); i >= 0 && v.Table.Columns[i].Label != "" {
+		return v.Table.Columns[i].Label
+	}
+	return name
+}
+
+// Groups are those that the viewer can add a record as.
+func (v recordVisit) Groups() []option {
+	if v.Declared == nil {
+		return nil
+	}
+	return optionsOf(v.Declared.WriteAs, func(name string) string { return name })
+}
+
+// revisionList is for the template "record-revisions".
+type revisionList struct {
+	recordVisit
+	Items []managed.Revision
+}
+
+// Revisions makes one.
+func (v recordVisit) Revisions(items []managed.Revision) revisionList { return revisionList{v, items} }
+
+// Retraction asks before it retracts a record, at the revision that is shown.
+func (v recordVisit) Retraction(record managed.Record) confirmation {
+	return confirmation{
+		fmt.Sprint(v.Under("records", record.ID), "?do=retract&revision=", record.Revision),
+		"Retract", "The record leaves the table for good. Its history stays.",
+	}
+}
+
+func (c *console) listRecords(v recordVisit) error {
+	records, err := c.Managed.Records(v.ctx, v.Who, v.Table.Ref(), v.paging())
+	if v.Declared != nil || statusOf(err) != http.StatusInternalServerError {
+		if err := v.explain(err); err != nil {
+			return err
+		}
+	}
+	return v.show("records", struct {
+		recordVisit
+		catalog.Page[managed.Record]
+		Listed bool
+	}{v, records, err == nil})
+}
+
+func (c *console) showHistory(v recordVisit) error {
+	record, err := c.Managed.Record(v.ctx, v.Who, v.Table.Ref(), v.path("record"))
+	if err != nil {
+		return err
+	}
+	history, err := c.Managed.History(v.ctx, v.Who, v.Table.Ref(), record.ID, v.paging())
+	if err != nil {
+		return err
+	}
+	return v.show("history", struct {
+		recordVisit
+		catalog.Page[managed.Revision]
+		Record managed.Record
+	}{v, history, record})
+}
+
+func (c *console) showRecordForm(v recordVisit, record managed.Record) error {
+	page := struct {
+		recordVisit
+		// Record has no ID on the form that adds one.
+		Record managed.Record
+		// Others are the revisions that came between the one that was edited and now.
+		Others []managed.Revision
+		// Once makes a second press of the button write nothing more.
+		Once string
+	}{recordVisit: v, Record: record, Once: rand.Text()}
+	if base := number(v.value("base_revision")); v.Refused() && base > 0 && base < record.Revision {
+		history, err := c.Managed.History(v.ctx, v.Who, v.Table.Ref(), record.ID, catalog.Paging{Limit: min(record.Revision-base, pageSize)})
+		if err != nil {
+			return err
+		}
+		page.Others = history.Items
+		v.rebase()
+	}
+	return v.show("record", page)
+}
+
+func (c *console) addRecord(v *visit) error {
+	_, err := c.Managed.Add(v.ctx, v.Who, v.ref("table"), managed.Addition{Group: v.value("group"), Values: v.changedValues(), IdempotencyKey: v.value("once")})
+	return v.done(err, v.Link("tables", v.path("table"), "records"), "The record is added.")
+}
+
+func (c *console) editRecord(v *visit) error {
+	_, err := c.Managed.Edit(v.ctx, v.Who, v.ref("table"), v.path("record"), managed.Edit{
+		BaseRevision: number(v.value("base_revision")), Values: v.changedValues(), Merge: true, IdempotencyKey: v.value("once"),
+	})
+	if overtaken(err, v.path("record")) {
+		return fault.Conflict("Someone changed this record while you were editing it, so nothing was saved.")
+	}
+	return v.done(err, v.Link("tables", v.path("table"), "records"), "The record is saved.")
+}
+
+func (c *console) retractRecord(v *visit) error {
+	_, err := c.Managed.Retract(v.ctx, v.Who, v.ref("table"), v.path("record"), managed.Retraction{BaseRevision: number(v.Query("revision"))})
+	if overtaken(err, v.path("record")) {
+		return fault.Conflict("Someone changed this record after you saw it, so it was not retracted. Their change is below.")
+	}
+	return v.done(err, v.Link("tables", v.path("table"), "records"), "The record is retracted.")
+}
+
+// overtaken tells a conflict with a later revision of a record from one with another record's key.
+func overtaken(err error, id string) bool {
+	conflict, ok := errors.AsType[*catalog.ConflictError](err)
+	if !ok {
+		return false
+	}
+	current, ok := conflict.Current.(managed.Record)
+	return ok && current.ID == id
+}
+
+func (c *console) importRecords(v *visit) error {
+	file, err := v.upload()
+	if err != nil {
+		return err
+	}
+	counts, err := c.Managed.Import(v.ctx, v.Who, v.ref("table"), file, managed.ImportOptions{Name: file.FileName(), Group: v.value("group")})
+	notice := fmt.Sprintf("%s added, %s updated and %s unchanged.", plural(counts.Added, "record"), count(counts.Updated), count(counts.Unchanged))
+	for _, warning := range counts.Warnings {
+		notice += "\n" + sentence(warning)
+	}
+	return v.done(err, v.Here(), notice)
+}

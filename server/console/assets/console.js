@@ -68,7 +68,7 @@ addEventListener("keydown", (event) => {
 
 // After rows are added, moved or removed, the form is where it was.
 addEventListener("submit", ({submitter}) => {
-  if (submitter?.formAction.includes("do=arrange")) sessionStorage.arranged = JSON.stringify([scrollY, submitter.name, submitter.value]);
+  if (submitter?.getAttribute("formaction")?.includes("do=arrange")) sessionStorage.arranged = JSON.stringify([scrollY, submitter.name, submitter.value]);
 });
 if (sessionStorage.arranged) {
   const [top, name, value] = JSON.parse(sessionStorage.arranged);

@@ -1,0 +1,55 @@
+package console_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/managed"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+func TestAnAdministratorDeclaresATable(t *testing.T) {
+	s := newSite(t)
+	b := s.browse("admin").click("Managed tables").sees("No managed tables yet").click("Declare a table")
+	b.fill("Name", "2026 Depot Hours").sees("Its id: _2026_depot_hours").click("ops")
+	b.fill("Column name 1", "Gate", "Type 1", "Choice").fill("Choices 1", "open\n"+markup).click("Add a column")
+	b.fill("Column name 2", "unwanted").click("Add a column")
+	b.fill("Column name 3", "Gate", "Type 3", "Decimal").fill("Digits after the point 3", "2").click("Key 3")
+	b.click("Remove row 2").click("Move row 2 up").click("Save").beside("Column name 2", "named twice").look("declaration")
+	b.fill("Column name 1", "fee").click("Save").sees("2026 Depot Hours", "Ready ops").look("managed")
+
+	ref := catalog.Ref{Name: "_2026_depot_hours"}
+	saved := must(s.config.Managed.Table(t.Context(), s.Admin, ref))
+	require.Equal(t, []managed.Column{
+		{Name: "fee", Type: "decimal", Scale: 2, Key: true},
+		{Name: "gate", Label: "Gate", Type: "enum", Values: []string{"open", markup}},
+	}, saved.Declaration.Columns)
+
+	b.click("Edit").click("Save").sees("is saved")
+	require.Equal(t, saved.Declaration, must(s.config.Managed.Table(t.Context(), s.Admin, ref)).Declaration, "saving an untouched form changes nothing")
+
+	b.click("Edit").fill("Label", "Mine")
+	saved.Declaration.Label = "Theirs"
+	must(s.config.Managed.Change(t.Context(), s.Admin, "", saved.Declaration, 0))
+	b.click("Save").sees("revision").holds("Label", "Mine").click("Save").sees("Mine")
+	b.click("Delete").click("Delete").sees("No managed tables yet")
+
+	s.LoadText("photos", "id integer; picture bytes")
+	b.click("Catalog").click("photos").click("Declare a managed table from this shape").sees("picture").holds("Column name 1", "id").holds("Type 1", "integer")
+}
+
+func TestAFailedTableShowsTheWarehousesErrorAndCanBeRetried(t *testing.T) {
+	s := newSite(t)
+	occupied := warehouse.Name{Schema: "default", Table: "depots"}
+	must(s.Config.Warehouse.Load(t.Context(), occupied, catalogtest.Rows(t, "n integer")))
+	s.declareDepots()
+	s.get("admin", space+"managed").is(200, ">Failed<", "the warehouse already has", ">Retry<")
+	s.post("member", space+"managed?do=retry", "table", "depots").is(403)
+	s.post("admin", space+"managed?do=retry", "table", "depots").is(503, "failed again")
+	require.NoError(t, s.Config.Warehouse.Drop(t.Context(), occupied))
+	s.post("admin", space+"managed?do=retry", "table", "depots").is(303)
+	s.get("admin", space+"managed").is(200, ">Ready<").lacks(">Retry<")
+}

@@ -1,0 +1,120 @@
+package console_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/managed"
+)
+
+var depots = catalog.Ref{Name: "depots"}
+
+const depotRecords = space + "tables/depots/records"
+
+func (s *site) declareDepots() {
+	must(s.config.Managed.Declare(s.t.Context(), s.Admin, "", managed.Declaration{Name: "Depots", Writers: []string{"ops"}, Columns: []managed.Column{
+		{Name: "name", Label: "Depot", Type: "string", Key: true},
+		{Name: "bays", Label: "Loading bays", Type: "integer", Required: true},
+		{Name: "fee", Label: "Fee", Type: "decimal", Scale: 2},
+		{Name: "gate", Label: "Gate", Type: "enum", Values: []string{"open", "locked"}},
+		{Name: "staffed", Label: "Staffed", Type: "boolean"},
+		{Name: "opened", Label: "Opened on", Type: "date"},
+		{Name: "checked", Label: "Last checked", Type: "timestamp"},
+		{Name: "note", Label: "Note", Type: "string"},
+	}}))
+}
+
+func (s *site) addDepot(values managed.Values) managed.Record {
+	return must(s.config.Managed.Add(s.t.Context(), s.as("colleague"), depots, managed.Addition{Values: values}))
+}
+
+func (s *site) editDepot(record managed.Record, values managed.Values) managed.Record {
+	return must(s.config.Managed.Edit(s.t.Context(), s.as("colleague"), depots, record.ID, managed.Edit{BaseRevision: record.Revision, Values: values, Merge: true}))
+}
+
+func (s *site) firstDepot() managed.Record {
+	return must(s.config.Managed.Records(s.t.Context(), s.Admin, depots, catalog.Paging{})).Items[0]
+}
+
+func TestAClerkAddsEditsHitsAConflictAndRetracts(t *testing.T) {
+	eachSite(t, func(t *testing.T, s *site) {
+		s.declareDepots()
+		b := s.browse("member").click("Depots").click("Records").sees("No records yet").look("records-empty")
+
+		b.click("Add a record").fill("Depot", "North", "Fee", "1.005", "Gate", "open", "Staffed", "Yes", "Opened on", "2026-03-01", "Last checked", "2026-03-02T09:30", "Note", markup)
+		b.click("Save").beside("Loading bays", "required").beside("Fee", "1.005").holds("Note", markup).look("record-faults")
+		b.fill("Loading bays", "9007199254740993", "Fee", "1.50").click("Save").sees("The record is added", "9007199254740993", markup).look("records")
+
+		b.clickIn("North", "Edit").fill("Gate", "locked").click("Save").sees("The record is saved", "locked")
+
+		b.clickIn("North", "Edit").fill("Note", "mine")
+		s.editDepot(s.firstDepot(), managed.Values{"bays": 4, "note": "theirs"})
+		b.click("Save").sees("The other edit", "colleague", "theirs").holds("Note", "mine").holds("Loading bays", "4").look("record-conflict")
+		b.click("Save").sees("The record is saved")
+		require.Equal(t, []string{"North|4|1.50|locked|true|2026-03-01|2026-03-02T09:30:00Z|mine"}, s.QueryText("SELECT * FROM depots"))
+
+		s.editDepot(s.firstDepot(), managed.Values{"bays": 5})
+		b.clickIn("North", "Retract").click("Retract").sees("it was not retracted", "4 → 5").look("history")
+		b.click("Retract").click("Retract").sees("The record is retracted", "No records yet")
+		require.Empty(t, s.QueryText("SELECT * FROM depots"))
+	})
+}
+
+func TestAnEditLeavesAloneWhatItsInputsCannotHold(t *testing.T) {
+	s := newSite(t)
+	s.declareDepots()
+	before := s.addDepot(managed.Values{"name": "", "bays": 1, "checked": "2026-03-02T09:30:00.123456Z", "note": "\none\r\ntwo\r"})
+	b := s.browse("member").open(depotRecords).click("Edit").fill("Loading bays", "2").click("Save").sees("The record is saved")
+	history := must(s.config.Managed.History(t.Context(), s.Admin, depots, before.ID, catalog.Paging{})).Items
+	require.Len(t, history[0].Changes, 1)
+	require.Equal(t, "bays", history[0].Changes[0].Column)
+
+	var file strings.Builder
+	file.WriteString("Depot,Loading bays\n")
+	for i := range 60 {
+		fmt.Fprintf(&file, "depot %d,%d\n", i, i)
+	}
+	b.click("Import a file").attach("File", "depots.csv", file.String()).click("Import").sees("60 records added").lacks("depot 59")
+	b.click("Next page").sees("depot 59")
+}
+
+func TestRecordsOfferOnlyWhatTheViewerMayDo(t *testing.T) {
+	s := newSite(t)
+	s.declareDepots()
+	s.addUser(access.User{Name: "reader", Spaces: []string{"default"}})
+	record := s.addDepot(managed.Values{"name": markup, "bays": 1})
+	one := depotRecords + "/" + record.ID
+
+	s.get("member", depotRecords).is(200, "Add a record", ">Edit<", ">Retract<", ">History<")
+	s.get("reader", depotRecords).is(200, ">History<").lacks("Add a record", ">Edit<", ">Retract<", "Import a file")
+	s.get("reader", one).is(200, "colleague").lacks(">Edit<", ">Retract<")
+	s.get("reader", one+"/edit").is(200, "You cannot write here").lacks(">Save<")
+	s.post("reader", one+"/edit?do=save", "base_revision", "1", "values.bays", "2").is(403)
+	s.post("reader", one+"?do=retract&revision=1").is(403)
+
+	for range 2 {
+		s.post("member", depotRecords+"/new?do=save", "once", "pressed twice", "values.name", "South", "values.bays", "2").is(303)
+	}
+	s.post("member", depotRecords+"/new?do=save", "values.name", "South", "values.bays", "3").is(409, `value="3"`)
+
+	s.LoadText("landed", "n integer", "1")
+	s.get("admin", space+"tables/landed").is(200).lacks(">Records<")
+	s.get("admin", space+"tables/landed/records").is(404)
+}
+
+func TestAnUnreadableDeclarationMakesEditingUnavailable(t *testing.T) {
+	s := newSite(t)
+	s.declareDepots()
+	s.addDepot(managed.Values{"name": "North", "bays": 1})
+	require.NoError(t, s.Transfer(t.Context(), s.Admin, catalog.KindTable, depots, "member"))
+	must(s.Restrict(t.Context(), s.Admin, depots, true))
+	s.get("admin", depotRecords).is(403, "<h2>Records</h2>", "Editing is unavailable").lacks("North", "Add a record", "No records yet")
+
+	must(s.Config.DB.ExecContext(t.Context(), `UPDATE vintage_revisions SET definition = '{"columns":7}'`))
+	s.get("member", depotRecords).is(422, "<h2>Records</h2>", "Editing is unavailable").lacks("Add a record", ">Edit<", "No records yet")
+}
