@@ -14,7 +14,8 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// findRun returns a run of a table on which who has the level needed.
+// findRun returns a run of a table on which who has the level needed, or their own first load that
+// failed and left no table.
 func (c *Catalog) findRun(ctx context.Context, who access.Principal, space, id string, need access.Level) (*runRow, error) {
 	space, err := c.enter(ctx, who, space)
 	if err != nil {
@@ -23,6 +24,9 @@ func (c *Catalog) findRun(ctx context.Context, who access.Principal, space, id s
 	run, err := c.runByID(ctx, id)
 	if err != nil {
 		return nil, err
+	}
+	if run.TableID == "" && run.Space == space && run.Actor.ID == who.ID {
+		return run, nil
 	}
 	t, err := c.tableByID(ctx, run.TableID)
 	if err == nil && (t.Space != space || t.State == Hidden) {

@@ -32,6 +32,8 @@ type LoadOptions struct {
 	Private bool
 	// Force allows a column in use to be removed or retyped.
 	Force bool
+	// Started, if set, is given the run before a row is read, so that it can be watched or cancelled.
+	Started func(Run)
 }
 
 // Load makes the rows a new version of a landed table, creating the table if need be, and closes
@@ -68,6 +70,9 @@ func (c *Catalog) land(ctx context.Context, who access.Principal, ref Ref, opts 
 		job, err := c.claimLanding(ctx, who, Ref{ref.Space, name}, opts)
 		return job, nil, err
 	}, func(ctx context.Context, job *Job) (Output, error) {
+		if opts.Started != nil {
+			opts.Started(job.run.public())
+		}
 		out, err := fill(ctx, job)
 		if err != nil {
 			return Output{}, err

@@ -207,5 +207,5 @@ func (c *Catalog) emptySpace(ctx context.Context, space string) error {
 		return err
 	}
 	return c.deleteWhere(ctx, space, "vintage_resources.space", "vintage_requests.space", "vintage_consumers.space",
-		"vintage_drafts.space", "vintage_leases.space", "vintage_spaces.name")
+		"vintage_drafts.space", "vintage_leases.space", "vintage_runs.space", "vintage_spaces.name")
 }

@@ -159,6 +159,10 @@ func (c *Catalog) endLease(ctx context.Context, id string, state RunState, cause
 		return err
 	}
 	if t.State == arriving {
+		// The table goes, and the run stays a while for whoever is watching it.
+		if _, err := c.db.Exec(ctx, "UPDATE vintage_runs SET table_id = '' WHERE id = ?", run.ID); err != nil {
+			return err
+		}
 		return c.removeTables(ctx, "id = ?", t.ID)
 	}
 	_, err = c.db.Exec(ctx, "UPDATE vintage_tables SET run_id = '' WHERE id = ? AND run_id = ?", t.ID, run.ID)

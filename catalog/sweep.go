@@ -37,6 +37,12 @@ func (c *Catalog) sweep(ctx context.Context, in func(space string) bool) (swept 
 	if err := c.endDeadLeases(ctx); err != nil {
 		return swept, err
 	}
+	if err := c.db.Update(ctx, "runs", func(ctx context.Context) error {
+		_, err := c.db.Exec(ctx, "DELETE FROM vintage_runs WHERE table_id = '' AND ended_at < ?", store.At(c.cfg.Now().Add(-day)))
+		return err
+	}); err != nil {
+		return swept, err
+	}
 	// This also moves any stable name that is still on a superseded version.
 	if swept.Orphans, err = c.repairWarehouse(ctx); err != nil {
 		return swept, err

@@ -14,7 +14,7 @@ type ownerBody struct {
 	Owner string `json:"owner"`
 }
 
-type requestBody struct {
+type accessRequestBody struct {
 	Level  access.Level `json:"level,omitempty" doc:"read by default."`
 	Reason string       `json:"reason,omitempty"`
 }
@@ -25,6 +25,10 @@ type inClearance struct {
 }
 
 func (s *server) accessRoutes() {
+	route(s, get("/v1/me", "get-principal", "Tell who you are"),
+		func(_ context.Context, who access.Principal, _ *struct{}) (*reply[access.Principal], error) {
+			return respond(who, nil)
+		})
 	s.sharingRoutes(catalog.KindTable, tablePath)
 	route(s, put(tablePath+"/clearances/{cleared}", "clear-table", "Let one table out from behind this one's wall"),
 		func(ctx context.Context, who access.Principal, in *inClearance) (*struct{}, error) {
@@ -80,7 +84,7 @@ func (s *server) sharingRoutes(kind, path string) {
 	route(s, named(create(path+"/requests", "request-"+kind+"-access", "Ask for access to a "+kind)),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InResource
-			Body requestBody
+			Body accessRequestBody
 		}) (*reply[catalog.AccessRequest], error) {
 			return respond(s.Catalog.RequestAccess(ctx, who, kind, in.Ref(kind), in.Body.Level, in.Body.Reason))
 		})

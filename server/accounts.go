@@ -13,13 +13,17 @@ type tokenBody struct {
 	Life catalog.Duration `json:"life,omitempty" doc:"How long it lasts, as in 30d. A year by default."`
 }
 
+type signInLinkBody struct {
+	Life catalog.Duration `json:"life,omitempty" doc:"How long it lasts, as in 2h. A day by default."`
+}
+
 func (s *server) accountRoutes() {
 	s.sections = append(s.sections, apply.GroupSection(s.Accounts))
 	route(s, get("/v1/users", "list-users", "List users"),
 		func(ctx context.Context, who access.Principal, in *catalog.Paging) (*reply[catalog.Page[access.User]], error) {
 			return respond(s.Accounts.Users(ctx, who, *in))
 		})
-	route(s, create("/v1/users", "add-user", "Add a user"),
+	route(s, create("/v1/users", "create-user", "Add a user"),
 		func(ctx context.Context, who access.Principal, in *struct{ Body access.User }) (*reply[access.User], error) {
 			return respond(s.Accounts.AddUser(ctx, who, in.Body))
 		})
@@ -40,12 +44,19 @@ func (s *server) accountRoutes() {
 			in.Body.Name = in.User
 			return respond(s.Accounts.UpdateUser(ctx, who, in.Body))
 		})
-	route(s, create("/v1/users/{user}/tokens", "add-token", "Make a token, whose secret is shown only now"),
+	route(s, create("/v1/users/{user}/tokens", "create-token", "Make a token, whose secret is shown only now"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			User string `path:"user"`
 			Body tokenBody
 		}) (*reply[access.Token], error) {
 			return respond(s.Accounts.AddToken(ctx, who, in.User, time.Duration(in.Body.Life)))
+		})
+	route(s, create("/v1/users/{user}/sign-in-links", "create-sign-in-link", "Make a link that signs a user in once, at /console/sign-in?link=SECRET"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			User string `path:"user"`
+			Body signInLinkBody
+		}) (*reply[access.SignInLink], error) {
+			return respond(s.Accounts.AddSignInLink(ctx, who, in.User, time.Duration(in.Body.Life)))
 		})
 	route(s, get("/v1/users/{user}/tokens", "list-tokens", "List a user's tokens"),
 		func(ctx context.Context, who access.Principal, in *struct {

@@ -40,7 +40,7 @@ type doctorReply struct {
 
 func (s *server) connectionRoutes() {
 	s.sections = append(s.sections, s.Connections.Sections()...)
-	definitionRoutes[connector.Capture](s, "captures", "captured")
+	definitionRoutes[connector.Capture](s, "captures", "capture")
 	s.exposureRoutes()
 	route(s, get("/v1/connections", "list-connections", "List connections"),
 		func(ctx context.Context, who access.Principal, in *catalog.Paging) (*reply[catalog.Page[connector.Connection]], error) {
@@ -64,7 +64,7 @@ func (s *server) connectionRoutes() {
 		func(ctx context.Context, who access.Principal, in *inConnection) (*struct{}, error) {
 			return done(s.Connections.Delete(ctx, who, in.Connection))
 		})
-	route(s, post(connectionPath+"/discover", "discover-tables", "Ask the source for its tables again"),
+	route(s, post(connectionPath+"/discover", "discover-source-tables", "Ask the source for its tables again"),
 		func(ctx context.Context, who access.Principal, in *inConnection) (*reply[catalog.Page[connector.Discovered]], error) {
 			return respond(s.Connections.Discover(ctx, who, in.Connection))
 		})

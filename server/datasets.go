@@ -16,6 +16,10 @@ type tableNames struct {
 	Tables []string `json:"tables"`
 }
 
+type membersBody struct {
+	Members []string `json:"members"`
+}
+
 // whole answers with a list that is never longer than one page.
 func whole[T any](items []T, err error) (*reply[catalog.Page[T]], error) {
 	return respond(catalog.Page[T]{Items: items}, err)
@@ -66,9 +70,7 @@ func (s *server) datasetMemberRoutes() {
 	route(s, post(datasetPath+"/members", "add-dataset-members", "Add tables to a dataset: all of them, or none"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InDataset
-			Body struct {
-				Members []string `json:"members"`
-			}
+			Body membersBody
 		}) (*reply[release.Dataset], error) {
 			return respond(s.Releases.AddMembers(ctx, who, in.Ref(), in.Body.Members...))
 		})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -78,9 +79,11 @@ func (s *server) revisionRoutes() {
 		})
 }
 
+func idOf(verb, noun string) string { return verb + "-" + strings.ReplaceAll(noun, " ", "-") }
+
 // definitionRoutes adds POST /COLLECTION and PUT /COLLECTION/{table} for definitions of type T.
 func definitionRoutes[T definer](s *server, collection, noun string) {
-	route(s, create(spacePath+"/"+collection, "create-"+noun, "Define a new "+noun+" table"),
+	route(s, create(spacePath+"/"+collection, idOf("create", noun), "Define a new "+noun),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InSpace
 			catalog.SaveOptions
@@ -93,7 +96,7 @@ func definitionRoutes[T definer](s *server, collection, noun string) {
 			def.Base = catalog.New
 			return respond(s.Catalog.Save(ctx, who, in.Space, def, in.SaveOptions))
 		})
-	route(s, put(spacePath+"/"+collection+"/{table}", "save-"+noun, "Create or update a "+noun+" table"),
+	route(s, put(spacePath+"/"+collection+"/{table}", idOf("save", noun), "Create or update a "+noun),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InTable
 			catalog.SaveOptions

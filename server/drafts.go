@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -13,25 +12,39 @@ import (
 const draftPath = spacePath + "/drafts/{draft}"
 
 type sampleReply struct {
-	Columns  warehouse.Schema  `json:"columns"`
-	Items    []json.RawMessage `json:"items" doc:"An object for each row."`
-	Partial  bool              `json:"partial" doc:"There are more rows than these."`
-	Warnings []string          `json:"warnings,omitempty"`
+	Columns  warehouse.Schema `json:"columns"`
+	Items    []object         `json:"items" doc:"An object for each row."`
+	Partial  bool             `json:"partial" doc:"There are more rows than these."`
+	Warnings []string         `json:"warnings,omitempty"`
 }
 
 func respondSample(sample catalog.Sample, err error) (*reply[sampleReply], error) {
 	return respond(sampleReply{sample.Columns, objects(sample.Columns, sample.Rows), sample.Partial, sample.Warnings}, err)
 }
 
+type shapeReply struct {
+	Columns  warehouse.Schema `json:"columns"`
+	Key      []string         `json:"key,omitempty"`
+	Warnings []string         `json:"warnings,omitempty"`
+}
+
 func (s *server) draftRoutes() {
-	route(s, post(spacePath+"/sample", "sample-definition", "Show some rows of a definition, without saving it"),
+	route(s, post(spacePath+"/describe", "describe-definition", "Check a definition of any origin and give its columns, without running it"),
 		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			Body catalog.Definition
+		}) (*reply[shapeReply], error) {
+			shape, err := s.Catalog.Describe(ctx, who, in.Space, in.Body)
+			return respond(shapeReply{shape.Columns, shape.Key, shape.Warnings}, err)
+		})
+	route(s, post(spacePath+"/sample", "sample-definition", "Show some rows of a definition, without saving it"),
+		inTurn(func(ctx context.Context, who access.Principal, in *struct {
 			param.InSpace
 			Limit int `query:"limit"`
 			Body  catalog.Definition
 		}) (*reply[sampleReply], error) {
 			return respondSample(s.Catalog.Sample(ctx, who, in.Space, in.Body, in.Limit))
-		})
+		}))
 	route(s, get(spacePath+"/drafts", "list-drafts", "List your drafts"),
 		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[catalog.Draft]], error) {
 			return respond(s.Catalog.Drafts(ctx, who, in.Space, in.Paging))
@@ -66,14 +79,14 @@ func (s *server) draftRoutes() {
 			return respond(s.Catalog.SaveDraft(ctx, who, in.Space, in.Draft, in.SaveOptions))
 		})
 	route(s, post(draftPath+"/preview", "preview-draft", "Run a draft, and keep some of its rows"),
-		func(ctx context.Context, who access.Principal, in *struct {
+		inTurn(func(ctx context.Context, who access.Principal, in *struct {
 			param.InDraft
 			Limit int `query:"limit"`
 		}) (*reply[sampleReply], error) {
 			return respondSample(s.Catalog.PreviewDraft(ctx, who, in.Space, in.Draft, in.Limit))
-		})
+		}))
 	route(s, get(draftPath+"/preview", "get-draft-preview", "Get the rows of a draft's last preview"),
-		func(ctx context.Context, who access.Principal, in *param.InDraft) (*reply[sampleReply], error) {
+		inTurn(func(ctx context.Context, who access.Principal, in *param.InDraft) (*reply[sampleReply], error) {
 			return respondSample(s.Catalog.DraftPreview(ctx, who, in.Space, in.Draft))
-		})
+		}))
 }

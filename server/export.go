@@ -9,9 +9,9 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/datapackage"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/release"
+	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/server/internal/param"
 )
 
@@ -37,11 +37,14 @@ func saveAs(ctx huma.Context, filename string) {
 
 func (s *server) exportRoutes() {
 	route(s, fileOperation(get(releasePath+"/export", "export-release", "Stream a release as a zipped Data Package"), zipType),
-		func(ctx context.Context, who access.Principal, in *struct {
+		inTurn(func(ctx context.Context, who access.Principal, in *struct {
 			param.InRelease
 			Format release.Format `query:"format" enum:"csv,parquet" doc:"csv by default."`
 		}) (*huma.StreamResponse, error) {
 			export, err := s.Releases.Export(ctx, who, in.Ref(), in.Format)
+			if err == nil {
+				err = s.releaseFits(ctx, who, in.Ref())
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -49,24 +52,22 @@ func (s *server) exportRoutes() {
 				saveAs(out, naming.Name(in.Ref().Name)+".zip")
 				s.stream(zipType, func(w io.Writer) error { return export.WriteZip(ctx, w) }).Body(out)
 			}}, nil
-		})
+		}))
 	route(s, upload(post(spacePath+"/import-package", "import-package", "Make a table of each file in a zipped export")), s.importPackage)
 }
 
+// releaseFits applies the limit on rows before an export begins.
+func (s *server) releaseFits(ctx context.Context, who access.Principal, ref catalog.Ref) error {
+	found, err := s.Releases.Release(ctx, who, ref)
+	for _, pin := range found.Members {
+		if err == nil && !pin.Erased {
+			err = gate.From(ctx).Fits(pin.Rows)
+		}
+	}
+	return err
+}
+
 func (s *server) importPackage(ctx context.Context, who access.Principal, in *param.Package) (*reply[importedPackage], error) {
-	// Only a member of the space gets to use the server's disk.
-	if _, err := s.Catalog.Extension().Enter(ctx, who, in.Space); err != nil {
-		return nil, err
-	}
-	file, err := datapackage.Spool(in.Content(), "the package")
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	files, err := datapackage.Unzip(file, file.Size)
-	if err != nil {
-		return nil, err
-	}
-	runs, err := s.Releases.ImportPackage(ctx, who, in.Space, files, release.ImportOptions{Prefix: in.Prefix, Private: in.Private, Force: in.Force})
+	runs, err := s.Releases.ImportZip(ctx, who, in.Space, in.Content(), release.ImportOptions{Prefix: in.Prefix, Private: in.Private, Force: in.Force})
 	return respond(importedPackage{runs}, err)
 }

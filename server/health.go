@@ -7,9 +7,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 // pingTime is how long the stores get to show that they are there.
@@ -21,8 +21,9 @@ type health struct {
 
 // healthRoutes describe the process, so only [New] adds them.
 func (s *server) healthRoutes() {
-	public(s, get("/healthz", "get-health", "Tell that the process is up"),
-		func(context.Context, *struct{}) (*reply[health], error) { return respond(health{"ok"}, nil) })
+	up := get("/healthz", "get-health", "Tell that the process is up")
+	s.document(&up, 503) // With only one problem listed, huma would add a default of another shape.
+	public(s, up, func(context.Context, *struct{}) (*reply[health], error) { return respond(health{"ok"}, nil) })
 
 	ready := get("/readyz", "get-readiness", "Tell that the catalog database and the warehouse answer")
 	s.document(&ready, 503)
@@ -31,7 +32,7 @@ func (s *server) healthRoutes() {
 		defer cancel()
 		if err := s.Catalog.Ping(ctx); err != nil {
 			// Anyone can ask, and the cause may name an address.
-			s.log(ctx).WarnContext(ctx, "a store does not answer", "error", err)
+			gate.From(ctx).Log().WarnContext(ctx, "a store does not answer", "error", err)
 			return nil, newProblem(http.StatusServiceUnavailable, "a store does not answer, and the server's log says why")
 		}
 		return respond(health{"ok"}, nil)
@@ -41,7 +42,7 @@ func (s *server) healthRoutes() {
 	scrape.Responses = map[string]*huma.Response{"200": {Description: "The metrics.", Content: map[string]*huma.MediaType{
 		"text/plain": {Schema: &huma.Schema{Type: huma.TypeString}},
 	}}}
-	exposition := promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{})
+	exposition := s.gate.Metrics()
 	route(s, scrape, func(context.Context, access.Principal, *struct{}) (*huma.StreamResponse, error) {
 		return &huma.StreamResponse{Body: func(ctx huma.Context) {
 			request, w := humago.Unwrap(ctx)

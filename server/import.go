@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"reflect"
@@ -13,8 +14,13 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/managed"
+	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/server/internal/param"
 )
+
+const jsonLines = "application/x-ndjson"
 
 // upload documents that op's body is a file.
 func upload(op huma.Operation) huma.Operation {
@@ -24,45 +30,40 @@ func upload(op huma.Operation) huma.Operation {
 	return op
 }
 
-type importAllInput struct {
+type importInput struct {
 	param.Import
-	Progress bool `query:"progress" doc:"Answer 200 with JSON Lines: any number with progress, and a last with runs or problem."`
+	Group    string `query:"group" doc:"For a managed table: the group of the new records."`
+	Progress bool   `query:"progress" doc:"Answer 200 with JSON Lines: any number with progress, and a last with the outcome or a problem."`
 }
 
 // importReply has one of its fields.
 type importReply struct {
-	Runs     []catalog.Run  `json:"runs,omitempty"`
-	Progress *file.Progress `json:"progress,omitempty"`
-	Problem  *problem       `json:"problem,omitempty"`
+	Runs     []catalog.Run     `json:"runs,omitempty" doc:"One for each landed table."`
+	Records  *managed.Imported `json:"records,omitempty" doc:"For a managed table."`
+	Progress *file.Progress    `json:"progress,omitempty"`
+	Problem  *problem          `json:"problem,omitempty"`
 }
 
 func (s *server) importRoutes() {
-	route(s, upload(post(tablePath+"/import", "import-file", "Make a file a new version of a table")),
-		func(ctx context.Context, who access.Principal, in *param.Import) (*reply[catalog.Run], error) {
-			opts, err := in.Options()
-			if err != nil {
-				return nil, err
-			}
-			return respond(file.Import(ctx, s.Catalog, who, in.Ref(), in.Content(), opts))
-		})
-	all := upload(post(tablePath+"/import-all", "import-all", "Import a file, making a table of each of its sheets or entries"))
+	wait := upload(post(tablePath+"/import", "import-file", "Import a file, and wait for it"))
+	wait.Description = "A landed table gets a new version, and a managed table gets records. " +
+		"If there is no such table, a workbook or zip of several makes TABLE_NAME for each."
 	schema := s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[importReply](), true, "")
-	all.Responses = map[string]*huma.Response{"200": {Description: "A run for each table.", Content: map[string]*huma.MediaType{
+	wait.Responses = map[string]*huma.Response{"200": {Description: "The outcome.", Content: map[string]*huma.MediaType{
 		"application/json": {Schema: schema}, jsonLines: {Schema: schema},
 	}}}
-	route(s, all, s.importAll)
+	route(s, wait, s.importFile)
+	route(s, upload(start(tablePath+"/imports", "start-import", "Start to make a file a new version of one landed table, without waiting")), s.startImport)
 }
 
-const jsonLines = "application/x-ndjson"
-
-func (s *server) importAll(ctx context.Context, who access.Principal, in *importAllInput) (*huma.StreamResponse, error) {
+func (s *server) importFile(ctx context.Context, who access.Principal, in *importInput) (*huma.StreamResponse, error) {
 	opts, err := in.Options()
 	if err != nil {
 		return nil, err
 	}
 	if !in.Progress {
-		runs, err := file.ImportAll(ctx, s.Catalog, who, in.Ref(), in.Content(), opts)
-		return s.stream("application/json", func(w io.Writer) error { return json.NewEncoder(w).Encode(importReply{Runs: runs}) }), err
+		outcome, err := s.importInto(ctx, who, in, opts)
+		return s.stream("application/json", func(w io.Writer) error { return json.NewEncoder(w).Encode(outcome) }), err
 	}
 	return s.stream(jsonLines, func(w io.Writer) error {
 		lines := json.NewEncoder(w)
@@ -73,16 +74,71 @@ func (s *server) importAll(ctx context.Context, who access.Principal, in *import
 			}
 			told = time.Now()
 			_ = lines.Encode(importReply{Progress: &p}) // A client that has gone ends the context.
-			if flusher, ok := w.(http.Flusher); ok {
-				flusher.Flush()
+			if response, ok := w.(http.ResponseWriter); ok {
+				_ = http.NewResponseController(response).Flush()
 			}
 		}
-		runs, err := file.ImportAll(ctx, s.Catalog, who, in.Ref(), in.Content(), opts)
+		outcome, err := s.importInto(ctx, who, in, opts)
 		if err != nil {
-			failure := s.problem(ctx, err)
-			failure.RequestID = visitOf(ctx).id
-			return lines.Encode(importReply{Problem: failure})
+			outcome = importReply{Problem: s.problem(ctx, err)}
+			outcome.Problem.RequestID = gate.From(ctx).ID
 		}
-		return lines.Encode(importReply{Runs: runs})
+		return lines.Encode(outcome)
 	}), nil
+}
+
+// importInto calls the package that takes files for the table's origin.
+func (s *server) importInto(ctx context.Context, who access.Principal, in *importInput, opts file.Options) (importReply, error) {
+	table, err := s.Catalog.Table(ctx, who, in.Ref())
+	switch records := s.Managed != nil && table.Origin == managed.Origin; {
+	case err != nil && !errors.Is(err, catalog.ErrNotFound):
+		return importReply{}, err
+	case records && in.Shapes():
+		return importReply{}, fault.Invalid("", "%s is a managed table, so its declaration decides: leave out key, types, all_text, private, force and forget", table.Name)
+	case records:
+		imported, err := s.Managed.Import(ctx, who, in.Ref(), in.Content(), managed.ImportOptions{Name: in.Filename, Read: in.ReadOptions(), Group: in.Group})
+		return importReply{Records: &imported}, err
+	case in.Group != "":
+		return importReply{}, fault.Invalid("", "a group is for a managed table, and there is none named %s that you can see", fault.Quote(in.Table))
+	}
+	runs, err := file.ImportAll(ctx, s.Catalog, who, in.Ref(), in.Content(), opts)
+	return importReply{Runs: runs}, err
+}
+
+// startImport answers once the file has arrived. From then on, how the import ends is in its run.
+func (s *server) startImport(ctx context.Context, who access.Principal, in *param.Import) (*reply[catalog.Run], error) {
+	opts, err := in.Options()
+	if err != nil {
+		return nil, err
+	}
+	var run string
+	opts.Started = func(started catalog.Run) { run = started.ID }
+	ref, content := in.Ref(), &arrival{Reader: in.Content()}
+	err = s.Runner.Detach(ctx, func(ctx context.Context, detach func()) error {
+		content.then = detach
+		_, err := file.Import(ctx, s.Catalog, who, ref, content, opts)
+		return err
+	})
+	if !content.whole {
+		return nil, err
+	}
+	return respond(s.Catalog.GetRun(ctx, who, in.Space, run))
+}
+
+// arrival tells when a body has been read whole, and never touches it again.
+type arrival struct {
+	io.Reader
+	whole bool
+	then  func()
+}
+
+func (a *arrival) Read(p []byte) (int, error) {
+	if a.whole {
+		return 0, io.EOF
+	}
+	n, err := a.Reader.Read(p)
+	if a.whole = errors.Is(err, io.EOF); a.whole {
+		a.then()
+	}
+	return n, err
 }

@@ -1,12 +1,20 @@
 package server_test
 
 import (
+	"compress/gzip"
+	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
 )
 
 func TestImportTakesEveryOption(t *testing.T) {
@@ -19,28 +27,30 @@ func TestImportTakesEveryOption(t *testing.T) {
 		const content = "a;b;c;d\nid;day;n;who\n1;03/04/2026;1,200; Zo\xeb \n\n2;n,a;-;-\nTotal\n"
 		a.call("member", "POST "+tables+"t/import?"+options.Encode(), content).is(http.StatusOK, `"rows":2`).lacks("warnings")
 		require.Equal(t, []string{"1|2026-03-04|1.20|Zoë", "2|NULL|NULL|NULL"}, a.QueryText("SELECT * FROM t ORDER BY id"))
-		a.call("member", "POST "+tables+"t/import-all", content).is(http.StatusOK, `{"runs":[`, `"changed":false`)
+		a.call("member", "POST "+tables+"t/import", content).is(http.StatusOK, `{"runs":[`, `"changed":false`)
 	})
 }
 
 func TestImportRefusals(t *testing.T) {
 	eachAPI(t, func(t *testing.T, a *api) {
-		for _, route := range []string{"t/import", "t/import-all"} {
+		for _, route := range []string{"t/import", "t/imports"} {
 			request := "POST " + tables + route
 			a.call("", request, "n\n1\n").is(http.StatusUnauthorized)
 			a.call("outsider", request, "n\n1\n").is(http.StatusNotFound)
-			a.call("member", request+"?filename=a.csv", "n\n1,2\n").is(http.StatusUnprocessableEntity, "a.csv: line 2: has 2 fields")
 			a.call("member", request+"?date_order=x", "n\n1\n").is(http.StatusUnprocessableEntity, "date_order")
 			a.call("member", request+"?types=n", "n\n1\n").is(http.StatusUnprocessableEntity, "COLUMN=TYPE")
-			a.call("member", request, strings.Repeat("a,", 2001)).is(http.StatusRequestEntityTooLarge, "2000 columns")
 		}
+		request := "POST " + tables + "t/import"
+		a.call("member", request+"?filename=a.csv", "n\n1,2\n").is(http.StatusUnprocessableEntity, "a.csv: line 2: has 2 fields")
+		a.call("member", request, strings.Repeat("a,", 2001)).is(http.StatusRequestEntityTooLarge, "2000 columns")
+		a.call("member", request+"?group=ops", "n\n1\n").is(http.StatusUnprocessableEntity, "managed table")
 		a.call("member", "GET "+tables+"t", "").is(http.StatusNotFound)
 	})
 }
 
 func TestImportStreamsItsProgress(t *testing.T) {
 	eachAPI(t, func(t *testing.T, a *api) {
-		request := "POST " + tables + "t/import-all?progress=true"
+		request := "POST " + tables + "t/import?progress=true"
 		a.call("member", request, "n\n"+strings.Repeat("1\n", 3000)).
 			is(http.StatusOK, `{"progress":{"table":"t","rows":2048}}`+"\n", `"total":3000`, "\n"+`{"runs":[`)
 		a.call("member", request, "n\n1,2\n").is(http.StatusOK, `{"problem":{`, `"status":422`).lacks("runs")
@@ -52,5 +62,75 @@ func TestAWorkbookOfRowsImportsAsTheSameRows(t *testing.T) {
 		a.call("member", "POST "+tables+"t/import", "code,n,day\n007,1.50,2026-03-04\n=1+1,,\n").is(http.StatusOK)
 		book := a.call("member", "GET "+tables+"t/download?format=xlsx", "").is(http.StatusOK, "xl/workbook.xml")
 		a.call("member", "POST "+tables+"t/import", book.body).is(http.StatusOK, `"rows":2`, `"changed":false`)
+	})
+}
+
+func TestImportAddsRecordsToAManagedTable(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a *api) {
+		a.addUser(access.User{Name: "clerk", Spaces: []string{"default"}, Groups: []string{"ops"}})
+		a.call("clerk", "POST "+space+"/managed", `{"name":"t","writers":["ops"],"columns":[{"name":"n","type":"integer"}]}`).is(http.StatusCreated)
+		a.call("clerk", "POST "+tables+"t/import?group=ops", "n\n1\n2\n").is(http.StatusOK, `{"records":{"added":2,`)
+		a.call("clerk", "POST "+tables+"t/import?key=n", "n\n3\n").is(http.StatusUnprocessableEntity, "its declaration decides")
+		a.call("clerk", "POST "+tables+"t/records", `{"values":{"n":1e400}}`).is(http.StatusUnprocessableEntity, "body.values.n", "1e400")
+		require.Equal(t, []string{"1", "2"}, a.QueryText("SELECT n FROM t ORDER BY n"))
+	})
+}
+
+// runInBackground keeps the runner going, and returns once it takes detached work.
+func (a *api) runInBackground() (stop func()) {
+	ctx, cancel := context.WithCancel(a.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { a.config.Runner.Run(ctx) })
+	stop = func() { cancel(); running.Wait() }
+	a.t.Cleanup(stop)
+	a.await(as[struct{ Runs []catalog.Run }](a.call("admin", "POST "+space+"/runs", a.buildable()).is(http.StatusAccepted)).Runs[0], "admin")
+	return stop
+}
+
+func (a *api) buildable() string {
+	a.LoadText("seed", "n integer", "1")
+	a.call("admin", "POST "+space+"/derived", `{"name":"grown","sql":"SELECT n FROM seed"}`).is(http.StatusCreated)
+	return `{"tables":["grown"]}`
+}
+
+func (a *api) await(run catalog.Run, user string) catalog.Run {
+	for ; !run.State.Ended(); time.Sleep(10 * time.Millisecond) {
+		run = as[catalog.Run](a.call(user, "GET "+space+"/runs/"+run.ID, "").is(http.StatusOK))
+	}
+	return run
+}
+
+func TestAnImportThatIsStartedCanBeWatchedAndCancelled(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a *api) {
+		start := func(table, content string) catalog.Run {
+			return as[catalog.Run](a.call("member", "POST "+tables+table+"/imports", content).is(http.StatusAccepted))
+		}
+		require.Equal(t, catalog.Succeeded, start("t", "n\n1\n").State, "with no runner, it ends before the reply")
+
+		stop := a.runInBackground()
+		require.EqualValues(t, 2, a.await(start("t", "n\n1\n2\n"), "member").Rows)
+
+		failed := a.await(start("never", "n\n1,2\n"), "member")
+		require.Contains(t, failed.Error, "line 2: has 2 fields")
+		a.call("colleague", "GET "+space+"/runs/"+failed.ID, "").is(http.StatusNotFound)
+		a.call("member", "GET "+tables+"never", "").is(http.StatusNotFound)
+
+		// It unpacks to far more than can be loaded before the next call.
+		var long strings.Builder
+		zipper := gzip.NewWriter(&long)
+		_, err := zipper.Write([]byte("n\n" + strings.Repeat("1\n", 10_000_000)))
+		require.NoError(t, errors.Join(err, zipper.Close()))
+		run := start("t", long.String())
+		require.Equal(t, catalog.Running, run.State)
+		a.call("member", "POST "+space+"/runs/"+run.ID+"/cancel", "").is(http.StatusOK, `"state":"canceled"`)
+
+		run = start("t", long.String())
+		stop()
+		a.call("member", "GET "+space+"/runs/"+run.ID, "").is(http.StatusOK, `"state":"canceled"`)
+		require.Equal(t, []string{"1", "2"}, a.QueryText("SELECT n FROM t ORDER BY n"))
+
+		a.Clock.Advance(25 * time.Hour)
+		a.call("admin", "POST /v1/sweep", "").is(http.StatusOK)
+		a.call("member", "GET "+space+"/runs/"+failed.ID, "").is(http.StatusNotFound)
 	})
 }

@@ -26,13 +26,13 @@ func limitedAPI(t *testing.T, limits server.Limits) *api {
 	return newAPI(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.Limits = limits })
 }
 
-// begin sends a query whose body lacks some bytes, and reads only the head of the reply.
-func (a *api) begin(user, body string, missing int) *http.Response {
+// begin sends a request whose body lacks some bytes, and reads only the head of the reply.
+func (a *api) begin(user, request, body string, missing int) *http.Response {
 	conn, err := new(net.Dialer).DialContext(a.t.Context(), "tcp", strings.TrimPrefix(a.url, "http://"))
 	require.NoError(a.t, err)
 	a.t.Cleanup(func() { _ = conn.Close() })
 	_, err = fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
-		postQuery, a.tokens[user], len(body)+missing, body)
+		request, a.tokens[user], len(body)+missing, body)
 	require.NoError(a.t, err)
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	require.NoError(a.t, err)
@@ -45,13 +45,20 @@ func TestTooManyRowsAreRefused(t *testing.T) {
 		a.LoadText("t", "n integer", "1", "2", "3")
 		a.call("member", postQuery, `{"sql":"SELECT n FROM t WHERE n < 3"}`).is(200, `"n":1`, `"n":2`)
 		a.call("member", postQuery, `{"sql":"SELECT n FROM t"}`).is(413, "limit of 2 rows")
-		a.call("member", "GET "+tables+"t/download", "").is(200, "3")
+		a.call("member", "GET "+tables+"t/download", "").is(413, "limit of 2 rows")
+
+		const dataset = space + "/datasets/d"
+		a.call("admin", "PUT "+dataset, `{"name":"d","members":["t"],"description":"Three.","license":{"id":"CC0-1.0"},"creators":[{"name":"Bakery"}]}`).is(200)
+		a.call("admin", "POST "+dataset+"/releases", "{}").is(201)
+		a.call("admin", "GET "+dataset+"/releases/1/export", "").is(413, "limit of 2 rows")
+		published := as[identified](a.call("admin", "POST "+dataset+"/releases/1/publish", "").is(200))
+		a.call("", "GET /published/"+published.ID+"/t.csv", "").is(413, "limit of 2 rows")
 	})
 }
 
 func TestTooManyRowsCutAReplyThatHasBegun(t *testing.T) {
 	a := limitedAPI(t, server.Limits{Rows: 99_999})
-	response := a.begin("member", `{"sql":"SELECT * FROM range(100000)"}`, 0)
+	response := a.begin("member", postQuery, `{"sql":"SELECT * FROM range(100000)"}`, 0)
 	defer response.Body.Close()
 	_, err := io.Copy(io.Discard, response.Body)
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
@@ -61,10 +68,15 @@ func TestTooManyRowsCutAReplyThatHasBegun(t *testing.T) {
 func TestQueriesTakeTurns(t *testing.T) {
 	a := limitedAPI(t, server.Limits{Queries: 1, QueueTime: 50 * time.Millisecond})
 	a.call("member", postQuery, `{"sql":"SELECT nothing"}`).is(422)
-	first := a.begin("member", longResult, 0)
+	first := a.begin("member", postQuery, longResult, 0)
 	defer first.Body.Close()
 	require.Equal(t, 200, first.StatusCode)
 	require.Equal(t, "1", a.call("colleague", postQuery, `{"sql":"SELECT 1"}`).is(429).header.Get("Retry-After"))
+	const release = space + "/datasets/d/releases/1"
+	for _, request := range []string{"GET " + tables + "t/download", "GET " + tables + "t/rows", "GET " + release + "/export", "POST " + release + "/verify"} {
+		a.call("colleague", request, "").is(429)
+	}
+	a.call("colleague", "GET "+space+"/tables", "").is(200)
 	_, err := io.Copy(io.Discard, first.Body)
 	require.NoError(t, err)
 	a.call("colleague", postQuery, `{"sql":"SELECT 1"}`).is(200)
@@ -73,24 +85,33 @@ func TestQueriesTakeTurns(t *testing.T) {
 func TestAClientThatStallsIsDropped(t *testing.T) {
 	a := limitedAPI(t, server.Limits{Queries: 1, QueueTime: time.Hour, StallTime: 500 * time.Millisecond})
 	for user, status := range map[string]int{"member": 408, "nobody": 401} {
-		response := a.begin(user, `{"sql":`, 10)
+		response := a.begin(user, postQuery, `{"sql":`, 10)
 		require.Equal(t, status, response.StatusCode)
 		require.NoError(t, response.Body.Close())
 	}
-	unread := a.begin("member", longResult, 0)
+	for _, upload := range []string{tables + "t/import", tables + "t/imports", space + "/import-package"} {
+		response := a.begin("member", "POST "+upload, "n\n1\n", 10)
+		require.Equal(t, 408, response.StatusCode, upload)
+		require.NoError(t, response.Body.Close())
+	}
+	a.call("member", "GET "+tables+"t", "").is(404)
+	unread := a.begin("member", postQuery, longResult, 0)
 	defer unread.Body.Close()
 	a.call("colleague", postQuery, `{"sql":"SELECT 1"}`).is(200)
 	_, err := io.Copy(io.Discard, unread.Body)
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 }
 
-func TestFailedSignInsLockNoOneOut(t *testing.T) {
+func TestFailedSignInsStopGuessesButNotThoseSignedIn(t *testing.T) {
 	a := limitedAPI(t, server.Limits{FailedSignIns: 2})
 	a.tokens["forger"] = "vnt_NOTATOKEN"
+	a.call("member", "GET /v1/spaces", "").is(200)
 	for _, user := range []string{"", "forger", "", "forger"} {
 		a.call(user, "GET /v1/spaces", "").is(401)
 	}
 	require.Regexp(t, `^[1-9]\d?$`, a.call("forger", "GET /v1/spaces", "").is(429).header.Get("Retry-After"))
+	a.call("colleague", "GET /v1/spaces", "").is(429) // A right guess looks like a wrong one.
+	a.call("", "POST /v1/sign-in", `{"secret":"vnl_GUESS"}`).is(429)
 	a.call("member", "GET /v1/spaces", "").is(200)
 
 	a.config.Limits.Rows = -1

@@ -30,12 +30,12 @@ func (s *server) managedRoutes() {
 }
 
 func (s *server) declarationRoutes() {
-	definitionRoutes[managed.Declaration](s, "managed", "managed")
-	route(s, get(managedPath, "get-managed", "Get a managed table's declaration and state"),
+	definitionRoutes[managed.Declaration](s, "managed", "managed table")
+	route(s, get(managedPath, "get-managed-table", "Get a managed table's declaration and state"),
 		func(ctx context.Context, who access.Principal, in *param.InTable) (*reply[managed.Table], error) {
 			return respond(s.Managed.Table(ctx, who, in.Ref()))
 		})
-	route(s, post(managedPath+"/retry", "retry-managed", "Make a managed table's log and view in the warehouse again"),
+	route(s, post(managedPath+"/retry", "retry-managed-table", "Make a managed table's log and view in the warehouse again"),
 		func(ctx context.Context, who access.Principal, in *param.InTable) (*reply[managed.Table], error) {
 			return respond(s.Managed.Retry(ctx, who, in.Ref()))
 		})
@@ -62,15 +62,10 @@ func (s *server) recordReadRoutes() {
 			param.InTable
 			catalog.Paging
 			ID string `path:"id"`
-		}) (*reply[recordHistory], error) {
-			page, err := s.Managed.History(ctx, who, in.Ref(), in.ID, in.Paging)
-			return respond(recordHistory(page), err)
+		}) (*reply[catalog.Page[managed.Revision]], error) {
+			return respond(s.Managed.History(ctx, who, in.Ref(), in.ID, in.Paging))
 		})
 }
-
-// recordHistory has a name of its own in the OpenAPI document, where a definition's revisions have
-// that of the page.
-type recordHistory catalog.Page[managed.Revision]
 
 // recordWrite is the input of a route that changes one record.
 type recordWrite[T any] struct {

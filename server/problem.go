@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 const problemType = "application/problem+json"
@@ -45,6 +47,11 @@ func (s *server) problem(ctx context.Context, err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
+	if refusal, ok := errors.AsType[*gate.Refusal](cmp.Or(gate.From(ctx).Stalled(), err)); ok {
+		p := newProblem(refusal.Status, refusal.Message)
+		p.retryAfter = refusal.RetryAfter
+		return p
+	}
 	for _, kind := range []struct {
 		err    error
 		status int
@@ -65,7 +72,7 @@ func (s *server) problem(ctx context.Context, err error) *problem {
 	if ctx.Err() != nil {
 		return newProblem(http.StatusServiceUnavailable, "the request was stopped: "+context.Cause(ctx).Error())
 	}
-	s.log(ctx).ErrorContext(ctx, "a request failed", "error", err)
+	gate.From(ctx).Log().ErrorContext(ctx, "a request failed", "error", err)
 	return newProblem(http.StatusInternalServerError, "something went wrong in the server, whose log says what")
 }
 
@@ -98,7 +105,9 @@ func location(field string) string {
 
 // stamp ties a problem to the reply that is about to carry it.
 func (p *problem) stamp(ctx huma.Context) {
-	p.RequestID = visitOf(ctx.Context()).id
+	if visit := gate.From(ctx.Context()); visit != nil { // A host's middleware may answer first.
+		p.RequestID = visit.ID
+	}
 	if p.retryAfter > 0 {
 		ctx.SetHeader("Retry-After", strconv.Itoa(int((p.retryAfter+time.Second-1)/time.Second)))
 	}

@@ -18,13 +18,14 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/datapackage"
 	"github.com/vintage-data/vintage/release"
+	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/server/internal/param"
 )
 
 const (
 	linkedDataType = "application/ld+json"
-	// Anyone can start a download, and each sorts a table. So only a few run at once, others wait a
-	// while, and a reader that stalls loses its turn.
+	// Anyone can start a download, and each sorts a table. So only a few run at once, in turns of their
+	// own, which leaves the others to those who are signed in.
 	maxDownloads  = 4
 	downloadPause = 30 * time.Second
 )
@@ -139,6 +140,9 @@ func (s *server) download(ctx context.Context, turns chan struct{}, in *download
 	if err != nil {
 		return nil, err
 	}
+	if err := s.downloadFits(ctx, in.ID, file.Table); err != nil {
+		return nil, err
+	}
 	unchanged := in.IfNoneMatch == "*" || strings.Contains(in.IfNoneMatch, file.ETag)
 	if !unchanged {
 		select {
@@ -162,7 +166,18 @@ func (s *server) download(ctx context.Context, turns chan struct{}, in *download
 			if out.Method() == http.MethodHead {
 				return nil
 			}
-			return file.Write(ctx, impatient(body, downloadPause))
+			return file.Write(ctx, body)
 		}).Body(out)
 	}}, nil
+}
+
+// downloadFits applies the limit on rows to one published table, or with no name to each.
+func (s *server) downloadFits(ctx context.Context, id, table string) error {
+	found, err := s.Releases.Publication(ctx, id)
+	for _, t := range found.Tables {
+		if err == nil && !t.Erased && (table == "" || table == t.Name) {
+			err = gate.From(ctx).Fits(t.Rows)
+		}
+	}
+	return err
 }

@@ -29,15 +29,7 @@ func (s *server) queryRoutes() {
 			param.Formatted
 			Body queryBody
 		}) (*huma.StreamResponse, error) {
-			output, err := negotiate(in.Format, in.Accept)
-			if err != nil {
-				return nil, err
-			}
-			rows, err := s.limitQuery(ctx, func() (warehouse.Reader, error) { return s.query(ctx, who, in.Space, in.Body) })
-			if err != nil {
-				return nil, err
-			}
-			return s.streamRows(ctx, output, rows)
+			return s.streamRows(ctx, in.Formatted, func() (warehouse.Reader, error) { return s.query(ctx, who, in.Space, in.Body) })
 		})
 }
 

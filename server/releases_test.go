@@ -48,7 +48,7 @@ func TestDatasetsAndReleasesOverHTTP(t *testing.T) {
 		a.call("colleague", "GET "+shopDataset+"/diff/extra?from=r1", "").is(200, `"to":{"n":1}`)
 		a.call("member", "DELETE "+shopDataset+"/members/extra", "").is(200).lacks("extra")
 
-		a.call("colleague", "GET "+shopRelease+"/since", "").is(200, `"change":"ahead"`)
+		a.call("colleague", "GET "+shopRelease+"/drift", "").is(200, `"change":"ahead"`)
 		a.call("colleague", "GET "+shopDataset+"/diff?from=r1", "").is(200, `"added":0,"removed":0,"changed":1`)
 		a.call("colleague", "GET "+shopDataset+"/diff/orders?from=r1&to=now", "").is(200, `"key":{"id":9007199254740995},"from":{"total":"1.50"},"to":{"total":"1.75"}`)
 		a.call("colleague", "POST "+shopRelease+"/digests", "").is(200, `"digest":"sha256:`)

@@ -44,6 +44,13 @@ func create(path, id, summary string) huma.Operation {
 	return op
 }
 
+// start is a POST that answers 202, with runs to watch.
+func start(path, id, summary string) huma.Operation {
+	op := post(path, id, summary)
+	op.DefaultStatus, op.Description = http.StatusAccepted, "Watch each run with get-run, or stop it with cancel-run."
+	return op
+}
+
 // reply is a JSON body.
 type reply[T any] struct {
 	Body T
@@ -54,13 +61,21 @@ func respond[T any](body T, err error) (*reply[T], error) { return &reply[T]{bod
 // done is the reply 204.
 func done(err error) (*struct{}, error) { return &struct{}{}, err }
 
+type handler[In, Out any] = func(context.Context, access.Principal, *In) (*Out, error)
+
 // route adds an operation that needs a principal.
-func route[In, Out any](s *server, op huma.Operation, handle func(context.Context, access.Principal, *In) (*Out, error)) {
+func route[In, Out any](s *server, op huma.Operation, handle handler[In, Out]) {
 	op.Security = []map[string][]string{{bearer: {}}}
 	op.Middlewares = append(op.Middlewares, s.authenticate)
 	statuses := []int{401, 403, 404, 422, 429, 503}
 	if op.Method != http.MethodGet {
 		statuses = append(statuses, 408, 409, 413)
+	}
+	if _, takesJSON := reflect.TypeFor[In]().FieldByName("Body"); takesJSON {
+		statuses = append(statuses, 400, 415)
+	}
+	if _, negotiates := reflect.TypeFor[In]().FieldByName("Accept"); negotiates {
+		statuses = append(statuses, 406)
 	}
 	s.document(&op, statuses...)
 	public(s, op, func(ctx context.Context, in *In) (*Out, error) {
@@ -70,8 +85,9 @@ func route[In, Out any](s *server, op huma.Operation, handle func(context.Contex
 
 // public adds an operation that anyone can call.
 func public[In, Out any](s *server, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
-	op.OperationID, op.BodyReadTimeout = s.idPrefix+op.OperationID, s.Limits.StallTime
-	op.Middlewares = append(huma.Middlewares{s.observe, s.limitDrain}, op.Middlewares...)
+	op.OperationID, op.Tags, op.BodyReadTimeout = s.idPrefix+op.OperationID, []string{s.idPrefix + s.tag}, s.gate.StallTime
+	s.document(&op, 500)
+	op.Middlewares = append(huma.Middlewares{s.observe}, op.Middlewares...)
 	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, in)
 		if err != nil {

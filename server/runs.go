@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -43,22 +42,21 @@ func (s *server) runRoutes() {
 			}
 			return respond(buildReply{runs}, err)
 		})
-	start := post(spacePath+"/runs", "start-runs", "Start to bring tables up to date, without waiting")
-	start.DefaultStatus = http.StatusAccepted
-	route(s, start, func(ctx context.Context, who access.Principal, in *struct {
-		param.InSpace
-		Body buildBody
-	}) (*reply[buildReply], error) {
-		runs, err := s.Runner.Start(ctx, who, runner.Request{Space: in.Space, Tables: in.Body.Tables, Force: in.Body.Force})
-		return respond(buildReply{runs}, err)
-	})
+	route(s, start(spacePath+"/runs", "start-build", "Start to bring tables up to date, without waiting"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			Body buildBody
+		}) (*reply[buildReply], error) {
+			runs, err := s.Runner.Start(ctx, who, runner.Request{Space: in.Space, Tables: in.Body.Tables, Force: in.Body.Force})
+			return respond(buildReply{runs}, err)
+		})
 	route(s, get("/v1/schedule", "preview-schedule", "Check a cron expression, and list its next times"),
 		func(_ context.Context, _ access.Principal, in *struct {
 			Cron  string    `query:"cron" required:"true"`
 			After time.Time `query:"after" doc:"Now by default."`
 			Count int       `query:"count" default:"5" minimum:"1" maximum:"100"`
 		}) (*reply[scheduleReply], error) {
-			times, err := catalog.NextTimes(in.Cron, cmp.Or(in.After, s.Catalog.Extension().Now()), in.Count)
+			times, err := catalog.NextTimes(in.Cron, cmp.Or(in.After, time.Now()), in.Count)
 			return respond(scheduleReply{times}, fault.At("cron", err))
 		})
 	route(s, get(spacePath+"/runs", "list-runs", "List a space's runs"),
@@ -69,7 +67,7 @@ func (s *server) runRoutes() {
 		func(ctx context.Context, who access.Principal, in *tablePage) (*reply[catalog.Page[catalog.Run]], error) {
 			return respond(s.Catalog.Runs(ctx, who, in.Ref(), in.Paging))
 		})
-	route(s, get(spacePath+"/runs/{run}", "get-run", "Get a run, with its progress"),
+	route(s, get(spacePath+"/runs/{run}", "get-run", "Get a run: pending or running, and then succeeded, skipped, failed or canceled"),
 		func(ctx context.Context, who access.Principal, in *inRun) (*reply[catalog.Run], error) {
 			return respond(s.Catalog.GetRun(ctx, who, in.Space, in.Run))
 		})

@@ -4,8 +4,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"path"
-	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -20,6 +18,7 @@ import (
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
+	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 // Config needs a Catalog, and Accounts or Authenticate. A package that is nil has no routes.
@@ -38,6 +37,10 @@ type Config struct {
 	// It is not given the body.
 	Authenticate func(*http.Request) (access.Principal, error)
 
+	// Console is the handler from package console. [New] serves it within the API's own limits, log
+	// and metrics.
+	Console http.Handler
+
 	// BaseURL is where the public reaches this server, for permanent addresses. Empty takes each
 	// request's host.
 	BaseURL string
@@ -53,10 +56,9 @@ type server struct {
 	// sections are gathered from the packages as their routes are added.
 	sections []apply.Section
 	idPrefix string
-	metrics  metrics
-	failures failures
-	// queries has an element for each that is running.
-	queries chan struct{}
+	gate     *gate.Gate
+	// tag groups the operations that are being added.
+	tag string
 }
 
 // New returns the handler of every route.
@@ -67,15 +69,20 @@ func New(cfg Config) (http.Handler, error) {
 	}
 	mux := http.NewServeMux()
 	s.api = humago.New(mux, apiConfig(""))
+	s.tag = "server"
 	s.healthRoutes()
 	s.routes()
+	if s.Console != nil {
+		mux.Handle("/console/", s.gate.Handler("console", s.Console))
+		mux.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusSeeOther))
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		mux.ServeHTTP(w, r)
 	}), nil
 }
 
-func newServer(cfg Config) (_ *server, err error) {
+func newServer(cfg Config) (*server, error) {
 	if cfg.Catalog == nil || cfg.Accounts == nil && cfg.Authenticate == nil {
 		return nil, fault.Invalid("", "a server needs a catalog, and accounts or a way to authenticate")
 	}
@@ -89,60 +96,28 @@ func newServer(cfg Config) (_ *server, err error) {
 	if cfg.Runner == nil {
 		cfg.Runner = runner.New(cfg.Catalog, runner.Config{})
 	}
-	if cfg.Limits, err = cfg.Limits.withDefaults(); err != nil {
-		return nil, err
-	}
-	return &server{Config: cfg, metrics: newMetrics(), queries: make(chan struct{}, cfg.Limits.Queries)}, nil
+	g, err := gate.New(gate.Limits(cfg.Limits), cfg.Logger)
+	return &server{Config: cfg, gate: g}, err
 }
 
 func (s *server) routes() {
-	s.spaceRoutes()
-	s.tableRoutes()
-	s.lifecycleRoutes()
-	s.accessRoutes()
-	s.lineageRoutes()
-	s.draftRoutes()
-	s.runRoutes()
-	s.queryRoutes()
-	s.importRoutes()
-	if s.Accounts != nil {
-		s.accountRoutes()
+	add := func(tag string, wanted bool, groups ...func()) {
+		if s.tag = tag; wanted {
+			for _, group := range groups {
+				group()
+			}
+		}
 	}
-	if s.Models != nil {
-		s.modelRoutes()
-	}
-	if s.Releases != nil {
-		s.releaseRoutes()
-	}
-	if s.Managed != nil {
-		s.managedRoutes()
-	}
-	if s.Connections != nil {
-		s.connectionRoutes()
-	}
-	s.applyRoutes()
-}
-
-func apiConfig(schemaPrefix string) huma.Config {
-	cfg := huma.DefaultConfig("Vintage", "1")
-	cfg.DocsPath = "" // That page loads its scripts from elsewhere.
-	cfg.SchemasPath, cfg.CreateHooks = "", nil
-	cfg.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", func(t reflect.Type, hint string) string {
-		return schemaPrefix + schemaName(t, strings.TrimPrefix(hint, mountedID))
-	})
-	cfg.Transformers = append(cfg.Transformers, finishProblem)
-	cfg.Components.SecuritySchemes = map[string]*huma.SecurityScheme{bearer: {Type: "http", Scheme: "bearer"}}
-	return cfg
-}
-
-// schemaName puts a type's package before its name, since several packages have a Column.
-func schemaName(t reflect.Type, hint string) string {
-	for t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	name, pkg := huma.DefaultSchemaNamer(t, hint), path.Base(t.PkgPath())
-	if pkg == "." || pkg == "server" || pkg == "catalog" || pkg == "paging" || pkg == "v2" || strings.HasPrefix(strings.ToLower(name), pkg) {
-		return name
-	}
-	return strings.ToUpper(pkg[:1]) + pkg[1:] + name
+	add("spaces", true, s.spaceRoutes)
+	add("tables", true, s.tableRoutes, s.lifecycleRoutes, s.lineageRoutes, s.queryRoutes, s.importRoutes)
+	add("access", true, s.accessRoutes)
+	add("drafts", true, s.draftRoutes)
+	add("runs", true, s.runRoutes)
+	add("accounts", s.Accounts != nil, s.accountRoutes, s.sessionRoutes)
+	add("models", s.Models != nil, s.modelRoutes)
+	add("releases", s.Releases != nil, s.releaseRoutes)
+	add("records", s.Managed != nil, s.managedRoutes)
+	add("connections", s.Connections != nil, s.connectionRoutes)
+	add("spaces", true, s.applyRoutes) // It comes last, to have every package's sections.
+	finishDocument(s.api.OpenAPI())
 }

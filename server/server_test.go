@@ -24,17 +24,23 @@ func TestEveryOperationIsDescribedAndNeedsAToken(t *testing.T) {
 		Paths map[string]map[string]struct {
 			OperationID, Summary string
 			Security             []json.RawMessage
+			Tags                 []string
+			Responses            map[string]json.RawMessage
 		}
 	}](a.call("", "GET /openapi.json", "").is(200))
 	require.Greater(t, len(document.Paths), 50)
 	for path, operations := range document.Paths {
 		for method, op := range operations {
-			require.NotEmpty(t, op.OperationID, path)
+			require.Regexp(t, `^[a-z]+(-[a-z]+)*$`, op.OperationID, path)
+			require.Len(t, op.Tags, 1, path)
+			require.Contains(t, string(op.Responses["500"]), "schemas/Problem", path)
+			require.NotContains(t, op.Responses, "default", path)
 			require.NotEmpty(t, op.Summary, path)
 			if op.Security == nil {
 				require.False(t, strings.HasPrefix(path, "/v1/spaces"), "%s is open to anyone", path)
 				continue
 			}
+			require.Contains(t, op.Responses, "401", path)
 			request := strings.ToUpper(method) + " " + regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, "1")
 			for _, user := range []string{"", "forger"} {
 				require.Equal(t, "application/problem+json", a.call(user, request, "{}").is(401).header.Get("Content-Type"))
@@ -71,6 +77,27 @@ func TestTokensEnd(t *testing.T) {
 	require.Zero(t, stored)
 }
 
+func TestALinkSignsInOnce(t *testing.T) {
+	a := newAPI(t, enginetest.Pairing{}, nil)
+	a.call("member", "POST /v1/users/admin/sign-in-links", `{}`).is(403)
+	link := as[struct{ Secret string }](a.call("admin", "POST /v1/users/member/sign-in-links", `{}`).is(201))
+	body := `{"secret":"` + link.Secret + `"}`
+	a.tokens["session"] = as[struct{ Secret string }](a.call("", "POST /v1/sign-in", body).is(201)).Secret
+	a.call("", "POST /v1/sign-in", body).is(404, "used")
+	a.call("session", "GET /v1/me", "").is(200, `"id":"member"`)
+	a.call("session", "POST /v1/sign-out", "").is(204)
+	a.call("session", "GET /v1/me", "").is(401)
+}
+
+func TestNoListIsNull(t *testing.T) {
+	a := newAPI(t, enginetest.Pairing{}, nil)
+	a.call("member", "POST "+space+"/build", "{}").is(200, `{"runs":[]}`)
+	a.call("member", "POST "+space+"/derived", `{"name":"t","sql":"SELECT 1 AS n"}`).is(201)
+	a.call("member", "GET "+tables+"t/lineage", "").is(200, `"upstream":[]`).lacks("null")
+	a.call("", "GET /published", "").is(200).lacks("null")
+	a.call("", "GET /openapi.json", "").is(200).lacks(`"null"`)
+}
+
 func TestQueryFormats(t *testing.T) {
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.LoadText("t", "n integer; d decimal(38,2); s string; at timestamp", "9007199254740995|0.10|=1+1|2026-03-01T09:30:00Z", "NULL|NULL||NULL")
@@ -85,6 +112,8 @@ func TestQueryFormats(t *testing.T) {
 		a.call("member", "POST "+space+"/query", all, "Accept", "image/png").is(406)
 		a.call("member", "POST "+space+"/query", `{"sql":"SELECT s FROM t WHERE n = ? AND d = ?","params":[9007199254740995,0.1]}`).is(200, `"=1+1"`)
 		a.call("member", "POST "+space+"/query", `{"sql":"SELECT ?","params":[[1]]}`).is(422, "body.params[0]")
+		a.call("member", "POST "+space+"/query", `{"sql":"SELECT ?","params":[1e400]}`).is(422, "body.params[0]", "1e400")
+		a.call("member", "POST "+space+"/query", `{"sql":"SELECT 1","versions":{"t":1e400}}`).is(422, "body.versions.t")
 		a.call("member", "POST "+space+"/query", `{"sql":"DROP TABLE t"}`).is(422, "body.sql", "SELECT")
 		a.call("member", "POST "+space+"/query", `{"sql":"SELECT * FROM t","release":"none@1"}`).is(404)
 		a.call("outsider", "POST "+space+"/query", all).is(404)

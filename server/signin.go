@@ -1,62 +1,63 @@
 package server
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
-	"net/netip"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 type principalKey struct{}
 
-// authenticate checks the token before it counts failures, so that those who share an address
-// cannot lock each other out.
 func (s *server) authenticate(ctx huma.Context, next func(huma.Context)) {
-	who, err := s.principal(ctx)
-	if err == nil && who.ID != "" {
-		visitOf(ctx.Context()).user = who.ID
+	var who access.Principal
+	visit := gate.From(ctx.Context())
+	err := visit.SignIn(secretOf(ctx.Header("Authorization")), func() (err error) {
+		if who, err = s.principal(ctx); err == nil && who.ID == "" {
+			return catalog.ErrNotFound
+		}
+		return err
+	})
+	if err == nil {
+		visit.User = who.ID
 		next(huma.WithValue(ctx, principalKey{}, who))
 		return
 	}
-	refusal := s.refuse(ctx, err)
+	if errors.Is(err, catalog.ErrNotFound) {
+		ctx.SetHeader("WWW-Authenticate", "Bearer")
+		err = newProblem(http.StatusUnauthorized, "send a valid token as Authorization: Bearer TOKEN")
+	}
+	refusal := s.problem(ctx.Context(), err)
 	refusal.stamp(ctx)
 	ctx.SetHeader("Content-Type", problemType)
 	ctx.SetStatus(refusal.Status)
 	_ = json.NewEncoder(ctx.BodyWriter()).Encode(refusal) // A client that has gone cannot be told.
 }
 
-func (s *server) refuse(ctx huma.Context, err error) *problem {
-	if err != nil && !errors.Is(err, catalog.ErrNotFound) {
-		return s.problem(ctx.Context(), err)
+// secretOf is a bearer's token, and otherwise the whole header, which a host may understand.
+func secretOf(authorization string) string {
+	if scheme, secret, _ := strings.Cut(authorization, " "); strings.EqualFold(scheme, bearer) {
+		return strings.TrimSpace(secret)
 	}
-	if ctx.Header("Authorization") != "" {
-		if count, left := s.failures.add(ctx.RemoteAddr(), time.Now()); count > s.Limits.FailedSignIns {
-			refusal := newProblem(http.StatusTooManyRequests, "the token is not valid, and this address has sent too many such")
-			refusal.retryAfter = left
-			return refusal
-		}
-	}
-	ctx.SetHeader("WWW-Authenticate", "Bearer")
-	return newProblem(http.StatusUnauthorized, "send a valid token as Authorization: Bearer TOKEN")
+	return authorization
 }
 
 func (s *server) principal(ctx huma.Context) (access.Principal, error) {
 	if s.Authenticate != nil {
 		return s.Authenticate(requestOf(ctx))
 	}
-	scheme, secret, _ := strings.Cut(ctx.Header("Authorization"), " ")
-	if !strings.EqualFold(scheme, bearer) {
-		return access.Principal{}, nil
+	header := ctx.Header("Authorization")
+	if secret := secretOf(header); secret != header {
+		return s.Accounts.Authenticate(ctx.Context(), secret)
 	}
-	return s.Accounts.Authenticate(ctx.Context(), strings.TrimSpace(secret))
+	return access.Principal{}, nil
 }
 
 // requestOf is the request without its body, whichever router it came through.
@@ -69,31 +70,30 @@ func requestOf(ctx huma.Context) *http.Request {
 	return request.WithContext(ctx.Context())
 }
 
-// maxAddresses bounds the memory of failures. Further addresses share one count.
-const maxAddresses = 10_000
-
-// failures counts failed sign-ins by address, and forgets them all each minute.
-type failures struct {
-	mu     sync.Mutex
-	until  time.Time
-	counts map[netip.Addr]int
+type signInBody struct {
+	Secret string `json:"secret" minLength:"1" doc:"That of a sign-in link."`
 }
 
-// add returns the address's count, and the time until it is forgotten.
-func (f *failures) add(remote string, now time.Time) (count int, left time.Duration) {
-	peer, _ := netip.ParseAddrPort(remote) // Peers with no IP address share the zero one.
-	address := peer.Addr().Unmap()
-	if address.Is6() {
-		address = netip.PrefixFrom(address, 64).Masked().Addr() // One machine can hold a whole /64.
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if !now.Before(f.until) {
-		f.until, f.counts = now.Add(time.Minute), map[netip.Addr]int{}
-	}
-	if f.counts[address] == 0 && len(f.counts) >= maxAddresses {
-		address = netip.Addr{}
-	}
-	f.counts[address]++
-	return f.counts[address], f.until.Sub(now)
+func (s *server) sessionRoutes() {
+	signIn := create("/v1/sign-in", "sign-in", "Use up a sign-in link, and get a session's token")
+	signIn.MaxBodyBytes = 4 << 10
+	s.document(&signIn, 400, 404, 408, 413, 415, 422, 429, 503)
+	public(s, signIn, func(ctx context.Context, in *struct{ Body signInBody }) (*reply[access.Token], error) {
+		var session access.Token
+		visit := gate.From(ctx)
+		err := visit.SignIn(in.Body.Secret, func() (err error) {
+			if session, err = s.Accounts.SignInWithLink(ctx, in.Body.Secret); err == nil {
+				visit.User = session.User
+				visit.Issued(session.Secret)
+			}
+			return err
+		})
+		return respond(session, err)
+	})
+	route(s, post("/v1/sign-out", "sign-out", "End the session whose token this call bears"),
+		func(ctx context.Context, _ access.Principal, in *struct {
+			Authorization string `header:"Authorization" hidden:"true"`
+		}) (*struct{}, error) {
+			return done(s.Accounts.SignOut(ctx, secretOf(in.Authorization)))
+		})
 }

@@ -8,11 +8,12 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/vintage-data/vintage/internal/tabular"
+	"github.com/vintage-data/vintage/server/internal/gate"
+	"github.com/vintage-data/vintage/server/internal/param"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -75,24 +76,33 @@ func rowsOperation(op huma.Operation) huma.Operation {
 }
 
 // streamRows reads the first batch before it answers, so that most failures still get a status.
-func (s *server) streamRows(ctx context.Context, output tabular.Output, rows warehouse.Reader) (*huma.StreamResponse, error) {
+func (s *server) streamRows(ctx context.Context, in param.Formatted, read func() (warehouse.Reader, error)) (*huma.StreamResponse, error) {
+	output, err := negotiate(in.Format, in.Accept)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := gate.From(ctx).Rows(ctx, read)
+	if err != nil {
+		return nil, err
+	}
 	first, err := rows.Next(ctx)
 	if err != nil && !errors.Is(err, io.EOF) {
 		_ = rows.Close() // The first error is the one to report.
 		return nil, err
 	}
 	return s.stream(contentTypes[output], func(w io.Writer) error {
-		return tabular.Write(ctx, impatient(w, s.Limits.StallTime), output, &primedReader{Reader: rows, first: first, err: err})
+		return tabular.Write(ctx, w, output, &primedReader{Reader: rows, first: first, err: err})
 	}), nil
 }
 
-// stream cuts the connection if write fails.
+// stream cuts the connection if write fails, or the client stalls.
 func (s *server) stream(contentType string, write func(io.Writer) error) *huma.StreamResponse {
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		ctx.SetHeader("Content-Type", contentType)
-		if err := write(ctx.BodyWriter()); err != nil {
+		visit := gate.From(ctx.Context())
+		if err := write(visit.Writer(ctx.BodyWriter())); err != nil {
 			if ctx.Context().Err() == nil {
-				s.log(ctx.Context()).ErrorContext(ctx.Context(), "a reply failed midway", "error", err)
+				visit.Log().ErrorContext(ctx.Context(), "a reply failed midway", "error", err)
 			}
 			panic(http.ErrAbortHandler)
 		}
@@ -112,25 +122,4 @@ func (r *primedReader) Next(ctx context.Context) (warehouse.Batch, error) {
 		return first, r.err
 	}
 	return r.Reader.Next(ctx)
-}
-
-// impatient fails a write that the client does not accept in time.
-func impatient(w io.Writer, patience time.Duration) io.Writer {
-	if response, ok := w.(http.ResponseWriter); ok {
-		return impatientWriter{response, patience}
-	}
-	return w
-}
-
-type impatientWriter struct {
-	response http.ResponseWriter
-	patience time.Duration
-}
-
-func (w impatientWriter) Write(data []byte) (int, error) {
-	// Without a socket there is no deadline. It is lifted afterwards, since the next rows may be slow.
-	control := http.NewResponseController(w.response)
-	_ = control.SetWriteDeadline(time.Now().Add(w.patience))
-	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
-	return w.response.Write(data)
 }

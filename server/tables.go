@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -26,16 +25,16 @@ type spacePage struct {
 }
 
 type rowPage struct {
-	Columns    warehouse.Schema  `json:"columns"`
-	Version    int               `json:"version,omitempty"`
-	Items      []json.RawMessage `json:"items" doc:"An object for each row."`
-	NextCursor string            `json:"next_cursor,omitempty"`
+	Columns    warehouse.Schema `json:"columns"`
+	Version    int              `json:"version,omitempty"`
+	Items      []object         `json:"items" doc:"An object for each row."`
+	NextCursor string           `json:"next_cursor,omitempty"`
 }
 
-func objects(schema warehouse.Schema, rows []warehouse.Row) []json.RawMessage {
-	items := make([]json.RawMessage, len(rows))
+func objects(schema warehouse.Schema, rows []warehouse.Row) []object {
+	items := make([]object, len(rows))
 	for i, row := range rows {
-		items[i] = tabular.Object(schema, row)
+		items[i] = object(tabular.Object(schema, row))
 	}
 	return items
 }
@@ -63,28 +62,20 @@ func (s *server) tableRoutes() {
 
 func (s *server) rowRoutes() {
 	route(s, get(tablePath+"/rows", "list-rows", "Page through a table's rows"),
-		func(ctx context.Context, who access.Principal, in *struct {
+		inTurn(func(ctx context.Context, who access.Principal, in *struct {
 			param.InTable
 			catalog.Paging
 			Version int `query:"version" doc:"The current one by default."`
 		}) (*reply[rowPage], error) {
 			page, err := s.Catalog.Rows(ctx, who, in.Ref(), in.Version, in.Paging)
 			return respond(rowPage{page.Columns, page.Version, objects(page.Columns, page.Items), page.NextCursor}, err)
-		})
+		}))
 	route(s, rowsOperation(get(tablePath+"/download", "download-table", "Stream all of a table's rows")),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InTable
 			param.Formatted
 			Version int `query:"version" doc:"The current one by default."`
 		}) (*huma.StreamResponse, error) {
-			output, err := negotiate(in.Format, in.Accept)
-			if err != nil {
-				return nil, err
-			}
-			rows, err := s.Catalog.Read(ctx, who, in.Ref(), in.Version)
-			if err != nil {
-				return nil, err
-			}
-			return s.streamRows(ctx, output, rows)
+			return s.streamRows(ctx, in.Formatted, func() (warehouse.Reader, error) { return s.Catalog.Read(ctx, who, in.Ref(), in.Version) })
 		})
 }

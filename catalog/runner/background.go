@@ -37,6 +37,7 @@ func (r *Runner) nudge() {
 func (r *Runner) Run(ctx context.Context) {
 	var work sync.WaitGroup
 	defer work.Wait()
+	defer r.keeper.keep(ctx, &work)()
 	for _, chore := range r.ext.Chores() {
 		work.Go(func() { r.repeat(ctx, chore, nil) })
 	}

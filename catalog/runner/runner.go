@@ -25,9 +25,10 @@ type Config struct {
 // Runner is safe for concurrent use.
 type Runner struct {
 	// wake tells Run that there may be work.
-	wake  chan struct{}
-	ext   *catalog.Extension
-	slots chan struct{}
+	wake   chan struct{}
+	ext    *catalog.Extension
+	slots  chan struct{}
+	keeper keeper
 }
 
 // New starts nothing.

@@ -22,13 +22,10 @@ func (cmd *buildCommand) Run(ctx context.Context, c *client) error {
 	if len(reply.Runs) == 0 {
 		c.notef("There is nothing to build.")
 	}
-	width := 0
-	for _, run := range reply.Runs {
-		width = max(width, len(run.Table))
-	}
+	c.printRuns(reply.Runs)
 	var unbuilt []string
 	for _, run := range reply.Runs {
-		if c.printRun(run, width); run.State != catalog.Succeeded && run.State != catalog.Skipped {
+		if run.State != catalog.Succeeded && run.State != catalog.Skipped {
 			unbuilt = append(unbuilt, run.Table)
 		}
 	}
@@ -36,6 +33,16 @@ func (cmd *buildCommand) Run(ctx context.Context, c *client) error {
 		return fmt.Errorf("not built: %s", strings.Join(unbuilt, ", "))
 	}
 	return nil
+}
+
+func (c console) printRuns(runs []catalog.Run) {
+	width := 0
+	for _, run := range runs {
+		width = max(width, len(run.Table))
+	}
+	for _, run := range runs {
+		c.printRun(run, width)
+	}
 }
 
 // printRun writes a line for the run, with its table's name padded to width.

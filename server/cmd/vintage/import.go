@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -80,58 +79,45 @@ func (cmd *importCommand) Run(ctx context.Context, c *client) error {
 		return err
 	}
 	defer content.Close()
-	table, err := call[struct{ Origin string }](ctx, c, http.MethodGet, c.inSpace("tables", cmd.Table), nil)
-	if refusal, ok := errors.AsType[*problemError](err); err != nil && (!ok || refusal.Status != http.StatusNotFound) {
-		return err
-	}
-	switch {
-	case table.Origin != managed.Origin && cmd.Group != "":
-		return fmt.Errorf("--group is for a managed table, and there is none named %s that you can see", cmd.Table)
-	case table.Origin != managed.Origin:
-		return cmd.land(ctx, c, content)
-	case len(cmd.Key)+len(cmd.Read.Type) > 0 || cmd.Read.AllText || cmd.Private || cmd.Force || cmd.Forget:
-		return fmt.Errorf("%s is a managed table, so its declaration decides: leave out --key, --type, --all-text, --private, --force and --forget", cmd.Table)
-	}
-	return importRecords(ctx, c, cmd.Table, cmd.query(), content)
-}
-
-func (cmd *importCommand) land(ctx context.Context, c *client, content io.Reader) error {
 	status := newStatusLine(c.err)
 	query := cmd.query()
 	query.Set("progress", strconv.FormatBool(status.shown))
-	reply, err := c.send(ctx, http.MethodPost, c.inSpace("tables", cmd.Table, "import-all")+"?"+query.Encode(),
+	reply, err := c.send(ctx, http.MethodPost, c.inSpace("tables", cmd.Table, "import")+"?"+query.Encode(),
 		"application/octet-stream", &sentReader{Reader: content, status: status})
-	var runs []catalog.Run
+	var outcome importLine
 	if err == nil {
 		defer reply.Close()
-		runs, err = followImport(reply, status)
+		outcome, err = followImport(reply, status)
 	}
 	status.end()
-	width := 0
-	for _, run := range runs {
-		width = max(width, len(run.Table))
-	}
-	for _, run := range runs {
-		c.printRun(run, width)
+	c.printRuns(outcome.Runs)
+	if r := outcome.Records; r != nil {
+		for _, warning := range r.Warnings {
+			c.notef("%s: %s", cmd.Table, warning)
+		}
+		c.printf("%s  %d added, %d updated, %d unchanged", cmd.Table, r.Added, r.Updated, r.Unchanged)
 	}
 	return err
 }
 
+type importLine struct {
+	Runs     []catalog.Run
+	Records  *managed.Imported
+	Progress *file.Progress
+	Problem  *problemError
+}
+
 // followImport shows the progress in a reply, and returns its outcome.
-func followImport(reply io.Reader, status *statusLine) ([]catalog.Run, error) {
+func followImport(reply io.Reader, status *statusLine) (importLine, error) {
 	for lines := json.NewDecoder(reply); ; {
-		var line struct {
-			Runs     []catalog.Run
-			Progress *file.Progress
-			Problem  *problemError
-		}
+		var line importLine
 		switch err := lines.Decode(&line); {
 		case err != nil:
-			return nil, fmt.Errorf("read the server's reply: %w", err)
+			return line, fmt.Errorf("read the server's reply: %w", err)
 		case line.Problem != nil:
-			return nil, line.Problem
+			return line, line.Problem
 		case line.Progress == nil:
-			return line.Runs, nil
+			return line, nil
 		case line.Progress.Total == 0:
 			status.show("%s: checked %d rows", line.Progress.Table, line.Progress.Rows)
 		case line.Progress.Rows == 0:

@@ -28,13 +28,7 @@ func (cmd *importPackageCommand) Run(ctx context.Context, c *client) error {
 			return err
 		}
 		runs, err := cmd.send(ctx, c, p)
-		width := 0
-		for _, run := range runs {
-			width = max(width, len(run.Table))
-		}
-		for _, run := range runs {
-			c.printRun(run, width)
-		}
+		c.printRuns(runs)
 		return err
 	})
 }

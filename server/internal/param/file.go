@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -32,7 +33,7 @@ type Upload struct {
 
 // Resolve takes the body as a stream, which huma would otherwise read into memory.
 func (in *Upload) Resolve(ctx huma.Context) []error {
-	in.content = ctx.BodyReader()
+	in.content = gate.From(ctx.Context()).Body(ctx.BodyReader(), ctx.SetReadDeadline)
 	return nil
 }
 
@@ -58,6 +59,11 @@ type Import struct {
 	Key     []string `query:"key" doc:"Columns that must be unique together and never NULL."`
 	Private bool     `query:"private" doc:"Keep a new table from the rest of its space."`
 	Force   bool     `query:"force" doc:"Allow a column in use to be removed or retyped."`
+}
+
+// Shapes tells whether any option that decides the table itself is given.
+func (in *Import) Shapes() bool {
+	return len(in.Types)+len(in.Key) > 0 || in.AllText || in.Forget || in.Private || in.Force
 }
 
 // Options are those of the import.

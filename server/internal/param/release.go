@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/release"
+	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 // InRelease is the input of a route under /datasets/{dataset}/releases/{release}.
@@ -42,7 +43,7 @@ type Package struct {
 
 // Resolve takes the body as a stream, which huma would otherwise read into memory.
 func (in *Package) Resolve(ctx huma.Context) []error {
-	in.content = ctx.BodyReader()
+	in.content = gate.From(ctx.Context()).Body(ctx.BodyReader(), ctx.SetReadDeadline)
 	return nil
 }
 
