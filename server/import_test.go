@@ -68,7 +68,7 @@ func TestAWorkbookOfRowsImportsAsTheSameRows(t *testing.T) {
 func TestImportAddsRecordsToAManagedTable(t *testing.T) {
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.addUser(access.User{Name: "clerk", Spaces: []string{"default"}, Groups: []string{"ops"}})
-		a.call("clerk", "POST "+space+"/managed", `{"name":"t","writers":["ops"],"columns":[{"name":"n","type":"integer"}]}`).is(http.StatusCreated)
+		a.call("admin", "POST "+space+"/managed", `{"name":"t","writers":["ops"],"columns":[{"name":"n","type":"integer"}]}`).is(http.StatusCreated)
 		a.call("clerk", "POST "+tables+"t/import?group=ops", "n\n1\n2\n").is(http.StatusOK, `{"records":{"added":2,`)
 		a.call("clerk", "POST "+tables+"t/import?key=n", "n\n3\n").is(http.StatusUnprocessableEntity, "its declaration decides")
 		a.call("clerk", "POST "+tables+"t/records", `{"values":{"n":1e400}}`).is(http.StatusUnprocessableEntity, "body.values.n", "1e400")
@@ -118,13 +118,13 @@ func TestAnImportThatIsStartedCanBeWatchedAndCancelled(t *testing.T) {
 		// It unpacks to far more than can be loaded before the next call.
 		var long strings.Builder
 		zipper := gzip.NewWriter(&long)
-		_, err := zipper.Write([]byte("n\n" + strings.Repeat("1\n", 10_000_000)))
+		_, err := zipper.Write([]byte(strings.Repeat("1\n", 100_000)))
 		require.NoError(t, errors.Join(err, zipper.Close()))
-		run := start("t", long.String())
+		run := start("t", strings.Repeat(long.String(), 50))
 		require.Equal(t, catalog.Running, run.State)
 		a.call("member", "POST "+space+"/runs/"+run.ID+"/cancel", "").is(http.StatusOK, `"state":"canceled"`)
 
-		run = start("t", long.String())
+		run = start("t", strings.Repeat(long.String(), 50))
 		stop()
 		a.call("member", "GET "+space+"/runs/"+run.ID, "").is(http.StatusOK, `"state":"canceled"`)
 		require.Equal(t, []string{"1", "2"}, a.QueryText("SELECT n FROM t ORDER BY n"))

@@ -37,6 +37,8 @@ type Config struct {
 	// It is not given the body.
 	Authenticate func(*http.Request) (access.Principal, error)
 
+	// OIDC is used by the console.
+	OIDC OIDC
 	// Console is the handler from package console. [New] serves it within the API's own limits, log
 	// and metrics.
 	Console http.Handler

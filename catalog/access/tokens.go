@@ -90,22 +90,6 @@ func (a *Accounts) issue(ctx context.Context, who Principal, row tokenRow, life 
 	return token, nil
 }
 
-// FirstToken is [Accounts.AddToken] for a store that holds no token at all, and otherwise returns
-// the zero Token. Of several processes that call it at once, one gets a token.
-func (a *Accounts) FirstToken(ctx context.Context, who Principal, user string) (token Token, err error) {
-	err = a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
-		held, err := store.Query[string](ctx, a.db, "SELECT id FROM vintage_tokens LIMIT 1")
-		if err == nil && len(held) == 0 {
-			token, err = a.AddToken(ctx, who, user, 0)
-		}
-		return err
-	})
-	if err != nil {
-		return Token{}, err
-	}
-	return token, nil
-}
-
 // Authenticate returns the user whose token has this secret. It is [ErrNotFound] if the token is
 // unknown or has expired, or its user is disabled.
 func (a *Accounts) Authenticate(ctx context.Context, secret string) (Principal, error) {

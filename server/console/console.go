@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server"
+	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 // Path starts the address of every page.
@@ -32,7 +33,8 @@ type console struct {
 
 // New returns the handler of all that is under [Path]. Give it the configuration that the API has,
 // and keep its Runner running, since pages start builds and do not wait for them. A package that
-// is nil has no pages.
+// is nil has no pages. Set the handler as [server.Config.Console], so that the two share their
+// limits and metrics; mounted by itself, it keeps its own.
 func New(cfg server.Config) (_ http.Handler, err error) {
 	if cfg.Catalog == nil || cfg.Accounts == nil && cfg.Authenticate == nil {
 		return nil, fault.Invalid("", "a console needs a catalog, and accounts or a way to authenticate")
@@ -40,12 +42,17 @@ func New(cfg server.Config) (_ http.Handler, err error) {
 	cfg.BaseURL = strings.TrimSuffix(cfg.BaseURL, "/")
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	cfg.Runner = cmp.Or(cfg.Runner, runner.New(cfg.Catalog, runner.Config{}))
+	// It is used only where the API's has not let the request in.
+	own, err := gate.New(gate.Limits(cfg.Limits), cfg.Logger)
+	if err := cmp.Or(err, checkOIDC(cfg)); err != nil {
+		return nil, err
+	}
 	c := &console{Config: cfg, mux: http.NewServeMux()}
 	if c.templates, err = parseTemplates(); err != nil {
 		return nil, err
 	}
 	c.routes()
-	guarded := http.NewCrossOriginProtection().Handler(c.mux)
+	guarded := own.Handler("console", http.NewCrossOriginProtection().Handler(c.mux))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")

@@ -68,10 +68,8 @@ func openSite(t *testing.T, p enginetest.Pairing, adjust func(*server.Config)) *
 	if adjust != nil {
 		adjust(&cfg)
 	}
-	mux := http.NewServeMux()
-	mux.Handle("/", must(server.New(cfg)))
-	mux.Handle(console.Path, must(console.New(cfg)))
-	web := httptest.NewServer(mux)
+	cfg.Console = must(console.New(cfg))
+	web := httptest.NewServer(must(server.New(cfg)))
 	t.Cleanup(web.Close)
 	s.url = web.URL
 	return s

@@ -39,6 +39,10 @@ func (c *console) queryRoutes() {
 }
 
 func (c *console) query(v *visit) (warehouse.Reader, error) {
+	return v.read(func() (warehouse.Reader, error) { return c.startQuery(v) })
+}
+
+func (c *console) startQuery(v *visit) (warehouse.Reader, error) {
 	q, release := catalog.Query{Space: v.Space, SQL: v.value("sql")}, v.value("release")
 	switch {
 	case release == "":

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 var errNoForm = fault.NotFound("this page has no such form")
@@ -59,6 +60,9 @@ func (v *visit) act(can actions) error {
 	if v.answered {
 		return err
 	}
+	if stalled := gate.From(v.ctx).Stalled(); stalled != nil {
+		return stalled
+	}
 	return v.explain(err)
 }
 
@@ -72,6 +76,9 @@ func (v *visit) explain(err error) error {
 }
 
 func statusOf(err error) int {
+	if limited, ok := errors.AsType[*gate.Refusal](err); ok {
+		return limited.Status
+	}
 	switch {
 	case err == nil:
 		return http.StatusOK
@@ -98,7 +105,7 @@ func (v *visit) fail(err error) {
 	if v.status == http.StatusInternalServerError {
 		message = "something went wrong in the server, whose log says what"
 		if v.ctx.Err() == nil {
-			v.c.Logger.ErrorContext(v.ctx, "a page failed", "path", v.r.URL.Path, "error", err)
+			gate.From(v.ctx).Log().ErrorContext(v.ctx, "a page failed", "error", err)
 		}
 	}
 	if v.answered {

@@ -4,37 +4,84 @@ import (
 	"errors"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 const sessionCookie = "vintage_session"
+
+// SignInURL is the address of a sign-in link, on the server at base. Fetching it uses nothing up,
+// since chat programs fetch the links that they are sent: the page has a button for that.
+func SignInURL(base string, l access.SignInLink) string {
+	return strings.TrimSuffix(base, "/") + link("sign-in") + "?link=" + url.QueryEscape(l.Secret)
+}
 
 func (c *console) signInRoutes() {
 	if c.Authenticate != nil {
 		return
 	}
-	c.publicPage("sign-in", func(v *visit) error { return v.show("signin", v) }, actions{
-		"token": func(v *visit) error {
-			secret := strings.TrimSpace(v.value("token"))
-			if _, err := c.Accounts.Authenticate(v.ctx, secret); errors.Is(err, catalog.ErrNotFound) {
-				return fault.Invalid("token", "%v", err)
-			} else if err != nil {
-				return err
-			}
-			v.setCookie(sessionCookie, secret, 0)
-			if next := v.Query("next"); strings.HasPrefix(next, Path) && !strings.ContainsAny(next, `\.`) {
-				return v.goTo(next)
-			}
-			return v.goTo(Path)
-		},
-		"leave": func(v *visit) error {
-			v.setCookie(sessionCookie, "", -1)
-			return v.done(nil, link("sign-in"), "You are signed out.")
-		},
-	})
+	c.publicPage("sign-in", c.showSignIn, actions{"token": c.signInWithToken, "link": c.signInWithLink, "leave": c.signOut})
+	if c.OIDC.Issuer != "" {
+		c.oidcRoutes()
+	}
+}
+
+func (c *console) showSignIn(v *visit) error {
+	page := struct {
+		*visit
+		Provider string
+	}{visit: v}
+	if c.OIDC.Issuer != "" {
+		page.Provider = Path + oidcPage + "?next=" + url.QueryEscape(v.Query("next"))
+	}
+	return v.show("signin", page)
+}
+
+func (c *console) signInWithToken(v *visit) error {
+	secret := strings.TrimSpace(v.value("token"))
+	if _, err := c.bearer(v, secret); errors.Is(err, catalog.ErrNotFound) {
+		return fault.Invalid("token", "%v", err)
+	} else if err != nil {
+		return err
+	}
+	v.setCookie(sessionCookie, secret, 0)
+	return v.goOn(v.Query("next"))
+}
+
+func (c *console) signInWithLink(v *visit) error {
+	var session access.Token
+	if err := gate.From(v.ctx).SignIn(v.Query("link"), func() (err error) {
+		session, err = c.Accounts.SignInWithLink(v.ctx, v.Query("link"))
+		return err
+	}); err != nil {
+		return err
+	}
+	return v.startSession(session, v.Query("next"))
+}
+
+func (v *visit) startSession(session access.Token, next string) error {
+	passing := gate.From(v.ctx)
+	passing.User = session.User
+	passing.Issued(session.Secret)
+	v.setCookie(sessionCookie, session.Secret, int(time.Until(session.ExpiresAt).Seconds()))
+	return v.goOn(next)
+}
+
+// goOn goes to the page that was asked for before signing in, and never off the console.
+func (v *visit) goOn(next string) error {
+	if page, _, _ := strings.Cut(next, "?"); strings.HasPrefix(page, Path) && !strings.ContainsAny(page, `\.`) {
+		return v.goTo(next)
+	}
+	return v.goTo(Path)
+}
+
+func (c *console) signOut(v *visit) error {
+	v.setCookie(sessionCookie, "", -1)
+	return v.done(c.Accounts.SignOut(v.ctx, v.cookie(sessionCookie)), link("sign-in"), "You are signed out.")
 }
 
 // CanSignOut is false where the host signs people in.
@@ -47,9 +94,12 @@ func (c *console) admit(v *visit) (err error) {
 	case err != nil && !errors.Is(err, catalog.ErrNotFound):
 		return err
 	case v.Who.ID != "":
+		gate.From(v.ctx).User = v.Who.ID
 		return v.enter()
 	case c.Authenticate != nil:
 		return fault.Forbidden("sign in first")
+	case err != nil:
+		v.setCookie(sessionCookie, "", -1) // Each use of it would count as a failed sign-in.
 	}
 	return v.goTo(link("sign-in") + "?next=" + url.QueryEscape(v.Here()))
 }
@@ -58,8 +108,25 @@ func (c *console) principal(v *visit) (access.Principal, error) {
 	if c.Authenticate != nil {
 		return c.Authenticate(v.r)
 	}
-	if cookies := v.r.CookiesNamed(sessionCookie); len(cookies) > 0 {
-		return c.Accounts.Authenticate(v.ctx, cookies[0].Value)
+	if secret := v.cookie(sessionCookie); secret != "" {
+		return c.bearer(v, secret)
 	}
 	return access.Principal{}, nil
+}
+
+// bearer checks a token, within the limit on failed sign-ins.
+func (c *console) bearer(v *visit, secret string) (who access.Principal, err error) {
+	err = gate.From(v.ctx).SignIn(secret, func() (err error) {
+		who, err = c.Accounts.Authenticate(v.ctx, secret)
+		return err
+	})
+	return who, err
+}
+
+// cookie is empty if the browser sent none of that name.
+func (v *visit) cookie(name string) string {
+	if cookies := v.r.CookiesNamed(name); len(cookies) > 0 {
+		return cookies[0].Value
+	}
+	return ""
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 const inTable = inSpace + "tables/{table}"
@@ -160,7 +161,9 @@ func (c *console) showRows(v tableVisit) error {
 	}{tableVisit: v}
 	if !v.Table.Stored || v.Table.Version > 0 {
 		var err error
-		page.RowPage, err = c.Catalog.Rows(v.ctx, v.Who, v.Table.Ref(), number(v.Query("version")), v.paging())
+		if err = v.turn(); err == nil {
+			page.RowPage, err = c.Catalog.Rows(v.ctx, v.Who, v.Table.Ref(), number(v.Query("version")), v.paging())
+		}
 		if err = v.explain(err); err != nil {
 			return err
 		}
@@ -169,7 +172,9 @@ func (c *console) showRows(v tableVisit) error {
 }
 
 func (c *console) downloadTable(v tableVisit) error {
-	rows, err := c.Catalog.Read(v.ctx, v.Who, v.Table.Ref(), number(v.Query("version")))
+	rows, err := v.read(func() (warehouse.Reader, error) {
+		return c.Catalog.Read(v.ctx, v.Who, v.Table.Ref(), number(v.Query("version")))
+	})
 	if err != nil {
 		return err
 	}

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,14 +21,34 @@ import (
 const shutdownTime = 10 * time.Second
 
 type serveCommand struct {
-	Addr      string `default:"127.0.0.1:8080" help:"The address to listen on."`
-	LogFormat string `default:"text" enum:"text,json" help:"How the log is written: text or json."`
+	Addr        string `default:"127.0.0.1:8080" help:"The address to listen on."`
+	BehindProxy bool   `help:"Take a client's address from the end of X-Forwarded-For. Only the proxy must be able to connect."`
+	LogFormat   string `default:"text" enum:"text,json" help:"How the log is written: text or json."`
 
-	MaxQueries       int           `default:"16" help:"How many queries run at once."`
-	QueueTime        time.Duration `default:"10s" help:"How long a further query waits for its turn."`
-	MaxRows          int           `default:"1000000" help:"The most rows that a query may return. Zero means any number."`
-	MaxFailedSignIns int           `default:"100" help:"How many wrong tokens an address may send in a minute."`
-	StallTime        time.Duration `default:"1m" help:"How long a client may take to send a JSON body, or to accept more rows."`
+	Limits limitFlags `embed:"" group:"Limits:"`
+	OIDC   oidcFlags  `embed:"" prefix:"oidc-" group:"Signing in to the console with OpenID Connect:"`
+}
+
+// limitFlags converts to [server.Limits].
+type limitFlags struct {
+	Queries       int           `name:"max-queries" default:"16" help:"How many requests read the warehouse at once."`
+	QueueTime     time.Duration `default:"10s" help:"How long a further one waits for its turn."`
+	Rows          int           `name:"max-rows" default:"100000000" help:"The most rows of a query, a download or an exported table. Zero means any number."`
+	FailedSignIns int           `name:"max-failed-sign-ins" default:"100" help:"How many wrong tokens and links an address may send in a minute."`
+	StallTime     time.Duration `default:"1m" help:"How long a client may stall while it sends or receives."`
+}
+
+// oidcFlags converts to [server.OIDC].
+type oidcFlags struct {
+	Issuer        string   `placeholder:"URL" help:"The provider. Register BASE-URL/console/sign-in/oidc/callback there."`
+	ClientID      string   `placeholder:"ID" help:"This server's id at the provider."`
+	ClientSecret  string   `placeholder:"SECRET" help:"Its secret. Other programs can see a flag, so prefer the variable."`
+	Scopes        []string `placeholder:"SCOPE" help:"Scopes to ask for besides openid, email and profile."`
+	NameClaim     string   `default:"email" help:"The claim that names a new account."`
+	GroupsClaim   string   `default:"groups" help:"The claim that lists someone's groups."`
+	RequiredGroup string   `placeholder:"GROUP" help:"Keep out those who are not in it."`
+	AdminGroup    string   `placeholder:"GROUP" help:"Make its members administrators of the instance."`
+	Spaces        []string `placeholder:"SPACE" help:"The spaces that a new account joins. None by default."`
 }
 
 func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
@@ -36,32 +59,46 @@ func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
 	if c.instance, err = openInstance(ctx, c.settings, logger); err != nil {
 		return err
 	}
-	c.instance.Limits = server.Limits{
-		Queries: cmd.MaxQueries, QueueTime: cmd.QueueTime, Rows: cmd.MaxRows, FailedSignIns: cmd.MaxFailedSignIns, StallTime: cmd.StallTime,
+	return cmd.serve(ctx, c.instance.Config, func(address string) error {
+		first, err := c.instance.Accounts.FirstSignInLink(ctx, operator, operator.ID)
+		if err != nil {
+			return err
+		}
+		if first.Secret != "" {
+			c.notef("Sign in as %s with this link. It works once, for a day, and is shown only now:\n%s", first.User, pages.SignInURL(cmp.Or(c.BaseURL, address), first))
+		}
+		c.notef("Serving on %s. vintage user link prints a sign-in link, and vintage user token a token.", address)
+		return nil
+	})
+}
+
+// serve runs the API, the console and the background work until ctx ends. It tells listening its URL.
+func (cmd *serveCommand) serve(ctx context.Context, cfg server.Config, listening func(address string) error) (err error) {
+	cfg.Limits, cfg.OIDC = server.Limits(cmd.Limits), server.OIDC(cmd.OIDC)
+	if cfg.Console, err = pages.New(cfg); err != nil {
+		return err
 	}
-	handler, err := site(c.instance.Config)
+	handler, err := server.New(cfg)
 	if err != nil {
 		return err
+	}
+	if cmd.BehindProxy {
+		handler = behindProxy(handler)
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cmd.Addr)
 	if err != nil {
 		return err
 	}
-	first, err := c.instance.Accounts.FirstToken(ctx, operator, operator.ID)
-	if err != nil {
+	if err := listening("http://" + listener.Addr().String()); err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	if first.Secret != "" {
-		c.notef("There was no token, so here is one for the user %s. It is shown only once:\n%s", first.User, first.Secret)
-	}
-	c.notef("Serving on http://%s. Calls need a token, which vintage user add prints.", listener.Addr())
 
 	requests, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 	web := &http.Server{
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		BaseContext: func(net.Listener) context.Context { return requests },
-		ErrorLog:    slog.NewLogLogger(logger.Handler(), slog.LevelError),
+		ErrorLog:    slog.NewLogLogger(cfg.Logger.Handler(), slog.LevelError),
 	}
 	work, ctx := errgroup.WithContext(ctx)
 	work.Go(func() error {
@@ -71,7 +108,7 @@ func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
 		return nil
 	})
 	work.Go(func() error {
-		c.instance.Runner.Run(ctx)
+		cfg.Runner.Run(ctx)
 		return nil
 	})
 	work.Go(func() error {
@@ -84,19 +121,14 @@ func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
 	return work.Wait()
 }
 
-// site is the API with the console beside it.
-func site(cfg server.Config) (http.Handler, error) {
-	api, err := server.New(cfg)
-	if err != nil {
-		return nil, err
-	}
-	shown, err := pages.New(cfg)
-	if err != nil {
-		return nil, err
-	}
-	mux := http.NewServeMux()
-	mux.Handle("/", api)
-	mux.Handle(pages.Path, shown)
-	mux.Handle("GET /{$}", http.RedirectHandler(pages.Path, http.StatusSeeOther))
-	return mux, nil
+// behindProxy trusts only the last address, since a client can write those before it.
+func behindProxy(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		chain := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
+		if client, err := netip.ParseAddr(strings.TrimSpace(chain[strings.LastIndexByte(chain, ',')+1:])); err == nil {
+			r = r.WithContext(r.Context())
+			r.RemoteAddr = netip.AddrPortFrom(client, 0).String()
+		}
+		next.ServeHTTP(w, r)
+	})
 }

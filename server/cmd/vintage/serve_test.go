@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"net/http"
 	"os"
 	"regexp"
 	"strings"
@@ -28,21 +29,38 @@ func (s *shell) served(use func(address, said string), flags ...string) string {
 	return said.String()
 }
 
-func TestOnlyTheFirstStartPrintsAToken(t *testing.T) {
+func TestOnlyTheFirstStartPrintsALink(t *testing.T) {
 	s := newShell(t)
 	var token string
 	said := s.served(func(address, said string) {
-		token = regexp.MustCompile(`vnt_\w+`).FindString(said)
+		link := regexp.MustCompile(address + `/console/sign-in\?link=\w+`).FindString(said)
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, link+"&do=link", nil)
+		require.NoError(t, err)
+		request.Header.Set("X-Forwarded-For", "192.0.2.1, 192.0.2.2")
+		response, err := http.DefaultTransport.RoundTrip(request)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+		token = response.Cookies()[0].Value
 		s.remote(address, token).ok("user", "add", "second", "--admin")
-	})
-	require.Equal(t, 1, strings.Count(said, "vnt_"))
+	}, "--behind-proxy")
+	require.Equal(t, 1, strings.Count(said, "vnl_"))
+	require.NotContains(t, said, "vnt_")
+	require.Contains(t, said, "user=admin client=192.0.2.2:")
 
 	said = s.served(func(address, _ string) {
 		require.Contains(t, s.remote(address, token).refused("query", "SELECT * FROM range(3)"), "limit of 2 rows")
 	}, "--max-rows", "2", "--log-format", "json")
-	require.NotContains(t, said, "vnt_")
+	require.NotContains(t, said, "vnl_")
 	require.Contains(t, said, `"operation":"query"`)
 	require.Empty(t, s.run("query", "SELECT 1").err, "in process, requests are not logged")
+}
+
+func TestAProviderIsSetByFlagsAndVariables(t *testing.T) {
+	t.Setenv("VINTAGE_OIDC_ISSUER", "http://127.0.0.1:1")
+	s := newShell(t)
+	require.Contains(t, s.refused("serve"), "oidc.client_id")
+	t.Setenv("VINTAGE_OIDC_CLIENT_ID", "vintage")
+	require.Contains(t, s.refused("serve", "--oidc-issuer", "ftp://127.0.0.1"), "must be an https URL")
 }
 
 func TestTimeAndMemoryLimitsReachTheEngine(t *testing.T) {

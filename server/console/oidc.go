@@ -1,0 +1,200 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+	"golang.org/x/oauth2"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/server"
+	"github.com/vintage-data/vintage/server/internal/gate"
+)
+
+const (
+	oidcPage     = "sign-in/oidc"
+	oidcCallback = oidcPage + "/callback"
+	// attemptCookie ties a provider's answer to the browser that asked for it.
+	attemptCookie  = "vintage_attempt"
+	attemptSeconds = 600
+	providerTime   = 15 * time.Second
+)
+
+// provider signs people in by the authorization code flow, with PKCE.
+type provider struct {
+	server.OIDC
+	client *http.Client
+	// found is set on first use, so that a server can start while its provider is down.
+	found atomic.Pointer[oidc.Provider]
+}
+
+func checkOIDC(cfg server.Config) error {
+	if cfg.OIDC.Issuer == "" && cfg.OIDC.ClientID == "" {
+		return nil
+	}
+	var faults fault.List
+	issuer, err := url.Parse(cfg.OIDC.Issuer)
+	if err != nil || issuer.Host == "" || issuer.Scheme != "https" && (issuer.Scheme != "http" || !isLoopback(issuer.Hostname())) {
+		faults.Add("oidc.issuer", "must be an https URL, or an http one on loopback")
+	}
+	if cfg.OIDC.ClientID == "" {
+		faults.Add("oidc.client_id", "is needed with an issuer")
+	}
+	if cfg.Accounts == nil || cfg.Authenticate != nil {
+		faults.Add("oidc", "needs the built-in accounts, and no sign-in of the host's")
+	}
+	return faults.Err()
+}
+
+func isLoopback(host string) bool {
+	address, _ := netip.ParseAddr(host)
+	return host == "localhost" || address.IsLoopback()
+}
+
+func (c *console) oidcRoutes() {
+	p := &provider{OIDC: c.OIDC, client: &http.Client{Timeout: providerTime}}
+	c.publicPage(oidcPage, p.begin, nil)
+	c.publicPage(oidcCallback, p.finish, nil)
+}
+
+func (p *provider) context(v *visit) context.Context { return oidc.ClientContext(v.ctx, p.client) }
+
+func (p *provider) flow(v *visit) (*oauth2.Config, error) {
+	if p.found.Load() == nil {
+		found, err := oidc.NewProvider(p.context(v), p.Issuer)
+		if err != nil {
+			gate.From(v.ctx).Log().WarnContext(v.ctx, "the sign-in provider does not answer", "error", err)
+			return nil, fault.Unavailable("the sign-in provider does not answer, and the server's log says why")
+		}
+		p.found.Store(found)
+	}
+	origin := "http://" + v.r.Host
+	if v.r.TLS != nil {
+		origin = "https://" + v.r.Host
+	}
+	return &oauth2.Config{
+		ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: p.found.Load().Endpoint(),
+		RedirectURL: cmp.Or(v.c.BaseURL, origin) + Path + oidcCallback,
+		Scopes:      append([]string{oidc.ScopeOpenID, "email", "profile"}, p.Scopes...),
+	}, nil
+}
+
+func (p *provider) begin(v *visit) error {
+	flow, err := p.flow(v)
+	if err != nil {
+		return err
+	}
+	state, nonce, verifier := rand.Text(), rand.Text(), oauth2.GenerateVerifier()
+	attempt := url.Values{"state": {state}, "nonce": {nonce}, "verifier": {verifier}}
+	if next := v.Query("next"); len(next) < 1000 { // A browser drops a long cookie.
+		attempt.Set("next", next)
+	}
+	v.setCookie(attemptCookie, attempt.Encode(), attemptSeconds)
+	return v.goTo(flow.AuthCodeURL(state, oidc.Nonce(nonce), oauth2.S256ChallengeOption(verifier)))
+}
+
+func (p *provider) finish(v *visit) error {
+	attempt, _ := url.ParseQuery(v.cookie(attemptCookie)) // What is missing from it matches nothing.
+	if state := attempt.Get("state"); state == "" || state != v.Query("state") {
+		return fault.Forbidden("this sign-in was not begun in this browser, or took too long: start again")
+	}
+	v.setCookie(attemptCookie, "", -1)
+	if refusal := v.Query("error"); refusal != "" {
+		return fault.Forbidden("the provider refused: %s", fault.Quote(cmp.Or(v.Query("error_description"), refusal)))
+	}
+	flow, err := p.flow(v)
+	if err != nil {
+		return err
+	}
+	token, err := p.redeem(v, flow, attempt)
+	if err != nil {
+		gate.From(v.ctx).Log().WarnContext(v.ctx, "a sign-in was not confirmed", "error", err)
+		return fault.Forbidden("the provider did not confirm this sign-in, and the server's log says why")
+	}
+	identity, err := p.identity(token)
+	if err != nil {
+		return err
+	}
+	session, err := v.c.Accounts.SignInWithIdentity(v.ctx, identity)
+	if err != nil {
+		return err
+	}
+	return v.startSession(session, attempt.Get("next"))
+}
+
+// redeem trades the code for an ID token, and checks its signature, issuer, audience, time and nonce.
+func (p *provider) redeem(v *visit, flow *oauth2.Config, attempt url.Values) (*oidc.IDToken, error) {
+	granted, err := flow.Exchange(p.context(v), v.Query("code"), oauth2.VerifierOption(attempt.Get("verifier")))
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		// Its description may quote the client's secret.
+		return nil, errors.New("the provider answered " + refusal.Response.Status + " " + refusal.ErrorCode)
+	} else if err != nil {
+		return nil, err
+	}
+	raw, _ := granted.Extra("id_token").(string)
+	token, err := p.found.Load().Verifier(&oidc.Config{ClientID: p.ClientID}).Verify(p.context(v), raw)
+	if err == nil && (token.Nonce == "" || token.Nonce != attempt.Get("nonce")) {
+		return nil, errors.New("the ID token is for another attempt")
+	}
+	return token, err
+}
+
+func (p *provider) identity(token *oidc.IDToken) (access.Identity, error) {
+	id := access.Identity{Issuer: token.Issuer, Subject: token.Subject, Spaces: p.Spaces}
+	var said claims
+	if err := token.Claims(&said); err != nil {
+		return id, err
+	}
+	nameClaim, groupsClaim := cmp.Or(p.NameClaim, "email"), cmp.Or(p.GroupsClaim, "groups")
+	names, _ := said.texts(nameClaim)
+	if len(names) != 1 {
+		return id, fault.Forbidden("the provider sent no %s to name you by: ask an administrator", nameClaim)
+	}
+	if id.Name = names[0]; nameClaim == "email" {
+		// Some providers write the answer as text, and some give none.
+		verified := strings.Trim(string(said["email_verified"]), `"`)
+		if verified == "false" {
+			return id, fault.Forbidden("verify your email address with the provider first")
+		}
+		id.Verified = verified == "true" && strings.Contains(id.Name, "@")
+	}
+	var ok bool
+	if id.Groups, ok = said.texts(groupsClaim); !ok {
+		return id, fault.Forbidden("the provider's claim %s is not a list of names: ask an administrator", groupsClaim)
+	}
+	if p.RequiredGroup != "" && !slices.Contains(id.Groups, p.RequiredGroup) {
+		return id, fault.Forbidden("only members of the group %s can sign in here", p.RequiredGroup)
+	}
+	id.Admin = p.AdminGroup != "" && slices.Contains(id.Groups, p.AdminGroup)
+	return id, nil
+}
+
+type claims map[string]json.RawMessage
+
+// texts reads a claim that is a text, a list of them, or absent.
+func (c claims) texts(name string) (texts []string, ok bool) {
+	if raw, found := c[name]; found {
+		if json.Unmarshal(raw, &texts) == nil {
+			return texts, true
+		}
+		texts = []string{""}
+		return texts, json.Unmarshal(raw, &texts[0]) == nil
+	}
+	var inner claims
+	if outer, rest, dotted := strings.Cut(name, "."); dotted && json.Unmarshal(c[outer], &inner) == nil {
+		return inner.texts(rest)
+	}
+	return nil, true
+}
