@@ -3,7 +3,6 @@ package warehouse
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -12,6 +11,9 @@ import (
 func (w *Warehouse) Same(ctx context.Context, a, b Relation) (bool, error) {
 	if !a.Schema.Equal(b.Schema) {
 		return false, nil
+	}
+	if differ, err := w.fingerprintsDiffer(ctx, a, b); err != nil || differ {
+		return false, err
 	}
 	d := w.Dialect()
 	values, aliases := make([]string, len(a.Schema)), make([]string, len(a.Schema))
@@ -28,61 +30,22 @@ GROUP BY %[2]s HAVING sum(side) <> 0 LIMIT 1`, strings.Join(values, ", "), strin
 	return err == nil && len(rows) == 0, err
 }
 
-// BadKey is a key that several rows share, or that holds a NULL.
-type BadKey struct {
-	Key  Row
-	Rows int64
-}
-
-func (k BadKey) String() string {
-	parts := make([]string, len(k.Key))
-	for i, v := range k.Key {
-		parts[i] = v.String()
-		if v.kind == String {
-			parts[i] = fmt.Sprintf("%.80q", v.text)
+// fingerprintsDiffer can prove that a and b differ, in a small part of the time that an exact
+// comparison takes. A fingerprint is the sum of the rows' hashes.
+func (w *Warehouse) fingerprintsDiffer(ctx context.Context, a, b Relation) (bool, error) {
+	d := w.Dialect()
+	hash, values := "hash", make([]string, len(a.Schema))
+	for i, c := range a.Schema {
+		if values[i] = d.Identity("t."+d.Quote(c.Name), c.Type); d == ClickHouse {
+			// One NULL would make the row's hash NULL.
+			hash, values[i] = "cityHash64", "ifNull(cityHash64("+values[i]+"), 0)"
 		}
 	}
-	text := strings.Join(parts, ", ")
-	if len(parts) > 1 {
-		text = "(" + text + ")"
-	}
-	if k.Rows == 1 {
-		return text + " on 1 row"
-	}
-	return fmt.Sprintf("%s on %d rows", text, k.Rows)
-}
-
-// BadKeys returns, in order, the first few values of the key columns that break the promise of a
-// key: to be unique and never NULL.
-func (w *Warehouse) BadKeys(ctx context.Context, r Relation, key []string) ([]BadKey, error) {
-	const samples = 5
-	schema, err := r.Schema.Select(key...)
-	if err != nil {
-		return nil, err
-	}
-	columns := make([]string, len(key))
-	for i, name := range key {
-		columns[i] = "t." + w.Dialect().Quote(name)
-	}
-	list := strings.Join(columns, ", ")
+	sum := fmt.Sprintf("coalesce(sum(%s(%s)), 0)", hash, strings.Join(values, ", "))
 	rows, err := w.QueryAll(ctx, Query{
-		SQL: fmt.Sprintf("SELECT %[1]s, count(*) FROM t GROUP BY %[1]s HAVING count(*) > 1 OR %[2]s IS NULL ORDER BY %[1]s LIMIT %[3]d",
-			list, strings.Join(columns, " IS NULL OR "), samples),
-		With:   []Binding{{"t", r}},
-		Schema: slices.Concat(schema, Schema{{Name: "row count", Type: Type{Kind: Integer}}}),
+		SQL:    fmt.Sprintf("SELECT (SELECT %[1]s FROM a AS t) <> (SELECT %[1]s FROM b AS t)", sum),
+		With:   []Binding{{"a", a}, {"b", b}},
+		Schema: Schema{{Name: "differs", Type: Type{Kind: Boolean}}},
 	})
-	bad := make([]BadKey, len(rows))
-	for i, row := range rows {
-		bad[i] = BadKey{Key: row[:len(key)], Rows: row[len(key)].Int()}
-	}
-	return bad, err
-}
-
-// DescribeBadKeys says what is wrong with a key, for whoever must mend it.
-func DescribeBadKeys(key []string, bad []BadKey) string {
-	samples := make([]string, len(bad))
-	for i, k := range bad {
-		samples[i] = k.String()
-	}
-	return fmt.Sprintf("the key (%s) must be unique and never NULL, but has %s", strings.Join(key, ", "), strings.Join(samples, "; "))
+	return err == nil && rows[0][0].Bool(), err
 }

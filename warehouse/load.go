@@ -15,7 +15,9 @@ func (w *Warehouse) Load(ctx context.Context, name Name, rows Reader) (Stored, e
 	if err := schema.check(); err != nil {
 		return Stored{}, err
 	}
-	if err := w.driver.Create(ctx, name, schema); err != nil {
+	err := w.driver.Create(ctx, name, schema)
+	w.listings.forget(name.Schema)
+	if err != nil {
 		return Stored{}, err
 	}
 	count, err := w.Append(ctx, name, rows)

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 )
 
 // Warehouse stores and queries rows. It is safe for concurrent use.
 type Warehouse struct {
-	driver Driver
-	info   Info
+	driver   Driver
+	info     Info
+	listings listings
 }
 
 // New wraps a driver. Hosts call a driver package's Open instead.
@@ -86,12 +86,16 @@ func (w *Warehouse) Build(ctx context.Context, name Name, q Query) (Stored, erro
 	if err := s.Schema.check(); err != nil {
 		return Stored{}, err
 	}
+	defer w.listings.forget(name.Schema)
 	rows, err := w.driver.Build(ctx, name, s)
 	return Stored{Relation{Schema: s.Schema, Tables: []Name{name}}, rows}, err
 }
 
 // List returns the tables and views that match. An empty part of the name matches all.
 func (w *Warehouse) List(ctx context.Context, match Name) ([]Object, error) {
+	if match == (Name{}) {
+		w.listings.bySchema.Clear() // Recovery acts on this list, and must not meet an older one.
+	}
 	objects, err := w.driver.List(ctx, match)
 	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Name.String(), b.Name.String()) })
 	return objects, err
@@ -99,56 +103,6 @@ func (w *Warehouse) List(ctx context.Context, match Name) ([]Object, error) {
 
 // Drop removes a table, if it exists.
 func (w *Warehouse) Drop(ctx context.Context, name Name) error {
+	defer w.listings.forget(name.Schema)
 	return w.driver.Drop(ctx, Object{Name: name})
-}
-
-// Mark says who made a view, and what it shows.
-type Mark struct {
-	// Owner has no colon in it.
-	Owner  string
-	Detail string
-}
-
-func (m Mark) String() string { return "vintage:" + m.Owner + ":" + m.Detail }
-
-// Marked returns the mark of a view that [Warehouse.Point] made.
-func (o Object) Marked() (Mark, bool) {
-	rest, ours := strings.CutPrefix(o.Mark, "vintage:")
-	owner, detail, _ := strings.Cut(rest, ":")
-	return Mark{owner, detail}, ours && o.View
-}
-
-// Point makes name a view of r, in one step. It returns [ErrConflict] if the name belongs to
-// anything but a view of the same owner.
-func (w *Warehouse) Point(ctx context.Context, name Name, r Relation, mark Mark) error {
-	objects, err := w.driver.List(ctx, name)
-	if err != nil {
-		return err
-	}
-	for _, o := range objects {
-		found, ours := o.Marked()
-		if !ours || found.Owner != mark.Owner {
-			return fault.Conflict("the warehouse already has %s, which this catalog did not make: rename or drop it", w.Qualify(name))
-		}
-		if found == mark {
-			return nil
-		}
-	}
-	s := Statement{Schema: r.Schema, Exact: true}
-	s.SQL = w.renderRelation(r, &s.Reads)
-	return w.driver.Point(ctx, name, s, mark.String())
-}
-
-// Retire removes the view at name if owner made it, and leaves anything else alone.
-func (w *Warehouse) Retire(ctx context.Context, name Name, owner string) error {
-	objects, err := w.driver.List(ctx, name)
-	if err != nil {
-		return err
-	}
-	for _, o := range objects {
-		if found, ours := o.Marked(); ours && found.Owner == owner && o.Name == name {
-			return w.driver.Drop(ctx, o)
-		}
-	}
-	return nil
 }

@@ -80,7 +80,10 @@ func strangers(s *suite) {
 	table, ours := s.table("t", "n integer", "1"), s.table("t", "n integer", "2")
 	view := warehouse.Name{Schema: "shared", Table: "v"}
 	require.NoError(s, s.wh.Point(s.Context(), view, table, warehouse.Mark{Owner: "them"}))
-	for _, name := range []warehouse.Name{table.Tables[0], view} {
+	late := warehouse.Name{Schema: "shared", Table: "late"}
+	_, err := s.wh.Build(s.Context(), late, s.wh.Scan(table))
+	require.NoError(s, err)
+	for _, name := range []warehouse.Name{late, table.Tables[0], view} {
 		require.ErrorIs(s, s.wh.Point(s.Context(), name, ours, warehouse.Mark{Owner: "me"}), warehouse.ErrConflict)
 		require.NoError(s, s.wh.Retire(s.Context(), name, "me"))
 		require.Equal(s, []string{"1"}, s.lines(warehouse.Query{SQL: "SELECT n FROM " + s.wh.Qualify(name)}))

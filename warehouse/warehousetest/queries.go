@@ -3,6 +3,8 @@ package warehousetest
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -164,4 +166,24 @@ func badKeys(s *suite) {
 	bad, err := s.wh.BadKeys(s.Context(), t, []string{"c"})
 	require.NoError(s, err)
 	require.Empty(s, bad)
+
+	// Integers that lie close together are checked in another way than those far apart.
+	for rows, want := range map[string]string{
+		"":                                 "[]",
+		"-1|5 0|5 -1|6 0|6":                "[]",
+		"1|2 2|1 1|1 2|1":                  "[(2, 1) on 2 rows]",
+		"7|7 7|7":                          "[(7, 7) on 2 rows]",
+		"1|1 2|NULL":                       "[(2, NULL) on 1 row]",
+		"1|NULL":                           "[(1, NULL) on 1 row]",
+		"0|0 4294967296|0":                 "[]",
+		"0|0 4294967296|0 0|0":             "[(0, 0) on 2 rows]",
+		"MIN|MAX MAX|MIN":                  "[]",
+		"MIN|1 MAX|1 MAX|1":                "[(MAX, 1) on 2 rows]",
+		"MIN|MAX -9223372036854775807|MAX": "[]",
+	} {
+		limits := strings.NewReplacer("MIN", "-9223372036854775808", "MAX", "9223372036854775807")
+		bad, err := s.wh.BadKeys(s.Context(), s.table("t", "a integer; b integer", strings.Fields(limits.Replace(rows))...), []string{"a", "b"})
+		require.NoError(s, err, rows)
+		require.Equal(s, limits.Replace(want), fmt.Sprint(bad), rows)
+	}
 }

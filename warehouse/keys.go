@@ -1,0 +1,125 @@
+package warehouse
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// BadKey is a key that several rows share, or that holds a NULL.
+type BadKey struct {
+	Key  Row
+	Rows int64
+}
+
+func (k BadKey) String() string {
+	parts := make([]string, len(k.Key))
+	for i, v := range k.Key {
+		parts[i] = v.String()
+		if v.kind == String {
+			parts[i] = fmt.Sprintf("%.80q", v.text)
+		}
+	}
+	text := strings.Join(parts, ", ")
+	if len(parts) > 1 {
+		text = "(" + text + ")"
+	}
+	if k.Rows == 1 {
+		return text + " on 1 row"
+	}
+	return fmt.Sprintf("%s on %d rows", text, k.Rows)
+}
+
+// BadKeys returns, in order, the first few values of the key columns that break the promise of a
+// key: to be unique and never NULL.
+func (w *Warehouse) BadKeys(ctx context.Context, r Relation, key []string) ([]BadKey, error) {
+	const samples = 5
+	schema, err := r.Schema.Select(key...)
+	if err != nil {
+		return nil, err
+	}
+	if proved, err := w.bitmapProvesKey(ctx, r, key); err != nil || proved {
+		return nil, err
+	}
+	columns := make([]string, len(key))
+	for i, name := range key {
+		columns[i] = "t." + w.Dialect().Quote(name)
+	}
+	list := strings.Join(columns, ", ")
+	rows, err := w.QueryAll(ctx, Query{
+		SQL: fmt.Sprintf("SELECT %[1]s, count(*) FROM t GROUP BY %[1]s HAVING count(*) > 1 OR %[2]s IS NULL ORDER BY %[1]s LIMIT %[3]d",
+			list, strings.Join(columns, " IS NULL OR "), samples),
+		With:   []Binding{{"t", r}},
+		Schema: slices.Concat(schema, Schema{{Name: "row count", Type: Type{Kind: Integer}}}),
+	})
+	bad := make([]BadKey, len(rows))
+	for i, row := range rows {
+		bad[i] = BadKey{Key: row[:len(key)], Rows: row[len(key)].Int()}
+	}
+	return bad, err
+}
+
+// DescribeBadKeys says what is wrong with a key, for whoever must mend it.
+func DescribeBadKeys(key []string, bad []BadKey) string {
+	samples := make([]string, len(bad))
+	for i, k := range bad {
+		samples[i] = k.String()
+	}
+	return fmt.Sprintf("the key (%s) must be unique and never NULL, but has %s", strings.Join(key, ", "), strings.Join(samples, "; "))
+}
+
+// A bitmap of keys has at most this many bits in all, and for each row.
+const (
+	maxBitmap     = 1 << 28
+	maxBitsPerRow = 256
+)
+
+// bitmapProvesKey tries a proof that takes about a sixth of the time of grouping. Where the key's columns
+// are integers that lie close together, each possible row has a bit of its own, and the rows are a
+// key if they set as many bits as there are rows. False means only that nothing was proved.
+func (w *Warehouse) bitmapProvesKey(ctx context.Context, r Relation, key []string) (bool, error) {
+	r.Schema = slices.DeleteFunc(slices.Clone(r.Schema), func(c Column) bool { return !slices.Contains(key, c.Name) })
+	if len(r.Schema) == 0 || slices.ContainsFunc(r.Schema, func(c Column) bool { return c.Type.Kind != Integer }) {
+		return false, nil
+	}
+	d, terms := w.Dialect(), []string{"count(*)"}
+	for _, c := range r.Schema {
+		terms = append(terms, fmt.Sprintf("count(t.%[1]s), min(t.%[1]s), max(t.%[1]s)", d.Quote(c.Name)))
+	}
+	found, err := w.integers(ctx, r, strings.Join(terms, ", "), 1+3*len(r.Schema))
+	if err != nil || found[0].Int() == 0 {
+		return err == nil, err
+	}
+	rows, bits, places := found[0].Int(), uint64(1), make([]string, len(r.Schema))
+	for i, c := range r.Schema {
+		present, least, most := found[1+3*i], found[2+3*i], found[3+3*i]
+		if present.Int() < rows {
+			return false, nil
+		}
+		places[i] = fmt.Sprintf("(t.%s - %s) * %d", d.Quote(c.Name), d.Literal(least), bits)
+		span := uint64(most.Int()) - uint64(least.Int())
+		if bits *= span + 1; span >= maxBitmap || bits > min(maxBitmap, maxBitsPerRow*uint64(rows)) {
+			return false, nil
+		}
+	}
+	count := fmt.Sprintf("bit_count(bitstring_agg(%s, CAST(0 AS BIGINT), CAST(%d AS BIGINT)))", strings.Join(places, " + "), bits-1)
+	if d == ClickHouse {
+		count = "groupBitmap(toUInt32(assumeNotNull(" + strings.Join(places, " + ") + ")))"
+	}
+	found, err = w.integers(ctx, r, count, 1)
+	return err == nil && found[0].Int() == rows, err
+}
+
+// integers computes n aggregates over r, whose alias is t.
+func (w *Warehouse) integers(ctx context.Context, r Relation, aggregates string, n int) (Row, error) {
+	schema := make(Schema, n)
+	for i := range schema {
+		schema[i] = Column{Name: fmt.Sprint("n", i), Type: Type{Kind: Integer}}
+	}
+	rows, err := w.QueryAll(ctx, Query{SQL: "SELECT " + aggregates + " FROM t", With: []Binding{{"t", r}}, Schema: schema})
+	if err != nil {
+		return nil, err
+	}
+	return rows[0], nil
+}
