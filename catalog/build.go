@@ -8,8 +8,11 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
-func (c *Catalog) mayBuild(ctx context.Context, who access.Principal, t *tableRow) error {
-	_, err := c.require(ctx, who, t.resource(), access.Edit)
+func (r *resolver) mayBuild(ctx context.Context, who access.Principal, t *tableRow) error {
+	levels, err := r.levels(ctx, who, []resourceRow{t.resource()})
+	if err == nil {
+		err = t.resource().allows(levels[t.ID], access.Edit)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -66,64 +69,84 @@ func (c *Catalog) build(ctx context.Context, job *Job) (Output, error) {
 
 // claimBuild starts a pending run as its actor, or ends it as skipped.
 func (c *Catalog) claimBuild(ctx context.Context, t *tableRow, run *runRow) (*Job, *runRow, error) {
-	if err := c.mayBuild(ctx, run.Actor, t); err != nil {
-		return nil, nil, err
-	}
-	if _, err := c.origin(t.Origin); err != nil {
-		return nil, nil, err
-	}
-	if _, builds := originAs[Builder](c, t.Origin); !builds {
-		return nil, nil, fault.Unavailable("this program cannot build %s: open the package that defined it", t.Name)
-	}
-	if err := t.sound(); err != nil {
+	r := c.newResolver()
+	if err := r.runnable(ctx, run.Actor, t); err != nil {
 		return nil, nil, err
 	}
 	if err := c.free(ctx, t); err != nil {
 		return nil, nil, err
 	}
-	r := c.newResolver()
-	inputs, err := r.inputs(ctx, t)
+	inputs, err := r.admittedInputs(ctx, run.Actor, t)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := c.admitInputs(ctx, run.Actor, t, inputs); err != nil {
-		return nil, nil, err
-	}
-	if now, volatile := r.basis(t); !run.Forced && !volatile && t.Basis.equal(now) {
-		run.StartedAt, run.Revision, run.Inputs, run.Version, run.RowCount = c.now(), t.Revision, now.Inputs, t.Version, t.RowCount
+	if r.unchanged(t, run) {
 		return nil, run, c.endRun(ctx, run, Skipped, nil)
 	}
 	job, err := c.take(ctx, t, run, r, inputs)
 	return job, nil, err
 }
 
+// runnable checks all that does not depend on t's inputs.
+func (r *resolver) runnable(ctx context.Context, who access.Principal, t *tableRow) error {
+	if err := r.mayBuild(ctx, who, t); err != nil {
+		return err
+	}
+	if _, err := r.origin(t.Origin); err != nil {
+		return err
+	}
+	if _, builds := originAs[Builder](r.Catalog, t.Origin); !builds {
+		return fault.Unavailable("this program cannot build %s: open the package that defined it", t.Name)
+	}
+	return t.sound()
+}
+
+func (r *resolver) admittedInputs(ctx context.Context, who access.Principal, t *tableRow) ([]*Source, error) {
+	inputs, err := r.inputs(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return inputs, r.admitInputs(ctx, who, t, inputs)
+}
+
+// unchanged tells, once t's inputs are resolved, whether run has nothing to do. If so, it fills in
+// what the run found.
+func (r *resolver) unchanged(t *tableRow, run *runRow) bool {
+	now, volatile := r.basis(t)
+	if run.Forced || volatile || !t.Basis.equal(now) {
+		return false
+	}
+	run.StartedAt, run.Revision, run.Inputs, run.Version, run.RowCount = r.now(), t.Revision, now.Inputs, t.Version, t.RowCount
+	return true
+}
+
 // admitInputs checks that who may run t over its inputs, and that those have rows to give.
-func (c *Catalog) admitInputs(ctx context.Context, who access.Principal, t *tableRow, inputs []*Source) error {
-	err := c.mayReadInputs(ctx, who, t, inputs)
+func (r *resolver) admitInputs(ctx context.Context, who access.Principal, t *tableRow, inputs []*Source) error {
+	err := r.mayReadInputs(ctx, who, t, inputs)
 	for i := 0; err == nil && i < len(inputs); i++ {
 		err = inputs[i].readable(false)
 	}
 	if err != nil {
 		return err
 	}
-	return c.mayEvaluate(ctx, who, inputs)
+	return r.mayEvaluate(ctx, who, inputs)
 }
 
 // mayReadInputs needs read access to each input. Walls do not count if t has been cleared, since
 // then only t's own rows come out.
-func (c *Catalog) mayReadInputs(ctx context.Context, who access.Principal, t *tableRow, inputs []*Source) error {
+func (r *resolver) mayReadInputs(ctx context.Context, who access.Principal, t *tableRow, inputs []*Source) error {
 	resources := make([]resourceRow, len(inputs))
 	for i, input := range inputs {
 		resources[i] = input.row.resource()
 	}
-	levels, err := c.levels(ctx, who, resources)
+	levels, err := r.levels(ctx, who, resources)
 	if err != nil {
 		return err
 	}
-	if len(levels) < len(inputs) {
+	if !allSeen(levels, resources) {
 		return fault.Forbidden("%s reads a table that %s cannot read", t.Name, who.ID)
 	}
-	w, err := c.loadWalls(ctx, who, t.Space)
+	w, err := r.loadWalls(ctx, who, t.Space)
 	if err != nil || len(w.restricted) == 0 || w.pass(t.ID, t.Name, provenanceOf(t.ID, t.Revision, inputs)) == nil {
 		return err
 	}

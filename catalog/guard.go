@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"slices"
 
 	"github.com/uptrace/bun"
 
@@ -107,16 +108,27 @@ func (c *Catalog) tableLevels(ctx context.Context, who access.Principal, tables 
 // require returns who's level if it is enough. A resource that who cannot see is not found.
 func (c *Catalog) require(ctx context.Context, who access.Principal, r resourceRow, need access.Level) (access.Level, error) {
 	levels, err := c.levels(ctx, who, []resourceRow{r})
-	switch level := levels[r.ID]; {
-	case err != nil:
-		return access.None, err
-	case level == access.None:
-		return access.None, noResource(r.Kind, r.Name)
-	case !level.Includes(need):
-		return access.None, fault.Forbidden("you need %s access to the %s %s: ask its owner, %s", need, r.Kind, r.Name, r.Owner)
-	default:
-		return level, nil
+	if err == nil {
+		err = r.allows(levels[r.ID], need)
 	}
+	if err != nil {
+		return access.None, err
+	}
+	return levels[r.ID], nil
+}
+
+func (r resourceRow) allows(level, need access.Level) error {
+	switch {
+	case level == access.None:
+		return noResource(r.Kind, r.Name)
+	case !level.Includes(need):
+		return fault.Forbidden("you need %s access to the %s %s: ask its owner, %s", need, r.Kind, r.Name, r.Owner)
+	}
+	return nil
+}
+
+func allSeen(levels map[string]access.Level, resources []resourceRow) bool {
+	return !slices.ContainsFunc(resources, func(r resourceRow) bool { return levels[r.ID] == access.None })
 }
 
 func noResource(kind, name string) error {

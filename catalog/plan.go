@@ -85,7 +85,7 @@ func (c *Catalog) planned(ctx context.Context, who access.Principal, space strin
 	for _, name := range names {
 		t, _, err := c.findActive(ctx, who, Ref{space, name}, access.Read)
 		if err == nil && t.Shape.Buildable {
-			err = c.mayBuild(ctx, who, t)
+			err = c.newResolver().mayBuild(ctx, who, t)
 		}
 		if err != nil {
 			return nil, nil, err
@@ -112,7 +112,7 @@ func (c *Catalog) buildable(ctx context.Context, who access.Principal, tables []
 		}
 		inputs, err := r.inputs(ctx, t)
 		if err == nil {
-			err = c.mayReadInputs(ctx, who, t, inputs)
+			err = r.mayReadInputs(ctx, who, t, inputs)
 		}
 		if err != nil && !fault.Refused(err) {
 			return nil, err

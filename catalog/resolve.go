@@ -98,6 +98,8 @@ type resolver struct {
 	current map[string]*Source
 	// all has every source after those that it reads.
 	all []*Source
+	// snapshot may be nil.
+	snapshot *snapshot
 }
 
 func (c *Catalog) newResolver() *resolver {

@@ -121,6 +121,12 @@ func (c *Catalog) runByID(ctx context.Context, id string) (*runRow, error) {
 
 // endRun records how a run ended, and tells the host once that has committed.
 func (c *Catalog) endRun(ctx context.Context, run *runRow, state RunState, cause error) error {
+	c.markEnded(ctx, run, state, cause)
+	return c.db.Save(ctx, run)
+}
+
+// markEnded is endRun for a caller that stores the run itself.
+func (c *Catalog) markEnded(ctx context.Context, run *runRow, state RunState, cause error) {
 	run.State, run.EndedAt, run.LeaseID = state, c.now(), ""
 	if cause != nil {
 		run.Error = naming.Storable(cause.Error())
@@ -129,7 +135,6 @@ func (c *Catalog) endRun(ctx context.Context, run *runRow, state RunState, cause
 		ended := run.public()
 		c.db.AfterCommit(ctx, func(ctx context.Context) { c.cfg.OnRun(ctx, ended) })
 	}
-	return c.db.Save(ctx, run)
 }
 
 // endLease fences a lease: its holds go, and its run ends in the given state and can no longer

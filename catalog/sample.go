@@ -147,7 +147,7 @@ func (c *Catalog) claimSample(ctx context.Context, who access.Principal, space s
 		if own.Inputs, err = r.used(ctx, rows, shape.Uses); err != nil {
 			return err
 		}
-		if err := c.admitInputs(ctx, who, t, own.Inputs); err != nil {
+		if err := c.newResolver().admitInputs(ctx, who, t, own.Inputs); err != nil {
 			return err
 		}
 		job = &Job{Who: who, Table: own.Table, Definition: p.Definition, Started: c.now().Time(), Limit: limit, resolved: r.all}

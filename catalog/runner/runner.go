@@ -54,11 +54,17 @@ func (r *Runner) Build(ctx context.Context, who access.Principal, req Request) (
 	if err != nil {
 		return nil, err
 	}
-	runs, failures := make([]catalog.Run, len(steps)), make([]error, len(steps))
-	ended := make([]chan struct{}, len(steps))
+	runs, err := r.ext.Skip(ctx, who, req.Space, steps)
+	if err != nil {
+		return nil, err
+	}
+	failures, ended := make([]error, len(steps)), make([]chan struct{}, len(steps))
 	var work sync.WaitGroup
 	for i, step := range steps {
-		ended[i] = make(chan struct{})
+		if ended[i] = make(chan struct{}); runs[i].State == catalog.Skipped {
+			close(ended[i])
+			continue
+		}
 		work.Go(func() {
 			defer close(ended[i])
 			for _, before := range step.After {
