@@ -13,6 +13,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/enginetest"
 	"github.com/vintage-data/vintage/server"
+	"github.com/vintage-data/vintage/server/console"
 )
 
 func TestAFormFromAnotherSiteIsRefused(t *testing.T) {
@@ -73,4 +74,12 @@ func TestASpaceIsHiddenFromThoseOutsideIt(t *testing.T) {
 	for _, page := range []string{"tables", "tables/orders", "tables/orders/download", "tables/depots/records", "managed", "managed/depots", "query"} {
 		s.get("outsider", space+page).is(404)
 	}
+}
+
+func TestTheDemosLinkNeedsNoClick(t *testing.T) {
+	s := newSite(t)
+	link := must(s.config.Accounts.AddSignInLink(t.Context(), s.Admin, "member", 0))
+	b := s.browse("")
+	eval[bool](b, "location = '"+console.SignInURL(s.url, link)+"#now', true")
+	b.sees("No tables yet")
 }

@@ -8,7 +8,11 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mattn/go-isatty"
+	"github.com/pkg/browser"
+
 	"github.com/vintage-data/vintage/catalog"
+	pages "github.com/vintage-data/vintage/server/console"
 )
 
 // sample is a small bakery, made up for the demo.
@@ -16,10 +20,13 @@ import (
 //go:embed sample
 var sample embed.FS
 
-type demoCommand struct{}
+type demoCommand struct {
+	Serve bool   `help:"Then open the console on that data, signed in, until interrupted."`
+	Addr  string `default:"127.0.0.1:0" help:"The address for --serve. By default, a free port."`
+}
 
 // Run works in a temporary folder, whatever the settings say, so that it can harm nothing.
-func (*demoCommand) Run(ctx context.Context, caller *client) (err error) {
+func (cmd *demoCommand) Run(ctx context.Context, caller *client) (err error) {
 	dir, err := os.MkdirTemp("", "vintage-demo-")
 	if err != nil {
 		return err
@@ -30,7 +37,11 @@ func (*demoCommand) Run(ctx context.Context, caller *client) (err error) {
 	if err == nil {
 		err = os.CopyFS(dir, files)
 	}
-	for _, step := range story(dir) {
+	steps := story(dir)
+	if cmd.Serve {
+		steps = append(steps, sequel(dir)...)
+	}
+	for _, step := range steps {
 		if err != nil {
 			break
 		}
@@ -40,7 +51,26 @@ func (*demoCommand) Run(ctx context.Context, caller *client) (err error) {
 		c.printf("$ vintage %s", step.typed)
 		err = step.command.Run(ctx, c)
 	}
-	return err
+	if err != nil || !cmd.Serve {
+		return err
+	}
+	return cmd.serve(ctx, c)
+}
+
+func (cmd *demoCommand) serve(ctx context.Context, c *client) error {
+	return (&serveCommand{Addr: cmd.Addr}).serve(ctx, c.instance.Config, func(address string) error {
+		link, err := c.instance.Accounts.AddSignInLink(ctx, operator, operator.ID, 0)
+		if err != nil {
+			return err
+		}
+		signedIn := pages.SignInURL(address, link) + "#now"
+		c.notef("\nThis link signs you in to the console:\n%s\nServing on %s. Ctrl+C stops it, and removes the data.", signedIn, address)
+		if out, ok := c.out.(*os.File); ok && isatty.IsTerminal(out.Fd()) {
+			// An opener may last as long as the browser does. If it fails, the link is above.
+			go func() { _ = browser.OpenURL(signedIn) }()
+		}
+		return nil
+	})
 }
 
 type demoStep struct {
@@ -67,5 +97,15 @@ func story(dir string) []demoStep {
 		{"", "build", &buildCommand{}},
 		{"The current figures have moved.", `query "` + sql + `"`, &queryCommand{SQL: sql, Format: "table"}},
 		{"The release is unchanged.", `query --release bakery@march "` + sql + `"`, &queryCommand{SQL: sql, Release: "bakery@march", Format: "table"}},
+	}
+}
+
+// sequel gives the console's other pages something to show.
+func sequel(dir string) []demoStep {
+	return []demoStep{
+		{"Add a table that people type into, and release again.", "apply waste.yaml", &applyCommand{Files: []string{filepath.Join(dir, "waste.yaml")}}},
+		{"", "import waste waste.csv", &importCommand{Table: "waste", File: filepath.Join(dir, "waste.csv")}},
+		{"", "build", &buildCommand{}},
+		{"", "release bakery --label april", &releaseCommand{Dataset: "bakery", Label: "april"}},
 	}
 }

@@ -13,7 +13,11 @@ import (
 
 // served runs a server in a process of its own while use runs, and returns all that it said.
 func (s *shell) served(use func(address, said string), flags ...string) string {
-	cmd := s.process(append([]string{"serve", "--addr", "127.0.0.1:0"}, flags...)...)
+	return s.listening(use, append([]string{"serve", "--addr", "127.0.0.1:0"}, flags...)...)
+}
+
+func (s *shell) listening(use func(address, said string), args ...string) string {
+	cmd := s.process(args...)
 	log, err := cmd.StderrPipe()
 	require.NoError(s.t, err)
 	require.NoError(s.t, cmd.Start())

@@ -79,4 +79,7 @@ if (sessionStorage.arranged) {
   rows[Math.max(0, Math.min(row, rows.length - 1))]?.querySelector("input:not([type=hidden]), select")?.focus({preventScroll: true});
 }
 
+// A sign-in link waits for a click, so that no preview uses it up. The demo's, on this machine, need not.
+if (location.hash === "#now" && location.hostname === "127.0.0.1") document.querySelector("form[action*='do=link']")?.submit();
+
 document.querySelector("[aria-invalid]")?.focus();
