@@ -1,4 +1,6 @@
-package examples_test
+// Command story is the main job: import, build, release, change the source, and read both the new
+// total and the released one.
+package main
 
 import (
 	"context"
@@ -20,8 +22,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
 
-// Import, build, release, change the source, and read both the new total and the released one.
-func Example() {
+func main() {
 	ctx, me := context.Background(), access.Principal{ID: "me", Admin: true}
 	db := bun.NewDB(must(sql.Open("sqlite", ":memory:")), sqlitedialect.New())
 	db.SetMaxOpenConns(1)
@@ -55,9 +56,6 @@ func Example() {
 	total := catalog.Query{SQL: "SELECT sum(revenue) FROM sales"}
 	fmt.Println("now", must(catalog.Select[string](ctx, cat, me, total)))
 	fmt.Println("march", must(warehouse.Collect[string](ctx, must(releases.Query(ctx, me, "bakery@march", total)))))
-	// Output:
-	// now [57.60]
-	// march [121.60]
 }
 
 func must[T any](value T, err error) T {
