@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"mime/multipart"
@@ -13,8 +14,11 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
-// maxFormBytes bounds a form, apart from its file.
-const maxFormBytes = 10 << 20
+// These bound a form, apart from its file.
+const (
+	maxFormBytes  = 10 << 20
+	maxFormValues = 50_000
+)
 
 // readForm leaves a form that has a file to [visit.upload].
 func (v *visit) readForm() error {
@@ -22,11 +26,19 @@ func (v *visit) readForm() error {
 	if strings.HasPrefix(v.r.Header.Get("Content-Type"), "multipart/") {
 		return nil
 	}
-	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxFormBytes)
-	if err := v.r.ParseForm(); err != nil {
+	body, err := io.ReadAll(http.MaxBytesReader(v.w, v.r.Body, maxFormBytes))
+	// Package url stops at 10,000 values, and the form of a table with the most columns has more.
+	for pairs := range slices.Chunk(strings.SplitN(string(body), "&", maxFormValues), 1000) {
+		values, parseErr := url.ParseQuery(strings.Join(pairs, "&"))
+		for name, more := range values {
+			v.typed[name] = append(v.typed[name], more...)
+		}
+		err = cmp.Or(err, parseErr)
+	}
+	if err != nil {
+		v.typed = url.Values{}
 		return fault.Invalid("", "the form could not be read: %v", err)
 	}
-	v.typed = v.r.PostForm
 	return nil
 }
 

@@ -76,7 +76,7 @@ if (sessionStorage.arranged) {
   scrollTo({top});
   const rows = document.querySelectorAll(`tr:has([name^="${CSS.escape(value.replace(/\[\d+\]$/, ""))}["])`);
   const row = name === "add" ? rows.length : Number(value.match(/(\d+)\]$/)[1]) - 1;
-  rows[Math.max(0, Math.min(row, rows.length - 1))]?.querySelector("input:not([type=hidden]), select")?.focus({preventScroll: true});
+  rows[Math.max(0, Math.min(row, rows.length - 1))]?.querySelector("input:not([type=hidden]), select, textarea")?.focus({preventScroll: true});
 }
 
 // A sign-in link waits for a click, so that no preview uses it up. The demo's, on this machine, need not.

@@ -1,0 +1,71 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"strconv"
+
+	"github.com/vintage-data/vintage/catalog"
+)
+
+// fieldChange is a difference between two revisions, as text, for the template "field-changes".
+type fieldChange struct{ Field, From, To string }
+
+func (v *visit) changes(ref catalog.Ref, from, to int) (changes []fieldChange, _ error) {
+	differences, err := v.c.Catalog.CompareRevisions(v.ctx, v.Who, ref, from, to)
+	for _, d := range differences {
+		changes = append(changes, fieldChange{d.Field, readableJSON(d.From), readableJSON(d.To)})
+	}
+	return changes, err
+}
+
+// readableJSON gives a string as its text, and anything else indented.
+func readableJSON(value json.RawMessage) (text string) {
+	var indented bytes.Buffer
+	if json.Unmarshal(value, &text) != nil && json.Indent(&indented, value, "", "  ") == nil {
+		return indented.String()
+	}
+	return text
+}
+
+func (c *console) listRevisions(w workspace) error {
+	page := struct {
+		workspace
+		catalog.Page[catalog.Revision]
+		From, To int
+		Changes  []fieldChange
+		Compared bool
+		// Forcible is the revision that was refused, if the library would restore it by force.
+		Forcible string
+	}{workspace: w, From: number(w.Query("from")), To: cmp.Or(number(w.Query("to")), w.Table.Revision)}
+	if errors.Is(w.refusal, catalog.ErrConflict) {
+		_, err := c.Catalog.RestoreRevision(w.ctx, w.Who, w.Table.Ref(), number(w.value("revision")), catalog.SaveOptions{DryRun: true, Force: true})
+		if err == nil {
+			page.Forcible = w.value("revision")
+		}
+	}
+	var err error
+	if page.Page, err = c.Catalog.Revisions(w.ctx, w.Who, w.Table.Ref(), w.paging()); err != nil {
+		return err
+	}
+	if page.From > 0 {
+		page.Changes, err = w.changes(w.Table.Ref(), page.From, page.To)
+		page.Compared = err == nil
+	}
+	if err := w.explain(err); err != nil {
+		return err
+	}
+	return w.show("workspace-revisions", page)
+}
+
+// Comparison is the address that compares a revision with the one before it.
+func (w workspace) Comparison(revision int) string {
+	return w.Here("from", strconv.Itoa(revision-1), "to", strconv.Itoa(revision))
+}
+
+func (c *console) restoreRevision(v *visit) error {
+	saved, err := c.Catalog.RestoreRevision(v.ctx, v.Who, v.ref("table"), number(v.value("revision")), catalog.SaveOptions{Force: v.checked("force")})
+	return v.done(err, v.Here("from", "", "to", "", "cursor", ""), savedNotice(saved))
+}
