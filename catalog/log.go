@@ -1,52 +1,62 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// Granted tells, with two statements however many they are, which principals hold a grant on an
+// Granted tells, with one statement however many they are, which principals hold a grant on an
 // active table that is not restricted. Any other may still have access: [Catalog.Table] decides, and
-// gives the reason for a refusal. The table is zero unless some principal holds one.
+// gives the reason for a refusal. Of the table it gives only ID, Origin, Revision and Enabled.
 func (x *Extension) Granted(ctx context.Context, ref Ref, principals []access.Principal) (table Table, holds []bool, err error) {
+	type grant struct {
+		ID, Origin, Subject string
+		Revision            int
+		Enabled             bool
+	}
+	space := spaceName(ref.Space)
+	// The test for deleted lets the index of names be used.
+	grants, err := store.Query[grant](ctx, x.c.db, `SELECT t.id, t.origin, t.revision, t.enabled, g.subject
+		FROM vintage_tables AS t JOIN vintage_grants AS g ON g.object_id = t.id
+		WHERE t.space = ? AND t.name = ? AND t.state <> 'deleted' AND t.state = 'active' AND NOT t.restricted`, space, naming.Name(ref.Name))
 	holds = make([]bool, len(principals))
-	t, err := x.c.tableNamed(ctx, spaceName(ref.Space), ref.Name)
-	if err != nil || t == nil || t.State != Active || t.Restricted {
+	if err != nil || len(grants) == 0 {
 		return table, holds, err
 	}
-	grantees, err := store.Query[string](ctx, x.c.db, "SELECT subject FROM vintage_grants WHERE object_id = ?", t.ID)
 	for i, who := range principals {
-		holds[i] = who.MemberOf(t.Space) && naming.CheckText("principal", who.ID, maxPrincipalBytes) == nil &&
-			slices.ContainsFunc(subjects(who), func(subject string) bool { return slices.Contains(grantees, subject) })
+		own := subjects(who)
+		holds[i] = who.MemberOf(space) && naming.CheckText("principal", who.ID, maxPrincipalBytes) == nil &&
+			slices.ContainsFunc(grants, func(g grant) bool { return slices.Contains(own, g.Subject) })
 	}
-	if slices.Contains(holds, true) {
-		table = t.public(access.None)
-	}
-	return table, holds, err
+	g := grants[0]
+	return Table{ID: g.ID, Origin: g.Origin, Revision: g.Revision, Enabled: g.Enabled}, holds, nil
 }
 
 // Advance makes a new version of a table whose rows are a log: the given number of rows, as of a
-// position, with the table's columns as they are now. It joins the transaction that wrote the log,
-// and does not need the warehouse.
+// position, with the columns that table has, which must be at its present revision. It joins the
+// transaction that wrote the log, and does not need the warehouse.
 func (x *Extension) Advance(ctx context.Context, table Table, position, rows int64) error {
 	c := x.c
 	return c.lock(ctx, table.Space, func(ctx context.Context) error {
-		t, err := c.tableByID(ctx, table.ID)
-		if err != nil {
-			return err
+		found, err := store.Query[tableRow](ctx, c.db, "SELECT id, version, last_version FROM vintage_tables WHERE id = ? AND revision = ?", table.ID, table.Revision)
+		if err != nil || len(found) == 0 {
+			return cmp.Or(err, fault.Conflict("%s has changed or gone: try again", table.Name))
 		}
+		t := &found[0]
 		if err := c.supersede(ctx, t); err != nil {
 			return err
 		}
 		t.LastVersion++
 		t.Version, t.RowCount, t.AsOf, t.UpdatedAt = t.LastVersion, rows, c.now(), c.now()
 		err = c.db.Insert(ctx, &versionRow{
-			TableID: t.ID, Number: t.Version, State: Kept, Columns: t.Columns, KeyColumns: t.KeyColumns, RowCount: rows,
-			Position: position, Revision: t.Revision, Provenance: provenanceOf(t.ID, t.Revision, nil), CreatedAt: t.AsOf,
+			TableID: t.ID, Number: t.Version, State: Kept, Columns: table.Columns, KeyColumns: table.Key, RowCount: rows,
+			Position: position, Revision: table.Revision, Provenance: provenanceOf(t.ID, table.Revision, nil), CreatedAt: t.AsOf,
 		})
 		if err != nil {
 			return err

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -76,7 +75,7 @@ func (m *Tables) partsThrough(ctx context.Context, id string, position int64) ([
 	needed := func() ([]part, error) {
 		parts, err := m.parts(ctx, id)
 		if parts = slices.DeleteFunc(parts, func(p part) bool { return p.Follows >= position }); err == nil && len(parts) == 0 {
-			err = fault.NotFound("the table no longer exists")
+			err = errGone()
 		}
 		return parts, err
 	}

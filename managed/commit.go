@@ -35,16 +35,22 @@ type job struct {
 // commit does a job in a transaction that it shares with whichever writes to the table are waiting.
 // The caller whose turn it is carries that out for all. One that gives up before its write is taken
 // has written nothing; after that, it waits for the outcome.
-func (m *Tables) commit(ctx context.Context, ref catalog.Ref, j *job) error {
-	lane, leave := m.writing.join(naming.Name(cmp.Or(ref.Space, catalog.DefaultSpace)) + "." + naming.Name(ref.Name))
+func (m *Tables) commit(ctx context.Context, ref catalog.Ref, j *job) (err error) {
+	lane, leave := m.writing.join(laneKey(ref))
 	defer leave()
 	j.done = make(chan struct{})
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	lane.add(j)
-	for {
-		var err error
+	defer func() {
+		if !lane.withdraw(j) {
+			<-j.done
+			err = j.err
+			lane.leaving.Done()
+		}
+	}()
+	for err == nil {
 		select {
 		case <-j.done:
 			return j.err
@@ -53,15 +59,12 @@ func (m *Tables) commit(ctx context.Context, ref catalog.Ref, j *job) error {
 		case lane.turn <- struct{}{}:
 			err = m.lead(ctx, ref, lane, j)
 		}
-		if err == nil {
-			continue
-		}
-		if lane.withdraw(j) {
-			return err
-		}
-		<-j.done
-		return j.err
 	}
+	return err
+}
+
+func laneKey(ref catalog.Ref) string {
+	return naming.Name(cmp.Or(ref.Space, catalog.DefaultSpace)) + "." + naming.Name(ref.Name)
 }
 
 // lead commits one batch, and gives up the turn. It returns an error only if it took no batch.
@@ -72,6 +75,8 @@ func (m *Tables) lead(caller context.Context, ref catalog.Ref, lane *lane, own *
 		return nil
 	default:
 	}
+	// They only have to be scheduled, and any that write again at once then join this batch.
+	lane.leaving.Wait()
 	ctx, cancel := context.WithTimeoutCause(store.Repeated(context.WithoutCancel(caller)), commitTime,
 		fault.Unavailable("the catalog database did not take the write in time: try again, with the same idempotency key"))
 	defer cancel()
@@ -81,19 +86,19 @@ func (m *Tables) lead(caller context.Context, ref catalog.Ref, lane *lane, own *
 	var batch []*job
 	err := errors.New("the write was abandoned by a panic in another")
 	defer func() {
+		lane.leaving.Add(len(batch))
 		for _, j := range batch {
 			j.err = cmp.Or(err, j.err)
 			close(j.done)
 		}
 	}()
-	lane.gather()
 	// The batch is taken once the lock is held, so it has all that arrived during the wait.
 	err = m.ext.Update(ctx, ref.Space, func(ctx context.Context) error {
 		if !detach() {
 			return context.Cause(caller)
 		}
 		batch = lane.take(maxBatch)
-		return m.applyAll(ctx, ref, batch)
+		return m.applyAll(ctx, ref, lane, batch)
 	})
 	if batch != nil {
 		return nil
@@ -102,48 +107,47 @@ func (m *Tables) lead(caller context.Context, ref catalog.Ref, lane *lane, own *
 }
 
 // admitAll leaves a refusal with each job whose caller may not read the table. It returns the
-// table's id, unless it refuses them all.
-func (m *Tables) admitAll(ctx context.Context, ref catalog.Ref, jobs []*job) (id string, err error) {
+// table as [catalog.Extension.Granted] does, unless it refuses them all.
+func (m *Tables) admitAll(ctx context.Context, ref catalog.Ref, jobs []*job) (admitted catalog.Table, err error) {
 	principals := make([]access.Principal, len(jobs))
 	for i, j := range jobs {
 		principals[i] = j.who
 	}
 	granted, holds, err := m.ext.Granted(ctx, ref, principals)
 	if err != nil {
-		return "", err
+		return admitted, err
 	}
 	refusals := map[string]error{}
 	for i, j := range jobs {
 		if holds[i] && granted.Origin == Origin {
-			id = granted.ID
+			admitted = granted
 			continue
 		}
 		who := fmt.Sprintf("%#v", j.who)
 		if _, known := refusals[who]; !known {
 			table, err := m.admit(ctx, j.who, ref)
 			if err == nil {
-				id = table.ID
+				admitted = table
 			} else if !fault.Refused(err) {
-				return "", err
+				return admitted, err
 			}
 			refusals[who] = err
 		}
 		j.err = refusals[who]
 	}
-	return id, nil
+	return admitted, nil
 }
 
 // applyAll leaves each refusal with its job. Any other error fails them all.
-func (m *Tables) applyAll(ctx context.Context, ref catalog.Ref, batch []*job) error {
-	id, err := m.admitAll(ctx, ref, batch)
-	if err != nil || id == "" {
+func (m *Tables) applyAll(ctx context.Context, ref catalog.Ref, lane *lane, batch []*job) error {
+	table, err := m.admitAll(ctx, ref, batch)
+	if err != nil || table.ID == "" {
 		return err
 	}
-	s, err := m.load(ctx, access.Principal{}, id)
-	if err != nil {
+	if lane.last, err = m.reload(ctx, lane.last, table); err != nil {
 		return err
 	}
-	l := newLedger(s)
+	l := newLedger(lane.last)
 	for _, j := range batch {
 		if j.err == nil && j.plan != nil {
 			j.plan(l)

@@ -119,6 +119,31 @@ func TestEachWriterOfABatchHasItsOwnAccessChecked(t *testing.T) {
 	})
 }
 
+func TestBusyTableFollowsWhatOtherProcessesDo(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		defer f.m.KeepBusy("stops")()
+		ctx, other := t.Context(), f.another()
+		f.add(managed.Values{"stop_id": "a"})
+		other.add(managed.Values{"stop_id": "b"})
+		f.add(managed.Values{"stop_id": "c"})
+		require.ErrorIs(t, f.adding(ctx, "b", "")(), catalog.ErrConflict)
+
+		_, err := other.SetEnabled(ctx, f.Admin, stops, false)
+		require.NoError(t, err)
+		require.ErrorContains(t, f.adding(ctx, "d", "")(), "disabled")
+		_, err = other.SetEnabled(ctx, f.Admin, stops, true)
+		require.NoError(t, err)
+		f.add(managed.Values{"stop_id": "d"})
+
+		d := stopsDeclaration()
+		d.Writers = []string{"field"}
+		other.declare(d)
+		require.ErrorIs(t, f.adding(ctx, "e", "")(), catalog.ErrForbidden)
+		require.EqualValues(t, 4, f.state().Records)
+		require.Len(t, f.rows(), 4)
+	})
+}
+
 func TestCallerWhoGivesUpWritesNothingAndStopsNobody(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		impatient, cancel := context.WithCancel(t.Context())
@@ -132,12 +157,19 @@ func TestCallerWhoGivesUpWritesNothingAndStopsNobody(t *testing.T) {
 
 func TestFailedTransactionAcknowledgesNoWrite(t *testing.T) {
 	f := inMemory(t)
+	defer f.m.KeepBusy("stops")()
 	_, err := f.Config.DB.ExecContext(t.Context(), "CREATE TRIGGER full_disk BEFORE INSERT ON vintage_versions BEGIN SELECT RAISE(ABORT, 'no room'); END")
 	require.NoError(t, err)
 	for _, err := range f.together(func() {}, f.adding(t.Context(), "a", ""), f.adding(t.Context(), "b", "")) {
 		require.ErrorContains(t, err, "no room")
 	}
 	require.Zero(t, f.state().Records)
+
+	_, err = f.Config.DB.ExecContext(t.Context(), "DROP TRIGGER full_disk")
+	require.NoError(t, err)
+	f.add(managed.Values{"stop_id": "b"})
+	require.EqualValues(t, 1, f.state().Records)
+	require.Equal(t, []string{"b|NULL|NULL"}, f.rows())
 }
 
 func TestOfTwoEditsFromOneRevisionOneWins(t *testing.T) {

@@ -4,7 +4,8 @@
 // A table is a log in the catalog database. Adding, editing and retracting each append one entry,
 // at the next position, under the space's lock. Writes that arrive together share a transaction,
 // which one of their callers carries out, and none returns before it has committed. Each such
-// transaction makes a version: a position, with the columns of that time.
+// transaction makes a version: a position, with the columns of that time. In a catalog with a key, the
+// log's values are sealed, and whatever must be found by equality is a keyed digest.
 //
 // The warehouse holds a copy of the log, in one part for each set of columns that it has had. No
 // write waits for the copy. A read first asks the warehouse what it holds and ships the rest, so a

@@ -17,12 +17,20 @@ func (m *Tables) FailShipping(ctx context.Context, ref catalog.Ref, message stri
 	return m.settle(ctx, s.row, s.row.Shipped, errors.New(message))
 }
 
+// KeepBusy stands for a writer that is always waiting, so that commits remember the table.
+func (m *Tables) KeepBusy(table string) (leave func()) {
+	_, leave = m.writing.join(laneKey(catalog.Ref{Name: table}))
+	return leave
+}
+
 // Waiting counts the writes that no transaction has taken yet.
 func (m *Tables) Waiting() (count int) {
 	m.writing.mu.Lock()
 	defer m.writing.mu.Unlock()
 	for _, l := range m.writing.byKey {
-		count += l.count()
+		l.mu.Lock()
+		count += len(l.waiting)
+		l.mu.Unlock()
 	}
 	return count
 }

@@ -1,7 +1,6 @@
 package managed
 
 import (
-	"runtime"
 	"slices"
 	"sync"
 )
@@ -16,6 +15,10 @@ type lane struct {
 	// turn is held by sending to it.
 	turn  chan struct{}
 	users int
+	// last is the table as the last commit found it. It goes with the turn.
+	last *session
+	// leaving counts the callers that the last commit has answered, and that have yet to return.
+	leaving sync.WaitGroup
 
 	mu      sync.Mutex
 	waiting []*job
@@ -46,20 +49,6 @@ func (l *lane) add(j *job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.waiting = append(l.waiting, j)
-}
-
-// gather lets the callers that the last commit woke add their next writes, for as long as more come.
-// It yields and never sleeps, so a lone writer loses nothing.
-func (l *lane) gather() {
-	for before, now := 0, l.count(); now > before && now < maxBatch; before, now = now, l.count() {
-		runtime.Gosched()
-	}
-}
-
-func (l *lane) count() int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return len(l.waiting)
 }
 
 // take removes the jobs that have waited longest.

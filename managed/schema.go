@@ -5,7 +5,6 @@ import (
 
 	"github.com/uptrace/bun"
 
-	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -128,7 +127,7 @@ type part struct {
 func (m *Tables) tableRow(ctx context.Context, id string) (*tableRow, error) {
 	row, err := store.Find[tableRow](ctx, m.db, "table_id = ?", id)
 	if err == nil && row == nil {
-		err = fault.NotFound("the table no longer exists")
+		err = errGone()
 	}
 	return row, err
 }

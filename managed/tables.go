@@ -1,6 +1,7 @@
 package managed
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -84,6 +85,23 @@ func (m *Tables) load(ctx context.Context, who access.Principal, id string) (*se
 	s.row, err = m.tableRow(ctx, id)
 	return s, err
 }
+
+// reload is load for a table that was loaded before, as last, which may be nil. The declaration is
+// decoded again only if it has changed.
+func (m *Tables) reload(ctx context.Context, last *session, now catalog.Table) (*session, error) {
+	if last == nil || last.table.ID != now.ID || last.table.Revision != now.Revision || last.table.Enabled != now.Enabled {
+		return m.load(ctx, access.Principal{}, now.ID)
+	}
+	ends, err := store.Query[tableRow](ctx, m.db, "SELECT position, records FROM vintage_managed_tables WHERE table_id = ?", now.ID)
+	if err != nil || len(ends) == 0 {
+		return nil, cmp.Or(err, errGone())
+	}
+	last.row.Position, last.row.Records = ends[0].Position, ends[0].Records
+	clear(last.groupNames)
+	return last, nil
+}
+
+func errGone() error { return fault.NotFound("the table no longer exists") }
 
 func errNotManaged(table catalog.Table) error {
 	return fault.Conflict("%s is a %s table, and only a managed table has records", table.Name, table.Origin)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -81,12 +80,19 @@ func (s *session) parse(values Values, base warehouse.Row) (warehouse.Row, error
 		if err == nil {
 			err = s.check(c, row[i])
 		}
-		faults.Merge("values."+c.Name, err)
-	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if len(faults) < maxColumns+maxFaults && s.columns.index(name) < 0 {
-			faults.Add("values."+naming.Storable(name[:min(len(name), naming.MaxLength)]), "%s has no such column", s.table.Name)
+		if err != nil {
+			faults.Merge("values."+c.Name, err)
 		}
+	}
+	var unknown []string
+	for name := range values {
+		if s.columns.index(name) < 0 {
+			unknown = append(unknown, name)
+		}
+	}
+	slices.Sort(unknown)
+	for _, name := range unknown[:min(len(unknown), maxColumns+maxFaults)] {
+		faults.Add("values."+naming.Storable(name[:min(len(name), naming.MaxLength)]), "%s has no such column", s.table.Name)
 	}
 	if len(faults) > 0 {
 		return nil, faults.Err()

@@ -67,10 +67,11 @@ func (d *DB) update(ctx context.Context, lock string, fn func(context.Context) e
 	}
 	defer func() { _ = tx.Rollback() }() // After a commit it does nothing.
 	t := &transaction{tx: tx}
+	ctx = context.WithValue(ctx, transactionKey{d.bun}, t)
 	if err := d.lock(ctx, t, lock); err != nil {
 		return nil, err
 	}
-	if err := fn(context.WithValue(ctx, transactionKey{d.bun}, t)); err != nil {
+	if err := fn(ctx); err != nil {
 		return nil, err
 	}
 	if err := tx.Commit(); err != nil {
@@ -86,13 +87,13 @@ func (d *DB) lock(ctx context.Context, t *transaction, lock string) (err error) 
 	case d.postgres:
 		hash := fnv.New64a()
 		_, _ = hash.Write([]byte("vintage " + lock)) // It cannot fail.
-		_, err = t.tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock(?)", int64(hash.Sum64()))
+		_, err = d.Exec(ctx, "SELECT pg_advisory_xact_lock(?)", int64(hash.Sum64()))
 	case len(t.locks) == 0:
 		// A write takes SQLite's one lock. Taking it after a read could fail instead of waiting.
-		_, err = t.tx.ExecContext(d.statementContext(ctx), "DELETE FROM vintage_migrations WHERE 0")
+		_, err = d.Exec(ctx, "DELETE FROM vintage_migrations WHERE 0")
 	}
 	t.locks = append(t.locks, lock)
-	return classify(ctx, err)
+	return err
 }
 
 // statementContext keeps SQLite's short statements from being interrupted, since its driver
