@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
@@ -44,6 +45,7 @@ func (p *problem) ContentType(string) string { return problemType }
 
 // problem is the one place where an error's kind becomes a status.
 func (s *server) problem(ctx context.Context, err error) *problem {
+	err = fault.Disk(err)
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}

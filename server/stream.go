@@ -102,7 +102,7 @@ func (s *server) stream(contentType string, write func(io.Writer) error) *huma.S
 		visit := gate.From(ctx.Context())
 		if err := write(visit.Writer(ctx.BodyWriter())); err != nil {
 			if ctx.Context().Err() == nil {
-				visit.Log().ErrorContext(ctx.Context(), "a reply failed midway", "error", err)
+				visit.Log().ErrorContext(ctx.Context(), "a reply failed midway", "error", gate.Loggable(err))
 			}
 			panic(http.ErrAbortHandler)
 		}

@@ -109,6 +109,9 @@ func (v *visit) fail(err error) {
 		}
 	}
 	if v.answered {
+		if v.status != http.StatusInternalServerError && v.ctx.Err() == nil {
+			gate.From(v.ctx).Log().ErrorContext(v.ctx, "a reply failed midway", "error", gate.Loggable(err))
+		}
 		panic(http.ErrAbortHandler)
 	}
 	if v.show("error", struct {

@@ -44,7 +44,7 @@ func (cmd *backupCommand) Run(ctx context.Context, c *client) error {
 	}
 	defer os.Remove(partial.Name())
 	defer partial.Close()
-	reply, err := c.send(ctx, http.MethodPost, apiPath("backup"), "", nil)
+	reply, err := c.download(ctx, http.MethodPost, apiPath("backup"))
 	if err != nil {
 		return err
 	}

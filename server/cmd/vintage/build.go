@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -15,7 +16,12 @@ type buildCommand struct {
 }
 
 func (cmd *buildCommand) Run(ctx context.Context, c *client) error {
-	reply, err := call[struct{ Runs []catalog.Run }](ctx, c, http.MethodPost, c.inSpace("build"), cmd)
+	if err := c.connect(ctx); err != nil {
+		return err
+	}
+	stop := newStatusLine(c.err).follow(ctx, c.building)
+	reply, err := decode[struct{ Runs []catalog.Run }](c.sendQuietly(ctx, http.MethodPost, c.inSpace("build"), cmd))
+	stop()
 	if err != nil {
 		return err
 	}
@@ -33,6 +39,19 @@ func (cmd *buildCommand) Run(ctx context.Context, c *client) error {
 		return fmt.Errorf("not built: %s", strings.Join(unbuilt, ", "))
 	}
 	return nil
+}
+
+// building names what the space is building now.
+func (c *client) building(ctx context.Context) string {
+	// If this fails, so will the build, which then says why.
+	page, _ := decode[catalog.Page[catalog.Run]](c.sendQuietly(ctx, http.MethodGet, c.inSpace("runs"), nil))
+	running := slices.DeleteFunc(page.Items, func(run catalog.Run) bool { return run.State != catalog.Running })
+	if len(running) == 0 {
+		return "building"
+	}
+	oldest := running[len(running)-1]
+	return "building " + oldest.Table + mark(oldest.Rows > 0, ", at "+count(oldest.Rows, "row")) +
+		mark(len(running) > 1, ", and "+count(len(running)-1, "other"))
 }
 
 func (c console) printRuns(runs []catalog.Run) {

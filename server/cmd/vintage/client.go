@@ -136,8 +136,22 @@ func readProblem(response *http.Response) error {
 	return &p
 }
 
-// sendJSON is send with a JSON body, or with none if body is nil.
+// sendJSON is send with a JSON body, or with none if body is nil. A terminal sees how long it waits.
 func (c *client) sendJSON(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
+	defer newStatusLine(c.err).follow(ctx, func(context.Context) string { return "working" })()
+	return c.sendQuietly(ctx, method, path, body)
+}
+
+// download is send for a file. A terminal sees how much has come.
+func (c *client) download(ctx context.Context, method, path string) (io.ReadCloser, error) {
+	reply, err := c.sendJSON(ctx, method, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	return received{&countedReader{Reader: reply, verb: "received", status: newStatusLine(c.err)}, reply}, nil
+}
+
+func (c *client) sendQuietly(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
 	if body == nil {
 		return c.send(ctx, method, path, "", nil)
 	}
@@ -155,6 +169,15 @@ func (c *client) sendJSON(ctx context.Context, method, path string, body any) (i
 // call sends a JSON body, and reads the reply into a T.
 func call[T any](ctx context.Context, c *client, method, path string, body any) (T, error) {
 	return decode[T](c.sendJSON(ctx, method, path, body))
+}
+
+// do is call for a reply that says nothing but that it worked.
+func (c *client) do(ctx context.Context, method, path string, body any) error {
+	reply, err := c.sendJSON(ctx, method, path, body)
+	if err != nil {
+		return err
+	}
+	return reply.Close()
 }
 
 // decode reads a reply into a T, and closes it.

@@ -35,7 +35,7 @@ func (cmd *exportCommand) Run(ctx context.Context, c *client) error {
 	if err := datapackage.CheckFree(last); err != nil {
 		return err
 	}
-	reply, err := c.send(ctx, http.MethodGet, path+"?format="+cmd.Format, "", nil)
+	reply, err := c.download(ctx, http.MethodGet, path+"?format="+cmd.Format)
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (cmd *importCommand) Run(ctx context.Context, c *client) error {
 	query := cmd.query()
 	query.Set("progress", strconv.FormatBool(status.shown))
 	reply, err := c.send(ctx, http.MethodPost, c.inSpace("tables", cmd.Table, "import")+"?"+query.Encode(),
-		"application/octet-stream", &sentReader{Reader: content, status: status})
+		"application/octet-stream", &countedReader{Reader: content, verb: "sent", status: status})
 	var outcome importLine
 	if err == nil {
 		defer reply.Close()

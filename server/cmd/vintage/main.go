@@ -53,6 +53,9 @@ type commandLine struct {
 	Backup  backupCommand  `cmd:"" help:"Copy the embedded stores to a file, without their keys."`
 	Restore restoreCommand `cmd:"" help:"Fill a new data folder from a backup."`
 	Keygen  keygenCommand  `cmd:"" help:"Make a key for --key-file."`
+	Table   tableCommand   `cmd:"" help:"Find, share and trash tables."`
+	Runs    runCommand     `cmd:"" name:"run" help:"List and cancel runs."`
+	Spaces  spaceCommand   `cmd:"" name:"space" help:"Manage spaces."`
 	User    userCommand    `cmd:"" help:"Manage users."`
 }
 

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/mattn/go-isatty"
 
@@ -19,6 +21,7 @@ type statusLine struct {
 	mu    sync.Mutex
 	out   io.Writer
 	shown bool
+	drawn bool
 }
 
 func newStatusLine(out io.Writer) *statusLine {
@@ -30,6 +33,7 @@ func (s *statusLine) show(format string, args ...any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.shown {
+		s.drawn = true
 		fmt.Fprint(s.out, eraseLine+tabular.Printable(fmt.Sprintf(format, args...)))
 	}
 }
@@ -38,25 +42,69 @@ func (s *statusLine) show(format string, args ...any) {
 func (s *statusLine) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.shown {
+	if s.drawn {
 		fmt.Fprint(s.out, eraseLine)
 	}
-	s.shown = false
+	s.shown, s.drawn = false, false
 }
 
-// sentReader shows how much of an upload has been read.
-type sentReader struct {
+// follow shows each second what is going on, and for how long, until it is stopped.
+func (s *statusLine) follow(ctx context.Context, doing func(context.Context) string) (stop func()) {
+	if !s.shown {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var following sync.WaitGroup
+	following.Go(func() {
+		for began, ticks := time.Now(), time.Tick(time.Second); ; {
+			select {
+			case <-ticks:
+				s.show("%s (%s)", doing(ctx), time.Since(began).Truncate(time.Second))
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return func() {
+		cancel()
+		following.Wait()
+		s.end()
+	}
+}
+
+// countedReader shows how much of a file has been read.
+type countedReader struct {
 	io.Reader
+	verb   string
 	status *statusLine
-	sent   int64
+	read   int64
 }
 
-func (r *sentReader) Read(p []byte) (int, error) {
+func (r *countedReader) Read(p []byte) (int, error) {
 	const step = 8 << 20
 	n, err := r.Reader.Read(p)
-	before := r.sent
-	if r.sent += int64(n); r.sent/step > before/step {
-		r.status.show("sent %d MiB", r.sent>>20)
+	before := r.read
+	if r.read += int64(n); r.read/step > before/step {
+		r.status.show("%s %d MiB", r.verb, r.read>>20)
 	}
 	return n, err
+}
+
+// received is a reply whose count is erased at its end.
+type received struct {
+	counted *countedReader
+	reply   io.Closer
+}
+
+func (r received) Read(p []byte) (int, error) {
+	n, err := r.counted.Read(p)
+	if err != nil {
+		r.counted.status.end()
+	}
+	return n, err
+}
+
+func (r received) Close() error {
+	r.counted.status.end()
+	return r.reply.Close()
 }

@@ -1,16 +1,25 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	pages "github.com/vintage-data/vintage/server/console"
 )
 
 type userCommand struct {
-	Add   userAddCommand   `cmd:"" help:"Add a member of the current space, and print a token for them."`
-	Token userTokenCommand `cmd:"" help:"Print a new token for a user."`
+	Add     userAddCommand     `cmd:"" help:"Add a member of the current space, and print a token for them."`
+	Token   userTokenCommand   `cmd:"" help:"Print a new token for a user."`
+	Link    userLinkCommand    `cmd:"" help:"Print a link that signs a user in to the console, once."`
+	List    userListCommand    `cmd:"" help:"List the users."`
+	Tokens  userTokensCommand  `cmd:"" help:"List a user's tokens and sessions."`
+	Revoke  userRevokeCommand  `cmd:"" help:"End a token or a session."`
+	Disable userDisableCommand `cmd:"" help:"Keep a user out, and their schedules from running."`
+	Enable  userEnableCommand  `cmd:"" help:"Let a user in again."`
 }
 
 type userAddCommand struct {
@@ -50,4 +59,73 @@ func (cmd *userTokenCommand) Run(ctx context.Context, c *client) error {
 		c.printf("%s", token.Secret)
 	}
 	return err
+}
+
+type userLinkCommand struct {
+	Name string `arg:"" json:"-"`
+	Life string `placeholder:"DURATION" env:"VINTAGE_LINK_LIFE" help:"How long it lasts, as in 2h. A day by default." json:"life,omitempty"`
+}
+
+func (cmd *userLinkCommand) Run(ctx context.Context, c *client) error {
+	link, err := call[access.SignInLink](ctx, c, http.MethodPost, apiPath("users", cmd.Name, "sign-in-links"), cmd)
+	if err != nil {
+		return err
+	}
+	c.printf("%s", pages.SignInURL(cmp.Or(c.BaseURL, c.Server, "http://127.0.0.1:8080"), link))
+	if c.BaseURL == "" && c.Server == "" {
+		c.notef("That is for vintage serve at its default address. For another, give --base-url.")
+	}
+	return nil
+}
+
+type userListCommand struct{}
+
+func (*userListCommand) Run(ctx context.Context, c *client) error {
+	return printList(ctx, c, apiPath("users"), nil, 0, "user spaces groups", func(u access.User) []string {
+		return []string{u.Name, strings.Join(u.Spaces, ", "), strings.Join(u.Groups, ", "), mark(u.Admin, "administrator"), mark(u.Disabled, "disabled")}
+	})
+}
+
+type userTokensCommand struct {
+	Name string `arg:""`
+}
+
+func (cmd *userTokensCommand) Run(ctx context.Context, c *client) error {
+	return printList(ctx, c, apiPath("users", cmd.Name, "tokens"), nil, 0, "id created expires", func(t access.Token) []string {
+		return []string{t.ID, moment(t.CreatedAt), moment(t.ExpiresAt), mark(t.Session, "session")}
+	})
+}
+
+type userRevokeCommand struct {
+	Name string `arg:""`
+	ID   string `arg:"" help:"The token's id, from vintage user tokens."`
+}
+
+func (cmd *userRevokeCommand) Run(ctx context.Context, c *client) error {
+	return c.do(ctx, http.MethodDelete, apiPath("users", cmd.Name, "tokens", cmd.ID), nil)
+}
+
+type userDisableCommand struct {
+	Name string `arg:""`
+}
+
+func (cmd *userDisableCommand) Run(ctx context.Context, c *client) error {
+	return c.setDisabled(ctx, cmd.Name, true)
+}
+
+type userEnableCommand struct {
+	Name string `arg:""`
+}
+
+func (cmd *userEnableCommand) Run(ctx context.Context, c *client) error {
+	return c.setDisabled(ctx, cmd.Name, false)
+}
+
+func (c *client) setDisabled(ctx context.Context, name string, disabled bool) error {
+	user, err := call[access.User](ctx, c, http.MethodGet, apiPath("users", name), nil)
+	if err != nil {
+		return err
+	}
+	user.Disabled = disabled
+	return c.do(ctx, http.MethodPut, apiPath("users", name), user)
 }

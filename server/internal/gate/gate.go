@@ -5,6 +5,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -84,6 +85,14 @@ func From(ctx context.Context) *Visit {
 
 // Log is the logger for this request.
 func (v *Visit) Log() *slog.Logger { return v.gate.logger.With("request_id", v.ID) }
+
+// Loggable is what the log may say of an error. One that refuses a value quotes it.
+func Loggable(err error) string {
+	if errors.Is(err, fault.ErrInvalid) {
+		return "the query, or the format asked for, refused a value"
+	}
+	return err.Error()
+}
 
 // Pass serves one request, and logs and counts it by the status that serve returns.
 func (g *Gate) Pass(ctx context.Context, r Request, serve func(context.Context) int) {

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+)
+
+type tableCommand struct {
+	List    tableListCommand    `cmd:"" help:"List or search the tables."`
+	Show    tableShowCommand    `cmd:"" help:"Show a table's state and columns."`
+	Grant   tableGrantCommand   `cmd:"" help:"Give a level of access, or take it away."`
+	Trash   tableTrashCommand   `cmd:"" help:"Move a table to the trash."`
+	Restore tableRestoreCommand `cmd:"" help:"Take a table out of the trash."`
+}
+
+type tableListCommand struct {
+	Search  []string `arg:"" optional:"" name:"word" help:"Each must be in the name, description, keywords or columns."`
+	Trashed bool     `help:"List the trash."`
+}
+
+func (cmd *tableListCommand) Run(ctx context.Context, c *client) error {
+	query := url.Values{"search": {strings.Join(cmd.Search, " ")}, "state": {mark(cmd.Trashed, string(catalog.Trashed))}}
+	return printList(ctx, c, c.inSpace("tables"), query, 0, "table origin version rows owner", func(t catalog.Table) []string {
+		return []string{t.Name, t.Origin, mark(t.Version > 0, fmt.Sprint(t.Version)), mark(t.Version > 0, fmt.Sprint(t.Rows)), t.Owner}
+	})
+}
+
+type tableShowCommand struct {
+	Table string `arg:""`
+}
+
+func (cmd *tableShowCommand) Run(ctx context.Context, c *client) error {
+	t, err := call[catalog.Table](ctx, c, http.MethodGet, c.inSpace("tables", cmd.Table), nil)
+	if err != nil {
+		return err
+	}
+	facts := [][]string{
+		{"table", t.Name}, {"label", t.Label}, {"description", t.Description}, {"origin", t.Origin}, {"owner", t.Owner},
+		{"state", string(t.State) + mark(!t.Enabled, ", disabled") + mark(t.Restricted, ", restricted")}, {"broken", t.Broken},
+		{"version", mark(t.Version > 0, fmt.Sprintf("%d, %s", t.Version, count(t.Rows, "row")))}, {"schedule", t.Schedule},
+	}
+	if err := c.printColumns(slices.DeleteFunc(facts, func(fact []string) bool { return fact[1] == "" })); err != nil {
+		return err
+	}
+	columns := [][]string{{}, {"column", "type"}}
+	for _, column := range t.Columns {
+		columns = append(columns, []string{column.Name, column.Type.String(), mark(slices.Contains(t.Key, column.Name), "key")})
+	}
+	return c.printColumns(columns)
+}
+
+type tableGrantCommand struct {
+	Table    string `arg:""`
+	Level    string `arg:"" enum:"read,edit,manage,none" help:"read, edit, manage or none."`
+	User     string `xor:"to" required:"" env:"VINTAGE_GRANT_USER" help:"To this user."`
+	Group    string `xor:"to" required:"" env:"VINTAGE_GRANT_GROUP" help:"To this group."`
+	Everyone bool   `xor:"to" required:"" help:"To every member of the space."`
+}
+
+func (cmd *tableGrantCommand) Run(ctx context.Context, c *client) error {
+	grant := access.Grant{User: cmd.User, Group: cmd.Group, Space: cmd.Everyone, Level: access.Level(mark(cmd.Level != "none", cmd.Level))}
+	return c.do(ctx, http.MethodPost, c.inSpace("tables", cmd.Table, "grants"), grant)
+}
+
+type tableTrashCommand struct {
+	Table string `arg:""`
+}
+
+func (cmd *tableTrashCommand) Run(ctx context.Context, c *client) error {
+	return c.do(ctx, http.MethodPost, c.inSpace("tables", cmd.Table, "trash"), nil)
+}
+
+type tableRestoreCommand struct {
+	Table string `arg:""`
+}
+
+func (cmd *tableRestoreCommand) Run(ctx context.Context, c *client) error {
+	return c.do(ctx, http.MethodPost, c.inSpace("tables", cmd.Table, "restore"), nil)
+}
