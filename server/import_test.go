@@ -83,14 +83,14 @@ func (a *api) runInBackground() (stop func()) {
 	running.Go(func() { a.config.Runner.Run(ctx) })
 	stop = func() { cancel(); running.Wait() }
 	a.t.Cleanup(stop)
-	a.await(as[struct{ Runs []catalog.Run }](a.call("admin", "POST "+space+"/runs", a.buildable()).is(http.StatusAccepted)).Runs[0], "admin")
+	// Only a runner that is going lets work leave its caller's context.
+	for going := false; !going; time.Sleep(time.Millisecond) {
+		require.NoError(a.t, a.config.Runner.Detach(ctx, func(own context.Context, _ func()) error {
+			going = own != ctx
+			return nil
+		}))
+	}
 	return stop
-}
-
-func (a *api) buildable() string {
-	a.LoadText("seed", "n integer", "1")
-	a.call("admin", "POST "+space+"/derived", `{"name":"grown","sql":"SELECT n FROM seed"}`).is(http.StatusCreated)
-	return `{"tables":["grown"]}`
 }
 
 func (a *api) await(run catalog.Run, user string) catalog.Run {

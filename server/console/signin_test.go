@@ -126,9 +126,9 @@ func TestASignInThatIsNotProvedMakesNoSession(t *testing.T) {
 		"another issuer":     {claims: jwt.MapClaims{"iss": "https://other.example.org"}, want: unconfirmed},
 		"expired":            {claims: jwt.MapClaims{"exp": time.Now().Add(-time.Hour).Unix()}, want: unconfirmed},
 		"no name":            {claims: jwt.MapClaims{"email": nil}, want: "sent no email"},
-		"an unproved email":  {claims: jwt.MapClaims{"email_verified": false}, want: "verify your email"},
+		"an unproved email":  {claims: jwt.MapClaims{"email_verified": false}, want: "your email address"},
 		"another's name":     {claims: jwt.MapClaims{"email": "admin", "email_verified": true}, want: "already a user named admin"},
-		"not in the group":   {claims: jwt.MapClaims{"realm": nil}, want: "only members of the group staff"},
+		"not in the group":   {claims: jwt.MapClaims{"realm": nil}, want: "members of the group staff"},
 		"groups of no names": {claims: jwt.MapClaims{"realm": jwt.MapClaims{"roles": 7}}, want: "not a list of names"},
 	} {
 		claims := jwt.MapClaims{"realm": staff}

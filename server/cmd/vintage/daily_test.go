@@ -57,7 +57,7 @@ $ user add
 *
 $ table grant
 $ table grant
-vintage: user: there is no user named "nobody"
+vintage: user: "nobody" is not a member of the space
 failed
 $ run list
 run table state created rows error
