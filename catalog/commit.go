@@ -205,6 +205,6 @@ func (j *Job) pointOrWarn(ctx context.Context, object string, run *runRow) {
 	j.Warn("the stable name %s was not updated: %v", object, err)
 	run.Warnings = j.warnings
 	if err := j.c.db.Save(ctx, run, "warnings"); err != nil {
-		j.c.cfg.Logger.WarnContext(ctx, "a run's warning was not recorded", "run", run.ID, "warnings", run.Warnings, "error", err)
+		j.c.cfg.Logger.WarnContext(ctx, "a run's warning was not recorded", "run", run.ID, "error", err)
 	}
 }

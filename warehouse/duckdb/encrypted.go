@@ -145,8 +145,8 @@ func (e *encrypted) Create(ctx context.Context, name warehouse.Name, schema ware
 
 func (e *encrypted) Build(ctx context.Context, name warehouse.Name, s warehouse.Statement) (count int64, err error) {
 	err = e.add(ctx, name, func(t *table) error {
-		e.makeRoom(ctx)
 		release, err := e.run(ctx, s, func() (err error) {
+			e.makeRoom(ctx)
 			count, err = e.engine.Build(ctx, name, s)
 			return err
 		})

@@ -91,10 +91,12 @@ func (e *encrypted) run(ctx context.Context, s warehouse.Statement, work func() 
 		}
 		return work()
 	}
-	if err = attempt(); errors.Is(err, warehouse.ErrTooLarge) && e.evict(ctx, 0) {
+	// A time limit is too large as well, and it ends ctx.
+	outOfMemory := func() bool { return errors.Is(err, warehouse.ErrTooLarge) && ctx.Err() == nil }
+	if err = attempt(); outOfMemory() && e.evict(ctx, 0) {
 		err = attempt()
 	}
-	if errors.Is(err, warehouse.ErrTooLarge) {
+	if outOfMemory() {
 		err = fault.TooLarge("the query and the tables that it reads do not fit in the %d MiB of memory that DuckDB has, and an encrypted warehouse cannot spill to disk: raise the memory limit, or run less at once", e.limit>>20)
 	}
 	if err != nil {

@@ -2,7 +2,6 @@ package warehousetest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -122,7 +121,7 @@ func mistakes(s *suite) {
 
 func cancellation(s *suite) {
 	endless := s.approve("SELECT sum(n % 7) FROM " + s.pick("range(10000000000000) t(n)", "(SELECT number AS n FROM numbers(10000000000000))"))
-	enough := errors.New("enough")
+	enough := fmt.Errorf("the time is up: %w", warehouse.ErrTooLarge)
 	for _, work := range []func(context.Context) error{
 		func(ctx context.Context) error { _, err := s.wh.QueryAll(ctx, endless); return err },
 		func(ctx context.Context) error { _, err := s.wh.Build(ctx, s.newName(), endless); return err },

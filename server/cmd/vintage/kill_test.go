@@ -242,28 +242,33 @@ func numberFrom(t *testing.T, variable, otherwise string) int {
 }
 
 func TestKilledServerLosesNothing(t *testing.T) {
-	kills, seed := numberFrom(t, "VINTAGE_TEST_KILLS", "3"), numberFrom(t, "VINTAGE_TEST_SEED", "1")
 	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
 		stores := settings{Space: "default"}
 		if p.ClickHouse {
 			stores.Catalog, stores.Warehouse = enginetest.PostgresURL(t), enginetest.ClickHouseURL(t)
 		}
-		l := &ledger{shell: newShell(t, "--catalog="+stores.Catalog, "--warehouse="+stores.Warehouse), stores: stores, batch: 1, labels: map[int]string{1: "first"}}
-		l.stores.Data = filepath.Join(l.dir, "data")
-		l.ok("import", "sales", l.file("sales.csv", "batch,n\n"+strings.Repeat("1,7\n", batchRows)))
-		l.ok("apply", l.file("shop.yaml", killDefinitions))
-		l.ok("build")
-		l.ok("release", "shop", "--label", "first")
-		token := strings.TrimSpace(l.ok("user", "add", "ann", "--admin", "--group", "ops"))
-
-		random := rand.New(rand.NewPCG(uint64(seed), 0))
-		for kill := 1; kill <= kills; kill++ {
-			l.workUntilKilled(random, token)
-			if kill == kills {
-				l.verified = 0 // A later kill must not have harmed an earlier release.
-			}
-			l.check()
-			t.Logf("kill %d: batch %d, version %d of the build, %d records, %d releases", kill, l.batch, l.built, len(l.notes), l.verified)
-		}
+		killRepeatedly(t, stores)
 	})
+	t.Run("encrypted", func(t *testing.T) { killRepeatedly(t, settings{Space: "default", KeyFile: newKeyFile(t)}) })
+}
+
+func killRepeatedly(t *testing.T, stores settings) {
+	kills, seed := numberFrom(t, "VINTAGE_TEST_KILLS", "3"), numberFrom(t, "VINTAGE_TEST_SEED", "1")
+	l := &ledger{shell: newShell(t, "--catalog="+stores.Catalog, "--warehouse="+stores.Warehouse, "--key-file="+stores.KeyFile), stores: stores, batch: 1, labels: map[int]string{1: "first"}}
+	l.stores.Data = filepath.Join(l.dir, "data")
+	l.ok("import", "sales", l.file("sales.csv", "batch,n\n"+strings.Repeat("1,7\n", batchRows)))
+	l.ok("apply", l.file("shop.yaml", killDefinitions))
+	l.ok("build")
+	l.ok("release", "shop", "--label", "first")
+	token := strings.TrimSpace(l.ok("user", "add", "ann", "--admin", "--group", "ops"))
+
+	random := rand.New(rand.NewPCG(uint64(seed), 0))
+	for kill := 1; kill <= kills; kill++ {
+		l.workUntilKilled(random, token)
+		if kill == kills {
+			l.verified = 0 // A later kill must not have harmed an earlier release.
+		}
+		l.check()
+		t.Logf("kill %d: batch %d, version %d of the build, %d records, %d releases", kill, l.batch, l.built, len(l.notes), l.verified)
+	}
 }

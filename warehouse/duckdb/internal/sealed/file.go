@@ -76,8 +76,8 @@ func (d disk) Write(p []byte) (int, error) {
 }
 
 func diskFailure(err error) error {
-	if err == nil {
-		return nil
+	if err = fault.Disk(err); err == nil || errors.Is(err, fault.ErrUnavailable) {
+		return err
 	}
 	return fault.Unavailable("the warehouse's disk failed: %w", err)
 }
