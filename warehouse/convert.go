@@ -50,6 +50,9 @@ func Parse(t Type, text string) (Value, error) {
 		}
 		return Value{}, fault.Invalid("", "%s is not base64", fault.Quote(text))
 	case Date:
+		if t, ok := parsePlainTime(text); ok && len(text) == len(dateLayout) {
+			return DateValue(t)
+		}
 		if day, err := time.Parse(dateLayout, text); err == nil {
 			return DateValue(day)
 		}
@@ -83,7 +86,38 @@ func integerOf(d decimal.Decimal) (Value, error) {
 	return IntValue(v.lo), nil
 }
 
+// parsePlainTime is a short cut for a date, or a timestamp with seconds in UTC, that exists.
+func parsePlainTime(text string) (time.Time, bool) {
+	const shape = "0000-00-00T00:00:00.000000"
+	if len(text) > len("0000-00-00T00:00:00") {
+		text = strings.TrimSuffix(text, "Z")
+	}
+	if n := len(text); n != 10 && n != 19 && (n < 21 || n > len(shape)) {
+		return time.Time{}, false
+	}
+	var parts [7]int
+	part := 0
+	for i := range len(text) {
+		switch c := text[i]; {
+		case shape[i] == '0' && c-'0' <= 9:
+			parts[part] = parts[part]*10 + int(c-'0')
+		case c == shape[i] || c == ' ' && shape[i] == 'T':
+			part++
+		default:
+			return time.Time{}, false
+		}
+	}
+	for i := len(text); part == 6 && i < len(shape); i++ {
+		parts[6] *= 10
+	}
+	t := time.Date(parts[0], time.Month(parts[1]), parts[2], parts[3], parts[4], parts[5], parts[6]*1000, time.UTC)
+	return t, 1 <= parts[1] && parts[1] <= 12 && parts[2] >= 1 && (parts[2] <= 28 || t.Day() == parts[2]) && parts[3] < 24 && parts[4] < 60 && parts[5] < 60
+}
+
 func parseTimestamp(text string) (Value, error) {
+	if t, ok := parsePlainTime(text); ok {
+		return TimestampValue(t)
+	}
 	normal := text
 	if len(text) > len(dateLayout) && text[len(dateLayout)] == ' ' {
 		normal = text[:len(dateLayout)] + "T" + text[len(dateLayout)+1:]

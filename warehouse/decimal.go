@@ -89,23 +89,23 @@ func (v Value) Decimal() decimal.Decimal {
 	return decimal.NewFromBigInt(unscaled, -int32(v.scale))
 }
 
-func (v Value) decimalText() string {
-	var digits string
+// UnscaledValue returns the decimal whose digits are a 128-bit integer, as engines and Parquet keep
+// it. It refuses more than 38 digits.
+func UnscaledValue(hi int64, lo uint64, scale int) (Value, error) {
+	if scale < 0 || scale > MaxDigits {
+		return Value{}, fault.Invalid("", "a decimal's scale is from 0 to %d, not %d", MaxDigits, scale)
+	}
+	v := Value{kind: Decimal, scale: uint8(scale), hi: hi, lo: int64(lo)}
 	if v.hi == v.lo>>63 {
-		digits = strconv.FormatInt(v.lo, 10)
-	} else {
-		digits = v.Decimal().Coefficient().String()
+		return v, nil
 	}
-	scale := int(v.scale)
-	if scale == 0 {
-		return digits
-	}
-	sign := ""
-	if digits[0] == '-' {
-		sign, digits = "-", digits[1:]
-	}
-	digits = strings.Repeat("0", max(0, scale+1-len(digits))) + digits
-	return sign + digits[:len(digits)-scale] + "." + digits[len(digits)-scale:]
+	return decimalAt(v.Decimal(), scale)
+}
+
+// Unscaled returns the digits of a decimal, as the halves of a 128-bit integer.
+func (v Value) Unscaled() (hi int64, lo uint64) {
+	v.expect(Decimal)
+	return v.hi, uint64(v.lo)
 }
 
 // parseSmallDecimal reads the common case, plain digits that fit 64 bits, without allocating.

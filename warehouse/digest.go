@@ -3,18 +3,20 @@ package warehouse
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 )
 
 // Digest returns "sha256:HEX" for the schema and rows of r, and closes it. The digest depends on
 // neither the order of the rows nor the engine. docs/digests.md defines it, and it never changes.
 //
-// Memory is bounded: past a million rows it keeps 32 bytes for each in a temporary file.
+// Memory is bounded: for a large table it keeps 32 bytes for each row in a temporary file.
 func Digest(ctx context.Context, r Reader) (digest string, err error) {
 	r = Digesting(r, func(sum string, _ int64) error {
 		digest = sum
@@ -69,12 +71,15 @@ func (r *digestReader) finish(ctx context.Context) error {
 	for _, c := range r.Schema() {
 		text = fmt.Appendf(text, "%s %s\n", c.Name, c.Type)
 	}
+	text = append(text, '\n')
 	sum := sha256.New()
-	sum.Write(append(text, '\n'))
 	err := r.hashes.sorted(ctx, func(h *rowHash) {
-		text = append(hex.AppendEncode(text[:0], h[:]), '\n')
-		sum.Write(text)
+		if text = append(hex.AppendEncode(text, h[:]), '\n'); len(text) >= 16<<10 {
+			sum.Write(text)
+			text = text[:0]
+		}
 	})
+	sum.Write(text)
 	if err != nil {
 		return err
 	}
@@ -87,21 +92,44 @@ func (r *digestReader) Close() error {
 
 // appendDigestRow gives each value its length, so that no two rows are written alike.
 func appendDigestRow(out []byte, row Row) []byte {
-	for _, v := range row {
-		var text string
-		switch {
+	for i := range row {
+		switch v := &row[i]; {
 		case v.IsNull():
 			out = append(out, '-')
-			continue
-		case v.kind != Float:
-			text = v.String()
-		case math.IsNaN(v.Float()):
-			text = "NaN"
-		default:
+		case v.kind == String:
+			out = append(appendLength(out, len(v.text)), v.text...)
+		case v.kind == Date:
+			out = v.appendText(append(out, "10:"...))
+		case v.kind == Float && !math.IsNaN(v.Float()):
 			// Languages print floats differently, but agree on their bits.
-			text = fmt.Sprintf("%016x", math.Float64bits(v.Float()))
+			var bits [8]byte
+			binary.BigEndian.PutUint64(bits[:], uint64(v.lo))
+			out = hex.AppendEncode(append(out, "16:"...), bits[:])
+		default:
+			out = appendMeasured(out, v)
 		}
-		out = append(append(strconv.AppendInt(out, int64(len(text)), 10), ':'), text...)
 	}
 	return out
+}
+
+// appendMeasured leaves room for a length of one digit, which most numbers have.
+func appendMeasured(out []byte, v *Value) []byte {
+	at := len(out)
+	out = v.appendText(append(out, "0:"...))
+	length := len(out) - at - 2
+	for out[at] += byte(length % 10); length >= 10; {
+		length /= 10
+		out = slices.Insert(out, at, '0'+byte(length%10))
+	}
+	return out
+}
+
+func appendLength(out []byte, n int) []byte {
+	switch {
+	case n < 10:
+		return append(out, '0'+byte(n), ':')
+	case n < 100:
+		return append(appendPair(out, n), ':')
+	}
+	return append(strconv.AppendInt(out, int64(n), 10), ':')
 }

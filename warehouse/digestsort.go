@@ -1,30 +1,42 @@
 package warehouse
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
+	"encoding/binary"
 	"fmt"
 	"io"
-	"os"
+	"math/bits"
 	"slices"
+
+	"github.com/vintage-data/vintage/internal/crypt"
+	"github.com/vintage-data/vintage/internal/fault"
 )
 
-// hashesInMemory take 32 MiB.
-const hashesInMemory = 1 << 20
+const (
+	// hashesInMemory take 4 MiB, and as much again to sort.
+	hashesInMemory = 1 << 17
+	// hashesAhead is the least that is read of a run at a time.
+	hashesAhead = 32
+)
 
 type rowHash = [sha256.Size]byte
 
 // hashSorter sorts any number of hashes. Each time it has limit of them it writes them, sorted, as
 // one run of a temporary file, and in the end it merges the runs.
 type hashSorter struct {
-	limit   int
-	pending []rowHash
-	file    *os.File
-	runs    []*io.SectionReader
-	size    int64
+	limit          int
+	pending, spare []rowHash
+	buckets        []int32
+	file           *crypt.Temp
+	runs           []hashRun
+}
+
+// hashRun is the part of the file that is still to be read, and what was read but not yet merged.
+type hashRun struct {
+	at, end int64
+	ahead   []byte
 }
 
 func (s *hashSorter) add(h rowHash) error {
@@ -34,80 +46,130 @@ func (s *hashSorter) add(h rowHash) error {
 	return s.spill()
 }
 
+func leading(h *rowHash) uint64 { return binary.BigEndian.Uint64(h[:]) }
+
+// sortPending deals the hashes into about as many buckets. They are spread evenly, so that leaves
+// little to compare.
 func (s *hashSorter) sortPending() {
-	slices.SortFunc(s.pending, func(a, b rowHash) int { return bytes.Compare(a[:], b[:]) })
+	least, most := ^uint64(0), uint64(0)
+	for i := range s.pending {
+		least, most = min(least, leading(&s.pending[i])), max(most, leading(&s.pending[i]))
+	}
+	width := bits.Len(uint(len(s.pending)))
+	shift := max(0, bits.Len64(most-least)-width)
+	s.buckets = append(s.buckets[:0], make([]int32, 1<<width+1)...)
+	for i := range s.pending {
+		s.buckets[(leading(&s.pending[i])-least)>>shift+1]++
+	}
+	for i := 1; i < len(s.buckets); i++ {
+		s.buckets[i] += s.buckets[i-1]
+	}
+	dealt := slices.Grow(s.spare[:0], len(s.pending))[:len(s.pending)]
+	for i := range s.pending {
+		next := &s.buckets[(leading(&s.pending[i])-least)>>shift]
+		dealt[*next] = s.pending[i]
+		*next++
+	}
+	start := int32(0)
+	for _, end := range s.buckets {
+		if end-start > 1 {
+			slices.SortFunc(dealt[start:end], func(a, b rowHash) int { return bytes.Compare(a[:], b[:]) })
+		}
+		start = end
+	}
+	s.pending, s.spare = dealt, s.pending
+}
+
+func before(a, b *rowHash) bool {
+	if x, y := leading(a), leading(b); x != y {
+		return x < y
+	}
+	return bytes.Compare(a[:], b[:]) < 0
 }
 
 func (s *hashSorter) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "vintage-digest-"); err != nil {
+		if s.file, err = crypt.NewTemp(); err != nil {
 			return fmt.Errorf("make room to compute a digest: %w", err)
 		}
 	}
 	s.sortPending()
-	out := bufio.NewWriterSize(s.file, 64<<10)
-	for i := range s.pending {
-		out.Write(s.pending[i][:])
+	start, block := s.file.Size(), make([]byte, 0, 64<<10)
+	for hashes := range slices.Chunk(s.pending, cap(block)/sha256.Size) {
+		block = block[:0]
+		for i := range hashes {
+			block = append(block, hashes[i][:]...)
+		}
+		if _, err := s.file.Write(block); err != nil {
+			return err
+		}
 	}
-	size := int64(len(s.pending)) * sha256.Size
-	s.runs = append(s.runs, io.NewSectionReader(s.file, s.size, size))
-	s.pending, s.size = s.pending[:0], s.size+size
-	return out.Flush()
+	s.pending, s.runs = s.pending[:0], append(s.runs, hashRun{at: start, end: s.file.Size()})
+	return nil
 }
 
 // sorted calls each for every hash, in ascending order. It is called once.
-func (s *hashSorter) sorted(ctx context.Context, each func(*rowHash)) error {
-	if s.file == nil {
+func (s *hashSorter) sorted(ctx context.Context, each func(*rowHash)) (err error) {
+	if s.file != nil {
+		if err = s.spill(); err == nil {
+			err = s.gather()
+		}
+	}
+	for err == nil && len(s.pending) > 0 {
 		s.sortPending()
 		for i := range s.pending {
 			each(&s.pending[i])
 		}
+		if s.pending, err = s.pending[:0], context.Cause(ctx); err == nil {
+			err = s.gather()
+		}
+	}
+	return err
+}
+
+// gather reads ahead in each run, and makes pending all hashes that no unread one comes before.
+func (s *hashSorter) gather() error {
+	bound := rowHash(bytes.Repeat([]byte{0xff}, sha256.Size))
+	for i := range s.runs {
+		run := &s.runs[i]
+		if run.ahead == nil {
+			run.ahead = make([]byte, 0, max(min(hashesAhead, s.limit/2), s.limit/4/len(s.runs))*sha256.Size)
+		}
+		if err := run.fill(s.file); err != nil {
+			return err
+		}
+		if run.at < run.end {
+			if last := (*rowHash)(run.ahead[len(run.ahead)-sha256.Size:]); before(last, &bound) {
+				bound = *last
+			}
+		}
+	}
+	for i := range s.runs {
+		rest := s.runs[i].ahead
+		for ; len(rest) > 0 && !before(&bound, (*rowHash)(rest)); rest = rest[sha256.Size:] {
+			s.pending = append(s.pending, rowHash(rest))
+		}
+		s.runs[i].ahead = append(s.runs[i].ahead[:0], rest...)
+	}
+	return nil
+}
+
+func (r *hashRun) fill(file io.ReaderAt) error {
+	room := r.ahead[len(r.ahead):cap(r.ahead)]
+	if room = room[:min(int64(len(room)), r.end-r.at)]; len(room) == 0 {
 		return nil
 	}
-	if err := s.spill(); err != nil {
-		return err
+	if n, err := file.ReadAt(room, r.at); n < len(room) {
+		return fault.Unavailable("cannot read back the hashes of a digest: %v", err)
 	}
-	var queue runQueue
-	for _, run := range s.runs {
-		if err := queue.advance(&hashRun{in: bufio.NewReader(run)}); err != nil {
-			return err
-		}
-	}
-	for len(queue) > 0 && ctx.Err() == nil {
-		least := queue[len(queue)-1]
-		queue = queue[:len(queue)-1]
-		each(&least.head)
-		if err := queue.advance(least); err != nil {
-			return err
-		}
-	}
-	return context.Cause(ctx)
+	r.ahead, r.at = r.ahead[:len(r.ahead)+len(room)], r.at+int64(len(room))
+	return nil
 }
 
 func (s *hashSorter) close() error {
 	file := s.file
-	if s.file, s.pending = nil, nil; file == nil {
+	if *s = (hashSorter{}); file == nil {
 		return nil
 	}
-	return errors.Join(file.Close(), os.Remove(file.Name()))
-}
-
-type hashRun struct {
-	in   *bufio.Reader
-	head rowHash
-}
-
-// runQueue has the run with the least head last.
-type runQueue []*hashRun
-
-// advance reads a run's next hash, and queues the run unless it has ended.
-func (q *runQueue) advance(run *hashRun) error {
-	if _, err := io.ReadFull(run.in, run.head[:]); errors.Is(err, io.EOF) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	at, _ := slices.BinarySearchFunc(*q, run, func(a, b *hashRun) int { return bytes.Compare(b.head[:], a.head[:]) })
-	*q = slices.Insert(*q, at, run)
-	return nil
+	return file.Close()
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/vintage-data/vintage/internal/fault"
 )
@@ -79,13 +80,33 @@ func (r *checkedReader) Next(ctx context.Context) (Batch, error) {
 	return checked, nil
 }
 
+// fits is a short cut for the values that need no more thought.
+func (r *checkedReader) fits(v *Value, t Type) bool {
+	if v.kind != t.Kind {
+		return v.IsNull()
+	}
+	switch info := &r.warehouse.info; v.kind {
+	case String:
+		return utf8.ValidString(v.text)
+	case Date:
+		return info.Dates.Last.IsZero()
+	case Timestamp:
+		return info.Timestamps.Last.IsZero()
+	}
+	return int(v.scale) == t.Scale
+}
+
 // check copies a row before changing it, as it belongs to the caller.
 func (r *checkedReader) check(row Row) (Row, error) {
 	if len(row) != len(r.schema) {
 		return nil, fault.Invalid("", "row %d has %d values for %d columns", r.rows, len(row), len(r.schema))
 	}
 	copied := false
-	for i, v := range row {
+	for i := range row {
+		if r.fits(&row[i], r.schema[i].Type) {
+			continue
+		}
+		v := row[i]
 		converted, err := v.Convert(r.schema[i].Type)
 		if err == nil && converted.kind != String {
 			err = r.warehouse.Check(converted)

@@ -1,10 +1,7 @@
 package warehouse
 
 import (
-	"encoding/base64"
 	"math"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/vintage-data/vintage/internal/fault"
@@ -23,9 +20,11 @@ type Value struct {
 }
 
 const (
-	secondsPerDay   = 24 * 60 * 60
-	dateLayout      = "2006-01-02"
-	timestampLayout = "2006-01-02T15:04:05.999999Z"
+	secondsPerDay = 24 * 60 * 60
+	dateLayout    = "2006-01-02"
+
+	// The years 1 to 9999 are from firstSecond up to endSecond, in Unix time.
+	firstSecond, endSecond = -62135596800, 253402300800
 )
 
 // BoolValue returns a boolean.
@@ -55,6 +54,9 @@ func BytesValue(b []byte) Value { return Value{kind: Bytes, text: string(b)} }
 
 // DateValue returns the date that t shows in its own zone. It refuses a time of day.
 func DateValue(t time.Time) (Value, error) {
+	if s := t.Unix(); t.Location() == time.UTC && s%secondsPerDay == 0 && t.Nanosecond() == 0 && firstSecond <= s && s < endSecond {
+		return Value{kind: Date, lo: s / secondsPerDay}, nil
+	}
 	year, month, day := t.Date()
 	if hour, minute, second := t.Clock(); hour+minute+second+t.Nanosecond() != 0 {
 		return Value{}, fault.Invalid("", "%s is not a date: it has a time of day", t.Format(time.RFC3339Nano))
@@ -70,7 +72,7 @@ func TimestampValue(t time.Time) (Value, error) {
 	if t.Nanosecond()%1000 != 0 {
 		return Value{}, fault.Invalid("", "%s is finer than a microsecond: truncate it first", t.Format(time.RFC3339Nano))
 	}
-	if year := t.UTC().Year(); year < 1 || year > 9999 {
+	if s := t.Unix(); s < firstSecond || s >= endSecond {
 		return Value{}, fault.Invalid("", "%s is outside the years 1 to 9999", t.Format(time.RFC3339Nano))
 	}
 	return Value{kind: Timestamp, lo: t.UnixMicro()}, nil
@@ -84,8 +86,15 @@ func (v Value) Type() Type { return Type{v.kind, int(v.scale)} }
 
 func (v Value) expect(kind Kind) {
 	if v.kind != kind && v.kind != 0 {
-		panic("warehouse: a value of kind " + v.kind.String() + " was read as " + kind.String())
+		panic(misread{v.kind, kind})
 	}
+}
+
+// misread is a panic's value. It builds its text late, so that the accessors can be inlined.
+type misread struct{ is, as Kind }
+
+func (m misread) Error() string {
+	return "warehouse: a value of kind " + m.is.String() + " was read as " + m.as.String()
 }
 
 // Bool returns a boolean's content.
@@ -125,40 +134,4 @@ func (v Value) Time() time.Time {
 	}
 	v.expect(Timestamp)
 	return time.UnixMicro(v.lo).UTC()
-}
-
-// String returns the exact text that [Parse] reads back: a string as it is, a decimal with its
-// scale, bytes in base64, an ISO date, an RFC 3339 timestamp. NULL gives "NULL".
-func (v Value) String() string {
-	switch v.kind {
-	case Boolean:
-		return strconv.FormatBool(v.Bool())
-	case Integer:
-		return strconv.FormatInt(v.lo, 10)
-	case Decimal:
-		return v.decimalText()
-	case Float:
-		return floatText(v.Float())
-	case String:
-		return v.text
-	case Bytes:
-		return base64.StdEncoding.EncodeToString([]byte(v.text))
-	case Date:
-		return v.Time().Format(dateLayout)
-	case Timestamp:
-		return v.Time().Format(timestampLayout)
-	}
-	return "NULL"
-}
-
-// floatText is the shortest text that gives f again, with an exponent only at the extremes.
-func floatText(f float64) string {
-	size := math.Abs(f)
-	switch {
-	case math.IsInf(f, 0):
-		return strings.TrimPrefix(strconv.FormatFloat(f, 'g', -1, 64), "+") + "inity"
-	case size != 0 && (size < 1e-6 || size >= 1e21):
-		return strconv.FormatFloat(f, 'e', -1, 64)
-	}
-	return strconv.FormatFloat(f, 'f', -1, 64)
 }
