@@ -4,8 +4,8 @@
 // The engine is locked down as it opens: it loads no extension, reaches no network and no file but
 // its own, works in UTC, and no SQL can change those settings.
 //
-// One process at a time can open a file. DuckDB computes a query's whole result, in its own
-// memory, before the first row is read.
+// One process at a time can open a file. Vintage's own reads, such as exports, stream. For a
+// user's query DuckDB computes the whole result, in its own memory, before the first row is read.
 package duckdb
 
 import (

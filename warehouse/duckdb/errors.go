@@ -48,3 +48,13 @@ func classify(ctx context.Context, err error) error {
 	}
 	return fault.Invalid("", "%s", message)
 }
+
+// engineError gives a message from the C interface the type by which classify tells it.
+func engineError(message string) error {
+	prefix, _, _ := strings.Cut(message, " Error: ")
+	return &engine.Error{Msg: message, Type: map[string]engine.ErrorType{
+		"Out of Memory": engine.ErrorTypeOutOfMemory, "IO": engine.ErrorTypeIO, "TransactionContext": engine.ErrorTypeTransaction,
+		"Connection": engine.ErrorTypeConnection, "FATAL": engine.ErrorTypeFatal, "INTERNAL": engine.ErrorTypeInternal,
+		"Catalog": engine.ErrorTypeCatalog,
+	}[prefix]}
+}

@@ -74,6 +74,9 @@ func conform(s warehouse.Statement) string {
 }
 
 func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Reader, error) {
+	if s.Exact && len(s.Params) == 0 {
+		return d.stream(ctx, conform(s), s.Schema)
+	}
 	rows, err := d.db.QueryContext(ctx, conform(s), arguments(s.Params)...)
 	if err != nil {
 		return nil, classify(ctx, err)

@@ -10,37 +10,27 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// native is v as the appender takes it.
+// native is v as a parameter. Decimals and times go as text, which their placeholders cast.
 func native(v warehouse.Value) any {
-	switch t := v.Type(); t.Kind {
+	switch v.Type().Kind {
+	case 0:
+		return nil
 	case warehouse.Boolean:
 		return v.Bool()
 	case warehouse.Integer:
 		return v.Int()
-	case warehouse.Decimal:
-		return engine.Decimal{Width: warehouse.MaxDigits, Scale: uint8(t.Scale), Value: v.Decimal().Coefficient()}
 	case warehouse.Float:
 		return v.Float()
-	case warehouse.String:
-		return v.String()
 	case warehouse.Bytes:
 		return v.Bytes()
-	case warehouse.Date, warehouse.Timestamp:
-		return v.Time()
 	}
-	return nil
+	return v.String()
 }
 
-// arguments binds decimals and times as text, which their placeholders cast.
 func arguments(params []warehouse.Value) []any {
 	args := make([]any, len(params))
 	for i, v := range params {
-		switch v.Type().Kind {
-		case warehouse.Decimal, warehouse.Date, warehouse.Timestamp:
-			args[i] = v.String()
-		default:
-			args[i] = native(v)
-		}
+		args[i] = native(v)
 	}
 	return args
 }
