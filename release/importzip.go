@@ -20,7 +20,7 @@ func (r *Releases) ImportZip(ctx context.Context, who access.Principal, space st
 		return nil, err
 	}
 	defer file.Close()
-	files, err := datapackage.Unzip(file, file.Size)
+	files, err := datapackage.Unzip(file, file.Size())
 	if err != nil {
 		return nil, err
 	}

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"regexp"
 	"slices"
 
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/tabular"
@@ -144,7 +144,7 @@ func (p *Package) Rows(r Resource) (warehouse.Reader, error) {
 		if err != nil {
 			return nil, err
 		}
-		content, size, closer = spooled, spooled.Size, spooled
+		content, size, closer = spooled, spooled.Size(), spooled
 	}
 	rows, err := tabular.ReadExactParquet(content, size, r.Schema.Columns())
 	if err != nil {
@@ -206,30 +206,20 @@ func (r fileReader) Close() error {
 	return r.Reader.Close()
 }
 
-// Spooled is a temporary file, which goes when it is closed.
-type Spooled struct {
-	*os.File
-	Size int64
-}
-
 // Spool copies content to a temporary file, for a format that must be read out of order.
-func Spool(content io.Reader, name string) (*Spooled, error) {
-	file, err := os.CreateTemp("", "vintage-package-")
+func Spool(content io.Reader, name string) (*crypt.Temp, error) {
+	file, err := crypt.NewTemp()
 	if err != nil {
 		return nil, fmt.Errorf("make room for %s: %w", name, err)
 	}
-	s := &Spooled{File: file}
-	s.Size, err = io.Copy(file, io.LimitReader(content, MaxBytes+1))
+	size, err := io.Copy(file, io.LimitReader(content, MaxBytes+1))
 	if _, disk := errors.AsType[*fs.PathError](err); err != nil && !disk {
 		err = unreadable(name, err)
-	} else if s.Size > MaxBytes {
+	} else if size > MaxBytes {
 		err = fault.TooLarge("%s has more than %d GiB", name, MaxBytes>>30)
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.Close())
+		return nil, errors.Join(err, file.Close())
 	}
-	return s, nil
+	return file, nil
 }
-
-// Close removes the file.
-func (s *Spooled) Close() error { return errors.Join(s.File.Close(), os.Remove(s.Name())) }

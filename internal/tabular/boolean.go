@@ -11,7 +11,10 @@ var booleanWords = [...]string{
 
 // booleanIndex is the word's place in booleanWords, which is odd for true, or -1.
 func booleanIndex(text string) int {
-	for i, word := range booleanWords {
+	if text == "0" || text == "1" { // A column of them is asked to its end.
+		return len(booleanWords) - 2 + int(text[0]-'0')
+	}
+	for i, word := range &booleanWords {
 		if len(word) == len(text) && word[0] == text[0]|0x20 && strings.EqualFold(word, text) {
 			return i
 		}

@@ -1,8 +1,10 @@
 package tabular
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 	"strings"
 
 	"github.com/vintage-data/vintage/warehouse"
@@ -14,7 +16,6 @@ type csvScanner struct {
 	*window
 	dialect
 	cells []cell
-	stops [256]bool
 	// loose is set by a quote that RFC 4180 does not allow.
 	loose bool
 	// ends counts the lines that ended in LF, CRLF and CR.
@@ -32,11 +33,7 @@ type dialect struct {
 var errShort = errors.New("the record goes on")
 
 func newCSVScanner(w *window, d dialect) *csvScanner {
-	s := &csvScanner{window: w, dialect: d}
-	for _, b := range []byte{d.delimiter, '\n', '\r', '"'} {
-		s.stops[b] = true
-	}
-	return s
+	return &csvScanner{window: w, dialect: d}
 }
 
 func (s *csvScanner) next() (record, error) {
@@ -105,12 +102,29 @@ func (s *csvScanner) split() (size, lines int, err error) {
 }
 
 func (s *csvScanner) bareEnd(at int) int {
-	for text := s.rest; at < len(text); at++ {
-		if b := text[at]; s.stops[b] {
-			if b != '"' {
-				break
-			}
+	text := s.rest
+	for ; ; at++ {
+		if at = s.nextStop(at); at == len(text) {
+			return at
+		}
+		switch text[at] {
+		case s.delimiter, '\n', '\r':
+			return at
+		case '"':
 			s.loose = true
+		}
+	}
+}
+
+// nextStop skips, eight at a time, bytes that are no delimiter, quote or line end.
+func (s *csvScanner) nextStop(at int) int {
+	const each, highs = 0x0101010101010101, 0x8080808080808080
+	for text := s.rest; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
+		delimiters, quotes := word^uint64(s.delimiter)*each, word^'"'*each
+		// A subtraction sets the high bit of the first byte that is less than what it takes away.
+		if found := ((delimiters-each)&^delimiters | (quotes-each)&^quotes | (word-('\r'+1)*each)&^word) & highs; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
 		}
 	}
 	return at

@@ -6,11 +6,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -33,7 +33,7 @@ type File struct {
 	parts []part
 	// room is how many more bytes may be unpacked.
 	room  int64
-	temps []*os.File
+	temps []*crypt.Temp
 }
 
 // part is one table of a file.
@@ -87,7 +87,6 @@ func errTooLarge() error {
 func (f *File) Close() (err error) {
 	for _, temp := range f.temps {
 		err = errors.Join(err, temp.Close())
-		_ = os.Remove(temp.Name()) // On most systems it has gone already.
 	}
 	f.temps = nil
 	return err
@@ -233,21 +232,19 @@ func damaged(what string, err error) error {
 }
 
 func (f *File) spool(ctx context.Context, content io.Reader) (*io.SectionReader, error) {
-	temp, err := os.CreateTemp("", "vintage-import-")
+	temp, err := crypt.NewTemp()
 	if err != nil {
 		return nil, err
 	}
 	f.temps = append(f.temps, temp)
-	// Where an open file can lose its name, a killed process then leaves no rows behind.
-	_ = os.Remove(temp.Name())
-	for size := int64(0); ; {
+	for {
 		n, err := io.CopyN(temp, content, min(4<<20, f.room+1))
-		size, f.room = size+n, f.room-n
+		f.room -= n
 		switch {
 		case f.room < 0:
 			return nil, errTooLarge()
 		case errors.Is(err, io.EOF):
-			return io.NewSectionReader(temp, 0, size), nil
+			return temp.Reader(), nil
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		case err != nil:

@@ -188,7 +188,11 @@ func (e *evidence) add(line int, c cell, text string) {
 }
 
 func (e *evidence) addNumber(line int, text string, known bool) {
-	point, isPoint := scanNumber(text, '.')
+	var point number
+	isPoint := point.readPlain(text, '.')
+	if !isPoint {
+		point, isPoint = scanSpelling(text, '.')
+	}
 	if known {
 		point.traits &^= coded | marked
 	}
@@ -196,13 +200,15 @@ func (e *evidence) addNumber(line int, text string, known bool) {
 	if !e.numbers[1].open() {
 		return
 	}
-	comma, isComma := point, isPoint
+	comma, isComma := &point, isPoint
 	if !known && (!isPoint || point.traits&(marked|grouped) != 0) {
-		if comma, isComma = scanNumber(text, ','); isPoint && isComma && point.text != comma.text {
+		var other number
+		if other, isComma = scanNumber(text, ','); isPoint && isComma && point.text != other.text {
 			e.twoNumbers.add(line, text)
 		}
+		comma = &other
 	}
-	if e.numbers[1].add(&comma, isComma, line, text); !isPoint && !isComma && isAmount(text) {
+	if e.numbers[1].add(comma, isComma, line, text); !isPoint && !isComma && isAmount(text) {
 		e.amounts.add(line, text)
 	}
 }
@@ -223,9 +229,7 @@ func (e *evidence) addDate(line int, text string) {
 		e.dateTraits |= m.traits
 	}
 	if !ok || !m.open {
-		if ok {
-			_, ok = m.in(yearFirst)
-		}
+		ok = ok && m.exists()
 		for order := range e.dates {
 			e.dates[order].count(ok, line, text)
 		}

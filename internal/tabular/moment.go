@@ -222,6 +222,15 @@ func (m moment) in(order dateOrder) (time.Time, bool) {
 	return instant, (day <= 28 || date.Day() == day) && (1 < year && year < 9999 || instant.Year() == year)
 }
 
+// exists is what in says of a date whose order is not open, without the work for most.
+func (m *moment) exists() bool {
+	if year, month, day := m.parts[0], m.parts[1], m.parts[2]; 1 < year && year < 9999 && 1 <= month && month <= 12 && 1 <= day && day <= 28 {
+		return true
+	}
+	_, ok := m.in(yearFirst)
+	return ok
+}
+
 // The serials of two years' first days.
 const (
 	serialOf1970  = 25569

@@ -38,6 +38,39 @@ const groupSeparators = ",.' ’\u00a0\u202f\u2009"
 
 // scanNumber reads text whose decimal mark is mark. It allocates only if the text must be respelled.
 func scanNumber(text string, mark byte) (n number, ok bool) {
+	if n.readPlain(text, mark) {
+		return n, true
+	}
+	return scanSpelling(text, mark)
+}
+
+// readPlain is a short cut for the way in which Vintage writes a number.
+func (n *number) readPlain(text string, mark byte) bool {
+	if text == "" || len(text) > 40 {
+		return false
+	}
+	n.text = text
+	whole, rest := cutDigits(strings.TrimPrefix(text, "-"))
+	if n.whole = len(whole); whole == "0" {
+		n.whole = 0
+	} else if whole == "" || whole[0] == '0' {
+		return false
+	}
+	if rest == "" {
+		return true
+	}
+	if rest[0] != '.' || mark != '.' {
+		return false
+	}
+	fraction, rest := cutDigits(rest[1:])
+	n.traits, n.scale, n.needed = marked, len(fraction), len(fraction)
+	for n.needed > 0 && fraction[n.needed-1] == '0' {
+		n.needed--
+	}
+	return fraction != "" && rest == ""
+}
+
+func scanSpelling(text string, mark byte) (n number, ok bool) {
 	body, negative := n.cutSign(text)
 	if body == "" || len(body) > 400 {
 		return n, false
@@ -166,10 +199,11 @@ func nonFiniteNumber(text string) (number, bool) {
 }
 
 // fitsFloat tells whether a float gives back every digit.
-func (n number) fitsFloat() bool {
-	if n.traits&nonFinite != 0 || n.traits&exponent == 0 && n.whole+n.needed <= 15 {
-		return true
-	}
+func (n *number) fitsFloat() bool {
+	return n.traits&nonFinite != 0 || n.traits&exponent == 0 && n.whole+n.needed <= 15 || n.survivesFloat()
+}
+
+func (n *number) survivesFloat() bool {
 	f, err := strconv.ParseFloat(n.text, 64)
 	digits := significant(n.text)
 	return err == nil && (digits == significant(strconv.FormatFloat(f, 'e', -1, 64)) ||
@@ -184,7 +218,7 @@ func significant(text string) string {
 }
 
 // fitsInteger tells whether the part before the point fits 64 bits.
-func (n number) fitsInteger() bool {
+func (n *number) fitsInteger() bool {
 	if n.whole != 19 {
 		return n.whole < 19
 	}

@@ -2,53 +2,117 @@ package tabular
 
 import (
 	"context"
+	"encoding/binary"
+	"errors"
 	"io"
-	"math/big"
+	"unicode/utf8"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/snappy"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// rowGroupBytes bounds the rows that are held in memory while they are written.
-const rowGroupBytes = 64 << 20
+const (
+	// A row group is held in memory until it has this many bytes, or this many for each column.
+	rowGroupBytes, columnChunkBytes = 16 << 20, 32 << 10
+	// tileRows are turned into columns at a time, which is few enough to stay in the processor's cache.
+	tileRows = 128
+)
 
 // WriteParquet streams the rows, exactly, and closes the reader. After an error, the file is left
-// without its footer, so nothing can take it for whole.
+// without its footer, so nothing can take it for whole. The bytes do not depend on how the rows
+// were batched.
 func WriteParquet(ctx context.Context, w io.Writer, rows warehouse.Reader) error {
-	schema := rows.Schema()
-	root, err := parquetRoot(schema)
+	out, err := newParquetWriter(w, rows.Schema())
+	for err == nil {
+		var batch warehouse.Batch
+		if batch, err = rows.Next(ctx); err == nil {
+			err = out.add(batch)
+		}
+	}
+	if closeErr := rows.Close(); errors.Is(err, io.EOF) {
+		err = closeErr
+	}
+	if err == nil {
+		err = out.writeTile()
+	}
 	if err != nil {
-		_ = rows.Close() // The other error says more.
 		return err
 	}
-	out := parquet.NewWriter(w, parquet.NewSchema("table", root), parquet.Compression(&parquet.Snappy),
-		parquet.DataPageVersion(1), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain))
-	batch, size := []parquet.Row{make(parquet.Row, len(schema))}, 0
-	for row, err := range warehouse.All(ctx, rows) {
-		if err != nil {
-			return err
+	return out.file.Close()
+}
+
+type parquetWriter struct {
+	file   *parquet.Writer
+	schema warehouse.Schema
+	tile   []warehouse.Row
+	// size is that of the row group so far, with the tile.
+	size int
+	// values and data are room for one column of a tile.
+	values []parquet.Value
+	data   []byte
+}
+
+func newParquetWriter(w io.Writer, schema warehouse.Schema) (*parquetWriter, error) {
+	root, err := parquetRoot(schema)
+	if err != nil {
+		return nil, err
+	}
+	return &parquetWriter{schema: schema, values: make([]parquet.Value, tileRows), file: parquet.NewWriter(w, parquet.NewSchema("table", root),
+		parquet.Compression(&quickSnappy{}), parquet.DataPageVersion(1), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain))}, nil
+}
+
+// quickSnappy leaves out the library's search for longer matches, which costs more than it saves.
+type quickSnappy struct{ snappy.Codec }
+
+func (*quickSnappy) Encode(dst, src []byte) ([]byte, error) { return s2.EncodeSnappy(dst, src), nil }
+
+func (w *parquetWriter) add(batch warehouse.Batch) error {
+	for _, row := range batch {
+		// A value in a file takes about a fifth of what it does in a row, beside its text.
+		w.tile, w.size = append(w.tile, row), w.size+row.Size()-32*len(row)
+		full := w.size >= max(rowGroupBytes, columnChunkBytes*len(w.schema))
+		if !full && len(w.tile) < tileRows {
+			continue
 		}
-		for i, v := range row {
-			if v, err = v.Convert(schema[i].Type); err != nil {
-				return fault.At(schema[i].Name, err)
-			}
-			if batch[0][i] = parquet.NullValue().Level(0, 0, i); !v.IsNull() {
-				batch[0][i] = toParquet(v).Level(0, 1, i)
-			}
-			if size += 8; batch[0][i].Kind() == parquet.ByteArray {
-				size += len(batch[0][i].ByteArray())
-			}
-		}
-		if _, err = out.WriteRows(batch); err == nil && size >= rowGroupBytes {
-			size, err = 0, out.Flush()
+		err := w.writeTile()
+		if err == nil && full {
+			w.size, err = 0, w.file.Flush()
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return out.Close()
+	return nil
+}
+
+func (w *parquetWriter) writeTile() (err error) {
+	for i, column := range w.file.ColumnWriters() {
+		t, values := w.schema[i].Type, w.values[:len(w.tile)]
+		w.data = w.data[:0]
+		for at, row := range w.tile {
+			v := &row[i]
+			if v.IsNull() {
+				values[at] = parquet.NullValue().Level(0, 0, i)
+				continue
+			}
+			if v.Type() != t || t.Kind == warehouse.String && !utf8.ValidString(v.String()) {
+				v = new(warehouse.Value)
+				if *v, err = row[i].Convert(t); err != nil {
+					return fault.At(w.schema[i].Name, err)
+				}
+			}
+			values[at] = w.value(v).Level(0, 1, i)
+		}
+		if _, err := column.WriteRowValues(values); err != nil {
+			return err
+		}
+	}
+	w.tile = w.tile[:0]
+	return nil
 }
 
 // orderedGroup keeps its fields in order, where a parquet.Group sorts them.
@@ -91,18 +155,18 @@ func parquetNode(t warehouse.Type) parquet.Node {
 	return parquet.String()
 }
 
-func toParquet(v warehouse.Value) parquet.Value {
+// value lasts until data is used for the next column.
+func (w *parquetWriter) value(v *warehouse.Value) parquet.Value {
+	start := len(w.data)
 	switch v.Type().Kind {
 	case warehouse.Boolean:
 		return parquet.BooleanValue(v.Bool())
 	case warehouse.Integer:
 		return parquet.Int64Value(v.Int())
 	case warehouse.Decimal:
-		unscaled := v.Decimal().Coefficient()
-		if unscaled.Sign() < 0 {
-			unscaled.Add(unscaled, new(big.Int).Lsh(big.NewInt(1), 128))
-		}
-		return parquet.FixedLenByteArrayValue(unscaled.FillBytes(make([]byte, 16)))
+		hi, lo := v.Unscaled()
+		w.data = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(w.data, uint64(hi)), lo)
+		return parquet.FixedLenByteArrayValue(w.data[start:])
 	case warehouse.Float:
 		return parquet.DoubleValue(v.Float())
 	case warehouse.Bytes:
@@ -112,5 +176,6 @@ func toParquet(v warehouse.Value) parquet.Value {
 	case warehouse.Timestamp:
 		return parquet.Int64Value(v.Time().UnixMicro())
 	}
-	return parquet.ByteArrayValue([]byte(v.String()))
+	w.data = append(w.data, v.String()...)
+	return parquet.ByteArrayValue(w.data[start:])
 }

@@ -15,9 +15,17 @@ type parser struct {
 	order            dateOrder
 	nulls            []string
 	trim, quotesNull bool
+	// direct says that the cells are known to be what [warehouse.Parse] reads, or empty.
+	direct bool
 }
 
 func (p *parser) parse(c cell) (warehouse.Value, error) {
+	if p.direct && c.text != "" {
+		if p.Kind == warehouse.String {
+			return warehouse.StringValue(c.text), nil
+		}
+		return warehouse.Parse(p.Type, c.text)
+	}
 	text := c.trimmed()
 	if slices.Contains(p.nulls, text) || c.text == "" && (c.form == bare || p.quotesNull) {
 		return warehouse.Value{}, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
@@ -23,27 +24,70 @@ type survey struct {
 	rows    int64
 }
 
+// lot is some records, whose cells are in one slice.
+type lot struct {
+	records []record
+	cells   []cell
+	size    int
+}
+
+// read scans in the caller's goroutine, while another weighs the records in their order.
 func (s *survey) read(in scanner) error {
-	for {
+	const lots, lotBytes = 4, 256 << 10
+	full, empty := make(chan *lot, lots), make(chan *lot, lots)
+	for range lots {
+		empty <- new(lot)
+	}
+	var weighing sync.WaitGroup
+	weighing.Go(func() {
+		for l := range full {
+			for _, row := range l.records {
+				s.weigh(row)
+			}
+			empty <- l
+		}
+	})
+	defer weighing.Wait()
+	defer close(full)
+	for l, rows := <-empty, int64(0); ; {
 		row, err := in.next()
 		if errors.Is(err, io.EOF) {
+			s.rows = rows
+			full <- l
 			return nil
 		}
 		if err != nil {
 			return err
 		}
-		s.widen(len(row.cells))
-		for i, c := range row.cells {
-			if text := c.trimmed(); slices.Contains(s.Nulls, text) {
-				s.columns[i].nulls++
-			} else {
-				s.columns[i].add(row.line, c, text)
-			}
+		if l.add(row); l.size >= lotBytes {
+			full <- l
+			l = <-empty
+			*l = lot{records: l.records[:0], cells: l.cells[:0]}
 		}
-		if s.rows++; s.rows%warehouse.BatchRows == 0 {
-			if s.progress(s.rows, 0); s.ctx.Err() != nil {
+		if rows++; rows%warehouse.BatchRows == 0 {
+			if s.progress(rows, 0); s.ctx.Err() != nil {
 				return context.Cause(s.ctx)
 			}
+		}
+	}
+}
+
+func (l *lot) add(row record) {
+	first := len(l.cells)
+	l.cells = append(l.cells, row.cells...)
+	l.records, l.size = append(l.records, record{row.line, l.cells[first:]}), l.size+32
+	for i := range row.cells {
+		l.size += 24 + len(row.cells[i].text)
+	}
+}
+
+func (s *survey) weigh(row record) {
+	s.widen(len(row.cells))
+	for i, c := range row.cells {
+		if text := c.trimmed(); slices.Contains(s.Nulls, text) {
+			s.columns[i].nulls++
+		} else {
+			s.columns[i].add(row.line, c, text)
 		}
 	}
 }
@@ -79,7 +123,8 @@ func (s *survey) table(headings []string) (*Table, error) {
 		parsers[i], err = d.decide(c.Name, e)
 		faults.Merge("column "+c.Name, err)
 		t.Schema[i].Type = parsers[i].Type
-		t.verbatim = t.verbatim && parsers[i].verbatim(e)
+		parsers[i].direct = parsers[i].verbatim(e)
+		t.verbatim = t.verbatim && parsers[i].direct
 	}
 	t.open = func() (recordReader, error) {
 		in, err := s.open()

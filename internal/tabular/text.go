@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -125,7 +127,7 @@ func countBytes(ctx context.Context, data *io.SectionReader) (count byteCount, _
 			}
 		}
 		if utf8.Valid(block) {
-			count.valid += len(block) - utf8.RuneCount(block)
+			count.valid += continuations(block)
 		} else {
 			run = count.add(block, run)
 		}
@@ -135,6 +137,20 @@ func countBytes(ctx context.Context, data *io.SectionReader) (count byteCount, _
 		_, _ = in.Discard(len(block)) // They are buffered.
 	}
 	return count, context.Cause(ctx)
+}
+
+// continuations counts the bytes of UTF-8 that begin no character, eight at a time.
+func continuations(text []byte) (count int) {
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64(text)
+		count += bits.OnesCount64(word &^ (word << 1) & 0x8080808080808080)
+	}
+	for _, b := range text {
+		if !utf8.RuneStart(b) {
+			count++
+		}
+	}
+	return count
 }
 
 func (c *byteCount) add(block []byte, run int) int {
