@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/ahead"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -50,7 +51,7 @@ func (r *Releases) compute(ctx context.Context, lease *catalog.Lease) (digest st
 	if err != nil {
 		return "", 0, err
 	}
-	return digestOf(ctx, rows, nil)
+	return digestOf(ctx, ahead.Read(ctx, rows), nil)
 }
 
 // digestOf reads and closes rows. It calls check, unless that is nil, on each.

@@ -7,10 +7,10 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/ahead"
 	"github.com/vintage-data/vintage/internal/datapackage"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
@@ -109,34 +109,17 @@ func (e *Export) rows(ctx context.Context, s catalog.Standing) (warehouse.Reader
 	if err != nil {
 		return nil, err
 	}
-	q := e.r.wh.Scan(lease.Sources[0].Relation)
-	q.SQL += " ORDER BY " + totalOrder(e.r.wh.Dialect(), s.Version)
-	rows, err := lease.Query(q)
+	rows, err := e.r.ordered(lease, s.Version)
 	if err != nil {
 		return nil, err
 	}
-	return warehouse.Digesting(rows, func(found string, count int64) error {
+	return ahead.Read(ctx, warehouse.Digesting(ahead.Read(ctx, rows), func(found string, count int64) error {
 		digest, err := e.r.record(ctx, s, found, count)
 		if err == nil && found != digest {
 			return fault.Conflict("%s was changed outside Vintage: its rows no longer have the digest %s", s.Table.Name, digest)
 		}
 		return err
-	}), nil
-}
-
-func totalOrder(dialect warehouse.Dialect, v catalog.Version) string {
-	names := v.Key
-	if len(names) == 0 {
-		names = v.Columns.Names()
-	}
-	var terms []string
-	for _, name := range names {
-		column, t := "t."+dialect.Quote(name), v.Columns[v.Columns.Index(name)].Type
-		if terms = append(terms, column); t.Kind == warehouse.Float {
-			terms = append(terms, dialect.Identity(column, t)) // Otherwise 0 and -0 would tie.
-		}
-	}
-	return strings.Join(terms, ", ")
+	})), nil
 }
 
 // version is how a release is cited.

@@ -1,0 +1,58 @@
+package release
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// ordered reads a lease's one table in the order of its key, or else of all its columns, and hands
+// the lease over to the reader.
+func (r *Releases) ordered(lease *catalog.Lease, v catalog.Version) (warehouse.Reader, error) {
+	relation := lease.Sources[0].Relation
+	q, terms := r.wh.Scan(relation), totalOrder(r.wh.Dialect(), v)
+	sorted, err := r.storedInOrder(lease.Context(), relation, v.Key, terms)
+	if err != nil {
+		lease.Close()
+		return nil, err
+	}
+	if !sorted {
+		q.SQL += " ORDER BY " + strings.Join(terms, ", ")
+	}
+	return lease.Query(q)
+}
+
+func totalOrder(dialect warehouse.Dialect, v catalog.Version) (terms []string) {
+	names := v.Key
+	if len(names) == 0 {
+		names = v.Columns.Names()
+	}
+	for _, name := range names {
+		column, t := "t."+dialect.Quote(name), v.Columns[v.Columns.Index(name)].Type
+		if terms = append(terms, column); t.Kind == warehouse.Float {
+			terms = append(terms, dialect.Identity(column, t)) // Otherwise 0 and -0 would tie.
+		}
+	}
+	return terms
+}
+
+// storedInOrder tells whether a scan needs no sort, which would cost as much as the rest of an
+// export. Only DuckDB promises to scan a table in the order in which it was written.
+func (r *Releases) storedInOrder(ctx context.Context, relation warehouse.Relation, key, terms []string) (bool, error) {
+	const mostTerms = 16 // Each nests the condition deeper.
+	if r.wh.Dialect() != warehouse.DuckDB || len(key) == 0 || len(terms) > mostTerms || relation.Query != nil || len(relation.Tables) != 1 {
+		return false, nil
+	}
+	// The first row has none before it, and so is not after one. Any other such row ends the scan.
+	after := "false"
+	for i := len(terms) - 1; i >= 0; i-- {
+		after = fmt.Sprintf("(%[1]s > lag(%[1]s) OVER () OR %[1]s = lag(%[1]s) OVER () AND %[2]s)", terms[i], after)
+	}
+	q := r.wh.Scan(relation)
+	q.SQL, q.Schema = "SELECT 1 FROM t QUALIFY "+after+" IS NOT TRUE LIMIT 2", integers("found")
+	found, err := r.wh.QueryAll(ctx, q)
+	return len(found) < 2, err
+}
