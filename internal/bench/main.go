@@ -20,9 +20,12 @@ import (
 var benchmarks = slices.Concat(
 	graphBenchmarks,
 	buildBenchmarks,
+	loadBenchmarks,
 	releaseBenchmarks,
+	exportBenchmarks,
 	recordBenchmarks,
 	catalogBenchmarks,
+	growthBenchmarks,
 )
 
 type options struct {
