@@ -1,3 +1,145 @@
 package console
 
-func (c *console) datasetRoutes() {}
+import (
+	"errors"
+	"maps"
+	"net/http"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/release"
+)
+
+func (c *console) datasetRoutes() {
+	c.page(inSpace+"datasets", c.listDatasets, actions{
+		"create": c.createDataset,
+		"decide": c.decideRequest,
+		"find": func(v *visit) error {
+			name, err := naming.Declared("wanted", v.value("wanted"))
+			return v.done(err, v.Link("datasets", name, "access"), "")
+		},
+	})
+	c.datasetPage("", c.showDataset, actions{"remove": c.removeMember, "delete": func(v *visit) error {
+		return v.done(c.Releases.DeleteDataset(v.ctx, v.Who, v.ref("dataset")), v.Link("datasets"), "The dataset is deleted. Its tables stay.")
+	}})
+	c.datasetPage("/add", c.listCandidates, actions{"add": c.addMembers})
+	c.datasetPage("/metadata", c.editMetadata, actions{"save": c.saveMetadata, "arrange": arrange})
+	c.datasetPage("/releases", c.listReleases, actions{"release": c.createRelease})
+	c.datasetPage("/releases/{release}", c.showRelease, actions{"publish": c.publish, "withdraw": c.withdraw})
+	c.datasetPage("/releases/{release}/verify", c.verifyRelease, nil)
+	c.datasetPage("/releases/{release}/export", c.exportRelease, nil)
+	c.datasetPage("/diff", c.showDiff, nil)
+	c.datasetPage("/diff/{table}", c.showRowDiff, nil)
+	c.datasetPage("/access", c.showDatasetAccess, actions{"share": c.shareTables})
+}
+
+// datasetVisit is a visit to one of a dataset's pages, which start with the template "dataset-top".
+type datasetVisit struct {
+	*visit
+	Dataset release.Dataset
+}
+
+// datasetPage offers a request for access in place of a dataset that the viewer cannot see.
+func (c *console) datasetPage(pattern string, show func(datasetVisit) error, own actions) {
+	can := c.sharingActions(release.KindDataset)
+	maps.Copy(can, own)
+	c.page(inSpace+"datasets/{dataset}"+pattern, func(v *visit) error {
+		dataset, err := c.Releases.Dataset(v.ctx, v.Who, v.ref("dataset"))
+		if errors.Is(err, catalog.ErrNotFound) {
+			return c.showUnseenDataset(v)
+		}
+		if err != nil {
+			return err
+		}
+		return show(datasetVisit{v, dataset})
+	}, can)
+}
+
+// Under is the address of one of the dataset's pages.
+func (v datasetVisit) Under(parts ...any) string {
+	return v.Link(append([]any{"datasets", v.Dataset.Name}, parts...)...)
+}
+
+// CanEdit tells whether the viewer may change the dataset, and release it.
+func (v datasetVisit) CanEdit() bool { return v.Dataset.Access.Includes(access.Edit) }
+
+// Tabs are the dataset's pages.
+func (v datasetVisit) Tabs() []tab {
+	tabs := []tab{v.Tab("Overview", v.Under()), v.section("Releases", v.Under("releases")), v.section("Diff", v.Under("diff"))}
+	if v.CanEdit() {
+		tabs = append(tabs, v.Tab("Metadata", v.Under("metadata")))
+	}
+	return append(tabs, v.Tab("Access", v.Under("access")))
+}
+
+func (c *console) listDatasets(v *visit) error {
+	scope := release.Scope(v.Query("scope"))
+	datasets, err := c.Releases.Datasets(v.ctx, v.Who, v.Space, scope, v.paging())
+	if err != nil {
+		return err
+	}
+	// Requests for tables come too, since a dataset's reader needs its members.
+	requests, err := v.waitingRequests(func(r catalog.AccessRequest) bool { return r.Requester != v.Who.ID })
+	if err != nil {
+		return err
+	}
+	scoped := func(label string, s release.Scope) tab {
+		return tab{label, v.Here("scope", string(s), "cursor", ""), s == scope}
+	}
+	return v.show("datasets", struct {
+		*visit
+		catalog.Page[release.Dataset]
+		Scopes   []tab
+		Requests requestList
+	}{v, datasets, []tab{scoped("All", ""), scoped("Mine", release.Mine), scoped("Shared with me", release.Shared)}, requests})
+}
+
+// createDataset looks first, since saving would empty a dataset that has the name already.
+func (c *console) createDataset(v *visit) error {
+	name := v.value("name")
+	if taken, err := c.Releases.Dataset(v.ctx, v.Who, catalog.Ref{Space: v.Space, Name: name}); err == nil {
+		return fault.Invalid("name", "there is a dataset called %s already: choose another name", taken.Name)
+	} else if !errors.Is(err, catalog.ErrNotFound) {
+		return err
+	}
+	dataset, _, err := c.Releases.SaveDataset(v.ctx, v.Who, v.Space, release.Definition{Name: name, Private: v.checked("private")})
+	return v.done(err, v.Link("datasets", dataset.Name), "The dataset is made.")
+}
+
+// showUnseenDataset says the same whether or not the dataset exists.
+func (c *console) showUnseenDataset(v *visit) error {
+	name := naming.Name(v.path("dataset"))
+	requests, err := v.waitingRequests(func(r catalog.AccessRequest) bool { return r.Kind == release.KindDataset && r.Name == name })
+	if err != nil {
+		return err
+	}
+	if !v.Refused() {
+		v.status = http.StatusNotFound
+	}
+	return v.show("dataset-unseen", struct {
+		*visit
+		Name   string
+		Shared sharing
+	}{v, name, sharing{visit: v, Requests: requests}})
+}
+
+func (c *console) showDatasetAccess(v datasetVisit) error {
+	shared, err := v.sharing(release.KindDataset, catalog.Ref{Space: v.Space, Name: v.Dataset.Name})
+	if err != nil {
+		return err
+	}
+	return v.show("dataset-access", struct {
+		datasetVisit
+		Shared sharing
+	}{v, shared})
+}
+
+func (c *console) shareTables(v *visit) error {
+	tables, err := c.Releases.ShareTables(v.ctx, v.Who, v.ref("dataset"))
+	if len(tables) == 0 {
+		return v.done(err, v.Here(), "You own no member that can be shared.")
+	}
+	return v.done(err, v.Here(), "The dataset's readers can read your "+plural(len(tables), "table")+" in it.")
+}

@@ -26,8 +26,8 @@ func (c *console) importFile(v *visit) error {
 	}
 	var faults fault.List
 	opts := file.Options{
-		Name: content.FileName(), Read: v.readOptions(&faults), Forget: v.checked("forget"),
-		LoadOptions: catalog.LoadOptions{Key: v.list("key"), Private: v.checked("private"), Force: v.checked("force")},
+		Name: content.FileName(), Read: v.readOptions(file.ReadOptions{Types: v.columnTypes("types", &faults)}, &faults),
+		Forget: v.checked("forget"), LoadOptions: catalog.LoadOptions{Key: v.list("key"), Private: v.checked("private"), Force: v.checked("force")},
 	}
 	if err := faults.Err(); err != nil {
 		return err
@@ -42,12 +42,22 @@ func (c *console) importFile(v *visit) error {
 	return v.show("upload", uploadPage{v, runs})
 }
 
-func (v *visit) readOptions(faults *fault.List) file.ReadOptions {
+// readingForm is for the template "reading": the options for reading a file, apart from its types.
+type readingForm struct {
+	form
+	Saved file.ReadOptions
+}
+
+// Reading starts empty, since a table remembers its own.
+func (p uploadPage) Reading() readingForm { return readingForm{form: p.Form("upload")} }
+
+// readOptions reads a [readingForm].
+func (v *visit) readOptions(saved file.ReadOptions, faults *fault.List) file.ReadOptions {
 	return file.ReadOptions{
 		Format: v.value("format"), Sheet: v.value("sheet"), Encoding: v.value("encoding"), Delimiter: v.value("delimiter"),
 		HeaderRow: v.wholeNumber("header_row", faults), FooterRows: v.wholeNumber("footer_rows", faults),
 		BlankRows: v.value("blank_rows"), DateOrder: v.value("date_order"), DecimalMark: v.value("decimal_mark"),
-		Nulls: v.list("nulls"), Types: v.columnTypes("types", faults), AllText: v.checked("all_text"), Trim: v.checked("trim"),
+		Nulls: v.listOver("nulls", saved.Nulls), Types: saved.Types, AllText: v.checked("all_text"), Trim: v.checked("trim"),
 	}
 }
 

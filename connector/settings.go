@@ -1,0 +1,42 @@
+package connector
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// Kinds lists, by name, those that a connection can have.
+func (c *Connections) Kinds() []Kind {
+	return slices.SortedFunc(maps.Values(c.kinds), func(a, b Kind) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Exposures returns the settings that a discovered table has in a space, one for each name that it
+// has there, hidden or not. Giving one to [Connections.Expose] brings the table back as it was. It
+// is for administrators of the instance.
+func (c *Connections) Exposures(ctx context.Context, who access.Principal, space, connection string, table Discovered) ([]Exposure, error) {
+	if err := requireAdmin(who, "sees how a table is exposed"); err != nil {
+		return nil, err
+	}
+	space, err := c.ext.Enter(ctx, who, space)
+	if err != nil {
+		return nil, err
+	}
+	row, err := c.existing(ctx, connection)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := store.Select[exposureRow](ctx, c.db, "connection_id = ? AND space = ? AND source = ? ORDER BY name", row.ID, space, table.identity())
+	exposures := make([]Exposure, len(rows))
+	for i := 0; err == nil && i < len(rows); i++ {
+		var def exposed
+		_, def, err = c.savedExposure(ctx, rows[i].TableID)
+		def.As = def.Name
+		exposures[i] = def.Exposure
+	}
+	return exposures, err
+}

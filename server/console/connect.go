@@ -1,0 +1,88 @@
+package console
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+// urlExamples are by kind.
+var urlExamples = map[string]string{
+	"postgres": "postgres://USER@HOST:5432/DATABASE", "mysql": "mysql://USER@HOST:3306/DATABASE", "sqlite": "sqlite:PATH",
+	"clickhouse": "clickhouse://USER@HOST:9000/DATABASE", "sqlserver": "sqlserver://USER@HOST:1433?database=NAME", "file": "/srv/drop",
+}
+
+// connectionForm is for the template "connection-form". A new connection has no name.
+type connectionForm struct {
+	connectionVisit
+	Kinds []connector.Kind
+}
+
+// Example is how the kind's URL is written, if it needs one.
+func (f connectionForm) Example() string { return urlExamples[f.Connection.Kind] }
+
+// OptionNames are those of the connection's kind.
+func (f connectionForm) OptionNames() []string {
+	if at := slices.IndexFunc(f.Kinds, func(k connector.Kind) bool { return k.Name == f.Connection.Kind }); at >= 0 {
+		return f.Kinds[at].Options
+	}
+	return nil
+}
+
+// Linked tells whether a space's box is ticked.
+func (f connectionForm) Linked(space string) bool {
+	if f.did == "save" {
+		return slices.Contains(f.typed["spaces"], space)
+	}
+	return slices.Contains(f.Connection.Spaces, space)
+}
+
+func (c *console) addConnection(v *visit) error {
+	// The list is asked for its refusal, so that no one fills in a form that they cannot save.
+	if _, err := c.Connections.List(v.ctx, v.Who, catalog.Paging{Limit: 1}); err != nil {
+		return err
+	}
+	blank := connector.Connection{Kind: v.Query("kind"), Spaces: []string{v.Space}}
+	return v.show("connection-add", connectionForm{connectionVisit{v, blank}, c.Connections.Kinds()})
+}
+
+func (c *console) editConnection(v connectionVisit) error {
+	return v.show("connection-settings", connectionForm{v, c.Connections.Kinds()})
+}
+
+// typedConnection takes the credentials out of what was typed, so that no page can show them.
+func (v *visit) typedConnection(name, kind string) connector.Definition {
+	def := connector.Definition{
+		Name: name, Kind: kind, Description: v.value("description"), URL: strings.TrimSpace(v.value("url")), Secret: v.value("secret"),
+		Database: v.value("database"), Options: map[string]string{}, Spaces: append([]string{}, v.typed["spaces"]...),
+	}
+	v.typed.Del("url")
+	v.typed.Del("secret")
+	for input := range v.typed {
+		if option, ok := strings.CutPrefix(input, "options."); ok && v.value(input) != "" {
+			def.Options[option] = v.value(input)
+		}
+	}
+	return def
+}
+
+// createConnection looks first, since saving would replace one that has the name already.
+func (c *console) createConnection(v *visit) error {
+	def := v.typedConnection(v.value("name"), v.Query("kind"))
+	if taken, err := v.connection(def.Name); err == nil {
+		return fault.Invalid("name", "there is a connection called %s already: choose another name", taken.Name)
+	} else if !errors.Is(err, catalog.ErrNotFound) {
+		return err
+	}
+	saved, err := c.Connections.Save(v.ctx, v.Who, def)
+	return v.done(err, v.Link("connections", saved.Name), "Saved. Its tables start hidden.")
+}
+
+func (c *console) updateConnection(v *visit) error {
+	saved, err := c.Connections.Save(v.ctx, v.Who, v.typedConnection(v.path("connection"), v.value("kind")))
+	return v.done(err, v.Link("connections", saved.Name), "Saved.")
+}

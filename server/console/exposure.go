@@ -1,0 +1,91 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"reflect"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/internal/fault"
+)
+
+func (c *console) editExposure(v connectionVisit) error {
+	table, err := v.sourceTable(v.r.URL.Query())
+	if err != nil {
+		return err
+	}
+	if v.did != "" {
+		table.Filters = v.typedRowFilters()
+	}
+	return v.show("exposure", struct {
+		connectionVisit
+		Table     sourceTable
+		Columns, Comparisons []option
+		TypeLines string
+		Reading   readingForm
+	}{
+		v, table, optionsOf(table.Source.Columns, func(c connector.SourceColumn) string { return c.Name }),
+		[]option{{"=", "equal to"}, {"<>", "not equal to"}, {"<", "less than"}, {"<=", "at most"}, {">", "more than"}, {">=", "at least"}},
+		typeLines(table.Types), readingForm{v.Form("save", "arrange"), fileOptions(table.Exposure)},
+	})
+}
+
+func fileOptions(e connector.Exposure) file.ReadOptions {
+	return file.ReadOptions(*cmp.Or(e.File, &connector.FileOptions{}))
+}
+
+// saveExposure starts from what is saved, so that what the form does not show stays.
+func (c *console) saveExposure(v *visit) error {
+	table, err := v.sourceTable(v.r.URL.Query())
+	if err != nil {
+		return err
+	}
+	var faults fault.List
+	e := table.Exposure
+	if e.As == "" {
+		e.As, e.Private = strings.TrimSpace(v.value("as")), v.checked("private")
+	}
+	e.Columns, e.Filters, e.Types = v.listOver("columns", e.Columns), v.typedRowFilters(), v.columnTypes("types", &faults)
+	e.MaxRows, e.Schedule = v.wholeNumber("max_rows", &faults), strings.TrimSpace(v.value("schedule"))
+	e.Cache, e.Retention = v.span("cache", &faults), v.span("retention", &faults)
+	if v.typed.Has("format") {
+		read := v.readOptions(fileOptions(e), &faults)
+		faults.Merge("", read.Check())
+		if e.File = nil; !reflect.ValueOf(read).IsZero() {
+			e.File = new(connector.FileOptions(read))
+		}
+	}
+	if err := faults.Err(); err != nil {
+		return err
+	}
+	return v.expose(e, v.Link("connections", v.path("connection")))
+}
+
+func (v *visit) typedRowFilters() (filters []catalog.Filter) {
+	for _, row := range v.rows("filters") {
+		filters = append(filters, catalog.Filter{Column: v.value(row + ".column"), Op: v.value(row + ".op"), Value: v.value(row + ".value")})
+	}
+	return filters
+}
+
+// span reads a length of time, and an empty input as none.
+func (v *visit) span(name string, faults *fault.List) (d catalog.Duration) {
+	faults.Merge(name, d.UnmarshalText([]byte(cmp.Or(strings.TrimSpace(v.value(name)), "0"))))
+	return d
+}
+
+// withinExposure names each fault's field as the form does, which is for one exposure and not a list.
+func withinExposure(err error) error {
+	invalid, ok := errors.AsType[*catalog.InvalidError](err)
+	if !ok {
+		return err
+	}
+	var faults fault.List
+	for _, f := range invalid.Faults {
+		faults.Add(strings.TrimPrefix(strings.TrimPrefix(f.Field, "expose[0]"), "."), "%s", f.Message)
+	}
+	return faults.Err()
+}

@@ -1,0 +1,91 @@
+package console
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/release"
+)
+
+// customLicense is the choice of one that has a name and an address, and no id.
+const customLicense = "custom"
+
+func (c *console) editMetadata(v datasetVisit) error {
+	page := struct {
+		datasetVisit
+		release.Metadata
+		Licenses []option
+		// Chosen has a name and an address only if it is a custom license.
+		Chosen release.License
+	}{datasetVisit: v, Metadata: v.Dataset.Metadata, Licenses: options("=None yet")}
+	if v.did != "" {
+		page.Creators, page.Links = v.typedCreators(), v.typedLinks()
+	}
+	if page.License != nil {
+		if page.Chosen.ID = page.License.ID; page.Chosen.ID == "" {
+			page.Chosen = release.License{ID: customLicense, Name: page.License.Name, URL: page.License.URL}
+		}
+	}
+	for _, license := range release.Licenses() {
+		page.Licenses = append(page.Licenses, option{license.ID, license.Name})
+	}
+	page.Licenses = append(page.Licenses, option{customLicense, "Another license"})
+	return v.show("dataset-metadata", page)
+}
+
+// saveMetadata starts from the dataset as it is now, so that its members and labels stay.
+func (c *console) saveMetadata(v *visit) error {
+	dataset, err := c.Releases.Dataset(v.ctx, v.Who, v.ref("dataset"))
+	if err != nil {
+		return err
+	}
+	def := release.Definition{Name: dataset.Name, Metadata: dataset.Metadata}
+	for _, member := range dataset.Members {
+		def.Members = append(def.Members, member.Table)
+	}
+	def.Label, def.Description, def.Keywords = v.value("label"), v.value("description"), v.listOver("keywords", def.Keywords)
+	def.License, def.Attribution, def.Maintenance = v.typedLicense(), v.value("attribution"), v.value("maintenance")
+	def.Creators, def.Links = v.typedCreators(), v.typedLinks()
+	_, _, err = c.Releases.SaveDataset(v.ctx, v.Who, v.Space, def)
+	return v.done(err, v.Link("datasets", dataset.Name), "Saved. Earlier releases keep the metadata that they had.")
+}
+
+// listOver is [visit.list], but keeps whole a saved item that holds a comma and is still there.
+func (v *visit) listOver(name string, saved []string) (items []string) {
+	for rest := strings.TrimSpace(v.value(name)); rest != ""; {
+		item, _, _ := strings.Cut(rest, ",")
+		if at := slices.IndexFunc(saved, func(s string) bool { return strings.Contains(s, ",") && strings.HasPrefix(rest+",", s+",") }); at >= 0 {
+			item = saved[at]
+		}
+		rest = strings.TrimSpace(strings.TrimPrefix(rest[len(item):], ","))
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+func (v *visit) typedLicense() *release.License {
+	switch id := v.value("license.id"); id {
+	case "":
+		return nil
+	case customLicense:
+		return &release.License{Name: v.value("license.name"), URL: v.value("license.url")}
+	default:
+		return &release.License{ID: id}
+	}
+}
+
+func (v *visit) typedCreators() (creators []release.Creator) {
+	for _, row := range v.rows("creators") {
+		creators = append(creators, release.Creator{Name: v.value(row + ".name"), Kind: release.CreatorKind(v.value(row + ".kind")), URL: v.value(row + ".url")})
+	}
+	return creators
+}
+
+func (v *visit) typedLinks() (links []release.Link) {
+	for _, row := range v.rows("links") {
+		links = append(links, release.Link{Title: v.value(row + ".title"), URL: v.value(row + ".url")})
+	}
+	return links
+}
