@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,6 +33,9 @@ const (
 
 //go:embed published.html
 var landingPage string
+
+//go:embed published.css
+var landingStyle string
 
 // publicDocument is a reply that is already encoded. It must be fetched again each time, so that a
 // withdrawal takes effect at once.
@@ -125,7 +129,8 @@ func (s *server) landing(ctx context.Context, page *template.Template, in *landi
 		err := page.Execute(&body, struct {
 			P          publication
 			LinkedData schemaDataset
-		}{p, p.schemaOrg()})
+			Style      template.CSS
+		}{p, p.schemaOrg(), template.CSS(landingStyle)})
 		return newPublicDocument(status, "text/html; charset=utf-8", body.Bytes()), err
 	case linkedDataType:
 		body, err := json.Marshal(p.schemaOrg())
@@ -133,6 +138,11 @@ func (s *server) landing(ctx context.Context, page *template.Template, in *landi
 	}
 	body, err := json.Marshal(p)
 	return newPublicDocument(status, "application/json", body), err
+}
+
+// FilesOf are one table's downloads, or for the empty name those of the whole release.
+func (p publication) FilesOf(table string) []publicFile {
+	return slices.DeleteFunc(slices.Clone(p.Files), func(f publicFile) bool { return f.Table != table })
 }
 
 func (s *server) download(ctx context.Context, turns chan struct{}, in *downloadInput) (*huma.StreamResponse, error) {

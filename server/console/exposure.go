@@ -22,10 +22,10 @@ func (c *console) editExposure(v connectionVisit) error {
 	}
 	return v.show("exposure", struct {
 		connectionVisit
-		Table     sourceTable
+		Table                sourceTable
 		Columns, Comparisons []option
-		TypeLines string
-		Reading   readingForm
+		TypeLines            string
+		Reading              readingForm
 	}{
 		v, table, optionsOf(table.Source.Columns, func(c connector.SourceColumn) string { return c.Name }),
 		[]option{{"=", "equal to"}, {"<>", "not equal to"}, {"<", "less than"}, {"<=", "at most"}, {">", "more than"}, {">=", "at least"}},

@@ -19,6 +19,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/connector/sqlite"
 	"github.com/vintage-data/vintage/internal/enginetest"
 	"github.com/vintage-data/vintage/managed"
@@ -42,6 +43,8 @@ type site struct {
 	config server.Config
 	url    string
 	tokens map[string]string
+	// folder is the one that file connections may read.
+	folder string
 }
 
 // eachSite runs test on both pairings of stores.
@@ -55,7 +58,7 @@ func newSite(t *testing.T) *site { return openSite(t, enginetest.Pairing{}, nil)
 // openSite lets adjust, if it is not nil, change the configuration before the handlers are made.
 func openSite(t *testing.T, p enginetest.Pairing, adjust func(*server.Config)) *site {
 	t.Helper()
-	s := &site{t: t, tokens: map[string]string{}}
+	s := &site{t: t, tokens: map[string]string{}, folder: t.TempDir()}
 	s.openLibrary(p)
 	for _, user := range []access.User{
 		{Name: "admin", Admin: true},
@@ -85,7 +88,7 @@ func (s *site) openLibrary(p enginetest.Pairing) {
 		Catalog: s.Catalog, Accounts: accounts, Runner: runner.New(s.Catalog, runner.Config{}),
 		Models: must(model.Open(ctx, s.Catalog)), Releases: must(release.Open(ctx, s.Catalog)), Managed: must(managed.Open(ctx, s.Catalog)),
 		Connections: must(connector.Open(ctx, s.Catalog, connector.Config{
-			Kinds: []connector.Kind{sqlite.Kind()}, SecretsKey: connector.KeyFile(filepath.Join(s.t.TempDir(), "key")),
+			Kinds: []connector.Kind{sqlite.Kind(), file.Kind(s.folder)}, SecretsKey: connector.KeyFile(filepath.Join(s.t.TempDir(), "key")),
 		})),
 	}
 	s.t.Cleanup(func() { require.NoError(s.t, s.config.Connections.Close()) })

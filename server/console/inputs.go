@@ -34,6 +34,7 @@ type field struct {
 	ID, Type, Name, Label, Value string
 	Hint, Placeholder, Class     string
 	Required, Checked, Quiet     bool
+	Foreign                      bool
 	Options                      []option
 	Errors                       []string
 }

@@ -42,6 +42,8 @@ var fieldOptions = template.FuncMap{
 	"class":       func(names string, f field) field { f.Class = names; return f },
 	"suggest":     func(list []option, f field) field { f.Options = list; return f },
 	"required":    func(f field) field { f.Required = true; return f },
+	// foreign marks another system's password, which a browser must not fill with the console's own.
+	"foreign": func(f field) field { f.Foreign = true; return f },
 	// quiet leaves the label to screen readers, where a column's heading says it already.
 	"quiet": func(f field) field { f.Quiet = true; return f },
 }

@@ -1,0 +1,95 @@
+package console_test
+
+import (
+	"database/sql"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/connector"
+)
+
+const ops = space + "connections/ops"
+
+// opsFile is a SQLite database with the tables incidents, of two tenants, and stops.
+func opsFile(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "unshown.db")
+	db := must(sql.Open("sqlite", path))
+	defer db.Close()
+	must(db.ExecContext(t.Context(), `CREATE TABLE incidents (id INTEGER PRIMARY KEY, tenant TEXT, note TEXT);
+		INSERT INTO incidents VALUES (1, 'north', 'Late'), (2, 'south', 'Flat tyre'); CREATE TABLE stops (id INTEGER PRIMARY KEY)`))
+	return path
+}
+
+func TestAnAdministratorConnectsAndExposes(t *testing.T) {
+	s := newSite(t)
+	b := s.browse("admin").click("Connections").sees("No connections yet").click("Add a connection").look("connection-kinds").click("sqlite")
+	b.fill("Name", "ops", "Description", "Incidents on the network", "URL", "sqlite:"+filepath.Join(t.TempDir(), "gone.db")).look("connection-add")
+	b.click("Save").sees("Offline").click("Diagnosis").sees("Stuck at Connect", "What to do").look("diagnosis").click("Connections").sees("Offline").look("connections")
+	b.click("ops").click("Settings").holds("URL", "").look("connection-settings").fill("URL", "sqlite:"+opsFile(t)).click("Save")
+	b.sees("Online", "Every table is hidden").lacks("stops").look("connection-hidden")
+
+	b.click("Show all").clickIn("incidents", "Settings").fill("Reuse a read for", "soon", "Columns", "id, note").click("Add a filter")
+	b.fill("Column of filter 1", "tennant", "Value of filter 1", "north").click("Expose").beside("Reuse a read for", "not a duration")
+	b.fill("Reuse a read for", "5m").click("Expose").beside("Column of filter 1", "tennant").look("exposure")
+	b.fill("Column of filter 1", "tenant").click("Expose").sees("Exposed incidents Narrowed 5m").lacks("stops").click("Show all").look("connection")
+
+	b.clickIn("incidents", "Hide").sees("incidents is hidden").clickIn("incidents", "Expose").sees("Narrowed 5m")
+	require.Equal(t, []string{"1|Late"}, s.QueryText("SELECT * FROM incidents"), "hiding and exposing again does not widen it")
+	b.click("Expose all").click("Expose all").sees("2 tables exposed in this space, and 0 hidden", "Narrowed 5m")
+	b.click("Connections").click("Diagnose").fill("Name", "stops").click("Diagnose").sees("Table stops", "✓ Use").look("diagnosis-any")
+}
+
+func TestOnlyAnAdministratorReachesAConnection(t *testing.T) {
+	eachSite(t, func(t *testing.T, s *site) {
+		const add = space + "connections/add-new?kind=sqlite"
+		path := opsFile(t)
+		s.post("admin", add+"&do=save", "name", "ops", "url", path, "secret", "sesame", "description", markup).is(422, "has no password", "type it again").lacks("unshown", "sesame")
+		s.post("admin", add+"&do=save", "name", "ops", "url", path, "description", markup, "spaces", "default").is(303)
+		s.post("admin", add+"&do=save", "name", "Ops", "url", path).is(422, "already")
+		s.post("admin", ops+"/settings?do=save", "kind", "sqlite", "description", markup, "spaces", "default").is(303)
+		for _, page := range []string{"", "?show=all", "/settings", "/diagnosis"} {
+			s.get("admin", ops+page).is(200, "Online").lacks("unshown")
+			s.get("member", ops+page).is(403).lacks("incidents")
+		}
+		s.get("member", space+"connections").is(200, "sqlite").lacks(ops, "Add a connection", "Online")
+		s.get("member", add).is(403)
+		s.get("member", space+"connections/diagnose-any").is(403).lacks("incidents")
+		s.post("member", add+"&do=save", "name", "mine", "url", path).is(403)
+		for _, action := range []string{"?do=expose-all", "?do=discover", "?do=hide", "/table?source=stops&do=save", "/settings?do=save", "/settings?do=delete"} {
+			s.post("member", ops+action).is(403)
+		}
+		s.get("admin", ops).is(200, "0 tables exposed")
+
+		s.post("admin", ops+"?do=expose", "table", "source=stops").is(303)
+		s.post("admin", ops+"/settings?do=delete").is(409, "still used by default/stops")
+		s.post("admin", ops+"/settings?do=save", "kind", "sqlite").is(303)
+		s.get("admin", ops).is(200, "not linked to this space", "0 tables exposed")
+		s.post("admin", ops+"/settings?do=delete").is(303)
+	})
+}
+
+func TestSavingSyncSettingsKeepsTheRest(t *testing.T) {
+	s := newSite(t)
+	ctx, folder := t.Context(), s.folder
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "takings.csv"), []byte("day,total\n03/04/2026,5\n"), 0o600))
+	must(s.config.Connections.Save(ctx, s.Admin, connector.Definition{Name: "ops", Kind: "file", URL: folder, Spaces: []string{"default"}}))
+	want := connector.Exposure{
+		Table: "takings", As: "Daily takings", Description: markup, Keywords: []string{"money"}, Private: true, MaxRows: 9,
+		File: &connector.FileOptions{Nulls: []string{"none, so far"}, HeaderRow: 1, Trim: true},
+	}
+	must(s.config.Connections.Expose(ctx, s.Admin, "", "ops", []connector.Exposure{want}, catalog.SaveOptions{}))
+	s.work()
+
+	b := s.browse("admin").open(ops).sees("When asked").clickIn("takings", "Settings").fill("Schedule", "often", "Date order", "Day, month, year")
+	b.click("Save").beside("Schedule", "often").look("exposure-sync").fill("Schedule", "0 6 * * *").click("Save").sees("0 6 * * *").look("connection-sync")
+	b.click("Sync now").sees("made version 1")
+
+	want.Schedule, want.File.DateOrder = "0 6 * * *", "dmy"
+	source := must(s.config.Connections.Tables(ctx, s.Admin, "ops", catalog.Paging{})).Items[0]
+	require.Equal(t, []connector.Exposure{want}, must(s.config.Connections.Exposures(ctx, s.Admin, "", "ops", source)))
+	require.Equal(t, []string{"2026-04-03|5"}, s.QueryText("SELECT * FROM daily_takings"))
+}
