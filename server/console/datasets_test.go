@@ -38,8 +38,8 @@ func unzipped(archive, name string) string {
 
 func TestAStewardReleasesTwiceAndPublishes(t *testing.T) {
 	s := newSite(t)
-	s.hand("shops", "id integer, town string", "1|Leith")
-	s.hand("cakes", "id integer, name string, price decimal(6,2)", "1|Scone|2.50", "2|Bun|1.80", "3|Tart|3.00")
+	s.hand("shops", "id integer; town string", "1|Leith")
+	s.hand("cakes", "id integer; name string; price decimal(6,2)", "1|Scone|2.50", "2|Bun|1.80", "3|Tart|3.00")
 	must(s.config.Models.Save(t.Context(), s.Member, "", model.View{Name: "menu", Sources: []model.Source{{Table: "cakes"}}, Columns: []model.Column{{Name: "name"}}}))
 
 	b := s.browse("member").click("Datasets").sees("No datasets yet").fill("Name", "Bakery").click("Make dataset").sees("No members yet").look("dataset-empty")
@@ -90,7 +90,7 @@ func TestSavingMetadataLosesNothing(t *testing.T) {
 
 func TestADatasetsPagesShowOnlyWhatTheViewerMayUse(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
-		s.hand("cakes", "id integer, name string", "1|Scone")
+		s.hand("cakes", "id integer; name string", "1|Scone")
 		s.saveDataset(release.Definition{Name: "bakery", Members: []string{"cakes"}, Metadata: release.Metadata{Label: markup, Description: markup}})
 		s.post("member", space+"datasets?do=create", "name", "Bakery").is(422, "already")
 		s.post("member", bakery+"/add?do=add", "members", markup).is(422)
@@ -110,7 +110,7 @@ func TestADatasetsPagesShowOnlyWhatTheViewerMayUse(t *testing.T) {
 		}
 		require.Equal(t, "id,name\n1,Scone\n", unzipped(s.get("colleague", bakery+"/releases/1/export").is(200).body, "cakes.csv"))
 
-		s.hand("cakes", "id integer, name string", "1|"+markup)
+		s.hand("cakes", "id integer; name string", "1|"+markup)
 		s.get("colleague", bakery+"/diff").is(200, "<del>Scone</del>")
 		must(s.Restrict(t.Context(), s.Member, catalog.Ref{Name: "cakes"}, true))
 		s.get("colleague", bakery).is(200, "You cannot read its rows")
@@ -142,14 +142,14 @@ func TestAccessToAnUnseenDatasetCanBeRequested(t *testing.T) {
 
 func TestALongDiffPagesWithItsColumnsInOrder(t *testing.T) {
 	s := newSite(t)
-	s.hand("cakes", "sku integer, name string", "0|Scone")
+	s.hand("cakes", "sku integer; name string", "0|Scone")
 	s.saveDataset(release.Definition{Name: "bakery", Members: []string{"cakes"}})
 	s.post("member", bakery+"/releases?do=release").is(303)
 	rows := []string{"0|Scone"}
 	for sku := 1; sku <= 60; sku++ {
 		rows = append(rows, fmt.Sprintf("%d|cake %d", sku, sku))
 	}
-	s.hand("cakes", "sku integer, name string", rows...)
+	s.hand("cakes", "sku integer; name string", rows...)
 
 	s.get("member", bakery+"/diff").is(200, "60 rows added", ">sku</th><th>name</th>", "cake 10<", "/diff/cakes?from=1").lacks("cake 11<")
 	first := s.get("member", bakery+"/diff/cakes?from=1").is(200, "cake 50<").lacks("cake 51<")
