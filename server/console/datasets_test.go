@@ -56,8 +56,8 @@ func TestAStewardReleasesTwiceAndPublishes(t *testing.T) {
 	b.click("Releases").fill("Label", "summer").click("Release").click("What changed")
 	b.sees("1 row added, 1 removed, 1 changed", "Added Column vegan, boolean", "Changed 1 2.50 → 2.75", "Removed 3 Tart 3.00", "Added 4 Loaf 4.20 true", "Unchanged shops").look("diff")
 
-	b.click("Releases").click("Release 2 (summer)").click("Verify").sees("cakes Intact")
-	b.click("Publish").look("publish").click("Publish").sees("Anyone can read it").click("Verify").look("release")
+	b.click("Releases").click("Release 2 (summer)").click("Verify").sees("cakes Recorded")
+	b.click("Publish").look("publish").click("Publish").sees("Anyone can read it").click("Verify").sees("cakes Intact").look("release")
 	address := eval[string](b, call("find", "Open the public page")+".pathname")
 
 	const cakes = "id,name,price,vegan\n1,Scone,2.75,false\n2,Bun,1.80,true\n4,Loaf,4.20,true\n"
