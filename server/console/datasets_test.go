@@ -52,7 +52,7 @@ func TestAStewardReleasesTwiceAndPublishes(t *testing.T) {
 
 	b.click("Catalog").click("Upload a file").attach("File", "cakes.csv", "id;name;price;vegan\n1;Scone;2.75;no\n2;Bun;1.80;yes\n4;Loaf;4.20;yes\n").click("Upload")
 	b.sees("Imported cakes: 3 rows, as version 2", "as the delimiter").look("upload").click("Reading options").look("upload-options")
-	b.click("Datasets").look("datasets").click("Bakery").sees("Version 2 Ahead was version 1", "Version 1 Unchanged").look("dataset")
+	b.click("Datasets").click("Bakery").sees("Version 2 Ahead was version 1", "Version 1 Unchanged").look("dataset")
 	b.click("Releases").fill("Label", "summer").click("Release").click("What changed")
 	b.sees("1 row added, 1 removed, 1 changed", "Added Column vegan, boolean", "Changed 1 2.50 → 2.75", "Removed 3 Tart 3.00", "Added 4 Loaf 4.20 true", "Unchanged shops").look("diff")
 
@@ -67,7 +67,11 @@ func TestAStewardReleasesTwiceAndPublishes(t *testing.T) {
 
 	b.click("End public reading").fill("Notice", "The prices were wrong.").click("Withdraw").sees("Withdrawn").click("Releases").look("releases")
 	visitor.open(address).sees("This release is withdrawn. The prices were wrong.").lacks("Download").look("published-withdrawn")
-	b.click("Access").look("dataset-access").click("Datasets").fill("Its name", "Payroll").click("Continue").sees("has not been shared with you").look("dataset-unseen")
+
+	s.post("colleague", bakery+"?do=request", "level", "edit", "reason", "To mend the prices.").is(303)
+	b.open(bakery+"/diff/cakes?from=1&to=2").sees("2.50 → 2.75").look("diff-rows").click("Datasets").sees("Requests waiting for you").look("datasets")
+	b.click("Approve").click("Bakery").click("Access").sees("colleague Edit").look("dataset-access")
+	b.click("Datasets").fill("Its name", "Payroll").click("Continue").sees("has not been shared with you").look("dataset-unseen")
 }
 
 func TestSavingMetadataLosesNothing(t *testing.T) {

@@ -107,7 +107,7 @@ func tone(state any) string {
 		return "good"
 	case "failed", "broken", "withdrawn", "erased", "declined", "removed", "retracted", "error":
 		return "bad"
-	case "pending", "running", "waiting", "provisioning", "stale", "restricted", "changed", "trashed":
+	case "pending", "running", "waiting", "provisioning", "stale", "ahead", "behind", "restricted", "changed", "trashed":
 		return "warn"
 	}
 	return ""
