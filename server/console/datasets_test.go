@@ -69,7 +69,7 @@ func TestAStewardReleasesTwiceAndPublishes(t *testing.T) {
 	visitor.open(address).sees("This release is withdrawn. The prices were wrong.").lacks("Download").look("published-withdrawn")
 
 	s.post("colleague", bakery+"?do=request", "level", "edit", "reason", "To mend the prices.").is(303)
-	b.open(bakery+"/diff/cakes?from=1&to=2").sees("2.50 → 2.75").look("diff-rows").click("Datasets").sees("Requests waiting for you").look("datasets")
+	b.open(bakery + "/diff/cakes?from=1&to=2").sees("2.50 → 2.75").look("diff-rows").click("Datasets").sees("Requests waiting for you").look("datasets")
 	b.click("Approve").click("Bakery").click("Access").sees("colleague Edit").look("dataset-access")
 	b.click("Datasets").fill("Its name", "Payroll").click("Continue").sees("has not been shared with you").look("dataset-unseen")
 }
