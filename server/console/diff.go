@@ -63,6 +63,9 @@ func (c *console) showDiff(v datasetVisit) (err error) {
 		return err
 	}
 	page.Ends = append(options("=Now"), page.Releases...)
+	if err := v.turn(); err != nil {
+		return err
+	}
 	diffs, err := c.Releases.Diff(v.ctx, v.Who, v.ref("dataset"), v.Span())
 	if err != nil {
 		return err
@@ -86,6 +89,9 @@ func (c *console) showDiff(v datasetVisit) (err error) {
 }
 
 func (c *console) showRowDiff(v datasetVisit) error {
+	if err := v.turn(); err != nil {
+		return err
+	}
 	rows, next, err := v.changedRows(v.path("table"), v.paging())
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/release"
+	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 // releaseNamed refers to one of the page's dataset, by label or number.
@@ -72,6 +73,9 @@ type releasePage struct {
 func (c *console) showRelease(v datasetVisit) error { return v.drawRelease(nil) }
 
 func (c *console) verifyRelease(v datasetVisit) error {
+	if err := v.turn(); err != nil {
+		return err
+	}
 	checks, err := c.Releases.Verify(v.ctx, v.Who, v.releaseRef())
 	if err := v.explain(err); err != nil {
 		return err
@@ -113,6 +117,18 @@ func (c *console) exportRelease(v datasetVisit) error {
 	format := release.Format(cmp.Or(v.Query("format"), string(release.CSV)))
 	export, err := c.Releases.Export(v.ctx, v.Who, v.releaseRef(), format)
 	if err != nil {
+		return err
+	}
+	found, err := c.Releases.Release(v.ctx, v.Who, v.releaseRef())
+	for _, pin := range found.Members {
+		if err == nil && !pin.Erased {
+			err = gate.From(v.ctx).Fits(pin.Rows)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := v.turn(); err != nil {
 		return err
 	}
 	return export.WriteZip(v.ctx, v.attach(fmt.Sprintf("%s.%s.zip", naming.Name(v.releaseRef().Name), format), "application/zip"))
