@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -112,7 +113,8 @@ func (d *DB) queryBound(ctx context.Context, b bound, into any) (err error) {
 	if err != nil {
 		return err
 	}
-	return d.bun.ScanRows(ctx, rows, into)
+	defer rows.Close()
+	return cmp.Or(d.bun.ScanRows(ctx, rows, into), rows.Err())
 }
 
 // bind turns a query for bun into one with parameters, if ctx asks for that and its arguments are
