@@ -50,11 +50,11 @@ type Output struct {
 }
 
 // CheckKey fails unless the columns are unique together and never NULL, and shows some that are not.
-func (j *Job) CheckKey(ctx context.Context, r warehouse.Relation, key []string) error {
+func (j *Job) CheckKey(ctx context.Context, table warehouse.Stored, key []string) error {
 	if len(key) == 0 {
 		return nil
 	}
-	bad, err := j.c.wh.BadKeys(ctx, r, key)
+	bad, err := j.c.wh.BadKeys(ctx, table, key)
 	if err != nil || len(bad) == 0 {
 		return fault.At("key", err)
 	}

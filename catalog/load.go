@@ -90,7 +90,7 @@ func (c *Catalog) land(ctx context.Context, who access.Principal, ref Ref, opts 
 		if out.Definition, err = opts.amend(out.Definition, ref.Name); err != nil {
 			return Output{}, err
 		}
-		return out, job.CheckKey(ctx, out.Relation, out.Key)
+		return out, job.CheckKey(ctx, out.Stored, out.Key)
 	})
 	if run == nil {
 		return Run{}, err

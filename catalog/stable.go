@@ -31,7 +31,7 @@ func (c *Catalog) targetOf(ctx context.Context, t *tableRow, w walls) (target, e
 	if t == nil || t.State != Active || t.Version == 0 {
 		return target{}, nil
 	}
-	v, err := c.version(ctx, t, t.Version)
+	v, err := c.currentVersion(ctx, t, w)
 	if err != nil || v.State != Kept || len(w.around(t.ID, v.Provenance)) > 0 {
 		return target{}, err
 	}
@@ -50,6 +50,21 @@ func (c *Catalog) targetOf(ctx context.Context, t *tableRow, w walls) (target, e
 	encoded, err := json.Marshal(relation)
 	sum := sha256.Sum256(encoded)
 	return target{relation: relation, detail: hex.EncodeToString(sum[:16])}, err
+}
+
+// currentVersion has only what a target needs. Provenance is slow to decode, and is left out unless
+// there is a wall to check it against.
+func (c *Catalog) currentVersion(ctx context.Context, t *tableRow, w walls) (*versionRow, error) {
+	if len(w.restricted) == 0 {
+		found, err := store.Query[versionRow](ctx, c.db, "SELECT state, columns, segments FROM vintage_versions WHERE table_id = ? AND number = ?", t.ID, t.Version)
+		if err != nil {
+			return nil, err
+		}
+		if len(found) > 0 {
+			return &found[0], nil
+		}
+	}
+	return c.version(ctx, t, t.Version)
 }
 
 func (c *Catalog) targetAt(ctx context.Context, object string) (target, error) {

@@ -48,7 +48,7 @@ func (o capturedOrigin) Build(ctx context.Context, job *catalog.Job) (out catalo
 	case job.Limit > 0:
 		return r.preview(ctx, out)
 	}
-	if err := job.CheckKey(ctx, out.Relation, out.Key); err != nil || r.history == nil {
+	if err := job.CheckKey(ctx, out.Stored, out.Key); err != nil || r.history == nil {
 		return out, err
 	}
 	return r.extend(ctx, out)

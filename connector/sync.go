@@ -60,7 +60,7 @@ func (o landedOrigin) Build(ctx context.Context, job *catalog.Job) (out catalog.
 	}
 	// Having the definition described again lets the table's columns follow the source's.
 	out.Key, out.Definition = l.key(), job.Definition
-	return out, job.CheckKey(ctx, out.Relation, out.Key)
+	return out, job.CheckKey(ctx, out.Stored, out.Key)
 }
 
 func (s *session) copyTable(ctx context.Context, job *catalog.Job, b *binding) (l *layout, stored warehouse.Stored, err error) {

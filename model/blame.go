@@ -118,7 +118,7 @@ func quoteValue(v warehouse.Value) string {
 }
 
 // proveKey fails unless a key that was given is unique and never NULL in the plan's rows.
-func (e evaluation) proveKey(ctx context.Context, rows warehouse.Relation) error {
+func (e evaluation) proveKey(ctx context.Context, rows warehouse.Stored) error {
 	if !e.keyGiven {
 		return nil
 	}

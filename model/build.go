@@ -37,7 +37,7 @@ func (p *plan) build(ctx context.Context, wh *warehouse.Warehouse, job *catalog.
 	if err != nil {
 		return catalog.Output{}, err
 	}
-	if err := blocking(job, e.proveKey(ctx, stored.Relation)); err != nil {
+	if err := blocking(job, e.proveKey(ctx, stored)); err != nil {
 		return catalog.Output{}, err
 	}
 	if err := blocking(job, runChecks(ctx, wh, job, stored, p.checks)); err != nil {

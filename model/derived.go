@@ -109,7 +109,7 @@ func (o derivedOrigin) Build(ctx context.Context, job *catalog.Job) (catalog.Out
 	if p.addChecks(d.Name, stored.Schema, d.Checks); len(p.faults) > 0 {
 		return catalog.Output{}, p.faults.Err()
 	}
-	if err := blocking(job, job.CheckKey(ctx, stored.Relation, d.Key)); err != nil {
+	if err := blocking(job, job.CheckKey(ctx, stored, d.Key)); err != nil {
 		return catalog.Output{}, err
 	}
 	return catalog.Output{Stored: stored, Key: d.Key}, blocking(job, runChecks(ctx, o.wh, job, stored, p.checks))

@@ -81,7 +81,7 @@ func (o viewOrigin) bind(ctx context.Context, s *catalog.Source) error {
 	if err := e.proveTotals(ctx); err != nil {
 		return err
 	}
-	if err := e.proveKey(ctx, e.relation(false)); err != nil {
+	if err := e.proveKey(ctx, warehouse.Stored{Relation: e.relation(false)}); err != nil {
 		return err
 	}
 	s.Relation = e.relation(true)

@@ -32,14 +32,14 @@ func (k BadKey) String() string {
 }
 
 // BadKeys returns, in order, the first few values of the key columns that break the promise of a
-// key: to be unique and never NULL.
-func (w *Warehouse) BadKeys(ctx context.Context, r Relation, key []string) ([]BadKey, error) {
+// key: to be unique and never NULL. The table's count of rows only chooses the method.
+func (w *Warehouse) BadKeys(ctx context.Context, table Stored, key []string) ([]BadKey, error) {
 	const samples = 5
-	schema, err := r.Schema.Select(key...)
+	schema, err := table.Schema.Select(key...)
 	if err != nil {
 		return nil, err
 	}
-	if proved, err := w.bitmapProvesKey(ctx, r, key); err != nil || proved {
+	if proved, err := w.provesKey(ctx, table, key); err != nil || proved {
 		return nil, err
 	}
 	columns := make([]string, len(key))
@@ -50,7 +50,7 @@ func (w *Warehouse) BadKeys(ctx context.Context, r Relation, key []string) ([]Ba
 	rows, err := w.QueryAll(ctx, Query{
 		SQL: fmt.Sprintf("SELECT %[1]s, count(*) FROM t GROUP BY %[1]s HAVING count(*) > 1 OR %[2]s IS NULL ORDER BY %[1]s LIMIT %[3]d",
 			list, strings.Join(columns, " IS NULL OR "), samples),
-		With:   []Binding{{"t", r}},
+		With:   []Binding{{"t", table.Relation}},
 		Schema: slices.Concat(schema, Schema{{Name: "row count", Type: Type{Kind: Integer}}}),
 	})
 	bad := make([]BadKey, len(rows))
@@ -69,20 +69,31 @@ func DescribeBadKeys(key []string, bad []BadKey) string {
 	return fmt.Sprintf("the key (%s) must be unique and never NULL, but has %s", strings.Join(key, ", "), strings.Join(samples, "; "))
 }
 
-// A bitmap of keys has at most this many bits in all, and for each row.
 const (
+	// Up to smallTable rows, planning a check costs about as much as running it.
+	smallTable = 50_000
+	// A bitmap of keys has at most this many bits in all, and for each row.
 	maxBitmap     = 1 << 28
 	maxBitsPerRow = 256
 )
 
-// bitmapProvesKey tries a proof that takes about a sixth of the time of grouping. Where the key's columns
-// are integers that lie close together, each possible row has a bit of its own, and the rows are a
-// key if they set as many bits as there are rows. False means only that nothing was proved.
-func (w *Warehouse) bitmapProvesKey(ctx context.Context, r Relation, key []string) (bool, error) {
+// provesKey tries the proofs that are quicker than grouping. False means only that there was none.
+func (w *Warehouse) provesKey(ctx context.Context, table Stored, key []string) (bool, error) {
+	r := table.Relation
 	r.Schema = slices.DeleteFunc(slices.Clone(r.Schema), func(c Column) bool { return !slices.Contains(key, c.Name) })
-	if len(r.Schema) == 0 || slices.ContainsFunc(r.Schema, func(c Column) bool { return c.Type.Kind != Integer }) {
+	switch {
+	case len(r.Schema) == 1 && table.Rows <= smallTable:
+		found, err := w.integers(ctx, r, "count(*), count(DISTINCT t."+w.Dialect().Quote(key[0])+")", 2)
+		return err == nil && found[0] == found[1], err
+	case table.Rows <= smallTable || slices.ContainsFunc(r.Schema, func(c Column) bool { return c.Type.Kind != Integer }):
 		return false, nil
 	}
+	return w.bitmapProvesKey(ctx, r)
+}
+
+// bitmapProvesKey is for columns of integers. If they lie close together, each possible row has a
+// bit of its own, and the rows are a key if they set as many bits as there are rows.
+func (w *Warehouse) bitmapProvesKey(ctx context.Context, r Relation) (bool, error) {
 	d, terms := w.Dialect(), []string{"count(*)"}
 	for _, c := range r.Schema {
 		terms = append(terms, fmt.Sprintf("count(t.%[1]s), min(t.%[1]s), max(t.%[1]s)", d.Quote(c.Name)))
@@ -113,11 +124,16 @@ func (w *Warehouse) bitmapProvesKey(ctx context.Context, r Relation, key []strin
 
 // integers computes n aggregates over r, whose alias is t.
 func (w *Warehouse) integers(ctx context.Context, r Relation, aggregates string, n int) (Row, error) {
-	schema := make(Schema, n)
-	for i := range schema {
-		schema[i] = Column{Name: fmt.Sprint("n", i), Type: Type{Kind: Integer}}
+	s := Statement{Schema: make(Schema, n), Exact: true}
+	for i := range s.Schema {
+		s.Schema[i] = Column{Name: fmt.Sprint("n", i), Type: Type{Kind: Integer}}
 	}
-	rows, err := w.QueryAll(ctx, Query{SQL: "SELECT " + aggregates + " FROM t", With: []Binding{{"t", r}}, Schema: schema})
+	s.SQL = "SELECT " + aggregates + " FROM (" + w.renderRelation(r, &s.Reads) + ") AS t"
+	reader, err := w.driver.Query(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := ReadAll(ctx, reader)
 	if err != nil {
 		return nil, err
 	}

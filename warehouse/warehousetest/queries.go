@@ -155,8 +155,8 @@ func sameness(s *suite) {
 }
 
 func badKeys(s *suite) {
-	t := s.table("t", "a integer; b string; c integer", "1|x|1", "1|y|2", "2|NULL|3")
-	for want, key := range map[string][]string{"1 on 2 rows": {"a"}, "(2, NULL) on 1 row": {"a", "b"}} {
+	t := warehouse.Stored{Relation: s.table("t", "a integer; b string; c integer", "1|x|1", "1|y|2", "2|NULL|3"), Rows: 3}
+	for want, key := range map[string][]string{"1 on 2 rows": {"a"}, "NULL on 1 row": {"b"}, "(2, NULL) on 1 row": {"a", "b"}} {
 		bad, err := s.wh.BadKeys(s.Context(), t, key)
 		require.NoError(s, err)
 		require.Len(s, bad, 1)
@@ -166,7 +166,7 @@ func badKeys(s *suite) {
 	require.NoError(s, err)
 	require.Empty(s, bad)
 
-	// Integers that lie close together are checked in another way than those far apart.
+	// In a table said to be large, integers that lie close together are checked in another way.
 	for rows, want := range map[string]string{
 		"":                                 "[]",
 		"-1|5 0|5 -1|6 0|6":                "[]",
@@ -181,7 +181,8 @@ func badKeys(s *suite) {
 		"MIN|MAX -9223372036854775807|MAX": "[]",
 	} {
 		limits := strings.NewReplacer("MIN", "-9223372036854775808", "MAX", "9223372036854775807")
-		bad, err := s.wh.BadKeys(s.Context(), s.table("t", "a integer; b integer", strings.Fields(limits.Replace(rows))...), []string{"a", "b"})
+		t := s.table("t", "a integer; b integer", strings.Fields(limits.Replace(rows))...)
+		bad, err := s.wh.BadKeys(s.Context(), warehouse.Stored{Relation: t, Rows: 1_000_000}, []string{"a", "b"})
 		require.NoError(s, err, rows)
 		require.Equal(s, limits.Replace(want), fmt.Sprint(bad), rows)
 	}
