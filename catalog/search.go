@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
@@ -37,17 +38,13 @@ func (c *Catalog) Tables(ctx context.Context, who access.Principal, space string
 	if err != nil {
 		return Page[Table]{}, err
 	}
-	where := "state <> 'deleted'" // This lets the index of names be used.
-	switch filter.State = cmp.Or(filter.State, Active); filter.State {
-	case Active, Trashed:
-	case Deleted:
-		where = "state = 'deleted'"
-	default:
+	if filter.State = cmp.Or(filter.State, Active); !slices.Contains([]TableState{Active, Trashed, Deleted}, filter.State) {
 		return Page[Table]{}, fault.Invalid("state", "must be active, trashed or deleted")
 	}
 	after := place{naming.Storable(window.After.Name), naming.Storable(window.After.ID)}
-	where += " AND space = ? AND state = ? AND name >= ? AND (name > ? OR id > ?) AND ?"
-	args := []any{space, filter.State, after.Name, after.Name, after.ID, granted(who, space, "t", access.Read)}
+	// The index vintage_tables_search serves this, so that only the tables that match are fetched.
+	where := "space = ? AND state = ? AND (name, id) > (?, ?) AND ?"
+	args := []any{space, filter.State, after.Name, after.ID, granted(who, space, "t", access.Read)}
 	for column, value := range map[string]string{"origin": filter.Origin, "owner": filter.Owner} {
 		if value != "" {
 			where += " AND " + column + " = ?"

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
@@ -50,10 +51,14 @@ func (d *DB) Migrate(ctx context.Context, component string, steps []string) erro
 	})
 }
 
+// sqliteOnly marks the last column of an index as too long for PostgreSQL, which limits an entry's size.
+var sqliteOnly = regexp.MustCompile(`, \w+ /\* SQLite only \*/`)
+
 func (d *DB) applyStep(ctx context.Context, step string) error {
 	if d.postgres {
 		// Text sorts by its bytes, as it does in SQLite, whatever the database's locale.
 		step = strings.NewReplacer(" TEXT", ` TEXT COLLATE "C"`, " BLOB", " BYTEA", " WITHOUT ROWID", "").Replace(step)
+		step = sqliteOnly.ReplaceAllString(step, "")
 	}
 	for statement := range strings.SplitSeq(step, ";") {
 		if strings.TrimSpace(statement) == "" {
