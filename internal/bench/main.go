@@ -14,6 +14,7 @@ import (
 	"runtime/pprof"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // benchmarks run in this order.
@@ -48,7 +49,7 @@ func main() {
 	flag.StringVar(&opts.data, "data", "", "keep the TPC-H tables in this `folder`, for later runs of the same build")
 	flag.StringVar(&opts.profile, "cpuprofile", "", "write a CPU profile to this `file`, with the tag side=work or side=baseline")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, opts, os.Stdout, os.Stderr)
 	stop()
 	if err != nil {
