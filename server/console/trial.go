@@ -56,6 +56,9 @@ func (v *visit) try(definition model.Definition, run func() (catalog.Sample, err
 		}
 		found.SQL = preview.SQL
 	}
+	if err := v.turn(); err != nil {
+		return found, err
+	}
 	sample, err := run()
 	if err == nil {
 		found.Sample, found.Warnings = &sample, sample.Warnings
