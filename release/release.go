@@ -13,6 +13,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -126,7 +127,7 @@ func (r *Releases) show(ctx context.Context, who access.Principal, row *releaseR
 
 // named finds DATASET@LABEL, DATASET@NUMBER or DATASET@latest.
 func (r *Releases) named(ctx context.Context, who access.Principal, ref catalog.Ref, need access.Level) (*datasetRow, *releaseRow, error) {
-	name, which, _ := strings.Cut(ref.Name, "@")
+	name, which := naming.SplitRelease(ref.Name)
 	if which == "" {
 		return nil, nil, fault.Invalid("release", "%s does not name a release: write DATASET@LABEL, DATASET@NUMBER or DATASET@latest", fault.Quote(ref.Name))
 	}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"strings"
 
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/release"
 )
 
@@ -22,7 +22,7 @@ type releaseCommands struct {
 
 // inRelease is the path of an action on DATASET@LABEL.
 func (c *client) inRelease(name, action string) (string, error) {
-	dataset, which, _ := strings.Cut(name, "@")
+	dataset, which := naming.SplitRelease(name)
 	if dataset == "" || which == "" {
 		return "", fmt.Errorf("%q does not name a release: write DATASET@LABEL, DATASET@NUMBER or DATASET@latest", name)
 	}
