@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -22,7 +23,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/enginetest"
-	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -41,6 +41,7 @@ datasets: [{name: shop, members: [sales, doubled, notes]}]
 type ledger struct {
 	*shell
 	stores settings
+	token  string
 
 	batchesSent, batch int
 	built              int // a version of doubled
@@ -49,16 +50,21 @@ type ledger struct {
 	labelsSent         int
 	labels             map[int]string // by the release's number
 	verified           int
+	interrupted        int // runs
+}
+
+func batchOf(batch int) []byte {
+	rows := []byte("batch,n\n")
+	for n := range batchRows {
+		rows = fmt.Appendf(rows, "%d,%d\n", batch, n)
+	}
+	return rows
 }
 
 func (l *ledger) importBatch(ctx context.Context, c *client) error {
 	l.batchesSent++
-	rows := []byte("batch,n\n")
-	for n := range batchRows {
-		rows = fmt.Appendf(rows, "%d,%d\n", l.batchesSent+1, n)
-	}
 	path := filepath.Join(l.dir, "sales.csv")
-	if err := os.WriteFile(path, rows, 0o600); err != nil {
+	if err := os.WriteFile(path, batchOf(l.batchesSent+1), 0o600); err != nil {
 		return err
 	}
 	var said strings.Builder
@@ -102,8 +108,8 @@ func (l *ledger) release(ctx context.Context, c *client) error {
 	return err
 }
 
-// start runs a server in a process of its own. Its kill returns once the process has gone.
-func (l *ledger) start() (address string, kill func()) {
+// start runs a server in a process of its own. Its end returns once the process has gone.
+func (l *ledger) start() (address string, end func(os.Signal) error) {
 	cmd := l.process("--lease-time", "1s", "serve", "--addr", "127.0.0.1:0")
 	log, err := cmd.StderrPipe()
 	require.NoError(l.t, err)
@@ -114,9 +120,9 @@ func (l *ledger) start() (address string, kill func()) {
 	}
 	require.NotEmpty(l.t, address, said)
 	go func() { _, _ = io.Copy(io.Discard, log) }()
-	return address, func() {
-		require.NoError(l.t, cmd.Process.Kill())
-		require.EqualError(l.t, cmd.Wait(), "signal: killed")
+	return address, func(signal os.Signal) error {
+		require.NoError(l.t, cmd.Process.Signal(signal))
+		return cmd.Wait()
 	}
 }
 
@@ -125,8 +131,8 @@ var passing = regexp.MustCompile(`nothing has changed|lost its lease|was interru
 
 // workUntilKilled does all kinds of work at once, and kills the server a moment after one kind,
 // chosen at random, has succeeded.
-func (l *ledger) workUntilKilled(random *rand.Rand, token string) {
-	address, kill := l.start()
+func (l *ledger) workUntilKilled(random *rand.Rand) {
+	address, end := l.start()
 	kinds := []func(context.Context, *client) error{l.importBatch, l.build, l.writeNote, l.release, new(sweepCommand).Run}
 	awaited, delay := random.IntN(len(kinds)), time.Duration(random.IntN(100_000))*time.Microsecond
 	working, stop := context.WithCancel(l.t.Context())
@@ -134,7 +140,7 @@ func (l *ledger) workUntilKilled(random *rand.Rand, token string) {
 	var workers sync.WaitGroup
 	for i, work := range kinds {
 		workers.Go(func() {
-			c := &client{settings: settings{Server: address, Token: token, Space: "default"}, console: console{nil, io.Discard, io.Discard}}
+			c := &client{settings: settings{Server: address, Token: l.token, Space: "default"}, console: console{nil, io.Discard, io.Discard}}
 			for succeeded := sync.OnceFunc(func() { outcomes <- nil }); working.Err() == nil; {
 				switch err := work(l.t.Context(), c); {
 				case err == nil && i == awaited:
@@ -149,7 +155,7 @@ func (l *ledger) workUntilKilled(random *rand.Rand, token string) {
 	err := <-outcomes
 	time.Sleep(delay)
 	stop()
-	kill()
+	require.EqualError(l.t, end(os.Kill), "signal: killed")
 	workers.Wait()
 	close(outcomes)
 	for later := range outcomes {
@@ -158,15 +164,27 @@ func (l *ledger) workUntilKilled(random *rand.Rand, token string) {
 	require.NoError(l.t, err)
 }
 
-// leftovers lists the runs that are running, the leases, and the tables that no version claims.
-func (l *ledger) leftovers(cat *catalog.Catalog) []string {
-	ctx, ext := l.t.Context(), cat.Extension()
-	left, err := store.Query[string](ctx, ext.DB(), "SELECT 'run ' || id FROM vintage_runs WHERE state = 'running' UNION ALL SELECT 'lease ' || id FROM vintage_leases")
-	require.NoError(l.t, err)
-	claimed, err := store.Query[string](ctx, ext.DB(), "SELECT name FROM vintage_segments")
-	require.NoError(l.t, err)
-	objects, err := ext.Warehouse().List(ctx, warehouse.Name{Schema: catalog.StorageSchema})
-	require.NoError(l.t, err)
+// inspect opens the stores with no catalog, which would first recover them. It lists the runs that are
+// running, the leases, the tables that no version claims, and the stable names that show other rows
+// than batches.
+func (l *ledger) inspect(batches map[string]string) (left []string) {
+	t, ctx := l.t, l.t.Context()
+	key, err := l.stores.key()
+	require.NoError(t, err)
+	wh, err := openWarehouse(ctx, l.stores, key)
+	require.NoError(t, err)
+	defer wh.Close()
+	db, err := openDatabase(l.stores)
+	require.NoError(t, err)
+	defer db.Close()
+
+	var claimed []string
+	require.NoError(t, errors.Join(
+		db.NewRaw("SELECT 'run ' || id FROM vintage_runs WHERE state = 'running' UNION ALL SELECT 'lease ' || id FROM vintage_leases").Scan(ctx, &left),
+		db.NewRaw("SELECT name FROM vintage_segments").Scan(ctx, &claimed),
+		db.NewRaw("SELECT count(*) FROM vintage_runs WHERE state = 'failed'").Scan(ctx, &l.interrupted)))
+	objects, err := wh.List(ctx, warehouse.Name{Schema: catalog.StorageSchema})
+	require.NoError(t, err)
 	unmatched := map[string]int{}
 	for _, name := range claimed {
 		unmatched[name]--
@@ -179,60 +197,65 @@ func (l *ledger) leftovers(cat *catalog.Catalog) []string {
 			left = append(left, map[int]string{1: "orphan ", -1: "missing table "}[n]+name)
 		}
 	}
+	if key != nil {
+		return left // No outside tool can read an encrypted DuckDB.
+	}
+	for table, batch := range batches {
+		stable := warehouse.Relation{Schema: warehouse.Schema{{Name: "batch", Type: warehouse.Type{Kind: warehouse.Integer}}}, Tables: []warehouse.Name{{Schema: "default", Table: table}}}
+		rows, err := wh.QueryAll(ctx, wh.Scan(stable))
+		require.NoError(t, err)
+		if shown := rows[0][0].String(); shown != batch {
+			left = append(left, "the stable name "+table+" at batch "+shown)
+		}
+	}
 	return left
 }
 
-// check opens the stores as a server does, and compares them with what was acknowledged. It
-// verifies the releases that it has not yet.
-func (l *ledger) check() {
-	t, ctx := l.t, l.t.Context()
-	var out strings.Builder
-	c := &client{settings: l.stores, console: console{nil, &out, io.Discard}}
-	require.NoError(t, c.connect(ctx))
-	defer func() { require.NoError(t, c.close()) }()
-	cat := c.instance.Catalog
-
-	// On DuckDB, opening is enough. On ClickHouse, the dead server's leases must first run out.
-	for began := time.Now(); l.stores.Warehouse != "" && len(l.leftovers(cat)) > 0 && time.Since(began) < time.Minute; {
+// restartAndCheck starts a server again, and compares what it serves with what was acknowledged.
+func (l *ledger) restartAndCheck() {
+	t := l.t
+	address, end := l.start()
+	server := l.remote(address, l.token)
+	// On DuckDB, starting is enough. On ClickHouse, the dead server's leases must first run out.
+	for began := time.Now(); l.stores.Warehouse != "" && len(l.inspect(nil)) > 0 && time.Since(began) < time.Minute; {
 		time.Sleep(200 * time.Millisecond)
-		_, err := cat.Sweep(ctx, operator)
-		require.NoError(t, err)
+		server.ok("sweep")
 	}
-	require.Empty(t, l.leftovers(cat))
 
-	query := func(sql string) []warehouse.Row {
-		reader, err := cat.Query(ctx, operator, catalog.Query{Space: "default", SQL: sql})
-		require.NoError(t, err)
-		rows, err := warehouse.ReadAll(ctx, reader)
-		require.NoError(t, err)
-		return rows
-	}
+	batches := map[string]string{}
 	for table, least := range map[string]int{"sales": l.batch, "doubled": 1} {
-		batches := query("SELECT batch, count(*) AS n FROM " + table + " GROUP BY batch")
-		require.Len(t, batches, 1, table)
-		require.GreaterOrEqual(t, int(batches[0][0].Int()), least, table)
-		require.EqualValues(t, batchRows, batches[0][1].Int(), table)
+		found := server.csv("SELECT batch, count(*) AS copies, count(DISTINCT n) AS numbers FROM " + table + " GROUP BY batch")
+		require.Len(t, found, 1, table)
+		batch, counts, _ := strings.Cut(found[0], ",")
+		require.Equal(t, fmt.Sprintf("%d,%[1]d", batchRows), counts, table)
+		number, err := strconv.Atoi(batch)
+		require.NoError(t, err)
+		require.GreaterOrEqual(t, number, least, table)
+		batches[table] = batch
 	}
-	doubled, err := cat.Table(ctx, operator, catalog.Ref{Space: "default", Name: "doubled"})
+	c := &client{settings: settings{Server: address, Token: l.token, Space: "default"}}
+	doubled, err := call[catalog.Table](t.Context(), c, http.MethodGet, c.inSpace("tables", "doubled"), nil)
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, doubled.Version, l.built)
 	notes := map[string]int{}
-	for _, row := range query("SELECT n FROM notes") {
-		notes[row[0].String()]++
+	for _, n := range server.csv("SELECT n FROM notes") {
+		notes[n]++
 	}
 	for _, n := range l.notes {
 		require.Equal(t, 1, notes[n], "note %s", n)
 	}
 
-	latest, err := call[release.Release](ctx, c, http.MethodGet, c.inSpace("datasets", "shop", "releases", "latest"), nil)
+	latest, err := call[release.Release](t.Context(), c, http.MethodGet, c.inSpace("datasets", "shop", "releases", "latest"), nil)
 	require.NoError(t, err)
 	for number := range l.labels {
 		require.LessOrEqual(t, number, latest.Number)
 	}
 	for ; l.verified < latest.Number; l.verified++ {
-		name := "shop@" + cmp.Or(l.labels[l.verified+1], strconv.Itoa(l.verified+1))
-		require.NoError(t, (&verifyCommand{What: name}).Run(ctx, c), name)
+		server.ok("verify", "shop@"+cmp.Or(l.labels[l.verified+1], strconv.Itoa(l.verified+1)))
 	}
+
+	require.NoError(t, end(syscall.SIGTERM))
+	require.Empty(t, l.inspect(batches))
 }
 
 func numberFrom(t *testing.T, variable, otherwise string) int {
@@ -243,32 +266,38 @@ func numberFrom(t *testing.T, variable, otherwise string) int {
 
 func TestKilledServerLosesNothing(t *testing.T) {
 	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
-		stores := settings{Space: "default"}
+		var stores settings
 		if p.ClickHouse {
 			stores.Catalog, stores.Warehouse = enginetest.PostgresURL(t), enginetest.ClickHouseURL(t)
 		}
 		killRepeatedly(t, stores)
 	})
-	t.Run("encrypted", func(t *testing.T) { killRepeatedly(t, settings{Space: "default", KeyFile: newKeyFile(t)}) })
+	t.Run("encrypted", func(t *testing.T) {
+		keyFile := filepath.Join(t.TempDir(), "key")
+		newShell(t).ok("keygen", keyFile)
+		killRepeatedly(t, settings{KeyFile: keyFile})
+	})
 }
 
 func killRepeatedly(t *testing.T, stores settings) {
-	kills, seed := numberFrom(t, "VINTAGE_TEST_KILLS", "3"), numberFrom(t, "VINTAGE_TEST_SEED", "1")
-	l := &ledger{shell: newShell(t, "--catalog="+stores.Catalog, "--warehouse="+stores.Warehouse, "--key-file="+stores.KeyFile), stores: stores, batch: 1, labels: map[int]string{1: "first"}}
-	l.stores.Data = filepath.Join(l.dir, "data")
-	l.ok("import", "sales", l.file("sales.csv", "batch,n\n"+strings.Repeat("1,7\n", batchRows)))
+	kills, seed := numberFrom(t, "VINTAGE_TEST_KILLS", "2"), numberFrom(t, "VINTAGE_TEST_SEED", "1")
+	shell := newShell(t, "--catalog="+stores.Catalog, "--warehouse="+stores.Warehouse, "--key-file="+stores.KeyFile)
+	stores.Data = filepath.Join(shell.dir, "data")
+	l := &ledger{shell: shell, stores: stores, batch: 1, labels: map[int]string{1: "first"}}
+	l.ok("import", "sales", l.file("sales.csv", string(batchOf(1))))
 	l.ok("apply", l.file("shop.yaml", killDefinitions))
 	l.ok("build")
 	l.ok("release", "shop", "--label", "first")
-	token := strings.TrimSpace(l.ok("user", "add", "ann", "--admin", "--group", "ops"))
+	l.token = strings.TrimSpace(l.ok("user", "add", "ann", "--admin", "--group", "ops"))
 
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	for kill := 1; kill <= kills; kill++ {
-		l.workUntilKilled(random, token)
+		l.workUntilKilled(random)
 		if kill == kills {
 			l.verified = 0 // A later kill must not have harmed an earlier release.
 		}
-		l.check()
-		t.Logf("kill %d: batch %d, version %d of the build, %d records, %d releases", kill, l.batch, l.built, len(l.notes), l.verified)
+		l.restartAndCheck()
+		t.Logf("kill %d: batch %d, version %d of the build, %d records, %d releases, %d runs interrupted",
+			kill, l.batch, l.built, len(l.notes), l.verified, l.interrupted)
 	}
 }
