@@ -74,7 +74,7 @@ func stores(t *testing.T, catalogDir, warehouseDir string, key *warehouse.Key) (
 	return cfg, func() { require.NoError(t, errors.Join(cfg.DB.Close(), cfg.Warehouse.Close())) }
 }
 
-func requireFull(t *testing.T, err error) {
+func requireFull(t testing.TB, err error) {
 	t.Helper()
 	require.ErrorIs(t, err, catalog.ErrUnavailable)
 	require.Regexp(t, "(?i)disk is full|no space left", err.Error())

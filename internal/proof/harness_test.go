@@ -26,8 +26,8 @@ func seeded(t *testing.T) *rand.Rand {
 }
 
 // must returns the value of a call that has to succeed: must(l.Table(...))(t).
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
 		t.Helper()
 		require.NoError(t, err)
 		return value
@@ -36,19 +36,21 @@ func must[T any](value T, err error) func(*testing.T) T {
 
 func errOf[T any](_ T, err error) error { return err }
 
+func errOf2[A, B any](_ A, _ B, err error) error { return err }
+
 func ref(name string) catalog.Ref { return catalog.Ref{Name: name} }
 
 // library is a catalog with the packages that are built on it.
 type library struct {
 	*catalogtest.Env
-	t        *testing.T
+	t        testing.TB
 	ctx      context.Context
 	models   *model.Models
 	managed  *managed.Tables
 	releases *release.Releases
 }
 
-func open(t *testing.T, cfg catalog.Config) *library {
+func open(t testing.TB, cfg catalog.Config) *library {
 	l := &library{Env: catalogtest.Open(t, cfg), t: t, ctx: t.Context()}
 	l.models = must(model.Open(l.ctx, l.Catalog))(t)
 	l.managed = must(managed.Open(l.ctx, l.Catalog))(t)

@@ -124,25 +124,50 @@ func brief(query string) string {
 	return strings.Join(words[:min(len(words), 4)], " ")
 }
 
-func (c faultyConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (result driver.Result, err error) {
-	err = c.call("catalog", brief(query), func() error {
-		result, err = c.realConn.ExecContext(ctx, query, args)
-		return err
-	})
-	return result, err
+func (in *injector) exec(query string, do func() (driver.Result, error)) (driver.Result, error) {
+	return through(in, "catalog", brief(query), do)
 }
 
-func (c faultyConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (rows driver.Rows, err error) {
-	var opened bool
-	err = c.call("catalog", brief(query), func() error {
-		rows, err = c.realConn.QueryContext(ctx, query, args)
-		opened = err == nil
-		return err
+func (in *injector) query(query string, do func() (driver.Rows, error)) (driver.Rows, error) {
+	closeRows := func() error { return nil }
+	rows, err := through(in, "catalog", brief(query), func() (driver.Rows, error) {
+		rows, err := do()
+		if err == nil {
+			closeRows = rows.Close
+		}
+		return rows, err
 	})
-	if err != nil && opened {
-		return nil, errors.Join(err, rows.Close())
+	if err != nil {
+		return nil, errors.Join(err, closeRows())
 	}
-	return rows, err
+	return rows, nil
+}
+
+func (c faultyConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	return c.exec(query, func() (driver.Result, error) { return c.realConn.ExecContext(ctx, query, args) })
+}
+
+func (c faultyConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	return c.query(query, func() (driver.Rows, error) { return c.realConn.QueryContext(ctx, query, args) })
+}
+
+func (c faultyConn) Prepare(query string) (driver.Stmt, error) {
+	prepared, err := c.realConn.Prepare(query)
+	return faultyStmt{prepared, c.injector, query}, err
+}
+
+type faultyStmt struct {
+	driver.Stmt
+	*injector
+	text string
+}
+
+func (s faultyStmt) ExecContext(ctx context.Context, args []driver.NamedValue) (driver.Result, error) {
+	return s.exec(s.text, func() (driver.Result, error) { return s.Stmt.(driver.StmtExecContext).ExecContext(ctx, args) })
+}
+
+func (s faultyStmt) QueryContext(ctx context.Context, args []driver.NamedValue) (driver.Rows, error) {
+	return s.query(s.text, func() (driver.Rows, error) { return s.Stmt.(driver.StmtQueryContext).QueryContext(ctx, args) })
 }
 
 func (c faultyConn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
@@ -179,8 +204,8 @@ type faultyDriver struct {
 	in *injector
 }
 
-func through[T any](in *injector, what string, do func() (T, error)) (value T, err error) {
-	err = in.call("warehouse", what, func() error {
+func through[T any](in *injector, store, what string, do func() (T, error)) (value T, err error) {
+	err = in.call(store, what, func() error {
 		value, err = do()
 		return err
 	})
@@ -196,15 +221,15 @@ func (d faultyDriver) Ping(ctx context.Context) error {
 }
 
 func (d faultyDriver) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.Inspection, error) {
-	return through(d.in, "Inspect", func() (warehouse.Inspection, error) { return d.Driver.Inspect(ctx, s) })
+	return through(d.in, "warehouse", "Inspect", func() (warehouse.Inspection, error) { return d.Driver.Inspect(ctx, s) })
 }
 
 func (d faultyDriver) Describe(ctx context.Context, s warehouse.Statement) (warehouse.Schema, error) {
-	return through(d.in, "Describe", func() (warehouse.Schema, error) { return d.Driver.Describe(ctx, s) })
+	return through(d.in, "warehouse", "Describe", func() (warehouse.Schema, error) { return d.Driver.Describe(ctx, s) })
 }
 
 func (d faultyDriver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Reader, error) {
-	rows, err := through(d.in, "Query", func() ([]warehouse.Row, error) {
+	rows, err := through(d.in, "warehouse", "Query", func() ([]warehouse.Row, error) {
 		reader, err := d.Driver.Query(ctx, s)
 		if err != nil {
 			return nil, err
@@ -216,7 +241,7 @@ func (d faultyDriver) Query(ctx context.Context, s warehouse.Statement) (warehou
 	}
 	// Each row is a call too, so that a result can break off in the middle.
 	return warehouse.NewReader(s.Schema, func() (warehouse.Row, error) {
-		return through(d.in, "Next", func() (row warehouse.Row, _ error) {
+		return through(d.in, "warehouse", "Next", func() (row warehouse.Row, _ error) {
 			if len(rows) == 0 {
 				return nil, io.EOF
 			}
@@ -227,7 +252,7 @@ func (d faultyDriver) Query(ctx context.Context, s warehouse.Statement) (warehou
 }
 
 func (d faultyDriver) Build(ctx context.Context, name warehouse.Name, s warehouse.Statement) (int64, error) {
-	return through(d.in, "Build", func() (int64, error) { return d.Driver.Build(ctx, name, s) })
+	return through(d.in, "warehouse", "Build", func() (int64, error) { return d.Driver.Build(ctx, name, s) })
 }
 
 func (d faultyDriver) Create(ctx context.Context, name warehouse.Name, schema warehouse.Schema) error {
@@ -251,7 +276,7 @@ func (d faultyDriver) Point(ctx context.Context, name warehouse.Name, s warehous
 }
 
 func (d faultyDriver) List(ctx context.Context, match warehouse.Name) ([]warehouse.Object, error) {
-	return through(d.in, "List", func() ([]warehouse.Object, error) { return d.Driver.List(ctx, match) })
+	return through(d.in, "warehouse", "List", func() ([]warehouse.Object, error) { return d.Driver.List(ctx, match) })
 }
 
 func (d faultyDriver) Drop(ctx context.Context, object warehouse.Object) error {
