@@ -1,14 +1,8 @@
 package console
 
 import (
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
-
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -127,25 +121,8 @@ func bindCheck(b binder, c *model.Check) {
 	bindFlag(b, "warn", &c.Warn)
 }
 
-// bindTypes has a line for each column, as in "price = decimal(38,2)".
 func bindTypes(b binder, field *map[string]warehouse.Type) {
-	var lines []string
-	for _, column := range slices.Sorted(maps.Keys(*field)) {
-		lines = append(lines, fmt.Sprint(column, " = ", (*field)[column]))
-	}
-	bindInput(b, "types", asLines.Replace(strings.Join(lines, "\n")), field, func(text string) (map[string]warehouse.Type, error) {
-		var faults fault.List
-		types := map[string]warehouse.Type{}
-		for line := range strings.Lines(text) {
-			line = strings.TrimSpace(line)
-			if at := strings.LastIndex(line, "="); at >= 0 {
-				parsed, err := warehouse.ParseType(strings.TrimSpace(line[at+1:]))
-				types[strings.TrimSpace(line[:at])] = parsed
-				faults.Merge("", err)
-			} else if line != "" {
-				faults.Add("", "%s needs = between the column and its type", fault.Quote(line))
-			}
-		}
-		return types, faults.Err()
+	bindInput(b, "types", asLines.Replace(typeLines(*field)), field, func(string) (map[string]warehouse.Type, error) {
+		return b.v.columnTypes("types", b.faults), nil
 	})
 }

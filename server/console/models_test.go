@@ -116,7 +116,7 @@ func TestTheEditorsLoseNothing(t *testing.T) {
 		require.Equal(t, want, s.defined(table))
 	}
 	b.click("Edit").fill("Types", "amount decimal", "Time limit", "soon", "Most rows", "many").click("Preview")
-	b.beside("Types", "needs =").beside("Time limit", "not a duration").beside("Most rows", "not a whole number")
+	b.beside("Types", "COLUMN = TYPE").beside("Time limit", "not a duration").beside("Most rows", "not a whole number")
 	b.fill("Types", "amount = string", "Time limit", "", "Most rows", "").click("Preview").sees("2 rows")
 
 	// What an input cannot hold moves with its row.
