@@ -13,8 +13,10 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/internal/enginetest"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
+	"github.com/vintage-data/vintage/server"
 )
 
 const bakery = space + "datasets/bakery"
@@ -159,4 +161,12 @@ func TestALongDiffPagesWithItsColumnsInOrder(t *testing.T) {
 	first := s.get("member", bakery+"/diff/cakes?from=1").is(200, "cake 50<").lacks("cake 51<")
 	next := regexp.MustCompile(`href="([^"]+)" data-swap rel="next"`).FindStringSubmatch(first.body)[1]
 	s.get("member", html.UnescapeString(next)).is(200, "cake 51<", "cake 60<").lacks("cake 50<")
+}
+
+func TestAnExportKeepsToTheLimitOnRows(t *testing.T) {
+	s := openSite(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.Limits = server.Limits{Rows: 2} })
+	s.hand("cakes", "id integer", "1", "2", "3")
+	s.saveDataset(release.Definition{Name: "bakery", Members: []string{"cakes"}})
+	s.post("member", bakery+"/releases?do=release").is(303)
+	s.get("member", bakery+"/releases/1/export").is(413, "limit of 2 rows")
 }
