@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/catalogdb"
@@ -156,11 +157,20 @@ func TestFailedCheckpointNeedsNoRestart(t *testing.T) {
 		return fmt.Sprintf("SELECT md5(CAST(range + %d AS varchar)) AS h FROM range(%d)", build*rows, rows)
 	}
 	built := 0
-	check := func() {
-		const sum = "SELECT count(*), bit_xor(hash(h)) FROM "
+	// The reads go side by side, since each may be the one that finds the file unusable.
+	check := func() error {
+		var reads errgroup.Group
 		for i := range built {
-			require.Equal(t, l.QueryText(sum+"("+sql(i)+")"), l.QueryText(fmt.Sprint(sum, "big", i)))
+			reads.Go(func() error {
+				const sum = "(SELECT sum(hash(h)) FROM %s)"
+				same, err := catalog.Select[bool](l.ctx, l.Catalog, l.Member, catalog.Query{SQL: fmt.Sprintf("SELECT "+sum+" = "+sum, "("+sql(i)+")", fmt.Sprint("big", i))})
+				if err == nil && !same[0] {
+					err = fmt.Errorf("big%d has other rows", i)
+				}
+				return err
+			})
 		}
+		return reads.Wait()
 	}
 	build := func() error { return errOf(l.models.Build(l.ctx, l.Member, ref(fmt.Sprint("big", built)))) }
 	for ; ; built++ {
@@ -172,16 +182,13 @@ func TestFailedCheckpointNeedsNoRestart(t *testing.T) {
 			break
 		}
 	}
-	require.NoError(t, d.leaving(0, func() error {
-		check()
-		return nil
-	}))
+	require.NoError(t, d.leaving(0, check))
 	require.NoError(t, build())
 	built++
-	check()
+	require.NoError(t, check())
 	closeBoth()
 	cfg, closeBoth = stores(t, d.elsewhere, d.dir, nil)
 	defer closeBoth()
 	l = open(t, cfg)
-	check()
+	require.NoError(t, check())
 }

@@ -3,6 +3,7 @@ package proof
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/csv"
 	"encoding/json"
 	"io/fs"
 	"maps"
@@ -231,14 +232,29 @@ func FuzzPackage(f *testing.F) {
 		original[name], names = &fstest.MapFile{Data: data}, append(names, name)
 		return err
 	}))
+	f.Add(uint8(slices.Index(names, "notes.csv")), []byte("n\n3\n2")) // The same rows, in another order.
 	f.Fuzz(func(t *testing.T, which uint8, data []byte) {
 		name, files := names[int(which)%len(names)], maps.Clone(original)
 		files[name] = &fstest.MapFile{Data: data}
 		checks, err := release.VerifyPackage(t.Context(), files)
 		passed := err == nil && !slices.ContainsFunc(checks, func(c release.Check) bool { return c.Verdict == release.Failed })
 		require.True(t, err == nil || fault.Refused(err), err)
-		if same := bytes.Equal(data, original[name].Data); same || name != "datapackage.json" {
-			require.Equal(t, same, passed, "%v", checks)
+		require.True(t, passed || !bytes.Equal(data, original[name].Data), "%v", checks)
+		if passed && name != "datapackage.json" {
+			require.ElementsMatch(t, recordsIn(t, original[name].Data), recordsIn(t, data))
 		}
 	})
+}
+
+// recordsIn reads CSV by another reader than Vintage's, and spells each number in one way.
+func recordsIn(t *testing.T, data []byte) [][]string {
+	records := must(csv.NewReader(bytes.NewReader(data)).ReadAll())(t)
+	for _, record := range records {
+		for i, field := range record {
+			if number, ok := new(big.Rat).SetString(field); ok {
+				record[i] = number.String()
+			}
+		}
+	}
+	return records
 }

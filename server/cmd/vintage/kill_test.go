@@ -272,11 +272,7 @@ func TestKilledServerLosesNothing(t *testing.T) {
 		}
 		killRepeatedly(t, stores)
 	})
-	t.Run("encrypted", func(t *testing.T) {
-		keyFile := filepath.Join(t.TempDir(), "key")
-		newShell(t).ok("keygen", keyFile)
-		killRepeatedly(t, settings{KeyFile: keyFile})
-	})
+	t.Run("encrypted", func(t *testing.T) { killRepeatedly(t, settings{KeyFile: newKeyFile(t)}) })
 }
 
 func killRepeatedly(t *testing.T, stores settings) {
