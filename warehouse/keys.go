@@ -124,7 +124,7 @@ func (w *Warehouse) bitmapProvesKey(ctx context.Context, r Relation) (bool, erro
 
 // integers computes n aggregates over r, whose alias is t.
 func (w *Warehouse) integers(ctx context.Context, r Relation, aggregates string, n int) (Row, error) {
-	s := Statement{Schema: make(Schema, n), Exact: true}
+	s := Statement{Schema: make(Schema, n), Exact: true, Short: true}
 	for i := range s.Schema {
 		s.Schema[i] = Column{Name: fmt.Sprint("n", i), Type: Type{Kind: Integer}}
 	}

@@ -51,8 +51,13 @@ func (w *Warehouse) Describe(ctx context.Context, q Query) (Schema, error) {
 }
 
 // Query runs q until ctx ends or the reader is closed.
-func (w *Warehouse) Query(ctx context.Context, q Query) (rows Reader, err error) {
+func (w *Warehouse) Query(ctx context.Context, q Query) (Reader, error) {
+	return w.query(ctx, q, false)
+}
+
+func (w *Warehouse) query(ctx context.Context, q Query, short bool) (rows Reader, err error) {
 	s := w.statement(q)
+	s.Short = short
 	if s.Schema, err = w.Describe(ctx, q); err != nil {
 		return nil, err
 	}
@@ -61,7 +66,7 @@ func (w *Warehouse) Query(ctx context.Context, q Query) (rows Reader, err error)
 
 // QueryAll runs q and returns all of its rows, which must be few.
 func (w *Warehouse) QueryAll(ctx context.Context, q Query) ([]Row, error) {
-	rows, err := w.Query(ctx, q)
+	rows, err := w.query(ctx, q, true)
 	if err != nil {
 		return nil, err
 	}

@@ -58,8 +58,9 @@ type driver struct {
 	key     *warehouse.Key
 
 	// ddl orders changes to schemas and views, which conflict when they run together.
-	ddl     sync.Mutex
-	schemas map[string]bool
+	ddl sync.Mutex
+	// schemas has the names of those known to exist.
+	schemas sync.Map
 }
 
 // Open returns a warehouse, which the caller closes.
@@ -86,7 +87,7 @@ func open(ctx context.Context, cfg Config) (*driver, error) {
 	if cfg.MemoryLimit < 0 || cfg.Threads < 0 {
 		return nil, fault.Invalid("", "DuckDB's memory limit and threads cannot be negative")
 	}
-	d := &driver{session: naming.NewID(), key: cfg.Key, schemas: map[string]bool{}}
+	d := &driver{session: naming.NewID(), key: cfg.Key}
 	attached := false
 	connector, err := engine.NewConnector("?autoinstall_known_extensions=false&autoload_known_extensions=false",
 		func(conn sqldriver.ExecerContext) (err error) {

@@ -13,11 +13,9 @@ import (
 )
 
 func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.Inspection, error) {
-	var serialized []byte
-	err := d.db.QueryRowContext(ctx,
-		"SELECT CAST(json_serialize_sql(CAST($1 AS VARCHAR), skip_null := true, skip_empty := true) AS VARCHAR)", s.SQL).Scan(&serialized)
+	serialized, err := d.all(ctx, "SELECT CAST(json_serialize_sql("+text(s.SQL)+", skip_null := true, skip_empty := true) AS VARCHAR)", nil, warehouse.String)
 	if err != nil {
-		return warehouse.Inspection{}, classify(ctx, err)
+		return warehouse.Inspection{}, err
 	}
 	var parsed struct {
 		Error      bool   `json:"error"`
@@ -25,7 +23,7 @@ func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.
 		Message    string `json:"error_message"`
 		Statements []node `json:"statements"`
 	}
-	switch err := json.Unmarshal(serialized, &parsed); {
+	switch err := json.Unmarshal([]byte(serialized[0][0].String()), &parsed); {
 	case err != nil:
 		return warehouse.Inspection{}, fault.Invalid("", "the query was not understood: %v", err)
 	case parsed.Error && parsed.Kind == "not implemented":

@@ -2,7 +2,6 @@ package duckdb
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -22,13 +21,15 @@ func (d *driver) target(name warehouse.Name) string {
 }
 
 func (d *driver) ensureSchema(ctx context.Context, schema string) error {
-	d.ddl.Lock()
-	defer d.ddl.Unlock()
-	if d.schemas[schema] {
+	if _, made := d.schemas.Load(schema); made {
 		return nil
 	}
+	d.ddl.Lock()
+	defer d.ddl.Unlock()
 	_, err := d.db.ExecContext(ctx, "CREATE SCHEMA IF NOT EXISTS "+dialect.Quote(database)+"."+dialect.Quote(schema))
-	d.schemas[schema] = err == nil
+	if err == nil {
+		d.schemas.Store(schema, true)
+	}
 	return classify(ctx, err)
 }
 
@@ -48,9 +49,11 @@ func (d *driver) Build(ctx context.Context, name warehouse.Name, s warehouse.Sta
 	if err := d.ensureSchema(ctx, name.Schema); err != nil {
 		return 0, err
 	}
-	var rows int64
-	err := d.db.QueryRowContext(ctx, "CREATE TABLE "+d.target(name)+" AS "+conform(s), arguments(s.Params)...).Scan(&rows)
-	return rows, classify(ctx, err)
+	counted, err := d.all(ctx, "CREATE TABLE "+d.target(name)+" AS "+conform(s), s.Params, warehouse.Integer)
+	if err != nil {
+		return 0, err
+	}
+	return counted[0][0].Int(), nil
 }
 
 func (d *driver) Point(ctx context.Context, name warehouse.Name, s warehouse.Statement, mark string) error {
@@ -59,15 +62,8 @@ func (d *driver) Point(ctx context.Context, name warehouse.Name, s warehouse.Sta
 	}
 	d.ddl.Lock()
 	defer d.ddl.Unlock()
-	tx, err := d.db.BeginTx(context.WithoutCancel(ctx), nil)
-	if err != nil {
-		return classify(ctx, err)
-	}
-	_, err = tx.ExecContext(ctx, fmt.Sprintf("CREATE OR REPLACE VIEW %[1]s AS %[2]s;\nCOMMENT ON VIEW %[1]s IS %[3]s", d.target(name), s.SQL, text(mark)))
-	if err != nil {
-		return errors.Join(classify(ctx, err), tx.Rollback())
-	}
-	return classify(ctx, tx.Commit())
+	_, err := d.all(ctx, fmt.Sprintf("BEGIN; CREATE OR REPLACE VIEW %[1]s AS %[2]s;\nCOMMENT ON VIEW %[1]s IS %[3]s; COMMIT", d.target(name), s.SQL, text(mark)), nil)
+	return err
 }
 
 func (d *driver) List(ctx context.Context, match warehouse.Name) ([]warehouse.Object, error) {

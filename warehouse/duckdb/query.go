@@ -12,20 +12,12 @@ import (
 )
 
 func (d *driver) Describe(ctx context.Context, s warehouse.Statement) (warehouse.Schema, error) {
-	rows, err := d.db.QueryContext(ctx, "SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM (\n"+s.SQL+"\n))", arguments(s.Params)...)
-	if err != nil {
-		return nil, classify(ctx, err)
+	rows, err := d.all(ctx, "SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM (\n"+s.SQL+"\n))", s.Params, warehouse.String, warehouse.String)
+	schema := make(warehouse.Schema, len(rows))
+	for i, row := range rows {
+		schema[i] = warehouse.Column{Name: row[0].String(), Type: typeOf(row[1].String())}
 	}
-	defer rows.Close()
-	var schema warehouse.Schema
-	for rows.Next() {
-		var name, typeName string
-		if err := rows.Scan(&name, &typeName); err != nil {
-			return nil, err
-		}
-		schema = append(schema, warehouse.Column{Name: name, Type: typeOf(typeName)})
-	}
-	return schema, classify(ctx, rows.Err())
+	return schema, err
 }
 
 // typeOf maps one of DuckDB's types. All that has no match becomes text, including nanosecond
@@ -74,18 +66,26 @@ func conform(s warehouse.Statement) string {
 }
 
 func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Reader, error) {
-	if s.Exact && len(s.Params) == 0 {
+	if s.Exact && !s.Short && len(s.Params) == 0 {
 		return d.stream(ctx, conform(s), s.Schema)
 	}
-	rows, err := d.db.QueryContext(ctx, conform(s), arguments(s.Params)...)
+	return d.run(ctx, conform(s), s.Params, s.Schema)
+}
+
+// run computes a whole result, whose columns must have the schema's types.
+func (d *driver) run(ctx context.Context, sql string, params []warehouse.Value, schema warehouse.Schema) (warehouse.Reader, error) {
+	if len(params) == 0 {
+		return d.direct(ctx, sql, schema)
+	}
+	rows, err := d.db.QueryContext(ctx, sql, arguments(params)...)
 	if err != nil {
 		return nil, classify(ctx, err)
 	}
-	cells, targets := make([]any, len(s.Schema)), make([]any, len(s.Schema))
+	cells, targets := make([]any, len(schema)), make([]any, len(schema))
 	for i := range cells {
 		targets[i] = &cells[i]
 	}
-	return warehouse.NewReader(s.Schema, func() (warehouse.Row, error) {
+	return warehouse.NewReader(schema, func() (warehouse.Row, error) {
 		if !rows.Next() {
 			if err := rows.Err(); err != nil {
 				return nil, classify(ctx, err)
@@ -97,7 +97,7 @@ func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Re
 			return nil, classify(ctx, err)
 		}
 		row := make(warehouse.Row, len(cells))
-		for i, c := range s.Schema {
+		for i, c := range schema {
 			if row[i], err = scanned(cells[i], c.Type.Kind); err != nil {
 				return nil, fault.Invalid("", "column %s: %v", c.Name, err)
 			}
