@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -67,6 +68,7 @@ var errBusy = errors.New("the table is busy")
 // execute takes the one path by which a version is made. Under the space's lock, claim returns a
 // job, or else the run as it ended without one. While another run has the table, execute waits.
 func (c *Catalog) execute(ctx context.Context, space string, claim func(context.Context) (*Job, *runRow, error), fill func(context.Context, *Job) (Output, error)) (*runRow, error) {
+	ctx = store.Repeated(ctx)
 	var job *Job
 	var ended *runRow
 	for wait := 10 * time.Millisecond; ; wait = min(2*wait, 250*time.Millisecond) {

@@ -26,6 +26,7 @@ type Want struct {
 // hold resolves the wanted tables at one instant, checks that who may read their rows, and holds
 // them. With who nil nothing is checked.
 func (c *Catalog) hold(ctx context.Context, who *access.Principal, space string, wants []Want) (*Lease, error) {
+	ctx = store.Repeated(ctx)
 	var lease *Lease
 	r := c.newResolver()
 	err := c.lock(ctx, space, func(ctx context.Context) (err error) {

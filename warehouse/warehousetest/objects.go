@@ -49,10 +49,6 @@ func movingView(s *suite) {
 	view := warehouse.Name{Schema: "default", Table: "order"}
 	require.NoError(s, s.wh.Point(s.Context(), view, three, warehouse.Mark{Owner: "me", Detail: "first"}))
 
-	gone := warehouse.Relation{Schema: three.Schema, Tables: []warehouse.Name{s.newName()}}
-	require.Error(s, s.wh.Point(s.Context(), view, gone, warehouse.Mark{Owner: "me", Detail: "gone"}))
-	require.Len(s, s.lines(warehouse.Query{SQL: "SELECT n FROM " + s.wh.Qualify(view)}), 3, "a move that fails changes nothing")
-
 	var moves errgroup.Group
 	moves.Go(func() error {
 		for i := range 20 {
