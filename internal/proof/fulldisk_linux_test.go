@@ -63,7 +63,7 @@ func (d *disk) leaving(room int64, do func() error) error {
 	require.NoError(d.t, syscall.Statfs(d.dir, &stat))
 	filler := must(os.Create(filepath.Join(d.dir, "filler")))(d.t)
 	defer func() { require.NoError(d.t, errors.Join(filler.Close(), os.Remove(filler.Name()))) }()
-	require.NoError(d.t, syscall.Fallocate(int(filler.Fd()), 0, 0, int64(stat.Bavail)*int64(stat.Bsize)-room))
+	require.NoError(d.t, syscall.Fallocate(int(filler.Fd()), 0, 0, int64(stat.Bavail)*stat.Bsize-room))
 	return do()
 }
 
