@@ -41,6 +41,15 @@ func (r *Releases) record(ctx context.Context, s catalog.Standing, digest string
 	return r.recorded(ctx, s)
 }
 
+// confirm records a digest if the version has none, and fails if it has another.
+func (r *Releases) confirm(ctx context.Context, s catalog.Standing, found string, rows int64) error {
+	digest, err := r.record(ctx, s, found, rows)
+	if err == nil && found != digest {
+		return fault.Conflict("%s was changed outside Vintage: its rows no longer have the digest %s", s.Table.Name, digest)
+	}
+	return err
+}
+
 func (row *releaseRow) want(s catalog.Standing) catalog.Want {
 	return catalog.Want{Table: s.Table.Name, Holder: row.ID}
 }
@@ -94,6 +103,11 @@ func (r *Releases) ensureDigest(ctx context.Context, row *releaseRow, s catalog.
 	lease, err := r.ext.HoldUnchecked(ctx, row.Space, row.want(s))
 	if err != nil {
 		return err
+	}
+	// The digest matters more than the file, which may fail for want of room.
+	if r.digestWithFile(lease, s) == nil {
+		lease.Close()
+		return nil
 	}
 	digest, rows, err := r.compute(ctx, lease)
 	if err == nil {

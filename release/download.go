@@ -69,7 +69,7 @@ func (r *Releases) Download(ctx context.Context, id, name string) (*Download, er
 	if file.Table != "" {
 		pinned = []catalog.Standing{*standingOf(pinned, file.Table)}
 	}
-	e := &Export{r, row, p.Metadata, pinned, file.Format, func(ctx context.Context, want catalog.Want) (*catalog.Lease, error) {
+	e := &Export{r, row, p.Metadata, pinned, file.Format, true, func(ctx context.Context, want catalog.Want) (*catalog.Lease, error) {
 		if _, _, err := r.admitPublic(ctx, id); err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -27,13 +28,14 @@ const (
 
 // Export is a release that is ready to be written as a Frictionless Data Package. It holds nothing
 // open. Rows come in the order of their key, or else of all columns, so the same release always
-// gives the same files.
+// gives the same CSV files.
 type Export struct {
 	r        *Releases
 	release  *releaseRow
 	metadata Metadata
 	members  []catalog.Standing
 	format   Format
+	public   bool
 	// hold checks access again, as each table is read.
 	hold func(context.Context, catalog.Want) (*catalog.Lease, error)
 }
@@ -48,7 +50,7 @@ func (r *Releases) Export(ctx context.Context, who access.Principal, release cat
 	if err != nil {
 		return nil, err
 	}
-	e := &Export{r, row, row.Metadata, pinned, format, func(ctx context.Context, want catalog.Want) (*catalog.Lease, error) {
+	e := &Export{r, row, row.Metadata, pinned, format, false, func(ctx context.Context, want catalog.Want) (*catalog.Lease, error) {
 		return r.ext.Hold(ctx, who, row.Space, want)
 	}}
 	if err := e.ready(ctx); err != nil {
@@ -81,11 +83,7 @@ func (e *Export) write(ctx context.Context, sink datapackage.Sink) error {
 	for _, s := range e.members {
 		resource := resourceOf(s)
 		if !erased(s) {
-			rows, err := e.rows(ctx, s)
-			if err != nil {
-				return err
-			}
-			if err := resource.Write(ctx, sink, string(e.format), rows); err != nil {
+			if err := e.writeMember(ctx, sink, &resource, s); err != nil {
 				return err
 			}
 		}
@@ -102,6 +100,17 @@ func (e *Export) write(ctx context.Context, sink datapackage.Sink) error {
 	return descriptor.Write(sink)
 }
 
+func (e *Export) writeMember(ctx context.Context, sink datapackage.Sink, resource *datapackage.Resource, s catalog.Standing) error {
+	if err := e.writeByEngine(ctx, sink, resource, s); !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	rows, err := e.rows(ctx, s)
+	if err != nil {
+		return err
+	}
+	return resource.Write(ctx, sink, string(e.format), rows)
+}
+
 // rows reads a member in order. At their end it records the digest if there is none, and fails if
 // there is another.
 func (e *Export) rows(ctx context.Context, s catalog.Standing) (warehouse.Reader, error) {
@@ -109,16 +118,17 @@ func (e *Export) rows(ctx context.Context, s catalog.Standing) (warehouse.Reader
 	if err != nil {
 		return nil, err
 	}
-	rows, err := e.r.ordered(lease, s.Version)
+	q, _, err := e.r.inOrder(lease, s.Version)
+	if err != nil {
+		lease.Close()
+		return nil, err
+	}
+	rows, err := lease.Query(q)
 	if err != nil {
 		return nil, err
 	}
 	return ahead.Read(ctx, warehouse.Digesting(ahead.Read(ctx, rows), func(found string, count int64) error {
-		digest, err := e.r.record(ctx, s, found, count)
-		if err == nil && found != digest {
-			return fault.Conflict("%s was changed outside Vintage: its rows no longer have the digest %s", s.Table.Name, digest)
-		}
-		return err
+		return e.r.confirm(ctx, s, found, count)
 	})), nil
 }
 

@@ -9,20 +9,15 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// ordered reads a lease's one table in the order of its key, or else of all its columns, and hands
-// the lease over to the reader.
-func (r *Releases) ordered(lease *catalog.Lease, v catalog.Version) (warehouse.Reader, error) {
-	relation := lease.Sources[0].Relation
-	q, terms := r.wh.Scan(relation), totalOrder(r.wh.Dialect(), v)
+// inOrder reads a lease's one table in the order of its key, or else of all its columns, and tells
+// whether that takes a sort.
+func (r *Releases) inOrder(lease *catalog.Lease, v catalog.Version) (q warehouse.Query, sorts bool, err error) {
+	relation, terms := lease.Sources[0].Relation, totalOrder(r.wh.Dialect(), v)
 	sorted, err := r.storedInOrder(lease.Context(), relation, v.Key, terms)
-	if err != nil {
-		lease.Close()
-		return nil, err
-	}
-	if !sorted {
+	if q = r.wh.Scan(relation); !sorted {
 		q.SQL += " ORDER BY " + strings.Join(terms, ", ")
 	}
-	return lease.Query(q)
+	return q, !sorted, err
 }
 
 func totalOrder(dialect warehouse.Dialect, v catalog.Version) (terms []string) {
@@ -39,8 +34,8 @@ func totalOrder(dialect warehouse.Dialect, v catalog.Version) (terms []string) {
 	return terms
 }
 
-// storedInOrder tells whether a scan needs no sort, which would cost as much as the rest of an
-// export. Only DuckDB promises to scan a table in the order in which it was written.
+// storedInOrder tells whether a scan needs no sort. Only DuckDB
+// promises to scan a table in the order in which it was written.
 func (r *Releases) storedInOrder(ctx context.Context, relation warehouse.Relation, key, terms []string) (bool, error) {
 	const mostTerms = 16 // Each nests the condition deeper.
 	if r.wh.Dialect() != warehouse.DuckDB || len(key) == 0 || len(terms) > mostTerms || relation.Query != nil || len(relation.Tables) != 1 {

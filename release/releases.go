@@ -44,6 +44,7 @@ CREATE TABLE vintage_digests (
 	version BIGINT NOT NULL,
 	space TEXT NOT NULL,
 	digest TEXT NOT NULL,
+	parquet_hash TEXT NOT NULL DEFAULT '',
 	PRIMARY KEY (table_id, version));
 CREATE TABLE vintage_publications (
 	id TEXT PRIMARY KEY,

@@ -12,7 +12,8 @@ import (
 
 var exportBenchmarks = []benchmark{
 	{name: "export-parquet", target: 1.3, rounds: 3, prepare: exportLines("", "lineitem")},
-	{name: "export-unsorted", rounds: 1, prepare: exportLines(" ORDER BY l_partkey", "(FROM lines ORDER BY l_orderkey, l_linenumber)")},
+	// Only a first export both sorts the rows and checks them.
+	{name: "export-unsorted", rounds: 1, prepare: exportLines(" ORDER BY l_partkey", "lines")},
 }
 
 // exportLines sets an export of TPC-H's lineitem, with its key and stored in some order, against a
@@ -39,7 +40,7 @@ func exportLines(order, source string) func(context.Context, *lab) (trial, error
 				exported, copied = round.path("export"), round.path("lines.parquet")
 				return nil
 			}),
-			work:     func(ctx context.Context) error { return d.export(ctx, exported) },
+			work:     func(ctx context.Context) error { return d.export(ctx, release.Parquet, exported) },
 			baseline: func(ctx context.Context) error { return execAll(ctx, t.bare, "COPY "+source+" TO "+literal(copied)) },
 			check: func(ctx context.Context) error {
 				return sameInBare(ctx, t.bare, "FROM read_parquet("+literal(filepath.Join(exported, "lines.parquet"))+")", "FROM read_parquet("+literal(copied)+")")
@@ -73,8 +74,8 @@ func digested(ctx context.Context, cat *catalog.Catalog, table string) (*dataset
 
 func (d *dataset) first() catalog.Ref { return catalog.Ref{Name: d.name + "@1"} }
 
-func (d *dataset) export(ctx context.Context, dir string) error {
-	export, err := d.releases.Export(ctx, member, d.first(), release.Parquet)
+func (d *dataset) export(ctx context.Context, format release.Format, dir string) error {
+	export, err := d.releases.Export(ctx, member, d.first(), format)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,9 @@ import (
 )
 
 var growthBenchmarks = []benchmark{
-	tenfold("load-scale", growLoad), tenfold("export-scale", growExport), tenfold("diff-scale", growDiff), tenfold("digest-scale", growDigest),
+	tenfold("load-scale", growLoad),
+	tenfold("export-scale", growExport(release.Parquet)), tenfold("export-csv-scale", growExport(release.CSV)),
+	tenfold("diff-scale", growDiff), tenfold("digest-scale", growDigest),
 }
 
 // tenfold sets some work on 2 million rows against the same on a tenth of them. Each size is a
@@ -69,24 +71,26 @@ func releasedItems(ctx context.Context, l *lab, rows int) (*catalog.Catalog, *da
 	return cat, d, err
 }
 
-func growExport(ctx context.Context, l *lab, rows int) (trial, error) {
-	_, d, err := releasedItems(ctx, l, rows)
-	if err != nil {
-		return trial{}, err
+func growExport(format release.Format) func(context.Context, *lab, int) (trial, error) {
+	return func(ctx context.Context, l *lab, rows int) (trial, error) {
+		_, d, err := releasedItems(ctx, l, rows)
+		if err != nil {
+			return trial{}, err
+		}
+		bare, err := l.duckDB()
+		var dir string
+		return trial{
+			reset: l.afresh(func(_ context.Context, round *lab) error {
+				dir = round.path("export")
+				return nil
+			}),
+			work: func(ctx context.Context) error { return d.export(ctx, format, dir) },
+			check: func(ctx context.Context) error {
+				const items = "SELECT * REPLACE (CAST(amount AS DECIMAL(38, 2)) AS amount) FROM "
+				return sameInBare(ctx, bare, items+literal(filepath.Join(dir, "items."+string(format))), items+"("+itemsSQL(rows, 0)+")")
+			},
+		}, err
 	}
-	bare, err := l.duckDB()
-	var dir string
-	return trial{
-		reset: l.afresh(func(_ context.Context, round *lab) error {
-			dir = round.path("export")
-			return nil
-		}),
-		work: func(ctx context.Context) error { return d.export(ctx, dir) },
-		check: func(ctx context.Context) error {
-			return sameInBare(ctx, bare, "FROM read_parquet("+literal(filepath.Join(dir, "items.parquet"))+")",
-				"SELECT * REPLACE (CAST(amount AS DECIMAL(38, 2)) AS amount) FROM ("+itemsSQL(rows, 0)+")")
-		},
-	}, err
 }
 
 func growDiff(ctx context.Context, l *lab, rows int) (trial, error) {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
@@ -52,6 +54,7 @@ func ToFolder(dir string, fill func(Sink) error) error {
 		return err
 	}
 	s := &folderSink{dir: dir}
+	s.syncing.SetLimit(1)
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		s.made = append(s.made, dir)
 	}
@@ -79,6 +82,9 @@ type folderSink struct {
 	dir  string
 	made []string
 	file *os.File
+	// unsynced counts the bytes written since the last sync began.
+	unsynced int
+	syncing  errgroup.Group
 }
 
 func (s *folderSink) Create(name string) (io.Writer, error) {
@@ -91,7 +97,15 @@ func (s *folderSink) Create(name string) (io.Writer, error) {
 		return nil, err
 	}
 	s.file, s.made = file, append(s.made, path)
-	return file, nil
+	return s, nil
+}
+
+// Write has the disk begin on a large file before its end.
+func (s *folderSink) Write(data []byte) (int, error) {
+	if s.unsynced += len(data); s.unsynced >= 16<<20 && s.syncing.TryGo(s.file.Sync) {
+		s.unsynced = 0
+	}
+	return s.file.Write(data)
 }
 
 func (s *folderSink) end() error {
@@ -99,5 +113,5 @@ func (s *folderSink) end() error {
 	if s.file = nil; file == nil {
 		return nil
 	}
-	return errors.Join(file.Sync(), file.Close())
+	return errors.Join(s.syncing.Wait(), file.Sync(), file.Close())
 }

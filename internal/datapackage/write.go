@@ -53,6 +53,20 @@ func (r *Resource) Write(ctx context.Context, sink Sink, format string, rows war
 	return nil
 }
 
+// AddParquet is [Resource.Write] for a finished file, in which no key or row is blank.
+func (r *Resource) AddParquet(ctx context.Context, sink Sink, content io.Reader) error {
+	r.Path, r.Format, r.MediaType = r.Name+"."+Parquet, Parquet, MediaType(Parquet)
+	file, err := sink.Create(r.Path)
+	sum, block := sha256.New(), make([]byte, 256<<10)
+	for n := int64(1); err == nil && n > 0; {
+		if n, err = io.CopyBuffer(io.MultiWriter(file, sum), io.LimitReader(content, 4<<20), block); ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+	}
+	r.Hash = "sha256:" + hex.EncodeToString(sum.Sum(nil))
+	return err
+}
+
 // Write adds the descriptor to the sink, which makes the package whole.
 func (d Descriptor) Write(sink Sink) error {
 	d.Profile = "https://datapackage.org/profiles/2.0/datapackage.json"

@@ -33,7 +33,7 @@ type lot struct {
 
 // read scans in the caller's goroutine, while another weighs the records in their order.
 func (s *survey) read(in scanner) error {
-	const lots, lotBytes = 4, 256 << 10
+	const lots, lotBytes = 4, 128 << 10
 	full, empty := make(chan *lot, lots), make(chan *lot, lots)
 	for range lots {
 		empty <- new(lot)

@@ -12,7 +12,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// staging is the one folder from which SQL can read a file.
+// staging is the one folder in which SQL can read or write a file.
 func (d *driver) staging() string { return filepath.Join(d.scratch, "staging") }
 
 func (d *driver) AppendCSV(ctx context.Context, name warehouse.Name, schema warehouse.Schema, file warehouse.CSV) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"io"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -121,6 +122,10 @@ func (d *reattaching) Describe(ctx context.Context, s warehouse.Statement) (ware
 
 func (d *reattaching) Query(ctx context.Context, s warehouse.Statement) (warehouse.Reader, error) {
 	return fetch(ctx, d, d.driver.Query, s)
+}
+
+func (d *reattaching) Parquet(ctx context.Context, s warehouse.Statement) (io.ReadCloser, error) {
+	return fetch(ctx, d, d.driver.Parquet, s)
 }
 
 func (d *reattaching) Build(ctx context.Context, name warehouse.Name, s warehouse.Statement) (int64, error) {

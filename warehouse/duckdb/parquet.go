@@ -1,0 +1,43 @@
+package duckdb
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+func (d *driver) Parquet(ctx context.Context, s warehouse.Statement) (io.ReadCloser, error) {
+	if err := os.MkdirAll(d.staging(), 0o700); err != nil {
+		return nil, fault.Disk(err)
+	}
+	columns := make([]string, len(s.Schema))
+	for i, c := range s.Schema {
+		name := dialect.Quote(c.Name)
+		if columns[i] = "q." + name; c.Type.Kind == warehouse.Timestamp {
+			columns[i] = "make_timestamptz(epoch_us(q." + name + ")) AS " + name // The file then says that it is in UTC.
+		}
+	}
+	path := filepath.Join(d.staging(), naming.NewID()+".parquet")
+	_, err := d.db.ExecContext(ctx, "COPY (SELECT "+strings.Join(columns, ", ")+" FROM ("+conform(s)+") AS q) TO "+text(path)+
+		" (FORMAT parquet, COMPRESSION snappy, WRITE_BLOOM_FILTER false)", arguments(s.Params)...)
+	var file *os.File
+	if err = classify(ctx, err); err == nil {
+		file, err = os.Open(path)
+	}
+	if err != nil {
+		_ = os.Remove(path) // There may be none.
+		return nil, err
+	}
+	return stagedFile{file}, nil
+}
+
+type stagedFile struct{ *os.File }
+
+func (f stagedFile) Close() error { return errors.Join(f.File.Close(), os.Remove(f.Name())) }
