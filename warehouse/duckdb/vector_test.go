@@ -35,7 +35,7 @@ func randomRow(t *testing.T, random *rand.Rand) warehouse.Row {
 	return row
 }
 
-// A query that is not known to be exact goes through database/sql, and so is a second opinion.
+// A query with a parameter goes through database/sql, and so is a second opinion.
 func TestVectorsHoldWhatTheDriverReads(t *testing.T) {
 	wh, random := mustOpen(t, Config{}), rand.New(rand.NewPCG(6, 6))
 	want := make([]warehouse.Row, 2*warehouse.BatchRows+77)
@@ -51,7 +51,7 @@ func TestVectorsHoldWhatTheDriverReads(t *testing.T) {
 	stored, err := wh.Load(t.Context(), warehouse.Name{Schema: "s", Table: "t"}, warehouse.FromRows(schema, want...))
 	require.NoError(t, err)
 	streamed, scanned := wh.Scan(stored.Relation), wh.Scan(stored.Relation)
-	scanned.Schema = nil
+	scanned.SQL, scanned.Params = scanned.SQL+" WHERE $1", []warehouse.Value{warehouse.BoolValue(true)}
 	for _, q := range []warehouse.Query{streamed, scanned} {
 		got, err := wh.QueryAll(t.Context(), q)
 		require.NoError(t, err)
