@@ -12,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/backupfile"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -58,7 +59,7 @@ func (b *Backup) Stream(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	// All that the copy refers to is listed here. What came after it, recovery drops on restoring.
-	objects, err := c.wh.List(ctx, warehouse.Name{Schema: StorageSchema})
+	objects, err := c.wh.List(ctx, warehouse.Name{Schema: contract.StorageSchema})
 	if err != nil {
 		return err
 	}
@@ -124,7 +125,7 @@ func RestoreBackup(ctx context.Context, backup *io.SectionReader, key *warehouse
 	if err != nil {
 		return err
 	}
-	switch objects, err := wh.List(ctx, warehouse.Name{Schema: StorageSchema}); {
+	switch objects, err := wh.List(ctx, warehouse.Name{Schema: contract.StorageSchema}); {
 	case err != nil:
 		return err
 	case len(objects) > 0:

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
@@ -36,9 +37,9 @@ func (t *tableRow) sound() error {
 
 // Build runs one step, whatever state its inputs are in, and waits for any other run of the table.
 // A run that did not succeed or skip comes with its error.
-func (x *Extension) Build(ctx context.Context, who access.Principal, step Step) (Run, error) {
+func (x extension) Build(ctx context.Context, who access.Principal, step buildStep) (Run, error) {
 	c := x.c
-	run, err := c.execute(ctx, step.Table.Space, func(ctx context.Context) (*Job, *runRow, error) {
+	run, err := c.execute(ctx, step.Table.Space, func(ctx context.Context) (*job, *runRow, error) {
 		t, _, err := c.findActive(ctx, who, step.Table, access.Edit)
 		if err != nil {
 			return nil, nil, err
@@ -62,13 +63,13 @@ func (x *Extension) Build(ctx context.Context, who access.Principal, step Step) 
 	return shown, err
 }
 
-func (c *Catalog) build(ctx context.Context, job *Job) (Output, error) {
-	builder, _ := originAs[Builder](c, job.Table.Origin)
-	return builder.Build(ctx, job)
+func (c *Catalog) build(ctx context.Context, job *job) (contract.Output, error) {
+	builder, _ := originAs[contract.Builder[Table, Version]](c, job.Table.Origin)
+	return builder.Build(ctx, job.forModule())
 }
 
 // claimBuild starts a pending run as its actor, or ends it as skipped.
-func (c *Catalog) claimBuild(ctx context.Context, t *tableRow, run *runRow) (*Job, *runRow, error) {
+func (c *Catalog) claimBuild(ctx context.Context, t *tableRow, run *runRow) (*job, *runRow, error) {
 	r := c.newResolver()
 	if err := r.runnable(ctx, run.Actor, t); err != nil {
 		return nil, nil, err
@@ -95,13 +96,13 @@ func (r *resolver) runnable(ctx context.Context, who access.Principal, t *tableR
 	if _, err := r.origin(t.Origin); err != nil {
 		return err
 	}
-	if _, builds := originAs[Builder](r.Catalog, t.Origin); !builds {
+	if _, builds := originAs[contract.Builder[Table, Version]](r.Catalog, t.Origin); !builds {
 		return fault.Unavailable("this program cannot build %s: open the package that defined it", t.Name)
 	}
 	return t.sound()
 }
 
-func (r *resolver) admittedInputs(ctx context.Context, who access.Principal, t *tableRow) ([]*Source, error) {
+func (r *resolver) admittedInputs(ctx context.Context, who access.Principal, t *tableRow) ([]*source, error) {
 	inputs, err := r.inputs(ctx, t)
 	if err != nil {
 		return nil, err
@@ -121,7 +122,7 @@ func (r *resolver) unchanged(t *tableRow, run *runRow) bool {
 }
 
 // admitInputs checks that who may run t over its inputs, and that those have rows to give.
-func (r *resolver) admitInputs(ctx context.Context, who access.Principal, t *tableRow, inputs []*Source) error {
+func (r *resolver) admitInputs(ctx context.Context, who access.Principal, t *tableRow, inputs []*source) error {
 	err := r.mayReadInputs(ctx, who, t, inputs)
 	for i := 0; err == nil && i < len(inputs); i++ {
 		err = inputs[i].readable(false)
@@ -134,7 +135,7 @@ func (r *resolver) admitInputs(ctx context.Context, who access.Principal, t *tab
 
 // mayReadInputs needs read access to each input. Walls do not count if t has been cleared, since
 // then only t's own rows come out.
-func (r *resolver) mayReadInputs(ctx context.Context, who access.Principal, t *tableRow, inputs []*Source) error {
+func (r *resolver) mayReadInputs(ctx context.Context, who access.Principal, t *tableRow, inputs []*source) error {
 	resources := make([]resourceRow, len(inputs))
 	for i, input := range inputs {
 		resources[i] = input.row.resource()
@@ -163,7 +164,7 @@ func upstreamFailed(table string) error {
 }
 
 // Abandon records that a step did not run, because the table upstream was not built.
-func (x *Extension) Abandon(ctx context.Context, who access.Principal, step Step, upstream string) (Run, error) {
+func (x extension) Abandon(ctx context.Context, who access.Principal, step buildStep, upstream string) (Run, error) {
 	c := x.c
 	shown := Run{Space: step.Table.Space, Table: step.Table.Name, State: Canceled, Trigger: ByHand, Actor: who.ID, Error: upstreamFailed(upstream).Error()}
 	err := c.lock(ctx, step.Table.Space, func(ctx context.Context) error {

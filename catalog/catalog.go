@@ -11,6 +11,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/audit"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
@@ -53,6 +54,7 @@ type Config struct {
 // Catalog is safe for concurrent use. It starts no goroutine that outlives a call or a reader, and
 // needs no closing.
 type Catalog struct {
+	door
 	cfg Config
 	db  *store.DB
 	wh  *warehouse.Warehouse
@@ -60,13 +62,15 @@ type Catalog struct {
 	id string
 
 	mu      sync.Mutex
-	modules []Module
-	leases  map[string]*Lease // those of this process
+	modules []module
+	leases  map[string]*lease // those of this process
 
 	// dropping is shared by drops of tables, and guards the count of backups that are being written.
 	dropping sync.RWMutex
 	backups  int
 }
+
+type door = contract.Door
 
 type (
 	// Paging asks for one page of a list: the Limit items after Cursor. Its zero value asks for
@@ -92,9 +96,10 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 	if err := audit.Migrate(ctx, db); err != nil {
 		return nil, err
 	}
-	c := &Catalog{cfg: cfg, db: db, wh: cfg.Warehouse, leases: map[string]*Lease{}}
+	c := &Catalog{cfg: cfg, db: db, wh: cfg.Warehouse, leases: map[string]*lease{}}
+	c.door = contract.NewDoor(extension{c})
 	db.SealWith(c.key())
-	c.modules = []Module{{Name: "catalog", Origins: map[string]Origin{Landed: loaded{}}, Chores: []Chore{
+	c.modules = []module{{Name: "catalog", Origins: map[string]contract.Origin[Table]{Landed: loaded{}}, Chores: []contract.Chore{
 		{Name: "end dead leases", Every: cfg.LeaseTime, Do: c.endDeadLeases},
 		{Name: "sweep", Every: sweepInterval, Do: func(ctx context.Context) error {
 			_, err := c.sweep(ctx, func(string) bool { return true })

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -14,15 +15,15 @@ import (
 const maxSegments = 32
 
 // segments returns those of the version that out makes, or nil if that is the current one again.
-func (j *Job) segments(ctx context.Context, out Output) ([]segment, error) {
+func (j *job) segments(ctx context.Context, out contract.Output) ([]segment, error) {
 	if len(out.Tables) != 1 || !slices.Contains(j.written, out.Tables[0].Table) {
 		return nil, errors.New("a job's output must be one table written under its lease")
 	}
 	made := []segment{{out.Tables[0].Table, out.Rows}}
-	if j.Previous == nil {
+	if j.previous == nil {
 		return made, nil
 	}
-	previous := j.Previous.version
+	previous := j.previous.version
 	if out.Append {
 		if !previous.Columns.Equal(out.Schema) {
 			return nil, fault.Conflict("the new rows do not have the columns of those that they would be added to")
@@ -37,7 +38,7 @@ func (j *Job) segments(ctx context.Context, out Output) ([]segment, error) {
 	if previous.RowCount != out.Rows || !slices.Equal(previous.KeyColumns, out.Key) || !previous.Provenance.sameTables(j.provenance(j.run.Revision)) {
 		return made, nil
 	}
-	if same, err := j.c.wh.Same(ctx, j.Previous.Relation, out.Relation); err != nil || same {
+	if same, err := j.c.wh.Same(ctx, j.previous.Relation, out.Relation); err != nil || same {
 		return nil, err
 	}
 	return made, nil
@@ -45,7 +46,7 @@ func (j *Job) segments(ctx context.Context, out Output) ([]segment, error) {
 
 // compact merges the newest segments when there are too many. It takes in an older one only while
 // that is no larger than the rest together, so a row is copied a logarithmic number of times.
-func (j *Job) compact(ctx context.Context, schema warehouse.Schema, segments []segment) ([]segment, error) {
+func (j *job) compact(ctx context.Context, schema warehouse.Schema, segments []segment) ([]segment, error) {
 	if len(segments) <= maxSegments {
 		return segments, nil
 	}
@@ -63,7 +64,7 @@ func (j *Job) compact(ctx context.Context, schema warehouse.Schema, segments []s
 }
 
 // commit makes the version current, ends the run and gives up the lease, in one transaction.
-func (j *Job) commit(ctx context.Context, out Output, segments []segment) error {
+func (j *job) commit(ctx context.Context, out contract.Output, segments []segment) error {
 	c, run := j.c, *j.run
 	err := c.lock(ctx, j.space, func(ctx context.Context) error {
 		// A run that was fenced, however late it wakes, finds that the term has moved on.
@@ -104,7 +105,7 @@ func (j *Job) commit(ctx context.Context, out Output, segments []segment) error 
 }
 
 // settleDefinition saves the definition that came with the rows, if one did, and returns the table.
-func (j *Job) settleDefinition(ctx context.Context, out Output, run *runRow) (*tableRow, error) {
+func (j *job) settleDefinition(ctx context.Context, out contract.Output, run *runRow) (*tableRow, error) {
 	c := j.c
 	t, err := c.tableByID(ctx, run.TableID)
 	if err != nil || out.Definition == nil {
@@ -117,10 +118,11 @@ func (j *Job) settleDefinition(ctx context.Context, out Output, run *runRow) (*t
 	if err != nil {
 		return nil, err
 	}
-	p := &Proposal{Who: j.Who, Space: t.Space, Name: t.Name, Definition: out.Definition, Saved: j.Definition, Current: &j.Table, catalog: c,
-		lookup: func(ctx context.Context, name string) (*tableRow, error) {
-			return c.usableInput(ctx, j.Who, Ref{t.Space, name}, t)
-		}}
+	p := c.newProposal(j.Who, t.Space, t.Name, out.Definition)
+	p.Saved, p.Current = j.Definition, &j.Table
+	p.lookup = func(ctx context.Context, name string) (*tableRow, error) {
+		return c.usableInput(ctx, j.Who, Ref{t.Space, name}, t)
+	}
 	shape, err := c.describe(ctx, t.Origin, p)
 	if err != nil {
 		return nil, err
@@ -135,13 +137,13 @@ func (j *Job) settleDefinition(ctx context.Context, out Output, run *runRow) (*t
 	return t, nil
 }
 
-func (j *Job) addVersion(ctx context.Context, t *tableRow, run *runRow, out Output, segments []segment) error {
+func (j *job) addVersion(ctx context.Context, t *tableRow, run *runRow, out contract.Output, segments []segment) error {
 	v := &versionRow{
 		Columns: out.Schema, KeyColumns: out.Key, Segments: segments,
 		Revision: run.Revision, RunID: run.ID, Inputs: run.Inputs, Provenance: j.provenance(run.Revision),
 	}
-	if out.Append && j.Previous != nil {
-		v.Provenance.merge(j.Previous.version.Provenance)
+	if out.Append && j.previous != nil {
+		v.Provenance.merge(j.previous.version.Provenance)
 	}
 	for _, s := range segments {
 		v.RowCount += s.Rows
@@ -195,7 +197,7 @@ func (c *Catalog) makeCurrent(ctx context.Context, who access.Principal, t *tabl
 
 // pointOrWarn moves the stable name. The version is committed whatever happens here, so a failure
 // is only a warning on the run.
-func (j *Job) pointOrWarn(ctx context.Context, object string, run *runRow) {
+func (j *job) pointOrWarn(ctx context.Context, object string, run *runRow) {
 	ctx, cancel := context.WithTimeout(ctx, cleanupTime)
 	defer cancel()
 	err := j.c.point(ctx, object)

@@ -16,13 +16,14 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 var errHalfway = errors.New("it broke halfway")
 
-func failHalfway(context.Context, *catalog.Job) error { return errHalfway }
+func failHalfway(context.Context, *extension.Job) error { return errHalfway }
 
 func TestLoadsMakeVersions(t *testing.T) {
 	each(t, func(f *fixture) {
@@ -39,7 +40,7 @@ func TestLoadsMakeVersions(t *testing.T) {
 
 		require.Equal(t, []string{"1|a", "2|"}, f.outside("my_orders"))
 		require.ElementsMatch(t, []string{"1|a", "2|NULL"}, catalogtest.Text(t, must(f.Read(f.ctx, f.Member, ref("my_orders"), 1))(t)))
-		require.Len(t, f.objects(catalog.StorageSchema), 2)
+		require.Len(t, f.objects(extension.StorageSchema), 2)
 		require.Equal(t, 1, f.table("my_orders").Revision)
 	})
 }
@@ -59,7 +60,7 @@ func TestFailedLoadChangesNothing(t *testing.T) {
 		require.ErrorContains(t, err, "1 on 2 rows", "the key is remembered")
 		require.Equal(t, catalog.Failed, run.State)
 		require.Equal(t, []string{"1", "2"}, f.outside("t"))
-		require.Len(t, f.objects(catalog.StorageSchema), 1)
+		require.Len(t, f.objects(extension.StorageSchema), 1)
 	})
 }
 
@@ -98,7 +99,7 @@ func TestReadersSeeOnlyWholeVersions(t *testing.T) {
 		require.Equal(t, map[int]bool{4: true}, seen)
 		require.Len(t, f.outside("m"), 4)
 		require.Equal(t, errHalfway.Error(), f.runs("m")[0].Error)
-		require.Len(t, f.objects(catalog.StorageSchema), 2)
+		require.Len(t, f.objects(extension.StorageSchema), 2)
 	})
 }
 
@@ -162,7 +163,7 @@ func TestBuildsRunSideBySideWithinALimit(t *testing.T) {
 	}
 	var mu sync.Mutex
 	running, most, pair := 0, 0, make(chan struct{})
-	f.script.set(func(context.Context, *catalog.Job) error {
+	f.script.set(func(context.Context, *extension.Job) error {
 		mu.Lock()
 		running++
 		most = max(most, running)
@@ -190,13 +191,13 @@ func TestCancelFromAnotherProcess(t *testing.T) {
 
 		build := f.pause("m", false, 5, 6)
 		id := f.runs("m")[0].ID
-		f.eventually(func() bool { return must(other.GetRun(f.ctx, f.Member, "", id))(t).Rows == 2 })
+		f.eventually(func() bool { return must(other.Run(f.ctx, f.Member, "", id))(t).Rows == 2 })
 		require.Equal(t, catalog.Canceled, must(other.CancelRun(f.ctx, f.Member, "", id))(t).State)
 		run, err := build.result()
 		require.ErrorContains(t, err, "cancelled by member")
 		require.Equal(t, catalog.Canceled, run.State)
 		require.Equal(t, []string{"1"}, f.outside("m"))
-		require.Len(t, f.objects(catalog.StorageSchema), 1)
+		require.Len(t, f.objects(extension.StorageSchema), 1)
 		require.ErrorIs(t, errOf(f.CancelRun(f.ctx, f.Member, "", id)), catalog.ErrConflict)
 
 		pending := must(f.runner.Start(f.ctx, f.Member, runner.Request{}))(t)[0]
@@ -238,7 +239,7 @@ func TestRunThatWakesLateCannotCommit(t *testing.T) {
 			other = f.another()
 			return f.runs("m")[0].State == catalog.Failed
 		})
-		require.Empty(t, f.objects(catalog.StorageSchema), "recovery dropped the fenced run's table")
+		require.Empty(t, f.objects(extension.StorageSchema), "recovery dropped the fenced run's table")
 		other.script.set(nil, 8)
 		other.build("m")
 
@@ -265,23 +266,23 @@ func TestOpeningRepairsTheWarehouse(t *testing.T) {
 	each(t, func(f *fixture) {
 		t, wh := f.t, f.Config.Warehouse
 		f.LoadText("t", "n integer", "1")
-		kept := f.objects(catalog.StorageSchema)[0]
+		kept := f.objects(extension.StorageSchema)[0]
 		view := must(wh.List(f.ctx, warehouse.Name{Schema: "default", Table: "t"}))(t)[0]
 		mark, _ := view.Marked()
 
 		// What a process leaves if it dies after a write, and around a commit.
-		orphan := must(wh.Load(f.ctx, warehouse.Name{Schema: catalog.StorageSchema, Table: "t" + mark.Owner + "_dead_0"}, catalogtest.Rows(t, "n integer", "9")))(t)
+		orphan := must(wh.Load(f.ctx, warehouse.Name{Schema: extension.StorageSchema, Table: "t" + mark.Owner + "_dead_0"}, catalogtest.Rows(t, "n integer", "9")))(t)
 		for _, name := range []string{"t", "retired"} {
 			require.NoError(t, wh.Point(f.ctx, warehouse.Name{Schema: "default", Table: name}, orphan.Relation, warehouse.Mark{Owner: mark.Owner, Detail: "stale"}))
 		}
-		for _, stranger := range []warehouse.Name{{Schema: catalog.StorageSchema, Table: "zebra"}, {Schema: "default", Table: "theirs"}} {
+		for _, stranger := range []warehouse.Name{{Schema: extension.StorageSchema, Table: "zebra"}, {Schema: "default", Table: "theirs"}} {
 			must(wh.Load(f.ctx, stranger, catalogtest.Rows(t, "n integer", "5")))(t)
 		}
 
 		f.another()
 		require.Equal(t, []string{"1"}, f.outside("t"))
 		require.Equal(t, []string{"t", "theirs"}, f.objects("default"))
-		require.Equal(t, []string{kept, "zebra"}, f.objects(catalog.StorageSchema))
+		require.Equal(t, []string{kept, "zebra"}, f.objects(extension.StorageSchema))
 
 		run := f.LoadText("theirs", "n integer", "6")
 		require.Contains(t, run.Warnings[0], "did not make")
@@ -298,10 +299,10 @@ func TestAppendingSharesSegments(t *testing.T) {
 		f.script.set(nil, i+1)
 		f.build("log")
 	}
-	require.Len(t, f.objects(catalog.StorageSchema), runs, "each run kept one table")
+	require.Len(t, f.objects(extension.StorageSchema), runs, "each run kept one table")
 	f.Clock.Advance(30 * 24 * time.Hour)
 	require.Equal(t, runs-1, must(f.Sweep(f.ctx, f.Admin))(t).Versions)
-	require.Less(t, len(f.objects(catalog.StorageSchema)), runs/2, "old segments were merged")
+	require.Less(t, len(f.objects(extension.StorageSchema)), runs/2, "old segments were merged")
 	require.Equal(t, []string{"40|820"}, f.QueryText("SELECT count(*), sum(n) FROM log"))
 	require.ErrorIs(t, errOf(f.RestoreVersion(f.ctx, f.Member, ref("log"), runs, false)), catalog.ErrConflict)
 }

@@ -3,12 +3,9 @@ package catalog
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -48,20 +45,6 @@ func Define(origin string, body any) (Definition, error) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(body)
 	return Definition{Origin: origin, Body: bytes.TrimSpace(data.Bytes())}, err
-}
-
-// Decode reads a definition's body into an origin's struct, and refuses a field that it lacks.
-func Decode(body json.RawMessage, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	err := decoder.Decode(into)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fault.Invalid(mismatch.Field, "cannot be a %s", mismatch.Value)
-	}
-	if err != nil {
-		return fault.Invalid("", "%s", strings.TrimPrefix(err.Error(), "json: "))
-	}
-	return nil
 }
 
 // header is the part of a body that every origin shares.
@@ -136,44 +119,4 @@ func sameJSON(a, b []byte) bool {
 		return v
 	}
 	return reflect.DeepEqual(decode(a), decode(b))
-}
-
-func (p *Proposal) input(ctx context.Context, name string) (*tableRow, error) {
-	name = naming.Name(name)
-	if i := slices.IndexFunc(p.inputs, func(t *tableRow) bool { return t.Name == name }); i >= 0 {
-		return p.inputs[i], nil
-	}
-	if name == p.Name {
-		return nil, fault.Invalid("", "%s cannot read itself", name)
-	}
-	t, err := p.lookup(ctx, name)
-	if err != nil {
-		if !fault.Refused(err) || errors.Is(err, ErrForbidden) {
-			p.failure = err
-		}
-		return nil, err
-	}
-	p.inputs = append(p.inputs, t)
-	return t, nil
-}
-
-// describe asks the origin, and checks that it can do what the shape promises.
-func (c *Catalog) describe(ctx context.Context, originName string, p *Proposal) (Shape, error) {
-	origin, err := c.origin(originName)
-	if err != nil {
-		return Shape{}, err
-	}
-	shape, err := origin.Describe(ctx, p)
-	if p.failure != nil {
-		return Shape{}, p.failure
-	}
-	if err != nil {
-		return Shape{}, err
-	}
-	_, builds := origin.(Builder)
-	_, binds := origin.(Binder)
-	if shape.Buildable && (!builds || shape.Live) || shape.Live && !binds {
-		return Shape{}, errors.New("the origin " + originName + " describes a table that it cannot build or bind")
-	}
-	return shape, nil
 }

@@ -8,7 +8,9 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // over is a model of one table, whose columns come in pairs of name and expression.
@@ -158,9 +160,9 @@ func TestLineage(t *testing.T) {
 		require.Len(t, lineage.Consumers, 2)
 
 		cost := must(f.ColumnLineage(f.ctx, f.Colleague, ref("raw"), "cost"))(t)
-		require.Equal(t, []catalog.ColumnRef{{Table: "report", Column: "total"}, {Table: "sales", Column: "margin"}}, cost.Downstream)
+		require.Equal(t, []warehouse.ColumnRef{{Table: "report", Column: "total"}, {Table: "sales", Column: "margin"}}, cost.Downstream)
 		require.Equal(t, []catalog.Consumer{{Name: "margins", Owner: "member", Reads: []catalog.ConsumerRead{{Table: "sales", Columns: []string{"margin"}}}}}, cost.Consumers)
-		require.Equal(t, []catalog.ColumnRef{{Table: "raw", Column: "cost"}, {Table: "raw", Column: "price"}, {Table: "sales", Column: "margin"}},
+		require.Equal(t, []warehouse.ColumnRef{{Table: "raw", Column: "cost"}, {Table: "raw", Column: "price"}, {Table: "sales", Column: "margin"}},
 			must(f.ColumnLineage(f.ctx, f.Member, ref("secret"), "m"))(t).Upstream)
 	})
 }
@@ -181,11 +183,11 @@ func TestDrafts(t *testing.T) {
 		require.Len(t, sample.Rows, 3)
 		must(f.Sweep(f.ctx, f.Admin))(t)
 		require.Equal(t, sample, must(f.DraftPreview(f.ctx, f.Member, "", draft.ID))(t))
-		require.Len(t, f.objects(catalog.StorageSchema), 2)
+		require.Len(t, f.objects(extension.StorageSchema), 2)
 		require.ErrorIs(t, errOf(f.Table(f.ctx, f.Member, ref("m"))), catalog.ErrNotFound)
 
 		require.Equal(t, 1, must(f.SaveDraft(f.ctx, f.Member, "", draft.ID, catalog.SaveOptions{}))(t).Table.Revision)
-		require.Len(t, f.objects(catalog.StorageSchema), 1, "the preview went with the draft")
+		require.Len(t, f.objects(extension.StorageSchema), 1, "the preview went with the draft")
 		require.Empty(t, must(f.Drafts(f.ctx, f.Member, "", catalog.Paging{}))(t).Items)
 
 		late := must(f.CreateDraft(f.ctx, f.Member, "", f.definition(over("m", "t", "x", "n * 3"))))(t)

@@ -2,8 +2,7 @@
 // has, and who may read it. It is the one way to a warehouse's rows.
 //
 // Every call takes the acting principal and checks it. A table that the caller may not see is not
-// found. Where a table's rows come from is up to its origin, which another package registers; see
-// [Extension.Register].
+// found. Where a table's rows come from is up to its origin, which another package registers.
 //
 // # How a version is made
 //

@@ -11,21 +11,21 @@ import (
 
 // mayEvaluate checks the views that the sources are, or read through. A view gives today's rows, so
 // it lends its readers only the access that its owner has today, as a schedule does.
-func (c *Catalog) mayEvaluate(ctx context.Context, who access.Principal, sources []*Source) error {
-	seen := map[*Source]bool{}
-	for _, source := range sources {
-		for pending := []*Source{source}; len(pending) > 0; pending = pending[1:] {
+func (c *Catalog) mayEvaluate(ctx context.Context, who access.Principal, sources []*source) error {
+	seen := map[*source]bool{}
+	for _, s := range sources {
+		for pending := []*source{s}; len(pending) > 0; pending = pending[1:] {
 			view := pending[0]
-			if seen[view] || len(view.Inputs) == 0 {
+			if seen[view] || len(view.inputs) == 0 {
 				continue
 			}
-			seen[view], pending = true, append(pending, view.Inputs...)
+			seen[view], pending = true, append(pending, view.inputs...)
 			allowed, err := c.lent(ctx, who, view)
 			if err != nil {
 				return err
 			}
 			if !allowed {
-				return fault.Forbidden("%s reads a table to which neither you nor the owner of the view over it has access: ask an administrator to grant that, or to transfer the view", source.row.Name)
+				return fault.Forbidden("%s reads a table to which neither you nor the owner of the view over it has access: ask an administrator to grant that, or to transfer the view", s.row.Name)
 			}
 		}
 	}
@@ -34,9 +34,9 @@ func (c *Catalog) mayEvaluate(ctx context.Context, who access.Principal, sources
 
 // lent tells whether who, or else the view's owner, can read each of its inputs. A restricted one
 // is left to its wall, which asks about the reader alone.
-func (c *Catalog) lent(ctx context.Context, who access.Principal, view *Source) (bool, error) {
+func (c *Catalog) lent(ctx context.Context, who access.Principal, view *source) (bool, error) {
 	var inputs []resourceRow
-	for _, input := range view.Inputs {
+	for _, input := range view.inputs {
 		if !input.row.Restricted {
 			inputs = append(inputs, input.row.resource())
 		}

@@ -38,7 +38,7 @@ func (c *Catalog) Sharing(ctx context.Context, who access.Principal, kind string
 		if user, ok := strings.CutPrefix(row.Subject, subjectUser); ok {
 			grant.User = user
 		} else if id, ok := strings.CutPrefix(row.Subject, subjectGroup); ok {
-			group, err := c.Extension().Group(ctx, id)
+			group, err := extension{c}.Group(ctx, id)
 			if errors.Is(err, ErrNotFound) {
 				group, err = access.Group{Name: id}, nil
 			}
@@ -54,7 +54,7 @@ func (c *Catalog) Sharing(ctx context.Context, who access.Principal, kind string
 }
 
 // Group finds a group by id or name in the catalog's directory. Without one, a name is its own id.
-func (x *Extension) Group(ctx context.Context, idOrName string) (access.Group, error) {
+func (x extension) Group(ctx context.Context, idOrName string) (access.Group, error) {
 	if err := naming.CheckText("", idOrName, maxLabelBytes); err != nil {
 		return access.Group{}, err
 	}
@@ -121,7 +121,7 @@ func (c *Catalog) subject(ctx context.Context, r *resourceRow, grant access.Gran
 		}
 		return subjectUser + grant.User, "the user " + grant.User, fault.At("user", err)
 	case grant.Group != "" && grant.User == "" && !grant.Space:
-		group, err := c.Extension().Group(ctx, grant.Group)
+		group, err := extension{c}.Group(ctx, grant.Group)
 		if errors.Is(err, ErrNotFound) {
 			if group, err = (access.Group{ID: grant.Group, Name: grant.Group}), fault.Invalid("", "%v", err); revoking {
 				err = nil

@@ -31,7 +31,7 @@ func (c *Catalog) upstreamOf(ctx context.Context, ids ...string) ([]tableRow, er
 }
 
 // Upstream lists the ids of all that a table reads, directly or not, hidden tables included.
-func (x *Extension) Upstream(ctx context.Context, id string) ([]string, error) {
+func (x extension) Upstream(ctx context.Context, id string) ([]string, error) {
 	return store.Query[string](ctx, x.c.db, withUpstream+"SELECT id FROM reached", id)
 }
 
@@ -42,57 +42,4 @@ func (c *Catalog) downstreamOf(ctx context.Context, ids ...string) ([]tableRow, 
 func (c *Catalog) inCycle(ctx context.Context, id string) (bool, error) {
 	reached, err := store.Query[string](ctx, c.db, withDownstream+"SELECT id FROM reached", id)
 	return slices.Contains(reached, id), err
-}
-
-// Relative is a table up or down the graph from a proposal, as far as an origin's rules need it.
-type Relative struct {
-	// Name is empty unless the proposal's author can see the table.
-	Name   string
-	Origin string
-	Tags   []string
-}
-
-// Relative describes an input, and records it as [Proposal.Input] does.
-func (p *Proposal) Relative(ctx context.Context, name string) (Relative, error) {
-	t, err := p.input(ctx, name)
-	if err != nil {
-		return Relative{}, err
-	}
-	return Relative{t.Name, t.Origin, t.Shape.Tags}, nil
-}
-
-// Upstream lists the inputs recorded so far, and all that they read in turn.
-func (p *Proposal) Upstream(ctx context.Context) ([]Relative, error) {
-	tables, err := p.catalog.upstreamOf(ctx, p.inputIDs()...)
-	if err != nil {
-		return nil, err
-	}
-	for _, input := range p.inputs {
-		tables = append(tables, *input)
-	}
-	return p.relatives(ctx, tables)
-}
-
-// Downstream lists all that reads the table as it is saved, directly or not.
-func (p *Proposal) Downstream(ctx context.Context) ([]Relative, error) {
-	if p.Current == nil {
-		return nil, nil
-	}
-	tables, err := p.catalog.downstreamOf(ctx, p.Current.ID)
-	if err != nil {
-		return nil, err
-	}
-	return p.relatives(ctx, tables)
-}
-
-func (p *Proposal) relatives(ctx context.Context, tables []tableRow) ([]Relative, error) {
-	levels, err := p.catalog.tableLevels(ctx, p.Who, tables)
-	relatives := make([]Relative, len(tables))
-	for i, t := range tables {
-		relatives[i] = Relative{Origin: t.Origin, Tags: t.Shape.Tags}
-		if levels[t.ID] != "" {
-			relatives[i].Name = t.Name
-		}
-	}
-	return relatives, err
 }

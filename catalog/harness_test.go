@@ -16,6 +16,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
@@ -49,7 +50,7 @@ func open(t *testing.T, cfg catalog.Config) *fixture {
 	require.NoError(t, err)
 	f.releases, err = release.Open(f.ctx, f.Catalog)
 	require.NoError(t, err)
-	require.NoError(t, f.Extension().Register(f.ctx, catalog.Module{Name: "test", Origins: map[string]catalog.Origin{"scripted": f.script}}))
+	require.NoError(t, extension.Of(f.Catalog).Register(f.ctx, extension.Module{Name: "test", Origins: map[string]extension.Origin{"scripted": f.script}}))
 	f.runner = runner.New(f.Catalog, runner.Config{})
 	return f
 }
@@ -132,7 +133,7 @@ func drain(rows warehouse.Reader, err error) error {
 // release makes a dataset of the tables, and releases it.
 func (f *fixture) release(dataset string, tables ...string) {
 	f.t.Helper()
-	_, _, err := f.releases.SaveDataset(f.ctx, f.Member, "", release.Definition{Name: dataset, Members: tables})
+	_, err := f.releases.SaveDataset(f.ctx, f.Member, "", release.Definition{Name: dataset, Members: tables})
 	require.NoError(f.t, err)
 	must(f.releases.Create(f.ctx, f.Member, ref(dataset), ""))(f.t)
 }
@@ -178,7 +179,7 @@ type script struct {
 	mu   sync.Mutex
 	rows []int
 	// written, if set, is called once the rows are in the warehouse, and before they are committed.
-	written func(context.Context, *catalog.Job) error
+	written func(context.Context, *extension.Job) error
 }
 
 type scripted struct {
@@ -190,29 +191,29 @@ type scripted struct {
 
 func (s scripted) Definition() (catalog.Definition, error) { return catalog.Define("scripted", s) }
 
-func (s *script) set(written func(context.Context, *catalog.Job) error, rows ...int) {
+func (s *script) set(written func(context.Context, *extension.Job) error, rows ...int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.rows, s.written = rows, written
 }
 
-func (s *script) Describe(ctx context.Context, p *catalog.Proposal) (catalog.Shape, error) {
+func (s *script) Describe(ctx context.Context, p *extension.Proposal) (extension.Shape, error) {
 	var def scripted
 	err := json.Unmarshal(p.Definition, &def)
 	for _, name := range def.Reads {
 		err = errors.Join(err, errOf(p.Input(ctx, name)))
 	}
 	columns := warehouse.Schema{{Name: "n", Type: warehouse.Type{Kind: warehouse.Integer}}}
-	return catalog.Shape{Columns: columns, Buildable: true, Volatile: len(def.Reads) == 0, Accumulates: def.Append}, err
+	return extension.Shape{Columns: columns, Buildable: true, Volatile: len(def.Reads) == 0, Accumulates: def.Append}, err
 }
 
-func (s *script) Build(ctx context.Context, job *catalog.Job) (catalog.Output, error) {
+func (s *script) Build(ctx context.Context, job *extension.Job) (extension.Output, error) {
 	s.mu.Lock()
 	numbers, written := s.rows, s.written
 	s.mu.Unlock()
 	var def scripted
 	if err := json.Unmarshal(job.Definition, &def); err != nil {
-		return catalog.Output{}, err
+		return extension.Output{}, err
 	}
 	var rows []warehouse.Row
 	for _, n := range numbers {
@@ -222,7 +223,7 @@ func (s *script) Build(ctx context.Context, job *catalog.Job) (catalog.Output, e
 	if err == nil && written != nil {
 		err = written(ctx, job)
 	}
-	return catalog.Output{Stored: stored, Append: def.Append}, err
+	return extension.Output{Stored: stored, Append: def.Append}, err
 }
 
 // paused is a build that has written its rows, and waits to commit them.
@@ -236,7 +237,7 @@ type paused struct {
 // like a process that is suspended.
 func (f *fixture) pause(table string, deaf bool, rows ...int) paused {
 	arrived, resume, ended := make(chan struct{}), make(chan struct{}), make(chan struct{})
-	f.script.set(func(ctx context.Context, _ *catalog.Job) error {
+	f.script.set(func(ctx context.Context, _ *extension.Job) error {
 		close(arrived)
 		if deaf {
 			ctx = f.ctx

@@ -41,8 +41,8 @@ func (c *Catalog) findRun(ctx context.Context, who access.Principal, space, id s
 	return run, err
 }
 
-// GetRun returns a run as it now stands. Poll it to watch one.
-func (c *Catalog) GetRun(ctx context.Context, who access.Principal, space, id string) (Run, error) {
+// Run returns a run as it now stands. Poll it to watch one.
+func (c *Catalog) Run(ctx context.Context, who access.Principal, space, id string) (Run, error) {
 	run, err := c.findRun(ctx, who, space, id, access.Read)
 	if err != nil {
 		return Run{}, err

@@ -2,64 +2,37 @@ package catalog
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Job is a run, as the code that makes its rows sees it. Its lease's Sources are the definition's
-// inputs, bound at the versions that the run holds.
-type Job struct {
-	*Lease
-	Who        access.Principal
-	Table      Table
-	Definition json.RawMessage
-	// Previous is the current version, held too, or nil if there is none.
-	Previous *Source
-	// Started is the time of the run by the catalog's clock, to the microsecond.
-	Started time.Time
-	// Limit is above zero in a preview, which is never committed and needs only that many rows.
-	Limit int
-	// Partial is set by a builder that cuts a preview short itself.
-	Partial bool
-
-	run      *runRow
-	term     int64
-	basis    *basis
-	resolved []*Source
+// job is a run that has its table. The code that makes its rows is given the moduleJob.
+type job struct {
+	*lease
+	moduleJob
+	run   *runRow
+	term  int64
+	basis *basis
+	// previous is the current version, or nil if there is none.
+	previous *source
+	resolved []*source
 	force    bool
 }
 
-// Output is the rows that a job made, in one table written under its lease.
-type Output struct {
-	// Stored has the version's columns, which may be only some of the table's.
-	warehouse.Stored
-	// Key lists columns that the builder has proved to be a key; see [Job.CheckKey].
-	Key []string
-	// Append adds the rows to those of the previous version, which must have the same columns.
-	Append bool
-	// Without lists tables of the previous version that an appended one leaves out.
-	Without []warehouse.Name
-	// Definition, if set, is saved with the version, as a new revision if it differs.
-	Definition json.RawMessage
-}
+// filler makes a job's rows.
+type filler func(context.Context, *job) (contract.Output, error)
 
-// CheckKey fails unless the columns are unique together and never NULL, and shows some that are not.
-func (j *Job) CheckKey(ctx context.Context, table warehouse.Stored, key []string) error {
-	if len(key) == 0 {
-		return nil
+func (j *job) forModule() *moduleJob {
+	if j.Lease = j.lease.forModule(); j.previous != nil {
+		j.Previous = &j.previous.moduleSource
 	}
-	bad, err := j.c.wh.BadKeys(ctx, table, key)
-	if err != nil || len(bad) == 0 {
-		return fault.At("key", err)
-	}
-	return fault.Invalid("", "%s", warehouse.DescribeBadKeys(key, bad))
+	return &j.moduleJob
 }
 
 // errBusy means that another run has the table.
@@ -67,9 +40,9 @@ var errBusy = errors.New("the table is busy")
 
 // execute takes the one path by which a version is made. Under the space's lock, claim returns a
 // job, or else the run as it ended without one. While another run has the table, execute waits.
-func (c *Catalog) execute(ctx context.Context, space string, claim func(context.Context) (*Job, *runRow, error), fill func(context.Context, *Job) (Output, error)) (*runRow, error) {
+func (c *Catalog) execute(ctx context.Context, space string, claim func(context.Context) (*job, *runRow, error), fill filler) (*runRow, error) {
 	ctx = store.Repeated(ctx)
-	var job *Job
+	var job *job
 	var ended *runRow
 	for wait := 10 * time.Millisecond; ; wait = min(2*wait, 250*time.Millisecond) {
 		err := c.lock(ctx, space, func(ctx context.Context) (err error) {
@@ -101,35 +74,35 @@ func (c *Catalog) execute(ctx context.Context, space string, claim func(context.
 
 // take makes run the table's one run, in a new term. It needs the space's lock, and a table that
 // free has passed.
-func (c *Catalog) take(ctx context.Context, t *tableRow, run *runRow, r *resolver, inputs []*Source) (job *Job, err error) {
-	job = &Job{Who: run.Actor, Table: t.public(access.Edit), run: run, term: t.Term + 1}
-	job.basis, _ = r.basis(t)
+func (c *Catalog) take(ctx context.Context, t *tableRow, run *runRow, r *resolver, inputs []*source) (j *job, err error) {
+	j = &job{moduleJob: moduleJob{Who: run.Actor, Table: t.public(access.Edit)}, run: run, term: t.Term + 1}
+	j.basis, _ = r.basis(t)
 	if t.Revision > 0 {
-		if job.Definition, err = c.definition(ctx, t); err != nil {
+		if j.Definition, err = c.definition(ctx, t); err != nil {
 			return nil, err
 		}
 	}
 	if t.Version > 0 {
-		if job.Previous, err = r.at(ctx, t, 0); err != nil {
+		if j.previous, err = r.at(ctx, t, 0); err != nil {
 			return nil, err
 		}
-		if job.Previous.version.State != Kept {
-			job.Previous = nil
+		if j.previous.version.State != Kept {
+			j.previous = nil
 		}
 	}
-	if job.Lease, err = c.newLease(ctx, t.Space, run.ID, r.all); err != nil {
+	if j.lease, err = c.newLease(ctx, t.Space, run.ID, r.all); err != nil {
 		return nil, err
 	}
-	if job.Sources = inputs; !t.Shape.Unbound {
-		job.resolved = r.all
+	if j.sources = inputs; !t.Shape.Unbound {
+		j.resolved = r.all
 	}
-	run.State, run.StartedAt, run.LeaseID, run.Revision, run.Inputs = Running, c.now(), job.id, t.Revision, job.basis.Inputs
-	job.Started = run.StartedAt.Time()
+	run.State, run.StartedAt, run.LeaseID, run.Revision, run.Inputs = Running, c.now(), j.id, t.Revision, j.basis.Inputs
+	j.Started = run.StartedAt.Time()
 	if err := c.db.Save(ctx, run); err != nil {
 		return nil, err
 	}
-	_, err = c.db.Exec(ctx, "UPDATE vintage_tables SET run_id = ?, term = ? WHERE id = ?", run.ID, job.term, t.ID)
-	return job, err
+	_, err = c.db.Exec(ctx, "UPDATE vintage_tables SET run_id = ?, term = ? WHERE id = ?", run.ID, j.term, t.ID)
+	return j, err
 }
 
 // free returns errBusy while a live run has the table, and fences a dead one.
@@ -144,13 +117,13 @@ func (c *Catalog) free(ctx context.Context, t *tableRow) error {
 	if err := c.endIfDead(ctx, run.LeaseID); err != nil {
 		return err
 	}
-	if lease := (Lease{c: c, id: run.LeaseID}); lease.alive(ctx) == nil {
+	if held := (lease{c: c, id: run.LeaseID}); held.alive(ctx) == nil {
 		return errBusy
 	}
 	return nil
 }
 
-func (j *Job) make(fill func(context.Context, *Job) (Output, error)) error {
+func (j *job) make(fill filler) error {
 	if err := j.bind(j.ctx, j.resolved); err != nil {
 		return err
 	}
@@ -167,7 +140,7 @@ func (j *Job) make(fill func(context.Context, *Job) (Output, error)) error {
 
 // fail ends the run, and then reads how it really ended: it may have been cancelled, or a commit
 // that reported an error may have gone through.
-func (j *Job) fail(caller context.Context, cause error) (*runRow, error) {
+func (j *job) fail(caller context.Context, cause error) (*runRow, error) {
 	c, state := j.c, Failed
 	if caller.Err() != nil {
 		state, cause = Canceled, context.Cause(caller)
@@ -211,6 +184,6 @@ func (j *Job) fail(caller context.Context, cause error) (*runRow, error) {
 	return &ended, cause
 }
 
-func (j *Job) provenance(revision int) provenance {
-	return provenanceOf(j.Table.ID, revision, j.Sources)
+func (j *job) provenance(revision int) provenance {
+	return provenanceOf(j.Table.ID, revision, j.sources)
 }

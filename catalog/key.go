@@ -10,7 +10,7 @@ import (
 
 // Key seals whatever a module keeps of a row in the catalog database. It is nil, and changes
 // nothing, in a catalog that is not encrypted.
-func (x *Extension) Key() *crypt.Key { return x.c.key() }
+func (x extension) Key() *crypt.Key { return x.c.key() }
 
 func (c *Catalog) key() *crypt.Key { return (*crypt.Key)(c.cfg.Key) }
 

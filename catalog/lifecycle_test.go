@@ -11,6 +11,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
 )
@@ -97,7 +98,7 @@ func TestTrashAndDeletion(t *testing.T) {
 		require.NoError(t, f.Delete(f.ctx, f.Member, ref("t")))
 		require.ErrorIs(t, f.try(f.Member, "SELECT * FROM t"), catalog.ErrNotFound)
 		require.Equal(t, []string{"d", "t"}, f.search(f.Member, catalog.TableFilter{State: catalog.Deleted}))
-		require.Len(t, f.objects(catalog.StorageSchema), 1, "only the pinned version is left")
+		require.Len(t, f.objects(extension.StorageSchema), 1, "only the pinned version is left")
 
 		require.Equal(t, 1, f.LoadText("t", "s string", "a new table").Version)
 		require.Equal(t, []string{"1"}, f.released("kept@1", "SELECT n FROM t"))
@@ -143,7 +144,7 @@ func TestSweepSparesWhatIsCurrentPinnedOrBeingRead(t *testing.T) {
 		require.Equal(t, 1, must(other.Sweep(f.ctx, f.Admin))(t).Versions)
 
 		require.Equal(t, []int{3, 1}, f.versions("t"))
-		require.Len(t, f.objects(catalog.StorageSchema), 2)
+		require.Len(t, f.objects(extension.StorageSchema), 2)
 		require.Equal(t, []string{"1"}, f.released("kept@1", "SELECT n FROM t"))
 		require.ErrorContains(t, drain(f.Read(f.ctx, f.Member, ref("t"), 2)), "past its retention")
 
@@ -182,7 +183,7 @@ func TestReleasesRaceSweeps(t *testing.T) {
 		var pinned []int
 		for i := range rounds {
 			name := fmt.Sprint("d", i)
-			_, _, err := f.releases.SaveDataset(f.ctx, f.Member, "", release.Definition{Name: name, Members: []string{"t"}})
+			_, err := f.releases.SaveDataset(f.ctx, f.Member, "", release.Definition{Name: name, Members: []string{"t"}})
 			require.NoError(t, err)
 			pinned = append(pinned, must(f.releases.Create(f.ctx, f.Member, ref(name), ""))(t).Members[0].Version)
 			must(f.Sweep(f.ctx, f.Admin))(t)
@@ -201,14 +202,14 @@ func TestDeletingASpace(t *testing.T) {
 		must(f.CreateSpace(f.ctx, f.Admin, "Acme Ltd"))(t)
 		theirs := catalog.Ref{Space: "acme_ltd", Name: "t"}
 		must(f.Load(f.ctx, f.Admin, theirs, catalogtest.Rows(t, "n integer", "2"), catalog.LoadOptions{}))(t)
-		_, _, err := f.releases.SaveDataset(f.ctx, f.Admin, theirs.Space, release.Definition{Name: "t", Members: []string{"t"}})
+		_, err := f.releases.SaveDataset(f.ctx, f.Admin, theirs.Space, release.Definition{Name: "t", Members: []string{"t"}})
 		require.NoError(t, err)
 		must(f.releases.Create(f.ctx, f.Admin, theirs, ""))(t)
 
 		require.ErrorIs(t, f.DeleteSpace(f.ctx, f.Admin, "default"), catalog.ErrConflict)
 		require.NoError(t, f.DeleteSpace(f.ctx, f.Admin, theirs.Space))
 		require.Empty(t, f.objects(theirs.Space))
-		require.Len(t, f.objects(catalog.StorageSchema), 1)
+		require.Len(t, f.objects(extension.StorageSchema), 1)
 		require.Equal(t, []string{"1"}, f.outside("t"))
 
 		must(f.CreateSpace(f.ctx, f.Admin, theirs.Space))(t)

@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Lineage is all that a table reads and all that reads it, by today's definitions, directly or not.
@@ -117,8 +118,8 @@ func (c *Catalog) consumersOf(ctx context.Context, who access.Principal, f famil
 // ColumnLineage is [Lineage] for one column. It reaches as far as the expression language is used:
 // a derived table ends it.
 type ColumnLineage struct {
-	Upstream   []ColumnRef `json:"upstream"`
-	Downstream []ColumnRef `json:"downstream"`
+	Upstream   []warehouse.ColumnRef `json:"upstream"`
+	Downstream []warehouse.ColumnRef `json:"downstream"`
 	// Consumers are registered against the column, one computed from it, or the whole of such a table.
 	Consumers []Consumer `json:"consumers"`
 }
@@ -129,23 +130,23 @@ func (c *Catalog) ColumnLineage(ctx context.Context, who access.Principal, ref R
 	if err != nil {
 		return ColumnLineage{}, err
 	}
-	start := ColumnRef{f.table.Name, naming.Name(column)}
+	start := warehouse.ColumnRef{Table: f.table.Name, Column: naming.Name(column)}
 	if f.table.Columns.Index(start.Column) < 0 {
 		return ColumnLineage{}, fault.NotFound("%s has no column %s", f.table.Name, fault.Quote(column))
 	}
-	up, down, visible := map[ColumnRef][]ColumnRef{}, map[ColumnRef][]ColumnRef{}, map[string]bool{}
+	up, down, visible := map[warehouse.ColumnRef][]warehouse.ColumnRef{}, map[warehouse.ColumnRef][]warehouse.ColumnRef{}, map[string]bool{}
 	for _, t := range slices.Concat(f.upstream, f.downstream, []tableRow{*f.table}) {
 		visible[t.Name] = f.names[t.ID] != ""
 		for name, sources := range t.Shape.Lineage {
-			up[ColumnRef{t.Name, name}] = sources
+			up[warehouse.ColumnRef{Table: t.Name, Column: name}] = sources
 			for _, source := range sources {
-				down[source] = append(down[source], ColumnRef{t.Name, name})
+				down[source] = append(down[source], warehouse.ColumnRef{Table: t.Name, Column: name})
 			}
 		}
 	}
 	lineage := ColumnLineage{Upstream: reach(start, up, visible), Downstream: reach(start, down, visible)}
 	lineage.Consumers, err = c.consumersOf(ctx, who, f, func(ref referenceRow) bool {
-		return slices.ContainsFunc(append([]ColumnRef{start}, lineage.Downstream...), func(used ColumnRef) bool {
+		return slices.ContainsFunc(append([]warehouse.ColumnRef{start}, lineage.Downstream...), func(used warehouse.ColumnRef) bool {
 			return used.Table == f.names[ref.TableID] && (len(ref.Columns) == 0 || slices.Contains(ref.Columns, used.Column))
 		})
 	})
@@ -153,8 +154,8 @@ func (c *Catalog) ColumnLineage(ctx context.Context, who access.Principal, ref R
 }
 
 // reach lists, in order, the columns of visible tables that the edges lead to.
-func reach(start ColumnRef, edges map[ColumnRef][]ColumnRef, visible map[string]bool) []ColumnRef {
-	reached, seen := []ColumnRef{}, map[ColumnRef]bool{}
+func reach(start warehouse.ColumnRef, edges map[warehouse.ColumnRef][]warehouse.ColumnRef, visible map[string]bool) []warehouse.ColumnRef {
+	reached, seen := []warehouse.ColumnRef{}, map[warehouse.ColumnRef]bool{}
 	for pending := slices.Clone(edges[start]); len(pending) > 0; pending = pending[1:] {
 		if next := pending[0]; !seen[next] {
 			if seen[next], pending = true, append(pending, edges[next]...); visible[next.Table] {
@@ -162,7 +163,7 @@ func reach(start ColumnRef, edges map[ColumnRef][]ColumnRef, visible map[string]
 			}
 		}
 	}
-	slices.SortFunc(reached, func(a, b ColumnRef) int {
+	slices.SortFunc(reached, func(a, b warehouse.ColumnRef) int {
 		return cmp.Or(cmp.Compare(a.Table, b.Table), cmp.Compare(a.Column, b.Column))
 	})
 	return reached

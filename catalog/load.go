@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -18,7 +19,9 @@ const Landed = "landed"
 // loaded describes landed tables until a module that knows more of them takes over.
 type loaded struct{}
 
-func (loaded) Describe(context.Context, *Proposal) (Shape, error) { return Shape{}, nil }
+func (loaded) Describe(context.Context, *contract.Proposal[Table]) (contract.Shape, error) {
+	return contract.Shape{}, nil
+}
 
 // LoadOptions adjust a load. What is left empty stays as it was.
 type LoadOptions struct {
@@ -40,9 +43,9 @@ type LoadOptions struct {
 // the reader. If it fails, nothing has changed. Rows equal to the current ones make no version.
 func (c *Catalog) Load(ctx context.Context, who access.Principal, ref Ref, rows warehouse.Reader, opts LoadOptions) (Run, error) {
 	defer rows.Close()
-	return c.land(ctx, who, ref, opts, func(ctx context.Context, job *Job) (Output, error) {
+	return c.land(ctx, who, ref, opts, func(ctx context.Context, job *moduleJob) (contract.Output, error) {
 		stored, err := job.Load(ctx, rows)
-		return Output{Stored: stored}, err
+		return contract.Output{Stored: stored}, err
 	})
 }
 
@@ -55,7 +58,7 @@ func LoadStructs[T any](ctx context.Context, c *Catalog, who access.Principal, r
 	return c.Load(ctx, who, ref, rows, opts)
 }
 
-func (c *Catalog) land(ctx context.Context, who access.Principal, ref Ref, opts LoadOptions, fill func(context.Context, *Job) (Output, error)) (Run, error) {
+func (c *Catalog) land(ctx context.Context, who access.Principal, ref Ref, opts LoadOptions, fill func(context.Context, *moduleJob) (contract.Output, error)) (Run, error) {
 	if _, err := c.enter(ctx, who, ref.Space); err != nil {
 		return Run{}, err
 	}
@@ -66,16 +69,16 @@ func (c *Catalog) land(ctx context.Context, who access.Principal, ref Ref, opts 
 	if err := c.wh.Ping(ctx); err != nil {
 		return Run{}, err
 	}
-	run, err := c.execute(ctx, ref.Space, func(ctx context.Context) (*Job, *runRow, error) {
+	run, err := c.execute(ctx, ref.Space, func(ctx context.Context) (*job, *runRow, error) {
 		job, err := c.claimLanding(ctx, who, Ref{ref.Space, name}, opts)
 		return job, nil, err
-	}, func(ctx context.Context, job *Job) (Output, error) {
+	}, func(ctx context.Context, job *job) (contract.Output, error) {
 		if opts.Started != nil {
 			opts.Started(job.run.public())
 		}
-		out, err := fill(ctx, job)
+		out, err := fill(ctx, job.forModule())
 		if err != nil {
-			return Output{}, err
+			return contract.Output{}, err
 		}
 		out.Key = job.Table.Key
 		if opts.Key != nil {
@@ -88,7 +91,7 @@ func (c *Catalog) land(ctx context.Context, who access.Principal, ref Ref, opts 
 			out.Definition = job.Definition
 		}
 		if out.Definition, err = opts.amend(out.Definition, ref.Name); err != nil {
-			return Output{}, err
+			return contract.Output{}, err
 		}
 		return out, job.CheckKey(ctx, out.Stored, out.Key)
 	})
@@ -110,7 +113,7 @@ func (opts LoadOptions) amend(definition json.RawMessage, name string) (json.Raw
 	return overlay(definition, header{Name: cmp.Or(old.Name, name), Label: opts.Label, Description: opts.Description, Retention: opts.Retention, Private: opts.Private})
 }
 
-func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, ref Ref, opts LoadOptions) (*Job, error) {
+func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, ref Ref, opts LoadOptions) (*job, error) {
 	space, err := c.enter(ctx, who, ref.Space)
 	if err != nil {
 		return nil, err
@@ -124,7 +127,7 @@ func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, ref Re
 		return nil, err
 	}
 	if t == nil {
-		t, err = c.insertArriving(ctx, &Proposal{Who: who, Space: space, Name: ref.Name}, opts.Private)
+		t, err = c.insertArriving(ctx, c.newProposal(who, space, ref.Name, nil), opts.Private)
 	} else {
 		err = c.mayLand(ctx, who, t)
 	}
@@ -142,7 +145,7 @@ func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, ref Re
 	return job, err
 }
 
-func (c *Catalog) insertArriving(ctx context.Context, p *Proposal, private bool) (*tableRow, error) {
+func (c *Catalog) insertArriving(ctx context.Context, p *proposal, private bool) (*tableRow, error) {
 	t, err := c.insertTable(ctx, p, Landed, private)
 	if err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 // Granted tells, with one statement however many they are, which principals hold a grant on an
 // active table that is not restricted. Any other may still have access: [Catalog.Table] decides, and
 // gives the reason for a refusal. Of the table it gives only ID, Origin, Revision and Enabled.
-func (x *Extension) Granted(ctx context.Context, ref Ref, principals []access.Principal) (table Table, holds []bool, err error) {
+func (x extension) Granted(ctx context.Context, ref Ref, principals []access.Principal) (table Table, holds []bool, err error) {
 	type grant struct {
 		ID, Origin, Subject string
 		Revision            int
@@ -41,7 +41,7 @@ func (x *Extension) Granted(ctx context.Context, ref Ref, principals []access.Pr
 // Advance makes a new version of a table whose rows are a log: the given number of rows, as of a
 // position, with the columns that table has, which must be at its present revision. It joins the
 // transaction that wrote the log, and does not need the warehouse.
-func (x *Extension) Advance(ctx context.Context, table Table, position, rows int64) error {
+func (x extension) Advance(ctx context.Context, table Table, position, rows int64) error {
 	c := x.c
 	return c.lock(ctx, table.Space, func(ctx context.Context) error {
 		found, err := store.Query[tableRow](ctx, c.db, "SELECT id, version, last_version FROM vintage_tables WHERE id = ? AND revision = ?", table.ID, table.Revision)

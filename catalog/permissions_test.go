@@ -15,6 +15,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -114,7 +115,7 @@ func (s scene) changes() map[string]operation {
 		"Lineage":          {readers, func(c ctx, w who) error { return errOf(s.Lineage(c, w, in("m"))) }},
 		"ColumnLineage":    {readers, func(c ctx, w who) error { return errOf(s.ColumnLineage(c, w, in("m"), "n")) }},
 		"Runs":             {readers, func(c ctx, w who) error { return listed(s.Runs(c, w, in(""), page)) }},
-		"GetRun":           {readers, func(c ctx, w who) error { return errOf(s.GetRun(c, w, team, s.run)) }},
+		"Run":              {readers, func(c ctx, w who) error { return errOf(s.Run(c, w, team, s.run)) }},
 		"CancelRun":        {editors, func(c ctx, w who) error { return errOf(s.CancelRun(c, w, team, s.run)) }},
 		"Save":             {"FNCFyyyyy", func(c ctx, w who) error { return errOf(s.Save(c, w, team, edit, plain)) }},
 		"SaveAll":          {"FNIyyyyyy", func(c ctx, w who) error { return errOf(s.SaveAll(c, w, team, []catalog.Definition{fresh}, plain)) }},
@@ -163,7 +164,7 @@ func (s scene) work() map[string]operation {
 	}
 	build := func(table string) runner.Request { return runner.Request{Space: team, Tables: []string{table}} }
 	backup := "FFFFFFFFy"
-	if s.Extension().Warehouse().Dialect() == warehouse.ClickHouse {
+	if extension.Of(s.Catalog).Warehouse().Dialect() == warehouse.ClickHouse {
 		backup = "FFFFFFFFI"
 	}
 	return map[string]operation{
@@ -205,7 +206,7 @@ func TestEveryOperationAsEveryCaller(t *testing.T) {
 		for name, op := range changes {
 			want[name] = op.outcomes
 			for _, who := range callers {
-				require.ErrorIs(t, s.Extension().Update(s.ctx, team, func(ctx context.Context) error {
+				require.ErrorIs(t, extension.Of(s.Catalog).Update(s.ctx, team, func(ctx context.Context) error {
 					got[name] += letter(op.call(ctx, who))
 					return undo
 				}), undo)
@@ -219,7 +220,7 @@ func TestEveryOperationAsEveryCaller(t *testing.T) {
 		}
 		require.Equal(t, want, got)
 
-		tried := append(slices.Collect(maps.Keys(want)), "Extension", "Ping")
+		tried := append(slices.Collect(maps.Keys(want)), "Ping")
 		for method := range reflect.TypeFor[*catalog.Catalog]().Methods() {
 			require.Contains(t, tried, method.Name, "a new operation needs a row here")
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -22,7 +23,7 @@ type pinRow struct {
 // Pin keeps the current version of each table for holder, whatever retention, the trash or deletion
 // would do. All are taken at one instant. The caller checks access, with [Extension.Inspect] in the
 // same transaction.
-func (x *Extension) Pin(ctx context.Context, space, holder string, tableIDs []string) error {
+func (x extension) Pin(ctx context.Context, space, holder string, tableIDs []string) error {
 	c := x.c
 	return c.lock(ctx, space, func(ctx context.Context) error {
 		tables, err := store.Select[tableRow](ctx, c.db, "space = ? AND id IN (?)", spaceName(space), store.In(tableIDs))
@@ -44,29 +45,13 @@ func (x *Extension) Pin(ctx context.Context, space, holder string, tableIDs []st
 }
 
 // Unpin gives up all of holder's pins. The next sweep may remove their versions.
-func (x *Extension) Unpin(ctx context.Context, holder string) error {
+func (x extension) Unpin(ctx context.Context, holder string) error {
 	_, err := x.c.db.Exec(ctx, "DELETE FROM vintage_pins WHERE holder = ?", holder)
 	return err
 }
 
-// Standing is how a table stands at one version, and with one caller.
-type Standing struct {
-	// Table may be in any state. Its Access is none if the caller cannot see it.
-	Table Table
-	// Version is zero if the table has none. Its inputs are those that the caller can see.
-	Version Version
-	// Definition is the body of the revision that made the version. It is not filtered.
-	Definition json.RawMessage
-	// Restricted is set if the rows are behind a wall, their own or another table's.
-	Restricted bool
-	// Readable is set if the caller has read access and passes every wall.
-	Readable bool
-	// Stale is set if the definition or a stored input has moved since the table last ran.
-	Stale bool
-}
-
 // Inspect returns how each table stands at its current version, in the order of the ids.
-func (x *Extension) Inspect(ctx context.Context, who access.Principal, space string, tableIDs []string) ([]Standing, error) {
+func (x extension) Inspect(ctx context.Context, who access.Principal, space string, tableIDs []string) ([]contract.Standing[Table, Version], error) {
 	pins := make([]pinRow, len(tableIDs))
 	for i, id := range tableIDs {
 		pins[i].TableID = id
@@ -75,7 +60,7 @@ func (x *Extension) Inspect(ctx context.Context, who access.Principal, space str
 }
 
 // InspectPins returns how each table stands at the version that holder has pinned, by name.
-func (x *Extension) InspectPins(ctx context.Context, who access.Principal, space, holder string) ([]Standing, error) {
+func (x extension) InspectPins(ctx context.Context, who access.Principal, space, holder string) ([]contract.Standing[Table, Version], error) {
 	pins, err := store.Select[pinRow](ctx, x.c.db, "holder = ? ORDER BY name", holder)
 	if err != nil {
 		return nil, err
@@ -83,12 +68,12 @@ func (x *Extension) InspectPins(ctx context.Context, who access.Principal, space
 	return x.c.standings(ctx, who, spaceName(space), pins)
 }
 
-func (c *Catalog) standings(ctx context.Context, who access.Principal, space string, pins []pinRow) ([]Standing, error) {
+func (c *Catalog) standings(ctx context.Context, who access.Principal, space string, pins []pinRow) ([]contract.Standing[Table, Version], error) {
 	w, err := c.loadWalls(ctx, who, space)
 	if err != nil {
 		return nil, err
 	}
-	standings, lists := make([]Standing, len(pins)), make([]*[]Input, len(pins))
+	standings, lists := make([]contract.Standing[Table, Version], len(pins)), make([]*[]Input, len(pins))
 	for i, pin := range pins {
 		if standings[i], err = c.standing(ctx, who, w, pin); err != nil {
 			return nil, err
@@ -98,21 +83,21 @@ func (c *Catalog) standings(ctx context.Context, who access.Principal, space str
 	return standings, c.hideInputs(ctx, who, space, lists...)
 }
 
-func (c *Catalog) standing(ctx context.Context, who access.Principal, w walls, pin pinRow) (Standing, error) {
+func (c *Catalog) standing(ctx context.Context, who access.Principal, w walls, pin pinRow) (contract.Standing[Table, Version], error) {
 	t, err := c.tableByID(ctx, pin.TableID)
 	if err != nil {
-		return Standing{}, err
+		return contract.Standing[Table, Version]{}, err
 	}
 	levels, err := c.levels(ctx, who, []resourceRow{t.resource()})
 	if err != nil {
-		return Standing{}, err
+		return contract.Standing[Table, Version]{}, err
 	}
 	s, err := c.newResolver().at(ctx, t, pin.Version)
 	if err != nil {
-		return Standing{}, err
+		return contract.Standing[Table, Version]{}, err
 	}
 	p := s.provenance()
-	standing := Standing{
+	standing := contract.Standing[Table, Version]{
 		Table: t.public(levels[t.ID]), Version: s.Version, Restricted: len(w.around(t.ID, p)) > 0,
 		Readable: levels[t.ID] != access.None && w.pass(t.ID, t.Name, p) == nil,
 	}
@@ -121,7 +106,7 @@ func (c *Catalog) standing(ctx context.Context, who access.Principal, w walls, p
 	}
 	revision, err := c.revision(ctx, t, s.version.Revision)
 	if err != nil {
-		return Standing{}, err
+		return contract.Standing[Table, Version]{}, err
 	}
 	standing.Definition = json.RawMessage(revision.Definition)
 	if pin.Version == 0 {

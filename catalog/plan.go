@@ -10,19 +10,10 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// Step is one table of a build.
-type Step struct {
-	Table Ref
-	// After lists the positions of the earlier steps whose tables it reads.
-	After []int
-	// Force builds it even if nothing has changed.
-	Force bool
-}
-
 // Plan lists what must run to bring the named tables up to date, each after what it reads. With no
 // names it covers every table of the space. Apart from the named ones, it leaves as they are the
 // tables that are disabled, or that who may not build. Force applies to all that are named.
-func (x *Extension) Plan(ctx context.Context, who access.Principal, space string, names []string, force bool) ([]Step, error) {
+func (x extension) Plan(ctx context.Context, who access.Principal, space string, names []string, force bool) ([]buildStep, error) {
 	c := x.c
 	space, err := c.enter(ctx, who, space)
 	if err != nil {
@@ -49,7 +40,7 @@ func (x *Extension) Plan(ctx context.Context, who access.Principal, space string
 		inputs[edge.TableID] = append(inputs[edge.TableID], edge.InputID)
 	}
 
-	var steps []Step
+	var steps []buildStep
 	// waits gives, for a table, the steps that must end before it can be read.
 	waits := map[string][]int{}
 	var visit func(id string) []int
@@ -64,7 +55,7 @@ func (x *Extension) Plan(ctx context.Context, who access.Principal, space string
 			after = union(after, visit(input))
 		}
 		if buildable[id] {
-			steps = append(steps, Step{Ref{space, t.Name}, after, force && (len(names) == 0 || slices.Contains(named, id))})
+			steps = append(steps, buildStep{Table: Ref{space, t.Name}, After: after, Force: force && (len(names) == 0 || slices.Contains(named, id))})
 			after = []int{len(steps) - 1}
 		}
 		waits[id] = after

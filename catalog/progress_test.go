@@ -11,6 +11,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/runner"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -24,7 +25,7 @@ func TestChangeOfAnInputIsNotForgottenWhenItsRunIsCutShort(t *testing.T) {
 		next := func(end func(stop func()) error) []string {
 			ctx, stop := context.WithCancel(f.ctx)
 			defer stop()
-			f.script.set(func(context.Context, *catalog.Job) error { return end(stop) }, 1)
+			f.script.set(func(context.Context, *extension.Job) error { return end(stop) }, 1)
 			f.Clock.Advance(time.Hour)
 			if err := f.runner.Drain(ctx); ctx.Err() == nil {
 				require.NoError(t, err)
@@ -43,7 +44,7 @@ func TestBuildThatWaitsForItsTurnEndsWithItsContext(t *testing.T) {
 	f.define(f.Member, scripted{Name: "slow"}, scripted{Name: "other"})
 	single := runner.New(f.Catalog, runner.Config{Parallel: 1})
 	var waited error
-	f.script.set(func(context.Context, *catalog.Job) error {
+	f.script.set(func(context.Context, *extension.Job) error {
 		ctx, cancel := context.WithTimeout(f.ctx, 200*time.Millisecond)
 		defer cancel()
 		_, waited = single.Build(ctx, f.Member, runner.Request{Tables: []string{"other"}})
@@ -79,9 +80,9 @@ func (unpointable) Current(context.Context, catalog.Table) (*warehouse.Relation,
 func TestOneFaultyStableNameStopsNeitherWallsNorRetention(t *testing.T) {
 	each(t, func(f *fixture) {
 		t := f.t
-		require.NoError(t, f.Extension().Register(f.ctx, catalog.Module{Name: "test", Origins: map[string]catalog.Origin{"scripted": unpointable{f.script}}}))
+		require.NoError(t, extension.Of(f.Catalog).Register(f.ctx, extension.Module{Name: "test", Origins: map[string]extension.Origin{"scripted": unpointable{f.script}}}))
 		f.define(f.Member, scripted{Name: "faulty"})
-		require.NoError(t, f.Extension().Advance(f.ctx, f.table("faulty"), 1, 1))
+		require.NoError(t, extension.Of(f.Catalog).Advance(f.ctx, f.table("faulty"), 1, 1))
 		f.LoadText("pay", "n integer", "1")
 		f.LoadText("pay", "n integer", "2")
 		must(f.Restrict(f.ctx, f.Member, ref("pay"), true))(t)

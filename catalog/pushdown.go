@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -21,7 +22,7 @@ var (
 const plainCondition = `\w+\s*(?:<=|>=|<>|=|<|>)\s*(?:-?\d+|'[^'\\]*')`
 
 // narrow tells the source of a live table how little of it an approved query needs.
-func (c *Catalog) narrow(ctx context.Context, space, sql string, wants []Want) error {
+func (c *Catalog) narrow(ctx context.Context, space, sql string, wants []contract.Want) error {
 	parts := plainQuery.FindStringSubmatch(sql)
 	if parts == nil || len(wants) != 1 || wants[0].Holder != "" {
 		return nil
@@ -31,7 +32,7 @@ func (c *Catalog) narrow(ctx context.Context, space, sql string, wants []Want) e
 		return err
 	}
 	selected, conditions := strings.ToLower(parts[1]), parts[2]
-	use := &Use{Table: t.Name}
+	use := &contract.Use{Table: t.Name}
 	switch selected {
 	case "*":
 		use.Columns = t.Columns.Names()
@@ -40,7 +41,7 @@ func (c *Catalog) narrow(ctx context.Context, space, sql string, wants []Want) e
 		use.Columns = strings.Fields(strings.ReplaceAll(selected, ",", " "))
 	}
 	for _, m := range plainComparison.FindAllStringSubmatch(conditions, -1) {
-		filter := Filter{Column: strings.ToLower(m[1]), Op: m[2], Value: strings.Trim(m[3], "'")}
+		filter := warehouse.Filter{Column: strings.ToLower(m[1]), Op: m[2], Value: strings.Trim(m[3], "'")}
 		use.Columns = append(use.Columns, filter.Column)
 		if at := t.Columns.Index(filter.Column); at >= 0 && meansTheSame(t.Columns[at].Type, m[3]) {
 			use.Filters = append(use.Filters, filter)

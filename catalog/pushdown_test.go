@@ -8,21 +8,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // watchedSource is a live origin with no rows, which records what it was last asked for.
 type watchedSource struct{ asked string }
 
-func (*watchedSource) Describe(context.Context, *catalog.Proposal) (catalog.Shape, error) {
-	return catalog.Shape{Live: true, Columns: warehouse.Schema{
+func (*watchedSource) Describe(context.Context, *extension.Proposal) (extension.Shape, error) {
+	return extension.Shape{Live: true, Columns: warehouse.Schema{
 		{Name: "n", Type: warehouse.Type{Kind: warehouse.Integer}},
 		{Name: "s", Type: warehouse.Type{Kind: warehouse.String}},
 		{Name: "f", Type: warehouse.Type{Kind: warehouse.Float}},
 	}}, nil
 }
 
-func (w *watchedSource) Bind(_ context.Context, _ *catalog.Lease, sources []*catalog.Source) error {
+func (w *watchedSource) Bind(_ context.Context, _ *extension.Lease, sources []*extension.Source) error {
 	s := sources[0]
 	if w.asked = fmt.Sprint(s.Columns, s.Filters, s.Limit); s.Columns == nil {
 		w.asked = "everything"
@@ -33,7 +34,7 @@ func (w *watchedSource) Bind(_ context.Context, _ *catalog.Lease, sources []*cat
 
 func TestPlainQueriesAskALiveSourceForLess(t *testing.T) {
 	f, source := open(t, catalog.Config{}), &watchedSource{}
-	require.NoError(t, f.Extension().Register(f.ctx, catalog.Module{Name: "watched", Origins: map[string]catalog.Origin{"watched": source}}))
+	require.NoError(t, extension.Of(f.Catalog).Register(f.ctx, extension.Module{Name: "watched", Origins: map[string]extension.Origin{"watched": source}}))
 	must(f.Save(f.ctx, f.Member, "", catalog.Definition{Origin: "watched", Body: []byte(`{"name":"t"}`)}, catalog.SaveOptions{}))(t)
 	for sql, want := range map[string]string{
 		"select * from t limit 5;":                          "[f n s] [] 5",

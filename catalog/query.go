@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -60,20 +61,22 @@ func (c *Catalog) query(ctx context.Context, who access.Principal, q Query, hold
 		if err != nil {
 			return nil, err
 		}
-		approved.With = Bindings(lease.Sources)
+		for _, s := range lease.sources {
+			approved.With = append(approved.With, warehouse.Binding{Name: s.Table.Name, Relation: s.Relation})
+		}
 		rows, err := lease.Query(approved)
 		return rows, fault.At("sql", err)
 	})
 }
 
-func (q Query) wants(tables []string, holder string) ([]Want, error) {
-	wants := make([]Want, len(tables))
+func (q Query) wants(tables []string, holder string) ([]contract.Want, error) {
+	wants := make([]contract.Want, len(tables))
 	for i, name := range tables {
 		// The name must be bound exactly as it is written, or the engine would look for it elsewhere.
 		if name != naming.Name(name) {
 			return nil, fault.Invalid("sql", "%s is not the name of a table: a query reads only the catalog's tables, and no files", fault.Quote(name))
 		}
-		wants[i] = Want{Table: name, Version: q.Versions[name], Holder: holder}
+		wants[i] = contract.Want{Table: name, Version: q.Versions[name], Holder: holder}
 	}
 	for name := range q.Versions {
 		if holder != "" {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -14,7 +15,7 @@ import (
 const maxPendingRuns = 20_000
 
 // Enqueue records a pending run for each step of a plan, for whichever process takes it first.
-func (x *Extension) Enqueue(ctx context.Context, who access.Principal, space string, steps []Step) (runs []Run, err error) {
+func (x extension) Enqueue(ctx context.Context, who access.Principal, space string, steps []buildStep) (runs []Run, err error) {
 	c := x.c
 	err = c.lock(ctx, space, func(ctx context.Context) error {
 		pending, err := store.Query[int](ctx, c.db, "SELECT count(*) FROM vintage_runs WHERE ended_at = 0 AND space = ?", spaceName(space))
@@ -41,7 +42,7 @@ func (x *Extension) Enqueue(ctx context.Context, who access.Principal, space str
 
 // enqueue records one step's run. A table at fault, and what is downstream of it, get a run that has
 // already ended and is in no history, so that the rest of the plan goes on.
-func (c *Catalog) enqueue(ctx context.Context, who access.Principal, t *tableRow, step Step, earlier []Run) (Run, error) {
+func (c *Catalog) enqueue(ctx context.Context, who access.Principal, t *tableRow, step buildStep, earlier []Run) (Run, error) {
 	refused := Run{Space: t.Space, Table: t.Name, State: Failed, Trigger: ByHand, Actor: who.ID}
 	if t.Broken != "" {
 		refused.Error = t.sound().Error()
@@ -60,7 +61,7 @@ func (c *Catalog) enqueue(ctx context.Context, who access.Principal, t *tableRow
 
 // EnqueueDue records a pending run, as its owner, for each table whose time has come. Moving that
 // time on in the same transaction is what makes an occurrence run once across processes.
-func (x *Extension) EnqueueDue(ctx context.Context) error {
+func (x extension) EnqueueDue(ctx context.Context) error {
 	c := x.c
 	spaces, err := store.Query[string](ctx, c.db, "SELECT DISTINCT space FROM vintage_tables WHERE due_at > 0 AND due_at <= ?", c.now())
 	for i := 0; err == nil && i < len(spaces); i++ {
@@ -94,7 +95,7 @@ func (c *Catalog) enqueueDue(ctx context.Context, space string) error {
 	}
 	open = append(open, added...)
 	for i := range added {
-		upstream, err := c.Extension().Upstream(ctx, added[i].TableID)
+		upstream, err := extension{c}.Upstream(ctx, added[i].TableID)
 		if err != nil {
 			return err
 		}
@@ -108,7 +109,7 @@ func (c *Catalog) enqueueDue(ctx context.Context, space string) error {
 }
 
 // Ready lists, oldest first, the pending runs that this process could start now.
-func (x *Extension) Ready(ctx context.Context) ([]Run, error) {
+func (x extension) Ready(ctx context.Context) ([]Run, error) {
 	c := x.c
 	open, err := store.Select[runRow](ctx, c.db, "ended_at = 0 ORDER BY id")
 	if err != nil || len(open) == 0 {
@@ -120,7 +121,7 @@ func (x *Extension) Ready(ctx context.Context) ([]Run, error) {
 	}
 	free, unended := map[string]bool{}, map[string]bool{}
 	for _, t := range tables {
-		_, free[t.ID] = originAs[Builder](c, t.Origin)
+		_, free[t.ID] = originAs[contract.Builder[Table, Version]](c, t.Origin)
 	}
 	for _, run := range open {
 		unended[run.ID], free[run.TableID] = true, free[run.TableID] && run.State == Pending
@@ -136,9 +137,9 @@ func (x *Extension) Ready(ctx context.Context) ([]Run, error) {
 
 // Resume runs a pending run, unless another process has taken it. How it ends is in its history:
 // an error here means that it is still pending, or could not be recorded.
-func (x *Extension) Resume(ctx context.Context, pending Run) error {
+func (x extension) Resume(ctx context.Context, pending Run) error {
 	c := x.c
-	run, err := c.execute(ctx, pending.Space, func(ctx context.Context) (*Job, *runRow, error) {
+	run, err := c.execute(ctx, pending.Space, func(ctx context.Context) (*job, *runRow, error) {
 		run, err := store.Find[runRow](ctx, c.db, "id = ? AND state = ?", pending.ID, Pending)
 		if err != nil || run == nil {
 			return nil, nil, err
@@ -159,7 +160,7 @@ func (x *Extension) Resume(ctx context.Context, pending Run) error {
 }
 
 // claimPending checks the actor's access as it is now. A refusal ends the run as failed.
-func (c *Catalog) claimPending(ctx context.Context, run *runRow) (job *Job, ended *runRow, err error) {
+func (c *Catalog) claimPending(ctx context.Context, run *runRow) (job *job, ended *runRow, err error) {
 	t, err := c.tableByID(ctx, run.TableID)
 	if err != nil {
 		return nil, nil, err

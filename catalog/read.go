@@ -5,29 +5,17 @@ import (
 	"errors"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// Want is one table of a read.
-type Want struct {
-	Table string
-	// Version is the current one when zero.
-	Version int
-	// Holder, if set, reads the version that it has pinned under this name instead, whatever has
-	// become of the table since.
-	Holder string
-	// Use, if set, and Limit say how little of a live table will do.
-	Use   *Use
-	Limit int
-}
-
 // hold resolves the wanted tables at one instant, checks that who may read their rows, and holds
 // them. With who nil nothing is checked.
-func (c *Catalog) hold(ctx context.Context, who *access.Principal, space string, wants []Want) (*Lease, error) {
+func (c *Catalog) hold(ctx context.Context, who *access.Principal, space string, wants []contract.Want) (*lease, error) {
 	ctx = store.Repeated(ctx)
-	var lease *Lease
+	var lease *lease
 	r := c.newResolver()
 	err := c.lock(ctx, space, func(ctx context.Context) (err error) {
 		space = spaceName(space)
@@ -40,7 +28,7 @@ func (c *Catalog) hold(ctx context.Context, who *access.Principal, space string,
 				return err
 			}
 		}
-		sources := make([]*Source, len(wants))
+		sources := make([]*source, len(wants))
 		for i, want := range wants {
 			if sources[i], err = r.wanted(ctx, who, space, want); err != nil {
 				return err
@@ -55,7 +43,7 @@ func (c *Catalog) hold(ctx context.Context, who *access.Principal, space string,
 			}
 		}
 		if lease, err = c.newLease(ctx, space, "", r.all); err == nil {
-			lease.Sources = sources
+			lease.sources = sources
 		}
 		return err
 	})
@@ -70,17 +58,7 @@ func (c *Catalog) hold(ctx context.Context, who *access.Principal, space string,
 	return lease, nil
 }
 
-// admit refuses a source that is behind a wall, or has no rows to give.
-func (s *Source) admit(w walls, pinned bool) error {
-	if len(w.restricted) > 0 {
-		if err := w.pass(s.row.ID, s.row.Name, s.provenance()); err != nil {
-			return err
-		}
-	}
-	return s.readable(pinned)
-}
-
-func (r *resolver) wanted(ctx context.Context, who *access.Principal, space string, want Want) (*Source, error) {
+func (r *resolver) wanted(ctx context.Context, who *access.Principal, space string, want contract.Want) (*source, error) {
 	t, version, err := r.wantedTable(ctx, space, want)
 	if err != nil {
 		return nil, err
@@ -106,7 +84,7 @@ func (r *resolver) wanted(ctx context.Context, who *access.Principal, space stri
 	return s, nil
 }
 
-func (c *Catalog) wantedTable(ctx context.Context, space string, want Want) (*tableRow, int, error) {
+func (c *Catalog) wantedTable(ctx context.Context, space string, want contract.Want) (*tableRow, int, error) {
 	if want.Holder == "" {
 		t, err := c.tableNamed(ctx, space, want.Table)
 		if err == nil && (t == nil || t.State != Active && t.State != Trashed) {

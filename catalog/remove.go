@@ -8,6 +8,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -47,7 +48,7 @@ func (c *Catalog) Delete(ctx context.Context, who access.Principal, ref Ref) err
 }
 
 // Delete is [Catalog.Delete] by id, for a table in any state.
-func (x *Extension) Delete(ctx context.Context, who access.Principal, id string) error {
+func (x extension) Delete(ctx context.Context, who access.Principal, id string) error {
 	return x.c.withTable(ctx, id, func(ctx context.Context, t *tableRow) error { return x.c.delete(ctx, who, t) })
 }
 
@@ -63,7 +64,7 @@ func (c *Catalog) delete(ctx context.Context, who access.Principal, t *tableRow)
 	if err != nil {
 		return err
 	}
-	if saver, ok := origin.(Saver); ok {
+	if saver, ok := origin.(contract.Saver[Table]); ok {
 		if err := saver.Delete(ctx, who, t.public(access.Manage)); err != nil {
 			return err
 		}
@@ -120,7 +121,7 @@ func (c *Catalog) usersOf(ctx context.Context, who access.Principal, t *tableRow
 // Erase removes the rows of one version even though it is pinned or current, and keeps its schema
 // and row count. It is for the space's administrators. Rows that another kept version shares, as
 // in a table that accumulates, stay until that one goes too.
-func (x *Extension) Erase(ctx context.Context, who access.Principal, tableID string, version int) error {
+func (x extension) Erase(ctx context.Context, who access.Principal, tableID string, version int) error {
 	c := x.c
 	return c.withTable(ctx, tableID, func(ctx context.Context, t *tableRow) error {
 		if !who.AdminOf(t.Space) {

@@ -10,6 +10,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -156,23 +157,22 @@ func (r *reshaping) retype(ctx context.Context, id string, input *tableRow, old 
 }
 
 // recheck describes a saved definition again, against its inputs as they now are.
-func (c *Catalog) recheck(ctx context.Context, t *tableRow) (Shape, error) {
+func (c *Catalog) recheck(ctx context.Context, t *tableRow) (contract.Shape, error) {
 	body, err := c.definition(ctx, t)
 	if err != nil {
-		return Shape{}, err
+		return contract.Shape{}, err
 	}
 	current := t.public(access.Manage)
-	return c.describe(ctx, t.Origin, &Proposal{
-		Who: access.Principal{ID: t.Owner, Spaces: []string{t.Space}}, Space: t.Space, Name: t.Name,
-		Definition: body, Current: &current, Saved: body, Recheck: true, catalog: c,
-		lookup: func(ctx context.Context, name string) (*tableRow, error) {
-			input, err := c.tableNamed(ctx, t.Space, name)
-			if err == nil && input == nil {
-				err = noTable(name)
-			}
-			return input, err
-		},
-	})
+	p := c.newProposal(access.Principal{ID: t.Owner, Spaces: []string{t.Space}}, t.Space, t.Name, body)
+	p.Current, p.Saved, p.Recheck = &current, body, true
+	p.lookup = func(ctx context.Context, name string) (*tableRow, error) {
+		input, err := c.tableNamed(ctx, t.Space, name)
+		if err == nil && input == nil {
+			err = noTable(name)
+		}
+		return input, err
+	}
+	return c.describe(ctx, t.Origin, p)
 }
 
 // lostColumns lists those of the used columns that were in old, and are now gone or retyped.
@@ -201,7 +201,7 @@ func describeLost(old, now warehouse.Schema, lost []string) string {
 func computedFrom(t *tableRow, input string, lost []string) string {
 	var columns []string
 	for _, column := range t.Columns {
-		if slices.ContainsFunc(t.Shape.Lineage[column.Name], func(ref ColumnRef) bool { return ref.Table == input && slices.Contains(lost, ref.Column) }) {
+		if slices.ContainsFunc(t.Shape.Lineage[column.Name], func(ref warehouse.ColumnRef) bool { return ref.Table == input && slices.Contains(lost, ref.Column) }) {
 			columns = append(columns, column.Name)
 		}
 	}

@@ -4,25 +4,19 @@ import (
 	"context"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// Resource is something of another package's that has an owner and grants, such as a dataset.
-type Resource struct {
-	ID, Space, Name, Owner string
-	// Access is what the caller has been granted.
-	Access access.Level
-}
-
-func (r *resourceRow) public(level access.Level) Resource {
-	return Resource{r.ID, r.Space, r.Name, r.Owner, level}
+func (r *resourceRow) public(level access.Level) contract.Resource {
+	return contract.Resource{ID: r.ID, Space: r.Space, Name: r.Name, Owner: r.Owner, Access: level}
 }
 
 // AddResource makes who the owner of a new resource, which its space can read unless it is private.
 // It is a conflict if the name is taken.
-func (x *Extension) AddResource(ctx context.Context, who access.Principal, kind string, ref Ref, private bool) (added Resource, err error) {
+func (x extension) AddResource(ctx context.Context, who access.Principal, kind string, ref Ref, private bool) (added contract.Resource, err error) {
 	c := x.c
 	err = c.lock(ctx, ref.Space, func(ctx context.Context) error {
 		row := &resourceRow{ID: naming.NewID(), Kind: kind, Owner: who.ID}
@@ -76,37 +70,37 @@ func (c *Catalog) findResource(ctx context.Context, who access.Principal, kind s
 }
 
 // Resource returns a resource, or a table as one, if who has the level needed.
-func (x *Extension) Resource(ctx context.Context, who access.Principal, kind string, ref Ref, need access.Level) (Resource, error) {
+func (x extension) Resource(ctx context.Context, who access.Principal, kind string, ref Ref, need access.Level) (contract.Resource, error) {
 	row, level, err := x.c.findResource(ctx, who, kind, ref, need)
 	if err != nil {
-		return Resource{}, err
+		return contract.Resource{}, err
 	}
 	return row.public(level), nil
 }
 
 // Resources lists by name those of a kind that who can see. If mine is set, it keeps only who's
 // own, or only other people's.
-func (x *Extension) Resources(ctx context.Context, who access.Principal, kind, space string, mine *bool, page Paging) (Page[Resource], error) {
+func (x extension) Resources(ctx context.Context, who access.Principal, kind, space string, mine *bool, page Paging) (Page[contract.Resource], error) {
 	c := x.c
 	space, err := c.enter(ctx, who, space)
 	if err != nil {
-		return Page[Resource]{}, err
+		return Page[contract.Resource]{}, err
 	}
 	window, err := paging.Open(page, "")
 	if err != nil {
-		return Page[Resource]{}, err
+		return Page[contract.Resource]{}, err
 	}
 	rows, err := store.Select[resourceRow](ctx, c.db, "space = ? AND kind = ? AND name > ? AND ? AND (? OR (owner = ?) = ?) ORDER BY name LIMIT ?",
 		space, kind, window.After, granted(who, space, "t", access.Read), mine == nil, who.ID, mine != nil && *mine, window.Fetch())
 	if err != nil {
-		return Page[Resource]{}, err
+		return Page[contract.Resource]{}, err
 	}
 	levels, err := c.levels(ctx, who, rows)
 	return paging.Fill(window, rows, func(r *resourceRow) string { return r.Name },
-		func(r *resourceRow) Resource { return r.public(levels[r.ID]) }), err
+		func(r *resourceRow) contract.Resource { return r.public(levels[r.ID]) }), err
 }
 
 // RemoveResource deletes a resource, with its grants and the requests for it.
-func (x *Extension) RemoveResource(ctx context.Context, id string) error {
+func (x extension) RemoveResource(ctx context.Context, id string) error {
 	return x.c.deleteWhere(ctx, id, "vintage_resources.id", "vintage_grants.object_id", "vintage_requests.object_id")
 }

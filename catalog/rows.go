@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/warehouse"
@@ -14,11 +15,11 @@ import (
 
 // Read streams all the rows of a table at a version, or for 0 as it now stands. It has no time limit.
 func (c *Catalog) Read(ctx context.Context, who access.Principal, ref Ref, version int) (warehouse.Reader, error) {
-	lease, err := c.hold(ctx, &who, ref.Space, []Want{{Table: ref.Name, Version: version}})
+	lease, err := c.hold(ctx, &who, ref.Space, []contract.Want{{Table: ref.Name, Version: version}})
 	if err != nil {
 		return nil, err
 	}
-	return lease.Query(c.wh.Scan(lease.Sources[0].Relation))
+	return lease.Query(c.wh.Scan(lease.sources[0].Relation))
 }
 
 // RowPage is some of a table's rows.
@@ -45,13 +46,13 @@ func (c *Catalog) Rows(ctx context.Context, who access.Principal, ref Ref, versi
 	if window.After.Offset < 0 {
 		return RowPage{}, fault.Invalid("cursor", "is not a cursor of this list: start again without it")
 	}
-	var source *Source
+	var source *source
 	reader, err := c.timed(ctx, 0, func(ctx context.Context) (warehouse.Reader, error) {
-		lease, err := c.hold(ctx, &who, ref.Space, []Want{{Table: ref.Name, Version: window.After.Version}})
+		lease, err := c.hold(ctx, &who, ref.Space, []contract.Want{{Table: ref.Name, Version: window.After.Version}})
 		if err != nil {
 			return nil, err
 		}
-		source = lease.Sources[0]
+		source = lease.sources[0]
 		return lease.Query(c.pageQuery(source.Relation, source.order(), window.After.Offset, window.Fetch()))
 	})
 	if err != nil {
@@ -67,20 +68,20 @@ func (c *Catalog) Rows(ctx context.Context, who access.Principal, ref Ref, versi
 }
 
 // order is a total order on the source's rows, so that pages neither skip nor repeat.
-func (s *Source) order() []Sort {
+func (s *source) order() []warehouse.Sort {
 	order, tieBreak := slices.Clone(s.row.Shape.Order), s.Version.Key
 	if len(tieBreak) == 0 {
 		tieBreak = s.Relation.Schema.Names()
 	}
 	for _, column := range tieBreak {
-		if !slices.ContainsFunc(order, func(by Sort) bool { return by.Column == column }) {
-			order = append(order, Sort{Column: column})
+		if !slices.ContainsFunc(order, func(by warehouse.Sort) bool { return by.Column == column }) {
+			order = append(order, warehouse.Sort{Column: column})
 		}
 	}
-	return slices.DeleteFunc(order, func(by Sort) bool { return s.Relation.Schema.Index(by.Column) < 0 })
+	return slices.DeleteFunc(order, func(by warehouse.Sort) bool { return s.Relation.Schema.Index(by.Column) < 0 })
 }
 
-func (c *Catalog) pageQuery(r warehouse.Relation, order []Sort, offset int64, limit int) warehouse.Query {
+func (c *Catalog) pageQuery(r warehouse.Relation, order []warehouse.Sort, offset int64, limit int) warehouse.Query {
 	terms := make([]string, len(order))
 	for i, by := range order {
 		terms[i] = c.wh.Dialect().Quote(by.Column)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/warehouse"
@@ -26,7 +27,7 @@ type Sample struct {
 type preview struct {
 	Table      string           `json:"table"`
 	Columns    warehouse.Schema `json:"columns"`
-	Order      []Sort           `json:"order,omitempty"`
+	Order      []warehouse.Sort `json:"order,omitempty"`
 	Limit      int              `json:"limit"`
 	Partial    bool             `json:"partial,omitempty"`
 	Warnings   []string         `json:"warnings,omitempty"`
@@ -37,35 +38,44 @@ type preview struct {
 const unsaved = "unsaved"
 
 // draftProposal proposes a definition as a new table, whatever has its name.
-func (c *Catalog) draftProposal(who access.Principal, space, name string, def Definition) *Proposal {
-	if completer, ok := originAs[Completer](c, def.Origin); ok {
+func (c *Catalog) draftProposal(who access.Principal, space, name string, def Definition) *proposal {
+	if completer, ok := originAs[contract.Completer](c, def.Origin); ok {
 		// Describing the body reports whatever stopped this.
 		if body, err := completer.Complete(def.Body); err == nil {
 			def.Body = body
 		}
 	}
-	return &Proposal{Who: who, Space: space, Name: name, Definition: def.Body, catalog: c,
-		lookup: func(ctx context.Context, input string) (*tableRow, error) {
-			return c.usableInput(ctx, who, Ref{space, input}, nil)
-		}}
+	p := c.newProposal(who, space, name, def.Body)
+	p.lookup = func(ctx context.Context, input string) (*tableRow, error) {
+		return c.usableInput(ctx, who, Ref{space, input}, nil)
+	}
+	return p
+}
+
+// Shape is what a definition would make.
+type Shape struct {
+	// Columns are nil if only running tells.
+	Columns  warehouse.Schema `json:"columns,omitempty"`
+	Key      []string         `json:"key,omitempty"`
+	Warnings []string         `json:"warnings,omitempty"`
 }
 
 // Describe returns what a definition would make, and saves nothing. Unlike a dry run of
 // [Catalog.Save], it does not ask whether the caller may replace the table of that name.
 func (c *Catalog) Describe(ctx context.Context, who access.Principal, space string, def Definition) (Shape, error) {
 	_, shape, err := c.describeUnsaved(ctx, who, space, def)
-	return shape, err
+	return Shape{shape.Columns, shape.Key, shape.Warnings}, err
 }
 
-func (c *Catalog) describeUnsaved(ctx context.Context, who access.Principal, space string, def Definition) (*Proposal, Shape, error) {
+func (c *Catalog) describeUnsaved(ctx context.Context, who access.Principal, space string, def Definition) (*proposal, contract.Shape, error) {
 	space, err := c.enter(ctx, who, space)
 	if err != nil {
-		return nil, Shape{}, err
+		return nil, contract.Shape{}, err
 	}
 	var faults fault.List
 	h, err := def.header()
 	if faults.Merge("", err); h.Name == "" {
-		return nil, Shape{}, err
+		return nil, contract.Shape{}, err
 	}
 	// An edit of a saved table may go on using what it uses already.
 	p, _, err := c.propose(ctx, who, space, Definition{Origin: def.Origin, Body: def.Body}, h.Name)
@@ -73,11 +83,11 @@ func (c *Catalog) describeUnsaved(ctx context.Context, who access.Principal, spa
 		p, err = c.draftProposal(who, space, h.Name, def), nil
 	}
 	if err != nil {
-		return nil, Shape{}, err
+		return nil, contract.Shape{}, err
 	}
 	shape, err := c.describe(ctx, def.Origin, p)
 	if err != nil && !errors.Is(err, ErrInvalid) {
-		return nil, Shape{}, err
+		return nil, contract.Shape{}, err
 	}
 	faults.Merge("", err)
 	return p, shape, faults.Err()
@@ -86,11 +96,11 @@ func (c *Catalog) describeUnsaved(ctx context.Context, who access.Principal, spa
 // Sample runs a definition against the current versions, under the time limit of a query, and
 // returns up to limit rows: 100 if that is zero, and at most 1000. It saves nothing.
 func (c *Catalog) Sample(ctx context.Context, who access.Principal, space string, def Definition, limit int) (Sample, error) {
-	return c.sample(ctx, who, space, def, limit, func(context.Context, *Lease, *preview) error { return nil })
+	return c.sample(ctx, who, space, def, limit, func(context.Context, *lease, *preview) error { return nil })
 }
 
 // sample lets keep have the stored rows before the lease that owns them ends.
-func (c *Catalog) sample(ctx context.Context, who access.Principal, space string, def Definition, limit int, keep func(context.Context, *Lease, *preview) error) (Sample, error) {
+func (c *Catalog) sample(ctx context.Context, who access.Principal, space string, def Definition, limit int, keep func(context.Context, *lease, *preview) error) (Sample, error) {
 	window, err := paging.Open(Paging{Limit: limit}, 0)
 	if err != nil {
 		return Sample{}, err
@@ -123,11 +133,11 @@ func (c *Catalog) sample(ctx context.Context, who access.Principal, space string
 	if err != nil {
 		return Sample{}, err
 	}
-	return sample, keep(job.ctx, job.Lease, p)
+	return sample, keep(job.ctx, job.lease, p)
 }
 
 // claimSample holds a definition's inputs, and returns it as a job and as a source.
-func (c *Catalog) claimSample(ctx context.Context, who access.Principal, space string, def Definition, limit int) (job *Job, own *Source, err error) {
+func (c *Catalog) claimSample(ctx context.Context, who access.Principal, space string, def Definition, limit int) (j *job, own *source, err error) {
 	err = c.lock(ctx, space, func(ctx context.Context) error {
 		p, shape, err := c.describeUnsaved(ctx, who, space, def)
 		if err != nil {
@@ -143,26 +153,29 @@ func (c *Catalog) claimSample(ctx context.Context, who access.Principal, space s
 			rows[i] = *input
 		}
 		r := c.newResolver()
-		own = &Source{Table: t.public(access.Edit), Definition: p.Definition, Limit: limit, row: t}
-		if own.Inputs, err = r.used(ctx, rows, shape.Uses); err != nil {
+		inputs, err := r.used(ctx, rows, shape.Uses)
+		if err != nil {
 			return err
 		}
-		if err := c.newResolver().admitInputs(ctx, who, t, own.Inputs); err != nil {
+		own = newSource(t, access.Edit)
+		own.Definition, own.Limit = p.Definition, limit
+		own.setInputs(inputs)
+		if err := c.newResolver().admitInputs(ctx, who, t, inputs); err != nil {
 			return err
 		}
-		job = &Job{Who: who, Table: own.Table, Definition: p.Definition, Started: c.now().Time(), Limit: limit, resolved: r.all}
+		j = &job{moduleJob: moduleJob{Who: who, Table: own.Table, Definition: p.Definition, Started: c.now().Time(), Limit: limit}, resolved: r.all}
 		if shape.Unbound {
-			job.resolved = nil
+			j.resolved = nil
 		}
 		if shape.Live {
-			job.resolved = append(job.resolved, own)
+			j.resolved = append(j.resolved, own)
 		}
-		if job.Lease, err = c.newLease(ctx, p.Space, "", r.all); err == nil {
-			job.Sources, job.warnings = own.Inputs, slices.Clone(shape.Warnings)
+		if j.lease, err = c.newLease(ctx, p.Space, "", r.all); err == nil {
+			j.sources, j.warnings = inputs, slices.Clone(shape.Warnings)
 		}
 		return err
 	})
-	return job, own, err
+	return j, own, err
 }
 
 func (c *Catalog) readPreview(ctx context.Context, p *preview) (Sample, error) {
@@ -177,7 +190,7 @@ func (c *Catalog) PreviewDraft(ctx context.Context, who access.Principal, space,
 	if err != nil {
 		return Sample{}, err
 	}
-	return c.sample(ctx, who, space, d.definition(), limit, func(ctx context.Context, lease *Lease, p *preview) error {
+	return c.sample(ctx, who, space, d.definition(), limit, func(ctx context.Context, lease *lease, p *preview) error {
 		return c.lock(ctx, space, func(ctx context.Context) error {
 			now, err := c.findDraft(ctx, who, space, id, true)
 			if err != nil || now.Definition != d.Definition {

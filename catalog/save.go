@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 )
@@ -235,14 +236,14 @@ func (s *saveSet) saveFirst(ctx context.Context, name string) error {
 }
 
 // propose checks that who may save def under the name, and returns the table that has it, if any.
-func (c *Catalog) propose(ctx context.Context, who access.Principal, space string, def Definition, name string) (*Proposal, *tableRow, error) {
-	if completer, ok := originAs[Completer](c, def.Origin); ok {
+func (c *Catalog) propose(ctx context.Context, who access.Principal, space string, def Definition, name string) (*proposal, *tableRow, error) {
+	if completer, ok := originAs[contract.Completer](c, def.Origin); ok {
 		var err error
 		if def.Body, err = completer.Complete(def.Body); err != nil {
 			return nil, nil, err
 		}
 	}
-	p := &Proposal{Who: who, Space: space, Name: name, Definition: def.Body, catalog: c}
+	p := c.newProposal(who, space, name, def.Body)
 	t, err := c.tableNamed(ctx, space, name)
 	if err != nil {
 		return nil, nil, err
@@ -309,7 +310,7 @@ func (c *Catalog) usableInput(ctx context.Context, who access.Principal, ref Ref
 }
 
 // stableName gives the "schema.table" that a shape asks for.
-func stableName(p *Proposal, shape Shape, before *tableRow) (string, error) {
+func stableName(p *proposal, shape contract.Shape, before *tableRow) (string, error) {
 	if shape.Live {
 		return "", nil
 	}

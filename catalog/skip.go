@@ -10,9 +10,9 @@ import (
 
 // Skip records, in one transaction, a skipped run for each step of a plan that has nothing to do and
 // waits for none that has. It returns a run for each step: the zero Run for those left to build.
-func (x *Extension) Skip(ctx context.Context, who access.Principal, space string, steps []Step) ([]Run, error) {
+func (x extension) Skip(ctx context.Context, who access.Principal, space string, steps []buildStep) ([]Run, error) {
 	c, runs := x.c, make([]Run, len(steps))
-	if !slices.ContainsFunc(steps, func(step Step) bool { return !step.Force && len(step.After) == 0 }) {
+	if !slices.ContainsFunc(steps, func(step buildStep) bool { return !step.Force && len(step.After) == 0 }) {
 		return runs, nil
 	}
 	err := c.lock(ctx, space, func(ctx context.Context) error {
@@ -43,7 +43,7 @@ func (x *Extension) Skip(ctx context.Context, who access.Principal, space string
 
 // skippable returns the ended runs, not yet stored, and the positions of their steps. A step that
 // would be refused, or have to wait, is left for Build to deal with.
-func (c *Catalog) skippable(ctx context.Context, who access.Principal, space string, steps []Step) (rows []runRow, positions []int, err error) {
+func (c *Catalog) skippable(ctx context.Context, who access.Principal, space string, steps []buildStep) (rows []runRow, positions []int, err error) {
 	names := make([]string, len(steps))
 	for i, step := range steps {
 		names[i] = step.Table.Name

@@ -9,6 +9,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
@@ -48,7 +49,7 @@ func spaceName(text string) string { return naming.Name(cmp.Or(text, DefaultSpac
 
 // reservedSchema tells whether a schema is Vintage's own or the engine's.
 func reservedSchema(name string) bool {
-	return slices.Contains([]string{StorageSchema, "information_schema", "pg_catalog"}, name)
+	return slices.Contains([]string{contract.StorageSchema, "information_schema", "pg_catalog"}, name)
 }
 
 // enter returns the space's name, if it exists and who belongs to it.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -37,7 +38,7 @@ func (c *Catalog) targetOf(ctx context.Context, t *tableRow, w walls) (target, e
 	}
 	relation := v.relation()
 	if len(v.Segments) == 0 {
-		pointer, ok := originAs[Pointer](c, t.Origin)
+		pointer, ok := originAs[contract.Pointer[Table]](c, t.Origin)
 		if !ok {
 			return target{unknown: true}, nil
 		}
@@ -172,6 +173,6 @@ func (c *Catalog) repairNamesLater(ctx context.Context) {
 }
 
 // Repoint brings a table's stable name up to date, for when what its [Pointer] returns has changed.
-func (x *Extension) Repoint(ctx context.Context, table Table) error {
+func (x extension) Repoint(ctx context.Context, table Table) error {
 	return x.c.point(ctx, table.StableName)
 }

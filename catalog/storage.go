@@ -8,13 +8,10 @@ import (
 
 	"github.com/uptrace/bun"
 
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
-
-// StorageSchema is the warehouse schema that holds every physical table. A table there is named
-// for its catalog and for the lease that wrote it, so the lease is the record of intent.
-const StorageSchema = "_vintage"
 
 // segmentRow claims a physical table after its lease has ended, for a table's versions or for
 // whatever else Owner names.
@@ -26,7 +23,7 @@ type segmentRow struct {
 }
 
 func storageName(table string) warehouse.Name {
-	return warehouse.Name{Schema: StorageSchema, Table: table}
+	return warehouse.Name{Schema: contract.StorageSchema, Table: table}
 }
 
 func (c *Catalog) storagePrefix() string { return "t" + c.id + "_" }
@@ -109,7 +106,7 @@ func (c *Catalog) repairWarehouse(ctx context.Context) (int, error) {
 	}
 	var physical []string
 	for _, o := range objects {
-		if o.Name.Schema == StorageSchema && !o.View {
+		if o.Name.Schema == contract.StorageSchema && !o.View {
 			physical = append(physical, o.Name.Table)
 		}
 	}

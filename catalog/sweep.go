@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -106,7 +107,7 @@ func (c *Catalog) releaseStorage(ctx context.Context, t *tableRow) error {
 	if err := c.doom(ctx, "owner = ? AND name NOT IN (?)", t.ID, store.In(union(needed, nil))); err != nil {
 		return err
 	}
-	if saver, ok := originAs[Saver](c, t.Origin); ok && t.State == Deleted && len(kept) == 0 {
+	if saver, ok := originAs[contract.Saver[Table]](c, t.Origin); ok && t.State == Deleted && len(kept) == 0 {
 		return saver.Purge(ctx, t.public(access.None))
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -49,8 +50,8 @@ type Table struct {
 	Columns warehouse.Schema `json:"columns"`
 	Key     []string         `json:"key,omitempty"`
 	// ForeignKeys are given only by [Catalog.Table], and only to tables that the caller can see.
-	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
-	Revision    int          `json:"revision"`
+	ForeignKeys []warehouse.ForeignKey `json:"foreign_keys,omitempty"`
+	Revision    int                    `json:"revision"`
 	// Broken says why the definition no longer fits its inputs, after a forced change to one. The
 	// details describe those inputs, so they take edit access.
 	Broken string `json:"broken,omitempty"`
@@ -96,7 +97,7 @@ type tableRow struct {
 	Enabled       bool
 	Restricted    bool
 	Revision      int
-	Shape         Shape
+	Shape         contract.Shape
 	Broken        string
 	Columns       warehouse.Schema
 	KeyColumns    []string
@@ -171,7 +172,7 @@ func (c *Catalog) withTable(ctx context.Context, id string, fn func(context.Cont
 }
 
 // Table returns a table in any state, by id, with the body of its current definition.
-func (x *Extension) Table(ctx context.Context, id string) (Table, json.RawMessage, error) {
+func (x extension) Table(ctx context.Context, id string) (Table, json.RawMessage, error) {
 	t, err := x.c.tableByID(ctx, id)
 	if err != nil {
 		return Table{}, nil, err

@@ -24,7 +24,7 @@ func TestRestrictionReachesAllThatIsBuiltFromATable(t *testing.T) {
 	each(t, func(f *fixture) {
 		t := f.t
 		payroll(f)
-		_, _, err := f.releases.SaveDataset(f.ctx, f.Colleague, "", release.Definition{Name: "totals", Members: []string{"d"}})
+		_, err := f.releases.SaveDataset(f.ctx, f.Colleague, "", release.Definition{Name: "totals", Members: []string{"d"}})
 		require.NoError(t, err)
 		must(f.releases.Create(f.ctx, f.Colleague, ref("totals"), "before"))(t)
 		onD := f.definition(model.Derived{Name: "e", SQL: "SELECT * FROM d"})
@@ -82,7 +82,7 @@ func TestClearedTableCanBeBuiltAndReleasedByThoseOutside(t *testing.T) {
 
 		require.Equal(t, 2, must(f.models.Build(f.ctx, f.Colleague, ref("d")))(t).Version)
 		require.Equal(t, []string{"45"}, f.outside("d"))
-		_, _, err := f.releases.SaveDataset(f.ctx, f.Colleague, "", release.Definition{Name: "totals", Members: []string{"d"}})
+		_, err := f.releases.SaveDataset(f.ctx, f.Colleague, "", release.Definition{Name: "totals", Members: []string{"d"}})
 		require.NoError(t, err)
 		must(f.releases.Create(f.ctx, f.Colleague, ref("totals"), ""))(t)
 	})

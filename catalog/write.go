@@ -9,6 +9,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -21,7 +22,7 @@ type inputRow struct {
 }
 
 // write stores a definition that has been described, as a new table or a new revision of before.
-func (c *Catalog) write(ctx context.Context, p *Proposal, origin string, h header, shape Shape, before *tableRow) (*tableRow, Change, error) {
+func (c *Catalog) write(ctx context.Context, p *proposal, origin string, h header, shape contract.Shape, before *tableRow) (*tableRow, Change, error) {
 	object, err := c.claimStableName(ctx, p, shape, before)
 	if err != nil {
 		return nil, "", err
@@ -63,7 +64,7 @@ func (c *Catalog) write(ctx context.Context, p *Proposal, origin string, h heade
 			return nil, "", err
 		}
 	}
-	if saver, ok := originAs[Saver](c, origin); ok {
+	if saver, ok := originAs[contract.Saver[Table]](c, origin); ok {
 		if err := saver.Save(ctx, p.Who, t.public(access.Edit), p.Definition); err != nil {
 			return nil, "", err
 		}
@@ -72,7 +73,7 @@ func (c *Catalog) write(ctx context.Context, p *Proposal, origin string, h heade
 }
 
 // revised does all that follows from a new revision of a table that had one before.
-func (c *Catalog) revised(ctx context.Context, p *Proposal, h header, t *tableRow) error {
+func (c *Catalog) revised(ctx context.Context, p *proposal, h header, t *tableRow) error {
 	if old, _ := (Definition{Body: p.Saved}).header(); h.Private && !old.Private && p.Saved != nil {
 		if err := c.Grant(ctx, p.Who, KindTable, Ref{t.Space, t.Name}, access.Grant{Space: true}); err != nil {
 			return err
@@ -85,13 +86,13 @@ func (c *Catalog) revised(ctx context.Context, p *Proposal, h header, t *tableRo
 }
 
 // sameShape compares what is stored of two shapes.
-func sameShape(a, b Shape) bool {
+func sameShape(a, b contract.Shape) bool {
 	encodedA, errA := json.Marshal(a)
 	encodedB, errB := json.Marshal(b)
 	return errA == nil && errB == nil && bytes.Equal(encodedA, encodedB)
 }
 
-func (t *tableRow) setShape(shape Shape) {
+func (t *tableRow) setShape(shape contract.Shape) {
 	t.Shape, t.Broken = shape, ""
 	if shape.Columns != nil {
 		t.Columns, t.KeyColumns = shape.Columns, shape.Key
@@ -100,7 +101,7 @@ func (t *tableRow) setShape(shape Shape) {
 
 // insertTable makes a table with no revision yet. Its space can read it, unless it is private or
 // reads a table that is.
-func (c *Catalog) insertTable(ctx context.Context, p *Proposal, origin string, private bool) (*tableRow, error) {
+func (c *Catalog) insertTable(ctx context.Context, p *proposal, origin string, private bool) (*tableRow, error) {
 	t := &tableRow{ID: naming.NewID(), Space: p.Space, Name: p.Name, Origin: origin, Owner: p.Who.ID, State: Active, Enabled: true, CreatedAt: c.now()}
 	if err := c.db.Insert(ctx, t); err != nil {
 		return nil, err
@@ -112,15 +113,7 @@ func (c *Catalog) insertTable(ctx context.Context, p *Proposal, origin string, p
 	return t, c.db.Insert(ctx, &grantRow{ObjectID: t.ID, Subject: subjectSpace, Level: access.Read})
 }
 
-func (p *Proposal) inputIDs() []string {
-	ids := make([]string, len(p.inputs))
-	for i, input := range p.inputs {
-		ids[i] = input.ID
-	}
-	return ids
-}
-
-func (c *Catalog) insertRevision(ctx context.Context, p *Proposal, t *tableRow) error {
+func (c *Catalog) insertRevision(ctx context.Context, p *proposal, t *tableRow) error {
 	if _, err := c.db.Exec(ctx, "DELETE FROM vintage_inputs WHERE table_id = ?", t.ID); err != nil {
 		return err
 	}
@@ -137,7 +130,7 @@ func (c *Catalog) insertRevision(ctx context.Context, p *Proposal, t *tableRow) 
 }
 
 // claimStableName refuses a name that another table has, or that was asked for and is a stranger's.
-func (c *Catalog) claimStableName(ctx context.Context, p *Proposal, shape Shape, before *tableRow) (string, error) {
+func (c *Catalog) claimStableName(ctx context.Context, p *proposal, shape contract.Shape, before *tableRow) (string, error) {
 	object, err := stableName(p, shape, before)
 	if err != nil || object == "" || before != nil && before.Object == object {
 		return object, err

@@ -8,6 +8,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/section"
 )
 
 // applied is a connection in a definition file.
@@ -21,12 +22,12 @@ type applied struct {
 // either away.
 func (c *Connections) Sections() []apply.Section {
 	return []apply.Section{
-		apply.Custom("connections", apply.Connections, c.prepareApplied),
-		apply.Tables("captures", Capture.Definition),
+		section.Custom("connections", section.Connections, c.prepareApplied),
+		section.OfTables("captures", Capture.Definition),
 	}
 }
 
-func (c *Connections) prepareApplied(ctx context.Context, who access.Principal, req apply.Request, def applied) (apply.Step, error) {
+func (c *Connections) prepareApplied(ctx context.Context, who access.Principal, scope section.Scope, def applied) (section.Step, error) {
 	s, err := c.prepare(ctx, who, def.Definition)
 	if err != nil {
 		return nil, err
@@ -35,7 +36,7 @@ func (c *Connections) prepareApplied(ctx context.Context, who access.Principal, 
 	if s.offline != nil && len(def.Expose) > 0 && s.row.DiscoveredAt == 0 {
 		return nil, fault.Unavailable("%s is offline, so its tables cannot be discovered and exposed: %v", s.row.Name, s.offline)
 	}
-	return func(ctx context.Context) (result apply.Result, err error) {
+	return func(ctx context.Context) (result section.Outcome, err error) {
 		result.Name = s.row.Name
 		if s.offline != nil {
 			result.Warnings = []string{fmt.Sprintf("it is offline: %v", s.offline)}
@@ -43,10 +44,10 @@ func (c *Connections) prepareApplied(ctx context.Context, who access.Principal, 
 		if result.Change, err = s.commit(ctx); err != nil || len(def.Expose) == 0 {
 			return result, err
 		}
-		if _, err := c.linked(ctx, req.Space, s.row.Name); fault.Refused(err) {
-			return result, fault.Invalid("spaces", "must list %s, to expose tables there", req.Space)
+		if _, err := c.linked(ctx, scope.Space, s.row.Name); fault.Refused(err) {
+			return result, fault.Invalid("spaces", "must list %s, to expose tables there", scope.Space)
 		}
-		saved, err := c.expose(ctx, who, req.Space, s.row.Name, def.Expose, req.Force)
+		saved, err := c.expose(ctx, who, scope.Space, s.row.Name, def.Expose, scope.Force)
 		for _, table := range saved {
 			if table.Change != catalog.Unchanged && result.Change == catalog.Unchanged {
 				result.Change = catalog.Updated

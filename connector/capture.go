@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -145,13 +146,13 @@ func (c Capture) schema(all fields) warehouse.Schema {
 
 type capturedOrigin struct{ *Connections }
 
-// Describe implements [catalog.Origin]. It needs the source, unless only an input has changed.
-func (o capturedOrigin) Describe(ctx context.Context, p *catalog.Proposal) (shape catalog.Shape, err error) {
+// Describe implements [extension.Origin]. It needs the source, unless only an input has changed.
+func (o capturedOrigin) Describe(ctx context.Context, p *extension.Proposal) (shape extension.Shape, err error) {
 	var def Capture
-	if err := catalog.Decode(p.Definition, &def); err != nil {
+	if err := extension.Decode(p.Definition, &def); err != nil {
 		return shape, err
 	}
-	shape = catalog.Shape{Buildable: true, Volatile: true, Unbound: true, Accumulates: def.Mode == Append}
+	shape = extension.Shape{Buildable: true, Volatile: true, Unbound: true, Accumulates: def.Mode == Append}
 	if p.Recheck {
 		shape.Columns, shape.Key = p.Current.Columns, p.Current.Key
 		return shape, nil
@@ -251,7 +252,7 @@ func admitWhole(table TableName, exposures []exposureRow, admit func(exposureRow
 	return err
 }
 
-// Save implements [catalog.Saver].
+// Save implements [extension.Saver].
 func (o capturedOrigin) Save(ctx context.Context, _ access.Principal, table catalog.Table, definition json.RawMessage) error {
 	connection, err := o.linked(ctx, table.Space, connectionIn(definition))
 	if err != nil {
@@ -262,10 +263,10 @@ func (o capturedOrigin) Save(ctx context.Context, _ access.Principal, table cata
 	return err
 }
 
-// Delete implements [catalog.Saver].
+// Delete implements [extension.Saver].
 func (o capturedOrigin) Delete(ctx context.Context, _ access.Principal, table catalog.Table) error {
 	return o.deleteRows(ctx, "table_id", table.ID, "vintage_captures")
 }
 
-// Purge implements [catalog.Saver].
+// Purge implements [extension.Saver].
 func (capturedOrigin) Purge(context.Context, catalog.Table) error { return nil }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -17,13 +17,13 @@ import (
 type captureRun struct {
 	*Connections
 	Capture
-	job *catalog.Job
+	job *extension.Job
 	// history is the version that the rows are added to, or nil.
 	history *warehouse.Relation
 }
 
-// Build implements [catalog.Builder].
-func (o capturedOrigin) Build(ctx context.Context, job *catalog.Job) (out catalog.Output, err error) {
+// Build implements [extension.Builder].
+func (o capturedOrigin) Build(ctx context.Context, job *extension.Job) (out extension.Output, err error) {
 	r := &captureRun{Connections: o.Connections, job: job}
 	if err := json.Unmarshal(job.Definition, &r.Capture); err != nil {
 		return out, err
@@ -55,7 +55,7 @@ func (o capturedOrigin) Build(ctx context.Context, job *catalog.Job) (out catalo
 }
 
 // capture approves the query again, since what its names mean and what is exposed can both change.
-func (r *captureRun) capture(ctx context.Context, s *session, connection *connectionRow) (out catalog.Output, err error) {
+func (r *captureRun) capture(ctx context.Context, s *session, connection *connectionRow) (out extension.Output, err error) {
 	var warnings notes
 	defer func() {
 		for _, line := range warnings.lines(s.redact) {
@@ -96,7 +96,7 @@ func (r *captureRun) capture(ctx context.Context, s *session, connection *connec
 
 // admit passes only the tables that the catalog has checked for this run.
 func (r *captureRun) admit(e exposureRow) error {
-	if !slices.ContainsFunc(r.job.Sources, func(s *catalog.Source) bool { return s.Table.ID == e.TableID }) {
+	if !slices.ContainsFunc(r.job.Sources, func(s *extension.Source) bool { return s.Table.ID == e.TableID }) {
 		return fault.Invalid("", "it now reads %s, which it did not when it was saved: change it and save it again", e.Name)
 	}
 	return nil
@@ -184,7 +184,7 @@ func (r stampedReader) Next(ctx context.Context) (warehouse.Batch, error) {
 }
 
 // preview says so where a run would fail for having too many rows.
-func (r *captureRun) preview(ctx context.Context, out catalog.Output) (_ catalog.Output, err error) {
+func (r *captureRun) preview(ctx context.Context, out extension.Output) (_ extension.Output, err error) {
 	if r.MaxRows == 0 || out.Rows <= int64(r.MaxRows) {
 		return out, nil
 	}

@@ -74,8 +74,8 @@ func statusOf(err error) *Status {
 	return &Status{Online: true}
 }
 
-// List gives administrators of the instance every connection, by name.
-func (c *Connections) List(ctx context.Context, who access.Principal, page catalog.Paging) (catalog.Page[Connection], error) {
+// Connections gives administrators of the instance every connection, by name.
+func (c *Connections) Connections(ctx context.Context, who access.Principal, page catalog.Paging) (catalog.Page[Connection], error) {
 	if err := requireAdmin(who, "lists every connection"); err != nil {
 		return catalog.Page[Connection]{}, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -46,7 +47,7 @@ type Config struct {
 // Connections keeps a catalog's connections. It is safe for concurrent use.
 type Connections struct {
 	cat       *catalog.Catalog
-	ext       *catalog.Extension
+	ext       extension.Catalog
 	db        *store.DB
 	kinds     map[string]Kind
 	databases map[string]*sql.DB
@@ -61,7 +62,7 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 	if cfg.CacheBytes < 0 {
 		return nil, fault.Invalid("cache_bytes", "cannot be negative")
 	}
-	ext := cat.Extension()
+	ext := extension.Of(cat)
 	c := &Connections{
 		cat: cat, ext: ext, db: ext.DB(), kinds: map[string]Kind{}, databases: maps.Clone(cfg.Databases),
 		vault: vault{key: cfg.SecretsKey}, cache: cache{capacity: cmp.Or(cfg.CacheBytes, 128<<20), now: ext.Now},
@@ -72,9 +73,9 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 		}
 		c.kinds[kind.Name] = kind
 	}
-	err := ext.Register(ctx, catalog.Module{
+	err := ext.Register(ctx, extension.Module{
 		Name: "connector", Migrations: migrations, DeleteSpace: c.deleteSpace,
-		Origins: map[string]catalog.Origin{
+		Origins: map[string]extension.Origin{
 			Live:           liveOrigin{exposedOrigin{c}},
 			catalog.Landed: landedOrigin{exposedOrigin{c}},
 			Captured:       capturedOrigin{c},

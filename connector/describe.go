@@ -7,8 +7,10 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // exposedOrigin is what live and synced tables have in common. Its definitions can come from any
@@ -105,9 +107,9 @@ func (c *Connections) savedExposure(ctx context.Context, tableID string) (table 
 	return table, def, err
 }
 
-func (o exposedOrigin) describe(ctx context.Context, p *catalog.Proposal, lands bool) (shape catalog.Shape, err error) {
+func (o exposedOrigin) describe(ctx context.Context, p *extension.Proposal, lands bool) (shape extension.Shape, err error) {
 	var def, saved exposed
-	if err := catalog.Decode(p.Definition, &def); err != nil {
+	if err := extension.Decode(p.Definition, &def); err != nil {
 		return shape, err
 	}
 	same := p.Saved != nil && json.Unmarshal(p.Saved, &saved) == nil && sameJSON(def.reach(), saved.reach())
@@ -127,7 +129,7 @@ func (o exposedOrigin) describe(ctx context.Context, p *catalog.Proposal, lands 
 	if err := o.checkFit(b, lands); err != nil {
 		return shape, err
 	}
-	shape = catalog.Shape{Live: !lands, Buildable: lands, Volatile: true}
+	shape = extension.Shape{Live: !lands, Buildable: lands, Volatile: true}
 	if lands && len(b.source.Described.Columns) == 0 {
 		return shape, nil
 	}
@@ -173,7 +175,7 @@ func (c *Connections) checkFit(b *binding, lands bool) error {
 }
 
 // foreignKeys are those whose two ends the space sees.
-func (c *Connections) foreignKeys(ctx context.Context, space string, b *binding, l *layout) (keys []catalog.ForeignKey, err error) {
+func (c *Connections) foreignKeys(ctx context.Context, space string, b *binding, l *layout) (keys []warehouse.ForeignKey, err error) {
 	for _, key := range l.table.ForeignKeys {
 		columns := l.shown.named(key.Columns)
 		targets, err := c.exposuresOf(ctx, b.connection, space, key.Table)
@@ -191,7 +193,7 @@ func (c *Connections) foreignKeys(ctx context.Context, space string, b *binding,
 			}
 			if far, err := def.layOut(source.Described, target.ColumnNames); err == nil {
 				if references := far.shown.named(key.References); columns != nil && references != nil {
-					keys = append(keys, catalog.ForeignKey{Columns: columns, Table: table.Name, References: references})
+					keys = append(keys, warehouse.ForeignKey{Columns: columns, Table: table.Name, References: references})
 				}
 			}
 		}
@@ -209,7 +211,7 @@ func (c *Connections) exposuresOf(ctx context.Context, connection *connectionRow
 	return store.Select[exposureRow](ctx, c.db, "connection_id = ? AND source = ? AND space = ? AND NOT hidden ORDER BY name", connection.ID, sources[at].Source, space)
 }
 
-// Save implements [catalog.Saver].
+// Save implements [extension.Saver].
 func (o exposedOrigin) Save(ctx context.Context, _ access.Principal, table catalog.Table, definition json.RawMessage) error {
 	if connectionIn(definition) == "" {
 		return nil
@@ -238,13 +240,13 @@ func (o exposedOrigin) Save(ctx context.Context, _ access.Principal, table catal
 	return o.db.Save(ctx, &row, "source", "narrowed")
 }
 
-// Delete implements [catalog.Saver]. The source's table is hidden again.
+// Delete implements [extension.Saver]. The source's table is hidden again.
 func (o exposedOrigin) Delete(ctx context.Context, _ access.Principal, table catalog.Table) error {
 	o.cache.forgetTable(table.ID)
 	return o.deleteRows(ctx, "table_id", table.ID, "vintage_exposures")
 }
 
-// Purge implements [catalog.Saver].
+// Purge implements [extension.Saver].
 func (exposedOrigin) Purge(context.Context, catalog.Table) error { return nil }
 
 // connectionIn is empty for a landed table that is imported or loaded, and not synced.

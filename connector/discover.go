@@ -11,6 +11,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
@@ -41,7 +42,7 @@ func (n TableName) identity() string { return strconv.Quote(n.Schema) + "." + st
 // madeByVintage knows physical tables by their schema, which on ClickHouse has a prefix, stable
 // names by their mark, and the catalog's own tables by theirs.
 func madeByVintage(t SourceTable) bool {
-	return t.Schema == catalog.StorageSchema || strings.HasSuffix(t.Schema, "_"+catalog.StorageSchema) ||
+	return t.Schema == extension.StorageSchema || strings.HasSuffix(t.Schema, "_"+extension.StorageSchema) ||
 		strings.HasPrefix(t.Comment, "vintage:") || strings.HasPrefix(t.Name, "vintage_")
 }
 

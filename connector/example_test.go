@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/sqlite"
 	"github.com/vintage-data/vintage/internal/catalogdb"
+	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
 
@@ -40,7 +41,7 @@ func Example() {
 
 	sure(connections.Save(ctx, admin, connector.Definition{Name: "app", Kind: "sqlite", Database: "app", Spaces: []string{"default"}}))
 	sure(connections.Expose(ctx, admin, "default", "app", []connector.Exposure{{
-		Table: "orders", Columns: []string{"id"}, Filters: []catalog.Filter{{Column: "tenant", Op: "=", Value: "north"}},
+		Table: "orders", Columns: []string{"id"}, Filters: []warehouse.Filter{{Column: "tenant", Op: "=", Value: "north"}},
 	}}, catalog.SaveOptions{}))
 
 	fmt.Println(sure(catalog.Select[int](ctx, cat, admin, catalog.Query{SQL: "SELECT id FROM orders ORDER BY id"})))

@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 func (f *fixture) cannotReach(table string) {
@@ -83,7 +84,7 @@ func TestANarrowedTableShowsOnlyItsPart(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		f.do(`CREATE TABLE orders (id int PRIMARY KEY, "Tenant" char(2), total numeric(6,2), card text);
 			INSERT INTO orders VALUES (1, 'us', 5, 'x'), (2, 'US', 7, 'y'), (3, NULL, 9, 'z'), (4, 'us', 11, 'w')`)
-		ours := connector.Exposure{Table: "orders", Columns: []string{"total", "id"}, Filters: []catalog.Filter{{Column: "Tenant", Op: "=", Value: "us"}}}
+		ours := connector.Exposure{Table: "orders", Columns: []string{"total", "id"}, Filters: []warehouse.Filter{{Column: "Tenant", Op: "=", Value: "us"}}}
 		f.expose(ours)
 		f.exposeAll()
 		assert.Equal(t, []string{"5.00|1", "11.00|4"}, f.QueryText("SELECT * FROM orders ORDER BY id"), "exposing all widens nothing")
@@ -125,7 +126,7 @@ func TestExposingAllNamesTablesAndTheirKeys(t *testing.T) {
 		names = append(names, saved.Table.Name)
 	}
 	assert.ElementsMatch(t, []string{"zone", "public_stop", "old_stop"}, names)
-	assert.Equal(t, []catalog.ForeignKey{{Columns: []string{"zone"}, Table: "zone", References: []string{"zoneid"}}}, f.table("public_stop").ForeignKeys)
+	assert.Equal(t, []warehouse.ForeignKey{{Columns: []string{"zone"}, Table: "zone", References: []string{"zoneid"}}}, f.table("public_stop").ForeignKeys)
 	for _, saved := range f.exposeAll() {
 		assert.Equal(t, catalog.Unchanged, saved.Change)
 	}
@@ -133,7 +134,7 @@ func TestExposingAllNamesTablesAndTheirKeys(t *testing.T) {
 	_, err := f.tryExpose("db",
 		connector.Exposure{Table: "stop"},
 		connector.Exposure{Table: "old.stop", As: "zone"},
-		connector.Exposure{Table: "Zone", As: "z", Columns: []string{"nope"}, Filters: []catalog.Filter{{Column: "zoneid", Op: "=", Value: "x"}}})
+		connector.Exposure{Table: "Zone", As: "z", Columns: []string{"nope"}, Filters: []warehouse.Filter{{Column: "zoneid", Op: "=", Value: "x"}}})
 	require.ErrorIs(t, err, catalog.ErrInvalid)
 	for _, field := range []string{"expose[0].table", "expose[1].as", "expose[2].columns[0]", "expose[2].filters[0].value"} {
 		assert.ErrorContains(t, err, field)

@@ -23,7 +23,7 @@ type Exposure struct {
 	// Columns, if given, are the only ones that the space sees.
 	Columns []string `json:"columns,omitempty"`
 	// Filters all hold for each row that the space sees. They may use columns that it does not.
-	Filters []catalog.Filter `json:"filters,omitempty"`
+	Filters []warehouse.Filter `json:"filters,omitempty"`
 	// Types override those of some columns. A value that does not fit exactly fails the read.
 	Types map[string]warehouse.Type `json:"types,omitempty"`
 	// MaxRows, if above zero, fails a read or a sync that has more.

@@ -18,6 +18,7 @@ import (
 	"github.com/vintage-data/vintage/connector/postgres"
 	"github.com/vintage-data/vintage/internal/enginetest"
 	"github.com/vintage-data/vintage/internal/enginetest/proxy"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -161,7 +162,7 @@ func (f *fixture) table(name string) catalog.Table {
 
 // physical counts the tables that the warehouse holds for the catalog.
 func (f *fixture) physical() int {
-	objects, err := f.Config.Warehouse.List(f.t.Context(), warehouse.Name{Schema: catalog.StorageSchema})
+	objects, err := f.Config.Warehouse.List(f.t.Context(), warehouse.Name{Schema: extension.StorageSchema})
 	require.NoError(f.t, err)
 	return len(objects)
 }

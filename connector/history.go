@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // keepHistory refuses a change that would lose what an appending capture has gathered.
-func keepHistory(p *catalog.Proposal, def Capture, shape *catalog.Shape) error {
+func keepHistory(p *extension.Proposal, def Capture, shape *extension.Shape) error {
 	var saved Capture
 	if p.Current == nil || p.Current.Version == 0 {
 		return nil
@@ -83,7 +83,7 @@ func (r *captureRun) reached(ctx context.Context, cursor warehouse.Column) (reac
 // extend adds a run's rows to the history. Trimming leaves out of the new version each segment that
 // has rows past their time, and copies its other rows. Older versions keep their segments, so a
 // release loses nothing.
-func (r *captureRun) extend(ctx context.Context, out catalog.Output) (_ catalog.Output, err error) {
+func (r *captureRun) extend(ctx context.Context, out extension.Output) (_ extension.Output, err error) {
 	if out.Append = true; r.KeepRows == 0 || !r.history.Schema.Equal(out.Schema) {
 		return out, nil
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -135,7 +134,7 @@ type condition struct {
 	value warehouse.Value
 }
 
-func (all fields) condition(filter catalog.Filter) (condition, error) {
+func (all fields) condition(filter warehouse.Filter) (condition, error) {
 	f, err := all.find(filter.Column)
 	if err != nil {
 		return condition{}, fault.At("column", err)

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -20,14 +20,14 @@ const maxSourcesAtOnce = 4
 
 type liveOrigin struct{ exposedOrigin }
 
-// Describe implements [catalog.Origin].
-func (o liveOrigin) Describe(ctx context.Context, p *catalog.Proposal) (catalog.Shape, error) {
+// Describe implements [extension.Origin].
+func (o liveOrigin) Describe(ctx context.Context, p *extension.Proposal) (extension.Shape, error) {
 	return o.describe(ctx, p, false)
 }
 
 // liveRead is what a read needs of one live table.
 type liveRead struct {
-	*catalog.Source
+	*extension.Source
 	scan
 	table SourceTable
 	cache time.Duration
@@ -40,10 +40,10 @@ type group struct {
 	reads      []liveRead
 }
 
-// Bind implements [catalog.Binder].
-func (o liveOrigin) Bind(ctx context.Context, lease *catalog.Lease, sources []*catalog.Source) error {
+// Bind implements [extension.Binder].
+func (o liveOrigin) Bind(ctx context.Context, lease *extension.Lease, sources []*extension.Source) error {
 	groups := map[string]*group{}
-	for _, source := range slices.SortedFunc(slices.Values(sources), func(a, b *catalog.Source) int { return strings.Compare(a.Table.ID, b.Table.ID) }) {
+	for _, source := range slices.SortedFunc(slices.Values(sources), func(a, b *extension.Source) int { return strings.Compare(a.Table.ID, b.Table.ID) }) {
 		b, err := o.bound(ctx, source.Table, source.Definition)
 		if err != nil {
 			return err
@@ -69,7 +69,7 @@ func changedShape(table string, cause error) error {
 	return fault.Conflict("%s is gone from its source, or has changed shape there (%v): an administrator can run doctor on it", table, cause)
 }
 
-func planRead(source *catalog.Source, b *binding) (read liveRead, err error) {
+func planRead(source *extension.Source, b *binding) (read liveRead, err error) {
 	l, err := b.layOut()
 	if err != nil {
 		return read, err
@@ -97,7 +97,7 @@ func planRead(source *catalog.Source, b *binding) (read liveRead, err error) {
 }
 
 // readerCondition resolves a filter that the reader applies again, so it may be left to the reader.
-func readerCondition(l *layout, saved warehouse.Schema, filter catalog.Filter) (condition, bool) {
+func readerCondition(l *layout, saved warehouse.Schema, filter warehouse.Filter) (condition, bool) {
 	column, err := saved.Select(filter.Column)
 	if err != nil || column[0].Type.Kind == warehouse.Float {
 		return condition{}, false
@@ -135,7 +135,7 @@ type staged struct {
 	warnings  []string
 }
 
-func (c *Connections) bindGroup(ctx context.Context, lease *catalog.Lease, g *group) (err error) {
+func (c *Connections) bindGroup(ctx context.Context, lease *extension.Lease, g *group) (err error) {
 	var result staged
 	key, wh := g.key(), c.ext.Warehouse()
 	if g.connection.Kind == warehouseKindName && g.bindInPlace(wh) {
@@ -161,7 +161,7 @@ func (c *Connections) bindGroup(ctx context.Context, lease *catalog.Lease, g *gr
 }
 
 // stage reads a group from its source, in one snapshot where the source has them.
-func (c *Connections) stage(ctx context.Context, lease *catalog.Lease, g *group, key string) (result staged, err error) {
+func (c *Connections) stage(ctx context.Context, lease *extension.Lease, g *group, key string) (result staged, err error) {
 	recording := c.cache.record(key, g)
 	err = c.use(g.connection, func(s *session) error {
 		source, ok := s.Driver.(TableReader)
@@ -198,7 +198,7 @@ func (c *Connections) stage(ctx context.Context, lease *catalog.Lease, g *group,
 	return result, err
 }
 
-func (s *session) read(ctx context.Context, lease *catalog.Lease, source TableReader, r Read, sc scan, wrap func(warehouse.Reader) warehouse.Reader) (warehouse.Stored, error) {
+func (s *session) read(ctx context.Context, lease *extension.Lease, source TableReader, r Read, sc scan, wrap func(warehouse.Reader) warehouse.Reader) (warehouse.Stored, error) {
 	rows, err := source.Read(ctx, r)
 	if err != nil {
 		return warehouse.Stored{}, sc.discreet(s.failure(ctx, err))

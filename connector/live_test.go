@@ -21,6 +21,7 @@ import (
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/enginetest"
 	"github.com/vintage-data/vintage/internal/enginetest/clickhousetest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -35,7 +36,7 @@ func TestAViewPushesItsColumnsAndFiltersAndKeepsNoCopy(t *testing.T) {
 		assert.Equal(t, []string{"id", "minutes"}, connector.Schema(reads[0].Columns).Names())
 		assert.Equal(t, []connector.Filter{{Column: reads[0].Columns[1], Op: ">=", Value: warehouse.IntValue(10)}}, reads[0].Filters)
 
-		lease, err := f.Extension().Hold(t.Context(), f.Member, "", catalog.Want{Table: "incidents", Limit: 2})
+		lease, err := extension.Of(f.Catalog).Hold(t.Context(), f.Member, "", extension.Want{Table: "incidents", Limit: 2})
 		require.NoError(t, err)
 		assert.Equal(t, 2, f.watch.take()[0].Limit)
 		lease.Close()
@@ -92,7 +93,7 @@ func TestTheCacheExpiresAndIsBounded(t *testing.T) {
 
 	for i := range 6 {
 		name := "part" + strconv.Itoa(i)
-		f.expose(connector.Exposure{Table: "big", As: name, Cache: minute, Filters: []catalog.Filter{{Column: "n", Op: "<", Value: "150"}}})
+		f.expose(connector.Exposure{Table: "big", As: name, Cache: minute, Filters: []warehouse.Filter{{Column: "n", Op: "<", Value: "150"}}})
 		assert.Equal(t, []bool{true, false}, []bool{asks(name), asks(name)})
 	}
 	assert.True(t, asks("part0"), "the oldest has made room")
@@ -156,7 +157,7 @@ func TestTablesOfTheWarehouseAreReadInPlace(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, page.Items, 1, "what Vintage made is not discovered")
 		_, err = f.tryExpose("wh",
-			connector.Exposure{Table: "raw.trips", Filters: []catalog.Filter{{Column: "tenant", Op: "=", Value: "us"}}},
+			connector.Exposure{Table: "raw.trips", Filters: []warehouse.Filter{{Column: "tenant", Op: "=", Value: "us"}}},
 			connector.Exposure{Table: "raw.trips", As: "texts", Columns: []string{"id"}, Types: map[string]warehouse.Type{"id": {Kind: warehouse.String}}})
 		require.NoError(t, err)
 
@@ -170,7 +171,7 @@ func TestTablesOfTheWarehouseAreReadInPlace(t *testing.T) {
 
 func TestNoErrorShowsARowThatAFilterExcludes(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
-		ours := []catalog.Filter{{Column: "tenant", Op: "<", Value: "b"}}
+		ours := []warehouse.Filter{{Column: "tenant", Op: "<", Value: "b"}}
 		f.do("CREATE TABLE fees AS SELECT 'b' AS tenant, DATE '0044-03-15 BC' AS due")
 		f.expose(connector.Exposure{Table: "fees", Filters: ours})
 		err := f.refused("SELECT * FROM fees")
@@ -191,7 +192,7 @@ func TestAReadersConditionNeverMeetsAnExcludedRowInPlace(t *testing.T) {
 		SELECT if(number = 0, 'ours', hex(SHA256(toString(number)))) AS tenant, if(number = 0, '7', 'theirs') AS note FROM numbers(1000)`)
 	require.NoError(t, err)
 	f.connect(connector.Definition{Name: "wh", Kind: "warehouse", Spaces: []string{"default"}})
-	_, err = f.tryExpose("wh", connector.Exposure{Table: "raw.notes", Filters: []catalog.Filter{{Column: "tenant", Op: "=", Value: "ours"}}})
+	_, err = f.tryExpose("wh", connector.Exposure{Table: "raw.notes", Filters: []warehouse.Filter{{Column: "tenant", Op: "=", Value: "ours"}}})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"7"}, f.QueryText("SELECT note FROM notes WHERE toInt64(coalesce(note, '0')) = 7"))
 }

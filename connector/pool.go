@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -40,7 +40,7 @@ func (s *session) failure(ctx context.Context, err error) error {
 
 // load applies a scan to a driver's rows, which have the given columns, stores what wrap makes of
 // them, and closes them.
-func (s *session) load(ctx context.Context, lease *catalog.Lease, rows warehouse.Reader, columns []SourceColumn, sc scan, wrap func(warehouse.Reader) warehouse.Reader) (warehouse.Stored, error) {
+func (s *session) load(ctx context.Context, lease *extension.Lease, rows warehouse.Reader, columns []SourceColumn, sc scan, wrap func(warehouse.Reader) warehouse.Reader) (warehouse.Stored, error) {
 	defer rows.Close()
 	rows, err := sc.over(rows, columns)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 )
 
@@ -15,10 +16,10 @@ func (c *Connections) Kinds() []Kind {
 	return slices.SortedFunc(maps.Values(c.kinds), func(a, b Kind) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// Exposures returns the settings that a discovered table has in a space, one for each name that it
-// has there, hidden or not. Giving one to [Connections.Expose] brings the table back as it was. It
-// is for administrators of the instance.
-func (c *Connections) Exposures(ctx context.Context, who access.Principal, space, connection string, table Discovered) ([]Exposure, error) {
+// Exposures returns the settings that a source's table has in a space, one for each name that it
+// has there, hidden or not. Giving one to [Connections.Expose] brings the table back as it was. The
+// table is a [Discovered] one's Table or ID. It is for administrators of the instance.
+func (c *Connections) Exposures(ctx context.Context, who access.Principal, space, connection, table string) ([]Exposure, error) {
 	if err := requireAdmin(who, "sees how a table is exposed"); err != nil {
 		return nil, err
 	}
@@ -30,7 +31,12 @@ func (c *Connections) Exposures(ctx context.Context, who access.Principal, space
 	if err != nil {
 		return nil, err
 	}
-	rows, err := store.Select[exposureRow](ctx, c.db, "connection_id = ? AND space = ? AND source = ? ORDER BY name", row.ID, space, table.identity())
+	if err := naming.CheckText("table", table, maxSettingBytes); err != nil {
+		return nil, err
+	}
+	rows, err := store.Select[exposureRow](ctx, c.db, `connection_id = ?0 AND space = ?1 AND source IN
+		(SELECT source FROM vintage_source_tables WHERE connection_id = ?0 AND (name = ?2 OR source = ?3)) ORDER BY name`,
+		row.ID, space, table, SourceTable{ID: table}.identity())
 	exposures := make([]Exposure, len(rows))
 	for i := 0; err == nil && i < len(rows); i++ {
 		var def exposed

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -15,19 +15,19 @@ import (
 // landedOrigin syncs the landed tables that name a connection. The others are handed their rows.
 type landedOrigin struct{ exposedOrigin }
 
-// Describe implements [catalog.Origin].
-func (o landedOrigin) Describe(ctx context.Context, p *catalog.Proposal) (catalog.Shape, error) {
+// Describe implements [extension.Origin].
+func (o landedOrigin) Describe(ctx context.Context, p *extension.Proposal) (extension.Shape, error) {
 	switch {
 	case connectionIn(p.Definition) != "":
 		return o.describe(ctx, p, true)
 	case connectionIn(p.Saved) != "":
-		return catalog.Shape{}, fault.Invalid("connection", "%s is synced from a connection, and cannot stop being so: hide it instead", p.Name)
+		return extension.Shape{}, fault.Invalid("connection", "%s is synced from a connection, and cannot stop being so: hide it instead", p.Name)
 	}
-	return catalog.Shape{}, nil
+	return extension.Shape{}, nil
 }
 
-// Build implements [catalog.Builder]. It copies the whole table, with the columns that it has now.
-func (o landedOrigin) Build(ctx context.Context, job *catalog.Job) (out catalog.Output, err error) {
+// Build implements [extension.Builder]. It copies the whole table, with the columns that it has now.
+func (o landedOrigin) Build(ctx context.Context, job *extension.Job) (out extension.Output, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, runTime, fault.TooLarge("the sync passed its time limit of %s", runTime))
 	defer cancel()
 	b, err := o.bound(ctx, job.Table, job.Definition)
@@ -63,7 +63,7 @@ func (o landedOrigin) Build(ctx context.Context, job *catalog.Job) (out catalog.
 	return out, job.CheckKey(ctx, out.Stored, out.Key)
 }
 
-func (s *session) copyTable(ctx context.Context, job *catalog.Job, b *binding) (l *layout, stored warehouse.Stored, err error) {
+func (s *session) copyTable(ctx context.Context, job *extension.Job, b *binding) (l *layout, stored warehouse.Stored, err error) {
 	var warnings notes
 	defer func() {
 		for _, line := range warnings.lines(s.redact) {

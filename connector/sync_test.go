@@ -14,6 +14,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/tabular"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -112,11 +113,11 @@ func TestSchedulesRunSyncsAndCapturesAsTheirOwners(t *testing.T) {
 	f.capture(connector.Capture{Name: "ticks", Query: "SELECT 1 AS n", Mode: connector.Append, Schedule: "0 * * * *"})
 	for range 2 {
 		f.Clock.Advance(time.Hour)
-		require.NoError(t, f.Extension().EnqueueDue(t.Context()))
-		due, err := f.Extension().Ready(t.Context())
+		require.NoError(t, extension.Of(f.Catalog).EnqueueDue(t.Context()))
+		due, err := extension.Of(f.Catalog).Ready(t.Context())
 		require.NoError(t, err)
 		for _, run := range due {
-			require.NoError(t, f.Extension().Resume(t.Context(), run))
+			require.NoError(t, extension.Of(f.Catalog).Resume(t.Context(), run))
 		}
 	}
 	assert.Equal(t, []string{"Quay|2"}, f.QueryText("SELECT name, (SELECT count(*) FROM ticks) FROM stops"))
@@ -126,7 +127,7 @@ func TestASyncIsNarrowedAndCappedWhateverItsDriverDoes(t *testing.T) {
 	f := embedded(t)
 	f.service.has("Stops", "f1", "Name", "f2", "Owner")
 	f.service.rows = []map[string]string{{"f1": "Quay", "f2": "us"}, {"f1": "Mill", "f2": "them"}}
-	f.exposeService(connector.Exposure{Table: "Stops", Columns: []string{"Name"}, Filters: []catalog.Filter{{Column: "Owner", Op: "=", Value: "us"}}, MaxRows: 1})
+	f.exposeService(connector.Exposure{Table: "Stops", Columns: []string{"Name"}, Filters: []warehouse.Filter{{Column: "Owner", Op: "=", Value: "us"}}, MaxRows: 1})
 	f.build("stops")
 	f.service.rows[1]["f2"] = "us"
 	_, err := f.tryBuild("stops")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -40,7 +41,7 @@ func logSchema(declared warehouse.Schema) warehouse.Schema {
 }
 
 func (p part) table() warehouse.Name {
-	return warehouse.Name{Schema: catalog.StorageSchema, Table: p.Name}
+	return warehouse.Name{Schema: extension.StorageSchema, Table: p.Name}
 }
 
 func (p part) relation() warehouse.Relation {
@@ -55,7 +56,7 @@ func (p part) has(c warehouse.Column) bool {
 	return at >= 0 && p.Columns[at].Type == c.Type
 }
 
-func (o origin) Bind(ctx context.Context, _ *catalog.Lease, sources []*catalog.Source) error {
+func (o origin) Bind(ctx context.Context, _ *extension.Lease, sources []*extension.Source) error {
 	for _, s := range sources {
 		s.Relation = warehouse.Relation{Schema: s.Version.Columns}
 		if s.Version.Position == 0 {

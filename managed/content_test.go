@@ -99,7 +99,7 @@ func (f *fixture) writeMarkers() {
 	require.ErrorIs(t, f.adding(ctx, longMarker, "")(), catalog.ErrConflict)
 
 	gone := f.retract(f.edit(f.add(managed.Values{"stop_id": marker + "2"}), managed.Values{"benches": 3}))
-	history, err := f.m.History(ctx, operator, stops, gone.ID, catalog.Paging{})
+	history, err := f.m.Revisions(ctx, operator, stops, gone.ID, catalog.Paging{})
 	require.NoError(t, err)
 	require.Len(t, history.Items, 3)
 	require.Equal(t, marker+"2|3|NULL", text(history.Items[0].Values))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -91,7 +92,7 @@ func (cs columns) index(name string) int {
 
 // decode reads a declaration and checks its columns.
 func decode(body json.RawMessage) (d Declaration, cs columns, err error) {
-	if err := catalog.Decode(body, &d); err != nil {
+	if err := extension.Decode(body, &d); err != nil {
 		return d, nil, err
 	}
 	if len(d.Columns) == 0 || len(d.Columns) > maxColumns {

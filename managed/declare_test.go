@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -126,14 +127,14 @@ func TestDeletingIsRefusedOnceThereIsHistory(t *testing.T) {
 		ctx := t.Context()
 		table, err := f.Table(ctx, f.Admin, stops)
 		require.NoError(t, err)
-		require.NoError(t, f.Extension().Pin(ctx, "default", "holder", []string{table.ID}))
+		require.NoError(t, extension.Of(f.Catalog).Pin(ctx, "default", "holder", []string{table.ID}))
 		require.NoError(t, f.Delete(ctx, f.Admin, stops))
 		require.Empty(t, f.storage())
 
 		f.declare(stopsDeclaration())
 		f.retract(f.add(managed.Values{"stop_id": "a"}))
 		require.ErrorContains(t, f.Delete(ctx, f.Admin, stops), "current or retracted")
-		pinned, err := f.Extension().QueryPinned(ctx, f.Admin, "holder", catalog.Query{SQL: "SELECT count(*) FROM stops"})
+		pinned, err := extension.Of(f.Catalog).QueryPinned(ctx, f.Admin, "holder", catalog.Query{SQL: "SELECT count(*) FROM stops"})
 		require.NoError(t, err)
 		require.Equal(t, []string{"0"}, catalogtest.Text(t, pinned))
 	})

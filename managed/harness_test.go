@@ -12,6 +12,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -117,14 +118,14 @@ func (f *fixture) outside() []string {
 
 func (f *fixture) storage() []warehouse.Object {
 	f.t.Helper()
-	objects, err := f.Config.Warehouse.List(f.t.Context(), warehouse.Name{Schema: catalog.StorageSchema})
+	objects, err := f.Config.Warehouse.List(f.t.Context(), warehouse.Name{Schema: extension.StorageSchema})
 	require.NoError(f.t, err)
 	return objects
 }
 
 // chore does the named background work once.
 func (f *fixture) chore(name string) error {
-	for _, chore := range f.Extension().Chores() {
+	for _, chore := range extension.Of(f.Catalog).Chores() {
 		if chore.Name == name {
 			return chore.Do(f.t.Context())
 		}

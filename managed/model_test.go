@@ -44,7 +44,7 @@ func TestRandomWritesAgreeWithAPlainModel(t *testing.T) {
 			each(t, func(t *testing.T, f *fixture) {
 				releases, err := release.Open(t.Context(), f.Catalog)
 				require.NoError(t, err)
-				_, _, err = releases.SaveDataset(t.Context(), f.Admin, "", release.Definition{Name: "network", Members: []string{"stops"}})
+				_, err = releases.SaveDataset(t.Context(), f.Admin, "", release.Definition{Name: "network", Members: []string{"stops"}})
 				require.NoError(t, err)
 				w := &world{
 					fixture: f, random: rand.New(rand.NewPCG(seed, 5)), releases: releases, decl: stopsDeclaration(),
@@ -201,7 +201,7 @@ func (w *world) checkTable() {
 
 func (w *world) checkHistories() {
 	for _, r := range w.records {
-		history, err := w.m.History(w.t.Context(), w.Member, stops, r.id, catalog.Paging{})
+		history, err := w.m.Revisions(w.t.Context(), w.Member, stops, r.id, catalog.Paging{})
 		require.NoError(w.t, err)
 		require.Len(w.t, history.Items, len(r.revisions))
 		for _, revision := range history.Items {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -16,9 +17,9 @@ import (
 // origin is the catalog's way in. Every path that saves a declaration comes through it.
 type origin struct{ *Tables }
 
-func (o origin) Describe(ctx context.Context, p *catalog.Proposal) (catalog.Shape, error) {
+func (o origin) Describe(ctx context.Context, p *extension.Proposal) (extension.Shape, error) {
 	d, cs, err := decode(p.Definition)
-	shape := catalog.Shape{Columns: cs.schema(), Key: cs.key(), Accumulates: true}
+	shape := extension.Shape{Columns: cs.schema(), Key: cs.key(), Accumulates: true}
 	if p.Recheck {
 		return shape, err
 	}

@@ -97,8 +97,8 @@ func (m *Tables) Record(ctx context.Context, who access.Principal, ref catalog.R
 	return s.record(ctx, head)
 }
 
-// History lists a record's revisions, newest first.
-func (m *Tables) History(ctx context.Context, who access.Principal, ref catalog.Ref, id string, page catalog.Paging) (none catalog.Page[Revision], err error) {
+// Revisions lists a record's revisions, newest first.
+func (m *Tables) Revisions(ctx context.Context, who access.Principal, ref catalog.Ref, id string, page catalog.Paging) (none catalog.Page[Revision], err error) {
 	s, err := m.open(ctx, who, ref)
 	if err != nil {
 		return none, err

@@ -95,7 +95,7 @@ func TestHistoryShowsWhatEachRevisionChanged(t *testing.T) {
 
 	var history []string
 	for page := (catalog.Paging{Limit: 1}); ; {
-		got, err := f.m.History(ctx, f.Member, stops, first.ID, page)
+		got, err := f.m.Revisions(ctx, f.Member, stops, first.ID, page)
 		require.NoError(t, err)
 		r := got.Items[0]
 		line := strings.Join([]string{strconv.Itoa(r.Revision), string(r.Action), r.Author, r.Group, r.CreatedAt.Sub(start).String()}, " ")
@@ -164,7 +164,7 @@ func TestRecordsAreBehindTheTablesWall(t *testing.T) {
 		_, table := f.m.Table(ctx, who, stops)
 		_, list := f.m.Records(ctx, who, stops, catalog.Paging{})
 		_, record := f.m.Record(ctx, who, stops, id)
-		_, history := f.m.History(ctx, who, stops, id, catalog.Paging{})
+		_, history := f.m.Revisions(ctx, who, stops, id, catalog.Paging{})
 		_, edit := f.m.Edit(ctx, who, stops, id, managed.Edit{BaseRevision: 1, Merge: true})
 		_, imported := f.m.Import(ctx, who, stops, strings.NewReader("stop_id\nb\n"), managed.ImportOptions{Group: "ops"})
 		return []error{table, list, record, history, edit, imported}

@@ -9,7 +9,9 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/internal/crypt"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/section"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -20,7 +22,7 @@ const Origin = "contributed"
 // Tables keeps a catalog's managed tables. It is safe for concurrent use.
 type Tables struct {
 	cat *catalog.Catalog
-	ext *catalog.Extension
+	ext extension.Catalog
 	db  *store.DB
 	wh  *warehouse.Warehouse
 	key *crypt.Key
@@ -30,11 +32,11 @@ type Tables struct {
 
 // Open makes this package's tables in the catalog database, and registers its origin.
 func Open(ctx context.Context, cat *catalog.Catalog) (*Tables, error) {
-	ext := cat.Extension()
+	ext := extension.Of(cat)
 	m := &Tables{cat: cat, ext: ext, db: ext.DB(), wh: ext.Warehouse(), key: ext.Key()}
-	err := ext.Register(ctx, catalog.Module{
-		Name: "managed", Migrations: migrations(), Origins: map[string]catalog.Origin{Origin: origin{m}},
-		Chores: []catalog.Chore{
+	err := ext.Register(ctx, extension.Module{
+		Name: "managed", Migrations: migrations(), Origins: map[string]extension.Origin{Origin: origin{m}},
+		Chores: []extension.Chore{
 			{Name: "ship records", Every: 500 * time.Millisecond, Do: m.shipPending},
 			{Name: "check record logs", Every: 5 * time.Minute, Do: m.checkAll},
 		},
@@ -48,7 +50,7 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Tables, error) {
 
 // Sections are this package's parts of a definition file.
 func (m *Tables) Sections() []apply.Section {
-	return []apply.Section{apply.Tables("managed", Declaration.Definition)}
+	return []apply.Section{section.OfTables("managed", Declaration.Definition)}
 }
 
 // session is a table as one principal finds it.

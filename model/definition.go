@@ -1,6 +1,9 @@
 package model
 
-import "github.com/vintage-data/vintage/catalog"
+import (
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/warehouse"
+)
 
 // The origins that this package registers.
 const (
@@ -133,7 +136,7 @@ type View struct {
 	Columns []Column `json:"columns"`
 	Filters []string `json:"filters,omitempty"`
 	// Order names visible columns.
-	Order []catalog.Sort `json:"order,omitempty"`
+	Order []warehouse.Sort `json:"order,omitempty"`
 }
 
 // Derived is one SELECT over stored tables, with no parameters.

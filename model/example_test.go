@@ -8,6 +8,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/catalogdb"
 	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
 
@@ -88,7 +89,7 @@ func ExampleModels_Preview() {
 	preview := must(must(model.Open(ctx, cat)).Preview(ctx, who, catalog.DefaultSpace, model.View{
 		Name: "dear_lines", Sources: bakerySources, Filters: []string{"lines.price > 25"},
 		Columns: []model.Column{{Name: "town", Expr: "orders.town"}, {Name: "price", Expr: "lines.price"}},
-		Order:   []catalog.Sort{{Column: "price", Descending: true}},
+		Order:   []warehouse.Sort{{Column: "price", Descending: true}},
 	}))
 	fmt.Println(preview.SQL)
 	// Output:

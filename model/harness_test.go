@@ -13,6 +13,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -55,7 +56,7 @@ func fromYAML[T any](s shop, text string) (definition T) {
 	require.NoError(s.t, yaml.Unmarshal([]byte("{"+text+"}"), &fields))
 	body, err := json.Marshal(fields)
 	require.NoError(s.t, err)
-	require.NoError(s.t, catalog.Decode(body, &definition))
+	require.NoError(s.t, extension.Decode(body, &definition))
 	return definition
 }
 
@@ -122,38 +123,38 @@ func (s shop) rows(table string) []string {
 type feed struct {
 	t     *testing.T
 	mu    sync.Mutex
-	asked map[string]catalog.Use
+	asked map[string]extension.Use
 }
 
 type feedTable struct {
-	Name        string               `json:"name"`
-	Columns     string               `json:"columns"`
-	Rows        []string             `json:"rows"`
-	Key         []string             `json:"key"`
-	ForeignKeys []catalog.ForeignKey `json:"foreign_keys"`
-	Private     bool                 `json:"private"`
+	Name        string                 `json:"name"`
+	Columns     string                 `json:"columns"`
+	Rows        []string               `json:"rows"`
+	Key         []string               `json:"key"`
+	ForeignKeys []warehouse.ForeignKey `json:"foreign_keys"`
+	Private     bool                   `json:"private"`
 }
 
 func (f feedTable) Definition() (catalog.Definition, error) { return catalog.Define("feed", f) }
 
 func (s shop) openFeed() *feed {
-	f := &feed{t: s.t, asked: map[string]catalog.Use{}}
-	require.NoError(s.t, s.Extension().Register(s.t.Context(), catalog.Module{Name: "feed", Origins: map[string]catalog.Origin{"feed": f}}))
+	f := &feed{t: s.t, asked: map[string]extension.Use{}}
+	require.NoError(s.t, extension.Of(s.Catalog).Register(s.t.Context(), extension.Module{Name: "feed", Origins: map[string]extension.Origin{"feed": f}}))
 	return f
 }
 
-func (f *feed) Describe(_ context.Context, p *catalog.Proposal) (catalog.Shape, error) {
+func (f *feed) Describe(_ context.Context, p *extension.Proposal) (extension.Shape, error) {
 	var table feedTable
-	err := catalog.Decode(p.Definition, &table)
-	return catalog.Shape{Columns: catalogtest.Rows(f.t, table.Columns).Schema(), Key: table.Key, ForeignKeys: table.ForeignKeys, Live: true, Volatile: true}, err
+	err := extension.Decode(p.Definition, &table)
+	return extension.Shape{Columns: catalogtest.Rows(f.t, table.Columns).Schema(), Key: table.Key, ForeignKeys: table.ForeignKeys, Live: true, Volatile: true}, err
 }
 
-func (f *feed) Bind(ctx context.Context, lease *catalog.Lease, sources []*catalog.Source) error {
+func (f *feed) Bind(ctx context.Context, lease *extension.Lease, sources []*extension.Source) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, s := range sources {
 		var table feedTable
-		if err := catalog.Decode(s.Definition, &table); err != nil {
+		if err := extension.Decode(s.Definition, &table); err != nil {
 			return err
 		}
 		stored, err := lease.Load(ctx, catalogtest.Rows(f.t, table.Columns, table.Rows...))
@@ -162,7 +163,7 @@ func (f *feed) Bind(ctx context.Context, lease *catalog.Lease, sources []*catalo
 		}
 		s.Relation = stored.Relation
 		s.Relation.Schema = slices.DeleteFunc(stored.Schema, func(c warehouse.Column) bool { return s.Columns != nil && !slices.Contains(s.Columns, c.Name) })
-		f.asked[table.Name] = catalog.Use{Columns: s.Relation.Schema.Names(), Filters: s.Filters}
+		f.asked[table.Name] = extension.Use{Columns: s.Relation.Schema.Names(), Filters: s.Filters}
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 )
 
 // tagPublished marks the models that a rollup may bind to.
@@ -24,17 +25,17 @@ func (m Model) plan(find lookup) *planner {
 	return p
 }
 
-func (modelOrigin) Describe(ctx context.Context, proposal *catalog.Proposal) (catalog.Shape, error) {
+func (modelOrigin) Describe(ctx context.Context, proposal *extension.Proposal) (extension.Shape, error) {
 	var m Model
-	if err := catalog.Decode(proposal.Definition, &m); err != nil {
-		return catalog.Shape{}, err
+	if err := extension.Decode(proposal.Definition, &m); err != nil {
+		return extension.Shape{}, err
 	}
 	p := m.plan(proposed(ctx, proposal))
 	if err := p.keepRollupsLast(ctx, proposal, OriginModel, "sources"); err != nil {
-		return catalog.Shape{}, err
+		return extension.Shape{}, err
 	}
 	if err := p.faults.Err(); err != nil {
-		return catalog.Shape{}, err
+		return extension.Shape{}, err
 	}
 	shape := p.shape()
 	shape.Buildable, shape.Paused, shape.Object = true, !m.Published, m.Object
@@ -46,19 +47,19 @@ func (modelOrigin) Describe(ctx context.Context, proposal *catalog.Proposal) (ca
 	return shape, nil
 }
 
-func (o modelOrigin) Build(ctx context.Context, job *catalog.Job) (catalog.Output, error) {
+func (o modelOrigin) Build(ctx context.Context, job *extension.Job) (extension.Output, error) {
 	p, err := planned[Model](job.Definition, among(job.Sources))
 	if err != nil {
-		return catalog.Output{}, err
+		return extension.Output{}, err
 	}
-	return p.build(ctx, o.cat.Extension().Warehouse(), job)
+	return p.build(ctx, extension.Of(o.cat).Warehouse(), job)
 }
 
 // Save follows the field Active only when a revision changes it, so that an unrelated edit does not
 // undo a switch that was thrown by hand.
 func (o modelOrigin) Save(ctx context.Context, who access.Principal, table catalog.Table, definition json.RawMessage) error {
 	var now, before Model
-	if err := catalog.Decode(definition, &now); err != nil {
+	if err := extension.Decode(definition, &now); err != nil {
 		return err
 	}
 	if table.Revision > 1 {
@@ -66,7 +67,7 @@ func (o modelOrigin) Save(ctx context.Context, who access.Principal, table catal
 		if err != nil {
 			return err
 		}
-		if err := catalog.Decode(previous.Body, &before); err != nil {
+		if err := extension.Decode(previous.Body, &before); err != nil {
 			return err
 		}
 	}

@@ -7,8 +7,10 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/catalog/runner"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/section"
 )
 
 // Models saves and builds this package's tables. It is safe for concurrent use.
@@ -19,9 +21,9 @@ type Models struct {
 
 // Open registers this package's origins with the catalog.
 func Open(ctx context.Context, cat *catalog.Catalog) (*Models, error) {
-	ext := cat.Extension()
+	ext := extension.Of(cat)
 	wh := ext.Warehouse()
-	err := ext.Register(ctx, catalog.Module{Name: "model", Origins: map[string]catalog.Origin{
+	err := ext.Register(ctx, extension.Module{Name: "model", Origins: map[string]extension.Origin{
 		OriginModel:   modelOrigin{cat},
 		OriginRollup:  rollupOrigin{wh},
 		OriginView:    viewOrigin{ext},
@@ -36,10 +38,10 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Models, error) {
 // Sections are this package's parts of a definition file.
 func (m *Models) Sections() []apply.Section {
 	return []apply.Section{
-		apply.Tables("models", Model.Definition),
-		apply.Tables("rollups", Rollup.Definition),
-		apply.Tables("views", View.Definition),
-		apply.Tables("derived", Derived.Definition),
+		section.OfTables("models", Model.Definition),
+		section.OfTables("rollups", Rollup.Definition),
+		section.OfTables("views", View.Definition),
+		section.OfTables("derived", Derived.Definition),
 	}
 }
 

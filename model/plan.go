@@ -8,9 +8,10 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/expr"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/model/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -34,7 +35,7 @@ type plan struct {
 	// key is the table's key. It needs no proof unless it was given, and is otherwise the grouping.
 	key      []string
 	keyGiven bool
-	order    []catalog.Sort
+	order    []warehouse.Sort
 	checks   []plannedCheck
 	grain    string
 }
@@ -59,13 +60,13 @@ func (c plannedColumn) aggregates() bool { return len(c.expr.Aggregates()) > 0 }
 type lookup func(name string) (catalog.Table, error)
 
 // proposed looks tables up for a definition that is being saved, and makes them its inputs.
-func proposed(ctx context.Context, proposal *catalog.Proposal) lookup {
+func proposed(ctx context.Context, proposal *extension.Proposal) lookup {
 	return func(name string) (catalog.Table, error) { return proposal.Input(ctx, name) }
 }
 
 // among looks tables up in those that a run or read holds, with the columns that they have there.
 // Only a version's key has been proved: what a live table declares may not hold.
-func among(sources []*catalog.Source) lookup {
+func among(sources []*extension.Source) lookup {
 	return func(name string) (catalog.Table, error) {
 		for _, s := range sources {
 			if table := s.Table; table.Name == naming.Name(name) {
@@ -85,7 +86,7 @@ type declared interface {
 // planned plans a saved definition.
 func planned[T declared](body json.RawMessage, find lookup) (*plan, error) {
 	var definition T
-	if err := catalog.Decode(body, &definition); err != nil {
+	if err := extension.Decode(body, &definition); err != nil {
 		return nil, err
 	}
 	p := definition.plan(find)

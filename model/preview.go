@@ -5,7 +5,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/model/expr"
+	"github.com/vintage-data/vintage/internal/expr"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -48,7 +49,7 @@ func (m *Models) Preview(ctx context.Context, who access.Principal, space string
 	d, ok := definition.(declared)
 	if !ok {
 		var derived Derived
-		err := catalog.Decode(def.Body, &derived)
+		err := extension.Decode(def.Body, &derived)
 		preview.SQL, preview.EngineSQL = derived.SQL, derived.SQL
 		return preview, err
 	}
@@ -58,7 +59,7 @@ func (m *Models) Preview(ctx context.Context, who access.Principal, space string
 	if err := p.faults.Err(); err != nil {
 		return Preview{}, err
 	}
-	ext := m.cat.Extension()
+	ext := extension.Of(m.cat)
 	preview.SQL = p.readableSQL()
 	preview.EngineSQL = p.namedSQL(expr.Target{Dialect: ext.Warehouse().Dialect(), Now: ext.Now()}, true)
 	preview.Grain = p.grain

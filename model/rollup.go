@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/expr"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/model/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -61,10 +61,10 @@ func (r Rollup) plan(find lookup) *planner {
 	return p
 }
 
-func (rollupOrigin) Describe(ctx context.Context, proposal *catalog.Proposal) (catalog.Shape, error) {
+func (rollupOrigin) Describe(ctx context.Context, proposal *extension.Proposal) (extension.Shape, error) {
 	var r Rollup
-	if err := catalog.Decode(proposal.Definition, &r); err != nil {
-		return catalog.Shape{}, err
+	if err := extension.Decode(proposal.Definition, &r); err != nil {
+		return extension.Shape{}, err
 	}
 	p := r.plan(proposed(ctx, proposal))
 	source := p.sources[0].tables[0]
@@ -74,7 +74,7 @@ func (rollupOrigin) Describe(ctx context.Context, proposal *catalog.Proposal) (c
 		p.faults.Add("model", "%s is not a model: name it as table, to read it without a contract", source.Name)
 	}
 	if err := p.faults.Err(); err != nil {
-		return catalog.Shape{}, err
+		return extension.Shape{}, err
 	}
 	shape := p.shape()
 	shape.Buildable = true
@@ -86,10 +86,10 @@ func (rollupOrigin) Describe(ctx context.Context, proposal *catalog.Proposal) (c
 
 // mayBind refuses a model that is not published, unless the rollup is bound to it already. The
 // catalog does the same for one that is not active.
-func mayBind(ctx context.Context, proposal *catalog.Proposal, model string) error {
+func mayBind(ctx context.Context, proposal *extension.Proposal, model string) error {
 	var saved Rollup
 	if proposal.Saved != nil {
-		if err := catalog.Decode(proposal.Saved, &saved); err != nil {
+		if err := extension.Decode(proposal.Saved, &saved); err != nil {
 			return err
 		}
 	}
@@ -101,10 +101,10 @@ func mayBind(ctx context.Context, proposal *catalog.Proposal, model string) erro
 	return fault.Invalid("", "the model %s is not published: publish it, so that rollups can bind to it", model)
 }
 
-func (o rollupOrigin) Build(ctx context.Context, job *catalog.Job) (catalog.Output, error) {
+func (o rollupOrigin) Build(ctx context.Context, job *extension.Job) (extension.Output, error) {
 	p, err := planned[Rollup](job.Definition, among(job.Sources))
 	if err != nil {
-		return catalog.Output{}, err
+		return extension.Output{}, err
 	}
 	return p.build(ctx, o.wh, job)
 }

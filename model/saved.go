@@ -5,6 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
@@ -55,5 +56,5 @@ func defined[T Kind](ctx context.Context, m *Models, who access.Principal, table
 		return Defined[T]{Table: table}, err
 	}
 	definition := new(T)
-	return Defined[T]{table, definition}, catalog.Decode(revision.Body, definition)
+	return Defined[T]{table, definition}, extension.Decode(revision.Body, definition)
 }

@@ -4,19 +4,19 @@ import (
 	"context"
 	"slices"
 
-	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/model/expr"
+	"github.com/vintage-data/vintage/internal/expr"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // shape tells the catalog what the plan makes, and how little of each input it needs.
-func (p *plan) shape() catalog.Shape {
-	shape := catalog.Shape{Columns: p.schema(true), Key: p.visibleKey(), Order: p.order, Lineage: p.lineage()}
+func (p *plan) shape() extension.Shape {
+	shape := extension.Shape{Columns: p.schema(true), Key: p.visibleKey(), Order: p.order, Lineage: p.lineage()}
 	shape.Volatile = slices.ContainsFunc(p.expressions(), written.Volatile) || slices.ContainsFunc(p.checks, plannedCheck.volatile)
 	for _, s := range p.sources {
 		used := p.used(s).Names()
 		for _, t := range s.tables {
-			use := catalog.Use{Table: t.Name, Columns: used, Filters: p.pushable(s, t)}
+			use := extension.Use{Table: t.Name, Columns: used, Filters: p.pushable(s, t)}
 			if len(used) == 0 && !t.Stored {
 				use.Columns = t.Columns.Names()[:1] // Rows cannot be staged without a column.
 			}
@@ -25,18 +25,18 @@ func (p *plan) shape() catalog.Shape {
 	}
 	for _, c := range p.checks {
 		if c.other.Name != "" {
-			shape.Uses = append(shape.Uses, catalog.Use{Table: c.other.Name, Columns: c.References})
+			shape.Uses = append(shape.Uses, extension.Use{Table: c.other.Name, Columns: c.References})
 		}
 	}
 	return shape
 }
 
-func (p *plan) lineage() map[string][]catalog.ColumnRef {
-	lineage := map[string][]catalog.ColumnRef{}
+func (p *plan) lineage() map[string][]warehouse.ColumnRef {
+	lineage := map[string][]warehouse.ColumnRef{}
 	for _, c := range p.columns {
 		for _, ref := range c.expr.Columns() {
 			for _, t := range p.sources[position(p.sources, ref.Alias)].tables {
-				if from := (catalog.ColumnRef{Table: t.Name, Column: ref.Column}); c.visible && !slices.Contains(lineage[c.Name], from) {
+				if from := (warehouse.ColumnRef{Table: t.Name, Column: ref.Column}); c.visible && !slices.Contains(lineage[c.Name], from) {
 					lineage[c.Name] = append(lineage[c.Name], from)
 				}
 			}
@@ -50,18 +50,18 @@ func (p *plan) lineage() map[string][]catalog.ColumnRef {
 // A comparison is never true of NULL, so as a filter it also rejects the rows that an outer join
 // would pad in place of those left out. In a join's condition it decides only which rows match, so
 // it is of no use where the join keeps the rows that do not.
-func (p *plan) pushable(s plannedSource, t input) []catalog.Filter {
+func (p *plan) pushable(s plannedSource, t input) []warehouse.Filter {
 	conditions := slices.Clone(p.filters)
 	if s.join == Inner || s.join == Left {
 		conditions = append(conditions, s.condition)
 	}
-	var filters []catalog.Filter
+	var filters []warehouse.Filter
 	for _, condition := range conditions {
 		for _, part := range condition.Conjuncts() {
 			ref, op, value, ok := againstConstant(part)
 			// Sources disagree about NaN, and a stack may have widened the column.
 			if ok && ref.Alias == s.Alias && value.Type().Kind != warehouse.Float && t.Columns[t.Columns.Index(ref.Column)].Type == value.Type() {
-				filters = append(filters, catalog.Filter{Column: ref.Column, Op: op, Value: value.String()})
+				filters = append(filters, warehouse.Filter{Column: ref.Column, Op: op, Value: value.String()})
 			}
 		}
 	}
@@ -85,7 +85,7 @@ func againstConstant(e *expr.Expr) (ref expr.Ref, op string, value warehouse.Val
 
 // keepRollupsLast refuses a proposal, whose inputs have been recorded, that would put a rollup
 // upstream of a model.
-func (p *planner) keepRollupsLast(ctx context.Context, proposal *catalog.Proposal, origin, field string) error {
+func (p *planner) keepRollupsLast(ctx context.Context, proposal *extension.Proposal, origin, field string) error {
 	if proposal.Recheck {
 		return nil
 	}
@@ -106,8 +106,8 @@ func (p *planner) keepRollupsLast(ctx context.Context, proposal *catalog.Proposa
 }
 
 // relative describes the first table of an origin.
-func relative(tables []catalog.Relative, origin string) (string, bool) {
-	switch i := slices.IndexFunc(tables, func(t catalog.Relative) bool { return t.Origin == origin }); {
+func relative(tables []extension.Relative, origin string) (string, bool) {
+	switch i := slices.IndexFunc(tables, func(t extension.Relative) bool { return t.Origin == origin }); {
 	case i < 0:
 		return "", false
 	case tables[i].Name == "":

@@ -6,9 +6,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 func TestLiveSourcesAreAskedForNoMoreThanIsNeeded(t *testing.T) {
@@ -21,7 +22,7 @@ func TestLiveSourcesAreAskedForNoMoreThanIsNeeded(t *testing.T) {
 				sources: [{alias: o, table: orders}, {alias: c, table: customers, parent: o, join: ` + join + `, condition: c.id = o.customer AND c.town = 'Ely'}]`)
 		}
 		assert.Equal(t, []string{"1|5", "3|5"}, s.made(joined("left", "3 < c.credit, c.id = 7 OR o.id = 1, o.id < 9")))
-		assert.Equal(t, catalog.Use{Columns: []string{"id", "credit", "town"}, Filters: []catalog.Filter{{Column: "credit", Op: ">", Value: "3"}, {Column: "town", Op: "=", Value: "Ely"}}}, f.asked["customers"])
+		assert.Equal(t, extension.Use{Columns: []string{"id", "credit", "town"}, Filters: []warehouse.Filter{{Column: "credit", Op: ">", Value: "3"}, {Column: "town", Op: "=", Value: "Ely"}}}, f.asked["customers"])
 
 		assert.Equal(t, []string{"1|5", "3|5", "NULL|9"}, s.made(joined("right", "")))
 		assert.Empty(t, f.asked["customers"].Filters, "a right join keeps the rows that its condition rejects")
@@ -64,13 +65,13 @@ func TestNamesThatAreAlikeStayApart(t *testing.T) {
 func TestJoinsAreSuggestedFromForeignKeys(t *testing.T) {
 	s := openShop(t, catalogtest.New(t))
 	s.openFeed()
-	to := func(column, table string) catalog.ForeignKey {
-		return catalog.ForeignKey{Columns: []string{column}, Table: table, References: []string{"id"}}
+	to := func(column, table string) warehouse.ForeignKey {
+		return warehouse.ForeignKey{Columns: []string{column}, Table: table, References: []string{"id"}}
 	}
 	s.save(feedTable{Name: "people", Columns: "id integer", Rows: []string{"1", "2"}},
-		feedTable{Name: "parcels", Columns: "id integer; from integer; recipient integer", Rows: []string{"5|1|2"}, ForeignKeys: []catalog.ForeignKey{to("from", "people"), to("recipient", "people")}},
-		feedTable{Name: "scans", Columns: "parcel integer", Rows: []string{"5"}, ForeignKeys: []catalog.ForeignKey{to("parcel", "parcels")}},
-		feedTable{Name: "secrets", Columns: "parcel integer", Private: true, ForeignKeys: []catalog.ForeignKey{to("parcel", "parcels")}})
+		feedTable{Name: "parcels", Columns: "id integer; from integer; recipient integer", Rows: []string{"5|1|2"}, ForeignKeys: []warehouse.ForeignKey{to("from", "people"), to("recipient", "people")}},
+		feedTable{Name: "scans", Columns: "parcel integer", Rows: []string{"5"}, ForeignKeys: []warehouse.ForeignKey{to("parcel", "parcels")}},
+		feedTable{Name: "secrets", Columns: "parcel integer", Private: true, ForeignKeys: []warehouse.ForeignKey{to("parcel", "parcels")}})
 	m := s.model(`name: m, sources: [{alias: p, table: parcels}], columns: [{name: a, expr: people.id}, {name: b, expr: people_2.id}, {name: parcel}]`)
 	suggestions, err := s.models.SuggestJoins(t.Context(), s.Colleague, "", m.Sources)
 	require.NoError(t, err)

@@ -5,8 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/model/expr"
+	"github.com/vintage-data/vintage/internal/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -162,7 +161,7 @@ func plainName(name string) string {
 
 func (j Join) keyword() string { return strings.ToUpper(string(j)) + " JOIN" }
 
-func orderSQL(order []catalog.Sort, quote func(string) string) string {
+func orderSQL(order []warehouse.Sort, quote func(string) string) string {
 	terms := make([]string, len(order))
 	for i, by := range order {
 		if terms[i] = quote(by.Column); by.Descending {

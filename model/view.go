@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -15,7 +16,7 @@ import (
 const maxExpansion = 500
 
 type viewOrigin struct {
-	ext *catalog.Extension
+	ext extension.Catalog
 }
 
 func (v View) plan(find lookup) *planner {
@@ -26,7 +27,7 @@ func (v View) plan(find lookup) *planner {
 		by.Column = naming.Name(by.Column)
 		_, err := p.schema(true).Select(by.Column)
 		p.faults.Merge(field, err)
-		if slices.ContainsFunc(p.order, func(other catalog.Sort) bool { return other.Column == by.Column }) {
+		if slices.ContainsFunc(p.order, func(other warehouse.Sort) bool { return other.Column == by.Column }) {
 			p.faults.Add(field, "%s is in the order twice", by.Column)
 		}
 		p.order = append(p.order, by)
@@ -35,17 +36,17 @@ func (v View) plan(find lookup) *planner {
 	return p
 }
 
-func (viewOrigin) Describe(ctx context.Context, proposal *catalog.Proposal) (catalog.Shape, error) {
+func (viewOrigin) Describe(ctx context.Context, proposal *extension.Proposal) (extension.Shape, error) {
 	var v View
-	if err := catalog.Decode(proposal.Definition, &v); err != nil {
-		return catalog.Shape{}, err
+	if err := extension.Decode(proposal.Definition, &v); err != nil {
+		return extension.Shape{}, err
 	}
 	p := v.plan(proposed(ctx, proposal))
 	if err := p.keepRollupsLast(ctx, proposal, OriginView, "sources"); err != nil {
-		return catalog.Shape{}, err
+		return extension.Shape{}, err
 	}
 	if err := p.faults.Err(); err != nil {
-		return catalog.Shape{}, err
+		return extension.Shape{}, err
 	}
 	shape := p.shape()
 	shape.Live = true
@@ -53,7 +54,7 @@ func (viewOrigin) Describe(ctx context.Context, proposal *catalog.Proposal) (cat
 }
 
 // Bind makes each view a query over its inputs, once its totals and key are proved.
-func (o viewOrigin) Bind(ctx context.Context, lease *catalog.Lease, sources []*catalog.Source) error {
+func (o viewOrigin) Bind(ctx context.Context, lease *extension.Lease, sources []*extension.Source) error {
 	for _, s := range sources {
 		switch err := o.bind(ctx, s); {
 		case err == nil:
@@ -69,7 +70,7 @@ func (o viewOrigin) Bind(ctx context.Context, lease *catalog.Lease, sources []*c
 	return nil
 }
 
-func (o viewOrigin) bind(ctx context.Context, s *catalog.Source) error {
+func (o viewOrigin) bind(ctx context.Context, s *extension.Source) error {
 	if expansion(s) > maxExpansion {
 		return fault.TooLarge("a view reads at most %d tables, counting those beneath it each time that they are reached: make one of them a model", maxExpansion)
 	}
@@ -89,7 +90,7 @@ func (o viewOrigin) bind(ctx context.Context, s *catalog.Source) error {
 }
 
 // expansion is quick, since each view beneath s has been held to the limit already.
-func expansion(s *catalog.Source) int {
+func expansion(s *extension.Source) int {
 	count := len(s.Inputs)
 	for _, input := range s.Inputs {
 		count += expansion(input)

@@ -32,7 +32,7 @@ func TestViewsAreReadAsSavedAndFeedOtherTables(t *testing.T) {
 		assert.Equal(t, 2, s.save(v).Table.Revision)
 		assert.Equal(t, []string{"3"}, s.made(m), "a view's new revision moves what reads it")
 
-		v.Order = []catalog.Sort{{Column: "kind"}}
+		v.Order = []warehouse.Sort{{Column: "kind"}}
 		assert.Contains(t, s.refused(v)["order[0].column"], `there is no column "kind"`)
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -15,7 +15,7 @@ import (
 type comparison struct {
 	dialect warehouse.Dialect
 	// sides has a zero Source where the table is missing.
-	sides   [2]catalog.Source
+	sides   [2]extension.Source
 	key     []string
 	columns []pairedColumn
 }
@@ -44,7 +44,7 @@ func (p pairedColumn) differ(a, b warehouse.Value) bool {
 	return a != b
 }
 
-func newComparison(dialect warehouse.Dialect, sides [2]catalog.Source) *comparison {
+func newComparison(dialect warehouse.Dialect, sides [2]extension.Source) *comparison {
 	c := &comparison{dialect: dialect, sides: sides}
 	at := map[string]int{}
 	for side := range sides {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -68,13 +69,13 @@ func (r *Releases) Create(ctx context.Context, who access.Principal, dataset cat
 }
 
 // present are a dataset's members, without those deleted for good.
-func (r *Releases) present(ctx context.Context, who access.Principal, d *datasetRow) ([]catalog.Standing, error) {
+func (r *Releases) present(ctx context.Context, who access.Principal, d *datasetRow) ([]extension.Standing, error) {
 	standings, err := r.ext.Inspect(ctx, who, d.Space, d.Members)
-	return slices.DeleteFunc(standings, func(s catalog.Standing) bool { return s.Table.State == catalog.Deleted }), err
+	return slices.DeleteFunc(standings, func(s extension.Standing) bool { return s.Table.State == catalog.Deleted }), err
 }
 
 // releasable returns the members to pin, or says what is wrong with each that cannot be.
-func (r *Releases) releasable(ctx context.Context, who access.Principal, d *datasetRow) ([]catalog.Standing, error) {
+func (r *Releases) releasable(ctx context.Context, who access.Principal, d *datasetRow) ([]extension.Standing, error) {
 	members, err := r.present(ctx, who, d)
 	if err != nil {
 		return nil, err
@@ -103,7 +104,7 @@ func (r *Releases) releasable(ctx context.Context, who access.Principal, d *data
 }
 
 // checkNew refuses a label that is taken, and a release that would repeat the latest.
-func (r *Releases) checkNew(ctx context.Context, who access.Principal, d *datasetRow, label string, members []catalog.Standing) error {
+func (r *Releases) checkNew(ctx context.Context, who access.Principal, d *datasetRow, label string, members []extension.Standing) error {
 	taken, err := store.Find[releaseRow](ctx, r.db, "dataset_id = ? AND label = ? AND label <> ''", d.ID, label)
 	if taken != nil {
 		return &catalog.ConflictError{Field: "label", Message: "release " + strconv.Itoa(taken.Number) + " already has the label " + label, Current: taken.public()}
@@ -122,7 +123,7 @@ func (r *Releases) checkNew(ctx context.Context, who access.Principal, d *datase
 	return &catalog.ConflictError{Message: "nothing has changed since " + last.name() + ": it has the same members, at the same versions", Current: last.public()}
 }
 
-func (r *Releases) pin(ctx context.Context, row *releaseRow, members []catalog.Standing) error {
+func (r *Releases) pin(ctx context.Context, row *releaseRow, members []extension.Standing) error {
 	ids, known := make([]string, len(members)), map[string]bool{}
 	for i, s := range members {
 		ids[i] = s.Table.ID

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -52,7 +53,7 @@ type datasetRow struct {
 	CreatedAt store.Instant
 	UpdatedAt store.Instant
 
-	resource catalog.Resource
+	resource extension.Resource
 }
 
 func (d *datasetRow) public() Dataset {
@@ -131,8 +132,14 @@ func (r *Releases) Datasets(ctx context.Context, who access.Principal, space str
 	return datasets, nil
 }
 
+// Saved is the outcome of saving a dataset.
+type Saved struct {
+	Dataset Dataset
+	Change  catalog.Change
+}
+
 // SaveDataset creates a dataset, or with edit access replaces its members and metadata.
-func (r *Releases) SaveDataset(ctx context.Context, who access.Principal, space string, def Definition) (saved Dataset, change catalog.Change, err error) {
+func (r *Releases) SaveDataset(ctx context.Context, who access.Principal, space string, def Definition) (saved Saved, err error) {
 	err = r.ext.Update(ctx, space, func(ctx context.Context) error {
 		if space, err = r.ext.Enter(ctx, who, space); err != nil {
 			return err
@@ -144,13 +151,13 @@ func (r *Releases) SaveDataset(ctx context.Context, who access.Principal, space 
 		if err != nil {
 			return err
 		}
-		if change, err = r.save(ctx, who, d, def); err != nil {
+		if saved.Change, err = r.save(ctx, who, d, def); err != nil {
 			return err
 		}
-		saved, err = r.showDataset(ctx, who, d)
+		saved.Dataset, err = r.showDataset(ctx, who, d)
 		return err
 	})
-	return saved, change, err
+	return saved, err
 }
 
 // save makes d, which is new if it has no id, as def says. It needs the space's lock.

@@ -81,12 +81,12 @@ func TestMetadataIsCheckedAndFilledIn(t *testing.T) {
 	require.Empty(t, def.Creators[0].Kind, "the caller's definition is left alone")
 	for _, def.Metadata = range []release.Metadata{def.Metadata, saved.Metadata} {
 		def.Keywords = []string{}
-		_, change, err := s.r.SaveDataset(t.Context(), s.Colleague, "", def)
+		again, err := s.r.SaveDataset(t.Context(), s.Colleague, "", def)
 		require.NoError(t, err)
-		require.Equal(t, catalog.Unchanged, change)
+		require.Equal(t, catalog.Unchanged, again.Change)
 	}
 	def.License = &release.License{Name: "Ours", URL: "https://example.org/terms"}
-	_, _, err := s.r.SaveDataset(t.Context(), s.Colleague, "", def)
+	_, err := s.r.SaveDataset(t.Context(), s.Colleague, "", def)
 	require.ErrorIs(t, err, catalog.ErrForbidden)
 	require.Equal(t, def.License, must(s.save(def))(t).License)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/warehouse"
@@ -58,7 +59,7 @@ type Span struct {
 type state struct {
 	// holder is empty for now.
 	holder  string
-	members []catalog.Standing
+	members []extension.Standing
 }
 
 func (r *Releases) states(ctx context.Context, who access.Principal, dataset catalog.Ref, span Span) (ends [2]state, err error) {
@@ -81,22 +82,22 @@ func (r *Releases) states(ctx context.Context, who access.Principal, dataset cat
 }
 
 // wants has an empty Table for an end that lacks the table.
-func wants(ends [2]state, table string) (both [2]catalog.Want) {
+func wants(ends [2]state, table string) (both [2]extension.Want) {
 	for i, end := range ends {
 		if s := standingOf(end.members, table); s != nil {
-			both[i] = catalog.Want{Table: s.Table.Name, Version: s.Version.Number, Holder: end.holder}
+			both[i] = extension.Want{Table: s.Table.Name, Version: s.Version.Number, Holder: end.holder}
 		}
 	}
 	return both
 }
 
 // compare holds both ends of one table. The caller closes the lease.
-func (r *Releases) compare(ctx context.Context, who access.Principal, space string, both [2]catalog.Want) (*comparison, *catalog.Lease, error) {
-	lease, err := r.ext.Hold(ctx, who, space, slices.DeleteFunc(slices.Clone(both[:]), func(w catalog.Want) bool { return w.Table == "" })...)
+func (r *Releases) compare(ctx context.Context, who access.Principal, space string, both [2]extension.Want) (*comparison, *extension.Lease, error) {
+	lease, err := r.ext.Hold(ctx, who, space, slices.DeleteFunc(slices.Clone(both[:]), func(w extension.Want) bool { return w.Table == "" })...)
 	if err != nil {
 		return nil, nil, err
 	}
-	var sides [2]catalog.Source
+	var sides [2]extension.Source
 	if both[0].Table != "" {
 		sides[0] = *lease.Sources[0]
 	}

@@ -10,13 +10,14 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/ahead"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // recorded returns a version's digest, which is empty until it has been computed.
-func (r *Releases) recorded(ctx context.Context, s catalog.Standing) (string, error) {
+func (r *Releases) recorded(ctx context.Context, s extension.Standing) (string, error) {
 	found, err := store.Query[string](ctx, r.db, "SELECT digest FROM vintage_digests WHERE table_id = ? AND version = ?", s.Table.ID, s.Version.Number)
 	if err != nil || len(found) == 0 {
 		return "", err
@@ -26,7 +27,7 @@ func (r *Releases) recorded(ctx context.Context, s catalog.Standing) (string, er
 
 // record keeps a digest unless the version has one already, and returns the one that stands. It
 // refuses rows that are not as many as were written.
-func (r *Releases) record(ctx context.Context, s catalog.Standing, digest string, rows int64) (string, error) {
+func (r *Releases) record(ctx context.Context, s extension.Standing, digest string, rows int64) (string, error) {
 	if rows != s.Version.Rows {
 		return "", fault.Conflict("%s was changed outside Vintage: it has %d rows, and had %d", s.Table.Name, rows, s.Version.Rows)
 	}
@@ -42,7 +43,7 @@ func (r *Releases) record(ctx context.Context, s catalog.Standing, digest string
 }
 
 // confirm records a digest if the version has none, and fails if it has another.
-func (r *Releases) confirm(ctx context.Context, s catalog.Standing, found string, rows int64) error {
+func (r *Releases) confirm(ctx context.Context, s extension.Standing, found string, rows int64) error {
 	digest, err := r.record(ctx, s, found, rows)
 	if err == nil && found != digest {
 		return fault.Conflict("%s was changed outside Vintage: its rows no longer have the digest %s", s.Table.Name, digest)
@@ -50,12 +51,12 @@ func (r *Releases) confirm(ctx context.Context, s catalog.Standing, found string
 	return err
 }
 
-func (row *releaseRow) want(s catalog.Standing) catalog.Want {
-	return catalog.Want{Table: s.Table.Name, Holder: row.ID}
+func (row *releaseRow) want(s extension.Standing) extension.Want {
+	return extension.Want{Table: s.Table.Name, Holder: row.ID}
 }
 
 // compute reads all the rows of a lease's one table, and closes the lease.
-func (r *Releases) compute(ctx context.Context, lease *catalog.Lease) (digest string, count int64, err error) {
+func (r *Releases) compute(ctx context.Context, lease *extension.Lease) (digest string, count int64, err error) {
 	rows, err := lease.Query(r.wh.Scan(lease.Sources[0].Relation))
 	if err != nil {
 		return "", 0, err
@@ -81,7 +82,7 @@ func digestOf(ctx context.Context, rows warehouse.Reader, check func(warehouse.R
 }
 
 // ensureDigest computes a pinned version's digest, unless that is done or its rows are erased.
-func (r *Releases) ensureDigest(ctx context.Context, row *releaseRow, s catalog.Standing) error {
+func (r *Releases) ensureDigest(ctx context.Context, row *releaseRow, s extension.Standing) error {
 	key, done := s.Table.ID+"@"+strconv.Itoa(s.Version.Number), make(chan struct{})
 	for {
 		other, busy := r.computing.LoadOrStore(key, done)
@@ -190,7 +191,7 @@ func (r *Releases) Erase(ctx context.Context, who access.Principal, release cata
 }
 
 // leftByErasure keeps an administrator from taking one version for every copy of its rows.
-func leftByErasure(s catalog.Standing) string {
+func leftByErasure(s extension.Standing) string {
 	if s.Version.Position > 0 {
 		return fmt.Sprintf("version %d of %s can no longer be read, but no record was removed: a managed table keeps its whole history, "+
 			"which the table, its other versions and their releases still show", s.Version.Number, s.Table.Name)

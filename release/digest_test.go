@@ -13,12 +13,13 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/release"
 )
 
 func (s *shop) chores() error {
-	for _, chore := range s.Extension().Chores() {
+	for _, chore := range extension.Of(s.Catalog).Chores() {
 		if chore.Name == "record digests" {
 			return chore.Do(s.t.Context())
 		}
@@ -106,7 +107,7 @@ func TestErasureKeepsTheSchemaCountAndDigest(t *testing.T) {
 		want := s.release("r1").Members[1]
 		id := must(s.r.Publish(ctx, s.Member, ref("shop@r1")))(t).ID
 		before := must(s.r.Download(ctx, id, "package.csv.zip"))(t).ETag
-		stored := must(s.Extension().HoldUnchecked(ctx, "", catalog.Want{Table: "people"}))(t)
+		stored := must(extension.Of(s.Catalog).HoldUnchecked(ctx, "", extension.Want{Table: "people"}))(t)
 		stored.Close()
 
 		refused(s.r.Erase(ctx, s.Member, ref("shop@r1"), "people"))(t, catalog.ErrForbidden)

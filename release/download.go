@@ -8,8 +8,8 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/datapackage"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -67,9 +67,9 @@ func (r *Releases) Download(ctx context.Context, id, name string) (*Download, er
 	}
 	file := files[at]
 	if file.Table != "" {
-		pinned = []catalog.Standing{*standingOf(pinned, file.Table)}
+		pinned = []extension.Standing{*standingOf(pinned, file.Table)}
 	}
-	e := &Export{r, row, p.Metadata, pinned, file.Format, true, func(ctx context.Context, want catalog.Want) (*catalog.Lease, error) {
+	e := &Export{r, row, p.Metadata, pinned, file.Format, true, func(ctx context.Context, want extension.Want) (*extension.Lease, error) {
 		if _, _, err := r.admitPublic(ctx, id); err != nil {
 			return nil, err
 		}
@@ -81,7 +81,7 @@ func (r *Releases) Download(ctx context.Context, id, name string) (*Download, er
 	return &Download{file, p.etag(file), e}, nil
 }
 
-func (r *Releases) admitPublic(ctx context.Context, id string) (Publication, []catalog.Standing, error) {
+func (r *Releases) admitPublic(ctx context.Context, id string) (Publication, []extension.Standing, error) {
 	p, pinned, err := r.discloseID(ctx, id)
 	if err == nil && p.State != Published {
 		err = fault.Forbidden("this release is %s. %s", p.State, p.Notice)

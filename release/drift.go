@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 )
 
 // Change is how a member, a column or a row differs.
@@ -33,8 +34,8 @@ type Drift struct {
 	Current int `json:"current,omitempty"`
 }
 
-// Since says, by name, how each member has moved since a release. It reads no row.
-func (r *Releases) Since(ctx context.Context, who access.Principal, release catalog.Ref) ([]Drift, error) {
+// Drift says, by name, how each member has moved since a release. It reads no row.
+func (r *Releases) Drift(ctx context.Context, who access.Principal, release catalog.Ref) ([]Drift, error) {
 	d, row, err := r.named(ctx, who, release, access.Read)
 	if err != nil {
 		return nil, err
@@ -51,7 +52,7 @@ func (r *Releases) Since(ctx context.Context, who access.Principal, release cata
 }
 
 // drift matches tables by id, so a new table with a deleted one's name is another member.
-func drift(pinned, members []catalog.Standing) []Drift {
+func drift(pinned, members []extension.Standing) []Drift {
 	drifts, at := make([]Drift, len(pinned)), map[string]int{}
 	for i, s := range pinned {
 		drifts[i], at[s.Table.ID] = Drift{Table: s.Table.Name, Change: Removed, Pinned: s.Version.Number}, i

@@ -34,7 +34,7 @@ func Example() {
 	}
 	table, dataset, q1 := catalog.Ref{Name: "stock"}, catalog.Ref{Name: "bakery"}, catalog.Ref{Name: "bakery@q1"}
 	check(catalog.LoadStructs(ctx, cat, who, table, []stock{{"bun", 12}, {"rye", 3}}, catalog.LoadOptions{Key: []string{"item"}}))
-	if _, _, err := releases.SaveDataset(ctx, who, "", release.Definition{Name: "bakery", Members: []string{"stock"}}); err != nil {
+	if _, err := releases.SaveDataset(ctx, who, "", release.Definition{Name: "bakery", Members: []string{"stock"}}); err != nil {
 		log.Fatal(err)
 	}
 	check(releases.Create(ctx, who, dataset, "q1"))

@@ -13,6 +13,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/ahead"
 	"github.com/vintage-data/vintage/internal/datapackage"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -33,11 +34,11 @@ type Export struct {
 	r        *Releases
 	release  *releaseRow
 	metadata Metadata
-	members  []catalog.Standing
+	members  []extension.Standing
 	format   Format
 	public   bool
 	// hold checks access again, as each table is read.
-	hold func(context.Context, catalog.Want) (*catalog.Lease, error)
+	hold func(context.Context, extension.Want) (*extension.Lease, error)
 }
 
 // Export prepares a release, of which the caller must be able to read every member. The empty
@@ -50,7 +51,7 @@ func (r *Releases) Export(ctx context.Context, who access.Principal, release cat
 	if err != nil {
 		return nil, err
 	}
-	e := &Export{r, row, row.Metadata, pinned, format, false, func(ctx context.Context, want catalog.Want) (*catalog.Lease, error) {
+	e := &Export{r, row, row.Metadata, pinned, format, false, func(ctx context.Context, want extension.Want) (*extension.Lease, error) {
 		return r.ext.Hold(ctx, who, row.Space, want)
 	}}
 	if err := e.ready(ctx); err != nil {
@@ -61,7 +62,7 @@ func (r *Releases) Export(ctx context.Context, who access.Principal, release cat
 
 // ready finds, before the first byte, what would otherwise cut a stream short.
 func (e *Export) ready(ctx context.Context) error {
-	if !slices.ContainsFunc(e.members, func(s catalog.Standing) bool { return !erased(s) }) {
+	if !slices.ContainsFunc(e.members, func(s extension.Standing) bool { return !erased(s) }) {
 		return fault.Conflict("an administrator has erased these rows of %s", e.release.name())
 	}
 	return e.r.wh.Ping(ctx)
@@ -100,7 +101,7 @@ func (e *Export) write(ctx context.Context, sink datapackage.Sink) error {
 	return descriptor.Write(sink)
 }
 
-func (e *Export) writeMember(ctx context.Context, sink datapackage.Sink, resource *datapackage.Resource, s catalog.Standing) error {
+func (e *Export) writeMember(ctx context.Context, sink datapackage.Sink, resource *datapackage.Resource, s extension.Standing) error {
 	if err := e.writeByEngine(ctx, sink, resource, s); !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
@@ -113,7 +114,7 @@ func (e *Export) writeMember(ctx context.Context, sink datapackage.Sink, resourc
 
 // rows reads a member in order. At their end it records the digest if there is none, and fails if
 // there is another.
-func (e *Export) rows(ctx context.Context, s catalog.Standing) (warehouse.Reader, error) {
+func (e *Export) rows(ctx context.Context, s extension.Standing) (warehouse.Reader, error) {
 	lease, err := e.hold(ctx, e.release.want(s))
 	if err != nil {
 		return nil, err
@@ -155,7 +156,7 @@ func (e *Export) descriptor() datapackage.Descriptor {
 
 // resourceOf takes the label and description from the definition that made the version, since the
 // table's own may have changed.
-func resourceOf(s catalog.Standing) datapackage.Resource {
+func resourceOf(s extension.Standing) datapackage.Resource {
 	var then struct{ Label, Description string }
 	_ = json.Unmarshal(s.Definition, &then) // The catalog checked both fields when it was saved.
 	return datapackage.Resource{

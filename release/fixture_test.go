@@ -13,6 +13,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
@@ -68,8 +69,8 @@ func described() release.Metadata {
 }
 
 func (s *shop) save(def release.Definition) (release.Dataset, error) {
-	dataset, _, err := s.r.SaveDataset(s.t.Context(), s.Member, "", def)
-	return dataset, err
+	saved, err := s.r.SaveDataset(s.t.Context(), s.Member, "", def)
+	return saved.Dataset, err
 }
 
 func (s *shop) dataset(members ...string) release.Dataset {
@@ -150,7 +151,7 @@ func (s *shop) export(at string, format release.Format) string {
 func (s *shop) tamper(table, columns string, rows ...string) {
 	s.t.Helper()
 	ctx, wh := s.t.Context(), s.Config.Warehouse
-	lease := must(s.Extension().HoldUnchecked(ctx, "", catalog.Want{Table: table}))(s.t)
+	lease := must(extension.Of(s.Catalog).HoldUnchecked(ctx, "", extension.Want{Table: table}))(s.t)
 	defer lease.Close()
 	name := lease.Sources[0].Relation.Tables[0]
 	require.NoError(s.t, wh.Drop(ctx, name))

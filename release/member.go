@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 )
@@ -27,7 +28,7 @@ type Member struct {
 	Readable bool `json:"readable"`
 }
 
-func memberOf(s catalog.Standing) Member {
+func memberOf(s extension.Standing) Member {
 	return Member{s.Table.Name, s.Table.Origin, s.Table.State, s.Version.Number, s.Readable}
 }
 
@@ -50,7 +51,7 @@ type Candidate struct {
 	Reason   string   `json:"reason,omitempty"`
 }
 
-func judge(s catalog.Standing) Candidate {
+func judge(s extension.Standing) Candidate {
 	switch name := s.Table.Name; {
 	case s.Table.Access == access.None:
 		return Candidate{name, Unreadable, "you cannot read " + name + ": ask its owner, " + s.Table.Owner}
@@ -105,7 +106,7 @@ func checkMemberCount(count int) error {
 	return nil
 }
 
-func standingOf(standings []catalog.Standing, table string) *catalog.Standing {
+func standingOf(standings []extension.Standing, table string) *extension.Standing {
 	name := naming.Name(table)
 	for i := range standings {
 		if standings[i].Table.Name == name {
@@ -149,7 +150,7 @@ func (r *Releases) resolveMembers(ctx context.Context, who access.Principal, d *
 // AddMembers adds all of the tables, or none and says for each why it cannot be added. It takes
 // edit access.
 func (r *Releases) AddMembers(ctx context.Context, who access.Principal, dataset catalog.Ref, tables ...string) (Dataset, error) {
-	return r.changeMembers(ctx, who, dataset, "added ", tables, func(ctx context.Context, d *datasetRow, present []catalog.Standing) error {
+	return r.changeMembers(ctx, who, dataset, "added ", tables, func(ctx context.Context, d *datasetRow, present []extension.Standing) error {
 		var faults fault.List
 		ids, err := r.resolveMembers(ctx, who, d, tables, &faults)
 		if err := cmp.Or(err, faults.Err()); err != nil {
@@ -168,7 +169,7 @@ func (r *Releases) AddMembers(ctx context.Context, who access.Principal, dataset
 
 // RemoveMember takes a table out of a dataset. Releases keep it. It takes edit access.
 func (r *Releases) RemoveMember(ctx context.Context, who access.Principal, dataset catalog.Ref, table string) (Dataset, error) {
-	return r.changeMembers(ctx, who, dataset, "removed ", []string{table}, func(_ context.Context, d *datasetRow, present []catalog.Standing) error {
+	return r.changeMembers(ctx, who, dataset, "removed ", []string{table}, func(_ context.Context, d *datasetRow, present []extension.Standing) error {
 		old := standingOf(present, table)
 		if old == nil {
 			return fault.NotFound("%s has no member %s", d.resource.Name, fault.Quote(table))
@@ -179,7 +180,7 @@ func (r *Releases) RemoveMember(ctx context.Context, who access.Principal, datas
 }
 
 func (r *Releases) changeMembers(ctx context.Context, who access.Principal, ref catalog.Ref, verb string, tables []string,
-	edit func(context.Context, *datasetRow, []catalog.Standing) error) (changed Dataset, err error) {
+	edit func(context.Context, *datasetRow, []extension.Standing) error) (changed Dataset, err error) {
 	err = r.withDataset(ctx, who, ref, access.Edit, func(ctx context.Context, d *datasetRow) error {
 		present, err := r.ext.Inspect(ctx, who, d.Space, d.Members)
 		if err != nil {

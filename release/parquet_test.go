@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/tabular"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
@@ -19,11 +19,11 @@ import (
 func (s *shop) large(sql string, key ...string) warehouse.Query {
 	ctx := s.t.Context()
 	s.everyType("every_type")
-	source := must(s.Extension().HoldUnchecked(ctx, "", catalog.Want{Table: "every_type"}))(s.t)
+	source := must(extension.Of(s.Catalog).HoldUnchecked(ctx, "", extension.Want{Table: "every_type"}))(s.t)
 	s.t.Cleanup(source.Close)
 	q := s.Config.Warehouse.Scan(source.Sources[0].Relation)
 	q.SQL, q.Schema = "SELECT "+sql+" FROM range(100000) AS r(n) POSITIONAL JOIN t", nil
-	must(s.Extension().Land(ctx, s.Member, ref("large"), keyed(key...), func(ctx context.Context, job *catalog.Job) (out catalog.Output, err error) {
+	must(extension.Of(s.Catalog).Land(ctx, s.Member, ref("large"), keyed(key...), func(ctx context.Context, job *extension.Job) (out extension.Output, err error) {
 		out.Stored, err = job.Build(ctx, q)
 		return out, err
 	}))(s.t)
@@ -49,7 +49,7 @@ func TestTheEnginesParquetFileHasTheDigestOrIsRefused(t *testing.T) {
 	require.Equal(t, kept, readDescriptor(t, dir).Resources[0].Hash, "the export had no need to check the rows again")
 	require.Equal(t, []string{"large ok"}, verifyFolder(t, dir))
 
-	lease := must(s.Extension().HoldUnchecked(ctx, "", catalog.Want{Table: "large"}))(t)
+	lease := must(extension.Of(s.Catalog).HoldUnchecked(ctx, "", extension.Want{Table: "large"}))(t)
 	defer lease.Close()
 	q.SQL = "SELECT * REPLACE (CASE WHEN d = 0 THEN CAST(-0.01 AS DECIMAL(38, 2)) ELSE d END AS d) FROM (" + q.SQL + ")"
 	require.NoError(t, wh.Drop(ctx, lease.Sources[0].Relation.Tables[0]))

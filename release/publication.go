@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/store"
@@ -77,7 +78,7 @@ func (p *publicationRow) public() Publication {
 
 // disclose is the one gate to the public, passed at each read. It returns the members only if they
 // can be read.
-func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publication, []catalog.Standing, error) {
+func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publication, []extension.Standing, error) {
 	p := row.public()
 	if row.WithdrawnAt != 0 {
 		return p, nil, nil
@@ -86,7 +87,7 @@ func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publicati
 	if err != nil {
 		return Publication{}, nil, err
 	}
-	if slices.ContainsFunc(pinned, func(s catalog.Standing) bool { return s.Restricted }) {
+	if slices.ContainsFunc(pinned, func(s extension.Standing) bool { return s.Restricted }) {
 		p.State, p.Notice = Suspended, "Access to some of its data has been restricted."
 		return p, nil, nil
 	}
@@ -101,7 +102,7 @@ func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publicati
 	return p, pinned, nil
 }
 
-func (r *Releases) discloseID(ctx context.Context, id string) (Publication, []catalog.Standing, error) {
+func (r *Releases) discloseID(ctx context.Context, id string) (Publication, []extension.Standing, error) {
 	row, err := r.publication(ctx, id)
 	if err != nil {
 		return Publication{}, nil, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -110,7 +111,7 @@ func (r *Releases) publishable(ctx context.Context, who access.Principal, ref ca
 	return row, &publicationRow{ID: row.ID, Space: row.Space, Dataset: row.Dataset, Version: row.version(), Metadata: metadata, ReleasedAt: row.CreatedAt}, err
 }
 
-func manages(s catalog.Standing) bool { return s.Table.Access == access.Manage }
+func manages(s extension.Standing) bool { return s.Table.Access == access.Manage }
 
 // publicMetadata completes a release's metadata from the dataset's, since a release cannot be made
 // again just for that.

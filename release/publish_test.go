@@ -98,7 +98,7 @@ func TestAPublishedReleaseIsCheckedAtEachRead(t *testing.T) {
 		refused(s.r.Withdraw(ctx, s.Colleague, ref("shop@r1"), ""))(t, catalog.ErrForbidden)
 		must(s.r.Withdraw(ctx, s.Member, ref("shop@r1"), "Refunds were counted twice."))(t)
 		closed(release.Withdrawn, "counted twice")
-		require.NotZero(t, must(s.r.List(ctx, s.Member, ref("shop"), catalog.Paging{}))(t).Items[1].WithdrawnAt)
+		require.NotZero(t, must(s.r.Releases(ctx, s.Member, ref("shop"), catalog.Paging{}))(t).Items[1].WithdrawnAt)
 		require.Equal(t, p, must(s.r.Publish(ctx, s.Member, ref("shop@r1")))(t))
 	})
 }
@@ -108,7 +108,7 @@ func TestDeletingASpaceLeavesANotice(t *testing.T) {
 		ctx, in := t.Context(), func(name string) catalog.Ref { return catalog.Ref{Space: "other", Name: name} }
 		must(s.CreateSpace(ctx, s.Admin, "other"))(t)
 		must(s.Load(ctx, s.Admin, in("a"), catalogtest.Rows(t, "n integer", "1"), catalog.LoadOptions{}))(t)
-		_, _, err := s.r.SaveDataset(ctx, s.Admin, "other", release.Definition{Name: "shop", Members: []string{"a"}, Metadata: described()})
+		_, err := s.r.SaveDataset(ctx, s.Admin, "other", release.Definition{Name: "shop", Members: []string{"a"}, Metadata: described()})
 		require.NoError(t, err)
 		must(s.r.Create(ctx, s.Admin, in("shop"), ""))(t)
 		refused(s.r.Release(ctx, s.Admin, ref("shop@1")))(t, catalog.ErrNotFound)

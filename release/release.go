@@ -12,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
@@ -90,9 +91,9 @@ func (row *releaseRow) public() Release {
 // inspector sees every table. It is for questions about tables, and never reads a row.
 func inspector() access.Principal { return access.Principal{ID: "release", Admin: true} }
 
-func erased(s catalog.Standing) bool { return s.Version.State == catalog.Erased }
+func erased(s extension.Standing) bool { return s.Version.State == catalog.Erased }
 
-func (r *Releases) pins(ctx context.Context, who access.Principal, row *releaseRow) ([]catalog.Standing, error) {
+func (r *Releases) pins(ctx context.Context, who access.Principal, row *releaseRow) ([]extension.Standing, error) {
 	return r.ext.InspectPins(ctx, who, row.Space, row.ID)
 }
 
@@ -163,8 +164,8 @@ func (r *Releases) Release(ctx context.Context, who access.Principal, ref catalo
 	return r.show(ctx, who, row)
 }
 
-// List lists a dataset's releases, newest first.
-func (r *Releases) List(ctx context.Context, who access.Principal, dataset catalog.Ref, page catalog.Paging) (catalog.Page[Release], error) {
+// Releases lists a dataset's releases, newest first.
+func (r *Releases) Releases(ctx context.Context, who access.Principal, dataset catalog.Ref, page catalog.Paging) (catalog.Page[Release], error) {
 	d, err := r.find(ctx, who, dataset, access.Read)
 	if err != nil {
 		return catalog.Page[Release]{}, err
@@ -192,7 +193,7 @@ func (r *Releases) Query(ctx context.Context, who access.Principal, release stri
 }
 
 // readable finds a release, and its members if who may read the rows of them all.
-func (r *Releases) readable(ctx context.Context, who access.Principal, ref catalog.Ref) (*releaseRow, []catalog.Standing, error) {
+func (r *Releases) readable(ctx context.Context, who access.Principal, ref catalog.Ref) (*releaseRow, []extension.Standing, error) {
 	_, row, err := r.named(ctx, who, ref, access.Read)
 	if err != nil {
 		return nil, nil, err

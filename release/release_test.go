@@ -44,8 +44,8 @@ func TestReleasesAreNamedThreeWays(t *testing.T) {
 		refused(s.query(s.Member, "shop", "SELECT n FROM a"))(t, catalog.ErrInvalid, "DATASET@LABEL")
 		refused(s.query(s.Member, "shop@1", "SELECT n FROM outside"))(t, catalog.ErrNotFound, "the release has no table")
 
-		first := must(s.r.List(ctx, s.Member, ref("shop"), catalog.Paging{Limit: 1}))(t)
-		second := must(s.r.List(ctx, s.Member, ref("shop"), catalog.Paging{Limit: 1, Cursor: first.NextCursor}))(t)
+		first := must(s.r.Releases(ctx, s.Member, ref("shop"), catalog.Paging{Limit: 1}))(t)
+		second := must(s.r.Releases(ctx, s.Member, ref("shop"), catalog.Paging{Limit: 1, Cursor: first.NextCursor}))(t)
 		require.Equal(t, []int{2, 1}, []int{first.Items[0].Number, second.Items[0].Number})
 		require.Empty(t, second.NextCursor)
 	})
@@ -124,7 +124,7 @@ func TestMembersAgainstARelease(t *testing.T) {
 		{Table: "dropped", Change: release.Removed, Pinned: 1},
 		{Table: "fresh", Change: release.Added, Current: 1},
 		{Table: "same", Change: release.Unchanged, Pinned: 1, Current: 1},
-	}, must(s.r.Since(t.Context(), s.Member, ref("shop@r1")))(t))
+	}, must(s.r.Drift(t.Context(), s.Member, ref("shop@r1")))(t))
 }
 
 func TestPinsOutrankRetention(t *testing.T) {

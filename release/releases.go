@@ -8,6 +8,8 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
+	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/section"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -61,7 +63,7 @@ CREATE TABLE vintage_publications (
 // Releases keeps a catalog's datasets and releases. It is safe for concurrent use.
 type Releases struct {
 	cat *catalog.Catalog
-	ext *catalog.Extension
+	ext extension.Catalog
 	db  *store.DB
 	wh  *warehouse.Warehouse
 	// computing has a channel, closed at the end, for each version whose digest is being computed.
@@ -70,11 +72,11 @@ type Releases struct {
 
 // Open creates or migrates this package's tables.
 func Open(ctx context.Context, cat *catalog.Catalog) (*Releases, error) {
-	ext := cat.Extension()
+	ext := extension.Of(cat)
 	r := &Releases{cat: cat, ext: ext, db: ext.DB(), wh: ext.Warehouse()}
-	err := ext.Register(ctx, catalog.Module{
+	err := ext.Register(ctx, extension.Module{
 		Name: "release", Migrations: migrations, DeleteSpace: r.deleteSpace,
-		Chores: []catalog.Chore{{Name: "record digests", Every: time.Second, Do: r.digestNew}},
+		Chores: []extension.Chore{{Name: "record digests", Every: time.Second, Do: r.digestNew}},
 	})
 	if err != nil {
 		return nil, err
@@ -96,11 +98,11 @@ func (r *Releases) deleteSpace(ctx context.Context, space string) error {
 
 // Sections are this package's parts of a definition file.
 func (r *Releases) Sections() []apply.Section {
-	return []apply.Section{apply.Custom("datasets", apply.Datasets,
-		func(_ context.Context, who access.Principal, req apply.Request, def Definition) (apply.Step, error) {
-			return func(ctx context.Context) (apply.Result, error) {
-				dataset, change, err := r.SaveDataset(ctx, who, req.Space, def)
-				return apply.Result{Name: dataset.Name, Change: change}, err
+	return []apply.Section{section.Custom("datasets", section.Datasets,
+		func(_ context.Context, who access.Principal, scope section.Scope, def Definition) (section.Step, error) {
+			return func(ctx context.Context) (section.Outcome, error) {
+				saved, err := r.SaveDataset(ctx, who, scope.Space, def)
+				return section.Outcome{Name: saved.Dataset.Name, Change: saved.Change}, err
 			}, nil
 		})}
 }

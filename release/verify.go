@@ -8,6 +8,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/datapackage"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -66,7 +67,7 @@ func (r *Releases) Verify(ctx context.Context, who access.Principal, release cat
 	return checks, nil
 }
 
-func (r *Releases) verify(ctx context.Context, who access.Principal, row *releaseRow, s catalog.Standing) (Check, error) {
+func (r *Releases) verify(ctx context.Context, who access.Principal, row *releaseRow, s extension.Standing) (Check, error) {
 	digest, err := r.recorded(ctx, s)
 	if err != nil || erased(s) {
 		return Check{Table: s.Table.Name, Verdict: Erased, Digest: digest}, err

@@ -60,7 +60,6 @@ func TestEveryCapabilityHasAnOperation(t *testing.T) {
 			called[types.ExprString(selector)] = true
 		}
 	})
-	assert.False(t, called["s.Catalog.Extension"], "the server is no module of the catalog")
 
 	var missing, excused []string
 	for _, dir := range []string{"catalog", "catalog/access", "catalog/runner", "catalog/apply", "connector", "connector/file", "model", "managed", "release"} {

@@ -44,7 +44,7 @@ func (s *server) connectionRoutes() {
 	s.exposureRoutes()
 	route(s, get("/v1/connections", "list-connections", "List connections"),
 		func(ctx context.Context, who access.Principal, in *catalog.Paging) (*reply[catalog.Page[connector.Connection]], error) {
-			return respond(s.Connections.List(ctx, who, *in))
+			return respond(s.Connections.Connections(ctx, who, *in))
 		})
 	route(s, put(connectionPath, "save-connection", "Create or update a connection, and discover its tables"),
 		func(ctx context.Context, who access.Principal, in *struct {
@@ -92,6 +92,14 @@ func (s *server) exposureRoutes() {
 		}) (*reply[exposedReply], error) {
 			saved, err := s.Connections.Expose(ctx, who, in.Space, in.Connection, in.Body.Expose, in.SaveOptions)
 			return respond(exposedReply{saved}, err)
+		})
+	route(s, get(linkPath+"/exposures", "list-exposures", "Give the settings that a source's table has in a space, hidden or not"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			Connection string `path:"connection"`
+			Table      string `query:"table" required:"true" doc:"A discovered table's name or id."`
+		}) (*reply[catalog.Page[connector.Exposure]], error) {
+			return whole(s.Connections.Exposures(ctx, who, in.Space, in.Connection, in.Table))
 		})
 	route(s, post(linkPath+"/hide", "hide-tables", "Hide tables again, and say what depends on them"),
 		func(ctx context.Context, who access.Principal, in *struct {

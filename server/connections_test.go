@@ -47,6 +47,8 @@ func TestAConnectionsFourStages(t *testing.T) {
 		a.call("admin", "GET "+space+"/doctor?name=shop", "").is(200, `"state":"nothing_exposed"`)
 		a.call("member", "GET "+tables+"orders/rows", "").is(404)
 
+		a.call("admin", "GET "+link+"/exposures?table=orders", "").is(200, `"items":[]`)
+		a.call("member", "GET "+link+"/exposures?table=orders", "").is(403)
 		a.call("admin", "POST "+link+"/expose?dry_run=true", `{"expose":[{"table":"*"}]}`).is(200, `"created"`)
 		a.call("admin", "POST "+link+"/expose", `{"expose":[{"table":"orders","columns":["x"]}]}`).is(422, "body.expose[0].columns[0]")
 		a.call("admin", "POST "+link+"/expose", `{"expose":[{"table":"orders","cache":"1m","types":{"id":"decimal(38,0)"}}]}`).is(200, `"created"`)

@@ -50,8 +50,8 @@ func (s *server) datasetRoutes() {
 			if err := sameName(in.Dataset, in.Body.Name); err != nil {
 				return nil, err
 			}
-			dataset, _, err := s.Releases.SaveDataset(ctx, who, in.Space, in.Body)
-			return respond(dataset, err)
+			saved, err := s.Releases.SaveDataset(ctx, who, in.Space, in.Body)
+			return respond(saved.Dataset, err)
 		})
 	route(s, remove(datasetPath, "delete-dataset", "Delete a dataset that has no release"),
 		func(ctx context.Context, who access.Principal, in *param.InDataset) (*struct{}, error) {

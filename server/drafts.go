@@ -22,20 +22,13 @@ func respondSample(sample catalog.Sample, err error) (*reply[sampleReply], error
 	return respond(sampleReply{sample.Columns, objects(sample.Columns, sample.Rows), sample.Partial, sample.Warnings}, err)
 }
 
-type shapeReply struct {
-	Columns  warehouse.Schema `json:"columns"`
-	Key      []string         `json:"key,omitempty"`
-	Warnings []string         `json:"warnings,omitempty"`
-}
-
 func (s *server) draftRoutes() {
 	route(s, post(spacePath+"/describe", "describe-definition", "Check a definition of any origin and give its columns, without running it"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InSpace
 			Body catalog.Definition
-		}) (*reply[shapeReply], error) {
-			shape, err := s.Catalog.Describe(ctx, who, in.Space, in.Body)
-			return respond(shapeReply{shape.Columns, shape.Key, shape.Warnings}, err)
+		}) (*reply[catalog.Shape], error) {
+			return respond(s.Catalog.Describe(ctx, who, in.Space, in.Body))
 		})
 	route(s, post(spacePath+"/sample", "sample-definition", "Show some rows of a definition, without saving it"),
 		inTurn(func(ctx context.Context, who access.Principal, in *struct {

@@ -122,7 +122,7 @@ func (s *server) startImport(ctx context.Context, who access.Principal, in *para
 	if !content.whole {
 		return nil, err
 	}
-	return respond(s.Catalog.GetRun(ctx, who, in.Space, run))
+	return respond(s.Catalog.Run(ctx, who, in.Space, run))
 }
 
 // arrival tells when a body has been read whole, and never touches it again.

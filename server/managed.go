@@ -63,7 +63,7 @@ func (s *server) recordReadRoutes() {
 			catalog.Paging
 			ID string `path:"id"`
 		}) (*reply[catalog.Page[managed.Revision]], error) {
-			return respond(s.Managed.History(ctx, who, in.Ref(), in.ID, in.Paging))
+			return respond(s.Managed.Revisions(ctx, who, in.Ref(), in.ID, in.Paging))
 		})
 }
 

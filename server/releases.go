@@ -46,7 +46,7 @@ func (s *server) releaseRoutes() {
 			param.InDataset
 			catalog.Paging
 		}) (*reply[catalog.Page[release.Release]], error) {
-			return respond(s.Releases.List(ctx, who, in.Ref(), in.Paging))
+			return respond(s.Releases.Releases(ctx, who, in.Ref(), in.Paging))
 		})
 	route(s, get(releasePath, "get-release", "Get a release"),
 		func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[release.Release], error) {
@@ -64,7 +64,7 @@ func (s *server) diffRoutes() {
 	s.api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[warehouse.Value](), reflect.TypeFor[json.RawMessage]())
 	route(s, get(releasePath+"/drift", "get-release-drift", "Tell how each member has moved since a release"),
 		func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[catalog.Page[release.Drift]], error) {
-			return whole(s.Releases.Since(ctx, who, in.Ref()))
+			return whole(s.Releases.Drift(ctx, who, in.Ref()))
 		})
 	route(s, get(datasetPath+"/diff", "diff-dataset", "Compare two releases, or a release and now"),
 		inTurn(func(ctx context.Context, who access.Principal, in *param.InDiff) (*reply[datasetDiff], error) {

@@ -69,7 +69,7 @@ func (s *server) runRoutes() {
 		})
 	route(s, get(spacePath+"/runs/{run}", "get-run", "Get a run: pending or running, and then succeeded, skipped, failed or canceled"),
 		func(ctx context.Context, who access.Principal, in *inRun) (*reply[catalog.Run], error) {
-			return respond(s.Catalog.GetRun(ctx, who, in.Space, in.Run))
+			return respond(s.Catalog.Run(ctx, who, in.Space, in.Run))
 		})
 	route(s, post(spacePath+"/runs/{run}/cancel", "cancel-run", "Cancel a run"),
 		func(ctx context.Context, who access.Principal, in *inRun) (*reply[catalog.Run], error) {

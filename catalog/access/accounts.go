@@ -55,6 +55,12 @@ type Accounts struct {
 	db *store.DB
 }
 
+// These are the catalog's types of the same names.
+type (
+	Paging      = paging.Request
+	Page[T any] = paging.Page[T]
+)
+
 // OpenAccounts creates or migrates its tables in db.
 func OpenAccounts(ctx context.Context, db *bun.DB) (*Accounts, error) {
 	d, err := store.New(db)
@@ -193,7 +199,7 @@ func (a *Accounts) User(ctx context.Context, who Principal, name string) (User, 
 }
 
 // Users lists the accounts by name.
-func (a *Accounts) Users(ctx context.Context, who Principal, page paging.Request) (paging.Page[User], error) {
+func (a *Accounts) Users(ctx context.Context, who Principal, page Paging) (Page[User], error) {
 	if err := requireAdmin(who); err != nil {
 		return paging.Page[User]{}, err
 	}

@@ -91,7 +91,7 @@ func (a *Accounts) RenameGroup(ctx context.Context, who Principal, idOrName, nam
 
 // Groups lists by name every group for an administrator of the instance, and for anyone else their
 // own.
-func (a *Accounts) Groups(ctx context.Context, who Principal, page paging.Request) (paging.Page[Group], error) {
+func (a *Accounts) Groups(ctx context.Context, who Principal, page Paging) (Page[Group], error) {
 	window, err := paging.Open(page, "")
 	if err != nil {
 		return paging.Page[Group]{}, err

@@ -105,7 +105,7 @@ func (a *Accounts) Authenticate(ctx context.Context, secret string) (Principal, 
 
 // Tokens lists a user's tokens, oldest first, without their secrets. Users list their own, and
 // administrators anyone's.
-func (a *Accounts) Tokens(ctx context.Context, who Principal, user string, page paging.Request) (paging.Page[Token], error) {
+func (a *Accounts) Tokens(ctx context.Context, who Principal, user string, page Paging) (Page[Token], error) {
 	if _, err := a.User(ctx, who, user); err != nil {
 		return paging.Page[Token]{}, err
 	}

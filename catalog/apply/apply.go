@@ -16,7 +16,9 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/section"
 )
 
 // File is a definition file. Its name appears in errors.
@@ -49,14 +51,14 @@ type Result struct {
 // Applier knows some sections. It is safe for concurrent use.
 type Applier struct {
 	cat      *catalog.Catalog
-	sections map[string]Section
+	sections map[string]*section.Spec
 }
 
 // New returns an applier of the given sections.
 func New(cat *catalog.Catalog, sections ...Section) *Applier {
-	a := &Applier{cat: cat, sections: map[string]Section{}}
+	a := &Applier{cat: cat, sections: map[string]*section.Spec{}}
 	for _, s := range sections {
-		a.sections[s.name] = s
+		a.sections[section.Open(s).Name] = section.Open(s)
 	}
 	return a
 }
@@ -66,7 +68,7 @@ var errDryRun = errors.New("dry run")
 // Apply validates the files and saves them in one transaction. Each fault's field starts with its
 // file and line.
 func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) (results []Result, err error) {
-	ext := a.cat.Extension()
+	ext := extension.Of(a.cat)
 	if req.Space, err = ext.Enter(ctx, who, req.Space); err != nil {
 		return nil, err
 	}
@@ -74,10 +76,10 @@ func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) 
 	if err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(a.section.stage, b.section.stage) })
+	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(a.section.Stage, b.section.Stage) })
 	var faults fault.List
 	for _, e := range entries {
-		e.step, err = e.section.prepare(ctx, who, req, e.value)
+		e.step, err = e.section.Prepare(ctx, who, section.Scope{Space: req.Space, Force: req.Force}, e.value)
 		if err := e.report(err, &faults); err != nil {
 			return nil, err
 		}
@@ -86,7 +88,7 @@ func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) 
 		return nil, faults.Err()
 	}
 	err = ext.Update(ctx, req.Space, func(ctx context.Context) error {
-		for _, stage := range []Stage{Groups, Connections, tables, Datasets} {
+		for _, stage := range []section.Stage{section.Groups, section.Connections, section.Tables, section.Datasets} {
 			if err := a.applyStage(ctx, who, req, stage, entries); err != nil {
 				return err
 			}
@@ -100,15 +102,14 @@ func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) 
 		return nil, err
 	}
 	for _, e := range entries {
-		e.result.Section = e.section.name
-		results = append(results, e.result)
+		results = append(results, Result{Section: e.section.Name, Name: e.result.Name, Change: e.result.Change, Warnings: e.result.Warnings})
 	}
 	return results, nil
 }
 
-func (a *Applier) applyStage(ctx context.Context, who access.Principal, req Request, stage Stage, all []*entry) error {
-	entries := slices.DeleteFunc(slices.Clone(all), func(e *entry) bool { return e.section.stage != stage })
-	if stage == tables {
+func (a *Applier) applyStage(ctx context.Context, who access.Principal, req Request, stage section.Stage, all []*entry) error {
+	entries := slices.DeleteFunc(slices.Clone(all), func(e *entry) bool { return e.section.Stage != stage })
+	if stage == section.Tables {
 		return a.saveTables(ctx, who, req, entries)
 	}
 	var faults fault.List
@@ -116,7 +117,7 @@ func (a *Applier) applyStage(ctx context.Context, who access.Principal, req Requ
 	for _, e := range entries {
 		var err error
 		e.result, err = e.step(ctx)
-		if key := [2]string{e.section.name, e.result.Name}; err == nil && seen[key] {
+		if key := [2]string{e.section.Name, e.result.Name}; err == nil && seen[key] {
 			err = fault.Invalid("name", "%s is defined twice", e.result.Name)
 		} else {
 			seen[key] = true
@@ -131,7 +132,7 @@ func (a *Applier) applyStage(ctx context.Context, who access.Principal, req Requ
 func (a *Applier) saveTables(ctx context.Context, who access.Principal, req Request, entries []*entry) (err error) {
 	defs := make([]catalog.Definition, len(entries))
 	for i, e := range entries {
-		if defs[i], err = e.section.define(e.value); err != nil {
+		if defs[i], err = e.section.Define(e.value); err != nil {
 			return e.locate(err)
 		}
 	}
@@ -148,7 +149,7 @@ func (a *Applier) saveTables(ctx context.Context, who access.Principal, req Requ
 		return faults.Err()
 	}
 	for i, s := range saved {
-		entries[i].result = Result{Name: s.Table.Name, Change: s.Change, Warnings: s.Warnings}
+		entries[i].result = section.Outcome{Name: s.Table.Name, Change: s.Change, Warnings: s.Warnings}
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/section"
 )
 
 // maxDepth also ends an alias that refers to itself.
@@ -152,7 +153,7 @@ func (d decoder) scalar(n *yaml.Node, v reflect.Value, path string) {
 }
 
 func (d decoder) expand(text, path string) string {
-	if d.entry.section.stage != Connections {
+	if d.entry.section.Stage != section.Connections {
 		return text
 	}
 	return variable.ReplaceAllStringFunc(text, func(reference string) string {

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/section"
 )
 
 // Limits on one apply.
@@ -23,15 +24,15 @@ const (
 
 // entry is one definition in a file.
 type entry struct {
-	section Section
+	section *section.Spec
 	file    string
 	// path is its place in the file, such as "models[2]".
 	path string
 	// lines gives the line of each field, by its path within the definition.
 	lines  map[string]int
 	value  any
-	step   Step
-	result Result
+	step   section.Step
+	result section.Outcome
 }
 
 // at gives the file, line and full path of a field. One that was left out has its parent's line.
@@ -144,7 +145,7 @@ func (r *reader) readDocument(file string, root *yaml.Node) {
 }
 
 func (r *reader) readEntry(e *entry, node *yaml.Node) {
-	value := reflect.New(e.section.item)
+	value := reflect.New(e.section.Item)
 	d := decoder{reader: r, entry: e}
 	d.decode(node, value.Elem(), "", 0)
 	e.value = value.Interface()

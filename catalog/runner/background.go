@@ -8,13 +8,14 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 )
 
 // pollInterval is how often Run looks for work that the clock or another process has made.
 const pollInterval = 500 * time.Millisecond
 
 // Start is [Runner.Build] without the wait. It returns pending runs, which [Runner.Run] or
-// [Runner.Drain] carries out, in this process or another. Watch them with the catalog's GetRun.
+// [Runner.Drain] carries out, in this process or another. Watch them with the catalog's Run.
 func (r *Runner) Start(ctx context.Context, who access.Principal, req Request) ([]catalog.Run, error) {
 	steps, err := r.plan(ctx, who, req)
 	if err != nil {
@@ -42,7 +43,7 @@ func (r *Runner) Run(ctx context.Context) {
 		work.Go(func() { r.repeat(ctx, chore, nil) })
 	}
 	var started sync.Map // the ids of the runs that have a goroutine
-	r.repeat(ctx, catalog.Chore{Name: "start runs", Every: pollInterval, Do: func(ctx context.Context) error {
+	r.repeat(ctx, extension.Chore{Name: "start runs", Every: pollInterval, Do: func(ctx context.Context) error {
 		ready, err := r.ready(ctx)
 		for _, run := range ready {
 			if _, already := started.LoadOrStore(run.ID, true); already {
@@ -63,7 +64,7 @@ func (r *Runner) Run(ctx context.Context) {
 
 // repeat does a chore now, and then at its interval or when woken. A failure is logged when it
 // begins, and not each time that it recurs.
-func (r *Runner) repeat(ctx context.Context, chore catalog.Chore, wake <-chan struct{}) {
+func (r *Runner) repeat(ctx context.Context, chore extension.Chore, wake <-chan struct{}) {
 	ticker := time.NewTicker(chore.Every)
 	defer ticker.Stop()
 	for failing := false; ; {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 )
 
 // Config is usable when zero.
@@ -26,14 +27,14 @@ type Config struct {
 type Runner struct {
 	// wake tells Run that there may be work.
 	wake   chan struct{}
-	ext    *catalog.Extension
+	ext    extension.Catalog
 	slots  chan struct{}
 	keeper keeper
 }
 
 // New starts nothing.
 func New(cat *catalog.Catalog, cfg Config) *Runner {
-	return &Runner{wake: make(chan struct{}, 1), ext: cat.Extension(), slots: make(chan struct{}, cmp.Or(max(cfg.Parallel, 0), 4))}
+	return &Runner{wake: make(chan struct{}, 1), ext: extension.Of(cat), slots: make(chan struct{}, cmp.Or(max(cfg.Parallel, 0), 4))}
 }
 
 // Request says what to bring up to date.
@@ -99,7 +100,7 @@ func (r *Runner) takeSlot(ctx context.Context) (release func()) {
 }
 
 // plan refuses the whole build if the warehouse cannot be reached.
-func (r *Runner) plan(ctx context.Context, who access.Principal, req Request) ([]catalog.Step, error) {
+func (r *Runner) plan(ctx context.Context, who access.Principal, req Request) ([]extension.Step, error) {
 	steps, err := r.ext.Plan(ctx, who, req.Space, req.Tables, req.Force)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/tabular"
@@ -50,10 +51,10 @@ func Import(ctx context.Context, cat *catalog.Catalog, who access.Principal, tab
 	if err := opts.Read.Check(); err != nil {
 		return catalog.Run{}, err
 	}
-	return cat.Extension().Land(ctx, who, table, opts.LoadOptions, func(ctx context.Context, job *catalog.Job) (catalog.Output, error) {
+	return extension.Of(cat).Land(ctx, who, table, opts.LoadOptions, func(ctx context.Context, job *extension.Job) (extension.Output, error) {
 		f, err := tabular.Spool(ctx, opts.Name, content)
 		if err != nil {
-			return catalog.Output{}, inFile(opts.Name, err)
+			return extension.Output{}, inFile(opts.Name, err)
 		}
 		defer f.Close()
 		return (&landing{file: f, Options: opts, skipped: f.Skipped}).fill(ctx, job)
@@ -101,7 +102,7 @@ func (l *landing) check(ctx context.Context, t catalog.Table, definition json.Ra
 	return nil
 }
 
-func (l *landing) fill(ctx context.Context, job *catalog.Job) (out catalog.Output, err error) {
+func (l *landing) fill(ctx context.Context, job *extension.Job) (out extension.Output, err error) {
 	if err := l.check(ctx, job.Table, job.Definition); err != nil {
 		return out, l.locate(err)
 	}
@@ -124,7 +125,7 @@ func (l *landing) fill(ctx context.Context, job *catalog.Job) (out catalog.Outpu
 	return out, err
 }
 
-func warn(job *catalog.Job, notes []string) {
+func warn(job *extension.Job, notes []string) {
 	for _, note := range notes {
 		job.Warn("%s", note)
 	}

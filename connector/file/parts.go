@@ -12,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/tabular"
@@ -26,7 +27,7 @@ import (
 // then a run of its own, and one that fails, on its key for example, leaves those before it.
 func ImportAll(ctx context.Context, cat *catalog.Catalog, who access.Principal, table catalog.Ref, content io.Reader, opts Options) ([]catalog.Run, error) {
 	_, nameErr := naming.Declared("table", table.Name)
-	_, spaceErr := cat.Extension().Enter(ctx, who, table.Space)
+	_, spaceErr := extension.Of(cat).Enter(ctx, who, table.Space)
 	if err := cmp.Or(spaceErr, nameErr, opts.Read.Check()); err != nil {
 		return nil, err
 	}
@@ -40,7 +41,7 @@ func ImportAll(ctx context.Context, cat *catalog.Catalog, who access.Principal, 
 	defer f.Close()
 	whole := landing{file: f, Options: opts, skipped: f.Skipped}
 	if !isSplit(ctx, cat, who, table, f.Parts()) {
-		return one(cat.Extension().Land(ctx, who, table, opts.LoadOptions, whole.fill))
+		return one(extension.Of(cat).Land(ctx, who, table, opts.LoadOptions, whole.fill))
 	}
 	parts, err := checkParts(ctx, cat, who, table, whole)
 	if err != nil {
@@ -49,7 +50,7 @@ func ImportAll(ctx context.Context, cat *catalog.Catalog, who access.Principal, 
 	var runs []catalog.Run
 	var landed []string
 	for _, p := range parts {
-		run, err := cat.Extension().Land(ctx, who, p.ref, p.LoadOptions, p.fill)
+		run, err := extension.Of(cat).Land(ctx, who, p.ref, p.LoadOptions, p.fill)
 		if err != nil && len(runs) > 0 {
 			return runs, fmt.Errorf("imported %s, and then stopped at %s: %w", strings.Join(landed, ", "), p.ref.Name, err)
 		}

@@ -46,9 +46,7 @@ func main() {
 		Columns: []model.Column{{Name: "id", Key: true}, {Name: "revenue", Expr: "p.price * o.quantity"}},
 	}))
 	must(models.Build(ctx, me, catalog.Ref{Name: "sales"}))
-	if _, _, err := releases.SaveDataset(ctx, me, catalog.DefaultSpace, release.Definition{Name: "bakery", Members: []string{"sales"}}); err != nil {
-		log.Fatal(err)
-	}
+	must(releases.SaveDataset(ctx, me, catalog.DefaultSpace, release.Definition{Name: "bakery", Members: []string{"sales"}}))
 	must(releases.Create(ctx, me, catalog.Ref{Name: "bakery"}, "march"))
 
 	load("orders", "id,product,quantity\n1,0101,12\n")

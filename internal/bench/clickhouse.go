@@ -8,6 +8,7 @@ import (
 	"net/url"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/clickhouse"
@@ -29,7 +30,7 @@ func (l *lab) clickHouse(ctx context.Context, address url.URL) (*catalog.Catalog
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, database := range []string{prefix, prefix + "_" + catalog.StorageSchema, prefix + "_" + catalog.DefaultSpace} {
+	for _, database := range []string{prefix, prefix + "_" + extension.StorageSchema, prefix + "_" + catalog.DefaultSpace} {
 		l.later(func() error {
 			return execAll(context.WithoutCancel(ctx), server, "DROP DATABASE IF EXISTS "+database+" SYNC")
 		})
@@ -75,7 +76,7 @@ func copyToClickHouse(ctx context.Context, from, to *catalog.Catalog, bare *sql.
 	if err != nil {
 		return err
 	}
-	stable := to.Extension().Warehouse().Qualify(warehouse.Name{Schema: catalog.DefaultSpace, Table: name})
+	stable := extension.Of(to).Warehouse().Qualify(warehouse.Name{Schema: catalog.DefaultSpace, Table: name})
 	return execAll(ctx, bare, createBareSQL(table), "INSERT INTO "+name+" SELECT * FROM "+stable)
 }
 

@@ -131,7 +131,7 @@ func newDataset(ctx context.Context, cat *catalog.Catalog, members []string) (*d
 
 func (d *dataset) renew(ctx context.Context) error {
 	d.name = "d" + naming.NewID()
-	_, _, err := d.releases.SaveDataset(ctx, member, catalog.DefaultSpace, release.Definition{Name: d.name, Members: d.members})
+	_, err := d.releases.SaveDataset(ctx, member, catalog.DefaultSpace, release.Definition{Name: d.name, Members: d.members})
 	return err
 }
 

@@ -134,7 +134,7 @@ func stocked(f *testing.F) *library {
 		l.LoadText("b", "d decimal(38,2)", "1.50")
 		_, err = l.managed.Add(l.ctx, l.Admin, ref("notes"), managed.Addition{Values: managed.Values{"n": len(rows)}})
 		require.NoError(f, err)
-		require.NoError(f, errOf2(l.releases.SaveDataset(l.ctx, l.Admin, "", release.Definition{Name: "d", Members: []string{"a", "b", "notes"}})))
+		require.NoError(f, errOf(l.releases.SaveDataset(l.ctx, l.Admin, "", release.Definition{Name: "d", Members: []string{"a", "b", "notes"}})))
 		require.NoError(f, errOf(l.releases.Create(l.ctx, l.Admin, ref("d"), "")))
 	}
 	return l
@@ -163,7 +163,7 @@ func FuzzCursor(f *testing.F) {
 		"runs":     func(p paging) ([]string, error) { return itemsOf(l.Runs(ctx, who, ref("a"), p)) },
 		"spaces":   func(p paging) ([]string, error) { return itemsOf(l.Spaces(ctx, who, p)) },
 		"records":  func(p paging) ([]string, error) { return itemsOf(l.managed.Records(ctx, who, ref("notes"), p)) },
-		"releases": func(p paging) ([]string, error) { return itemsOf(l.releases.List(ctx, who, ref("d"), p)) },
+		"releases": func(p paging) ([]string, error) { return itemsOf(l.releases.Releases(ctx, who, ref("d"), p)) },
 		"diff": func(p paging) ([]string, error) {
 			return itemsOf(l.releases.DiffRows(ctx, who, ref("d"), release.Span{From: "1", To: "2"}, "a", p))
 		},

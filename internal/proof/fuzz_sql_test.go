@@ -11,10 +11,10 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/expr"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/sqltext"
-	"github.com/vintage-data/vintage/model/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

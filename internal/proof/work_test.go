@@ -14,6 +14,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
@@ -40,7 +41,7 @@ func newShop(t *testing.T, cfg catalog.Config, rows int) *shop {
 	require.NoError(t, s.importSales())
 	must(s.models.Save(s.ctx, s.Admin, "", model.Derived{Name: "copied", SQL: "SELECT batch, n FROM sales", Key: []string{"n"}}))(t)
 	must(s.managed.Declare(s.ctx, s.Admin, "", managed.Declaration{Name: "notes", Writers: []string{"ops"}, Columns: []managed.Column{{Name: "n", Type: "integer"}}}))(t)
-	_, _, err := s.releases.SaveDataset(s.ctx, s.Admin, "", release.Definition{Name: "shop", Members: []string{"sales", "copied", "notes"}})
+	_, err := s.releases.SaveDataset(s.ctx, s.Admin, "", release.Definition{Name: "shop", Members: []string{"sales", "copied", "notes"}})
 	require.NoError(t, errors.Join(err, s.build(), s.addNote(), s.release(), s.recordDigests()))
 	return s
 }
@@ -231,14 +232,14 @@ func (s *shop) try(w work, brief bool, trouble func(do func() error) error) {
 // recover lets the leases run out and sweeps. It requires that no run or lease is left, and that the
 // warehouse has just the tables that the catalog claims.
 func (s *shop) recover() {
-	t, db := s.t, s.Extension().DB()
+	t, db := s.t, extension.Of(s.Catalog).DB()
 	must(db.Exec(s.ctx, "UPDATE vintage_leases SET expires_at = 1"))(t)
 	require.NoError(t, s.sweep())
 	require.Empty(t, must(store.Query[string](s.ctx, db, `SELECT 'run ' || state FROM vintage_runs WHERE state = 'running'
 		UNION ALL SELECT 'lease' FROM vintage_leases UNION ALL SELECT 'hold' FROM vintage_holds`))(t))
 	claimed := must(store.Query[string](s.ctx, db, "SELECT name FROM vintage_segments"))(t)
 	var stored []string
-	for _, o := range must(s.Config.Warehouse.List(s.ctx, warehouse.Name{Schema: catalog.StorageSchema}))(t) {
+	for _, o := range must(s.Config.Warehouse.List(s.ctx, warehouse.Name{Schema: extension.StorageSchema}))(t) {
 		stored = append(stored, o.Name.Table)
 	}
 	slices.Sort(claimed)

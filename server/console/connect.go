@@ -43,7 +43,7 @@ func (f connectionForm) Linked(space string) bool {
 
 func (c *console) addConnection(v *visit) error {
 	// The list is asked for its refusal, so that no one fills in a form that they cannot save.
-	if _, err := c.Connections.List(v.ctx, v.Who, catalog.Paging{Limit: 1}); err != nil {
+	if _, err := c.Connections.Connections(v.ctx, v.Who, catalog.Paging{Limit: 1}); err != nil {
 		return err
 	}
 	blank := connector.Connection{Kind: v.Query("kind"), Spaces: []string{v.Space}}

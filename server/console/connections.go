@@ -64,7 +64,7 @@ func (v connectionVisit) Tabs() []tab {
 func (c *console) listConnections(v *visit) (err error) {
 	var page catalog.Page[connector.Connection]
 	if v.Who.AdminOfInstance() {
-		page, err = c.Connections.List(v.ctx, v.Who, v.paging())
+		page, err = c.Connections.Connections(v.ctx, v.Who, v.paging())
 		var asking sync.WaitGroup
 		for i, listed := range page.Items {
 			asking.Go(func() {

@@ -89,8 +89,7 @@ func TestSavingSyncSettingsKeepsTheRest(t *testing.T) {
 	b.click("Sync now").sees("made version 1")
 
 	want.Schedule, want.File.DateOrder = "0 6 * * *", "dmy"
-	source := must(s.config.Connections.Tables(ctx, s.Admin, "ops", catalog.Paging{})).Items[0]
-	require.Equal(t, []connector.Exposure{want}, must(s.config.Connections.Exposures(ctx, s.Admin, "", "ops", source)))
+	require.Equal(t, []connector.Exposure{want}, must(s.config.Connections.Exposures(ctx, s.Admin, "", "ops", "takings")))
 	s.get("admin", space+"tables/daily_takings/rows").is(200, "2026-04-03")
 	s.get("member", space+"tables/daily_takings").is(404)
 }

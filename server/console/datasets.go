@@ -104,8 +104,8 @@ func (c *console) createDataset(v *visit) error {
 	} else if !errors.Is(err, catalog.ErrNotFound) {
 		return err
 	}
-	dataset, _, err := c.Releases.SaveDataset(v.ctx, v.Who, v.Space, release.Definition{Name: name, Private: v.checked("private")})
-	return v.done(err, v.Link("datasets", dataset.Name), "The dataset is made.")
+	saved, err := c.Releases.SaveDataset(v.ctx, v.Who, v.Space, release.Definition{Name: name, Private: v.checked("private")})
+	return v.done(err, v.Link("datasets", saved.Dataset.Name), "The dataset is made.")
 }
 
 // showUnseenDataset says the same whether or not the dataset exists.

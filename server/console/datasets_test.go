@@ -28,9 +28,7 @@ func (s *site) hand(table, columns string, rows ...string) {
 }
 
 func (s *site) saveDataset(def release.Definition) release.Dataset {
-	saved, _, err := s.config.Releases.SaveDataset(s.t.Context(), s.Member, "", def)
-	require.NoError(s.t, err)
-	return saved
+	return must(s.config.Releases.SaveDataset(s.t.Context(), s.Member, "", def)).Dataset
 }
 
 // unzipped is one file of a zip.

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -102,7 +103,7 @@ func TestTheFormOfAModelWithTheMostColumnsIsReadWhole(t *testing.T) {
 	}
 	s.post("member", space+"models/-/new/model?do=keep", form...).is(303)
 	var kept model.Model
-	require.NoError(t, catalog.Decode(s.draftsOf("member")[0].Body, &kept))
+	require.NoError(t, contract.Decode(s.draftsOf("member")[0].Body, &kept))
 	require.Len(t, kept.Columns, warehouse.MaxColumns)
 }
 

@@ -37,7 +37,7 @@ func bindView(b binder, v *model.View) {
 	bindRows(b, "sources", &v.Sources, bindSource)
 	bindRows(b, "columns", &v.Columns, bindColumn)
 	bindRows(b, "filters", &v.Filters, bindFilter)
-	bindRows(b, "order", &v.Order, func(b binder, sort *catalog.Sort) {
+	bindRows(b, "order", &v.Order, func(b binder, sort *warehouse.Sort) {
 		bindLine(b, "column", &sort.Column)
 		bindFlag(b, "descending", &sort.Descending)
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 func (c *console) editExposure(v connectionVisit) error {
@@ -64,9 +65,9 @@ func (c *console) saveExposure(v *visit) error {
 	return v.expose(e, v.Link("connections", v.path("connection")))
 }
 
-func (v *visit) typedRowFilters() (filters []catalog.Filter) {
+func (v *visit) typedRowFilters() (filters []warehouse.Filter) {
 	for _, row := range v.rows("filters") {
-		filters = append(filters, catalog.Filter{Column: v.value(row + ".column"), Op: v.value(row + ".op"), Value: v.value(row + ".value")})
+		filters = append(filters, warehouse.Filter{Column: v.value(row + ".column"), Op: v.value(row + ".op"), Value: v.value(row + ".value")})
 	}
 	return filters
 }

@@ -31,7 +31,7 @@ func (c *console) showDataset(v datasetVisit) error {
 		if page.Releases, err = v.releaseChoices(); err != nil {
 			return err
 		}
-		if drifts, err = c.Releases.Since(v.ctx, v.Who, v.releaseNamed(page.Against)); err != nil {
+		if drifts, err = c.Releases.Drift(v.ctx, v.Who, v.releaseNamed(page.Against)); err != nil {
 			return err
 		}
 	}

@@ -46,7 +46,7 @@ func (c *console) saveMetadata(v *visit) error {
 	def.Label, def.Description, def.Keywords = v.value("label"), v.value("description"), v.listOver("keywords", def.Keywords)
 	def.License, def.Attribution, def.Maintenance = v.typedLicense(), v.value("attribution"), v.value("maintenance")
 	def.Creators, def.Links = v.typedCreators(), v.typedLinks()
-	_, _, err = c.Releases.SaveDataset(v.ctx, v.Who, v.Space, def)
+	_, err = c.Releases.SaveDataset(v.ctx, v.Who, v.Space, def)
 	return v.done(err, v.Link("datasets", dataset.Name), "Saved. Earlier releases keep the metadata that they had.")
 }
 

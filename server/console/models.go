@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // definitionKind is an origin that has a workspace and an editor.
@@ -60,7 +61,7 @@ type outline struct {
 	Columns, Dimensions, Measures []model.Column
 	Filters                       []string
 	Checks                        []model.Check
-	Order                         []catalog.Sort
+	Order                         []warehouse.Sort
 }
 
 // outlineOf is empty for a body that is withheld from the viewer.

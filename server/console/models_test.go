@@ -99,7 +99,7 @@ func TestTheEditorsLoseNothing(t *testing.T) {
 			Name: "rolled", Model: "spending", Schedule: "inputs", Filters: []string{"spent > 0"}, Checks: checks[:1],
 			Dimensions: []model.Column{{Name: "town", Key: true}}, Measures: []model.Column{{Name: "spent", Aggregate: model.Sum, Visible: new(false)}},
 		},
-		model.View{Name: "viewed", Sources: sources, Columns: columns, Order: []catalog.Sort{{Column: "spent", Descending: true}}},
+		model.View{Name: "viewed", Sources: sources, Columns: columns, Order: []warehouse.Sort{{Column: "spent", Descending: true}}},
 		model.Derived{Name: "written", SQL: "\nSELECT town -- " + markup + "\r\nFROM spending", Key: []string{"town"}, Checks: checks[:2]},
 		connector.Capture{
 			Name: "caught", Connection: "bakery", Query: "SELECT id, amount\nFROM purchases", Types: map[string]warehouse.Type{"amount": must(warehouse.ParseType("decimal(38,2)"))},

@@ -95,7 +95,7 @@ func (c *console) releaseOptions(v *visit) ([]option, error) {
 		if dataset.Latest == 0 {
 			continue
 		}
-		releases, err := c.Releases.List(v.ctx, v.Who, catalog.Ref{Space: v.Space, Name: dataset.Name}, catalog.Paging{Limit: pickedReleases})
+		releases, err := c.Releases.Releases(v.ctx, v.Who, catalog.Ref{Space: v.Space, Name: dataset.Name}, catalog.Paging{Limit: pickedReleases})
 		if err != nil {
 			return nil, err
 		}

@@ -101,7 +101,7 @@ func (c *console) showHistory(v recordVisit) error {
 	if err != nil {
 		return err
 	}
-	history, err := c.Managed.History(v.ctx, v.Who, v.Table.Ref(), record.ID, v.paging())
+	history, err := c.Managed.Revisions(v.ctx, v.Who, v.Table.Ref(), record.ID, v.paging())
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (c *console) showRecordForm(v recordVisit, record managed.Record) error {
 		Once string
 	}{recordVisit: v, Record: record, Once: rand.Text()}
 	if base := number(v.value("base_revision")); v.Refused() && base > 0 && base < record.Revision {
-		history, err := c.Managed.History(v.ctx, v.Who, v.Table.Ref(), record.ID, catalog.Paging{Limit: min(record.Revision-base, pageSize)})
+		history, err := c.Managed.Revisions(v.ctx, v.Who, v.Table.Ref(), record.ID, catalog.Paging{Limit: min(record.Revision-base, pageSize)})
 		if err != nil {
 			return err
 		}

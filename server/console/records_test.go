@@ -70,7 +70,7 @@ func TestAnEditLeavesAloneWhatItsInputsCannotHold(t *testing.T) {
 	s.declareDepots()
 	before := s.addDepot(managed.Values{"name": "", "bays": 1, "checked": "2026-03-02T09:30:00.123456Z", "note": "\none\r\ntwo\r"})
 	b := s.browse("member").open(depotRecords).click("Edit").fill("Loading bays", "2").click("Save").sees("The record is saved")
-	history := must(s.config.Managed.History(t.Context(), s.Admin, depots, before.ID, catalog.Paging{})).Items
+	history := must(s.config.Managed.Revisions(t.Context(), s.Admin, depots, before.ID, catalog.Paging{})).Items
 	require.Len(t, history[0].Changes, 1)
 	require.Equal(t, "bays", history[0].Changes[0].Column)
 

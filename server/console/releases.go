@@ -38,7 +38,7 @@ func (v datasetVisit) DiffUpTo(r release.Release) string {
 
 // releaseChoices are the newest, by number. An older one can still be named in an address.
 func (v datasetVisit) releaseChoices() (choices []option, _ error) {
-	releases, err := v.c.Releases.List(v.ctx, v.Who, v.ref("dataset"), catalog.Paging{Limit: 200})
+	releases, err := v.c.Releases.Releases(v.ctx, v.Who, v.ref("dataset"), catalog.Paging{Limit: 200})
 	for _, r := range releases.Items {
 		choices = append(choices, option{strconv.Itoa(r.Number), v.ReleaseTitle(r)})
 	}
@@ -46,7 +46,7 @@ func (v datasetVisit) releaseChoices() (choices []option, _ error) {
 }
 
 func (c *console) listReleases(v datasetVisit) error {
-	releases, err := c.Releases.List(v.ctx, v.Who, v.ref("dataset"), v.paging())
+	releases, err := c.Releases.Releases(v.ctx, v.Who, v.ref("dataset"), v.paging())
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func (v *visit) sources() ([]connector.Discovered, error) {
 
 // namesOf has at least one table.
 func (v *visit) namesOf(source connector.Discovered) (tables []sourceTable, _ error) {
-	saved, err := v.c.Connections.Exposures(v.ctx, v.Who, v.Space, v.path("connection"), source)
+	saved, err := v.c.Connections.Exposures(v.ctx, v.Who, v.Space, v.path("connection"), sourceKey(source))
 	if len(saved) == 0 {
 		saved = []connector.Exposure{{Table: sourceKey(source)}}
 	}

@@ -26,7 +26,7 @@ func (s *site) stock() {
 	}
 	must(catalog.LoadStructs(ctx, s.Catalog, s.Member, catalog.Ref{Name: "orders"}, orders, catalog.LoadOptions{Key: []string{"id"}, Description: markup}))
 	must(s.config.Models.Save(ctx, s.Member, "", model.Derived{Name: "totals", SQL: "SELECT count(*) AS n FROM orders"}))
-	_, _, err := s.config.Releases.SaveDataset(ctx, s.Member, "", release.Definition{Name: "shop"})
+	_, err := s.config.Releases.SaveDataset(ctx, s.Member, "", release.Definition{Name: "shop"})
 	require.NoError(s.t, err)
 }
 
@@ -84,7 +84,7 @@ func TestATablesPagesShowOnlyWhatTheViewerMayUse(t *testing.T) {
 func TestAQueryReadsTheReleaseThatIsPicked(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		s.LoadText("numbers", "n integer", "41")
-		_, _, err := s.config.Releases.SaveDataset(t.Context(), s.Admin, "", release.Definition{Name: "maths", Members: []string{"numbers"}})
+		_, err := s.config.Releases.SaveDataset(t.Context(), s.Admin, "", release.Definition{Name: "maths", Members: []string{"numbers"}})
 		require.NoError(t, err)
 		must(s.config.Releases.Create(t.Context(), s.Admin, catalog.Ref{Name: "maths"}, "first"))
 		s.LoadText("numbers", "n integer", "42")

@@ -16,6 +16,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/catalogdb"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -78,7 +79,7 @@ func TestBackupIsOfOneInstantWhileWorkGoesOn(t *testing.T) {
 	defer func() { require.NoError(t, c.close()) }()
 	cat := c.instance.Catalog
 	stored := func() []warehouse.Object {
-		objects, err := cat.Extension().Warehouse().List(ctx, warehouse.Name{Schema: catalog.StorageSchema})
+		objects, err := extension.Of(cat).Warehouse().List(ctx, warehouse.Name{Schema: extension.StorageSchema})
 		require.NoError(t, err)
 		return objects
 	}

@@ -23,6 +23,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -183,7 +184,7 @@ func (l *ledger) inspect(batches map[string]string) (left []string) {
 		db.NewRaw("SELECT 'run ' || id FROM vintage_runs WHERE state = 'running' UNION ALL SELECT 'lease ' || id FROM vintage_leases").Scan(ctx, &left),
 		db.NewRaw("SELECT name FROM vintage_segments").Scan(ctx, &claimed),
 		db.NewRaw("SELECT count(*) FROM vintage_runs WHERE state = 'failed'").Scan(ctx, &l.interrupted)))
-	objects, err := wh.List(ctx, warehouse.Name{Schema: catalog.StorageSchema})
+	objects, err := wh.List(ctx, warehouse.Name{Schema: extension.StorageSchema})
 	require.NoError(t, err)
 	unmatched := map[string]int{}
 	for _, name := range claimed {

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/internal/enginetest"
-	"github.com/vintage-data/vintage/model/expr"
+	"github.com/vintage-data/vintage/internal/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

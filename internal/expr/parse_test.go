@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog/catalogtest"
-	"github.com/vintage-data/vintage/model/expr"
+	"github.com/vintage-data/vintage/internal/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

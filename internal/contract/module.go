@@ -1,0 +1,28 @@
+package contract
+
+import (
+	"context"
+	"time"
+)
+
+// Module is what a package adds to the catalog. Hosts open the package, which does this for them.
+type Module[Table any] struct {
+	// Name identifies the module's migrations. Registering again under a name replaces that module.
+	Name string
+	// Migrations are numbered steps of SQL that make the module's own tables, whose names start
+	// with vintage_. A released step is never changed.
+	Migrations []string
+	// Origins are by name.
+	Origins map[string]Origin[Table]
+	// Chores run while a runner does. Every answer must be right without them.
+	Chores []Chore
+	// DeleteSpace removes the module's rows for a space, in the transaction that deletes it.
+	DeleteSpace func(ctx context.Context, space string) error
+}
+
+// Chore is background work that is done again and again.
+type Chore struct {
+	Name  string
+	Every time.Duration
+	Do    func(context.Context) error
+}

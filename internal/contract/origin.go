@@ -1,0 +1,107 @@
+package contract
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Origin is where some tables' rows come from. It may also be a [Completer], [Builder], [Binder],
+// [Pointer] or [Saver].
+type Origin[Table any] interface {
+	// Describe validates a definition and says what table it makes, reporting every fault at once.
+	// It changes nothing, and may be called inside a transaction.
+	Describe(ctx context.Context, p *Proposal[Table]) (Shape, error)
+}
+
+// Completer is an origin that fills in a definition before it is compared, described and saved.
+type Completer interface {
+	Complete(definition json.RawMessage) (json.RawMessage, error)
+}
+
+// Builder is an origin whose rows a run makes.
+type Builder[Table, Version any] interface {
+	// Build writes and checks the rows. The catalog commits them.
+	Build(ctx context.Context, job *Job[Table, Version]) (Output, error)
+}
+
+// Binder is an origin that supplies its tables' rows when they are read: one that is live, or whose
+// versions are positions in a log.
+type Binder[Table, Version any] interface {
+	// Bind sets the Relation of each source, whose inputs are already bound. Sources that have no
+	// inputs all come in one call, so that they can be read from one snapshot.
+	Bind(ctx context.Context, lease *Lease[Table, Version], sources []*Source[Table, Version]) error
+}
+
+// Pointer is a stored [Binder] that has something for a stable name to show.
+type Pointer[Table any] interface {
+	// Current returns a relation that always has the table's latest rows, or nil if there is none yet.
+	Current(ctx context.Context, table Table) (*warehouse.Relation, error)
+}
+
+// Saver is an origin that keeps metadata of its own. It is called inside the catalog's transaction,
+// and an error undoes all of that.
+type Saver[Table any] interface {
+	// Save follows each new revision.
+	Save(ctx context.Context, who access.Principal, table Table, definition json.RawMessage) error
+	// Delete comes before a table is deleted for good, and may refuse.
+	Delete(ctx context.Context, who access.Principal, table Table) error
+	// Purge follows once no version of a deleted table is kept.
+	Purge(ctx context.Context, table Table) error
+}
+
+// Proposal is a definition that an origin is asked to describe.
+type Proposal[Table any] struct {
+	Who         access.Principal
+	Space, Name string
+	Definition  json.RawMessage
+	// Current is the table as it is saved, or nil for a new one, and Saved is its definition.
+	Current *Table
+	Saved   json.RawMessage
+	// Recheck is set when a saved definition is typed again because an input changed. Rules about
+	// who may save what do not apply.
+	Recheck bool
+
+	Graph[Table]
+}
+
+// Graph is the tables around a proposal.
+type Graph[Table any] interface {
+	// Input returns a table that the definition reads, and records that it does. Its error is a fault
+	// to report against the field that names the table.
+	Input(ctx context.Context, name string) (Table, error)
+	// Relative describes an input, and records it as Input does.
+	Relative(ctx context.Context, name string) (Relative, error)
+	// Upstream lists the inputs recorded so far, and all that they read in turn.
+	Upstream(ctx context.Context) ([]Relative, error)
+	// Downstream lists all that reads the table as it is saved, directly or not.
+	Downstream(ctx context.Context) ([]Relative, error)
+}
+
+// Relative is a table up or down the graph from a proposal, as far as an origin's rules need it.
+type Relative struct {
+	// Name is empty unless the proposal's author can see the table.
+	Name   string
+	Origin string
+	Tags   []string
+}
+
+// Decode reads a definition's body into an origin's struct, and refuses a field that it lacks.
+func Decode(body json.RawMessage, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fault.Invalid(mismatch.Field, "cannot be a %s", mismatch.Value)
+	}
+	if err != nil {
+		return fault.Invalid("", "%s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return nil
+}
