@@ -304,7 +304,7 @@ func TestAppendingSharesSegments(t *testing.T) {
 	require.Equal(t, runs-1, must(f.Sweep(f.ctx, f.Admin))(t).Versions)
 	require.Less(t, len(f.objects(extension.StorageSchema)), runs/2, "old segments were merged")
 	require.Equal(t, []string{"40|820"}, f.QueryText("SELECT count(*), sum(n) FROM log"))
-	require.ErrorIs(t, errOf(f.RestoreVersion(f.ctx, f.Member, ref("log"), runs, false)), catalog.ErrConflict)
+	require.ErrorIs(t, errOf(f.RestoreVersion(f.ctx, f.Member, ref("log"), runs, catalog.SaveOptions{})), catalog.ErrConflict)
 }
 
 func TestProcessesMigrateTogether(t *testing.T) {

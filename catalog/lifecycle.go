@@ -117,9 +117,9 @@ func (x extension) SetHidden(ctx context.Context, who access.Principal, id strin
 }
 
 // RestoreVersion makes an older version current again. It stays so until an input or the definition
-// next changes. It takes edit access, and force if it would take away a column in use.
-func (c *Catalog) RestoreVersion(ctx context.Context, who access.Principal, ref Ref, number int, force bool) (restored Table, err error) {
-	err = c.lock(ctx, ref.Space, func(ctx context.Context) error {
+// next changes. It takes edit access, and Force if it would take away a column in use.
+func (c *Catalog) RestoreVersion(ctx context.Context, who access.Principal, ref Ref, number int, opts SaveOptions) (restored Table, err error) {
+	err = c.attempt(ctx, ref.Space, opts.DryRun, func(ctx context.Context) error {
 		t, level, err := c.findActive(ctx, who, ref, access.Edit)
 		if err != nil {
 			return err
@@ -133,7 +133,7 @@ func (c *Catalog) RestoreVersion(ctx context.Context, who access.Principal, ref 
 		case len(v.Segments) == 0 || t.Shape.Accumulates:
 			return fault.Conflict("%s only grows, so going back would lose history: read the old version instead", t.Name)
 		case number != t.Version:
-			err = c.restoreVersion(ctx, who, t, v, force)
+			err = c.restoreVersion(ctx, who, t, v, opts.Force)
 		}
 		restored = t.public(level)
 		return err

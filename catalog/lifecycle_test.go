@@ -115,7 +115,10 @@ func TestRestoredVersionStaysUntilSomethingChanges(t *testing.T) {
 		f.LoadText("t", "n integer", "2")
 		f.build()
 
-		require.Equal(t, 1, must(f.RestoreVersion(f.ctx, f.Member, ref("d"), 1, false))(t).Version)
+		before := must(f.Table(f.ctx, f.Member, ref("d")))(t)
+		require.Equal(t, 1, must(f.RestoreVersion(f.ctx, f.Member, ref("d"), 1, catalog.SaveOptions{DryRun: true}))(t).Version)
+		require.Equal(t, before, must(f.Table(f.ctx, f.Member, ref("d")))(t))
+		require.Equal(t, 1, must(f.RestoreVersion(f.ctx, f.Member, ref("d"), 1, catalog.SaveOptions{}))(t).Version)
 		require.Equal(t, []string{"d skipped", "e succeeded"}, f.build())
 		f.Clock.Advance(30 * day)
 		must(f.Sweep(f.ctx, f.Admin))(t)

@@ -122,7 +122,7 @@ func (s scene) changes() map[string]operation {
 		"Describe":         {"FNIyyyyyy", func(c ctx, w who) error { return errOf(s.Describe(c, w, team, fresh)) }},
 		"Amend":            {editors, func(c ctx, w who) error { return errOf(s.Amend(c, w, in("t"), catalog.Amendment{Label: new("T")})) }},
 		"RestoreRevision":  {editors, func(c ctx, w who) error { return errOf(s.RestoreRevision(c, w, in("m"), 1, plain)) }},
-		"RestoreVersion":   {editors, func(c ctx, w who) error { return errOf(s.RestoreVersion(c, w, in("t"), 1, false)) }},
+		"RestoreVersion":   {editors, func(c ctx, w who) error { return errOf(s.RestoreVersion(c, w, in("t"), 1, catalog.SaveOptions{})) }},
 		"SetEnabled":       {editors, func(c ctx, w who) error { return errOf(s.SetEnabled(c, w, in("t"), false)) }},
 		"Trash":            {managers, func(c ctx, w who) error { return errOf(s.Trash(c, w, in("t"))) }},
 		"Restore":          {managers, func(c ctx, w who) error { return errOf(s.Restore(c, w, in("t"))) }},

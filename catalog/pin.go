@@ -21,7 +21,7 @@ type pinRow struct {
 }
 
 // Pin keeps the current version of each table for holder, whatever retention, the trash or deletion
-// would do. All are taken at one instant. The caller checks access, with [Extension.Inspect] in the
+// would do. All are taken at one instant. The caller checks access, with [extension.Inspect] in the
 // same transaction.
 func (x extension) Pin(ctx context.Context, space, holder string, tableIDs []string) error {
 	c := x.c

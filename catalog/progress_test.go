@@ -62,11 +62,11 @@ func TestRestoringAVersionThatLacksAColumnInUseTakesForce(t *testing.T) {
 		f.build()
 		f.define(f.Member, model.Derived{Name: "d", SQL: "SELECT price, cost FROM t"}, over("m", "d", "margin", "price - cost"))
 		f.build()
-		_, err := f.RestoreVersion(f.ctx, f.Member, ref("d"), 1, false)
+		_, err := f.RestoreVersion(f.ctx, f.Member, ref("d"), 1, catalog.SaveOptions{})
 		require.ErrorIs(t, err, catalog.ErrConflict)
 		require.ErrorContains(t, err, "m uses the removed column cost of d, for its margin")
 		require.Equal(t, 2, f.table("d").Version)
-		require.Equal(t, 1, must(f.RestoreVersion(f.ctx, f.Member, ref("d"), 1, true))(t).Version)
+		require.Equal(t, 1, must(f.RestoreVersion(f.ctx, f.Member, ref("d"), 1, catalog.SaveOptions{Force: true}))(t).Version)
 	})
 }
 

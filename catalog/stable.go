@@ -172,7 +172,7 @@ func (c *Catalog) repairNamesLater(ctx context.Context) {
 	})
 }
 
-// Repoint brings a table's stable name up to date, for when what its [Pointer] returns has changed.
+// Repoint brings a table's stable name up to date, for when what its [contract.Pointer] returns has changed.
 func (x extension) Repoint(ctx context.Context, table Table) error {
 	return x.c.point(ctx, table.StableName)
 }

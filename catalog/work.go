@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -46,7 +47,7 @@ func (l *lease) CheckKey(ctx context.Context, table warehouse.Stored, key []stri
 	if err != nil || len(bad) == 0 {
 		return fault.At("key", err)
 	}
-	return fault.Invalid("", "%s", warehouse.DescribeBadKeys(key, bad))
+	return fault.Invalid("", "%s", contract.DescribeBadKeys(key, bad))
 }
 
 type countingReader struct {

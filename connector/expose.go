@@ -14,8 +14,6 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-var errDryRun = errors.New("dry run")
-
 // Expose registers tables of a connection in a space that it is linked to, all or none. It asks the
 // source for its tables first, so exposing a table again takes in a change of shape. A fault's
 // field starts with its exposure's position, as in "expose[2].table". It is for administrators of
@@ -35,13 +33,11 @@ func (c *Connections) Expose(ctx context.Context, who access.Principal, space, c
 	if offline != nil && (row.DiscoveredAt == 0 || ctx.Err() != nil) {
 		return nil, offline
 	}
-	err = c.ext.Update(ctx, space, func(ctx context.Context) (err error) {
-		if saved, err = c.expose(ctx, who, space, connection, tables, opts.Force); err == nil && opts.DryRun {
-			return errDryRun
-		}
+	err = c.ext.Attempt(ctx, space, opts.DryRun, func(ctx context.Context) (err error) {
+		saved, err = c.expose(ctx, who, space, connection, tables, opts.Force)
 		return err
 	})
-	if err != nil && !errors.Is(err, errDryRun) {
+	if err != nil {
 		return nil, err
 	}
 	for i := 0; offline != nil && i < len(saved); i++ {

@@ -107,7 +107,7 @@ func (m *Tables) lead(caller context.Context, ref catalog.Ref, lane *lane, own *
 }
 
 // admitAll leaves a refusal with each job whose caller may not read the table. It returns the
-// table as [catalog.Extension.Granted] does, unless it refuses them all.
+// table as the extension's Granted does, unless it refuses them all.
 func (m *Tables) admitAll(ctx context.Context, ref catalog.Ref, jobs []*job) (admitted catalog.Table, err error) {
 	principals := make([]access.Principal, len(jobs))
 	for i, j := range jobs {

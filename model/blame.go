@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -130,7 +131,7 @@ func (e evaluation) proveKey(ctx context.Context, rows warehouse.Stored) error {
 	if err != nil {
 		return err
 	}
-	return fault.Invalid("", "%s%s", warehouse.DescribeBadKeys(e.key, bad), cause)
+	return fault.Invalid("", "%s%s", contract.DescribeBadKeys(e.key, bad), cause)
 }
 
 // explainKey says where the first key that repeats comes from.

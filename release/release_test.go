@@ -116,7 +116,7 @@ func TestMembersAgainstARelease(t *testing.T) {
 	s.dataset("ahead", "behind", "dropped", "same")
 	s.release("r1")
 	s.LoadText("ahead", "n integer", "2")
-	must(s.RestoreVersion(t.Context(), s.Member, ref("behind"), 1, false))(t)
+	must(s.RestoreVersion(t.Context(), s.Member, ref("behind"), 1, catalog.SaveOptions{}))(t)
 	s.dataset("same", "fresh", "behind", "ahead")
 	require.Equal(t, []release.Drift{
 		{Table: "ahead", Change: release.Ahead, Pinned: 1, Current: 2},

@@ -44,6 +44,6 @@ func (s *server) lifecycleRoutes() {
 			Version int  `path:"version"`
 			Force   bool `query:"force" doc:"Allow a column in use to be removed or retyped."`
 		}) (*reply[catalog.Table], error) {
-			return respond(s.Catalog.RestoreVersion(ctx, who, in.Ref(), in.Version, in.Force))
+			return respond(s.Catalog.RestoreVersion(ctx, who, in.Ref(), in.Version, catalog.SaveOptions{Force: in.Force}))
 		})
 }

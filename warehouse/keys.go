@@ -60,15 +60,6 @@ func (w *Warehouse) BadKeys(ctx context.Context, table Stored, key []string) ([]
 	return bad, err
 }
 
-// DescribeBadKeys says what is wrong with a key, for whoever must mend it.
-func DescribeBadKeys(key []string, bad []BadKey) string {
-	samples := make([]string, len(bad))
-	for i, k := range bad {
-		samples[i] = k.String()
-	}
-	return fmt.Sprintf("the key (%s) must be unique and never NULL, but has %s", strings.Join(key, ", "), strings.Join(samples, "; "))
-}
-
 const (
 	// Up to smallTable rows, planning a check costs about as much as running it.
 	smallTable = 50_000

@@ -6,17 +6,17 @@ import (
 	"io"
 )
 
-// ParquetWriter is a [Driver] whose engine writes a file faster than it yields rows.
-type ParquetWriter interface {
+// parquetWriter is a [Driver] whose engine writes a file faster than it yields rows.
+type parquetWriter interface {
 	// Parquet returns a temporary file of the rows of s, in their order and with exactly their types.
 	// Closing it removes it.
 	Parquet(ctx context.Context, s Statement) (io.ReadCloser, error)
 }
 
 // Parquet has the engine write the rows of q to a temporary file, which the caller closes. It
-// returns [errors.ErrUnsupported] unless the driver is a [ParquetWriter].
+// returns [errors.ErrUnsupported] if the engine cannot.
 func (w *Warehouse) Parquet(ctx context.Context, q Query) (_ io.ReadCloser, err error) {
-	writer, writes := w.driver.(ParquetWriter)
+	writer, writes := w.driver.(parquetWriter)
 	if !writes {
 		return nil, errors.ErrUnsupported
 	}

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"io"
 	"iter"
-)
 
-// BatchRows is the size of the batches that Vintage's own readers make.
-const BatchRows = 2048
+	"github.com/vintage-data/vintage/internal/bulk"
+)
 
 // Row has a value for each column of a schema.
 type Row []Value
@@ -68,7 +67,7 @@ func (r *funcReader) Next(ctx context.Context) (Batch, error) {
 		r.err = context.Cause(ctx)
 	}
 	var batch Batch
-	for size := 0; r.err == nil && len(batch) < BatchRows && size < maxBytes; {
+	for size := 0; r.err == nil && len(batch) < bulk.BatchRows && size < maxBytes; {
 		var row Row
 		if row, r.err = r.next(); r.err == nil {
 			batch = append(batch, row)

@@ -63,8 +63,6 @@ func New(cat *catalog.Catalog, sections ...Section) *Applier {
 	return a
 }
 
-var errDryRun = errors.New("dry run")
-
 // Apply validates the files and saves them in one transaction. Each fault's field starts with its
 // file and line.
 func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) (results []Result, err error) {
@@ -87,18 +85,15 @@ func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) 
 	if len(faults) > 0 {
 		return nil, faults.Err()
 	}
-	err = ext.Update(ctx, req.Space, func(ctx context.Context) error {
+	err = ext.Attempt(ctx, req.Space, req.DryRun, func(ctx context.Context) error {
 		for _, stage := range []section.Stage{section.Groups, section.Connections, section.Tables, section.Datasets} {
 			if err := a.applyStage(ctx, who, req, stage, entries); err != nil {
 				return err
 			}
 		}
-		if req.DryRun {
-			return errDryRun
-		}
 		return nil
 	})
-	if err != nil && !errors.Is(err, errDryRun) {
+	if err != nil {
 		return nil, err
 	}
 	for _, e := range entries {

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/internal/bulk"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -132,7 +133,7 @@ func (w *rowWriter) add(line string) (err error) {
 		}
 		line = rest
 	}
-	if w.batch = append(w.batch, row); len(w.batch) < warehouse.BatchRows && w.size < batchBytes {
+	if w.batch = append(w.batch, row); len(w.batch) < bulk.BatchRows && w.size < batchBytes {
 		return nil
 	}
 	return w.flush()

@@ -39,6 +39,7 @@ type Stores interface {
 	Now() time.Time
 	Enter(ctx context.Context, who access.Principal, space string) (string, error)
 	Update(ctx context.Context, space string, fn func(context.Context) error) error
+	Attempt(ctx context.Context, space string, dryRun bool, fn func(context.Context) error) error
 	Audit(ctx context.Context, who access.Principal, space, action, subject, detail string) error
 	Group(ctx context.Context, idOrName string) (access.Group, error)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/bulk"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -263,8 +264,10 @@ func (d faultyDriver) Append(ctx context.Context, name warehouse.Name, rows ware
 	return d.in.call("warehouse", "Append", func() error { return d.Driver.Append(ctx, name, rows) })
 }
 
-func (d faultyDriver) AppendCSV(ctx context.Context, name warehouse.Name, schema warehouse.Schema, file warehouse.CSV) error {
-	loader, ok := d.Driver.(warehouse.CSVLoader)
+func (d faultyDriver) AppendCSV(ctx context.Context, name warehouse.Name, schema warehouse.Schema, file bulk.CSV) error {
+	loader, ok := d.Driver.(interface {
+		AppendCSV(context.Context, warehouse.Name, warehouse.Schema, bulk.CSV) error
+	})
 	if !ok {
 		return errors.ErrUnsupported
 	}

@@ -184,11 +184,11 @@ func plain(v reflect.Value) (any, bool) {
 }
 
 // addFields adds a row's values as bun stores them: NULL for a nil pointer, and else JSON for all
-// that is not plain.
+// that neither is plain nor points to what is.
 func (b *bound) addFields(row reflect.Value, fields []*schema.Field) error {
 	for _, field := range fields {
 		v := row.FieldByIndex(field.Index)
-		param, ok := plain(v)
+		param, ok := plain(reflect.Indirect(v))
 		if !ok && (v.Kind() != reflect.Pointer || !v.IsNil()) {
 			data, err := json.Marshal(v.Interface())
 			if err != nil {

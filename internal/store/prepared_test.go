@@ -21,6 +21,7 @@ type note struct {
 	Data          []byte
 	Tags          []string
 	Extra         *struct{ N int }
+	Remark        *string
 }
 
 // parsed counts the statements that go through bun.
@@ -43,7 +44,7 @@ func TestRepeatedStatementsStoreAndFindTheSame(t *testing.T) {
 		db, err := store.New(memory.WithQueryHook(hook))
 		require.NoError(t, err)
 		require.NoError(t, db.Migrate(t.Context(), "test", []string{
-			"CREATE TABLE notes (id BIGINT PRIMARY KEY, body TEXT, done BOOLEAN, at BIGINT, data BLOB, tags TEXT, extra TEXT) WITHOUT ROWID",
+			"CREATE TABLE notes (id BIGINT PRIMARY KEY, body TEXT, done BOOLEAN, at BIGINT, data BLOB, tags TEXT, extra TEXT, remark TEXT) WITHOUT ROWID",
 		}))
 		for round := range 3 {
 			require.NoError(t, db.Update(ctx, "notes", func(ctx context.Context) error {
@@ -53,6 +54,7 @@ func TestRepeatedStatementsStoreAndFindTheSame(t *testing.T) {
 					notes[i] = note{ID: round*100 + i, Body: `it's "?" \ ` + strconv.Itoa(i%5), At: store.Instant(i)}
 				}
 				notes[1] = note{ID: notes[1].ID, Done: true, Data: []byte{0, 255}, Tags: []string{"<'?\\é"}, Extra: &struct{ N int }{1}}
+				notes[1].Remark = &notes[0].Body
 				require.NoError(t, db.Insert(ctx, &notes))
 				notes[2].Body, notes[2].Done, notes[3].Tags = "saved", true, []string{}
 				require.NoError(t, db.Save(ctx, &notes[2], "done"))
@@ -70,7 +72,7 @@ func TestRepeatedStatementsStoreAndFindTheSame(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, numbered, 2)
 		stored, err = store.Query[string](ctx, db,
-			"SELECT concat_ws(' ', id, quote(body), quote(done), quote(at), quote(data), quote(tags), quote(extra)) FROM notes ORDER BY id")
+			"SELECT concat_ws(' ', id, quote(body), quote(done), quote(at), quote(data), quote(tags), quote(extra), quote(remark)) FROM notes ORDER BY id")
 		require.NoError(t, err)
 		return stored, append(found, numbered...), throughBun
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/vintage-data/vintage/internal/bulk"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -64,7 +65,7 @@ func (s *survey) read(in scanner) error {
 			l = <-empty
 			*l = lot{records: l.records[:0], cells: l.cells[:0]}
 		}
-		if rows++; rows%warehouse.BatchRows == 0 {
+		if rows++; rows%bulk.BatchRows == 0 {
 			if s.progress(rows, 0); s.ctx.Err() != nil {
 				return context.Cause(s.ctx)
 			}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 
+	"github.com/vintage-data/vintage/internal/bulk"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -27,7 +28,7 @@ type Table struct {
 	progress func(rows, total int64)
 	// verbatim says that the rows are the cells as they stand.
 	verbatim bool
-	// plain is the text, if it is a [warehouse.CSV].
+	// plain is the text, if it is a [bulk.CSV].
 	plain     *io.SectionReader
 	delimiter byte
 	// proven says that every cell is known to fit its type.
@@ -98,18 +99,18 @@ func (t *Table) Rows() warehouse.Reader {
 // bulkRows is the size from which it pays to hand a file to an engine.
 const bulkRows = 10_000
 
-// tableRows is a [warehouse.CSVSource].
+// tableRows is a [bulk.CSVSource].
 type tableRows struct {
 	warehouse.Reader
 	source *countedReader
 }
 
-func (r tableRows) CSV() (warehouse.CSV, bool) {
+func (r tableRows) CSV() (bulk.CSV, bool) {
 	t := r.source.Table
 	if t.plain == nil || t.Count < bulkRows || r.source.in != nil {
-		return warehouse.CSV{}, false
+		return bulk.CSV{}, false
 	}
-	return warehouse.CSV{Content: fromStart(t.plain), Delimiter: t.delimiter, Rows: t.Count}, true
+	return bulk.CSV{Content: fromStart(t.plain), Delimiter: t.delimiter, Rows: t.Count}, true
 }
 
 // countedReader holds a reading to the number of rows that the first one found.
@@ -132,7 +133,7 @@ func (r *countedReader) next() (Record, error) {
 		return row, errChanged()
 	}
 	if err == nil {
-		if r.rows++; r.rows%warehouse.BatchRows == 0 && r.progress != nil {
+		if r.rows++; r.rows%bulk.BatchRows == 0 && r.progress != nil {
 			r.progress(r.rows, r.Count)
 		}
 	}

@@ -37,7 +37,7 @@ func (c *console) tableRoutes() {
 	c.tablePage("/rows", c.showRows, nil)
 	c.tablePage("/download", c.downloadTable, nil)
 	c.tablePage("/versions", c.listVersions, actions{"restore": func(v *visit) error {
-		table, err := c.Catalog.RestoreVersion(v.ctx, v.Who, v.ref("table"), number(v.value("version")), false)
+		table, err := c.Catalog.RestoreVersion(v.ctx, v.Who, v.ref("table"), number(v.value("version")), catalog.SaveOptions{})
 		return v.done(err, v.Here(), fmt.Sprintf("Version %d is current again.", table.Version))
 	}})
 	c.tablePage("/runs", c.listRuns, actions{"build": c.build, "cancel": c.cancel})

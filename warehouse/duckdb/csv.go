@@ -9,13 +9,14 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/bulk"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // staging is the one folder in which SQL can read or write a file.
 func (d *driver) staging() string { return filepath.Join(d.scratch, "staging") }
 
-func (d *driver) AppendCSV(ctx context.Context, name warehouse.Name, schema warehouse.Schema, file warehouse.CSV) error {
+func (d *driver) AppendCSV(ctx context.Context, name warehouse.Name, schema warehouse.Schema, file bulk.CSV) error {
 	// read_csv would take these for a pattern.
 	if strings.ContainsAny(d.staging(), "*?[") {
 		return errors.ErrUnsupported

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/vintage-data/vintage/internal/bulk"
 	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/warehousetest"
@@ -110,7 +111,7 @@ func TestAFailedAppendAddsNoEncryptedRow(t *testing.T) {
 	require.NoError(t, err)
 	broken, sent := errors.New("the source broke"), 0
 	_, err = wh.Append(t.Context(), log.Tables[0], warehouse.NewReader(log.Schema, func() (warehouse.Row, error) {
-		if sent++; sent > 2*warehouse.BatchRows {
+		if sent++; sent > 2*bulk.BatchRows {
 			return nil, broken
 		}
 		return make(warehouse.Row, 3), nil

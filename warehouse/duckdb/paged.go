@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/bulk"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -22,7 +23,7 @@ type pagedReader struct {
 func (r *pagedReader) Schema() warehouse.Schema { return r.schema }
 
 func (r *pagedReader) Next(ctx context.Context) (batch warehouse.Batch, err error) {
-	const pageRows = 60 * warehouse.BatchRows // One of the engine's row groups.
+	const pageRows = 60 * bulk.BatchRows // One of the engine's row groups.
 	if r.read == r.count {
 		return nil, io.EOF
 	}

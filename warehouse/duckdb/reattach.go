@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/vintage-data/vintage/internal/bulk"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -162,7 +163,7 @@ func (d *reattaching) Append(ctx context.Context, name warehouse.Name, rows ware
 	return err
 }
 
-func (d *reattaching) AppendCSV(ctx context.Context, name warehouse.Name, schema warehouse.Schema, file warehouse.CSV) error {
+func (d *reattaching) AppendCSV(ctx context.Context, name warehouse.Name, schema warehouse.Schema, file bulk.CSV) error {
 	_, err := d.once(ctx, func() error { return d.driver.AppendCSV(ctx, name, schema, file) })
 	return err
 }

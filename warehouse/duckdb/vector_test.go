@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/vintage-data/vintage/internal/bulk"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -38,7 +39,7 @@ func randomRow(t *testing.T, random *rand.Rand) warehouse.Row {
 // A query with a parameter goes through database/sql, and so is a second opinion.
 func TestVectorsHoldWhatTheDriverReads(t *testing.T) {
 	wh, random := mustOpen(t, Config{}), rand.New(rand.NewPCG(6, 6))
-	want := make([]warehouse.Row, 2*warehouse.BatchRows+77)
+	want := make([]warehouse.Row, 2*bulk.BatchRows+77)
 	schema := make(warehouse.Schema, 8)
 	for i := range want {
 		want[i] = randomRow(t, random)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/vintage-data/vintage/internal/bulk"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -119,19 +120,19 @@ func counting(schema warehouse.Schema, rows int64, end error) warehouse.Reader {
 
 func failedReader(s *suite) {
 	cut := errors.New("the source went away")
-	_, err := s.wh.Load(s.Context(), s.newName(), counting(s.schema("n integer"), 3*warehouse.BatchRows, cut))
+	_, err := s.wh.Load(s.Context(), s.newName(), counting(s.schema("n integer"), 3*bulk.BatchRows, cut))
 	require.ErrorIs(s, err, cut)
 }
 
 func manyRows(s *suite) {
-	const count = 10*warehouse.BatchRows + 1
+	const count = 10*bulk.BatchRows + 1
 	stored, err := s.wh.Load(s.Context(), s.newName(), counting(s.schema("n integer"), count, io.EOF))
 	require.NoError(s, err)
 	rows, err := s.wh.Query(s.Context(), s.wh.Scan(stored.Relation))
 	require.NoError(s, err)
 	first, err := rows.Next(s.Context())
 	require.NoError(s, err)
-	require.LessOrEqual(s, len(first), warehouse.BatchRows)
+	require.LessOrEqual(s, len(first), bulk.BatchRows)
 	rest, err := warehouse.ReadAll(s.Context(), rows)
 	require.NoError(s, err)
 	var sum int64
