@@ -14,13 +14,21 @@ const createMigrations = `CREATE TABLE IF NOT EXISTS vintage_migrations (
 	number BIGINT NOT NULL,
 	PRIMARY KEY (component, number))`
 
+// lastSteps has every component, so that the first to open a database can refuse it for any other,
+// before recovery has changed anything. Migrate fails until a new step is counted here.
+var lastSteps = map[string]int{"access": 1, "audit": 1, "catalog": 1, "connector": 1, "managed": 1, "release": 1}
+
 // Migrate applies, in one transaction, those of a component's steps that the database lacks. Steps
 // are numbered from 1 by position, so a released one is never edited or moved. It is safe for
-// several processes at once, and refuses, untouched, a database that has later steps.
+// several processes at once, and refuses, untouched, a database that has later steps of
+// any component.
 //
 // A step is statements separated by semicolons, with the types TEXT, BIGINT, BOOLEAN and BLOB. A
 // table may be WITHOUT ROWID, which only SQLite is told.
 func (d *DB) Migrate(ctx context.Context, component string, steps []string) error {
+	if len(steps) != lastSteps[component] {
+		return fmt.Errorf("%s has %d migrations, and lastSteps in package store says %d", component, len(steps), lastSteps[component])
+	}
 	// SQLite's lock needs the table. PostgreSQL needs the lock to create it safely.
 	if !d.postgres {
 		if _, err := d.Exec(ctx, createMigrations); err != nil {
@@ -31,15 +39,11 @@ func (d *DB) Migrate(ctx context.Context, component string, steps []string) erro
 		if _, err := d.Exec(ctx, createMigrations); err != nil {
 			return err
 		}
-		applied, err := Query[int](ctx, d, "SELECT number FROM vintage_migrations WHERE component = ?", component)
+		applied, err := d.appliedSteps(ctx, component)
 		if err != nil {
 			return err
 		}
-		if len(applied) > len(steps) {
-			return fault.Conflict("this store was written by a newer Vintage (its %s tables are at step %d, and this one knows %d): upgrade Vintage",
-				component, len(applied), len(steps))
-		}
-		for i := len(applied); i < len(steps); i++ {
+		for i := applied; i < len(steps); i++ {
 			if err := d.applyStep(ctx, steps[i]); err != nil {
 				return fmt.Errorf("migrate %s to step %d: %w", component, i+1, err)
 			}
@@ -49,6 +53,24 @@ func (d *DB) Migrate(ctx context.Context, component string, steps []string) erro
 		}
 		return nil
 	})
+}
+
+// appliedSteps counts those of one component, unless any is further on than this Vintage.
+func (d *DB) appliedSteps(ctx context.Context, component string) (applied int, _ error) {
+	stored, err := Query[struct {
+		Component string
+		Step      int
+	}](ctx, d, "SELECT component, max(number) AS step FROM vintage_migrations GROUP BY component ORDER BY component")
+	for _, s := range stored {
+		if known := lastSteps[s.Component]; s.Step > known {
+			return 0, fault.Conflict("this store was written by a newer Vintage (its %s tables are at step %d, and this one knows %d): upgrade Vintage",
+				s.Component, s.Step, known)
+		}
+		if s.Component == component {
+			applied = s.Step
+		}
+	}
+	return applied, err
 }
 
 // sqliteOnly marks the last column of an index as too long for PostgreSQL, which limits an entry's size.

@@ -43,9 +43,9 @@ func TestRepeatedStatementsStoreAndFindTheSame(t *testing.T) {
 		hook := &parsed{}
 		db, err := store.New(memory.WithQueryHook(hook))
 		require.NoError(t, err)
-		require.NoError(t, db.Migrate(t.Context(), "test", []string{
-			"CREATE TABLE notes (id BIGINT PRIMARY KEY, body TEXT, done BOOLEAN, at BIGINT, data BLOB, tags TEXT, extra TEXT, remark TEXT) WITHOUT ROWID",
-		}))
+		require.NoError(t, db.Migrate(t.Context(), "test", nil))
+		_, err = db.Exec(t.Context(), "CREATE TABLE notes (id BIGINT PRIMARY KEY, body TEXT, done BOOLEAN, at BIGINT, data BLOB, tags TEXT, extra TEXT, remark TEXT) WITHOUT ROWID")
+		require.NoError(t, err)
 		for round := range 3 {
 			require.NoError(t, db.Update(ctx, "notes", func(ctx context.Context) error {
 				hook.count = 0

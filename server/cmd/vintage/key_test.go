@@ -101,13 +101,17 @@ func TestAKeyNeedsAnEncryptedPolicyOnClickHouse(t *testing.T) {
 func TestANewerStoreIsRefusedUntouched(t *testing.T) {
 	for _, s := range []*shell{newShell(t), newShell(t, "--key-file", newKeyFile(t))} {
 		s.ok("import", "t", s.file("t.csv", "n\n7\n"))
-		db, err := catalogdb.SQLite(filepath.Join(s.dir, "data", catalogFile))
-		require.NoError(t, err)
-		// To this Vintage the table now looks unclaimed, so recovery would drop it.
-		_, err = db.ExecContext(t.Context(), "INSERT INTO vintage_migrations VALUES ('catalog', 1000); DELETE FROM vintage_segments")
-		require.NoError(t, err)
-		require.NoError(t, db.Close())
-		s.refusedUntouched("written by a newer Vintage")
+		// The second opens after recovery, and this Vintage lacks the third.
+		for _, component := range []string{"catalog", "connector", "future"} {
+			db, err := catalogdb.SQLite(filepath.Join(s.dir, "data", catalogFile))
+			require.NoError(t, err)
+			// To this Vintage the table now looks unclaimed, so recovery would drop it.
+			_, err = db.ExecContext(t.Context(), `DELETE FROM vintage_segments; DELETE FROM vintage_migrations WHERE number = 1000;
+				INSERT INTO vintage_migrations VALUES (?, 1000)`, component)
+			require.NoError(t, err)
+			require.NoError(t, db.Close())
+			s.refusedUntouched("written by a newer Vintage (its " + component)
+		}
 	}
 }
 
