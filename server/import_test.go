@@ -15,6 +15,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 func TestImportTakesEveryOption(t *testing.T) {
@@ -132,5 +133,24 @@ func TestAnImportThatIsStartedCanBeWatchedAndCancelled(t *testing.T) {
 		a.Clock.Advance(25 * time.Hour)
 		a.call("admin", "POST /v1/sweep", "").is(http.StatusOK)
 		a.call("member", "GET "+space+"/runs/"+failed.ID, "").is(http.StatusNotFound)
+	})
+}
+
+func TestDetachedWorkThatPanicsFailsItsRunAlone(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a *api) {
+		a.runInBackground()
+		runner := a.config.Runner
+		require.ErrorContains(t, runner.Detach(t.Context(), func(context.Context, func()) error { panic("early") }), "the log says where")
+
+		var run catalog.Run
+		require.NoError(t, runner.Detach(t.Context(), func(ctx context.Context, detach func()) error {
+			_, err := a.config.Catalog.Load(ctx, access.Principal{ID: "admin", Admin: true}, catalog.Ref{Space: "default", Name: "t"},
+				warehouse.NewReader(warehouse.Schema{{Name: "n", Type: warehouse.Type{Kind: warehouse.Integer}}},
+					func() (warehouse.Row, error) { panic("late") }, func() error { return nil }),
+				catalog.LoadOptions{Started: func(started catalog.Run) { run = started; detach() }})
+			return err
+		}))
+		require.Equal(t, catalog.Failed, a.await(run, "admin").State)
+		a.call("admin", "POST "+tables+"t/import", "n\n1\n").is(http.StatusOK, `"rows":1`)
 	})
 }

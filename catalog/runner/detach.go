@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"errors"
+	"runtime/debug"
 	"sync"
 )
 
@@ -46,6 +48,13 @@ func (r *Runner) Detach(ctx context.Context, work func(ctx context.Context, deta
 		defer cancel(nil)
 		defer leaveRun()
 		defer leaveCaller()
+		// net/http guards only its own goroutine, and an odd file must not end the process.
+		defer func() {
+			if cause := recover(); cause != nil {
+				r.ext.Logger().ErrorContext(own, "detached work panicked", "error", cause, "stack", string(debug.Stack()))
+				outcome <- errors.New("the work failed by a fault of its own, and the log says where")
+			}
+		}()
 		outcome <- work(own, func() {
 			if leaveCaller() {
 				outcome <- nil
