@@ -73,7 +73,7 @@ func ToFolder(dir string, fill func(Sink) error) error {
 // CheckFree refuses a path where there is something already.
 func CheckFree(path string) error {
 	if _, err := os.Lstat(path); err == nil {
-		return fault.Conflict("%s already exists: export to another place, or remove it", path)
+		return fault.Conflict("%s already exists: choose another place, or remove it", path)
 	}
 	return nil
 }

@@ -52,9 +52,14 @@ func (cmd *backupCommand) Run(ctx context.Context, c *client) error {
 	if err := c.receiveBackup(partial, reply, key); err != nil {
 		return fmt.Errorf("nothing was kept of the backup: %w", err)
 	}
+	// Another backup may have taken the name meanwhile.
+	if err := datapackage.CheckFree(cmd.File); err != nil {
+		return err
+	}
 	if err := os.Rename(partial.Name(), cmd.File); err != nil {
 		return err
 	}
+	syncFolder(filepath.Dir(cmd.File))
 	c.printf("backed up to %s", cmd.File)
 	c.notef("Keys are left out. Keep a copy of the secrets key (secrets.key in the data folder) apart from this file.")
 	if crypt.Encrypted(partial) {
@@ -102,7 +107,7 @@ func (cmd *restoreCommand) Run(ctx context.Context, c *client) error {
 	}
 
 	_, missing := os.Stat(c.Data)
-	if err := restoreInto(ctx, c.Data, c.KeyFile, io.NewSectionReader(file, 0, info.Size())); err != nil {
+	if err := restoreInto(ctx, c.settings, io.NewSectionReader(file, 0, info.Size())); err != nil {
 		if missing != nil {
 			_ = os.Remove(c.Data) // It goes only if it is empty.
 		}
@@ -114,16 +119,16 @@ func (cmd *restoreCommand) Run(ctx context.Context, c *client) error {
 }
 
 // restoreInto moves the stores into the folder only once they have opened.
-func restoreInto(ctx context.Context, folder, keyFile string, archive *io.SectionReader) error {
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+func restoreInto(ctx context.Context, s settings, archive *io.SectionReader) error {
+	if err := s.makeDataFolder(); err != nil {
 		return err
 	}
-	staging, err := os.MkdirTemp(folder, "restoring-")
+	staging, err := os.MkdirTemp(s.Data, "restoring-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(staging)
-	staged := settings{Data: staging, KeyFile: keyFile}
+	staged := settings{Data: staging, KeyFile: s.KeyFile, MemoryMiB: s.MemoryMiB}
 	if err := unpack(ctx, staged, archive); err != nil {
 		return err
 	}
@@ -135,11 +140,19 @@ func restoreInto(ctx context.Context, folder, keyFile string, archive *io.Sectio
 		return err
 	}
 	for _, name := range []string{warehouseFile + ".wal", warehouseFile, catalogFile + "-wal", catalogFile} {
-		if err := os.Rename(filepath.Join(staging, name), filepath.Join(folder, name)); err != nil && !errors.Is(err, os.ErrNotExist) {
+		if err := os.Rename(filepath.Join(staging, name), filepath.Join(s.Data, name)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
 	}
+	syncFolder(s.Data)
 	return nil
+}
+
+// syncFolder makes its files' names outlast a power cut, on the systems that can.
+func syncFolder(path string) {
+	if folder, err := os.Open(path); err == nil {
+		_, _ = folder.Sync(), folder.Close()
+	}
 }
 
 func unpack(ctx context.Context, s settings, archive *io.SectionReader) error {

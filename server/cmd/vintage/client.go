@@ -99,10 +99,21 @@ func (c *client) send(ctx context.Context, method, path, contentType string, bod
 		return nil, fmt.Errorf("no reply from the server: %w", failure.Err)
 	}
 	if response.StatusCode < 300 {
-		return response.Body, nil
+		return replyBody{response.Body}, nil
 	}
 	defer response.Body.Close()
 	return nil, readProblem(response)
+}
+
+// replyBody says what a cut connection means, since a reply that has begun can carry no error.
+type replyBody struct{ io.ReadCloser }
+
+func (b replyBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("the reply was cut off, as it is at a limit on rows or time, and the server's log says why (%w)", err)
+	}
+	return n, err
 }
 
 // problemError is a refusal by the API.

@@ -90,10 +90,18 @@ func (in *instance) close() (err error) {
 
 // dataFile is the path of a file in the data folder, which it makes if need be.
 func (s settings) dataFile(name string) (string, error) {
+	return filepath.Join(s.Data, name), s.makeDataFolder()
+}
+
+// makeDataFolder keeps other users out of a new or empty one, since the engines let anyone read their files.
+func (s settings) makeDataFolder() error {
 	if err := os.MkdirAll(s.Data, 0o700); err != nil {
-		return "", fmt.Errorf("make the data folder: %w", err)
+		return fmt.Errorf("make the data folder: %w", err)
 	}
-	return filepath.Join(s.Data, name), nil
+	if entries, err := os.ReadDir(s.Data); err == nil && len(entries) == 0 {
+		_ = os.Chmod(s.Data, 0o700) // A mounted one may have another owner, who then decides.
+	}
+	return nil
 }
 
 func openDatabase(s settings) (*bun.DB, error) {

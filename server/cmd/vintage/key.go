@@ -29,9 +29,7 @@ func (cmd *keygenCommand) Run(c *client) error {
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(cmd.File))
 	}
-	if folder, err := os.Open(filepath.Dir(cmd.File)); err == nil {
-		_, _ = folder.Sync(), folder.Close() // Not every system can sync a folder.
-	}
+	syncFolder(filepath.Dir(cmd.File))
 	c.printf("wrote a key to %s", cmd.File)
 	c.notef("Set VINTAGE_KEY_FILE to it before a store's first use. Keep a copy apart from the data: without it, no row or backup can be read.")
 	return nil

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -73,4 +74,29 @@ func TestTimeAndMemoryLimitsReachTheEngine(t *testing.T) {
 	const large = "SELECT len(list(range)) FROM range(5000000)"
 	require.Equal(t, []string{"5000000"}, s.csv(large))
 	require.Contains(t, s.refused("--memory-mib", "16", "query", large), "16.0 MiB")
+}
+
+func TestACutReplySaysWhereToLook(t *testing.T) {
+	s := newShell(t)
+	token := s.ok("user", "add", "ann")
+	said := s.served(func(address, _ string) {
+		got := s.remote(address, token).run("query", "SELECT * FROM range(100000)", "--format", "csv")
+		require.Equal(t, 1, got.status)
+		require.Contains(t, got.err, "the server's log says why")
+	}, "--max-rows", "50000")
+	require.Contains(t, said, "limit of 50000 rows")
+}
+
+func TestAnEmptyDataFolderIsMadePrivate(t *testing.T) {
+	s := newShell(t)
+	folder := filepath.Join(s.dir, "data")
+	require.NoError(t, os.Mkdir(folder, 0o700))
+	// The second time it has a store, and its owner's choice stands.
+	for _, want := range []os.FileMode{0o700, 0o750} {
+		require.NoError(t, os.Chmod(folder, 0o750))
+		s.ok("sweep")
+		info, err := os.Stat(folder)
+		require.NoError(t, err)
+		require.Equal(t, want, info.Mode().Perm())
+	}
 }
