@@ -73,7 +73,9 @@ func (v *visit) startSession(session access.Token, next string) error {
 
 // goOn goes to the page that was asked for before signing in, and never off the console.
 func (v *visit) goOn(next string) error {
-	if page, _, _ := strings.Cut(next, "?"); strings.HasPrefix(page, Path) && !strings.ContainsAny(page, `\.`) {
+	page, _, _ := strings.Cut(next, "?")
+	page, _ = url.PathUnescape(page) // A browser takes %2e for a dot. It is empty after an error.
+	if strings.HasPrefix(next, Path) && page != "" && !strings.Contains(page, "/.") && !strings.ContainsAny(page, "\\\t\r\n") {
 		return v.goTo(next)
 	}
 	return v.goTo(Path)
