@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -15,6 +16,14 @@ var urlExamples = map[string]string{
 	"postgres": "postgres://USER@HOST:5432/DATABASE", "mysql": "mysql://USER@HOST:3306/DATABASE", "sqlite": "sqlite:PATH",
 	"clickhouse": "clickhouse://USER@HOST:9000/DATABASE", "sqlserver": "sqlserver://USER@HOST:1433?database=NAME", "file": "/srv/drop",
 }
+
+var kindLabels = map[string]string{
+	"airtable": "Airtable", "clickhouse": "ClickHouse", "coda": "Coda", "file": "Folder", "mysql": "MySQL", "notion": "Notion",
+	"postgres": "PostgreSQL", "powerbi": "Power BI", "sqlite": "SQLite", "sqlserver": "SQL Server", "warehouse": "Warehouse",
+}
+
+// kindLabel shows a host's own kind by its name.
+func kindLabel(kind string) string { return cmp.Or(kindLabels[kind], kind) }
 
 // connectionForm is for the template "connection-form". A new connection has no name.
 type connectionForm struct {

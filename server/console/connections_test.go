@@ -26,7 +26,7 @@ func opsFile(t *testing.T) string {
 
 func TestAnAdministratorConnectsAndExposes(t *testing.T) {
 	s := newSite(t)
-	b := s.browse("admin").click("Connections").sees("No connections yet").click("Add a connection").look("connection-kinds").click("sqlite")
+	b := s.browse("admin").click("Connections").sees("No connections yet").click("Add a connection").look("connection-kinds").click("SQLite")
 	b.fill("Name", "ops", "Description", "Incidents on the network", "URL", "sqlite:"+filepath.Join(t.TempDir(), "gone.db")).look("connection-add")
 	b.click("Save").sees("Offline").click("Diagnosis").sees("Stuck at Connect", "What to do").look("diagnosis").click("Connections").sees("Offline").look("connections")
 	b.click("ops").click("Settings").holds("URL", "").look("connection-settings").fill("URL", "sqlite:"+opsFile(t)).click("Save")

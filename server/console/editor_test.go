@@ -122,5 +122,5 @@ func TestADraftIsItsOwners(t *testing.T) {
 	require.Empty(t, s.draftsOf("member"))
 
 	odd := must(s.CreateDraft(t.Context(), s.Member, "", catalog.Definition{Origin: "model", Body: json.RawMessage(`{"colums": "<b id=x>"}`)}))
-	s.get("member", drafts+"/"+odd.ID).is(200, "cannot hold this draft", "colums").lacks("Keep draft")
+	s.get("member", drafts+"/"+odd.ID).is(200, "cannot hold this draft", "{\n  &#34;colums").lacks("Keep draft")
 }

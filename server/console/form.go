@@ -80,6 +80,21 @@ func (v *visit) list(name string) (items []string) {
 	return items
 }
 
+// listOver is [visit.list], but keeps whole a saved item that holds a comma and is still there.
+func (v *visit) listOver(name string, saved []string) (items []string) {
+	for rest := strings.TrimSpace(v.value(name)); rest != ""; {
+		item, _, _ := strings.Cut(rest, ",")
+		if at := slices.IndexFunc(saved, func(s string) bool { return strings.Contains(s, ",") && strings.HasPrefix(rest+",", s+",") }); at >= 0 {
+			item = saved[at]
+		}
+		rest = strings.TrimSpace(strings.TrimPrefix(rest[len(item):], ","))
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
 // refuse keeps an error's faults, for the inputs that they name to show.
 func (v *visit) refuse(err error) {
 	v.refusal, v.status = err, statusOf(err)

@@ -1,6 +1,8 @@
 package console
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"html/template"
 	"slices"
@@ -17,22 +19,27 @@ import (
 
 // formats are how templates write values.
 var formats = template.FuncMap{
-	"link":     link,
-	"join":     func(items []string) string { return strings.Join(items, ", ") },
-	"lines":    func(items []string) string { return strings.Join(items, "\n") },
-	"id":       naming.Name,
-	"count":    count,
-	"plural":   plural,
-	"ago":      ago,
-	"took":     took,
-	"has":      slices.Contains[[]string],
-	"sentence": sentence,
-	"tone":     tone,
-	"origin":   originLabel,
-	"grid":     func(columns warehouse.Schema, rows []warehouse.Row) grid { return grid{columns, rows} },
-	"numeric":  numeric,
-	"confirm":  func(action, verb, question string) confirmation { return confirmation{action, verb, question} },
-	"empty":    func(title, advice string) emptiness { return emptiness{title, advice} },
+	"link":      link,
+	"join":      func(items []string) string { return strings.Join(items, ", ") },
+	"lines":     func(items []string) string { return strings.Join(items, "\n") },
+	"id":        naming.Name,
+	"count":     count,
+	"plural":    plural,
+	"ago":       ago,
+	"took":      took,
+	"has":       slices.Contains[[]string],
+	"sentence":  sentence,
+	"state":     stateLabel,
+	"tone":      tone,
+	"kind":      kindLabel,
+	"long":      long,
+	"indent":    indent,
+	"canceller": canceller,
+	"origin":    originLabel,
+	"grid":      func(columns warehouse.Schema, rows []warehouse.Row) grid { return grid{columns, rows} },
+	"numeric":   numeric,
+	"confirm":   func(action, verb, question string) confirmation { return confirmation{action, verb, question} },
+	"empty":     func(title, advice string) emptiness { return emptiness{title, advice} },
 }
 
 // grid is for the template "grid".
@@ -98,6 +105,26 @@ func sentence(text any) string {
 		return ""
 	}
 	return string(unicode.ToUpper(first)) + whole[size:]
+}
+
+// stateLabel is the text of a state's badge, spelt as the pages spell it.
+func stateLabel(state any) string {
+	if state == catalog.Canceled {
+		return "Cancelled"
+	}
+	return sentence(state)
+}
+
+// long tells whether text needs more than one line of a cell or an input.
+func long(text string) bool { return utf8.RuneCountInString(text) > 60 }
+
+// indent lays JSON out, and leaves anything else as it is.
+func indent(body json.RawMessage) string {
+	var out bytes.Buffer
+	if json.Indent(&out, body, "", "  ") != nil {
+		return string(body)
+	}
+	return out.String()
 }
 
 // tone is the colour of a state's badge.

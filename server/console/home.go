@@ -66,6 +66,9 @@ func (v *visit) Sections() (sections []tab) {
 	}
 	member := v.Who.MemberOf(v.Space) && v.Space != ""
 	add(member, "Catalog", v.Link("tables"))
+	if member && v.r.URL.EscapedPath() == v.Link("upload") {
+		sections[0].Current = true
+	}
 	add(member && v.c.Models != nil, "Models", v.Link("models"))
 	add(member && v.c.Releases != nil, "Datasets", v.Link("datasets"))
 	add(member, "Query", v.Link("query"))

@@ -139,7 +139,10 @@ func (c *console) declare(v *visit) (err error) {
 	if v.path("table") == "" {
 		table, err = c.Managed.Declare(v.ctx, v.Who, v.Space, d)
 	} else {
-		d.Name = v.path("table")
+		if table, err = c.Managed.Table(v.ctx, v.Who, v.ref("table")); err != nil {
+			return err
+		}
+		d.Name, d.Keywords = v.path("table"), v.listOver("keywords", table.Declaration.Keywords)
 		table, err = c.Managed.Change(v.ctx, v.Who, v.Space, d, number(v.value("base")))
 	}
 	return v.done(err, v.Link("managed"), table.Declaration.Name+" is saved.")

@@ -53,3 +53,14 @@ func TestAFailedTableShowsTheWarehousesErrorAndCanBeRetried(t *testing.T) {
 	s.post("admin", space+"managed?do=retry", "table", "depots").is(303)
 	s.get("admin", space+"managed").is(200, ">Ready<").lacks(">Retry<")
 }
+
+func TestAKeywordWithACommaSurvivesAnEdit(t *testing.T) {
+	s := newSite(t)
+	must(s.config.Managed.Declare(t.Context(), s.Admin, "", managed.Declaration{
+		Name: "depots", Keywords: []string{"Leeds, UK"}, Columns: []managed.Column{{Name: "name", Type: "string"}},
+	}))
+	s.post("admin", space+"managed/depots?do=save", "keywords", "Leeds, UK, north", "columns[0]#", "", "columns[0].name", "name", "columns[0].type", "string").is(303)
+	require.Equal(t, []string{"Leeds, UK", "north"}, must(s.Catalog.Table(t.Context(), s.Admin, depots)).Keywords)
+	s.post("admin", space+"tables/depots?do=describe", "keywords", "Leeds, UK, south").is(303)
+	require.Equal(t, []string{"Leeds, UK", "south"}, must(s.Catalog.Table(t.Context(), s.Admin, depots)).Keywords)
+}

@@ -1,9 +1,6 @@
 package console
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/vintage-data/vintage/release"
 )
 
@@ -48,21 +45,6 @@ func (c *console) saveMetadata(v *visit) error {
 	def.Creators, def.Links = v.typedCreators(), v.typedLinks()
 	_, err = c.Releases.SaveDataset(v.ctx, v.Who, v.Space, def)
 	return v.done(err, v.Link("datasets", dataset.Name), "Saved. Earlier releases keep the metadata that they had.")
-}
-
-// listOver is [visit.list], but keeps whole a saved item that holds a comma and is still there.
-func (v *visit) listOver(name string, saved []string) (items []string) {
-	for rest := strings.TrimSpace(v.value(name)); rest != ""; {
-		item, _, _ := strings.Cut(rest, ",")
-		if at := slices.IndexFunc(saved, func(s string) bool { return strings.Contains(s, ",") && strings.HasPrefix(rest+",", s+",") }); at >= 0 {
-			item = saved[at]
-		}
-		rest = strings.TrimSpace(strings.TrimPrefix(rest[len(item):], ","))
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
 }
 
 func (v *visit) typedLicense() *release.License {

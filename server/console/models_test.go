@@ -36,7 +36,7 @@ func TestAnAnalystBuildsAndPublishesAModelAndARollup(t *testing.T) {
 
 	b.click("Models").click("Drafts").look("drafts").click("sales").click("Preview").sees("3 rows", "1 Leeds 25").look("editor-preview")
 	b.click("Save").sees("Saved as revision 1", "Not built yet", markup)
-	b.click("Build").sees("Waiting").look("workspace-waiting").click("Cancel").sees("Canceled").click("Build")
+	b.click("Build").sees("Waiting").look("workspace-waiting").click("Cancel").sees("Cancelled by member").lacks("Canceled").click("Build")
 	s.work()
 	b.sees("made version 1").look("workspace-builds")
 	b.click("Sources").sees("Left join to o").look("workspace-sources").click("Columns").sees("l.price * l.quantity").look("workspace-columns")

@@ -53,7 +53,7 @@ func inputFor(column managed.Column, value warehouse.Value) (kind, text string) 
 			return "datetime-local", strings.TrimSuffix(t.Format("2006-01-02T15:04:05"), ":00")
 		}
 	}
-	if strings.ContainsAny(text, "\r\n") {
+	if long(text) || strings.ContainsAny(text, "\r\n") {
 		return "textarea", text
 	}
 	return "text", text

@@ -5,11 +5,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/managed"
+	"github.com/vintage-data/vintage/server/console"
 )
 
 var depots = catalog.Ref{Name: "depots"}
@@ -117,4 +119,32 @@ func TestAnUnreadableDeclarationMakesEditingUnavailable(t *testing.T) {
 
 	must(s.Config.DB.ExecContext(t.Context(), `UPDATE vintage_revisions SET definition = '{"columns":7}'`))
 	s.get("member", depotRecords).is(422, "<h2>Records</h2>", "Editing is unavailable").lacks("Add a record", ">Edit<", "No records yet")
+}
+
+func TestALongValueIsShownWhole(t *testing.T) {
+	s := newSite(t)
+	s.declareDepots()
+	s.addDepot(managed.Values{"name": "North", "bays": 1, "note": strings.Repeat("Ring twice. ", 12)})
+	b := s.browse("member").open(depotRecords).look("records-long")
+	require.True(t, eval[bool](b, `{
+		const note = document.querySelector(".long");
+		note.scrollWidth <= note.clientWidth && note.scrollHeight <= note.clientHeight && note.clientHeight > 30
+	}`), "the note wraps, and none of it is hidden")
+	s.get("member", depotRecords+"/"+s.firstDepot().ID+"/edit").is(200, "Ring twice. </textarea>")
+}
+
+func TestARecordOutlastsTheSessionThatItWasTypedIn(t *testing.T) {
+	s := newSite(t)
+	s.declareDepots()
+	b := s.browse("member").open(depotRecords+"/new").fill("Depot", "North", "Loading bays", "2")
+	otherTab := func(address, body string) {
+		eval[bool](b, fmt.Sprintf(`{
+			const request = new XMLHttpRequest();
+			request.open("POST", %q, false), request.send(%q), true
+		}`, console.Path+address, body))
+	}
+	otherTab("sign-in?do=leave", "")
+	b.click("Save").sees("You are signed out", "Nothing was saved").look("signed-out")
+	otherTab("sign-in?do=token", "token="+s.tokens["member"])
+	b.do(chromedp.Reload()).sees("The record is added", "North")
 }

@@ -36,6 +36,11 @@ func (v datasetVisit) DiffUpTo(r release.Release) string {
 	return fmt.Sprintf("%s?from=%d&to=%d", v.Under("diff"), r.Number-1, r.Number)
 }
 
+// LatestDiff is the address of what the newest release changed.
+func (v datasetVisit) LatestDiff() string {
+	return v.DiffUpTo(release.Release{Number: v.Dataset.Latest})
+}
+
 // releaseChoices are the newest, by number. An older one can still be named in an address.
 func (v datasetVisit) releaseChoices() (choices []option, _ error) {
 	releases, err := v.c.Releases.Releases(v.ctx, v.Who, v.ref("dataset"), catalog.Paging{Limit: 200})

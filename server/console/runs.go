@@ -1,6 +1,8 @@
 package console
 
 import (
+	"strings"
+
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/runner"
 )
@@ -26,6 +28,14 @@ func (l runList) Active() (active *catalog.Run) {
 		}
 	}
 	return active
+}
+
+// canceller is who stopped a run, and empty if no person did.
+func canceller(run catalog.Run) string {
+	if who, ok := strings.CutPrefix(run.Error, "cancelled by "); ok && run.State == catalog.Canceled {
+		return who
+	}
+	return ""
 }
 
 // build starts to bring the table up to date, with all that it reads.

@@ -2,6 +2,7 @@ package console
 
 import (
 	"errors"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -102,6 +103,11 @@ func (c *console) admit(v *visit) (err error) {
 		return fault.Forbidden("sign in first")
 	case err != nil:
 		v.setCookie(sessionCookie, "", -1) // Each use of it would count as a failed sign-in.
+	}
+	if v.r.Method == http.MethodPost {
+		// A redirect would lose what was typed. Here a reload sends it again.
+		v.status = http.StatusForbidden
+		return v.show("signed-out", v)
 	}
 	return v.goTo(link("sign-in") + "?next=" + url.QueryEscape(v.Here()))
 }

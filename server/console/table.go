@@ -148,8 +148,12 @@ func (c *console) addToDataset(v *visit) error {
 }
 
 func (c *console) describeTable(v *visit) error {
-	_, err := c.Catalog.Amend(v.ctx, v.Who, v.ref("table"), catalog.Amendment{
-		Label: new(v.value("label")), Description: new(v.value("description")), Keywords: new(v.list("keywords")),
+	table, err := c.Catalog.Table(v.ctx, v.Who, v.ref("table"))
+	if err != nil {
+		return err
+	}
+	_, err = c.Catalog.Amend(v.ctx, v.Who, v.ref("table"), catalog.Amendment{
+		Label: new(v.value("label")), Description: new(v.value("description")), Keywords: new(v.listOver("keywords", table.Keywords)),
 	})
 	return v.done(err, v.Here(), "Saved.")
 }

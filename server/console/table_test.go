@@ -38,7 +38,7 @@ func TestAMemberToursTheCatalog(t *testing.T) {
 
 	b.click("Catalog").sees("orders", markup, "Not built yet").look("catalog")
 	b.fill("Origin", "Derived").click("Search").lacks("orders").click("totals").click("Runs").click("Build").sees("Waiting").look("runs-waiting")
-	b.click("Cancel").sees("Canceled").click("Build")
+	b.click("Cancel").sees("Cancelled by member").lacks("Canceled").click("Build")
 	s.work()
 	b.sees("made version 1").look("runs").click("Lineage").look("lineage").click("orders").click("Overview").look("table")
 
