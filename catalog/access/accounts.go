@@ -55,11 +55,11 @@ type Accounts struct {
 	db *store.DB
 }
 
-// These are the catalog's types of the same names.
-type (
-	Paging      = paging.Request
-	Page[T any] = paging.Page[T]
-)
+// Paging is the catalog's type of that name.
+type Paging = paging.Request
+
+// Page is the catalog's type of that name.
+type Page[T any] = paging.Page[T]
 
 // OpenAccounts creates or migrates its tables in db.
 func OpenAccounts(ctx context.Context, db *bun.DB) (*Accounts, error) {

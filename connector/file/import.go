@@ -92,7 +92,7 @@ func (l *landing) check(ctx context.Context, t catalog.Table, definition json.Ra
 		}
 		previous = t.Columns
 	}
-	l.remembered, l.checked = l.Read.Over(earlier.File), [2]int{t.Revision, t.Version}
+	l.remembered, l.checked = tabular.Overlay(l.Read, earlier.File), [2]int{t.Revision, t.Version}
 	if l.table, err = l.file.Table(ctx, l.remembered, previous); err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func TestEachBenchmarkAgreesWithItsBaseline(t *testing.T) {
 
 func TestDifferentRowsAreNoticed(t *testing.T) {
 	ctx, l := t.Context(), &lab{root: t.TempDir()}
-	defer l.close() //nolint:errcheck // The folder goes with the test.
+	defer func() { require.NoError(t, l.close()) }()
 	cat, err := l.catalog(ctx)
 	require.NoError(t, err)
 	bare, err := l.duckDB()

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/internal/enginetest"
@@ -24,12 +25,17 @@ const module = "github.com/vintage-data/vintage/"
 func TestTheGoAPIIsAsRecorded(t *testing.T) {
 	var promises []string
 	for _, pkg := range publicPackages(t) {
-		promises = append(promises, describe(pkg)...)
+		// A host knows this one type only by its alias.
+		for _, promise := range describe(pkg) {
+			promises = append(promises, strings.ReplaceAll(promise, "internal/fault.Fault", "catalog.Fault"))
+		}
 	}
 	for _, promise := range promises {
-		require.NotRegexp(t, `\binternal/`, promise, "a host cannot name this type")
+		assert.NotRegexp(t, `\binternal/`, promise, "a host cannot name this type")
 	}
-	Keeps(t, "go.txt", promises)
+	if !t.Failed() {
+		Keeps(t, "go.txt", promises)
+	}
 }
 
 func TestAChangeThatBreaksAProgramLosesALine(t *testing.T) {
@@ -126,7 +132,9 @@ func describeType(object *types.TypeName, add func(string, ...any)) {
 		// One line has every method, since adding one breaks those who implement it.
 		var methods []string
 		for method := range under.Methods() {
-			methods = append(methods, method.Name()+signature(method))
+			if method.Exported() {
+				methods = append(methods, method.Name()+signature(method))
+			}
 		}
 		add("type %s interface{%s}", heading, strings.Join(methods, "; "))
 		return

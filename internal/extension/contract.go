@@ -8,7 +8,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// The types of package contract, as this catalog has them.
+// Source and the rest are the types of package contract, as this catalog has them.
 type (
 	Source    = contract.Source[catalog.Table, catalog.Version]
 	Lease     = contract.Lease[catalog.Table, catalog.Version]

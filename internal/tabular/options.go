@@ -56,8 +56,8 @@ type Options struct {
 	Trim bool `json:"trim,omitempty"`
 }
 
-// Over returns o, with what it leaves empty taken from earlier.
-func (o Options) Over(earlier Options) Options {
+// Overlay returns o, with what it leaves empty taken from earlier. A method would be public, through the aliases.
+func Overlay(o, earlier Options) Options {
 	o.Format, o.Sheet = cmp.Or(o.Format, earlier.Format), cmp.Or(o.Sheet, earlier.Sheet)
 	o.Encoding, o.Delimiter = cmp.Or(o.Encoding, earlier.Encoding), cmp.Or(o.Delimiter, earlier.Delimiter)
 	o.HeaderRow, o.FooterRows = cmp.Or(o.HeaderRow, earlier.HeaderRow), cmp.Or(o.FooterRows, earlier.FooterRows)

@@ -46,7 +46,7 @@ func WriteParquet(ctx context.Context, w io.Writer, rows warehouse.Reader) error
 }
 
 type parquetWriter struct {
-	file   *parquet.Writer
+	file   *parquet.GenericWriter[any]
 	schema warehouse.Schema
 	tile   []warehouse.Row
 	// size is that of the row group so far, with the tile.
@@ -61,7 +61,7 @@ func newParquetWriter(w io.Writer, schema warehouse.Schema) (*parquetWriter, err
 	if err != nil {
 		return nil, err
 	}
-	return &parquetWriter{schema: schema, values: make([]parquet.Value, tileRows), file: parquet.NewWriter(w, parquet.NewSchema("table", root),
+	return &parquetWriter{schema: schema, values: make([]parquet.Value, tileRows), file: parquet.NewGenericWriter[any](w, parquet.NewSchema("table", root),
 		parquet.Compression(&quickSnappy{}), parquet.DataPageVersion(1), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain))}, nil
 }
 

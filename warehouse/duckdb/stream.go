@@ -37,7 +37,7 @@ func (d *driver) stream(ctx context.Context, sql string, schema warehouse.Schema
 	var statement mapping.PreparedStatement
 	if mapping.Prepare(conn.handle, sql, &statement) == mapping.StateError {
 		r.err = classify(ctx, engineError(mapping.PrepareError(statement)))
-	} else if bindings.ExecutePreparedStreaming(statement, r.result) == mapping.StateError { //nolint:staticcheck // Nothing else streams.
+	} else if bindings.ExecutePreparedStreaming(statement, r.result) == mapping.StateError { // Deprecated in C, but nothing else streams.
 		r.err = r.failure()
 	} else {
 		r.err = r.fetch()
