@@ -8,7 +8,9 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Source and the rest are the types of package contract, as this catalog has them.
+// These are the types of package contract, as this catalog has them.
+//
+//nolint:revive // Each is documented there.
 type (
 	Source    = contract.Source[catalog.Table, catalog.Version]
 	Lease     = contract.Lease[catalog.Table, catalog.Version]

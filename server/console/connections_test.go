@@ -55,7 +55,7 @@ func TestOnlyAnAdministratorReachesAConnection(t *testing.T) {
 			s.get("admin", ops+page).is(200, "Online").lacks("unshown")
 			s.get("member", ops+page).is(403).lacks("incidents")
 		}
-		s.get("member", space+"connections").is(200, "sqlite").lacks(ops, "Add a connection", "Online")
+		s.get("member", space+"connections").is(200, "SQLite").lacks(ops, "Add a connection", "Online")
 		s.get("member", add).is(403)
 		s.get("member", space+"connections/diagnose-any").is(403).lacks("incidents")
 		s.post("member", add+"&do=save", "name", "mine", "url", path).is(403)
