@@ -25,9 +25,6 @@ func (c *Catalog) findRun(ctx context.Context, who access.Principal, space, id s
 	if err != nil {
 		return nil, err
 	}
-	if run.TableID == "" && run.Space == space && run.Actor.ID == who.ID {
-		return run, nil
-	}
 	t, err := c.tableByID(ctx, run.TableID)
 	if err == nil && (t.Space != space || t.State == Hidden) {
 		err = ErrNotFound
@@ -35,10 +32,17 @@ func (c *Catalog) findRun(ctx context.Context, who access.Principal, space, id s
 	if err == nil {
 		_, err = c.require(ctx, who, t.resource(), need)
 	}
-	if errors.Is(err, ErrNotFound) {
-		err = noResource("run", id)
+	if !errors.Is(err, ErrNotFound) {
+		return run, err
 	}
-	return run, err
+	// The load may have failed since its run was read.
+	if run, err = c.runByID(ctx, id); err != nil {
+		return nil, err
+	}
+	if run.TableID != "" || run.Space != space || run.Actor.ID != who.ID {
+		return nil, noResource("run", id)
+	}
+	return run, nil
 }
 
 // Run returns a run as it now stands. Poll it to watch one.
