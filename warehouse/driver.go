@@ -66,7 +66,7 @@ func (n Name) String() string { return n.Schema + "." + n.Table }
 type Object struct {
 	Name Name
 	View bool
-	// Mark is the comment that the object carries.
+	// Mark is what the view was last pointed with.
 	Mark string
 }
 

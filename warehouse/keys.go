@@ -73,6 +73,8 @@ func (w *Warehouse) provesKey(ctx context.Context, table Stored, key []string) (
 	r := table.Relation
 	r.Schema = slices.DeleteFunc(slices.Clone(r.Schema), func(c Column) bool { return !slices.Contains(key, c.Name) })
 	switch {
+	case len(r.Schema) == 1 && table.Rows <= smallTable && r.Schema[0].Type.Kind == Integer && w.Dialect() == DuckDB:
+		return w.readingProvesKey(ctx, r)
 	case len(r.Schema) == 1 && table.Rows <= smallTable:
 		found, err := w.integers(ctx, r, "count(*), count(DISTINCT t."+w.Dialect().Quote(key[0])+")", 2)
 		return err == nil && found[0] == found[1], err
@@ -80,6 +82,26 @@ func (w *Warehouse) provesKey(ctx context.Context, table Stored, key []string) (
 		return false, nil
 	}
 	return w.bitmapProvesKey(ctx, r)
+}
+
+// readingProvesKey is for one column of integers in this process, which is read sooner than an
+// aggregate is planned.
+func (w *Warehouse) readingProvesKey(ctx context.Context, r Relation) (bool, error) {
+	s := Statement{Schema: r.Schema, Exact: true, Short: true}
+	s.SQL = w.renderRelation(r, &s.Reads)
+	reader, err := w.driver.Query(ctx, s)
+	if err != nil {
+		return false, err
+	}
+	var keys []int64
+	for row, err := range All(ctx, reader) {
+		if err != nil || row[0].IsNull() {
+			return false, err
+		}
+		keys = append(keys, row[0].Int())
+	}
+	slices.Sort(keys)
+	return len(slices.Compact(keys)) == len(keys), nil
 }
 
 // bitmapProvesKey is for columns of integers. If they lie close together, each possible row has a

@@ -9,9 +9,9 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// direct runs statements with no parameters to their end, and returns the rows of the last, which
-// must have the schema's types. It plans each once, where database/sql would plan it to prepare it
-// and again to run it: on a small table, planning is most of the work.
+// direct runs a statement with no parameters to its end, and returns its rows, which must have the
+// schema's types. It plans once, where database/sql would plan to prepare and again to run: on a
+// small table, planning is most of the work.
 func (d *driver) direct(ctx context.Context, sql string, schema warehouse.Schema) (warehouse.Reader, error) {
 	conn, err := d.borrow(ctx)
 	if err != nil {
@@ -19,7 +19,6 @@ func (d *driver) direct(ctx context.Context, sql string, schema warehouse.Schema
 	}
 	r := &streamReader{ctx: ctx, conn: conn, schema: schema, result: new(mapping.Result)}
 	if mapping.Query(conn.handle, sql, r.result) == mapping.StateError {
-		// This closes the connection, and so ends any transaction that the statements began.
 		return nil, errors.Join(r.failure(), r.Close())
 	}
 	return r, nil

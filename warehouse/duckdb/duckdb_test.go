@@ -3,6 +3,7 @@ package duckdb
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -49,6 +50,25 @@ func TestFileSurvivesBeingMoved(t *testing.T) {
 	got, err := wh.QueryAll(ctx, warehouse.Query{SQL: `SELECT n FROM "vintage.store".memory.v`})
 	require.NoError(t, err)
 	require.Equal(t, []warehouse.Row{{warehouse.IntValue(7)}}, got)
+}
+
+func TestAMarkStaysWithItsView(t *testing.T) {
+	ctx, path := t.Context(), filepath.Join(t.TempDir(), "w.duckdb")
+	d, err := open(ctx, Config{Path: path})
+	require.NoError(t, err)
+	const mark = `vintage:me:") AS "it's";`
+	view := warehouse.Name{Schema: "s", Table: "Ours"}
+	require.NoError(t, d.Point(ctx, view, warehouse.Statement{SQL: `SELECT ') AS "' AS text`}, mark))
+	require.ErrorContains(t, d.Point(ctx, view, warehouse.Statement{SQL: "FROM gone"}, "vintage:me:2"), "gone")
+	var sql string
+	require.NoError(t, d.db.QueryRowContext(ctx, "SELECT sql FROM duckdb_views() WHERE view_name = 'Ours'").Scan(&sql))
+	_, err = d.db.ExecContext(ctx, strings.Replace(sql, "Ours", "Theirs", 1))
+	require.NoError(t, err)
+	require.NoError(t, d.Close())
+
+	objects, err := mustOpen(t, Config{Path: path}).List(ctx, warehouse.Name{Schema: "s"})
+	require.NoError(t, err)
+	require.Equal(t, []warehouse.Object{{Name: view, View: true, Mark: mark}, {Name: warehouse.Name{Schema: "s", Table: "Theirs"}, View: true}}, objects)
 }
 
 // Approval is the first wall. This is the second, so the SQL here is not approved.

@@ -3,6 +3,7 @@ package duckdb
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/vintage-data/vintage/warehouse"
@@ -62,16 +63,31 @@ func (d *driver) Point(ctx context.Context, name warehouse.Name, s warehouse.Sta
 	}
 	d.ddl.Lock()
 	defer d.ddl.Unlock()
-	_, err := d.all(ctx, fmt.Sprintf("BEGIN; CREATE OR REPLACE VIEW %[1]s AS %[2]s;\nCOMMENT ON VIEW %[1]s IS %[3]s; COMMIT", d.target(name), s.SQL, text(mark)), nil)
+	_, err := d.all(ctx, fmt.Sprintf("CREATE OR REPLACE VIEW %s AS FROM (\n%s\n) AS %s", d.target(name), s.SQL, dialect.Quote(mark+markEnd(name))), nil)
 	return err
+}
+
+// A view's mark is the alias that ends its SQL, since a comment would take three more statements.
+var lastAlias = regexp.MustCompile(`\) AS "((?:[^"]|"")*)";\s*$`)
+
+// markEnd ties a mark to its view, so that someone's copy of the SQL does not carry it.
+func markEnd(view warehouse.Name) string { return " for " + strings.ToLower(view.String()) }
+
+func markIn(view warehouse.Name, sql string) string {
+	if found := lastAlias.FindStringSubmatch(sql); found != nil {
+		if mark, own := strings.CutSuffix(strings.ReplaceAll(found[1], `""`, `"`), markEnd(view)); own {
+			return mark
+		}
+	}
+	return ""
 }
 
 func (d *driver) List(ctx context.Context, match warehouse.Name) ([]warehouse.Object, error) {
 	// Names are compared as DuckDB compares them, without case.
 	rows, err := d.db.QueryContext(ctx, `
-		SELECT schema_name, name, is_view, coalesce(comment, '') FROM (
-			SELECT database_name, schema_name, table_name AS name, false AS is_view, comment FROM duckdb_tables()
-			UNION ALL SELECT database_name, schema_name, view_name, true, comment FROM duckdb_views() WHERE NOT internal)
+		SELECT schema_name, name, is_view, sql FROM (
+			SELECT database_name, schema_name, table_name AS name, false AS is_view, '' AS sql FROM duckdb_tables()
+			UNION ALL SELECT database_name, schema_name, view_name, true, sql FROM duckdb_views() WHERE NOT internal)
 		WHERE database_name = $1 AND $2 IN ('', lower(schema_name)) AND $3 IN ('', lower(name))`,
 		database, strings.ToLower(match.Schema), strings.ToLower(match.Table))
 	if err != nil {
@@ -81,9 +97,11 @@ func (d *driver) List(ctx context.Context, match warehouse.Name) ([]warehouse.Ob
 	var objects []warehouse.Object
 	for rows.Next() {
 		var o warehouse.Object
-		if err := rows.Scan(&o.Name.Schema, &o.Name.Table, &o.View, &o.Mark); err != nil {
+		var sql string
+		if err := rows.Scan(&o.Name.Schema, &o.Name.Table, &o.View, &sql); err != nil {
 			return nil, err
 		}
+		o.Mark = markIn(o.Name, sql)
 		objects = append(objects, o)
 	}
 	return objects, classify(ctx, rows.Err())

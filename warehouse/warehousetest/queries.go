@@ -162,9 +162,11 @@ func badKeys(s *suite) {
 		require.Len(s, bad, 1)
 		require.Equal(s, want, bad[0].String())
 	}
-	bad, err := s.wh.BadKeys(s.Context(), t, []string{"c"})
-	require.NoError(s, err)
-	require.Empty(s, bad)
+	for rows, want := range map[string]string{"": "[]", "3 0 -1": "[]", "2 1 2": "[2 on 2 rows]", "1 NULL": "[NULL on 1 row]"} {
+		bad, err := s.wh.BadKeys(s.Context(), warehouse.Stored{Relation: s.table("t", "a integer", strings.Fields(rows)...), Rows: 3}, []string{"a"})
+		require.NoError(s, err, rows)
+		require.Equal(s, want, fmt.Sprint(bad), rows)
+	}
 
 	// In a table said to be large, integers that lie close together are checked in another way.
 	for rows, want := range map[string]string{
