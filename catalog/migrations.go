@@ -42,7 +42,7 @@ CREATE TABLE vintage_tables (
 	updated_at BIGINT NOT NULL);
 CREATE UNIQUE INDEX vintage_tables_name ON vintage_tables (space, name) WHERE state <> 'deleted';
 CREATE UNIQUE INDEX vintage_tables_object ON vintage_tables (object) WHERE object <> '';
-CREATE INDEX vintage_tables_search ON vintage_tables (space, state, name, id, search /* SQLite only */);
+CREATE INDEX vintage_tables_search ON vintage_tables (space, state, name, search /* SQLite only */);
 CREATE INDEX vintage_tables_restricted ON vintage_tables (space) WHERE restricted;
 CREATE INDEX vintage_tables_due ON vintage_tables (due_at) WHERE due_at > 0;
 

@@ -41,29 +41,41 @@ func (c *Catalog) Tables(ctx context.Context, who access.Principal, space string
 	if filter.State = cmp.Or(filter.State, Active); !slices.Contains([]TableState{Active, Trashed, Deleted}, filter.State) {
 		return Page[Table]{}, fault.Invalid("state", "must be active, trashed or deleted")
 	}
-	after := place{naming.Storable(window.After.Name), naming.Storable(window.After.ID)}
+	words := strings.Fields(strings.ToLower(naming.Storable(filter.Search)))
+	if len(words) > maxSearchWords || len(filter.Search) > 1000 {
+		return Page[Table]{}, fault.Invalid("search", "has at most %d words and 1000 bytes", maxSearchWords)
+	}
 	// The index vintage_tables_search serves this, so that only the tables that match are fetched.
-	where := "space = ? AND state = ? AND (name, id) > (?, ?) AND ?"
-	args := []any{space, filter.State, after.Name, after.ID, granted(who, space, "t", access.Read)}
+	// SQLite tests the terms in order, so the words come first.
+	where, args := "space = ? AND state = ?", []any{space, filter.State}
+	for _, word := range words {
+		where += " AND search LIKE ? ESCAPE '!'"
+		args = append(args, "%"+strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(word)+"%")
+	}
 	for column, value := range map[string]string{"origin": filter.Origin, "owner": filter.Owner} {
 		if value != "" {
 			where += " AND " + column + " = ?"
 			args = append(args, naming.Storable(value))
 		}
 	}
-	words := strings.Fields(strings.ToLower(naming.Storable(filter.Search)))
-	if len(words) > maxSearchWords || len(filter.Search) > 1000 {
-		return Page[Table]{}, fault.Invalid("search", "has at most %d words and 1000 bytes", maxSearchWords)
-	}
-	for _, word := range words {
-		where += " AND search LIKE ? ESCAPE '!'"
-		args = append(args, "%"+strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(word)+"%")
-	}
-	rows, err := store.Select[tableRow](ctx, c.db, where+" ORDER BY name, id LIMIT ?", append(args, window.Fetch())...)
+	where += " AND (name, id) > (?, ?) AND ? ORDER BY name, id LIMIT ?"
+	args = append(args, naming.Storable(window.After.Name), naming.Storable(window.After.ID), granted(who, space, "t", access.Read), window.Fetch())
+	rows, err := store.Select[tableRow](ctx, c.db, where, args...)
 	if err != nil {
 		return Page[Table]{}, err
 	}
 	levels, err := c.tableLevels(ctx, who, rows)
 	return paging.Fill(window, rows, func(t *tableRow) place { return place{t.Name, t.ID} },
 		func(t *tableRow) Table { return t.public(levels[t.ID]) }), err
+}
+
+// searchText has each word once, since a search reads this for every table.
+func (t *tableRow) searchText() string {
+	texts := append([]string{t.Name, t.Label, t.Description}, t.Keywords...)
+	for _, column := range t.Columns {
+		texts = append(texts, column.Name, column.Label)
+	}
+	words := strings.Fields(strings.ToLower(strings.Join(texts, " ")))
+	slices.Sort(words)
+	return strings.Join(slices.Compact(words), " ")
 }

@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"encoding/json"
-	"strings"
 	"time"
 
 	"github.com/uptrace/bun"
@@ -135,11 +134,7 @@ func (t *tableRow) public(level access.Level) Table {
 
 // saveTable writes the row, with its search text brought up to date. It needs the space's lock.
 func (c *Catalog) saveTable(ctx context.Context, t *tableRow) error {
-	words := append([]string{t.Name, t.Label, t.Description}, t.Keywords...)
-	for _, column := range t.Columns {
-		words = append(words, column.Name, column.Label)
-	}
-	t.Search = strings.ToLower(strings.Join(words, "\n"))
+	t.Search = t.searchText()
 	t.UpdatedAt = c.now()
 	return c.db.Save(ctx, t)
 }

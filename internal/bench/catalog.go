@@ -11,7 +11,7 @@ import (
 )
 
 var catalogBenchmarks = []benchmark{
-	{name: "catalog-scale", target: 2, rounds: 15, prepare: prepareCatalogScale},
+	{name: "catalog-scale", target: 2, rounds: 31, prepare: prepareCatalogScale},
 }
 
 // chain is how many models read one another in a row.

@@ -11,7 +11,7 @@ import (
 )
 
 var graphBenchmarks = []benchmark{
-	{name: "dag-cold", target: 1.3, prepare: prepareColdGraph},
+	{name: "dag-cold", target: 1.3, rounds: 15, prepare: prepareColdGraph},
 	{name: "dag-unchanged", target: 0.05, prepare: prepareUnchangedGraph},
 }
 

@@ -21,7 +21,7 @@ import (
 )
 
 var recordBenchmarks = []benchmark{
-	{name: "record-write", target: 0.25, rounds: 3, prepare: prepareRecordWrite},
+	{name: "record-write", target: 0.25, prepare: prepareRecordWrite},
 	{name: "record-page", target: 1.5, prepare: prepareRecordPage},
 }
 
