@@ -19,7 +19,7 @@ var growthBenchmarks = []benchmark{
 // tenfold sets some work on 2 million rows against the same on a tenth of them. Each size is a
 // trial with no baseline.
 func tenfold(name string, prepare func(ctx context.Context, l *lab, rows int) (trial, error)) benchmark {
-	return benchmark{name: name, target: 12, heapTarget: 1.5, rounds: 3, prepare: func(ctx context.Context, l *lab) (trial, error) {
+	return benchmark{name: name, target: 12, heapTarget: 1.5, prepare: func(ctx context.Context, l *lab) (trial, error) {
 		rows := l.scaled(200_000)
 		small, err := prepare(ctx, l, rows)
 		if err != nil {

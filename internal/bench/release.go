@@ -16,7 +16,7 @@ import (
 )
 
 var releaseBenchmarks = []benchmark{
-	{name: "read-release", target: 1.1, prepare: readRelease("main")},
+	{name: "read-release", target: 1.1, rounds: 11, prepare: readRelease("main")},
 	{name: "read-narrow", rounds: 3, prepare: readRelease("generated")},
 	{name: "release-scale", target: 1.2, rounds: 15, prepare: prepareReleaseScale},
 }
