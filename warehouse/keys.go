@@ -73,9 +73,11 @@ func (w *Warehouse) provesKey(ctx context.Context, table Stored, key []string) (
 	r := table.Relation
 	r.Schema = slices.DeleteFunc(slices.Clone(r.Schema), func(c Column) bool { return !slices.Contains(key, c.Name) })
 	switch {
-	case len(r.Schema) == 1 && table.Rows <= smallTable && r.Schema[0].Type.Kind == Integer && w.Dialect() == DuckDB:
-		return w.readingProvesKey(ctx, r)
 	case len(r.Schema) == 1 && table.Rows <= smallTable:
+		// Rows that were not counted, such as a view's, may be too many to read.
+		if table.Rows > 0 && r.Schema[0].Type.Kind == Integer && w.Dialect() == DuckDB {
+			return w.readingProvesKey(ctx, r)
+		}
 		found, err := w.integers(ctx, r, "count(*), count(DISTINCT t."+w.Dialect().Quote(key[0])+")", 2)
 		return err == nil && found[0] == found[1], err
 	case table.Rows <= smallTable || slices.ContainsFunc(r.Schema, func(c Column) bool { return c.Type.Kind != Integer }):
