@@ -60,7 +60,7 @@ linters:
           files: ["${base-path}/release/**", "!$test"]
           deny: [*connector, *model, *managed]
         http:
-          files: ["!${base-path}/server/**", "!${base-path}/examples/**", "!${base-path}/internal/clitest/**", "!$test"]
+          files: ["!${base-path}/server/**", "!${base-path}/examples/**", "!$test"]
           deny:
             - {pkg: github.com/danielgtaylor/huma, desc: only the server imports huma}
             - {pkg: github.com/vintage-data/vintage/server, desc: the server is above everything}

@@ -99,7 +99,7 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 	c := &Catalog{cfg: cfg, db: db, wh: cfg.Warehouse, leases: map[string]*lease{}}
 	c.door = contract.NewDoor(extension{c})
 	db.SealWith(c.key())
-	c.modules = []module{{Name: "catalog", Origins: map[string]contract.Origin[Table]{Landed: loaded{}}, Chores: []contract.Chore{
+	c.modules = []module{{Name: "catalog", Origins: map[string]contract.Origin[Table]{OriginLanded: loaded{}}, Chores: []contract.Chore{
 		{Name: "end dead leases", Every: cfg.LeaseTime, Do: c.endDeadLeases},
 		{Name: "sweep", Every: sweepInterval, Do: func(ctx context.Context) error {
 			_, err := c.sweep(ctx, func(string) bool { return true })

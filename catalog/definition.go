@@ -27,13 +27,13 @@ const (
 type Definition struct {
 	Origin string          `json:"origin"`
 	Body   json.RawMessage `json:"body"`
-	// Base is the revision that was edited, and saving over another is a conflict. [New] requires
+	// Base is the revision that was edited, and saving over another is a conflict. [BaseNew] requires
 	// that there be none. Zero saves over whatever is there.
-	Base int `json:"base,omitempty"`
+	Base int `json:"base_revision,omitempty"`
 }
 
-// New is the Base of a definition that must make a table.
-const New = -1
+// BaseNew is the Base of a definition that must make a table.
+const BaseNew = -1
 
 // Define encodes an origin's struct as a definition.
 func Define(origin string, body any) (Definition, error) {

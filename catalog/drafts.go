@@ -142,7 +142,7 @@ func (c *Catalog) fillDraft(ctx context.Context, who access.Principal, d *draftR
 		def.Base = d.Base
 	}
 	if def.Base == 0 {
-		def.Base = New
+		def.Base = BaseNew
 		if t, _, err := c.find(ctx, who, Ref{d.Space, h.Name}, access.Read); err == nil && d.Origin == "" {
 			def.Base = t.Revision
 		} else if err != nil && !fault.Refused(err) {

@@ -13,8 +13,8 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Landed is the origin of a table whose rows were handed over: by [Catalog.Load], or from a file.
-const Landed = "landed"
+// OriginLanded is the origin of a table whose rows were handed over: by [Catalog.Load], or from a file.
+const OriginLanded = "landed"
 
 // loaded describes landed tables until a module that knows more of them takes over.
 type loaded struct{}
@@ -146,7 +146,7 @@ func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, ref Re
 }
 
 func (c *Catalog) insertArriving(ctx context.Context, p *proposal, private bool) (*tableRow, error) {
-	t, err := c.insertTable(ctx, p, Landed, private)
+	t, err := c.insertTable(ctx, p, OriginLanded, private)
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +161,7 @@ func (c *Catalog) mayLand(ctx context.Context, who access.Principal, t *tableRow
 		return &ConflictError{Field: "table", Message: "the name " + t.Name + " is taken: choose another"}
 	case err != nil:
 		return err
-	case t.Origin != Landed || t.Shape.Buildable:
+	case t.Origin != OriginLanded || t.Shape.Buildable:
 		return fault.Conflict("%s is a %s table that gets its rows from its definition: load into another name", t.Name, t.Origin)
 	case !t.Enabled:
 		return fault.Conflict("%s is disabled: enable it first", t.Name)

@@ -47,10 +47,10 @@ func (c *Catalog) propose(ctx context.Context, who access.Principal, space strin
 	switch {
 	case t.State == Trashed:
 		return nil, nil, conflict("name", "%s is in the trash: restore it, or delete it for good", name)
-	case def.Base == New || t.Origin != def.Origin:
+	case def.Base == BaseNew || t.Origin != def.Origin:
 		return nil, nil, conflict("name", "the name %s is taken by a %s table: choose another", name, t.Origin)
 	case def.Base > 0 && def.Base != t.Revision:
-		return nil, nil, conflict("base", "%s is at revision %d, and this edit was made to revision %d: read it again", name, t.Revision, def.Base)
+		return nil, nil, conflict("base_revision", "%s is at revision %d, and this edit was made to revision %d: read it again", name, t.Revision, def.Base)
 	}
 	p.Current = &current
 	if p.Saved, err = c.definition(ctx, t); err != nil {

@@ -60,7 +60,7 @@ type Capture struct {
 }
 
 // Definition is what [catalog.Catalog.Save] and [catalog.Catalog.Sample] take.
-func (c Capture) Definition() (catalog.Definition, error) { return catalog.Define(Captured, c) }
+func (c Capture) Definition() (catalog.Definition, error) { return catalog.Define(OriginCaptured, c) }
 
 // SaveCapture approves a capture's query and saves it, for any member who can read the tables that
 // it reads. A build runs it.

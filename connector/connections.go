@@ -14,10 +14,10 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// The origins that this package adds. It also syncs [catalog.Landed] tables.
+// The origins that this package adds. It also syncs [catalog.OriginLanded] tables.
 const (
-	Live     = "live"
-	Captured = "captured"
+	OriginLive     = "live"
+	OriginCaptured = "captured"
 )
 
 // Limits on waiting for a source.
@@ -76,9 +76,9 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 	err := ext.Register(ctx, extension.Module{
 		Name: "connector", Migrations: migrations, DeleteSpace: c.deleteSpace,
 		Origins: map[string]extension.Origin{
-			Live:           liveOrigin{exposedOrigin{c}},
-			catalog.Landed: landedOrigin{exposedOrigin{c}},
-			Captured:       capturedOrigin{c},
+			OriginLive:           liveOrigin{exposedOrigin{c}},
+			catalog.OriginLanded: landedOrigin{exposedOrigin{c}},
+			OriginCaptured:       capturedOrigin{c},
 		},
 	})
 	if err != nil {

@@ -31,7 +31,7 @@ func (f *fixture) cannotReach(table string) {
 		_, err = f.Sample(ctx, f.Admin, "", definition, 0)
 		assert.ErrorIs(t, err, catalog.ErrInvalid, "preview %s", definition.Body)
 	}
-	live := catalog.Definition{Origin: connector.Live, Body: []byte(`{"name":"mine","connection":"db","table":"` + table + `"}`)}
+	live := catalog.Definition{Origin: connector.OriginLive, Body: []byte(`{"name":"mine","connection":"db","table":"` + table + `"}`)}
 	_, err := f.Save(ctx, f.Member, "", live, catalog.SaveOptions{})
 	assert.ErrorIs(t, err, catalog.ErrForbidden)
 	for _, who := range []access.Principal{f.Member, f.Admin} {
@@ -96,7 +96,7 @@ func TestANarrowedTableShowsOnlyItsPart(t *testing.T) {
 		label := "Our orders"
 		_, err := f.Amend(t.Context(), f.Member, catalog.Ref{Name: "orders"}, catalog.Amendment{Label: &label})
 		require.NoError(t, err)
-		wide := catalog.Definition{Origin: connector.Live, Body: []byte(`{"name":"orders","connection":"db","table":"orders"}`)}
+		wide := catalog.Definition{Origin: connector.OriginLive, Body: []byte(`{"name":"orders","connection":"db","table":"orders"}`)}
 		_, err = f.Save(t.Context(), f.Member, "", wide, catalog.SaveOptions{})
 		assert.ErrorIs(t, err, catalog.ErrForbidden)
 

@@ -74,7 +74,7 @@ func (d exposed) reach() exposed {
 
 func (d exposed) definition(lands bool) (catalog.Definition, error) {
 	if lands {
-		return catalog.Define(catalog.Landed, d)
+		return catalog.Define(catalog.OriginLanded, d)
 	}
-	return catalog.Define(Live, d)
+	return catalog.Define(OriginLive, d)
 }

@@ -3,7 +3,6 @@ package connector
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -150,8 +149,8 @@ type Read struct {
 
 	// Previous, in a sync, has the columns of the current version, if there is one.
 	Previous warehouse.Schema
-	// File, in a sync, is the exposed table's options for reading a file, as a JSON object, or nil.
-	File json.RawMessage
+	// File, in a sync, is the exposed table's options for reading a file, or nil.
+	File *FileOptions
 }
 
 // Query asks for the rows of a capture.

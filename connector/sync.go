@@ -3,7 +3,6 @@ package connector
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -81,11 +80,7 @@ func (s *session) copyTable(ctx context.Context, job *extension.Job, b *binding)
 	if job.Previous != nil {
 		r.Previous = job.Previous.Relation.Schema
 	}
-	if b.File != nil {
-		if r.File, err = json.Marshal(b.File); err != nil {
-			return nil, stored, err
-		}
-	}
+	r.File = b.File
 	rows, err := s.Driver.(Discoverer).Read(ctx, r) // The table was discovered through it.
 	if err != nil {
 		return nil, stored, scan{withholds: len(b.Filters) > 0}.discreet(s.failure(ctx, err))

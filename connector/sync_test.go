@@ -83,7 +83,7 @@ func TestASyncFollowsItsSourceAndKeepsItsNames(t *testing.T) {
 		f.service.rows = []map[string]string{{"f1": "Quay", "f2": "1", "f3": "new"}, {"f1": "Mill", "f2": "2"}, {"f1": "Fort", "f2": "3"}}
 		f.exposeService(connector.Exposure{Table: "Stops", Schedule: "0 * * * *", Types: map[string]warehouse.Type{"Zone": {Kind: warehouse.Integer}}})
 		assert.Equal(t, []string{"stop_name", "zone"}, f.table("stops").Columns.Names(), "it is typed before its first sync")
-		assert.Equal(t, catalog.Landed, f.table("stops").Origin)
+		assert.Equal(t, catalog.OriginLanded, f.table("stops").Origin)
 		f.build("stops")
 		assert.Equal(t, []string{"6"}, f.QueryText("SELECT sum(zone) FROM stops"))
 		assert.False(t, f.build("stops").Changed)
@@ -158,7 +158,7 @@ func TestLoadedAndSyncedTablesDoNotReplaceEachOther(t *testing.T) {
 	f.exposeService(connector.Exposure{Table: "Notes", As: "synced"})
 	_, err := f.tryExpose("api", connector.Exposure{Table: "Notes", As: "notes"})
 	assert.ErrorContains(t, err, "the name notes is taken")
-	_, err = f.Save(t.Context(), f.Admin, "", catalog.Definition{Origin: catalog.Landed, Body: []byte(`{"name":"synced"}`)}, catalog.SaveOptions{})
+	_, err = f.Save(t.Context(), f.Admin, "", catalog.Definition{Origin: catalog.OriginLanded, Body: []byte(`{"name":"synced"}`)}, catalog.SaveOptions{})
 	assert.ErrorIs(t, err, catalog.ErrInvalid)
 	assert.Equal(t, []string{"2"}, f.QueryText("SELECT id FROM notes"))
 }

@@ -119,7 +119,7 @@ func (m *Tables) admitAll(ctx context.Context, ref catalog.Ref, jobs []*job) (ad
 	}
 	refusals := map[string]error{}
 	for i, j := range jobs {
-		if holds[i] && granted.Origin == Origin {
+		if holds[i] && granted.Origin == OriginContributed {
 			admitted = granted
 			continue
 		}

@@ -58,7 +58,9 @@ const (
 )
 
 // Definition is d as the catalog saves it.
-func (d Declaration) Definition() (catalog.Definition, error) { return catalog.Define(Origin, d) }
+func (d Declaration) Definition() (catalog.Definition, error) {
+	return catalog.Define(OriginContributed, d)
+}
 
 // column is a declared column, with its name by the naming rule.
 type column struct {

@@ -41,7 +41,7 @@ type Table struct {
 // Declare makes a table, whose name must be free. It is for the space's administrators. A failure in
 // the warehouse is no error here: see the table's State.
 func (m *Tables) Declare(ctx context.Context, who access.Principal, space string, d Declaration) (Table, error) {
-	return m.save(ctx, who, space, d, catalog.New)
+	return m.save(ctx, who, space, d, catalog.BaseNew)
 }
 
 // Change saves a table's declaration over the revision base, or for 0 over whatever is there. It
@@ -107,7 +107,7 @@ func (m *Tables) Retry(ctx context.Context, who access.Principal, ref catalog.Re
 		return Table{}, err
 	case !who.AdminOf(table.Space):
 		return Table{}, errNotAdmin()
-	case table.Origin != Origin:
+	case table.Origin != OriginContributed:
 		return Table{}, errNotManaged(table)
 	}
 	m.provision(ctx, table.ID)
@@ -137,7 +137,7 @@ func (m *Tables) Template(ctx context.Context, who access.Principal, ref catalog
 		return Template{}, errNotAdmin()
 	case len(table.Columns) == 0:
 		return Template{}, fault.Conflict("the columns of %s are not known until it has run: build it first", table.Name)
-	case table.Origin != Origin:
+	case table.Origin != OriginContributed:
 		return templateOf(table), nil
 	}
 	source, err := m.report(ctx, who, table.ID)

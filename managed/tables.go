@@ -16,8 +16,8 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Origin is that of every managed table.
-const Origin = "contributed"
+// OriginContributed is the origin of every managed table.
+const OriginContributed = "contributed"
 
 // Tables keeps a catalog's managed tables. It is safe for concurrent use.
 type Tables struct {
@@ -35,7 +35,7 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Tables, error) {
 	ext := extension.Of(cat)
 	m := &Tables{cat: cat, ext: ext, db: ext.DB(), wh: ext.Warehouse(), key: ext.Key()}
 	err := ext.Register(ctx, extension.Module{
-		Name: "managed", Migrations: migrations(), Origins: map[string]extension.Origin{Origin: origin{m}},
+		Name: "managed", Migrations: migrations(), Origins: map[string]extension.Origin{OriginContributed: origin{m}},
 		Chores: []extension.Chore{
 			{Name: "ship records", Every: 500 * time.Millisecond, Do: m.shipPending},
 			{Name: "check record logs", Every: 5 * time.Minute, Do: m.checkAll},
@@ -115,7 +115,7 @@ func (m *Tables) admit(ctx context.Context, who access.Principal, ref catalog.Re
 	switch {
 	case err != nil:
 		return table, err
-	case table.Origin != Origin:
+	case table.Origin != OriginContributed:
 		return table, errNotManaged(table)
 	case table.State == catalog.Trashed:
 		return table, fault.Conflict("%s is in the trash: restore it first", table.Name)

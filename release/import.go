@@ -64,7 +64,7 @@ func (r *Releases) checkTarget(ctx context.Context, who access.Principal, ref ca
 		return nil
 	case err != nil:
 		return err
-	case t.Origin != catalog.Landed || t.Buildable || t.State != catalog.Active || !t.Enabled || !t.Access.Includes(access.Edit):
+	case t.Origin != catalog.OriginLanded || t.Buildable || t.State != catalog.Active || !t.Enabled || !t.Access.Includes(access.Edit):
 		return fault.Conflict("there is already a table %s, and you cannot import into it: give a prefix", t.Name)
 	}
 	return nil

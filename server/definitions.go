@@ -93,7 +93,7 @@ func definitionRoutes[T definer](s *server, collection, noun string) {
 			if err != nil {
 				return nil, err
 			}
-			def.Base = catalog.New
+			def.Base = catalog.BaseNew
 			return respond(s.Catalog.Save(ctx, who, in.Space, def, in.SaveOptions))
 		})
 	route(s, put(spacePath+"/"+collection+"/{table}", idOf("save", noun), "Create or update a "+noun),

@@ -64,7 +64,7 @@ func TestLifecycleOverHTTP(t *testing.T) {
 		a.call("member", "POST "+draft+"/preview", "").is(200, `{"n":2}`)
 		a.call("colleague", "GET "+draft+"/preview", "").is(404)
 		a.call("member", "POST "+draft+"/save", "").is(200, `"created"`)
-		a.call("member", "POST "+space+"/tables", `{"origin":"model","base":7,"body":{"name":"m"}}`).is(409, `"head":{`)
+		a.call("member", "POST "+space+"/tables", `{"origin":"model","base_revision":7,"body":{"name":"m"}}`).is(409, `"head":{`)
 
 		a.call("member", "PATCH "+tables+"m", `{"schedule":"0 0 31 2 *"}`).is(422, "body.schedule", "never comes")
 		a.call("member", "PATCH "+tables+"m", `{"retention":"30d"}`).is(200, `"retention":"30d"`)

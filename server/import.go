@@ -90,7 +90,7 @@ func (s *server) importFile(ctx context.Context, who access.Principal, in *impor
 // importInto calls the package that takes files for the table's origin.
 func (s *server) importInto(ctx context.Context, who access.Principal, in *importInput, opts file.Options) (importReply, error) {
 	table, err := s.Catalog.Table(ctx, who, in.Ref())
-	switch records := s.Managed != nil && table.Origin == managed.Origin; {
+	switch records := s.Managed != nil && table.Origin == managed.OriginContributed; {
 	case err != nil && !errors.Is(err, catalog.ErrNotFound):
 		return importReply{}, err
 	case records && in.Shapes():

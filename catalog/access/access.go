@@ -70,6 +70,9 @@ type Group struct {
 }
 
 // Directory knows the users and groups. Both methods wrap [ErrNotFound] for one that is unknown.
+//
+// If it also has ForgetSpace, as [Accounts] does, that is called when a space is deleted, so that a
+// new space of the same name starts with no members.
 type Directory interface {
 	// Principal returns a user as they stand now. Scheduled runs act as their table's owner.
 	Principal(ctx context.Context, id string) (Principal, error)

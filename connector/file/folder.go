@@ -10,7 +10,6 @@ import (
 	"syscall"
 
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/tabular"
 	"github.com/vintage-data/vintage/warehouse"
@@ -80,9 +79,7 @@ func (folder) Close() error { return nil }
 func (f folder) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
 	var opts ReadOptions
 	if r.File != nil {
-		if err := extension.Decode(r.File, &opts); err != nil {
-			return nil, fault.At("file", err)
-		}
+		opts = ReadOptions(*r.File)
 	}
 	name, sheet, _ := strings.Cut(r.Table.ID, partSeparator)
 	if sheet != "" {

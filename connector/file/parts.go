@@ -120,7 +120,7 @@ func (p *part) checkAhead(ctx context.Context, cat *catalog.Catalog, who access.
 	case errors.Is(err, catalog.ErrNotFound):
 		t.Name, err = p.ref.Name, nil
 	case err != nil:
-	case t.Origin != catalog.Landed || t.Buildable:
+	case t.Origin != catalog.OriginLanded || t.Buildable:
 		err = fault.Conflict("%s is a %s table that gets its rows from its definition: import under another name", t.Name, t.Origin)
 	default:
 		saved, err = cat.Revision(ctx, who, p.ref, 0)

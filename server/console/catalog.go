@@ -8,9 +8,9 @@ import (
 )
 
 var origins = []option{
-	{connector.Live, "Live"}, {catalog.Landed, "Landed"}, {connector.Captured, "Captured"},
+	{connector.OriginLive, "Live"}, {catalog.OriginLanded, "Landed"}, {connector.OriginCaptured, "Captured"},
 	{model.OriginModel, "Model"}, {model.OriginRollup, "Rollup"}, {model.OriginDerived, "Derived"},
-	{model.OriginView, "View"}, {managed.Origin, "Contributed"},
+	{model.OriginView, "View"}, {managed.OriginContributed, "Contributed"},
 }
 
 func originLabel(origin string) string {

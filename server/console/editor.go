@@ -27,7 +27,7 @@ type draftEditor struct {
 	MayForce bool
 }
 
-// laterEdit is what a table has become. Its Revision is [catalog.New] if it has been deleted.
+// laterEdit is what a table has become. Its Revision is [catalog.BaseNew] if it has been deleted.
 type laterEdit struct {
 	Revision int
 	Author   string
@@ -55,7 +55,7 @@ func openBlank(v *visit) (catalog.Draft, error) {
 	case model.OriginRollup:
 		def, err = model.Rollup{Model: from}.Definition()
 	}
-	def.Base = catalog.New
+	def.Base = catalog.BaseNew
 	return catalog.Draft{Definition: def}, err
 }
 
@@ -127,7 +127,7 @@ func (e *draftEditor) Rows(list string) (rows []form) {
 	return rows
 }
 
-// Base is the revision that is being edited, or [catalog.New].
+// Base is the revision that is being edited, or [catalog.BaseNew].
 func (e *draftEditor) Base() int { return number(e.value("base")) }
 
 // DraftID is empty until the form is first kept.
@@ -233,7 +233,7 @@ func (e *draftEditor) meet(conflict error) error {
 	latest, err := e.c.Catalog.Revision(e.ctx, e.Who, ref, 0)
 	switch {
 	case errors.Is(err, catalog.ErrNotFound):
-		e.Later = &laterEdit{Revision: catalog.New}
+		e.Later = &laterEdit{Revision: catalog.BaseNew}
 		return conflict
 	case err != nil:
 		return err

@@ -77,7 +77,7 @@ func (p *editorPage) findChoices() error {
 		models, err := p.tableNames(model.OriginModel)
 		p.Models, p.Tables[0].Label = append(options("=Choose a model"), models...), "None"
 		return err
-	case connector.Captured:
+	case connector.OriginCaptured:
 		linked, err := all(func(page catalog.Paging) (catalog.Page[connector.Connection], error) {
 			return p.c.Connections.Linked(p.ctx, p.Who, p.Space, page)
 		})

@@ -42,7 +42,7 @@ func (c *console) listManaged(v *visit) error {
 		// Managed is nil for a restricted table that the viewer cannot read.
 		Managed *managed.Table
 	}
-	tables, err := c.Catalog.Tables(v.ctx, v.Who, v.Space, catalog.TableFilter{Origin: managed.Origin}, v.paging())
+	tables, err := c.Catalog.Tables(v.ctx, v.Who, v.Space, catalog.TableFilter{Origin: managed.OriginContributed}, v.paging())
 	if err != nil {
 		return err
 	}

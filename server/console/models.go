@@ -25,12 +25,12 @@ var definitionKinds = []definitionKind{
 	{model.OriginRollup, "rollup", "Rollups", "A rollup groups a published model by some of its columns, and totals others.", bound(bindRollup)},
 	{model.OriginView, "view", "Views", "A view is declared like a model, stores nothing, and is worked out at each read.", bound(bindView)},
 	{model.OriginDerived, "derived table", "Derived tables", "A derived table stores the result of one SELECT in the warehouse's own SQL.", bound(bindDerived)},
-	{connector.Captured, "capture", "Captures", "A capture runs one query on a connection, and stores its rows.", bound(bindCapture)},
+	{connector.OriginCaptured, "capture", "Captures", "A capture runs one query on a connection, and stores its rows.", bound(bindCapture)},
 }
 
 func (c *console) definitionKinds() []definitionKind {
 	return slices.DeleteFunc(slices.Clone(definitionKinds), func(k definitionKind) bool {
-		return k.Origin == connector.Captured && c.Connections == nil
+		return k.Origin == connector.OriginCaptured && c.Connections == nil
 	})
 }
 

@@ -67,7 +67,9 @@ func (v tableVisit) Under(parts ...any) string {
 }
 
 // HasRecords tells whether the table is a managed one.
-func (v tableVisit) HasRecords() bool { return v.c.Managed != nil && v.Table.Origin == managed.Origin }
+func (v tableVisit) HasRecords() bool {
+	return v.c.Managed != nil && v.Table.Origin == managed.OriginContributed
+}
 
 // Tabs are the table's pages.
 func (v tableVisit) Tabs() []tab {
@@ -91,11 +93,11 @@ func (v tableVisit) Tabs() []tab {
 // Definition is the address of the page that defines the table, if the viewer has one.
 func (v tableVisit) Definition() string {
 	switch v.Table.Origin {
-	case model.OriginModel, model.OriginRollup, model.OriginView, model.OriginDerived, connector.Captured:
+	case model.OriginModel, model.OriginRollup, model.OriginView, model.OriginDerived, connector.OriginCaptured:
 		if v.c.Models != nil {
 			return v.Link("models", v.Table.Name)
 		}
-	case managed.Origin:
+	case managed.OriginContributed:
 		if v.HasRecords() && v.Admin() {
 			return v.Link("managed", v.Table.Name)
 		}

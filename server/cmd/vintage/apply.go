@@ -17,7 +17,7 @@ import (
 type applyCommand struct {
 	Files  []string `arg:"" name:"file" help:"Definition files, in YAML or JSON."`
 	DryRun bool     `help:"Check everything, and save nothing."`
-	Force  bool     `help:"Allow a column in use to be removed or retyped."`
+	Force  bool     `env:"VINTAGE_APPLY_FORCE" help:"Allow a column in use to be removed or retyped."`
 }
 
 func (cmd *applyCommand) Run(ctx context.Context, c *client) error {

@@ -13,6 +13,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/warehouse"
+	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
 
 // Each zip in testdata was written by the release that fixed a storage format, and never changes.
@@ -39,6 +42,9 @@ func TestStoresOfEveryFormatOpenWhole(t *testing.T) {
 			t.Run(filepath.Base(archive)+"/"+store, func(t *testing.T) {
 				t.Chdir(filepath.Join(unzipped(t, archive), store))
 				s := &shell{t, ".", append([]string{"--data", "data"}, flags...)}
+				if flags == nil {
+					knowsItsStableNames(t)
+				}
 				givesItsAnswers(s, "data")
 				require.Equal(t, catalogSchema(t, filepath.Join(fresh.dir, "data")), catalogSchema(t, "data"),
 					"an upgraded store differs from a new one: a released migration has changed")
@@ -55,6 +61,20 @@ func TestStoresOfEveryFormatOpenWhole(t *testing.T) {
 				verifies(s, "first")
 			})
 		}
+	}
+}
+
+// knowsItsStableNames fails if a view's mark is no longer read, since that name would never move again.
+func knowsItsStableNames(t *testing.T) {
+	wh, err := duckdb.Open(t.Context(), duckdb.Config{Path: "data/warehouse.duckdb"})
+	require.NoError(t, err)
+	defer wh.Close()
+	views, err := wh.List(t.Context(), warehouse.Name{Schema: "default"})
+	require.NoError(t, err)
+	require.NotEmpty(t, views)
+	for _, view := range views {
+		_, ours := view.Marked()
+		require.True(t, ours, view.Name)
 	}
 }
 

@@ -20,9 +20,9 @@ type importCommand struct {
 	Table   string   `arg:"" help:"The table, made if need be. A workbook or zip of several makes TABLE_NAME for each. A managed table gets records."`
 	File    string   `arg:"" help:"CSV, TSV, xlsx, Parquet, JSON or JSON Lines, plain, gzipped or zipped; or - for standard input."`
 	Group   string   `help:"For a managed table: the group that the records are added to."`
-	Key     []string `help:"Columns that must be unique together and never NULL."`
+	Key     []string `env:"VINTAGE_IMPORT_KEY" help:"Columns that must be unique together and never NULL."`
 	Private bool     `help:"Keep a new table from the rest of its space."`
-	Force   bool     `help:"Allow a column in use to be removed or retyped."`
+	Force   bool     `env:"VINTAGE_IMPORT_FORCE" help:"Allow a column in use to be removed or retyped."`
 	Forget  bool     `help:"Start afresh, without the remembered options or the columns' present types."`
 
 	Read readFlags `embed:"" group:"How to read the file (remembered for the next import):"`

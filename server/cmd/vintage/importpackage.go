@@ -18,7 +18,7 @@ type importPackageCommand struct {
 	Path    string `arg:"" help:"An exported folder or zip."`
 	Prefix  string `help:"Goes before each table's name."`
 	Private bool   `help:"Keep new tables from the rest of their space."`
-	Force   bool   `help:"Allow a column in use to be removed or retyped."`
+	Force   bool   `env:"VINTAGE_IMPORT_FORCE" help:"Allow a column in use to be removed or retyped."`
 }
 
 func (cmd *importPackageCommand) Run(ctx context.Context, c *client) error {

@@ -24,8 +24,8 @@ type userCommand struct {
 
 type userAddCommand struct {
 	Name   string   `arg:""`
-	Admin  bool     `help:"Make them an administrator of the instance."`
-	Groups []string `name:"group" sep:"none" help:"A group to put them in, made if need be."`
+	Admin  bool     `env:"VINTAGE_USER_ADMIN" help:"Make them an administrator of the instance."`
+	Groups []string `name:"group" env:"VINTAGE_USER_GROUP" sep:"none" help:"A group to put them in, made if need be."`
 }
 
 func (cmd *userAddCommand) Run(ctx context.Context, c *client) error {
