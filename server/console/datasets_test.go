@@ -37,41 +37,42 @@ func unzipped(archive, name string) string {
 }
 
 func TestAStewardReleasesTwiceAndPublishes(t *testing.T) {
-	s := newSite(t)
-	s.hand("shops", "id integer; town string", "1|Leith")
-	s.hand("cakes", "id integer; name string; price decimal(6,2)", "1|Scone|2.50", "2|Bun|1.80", "3|Tart|3.00")
-	must(s.config.Models.Save(t.Context(), s.Member, "", model.View{Name: "menu", Sources: []model.Source{{Table: "cakes"}}, Columns: []model.Column{{Name: "name"}}}))
+	eachSite(t, func(t *testing.T, s *site) {
+		s.hand("shops", "id integer; town string", "1|Leith")
+		s.hand("cakes", "id integer; name string; price decimal(6,2)", "1|Scone|2.50", "2|Bun|1.80", "3|Tart|3.00")
+		must(s.config.Models.Save(t.Context(), s.Member, "", model.View{Name: "menu", Sources: []model.Source{{Table: "cakes"}}, Columns: []model.Column{{Name: "name"}}}))
 
-	b := s.browse("member").click("Datasets").sees("No datasets yet").fill("Name", "Bakery").click("Make dataset").sees("No members yet").look("dataset-empty")
-	b.click("Add tables").sees("menu is read live").click("cakes").click("shops").look("dataset-add").click("Add to the dataset").sees("Added 2 tables")
-	b.click("Releases").sees("No releases yet").fill("Label", "spring").click("Release").sees("Release 1 (spring)")
-	b.click("Publish").click("Publish").sees("publishing needs a license").click("metadata")
-	b.fill("Description", "What we bake, and where. "+markup, "License", "Creative Commons Attribution 4.0 International", "Keywords", "cakes, prices")
-	b.click("Add a creator").fill("Creator 1", "Example Bakery", "Address of creator 1", "example.org").click("Save").beside("Address of creator 1", "https://")
-	b.look("dataset-metadata").fill("Address of creator 1", "https://example.org").click("Save").sees("Saved", markup)
+		b := s.browse("member").click("Datasets").sees("No datasets yet").fill("Name", "Bakery").click("Make dataset").sees("No members yet").look("dataset-empty")
+		b.click("Add tables").sees("menu is read live").click("cakes").click("shops").look("dataset-add").click("Add to the dataset").sees("Added 2 tables")
+		b.click("Releases").sees("No releases yet").fill("Label", "spring").click("Release").sees("Release 1 (spring)")
+		b.click("Publish").click("Publish").sees("publishing needs a license").click("metadata")
+		b.fill("Description", "What we bake, and where. "+markup, "License", "Creative Commons Attribution 4.0 International", "Keywords", "cakes, prices")
+		b.click("Add a creator").fill("Creator 1", "Example Bakery", "Address of creator 1", "example.org").click("Save").beside("Address of creator 1", "https://")
+		b.look("dataset-metadata").fill("Address of creator 1", "https://example.org").click("Save").sees("Saved", markup)
 
-	b.click("Catalog").click("Upload a file").attach("File", "cakes.csv", "id;name;price;vegan\n1;Scone;2.75;no\n2;Bun;1.80;yes\n4;Loaf;4.20;yes\n").click("Upload")
-	b.sees("Imported cakes: 3 rows, as version 2", "as the delimiter").look("upload").click("Reading options").look("upload-options")
-	b.click("Datasets").click("Bakery").sees("Version 2 Ahead was version 1", "Version 1 Unchanged").look("dataset")
-	b.click("Releases").fill("Label", "summer").click("Release").click("What changed")
-	b.sees("1 row added, 1 removed, 1 changed", "Added Column vegan, boolean", "Changed 1 2.50 → 2.75", "Removed 3 Tart 3.00", "Added 4 Loaf 4.20 true", "Unchanged shops").look("diff")
+		b.click("Catalog").click("Upload a file").attach("File", "cakes.csv", "id;name;price;vegan\n1;Scone;2.75;no\n2;Bun;1.80;yes\n4;Loaf;4.20;yes\n").click("Upload")
+		b.sees("Imported cakes: 3 rows, as version 2", "as the delimiter").look("upload").click("Reading options").look("upload-options")
+		b.click("Datasets").click("Bakery").sees("Version 2 Ahead was version 1", "Version 1 Unchanged").look("dataset")
+		b.click("Releases").fill("Label", "summer").click("Release").click("What changed")
+		b.sees("1 row added, 1 removed, 1 changed", "Added Column vegan, boolean", "Changed 1 2.50 → 2.75", "Removed 3 Tart 3.00", "Added 4 Loaf 4.20 true", "Unchanged shops").look("diff")
 
-	b.click("Releases").click("Release 2 (summer)").click("Verify").sees("cakes Recorded")
-	b.click("Publish").look("publish").click("Publish").sees("Anyone can read it").click("Verify").sees("cakes Intact").look("release")
-	address := eval[string](b, call("find", "Open the public page")+".pathname")
+		b.click("Releases").click("Release 2 (summer)").click("Verify").sees("cakes Recorded")
+		b.click("Publish").look("publish").click("Publish").sees("Anyone can read it").click("Verify").sees("cakes Intact").look("release")
+		address := eval[string](b, call("find", "Open the public page")+".pathname")
 
-	const cakes = "id,name,price,vegan\n1,Scone,2.75,false\n2,Bun,1.80,true\n4,Loaf,4.20,true\n"
-	visitor := s.browse("").open(address).sees("Version summer", markup, "Example Bakery (").look("published")
-	require.Equal(t, cakes, visitor.download("", "cakes as CSV", "cakes.csv"))
-	require.Equal(t, cakes, unzipped(visitor.download("", "Download all as CSV", "package.csv.zip"), "cakes.csv"))
+		const cakes = "id,name,price,vegan\n1,Scone,2.75,false\n2,Bun,1.80,true\n4,Loaf,4.20,true\n"
+		visitor := s.browse("").open(address).sees("Version summer", markup, "Example Bakery (").look("published")
+		require.Equal(t, cakes, visitor.download("", "cakes as CSV", "cakes.csv"))
+		require.Equal(t, cakes, unzipped(visitor.download("", "Download all as CSV", "package.csv.zip"), "cakes.csv"))
 
-	b.click("End public reading").fill("Notice", "The prices were wrong.").click("Withdraw").sees("Withdrawn").click("Releases").look("releases")
-	visitor.open(address).sees("This release is withdrawn. The prices were wrong.").lacks("Download").look("published-withdrawn")
+		b.click("End public reading").fill("Notice", "The prices were wrong.").click("Withdraw").sees("Withdrawn").click("Releases").look("releases")
+		visitor.open(address).sees("This release is withdrawn. The prices were wrong.").lacks("Download").look("published-withdrawn")
 
-	s.post("colleague", bakery+"?do=request", "level", "edit", "reason", "To mend the prices.").is(303)
-	b.open(bakery + "/diff/cakes?from=1&to=2").sees("2.50 → 2.75").look("diff-rows").click("Datasets").sees("Requests waiting for you").look("datasets")
-	b.click("Approve").click("Bakery").click("Access").sees("colleague Edit").look("dataset-access")
-	b.click("Datasets").fill("Its name", "Payroll").click("Continue").sees("has not been shared with you").look("dataset-unseen")
+		s.post("colleague", bakery+"?do=request", "level", "edit", "reason", "To mend the prices.").is(303)
+		b.open(bakery + "/diff/cakes?from=1&to=2").sees("2.50 → 2.75").look("diff-rows").click("Datasets").sees("Requests waiting for you").look("datasets")
+		b.click("Approve").click("Bakery").click("Access").sees("colleague Edit").look("dataset-access")
+		b.click("Datasets").fill("Its name", "Payroll").click("Continue").sees("has not been shared with you").look("dataset-unseen")
+	})
 }
 
 func TestSavingMetadataLosesNothing(t *testing.T) {

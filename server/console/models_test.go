@@ -16,40 +16,41 @@ import (
 )
 
 func TestAnAnalystBuildsAndPublishesAModelAndARollup(t *testing.T) {
-	s := newSite(t)
-	b := s.browse("member")
-	for table, content := range map[string]string{
-		"orders": "id,town,status\n1,Leeds,paid\n2,York,paid\n3,Leeds,paid\n4,York,open\n",
-		"lines":  "order_id,price,quantity\n1,10,2\n1,5,1\n2,7,3\n3,100,1\n4,1000,1\n",
-	} {
-		b.click("Catalog").click("Upload a file").fill("Table name", table).attach("File", table+".csv", content).click("Upload")
-	}
+	eachSite(t, func(t *testing.T, s *site) {
+		b := s.browse("member")
+		for table, content := range map[string]string{
+			"orders": "id,town,status\n1,Leeds,paid\n2,York,paid\n3,Leeds,paid\n4,York,open\n",
+			"lines":  "order_id,price,quantity\n1,10,2\n1,5,1\n2,7,3\n3,100,1\n4,1000,1\n",
+		} {
+			b.click("Catalog").click("Upload a file").fill("Table name", table).attach("File", table+".csv", content).click("Upload")
+		}
 
-	b.click("Models").sees("No models yet").look("models-empty").click("New model").look("editor-blank")
-	b.fill("Name", "sales", "Grain", "one row per order", "Description", markup, "Source 1", "orders", "Alias 1", "o").click("Add a source")
-	b.fill("Source 2", "lines", "Alias 2", "l", "Join 2", "Left", "Parent 2", "o", "Condition 2", "l.order_id = o.id").click("List joins and columns")
-	b.click("id of o").click("town of o").click("Add the picked columns").holds("Expression 2", "o.town").click("Key 1")
-	b.click("Write a column").fill("Column 3", "revenue", "Expression 3", "l.price * l.quantty", "Aggregate 3", "Sum")
-	b.click("Add a filter").fill("Filter 1", "o.status = 'paid'").click("Add a check").fill("Checked columns 1", "town")
-	b.click("Validate").beside("Expression 3", "quantty").look("editor-refused")
-	b.fill("Expression 3", "l.price * l.quantity").click("Keep draft").sees("The draft is kept")
+		b.click("Models").sees("No models yet").look("models-empty").click("New model").look("editor-blank")
+		b.fill("Name", "sales", "Grain", "one row per order", "Description", markup, "Source 1", "orders", "Alias 1", "o").click("Add a source")
+		b.fill("Source 2", "lines", "Alias 2", "l", "Join 2", "Left", "Parent 2", "o", "Condition 2", "l.order_id = o.id").click("List joins and columns")
+		b.click("id of o").click("town of o").click("Add the picked columns").holds("Expression 2", "o.town").click("Key 1")
+		b.click("Write a column").fill("Column 3", "revenue", "Expression 3", "l.price * l.quantty", "Aggregate 3", "Sum")
+		b.click("Add a filter").fill("Filter 1", "o.status = 'paid'").click("Add a check").fill("Checked columns 1", "town")
+		b.click("Validate").beside("Expression 3", "quantty").look("editor-refused")
+		b.fill("Expression 3", "l.price * l.quantity").click("Keep draft").sees("The draft is kept")
 
-	b.click("Models").click("Drafts").look("drafts").click("sales").click("Preview").sees("3 rows", "1 Leeds 25").look("editor-preview")
-	b.click("Save").sees("Saved as revision 1", "Not built yet", markup)
-	b.click("Build").sees("Waiting").look("workspace-waiting").click("Cancel").sees("Cancelled by member").lacks("Canceled").click("Build")
-	s.work()
-	b.sees("made version 1").look("workspace-builds")
-	b.click("Sources").sees("Left join to o").look("workspace-sources").click("Columns").sees("l.price * l.quantity").look("workspace-columns")
-	b.click("Filters").sees("o.status = 'paid'").look("workspace-filters")
-	b.click("Validate").sees("The definition is valid").click("Publish").sees("Published. Rollups can now bind").look("workspace")
+		b.click("Models").click("Drafts").look("drafts").click("sales").click("Preview").sees("3 rows", "1 Leeds 25").look("editor-preview")
+		b.click("Save").sees("Saved as revision 1", "Not built yet", markup)
+		b.click("Build").sees("Waiting").look("workspace-waiting").click("Cancel").sees("Cancelled by member").lacks("Canceled").click("Build")
+		s.work()
+		b.sees("made version 1").look("workspace-builds")
+		b.click("Sources").sees("Left join to o").look("workspace-sources").click("Columns").sees("l.price * l.quantity").look("workspace-columns")
+		b.click("Filters").sees("o.status = 'paid'").look("workspace-filters")
+		b.click("Validate").sees("The definition is valid").click("Publish").sees("Published. Rollups can now bind").look("workspace")
 
-	b.click("New rollup").fill("Name", "by_town").click("town of sales").click("Add as dimensions").click("revenue of sales").click("Add as measures")
-	b.click("revenue of sales").click("Add as measures").holds("Measure 2", "revenue_2").fill("Measure 2", "largest", "Aggregate 2", "Maximum")
-	b.look("editor-rollup").click("Save").click("Build").sees("made version 1")
-	b.click("Preview").sees("Leeds 125").look("workspace-preview").click("See the rows").sees("Leeds 125 100", "York 21 21")
+		b.click("New rollup").fill("Name", "by_town").click("town of sales").click("Add as dimensions").click("revenue of sales").click("Add as measures")
+		b.click("revenue of sales").click("Add as measures").holds("Measure 2", "revenue_2").fill("Measure 2", "largest", "Aggregate 2", "Maximum")
+		b.look("editor-rollup").click("Save").click("Build").sees("made version 1")
+		b.click("Preview").sees("Leeds 125").look("workspace-preview").click("See the rows").sees("Leeds 125 100", "York 21 21")
 
-	b.click("Models").sees("sales", "orders one row per order default.sales Yes Yes").look("models")
-	b.click("Rollups").sees("sales one row per town default.by_town").look("rollups").click("Drafts").sees("No drafts")
+		b.click("Models").sees("sales", "orders one row per order default.sales Yes Yes").look("models")
+		b.click("Rollups").sees("sales one row per town default.by_town").look("rollups").click("Drafts").sees("No drafts")
+	})
 }
 
 // exposeBakery gives the space the live tables buyers and purchases, which refers to it.
