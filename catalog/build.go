@@ -63,7 +63,8 @@ func (x extension) Build(ctx context.Context, who access.Principal, step buildSt
 	return shown, err
 }
 
-func (c *Catalog) build(ctx context.Context, job *job) (contract.Output, error) {
+func (c *Catalog) build(ctx context.Context, job *job) (_ contract.Output, err error) {
+	defer fault.Recover(ctx, c.cfg.Logger, &err)
 	builder, _ := originAs[contract.Builder[Table, Version]](c, job.Table.Origin)
 	return builder.Build(ctx, job.forModule())
 }

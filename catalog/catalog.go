@@ -12,6 +12,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/audit"
 	"github.com/vintage-data/vintage/internal/contract"
+	"github.com/vintage-data/vintage/internal/door"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
@@ -54,7 +55,7 @@ type Config struct {
 // Catalog is safe for concurrent use. It starts no goroutine that outlives a call or a reader, and
 // needs no closing.
 type Catalog struct {
-	door
+	backDoor
 	cfg Config
 	db  *store.DB
 	wh  *warehouse.Warehouse
@@ -70,7 +71,7 @@ type Catalog struct {
 	backups  int
 }
 
-type door = contract.Door
+type backDoor = door.Door
 
 type (
 	// Paging asks for one page of a list: the Limit items after Cursor. Its zero value asks for
@@ -97,9 +98,9 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 		return nil, err
 	}
 	c := &Catalog{cfg: cfg, db: db, wh: cfg.Warehouse, leases: map[string]*lease{}}
-	c.door = contract.NewDoor(extension{c})
+	c.backDoor = door.New(extension{c})
 	db.SealWith(c.key())
-	c.modules = []module{{Name: "catalog", Origins: map[string]contract.Origin[Table]{OriginLanded: loaded{}}, Chores: []contract.Chore{
+	c.modules = []module{{Name: "catalog", Chores: []contract.Chore{
 		{Name: "end dead leases", Every: cfg.LeaseTime, Do: c.endDeadLeases},
 		{Name: "sweep", Every: sweepInterval, Do: func(ctx context.Context) error {
 			_, err := c.sweep(ctx, func(string) bool { return true })

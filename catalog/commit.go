@@ -8,6 +8,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/upkeep"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -38,7 +39,7 @@ func (j *job) segments(ctx context.Context, out contract.Output) ([]segment, err
 	if previous.RowCount != out.Rows || !slices.Equal(previous.KeyColumns, out.Key) || !previous.Provenance.sameTables(j.provenance(j.run.Revision)) {
 		return made, nil
 	}
-	if same, err := j.c.wh.Same(ctx, j.previous.Relation, out.Relation); err != nil || same {
+	if same, err := upkeep.Of(j.c.wh).Same(ctx, j.previous.Relation, out.Relation); err != nil || same {
 		return nil, err
 	}
 	return made, nil
@@ -119,7 +120,7 @@ func (j *job) settleDefinition(ctx context.Context, out contract.Output, run *ru
 		return nil, err
 	}
 	p := c.newProposal(j.Who, t.Space, t.Name, out.Definition)
-	p.Saved, p.Current = j.Definition, &j.Table
+	p.Saved, p.Current, p.handed = j.Definition, &j.Table, t.handed()
 	p.lookup = func(ctx context.Context, name string) (*tableRow, error) {
 		return c.usableInput(ctx, j.Who, Ref{t.Space, name}, t)
 	}

@@ -17,6 +17,8 @@ import (
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/enginetest"
 	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/upkeep"
+	"github.com/vintage-data/vintage/internal/viewmark"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -268,12 +270,12 @@ func TestOpeningRepairsTheWarehouse(t *testing.T) {
 		f.LoadText("t", "n integer", "1")
 		kept := f.objects(extension.StorageSchema)[0]
 		view := must(wh.List(f.ctx, warehouse.Name{Schema: "default", Table: "t"}))(t)[0]
-		mark, _ := view.Marked()
+		mark, _ := upkeep.Marked(view)
 
 		// What a process leaves if it dies after a write, and around a commit.
 		orphan := must(wh.Load(f.ctx, warehouse.Name{Schema: extension.StorageSchema, Table: "t" + mark.Owner + "_dead_0"}, catalogtest.Rows(t, "n integer", "9")))(t)
 		for _, name := range []string{"t", "retired"} {
-			require.NoError(t, wh.Point(f.ctx, warehouse.Name{Schema: "default", Table: name}, orphan.Relation, warehouse.Mark{Owner: mark.Owner, Detail: "stale"}))
+			require.NoError(t, upkeep.Of(wh).Point(f.ctx, warehouse.Name{Schema: "default", Table: name}, orphan.Relation, viewmark.Mark{Owner: mark.Owner, Detail: "stale"}))
 		}
 		for _, stranger := range []warehouse.Name{{Schema: extension.StorageSchema, Table: "zebra"}, {Schema: "default", Table: "theirs"}} {
 			must(wh.Load(f.ctx, stranger, catalogtest.Rows(t, "n integer", "5")))(t)
@@ -321,5 +323,16 @@ func TestProcessesMigrateTogether(t *testing.T) {
 
 		f.exec("INSERT INTO vintage_migrations VALUES ('catalog', 99)")
 		require.ErrorContains(t, errOf(catalog.Open(t.Context(), cfg)), "newer Vintage")
+	})
+}
+
+func TestABuildThatPanicsFailsItsRunAlone(t *testing.T) {
+	each(t, func(f *fixture) {
+		f.define(f.Member, scripted{Name: "m"})
+		f.script.set(func(context.Context, *extension.Job) error { panic("odd") }, 1)
+		require.ErrorContains(f.t, errOf(f.models.Build(f.ctx, f.Member, ref("m"))), "the log says where")
+		require.Empty(f.t, f.objects(extension.StorageSchema))
+		f.script.set(nil, 2)
+		require.Equal(f.t, []string{"m succeeded"}, f.build("m"))
 	})
 }

@@ -41,11 +41,12 @@ func TestASetIsSavedWholeOrNotAtAll(t *testing.T) {
 	each(t, func(f *fixture) {
 		t := f.t
 		f.LoadText("t", "n integer", "1")
-		_, err := f.models.Save(f.ctx, f.Member, "",
+		_, err := f.models.SaveAll(f.ctx, f.Member, "", []model.Definition{
 			over("fine", "t", "n", "n"),
 			model.Derived{Name: "late", SQL: "SELECT * FROM nowhere", Schedule: "daily"},
 			over("Fine", "t", "n", "n"),
-			model.Derived{Name: "text", SQL: "SELECT 1", Label: "a\x00"})
+			model.Derived{Name: "text", SQL: "SELECT 1", Label: "a\x00"},
+		}, catalog.SaveOptions{})
 		require.Equal(t, []string{"[1].schedule", "[1].sql", "[2].name", "[3].label"}, faultFields(t, err))
 		require.ErrorIs(t, errOf(f.Table(f.ctx, f.Admin, ref("fine"))), catalog.ErrNotFound)
 
@@ -53,7 +54,7 @@ func TestASetIsSavedWholeOrNotAtAll(t *testing.T) {
 		require.Equal(t, catalog.Created, must(f.Save(f.ctx, f.Member, "", def, catalog.SaveOptions{DryRun: true}))(t).Change)
 		require.Equal(t, catalog.Created, must(f.Save(f.ctx, f.Member, "", def, catalog.SaveOptions{}))(t).Change)
 		require.Equal(t, catalog.Unchanged, must(f.Save(f.ctx, f.Member, "", def, catalog.SaveOptions{}))(t).Change)
-		require.ErrorIs(t, errOf(f.models.Save(f.ctx, f.Member, "", over("t", "fine", "n", "n"))), catalog.ErrConflict)
+		require.ErrorIs(t, errOf(f.models.Save(f.ctx, f.Member, "", over("t", "fine", "n", "n"), catalog.SaveOptions{})), catalog.ErrConflict)
 	})
 }
 
@@ -61,10 +62,10 @@ func TestCyclesAreRefused(t *testing.T) {
 	each(t, func(f *fixture) {
 		t := f.t
 		f.LoadText("t", "n integer", "1")
-		require.ErrorContains(t, errOf(f.models.Save(f.ctx, f.Member, "", over("a", "a", "n", "n"))), "cannot read itself")
-		require.ErrorContains(t, errOf(f.models.Save(f.ctx, f.Member, "", over("a", "b", "n", "n"), over("b", "a", "n", "n"))), "a reads b reads a")
+		require.ErrorContains(t, errOf(f.models.Save(f.ctx, f.Member, "", over("a", "a", "n", "n"), catalog.SaveOptions{})), "cannot read itself")
+		require.ErrorContains(t, errOf(f.models.SaveAll(f.ctx, f.Member, "", []model.Definition{over("a", "b", "n", "n"), over("b", "a", "n", "n")}, catalog.SaveOptions{})), "a reads b reads a")
 		f.define(f.Member, over("a", "t", "n", "n"), over("b", "a", "n", "n"), over("c", "b", "n", "n"))
-		require.ErrorContains(t, errOf(f.models.Save(f.ctx, f.Member, "", over("a", "c", "n", "n"))), "would read itself")
+		require.ErrorContains(t, errOf(f.models.Save(f.ctx, f.Member, "", over("a", "c", "n", "n"), catalog.SaveOptions{})), "would read itself")
 		f.define(f.Member, over("a", "c", "n", "n"), over("b", "t", "n", "n"))
 		require.Equal(t, []string{"b succeeded", "c succeeded", "a succeeded"}, f.build("a"))
 	})
@@ -102,7 +103,7 @@ func TestColumnsInUseAreProtected(t *testing.T) {
 		f.define(f.Member, over("products", "raw", "price", "price", "cost", "cost", "unused", "unused"),
 			over("profit", "products", "margin", "price - cost"))
 
-		err := errOf(f.models.Save(f.ctx, f.Member, "", over("products", "raw", "price", "price", "unused", "unused")))
+		err := errOf(f.models.Save(f.ctx, f.Member, "", over("products", "raw", "price", "price", "unused", "unused"), catalog.SaveOptions{}))
 		require.ErrorIs(t, err, catalog.ErrConflict)
 		require.ErrorContains(t, err, "profit uses the removed column cost of products, for its margin")
 		f.define(f.Member, over("products", "raw", "price", "price", "cost", "cost"))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
 
@@ -39,7 +40,7 @@ func Example() {
 		Vans int
 	}
 	depots := catalog.Ref{Name: "depots"}
-	check(catalog.LoadStructs(ctx, cat, owner, depots, []Depot{{"Leeds", 4}, {"York", 9}}, catalog.LoadOptions{Private: true}))
+	check(connector.LoadStructs(ctx, cat, owner, depots, []Depot{{"Leeds", 4}, {"York", 9}}, catalog.LoadOptions{Private: true}))
 
 	large := catalog.Query{SQL: "SELECT * FROM depots WHERE vans > ?", Params: []any{5}}
 	fmt.Println(catalog.Select[Depot](ctx, cat, guest, large))

@@ -120,12 +120,6 @@ func (x extension) QueryPinned(ctx context.Context, who access.Principal, holder
 	return x.c.query(ctx, who, q, holder)
 }
 
-// Land is [Catalog.Load] with the rows written by fill, which also sees the table as it stands and
-// may return a definition to remember. The catalog checks the key.
-func (x extension) Land(ctx context.Context, who access.Principal, ref Ref, opts LoadOptions, fill func(context.Context, *moduleJob) (contract.Output, error)) (Run, error) {
-	return x.c.land(ctx, who, ref, opts, fill)
-}
-
 // Discard drops the tables that a lease kept for owner, once the caller's transaction commits.
 func (x extension) Discard(ctx context.Context, owner string) error {
 	return x.c.doom(ctx, "owner = ?", owner)

@@ -77,7 +77,7 @@ func errOf[T any](_ T, err error) error { return err }
 
 func (f *fixture) define(who access.Principal, definitions ...model.Definition) {
 	f.t.Helper()
-	must(f.models.Save(f.ctx, who, "", definitions...))(f.t)
+	must(f.models.SaveAll(f.ctx, who, "", definitions, catalog.SaveOptions{}))(f.t)
 }
 
 func (f *fixture) derive(name, sql string) {

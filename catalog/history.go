@@ -14,35 +14,40 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// findRun returns a run of a table on which who has the level needed, or their own first load that
-// failed and left no table.
+// findRun returns a run of a table on which who has the level needed, or their own import, which
+// may have no table yet or have left none.
 func (c *Catalog) findRun(ctx context.Context, who access.Principal, space, id string, need access.Level) (*runRow, error) {
 	space, err := c.enter(ctx, who, space)
 	if err != nil {
 		return nil, err
 	}
-	run, err := c.runByID(ctx, id)
-	if err != nil {
-		return nil, err
+	// A table that is not found may have gone since its run was read, so the run is read again.
+	for missing := ""; ; {
+		run, err := c.runByID(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		own := run.Cause == ByLoad && run.Actor.ID == who.ID
+		switch {
+		case run.Space == space && run.TableID == "" && own:
+			return run, nil
+		case run.Space != space || run.TableID == "" || run.TableID == missing:
+			return nil, noResource("run", id)
+		case own:
+			need = access.Read
+		}
+		t, err := c.tableByID(ctx, run.TableID)
+		if err == nil && t.State == Hidden {
+			err = ErrNotFound
+		}
+		if err == nil {
+			_, err = c.require(ctx, who, t.resource(), need)
+		}
+		if !errors.Is(err, ErrNotFound) {
+			return run, err
+		}
+		missing = run.TableID
 	}
-	t, err := c.tableByID(ctx, run.TableID)
-	if err == nil && (t.Space != space || t.State == Hidden) {
-		err = ErrNotFound
-	}
-	if err == nil {
-		_, err = c.require(ctx, who, t.resource(), need)
-	}
-	if !errors.Is(err, ErrNotFound) {
-		return run, err
-	}
-	// The load may have failed since its run was read.
-	if run, err = c.runByID(ctx, id); err != nil {
-		return nil, err
-	}
-	if run.TableID != "" || run.Space != space || run.Actor.ID != who.ID {
-		return nil, noResource("run", id)
-	}
-	return run, nil
 }
 
 // Run returns a run as it now stands. Poll it to watch one.
@@ -54,7 +59,8 @@ func (c *Catalog) Run(ctx context.Context, who access.Principal, space, id strin
 	return c.showRun(ctx, who, run)
 }
 
-// CancelRun stops a run that is pending or running, in any process. It takes edit access.
+// CancelRun stops a run that is pending or running, in any process. It takes edit access, unless
+// the run is an import of the caller's own.
 func (c *Catalog) CancelRun(ctx context.Context, who access.Principal, space, id string) (shown Run, err error) {
 	err = c.lock(ctx, space, func(ctx context.Context) error {
 		run, err := c.findRun(ctx, who, space, id, access.Edit)

@@ -11,6 +11,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
@@ -62,7 +63,7 @@ func TestDisabling(t *testing.T) {
 		f.LoadText("t", "n integer", "1")
 		f.define(f.Member, model.Derived{Name: "d", SQL: "SELECT n FROM t", Schedule: "* * * * *"})
 		must(f.SetEnabled(f.ctx, f.Member, ref("t"), false))(t)
-		require.ErrorContains(t, errOf(f.models.Save(f.ctx, f.Member, "", over("new", "t", "n", "n"))), "disabled")
+		require.ErrorContains(t, errOf(f.models.Save(f.ctx, f.Member, "", over("new", "t", "n", "n"), catalog.SaveOptions{})), "disabled")
 		require.ErrorContains(t, errOf(f.Load(f.ctx, f.Member, ref("t"), catalogtest.Rows(t, "n integer"), catalog.LoadOptions{})), "disabled")
 		must(f.Amend(f.ctx, f.Member, ref("d"), catalog.Amendment{Label: new("Its old users go on")}))(t)
 
@@ -176,7 +177,7 @@ func TestReleasesRaceSweeps(t *testing.T) {
 		var work errgroup.Group
 		work.Go(func() (err error) {
 			for n := 2; err == nil && n <= rounds; n++ {
-				err = errOf(catalog.LoadStructs(f.ctx, f.Catalog, f.Member, ref("t"), []struct{ N int }{{n}}, catalog.LoadOptions{}))
+				err = errOf(connector.LoadStructs(f.ctx, f.Catalog, f.Member, ref("t"), []struct{ N int }{{n}}, catalog.LoadOptions{}))
 				if err == nil {
 					err = errOf(other.Sweep(f.ctx, f.Admin))
 				}

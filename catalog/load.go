@@ -10,20 +10,9 @@ import (
 	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
-// OriginLanded is the origin of a table whose rows were handed over: by [Catalog.Load], or from a file.
-const OriginLanded = "landed"
-
-// loaded describes landed tables until a module that knows more of them takes over.
-type loaded struct{}
-
-func (loaded) Describe(context.Context, *contract.Proposal[Table]) (contract.Shape, error) {
-	return contract.Shape{}, nil
-}
-
-// LoadOptions adjust a load. What is left empty stays as it was.
+// LoadOptions go with rows that are handed to a table. What is left empty stays as it was.
 type LoadOptions struct {
 	Label       string
 	Description string
@@ -35,30 +24,13 @@ type LoadOptions struct {
 	Private bool
 	// Force allows a column in use to be removed or retyped.
 	Force bool
-	// Started, if set, is given the run before a row is read, so that it can be watched or cancelled.
-	Started func(Run)
 }
 
-// Load makes the rows a new version of a landed table, creating the table if need be, and closes
-// the reader. If it fails, nothing has changed. Rows equal to the current ones make no version.
-func (c *Catalog) Load(ctx context.Context, who access.Principal, ref Ref, rows warehouse.Reader, opts LoadOptions) (Run, error) {
-	defer rows.Close()
-	return c.land(ctx, who, ref, opts, func(ctx context.Context, job *moduleJob) (contract.Output, error) {
-		stored, err := job.Load(ctx, rows)
-		return contract.Output{Stored: stored}, err
-	})
-}
-
-// LoadStructs is [Catalog.Load] for Go structs, as [warehouse.FromStructs] reads them.
-func LoadStructs[T any](ctx context.Context, c *Catalog, who access.Principal, ref Ref, structs []T, opts LoadOptions) (Run, error) {
-	rows, err := warehouse.FromStructs(structs)
-	if err != nil {
-		return Run{}, err
-	}
-	return c.Load(ctx, who, ref, rows, opts)
-}
-
-func (c *Catalog) land(ctx context.Context, who access.Principal, ref Ref, opts LoadOptions, fill func(context.Context, *moduleJob) (contract.Output, error)) (Run, error) {
+// Land makes the rows that fill writes a new version of a table of the origin, creating the table if
+// need be. fill sees the table as it stands, and may return a definition to remember. The catalog
+// checks the key.
+func (x extension) Land(ctx context.Context, who access.Principal, origin string, ref Ref, opts LoadOptions, fill func(context.Context, *moduleJob) (contract.Output, error)) (Run, error) {
+	c := x.c
 	if _, err := c.enter(ctx, who, ref.Space); err != nil {
 		return Run{}, err
 	}
@@ -70,12 +42,10 @@ func (c *Catalog) land(ctx context.Context, who access.Principal, ref Ref, opts 
 		return Run{}, err
 	}
 	run, err := c.execute(ctx, ref.Space, func(ctx context.Context) (*job, *runRow, error) {
-		job, err := c.claimLanding(ctx, who, Ref{ref.Space, name}, opts)
+		job, err := c.claimLanding(ctx, who, origin, Ref{ref.Space, name}, opts)
 		return job, nil, err
 	}, func(ctx context.Context, job *job) (contract.Output, error) {
-		if opts.Started != nil {
-			opts.Started(job.run.public())
-		}
+		contract.Started(ctx, job.run.ID)
 		out, err := fill(ctx, job.forModule())
 		if err != nil {
 			return contract.Output{}, err
@@ -101,7 +71,7 @@ func (c *Catalog) land(ctx context.Context, who access.Principal, ref Ref, opts 
 	return run.public(), err
 }
 
-// amend sets the catalog's own fields in a landed table's definition, which may be nil.
+// amend sets the catalog's own fields in a definition, which may be nil.
 func (opts LoadOptions) amend(definition json.RawMessage, name string) (json.RawMessage, error) {
 	if definition == nil {
 		definition = json.RawMessage("{}")
@@ -113,7 +83,7 @@ func (opts LoadOptions) amend(definition json.RawMessage, name string) (json.Raw
 	return overlay(definition, header{Name: cmp.Or(old.Name, name), Label: opts.Label, Description: opts.Description, Retention: opts.Retention, Private: opts.Private})
 }
 
-func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, ref Ref, opts LoadOptions) (*job, error) {
+func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, origin string, ref Ref, opts LoadOptions) (*job, error) {
 	space, err := c.enter(ctx, who, ref.Space)
 	if err != nil {
 		return nil, err
@@ -127,15 +97,15 @@ func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, ref Re
 		return nil, err
 	}
 	if t == nil {
-		t, err = c.insertArriving(ctx, c.newProposal(who, space, ref.Name, nil), opts.Private)
+		t, err = c.insertArriving(ctx, c.newProposal(who, space, ref.Name, nil), origin, opts.Private)
 	} else {
-		err = c.mayLand(ctx, who, t)
+		err = c.mayLand(ctx, who, origin, t)
 	}
 	if err != nil {
 		return nil, err
 	}
 	run := c.newRun(who, t, ByLoad, opts.Force)
-	if err := c.db.Insert(ctx, run); err != nil {
+	if err := c.insertOrAdopt(ctx, run); err != nil {
 		return nil, err
 	}
 	job, err := c.take(ctx, t, run, c.newResolver(), nil)
@@ -145,8 +115,8 @@ func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, ref Re
 	return job, err
 }
 
-func (c *Catalog) insertArriving(ctx context.Context, p *proposal, private bool) (*tableRow, error) {
-	t, err := c.insertTable(ctx, p, OriginLanded, private)
+func (c *Catalog) insertArriving(ctx context.Context, p *proposal, origin string, private bool) (*tableRow, error) {
+	t, err := c.insertTable(ctx, p, origin, private)
 	if err != nil {
 		return nil, err
 	}
@@ -154,17 +124,23 @@ func (c *Catalog) insertArriving(ctx context.Context, p *proposal, private bool)
 	return t, c.saveTable(ctx, t)
 }
 
-func (c *Catalog) mayLand(ctx context.Context, who access.Principal, t *tableRow) error {
+func (c *Catalog) mayLand(ctx context.Context, who access.Principal, origin string, t *tableRow) error {
 	_, _, err := c.findActive(ctx, who, Ref{t.Space, t.Name}, access.Edit)
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return &ConflictError{Field: "table", Message: "the name " + t.Name + " is taken: choose another"}
 	case err != nil:
 		return err
-	case t.Origin != OriginLanded || t.Shape.Buildable:
+	case t.Origin != origin || t.Shape.Buildable:
 		return fault.Conflict("%s is a %s table that gets its rows from its definition: load into another name", t.Name, t.Origin)
 	case !t.Enabled:
 		return fault.Conflict("%s is disabled: enable it first", t.Name)
 	}
 	return c.free(ctx, t)
+}
+
+// handed tells whether t only has the rows that it was handed. Its origin then has nothing to say
+// of it, so a program that has not opened the origin's package can still change or delete it.
+func (t *tableRow) handed() bool {
+	return t != nil && !t.Shape.Buildable && !t.Shape.Live && t.Shape.Columns == nil
 }

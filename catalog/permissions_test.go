@@ -50,7 +50,7 @@ func newScene(f *fixture) scene {
 	for _, name := range []string{"t", "spare", "wall"} {
 		must(f.Load(f.ctx, owner, in(name), catalogtest.Rows(t, "n integer", "1"), catalog.LoadOptions{Private: true}))(t)
 	}
-	must(f.models.Save(f.ctx, owner, team, over("m", "t", "n", "n"), over("behind", "wall", "n", "n")))(t)
+	must(f.models.SaveAll(f.ctx, owner, team, []model.Definition{over("m", "t", "n", "n"), over("behind", "wall", "n", "n")}, catalog.SaveOptions{}))(t)
 	must(f.runner.Build(f.ctx, owner, runner.Request{Space: team}))(t)
 	for _, name := range []string{"t", "spare", "wall", "m", "behind"} {
 		for _, grant := range []access.Grant{{User: "reader", Level: access.Read}, {Group: "editors", Level: access.Edit}, {User: "manager", Level: access.Manage}} {

@@ -18,6 +18,8 @@ type proposal struct {
 	catalog *Catalog
 	lookup  func(ctx context.Context, name string) (*tableRow, error)
 	inputs  []*tableRow
+	// handed says that the table exists, and is [tableRow.handed].
+	handed bool
 	// failure is a lookup's error that is no fault of the definition.
 	failure error
 }
@@ -108,6 +110,9 @@ func (p *proposal) inputIDs() []string {
 // describe asks the origin, and checks that it can do what the shape promises.
 func (c *Catalog) describe(ctx context.Context, originName string, p *proposal) (contract.Shape, error) {
 	origin, err := c.origin(originName)
+	if err != nil && p.handed {
+		return contract.Shape{}, nil
+	}
 	if err != nil {
 		return contract.Shape{}, err
 	}

@@ -52,7 +52,7 @@ func (c *Catalog) propose(ctx context.Context, who access.Principal, space strin
 	case def.Base > 0 && def.Base != t.Revision:
 		return nil, nil, conflict("base_revision", "%s is at revision %d, and this edit was made to revision %d: read it again", name, t.Revision, def.Base)
 	}
-	p.Current = &current
+	p.Current, p.handed = &current, t.handed()
 	if p.Saved, err = c.definition(ctx, t); err != nil {
 		return nil, nil, err
 	}

@@ -61,7 +61,7 @@ func (c *Catalog) delete(ctx context.Context, who access.Principal, t *tableRow)
 		return fault.Conflict("%s is still used by %s: change or delete those first", t.Name, strings.Join(users, ", "))
 	}
 	origin, err := c.origin(t.Origin)
-	if err != nil {
+	if err != nil && !t.handed() {
 		return err
 	}
 	if saver, ok := origin.(contract.Saver[Table]); ok {

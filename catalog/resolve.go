@@ -127,7 +127,7 @@ func (l *lease) bind(ctx context.Context, sources []*source) error {
 	var rest [][]*source
 	for _, s := range sources {
 		switch {
-		case s.version != nil && len(s.version.Segments) > 0:
+		case s.version != nil && len(s.version.Segments) > 0, s.row.handed():
 		case len(s.inputs) == 0:
 			leaves[s.row.Origin] = append(leaves[s.row.Origin], s)
 		default:

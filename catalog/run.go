@@ -147,6 +147,9 @@ func (c *Catalog) endLease(ctx context.Context, id string, state RunState, cause
 	if err := c.deleteLease(ctx, id); err != nil || lease.RunID == "" {
 		return err
 	}
+	if lease.RunID == severalRuns {
+		return c.endAnnounced(ctx, id, state, cause)
+	}
 	run, err := c.runByID(ctx, lease.RunID)
 	if err != nil {
 		return err
@@ -177,7 +180,7 @@ func (c *Catalog) endLease(ctx context.Context, id string, state RunState, cause
 // stopRun cancels a run that has not ended. A run in this process stops at once, and one in
 // another at its lease's next renewal.
 func (c *Catalog) stopRun(ctx context.Context, run *runRow, cause error) error {
-	if run.State == Pending {
+	if run.LeaseID == "" {
 		return c.endRun(ctx, run, Canceled, cause)
 	}
 	c.db.AfterCommit(ctx, func(context.Context) {

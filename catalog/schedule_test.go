@@ -38,7 +38,7 @@ func TestNextTimes(t *testing.T) {
 	}
 	f := open(t, catalog.Config{})
 	for _, bad := range []string{"0 0 31 2 *", "* * * *", "0 0 0 * * *", "61 * * * *", "@daily", "TZ=Asia/Tokyo 0 0 * *", "*/0 * * * *", "0 0 * * 8"} {
-		require.Equal(t, []string{"schedule"}, faultFields(t, errOf(f.models.Save(f.ctx, f.Member, "", scripted{Name: "m", Schedule: bad}))), bad)
+		require.Equal(t, []string{"schedule"}, faultFields(t, errOf(f.models.Save(f.ctx, f.Member, "", scripted{Name: "m", Schedule: bad}, catalog.SaveOptions{}))), bad)
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/upkeep"
+	"github.com/vintage-data/vintage/internal/viewmark"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -93,9 +95,9 @@ func (c *Catalog) point(ctx context.Context, object string) error {
 		case want.unknown || applied != nil && applied.detail == want.detail:
 			return failure
 		case want.detail == "":
-			failure = c.wh.Retire(ctx, objectName(object), c.id)
+			failure = upkeep.Of(c.wh).Retire(ctx, objectName(object), c.id)
 		default:
-			failure = c.wh.Point(ctx, objectName(object), want.relation, warehouse.Mark{Owner: c.id, Detail: want.detail})
+			failure = upkeep.Of(c.wh).Point(ctx, objectName(object), want.relation, viewmark.Mark{Owner: c.id, Detail: want.detail})
 		}
 		applied = &want
 	}
@@ -122,7 +124,7 @@ func (c *Catalog) pointLater(ctx context.Context, objects ...string) {
 func (c *Catalog) repairStableNames(ctx context.Context, objects []warehouse.Object) error {
 	shown := map[string]string{}
 	for _, o := range objects {
-		if mark, ours := o.Marked(); ours && mark.Owner == c.id {
+		if mark, ours := upkeep.Marked(o); ours && mark.Owner == c.id {
 			shown[o.Name.String()] = mark.Detail
 		}
 	}

@@ -39,7 +39,7 @@ func (c *Catalog) sweep(ctx context.Context, in func(space string) bool) (swept 
 		return swept, err
 	}
 	if err := c.db.Update(ctx, "runs", func(ctx context.Context) error {
-		_, err := c.db.Exec(ctx, "DELETE FROM vintage_runs WHERE table_id = '' AND ended_at < ?", store.At(c.cfg.Now().Add(-day)))
+		_, err := c.db.Exec(ctx, "DELETE FROM vintage_runs WHERE table_id = '' AND ended_at > 0 AND ended_at < ?", store.At(c.cfg.Now().Add(-day)))
 		return err
 	}); err != nil {
 		return swept, err

@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/upkeep"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -43,11 +43,11 @@ func (l *lease) CheckKey(ctx context.Context, table warehouse.Stored, key []stri
 	if len(key) == 0 {
 		return nil
 	}
-	bad, err := l.c.wh.BadKeys(ctx, table, key)
+	bad, err := upkeep.Of(l.c.wh).BadKeys(ctx, table, key)
 	if err != nil || len(bad) == 0 {
 		return fault.At("key", err)
 	}
-	return fault.Invalid("", "%s", contract.DescribeBadKeys(key, bad))
+	return fault.Invalid("", "%s", upkeep.DescribeBadKeys(key, bad))
 }
 
 type countingReader struct {

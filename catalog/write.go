@@ -13,6 +13,7 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/upkeep"
 )
 
 type inputRow struct {
@@ -152,7 +153,7 @@ func (c *Catalog) claimStableName(ctx context.Context, p *proposal, shape contra
 	}
 	existing, err := c.wh.List(ctx, objectName(object))
 	for _, o := range existing {
-		if mark, ours := o.Marked(); !ours || mark.Owner != c.id {
+		if mark, ours := upkeep.Marked(o); !ours || mark.Owner != c.id {
 			return "", taken
 		}
 	}

@@ -130,10 +130,10 @@ func TestAPICapturesAreWholeOrFail(t *testing.T) {
 		service := apitest.NewPowerBI(t, `{"Sales[Id]":1}`, `{"Sales[Id]":2,"[Net Sum]":19.99}`, `{"Sales[Id]":3}`)
 		c := apiConnect(t, env, service.Timed(powerbi.Kind()), service.Settings())
 		capture := connector.Capture{Name: "tasks", Connection: "api", Query: "EVALUATE A EVALUATE B", MaxRows: 3}
-		_, err := c.connections.SaveCapture(t.Context(), c.Member, "", capture)
+		_, err := c.connections.SaveCapture(t.Context(), c.Member, "", capture, catalog.SaveOptions{})
 		require.ErrorContains(t, err, "exactly one EVALUATE")
 		capture.Query = "EVALUATE Sales"
-		_, err = c.connections.SaveCapture(t.Context(), c.Member, "", capture)
+		_, err = c.connections.SaveCapture(t.Context(), c.Member, "", capture, catalog.SaveOptions{})
 		require.NoError(t, err)
 		partial := func() bool {
 			def, err := capture.Definition()

@@ -64,12 +64,12 @@ func (c Capture) Definition() (catalog.Definition, error) { return catalog.Defin
 
 // SaveCapture approves a capture's query and saves it, for any member who can read the tables that
 // it reads. A build runs it.
-func (c *Connections) SaveCapture(ctx context.Context, who access.Principal, space string, capture Capture) (catalog.Saved, error) {
+func (c *Connections) SaveCapture(ctx context.Context, who access.Principal, space string, capture Capture, opts catalog.SaveOptions) (catalog.Saved, error) {
 	def, err := capture.Definition()
 	if err != nil {
 		return catalog.Saved{}, err
 	}
-	return c.cat.Save(ctx, who, space, def, catalog.SaveOptions{})
+	return c.cat.Save(ctx, who, space, def, opts)
 }
 
 func (c Capture) check() (faults fault.List) {

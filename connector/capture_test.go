@@ -45,7 +45,7 @@ func TestACapturesNumericIsAnExactDecimalOrAnError(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		f.do("CREATE TABLE sales (shop int, total numeric); INSERT INTO sales VALUES (1, 12345678901234567.891), (2, 0.000000000001), (3, 1.7500000000000000)")
 		f.exposeAll()
-		saved, err := f.connections.SaveCapture(t.Context(), f.Member, "", connector.Capture{Name: "sums", Connection: "db", Query: "SELECT sum(total) AS total FROM sales GROUP BY shop"})
+		saved, err := f.connections.SaveCapture(t.Context(), f.Member, "", connector.Capture{Name: "sums", Connection: "db", Query: "SELECT sum(total) AS total FROM sales GROUP BY shop"}, catalog.SaveOptions{})
 		require.NoError(t, err)
 		require.Len(t, saved.Warnings, 1)
 		assert.Contains(t, saved.Warnings[0], "arrives as decimal(38,12)")

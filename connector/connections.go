@@ -11,12 +11,14 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/landed"
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// The origins that this package adds. It also syncs [catalog.OriginLanded] tables.
+// The origins that this package adds. A landed table is loaded, imported or synced.
 const (
 	OriginLive     = "live"
+	OriginLanded   = landed.Origin
 	OriginCaptured = "captured"
 )
 
@@ -76,9 +78,9 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 	err := ext.Register(ctx, extension.Module{
 		Name: "connector", Migrations: migrations, DeleteSpace: c.deleteSpace,
 		Origins: map[string]extension.Origin{
-			OriginLive:           liveOrigin{exposedOrigin{c}},
-			catalog.OriginLanded: landedOrigin{exposedOrigin{c}},
-			OriginCaptured:       capturedOrigin{c},
+			OriginLive:     liveOrigin{exposedOrigin{c}},
+			OriginLanded:   landedOrigin{exposedOrigin{c}},
+			OriginCaptured: capturedOrigin{c},
 		},
 	})
 	if err != nil {

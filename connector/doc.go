@@ -8,7 +8,8 @@
 //     copies, as a landed one that each build syncs.
 //  4. Views, models and captures read it.
 //
-// [Connections.Doctor] says at which stage a name is stuck.
+// [Connections.Doctor] says at which stage a name is stuck. Rows that a program already has need no
+// connection: [Load] makes a landed table of them, and package file does the same for a file.
 //
 // A connection's URL and secret are encrypted with a key that is kept outside the catalog. No call
 // returns them, and they are taken out of drivers' errors. Whatever a driver pushes to its source,

@@ -36,24 +36,7 @@ type Exposure struct {
 	Schedule  string           `json:"schedule,omitempty"`
 	Retention catalog.Duration `json:"retention,omitempty"`
 	// File is for a table of a file connection.
-	File *FileOptions `json:"file,omitempty"`
-}
-
-// FileOptions say how a file is read. They are the options of an import, under the same names.
-type FileOptions struct {
-	Format      string                    `json:"format,omitempty"`
-	Sheet       string                    `json:"sheet,omitempty"`
-	Encoding    string                    `json:"encoding,omitempty"`
-	Delimiter   string                    `json:"delimiter,omitempty"`
-	HeaderRow   int                       `json:"header_row,omitempty"`
-	FooterRows  int                       `json:"footer_rows,omitempty"`
-	BlankRows   string                    `json:"blank_rows,omitempty"`
-	DateOrder   string                    `json:"date_order,omitempty"`
-	DecimalMark string                    `json:"decimal_mark,omitempty"`
-	Nulls       []string                  `json:"nulls,omitempty"`
-	Types       map[string]warehouse.Type `json:"types,omitempty"`
-	AllText     bool                      `json:"all_text,omitempty"`
-	Trim        bool                      `json:"trim,omitempty"`
+	File *warehouse.FileOptions `json:"file,omitempty"`
 }
 
 func (e Exposure) narrowed() bool { return len(e.Columns)+len(e.Filters) > 0 }
@@ -74,7 +57,7 @@ func (d exposed) reach() exposed {
 
 func (d exposed) definition(lands bool) (catalog.Definition, error) {
 	if lands {
-		return catalog.Define(catalog.OriginLanded, d)
+		return catalog.Define(OriginLanded, d)
 	}
 	return catalog.Define(OriginLive, d)
 }

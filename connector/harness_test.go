@@ -106,7 +106,7 @@ func (f *fixture) tryCapture(capture connector.Capture) error {
 	if capture.Connection == "" {
 		capture.Connection = "db"
 	}
-	_, err := f.connections.SaveCapture(f.t.Context(), f.Member, "", capture)
+	_, err := f.connections.SaveCapture(f.t.Context(), f.Member, "", capture, catalog.SaveOptions{})
 	return err
 }
 

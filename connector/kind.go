@@ -150,7 +150,7 @@ type Read struct {
 	// Previous, in a sync, has the columns of the current version, if there is one.
 	Previous warehouse.Schema
 	// File, in a sync, is the exposed table's options for reading a file, or nil.
-	File *FileOptions
+	File *warehouse.FileOptions
 }
 
 // Query asks for the rows of a capture.

@@ -3,7 +3,6 @@ package connector_test
 import (
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/extension"
-	"github.com/vintage-data/vintage/internal/tabular"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -83,7 +81,7 @@ func TestASyncFollowsItsSourceAndKeepsItsNames(t *testing.T) {
 		f.service.rows = []map[string]string{{"f1": "Quay", "f2": "1", "f3": "new"}, {"f1": "Mill", "f2": "2"}, {"f1": "Fort", "f2": "3"}}
 		f.exposeService(connector.Exposure{Table: "Stops", Schedule: "0 * * * *", Types: map[string]warehouse.Type{"Zone": {Kind: warehouse.Integer}}})
 		assert.Equal(t, []string{"stop_name", "zone"}, f.table("stops").Columns.Names(), "it is typed before its first sync")
-		assert.Equal(t, catalog.OriginLanded, f.table("stops").Origin)
+		assert.Equal(t, connector.OriginLanded, f.table("stops").Origin)
 		f.build("stops")
 		assert.Equal(t, []string{"6"}, f.QueryText("SELECT sum(zone) FROM stops"))
 		assert.False(t, f.build("stops").Changed)
@@ -158,17 +156,7 @@ func TestLoadedAndSyncedTablesDoNotReplaceEachOther(t *testing.T) {
 	f.exposeService(connector.Exposure{Table: "Notes", As: "synced"})
 	_, err := f.tryExpose("api", connector.Exposure{Table: "Notes", As: "notes"})
 	assert.ErrorContains(t, err, "the name notes is taken")
-	_, err = f.Save(t.Context(), f.Admin, "", catalog.Definition{Origin: catalog.OriginLanded, Body: []byte(`{"name":"synced"}`)}, catalog.SaveOptions{})
+	_, err = f.Save(t.Context(), f.Admin, "", catalog.Definition{Origin: connector.OriginLanded, Body: []byte(`{"name":"synced"}`)}, catalog.SaveOptions{})
 	assert.ErrorIs(t, err, catalog.ErrInvalid)
 	assert.Equal(t, []string{"2"}, f.QueryText("SELECT id FROM notes"))
-}
-
-func TestFileOptionsAreThoseOfAnImport(t *testing.T) {
-	tags := func(of reflect.Type) (tags []string) {
-		for f := range of.Fields() {
-			tags = append(tags, string(f.Tag)+f.Type.String())
-		}
-		return tags
-	}
-	assert.ElementsMatch(t, tags(reflect.TypeFor[tabular.Options]()), tags(reflect.TypeFor[connector.FileOptions]()))
 }

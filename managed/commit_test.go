@@ -207,7 +207,7 @@ func BenchmarkAdd(b *testing.B) {
 				env := catalogtest.Open(b, catalog.Config{DB: database.open(b)})
 				m, err := managed.Open(b.Context(), env.Catalog)
 				require.NoError(b, err)
-				_, err = m.Declare(b.Context(), env.Admin, "", stopsDeclaration())
+				_, err = m.Declare(b.Context(), env.Admin, "", stopsDeclaration(), catalog.SaveOptions{})
 				require.NoError(b, err)
 				var next atomic.Int64
 				var running sync.WaitGroup

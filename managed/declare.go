@@ -40,27 +40,37 @@ type Table struct {
 
 // Declare makes a table, whose name must be free. It is for the space's administrators. A failure in
 // the warehouse is no error here: see the table's State.
-func (m *Tables) Declare(ctx context.Context, who access.Principal, space string, d Declaration) (Table, error) {
-	return m.save(ctx, who, space, d, catalog.BaseNew)
+func (m *Tables) Declare(ctx context.Context, who access.Principal, space string, d Declaration, opts catalog.SaveOptions) (Table, error) {
+	return m.save(ctx, who, space, d, catalog.BaseNew, opts)
 }
 
 // Change saves a table's declaration over the revision base, or for 0 over whatever is there. It
 // refuses a change that stored records do not fit. It is for the space's administrators.
-func (m *Tables) Change(ctx context.Context, who access.Principal, space string, d Declaration, base int) (Table, error) {
-	return m.save(ctx, who, space, d, base)
+func (m *Tables) Change(ctx context.Context, who access.Principal, space string, d Declaration, base int, opts catalog.SaveOptions) (Table, error) {
+	return m.save(ctx, who, space, d, base, opts)
 }
 
-func (m *Tables) save(ctx context.Context, who access.Principal, space string, d Declaration, base int) (Table, error) {
+func (m *Tables) save(ctx context.Context, who access.Principal, space string, d Declaration, base int, opts catalog.SaveOptions) (Table, error) {
 	def, err := d.Definition()
 	if err != nil {
 		return Table{}, err
 	}
 	def.Base = base
-	saved, err := m.cat.Save(ctx, who, space, def, catalog.SaveOptions{})
-	if err != nil {
-		return Table{}, err
+	var table Table
+	save := func(ctx context.Context) error {
+		saved, err := m.cat.Save(ctx, who, space, def, catalog.SaveOptions{Force: opts.Force})
+		if err == nil {
+			table, err = m.report(ctx, who, saved.Table.ID)
+		}
+		return err
 	}
-	return m.report(ctx, who, saved.Table.ID)
+	if opts.DryRun {
+		// The report is made before the change is undone.
+		err = m.ext.Attempt(ctx, space, true, save)
+	} else {
+		err = save(ctx)
+	}
+	return table, err
 }
 
 // Table returns a table's declaration and state, to whoever may read its rows.

@@ -22,7 +22,7 @@ func TestOnlyAdministratorsDeclareByAnyPath(t *testing.T) {
 	def, err := other.Definition()
 	require.NoError(t, err)
 	for name, try := range map[string]func() error{
-		"declare":  func() error { _, err := f.m.Declare(ctx, operator, "", other); return err },
+		"declare":  func() error { _, err := f.m.Declare(ctx, operator, "", other, catalog.SaveOptions{}); return err },
 		"save":     func() error { _, err := f.Save(ctx, operator, "", def, catalog.SaveOptions{}); return err },
 		"amend":    func() error { _, err := f.Amend(ctx, operator, stops, catalog.Amendment{Label: new("x")}); return err },
 		"restore":  func() error { _, err := f.RestoreRevision(ctx, operator, stops, 1, catalog.SaveOptions{}); return err },
@@ -32,6 +32,16 @@ func TestOnlyAdministratorsDeclareByAnyPath(t *testing.T) {
 	} {
 		require.ErrorIs(t, try(), catalog.ErrForbidden, name)
 	}
+}
+
+func TestADryRunReportsTheTableAndMakesNone(t *testing.T) {
+	f, d := inMemory(t), stopsDeclaration()
+	d.Name = "Other"
+	table, err := f.m.Declare(t.Context(), f.Admin, "", d, catalog.SaveOptions{DryRun: true})
+	require.NoError(t, err)
+	require.Equal(t, "other", table.Declaration.Name)
+	_, err = f.m.Table(t.Context(), f.Admin, catalog.Ref{Name: "other"})
+	require.ErrorIs(t, err, catalog.ErrNotFound)
 }
 
 func TestDeclarationReportsEveryFaultAndSavesNothing(t *testing.T) {
@@ -45,7 +55,7 @@ func TestDeclarationReportsEveryFaultAndSavesNothing(t *testing.T) {
 		{Name: "d", Type: "decimal", Scale: 39},
 		{Name: "f", Type: "float", Scale: 2},
 		{Name: "_row_exists", Type: "boolean"},
-	}})
+	}}, catalog.SaveOptions{})
 	require.Equal(t, []string{
 		"writers[1]", "columns[0].name", "columns[1].type", "columns[2].values", "columns[2].name", "columns[3].name", "columns[3].values",
 		"columns[4].values[1]", "columns[4].values[2]", "columns[5].scale", "columns[6].scale", "columns[7].name",
@@ -55,7 +65,7 @@ func TestDeclarationReportsEveryFaultAndSavesNothing(t *testing.T) {
 
 	taken := stopsDeclaration()
 	taken.Name = "STOPS"
-	_, err = f.m.Declare(t.Context(), f.Admin, "", taken)
+	_, err = f.m.Declare(t.Context(), f.Admin, "", taken, catalog.SaveOptions{})
 	require.Equal(t, "name", conflict(t, err).Field)
 }
 
@@ -145,7 +155,7 @@ func TestDeletingASpaceTakesItsRecords(t *testing.T) {
 	f.add(managed.Values{"stop_id": "kept"})
 	_, err := f.CreateSpace(ctx, f.Admin, "other")
 	require.NoError(t, err)
-	_, err = f.m.Declare(ctx, f.Admin, "other", stopsDeclaration())
+	_, err = f.m.Declare(ctx, f.Admin, "other", stopsDeclaration(), catalog.SaveOptions{})
 	require.NoError(t, err)
 	gone, err := f.m.Add(ctx, f.Admin, catalog.Ref{Space: "other", Name: "stops"}, managed.Addition{Group: "ops", Values: managed.Values{"stop_id": "gone"}})
 	require.NoError(t, err)
@@ -184,7 +194,7 @@ func TestFailureIsKeptAndRetriedForOneTable(t *testing.T) {
 			require.NoError(t, err)
 			d := stopsDeclaration()
 			d.Name = name
-			table, err := f.m.Declare(ctx, f.Admin, "", d)
+			table, err := f.m.Declare(ctx, f.Admin, "", d, catalog.SaveOptions{})
 			require.NoError(t, err)
 			require.Equal(t, managed.Failed, table.State)
 			require.Contains(t, table.Error, "the warehouse already has")

@@ -33,7 +33,7 @@ func Example() {
 	must(tables.Declare(ctx, admin, catalog.DefaultSpace, managed.Declaration{
 		Name: "Depots", Writers: []string{"ops"},
 		Columns: []managed.Column{{Name: "depot", Type: "string", Key: true}, {Name: "bays", Type: "integer"}},
-	}))
+	}, catalog.SaveOptions{}))
 
 	writer := access.Principal{ID: "writer", Spaces: []string{catalog.DefaultSpace}, Groups: []string{"ops"}}
 	depots := catalog.Ref{Name: "depots"}

@@ -68,7 +68,7 @@ func (f *fixture) another() *fixture { return newFixture(f.t, catalogtest.Open(f
 
 func (f *fixture) declare(d managed.Declaration) managed.Table {
 	f.t.Helper()
-	table, err := f.m.Change(f.t.Context(), f.Admin, "", d, 0)
+	table, err := f.m.Change(f.t.Context(), f.Admin, "", d, 0, catalog.SaveOptions{})
 	require.NoError(f.t, err)
 	require.Equal(f.t, managed.Ready, table.State, table.Error)
 	return table

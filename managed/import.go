@@ -9,9 +9,9 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/internal/tabular"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Limits on an import, which is one transaction.
@@ -22,14 +22,12 @@ const (
 	maxFaults = 100
 )
 
-// ReadOptions say how to read a file, as they do in package file. The table gives the types.
-type ReadOptions = tabular.Options
-
 // ImportOptions are all optional.
 type ImportOptions struct {
 	// Name is the file's, which settles what its content does not.
 	Name string
-	Read ReadOptions
+	// Read says how to read it. The table gives the types.
+	Read warehouse.FileOptions
 	// Group is that of the new records, and IdempotencyKey is as in [Addition]. A repeated import
 	// counts every row as unchanged.
 	Group, IdempotencyKey string
@@ -47,7 +45,7 @@ type Imported struct {
 // Import adds a file's rows as records, all or none. Headings are columns' names or labels. Where
 // the table has a key, a row whose key is taken updates that record if it differs, and keeps the
 // columns that the file lacks. Records that the file lacks stay. A fault's field is its line and
-// column.
+// column. The import is a run in the table's history.
 func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.Ref, content io.Reader, opts ImportOptions) (Imported, error) {
 	s, err := m.open(ctx, who, ref)
 	if err != nil {
@@ -56,20 +54,21 @@ func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.R
 	if _, err := s.groupFor(ctx, opts.Group); err != nil {
 		return Imported{}, err
 	}
-	file, err := s.readFile(ctx, content, opts)
-	if err != nil {
-		return Imported{}, err
-	}
-	// It has a transaction of its own, so that a fault in any row undoes the others.
-	err = m.ext.Update(store.Repeated(ctx), ref.Space, func(ctx context.Context) error {
-		now, err := m.open(ctx, who, ref)
-		if err != nil {
-			return err
+	var file *upload
+	err = m.ext.Track(ctx, who, ref, func(ctx context.Context) (_ extension.Prepared, err error) {
+		if file, err = s.readFile(ctx, content, opts); err != nil {
+			return extension.Prepared{}, err
 		}
-		if now.table.ID != s.table.ID || now.table.Revision != s.table.Revision {
-			return fault.Conflict("the declaration of %s changed while the file was read: try again", s.table.Name)
-		}
-		return file.apply(ctx, newLedger(now), opts)
+		return extension.Prepared{Warnings: file.outcome.Warnings, Commit: func(ctx context.Context) error {
+			now, err := m.open(ctx, who, ref)
+			if err != nil {
+				return err
+			}
+			if now.table.ID != s.table.ID || now.table.Revision != s.table.Revision {
+				return fault.Conflict("the declaration of %s changed while the file was read: try again", s.table.Name)
+			}
+			return file.apply(ctx, newLedger(now), opts)
+		}}, nil
 	})
 	if err != nil {
 		return Imported{}, err

@@ -179,7 +179,7 @@ func TestWritesGoOnWhileTheWarehouseIsDown(t *testing.T) {
 	link := proxy.New(t, clickhousetest.URL(t))
 	f := newFixture(t, catalogtest.Open(t, catalog.Config{Warehouse: clickhousetest.Open(t, link.URL)}))
 	link.Cut()
-	table, err := f.m.Declare(t.Context(), f.Admin, "", stopsDeclaration())
+	table, err := f.m.Declare(t.Context(), f.Admin, "", stopsDeclaration(), catalog.SaveOptions{})
 	require.NoError(t, err)
 	require.Equal(t, managed.Failed, table.State)
 	require.Contains(t, table.Error, "ClickHouse is not answering")

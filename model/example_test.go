@@ -6,6 +6,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/catalogdb"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
@@ -29,8 +30,8 @@ func openBakery(ctx context.Context, who access.Principal) (cat *catalog.Catalog
 	type line struct{ OrderID, Price int64 }
 	db, wh := must(catalogdb.Memory()), must(duckdb.Open(ctx, duckdb.Config{}))
 	cat = must(catalog.Open(ctx, catalog.Config{DB: db, Warehouse: wh}))
-	must(catalog.LoadStructs(ctx, cat, who, catalog.Ref{Name: "orders"}, []order{{1, "Ely", 5}, {2, "Rye", 5}}, catalog.LoadOptions{}))
-	must(catalog.LoadStructs(ctx, cat, who, catalog.Ref{Name: "lines"}, []line{{1, 20}, {1, 30}, {2, 40}}, catalog.LoadOptions{}))
+	must(connector.LoadStructs(ctx, cat, who, catalog.Ref{Name: "orders"}, []order{{1, "Ely", 5}, {2, "Rye", 5}}, catalog.LoadOptions{}))
+	must(connector.LoadStructs(ctx, cat, who, catalog.Ref{Name: "lines"}, []line{{1, 20}, {1, 30}, {2, 40}}, catalog.LoadOptions{}))
 	return cat, func() { _, _ = wh.Close(), db.Close() }
 }
 
@@ -45,7 +46,7 @@ func Example() {
 	defer closeAll()
 
 	models := must(model.Open(ctx, cat))
-	must(models.Save(ctx, who, catalog.DefaultSpace,
+	must(models.SaveAll(ctx, who, catalog.DefaultSpace, []model.Definition{
 		model.Model{
 			Name: "sales", Grain: "one row per order", Published: true, Sources: bakerySources,
 			Columns: []model.Column{{Name: "id", Key: true}, {Name: "town"}, {Name: "revenue", Expr: "price", Aggregate: model.Sum}},
@@ -55,7 +56,8 @@ func Example() {
 			Name: "by_town", Model: "sales",
 			Dimensions: []model.Column{{Name: "town"}},
 			Measures:   []model.Column{{Name: "revenue", Aggregate: model.Sum}},
-		}))
+		},
+	}, catalog.SaveOptions{}))
 	must(models.Build(ctx, who, catalog.Ref{Name: "by_town"}))
 
 	type total struct {
@@ -75,7 +77,7 @@ func ExampleModels_Build() {
 	models := must(model.Open(ctx, cat))
 	must(models.Save(ctx, who, catalog.DefaultSpace, model.Model{
 		Name: "charges", Sources: bakerySources, Columns: []model.Column{{Name: "delivery", Aggregate: model.Sum}},
-	}))
+	}, catalog.SaveOptions{}))
 	_, err := models.Build(ctx, who, catalog.Ref{Name: "charges"})
 	fmt.Println(err)
 	// Output: charges: delivery would count a row of orders 2 times, because of the left join of lines to orders (lines.order_id = orders.id): aggregate before joining, or if that is meant give the column repeats: true

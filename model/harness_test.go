@@ -67,7 +67,7 @@ func (s shop) derived(text string) model.Derived { return fromYAML[model.Derived
 
 func (s shop) save(definitions ...model.Definition) catalog.Saved {
 	s.t.Helper()
-	saved, err := s.models.Save(s.t.Context(), s.Member, "", definitions...)
+	saved, err := s.models.SaveAll(s.t.Context(), s.Member, "", definitions, catalog.SaveOptions{})
 	require.NoError(s.t, err)
 	return saved[len(saved)-1]
 }
@@ -75,7 +75,7 @@ func (s shop) save(definitions ...model.Definition) catalog.Saved {
 // refused returns the faults of a definition that must not save, by field.
 func (s shop) refused(definition model.Definition) map[string]string {
 	s.t.Helper()
-	_, err := s.models.Save(s.t.Context(), s.Member, "", definition)
+	_, err := s.models.Save(s.t.Context(), s.Member, "", definition, catalog.SaveOptions{})
 	return s.faults(err)
 }
 

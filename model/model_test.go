@@ -184,11 +184,11 @@ func TestChangingTheObjectRetiresTheOldName(t *testing.T) {
 			assert.Contains(t, s.refused(m)["object"], "is taken")
 		}
 		m.Object = "marts.sales"
-		_, err = s.models.Save(ctx, s.Member, "", m)
+		_, err = s.models.Save(ctx, s.Member, "", m, catalog.SaveOptions{})
 		require.ErrorIs(t, err, catalog.ErrForbidden)
-		saved, err := s.models.Save(ctx, s.Admin, "", m)
+		saved, err := s.models.Save(ctx, s.Admin, "", m, catalog.SaveOptions{})
 		require.NoError(t, err)
-		assert.Equal(t, "marts.sales", saved[0].Table.StableName)
+		assert.Equal(t, "marts.sales", saved.Table.StableName)
 	})
 }
 

@@ -45,9 +45,18 @@ func (m *Models) Sections() []apply.Section {
 	}
 }
 
-// Save creates or updates all of the definitions, or none. They may read one another, in any order.
-// For more control, pass [Definition.Definition] to the catalog.
-func (m *Models) Save(ctx context.Context, who access.Principal, space string, definitions ...Definition) ([]catalog.Saved, error) {
+// Save creates a table, or saves over its definition. To save only over a known revision, give
+// [Definition.Definition] a Base, and pass it to the catalog.
+func (m *Models) Save(ctx context.Context, who access.Principal, space string, definition Definition, opts catalog.SaveOptions) (catalog.Saved, error) {
+	def, err := definition.Definition()
+	if err != nil {
+		return catalog.Saved{}, err
+	}
+	return m.cat.Save(ctx, who, space, def, opts)
+}
+
+// SaveAll saves all of the definitions, or none. They may read one another, in any order.
+func (m *Models) SaveAll(ctx context.Context, who access.Principal, space string, definitions []Definition, opts catalog.SaveOptions) ([]catalog.Saved, error) {
 	defs := make([]catalog.Definition, len(definitions))
 	for i, d := range definitions {
 		var err error
@@ -55,14 +64,7 @@ func (m *Models) Save(ctx context.Context, who access.Principal, space string, d
 			return nil, err
 		}
 	}
-	if len(defs) != 1 {
-		return m.cat.SaveAll(ctx, who, space, defs, catalog.SaveOptions{})
-	}
-	saved, err := m.cat.Save(ctx, who, space, defs[0], catalog.SaveOptions{})
-	if err != nil {
-		return nil, err
-	}
-	return []catalog.Saved{saved}, nil
+	return m.cat.SaveAll(ctx, who, space, defs, opts)
 }
 
 // Build brings a table up to date, after all that it reads, and returns its own run. To build many

@@ -176,7 +176,7 @@ func TestGeneratedModelsAgreeOnBothEngines(t *testing.T) {
 
 func propBuild(t *testing.T, env *catalogtest.Env, models *model.Models, m model.Model) (outcome propOutcome) {
 	t.Helper()
-	_, err := models.Save(t.Context(), env.Member, catalog.DefaultSpace, m)
+	_, err := models.Save(t.Context(), env.Member, catalog.DefaultSpace, m, catalog.SaveOptions{})
 	require.NoError(t, err, "%+v", m)
 	if _, outcome.err = models.Build(t.Context(), env.Member, catalog.Ref{Name: m.Name}); outcome.err != nil {
 		return outcome

@@ -140,7 +140,7 @@ func TestErasureKeepsTheSchemaCountAndDigest(t *testing.T) {
 func TestErasingAManagedVersionSaysThatItsRecordsStay(t *testing.T) {
 	s, ctx := embedded(t), t.Context()
 	records := must(managed.Open(ctx, s.Catalog))(t)
-	must(records.Declare(ctx, s.Admin, "", managed.Declaration{Name: "notes", Writers: []string{"ops"}, Columns: []managed.Column{{Name: "id", Type: "string", Key: true}}}))(t)
+	must(records.Declare(ctx, s.Admin, "", managed.Declaration{Name: "notes", Writers: []string{"ops"}, Columns: []managed.Column{{Name: "id", Type: "string", Key: true}}}, catalog.SaveOptions{}))(t)
 	require.NoError(t, s.Grant(ctx, s.Admin, catalog.KindTable, ref("notes"), access.Grant{Space: true, Level: access.Read}))
 	s.dataset("notes")
 	for _, id := range []string{"a", "b"} {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/catalogdb"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
@@ -33,14 +34,14 @@ func Example() {
 		Count int
 	}
 	table, dataset, q1 := catalog.Ref{Name: "stock"}, catalog.Ref{Name: "bakery"}, catalog.Ref{Name: "bakery@q1"}
-	check(catalog.LoadStructs(ctx, cat, who, table, []stock{{"bun", 12}, {"rye", 3}}, catalog.LoadOptions{Key: []string{"item"}}))
+	check(connector.LoadStructs(ctx, cat, who, table, []stock{{"bun", 12}, {"rye", 3}}, catalog.LoadOptions{Key: []string{"item"}}))
 	if _, err := releases.SaveDataset(ctx, who, "", release.Definition{Name: "bakery", Members: []string{"stock"}}); err != nil {
 		log.Fatal(err)
 	}
 	check(releases.Create(ctx, who, dataset, "q1"))
 	check(releases.RecordDigests(ctx, who, q1)) // A runner would do this in the background.
 
-	check(catalog.LoadStructs(ctx, cat, who, table, []stock{{"bun", 12}, {"rye", 5}}, catalog.LoadOptions{}))
+	check(connector.LoadStructs(ctx, cat, who, table, []stock{{"bun", 12}, {"rye", 5}}, catalog.LoadOptions{}))
 	for _, row := range check(releases.DiffRows(ctx, who, dataset, release.Span{From: "q1"}, "stock", catalog.Paging{})).Items {
 		fmt.Println(row.Key["item"], row.Change, "from", row.From["count"], "to", row.To["count"])
 	}

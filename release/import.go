@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/datapackage"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/landed"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -36,23 +37,28 @@ func (r *Releases) ImportPackage(ctx context.Context, who access.Principal, spac
 	if err != nil {
 		return nil, err
 	}
-	for _, resource := range p.Resources {
-		if err := r.checkTarget(ctx, who, catalog.Ref{Space: space, Name: opts.Prefix + resource.Name}); err != nil {
+	names := make([]string, len(p.Resources))
+	for i, resource := range p.Resources {
+		names[i] = opts.Prefix + resource.Name
+		if err := r.checkTarget(ctx, who, catalog.Ref{Space: space, Name: names[i]}); err != nil {
 			return nil, err
 		}
 	}
-	if err := r.checkPackage(ctx, p); err != nil {
-		return nil, err
-	}
 	var runs []catalog.Run
-	for _, resource := range p.Resources {
-		run, err := r.load(ctx, who, space, p, resource, opts)
-		if err != nil {
-			return runs, fmt.Errorf("%s, after %d of %d tables were imported: %w", resource.Path, len(runs), len(p.Resources), err)
+	err = r.ext.Announce(ctx, who, space, names, func(ctx context.Context) error {
+		if err := r.checkPackage(ctx, p); err != nil {
+			return err
 		}
-		runs = append(runs, run)
-	}
-	return runs, nil
+		for _, resource := range p.Resources {
+			run, err := r.load(ctx, who, space, p, resource, opts)
+			if err != nil {
+				return fmt.Errorf("%s, after %d of %d tables were imported: %w", resource.Path, len(runs), len(p.Resources), err)
+			}
+			runs = append(runs, run)
+		}
+		return nil
+	})
+	return runs, err
 }
 
 func (r *Releases) checkTarget(ctx context.Context, who access.Principal, ref catalog.Ref) error {
@@ -64,7 +70,7 @@ func (r *Releases) checkTarget(ctx context.Context, who access.Principal, ref ca
 		return nil
 	case err != nil:
 		return err
-	case t.Origin != catalog.OriginLanded || t.Buildable || t.State != catalog.Active || !t.Enabled || !t.Access.Includes(access.Edit):
+	case t.Origin != landed.Origin || t.Buildable || t.State != catalog.Active || !t.Enabled || !t.Access.Includes(access.Edit):
 		return fault.Conflict("there is already a table %s, and you cannot import into it: give a prefix", t.Name)
 	}
 	return nil
@@ -101,7 +107,7 @@ func (r *Releases) load(ctx context.Context, who access.Principal, space string,
 		}
 		return nil
 	})
-	return r.cat.Load(ctx, who, catalog.Ref{Space: space, Name: opts.Prefix + resource.Name}, rows, catalog.LoadOptions{
+	return landed.Load(ctx, r.cat, who, catalog.Ref{Space: space, Name: opts.Prefix + resource.Name}, rows, catalog.LoadOptions{
 		Label: resource.Title, Description: resource.Description, Private: opts.Private, Force: opts.Force,
 		// An empty key, unlike a nil one, replaces any that the table had.
 		Key: append([]string{}, resource.Schema.PrimaryKey...),

@@ -12,6 +12,7 @@ import (
 	"github.com/vintage-data/vintage/internal/datapackage"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/upkeep"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -66,7 +67,7 @@ func (r *Releases) copyChecked(lease *extension.Lease, s extension.Standing, q w
 	if blank, err := r.hasBlanks(ctx, relation, s.Version.Key); err != nil || blank {
 		return cmp.Or(err, errors.ErrUnsupported)
 	}
-	file, err := r.wh.Parquet(ctx, q)
+	file, err := upkeep.Of(r.wh).Parquet(ctx, q)
 	if err != nil {
 		return err
 	}

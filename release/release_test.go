@@ -15,6 +15,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/release"
 )
@@ -203,7 +204,7 @@ func TestAReleaseNeverChangesDuringRebuildsAndSweeps(t *testing.T) {
 			}
 		}, func(ctx context.Context) error {
 			n++
-			if _, err := catalog.LoadStructs(ctx, s.Catalog, s.Member, ref("src"), []struct{ N int }{{n}, {n}}, catalog.LoadOptions{}); err != nil {
+			if _, err := connector.LoadStructs(ctx, s.Catalog, s.Member, ref("src"), []struct{ N int }{{n}, {n}}, catalog.LoadOptions{}); err != nil {
 				return err
 			}
 			_, err := s.models.Build(ctx, s.Member, ref("total"))
@@ -232,7 +233,7 @@ func TestAllMembersArePinnedAtOneInstantDuringRecordWrites(t *testing.T) {
 			return err
 		}
 		for _, table := range []string{"first", "second"} {
-			_, err := records.Declare(t.Context(), s.Admin, "", managed.Declaration{Name: table, Writers: []string{"ops"}, Columns: []managed.Column{{Name: "id", Type: "string", Key: true}}})
+			_, err := records.Declare(t.Context(), s.Admin, "", managed.Declaration{Name: table, Writers: []string{"ops"}, Columns: []managed.Column{{Name: "id", Type: "string", Key: true}}}, catalog.SaveOptions{})
 			require.NoError(t, err)
 			require.NoError(t, s.Grant(t.Context(), s.Admin, catalog.KindTable, ref(table), access.Grant{Space: true, Level: access.Read}))
 		}

@@ -29,9 +29,9 @@ var unserved = map[string][]string{
 	"the catalog asks it of its directory":     {"s.Accounts.Principal", "s.Accounts.Group", "s.Accounts.ForgetSpace"},
 	"the console calls it for a provider":      {"s.Accounts.SignInWithIdentity"},
 	"it reads files, and needs no store":       {"release.VerifyPackage"},
-	"import-file and query do it for Go's own": {"s.Catalog.Load", "catalog.LoadStructs", "catalog.Select"},
+	"import-file and query do it for Go's own": {"file.Import", "connector.Load", "connector.LoadStructs", "catalog.Select"},
 	"import-package does it":                   {"s.Releases.ImportPackage"},
-	"apply does it":                            {"s.Catalog.SaveAll", "s.Models.Save"},
+	"apply does it":                            {"s.Catalog.SaveAll", "s.Models.Save", "s.Models.SaveAll"},
 	"build does it":                            {"s.Models.Build"},
 	"each origin's create and save do it":      {"s.Connections.SaveCapture", "s.Managed.Declare", "s.Managed.Change"},
 }

@@ -17,10 +17,6 @@ import (
 
 const zipType = "application/zip"
 
-type importedPackage struct {
-	Runs []catalog.Run `json:"runs"`
-}
-
 // fileOperation documents that op answers with a file.
 func fileOperation(op huma.Operation, mediaTypes ...string) huma.Operation {
 	content := map[string]*huma.MediaType{}
@@ -53,7 +49,7 @@ func (s *server) exportRoutes() {
 				s.stream(zipType, func(w io.Writer) error { return export.WriteZip(ctx, w) }).Body(out)
 			}}, nil
 		}))
-	route(s, upload(post(spacePath+"/import-package", "import-package", "Make a table of each file in a zipped export")), s.importPackage)
+	route(s, upload(long[runList](s, spacePath+"/import-package", "import-package", "Make a table of each file in a zipped export")), s.importPackage)
 }
 
 // releaseFits applies the limit on rows before an export begins.
@@ -67,7 +63,16 @@ func (s *server) releaseFits(ctx context.Context, who access.Principal, ref cata
 	return err
 }
 
-func (s *server) importPackage(ctx context.Context, who access.Principal, in *param.Package) (*reply[importedPackage], error) {
-	runs, err := s.Releases.ImportZip(ctx, who, in.Space, in.Content(), release.ImportOptions{Prefix: in.Prefix, Private: in.Private, Force: in.Force})
-	return respond(importedPackage{runs}, err)
+func (s *server) importPackage(ctx context.Context, who access.Principal, in *struct {
+	param.Package
+	param.Long
+}) (*runsReply, error) {
+	opts := release.ImportOptions{Prefix: in.Prefix, Private: in.Private, Force: in.Force}
+	if in.Wait {
+		return ended(s.Releases.ImportZip(ctx, who, in.Space, in.Content(), opts))
+	}
+	return started(s.Runner.StartImport(ctx, who, in.Space, in.Content(), func(ctx context.Context, content io.Reader) error {
+		_, err := s.Releases.ImportZip(ctx, who, in.Space, content, opts)
+		return err
+	}))
 }

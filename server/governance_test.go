@@ -14,7 +14,7 @@ func TestAccessOverHTTP(t *testing.T) {
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.LoadText("pay", "salary integer", "4711")
 		a.call("member", "PUT "+space+"/derived/total", `{"name":"total","sql":"SELECT sum(salary) AS s FROM pay"}`).is(200)
-		a.call("member", "POST "+space+"/build", `{}`).is(200, "succeeded")
+		a.call("member", "POST "+space+"/build?wait=true", `{}`).is(200, "succeeded")
 
 		a.call("colleague", "POST "+tables+"pay/restrict", "").is(403)
 		a.call("member", "POST "+tables+"pay/restrict", "").is(200, `"restricted":true`)
@@ -73,7 +73,7 @@ func TestLifecycleOverHTTP(t *testing.T) {
 		a.call("member", "GET /v1/schedule?cron=0+6+*+*+6-7&count=1&after=2026-12-26T07:00:00Z", "").is(200, "2026-12-27T06:00:00Z")
 
 		start := func() string {
-			return space + "/runs/" + as[struct{ Runs []catalog.Run }](a.call("member", "POST "+space+"/runs", `{"tables":["m"]}`).is(202, "pending")).Runs[0].ID
+			return space + "/runs/" + as[struct{ Runs []catalog.Run }](a.call("member", "POST "+space+"/build", `{"tables":["m"]}`).is(202, "pending")).Runs[0].ID
 		}
 		a.call("member", "POST "+start()+"/cancel", "").is(200, "canceled")
 		run := start()
@@ -84,7 +84,7 @@ func TestLifecycleOverHTTP(t *testing.T) {
 		a.call("member", "GET "+tables+"t/columns/n/lineage", "").is(200, `"board"`, `{"table":"m","column":"n"}`)
 		a.call("member", "POST "+tables+"t/versions/1/restore", "").is(200, `"version":1`)
 		a.call("member", "POST "+tables+"m/disable", "").is(200, `"enabled":false`)
-		a.call("member", "POST "+space+"/build", `{"tables":["m"]}`).is(409, "disabled")
+		a.call("member", "POST "+space+"/build?wait=true", `{"tables":["m"]}`).is(409, "disabled")
 		a.call("member", "POST "+tables+"m/trash", "").is(200)
 		a.call("member", "GET "+space+"/tables?state=trashed", "").is(200, `"name":"m"`)
 		a.call("member", "DELETE "+tables+"m", "").is(409, "board")

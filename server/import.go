@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"reflect"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -32,39 +31,56 @@ func upload(op huma.Operation) huma.Operation {
 
 type importInput struct {
 	param.Import
-	Group    string `query:"group" doc:"For a managed table: the group of the new records."`
-	Progress bool   `query:"progress" doc:"Answer 200 with JSON Lines: any number with progress, and a last with the outcome or a problem."`
+	param.Long
+	IdempotencyKey string `header:"Idempotency-Key" doc:"For a managed table: makes the import safe to repeat."`
+	Group          string `query:"group" doc:"For a managed table: the group of the new records."`
+	Progress       bool   `query:"progress" doc:"Wait, and answer with JSON Lines: any number with progress, and a last with the outcome or a problem."`
 }
 
 // importReply has one of its fields.
 type importReply struct {
-	Runs     []catalog.Run     `json:"runs,omitempty" doc:"One for each landed table."`
-	Records  *managed.Imported `json:"records,omitempty" doc:"For a managed table."`
+	Runs     []catalog.Run     `json:"runs,omitempty" doc:"One for each table."`
+	Records  *managed.Imported `json:"records,omitempty" doc:"In place of runs, when an import into a managed table was waited for."`
 	Progress *file.Progress    `json:"progress,omitempty"`
 	Problem  *problem          `json:"problem,omitempty"`
 }
 
 func (s *server) importRoutes() {
-	wait := upload(post(tablePath+"/import", "import-file", "Import a file, and wait for it"))
-	wait.Description = "A landed table gets a new version, and a managed table gets records. " +
-		"If there is no such table, a workbook or zip of several makes TABLE_NAME for each."
-	schema := s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[importReply](), true, "")
-	wait.Responses = map[string]*huma.Response{"200": {Description: "The outcome.", Content: map[string]*huma.MediaType{
-		"application/json": {Schema: schema}, jsonLines: {Schema: schema},
-	}}}
-	route(s, wait, s.importFile)
-	route(s, upload(start(tablePath+"/imports", "start-import", "Start to make a file a new version of one landed table, without waiting")), s.startImport)
+	op := upload(long[importReply](s, tablePath+"/import", "import-file", "Import a file"))
+	op.Description = "A landed table gets a new version, and a managed table gets records, all or none. " +
+		"If there is no such table, a workbook or zip of several makes TABLE_NAME for each. " + op.Description
+	waited := op.Responses["200"].Content
+	waited[jsonLines] = waited["application/json"]
+	route(s, op, s.importFile)
 }
 
 func (s *server) importFile(ctx context.Context, who access.Principal, in *importInput) (*huma.StreamResponse, error) {
 	opts, err := in.Options()
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case in.Progress:
+		return s.importWithProgress(ctx, who, in, opts), nil
 	}
-	if !in.Progress {
-		outcome, err := s.importInto(ctx, who, in, opts)
-		return s.stream("application/json", func(w io.Writer) error { return json.NewEncoder(w).Encode(outcome) }), err
+	var outcome importReply
+	status := http.StatusOK
+	if in.Wait {
+		outcome, err = s.importInto(ctx, who, in, in.Content(), opts)
+	} else {
+		status = http.StatusAccepted
+		outcome.Runs, err = s.Runner.StartImport(ctx, who, in.Space, in.Content(), func(ctx context.Context, content io.Reader) error {
+			_, err := s.importInto(ctx, who, in, content, opts)
+			return err
+		})
 	}
+	return &huma.StreamResponse{Body: func(out huma.Context) {
+		out.SetHeader("Content-Type", "application/json")
+		out.SetStatus(status)
+		_ = json.NewEncoder(out.BodyWriter()).Encode(outcome) // It fails only if the client has gone.
+	}}, err
+}
+
+func (s *server) importWithProgress(ctx context.Context, who access.Principal, in *importInput, opts file.Options) *huma.StreamResponse {
 	return s.stream(jsonLines, func(w io.Writer) error {
 		lines := json.NewEncoder(w)
 		var told time.Time
@@ -78,17 +94,17 @@ func (s *server) importFile(ctx context.Context, who access.Principal, in *impor
 				_ = http.NewResponseController(response).Flush()
 			}
 		}
-		outcome, err := s.importInto(ctx, who, in, opts)
+		outcome, err := s.importInto(ctx, who, in, in.Content(), opts)
 		if err != nil {
 			outcome = importReply{Problem: s.problem(ctx, err)}
 			outcome.Problem.RequestID = gate.From(ctx).ID
 		}
 		return lines.Encode(outcome)
-	}), nil
+	})
 }
 
 // importInto calls the package that takes files for the table's origin.
-func (s *server) importInto(ctx context.Context, who access.Principal, in *importInput, opts file.Options) (importReply, error) {
+func (s *server) importInto(ctx context.Context, who access.Principal, in *importInput, content io.Reader, opts file.Options) (importReply, error) {
 	table, err := s.Catalog.Table(ctx, who, in.Ref())
 	switch records := s.Managed != nil && table.Origin == managed.OriginContributed; {
 	case err != nil && !errors.Is(err, catalog.ErrNotFound):
@@ -96,49 +112,12 @@ func (s *server) importInto(ctx context.Context, who access.Principal, in *impor
 	case records && in.Shapes():
 		return importReply{}, fault.Invalid("", "%s is a managed table, so its declaration decides: leave out key, types, all_text, private, force and forget", table.Name)
 	case records:
-		imported, err := s.Managed.Import(ctx, who, in.Ref(), in.Content(), managed.ImportOptions{Name: in.Filename, Read: in.ReadOptions(), Group: in.Group})
+		imported, err := s.Managed.Import(ctx, who, in.Ref(), content,
+			managed.ImportOptions{Name: in.Filename, Read: in.ReadOptions(), Group: in.Group, IdempotencyKey: in.IdempotencyKey})
 		return importReply{Records: &imported}, err
 	case in.Group != "":
 		return importReply{}, fault.Invalid("", "a group is for a managed table, and there is none named %s that you can see", fault.Quote(in.Table))
 	}
-	runs, err := file.ImportAll(ctx, s.Catalog, who, in.Ref(), in.Content(), opts)
+	runs, err := file.ImportAll(ctx, s.Catalog, who, in.Ref(), content, opts)
 	return importReply{Runs: runs}, err
-}
-
-// startImport answers once the file has arrived. From then on, how the import ends is in its run.
-func (s *server) startImport(ctx context.Context, who access.Principal, in *param.Import) (*reply[catalog.Run], error) {
-	opts, err := in.Options()
-	if err != nil {
-		return nil, err
-	}
-	var run string
-	opts.Started = func(started catalog.Run) { run = started.ID }
-	ref, content := in.Ref(), &arrival{Reader: in.Content()}
-	err = s.Runner.Detach(ctx, func(ctx context.Context, detach func()) error {
-		content.then = detach
-		_, err := file.Import(ctx, s.Catalog, who, ref, content, opts)
-		return err
-	})
-	if !content.whole {
-		return nil, err
-	}
-	return respond(s.Catalog.Run(ctx, who, in.Space, run))
-}
-
-// arrival tells when a body has been read whole, and never touches it again.
-type arrival struct {
-	io.Reader
-	whole bool
-	then  func()
-}
-
-func (a *arrival) Read(p []byte) (int, error) {
-	if a.whole {
-		return 0, io.EOF
-	}
-	n, err := a.Reader.Read(p)
-	if a.whole = errors.Is(err, io.EOF); a.whole {
-		a.then()
-	}
-	return n, err
 }

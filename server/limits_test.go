@@ -89,7 +89,7 @@ func TestAClientThatStallsIsDropped(t *testing.T) {
 		require.Equal(t, status, response.StatusCode)
 		require.NoError(t, response.Body.Close())
 	}
-	for _, upload := range []string{tables + "t/import", tables + "t/imports", space + "/import-package"} {
+	for _, upload := range []string{tables + "t/import?wait=true", tables + "t/import", space + "/import-package?wait=true"} {
 		response := a.begin("member", "POST "+upload, "n\n1\n", 10)
 		require.Equal(t, 408, response.StatusCode, upload)
 		require.NoError(t, response.Body.Close())

@@ -98,14 +98,4 @@ func (s *server) recordWriteRoutes() {
 			in.Body.IdempotencyKey = in.Key
 			return respond(s.Managed.Retract(ctx, who, in.Ref(), in.ID, in.Body))
 		})
-	route(s, upload(post(recordsPath+"/import", "import-records", "Add or update records from a file, all or none")),
-		func(ctx context.Context, who access.Principal, in *struct {
-			param.InTable
-			param.Upload
-			Group string `query:"group" doc:"The group of the new records."`
-			Key   string `header:"Idempotency-Key" doc:"Makes the import safe to repeat."`
-		}) (*reply[managed.Imported], error) {
-			return respond(s.Managed.Import(ctx, who, in.Ref(), in.Content(),
-				managed.ImportOptions{Name: in.Filename, Read: in.ReadOptions(), Group: in.Group, IdempotencyKey: in.Key}))
-		})
 }

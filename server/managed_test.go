@@ -42,7 +42,7 @@ func TestRecordsKeepEveryDigitThroughTheAPI(t *testing.T) {
 		a.call("clerk", "PUT "+record, `{"base_revision":1,"values":{"serial":1}}`).is(409, `"head":{"id":`, `"revision":2`, edited)
 		a.call("member", "GET "+record+"/revisions", "").is(200, edited, `"changes":[{"column":"day","from":"1955-04-02","to":null}]`)
 
-		a.call("clerk", "POST "+ledgerRecords+"/import?filename=a.csv", "serial,big\n9007199254740995,18446744073709551615\n9007199254740997,18446744073709551614\n").
+		a.call("clerk", "POST "+tables+"ledger/import?wait=true&filename=a.csv", "serial,big\n9007199254740995,18446744073709551615\n9007199254740997,18446744073709551614\n").
 			is(200, `"added":1,"updated":0,"unchanged":1`)
 		rows := a.call("member", "POST "+space+"/query?format=csv", `{"sql":"SELECT * FROM ledger ORDER BY serial"}`).is(200)
 		require.Equal(t, "serial,big,day\n9007199254740995,18446744073709551615,\n9007199254740997,18446744073709551614,\n", rows.body)
@@ -75,7 +75,7 @@ func TestRecordRoutesRefuse(t *testing.T) {
 		{"clerk", "PUT " + record, `{"values":{"serial":1}}`, 422, []string{"base_revision"}},
 		{"clerk", "GET " + ledgerRecords + "/%00/revisions", "", 404, nil},
 		{"clerk", "GET " + ledgerRecords + "?cursor=x", "", 422, []string{"query.cursor"}},
-		{"clerk", "POST " + ledgerRecords + "/import", "serial,day\n2,never\n", 422, []string{`"location":"line 2, column day"`}},
+		{"clerk", "POST " + tables + "ledger/import?wait=true", "serial,day\n2,never\n", 422, []string{`"location":"line 2, column day"`}},
 		{"clerk", "GET " + tables + "plain/records", "", 409, []string{"only a managed table"}},
 		{"admin", "POST " + space + "/managed", ledgerDeclaration, 409, []string{`"body.name"`}},
 		{"admin", "PUT " + space + "/managed/b", `{"name":"b","writers":["nobody"],"columns":[{"name":"_rank","type":"string"}]}`, 422,
@@ -112,7 +112,7 @@ func TestServerWithoutManagedHasNoneOfItsRoutes(t *testing.T) {
 	for _, request := range []string{
 		"POST " + space + "/managed", "GET " + space + "/managed/stops", "GET " + tables + "stops/managed-template",
 		"GET " + tables + "stops/records", "POST " + tables + "stops/records", "PUT " + tables + "stops/records/1",
-		"POST " + tables + "stops/records/1/retract", "GET " + tables + "stops/records/1/revisions", "POST " + tables + "stops/records/import",
+		"POST " + tables + "stops/records/1/retract", "GET " + tables + "stops/records/1/revisions",
 	} {
 		a.call("admin", request, "{}").is(404)
 	}

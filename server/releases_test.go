@@ -22,7 +22,7 @@ const (
 // releaseShop releases the table orders as shop@r1.
 func (a *api) releaseShop() {
 	a.t.Helper()
-	a.call("member", "POST "+tables+"orders/import?key=id", "id,total\n9007199254740995,1.50\n2,3.00\n").is(200)
+	a.call("member", "POST "+tables+"orders/import?wait=true&key=id", "id,total\n9007199254740995,1.50\n2,3.00\n").is(200)
 	a.call("member", "PUT "+shopDataset, `{"name":"shop","members":["orders"],"label":"Shop `+shopScript+`","description":"Sales.",
 		"license":{"id":"CC0-1.0"},"creators":[{"name":"Finance"}],"maintenance":"Ask the night shift."}`).is(200, "Creative Commons Zero")
 	a.call("member", "POST "+shopDataset+"/releases", `{"label":"r1"}`).is(201, `"number":1`)
@@ -38,8 +38,8 @@ func TestDatasetsAndReleasesOverHTTP(t *testing.T) {
 		a.call("member", "GET "+space+"/datasets?scope=shared", "").is(200, `"items":[]`)
 		a.call("colleague", "GET "+space+"/datasets?scope=shared", "").is(200, `"name":"shop"`)
 
-		a.call("member", "POST "+tables+"orders/import", "id,total\n9007199254740995,1.75\n2,3.00\n").is(200)
-		a.call("member", "POST "+tables+"extra/import?private=true", "n\n1\n").is(200)
+		a.call("member", "POST "+tables+"orders/import?wait=true", "id,total\n9007199254740995,1.75\n2,3.00\n").is(200)
+		a.call("member", "POST "+tables+"extra/import?wait=true&private=true", "n\n1\n").is(200)
 		a.call("member", "POST "+space+"/check-members", `{"tables":["extra","none"]}`).is(200, `{"table":"extra"}`, `"obstacle":"unreadable"`)
 		a.call("member", "POST "+shopDataset+"/members", `{"members":["extra","none"]}`).is(422, "body.members[1]")
 		a.call("member", "POST "+shopDataset+"/members", `{"members":["extra"]}`).is(200, `"table":"extra"`)
@@ -56,8 +56,8 @@ func TestDatasetsAndReleasesOverHTTP(t *testing.T) {
 
 		zip := a.call("colleague", "GET "+shopRelease+"/export?format=parquet", "").is(200)
 		require.Equal(t, "attachment; filename=shop_r1.zip", zip.header.Get("Content-Disposition"))
-		a.call("outsider", "POST /v1/spaces/other/import-package", zip.body[:len(zip.body)/2]).is(422, "not a whole zip")
-		a.call("outsider", "POST /v1/spaces/other/import-package", zip.body).is(200, `"table":"orders"`, `"rows":2`)
+		a.call("outsider", "POST /v1/spaces/other/import-package?wait=true", zip.body[:len(zip.body)/2]).is(422, "not a whole zip")
+		a.call("outsider", "POST /v1/spaces/other/import-package?wait=true", zip.body).is(200, `"table":"orders"`, `"rows":2`)
 
 		a.call("member", "DELETE "+shopDataset, "").is(409)
 		a.call("member", "POST "+shopRelease+"/tables/orders/erase", "").is(403)
@@ -115,7 +115,7 @@ func TestThePublicCatalogPagesUnderTheBaseURL(t *testing.T) {
 	const base = "https://data.example.org/v"
 	a := newAPI(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.BaseURL = base + "/" })
 	a.releaseShop()
-	a.call("member", "POST "+tables+"orders/import", "id,total\n1,1.00\n").is(200)
+	a.call("member", "POST "+tables+"orders/import?wait=true", "id,total\n1,1.00\n").is(200)
 	a.call("member", "POST "+shopDataset+"/releases", `{}`).is(201)
 	for _, number := range []string{"1", "2"} {
 		a.call("member", "POST "+shopDataset+"/releases/"+number+"/publish", "").is(200, base+"/published/").lacks(a.url)

@@ -44,10 +44,15 @@ func create(path, id, summary string) huma.Operation {
 	return op
 }
 
-// start is a POST that answers 202, with runs to watch.
-func start(path, id, summary string) huma.Operation {
+// long is a POST that answers 202 with runs to watch, or 200 when it is asked to wait.
+func long[Reply any](s *server, path, id, summary string) huma.Operation {
 	op := post(path, id, summary)
 	op.DefaultStatus, op.Description = http.StatusAccepted, "Watch each run with get-run, or stop it with cancel-run."
+	body := &huma.MediaType{Schema: s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Reply](), true, "")}
+	op.Responses = map[string]*huma.Response{
+		"200": {Description: "The work has ended, as wait asked.", Content: map[string]*huma.MediaType{"application/json": body}},
+		"202": {Description: "The work has its runs.", Content: map[string]*huma.MediaType{"application/json": body}},
+	}
 	return op
 }
 

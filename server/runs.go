@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -17,8 +18,22 @@ type buildBody struct {
 	Force  bool     `json:"force,omitempty" doc:"Build them even if nothing has changed."`
 }
 
-type buildReply struct {
-	Runs []catalog.Run `json:"runs" doc:"One for each table, in dependency order. Each says how it stands."`
+type runList struct {
+	Runs []catalog.Run `json:"runs" doc:"One for each table, in the order of the work. Each says how it stands."`
+}
+
+// runsReply answers long work.
+type runsReply struct {
+	Status int
+	Body   runList
+}
+
+func started(runs []catalog.Run, err error) (*runsReply, error) {
+	return &runsReply{http.StatusAccepted, runList{runs}}, err
+}
+
+func ended(runs []catalog.Run, err error) (*runsReply, error) {
+	return &runsReply{http.StatusOK, runList{runs}}, err
 }
 
 type scheduleReply struct {
@@ -31,24 +46,21 @@ type inRun struct {
 }
 
 func (s *server) runRoutes() {
-	route(s, post(spacePath+"/build", "build", "Bring tables up to date, and wait for it"),
+	route(s, long[runList](s, spacePath+"/build", "build", "Bring tables up to date"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InSpace
+			param.Long
 			Body buildBody
-		}) (*reply[buildReply], error) {
-			runs, err := s.Runner.Build(ctx, who, runner.Request{Space: in.Space, Tables: in.Body.Tables, Force: in.Body.Force})
+		}) (*runsReply, error) {
+			request := runner.Request{Space: in.Space, Tables: in.Body.Tables, Force: in.Body.Force}
+			if !in.Wait {
+				return started(s.Runner.Start(ctx, who, request))
+			}
+			runs, err := s.Runner.Build(ctx, who, request)
 			if runs != nil {
 				err = nil
 			}
-			return respond(buildReply{runs}, err)
-		})
-	route(s, start(spacePath+"/runs", "start-build", "Start to bring tables up to date, without waiting"),
-		func(ctx context.Context, who access.Principal, in *struct {
-			param.InSpace
-			Body buildBody
-		}) (*reply[buildReply], error) {
-			runs, err := s.Runner.Start(ctx, who, runner.Request{Space: in.Space, Tables: in.Body.Tables, Force: in.Body.Force})
-			return respond(buildReply{runs}, err)
+			return ended(runs, err)
 		})
 	route(s, get("/v1/schedule", "preview-schedule", "Check a cron expression, and list its next times"),
 		func(_ context.Context, _ access.Principal, in *struct {

@@ -91,7 +91,7 @@ func TestALinkSignsInOnce(t *testing.T) {
 
 func TestNoListIsNull(t *testing.T) {
 	a := newAPI(t, enginetest.Pairing{}, nil)
-	a.call("member", "POST "+space+"/build", "{}").is(200, `{"runs":[]}`)
+	a.call("member", "POST "+space+"/build?wait=true", "{}").is(200, `{"runs":[]}`)
 	a.call("member", "POST "+space+"/derived", `{"name":"t","sql":"SELECT 1 AS n"}`).is(201)
 	a.call("member", "GET "+tables+"t/lineage", "").is(200, `"upstream":[]`).lacks("null")
 	a.call("", "GET /published", "").is(200).lacks("null")

@@ -113,19 +113,6 @@ func (d Dialect) placeholder(n int, v Value) string {
 	return d.cast(fmt.Sprintf("$%d", n), v.Type())
 }
 
-// Identity writes an expression that is equal for two values of type t only if they are the same
-// value. It differs from the value itself for floats, where engines take -0 for 0 or tell one NaN
-// from another.
-func (d Dialect) Identity(sql string, t Type) string {
-	switch {
-	case t.Kind != Float:
-		return sql
-	case d == ClickHouse:
-		return fmt.Sprintf("if(isNaN(%[1]s), 'nan', toString(%[1]s))", sql)
-	}
-	return fmt.Sprintf("CASE WHEN isnan(%[1]s) THEN 'nan' ELSE CAST(%[1]s AS VARCHAR) END", sql)
-}
-
 func (d Dialect) syntax() sqltext.Syntax {
 	if d == ClickHouse {
 		return sqltext.ClickHouse()

@@ -6,31 +6,16 @@ import (
 	"sync"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/viewmark"
 )
-
-// Mark says who made a view, and what it shows.
-type Mark struct {
-	// Owner has no colon in it.
-	Owner  string
-	Detail string
-}
-
-func (m Mark) String() string { return "vintage:" + m.Owner + ":" + m.Detail }
-
-// Marked returns the mark of a view that [Warehouse.Point] made.
-func (o Object) Marked() (Mark, bool) {
-	rest, ours := strings.CutPrefix(o.Mark, "vintage:")
-	owner, detail, _ := strings.Cut(rest, ":")
-	return Mark{owner, detail}, ours && o.View
-}
 
 // Point makes name a view of r, in one step. It returns [ErrConflict] if the name belongs to
 // anything but a view of the same owner.
-func (w *Warehouse) Point(ctx context.Context, name Name, r Relation, mark Mark) error {
+func (w inside) Point(ctx context.Context, name Name, r Relation, mark viewmark.Mark) error {
 	return w.change(ctx, name, func(objects []Object) ([]Object, error) {
 		for _, o := range objects {
-			found, ours := o.Marked()
-			if !ours || found.Owner != mark.Owner {
+			found, ours := viewmark.Parse(o.Mark)
+			if !ours || !o.View || found.Owner != mark.Owner {
 				return nil, fault.Conflict("the warehouse already has %s, which this catalog did not make: rename or drop it", w.Qualify(name))
 			}
 			if found == mark {
@@ -44,10 +29,10 @@ func (w *Warehouse) Point(ctx context.Context, name Name, r Relation, mark Mark)
 }
 
 // Retire removes the view at name if owner made it, and leaves anything else alone.
-func (w *Warehouse) Retire(ctx context.Context, name Name, owner string) error {
+func (w inside) Retire(ctx context.Context, name Name, owner string) error {
 	return w.change(ctx, name, func(objects []Object) ([]Object, error) {
 		for _, o := range objects {
-			if found, ours := o.Marked(); ours && found.Owner == owner && o.Name == name {
+			if found, ours := viewmark.Parse(o.Mark); ours && o.View && found.Owner == owner && o.Name == name {
 				return nil, w.driver.Drop(ctx, o)
 			}
 		}

@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/door"
 	"github.com/vintage-data/vintage/internal/naming"
 )
 
 // Warehouse stores and queries rows. It is safe for concurrent use.
 type Warehouse struct {
+	backDoor
 	driver   Driver
 	info     Info
 	listings listings
@@ -17,7 +19,9 @@ type Warehouse struct {
 
 // New wraps a driver. Hosts call a driver package's Open instead.
 func New(driver Driver) *Warehouse {
-	return &Warehouse{driver: driver, info: driver.Info()}
+	w := &Warehouse{driver: driver, info: driver.Info()}
+	w.backDoor = door.New(inside{w})
+	return w
 }
 
 // Info describes the engine.

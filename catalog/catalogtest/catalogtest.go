@@ -3,6 +3,7 @@
 package catalogtest
 
 import (
+	"context"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/catalogdb"
+	"github.com/vintage-data/vintage/internal/landed"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
@@ -64,10 +66,17 @@ func Open(t testing.TB, cfg catalog.Config) *Env {
 	return env
 }
 
+// Load is package connector's Load, on this catalog.
+func (env *Env) Load(ctx context.Context, who access.Principal, table catalog.Ref, rows warehouse.Reader, opts catalog.LoadOptions) (catalog.Run, error) {
+	return landed.Load(ctx, env.Catalog, who, table, rows, opts)
+}
+
 // Load makes the structs a new version of a table in the default space, as Member.
 func Load[T any](env *Env, table string, structs []T) catalog.Run {
 	env.t.Helper()
-	run, err := catalog.LoadStructs(env.t.Context(), env.Catalog, env.Member, catalog.Ref{Name: table}, structs, catalog.LoadOptions{})
+	rows, err := warehouse.FromStructs(structs)
+	require.NoError(env.t, err)
+	run, err := env.Load(env.t.Context(), env.Member, catalog.Ref{Name: table}, rows, catalog.LoadOptions{})
 	require.NoError(env.t, err)
 	return run
 }

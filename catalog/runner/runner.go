@@ -27,6 +27,7 @@ type Config struct {
 type Runner struct {
 	// wake tells Run that there may be work.
 	wake   chan struct{}
+	cat    *catalog.Catalog
 	ext    extension.Catalog
 	slots  chan struct{}
 	keeper keeper
@@ -34,7 +35,7 @@ type Runner struct {
 
 // New starts nothing.
 func New(cat *catalog.Catalog, cfg Config) *Runner {
-	return &Runner{wake: make(chan struct{}, 1), ext: extension.Of(cat), slots: make(chan struct{}, cmp.Or(max(cfg.Parallel, 0), 4))}
+	return &Runner{wake: make(chan struct{}, 1), cat: cat, ext: extension.Of(cat), slots: make(chan struct{}, cmp.Or(max(cfg.Parallel, 0), 4))}
 }
 
 // Request says what to bring up to date.

@@ -65,7 +65,7 @@ func TestTheBulkPathGivesTheSameRows(t *testing.T) {
 	many := "n,s\n" + strings.Repeat("1,a\n", 10_000)
 	for i, c := range []struct {
 		name, content string
-		opts          file.ReadOptions
+		opts          warehouse.FileOptions
 		bulk          bool
 	}{
 		{name: "commas", content: plainCSV(",", "\n"), bulk: true},
@@ -76,7 +76,7 @@ func TestTheBulkPathGivesTheSameRows(t *testing.T) {
 		{name: "a blank row", content: many + ",\n"},
 		{name: "a stray quote", content: many + "2, \"a\"\n"},
 		{name: "a title", content: "A title\n\n" + many},
-		{name: "a NULL spelling", content: many + "2,-\n", opts: file.ReadOptions{Nulls: []string{"-"}}},
+		{name: "a NULL spelling", content: many + "2,-\n", opts: warehouse.FileOptions{Nulls: []string{"-"}}},
 		{name: "a line that the engine refuses", content: many + "2," + strings.Repeat("x", 3<<20) + "\n"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/internal/catalogdb"
+	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
 
@@ -29,7 +30,7 @@ func ExampleImport() {
 	who, table := access.Principal{ID: "loader", Admin: true}, catalog.Ref{Space: "default", Name: "takings"}
 
 	content := strings.NewReader("Shop;Day;Amount\n0171;03/04/2026;1.234,50\n")
-	run := must(file.Import(ctx, cat, who, table, content, file.Options{Read: file.ReadOptions{DateOrder: "dmy"}}))
+	run := must(file.Import(ctx, cat, who, table, content, file.Options{Read: warehouse.FileOptions{DateOrder: "dmy"}}))
 
 	for _, column := range must(cat.Table(ctx, who, table)).Columns {
 		fmt.Println(column.Name, column.Type)

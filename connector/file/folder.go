@@ -77,9 +77,9 @@ func (f folder) Ping(context.Context) error {
 func (folder) Close() error { return nil }
 
 func (f folder) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
-	var opts ReadOptions
+	var opts warehouse.FileOptions
 	if r.File != nil {
-		opts = ReadOptions(*r.File)
+		opts = *r.File
 	}
 	name, sheet, _ := strings.Cut(r.Table.ID, partSeparator)
 	if sheet != "" {

@@ -58,7 +58,7 @@ func TestAFolderListsEachFileAndPart(t *testing.T) {
 	rows, err := d.Read(t.Context(), connector.Read{Table: tables["feed.trips"], Warn: ignore})
 	require.NoError(t, err)
 	require.Equal(t, []string{"2"}, catalogtest.Text(t, rows))
-	rows, err = d.Read(t.Context(), connector.Read{Table: tables["orders"], File: &connector.FileOptions{DateOrder: "mdy"}, Warn: ignore})
+	rows, err = d.Read(t.Context(), connector.Read{Table: tables["orders"], File: &warehouse.FileOptions{DateOrder: "mdy"}, Warn: ignore})
 	require.NoError(t, err)
 	require.Equal(t, []string{"2026-03-04"}, catalogtest.Text(t, rows))
 	_, err = d.Read(t.Context(), connector.Read{Table: tables["broken"], Warn: ignore})

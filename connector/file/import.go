@@ -12,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -19,17 +20,12 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// ReadOptions say how to read a file: Format, Sheet, Encoding, Delimiter, HeaderRow, FooterRows,
-// BlankRows, DateOrder, DecimalMark, Nulls, Types, AllText and Trim. What is left empty is worked
-// out from the file.
-type ReadOptions = tabular.Options
-
 // Options adjust an import.
 type Options struct {
 	// Name is the file's name, for errors and to settle what its content does not.
 	Name string
 	// Read is remembered in the table's definition. What it leaves empty stays as it was.
-	Read ReadOptions
+	Read warehouse.FileOptions
 	// Forget starts afresh, without the remembered options or the columns' present types.
 	Forget bool
 	// Progress, if set, is called often, in the caller's goroutine, once the file has arrived.
@@ -48,10 +44,10 @@ type Progress struct {
 // Import makes a file a new version of a landed table, creating the table if need be. A column
 // keeps its type if every value fits that. Of a file with several tables, Read.Sheet must pick one.
 func Import(ctx context.Context, cat *catalog.Catalog, who access.Principal, table catalog.Ref, content io.Reader, opts Options) (catalog.Run, error) {
-	if err := opts.Read.Check(); err != nil {
+	if err := tabular.CheckOptions(opts.Read); err != nil {
 		return catalog.Run{}, err
 	}
-	return extension.Of(cat).Land(ctx, who, table, opts.LoadOptions, func(ctx context.Context, job *extension.Job) (extension.Output, error) {
+	return extension.Of(cat).Land(ctx, who, connector.OriginLanded, table, opts.LoadOptions, func(ctx context.Context, job *extension.Job) (extension.Output, error) {
 		f, err := tabular.Spool(ctx, opts.Name, content)
 		if err != nil {
 			return extension.Output{}, inFile(opts.Name, err)
@@ -70,7 +66,7 @@ type landing struct {
 
 	// These are what check found, and for which revision and version of the table.
 	table      *tabular.Table
-	remembered ReadOptions
+	remembered warehouse.FileOptions
 	checked    [2]int
 }
 
@@ -84,7 +80,7 @@ func (l *landing) check(ctx context.Context, t catalog.Table, definition json.Ra
 	if l.table != nil && l.checked == [2]int{t.Revision, t.Version} {
 		return nil
 	}
-	var earlier struct{ File ReadOptions }
+	var earlier struct{ File warehouse.FileOptions }
 	var previous warehouse.Schema
 	if definition != nil && !l.Forget {
 		if err := json.Unmarshal(definition, &earlier); err != nil {
@@ -143,7 +139,7 @@ func checkTypes(types map[string]warehouse.Type, columns warehouse.Schema) error
 }
 
 // remember sets the field "file" of a definition, which may be nil, and keeps its other fields.
-func remember(definition json.RawMessage, opts ReadOptions) (_ json.RawMessage, err error) {
+func remember(definition json.RawMessage, opts warehouse.FileOptions) (_ json.RawMessage, err error) {
 	fields := map[string]json.RawMessage{}
 	if definition != nil {
 		if err := json.Unmarshal(definition, &fields); err != nil {

@@ -99,7 +99,7 @@ func TestOptionsAndTypesAreRemembered(t *testing.T) {
 		require.ErrorContains(t, err, `a.csv: column day: line 2 has "03/04/2026"`)
 
 		run := i.ok("t", "id;day;n\n1;03/04/2026;1,50\n", file.Options{
-			Read:        file.ReadOptions{DateOrder: "dmy", Nulls: []string{"-"}, Types: map[string]warehouse.Type{"ID": {Kind: warehouse.String}}},
+			Read:        warehouse.FileOptions{DateOrder: "dmy", Nulls: []string{"-"}, Types: map[string]warehouse.Type{"ID": {Kind: warehouse.String}}},
 			LoadOptions: catalog.LoadOptions{Key: []string{"id"}, Description: "Takings"},
 		})
 		require.Contains(t, strings.Join(run.Warnings, "\n"), "read ';' as the delimiter")
@@ -123,11 +123,11 @@ func TestARememberedLayoutLosesNoRows(t *testing.T) {
 		const plain = "a,n\nx,1\ny,2\nz,3\n"
 		for table, c := range map[string]struct {
 			first, message string
-			layout         file.ReadOptions
+			layout         warehouse.FileOptions
 		}{
-			"footed": {"a,n\nx,1\nTotal,1\n", "footer_rows (--footer-rows) leaves out line 4", file.ReadOptions{FooterRows: 1}},
-			"titled": {"Title\na,n\nx,1\n", "header_row (--header-row) picks line 2", file.ReadOptions{HeaderRow: 2}},
-			"split":  {"a;n\nx;1\n", "delimiter (--delimiter) finds none", file.ReadOptions{Delimiter: ";"}},
+			"footed": {"a,n\nx,1\nTotal,1\n", "footer_rows (--footer-rows) leaves out line 4", warehouse.FileOptions{FooterRows: 1}},
+			"titled": {"Title\na,n\nx,1\n", "header_row (--header-row) picks line 2", warehouse.FileOptions{HeaderRow: 2}},
+			"split":  {"a;n\nx;1\n", "delimiter (--delimiter) finds none", warehouse.FileOptions{Delimiter: ";"}},
 		} {
 			i.ok(table, c.first, file.Options{Read: c.layout})
 			i.ok(table, c.first, file.Options{})
@@ -143,7 +143,7 @@ func TestARefusedFileChangesNothing(t *testing.T) {
 	each(t, func(t *testing.T, i importer) {
 		i.ok("t", "n\n1\n", file.Options{})
 		integer := func(column string) file.Options {
-			return file.Options{Name: "a.csv", Read: file.ReadOptions{Types: map[string]warehouse.Type{column: {Kind: warehouse.Integer}}}}
+			return file.Options{Name: "a.csv", Read: warehouse.FileOptions{Types: map[string]warehouse.Type{column: {Kind: warehouse.Integer}}}}
 		}
 		for _, table := range []string{"t", "fresh"} {
 			_, err := i.try(table, "n\n2\n3,4\n", file.Options{Name: "a.csv"})
@@ -167,7 +167,7 @@ func TestEachEntryOfAZipIsATable(t *testing.T) {
 		feed := func(stops, trips string) string {
 			return zipped(t, "feed/stops.txt", stops, "feed/Trips.json", trips, "map.png", "x")
 		}
-		runs, err := i.try("bus", feed("id\n1\n", `[{"n":2}]`), file.Options{Read: file.ReadOptions{Types: map[string]warehouse.Type{"n": {Kind: warehouse.Float}}}})
+		runs, err := i.try("bus", feed("id\n1\n", `[{"n":2}]`), file.Options{Read: warehouse.FileOptions{Types: map[string]warehouse.Type{"n": {Kind: warehouse.Float}}}})
 		require.NoError(t, err)
 		require.Len(t, runs, 2)
 		require.Equal(t, []string{`left out "map.png": its name is not that of a table's format`}, runs[0].Warnings)

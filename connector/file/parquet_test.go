@@ -63,7 +63,7 @@ func TestParquetKeepsTypesAndRoundsNothing(t *testing.T) {
 
 		_, err := i.try("fine", fine, file.Options{})
 		require.ErrorContains(t, err, "line 1: column ns: 2026-03-04T09:30:00.000000001Z is finer than a microsecond")
-		i.ok("fine", fine, file.Options{Read: file.ReadOptions{Types: map[string]warehouse.Type{"ns": {Kind: warehouse.String}}}})
+		i.ok("fine", fine, file.Options{Read: warehouse.FileOptions{Types: map[string]warehouse.Type{"ns": {Kind: warehouse.String}}}})
 		require.Equal(t, []string{"2026-03-04T09:30:00.000000001Z"}, i.QueryText("SELECT * FROM fine"))
 
 		for _, damaged := range []string{many[:len(many)/2], many[:20] + strings.Repeat("\xff", 200) + many[220:]} {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -28,7 +29,7 @@ import (
 func ImportAll(ctx context.Context, cat *catalog.Catalog, who access.Principal, table catalog.Ref, content io.Reader, opts Options) ([]catalog.Run, error) {
 	_, nameErr := naming.Declared("table", table.Name)
 	_, spaceErr := extension.Of(cat).Enter(ctx, who, table.Space)
-	if err := cmp.Or(spaceErr, nameErr, opts.Read.Check()); err != nil {
+	if err := cmp.Or(spaceErr, nameErr, tabular.CheckOptions(opts.Read)); err != nil {
 		return nil, err
 	}
 	if _, err := cat.Table(ctx, who, table); opts.Read.Sheet != "" || !errors.Is(err, catalog.ErrNotFound) {
@@ -41,16 +42,24 @@ func ImportAll(ctx context.Context, cat *catalog.Catalog, who access.Principal, 
 	defer f.Close()
 	whole := landing{file: f, Options: opts, skipped: f.Skipped}
 	if !isSplit(ctx, cat, who, table, f.Parts()) {
-		return one(extension.Of(cat).Land(ctx, who, table, opts.LoadOptions, whole.fill))
-	}
-	parts, err := checkParts(ctx, cat, who, table, whole)
-	if err != nil {
-		return nil, err
+		return one(extension.Of(cat).Land(ctx, who, connector.OriginLanded, table, opts.LoadOptions, whole.fill))
 	}
 	var runs []catalog.Run
+	names := partNames(table, f.Parts())
+	err = extension.Of(cat).Announce(ctx, who, table.Space, names, func(ctx context.Context) error {
+		parts, err := checkParts(ctx, cat, who, table.Space, names, whole)
+		if err == nil {
+			runs, err = landParts(ctx, cat, who, parts)
+		}
+		return err
+	})
+	return runs, err
+}
+
+func landParts(ctx context.Context, cat *catalog.Catalog, who access.Principal, parts []*part) (runs []catalog.Run, _ error) {
 	var landed []string
 	for _, p := range parts {
-		run, err := extension.Of(cat).Land(ctx, who, p.ref, p.LoadOptions, p.fill)
+		run, err := extension.Of(cat).Land(ctx, who, connector.OriginLanded, p.ref, p.LoadOptions, p.fill)
 		if err != nil && len(runs) > 0 {
 			return runs, fmt.Errorf("imported %s, and then stopped at %s: %w", strings.Join(landed, ", "), p.ref.Name, err)
 		}
@@ -69,12 +78,20 @@ func isSplit(ctx context.Context, cat *catalog.Catalog, who access.Principal, ta
 	}
 	ref := catalog.Ref{Space: table.Space, Name: partName(table, sheets[0])}
 	saved, err := cat.Revision(ctx, who, ref, 0)
-	var earlier struct{ File ReadOptions }
+	var earlier struct{ File warehouse.FileOptions }
 	return err == nil && json.Unmarshal(saved.Body, &earlier) == nil && earlier.File.Sheet != ""
 }
 
 func partName(table catalog.Ref, sheet string) string {
 	return naming.Name(table.Name + "_" + tabular.Stem(sheet))
+}
+
+func partNames(table catalog.Ref, sheets []string) []string {
+	names := make([]string, len(sheets))
+	for i, sheet := range sheets {
+		names[i] = partName(table, sheet)
+	}
+	return naming.Distinct(names)
 }
 
 func one(run catalog.Run, err error) ([]catalog.Run, error) {
@@ -89,16 +106,12 @@ type part struct {
 	landing
 }
 
-func checkParts(ctx context.Context, cat *catalog.Catalog, who access.Principal, table catalog.Ref, whole landing) ([]*part, error) {
+func checkParts(ctx context.Context, cat *catalog.Catalog, who access.Principal, space string, names []string, whole landing) ([]*part, error) {
 	sheets := whole.file.Parts()
-	names := make([]string, len(sheets))
-	for i, sheet := range sheets {
-		names[i] = partName(table, sheet)
-	}
 	var parts []*part
 	var columns warehouse.Schema
-	for i, name := range naming.Distinct(names) {
-		p := &part{catalog.Ref{Space: table.Space, Name: name}, whole}
+	for i, name := range names {
+		p := &part{catalog.Ref{Space: space, Name: name}, whole}
 		p.Read.Sheet = sheets[i]
 		if err := p.checkAhead(ctx, cat, who); err != nil {
 			return nil, err
@@ -120,7 +133,7 @@ func (p *part) checkAhead(ctx context.Context, cat *catalog.Catalog, who access.
 	case errors.Is(err, catalog.ErrNotFound):
 		t.Name, err = p.ref.Name, nil
 	case err != nil:
-	case t.Origin != catalog.OriginLanded || t.Buildable:
+	case t.Origin != connector.OriginLanded || t.Buildable:
 		err = fault.Conflict("%s is a %s table that gets its rows from its definition: import under another name", t.Name, t.Origin)
 	default:
 		saved, err = cat.Revision(ctx, who, p.ref, 0)

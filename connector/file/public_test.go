@@ -12,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 func readFile(t *testing.T, path ...string) string {
@@ -28,7 +29,7 @@ func TestCSVSpectrum(t *testing.T) {
 	each(t, func(t *testing.T, i importer) {
 		for _, path := range paths {
 			name := strings.TrimSuffix(filepath.Base(path), ".csv")
-			i.ok(name, readFile(t, path), file.Options{Read: file.ReadOptions{AllText: true}})
+			i.ok(name, readFile(t, path), file.Options{Read: warehouse.FileOptions{AllText: true}})
 			var want, got []map[string]*string
 			require.NoError(t, json.Unmarshal([]byte(readFile(t, dir, "json", name+".json")), &want))
 			require.NoError(t, json.Unmarshal([]byte(i.output("json", `SELECT * FROM "`+name+`"`)), &got))

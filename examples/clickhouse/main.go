@@ -18,6 +18,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse/clickhouse"
 )
@@ -62,14 +63,14 @@ func report(ctx context.Context, cat *catalog.Catalog, out io.Writer) error {
 		return err
 	}
 	deliveries := []delivery{{"north", 3}, {"south", 5}, {"north", 4}}
-	if _, err := catalog.LoadStructs(ctx, cat, me, catalog.Ref{Name: "deliveries"}, deliveries, catalog.LoadOptions{}); err != nil {
+	if _, err := connector.LoadStructs(ctx, cat, me, catalog.Ref{Name: "deliveries"}, deliveries, catalog.LoadOptions{}); err != nil {
 		return err
 	}
 	if _, err := models.Save(ctx, me, catalog.DefaultSpace, model.Model{
 		Name:    "by_depot",
 		Sources: []model.Source{{Table: "deliveries"}},
 		Columns: []model.Column{{Name: "depot", Key: true}, {Name: "parcels", Aggregate: model.Sum}},
-	}); err != nil {
+	}, catalog.SaveOptions{}); err != nil {
 		return err
 	}
 	built, err := models.Build(ctx, me, catalog.Ref{Name: "by_depot"})

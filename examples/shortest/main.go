@@ -12,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
@@ -27,12 +28,12 @@ func main() {
 
 	type order struct{ ID, Cents, Quantity int }
 	orders := []order{{1, 480, 12}, {2, 160, 40}}
-	must(catalog.LoadStructs(ctx, cat, me, catalog.Ref{Name: "orders"}, orders, catalog.LoadOptions{}))
+	must(connector.LoadStructs(ctx, cat, me, catalog.Ref{Name: "orders"}, orders, catalog.LoadOptions{}))
 	must(models.Save(ctx, me, catalog.DefaultSpace, model.Model{
 		Name:    "sales",
 		Sources: []model.Source{{Table: "orders"}},
 		Columns: []model.Column{{Name: "id", Key: true}, {Name: "revenue", Expr: "cents * quantity"}},
-	}))
+	}, catalog.SaveOptions{}))
 	must(models.Build(ctx, me, catalog.Ref{Name: "sales"}))
 	fmt.Println(must(catalog.Select[int](ctx, cat, me, catalog.Query{SQL: "SELECT sum(revenue) FROM sales"})))
 }

@@ -44,7 +44,7 @@ func main() {
 			{Alias: "p", Table: "products", Parent: "o", Join: model.Left, Condition: "p.code = o.product"},
 		},
 		Columns: []model.Column{{Name: "id", Key: true}, {Name: "revenue", Expr: "p.price * o.quantity"}},
-	}))
+	}, catalog.SaveOptions{}))
 	must(models.Build(ctx, me, catalog.Ref{Name: "sales"}))
 	must(releases.SaveDataset(ctx, me, catalog.DefaultSpace, release.Definition{Name: "bakery", Members: []string{"sales"}}))
 	must(releases.Create(ctx, me, catalog.Ref{Name: "bakery"}, "march"))

@@ -29,9 +29,9 @@ func TestEachCustomerSeesOnlyTheirOwnSales(t *testing.T) {
 		grocer, err := s.enrol(t.Context(), "grocer")
 		require.NoError(t, err)
 
-		call(florist, "POST", "/v1/spaces/florist/tables/sales/import", "amount\n4.50\n1.25\n", 200)
+		call(florist, "POST", "/v1/spaces/florist/tables/sales/import?wait=true", "amount\n4.50\n1.25\n", 200)
 		call(grocer, "GET", "/takings", "", 404)
-		call(grocer, "POST", "/v1/spaces/grocer/tables/sales/import", "amount\n0.99\n", 200)
+		call(grocer, "POST", "/v1/spaces/grocer/tables/sales/import?wait=true", "amount\n0.99\n", 200)
 		require.JSONEq(t, `{"takings":"5.75"}`, call(florist, "GET", "/takings", "", 200))
 		require.JSONEq(t, `{"takings":"0.99"}`, call(grocer, "GET", "/takings", "", 200))
 

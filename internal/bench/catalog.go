@@ -53,7 +53,7 @@ func fillShelf(ctx context.Context, l *lab, tables, matches int) (*shelf, error)
 	err = land(ctx, cat, "orders", "SELECT 1 AS id, 'Ely' AS customer, 9.50 AS amount, DATE '2026-01-01' AS placed_on")
 	for some := range slices.Chunk(definitions, 1000) {
 		if err == nil {
-			_, err = models.Save(ctx, member, catalog.DefaultSpace, some...)
+			_, err = models.SaveAll(ctx, member, catalog.DefaultSpace, some, catalog.SaveOptions{})
 		}
 	}
 	return &shelf{cat: cat}, err

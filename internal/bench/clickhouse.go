@@ -8,6 +8,7 @@ import (
 	"net/url"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -69,7 +70,7 @@ func copyToClickHouse(ctx context.Context, from, to *catalog.Catalog, bare *sql.
 		return err
 	}
 	ref := catalog.Ref{Name: name}
-	if _, err := to.Load(ctx, member, ref, rows, catalog.LoadOptions{Key: key}); err != nil {
+	if _, err := connector.Load(ctx, to, member, ref, rows, catalog.LoadOptions{Key: key}); err != nil {
 		return err
 	}
 	table, err := to.Table(ctx, member, ref)

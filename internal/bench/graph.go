@@ -65,7 +65,7 @@ func (g *graph) define(ctx context.Context, l *lab) (err error) {
 			})
 		}
 	}
-	_, err = models.Save(ctx, member, catalog.DefaultSpace, definitions...)
+	_, err = models.SaveAll(ctx, member, catalog.DefaultSpace, definitions, catalog.SaveOptions{})
 	return err
 }
 

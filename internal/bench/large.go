@@ -60,7 +60,7 @@ func (s sales) define(ctx context.Context) error {
 			{Name: "c_name"}, {Name: "c_mktsegment"}, {Name: "n_name"},
 		},
 	}
-	_, err = s.models.Save(ctx, member, catalog.DefaultSpace, m)
+	_, err = s.models.Save(ctx, member, catalog.DefaultSpace, m, catalog.SaveOptions{})
 	return err
 }
 

@@ -139,7 +139,7 @@ func (g *loading) defineCapture(ctx context.Context, l *lab, url, table string) 
 		_, err = connections.Expose(ctx, admin, catalog.DefaultSpace, "shop", []connector.Exposure{{Table: table, As: "live_orders"}}, catalog.SaveOptions{})
 	}
 	if err == nil {
-		_, err = connections.SaveCapture(ctx, member, catalog.DefaultSpace, connector.Capture{Name: "orders", Connection: "shop", Query: "SELECT * FROM " + table})
+		_, err = connections.SaveCapture(ctx, member, catalog.DefaultSpace, connector.Capture{Name: "orders", Connection: "shop", Query: "SELECT * FROM " + table}, catalog.SaveOptions{})
 	}
 	return err
 }

@@ -50,7 +50,7 @@ func declareInspections(ctx context.Context, l *lab) (*managed.Tables, error) {
 	_, err = tables.Declare(ctx, admin, "", managed.Declaration{Name: inspections.Name, Writers: []string{"field"}, Columns: []managed.Column{
 		{Name: "id", Type: "integer", Key: true}, {Name: "stop", Type: "string", Required: true},
 		{Name: "benches", Type: "integer"}, {Name: "shelter", Type: "enum", Values: []string{"open", "heated"}},
-	}})
+	}}, catalog.SaveOptions{})
 	return tables, err
 }
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/crypt"
+	"github.com/vintage-data/vintage/internal/door"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -27,7 +27,7 @@ type Catalog interface {
 }
 
 // Of returns a catalog as a module sees it.
-func Of(cat *catalog.Catalog) Catalog { return contract.Open(cat).(Catalog) }
+func Of(cat *catalog.Catalog) Catalog { return door.Open(cat).(Catalog) }
 
 // Stores is the catalog's database, warehouse and clock.
 type Stores interface {
@@ -49,7 +49,9 @@ type Tables interface {
 	Table(ctx context.Context, id string) (catalog.Table, json.RawMessage, error)
 	Granted(ctx context.Context, ref catalog.Ref, principals []access.Principal) (table catalog.Table, holds []bool, err error)
 	Upstream(ctx context.Context, id string) ([]string, error)
-	Land(ctx context.Context, who access.Principal, ref catalog.Ref, opts catalog.LoadOptions, fill func(context.Context, *Job) (Output, error)) (catalog.Run, error)
+	Land(ctx context.Context, who access.Principal, origin string, ref catalog.Ref, opts catalog.LoadOptions, fill func(context.Context, *Job) (Output, error)) (catalog.Run, error)
+	Announce(ctx context.Context, who access.Principal, space string, tables []string, land func(context.Context) error) error
+	Track(ctx context.Context, who access.Principal, ref catalog.Ref, prepare func(context.Context) (Prepared, error)) error
 	Advance(ctx context.Context, table catalog.Table, position, rows int64) error
 	Repoint(ctx context.Context, table catalog.Table) error
 	SetHidden(ctx context.Context, who access.Principal, id string, hidden bool) (users []string, err error)

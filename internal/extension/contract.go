@@ -31,6 +31,7 @@ type (
 	Use       = contract.Use
 	Want      = contract.Want
 	Output    = contract.Output
+	Prepared  = contract.Prepared
 	Resource  = contract.Resource
 )
 

@@ -175,7 +175,7 @@ func TestFailedCheckpointNeedsNoRestart(t *testing.T) {
 	build := func() error { return errOf(l.models.Build(l.ctx, l.Member, ref(fmt.Sprint("big", built)))) }
 	for ; ; built++ {
 		require.Less(t, built, 10, "no checkpoint failed")
-		must(l.models.Save(l.ctx, l.Member, "", model.Derived{Name: fmt.Sprint("big", built), SQL: sql(built)}))(t)
+		must(l.models.Save(l.ctx, l.Member, "", model.Derived{Name: fmt.Sprint("big", built), SQL: sql(built)}, catalog.SaveOptions{}))(t)
 		if err := d.leaving(5<<20, build); err != nil {
 			requireFull(t, err)
 			require.ErrorContains(t, err, "Checkpoint failed")

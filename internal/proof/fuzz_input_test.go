@@ -127,7 +127,7 @@ func FuzzSniff(f *testing.F) {
 // stocked returns a library with two releases of three tables.
 func stocked(f *testing.F) *library {
 	l := open(f, catalog.Config{})
-	_, err := l.managed.Declare(l.ctx, l.Admin, "", managed.Declaration{Name: "notes", Writers: []string{"ops"}, Columns: []managed.Column{{Name: "n", Type: "integer"}}})
+	_, err := l.managed.Declare(l.ctx, l.Admin, "", managed.Declaration{Name: "notes", Writers: []string{"ops"}, Columns: []managed.Column{{Name: "n", Type: "integer"}}}, catalog.SaveOptions{})
 	require.NoError(f, err)
 	for _, rows := range [][]string{{"1|a", "2|NULL"}, {"3|c", "4|", "5|e"}} {
 		l.LoadText("a", "n integer; s string", rows...)

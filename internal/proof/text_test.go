@@ -96,7 +96,7 @@ func (s *sweep) csv(values []string) []byte {
 }
 
 func (s *sweep) importFile() {
-	s.ok("POST "+s.table("t")+"/import?"+url.Values{"filename": {s.text + ".csv"}, "key": {s.name("v")}}.Encode(), s.csv(s.values))
+	s.ok("POST "+s.table("t")+"/import?wait=true&"+url.Values{"filename": {s.text + ".csv"}, "key": {s.name("v")}}.Encode(), s.csv(s.values))
 	s.ok("PATCH "+s.table("t"), object{"description": s.text, "keywords": list{s.text}})
 	s.ok("GET "+s.table("t"), nil).has("label", s.named("t")).has("description", s.text).has("keywords", s.text).has("columns.label", s.named("v"))
 	s.holds("t", s.name("v"), s.values...)
@@ -108,7 +108,7 @@ func (s *sweep) importFile() {
 	s.ok("GET "+space+"/consumers", nil).has("items.label", s.text)
 
 	// A refusal quotes the value, and is stored with its run.
-	refused := s.send("POST "+s.table("t")+"/import", s.csv([]string{`?0'\`, `?0'\`}))
+	refused := s.send("POST "+s.table("t")+"/import?wait=true", s.csv([]string{`?0'\`, `?0'\`}))
 	require.Contains(s.t, refused.at("detail")[0], `?0'\`)
 	require.Contains(s.t, s.ok("GET "+s.table("t")+"/runs", nil).at("items.error")[0], `?0'\`)
 }
@@ -164,7 +164,7 @@ func (s *sweep) isFile(r reply) {
 func (s *sweep) apply(sections object) {
 	s.t.Helper()
 	s.ok("POST "+space+"/apply", object{"files": list{object{"name": s.text, "content": string(must(json.Marshal(sections))(s.t))}}})
-	for _, state := range s.ok("POST "+space+"/build", object{}).has("runs.error").at("runs.state") {
+	for _, state := range s.ok("POST "+space+"/build?wait=true", object{}).has("runs.error").at("runs.state") {
 		require.Contains(s.t, []string{"succeeded", "skipped"}, state)
 	}
 }
@@ -212,7 +212,7 @@ func (s *sweep) writeRecords() {
 		"name": s.named("k"), "writers": list{group},
 		"columns": list{object{"name": s.named("v"), "type": "string", "key": true}, object{"name": "n", "type": "enum", "label": s.text, "values": list{"1", s.text}}},
 	}}})
-	s.ok("POST "+s.table("k")+"/import?group="+url.QueryEscape(group), s.csv(s.values))
+	s.ok("POST "+s.table("k")+"/import?wait=true&group="+url.QueryEscape(group), s.csv(s.values))
 	addition := object{"group": group, "values": object{v: s.named("new"), "n": s.text}}
 	id := s.ok("POST "+records, addition, "Idempotency-Key", s.text).at("id")[0]
 	s.ok("POST "+records, addition, "Idempotency-Key", s.text).has("id", id)
@@ -263,7 +263,7 @@ func (s *sweep) release() {
 	s.send("POST "+s.dataset()+"/releases", object{"label": s.text}).has("errors.location", "body.label")
 	s.ok("POST "+s.dataset()+"/releases", object{}).has("metadata.label", s.text).has("metadata.creators.name", s.text)
 
-	s.ok("POST "+s.table("t")+"/import", s.csv([]string{s.named("new")}))
+	s.ok("POST "+s.table("t")+"/import?wait=true", s.csv([]string{s.named("new")}))
 	s.ok("GET "+s.dataset()+"/diff/"+url.PathEscape(s.named("t"))+"?from=1", nil).has("items.key."+v, append(slices.Clone(s.values), s.named("new"))...)
 	s.ok("POST "+space+"/query?format=json", object{"sql": "SELECT * FROM " + s.name("t"), "release": s.name("e") + "@1"}).has(v, s.values...)
 
@@ -272,7 +272,7 @@ func (s *sweep) release() {
 		s.isFile(export)
 		files := must(zip.NewReader(bytes.NewReader(export.body), int64(len(export.body))))(s.t)
 		reply{t: s.t, body: must(fs.ReadFile(files, "datapackage.json"))(s.t)}.has("title", s.text).has("resources.schema.fields.title", s.named("v"))
-		s.ok("POST "+space+"/import-package?prefix="+format[:1], export.body)
+		s.ok("POST "+space+"/import-package?wait=true&prefix="+format[:1], export.body)
 		s.holds(format[:1]+"t", v, s.values...)
 	}
 }

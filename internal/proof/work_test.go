@@ -39,8 +39,8 @@ type shop struct {
 func newShop(t *testing.T, cfg catalog.Config, rows int) *shop {
 	s := &shop{library: open(t, cfg), round: 1, rows: rows}
 	require.NoError(t, s.importSales())
-	must(s.models.Save(s.ctx, s.Admin, "", model.Derived{Name: "copied", SQL: "SELECT batch, n FROM sales", Key: []string{"n"}}))(t)
-	must(s.managed.Declare(s.ctx, s.Admin, "", managed.Declaration{Name: "notes", Writers: []string{"ops"}, Columns: []managed.Column{{Name: "n", Type: "integer"}}}))(t)
+	must(s.models.Save(s.ctx, s.Admin, "", model.Derived{Name: "copied", SQL: "SELECT batch, n FROM sales", Key: []string{"n"}}, catalog.SaveOptions{}))(t)
+	must(s.managed.Declare(s.ctx, s.Admin, "", managed.Declaration{Name: "notes", Writers: []string{"ops"}, Columns: []managed.Column{{Name: "n", Type: "integer"}}}, catalog.SaveOptions{}))(t)
 	_, err := s.releases.SaveDataset(s.ctx, s.Admin, "", release.Definition{Name: "shop", Members: []string{"sales", "copied", "notes"}})
 	require.NoError(t, errors.Join(err, s.build(), s.addNote(), s.release(), s.recordDigests()))
 	return s

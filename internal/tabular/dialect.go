@@ -26,7 +26,7 @@ func (r *reading) csv(text textFile, sample, extension string) (*Table, error) {
 	case strings.HasPrefix(sample, "```"):
 		return nil, lineFault(1, "the file begins with a Markdown code fence: remove it, and the one at the end")
 	}
-	d, hint := dialect{delimiter: r.delimiter()}, ""
+	d, hint := dialect{delimiter: givenDelimiter(r.Options)}, ""
 	if m := sepLine.FindStringSubmatch(sample); m != nil {
 		hint, d.delimiter = m[0], m[1][0]
 	}

@@ -106,7 +106,7 @@ func (f *File) Parts() []string {
 // Table reads one table through, to find its columns. A column keeps its type in previous, which
 // may be nil, if every value fits that.
 func (f *File) Table(ctx context.Context, opts Options, previous warehouse.Schema) (*Table, error) {
-	if err := opts.Check(); err != nil {
+	if err := CheckOptions(opts); err != nil {
 		return nil, err
 	}
 	p, err := f.part(opts.Sheet)
@@ -114,7 +114,7 @@ func (f *File) Table(ctx context.Context, opts Options, previous warehouse.Schem
 		return nil, err
 	}
 	r := &reading{Options: opts, ctx: ctx, previous: previous, progress: f.report}
-	r.Types = opts.typesByName()
+	r.Types = typesByName(opts)
 	t, err := p.read(r)
 	if err != nil {
 		return nil, err

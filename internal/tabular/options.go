@@ -26,37 +26,10 @@ const (
 // NoHeader is the HeaderRow of a file whose first row is data.
 const NoHeader = -1
 
-// Options say how to read a file. What is left empty is worked out from the file.
-type Options struct {
-	// Format is csv, json, xlsx or parquet. TSV is csv, and JSON Lines is json.
-	Format string `json:"format,omitempty"`
-	// Sheet picks one sheet of a workbook, or one entry of a zip.
-	Sheet string `json:"sheet,omitempty"`
-	// Encoding is a name such as utf-8, utf-16le, windows-1252 or shift_jis.
-	Encoding string `json:"encoding,omitempty"`
-	// Delimiter is one ASCII character, or "tab".
-	Delimiter string `json:"delimiter,omitempty"`
-	// HeaderRow is the line that names the columns, from 1, or -1 if none does.
-	HeaderRow int `json:"header_row,omitempty"`
-	// FooterRows is how many rows to leave out at the end, such as a total.
-	FooterRows int `json:"footer_rows,omitempty"`
-	// BlankRows is skip, or keep to make each a row of NULLs.
-	BlankRows string `json:"blank_rows,omitempty"`
-	// DateOrder is dmy, mdy or ymd.
-	DateOrder string `json:"date_order,omitempty"`
-	// DecimalMark is "." or ",".
-	DecimalMark string `json:"decimal_mark,omitempty"`
-	// Nulls are texts that stand for NULL, such as n/a.
-	Nulls []string `json:"nulls,omitempty"`
-	// Types gives columns their types, by name.
-	Types map[string]warehouse.Type `json:"types,omitempty"`
-	// AllText makes a string of every column that Types leaves out.
-	AllText bool `json:"all_text,omitempty"`
-	// Trim removes the spaces around text.
-	Trim bool `json:"trim,omitempty"`
-}
+// Options say how to read a file.
+type Options = warehouse.FileOptions
 
-// Overlay returns o, with what it leaves empty taken from earlier. A method would be public, through the aliases.
+// Overlay returns o, with what it leaves empty taken from earlier.
 func Overlay(o, earlier Options) Options {
 	o.Format, o.Sheet = cmp.Or(o.Format, earlier.Format), cmp.Or(o.Sheet, earlier.Sheet)
 	o.Encoding, o.Delimiter = cmp.Or(o.Encoding, earlier.Encoding), cmp.Or(o.Delimiter, earlier.Delimiter)
@@ -67,13 +40,13 @@ func Overlay(o, earlier Options) Options {
 	if o.Nulls == nil {
 		o.Nulls = earlier.Nulls
 	}
-	types := earlier.typesByName()
-	maps.Copy(types, o.typesByName())
+	types := typesByName(earlier)
+	maps.Copy(types, typesByName(o))
 	o.Types = types
 	return o
 }
 
-func (o Options) typesByName() map[string]warehouse.Type {
+func typesByName(o Options) map[string]warehouse.Type {
 	types := make(map[string]warehouse.Type, len(o.Types))
 	for name, t := range o.Types {
 		types[naming.Name(name)] = t
@@ -81,8 +54,8 @@ func (o Options) typesByName() map[string]warehouse.Type {
 	return types
 }
 
-// Check reports every option that is not valid.
-func (o Options) Check() error {
+// CheckOptions reports every option that is not valid.
+func CheckOptions(o Options) error {
 	var faults fault.List
 	oneOf := func(field, value string, allowed ...string) {
 		if value != "" && !slices.Contains(allowed, value) {
@@ -97,7 +70,7 @@ func (o Options) Check() error {
 	if _, known := encodingNamed(o.Encoding); o.Encoding != "" && !known {
 		faults.Add("encoding", "%s is not an encoding such as utf-8, utf-16le or windows-1252", fault.Quote(o.Encoding))
 	}
-	if o.Delimiter != "" && o.delimiter() == 0 {
+	if o.Delimiter != "" && givenDelimiter(o) == 0 {
 		faults.Add("delimiter", `%s is not "tab", or one ASCII character other than a quote or a line end`, fault.Quote(o.Delimiter))
 	}
 	if o.HeaderRow < NoHeader {
@@ -119,8 +92,8 @@ func (o Options) Check() error {
 	return faults.Err()
 }
 
-// delimiter is zero if none is given, or it is not valid.
-func (o Options) delimiter() byte {
+// givenDelimiter is zero if there is none, or it is not valid.
+func givenDelimiter(o Options) byte {
 	switch d := o.Delimiter; {
 	case d == "tab" || d == `\t`:
 		return '\t'

@@ -8,7 +8,7 @@ import (
 )
 
 var origins = []option{
-	{connector.OriginLive, "Live"}, {catalog.OriginLanded, "Landed"}, {connector.OriginCaptured, "Captured"},
+	{connector.OriginLive, "Live"}, {connector.OriginLanded, "Landed"}, {connector.OriginCaptured, "Captured"},
 	{model.OriginModel, "Model"}, {model.OriginRollup, "Rollup"}, {model.OriginDerived, "Derived"},
 	{model.OriginView, "View"}, {managed.OriginContributed, "Contributed"},
 }

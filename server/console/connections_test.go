@@ -10,6 +10,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 const ops = space + "connections/ops"
@@ -79,7 +80,7 @@ func TestSavingSyncSettingsKeepsTheRest(t *testing.T) {
 	must(s.config.Connections.Save(ctx, s.Admin, connector.Definition{Name: "ops", Kind: "file", URL: folder, Spaces: []string{"default"}}))
 	want := connector.Exposure{
 		Table: "takings", As: "Daily takings", Description: markup, Keywords: []string{"money"}, Private: true, MaxRows: 9,
-		File: &connector.FileOptions{Nulls: []string{"none, so far"}, HeaderRow: 1, Trim: true},
+		File: &warehouse.FileOptions{Nulls: []string{"none, so far"}, HeaderRow: 1, Trim: true},
 	}
 	must(s.config.Connections.Expose(ctx, s.Admin, "", "ops", []connector.Exposure{want}, catalog.SaveOptions{}))
 	s.work()

@@ -40,7 +40,7 @@ func TestAStewardReleasesTwiceAndPublishes(t *testing.T) {
 	eachSite(t, func(t *testing.T, s *site) {
 		s.hand("shops", "id integer; town string", "1|Leith")
 		s.hand("cakes", "id integer; name string; price decimal(6,2)", "1|Scone|2.50", "2|Bun|1.80", "3|Tart|3.00")
-		must(s.config.Models.Save(t.Context(), s.Member, "", model.View{Name: "menu", Sources: []model.Source{{Table: "cakes"}}, Columns: []model.Column{{Name: "name"}}}))
+		must(s.config.Models.Save(t.Context(), s.Member, "", model.View{Name: "menu", Sources: []model.Source{{Table: "cakes"}}, Columns: []model.Column{{Name: "name"}}}, catalog.SaveOptions{}))
 
 		b := s.browse("member").click("Datasets").sees("No datasets yet").fill("Name", "Bakery").click("Make dataset").sees("No members yet").look("dataset-empty")
 		b.click("Add tables").sees("menu is read live").click("cakes").click("shops").look("dataset-add").click("Add to the dataset").sees("Added 2 tables")

@@ -8,8 +8,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/tabular"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -34,8 +34,8 @@ func (c *console) editExposure(v connectionVisit) error {
 	})
 }
 
-func fileOptions(e connector.Exposure) file.ReadOptions {
-	return file.ReadOptions(*cmp.Or(e.File, &connector.FileOptions{}))
+func fileOptions(e connector.Exposure) warehouse.FileOptions {
+	return *cmp.Or(e.File, &warehouse.FileOptions{})
 }
 
 // saveExposure starts from what is saved, so that what the form does not show stays.
@@ -54,9 +54,9 @@ func (c *console) saveExposure(v *visit) error {
 	e.Cache, e.Retention = v.span("cache", &faults), v.span("retention", &faults)
 	if v.typed.Has("format") {
 		read := v.readOptions(fileOptions(e), &faults)
-		faults.Merge("", read.Check())
+		faults.Merge("", tabular.CheckOptions(read))
 		if e.File = nil; !reflect.ValueOf(read).IsZero() {
-			e.File = new(connector.FileOptions(read))
+			e.File = &read
 		}
 	}
 	if err := faults.Err(); err != nil {

@@ -137,13 +137,13 @@ func (c *console) declare(v *visit) (err error) {
 	}
 	var table managed.Table
 	if v.path("table") == "" {
-		table, err = c.Managed.Declare(v.ctx, v.Who, v.Space, d)
+		table, err = c.Managed.Declare(v.ctx, v.Who, v.Space, d, catalog.SaveOptions{})
 	} else {
 		if table, err = c.Managed.Table(v.ctx, v.Who, v.ref("table")); err != nil {
 			return err
 		}
 		d.Name, d.Keywords = v.path("table"), v.listOver("keywords", table.Declaration.Keywords)
-		table, err = c.Managed.Change(v.ctx, v.Who, v.Space, d, number(v.value("base")))
+		table, err = c.Managed.Change(v.ctx, v.Who, v.Space, d, number(v.value("base")), catalog.SaveOptions{})
 	}
 	return v.done(err, v.Link("managed"), table.Declaration.Name+" is saved.")
 }

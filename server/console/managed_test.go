@@ -33,7 +33,7 @@ func TestAnAdministratorDeclaresATable(t *testing.T) {
 
 	b.click("Edit").fill("Label", "Mine")
 	saved.Declaration.Label = "Theirs"
-	must(s.config.Managed.Change(t.Context(), s.Admin, "", saved.Declaration, 0))
+	must(s.config.Managed.Change(t.Context(), s.Admin, "", saved.Declaration, 0, catalog.SaveOptions{}))
 	b.click("Save").sees("revision").holds("Label", "Mine").click("Save").sees("Mine")
 	b.click("Delete").click("Delete").sees("No managed tables yet")
 
@@ -58,7 +58,7 @@ func TestAKeywordWithACommaSurvivesAnEdit(t *testing.T) {
 	s := newSite(t)
 	must(s.config.Managed.Declare(t.Context(), s.Admin, "", managed.Declaration{
 		Name: "depots", Keywords: []string{"Leeds, UK"}, Columns: []managed.Column{{Name: "name", Type: "string"}},
-	}))
+	}, catalog.SaveOptions{}))
 	s.post("admin", space+"managed/depots?do=save", "keywords", "Leeds, UK, north", "columns[0]#", "", "columns[0].name", "name", "columns[0].type", "string").is(303)
 	require.Equal(t, []string{"Leeds, UK", "north"}, must(s.Catalog.Table(t.Context(), s.Admin, depots)).Keywords)
 	s.post("admin", space+"tables/depots?do=describe", "keywords", "Leeds, UK, south").is(303)

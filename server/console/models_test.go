@@ -66,7 +66,7 @@ func (s *site) exposeBakery() {
 }
 
 func (s *site) define(user string, definitions ...model.Definition) {
-	must(s.config.Models.Save(s.t.Context(), s.as(user), "", definitions...))
+	must(s.config.Models.SaveAll(s.t.Context(), s.as(user), "", definitions, catalog.SaveOptions{}))
 }
 
 // defined is the body of a table's current revision.

@@ -28,7 +28,7 @@ func (s *site) declareDepots() {
 		{Name: "opened", Label: "Opened on", Type: "date"},
 		{Name: "checked", Label: "Last checked", Type: "timestamp"},
 		{Name: "note", Label: "Note", Type: "string"},
-	}}))
+	}}, catalog.SaveOptions{}))
 }
 
 func (s *site) addDepot(values managed.Values) managed.Record {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
 )
@@ -24,8 +25,8 @@ func (s *site) stock() {
 	for id := int64(3); id <= 60; id++ {
 		orders = append(orders, order{id, fmt.Sprint("note ", id)})
 	}
-	must(catalog.LoadStructs(ctx, s.Catalog, s.Member, catalog.Ref{Name: "orders"}, orders, catalog.LoadOptions{Key: []string{"id"}, Description: markup}))
-	must(s.config.Models.Save(ctx, s.Member, "", model.Derived{Name: "totals", SQL: "SELECT count(*) AS n FROM orders"}))
+	must(connector.LoadStructs(ctx, s.Catalog, s.Member, catalog.Ref{Name: "orders"}, orders, catalog.LoadOptions{Key: []string{"id"}, Description: markup}))
+	must(s.config.Models.Save(ctx, s.Member, "", model.Derived{Name: "totals", SQL: "SELECT count(*) AS n FROM orders"}, catalog.SaveOptions{}))
 	_, err := s.config.Releases.SaveDataset(ctx, s.Member, "", release.Definition{Name: "shop"})
 	require.NoError(s.t, err)
 }

@@ -26,7 +26,7 @@ func (c *console) importFile(v *visit) error {
 	}
 	var faults fault.List
 	opts := file.Options{
-		Name: content.FileName(), Read: v.readOptions(file.ReadOptions{Types: v.columnTypes("types", &faults)}, &faults),
+		Name: content.FileName(), Read: v.readOptions(warehouse.FileOptions{Types: v.columnTypes("types", &faults)}, &faults),
 		Forget: v.checked("forget"), LoadOptions: catalog.LoadOptions{Key: v.list("key"), Private: v.checked("private"), Force: v.checked("force")},
 	}
 	if err := faults.Err(); err != nil {
@@ -45,15 +45,15 @@ func (c *console) importFile(v *visit) error {
 // readingForm is for the template "reading": the options for reading a file, apart from its types.
 type readingForm struct {
 	form
-	Saved file.ReadOptions
+	Saved warehouse.FileOptions
 }
 
 // Reading starts empty, since a table remembers its own.
 func (p uploadPage) Reading() readingForm { return readingForm{form: p.Form("upload")} }
 
 // readOptions reads a [readingForm].
-func (v *visit) readOptions(saved file.ReadOptions, faults *fault.List) file.ReadOptions {
-	return file.ReadOptions{
+func (v *visit) readOptions(saved warehouse.FileOptions, faults *fault.List) warehouse.FileOptions {
+	return warehouse.FileOptions{
 		Format: v.value("format"), Sheet: v.value("sheet"), Encoding: v.value("encoding"), Delimiter: v.value("delimiter"),
 		HeaderRow: v.wholeNumber("header_row", faults), FooterRows: v.wholeNumber("footer_rows", faults),
 		BlankRows: v.value("blank_rows"), DateOrder: v.value("date_order"), DecimalMark: v.value("decimal_mark"),

@@ -20,7 +20,7 @@ func (cmd *buildCommand) Run(ctx context.Context, c *client) error {
 		return err
 	}
 	stop := newStatusLine(c.err).follow(ctx, c.building)
-	reply, err := decode[struct{ Runs []catalog.Run }](c.sendQuietly(ctx, http.MethodPost, c.inSpace("build"), cmd))
+	reply, err := decode[struct{ Runs []catalog.Run }](c.sendQuietly(ctx, http.MethodPost, c.inSpace("build")+"?wait=true", cmd))
 	stop()
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/vintage-data/vintage/internal/upkeep"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
@@ -73,7 +74,7 @@ func knowsItsStableNames(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, views)
 	for _, view := range views {
-		_, ours := view.Marked()
+		_, ours := upkeep.Marked(view)
 		require.True(t, ours, view.Name)
 	}
 }

@@ -48,7 +48,7 @@ type readFlags struct {
 // query has the flags that were given, as the API's parameters.
 func (cmd *importCommand) query() url.Values {
 	r := cmd.Read
-	query := url.Values{"nulls": r.Null, "types": r.Type}
+	query := url.Values{"wait": {"true"}, "nulls": r.Null, "types": r.Type}
 	for name, value := range map[string]string{
 		"filename": cmd.File, "group": cmd.Group, "key": strings.Join(cmd.Key, ","), "format": r.Format, "sheet": r.Sheet, "encoding": r.Encoding,
 		"delimiter": r.Delimiter, "blank_rows": r.BlankRows, "date_order": r.DateOrder, "decimal_mark": r.DecimalMark,

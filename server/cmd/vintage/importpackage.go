@@ -42,7 +42,7 @@ func (cmd *importPackageCommand) send(ctx context.Context, c *client, p *datapac
 		zipped.CloseWithError(err)
 		packed <- err
 	}()
-	query := url.Values{"prefix": {cmd.Prefix}, "private": {strconv.FormatBool(cmd.Private)}, "force": {strconv.FormatBool(cmd.Force)}}
+	query := url.Values{"wait": {"true"}, "prefix": {cmd.Prefix}, "private": {strconv.FormatBool(cmd.Private)}, "force": {strconv.FormatBool(cmd.Force)}}
 	reply, err := decode[struct{ Runs []catalog.Run }](c.send(ctx, http.MethodPost, c.inSpace("import-package")+"?"+query.Encode(), "application/zip", body))
 	body.Close()
 	// A fault in the files says more than the broken request that it caused.

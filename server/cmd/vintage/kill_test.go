@@ -1,7 +1,9 @@
 package main
 
 import (
+	"archive/zip"
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,11 +14,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -30,6 +34,7 @@ import (
 
 const (
 	batchRows       = 500
+	pairsFrom       = 1_000_000_000
 	killDefinitions = `
 groups: [{name: ops}]
 managed: [{name: notes, writers: [ops], columns: [{name: n, type: integer, key: true}]}]
@@ -48,6 +53,8 @@ type ledger struct {
 	built              int // a version of doubled
 	notesSent          int
 	notes              []string
+	pairsSent          int
+	pairs              []string // the first note of each pair that was imported
 	labelsSent         int
 	labels             map[int]string // by the release's number
 	verified           int
@@ -77,7 +84,7 @@ func (l *ledger) importBatch(ctx context.Context, c *client) error {
 }
 
 func (l *ledger) build(ctx context.Context, c *client) error {
-	reply, err := call[struct{ Runs []catalog.Run }](ctx, c, http.MethodPost, c.inSpace("build"), buildCommand{Tables: []string{"doubled"}, Force: true})
+	reply, err := call[struct{ Runs []catalog.Run }](ctx, c, http.MethodPost, c.inSpace("build")+"?wait=true", buildCommand{Tables: []string{"doubled"}, Force: true})
 	for _, run := range reply.Runs {
 		if run.Table == "doubled" && run.State == catalog.Succeeded {
 			l.built = run.Version
@@ -96,6 +103,41 @@ func (l *ledger) writeNote(ctx context.Context, c *client) error {
 		l.notes = append(l.notes, strconv.Itoa(l.notesSent))
 	}
 	return err
+}
+
+// startAndWatch starts an import, and returns when all of its runs have succeeded.
+func startAndWatch(ctx context.Context, c *client, table string, file io.Reader) error {
+	reply, err := decode[struct{ Runs []catalog.Run }](c.send(ctx, http.MethodPost, c.inSpace("tables", table, "import"), "application/octet-stream", file))
+	for _, run := range reply.Runs {
+		for err == nil && !run.State.Ended() {
+			run, err = call[catalog.Run](ctx, c, http.MethodGet, c.inSpace("runs", run.ID), nil)
+		}
+		if err == nil && run.State != catalog.Succeeded {
+			err = errors.New(run.Error)
+		}
+	}
+	return err
+}
+
+// importPair adds two notes that sum to -1, apart from those of writeNote.
+func (l *ledger) importPair(ctx context.Context, c *client) error {
+	l.pairsSent++
+	n := pairsFrom + l.pairsSent
+	err := startAndWatch(ctx, c, "notes", strings.NewReader(fmt.Sprintf("n\n%d\n%d\n", n, -1-n)))
+	if err == nil {
+		l.pairs = append(l.pairs, strconv.Itoa(n))
+	}
+	return err
+}
+
+// importZip has runs that are pending while it works.
+func importZip(ctx context.Context, c *client) error {
+	var file bytes.Buffer
+	zipper := zip.NewWriter(&file)
+	if err := errors.Join(zipper.AddFS(fstest.MapFS{"a.csv": {Data: batchOf(1)}, "b.csv": {Data: batchOf(2)}}), zipper.Close()); err != nil {
+		return err
+	}
+	return startAndWatch(ctx, c, "zipped", &file)
 }
 
 func (l *ledger) release(ctx context.Context, c *client) error {
@@ -134,7 +176,7 @@ var passing = regexp.MustCompile(`nothing has changed|lost its lease|was interru
 // chosen at random, has succeeded.
 func (l *ledger) workUntilKilled(random *rand.Rand) {
 	address, end := l.start()
-	kinds := []func(context.Context, *client) error{l.importBatch, l.build, l.writeNote, l.release, new(sweepCommand).Run}
+	kinds := []func(context.Context, *client) error{l.importBatch, importZip, l.importPair, l.build, l.writeNote, l.release, new(sweepCommand).Run}
 	awaited, delay := random.IntN(len(kinds)), time.Duration(random.IntN(100_000))*time.Microsecond
 	working, stop := context.WithCancel(l.t.Context())
 	outcomes := make(chan error, 2*len(kinds))
@@ -165,8 +207,8 @@ func (l *ledger) workUntilKilled(random *rand.Rand) {
 	require.NoError(l.t, err)
 }
 
-// inspect opens the stores with no catalog, which would first recover them. It lists the runs that are
-// running, the leases, the tables that no version claims, and the stable names that show other rows
+// inspect opens the stores with no catalog, which would first recover them. It lists the runs that have
+// not ended, the leases, the tables that no version claims, and the stable names that show other rows
 // than batches.
 func (l *ledger) inspect(batches map[string]string) (left []string) {
 	t, ctx := l.t, l.t.Context()
@@ -181,7 +223,7 @@ func (l *ledger) inspect(batches map[string]string) (left []string) {
 
 	var claimed []string
 	require.NoError(t, errors.Join(
-		db.NewRaw("SELECT 'run ' || id FROM vintage_runs WHERE state = 'running' UNION ALL SELECT 'lease ' || id FROM vintage_leases").Scan(ctx, &left),
+		db.NewRaw("SELECT 'run ' || id FROM vintage_runs WHERE ended_at = 0 UNION ALL SELECT 'lease ' || id FROM vintage_leases").Scan(ctx, &left),
 		db.NewRaw("SELECT name FROM vintage_segments").Scan(ctx, &claimed),
 		db.NewRaw("SELECT count(*) FROM vintage_runs WHERE state = 'failed'").Scan(ctx, &l.interrupted)))
 	objects, err := wh.List(ctx, warehouse.Name{Schema: extension.StorageSchema})
@@ -242,8 +284,11 @@ func (l *ledger) restartAndCheck() {
 	for _, n := range server.csv("SELECT n FROM notes") {
 		notes[n]++
 	}
-	for _, n := range l.notes {
+	for _, n := range slices.Concat(l.notes, l.pairs) {
 		require.Equal(t, 1, notes[n], "note %s", n)
+	}
+	for n := pairsFrom + 1; n <= pairsFrom+l.pairsSent; n++ {
+		require.Equal(t, notes[strconv.Itoa(n)], notes[strconv.Itoa(-1-n)], "an import of records is whole or absent")
 	}
 
 	latest, err := call[release.Release](t.Context(), c, http.MethodGet, c.inSpace("datasets", "shop", "releases", "latest"), nil)

@@ -106,7 +106,7 @@ type markedRun struct {
 }
 
 func (r *markedRun) post(body io.Reader, contentType string, path ...string) (io.ReadCloser, error) {
-	return r.api.send(r.t.Context(), http.MethodPost, r.api.inSpace(path...), contentType, body)
+	return r.api.send(r.t.Context(), http.MethodPost, r.api.inSpace(path...)+"?wait=true", contentType, body)
 }
 
 // uploadInTwoParts searches while the server holds the first.

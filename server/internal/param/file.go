@@ -41,8 +41,8 @@ func (in *Upload) Resolve(ctx huma.Context) []error {
 func (in *Upload) Content() io.Reader { return in.content }
 
 // ReadOptions say how to read it.
-func (in *Upload) ReadOptions() file.ReadOptions {
-	return file.ReadOptions{
+func (in *Upload) ReadOptions() warehouse.FileOptions {
+	return warehouse.FileOptions{
 		Format: in.Format, Sheet: in.Sheet, Encoding: in.Encoding, Delimiter: in.Delimiter,
 		HeaderRow: in.HeaderRow, FooterRows: in.FooterRows, BlankRows: in.BlankRows,
 		DateOrder: in.DateOrder, DecimalMark: in.DecimalMark, Nulls: in.Nulls, Trim: in.Trim,

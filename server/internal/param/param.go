@@ -59,3 +59,8 @@ type InDraft struct {
 	InSpace
 	Draft string `path:"draft"`
 }
+
+// Long is in the input of a route whose work has runs.
+type Long struct {
+	Wait bool `query:"wait" doc:"Answer 200 when the work has ended. It then stops if the caller hangs up."`
+}

@@ -57,9 +57,9 @@ func (s story) watch(runs ...Run) {
 }
 
 func (s story) importAndBuild(orders string) {
-	s.watch(*ok(s.StartImportWithBodyWithResponse(ctx, space, "orders", &StartImportParams{Key: &[]string{"id"}},
-		"application/octet-stream", strings.NewReader(orders))).JSON202)
-	s.watch(ok(s.StartBuildWithResponse(ctx, space, BuildBody{})).JSON202.Runs...)
+	s.watch(*ok(s.ImportFileWithBodyWithResponse(ctx, space, "orders", &ImportFileParams{Key: &[]string{"id"}},
+		"application/octet-stream", strings.NewReader(orders))).JSON202.Runs...)
+	s.watch(ok(s.BuildWithResponse(ctx, space, nil, BuildBody{})).JSON202.Runs...)
 }
 
 func (s story) revenue(release *string) {
@@ -69,7 +69,7 @@ func (s story) revenue(release *string) {
 
 func (s story) modelAndRelease() {
 	const march = "id,price,quantity\n1,2.50,2\n2,1.25,4\n"
-	s.watch(*ok(s.ImportFileWithBodyWithResponse(ctx, space, "orders", nil, "application/octet-stream", strings.NewReader(march))).JSON200.Runs...)
+	s.watch(*ok(s.ImportFileWithBodyWithResponse(ctx, space, "orders", &ImportFileParams{Wait: new(true)}, "application/octet-stream", strings.NewReader(march))).JSON200.Runs...)
 	sales := Model{Name: "sales", Sources: []ModelSource{{Table: "orders"}}, Columns: []ModelColumn{
 		{Name: "id", Key: new(true)}, {Name: "revenue", Expr: new("price * amount")},
 	}}
@@ -77,7 +77,7 @@ func (s story) modelAndRelease() {
 	fmt.Println("refused at", (*refusal.Errors)[0].Location)
 	sales.Columns[1].Expr = new("price * quantity")
 	fmt.Println("model", ok(s.SaveModelWithResponse(ctx, space, "sales", nil, sales)).JSON200.Change)
-	s.watch(ok(s.BuildWithResponse(ctx, space, BuildBody{})).JSON200.Runs...)
+	s.watch(ok(s.BuildWithResponse(ctx, space, &BuildParams{Wait: new(true)}, BuildBody{})).JSON200.Runs...)
 
 	ok(s.SaveDatasetWithResponse(ctx, space, "shop", DatasetDefinition{Name: "shop", Members: &[]string{"sales"}}))
 	fmt.Println("release", ok(s.CreateReleaseWithResponse(ctx, space, "shop", ReleaseBody{Label: new("march")})).JSON201.Number)

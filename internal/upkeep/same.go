@@ -1,14 +1,16 @@
-package warehouse
+package upkeep
 
 import (
 	"context"
 	"fmt"
 	"strings"
+
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Same tells whether a and b have equal schemas and the same rows, each as many times, in any
 // order. The comparison is exact, and runs in the engine.
-func (w *Warehouse) Same(ctx context.Context, a, b Relation) (bool, error) {
+func (w Warehouse) Same(ctx context.Context, a, b warehouse.Relation) (bool, error) {
 	if !a.Schema.Equal(b.Schema) {
 		return false, nil
 	}
@@ -19,33 +21,46 @@ func (w *Warehouse) Same(ctx context.Context, a, b Relation) (bool, error) {
 	values, aliases := make([]string, len(a.Schema)), make([]string, len(a.Schema))
 	for i, c := range a.Schema {
 		aliases[i] = fmt.Sprintf("c%d", i)
-		values[i] = d.Identity("t."+d.Quote(c.Name), c.Type) + " AS " + aliases[i]
+		values[i] = Identity(d, "t."+d.Quote(c.Name), c.Type) + " AS " + aliases[i]
 	}
-	rows, err := w.QueryAll(ctx, Query{
+	rows, err := w.QueryAll(ctx, warehouse.Query{
 		SQL: fmt.Sprintf(`SELECT true FROM (SELECT %[1]s, 1 AS side FROM a AS t UNION ALL SELECT %[1]s, -1 AS side FROM b AS t)
 GROUP BY %[2]s HAVING sum(side) <> 0 LIMIT 1`, strings.Join(values, ", "), strings.Join(aliases, ", ")),
-		With:   []Binding{{"a", a}, {"b", b}},
-		Schema: Schema{{Name: "differs", Type: Type{Kind: Boolean}}},
+		With:   []warehouse.Binding{{Name: "a", Relation: a}, {Name: "b", Relation: b}},
+		Schema: warehouse.Schema{{Name: "differs", Type: warehouse.Type{Kind: warehouse.Boolean}}},
 	})
 	return err == nil && len(rows) == 0, err
 }
 
 // fingerprintsDiffer can prove that a and b differ, in a small part of the time that an exact
 // comparison takes. A fingerprint is the sum of the rows' hashes.
-func (w *Warehouse) fingerprintsDiffer(ctx context.Context, a, b Relation) (bool, error) {
+func (w Warehouse) fingerprintsDiffer(ctx context.Context, a, b warehouse.Relation) (bool, error) {
 	d := w.Dialect()
 	hash, values := "hash", make([]string, len(a.Schema))
 	for i, c := range a.Schema {
-		if values[i] = d.Identity("t."+d.Quote(c.Name), c.Type); d == ClickHouse {
+		if values[i] = Identity(d, "t."+d.Quote(c.Name), c.Type); d == warehouse.ClickHouse {
 			// One NULL would make the row's hash NULL.
 			hash, values[i] = "cityHash64", "ifNull(cityHash64("+values[i]+"), 0)"
 		}
 	}
 	sum := fmt.Sprintf("coalesce(sum(%s(%s)), 0)", hash, strings.Join(values, ", "))
-	rows, err := w.QueryAll(ctx, Query{
+	rows, err := w.QueryAll(ctx, warehouse.Query{
 		SQL:    fmt.Sprintf("SELECT (SELECT %[1]s FROM a AS t) <> (SELECT %[1]s FROM b AS t)", sum),
-		With:   []Binding{{"a", a}, {"b", b}},
-		Schema: Schema{{Name: "differs", Type: Type{Kind: Boolean}}},
+		With:   []warehouse.Binding{{Name: "a", Relation: a}, {Name: "b", Relation: b}},
+		Schema: warehouse.Schema{{Name: "differs", Type: warehouse.Type{Kind: warehouse.Boolean}}},
 	})
 	return err == nil && rows[0][0].Bool(), err
+}
+
+// Identity writes an expression that is equal for two values of type t only if they are the same
+// value. It differs from the value itself for floats, where engines take -0 for 0 or tell one NaN
+// from another.
+func Identity(d warehouse.Dialect, sql string, t warehouse.Type) string {
+	switch {
+	case t.Kind != warehouse.Float:
+		return sql
+	case d == warehouse.ClickHouse:
+		return fmt.Sprintf("if(isNaN(%[1]s), 'nan', toString(%[1]s))", sql)
+	}
+	return fmt.Sprintf("CASE WHEN isnan(%[1]s) THEN 'nan' ELSE CAST(%[1]s AS VARCHAR) END", sql)
 }

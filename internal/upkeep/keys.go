@@ -1,15 +1,17 @@
-package warehouse
+package upkeep
 
 import (
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // BadKey is a key that several rows share, or that holds a NULL.
 type BadKey struct {
-	Key  Row
+	Key  warehouse.Row
 	Rows int64
 }
 
@@ -17,8 +19,8 @@ func (k BadKey) String() string {
 	parts := make([]string, len(k.Key))
 	for i, v := range k.Key {
 		parts[i] = v.String()
-		if v.kind == String {
-			parts[i] = fmt.Sprintf("%.80q", v.text)
+		if v.Type().Kind == warehouse.String {
+			parts[i] = fmt.Sprintf("%.80q", v.String())
 		}
 	}
 	text := strings.Join(parts, ", ")
@@ -31,9 +33,18 @@ func (k BadKey) String() string {
 	return fmt.Sprintf("%s on %d rows", text, k.Rows)
 }
 
+// DescribeBadKeys says what is wrong with a key, for whoever must mend it.
+func DescribeBadKeys(key []string, bad []BadKey) string {
+	samples := make([]string, len(bad))
+	for i, k := range bad {
+		samples[i] = k.String()
+	}
+	return fmt.Sprintf("the key (%s) must be unique and never NULL, but has %s", strings.Join(key, ", "), strings.Join(samples, "; "))
+}
+
 // BadKeys returns, in order, the first few values of the key columns that break the promise of a
 // key: to be unique and never NULL. The table's count of rows only chooses the method.
-func (w *Warehouse) BadKeys(ctx context.Context, table Stored, key []string) ([]BadKey, error) {
+func (w Warehouse) BadKeys(ctx context.Context, table warehouse.Stored, key []string) ([]BadKey, error) {
 	const samples = 5
 	schema, err := table.Schema.Select(key...)
 	if err != nil {
@@ -47,11 +58,11 @@ func (w *Warehouse) BadKeys(ctx context.Context, table Stored, key []string) ([]
 		columns[i] = "t." + w.Dialect().Quote(name)
 	}
 	list := strings.Join(columns, ", ")
-	rows, err := w.QueryAll(ctx, Query{
+	rows, err := w.QueryAll(ctx, warehouse.Query{
 		SQL: fmt.Sprintf("SELECT %[1]s, count(*) FROM t GROUP BY %[1]s HAVING count(*) > 1 OR %[2]s IS NULL ORDER BY %[1]s LIMIT %[3]d",
 			list, strings.Join(columns, " IS NULL OR "), samples),
-		With:   []Binding{{"t", table.Relation}},
-		Schema: slices.Concat(schema, Schema{{Name: "row count", Type: Type{Kind: Integer}}}),
+		With:   []warehouse.Binding{{Name: "t", Relation: table.Relation}},
+		Schema: slices.Concat(schema, warehouse.Schema{{Name: "row count", Type: warehouse.Type{Kind: warehouse.Integer}}}),
 	})
 	bad := make([]BadKey, len(rows))
 	for i, row := range rows {
@@ -69,18 +80,18 @@ const (
 )
 
 // provesKey tries the proofs that are quicker than grouping. False means only that there was none.
-func (w *Warehouse) provesKey(ctx context.Context, table Stored, key []string) (bool, error) {
+func (w Warehouse) provesKey(ctx context.Context, table warehouse.Stored, key []string) (bool, error) {
 	r := table.Relation
-	r.Schema = slices.DeleteFunc(slices.Clone(r.Schema), func(c Column) bool { return !slices.Contains(key, c.Name) })
+	r.Schema = slices.DeleteFunc(slices.Clone(r.Schema), func(c warehouse.Column) bool { return !slices.Contains(key, c.Name) })
 	switch {
 	case len(r.Schema) == 1 && table.Rows <= smallTable:
 		// Rows that were not counted, such as a view's, may be too many to read.
-		if table.Rows > 0 && r.Schema[0].Type.Kind == Integer && w.Dialect() == DuckDB {
+		if table.Rows > 0 && r.Schema[0].Type.Kind == warehouse.Integer && w.Dialect() == warehouse.DuckDB {
 			return w.readingProvesKey(ctx, r)
 		}
 		found, err := w.integers(ctx, r, "count(*), count(DISTINCT t."+w.Dialect().Quote(key[0])+")", 2)
 		return err == nil && found[0] == found[1], err
-	case table.Rows <= smallTable || slices.ContainsFunc(r.Schema, func(c Column) bool { return c.Type.Kind != Integer }):
+	case table.Rows <= smallTable || slices.ContainsFunc(r.Schema, func(c warehouse.Column) bool { return c.Type.Kind != warehouse.Integer }):
 		return false, nil
 	}
 	return w.bitmapProvesKey(ctx, r)
@@ -88,15 +99,13 @@ func (w *Warehouse) provesKey(ctx context.Context, table Stored, key []string) (
 
 // readingProvesKey is for one column of integers in this process, which is read sooner than an
 // aggregate is planned.
-func (w *Warehouse) readingProvesKey(ctx context.Context, r Relation) (bool, error) {
-	s := Statement{Schema: r.Schema, Exact: true, Short: true}
-	s.SQL = w.renderRelation(r, &s.Reads)
-	reader, err := w.driver.Query(ctx, s)
+func (w Warehouse) readingProvesKey(ctx context.Context, r warehouse.Relation) (bool, error) {
+	reader, err := w.Select(ctx, "*", r, r.Schema)
 	if err != nil {
 		return false, err
 	}
 	var keys []int64
-	for row, err := range All(ctx, reader) {
+	for row, err := range warehouse.All(ctx, reader) {
 		if err != nil || row[0].IsNull() {
 			return false, err
 		}
@@ -108,7 +117,7 @@ func (w *Warehouse) readingProvesKey(ctx context.Context, r Relation) (bool, err
 
 // bitmapProvesKey is for columns of integers. If they lie close together, each possible row has a
 // bit of its own, and the rows are a key if they set as many bits as there are rows.
-func (w *Warehouse) bitmapProvesKey(ctx context.Context, r Relation) (bool, error) {
+func (w Warehouse) bitmapProvesKey(ctx context.Context, r warehouse.Relation) (bool, error) {
 	d, terms := w.Dialect(), []string{"count(*)"}
 	for _, c := range r.Schema {
 		terms = append(terms, fmt.Sprintf("count(t.%[1]s), min(t.%[1]s), max(t.%[1]s)", d.Quote(c.Name)))
@@ -130,7 +139,7 @@ func (w *Warehouse) bitmapProvesKey(ctx context.Context, r Relation) (bool, erro
 		}
 	}
 	count := fmt.Sprintf("bit_count(bitstring_agg(%s, CAST(0 AS BIGINT), CAST(%d AS BIGINT)))", strings.Join(places, " + "), bits-1)
-	if d == ClickHouse {
+	if d == warehouse.ClickHouse {
 		count = "groupBitmap(toUInt32(assumeNotNull(" + strings.Join(places, " + ") + ")))"
 	}
 	found, err = w.integers(ctx, r, count, 1)
@@ -138,17 +147,16 @@ func (w *Warehouse) bitmapProvesKey(ctx context.Context, r Relation) (bool, erro
 }
 
 // integers computes n aggregates over r, whose alias is t.
-func (w *Warehouse) integers(ctx context.Context, r Relation, aggregates string, n int) (Row, error) {
-	s := Statement{Schema: make(Schema, n), Exact: true, Short: true}
-	for i := range s.Schema {
-		s.Schema[i] = Column{Name: fmt.Sprint("n", i), Type: Type{Kind: Integer}}
+func (w Warehouse) integers(ctx context.Context, r warehouse.Relation, aggregates string, n int) (warehouse.Row, error) {
+	schema := make(warehouse.Schema, n)
+	for i := range schema {
+		schema[i] = warehouse.Column{Name: fmt.Sprint("n", i), Type: warehouse.Type{Kind: warehouse.Integer}}
 	}
-	s.SQL = "SELECT " + aggregates + " FROM (" + w.renderRelation(r, &s.Reads) + ") AS t"
-	reader, err := w.driver.Query(ctx, s)
+	reader, err := w.Select(ctx, aggregates, r, schema)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := ReadAll(ctx, reader)
+	rows, err := warehouse.ReadAll(ctx, reader)
 	if err != nil {
 		return nil, err
 	}

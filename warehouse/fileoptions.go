@@ -1,0 +1,32 @@
+package warehouse
+
+// FileOptions say how a file is read as rows, wherever one is imported or synced. What is left empty
+// is worked out from the file.
+type FileOptions struct {
+	// Format is csv, json, xlsx or parquet. TSV is csv, and JSON Lines is json.
+	Format string `json:"format,omitempty"`
+	// Sheet picks one sheet of a workbook, or one entry of a zip.
+	Sheet string `json:"sheet,omitempty"`
+	// Encoding is a name such as utf-8, utf-16le, windows-1252 or shift_jis.
+	Encoding string `json:"encoding,omitempty"`
+	// Delimiter is one ASCII character, or "tab".
+	Delimiter string `json:"delimiter,omitempty"`
+	// HeaderRow is the line that names the columns, from 1, or -1 if none does.
+	HeaderRow int `json:"header_row,omitempty"`
+	// FooterRows is how many rows to leave out at the end, such as a total.
+	FooterRows int `json:"footer_rows,omitempty"`
+	// BlankRows is skip, or keep to make each a row of NULLs.
+	BlankRows string `json:"blank_rows,omitempty"`
+	// DateOrder is dmy, mdy or ymd.
+	DateOrder string `json:"date_order,omitempty"`
+	// DecimalMark is "." or ",".
+	DecimalMark string `json:"decimal_mark,omitempty"`
+	// Nulls are texts that stand for NULL, such as n/a.
+	Nulls []string `json:"nulls,omitempty"`
+	// Types gives columns their types, by name.
+	Types map[string]Type `json:"types,omitempty"`
+	// AllText makes a string of every column that Types leaves out.
+	AllText bool `json:"all_text,omitempty"`
+	// Trim removes the spaces around text.
+	Trim bool `json:"trim,omitempty"`
+}
