@@ -21,7 +21,8 @@ import (
 
 // Each zip in testdata was written by the release that fixed a storage format, and never changes.
 // It holds a folder for each of the kept stores, with the data folder, a backup of that, a
-// connection's source, and the answers that the store gave then.
+// connection's source, and the answers that the store gave then. One more folder has the dumps of a
+// store on servers.
 var keptStores = map[string][]string{"plain": nil, "encrypted": {"--key-file", "key"}}
 
 const answersFile = "answers.json"
@@ -46,23 +47,34 @@ func TestStoresOfEveryFormatOpenWhole(t *testing.T) {
 				if flags == nil {
 					knowsItsStableNames(t)
 				}
-				givesItsAnswers(s, "data")
+				givesItsAnswers(s, settings{Data: "data"})
 				require.Equal(t, catalogSchema(t, filepath.Join(fresh.dir, "data")), catalogSchema(t, "data"),
 					"an upgraded store differs from a new one: a released migration has changed")
 
 				restored := &shell{t, ".", append([]string{"--data", "restored", "--secrets-key-file", "data/secrets.key"}, flags...)}
 				restored.ok("restore", "backup")
-				givesItsAnswers(restored, "restored")
+				givesItsAnswers(restored, settings{Data: "restored"})
 
-				s.ok("import", "waste", s.file("more.csv", "Day,Product,Quantity\n2026-04-01,0101,1\n"))
-				require.Contains(t, s.ok("build"), "waste_value")
-				s.ok("release", "everything", "--label", "third")
-				require.Equal(t, []string{"4"}, s.csv("SELECT count(*) FROM waste", "--release", "everything@third"))
-				s.ok("sweep")
-				verifies(s, "first")
+				takesNewWork(s)
 			})
 		}
+		t.Run(filepath.Base(archive)+"/"+serversFolder, func(t *testing.T) {
+			servers := newKeptServers(t)
+			t.Chdir(filepath.Join(unzipped(t, archive), serversFolder))
+			servers.restore()
+			givesItsAnswers(servers.shell("."), servers.stores)
+			takesNewWork(servers.shell("."))
+		})
 	}
+}
+
+func takesNewWork(s *shell) {
+	s.ok("import", "waste", s.file("more.csv", "Day,Product,Quantity\n2026-04-01,0101,1\n"))
+	require.Contains(s.t, s.ok("build"), "waste_value")
+	s.ok("release", "everything", "--label", "third")
+	require.Equal(s.t, []string{"4"}, s.csv("SELECT count(*) FROM waste", "--release", "everything@third"))
+	s.ok("sweep")
+	verifies(s, "first")
 }
 
 // knowsItsStableNames fails if a view's mark is no longer read, since that name would never move again.
@@ -88,9 +100,9 @@ func unzipped(t *testing.T, archive string) string {
 	return folder
 }
 
-// keptClient opens a data folder in the current one, with the keys that are there.
-func keptClient(data string) *client {
-	c := &client{settings: settings{Data: data}, console: console{err: io.Discard}}
+// keptClient opens stores with the keys in the current folder.
+func keptClient(stores settings) *client {
+	c := &client{settings: stores, console: console{err: io.Discard}}
 	c.SecretsKeyFile = "data/secrets.key"
 	if _, err := os.Stat("key"); err == nil {
 		c.KeyFile = "key"
@@ -98,7 +110,7 @@ func keptClient(data string) *client {
 	return c
 }
 
-func givesItsAnswers(s *shell, data string) {
+func givesItsAnswers(s *shell, stores settings) {
 	verifies(s, "first")
 	verifies(s, "second")
 	content, err := os.ReadFile(answersFile)
@@ -106,7 +118,7 @@ func givesItsAnswers(s *shell, data string) {
 	var answers []recordedAnswer
 	require.NoError(s.t, json.Unmarshal(content, &answers))
 	require.NotEmpty(s.t, answers)
-	c := keptClient(data)
+	c := keptClient(stores)
 	defer func() { require.NoError(s.t, c.close()) }()
 	for _, answer := range answers {
 		requireWithin(s.t, answer.Path, exactJSON(s.t, answer.Reply), exactJSON(s.t, fetch(s.t, c, http.MethodGet, answer.Path, nil)))

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -31,10 +32,17 @@ func TestWriteTheStoresOfANewFormat(t *testing.T) {
 			(&shell{t: t}).ok("keygen", "key")
 		}
 		s := &shell{t, t.TempDir(), append([]string{"--data", "data"}, flags...)}
-		fillStore(s, source)
-		recordAnswers(t)
+		fillStore(s, settings{Data: "data"}, source)
+		recordAnswers(t, settings{Data: "data"})
 		s.ok("backup", "backup")
 	}
+	servers := newKeptServers(t)
+	require.NoError(t, os.Mkdir(filepath.Join(folder, serversFolder), 0o700))
+	t.Chdir(filepath.Join(folder, serversFolder))
+	fillStore(servers.shell(t.TempDir()), servers.stores, source)
+	recordAnswers(t, servers.stores)
+	servers.dump()
+
 	file, err := os.OpenFile(filepath.Join(source, "testdata", "format-"+number+".zip"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	require.NoError(t, err)
 	archive := zip.NewWriter(file)
@@ -48,13 +56,17 @@ const (
 	everyType   = "b,i,d,f,s,x,day,at\ntrue,-9223372036854775808,99999999999999999999999999999999999.999,1e308,\"\",AP8=,0001-01-01,9999-12-31T23:59:59.999999Z\n,,,,,,,\nfalse,7,0.100,-0.5,\"é'\"\"\n\",AA==,2026-03-01,2026-03-01T00:00:00Z\n"
 )
 
-func fillStore(s *shell, source string) {
+func fillStore(s *shell, stores settings, source string) {
 	shop, err := sql.Open("sqlite", "shop.sqlite")
 	require.NoError(s.t, err)
 	_, err = shop.ExecContext(s.t.Context(), "CREATE TABLE ovens (id INTEGER PRIMARY KEY, degrees INTEGER); INSERT INTO ovens VALUES (1, 180), (2, 240)")
 	require.NoError(s.t, errors.Join(err, shop.Close()))
 	sample := func(name string) string { return filepath.Join(source, "sample", name) }
-	s.ok("import", "every_type", s.file("types.csv", everyType), "--type", "d=decimal(38,3)", "--type", "f=float", "--type", "x=bytes")
+	types := everyType
+	if stores.Warehouse != "" { // ClickHouse holds fewer years.
+		types = strings.NewReplacer("0001-", "1900-", "9999-", "2261-").Replace(types)
+	}
+	s.ok("import", "every_type", s.file("types.csv", types), "--type", "d=decimal(38,3)", "--type", "f=float", "--type", "x=bytes")
 	s.ok("import", "products", sample("products.csv"))
 	s.ok("import", "orders", sample("orders.csv"), "--key", "order_id")
 	s.ok("apply", sample("bakery.yaml"), sample("waste.yaml"), filepath.Join(source, "testdata", "every-origin.yaml"))
@@ -63,7 +75,7 @@ func fillStore(s *shell, source string) {
 	s.ok("build")
 	s.ok("release", "everything", "--label", "first")
 
-	c := keptClient("data")
+	c := keptClient(stores)
 	send := func(method, path, body string) { fetch(s.t, c, method, path, json.RawMessage(body)) }
 	records := recordPaths(s.t, c)
 	send(http.MethodPatch, records[0], `{"base_revision":1,"values":{"quantity":5,"note":"Counted again"}}`)
@@ -92,8 +104,8 @@ func recordPaths(t *testing.T, c *client) (paths []string) {
 	return paths
 }
 
-func recordAnswers(t *testing.T) {
-	c := keptClient("data")
+func recordAnswers(t *testing.T, stores settings) {
+	c := keptClient(stores)
 	defer func() { require.NoError(t, c.close()) }()
 	tables, err := call[struct{ Items []struct{ Name string } }](t.Context(), c, http.MethodGet, keptSpace+"/tables", nil)
 	require.NoError(t, err)
