@@ -183,7 +183,7 @@ func TestDrafts(t *testing.T) {
 		require.True(t, sample.Partial)
 		require.Len(t, sample.Rows, 3)
 		must(f.Sweep(f.ctx, f.Admin))(t)
-		require.Equal(t, sample, must(f.DraftPreview(f.ctx, f.Member, "", draft.ID))(t))
+		require.Equal(t, sample, must(f.LastPreview(f.ctx, f.Member, "", draft.ID))(t))
 		require.Len(t, f.objects(extension.StorageSchema), 2)
 		require.ErrorIs(t, errOf(f.Table(f.ctx, f.Member, ref("m"))), catalog.ErrNotFound)
 

@@ -22,7 +22,7 @@ type Sharing struct {
 }
 
 // Sharing returns who has access to a resource of a kind, such as [KindTable]. It takes manage access.
-func (c *Catalog) Sharing(ctx context.Context, who access.Principal, kind string, ref Ref) (Sharing, error) {
+func (c *Catalog) Sharing(ctx context.Context, who access.Principal, kind Kind, ref Ref) (Sharing, error) {
 	r, _, err := c.findResource(ctx, who, kind, ref, access.Manage)
 	if err != nil {
 		return Sharing{}, err
@@ -66,7 +66,7 @@ func (x extension) Group(ctx context.Context, idOrName string) (access.Group, er
 
 // Grant sets what a user, a group or the whole space may do with a resource. A grant with no level
 // revokes. It takes manage access.
-func (c *Catalog) Grant(ctx context.Context, who access.Principal, kind string, ref Ref, grant access.Grant) error {
+func (c *Catalog) Grant(ctx context.Context, who access.Principal, kind Kind, ref Ref, grant access.Grant) error {
 	return c.lock(ctx, ref.Space, func(ctx context.Context) error {
 		r, _, err := c.findResource(ctx, who, kind, ref, access.Manage)
 		if err != nil {
@@ -85,12 +85,12 @@ func (c *Catalog) grant(ctx context.Context, who access.Principal, r *resourceRo
 		return err
 	}
 	if grant.Level == access.None {
-		return c.audit(ctx, who, r.Space, r.Kind+".revoke", r.Name, "from "+shown)
+		return c.audit(ctx, who, r.Space, string(r.Kind)+".revoke", r.Name, "from "+shown)
 	}
 	if err := c.db.Insert(ctx, &grantRow{ObjectID: r.ID, Subject: subject, Level: grant.Level}); err != nil {
 		return err
 	}
-	return c.audit(ctx, who, r.Space, r.Kind+".grant", r.Name, string(grant.Level)+" to "+shown)
+	return c.audit(ctx, who, r.Space, string(r.Kind)+".grant", r.Name, string(grant.Level)+" to "+shown)
 }
 
 func checkLevel(level access.Level) error {
@@ -153,7 +153,7 @@ func (c *Catalog) checkMember(ctx context.Context, space, id string) error {
 
 // Transfer gives a resource to another member of its space. A table's schedule then runs as them.
 // Only its owner or an administrator can.
-func (c *Catalog) Transfer(ctx context.Context, who access.Principal, kind string, ref Ref, owner string) error {
+func (c *Catalog) Transfer(ctx context.Context, who access.Principal, kind Kind, ref Ref, owner string) error {
 	return c.lock(ctx, ref.Space, func(ctx context.Context) error {
 		r, _, err := c.findResource(ctx, who, kind, ref, access.Read)
 		if err != nil {
@@ -175,7 +175,7 @@ func (c *Catalog) Transfer(ctx context.Context, who access.Principal, kind strin
 		if _, err := c.db.Exec(ctx, "UPDATE "+table+" SET owner = ? WHERE id = ?", owner, r.ID); err != nil {
 			return err
 		}
-		return c.audit(ctx, who, r.Space, r.Kind+".transfer", r.Name, "from "+r.Owner+" to "+owner)
+		return c.audit(ctx, who, r.Space, string(r.Kind)+".transfer", r.Name, "from "+r.Owner+" to "+owner)
 	})
 }
 

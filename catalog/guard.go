@@ -12,8 +12,13 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// KindTable is the kind of resource that a table is.
-const KindTable = "table"
+// Kind is a kind of resource that has an owner and grants. Package release adds that of a dataset.
+type Kind string
+
+// KindTable is the kind that a table is.
+const KindTable Kind = "table"
+
+func (k Kind) normal() Kind { return Kind(naming.Name(string(k))) }
 
 // resourceRow is anything with an owner and grants. Tables carry these fields themselves; other
 // packages' resources, such as datasets, have a row here.
@@ -21,7 +26,7 @@ type resourceRow struct {
 	bun.BaseModel `bun:"vintage_resources"`
 	ID            string `bun:",pk"`
 	Space         string
-	Kind          string
+	Kind          Kind
 	Name          string
 	Owner         string
 	Restricted    bool
@@ -131,7 +136,7 @@ func allSeen(levels map[string]access.Level, resources []resourceRow) bool {
 	return !slices.ContainsFunc(resources, func(r resourceRow) bool { return levels[r.ID] == access.None })
 }
 
-func noResource(kind, name string) error {
+func noResource(kind Kind, name string) error {
 	return fault.NotFound("there is no %s %s that you can see", kind, fault.Quote(name))
 }
 

@@ -38,28 +38,34 @@ func (j *job) forModule() *moduleJob {
 // errBusy means that another run has the table.
 var errBusy = errors.New("the table is busy")
 
+// whileBusy repeats try for as long as it returns errBusy.
+func whileBusy(ctx context.Context, try func() error) error {
+	for wait := 10 * time.Millisecond; ; wait = min(2*wait, 250*time.Millisecond) {
+		if err := try(); !errors.Is(err, errBusy) {
+			return err
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
 // execute takes the one path by which a version is made. Under the space's lock, claim returns a
 // job, or else the run as it ended without one. While another run has the table, execute waits.
 func (c *Catalog) execute(ctx context.Context, space string, claim func(context.Context) (*job, *runRow, error), fill filler) (*runRow, error) {
 	ctx = store.Repeated(ctx)
 	var job *job
 	var ended *runRow
-	for wait := 10 * time.Millisecond; ; wait = min(2*wait, 250*time.Millisecond) {
-		err := c.lock(ctx, space, func(ctx context.Context) (err error) {
+	err := whileBusy(ctx, func() error {
+		return c.lock(ctx, space, func(ctx context.Context) (err error) {
 			job, ended, err = claim(ctx)
 			return err
 		})
-		if err == nil {
-			break
-		}
-		if !errors.Is(err, errBusy) {
-			return nil, err
-		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
+	})
+	if err != nil {
+		return nil, err
 	}
 	if job == nil {
 		return ended, nil

@@ -26,26 +26,50 @@ type LoadOptions struct {
 	Force bool
 }
 
-// Land makes the rows that fill writes a new version of a table of the origin, creating the table if
-// need be. fill sees the table as it stands, and may return a definition to remember. The catalog
-// checks the key.
-func (x extension) Land(ctx context.Context, who access.Principal, origin string, ref Ref, opts LoadOptions, fill func(context.Context, *moduleJob) (contract.Output, error)) (Run, error) {
+// MayLand gives the refusal that Land would give now, so that no file is taken in for nothing.
+func (x extension) MayLand(ctx context.Context, who access.Principal, origin string, ref Ref) error {
 	c := x.c
-	if _, err := c.enter(ctx, who, ref.Space); err != nil {
-		return Run{}, err
+	space, err := c.enter(ctx, who, ref.Space)
+	if err != nil {
+		return err
 	}
 	name, err := naming.Declared("table", ref.Name)
 	if err != nil {
+		return err
+	}
+	t, err := c.tableNamed(ctx, space, name)
+	if err != nil || t == nil || t.State == arriving {
+		return err
+	}
+	return c.mayLand(ctx, who, origin, t)
+}
+
+// Land makes the rows that fill writes a new version of a table of the origin, creating the table if
+// need be. fill sees the table as it stands, and may return a definition to remember. The catalog
+// checks the key.
+func (x extension) Land(ctx context.Context, who access.Principal, origin string, ref Ref, opts LoadOptions, fill func(context.Context, *moduleJob) (contract.Output, error)) (run Run, err error) {
+	if err := x.MayLand(ctx, who, origin, ref); err != nil {
 		return Run{}, err
 	}
-	if err := c.wh.Ping(ctx); err != nil {
+	if err := x.c.wh.Ping(ctx); err != nil {
 		return Run{}, err
 	}
-	run, err := c.execute(ctx, ref.Space, func(ctx context.Context) (*job, *runRow, error) {
-		job, err := c.claimLanding(ctx, who, origin, Ref{ref.Space, name}, opts)
-		return job, nil, err
-	}, func(ctx context.Context, job *job) (contract.Output, error) {
-		contract.Started(ctx, job.run.ID)
+	err = x.inTurn(ctx, who, ref, func(ctx context.Context, announced string) error {
+		row, err := x.c.execute(ctx, ref.Space, func(ctx context.Context) (*job, *runRow, error) {
+			job, err := x.c.claimLanding(ctx, who, origin, Ref{ref.Space, naming.Name(ref.Name)}, opts, announced)
+			return job, nil, err
+		}, opts.filler(ref.Name, fill))
+		if row != nil {
+			run = row.public()
+		}
+		return err
+	})
+	return run, err
+}
+
+// filler adds the options to what fill makes.
+func (opts LoadOptions) filler(name string, fill func(context.Context, *moduleJob) (contract.Output, error)) filler {
+	return func(ctx context.Context, job *job) (contract.Output, error) {
 		out, err := fill(ctx, job.forModule())
 		if err != nil {
 			return contract.Output{}, err
@@ -60,15 +84,11 @@ func (x extension) Land(ctx context.Context, who access.Principal, origin string
 		if out.Definition == nil {
 			out.Definition = job.Definition
 		}
-		if out.Definition, err = opts.amend(out.Definition, ref.Name); err != nil {
+		if out.Definition, err = opts.amend(out.Definition, name); err != nil {
 			return contract.Output{}, err
 		}
 		return out, job.CheckKey(ctx, out.Stored, out.Key)
-	})
-	if run == nil {
-		return Run{}, err
 	}
-	return run.public(), err
 }
 
 // amend sets the catalog's own fields in a definition, which may be nil.
@@ -83,7 +103,7 @@ func (opts LoadOptions) amend(definition json.RawMessage, name string) (json.Raw
 	return overlay(definition, header{Name: cmp.Or(old.Name, name), Label: opts.Label, Description: opts.Description, Retention: opts.Retention, Private: opts.Private})
 }
 
-func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, origin string, ref Ref, opts LoadOptions) (*job, error) {
+func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, origin string, ref Ref, opts LoadOptions, announced string) (*job, error) {
 	space, err := c.enter(ctx, who, ref.Space)
 	if err != nil {
 		return nil, err
@@ -98,14 +118,14 @@ func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, origin
 	}
 	if t == nil {
 		t, err = c.insertArriving(ctx, c.newProposal(who, space, ref.Name, nil), origin, opts.Private)
-	} else {
-		err = c.mayLand(ctx, who, origin, t)
+	} else if err = c.mayLand(ctx, who, origin, t); err == nil {
+		err = c.free(ctx, t)
 	}
 	if err != nil {
 		return nil, err
 	}
 	run := c.newRun(who, t, ByLoad, opts.Force)
-	if err := c.insertOrAdopt(ctx, run); err != nil {
+	if err := c.insertOrAdopt(ctx, run, announced); err != nil {
 		return nil, err
 	}
 	job, err := c.take(ctx, t, run, c.newResolver(), nil)
@@ -136,7 +156,7 @@ func (c *Catalog) mayLand(ctx context.Context, who access.Principal, origin stri
 	case !t.Enabled:
 		return fault.Conflict("%s is disabled: enable it first", t.Name)
 	}
-	return c.free(ctx, t)
+	return nil
 }
 
 // handed tells whether t only has the rows that it was handed. Its origin then has nothing to say

@@ -128,8 +128,8 @@ func (s scene) changes() map[string]operation {
 		"Restore":          {managers, func(c ctx, w who) error { return errOf(s.Restore(c, w, in("t"))) }},
 		"Delete":           {managers, func(c ctx, w who) error { return s.Delete(c, w, in("spare")) }},
 		"Restrict":         {managers, func(c ctx, w who) error { return errOf(s.Restrict(c, w, in("t"), true)) }},
-		"Clear":            {"FNNFFFyFF", func(c ctx, w who) error { return s.Clear(c, w, in("wall"), "behind") }},
-		"Unclear":          {"FNNFFFyFF", func(c ctx, w who) error { return s.Unclear(c, w, in("wall"), "behind") }},
+		"AddClearance":     {"FNNFFFyFF", func(c ctx, w who) error { return s.AddClearance(c, w, in("wall"), "behind") }},
+		"EndClearance":     {"FNNFFFyFF", func(c ctx, w who) error { return s.EndClearance(c, w, in("wall"), "behind") }},
 		"Sharing":          {managers, func(c ctx, w who) error { return errOf(s.Sharing(c, w, table, in("t"))) }},
 		"Grant": {managers, func(c ctx, w who) error {
 			return s.Grant(c, w, table, in("t"), access.Grant{Space: true, Level: access.Read})
@@ -147,7 +147,7 @@ func (s scene) changes() map[string]operation {
 		"DeleteDraft":    {"FNNNNNyyy", func(c ctx, w who) error { return s.DeleteDraft(c, w, team, s.draft) }},
 		"UpdateDraft":    {"FNNNNNyFF", func(c ctx, w who) error { return errOf(s.UpdateDraft(c, w, team, s.draft, fresh)) }},
 		"SaveDraft":      {"FNNNNNyFF", func(c ctx, w who) error { return errOf(s.SaveDraft(c, w, team, s.draft, plain)) }},
-		"DraftPreview":   {"FNNNNNyFF", func(c ctx, w who) error { return errOf(s.DraftPreview(c, w, team, s.draft)) }},
+		"LastPreview":    {"FNNNNNyFF", func(c ctx, w who) error { return errOf(s.LastPreview(c, w, team, s.draft)) }},
 	}
 }
 

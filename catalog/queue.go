@@ -14,16 +14,20 @@ import (
 
 const maxPendingRuns = 20_000
 
+func (c *Catalog) roomForRuns(ctx context.Context, space string, more int) error {
+	pending, err := store.Query[int](ctx, c.db, "SELECT count(*) FROM vintage_runs WHERE ended_at = 0 AND space = ?", space)
+	if err == nil && pending[0]+more > maxPendingRuns {
+		return fault.TooLarge("a space has at most %d runs waiting: wait for some to end", maxPendingRuns)
+	}
+	return err
+}
+
 // Enqueue records a pending run for each step of a plan, for whichever process takes it first.
 func (x extension) Enqueue(ctx context.Context, who access.Principal, space string, steps []buildStep) (runs []Run, err error) {
 	c := x.c
 	err = c.lock(ctx, space, func(ctx context.Context) error {
-		pending, err := store.Query[int](ctx, c.db, "SELECT count(*) FROM vintage_runs WHERE ended_at = 0 AND space = ?", spaceName(space))
-		if err != nil {
+		if err := c.roomForRuns(ctx, spaceName(space), len(steps)); err != nil {
 			return err
-		}
-		if pending[0]+len(steps) > maxPendingRuns {
-			return fault.TooLarge("a space has at most %d runs waiting: wait for some to end", maxPendingRuns)
 		}
 		runs = make([]Run, len(steps))
 		for i, step := range steps {

@@ -32,7 +32,7 @@ const maxWaitingRequests = 100
 type AccessRequest struct {
 	ID        string       `json:"id"`
 	Space     string       `json:"space"`
-	Kind      string       `json:"kind"`
+	Kind      Kind         `json:"kind"`
 	Name      string       `json:"name"`
 	Requester string       `json:"requester"`
 	Level     access.Level `json:"level"`
@@ -49,7 +49,7 @@ type requestRow struct {
 	Space         string
 	// ObjectID is empty if nothing has the name.
 	ObjectID  string
-	Kind      string
+	Kind      Kind
 	Name      string
 	Requester string
 	Level     access.Level
@@ -73,8 +73,8 @@ func (c *Catalog) announce(ctx context.Context, row *requestRow) {
 // RequestAccess asks for a level on a resource, or for read if level is empty. The answer is the
 // same whether or not the name exists, so asking reveals nothing. Asking again while a request
 // waits replaces it.
-func (c *Catalog) RequestAccess(ctx context.Context, who access.Principal, kind string, ref Ref, level access.Level, reason string) (AccessRequest, error) {
-	row := &requestRow{ID: naming.NewID(), Kind: naming.Name(kind), Requester: who.ID, Level: cmp.Or(level, access.Read), Reason: reason, State: Waiting, CreatedAt: c.now()}
+func (c *Catalog) RequestAccess(ctx context.Context, who access.Principal, kind Kind, ref Ref, level access.Level, reason string) (AccessRequest, error) {
+	row := &requestRow{ID: naming.NewID(), Kind: kind.normal(), Requester: who.ID, Level: cmp.Or(level, access.Read), Reason: reason, State: Waiting, CreatedAt: c.now()}
 	err := c.lock(ctx, ref.Space, func(ctx context.Context) (err error) {
 		if row.Space, err = c.enter(ctx, who, ref.Space); err != nil {
 			return err
@@ -100,7 +100,7 @@ func (c *Catalog) RequestAccess(ctx context.Context, who access.Principal, kind 
 		if err := c.db.Insert(ctx, row); err != nil {
 			return err
 		}
-		return c.audit(ctx, who, row.Space, row.Kind+".request", row.Name, string(row.Level))
+		return c.audit(ctx, who, row.Space, string(row.Kind)+".request", row.Name, string(row.Level))
 	})
 	if err != nil {
 		return AccessRequest{}, err
@@ -161,7 +161,7 @@ func (c *Catalog) DecideAccess(ctx context.Context, who access.Principal, space,
 		}
 		decided = row.public()
 		c.announce(ctx, row)
-		return c.audit(ctx, who, row.Space, row.Kind+".decide", row.Name, "the request of "+row.Requester+" was "+string(row.State))
+		return c.audit(ctx, who, row.Space, string(row.Kind)+".decide", row.Name, "the request of "+row.Requester+" was "+string(row.State))
 	})
 	return decided, err
 }

@@ -16,7 +16,7 @@ func (r *resourceRow) public(level access.Level) contract.Resource {
 
 // AddResource makes who the owner of a new resource, which its space can read unless it is private.
 // It is a conflict if the name is taken.
-func (x extension) AddResource(ctx context.Context, who access.Principal, kind string, ref Ref, private bool) (added contract.Resource, err error) {
+func (x extension) AddResource(ctx context.Context, who access.Principal, kind Kind, ref Ref, private bool) (added contract.Resource, err error) {
 	c := x.c
 	err = c.lock(ctx, ref.Space, func(ctx context.Context) error {
 		row := &resourceRow{ID: naming.NewID(), Kind: kind, Owner: who.ID}
@@ -43,9 +43,9 @@ func (x extension) AddResource(ctx context.Context, who access.Principal, kind s
 }
 
 // resourceNamed finds a resource of any kind, tables included, and checks no access.
-func (c *Catalog) resourceNamed(ctx context.Context, kind string, ref Ref) (*resourceRow, error) {
+func (c *Catalog) resourceNamed(ctx context.Context, kind Kind, ref Ref) (*resourceRow, error) {
 	if kind != KindTable {
-		return store.Find[resourceRow](ctx, c.db, "space = ? AND kind = ? AND name = ?", spaceName(ref.Space), naming.Name(kind), naming.Name(ref.Name))
+		return store.Find[resourceRow](ctx, c.db, "space = ? AND kind = ? AND name = ?", spaceName(ref.Space), kind.normal(), naming.Name(ref.Name))
 	}
 	t, err := c.tableNamed(ctx, spaceName(ref.Space), ref.Name)
 	if err != nil || t == nil || t.State != Active && t.State != Trashed {
@@ -54,7 +54,7 @@ func (c *Catalog) resourceNamed(ctx context.Context, kind string, ref Ref) (*res
 	return new(t.resource()), nil
 }
 
-func (c *Catalog) findResource(ctx context.Context, who access.Principal, kind string, ref Ref, need access.Level) (*resourceRow, access.Level, error) {
+func (c *Catalog) findResource(ctx context.Context, who access.Principal, kind Kind, ref Ref, need access.Level) (*resourceRow, access.Level, error) {
 	if _, err := c.enter(ctx, who, ref.Space); err != nil {
 		return nil, access.None, err
 	}
@@ -63,14 +63,14 @@ func (c *Catalog) findResource(ctx context.Context, who access.Principal, kind s
 		return nil, access.None, err
 	}
 	if row == nil {
-		return nil, access.None, noResource(naming.Name(kind), naming.Name(ref.Name))
+		return nil, access.None, noResource(kind.normal(), naming.Name(ref.Name))
 	}
 	level, err := c.require(ctx, who, *row, need)
 	return row, level, err
 }
 
 // Resource returns a resource, or a table as one, if who has the level needed.
-func (x extension) Resource(ctx context.Context, who access.Principal, kind string, ref Ref, need access.Level) (contract.Resource, error) {
+func (x extension) Resource(ctx context.Context, who access.Principal, kind Kind, ref Ref, need access.Level) (contract.Resource, error) {
 	row, level, err := x.c.findResource(ctx, who, kind, ref, need)
 	if err != nil {
 		return contract.Resource{}, err
@@ -80,7 +80,7 @@ func (x extension) Resource(ctx context.Context, who access.Principal, kind stri
 
 // Resources lists by name those of a kind that who can see. If mine is set, it keeps only who's
 // own, or only other people's.
-func (x extension) Resources(ctx context.Context, who access.Principal, kind, space string, mine *bool, page Paging) (Page[contract.Resource], error) {
+func (x extension) Resources(ctx context.Context, who access.Principal, kind Kind, space string, mine *bool, page Paging) (Page[contract.Resource], error) {
 	c := x.c
 	space, err := c.enter(ctx, who, space)
 	if err != nil {

@@ -55,10 +55,10 @@ func (c *Catalog) Restrict(ctx context.Context, who access.Principal, ref Ref, r
 	})
 }
 
-// Clear lets one table out from behind the wall of a restricted table that it is built from, such
-// as an aggregate that gives nothing away. Only the restricted table's owner can. The clearance ends
+// AddClearance lets one table out from behind the wall of a restricted table that it is built from,
+// such as an aggregate that gives nothing away. Only the restricted table's owner can. The clearance ends
 // when any definition from the one to the other changes. After such a change, build the table first.
-func (c *Catalog) Clear(ctx context.Context, who access.Principal, restricted Ref, table string) error {
+func (c *Catalog) AddClearance(ctx context.Context, who access.Principal, restricted Ref, table string) error {
 	return c.setClearance(ctx, who, restricted, table, "table.clear", func(ctx context.Context, wall, t *tableRow) error {
 		// It covers the current version, and those that today's definitions will make.
 		s, err := c.newResolver().at(ctx, t, 0)
@@ -111,8 +111,8 @@ func (c *Catalog) builtAsDefined(ctx context.Context, t *tableRow, tables []tabl
 	return nil
 }
 
-// Unclear ends a clearance.
-func (c *Catalog) Unclear(ctx context.Context, who access.Principal, restricted Ref, table string) error {
+// EndClearance puts the table behind the wall again.
+func (c *Catalog) EndClearance(ctx context.Context, who access.Principal, restricted Ref, table string) error {
 	return c.setClearance(ctx, who, restricted, table, "table.unclear", func(context.Context, *tableRow, *tableRow) error { return nil })
 }
 

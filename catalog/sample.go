@@ -208,9 +208,9 @@ func (c *Catalog) PreviewDraft(ctx context.Context, who access.Principal, space,
 	})
 }
 
-// DraftPreview returns the rows that [Catalog.PreviewDraft] kept, if the caller can still read all
+// LastPreview returns the rows that [Catalog.PreviewDraft] kept, if the caller can still read all
 // that they came from.
-func (c *Catalog) DraftPreview(ctx context.Context, who access.Principal, space, id string) (Sample, error) {
+func (c *Catalog) LastPreview(ctx context.Context, who access.Principal, space, id string) (Sample, error) {
 	d, err := c.findDraft(ctx, who, space, id, true)
 	if err != nil {
 		return Sample{}, err

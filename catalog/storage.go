@@ -85,17 +85,21 @@ func (c *Catalog) endDeadLeases(ctx context.Context) error {
 
 // endIfDead looks again under the space's lock, as the lease may just have been renewed.
 func (c *Catalog) endIfDead(ctx context.Context, id string) error {
+	if dead, err := c.isDead(ctx, id); !dead {
+		return err
+	}
+	return c.endLease(ctx, id, Failed, errInterrupted)
+}
+
+func (c *Catalog) isDead(ctx context.Context, id string) (bool, error) {
 	c.mu.Lock()
 	_, ours := c.leases[id]
 	c.mu.Unlock()
 	if ours {
-		return nil
+		return false, nil
 	}
 	row, err := store.Find[leaseRow](ctx, c.db, deadLease+" AND id = ?2", c.db.Now(), c.wh.Info().Session, id)
-	if err != nil || row == nil {
-		return err
-	}
-	return c.endLease(ctx, id, Failed, errInterrupted)
+	return err == nil && row != nil, err
 }
 
 // repairWarehouse makes the warehouse agree with the catalog, and counts the tables it dropped.

@@ -11,8 +11,15 @@ import (
 
 // Track makes a run of an import that a module writes in the catalog database. The run does not take
 // the table, since others write to it meanwhile. It succeeds in the transaction that commits its rows.
+// Call it once the file has arrived.
 func (x extension) Track(ctx context.Context, who access.Principal, ref Ref, prepare func(context.Context) (contract.Prepared, error)) error {
-	c, j := x.c, &job{}
+	return x.inTurn(ctx, who, ref, func(ctx context.Context, announced string) error {
+		return x.c.track(ctx, who, ref, announced, prepare)
+	})
+}
+
+func (c *Catalog) track(ctx context.Context, who access.Principal, ref Ref, announced string, prepare func(context.Context) (contract.Prepared, error)) error {
+	j := &job{}
 	ctx = store.Repeated(ctx)
 	err := c.lock(ctx, ref.Space, func(ctx context.Context) error {
 		t, level, err := c.findActive(ctx, who, ref, access.Read)
@@ -20,18 +27,20 @@ func (x extension) Track(ctx context.Context, who access.Principal, ref Ref, pre
 			return err
 		}
 		j.Table, j.run = t.public(level), c.newRun(who, t, ByLoad, false)
+		if err := c.insertOrAdopt(ctx, j.run, announced); err != nil {
+			return err
+		}
 		if j.lease, err = c.newLease(ctx, t.Space, j.run.ID, nil); err != nil {
 			return err
 		}
 		j.run.State, j.run.StartedAt, j.run.LeaseID, j.run.Revision = Running, c.now(), j.id, t.Revision
-		return c.db.Insert(ctx, j.run)
+		return c.db.Save(ctx, j.run)
 	})
 	if err != nil {
 		return err
 	}
 	j.start(ctx)
 	defer j.Close()
-	contract.Started(ctx, j.run.ID)
 	prepared, err := prepare(j.ctx)
 	if err == nil {
 		for _, warning := range prepared.Warnings {

@@ -50,15 +50,15 @@ func TestRestrictionReachesAllThatIsBuiltFromATable(t *testing.T) {
 		}
 		require.ErrorIs(t, f.try(f.Colleague, "SELECT * FROM pay"), catalog.ErrNotFound)
 		require.ErrorIs(t, f.try(f.Admin, "SELECT * FROM pay"), catalog.ErrForbidden)
-		require.ErrorIs(t, errOf(f.DraftPreview(f.ctx, f.Colleague, "", draft.ID)), catalog.ErrForbidden)
+		require.ErrorIs(t, errOf(f.LastPreview(f.ctx, f.Colleague, "", draft.ID)), catalog.ErrForbidden)
 		require.ErrorIs(t, errOf(f.models.Build(f.ctx, f.Colleague, ref("d"))), catalog.ErrForbidden)
 		require.ErrorContains(t, errOf(f.releases.Create(f.ctx, f.Colleague, ref("totals"), "")), "restricted")
 		require.Nil(t, must(f.Revision(f.ctx, access.Principal{ID: "reader", Spaces: []string{"default"}}, ref("v"), 0))(t).Body)
 		require.Empty(t, f.objects("default"))
 		require.NoError(t, f.try(f.Member, "SELECT * FROM pay, v, d"))
 
-		require.ErrorIs(t, f.Clear(f.ctx, f.Admin, ref("pay"), "d"), catalog.ErrForbidden)
-		require.NoError(t, f.Clear(f.ctx, f.Member, ref("pay"), "d"))
+		require.ErrorIs(t, f.AddClearance(f.ctx, f.Admin, ref("pay"), "d"), catalog.ErrForbidden)
+		require.NoError(t, f.AddClearance(f.ctx, f.Member, ref("pay"), "d"))
 		for path, err := range reads(f.Colleague) {
 			require.NoError(t, err, path)
 		}
@@ -75,7 +75,7 @@ func TestClearedTableCanBeBuiltAndReleasedByThoseOutside(t *testing.T) {
 		t := f.t
 		payroll(f)
 		must(f.Restrict(f.ctx, f.Member, ref("pay"), true))(t)
-		require.NoError(t, f.Clear(f.ctx, f.Member, ref("pay"), "d"))
+		require.NoError(t, f.AddClearance(f.ctx, f.Member, ref("pay"), "d"))
 		f.LoadText("pay", "who string; salary integer", "a|10", "b|35")
 		require.NoError(t, f.Grant(f.ctx, f.Colleague, catalog.KindTable, ref("v"), access.Grant{User: "member", Level: access.Edit}))
 		f.build("v")
@@ -100,7 +100,7 @@ func TestClearanceCoversOnePath(t *testing.T) {
 		f.derive("around", "SELECT total, salary FROM d, pay")
 		f.build()
 		must(f.Restrict(f.ctx, f.Member, ref("pay"), true))(t)
-		require.NoError(t, f.Clear(f.ctx, f.Member, ref("pay"), "d"))
+		require.NoError(t, f.AddClearance(f.ctx, f.Member, ref("pay"), "d"))
 		require.Equal(t, []string{"d"}, must(f.Sharing(f.ctx, f.Member, catalog.KindTable, ref("pay")))(t).Cleared)
 
 		require.NoError(t, f.try(f.Colleague, "SELECT * FROM d, beyond"))
@@ -132,7 +132,7 @@ func TestRunErrorsStayBehindTheWall(t *testing.T) {
 		require.Contains(t, last(f.Colleague).Error, "4711")
 
 		must(f.Restrict(f.ctx, f.Member, ref("pay"), true))(t)
-		require.NoError(t, f.Clear(f.ctx, f.Member, ref("pay"), "d"))
+		require.NoError(t, f.AddClearance(f.ctx, f.Member, ref("pay"), "d"))
 		require.Contains(t, last(f.Member).Error, "4711")
 		require.Contains(t, last(f.Admin).Error, "withheld")
 		require.Contains(t, last(f.Colleague).Error, "withheld")

@@ -11,6 +11,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/tabular"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -54,9 +55,14 @@ func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.R
 	if _, err := s.groupFor(ctx, opts.Group); err != nil {
 		return Imported{}, err
 	}
+	spooled, err := tabular.Spool(ctx, opts.Name, content)
+	if err != nil {
+		return Imported{}, err
+	}
+	defer spooled.Close()
 	var file *upload
 	err = m.ext.Track(ctx, who, ref, func(ctx context.Context) (_ extension.Prepared, err error) {
-		if file, err = s.readFile(ctx, content, opts); err != nil {
+		if file, err = s.readFile(ctx, spooled, opts); err != nil {
 			return extension.Prepared{}, err
 		}
 		return extension.Prepared{Warnings: file.outcome.Warnings, Commit: func(ctx context.Context) error {

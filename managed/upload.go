@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,12 +64,7 @@ func (u *upload) err() error {
 	return faults.Err()
 }
 
-func (s *session) readFile(ctx context.Context, content io.Reader, opts ImportOptions) (_ *upload, err error) {
-	file, err := tabular.Spool(ctx, opts.Name, content)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
+func (s *session) readFile(ctx context.Context, file *tabular.File, opts ImportOptions) (*upload, error) {
 	headings := s.columns.headings()
 	opts.Read.Types, opts.Read.AllText = make(map[string]warehouse.Type, len(headings)), true
 	for heading, at := range headings {

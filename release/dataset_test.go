@@ -98,7 +98,7 @@ func TestAGrantOnADatasetGivesNoRows(t *testing.T) {
 			s.load(table, private, "n integer", "1")
 		}
 		must(s.Load(ctx, s.Admin, ref("admins"), catalogtest.Rows(t, "n integer"), private))(t)
-		grant := func(who access.Principal, kind, name, user string, level access.Level) {
+		grant := func(who access.Principal, kind catalog.Kind, name, user string, level access.Level) {
 			require.NoError(t, s.Grant(ctx, who, kind, ref(name), access.Grant{User: user, Level: level}))
 		}
 		grant(s.Admin, catalog.KindTable, "admins", "member", access.Manage)

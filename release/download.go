@@ -105,9 +105,9 @@ func (p Publication) etag(file PublicFile) string {
 	return fmt.Sprintf(`"%x"`, sum.Sum(nil))
 }
 
-// Write streams the file. After an error what it wrote is not the file, though a CSV may look
+// Stream writes the file. After an error what it wrote is not the file, though a CSV may look
 // whole: a server must cut the connection.
-func (d *Download) Write(ctx context.Context, w io.Writer) error {
+func (d *Download) Stream(ctx context.Context, w io.Writer) error {
 	if d.Table == "" {
 		return d.export.WriteZip(ctx, w)
 	}

@@ -69,8 +69,8 @@ func TestAPublishedReleaseIsCheckedAtEachRead(t *testing.T) {
 		for _, file := range p.Files() {
 			var first, second bytes.Buffer
 			a, b := must(s.r.Download(ctx, p.ID, file.Name))(t), must(s.r.Download(ctx, p.ID, file.Name))(t)
-			require.NoError(t, a.Write(ctx, &first))
-			require.NoError(t, b.Write(ctx, &second))
+			require.NoError(t, a.Stream(ctx, &first))
+			require.NoError(t, b.Stream(ctx, &second))
 			require.Equal(t, a.ETag+first.String(), b.ETag+second.String())
 			if tags[a.ETag] = true; file.Name == "top.csv" {
 				require.Equal(t, "n\n1\n2\n", first.String())
@@ -88,7 +88,7 @@ func TestAPublishedReleaseIsCheckedAtEachRead(t *testing.T) {
 			require.Empty(t, now.Tables)
 			require.Empty(t, s.feed())
 			refused(s.r.Download(ctx, p.ID, "top.csv"))(t, catalog.ErrForbidden, notice)
-			require.ErrorIs(t, prepared.Write(ctx, io.Discard), catalog.ErrForbidden)
+			require.ErrorIs(t, prepared.Stream(ctx, io.Discard), catalog.ErrForbidden)
 		}
 		s.restrict("src", true)
 		closed(release.Suspended, "restricted")

@@ -80,7 +80,7 @@ func TestWhatAReleaseRefusesAndWarnsOf(t *testing.T) {
 		s.build()
 		s.restrict("src", true)
 		refused(s.create(""))(t, catalog.ErrForbidden, "top is restricted, or built from a table that is")
-		require.NoError(t, s.Clear(t.Context(), s.Member, ref("src"), "top"))
+		require.NoError(t, s.AddClearance(t.Context(), s.Member, ref("src"), "top"))
 		require.Equal(t, 3, s.release("").Number)
 	})
 }

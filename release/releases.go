@@ -15,7 +15,7 @@ import (
 )
 
 // KindDataset is the kind of resource that a dataset is, in the catalog's calls about access.
-const KindDataset = "dataset"
+const KindDataset catalog.Kind = "dataset"
 
 var migrations = []string{`
 CREATE TABLE vintage_datasets (

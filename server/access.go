@@ -30,13 +30,13 @@ func (s *server) accessRoutes() {
 			return respond(who, nil)
 		})
 	s.sharingRoutes(catalog.KindTable, tablePath)
-	route(s, put(tablePath+"/clearances/{cleared}", "clear-table", "Let one table out from behind this one's wall"),
+	route(s, put(tablePath+"/clearances/{cleared}", "add-clearance", "Let one table out from behind this one's wall"),
 		func(ctx context.Context, who access.Principal, in *inClearance) (*struct{}, error) {
-			return done(s.Catalog.Clear(ctx, who, in.Ref(), in.Cleared))
+			return done(s.Catalog.AddClearance(ctx, who, in.Ref(), in.Cleared))
 		})
-	route(s, remove(tablePath+"/clearances/{cleared}", "unclear-table", "End a clearance"),
+	route(s, remove(tablePath+"/clearances/{cleared}", "end-clearance", "End a clearance"),
 		func(ctx context.Context, who access.Principal, in *inClearance) (*struct{}, error) {
-			return done(s.Catalog.Unclear(ctx, who, in.Ref(), in.Cleared))
+			return done(s.Catalog.EndClearance(ctx, who, in.Ref(), in.Cleared))
 		})
 	route(s, get(spacePath+"/requests", "list-access-requests", "List your requests for access, and those that you can decide"),
 		func(ctx context.Context, who access.Principal, in *struct {
@@ -58,30 +58,31 @@ func (s *server) accessRoutes() {
 }
 
 // sharingRoutes serve the grants on a kind of resource, whose path ends in a parameter named for it.
-func (s *server) sharingRoutes(kind, path string) {
+func (s *server) sharingRoutes(kind catalog.Kind, path string) {
+	noun := string(kind)
 	named := func(op huma.Operation) huma.Operation {
-		op.Parameters = []*huma.Param{{Name: kind, In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}}
+		op.Parameters = []*huma.Param{{Name: noun, In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}}
 		return op
 	}
-	route(s, named(get(path+"/access", "get-"+kind+"-access", "Show who has access to a "+kind)),
+	route(s, named(get(path+"/access", "get-"+noun+"-access", "Show who has access to a "+noun)),
 		func(ctx context.Context, who access.Principal, in *param.InResource) (*reply[catalog.Sharing], error) {
 			return respond(s.Catalog.Sharing(ctx, who, kind, in.Ref(kind)))
 		})
-	route(s, named(post(path+"/grants", "grant-"+kind, "Grant a level on a "+kind+", or with no level revoke it")),
+	route(s, named(post(path+"/grants", "grant-"+noun, "Grant a level on a "+noun+", or with no level revoke it")),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InResource
 			Body access.Grant
 		}) (*struct{}, error) {
 			return done(s.Catalog.Grant(ctx, who, kind, in.Ref(kind), in.Body))
 		})
-	route(s, named(put(path+"/owner", "transfer-"+kind, "Give a "+kind+" to another member")),
+	route(s, named(put(path+"/owner", "transfer-"+noun, "Give a "+noun+" to another member")),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InResource
 			Body ownerBody
 		}) (*struct{}, error) {
 			return done(s.Catalog.Transfer(ctx, who, kind, in.Ref(kind), in.Body.Owner))
 		})
-	route(s, named(create(path+"/requests", "request-"+kind+"-access", "Ask for access to a "+kind)),
+	route(s, named(create(path+"/requests", "request-"+noun+"-access", "Ask for access to a "+noun)),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InResource
 			Body accessRequestBody

@@ -80,6 +80,6 @@ func (s *server) draftRoutes() {
 		}))
 	route(s, get(draftPath+"/preview", "get-draft-preview", "Get the rows of a draft's last preview"),
 		inTurn(func(ctx context.Context, who access.Principal, in *param.InDraft) (*reply[sampleReply], error) {
-			return respondSample(s.Catalog.DraftPreview(ctx, who, in.Space, in.Draft))
+			return respondSample(s.Catalog.LastPreview(ctx, who, in.Space, in.Draft))
 		}))
 }

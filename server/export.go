@@ -71,8 +71,8 @@ func (s *server) importPackage(ctx context.Context, who access.Principal, in *st
 	if in.Wait {
 		return ended(s.Releases.ImportZip(ctx, who, in.Space, in.Content(), opts))
 	}
-	return started(s.Runner.StartImport(ctx, who, in.Space, in.Content(), func(ctx context.Context, content io.Reader) error {
-		_, err := s.Releases.ImportZip(ctx, who, in.Space, content, opts)
+	return started(s.Runner.StartImport(ctx, who, func(ctx context.Context) error {
+		_, err := s.Releases.ImportZip(ctx, who, in.Space, in.Content(), opts)
 		return err
 	}))
 }

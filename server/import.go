@@ -65,11 +65,11 @@ func (s *server) importFile(ctx context.Context, who access.Principal, in *impor
 	var outcome importReply
 	status := http.StatusOK
 	if in.Wait {
-		outcome, err = s.importInto(ctx, who, in, in.Content(), opts)
+		outcome, err = s.importInto(ctx, who, in, opts)
 	} else {
 		status = http.StatusAccepted
-		outcome.Runs, err = s.Runner.StartImport(ctx, who, in.Space, in.Content(), func(ctx context.Context, content io.Reader) error {
-			_, err := s.importInto(ctx, who, in, content, opts)
+		outcome.Runs, err = s.Runner.StartImport(ctx, who, func(ctx context.Context) error {
+			_, err := s.importInto(ctx, who, in, opts)
 			return err
 		})
 	}
@@ -94,7 +94,7 @@ func (s *server) importWithProgress(ctx context.Context, who access.Principal, i
 				_ = http.NewResponseController(response).Flush()
 			}
 		}
-		outcome, err := s.importInto(ctx, who, in, in.Content(), opts)
+		outcome, err := s.importInto(ctx, who, in, opts)
 		if err != nil {
 			outcome = importReply{Problem: s.problem(ctx, err)}
 			outcome.Problem.RequestID = gate.From(ctx).ID
@@ -104,7 +104,7 @@ func (s *server) importWithProgress(ctx context.Context, who access.Principal, i
 }
 
 // importInto calls the package that takes files for the table's origin.
-func (s *server) importInto(ctx context.Context, who access.Principal, in *importInput, content io.Reader, opts file.Options) (importReply, error) {
+func (s *server) importInto(ctx context.Context, who access.Principal, in *importInput, opts file.Options) (importReply, error) {
 	table, err := s.Catalog.Table(ctx, who, in.Ref())
 	switch records := s.Managed != nil && table.Origin == managed.OriginContributed; {
 	case err != nil && !errors.Is(err, catalog.ErrNotFound):
@@ -112,12 +112,12 @@ func (s *server) importInto(ctx context.Context, who access.Principal, in *impor
 	case records && in.Shapes():
 		return importReply{}, fault.Invalid("", "%s is a managed table, so its declaration decides: leave out key, types, all_text, private, force and forget", table.Name)
 	case records:
-		imported, err := s.Managed.Import(ctx, who, in.Ref(), content,
+		imported, err := s.Managed.Import(ctx, who, in.Ref(), in.Content(),
 			managed.ImportOptions{Name: in.Filename, Read: in.ReadOptions(), Group: in.Group, IdempotencyKey: in.IdempotencyKey})
 		return importReply{Records: &imported}, err
 	case in.Group != "":
 		return importReply{}, fault.Invalid("", "a group is for a managed table, and there is none named %s that you can see", fault.Quote(in.Table))
 	}
-	runs, err := file.ImportAll(ctx, s.Catalog, who, in.Ref(), content, opts)
+	runs, err := file.ImportAll(ctx, s.Catalog, who, in.Ref(), in.Content(), opts)
 	return importReply{Runs: runs}, err
 }

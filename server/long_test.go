@@ -17,6 +17,10 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/internal/contract"
+	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/server"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -27,13 +31,21 @@ func (a *api) runInBackground() (stop func()) {
 	running.Go(func() { a.config.Runner.Run(ctx) })
 	stop = func() { cancel(); running.Wait() }
 	a.t.Cleanup(stop)
-	// Only a runner that is going lets work leave its caller's context.
-	for going := false; !going; time.Sleep(time.Millisecond) {
-		_, err := a.config.Runner.StartImport(ctx, a.Admin, "", nil, func(own context.Context, _ io.Reader) error {
-			going = own.Done() != ctx.Done()
+	for going := false; !going; {
+		returned, ended := make(chan struct{}), make(chan bool, 1)
+		// Only while the runner is going does the call return before its work does.
+		_, _ = a.config.Runner.StartImport(ctx, a.Admin, func(ctx context.Context) error {
+			contract.WatcherOf[catalog.Run](ctx).Started([]catalog.Run{})
+			select {
+			case <-returned:
+				ended <- true
+			case <-time.After(20 * time.Millisecond):
+				ended <- false
+			}
 			return nil
 		})
-		require.NoError(a.t, err)
+		close(returned)
+		going = <-ended
 	}
 	return stop
 }
@@ -42,11 +54,28 @@ func (a *api) start(user, path, body string) []catalog.Run {
 	return as[struct{ Runs []catalog.Run }](a.call(user, "POST "+path, body).is(http.StatusAccepted)).Runs
 }
 
+// startLoad starts an import of no rows as member, which calls during when it has its table.
+func (a *api) startLoad(table string, during func(context.Context)) ([]catalog.Run, error) {
+	return a.config.Runner.StartImport(a.t.Context(), a.Member, func(ctx context.Context) error {
+		rows := warehouse.NewReader(warehouse.Schema{{Name: "n", Type: warehouse.Type{Kind: warehouse.Integer}}},
+			func() (warehouse.Row, error) { during(ctx); return nil, io.EOF }, func() error { return nil })
+		_, err := connector.Load(ctx, a.Catalog, a.Member, catalog.Ref{Name: table}, rows, catalog.LoadOptions{})
+		return err
+	})
+}
+
 func (a *api) await(run catalog.Run, user string) catalog.Run {
 	for ; !run.State.Ended(); time.Sleep(10 * time.Millisecond) {
 		run = as[catalog.Run](a.call(user, "GET "+space+"/runs/"+run.ID, "").is(http.StatusOK))
 	}
 	return run
+}
+
+func (a *api) awaitRunning(run catalog.Run, user string) {
+	for ; run.State == catalog.Pending; time.Sleep(time.Millisecond) {
+		run = as[catalog.Run](a.call(user, "GET "+space+"/runs/"+run.ID, "").is(http.StatusOK))
+	}
+	require.Equal(a.t, catalog.Running, run.State)
 }
 
 // longFile unpacks to far more than can be read before the next call.
@@ -86,7 +115,8 @@ func TestAnImportCanBeWatchedAndCancelled(t *testing.T) {
 		a.call("member", "GET "+tables+"never", "").is(http.StatusNotFound)
 
 		run := start("t", longFile(t))
-		require.Equal(t, catalog.Running, run.State)
+		require.Equal(t, catalog.Pending, run.State)
+		a.awaitRunning(run, "member")
 		a.call("member", "POST "+space+"/runs/"+run.ID+"/cancel", "").is(http.StatusOK, `"state":"canceled"`)
 
 		run = start("t", longFile(t))
@@ -140,6 +170,7 @@ func TestAnImportOfRecordsIsARunThatItsWriterCanCancel(t *testing.T) {
 		require.Contains(t, a.await(start("n\n3\nmany\n"), "clerk").Error, "line 3, column n")
 
 		run = start(longFile(t))
+		a.awaitRunning(run, "clerk")
 		a.call("colleague", "POST "+space+"/runs/"+run.ID+"/cancel", "").is(http.StatusForbidden)
 		a.call("clerk", "POST "+space+"/runs/"+run.ID+"/cancel", "").is(http.StatusOK, `"state":"canceled"`)
 		a.call("admin", "GET "+tables+"t/runs", "").is(http.StatusOK, "succeeded", "failed", "canceled")
@@ -150,20 +181,20 @@ func TestAnImportOfRecordsIsARunThatItsWriterCanCancel(t *testing.T) {
 func TestAStartedImportThatPanicsFailsItsRunAlone(t *testing.T) {
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.runInBackground()
-		start := func(work func(context.Context, io.Reader) error) ([]catalog.Run, error) {
-			return a.config.Runner.StartImport(t.Context(), a.Member, "", strings.NewReader(""), work)
-		}
-		_, err := start(func(context.Context, io.Reader) error { panic("early") })
+		_, err := a.config.Runner.StartImport(t.Context(), a.Member, func(context.Context) error { panic("early") })
 		require.ErrorContains(t, err, "the log says where")
 
-		runs, err := start(func(ctx context.Context, content io.Reader) error {
-			_, err := connector.Load(ctx, a.Catalog, a.Member, catalog.Ref{Name: "t"}, warehouse.NewReader(
-				warehouse.Schema{{Name: "n", Type: warehouse.Type{Kind: warehouse.Integer}}},
-				func() (warehouse.Row, error) { _, _ = io.ReadAll(content); panic("late") }, func() error { return nil }), catalog.LoadOptions{})
-			return err
-		})
+		runs, err := a.startLoad("t", func(context.Context) { panic("late") })
 		require.NoError(t, err)
 		require.Equal(t, catalog.Failed, a.await(runs[0], "member").State)
 		a.call("admin", "POST "+tables+"t/import?wait=true", "n\n1\n").is(http.StatusOK, `"rows":1`)
 	})
+}
+
+func TestWithNoRunnerABuildEndsBeforeItsReply(t *testing.T) {
+	a := newAPI(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.Runner = nil })
+	a.LoadText("t", "n integer", "1")
+	_, err := a.config.Models.Save(t.Context(), a.Member, "", model.Derived{Name: "d", SQL: "SELECT n FROM t"}, catalog.SaveOptions{})
+	require.NoError(t, err)
+	require.Equal(t, catalog.Succeeded, a.start("member", space+"/build", `{"tables":["d"]}`)[0].State)
 }

@@ -176,7 +176,7 @@ func (s *server) download(ctx context.Context, turns chan struct{}, in *download
 			if out.Method() == http.MethodHead {
 				return nil
 			}
-			return file.Write(ctx, body)
+			return file.Stream(ctx, body)
 		}).Body(out)
 	}}, nil
 }

@@ -53,12 +53,15 @@ func (s *server) runRoutes() {
 			Body buildBody
 		}) (*runsReply, error) {
 			request := runner.Request{Space: in.Space, Tables: in.Body.Tables, Force: in.Body.Force}
-			if !in.Wait {
+			if !in.Wait && !s.unattended {
 				return started(s.Runner.Start(ctx, who, request))
 			}
 			runs, err := s.Runner.Build(ctx, who, request)
 			if runs != nil {
 				err = nil
+			}
+			if !in.Wait {
+				return started(runs, err)
 			}
 			return ended(runs, err)
 		})

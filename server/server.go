@@ -28,7 +28,8 @@ type Config struct {
 	Releases    *release.Releases
 	Managed     *managed.Tables
 	Connections *connector.Connections
-	// Runner builds tables. Nil makes one with default settings.
+	// Runner carries out builds and imports after their replies, so keep its Run going. With nil, each
+	// ends before its reply.
 	Runner *runner.Runner
 
 	// Accounts serves users, groups and tokens, and checks bearer tokens unless Authenticate is set.
@@ -57,8 +58,10 @@ type server struct {
 	api huma.API
 	// sections are gathered from the packages as their routes are added.
 	sections []apply.Section
-	idPrefix string
-	gate     *gate.Gate
+	// unattended is set if the host gave no Runner, so that nobody would carry out a started build.
+	unattended bool
+	idPrefix   string
+	gate       *gate.Gate
 	// tag groups the operations that are being added.
 	tag string
 }
@@ -95,11 +98,12 @@ func newServer(cfg Config) (*server, error) {
 	if cfg.Logger == nil {
 		cfg.Logger = slog.New(slog.DiscardHandler)
 	}
-	if cfg.Runner == nil {
+	unattended := cfg.Runner == nil
+	if unattended {
 		cfg.Runner = runner.New(cfg.Catalog, runner.Config{})
 	}
 	g, err := gate.New(gate.Limits(cfg.Limits), cfg.Logger)
-	return &server{Config: cfg, gate: g}, err
+	return &server{Config: cfg, gate: g, unattended: unattended}, err
 }
 
 func (s *server) routes() {

@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -34,7 +35,12 @@ func (w *Warehouse) Dialect() Dialect { return w.info.Dialect }
 func (w *Warehouse) Qualify(name Name) string { return w.driver.Qualify(name) }
 
 // Ping returns [ErrUnavailable] if the engine cannot be reached.
-func (w *Warehouse) Ping(ctx context.Context) error { return w.driver.Ping(ctx) }
+func (w *Warehouse) Ping(ctx context.Context) error {
+	if err := w.driver.Ping(ctx); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return nil
+}
 
 // Close releases the engine. Close readers first.
 func (w *Warehouse) Close() error { return w.driver.Close() }

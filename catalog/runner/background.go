@@ -119,6 +119,6 @@ func (r *Runner) ready(ctx context.Context) ([]catalog.Run, error) {
 }
 
 func (r *Runner) resume(ctx context.Context, run catalog.Run) error {
-	defer r.takeSlot(ctx)()
+	defer r.builds.take(ctx)()
 	return r.ext.Resume(ctx, run)
 }

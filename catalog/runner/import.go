@@ -2,8 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
-	"io"
 	"sync"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -12,14 +10,100 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
-// keeper is a call of Run, as the owner of detached work.
+// maxStartedImports bounds those of one user, since each keeps its file on the disk while it waits.
+const maxStartedImports = 100
+
+// StartImport calls work, which makes one import with the context that it is given: of a file, a
+// package, records or rows. It returns that import's pending runs as soon as any file has been read to
+// its end. Until then a failure is an error, and afterwards it is in the runs. The rest belongs to
+// [Runner.Run], and outlasts ctx. While Run is not going, this waits, and returns the runs as they ended.
+//
+// Imports into one table are made in the order in which they were started, in whichever process.
+func (r *Runner) StartImport(ctx context.Context, who access.Principal, work func(context.Context) error) ([]catalog.Run, error) {
+	if err := r.keeper.admit(who.ID); err != nil {
+		return nil, err
+	}
+	own, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	started := &startedImport{r: r, cancel: cancel, detached: make(chan struct{}), release: func() {}}
+	started.leaveCaller = started.follow(ctx)
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		defer func() {
+			started.leaveCaller()
+			cancel(nil)
+			r.keeper.dismiss(who.ID)
+			started.release()
+			ended <- err
+		}()
+		defer fault.Recover(own, r.ext.Logger(), &err)
+		err = work(contract.Watch[catalog.Run](own, started))
+	}()
+	select {
+	case <-started.detached:
+		return started.runs, nil
+	case err := <-ended:
+		if started.runs == nil {
+			return nil, err
+		}
+	}
+	runs := make([]catalog.Run, len(started.runs))
+	for i, pending := range started.runs {
+		var err error
+		if runs[i], err = r.cat.Run(ctx, who, pending.Space, pending.ID); err != nil {
+			return nil, err
+		}
+	}
+	return runs, nil
+}
+
+// startedImport follows its caller until it has runs, and from then on [Runner.Run], if that is going.
+type startedImport struct {
+	r           *Runner
+	cancel      context.CancelCauseFunc
+	leaveCaller func() bool
+	runs        []catalog.Run
+	detached    chan struct{}
+	// release tells Run that the import has ended.
+	release func()
+}
+
+func (s *startedImport) follow(leader context.Context) (leave func() bool) {
+	return context.AfterFunc(leader, func() { s.cancel(context.Cause(leader)) })
+}
+
+func (s *startedImport) Started(runs []catalog.Run) {
+	if s.runs != nil {
+		return
+	}
+	s.runs = runs
+	k := &s.r.keeper
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.work == nil || k.ctx.Err() != nil || !s.leaveCaller() {
+		return
+	}
+	work, leaveRun := k.work, s.follow(k.ctx)
+	work.Add(1)
+	s.release = func() {
+		leaveRun()
+		work.Done()
+	}
+	close(s.detached)
+}
+
+func (s *startedImport) Turn(ctx context.Context) (release func()) { return s.r.imports.take(ctx) }
+
+// keeper owns started imports, on behalf of a call of Run.
 type keeper struct {
 	mu   sync.Mutex
 	ctx  context.Context
 	work *sync.WaitGroup
+	// open counts each user's imports that have not ended.
+	open map[string]int
 }
 
-// keep takes in detached work until the function that it returns is called.
+// keep takes in imports until the function that it returns is called.
 func (k *keeper) keep(ctx context.Context, work *sync.WaitGroup) (stop func()) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -33,86 +117,20 @@ func (k *keeper) keep(ctx context.Context, work *sync.WaitGroup) (stop func()) {
 	}
 }
 
-// StartImport calls work, which makes one import into the space from the reader that it is given, and
-// returns that import's runs as soon as they are recorded and content has been read to its end. Until
-// then a failure is an error, and afterwards it is in the runs. The rest of the work belongs to
-// [Runner.Run], and outlasts ctx and content. While Run is not going, this waits for the end.
-func (r *Runner) StartImport(ctx context.Context, who access.Principal, space string, content io.Reader, work func(context.Context, io.Reader) error) ([]catalog.Run, error) {
-	file := &arrival{content: content}
-	err := r.detach(ctx, func(ctx context.Context, detach func()) error {
-		file.detach = detach
-		return work(contract.Watch(ctx, file.started), file)
-	})
-	if err != nil && !file.ready() {
-		return nil, err
-	}
-	runs := make([]catalog.Run, len(file.runs))
-	for i, id := range file.runs {
-		if runs[i], err = r.cat.Run(ctx, who, space, id); err != nil {
-			return nil, err
-		}
-	}
-	return runs, nil
-}
-
-// arrival is an import's file. Once that is whole and has its runs, no field changes again.
-type arrival struct {
-	content io.Reader
-	whole   bool
-	runs    []string
-	detach  func()
-}
-
-func (a *arrival) ready() bool { return a.whole && a.runs != nil }
-
-func (a *arrival) Read(p []byte) (int, error) {
-	if a.whole {
-		return 0, io.EOF
-	}
-	n, err := a.content.Read(p)
-	if a.whole = errors.Is(err, io.EOF); a.ready() {
-		a.detach()
-	}
-	return n, err
-}
-
-func (a *arrival) started(runs []string) {
-	if a.ready() {
-		return
-	}
-	if a.runs = append(a.runs, runs...); a.ready() {
-		a.detach()
-	}
-}
-
-// detach calls work, and returns its error, or nil as soon as it calls its own detach. That does
-// nothing while Run is not going.
-func (r *Runner) detach(ctx context.Context, work func(ctx context.Context, detach func()) error) error {
-	k := &r.keeper
+func (k *keeper) admit(user string) error {
 	k.mu.Lock()
-	if k.work == nil {
-		k.mu.Unlock()
-		return work(ctx, func() {})
+	defer k.mu.Unlock()
+	if k.open[user] >= maxStartedImports {
+		return fault.TooLarge("you have %d imports under way, which is the limit: wait for some to end", maxStartedImports)
 	}
-	own, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	follow := func(leader context.Context) func() bool {
-		return context.AfterFunc(leader, func() { cancel(context.Cause(leader)) })
+	k.open[user]++
+	return nil
+}
+
+func (k *keeper) dismiss(user string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.open[user]--; k.open[user] == 0 {
+		delete(k.open, user)
 	}
-	leaveCaller, leaveRun := follow(ctx), follow(k.ctx)
-	outcome := make(chan error, 2)
-	k.work.Go(func() {
-		defer cancel(nil)
-		defer leaveRun()
-		defer leaveCaller()
-		var err error
-		defer func() { outcome <- err }()
-		defer fault.Recover(own, r.ext.Logger(), &err)
-		err = work(own, func() {
-			if leaveCaller() {
-				outcome <- nil
-			}
-		})
-	})
-	k.mu.Unlock()
-	return <-outcome
 }

@@ -19,23 +19,28 @@ import (
 
 // Config is usable when zero.
 type Config struct {
-	// Parallel is how many tables this runner builds at once. Zero means 4.
+	// Parallel is how many tables this runner builds at once, and how many started imports it makes
+	// beside them. Zero means 4.
 	Parallel int
 }
 
 // Runner is safe for concurrent use.
 type Runner struct {
 	// wake tells Run that there may be work.
-	wake   chan struct{}
-	cat    *catalog.Catalog
-	ext    extension.Catalog
-	slots  chan struct{}
-	keeper keeper
+	wake            chan struct{}
+	cat             *catalog.Catalog
+	ext             extension.Catalog
+	builds, imports turns
+	keeper          keeper
 }
 
 // New starts nothing.
 func New(cat *catalog.Catalog, cfg Config) *Runner {
-	return &Runner{wake: make(chan struct{}, 1), cat: cat, ext: extension.Of(cat), slots: make(chan struct{}, cmp.Or(max(cfg.Parallel, 0), 4))}
+	parallel := cmp.Or(max(cfg.Parallel, 0), 4)
+	return &Runner{
+		wake: make(chan struct{}, 1), cat: cat, ext: extension.Of(cat),
+		builds: make(turns, parallel), imports: make(turns, parallel), keeper: keeper{open: map[string]int{}},
+	}
 }
 
 // Request says what to bring up to date.
@@ -76,7 +81,7 @@ func (r *Runner) Build(ctx context.Context, who access.Principal, req Request) (
 					return
 				}
 			}
-			defer r.takeSlot(ctx)()
+			defer r.builds.take(ctx)()
 			if runs[i], failures[i] = r.ext.Build(ctx, who, step); failures[i] != nil {
 				failures[i] = fmt.Errorf("%s: %w", step.Table.Name, failures[i])
 			}
@@ -89,12 +94,15 @@ func (r *Runner) Build(ctx context.Context, who access.Principal, req Request) (
 	return runs, nil
 }
 
-// takeSlot waits for a turn, and returns what gives it back. If ctx ends first it takes none, since
-// the work will then be refused at once.
-func (r *Runner) takeSlot(ctx context.Context) (release func()) {
+// turns lets as much work go on at once as it has room for.
+type turns chan struct{}
+
+// take waits for a turn, and returns what gives it back. If ctx ends first it takes none, since the
+// work will then be refused at once.
+func (t turns) take(ctx context.Context) (release func()) {
 	select {
-	case r.slots <- struct{}{}:
-		return func() { <-r.slots }
+	case t <- struct{}{}:
+		return func() { <-t }
 	case <-ctx.Done():
 		return func() {}
 	}

@@ -47,14 +47,16 @@ func Import(ctx context.Context, cat *catalog.Catalog, who access.Principal, tab
 	if err := tabular.CheckOptions(opts.Read); err != nil {
 		return catalog.Run{}, err
 	}
-	return extension.Of(cat).Land(ctx, who, connector.OriginLanded, table, opts.LoadOptions, func(ctx context.Context, job *extension.Job) (extension.Output, error) {
-		f, err := tabular.Spool(ctx, opts.Name, content)
-		if err != nil {
-			return extension.Output{}, inFile(opts.Name, err)
-		}
-		defer f.Close()
-		return (&landing{file: f, Options: opts, skipped: f.Skipped}).fill(ctx, job)
-	})
+	if err := extension.Of(cat).MayLand(ctx, who, connector.OriginLanded, table); err != nil {
+		return catalog.Run{}, err
+	}
+	f, err := tabular.Spool(ctx, opts.Name, content)
+	if err != nil {
+		return catalog.Run{}, inFile(opts.Name, err)
+	}
+	defer f.Close()
+	whole := landing{file: f, Options: opts, skipped: f.Skipped}
+	return extension.Of(cat).Land(ctx, who, connector.OriginLanded, table, opts.LoadOptions, whole.fill)
 }
 
 // landing takes one table of a file into the catalog.

@@ -14,7 +14,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/extension"
-	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/tabular"
 	"github.com/vintage-data/vintage/warehouse"
@@ -46,6 +45,11 @@ func ImportAll(ctx context.Context, cat *catalog.Catalog, who access.Principal, 
 	}
 	var runs []catalog.Run
 	names := partNames(table, f.Parts())
+	for _, name := range names {
+		if err := extension.Of(cat).MayLand(ctx, who, connector.OriginLanded, catalog.Ref{Space: table.Space, Name: name}); err != nil {
+			return nil, inFile(name, err)
+		}
+	}
 	err = extension.Of(cat).Announce(ctx, who, table.Space, names, func(ctx context.Context) error {
 		parts, err := checkParts(ctx, cat, who, table.Space, names, whole)
 		if err == nil {
@@ -124,18 +128,12 @@ func checkParts(ctx context.Context, cat *catalog.Catalog, who access.Principal,
 
 // checkAhead finds the faults that landing would, as far as the file decides them.
 func (p *part) checkAhead(ctx context.Context, cat *catalog.Catalog, who access.Principal) error {
-	if _, err := naming.Declared("table", p.ref.Name); err != nil {
-		return err
-	}
 	t, err := cat.Table(ctx, who, p.ref)
 	var saved catalog.Revision
 	switch {
 	case errors.Is(err, catalog.ErrNotFound):
 		t.Name, err = p.ref.Name, nil
-	case err != nil:
-	case t.Origin != connector.OriginLanded || t.Buildable:
-		err = fault.Conflict("%s is a %s table that gets its rows from its definition: import under another name", t.Name, t.Origin)
-	default:
+	case err == nil:
 		saved, err = cat.Revision(ctx, who, p.ref, 0)
 	}
 	if err != nil {

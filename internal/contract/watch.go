@@ -2,19 +2,25 @@ package contract
 
 import "context"
 
-type watcherKey struct{}
-
-// Watch returns a context under which an import gives started the ids of its runs, as soon as they
-// are recorded. A nil function stops the watching.
-func Watch(ctx context.Context, started func(runs []string)) context.Context {
-	return context.WithValue(ctx, watcherKey{}, started)
+// Watcher follows an import that its caller does not wait for.
+type Watcher[Run any] interface {
+	// Started is given the pending runs, once the file has arrived.
+	Started(runs []Run)
+	// Turn waits until the import may begin or ctx ends, and returns what ends the turn.
+	Turn(ctx context.Context) (release func())
 }
 
-// Started tells whoever watches ctx.
-func Started(ctx context.Context, runs ...string) {
-	if started, _ := ctx.Value(watcherKey{}).(func([]string)); started != nil {
-		started(runs)
-	}
+type watcherKey struct{}
+
+// Watch returns a context under which an import reports to w. Nil stops the watching.
+func Watch[Run any](ctx context.Context, w Watcher[Run]) context.Context {
+	return context.WithValue(ctx, watcherKey{}, w)
+}
+
+// WatcherOf returns nil if ctx has none.
+func WatcherOf[Run any](ctx context.Context) Watcher[Run] {
+	w, _ := ctx.Value(watcherKey{}).(Watcher[Run])
+	return w
 }
 
 // Prepared is an import that a module has read, and will itself write.

@@ -210,7 +210,7 @@ func (r fileReader) Close() error {
 func Spool(content io.Reader, name string) (*crypt.Temp, error) {
 	file, err := crypt.NewTemp()
 	if err != nil {
-		return nil, fmt.Errorf("make room for %s: %w", name, err)
+		return nil, fmt.Errorf("make room for %s: %w", name, fault.Disk(err))
 	}
 	size, err := io.Copy(file, io.LimitReader(content, MaxBytes+1))
 	if _, disk := errors.AsType[*fs.PathError](err); err != nil && !disk {
@@ -219,7 +219,7 @@ func Spool(content io.Reader, name string) (*crypt.Temp, error) {
 		err = fault.TooLarge("%s has more than %d GiB", name, MaxBytes>>30)
 	}
 	if err != nil {
-		return nil, errors.Join(err, file.Close())
+		return nil, errors.Join(fault.Disk(err), file.Close())
 	}
 	return file, nil
 }

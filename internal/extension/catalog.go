@@ -49,6 +49,7 @@ type Tables interface {
 	Table(ctx context.Context, id string) (catalog.Table, json.RawMessage, error)
 	Granted(ctx context.Context, ref catalog.Ref, principals []access.Principal) (table catalog.Table, holds []bool, err error)
 	Upstream(ctx context.Context, id string) ([]string, error)
+	MayLand(ctx context.Context, who access.Principal, origin string, ref catalog.Ref) error
 	Land(ctx context.Context, who access.Principal, origin string, ref catalog.Ref, opts catalog.LoadOptions, fill func(context.Context, *Job) (Output, error)) (catalog.Run, error)
 	Announce(ctx context.Context, who access.Principal, space string, tables []string, land func(context.Context) error) error
 	Track(ctx context.Context, who access.Principal, ref catalog.Ref, prepare func(context.Context) (Prepared, error)) error
@@ -73,9 +74,9 @@ type Reads interface {
 
 // Resources is owners and grants for what is not a table.
 type Resources interface {
-	AddResource(ctx context.Context, who access.Principal, kind string, ref catalog.Ref, private bool) (added Resource, err error)
-	Resource(ctx context.Context, who access.Principal, kind string, ref catalog.Ref, need access.Level) (Resource, error)
-	Resources(ctx context.Context, who access.Principal, kind, space string, mine *bool, page catalog.Paging) (catalog.Page[Resource], error)
+	AddResource(ctx context.Context, who access.Principal, kind catalog.Kind, ref catalog.Ref, private bool) (added Resource, err error)
+	Resource(ctx context.Context, who access.Principal, kind catalog.Kind, ref catalog.Ref, need access.Level) (Resource, error)
+	Resources(ctx context.Context, who access.Principal, kind catalog.Kind, space string, mine *bool, page catalog.Paging) (catalog.Page[Resource], error)
 	RemoveResource(ctx context.Context, id string) error
 }
 

@@ -61,7 +61,7 @@ func Spool(ctx context.Context, name string, content io.Reader) (*File, error) {
 		err = f.open(ctx, name, data)
 	}
 	if err != nil {
-		return nil, errors.Join(err, f.Close())
+		return nil, errors.Join(fault.Disk(err), f.Close())
 	}
 	return f, nil
 }

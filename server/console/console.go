@@ -2,11 +2,14 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"embed"
 	"log/slog"
 	"net/http"
 	"strings"
 
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server"
@@ -29,10 +32,12 @@ type console struct {
 	server.Config
 	mux       *http.ServeMux
 	templates templates
+	// startBuild waits for the end if the host gave no Runner, since nobody would carry it out later.
+	startBuild func(context.Context, access.Principal, runner.Request) ([]catalog.Run, error)
 }
 
 // New returns the handler of all that is under [Path]. Give it the configuration that the API has,
-// and keep its Runner running, since pages start builds and do not wait for them. A package that
+// and keep any Runner running, since pages then start builds and do not wait for them. A package that
 // is nil has no pages. Set the handler as [server.Config.Console], so that the two share their
 // limits and metrics; mounted by itself, it keeps its own.
 func New(cfg server.Config) (_ http.Handler, err error) {
@@ -41,13 +46,15 @@ func New(cfg server.Config) (_ http.Handler, err error) {
 	}
 	cfg.BaseURL = strings.TrimSuffix(cfg.BaseURL, "/")
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	cfg.Runner = cmp.Or(cfg.Runner, runner.New(cfg.Catalog, runner.Config{}))
 	// It is used only where the API's has not let the request in.
 	own, err := gate.New(gate.Limits(cfg.Limits), cfg.Logger)
 	if err := cmp.Or(err, checkOIDC(cfg)); err != nil {
 		return nil, err
 	}
-	c := &console{Config: cfg, mux: http.NewServeMux()}
+	c := &console{Config: cfg, mux: http.NewServeMux(), startBuild: cfg.Runner.Start}
+	if cfg.Runner == nil {
+		c.startBuild = runner.New(cfg.Catalog, runner.Config{}).Build
+	}
 	if c.templates, err = parseTemplates(); err != nil {
 		return nil, err
 	}

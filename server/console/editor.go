@@ -189,7 +189,7 @@ func (e *draftEditor) recallPreview() error {
 	if !e.Stored.Previewed || e.Stored.Owner != e.Who.ID {
 		return nil
 	}
-	sample, err := e.c.Catalog.DraftPreview(e.ctx, e.Who, e.Space, e.Stored.ID)
+	sample, err := e.c.Catalog.LastPreview(e.ctx, e.Who, e.Space, e.Stored.ID)
 	if err == nil {
 		e.Trial = &trial{Sample: &sample, Warnings: sample.Warnings}
 	}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/contract"
+	"github.com/vintage-data/vintage/internal/enginetest"
 	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/server"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -123,4 +125,12 @@ func TestADraftIsItsOwners(t *testing.T) {
 
 	odd := must(s.CreateDraft(t.Context(), s.Member, "", catalog.Definition{Origin: "model", Body: json.RawMessage(`{"colums": "<b id=x>"}`)}))
 	s.get("member", drafts+"/"+odd.ID).is(200, "cannot hold this draft", "{\n  &#34;colums").lacks("Keep draft")
+}
+
+func TestWithNoRunnerAPageBuildsBeforeItAnswers(t *testing.T) {
+	s := openSite(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.Runner = nil })
+	s.stock()
+	s.define("member", model.Derived{Name: "one", SQL: "SELECT id FROM orders WHERE id = 1"})
+	s.post("member", space+"models/one/builds?do=build").is(303)
+	require.Equal(t, []string{"1"}, s.QueryText("SELECT id FROM one"))
 }

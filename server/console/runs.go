@@ -40,8 +40,8 @@ func canceller(run catalog.Run) string {
 
 // build starts to bring the table up to date, with all that it reads.
 func (c *console) build(v *visit) error {
-	_, err := c.Runner.Start(v.ctx, v.Who, runner.Request{Space: v.Space, Tables: []string{v.path("table")}, Force: v.checked("force")})
-	if err != nil {
+	runs, err := c.startBuild(v.ctx, v.Who, runner.Request{Space: v.Space, Tables: []string{v.path("table")}, Force: v.checked("force")})
+	if err != nil && runs == nil { // The page shows a run's own failure.
 		return err
 	}
 	return v.goTo(v.Here("cursor", ""))

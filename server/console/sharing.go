@@ -16,7 +16,7 @@ type sharing struct {
 	Requests requestList
 }
 
-func (v *visit) sharing(kind string, ref catalog.Ref) (sharing, error) {
+func (v *visit) sharing(kind catalog.Kind, ref catalog.Ref) (sharing, error) {
 	s := sharing{visit: v}
 	found, err := v.c.Catalog.Sharing(v.ctx, v.Who, kind, ref)
 	if err == nil {
@@ -29,7 +29,7 @@ func (v *visit) sharing(kind string, ref catalog.Ref) (sharing, error) {
 }
 
 // sharingActions are for a page whose wildcard is named for the kind of resource.
-func (c *console) sharingActions(kind string) actions {
+func (c *console) sharingActions(kind catalog.Kind) actions {
 	grant := func(v *visit) error {
 		given := access.Grant{Level: access.Level(v.value("level"))}
 		switch v.value("to") {
@@ -40,17 +40,17 @@ func (c *console) sharingActions(kind string) actions {
 		default:
 			given.User = v.value("name")
 		}
-		return v.done(c.Catalog.Grant(v.ctx, v.Who, kind, v.ref(kind), given), v.Here(), "Access has changed.")
+		return v.done(c.Catalog.Grant(v.ctx, v.Who, kind, v.ref(string(kind)), given), v.Here(), "Access has changed.")
 	}
 	return actions{
 		"grant":  grant,
 		"revoke": grant,
 		"decide": c.decideRequest,
 		"transfer": func(v *visit) error {
-			return v.done(c.Catalog.Transfer(v.ctx, v.Who, kind, v.ref(kind), v.value("owner")), v.Here(), "It has a new owner.")
+			return v.done(c.Catalog.Transfer(v.ctx, v.Who, kind, v.ref(string(kind)), v.value("owner")), v.Here(), "It has a new owner.")
 		},
 		"request": func(v *visit) error {
-			_, err := c.Catalog.RequestAccess(v.ctx, v.Who, kind, v.ref(kind), access.Level(v.value("level")), v.value("reason"))
+			_, err := c.Catalog.RequestAccess(v.ctx, v.Who, kind, v.ref(string(kind)), access.Level(v.value("level")), v.value("reason"))
 			return v.done(err, v.Here(), "Your request is with those who manage it.")
 		},
 	}
@@ -99,10 +99,10 @@ func (c *console) tableAccessActions() actions {
 		return v.done(err, v.Here(), "Access has changed.")
 	}
 	can["clear"] = func(v *visit) error {
-		return v.done(c.Catalog.Clear(v.ctx, v.Who, v.ref("table"), v.value("table")), v.Here(), "The table is cleared.")
+		return v.done(c.Catalog.AddClearance(v.ctx, v.Who, v.ref("table"), v.value("table")), v.Here(), "The table is cleared.")
 	}
 	can["unclear"] = func(v *visit) error {
-		return v.done(c.Catalog.Unclear(v.ctx, v.Who, v.ref("table"), v.value("table")), v.Here(), "The clearance has ended.")
+		return v.done(c.Catalog.EndClearance(v.ctx, v.Who, v.ref("table"), v.value("table")), v.Here(), "The clearance has ended.")
 	}
 	return can
 }

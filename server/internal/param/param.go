@@ -50,8 +50,8 @@ func (in *InResource) Resolve(ctx huma.Context) []error {
 }
 
 // Ref names the resource, whose path parameter is named for its kind.
-func (in *InResource) Ref(kind string) catalog.Ref {
-	return catalog.Ref{Space: in.Space, Name: in.param(kind)}
+func (in *InResource) Ref(kind catalog.Kind) catalog.Ref {
+	return catalog.Ref{Space: in.Space, Name: in.param(string(kind))}
 }
 
 // InDraft is the input of a route under /spaces/{space}/drafts/{draft}.
