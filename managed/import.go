@@ -27,7 +27,7 @@ const (
 type ImportOptions struct {
 	// Name is the file's, which settles what its content does not.
 	Name string
-	// Read says how to read it. The table gives the types.
+	// Read says how to read it. The table gives the types, so Types and AllText are refused.
 	Read warehouse.FileOptions
 	// Group is that of the new records, and IdempotencyKey is as in [Addition]. A repeated import
 	// counts every row as unchanged.
@@ -51,6 +51,9 @@ func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.R
 	s, err := m.open(ctx, who, ref)
 	if err != nil {
 		return Imported{}, err
+	}
+	if len(opts.Read.Types) > 0 || opts.Read.AllText {
+		return Imported{}, fault.Invalid("", "%s is a managed table, so its declaration gives the types: leave out types and all_text", s.table.Name)
 	}
 	if _, err := s.groupFor(ctx, opts.Group); err != nil {
 		return Imported{}, err

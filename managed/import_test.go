@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/managed"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 func (f *fixture) tryImport(content, key string) (string, error) {
@@ -35,6 +36,16 @@ func TestImportUpdatesOnlyWhatDiffers(t *testing.T) {
 		f.imports("+1 ~1 =1", `[{"benches": null, "stop_id": "007"}, {"benches": null, "stop_id": "07"}, {"benches": 3, "stop_id": "8"}]`)
 		require.Equal(t, []string{"007|NULL|open", "07|NULL|heated", "7|9007199254740995|NULL", "8|3|NULL"}, f.rows())
 	})
+}
+
+func TestImportRefusesTypesOfItsOwn(t *testing.T) {
+	f := inMemory(t)
+	for _, read := range []warehouse.FileOptions{{AllText: true}, {Types: map[string]warehouse.Type{"benches": {Kind: warehouse.String}}}} {
+		_, err := f.m.Import(t.Context(), operator, stops, strings.NewReader("stop_id,benches\na,007\n"), managed.ImportOptions{Read: read})
+		require.ErrorIs(t, err, catalog.ErrInvalid)
+		require.ErrorContains(t, err, "its declaration gives the types")
+	}
+	require.Empty(t, f.rows())
 }
 
 func TestImportOfManyPages(t *testing.T) {

@@ -109,11 +109,11 @@ func (s *server) importInto(ctx context.Context, who access.Principal, in *impor
 	switch records := s.Managed != nil && table.Origin == managed.OriginContributed; {
 	case err != nil && !errors.Is(err, catalog.ErrNotFound):
 		return importReply{}, err
-	case records && in.Shapes():
-		return importReply{}, fault.Invalid("", "%s is a managed table, so its declaration decides: leave out key, types, all_text, private, force and forget", table.Name)
+	case records && in.OnlyForLanded():
+		return importReply{}, fault.Invalid("", "%s is a managed table, so its declaration decides: leave out key, private, force and forget", table.Name)
 	case records:
 		imported, err := s.Managed.Import(ctx, who, in.Ref(), in.Content(),
-			managed.ImportOptions{Name: in.Filename, Read: in.ReadOptions(), Group: in.Group, IdempotencyKey: in.IdempotencyKey})
+			managed.ImportOptions{Name: in.Filename, Read: opts.Read, Group: in.Group, IdempotencyKey: in.IdempotencyKey})
 		return importReply{Records: &imported}, err
 	case in.Group != "":
 		return importReply{}, fault.Invalid("", "a group is for a managed table, and there is none named %s that you can see", fault.Quote(in.Table))

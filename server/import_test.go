@@ -65,6 +65,7 @@ func TestImportAddsRecordsToAManagedTable(t *testing.T) {
 		a.call("admin", "POST "+space+"/managed", `{"name":"t","writers":["ops"],"columns":[{"name":"n","type":"integer"}]}`).is(http.StatusCreated)
 		a.call("clerk", "POST "+tables+"t/import?wait=true&group=ops", "n\n1\n2\n").is(http.StatusOK, `{"records":{"added":2,`)
 		a.call("clerk", "POST "+tables+"t/import?wait=true&key=n", "n\n3\n").is(http.StatusUnprocessableEntity, "its declaration decides")
+		a.call("clerk", "POST "+tables+"t/import?types=n%3Dstring", "n\n3\n").is(http.StatusUnprocessableEntity, "its declaration gives the types")
 		a.call("clerk", "POST "+tables+"t/records", `{"values":{"n":1e400}}`).is(http.StatusUnprocessableEntity, "body.values.n", "1e400")
 		require.Equal(t, []string{"1", "2"}, a.QueryText("SELECT n FROM t ORDER BY n"))
 	})

@@ -91,6 +91,14 @@ func TestLockedDown(t *testing.T) {
 	}
 }
 
+func TestApprovalSaysWhatIsNoPlainSelect(t *testing.T) {
+	wh := mustOpen(t, Config{})
+	for _, sql := range []string{"DELETE FROM t", "WITH t AS (SELECT 1 AS n) PIVOT t ON n"} {
+		_, _, err := wh.Approve(t.Context(), sql, nil)
+		require.ErrorContains(t, err, "only a SELECT is allowed (and a PIVOT only with its IN list)", sql)
+	}
+}
+
 func TestEveryAllowedFunctionExists(t *testing.T) {
 	rows, err := mustOpen(t, Config{}).Query(t.Context(), warehouse.Query{SQL: "SELECT DISTINCT function_name FROM duckdb_functions()"})
 	require.NoError(t, err)

@@ -26,7 +26,7 @@ func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.
 	switch err := json.Unmarshal([]byte(serialized[0][0].String()), &parsed); {
 	case err != nil:
 		return warehouse.Inspection{}, fault.Invalid("", "the query was not understood: %v", err)
-	case parsed.Error && parsed.Kind == "not implemented":
+	case parsed.Error && parsed.Kind == "not implemented": // DuckDB serializes no other statement.
 		return warehouse.Inspection{}, fault.Invalid("", "only a SELECT is allowed (and a PIVOT only with its IN list)")
 	case parsed.Error:
 		return warehouse.Inspection{}, fault.Invalid("", "%s", parsed.Message)

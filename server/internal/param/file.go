@@ -61,9 +61,9 @@ type Import struct {
 	Force   bool     `query:"force" doc:"Allow a column in use to be removed or retyped."`
 }
 
-// Shapes tells whether any option that decides the table itself is given.
-func (in *Import) Shapes() bool {
-	return len(in.Types)+len(in.Key) > 0 || in.AllText || in.Forget || in.Private || in.Force
+// OnlyForLanded tells whether a parameter is given that an import of records has no option for.
+func (in *Import) OnlyForLanded() bool {
+	return len(in.Key) > 0 || in.Forget || in.Private || in.Force
 }
 
 // Options are those of the import.
