@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,7 +16,16 @@ import (
 
 // Read streams all the rows of a table at a version, or for 0 as it now stands. It has no time limit.
 func (c *Catalog) Read(ctx context.Context, who access.Principal, ref Ref, version int) (warehouse.Reader, error) {
-	lease, err := c.hold(ctx, &who, ref.Space, []contract.Want{{Table: ref.Name, Version: version}})
+	return c.readAll(ctx, who, ref.Space, contract.Want{Table: ref.Name, Version: version})
+}
+
+// ReadPinned is [Catalog.Read] for the version that holder has pinned.
+func (x extension) ReadPinned(ctx context.Context, who access.Principal, holder string, ref Ref) (warehouse.Reader, error) {
+	return x.c.readAll(ctx, who, ref.Space, contract.Want{Table: ref.Name, Holder: holder})
+}
+
+func (c *Catalog) readAll(ctx context.Context, who access.Principal, space string, want contract.Want) (warehouse.Reader, error) {
+	lease, err := c.hold(ctx, &who, space, []contract.Want{want})
 	if err != nil {
 		return nil, err
 	}
@@ -39,20 +49,35 @@ type rowCursor struct {
 // the table's own order if it has one, else by key, and else by all columns. A live table may
 // change between pages.
 func (c *Catalog) Rows(ctx context.Context, who access.Principal, ref Ref, version int, page Paging) (RowPage, error) {
-	window, err := paging.Open(page, rowCursor{Version: version})
+	return c.readPage(ctx, who, ref.Space, contract.Want{Table: ref.Name, Version: version}, page)
+}
+
+// RowsPinned is [Catalog.Rows] for the version that holder has pinned.
+func (x extension) RowsPinned(ctx context.Context, who access.Principal, holder string, ref Ref, page Paging) (RowPage, error) {
+	return x.c.readPage(ctx, who, ref.Space, contract.Want{Table: ref.Name, Holder: holder}, page)
+}
+
+func (c *Catalog) readPage(ctx context.Context, who access.Principal, space string, want contract.Want, page Paging) (RowPage, error) {
+	window, err := paging.Open(page, rowCursor{Version: want.Version})
 	if err != nil {
 		return RowPage{}, err
 	}
+	foreignCursor := fault.Invalid("cursor", "is not a cursor of this list: start again without it")
 	if window.After.Offset < 0 {
-		return RowPage{}, fault.Invalid("cursor", "is not a cursor of this list: start again without it")
+		return RowPage{}, foreignCursor
 	}
+	want.Version = cmp.Or(want.Version, window.After.Version)
 	var source *source
 	reader, err := c.timed(ctx, 0, func(ctx context.Context) (warehouse.Reader, error) {
-		lease, err := c.hold(ctx, &who, ref.Space, []contract.Want{{Table: ref.Name, Version: window.After.Version}})
+		lease, err := c.hold(ctx, &who, space, []contract.Want{want})
 		if err != nil {
 			return nil, err
 		}
 		source = lease.sources[0]
+		if page.Cursor != "" && source.Version.Number != window.After.Version {
+			lease.Close()
+			return nil, foreignCursor
+		}
 		return lease.Query(c.pageQuery(source.Relation, source.order(), window.After.Offset, window.Fetch()))
 	})
 	if err != nil {

@@ -46,7 +46,9 @@ func (s *server) query(ctx context.Context, who access.Principal, space string, 
 	case body.Release == "":
 		return s.Catalog.Query(ctx, who, q)
 	case s.Releases == nil:
-		return nil, fault.Invalid("release", "this server keeps no releases")
+		return nil, errNoReleases()
 	}
 	return s.Releases.Query(ctx, who, body.Release, q)
 }
+
+func errNoReleases() error { return fault.Invalid("release", "this server keeps no releases") }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -72,7 +73,7 @@ type handler[In, Out any] = func(context.Context, access.Principal, *In) (*Out, 
 func route[In, Out any](s *server, op huma.Operation, handle handler[In, Out]) {
 	op.Security = []map[string][]string{{bearer: {}}}
 	op.Middlewares = append(op.Middlewares, s.authenticate)
-	statuses := []int{401, 403, 404, 422, 429, 503}
+	statuses := []int{401, 403, 404, 429, 503}
 	if op.Method != http.MethodGet {
 		statuses = append(statuses, 408, 409, 413)
 	}
@@ -91,8 +92,8 @@ func route[In, Out any](s *server, op huma.Operation, handle handler[In, Out]) {
 // public adds an operation that anyone can call.
 func public[In, Out any](s *server, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
 	op.OperationID, op.Tags, op.BodyReadTimeout = s.idPrefix+op.OperationID, []string{s.idPrefix + s.tag}, s.gate.StallTime
-	s.document(&op, 500)
-	op.Middlewares = append(huma.Middlewares{s.observe}, op.Middlewares...)
+	s.document(&op, 422, 500)
+	op.Middlewares = slices.Concat(huma.Middlewares{s.observe}, op.Middlewares, huma.Middlewares{s.checkQuery})
 	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, in)
 		if err != nil {

@@ -34,6 +34,11 @@ func (s *server) authenticate(ctx huma.Context, next func(huma.Context)) {
 		ctx.SetHeader("WWW-Authenticate", "Bearer")
 		err = newProblem(http.StatusUnauthorized, "send a valid token as Authorization: Bearer TOKEN")
 	}
+	s.refuse(ctx, err)
+}
+
+// refuse answers with a problem from a middleware, where no operation does it.
+func (s *server) refuse(ctx huma.Context, err error) {
 	refusal := s.problem(ctx.Context(), err)
 	refusal.stamp(ctx)
 	ctx.SetHeader("Content-Type", problemType)

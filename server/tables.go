@@ -63,19 +63,37 @@ func (s *server) tableRoutes() {
 func (s *server) rowRoutes() {
 	route(s, get(tablePath+"/rows", "list-rows", "Page through a table's rows"),
 		inTurn(func(ctx context.Context, who access.Principal, in *struct {
-			param.InTable
+			param.TableRows
 			catalog.Paging
-			Version int `query:"version" doc:"The current one by default."`
 		}) (*reply[rowPage], error) {
-			page, err := s.Catalog.Rows(ctx, who, in.Ref(), in.Version, in.Paging)
+			page, err := s.pageOfRows(ctx, who, in.TableRows, in.Paging)
 			return respond(rowPage{page.Columns, page.Version, objects(page.Columns, page.Items), page.NextCursor}, err)
 		}))
 	route(s, rowsOperation(get(tablePath+"/download", "download-table", "Stream all of a table's rows")),
 		func(ctx context.Context, who access.Principal, in *struct {
-			param.InTable
+			param.TableRows
 			param.Formatted
-			Version int `query:"version" doc:"The current one by default."`
 		}) (*huma.StreamResponse, error) {
-			return s.streamRows(ctx, in.Formatted, func() (warehouse.Reader, error) { return s.Catalog.Read(ctx, who, in.Ref(), in.Version) })
+			return s.streamRows(ctx, in.Formatted, func() (warehouse.Reader, error) { return s.allRows(ctx, who, in.TableRows) })
 		})
+}
+
+func (s *server) pageOfRows(ctx context.Context, who access.Principal, in param.TableRows, page catalog.Paging) (catalog.RowPage, error) {
+	switch {
+	case in.Release == "":
+		return s.Catalog.Rows(ctx, who, in.Ref(), in.Version, page)
+	case s.Releases == nil:
+		return catalog.RowPage{}, errNoReleases()
+	}
+	return s.Releases.Rows(ctx, who, in.Release, in.Ref(), page)
+}
+
+func (s *server) allRows(ctx context.Context, who access.Principal, in param.TableRows) (warehouse.Reader, error) {
+	switch {
+	case in.Release == "":
+		return s.Catalog.Read(ctx, who, in.Ref(), in.Version)
+	case s.Releases == nil:
+		return nil, errNoReleases()
+	}
+	return s.Releases.Read(ctx, who, in.Release, in.Ref())
 }

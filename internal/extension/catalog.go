@@ -67,6 +67,8 @@ type Reads interface {
 	Pin(ctx context.Context, space, holder string, tableIDs []string) error
 	Unpin(ctx context.Context, holder string) error
 	QueryPinned(ctx context.Context, who access.Principal, holder string, q catalog.Query) (warehouse.Reader, error)
+	ReadPinned(ctx context.Context, who access.Principal, holder string, ref catalog.Ref) (warehouse.Reader, error)
+	RowsPinned(ctx context.Context, who access.Principal, holder string, ref catalog.Ref, page catalog.Paging) (catalog.RowPage, error)
 	Inspect(ctx context.Context, who access.Principal, space string, tableIDs []string) ([]Standing, error)
 	InspectPins(ctx context.Context, who access.Principal, space, holder string) ([]Standing, error)
 	Erase(ctx context.Context, who access.Principal, tableID string, version int) error

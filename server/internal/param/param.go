@@ -22,6 +22,28 @@ type InTable struct {
 // Ref names the table.
 func (in InTable) Ref() catalog.Ref { return catalog.Ref{Space: in.Space, Name: in.Table} }
 
+// TableRows is the input of a route that reads a table's rows, as they are or as they were.
+type TableRows struct {
+	InTable
+	Version int    `query:"version" doc:"The current one by default."`
+	Release string `query:"release" doc:"In place of version: DATASET@LABEL, DATASET@NUMBER or DATASET@latest."`
+}
+
+// Resolve refuses a choice of rows that is not clear. An empty one is most likely a variable that was not set.
+func (in *TableRows) Resolve(ctx huma.Context) (faults []error) {
+	address := ctx.URL()
+	query := address.Query()
+	for _, name := range []string{"version", "release"} {
+		if query.Has(name) && query.Get(name) == "" {
+			faults = append(faults, &huma.ErrorDetail{Location: "query." + name, Message: "is empty: leave it out to read the current rows"})
+		}
+	}
+	if query.Has("version") && query.Has("release") {
+		faults = append(faults, &huma.ErrorDetail{Location: "query.release", Message: "has its own version: give release or version, not both"})
+	}
+	return faults
+}
+
 // InDataset is the input of a route under /spaces/{space}/datasets/{dataset}.
 type InDataset struct {
 	InSpace
