@@ -149,13 +149,19 @@ func (r *resolver) mayReadInputs(ctx context.Context, who access.Principal, t *t
 		return fault.Forbidden("%s reads a table that %s cannot read", t.Name, who.ID)
 	}
 	w, err := r.loadWalls(ctx, who, t.Space)
-	if err != nil || len(w.restricted) == 0 || w.pass(t.ID, t.Name, provenanceOf(t.ID, t.Revision, inputs)) == nil {
+	if err != nil {
 		return err
 	}
 	for _, input := range inputs {
-		if err := w.pass(input.row.ID, input.row.Name, input.provenance()); err != nil {
+		refusal := w.pass(ctx, input.row.ID, input.row.Name, input.provenance())
+		if refusal == nil {
+			continue
+		}
+		cleared, err := w.allows(ctx, t.ID, provenanceOf(t.ID, t.Revision, inputs))
+		if err != nil || cleared {
 			return err
 		}
+		return refusal
 	}
 	return nil
 }

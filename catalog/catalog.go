@@ -110,6 +110,9 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 	if err := db.Update(ctx, "migrations", c.identify); err != nil {
 		return nil, err
 	}
+	if err := db.Update(ctx, "migrations", c.upgradePrivacy); err != nil {
+		return nil, err
+	}
 	if err := c.endDeadLeases(ctx); err != nil {
 		return nil, err
 	}

@@ -76,6 +76,9 @@ func (j *job) commit(ctx context.Context, out contract.Output, segments []segmen
 		if won == 0 {
 			return errLeaseLost
 		}
+		if err := c.noteShared(ctx, j.sources); err != nil {
+			return err
+		}
 		t, err := j.settleDefinition(ctx, out, &run)
 		if err != nil {
 			return err
@@ -87,6 +90,9 @@ func (j *job) commit(ctx context.Context, out contract.Output, segments []segmen
 			err = c.saveTable(ctx, t)
 		}
 		if err != nil {
+			return err
+		}
+		if run.Unshared, err = j.unshare(ctx, t, &run); err != nil {
 			return err
 		}
 		run.Version, run.RowCount, run.Warnings = t.Version, t.RowCount, j.warnings
@@ -103,6 +109,23 @@ func (j *job) commit(ctx context.Context, out contract.Output, segments []segmen
 		j.run, j.ended = &run, true
 	}
 	return err
+}
+
+// unshare returns the names of the tables that stop being shared, now that t has the run's rows and
+// any definition that came with them.
+func (j *job) unshare(ctx context.Context, t *tableRow, run *runRow) ([]string, error) {
+	var lost []unshared
+	var err error
+	switch {
+	case run.Revision != j.run.Revision && j.run.Revision > 0, t.Shape.Accumulates && run.Changed:
+		lost, err = j.c.unshareDownstream(ctx, j.Who, t.ID)
+	case run.Changed:
+		lost, err = j.c.unshareVersion(ctx, j.Who, t.ID, j.provenance(run.Revision))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return j.c.unsharedNames(ctx, j.Who, lost)
 }
 
 // settleDefinition saves the definition that came with the rows, if one did, and returns the table.

@@ -19,6 +19,11 @@ type Sharing struct {
 	Restricted bool           `json:"restricted"`
 	// Cleared lists the tables let out from behind a restricted table's wall.
 	Cleared []string `json:"cleared,omitempty"`
+	// Unshared says why a table stopped being shared with its space, until it is shared again.
+	Unshared *Unsharing `json:"unshared,omitempty"`
+	// Uncovered are those of the grants by name whose holders get no new rows until they are granted
+	// again, since the table has come to read a private one.
+	Uncovered []access.Grant `json:"uncovered,omitempty"`
 }
 
 // Sharing returns who has access to a resource of a kind, such as [KindTable]. It takes manage access.
@@ -28,6 +33,10 @@ func (c *Catalog) Sharing(ctx context.Context, who access.Principal, kind Kind, 
 		return Sharing{}, err
 	}
 	rows, err := store.Select[grantRow](ctx, c.db, "object_id = ? ORDER BY subject", r.ID)
+	if err != nil {
+		return Sharing{}, err
+	}
+	uncovered, err := c.uncovered(ctx, r.Space, r.ID)
 	if err != nil {
 		return Sharing{}, err
 	}
@@ -47,6 +56,12 @@ func (c *Catalog) Sharing(ctx context.Context, who access.Principal, kind Kind, 
 			}
 			grant.Group = group.Name
 		}
+		if slices.Contains(uncovered, row.Subject) {
+			sharing.Uncovered = append(sharing.Uncovered, *grant)
+		}
+	}
+	if sharing.Unshared, err = c.unsharing(ctx, who, r); err != nil {
+		return Sharing{}, err
 	}
 	sharing.Cleared, err = store.Query[string](ctx, c.db, `SELECT name FROM vintage_tables AS t WHERE state <> 'deleted' AND ?
 		AND id IN (SELECT table_id FROM vintage_clearances WHERE restricted_id = ?) ORDER BY name`, granted(who, r.Space, "t", access.Read), r.ID)
@@ -65,8 +80,15 @@ func (x extension) Group(ctx context.Context, idOrName string) (access.Group, er
 }
 
 // Grant sets what a user, a group or the whole space may do with a resource. A grant with no level
-// revokes. It takes manage access.
+// is [Catalog.Revoke]. It takes manage access.
+//
+// Granting a table that is built from private ones is the decision to share what it has and makes of
+// them, as far as the caller can read that. It does not cover another that the table comes to read.
 func (c *Catalog) Grant(ctx context.Context, who access.Principal, kind Kind, ref Ref, grant access.Grant) error {
+	if grant.Level == access.None {
+		_, err := c.Revoke(ctx, who, kind, ref, grant)
+		return err
+	}
 	return c.lock(ctx, ref.Space, func(ctx context.Context) error {
 		r, _, err := c.findResource(ctx, who, kind, ref, access.Manage)
 		if err != nil {
@@ -76,9 +98,41 @@ func (c *Catalog) Grant(ctx context.Context, who access.Principal, kind Kind, re
 	})
 }
 
+// Revoked is what followed from taking a grant away.
+type Revoked struct {
+	// Unshared names the tables built from this one that stopped being shared with the space.
+	Unshared []string `json:"unshared,omitempty"`
+}
+
+// Revoke takes away the grant of a user, a group or the whole space, whatever its level. When the space
+// loses a table, it loses all that is built from it. It takes manage access.
+func (c *Catalog) Revoke(ctx context.Context, who access.Principal, kind Kind, ref Ref, grant access.Grant) (revoked Revoked, err error) {
+	grant.Level = access.None
+	err = c.lock(ctx, ref.Space, func(ctx context.Context) error {
+		r, _, err := c.findResource(ctx, who, kind, ref, access.Manage)
+		if err != nil {
+			return err
+		}
+		if err := c.grant(ctx, who, r, grant); err != nil || !grant.Space || r.Kind != KindTable {
+			return err
+		}
+		lost, err := c.unshareDownstream(ctx, who, r.ID)
+		if err != nil {
+			return err
+		}
+		revoked.Unshared, err = c.unsharedNames(ctx, who, lost)
+		return err
+	})
+	return revoked, err
+}
+
+// grant sets or removes one grant. A caller that takes a table from the space unshares what is downstream.
 func (c *Catalog) grant(ctx context.Context, who access.Principal, r *resourceRow, grant access.Grant) error {
 	subject, shown, err := c.subject(ctx, r, grant)
 	if err != nil {
+		return err
+	}
+	if err := c.decide(ctx, who, r, subject, grant); err != nil {
 		return err
 	}
 	if _, err := c.db.Exec(ctx, "DELETE FROM vintage_grants WHERE object_id = ? AND subject = ?", r.ID, subject); err != nil {
@@ -90,7 +144,25 @@ func (c *Catalog) grant(ctx context.Context, who access.Principal, r *resourceRo
 	if err := c.db.Insert(ctx, &grantRow{ObjectID: r.ID, Subject: subject, Level: grant.Level}); err != nil {
 		return err
 	}
-	return c.audit(ctx, who, r.Space, string(r.Kind)+".grant", r.Name, string(grant.Level)+" to "+shown)
+	detail := string(grant.Level) + " to " + shown
+	if grant.AllVersions {
+		detail += ", with all versions"
+	}
+	return c.audit(ctx, who, r.Space, string(r.Kind)+".grant", r.Name, detail)
+}
+
+// decide records what a grant on a table covers, or forgets it if the grant is being taken away.
+func (c *Catalog) decide(ctx context.Context, who access.Principal, r *resourceRow, subject string, grant access.Grant) error {
+	switch {
+	case r.Kind != KindTable, grant.Level == access.None && grant.User == r.Owner:
+		return nil
+	case grant.Level == access.None:
+		return c.uncover(ctx, r.ID, subject)
+	}
+	if err := c.cover(ctx, who, r.ID, subject, grant.AllVersions); err != nil || !grant.Space {
+		return err
+	}
+	return c.reshared(ctx, r.ID)
 }
 
 func checkLevel(level access.Level) error {
@@ -169,6 +241,9 @@ func (c *Catalog) Transfer(ctx context.Context, who access.Principal, kind Kind,
 		if kind == KindTable {
 			table = "vintage_tables"
 			if err := c.mayHandOver(ctx, who, r.ID); err != nil {
+				return err
+			}
+			if err := c.cover(ctx, who, r.ID, subjectUser+owner, true); err != nil {
 				return err
 			}
 		}

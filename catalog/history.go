@@ -129,6 +129,9 @@ func (c *Catalog) showRuns(ctx context.Context, who access.Principal, space stri
 		if strings.Contains(runs[i].Error, wouldBreak) && runs[i].Actor != who.ID && !who.AdminOf(space) {
 			runs[i].Error = wouldBreak
 		}
+		if runs[i].Actor != who.ID && !who.AdminOf(space) {
+			runs[i].Unshared = nil
+		}
 		lists[i], guarded = &runs[i].Inputs, guarded || rows[i].Provenance != nil
 	}
 	if err := c.hideInputs(ctx, who, space, lists...); err != nil || !guarded {
@@ -138,12 +141,17 @@ func (c *Catalog) showRuns(ctx context.Context, who access.Principal, space stri
 	if err != nil {
 		return nil, err
 	}
-	w.clearances = nil // What was cleared is the result, and not what went wrong on the way to it.
+	// What was cleared or shared is the result, and not what went wrong on the way to it.
+	w.clearances, w.audience.direct = nil, true
 	for i, row := range rows {
-		if row.Provenance == nil || row.Actor.ID == who.ID && w.pass(row.TableID, "", row.Provenance) == nil {
+		if row.Provenance == nil {
 			continue
 		}
-		if len(runs[i].Inputs) < len(row.Inputs) || w.pass(row.TableID, "", row.Provenance) != nil {
+		allowed, err := w.allows(ctx, row.TableID, row.Provenance)
+		if err != nil {
+			return nil, err
+		}
+		if !allowed || row.Actor.ID != who.ID && len(runs[i].Inputs) < len(row.Inputs) {
 			if row.Error != "" {
 				runs[i].Error = withheld
 			}

@@ -133,9 +133,16 @@ func (c *Catalog) RestoreVersion(ctx context.Context, who access.Principal, ref 
 		case len(v.Segments) == 0 || t.Shape.Accumulates:
 			return fault.Conflict("%s only grows, so going back would lose history: read the old version instead", t.Name)
 		case number != t.Version:
-			err = c.restoreVersion(ctx, who, t, v, opts.Force)
+			if err := c.restoreVersion(ctx, who, t, v, opts.Force); err != nil {
+				return err
+			}
+		}
+		lost, err := c.unshareVersion(ctx, who, t.ID, v.Provenance)
+		if err != nil {
+			return err
 		}
 		restored = t.public(level)
+		restored.Unshared, err = c.unsharedNames(ctx, who, lost)
 		return err
 	})
 	return restored, err

@@ -201,5 +201,24 @@ CREATE TABLE vintage_drafts (
 	preview TEXT,
 	created_at BIGINT NOT NULL,
 	updated_at BIGINT NOT NULL);
-CREATE INDEX vintage_drafts_owner ON vintage_drafts (space, owner, id)`,
+CREATE INDEX vintage_drafts_owner ON vintage_drafts (space, owner, id)`, `
+CREATE TABLE vintage_upgrades (name TEXT PRIMARY KEY);
+INSERT INTO vintage_upgrades VALUES ('privacy');
+
+CREATE TABLE vintage_covers (
+	table_id TEXT NOT NULL,
+	subject TEXT NOT NULL,
+	reader_id TEXT NOT NULL,
+	source_id TEXT NOT NULL,
+	revision BIGINT NOT NULL,
+	PRIMARY KEY (table_id, subject, reader_id, source_id, revision));
+CREATE INDEX vintage_covers_reader ON vintage_covers (reader_id);
+
+CREATE TABLE vintage_unsharings (
+	table_id TEXT PRIMARY KEY,
+	source_id TEXT NOT NULL,
+	actor TEXT NOT NULL,
+	created_at BIGINT NOT NULL);
+
+ALTER TABLE vintage_runs ADD COLUMN unshared TEXT`,
 }

@@ -134,6 +134,7 @@ func (s scene) changes() map[string]operation {
 		"Grant": {managers, func(c ctx, w who) error {
 			return s.Grant(c, w, table, in("t"), access.Grant{Space: true, Level: access.Read})
 		}},
+		"Revoke":         {managers, func(c ctx, w who) error { return errOf(s.Revoke(c, w, table, in("t"), access.Grant{Space: true})) }},
 		"Transfer":       {"FNNFFFyyy", func(c ctx, w who) error { return s.Transfer(c, w, table, in("m"), "member") }},
 		"RequestAccess":  {members, func(c ctx, w who) error { return errOf(s.RequestAccess(c, w, table, in("t"), access.Edit, "")) }},
 		"AccessRequests": {"FNNNNyyyy", func(c ctx, w who) error { return listed(s.AccessRequests(c, w, team, "", page)) }},

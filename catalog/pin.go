@@ -97,9 +97,13 @@ func (c *Catalog) standing(ctx context.Context, who access.Principal, w walls, p
 		return contract.Standing[Table, Version]{}, err
 	}
 	p := s.provenance()
+	allowed, err := w.allows(ctx, t.ID, p)
+	if err != nil {
+		return contract.Standing[Table, Version]{}, err
+	}
 	standing := contract.Standing[Table, Version]{
 		Table: t.public(levels[t.ID]), Version: s.Version, Restricted: len(w.around(t.ID, p)) > 0,
-		Readable: levels[t.ID] != access.None && w.pass(t.ID, t.Name, p) == nil,
+		Readable: levels[t.ID] != access.None && allowed,
 	}
 	if s.version == nil {
 		return standing, nil

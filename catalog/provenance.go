@@ -1,8 +1,11 @@
 package catalog
 
 import (
+	"context"
 	"maps"
 	"slices"
+
+	"github.com/vintage-data/vintage/internal/store"
 )
 
 // provenance records, by id, every table that some rows came from. Each version keeps its own, so
@@ -14,6 +17,8 @@ type provenance map[string]step
 type step struct {
 	Revisions []int    `json:"r"`
 	Inputs    []string `json:"i,omitempty"`
+	// Private is set unless the whole space could read the table when its rows were built into another.
+	Private bool `json:"p,omitempty"`
 }
 
 func union[T int | string](a, b []T) []T {
@@ -23,7 +28,7 @@ func union[T int | string](a, b []T) []T {
 }
 
 func (p provenance) add(id string, s step) {
-	p[id] = step{union(p[id].Revisions, s.Revisions), union(p[id].Inputs, s.Inputs)}
+	p[id] = step{union(p[id].Revisions, s.Revisions), union(p[id].Inputs, s.Inputs), p[id].Private || s.Private}
 }
 
 func (p provenance) merge(other provenance) {
@@ -65,4 +70,30 @@ func (p provenance) between(table, source string) map[string][]int {
 		}
 	}
 	return path
+}
+
+// definedProvenance is what today's definitions would give the tables, if all upstream were built.
+func (c *Catalog) definedProvenance(ctx context.Context, ids ...string) (provenance, error) {
+	links, err := store.Query[struct {
+		ID, InputID string
+		Revision    int
+	}](ctx, c.db, withUpstream+`SELECT t.id, t.revision, i.input_id FROM vintage_tables AS t JOIN vintage_inputs AS i ON i.table_id = t.id
+		WHERE t.id IN (SELECT id FROM reached UNION SELECT id FROM vintage_tables WHERE id IN (?))`, store.In(ids), store.In(ids))
+	p := provenance{}
+	for _, l := range links {
+		p.add(l.ID, step{Revisions: []int{l.Revision}, Inputs: []string{l.InputID}})
+		p.add(l.InputID, step{Private: true})
+	}
+	return p, err
+}
+
+// currentProvenance gives, by id, that of each table's current version.
+func (c *Catalog) currentProvenance(ctx context.Context, ids []string) (map[string]provenance, error) {
+	versions, err := store.Query[versionRow](ctx, c.db, `SELECT v.table_id, v.provenance FROM vintage_tables AS t
+		JOIN vintage_versions AS v ON v.table_id = t.id AND v.number = t.version WHERE t.id IN (?)`, store.In(ids))
+	current := make(map[string]provenance, len(versions))
+	for _, v := range versions {
+		current[v.TableID] = v.Provenance
+	}
+	return current, err
 }

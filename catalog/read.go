@@ -33,7 +33,7 @@ func (c *Catalog) hold(ctx context.Context, who *access.Principal, space string,
 			if sources[i], err = r.wanted(ctx, who, space, want); err != nil {
 				return err
 			}
-			if err := sources[i].admit(w, want.Holder != ""); err != nil {
+			if err := sources[i].admit(ctx, w, want.Holder != ""); err != nil {
 				return err
 			}
 		}

@@ -31,6 +31,7 @@ func (c *Catalog) removeTables(ctx context.Context, where string, args ...any) e
 	return c.deleteWhere(ctx, ids,
 		"vintage_revisions.table_id", "vintage_inputs.table_id", "vintage_versions.table_id", "vintage_runs.table_id",
 		"vintage_holds.table_id", "vintage_pins.table_id", "vintage_grants.object_id", "vintage_requests.object_id",
+		"vintage_covers.table_id", "vintage_unsharings.table_id",
 		"vintage_clearances.table_id", "vintage_references.table_id", "vintage_tables.id")
 }
 

@@ -110,14 +110,18 @@ func (r *resolver) basis(t *tableRow) (b *basis, volatile bool) {
 // passWalls refuses a table whose current rows who may not read.
 func (c *Catalog) passWalls(ctx context.Context, who access.Principal, t *tableRow) error {
 	w, err := c.loadWalls(ctx, who, t.Space)
-	if err != nil || len(w.restricted) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(w.restricted) == 0 && t.Version == 0 && !t.Shape.Live {
+		// It has no rows yet, and privacy is checked again whenever rows are read.
+		return nil
 	}
 	s, err := c.newResolver().at(ctx, t, 0)
 	if err != nil {
 		return err
 	}
-	return w.pass(t.ID, t.Name, s.provenance())
+	return w.pass(ctx, t.ID, t.Name, s.provenance())
 }
 
 // bind gives each source that has a binder its relation: first, origin by origin, those with no

@@ -80,7 +80,7 @@ func (c *Catalog) AddClearance(ctx context.Context, who access.Principal, restri
 			if err != nil {
 				return err
 			}
-			p.add(u.ID, step{[]int{u.Revision}, revision.Inputs})
+			p.add(u.ID, step{Revisions: []int{u.Revision}, Inputs: revision.Inputs})
 		}
 		path := p.between(t.ID, wall.ID)
 		if len(path) < 2 {

@@ -59,6 +59,9 @@ type Run struct {
 	Changed bool `json:"changed"`
 	// Rows counts the version's rows, or while it runs those loaded so far.
 	Rows int64 `json:"rows"`
+	// Unshared names the tables that stopped being shared with the space because of it. Only its actor
+	// and administrators see them.
+	Unshared []string `json:"unshared,omitempty"`
 	// Warnings and Error may quote rows, so they are withheld from those who may not read them.
 	Warnings  []string  `json:"warnings,omitempty"`
 	Error     string    `json:"error,omitempty"`
@@ -88,6 +91,7 @@ type runRow struct {
 	Version    int
 	Changed    bool
 	RowCount   int64
+	Unshared   []string
 	Warnings   []string
 	Error      string
 	CreatedAt  store.Instant
@@ -98,7 +102,7 @@ type runRow struct {
 func (r *runRow) public() Run {
 	run := Run{
 		ID: r.ID, Space: r.Space, Table: r.TableName, State: r.State, Trigger: r.Cause, Actor: r.Actor.ID,
-		Revision: r.Revision, Inputs: slices.Clone(r.Inputs), Version: r.Version, Changed: r.Changed, Rows: r.RowCount,
+		Revision: r.Revision, Inputs: slices.Clone(r.Inputs), Version: r.Version, Changed: r.Changed, Rows: r.RowCount, Unshared: r.Unshared,
 		Warnings: r.Warnings, Error: r.Error, CreatedAt: r.CreatedAt.Time(), StartedAt: r.StartedAt.Time(), EndedAt: r.EndedAt.Time(),
 	}
 	if r.StartedAt != 0 && r.EndedAt != 0 {

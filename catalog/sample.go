@@ -237,7 +237,7 @@ func (c *Catalog) LastPreview(ctx context.Context, who access.Principal, space, 
 	if err != nil {
 		return Sample{}, err
 	}
-	if err := w.pass(unsaved, "the preview", d.Preview.Provenance); err != nil {
+	if err := w.pass(ctx, unsaved, "the preview", d.Preview.Provenance); err != nil {
 		return Sample{}, err
 	}
 	return c.readPreview(ctx, d.Preview)

@@ -33,6 +33,9 @@ type Saved struct {
 	Table    Table    `json:"table"`
 	Change   Change   `json:"change"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Unshared names the tables that stopped being shared with the space, since they now have or would
+	// get the rows of a private one. It may include this table.
+	Unshared []string `json:"unshared,omitempty"`
 }
 
 // Save creates or updates a table. A definition equal to the saved one makes no revision.

@@ -31,6 +31,7 @@ type saveItem struct {
 	before, after *tableRow
 	change        Change
 	warnings      []string
+	unshared      []unshared
 }
 
 func (s *saveSet) saveAll(ctx context.Context, defs []Definition, field func(int) string) ([]Saved, error) {
@@ -90,19 +91,52 @@ func (s *saveSet) finish(ctx context.Context, items []*saveItem) ([]Saved, error
 	if err := r.refusal(s.force); err != nil {
 		return nil, err
 	}
+	if err := s.unshare(ctx, items); err != nil {
+		return nil, err
+	}
 	saved := make([]Saved, len(items))
 	for i, item := range items {
 		t, err := s.tableByID(ctx, item.after.ID)
 		if err != nil {
 			return nil, err
 		}
-		level, err := s.require(ctx, s.who, t.resource(), access.Read)
+		// An editor whose access came through the space may just have lost it.
+		levels, err := s.tableLevels(ctx, s.who, []tableRow{*t})
 		if err != nil {
 			return nil, err
 		}
-		saved[i] = Saved{t.public(level), item.change, item.warnings}
+		saved[i] = Saved{Table: t.public(levels[t.ID]), Change: item.change, Warnings: item.warnings}
+		if saved[i].Unshared, err = s.unsharedNames(ctx, s.who, item.unshared); err != nil {
+			return nil, err
+		}
 	}
 	return saved, nil
+}
+
+// unshare stops sharing what the changed definitions would expose, and tells each item its part.
+func (s *saveSet) unshare(ctx context.Context, items []*saveItem) error {
+	updated := slices.DeleteFunc(slices.Clone(items), func(item *saveItem) bool { return item.change != Updated })
+	ids := make([]string, len(updated))
+	for i, item := range updated {
+		ids[i] = item.after.ID
+		uncovered, err := s.uncovered(ctx, s.space, item.after.ID)
+		if err != nil {
+			return err
+		}
+		if len(uncovered) > 0 {
+			item.warnings = append(item.warnings, "it reads a private table that some of its grants by name do not cover: "+
+				"those users and groups get no new rows until they are granted it again")
+		}
+	}
+	lost, err := s.unshareDownstream(ctx, s.who, ids...)
+	for _, u := range lost {
+		cause := slices.Index(ids, u.table.ID)
+		if cause < 0 {
+			cause = max(0, slices.IndexFunc(ids, func(id string) bool { return u.upstream[id] }))
+		}
+		updated[cause].unshared = append(updated[cause].unshared, u)
+	}
+	return err
 }
 
 // saveItem keeps the definition's faults in the item, and returns any other error.

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog/access"
@@ -16,6 +17,8 @@ type source struct {
 	// inputs are what a live table reads.
 	inputs  []*source
 	readers int
+	// shared is set on a build's sources as it commits, if the whole space can read them.
+	shared bool
 }
 
 func newSource(t *tableRow, level access.Level) *source {
@@ -65,6 +68,7 @@ func provenanceOf(id string, revision int, inputs []*source) provenance {
 			if seen[input] {
 				continue
 			}
+			p.add(input.row.ID, step{Private: !input.shared})
 			if seen[input] = true; input.version != nil {
 				p.merge(input.version.Provenance)
 			} else {
@@ -113,12 +117,10 @@ func (s *source) problem(pinned bool) string {
 	return ""
 }
 
-// admit refuses a source that is behind a wall, or has no rows to give.
-func (s *source) admit(w walls, pinned bool) error {
-	if len(w.restricted) > 0 {
-		if err := w.pass(s.row.ID, s.row.Name, s.provenance()); err != nil {
-			return err
-		}
+// admit refuses a source whose rows the reader may not have, or that has no rows to give.
+func (s *source) admit(ctx context.Context, w walls, pinned bool) error {
+	if err := w.pass(ctx, s.row.ID, s.row.Name, s.provenance()); err != nil {
+		return err
 	}
 	return s.readable(pinned)
 }

@@ -72,6 +72,8 @@ type Table struct {
 	NextRunAt time.Time `json:"next_run_at,omitzero"`
 	Retention Duration  `json:"retention,omitempty"`
 
+	// Unshared is given only by [Catalog.RestoreVersion], and names the tables that it stopped sharing.
+	Unshared []string `json:"unshared,omitempty"`
 	// Access is what the caller has been granted.
 	Access    access.Level `json:"access,omitempty"`
 	CreatedAt time.Time    `json:"created_at"`

@@ -40,9 +40,12 @@ type walls struct {
 	clearances []clearanceRow
 	// named holds the restricted tables on which the reader is named.
 	named map[string]access.Level
+	// audience is the reader, for the check of privacy. It is nil if nothing is checked.
+	audience *audience
 }
 
 func (c *Catalog) loadWalls(ctx context.Context, who access.Principal, space string) (w walls, err error) {
+	w.audience = c.audienceOf(who, space)
 	w.restricted, err = store.Query[resourceRow](ctx, c.db,
 		"SELECT id, space, name, owner, restricted FROM vintage_tables WHERE space = ? AND restricted", space)
 	if err != nil || len(w.restricted) == 0 {
@@ -74,9 +77,30 @@ func (w walls) around(table string, p provenance) []resourceRow {
 	return found
 }
 
-// pass refuses rows that are behind a wall on which the reader is not named. It does not say which,
-// as the reader may not know of that table.
-func (w walls) pass(id, name string, p provenance) error {
+// cleared lists the restricted tables that reach a table's rows only through clearances.
+func (w walls) cleared(table string, p provenance) []string {
+	var ids []string
+	blocking := w.around(table, p)
+	for _, r := range w.restricted {
+		if !slices.Contains(blocking, r) {
+			ids = append(ids, r.ID)
+		}
+	}
+	return ids
+}
+
+// allows is pass as a question.
+func (w walls) allows(ctx context.Context, id string, p provenance) (bool, error) {
+	err := w.pass(ctx, id, "", p)
+	if fault.Refused(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// pass refuses rows that came from a restricted table on which the reader is not named, or from a
+// private one that no grant of theirs covers. It does not say which, as the reader may not know of it.
+func (w walls) pass(ctx context.Context, id, name string, p provenance) error {
 	for _, r := range w.around(id, p) {
 		switch {
 		case w.named[r.ID] != access.None:
@@ -86,5 +110,13 @@ func (w walls) pass(id, name string, p provenance) error {
 			return fault.Forbidden("%s is built from a restricted table: ask %s, who owns that table, for access to it or to clear this one", name, r.Owner)
 		}
 	}
-	return nil
+	if w.audience == nil {
+		return nil
+	}
+	barrier, err := w.audience.barrier(ctx, id, p, w.cleared(id, p)...)
+	if err != nil || barrier == "" {
+		return err
+	}
+	return fault.Forbidden("these rows of %s come from a private table, which your access does not cover: "+
+		"ask someone who manages %[1]s and can read them to grant it again, with all versions if these are older rows", name)
 }

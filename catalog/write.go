@@ -73,12 +73,20 @@ func (c *Catalog) write(ctx context.Context, p *proposal, origin string, h heade
 	return t, change, c.audit(ctx, p.Who, t.Space, "table.save", t.Name, "revision "+strconv.Itoa(t.Revision))
 }
 
-// revised does all that follows from a new revision of a table that had one before.
+// revised does all that follows from a new revision of a table that had one before. The caller then
+// unshares what is downstream, once all of its definitions are saved.
 func (c *Catalog) revised(ctx context.Context, p *proposal, h header, t *tableRow) error {
 	if old, _ := (Definition{Body: p.Saved}).header(); h.Private && !old.Private && p.Saved != nil {
-		if err := c.Grant(ctx, p.Who, KindTable, Ref{t.Space, t.Name}, access.Grant{Space: true}); err != nil {
+		r, _, err := c.findResource(ctx, p.Who, KindTable, Ref{t.Space, t.Name}, access.Manage)
+		if err != nil {
 			return err
 		}
+		if err := c.grant(ctx, p.Who, r, access.Grant{Space: true}); err != nil {
+			return err
+		}
+	}
+	if err := c.carryCovers(ctx, p, t); err != nil {
+		return err
 	}
 	if err := c.endClearances(ctx, p.Who, t); err != nil || !t.Shape.Live {
 		return err

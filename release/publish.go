@@ -98,6 +98,8 @@ func (r *Releases) publishable(ctx context.Context, who access.Principal, ref ca
 			reasons = append(reasons, "you need manage access to "+s.Table.Name+" to publish it: ask its owner, "+s.Table.Owner)
 		} else if s.Restricted {
 			reasons = append(reasons, judge(s).Reason)
+		} else if !s.Readable {
+			reasons = append(reasons, s.Table.Name+" is built from a private table that you cannot read")
 		}
 	}
 	if len(reasons) > 0 {

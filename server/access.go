@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -17,6 +18,12 @@ type ownerBody struct {
 type accessRequestBody struct {
 	Level  access.Level `json:"level,omitempty" doc:"read by default."`
 	Reason string       `json:"reason,omitempty"`
+}
+
+// grantReply has a body only if there is something to tell.
+type grantReply struct {
+	Status int
+	Body   catalog.Revoked
 }
 
 type inClearance struct {
@@ -68,12 +75,24 @@ func (s *server) sharingRoutes(kind catalog.Kind, path string) {
 		func(ctx context.Context, who access.Principal, in *param.InResource) (*reply[catalog.Sharing], error) {
 			return respond(s.Catalog.Sharing(ctx, who, kind, in.Ref(kind)))
 		})
-	route(s, named(post(path+"/grants", "grant-"+noun, "Grant a level on a "+noun+", or with no level revoke it")),
+	grant := named(post(path+"/grants", "grant-"+noun, "Grant a level on a "+noun+", or with no level revoke it"))
+	grant.Responses = map[string]*huma.Response{
+		"200": {Description: "Tables that are built from it stopped being shared with the space."},
+		"204": {Description: "No Content"},
+	}
+	route(s, grant,
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InResource
 			Body access.Grant
-		}) (*struct{}, error) {
-			return done(s.Catalog.Grant(ctx, who, kind, in.Ref(kind), in.Body))
+		}) (*grantReply, error) {
+			if in.Body.Level != access.None {
+				return &grantReply{Status: http.StatusNoContent}, s.Catalog.Grant(ctx, who, kind, in.Ref(kind), in.Body)
+			}
+			revoked, err := s.Catalog.Revoke(ctx, who, kind, in.Ref(kind), in.Body)
+			if len(revoked.Unshared) == 0 {
+				return &grantReply{Status: http.StatusNoContent}, err
+			}
+			return &grantReply{Status: http.StatusOK, Body: revoked}, err
 		})
 	route(s, named(put(path+"/owner", "transfer-"+noun, "Give a "+noun+" to another member")),
 		func(ctx context.Context, who access.Principal, in *struct {

@@ -61,6 +61,9 @@ type Grant struct {
 	Group string `json:"group,omitempty"`
 	Space bool   `json:"space,omitempty"`
 	Level Level  `json:"level,omitempty"`
+	// AllVersions also shares what a table's older versions took from private tables under other
+	// definitions. It is given with a grant, and not shown.
+	AllVersions bool `json:"all_versions,omitempty"`
 }
 
 // Group is a set of users. Its name can change, and its id cannot.

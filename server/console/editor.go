@@ -169,6 +169,9 @@ func (e *draftEditor) validate() error {
 	saved, err := e.submit(true)
 	if err == nil {
 		e.Trial, e.MayForce = &trial{Valid: true, Warnings: saved.Warnings}, e.checked("force")
+		if len(saved.Unshared) > 0 {
+			e.Trial.Warnings = append(e.Trial.Warnings, "it reads a private table, so saving will stop sharing "+strings.Join(saved.Unshared, ", "))
+		}
 	}
 	return err
 }
@@ -212,7 +215,7 @@ func savedNotice(saved catalog.Saved) string {
 	for _, warning := range saved.Warnings {
 		lines = append(lines, sentence(warning))
 	}
-	return strings.Join(lines, "\n")
+	return withUnshared(strings.Join(lines, "\n"), saved.Unshared)
 }
 
 // submit stores the draft first, so that it outlasts a refusal.

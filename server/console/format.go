@@ -35,6 +35,7 @@ var formats = template.FuncMap{
 	"long":      long,
 	"indent":    indent,
 	"canceller": canceller,
+	"unshared":  unsharedNotice,
 	"origin":    originLabel,
 	"grid":      func(columns warehouse.Schema, rows []warehouse.Row) grid { return grid{columns, rows} },
 	"numeric":   numeric,

@@ -2,6 +2,8 @@ package console
 
 import (
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -14,10 +16,14 @@ type sharing struct {
 	// Sharing is nil for a viewer who does not manage the resource, and is offered a request instead.
 	*catalog.Sharing
 	Requests requestList
+	Kind     catalog.Kind
 }
 
+// Uncovers tells whether a grant's holders get no new rows until it is made again.
+func (s sharing) Uncovers(grant access.Grant) bool { return slices.Contains(s.Uncovered, grant) }
+
 func (v *visit) sharing(kind catalog.Kind, ref catalog.Ref) (sharing, error) {
-	s := sharing{visit: v}
+	s := sharing{visit: v, Kind: kind}
 	found, err := v.c.Catalog.Sharing(v.ctx, v.Who, kind, ref)
 	if err == nil {
 		s.Sharing = &found
@@ -31,7 +37,7 @@ func (v *visit) sharing(kind catalog.Kind, ref catalog.Ref) (sharing, error) {
 // sharingActions are for a page whose wildcard is named for the kind of resource.
 func (c *console) sharingActions(kind catalog.Kind) actions {
 	grant := func(v *visit) error {
-		given := access.Grant{Level: access.Level(v.value("level"))}
+		given := access.Grant{Level: access.Level(v.value("level")), AllVersions: v.checked("all_versions")}
 		switch v.value("to") {
 		case "space":
 			given.Space = true
@@ -39,6 +45,10 @@ func (c *console) sharingActions(kind catalog.Kind) actions {
 			given.Group = v.value("name")
 		default:
 			given.User = v.value("name")
+		}
+		if given.Level == access.None {
+			revoked, err := c.Catalog.Revoke(v.ctx, v.Who, kind, v.ref(string(kind)), given)
+			return v.done(err, v.Here(), withUnshared("Access has changed.", revoked.Unshared))
 		}
 		return v.done(c.Catalog.Grant(v.ctx, v.Who, kind, v.ref(string(kind)), given), v.Here(), "Access has changed.")
 	}
@@ -54,6 +64,19 @@ func (c *console) sharingActions(kind catalog.Kind) actions {
 			return v.done(err, v.Here(), "Your request is with those who manage it.")
 		},
 	}
+}
+
+// unsharedNotice names the tables that a change took from the space.
+func unsharedNotice(tables []string) string {
+	return "No longer shared with the space, being built from a private table: " + strings.Join(tables, ", ") + "."
+}
+
+// withUnshared adds that to a notice, if there are any.
+func withUnshared(notice string, tables []string) string {
+	if len(tables) == 0 {
+		return notice
+	}
+	return notice + "\n" + unsharedNotice(tables)
 }
 
 // requestList is for the template "requests". The page that shows it has the action "decide".

@@ -129,12 +129,14 @@ func (c *console) exposeAll(v *visit) error {
 func (v *visit) expose(exposure connector.Exposure, next string) error {
 	saved, err := v.c.Connections.Expose(v.ctx, v.Who, v.Space, v.path("connection"), []connector.Exposure{exposure}, catalog.SaveOptions{Force: v.checked("force")})
 	notice := []string{"Exposed " + plural(len(saved), "table") + "."}
+	var unshared []string
 	for _, s := range saved {
+		unshared = append(unshared, s.Unshared...)
 		if notice = append(notice, s.Warnings...); len(saved) == 1 {
 			notice[0] = "The space sees it as " + s.Table.Name + "."
 		}
 	}
-	return v.done(withinExposure(err), next, strings.Join(notice, "\n"))
+	return v.done(withinExposure(err), next, withUnshared(strings.Join(notice, "\n"), unshared))
 }
 
 func (c *console) hide(v *visit) error {

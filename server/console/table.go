@@ -38,7 +38,7 @@ func (c *console) tableRoutes() {
 	c.tablePage("/download", c.downloadTable, nil)
 	c.tablePage("/versions", c.listVersions, actions{"restore": func(v *visit) error {
 		table, err := c.Catalog.RestoreVersion(v.ctx, v.Who, v.ref("table"), number(v.value("version")), catalog.SaveOptions{})
-		return v.done(err, v.Here(), fmt.Sprintf("Version %d is current again.", table.Version))
+		return v.done(err, v.Here(), withUnshared(fmt.Sprintf("Version %d is current again.", table.Version), table.Unshared))
 	}})
 	c.tablePage("/runs", c.listRuns, actions{"build": c.build, "cancel": c.cancel})
 	c.tablePage("/lineage", c.showLineage, nil)

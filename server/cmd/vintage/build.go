@@ -74,6 +74,7 @@ func (c console) printRun(run catalog.Run, width int) {
 		line += ", the same as before"
 	}
 	c.printf("%s", strings.TrimRight(line, " "))
+	c.printUnshared(run.Unshared)
 	for _, warning := range run.Warnings {
 		c.notef("warning: %s: %s", run.Table, warning)
 	}

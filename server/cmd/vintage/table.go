@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -62,11 +64,26 @@ type tableGrantCommand struct {
 	User     string `xor:"to" required:"" env:"VINTAGE_GRANT_USER" help:"To this user."`
 	Group    string `xor:"to" required:"" env:"VINTAGE_GRANT_GROUP" help:"To this group."`
 	Everyone bool   `xor:"to" required:"" help:"To every member of the space."`
+
+	AllVersions bool `help:"Also share what older versions took from private tables."`
 }
 
 func (cmd *tableGrantCommand) Run(ctx context.Context, c *client) error {
 	grant := access.Grant{User: cmd.User, Group: cmd.Group, Space: cmd.Everyone, Level: access.Level(mark(cmd.Level != "none", cmd.Level))}
-	return c.do(ctx, http.MethodPost, c.inSpace("tables", cmd.Table, "grants"), grant)
+	grant.AllVersions = cmd.AllVersions
+	revoked, err := call[catalog.Revoked](ctx, c, http.MethodPost, c.inSpace("tables", cmd.Table, "grants"), grant)
+	if errors.Is(err, io.EOF) { // The reply is empty unless there is something to tell.
+		return nil
+	}
+	c.printUnshared(revoked.Unshared)
+	return err
+}
+
+// printUnshared names the tables that a change took from the space.
+func (c console) printUnshared(tables []string) {
+	if len(tables) > 0 {
+		c.printf("no longer shared with the space, being built from a private table: %s", strings.Join(tables, ", "))
+	}
 }
 
 type tableTrashCommand struct {

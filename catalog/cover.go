@@ -1,0 +1,215 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// coverRow records what a grant decided: that Subject may have, in the table, the rows that one
+// revision of Reader takes from Source, though Source is private. Reader is the table or is upstream of it.
+type coverRow struct {
+	bun.BaseModel `bun:"vintage_covers"`
+	TableID       string `bun:",pk"`
+	Subject       string `bun:",pk"`
+	ReaderID      string `bun:",pk"`
+	SourceID      string `bun:",pk"`
+	Revision      int    `bun:",pk"`
+}
+
+// cover makes subject's grant on a table cover the rows that it has, those that its definitions will
+// give it, and if allVersions is set its older versions. It leaves out what who cannot read, and then
+// refuses a grant to the space, which would not last. A deleted table has only older versions.
+func (c *Catalog) cover(ctx context.Context, who access.Principal, tableID, subject string, allVersions bool) error {
+	t, err := c.tableByID(ctx, tableID)
+	if err != nil {
+		return err
+	}
+	present, err := c.presentRows(ctx, t)
+	if err != nil {
+		return err
+	}
+	var older []versionRow
+	if allVersions || t.State == Deleted {
+		if older, err = store.Query[versionRow](ctx, c.db, "SELECT provenance FROM vintage_versions WHERE table_id = ?", t.ID); err != nil {
+			return err
+		}
+	}
+	all := slices.Clone(present)
+	for _, v := range older {
+		all = append(all, v.Provenance)
+	}
+	w, err := c.loadWalls(ctx, who, t.Space)
+	if err != nil {
+		return err
+	}
+	var readable []provenance
+	for i, p := range all {
+		barrier, err := w.audience.barrier(ctx, t.ID, p, w.cleared(t.ID, p)...)
+		switch {
+		case err != nil:
+			return err
+		case barrier == "":
+			readable = append(readable, p)
+		case subject == subjectSpace && i < len(present):
+			return fault.Forbidden("%s is built from a private table that you cannot read: ask an administrator to share it", t.Name)
+		}
+	}
+	return c.coverRows(ctx, who, t, subject, readable)
+}
+
+// presentRows gives the provenance of t's current version, of its next build, and of a build of all
+// that is upstream of it.
+func (c *Catalog) presentRows(ctx context.Context, t *tableRow) ([]provenance, error) {
+	defined, err := c.definedProvenance(ctx, t.ID)
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := c.newResolver().inputs(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	present := []provenance{defined, provenanceOf(t.ID, t.Revision, inputs)}
+	if t.Version == 0 {
+		return present, nil
+	}
+	v, err := c.version(ctx, t, t.Version)
+	if err != nil {
+		return nil, err
+	}
+	return append(present, v.Provenance), nil
+}
+
+// coverRows makes subject's grant on t cover rows that who can read. A grant by name also covers the
+// shared sources that who manages, so it outlasts their being made private.
+func (c *Catalog) coverRows(ctx context.Context, who access.Principal, t *tableRow, subject string, readable []provenance) error {
+	taken := map[link][]int{}
+	var ids []string
+	for _, p := range readable {
+		for reader, s := range p {
+			for _, source := range s.Inputs {
+				l := link{reader, source}
+				taken[l], ids = union(taken[l], s.Revisions), append(ids, source)
+			}
+		}
+	}
+	if len(taken) == 0 {
+		return nil
+	}
+	ids = union(ids, nil)
+	shared, err := c.sharedAmong(ctx, ids)
+	if err != nil {
+		return err
+	}
+	managed, err := store.Query[string](ctx, c.db, "SELECT id FROM vintage_tables AS t WHERE id IN (?) AND ?",
+		store.In(ids), granted(who, t.Space, "t", access.Manage))
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(taken, func(l link, _ []int) bool {
+		return slices.Contains(shared, l.source) && (subject == subjectSpace || !slices.Contains(managed, l.source))
+	})
+	for l, revisions := range taken {
+		if err := c.insertCover(ctx, t.ID, subject, l, revisions); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// insertCover covers one link at some revisions of its reader, and at those that give the same rows.
+func (c *Catalog) insertCover(ctx context.Context, tableID, subject string, l link, revisions []int) error {
+	all, err := store.Select[revisionRow](ctx, c.db, "table_id = ?", l.reader)
+	if err != nil {
+		return err
+	}
+	given := slices.DeleteFunc(slices.Clone(all), func(r revisionRow) bool { return !slices.Contains(revisions, r.Number) })
+	for _, r := range all {
+		if !slices.ContainsFunc(given, func(g revisionRow) bool { return sameRows([]byte(g.Definition), []byte(r.Definition)) }) {
+			continue
+		}
+		_, err := c.db.Exec(ctx, "INSERT INTO vintage_covers VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+			tableID, subject, l.reader, l.source, r.Number)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// carryCovers extends to t's new revision what was covered of the last. Where the change may alter
+// its rows, it does so only for grants on tables that who manages, since only a manager widens access.
+func (c *Catalog) carryCovers(ctx context.Context, p *proposal, t *tableRow) error {
+	_, err := c.db.Exec(ctx, `INSERT INTO vintage_covers SELECT table_id, subject, reader_id, source_id, revision + 1
+		FROM vintage_covers AS c WHERE reader_id = ? AND revision = ? AND source_id IN (?)
+		AND (? OR EXISTS (SELECT 1 FROM vintage_tables AS x WHERE x.id = c.table_id AND ?))`,
+		t.ID, t.Revision-1, store.In(p.inputIDs()), sameRows(p.Saved, p.Definition), granted(p.Who, t.Space, "x", access.Manage))
+	return err
+}
+
+// sameRows tells whether two definitions differ only in their headers, which decide no row.
+func sameRows(a, b json.RawMessage) bool {
+	strip := func(body json.RawMessage) []byte {
+		var fields map[string]json.RawMessage
+		if json.Unmarshal(body, &fields) != nil {
+			return body
+		}
+		for _, name := range []string{"name", "label", "description", "keywords", "schedule", "retention", "private"} {
+			delete(fields, name)
+		}
+		stripped, _ := json.Marshal(fields) // They were JSON a moment ago.
+		return stripped
+	}
+	return sameJSON(strip(a), strip(b))
+}
+
+// uncover forgets what subject's grant on a table covered.
+func (c *Catalog) uncover(ctx context.Context, tableID, subject string) error {
+	_, err := c.db.Exec(ctx, "DELETE FROM vintage_covers WHERE table_id = ? AND subject = ?", tableID, subject)
+	return err
+}
+
+// uncovered lists the grants by name that do not reach what a table's definitions give it.
+func (c *Catalog) uncovered(ctx context.Context, space, tableID string) (subjects []string, err error) {
+	named, err := store.Query[string](ctx, c.db, "SELECT subject FROM vintage_grants WHERE object_id = ? AND subject <> ?", tableID, subjectSpace)
+	if err != nil || len(named) == 0 {
+		return nil, err
+	}
+	defined, err := c.definedProvenance(ctx, tableID)
+	if err != nil {
+		return nil, err
+	}
+	for _, subject := range named {
+		holders, err := c.holdersOf(ctx, space, subject)
+		if err != nil {
+			return nil, err
+		}
+		barrier, err := holders.barrier(ctx, tableID, defined)
+		if err != nil {
+			return nil, err
+		}
+		if barrier != "" {
+			subjects = append(subjects, subject)
+		}
+	}
+	return subjects, nil
+}
+
+// holdersOf is the audience of a grant by name: a user as they stand now, or any member of a group.
+func (c *Catalog) holdersOf(ctx context.Context, space, subject string) (*audience, error) {
+	if id, isUser := strings.CutPrefix(subject, subjectUser); isUser {
+		user, err := c.actor(ctx, space, id)
+		if !fault.Refused(err) {
+			return c.audienceOf(user, space), err
+		}
+	}
+	return c.newAudience(subjectSpace, subject), nil
+}

@@ -1,0 +1,169 @@
+package catalog
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// link is one table reading another.
+type link struct{ reader, source string }
+
+// audience is those whose access is in question: a principal, or everyone who holds one grant. It
+// remembers what it has looked up, so make a new one after a change to grants.
+type audience struct {
+	c        *Catalog
+	subjects []string
+	// owner is the principal's id, and empty for a grant's audience.
+	owner string
+	// admin is set for an administrator, from whom no table is private.
+	admin bool
+	// direct leaves out what grants cover, so that only access to every source counts.
+	direct bool
+	held   map[string]holding
+	// covered has, by table, the revisions of each link that the audience's grants on it cover.
+	covered map[string]map[link][]int
+}
+
+// holding is how an audience has access to a table: through the space, by name, or not at all.
+type holding struct {
+	ID            string
+	Shared, Named bool
+}
+
+func (h holding) any() bool { return h.Shared || h.Named }
+
+func (c *Catalog) newAudience(subjects ...string) *audience {
+	return &audience{c: c, subjects: subjects, held: map[string]holding{}, covered: map[string]map[link][]int{}}
+}
+
+func (c *Catalog) audienceOf(who access.Principal, space string) *audience {
+	a := c.newAudience(subjects(who)...)
+	a.owner, a.admin = who.ID, who.AdminOf(space)
+	return a
+}
+
+// load looks up those of the tables that it has not seen yet.
+func (a *audience) load(ctx context.Context, ids []string) error {
+	ids = slices.DeleteFunc(ids, func(id string) bool { return a.covered[id] != nil })
+	if len(ids) == 0 {
+		return nil
+	}
+	held, err := store.Query[holding](ctx, a.c.db, `SELECT id,
+		EXISTS (SELECT 1 FROM vintage_grants WHERE object_id = t.id AND subject = 'space') AS shared,
+		owner = ? OR EXISTS (SELECT 1 FROM vintage_grants WHERE object_id = t.id AND subject <> 'space' AND subject IN (?)) AS named
+		FROM vintage_tables AS t WHERE id IN (?)`, a.owner, store.In(a.subjects), store.In(ids))
+	if err != nil {
+		return err
+	}
+	covers, err := store.Select[coverRow](ctx, a.c.db, "table_id IN (?) AND subject IN (?)", store.In(ids), store.In(a.subjects))
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		a.covered[id] = map[link][]int{}
+	}
+	for _, h := range held {
+		a.held[h.ID] = h
+	}
+	for _, row := range covers {
+		if !a.direct && (row.Subject == subjectSpace || a.held[row.TableID].Named) {
+			l := link{row.ReaderID, row.SourceID}
+			a.covered[row.TableID][l] = append(a.covered[row.TableID][l], row.Revision)
+		}
+	}
+	return nil
+}
+
+// barrier returns the id of a private table that keeps the audience from some rows of a table, or ""
+// if there is none. The caller checks the grant on the table itself. Cleared lists the restricted
+// tables whose owners have released these rows.
+func (a *audience) barrier(ctx context.Context, table string, p provenance, cleared ...string) (string, error) {
+	if a.admin || len(p[table].Inputs) == 0 {
+		return "", nil
+	}
+	check, err := a.check(ctx, p, cleared...)
+	if err != nil {
+		return "", err
+	}
+	return check.barrier(table), nil
+}
+
+// privacyCheck answers for one audience about the tables of one provenance.
+type privacyCheck struct {
+	*audience
+	p       provenance
+	cleared []string
+	// barriers has the answers so far.
+	barriers map[string]string
+}
+
+func (a *audience) check(ctx context.Context, p provenance, cleared ...string) (*privacyCheck, error) {
+	return &privacyCheck{a, p, cleared, map[string]string{}}, a.load(ctx, slices.Collect(maps.Keys(p)))
+}
+
+// barrier follows the links up from a table, until each reaches a table whose rows the audience may
+// read anyway. It returns the source of the first link that it may not cross.
+func (k *privacyCheck) barrier(table string) string {
+	if found, known := k.barriers[table]; known {
+		return found
+	}
+	// Rows from several revisions can form a cycle, and this answer ends it.
+	k.barriers[table] = table
+	found, seen := "", map[string]bool{table: true}
+	for pending := []string{table}; len(pending) > 0 && found == ""; pending = pending[1:] {
+		for _, source := range k.p[pending[0]].Inputs {
+			if k.held[source].any() && k.barrier(source) == "" {
+				continue
+			}
+			if !k.crosses(table, link{pending[0], source}) {
+				found = source
+				break
+			}
+			if !seen[source] {
+				seen[source], pending = true, append(pending, source)
+			}
+		}
+	}
+	k.barriers[table] = found
+	return found
+}
+
+// crosses tells whether the audience may have, in a table, the rows that took one link on their way.
+func (k *privacyCheck) crosses(table string, l link) bool {
+	switch {
+	case k.held[l.source].any(), slices.Contains(k.cleared, l.source):
+		return true
+	case k.held[table].Named && !k.p[l.source].Private:
+		// The whole space could read these rows when they were built in, so they show nothing new.
+		return true
+	}
+	covered := k.covered[table][l]
+	return !slices.ContainsFunc(k.p[l.reader].Revisions, func(revision int) bool { return !slices.Contains(covered, revision) })
+}
+
+// noteShared marks the sources of a build that the space can read, so that their steps are not Private.
+func (c *Catalog) noteShared(ctx context.Context, sources []*source) error {
+	byID := map[string]*source{}
+	for pending := slices.Clone(sources); len(pending) > 0; pending = pending[1:] {
+		if s := pending[0]; byID[s.row.ID] == nil {
+			byID[s.row.ID], pending = s, append(pending, s.inputs...)
+		}
+	}
+	shared, err := c.sharedAmong(ctx, slices.Collect(maps.Keys(byID)))
+	for _, id := range shared {
+		byID[id].shared = true
+	}
+	return err
+}
+
+// sharedAmong lists those of the tables that have the space's grant.
+func (c *Catalog) sharedAmong(ctx context.Context, ids []string) ([]string, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	return store.Query[string](ctx, c.db, "SELECT object_id FROM vintage_grants WHERE object_id IN (?) AND subject = ?", store.In(ids), subjectSpace)
+}
