@@ -36,6 +36,9 @@ type Table struct {
 	Unshipped int64 `json:"unshipped"`
 	// WriteAs lists the groups as which the caller can add a record.
 	WriteAs []string `json:"write_as"`
+	// Unshared is given only by a change that made it private, and names the tables built from it that
+	// stopped being shared with the space.
+	Unshared []string `json:"unshared,omitempty"`
 }
 
 // Declare makes a table, whose name must be free. It is for the space's administrators. A failure in
@@ -61,6 +64,7 @@ func (m *Tables) save(ctx context.Context, who access.Principal, space string, d
 		saved, err := m.cat.Save(ctx, who, space, def, catalog.SaveOptions{Force: opts.Force})
 		if err == nil {
 			table, err = m.report(ctx, who, saved.Table.ID)
+			table.Unshared = saved.Unshared
 		}
 		return err
 	}

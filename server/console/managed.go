@@ -145,5 +145,5 @@ func (c *console) declare(v *visit) (err error) {
 		d.Name, d.Keywords = v.path("table"), v.listOver("keywords", table.Declaration.Keywords)
 		table, err = c.Managed.Change(v.ctx, v.Who, v.Space, d, number(v.value("base")), catalog.SaveOptions{})
 	}
-	return v.done(err, v.Link("managed"), table.Declaration.Name+" is saved.")
+	return v.done(err, v.Link("managed"), withUnshared(table.Declaration.Name+" is saved.", table.Unshared))
 }
