@@ -35,13 +35,15 @@ func TestWriteTheStoresOfANewFormat(t *testing.T) {
 		fillStore(s, settings{Data: "data"}, source)
 		recordAnswers(t, settings{Data: "data"})
 		s.ok("backup", "backup")
+		whileBusy(t, settings{Data: "data"}, func() { require.NoError(t, os.CopyFS("crashed", os.DirFS("data"))) })
+		require.NoError(t, errors.Join(os.RemoveAll("data"), os.Rename("crashed", "data")))
 	}
 	servers := newKeptServers(t)
 	require.NoError(t, os.Mkdir(filepath.Join(folder, serversFolder), 0o700))
 	t.Chdir(filepath.Join(folder, serversFolder))
 	fillStore(servers.shell(t.TempDir()), servers.stores, source)
 	recordAnswers(t, servers.stores)
-	servers.dump()
+	whileBusy(t, servers.stores, servers.dump)
 
 	file, err := os.OpenFile(filepath.Join(source, "testdata", "format-"+number+".zip"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	require.NoError(t, err)
@@ -93,6 +95,7 @@ func fillStore(s *shell, stores settings, source string) {
 	s.ok("release", "everything", "--label", "second")
 	s.ok("verify", "everything@first")
 	s.ok("verify", "everything@second")
+	fillAnnex(s, stores)
 }
 
 func recordPaths(t *testing.T, c *client) (paths []string) {
@@ -123,7 +126,7 @@ func recordAnswers(t *testing.T, stores settings) {
 		paths = append(paths, record+"/revisions")
 	}
 	var answers []recordedAnswer
-	for _, path := range paths {
+	for _, path := range append(paths, annexPaths()...) {
 		answers = append(answers, recordedAnswer{path, fetch(t, c, http.MethodGet, path, nil)})
 	}
 	content, err := json.Marshal(answers)
