@@ -20,7 +20,11 @@ import (
 // Definition says what a dataset is.
 type Definition struct {
 	Name string `json:"name"`
-	// Members are tables of any stored origin.
+	// Revision is the one that was read, and saving over another is a conflict. Zero saves over
+	// whatever is there.
+	Revision int `json:"revision,omitempty"`
+	// Members are tables of any stored origin. The name of a member that was deleted goes on meaning
+	// that table, until [Releases.AddMembers] adds a new one.
 	Members []string `json:"members,omitempty"`
 	// Private keeps a new dataset from the rest of its space.
 	Private bool `json:"private,omitempty"`
@@ -32,6 +36,8 @@ type Dataset struct {
 	Space string `json:"space"`
 	Name  string `json:"name"`
 	Owner string `json:"owner"`
+	// Revision moves with each change to the members or the metadata.
+	Revision int `json:"revision"`
 	// Members are left out of lists.
 	Members []Member `json:"members,omitempty"`
 	Metadata
@@ -49,6 +55,7 @@ type datasetRow struct {
 	Metadata      Metadata
 	// Members are the ids of tables.
 	Members   []string
+	Revision  int
 	Latest    int
 	CreatedAt store.Instant
 	UpdatedAt store.Instant
@@ -58,8 +65,8 @@ type datasetRow struct {
 
 func (d *datasetRow) public() Dataset {
 	return Dataset{
-		Space: d.Space, Name: d.resource.Name, Owner: d.resource.Owner, Metadata: d.Metadata, Latest: d.Latest,
-		Access: d.resource.Access, CreatedAt: d.CreatedAt.Time(), UpdatedAt: d.UpdatedAt.Time(),
+		Space: d.Space, Name: d.resource.Name, Owner: d.resource.Owner, Revision: d.Revision, Metadata: d.Metadata,
+		Latest: d.Latest, Access: d.resource.Access, CreatedAt: d.CreatedAt.Time(), UpdatedAt: d.UpdatedAt.Time(),
 	}
 }
 
@@ -136,6 +143,8 @@ func (r *Releases) Datasets(ctx context.Context, who access.Principal, space str
 type Saved struct {
 	Dataset Dataset
 	Change  catalog.Change
+	// Warnings name the deleted members whose names now belong to tables that are not members.
+	Warnings []string
 }
 
 // SaveDataset creates a dataset, or with edit access replaces its members and metadata.
@@ -151,13 +160,34 @@ func (r *Releases) SaveDataset(ctx context.Context, who access.Principal, space 
 		if err != nil {
 			return err
 		}
+		if err := r.checkRevision(ctx, who, d, def); err != nil {
+			return err
+		}
 		if saved.Change, err = r.save(ctx, who, d, def); err != nil {
 			return err
 		}
-		saved.Dataset, err = r.showDataset(ctx, who, d)
+		if saved.Dataset, err = r.showDataset(ctx, who, d); err != nil {
+			return err
+		}
+		saved.Warnings, err = r.reusedNames(ctx, who, saved.Dataset)
 		return err
 	})
 	return saved, err
+}
+
+// checkRevision refuses a definition that was edited from another revision than d's.
+func (r *Releases) checkRevision(ctx context.Context, who access.Principal, d *datasetRow, def Definition) error {
+	if def.Revision == 0 || def.Revision == d.Revision {
+		return nil
+	}
+	if d.ID == "" {
+		return fault.Conflict("there is no dataset %s that you can see: leave the revision out to make one", fault.Quote(def.Name))
+	}
+	current, err := r.showDataset(ctx, who, d)
+	if err != nil {
+		return err
+	}
+	return fault.Stale(current.Name, d.Revision, def.Revision, current)
 }
 
 // save makes d, which is new if it has no id, as def says. It needs the space's lock.
@@ -167,7 +197,7 @@ func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow
 	faults.Merge("", err)
 	metadata := def.settle(&faults)
 	metadata.Label = cmp.Or(def.Label, naming.Label(def.Name, name))
-	members, err := r.resolveMembers(ctx, who, d, def.Members, &faults)
+	members, err := r.resolveMembers(ctx, who, d, def.Members, keepDeleted, &faults)
 	if err := cmp.Or(err, faults.Err()); err != nil {
 		return "", err
 	}
@@ -185,7 +215,13 @@ func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow
 	if d.resource, err = r.ext.AddResource(ctx, who, KindDataset, ref, def.Private); err != nil {
 		return "", err
 	}
-	d.ID, d.UpdatedAt = d.resource.ID, d.CreatedAt
+	// Revisions follow those of a deleted dataset of this name, so that no edit of that one fits this one.
+	earlier, err := store.Query[int](ctx, r.db,
+		"SELECT coalesce(max(revision), 0) FROM vintage_deleted_datasets WHERE space = ? AND name = ?", d.Space, name)
+	if err != nil {
+		return "", err
+	}
+	d.ID, d.Revision, d.UpdatedAt = d.resource.ID, earlier[0]+1, d.CreatedAt
 	if err := r.db.Insert(ctx, d); err != nil {
 		return "", err
 	}
@@ -193,7 +229,7 @@ func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow
 }
 
 func (r *Releases) update(ctx context.Context, who access.Principal, d *datasetRow, detail string) error {
-	d.UpdatedAt = store.At(r.ext.Now())
+	d.Revision, d.UpdatedAt = d.Revision+1, store.At(r.ext.Now())
 	if err := r.db.Save(ctx, d); err != nil {
 		return err
 	}
@@ -218,6 +254,10 @@ func (r *Releases) DeleteDataset(ctx context.Context, who access.Principal, ref 
 			return fault.Conflict("%s has releases, which someone may have quoted, so it stays", d.resource.Name)
 		}
 		if _, err := r.db.Exec(ctx, "DELETE FROM vintage_datasets WHERE id = ?", d.ID); err != nil {
+			return err
+		}
+		_, err := r.db.Exec(ctx, "INSERT INTO vintage_deleted_datasets VALUES (?, ?, ?)", d.Space, d.resource.Name, d.Revision)
+		if err != nil {
 			return err
 		}
 		if err := r.ext.RemoveResource(ctx, d.ID); err != nil {

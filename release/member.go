@@ -116,9 +116,19 @@ func standingOf(standings []extension.Standing, table string) *extension.Standin
 	return nil
 }
 
+// reusedName says what the name of a deleted member means, once a new table has it.
+type reusedName bool
+
+const (
+	keepDeleted    reusedName = false
+	replaceDeleted reusedName = true
+)
+
 // resolveMembers gives the id for each name, or a fault. A table that is already a member is not
-// checked again, and a deleted one gives way only to a new table of its name.
-func (r *Releases) resolveMembers(ctx context.Context, who access.Principal, d *datasetRow, names []string, faults *fault.List) ([]string, error) {
+// checked again.
+func (r *Releases) resolveMembers(
+	ctx context.Context, who access.Principal, d *datasetRow, names []string, reused reusedName, faults *fault.List,
+) ([]string, error) {
 	if err := checkMemberCount(len(names)); err != nil {
 		return nil, err
 	}
@@ -130,7 +140,7 @@ func (r *Releases) resolveMembers(ctx context.Context, who access.Principal, d *
 	for i, name := range names {
 		var c Candidate
 		old := standingOf(present, name)
-		if old == nil || old.Table.State == catalog.Deleted {
+		if old == nil || old.Table.State == catalog.Deleted && reused == replaceDeleted {
 			if c, ids[i], err = r.candidate(ctx, who, catalog.Ref{Space: d.Space, Name: name}); err != nil {
 				return nil, err
 			}
@@ -147,12 +157,30 @@ func (r *Releases) resolveMembers(ctx context.Context, who access.Principal, d *
 	return ids, nil
 }
 
-// AddMembers adds all of the tables, or none and says for each why it cannot be added. It takes
-// edit access.
+// reusedNames warns of each deleted member whose name belongs to a new table that who can see.
+func (r *Releases) reusedNames(ctx context.Context, who access.Principal, dataset Dataset) (warnings []string, _ error) {
+	for _, member := range dataset.Members {
+		if member.State != catalog.Deleted {
+			continue
+		}
+		_, id, err := r.candidate(ctx, who, catalog.Ref{Space: dataset.Space, Name: member.Table})
+		if err != nil {
+			return nil, err
+		}
+		if id != "" {
+			warnings = append(warnings, "the member "+member.Table+" was deleted, and releases leave out the new table of that name: "+
+				"add it to the dataset if it belongs there")
+		}
+	}
+	return warnings, nil
+}
+
+// AddMembers adds all of the tables, or none and says for each why it cannot be added. A table
+// replaces a deleted member of its name. It takes edit access.
 func (r *Releases) AddMembers(ctx context.Context, who access.Principal, dataset catalog.Ref, tables ...string) (Dataset, error) {
 	return r.changeMembers(ctx, who, dataset, "added ", tables, func(ctx context.Context, d *datasetRow, present []extension.Standing) error {
 		var faults fault.List
-		ids, err := r.resolveMembers(ctx, who, d, tables, &faults)
+		ids, err := r.resolveMembers(ctx, who, d, tables, replaceDeleted, &faults)
 		if err := cmp.Or(err, faults.Err()); err != nil {
 			return err
 		}

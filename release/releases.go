@@ -57,7 +57,14 @@ CREATE TABLE vintage_publications (
 	released_at BIGINT NOT NULL,
 	published_at BIGINT NOT NULL,
 	withdrawn_at BIGINT NOT NULL,
-	notice TEXT NOT NULL)`,
+	notice TEXT NOT NULL)`, `
+ALTER TABLE vintage_datasets ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
+
+CREATE TABLE vintage_deleted_datasets (
+	space TEXT NOT NULL,
+	name TEXT NOT NULL,
+	revision BIGINT NOT NULL,
+	PRIMARY KEY (space, name, revision))`,
 }
 
 // Releases keeps a catalog's datasets and releases. It is safe for concurrent use.
@@ -86,7 +93,7 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Releases, error) {
 
 // deleteSpace leaves only a notice at each address that was published.
 func (r *Releases) deleteSpace(ctx context.Context, space string) error {
-	for _, table := range []string{"vintage_digests", "vintage_releases", "vintage_datasets"} {
+	for _, table := range []string{"vintage_digests", "vintage_releases", "vintage_datasets", "vintage_deleted_datasets"} {
 		if _, err := r.db.Exec(ctx, "DELETE FROM "+table+" WHERE space = ?", space); err != nil {
 			return err
 		}

@@ -17,6 +17,14 @@ type signInLinkBody struct {
 	Life catalog.Duration `json:"life,omitempty" doc:"How long it lasts, as in 2h. A day by default."`
 }
 
+// groupEdit is a group of which only the name is required.
+type groupEdit struct {
+	ID       string `json:"id,omitempty" doc:"If it is given, the group must have it."`
+	Name     string `json:"name"`
+	Claim    string `json:"claim,omitempty" doc:"What the sign-in provider calls the group. It stays if it is left out."`
+	Revision int    `json:"revision,omitempty" doc:"The one that was read. Saving over another is a conflict."`
+}
+
 func (s *server) accountRoutes() {
 	s.sections = append(s.sections, apply.GroupSection(s.Accounts))
 	route(s, get("/v1/users", "list-users", "List users"),
@@ -81,11 +89,11 @@ func (s *server) accountRoutes() {
 			group, _, err := s.Accounts.EnsureGroup(ctx, who, in.Body.Name)
 			return respond(group, err)
 		})
-	route(s, put("/v1/groups/{group}", "rename-group", "Rename a group"),
+	route(s, put("/v1/groups/{group}", "rename-group", "Rename a group, or change its claim"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			Group string `path:"group"`
-			Body  nameBody
+			Body  groupEdit
 		}) (*reply[access.Group], error) {
-			return respond(s.Accounts.RenameGroup(ctx, who, in.Group, in.Body.Name))
+			return respond(s.Accounts.UpdateGroup(ctx, who, in.Group, access.Group(in.Body)))
 		})
 }

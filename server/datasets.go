@@ -45,12 +45,12 @@ func (s *server) datasetRoutes() {
 	route(s, put(datasetPath, "save-dataset", "Create or update a dataset"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InDataset
-			Body release.Definition
+			Body datasetDefinition
 		}) (*reply[release.Dataset], error) {
 			if err := sameName(in.Dataset, in.Body.Name); err != nil {
 				return nil, err
 			}
-			saved, err := s.Releases.SaveDataset(ctx, who, in.Space, in.Body)
+			saved, err := s.Releases.SaveDataset(ctx, who, in.Space, in.Body.definition())
 			return respond(saved.Dataset, err)
 		})
 	route(s, remove(datasetPath, "delete-dataset", "Delete a dataset that has no release"),

@@ -128,3 +128,27 @@ func TestThePublicCatalogPagesUnderTheBaseURL(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(a.call("", "GET /published?limit=1", "").is(200, `"dcat:version":"r1"`).body), &first))
 	a.call("", "GET "+strings.TrimPrefix(first.Next.ID, base), "").is(200, `"dcat:version":"2"`).lacks("r1", "hydra:next", a.url)
 }
+
+func TestWhatWasReadCanBeSentBackUntilItIsStale(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a *api) {
+		a.releaseShop()
+		a.call("member", "POST "+tables+"extra/import?wait=true", "n\n1\n").is(200)
+		read := a.call("member", "GET "+shopDataset, "").is(200, `"revision":1`).body
+		require.JSONEq(t, read, a.call("member", "PUT "+shopDataset, read).is(200).body)
+		a.call("member", "POST "+shopDataset+"/members", `{"members":["extra"]}`).is(200, `"revision":2`)
+		a.call("member", "PUT "+shopDataset, read).is(409, `"head":{`, `"table":"extra"`)
+		a.call("member", "PUT "+shopDataset, `{"name":"shop","revision":1,"members":["orders"]}`).is(409, "body.revision")
+		a.call("member", "PUT "+shopDataset, `{"name":"shop","members":[7]}`).is(422)
+		a.call("member", "PUT "+shopDataset, `{"name":"shop","members":["orders"]}`).is(200, `"revision":3`).lacks("extra")
+
+		user := a.call("admin", "GET /v1/users/member", "").is(200, `"revision":1`).body
+		a.call("admin", "PUT /v1/users/member", `{"name":"member","groups":["ops"]}`).is(200, `"revision":2`)
+		a.call("admin", "PUT /v1/users/member", user).is(409, `"groups":["ops"]`)
+		a.call("admin", "POST /v1/users", `{"name":"Member"}`).is(409, "letter case")
+
+		group := a.call("admin", "POST /v1/groups", `{"name":"ops"}`)
+		a.call("admin", "PUT /v1/groups/ops", group.body).is(200, `"revision":1`)
+		a.call("admin", "PUT /v1/groups/ops", `{"name":"dispatch"}`).is(200, `"revision":2`)
+		a.call("admin", "PUT /v1/groups/"+as[struct{ ID string }](group).ID, group.body).is(409, `"name":"dispatch"`)
+	})
+}

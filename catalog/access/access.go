@@ -70,6 +70,10 @@ type Grant struct {
 type Group struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
+	// Claim is what a sign-in provider calls it, once one has. It stays when the group is renamed.
+	Claim string `json:"claim,omitempty"`
+	// Revision moves with each change of the name or the claim, in the built-in [Accounts].
+	Revision int `json:"revision,omitempty"`
 }
 
 // Directory knows the users and groups. Both methods wrap [ErrNotFound] for one that is unknown.

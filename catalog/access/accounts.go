@@ -3,7 +3,6 @@ package access
 import (
 	"context"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"time"
 
@@ -44,7 +43,14 @@ CREATE TABLE vintage_identities (
 	subject TEXT NOT NULL,
 	group_ids TEXT,
 	admin BOOLEAN NOT NULL,
-	UNIQUE (issuer, subject))`,
+	UNIQUE (issuer, subject))`, `
+ALTER TABLE vintage_users ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
+ALTER TABLE vintage_groups ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
+
+ALTER TABLE vintage_groups ADD COLUMN claim TEXT NOT NULL DEFAULT '';
+UPDATE vintage_groups SET claim = name
+	WHERE EXISTS (SELECT 1 FROM vintage_identities AS i WHERE i.group_ids LIKE '%' || vintage_groups.id || '%');
+CREATE UNIQUE INDEX vintage_groups_claim ON vintage_groups (claim) WHERE claim <> ''`,
 }
 
 const accountsLock = "accounts"
@@ -82,6 +88,9 @@ func (a *Accounts) audit(ctx context.Context, who Principal, action, subject, de
 type User struct {
 	// Name is also the user's id.
 	Name string `json:"name"`
+	// Revision moves with each change. Saving a user that was read at another is a conflict, and zero
+	// saves over whatever is there.
+	Revision int `json:"revision,omitempty"`
 	// Groups are names. Those that do not exist are made.
 	Groups      []string `json:"groups,omitempty"`
 	Spaces      []string `json:"spaces,omitempty"`
@@ -98,16 +107,14 @@ type userRow struct {
 	Administers   []string
 	Admin         bool
 	Disabled      bool
+	Revision      int
 }
 
-// accountName allows a slash, since some providers name a group by its path.
-var accountName = regexp.MustCompile(`^[\pL\pN_/][\pL\pN\pM _.@+'&/-]{0,127}$`)
-
-func checkName(field, name string) error {
-	if !accountName.MatchString(name) {
-		return fault.Invalid(field, "%s is not a name: use up to 128 letters, digits, spaces and _.@+'&/-", fault.Quote(name))
-	}
-	return nil
+// equal ignores the revision, and the order of the groups.
+func (r *userRow) equal(other *userRow) bool {
+	return slices.Equal(slices.Sorted(slices.Values(r.GroupIDs)), slices.Sorted(slices.Values(other.GroupIDs))) &&
+		slices.Equal(r.Spaces, other.Spaces) && slices.Equal(r.Administers, other.Administers) &&
+		r.Admin == other.Admin && r.Disabled == other.Disabled
 }
 
 func requireAdmin(who Principal) error {
@@ -117,7 +124,7 @@ func requireAdmin(who Principal) error {
 	return nil
 }
 
-// AddUser makes an account. It is a conflict if the name is taken.
+// AddUser makes an account. It is a conflict if the name is taken, in any letter case.
 func (a *Accounts) AddUser(ctx context.Context, who Principal, user User) (User, error) {
 	return a.saveUser(ctx, who, user, true)
 }
@@ -139,14 +146,9 @@ func (a *Accounts) saveUser(ctx context.Context, who Principal, user User, add b
 	}
 	row := userRow{ID: user.Name, Spaces: spaceNames(user.Spaces), Administers: spaceNames(user.Administers), Admin: user.Admin, Disabled: user.Disabled}
 	err = a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
-		existing, err := store.Find[userRow](ctx, a.db, "id = ?", row.ID)
-		switch {
-		case err != nil:
+		existing, err := a.userToSave(ctx, who, user, add)
+		if err != nil {
 			return err
-		case add && existing != nil:
-			return &fault.ConflictError{Field: "name", Message: "there is already a user named " + row.ID}
-		case !add && existing == nil:
-			return fault.NotFound("there is no user named %s", row.ID)
 		}
 		for i, name := range user.Groups {
 			group, _, err := a.EnsureGroup(ctx, who, name)
@@ -157,21 +159,52 @@ func (a *Accounts) saveUser(ctx context.Context, who Principal, user User, add b
 				row.GroupIDs = append(row.GroupIDs, group.ID)
 			}
 		}
-		if add {
-			err = a.db.Insert(ctx, &row)
-		} else {
-			err = a.db.Save(ctx, &row)
-		}
-		if err != nil {
+		if err := a.writeUser(ctx, who, existing, &row); err != nil {
 			return err
 		}
-		if saved, err = a.User(ctx, who, row.ID); err != nil {
-			return err
-		}
-		detail, _ := json.Marshal(saved) // It is plain data.
-		return a.audit(ctx, who, "user.save", row.ID, string(detail))
+		saved, err = a.User(ctx, who, row.ID)
+		return err
 	})
 	return saved, err
+}
+
+// userToSave returns the row that user would replace, which is nil for one that is being added.
+func (a *Accounts) userToSave(ctx context.Context, who Principal, user User, add bool) (*userRow, error) {
+	if add {
+		return nil, a.checkUserNameFree(ctx, user.Name)
+	}
+	existing, err := a.user(ctx, user.Name)
+	if err != nil || user.Revision == 0 || user.Revision == existing.Revision {
+		return existing, err
+	}
+	current, err := a.User(ctx, who, user.Name)
+	if err != nil {
+		return nil, err
+	}
+	return nil, fault.Stale("the user "+current.Name, current.Revision, user.Revision, current)
+}
+
+// writeUser stores row as a new user if before is nil, and otherwise as the next revision if it differs.
+func (a *Accounts) writeUser(ctx context.Context, who Principal, before, row *userRow) (err error) {
+	switch {
+	case before == nil:
+		row.Revision = 1
+		err = a.db.Insert(ctx, row)
+	case row.equal(before):
+		return nil
+	default:
+		row.Revision = before.Revision + 1
+		err = a.db.Save(ctx, row)
+	}
+	if err != nil {
+		return err
+	}
+	saved, err := a.User(ctx, who, row.ID)
+	if err != nil {
+		return err
+	}
+	detail, _ := json.Marshal(saved) // It is plain data.
+	return a.audit(ctx, who, "user.save", row.ID, string(detail))
 }
 
 func spaceNames(spaces []string) []string {
@@ -223,7 +256,9 @@ func (a *Accounts) showUsers(ctx context.Context, rows []userRow) (func(*userRow
 	}
 	groups, err := store.Select[groupRow](ctx, a.db, "id IN (?) ORDER BY name", store.In(ids))
 	return func(row *userRow) User {
-		user := User{Name: row.ID, Spaces: row.Spaces, Administers: row.Administers, Admin: row.Admin, Disabled: row.Disabled}
+		user := User{
+			Name: row.ID, Revision: row.Revision, Spaces: row.Spaces, Administers: row.Administers, Admin: row.Admin, Disabled: row.Disabled,
+		}
 		for _, group := range groups {
 			if slices.Contains(row.GroupIDs, group.ID) {
 				user.Groups = append(user.Groups, group.Name)
@@ -262,6 +297,7 @@ func (a *Accounts) ForgetSpace(ctx context.Context, space string) error {
 		for i := 0; err == nil && i < len(rows); i++ {
 			gone := func(name string) bool { return name == space }
 			rows[i].Spaces, rows[i].Administers = slices.DeleteFunc(rows[i].Spaces, gone), slices.DeleteFunc(rows[i].Administers, gone)
+			rows[i].Revision++
 			err = a.db.Save(ctx, &rows[i])
 		}
 		return err

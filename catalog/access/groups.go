@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/uptrace/bun"
@@ -15,9 +16,13 @@ type groupRow struct {
 	bun.BaseModel `bun:"vintage_groups"`
 	ID            string `bun:",pk"`
 	Name          string
+	Claim         string
+	Revision      int
 }
 
-func (r *groupRow) public() Group { return Group{ID: r.ID, Name: r.Name} }
+func (r *groupRow) public() Group {
+	return Group{ID: r.ID, Name: r.Name, Claim: r.Claim, Revision: r.Revision}
+}
 
 // Group implements [Directory].
 func (a *Accounts) Group(ctx context.Context, idOrName string) (Group, error) {
@@ -32,7 +37,7 @@ func (a *Accounts) Group(ctx context.Context, idOrName string) (Group, error) {
 }
 
 // EnsureGroup returns the group of that name, and whether it had to be made. Only making one takes
-// an administrator.
+// an administrator. It is a conflict if a group has the name in another letter case.
 func (a *Accounts) EnsureGroup(ctx context.Context, who Principal, name string) (group Group, made bool, err error) {
 	if who.ID == "" {
 		return Group{}, false, requireAdmin(who)
@@ -49,7 +54,10 @@ func (a *Accounts) EnsureGroup(ctx context.Context, who Principal, name string) 
 			if err := requireAdmin(who); err != nil {
 				return err
 			}
-			row, made = &groupRow{ID: naming.NewID(), Name: name}, true
+			row, made = &groupRow{ID: naming.NewID(), Name: name, Revision: 1}, true
+			if err := a.checkGroupNameFree(ctx, row); err != nil {
+				return err
+			}
 			if err := a.db.Insert(ctx, row); err != nil {
 				return err
 			}
@@ -62,31 +70,67 @@ func (a *Accounts) EnsureGroup(ctx context.Context, who Principal, name string) 
 }
 
 // RenameGroup changes how a group is shown. Its members and grants stay.
-func (a *Accounts) RenameGroup(ctx context.Context, who Principal, idOrName, name string) (group Group, err error) {
-	if err := requireAdmin(who); err != nil {
+func (a *Accounts) RenameGroup(ctx context.Context, who Principal, idOrName, name string) (Group, error) {
+	return a.UpdateGroup(ctx, who, idOrName, Group{Name: name})
+}
+
+// UpdateGroup gives a group the name of edited, and its claim if it has one, which any other group
+// then loses. Members and grants stay. It is a conflict if edited has another id or revision.
+func (a *Accounts) UpdateGroup(ctx context.Context, who Principal, idOrName string, edited Group) (group Group, err error) {
+	if err := cmp.Or(requireAdmin(who), checkName("name", edited.Name)); err != nil {
 		return Group{}, err
 	}
-	if err := checkName("name", name); err != nil {
+	if err := checkName("claim", cmp.Or(edited.Claim, edited.Name)); err != nil {
 		return Group{}, err
 	}
 	err = a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
-		if group, err = a.Group(ctx, idOrName); err != nil {
+		before, err := a.Group(ctx, idOrName)
+		switch {
+		case err != nil:
 			return err
+		case edited.ID != "" && edited.ID != before.ID:
+			return &fault.ConflictError{Field: "id", Message: before.Name + " is not the group that was read: read it again", Current: before}
+		case edited.Revision != 0 && edited.Revision != before.Revision:
+			return fault.Stale("the group "+before.Name, before.Revision, edited.Revision, before)
 		}
-		taken, err := store.Find[groupRow](ctx, a.db, "name = ? AND id <> ?", name, group.ID)
-		if err != nil {
-			return err
-		}
-		if taken != nil {
-			return &fault.ConflictError{Field: "name", Message: "there is already a group named " + name}
-		}
-		if err := a.audit(ctx, who, "group.rename", group.Name, "to "+name); err != nil {
-			return err
-		}
-		group.Name = name
-		return a.db.Save(ctx, &groupRow{ID: group.ID, Name: name})
+		row := &groupRow{ID: before.ID, Name: edited.Name, Claim: cmp.Or(edited.Claim, before.Claim), Revision: before.Revision}
+		err = a.writeGroup(ctx, who, before, row)
+		group = row.public()
+		return err
 	})
-	return group, err
+	if err != nil {
+		return Group{}, err
+	}
+	return group, nil
+}
+
+// writeGroup stores row as the next revision, if it differs from before.
+func (a *Accounts) writeGroup(ctx context.Context, who Principal, before Group, row *groupRow) error {
+	if row.public() == before {
+		return nil
+	}
+	if row.Name != before.Name {
+		if err := a.checkGroupNameFree(ctx, row); err != nil {
+			return err
+		}
+		// A user lists groups by name, so one that was read before now would name the wrong group.
+		if _, err := a.db.Exec(ctx, "UPDATE vintage_users SET revision = revision + 1 WHERE group_ids LIKE ?", "%"+row.ID+"%"); err != nil {
+			return err
+		}
+		if err := a.audit(ctx, who, "group.rename", before.Name, "to "+row.Name); err != nil {
+			return err
+		}
+	}
+	if row.Claim != before.Claim {
+		if _, err := a.db.Exec(ctx, "UPDATE vintage_groups SET claim = '', revision = revision + 1 WHERE claim = ?", row.Claim); err != nil {
+			return err
+		}
+		if err := a.audit(ctx, who, "group.claim", row.Name, "is the provider's "+row.Claim); err != nil {
+			return err
+		}
+	}
+	row.Revision++
+	return a.db.Save(ctx, row)
 }
 
 // Groups lists by name every group for an administrator of the instance, and for anyone else their

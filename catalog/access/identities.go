@@ -2,7 +2,7 @@ package access
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -29,7 +29,8 @@ type Identity struct {
 	// sign-in take an account that has it already.
 	Verified bool
 	// Groups and Admin replace what the provider said last time. What an administrator gave stays.
-	// Groups are made if need be, and one whose name no group can have is left out.
+	// Each name means the group that has it as its Claim. The first time, that is the group of the
+	// name, which is made if need be. A name that can mean no group is left out.
 	Groups []string
 	Admin  bool
 	// Spaces are those that a new account joins.
@@ -89,7 +90,7 @@ func (a *Accounts) enrol(ctx context.Context, id Identity) (*identityRow, error)
 	switch {
 	case err != nil:
 	case user == nil:
-		err = a.db.Insert(ctx, &userRow{ID: id.Name, Spaces: spaceNames(id.Spaces)})
+		err = a.addProviderUser(ctx, id)
 	case !id.Verified || other != nil:
 		err = fault.Forbidden("there is already a user named %s, and nothing shows that it is you: ask an administrator for a sign-in link", id.Name)
 	}
@@ -100,6 +101,41 @@ func (a *Accounts) enrol(ctx context.Context, id Identity) (*identityRow, error)
 		return nil, err
 	}
 	return row, a.audit(ctx, Principal{ID: id.Name}, "user.enrol", id.Name, id.Issuer)
+}
+
+func (a *Accounts) addProviderUser(ctx context.Context, id Identity) error {
+	err := a.checkUserNameFree(ctx, id.Name)
+	if errors.Is(err, fault.ErrConflict) {
+		return fault.Forbidden("a user has the name %s in another letter case, and nothing shows that it is you: "+
+			"ask an administrator for a sign-in link", id.Name)
+	}
+	if err != nil {
+		return err
+	}
+	return a.db.Insert(ctx, &userRow{ID: id.Name, Spaces: spaceNames(id.Spaces), Revision: 1})
+}
+
+// claimedGroup returns the id of the group that the provider means by a name, or "" for none. A group
+// answers to one name for good, so that renaming groups here moves nobody from one to another.
+func (a *Accounts) claimedGroup(ctx context.Context, provider Principal, claim string) (string, error) {
+	if !accountName.MatchString(claim) {
+		return "", nil
+	}
+	known, err := store.Find[groupRow](ctx, a.db, "claim = ? AND claim <> ''", claim)
+	if err != nil {
+		return "", err
+	}
+	if known != nil {
+		return known.ID, nil
+	}
+	group, _, err := a.EnsureGroup(ctx, provider, claim)
+	if errors.Is(err, fault.ErrConflict) || err == nil && group.Claim != "" {
+		return "", a.audit(ctx, provider, "group.skip", claim, "another group has this name: set a group's claim to it")
+	}
+	if err != nil {
+		return "", err
+	}
+	return group.ID, a.writeGroup(ctx, provider, group, &groupRow{ID: group.ID, Name: group.Name, Claim: claim, Revision: group.Revision})
 }
 
 // follow takes back from a user what the provider gave before, and gives what it says now.
@@ -115,29 +151,18 @@ func (a *Accounts) follow(ctx context.Context, given *identityRow, id Identity) 
 	user.GroupIDs = slices.DeleteFunc(slices.Clone(user.GroupIDs), func(group string) bool { return slices.Contains(given.GroupIDs, group) })
 	given.GroupIDs = nil
 	for _, name := range id.Groups {
-		if !accountName.MatchString(name) {
-			continue
-		}
-		group, _, err := a.EnsureGroup(ctx, provider, name)
+		group, err := a.claimedGroup(ctx, provider, name)
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(user.GroupIDs, group.ID) {
-			user.GroupIDs, given.GroupIDs = append(user.GroupIDs, group.ID), append(given.GroupIDs, group.ID)
+		if group != "" && !slices.Contains(user.GroupIDs, group) {
+			user.GroupIDs, given.GroupIDs = append(user.GroupIDs, group), append(given.GroupIDs, group)
 		}
 	}
 	byHand := user.Admin && !given.Admin
 	user.Admin, given.Admin = byHand || id.Admin, id.Admin && !byHand
-	if err := a.db.Save(ctx, given); err != nil || user.Admin == before.Admin && slices.Equal(user.GroupIDs, before.GroupIDs) {
+	if err := a.db.Save(ctx, given); err != nil {
 		return err
 	}
-	if err := a.db.Save(ctx, user); err != nil {
-		return err
-	}
-	saved, err := a.User(ctx, provider, user.ID)
-	if err != nil {
-		return err
-	}
-	detail, _ := json.Marshal(saved) // It is plain data.
-	return a.audit(ctx, provider, "user.save", user.ID, string(detail))
+	return a.writeUser(ctx, provider, &before, user)
 }

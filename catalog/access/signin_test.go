@@ -127,6 +127,7 @@ func TestAnAccountFollowsItsProvider(t *testing.T) {
 		} {
 			user, err := signIn(step.id)
 			require.ErrorIs(t, err, step.refusal, step.why)
+			user.Revision = 0
 			require.Equal(t, step.want, user, step.why)
 		}
 		_, err := a.UpdateUser(t.Context(), admin, access.User{Name: "bo", Disabled: true})

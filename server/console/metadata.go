@@ -36,7 +36,7 @@ func (c *console) saveMetadata(v *visit) error {
 	if err != nil {
 		return err
 	}
-	def := release.Definition{Name: dataset.Name, Metadata: dataset.Metadata}
+	def := release.Definition{Name: dataset.Name, Revision: number(v.value("revision")), Metadata: dataset.Metadata}
 	for _, member := range dataset.Members {
 		def.Members = append(def.Members, member.Table)
 	}

@@ -38,7 +38,8 @@ func (c *console) peopleRoutes() {
 			return v.done(err, v.Here(), "The group "+group.Name+" is ready. Add members on their own pages.")
 		},
 		"rename": func(v *visit) error {
-			group, err := c.Accounts.RenameGroup(v.ctx, v.Who, v.value("group"), v.value("name"))
+			edited := access.Group{Name: v.value("name"), Claim: v.value("claim"), Revision: number(v.value("revision"))}
+			group, err := c.Accounts.UpdateGroup(v.ctx, v.Who, v.value("group"), edited)
 			return v.done(err, v.Here(), "The group is now "+group.Name+". Its members and grants stay.")
 		},
 	})
@@ -61,7 +62,7 @@ func (v peopleVisit) Tabs() []tab {
 func (v *visit) typedUser(name string) access.User {
 	return access.User{
 		Name: name, Groups: append(v.typed["groups"], v.list("new_groups")...), Spaces: v.typed["spaces"], Administers: v.typed["administers"],
-		Admin: v.checked("admin"), Disabled: v.checked("disabled"),
+		Admin: v.checked("admin"), Disabled: v.checked("disabled"), Revision: number(v.value("revision")),
 	}
 }
 
@@ -106,7 +107,8 @@ func (c *console) listGroups(v *visit) error {
 	return v.show("groups", struct {
 		peopleVisit
 		catalog.Page[access.Group]
-	}{peopleVisit{v}, groups})
+		HasProvider bool
+	}{peopleVisit{v}, groups, c.OIDC.Issuer != ""})
 }
 
 // subject is the user whom the page is about.

@@ -1,0 +1,83 @@
+package access_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+)
+
+func TestNamesMustDifferByMoreThanCase(t *testing.T) {
+	eachStore(t, func(t *testing.T, a *access.Accounts, _ *bun.DB) {
+		ctx := t.Context()
+		other, _, err := a.EnsureGroup(ctx, admin, "other")
+		require.NoError(t, err)
+		for first, second := range map[string]string{"bo": "Bo", "élise": "ÉLISE", "Straße": "STRASSE", "zo\u00eb": "Zoe\u0308"} {
+			_, err := a.AddUser(ctx, admin, access.User{Name: first, Groups: []string{first}})
+			require.NoError(t, err)
+
+			_, err = a.AddUser(ctx, admin, access.User{Name: second})
+			require.ErrorIs(t, err, catalog.ErrConflict)
+			require.ErrorContains(t, err, "already a user named "+first)
+			_, err = a.SignInWithIdentity(ctx, access.Identity{Issuer: "i", Subject: second, Name: second, Verified: true})
+			require.ErrorIs(t, err, catalog.ErrForbidden)
+
+			_, _, err = a.EnsureGroup(ctx, admin, second)
+			require.ErrorContains(t, err, "already a group named "+first)
+			_, err = a.UpdateUser(ctx, admin, access.User{Name: "ana", Groups: []string{second}})
+			require.ErrorIs(t, err, catalog.ErrConflict)
+			_, err = a.RenameGroup(ctx, admin, other.ID, second)
+			require.ErrorIs(t, err, catalog.ErrConflict)
+			_, err = a.SignInWithIdentity(ctx, access.Identity{Issuer: "i", Subject: "cy", Name: "cy", Groups: []string{second}})
+			require.NoError(t, err)
+			require.Empty(t, readUser(t, a, "cy").Groups)
+		}
+		_, err = a.RenameGroup(ctx, admin, other.ID, "Other")
+		require.NoError(t, err, "a group can change its own case")
+	})
+}
+
+func TestAPairThatIsStoredAlreadyKeepsWorking(t *testing.T) {
+	eachStore(t, func(t *testing.T, a *access.Accounts, db *bun.DB) {
+		ctx := t.Context()
+		for _, insert := range []string{
+			"INSERT INTO vintage_users (id, admin, disabled) VALUES ('Ana', false, false)",
+			"INSERT INTO vintage_groups (id, name) VALUES ('g2', 'Staff')",
+		} {
+			_, err := db.ExecContext(ctx, insert)
+			require.NoError(t, err)
+		}
+		_, err := a.UpdateUser(ctx, admin, access.User{Name: "Ana", Groups: []string{"Staff"}})
+		require.NoError(t, err)
+		_, err = a.SignInWithIdentity(ctx, access.Identity{Issuer: "i", Subject: "1", Name: "Ana", Verified: true, Groups: []string{"Staff"}})
+		require.NoError(t, err)
+		require.Equal(t, []string{"Staff"}, readUser(t, a, "Ana").Groups)
+		require.Equal(t, []string{"staff"}, readUser(t, a, "ana").Groups)
+	})
+}
+
+func TestAProvidersGroupFollowsItsClaimAndNotItsName(t *testing.T) {
+	eachStore(t, func(t *testing.T, a *access.Accounts, _ *bun.DB) {
+		ctx := t.Context()
+		groupsAfterClaiming := func(claims ...string) []string {
+			_, err := a.SignInWithIdentity(ctx, access.Identity{Issuer: "i", Subject: "1", Name: "bo", Groups: claims})
+			require.NoError(t, err)
+			return readUser(t, a, "bo").Groups
+		}
+		require.Equal(t, []string{"staff"}, groupsAfterClaiming("staff"))
+
+		_, err := a.RenameGroup(ctx, admin, "staff", "team")
+		require.NoError(t, err)
+		_, _, err = a.EnsureGroup(ctx, admin, "staff")
+		require.NoError(t, err)
+		require.Equal(t, []string{"team"}, groupsAfterClaiming("staff"), "the new group inherits no member")
+		require.Empty(t, groupsAfterClaiming("team"), "the provider's own team is another group")
+
+		_, err = a.UpdateGroup(ctx, admin, "staff", access.Group{Name: "staff", Claim: "staff"})
+		require.NoError(t, err)
+		require.Equal(t, []string{"staff"}, groupsAfterClaiming("staff"))
+	})
+}
