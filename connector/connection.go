@@ -16,6 +16,8 @@ type Connection struct {
 	Name        string `json:"name"`
 	Kind        string `json:"kind"`
 	Description string `json:"description,omitempty"`
+	// Revision counts the saves that changed it.
+	Revision int `json:"revision"`
 	// Lands says that its exposed tables are copies, as fresh as their last sync.
 	Lands bool `json:"lands"`
 	// Database, Options and Spaces are shown only to administrators of the instance.
@@ -37,7 +39,7 @@ type Status struct {
 
 func (c *Connections) public(ctx context.Context, who access.Principal, row *connectionRow) (shown Connection, err error) {
 	shown = Connection{
-		Name: row.Name, Kind: row.Kind, Description: row.Description, Lands: c.kinds[row.Kind].Lands,
+		Name: row.Name, Kind: row.Kind, Description: row.Description, Revision: row.Revision, Lands: c.kinds[row.Kind].Lands,
 		DiscoveredAt: row.DiscoveredAt.Time(), CreatedAt: row.CreatedAt.Time(), UpdatedAt: row.UpdatedAt.Time(),
 	}
 	if who.AdminOfInstance() {
@@ -145,7 +147,8 @@ func (c *Connections) delete(ctx context.Context, who access.Principal, row *con
 	if err != nil {
 		return err
 	}
-	if err := c.deleteRows(ctx, "connection_id", row.ID, "vintage_connection_links", "vintage_source_tables"); err != nil {
+	err = c.deleteRows(ctx, "connection_id", row.ID, "vintage_connection_links", "vintage_source_tables", "vintage_deleted_exposures")
+	if err != nil {
 		return err
 	}
 	if err := c.deleteRows(ctx, "id", row.ID, "vintage_connections"); err != nil {

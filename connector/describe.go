@@ -129,6 +129,9 @@ func (o exposedOrigin) describe(ctx context.Context, p *extension.Proposal, land
 	if err := o.checkFit(b, lands); err != nil {
 		return shape, err
 	}
+	if err := o.checkNarrowing(ctx, p.Space, b, saved); err != nil {
+		return shape, err
+	}
 	shape = extension.Shape{Live: !lands, Buildable: lands, Volatile: true}
 	if lands && len(b.source.Described.Columns) == 0 {
 		return shape, nil
@@ -166,6 +169,7 @@ func (c *Connections) checkFit(b *binding, lands bool) error {
 	}
 	refuse(kind.Lands != lands, "connection", "the tables of a "+kind.Name+" connection have another origin: expose the table instead")
 	refuse(b.As != "", "as", "a saved definition has a name instead")
+	refuse(b.Revision != 0, "revision", "is no part of a saved definition")
 	refuse(b.MaxRows < 0, "max_rows", "cannot be negative")
 	refuse(lands && b.Cache != 0, "cache", "is for live tables, and this one is a copy: give it a schedule instead")
 	refuse(!lands && b.Retention != 0, "retention", "is for copies, and a live table has no versions")
@@ -243,6 +247,11 @@ func (o exposedOrigin) Save(ctx context.Context, _ access.Principal, table catal
 // Delete implements [extension.Saver]. The source's table is hidden again.
 func (o exposedOrigin) Delete(ctx context.Context, _ access.Principal, table catalog.Table) error {
 	o.cache.forgetTable(table.ID)
+	_, err := o.db.Exec(ctx, `INSERT INTO vintage_deleted_exposures
+		SELECT table_id, connection_id, source, space, name FROM vintage_exposures WHERE table_id = ?`, table.ID)
+	if err != nil {
+		return err
+	}
 	return o.deleteRows(ctx, "table_id", table.ID, "vintage_exposures")
 }
 

@@ -84,14 +84,16 @@ func (c *Connections) record(ctx context.Context, row *connectionRow, tables []S
 		}
 		changed := map[string]sourceRow{}
 		for _, t := range tables {
-			changed[t.identity()] = sourceRow{ConnectionID: row.ID, Source: t.identity(), Name: naming.Storable(t.String()), Described: t}
+			changed[t.identity()] = sourceRow{
+				ConnectionID: row.ID, Source: t.identity(), Name: naming.Storable(t.String()), Described: t, Traced: true,
+			}
 		}
 		for _, old := range known {
 			now, present := changed[old.Source]
 			if delete(changed, old.Source); !present {
 				now, now.Gone = old, true
 			}
-			if now.Gone != old.Gone || !sameJSON(now.Described, old.Described) {
+			if now.Gone != old.Gone || now.Traced != old.Traced || !sameJSON(now.Described, old.Described) {
 				if err := c.db.Save(ctx, &now); err != nil {
 					return err
 				}
@@ -116,7 +118,8 @@ func sameJSON[T any](a, b T) bool {
 }
 
 // Discover asks the source for its tables again, and returns the first page of them. New ones are
-// hidden. It is for administrators of the instance.
+// hidden, and so is one that [AllTables] exposed and that has come to show the rows of a narrowed,
+// private or hidden table. It is for administrators of the instance.
 func (c *Connections) Discover(ctx context.Context, who access.Principal, connection string) (catalog.Page[Discovered], error) {
 	if err := requireAdmin(who, "discovers tables"); err != nil {
 		return catalog.Page[Discovered]{}, err
@@ -124,6 +127,9 @@ func (c *Connections) Discover(ctx context.Context, who access.Principal, connec
 	row, err := c.existing(ctx, connection)
 	if err == nil {
 		_, err = c.rediscover(ctx, row)
+	}
+	if err == nil {
+		err = c.hideOverlappingEverywhere(ctx, who, row)
 	}
 	if err != nil {
 		return catalog.Page[Discovered]{}, err

@@ -1,7 +1,6 @@
 package connector
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,38 +11,91 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Expose registers tables of a connection in a space that it is linked to, all or none. It asks the
-// source for its tables first, so exposing a table again takes in a change of shape. A fault's
-// field starts with its exposure's position, as in "expose[2].table". It is for administrators of
-// the instance.
-func (c *Connections) Expose(ctx context.Context, who access.Principal, space, connection string, tables []Exposure, opts catalog.SaveOptions) (saved []catalog.Saved, err error) {
+// Exposed is all that exposing did.
+type Exposed struct {
+	Tables []catalog.Saved `json:"tables"`
+	// LeftOut are the source's tables that [AllTables] did not expose.
+	LeftOut []LeftOut `json:"left_out,omitempty"`
+	// Hidden are the tables that AllTables had exposed before, and that were hidden now.
+	Hidden []Hidden `json:"hidden,omitempty"`
+}
+
+// Notes says in sentences what was left out and what was hidden.
+func (e Exposed) Notes() (notes []string) {
+	var reasons []string
+	tables := map[string][]string{}
+	for _, left := range e.LeftOut {
+		if tables[left.Reason] == nil {
+			reasons = append(reasons, left.Reason)
+		}
+		tables[left.Reason] = append(tables[left.Reason], left.Table)
+	}
+	for _, reason := range reasons {
+		notes = append(notes, fmt.Sprintf("* left out %s: %s", listed(tables[reason]), reason))
+	}
+	for _, hidden := range e.Hidden {
+		note := fmt.Sprintf("%s, which * had exposed, is now hidden: %s", hidden.Table, hidden.Reason)
+		if len(hidden.Dependents) > 0 {
+			note += "; it is used by " + listed(hidden.Dependents)
+		}
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+// withNotes returns the tables, with the notes among the first one's warnings.
+func (e Exposed) withNotes() []catalog.Saved {
+	if len(e.Tables) > 0 {
+		e.Tables[0].Warnings = append(e.Tables[0].Warnings, e.Notes()...)
+	}
+	return e.Tables
+}
+
+// Expose is [Connections.ExposeAndReport] for a caller who needs only the tables. The first has
+// [Exposed.Notes] among its warnings.
+func (c *Connections) Expose(
+	ctx context.Context, who access.Principal, space, connection string, tables []Exposure, opts catalog.SaveOptions,
+) ([]catalog.Saved, error) {
+	done, err := c.ExposeAndReport(ctx, who, space, connection, tables, opts)
+	return done.withNotes(), err
+}
+
+// ExposeAndReport registers tables of a connection in a space that it is linked to, all or none. It
+// asks the source for its tables first, so exposing a table again takes in a change of shape. A
+// fault's field starts with its exposure's position, as in "expose[2].table". It is for
+// administrators of the instance.
+func (c *Connections) ExposeAndReport(
+	ctx context.Context, who access.Principal, space, connection string, tables []Exposure, opts catalog.SaveOptions,
+) (done Exposed, err error) {
 	if err := requireAdmin(who, "exposes a table"); err != nil {
-		return nil, err
+		return Exposed{}, err
 	}
 	if space, err = c.ext.Enter(ctx, who, space); err != nil {
-		return nil, err
+		return Exposed{}, err
 	}
 	row, err := c.existing(ctx, connection)
 	if err != nil {
-		return nil, err
+		return Exposed{}, err
 	}
 	_, offline := c.rediscover(ctx, row)
 	if offline != nil && (row.DiscoveredAt == 0 || ctx.Err() != nil) {
-		return nil, offline
+		return Exposed{}, offline
 	}
 	err = c.ext.Attempt(ctx, space, opts.DryRun, func(ctx context.Context) (err error) {
-		saved, err = c.expose(ctx, who, space, connection, tables, opts.Force)
+		done, err = c.exposeInSpace(ctx, who, space, connection, tables, opts.Force)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return Exposed{}, err
 	}
-	for i := 0; offline != nil && i < len(saved); i++ {
-		saved[i].Warnings = append(saved[i].Warnings, fmt.Sprintf("it was exposed as it was last discovered: %v", offline))
+	for i := 0; offline != nil && i < len(done.Tables); i++ {
+		table := &done.Tables[i]
+		table.Warnings = append(table.Warnings, fmt.Sprintf("it was exposed as it was last discovered: %v", offline))
 	}
-	return saved, nil
+	return done, nil
 }
 
 // exposing is one call's work, under its space's lock.
@@ -53,19 +105,44 @@ type exposing struct {
 	space      string
 	connection *connectionRow
 	opts       catalog.SaveOptions
-	// known are the connection's tables in the space before the call, hidden or not.
-	known []exposureRow
-	saved []catalog.Saved
+	// known are the connection's tables in the space before the call, whatever their state.
+	known   []exposedTable
+	saved   []catalog.Saved
+	leftOut []LeftOut
 }
 
-func (c *Connections) expose(ctx context.Context, who access.Principal, space, connection string, tables []Exposure, force bool) (_ []catalog.Saved, err error) {
+func (c *Connections) expose(
+	ctx context.Context, who access.Principal, space, connection string, tables []Exposure, force bool,
+) ([]catalog.Saved, error) {
+	done, err := c.exposeInSpace(ctx, who, space, connection, tables, force)
+	return done.withNotes(), err
+}
+
+// exposeInSpace needs the space's lock.
+func (c *Connections) exposeInSpace(
+	ctx context.Context, who access.Principal, space, connection string, tables []Exposure, force bool,
+) (done Exposed, err error) {
 	x := &exposing{Connections: c, who: who, space: space, opts: catalog.SaveOptions{Force: force}, saved: []catalog.Saved{}}
 	if x.connection, err = c.linked(ctx, space, connection); err != nil {
-		return nil, err
+		return Exposed{}, err
 	}
-	if x.known, err = x.exposures(ctx); err != nil {
-		return nil, err
+	if x.known, err = c.exposedTables(ctx, x.connection, space); err != nil {
+		return Exposed{}, err
 	}
+	if err := x.exposeEach(ctx, tables); err != nil {
+		return Exposed{}, err
+	}
+	if done.Hidden, err = c.hideOverlapping(ctx, who, x.connection, space); err != nil {
+		return Exposed{}, err
+	}
+	if err := x.warnOfOverlaps(ctx); err != nil {
+		return Exposed{}, err
+	}
+	done.Tables, done.LeftOut = x.saved, x.leftOut
+	return done, x.refreshForeignKeys(ctx)
+}
+
+func (x *exposing) exposeEach(ctx context.Context, tables []Exposure) (err error) {
 	var faults fault.List
 	// Tables that are named come first, so that a narrow one is not also exposed whole.
 	for _, all := range []bool{false, true} {
@@ -79,103 +156,110 @@ func (c *Connections) expose(ctx context.Context, who access.Principal, space, c
 				err = x.exposeOne(ctx, e)
 			}
 			if err != nil && !errors.Is(err, catalog.ErrInvalid) {
-				return nil, err
+				return err
 			}
 			faults.Merge(fault.Index("expose", i), err)
-		}
-	}
-	if len(faults) > 0 {
-		return nil, faults.Err()
-	}
-	return x.saved, x.refreshForeignKeys(ctx)
-}
-
-func (x *exposing) exposures(ctx context.Context) ([]exposureRow, error) {
-	return store.Select[exposureRow](ctx, x.db, "connection_id = ? AND space = ? ORDER BY name", x.connection.ID, x.space)
-}
-
-func (x *exposing) exposeOne(ctx context.Context, e Exposure) error {
-	def := exposed{Name: e.As, Connection: x.connection.Name, Exposure: e}
-	def.As = ""
-	if def.Name == "" {
-		source, err := x.sourceNamed(ctx, x.connection, e.Table)
-		if err != nil {
-			return err
-		}
-		def.Name = source.Described.Name
-		// A table that is exposed already keeps its name.
-		if at := slices.IndexFunc(x.known, func(row exposureRow) bool { return row.Source == source.Source }); at >= 0 && x.knownAs(def.Name) == nil {
-			_, saved, err := x.savedExposure(ctx, x.known[at].TableID)
-			if err != nil {
-				return err
-			}
-			def.Name = saved.Name
-		}
-	}
-	return x.save(ctx, def)
-}
-
-func (x *exposing) knownAs(name string) *exposureRow {
-	if at := slices.IndexFunc(x.known, func(row exposureRow) bool { return row.Name == naming.Name(name) }); at >= 0 {
-		return &x.known[at]
-	}
-	return nil
-}
-
-// exposeAll never widens a table: one that has been exposed before keeps its own settings.
-func (x *exposing) exposeAll(ctx context.Context, each Exposure) error {
-	if each.As != "" || each.Label != "" {
-		return fault.Invalid("table", "* stands for many tables, so it takes no as or label")
-	}
-	sources, err := store.Select[sourceRow](ctx, x.db, "connection_id = ? AND NOT gone ORDER BY name", x.connection.ID)
-	if err != nil {
-		return err
-	}
-	rows, err := x.exposures(ctx)
-	if err != nil {
-		return err
-	}
-	sharing := map[string]int{}
-	for _, source := range sources {
-		sharing[naming.Name(source.Described.Name)]++
-	}
-	var faults fault.List
-	for _, source := range sources {
-		def := exposed{Name: source.Described.Name, Connection: x.connection.Name, Exposure: each}
-		if def.Table = cmp.Or(source.Described.ID, source.Name); sharing[naming.Name(def.Name)] > 1 {
-			def.Name = source.Name
-		}
-		if at := slices.IndexFunc(rows, func(row exposureRow) bool { return row.Source == source.Source }); at >= 0 {
-			if slices.ContainsFunc(x.saved, func(s catalog.Saved) bool { return s.Table.ID == rows[at].TableID }) {
-				continue
-			}
-			if _, def, err = x.savedExposure(ctx, rows[at].TableID); err != nil {
-				return err
-			}
-		}
-		if err := x.save(ctx, def); errors.Is(err, catalog.ErrInvalid) {
-			faults.Add("table", "%s: %v", source.Name, err)
-		} else if err != nil {
-			return err
 		}
 	}
 	return faults.Err()
 }
 
-func (x *exposing) save(ctx context.Context, def exposed) error {
+func (x *exposing) exposeOne(ctx context.Context, e Exposure) (err error) {
+	def := exposed{Name: e.As, Connection: x.connection.Name, Exposure: e}
+	def.As, def.Revision = "", 0
+	if def.Name == "" {
+		if def.Name, err = x.defaultName(ctx, e.Table); err != nil {
+			return err
+		}
+	}
+	current := x.knownAs(def.Name)
+	if err := checkRevision(naming.Name(def.Name), e.Revision, current); err != nil {
+		return err
+	}
+	if current != nil {
+		def.keep(*current)
+		return x.save(ctx, def, false)
+	}
+
+	source, err := x.sourceNamed(ctx, x.connection, e.Table)
+	if err != nil {
+		return err
+	}
+	warnings, err := def.inherit(otherNames(x.known, source.Source, def.Name))
+	if err != nil {
+		return err
+	}
+	// Names that are first given in one call do not narrow one another: the caller wrote them all.
+	narrowed, err := x.hasNarrowedName(ctx, x.connection, x.space, source)
+	if err != nil {
+		return err
+	}
+	if narrowed {
+		def.Columns, def.Filters = append([]string{}, def.Columns...), append([]warehouse.Filter{}, def.Filters...)
+	}
+	if err := x.save(ctx, def, false); err != nil {
+		return err
+	}
+	saved := &x.saved[len(x.saved)-1]
+	saved.Warnings = append(saved.Warnings, warnings...)
+	_, err = x.db.Exec(ctx, "DELETE FROM vintage_deleted_exposures WHERE connection_id = ? AND space = ? AND source = ?",
+		x.connection.ID, x.space, source.Source)
+	return err
+}
+
+// defaultName is the source's own, unless the table already has another in the space.
+func (x *exposing) defaultName(ctx context.Context, table string) (string, error) {
+	source, err := x.sourceNamed(ctx, x.connection, table)
+	if err != nil {
+		return "", err
+	}
+	names := slices.DeleteFunc(namesOf(x.known, source.Source), exposedTable.deleted)
+	switch {
+	case len(names) == 0 || x.knownAs(source.Described.Name) != nil:
+		return source.Described.Name, nil
+	case len(names) > 1:
+		return "", fault.Invalid("as", "%s has several names in this space: say which of %s is meant", source.Name, listNames(names))
+	}
+	return names[0].def.Name, nil
+}
+
+// checkRevision refuses an exposure that was edited from another revision than current's.
+func checkRevision(name string, revision int, current *exposedTable) error {
+	switch {
+	case revision == 0, current == nil && revision == catalog.BaseNew, current != nil && revision == current.table.Revision:
+		return nil
+	case current == nil:
+		return fault.Conflict("%s has been deleted since it was read", name)
+	}
+	now := current.def.Exposure
+	now.As, now.Revision = current.def.Name, current.table.Revision
+	return &fault.ConflictError{Field: "revision", Current: now, Message: fmt.Sprintf(
+		"%s has changed since it was read, and is now at revision %d: read it again", name, now.Revision)}
+}
+
+// knownAs returns the table that had the name before the call, or nil.
+func (x *exposing) knownAs(name string) *exposedTable {
+	name = naming.Name(name)
+	if at := slices.IndexFunc(x.known, func(t exposedTable) bool { return t.Name == name && !t.deleted() }); at >= 0 {
+		return &x.known[at]
+	}
+	return nil
+}
+
+func (x *exposing) hasSaved(tableID string) bool {
+	return slices.ContainsFunc(x.saved, func(s catalog.Saved) bool { return s.Table.ID == tableID })
+}
+
+// save exposes one table. Wildcard says whether it is, or remains, one that only "*" has asked for.
+func (x *exposing) save(ctx context.Context, def exposed, wildcard bool) error {
 	if slices.ContainsFunc(x.saved, func(s catalog.Saved) bool { return s.Table.Name == naming.Name(def.Name) }) {
 		return fault.Invalid("as", "two tables would be called %s: give one another name with as", naming.Name(def.Name))
 	}
 	var before catalog.Table
-	if row := x.knownAs(def.Name); row != nil {
-		var err error
-		if before, _, err = x.ext.Table(ctx, row.TableID); err != nil {
+	if current := x.knownAs(def.Name); current != nil {
+		before = current.table
+		if err := x.prepareToReplace(ctx, &current.exposureRow, def); err != nil {
 			return err
-		}
-		if row.Hidden {
-			if _, err := x.setHidden(ctx, x.who, row, false); err != nil {
-				return err
-			}
 		}
 	}
 	definition, err := def.definition(x.kinds[x.connection.Kind].Lands)
@@ -199,7 +283,17 @@ func (x *exposing) save(ctx context.Context, def exposed) error {
 		saved.Change = catalog.Updated
 	}
 	x.saved = append(x.saved, saved)
-	return nil
+	return x.db.Save(ctx, &exposureRow{TableID: saved.Table.ID, Wildcard: wildcard}, "wildcard")
+}
+
+// prepareToReplace approves the narrowing of def, and brings the table back if it is hidden.
+func (x *exposing) prepareToReplace(ctx context.Context, row *exposureRow, def exposed) error {
+	row.Approved = new(def.narrowing())
+	if err := x.db.Save(ctx, row, "approved"); err != nil || !row.Hidden {
+		return err
+	}
+	_, err := x.setHidden(ctx, x.who, row, false)
+	return err
 }
 
 // refreshForeignKeys describes again each table that refers to one which has just been exposed.
@@ -207,7 +301,7 @@ func (x *exposing) refreshForeignKeys(ctx context.Context) error {
 	if !slices.ContainsFunc(x.saved, func(s catalog.Saved) bool { return s.Change != catalog.Unchanged }) {
 		return nil
 	}
-	rows, err := x.exposures(ctx)
+	rows, err := store.Select[exposureRow](ctx, x.db, "connection_id = ? AND space = ? ORDER BY name", x.connection.ID, x.space)
 	if err != nil {
 		return err
 	}

@@ -76,6 +76,8 @@ captures: [{name: c, connection: db, query: TABLE salaries}]`)
 
 		f.do("UPDATE salaries SET amount = 200")
 		f.exposeAll()
+		f.cannotReach("salaries")
+		f.expose(connector.Exposure{Table: "salaries", Cache: 3600e9})
 		assert.Equal(t, []string{"200"}, f.QueryText("SELECT * FROM v"), "the cache went with the table")
 	})
 }
@@ -100,7 +102,7 @@ func TestANarrowedTableShowsOnlyItsPart(t *testing.T) {
 		_, err = f.Save(t.Context(), f.Member, "", wide, catalog.SaveOptions{})
 		assert.ErrorIs(t, err, catalog.ErrForbidden)
 
-		f.expose(connector.Exposure{Table: "orders"})
+		f.expose(connector.Exposure{Table: "orders", Columns: []string{}, Filters: []warehouse.Filter{}})
 		f.capture(connector.Capture{Name: "c", Query: "SELECT id FROM orders"})
 		f.expose(ours)
 		_, err = f.tryBuild("c")

@@ -17,13 +17,15 @@ type Exposure struct {
 	Label       string   `json:"label,omitempty"`
 	Description string   `json:"description,omitempty"`
 	Keywords    []string `json:"keywords,omitempty"`
-	// Private keeps the table from the rest of its space.
+	// Private keeps the table from the rest of its space. Only a grant shares it again.
 	Private bool `json:"private,omitempty"`
 
-	// Columns, if given, are the only ones that the space sees.
-	Columns []string `json:"columns,omitempty"`
+	// Columns are the only ones that the space sees. Nil keeps those that the table has or last
+	// had, and an empty list means all.
+	Columns []string `json:"columns,omitzero"`
 	// Filters all hold for each row that the space sees. They may use columns that it does not.
-	Filters []warehouse.Filter `json:"filters,omitempty"`
+	// Nil keeps those that the table has or last had, and an empty list means none.
+	Filters []warehouse.Filter `json:"filters,omitzero"`
 	// Types override those of some columns. A value that does not fit exactly fails the read.
 	Types map[string]warehouse.Type `json:"types,omitempty"`
 	// MaxRows, if above zero, fails a read or a sync that has more.
@@ -37,11 +39,14 @@ type Exposure struct {
 	Retention catalog.Duration `json:"retention,omitempty"`
 	// File is for a table of a file connection.
 	File *warehouse.FileOptions `json:"file,omitempty"`
+
+	// Revision is the one that [Connections.Exposures] gave. Exposing over another is a conflict.
+	// Zero skips the check, and [catalog.BaseNew] requires that there be no such table yet.
+	Revision int `json:"revision,omitempty"`
 }
 
-func (e Exposure) narrowed() bool { return len(e.Columns)+len(e.Filters) > 0 }
-
-// exposed is the definition of a live table, or of a landed one that is synced. It has no As.
+// exposed is the definition of a live table, or of a landed one that is synced. It has no As,
+// and no Revision.
 type exposed struct {
 	Name       string `json:"name"`
 	Connection string `json:"connection"`

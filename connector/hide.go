@@ -13,14 +13,17 @@ import (
 // Hidden is a table that has been withdrawn from a space.
 type Hidden struct {
 	Table string `json:"table"`
+	// Reason is set for a table that the call did not name: [AllTables] had exposed it, and it shows
+	// the rows of another that is now narrowed, private or hidden.
+	Reason string `json:"reason,omitempty"`
 	// Dependents describe what reads it. Views stop working, and stored tables stop being built but
 	// keep the rows that they have.
 	Dependents []string `json:"dependents"`
 }
 
 // Hide withdraws tables from a space at once: by their names there or at the source, or with
-// [AllTables]. Exposing one again brings back its grants and history. It is for administrators of
-// the instance.
+// [AllTables]. Tables that AllTables exposed and that show the same rows go with them. Exposing one
+// again by name brings back its narrowing, grants and history. It is for administrators of the instance.
 func (c *Connections) Hide(ctx context.Context, who access.Principal, space, connection string, tables ...string) (hidden []Hidden, err error) {
 	if err := requireAdmin(who, "hides a table"); err != nil {
 		return nil, err
@@ -42,7 +45,15 @@ func (c *Connections) Hide(ctx context.Context, who access.Principal, space, con
 			}
 			ids = append(ids, found...)
 		}
-		hidden, err = c.hide(ctx, who, "table_id IN (?)", store.In(ids))
+		if hidden, err = c.hide(ctx, who, "table_id IN (?)", store.In(ids)); err != nil {
+			return err
+		}
+		_, err = c.db.Exec(ctx, "UPDATE vintage_exposures SET hidden_on_request = true WHERE table_id IN (?)", store.In(ids))
+		if err != nil {
+			return err
+		}
+		others, err := c.hideOverlapping(ctx, who, row, space)
+		hidden = append(hidden, others...)
 		return err
 	})
 	return hidden, err
@@ -79,14 +90,14 @@ func (c *Connections) hide(ctx context.Context, who access.Principal, where stri
 	for i := 0; err == nil && i < len(rows); i++ {
 		var users []string
 		users, err = c.setHidden(ctx, who, &rows[i], true)
-		hidden[i] = Hidden{rows[i].Name, append([]string{}, users...)}
+		hidden[i] = Hidden{Table: rows[i].Name, Dependents: append([]string{}, users...)}
 	}
 	return hidden, err
 }
 
 func (c *Connections) setHidden(ctx context.Context, who access.Principal, row *exposureRow, hidden bool) ([]string, error) {
-	row.Hidden = hidden
-	if err := c.db.Save(ctx, row, "hidden"); err != nil {
+	row.Hidden, row.HiddenOnRequest = hidden, hidden && row.HiddenOnRequest
+	if err := c.db.Save(ctx, row, "hidden", "hidden_on_request"); err != nil {
 		return nil, err
 	}
 	c.cache.forgetTable(row.TableID)

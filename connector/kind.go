@@ -111,6 +111,16 @@ type SourceTable struct {
 	// Key names columns that the source keeps unique together and never NULL.
 	Key         []string     `json:"key,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+
+	// The rest says where its rows come from, so that [AllTables] does not expose the rows of a
+	// narrowed or hidden table under another name. A name that is not discovered may be listed too.
+
+	// Parts are the tables whose rows are also its own: partitions, or tables that inherit from it.
+	Parts []TableName `json:"parts,omitempty"`
+	// Reads are the tables that its rows are computed from, as a view's are.
+	Reads []TableName `json:"reads,omitempty"`
+	// Opaque says that it may read any table, since the source does not tell which.
+	Opaque bool `json:"opaque,omitempty"`
 }
 
 // SourceColumn is a column as its source describes it.

@@ -51,6 +51,27 @@ CREATE TABLE vintage_captures (
 	name TEXT NOT NULL,
 	cursor_column TEXT NOT NULL,
 	cursor_value TEXT NOT NULL)`,
+
+	// Format 1 did not record how a table came to be exposed or hidden. One that looks as "*"
+	// would have made it is taken to be so, and every hiding is taken to be on request.
+	`
+ALTER TABLE vintage_connections ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
+ALTER TABLE vintage_source_tables ADD COLUMN traced BOOLEAN NOT NULL DEFAULT false;
+ALTER TABLE vintage_exposures ADD COLUMN wildcard BOOLEAN NOT NULL DEFAULT false;
+ALTER TABLE vintage_exposures ADD COLUMN hidden_on_request BOOLEAN NOT NULL DEFAULT false;
+ALTER TABLE vintage_exposures ADD COLUMN approved TEXT;
+UPDATE vintage_exposures SET hidden_on_request = hidden, wildcard = NOT narrowed AND EXISTS (
+	SELECT 1 FROM vintage_source_tables AS s, vintage_revisions AS r
+	WHERE s.connection_id = vintage_exposures.connection_id AND s.source = vintage_exposures.source
+		AND r.table_id = vintage_exposures.table_id AND r.number = 1
+		AND r.definition LIKE '%"table":"' || s.name || '"%');
+
+CREATE TABLE vintage_deleted_exposures (
+	table_id TEXT PRIMARY KEY,
+	connection_id TEXT NOT NULL,
+	source TEXT NOT NULL,
+	space TEXT NOT NULL,
+	name TEXT NOT NULL)`,
 }
 
 // connectionsLock guards connections and what was discovered. Spaces' locks are taken before it.
@@ -66,6 +87,7 @@ type connectionRow struct {
 	Sealed       string
 	HostDatabase string
 	Options      map[string]string
+	Revision     int
 	DiscoveredAt store.Instant
 	CreatedAt    store.Instant
 	UpdatedAt    store.Instant
@@ -80,6 +102,8 @@ type sourceRow struct {
 	Name      string
 	Described SourceTable
 	Gone      bool
+	// Traced is false if the table was last discovered in format 1, which did not ask what it reads.
+	Traced bool
 }
 
 // exposureRow ties a catalog table to its source.
@@ -90,9 +114,27 @@ type exposureRow struct {
 	Source        string
 	Space, Name   string
 	Hidden        bool
-	Narrowed      bool
+	// HiddenOnRequest is false for a table that was hidden because its space was unlinked, or
+	// because it shows the rows of another. Only those are brought back by "*".
+	HiddenOnRequest bool
+	// Wildcard says that "*" exposed the table, and that nobody has exposed it by name since.
+	Wildcard bool
+	Narrowed bool
+	// Approved is the narrowing that the table was last exposed with. No other way of saving its
+	// definition can give it a different one.
+	Approved *narrowing
 	// ColumnNames keeps, by id, the name that each column was first given here.
 	ColumnNames map[string]string
+}
+
+// deletedRow remembers an exposed table that was deleted, until its source's table is exposed by
+// name again. Its definition stays with its tombstone in the catalog.
+type deletedRow struct {
+	bun.BaseModel `bun:"vintage_deleted_exposures"`
+	TableID       string `bun:",pk"`
+	ConnectionID  string
+	Source        string
+	Space, Name   string
 }
 
 type captureRow struct {
@@ -142,5 +184,6 @@ func (c *Connections) deleteRows(ctx context.Context, column, value string, tabl
 
 func (c *Connections) deleteSpace(ctx context.Context, space string) error {
 	c.cache.forget(func(*entry) bool { return true })
-	return c.deleteRows(ctx, "space", space, "vintage_connection_links", "vintage_exposures", "vintage_captures")
+	return c.deleteRows(ctx, "space", space,
+		"vintage_connection_links", "vintage_exposures", "vintage_deleted_exposures", "vintage_captures")
 }

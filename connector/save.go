@@ -35,7 +35,10 @@ type Definition struct {
 	Options  map[string]string `json:"options,omitempty"`
 	// Spaces are those that it is linked to. Nil keeps the links. Leaving a space out hides the
 	// connection's tables there.
-	Spaces []string `json:"spaces,omitempty"`
+	Spaces []string `json:"spaces,omitzero"`
+	// Revision is that of the [Connection] which was edited. Saving over another is a conflict, and
+	// zero skips the check.
+	Revision int `json:"revision,omitempty"`
 }
 
 // String leaves out the credentials.
@@ -80,6 +83,9 @@ func (c *Connections) prepare(ctx context.Context, who access.Principal, def Def
 	if s.before, err = c.connectionNamed(ctx, def.Name); err != nil {
 		return nil, err
 	}
+	if def.Revision != 0 && (s.before == nil || s.before.Revision != def.Revision) {
+		return nil, s.conflict(ctx, naming.Name(def.Name), s.before)
+	}
 	var faults fault.List
 	if err := s.planLinks(ctx, def.Spaces, &faults); err != nil {
 		return nil, err
@@ -100,6 +106,19 @@ func (c *Connections) prepare(ctx context.Context, who access.Principal, def Def
 		s.tables, s.offline = trial.discover(ctx)
 	}
 	return s, context.Cause(ctx)
+}
+
+// conflict refuses a save that did not start from now, which is nil if there is no such connection.
+func (s *saving) conflict(ctx context.Context, name string, now *connectionRow) error {
+	if now == nil {
+		return fault.Conflict("the connection %s has been deleted since it was read", name)
+	}
+	current, err := s.public(ctx, s.who, now)
+	if err != nil {
+		return err
+	}
+	return &fault.ConflictError{Field: "revision", Current: current, Message: fmt.Sprintf(
+		"the connection %s has changed since it was read, and is now at revision %d: read it again", name, now.Revision)}
 }
 
 func (s *saving) check(def Definition) error {
@@ -186,8 +205,11 @@ func (s *saving) commit(ctx context.Context) (catalog.Change, error) {
 		if err != nil {
 			return err
 		}
-		if (now == nil) != (s.before == nil) || now != nil && now.settings() != s.before.settings() {
-			return &fault.ConflictError{Field: "name", Message: "the connection " + s.row.Name + " is defined twice, or changed while it was being saved: try again"}
+		switch {
+		case s.before == nil && now != nil:
+			return &fault.ConflictError{Field: "name", Message: "the connection " + s.row.Name + " is defined twice, or has just been made"}
+		case s.before != nil && (now == nil || now.ID != s.before.ID || now.Revision != s.before.Revision):
+			return s.conflict(ctx, s.row.Name, now)
 		}
 		if change != catalog.Unchanged {
 			if err := s.write(ctx); err != nil {
@@ -202,9 +224,12 @@ func (s *saving) commit(ctx context.Context) (catalog.Change, error) {
 }
 
 func (s *saving) write(ctx context.Context) (err error) {
-	if s.row.UpdatedAt = store.At(s.ext.Now()); s.before == nil {
+	s.row.UpdatedAt = store.At(s.ext.Now())
+	if s.before == nil {
+		s.row.Revision = 1
 		err = s.db.Insert(ctx, s.row)
 	} else {
+		s.row.Revision = s.before.Revision + 1
 		err = s.db.Save(ctx, s.row)
 	}
 	for i := 0; err == nil && i < len(s.link); i++ {

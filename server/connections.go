@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"time"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -26,8 +27,15 @@ type hideBody struct {
 	Tables []string `json:"tables" doc:"By their names in the space or at the source, or * for all."`
 }
 
-type exposedReply struct {
-	Tables []catalog.Saved `json:"tables"`
+// connectionBody also takes the fields that reading a connection adds, and ignores them, so that
+// what was read can be sent back.
+type connectionBody struct {
+	connector.Definition
+	Lands        bool              `json:"lands,omitempty" readOnly:"true"`
+	Status       *connector.Status `json:"status,omitempty" readOnly:"true"`
+	DiscoveredAt time.Time         `json:"discovered_at,omitzero" readOnly:"true"`
+	CreatedAt    time.Time         `json:"created_at,omitzero" readOnly:"true"`
+	UpdatedAt    time.Time         `json:"updated_at,omitzero" readOnly:"true"`
 }
 
 type hiddenReply struct {
@@ -49,12 +57,12 @@ func (s *server) connectionRoutes() {
 	route(s, put(connectionPath, "save-connection", "Create or update a connection, and discover its tables"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			Connection string `path:"connection"`
-			Body       connector.Definition
+			Body       connectionBody
 		}) (*reply[connector.Connection], error) {
 			if err := sameName(in.Connection, in.Body.Name); err != nil {
 				return nil, err
 			}
-			return respond(s.Connections.Save(ctx, who, in.Body))
+			return respond(s.Connections.Save(ctx, who, in.Body.Definition))
 		})
 	route(s, get(connectionPath, "get-connection", "Get a connection, and whether it is online"),
 		func(ctx context.Context, who access.Principal, in *inConnection) (*reply[connector.Connection], error) {
@@ -89,9 +97,8 @@ func (s *server) exposureRoutes() {
 			catalog.SaveOptions
 			Connection string `path:"connection"`
 			Body       exposeBody
-		}) (*reply[exposedReply], error) {
-			saved, err := s.Connections.Expose(ctx, who, in.Space, in.Connection, in.Body.Expose, in.SaveOptions)
-			return respond(exposedReply{saved}, err)
+		}) (*reply[connector.Exposed], error) {
+			return respond(s.Connections.ExposeAndReport(ctx, who, in.Space, in.Connection, in.Body.Expose, in.SaveOptions))
 		})
 	route(s, get(linkPath+"/exposures", "list-exposures", "Give the settings that a source's table has in a space, hidden or not"),
 		func(ctx context.Context, who access.Principal, in *struct {

@@ -1,0 +1,118 @@
+package connector
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// narrowing is the part of an exposure that keeps columns and rows from the space.
+type narrowing struct {
+	Columns []string           `json:"columns,omitempty"`
+	Filters []warehouse.Filter `json:"filters,omitempty"`
+}
+
+func (e Exposure) narrowing() narrowing { return narrowing{e.Columns, e.Filters} }
+
+func (e Exposure) narrowed() bool { return len(e.Columns)+len(e.Filters) > 0 }
+
+func (n narrowing) equal(other narrowing) bool {
+	return slices.Equal(n.Columns, other.Columns) && slices.Equal(n.Filters, other.Filters)
+}
+
+// keep fills in what the definition leaves out from the table that it replaces.
+func (d *exposed) keep(current exposedTable) {
+	d.Private = d.Private || current.def.Private && current.private
+	d.keepNarrowing(current.def.Exposure)
+}
+
+func (d *exposed) keepNarrowing(old Exposure) {
+	// Types and a file's options decide which rows pass, so they stay with the filters.
+	if d.Filters == nil && len(old.Filters) > 0 {
+		if d.Types == nil {
+			d.Types = old.Types
+		}
+		if d.File == nil {
+			d.File = old.File
+		}
+	}
+	d.Columns, d.Filters = keptList(d.Columns, old.Columns), keptList(d.Filters, old.Filters)
+}
+
+// keptList returns old if given is nil. It does so for an equal list too, so that an empty one in
+// place of none is no change.
+func keptList[T comparable](given, old []T) []T {
+	if given == nil || slices.Equal(given, old) {
+		return old
+	}
+	return given
+}
+
+// inherit fills in what the definition of a new table leaves out from the other names that its
+// source has in the space, and says what it took. It refuses to choose where they disagree.
+func (d *exposed) inherit(others []exposedTable) (warnings []string, _ error) {
+	if len(others) == 0 {
+		return nil, nil
+	}
+	first, names := others[0].def, listNames(others)
+	var faults fault.List
+	if d.Columns == nil && slices.ContainsFunc(others, func(t exposedTable) bool { return !slices.Equal(t.def.Columns, first.Columns) }) {
+		faults.Add("columns", "this table is also %s, with different columns: list this one's, or give [] for all", names)
+	}
+	if d.Filters == nil && slices.ContainsFunc(others, func(t exposedTable) bool { return !slices.Equal(t.def.Filters, first.Filters) }) {
+		faults.Add("filters", "this table is also %s, with different filters: list this one's, or give [] for none", names)
+	}
+
+	if d.Columns == nil && len(first.Columns) > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s has only the columns of %s: give columns: [] for all", d.Name, names))
+	}
+	if d.Filters == nil && len(first.Filters) > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s has the filters of %s: give filters: [] for none", d.Name, names))
+	}
+	plainCopy := d.Columns == nil && d.Filters == nil
+	if plainCopy && !d.Private && !slices.ContainsFunc(others, func(t exposedTable) bool { return !t.private }) {
+		d.Private = true
+		warnings = append(warnings, fmt.Sprintf("%s is private, like %s: grant it to the space to share it", d.Name, names))
+	}
+	d.keepNarrowing(first.Exposure)
+	return warnings, faults.Err()
+}
+
+// hasNarrowedName tells whether a source's table is narrowed under some name in the space, or was
+// until that was deleted.
+func (c *Connections) hasNarrowedName(ctx context.Context, connection *connectionRow, space string, source *sourceRow) (bool, error) {
+	ids, err := store.Query[string](ctx, c.db, `
+		SELECT table_id FROM vintage_exposures WHERE connection_id = ?0 AND space = ?1 AND source = ?2 UNION ALL
+		SELECT table_id FROM vintage_deleted_exposures WHERE connection_id = ?0 AND space = ?1 AND source = ?2`,
+		connection.ID, space, source.Source)
+	for _, id := range ids {
+		if _, def, err := c.savedExposure(ctx, id); err != nil || def.narrowed() {
+			return def.narrowed(), err
+		}
+	}
+	return false, err
+}
+
+// checkNarrowing guards the ways of saving a definition other than exposing, such as publishing a
+// draft or restoring a revision. None of them changes a narrowing, or leaves one behind.
+func (c *Connections) checkNarrowing(ctx context.Context, space string, b *binding, saved exposed) error {
+	if b.row != nil {
+		given := b.narrowing()
+		if given.equal(saved.narrowing()) || b.row.Approved != nil && given.equal(*b.row.Approved) {
+			return nil
+		}
+		return fault.Invalid("", "this would change the columns or filters of %s, which only exposing it again does", b.row.Name)
+	}
+	if b.Columns != nil && b.Filters != nil {
+		return nil
+	}
+	narrowed, err := c.hasNarrowedName(ctx, b.connection, space, b.source)
+	if narrowed {
+		return fault.Invalid("table", "%s is narrowed in this space: give both columns and filters, as [] if need be", b.source.Name)
+	}
+	return err
+}
