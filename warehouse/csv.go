@@ -17,7 +17,7 @@ type csvLoader interface {
 
 // appendCSV takes the engine's bulk path, or returns [errors.ErrUnsupported].
 func (w *Warehouse) appendCSV(ctx context.Context, name Name, rows Reader) (int64, error) {
-	loader, loads := w.driver.(csvLoader)
+	loader, loads := w.engine.(csvLoader)
 	for inner := rows; loads; {
 		if source, ok := inner.(bulk.CSVSource); ok {
 			if file, ok := source.CSV(); ok {

@@ -6,7 +6,8 @@ import (
 )
 
 // Driver is what an engine must do. Package warehousetest defines it in full. Its methods are
-// called concurrently, stop their work when ctx ends, and wrap an error kind of this package.
+// called concurrently, stop their work when ctx ends, and wrap an error kind of this package. A table
+// that Build, Create or Append has written is on disk when the call returns.
 type Driver interface {
 	Info() Info
 	Ping(ctx context.Context) error
@@ -41,6 +42,9 @@ type Driver interface {
 // Info is what does not change while a driver is open.
 type Info struct {
 	Dialect Dialect
+	// Address says where the warehouse is, such as a file's path. It holds no secret, and is empty for
+	// a warehouse in memory.
+	Address string
 	// Session is set by an engine that only one process at a time can open, and differs at each
 	// opening. Work begun under another session is therefore dead.
 	Session string

@@ -22,12 +22,16 @@ func (w *Warehouse) Load(ctx context.Context, name Name, rows Reader) (Stored, e
 		return Stored{}, err
 	}
 	count, err := w.Append(ctx, name, rows)
+	if err == nil {
+		w.rememberCount(name, count)
+	}
 	return Stored{Relation{Schema: schema, Tables: []Name{name}}, count}, err
 }
 
 // Append adds rows to a table that has exactly their columns, and counts them. The reader stays
 // open. After an error, some of the rows may have been added.
 func (w *Warehouse) Append(ctx context.Context, name Name, rows Reader) (int64, error) {
+	defer w.counts.Delete(name)
 	if count, err := w.appendCSV(ctx, name, rows); !errors.Is(err, errors.ErrUnsupported) {
 		return count, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/vintage-data/vintage/internal/door"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -13,14 +14,27 @@ import (
 // Warehouse stores and queries rows. It is safe for concurrent use.
 type Warehouse struct {
 	backDoor
-	driver   Driver
+	driver Driver
+	*shared
+}
+
+// shared is common to a warehouse and those made from it by Guarded.
+type shared struct {
+	// engine is the driver itself, which may have optional methods.
+	engine   Driver
 	info     Info
 	listings listings
+	// counts has the number of rows of some tables, by name.
+	counts sync.Map
 }
 
 // New wraps a driver. Hosts call a driver package's Open instead.
 func New(driver Driver) *Warehouse {
-	w := &Warehouse{driver: driver, info: driver.Info()}
+	return newWarehouse(driver, &shared{engine: driver, info: driver.Info()})
+}
+
+func newWarehouse(driver Driver, state *shared) *Warehouse {
+	w := &Warehouse{driver: driver, shared: state}
 	w.backDoor = door.New(inside{w})
 	return w
 }
@@ -103,6 +117,9 @@ func (w *Warehouse) Build(ctx context.Context, name Name, q Query) (Stored, erro
 	}
 	defer w.listings.forget(name.Schema)
 	rows, err := w.driver.Build(ctx, name, s)
+	if err == nil {
+		w.rememberCount(name, rows)
+	}
 	return Stored{Relation{Schema: s.Schema, Tables: []Name{name}}, rows}, err
 }
 
@@ -119,5 +136,6 @@ func (w *Warehouse) List(ctx context.Context, match Name) ([]Object, error) {
 // Drop removes a table, if it exists.
 func (w *Warehouse) Drop(ctx context.Context, name Name) error {
 	defer w.listings.forget(name.Schema)
+	defer w.counts.Delete(name)
 	return w.driver.Drop(ctx, Object{Name: name})
 }

@@ -7,11 +7,35 @@ import (
 	"runtime/debug"
 )
 
-// Recover is deferred by work in a goroutine of Vintage's own, where the host could not recover. It
-// turns a panic into err, so that one odd file or source does not end the process.
+// panicError is a panic that was caught. Its message says nothing of the cause, which may quote a row.
+type panicError struct {
+	cause any
+	stack []byte
+}
+
+func (*panicError) Error() string {
+	return "the work failed by a fault of its own, and the log says where"
+}
+
+// Catch calls work, and returns a panic in it as an error. It is for code that has no logger: [Recover]
+// logs that error when it comes by.
+func Catch(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = &panicError{cause, debug.Stack()}
+		}
+	}()
+	return work()
+}
+
+// Recover is deferred by work that runs a source's, a driver's or a caller's code. It logs a panic and
+// turns it into err, so that one odd file or source does not end the process.
 func Recover(ctx context.Context, log *slog.Logger, err *error) {
 	if cause := recover(); cause != nil {
-		log.ErrorContext(ctx, "work panicked", "error", cause, "stack", string(debug.Stack()))
-		*err = errors.New("the work failed by a fault of its own, and the log says where")
+		*err = &panicError{cause, debug.Stack()}
+	}
+	if caught, ok := errors.AsType[*panicError](*err); ok && caught.stack != nil {
+		log.ErrorContext(ctx, "work panicked", "error", caught.cause, "stack", string(caught.stack))
+		*err = &panicError{}
 	}
 }

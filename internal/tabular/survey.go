@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -33,22 +34,31 @@ type lot struct {
 }
 
 // read scans in the caller's goroutine, while another weighs the records in their order.
-func (s *survey) read(in scanner) error {
+func (s *survey) read(in scanner) (err error) {
 	const lots, lotBytes = 4, 128 << 10
 	full, empty := make(chan *lot, lots), make(chan *lot, lots)
 	for range lots {
 		empty <- new(lot)
 	}
 	var weighing sync.WaitGroup
+	var failure error
 	weighing.Go(func() {
 		for l := range full {
-			for _, row := range l.records {
-				s.weigh(row)
+			if failure == nil {
+				failure = fault.Catch(func() error {
+					for _, row := range l.records {
+						s.weigh(row)
+					}
+					return nil
+				})
 			}
 			empty <- l
 		}
 	})
-	defer weighing.Wait()
+	defer func() {
+		weighing.Wait()
+		err = cmp.Or(failure, err)
+	}()
 	defer close(full)
 	for l, rows := <-empty, int64(0); ; {
 		row, err := in.next()

@@ -15,6 +15,9 @@ import (
 type inside interface {
 	Point(ctx context.Context, name warehouse.Name, r warehouse.Relation, mark viewmark.Mark) error
 	Retire(ctx context.Context, name warehouse.Name, owner string) error
+	Guarded(check func(context.Context) error) *warehouse.Warehouse
+	CountRows(ctx context.Context, tables []warehouse.Name) (map[warehouse.Name]int64, error)
+	RequireSync(ctx context.Context, schema string) error
 	Parquet(ctx context.Context, q warehouse.Query) (io.ReadCloser, error)
 	Select(ctx context.Context, list string, r warehouse.Relation, schema warehouse.Schema) (warehouse.Reader, error)
 }

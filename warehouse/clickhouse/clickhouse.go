@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"regexp"
+	"strings"
 	"time"
 
 	engine "github.com/ClickHouse/clickhouse-go/v2"
@@ -33,6 +34,8 @@ type Config struct {
 type driver struct {
 	conn   engine.Conn
 	prefix string
+	// address is the URL without its user, password and options.
+	address string
 	// storage follows the columns in CREATE TABLE.
 	storage    string
 	encryption *encryption
@@ -67,13 +70,14 @@ func open(cfg Config) (*driver, error) {
 	if !plainName.MatchString(d.prefix) {
 		return nil, fault.Invalid("url", "the database name in the warehouse's URL can hold only letters, digits and _")
 	}
+	d.address = "clickhouse://" + strings.Join(options.Addr, ",") + "/" + strings.TrimSuffix(d.prefix, "_")
 	tableEngine := cmp.Or(cfg.Engine, "MergeTree")
 	if !keepsEveryRow.MatchString(tableEngine) {
 		return nil, fault.Invalid("engine", "%s is not an engine that keeps every row: use MergeTree, ReplicatedMergeTree or SharedMergeTree", fault.Quote(cfg.Engine))
 	}
-	d.storage = "ENGINE = " + tableEngine + " ORDER BY tuple()"
+	d.storage = "ENGINE = " + tableEngine + " ORDER BY tuple() SETTINGS " + syncSettings
 	if cfg.StoragePolicy != "" {
-		d.storage += " SETTINGS storage_policy = " + text(cfg.StoragePolicy)
+		d.storage += ", storage_policy = " + text(cfg.StoragePolicy)
 	}
 	if cfg.Encrypted {
 		if cfg.StoragePolicy == "" {
@@ -107,7 +111,7 @@ var (
 )
 
 func (d *driver) Info() warehouse.Info {
-	return warehouse.Info{Dialect: dialect, Dates: dates, Timestamps: timestamps, Encrypted: d.encryption != nil}
+	return warehouse.Info{Dialect: dialect, Address: d.address, Dates: dates, Timestamps: timestamps, Encrypted: d.encryption != nil}
 }
 
 // patience bounds the calls that a working server answers at once.

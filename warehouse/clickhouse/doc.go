@@ -3,7 +3,8 @@
 //
 // Each schema is a database, named by the URL's database, an underscore and the schema's name. A
 // table is created and then filled, so a failed write can leave part of one. Builds run inside the
-// server. When a context ends, its query is stopped there too.
+// server, and each write is synced to disk before its call returns. When a context ends, its query is
+// stopped there too.
 //
 // Every statement carries the settings that make ClickHouse answer as standard SQL does, such as
 // NULL for the unmatched cells of an outer join, and works in UTC whatever the server's zone. Reads

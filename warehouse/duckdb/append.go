@@ -10,6 +10,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2/mapping"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -36,9 +37,10 @@ func (d *driver) Append(ctx context.Context, name warehouse.Name, rows warehouse
 	if err != nil {
 		return err
 	}
-	queue, room, stored := make(chan filled, rowGroupRows/engine.GetDataChunkCapacity()), semaphore.NewWeighted(queueBytes), make(chan error)
+	queue, room := make(chan filled, rowGroupRows/engine.GetDataChunkCapacity()), semaphore.NewWeighted(queueBytes)
+	stored := make(chan error)
 	go func() {
-		err := store(ctx, conn, name, queue, room)
+		err := fault.Catch(func() error { return store(ctx, conn, name, queue, room) })
 		if err != nil {
 			fail(err)
 		}
@@ -47,14 +49,16 @@ func (d *driver) Append(ctx context.Context, name warehouse.Name, rows warehouse
 		}
 		stored <- err
 	}()
-	err = fillChunks(ctx, rows, func(f filled) error {
-		f.size = min(f.size, queueBytes)
-		if room.Acquire(ctx, f.size) != nil {
-			mapping.DestroyDataChunk(&f.chunk)
-			return context.Cause(ctx)
-		}
-		queue <- f
-		return nil
+	err = fault.Catch(func() error {
+		return fillChunks(ctx, rows, func(f filled) error {
+			f.size = min(f.size, queueBytes)
+			if room.Acquire(ctx, f.size) != nil {
+				mapping.DestroyDataChunk(&f.chunk)
+				return context.Cause(ctx)
+			}
+			queue <- f
+			return nil
+		})
 	})
 	if err != nil {
 		fail(err)

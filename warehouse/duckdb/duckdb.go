@@ -54,6 +54,7 @@ const database = "vintage.store"
 type driver struct {
 	db      *sql.DB
 	session string
+	address string
 	scratch string
 	key     *warehouse.Key
 
@@ -139,8 +140,20 @@ func (d *driver) attach(ctx context.Context, path string) (err error) {
 		return fmt.Errorf("open the warehouse %s: %w", path, err)
 	}
 	d.scratch = path + ".tmp"
+	if d.address, err = realPath(path); err != nil {
+		return err
+	}
 	// Holding the file proves that whatever is there was left by a dead process.
 	return os.RemoveAll(d.scratch)
+}
+
+// realPath is the same however a file that exists is reached.
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
 }
 
 func (d *driver) lockDown(ctx context.Context, cfg Config) error {
@@ -165,7 +178,7 @@ func (d *driver) lockDown(ctx context.Context, cfg Config) error {
 func text(s string) string { return dialect.Literal(warehouse.StringValue(s)) }
 
 func (d *driver) Info() warehouse.Info {
-	return warehouse.Info{Dialect: dialect, Session: d.session, Encrypted: d.key != nil}
+	return warehouse.Info{Dialect: dialect, Address: d.address, Session: d.session, Encrypted: d.key != nil}
 }
 
 func (d *driver) Ping(ctx context.Context) error {

@@ -70,6 +70,9 @@ func openEncrypted(ctx context.Context, cfg Config) (warehouse.Driver, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the warehouse %s: %w", path, err), engine.Close(), e.shapes.Close())
 	}
+	if engine.address, err = realPath(path); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
 	for _, files := range stored {
 		e.tables[folded(files.Name)] = newTable(files)
 	}
