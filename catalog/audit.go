@@ -25,6 +25,7 @@ type AuditEntry struct {
 }
 
 func (c *Catalog) audit(ctx context.Context, who access.Principal, space, action, subject, detail string) error {
+	c.changed(ctx)
 	return audit.Write(ctx, c.db, c.cfg.Now(), audit.Row{Space: space, Actor: who.ID, Action: action, Subject: subject, Detail: detail})
 }
 

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/uptrace/bun/dialect"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/vintage-data/vintage/internal/backupfile"
 	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/pairing"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -64,7 +64,7 @@ func (b *Backup) Stream(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	for _, o := range objects {
-		if o.View || !strings.HasPrefix(o.Name.Table, c.storagePrefix()) {
+		if owner, _ := pairing.Owner(o.Name.Table); o.View || owner != c.id {
 			continue
 		}
 		rows, err := c.wh.Query(ctx, warehouse.Query{SQL: "SELECT * FROM " + c.wh.Qualify(o.Name)})
@@ -144,5 +144,5 @@ func RestoreBackup(ctx context.Context, backup *io.SectionReader, key *warehouse
 			return err
 		}
 	}
-	return nil
+	return pairing.MarkRestored(ctx, wh)
 }

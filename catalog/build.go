@@ -37,8 +37,9 @@ func (t *tableRow) sound() error {
 
 // Build runs one step, whatever state its inputs are in, and waits for any other run of the table.
 // A run that did not succeed or skip comes with its error.
-func (x extension) Build(ctx context.Context, who access.Principal, step buildStep) (Run, error) {
+func (x extension) Build(ctx context.Context, who access.Principal, step buildStep) (_ Run, err error) {
 	c := x.c
+	defer fault.Recover(ctx, c.cfg.Logger, &err)
 	run, err := c.execute(ctx, step.Table.Space, func(ctx context.Context) (*job, *runRow, error) {
 		t, _, err := c.findActive(ctx, who, step.Table, access.Edit)
 		if err != nil {
@@ -63,8 +64,7 @@ func (x extension) Build(ctx context.Context, who access.Principal, step buildSt
 	return shown, err
 }
 
-func (c *Catalog) build(ctx context.Context, job *job) (_ contract.Output, err error) {
-	defer fault.Recover(ctx, c.cfg.Logger, &err)
+func (c *Catalog) build(ctx context.Context, job *job) (contract.Output, error) {
 	builder, _ := originAs[contract.Builder[Table, Version]](c, job.Table.Origin)
 	return builder.Build(ctx, job.forModule())
 }

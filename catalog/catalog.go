@@ -10,12 +10,10 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/audit"
-	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/door"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
+	"github.com/vintage-data/vintage/internal/pairing"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -58,7 +56,9 @@ type Catalog struct {
 	backDoor
 	cfg Config
 	db  *store.DB
-	wh  *warehouse.Warehouse
+	// wh is the host's warehouse, but refuses all work until pair has verified it.
+	wh   *warehouse.Warehouse
+	pair *pairing.Pair
 	// id tells this catalog's objects in the warehouse from those of any other.
 	id string
 
@@ -81,47 +81,6 @@ type (
 	Page[T any] = paging.Page[T]
 )
 
-// Open creates or migrates the catalog's tables, and recovers from whatever a dead process left.
-// It succeeds while the warehouse is unreachable, and leaves that part of recovery to a sweep.
-func Open(ctx context.Context, cfg Config) (*Catalog, error) {
-	if err := cfg.fill(); err != nil {
-		return nil, err
-	}
-	db, err := store.New(cfg.DB)
-	if err != nil {
-		return nil, err
-	}
-	if err := db.Migrate(ctx, "catalog", migrations); err != nil {
-		return nil, err
-	}
-	if err := audit.Migrate(ctx, db); err != nil {
-		return nil, err
-	}
-	c := &Catalog{cfg: cfg, db: db, wh: cfg.Warehouse, leases: map[string]*lease{}}
-	c.backDoor = door.New(extension{c})
-	db.SealWith(c.key())
-	c.modules = []module{{Name: "catalog", Chores: []contract.Chore{
-		{Name: "end dead leases", Every: cfg.LeaseTime, Do: c.endDeadLeases},
-		{Name: "sweep", Every: sweepInterval, Do: func(ctx context.Context) error {
-			_, err := c.sweep(ctx, func(string) bool { return true })
-			return err
-		}},
-	}}}
-	if err := db.Update(ctx, "migrations", c.identify); err != nil {
-		return nil, err
-	}
-	if err := db.Update(ctx, "migrations", c.upgradePrivacy); err != nil {
-		return nil, err
-	}
-	if err := c.endDeadLeases(ctx); err != nil {
-		return nil, err
-	}
-	if _, err := c.repairWarehouse(ctx); err != nil {
-		c.cfg.Logger.WarnContext(ctx, "the warehouse was not recovered; the next sweep tries again", "error", err)
-	}
-	return c, nil
-}
-
 func (cfg *Config) fill() error {
 	if cfg.Warehouse == nil {
 		return fault.Invalid("warehouse", "a warehouse is required")
@@ -143,25 +102,8 @@ func (cfg *Config) fill() error {
 	return nil
 }
 
-// identify reads the catalog's id, and checks its key. The first time, it makes the id and the default space.
-func (c *Catalog) identify(ctx context.Context) error {
-	found, err := store.Query[struct{ ID, KeyCheck string }](ctx, c.db, "SELECT id, key_check FROM vintage_catalog")
-	if err != nil {
-		return err
-	}
-	if len(found) > 0 {
-		c.id = found[0].ID
-		return c.checkKey(found[0].KeyCheck)
-	}
-	id := naming.NewID()
-	c.id = id[len(id)-10:]
-	if _, err := c.db.Exec(ctx, "INSERT INTO vintage_catalog VALUES (?, ?)", c.id, c.keyCheck()); err != nil {
-		return err
-	}
-	return c.db.Insert(ctx, &spaceRow{Name: DefaultSpace, CreatedAt: c.now()})
-}
-
-// Ping returns [ErrUnavailable] unless both the catalog database and the warehouse answer.
+// Ping returns [ErrUnavailable] unless both the catalog database and the warehouse answer, and
+// [ErrConflict] if they have turned out not to belong together.
 func (c *Catalog) Ping(ctx context.Context) error {
 	if _, err := store.Query[string](ctx, c.db, "SELECT id FROM vintage_catalog"); err != nil {
 		return err

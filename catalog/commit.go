@@ -21,7 +21,7 @@ func (j *job) segments(ctx context.Context, out contract.Output) ([]segment, err
 		return nil, errors.New("a job's output must be one table written under its lease")
 	}
 	made := []segment{{out.Tables[0].Table, out.Rows}}
-	if j.previous == nil {
+	if j.previous == nil || j.previousDamaged {
 		return made, nil
 	}
 	previous := j.previous.version
@@ -90,6 +90,9 @@ func (j *job) commit(ctx context.Context, out contract.Output, segments []segmen
 			err = c.saveTable(ctx, t)
 		}
 		if err != nil {
+			return err
+		}
+		if err := j.repair(ctx, t); err != nil {
 			return err
 		}
 		if run.Unshared, err = j.unshare(ctx, t, &run); err != nil {
@@ -172,6 +175,7 @@ func (j *job) addVersion(ctx context.Context, t *tableRow, run *runRow, out cont
 	for _, s := range segments {
 		v.RowCount += s.Rows
 	}
+	j.c.changed(ctx)
 	// Only the last is new: any others are the previous version's.
 	if err := j.c.db.Insert(ctx, &segmentRow{Name: segments[len(segments)-1].Name, Owner: t.ID, Space: t.Space}); err != nil {
 		return err

@@ -147,7 +147,7 @@ func (f *fixture) released(name, sql string) []string {
 func (f *fixture) objects(schema string) []string {
 	f.t.Helper()
 	var names []string
-	for _, o := range must(f.Config.Warehouse.List(f.ctx, warehouse.Name{Schema: schema}))(f.t) {
+	for _, o := range enginetest.Objects(f.t, f.Config.Warehouse, schema) {
 		names = append(names, o.Name.Table)
 	}
 	return names

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog/access"
@@ -21,8 +22,13 @@ type job struct {
 	basis *basis
 	// previous is the current version, or nil if there is none.
 	previous *source
+	// previousDamaged is set if the warehouse no longer has that version's rows.
+	previousDamaged bool
+	// resolved has all that the inputs are, or read through.
 	resolved []*source
 	force    bool
+	// repairs lists the damaged versions that have exactly the rows which the job made.
+	repairs []int
 }
 
 // filler makes a job's rows.
@@ -75,6 +81,9 @@ func (c *Catalog) execute(ctx context.Context, space string, claim func(context.
 	if err := job.make(fill); err != nil {
 		return job.fail(ctx, fault.Disk(err))
 	}
+	if job.run.Cause == ByLoad {
+		c.checkpoint(ctx) // A runner does this for builds.
+	}
 	return job.run, nil
 }
 
@@ -83,6 +92,9 @@ func (c *Catalog) execute(ctx context.Context, space string, claim func(context.
 func (c *Catalog) take(ctx context.Context, t *tableRow, run *runRow, r *resolver, inputs []*source) (j *job, err error) {
 	j = &job{moduleJob: moduleJob{Who: run.Actor, Table: t.public(access.Edit)}, run: run, term: t.Term + 1}
 	j.basis, _ = r.basis(t)
+	if !t.Shape.Unbound {
+		j.resolved = slices.Clone(r.all)
+	}
 	if t.Revision > 0 {
 		if j.Definition, err = c.definition(ctx, t); err != nil {
 			return nil, err
@@ -99,9 +111,7 @@ func (c *Catalog) take(ctx context.Context, t *tableRow, run *runRow, r *resolve
 	if j.lease, err = c.newLease(ctx, t.Space, run.ID, r.all); err != nil {
 		return nil, err
 	}
-	if j.sources = inputs; !t.Shape.Unbound {
-		j.resolved = r.all
-	}
+	j.sources = inputs
 	run.State, run.StartedAt, run.LeaseID, run.Revision, run.Inputs = Running, c.now(), j.id, t.Revision, j.basis.Inputs
 	j.Started = run.StartedAt.Time()
 	if err := c.db.Save(ctx, run); err != nil {
@@ -129,8 +139,13 @@ func (c *Catalog) free(ctx context.Context, t *tableRow) error {
 	return nil
 }
 
-func (j *job) make(fill filler) error {
+// make fails by a panic in an origin, a caller's reader or a driver as it does by an error.
+func (j *job) make(fill filler) (err error) {
+	defer fault.Recover(j.ctx, j.c.cfg.Logger, &err)
 	if err := j.bind(j.ctx, j.resolved); err != nil {
+		return err
+	}
+	if err := j.checkPrevious(j.ctx); err != nil {
 		return err
 	}
 	out, err := fill(j.ctx, j)
@@ -139,6 +154,9 @@ func (j *job) make(fill filler) error {
 	}
 	segments, err := j.segments(j.ctx, out)
 	if err != nil {
+		return err
+	}
+	if j.repairs, err = j.repairable(j.ctx, out); err != nil {
 		return err
 	}
 	return j.commit(j.ctx, out, segments)

@@ -142,7 +142,16 @@ func (l *lease) alive(ctx context.Context) error {
 	return err
 }
 
+// deleteLease makes garbage of all that the lease wrote and no segment claims.
 func (c *Catalog) deleteLease(ctx context.Context, id string) error {
+	if err := c.pair.Discard(ctx, id); err != nil {
+		return err
+	}
+	return c.deleteHolds(ctx, id)
+}
+
+// deleteHolds is all that it takes to end a lease that wrote nothing.
+func (c *Catalog) deleteHolds(ctx context.Context, id string) error {
 	if _, err := c.db.Exec(ctx, "DELETE FROM vintage_leases WHERE id = ?", id); err != nil {
 		return err
 	}
@@ -169,12 +178,23 @@ func (l *lease) Close() {
 	defer cancel()
 	var err error
 	if !ended {
-		err = c.lock(ctx, l.space, func(ctx context.Context) error { return c.endLease(ctx, l.id, Failed, errInterrupted) })
+		err = c.lock(ctx, l.space, func(ctx context.Context) error { return l.end(ctx, len(written) > 0) })
 	}
 	if err == nil && len(written) > 0 {
-		_, err = c.dropUnclaimed(ctx, written)
+		_, err = c.dropGarbage(ctx, written)
 	}
 	if err != nil {
 		c.cfg.Logger.WarnContext(ctx, "a lease was not cleaned up; recovery will do it", "lease", l.id, "error", err)
 	}
+}
+
+func (l *lease) end(ctx context.Context, wrote bool) error {
+	if !wrote && l.runID == "" {
+		return l.c.deleteHolds(ctx, l.id)
+	}
+	if err := l.c.endLease(ctx, l.id, Failed, errInterrupted); err != nil {
+		return err
+	}
+	// Another process may have ended the lease so long ago that it is no longer listed.
+	return l.c.pair.Discard(ctx, l.id)
 }

@@ -64,6 +64,7 @@ func (x extension) Advance(ctx context.Context, table Table, position, rows int6
 		if err := c.db.Save(ctx, t, "version", "last_version", "row_count", "as_of", "updated_at"); err != nil {
 			return err
 		}
+		c.changed(ctx)
 		return c.wakeDependents(ctx, t)
 	})
 }

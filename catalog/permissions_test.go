@@ -104,6 +104,7 @@ func (s scene) changes() map[string]operation {
 		"CreateSpace":      {"FFFFFFFFy", func(c ctx, w who) error { return errOf(s.CreateSpace(c, w, "new")) }},
 		"DeleteSpace":      {"FNFFFFFFy", func(c ctx, w who) error { return s.DeleteSpace(c, w, team) }},
 		"Spaces":           {"Fyyyyyyyy", func(c ctx, w who) error { return listed(s.Spaces(c, w, page)) }},
+		"Damage":           {"FNFFFFFyy", func(c ctx, w who) error { return errOf(s.Damage(c, w, team)) }},
 		"Audit":            {"FNFFFFFyy", func(c ctx, w who) error { return listed(s.Audit(c, w, team, page)) }},
 		"InstanceAudit":    {"FFFFFFFFy", func(c ctx, w who) error { return errOf(s.InstanceAudit(c, w, page)) }},
 		"Table":            {readers, func(c ctx, w who) error { return errOf(s.Table(c, w, in("t"))) }},

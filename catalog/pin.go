@@ -40,6 +40,9 @@ func (x extension) Pin(ctx context.Context, space, holder string, tableIDs []str
 			}
 			pins[i] = pinRow{Holder: holder, TableID: t.ID, Version: t.Version, Name: t.Name}
 		}
+		// An earlier copy of the catalog would sweep these versions.
+		c.changed(ctx)
+		c.db.AfterCommit(ctx, c.checkpoint)
 		return c.db.Insert(ctx, &pins)
 	})
 }

@@ -12,7 +12,8 @@ import (
 
 // Plan lists what must run to bring the named tables up to date, each after what it reads. With no
 // names it covers every table of the space. Apart from the named ones, it leaves as they are the
-// tables that are disabled, or that who may not build. Force applies to all that are named.
+// tables that are disabled, or that who may not build. Force applies to all that are named, and
+// to each table whose rows are damaged.
 func (x extension) Plan(ctx context.Context, who access.Principal, space string, names []string, force bool) ([]buildStep, error) {
 	c := x.c
 	space, err := c.enter(ctx, who, space)
@@ -40,6 +41,10 @@ func (x extension) Plan(ctx context.Context, who access.Principal, space string,
 		inputs[edge.TableID] = append(inputs[edge.TableID], edge.InputID)
 	}
 
+	damaged, err := c.damagedTables(ctx, slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !buildable[id] }))
+	if err != nil {
+		return nil, err
+	}
 	var steps []buildStep
 	// waits gives, for a table, the steps that must end before it can be read.
 	waits := map[string][]int{}
@@ -55,7 +60,8 @@ func (x extension) Plan(ctx context.Context, who access.Principal, space string,
 			after = union(after, visit(input))
 		}
 		if buildable[id] {
-			steps = append(steps, buildStep{Table: Ref{space, t.Name}, After: after, Force: force && (len(names) == 0 || slices.Contains(named, id))})
+			forced := force && (len(names) == 0 || slices.Contains(named, id))
+			steps = append(steps, buildStep{Table: Ref{space, t.Name}, After: after, Force: forced || damaged[id]})
 			after = []int{len(steps) - 1}
 		}
 		waits[id] = after

@@ -141,8 +141,17 @@ func (x extension) Ready(ctx context.Context) ([]Run, error) {
 
 // Resume runs a pending run, unless another process has taken it. How it ends is in its history:
 // an error here means that it is still pending, or could not be recorded.
-func (x extension) Resume(ctx context.Context, pending Run) error {
+func (x extension) Resume(ctx context.Context, pending Run) (err error) {
 	c := x.c
+	defer fault.Recover(ctx, c.cfg.Logger, &err)
+	ids, err := store.Query[string](ctx, c.db, "SELECT table_id FROM vintage_runs WHERE id = ?", pending.ID)
+	if err != nil {
+		return err
+	}
+	damaged, err := c.damagedTables(ctx, ids)
+	if err != nil {
+		return err
+	}
 	run, err := c.execute(ctx, pending.Space, func(ctx context.Context) (*job, *runRow, error) {
 		run, err := store.Find[runRow](ctx, c.db, "id = ? AND state = ?", pending.ID, Pending)
 		if err != nil || run == nil {
@@ -155,6 +164,7 @@ func (x extension) Resume(ctx context.Context, pending Run) error {
 		if unbuilt != nil {
 			return nil, run, cmp.Or(c.retry(ctx, run), c.endRun(ctx, run, Canceled, upstreamFailed("a table that it reads")))
 		}
+		run.Forced = run.Forced || damaged[run.TableID]
 		return c.claimPending(ctx, run)
 	}, c.build)
 	if run != nil {

@@ -208,6 +208,13 @@ func (c *Catalog) emptySpace(ctx context.Context, space string) error {
 	if err := c.doom(ctx, "space = ?", space); err != nil {
 		return err
 	}
+	leases, err := store.Query[string](ctx, c.db, "DELETE FROM vintage_leases WHERE space = ? RETURNING id", space)
+	if err != nil {
+		return err
+	}
+	if err := c.pair.Discard(ctx, leases...); err != nil {
+		return err
+	}
 	return c.deleteWhere(ctx, space, "vintage_resources.space", "vintage_requests.space", "vintage_consumers.space",
-		"vintage_drafts.space", "vintage_leases.space", "vintage_runs.space", "vintage_spaces.name")
+		"vintage_drafts.space", "vintage_runs.space", "vintage_spaces.name")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/contract"
+	"github.com/vintage-data/vintage/internal/fault"
 )
 
 // resolver fixes tables at their versions. It follows live tables to their inputs, and gives the
@@ -124,9 +125,13 @@ func (c *Catalog) passWalls(ctx context.Context, who access.Principal, t *tableR
 	return w.pass(ctx, t.ID, t.Name, s.provenance())
 }
 
-// bind gives each source that has a binder its relation: first, origin by origin, those with no
-// inputs, and then the rest, each after what it reads.
-func (l *lease) bind(ctx context.Context, sources []*source) error {
+// bind checks the stored sources' rows, and gives each source that has a binder its relation: first,
+// origin by origin, those with no inputs, and then the rest, each after what it reads.
+func (l *lease) bind(ctx context.Context, sources []*source) (err error) {
+	defer fault.Recover(ctx, l.c.cfg.Logger, &err)
+	if err := l.checkRows(ctx, sources); err != nil {
+		return err
+	}
 	leaves := map[string][]*source{}
 	var rest [][]*source
 	for _, s := range sources {

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
@@ -38,7 +39,7 @@ func (c *Catalog) targetOf(ctx context.Context, t *tableRow, w walls) (target, e
 	if err != nil || v.State != Kept || len(w.around(t.ID, v.Provenance)) > 0 {
 		return target{}, err
 	}
-	relation := v.relation()
+	relation := c.unlessDamaged(v)
 	if len(v.Segments) == 0 {
 		pointer, ok := originAs[contract.Pointer[Table]](c, t.Origin)
 		if !ok {
@@ -55,11 +56,23 @@ func (c *Catalog) targetOf(ctx context.Context, t *tableRow, w walls) (target, e
 	return target{relation: relation, detail: hex.EncodeToString(sum[:16])}, err
 }
 
+// unlessDamaged is v's rows for an outside tool. ClickHouse reads a table that has lost its parts as
+// empty, so there the view counts the rows first, which takes no scan.
+func (c *Catalog) unlessDamaged(v *versionRow) warehouse.Relation {
+	if c.wh.Dialect() != warehouse.ClickHouse {
+		return v.relation()
+	}
+	q := c.wh.Scan(v.relation())
+	const message = "The rows of this table are damaged. Run vintage doctor."
+	q.SQL += fmt.Sprintf(" WHERE (SELECT throwIf(ifNull(count(), 0) != %d, '%s') FROM t) = 0", v.RowCount, message)
+	return warehouse.Relation{Schema: v.Columns, Query: &q}
+}
+
 // currentVersion has only what a target needs. Provenance is slow to decode, and is left out unless
 // there is a wall to check it against.
 func (c *Catalog) currentVersion(ctx context.Context, t *tableRow, w walls) (*versionRow, error) {
 	if len(w.restricted) == 0 {
-		found, err := store.Query[versionRow](ctx, c.db, "SELECT state, columns, segments FROM vintage_versions WHERE table_id = ? AND number = ?", t.ID, t.Version)
+		found, err := store.Query[versionRow](ctx, c.db, "SELECT state, columns, segments, row_count FROM vintage_versions WHERE table_id = ? AND number = ?", t.ID, t.Version)
 		if err != nil {
 			return nil, err
 		}

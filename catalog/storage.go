@@ -3,13 +3,13 @@ package catalog
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/internal/contract"
+	"github.com/vintage-data/vintage/internal/pairing"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/upkeep"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -26,29 +26,23 @@ func storageName(table string) warehouse.Name {
 	return warehouse.Name{Schema: contract.StorageSchema, Table: table}
 }
 
-func (c *Catalog) storagePrefix() string { return "t" + c.id + "_" }
-
-// dropUnclaimed drops those of this catalog's physical tables that no lease or segment claims, and
-// counts them. Leases are read first: a commit adds its segment before its lease goes, so a table
-// cannot slip between the two.
-func (c *Catalog) dropUnclaimed(ctx context.Context, names []string) (dropped int, err error) {
-	leases, err := store.Query[string](ctx, c.db, "SELECT id FROM vintage_leases")
+// dropGarbage drops those of the tables that the catalog knows to be garbage, and counts them.
+func (c *Catalog) dropGarbage(ctx context.Context, tables []string) (dropped int, err error) {
+	garbage, err := c.pair.Garbage(ctx, tables)
 	if err != nil {
 		return 0, err
 	}
-	for chunk := range slices.Chunk(names, 1000) {
-		kept, err := store.Query[string](ctx, c.db, "SELECT name FROM vintage_segments WHERE name IN (?)", store.In(chunk))
-		if err != nil {
+	return c.dropAll(ctx, garbage)
+}
+
+// dropAll does not count the markers of old checkpoints, which hold no rows.
+func (c *Catalog) dropAll(ctx context.Context, garbage []string) (dropped int, err error) {
+	for _, table := range garbage {
+		gone, err := c.dropUnlessCopying(ctx, table)
+		if err != nil || !gone {
 			return dropped, err
 		}
-		for _, name := range chunk {
-			rest, ours := strings.CutPrefix(name, c.storagePrefix())
-			if lease, _, _ := strings.Cut(rest, "_"); !ours || slices.Contains(leases, lease) || slices.Contains(kept, name) {
-				continue
-			}
-			if gone, err := c.dropUnlessCopying(ctx, name); err != nil || !gone {
-				return dropped, err
-			}
+		if !pairing.IsMarker(table) {
 			dropped++
 		}
 	}
@@ -58,14 +52,18 @@ func (c *Catalog) dropUnclaimed(ctx context.Context, names []string) (dropped in
 // doom takes away the claims that match, and drops their tables once that has committed.
 func (c *Catalog) doom(ctx context.Context, where string, args ...any) error {
 	names, err := store.Query[string](ctx, c.db, "DELETE FROM vintage_segments WHERE "+where+" RETURNING name", args...)
-	if len(names) > 0 {
-		c.db.AfterCommit(ctx, func(ctx context.Context) {
-			if _, err := c.dropUnclaimed(ctx, names); err != nil {
-				c.cfg.Logger.WarnContext(ctx, "some tables were not dropped; the next sweep tries again", "error", err)
-			}
-		})
+	if err != nil || len(names) == 0 {
+		return err
 	}
-	return err
+	c.changed(ctx)
+	c.db.AfterCommit(ctx, func(ctx context.Context) {
+		// An earlier copy of the catalog would miss these tables.
+		c.checkpoint(ctx)
+		if _, err := c.dropGarbage(ctx, names); err != nil {
+			c.cfg.Logger.WarnContext(ctx, "some tables were not dropped; the next sweep tries again", "error", err)
+		}
+	})
+	return c.pair.DiscardTables(ctx, names)
 }
 
 var errInterrupted = errors.New("the run was interrupted: its process stopped, or lost the catalog")
@@ -102,21 +100,26 @@ func (c *Catalog) isDead(ctx context.Context, id string) (bool, error) {
 	return err == nil && row != nil, err
 }
 
-// repairWarehouse makes the warehouse agree with the catalog, and counts the tables it dropped.
+// repairWarehouse makes the warehouse agree with the catalog, and counts the tables it dropped. It
+// touches nothing if the two do not belong together.
 func (c *Catalog) repairWarehouse(ctx context.Context) (int, error) {
-	objects, err := c.wh.List(ctx, warehouse.Name{})
+	survey, err := c.pair.Survey(ctx)
 	if err != nil {
 		return 0, err
 	}
-	var physical []string
-	for _, o := range objects {
-		if o.Name.Schema == contract.StorageSchema && !o.View {
-			physical = append(physical, o.Name.Table)
-		}
-	}
 	// Names move first, so that none is left pointing at a dropped table.
-	if err := c.repairStableNames(ctx, objects); err != nil {
+	if err := c.repairStableNames(ctx, survey.Objects); err != nil {
 		return 0, err
 	}
-	return c.dropUnclaimed(ctx, physical)
+	dropped, err := c.dropAll(ctx, survey.Garbage)
+	if err != nil {
+		return dropped, err
+	}
+	if err := c.pair.ForgetGarbage(ctx, survey); err != nil {
+		return dropped, err
+	}
+	if err := upkeep.Of(c.wh).RequireSync(ctx, contract.StorageSchema); err != nil {
+		c.cfg.Logger.WarnContext(ctx, "older tables were not set to sync their writes; the next sweep tries again", "error", err)
+	}
+	return dropped, nil
 }

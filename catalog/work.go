@@ -3,11 +3,11 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"sync/atomic"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/pairing"
 	"github.com/vintage-data/vintage/internal/upkeep"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -26,7 +26,7 @@ func (l *lease) Warn(format string, args ...any) {
 func (l *lease) NewName() warehouse.Name {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	name := l.c.storagePrefix() + l.id + "_" + strconv.Itoa(len(l.written))
+	name := pairing.TableName(l.c.id, l.id, len(l.written))
 	l.written = append(l.written, name)
 	return storageName(name)
 }

@@ -33,6 +33,7 @@ const (
 
 	NotBuilt State = "not_built"
 	Unusable State = "unusable"
+	Damaged  State = "damaged"
 )
 
 func (s State) stage() int {
@@ -49,7 +50,7 @@ func (s State) stage() int {
 
 // Finding is what the doctor says of one name.
 type Finding struct {
-	// Kind is "connection" or "table".
+	// Kind is "connection", "table" or "warehouse".
 	Kind string `json:"kind"`
 	Name string `json:"name"`
 	// Stage is the one that it has reached: 1 connect, 2 discover, 3 expose, 4 use.
@@ -80,7 +81,7 @@ type doctor struct {
 
 // Doctor asks the sources, and says at which stage a name is stuck in a space and what to do. The
 // name is a connection's, a table's, or that of a source's table; without one, it examines every
-// connection. It is for administrators of the instance.
+// connection, and looks for damage in every table. It is for administrators of the instance.
 func (c *Connections) Doctor(ctx context.Context, who access.Principal, space, name string) (findings []Finding, err error) {
 	if err := requireAdmin(who, "runs the doctor"); err != nil {
 		return nil, err
@@ -89,7 +90,14 @@ func (c *Connections) Doctor(ctx context.Context, who access.Principal, space, n
 	if d.space, err = c.ext.Enter(ctx, who, space); err != nil {
 		return nil, err
 	}
-	connections, err := store.Select[connectionRow](ctx, c.db, "true ORDER BY name")
+	if findings, err = d.examine(ctx, name); err != nil {
+		return nil, err
+	}
+	return d.withDamage(ctx, findings, name)
+}
+
+func (d *doctor) examine(ctx context.Context, name string) (findings []Finding, err error) {
+	connections, err := store.Select[connectionRow](ctx, d.db, "true ORDER BY name")
 	if err != nil {
 		return nil, err
 	}

@@ -162,9 +162,7 @@ func (f *fixture) table(name string) catalog.Table {
 
 // physical counts the tables that the warehouse holds for the catalog.
 func (f *fixture) physical() int {
-	objects, err := f.Config.Warehouse.List(f.t.Context(), warehouse.Name{Schema: extension.StorageSchema})
-	require.NoError(f.t, err)
-	return len(objects)
+	return len(enginetest.Objects(f.t, f.Config.Warehouse, extension.StorageSchema))
 }
 
 // watch sees what a real driver is asked, and lets a test act after each batch of rows.

@@ -118,9 +118,7 @@ func (f *fixture) outside() []string {
 
 func (f *fixture) storage() []warehouse.Object {
 	f.t.Helper()
-	objects, err := f.Config.Warehouse.List(f.t.Context(), warehouse.Name{Schema: extension.StorageSchema})
-	require.NoError(f.t, err)
-	return objects
+	return enginetest.Objects(f.t, f.Config.Warehouse, extension.StorageSchema)
 }
 
 // chore does the named background work once.

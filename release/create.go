@@ -41,6 +41,9 @@ func (r *Releases) Create(ctx context.Context, who access.Principal, dataset cat
 	if err := checkLabel(label); err != nil {
 		return Release{}, err
 	}
+	if err := r.checkUndamaged(ctx, who, dataset); err != nil {
+		return Release{}, err
+	}
 	err = r.withDataset(ctx, who, dataset, access.Edit, func(ctx context.Context, d *datasetRow) error {
 		members, err := r.releasable(ctx, who, d)
 		if err != nil {
@@ -66,6 +69,29 @@ func (r *Releases) Create(ctx context.Context, who access.Principal, dataset cat
 		return r.ext.Audit(ctx, who, d.Space, "dataset.release", row.name(), label)
 	})
 	return release, err
+}
+
+// checkUndamaged asks the warehouse, so it holds no lock while it waits.
+func (r *Releases) checkUndamaged(ctx context.Context, who access.Principal, dataset catalog.Ref) error {
+	var members []extension.Standing
+	err := r.withDataset(ctx, who, dataset, access.Edit, func(ctx context.Context, d *datasetRow) (err error) {
+		members, err = r.releasable(ctx, who, d)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	ids := make([]string, len(members))
+	for i, s := range members {
+		ids[i] = s.Table.ID
+	}
+	damaged, err := r.ext.DamagedTables(ctx, ids)
+	for _, s := range members {
+		if damaged[s.Table.ID] {
+			return fault.Damaged("the rows of %s are damaged: import or build it again first", s.Table.Name)
+		}
+	}
+	return err
 }
 
 // present are a dataset's members, without those deleted for good.

@@ -18,7 +18,11 @@ import (
 
 // recorded returns a version's digest, which is empty until it has been computed.
 func (r *Releases) recorded(ctx context.Context, s extension.Standing) (string, error) {
-	found, err := store.Query[string](ctx, r.db, "SELECT digest FROM vintage_digests WHERE table_id = ? AND version = ?", s.Table.ID, s.Version.Number)
+	return r.digestOfVersion(ctx, s.Table.ID, s.Version.Number)
+}
+
+func (r *Releases) digestOfVersion(ctx context.Context, tableID string, version int) (string, error) {
+	found, err := store.Query[string](ctx, r.db, "SELECT digest FROM vintage_digests WHERE table_id = ? AND version = ?", tableID, version)
 	if err != nil || len(found) == 0 {
 		return "", err
 	}

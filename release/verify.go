@@ -74,7 +74,9 @@ func (r *Releases) verify(ctx context.Context, who access.Principal, row *releas
 	}
 	check := Check{Table: s.Table.Name, Verdict: OK, Digest: digest}
 	lease, err := r.ext.Hold(ctx, who, row.Space, row.want(s))
-	if err != nil {
+	if errors.Is(err, fault.ErrDamaged) {
+		return check.conclude(ctx, "", err)
+	} else if err != nil {
 		return Check{}, err
 	}
 	found, rows, err := r.compute(ctx, lease)

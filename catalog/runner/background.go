@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/fault"
 )
 
 // pollInterval is how often Run looks for work that the clock or another process has made.
@@ -36,6 +37,7 @@ func (r *Runner) nudge() {
 // the packages that were open when it began. It logs failures and goes on. When it returns, all
 // that it started has stopped. Any number of processes can run it on one catalog.
 func (r *Runner) Run(ctx context.Context) {
+	defer r.ext.Checkpoint(ctx)
 	var work sync.WaitGroup
 	defer work.Wait()
 	defer r.keeper.keep(ctx, &work)()
@@ -68,7 +70,7 @@ func (r *Runner) repeat(ctx context.Context, chore extension.Chore, wake <-chan 
 	ticker := time.NewTicker(chore.Every)
 	defer ticker.Stop()
 	for failing := false; ; {
-		err := chore.Do(ctx)
+		err := r.do(ctx, chore)
 		if err != nil && !failing && ctx.Err() == nil {
 			r.ext.Logger().WarnContext(ctx, "background work failed, and will be tried again", "work", chore.Name, "error", err)
 		}
@@ -82,10 +84,16 @@ func (r *Runner) repeat(ctx context.Context, chore extension.Chore, wake <-chan 
 	}
 }
 
+func (r *Runner) do(ctx context.Context, task extension.Chore) (err error) {
+	defer fault.Recover(ctx, r.ext.Logger(), &err)
+	return task.Do(ctx)
+}
+
 // Drain carries out every run that is due or pending, and returns when none is left that it could
 // start. It is for tests, and for hosts that would rather be woken than keep [Runner.Run] going.
 // How each run ended is in its history.
 func (r *Runner) Drain(ctx context.Context) error {
+	defer r.ext.Checkpoint(ctx)
 	for {
 		ready, err := r.ready(ctx)
 		if err != nil || len(ready) == 0 {

@@ -88,6 +88,7 @@ func (r *Runner) Build(ctx context.Context, who access.Principal, req Request) (
 		})
 	}
 	work.Wait()
+	r.ext.Checkpoint(ctx)
 	if err := errors.Join(failures...); err != nil {
 		return runs, cmp.Or(context.Cause(ctx), err)
 	}

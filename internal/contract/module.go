@@ -16,6 +16,8 @@ type Module[Table any] struct {
 	Origins map[string]Origin[Table]
 	// Chores run while a runner does. Every answer must be right without them.
 	Chores []Chore
+	// Digest returns the digest that the module has recorded for a version, or nothing.
+	Digest func(ctx context.Context, tableID string, version int) (string, error)
 	// DeleteSpace removes the module's rows for a space, in the transaction that deletes it.
 	DeleteSpace func(ctx context.Context, space string) error
 }

@@ -1,11 +1,13 @@
 package enginetest
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/internal/enginetest/clickhousetest"
+	"github.com/vintage-data/vintage/internal/pairing"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
@@ -26,4 +28,12 @@ func Warehouse(t testing.TB, clickHouse bool) *warehouse.Warehouse {
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, wh.Close()) })
 	return wh
+}
+
+// Objects lists one schema of a warehouse, without the markers of checkpoints.
+func Objects(t testing.TB, wh *warehouse.Warehouse, schema string) []warehouse.Object {
+	t.Helper()
+	objects, err := wh.List(t.Context(), warehouse.Name{Schema: schema})
+	require.NoError(t, err)
+	return slices.DeleteFunc(objects, func(o warehouse.Object) bool { return pairing.IsMarker(o.Name.Table) })
 }

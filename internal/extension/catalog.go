@@ -48,6 +48,7 @@ type Stores interface {
 type Tables interface {
 	Table(ctx context.Context, id string) (catalog.Table, json.RawMessage, error)
 	Granted(ctx context.Context, ref catalog.Ref, principals []access.Principal) (table catalog.Table, holds []bool, err error)
+	DamagedTables(ctx context.Context, ids []string) (map[string]bool, error)
 	Upstream(ctx context.Context, id string) ([]string, error)
 	MayLand(ctx context.Context, who access.Principal, origin string, ref catalog.Ref) error
 	Land(ctx context.Context, who access.Principal, origin string, ref catalog.Ref, opts catalog.LoadOptions, fill func(context.Context, *Job) (Output, error)) (catalog.Run, error)
@@ -93,4 +94,5 @@ type Queue interface {
 	Ready(ctx context.Context) ([]catalog.Run, error)
 	Resume(ctx context.Context, pending catalog.Run) error
 	Chores() []Chore
+	Checkpoint(ctx context.Context)
 }

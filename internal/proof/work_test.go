@@ -14,6 +14,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/internal/enginetest"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/managed"
@@ -239,7 +240,7 @@ func (s *shop) recover() {
 		UNION ALL SELECT 'lease' FROM vintage_leases UNION ALL SELECT 'hold' FROM vintage_holds`))(t))
 	claimed := must(store.Query[string](s.ctx, db, "SELECT name FROM vintage_segments"))(t)
 	var stored []string
-	for _, o := range must(s.Config.Warehouse.List(s.ctx, warehouse.Name{Schema: extension.StorageSchema}))(t) {
+	for _, o := range enginetest.Objects(t, s.Config.Warehouse, extension.StorageSchema) {
 		stored = append(stored, o.Name.Table)
 	}
 	slices.Sort(claimed)

@@ -79,9 +79,7 @@ func TestBackupIsOfOneInstantWhileWorkGoesOn(t *testing.T) {
 	defer func() { require.NoError(t, c.close()) }()
 	cat := c.instance.Catalog
 	stored := func() []warehouse.Object {
-		objects, err := extension.Of(cat).Warehouse().List(ctx, warehouse.Name{Schema: extension.StorageSchema})
-		require.NoError(t, err)
-		return objects
+		return enginetest.Objects(t, extension.Of(cat).Warehouse(), extension.StorageSchema)
 	}
 
 	backup, err := cat.Backup(ctx, operator)

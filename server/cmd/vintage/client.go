@@ -36,8 +36,7 @@ func (c *client) connect(ctx context.Context) (err error) {
 		c.http = &http.Client{}
 		return nil
 	}
-	logger := slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	if c.instance, err = openInstance(ctx, c.settings, logger); err != nil {
+	if c.instance, err = openInstance(ctx, c.settings, c.logger()); err != nil {
 		return err
 	}
 	cfg := c.instance.Config
@@ -45,6 +44,10 @@ func (c *client) connect(ctx context.Context) (err error) {
 	handler, err := server.New(cfg)
 	c.http = &http.Client{Transport: inProcess{handler}}
 	return err
+}
+
+func (c *client) logger() *slog.Logger {
+	return slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: slog.LevelWarn}))
 }
 
 func (c *client) close() error {

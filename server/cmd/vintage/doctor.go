@@ -11,7 +11,7 @@ import (
 )
 
 type doctorCommand struct {
-	Name string `arg:"" optional:"" help:"A connection, a table, or a source's table. By default, every connection."`
+	Name string `arg:"" optional:"" help:"A connection, a table, or a source's table. By default, every connection and stored table."`
 }
 
 func (cmd *doctorCommand) Run(ctx context.Context, c *client) error {
@@ -20,7 +20,7 @@ func (cmd *doctorCommand) Run(ctx context.Context, c *client) error {
 		return err
 	}
 	if len(reply.Findings) == 0 {
-		c.printf("there are no connections: define one under connections in a file, and apply it")
+		c.printf("no table is damaged, and there are no connections: define one under connections in a file, and apply it")
 	}
 	var stuck []string
 	for _, f := range reply.Findings {

@@ -41,28 +41,22 @@ func openInstance(ctx context.Context, s settings, logger *slog.Logger) (*instan
 }
 
 func (in *instance) open(ctx context.Context, s settings) error {
-	key, err := s.key()
+	if err := s.checkMissingHalf(ctx); err != nil {
+		return err
+	}
+	cfg, err := in.openStores(ctx, s)
 	if err != nil {
 		return err
 	}
-	wh, err := openWarehouse(ctx, s, key)
-	if err != nil {
+	// The accounts come before the catalog, and must not migrate a database that it would refuse.
+	if err := catalog.Check(ctx, cfg); err != nil {
 		return err
 	}
-	in.closers = append(in.closers, wh)
-	db, err := openDatabase(s)
-	if err != nil {
+	if in.Accounts, err = access.OpenAccounts(ctx, cfg.DB); err != nil {
 		return err
 	}
-	in.closers = append(in.closers, db)
-
-	if in.Accounts, err = access.OpenAccounts(ctx, db); err != nil {
-		return err
-	}
-	in.Catalog, err = catalog.Open(ctx, catalog.Config{
-		DB: db, Warehouse: wh, Key: key, Directory: in.Accounts, Logger: in.Logger, LeaseTime: s.LeaseTime, QueryTimeout: s.QueryTime,
-	})
-	if err != nil {
+	cfg.Directory = in.Accounts
+	if in.Catalog, err = catalog.Open(ctx, cfg); err != nil {
 		return err
 	}
 	if _, err := in.Accounts.AddUser(ctx, operator, access.User{Name: operator.ID, Admin: true}); err != nil && !errors.Is(err, catalog.ErrConflict) {
@@ -79,6 +73,23 @@ func (in *instance) open(ctx context.Context, s settings) error {
 		return err
 	}
 	return in.openConnections(ctx, s)
+}
+
+// openStores makes any file that is missing.
+func (in *instance) openStores(ctx context.Context, s settings) (cfg catalog.Config, err error) {
+	cfg = catalog.Config{Logger: in.Logger, LeaseTime: s.LeaseTime, QueryTimeout: s.QueryTime}
+	if cfg.Key, err = s.key(); err != nil {
+		return cfg, err
+	}
+	if cfg.Warehouse, err = openWarehouse(ctx, s, cfg.Key); err != nil {
+		return cfg, err
+	}
+	in.closers = append(in.closers, cfg.Warehouse)
+	if cfg.DB, err = openDatabase(s); err != nil {
+		return cfg, err
+	}
+	in.closers = append(in.closers, cfg.DB)
+	return cfg, nil
 }
 
 func (in *instance) close() (err error) {

@@ -104,8 +104,7 @@ func (l *ledger) inspect(batches map[string]string) (left []string) {
 		db.NewRaw("SELECT 'run ' || id FROM vintage_runs WHERE ended_at = 0 UNION ALL SELECT 'lease ' || id FROM vintage_leases").Scan(ctx, &left),
 		db.NewRaw("SELECT name FROM vintage_segments").Scan(ctx, &claimed),
 		db.NewRaw("SELECT count(*) FROM vintage_runs WHERE state = 'failed'").Scan(ctx, &l.interrupted)))
-	objects, err := wh.List(ctx, warehouse.Name{Schema: extension.StorageSchema})
-	require.NoError(t, err)
+	objects := enginetest.Objects(t, wh, extension.StorageSchema)
 	unmatched := map[string]int{}
 	for _, name := range claimed {
 		unmatched[name]--

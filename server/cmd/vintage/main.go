@@ -52,6 +52,7 @@ type commandLine struct {
 	Sweep   sweepCommand   `cmd:"" help:"Apply retention now."`
 	Backup  backupCommand  `cmd:"" help:"Copy the embedded stores to a file, without their keys."`
 	Restore restoreCommand `cmd:"" help:"Fill a new data folder from a backup."`
+	Rewind  rewindCommand  `cmd:"" help:"Go back to an older catalog, or on with an older warehouse. It first lists what would be lost."`
 	Keygen  keygenCommand  `cmd:"" help:"Make a key for --key-file."`
 	Table   tableCommand   `cmd:"" help:"Find, share and trash tables."`
 	Runs    runCommand     `cmd:"" name:"run" help:"List and cancel runs."`

@@ -1,0 +1,153 @@
+package pairing
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/upkeep"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Loss is what it would cost to take a catalog and a warehouse as they are.
+type Loss struct {
+	// Problem says why the two do not open together. It is empty if they do.
+	Problem string
+	// Dropped lists the rows in the warehouse that belong to none of this catalog's versions.
+	Dropped []DroppedRows
+	// Forgotten lists, as schema.table, the stable names of tables that this catalog does not have.
+	Forgotten []string
+	// Damaged lists, as space.table, the tables that have a version whose rows the warehouse lacks.
+	Damaged []string
+	// Code stands for all of this. It is empty if there is nothing to do.
+	Code string
+}
+
+// DroppedRows is one table in the storage schema.
+type DroppedRows struct {
+	Name    string
+	Columns []string
+	Rows    int64
+	Written time.Time
+}
+
+// Preview says what Rewind would do, and writes nothing.
+func (p *Pair) Preview(ctx context.Context) (Loss, error) {
+	_, loss, err := p.assess(ctx)
+	return loss, err
+}
+
+// Rewind makes the two halves belong together, if code is that of their present loss. It calls migrate
+// before it writes. The tables that the loss lists become garbage.
+func (p *Pair) Rewind(ctx context.Context, code string, migrate func(context.Context) error) error {
+	s, loss, err := p.assess(ctx)
+	if err != nil {
+		return err
+	}
+	if loss.Code == "" {
+		return fault.Conflict("the catalog and the warehouse belong together, so there is nothing to rewind")
+	}
+	if code != loss.Code {
+		return &fault.ConflictError{Field: "code", Current: loss,
+			Message: "that is not the code of what would be lost now: list it again"}
+	}
+	if err := migrate(ctx); err != nil {
+		return err
+	}
+	return p.advance(ctx, s, func(ctx context.Context) error {
+		kept, err := store.Query[string](ctx, p.db, "DELETE FROM vintage_segments WHERE owner = ? RETURNING name", unaccounted)
+		if err != nil {
+			return err
+		}
+		return p.DiscardTables(ctx, slices.Concat(s.unknown, kept))
+	})
+}
+
+func (p *Pair) assess(ctx context.Context) (Survey, Loss, error) {
+	s, err := settledSurvey(ctx, p.db, p.wh)
+	if err != nil {
+		return s, Loss{}, err
+	}
+	if m := s.mismatch(); m == catalogMissing || m == warehouseForeign {
+		return s, Loss{}, s.refusal() // Another catalog's tables are not this one's to give up.
+	}
+	if s.catalogID == "" {
+		return s, Loss{}, nil
+	}
+	dropped, err := store.Query[string](ctx, p.db, "SELECT name FROM vintage_segments WHERE owner = ?", unaccounted)
+	if err != nil {
+		return s, Loss{}, err
+	}
+	dropped = append(dropped, s.unknown...)
+	loss := Loss{Problem: s.problem()}
+	if loss.Problem == "" && len(dropped) == 0 {
+		return s, loss, nil
+	}
+	if loss.Problem != "" {
+		// Work that was under way when the catalog was copied may have been committed since.
+		dropped = append(dropped, s.leased...)
+	}
+	slices.Sort(dropped)
+	if loss.Dropped, err = p.describeRows(ctx, dropped); err != nil {
+		return s, Loss{}, err
+	}
+	if loss.Forgotten, err = p.forgottenNames(ctx, s); err != nil {
+		return s, Loss{}, err
+	}
+	if loss.Damaged, err = p.damagedTables(ctx, s.missing); err != nil {
+		return s, Loss{}, err
+	}
+	sum := sha256.Sum256(fmt.Append(nil, s.catalogID, loss.Problem, dropped, s.missing))
+	loss.Code = hex.EncodeToString(sum[:4])
+	return s, loss, nil
+}
+
+func (p *Pair) describeRows(ctx context.Context, tables []string) ([]DroppedRows, error) {
+	var described []DroppedRows
+	for _, table := range tables {
+		name, rows := inStorage(table), DroppedRows{Name: table, Written: writtenAt(table)}
+		counts, err := upkeep.Of(p.wh).CountRows(ctx, []warehouse.Name{name})
+		if err != nil {
+			return nil, err
+		}
+		if count, readable := counts[name]; readable {
+			columns, err := p.wh.Describe(ctx, warehouse.Query{SQL: "SELECT * FROM " + p.wh.Qualify(name)})
+			if err != nil {
+				return nil, err
+			}
+			rows.Rows, rows.Columns = count, columns.Names()
+		}
+		described = append(described, rows)
+	}
+	return described, nil
+}
+
+func (p *Pair) forgottenNames(ctx context.Context, s Survey) ([]string, error) {
+	known, err := setOf(ctx, p.db, "SELECT object FROM vintage_tables")
+	var forgotten []string
+	for _, o := range s.Objects {
+		if mark, marked := upkeep.Marked(o); marked && mark.Owner == s.catalogID && !known[o.Name.String()] {
+			forgotten = append(forgotten, o.Name.String())
+		}
+	}
+	return forgotten, err
+}
+
+func (p *Pair) damagedTables(ctx context.Context, missing []string) ([]string, error) {
+	var damaged []string
+	for some := range slices.Chunk(missing, 1000) {
+		found, err := store.Query[string](ctx, p.db, `SELECT t.space || '.' || t.name FROM vintage_tables AS t
+			JOIN vintage_segments AS s ON s.owner = t.id WHERE s.name IN (?)`, store.In(some))
+		if err != nil {
+			return nil, err
+		}
+		damaged = append(damaged, found...)
+	}
+	slices.Sort(damaged)
+	return slices.Compact(damaged), nil
+}

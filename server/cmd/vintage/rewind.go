@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/vintage-data/vintage/catalog"
+)
+
+type rewindCommand struct {
+	Confirm string `placeholder:"CODE" env:"-" help:"Go ahead. The code is the one that the list ends with."`
+}
+
+// Run opens the stores itself, since no server can be running on two halves that do not match.
+func (cmd *rewindCommand) Run(ctx context.Context, c *client) error {
+	if c.Server != "" {
+		return usageError{errors.New("rewind opens the stores itself, so it takes no --server: stop every server first")}
+	}
+	if cmd.Confirm == "" || c.lacksCatalogFile() {
+		return c.lookAtStores(ctx, func(cfg catalog.Config) error { return previewRewind(ctx, c, cfg) })
+	}
+	in := &instance{}
+	in.Logger = c.logger()
+	cfg, err := in.openStores(ctx, c.settings)
+	if err == nil {
+		err = catalog.Rewind(ctx, operator, cfg, cmd.Confirm)
+	}
+	if err := errors.Join(err, in.close()); err != nil {
+		return err
+	}
+	c.printf("the catalog and the warehouse now belong together")
+	c.notef("Run vintage doctor in each space to see whether any rows are missing.")
+	return nil
+}
+
+func previewRewind(ctx context.Context, c *client, cfg catalog.Config) error {
+	loss, err := catalog.PreviewRewind(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	if loss.Code == "" {
+		c.printf("the catalog and the warehouse belong together, so there is nothing to rewind")
+		return nil
+	}
+	if loss.Problem != "" {
+		c.printf("%s", loss.Problem)
+		c.printf("Whatever only another copy of the catalog holds is given up: its later records, definitions, releases and grants.")
+	}
+	if len(loss.Forgotten) > 0 {
+		c.printf("This catalog does not have these tables: %s", strings.Join(loss.Forgotten, ", "))
+	}
+	if len(loss.Damaged) > 0 {
+		c.printf("The warehouse lacks rows of these tables: %s", strings.Join(loss.Damaged, ", "))
+	}
+	if len(loss.Dropped) == 0 {
+		c.printf("No rows would be dropped.")
+	} else {
+		c.printf("These rows would be dropped for good, with any release that has them:")
+	}
+	for _, d := range loss.Dropped {
+		written := ""
+		if !d.Written.IsZero() {
+			written = ", written " + d.Written.Format(time.RFC3339)
+		}
+		c.printf("  %s of (%s)%s, in %s", count(int(d.Rows), "row"), strings.Join(d.Columns, ", "), written, d.Name)
+	}
+	c.printf("To go ahead, stop every server and run the same command with --confirm %s", loss.Code)
+	return errors.New("nothing was changed")
+}
