@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/querytree"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -33,6 +34,10 @@ func (d warehouseDriver) Discover(ctx context.Context) (tables []SourceTable, er
 	if err != nil {
 		return nil, err
 	}
+	plain, err := d.plainTables(ctx)
+	if err != nil {
+		return nil, err
+	}
 	for _, o := range objects {
 		table := SourceTable{TableName: TableName{o.Name.Schema, o.Name.Table}, Comment: o.Mark}
 		if madeByVintage(table) {
@@ -48,9 +53,28 @@ func (d warehouseDriver) Discover(ctx context.Context) (tables []SourceTable, er
 		for _, c := range schema {
 			table.Columns = append(table.Columns, SourceColumn{Name: c.Name, Type: c.Type})
 		}
+		table.Opaque = o.View || d.wh.Dialect() == warehouse.ClickHouse && !plain[d.wh.Qualify(o.Name)]
 		tables = append(tables, table)
 	}
 	return tables, nil
+}
+
+// plainTables returns, by qualified name, the ClickHouse tables that show no other's rows: their
+// engine stores its own, and no materialized view fills them.
+func (d warehouseDriver) plainTables(ctx context.Context) (map[string]bool, error) {
+	dialect := d.wh.Dialect()
+	if dialect != warehouse.ClickHouse {
+		return nil, nil
+	}
+	rows, err := d.wh.QueryAll(ctx, warehouse.Query{SQL: `
+		WITH (SELECT groupArray(replaceAll(create_table_query, char(96), '')) FROM system.tables WHERE engine = 'MaterializedView') AS views
+		SELECT database, name, engine FROM system.tables
+		WHERE NOT arrayExists(view -> position(view, concat(' TO ', database, '.', name, ' ')) > 0, views)`})
+	plain := map[string]bool{}
+	for _, row := range rows {
+		plain[dialect.Quote(row[0].String())+"."+dialect.Quote(row[1].String())] = querytree.StoresOwnRows(row[2].String())
+	}
+	return plain, err
 }
 
 // Read is for the tables that cannot be read in place.

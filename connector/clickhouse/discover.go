@@ -14,11 +14,17 @@ func (d *driver) Discover(ctx context.Context) ([]connector.SourceTable, error) 
 		where += " AND database = currentDatabase()"
 	}
 	var found sqlsource.Tables
+	var definitions []definition
 	err := d.source.With(ctx, func(s *sqlsource.Session) error {
 		var t connector.SourceTable
-		err := s.Each(ctx, "SELECT database, name, comment FROM system.tables"+where+
-			" AND NOT is_temporary AND NOT startsWith(name, '.inner') AND NOT startsWith(name, '_tmp_replace_')",
-			func() { found.Add(t) }, &t.Schema, &t.Name, &t.Comment)
+		var def definition
+		err := s.Each(ctx, "SELECT database, name, comment, engine, engine_full, create_table_query, as_select FROM system.tables"+where+
+			" AND NOT is_temporary AND NOT startsWith(name, '.inner') AND NOT startsWith(name, '_tmp_replace_') ORDER BY database, name",
+			func() {
+				found.Add(t)
+				def.name = t.TableName
+				definitions = append(definitions, def)
+			}, &t.Schema, &t.Name, &t.Comment, &def.engine, &def.engineFull, &def.create, &def.query)
 		if err != nil {
 			return err
 		}
@@ -29,6 +35,9 @@ func (d *driver) Discover(ctx context.Context) ([]connector.SourceTable, error) 
 			table.Columns = append(table.Columns, c)
 		}, &t.Schema, &t.Name, &c.Name, &c.Native)
 	})
+	if err == nil {
+		err = d.trace(ctx, definitions, &found)
+	}
 	if err != nil {
 		return nil, err
 	}

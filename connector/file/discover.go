@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/connector"
@@ -43,7 +44,7 @@ func (f folder) Discover(ctx context.Context) ([]connector.SourceTable, error) {
 		}
 		return nil
 	})
-	return distinguish(tables), err
+	return tieLinks(root, distinguish(tables)), err
 }
 
 // isPrivate is true of a hidden file, a spreadsheet's lock, and a name that is not text.
@@ -92,6 +93,33 @@ func distinguish(tables []connector.SourceTable) []connector.SourceTable {
 		default:
 			tables[i].TableName = connector.TableName{Schema: name, Name: part}
 		}
+	}
+	return tables
+}
+
+// tieLinks finds each table that is another name for an earlier one's file, and makes that its part.
+func tieLinks(root *os.Root, tables []connector.SourceTable) []connector.SourceTable {
+	// Only files that look alike are compared.
+	type look struct {
+		size, modified int64
+		part           string
+	}
+	alike := map[look][]int{}
+	files := make([]fs.FileInfo, len(tables))
+	for i := range tables {
+		name, part, _ := strings.Cut(tables[i].ID, partSeparator)
+		file, err := root.Stat(name)
+		if err != nil {
+			continue
+		}
+		files[i] = file
+		key := look{file.Size(), file.ModTime().UnixNano(), part}
+		if at := slices.IndexFunc(alike[key], func(other int) bool { return os.SameFile(file, files[other]) }); at >= 0 {
+			first := &tables[alike[key][at]]
+			tables[i].Parts = append(tables[i].Parts, first.TableName)
+			continue
+		}
+		alike[key] = append(alike[key], i)
 	}
 	return tables
 }

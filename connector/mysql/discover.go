@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/vintage-data/vintage/connector"
@@ -18,7 +19,7 @@ func (d driver) Discover(ctx context.Context) ([]connector.SourceTable, error) {
 		if chosen {
 			found.where += " AND table_schema = DATABASE()"
 		}
-		for _, step := range []func(context.Context, *sqlsource.Session) error{found.tables, found.columns, found.keys} {
+		for _, step := range []func(context.Context, *sqlsource.Session) error{found.tables, found.columns, found.keys, found.views} {
 			if err := step(ctx, s); err != nil {
 				return err
 			}
@@ -28,6 +29,7 @@ func (d driver) Discover(ctx context.Context) ([]connector.SourceTable, error) {
 	if err != nil {
 		return nil, err
 	}
+	found.DoubtUndiscovered()
 	return found.List(), nil
 }
 
@@ -38,9 +40,26 @@ type discovery struct {
 
 func (d *discovery) tables(ctx context.Context, s *sqlsource.Session) error {
 	var t connector.SourceTable
-	return s.Each(ctx, `SELECT table_schema, table_name, IF(table_type = 'VIEW', '', COALESCE(table_comment, ''))
+	// Any other engine, such as MERGE or FEDERATED, may show the rows of other tables.
+	return s.Each(ctx, `SELECT table_schema, table_name, IF(table_type = 'VIEW', '', COALESCE(table_comment, '')),
+			UPPER(COALESCE(engine, '')) NOT IN ('INNODB', 'MYISAM', 'ARIA', 'MEMORY', 'CSV', 'ARCHIVE', 'ROCKSDB', 'NDBCLUSTER')
 		FROM information_schema.tables`+d.where+` AND table_type IN ('BASE TABLE', 'VIEW', 'SYSTEM VERSIONED')`,
-		func() { d.Add(t) }, &t.Schema, &t.Name, &t.Comment)
+		func() { d.Add(t) }, &t.Schema, &t.Name, &t.Comment, &t.Opaque)
+}
+
+// views says what each view reads. One stays opaque if the account may not see its definition, or if
+// that could not be a capture, as when it calls a stored function.
+func (d *discovery) views(ctx context.Context, s *sqlsource.Session) error {
+	var name connector.TableName
+	var definition string
+	return s.Each(ctx, `SELECT table_schema, table_name, COALESCE(view_definition, '') FROM information_schema.views`+d.where, func() {
+		view := d.Get(name)
+		parsed, err := language.Parse(definition)
+		view.Opaque = err != nil
+		for _, read := range parsed.Tables {
+			view.Reads = append(view.Reads, connector.TableName{Schema: cmp.Or(read.Schema, name.Schema), Name: read.Name})
+		}
+	}, &name.Schema, &name.Name, &definition)
 }
 
 func (d *discovery) columns(ctx context.Context, s *sqlsource.Session) error {

@@ -58,9 +58,13 @@ type keyRow struct {
 func (s *source) Discover(ctx context.Context) ([]connector.SourceTable, error) {
 	var columns []columnRow
 	var keys []keyRow
+	var links links
 	err := s.ask(ctx, func(conn *pgx.Conn) (err error) {
 		if columns, err = collect[columnRow](ctx, conn, columnsSQL); err == nil {
 			keys, err = collect[keyRow](ctx, conn, keysSQL)
+		}
+		if err == nil {
+			links, err = findLinks(ctx, conn)
 		}
 		return err
 	})
@@ -92,6 +96,9 @@ func (s *source) Discover(ctx context.Context) ([]connector.SourceTable, error) 
 				Columns: k.Columns, Table: connector.TableName{Schema: k.FarSchema, Name: k.FarTable}, References: k.FarColumns,
 			})
 		}
+	}
+	for i := range tables {
+		links.trace(&tables[i], places)
 	}
 	return tables, nil
 }

@@ -28,7 +28,7 @@ func (d driver) Discover(ctx context.Context) (tables []connector.SourceTable, e
 			}
 			tables = append(tables, table)
 		}
-		return nil
+		return trace(ctx, s, tables)
 	})
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package sqlsource
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,6 +46,16 @@ func (t *Tables) Refer(from connector.TableName, key, column string, to connecto
 	}
 	last := &table.ForeignKeys[len(table.ForeignKeys)-1]
 	last.Columns, last.References = append(last.Columns, column), append(last.References, references)
+}
+
+// DoubtUndiscovered makes opaque each table that takes rows from one which was not discovered, since
+// that could be a view of any other.
+func (t *Tables) DoubtUndiscovered() {
+	for _, table := range t.order {
+		for _, name := range slices.Concat(table.Parts, table.Reads) {
+			table.Opaque = table.Opaque || len(t.Get(name).Columns) == 0
+		}
+	}
 }
 
 // List leaves out tables with no column that the account can see, such as broken views.
