@@ -131,6 +131,19 @@ func TestAPICapturesAreWholeOrFail(t *testing.T) {
 		c := apiConnect(t, env, service.Timed(powerbi.Kind()), service.Settings())
 		capture := connector.Capture{Name: "tasks", Connection: "api", Query: "EVALUATE A EVALUATE B", MaxRows: 3}
 		_, err := c.connections.SaveCapture(t.Context(), c.Member, "", capture, catalog.SaveOptions{})
+		require.ErrorIs(t, err, catalog.ErrForbidden, "the model has no tables to hide")
+		whole, err := connector.Capture{Name: "whole", Connection: "api", Query: "EVALUATE Sales"}.Definition()
+		require.NoError(t, err)
+		_, err = c.Sample(t.Context(), c.Member, "", whole, 100)
+		require.ErrorIs(t, err, catalog.ErrForbidden)
+		_, err = c.Save(t.Context(), c.Admin, "", whole, catalog.SaveOptions{})
+		require.NoError(t, err)
+
+		options := service.Settings().Options
+		options[connector.OptionMembersCapture] = "true"
+		_, err = c.connections.Save(t.Context(), c.Admin, connector.Definition{Name: "api", Kind: "powerbi", Options: options})
+		require.NoError(t, err)
+		_, err = c.connections.SaveCapture(t.Context(), c.Member, "", capture, catalog.SaveOptions{})
 		require.ErrorContains(t, err, "exactly one EVALUATE")
 		capture.Query = "EVALUATE Sales"
 		_, err = c.connections.SaveCapture(t.Context(), c.Member, "", capture, catalog.SaveOptions{})

@@ -3,6 +3,7 @@ package connector
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strconv"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
 )
 
 type capturedOrigin struct{ *Connections }
@@ -35,7 +37,10 @@ func (o capturedOrigin) Describe(ctx context.Context, p *extension.Proposal) (sh
 	}
 	var columns []SourceColumn
 	err = o.use(connection, func(s *session) (err error) {
-		columns, err = o.approve(ctx, s, connection, p.Space, def.Query, func(e exposureRow) error {
+		if err := mayWriteQuery(p, def, s, connection); err != nil {
+			return err
+		}
+		columns, err = o.approve(ctx, s, p.Who, connection, p.Space, def.Query, func(e exposureRow) error {
 			_, err := p.Input(ctx, e.Name)
 			return err
 		})
@@ -52,17 +57,43 @@ func (o capturedOrigin) Describe(ctx context.Context, p *extension.Proposal) (sh
 	return shape, keepHistory(p, def, &shape)
 }
 
+// mayWriteQuery guards a source that has no tables to hide. Its queries are what exposes its rows.
+func mayWriteQuery(p *extension.Proposal, def Capture, s *session, connection *connectionRow) error {
+	_, hasTables := s.Driver.(Discoverer)
+	if hasTables || p.Who.AdminOfInstance() || connection.Options[OptionMembersCapture] == "true" {
+		return nil
+	}
+	var saved Capture
+	if json.Unmarshal(p.Saved, &saved) == nil && saved.Query == def.Query && saved.Connection == def.Connection {
+		return nil
+	}
+	return fault.Forbidden("a capture can read all of %s, so only an administrator of the instance writes its query, "+
+		"unless the connection's option %s is true", connection.Name, OptionMembersCapture)
+}
+
 // approve returns a query's columns once its driver has approved it, and admit has passed, for each
 // table that it reads, an exposure that shows the whole of it.
-func (c *Connections) approve(ctx context.Context, s *session, connection *connectionRow, space, query string, admit func(exposureRow) error) ([]SourceColumn, error) {
+func (c *Connections) approve(
+	ctx context.Context, s *session, who access.Principal, connection *connectionRow, space, query string, admit func(exposureRow) error,
+) ([]SourceColumn, error) {
 	capturer, ok := s.Driver.(Capturer)
 	if !ok {
 		return nil, fault.Invalid("connection", "a %s connection runs no captures: expose its tables, and derive a table from them", connection.Kind)
 	}
+	approve := capturer.Approve
+	if scoped, ok := s.Driver.(ScopedApprover); ok {
+		whole, err := c.wholeTables(ctx, who, connection, space)
+		if err != nil {
+			return nil, err
+		}
+		approve = func(ctx context.Context, query string) ([]TableName, error) {
+			return scoped.ApproveAmong(ctx, query, whole)
+		}
+	}
 	// The time limit is for the source alone: the catalog's transaction must not be interrupted.
 	asking, cancel := context.WithTimeoutCause(ctx, approvalTime, fault.Unavailable("connection %s: no answer within %s", s.name, approvalTime))
 	defer cancel()
-	tables, err := capturer.Approve(asking, query)
+	tables, err := approve(asking, query)
 	if err != nil {
 		return nil, queryFault(s.failure(asking, err))
 	}
@@ -79,6 +110,30 @@ func (c *Connections) approve(ctx context.Context, s *session, connection *conne
 	}
 	columns, err := capturer.Columns(asking, query)
 	return toldApart(columns), queryFault(s.failure(asking, err))
+}
+
+// wholeTables lists the source's tables that are exposed whole in the space, and that who can see.
+func (c *Connections) wholeTables(ctx context.Context, who access.Principal, connection *connectionRow, space string) ([]TableName, error) {
+	rows, err := store.Select[exposureRow](ctx, c.db, "connection_id = ? AND space = ? AND NOT hidden AND NOT narrowed", connection.ID, space)
+	if err != nil {
+		return nil, err
+	}
+	var names []TableName
+	for _, row := range rows {
+		_, err := c.cat.Table(ctx, who, catalog.Ref{Space: space, Name: row.Name})
+		if errors.Is(err, catalog.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		source, err := c.sourceOf(ctx, &row)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, source.Described.TableName)
+	}
+	return names, nil
 }
 
 // toldApart gives an id to each column of a result that repeats an earlier one's name, as the second

@@ -63,7 +63,7 @@ func (r *captureRun) capture(ctx context.Context, s *session, connection *connec
 		}
 	}()
 	q := Query{Text: r.Query, Warn: warnings.warn}
-	if q.Columns, err = r.approve(ctx, s, connection, r.job.Table.Space, r.Query, r.admit); err != nil {
+	if q.Columns, err = r.approve(ctx, s, r.job.Who, connection, r.job.Table.Space, r.Query, r.admit); err != nil {
 		return out, err
 	}
 	if r.job.Previous != nil {

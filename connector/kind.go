@@ -85,6 +85,16 @@ type Capturer interface {
 	Capture(ctx context.Context, q Query) (warehouse.Reader, error)
 }
 
+// ScopedApprover is a [Capturer] whose refusals could tell what tables and columns its source has.
+type ScopedApprover interface {
+	// ApproveAmong is called in place of Approve, and answers as if the source had only these tables.
+	ApproveAmong(ctx context.Context, query string, tables []TableName) ([]TableName, error)
+}
+
+// OptionMembersCapture is for a kind that runs captures and has no tables to expose, so that a capture
+// can read all of its source. Unless it is "true", only administrators of the instance write their queries.
+const OptionMembersCapture = "members_capture"
+
 // TableName is what a source calls a table, unquoted. Schema is empty where there are none.
 type TableName struct {
 	Schema string `json:"schema,omitempty"`

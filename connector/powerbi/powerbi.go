@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,11 +21,13 @@ import (
 
 // Kind is the connection "powerbi". It signs in as an application, with the options "tenant" and
 // "client_id" and the client secret as its secret. The options "workspace" and "dataset" are the ids
-// of what it queries. It has no tables to expose: a capture can read all of the dataset.
+// of what it queries. It has no tables to expose: a capture can read all of the dataset, so see
+// [connector.OptionMembersCapture].
 //
 // A national cloud needs the option "scope", and a URL of the form API?login=AUTHORITY.
 func Kind() connector.Kind {
-	return connector.Kind{Name: "powerbi", Options: []string{"tenant", "client_id", "workspace", "dataset", "scope"}, Open: open}
+	options := []string{"tenant", "client_id", "workspace", "dataset", "scope", connector.OptionMembersCapture}
+	return connector.Kind{Name: "powerbi", Options: options, Open: open}
 }
 
 type driver struct {
@@ -40,6 +43,9 @@ func open(s connector.Settings) (connector.Driver, error) {
 		if s.Options[name] == "" {
 			faults.Add("options."+name, "its id is required")
 		}
+	}
+	if !slices.Contains([]string{"", "true", "false"}, s.Options[connector.OptionMembersCapture]) {
+		faults.Add("options."+connector.OptionMembersCapture, "must be true or false")
 	}
 	if s.Secret == "" {
 		faults.Add("secret", "give the application's client secret")

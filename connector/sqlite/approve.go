@@ -33,6 +33,15 @@ var functions = grammar.NewWords(`
 // Approve has SQLite compile the query in a scratch database, where an empty table stands for each
 // of the source's tables and views. So a view counts as itself, and not as what it reads.
 func (d driver) Approve(ctx context.Context, query string) ([]connector.TableName, error) {
+	return d.approve(ctx, query, func(connector.TableName) bool { return true })
+}
+
+// ApproveAmong implements [connector.ScopedApprover].
+func (d driver) ApproveAmong(ctx context.Context, query string, tables []connector.TableName) ([]connector.TableName, error) {
+	return d.approve(ctx, query, func(name connector.TableName) bool { return slices.Contains(tables, name) })
+}
+
+func (d driver) approve(ctx context.Context, query string, exists func(connector.TableName) bool) ([]connector.TableName, error) {
 	query, err := oneSelect(query)
 	if err != nil {
 		return nil, err
@@ -54,7 +63,7 @@ func (d driver) Approve(ctx context.Context, query string) ([]connector.TableNam
 	defer conn.Close()
 
 	in := inspector{conn: conn, roots: map[int]string{}, read: map[string]bool{}}
-	for _, table := range tables {
+	for _, table := range slices.DeleteFunc(tables, func(t connector.SourceTable) bool { return !exists(t.TableName) }) {
 		if err := in.standIn(ctx, table); err != nil {
 			return nil, err
 		}
