@@ -60,7 +60,10 @@ func (o liveOrigin) Bind(ctx context.Context, lease *extension.Lease, sources []
 	running, ctx := errgroup.WithContext(ctx)
 	running.SetLimit(maxSourcesAtOnce)
 	for _, g := range groups {
-		running.Go(func() error { return o.bindGroup(ctx, lease, g) })
+		running.Go(func() (err error) {
+			defer fault.Recover(ctx, o.ext.Logger(), &err)
+			return o.bindGroup(ctx, lease, g)
+		})
 	}
 	return running.Wait()
 }

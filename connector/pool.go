@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -19,10 +21,12 @@ type session struct {
 	Driver
 	name   string
 	redact redactor
+	log    *slog.Logger
 	// settings differs whenever the connection's do.
 	settings string
 	// users counts the pool too, while it offers the session.
-	users int
+	users    int
+	panicked atomic.Bool
 }
 
 // failure is how a driver's error leaves this package. If ctx has ended, it gives the reason.
@@ -42,7 +46,7 @@ func (s *session) failure(ctx context.Context, err error) error {
 // them, and closes them.
 func (s *session) load(ctx context.Context, lease *extension.Lease, rows warehouse.Reader, columns []SourceColumn, sc scan, wrap func(warehouse.Reader) warehouse.Reader) (warehouse.Stored, error) {
 	defer rows.Close()
-	rows, err := sc.over(rows, columns)
+	rows, err := sc.over(guardedReader{rows, s}, columns)
 	if err != nil {
 		return warehouse.Stored{}, err
 	}
@@ -67,13 +71,13 @@ func (row *connectionRow) settings() string {
 	return fmt.Sprintf("%q %q %q %q", row.ID, row.Sealed, row.HostDatabase, row.Options)
 }
 
-// use calls fn with the connection's driver, which stays open until it returns.
+// use calls fn with the connection's driver, which stays open until it returns. A panic is an error.
 func (c *Connections) use(row *connectionRow, fn func(*session) error) error {
 	s, err := c.drivers.acquire(row, c.connect)
 	if err != nil {
 		return err
 	}
-	err = fn(s)
+	err = s.call(func() error { return fn(s) })
 	if closeErr := c.drivers.release(s); closeErr != nil {
 		c.ext.Logger().Warn("a connection did not close", "connection", s.name, "error", closeErr)
 	}
@@ -108,7 +112,12 @@ func (c *Connections) connect(row *connectionRow) (*session, error) {
 		return nil, faults.Err()
 	}
 	s := &session{name: row.Name, redact: newRedactor(secret), settings: row.settings()}
-	if s.Driver, err = kind.Open(Settings{URL: secret.URL, Secret: secret.Secret, Options: row.Options, DB: db}); err != nil {
+	s.log = c.ext.Logger().With("connection", row.Name)
+	err = s.call(func() (err error) {
+		s.Driver, err = kind.Open(Settings{URL: secret.URL, Secret: secret.Secret, Options: row.Options, DB: db})
+		return err
+	})
+	if err != nil {
 		return nil, s.redact.error(err)
 	}
 	return s, nil
@@ -141,7 +150,7 @@ func (p *pool) acquire(row *connectionRow, connect func(*connectionRow) (*sessio
 		return nil, fault.Unavailable("the connections have been closed")
 	}
 	s := p.sessions[row.Name]
-	if s == nil || s.settings != row.settings() {
+	if s == nil || s.settings != row.settings() || s.panicked.Load() {
 		fresh, err := connect(row)
 		if err != nil {
 			return nil, err

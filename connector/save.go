@@ -102,9 +102,12 @@ func (c *Connections) prepare(ctx context.Context, who access.Principal, def Def
 		return nil, err
 	}
 	defer trial.Close()
-	if s.offline = trial.ping(ctx); s.offline == nil {
-		s.tables, s.offline = trial.discover(ctx)
-	}
+	s.offline = trial.call(func() (err error) {
+		if err = trial.ping(ctx); err == nil {
+			s.tables, err = trial.discover(ctx)
+		}
+		return err
+	})
 	return s, context.Cause(ctx)
 }
 

@@ -92,6 +92,11 @@ func (s *session) copyTable(ctx context.Context, job *extension.Job, b *binding)
 			_ = rows.Close() // The other error says more.
 			return nil, stored, err
 		}
+		// The reader has every column, and the scan converts those whose type is overridden.
+		r.Columns = make([]SourceColumn, len(l.all))
+		for i, f := range l.all {
+			r.Columns[i] = f.asked()
+		}
 	}
 	stored, err = s.load(ctx, job.Lease, rows, r.Columns, l.scan(), nil)
 	return l, stored, err

@@ -22,10 +22,11 @@ const batchBytes = 4 << 20
 type copyReader struct {
 	schema  warehouse.Schema
 	batches chan warehouse.Batch
-	// err is set before batches is closed.
-	err     error
-	stop    context.CancelCauseFunc
-	release func() error
+	// err and panicked are set before batches is closed.
+	err      error
+	panicked fault.Panic
+	stop     context.CancelCauseFunc
+	release  func() error
 }
 
 // copyOut starts a COPY of a SELECT. Closing the reader calls release, which may be nil.
@@ -37,6 +38,7 @@ func (t *transaction) copyOut(ctx context.Context, sql string, columns []connect
 	ctx, r.stop = context.WithCancelCause(ctx)
 	go func() {
 		defer close(r.batches)
+		defer r.panicked.Catch()
 		w := &rowWriter{schema: r.schema, send: func(batch warehouse.Batch) error {
 			select {
 			case r.batches <- batch:
@@ -64,10 +66,11 @@ func (r *copyReader) Schema() warehouse.Schema { return r.schema }
 func (r *copyReader) Next(ctx context.Context) (warehouse.Batch, error) {
 	select {
 	case batch, more := <-r.batches:
-		switch {
-		case more:
+		if more {
 			return batch, nil
-		case r.err != nil:
+		}
+		r.panicked.Raise()
+		if r.err != nil {
 			return nil, r.err
 		}
 		return nil, io.EOF

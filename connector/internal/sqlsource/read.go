@@ -74,6 +74,8 @@ type result struct {
 	// row is being scanned. Each of its values that did not fit has an entry in misfits.
 	row     warehouse.Row
 	misfits []misfit
+	// panicked holds a panic until database/sql has let go of the rows, which could else never close.
+	panicked fault.Panic
 }
 
 type misfit struct {
@@ -97,6 +99,7 @@ func (r *result) next(ctx context.Context) (warehouse.Row, error) {
 		if err := r.rows.Scan(r.targets...); err != nil {
 			return nil, r.session.source.classify(ctx, err)
 		}
+		r.panicked.Raise()
 		if r.misfits == nil {
 			return r.row, nil
 		}
@@ -163,6 +166,7 @@ type cell struct {
 }
 
 func (c cell) Scan(raw any) error {
+	defer c.panicked.Catch()
 	if raw != nil {
 		value, err := c.session.source.Dialect.Decode(raw, c.Columns[c.at], c.Warn)
 		if c.row[c.at] = value; err != nil {
