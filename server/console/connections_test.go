@@ -89,8 +89,42 @@ func TestSavingSyncSettingsKeepsTheRest(t *testing.T) {
 	b.click("Save").beside("Schedule", "often").look("exposure-sync").fill("Schedule", "0 6 * * *").click("Save").sees("0 6 * * *").look("connection-sync")
 	b.click("Sync now").sees("made version 1")
 
-	want.Schedule, want.File.DateOrder = "0 6 * * *", "dmy"
+	want.Schedule, want.File.DateOrder, want.Revision = "0 6 * * *", "dmy", 2
 	require.Equal(t, []connector.Exposure{want}, must(s.config.Connections.Exposures(ctx, s.Admin, "", "ops", "takings")))
 	s.get("admin", space+"tables/daily_takings/rows").is(200, "2026-04-03")
 	s.get("member", space+"tables/daily_takings").is(404)
+}
+
+func TestAStaleFormDropsNobodysChange(t *testing.T) {
+	s := newSite(t)
+	ctx, connections := t.Context(), s.config.Connections
+	def := connector.Definition{Name: "ops", Kind: "sqlite", URL: opsFile(t), Spaces: []string{"default"}}
+	must(connections.Save(ctx, s.Admin, def))
+	narrow := func(columns ...string) {
+		north := []warehouse.Filter{{Column: "tenant", Op: "=", Value: "north"}}
+		must(connections.Expose(ctx, s.Admin, "", "ops", []connector.Exposure{{Table: "incidents", Columns: columns, Filters: north}}, catalog.SaveOptions{}))
+	}
+
+	b := s.browse("admin").open(ops + "/settings").fill("Description", "Mine")
+	def.Description = "Theirs"
+	must(connections.Save(ctx, s.Admin, def))
+	b.click("Save").sees("has changed since it was read").click("Save").sees("has changed since it was read")
+	require.Equal(t, "Theirs", must(connections.Connection(ctx, s.Admin, "ops")).Description)
+
+	b.open(ops + "/table?source=incidents")
+	narrow("id", "note")
+	b.click("Expose").sees("has changed since it was read")
+	b.open(ops + "/table?source=incidents")
+	narrow("id")
+	b.click("Save").sees("has changed since it was read")
+	s.post("admin", ops+"/table?source=incidents&do=save").is(303)
+	require.Equal(t, []string{"1"}, s.QueryText("SELECT * FROM incidents"))
+
+	b.open(ops + "/table?source=incidents")
+	must(connections.Hide(ctx, s.Admin, "", "ops", "incidents"))
+	b.click("Save").sees("has been hidden since")
+	b.open(ops).click("Expose all").click("Expose all").sees("left out incidents: it is hidden")
+
+	b.open(ops+"/table?source=incidents").fill("Columns", "").click("Expose")
+	require.Equal(t, []string{"1|north|Late"}, s.QueryText("SELECT * FROM incidents"))
 }

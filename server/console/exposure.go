@@ -44,12 +44,20 @@ func (c *console) saveExposure(v *visit) error {
 	if err != nil {
 		return err
 	}
+	if v.value("exposed") != "" && table.Name == "" {
+		return fault.Conflict("%s has been hidden since you opened this form: open it again to expose the table", v.value("exposed"))
+	}
 	var faults fault.List
 	e := table.Exposure
+	e.Revision = number(v.value("revision"))
 	if e.As == "" {
 		e.As, e.Private = strings.TrimSpace(v.value("as")), v.checked("private")
 	}
 	e.Columns, e.Filters, e.Types = v.listOver("columns", e.Columns), v.typedRowFilters(), v.columnTypes("types", &faults)
+	if e.Revision > 0 {
+		// The form showed this revision's narrowing, so what is empty now was taken out on purpose.
+		e.Columns, e.Filters = append([]string{}, e.Columns...), append([]warehouse.Filter{}, e.Filters...)
+	}
 	e.MaxRows, e.Schedule = v.wholeNumber("max_rows", &faults), strings.TrimSpace(v.value("schedule"))
 	e.Cache, e.Retention = v.span("cache", &faults), v.span("retention", &faults)
 	if v.typed.Has("format") {

@@ -127,15 +127,15 @@ func (c *console) exposeAll(v *visit) error {
 }
 
 func (v *visit) expose(exposure connector.Exposure, next string) error {
-	saved, err := v.c.Connections.Expose(v.ctx, v.Who, v.Space, v.path("connection"), []connector.Exposure{exposure}, catalog.SaveOptions{Force: v.checked("force")})
-	notice := []string{"Exposed " + plural(len(saved), "table") + "."}
-	var unshared []string
-	for _, s := range saved {
-		unshared = append(unshared, s.Unshared...)
-		if notice = append(notice, s.Warnings...); len(saved) == 1 {
+	done, err := v.c.Connections.ExposeAndReport(v.ctx, v.Who, v.Space, v.path("connection"),
+		[]connector.Exposure{exposure}, catalog.SaveOptions{Force: v.checked("force")})
+	notice := []string{"Exposed " + plural(len(done.Tables), "table") + "."}
+	for _, s := range done.Tables {
+		if notice = append(notice, s.Warnings...); len(done.Tables) == 1 {
 			notice[0] = "The space sees it as " + s.Table.Name + "."
 		}
 	}
+	notice = append(notice, done.Notes()...)
 	return v.done(withinExposure(err), next, withUnshared(strings.Join(notice, "\n"), unshared))
 }
 
@@ -143,7 +143,11 @@ func (c *console) hide(v *visit) error {
 	hidden, err := c.Connections.Hide(v.ctx, v.Who, v.Space, v.path("connection"), v.value("table"))
 	var notice []string
 	for _, h := range hidden {
-		if notice = append(notice, "The table "+h.Table+" is hidden."); len(h.Dependents) > 0 {
+		line := "The table " + h.Table + " is hidden."
+		if h.Reason != "" {
+			line = "The table " + h.Table + " is hidden too: " + h.Reason + "."
+		}
+		if notice = append(notice, line); len(h.Dependents) > 0 {
 			notice = append(notice, "These depend on it, and stop working or being built: "+strings.Join(h.Dependents, ", ")+".")
 		}
 	}
