@@ -75,3 +75,31 @@ func TestARefusedBodyDoesNotEchoItsCredentials(t *testing.T) {
 	a.call("admin", "PUT /v1/connections/db", `{"secret":"hunter2"`).is(400).lacks("hunter2")
 	a.call("admin", "POST "+space+"/apply", `{"env":{"URL":"hunter2"}}`).is(422).lacks("hunter2")
 }
+
+func TestWhatWasReadOfAConnectionCanBeSentBackOnce(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a *api) {
+		path := filepath.Join(t.TempDir(), "shop.sqlite")
+		source, err := sql.Open("sqlite", path)
+		require.NoError(t, err)
+		defer source.Close()
+		_, err = source.ExecContext(t.Context(), `CREATE TABLE orders (id INTEGER, card TEXT); INSERT INTO orders VALUES (1, 'secret');
+			CREATE VIEW cards AS SELECT card FROM orders`)
+		require.NoError(t, err)
+		const shop, link = "/v1/connections/shop", space + "/connections/shop"
+		a.call("admin", "PUT "+shop, `{"name":"shop","kind":"sqlite","url":"`+path+`","spaces":["default"]}`).is(200, `"revision":1`)
+		a.call("admin", "POST "+link+"/expose", `{"expose":[{"table":"*"},{"table":"orders","columns":["id"]}]}`).
+			is(200, `"left_out":[{"table":"cards","reason":"it can show rows of orders, which is narrowed"}]`)
+
+		read := a.call("admin", "GET "+shop, "").is(200).body
+		a.call("admin", "PUT "+shop, read).is(200, `"revision":1`, `"online":true`)
+		a.call("admin", "PUT "+shop, `{"name":"shop","kind":"sqlite","description":"Theirs"}`).is(200, `"revision":2`)
+		a.call("admin", "PUT "+shop, read).is(409, `"head"`, "Theirs").lacks(path)
+
+		a.call("admin", "POST "+link+"/hide", `{"tables":["orders"]}`).is(200)
+		a.call("admin", "POST "+link+"/expose", `{"expose":[{"table":"orders"}]}`).is(200)
+		a.call("member", "GET "+tables+"orders/rows", "").is(200).lacks("secret")
+		a.call("admin", "POST "+link+"/expose", `{"expose":[{"table":"orders","columns":[],"revision":9}]}`).is(409, `"columns":["id"]`)
+		a.call("admin", "POST "+link+"/expose", `{"expose":[{"table":"orders","columns":[],"revision":1}]}`).is(200)
+		a.call("member", "GET "+tables+"orders/rows", "").is(200, "secret")
+	})
+}

@@ -130,7 +130,9 @@ func (v *visit) expose(exposure connector.Exposure, next string) error {
 	done, err := v.c.Connections.ExposeAndReport(v.ctx, v.Who, v.Space, v.path("connection"),
 		[]connector.Exposure{exposure}, catalog.SaveOptions{Force: v.checked("force")})
 	notice := []string{"Exposed " + plural(len(done.Tables), "table") + "."}
+	var unshared []string
 	for _, s := range done.Tables {
+		unshared = append(unshared, s.Unshared...)
 		if notice = append(notice, s.Warnings...); len(done.Tables) == 1 {
 			notice[0] = "The space sees it as " + s.Table.Name + "."
 		}
