@@ -21,7 +21,7 @@ func (j *job) segments(ctx context.Context, out contract.Output) ([]segment, err
 		return nil, errors.New("a job's output must be one table written under its lease")
 	}
 	made := []segment{{out.Tables[0].Table, out.Rows}}
-	if j.previous == nil || j.previousDamaged {
+	if j.previous == nil || j.previous.tooWide || j.previousDamaged {
 		return made, nil
 	}
 	previous := j.previous.version
@@ -202,6 +202,9 @@ func (c *Catalog) supersede(ctx context.Context, t *tableRow) error {
 // makeCurrent moves t to v and saves it. Where t's columns follow its rows, a change that breaks
 // their users is refused unless forced.
 func (c *Catalog) makeCurrent(ctx context.Context, who access.Principal, t *tableRow, v *versionRow, force bool) error {
+	if err := c.refuseTooWide(ctx, t, v); err != nil {
+		return err
+	}
 	if err := c.supersede(ctx, t); err != nil {
 		return err
 	}

@@ -38,6 +38,13 @@ func (x extension) Pin(ctx context.Context, space, holder string, tableIDs []str
 			if t.Version == 0 {
 				return fault.Conflict("%s has no version to pin: build it first", t.Name)
 			}
+			v, err := c.version(ctx, &t, t.Version)
+			if err != nil {
+				return err
+			}
+			if err := c.refuseTooWide(ctx, &t, v); err != nil {
+				return err
+			}
 			pins[i] = pinRow{Holder: holder, TableID: t.ID, Version: t.Version, Name: t.Name}
 		}
 		// An earlier copy of the catalog would sweep these versions.

@@ -43,6 +43,9 @@ func (r *resolver) at(ctx context.Context, t *tableRow, number int) (s *source, 
 			return nil, err
 		}
 		s.Version, s.Relation, revision = s.version.public(), s.version.relation(), s.version.Revision
+		if s.tooWide, err = r.tooWide(ctx, t, s.version); err != nil {
+			return nil, err
+		}
 	} else {
 		inputs, err := r.inputs(ctx, t)
 		if err != nil {

@@ -17,6 +17,8 @@ type source struct {
 	// inputs are what a live table reads.
 	inputs  []*source
 	readers int
+	// tooWide says that the table has been narrowed since the version was made.
+	tooWide bool
 	// shared is set on a build's sources as it commits, if the whole space can read them.
 	shared bool
 }
@@ -109,6 +111,8 @@ func (s *source) problem(pinned bool) string {
 		return "is in the trash: restore it first"
 	case t.State != Active:
 		return "is hidden: an administrator can expose it again"
+	case s.tooWide:
+		return tooWideProblem
 	case t.Shape.Live && t.Broken != "":
 		return "no longer fits its inputs: mend its definition"
 	case !t.Shape.Live && s.version == nil:

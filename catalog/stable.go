@@ -39,6 +39,11 @@ func (c *Catalog) targetOf(ctx context.Context, t *tableRow, w walls) (target, e
 	if err != nil || v.State != Kept || len(w.around(t.ID, v.Provenance)) > 0 {
 		return target{}, err
 	}
+	if wide, err := c.tooWide(ctx, t, v); err != nil || wide {
+		// Only the origin can tell for sure, so without it the name is left alone.
+		_, unopened := c.origin(t.Origin)
+		return target{unknown: unopened != nil}, err
+	}
 	relation := c.unlessDamaged(v)
 	if len(v.Segments) == 0 {
 		pointer, ok := originAs[contract.Pointer[Table]](c, t.Origin)
@@ -72,7 +77,8 @@ func (c *Catalog) unlessDamaged(v *versionRow) warehouse.Relation {
 // there is a wall to check it against.
 func (c *Catalog) currentVersion(ctx context.Context, t *tableRow, w walls) (*versionRow, error) {
 	if len(w.restricted) == 0 {
-		found, err := store.Query[versionRow](ctx, c.db, "SELECT state, columns, segments, row_count FROM vintage_versions WHERE table_id = ? AND number = ?", t.ID, t.Version)
+		found, err := store.Query[versionRow](ctx, c.db,
+			"SELECT state, revision, columns, segments, row_count FROM vintage_versions WHERE table_id = ? AND number = ?", t.ID, t.Version)
 		if err != nil {
 			return nil, err
 		}

@@ -85,6 +85,9 @@ func (c *Catalog) revised(ctx context.Context, p *proposal, h header, t *tableRo
 			return err
 		}
 	}
+	if err := c.applyNarrowing(ctx, p, t); err != nil {
+		return err
+	}
 	if err := c.carryCovers(ctx, p, t); err != nil {
 		return err
 	}

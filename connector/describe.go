@@ -132,7 +132,12 @@ func (o exposedOrigin) describe(ctx context.Context, p *extension.Proposal, land
 	if err := o.checkNarrowing(ctx, p.Space, b, saved); err != nil {
 		return shape, err
 	}
-	shape = extension.Shape{Live: !lands, Buildable: lands, Volatile: true}
+	shape = extension.Shape{Live: !lands, Buildable: lands, Volatile: true, Narrowed: lands && def.narrowed()}
+	synced := lands && p.Current != nil && p.Current.Version > 0
+	if synced && !same {
+		shape.Columns, shape.Key = shapeUntilSynced(p.Current, def.Exposure)
+		shape.Warnings = []string{p.Name + " shows no more than its last sync had, until it is built again"}
+	}
 	if lands && len(b.source.Described.Columns) == 0 {
 		return shape, nil
 	}
@@ -140,16 +145,14 @@ func (o exposedOrigin) describe(ctx context.Context, p *extension.Proposal, land
 	if err != nil {
 		return shape, err
 	}
-	shape.Columns, shape.Key, shape.Warnings = l.shown.schema(), l.key(), l.shown.wideNumbers()
+	shape.Warnings = append(shape.Warnings, l.shown.wideNumbers()...)
 	switch {
-	case lands && p.Current != nil && p.Current.Version > 0:
-		shape.Columns = nil // They follow the source, sync by sync.
-		if !same {
-			shape.Warnings = append(shape.Warnings, p.Name+" keeps the rows and columns of its last sync until it is built again")
-		}
+	case synced: // Its columns follow the source, sync by sync.
 	case !lands && !p.Who.AdminOfInstance():
 		// Only an administrator lets in columns that the source has gained.
 		shape.Columns, shape.Key = p.Current.Columns, p.Current.Key
+	default:
+		shape.Columns, shape.Key = l.shown.schema(), l.key()
 	}
 	shape.ForeignKeys, err = o.foreignKeys(ctx, p.Space, b, l)
 	return shape, err

@@ -256,8 +256,9 @@ func (x *exposing) save(ctx context.Context, def exposed, wildcard bool) error {
 		return fault.Invalid("as", "two tables would be called %s: give one another name with as", naming.Name(def.Name))
 	}
 	var before catalog.Table
+	narrower := false
 	if current := x.knownAs(def.Name); current != nil {
-		before = current.table
+		before, narrower = current.table, stored(nil).wider(current.def.Exposure, def.Exposure)
 		if err := x.prepareToReplace(ctx, &current.exposureRow, def); err != nil {
 			return err
 		}
@@ -281,6 +282,11 @@ func (x *exposing) save(ctx context.Context, def exposed, wildcard bool) error {
 	}
 	if saved.Change == catalog.Unchanged && (before.State == catalog.Hidden || !before.Columns.Equal(saved.Table.Columns)) {
 		saved.Change = catalog.Updated
+	}
+	if narrower {
+		if err := x.warnOfRemnants(ctx, &saved); err != nil {
+			return err
+		}
 	}
 	x.saved = append(x.saved, saved)
 	return x.db.Save(ctx, &exposureRow{TableID: saved.Table.ID, Wildcard: wildcard}, "wildcard")

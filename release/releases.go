@@ -82,7 +82,7 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Releases, error) {
 	ext := extension.Of(cat)
 	r := &Releases{cat: cat, ext: ext, db: ext.DB(), wh: ext.Warehouse()}
 	err := ext.Register(ctx, extension.Module{
-		Name: "release", Migrations: migrations, DeleteSpace: r.deleteSpace, Digest: r.digestOfVersion,
+		Name: "release", Migrations: migrations, DeleteSpace: r.deleteSpace, HolderName: r.holderName, Digest: r.digestOfVersion,
 		Chores: []extension.Chore{{Name: "record digests", Every: time.Second, Do: r.digestNew}},
 	})
 	if err != nil {

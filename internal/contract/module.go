@@ -18,6 +18,8 @@ type Module[Table any] struct {
 	Chores []Chore
 	// Digest returns the digest that the module has recorded for a version, or nothing.
 	Digest func(ctx context.Context, tableID string, version int) (string, error)
+	// HolderName says what to call one of the module's holders of pins. It is empty for any other.
+	HolderName func(ctx context.Context, holder string) (string, error)
 	// DeleteSpace removes the module's rows for a space, in the transaction that deletes it.
 	DeleteSpace func(ctx context.Context, space string) error
 }

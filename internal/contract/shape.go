@@ -29,6 +29,8 @@ type Shape struct {
 	Volatile bool `json:"volatile,omitempty"`
 	// Accumulates says that each version adds to the one before, so going back would lose rows.
 	Accumulates bool `json:"accumulates,omitempty"`
+	// Narrowed says that the definition keeps some rows or columns from its readers; see [Narrower].
+	Narrowed bool `json:"narrowed,omitempty"`
 	// Paused suspends the schedule.
 	Paused bool `json:"paused,omitempty"`
 	// Object is the stable name, as "table" or "schema.table", if it is not the table's own.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/door"
 	"github.com/vintage-data/vintage/internal/store"
@@ -66,6 +67,7 @@ type Reads interface {
 	HoldUnchecked(ctx context.Context, space string, wants ...Want) (*Lease, error)
 	Discard(ctx context.Context, owner string) error
 	Pin(ctx context.Context, space, holder string, tableIDs []string) error
+	Remnants(ctx context.Context, tableID string) (contract.Remnants, error)
 	Unpin(ctx context.Context, holder string) error
 	QueryPinned(ctx context.Context, who access.Principal, holder string, q catalog.Query) (warehouse.Reader, error)
 	ReadPinned(ctx context.Context, who access.Principal, holder string, ref catalog.Ref) (warehouse.Reader, error)

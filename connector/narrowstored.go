@@ -1,0 +1,219 @@
+package connector
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// stored is the columns of rows that an exposure has yielded.
+type stored warehouse.Schema
+
+// find returns the one column that an exposure's text surely means, or -1.
+func (s stored) find(text string) int {
+	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
+		means := func(c warehouse.Column) bool { return same(c.Name, text) || c.Label != "" && same(c.Label, text) }
+		if at := slices.IndexFunc(s, means); at >= 0 {
+			if slices.ContainsFunc(s[at+1:], means) {
+				return -1
+			}
+			return at
+		}
+	}
+	return -1
+}
+
+func (s stored) field(at int) field {
+	c := s[at]
+	return field{c, SourceColumn{Name: c.Name, Type: c.Type}}
+}
+
+// condition resolves a filter, unless its column is not stored.
+func (s stored) condition(filter warehouse.Filter) (condition, bool) {
+	at := s.find(filter.Column)
+	if at < 0 {
+		return condition{}, false
+	}
+	filter.Column = s[at].Name
+	c, err := fields{s.field(at)}.condition(filter)
+	return c, err == nil
+}
+
+// implies tells whether every value that passes c passes other.
+func (c condition) implies(other condition) bool {
+	switch {
+	case c.field != other.field:
+		return false
+	case c.op == "=":
+		return other.holds(c.value)
+	case other.op == "<>":
+		return !c.holds(other.value)
+	case c.op == "<>" || c.op[0] != other.op[0]:
+		return false
+	}
+	return other.holds(c.value) || c.op == other.op && compare(c.value, other.value) == 0
+}
+
+// untested returns the filters of wanted that a row which passes those of have may fail.
+func (s stored) untested(have, wanted Exposure) []warehouse.Filter {
+	return slices.DeleteFunc(slices.Clone(wanted.Filters), func(filter warehouse.Filter) bool {
+		if have.typeOf(filter.Column) != wanted.typeOf(filter.Column) {
+			return false
+		}
+		goal, known := s.condition(filter)
+		return slices.ContainsFunc(have.Filters, func(passed warehouse.Filter) bool {
+			c, ok := s.condition(passed)
+			return passed == filter || known && ok && c.implies(goal)
+		})
+	})
+}
+
+// typeOf is a column's override, or the zero type.
+func (e Exposure) typeOf(column string) warehouse.Type {
+	for name, t := range e.Types {
+		if naming.Name(name) == naming.Name(column) {
+			return t
+		}
+	}
+	return warehouse.Type{}
+}
+
+// pick returns those of the columns that an exposure lists, in its order.
+func (s stored) pick(columns []string) (picked fields) {
+	for _, text := range columns {
+		if at := s.find(text); at >= 0 && !slices.Contains(picked, s.field(at)) {
+			picked = append(picked, s.field(at))
+		}
+	}
+	return picked
+}
+
+// wider tells whether these rows, which made yielded, may hold a row or column that current keeps out.
+func (s stored) wider(made, current Exposure) bool {
+	unlisted := func(column string) bool { return !slices.Contains(current.Columns, column) }
+	switch {
+	case len(s.untested(made, current)) > 0:
+		return true
+	case len(current.Columns) == 0, len(made.Columns) > 0 && !slices.ContainsFunc(made.Columns, unlisted):
+		return false
+	}
+	return s == nil || len(s.pick(current.Columns)) < len(s)
+}
+
+// narrow returns the scan that makes of these rows just what current would have yielded in place of
+// made. There is none if current needs a row or a column that they lack, or reads values another way.
+func (s stored) narrow(made, current Exposure) (sc scan, ok bool) {
+	columns := current.Columns
+	if len(columns) == 0 && len(made.Columns) == 0 {
+		columns = warehouse.Schema(s).Names()
+	}
+	sc = scan{fields: s.pick(columns), withholds: true}
+	retyped := func(f field) bool { return made.typeOf(f.Name) != current.typeOf(f.Name) }
+	if len(columns) == 0 || len(sc.fields) < len(columns) || slices.ContainsFunc(sc.fields, retyped) ||
+		len(s.untested(current, made)) > 0 || !sameJSON(made.File, current.File) {
+		return sc, false
+	}
+	for _, filter := range s.untested(made, current) {
+		c, known := s.condition(filter)
+		if !known || retyped(c.field) {
+			return sc, false
+		}
+		sc.conditions = append(sc.conditions, c)
+	}
+	return sc, true
+}
+
+// exposuresIn reads two definitions of one table.
+func exposuresIn(first, second json.RawMessage) (a, b Exposure, err error) {
+	err = cmp.Or(json.Unmarshal(first, &a), json.Unmarshal(second, &b))
+	return a, b, err
+}
+
+// Wider implements [contract.Narrower].
+func (exposedOrigin) Wider(made, current json.RawMessage, columns warehouse.Schema) bool {
+	if connectionIn(current) == "" {
+		return false
+	}
+	old, now, err := exposuresIn(made, current)
+	return err != nil || stored(columns).wider(old, now)
+}
+
+// CanNarrow implements [contract.Narrower].
+func (exposedOrigin) CanNarrow(made, current json.RawMessage, columns warehouse.Schema) bool {
+	old, now, err := exposuresIn(made, current)
+	_, ok := stored(columns).narrow(old, now)
+	return err == nil && ok
+}
+
+// Narrow implements [contract.Narrower]. It tests each row as a sync would.
+func (o exposedOrigin) Narrow(ctx context.Context, job *extension.Job) (out extension.Output, err error) {
+	old, now, err := exposuresIn(job.Previous.Definition, job.Definition)
+	if err != nil {
+		return out, err
+	}
+	previous := stored(job.Previous.Relation.Schema)
+	sc, ok := previous.narrow(old, now)
+	if !ok {
+		return out, fault.Conflict("%s cannot be narrowed without its source: build it", job.Table.Name)
+	}
+	columns := make([]SourceColumn, len(previous))
+	for i := range previous {
+		columns[i] = previous.field(i).source
+	}
+
+	wh := o.ext.Warehouse()
+	all, err := wh.Query(ctx, wh.Scan(job.Previous.Relation))
+	if err != nil {
+		return out, err
+	}
+	defer all.Close()
+	rows, err := sc.over(all, columns)
+	if err != nil {
+		return out, err
+	}
+	out.Stored, err = job.Load(ctx, rows)
+	out.Key, out.Definition = sc.fields.named(job.Previous.Version.Key), job.Definition
+	return out, err
+}
+
+// shapeUntilSynced gives a synced table the columns that a change to its narrowing leaves it, so that
+// the catalog refuses to take one that is in use. They are nil if it loses none.
+func shapeUntilSynced(table *catalog.Table, def Exposure) (columns warehouse.Schema, key []string) {
+	left := stored(table.Columns).pick(def.Columns)
+	if len(left) == 0 || len(left) == len(table.Columns) {
+		return nil, nil
+	}
+	return left.schema(), left.named(table.Key)
+}
+
+// warnOfRemnants says what has become of the rows that were stored before a table was narrowed.
+func (x *exposing) warnOfRemnants(ctx context.Context, saved *catalog.Saved) error {
+	found, err := x.ext.Remnants(ctx, saved.Table.ID)
+	warn := func(applies bool, format string, args ...any) {
+		if applies {
+			saved.Warnings = append(saved.Warnings, fmt.Sprintf(format, args...))
+		}
+	}
+	versions := make([]string, len(found.Versions))
+	for i, number := range found.Versions {
+		versions[i] = strconv.Itoa(number)
+	}
+	name := saved.Table.Name
+	warn(len(versions) > 0, "these versions of %s are wider than it now is, and can no longer be read: %s", name, listed(versions))
+	warn(found.NeedsBuild, "%s cannot be read until it is built: its last sync lacks a column or rows that are now needed", name)
+	warn(len(found.Tables) > 0, "these tables were built from %s when it was wider, and their versions keep those rows: %s",
+		name, listed(found.Tables))
+	warn(len(found.Holders) > 0, "these releases hold rows of %s from when it was wider, until an administrator erases them: %s",
+		name, strings.Join(found.Holders, ", "))
+	return err
+}
