@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -14,18 +15,20 @@ type reader struct {
 	source  warehouse.Reader
 	schema  warehouse.Schema
 	batches chan warehouse.Batch
-	// err is set before batches is closed.
-	err  error
-	stop context.CancelCauseFunc
+	// err and panicked are set before batches is closed.
+	err      error
+	panicked fault.Panic
+	stop     context.CancelCauseFunc
 }
 
 // Read returns the rows of source, which a goroutine reads a little ahead until ctx ends or the
-// reader is closed. Closing it closes source.
+// reader is closed. Closing it closes source. A panic in source reaches the caller of Next.
 func Read(ctx context.Context, source warehouse.Reader) warehouse.Reader {
 	r := &reader{source: source, schema: source.Schema(), batches: make(chan warehouse.Batch, 1)}
 	ctx, r.stop = context.WithCancelCause(ctx)
 	go func() {
 		defer close(r.batches)
+		defer r.panicked.Catch()
 		for r.err == nil {
 			var batch warehouse.Batch
 			if batch, r.err = source.Next(ctx); r.err != nil {
@@ -50,6 +53,7 @@ func (r *reader) Next(ctx context.Context) (warehouse.Batch, error) {
 	select {
 	case batch, more := <-r.batches:
 		if !more {
+			r.panicked.Raise()
 			return nil, r.err
 		}
 		return batch, nil

@@ -50,3 +50,9 @@ func TestClosingEarlyEndsTheReading(t *testing.T) {
 	_, err := rows.Next(t.Context())
 	require.EqualError(t, err, "the reader is closed")
 }
+
+func TestAPanicReachesTheReader(t *testing.T) {
+	rows := ahead.Read(t.Context(), warehouse.NewReader(nil, func() (warehouse.Row, error) { panic("a fault") }, nil))
+	require.Panics(t, func() { _, _ = rows.Next(t.Context()) })
+	require.NoError(t, rows.Close())
+}
