@@ -204,20 +204,25 @@ func (c *Catalog) subject(ctx context.Context, r *resourceRow, grant access.Gran
 	return "", "", fault.Invalid("", "a grant is for exactly one of a user, a group and the space")
 }
 
-// actor returns a user as they stand now.
+// actor returns a user as they stand now. One who has left the space is not found.
 func (c *Catalog) actor(ctx context.Context, space, id string) (access.Principal, error) {
 	if c.cfg.Directory == nil {
-		return access.Principal{ID: id, Spaces: []string{space}}, nil
+		return c.plainMember(ctx, space, id)
 	}
-	return c.cfg.Directory.Principal(ctx, id)
+	user, err := c.cfg.Directory.Principal(ctx, id)
+	if err != nil {
+		return user, err
+	}
+	_, err = c.enter(ctx, user, space)
+	return user, err
 }
 
 func (c *Catalog) checkMember(ctx context.Context, space, id string) error {
 	if err := naming.CheckText("", id, maxLabelBytes); err != nil {
 		return err
 	}
-	user, err := c.actor(ctx, space, id)
-	if errors.Is(err, ErrNotFound) || err == nil && !user.MemberOf(space) {
+	_, err := c.actor(ctx, space, id)
+	if errors.Is(err, ErrNotFound) {
 		return fault.Invalid("", "%s is not a member of the space", fault.Quote(id))
 	}
 	return err

@@ -134,6 +134,9 @@ func (c *Catalog) showRuns(ctx context.Context, who access.Principal, space stri
 		}
 		lists[i], guarded = &runs[i].Inputs, guarded || rows[i].Provenance != nil
 	}
+	if err := c.withholdRuns(ctx, who, space, rows, runs); err != nil {
+		return nil, err
+	}
 	if err := c.hideInputs(ctx, who, space, lists...); err != nil || !guarded {
 		return runs, err
 	}
@@ -155,7 +158,7 @@ func (c *Catalog) showRuns(ctx context.Context, who access.Principal, space stri
 			if row.Error != "" {
 				runs[i].Error = withheld
 			}
-			runs[i].Warnings = slices.Repeat([]string{withheld}, len(row.Warnings))
+			runs[i].Warnings = slices.Repeat([]string{withheld}, min(1, len(row.Warnings)))
 		}
 	}
 	return runs, nil

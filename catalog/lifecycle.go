@@ -25,7 +25,9 @@ func (c *Catalog) change(ctx context.Context, who access.Principal, ref Ref, nee
 				err = c.audit(ctx, who, t.Space, "table."+verb, t.Name, "")
 			}
 		}
-		changed = t.public(level)
+		if err == nil {
+			changed, err = c.showTable(ctx, who, t, level)
+		}
 		return err
 	})
 	return changed, err
@@ -141,7 +143,9 @@ func (c *Catalog) RestoreVersion(ctx context.Context, who access.Principal, ref 
 		if err != nil {
 			return err
 		}
-		restored = t.public(level)
+		if restored, err = c.showTable(ctx, who, t, level); err != nil {
+			return err
+		}
 		restored.Unshared, err = c.unsharedNames(ctx, who, lost)
 		return err
 	})

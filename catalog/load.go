@@ -59,9 +59,15 @@ func (x extension) Land(ctx context.Context, who access.Principal, origin string
 			job, err := x.c.claimLanding(ctx, who, origin, Ref{ref.Space, naming.Name(ref.Name)}, opts, announced)
 			return job, nil, err
 		}, opts.filler(ref.Name, fill))
-		if row != nil {
-			run = row.public()
+		if row == nil {
+			return err
 		}
+		// An administrator may load a restricted table, and not read what it had.
+		shown := []Run{row.public()}
+		if failure := x.c.withholdRuns(context.WithoutCancel(ctx), who, row.Space, []runRow{*row}, shown); failure != nil {
+			shown[0].Rows, shown[0].Changed, shown[0].RowsWithheld = Withheld, false, true
+		}
+		run = shown[0]
 		return err
 	})
 	return run, err

@@ -18,16 +18,16 @@ func (c *Catalog) hold(ctx context.Context, who *access.Principal, space string,
 	var lease *lease
 	r := c.newResolver()
 	err := c.lock(ctx, space, func(ctx context.Context) (err error) {
-		space = spaceName(space)
 		var w walls
 		if who != nil {
-			if _, err = c.enter(ctx, *who, space); err != nil {
+			if space, err = c.enter(ctx, *who, space); err != nil {
 				return err
 			}
 			if w, err = c.loadWalls(ctx, *who, space); err != nil {
 				return err
 			}
 		}
+		space = spaceName(space)
 		sources := make([]*source, len(wants))
 		for i, want := range wants {
 			if sources[i], err = r.wanted(ctx, who, space, want); err != nil {

@@ -163,7 +163,11 @@ func (c *Catalog) recheck(ctx context.Context, t *tableRow) (contract.Shape, err
 		return contract.Shape{}, err
 	}
 	current := t.public(access.Manage)
-	p := c.newProposal(access.Principal{ID: t.Owner, Spaces: []string{t.Space}}, t.Space, t.Name, body)
+	owner, err := c.plainMember(ctx, t.Space, t.Owner)
+	if err != nil {
+		return contract.Shape{}, err
+	}
+	p := c.newProposal(owner, t.Space, t.Name, body)
 	p.Current, p.Saved, p.Recheck = &current, body, true
 	p.lookup = func(ctx context.Context, name string) (*tableRow, error) {
 		input, err := c.tableNamed(ctx, t.Space, name)

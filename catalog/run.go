@@ -56,9 +56,11 @@ type Run struct {
 	Inputs   []Input `json:"inputs,omitempty"`
 	// Version is the one that resulted. Changed is false if that was the current one again.
 	Version int  `json:"version,omitempty"`
-	Changed bool `json:"changed"`
+	Changed bool `json:"changed" required:"false"`
 	// Rows counts the version's rows, or while it runs those loaded so far.
-	Rows int64 `json:"rows"`
+	Rows int64 `json:"rows" required:"false"`
+	// RowsWithheld is set, and Rows is [Withheld], if the caller may not read the rows. Changed then says nothing.
+	RowsWithheld bool `json:"rows_withheld,omitempty"`
 	// Unshared names the tables that stopped being shared with the space because of it. Only its actor
 	// and administrators see them.
 	Unshared []string `json:"unshared,omitempty"`

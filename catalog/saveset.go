@@ -94,7 +94,7 @@ func (s *saveSet) finish(ctx context.Context, items []*saveItem) ([]Saved, error
 	if err := s.unshare(ctx, items); err != nil {
 		return nil, err
 	}
-	saved := make([]Saved, len(items))
+	saved, shown := make([]Saved, len(items)), make([]*Table, len(items))
 	for i, item := range items {
 		t, err := s.tableByID(ctx, item.after.ID)
 		if err != nil {
@@ -109,8 +109,9 @@ func (s *saveSet) finish(ctx context.Context, items []*saveItem) ([]Saved, error
 		if saved[i].Unshared, err = s.unsharedNames(ctx, s.who, item.unshared); err != nil {
 			return nil, err
 		}
+		shown[i] = &saved[i].Table
 	}
-	return saved, nil
+	return saved, s.withholdTables(ctx, s.who, shown...)
 }
 
 // unshare stops sharing what the changed definitions would expose, and tells each item its part.

@@ -65,8 +65,16 @@ func (c *Catalog) Tables(ctx context.Context, who access.Principal, space string
 		return Page[Table]{}, err
 	}
 	levels, err := c.tableLevels(ctx, who, rows)
-	return paging.Fill(window, rows, func(t *tableRow) place { return place{t.Name, t.ID} },
-		func(t *tableRow) Table { return t.public(levels[t.ID]) }), err
+	if err != nil {
+		return Page[Table]{}, err
+	}
+	found := paging.Fill(window, rows, func(t *tableRow) place { return place{t.Name, t.ID} },
+		func(t *tableRow) Table { return t.public(levels[t.ID]) })
+	shown := make([]*Table, len(found.Items))
+	for i := range shown {
+		shown[i] = &found.Items[i]
+	}
+	return found, c.withholdTables(ctx, who, shown...)
 }
 
 // searchText has each word once, since a search reads this for every table.

@@ -6,14 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/uptrace/bun"
-
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/tenant"
 )
 
 // DefaultSpace always exists. An empty space name means this one.
@@ -23,24 +22,20 @@ const maxPrincipalBytes = 512
 
 // Space is a tenant. Names are unique within it, and nothing crosses from one to another.
 type Space struct {
-	Name      string    `json:"name"`
+	Name string `json:"name"`
+	// Label is the text that it was created with, unless that is its Name.
 	Label     string    `json:"label,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 }
 
-type spaceRow struct {
-	bun.BaseModel `bun:"vintage_spaces"`
-	Name          string `bun:",pk"`
-	Label         string
-	CreatedAt     store.Instant
-}
+type spaceRow = tenant.Space
 
-func (r *spaceRow) public() Space { return Space{r.Name, r.Label, r.CreatedAt.Time()} }
+func publicSpace(r *tenant.Space) Space { return Space{r.Name, r.Label, r.CreatedAt.Time()} }
 
-// Ref names a table or a dataset. Both parts go through the naming rule, so "Stop Amenities" finds
+// Ref names a table or a dataset. Name goes through the naming rule, so "Stop Amenities" finds
 // stop_amenities.
 type Ref struct {
-	// Space is the default space when empty.
+	// Space is a space's name, or the text that it was created with. It is the default space when empty.
 	Space string
 	Name  string
 }
@@ -60,19 +55,44 @@ func (c *Catalog) enter(ctx context.Context, who access.Principal, space string)
 	if err := naming.CheckText("principal", who.ID, maxPrincipalBytes); err != nil {
 		return "", err
 	}
-	space = spaceName(space)
-	exists := space == DefaultSpace
-	if !exists && who.MemberOf(space) {
-		row, err := store.Find[spaceRow](ctx, c.db, "name = ?", space)
-		if err != nil {
-			return "", err
-		}
-		exists = row != nil
+	row, err := c.spaceOf(ctx, space)
+	if err != nil {
+		return "", err
 	}
-	if !exists || !who.MemberOf(space) {
-		return "", fault.NotFound("there is no space %s that you belong to", fault.Quote(space))
+	if row == nil || !admits(row, who) {
+		return "", fault.NotFound("there is no space %s that you belong to", fault.Quote(cmp.Or(space, DefaultSpace)))
 	}
-	return space, nil
+	return row.Name, nil
+}
+
+// spaceOf returns the space that a reference means, or nil.
+func (c *Catalog) spaceOf(ctx context.Context, text string) (*tenant.Space, error) {
+	if text == "" || text == DefaultSpace {
+		return &tenant.Space{Name: DefaultSpace}, nil
+	}
+	row, err := tenant.Find(ctx, c.db, text)
+	if err != nil || row == nil || !row.Addressed(text) {
+		return nil, err
+	}
+	return row, nil
+}
+
+// admits tells whether who belongs to a space. Once it has, [access.Principal.MemberOf] and AdminOf are
+// exact for that space. So it turns away an administrator of another tenant whose text gives the same name.
+func admits(space *tenant.Space, who access.Principal) bool {
+	if who.AdminOf(space.Name) {
+		return who.Admin || slices.ContainsFunc(who.Administers, space.Joined)
+	}
+	return who.ID != "" && slices.ContainsFunc(who.Spaces, space.Joined)
+}
+
+// plainMember is a principal who belongs to a space, and has nothing else.
+func (c *Catalog) plainMember(ctx context.Context, space, id string) (access.Principal, error) {
+	row, err := c.spaceOf(ctx, space)
+	if err != nil || row == nil {
+		return access.Principal{ID: id}, err
+	}
+	return access.Principal{ID: id, Spaces: []string{row.Written()}}, nil
 }
 
 // lock runs fn in a transaction, under the space's lock.
@@ -80,7 +100,8 @@ func (c *Catalog) lock(ctx context.Context, space string, fn func(context.Contex
 	return c.db.Update(ctx, "space "+spaceName(space), fn)
 }
 
-// CreateSpace is for the instance's administrators.
+// CreateSpace is for the instance's administrators. It is [ErrConflict] if a space was created with the
+// same text, and [ErrInvalid] if other text gave the same name. List it in a principal as written here.
 func (c *Catalog) CreateSpace(ctx context.Context, who access.Principal, name string) (Space, error) {
 	if !who.AdminOfInstance() {
 		return Space{}, fault.Forbidden("only an administrator of the instance creates spaces")
@@ -92,14 +113,19 @@ func (c *Catalog) CreateSpace(ctx context.Context, who access.Principal, name st
 	if reservedSchema(space) {
 		return Space{}, fault.Invalid("name", "%s is the name of a schema that the warehouse keeps for itself", space)
 	}
-	row := spaceRow{Name: space, Label: naming.Label(name, space), CreatedAt: c.now()}
-	return row.public(), c.lock(ctx, space, func(ctx context.Context) error {
-		taken, err := store.Find[spaceRow](ctx, c.db, "name = ?", space)
+	row := tenant.Space{Name: space, Label: naming.Label(name, space), CreatedAt: c.now()}
+	return publicSpace(&row), c.lock(ctx, space, func(ctx context.Context) error {
+		taken, err := tenant.Find(ctx, c.db, space)
 		if err != nil {
 			return err
 		}
+		if taken != nil && !taken.Joined(name) {
+			// It is no conflict, since a host may take that to mean that its tenant's space exists.
+			return fault.Invalid("name", "%s and the space %s would both be named %s: choose a name that differs in a letter or digit",
+				fault.Quote(name), fault.Quote(taken.Written()), space)
+		}
 		if taken != nil {
-			return &ConflictError{Field: "name", Message: "there is already a space named " + space, Current: taken.public()}
+			return &ConflictError{Field: "name", Message: "there is already a space named " + space, Current: publicSpace(taken)}
 		}
 		if err := c.db.Insert(ctx, &row); err != nil {
 			return err
@@ -117,7 +143,29 @@ func (c *Catalog) Spaces(ctx context.Context, who access.Principal, page Paging)
 	if err != nil {
 		return Page[Space]{}, err
 	}
-	rows, err := store.Select[spaceRow](ctx, c.db, "name > ? AND (? OR name IN (?)) ORDER BY name LIMIT ?",
-		window.After, who.Admin, store.In(slices.Concat(who.Spaces, who.Administers)), window.Fetch())
-	return paging.Fill(window, rows, func(r *spaceRow) string { return r.Name }, (*spaceRow).public), err
+	var listed []string
+	for _, text := range slices.Concat(who.Spaces, who.Administers) {
+		listed = append(listed, naming.Storable(text))
+	}
+	rows, err := store.Select[tenant.Space](ctx, c.db,
+		"name > ?0 AND (?1 OR label IN (?2) AND label <> '' OR name IN (?2) AND (label = '' OR join_by_name)) ORDER BY name LIMIT ?3",
+		window.After, who.Admin, store.In(listed), window.Fetch())
+	return paging.Fill(window, rows, func(r *tenant.Space) string { return r.Name }, publicSpace), err
+}
+
+// forgetMembers has the directory, if it can, forget each text that makes someone a member of the space.
+func (c *Catalog) forgetMembers(ctx context.Context, space string) error {
+	directory, can := c.cfg.Directory.(interface {
+		ForgetSpace(context.Context, string) error
+	})
+	row, err := c.spaceOf(ctx, space)
+	if err != nil || !can {
+		return err
+	}
+	if row.Label != "" && row.JoinByName {
+		if err := directory.ForgetSpace(ctx, row.Name); err != nil {
+			return err
+		}
+	}
+	return directory.ForgetSpace(ctx, row.Written())
 }

@@ -61,7 +61,9 @@ type Table struct {
 	Buildable bool `json:"buildable"`
 	// Version is the current one, and 0 before the first.
 	Version int   `json:"version"`
-	Rows    int64 `json:"rows"`
+	Rows    int64 `json:"rows" required:"false"`
+	// RowsWithheld is set, and Rows is [Withheld], if the caller may not read the rows.
+	RowsWithheld bool `json:"rows_withheld,omitempty"`
 	// AsOf is when the run that last made or confirmed the current version began.
 	AsOf time.Time `json:"as_of,omitzero"`
 	// StableName is the view that outside SQL tools read, as schema.table. It is absent from the
@@ -218,7 +220,10 @@ func (c *Catalog) Table(ctx context.Context, who access.Principal, ref Ref) (Tab
 }
 
 func (c *Catalog) withForeignKeys(ctx context.Context, who access.Principal, t *tableRow, level access.Level) (Table, error) {
-	table := t.public(level)
+	table, err := c.showTable(ctx, who, t, level)
+	if err != nil {
+		return Table{}, err
+	}
 	for _, key := range t.Shape.ForeignKeys {
 		if _, _, err := c.findActive(ctx, who, Ref{t.Space, key.Table}, access.Read); err == nil {
 			table.ForeignKeys = append(table.ForeignKeys, key)

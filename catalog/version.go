@@ -32,7 +32,9 @@ type Version struct {
 	State   VersionState     `json:"state"`
 	Columns warehouse.Schema `json:"columns"`
 	Key     []string         `json:"key,omitempty"`
-	Rows    int64            `json:"rows"`
+	Rows    int64            `json:"rows" required:"false"`
+	// RowsWithheld is set, and Rows is [Withheld], if the caller may not read the rows.
+	RowsWithheld bool `json:"rows_withheld,omitempty"`
 	// Position is how far into its log a version of a managed table reaches.
 	Position int64 `json:"position,omitempty"`
 	// Revision is that of the definition that made it.
@@ -127,6 +129,9 @@ func (c *Catalog) Versions(ctx context.Context, who access.Principal, ref Ref, p
 		return Page[Version]{}, err
 	}
 	versions := paging.Fill(window, rows, func(v *versionRow) int { return v.Number }, (*versionRow).public)
+	if err := c.withholdVersions(ctx, who, t.Space, rows, versions.Items); err != nil {
+		return Page[Version]{}, err
+	}
 	lists := make([]*[]Input, len(versions.Items))
 	for i := range lists {
 		lists[i] = &versions.Items[i].Inputs

@@ -56,6 +56,15 @@ func (s *session) checkChange(ctx context.Context, next columns) error {
 	return s.checkRecords(ctx, next)
 }
 
+// mayCheck refuses someone who may not read the records, since whether they fit a change tells what is in them.
+func (s *session) mayCheck(ctx context.Context) error {
+	readable, err := s.readable(ctx)
+	if err != nil || readable {
+		return err
+	}
+	return fault.Forbidden("%s is restricted, and this change is checked against its records: grant it to yourself first", s.table.Name)
+}
+
 // checkHistory refuses to remove or retype a column in which any revision has a value. So every
 // entry can be read with the present columns, and with those of any version that includes it.
 func (s *session) checkHistory(ctx context.Context, next columns) error {
@@ -65,6 +74,9 @@ func (s *session) checkHistory(ctx context.Context, next columns) error {
 	})
 	if len(lost) == 0 {
 		return nil
+	}
+	if err := s.mayCheck(ctx); err != nil {
+		return err
 	}
 	var faults fault.List
 	schema := lost.schema()
@@ -106,6 +118,9 @@ func (s *session) checkRecords(ctx context.Context, next columns) error {
 	newKey := len(next.key()) > 0 && !sameMembers(s.columns.key(), next.key())
 	if len(stricter) == 0 && !newKey {
 		return nil
+	}
+	if err := s.mayCheck(ctx); err != nil {
+		return err
 	}
 	var faults fault.List
 	schema, holders := next.schema(), map[string]string{}

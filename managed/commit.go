@@ -64,7 +64,7 @@ func (m *Tables) commit(ctx context.Context, ref catalog.Ref, j *job) (err error
 }
 
 func laneKey(ref catalog.Ref) string {
-	return naming.Name(cmp.Or(ref.Space, catalog.DefaultSpace)) + "." + naming.Name(ref.Name)
+	return cmp.Or(ref.Space, catalog.DefaultSpace) + "." + naming.Name(ref.Name)
 }
 
 // lead commits one batch, and gives up the turn. It returns an error only if it took no batch.

@@ -8,6 +8,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/jsonomit"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -31,14 +32,22 @@ type Table struct {
 	// Error is the warehouse's own, for a table that failed.
 	Error string `json:"error,omitempty"`
 	// Records counts the current ones.
-	Records int64 `json:"records"`
+	Records int64 `json:"records" required:"false"`
 	// Unshipped counts the revisions that outside SQL tools may not see yet.
-	Unshipped int64 `json:"unshipped"`
+	Unshipped int64 `json:"unshipped" required:"false"`
+	// RowsWithheld is set, and both counts are [catalog.Withheld], for an administrator who may not read the records.
+	RowsWithheld bool `json:"rows_withheld,omitempty"`
 	// WriteAs lists the groups as which the caller can add a record.
 	WriteAs []string `json:"write_as"`
 	// Unshared is given only by a change that made it private, and names the tables built from it that
 	// stopped being shared with the space.
 	Unshared []string `json:"unshared,omitempty"`
+}
+
+// MarshalJSON leaves out counts that are withheld.
+func (t Table) MarshalJSON() ([]byte, error) {
+	type plain Table
+	return jsonomit.Marshal(plain(t), t.RowsWithheld, "records", "unshipped")
 }
 
 // Declare makes a table, whose name must be free. It is for the space's administrators. A failure in
@@ -95,6 +104,16 @@ func (m *Tables) report(ctx context.Context, who access.Principal, id string) (T
 		Declaration: s.decl, Revision: s.table.Revision, State: s.row.State, Error: s.row.Failure,
 		Records: s.row.Records, Unshipped: max(0, s.row.Position-s.row.Shipped), WriteAs: []string{},
 	}
+	readable, err := s.readable(ctx)
+	if err != nil {
+		return Table{}, err
+	}
+	if !readable {
+		t.Records, t.Unshipped, t.RowsWithheld = catalog.Withheld, catalog.Withheld, true
+		if t.Error != "" {
+			t.Error = "withheld, since it may quote records that you cannot read"
+		}
+	}
 	d := &t.Declaration
 	d.Name, d.Label, d.Writers = s.table.Name, s.table.Label, nil
 	for i, c := range s.columns {
@@ -110,6 +129,15 @@ func (m *Tables) report(ctx context.Context, who access.Principal, id string) (T
 		}
 	}
 	return t, nil
+}
+
+// readable tells whether the session's principal, who can see the table, may also read its records.
+func (s *session) readable(ctx context.Context) (bool, error) {
+	if !s.table.Restricted {
+		return true, nil
+	}
+	standings, err := s.ext.Inspect(ctx, s.who, s.table.Space, []string{s.table.ID})
+	return err == nil && standings[0].Readable, err
 }
 
 // Retry makes one table's log and view in the warehouse, or what is missing of them, and ships its

@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/jsonomit"
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -18,16 +19,22 @@ type TableDiff struct {
 	Table  string `json:"table"`
 	Change Change `json:"change"`
 	// Added, Removed and Changed count rows. Without a Key, no row counts as changed.
-	Added   int64 `json:"added"`
-	Removed int64 `json:"removed"`
-	Changed int64 `json:"changed"`
+	Added   int64 `json:"added" required:"false"`
+	Removed int64 `json:"removed" required:"false"`
+	Changed int64 `json:"changed" required:"false"`
 	// Key is what rows were matched by, if both sides have the same one.
 	Key         []string     `json:"key,omitempty"`
 	Columns     []ColumnDiff `json:"columns,omitempty"`
 	FromVersion int          `json:"from_version,omitempty"`
 	ToVersion   int          `json:"to_version,omitempty"`
-	// Withheld says why the rows were not compared, in which case the counts mean nothing.
+	// Withheld says why the rows were not compared, in which case the counts are [catalog.Withheld].
 	Withheld string `json:"withheld,omitempty"`
+}
+
+// MarshalJSON leaves out counts that are withheld.
+func (d TableDiff) MarshalJSON() ([]byte, error) {
+	type plain TableDiff
+	return jsonomit.Marshal(plain(d), d.Withheld != "", "added", "removed", "changed")
 }
 
 // ColumnDiff is a column that was added, removed or given another type.
@@ -143,7 +150,7 @@ func (r *Releases) diffTable(ctx context.Context, who access.Principal, space st
 	}
 	c, lease, err := r.compare(ctx, who, space, both)
 	if fault.Refused(err) {
-		diff.Withheld = err.Error()
+		diff.Withheld, diff.Added, diff.Removed, diff.Changed = err.Error(), catalog.Withheld, catalog.Withheld, catalog.Withheld
 		return diff, nil
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"math"
@@ -14,6 +15,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/jsonomit"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/store"
@@ -47,7 +49,9 @@ type Release struct {
 type Pin struct {
 	Table   string `json:"table"`
 	Version int    `json:"version"`
-	Rows    int64  `json:"rows"`
+	Rows    int64  `json:"rows" required:"false"`
+	// RowsWithheld is set, and Rows is [catalog.Withheld], if the caller may not read the rows.
+	RowsWithheld bool `json:"rows_withheld,omitempty"`
 	// Erased says that an administrator has removed the rows. All else here is as it was.
 	Erased bool `json:"erased,omitempty"`
 	// Digest is shown, once it is recorded, to whoever may read the rows.
@@ -60,6 +64,12 @@ type Pin struct {
 	// Definition is left out for a mere reader when it names a table that they cannot see.
 	Definition json.RawMessage `json:"definition,omitempty"`
 	Inputs     []catalog.Input `json:"inputs,omitempty"`
+}
+
+// MarshalJSON leaves out a count that is withheld.
+func (p Pin) MarshalJSON() ([]byte, error) {
+	type plain Pin
+	return jsonomit.Marshal(plain(p), p.RowsWithheld, "rows")
 }
 
 type releaseRow struct {
@@ -113,6 +123,8 @@ func (r *Releases) show(ctx context.Context, who access.Principal, row *releaseR
 			if pin.Digest, err = r.recorded(ctx, s); err != nil {
 				return Release{}, err
 			}
+		} else {
+			pin.Rows, pin.RowsWithheld = catalog.Withheld, true
 		}
 		if all := standingOf(whole, pin.Table); all != nil && s.Table.Access != access.None {
 			pin.Columns, pin.Key, pin.Inputs = s.Version.Columns, s.Version.Key, s.Version.Inputs
@@ -205,7 +217,7 @@ func (r *Releases) readable(ctx context.Context, who access.Principal, ref catal
 	var reasons []string
 	for _, s := range pinned {
 		if !s.Readable {
-			reasons = append(reasons, judge(s).Reason)
+			reasons = append(reasons, cmp.Or(judge(s).Reason, s.Table.Name+" is built from a private table, which your access does not cover"))
 		}
 	}
 	if len(reasons) > 0 {

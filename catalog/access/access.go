@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
 )
 
 // Principal is whoever acts. The zero Principal can do nothing but read what is published.
@@ -16,9 +17,9 @@ type Principal struct {
 	ID string `json:"id"`
 	// Groups holds ids, not names.
 	Groups []string `json:"groups,omitempty"`
-	// Spaces are those that it is a member of.
+	// Spaces are those that it is a member of, each written exactly as it was when it was created.
 	Spaces []string `json:"spaces,omitempty"`
-	// Administers lists the spaces in which it manages everything.
+	// Administers lists the spaces in which it manages everything, written likewise.
 	Administers []string `json:"administers,omitempty"`
 	// Admin makes it an administrator of the instance, and so of every space.
 	Admin bool `json:"admin,omitempty"`
@@ -29,12 +30,18 @@ func (p Principal) AdminOfInstance() bool { return p.ID != "" && p.Admin }
 
 // AdminOf tells whether p manages everything in the space.
 func (p Principal) AdminOf(space string) bool {
-	return p.ID != "" && (p.Admin || slices.Contains(p.Administers, space))
+	return p.ID != "" && (p.Admin || listsSpace(p.Administers, space))
 }
 
-// MemberOf tells whether p may work in the space.
+// MemberOf tells whether p lists the space, by the naming rule. The catalog also requires that it be
+// written as it was created, so that a-b and a_b are never one tenant.
 func (p Principal) MemberOf(space string) bool {
-	return p.AdminOf(space) || p.ID != "" && slices.Contains(p.Spaces, space)
+	return p.AdminOf(space) || p.ID != "" && listsSpace(p.Spaces, space)
+}
+
+func listsSpace(spaces []string, space string) bool {
+	name := naming.Name(space)
+	return slices.ContainsFunc(spaces, func(text string) bool { return naming.Name(text) == name })
 }
 
 // Level is how much may be done with a table or dataset. Each includes those before it.

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/tenant"
 )
 
 var migrations = []string{`
@@ -144,6 +146,9 @@ func (a *Accounts) saveUser(ctx context.Context, who Principal, user User, add b
 	if !add && user.Name == who.ID && (user.Disabled || !user.Admin) {
 		return User{}, fault.Conflict("you cannot take away your own administration: ask another administrator")
 	}
+	if err := cmp.Or(a.checkSpaces(ctx, "spaces", user.Spaces), a.checkSpaces(ctx, "administers", user.Administers)); err != nil {
+		return User{}, err
+	}
 	row := userRow{ID: user.Name, Spaces: spaceNames(user.Spaces), Administers: spaceNames(user.Administers), Admin: user.Admin, Disabled: user.Disabled}
 	err = a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
 		existing, err := a.userToSave(ctx, who, user, add)
@@ -208,12 +213,33 @@ func (a *Accounts) writeUser(ctx context.Context, who Principal, before, row *us
 }
 
 func spaceNames(spaces []string) []string {
-	var names []string
-	for _, space := range spaces {
-		names = append(names, naming.Name(space))
+	return slices.Compact(slices.Sorted(slices.Values(spaces)))
+}
+
+// checkSpaces refuses text that resembles a space's but is not it, and so would give no access. A space
+// that does not exist yet is accepted.
+func (a *Accounts) checkSpaces(ctx context.Context, field string, spaces []string) error {
+	catalogs, err := store.Query[int](ctx, a.db, "SELECT number FROM vintage_migrations WHERE component = 'catalog' AND number > 1")
+	if err != nil {
+		return err
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	for i, text := range spaces {
+		if _, err := naming.Declared(fault.Index(field, i), text); err != nil {
+			return err
+		}
+		if len(catalogs) == 0 {
+			continue
+		}
+		space, err := tenant.Find(ctx, a.db, text)
+		if err != nil {
+			return err
+		}
+		if space != nil && !space.Joined(text) {
+			return fault.Invalid(fault.Index(field, i), "there is no space %s: if you mean %s, write it so",
+				fault.Quote(text), fault.Quote(space.Written()))
+		}
+	}
+	return nil
 }
 
 // User returns an account, to an administrator or to its own user.
@@ -292,8 +318,8 @@ func (a *Accounts) Principal(ctx context.Context, id string) (Principal, error) 
 // that a later space of the same name starts with no members.
 func (a *Accounts) ForgetSpace(ctx context.Context, space string) error {
 	return a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
-		pattern := `%"` + naming.Name(space) + `"%`
-		rows, err := store.Select[userRow](ctx, a.db, "spaces LIKE ? OR administers LIKE ?", pattern, pattern)
+		rows, err := store.Select[userRow](ctx, a.db, "true")
+		rows = slices.DeleteFunc(rows, func(row userRow) bool { return !slices.Contains(slices.Concat(row.Spaces, row.Administers), space) })
 		for i := 0; err == nil && i < len(rows); i++ {
 			gone := func(name string) bool { return name == space }
 			rows[i].Spaces, rows[i].Administers = slices.DeleteFunc(rows[i].Spaces, gone), slices.DeleteFunc(rows[i].Administers, gone)

@@ -24,19 +24,22 @@ func TestEachCustomerSeesOnlyTheirOwnSales(t *testing.T) {
 			require.Equal(t, status, reply.Code, reply.Body.String())
 			return reply.Body.String()
 		}
-		florist, err := s.enrol(t.Context(), "florist")
+		florist, err := s.enrol(t.Context(), "the-florist")
 		require.NoError(t, err)
 		grocer, err := s.enrol(t.Context(), "grocer")
 		require.NoError(t, err)
 
-		call(florist, "POST", "/v1/spaces/florist/tables/sales/import?wait=true", "amount\n4.50\n1.25\n", 200)
+		_, err = s.enrol(t.Context(), "the_florist")
+		require.ErrorIs(t, err, catalog.ErrInvalid)
+
+		call(florist, "POST", "/v1/spaces/the-florist/tables/sales/import?wait=true", "amount\n4.50\n1.25\n", 200)
 		call(grocer, "GET", "/takings", "", 404)
 		call(grocer, "POST", "/v1/spaces/grocer/tables/sales/import?wait=true", "amount\n0.99\n", 200)
 		require.JSONEq(t, `{"takings":"5.75"}`, call(florist, "GET", "/takings", "", 200))
 		require.JSONEq(t, `{"takings":"0.99"}`, call(grocer, "GET", "/takings", "", 200))
 
-		call(grocer, "GET", "/v1/spaces/florist/tables/sales/rows", "", 404)
-		call("a guess", "GET", "/v1/spaces/florist/tables/sales/rows", "", 401)
+		call(grocer, "GET", "/v1/spaces/the-florist/tables/sales/rows", "", 404)
+		call("a guess", "GET", "/v1/spaces/the-florist/tables/sales/rows", "", 401)
 		call("", "GET", "/takings", "", 401)
 	})
 }

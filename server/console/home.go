@@ -1,6 +1,7 @@
 package console
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -36,7 +37,11 @@ func (v *visit) enter() (err error) {
 		}
 	}
 	if named := v.path("space"); named != "" {
-		v.Space = naming.Name(named)
+		// Other text is kept as it is, for the catalog to refuse.
+		v.Space = named
+		if at := slices.IndexFunc(v.Spaces, func(space catalog.Space) bool { return space.Label == named }); at >= 0 {
+			v.Space = v.Spaces[at].Name
+		}
 	}
 	return err
 }

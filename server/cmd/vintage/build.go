@@ -68,9 +68,9 @@ func (c console) printRuns(runs []catalog.Run) {
 func (c console) printRun(run catalog.Run, width int) {
 	line := fmt.Sprintf("%-*s  %-9s", width, run.Table, run.State)
 	if run.State == catalog.Succeeded || run.State == catalog.Skipped {
-		line += fmt.Sprintf("  version %d, %s", run.Version, count(run.Rows, "row"))
+		line += fmt.Sprintf("  version %d, %s", run.Version, rowCount(run.Rows, run.RowsWithheld))
 	}
-	if run.State == catalog.Succeeded && !run.Changed {
+	if run.State == catalog.Succeeded && !run.Changed && !run.RowsWithheld {
 		line += ", the same as before"
 	}
 	c.printf("%s", strings.TrimRight(line, " "))
@@ -81,6 +81,21 @@ func (c console) printRun(run catalog.Run, width int) {
 	if run.Error != "" {
 		c.notef("%s: %s", run.Table, run.Error)
 	}
+}
+
+// rowCount is a count of rows in a sentence, and rowNumber one in a column.
+func rowCount(n int64, withheld bool) string {
+	if withheld {
+		return "row count withheld"
+	}
+	return count(n, "row")
+}
+
+func rowNumber(n int64, withheld bool) string {
+	if withheld {
+		return "withheld"
+	}
+	return fmt.Sprint(n)
 }
 
 func count[N int | int64](n N, noun string) string {

@@ -55,7 +55,7 @@ func (cmd *releaseCommand) Run(ctx context.Context, c *client) error {
 		c.printf("released %s@%s (number %d)", made.Dataset, made.Label, made.Number)
 	}
 	for _, pin := range made.Members {
-		c.printf("  %s at version %d, %s", pin.Table, pin.Version, count(pin.Rows, "row"))
+		c.printf("  %s at version %d, %s", pin.Table, pin.Version, rowCount(pin.Rows, pin.RowsWithheld))
 	}
 	for _, warning := range made.Warnings {
 		c.notef("warning: %s", warning)

@@ -23,5 +23,7 @@ func (cmd *spaceAddCommand) Run(ctx context.Context, c *client) error {
 type spaceListCommand struct{}
 
 func (*spaceListCommand) Run(ctx context.Context, c *client) error {
-	return printList(ctx, c, apiPath("spaces"), nil, 0, "space created", func(s catalog.Space) []string { return []string{s.Name, moment(s.CreatedAt)} })
+	return printList(ctx, c, apiPath("spaces"), nil, 0, "space created label", func(s catalog.Space) []string {
+		return []string{s.Name, moment(s.CreatedAt), s.Label}
+	})
 }

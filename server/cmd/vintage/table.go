@@ -30,7 +30,7 @@ type tableListCommand struct {
 func (cmd *tableListCommand) Run(ctx context.Context, c *client) error {
 	query := url.Values{"search": {strings.Join(cmd.Search, " ")}, "state": {mark(cmd.Trashed, string(catalog.Trashed))}}
 	return printList(ctx, c, c.inSpace("tables"), query, 0, "table origin version rows owner", func(t catalog.Table) []string {
-		return []string{t.Name, t.Origin, mark(t.Version > 0, fmt.Sprint(t.Version)), mark(t.Version > 0, fmt.Sprint(t.Rows)), t.Owner}
+		return []string{t.Name, t.Origin, mark(t.Version > 0, fmt.Sprint(t.Version)), mark(t.Version > 0, rowNumber(t.Rows, t.RowsWithheld)), t.Owner}
 	})
 }
 
@@ -46,7 +46,7 @@ func (cmd *tableShowCommand) Run(ctx context.Context, c *client) error {
 	facts := [][]string{
 		{"table", t.Name}, {"label", t.Label}, {"description", t.Description}, {"origin", t.Origin}, {"owner", t.Owner},
 		{"state", string(t.State) + mark(!t.Enabled, ", disabled") + mark(t.Restricted, ", restricted")}, {"broken", t.Broken},
-		{"version", mark(t.Version > 0, fmt.Sprintf("%d, %s", t.Version, count(t.Rows, "row")))}, {"schedule", t.Schedule},
+		{"version", mark(t.Version > 0, fmt.Sprintf("%d, %s", t.Version, rowCount(t.Rows, t.RowsWithheld)))}, {"schedule", t.Schedule},
 	}
 	if err := c.printColumns(slices.DeleteFunc(facts, func(fact []string) bool { return fact[1] == "" })); err != nil {
 		return err
