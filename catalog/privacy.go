@@ -21,7 +21,7 @@ type audience struct {
 	owner string
 	// admin is set for an administrator, from whom no table is private.
 	admin bool
-	// direct leaves out what grants cover, so that only access to every source counts.
+	// direct asks for access to each of a table's inputs, whatever the grants on the table itself cover.
 	direct bool
 	held   map[string]holding
 	// covered has, by table, the revisions of each link that the audience's grants on it cover.
@@ -70,7 +70,7 @@ func (a *audience) load(ctx context.Context, ids []string) error {
 		a.held[h.ID] = h
 	}
 	for _, row := range covers {
-		if !a.direct && (row.Subject == subjectSpace || a.held[row.TableID].Named) {
+		if row.Subject == subjectSpace || a.held[row.TableID].Named {
 			l := link{row.ReaderID, row.SourceID}
 			a.covered[row.TableID][l] = append(a.covered[row.TableID][l], row.Revision)
 		}
@@ -89,7 +89,15 @@ func (a *audience) barrier(ctx context.Context, table string, p provenance, clea
 	if err != nil {
 		return "", err
 	}
-	return check.barrier(table), nil
+	if !a.direct {
+		return check.barrier(table), nil
+	}
+	for _, input := range p[table].Inputs {
+		if !a.held[input].any() || check.barrier(input) != "" {
+			return input, nil
+		}
+	}
+	return "", nil
 }
 
 // privacyCheck answers for one audience about the tables of one provenance.

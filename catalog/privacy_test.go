@@ -213,3 +213,31 @@ func TestOnlyAManagerWidensWhatAGrantCovers(t *testing.T) {
 		require.NoError(t, f.try(bystander, "SELECT * FROM total"))
 	})
 }
+
+func TestRunErrorsTakeAccessToTheInputs(t *testing.T) {
+	each(t, func(f *fixture) {
+		t := f.t
+		f.loadSecret("pay", "4711", "4711")
+		f.derive("lent", "SELECT n - 4000 AS n FROM pay")
+		f.build()
+		f.give(f.Member, "lent", everyone)
+		f.define(f.Colleague, model.Derived{Name: "theirs", SQL: "SELECT n FROM lent", Key: []string{"n"}})
+		require.ErrorContains(t, errOf(f.models.Build(f.ctx, f.Colleague, ref("theirs"))), "711")
+
+		f.define(f.Member, model.Derived{Name: "lent", SQL: "SELECT n FROM pay", Key: []string{"n"}})
+		require.ErrorContains(t, errOf(f.models.Build(f.ctx, f.Member, ref("lent"))), "4711")
+		require.Contains(t, must(f.Runs(f.ctx, f.Colleague, ref("lent"), catalog.Paging{}))(t).Items[0].Error, "withheld")
+	})
+}
+
+func TestAStaleTableIsUnsharedThoughItsInputHasMovedOn(t *testing.T) {
+	each(t, func(f *fixture) {
+		f.LoadText("pay", "n integer", "4711")
+		f.derive("middle", "SELECT n FROM pay")
+		f.derive("stale", "SELECT n FROM middle")
+		f.build()
+		f.derive("middle", "SELECT 1 AS n")
+		f.build("middle")
+		require.Equal(f.t, []string{"stale"}, f.makePrivate("pay"))
+	})
+}

@@ -55,22 +55,24 @@ func (c *Catalog) unshareDownstream(ctx context.Context, who access.Principal, i
 	return all, nil
 }
 
-// sharedDownstream lists the shared tables among ids and downstream of them. That includes a table
-// which was redefined away from a private one, and still has its rows.
+// sharedDownstream lists the shared tables that a change to some tables of one space may have exposed.
+// If one of those is private, that is any with inputs, since rows outlive the definitions that led to them.
 func (c *Catalog) sharedDownstream(ctx context.Context, ids []string) ([]tableRow, error) {
-	const shared = "EXISTS (SELECT 1 FROM vintage_grants WHERE object_id = t.id AND subject = 'space')"
-	reached, err := store.Query[string](ctx, c.db, withDownstream+"SELECT id FROM reached", store.In(ids))
+	shared, err := c.sharedAmong(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	holders, err := store.Query[string](ctx, c.db, `SELECT x.id FROM vintage_tables AS t
-		JOIN vintage_tables AS x ON x.space = t.space
-		JOIN vintage_versions AS v ON v.table_id = x.id AND v.number = x.version
-		WHERE t.id IN (?) AND NOT `+shared+` AND v.provenance LIKE '%' || t.id || '%'`, store.In(ids))
-	if err != nil {
-		return nil, err
+	scope := bun.SafeQuery(`space = (SELECT space FROM vintage_tables WHERE id = ?)
+		AND EXISTS (SELECT 1 FROM vintage_revisions WHERE table_id = t.id AND inputs LIKE '["%')`, ids[0])
+	if len(shared) == len(ids) {
+		reached, err := store.Query[string](ctx, c.db, withDownstream+"SELECT id FROM reached", store.In(ids))
+		if err != nil {
+			return nil, err
+		}
+		scope = bun.SafeQuery("id IN (?)", store.In(union(ids, reached)))
 	}
-	return store.Select[tableRow](ctx, c.db, "id IN (?) AND "+shared+" ORDER BY name", store.In(union(slices.Concat(ids, reached), holders)))
+	return store.Query[tableRow](ctx, c.db, `SELECT id, space, name, owner, state, restricted FROM vintage_tables AS t
+		WHERE ? AND EXISTS (SELECT 1 FROM vintage_grants WHERE object_id = t.id AND subject = ?) ORDER BY name`, scope, subjectSpace)
 }
 
 // unshareExposed checks each of the shared tables by its definitions and by its current version.
