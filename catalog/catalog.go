@@ -15,6 +15,7 @@ import (
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/pairing"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/tenant"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

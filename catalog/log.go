@@ -11,7 +11,7 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// Granted tells, with one statement however many they are, which principals hold a grant on an
+// Granted tells, at one cost however many they are, which principals hold a grant on an
 // active table that is not restricted. Any other may still have access: [Catalog.Table] decides, and
 // gives the reason for a refusal. Of the table it gives only ID, Origin, Revision and Enabled.
 func (x extension) Granted(ctx context.Context, ref Ref, principals []access.Principal) (table Table, holds []bool, err error) {
@@ -20,18 +20,21 @@ func (x extension) Granted(ctx context.Context, ref Ref, principals []access.Pri
 		Revision            int
 		Enabled             bool
 	}
-	space := spaceName(ref.Space)
+	holds = make([]bool, len(principals))
+	space, err := x.c.spaceOf(ctx, ref.Space)
+	if err != nil || space == nil {
+		return table, holds, err
+	}
 	// The test for deleted lets the index of names be used.
 	grants, err := store.Query[grant](ctx, x.c.db, `SELECT t.id, t.origin, t.revision, t.enabled, g.subject
 		FROM vintage_tables AS t JOIN vintage_grants AS g ON g.object_id = t.id
-		WHERE t.space = ? AND t.name = ? AND t.state <> 'deleted' AND t.state = 'active' AND NOT t.restricted`, space, naming.Name(ref.Name))
-	holds = make([]bool, len(principals))
+		WHERE t.space = ? AND t.name = ? AND t.state <> 'deleted' AND t.state = 'active' AND NOT t.restricted`, space.Name, naming.Name(ref.Name))
 	if err != nil || len(grants) == 0 {
 		return table, holds, err
 	}
 	for i, who := range principals {
 		own := subjects(who)
-		holds[i] = who.MemberOf(space) && naming.CheckText("principal", who.ID, maxPrincipalBytes) == nil &&
+		holds[i] = admits(space, who) && naming.CheckText("principal", who.ID, maxPrincipalBytes) == nil &&
 			slices.ContainsFunc(grants, func(g grant) bool { return slices.Contains(own, g.Subject) })
 	}
 	g := grants[0]

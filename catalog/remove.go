@@ -169,15 +169,11 @@ func (c *Catalog) DeleteSpace(ctx context.Context, who access.Principal, name st
 		case space == DefaultSpace:
 			return fault.Conflict("the default space always exists")
 		}
-		if err := c.emptySpace(ctx, space); err != nil {
+		if err := c.forgetMembers(ctx, space); err != nil {
 			return err
 		}
-		if directory, ok := c.cfg.Directory.(interface {
-			ForgetSpace(context.Context, string) error
-		}); ok {
-			if err := directory.ForgetSpace(ctx, space); err != nil {
-				return err
-			}
+		if err := c.emptySpace(ctx, space); err != nil {
+			return err
 		}
 		if _, err := c.db.Exec(ctx, "UPDATE vintage_audit SET subject = space || '/' || subject, space = '' WHERE space = ?", space); err != nil {
 			return err
