@@ -117,7 +117,7 @@ func TestAGrantOnADatasetGivesNoRows(t *testing.T) {
 		grant(s.Member, release.KindDataset, "shop", "colleague", access.Read)
 		require.Equal(t, []int{1, 0, 0, 1}, []int{count(s.Member, release.Mine), count(s.Member, release.Shared), count(s.Colleague, release.Mine), count(s.Colleague, release.Shared)})
 
-		require.Equal(t, release.Pin{Table: "mine", Version: 1, Rows: 1}, must(s.r.Release(ctx, s.Colleague, ref("shop@r1")))(t).Members[2])
+		require.Equal(t, release.Pin{Table: "mine", Version: 1, Rows: catalog.Withheld, RowsWithheld: true}, must(s.r.Release(ctx, s.Colleague, ref("shop@r1")))(t).Members[2])
 		refused(s.query(s.Colleague, "shop@r1", "SELECT * FROM mine"))(t, catalog.ErrForbidden, "ask its owner, member")
 		refused(s.r.Create(ctx, s.Colleague, ref("shop"), ""))(t, catalog.ErrForbidden)
 		refused(s.r.ShareTables(ctx, s.Colleague, ref("shop")))(t, catalog.ErrForbidden)

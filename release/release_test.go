@@ -278,7 +278,7 @@ func TestRestrictionHoldsForEveryReadOfAnOldRelease(t *testing.T) {
 			refused(s.r.DiffRows(ctx, who, ref("shop"), release.Span{From: "r1"}, "top", catalog.Paging{}))(t, catalog.ErrForbidden)
 			diff := must(s.r.Diff(ctx, who, ref("shop"), release.Span{From: "r1"}))(t)[1]
 			require.Contains(t, diff.Withheld, "restricted")
-			require.Zero(t, diff.Added)
+			require.EqualValues(t, catalog.Withheld, diff.Added)
 			pins := must(s.r.RecordDigests(ctx, who, ref("shop@r1")))(t).Members
 			require.NotEmpty(t, pins[0].Digest)
 			require.Empty(t, pins[1].Digest)
