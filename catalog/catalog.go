@@ -15,7 +15,6 @@ import (
 	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/pairing"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/internal/tenant"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
