@@ -18,9 +18,9 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/enginetest"
-	"github.com/vintage-data/vintage/internal/enginetest/clickhousetest"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/warehouse/clickhouse"
 )
 
 // ownClickHouse is a server whose syncs are logged, so that a test can cut its power.
@@ -71,8 +71,9 @@ func (c *ownClickHouse) exec(statement string) {
 func (c *ownClickHouse) cutPower() (broken int) {
 	c.kill()
 	synced := "\n" + string(must(os.ReadFile(c.file("syncs")))(c.t))
-	require.NoError(c.t, filepath.WalkDir(c.file("data"), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
+	require.NoError(c.t, filepath.WalkDir(c.dir, func(path string, entry fs.DirEntry, err error) error {
+		// What is directly in the folder is the test's own.
+		if err != nil || !entry.Type().IsRegular() || filepath.Dir(path) == c.dir {
 			return err
 		}
 		var file syscall.Stat_t
@@ -92,9 +93,17 @@ func (c *ownClickHouse) cutPower() (broken int) {
 }
 
 func TestClickHouseKeepsEveryCommittedVersionThroughAPowerCut(t *testing.T) {
+	for _, policy := range []string{"default", "encrypted"} {
+		t.Run(policy, func(t *testing.T) { survivesAPowerCut(t, policy) })
+	}
+}
+
+func survivesAPowerCut(t *testing.T, policy string) {
 	server, db := startOwnClickHouse(t), enginetest.SQLite(t)
 	open := func() *catalogtest.Env {
-		return catalogtest.Open(t, catalog.Config{DB: db, Warehouse: clickhousetest.Open(t, server.url)})
+		wh := must(clickhouse.Open(t.Context(), clickhouse.Config{URL: server.url, StoragePolicy: policy}))(t)
+		t.Cleanup(func() { require.NoError(t, wh.Close()) })
+		return catalogtest.Open(t, catalog.Config{DB: db, Warehouse: wh})
 	}
 	// withoutSync takes away the settings that format 1 lacked, and returns the name in the warehouse.
 	withoutSync := func(env *catalogtest.Env, table string) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	engine "github.com/ClickHouse/clickhouse-go/v2"
@@ -36,8 +37,10 @@ type driver struct {
 	prefix string
 	// address is the URL without its user, password and options.
 	address string
-	// storage follows the columns in CREATE TABLE.
-	storage    string
+	// engine and policy are for new tables. An empty policy is the server's default.
+	engine, policy string
+	// encrypted is nil until encryptedPolicies has asked the server.
+	encrypted  atomic.Pointer[[]string]
 	encryption *encryption
 }
 
@@ -75,10 +78,7 @@ func open(cfg Config) (*driver, error) {
 	if !keepsEveryRow.MatchString(tableEngine) {
 		return nil, fault.Invalid("engine", "%s is not an engine that keeps every row: use MergeTree, ReplicatedMergeTree or SharedMergeTree", fault.Quote(cfg.Engine))
 	}
-	d.storage = "ENGINE = " + tableEngine + " ORDER BY tuple() SETTINGS " + syncSettings
-	if cfg.StoragePolicy != "" {
-		d.storage += ", storage_policy = " + text(cfg.StoragePolicy)
-	}
+	d.engine, d.policy = tableEngine, cfg.StoragePolicy
 	if cfg.Encrypted {
 		if cfg.StoragePolicy == "" {
 			return nil, fault.Invalid("storage_policy", "with a key, ClickHouse needs a storage policy whose disks are encrypted: name one")

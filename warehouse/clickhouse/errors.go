@@ -17,6 +17,7 @@ const (
 	codeUnknownTable    = 60
 	codeSyntax          = 62
 	codeUnknownDatabase = 81
+	codeAccessDenied    = 497
 )
 
 var (

@@ -34,7 +34,15 @@ func (d *driver) Create(ctx context.Context, name warehouse.Name, schema warehou
 	for i, c := range schema {
 		columns[i] = dialect.Quote(c.Name) + " " + dialect.TypeName(c.Type)
 	}
-	return d.create(ctx, name.Schema, "CREATE TABLE "+d.Qualify(name)+" ("+strings.Join(columns, ", ")+") "+d.storage)
+	settings, err := d.syncSettings(ctx, d.policy)
+	if err != nil {
+		return err
+	}
+	if d.policy != "" {
+		settings += ", storage_policy = " + text(d.policy)
+	}
+	return d.create(ctx, name.Schema, fmt.Sprintf("CREATE TABLE %s (%s) ENGINE = %s ORDER BY tuple() SETTINGS %s",
+		d.Qualify(name), strings.Join(columns, ", "), d.engine, settings))
 }
 
 func (d *driver) Build(ctx context.Context, name warehouse.Name, s warehouse.Statement) (int64, error) {
