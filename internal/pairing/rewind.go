@@ -102,7 +102,7 @@ func (p *Pair) assess(ctx context.Context) (Survey, Loss, error) {
 	if loss.Damaged, err = p.damagedTables(ctx, s.missing); err != nil {
 		return s, Loss{}, err
 	}
-	sum := sha256.Sum256(fmt.Append(nil, s.catalogID, loss.Problem, dropped, s.missing))
+	sum := sha256.Sum256(fmt.Append(nil, s.catalogID, s.mismatch(), dropped, s.missing))
 	loss.Code = hex.EncodeToString(sum[:4])
 	return s, loss, nil
 }

@@ -18,8 +18,20 @@ func (cmd *rewindCommand) Run(ctx context.Context, c *client) error {
 	if c.Server != "" {
 		return usageError{errors.New("rewind opens the stores itself, so it takes no --server: stop every server first")}
 	}
-	if cmd.Confirm == "" || c.lacksCatalogFile() {
-		return c.lookAtStores(ctx, func(cfg catalog.Config) error { return previewRewind(ctx, c, cfg) })
+	var loss catalog.Loss
+	err := c.lookAtStores(ctx, func(cfg catalog.Config) (err error) {
+		loss, err = catalog.PreviewRewind(ctx, cfg)
+		return err
+	})
+	switch {
+	case err != nil:
+		return err
+	case loss.Code == "":
+		c.printf("the catalog and the warehouse belong together, so there is nothing to rewind")
+		return nil
+	case cmd.Confirm != loss.Code:
+		printLoss(c, loss)
+		return errors.New("nothing was changed: read the list, and confirm it with its code")
 	}
 	in := &instance{}
 	in.Logger = c.logger()
@@ -35,15 +47,7 @@ func (cmd *rewindCommand) Run(ctx context.Context, c *client) error {
 	return nil
 }
 
-func previewRewind(ctx context.Context, c *client, cfg catalog.Config) error {
-	loss, err := catalog.PreviewRewind(ctx, cfg)
-	if err != nil {
-		return err
-	}
-	if loss.Code == "" {
-		c.printf("the catalog and the warehouse belong together, so there is nothing to rewind")
-		return nil
-	}
+func printLoss(c *client, loss catalog.Loss) {
 	if loss.Problem != "" {
 		c.printf("%s", loss.Problem)
 		c.printf("Whatever only another copy of the catalog holds is given up: its later records, definitions, releases and grants.")
@@ -67,5 +71,4 @@ func previewRewind(ctx context.Context, c *client, cfg catalog.Config) error {
 		c.printf("  %s of (%s)%s, in %s", count(int(d.Rows), "row"), strings.Join(d.Columns, ", "), written, d.Name)
 	}
 	c.printf("To go ahead, stop every server and run the same command with --confirm %s", loss.Code)
-	return errors.New("nothing was changed")
 }
