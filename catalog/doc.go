@@ -18,8 +18,10 @@
 //
 // # Recovery
 //
-// [Open] and [Catalog.Sweep] end expired leases, which fences their runs, and only then drop the
-// warehouse tables that no lease or version claims. They also bring stable names into line with the
+// [Open] refuses a database and a warehouse that do not belong together, and only [Rewind] accepts them.
+//
+// Open and [Catalog.Sweep] end expired leases, which fences their runs, and then drop the warehouse
+// tables that the catalog knows to be garbage. They also bring stable names into line with the
 // catalog. Work under a live lease is never touched, so several processes can share a catalog.
 //
 // # Failures
