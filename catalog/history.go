@@ -137,6 +137,9 @@ func (c *Catalog) showRuns(ctx context.Context, who access.Principal, space stri
 	if err := c.withholdRuns(ctx, who, space, rows, runs); err != nil {
 		return nil, err
 	}
+	if err := c.hideTooWideMessages(ctx, rows, runs); err != nil {
+		return nil, err
+	}
 	if err := c.hideInputs(ctx, who, space, lists...); err != nil || !guarded {
 		return runs, err
 	}

@@ -43,6 +43,34 @@ func (c *Catalog) refuseTooWide(ctx context.Context, t *tableRow, v *versionRow)
 	return err
 }
 
+// hideTooWideMessages takes the error and warnings out of each run that read more than its table now
+// shows, since they may quote it.
+func (c *Catalog) hideTooWideMessages(ctx context.Context, rows []runRow, shown []Run) error {
+	for i, row := range rows {
+		if row.Error == "" && len(row.Warnings) == 0 || row.Revision == 0 {
+			continue
+		}
+		t, err := store.Find[tableRow](ctx, c.db, "id = ?", row.TableID)
+		if err != nil {
+			return err
+		}
+		if t == nil {
+			continue
+		}
+		wide, err := c.tooWide(ctx, t, &versionRow{Revision: row.Revision})
+		if err != nil {
+			return err
+		}
+		if wide && row.Error != "" {
+			shown[i].Error = withheld
+		}
+		if wide {
+			shown[i].Warnings = slices.Repeat([]string{withheld}, len(row.Warnings))
+		}
+	}
+	return nil
+}
+
 // compareWithCurrent asks a narrower about one of t's revisions and its current one.
 func (c *Catalog) compareWithCurrent(
 	ctx context.Context, t *tableRow, revision int, columns warehouse.Schema,
@@ -208,7 +236,8 @@ func (c *Catalog) addRemnant(ctx context.Context, found *contract.Remnants, n na
 	case owner.State != Deleted:
 		found.Tables = append(found.Tables, owner.Name)
 	}
-	holders, err := store.Query[string](ctx, c.db, "SELECT holder FROM vintage_pins WHERE table_id = ? AND version = ?", v.TableID, v.Number)
+	holders, err := store.Query[string](ctx, c.db,
+		"SELECT holder FROM vintage_pins WHERE table_id = ? AND version = ?", v.TableID, v.Number)
 	for i := 0; err == nil && i < len(holders); i++ {
 		holders[i], err = c.holderName(ctx, holders[i])
 	}

@@ -114,7 +114,8 @@ func (c *Connections) approve(
 
 // wholeTables lists the source's tables that are exposed whole in the space, and that who can see.
 func (c *Connections) wholeTables(ctx context.Context, who access.Principal, connection *connectionRow, space string) ([]TableName, error) {
-	rows, err := store.Select[exposureRow](ctx, c.db, "connection_id = ? AND space = ? AND NOT hidden AND NOT narrowed", connection.ID, space)
+	rows, err := store.Select[exposureRow](ctx, c.db,
+		"connection_id = ? AND space = ? AND NOT hidden AND NOT narrowed", connection.ID, space)
 	if err != nil {
 		return nil, err
 	}

@@ -149,7 +149,8 @@ func TestNamesThatAreGivenTogetherDoNotNarrowOneAnother(t *testing.T) {
 	both := []connector.Exposure{northOrders(), {Table: "orders", As: "every", Private: true}}
 	f.expose(both...)
 	assert.Equal(t, catalog.Unchanged, f.expose(both...)[1].Change)
-	require.NoError(t, f.Grant(t.Context(), f.Admin, catalog.KindTable, catalog.Ref{Name: "every"}, access.Grant{Space: true, Level: access.Read}))
+	share := access.Grant{Space: true, Level: access.Read}
+	require.NoError(t, f.Grant(t.Context(), f.Admin, catalog.KindTable, catalog.Ref{Name: "every"}, share))
 	assert.Equal(t, []string{"2"}, f.QueryText("SELECT count(card) FROM every"))
 }
 

@@ -49,7 +49,8 @@ func (f folder) version(number int) ([]string, error) {
 // stableName reads orders as an outside tool would.
 func (f folder) stableName() ([]string, error) {
 	wh := f.Config.Warehouse
-	rows, err := wh.Query(f.t.Context(), warehouse.Query{SQL: "SELECT * FROM " + wh.Qualify(warehouse.Name{Schema: "default", Table: "orders"})})
+	name := wh.Qualify(warehouse.Name{Schema: "default", Table: "orders"})
+	rows, err := wh.Query(f.t.Context(), warehouse.Query{SQL: "SELECT * FROM " + name})
 	if err != nil {
 		return nil, err
 	}
@@ -126,11 +127,13 @@ func TestASyncedTableThatLacksWhatItsFiltersNeedWaitsForABuild(t *testing.T) {
 		}
 		waits := func(filters []warehouse.Filter) {
 			t.Helper()
-			assert.Contains(t, refilter(filters), "orders cannot be read until it is built: its last sync lacks a column or rows that are now needed")
+			assert.Contains(t, refilter(filters),
+				"orders cannot be read until it is built: its last sync lacks a column or rows that are now needed")
 			assert.ErrorContains(t, f.refused("SELECT * FROM orders"), "has been narrowed")
 			_, err := f.stableName()
 			assert.Error(t, err)
-			assert.ErrorContains(t, extension.Of(f.Catalog).Pin(t.Context(), "default", "r", []string{f.table("orders").ID}), "has been narrowed")
+			err = extension.Of(f.Catalog).Pin(t.Context(), "default", "r", []string{f.table("orders").ID})
+			assert.ErrorContains(t, err, "has been narrowed")
 			f.build("orders")
 		}
 
@@ -160,4 +163,7 @@ func TestNarrowingASyncedTableMindsWhatUsesOrQuotesIt(t *testing.T) {
 	_, err = f.connections.Expose(t.Context(), f.Admin, "", "src", []connector.Exposure{narrow}, catalog.SaveOptions{Force: true})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"1"}, f.QueryText("SELECT * FROM orders"))
+	failed, err = f.Run(t.Context(), f.Member, "", failed.ID)
+	require.NoError(t, err)
+	assert.NotContains(t, failed.Error, "secret")
 }

@@ -97,7 +97,9 @@ func (o *overlaps) reasonToLeaveOut(t exposedTable) string {
 
 // hideOverlapping hides each table that "*" exposed and would now leave out, so that the order of
 // calls does not matter. It needs the space's lock.
-func (c *Connections) hideOverlapping(ctx context.Context, who access.Principal, connection *connectionRow, space string) ([]Hidden, error) {
+func (c *Connections) hideOverlapping(
+	ctx context.Context, who access.Principal, connection *connectionRow, space string,
+) ([]Hidden, error) {
 	o, err := c.loadOverlaps(ctx, connection, space)
 	if err != nil {
 		return nil, err

@@ -234,7 +234,8 @@ func TestWhatShowsAnotherTableOfTheWarehouseIsLeftOut(t *testing.T) {
 	run(t, clickhousetest.Connect(t), strings.ReplaceAll(`
 		CREATE TABLE raw.orders (id Int64, card String) ENGINE = Memory; CREATE TABLE raw.filled AS raw.orders;
 		CREATE MATERIALIZED VIEW raw.fills TO raw.filled AS SELECT * FROM raw.orders; INSERT INTO raw.orders VALUES (1, 'secret');
-		CREATE VIEW raw.recent AS SELECT * FROM raw.orders; CREATE TABLE raw.merged AS raw.orders ENGINE = Merge(raw, 'orders')`, "raw", raw))
+		CREATE VIEW raw.recent AS SELECT * FROM raw.orders;
+		CREATE TABLE raw.merged AS raw.orders ENGINE = Merge(raw, 'orders')`, "raw", raw))
 	f.connect(connector.Definition{Name: "own", Kind: "warehouse", Spaces: []string{"default"}})
 	done := f.report("own", connector.Exposure{Table: "orders", Columns: []string{"id"}}, everything)
 	assert.Len(t, done.LeftOut, 4)

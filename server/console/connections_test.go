@@ -102,7 +102,8 @@ func TestAStaleFormDropsNobodysChange(t *testing.T) {
 	must(connections.Save(ctx, s.Admin, def))
 	narrow := func(columns ...string) {
 		north := []warehouse.Filter{{Column: "tenant", Op: "=", Value: "north"}}
-		must(connections.Expose(ctx, s.Admin, "", "ops", []connector.Exposure{{Table: "incidents", Columns: columns, Filters: north}}, catalog.SaveOptions{}))
+		tables := []connector.Exposure{{Table: "incidents", Columns: columns, Filters: north}}
+		must(connections.Expose(ctx, s.Admin, "", "ops", tables, catalog.SaveOptions{}))
 	}
 
 	b := s.browse("admin").open(ops + "/settings").fill("Description", "Mine")
