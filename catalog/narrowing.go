@@ -65,7 +65,7 @@ func (c *Catalog) hideTooWideMessages(ctx context.Context, rows []runRow, shown 
 			shown[i].Error = withheld
 		}
 		if wide {
-			shown[i].Warnings = slices.Repeat([]string{withheld}, len(row.Warnings))
+			shown[i].Warnings = slices.Repeat([]string{withheld}, min(1, len(row.Warnings)))
 		}
 	}
 	return nil
