@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"net/url"
+	"reflect"
 	"slices"
 
 	"github.com/uptrace/bun"
@@ -31,6 +32,8 @@ type Consumer struct {
 	Reads []ConsumerRead `json:"reads"`
 	// Owner is whoever registered it.
 	Owner string `json:"owner,omitempty" readOnly:"true"`
+	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
+	Revision int `json:"revision,omitempty"`
 }
 
 // ConsumerRead is one table that a consumer reads.
@@ -47,37 +50,63 @@ type consumerRow struct {
 	Label         string
 	URL           string
 	Owner         string
+	Revision      int
 }
 
 // SaveConsumer registers a consumer against tables that the caller can see, or replaces one of the
-// caller's own. An administrator can replace any.
+// caller's own. An administrator can replace any. What it reads that the caller cannot see stays.
 func (c *Catalog) SaveConsumer(ctx context.Context, who access.Principal, space string, consumer Consumer) (saved Consumer, err error) {
 	err = c.lock(ctx, space, func(ctx context.Context) error {
 		row, err := c.ownConsumer(ctx, who, Ref{space, consumer.Name})
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		}
-		if row == nil {
+		case row == nil && consumer.Revision != 0:
+			return fault.Conflict("the consumer %s has been deleted since you read it: to make it anew, send no revision", fault.Quote(consumer.Name))
+		case row == nil:
 			row = &consumerRow{ID: naming.NewID(), Space: spaceName(space), Owner: who.ID}
 		}
-		references, err := c.fillConsumer(ctx, who, row, consumer)
+		before, err := c.showConsumer(ctx, who, row)
 		if err != nil {
 			return err
 		}
-		if err := c.deleteWhere(ctx, row.ID, "vintage_consumers.id", "vintage_references.holder"); err != nil {
+		if err := checkEdited("the consumer "+row.Name, consumer.Revision, row.Revision, before); err != nil {
 			return err
 		}
-		if err := cmp.Or(c.db.Insert(ctx, row), c.db.Insert(ctx, &references)); err != nil {
+		if err := c.replaceReads(ctx, who, row, consumer); err != nil {
 			return err
 		}
-		shown, err := c.showConsumers(ctx, who, row.Space, []consumerRow{*row})
-		if err != nil {
+		if saved, err = c.showConsumer(ctx, who, row); err != nil || reflect.DeepEqual(saved, before) {
 			return err
 		}
-		saved = shown[0]
+		row.Revision++
+		saved.Revision = row.Revision
+		if err := cmp.Or(c.deleteWhere(ctx, row.ID, "vintage_consumers.id"), c.db.Insert(ctx, row)); err != nil {
+			return err
+		}
 		return c.audit(ctx, who, row.Space, "consumer.save", row.Name, "")
 	})
 	return saved, err
+}
+
+// replaceReads fills the row from a consumer, and replaces those of its references that who can see.
+func (c *Catalog) replaceReads(ctx context.Context, who access.Principal, row *consumerRow, consumer Consumer) error {
+	references, err := c.fillConsumer(ctx, who, row, consumer)
+	if err != nil {
+		return err
+	}
+	_, err = c.db.Exec(ctx, `DELETE FROM vintage_references WHERE holder = ?
+		AND table_id IN (SELECT x.id FROM vintage_tables AS x WHERE x.space = ? AND x.state <> 'hidden' AND ?)`,
+		row.ID, row.Space, granted(who, row.Space, "x", access.Read))
+	if err != nil {
+		return err
+	}
+	return c.db.Insert(ctx, &references)
+}
+
+func (c *Catalog) showConsumer(ctx context.Context, who access.Principal, row *consumerRow) (Consumer, error) {
+	shown, err := c.showConsumers(ctx, who, row.Space, []consumerRow{*row})
+	return shown[0], err
 }
 
 // ownConsumer returns nil if the name is free.
@@ -132,15 +161,18 @@ func (c *Catalog) fillConsumer(ctx context.Context, who access.Principal, row *c
 }
 
 func (c *Catalog) consumable(ctx context.Context, who access.Principal, ref Ref, holder string) (*tableRow, error) {
-	t, _, err := c.findActive(ctx, who, ref, access.Read)
-	if err != nil || t.Enabled {
+	t, _, err := c.find(ctx, who, ref, access.Read)
+	if err != nil || t.Enabled && t.State == Active {
 		return t, err
 	}
 	known, err := store.Find[referenceRow](ctx, c.db, "holder = ? AND table_id = ?", holder, t.ID)
-	if err == nil && known == nil {
-		err = fault.Conflict("%s is disabled, so nothing new can read it", t.Name)
+	switch {
+	case err != nil || known != nil:
+		return t, err
+	case t.State == Trashed:
+		return t, fault.Conflict("%s is in the trash: restore it first", t.Name)
 	}
-	return t, err
+	return t, fault.Conflict("%s is disabled, so nothing new can read it", t.Name)
 }
 
 // DeleteConsumer is for whoever registered it, and for administrators.
@@ -180,7 +212,7 @@ func (c *Catalog) Consumers(ctx context.Context, who access.Principal, space str
 func (c *Catalog) showConsumers(ctx context.Context, who access.Principal, space string, rows []consumerRow) ([]Consumer, error) {
 	consumers, at := make([]Consumer, len(rows)), map[string]int{}
 	for i, row := range rows {
-		consumers[i], at[row.ID] = Consumer{row.Name, row.Label, row.URL, []ConsumerRead{}, row.Owner}, i
+		consumers[i], at[row.ID] = Consumer{row.Name, row.Label, row.URL, []ConsumerRead{}, row.Owner, row.Revision}, i
 	}
 	references, err := store.Query[referenceRow](ctx, c.db, `SELECT r.holder, x.name, r.columns FROM vintage_references AS r
 		JOIN vintage_tables AS x ON x.id = r.table_id WHERE r.holder IN (?) AND x.state <> 'hidden' AND ? ORDER BY x.name`,

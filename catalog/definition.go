@@ -30,6 +30,9 @@ type Definition struct {
 	// Base is the revision that was edited, and saving over another is a conflict. [BaseNew] requires
 	// that there be none. Zero saves over whatever is there.
 	Base int `json:"base_revision,omitempty"`
+	// Revision is a draft's own, which [Catalog.UpdateDraft] checks. Anywhere else it stands for a Base
+	// that is left zero, as does a field "revision" in the body, which is never stored.
+	Revision int `json:"revision,omitempty"`
 }
 
 // BaseNew is the Base of a definition that must make a table.
@@ -43,8 +46,30 @@ func Define(origin string, body any) (Definition, error) {
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(body)
-	return Definition{Origin: origin, Body: bytes.TrimSpace(data.Bytes())}, err
+	if err := encoder.Encode(body); err != nil {
+		return Definition{}, err
+	}
+	return Definition{Origin: origin, Body: bytes.TrimSpace(data.Bytes())}.based()
+}
+
+// based returns d with the revision that was edited in Base, and nowhere else.
+func (d Definition) based() (Definition, error) {
+	d.Base, d.Revision = cmp.Or(d.Base, d.Revision), 0
+	var fields map[string]json.RawMessage
+	if bytes.Contains(d.Body, []byte(`"revision"`)) {
+		_ = json.Unmarshal(d.Body, &fields) // A body that is no object is refused where it is read.
+	}
+	if fields["revision"] == nil {
+		return d, nil
+	}
+	var revision int
+	if err := json.Unmarshal(fields["revision"], &revision); err != nil || revision < 0 {
+		return d, fault.Invalid("revision", "must be the number that was read, or be left out")
+	}
+	delete(fields, "revision")
+	rest, err := Define(d.Origin, fields)
+	rest.Base = cmp.Or(d.Base, revision)
+	return rest, err
 }
 
 // header is the part of a body that every origin shares.

@@ -46,13 +46,14 @@ type draftRow struct {
 	Owner      string
 	Definition string
 	Base       int
+	Revision   int
 	Preview    *preview
 	CreatedAt  store.Instant
 	UpdatedAt  store.Instant
 }
 
 func (d *draftRow) definition() Definition {
-	return Definition{d.Origin, json.RawMessage(d.Definition), d.Base}
+	return Definition{Origin: d.Origin, Body: json.RawMessage(d.Definition), Base: d.Base, Revision: d.Revision}
 }
 
 func (d *draftRow) public() Draft {
@@ -79,7 +80,7 @@ func (c *Catalog) findDraft(ctx context.Context, who access.Principal, space, id
 // else must make a new table, so that saving it never overwrites someone's later work.
 func (c *Catalog) CreateDraft(ctx context.Context, who access.Principal, space string, def Definition) (draft Draft, err error) {
 	err = c.lock(ctx, space, func(ctx context.Context) error {
-		d := &draftRow{ID: naming.NewID(), Owner: who.ID, CreatedAt: c.now()}
+		d := &draftRow{ID: naming.NewID(), Owner: who.ID, Revision: 1, CreatedAt: c.now()}
 		if d.Space, err = c.enter(ctx, who, space); err != nil {
 			return err
 		}
@@ -100,18 +101,26 @@ func (c *Catalog) CreateDraft(ctx context.Context, who access.Principal, space s
 }
 
 // UpdateDraft replaces a draft's definition, and drops its preview. With no Base it keeps the one
-// that it had, unless its name has changed.
+// that it had, unless its name has changed. A Revision that is not the draft's is a conflict.
 func (c *Catalog) UpdateDraft(ctx context.Context, who access.Principal, space, id string, def Definition) (draft Draft, err error) {
 	err = c.lock(ctx, space, func(ctx context.Context) error {
 		d, err := c.findDraft(ctx, who, space, id, true)
 		if err != nil {
 			return err
 		}
+		if err := checkEdited("the draft", def.Revision, d.Revision, d.public()); err != nil {
+			return err
+		}
 		if err := c.clearDraft(ctx, d); err != nil {
 			return err
 		}
+		old := d.definition()
+		def.Revision = 0
 		if err := c.fillDraft(ctx, who, d, def); err != nil {
 			return err
+		}
+		if d.Origin != old.Origin || d.Base != old.Base || !sameJSON([]byte(d.Definition), old.Body) {
+			d.Revision++
 		}
 		draft = d.public()
 		return c.db.Save(ctx, d)
@@ -136,6 +145,10 @@ func (c *Catalog) fillDraft(ctx context.Context, who access.Principal, d *draftR
 	var fields map[string]json.RawMessage
 	if err := naming.CheckText("body", string(def.Body), maxDefinitionBytes); err != nil || json.Unmarshal(def.Body, &fields) != nil || fields == nil {
 		return cmp.Or(err, fault.Invalid("body", "must be a JSON object"))
+	}
+	def, err := def.based()
+	if err != nil {
+		return err
 	}
 	h, _ := def.header() // Faults are reported when the draft is validated.
 	if def.Base == 0 && h.Name == d.Name {

@@ -220,5 +220,8 @@ CREATE TABLE vintage_unsharings (
 	actor TEXT NOT NULL,
 	created_at BIGINT NOT NULL);
 
+ALTER TABLE vintage_drafts ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
+ALTER TABLE vintage_consumers ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
+
 ALTER TABLE vintage_runs ADD COLUMN unshared TEXT`,
 }

@@ -13,8 +13,11 @@ import (
 
 // propose checks that who may save def under the name, and returns the table that has it, if any.
 func (c *Catalog) propose(ctx context.Context, who access.Principal, space string, def Definition, name string) (*proposal, *tableRow, error) {
+	def, err := def.based()
+	if err != nil {
+		return nil, nil, err
+	}
 	if completer, ok := originAs[contract.Completer](c, def.Origin); ok {
-		var err error
 		if def.Body, err = completer.Complete(def.Body); err != nil {
 			return nil, nil, err
 		}
@@ -29,7 +32,7 @@ func (c *Catalog) propose(ctx context.Context, who access.Principal, space strin
 	}
 	if t == nil {
 		if def.Base > 0 {
-			return nil, nil, fault.Conflict("%s has been deleted since you began to edit it", name)
+			return nil, nil, fault.Conflict("%s has been deleted since you began to edit it: to make it anew, send no revision", name)
 		}
 		return p, nil, nil
 	}

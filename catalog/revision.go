@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"math"
 	"time"
 
@@ -128,30 +129,60 @@ type Amendment struct {
 	Keywords    *[]string `json:"keywords,omitempty"`
 	Schedule    *string   `json:"schedule,omitempty"`
 	Retention   *Duration `json:"retention,omitempty"`
+	// Revision is the table's when it was read, and amending another is a conflict. Zero amends any.
+	Revision int `json:"revision,omitempty" minimum:"0"`
 }
 
 // Amend saves a table's definition again with some fields changed, whatever its origin.
-func (c *Catalog) Amend(ctx context.Context, who access.Principal, ref Ref, changes Amendment) (Saved, error) {
-	return c.resave(ctx, who, ref, 0, SaveOptions{}, func(body json.RawMessage) (json.RawMessage, error) { return overlay(body, changes) })
+func (c *Catalog) Amend(ctx context.Context, who access.Principal, ref Ref, changes Amendment) (saved Saved, err error) {
+	base := changes.Revision
+	changes.Revision = 0
+	err = c.lock(ctx, ref.Space, func(ctx context.Context) error {
+		t, def, err := c.editable(ctx, who, ref, 0)
+		if err != nil {
+			return err
+		}
+		if changes.Label != nil && *changes.Label == t.Label {
+			changes.Label = nil // It may come from the name, and not be in the definition.
+		}
+		if def.Body, err = overlay(def.Body, changes); err != nil {
+			return err
+		}
+		def.Base = base
+		saved, err = c.Save(ctx, who, t.Space, def, SaveOptions{})
+		return err
+	})
+	return saved, err
 }
 
 // RestoreRevision saves an old revision's definition as a new revision.
 func (c *Catalog) RestoreRevision(ctx context.Context, who access.Principal, ref Ref, number int, opts SaveOptions) (Saved, error) {
-	return c.resave(ctx, who, ref, number, opts, func(body json.RawMessage) (json.RawMessage, error) { return body, nil })
-}
-
-func (c *Catalog) resave(ctx context.Context, who access.Principal, ref Ref, number int, opts SaveOptions, edit func(json.RawMessage) (json.RawMessage, error)) (Saved, error) {
-	t, _, err := c.findActive(ctx, who, ref, access.Edit)
+	t, def, err := c.editable(ctx, who, ref, number)
 	if err != nil {
 		return Saved{}, err
+	}
+	return c.Save(ctx, who, t.Space, def, opts)
+}
+
+// editable returns a table that who may edit, and its definition at a revision, based on the current one.
+func (c *Catalog) editable(ctx context.Context, who access.Principal, ref Ref, number int) (*tableRow, Definition, error) {
+	t, _, err := c.findActive(ctx, who, ref, access.Edit)
+	if err != nil {
+		return nil, Definition{}, err
 	}
 	row, err := c.revision(ctx, t, cmp.Or(number, t.Revision))
 	if err != nil {
-		return Saved{}, err
+		return nil, Definition{}, err
 	}
-	body, err := edit(json.RawMessage(row.Definition))
-	if err != nil {
-		return Saved{}, err
+	return t, Definition{Origin: t.Origin, Body: json.RawMessage(row.Definition), Base: t.Revision}, nil
+}
+
+// checkEdited returns the conflict of an edit that was made to another revision than the current
+// one, or nil. An edit that names none is not checked.
+func checkEdited[T any](what string, edited, current int, state T) error {
+	if edited == 0 || edited == current {
+		return nil
 	}
-	return c.Save(ctx, who, t.Space, Definition{Origin: t.Origin, Body: body, Base: t.Revision}, opts)
+	message := fmt.Sprintf("%s is at revision %d, and this edit was made to revision %d: read it again", what, current, edited)
+	return &ConflictError{Field: "revision", Message: message, Current: state}
 }

@@ -57,6 +57,9 @@ type Capture struct {
 	Timeout   catalog.Duration `json:"timeout,omitempty"`
 	Schedule  string           `json:"schedule,omitempty"`
 	Retention catalog.Duration `json:"retention,omitempty"`
+
+	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
+	Revision int `json:"revision,omitempty"`
 }
 
 // Definition is what [catalog.Catalog.Save] and [catalog.Catalog.Sample] take.

@@ -33,6 +33,9 @@ type Declaration struct {
 	// Writers are the groups that may add records, by name or id. With none, nobody can.
 	Writers []string `json:"writers,omitempty"`
 	Columns []Column `json:"columns"`
+
+	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
+	Revision int `json:"revision,omitempty"`
 }
 
 // Column is one field of every record.

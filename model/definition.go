@@ -46,6 +46,9 @@ type Model struct {
 	// Filters are conditions that a joined row must all meet, before any grouping.
 	Filters []string `json:"filters,omitempty"`
 	Checks  []Check  `json:"checks,omitempty"`
+
+	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
+	Revision int `json:"revision,omitempty"`
 }
 
 // Join is how a source is joined to those before it.
@@ -121,6 +124,9 @@ type Rollup struct {
 	Measures   []Column `json:"measures,omitempty"`
 	Filters    []string `json:"filters,omitempty"`
 	Checks     []Check  `json:"checks,omitempty"`
+
+	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
+	Revision int `json:"revision,omitempty"`
 }
 
 // View is declared like a [Model], but stores nothing: it is evaluated, and proved, at each read.
@@ -137,6 +143,9 @@ type View struct {
 	Filters []string `json:"filters,omitempty"`
 	// Order names visible columns.
 	Order []warehouse.Sort `json:"order,omitempty"`
+
+	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
+	Revision int `json:"revision,omitempty"`
 }
 
 // Derived is one SELECT over stored tables, with no parameters.
@@ -155,6 +164,9 @@ type Derived struct {
 	// Key names columns that are proved unique together, and never NULL, at each build.
 	Key    []string `json:"key,omitempty"`
 	Checks []Check  `json:"checks,omitempty"`
+
+	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
+	Revision int `json:"revision,omitempty"`
 }
 
 // CheckKind is what a [Check] requires.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -56,5 +57,9 @@ func defined[T Kind](ctx context.Context, m *Models, who access.Principal, table
 		return Defined[T]{Table: table}, err
 	}
 	definition := new(T)
-	return Defined[T]{table, definition}, extension.Decode(revision.Body, definition)
+	if err := extension.Decode(revision.Body, definition); err != nil {
+		return Defined[T]{}, err
+	}
+	// Every kind has the field, but Go gives a type parameter no way to name it.
+	return Defined[T]{table, definition}, extension.Decode(fmt.Appendf(nil, `{"revision":%d}`, revision.Number), definition)
 }

@@ -109,7 +109,7 @@ func (r *Releases) load(ctx context.Context, who access.Principal, space string,
 	})
 	return landed.Load(ctx, r.cat, who, catalog.Ref{Space: space, Name: opts.Prefix + resource.Name}, rows, catalog.LoadOptions{
 		Label: resource.Title, Description: resource.Description, Private: opts.Private, Force: opts.Force,
-		// An empty key, unlike a nil one, replaces any that the table had.
-		Key: append([]string{}, resource.Schema.PrimaryKey...),
+		// A package that names no key leaves the one that the table has.
+		Key: append([]string(nil), resource.Schema.PrimaryKey...),
 	})
 }

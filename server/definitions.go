@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -37,7 +38,15 @@ type differencesReply struct {
 
 // revisionRoutes serve the definitions of every origin.
 func (s *server) revisionRoutes() {
-	route(s, post(spacePath+"/tables", "save-table", "Save a definition of any origin"),
+	fromRevision := writable[catalog.Revision, catalog.Definition](s, "number")
+	save := sentBack(post(spacePath+"/tables", "save-table", "Save a definition of any origin"), "the reply of get-revision",
+		func(reply members) members {
+			if reply["number"] != nil {
+				reply["revision"] = reply["number"]
+			}
+			return fromRevision(reply)
+		})
+	route(s, save,
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InSpace
 			catalog.SaveOptions
@@ -45,7 +54,8 @@ func (s *server) revisionRoutes() {
 		}) (*reply[catalog.Saved], error) {
 			return respond(s.Catalog.Save(ctx, who, in.Space, in.Body, in.SaveOptions))
 		})
-	route(s, operation(http.MethodPatch, tablePath, "amend-table", "Change a table's label, description, keywords, schedule or retention"),
+	amend := operation(http.MethodPatch, tablePath, "amend-table", "Change a table's label, description, keywords, schedule or retention")
+	route(s, sentBack(amend, "the reply of get-table", writable[catalog.Table, catalog.Amendment](s, "id")),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InTable
 			Body catalog.Amendment
@@ -96,11 +106,12 @@ func definitionRoutes[T definer](s *server, collection, noun string) {
 			def.Base = catalog.BaseNew
 			return respond(s.Catalog.Save(ctx, who, in.Space, def, in.SaveOptions))
 		})
-	route(s, put(spacePath+"/"+collection+"/{table}", idOf("save", noun), "Create or update a "+noun),
+	save := put(spacePath+"/"+collection+"/{table}", idOf("save", noun), "Create or update a "+noun)
+	route(s, sentBack(save, "a reply that holds the definition", innerDefinition),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InTable
 			catalog.SaveOptions
-			Base int `query:"base_revision" minimum:"0" doc:"The revision that was edited. Saving over another is a conflict."`
+			Base int `query:"base_revision" minimum:"0" doc:"The revision that was edited, in place of the body's. Saving over another is a conflict."`
 			Body T
 		}) (*reply[catalog.Saved], error) {
 			def, err := in.Body.Definition()
@@ -114,7 +125,7 @@ func definitionRoutes[T definer](s *server, collection, noun string) {
 			if err := sameName(in.Table, named.Name); err != nil {
 				return nil, err
 			}
-			def.Base = in.Base
+			def.Base = cmp.Or(in.Base, def.Base)
 			return respond(s.Catalog.Save(ctx, who, in.Space, def, in.SaveOptions))
 		})
 }

@@ -53,7 +53,8 @@ func (s *server) draftRoutes() {
 		func(ctx context.Context, who access.Principal, in *param.InDraft) (*reply[catalog.Draft], error) {
 			return respond(s.Catalog.Draft(ctx, who, in.Space, in.Draft))
 		})
-	route(s, put(draftPath, "update-draft", "Replace a draft's definition"),
+	update := put(draftPath, "update-draft", "Replace a draft's definition")
+	route(s, sentBack(update, "the reply of get-draft", writable[catalog.Draft, catalog.Definition](s, "id")),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InDraft
 			Body catalog.Definition

@@ -98,6 +98,7 @@ func (c *console) openEditor(v *visit, open opening) (e *draftEditor, err error)
 	}
 	if e.Stored.Owner == v.Who.ID {
 		v.typed.Set("draft", e.Stored.ID)
+		v.typed.Set("draft_revision", strconv.Itoa(e.Stored.Revision))
 	}
 	if e.Kind, err = c.definitionKind(e.Stored.Origin); err == nil {
 		_, err = e.Kind.bind(binder{v: v}, e.Stored.Body)
@@ -150,12 +151,18 @@ func (e *draftEditor) store() (model.Definition, error) {
 	if err != nil {
 		return nil, err
 	}
+	def.Revision = number(e.value("draft_revision"))
 	draft, err := e.c.Catalog.UpdateDraft(e.ctx, e.Who, e.Space, e.DraftID(), def)
+	if stale, ok := errors.AsType[*catalog.ConflictError](err); ok && stale.Field == "revision" {
+		e.typed.Del("draft_revision") // The viewer has been told, so trying again is a decision.
+		return nil, fault.Conflict("This draft has changed since you opened it, perhaps in another tab. Try again to replace it with what is below.")
+	}
 	if errors.Is(err, catalog.ErrNotFound) {
 		draft, err = e.c.Catalog.CreateDraft(e.ctx, e.Who, e.Space, def)
 	}
 	if err == nil {
 		e.typed.Set("draft", draft.ID)
+		e.typed.Set("draft_revision", strconv.Itoa(draft.Revision))
 	}
 	return typed, err
 }

@@ -1,11 +1,13 @@
 package console
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
@@ -156,7 +158,13 @@ func (c *console) describeTable(v *visit) error {
 	}
 	_, err = c.Catalog.Amend(v.ctx, v.Who, v.ref("table"), catalog.Amendment{
 		Label: new(v.value("label")), Description: new(v.value("description")), Keywords: new(v.listOver("keywords", table.Keywords)),
+		Revision: number(v.value("revision")),
 	})
+	if stale, ok := errors.AsType[*catalog.ConflictError](err); ok && stale.Field == "base_revision" {
+		v.typed.Del("revision") // The viewer has been told, so saving again is a decision.
+		return fault.Conflict("Someone has changed this table since you opened it. The page shows it as it is now, " +
+			"and the form what you typed. Save again to replace theirs.")
+	}
 	return v.done(err, v.Here(), "Saved.")
 }
 
