@@ -44,33 +44,26 @@ func (x extension) MayLand(ctx context.Context, who access.Principal, origin str
 	return c.mayLand(ctx, who, origin, t)
 }
 
-// Land makes the rows that fill writes a new version of a table of the origin, creating the table if
-// need be. fill sees the table as it stands, and may return a definition to remember. The catalog
-// checks the key.
-func (x extension) Land(ctx context.Context, who access.Principal, origin string, ref Ref, opts LoadOptions, fill func(context.Context, *moduleJob) (contract.Output, error)) (run Run, err error) {
-	if err := x.MayLand(ctx, who, origin, ref); err != nil {
+// Land makes the rows that fill writes a new version of one table of an import, creating the table
+// with the origin if need be. fill sees the table as it stands, and may return a definition to
+// remember. The catalog checks the key.
+func (x extension) Land(
+	ctx context.Context, attempt contract.Attempt, origin, table string, opts LoadOptions,
+	fill func(context.Context, *moduleJob) (contract.Output, error),
+) (Run, error) {
+	row, err := x.c.execute(ctx, attempt.Space, func(ctx context.Context) (*job, *runRow, error) {
+		job, err := x.c.claimLanding(ctx, attempt, origin, naming.Name(table), opts)
+		return job, nil, err
+	}, opts.filler(table, fill))
+	if row == nil {
 		return Run{}, err
 	}
-	if err := x.c.wh.Ping(ctx); err != nil {
-		return Run{}, err
+	// An administrator may load a restricted table, and not read what it had.
+	shown := []Run{row.public()}
+	if failure := x.c.withholdRuns(context.WithoutCancel(ctx), attempt.Who, row.Space, []runRow{*row}, shown); failure != nil {
+		shown[0].Rows, shown[0].Changed, shown[0].RowsWithheld = Withheld, false, true
 	}
-	err = x.inTurn(ctx, who, ref, func(ctx context.Context, announced string) error {
-		row, err := x.c.execute(ctx, ref.Space, func(ctx context.Context) (*job, *runRow, error) {
-			job, err := x.c.claimLanding(ctx, who, origin, Ref{ref.Space, naming.Name(ref.Name)}, opts, announced)
-			return job, nil, err
-		}, opts.filler(ref.Name, fill))
-		if row == nil {
-			return err
-		}
-		// An administrator may load a restricted table, and not read what it had.
-		shown := []Run{row.public()}
-		if failure := x.c.withholdRuns(context.WithoutCancel(ctx), who, row.Space, []runRow{*row}, shown); failure != nil {
-			shown[0].Rows, shown[0].Changed, shown[0].RowsWithheld = Withheld, false, true
-		}
-		run = shown[0]
-		return err
-	})
-	return run, err
+	return shown[0], err
 }
 
 // filler adds the options to what fill makes.
@@ -109,7 +102,8 @@ func (opts LoadOptions) amend(definition json.RawMessage, name string) (json.Raw
 	return overlay(definition, header{Name: cmp.Or(old.Name, name), Label: opts.Label, Description: opts.Description, Retention: opts.Retention, Private: opts.Private})
 }
 
-func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, origin string, ref Ref, opts LoadOptions, announced string) (*job, error) {
+func (c *Catalog) claimLanding(ctx context.Context, attempt contract.Attempt, origin, table string, opts LoadOptions) (*job, error) {
+	who, ref := attempt.Who, Ref{attempt.Space, table}
 	space, err := c.enter(ctx, who, ref.Space)
 	if err != nil {
 		return nil, err
@@ -131,7 +125,7 @@ func (c *Catalog) claimLanding(ctx context.Context, who access.Principal, origin
 		return nil, err
 	}
 	run := c.newRun(who, t, ByLoad, opts.Force)
-	if err := c.insertOrAdopt(ctx, run, announced); err != nil {
+	if err := c.insertImportRun(ctx, run, attempt); err != nil {
 		return nil, err
 	}
 	job, err := c.take(ctx, t, run, c.newResolver(), nil)

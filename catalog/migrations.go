@@ -220,6 +220,30 @@ CREATE TABLE vintage_unsharings (
 	actor TEXT NOT NULL,
 	created_at BIGINT NOT NULL);
 
+CREATE TABLE vintage_imports (
+	id TEXT PRIMARY KEY,
+	space TEXT NOT NULL,
+	position BIGINT NOT NULL,
+	actor TEXT NOT NULL,
+	listed BOOLEAN NOT NULL,
+	targets TEXT,
+	kind TEXT NOT NULL,
+	options TEXT NOT NULL,
+	spool_key TEXT NOT NULL,
+	chunks BIGINT NOT NULL,
+	lease_id TEXT NOT NULL,
+	begun BOOLEAN NOT NULL,
+	interruptions BIGINT NOT NULL);
+CREATE TABLE vintage_spool (
+	import_id TEXT NOT NULL,
+	number BIGINT NOT NULL,
+	data BLOB NOT NULL,
+	PRIMARY KEY (import_id, number));
+ALTER TABLE vintage_runs ADD COLUMN import_id TEXT NOT NULL DEFAULT '';
+/* An import of format 1 saved no file, so it fails when its lease ends. */
+INSERT INTO vintage_imports SELECT id, space, 0, '{}', false, NULL, '', '', '', 0, id, false, 0 FROM vintage_leases WHERE run_id = '*';
+UPDATE vintage_runs SET import_id = lease_id, lease_id = '' WHERE ended_at = 0 AND lease_id IN (SELECT id FROM vintage_imports);
+
 ALTER TABLE vintage_drafts ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
 ALTER TABLE vintage_consumers ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
 

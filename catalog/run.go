@@ -84,8 +84,10 @@ type runRow struct {
 	Actor         access.Principal
 	Forced        bool
 	// Follows lists the runs that a pending one waits for.
-	Follows  []string
-	LeaseID  string
+	Follows []string
+	LeaseID string
+	// ImportID names the import that recorded it ahead, if one did.
+	ImportID string
 	Revision int
 	Inputs   []Input
 	// Provenance is kept only with an error or warnings, to guard them.
@@ -153,14 +155,14 @@ func (c *Catalog) endLease(ctx context.Context, id string, state RunState, cause
 	if err := c.deleteLease(ctx, id); err != nil || lease.RunID == "" {
 		return err
 	}
-	if lease.RunID == severalRuns {
-		return c.endAnnounced(ctx, id, state, cause)
+	if lease.RunID == importLease {
+		return c.afterImportLease(ctx, id, state, cause)
 	}
 	run, err := c.runByID(ctx, lease.RunID)
 	if err != nil {
 		return err
 	}
-	if err := c.endRun(ctx, run, state, cause); err != nil {
+	if err := c.afterRunLease(ctx, run, state, cause); err != nil {
 		return err
 	}
 	if errors.Is(cause, errInterrupted) {
@@ -186,15 +188,23 @@ func (c *Catalog) endLease(ctx context.Context, id string, state RunState, cause
 // stopRun cancels a run that has not ended. A run in this process stops at once, and one in
 // another at its lease's next renewal.
 func (c *Catalog) stopRun(ctx context.Context, run *runRow, cause error) error {
-	if run.LeaseID == "" {
+	switch {
+	case run.ImportID != "":
+		return c.cancelImport(ctx, run.ImportID, cause)
+	case run.LeaseID == "":
 		return c.endRun(ctx, run, Canceled, cause)
 	}
+	c.interruptLater(ctx, run.LeaseID)
+	return c.endLease(ctx, run.LeaseID, Canceled, cause)
+}
+
+// interruptLater stops this process's work under a lease, once the caller's transaction has committed.
+func (c *Catalog) interruptLater(ctx context.Context, leaseID string) {
 	c.db.AfterCommit(ctx, func(context.Context) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if lease := c.leases[run.LeaseID]; lease != nil {
+		if lease := c.leases[leaseID]; lease != nil {
 			lease.cancel(errLeaseLost)
 		}
 	})
-	return c.endLease(ctx, run.LeaseID, Canceled, cause)
 }

@@ -44,6 +44,9 @@ func (c *Catalog) sweep(ctx context.Context, in func(space string) bool) (swept 
 	}); err != nil {
 		return swept, err
 	}
+	if err := c.removeSpools(ctx); err != nil {
+		return swept, err
+	}
 	// This also moves any stable name that is still on a superseded version.
 	if swept.Orphans, err = c.repairWarehouse(ctx); err != nil {
 		return swept, err

@@ -11,15 +11,10 @@ import (
 
 // Track makes a run of an import that a module writes in the catalog database. The run does not take
 // the table, since others write to it meanwhile. It succeeds in the transaction that commits its rows.
-// Call it once the file has arrived.
-func (x extension) Track(ctx context.Context, who access.Principal, ref Ref, prepare func(context.Context) (contract.Prepared, error)) error {
-	return x.inTurn(ctx, who, ref, func(ctx context.Context, announced string) error {
-		return x.c.track(ctx, who, ref, announced, prepare)
-	})
-}
-
-func (c *Catalog) track(ctx context.Context, who access.Principal, ref Ref, announced string, prepare func(context.Context) (contract.Prepared, error)) error {
-	j := &job{}
+func (x extension) Track(
+	ctx context.Context, attempt contract.Attempt, table string, prepare func(context.Context) (contract.Prepared, error),
+) error {
+	c, who, ref, j := x.c, attempt.Who, Ref{attempt.Space, table}, &job{}
 	ctx = store.Repeated(ctx)
 	err := c.lock(ctx, ref.Space, func(ctx context.Context) error {
 		t, level, err := c.findActive(ctx, who, ref, access.Read)
@@ -27,7 +22,7 @@ func (c *Catalog) track(ctx context.Context, who access.Principal, ref Ref, anno
 			return err
 		}
 		j.Table, j.run = t.public(level), c.newRun(who, t, ByLoad, false)
-		if err := c.insertOrAdopt(ctx, j.run, announced); err != nil {
+		if err := c.insertImportRun(ctx, j.run, attempt); err != nil {
 			return err
 		}
 		if j.lease, err = c.newLease(ctx, t.Space, j.run.ID, nil); err != nil {
@@ -41,18 +36,25 @@ func (c *Catalog) track(ctx context.Context, who access.Principal, ref Ref, anno
 	}
 	j.start(ctx)
 	defer j.Close()
-	prepared, err := prepare(j.ctx)
-	if err == nil {
-		for _, warning := range prepared.Warnings {
-			j.Warn("%s", warning)
-		}
-		// Nothing can fence the run once it has the lock, so a renewal that waits for that must not stop it.
-		err = c.lock(ctx, j.space, func(ctx context.Context) error { return j.commitTracked(ctx, prepared) })
-	}
+	err = j.track(ctx, prepare)
 	if j.ended = err == nil; !j.ended {
 		_, err = j.fail(ctx, fault.Disk(err))
 	}
 	return err
+}
+
+// track fails by a panic as it does by an error.
+func (j *job) track(ctx context.Context, prepare func(context.Context) (contract.Prepared, error)) (err error) {
+	defer fault.Recover(ctx, j.c.cfg.Logger, &err)
+	prepared, err := prepare(j.ctx)
+	if err != nil {
+		return err
+	}
+	for _, warning := range prepared.Warnings {
+		j.Warn("%s", warning)
+	}
+	// Nothing can fence the run once it has the lock, so a renewal that waits for that must not stop it.
+	return j.c.lock(ctx, j.space, func(ctx context.Context) error { return j.commitTracked(ctx, prepared) })
 }
 
 func (j *job) commitTracked(ctx context.Context, prepared contract.Prepared) error {

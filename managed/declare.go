@@ -1,6 +1,7 @@
 package managed
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -56,8 +57,9 @@ func (m *Tables) Declare(ctx context.Context, who access.Principal, space string
 	return m.save(ctx, who, space, d, catalog.BaseNew, opts)
 }
 
-// Change saves a table's declaration over the revision base, or for 0 over whatever is there. It
-// refuses a change that stored records do not fit. It is for the space's administrators.
+// Change saves a table's declaration over the revision base. For 0 that is the declaration's own
+// Revision, and with neither it is whatever is there. It refuses a change that stored records do not
+// fit. It is for the space's administrators.
 func (m *Tables) Change(ctx context.Context, who access.Principal, space string, d Declaration, base int, opts catalog.SaveOptions) (Table, error) {
 	return m.save(ctx, who, space, d, base, opts)
 }
@@ -67,7 +69,7 @@ func (m *Tables) save(ctx context.Context, who access.Principal, space string, d
 	if err != nil {
 		return Table{}, err
 	}
-	def.Base = base
+	def.Base = cmp.Or(base, def.Base)
 	var table Table
 	save := func(ctx context.Context) error {
 		saved, err := m.cat.Save(ctx, who, space, def, catalog.SaveOptions{Force: opts.Force})
@@ -101,7 +103,7 @@ func (m *Tables) report(ctx context.Context, who access.Principal, id string) (T
 		return Table{}, err
 	}
 	t := Table{
-		Declaration: s.decl, Revision: s.table.Revision, State: s.row.State, Error: s.row.Failure,
+		Revision: s.table.Revision, State: s.row.State, Error: s.row.Failure,
 		Records: s.row.Records, Unshipped: max(0, s.row.Position-s.row.Shipped), WriteAs: []string{},
 	}
 	readable, err := s.readable(ctx)
@@ -114,21 +116,33 @@ func (m *Tables) report(ctx context.Context, who access.Principal, id string) (T
 			t.Error = "withheld, since it may quote records that you cannot read"
 		}
 	}
-	d := &t.Declaration
-	d.Name, d.Label, d.Writers = s.table.Name, s.table.Label, nil
+	if t.Declaration, err = s.shownDeclaration(ctx); err != nil {
+		return Table{}, err
+	}
+	t.Declaration.Revision = s.table.Revision
+	for i, w := range s.row.Writers {
+		if s.mayWrite(w.ID) {
+			t.WriteAs = append(t.WriteAs, t.Declaration.Writers[i])
+		}
+	}
+	return t, nil
+}
+
+// shownDeclaration is the saved one with names by the naming rule, and its writers as they are now called.
+func (s *session) shownDeclaration(ctx context.Context) (Declaration, error) {
+	d := s.decl
+	d.Name, d.Label, d.Writers, d.Columns = s.table.Name, s.table.Label, nil, slices.Clone(d.Columns)
 	for i, c := range s.columns {
 		d.Columns[i].Name, d.Columns[i].Label = c.Name, c.Label
 	}
 	for _, w := range s.row.Writers {
 		name, err := s.groupName(ctx, w.ID)
 		if err != nil {
-			return Table{}, err
+			return Declaration{}, err
 		}
-		if d.Writers = append(d.Writers, name); s.mayWrite(w.ID) {
-			t.WriteAs = append(t.WriteAs, name)
-		}
+		d.Writers = append(d.Writers, name)
 	}
-	return t, nil
+	return d, nil
 }
 
 // readable tells whether the session's principal, who can see the table, may also read its records.

@@ -23,6 +23,9 @@ const (
 	maxFaults = 100
 )
 
+// kindRecords is the kind of this package's imports. It is stored.
+const kindRecords = "records"
+
 // ImportOptions are all optional.
 type ImportOptions struct {
 	// Name is the file's, which settles what its content does not.
@@ -63,11 +66,49 @@ func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.R
 		return Imported{}, err
 	}
 	defer spooled.Close()
-	var file *upload
-	err = m.ext.Track(ctx, who, ref, func(ctx context.Context) (_ extension.Prepared, err error) {
-		if file, err = s.readFile(ctx, spooled, opts); err != nil {
+	options, err := json.Marshal(opts)
+	if err != nil {
+		return Imported{}, err
+	}
+	var outcome Imported
+	err = m.ext.Import(ctx, who, extension.Import{
+		Space: ref.Space, Tables: []string{ref.Name}, Kind: kindRecords, Options: options, Save: spooled.Save,
+		Make: func(ctx context.Context, attempt extension.Attempt) (err error) {
+			outcome, err = m.importFile(ctx, attempt, spooled, opts)
+			return err
+		},
+	})
+	return outcome, err
+}
+
+// resumeImport makes an import from the file and options that it saved.
+func (m *Tables) resumeImport(ctx context.Context, attempt extension.Attempt) error {
+	var opts ImportOptions
+	if err := json.Unmarshal(attempt.Options, &opts); err != nil {
+		return err
+	}
+	spooled, err := tabular.Spool(ctx, opts.Name, attempt.File)
+	if err != nil {
+		return err
+	}
+	defer spooled.Close()
+	_, err = m.importFile(ctx, attempt, spooled, opts)
+	return err
+}
+
+func (m *Tables) importFile(ctx context.Context, attempt extension.Attempt, spooled *tabular.File, opts ImportOptions) (Imported, error) {
+	who, ref := attempt.Who, catalog.Ref{Space: attempt.Space, Name: attempt.Tables[0]}
+	s, err := m.open(ctx, who, ref)
+	if err != nil {
+		return Imported{}, err
+	}
+	file := &upload{}
+	err = m.ext.Track(ctx, attempt, ref.Name, func(ctx context.Context) (extension.Prepared, error) {
+		read, err := s.readFile(ctx, spooled, opts)
+		if err != nil {
 			return extension.Prepared{}, err
 		}
+		file = read
 		return extension.Prepared{Warnings: file.outcome.Warnings, Commit: func(ctx context.Context) error {
 			now, err := m.open(ctx, who, ref)
 			if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"reflect"
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -31,6 +32,13 @@ func (o origin) Describe(ctx context.Context, p *extension.Proposal) (extension.
 		saved, loadErr := o.load(ctx, p.Who, p.Current.ID)
 		if loadErr != nil {
 			return shape, loadErr
+		}
+		shown, showErr := saved.shownDeclaration(ctx)
+		if showErr != nil {
+			return shape, showErr
+		}
+		if reflect.DeepEqual(d, shown) {
+			p.Definition = p.Saved // What was read is sent back, which is no change.
 		}
 		if writers = saved.row.Writers; err == nil {
 			err = saved.checkChange(ctx, cs)

@@ -40,6 +40,7 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Tables, error) {
 			{Name: "ship records", Every: 500 * time.Millisecond, Do: m.shipPending},
 			{Name: "check record logs", Every: 5 * time.Minute, Do: m.checkAll},
 		},
+		Importers:   map[string]extension.Importer{kindRecords: m.resumeImport},
 		DeleteSpace: m.deleteSpace,
 	})
 	if err != nil {

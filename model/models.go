@@ -45,8 +45,8 @@ func (m *Models) Sections() []apply.Section {
 	}
 }
 
-// Save creates a table, or saves over its definition. To save only over a known revision, give
-// [Definition.Definition] a Base, and pass it to the catalog.
+// Save creates a table, or saves over its definition. One that has a Revision, as it does from [Get],
+// is saved only over that revision.
 func (m *Models) Save(ctx context.Context, who access.Principal, space string, definition Definition, opts catalog.SaveOptions) (catalog.Saved, error) {
 	def, err := definition.Definition()
 	if err != nil {

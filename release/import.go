@@ -2,18 +2,24 @@ package release
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/datapackage"
+	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/landed"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
+
+// kindPackage is the kind of this package's imports. It is stored.
+const kindPackage = "package"
 
 // ImportOptions adjust [Releases.ImportPackage].
 type ImportOptions struct {
@@ -28,7 +34,16 @@ type ImportOptions struct {
 // ImportPackage makes each file of an export a new version of a landed table, with the same
 // columns, key and digest. It checks the whole package before it stores anything. If a load then
 // fails, the runs that it returns are those that had succeeded.
-func (r *Releases) ImportPackage(ctx context.Context, who access.Principal, space string, files fs.FS, opts ImportOptions) ([]catalog.Run, error) {
+func (r *Releases) ImportPackage(
+	ctx context.Context, who access.Principal, space string, files fs.FS, opts ImportOptions,
+) ([]catalog.Run, error) {
+	return r.importPackage(ctx, who, space, files, nil, opts)
+}
+
+// importPackage takes the zip that the files are in, or nil if they are in none.
+func (r *Releases) importPackage(
+	ctx context.Context, who access.Principal, space string, files fs.FS, zipped io.Reader, opts ImportOptions,
+) (runs []catalog.Run, _ error) {
 	space, err := r.ext.Enter(ctx, who, space)
 	if err != nil {
 		return nil, err
@@ -37,28 +52,50 @@ func (r *Releases) ImportPackage(ctx context.Context, who access.Principal, spac
 	if err != nil {
 		return nil, err
 	}
-	names := make([]string, len(p.Resources))
-	for i, resource := range p.Resources {
-		names[i] = opts.Prefix + resource.Name
-		if err := r.checkTarget(ctx, who, catalog.Ref{Space: space, Name: names[i]}); err != nil {
+	imp := extension.Import{Space: space, Kind: kindPackage}
+	for _, resource := range p.Resources {
+		name := opts.Prefix + resource.Name
+		if err := r.checkTarget(ctx, who, catalog.Ref{Space: space, Name: name}); err != nil {
 			return nil, err
 		}
+		imp.Tables = append(imp.Tables, name)
 	}
-	var runs []catalog.Run
-	err = r.ext.Announce(ctx, who, space, names, func(ctx context.Context) error {
-		if err := r.checkPackage(ctx, p); err != nil {
-			return err
+	if imp.Options, err = json.Marshal(opts); err != nil {
+		return nil, err
+	}
+	imp.Save = func(w io.Writer) error {
+		if zipped == nil {
+			return datapackage.ToZip(w, r.ext.Now(), p.Copy)
 		}
-		for _, resource := range p.Resources {
-			run, err := r.load(ctx, who, space, p, resource, opts)
-			if err != nil {
-				return fmt.Errorf("%s, after %d of %d tables were imported: %w", resource.Path, len(runs), len(p.Resources), err)
-			}
-			runs = append(runs, run)
-		}
-		return nil
-	})
+		_, err := io.Copy(w, zipped)
+		return err
+	}
+	imp.Make = func(ctx context.Context, attempt extension.Attempt) (err error) {
+		runs, err = r.loadPackage(ctx, attempt, p, opts)
+		return err
+	}
+	if err := r.wh.Ping(ctx); err != nil {
+		return nil, err
+	}
+	err = r.ext.Import(ctx, who, imp)
 	return runs, err
+}
+
+// loadPackage makes the tables that are left of an attempt.
+func (r *Releases) loadPackage(
+	ctx context.Context, attempt extension.Attempt, p *datapackage.Package, opts ImportOptions,
+) (runs []catalog.Run, _ error) {
+	if err := r.checkPackage(ctx, p); err != nil {
+		return nil, err
+	}
+	for _, resource := range p.Resources[attempt.Made:] {
+		run, err := r.load(ctx, attempt, p, resource, opts)
+		if err != nil {
+			return runs, fmt.Errorf("%s, after %d of %d tables were imported: %w", resource.Path, attempt.Made+len(runs), len(p.Resources), err)
+		}
+		runs = append(runs, run)
+	}
+	return runs, nil
 }
 
 func (r *Releases) checkTarget(ctx context.Context, who access.Principal, ref catalog.Ref) error {
@@ -96,7 +133,9 @@ func (r *Releases) checkPackage(ctx context.Context, p *datapackage.Package) err
 	return faults.Err()
 }
 
-func (r *Releases) load(ctx context.Context, who access.Principal, space string, p *datapackage.Package, resource datapackage.Resource, opts ImportOptions) (catalog.Run, error) {
+func (r *Releases) load(
+	ctx context.Context, attempt extension.Attempt, p *datapackage.Package, resource datapackage.Resource, opts ImportOptions,
+) (catalog.Run, error) {
 	rows, err := p.Rows(resource)
 	if err != nil {
 		return catalog.Run{}, err
@@ -107,7 +146,7 @@ func (r *Releases) load(ctx context.Context, who access.Principal, space string,
 		}
 		return nil
 	})
-	return landed.Load(ctx, r.cat, who, catalog.Ref{Space: space, Name: opts.Prefix + resource.Name}, rows, catalog.LoadOptions{
+	return landed.Rows(ctx, r.cat, attempt, opts.Prefix+resource.Name, rows, catalog.LoadOptions{
 		Label: resource.Title, Description: resource.Description, Private: opts.Private, Force: opts.Force,
 		// A package that names no key leaves the one that the table has.
 		Key: append([]string(nil), resource.Schema.PrimaryKey...),

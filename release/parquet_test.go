@@ -24,7 +24,7 @@ func (s *shop) large(sql string, key ...string) warehouse.Query {
 	s.t.Cleanup(source.Close)
 	q := s.Config.Warehouse.Scan(source.Sources[0].Relation)
 	q.SQL, q.Schema = "SELECT "+sql+" FROM range(100000) AS r(n) POSITIONAL JOIN t", nil
-	must(extension.Of(s.Catalog).Land(ctx, s.Member, connector.OriginLanded, ref("large"), keyed(key...), func(ctx context.Context, job *extension.Job) (out extension.Output, err error) {
+	must(extension.Of(s.Catalog).Land(ctx, extension.Attempt{Who: s.Member}, connector.OriginLanded, "large", keyed(key...), func(ctx context.Context, job *extension.Job) (out extension.Output, err error) {
 		out.Stored, err = job.Build(ctx, q)
 		return out, err
 	}))(s.t)

@@ -16,12 +16,11 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/enginetest"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/server"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
 // runInBackground keeps the runner going, and returns once it takes over imports.
@@ -32,20 +31,10 @@ func (a *api) runInBackground() (stop func()) {
 	stop = func() { cancel(); running.Wait() }
 	a.t.Cleanup(stop)
 	for going := false; !going; {
-		returned, ended := make(chan struct{}), make(chan bool, 1)
-		// Only while the runner is going does the call return before its work does.
 		_, _ = a.config.Runner.StartImport(ctx, a.Admin, func(ctx context.Context) error {
-			contract.WatcherOf[catalog.Run](ctx).Started([]catalog.Run{})
-			select {
-			case <-returned:
-				ended <- true
-			case <-time.After(20 * time.Millisecond):
-				ended <- false
-			}
+			going = contract.StarterOf[catalog.Run](ctx).Detachable()
 			return nil
 		})
-		close(returned)
-		going = <-ended
 	}
 	return stop
 }
@@ -54,12 +43,12 @@ func (a *api) start(user, path, body string) []catalog.Run {
 	return as[struct{ Runs []catalog.Run }](a.call(user, "POST "+path, body).is(http.StatusAccepted)).Runs
 }
 
-// startLoad starts an import of no rows as member, which calls during when it has its table.
+// startLoad starts an import of one row as member, which calls during when it has its table.
 func (a *api) startLoad(table string, during func(context.Context)) ([]catalog.Run, error) {
 	return a.config.Runner.StartImport(a.t.Context(), a.Member, func(ctx context.Context) error {
-		rows := warehouse.NewReader(warehouse.Schema{{Name: "n", Type: warehouse.Type{Kind: warehouse.Integer}}},
-			func() (warehouse.Row, error) { during(ctx); return nil, io.EOF }, func() error { return nil })
-		_, err := connector.Load(ctx, a.Catalog, a.Member, catalog.Ref{Name: table}, rows, catalog.LoadOptions{})
+		var once sync.Once
+		opts := file.Options{Progress: func(file.Progress) { once.Do(func() { during(ctx) }) }}
+		_, err := file.Import(ctx, a.Catalog, a.Member, catalog.Ref{Name: table}, strings.NewReader("n\n1\n"), opts)
 		return err
 	})
 }
@@ -121,7 +110,7 @@ func TestAnImportCanBeWatchedAndCancelled(t *testing.T) {
 
 		run = start("t", longFile(t))
 		stop()
-		a.call("member", "GET "+space+"/runs/"+run.ID, "").is(http.StatusOK, `"state":"canceled"`)
+		a.call("member", "GET "+space+"/runs/"+run.ID, "").is(http.StatusOK, `"state":"pending"`)
 		require.Equal(t, []string{"1", "2"}, a.QueryText("SELECT n FROM t ORDER BY n"))
 
 		a.Clock.Advance(25 * time.Hour)
@@ -175,6 +164,33 @@ func TestAnImportOfRecordsIsARunThatItsWriterCanCancel(t *testing.T) {
 		a.call("clerk", "POST "+space+"/runs/"+run.ID+"/cancel", "").is(http.StatusOK, `"state":"canceled"`)
 		a.call("admin", "GET "+tables+"t/runs", "").is(http.StatusOK, "succeeded", "failed", "canceled")
 		require.Equal(t, []string{"1", "2"}, a.QueryText("SELECT n FROM t ORDER BY n"))
+	})
+}
+
+func TestAnImportOfRecordsRunsWithTheRightsThatItsActorHasThen(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a *api) {
+		stop := a.runInBackground()
+		for _, name := range []string{"stays", "moves", "leaves"} {
+			a.addUser(access.User{Name: name, Spaces: []string{"default"}, Groups: []string{"ops"}})
+		}
+		a.call("admin", "POST "+space+"/managed", `{"name":"t","writers":["ops"],"columns":[{"name":"n","type":"integer"}]}`).is(http.StatusCreated)
+		for _, table := range []string{"w", "x", "y", "z"} { // They take every slot.
+			runs, err := a.startLoad(table, func(ctx context.Context) { <-ctx.Done() })
+			require.NoError(t, err)
+			a.awaitRunning(runs[0], "member")
+		}
+		stays, moves := a.start("stays", tables+"t/import", "n\n1\n")[0], a.start("moves", tables+"t/import", "n\n2\n")[0]
+		leaves := a.start("leaves", tables+"t/import", "n\n3\n")[0]
+		stop()
+		a.call("admin", "PUT /v1/users/moves", `{"name":"moves","spaces":["default"],"groups":[]}`).is(http.StatusOK)
+		a.call("admin", "PUT /v1/users/leaves", `{"name":"leaves","spaces":[],"groups":["ops"]}`).is(http.StatusOK)
+		require.NoError(t, a.config.Runner.Drain(t.Context()))
+
+		a.call("admin", "PUT /v1/users/leaves", `{"name":"leaves","spaces":["default"]}`).is(http.StatusOK)
+		require.Equal(t, catalog.Succeeded, a.await(stays, "stays").State)
+		require.Equal(t, catalog.Failed, a.await(moves, "moves").State)
+		require.Contains(t, a.await(leaves, "leaves").Error, "no longer a member")
+		require.Equal(t, []string{"1"}, a.QueryText("SELECT n FROM t"))
 	})
 }
 

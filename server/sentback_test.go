@@ -122,10 +122,14 @@ func TestAnImportChangesOnlyWhatItNames(t *testing.T) {
 		a.call("member", "POST "+tables+"to_src/import?wait=true&key=n", "n\n1\n").is(http.StatusOK)
 		a.call("member", "PATCH "+tables+"to_src", `{"label":"L","description":"D","keywords":["k"],"retention":"365d"}`).is(http.StatusOK)
 		for name, load := range map[string]func(){
-			"file":    func() { a.call("member", "POST "+tables+"to_src/import?wait=true", "n\n2\n").is(http.StatusOK) },
-			"forget":  func() { a.call("member", "POST "+tables+"to_src/import?wait=true&forget=true", "n\n3\n").is(http.StatusOK) },
-			"rows":    func() { a.LoadText("to_src", "n integer", "4") },
-			"package": func() { a.call("member", "POST "+space+"/import-package?wait=true&prefix=to_", export).is(http.StatusOK) },
+			"file": func() { a.call("member", "POST "+tables+"to_src/import?wait=true", "n\n2\n").is(http.StatusOK) },
+			"forget": func() {
+				a.call("member", "POST "+tables+"to_src/import?wait=true&forget=true", "n\n3\n").is(http.StatusOK)
+			},
+			"rows": func() { a.LoadText("to_src", "n integer", "4") },
+			"package": func() {
+				a.call("member", "POST "+space+"/import-package?wait=true&prefix=to_", export).is(http.StatusOK)
+			},
 		} {
 			load()
 			table := as[catalog.Table](a.call("member", "GET "+tables+"to_src", ""))

@@ -33,9 +33,9 @@ func (r *Runner) nudge() {
 	}
 }
 
-// Run does the background work until ctx ends: schedules, pending runs, sweeps, and the chores of
-// the packages that were open when it began. It logs failures and goes on. When it returns, all
-// that it started has stopped. Any number of processes can run it on one catalog.
+// Run does the background work until ctx ends: schedules, pending runs, interrupted imports, sweeps,
+// and the chores of the packages that were open when it began. It logs failures and goes on. When it
+// returns, all that it started has stopped. Any number of processes can run it on one catalog.
 func (r *Runner) Run(ctx context.Context) {
 	defer r.ext.Checkpoint(ctx)
 	var work sync.WaitGroup
@@ -44,6 +44,9 @@ func (r *Runner) Run(ctx context.Context) {
 	for _, chore := range r.ext.Chores() {
 		work.Go(func() { r.repeat(ctx, chore, nil) })
 	}
+	work.Go(func() {
+		r.repeat(ctx, extension.Chore{Name: "finish imports", Every: pollInterval, Do: r.ext.ResumeImports}, nil)
+	})
 	var started sync.Map // the ids of the runs that have a goroutine
 	r.repeat(ctx, extension.Chore{Name: "start runs", Every: pollInterval, Do: func(ctx context.Context) error {
 		ready, err := r.ready(ctx)
@@ -94,6 +97,9 @@ func (r *Runner) do(ctx context.Context, task extension.Chore) (err error) {
 // How each run ended is in its history.
 func (r *Runner) Drain(ctx context.Context) error {
 	defer r.ext.Checkpoint(ctx)
+	if err := r.ext.ResumeImports(ctx); err != nil {
+		return err
+	}
 	for {
 		ready, err := r.ready(ctx)
 		if err != nil || len(ready) == 0 {

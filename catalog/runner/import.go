@@ -14,9 +14,13 @@ import (
 const maxStartedImports = 100
 
 // StartImport calls work, which makes one import with the context that it is given: of a file, a
-// package, records or rows. It returns that import's pending runs as soon as any file has been read to
-// its end. Until then a failure is an error, and afterwards it is in the runs. The rest belongs to
-// [Runner.Run], and outlasts ctx. While Run is not going, this waits, and returns the runs as they ended.
+// package, records or rows. It returns that import's pending runs as soon as its file or rows are saved
+// in the catalog database. Until then a failure is an error, and afterwards it is in the runs. The rest
+// belongs to [Runner.Run], and outlasts ctx. While Run is not going, this waits, and returns the runs as
+// they ended.
+//
+// If Run stops or its process dies, the runs stay pending, and the next Run or [Runner.Drain] in any
+// process finishes them. That does not call work again, so use the catalog's OnRun for what must follow.
 //
 // Imports into one table are made in the order in which they were started, in whichever process.
 func (r *Runner) StartImport(ctx context.Context, who access.Principal, work func(context.Context) error) ([]catalog.Run, error) {
@@ -25,7 +29,7 @@ func (r *Runner) StartImport(ctx context.Context, who access.Principal, work fun
 	}
 	own, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	started := &startedImport{r: r, cancel: cancel, detached: make(chan struct{}), release: func() {}}
-	started.leaveCaller = started.follow(ctx)
+	started.leaveCaller = context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
 	ended := make(chan error, 1)
 	go func() {
 		var err error
@@ -37,7 +41,7 @@ func (r *Runner) StartImport(ctx context.Context, who access.Principal, work fun
 			ended <- err
 		}()
 		defer fault.Recover(own, r.ext.Logger(), &err)
-		err = work(contract.Watch[catalog.Run](own, started))
+		err = work(contract.WithStarter[catalog.Run](own, started))
 	}()
 	select {
 	case <-started.detached:
@@ -57,7 +61,7 @@ func (r *Runner) StartImport(ctx context.Context, who access.Principal, work fun
 	return runs, nil
 }
 
-// startedImport follows its caller until it has runs, and from then on [Runner.Run], if that is going.
+// startedImport follows its caller until it is saved, and from then on [Runner.Run].
 type startedImport struct {
 	r           *Runner
 	cancel      context.CancelCauseFunc
@@ -68,11 +72,14 @@ type startedImport struct {
 	release func()
 }
 
-func (s *startedImport) follow(leader context.Context) (leave func() bool) {
-	return context.AfterFunc(leader, func() { s.cancel(context.Cause(leader)) })
+func (s *startedImport) Detachable() bool {
+	k := &s.r.keeper
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.going()
 }
 
-func (s *startedImport) Started(runs []catalog.Run) {
+func (s *startedImport) Started(runs []catalog.Run, saved bool) {
 	if s.runs != nil {
 		return
 	}
@@ -80,10 +87,13 @@ func (s *startedImport) Started(runs []catalog.Run) {
 	k := &s.r.keeper
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.work == nil || k.ctx.Err() != nil || !s.leaveCaller() {
+	if !saved || !k.going() {
 		return
 	}
-	work, leaveRun := k.work, s.follow(k.ctx)
+	if callerWaits := s.leaveCaller(); !callerWaits {
+		return
+	}
+	work, leaveRun := k.work, context.AfterFunc(k.ctx, func() { s.cancel(contract.ErrStopped) })
 	work.Add(1)
 	s.release = func() {
 		leaveRun()
@@ -92,7 +102,7 @@ func (s *startedImport) Started(runs []catalog.Run) {
 	close(s.detached)
 }
 
-func (s *startedImport) Turn(ctx context.Context) (release func()) { return s.r.imports.take(ctx) }
+func (s *startedImport) Slot(ctx context.Context) (release func()) { return s.r.imports.take(ctx) }
 
 // keeper owns started imports, on behalf of a call of Run.
 type keeper struct {
@@ -102,6 +112,9 @@ type keeper struct {
 	// open counts each user's imports that have not ended.
 	open map[string]int
 }
+
+// going tells whether a call of Run takes in imports. It needs the lock.
+func (k *keeper) going() bool { return k.work != nil && k.ctx.Err() == nil }
 
 // keep takes in imports until the function that it returns is called.
 func (k *keeper) keep(ctx context.Context, work *sync.WaitGroup) (stop func()) {

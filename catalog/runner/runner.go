@@ -15,6 +15,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/landed"
 )
 
 // Config is usable when zero.
@@ -37,6 +38,8 @@ type Runner struct {
 // New starts nothing.
 func New(cat *catalog.Catalog, cfg Config) *Runner {
 	parallel := cmp.Or(max(cfg.Parallel, 0), 4)
+	// Package file has no Open, so the runner registers what finishes its imports.
+	_ = extension.Of(cat).Register(context.Background(), landed.Module(cat)) // Only a migration can fail.
 	return &Runner{
 		wake: make(chan struct{}, 1), cat: cat, ext: extension.Of(cat),
 		builds: make(turns, parallel), imports: make(turns, parallel), keeper: keeper{open: map[string]int{}},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/landed"
 	"github.com/vintage-data/vintage/internal/tabular"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -92,15 +93,15 @@ func (f folder) Read(ctx context.Context, r connector.Read) (warehouse.Reader, e
 	defer root.Close()
 	source, err := openSource(ctx, root, name)
 	if err != nil {
-		return nil, inFile(name, err)
+		return nil, landed.InFile(name, err)
 	}
 	table, err := source.Table(ctx, opts, r.Previous)
 	if err == nil {
-		err = checkTypes(opts.Types, table.Schema)
+		err = landed.CheckTypes(opts.Types, table.Schema)
 	}
 	if err != nil {
 		_ = source.Close() // It was only read.
-		return nil, inFile(name, err)
+		return nil, landed.InFile(name, err)
 	}
 	if table.Misfit != "" {
 		r.Warn("", table.Misfit)

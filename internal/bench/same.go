@@ -48,7 +48,7 @@ func sameValues(got, want []warehouse.Row) error {
 // land makes a table of what a SELECT in the warehouse's dialect gives. It is for making data
 // quickly, and never part of the timed work.
 func land(ctx context.Context, cat *catalog.Catalog, table, query string, key ...string) error {
-	_, err := extension.Of(cat).Land(ctx, member, connector.OriginLanded, catalog.Ref{Name: table}, catalog.LoadOptions{Key: key},
+	_, err := extension.Of(cat).Land(ctx, extension.Attempt{Who: member}, connector.OriginLanded, table, catalog.LoadOptions{Key: key},
 		func(ctx context.Context, job *extension.Job) (extension.Output, error) {
 			stored, err := job.Build(ctx, warehouse.Query{SQL: query})
 			return extension.Output{Stored: stored}, err

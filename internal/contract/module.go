@@ -14,6 +14,8 @@ type Module[Table any] struct {
 	Migrations []string
 	// Origins are by name.
 	Origins map[string]Origin[Table]
+	// Importers finish interrupted imports, by kind.
+	Importers map[string]Importer
 	// Chores run while a runner does. Every answer must be right without them.
 	Chores []Chore
 	// Digest returns the digest that the module has recorded for a version, or nothing.

@@ -60,7 +60,8 @@ type Saver[Table any] interface {
 type Proposal[Table any] struct {
 	Who         access.Principal
 	Space, Name string
-	Definition  json.RawMessage
+	// Definition can be set to Saved by an origin which finds that the two mean the same.
+	Definition json.RawMessage
 	// Current is the table as it is saved, or nil for a new one, and Saved is its definition.
 	Current *Table
 	Saved   json.RawMessage

@@ -52,9 +52,11 @@ type Tables interface {
 	DamagedTables(ctx context.Context, ids []string) (map[string]bool, error)
 	Upstream(ctx context.Context, id string) ([]string, error)
 	MayLand(ctx context.Context, who access.Principal, origin string, ref catalog.Ref) error
-	Land(ctx context.Context, who access.Principal, origin string, ref catalog.Ref, opts catalog.LoadOptions, fill func(context.Context, *Job) (Output, error)) (catalog.Run, error)
-	Announce(ctx context.Context, who access.Principal, space string, tables []string, land func(context.Context) error) error
-	Track(ctx context.Context, who access.Principal, ref catalog.Ref, prepare func(context.Context) (Prepared, error)) error
+	Import(ctx context.Context, who access.Principal, imp Import) error
+	Land(
+		ctx context.Context, attempt Attempt, origin, table string, opts catalog.LoadOptions, fill func(context.Context, *Job) (Output, error),
+	) (catalog.Run, error)
+	Track(ctx context.Context, attempt Attempt, table string, prepare func(context.Context) (Prepared, error)) error
 	Advance(ctx context.Context, table catalog.Table, position, rows int64) error
 	Repoint(ctx context.Context, table catalog.Table) error
 	SetHidden(ctx context.Context, who access.Principal, id string, hidden bool) (users []string, err error)
@@ -95,6 +97,7 @@ type Queue interface {
 	EnqueueDue(ctx context.Context) error
 	Ready(ctx context.Context) ([]catalog.Run, error)
 	Resume(ctx context.Context, pending catalog.Run) error
+	ResumeImports(ctx context.Context) error
 	Chores() []Chore
 	Checkpoint(ctx context.Context)
 }

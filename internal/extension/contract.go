@@ -31,6 +31,9 @@ type (
 	Use       = contract.Use
 	Want      = contract.Want
 	Output    = contract.Output
+	Import    = contract.Import
+	Importer  = contract.Importer
+	Attempt   = contract.Attempt
 	Prepared  = contract.Prepared
 	Resource  = contract.Resource
 )

@@ -66,6 +66,12 @@ func Spool(ctx context.Context, name string, content io.Reader) (*File, error) {
 	return f, nil
 }
 
+// Save writes the stream that [Spool] was given.
+func (f *File) Save(w io.Writer) error {
+	_, err := io.Copy(w, f.temps[0].Reader())
+	return err
+}
+
 // Open finds the tables in a file, by its content. The name, which may be empty, only settles what
 // the content does not.
 func Open(ctx context.Context, name string, content io.ReaderAt, size int64) (*File, error) {

@@ -106,7 +106,7 @@ func TestAStaleFormDropsNobodysChange(t *testing.T) {
 		must(connections.Expose(ctx, s.Admin, "", "ops", tables, catalog.SaveOptions{}))
 	}
 
-	b := s.browse("admin").open(ops + "/settings").fill("Description", "Mine")
+	b := s.browse("admin").open(ops+"/settings").fill("Description", "Mine")
 	def.Description = "Theirs"
 	must(connections.Save(ctx, s.Admin, def))
 	b.click("Save").sees("has changed since it was read").click("Save").sees("has changed since it was read")

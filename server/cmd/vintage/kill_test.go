@@ -54,7 +54,7 @@ var passing = regexp.MustCompile(`nothing has changed|lost its lease|was interru
 // chosen at random, has succeeded.
 func (l *ledger) workUntilKilled(random *rand.Rand) {
 	address, end := l.start()
-	kinds := []func(context.Context, *client) error{l.importBatch, importZip, l.importPair, l.build, l.writeNote, l.release, new(sweepCommand).Run}
+	kinds := []func(context.Context, *client) error{l.importBatch, l.importZip, l.importPair, l.build, l.writeNote, l.release, new(sweepCommand).Run}
 	awaited, delay := random.IntN(len(kinds)), time.Duration(random.IntN(100_000))*time.Microsecond
 	working, stop := context.WithCancel(l.t.Context())
 	outcomes := make(chan error, 2*len(kinds))
@@ -101,7 +101,8 @@ func (l *ledger) inspect(batches map[string]string) (left []string) {
 
 	var claimed []string
 	require.NoError(t, errors.Join(
-		db.NewRaw("SELECT 'run ' || id FROM vintage_runs WHERE ended_at = 0 UNION ALL SELECT 'lease ' || id FROM vintage_leases").Scan(ctx, &left),
+		db.NewRaw(`SELECT 'run ' || id FROM vintage_runs WHERE ended_at = 0 UNION ALL SELECT 'lease ' || id FROM vintage_leases
+			UNION ALL SELECT 'import ' || id FROM vintage_imports UNION ALL SELECT 'spool ' || import_id FROM vintage_spool`).Scan(ctx, &left),
 		db.NewRaw("SELECT name FROM vintage_segments").Scan(ctx, &claimed),
 		db.NewRaw("SELECT count(*) FROM vintage_runs WHERE state = 'failed'").Scan(ctx, &l.interrupted)))
 	objects := enginetest.Objects(t, wh, extension.StorageSchema)
@@ -131,11 +132,22 @@ func (l *ledger) inspect(batches map[string]string) (left []string) {
 	return left
 }
 
+// finishImports requires that every import which was accepted succeeds.
+func (l *ledger) finishImports(address string) {
+	c := &client{settings: settings{Server: address, Token: l.token, Space: "default"}}
+	ctx, cancel := context.WithTimeout(l.t.Context(), 2*time.Minute)
+	defer cancel()
+	require.NoError(l.t, watch(ctx, c, slices.Concat(l.pairRuns, l.zipRuns)))
+	// These wait for any that was accepted while the server was killed, with no answer.
+	require.NoError(l.t, errors.Join(l.importPair(ctx, c), l.importZip(ctx, c)))
+}
+
 // restartAndCheck starts a server again, and compares what it serves with what was acknowledged.
 func (l *ledger) restartAndCheck() {
 	t := l.t
 	address, end := l.start()
 	server := l.remote(address, l.token)
+	l.finishImports(address)
 	// On DuckDB, starting is enough. On ClickHouse, the dead server's leases must first run out.
 	for began := time.Now(); l.stores.Warehouse != "" && len(l.inspect(nil)) > 0 && time.Since(began) < time.Minute; {
 		time.Sleep(200 * time.Millisecond)

@@ -3,6 +3,7 @@ package main
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,8 @@ type ledger struct {
 	notesSent          int
 	notes              []string
 	pairsSent          int
-	pairs              []string // the first note of each pair that was imported
+	pairs              []string // the first note of each pair that was accepted
+	pairRuns, zipRuns  []catalog.Run
 	labelsSent         int
 	labels             map[int]string // by the release's number
 	verified           int
@@ -91,15 +93,19 @@ func (l *ledger) writeNote(ctx context.Context, c *client) error {
 	return err
 }
 
-// startAndWatch starts an import, and returns when all of its runs have succeeded.
-func startAndWatch(ctx context.Context, c *client, table string, file io.Reader) error {
+func startImport(ctx context.Context, c *client, table string, file io.Reader) ([]catalog.Run, error) {
 	reply, err := decode[struct{ Runs []catalog.Run }](c.send(ctx, http.MethodPost, c.inSpace("tables", table, "import"), "application/octet-stream", file))
-	for _, run := range reply.Runs {
+	return reply.Runs, err
+}
+
+// watch returns when all of the runs have succeeded.
+func watch(ctx context.Context, c *client, runs []catalog.Run) (err error) {
+	for _, run := range runs {
 		for err == nil && !run.State.Ended() {
 			run, err = call[catalog.Run](ctx, c, http.MethodGet, c.inSpace("runs", run.ID), nil)
 		}
 		if err == nil && run.State != catalog.Succeeded {
-			err = errors.New(run.Error)
+			err = fmt.Errorf("an import ended as %s: %s", run.State, run.Error)
 		}
 	}
 	return err
@@ -109,21 +115,24 @@ func startAndWatch(ctx context.Context, c *client, table string, file io.Reader)
 func (l *ledger) importPair(ctx context.Context, c *client) error {
 	l.pairsSent++
 	n := pairsFrom + l.pairsSent
-	err := startAndWatch(ctx, c, "notes", strings.NewReader(fmt.Sprintf("n\n%d\n%d\n", n, -1-n)))
-	if err == nil {
-		l.pairs = append(l.pairs, strconv.Itoa(n))
+	runs, err := startImport(ctx, c, "notes", strings.NewReader(fmt.Sprintf("n\n%d\n%d\n", n, -1-n)))
+	if err != nil {
+		return err
 	}
-	return err
+	l.pairs, l.pairRuns = append(l.pairs, strconv.Itoa(n)), append(l.pairRuns, runs...)
+	return watch(ctx, c, runs)
 }
 
 // importZip has runs that are pending while it works.
-func importZip(ctx context.Context, c *client) error {
+func (l *ledger) importZip(ctx context.Context, c *client) error {
 	var file bytes.Buffer
 	zipper := zip.NewWriter(&file)
 	if err := errors.Join(zipper.AddFS(fstest.MapFS{"a.csv": {Data: batchOf(1)}, "b.csv": {Data: batchOf(2)}}), zipper.Close()); err != nil {
 		return err
 	}
-	return startAndWatch(ctx, c, "zipped", &file)
+	runs, err := startImport(ctx, c, "zipped", &file)
+	l.zipRuns = append(l.zipRuns, runs...)
+	return cmp.Or(err, watch(ctx, c, runs))
 }
 
 func (l *ledger) release(ctx context.Context, c *client) error {

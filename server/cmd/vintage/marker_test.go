@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -106,7 +107,7 @@ type markedRun struct {
 }
 
 func (r *markedRun) post(body io.Reader, contentType string, path ...string) (io.ReadCloser, error) {
-	return r.api.send(r.t.Context(), http.MethodPost, r.api.inSpace(path...)+"?wait=true", contentType, body)
+	return r.api.send(r.t.Context(), http.MethodPost, r.api.inSpace(path...), contentType, body)
 }
 
 // uploadInTwoParts searches while the server holds the first.
@@ -115,8 +116,8 @@ func (r *markedRun) uploadInTwoParts() {
 	body, sender := io.Pipe()
 	done := make(chan error, 1)
 	go func() {
-		_, err := decode[struct{}](r.post(body, "application/octet-stream", "tables", "uploaded", "import"))
-		done <- err
+		runs, err := startImport(r.t.Context(), r.api, "uploaded", body)
+		done <- errors.Join(err, watch(r.t.Context(), r.api, runs))
 	}()
 	defer sender.Close()
 	_, err := io.WriteString(sender, "word\n"+part)
