@@ -45,7 +45,11 @@ func (c *Catalog) propose(ctx context.Context, who access.Principal, space strin
 	}
 	current := t.public(level)
 	conflict := func(field, format string, args ...any) error {
-		return &ConflictError{Field: field, Message: fmt.Sprintf(format, args...), Current: current}
+		shown, err := c.showTable(ctx, who, t, level)
+		if err != nil {
+			return err
+		}
+		return &ConflictError{Field: field, Message: fmt.Sprintf(format, args...), Current: shown}
 	}
 	switch {
 	case t.State == Trashed:
