@@ -77,6 +77,7 @@ func TestDamagedRowsAreAnErrorUntilTheSameRowsComeAgain(t *testing.T) {
 
 				f.LoadText("t", "n integer", "1", "3")
 				require.Equal(t, []catalog.Damage{{Table: "t", Version: 1, Released: true}}, f.damaged(), "other rows are no repair")
+				require.ErrorContains(t, errOf(f.RestoreVersion(f.ctx, f.Member, ref("t"), 1, catalog.SaveOptions{})), "damaged")
 				require.Contains(t, f.LoadText("t", "n integer", "2", "1").Warnings[0], "version 1 was damaged, and has been repaired")
 				require.Empty(t, f.damaged())
 				require.Equal(t, []string{"1", "2"}, f.outside("t"))

@@ -153,6 +153,13 @@ func (c *Catalog) RestoreVersion(ctx context.Context, who access.Principal, ref 
 }
 
 func (c *Catalog) restoreVersion(ctx context.Context, who access.Principal, t *tableRow, v *versionRow, force bool) error {
+	_, damaged, err := c.splitByDamage(ctx, []versionRow{*v})
+	if err != nil {
+		return err
+	}
+	if len(damaged) > 0 {
+		return damagedVersion(t.Name, v.Number)
+	}
 	if t.Shape.Columns != nil && !force {
 		current, err := c.version(ctx, t, t.Version)
 		if err != nil {
