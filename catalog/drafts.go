@@ -213,11 +213,29 @@ func (c *Catalog) DeleteDraft(ctx context.Context, who access.Principal, space, 
 	})
 }
 
+// checkBaseExists refuses a draft of a table that has been deleted since, as a new table of its name may
+// be at the same revision.
+func (c *Catalog) checkBaseExists(ctx context.Context, d *draftRow) error {
+	if d.Base <= 0 {
+		return nil
+	}
+	// Ids sort by the time at which they were made.
+	successor, err := store.Find[tableRow](ctx, c.db, `space = ?0 AND name = ?1 AND id > ?2
+		AND EXISTS (SELECT 1 FROM vintage_tables AS x WHERE x.space = ?0 AND x.name = ?1 AND x.id < ?2)`, d.Space, d.Name, d.ID)
+	if err != nil || successor == nil {
+		return err
+	}
+	return fault.Conflict("%s has been deleted since you began to edit it: copy your work to a new draft", d.Name)
+}
+
 // SaveDraft saves a draft's definition and removes the draft. With DryRun it only validates.
 func (c *Catalog) SaveDraft(ctx context.Context, who access.Principal, space, id string, opts SaveOptions) (saved Saved, err error) {
 	save := func(ctx context.Context) error {
 		d, err := c.findDraft(ctx, who, space, id, true)
 		if err != nil {
+			return err
+		}
+		if err := c.checkBaseExists(ctx, d); err != nil {
 			return err
 		}
 		if saved, err = c.Save(ctx, who, space, d.definition(), opts); err != nil || opts.DryRun {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -24,6 +23,9 @@ type Sharing struct {
 	// Uncovered are those of the grants by name whose holders get no new rows until they are granted
 	// again, since the table has come to read a private one.
 	Uncovered []access.Grant `json:"uncovered,omitempty"`
+	// ReleaseReaders were given, through a dataset, only versions that its releases pin. Revoking one of
+	// them here ends that too.
+	ReleaseReaders []access.Grant `json:"release_readers,omitempty"`
 }
 
 // Sharing returns who has access to a resource of a kind, such as [KindTable]. It takes manage access.
@@ -43,22 +45,15 @@ func (c *Catalog) Sharing(ctx context.Context, who access.Principal, kind Kind, 
 	sharing := Sharing{Owner: r.Owner, Restricted: r.Restricted, Grants: make([]access.Grant, len(rows))}
 	for i, row := range rows {
 		grant := &sharing.Grants[i]
-		grant.Level, grant.Space = row.Level, row.Subject == subjectSpace
-		if user, ok := strings.CutPrefix(row.Subject, subjectUser); ok {
-			grant.User = user
-		} else if id, ok := strings.CutPrefix(row.Subject, subjectGroup); ok {
-			group, err := extension{c}.Group(ctx, id)
-			if errors.Is(err, ErrNotFound) {
-				group, err = access.Group{Name: id}, nil
-			}
-			if err != nil {
-				return Sharing{}, err
-			}
-			grant.Group = group.Name
+		if *grant, err = c.showGrant(ctx, row.Subject, row.Level); err != nil {
+			return Sharing{}, err
 		}
 		if slices.Contains(uncovered, row.Subject) {
 			sharing.Uncovered = append(sharing.Uncovered, *grant)
 		}
+	}
+	if sharing.ReleaseReaders, err = c.pinReaders(ctx, r.ID); err != nil {
+		return Sharing{}, err
 	}
 	if sharing.Unshared, err = c.unsharing(ctx, who, r); err != nil {
 		return Sharing{}, err
@@ -100,12 +95,13 @@ func (c *Catalog) Grant(ctx context.Context, who access.Principal, kind Kind, re
 
 // Revoked is what followed from taking a grant away.
 type Revoked struct {
-	// Unshared names the tables built from this one that stopped being shared with the space.
+	// Unshared names the other tables that stopped being shared with the space.
 	Unshared []string `json:"unshared,omitempty"`
 }
 
 // Revoke takes away the grant of a user, a group or the whole space, whatever its level. When the space
-// loses a table, it loses all that is built from it. It takes manage access.
+// loses a table, it loses all that is built from it. Whoever is taken off a dataset loses what sharing its
+// tables gave them. It takes manage access.
 func (c *Catalog) Revoke(ctx context.Context, who access.Principal, kind Kind, ref Ref, grant access.Grant) (revoked Revoked, err error) {
 	grant.Level = access.None
 	err = c.lock(ctx, ref.Space, func(ctx context.Context) error {
@@ -113,7 +109,14 @@ func (c *Catalog) Revoke(ctx context.Context, who access.Principal, kind Kind, r
 		if err != nil {
 			return err
 		}
-		if err := c.grant(ctx, who, r, grant); err != nil || !grant.Space || r.Kind != KindTable {
+		if err := c.grant(ctx, who, r, grant); err != nil {
+			return err
+		}
+		if r.Kind != KindTable {
+			revoked.Unshared, err = c.takeBackFromFormerReaders(ctx, who, r)
+			return err
+		}
+		if err := c.revokePins(ctx, r, grant); err != nil || !grant.Space {
 			return err
 		}
 		lost, err := c.unshareDownstream(ctx, who, r.ID)
@@ -254,6 +257,11 @@ func (c *Catalog) Transfer(ctx context.Context, who access.Principal, kind Kind,
 		}
 		if _, err := c.db.Exec(ctx, "UPDATE "+table+" SET owner = ? WHERE id = ?", owner, r.ID); err != nil {
 			return err
+		}
+		if r.Kind != KindTable {
+			if _, err := c.takeBackFromFormerReaders(ctx, who, r); err != nil {
+				return err
+			}
 		}
 		return c.audit(ctx, who, r.Space, string(r.Kind)+".transfer", r.Name, "from "+r.Owner+" to "+owner)
 	})

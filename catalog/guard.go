@@ -41,6 +41,9 @@ type grantRow struct {
 	ObjectID      string `bun:",pk"`
 	Subject       string `bun:",pk"`
 	Level         access.Level
+	// Via lists the resources through which a table was shared with the subject, and is empty for a
+	// direct grant. The grant ends when the last of them takes it back.
+	Via []string
 }
 
 // A grant's subject is one of these.

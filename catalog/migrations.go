@@ -247,5 +247,15 @@ UPDATE vintage_runs SET import_id = lease_id, lease_id = '' WHERE ended_at = 0 A
 ALTER TABLE vintage_drafts ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
 ALTER TABLE vintage_consumers ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
 
+ALTER TABLE vintage_grants ADD COLUMN via TEXT;
+
+CREATE TABLE vintage_pin_grants (
+	table_id TEXT NOT NULL,
+	version BIGINT NOT NULL,
+	subject TEXT NOT NULL,
+	resource_id TEXT NOT NULL,
+	shared_sources TEXT,
+	PRIMARY KEY (table_id, version, subject, resource_id));
+
 ALTER TABLE vintage_runs ADD COLUMN unshared TEXT`,
 }

@@ -106,6 +106,11 @@ func (c *Catalog) standing(ctx context.Context, who access.Principal, w walls, p
 	if err != nil {
 		return contract.Standing[Table, Version]{}, err
 	}
+	if pin.Holder != "" {
+		if levels[t.ID], w, err = c.pinnedAccess(ctx, who, w, s); err != nil {
+			return contract.Standing[Table, Version]{}, err
+		}
+	}
 	p := s.provenance()
 	allowed, err := w.allows(ctx, t.ID, p)
 	if err != nil {

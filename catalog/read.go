@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"errors"
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/contract"
@@ -33,7 +32,12 @@ func (c *Catalog) hold(ctx context.Context, who *access.Principal, space string,
 			if sources[i], err = r.wanted(ctx, who, space, want); err != nil {
 				return err
 			}
-			if err := sources[i].admit(ctx, w, want.Holder != ""); err != nil {
+			if who != nil && want.Holder != "" {
+				err = c.admitPinned(ctx, *who, w, sources[i])
+			} else {
+				err = sources[i].admit(ctx, w, want.Holder != "")
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -63,13 +67,8 @@ func (r *resolver) wanted(ctx context.Context, who *access.Principal, space stri
 	if err != nil {
 		return nil, err
 	}
-	if who != nil {
-		_, err := r.require(ctx, *who, t.resource(), access.Read)
-		if errors.Is(err, ErrNotFound) && want.Holder != "" {
-			// Whoever can see a release knows of its members.
-			err = fault.Forbidden("you need read access to the table %s: ask its owner, %s", t.Name, t.Owner)
-		}
-		if err != nil {
+	if who != nil && want.Holder == "" { // A pinned version has its own check, admitPinned.
+		if _, err := r.require(ctx, *who, t.resource(), access.Read); err != nil {
 			return nil, err
 		}
 	}

@@ -32,7 +32,8 @@ func (c *Catalog) removeTables(ctx context.Context, where string, args ...any) e
 		"vintage_revisions.table_id", "vintage_inputs.table_id", "vintage_versions.table_id", "vintage_runs.table_id",
 		"vintage_holds.table_id", "vintage_pins.table_id", "vintage_grants.object_id", "vintage_requests.object_id",
 		"vintage_covers.table_id", "vintage_unsharings.table_id",
-		"vintage_clearances.table_id", "vintage_references.table_id", "vintage_tables.id")
+		"vintage_clearances.table_id", "vintage_references.table_id", "vintage_pin_grants.table_id",
+		"vintage_tables.id")
 }
 
 // Delete deletes a table for good, and leaves a tombstone. It is refused while a definition, a draft

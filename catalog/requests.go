@@ -149,7 +149,7 @@ func (c *Catalog) DecideAccess(ctx context.Context, who access.Principal, space,
 		if approve {
 			row.State = Approved
 			held, err := store.Find[grantRow](ctx, c.db, "object_id = ? AND subject = ?", r.ID, subjectUser+row.Requester)
-			if err == nil && (held == nil || !held.Level.Includes(row.Level)) {
+			if err == nil && (held == nil || len(held.Via) > 0 || !held.Level.Includes(row.Level)) {
 				err = c.grant(ctx, who, r, access.Grant{User: row.Requester, Level: row.Level})
 			} else if err == nil {
 				err = c.decide(ctx, who, r, held.Subject, access.Grant{User: row.Requester, Level: held.Level})

@@ -54,11 +54,24 @@ func (c *Catalog) resourceNamed(ctx context.Context, kind Kind, ref Ref) (*resou
 	return new(t.resource()), nil
 }
 
+// deletedTable finds a deleted table by its id, since its name may be another's. Its grants still guard
+// the versions that releases pin.
+func (c *Catalog) deletedTable(ctx context.Context, ref Ref) (*resourceRow, error) {
+	t, err := store.Find[tableRow](ctx, c.db, "space = ? AND id = ? AND state = ?", spaceName(ref.Space), naming.Storable(ref.Name), Deleted)
+	if err != nil || t == nil {
+		return nil, err
+	}
+	return new(t.resource()), nil
+}
+
 func (c *Catalog) findResource(ctx context.Context, who access.Principal, kind Kind, ref Ref, need access.Level) (*resourceRow, access.Level, error) {
 	if _, err := c.enter(ctx, who, ref.Space); err != nil {
 		return nil, access.None, err
 	}
 	row, err := c.resourceNamed(ctx, kind, ref)
+	if err == nil && row == nil && kind == KindTable {
+		row, err = c.deletedTable(ctx, ref)
+	}
 	if err != nil {
 		return nil, access.None, err
 	}

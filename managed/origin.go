@@ -44,8 +44,12 @@ func (o origin) Describe(ctx context.Context, p *extension.Proposal) (extension.
 			err = saved.checkChange(ctx, cs)
 		}
 	}
-	_, badWriters := o.resolveWriters(ctx, d.Writers, writers)
-	return shape, allFaults(badWriters, err)
+	writers, badWriters := o.resolveWriters(ctx, d.Writers, writers)
+	if err := allFaults(badWriters, err); err != nil {
+		return shape, err
+	}
+	shape.Warnings, err = o.reusedNames(ctx, writers)
+	return shape, err
 }
 
 // allFaults joins invalid errors into one. An error of another kind comes before them.

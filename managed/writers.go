@@ -2,36 +2,125 @@ package managed
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
-// resolveWriters finds the groups that a declaration names. A list that is written as it was saved
-// keeps its groups, whatever they have been renamed to.
+// resolveWriters finds the groups that a declaration names. A name that was saved keeps its group,
+// whatever has the name now, unless the list names that group in another way too.
 func (m *Tables) resolveWriters(ctx context.Context, written []string, saved []writer) ([]writer, error) {
-	if slices.EqualFunc(written, saved, func(name string, w writer) bool { return name == w.Written }) {
-		return append([]writer{}, saved...), nil
-	}
 	if len(written) > maxWriters {
 		return nil, fault.Invalid("writers", "there are at most %d", maxWriters)
+	}
+	now, err := m.groupIDs(ctx, written)
+	if err != nil {
+		return nil, err
 	}
 	var faults fault.List
 	writers := []writer{}
 	for i, name := range written {
-		switch group, err := m.ext.Group(ctx, name); {
-		case fault.Refused(err):
+		id := now[i]
+		if was := savedID(saved, name); was != "" && (id == "" || !takenByAnother(was, written, now, saved)) {
+			id = was
+		}
+		switch {
+		case id == "":
 			faults.Add(fault.Index("writers", i), "there is no group %s", fault.Quote(name))
-		case err != nil:
-			return nil, err
-		case slices.ContainsFunc(writers, func(w writer) bool { return w.ID == group.ID }):
-			faults.Add(fault.Index("writers", i), "%s is listed twice", group.Name)
+		case slices.ContainsFunc(writers, func(w writer) bool { return w.ID == id }):
+			faults.Add(fault.Index("writers", i), "%s names a group that is listed already", name)
 		default:
-			writers = append(writers, writer{name, group.ID})
+			writers = append(writers, writer{name, id})
 		}
 	}
 	return writers, faults.Err()
+}
+
+// groupIDs gives the id of the group that each name means now, or "" if there is none.
+func (m *Tables) groupIDs(ctx context.Context, names []string) ([]string, error) {
+	ids := make([]string, len(names))
+	for i, name := range names {
+		group, err := m.ext.Group(ctx, name)
+		if err != nil && !fault.Refused(err) {
+			return nil, err
+		}
+		ids[i] = group.ID
+	}
+	return ids, nil
+}
+
+// savedID is the group that a name meant when it was saved, or "".
+func savedID(saved []writer, name string) string {
+	if at := slices.IndexFunc(saved, func(w writer) bool { return w.Written == name }); at >= 0 {
+		return saved[at].ID
+	}
+	return ""
+}
+
+// takenByAnother tells whether a name that is new to the list means the group.
+func takenByAnother(id string, written, now []string, saved []writer) bool {
+	for i, name := range written {
+		if now[i] == id && savedID(saved, name) == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// Definition is d as the catalog saves it, with each writer meaning the group that has its name now.
+// In [Declaration.Definition], as in a file, a name that was saved before keeps the group that it meant.
+func (m *Tables) Definition(ctx context.Context, who access.Principal, space string, d Declaration) (catalog.Definition, error) {
+	writers, err := m.presentWriters(ctx, who, catalog.Ref{Space: space, Name: d.Name}, d.Writers)
+	if err != nil {
+		return catalog.Definition{}, err
+	}
+	d.Writers = writers
+	return d.Definition()
+}
+
+// presentWriters replaces each saved name that has passed to another group with that group's id.
+func (m *Tables) presentWriters(ctx context.Context, who access.Principal, table catalog.Ref, written []string) ([]string, error) {
+	t, err := m.cat.Table(ctx, who, table)
+	if fault.Refused(err) || err == nil && t.Origin != OriginContributed || len(written) > maxWriters {
+		return written, nil // Saving makes the table, or says what is wrong.
+	}
+	if err != nil {
+		return nil, err
+	}
+	row, err := m.tableRow(ctx, t.ID)
+	if err != nil {
+		return nil, err
+	}
+	now, err := m.groupIDs(ctx, written)
+	if err != nil {
+		return nil, err
+	}
+	written = slices.Clone(written)
+	for i, name := range written {
+		if was := savedID(row.Writers, name); was != "" && now[i] != "" && was != now[i] {
+			written[i] = now[i]
+		}
+	}
+	return written, nil
+}
+
+// reusedNames warns of each writer whose name has passed to another group.
+func (m *Tables) reusedNames(ctx context.Context, writers []writer) (warnings []string, _ error) {
+	for _, w := range writers {
+		group, err := m.ext.Group(ctx, w.Written)
+		if err != nil && !fault.Refused(err) {
+			return nil, err
+		}
+		if err == nil && group.ID != w.ID {
+			warnings = append(warnings, fmt.Sprintf("the writer %s is still the group that first had that name: "+
+				"to mean the one that has it now, write its id, %s", w.Written, group.ID))
+		}
+	}
+	return warnings, nil
 }
 
 // groupName is the id itself for a group that has gone.

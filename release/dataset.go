@@ -46,6 +46,8 @@ type Dataset struct {
 	Access    access.Level `json:"access"`
 	CreatedAt time.Time    `json:"created_at"`
 	UpdatedAt time.Time    `json:"updated_at"`
+	// Unshared is given only by a change, and names the tables that stopped being shared with the space.
+	Unshared []string `json:"unshared,omitempty"`
 }
 
 type datasetRow struct {
@@ -61,12 +63,13 @@ type datasetRow struct {
 	UpdatedAt store.Instant
 
 	resource extension.Resource
+	unshared []string
 }
 
 func (d *datasetRow) public() Dataset {
 	return Dataset{
 		Space: d.Space, Name: d.resource.Name, Owner: d.resource.Owner, Revision: d.Revision, Metadata: d.Metadata,
-		Latest: d.Latest, Access: d.resource.Access, CreatedAt: d.CreatedAt.Time(), UpdatedAt: d.UpdatedAt.Time(),
+		Latest: d.Latest, Access: d.resource.Access, CreatedAt: d.CreatedAt.Time(), UpdatedAt: d.UpdatedAt.Time(), Unshared: d.unshared,
 	}
 }
 
@@ -204,13 +207,14 @@ func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow
 	if d.ID != "" && slices.Equal(d.Members, members) && d.Metadata.equal(metadata) {
 		return catalog.Unchanged, nil
 	}
+	before := d.Members
 	d.Members, d.Metadata = members, metadata
 	ref := catalog.Ref{Space: d.Space, Name: def.Name}
 	if d.ID != "" {
 		if _, err := r.ext.Resource(ctx, who, KindDataset, ref, access.Edit); err != nil {
 			return "", err
 		}
-		return catalog.Updated, r.update(ctx, who, d, string(catalog.Updated))
+		return catalog.Updated, r.update(ctx, who, d, before, string(catalog.Updated))
 	}
 	if d.resource, err = r.ext.AddResource(ctx, who, KindDataset, ref, def.Private); err != nil {
 		return "", err
@@ -228,7 +232,11 @@ func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow
 	return catalog.Created, r.ext.Audit(ctx, who, d.Space, "dataset.save", name, string(catalog.Created))
 }
 
-func (r *Releases) update(ctx context.Context, who access.Principal, d *datasetRow, detail string) error {
+// update stores d as its next revision. Before has the members of the last.
+func (r *Releases) update(ctx context.Context, who access.Principal, d *datasetRow, before []string, detail string) (err error) {
+	if d.unshared, err = r.unshareLeavers(ctx, who, d, before); err != nil {
+		return err
+	}
 	d.Revision, d.UpdatedAt = d.Revision+1, store.At(r.ext.Now())
 	if err := r.db.Save(ctx, d); err != nil {
 		return err
@@ -247,11 +255,17 @@ func (r *Releases) withDataset(ctx context.Context, who access.Principal, ref ca
 	})
 }
 
-// DeleteDataset deletes a dataset that has no release, and none of its tables. It takes manage access.
+// DeleteDataset deletes a dataset that has no release, and none of its tables. It takes back what
+// sharing them gave, and takes manage access.
 func (r *Releases) DeleteDataset(ctx context.Context, who access.Principal, ref catalog.Ref) error {
 	return r.withDataset(ctx, who, ref, access.Manage, func(ctx context.Context, d *datasetRow) error {
 		if d.Latest > 0 {
 			return fault.Conflict("%s has releases, which someone may have quoted, so it stays", d.resource.Name)
+		}
+		for _, id := range d.Members {
+			if _, err := r.shares().UnshareTable(ctx, who, d.ID, id, nil); err != nil {
+				return err
+			}
 		}
 		if _, err := r.db.Exec(ctx, "DELETE FROM vintage_datasets WHERE id = ?", d.ID); err != nil {
 			return err

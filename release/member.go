@@ -59,6 +59,8 @@ func judge(s extension.Standing) Candidate {
 		return Candidate{name, Live, name + " is read live, so it has no version to pin: build a model from it"}
 	case s.Restricted:
 		return Candidate{name, Restricted, name + " is restricted, or built from a table that is"}
+	case !s.Readable:
+		return Candidate{name, Unreadable, name + " is built from a private table that you cannot read"}
 	case s.Table.State == catalog.Trashed:
 		return Candidate{name, Inactive, name + " is in the trash: restore it first"}
 	case s.Table.State != catalog.Active:
@@ -195,7 +197,8 @@ func (r *Releases) AddMembers(ctx context.Context, who access.Principal, dataset
 	})
 }
 
-// RemoveMember takes a table out of a dataset. Releases keep it. It takes edit access.
+// RemoveMember takes a table out of a dataset. Releases keep it, and those with whom it was shared
+// through the dataset keep only that. It takes edit access.
 func (r *Releases) RemoveMember(ctx context.Context, who access.Principal, dataset catalog.Ref, table string) (Dataset, error) {
 	return r.changeMembers(ctx, who, dataset, "removed ", []string{table}, func(_ context.Context, d *datasetRow, present []extension.Standing) error {
 		old := standingOf(present, table)
@@ -216,7 +219,7 @@ func (r *Releases) changeMembers(ctx context.Context, who access.Principal, ref 
 		}
 		before := slices.Clone(d.Members)
 		if err = edit(ctx, d, present); err == nil && !slices.Equal(before, d.Members) {
-			err = r.update(ctx, who, d, verb+naming.Storable(strings.Join(tables, ", ")))
+			err = r.update(ctx, who, d, before, verb+naming.Storable(strings.Join(tables, ", ")))
 		}
 		if err == nil {
 			changed, err = r.showDataset(ctx, who, d)

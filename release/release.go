@@ -1,7 +1,6 @@
 package release
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"math"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/jsonomit"
@@ -52,6 +52,8 @@ type Pin struct {
 	Rows    int64  `json:"rows" required:"false"`
 	// RowsWithheld is set, and Rows is [catalog.Withheld], if the caller may not read the rows.
 	RowsWithheld bool `json:"rows_withheld,omitempty"`
+	// DeletedID is set once the table is deleted, and stands for its name in the calls about access.
+	DeletedID string `json:"deleted_id,omitempty"`
 	// Erased says that an administrator has removed the rows. All else here is as it was.
 	Erased bool `json:"erased,omitempty"`
 	// Digest is shown, once it is recorded, to whoever may read the rows.
@@ -119,6 +121,9 @@ func (r *Releases) show(ctx context.Context, who access.Principal, row *releaseR
 	release := row.public()
 	for _, s := range seen {
 		pin := Pin{Table: s.Table.Name, Version: s.Version.Number, Rows: s.Version.Rows, Erased: erased(s)}
+		if s.Table.State == catalog.Deleted {
+			pin.DeletedID = s.Table.ID
+		}
 		if s.Readable {
 			if pin.Digest, err = r.recorded(ctx, s); err != nil {
 				return Release{}, err
@@ -216,8 +221,12 @@ func (r *Releases) readable(ctx context.Context, who access.Principal, ref catal
 	}
 	var reasons []string
 	for _, s := range pinned {
-		if !s.Readable {
-			reasons = append(reasons, cmp.Or(judge(s).Reason, s.Table.Name+" is built from a private table, which your access does not cover"))
+		switch t := s.Table; {
+		case s.Readable:
+		case s.Restricted && !t.Restricted:
+			reasons = append(reasons, judge(s).Reason)
+		default:
+			reasons = append(reasons, contract.UnreadablePin(t.ID, t.Name, t.Owner, t.Restricted, t.State == catalog.Deleted))
 		}
 	}
 	if len(reasons) > 0 {

@@ -20,7 +20,7 @@ func TestAStaleSaveOfADatasetIsAConflict(t *testing.T) {
 		added := must(s.r.AddMembers(ctx, s.Member, ref("shop"), "b"))(t)
 		require.Equal(t, 2, added.Revision)
 
-		edit := release.Definition{Name: "shop", Revision: read.Revision, Members: []string{"a"}, Metadata: release.Metadata{Description: "New."}}
+		edit := release.Definition{Name: "shop", Revision: read.Revision, Members: []string{"a"}}
 		_, err := s.save(edit)
 		var conflict *catalog.ConflictError
 		require.ErrorAs(t, err, &conflict)

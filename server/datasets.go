@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -25,6 +26,28 @@ func whole[T any](items []T, err error) (*reply[catalog.Page[T]], error) {
 	return respond(catalog.Page[T]{Items: items}, err)
 }
 
+// datasetAsDefinition takes a dataset as it was read, and gives its members by name.
+func (s *server) datasetAsDefinition() func(members) members {
+	trim := writable[release.Dataset, release.Definition](s, "owner")
+	return func(reply members) members {
+		var list []json.RawMessage
+		if trim(reply) == nil {
+			return nil
+		}
+		if json.Unmarshal(reply["members"], &list) != nil {
+			return reply
+		}
+		for i, item := range list {
+			var member members
+			if json.Unmarshal(item, &member) == nil && member["table"] != nil {
+				list[i] = member["table"]
+			}
+		}
+		reply["members"], _ = json.Marshal(list) // They were decoded from JSON.
+		return reply
+	}
+}
+
 func (s *server) datasetRoutes() {
 	route(s, get("/v1/licenses", "list-licenses", "List the licenses that a dataset can name by id"),
 		func(context.Context, access.Principal, *struct{}) (*reply[catalog.Page[release.License]], error) {
@@ -42,15 +65,15 @@ func (s *server) datasetRoutes() {
 		func(ctx context.Context, who access.Principal, in *param.InDataset) (*reply[release.Dataset], error) {
 			return respond(s.Releases.Dataset(ctx, who, in.Ref()))
 		})
-	route(s, put(datasetPath, "save-dataset", "Create or update a dataset"),
+	route(s, sentBack(put(datasetPath, "save-dataset", "Create or update a dataset"), "the reply of get-dataset", s.datasetAsDefinition()),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InDataset
-			Body datasetDefinition
+			Body release.Definition
 		}) (*reply[release.Dataset], error) {
 			if err := sameName(in.Dataset, in.Body.Name); err != nil {
 				return nil, err
 			}
-			saved, err := s.Releases.SaveDataset(ctx, who, in.Space, in.Body.definition())
+			saved, err := s.Releases.SaveDataset(ctx, who, in.Space, in.Body)
 			return respond(saved.Dataset, err)
 		})
 	route(s, remove(datasetPath, "delete-dataset", "Delete a dataset that has no release"),
@@ -82,8 +105,17 @@ func (s *server) datasetMemberRoutes() {
 			return respond(s.Releases.RemoveMember(ctx, who, in.Ref(), in.Table))
 		})
 	route(s, post(datasetPath+"/share-tables", "share-dataset-tables", "Let a dataset's readers read the members that you own"),
-		func(ctx context.Context, who access.Principal, in *param.InDataset) (*reply[tableNames], error) {
-			shared, err := s.Releases.ShareTables(ctx, who, in.Ref())
-			return respond(tableNames{shared}, err)
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InDataset
+			release.ShareOptions
+		}) (*reply[release.Share], error) {
+			return respond(s.Releases.Share(ctx, who, in.Ref(), in.ShareOptions))
+		})
+	route(s, post(releasePath+"/share-tables", "share-release-tables", "Let a dataset's readers read what a release pins of the tables that you manage"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InRelease
+			release.ShareOptions
+		}) (*reply[release.Share], error) {
+			return respond(s.Releases.Share(ctx, who, in.Ref(), in.ShareOptions))
 		})
 }

@@ -93,6 +93,15 @@ func idOf(verb, noun string) string { return verb + "-" + strings.ReplaceAll(nou
 
 // definitionRoutes adds POST /COLLECTION and PUT /COLLECTION/{table} for definitions of type T.
 func definitionRoutes[T definer](s *server, collection, noun string) {
+	definitionRoutesBy(s, collection, noun, func(_ context.Context, _ access.Principal, _ string, body T) (catalog.Definition, error) {
+		return body.Definition()
+	})
+}
+
+// definitionRoutesBy is definitionRoutes for a type whose definition depends on what it replaces.
+func definitionRoutesBy[T definer](
+	s *server, collection, noun string, replacing func(context.Context, access.Principal, string, T) (catalog.Definition, error),
+) {
 	route(s, create(spacePath+"/"+collection, idOf("create", noun), "Define a new "+noun),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InSpace
@@ -114,7 +123,7 @@ func definitionRoutes[T definer](s *server, collection, noun string) {
 			Base int `query:"base_revision" minimum:"0" doc:"The revision that was edited, in place of the body's. Saving over another is a conflict."`
 			Body T
 		}) (*reply[catalog.Saved], error) {
-			def, err := in.Body.Definition()
+			def, err := replacing(ctx, who, in.Space, in.Body)
 			if err != nil {
 				return nil, err
 			}

@@ -30,7 +30,7 @@ func (s *server) managedRoutes() {
 }
 
 func (s *server) declarationRoutes() {
-	definitionRoutes[managed.Declaration](s, "managed", "managed table")
+	definitionRoutesBy(s, "managed", "managed table", s.Managed.Definition)
 	route(s, get(managedPath, "get-managed-table", "Get a managed table's declaration and state"),
 		func(ctx context.Context, who access.Principal, in *param.InTable) (*reply[managed.Table], error) {
 			return respond(s.Managed.Table(ctx, who, in.Ref()))

@@ -43,6 +43,7 @@ var schemaNames = map[string]string{
 	"model.Suggestion":  "JoinSuggestion",
 	"release.Candidate": "MemberCandidate", "release.Check": "DigestCheck", "release.Definition": "DatasetDefinition",
 	"release.Link": "DatasetLink", "release.Member": "DatasetMember", "release.Metadata": "DatasetMetadata",
+	"release.Opening": "TableOpening", "release.Share": "DatasetShare", "release.Skipped": "SkippedTable",
 }
 
 var packagePath = regexp.MustCompile(`[^\[]*/`)

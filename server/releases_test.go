@@ -46,7 +46,7 @@ func TestDatasetsAndReleasesOverHTTP(t *testing.T) {
 		a.call("colleague", "GET "+shopDataset+"/diff/extra?from=r1", "").is(404)
 		a.call("member", "POST "+shopDataset+"/share-tables", "").is(200, "extra")
 		a.call("colleague", "GET "+shopDataset+"/diff/extra?from=r1", "").is(200, `"to":{"n":1}`)
-		a.call("member", "DELETE "+shopDataset+"/members/extra", "").is(200).lacks("extra")
+		a.call("member", "DELETE "+shopDataset+"/members/extra", "").is(200, `"unshared":["extra"]`).lacks(`"table":"extra"`)
 
 		a.call("colleague", "GET "+shopRelease+"/drift", "").is(200, `"change":"ahead"`)
 		a.call("colleague", "GET "+shopDataset+"/diff?from=r1", "").is(200, `"added":0,"removed":0,"changed":1`)

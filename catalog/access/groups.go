@@ -89,7 +89,7 @@ func (a *Accounts) UpdateGroup(ctx context.Context, who Principal, idOrName stri
 		case err != nil:
 			return err
 		case edited.ID != "" && edited.ID != before.ID:
-			return &fault.ConflictError{Field: "id", Message: before.Name + " is not the group that was read: read it again", Current: before}
+			return &fault.ConflictError{Field: "id", Message: before.Name + " is not the group that was read", Current: before}
 		case edited.Revision != 0 && edited.Revision != before.Revision:
 			return fault.Stale("the group "+before.Name, before.Revision, edited.Revision, before)
 		}
@@ -122,7 +122,8 @@ func (a *Accounts) writeGroup(ctx context.Context, who Principal, before Group, 
 		}
 	}
 	if row.Claim != before.Claim {
-		if _, err := a.db.Exec(ctx, "UPDATE vintage_groups SET claim = '', revision = revision + 1 WHERE claim = ?", row.Claim); err != nil {
+		_, err := a.db.Exec(ctx, "UPDATE vintage_groups SET claim = '', revision = revision + 1 WHERE claim = ?", row.Claim)
+		if err != nil {
 			return err
 		}
 		if err := a.audit(ctx, who, "group.claim", row.Name, "is the provider's "+row.Claim); err != nil {

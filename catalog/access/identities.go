@@ -135,7 +135,8 @@ func (a *Accounts) claimedGroup(ctx context.Context, provider Principal, claim s
 	if err != nil {
 		return "", err
 	}
-	return group.ID, a.writeGroup(ctx, provider, group, &groupRow{ID: group.ID, Name: group.Name, Claim: claim, Revision: group.Revision})
+	claimed := &groupRow{ID: group.ID, Name: group.Name, Claim: claim, Revision: group.Revision}
+	return group.ID, a.writeGroup(ctx, provider, group, claimed)
 }
 
 // follow takes back from a user what the provider gave before, and gives what it says now.

@@ -52,7 +52,9 @@ func TestAPairThatIsStoredAlreadyKeepsWorking(t *testing.T) {
 		}
 		_, err := a.UpdateUser(ctx, admin, access.User{Name: "Ana", Groups: []string{"Staff"}})
 		require.NoError(t, err)
-		_, err = a.SignInWithIdentity(ctx, access.Identity{Issuer: "i", Subject: "1", Name: "Ana", Verified: true, Groups: []string{"Staff"}})
+		_, err = a.SignInWithIdentity(ctx, access.Identity{
+			Issuer: "i", Subject: "1", Name: "Ana", Verified: true, Groups: []string{"Staff"},
+		})
 		require.NoError(t, err)
 		require.Equal(t, []string{"Staff"}, readUser(t, a, "Ana").Groups)
 		require.Equal(t, []string{"staff"}, readUser(t, a, "ana").Groups)

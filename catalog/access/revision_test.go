@@ -21,7 +21,9 @@ func TestEveryChangeToAUserMakesAnEarlierReadStale(t *testing.T) {
 	eachStore(t, func(t *testing.T, a *access.Accounts, _ *bun.DB) {
 		ctx := t.Context()
 		signIn := func() error {
-			_, err := a.SignInWithIdentity(ctx, access.Identity{Issuer: "i", Subject: "1", Name: "ana", Verified: true, Groups: []string{"x", "y"}})
+			_, err := a.SignInWithIdentity(ctx, access.Identity{
+				Issuer: "i", Subject: "1", Name: "ana", Verified: true, Groups: []string{"x", "y"},
+			})
 			return err
 		}
 		for _, change := range []func() error{

@@ -32,7 +32,8 @@ func (c *console) datasetRoutes() {
 	c.datasetPage("/releases/{release}/export", c.exportRelease, nil)
 	c.datasetPage("/diff", c.showDiff, nil)
 	c.datasetPage("/diff/{table}", c.showRowDiff, nil)
-	c.datasetPage("/access", c.showDatasetAccess, actions{"share": c.shareTables})
+	c.datasetPage("/access", c.showDatasetAccess, nil)
+	c.datasetPage("/share", c.showShare, actions{"share": c.shareTables})
 }
 
 // datasetVisit is a visit to one of a dataset's pages, which start with the template "dataset-top".
@@ -134,12 +135,4 @@ func (c *console) showDatasetAccess(v datasetVisit) error {
 		datasetVisit
 		Shared sharing
 	}{v, shared})
-}
-
-func (c *console) shareTables(v *visit) error {
-	tables, err := c.Releases.ShareTables(v.ctx, v.Who, v.ref("dataset"))
-	if len(tables) == 0 {
-		return v.done(err, v.Here(), "You own no member that can be shared.")
-	}
-	return v.done(err, v.Here(), "The dataset's readers can read your "+plural(len(tables), "table")+" in it.")
 }

@@ -110,8 +110,8 @@ func TestADatasetsPagesShowOnlyWhatTheViewerMayUse(t *testing.T) {
 		s.get("colleague", bakery).is(200, "Unchanged").lacks("Add tables", "Remove", "Metadata")
 		s.get("colleague", bakery+"/releases").is(200).lacks("New release")
 		s.get("colleague", bakery+"/releases/1").is(200).lacks("do=publish")
-		for _, action := range []string{"?do=remove", "/add?do=add", "/metadata?do=save", "/releases?do=release", "/releases/1?do=publish", "/releases/1?do=withdraw", "/access?do=share"} {
-			s.post("colleague", bakery+action, "table", "cakes", "members", "cakes").is(403)
+		for _, action := range []string{"?do=remove", "/add?do=add", "/metadata?do=save", "/releases?do=release", "/releases/1?do=publish", "/releases/1?do=withdraw", "/share?do=share"} {
+			s.post("colleague", bakery+action, "table", "cakes", "members", "cakes", "expect", "x").is(403)
 		}
 		require.Equal(t, "id,name\n1,Scone\n", unzipped(s.get("colleague", bakery+"/releases/1/export").is(200).body, "cakes.csv"))
 

@@ -58,8 +58,8 @@ func memberStates(members []release.Member, drifts []release.Drift) (states []me
 }
 
 func (c *console) removeMember(v *visit) error {
-	_, err := c.Releases.RemoveMember(v.ctx, v.Who, v.ref("dataset"), v.value("table"))
-	return v.done(err, v.Here(), "Removed "+v.value("table")+". Earlier releases keep it.")
+	dataset, err := c.Releases.RemoveMember(v.ctx, v.Who, v.ref("dataset"), v.value("table"))
+	return v.done(err, v.Here(), withUnshared("Removed "+v.value("table")+". Earlier releases keep it.", dataset.Unshared))
 }
 
 // candidate is a table of the catalog, with the reason if it cannot be added.

@@ -1,0 +1,56 @@
+package console_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/release"
+)
+
+func TestSharingOpensNoMoreThanThePageShowed(t *testing.T) {
+	s, ctx, dataset := newSite(t), t.Context(), catalog.Ref{Name: "bakery"}
+	for _, table := range []string{"cakes", "wages"} {
+		must(s.Load(ctx, s.Member, catalog.Ref{Name: table}, catalogtest.Rows(t, "n integer", "1"), catalog.LoadOptions{Private: true}))
+	}
+	s.saveDataset(release.Definition{Name: "bakery", Members: []string{"cakes"}})
+	b := s.browse("member").open(bakery + "/access").click("Share my tables with its readers")
+	b.sees("cakes Everyone in the space All, present and future").look("dataset-share")
+
+	must(s.config.Releases.AddMembers(ctx, s.Member, dataset, "wages"))
+	b.click("Share these").sees("nothing was shared", "wages Everyone in the space")
+	s.post("member", bakery+"/share?do=share").is(422)
+	s.get("colleague", space+"tables/cakes/rows").is(404)
+	b.click("Share these").sees("Shared.")
+	s.get("colleague", space+"tables/wages/rows").is(200)
+
+	must(s.config.Releases.Create(ctx, s.Member, dataset, ""))
+	b.open(bakery).clickIn("wages", "Remove").sees("No longer shared with the space")
+	b.open(space+"tables/wages/access").clickIn("Only versions in releases", "Revoke").lacks("Only versions in releases")
+	s.get("colleague", bakery+"/releases/1/export").is(403)
+	b.open(bakery + "/releases/1").click("Share these versions with the dataset's readers")
+	b.sees("wages Everyone in the space Only as in release 1")
+	b.click("Share these").sees("Shared.")
+	s.get("colleague", bakery+"/releases/1/export").is(200)
+}
+
+func TestAStaleFormSavesNothing(t *testing.T) {
+	s, ctx := newSite(t), t.Context()
+	s.saveDataset(release.Definition{Name: "bakery"})
+	b := s.browse("admin").open(bakery+"/metadata").fill("Title", "Mine")
+	s.saveDataset(release.Definition{Name: "bakery", Metadata: release.Metadata{Description: "Theirs."}})
+	b.click("Save").sees("bakery is at revision 2").holds("Title", "Mine").click("Save").sees("bakery is at revision 2")
+	require.Equal(t, "Theirs.", must(s.config.Releases.Dataset(ctx, s.Member, catalog.Ref{Name: "bakery"})).Description)
+
+	b.open("/console/people/member")
+	must(s.config.Accounts.UpdateUser(ctx, s.Admin, access.User{Name: "member", Disabled: true}))
+	b.click("Save").sees("the user member is at revision 2")
+	require.True(t, must(s.config.Accounts.User(ctx, s.Admin, "member")).Disabled)
+
+	b.open("/console/people/all/groups").fill("Name of ops", "mine")
+	must(s.config.Accounts.RenameGroup(ctx, s.Admin, "ops", "theirs"))
+	b.click("Rename ops").sees("the group theirs is at revision 2")
+}
