@@ -106,7 +106,10 @@ func TestOldVersionsKeepTheirShape(t *testing.T) {
 		d := f.state().Declaration
 		d.Columns = []managed.Column{d.Columns[2], {Name: "benches", Type: "string"}, d.Columns[0]}
 		d.Columns[0].Values, d.Columns[0].Label = []string{"open", "glass"}, "Roof"
-		f.declare(d)
+		changed := f.declare(d)
+		_, err = f.m.Change(t.Context(), f.Admin, "", d, 0, catalog.SaveOptions{})
+		require.ErrorIs(t, err, catalog.ErrConflict, "it was read at the revision before")
+		d = changed.Declaration
 		d.Columns = append(d.Columns, managed.Column{Name: "select", Type: "decimal(10,2)"})
 		f.declare(d)
 		f.add(managed.Values{"stop_id": "b", "shelter": "glass", "benches": "two", "select": "1.5"})
