@@ -257,5 +257,7 @@ CREATE TABLE vintage_pin_grants (
 	shared_sources TEXT,
 	PRIMARY KEY (table_id, version, subject, resource_id));
 
+ALTER TABLE vintage_spaces ADD COLUMN join_by_name BOOLEAN NOT NULL DEFAULT true;
+
 ALTER TABLE vintage_runs ADD COLUMN unshared TEXT`,
 }

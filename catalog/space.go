@@ -148,7 +148,7 @@ func (c *Catalog) Spaces(ctx context.Context, who access.Principal, page Paging)
 		listed = append(listed, naming.Storable(text))
 	}
 	rows, err := store.Select[tenant.Space](ctx, c.db,
-		"name > ?0 AND (?1 OR label IN (?2) AND label <> '' OR name IN (?2) AND label = '') ORDER BY name LIMIT ?3",
+		"name > ?0 AND (?1 OR label IN (?2) AND label <> '' OR name IN (?2) AND (label = '' OR join_by_name)) ORDER BY name LIMIT ?3",
 		window.After, who.Admin, store.In(listed), window.Fetch())
 	return paging.Fill(window, rows, func(r *tenant.Space) string { return r.Name }, publicSpace), err
 }

@@ -78,3 +78,15 @@ func TestAccountsListSpacesAsTheyWereCreated(t *testing.T) {
 		require.ErrorIs(t, enters("early"), catalog.ErrNotFound)
 	})
 }
+
+func TestASpaceOfFormat1CanStillBeListedByItsName(t *testing.T) {
+	each(t, func(f *fixture) {
+		t := f.t
+		f.exec("INSERT INTO vintage_spaces (name, label, created_at) VALUES ('a_b', 'a-b', 1)")
+		for text, count := range map[string]int{"a-b": 1, "a_b": 1, "a.b": 0} {
+			who := access.Principal{ID: "member", Spaces: []string{text}}
+			require.Len(t, must(f.Spaces(f.ctx, who, catalog.Paging{}))(t).Items, count, text)
+			require.Equal(t, count == 1, errOf(f.Tables(f.ctx, who, "a_b", catalog.TableFilter{}, catalog.Paging{})) == nil, text)
+		}
+	})
+}

@@ -20,7 +20,7 @@ type Space struct {
 	Name          string `bun:",pk"`
 	Label         string
 	// JoinByName is set on a space of storage format 1, whose members were listed by its Name.
-	JoinByName bool `bun:"-"`
+	JoinByName bool
 	CreatedAt  store.Instant
 }
 
