@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/vintage-data/vintage/internal/applied"
 	"github.com/vintage-data/vintage/internal/audit"
 	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/door"
@@ -86,6 +87,9 @@ func newCatalog(cfg Config) (*Catalog, error) {
 			return err
 		}},
 	}}}
+	c.modules = append(c.modules, module{Name: "apply", DeleteSpace: func(ctx context.Context, space string) error {
+		return applied.DeleteSpace(ctx, c.db, space)
+	}})
 	return c, nil
 }
 
@@ -121,6 +125,9 @@ func (c *Catalog) migrate(ctx context.Context) error {
 		return err
 	}
 	if err := audit.Migrate(ctx, c.db); err != nil {
+		return err
+	}
+	if err := applied.Migrate(ctx, c.db); err != nil {
 		return err
 	}
 	if err := pairing.Migrate(ctx, c.db); err != nil {

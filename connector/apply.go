@@ -2,24 +2,25 @@ package connector
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
+	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/section"
 )
 
-// applied is a connection in a definition file.
-type applied struct {
+// connectionEntry is a connection in a definition file.
+type connectionEntry struct {
 	Definition
 	// Expose goes to the space that the file is applied to.
 	Expose []Exposure `json:"expose,omitempty"`
 }
 
-// Sections are "connections" and "captures". A file adds links and exposes tables, and never takes
-// either away.
+// Sections are "connections" and "captures". A file adds links and exposes tables. It never takes a
+// link away, and hides a table that it has dropped only when it overwrites.
 func (c *Connections) Sections() []apply.Section {
 	return []apply.Section{
 		section.Custom("connections", section.Connections, c.prepareApplied),
@@ -27,33 +28,157 @@ func (c *Connections) Sections() []apply.Section {
 	}
 }
 
-func (c *Connections) prepareApplied(ctx context.Context, who access.Principal, scope section.Scope, def applied) (section.Step, error) {
-	s, err := c.prepare(ctx, who, def.Definition)
+// prepareApplied tries the source with the merged settings. That is too slow for a transaction, so the
+// step merges again under the lock, and goes on only if it comes to the same settings.
+func (c *Connections) prepareApplied(ctx context.Context, e *section.Entry, file connectionEntry) (section.Step, error) {
+	if err := requireAdmin(e.Who, "saves a connection"); err != nil {
+		return nil, err
+	}
+	tried, before, err := c.mergeConnection(ctx, e, file.Definition)
 	if err != nil {
 		return nil, err
 	}
-	s.unlink = nil
-	if s.offline != nil && len(def.Expose) > 0 && s.row.DiscoveredAt == 0 {
-		return nil, fault.Unavailable("%s is offline, so its tables cannot be discovered and exposed: %v", s.row.Name, s.offline)
+	var s *saving
+	if tried != nil {
+		if s, err = c.prepare(ctx, e.Who, *tried); err != nil {
+			return nil, err
+		}
+		s.unlink = nil
+		if s.offline != nil && len(file.Expose) > 0 && s.row.DiscoveredAt == 0 {
+			return nil, fault.Unavailable("%s is offline, so its tables cannot be discovered and exposed: %v", s.row.Name, s.offline)
+		}
 	}
-	return func(ctx context.Context) (result section.Outcome, err error) {
-		result.Name = s.row.Name
-		if s.offline != nil {
-			result.Warnings = []string{fmt.Sprintf("it is offline: %v", s.offline)}
-		}
-		if result.Change, err = s.commit(ctx); err != nil || len(def.Expose) == 0 {
-			return result, err
-		}
-		if _, err := c.linked(ctx, scope.Space, s.row.Name); fault.Refused(err) {
-			return result, fault.Invalid("spaces", "must list %s, to expose tables there", scope.Space)
-		}
-		saved, err := c.expose(ctx, who, scope.Space, s.row.Name, def.Expose, scope.Force)
-		for _, table := range saved {
-			if table.Change != catalog.Unchanged && result.Change == catalog.Unchanged {
-				result.Change = catalog.Updated
+	return func(ctx context.Context) error {
+		return c.db.Update(ctx, connectionsLock, func(ctx context.Context) error {
+			merged, now, err := c.mergeConnection(ctx, e, file.Definition)
+			switch {
+			case err != nil:
+				return err
+			case !sameJSON(merged, tried) || !sameRevision(now, before):
+				return section.ErrChanged
+			case s == nil:
+				return nil
 			}
-			result.Warnings = append(result.Warnings, table.Warnings...)
-		}
-		return result, err
+			if err := s.commitApplied(ctx, e); err != nil {
+				return err
+			}
+			return c.applyExposures(ctx, e, s.row, file.Expose)
+		})
 	}, nil
+}
+
+// sameRevision takes nil for a connection that does not exist.
+func sameRevision(a, b *connectionRow) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.ID == b.ID && a.Revision == b.Revision
+}
+
+// mergeConnection returns what to save, and the row that it was merged with, if any. There is nothing
+// to save after a conflict, or if the connection is to stay deleted.
+func (c *Connections) mergeConnection(ctx context.Context, e *section.Entry, file Definition) (*Definition, *connectionRow, error) {
+	row, err := c.connectionNamed(ctx, file.Name)
+	if err != nil {
+		return nil, nil, err
+	}
+	subject := section.Subject[Definition]{File: file, Secrets: []string{"url", "secret"}, Vault: c.recordVault()}
+	if row != nil {
+		if subject.Stored, err = c.storedConnection(ctx, e, row, file); err != nil {
+			return nil, nil, err
+		}
+	}
+	plan, err := section.Reconcile(e, subject)
+	if err != nil || plan.Gone || len(e.Conflicts) > 0 {
+		return nil, row, err
+	}
+	// A secret is sent only to the URL that it was given with.
+	merged := plan.Value
+	givenTogether := func(d *Definition) bool { return d != nil && d.URL == merged.URL && d.Secret == merged.Secret }
+	if merged.Secret != "" && !givenTogether(&file) && !givenTogether(subject.Stored) {
+		e.Conflicts = append(e.Conflicts, section.Mismatch{Field: "url", Secret: true}, section.Mismatch{Field: "secret", Secret: true})
+		return nil, row, nil
+	}
+	return &merged, row, nil
+}
+
+// storedConnection returns a connection as a file would define it. It leaves out what the file cannot
+// take away: links that it does not list, and credentials if it gives none.
+func (c *Connections) storedConnection(ctx context.Context, e *section.Entry, row *connectionRow, file Definition) (*Definition, error) {
+	stored := &Definition{Name: file.Name, Kind: row.Kind, Description: row.Description, Database: row.HostDatabase, Options: row.Options}
+	// Credentials that cannot be read count as none, so that the file replaces them.
+	saved, _ := c.vault.open(row)
+	if file.URL != "" || file.Database != "" {
+		stored.URL, stored.Secret = saved.URL, saved.Secret
+	} else if file.Secret != "" {
+		stored.Secret = saved.Secret
+	}
+	linked, err := c.spacesOf(ctx, row.ID)
+	if err != nil {
+		return nil, err
+	}
+	for _, text := range file.Spaces {
+		space, err := c.ext.Enter(ctx, e.Who, text)
+		if err != nil && !fault.Refused(err) {
+			return nil, err
+		}
+		if slices.Contains(linked, space) {
+			stored.Spaces = append(stored.Spaces, text)
+		}
+	}
+	return stored, nil
+}
+
+// commitApplied stores the connection, unless that would change it for other spaces unasked.
+func (s *saving) commitApplied(ctx context.Context, e *section.Entry) (err error) {
+	changed := s.before != nil && (s.before.settings() != s.row.settings() || s.before.Description != s.row.Description)
+	if changed && !e.ChangeShared {
+		linked, err := s.spacesOf(ctx, s.before.ID)
+		if err != nil {
+			return err
+		}
+		others := slices.DeleteFunc(linked, func(space string) bool { return space == e.Space })
+		if len(others) > 0 {
+			return fault.Conflict("this would change the connection %s for other spaces that use it (%s): give this one another name, "+
+				"or apply with change_shared (--change-shared) to change it for them too", s.row.Name, listed(others))
+		}
+	}
+	if s.offline != nil {
+		e.Warnings = append(e.Warnings, fmt.Sprintf("it is offline: %v", s.offline))
+	}
+	if e.Change, err = s.commit(ctx); e.Change == catalog.Created {
+		forgetExposures(e)
+	}
+	return err
+}
+
+// recordVault is nil in a program that has no secrets key, and so can store no credentials.
+func (c *Connections) recordVault() section.Vault {
+	if c.vault.key == nil {
+		return nil
+	}
+	return recordVault{&c.vault}
+}
+
+// recordVault encrypts what apply remembers, with the key of the credentials.
+type recordVault struct{ vault *vault }
+
+func (v recordVault) Seal(text, place string) (string, error) {
+	aead, err := v.vault.cipher()
+	if err != nil {
+		return "", err
+	}
+	return base64.StdEncoding.EncodeToString(aead.Seal(nil, nil, []byte(text), []byte(place))), nil
+}
+
+func (v recordVault) Open(sealed, place string) (string, error) {
+	aead, err := v.vault.cipher()
+	if err != nil {
+		return "", err
+	}
+	data, err := base64.StdEncoding.DecodeString(sealed)
+	if err == nil {
+		data, err = aead.Open(nil, nil, data, []byte(place))
+	}
+	return string(data), err
 }

@@ -111,13 +111,6 @@ type exposing struct {
 	leftOut []LeftOut
 }
 
-func (c *Connections) expose(
-	ctx context.Context, who access.Principal, space, connection string, tables []Exposure, force bool,
-) ([]catalog.Saved, error) {
-	done, err := c.exposeInSpace(ctx, who, space, connection, tables, force)
-	return done.withNotes(), err
-}
-
 // exposeInSpace needs the space's lock.
 func (c *Connections) exposeInSpace(
 	ctx context.Context, who access.Principal, space, connection string, tables []Exposure, force bool,

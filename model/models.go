@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -41,7 +42,11 @@ func (m *Models) Sections() []apply.Section {
 		section.OfTables("models", Model.Definition),
 		section.OfTables("rollups", Rollup.Definition),
 		section.OfTables("views", View.Definition),
-		section.OfTables("derived", Derived.Definition),
+		section.OfTables("derived", func(d Derived) (catalog.Definition, error) {
+			// Saving fills in the dialect, which is no difference between a file and the store.
+			d.Dialect = cmp.Or(d.Dialect, string(extension.Of(m.cat).Warehouse().Dialect()))
+			return d.Definition()
+		}),
 	}
 }
 

@@ -6,10 +6,7 @@ import (
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/internal/extension"
-	"github.com/vintage-data/vintage/internal/section"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -101,15 +98,4 @@ func (r *Releases) deleteSpace(ctx context.Context, space string) error {
 	_, err := r.db.Exec(ctx, "UPDATE vintage_publications SET withdrawn_at = ?, notice = ? WHERE space = ? AND withdrawn_at = 0",
 		store.At(r.ext.Now()), "Its publisher has deleted it.", space)
 	return err
-}
-
-// Sections are this package's parts of a definition file.
-func (r *Releases) Sections() []apply.Section {
-	return []apply.Section{section.Custom("datasets", section.Datasets,
-		func(_ context.Context, who access.Principal, scope section.Scope, def Definition) (section.Step, error) {
-			return func(ctx context.Context) (section.Outcome, error) {
-				saved, err := r.SaveDataset(ctx, who, scope.Space, def)
-				return section.Outcome{Name: saved.Dataset.Name, Change: saved.Change}, err
-			}, nil
-		})}
 }

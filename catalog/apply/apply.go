@@ -1,8 +1,11 @@
-// Package apply makes a catalog match a set of definition files, all at once or not at all.
+// Package apply saves what a set of definition files define, all at once or not at all.
 //
 // A file is YAML or JSON. Each key at its top is a section, which lists definitions with the same
 // field names as the API and the Go structs. The packages that a host opens supply the sections.
-// Applying the same files twice changes nothing, and nothing is ever deleted.
+//
+// The catalog remembers what was last applied, and an apply changes only what the files have changed
+// since. So an unchanged file changes nothing, what was set in another way stays and is reported as
+// drift, and a field that both have changed is a conflict. Nothing is ever deleted.
 package apply
 
 import (
@@ -11,15 +14,18 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/applied"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/section"
 )
+
+// maxAttempts bounds how often an apply starts, if a connection keeps changing while it is tried.
+const maxAttempts = 3
 
 // File is a definition file. Its name appears in errors.
 type File struct {
@@ -38,6 +44,10 @@ type Request struct {
 	DryRun bool `json:"dry_run,omitempty"`
 	// Force allows a column in use to be removed or retyped.
 	Force bool `json:"force,omitempty"`
+	// Overwrite makes the store match the files, whatever has been changed there since.
+	Overwrite bool `json:"overwrite,omitempty"`
+	// ChangeShared allows a change to a connection that other spaces use.
+	ChangeShared bool `json:"change_shared,omitempty"`
 }
 
 // Result is what became of one definition.
@@ -46,6 +56,13 @@ type Result struct {
 	Name     string         `json:"name"`
 	Change   catalog.Change `json:"change"`
 	Warnings []string       `json:"warnings,omitempty"`
+	// Unshared names the tables that this stopped sharing with the space.
+	Unshared []string `json:"unshared,omitempty"`
+	// Drift is where the store still differs from the file, because of a change made in another way.
+	Drift []Mismatch `json:"drift,omitempty"`
+	// Replaced is what the store had, and the file has now replaced: with [Request.Overwrite], or for
+	// want of a record of an earlier apply.
+	Replaced []Mismatch `json:"replaced,omitempty"`
 }
 
 // Applier knows some sections. It is safe for concurrent use.
@@ -63,11 +80,13 @@ func New(cat *catalog.Catalog, sections ...Section) *Applier {
 	return a
 }
 
-// Apply validates the files and saves them in one transaction. Each fault's field starts with its
-// file and line.
+// Apply saves in one transaction what the files have changed since they were last applied. Each
+// fault's field starts with its file and line. If someone else has changed one of the same fields, the
+// error is a [catalog.ConflictError] that lists each [Conflict].
 func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) (results []Result, err error) {
 	ext := extension.Of(a.cat)
-	if req.Space, err = ext.Enter(ctx, who, req.Space); err != nil {
+	scope := &section.Scope{Catalog: a.cat, Who: who, Force: req.Force, Overwrite: req.Overwrite, ChangeShared: req.ChangeShared}
+	if scope.Space, err = ext.Enter(ctx, who, req.Space); err != nil {
 		return nil, err
 	}
 	entries, err := a.read(req)
@@ -75,78 +94,88 @@ func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) 
 		return nil, err
 	}
 	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(a.section.Stage, b.section.Stage) })
-	var faults fault.List
-	for _, e := range entries {
-		e.step, err = e.section.Prepare(ctx, who, section.Scope{Space: req.Space, Force: req.Force}, e.value)
-		if err := e.report(err, &faults); err != nil {
+	for range maxAttempts {
+		if err := prepare(ctx, scope, entries); err != nil {
 			return nil, err
 		}
-	}
-	if len(faults) > 0 {
-		return nil, faults.Err()
-	}
-	err = ext.Attempt(ctx, req.Space, req.DryRun, func(ctx context.Context) error {
-		for _, stage := range []section.Stage{section.Groups, section.Connections, section.Tables, section.Datasets} {
-			if err := a.applyStage(ctx, who, req, stage, entries); err != nil {
-				return err
-			}
+		err = ext.Attempt(ctx, scope.Space, req.DryRun, func(ctx context.Context) error { return commit(ctx, scope, entries) })
+		if !errors.Is(err, section.ErrChanged) {
+			break
 		}
-		return nil
-	})
+	}
 	if err != nil {
 		return nil, err
 	}
 	for _, e := range entries {
-		results = append(results, Result{Section: e.section.Name, Name: e.result.Name, Change: e.result.Change, Warnings: e.result.Warnings})
+		results = append(results, Result{
+			Section: e.Section, Name: e.Name, Change: e.Change, Warnings: e.Warnings, Unshared: e.Unshared,
+			Drift: mismatches(e.Drift), Replaced: mismatches(e.Replaced),
+		})
 	}
 	return results, nil
 }
 
-func (a *Applier) applyStage(ctx context.Context, who access.Principal, req Request, stage section.Stage, all []*entry) error {
-	entries := slices.DeleteFunc(slices.Clone(all), func(e *entry) bool { return e.section.Stage != stage })
-	if stage == section.Tables {
-		return a.saveTables(ctx, who, req, entries)
+// prepare does the slow work, such as reaching a source, before the space is locked.
+func prepare(ctx context.Context, scope *section.Scope, entries []*entry) (err error) {
+	if scope.Records, err = applied.Load(ctx, extension.Of(scope.Catalog).DB(), scope.Space); err != nil {
+		return err
 	}
+	type identity struct {
+		stage section.Stage
+		name  string
+	}
+	seen := map[identity]bool{}
 	var faults fault.List
-	seen := map[[2]string]bool{}
 	for _, e := range entries {
-		var err error
-		e.result, err = e.step(ctx)
-		if key := [2]string{e.section.Name, e.result.Name}; err == nil && seen[key] {
-			err = fault.Invalid("name", "%s is defined twice", e.result.Name)
-		} else {
-			seen[key] = true
+		id := identity{e.section.Stage, e.Name}
+		if seen[id] && e.Name != "" {
+			faults.Add(e.at("name"), "%s is defined twice", e.Name)
+			continue
 		}
+		e.Scope, e.Outcome, seen[id] = scope, section.Outcome{}, true
+		e.step, err = e.section.Prepare(ctx, &e.Entry, e.value)
 		if err := e.report(err, &faults); err != nil {
 			return err
 		}
+		e.Outcome = section.Outcome{Change: catalog.Unchanged}
 	}
 	return faults.Err()
 }
 
-func (a *Applier) saveTables(ctx context.Context, who access.Principal, req Request, entries []*entry) (err error) {
-	defs := make([]catalog.Definition, len(entries))
-	for i, e := range entries {
-		if defs[i], err = e.section.Define(e.value); err != nil {
-			return e.locate(err)
+// commit merges and saves under the space's lock, and then stores what the files said.
+func commit(ctx context.Context, scope *section.Scope, entries []*entry) (err error) {
+	ext := extension.Of(scope.Catalog)
+	// The space may have been deleted while the lock was awaited.
+	if _, err := ext.Enter(ctx, scope.Who, scope.Space); err != nil {
+		return err
+	}
+	if scope.Records, err = applied.Load(ctx, ext.DB(), scope.Space); err != nil {
+		return err
+	}
+	for _, stage := range []section.Stage{section.Groups, section.Connections, section.Tables, section.Datasets} {
+		if err = applyStage(ctx, scope, stage, entries); err != nil {
+			break
 		}
 	}
-	saved, err := a.cat.SaveAll(ctx, who, req.Space, defs, catalog.SaveOptions{Force: req.Force})
-	if invalid, ok := errors.AsType[*catalog.InvalidError](err); ok {
-		var faults fault.List
-		for _, f := range invalid.Faults {
-			position, field, _ := strings.Cut(strings.TrimPrefix(f.Field, "["), "]")
-			if i, err := strconv.Atoi(position); err == nil {
-				f.Field = entries[i].at(strings.TrimPrefix(field, "."))
-			}
-			faults = append(faults, f)
+	// A conflict stops no stage, so that all are listed at once. It may be the cause of a later fault.
+	if err := cmp.Or(conflictIn(entries), err); err != nil {
+		return err
+	}
+	return scope.Records.Save(ctx)
+}
+
+func applyStage(ctx context.Context, scope *section.Scope, stage section.Stage, all []*entry) error {
+	entries := slices.DeleteFunc(slices.Clone(all), func(e *entry) bool { return e.section.Stage != stage })
+	var faults fault.List
+	for _, e := range entries {
+		if err := e.report(e.step(ctx), &faults); err != nil {
+			return err
 		}
-		return faults.Err()
 	}
-	for i, s := range saved {
-		entries[i].result = section.Outcome{Name: s.Table.Name, Change: s.Change, Warnings: s.Warnings}
+	if len(faults) == 0 && stage == section.Tables {
+		return saveTables(ctx, scope, entries)
 	}
-	return err
+	return faults.Err()
 }
 
 func (a *Applier) sectionNames() string {

@@ -103,7 +103,9 @@ func (d decoder) mapping(n *yaml.Node, v reflect.Value, path string, depth int) 
 		default:
 			d.fault(child, "unknown field; the fields here are %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 		}
-		seen[name] = true
+		if seen[name] = true; pair[0].ShortTag() != "!!merge" {
+			d.entry.Given[path] = append(d.entry.Given[path], name)
+		}
 	}
 }
 
@@ -118,6 +120,7 @@ func fieldsOf(v reflect.Value) map[string]reflect.Value {
 			fields[name] = v.FieldByIndex(f.Index)
 		}
 	}
+	delete(fields, "revision") // A save carries it, but it is no part of a definition.
 	return fields
 }
 
@@ -158,6 +161,7 @@ func (d decoder) expand(text, path string) string {
 	}
 	return variable.ReplaceAllStringFunc(text, func(reference string) string {
 		name := reference[2 : len(reference)-1]
+		d.entry.Variables = append(d.entry.Variables, path)
 		value, set := d.env[name]
 		if !set {
 			d.fault(path, "the environment variable %s is not set", name)

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/section"
 )
 
@@ -24,24 +25,27 @@ const (
 
 // entry is one definition in a file.
 type entry struct {
+	section.Entry
 	section *section.Spec
 	file    string
 	// path is its place in the file, such as "models[2]".
 	path string
 	// lines gives the line of each field, by its path within the definition.
-	lines  map[string]int
-	value  any
-	step   section.Step
-	result section.Outcome
+	lines map[string]int
+	value any
+	step  section.Step
 }
 
-// at gives the file, line and full path of a field. One that was left out has its parent's line.
-func (e *entry) at(field string) string {
+// at gives the file, line and full path of a field.
+func (e *entry) at(field string) string { return e.place(field) + ": " + fault.Path(e.path, field) }
+
+// place gives the file and line of a field. One that was left out has its parent's line.
+func (e *entry) place(field string) string {
 	known := field
 	for e.lines[known] == 0 && known != "" {
 		known = known[:max(strings.LastIndexAny(known, ".["), 0)]
 	}
-	return fmt.Sprintf("%s:%d: %s", e.file, e.lines[known], fault.Path(e.path, field))
+	return fmt.Sprintf("%s:%d", e.file, e.lines[known])
 }
 
 // locate says where an error arose, and keeps its kind.
@@ -146,9 +150,13 @@ func (r *reader) readDocument(file string, root *yaml.Node) {
 
 func (r *reader) readEntry(e *entry, node *yaml.Node) {
 	value := reflect.New(e.section.Item)
+	e.Section, e.Given = e.section.Name, map[string][]string{}
 	d := decoder{reader: r, entry: e}
 	d.decode(node, value.Elem(), "", 0)
-	e.value = value.Interface()
+	e.value, e.Name = value.Interface(), fieldsOf(value.Elem())["name"].String()
+	if e.section.Stage != section.Groups && e.Name != "" { // A group's name is kept as it is written.
+		e.Name = naming.Name(e.Name)
+	}
 	r.entries = append(r.entries, e)
 }
 

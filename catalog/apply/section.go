@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -17,13 +18,21 @@ type groupDefinition struct {
 
 // GroupSection is the section "groups", which makes groups in the built-in accounts.
 func GroupSection(accounts *access.Accounts) Section {
-	return section.Custom("groups", section.Groups, func(_ context.Context, who access.Principal, _ section.Scope, def groupDefinition) (section.Step, error) {
-		return func(ctx context.Context) (section.Outcome, error) {
-			group, made, err := accounts.EnsureGroup(ctx, who, def.Name)
-			if made {
-				return section.Outcome{Name: group.Name, Change: catalog.Created}, err
-			}
-			return section.Outcome{Name: group.Name, Change: catalog.Unchanged}, err
-		}, nil
+	return section.Simple("groups", section.Groups, func(ctx context.Context, e *section.Entry, file groupDefinition) error {
+		subject := section.Subject[groupDefinition]{File: file, ReadOnly: !e.Who.AdminOfInstance()}
+		if _, err := accounts.Group(ctx, file.Name); err == nil {
+			subject.Stored = &file
+		} else if !errors.Is(err, catalog.ErrNotFound) {
+			return err
+		}
+		plan, err := section.Reconcile(e, subject)
+		if err != nil || plan.Gone {
+			return err
+		}
+		_, made, err := accounts.EnsureGroup(ctx, e.Who, file.Name)
+		if made {
+			e.Change = catalog.Created
+		}
+		return err
 	})
 }

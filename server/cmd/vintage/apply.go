@@ -15,13 +15,18 @@ import (
 )
 
 type applyCommand struct {
-	Files  []string `arg:"" name:"file" help:"Definition files, in YAML or JSON."`
-	DryRun bool     `help:"Check everything, and save nothing."`
-	Force  bool     `env:"VINTAGE_APPLY_FORCE" help:"Allow a column in use to be removed or retyped."`
+	Files        []string `arg:"" name:"file" help:"Definition files, in YAML or JSON."`
+	DryRun       bool     `help:"Check everything, and save nothing."`
+	Force        bool     `env:"VINTAGE_APPLY_FORCE" help:"Allow a column in use to be removed or retyped."`
+	Overwrite    bool     `env:"VINTAGE_APPLY_OVERWRITE" help:"Make the store match the files, whatever has been changed there since."`
+	ChangeShared bool     `env:"VINTAGE_APPLY_CHANGE_SHARED" help:"Allow a change to a connection that other spaces use."`
 }
 
 func (cmd *applyCommand) Run(ctx context.Context, c *client) error {
-	request := apply.Request{DryRun: cmd.DryRun, Force: cmd.Force, Env: map[string]string{}}
+	request := apply.Request{
+		DryRun: cmd.DryRun, Force: cmd.Force, Overwrite: cmd.Overwrite, ChangeShared: cmd.ChangeShared,
+		Env: map[string]string{},
+	}
 	for _, name := range cmd.Files {
 		content, err := c.readText(name)
 		if err != nil {
@@ -40,6 +45,13 @@ func (cmd *applyCommand) Run(ctx context.Context, c *client) error {
 	}
 	for _, result := range reply.Results {
 		c.printf("%-9s  %s/%s", result.Change, result.Section, result.Name)
+		for _, drift := range result.Drift {
+			c.printf("%-9s  %s/%s: %s", "drift", result.Section, result.Name, drift)
+		}
+		for _, replaced := range result.Replaced {
+			c.printf("%-9s  %s/%s: %s", "replaced", result.Section, result.Name, replaced)
+		}
+		c.printUnshared(result.Unshared)
 		for _, warning := range result.Warnings {
 			c.notef("warning: %s: %s", result.Name, warning)
 		}

@@ -1,0 +1,89 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/section"
+)
+
+// saveTables saves the entries' merged definitions together, so that they can read one another.
+func saveTables(ctx context.Context, scope *section.Scope, entries []*entry) error {
+	entries, err := tablesToSave(ctx, scope, entries)
+	if err != nil {
+		return err
+	}
+	defs := make([]catalog.Definition, len(entries))
+	for i, e := range entries {
+		defs[i] = e.Table.Definition
+	}
+	saved, err := scope.Catalog.SaveAll(ctx, scope.Who, scope.Space, defs, catalog.SaveOptions{Force: scope.Force})
+	if invalid, ok := errors.AsType[*catalog.InvalidError](err); ok {
+		return locateFaults(invalid.Faults, entries)
+	}
+	for i, s := range saved {
+		entries[i].Warnings, entries[i].Unshared = s.Warnings, s.Unshared
+		if s.Change != catalog.Unchanged {
+			entries[i].Change = s.Change
+		}
+	}
+	return err
+}
+
+// tablesToSave returns those that have changed, and those that read them, whose columns may follow.
+// The rest are left alone, so one whose input is in the trash does not stop the apply.
+func tablesToSave(ctx context.Context, scope *section.Scope, entries []*entry) (wanted []*entry, _ error) {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.Table == nil })
+	changed := map[string]bool{}
+	for _, e := range entries {
+		if e.Table.Save && e.Table.ID != "" {
+			changed[e.Table.ID] = true
+		}
+	}
+	for _, e := range entries {
+		save := e.Table.Save
+		if !save && len(changed) > 0 {
+			upstream, err := extension.Of(scope.Catalog).Upstream(ctx, e.Table.ID)
+			if err != nil {
+				return nil, err
+			}
+			save = slices.ContainsFunc(upstream, func(id string) bool { return changed[id] })
+		}
+		if save {
+			wanted = append(wanted, e)
+		}
+	}
+	return wanted, nil
+}
+
+// locateFaults puts a file and line in place of the position that starts each fault's field.
+func locateFaults(found []fault.Fault, entries []*entry) error {
+	var faults fault.List
+	for _, f := range found {
+		position, field, _ := strings.Cut(strings.TrimPrefix(f.Field, "["), "]")
+		if i, err := strconv.Atoi(position); err == nil {
+			f.Field = entries[i].at(strings.TrimPrefix(field, "."))
+			f.Message += entries[i].driftNote()
+		}
+		faults = append(faults, f)
+	}
+	return faults.Err()
+}
+
+// driftNote says that a fault may lie in a part of the definition that the file does not show.
+func (e *entry) driftNote() string {
+	if len(e.Drift) == 0 {
+		return ""
+	}
+	fields := make([]string, len(e.Drift))
+	for i, d := range e.Drift {
+		fields[i] = d.Field
+	}
+	return " (the file was merged with what the store has in " + strings.Join(fields, ", ") + ")"
+}

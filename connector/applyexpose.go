@@ -1,0 +1,195 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/applied"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/section"
+)
+
+// exposeList applies the expose list of one connection in a file.
+//
+// Each table is merged and remembered by its name in the space. "*" exposes the source's tables once,
+// when it first appears, and from then on stands for those tables, so a table that the source gains
+// later stays hidden.
+type exposeList struct {
+	*Connections
+	entry      *section.Entry
+	connection *connectionRow
+	// tables are all that the connection has or had in the space. Known are those not deleted, by name.
+	tables []exposedTable
+	known  map[string]exposedTable
+	// named are the tables that the list names.
+	named map[string]bool
+	// replacements are merged definitions of known tables, and additions are entries for other tables.
+	replacements []replacement
+	additions    []addition
+}
+
+// wildcardOf names the record that says that a connection's "*" has been applied. It is also the parent
+// of the records of the tables that "*" stands for.
+func wildcardOf(e *section.Entry) string { return e.Name + "/" + AllTables }
+
+// forgetExposures is for a connection that is made anew, and has none of the old one's tables.
+func forgetExposures(e *section.Entry) {
+	for _, parent := range []string{e.Name, wildcardOf(e)} {
+		for _, record := range e.Records.Parts(applied.Exposures, parent) {
+			e.Records.Forget(record.Section, record.Name)
+		}
+	}
+	e.Records.Forget(applied.Exposures, wildcardOf(e))
+}
+
+func (c *Connections) applyExposures(ctx context.Context, e *section.Entry, connection *connectionRow, file []Exposure) error {
+	l := &exposeList{Connections: c, entry: e, connection: connection, named: map[string]bool{}}
+	if err := l.readKnown(ctx); err != nil {
+		return err
+	}
+	var faults fault.List
+	wildcard := slices.IndexFunc(file, func(x Exposure) bool { return x.Table == AllTables })
+	for i, exposure := range file {
+		if i == wildcard {
+			continue
+		}
+		err := l.mergeNamed(ctx, exposure, fault.Index("expose", i))
+		if err != nil && !errors.Is(err, catalog.ErrInvalid) {
+			return err
+		}
+		faults.Merge("", err)
+	}
+	if len(faults) > 0 {
+		return faults.Err()
+	}
+	if wildcard >= 0 {
+		return l.applyWildcard(ctx, file[wildcard], fault.Index("expose", wildcard))
+	}
+	if e.Overwrite {
+		e.Records.Forget(applied.Exposures, wildcardOf(e))
+	}
+	if err := l.save(ctx); err != nil {
+		return err
+	}
+	return l.settleDropped(ctx)
+}
+
+func (l *exposeList) readKnown(ctx context.Context) (err error) {
+	l.tables, err = l.exposedTables(ctx, l.connection, l.entry.Space)
+	l.known = map[string]exposedTable{}
+	for _, t := range l.tables {
+		if !t.deleted() {
+			l.known[t.Name] = t
+		}
+	}
+	return err
+}
+
+// nameOf returns the name that an exposure has or would get in the space, and its source's identity.
+// That is empty if the source has no such table now.
+func (l *exposeList) nameOf(ctx context.Context, file Exposure) (name, identity string, err error) {
+	source, err := l.sourceNamed(ctx, l.connection, file.Table)
+	if err != nil && !fault.Refused(err) {
+		return "", "", err
+	}
+	if err == nil {
+		name, identity = naming.Name(source.Described.Name), source.Source
+	}
+	if file.As != "" {
+		return naming.Name(file.As), identity, nil
+	}
+	if _, taken := l.known[name]; taken {
+		return name, identity, nil
+	}
+	// A table that is exposed already keeps its name, even if the source has renamed or dropped it.
+	others := slices.DeleteFunc(slices.Clone(l.tables), func(t exposedTable) bool {
+		return t.deleted() || t.Source != identity && (identity != "" || t.def.Table != file.Table)
+	})
+	if len(others) > 1 {
+		return "", "", fault.Invalid("as", "%s has several names in this space: say which of %s is meant", file.Table, listNames(others))
+	}
+	if len(others) == 1 {
+		return others[0].Name, identity, nil
+	}
+	return name, identity, err
+}
+
+func (l *exposeList) mergeNamed(ctx context.Context, file Exposure, path string) error {
+	if file.Table == AllTables {
+		return fault.Invalid(fault.Path(path, "table"), "* is listed twice")
+	}
+	name, source, err := l.nameOf(ctx, file)
+	if err != nil {
+		return fault.At(path, err)
+	}
+	if l.named[name] {
+		return fault.Invalid(fault.Path(path, "as"), "two tables would be called %s: give one another name with as", name)
+	}
+	l.named[name] = true
+	subject := l.subject(name, l.entry.Name, path, file)
+	known, exists := l.known[name]
+	if exists && known.Source == source {
+		subject.Stored.Table = file.Table // A table has several spellings.
+	}
+	plan, err := section.Reconcile(l.entry, subject)
+	switch {
+	case err != nil || plan.Gone:
+		return err
+	case !exists:
+		l.additions = append(l.additions, addition{file, path})
+		return nil
+	case !plan.Save:
+		// It has been asked for by name now, even if "*" exposed it.
+		return l.db.Save(ctx, &exposureRow{TableID: known.TableID}, "wildcard")
+	}
+	if subject.State == catalog.Trashed && l.entry.Overwrite {
+		if _, err := l.cat.Restore(ctx, l.entry.Who, catalog.Ref{Space: l.entry.Space, Name: name}); err != nil {
+			return err
+		}
+		l.entry.Change = catalog.Updated
+	}
+	l.replace(known, plan.Value, false, path)
+	return nil
+}
+
+func (l *exposeList) subject(name, parent, path string, file Exposure) section.Subject[Exposure] {
+	subject := section.Subject[Exposure]{
+		File: file, Vault: l.recordVault(),
+		Part: section.Part{Section: applied.Exposures, Name: name, Parent: parent, Path: path},
+	}
+	if known, exists := l.known[name]; exists {
+		subject.Stored, subject.State = &known.def.Exposure, known.table.State
+		subject.Stored.As = file.As
+	}
+	return subject
+}
+
+// settleDropped deals with the tables that an earlier apply exposed, and that the list no longer has.
+// Another file may have them now, so they are hidden only when overwriting.
+func (l *exposeList) settleDropped(ctx context.Context) error {
+	e := l.entry
+	for _, record := range slices.Concat(e.Records.Parts(applied.Exposures, e.Name), e.Records.Parts(applied.Exposures, wildcardOf(e))) {
+		dropped := inState(record.Name, catalog.Active)
+		switch {
+		case l.named[record.Name]:
+		case l.known[record.Name].table.State != catalog.Active:
+			// It stays out of use while its record does, also if another file names it.
+		case e.Overwrite:
+			if _, err := l.Hide(ctx, e.Who, e.Space, l.connection.Name, record.Name); err != nil {
+				return err
+			}
+			e.Records.Forget(record.Section, record.Name)
+			e.Change, e.Replaced = catalog.Updated, append(e.Replaced, dropped)
+		default:
+			e.Drift = append(e.Drift, dropped)
+		}
+	}
+	return nil
+}
+
+func inState(table string, state catalog.TableState) section.Mismatch {
+	return section.Mismatch{Field: section.Part{Section: applied.Exposures, Name: table}.Field(), State: state}
+}

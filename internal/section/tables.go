@@ -1,0 +1,72 @@
+package section
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+)
+
+// Table is a merged definition, which is saved together with those of the other tables.
+type Table struct {
+	catalog.Definition
+	// ID is empty for a new table.
+	ID string
+	// Save is false if the store has this definition already.
+	Save bool
+}
+
+// OfTables is a section of table definitions, each a T.
+func OfTables[T any](name string, define func(T) (catalog.Definition, error)) Section {
+	return Simple(name, Tables, func(ctx context.Context, e *Entry, file T) error {
+		def, err := define(file)
+		if err != nil {
+			return err
+		}
+		// The file is compared as define has completed it.
+		var subject Subject[T]
+		if err := json.Unmarshal(def.Body, &subject.File); err != nil {
+			return err
+		}
+		table, visible, err := readTable(ctx, e, def.Origin, &subject)
+		if err != nil || !visible {
+			e.Table = &Table{Definition: def, Save: true} // Saving says why it cannot be.
+			return err
+		}
+		plan, err := Reconcile(e, subject)
+		if err != nil || plan.Gone {
+			return err
+		}
+		if table.State == catalog.Trashed && e.Overwrite {
+			if _, err := e.Catalog.Restore(ctx, e.Who, e.Ref()); err != nil {
+				return err
+			}
+			e.Change = catalog.Updated
+		}
+		def, err = define(plan.Value)
+		e.Table = &Table{Definition: def, ID: table.ID, Save: plan.Save}
+		return err
+	})
+}
+
+// readTable fills in what the store has of the subject. It is not visible if the name belongs to a
+// table whose definition the caller may not read, and then nothing of it may be compared or shown.
+func readTable[T any](ctx context.Context, e *Entry, origin string, subject *Subject[T]) (table catalog.Table, visible bool, err error) {
+	table, err = e.Catalog.Table(ctx, e.Who, e.Ref())
+	if errors.Is(err, catalog.ErrNotFound) {
+		taken, err := e.Taken(ctx, catalog.KindTable)
+		return table, !taken, err
+	}
+	if err != nil || table.Origin != origin {
+		return table, true, err
+	}
+	revision, err := e.Catalog.Revision(ctx, e.Who, e.Ref(), 0)
+	if err != nil || revision.Body == nil {
+		return table, false, err
+	}
+	subject.Stored, subject.State = new(T), table.State
+	subject.ReadOnly = !table.Access.Includes(access.Edit)
+	return table, true, json.Unmarshal(revision.Body, subject.Stored)
+}

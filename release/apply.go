@@ -1,0 +1,74 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/apply"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/section"
+)
+
+// Sections are this package's parts of a definition file.
+func (r *Releases) Sections() []apply.Section {
+	return []apply.Section{section.Simple("datasets", section.Datasets, r.applyDataset)}
+}
+
+func (r *Releases) applyDataset(ctx context.Context, e *section.Entry, file Definition) error {
+	subject := section.Subject[Definition]{File: asSaved(file)}
+	dataset, err := r.Dataset(ctx, e.Who, e.Ref())
+	switch {
+	case err == nil:
+		subject.ReadOnly = !dataset.Access.Includes(access.Edit)
+		// Who can read a dataset is kept in its grants, so private cannot drift.
+		subject.Stored = &Definition{Name: file.Name, Private: file.Private, Metadata: dataset.Metadata}
+		for _, member := range dataset.Members {
+			subject.Stored.Members = append(subject.Stored.Members, member.Table)
+		}
+	case errors.Is(err, catalog.ErrNotFound):
+		taken, err := e.Taken(ctx, KindDataset)
+		if err != nil {
+			return err
+		}
+		if taken {
+			return fault.Conflict("the name %s is taken: choose another", e.Name)
+		}
+	default:
+		return err
+	}
+	plan, err := section.Reconcile(e, subject)
+	if err != nil || plan.Gone {
+		return err
+	}
+	if plan.Save {
+		saved, err := r.SaveDataset(ctx, e.Who, e.Space, plan.Value)
+		if err != nil {
+			return err
+		}
+		e.Change, e.Warnings = saved.Change, saved.Warnings
+	}
+	if subject.Stored != nil && file.Private && plan.Last != nil && !plan.Last.Private {
+		e.Change = catalog.Updated
+		return r.cat.Grant(ctx, e.Who, KindDataset, e.Ref(), access.Grant{Space: true})
+	}
+	return nil
+}
+
+// asSaved returns a definition with what saving fills in. One that has faults stays as it is, for
+// saving to report them.
+func asSaved(def Definition) Definition {
+	var faults fault.List
+	saved := Definition{Name: def.Name, Private: def.Private, Metadata: def.settle(&faults)}
+	if len(faults) > 0 {
+		return def
+	}
+	saved.Label = cmp.Or(def.Label, naming.Label(def.Name, naming.Name(def.Name)))
+	for _, member := range def.Members {
+		saved.Members = append(saved.Members, naming.Name(member))
+	}
+	return saved
+}
