@@ -65,7 +65,7 @@ func (m *Tables) Change(ctx context.Context, who access.Principal, space string,
 }
 
 func (m *Tables) save(ctx context.Context, who access.Principal, space string, d Declaration, base int, opts catalog.SaveOptions) (Table, error) {
-	def, err := d.Definition()
+	def, err := m.Definition(ctx, who, space, d)
 	if err != nil {
 		return Table{}, err
 	}

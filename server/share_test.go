@@ -7,7 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/release"
 )
 
@@ -80,5 +82,12 @@ func TestWritersChangeOnlyOnPurposeAfterAGroupsNameIsReused(t *testing.T) {
 		writes(403, 201)
 		put(`"night","ops"`)
 		writes(201, 201)
+
+		a.call("admin", "PUT /v1/groups/ops", `{"name":"day"}`).is(200)
+		a.call("admin", "POST /v1/groups", `{"name":"ops"}`).is(200)
+		d := managed.Declaration{Name: "ledger", Writers: []string{"night", "ops"}, Columns: []managed.Column{{Name: "serial", Type: "integer"}}}
+		_, err := a.config.Managed.Change(t.Context(), a.Admin, "", d, 0, catalog.SaveOptions{})
+		require.NoError(t, err)
+		writes(403, 201)
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/enginetest"
 )
 
 func TestNamesMustDifferByMoreThanCase(t *testing.T) {
@@ -82,4 +83,24 @@ func TestAProvidersGroupFollowsItsClaimAndNotItsName(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, []string{"staff"}, groupsAfterClaiming("staff"))
 	})
+}
+
+func TestUpgradingKeepsAProvidersGroupsTiedToIt(t *testing.T) {
+	for _, open := range []func(testing.TB) *bun.DB{enginetest.SQLite, enginetest.Postgres} {
+		ctx, db := t.Context(), open(t)
+		access.MakeFormat1(t, db)
+		for _, insert := range []string{
+			`INSERT INTO vintage_groups VALUES ('g1', 'ops'), ('g2', 'Ops')`,
+			`INSERT INTO vintage_users VALUES ('bo', '["g1","g2"]', NULL, NULL, false, false)`,
+			`INSERT INTO vintage_identities VALUES ('bo', 'i', '1', '["g1"]', false)`,
+		} {
+			_, err := db.ExecContext(ctx, insert)
+			require.NoError(t, err)
+		}
+		a, err := access.OpenAccounts(ctx, db)
+		require.NoError(t, err)
+		groups, err := a.Groups(ctx, admin, access.Paging{})
+		require.NoError(t, err)
+		require.Equal(t, []access.Group{{ID: "g2", Name: "Ops", Revision: 1}, {ID: "g1", Name: "ops", Claim: "ops", Revision: 1}}, groups.Items)
+	}
 }
