@@ -62,7 +62,8 @@ func (c *Catalog) SaveConsumer(ctx context.Context, who access.Principal, space 
 		case err != nil:
 			return err
 		case row == nil && consumer.Revision != 0:
-			return fault.Conflict("the consumer %s has been deleted since you read it: to make it anew, send no revision", fault.Quote(consumer.Name))
+			return fault.Conflict("the consumer %s has been deleted since you read it: to make it anew, send no revision",
+				fault.Quote(consumer.Name))
 		case row == nil:
 			row = &consumerRow{ID: naming.NewID(), Space: spaceName(space), Owner: who.ID}
 		}

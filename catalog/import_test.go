@@ -164,11 +164,13 @@ func TestTheNextRunnerFinishesStartedImportsAsTheyWereAsked(t *testing.T) {
 		f.Clock.Advance(48 * time.Hour)
 		must(f.Sweep(f.ctx, f.Admin))(t)
 		require.NoError(t, f.another().runner.Drain(f.ctx))
-		require.Equal(t, []string{"my_long succeeded", "codes succeeded", "zip_t succeeded", "folder_t succeeded", "rows succeeded"}, f.now(runs...))
+		require.Equal(t, []string{"my_long succeeded", "codes succeeded", "zip_t succeeded", "folder_t succeeded", "rows succeeded"},
+			f.now(runs...))
 		require.Equal(t, []string{"17500|NA|7|7|1"},
 			f.QueryText("SELECT (SELECT sum(n) FROM my_long), code, z.n, f.n, b.n FROM codes, zip_t AS z, folder_t AS f, blocker AS b"))
 		rows := must(warehouse.ReadAll(f.ctx, must(f.Query(f.ctx, f.Member, catalog.Query{SQL: `SELECT * FROM "rows" ORDER BY "float"`}))(t)))(t)
-		require.Equal(t, []any{true, "a,\"\r\n", false, 1e300}, []any{rows[0][0].IsNull(), rows[1][0].String(), rows[2][0].IsNull(), rows[2][1].Float()})
+		require.Equal(t, []any{true, "a,\"\r\n", false, 1e300},
+			[]any{rows[0][0].IsNull(), rows[1][0].String(), rows[2][0].IsNull(), rows[2][1].Float()})
 		require.Equal(t, []any{"My Long", catalog.Duration(time.Hour)}, []any{f.table("my_long").Label, f.table("my_long").Retention})
 		require.ErrorIs(t, errOf(f.Table(f.ctx, f.Colleague, ref("my_long"))), catalog.ErrNotFound)
 		require.Zero(t, f.importRows())
@@ -229,8 +231,8 @@ func TestCancellingOneRunOfAnImportEndsThoseThatAreLeft(t *testing.T) {
 			runs, resume := b.startAndPause(table, threeTables(f.t), table+"_b")
 			must(f.another().CancelRun(f.ctx, f.Member, "", runs[cancelled].ID))(f.t)
 			require.ErrorContains(f.t, resume(), "cancelled by member")
-			require.Equal(f.t, []string{table + "_a succeeded", table + "_b canceled cancelled by member", table + "_c canceled cancelled by member"},
-				f.now(runs...))
+			require.Equal(f.t, []string{table + "_a succeeded", table + "_b canceled cancelled by member",
+				table + "_c canceled cancelled by member"}, f.now(runs...))
 			require.ErrorIs(f.t, errOf(f.Table(f.ctx, f.Admin, ref(table+"_b"))), catalog.ErrNotFound)
 		}
 		runs, _ := b.startAndPause("z", threeTables(f.t), "z_b")
@@ -277,7 +279,8 @@ func (f *fixture) startTracked(prepare func(context.Context) (extension.Prepared
 	defer b.stop()
 	b.block()
 	return b.start(func(ctx context.Context) error {
-		return ext.Import(ctx, f.Member, extension.Import{Tables: []string{"t"}, Kind: "tracked", Make: track, Save: func(io.Writer) error { return nil }})
+		return ext.Import(ctx, f.Member, extension.Import{Tables: []string{"t"}, Kind: "tracked", Make: track,
+			Save: func(io.Writer) error { return nil }})
 	})[0]
 }
 

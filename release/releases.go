@@ -80,7 +80,8 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Releases, error) {
 	r := &Releases{cat: cat, ext: ext, db: ext.DB(), wh: ext.Warehouse()}
 	err := ext.Register(ctx, extension.Module{
 		Name: "release", Migrations: migrations, DeleteSpace: r.deleteSpace, HolderName: r.holderName, Digest: r.digestOfVersion,
-		Chores: []extension.Chore{{Name: "record digests", Every: time.Second, Do: r.digestNew}},
+		Importers: map[string]extension.Importer{kindPackage: r.resumeImport},
+		Chores:    []extension.Chore{{Name: "record digests", Every: time.Second, Do: r.digestNew}},
 	})
 	if err != nil {
 		return nil, err

@@ -85,7 +85,8 @@ func TestADescriptionThatIsSentBackIsChecked(t *testing.T) {
 func TestADraftOrConsumerThatIsSentBackIsChecked(t *testing.T) {
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.LoadText("t", "n integer", "1")
-		draft := as[catalog.Draft](a.call("admin", "POST "+space+"/drafts", `{"origin":"derived","body":{"name":"first"}}`).is(http.StatusCreated))
+		draft := as[catalog.Draft](a.call("admin", "POST "+space+"/drafts", `{"origin":"derived","body":{"name":"first"}}`).
+			is(http.StatusCreated))
 		read := func() string { // The time of the last save is no part of the draft.
 			now := as[catalog.Draft](a.call("admin", "GET "+space+"/drafts/"+draft.ID, ""))
 			now.UpdatedAt = draft.UpdatedAt

@@ -155,7 +155,8 @@ func (e *draftEditor) store() (model.Definition, error) {
 	draft, err := e.c.Catalog.UpdateDraft(e.ctx, e.Who, e.Space, e.DraftID(), def)
 	if stale, ok := errors.AsType[*catalog.ConflictError](err); ok && stale.Field == "revision" {
 		e.typed.Del("draft_revision") // The viewer has been told, so trying again is a decision.
-		return nil, fault.Conflict("This draft has changed since you opened it, perhaps in another tab. Try again to replace it with what is below.")
+		return nil, fault.Conflict("This draft has changed since you opened it, perhaps in another tab. " +
+			"Try again to replace it with what is below.")
 	}
 	if errors.Is(err, catalog.ErrNotFound) {
 		draft, err = e.c.Catalog.CreateDraft(e.ctx, e.Who, e.Space, def)

@@ -68,7 +68,8 @@ func slowFile(t *testing.T) string {
 
 func importAcrossARestart(t *testing.T, stores settings, signal os.Signal) {
 	ctx, marker := t.Context(), enginetest.PrivateName()
-	l := &ledger{shell: newShell(t, "--catalog="+stores.Catalog, "--warehouse="+stores.Warehouse, "--key-file="+stores.KeyFile), stores: stores}
+	shell := newShell(t, "--catalog="+stores.Catalog, "--warehouse="+stores.Warehouse, "--key-file="+stores.KeyFile)
+	l := &ledger{shell: shell, stores: stores}
 	l.stores.Data = filepath.Join(l.dir, "data")
 	l.ok("import", "words", l.file("words.csv", "word\nreleased\n"))
 	l.ok("apply", l.file("shop.yaml", restartDefinitions))
