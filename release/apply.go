@@ -45,15 +45,18 @@ func (r *Releases) applyDataset(ctx context.Context, e *section.Entry, file Defi
 		return err
 	}
 	if plan.Save {
+		plan.Value.Private = plan.Value.Private && subject.Stored == nil // Turning it on goes by the last apply, below.
 		saved, err := r.SaveDataset(ctx, e.Who, e.Space, plan.Value)
 		if err != nil {
 			return err
 		}
-		e.Change, e.Warnings = saved.Change, saved.Warnings
+		e.Change, e.Warnings, e.Unshared = saved.Change, saved.Warnings, saved.Dataset.Unshared
 	}
 	if subject.Stored != nil && file.Private && plan.Last != nil && !plan.Last.Private {
 		e.Change = catalog.Updated
-		return r.cat.Grant(ctx, e.Who, KindDataset, e.Ref(), access.Grant{Space: true})
+		revoked, err := r.cat.Revoke(ctx, e.Who, KindDataset, e.Ref(), access.Grant{Space: true})
+		e.Unshared = append(e.Unshared, revoked.Unshared...)
+		return err
 	}
 	return nil
 }

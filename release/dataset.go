@@ -26,7 +26,8 @@ type Definition struct {
 	// Members are tables of any stored origin. The name of a member that was deleted goes on meaning
 	// that table, until [Releases.AddMembers] adds a new one.
 	Members []string `json:"members,omitempty"`
-	// Private keeps a new dataset from the rest of its space.
+	// Private keeps a new dataset from the rest of its space. Turning it on later takes the space off
+	// the dataset, which needs manage access.
 	Private bool `json:"private,omitempty"`
 	Metadata
 }
@@ -56,8 +57,10 @@ type datasetRow struct {
 	Space         string
 	Metadata      Metadata
 	// Members are the ids of tables.
-	Members   []string
-	Revision  int
+	Members  []string
+	Revision int
+	// Private is what the last save said, so that turning it on can be told from saying it again.
+	Private   bool
 	Latest    int
 	CreatedAt store.Instant
 	UpdatedAt store.Instant
@@ -169,6 +172,13 @@ func (r *Releases) SaveDataset(ctx context.Context, who access.Principal, space 
 		if saved.Change, err = r.save(ctx, who, d, def); err != nil {
 			return err
 		}
+		closed, err := r.setPrivate(ctx, who, d, def.Private)
+		if err != nil {
+			return err
+		}
+		if closed {
+			saved.Change = catalog.Updated
+		}
 		if saved.Dataset, err = r.showDataset(ctx, who, d); err != nil {
 			return err
 		}
@@ -176,6 +186,25 @@ func (r *Releases) SaveDataset(ctx context.Context, who access.Principal, space 
 		return err
 	})
 	return saved, err
+}
+
+// setPrivate records what a save says, and tells whether that took the space off the dataset.
+func (r *Releases) setPrivate(ctx context.Context, who access.Principal, d *datasetRow, private bool) (closed bool, _ error) {
+	if private == d.Private || !private && !d.resource.Access.Includes(access.Edit) {
+		return false, nil
+	}
+	d.Private = private
+	if err := r.db.Save(ctx, d, "private"); err != nil || !private {
+		return false, err
+	}
+	ref := catalog.Ref{Space: d.Space, Name: d.resource.Name}
+	sharing, err := r.cat.Sharing(ctx, inspector(), KindDataset, ref)
+	if err != nil || !slices.ContainsFunc(sharing.Grants, func(g access.Grant) bool { return g.Space }) {
+		return false, err
+	}
+	revoked, err := r.cat.Revoke(ctx, who, KindDataset, ref, access.Grant{Space: true})
+	d.unshared = append(d.unshared, revoked.Unshared...)
+	return true, err
 }
 
 // checkRevision refuses a definition that was edited from another revision than d's.
@@ -225,7 +254,7 @@ func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow
 	if err != nil {
 		return "", err
 	}
-	d.ID, d.Revision, d.UpdatedAt = d.resource.ID, earlier[0]+1, d.CreatedAt
+	d.ID, d.Revision, d.Private, d.UpdatedAt = d.resource.ID, earlier[0]+1, def.Private, d.CreatedAt
 	if err := r.db.Insert(ctx, d); err != nil {
 		return "", err
 	}

@@ -56,6 +56,7 @@ CREATE TABLE vintage_publications (
 	withdrawn_at BIGINT NOT NULL,
 	notice TEXT NOT NULL)`, `
 ALTER TABLE vintage_datasets ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
+ALTER TABLE vintage_datasets ADD COLUMN private BOOLEAN NOT NULL DEFAULT false;
 
 CREATE TABLE vintage_deleted_datasets (
 	space TEXT NOT NULL,

@@ -320,3 +320,20 @@ func TestAccessLastsExactlyAsLongAsItsReasons(t *testing.T) {
 		}
 	}
 }
+
+func TestTurningPrivateOnTakesTheSpaceOffADataset(t *testing.T) {
+	s, ctx := embedded(t), t.Context()
+	s.private("a", "1")
+	def := release.Definition{Name: "shop", Members: []string{"a"}}
+	must(s.save(def))(t)
+	s.share("shop")
+
+	def.Private = true
+	refused(s.r.SaveDataset(ctx, s.Colleague, "", def))(t, catalog.ErrForbidden)
+	require.Equal(t, []string{"a"}, must(s.save(def))(t).Unshared)
+	refused(s.r.Dataset(ctx, s.Colleague, ref("shop")))(t, catalog.ErrNotFound)
+
+	s.allow(release.KindDataset, "shop", everyone)
+	require.Equal(t, catalog.Unchanged, must(s.r.SaveDataset(ctx, s.Member, "", def))(t).Change, "saying it again changes nothing")
+	must(s.r.Dataset(ctx, s.Colleague, ref("shop")))(t)
+}
