@@ -31,7 +31,7 @@ func TestNoPartOfAQueryStringIsIgnored(t *testing.T) {
 	a := newAPI(t, enginetest.Pairing{}, nil)
 	a.LoadText("t", "n integer", "1")
 	for query, message := range map[string]string{
-		"verison=1":              "the nearest is version",
+		"versino=1":              "the nearest is version",
 		"RELEASE=d@r1":           "the nearest is release",
 		"version=1&version=2":    "given 2 times",
 		"version=1;format=csv":   "cannot be read",
@@ -41,7 +41,7 @@ func TestNoPartOfAQueryStringIsIgnored(t *testing.T) {
 	} {
 		a.call("member", "GET "+tables+"t/download?"+query, "").is(http.StatusUnprocessableEntity, message)
 	}
-	a.call("", "GET "+tables+"t/download?verison=1", "").is(http.StatusUnauthorized)
+	a.call("", "GET "+tables+"t/download?versino=1", "").is(http.StatusUnauthorized)
 
 	a.call("member", "DELETE "+tables+"t?dry_run=true", "").is(http.StatusUnprocessableEntity, "takes none")
 	a.call("member", "GET "+tables+"t", "").is(http.StatusOK)

@@ -52,7 +52,7 @@ type Prepared struct {
 	Commit func(context.Context) error
 }
 
-// ErrStopped, as the cause of its context's end, puts an import back to wait where any other cancels it.
+// ErrStopped is the cause of a context's end that puts its import back to wait. Any other cancels it.
 var ErrStopped = fault.Unavailable("the import was stopped with its runner, and the next runner finishes it")
 
 // Starter stands for a caller who would rather not wait for an import.
