@@ -171,6 +171,9 @@ func (x *exposing) exposeOne(ctx context.Context, e Exposure) (err error) {
 	}
 	if current != nil {
 		def.keep(*current)
+		if e.Revision == 0 {
+			def.keepUnnamed(current.def.Exposure)
+		}
 		return x.save(ctx, def, false)
 	}
 

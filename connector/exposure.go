@@ -1,6 +1,8 @@
 package connector
 
 import (
+	"cmp"
+
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -41,7 +43,8 @@ type Exposure struct {
 	File *warehouse.FileOptions `json:"file,omitempty"`
 
 	// Revision is the one that [Connections.Exposures] gave. Exposing over another is a conflict.
-	// Zero skips the check, and [catalog.BaseNew] requires that there be no such table yet.
+	// Zero skips the check, and [catalog.BaseNew] requires that there be no such table yet. With zero, an
+	// empty Label, Description, Keywords, Schedule or Retention keeps the table's.
 	Revision int `json:"revision,omitempty"`
 }
 
@@ -65,4 +68,14 @@ func (d exposed) definition(lands bool) (catalog.Definition, error) {
 		return catalog.Define(OriginLanded, d)
 	}
 	return catalog.Define(OriginLive, d)
+}
+
+// keepUnnamed is for a caller who may not have seen the table. It keeps those of the catalog's own
+// fields that the definition leaves empty.
+func (d *exposed) keepUnnamed(old Exposure) {
+	d.Label, d.Description = cmp.Or(d.Label, old.Label), cmp.Or(d.Description, old.Description)
+	d.Schedule, d.Retention = cmp.Or(d.Schedule, old.Schedule), cmp.Or(d.Retention, old.Retention)
+	if d.Keywords == nil {
+		d.Keywords = old.Keywords
+	}
 }

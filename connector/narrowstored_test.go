@@ -167,3 +167,14 @@ func TestNarrowingASyncedTableMindsWhatUsesOrQuotesIt(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotContains(t, failed.Error, "secret")
 }
+
+func TestExposingAgainKeepsARetentionThatTheCallerHasNotSeen(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		year := catalog.Duration(365 * 24 * time.Hour)
+		newFolder(f).sync("1,north,x\n", connector.Exposure{Table: "orders", Description: "Sales", Retention: year})
+		kept := f.report("src", connector.Exposure{Table: "orders", MaxRows: 5}).Tables[0].Table
+		assert.Equal(t, []any{"Sales", year}, []any{kept.Description, kept.Retention})
+		cleared := f.report("src", connector.Exposure{Table: "orders", Revision: kept.Revision}).Tables[0].Table
+		assert.Equal(t, []any{"", catalog.Duration(0)}, []any{cleared.Description, cleared.Retention})
+	})
+}

@@ -24,15 +24,17 @@ var served = map[string]string{
 var unserved = map[string][]string{
 	"it is for the program that runs the server": {
 		"catalog.Open", "access.OpenAccounts", "connector.Open", "model.Open", "managed.Open", "release.Open", "catalog.RestoreBackup",
-		"s.Runner.Run", "s.Runner.Drain", "s.Accounts.FirstSignInLink",
+		"s.Runner.Run", "s.Runner.Drain", "s.Accounts.FirstSignInLink", "catalog.Check",
 	},
+	"no server runs on a store that needs it": {"catalog.PreviewRewind", "catalog.Rewind"},
+	"doctor does it":                           {"s.Catalog.Damage"},
 	"the catalog asks it of its directory":     {"s.Accounts.Principal", "s.Accounts.Group", "s.Accounts.ForgetSpace"},
 	"the console calls it for a provider":      {"s.Accounts.SignInWithIdentity"},
 	"it reads files, and needs no store":       {"release.VerifyPackage"},
 	"import-file and query do it for Go's own": {"file.Import", "connector.Load", "connector.LoadStructs", "catalog.Select"},
 	"import-package does it":                   {"s.Releases.ImportPackage"},
 	"apply does it":                            {"s.Catalog.SaveAll", "s.Models.Save", "s.Models.SaveAll"},
-	"it is short for a call that has one":      {"s.Accounts.RenameGroup", "s.Releases.ShareTables"},
+	"it is short for a call that has one":      {"s.Accounts.RenameGroup", "s.Releases.ShareTables", "s.Connections.Expose"},
 	"build does it":                            {"s.Models.Build"},
 	"each origin's create and save do it":      {"s.Connections.SaveCapture", "s.Managed.Declare", "s.Managed.Change"},
 }
