@@ -11,6 +11,7 @@ import (
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/pairing"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/tenant"
 	"github.com/vintage-data/vintage/internal/upkeep"
 )
 
@@ -152,5 +153,5 @@ func (c *Catalog) identify(ctx context.Context) error {
 	if err := c.pair.Begin(ctx); err != nil {
 		return err
 	}
-	return c.db.Insert(ctx, &spaceRow{Name: DefaultSpace, CreatedAt: c.now()})
+	return c.db.Insert(ctx, &tenant.Space{Name: DefaultSpace, CreatedAt: c.now()})
 }

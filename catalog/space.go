@@ -28,8 +28,6 @@ type Space struct {
 	CreatedAt time.Time `json:"created_at"`
 }
 
-type spaceRow = tenant.Space
-
 func publicSpace(r *tenant.Space) Space { return Space{r.Name, r.Label, r.CreatedAt.Time()} }
 
 // Ref names a table or a dataset. Name goes through the naming rule, so "Stop Amenities" finds

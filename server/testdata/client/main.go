@@ -52,7 +52,7 @@ func (s story) watch(runs ...Run) {
 		for ; run.State == "pending" || run.State == "running"; time.Sleep(20 * time.Millisecond) {
 			run = *ok(s.GetRunWithResponse(ctx, space, *run.Id)).JSON200
 		}
-		fmt.Println(run.Table, run.State, run.Rows)
+		fmt.Println(run.Table, run.State, *run.Rows)
 	}
 }
 
@@ -88,7 +88,7 @@ func (s story) modelAndRelease() {
 
 func (s story) handOver() {
 	diff := ok(s.DiffDatasetWithResponse(ctx, space, "shop", &DiffDatasetParams{From: "march"})).JSON200.Tables[0]
-	fmt.Println("added", diff.Added, "changed", diff.Changed)
+	fmt.Println("added", *diff.Added, "changed", *diff.Changed)
 	fmt.Println("verified", ok(s.VerifyReleaseWithResponse(ctx, space, "shop", "march")).JSON200.Ok)
 	export := ok(s.ExportReleaseWithResponse(ctx, space, "shop", "march", nil)).Body
 	for _, file := range check(zip.NewReader(bytes.NewReader(export), int64(len(export)))).File {
