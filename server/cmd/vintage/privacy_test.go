@@ -27,6 +27,6 @@ func TestCommandsSayWhatStoppedBeingShared(t *testing.T) {
 
 	token := strings.TrimSpace(s.ok("user", "add", "ana"))
 	ana := s.remote(s.serve(), token)
-	require.Equal(t, []string{"n", "1"}, ana.csv("SELECT a.n AS n FROM a, c"))
+	require.Equal(t, []string{"1"}, ana.csv("SELECT a.n AS n FROM a, c"))
 	ana.refused("query", "SELECT n FROM b")
 }
