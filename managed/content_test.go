@@ -131,7 +131,8 @@ func TestWithAKeyNoTableHoldsOrBetraysAValue(t *testing.T) {
 func TestWrongOrMissingKeyHarmsNoRecord(t *testing.T) {
 	eachDatabase(t, func(t *testing.T, open func(testing.TB) *bun.DB) {
 		db, key := open(t), newKey(t)
-		newFixture(t, catalogtest.Open(t, keyed(t, db, key))).writeMarkers()
+		stores := keyed(t, db, key)
+		newFixture(t, catalogtest.Open(t, stores)).writeMarkers()
 		before := dump(t, db)
 		for message, wrong := range map[string]*warehouse.Key{"another key": newKey(t), "give its key": nil} {
 			_, err := catalog.Open(t.Context(), keyed(t, db, wrong))
@@ -139,7 +140,7 @@ func TestWrongOrMissingKeyHarmsNoRecord(t *testing.T) {
 		}
 		require.Equal(t, before, dump(t, db))
 
-		f := newFixture(t, catalogtest.Open(t, keyed(t, db, key)))
+		f := newFixture(t, catalogtest.Open(t, stores))
 		require.Equal(t, []string{marker + "|NULL|NULL", longMarker + "|NULL|NULL"}, f.rows())
 		require.ErrorIs(t, f.adding(t.Context(), marker, "")(), catalog.ErrConflict)
 		require.NoError(t, f.adding(t.Context(), marker, marker)())

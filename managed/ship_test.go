@@ -124,6 +124,9 @@ func TestNewWarehouseIsFilledFromTheLog(t *testing.T) {
 		require.Len(t, f.rows(), 1)
 
 		f.Config.Warehouse = enginetest.Warehouse(t, p.ClickHouse)
+		loss, err := catalog.PreviewRewind(t.Context(), f.Config)
+		require.NoError(t, err)
+		require.NoError(t, catalog.Rewind(t.Context(), f.Admin, f.Config, loss.Code))
 		f = f.another()
 		require.Equal(t, []string{"a|1|NULL"}, f.rows())
 		require.Equal(t, f.rows(), f.outside())
