@@ -3,22 +3,33 @@ package catalog
 import (
 	"context"
 	"strconv"
+	"time"
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/pairing"
 )
 
-type (
-	// Loss is what [Rewind] would give up. Problem says why the two halves do not open together. Dropped
-	// lists the rows that it would drop, Forgotten the stable names of tables that this catalog does not
-	// have, and Damaged the tables with a version whose rows are missing. Code stands for all of that,
-	// and is empty if there is nothing to do.
-	Loss = pairing.Loss
-	// DroppedRows is one table of the warehouse: its Name, its Columns, its count of Rows, and when it
-	// was Written.
-	DroppedRows = pairing.DroppedRows
-)
+// Loss is what [Rewind] would give up.
+type Loss struct {
+	// Problem says why the two halves do not open together. It is empty if they do.
+	Problem string
+	// Dropped lists the rows in the warehouse that belong to none of this catalog's versions.
+	Dropped []DroppedRows
+	// Forgotten lists, as schema.table, the stable names of tables that this catalog does not have.
+	Forgotten []string
+	// Damaged lists, as space.table, the tables that have a version whose rows the warehouse lacks.
+	Damaged []string
+	// Code stands for all of this. It is empty if there is nothing to do.
+	Code string
+}
+
+// DroppedRows is one of the warehouse's stored tables.
+type DroppedRows struct {
+	Name    string
+	Columns []string
+	Rows    int64
+	Written time.Time
+}
 
 // PreviewRewind lists what [Rewind] would lose, and writes nothing.
 func PreviewRewind(ctx context.Context, cfg Config) (Loss, error) {
@@ -29,7 +40,12 @@ func PreviewRewind(ctx context.Context, cfg Config) (Loss, error) {
 	if err := c.checkStoredKey(ctx); err != nil {
 		return Loss{}, err
 	}
-	return c.pair.Preview(ctx)
+	found, err := c.pair.Preview(ctx)
+	loss := Loss{Problem: found.Problem, Forgotten: found.Forgotten, Damaged: found.Damaged, Code: found.Code}
+	for _, rows := range found.Dropped {
+		loss.Dropped = append(loss.Dropped, DroppedRows(rows))
+	}
+	return loss, err
 }
 
 // Rewind takes a catalog and a warehouse that [Open] refuses, and makes them one store as they are: an

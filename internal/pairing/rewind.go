@@ -14,18 +14,13 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Loss is what it would cost to take a catalog and a warehouse as they are.
+// Loss is what it would cost to take a catalog and a warehouse as they are. Package catalog documents
+// the fields.
 type Loss struct {
-	// Problem says why the two do not open together. It is empty if they do.
-	Problem string
-	// Dropped lists the rows in the warehouse that belong to none of this catalog's versions.
-	Dropped []DroppedRows
-	// Forgotten lists, as schema.table, the stable names of tables that this catalog does not have.
-	Forgotten []string
-	// Damaged lists, as space.table, the tables that have a version whose rows the warehouse lacks.
-	Damaged []string
-	// Code stands for all of this. It is empty if there is nothing to do.
-	Code string
+	Problem            string
+	Dropped            []DroppedRows
+	Forgotten, Damaged []string
+	Code               string
 }
 
 // DroppedRows is one table in the storage schema.
@@ -53,8 +48,7 @@ func (p *Pair) Rewind(ctx context.Context, code string, migrate func(context.Con
 		return fault.Conflict("the catalog and the warehouse belong together, so there is nothing to rewind")
 	}
 	if code != loss.Code {
-		return &fault.ConflictError{Field: "code", Current: loss,
-			Message: "that is not the code of what would be lost now: list it again"}
+		return fault.Conflict("that is not the code of what would be lost now: list it again")
 	}
 	if err := migrate(ctx); err != nil {
 		return err
