@@ -65,7 +65,7 @@ type tableGrantCommand struct {
 	Group    string `xor:"to" required:"" env:"VINTAGE_GRANT_GROUP" help:"To this group."`
 	Everyone bool   `xor:"to" required:"" help:"To every member of the space."`
 
-	AllVersions bool `help:"Also share what older versions took from private tables."`
+	AllVersions bool `env:"-" help:"Also share what older versions took from private tables."`
 }
 
 func (cmd *tableGrantCommand) Run(ctx context.Context, c *client) error {
