@@ -91,7 +91,7 @@ func TestVerifySaysWhenItHadNothingToCompareWith(t *testing.T) {
 	s.tamper("b", "n integer", "1", "2")
 	require.Equal(t, []string{"a recorded", "b failed"}, s.verdicts("shop@r1"))
 	require.Equal(t, []string{"a ok", "b failed"}, s.verdicts("shop@r1"))
-	require.ErrorContains(t, s.chores(), "it has 2 rows, and had 1")
+	require.ErrorContains(t, s.chores(), "version 1 of b is damaged")
 	require.NoError(t, s.chores(), "it does not read the table again and again")
 
 	s.LoadText("b", "n integer", "5")

@@ -151,9 +151,10 @@ func (s *shop) export(at string, format release.Format) string {
 func (s *shop) tamper(table, columns string, rows ...string) {
 	s.t.Helper()
 	ctx, wh := s.t.Context(), s.Config.Warehouse
-	lease := must(extension.Of(s.Catalog).HoldUnchecked(ctx, "", extension.Want{Table: table}))(s.t)
-	defer lease.Close()
-	name := lease.Sources[0].Relation.Tables[0]
+	// It is looked up in the catalog, since a version that has lost rows cannot be held.
+	name := warehouse.Name{Schema: extension.StorageSchema}
+	require.NoError(s.t, s.Config.DB.QueryRowContext(ctx, `SELECT s.name FROM vintage_segments AS s
+		JOIN vintage_tables AS t ON t.id = s.owner WHERE t.name = ? ORDER BY s.name DESC LIMIT 1`, table).Scan(&name.Table))
 	require.NoError(s.t, wh.Drop(ctx, name))
 	if columns != "" {
 		must(wh.Load(ctx, name, catalogtest.Rows(s.t, columns, rows...)))(s.t)
