@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -15,16 +16,19 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/connector/sqlite"
 	"github.com/vintage-data/vintage/server"
 )
 
 const space = "/v1/spaces/default"
 
-// api is a server at which every caller is an administrator.
+// api is a server at which the caller is the user in the header Test-User, or else an administrator.
 type api struct {
 	*library
 	url string
+	// folder is where a file connection may read.
+	folder string
 }
 
 func newAPI(t *testing.T, cfg catalog.Config) *api {
@@ -32,16 +36,23 @@ func newAPI(t *testing.T, cfg catalog.Config) *api {
 	cfg.Directory = accounts
 	l := open(t, cfg)
 	must(accounts.AddUser(l.ctx, l.Admin, access.User{Name: l.Admin.ID, Admin: true}))(t)
+	folder := t.TempDir()
 	connections := must(connector.Open(l.ctx, l.Catalog, connector.Config{
-		Kinds: []connector.Kind{sqlite.Kind()}, SecretsKey: connector.KeyFile(filepath.Join(t.TempDir(), "key")),
+		Kinds: []connector.Kind{sqlite.Kind(), file.Kind(folder)}, SecretsKey: connector.KeyFile(filepath.Join(t.TempDir(), "key")),
 	}))(t)
 	t.Cleanup(func() { require.NoError(t, connections.Close()) })
 	web := httptest.NewServer(must(server.New(server.Config{
 		Catalog: l.Catalog, Models: l.models, Managed: l.managed, Releases: l.releases, Connections: connections, Accounts: accounts,
-		Authenticate: func(*http.Request) (access.Principal, error) { return l.Admin, nil },
+		Logger: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
+		Authenticate: func(r *http.Request) (access.Principal, error) {
+			if user, named := r.Header["Test-User"]; named {
+				return accounts.Principal(r.Context(), user[0])
+			}
+			return l.Admin, nil
+		},
 	}))(t))
 	t.Cleanup(web.Close)
-	return &api{l, web.URL}
+	return &api{l, web.URL, folder}
 }
 
 // object and list are JSON that a test writes out.
@@ -85,12 +96,17 @@ func (a *api) ok(request string, body any, headers ...string) reply {
 	return r
 }
 
+// decode reads a JSON reply.
+func decode[T any](r reply) (document T) {
+	r.t.Helper()
+	require.NoError(r.t, json.Unmarshal(r.body, &document), "%s", r.body)
+	return document
+}
+
 // at returns the strings at a path such as "items.label" in a JSON reply, from every item of a list.
 func (r reply) at(path string) []string {
 	r.t.Helper()
-	var document any
-	require.NoError(r.t, json.Unmarshal(r.body, &document), "%s", r.body)
-	return stringsAt(document, path)
+	return stringsAt(decode[any](r), path)
 }
 
 func stringsAt(part any, path string) (found []string) {

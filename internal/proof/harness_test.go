@@ -20,9 +20,13 @@ import (
 // long tells whether to try every case, and not only a sample.
 func long() bool { return os.Getenv("VINTAGE_TEST_LONG") != "" }
 
+// setting reads a number from the environment.
+func setting(t *testing.T, variable, byDefault string) uint64 {
+	return must(strconv.ParseUint(cmp.Or(os.Getenv(variable), byDefault), 10, 64))(t)
+}
+
 func seeded(t *testing.T) *rand.Rand {
-	seed := must(strconv.ParseUint(cmp.Or(os.Getenv("VINTAGE_TEST_SEED"), "1"), 10, 64))(t)
-	return rand.New(rand.NewPCG(seed, 0))
+	return rand.New(rand.NewPCG(setting(t, "VINTAGE_TEST_SEED", "1"), 0))
 }
 
 // must returns the value of a call that has to succeed: must(l.Table(...))(t).
