@@ -53,14 +53,23 @@ func (c *Catalog) cover(ctx context.Context, who access.Principal, tableID, subj
 	}
 	var readable []provenance
 	for i, p := range all {
-		barrier, err := w.audience.barrier(ctx, t.ID, p, w.cleared(t.ID, p)...)
+		cleared := w.cleared(t.ID, p)
+		barrier, err := w.audience.barrier(ctx, t.ID, p, cleared...)
+		if err != nil {
+			return err
+		}
+		// A cover reaches later builds too, so rows that who has only kept from when their source was
+		// shared give no right to make one.
+		laterBarrier, err := w.audience.barrier(ctx, t.ID, p.allPrivate(), cleared...)
 		switch {
 		case err != nil:
 			return err
-		case barrier == "":
+		case laterBarrier == "":
 			readable = append(readable, p)
 		case subject == subjectSpace && i < len(present):
 			return fault.Forbidden("%s is built from a private table that you cannot read: ask an administrator to share it", t.Name)
+		case barrier == "":
+			readable = append(readable, p.privateLinks())
 		}
 	}
 	return c.coverRows(ctx, who, t, subject, readable)

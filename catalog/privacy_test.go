@@ -139,6 +139,32 @@ func TestMakingATablePrivateUnsharesAllThatIsBuiltFromIt(t *testing.T) {
 	})
 }
 
+func TestRowsKeptFromWhenASourceWasSharedGiveNoRightToItsLaterRows(t *testing.T) {
+	each(t, func(f *fixture) {
+		t := f.t
+		f.LoadText("pay", "n integer", "1")
+		view := model.View{Name: "v", Sources: []model.Source{{Table: "theirs"}}, Columns: []model.Column{{Name: "n"}}}
+		f.define(f.Colleague, model.Derived{Name: "theirs", SQL: "SELECT n FROM pay"}, view)
+		must(f.runner.Build(f.ctx, f.Admin, runner.Request{}))(t)
+		f.makePrivate("pay")
+
+		people := []access.Principal{f.Colleague, bystander}
+		for _, who := range people {
+			f.give(f.Colleague, "theirs", access.Grant{User: who.ID, Level: access.Read, AllVersions: true})
+			f.give(f.Colleague, "v", access.Grant{User: who.ID, Level: access.Read})
+			require.NoError(t, f.try(who, "SELECT * FROM theirs, v"))
+		}
+
+		f.loadSecret("pay", "4711")
+		must(f.runner.Build(f.ctx, f.Admin, runner.Request{}))(t)
+		for _, who := range people {
+			require.NoError(t, f.readVersion(who, "theirs", 1))
+			require.ErrorIs(t, f.try(who, "SELECT * FROM theirs"), catalog.ErrForbidden)
+			require.ErrorIs(t, f.try(who, "SELECT * FROM v"), catalog.ErrForbidden)
+		}
+	})
+}
+
 func TestPrivacyFollowsRowsThatOutliveTheirDefinition(t *testing.T) {
 	each(t, func(f *fixture) {
 		t := f.t

@@ -37,6 +37,25 @@ func (p provenance) merge(other provenance) {
 	}
 }
 
+// allPrivate is p as it would be if none of its tables had been shared when the rows were built.
+func (p provenance) allPrivate() provenance {
+	private := provenance{}
+	for id, s := range p {
+		private[id] = step{s.Revisions, s.Inputs, true}
+	}
+	return private
+}
+
+// privateLinks is p with only the inputs that were private when the rows were built.
+func (p provenance) privateLinks() provenance {
+	links := provenance{}
+	for id, s := range p {
+		s.Inputs = slices.DeleteFunc(slices.Clone(s.Inputs), func(input string) bool { return !p[input].Private })
+		links[id] = s
+	}
+	return links
+}
+
 // sameTables tells whether both took rows from the same tables by the same paths, at any revisions.
 func (p provenance) sameTables(other provenance) bool {
 	return maps.EqualFunc(p, other, func(a, b step) bool { return slices.Equal(a.Inputs, b.Inputs) })
