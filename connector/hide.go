@@ -86,13 +86,24 @@ func (c *Connections) exposedAs(ctx context.Context, connection *connectionRow, 
 // hide needs the locks of the tables' spaces.
 func (c *Connections) hide(ctx context.Context, who access.Principal, where string, args ...any) ([]Hidden, error) {
 	rows, err := store.Select[exposureRow](ctx, c.db, where+" ORDER BY name", args...)
-	hidden := make([]Hidden, len(rows))
-	for i := 0; err == nil && i < len(rows); i++ {
-		var users []string
-		users, err = c.setHidden(ctx, who, &rows[i], true)
-		hidden[i] = Hidden{Table: rows[i].Name, Dependents: append([]string{}, users...)}
+	if err != nil {
+		return nil, err
 	}
-	return hidden, err
+	hidden := make([]Hidden, len(rows))
+	for i, row := range rows {
+		t, err := c.exposedTable(ctx, row)
+		if err != nil {
+			return nil, err
+		}
+		// One that is in the trash leaves it by being hidden, and must stay withdrawn.
+		row.HiddenOnRequest = t.withdrawal() != ""
+		users, err := c.setHidden(ctx, who, &row, true)
+		if err != nil {
+			return nil, err
+		}
+		hidden[i] = Hidden{Table: row.Name, Dependents: append([]string{}, users...)}
+	}
+	return hidden, nil
 }
 
 func (c *Connections) setHidden(ctx context.Context, who access.Principal, row *exposureRow, hidden bool) ([]string, error) {

@@ -257,3 +257,16 @@ func TestARefusedCaptureTellsNothingOfAHiddenSQLiteTable(t *testing.T) {
 	assert.Equal(t, refusal("SELECT tenant FROM orders"), refusal("SELECT nope FROM orders"))
 	f.capture(connector.Capture{Name: "c", Connection: src, Query: "SELECT name FROM stops"})
 }
+
+func TestATableInTheTrashStaysWithdrawnWhenItsSpaceIsLinkedAgain(t *testing.T) {
+	f := embedded(t)
+	src := sources["sqlite"](t, f)
+	f.report(src, connector.Exposure{Table: "orders"}, connector.Exposure{Table: "stops"})
+	_, err := f.Trash(t.Context(), f.Admin, catalog.Ref{Name: "orders"})
+	require.NoError(t, err)
+	f.connect(connector.Definition{Name: src, Kind: "sqlite", Spaces: []string{}})
+	f.connect(connector.Definition{Name: src, Kind: "sqlite", Spaces: []string{"default"}})
+	f.report(src, everything)
+	assert.Contains(t, f.seen(), "stops")
+	assert.NotContains(t, f.seen(), "orders")
+}
