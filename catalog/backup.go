@@ -51,6 +51,13 @@ func (b *Backup) Stream(ctx context.Context, w io.Writer) error {
 		}
 	}()
 
+	survey, err := c.pair.Survey(ctx)
+	if err != nil {
+		return err
+	}
+	if survey.LacksSegments() {
+		c.cfg.Logger.WarnContext(ctx, "the warehouse lacks the rows of some versions, and so will this backup: run vintage doctor")
+	}
 	file, err := backupfile.NewWriter(w, c.cfg.Key)
 	if err != nil {
 		return err

@@ -23,8 +23,8 @@ type Damage struct {
 	Released bool `json:"released"`
 }
 
-// Damage counts the rows of every version in a space, and lists those that are damaged. It leaves out
-// a version that nothing needs and that a later one has made again. It is for the space's administrators.
+// Damage counts the rows of every version in a space, and lists those that are damaged. It is
+// for the space's administrators.
 func (c *Catalog) Damage(ctx context.Context, who access.Principal, space string) ([]Damage, error) {
 	space, err := c.enter(ctx, who, space)
 	if err != nil {
@@ -54,7 +54,7 @@ func (c *Catalog) damageOf(ctx context.Context, tableID string) ([]Damage, error
 	if err != nil {
 		return nil, err
 	}
-	sound, damaged, err := c.splitByDamage(ctx, versions)
+	damaged, err := c.damagedAmong(ctx, versions)
 	if err != nil || len(damaged) == 0 {
 		return nil, err
 	}
@@ -71,20 +71,15 @@ func (c *Catalog) damageOf(ctx context.Context, tableID string) ([]Damage, error
 	for _, v := range damaged {
 		d := Damage{TableID: t.ID, Table: t.Name, Version: v.Number, Current: v.Number == t.Version, Released: slices.Contains(pinned, v.Number)}
 		stillKept := slices.ContainsFunc(versions, func(now versionRow) bool { return now.Number == v.Number })
-		if stillKept && (d.Current || d.Released || !slices.ContainsFunc(sound, v.madeAgainBy)) {
+		if stillKept {
 			found = append(found, d)
 		}
 	}
 	return found, err
 }
 
-// madeAgainBy tells whether a later version has the same columns and as many rows.
-func (v *versionRow) madeAgainBy(later versionRow) bool {
-	return later.Number > v.Number && later.RowCount == v.RowCount && later.Columns.Equal(v.Columns)
-}
-
-// splitByDamage compares each segment's rows in the warehouse with the count that was recorded.
-func (c *Catalog) splitByDamage(ctx context.Context, versions []versionRow) (sound, damaged []versionRow, err error) {
+// damagedAmong compares each segment's rows in the warehouse with the count that was recorded.
+func (c *Catalog) damagedAmong(ctx context.Context, versions []versionRow) (damaged []versionRow, err error) {
 	var names []string
 	for _, v := range versions {
 		for _, s := range v.Segments {
@@ -97,7 +92,7 @@ func (c *Catalog) splitByDamage(ctx context.Context, versions []versionRow) (sou
 	}
 	counts, err := upkeep.Of(c.wh).CountRows(ctx, tables)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	differs := func(s segment) bool {
 		rows, readable := counts[storageName(s.Name)]
@@ -106,11 +101,9 @@ func (c *Catalog) splitByDamage(ctx context.Context, versions []versionRow) (sou
 	for _, v := range versions {
 		if slices.ContainsFunc(v.Segments, differs) {
 			damaged = append(damaged, v)
-		} else {
-			sound = append(sound, v)
 		}
 	}
-	return sound, damaged, nil
+	return damaged, nil
 }
 
 // damagedTables picks, by id, the tables whose current version is damaged. One that the warehouse
@@ -121,7 +114,7 @@ func (c *Catalog) damagedTables(ctx context.Context, ids []string) (map[string]b
 	if err != nil {
 		return nil, err
 	}
-	_, damaged, err := c.splitByDamage(ctx, current)
+	damaged, err := c.damagedAmong(ctx, current)
 	if errors.Is(err, ErrUnavailable) || errors.Is(err, ErrTooLarge) {
 		return nil, context.Cause(ctx)
 	}
@@ -146,7 +139,7 @@ func (l *lease) checkRows(ctx context.Context, sources []*source) error {
 			versions = append(versions, *s.version)
 		}
 	}
-	_, damaged, err := l.c.splitByDamage(ctx, versions)
+	damaged, err := l.c.damagedAmong(ctx, versions)
 	if err != nil || len(damaged) == 0 {
 		return err
 	}
@@ -160,5 +153,5 @@ func (l *lease) checkRows(ctx context.Context, sources []*source) error {
 
 func damagedVersion(table string, number int) error {
 	return fault.Damaged("version %d of %s is damaged, as the warehouse no longer has the rows that were written: "+
-		"import or build the same rows again, or restore a backup", number, table)
+		"vintage doctor says how to repair it", number, table)
 }

@@ -101,6 +101,7 @@ func TestADamagedTableIsNotSkipped(t *testing.T) {
 		f.damage("total", 0, []string{})
 		require.Equal(t, []string{"total succeeded"}, f.build())
 		require.Equal(t, []string{"3"}, f.QueryText("SELECT n FROM total"))
+		require.Equal(t, []int{2}, f.versions("total"), "no version that cannot be read is left")
 
 		must(f.runner.Start(f.ctx, f.Member, runner.Request{}))(t)
 		f.damage("total", 0, nil)

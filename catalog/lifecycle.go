@@ -153,7 +153,7 @@ func (c *Catalog) RestoreVersion(ctx context.Context, who access.Principal, ref 
 }
 
 func (c *Catalog) restoreVersion(ctx context.Context, who access.Principal, t *tableRow, v *versionRow, force bool) error {
-	_, damaged, err := c.splitByDamage(ctx, []versionRow{*v})
+	damaged, err := c.damagedAmong(ctx, []versionRow{*v})
 	if err != nil {
 		return err
 	}

@@ -294,7 +294,10 @@ func (h halves) asFormatOne() {
 func TestTheFirstOpeningOfFormatOneDropsNothingUnaccounted(t *testing.T) {
 	eachPairOfEngines(t, func(h halves) {
 		t, wh := h.t, h.Config.Warehouse
+		older := h.copyOfWarehouse()
+		h.LoadText("second", "n integer", "2")
 		h.asFormatOne()
+		h.refuses(catalog.Config{DB: h.Config.DB, Warehouse: older}, "the warehouse is older")
 		h.refuses(catalog.Config{DB: h.Config.DB, Warehouse: h.emptyWarehouse()}, "the warehouse is missing")
 
 		id, _ := pairing.Owner(h.objects(extension.StorageSchema)[0])
@@ -311,6 +314,6 @@ func TestTheFirstOpeningOfFormatOneDropsNothingUnaccounted(t *testing.T) {
 		must(h.another().another().Sweep(h.ctx, h.Admin))(t)
 		require.Contains(t, h.objects(extension.StorageSchema), earlier.Table)
 		require.Equal(t, earlier.Table, h.rewind(h.Config).Dropped[0].Name)
-		require.Len(t, h.objects(extension.StorageSchema), 1)
+		require.Len(t, h.objects(extension.StorageSchema), 2)
 	})
 }

@@ -16,7 +16,7 @@ func (j *job) checkPrevious(ctx context.Context) error {
 	if j.previous == nil {
 		return nil
 	}
-	_, damaged, err := j.c.splitByDamage(ctx, []versionRow{*j.previous.version})
+	damaged, err := j.c.damagedAmong(ctx, []versionRow{*j.previous.version})
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (j *job) repairable(ctx context.Context, out contract.Output) (numbers []in
 		return nil, err
 	}
 	alike = slices.DeleteFunc(alike, func(v versionRow) bool { return !v.Columns.Equal(out.Schema) })
-	_, damaged, err := c.splitByDamage(ctx, alike)
+	damaged, err := c.damagedAmong(ctx, alike)
 	if err != nil || len(damaged) == 0 {
 		return nil, err
 	}
@@ -88,8 +88,36 @@ func (c *Catalog) recordedDigest(ctx context.Context, v *versionRow) (string, er
 	return "", nil
 }
 
-// repair gives the repairable versions the segments of t's current one, which has the job's rows.
+// repair follows the commit of t's current version, which has the job's rows.
 func (j *job) repair(ctx context.Context, t *tableRow) error {
+	if err := j.removeReplaced(ctx, t); err != nil {
+		return err
+	}
+	return j.repairPinned(ctx, t)
+}
+
+// removeReplaced removes the damaged version that the job has made again, unless a release pins it.
+// Nothing can prove that the new rows are the lost ones, so they do not take its number.
+func (j *job) removeReplaced(ctx context.Context, t *tableRow) error {
+	if !j.previousDamaged {
+		return nil
+	}
+	c, previous := j.c, j.previous.version
+	current, err := c.version(ctx, t, t.Version)
+	if err != nil || current.RowCount != previous.RowCount || !current.Columns.Equal(previous.Columns) {
+		return err
+	}
+	removed, err := c.db.Exec(ctx, `DELETE FROM vintage_versions WHERE table_id = ?0 AND number = ?1
+		AND number NOT IN (SELECT version FROM vintage_pins WHERE table_id = ?0)`, t.ID, previous.Number)
+	if err != nil || removed == 0 {
+		return err
+	}
+	j.Warn("version %d was damaged, and version %d takes its place", previous.Number, current.Number)
+	return c.releaseStorage(ctx, t)
+}
+
+// repairPinned gives the repairable versions the segments of the current one.
+func (j *job) repairPinned(ctx context.Context, t *tableRow) error {
 	if len(j.repairs) == 0 {
 		return nil
 	}

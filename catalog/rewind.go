@@ -15,6 +15,8 @@ type Loss struct {
 	Problem string
 	// Dropped lists the rows in the warehouse that belong to none of this catalog's versions.
 	Dropped []DroppedRows
+	// Records lists the managed tables of which the warehouse has later records than this catalog.
+	Records []LostRecords
 	// Forgotten lists, as schema.table, the stable names of tables that this catalog does not have.
 	Forgotten []string
 	// Damaged lists, as space.table, the tables that have a version whose rows the warehouse lacks.
@@ -31,6 +33,12 @@ type DroppedRows struct {
 	Written time.Time
 }
 
+// LostRecords counts the additions, edits and retractions of one table, named as space.table.
+type LostRecords struct {
+	Table   string
+	Changes int64
+}
+
 // PreviewRewind lists what [Rewind] would lose, and writes nothing.
 func PreviewRewind(ctx context.Context, cfg Config) (Loss, error) {
 	c, err := newCatalog(cfg)
@@ -44,6 +52,9 @@ func PreviewRewind(ctx context.Context, cfg Config) (Loss, error) {
 	loss := Loss{Problem: found.Problem, Forgotten: found.Forgotten, Damaged: found.Damaged, Code: found.Code}
 	for _, rows := range found.Dropped {
 		loss.Dropped = append(loss.Dropped, DroppedRows(rows))
+	}
+	for _, records := range found.Records {
+		loss.Records = append(loss.Records, LostRecords(records))
 	}
 	return loss, err
 }

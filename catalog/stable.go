@@ -25,6 +25,7 @@ func objectName(object string) warehouse.Name {
 // target is what a stable name should show. Its zero value means that the name should not exist.
 type target struct {
 	relation warehouse.Relation
+	version  *versionRow
 	// detail goes in the view's mark, so that the warehouse itself says what each name shows.
 	detail string
 	// unknown is set when the table's origin is not open in this process, so its name is left alone.
@@ -58,7 +59,7 @@ func (c *Catalog) targetOf(ctx context.Context, t *tableRow, w walls) (target, e
 	}
 	encoded, err := json.Marshal(relation)
 	sum := sha256.Sum256(encoded)
-	return target{relation: relation, detail: hex.EncodeToString(sum[:16])}, err
+	return target{relation: relation, version: v, detail: hex.EncodeToString(sum[:16])}, err
 }
 
 // unlessDamaged is v's rows for an outside tool. ClickHouse reads a table that has lost its parts as
@@ -116,10 +117,23 @@ func (c *Catalog) point(ctx context.Context, object string) error {
 		case want.detail == "":
 			failure = upkeep.Of(c.wh).Retire(ctx, objectName(object), c.id)
 		default:
-			failure = upkeep.Of(c.wh).Point(ctx, objectName(object), want.relation, viewmark.Mark{Owner: c.id, Detail: want.detail})
+			failure = c.pointAt(ctx, objectName(object), want)
 		}
 		applied = &want
 	}
+}
+
+// pointAt takes the name away if the rows are damaged, so that it does not go on showing older ones.
+func (c *Catalog) pointAt(ctx context.Context, name warehouse.Name, want target) error {
+	wh := upkeep.Of(c.wh)
+	failure := wh.Point(ctx, name, want.relation, viewmark.Mark{Owner: c.id, Detail: want.detail})
+	if failure == nil || errors.Is(failure, ErrUnavailable) {
+		return failure
+	}
+	if damaged, err := c.damagedAmong(ctx, []versionRow{*want.version}); err != nil || len(damaged) == 0 {
+		return failure
+	}
+	return wh.Retire(ctx, name, c.id)
 }
 
 // pointLater points stable names once the transaction has committed. A failure is left to recovery.

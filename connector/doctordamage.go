@@ -41,7 +41,7 @@ func (d *doctor) withDamage(ctx context.Context, findings []Finding, name string
 }
 
 func damageFinding(damage catalog.Damage) Finding {
-	which := "an older one"
+	which, advice := "an older one", "import or build the same rows again, or restore a backup"
 	switch {
 	case damage.Current && damage.Released:
 		which = "which is current and in a release"
@@ -49,7 +49,9 @@ func damageFinding(damage catalog.Damage) Finding {
 		which = "which is current"
 	case damage.Released:
 		which = "which is in a release"
+	default:
+		advice = "restore a backup if you need this version, or else leave it to the table's retention"
 	}
-	return finding(Damaged, "import or build the same rows again, or restore a backup",
+	return finding(Damaged, advice,
 		"the warehouse no longer has the rows that were written for version %d, %s", damage.Version, which)
 }

@@ -125,6 +125,16 @@ func (o origin) Current(ctx context.Context, table catalog.Table) (*warehouse.Re
 		}
 	}
 	relation := o.current(parts, table.Columns, 0)
+	row, err := o.tableRow(ctx, table.ID)
+	if err != nil {
+		return nil, err
+	}
+	// ClickHouse reads a table that has lost its parts as empty.
+	if row.Shipped > 0 && o.wh.Dialect() == warehouse.ClickHouse {
+		const message = "The warehouse does not have the records of this table. Any read through Vintage brings them."
+		relation.Query.SQL += fmt.Sprintf(" AND (SELECT throwIf(ifNull(count(), 0) = 0, '%s') FROM %s) = 0",
+			message, o.wh.Dialect().Quote(relation.Query.With[0].Name))
+	}
 	return &relation, nil
 }
 

@@ -87,7 +87,14 @@ func (m *Tables) ship(ctx context.Context, id string, how care) error {
 		if made || how == repair || row.State != Ready {
 			err = m.repoint(ctx, id)
 		}
-		return m.settle(ctx, row, row.Position, err)
+		if err := m.settle(ctx, row, row.Position, err); err != nil || row.Shipped > 0 || row.Position == 0 {
+			return err
+		}
+		// From its first shipment on, the view knows that the copy cannot be empty.
+		if err := m.repoint(ctx, id); err != nil {
+			m.ext.Logger().WarnContext(ctx, "a stable name was not updated; the next sweep tries again", "table", id, "error", err)
+		}
+		return nil
 	}
 }
 

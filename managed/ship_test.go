@@ -209,3 +209,18 @@ func TestWritesGoOnWhileTheWarehouseIsDown(t *testing.T) {
 		"SELECT max(max_block_number) FROM system.parts WHERE table = ?", f.storage()[0].Name.Table).Scan(&inserts))
 	require.Equal(t, 2, inserts)
 }
+
+func TestACopyThatClickHouseHasLostDoesNotReadAsEmpty(t *testing.T) {
+	f := newFixture(t, catalogtest.Open(t, enginetest.Pairing{ClickHouse: true}.Config(t, catalog.Config{})))
+	f.declare(stopsDeclaration())
+	f.add(managed.Values{"stop_id": "a", "benches": 1})
+	require.Len(t, f.rows(), 1)
+
+	wh := f.Config.Warehouse
+	_, err := clickhousetest.Connect(t).ExecContext(t.Context(), "TRUNCATE TABLE "+wh.Qualify(f.storage()[0].Name))
+	require.NoError(t, err)
+	_, err = wh.QueryAll(t.Context(), warehouse.Query{SQL: "SELECT count(*) FROM " + wh.Qualify(warehouse.Name{Schema: "default", Table: "stops"})})
+	require.ErrorContains(t, err, "does not have the records")
+	require.Len(t, f.rows(), 1)
+	require.Equal(t, f.rows(), f.outside())
+}

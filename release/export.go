@@ -65,7 +65,21 @@ func (e *Export) ready(ctx context.Context) error {
 	if !slices.ContainsFunc(e.members, func(s extension.Standing) bool { return !erased(s) }) {
 		return fault.Conflict("an administrator has erased these rows of %s", e.release.name())
 	}
-	return e.r.wh.Ping(ctx)
+	if err := e.r.wh.Ping(ctx); err != nil {
+		return err
+	}
+	for _, s := range e.members {
+		if erased(s) {
+			continue
+		}
+		// Holding a version checks that its rows are all there.
+		lease, err := e.hold(ctx, e.release.want(s))
+		if err != nil {
+			return err
+		}
+		lease.Close()
+	}
+	return nil
 }
 
 // WriteZip streams the package as a zip. After an error the zip is unfinished, and cannot be opened.

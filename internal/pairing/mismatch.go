@@ -39,6 +39,8 @@ func (s Survey) mismatch() mismatch {
 		return catalogMissing
 	case s.paired() && len(current) == 0:
 		return warehouseOlder
+	case s.formatOne() && !s.restored && s.lacksTheLatest():
+		return warehouseOlder
 	case s.restored:
 		// A backup has the catalog as it began, and the tables that were made until it ended.
 		return none
@@ -49,6 +51,12 @@ func (s Survey) mismatch() mismatch {
 		return catalogCopied
 	}
 	return none
+}
+
+// lacksTheLatest tells whether the catalog claims a table that is newer than all in the warehouse. Names
+// sort by their leases' times.
+func (s Survey) lacksTheLatest() bool {
+	return len(s.missing) > 0 && len(s.tables) > 0 && slices.Max(s.missing) > slices.Max(s.tables)
 }
 
 func (s Survey) neverIssued(marker checkpoint) bool {

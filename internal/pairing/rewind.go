@@ -19,6 +19,7 @@ import (
 type Loss struct {
 	Problem            string
 	Dropped            []DroppedRows
+	Records            []LostRecords
 	Forgotten, Damaged []string
 	Code               string
 }
@@ -90,13 +91,18 @@ func (p *Pair) assess(ctx context.Context) (Survey, Loss, error) {
 	if loss.Dropped, err = p.describeRows(ctx, dropped); err != nil {
 		return s, Loss{}, err
 	}
+	if loss.Problem != "" {
+		if loss.Records, err = p.lostRecords(ctx, s); err != nil {
+			return s, Loss{}, err
+		}
+	}
 	if loss.Forgotten, err = p.forgottenNames(ctx, s); err != nil {
 		return s, Loss{}, err
 	}
 	if loss.Damaged, err = p.damagedTables(ctx, s.missing); err != nil {
 		return s, Loss{}, err
 	}
-	sum := sha256.Sum256(fmt.Append(nil, s.catalogID, s.mismatch(), dropped, s.missing))
+	sum := sha256.Sum256(fmt.Append(nil, s.catalogID, s.mismatch(), dropped, s.missing, loss.Records))
 	loss.Code = hex.EncodeToString(sum[:4])
 	return s, loss, nil
 }

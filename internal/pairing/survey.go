@@ -122,6 +122,9 @@ func (s *Survey) account(ctx context.Context, db *store.DB) error {
 	return nil
 }
 
+// LacksSegments tells whether the catalog claims a table that the warehouse does not have.
+func (s Survey) LacksSegments() bool { return len(s.missing) > 0 }
+
 func setOf(ctx context.Context, db *store.DB, query string, args ...any) (map[string]bool, error) {
 	values, err := store.Query[string](ctx, db, query, args...)
 	set := make(map[string]bool, len(values))

@@ -46,6 +46,7 @@ func TestFailedCallLosesNothing(t *testing.T) {
 				// Nothing is left over for a sweep, so each round makes the same calls.
 				s.Clock.Advance(pastRetention)
 				s.recover()
+				try(0, before) // The first round also does what the earlier kinds of work left undone.
 				try(0, before)
 				count, ways := len(calls), []failure{before, after, lasting}
 				if long() {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/connector"
@@ -33,7 +34,7 @@ func (cmd *doctorCommand) Run(ctx context.Context, c *client) error {
 		c.printf("%s %s: %s, at stage %d (%s): %s\n  what to do: %s", f.Kind, f.Name, strings.ReplaceAll(string(f.State), "_", " "), f.Stage, stage, f.Detail, f.Advice)
 	}
 	if stuck != nil {
-		return fmt.Errorf("stuck: %s", strings.Join(stuck, ", "))
+		return fmt.Errorf("stuck: %s", strings.Join(slices.Compact(stuck), ", "))
 	}
 	return nil
 }

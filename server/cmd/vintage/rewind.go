@@ -58,10 +58,13 @@ func printLoss(c *client, loss catalog.Loss) {
 	if len(loss.Damaged) > 0 {
 		c.printf("The warehouse lacks rows of these tables: %s", strings.Join(loss.Damaged, ", "))
 	}
-	if len(loss.Dropped) == 0 {
+	if len(loss.Dropped)+len(loss.Records) == 0 {
 		c.printf("No rows would be dropped.")
 	} else {
 		c.printf("These rows would be dropped for good, with any release that has them:")
+	}
+	for _, r := range loss.Records {
+		c.printf("  %s to the records of %s", count(int(r.Changes), "later change"), r.Table)
 	}
 	for _, d := range loss.Dropped {
 		written := ""

@@ -122,6 +122,9 @@ func TestTheSameRowsRepairAStoreWhoseWarehouseWasLost(t *testing.T) {
 
 	require.Contains(t, s.rewind(), "lacks rows of these tables: default.sales, default.takings")
 	require.Contains(t, s.refused("query", "SELECT count(*) FROM sales"), "version 1 of sales is damaged")
+	require.Contains(t, s.refused("export", "figures@march", filepath.Join(s.dir, "out")), "version 1 of sales is damaged")
+	require.Contains(t, s.run("backup", filepath.Join(s.dir, "backup")).err, "so will this backup")
+	require.Empty(t, s.run("table", "list").err)
 	for _, args := range [][]string{{"doctor"}, {"doctor", "takings"}} {
 		diagnosis := s.run(args...)
 		require.Equal(t, 1, diagnosis.status)
@@ -134,4 +137,16 @@ func TestTheSameRowsRepairAStoreWhoseWarehouseWasLost(t *testing.T) {
 	s.ok("doctor")
 	require.Contains(t, s.ok("verify", "figures@march"), " ok\n")
 	require.Equal(t, []string{"11"}, s.csv("SELECT total FROM takings"))
+}
+
+func TestARewindListsTheRecordsThatItLoses(t *testing.T) {
+	eachWarehouse(t, func(s *shell) {
+		s.ok("apply", s.file("notes.yaml", "groups: [{name: ops}]\nmanaged: [{name: notes, writers: [ops], columns: [{name: n, type: integer}]}]"))
+		s.ok("import", "notes", s.file("first.csv", "n\n1\n2\n"), "--group", "ops")
+		putOlderBack := s.keepCatalog()
+		s.ok("import", "notes", s.file("second.csv", "n\n3\n4\n5\n"), "--group", "ops")
+		putOlderBack()
+		require.Contains(s.t, s.rewind(), "3 later changes to the records of default.notes")
+		require.Equal(s.t, []string{"3"}, s.csv("SELECT sum(n) FROM notes"))
+	})
 }
