@@ -70,6 +70,16 @@ func (c *Catalog) sweep(ctx context.Context, in func(space string) bool) (swept 
 	return swept, err
 }
 
+// ShortensRetention tells whether a table's change of retention can remove a version sooner. Zero is the default.
+func (x extension) ShortensRetention(from, to Duration) bool {
+	fallback := Duration(x.c.cfg.Retention)
+	from, to = cmp.Or(from, fallback), cmp.Or(to, fallback)
+	if to == 0 {
+		return from != 0 // The default also bounds the number of versions, however young they are.
+	}
+	return to < cmp.Or(from, Duration(defaultRetention))
+}
+
 // sweepTable dooms t's expired versions, under the lock that pins and holds are taken under. Their
 // rows are dropped after the commit.
 func (c *Catalog) sweepTable(ctx context.Context, t *tableRow) (int, error) {

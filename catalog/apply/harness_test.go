@@ -59,7 +59,8 @@ func (f *fixture) open() {
 	tables, err := managed.Open(ctx, f.Catalog)
 	require.NoError(f.t, err)
 	connections, err := connector.Open(ctx, f.Catalog, connector.Config{
-		Kinds: []connector.Kind{sqlite.Kind(), kindWithSecret()}, SecretsKey: connector.KeyFile(filepath.Join(f.t.TempDir(), "key")),
+		Kinds:      []connector.Kind{sqlite.Kind(), kindWithSecret(), kindThatLands()},
+		SecretsKey: connector.KeyFile(filepath.Join(f.t.TempDir(), "key")),
 	})
 	require.NoError(f.t, err)
 	f.t.Cleanup(func() { require.NoError(f.t, connections.Close()) })
@@ -76,6 +77,13 @@ func kindWithSecret() connector.Kind {
 		settings.Secret = ""
 		return sqlite.Kind().Open(settings)
 	}
+	return kind
+}
+
+// kindThatLands is SQLite, but its exposed tables are copies, and so have versions.
+func kindThatLands() connector.Kind {
+	kind := sqlite.Kind()
+	kind.Name, kind.Lands = "copied", true
 	return kind
 }
 

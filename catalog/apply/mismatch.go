@@ -47,8 +47,9 @@ func mismatches(found []section.Mismatch) (list []Mismatch) {
 	return list
 }
 
-// Conflict is a field that both a file and someone else have changed since the last apply. The
-// Current of the [catalog.ConflictError] that refuses the apply is a []Conflict.
+// Conflict is a field that both a file and someone else have changed since the last apply, or
+// one that might delete data when there is no record of that. The Current of the [catalog.ConflictError]
+// that refuses the apply is a []Conflict.
 type Conflict struct {
 	Section string `json:"section"`
 	Name    string `json:"name"`
@@ -70,6 +71,6 @@ func conflictIn(entries []*entry) error {
 	if conflicts == nil {
 		return nil
 	}
-	return &catalog.ConflictError{Current: conflicts, Message: "both the files and the store have changed since the last apply:\n" +
+	return &catalog.ConflictError{Current: conflicts, Message: "the files disagree with what has been set in the store:\n" +
 		strings.Join(lines, "\n") + "\nmake the two agree, or apply with overwrite (--overwrite) to make the store match the files"}
 }

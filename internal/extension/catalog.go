@@ -38,6 +38,7 @@ type Stores interface {
 	Key() *crypt.Key
 	Logger() *slog.Logger
 	Now() time.Time
+	ShortensRetention(from, to catalog.Duration) bool
 	Enter(ctx context.Context, who access.Principal, space string) (string, error)
 	Update(ctx context.Context, space string, fn func(context.Context) error) error
 	Attempt(ctx context.Context, space string, dryRun bool, fn func(context.Context) error) error

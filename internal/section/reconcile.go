@@ -228,6 +228,8 @@ func (r *reconciler[T]) merge(stored merge.Object) merge.Object {
 	if r.last == nil {
 		replaced := slices.DeleteFunc(merge.Diff(file, last), func(d merge.Difference) bool { return d.Store == nil })
 		e.Replaced = append(e.Replaced, r.show(replaced)...)
+		// The store's value may be the newer, and what a shorter one deletes cannot be brought back.
+		conflicts = append(conflicts, shortened(e.Catalog, merged, stored)...)
 	}
 	if e.Overwrite {
 		merged, conflicts = r.overwrite(merged), nil
