@@ -51,7 +51,7 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Tables, error) {
 
 // Sections are this package's parts of a definition file.
 func (m *Tables) Sections() []apply.Section {
-	return []apply.Section{section.OfTables("managed", Declaration.Definition)}
+	return []apply.Section{section.OfTablesWithWarnings("managed", Declaration.Definition, m.savedReusedNames)}
 }
 
 // session is a table as one principal finds it.

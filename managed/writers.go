@@ -123,6 +123,15 @@ func (m *Tables) reusedNames(ctx context.Context, writers []writer) (warnings []
 	return warnings, nil
 }
 
+// savedReusedNames is reusedNames for a table's saved writers.
+func (m *Tables) savedReusedNames(ctx context.Context, tableID string) ([]string, error) {
+	row, err := m.tableRow(ctx, tableID)
+	if err != nil {
+		return nil, err
+	}
+	return m.reusedNames(ctx, row.Writers)
+}
+
 // groupName is the id itself for a group that has gone.
 func (s *session) groupName(ctx context.Context, id string) (string, error) {
 	if name, known := s.groupNames[id]; known {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -37,6 +38,18 @@ func (v View) plan(find lookup) *planner {
 }
 
 func (viewOrigin) Describe(ctx context.Context, proposal *extension.Proposal) (extension.Shape, error) {
+	// Any table can be amended with a retention or a schedule, so these get a reason.
+	var amended struct {
+		Retention catalog.Duration `json:"retention"`
+		Schedule  string           `json:"schedule"`
+	}
+	_ = json.Unmarshal(proposal.Definition, &amended) // Decode reports what cannot be read.
+	switch {
+	case amended.Retention != 0:
+		return extension.Shape{}, fault.Invalid("retention", "a view stores no versions, so it has none: make it a model to keep some")
+	case amended.Schedule != "":
+		return extension.Shape{}, fault.Invalid("schedule", "a view stores no versions, so it is never built: make it a model to schedule it")
+	}
 	var v View
 	if err := extension.Decode(proposal.Definition, &v); err != nil {
 		return extension.Shape{}, err

@@ -42,3 +42,12 @@ func TestDefinitionsOfEveryKindOverHTTP(t *testing.T) {
 		require.True(t, page.Items[0].Definition.Published)
 	})
 }
+
+func TestAViewSaysWhyItHasNoRetentionOrSchedule(t *testing.T) {
+	eachAPI(t, func(_ *testing.T, a *api) {
+		a.LoadText("t", "n integer", "1")
+		a.call("admin", "PUT "+space+"/views/v", `{"name":"v","sources":[{"table":"t"}],"columns":[{"name":"n"}]}`).is(200)
+		a.call("admin", "PATCH "+tables+"v", `{"retention":"30d"}`).is(422, "retention", "a view stores no versions")
+		a.call("admin", "PATCH "+tables+"v", `{"schedule":"0 6 * * *"}`).is(422, "schedule", "a view stores no versions")
+	})
+}

@@ -68,7 +68,7 @@ func TestWritersChangeOnlyOnPurposeAfterAGroupsNameIsReused(t *testing.T) {
 		a.call("admin", "PUT /v1/groups/ops", `{"name":"dispatch"}`).is(200)
 		a.addUser(access.User{Name: "newcomer", Spaces: []string{"default"}, Groups: []string{"ops"}})
 
-		apply("ops")
+		apply("ops").is(200, `"change":"unchanged"`, "still the group that first had that name")
 		writes(201, 403)
 		apply("ops, audit").is(200, "still the group that first had that name")
 		writes(201, 403)

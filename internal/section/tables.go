@@ -20,6 +20,14 @@ type Table struct {
 
 // OfTables is a section of table definitions, each a T.
 func OfTables[T any](name string, define func(T) (catalog.Definition, error)) Section {
+	return OfTablesWithWarnings(name, define, nil)
+}
+
+// OfTablesWithWarnings also asks warn about each table that the file leaves unchanged. One that is
+// saved has the warnings of its save.
+func OfTablesWithWarnings[T any](
+	name string, define func(T) (catalog.Definition, error), warn func(ctx context.Context, tableID string) ([]string, error),
+) Section {
 	return Simple(name, Tables, func(ctx context.Context, e *Entry, file T) error {
 		def, err := define(file)
 		if err != nil {
@@ -44,6 +52,11 @@ func OfTables[T any](name string, define func(T) (catalog.Definition, error)) Se
 				return err
 			}
 			e.Change = catalog.Updated
+		}
+		if warn != nil && !plan.Save && !subject.ReadOnly {
+			if e.Warnings, err = warn(ctx, table.ID); err != nil {
+				return err
+			}
 		}
 		def, err = define(plan.Value)
 		e.Table = &Table{Definition: def, ID: table.ID, Save: plan.Save}
