@@ -15,7 +15,7 @@ import (
 )
 
 // findRun returns a run of a table on which who has the level needed, or their own import, which
-// may have no table yet or have left none.
+// may have no table yet or have left none. An administrator also finds others' pending imports.
 func (c *Catalog) findRun(ctx context.Context, who access.Principal, space, id string, need access.Level) (*runRow, error) {
 	space, err := c.enter(ctx, who, space)
 	if err != nil {
@@ -29,7 +29,7 @@ func (c *Catalog) findRun(ctx context.Context, who access.Principal, space, id s
 		}
 		own := run.Cause == ByLoad && run.Actor.ID == who.ID
 		switch {
-		case run.Space == space && run.TableID == "" && own:
+		case run.Space == space && run.TableID == "" && (own || run.Cause == ByLoad && run.State == Pending && who.AdminOf(space)):
 			return run, nil
 		case run.Space != space || run.TableID == "" || run.TableID == missing:
 			return nil, noResource("run", id)
@@ -82,7 +82,7 @@ func (c *Catalog) CancelRun(ctx context.Context, who access.Principal, space, id
 }
 
 // Runs lists the runs of a table, newest first, or with no name those of every table in the space
-// that the caller can see.
+// that the caller can see. A pending import is listed to whoever started it, and to administrators.
 func (c *Catalog) Runs(ctx context.Context, who access.Principal, ref Ref, page Paging) (Page[Run], error) {
 	space, err := c.enter(ctx, who, ref.Space)
 	if err != nil {
@@ -94,12 +94,20 @@ func (c *Catalog) Runs(ctx context.Context, who access.Principal, ref Ref, page 
 	}
 	scope := bun.SafeQuery("space = ? AND EXISTS (SELECT 1 FROM vintage_tables AS x WHERE x.id = t.table_id AND x.state IN ('active', 'trashed', 'arriving') AND ?)",
 		space, granted(who, space, "x", access.Read))
+	name := ""
 	if ref.Name != "" {
 		t, _, err := c.find(ctx, who, ref, access.Read)
 		if err != nil {
 			return Page[Run]{}, err
 		}
-		scope = bun.SafeQuery("table_id = ?", t.ID)
+		scope, name = bun.SafeQuery("table_id = ?", t.ID), t.Name
+	}
+	pending, err := c.pendingImports(ctx, who, space, name)
+	if err != nil {
+		return Page[Run]{}, err
+	}
+	if len(pending) > 0 {
+		scope = bun.SafeQuery("(? OR id IN (?))", scope, store.In(pending))
 	}
 	rows, err := store.Select[runRow](ctx, c.db, "? AND id < ? ORDER BY id DESC LIMIT ?", scope, window.After, window.Fetch())
 	if err != nil {
@@ -107,6 +115,18 @@ func (c *Catalog) Runs(ctx context.Context, who access.Principal, ref Ref, page 
 	}
 	runs, err := c.showRuns(ctx, who, space, rows)
 	return paging.Fill(window, runs, func(r *Run) string { return r.ID }, func(r *Run) Run { return *r }), err
+}
+
+// pendingImports returns the ids of those pending runs of imports that who may see, into one table
+// or with no name into any. Such a run has only its table's name, until it starts.
+func (c *Catalog) pendingImports(ctx context.Context, who access.Principal, space, table string) (ids []string, _ error) {
+	runs, err := store.Select[runRow](ctx, c.db, "ended_at = 0 AND space = ? AND table_id = '' AND import_id <> ''", space)
+	for _, run := range runs {
+		if (table == "" || run.TableName == table) && (run.Actor.ID == who.ID || who.AdminOf(space)) {
+			ids = append(ids, run.ID)
+		}
+	}
+	return ids, err
 }
 
 func (c *Catalog) showRun(ctx context.Context, who access.Principal, run *runRow) (Run, error) {

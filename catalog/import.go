@@ -69,7 +69,7 @@ func (row *importRow) Requote(change func(text, place string) string) {
 
 // Import makes an import after all earlier ones into its tables, in any process. Call it once the
 // file has arrived. Cancelling one of its runs, or the failure of one, ends those that are left. A
-// pending run has no table yet, so only who can see it.
+// pending run has no table yet, so only who and the space's administrators can see it.
 func (x extension) Import(ctx context.Context, who access.Principal, imp contract.Import) error {
 	c, starter := x.c, contract.StarterOf[Run](ctx)
 	// The host's OnRun gets this context, and may load a table of its own.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/enginetest"
@@ -116,6 +117,39 @@ func TestAnImportCanBeWatchedAndCancelled(t *testing.T) {
 		a.Clock.Advance(25 * time.Hour)
 		a.call("admin", "POST /v1/sweep", "").is(http.StatusOK)
 		a.call("member", "GET "+space+"/runs/"+failed.ID, "").is(http.StatusNotFound)
+	})
+}
+
+func TestAPendingImportIsListedToItsActorAndToAdministrators(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a *api) {
+		a.LoadText("t", "n integer", "1")
+		a.LoadText("other", "n integer", "1")
+		stop := a.runInBackground()
+		run := a.start("member", tables+"t/import", longFile(t))[0]
+		stop()
+		for _, list := range []string{space + "/runs", tables + "t/runs"} {
+			a.call("member", "GET "+list, "").is(http.StatusOK, run.ID, `"state":"pending"`)
+			a.call("admin", "GET "+list, "").is(http.StatusOK, run.ID)
+			a.call("colleague", "GET "+list, "").is(http.StatusOK).lacks(run.ID)
+		}
+		a.call("member", "GET "+tables+"other/runs", "").is(http.StatusOK).lacks(run.ID)
+		a.call("colleague", "POST "+space+"/runs/"+run.ID+"/cancel", "").is(http.StatusNotFound)
+		a.call("admin", "POST "+space+"/runs/"+run.ID+"/cancel", "").is(http.StatusOK, `"state":"canceled"`)
+	})
+}
+
+func TestAStartedImportFinishesInTheGraceAfterAStop(t *testing.T) {
+	eachAPI(t, func(t *testing.T, a *api) {
+		a.config.Runner = runner.New(a.Catalog, runner.Config{ImportGrace: time.Hour})
+		stop := a.runInBackground()
+		runs, err := a.startLoad("t", func(ctx context.Context) {
+			for contract.StarterOf[catalog.Run](ctx).Detachable() { // Until the runner has been stopped.
+				time.Sleep(time.Millisecond)
+			}
+		})
+		require.NoError(t, err)
+		stop()
+		a.call("member", "GET "+space+"/runs/"+runs[0].ID, "").is(http.StatusOK, `"state":"succeeded"`)
 	})
 }
 

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -93,7 +94,9 @@ func (s *startedImport) Started(runs []catalog.Run, saved bool) {
 	if callerWaits := s.leaveCaller(); !callerWaits {
 		return
 	}
-	work, leaveRun := k.work, context.AfterFunc(k.ctx, func() { s.cancel(contract.ErrStopped) })
+	work, leaveRun := k.work, context.AfterFunc(k.ctx, func() {
+		time.AfterFunc(s.r.importGrace, func() { s.cancel(contract.ErrStopped) })
+	})
 	work.Add(1)
 	s.release = func() {
 		leaveRun()

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -23,6 +24,9 @@ type Config struct {
 	// Parallel is how many tables this runner builds at once, and how many started imports it makes
 	// beside them. Zero means 4.
 	Parallel int
+	// ImportGrace is how long the imports that this runner started get to finish, once the context
+	// of [Runner.Run] has ended. Those that have not go back to pending.
+	ImportGrace time.Duration
 }
 
 // Runner is safe for concurrent use.
@@ -33,6 +37,7 @@ type Runner struct {
 	ext             extension.Catalog
 	builds, imports turns
 	keeper          keeper
+	importGrace     time.Duration
 }
 
 // New starts nothing.
@@ -43,6 +48,7 @@ func New(cat *catalog.Catalog, cfg Config) *Runner {
 	return &Runner{
 		wake: make(chan struct{}, 1), cat: cat, ext: extension.Of(cat),
 		builds: make(turns, parallel), imports: make(turns, parallel), keeper: keeper{open: map[string]int{}},
+		importGrace: cfg.ImportGrace,
 	}
 }
 

@@ -62,7 +62,7 @@ func (in *instance) open(ctx context.Context, s settings) error {
 	if _, err := in.Accounts.AddUser(ctx, operator, access.User{Name: operator.ID, Admin: true}); err != nil && !errors.Is(err, catalog.ErrConflict) {
 		return err
 	}
-	in.Runner = runner.New(in.Catalog, runner.Config{})
+	in.Runner = runner.New(in.Catalog, runner.Config{ImportGrace: shutdownTime})
 	if in.Models, err = model.Open(ctx, in.Catalog); err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func slowFile(t *testing.T) string {
 	zipper := gzip.NewWriter(&packed)
 	_, err := zipper.Write(bytes.Repeat([]byte("1\n"), 500_000))
 	require.NoError(t, errors.Join(err, zipper.Close()))
-	return strings.Repeat(packed.String(), 40)
+	return strings.Repeat(packed.String(), 200)
 }
 
 func importAcrossARestart(t *testing.T, stores settings, signal os.Signal) {

@@ -17,7 +17,7 @@ import (
 	pages "github.com/vintage-data/vintage/server/console"
 )
 
-// shutdownTime is how long requests get to finish before they are cancelled.
+// shutdownTime is how long requests and accepted imports get to finish before they are stopped.
 const shutdownTime = 10 * time.Second
 
 type serveCommand struct {
