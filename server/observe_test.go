@@ -58,12 +58,13 @@ func TestRequestsAreLoggedAndCountedWithoutTheirContent(t *testing.T) {
 	var log logBook
 	a := newAPI(t, enginetest.Pairing{}, log.attach)
 	a.tokens["forger"] = "vnt_MARKER"
-	const query = "POST " + space + "/query?note=MARKER"
+	const query = "POST " + space + "/query"
 	id := a.call("member", query, `{"sql":"SELECT 'MARKER'"}`).is(200).header.Get("X-Request-Id")
 	require.Regexp(t, "request_id="+id+" operation=query method=POST path="+space+`/query status=200 duration=\S+ user=member client=127`, log.String())
 	for _, refused := range []answer{
 		a.call("forger", query, `{}`).is(401),
 		a.call("member", query, `{"sql":"SELECT MARKER"}`).is(422),
+		a.call("member", query+"?note=MARKER", `{"sql":"SELECT 1"}`).is(422),
 		a.call("member", query, `{"sql":["MARKER"]}`).is(422, "body.sql").lacks("MARKER"),
 	} {
 		id := refused.header.Get("X-Request-Id")
@@ -74,6 +75,6 @@ func TestRequestsAreLoggedAndCountedWithoutTheirContent(t *testing.T) {
 	require.NotContains(t, log.String(), a.tokens["member"])
 
 	a.call("", "GET /metrics", "").is(401)
-	a.call("outsider", "GET /metrics", "").is(200, `vintage_requests_total{operation="query",status="422"} 2`,
-		`vintage_request_duration_seconds_count{operation="query"} 4`, "vintage_requests_active 1").lacks("member", space)
+	a.call("outsider", "GET /metrics", "").is(200, `vintage_requests_total{operation="query",status="422"} 3`,
+		`vintage_request_duration_seconds_count{operation="query"} 5`, "vintage_requests_active 1").lacks("member", space)
 }

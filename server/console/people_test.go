@@ -14,12 +14,12 @@ func TestAnAdministratorAddsAUserAndRevokesTheirToken(t *testing.T) {
 	s := newSite(t)
 	b := s.browse("admin").click("People").click("Spaces").fill("New space", "Other Team").click("Add").sees("other_team is ready").look("spaces")
 	b.click("Groups").fill("Name of ops", group).click("Rename ops").sees("The group is now " + group).look("groups")
-	b.click("Users").click("Add a user").fill("Name", "member").click(group).click("Administers other_team").fill("New groups", "audit")
+	b.click("Users").click("Add a user").fill("Name", "member").click(group).click("Administers Other Team").fill("New groups", "audit")
 	b.click("Add").sees("member").look("people").fill("Name", "clerk@example.org").click("Add").sees("The user is added")
 
 	user := must(s.config.Accounts.User(t.Context(), s.Admin, "clerk@example.org"))
 	require.ElementsMatch(t, []string{group, "audit"}, user.Groups)
-	require.Equal(t, []string{"other_team"}, user.Administers)
+	require.Equal(t, []string{"Other Team"}, user.Administers)
 
 	b.click("Make a token").sees("shown only once").look("user")
 	secret := eval[string](b, `document.querySelector(".secret").innerText`)

@@ -97,12 +97,12 @@ func TestAProviderSignsInABrowserWithItsGroups(t *testing.T) {
 	s, provider := providerSite(t, server.OIDC{Scopes: []string{"groups"}, AdminGroup: "platform", Spaces: []string{"default"}})
 	provider.QueueUser(&mockoidc.MockUser{Subject: "1", Email: "ana@example.org", EmailVerified: true, Groups: []string{"ops", "platform"}})
 	s.browse("").open(space+"query").look("sign-in-provider").click("Use single sign-on").sees("ana@example.org", "SQL")
-	want := access.User{Name: "ana@example.org", Groups: []string{"ops", "platform"}, Spaces: []string{"default"}, Admin: true}
+	want := access.User{Name: "ana@example.org", Revision: 2, Groups: []string{"ops", "platform"}, Spaces: []string{"default"}, Admin: true}
 	require.Equal(t, want, must(s.config.Accounts.User(t.Context(), s.Admin, want.Name)))
 
 	again := s.throughProvider(provider, jwt.MapClaims{"groups": "ops"}, nil).is(303)
 	require.Equal(t, console.Path, again.header.Get("Location"))
-	want.Groups, want.Admin = []string{"ops"}, false
+	want.Groups, want.Admin, want.Revision = []string{"ops"}, false, 3
 	require.Equal(t, want, must(s.config.Accounts.User(t.Context(), s.Admin, want.Name)))
 }
 
