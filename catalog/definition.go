@@ -33,6 +33,9 @@ type Definition struct {
 	// Revision is a draft's own, which [Catalog.UpdateDraft] checks. Anywhere else it stands for a Base
 	// that is left zero, as does a field "revision" in the body, which is never stored.
 	Revision int `json:"revision,omitempty"`
+	// TableID is the table that was edited. With a Base, saving over a later table of the same name is a
+	// conflict. A field "table_id" in the body stands for it, and is never stored.
+	TableID string `json:"table_id,omitempty"`
 }
 
 // BaseNew is the Base of a definition that must make a table.
@@ -52,23 +55,28 @@ func Define(origin string, body any) (Definition, error) {
 	return Definition{Origin: origin, Body: bytes.TrimSpace(data.Bytes())}.based()
 }
 
-// based returns d with the revision that was edited in Base, and nowhere else.
+// based returns d with what was edited in Base and TableID, and nowhere else.
 func (d Definition) based() (Definition, error) {
 	d.Base, d.Revision = cmp.Or(d.Base, d.Revision), 0
 	var fields map[string]json.RawMessage
-	if bytes.Contains(d.Body, []byte(`"revision"`)) {
+	if bytes.Contains(d.Body, []byte(`"revision"`)) || bytes.Contains(d.Body, []byte(`"table_id"`)) {
 		_ = json.Unmarshal(d.Body, &fields) // A body that is no object is refused where it is read.
 	}
-	if fields["revision"] == nil {
+	if fields["revision"] == nil && fields["table_id"] == nil {
 		return d, nil
 	}
 	var revision int
-	if err := json.Unmarshal(fields["revision"], &revision); err != nil || revision < 0 {
+	if given := fields["revision"]; given != nil && (json.Unmarshal(given, &revision) != nil || revision < 0) {
 		return d, fault.Invalid("revision", "must be the number that was read, or be left out")
 	}
+	var tableID string
+	if given := fields["table_id"]; given != nil && json.Unmarshal(given, &tableID) != nil {
+		return d, fault.Invalid("table_id", "must be the id that was read, or be left out")
+	}
 	delete(fields, "revision")
+	delete(fields, "table_id")
 	rest, err := Define(d.Origin, fields)
-	rest.Base = cmp.Or(d.Base, revision)
+	rest.Base, rest.TableID = cmp.Or(d.Base, revision), cmp.Or(d.TableID, tableID)
 	return rest, err
 }
 

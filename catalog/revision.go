@@ -18,8 +18,9 @@ import (
 
 // Revision is one saved state of a definition. It never changes.
 type Revision struct {
-	Number int    `json:"number"`
-	Origin string `json:"origin"`
+	Number  int    `json:"number"`
+	TableID string `json:"table_id"`
+	Origin  string `json:"origin"`
 	// Body is left out for a mere reader when it names a table that they cannot see.
 	Body      json.RawMessage `json:"body,omitempty"`
 	Author    string          `json:"author"`
@@ -101,7 +102,10 @@ func (c *Catalog) showRevisions(ctx context.Context, who access.Principal, t *ta
 	}
 	visible, err := c.visible(ctx, who, t.Space, ids)
 	return func(r *revisionRow) Revision {
-		shown := Revision{Number: r.Number, Origin: t.Origin, Body: json.RawMessage(r.Definition), Author: r.Author, CreatedAt: r.CreatedAt.Time()}
+		shown := Revision{
+			Number: r.Number, TableID: t.ID, Origin: t.Origin, Body: json.RawMessage(r.Definition),
+			Author: r.Author, CreatedAt: r.CreatedAt.Time(),
+		}
 		for _, id := range r.Inputs {
 			if !visible[id] && !level.Includes(access.Edit) {
 				shown.Body = nil
@@ -131,12 +135,14 @@ type Amendment struct {
 	Retention   *Duration `json:"retention,omitempty"`
 	// Revision is the table's when it was read, and amending another is a conflict. Zero amends any.
 	Revision int `json:"revision,omitempty" minimum:"0"`
+	// ID is the table's too. With a Revision, amending a later table of the same name is a conflict.
+	ID string `json:"id,omitempty"`
 }
 
 // Amend saves a table's definition again with some fields changed, whatever its origin.
 func (c *Catalog) Amend(ctx context.Context, who access.Principal, ref Ref, changes Amendment) (saved Saved, err error) {
-	base := changes.Revision
-	changes.Revision = 0
+	base, id := changes.Revision, changes.ID
+	changes.Revision, changes.ID = 0, ""
 	err = c.lock(ctx, ref.Space, func(ctx context.Context) error {
 		t, def, err := c.editable(ctx, who, ref, 0)
 		if err != nil {
@@ -148,7 +154,7 @@ func (c *Catalog) Amend(ctx context.Context, who access.Principal, ref Ref, chan
 		if def.Body, err = overlay(def.Body, changes); err != nil {
 			return err
 		}
-		def.Base = base
+		def.Base, def.TableID = base, id
 		saved, err = c.Save(ctx, who, t.Space, def, SaveOptions{})
 		return err
 	})
@@ -174,7 +180,7 @@ func (c *Catalog) editable(ctx context.Context, who access.Principal, ref Ref, n
 	if err != nil {
 		return nil, Definition{}, err
 	}
-	return t, Definition{Origin: t.Origin, Body: json.RawMessage(row.Definition), Base: t.Revision}, nil
+	return t, Definition{Origin: t.Origin, Body: json.RawMessage(row.Definition), Base: t.Revision, TableID: t.ID}, nil
 }
 
 // checkEdited returns the conflict of an edit that was made to another revision than the current

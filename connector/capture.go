@@ -60,6 +60,8 @@ type Capture struct {
 
 	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
 	Revision int `json:"revision,omitempty"`
+	// TableID is read with Revision, and tells the table from a later one of the same name.
+	TableID string `json:"table_id,omitempty"`
 }
 
 // Definition is what [catalog.Catalog.Save] and [catalog.Catalog.Sample] take.

@@ -36,6 +36,8 @@ type Declaration struct {
 
 	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
 	Revision int `json:"revision,omitempty"`
+	// TableID is read with Revision, and tells the table from a later one of the same name.
+	TableID string `json:"table_id,omitempty"`
 }
 
 // Column is one field of every record.

@@ -119,7 +119,7 @@ func (m *Tables) report(ctx context.Context, who access.Principal, id string) (T
 	if t.Declaration, err = s.shownDeclaration(ctx); err != nil {
 		return Table{}, err
 	}
-	t.Declaration.Revision = s.table.Revision
+	t.Declaration.Revision, t.Declaration.TableID = s.table.Revision, s.table.ID
 	for i, w := range s.row.Writers {
 		if s.mayWrite(w.ID) {
 			t.WriteAs = append(t.WriteAs, t.Declaration.Writers[i])

@@ -49,6 +49,8 @@ type Model struct {
 
 	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
 	Revision int `json:"revision,omitempty"`
+	// TableID is read with Revision, and tells the table from a later one of the same name.
+	TableID string `json:"table_id,omitempty"`
 }
 
 // Join is how a source is joined to those before it.
@@ -127,6 +129,8 @@ type Rollup struct {
 
 	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
 	Revision int `json:"revision,omitempty"`
+	// TableID is read with Revision, and tells the table from a later one of the same name.
+	TableID string `json:"table_id,omitempty"`
 }
 
 // View is declared like a [Model], but stores nothing: it is evaluated, and proved, at each read.
@@ -146,6 +150,8 @@ type View struct {
 
 	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
 	Revision int `json:"revision,omitempty"`
+	// TableID is read with Revision, and tells the table from a later one of the same name.
+	TableID string `json:"table_id,omitempty"`
 }
 
 // Derived is one SELECT over stored tables, with no parameters.
@@ -167,6 +173,8 @@ type Derived struct {
 
 	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
 	Revision int `json:"revision,omitempty"`
+	// TableID is read with Revision, and tells the table from a later one of the same name.
+	TableID string `json:"table_id,omitempty"`
 }
 
 // CheckKind is what a [Check] requires.

@@ -63,5 +63,6 @@ func TestAModelNeverReadsARollup(t *testing.T) {
 
 	got, err := model.Get[model.Derived](t.Context(), s.models, s.Member, named("d"))
 	require.NoError(t, err)
-	assert.Equal(t, &model.Derived{Name: "d", SQL: "SELECT id FROM orders", Dialect: "duckdb", Revision: 1}, got.Definition)
+	want := model.Derived{Name: "d", SQL: "SELECT id FROM orders", Dialect: "duckdb", Revision: 1, TableID: got.Table.ID}
+	assert.Equal(t, &want, got.Definition)
 }

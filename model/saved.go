@@ -60,6 +60,7 @@ func defined[T Kind](ctx context.Context, m *Models, who access.Principal, table
 	if err := extension.Decode(revision.Body, definition); err != nil {
 		return Defined[T]{}, err
 	}
-	// Every kind has the field, but Go gives a type parameter no way to name it.
-	return Defined[T]{table, definition}, extension.Decode(fmt.Appendf(nil, `{"revision":%d}`, revision.Number), definition)
+	// Every kind has the fields, but Go gives a type parameter no way to name them.
+	read := fmt.Appendf(nil, `{"revision":%d,"table_id":%q}`, revision.Number, table.ID)
+	return Defined[T]{table, definition}, extension.Decode(read, definition)
 }

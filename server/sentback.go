@@ -102,5 +102,8 @@ func innerDefinition(reply members) members {
 	if around > 0 && (own == 0 || around < own) {
 		inner["revision"] = outer["revision"]
 	}
+	if inner["table_id"] == nil && outer["id"] != nil {
+		inner["table_id"] = outer["id"]
+	}
 	return inner
 }

@@ -139,3 +139,45 @@ func TestAnImportChangesOnlyWhatItNames(t *testing.T) {
 		}
 	})
 }
+
+func TestWhatWasReadOfADeletedThingDoesNotOverwriteItsSuccessor(t *testing.T) {
+	eachAPI(t, func(_ *testing.T, a *api) {
+		a.LoadText("t", "n integer", "1")
+		remove := func(name string) {
+			a.call("admin", "POST "+tables+name+"/trash", "").is(http.StatusOK)
+			a.call("admin", "DELETE "+tables+name, "").is(http.StatusNoContent)
+		}
+		joined := `"sources":[{"table":"t"}],"columns":[{"name":"n","expr":"n"}]`
+		for kind, fields := range map[string]string{
+			"models": joined, "views": joined, "derived": `"sql":"SELECT n FROM t"`,
+			"rollups": `"table":"t","measures":[{"name":"total","expr":"n","aggregate":"sum"}]`,
+			"managed": `"columns":[{"name":"shop","type":"string"}]`,
+		} {
+			name, member := "x_"+kind, "definition"
+			if kind == "managed" {
+				member = "declaration"
+			}
+			path := space + "/" + kind + "/" + name
+			a.call("admin", "PUT "+path, `{"name":"`+name+`","description":"first",`+fields+`}`).is(http.StatusOK)
+			whole, inner, table, raw := a.reading(path)(), a.reading(path, member)(), a.reading(tables+name)(), a.reading(tables+name+"/revisions/0")()
+			remove(name)
+			a.call("admin", "POST /v1/sweep", "").is(http.StatusOK)
+			a.call("admin", "PUT "+path, `{"name":"`+name+`","description":"second",`+fields+`}`).is(http.StatusOK, `"revision":1`)
+
+			a.call("admin", "PUT "+path, whole).is(http.StatusConflict, "second")
+			a.call("admin", "PUT "+path, inner).is(http.StatusConflict, "second")
+			a.call("admin", "PATCH "+tables+name, table).is(http.StatusConflict, "second")
+			a.call("admin", "POST "+space+"/tables", raw).is(http.StatusConflict, "second")
+
+			// With no revision it is a copy, and its id does not matter.
+			a.call("admin", "PUT "+path, strings.Replace(inner, `"revision":1,`, "", 1)).is(http.StatusOK, "first")
+			require.NotContains(a.t, a.reading(tables+name+"/revisions/0", "body")(), "table_id")
+		}
+
+		a.LoadText("loaded", "n integer", "1")
+		was := a.reading(tables + "loaded")()
+		remove("loaded")
+		a.LoadText("loaded", "n integer", "2")
+		a.call("admin", "PATCH "+tables+"loaded", was).is(http.StatusConflict)
+	})
+}

@@ -120,7 +120,9 @@ func fieldsOf(v reflect.Value) map[string]reflect.Value {
 			fields[name] = v.FieldByIndex(f.Index)
 		}
 	}
-	delete(fields, "revision") // A save carries it, but it is no part of a definition.
+	// A save carries these, but they are no part of a definition.
+	delete(fields, "revision")
+	delete(fields, "table_id")
 	return fields
 }
 

@@ -95,6 +95,7 @@ func (c *console) openEditor(v *visit, open opening) (e *draftEditor, err error)
 	}
 	v.typed = url.Values{
 		"origin": {e.Stored.Origin}, "was": {string(e.Stored.Body)}, "base": {strconv.Itoa(e.Stored.Base)}, "join": v.typed["join"],
+		"table_id": {e.Stored.TableID},
 	}
 	if e.Stored.Owner == v.Who.ID {
 		v.typed.Set("draft", e.Stored.ID)
@@ -141,7 +142,7 @@ func (e *draftEditor) read() (model.Definition, catalog.Definition, error) {
 	faults.Merge("", err)
 	def, err := typed.Definition()
 	faults.Merge("", err)
-	def.Base = e.Base()
+	def.Base, def.TableID = e.Base(), e.value("table_id")
 	return typed, def, faults.Err()
 }
 
@@ -210,6 +211,7 @@ func (e *draftEditor) recallPreview() error {
 func (e *draftEditor) save() error {
 	if e.typed.Has("over") {
 		e.typed.Set("base", e.value("over"))
+		e.typed.Del("table_id")
 	}
 	saved, err := e.submit(false)
 	return e.done(err, e.Link("models", saved.Table.Name), savedNotice(saved))

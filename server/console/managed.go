@@ -79,6 +79,7 @@ func (c *console) showDeclaration(v *visit, shown managed.Template, revision int
 	}
 	if errors.Is(v.refusal, catalog.ErrConflict) {
 		v.typed.Del("base") // The viewer has been told, so saving again is a decision.
+		v.typed.Del("table_id")
 	}
 	groups, err := v.groups()
 	if err != nil {
@@ -143,6 +144,7 @@ func (c *console) declare(v *visit) (err error) {
 			return err
 		}
 		d.Name, d.Keywords = v.path("table"), v.listOver("keywords", table.Declaration.Keywords)
+		d.TableID = v.value("table_id")
 		table, err = c.Managed.Change(v.ctx, v.Who, v.Space, d, number(v.value("base")), catalog.SaveOptions{})
 	}
 	return v.done(err, v.Link("managed"), withUnshared(table.Declaration.Name+" is saved.", table.Unshared))

@@ -158,10 +158,11 @@ func (c *console) describeTable(v *visit) error {
 	}
 	_, err = c.Catalog.Amend(v.ctx, v.Who, v.ref("table"), catalog.Amendment{
 		Label: new(v.value("label")), Description: new(v.value("description")), Keywords: new(v.listOver("keywords", table.Keywords)),
-		Revision: number(v.value("revision")),
+		Revision: number(v.value("revision")), ID: v.value("table_id"),
 	})
 	if stale, ok := errors.AsType[*catalog.ConflictError](err); ok && stale.Field == "base_revision" {
 		v.typed.Del("revision") // The viewer has been told, so saving again is a decision.
+		v.typed.Del("table_id")
 		return fault.Conflict("Someone has changed this table since you opened it. The page shows it as it is now, " +
 			"and the form what you typed. Save again to replace theirs.")
 	}

@@ -163,7 +163,7 @@ func (v *visit) savedDefinition() (catalog.Definition, error) {
 	if err == nil && revision.Body == nil {
 		err = errWithheld
 	}
-	return catalog.Definition{Origin: revision.Origin, Body: revision.Body, Base: revision.Number}, err
+	return catalog.Definition{Origin: revision.Origin, Body: revision.Body, Base: revision.Number, TableID: revision.TableID}, err
 }
 
 // publishModel changes that one field of the revision that the viewer saw.
@@ -178,6 +178,7 @@ func (c *console) publishModel(v *visit) error {
 		return err
 	}
 	def.Base = cmp.Or(number(v.value("base")), saved.Table.Revision)
+	def.TableID = v.value("table_id")
 	_, err = c.Catalog.Save(v.ctx, v.Who, v.Space, def, catalog.SaveOptions{})
 	if saved.Definition.Published {
 		return v.done(err, v.Here(), "Published. Rollups can now bind to it, and its schedule runs.")
