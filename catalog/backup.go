@@ -51,11 +51,8 @@ func (b *Backup) Stream(ctx context.Context, w io.Writer) error {
 		}
 	}()
 
-	survey, err := c.pair.Survey(ctx)
-	if err != nil {
-		return err
-	}
-	if survey.LacksSegments() {
+	// Whatever else is wrong with a store is no reason to refuse it a backup.
+	if survey, err := c.pair.Survey(ctx); err == nil && survey.LacksSegments() {
 		c.cfg.Logger.WarnContext(ctx, "the warehouse lacks the rows of some versions, and so will this backup: run vintage doctor")
 	}
 	file, err := backupfile.NewWriter(w, c.cfg.Key)

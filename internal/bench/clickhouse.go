@@ -60,7 +60,8 @@ var salesColumns = map[string]string{
 }
 
 func createBareSQL(table catalog.Table) string {
-	return fmt.Sprintf("CREATE TABLE %s (%s) ENGINE = MergeTree ORDER BY tuple()", table.Name, columnsSQL(warehouse.ClickHouse, table.Columns))
+	return fmt.Sprintf("CREATE TABLE %s (%s) ENGINE = MergeTree ORDER BY tuple() SETTINGS fsync_after_insert = 1, fsync_part_directory = 1",
+		table.Name, columnsSQL(warehouse.ClickHouse, table.Columns))
 }
 
 // copyToClickHouse loads one table into the catalog there, and copies that to a bare table.

@@ -86,7 +86,7 @@ ana default ops disabled
 $ user enable
 $ space add
 $ space list
-space created
+space created label
 default *
 lab *
 `

@@ -70,9 +70,7 @@ func (c cluster) requireBuiltOnce(tables int) {
 		require.NoError(c.t, err)
 		require.EqualValues(c.t, 32+2*(i%5), rows[0][0].Int(), stable)
 	}
-	objects, err := wh.List(c.t.Context(), warehouse.Name{})
-	require.NoError(c.t, err)
-	require.Len(c.t, objects, 2*(tables+1), "a table and a view for each, and for the source")
+	require.Len(c.t, enginetest.Objects(c.t, wh, ""), 2*(tables+1), "a table and a view for each, and for the source")
 }
 
 // begin starts a process, and returns a function that requires it to end well.
