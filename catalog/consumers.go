@@ -34,6 +34,8 @@ type Consumer struct {
 	Owner string `json:"owner,omitempty" readOnly:"true"`
 	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
 	Revision int `json:"revision,omitempty"`
+	// ID is read with Revision, and tells the consumer from a later one of the same name.
+	ID string `json:"id,omitempty"`
 }
 
 // ConsumerRead is one table that a consumer reads.
@@ -70,6 +72,10 @@ func (c *Catalog) SaveConsumer(ctx context.Context, who access.Principal, space 
 		before, err := c.showConsumer(ctx, who, row)
 		if err != nil {
 			return err
+		}
+		if consumer.Revision != 0 && consumer.ID != "" && consumer.ID != row.ID {
+			message := "this edit was made to another consumer, such as an earlier " + row.Name + " that was deleted: read it again"
+			return &ConflictError{Field: "revision", Message: message, Current: before}
 		}
 		if err := checkEdited("the consumer "+row.Name, consumer.Revision, row.Revision, before); err != nil {
 			return err
@@ -213,7 +219,7 @@ func (c *Catalog) Consumers(ctx context.Context, who access.Principal, space str
 func (c *Catalog) showConsumers(ctx context.Context, who access.Principal, space string, rows []consumerRow) ([]Consumer, error) {
 	consumers, at := make([]Consumer, len(rows)), map[string]int{}
 	for i, row := range rows {
-		consumers[i], at[row.ID] = Consumer{row.Name, row.Label, row.URL, []ConsumerRead{}, row.Owner, row.Revision}, i
+		consumers[i], at[row.ID] = Consumer{row.Name, row.Label, row.URL, []ConsumerRead{}, row.Owner, row.Revision, row.ID}, i
 	}
 	references, err := store.Query[referenceRow](ctx, c.db, `SELECT r.holder, x.name, r.columns FROM vintage_references AS r
 		JOIN vintage_tables AS x ON x.id = r.table_id WHERE r.holder IN (?) AND x.state <> 'hidden' AND ? ORDER BY x.name`,

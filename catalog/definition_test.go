@@ -162,7 +162,7 @@ func TestLineage(t *testing.T) {
 
 		cost := must(f.ColumnLineage(f.ctx, f.Colleague, ref("raw"), "cost"))(t)
 		require.Equal(t, []warehouse.ColumnRef{{Table: "report", Column: "total"}, {Table: "sales", Column: "margin"}}, cost.Downstream)
-		require.Equal(t, []catalog.Consumer{{Name: "margins", Owner: "member", Revision: 1, Reads: []catalog.ConsumerRead{{Table: "sales", Columns: []string{"margin"}}}}}, cost.Consumers)
+		require.Equal(t, []catalog.Consumer{{Name: "margins", Owner: "member", Revision: 1, ID: cost.Consumers[0].ID, Reads: []catalog.ConsumerRead{{Table: "sales", Columns: []string{"margin"}}}}}, cost.Consumers)
 		require.Equal(t, []warehouse.ColumnRef{{Table: "raw", Column: "cost"}, {Table: "raw", Column: "price"}, {Table: "sales", Column: "margin"}},
 			must(f.ColumnLineage(f.ctx, f.Member, ref("secret"), "m"))(t).Upstream)
 	})

@@ -154,6 +154,15 @@ func (c *Catalog) fillDraft(ctx context.Context, who access.Principal, d *draftR
 	if def.Base == 0 && h.Name == d.Name {
 		def.Base = d.Base
 	}
+	if def.Base > 0 && def.TableID != "" {
+		t, _, err := c.find(ctx, who, Ref{d.Space, h.Name}, access.Read)
+		if err != nil && !fault.Refused(err) {
+			return err
+		}
+		if err == nil && t.ID != def.TableID {
+			def.Base = BaseNew // The table that was edited has gone, and its successor must not be saved over.
+		}
+	}
 	if def.Base == 0 {
 		def.Base = BaseNew
 		if t, _, err := c.find(ctx, who, Ref{d.Space, h.Name}, access.Read); err == nil && d.Origin == "" {

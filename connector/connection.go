@@ -18,6 +18,8 @@ type Connection struct {
 	Description string `json:"description,omitempty"`
 	// Revision counts the saves that changed it.
 	Revision int `json:"revision"`
+	// ConnectionID tells it from an earlier or later connection of the same name.
+	ConnectionID string `json:"connection_id"`
 	// Lands says that its exposed tables are copies, as fresh as their last sync.
 	Lands bool `json:"lands"`
 	// Database, Options and Spaces are shown only to administrators of the instance.
@@ -41,6 +43,7 @@ func (c *Connections) public(ctx context.Context, who access.Principal, row *con
 	shown = Connection{
 		Name: row.Name, Kind: row.Kind, Description: row.Description, Revision: row.Revision, Lands: c.kinds[row.Kind].Lands,
 		DiscoveredAt: row.DiscoveredAt.Time(), CreatedAt: row.CreatedAt.Time(), UpdatedAt: row.UpdatedAt.Time(),
+		ConnectionID: row.ID,
 	}
 	if who.AdminOfInstance() {
 		shown.Database, shown.Options = row.HostDatabase, row.Options

@@ -39,6 +39,8 @@ type Definition struct {
 	// Revision is that of the [Connection] which was edited. Saving over another is a conflict, and
 	// zero skips the check.
 	Revision int `json:"revision,omitempty"`
+	// ConnectionID is that one's too. With a Revision, saving over a later connection of the name is a conflict.
+	ConnectionID string `json:"connection_id,omitempty"`
 }
 
 // String leaves out the credentials.
@@ -46,6 +48,11 @@ func (d Definition) String() string { return fmt.Sprintf("%s (%s)", d.Name, d.Ki
 
 // LogValue leaves out the credentials.
 func (d Definition) LogValue() slog.Value { return slog.StringValue(d.String()) }
+
+// editedFrom tells whether d was read from the connection as it is in row, which may be nil.
+func (d Definition) editedFrom(row *connectionRow) bool {
+	return row != nil && d.Revision == row.Revision && (d.ConnectionID == "" || d.ConnectionID == row.ID)
+}
 
 // Save creates or updates a connection, even one that is offline. If the source answers, its
 // tables are discovered. It is for administrators of the instance.
@@ -83,7 +90,7 @@ func (c *Connections) prepare(ctx context.Context, who access.Principal, def Def
 	if s.before, err = c.connectionNamed(ctx, def.Name); err != nil {
 		return nil, err
 	}
-	if def.Revision != 0 && (s.before == nil || s.before.Revision != def.Revision) {
+	if def.Revision != 0 && !def.editedFrom(s.before) {
 		return nil, s.conflict(ctx, naming.Name(def.Name), s.before)
 	}
 	var faults fault.List

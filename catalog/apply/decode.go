@@ -123,6 +123,7 @@ func fieldsOf(v reflect.Value) map[string]reflect.Value {
 	// A save carries these, but they are no part of a definition.
 	delete(fields, "revision")
 	delete(fields, "table_id")
+	delete(fields, "connection_id")
 	return fields
 }
 

@@ -68,7 +68,7 @@ func (v *visit) typedConnection(name, kind string) connector.Definition {
 	def := connector.Definition{
 		Name: name, Kind: kind, Description: v.value("description"), URL: strings.TrimSpace(v.value("url")), Secret: v.value("secret"),
 		Database: v.value("database"), Options: map[string]string{}, Spaces: append([]string{}, v.typed["spaces"]...),
-		Revision: number(v.value("revision")),
+		Revision: number(v.value("revision")), ConnectionID: v.value("connection_id"),
 	}
 	v.typed.Del("url")
 	v.typed.Del("secret")
