@@ -128,7 +128,11 @@ func (j *job) unshare(ctx context.Context, t *tableRow, run *runRow) ([]string, 
 	if err != nil {
 		return nil, err
 	}
-	return j.c.unsharedNames(ctx, j.Who, lost)
+	lapsed, err := j.c.unshareLapsed(ctx, j.Who, t.Space, t.ID)
+	if err != nil {
+		return nil, err
+	}
+	return j.c.unsharedNames(ctx, j.Who, append(lost, lapsed...))
 }
 
 // settleDefinition saves the definition that came with the rows, if one did, and returns the table.

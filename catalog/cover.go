@@ -23,6 +23,9 @@ type coverRow struct {
 	ReaderID      string `bun:",pk"`
 	SourceID      string `bun:",pk"`
 	Revision      int    `bun:",pk"`
+	GranterID     string `bun:",pk"`
+	// GrantedAs made the grant. EditedAs is the manager whose edit carried it to this revision, or else the same.
+	GrantedAs, EditedAs granter
 }
 
 // cover makes subject's grant on a table cover the rows that it has, those that its definitions will
@@ -73,6 +76,34 @@ func (c *Catalog) cover(ctx context.Context, who access.Principal, tableID, subj
 		}
 	}
 	return c.coverRows(ctx, who, t, subject, readable)
+}
+
+// mayGrantByName refuses a manager from whom a private source keeps the table's present rows, since the
+// grant would not give them. Such a manager can still lower a grant's level.
+func (c *Catalog) mayGrantByName(ctx context.Context, who access.Principal, tableID, subject string, level access.Level) error {
+	held, err := store.Find[grantRow](ctx, c.db, "object_id = ? AND subject = ?", tableID, subject)
+	if err != nil || held != nil && !level.Includes(held.Level) {
+		return err
+	}
+	t, err := c.tableByID(ctx, tableID)
+	if err != nil || t.State == Deleted {
+		return err
+	}
+	s, err := c.newResolver().at(ctx, t, 0)
+	if err != nil {
+		return err
+	}
+	w, err := c.loadWalls(ctx, who, t.Space)
+	if err != nil {
+		return err
+	}
+	p := s.provenance()
+	barrier, err := w.audience.barrier(ctx, t.ID, p, w.cleared(t.ID, p)...)
+	if err != nil || barrier == "" {
+		return err
+	}
+	return fault.Forbidden("%s is built from a private table that you cannot read, so you cannot grant it: "+
+		"ask an administrator, or someone who manages %[1]s and can read its rows", t.Name)
 }
 
 // presentRows gives the provenance of t's current version, of its next build, and of a build of all
@@ -127,7 +158,7 @@ func (c *Catalog) coverRows(ctx context.Context, who access.Principal, t *tableR
 		return slices.Contains(shared, l.source) && (subject == subjectSpace || !slices.Contains(managed, l.source))
 	})
 	for l, revisions := range taken {
-		if err := c.insertCover(ctx, t.ID, subject, l, revisions); err != nil {
+		if err := c.insertCover(ctx, who, t, subject, l, revisions); err != nil {
 			return err
 		}
 	}
@@ -135,7 +166,7 @@ func (c *Catalog) coverRows(ctx context.Context, who access.Principal, t *tableR
 }
 
 // insertCover covers one link at some revisions of its reader, and at those that give the same rows.
-func (c *Catalog) insertCover(ctx context.Context, tableID, subject string, l link, revisions []int) error {
+func (c *Catalog) insertCover(ctx context.Context, who access.Principal, t *tableRow, subject string, l link, revisions []int) error {
 	all, err := store.Select[revisionRow](ctx, c.db, "table_id = ?", l.reader)
 	if err != nil {
 		return err
@@ -145,8 +176,9 @@ func (c *Catalog) insertCover(ctx context.Context, tableID, subject string, l li
 		if !slices.ContainsFunc(given, func(g revisionRow) bool { return sameRows([]byte(g.Definition), []byte(r.Definition)) }) {
 			continue
 		}
-		_, err := c.db.Exec(ctx, "INSERT INTO vintage_covers VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-			tableID, subject, l.reader, l.source, r.Number)
+		_, err := c.db.Exec(ctx, `INSERT INTO vintage_covers VALUES (?0, ?1, ?2, ?3, ?4, ?5, ?6, ?6)
+			ON CONFLICT (table_id, subject, reader_id, source_id, revision, granter_id) DO UPDATE SET granted_as = ?6, edited_as = ?6`,
+			t.ID, subject, l.reader, l.source, r.Number, who.ID, asGranter(who, t.Space))
 		if err != nil {
 			return err
 		}
@@ -156,11 +188,14 @@ func (c *Catalog) insertCover(ctx context.Context, tableID, subject string, l li
 
 // carryCovers extends to t's new revision what was covered of the last. Where the change may alter
 // its rows, it does so only for grants on tables that who manages, since only a manager widens access.
+// The cover then depends on that manager as well as on its granter.
 func (c *Catalog) carryCovers(ctx context.Context, p *proposal, t *tableRow) error {
-	_, err := c.db.Exec(ctx, `INSERT INTO vintage_covers SELECT table_id, subject, reader_id, source_id, revision + 1
-		FROM vintage_covers AS c WHERE reader_id = ? AND revision = ? AND source_id IN (?)
-		AND (? OR EXISTS (SELECT 1 FROM vintage_tables AS x WHERE x.id = c.table_id AND ?))`,
-		t.ID, t.Revision-1, store.In(p.inputIDs()), sameRows(p.Saved, p.Definition), granted(p.Who, t.Space, "x", access.Manage))
+	_, err := c.db.Exec(ctx, `INSERT INTO vintage_covers SELECT table_id, subject, reader_id, source_id, revision + 1,
+		granter_id, granted_as, CASE WHEN ?3 THEN edited_as ELSE ?5 END
+		FROM vintage_covers AS c WHERE reader_id = ?0 AND revision = ?1 AND source_id IN (?2)
+		AND (?3 OR EXISTS (SELECT 1 FROM vintage_tables AS x WHERE x.id = c.table_id AND ?4))`,
+		t.ID, t.Revision-1, store.In(p.inputIDs()), sameRows(p.Saved, p.Definition),
+		granted(p.Who, t.Space, "x", access.Manage), asGranter(p.Who, t.Space))
 	return err
 }
 

@@ -21,7 +21,7 @@ type Sharing struct {
 	// Unshared says why a table stopped being shared with its space, until it is shared again.
 	Unshared *Unsharing `json:"unshared,omitempty"`
 	// Uncovered are those of the grants by name whose holders get no new rows until they are granted
-	// again, since the table has come to read a private one.
+	// again, since the table has come to read a private one, or whoever granted it can no longer read one.
 	Uncovered []access.Grant `json:"uncovered,omitempty"`
 	// ReleaseReaders were given, through a dataset, only versions that its releases pin. Revoking one of
 	// them here ends that too.
@@ -78,7 +78,8 @@ func (x extension) Group(ctx context.Context, idOrName string) (access.Group, er
 // is [Catalog.Revoke]. It takes manage access.
 //
 // Granting a table that is built from private ones is the decision to share what it has and makes of
-// them, as far as the caller can read that. It does not cover another that the table comes to read.
+// them, for as long as the caller can read that. It does not cover another that the table comes to read.
+// It is [ErrForbidden] if a private source keeps the table's present rows from the caller.
 func (c *Catalog) Grant(ctx context.Context, who access.Principal, kind Kind, ref Ref, grant access.Grant) error {
 	if grant.Level == access.None {
 		_, err := c.Revoke(ctx, who, kind, ref, grant)
@@ -100,8 +101,9 @@ type Revoked struct {
 }
 
 // Revoke takes away the grant of a user, a group or the whole space, whatever its level. When the space
-// loses a table, it loses all that is built from it. Whoever is taken off a dataset loses what sharing its
-// tables gave them. It takes manage access.
+// loses a table, it loses all that is built from it. Whoever loses a private table can no longer pass it on,
+// so the space loses what they shared of it. Whoever is taken off a dataset loses what sharing its tables
+// gave them. It takes manage access.
 func (c *Catalog) Revoke(ctx context.Context, who access.Principal, kind Kind, ref Ref, grant access.Grant) (revoked Revoked, err error) {
 	grant.Level = access.None
 	err = c.lock(ctx, ref.Space, func(ctx context.Context) error {
@@ -116,10 +118,15 @@ func (c *Catalog) Revoke(ctx context.Context, who access.Principal, kind Kind, r
 			revoked.Unshared, err = c.takeBackFromFormerReaders(ctx, who, r)
 			return err
 		}
-		if err := c.revokePins(ctx, r, grant); err != nil || !grant.Space {
+		if err := c.revokePins(ctx, r, grant); err != nil {
 			return err
 		}
-		lost, err := c.unshareDownstream(ctx, who, r.ID)
+		var lost []unshared
+		if grant.Space {
+			lost, err = c.unshareDownstream(ctx, who, r.ID)
+		} else {
+			lost, err = c.unshareLapsed(ctx, who, r.Space, "")
+		}
 		if err != nil {
 			return err
 		}
@@ -161,6 +168,10 @@ func (c *Catalog) decide(ctx context.Context, who access.Principal, r *resourceR
 		return nil
 	case grant.Level == access.None:
 		return c.uncover(ctx, r.ID, subject)
+	case !grant.Space:
+		if err := c.mayGrantByName(ctx, who, r.ID, subject, grant.Level); err != nil {
+			return err
+		}
 	}
 	if err := c.cover(ctx, who, r.ID, subject, grant.AllVersions); err != nil || !grant.Space {
 		return err
@@ -179,8 +190,8 @@ func checkLevel(level access.Level) error {
 // the directory has lost can still be revoked.
 func (c *Catalog) subject(ctx context.Context, r *resourceRow, grant access.Grant) (stored, shown string, err error) {
 	revoking := grant.Level == access.None
-	if err := checkLevel(grant.Level); err != nil && !revoking {
-		return "", "", err
+	if checkLevel(grant.Level) != nil && !revoking {
+		return "", "", fault.Invalid("level", "must be read, edit or manage: to revoke a grant, leave the level out")
 	}
 	switch {
 	case grant.Space && grant.User == "" && grant.Group == "":
@@ -258,10 +269,13 @@ func (c *Catalog) Transfer(ctx context.Context, who access.Principal, kind Kind,
 		if _, err := c.db.Exec(ctx, "UPDATE "+table+" SET owner = ? WHERE id = ?", owner, r.ID); err != nil {
 			return err
 		}
-		if r.Kind != KindTable {
-			if _, err := c.takeBackFromFormerReaders(ctx, who, r); err != nil {
-				return err
-			}
+		if r.Kind == KindTable {
+			_, err = c.unshareLapsed(ctx, who, r.Space, "")
+		} else {
+			_, err = c.takeBackFromFormerReaders(ctx, who, r)
+		}
+		if err != nil {
+			return err
 		}
 		return c.audit(ctx, who, r.Space, string(r.Kind)+".transfer", r.Name, "from "+r.Owner+" to "+owner)
 	})

@@ -211,7 +211,11 @@ CREATE TABLE vintage_covers (
 	reader_id TEXT NOT NULL,
 	source_id TEXT NOT NULL,
 	revision BIGINT NOT NULL,
-	PRIMARY KEY (table_id, subject, reader_id, source_id, revision));
+	granter_id TEXT NOT NULL,
+	granted_as TEXT NOT NULL,
+	edited_as TEXT NOT NULL,
+	PRIMARY KEY (table_id, subject, reader_id, source_id, revision, granter_id));
+CREATE INDEX vintage_covers_source ON vintage_covers (source_id);
 CREATE INDEX vintage_covers_reader ON vintage_covers (reader_id);
 
 CREATE TABLE vintage_unsharings (

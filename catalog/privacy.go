@@ -12,6 +12,12 @@ import (
 // link is one table reading another.
 type link struct{ reader, source string }
 
+// linkRevision is a link at one revision of its reader.
+type linkRevision struct {
+	link
+	revision int
+}
+
 // audience is those whose access is in question: a principal, or everyone who holds one grant. It
 // remembers what it has looked up, so make a new one after a change to grants.
 type audience struct {
@@ -24,20 +30,25 @@ type audience struct {
 	// direct asks for access to each of a table's inputs, whatever the grants on the table itself cover.
 	direct bool
 	held   map[string]holding
-	// covered has, by table, the revisions of each link that the audience's grants on it cover.
-	covered map[string]map[link][]int
+	// covered has, by table, the covers of the audience's grants on it, including those that have lapsed.
+	covered map[string]map[linkRevision][]coverRow
+	// known has the granters that were looked up, with nil for one who has left.
+	known map[granter]*audience
 }
 
 // holding is how an audience has access to a table: through the space, by name, or not at all.
 type holding struct {
-	ID            string
-	Shared, Named bool
+	ID, Space                 string
+	Shared, Named, Restricted bool
 }
 
 func (h holding) any() bool { return h.Shared || h.Named }
 
 func (c *Catalog) newAudience(subjects ...string) *audience {
-	return &audience{c: c, subjects: subjects, held: map[string]holding{}, covered: map[string]map[link][]int{}}
+	return &audience{
+		c: c, subjects: subjects,
+		held: map[string]holding{}, covered: map[string]map[linkRevision][]coverRow{}, known: map[granter]*audience{},
+	}
 }
 
 func (c *Catalog) audienceOf(who access.Principal, space string) *audience {
@@ -48,11 +59,11 @@ func (c *Catalog) audienceOf(who access.Principal, space string) *audience {
 
 // load looks up those of the tables that it has not seen yet.
 func (a *audience) load(ctx context.Context, ids []string) error {
-	ids = slices.DeleteFunc(ids, func(id string) bool { return a.covered[id] != nil })
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return a.covered[id] != nil })
 	if len(ids) == 0 {
 		return nil
 	}
-	held, err := store.Query[holding](ctx, a.c.db, `SELECT id,
+	held, err := store.Query[holding](ctx, a.c.db, `SELECT id, space, restricted,
 		EXISTS (SELECT 1 FROM vintage_grants WHERE object_id = t.id AND subject = 'space') AS shared,
 		owner = ? OR EXISTS (SELECT 1 FROM vintage_grants WHERE object_id = t.id AND subject <> 'space' AND subject IN (?)) AS named
 		FROM vintage_tables AS t WHERE id IN (?)`, a.owner, store.In(a.subjects), store.In(ids))
@@ -64,15 +75,15 @@ func (a *audience) load(ctx context.Context, ids []string) error {
 		return err
 	}
 	for _, id := range ids {
-		a.covered[id] = map[link][]int{}
+		a.covered[id] = map[linkRevision][]coverRow{}
 	}
 	for _, h := range held {
 		a.held[h.ID] = h
 	}
 	for _, row := range covers {
 		if row.Subject == subjectSpace || a.held[row.TableID].Named {
-			l := link{row.ReaderID, row.SourceID}
-			a.covered[row.TableID][l] = append(a.covered[row.TableID][l], row.Revision)
+			at := linkRevision{link{row.ReaderID, row.SourceID}, row.Revision}
+			a.covered[row.TableID][at] = append(a.covered[row.TableID][at], row)
 		}
 	}
 	return nil
@@ -105,39 +116,65 @@ type privacyCheck struct {
 	*audience
 	p       provenance
 	cleared []string
-	// barriers has the answers so far.
+	// granters has the same check for each granter whom the answers depend on.
+	granters map[granter]*privacyCheck
+	// barriers and links have the answers so far.
 	barriers map[string]string
+	links    map[string][]link
 }
 
 func (a *audience) check(ctx context.Context, p provenance, cleared ...string) (*privacyCheck, error) {
-	return &privacyCheck{a, p, cleared, map[string]string{}}, a.load(ctx, slices.Collect(maps.Keys(p)))
+	ids := slices.Collect(maps.Keys(p))
+	if err := a.load(ctx, ids); err != nil {
+		return nil, err
+	}
+	k := a.newCheck(p, cleared, map[granter]*privacyCheck{})
+	return k, k.loadGranters(ctx, ids)
 }
 
-// barrier follows the links up from a table, until each reaches a table whose rows the audience may
-// read anyway. It returns the source of the first link that it may not cross.
+func (a *audience) newCheck(p provenance, cleared []string, granters map[granter]*privacyCheck) *privacyCheck {
+	return &privacyCheck{a, p, cleared, granters, map[string]string{}, map[string][]link{}}
+}
+
+// barrier returns the source of the first link up from a table that the audience may not cross.
 func (k *privacyCheck) barrier(table string) string {
 	if found, known := k.barriers[table]; known {
 		return found
 	}
 	// Rows from several revisions can form a cycle, and this answer ends it.
 	k.barriers[table] = table
-	found, seen := "", map[string]bool{table: true}
-	for pending := []string{table}; len(pending) > 0 && found == ""; pending = pending[1:] {
+	found := ""
+	for _, l := range k.linksToCross(table) {
+		if !k.crosses(table, l) {
+			found = l.source
+			break
+		}
+	}
+	k.barriers[table] = found
+	return found
+}
+
+// linksToCross follows the links up from a table, until each reaches a table whose rows the audience
+// may read anyway.
+func (k *privacyCheck) linksToCross(table string) []link {
+	links, known := k.links[table]
+	if known {
+		return links
+	}
+	seen := map[string]bool{table: true}
+	for pending := []string{table}; len(pending) > 0; pending = pending[1:] {
 		for _, source := range k.p[pending[0]].Inputs {
 			if k.held[source].any() && k.barrier(source) == "" {
 				continue
 			}
-			if !k.crosses(table, link{pending[0], source}) {
-				found = source
-				break
-			}
+			links = append(links, link{pending[0], source})
 			if !seen[source] {
 				seen[source], pending = true, append(pending, source)
 			}
 		}
 	}
-	k.barriers[table] = found
-	return found
+	k.links[table] = links
+	return links
 }
 
 // crosses tells whether the audience may have, in a table, the rows that took one link on their way.
@@ -149,8 +186,7 @@ func (k *privacyCheck) crosses(table string, l link) bool {
 		// The whole space could read these rows when they were built in, so they show nothing new.
 		return true
 	}
-	covered := k.covered[table][l]
-	return !slices.ContainsFunc(k.p[l.reader].Revisions, func(revision int) bool { return !slices.Contains(covered, revision) })
+	return !slices.ContainsFunc(k.p[l.reader].Revisions, func(revision int) bool { return !k.covers(table, linkRevision{l, revision}) })
 }
 
 // noteShared marks the sources of a build that the space can read, so that their steps are not Private.

@@ -127,7 +127,6 @@ func TestMakingATablePrivateUnsharesAllThatIsBuiltFromIt(t *testing.T) {
 			require.ErrorIs(t, f.try(who, "SELECT * FROM theirs"), catalog.ErrForbidden)
 		}
 		require.ErrorIs(t, f.Grant(f.ctx, f.Colleague, catalog.KindTable, ref("theirs"), everyone), catalog.ErrForbidden)
-		f.give(f.Colleague, "theirs", access.Grant{User: "friend", Level: access.Read})
 		require.ErrorIs(t, f.try(friend, "SELECT * FROM theirs"), catalog.ErrForbidden)
 
 		f.give(f.Admin, "theirs", everyone)

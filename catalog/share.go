@@ -170,6 +170,7 @@ func (c *Catalog) takeBackFromFormerReaders(ctx context.Context, who access.Prin
 func (c *Catalog) takeBack(ctx context.Context, who access.Principal, resourceID string, grants []grantRow) ([]string, error) {
 	var lost []unshared
 	var lostIDs []string
+	var space string
 	for _, g := range grants {
 		g.Via = slices.DeleteFunc(g.Via, func(id string) bool { return id == resourceID })
 		if len(g.Via) > 0 {
@@ -185,6 +186,7 @@ func (c *Catalog) takeBack(ctx context.Context, who access.Principal, resourceID
 		if err := c.grant(ctx, who, new(t.resource()), grantTo(g.Subject, access.None)); err != nil {
 			return nil, err
 		}
+		space = t.Space
 		if g.Subject == subjectSpace {
 			lost, lostIDs = append(lost, unshared{table: *t}), append(lostIDs, t.ID)
 		}
@@ -193,5 +195,9 @@ func (c *Catalog) takeBack(ctx context.Context, who access.Principal, resourceID
 	if err != nil {
 		return nil, err
 	}
-	return c.unsharedNames(ctx, who, append(lost, downstream...))
+	lapsed, err := c.unshareLapsed(ctx, who, space, "")
+	if err != nil {
+		return nil, err
+	}
+	return c.unsharedNames(ctx, who, slices.Concat(lost, downstream, lapsed))
 }

@@ -41,7 +41,7 @@ type spaceHistory struct {
 
 func (c *Catalog) loadHistory(ctx context.Context, space string) (*spaceHistory, error) {
 	h := &spaceHistory{map[string]tableRow{}, map[string][]revisionRow{}, map[string][]audit.Row{}}
-	tables, err := store.Query[tableRow](ctx, c.db, "SELECT id, name, owner FROM vintage_tables WHERE space = ?", space)
+	tables, err := store.Query[tableRow](ctx, c.db, "SELECT id, space, name, owner FROM vintage_tables WHERE space = ?", space)
 	if err != nil {
 		return nil, err
 	}
@@ -89,16 +89,28 @@ func (c *Catalog) upgradeSpace(ctx context.Context, space string) error {
 		}
 		for l, revisions := range h.linksAt(g.ObjectID, decision.At) {
 			revoked := h.lastChange(l.source, func(change audit.Row) bool { return change.Detail == "from the space" })
-			if g.Subject == subjectSpace && (slices.Contains(shared, l.source) || revoked.ID > decision.ID) {
+			wasShared := slices.Contains(shared, l.source) || revoked.ID > decision.ID
+			if g.Subject == subjectSpace && wasShared {
 				continue
 			}
-			if err := c.insertCover(ctx, g.ObjectID, g.Subject, l, revisions); err != nil {
+			// Without a directory, one who read a private source without being named on it did so through
+			// a group or as an administrator, and nothing can tell when that ends.
+			by := access.Principal{ID: decision.Actor, Admin: !wasShared && !h.everNamed(l.source, decision.Actor)}
+			if err := c.insertCover(ctx, by, new(h.tables[g.ObjectID]), g.Subject, l, revisions); err != nil {
 				return err
 			}
 		}
 	}
 	_, err = c.unshareDownstream(ctx, access.Principal{}, shared...)
 	return err
+}
+
+// everNamed tells whether a user owns a table, gave it away, or has had a grant on it.
+func (h *spaceHistory) everNamed(tableID, user string) bool {
+	named := func(change audit.Row) bool {
+		return gave(change, subjectUser+user) || change.Action == "table.transfer" && strings.HasPrefix(change.Detail, "from "+user+" to ")
+	}
+	return h.tables[tableID].Owner == user || h.lastChange(tableID, named).ID != ""
 }
 
 // gave tells whether a change gave access to a subject. Groups are logged by names that may have
