@@ -129,6 +129,9 @@ func (a *Accounts) claimedGroup(ctx context.Context, provider Principal, claim s
 		return known.ID, nil
 	}
 	group, _, err := a.EnsureGroup(ctx, provider, claim)
+	if errors.Is(err, fault.ErrInvalid) {
+		return "", nil
+	}
 	if errors.Is(err, fault.ErrConflict) || err == nil && group.Claim != "" {
 		return "", a.audit(ctx, provider, "group.skip", claim, "another group has this name: set a group's claim to it")
 	}

@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"regexp"
+	"strings"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
@@ -37,9 +38,12 @@ func (a *Accounts) checkGroupNameFree(ctx context.Context, group *groupRow) erro
 	return checkFree("group", group.Name, taken)
 }
 
-// checkFree refuses a name that a reader would take for one that is taken. No index can do this, since
+// checkFree refuses a new name that a reader could take for another. No index can do this, since
 // older stores may hold such a pair, and SQLite folds only ASCII.
 func checkFree(kind, name string, taken []string) error {
+	if strings.HasSuffix(name, " ") {
+		return fault.Invalid("name", "%s ends with a space: leave that out", fault.Quote(name))
+	}
 	caser := cases.Fold()
 	fold := func(text string) string { return norm.NFKC.String(caser.String(norm.NFKC.String(text))) }
 	wanted := fold(name)

@@ -41,6 +41,32 @@ func TestNamesMustDifferByMoreThanCase(t *testing.T) {
 	})
 }
 
+func TestOnlyAStoredNameCanEndWithASpace(t *testing.T) {
+	eachStore(t, func(t *testing.T, a *access.Accounts, db *bun.DB) {
+		ctx := t.Context()
+		for _, name := range []string{"Fin ", " Fin"} {
+			_, err := a.AddUser(ctx, admin, access.User{Name: name})
+			require.ErrorIs(t, err, catalog.ErrInvalid)
+			_, _, err = a.EnsureGroup(ctx, admin, name)
+			require.ErrorIs(t, err, catalog.ErrInvalid)
+			_, err = a.RenameGroup(ctx, admin, "staff", name)
+			require.ErrorIs(t, err, catalog.ErrInvalid)
+		}
+		for _, insert := range []string{
+			"INSERT INTO vintage_users (id, admin, disabled) VALUES ('bo ', false, false)",
+			"INSERT INTO vintage_groups (id, name) VALUES ('g2', 'Ops ')",
+		} {
+			_, err := db.ExecContext(ctx, insert)
+			require.NoError(t, err)
+		}
+		_, err := a.UpdateUser(ctx, admin, access.User{Name: "bo ", Groups: []string{"Ops "}})
+		require.NoError(t, err)
+		_, err = a.SignInWithIdentity(ctx, access.Identity{Issuer: "i", Subject: "cy", Name: "cy", Groups: []string{"Fin ", "Ops "}})
+		require.NoError(t, err)
+		require.Equal(t, []string{"Ops "}, readUser(t, a, "cy").Groups)
+	})
+}
+
 func TestAPairThatIsStoredAlreadyKeepsWorking(t *testing.T) {
 	eachStore(t, func(t *testing.T, a *access.Accounts, db *bun.DB) {
 		ctx := t.Context()
