@@ -65,8 +65,12 @@ type grant struct {
 	to, level string
 	// via is the dataset whose sharing made it.
 	via *dataset
-	// paths are the ways by which it lets private rows come, and texts the stored values that it opened.
-	paths, texts map[string]bool
+	// paths are the ways by which it lets private rows come, with who decided each.
+	paths map[string][]*person
+	// texts are the stored values that it opened.
+	texts map[string]bool
+	// asked has the paths whose givers' access is being worked out, so that none rests on itself.
+	asked []string
 	// textsOnly is set if it opens only what releases pin.
 	textsOnly bool
 }
@@ -88,7 +92,7 @@ func (r *resource) shared() bool {
 }
 
 func (r *resource) add(to, level string, via *dataset) *grant {
-	g := &grant{to: to, level: level, via: via, paths: map[string]bool{}, texts: map[string]bool{}}
+	g := &grant{to: to, level: level, via: via, paths: map[string][]*person{}, texts: map[string]bool{}}
 	r.grants = append(r.grants, g)
 	return g
 }
@@ -186,12 +190,29 @@ func (g *grant) opens(p *person, v value) bool {
 		return opened
 	}
 	for i := range v {
-		covered := i == len(v)-1 || g.paths[v[i:].path()] || v[i:].cleared()
+		covered := i == len(v)-1 || g.covers(v[i:]) || v[i:].cleared()
 		if covered && (i == 0 || v[i].fromShared && g.to != everyone || sees(p, v[:i])) {
 			return true
 		}
 	}
 	return false
+}
+
+// covers holds while someone who let private rows come this way can still see them, at some point on it.
+func (g *grant) covers(v value) bool {
+	path := v.path()
+	if slices.Contains(g.asked, path) {
+		return false
+	}
+	g.asked = append(g.asked, path)
+	defer func() { g.asked = g.asked[:len(g.asked)-1] }()
+	return slices.ContainsFunc(g.paths[path], func(by *person) bool {
+		seen := v[0].table.restricted
+		for end := range v {
+			seen = seen || sees(by, v[:end+1])
+		}
+		return seen
+	})
 }
 
 // lent holds unless the value is a view's, neither p nor the view's owner can read its input, and the view is not cleared.
@@ -299,9 +320,13 @@ func (g *grant) cover(by *person, values []value) {
 			if from := v[i].table; from.shared() && (g.to == everyone || !from.managedBy(by)) {
 				break
 			}
-			g.paths[v[i:].path()] = true
+			g.addPath(v[i:].path(), by)
 		}
 	}
+}
+
+func (g *grant) addPath(path string, givers ...*person) {
+	g.paths[path] = append(g.paths[path], where(givers, func(p *person) bool { return !slices.Contains(g.paths[path], p) })...)
 }
 
 // include opens those of the values that the giver can read.
@@ -316,7 +341,7 @@ func (r *rule) grant(by *person, t *table, to, level string, via *dataset, older
 	if !t.managedBy(by) {
 		return
 	}
-	g := &grant{to: to, level: level, via: via, paths: map[string]bool{}, texts: map[string]bool{}}
+	g := &grant{to: to, level: level, via: via, paths: map[string][]*person{}, texts: map[string]bool{}}
 	g.cover(by, slices.Concat(r.present(t), older))
 	if to != everyone {
 		g.include(by, slices.Concat(t.current, older))
@@ -368,7 +393,7 @@ func (r *rule) edited(by *person, t *table, tag string) {
 		}
 		for _, g := range other.grants {
 			for _, path := range slices.Collect(maps.Keys(g.paths)) {
-				g.paths[strings.Replace(path, t.tag, tag, 1)] = true
+				g.addPath(strings.Replace(path, t.tag, tag, 1), g.paths[path]...)
 			}
 		}
 	}
