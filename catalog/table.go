@@ -66,8 +66,8 @@ type Table struct {
 	RowsWithheld bool `json:"rows_withheld,omitempty"`
 	// AsOf is when the run that last made or confirmed the current version began.
 	AsOf time.Time `json:"as_of,omitzero"`
-	// StableName is the view that outside SQL tools read, as schema.table. It is absent from the
-	// warehouse while the table is unbuilt, restricted or in the trash.
+	// StableName is reserved for the view that outside SQL tools read, as schema.table. There is no view
+	// while the table is unbuilt, in the trash, restricted, or built from a restricted table and not cleared.
 	StableName string `json:"stable_name,omitempty"`
 
 	Schedule  string    `json:"schedule,omitempty"`

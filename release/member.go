@@ -58,7 +58,7 @@ func judge(s extension.Standing) Candidate {
 	case !s.Table.Stored:
 		return Candidate{name, Live, name + " is read live, so it has no version to pin: build a model from it"}
 	case s.Restricted:
-		return Candidate{name, Restricted, name + " is restricted, or built from a table that is"}
+		return Candidate{name, Restricted, name + " is restricted, or is built from a restricted table"}
 	case !s.Readable:
 		return Candidate{name, Unreadable, name + " is built from a private table that you cannot read"}
 	case s.Table.State == catalog.Trashed:

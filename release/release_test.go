@@ -79,7 +79,7 @@ func TestWhatAReleaseRefusesAndWarnsOf(t *testing.T) {
 
 		s.build()
 		s.restrict("src", true)
-		refused(s.create(""))(t, catalog.ErrForbidden, "top is restricted, or built from a table that is")
+		refused(s.create(""))(t, catalog.ErrForbidden, "top is restricted, or is built from a restricted table")
 		require.NoError(t, s.AddClearance(t.Context(), s.Member, ref("src"), "top"))
 		require.Equal(t, 3, s.release("").Number)
 	})

@@ -80,7 +80,7 @@ func TestADryRunSaysWhatWouldOpenAndSharingKeepsToIt(t *testing.T) {
 		}
 		seen := look()
 		require.Equal(t, []release.Opening{{Table: "a", User: "colleague"}}, seen.Opens)
-		require.Equal(t, []release.Skipped{{Table: "pay", Reason: "pay is restricted, or built from a table that is"}}, seen.Skipped)
+		require.Equal(t, []release.Skipped{{Table: "pay", Reason: "pay is restricted, or is built from a restricted table"}}, seen.Skipped)
 		require.Nil(t, s.sees(s.Colleague, "", "a"))
 
 		s.allow(release.KindDataset, "shop", access.Grant{Group: "ops"})

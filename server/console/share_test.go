@@ -18,7 +18,7 @@ func TestSharingOpensNoMoreThanThePageShowed(t *testing.T) {
 	}
 	s.saveDataset(release.Definition{Name: "bakery", Members: []string{"cakes"}})
 	b := s.browse("member").open(bakery + "/access").click("Share my tables with its readers")
-	b.sees("cakes Everyone in the space All, present and future").look("dataset-share")
+	b.sees("cakes Everyone in the space Present and future rows, and the older versions that are kept").look("dataset-share")
 
 	must(s.config.Releases.AddMembers(ctx, s.Member, dataset, "wages"))
 	b.click("Share these").sees("nothing was shared", "wages Everyone in the space")
@@ -35,6 +35,14 @@ func TestSharingOpensNoMoreThanThePageShowed(t *testing.T) {
 	b.sees("wages Everyone in the space Only as in release 1")
 	b.click("Share these").sees("Shared.")
 	s.get("colleague", bakery+"/releases/1/export").is(200)
+}
+
+func TestARestrictedTableShowsNoWarehouseObject(t *testing.T) {
+	s, ctx, wages := newSite(t), t.Context(), catalog.Ref{Name: "wages"}
+	must(s.Load(ctx, s.Member, wages, catalogtest.Rows(t, "n integer", "1"), catalog.LoadOptions{}))
+	b := s.browse("member").open(space + "tables/wages").sees("default.wages")
+	must(s.Restrict(ctx, s.Member, wages, true))
+	b.open(space + "tables/wages").lacks("default.wages")
 }
 
 func TestAStaleFormSavesNothing(t *testing.T) {

@@ -17,7 +17,9 @@ func TestCommandsSayWhatStoppedBeingShared(t *testing.T) {
 	}
 	s.ok("apply", s.file("a.yaml", "derived: [{name: a, sql: SELECT n FROM pay}, {name: b, sql: SELECT n FROM bonus}, {name: c, sql: SELECT n FROM open}]"))
 	require.Equal(t, noLongerShared+"a\n", s.ok("table", "grant", "pay", "none", "--everyone"))
+	require.Contains(t, s.ok("table", "show", "a"), "it is built from pay, which is private")
 	require.Empty(t, s.ok("table", "grant", "a", "read", "--everyone"))
+	require.NotContains(t, s.ok("table", "show", "a"), "unshared")
 	require.Contains(t, s.ok("import", "bonus", rows, "--private"), noLongerShared+"b\n")
 
 	changed := s.file("b.yaml", "derived: [{name: c, sql: SELECT n FROM pay}]")

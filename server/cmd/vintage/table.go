@@ -43,10 +43,17 @@ func (cmd *tableShowCommand) Run(ctx context.Context, c *client) error {
 	if err != nil {
 		return err
 	}
+	var sharing catalog.Sharing
+	if t.Access == access.Manage {
+		if sharing, err = call[catalog.Sharing](ctx, c, http.MethodGet, c.inSpace("tables", cmd.Table, "access"), nil); err != nil {
+			return err
+		}
+	}
 	facts := [][]string{
 		{"table", t.Name}, {"label", t.Label}, {"description", t.Description}, {"origin", t.Origin}, {"owner", t.Owner},
 		{"state", string(t.State) + mark(!t.Enabled, ", disabled") + mark(t.Restricted, ", restricted")}, {"broken", t.Broken},
 		{"version", mark(t.Version > 0, fmt.Sprintf("%d, %s", t.Version, rowCount(t.Rows, t.RowsWithheld)))}, {"schedule", t.Schedule},
+		{"unshared", whyUnshared(sharing.Unshared)},
 	}
 	if err := c.printColumns(slices.DeleteFunc(facts, func(fact []string) bool { return fact[1] == "" })); err != nil {
 		return err
@@ -56,6 +63,16 @@ func (cmd *tableShowCommand) Run(ctx context.Context, c *client) error {
 		columns = append(columns, []string{column.Name, column.Type.String(), mark(slices.Contains(t.Key, column.Name), "key")})
 	}
 	return c.printColumns(columns)
+}
+
+func whyUnshared(why *catalog.Unsharing) string {
+	switch {
+	case why == nil:
+		return ""
+	case why.Source == "":
+		return "it is built from a private table: someone who can read that can grant it to the space again"
+	}
+	return "it is built from " + why.Source + ", which is private: grant it to the space again to share it"
 }
 
 type tableGrantCommand struct {
