@@ -78,6 +78,9 @@ func (c *Catalog) Trash(ctx context.Context, who access.Principal, ref Ref) (Tab
 		if t.State == Trashed {
 			return "", nil
 		}
+		if err := c.withdraw(ctx, who, t.ID); err != nil {
+			return "", err
+		}
 		return "trash", c.moveTo(ctx, t, Trashed)
 	})
 }
@@ -93,8 +96,8 @@ func (c *Catalog) Restore(ctx context.Context, who access.Principal, ref Ref) (T
 }
 
 // SetHidden withdraws a table from every path at once, or makes it active again. It describes all
-// that refers to the table.
-func (x extension) SetHidden(ctx context.Context, who access.Principal, id string, hidden bool) (users []string, err error) {
+// that refers to the table. The reason is for the audit log.
+func (x extension) SetHidden(ctx context.Context, who access.Principal, id string, hidden bool, reason string) (users []string, err error) {
 	c := x.c
 	err = c.withTable(ctx, id, func(ctx context.Context, t *tableRow) error {
 		if t.State == Deleted {
@@ -113,7 +116,7 @@ func (x extension) SetHidden(ctx context.Context, who access.Principal, id strin
 		if err := c.saveTable(ctx, t); err != nil {
 			return err
 		}
-		return c.audit(ctx, who, t.Space, action, t.Name, "")
+		return c.audit(ctx, who, t.Space, action, t.Name, reason)
 	})
 	return users, err
 }

@@ -66,6 +66,9 @@ func (c *Catalog) delete(ctx context.Context, who access.Principal, t *tableRow)
 	if err != nil && !t.handed() {
 		return err
 	}
+	if err := c.withdraw(ctx, who, t.ID); err != nil {
+		return err
+	}
 	if saver, ok := origin.(contract.Saver[Table]); ok {
 		if err := saver.Delete(ctx, who, t.public(access.Manage)); err != nil {
 			return err

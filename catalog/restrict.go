@@ -49,7 +49,7 @@ func (c *Catalog) Restrict(ctx context.Context, who access.Principal, ref Ref, r
 		t.Restricted = restricted
 		c.repairNamesLater(ctx)
 		if restricted {
-			return "restrict", nil
+			return "restrict", c.withdraw(ctx, who, t.ID)
 		}
 		return "unrestrict", c.deleteWhere(ctx, t.ID, "vintage_clearances.restricted_id")
 	})

@@ -134,7 +134,7 @@ func (l *exposeList) mergeNamed(ctx context.Context, file Exposure, path string)
 	if exists && known.Source == source {
 		subject.Stored.Table = file.Table // A table has several spellings.
 	}
-	plan, err := section.Reconcile(l.entry, subject)
+	plan, err := l.reconcile(subject)
 	switch {
 	case err != nil || plan.Gone:
 		return err

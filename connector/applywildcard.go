@@ -44,9 +44,7 @@ func (l *exposeList) applyWildcard(ctx context.Context, file Exposure, path stri
 // covered is "*" as it reads for one table.
 func (l *exposeList) covered(name, path string, file Exposure) section.Subject[Exposure] {
 	file.Table = l.known[name].def.Table
-	subject := l.subject(name, wildcardOf(l.entry), path, file)
-	subject.Kept = []string{"columns", "filters"}
-	return subject
+	return l.subject(name, wildcardOf(l.entry), path, file)
 }
 
 // mergeCovered never undoes a hiding or a narrowing, even when overwriting.
@@ -54,7 +52,7 @@ func (l *exposeList) mergeCovered(name, path string, file Exposure) error {
 	if l.named[name] || l.known[name].table.State != catalog.Active {
 		return nil
 	}
-	plan, err := section.Reconcile(l.entry, l.covered(name, path, file))
+	plan, err := l.reconcile(l.covered(name, path, file))
 	if err != nil || !plan.Save {
 		return err
 	}
@@ -75,7 +73,13 @@ func (l *exposeList) adopt(name, path string, file Exposure) error {
 	case record.Parent != "":
 		return nil
 	}
-	return section.Adopt(e, l.covered(name, path, file))
+	subject, err := l.withoutKept(l.covered(name, path, file))
+	if err != nil {
+		return err
+	}
+	err = section.Adopt(e, subject)
+	e.Drift = append(e.Drift, l.keptLists(subject, file, l.known[name].def.Exposure)...)
+	return err
 }
 
 // listUnexposed lists as drift the source's tables that the space has under no name: those that were

@@ -35,6 +35,9 @@ func (o capturedOrigin) Build(ctx context.Context, job *extension.Job) (out exte
 	if err != nil {
 		return out, err
 	}
+	if err := o.checkUpgraded(ctx, connection, job.Table.Space); err != nil {
+		return out, err
+	}
 	limit := cmp.Or(time.Duration(r.Timeout), runTime)
 	timed, cancel := context.WithTimeoutCause(ctx, limit, fault.TooLarge("the capture passed its time limit of %s: make its query do less, or raise its timeout", limit))
 	defer cancel()

@@ -77,6 +77,7 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 	}
 	err := ext.Register(ctx, extension.Module{
 		Name: "connector", Migrations: migrations, DeleteSpace: c.deleteSpace,
+		Chores: []extension.Chore{{Name: "check upgraded exposures", Every: checkUpgradedEvery, Do: c.checkAllUpgraded}},
 		Origins: map[string]extension.Origin{
 			OriginLive:     liveOrigin{exposedOrigin{c}},
 			OriginLanded:   landedOrigin{exposedOrigin{c}},

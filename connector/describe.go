@@ -41,11 +41,8 @@ func (c *Connections) exposureOf(ctx context.Context, tableID string) (*exposure
 // bound resolves a saved table for reading, which only one that is exposed right now allows.
 func (c *Connections) bound(ctx context.Context, table catalog.Table, definition json.RawMessage) (b *binding, err error) {
 	b = &binding{}
-	if b.row, err = c.exposureOf(ctx, table.ID); err != nil {
+	if b.row, err = c.readable(ctx, table); err != nil {
 		return nil, err
-	}
-	if b.row == nil || b.row.Hidden {
-		return nil, fault.Conflict("%s is not exposed, and a hidden table is neither read nor previewed", table.Name)
 	}
 	if err := json.Unmarshal(definition, &b.exposed); err != nil {
 		return nil, err
@@ -53,8 +50,25 @@ func (c *Connections) bound(ctx context.Context, table catalog.Table, definition
 	if b.connection, err = c.linked(ctx, table.Space, b.Connection); err != nil {
 		return nil, err
 	}
+	if b.row.Unchecked && b.row.Wildcard {
+		if err := c.checkUpgraded(ctx, b.connection, table.Space); err != nil {
+			return nil, err
+		}
+		if b.row, err = c.readable(ctx, table); err != nil {
+			return nil, err
+		}
+	}
 	b.source, err = c.sourceOf(ctx, b.row)
 	return b, err
+}
+
+// readable returns a table's exposure, unless it is hidden.
+func (c *Connections) readable(ctx context.Context, table catalog.Table) (*exposureRow, error) {
+	row, err := c.exposureOf(ctx, table.ID)
+	if err == nil && (row == nil || row.Hidden) {
+		err = fault.Conflict("%s is not exposed, and a hidden table is neither read nor previewed", table.Name)
+	}
+	return row, err
 }
 
 // proposed resolves a definition that would create a table, or replace current. A table keeps its

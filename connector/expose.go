@@ -135,26 +135,47 @@ func (c *Connections) exposeInSpace(
 	return done, x.refreshForeignKeys(ctx)
 }
 
-func (x *exposing) exposeEach(ctx context.Context, tables []Exposure) (err error) {
-	var faults fault.List
-	// Tables that are named come first, so that a narrow one is not also exposed whole.
-	for _, all := range []bool{false, true} {
+// exposeEach lists the tables that are named in the order given, and then those of "*".
+func (x *exposing) exposeEach(ctx context.Context, tables []Exposure) error {
+	errs, position := make([]error, len(tables)), map[string]int{}
+	for turn := range lastTurn + 1 {
 		for i, e := range tables {
-			switch {
-			case all != (e.Table == AllTables):
+			if e.turn() != turn {
 				continue
-			case all:
-				err = x.exposeAll(ctx, e)
-			default:
-				err = x.exposeOne(ctx, e)
 			}
-			if err != nil && !errors.Is(err, catalog.ErrInvalid) {
-				return err
+			expose, place, before := x.exposeOne, i, len(x.saved)
+			if e.Table == AllTables {
+				expose, place = x.exposeAll, len(tables)
 			}
-			faults.Merge(fault.Index("expose", i), err)
+			errs[i] = expose(ctx, e)
+			if errs[i] != nil && !errors.Is(errs[i], catalog.ErrInvalid) {
+				return errs[i]
+			}
+			for _, saved := range x.saved[before:] {
+				position[saved.Table.ID] = place
+			}
 		}
 	}
+	slices.SortStableFunc(x.saved, func(a, b catalog.Saved) int { return position[a.Table.ID] - position[b.Table.ID] })
+	var faults fault.List
+	for i, err := range errs {
+		faults.Merge(fault.Index("expose", i), err)
+	}
 	return faults.Err()
+}
+
+const lastTurn = 2
+
+// turn orders the work of one call. Private tables wait, so that they hold back no name that is given
+// with them. "*" comes last, so that a narrow table is not also exposed whole.
+func (e Exposure) turn() int {
+	switch {
+	case e.Table == AllTables:
+		return lastTurn
+	case e.Private:
+		return 1
+	}
+	return 0
 }
 
 func (x *exposing) exposeOne(ctx context.Context, e Exposure) (err error) {
@@ -185,8 +206,9 @@ func (x *exposing) exposeOne(ctx context.Context, e Exposure) (err error) {
 	if err != nil {
 		return err
 	}
+	warnings = append(warnings, def.inheritPrivacy(namesOf(x.known, source.Source))...)
 	// Names that are first given in one call do not narrow one another: the caller wrote them all.
-	narrowed, err := x.hasNarrowedName(ctx, x.connection, x.space, source)
+	narrowed, _, err := x.guardsOn(ctx, x.connection, x.space, source)
 	if err != nil {
 		return err
 	}
@@ -222,15 +244,17 @@ func (x *exposing) defaultName(ctx context.Context, table string) (string, error
 // checkRevision refuses an exposure that was edited from another revision than current's.
 func checkRevision(name string, revision int, current *exposedTable) error {
 	switch {
-	case revision == 0, current == nil && revision == catalog.BaseNew, current != nil && revision == current.table.Revision:
+	case revision == 0, current == nil && revision == catalog.BaseNew, current != nil && revision == current.settings().Revision:
 		return nil
 	case current == nil:
 		return fault.Conflict("%s has been deleted since it was read", name)
 	}
-	now := current.def.Exposure
-	now.As, now.Revision = current.def.Name, current.table.Revision
+	now, change := current.settings(), "changed"
+	if current.Hidden {
+		change = "been changed or hidden"
+	}
 	return &fault.ConflictError{Field: "revision", Current: now, Message: fmt.Sprintf(
-		"%s has changed since it was read, and is now at revision %d: read it again", name, now.Revision)}
+		"%s has %s since it was read, and is now at revision %d: read it again", name, change, now.Revision)}
 }
 
 // knownAs returns the table that had the name before the call, or nil.
@@ -294,7 +318,7 @@ func (x *exposing) prepareToReplace(ctx context.Context, row *exposureRow, def e
 	if err := x.db.Save(ctx, row, "approved"); err != nil || !row.Hidden {
 		return err
 	}
-	_, err := x.setHidden(ctx, x.who, row, false)
+	_, err := x.setHidden(ctx, x.who, row, false, "")
 	return err
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -20,6 +19,14 @@ type exposedTable struct {
 }
 
 func (t exposedTable) deleted() bool { return t.table.State == catalog.Deleted }
+
+// settings are as [Connections.Exposures] gives them. Hiding a table changes their revision, though
+// not its definition's, so that settings which were read before cannot undo it.
+func (t exposedTable) settings() Exposure {
+	e := t.def.Exposure
+	e.As, e.Revision = t.def.Name, t.table.Revision+t.Hidings
+	return e
+}
 
 // withdrawal says how someone took the table away from its space. It is empty if nobody did.
 func (t exposedTable) withdrawal() string {
@@ -67,14 +74,8 @@ func (c *Connections) exposedTable(ctx context.Context, row exposureRow) (t expo
 	if t.table, t.def, err = c.savedExposure(ctx, row.TableID); err != nil {
 		return t, err
 	}
-	if t.table.State != catalog.Active {
-		t.private = t.def.Private || t.table.Restricted
-		return t, nil
-	}
-	// Nobody is named by a fresh id, so only a grant to the space can let it in.
-	anyMember := access.Principal{ID: naming.NewID(), Spaces: []string{row.Space}}
-	_, granted, err := c.ext.Granted(ctx, catalog.Ref{Space: row.Space, Name: row.Name}, []access.Principal{anyMember})
-	t.private = err != nil || !granted[0]
+	shared, err := c.ext.Shared(ctx, row.TableID)
+	t.private = !shared || t.table.Restricted
 	return t, err
 }
 

@@ -97,7 +97,7 @@ func (c *Connections) hide(ctx context.Context, who access.Principal, where stri
 		}
 		// One that is in the trash leaves it by being hidden, and must stay withdrawn.
 		row.HiddenOnRequest = t.withdrawal() != ""
-		users, err := c.setHidden(ctx, who, &row, true)
+		users, err := c.setHidden(ctx, who, &row, true, "")
 		if err != nil {
 			return nil, err
 		}
@@ -106,11 +106,15 @@ func (c *Connections) hide(ctx context.Context, who access.Principal, where stri
 	return hidden, nil
 }
 
-func (c *Connections) setHidden(ctx context.Context, who access.Principal, row *exposureRow, hidden bool) ([]string, error) {
+// setHidden gives the reason, if there is one, to the audit log.
+func (c *Connections) setHidden(ctx context.Context, who access.Principal, row *exposureRow, hidden bool, reason string) ([]string, error) {
+	if hidden && !row.Hidden {
+		row.Hidings++
+	}
 	row.Hidden, row.HiddenOnRequest = hidden, hidden && row.HiddenOnRequest
-	if err := c.db.Save(ctx, row, "hidden", "hidden_on_request"); err != nil {
+	if err := c.db.Save(ctx, row, "hidden", "hidden_on_request", "hidings"); err != nil {
 		return nil, err
 	}
 	c.cache.forgetTable(row.TableID)
-	return c.ext.SetHidden(ctx, who, row.TableID, hidden)
+	return c.ext.SetHidden(ctx, who, row.TableID, hidden, reason)
 }

@@ -73,32 +73,43 @@ func (d *exposed) inherit(others []exposedTable) (warnings []string, _ error) {
 	if d.Filters == nil && len(first.Filters) > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s has the filters of %s: give filters: [] for none", d.Name, names))
 	}
-	plainCopy := d.Columns == nil && d.Filters == nil
-	if plainCopy && !d.Private && !slices.ContainsFunc(others, func(t exposedTable) bool { return !t.private }) {
-		d.Private = true
-		warnings = append(warnings, fmt.Sprintf("%s is private, like %s: grant it to the space to share it", d.Name, names))
-	}
 	d.keepNarrowing(first.Exposure)
 	return warnings, faults.Err()
 }
 
-// hasNarrowedName tells whether a source's table is narrowed under some name in the space, or was
-// until that was deleted.
-func (c *Connections) hasNarrowedName(ctx context.Context, connection *connectionRow, space string, source *sourceRow) (bool, error) {
+// inheritPrivacy makes a new table private if its source is private or restricted under any of its
+// other names in the space, and says so.
+func (d *exposed) inheritPrivacy(others []exposedTable) (warnings []string) {
+	private := slices.DeleteFunc(slices.Clone(others), func(t exposedTable) bool { return !t.private })
+	if d.Private || len(private) == 0 {
+		return nil
+	}
+	d.Private = true
+	return []string{fmt.Sprintf("%s is private, like %s: grant it to the space to share it", d.Name, listNames(private))}
+}
+
+// guardsOn tells whether a source's table is narrowed, and whether it is private, under some name in the
+// space, or was until that was deleted.
+func (c *Connections) guardsOn(
+	ctx context.Context, connection *connectionRow, space string, source *sourceRow,
+) (narrowed, private bool, err error) {
 	ids, err := store.Query[string](ctx, c.db, `
 		SELECT table_id FROM vintage_exposures WHERE connection_id = ?0 AND space = ?1 AND source = ?2 UNION ALL
 		SELECT table_id FROM vintage_deleted_exposures WHERE connection_id = ?0 AND space = ?1 AND source = ?2`,
 		connection.ID, space, source.Source)
 	for _, id := range ids {
-		if _, def, err := c.savedExposure(ctx, id); err != nil || def.narrowed() {
-			return def.narrowed(), err
+		t, err := c.exposedTable(ctx, exposureRow{TableID: id})
+		if err != nil {
+			return false, false, err
 		}
+		narrowed, private = narrowed || t.def.narrowed(), private || t.private
 	}
-	return false, err
+	return narrowed, private, err
 }
 
 // checkNarrowing guards the ways of saving a definition other than exposing, such as publishing a
-// draft or restoring a revision. None of them changes a narrowing, or leaves one behind.
+// draft or restoring a revision. None of them changes a narrowing, or leaves one or a table's
+// privacy behind.
 func (c *Connections) checkNarrowing(ctx context.Context, space string, b *binding, saved exposed) error {
 	if b.row != nil {
 		given := b.narrowing()
@@ -107,11 +118,11 @@ func (c *Connections) checkNarrowing(ctx context.Context, space string, b *bindi
 		}
 		return fault.Invalid("", "this would change the columns or filters of %s, which only exposing it again does", b.row.Name)
 	}
-	if b.Columns != nil && b.Filters != nil {
-		return nil
-	}
-	narrowed, err := c.hasNarrowedName(ctx, b.connection, space, b.source)
-	if narrowed {
+	narrowed, private, err := c.guardsOn(ctx, b.connection, space, b.source)
+	switch {
+	case private && !b.Private:
+		return fault.Invalid("private", "%s is private or restricted in this space: make this name private too, and then grant it", b.source.Name)
+	case narrowed && (b.Columns == nil || b.Filters == nil):
 		return fault.Invalid("table", "%s is narrowed in this space: give both columns and filters, as [] if need be", b.source.Name)
 	}
 	return err

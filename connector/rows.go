@@ -60,11 +60,14 @@ ALTER TABLE vintage_source_tables ADD COLUMN traced BOOLEAN NOT NULL DEFAULT fal
 ALTER TABLE vintage_exposures ADD COLUMN wildcard BOOLEAN NOT NULL DEFAULT false;
 ALTER TABLE vintage_exposures ADD COLUMN hidden_on_request BOOLEAN NOT NULL DEFAULT false;
 ALTER TABLE vintage_exposures ADD COLUMN approved TEXT;
+ALTER TABLE vintage_exposures ADD COLUMN hidings BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE vintage_exposures ADD COLUMN unchecked BOOLEAN NOT NULL DEFAULT false;
 UPDATE vintage_exposures SET hidden_on_request = hidden, wildcard = NOT narrowed AND EXISTS (
 	SELECT 1 FROM vintage_source_tables AS s, vintage_revisions AS r
 	WHERE s.connection_id = vintage_exposures.connection_id AND s.source = vintage_exposures.source
 		AND r.table_id = vintage_exposures.table_id AND r.number = 1
 		AND r.definition LIKE '%"table":"' || s.name || '"%');
+UPDATE vintage_exposures SET unchecked = wildcard;
 
 CREATE TABLE vintage_deleted_exposures (
 	table_id TEXT PRIMARY KEY,
@@ -117,6 +120,11 @@ type exposureRow struct {
 	// HiddenOnRequest is false for a table that was hidden because its space was unlinked, or
 	// because it shows the rows of another. Only those are brought back by "*".
 	HiddenOnRequest bool
+	// Hidings counts the times that it has been hidden.
+	Hidings int
+	// Unchecked says that "*" may have exposed it in format 1, and that nothing has looked since at
+	// whose rows it can show.
+	Unchecked bool
 	// Wildcard says that "*" exposed the table, and that nobody has exposed it by name since.
 	Wildcard bool
 	Narrowed bool

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -19,8 +18,8 @@ func (c *Connections) Kinds() []Kind {
 
 // Exposures returns the settings that a source's table has in a space, one for each name that it
 // has there, hidden or not. Giving one to [Connections.Expose] brings the table back as it was,
-// unless it has changed since. The table is a [Discovered] one's Table or ID. It is for
-// administrators of the instance.
+// unless it has been changed or hidden since. The table is a [Discovered] one's Table or ID. It is
+// for administrators of the instance.
 func (c *Connections) Exposures(ctx context.Context, who access.Principal, space, connection, table string) ([]Exposure, error) {
 	if err := requireAdmin(who, "sees how a table is exposed"); err != nil {
 		return nil, err
@@ -41,11 +40,9 @@ func (c *Connections) Exposures(ctx context.Context, who access.Principal, space
 		row.ID, space, table, SourceTable{ID: table}.identity())
 	exposures := make([]Exposure, len(rows))
 	for i := 0; err == nil && i < len(rows); i++ {
-		var def exposed
-		var table catalog.Table
-		table, def, err = c.savedExposure(ctx, rows[i].TableID)
-		def.As, def.Revision = def.Name, table.Revision
-		exposures[i] = def.Exposure
+		var t exposedTable
+		t, err = c.exposedTable(ctx, rows[i])
+		exposures[i] = t.settings()
 	}
 	return exposures, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/store"
 )
 
 // LeftOut is a table that [AllTables] did not expose. Naming it exposes it.
@@ -109,19 +110,41 @@ func (c *Connections) hideOverlapping(
 		if !t.Wildcard || t.Hidden {
 			continue
 		}
+		if source := o.byIdentity[t.Source]; t.Unchecked && !source.untraced() {
+			if err := c.db.Save(ctx, &exposureRow{TableID: t.TableID}, "unchecked"); err != nil {
+				return nil, err
+			}
+		}
 		_, reason := o.find(t)
 		if reason == "" {
 			continue
 		}
 		// One that is in the trash could be restored, so it is hidden too, and stays withdrawn.
 		t.HiddenOnRequest = t.withdrawal() != ""
-		users, err := c.setHidden(ctx, who, &t.exposureRow, true)
+		users, err := c.setHidden(ctx, who, &t.exposureRow, true, "* had exposed it, and "+reason)
 		if err != nil {
 			return nil, err
 		}
 		hidden = append(hidden, Hidden{Table: t.Name, Reason: reason, Dependents: append([]string{}, users...)})
 	}
 	return hidden, nil
+}
+
+// Withdraw implements [extension.Withdrawer]. It waits for the end of the transaction, which may yet
+// change the other tables too.
+func (o exposedOrigin) Withdraw(ctx context.Context, who access.Principal, tableID string) error {
+	row, err := o.exposureOf(ctx, tableID)
+	if err != nil || row == nil {
+		return err
+	}
+	return o.db.BeforeCommit(ctx, "hide overlapping "+row.ConnectionID+" "+row.Space, func(ctx context.Context) error {
+		connection, err := store.Find[connectionRow](ctx, o.db, "id = ?", row.ConnectionID)
+		if err != nil || connection == nil {
+			return err
+		}
+		_, err = o.hideOverlapping(ctx, who, connection, row.Space)
+		return err
+	})
 }
 
 func (c *Connections) hideOverlappingEverywhere(ctx context.Context, who access.Principal, connection *connectionRow) error {

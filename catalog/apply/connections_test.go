@@ -37,7 +37,7 @@ func TestAFilterThatWasAddedSinceStays(t *testing.T) {
 				f.apply(shop("expose: [{table: " + table + "}]"))
 				f.narrowOrders()
 				drift := `drift shop: expose[orders].filters is [{"column":"tenant","op":"=","value":"north"}] ` +
-					`in the store, and not set in the file`
+					`in the store, and not set in the file: to show every row, write filters: []`
 				require.Equal(t, []string{drift}, f.apply(shop("expose: [{table: "+table+"}]")))
 				changed := shop("expose: [{table: " + table + ", description: new}]")
 				require.Equal(t, []string{"updated shop", drift}, f.apply(changed))
@@ -46,23 +46,55 @@ func TestAFilterThatWasAddedSinceStays(t *testing.T) {
 				require.Equal(t, []string{drift}, f.apply(changed))
 				require.Equal(t, []string{"1"}, f.orders())
 
-				if f.apply(changed, overwrite); table == "orders" {
-					require.Equal(t, []string{"1", "2"}, f.orders())
-				} else {
-					require.Equal(t, []string{"1"}, f.orders())
-				}
+				require.Equal(t, []string{drift}, f.apply(changed, overwrite))
+				require.Equal(t, []string{"1"}, f.orders())
 			})
 		})
 	}
 }
 
-func TestANarrowingThatIsTakenOutOfTheFileEnds(t *testing.T) {
+func TestANarrowingEndsOnlyInSoManyWords(t *testing.T) {
+	for name, entry := range map[string]string{"by name": "{table: orders", "by wildcard": `{table: staff}, {table: "*"`} {
+		t.Run(name, func(t *testing.T) {
+			each(t, func(t *testing.T, f *fixture) {
+				f.source("SHOP", 1)
+				file := func(lists string) string { return shop("expose: [" + entry + lists + "}]") }
+				f.apply(file(`, columns: [id], filters: [{column: id, op: "=", value: 2}]`))
+				drift := []string{
+					`drift shop: expose[orders].columns is ["id"] in the store, and not set in the file: to show every column, write columns: []`,
+					`drift shop: expose[orders].filters is [{"column":"id","op":"=","value":"2"}] in the store, and not set in the file: ` +
+						`to show every row, write filters: []`,
+				}
+				require.Equal(t, drift, f.apply(file("")))
+				require.Equal(t, drift, f.apply(file(""), overwrite))
+				require.Equal(t, []string{"2"}, f.QueryText("SELECT * FROM orders"))
+				f.apply(file(", columns: []"))
+				require.Equal(t, []string{"2|south"}, f.QueryText("SELECT * FROM orders"))
+				require.Equal(t, []string{"updated shop"}, f.apply(file(", columns: [], filters: []")))
+				require.Equal(t, []string{"1", "2"}, f.orders())
+			})
+		})
+	}
+}
+
+func TestAFirstApplyThatWouldWidenATableIsAConflict(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		f.source("SHOP", 1)
-		f.apply(shop(`expose: [{table: orders, columns: [id], filters: [{column: id, op: "=", value: 2}]}]`))
+		file := func(lists string) string { return shop("expose: [{table: orders, " + lists + "}]") }
+		narrow := file(`columns: [id], filters: [{column: id, op: "=", value: 2}]`)
+		f.apply(narrow)
+		f.forget()
+		for lists, field := range map[string]string{
+			"columns: []": "columns", "columns: [id, tenant]": "columns",
+			"filters: []": "filters", `filters: [{column: id, op: "=", value: 1}]`: "filters",
+		} {
+			require.Contains(t, f.conflict(file(lists)), "expose[orders]."+field)
+		}
 		require.Equal(t, []string{"2"}, f.QueryText("SELECT * FROM orders"))
-		f.apply(shop("expose: [{table: orders}]"))
-		require.Equal(t, []string{"1|north", "2|south"}, f.QueryText("SELECT * FROM orders ORDER BY id"))
+		require.Empty(t, f.apply(narrow))
+		f.forget()
+		f.apply(file("filters: []"), overwrite)
+		require.Equal(t, []string{"1", "2"}, f.QueryText("SELECT * FROM orders ORDER BY id"))
 	})
 }
 

@@ -23,10 +23,19 @@ type Mismatch struct {
 	// State takes the place of the values when the thing is trashed, hidden or deleted in the store.
 	// It is active for a table that is still exposed after the file has dropped it.
 	State catalog.TableState `json:"state,omitempty"`
+	// Hint says what to write in the file, where overwriting would not end the mismatch.
+	Hint string `json:"hint,omitempty"`
 }
 
 // String describes the mismatch in a sentence.
 func (d Mismatch) String() string {
+	if d.Hint != "" {
+		return d.difference() + ": " + d.Hint
+	}
+	return d.difference()
+}
+
+func (d Mismatch) difference() string {
 	subject := cmp.Or(d.Field, "it")
 	switch {
 	case d.State == catalog.Active:

@@ -13,7 +13,7 @@ import (
 )
 
 // Origin is where some tables' rows come from. It may also be a [Completer], [Builder], [Binder],
-// [Pointer] or [Saver].
+// [Pointer], [Saver] or [Withdrawer].
 type Origin[Table any] interface {
 	// Describe validates a definition and says what table it makes, reporting every fault at once.
 	// It changes nothing, and may be called inside a transaction.
@@ -54,6 +54,13 @@ type Saver[Table any] interface {
 	Delete(ctx context.Context, who access.Principal, table Table) error
 	// Purge follows once no version of a deleted table is kept.
 	Purge(ctx context.Context, table Table) error
+}
+
+// Withdrawer is an origin whose tables can show one another's rows in ways that the catalog does not see.
+type Withdrawer interface {
+	// Withdraw is called, inside the catalog's transaction, when a table is being taken from its space:
+	// made private, restricted, put in the trash or deleted. The change may not be saved yet.
+	Withdraw(ctx context.Context, who access.Principal, tableID string) error
 }
 
 // Proposal is a definition that an origin is asked to describe.

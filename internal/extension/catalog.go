@@ -50,6 +50,7 @@ type Stores interface {
 type Tables interface {
 	Table(ctx context.Context, id string) (catalog.Table, json.RawMessage, error)
 	Granted(ctx context.Context, ref catalog.Ref, principals []access.Principal) (table catalog.Table, holds []bool, err error)
+	Shared(ctx context.Context, id string) (bool, error)
 	DamagedTables(ctx context.Context, ids []string) (map[string]bool, error)
 	Upstream(ctx context.Context, id string) ([]string, error)
 	MayLand(ctx context.Context, who access.Principal, origin string, ref catalog.Ref) error
@@ -60,7 +61,7 @@ type Tables interface {
 	Track(ctx context.Context, attempt Attempt, table string, prepare func(context.Context) (Prepared, error)) error
 	Advance(ctx context.Context, table catalog.Table, position, rows int64) error
 	Repoint(ctx context.Context, table catalog.Table) error
-	SetHidden(ctx context.Context, who access.Principal, id string, hidden bool) (users []string, err error)
+	SetHidden(ctx context.Context, who access.Principal, id string, hidden bool, reason string) (users []string, err error)
 	Delete(ctx context.Context, who access.Principal, id string) error
 }
 

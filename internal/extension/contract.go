@@ -12,30 +12,31 @@ import (
 //
 //nolint:revive // Each is documented there.
 type (
-	Source    = contract.Source[catalog.Table, catalog.Version]
-	Lease     = contract.Lease[catalog.Table, catalog.Version]
-	Job       = contract.Job[catalog.Table, catalog.Version]
-	Builder   = contract.Builder[catalog.Table, catalog.Version]
-	Binder    = contract.Binder[catalog.Table, catalog.Version]
-	Standing  = contract.Standing[catalog.Table, catalog.Version]
-	Origin    = contract.Origin[catalog.Table]
-	Pointer   = contract.Pointer[catalog.Table]
-	Saver     = contract.Saver[catalog.Table]
-	Proposal  = contract.Proposal[catalog.Table]
-	Module    = contract.Module[catalog.Table]
-	Step      = contract.Step[catalog.Ref]
-	Chore     = contract.Chore
-	Completer = contract.Completer
-	Relative  = contract.Relative
-	Shape     = contract.Shape
-	Use       = contract.Use
-	Want      = contract.Want
-	Output    = contract.Output
-	Import    = contract.Import
-	Importer  = contract.Importer
-	Attempt   = contract.Attempt
-	Prepared  = contract.Prepared
-	Resource  = contract.Resource
+	Source     = contract.Source[catalog.Table, catalog.Version]
+	Lease      = contract.Lease[catalog.Table, catalog.Version]
+	Job        = contract.Job[catalog.Table, catalog.Version]
+	Builder    = contract.Builder[catalog.Table, catalog.Version]
+	Binder     = contract.Binder[catalog.Table, catalog.Version]
+	Standing   = contract.Standing[catalog.Table, catalog.Version]
+	Origin     = contract.Origin[catalog.Table]
+	Pointer    = contract.Pointer[catalog.Table]
+	Saver      = contract.Saver[catalog.Table]
+	Proposal   = contract.Proposal[catalog.Table]
+	Module     = contract.Module[catalog.Table]
+	Step       = contract.Step[catalog.Ref]
+	Chore      = contract.Chore
+	Completer  = contract.Completer
+	Relative   = contract.Relative
+	Withdrawer = contract.Withdrawer
+	Shape      = contract.Shape
+	Use        = contract.Use
+	Want       = contract.Want
+	Output     = contract.Output
+	Import     = contract.Import
+	Importer   = contract.Importer
+	Attempt    = contract.Attempt
+	Prepared   = contract.Prepared
+	Resource   = contract.Resource
 )
 
 // StorageSchema is [contract.StorageSchema].

@@ -12,6 +12,7 @@ type Mismatch struct {
 	File, Store json.RawMessage
 	Secret      bool
 	State       catalog.TableState
+	Hint        string
 }
 
 // encode is nil for a field that is not set.

@@ -29,8 +29,6 @@ type Subject[T any] struct {
 	Secrets []string
 	// Vault encrypts the record if it has such a field. It is nil in a program that can store no secret.
 	Vault Vault
-	// Kept name the fields that stay even when overwriting, unless the file gives them.
-	Kept []string
 	// Part is zero for the entry itself.
 	Part Part
 }
@@ -241,14 +239,8 @@ func (r *reconciler[T]) merge(stored merge.Object) merge.Object {
 
 // overwrite returns the file in place of what was merged, and lists what that replaces.
 func (r *reconciler[T]) overwrite(merged merge.Object) merge.Object {
-	file := maps.Clone(r.file)
-	for _, name := range r.subject.Kept {
-		if _, given := file[name]; !given {
-			file[name] = merged[name]
-		}
-	}
-	r.entry.Replaced = append(r.entry.Replaced, r.show(merge.Diff(file, merged))...)
-	return file
+	r.entry.Replaced = append(r.entry.Replaced, r.show(merge.Diff(r.file, merged))...)
+	return r.file
 }
 
 // show leaves out the values of secrets.

@@ -12,7 +12,13 @@ import (
 type transaction struct {
 	tx    bun.Tx
 	locks []string
+	last  []lastStep
 	after []func(context.Context)
+}
+
+type lastStep struct {
+	name string
+	do   func(context.Context) error
 }
 
 type transactionKey struct{ db *bun.DB }
@@ -74,6 +80,11 @@ func (d *DB) update(ctx context.Context, lock string, fn func(context.Context) e
 	if err := fn(ctx); err != nil {
 		return nil, err
 	}
+	for ; len(t.last) > 0; t.last = t.last[1:] {
+		if err := t.last[0].do(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := tx.Commit(); err != nil {
 		return nil, classify(ctx, err)
 	}
@@ -103,6 +114,19 @@ func (d *DB) statementContext(ctx context.Context) context.Context {
 		return ctx
 	}
 	return context.WithoutCancel(ctx)
+}
+
+// BeforeCommit runs step at the end of the transaction in ctx, or now if there is none. Of the steps
+// that have one name, only the first runs. An error undoes the transaction.
+func (d *DB) BeforeCommit(ctx context.Context, name string, step func(context.Context) error) error {
+	t := d.transaction(ctx)
+	if t == nil {
+		return step(ctx)
+	}
+	if !slices.ContainsFunc(t.last, func(s lastStep) bool { return s.name == name }) {
+		t.last = append(t.last, lastStep{name, step})
+	}
+	return nil
 }
 
 // AfterCommit runs effect once the transaction in ctx has committed, or now if there is none.
