@@ -28,9 +28,13 @@ type setting struct {
 	text  func(value int) string
 	write func(value int)
 	read  func() int
+	// kept says that a file which leaves the field out asks for no change.
+	kept bool
 	// last, file and store are the test's own model of the merge.
 	last, file, store int
 }
+
+func (s *setting) asked() bool { return !s.kept || s.file != 0 }
 
 // settingsFile has a place for each setting, in the order of [settingsOf].
 const settingsFile = `
@@ -158,7 +162,7 @@ func settingsOf(a *api) []*setting {
 		},
 		descriptionSetting(a, "shop expose[orders].description", "orders"),
 		{
-			name: "shop expose[orders].filters", count: 3,
+			name: "shop expose[orders].filters", count: 3, kept: true,
 			text: func(v int) string { return written(v, `filters: [{column: id, op: ">", value: %d}],`) },
 			write: func(v int) {
 				body := fmt.Sprintf(`{"expose":[{"table":"orders","description":%q,"filters":[%s]}]}`,
@@ -191,7 +195,7 @@ func applySettings(a *api, settings []*setting, request apply.Request) int {
 	var conflicts []string
 	for _, s := range settings {
 		texts = append(texts, s.text(s.file))
-		if s.file != s.last && s.store != s.last && s.file != s.store && !request.Overwrite {
+		if s.asked() && s.file != s.last && s.store != s.last && s.file != s.store && !request.Overwrite {
 			conflicts = append(conflicts, s.name)
 		}
 	}
@@ -206,15 +210,15 @@ func applySettings(a *api, settings []*setting, request apply.Request) int {
 	}
 	var drift []string
 	for _, s := range settings {
-		store := s.store
-		if s.file != s.last || request.Overwrite {
-			store = s.file
+		last, store := s.last, s.store
+		if s.asked() && (s.file != s.last || request.Overwrite) {
+			last, store = s.file, s.file
 		}
 		if store != s.file {
 			drift = append(drift, s.name)
 		}
 		if !request.DryRun {
-			s.last, s.store = s.file, store
+			s.last, s.store = last, store
 		}
 	}
 	for _, result := range as[struct{ Results []apply.Result }](reply.is(200)).Results {

@@ -81,7 +81,7 @@ func (w *walk) saveByDraft(p proposal) bool {
 
 func (w *walk) saveByFile(p proposal) bool {
 	key := section(p.kind)
-	file := appliedFile{key, p.by, object{key: list{p.body}}, p.body, func(bool) { w.saved(p) }}
+	file := appliedFile{key, p.by, object{key: list{p.body}}, p.body, func() { w.saved(p) }}
 	ok := w.apply(file, false)
 	if ok {
 		w.files = append(where(w.files, func(old appliedFile) bool { return old.key != key }), file)
@@ -96,14 +96,14 @@ func (w *walk) exposeByFile() bool {
 		return false
 	}
 	if w.chance(3) {
-		entry, tell = object{"table": "*"}, func(bool) { w.exposedAll(s.connection) }
+		entry, tell = object{"table": "*"}, func() { w.exposedAll(s.connection) }
 	}
 	content := object{"connections": list{object{"name": s.connection, "kind": connectionKinds[s.connection], "expose": list{entry}}}}
 	file := appliedFile{s.connection, w.admin, content, entry, tell}
 	ok := w.apply(file, false)
 	if ok {
 		w.files = append(w.files, file)
-		tell(false)
+		tell()
 	}
 	return ok
 }
@@ -135,7 +135,7 @@ func (w *walk) applyAgain(overwrite bool) bool {
 		return false
 	}
 	if overwrite {
-		file.tell(true)
+		file.tell()
 	}
 	w.touched = slices.Clone(w.tables)
 	return true

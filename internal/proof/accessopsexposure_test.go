@@ -6,7 +6,7 @@ import (
 
 // anyExposure returns an entry of "expose", and what tells the model of it. Filters and columns are each
 // given, given as empty, or left out.
-func (w *walk) anyExposure() (s *source, entry object, tell func(overwrite bool)) {
+func (w *walk) anyExposure() (s *source, entry object, tell func()) {
 	s = oneOf(w, w.sources[0], w.sources[1], w.sources[1], w.sources[2], w.sources[2])
 	entry, name, private := object{"table": s.name}, s.name, w.chance(5)
 	if s.name == "sales" && w.chance(3) {
@@ -32,11 +32,7 @@ func (w *walk) anyExposure() (s *source, entry object, tell func(overwrite bool)
 	if s.kind == "live" && w.chance(3) {
 		entry["cache"] = "1h"
 	}
-	return s, entry, func(overwrite bool) {
-		if overwrite {
-			// The store is to match the file, so what that leaves out is unset.
-			w.expose(w.admin, s, name, new(string), new(string), private)
-		}
+	return s, entry, func() {
 		w.expose(w.admin, s, name, zone, column, private)
 		w.touch(w.table(name))
 	}
@@ -50,7 +46,7 @@ func (w *walk) exposeOne() bool {
 	}
 	ok := w.did(by, "POST "+space+"/connections/"+s.connection+"/expose?force=true", object{"expose": list{entry}})
 	if ok && by.admin {
-		tell(false)
+		tell()
 		if t := w.touched[0]; t.isBuilt() && !w.chance(3) {
 			w.build(w.admin, t)
 		}

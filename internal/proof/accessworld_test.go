@@ -42,7 +42,7 @@ type appliedFile struct {
 	// described is the part whose description can be changed.
 	described object
 	// tell tells the model that all of it was asked for.
-	tell func(overwrite bool)
+	tell func()
 }
 
 type draft struct {
