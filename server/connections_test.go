@@ -99,7 +99,8 @@ func TestWhatWasReadOfAConnectionCanBeSentBackOnce(t *testing.T) {
 		a.call("admin", "POST "+link+"/expose", `{"expose":[{"table":"orders"}]}`).is(200)
 		a.call("member", "GET "+tables+"orders/rows", "").is(200).lacks("secret")
 		a.call("admin", "POST "+link+"/expose", `{"expose":[{"table":"orders","columns":[],"revision":9}]}`).is(409, `"columns":["id"]`)
-		a.call("admin", "POST "+link+"/expose", `{"expose":[{"table":"orders","columns":[],"revision":1}]}`).is(200)
+		a.call("admin", "POST "+link+"/expose", `{"expose":[{"table":"orders","columns":[],"revision":1}]}`).is(409, `"revision":2`)
+		a.call("admin", "POST "+link+"/expose", `{"expose":[{"table":"orders","columns":[],"revision":2}]}`).is(200)
 		a.call("member", "GET "+tables+"orders/rows", "").is(200, "secret")
 	})
 }
