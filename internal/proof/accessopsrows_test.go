@@ -71,7 +71,10 @@ func (w *walk) build(by *person, t *table) bool {
 	for _, run := range runs {
 		switch built := w.touch(w.table(run.Table)); run.State {
 		case "succeeded":
-			built.commit(run.Version, w.compute(built))
+			// A run that makes the same rows again keeps the version, and so the way that they came.
+			if _, kept := built.versions[run.Version]; !kept {
+				built.commit(run.Version, w.compute(built))
+			}
 		case "failed":
 			built.stored = append(built.stored, w.compute(built)...)
 		}
