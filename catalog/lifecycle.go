@@ -97,7 +97,9 @@ func (c *Catalog) Restore(ctx context.Context, who access.Principal, ref Ref) (T
 
 // SetHidden withdraws a table from every path at once, or makes it active again. It describes all
 // that refers to the table. The reason is for the audit log.
-func (x extension) SetHidden(ctx context.Context, who access.Principal, id string, hidden bool, reason string) (users []string, err error) {
+func (x extension) SetHidden(
+	ctx context.Context, who access.Principal, id string, hidden bool, reason string,
+) (users []string, err error) {
 	c := x.c
 	err = c.withTable(ctx, id, func(ctx context.Context, t *tableRow) error {
 		if t.State == Deleted {

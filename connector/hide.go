@@ -107,7 +107,9 @@ func (c *Connections) hide(ctx context.Context, who access.Principal, where stri
 }
 
 // setHidden gives the reason, if there is one, to the audit log.
-func (c *Connections) setHidden(ctx context.Context, who access.Principal, row *exposureRow, hidden bool, reason string) ([]string, error) {
+func (c *Connections) setHidden(
+	ctx context.Context, who access.Principal, row *exposureRow, hidden bool, reason string,
+) ([]string, error) {
 	if hidden && !row.Hidden {
 		row.Hidings++
 	}

@@ -121,7 +121,8 @@ func (c *Connections) checkNarrowing(ctx context.Context, space string, b *bindi
 	narrowed, private, err := c.guardsOn(ctx, b.connection, space, b.source)
 	switch {
 	case private && !b.Private:
-		return fault.Invalid("private", "%s is private or restricted in this space: make this name private too, and then grant it", b.source.Name)
+		return fault.Invalid("private",
+			"%s is private or restricted in this space: make this name private too, and then grant it", b.source.Name)
 	case narrowed && (b.Columns == nil || b.Filters == nil):
 		return fault.Invalid("table", "%s is narrowed in this space: give both columns and filters, as [] if need be", b.source.Name)
 	}
