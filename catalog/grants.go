@@ -148,6 +148,11 @@ func (c *Catalog) grant(ctx context.Context, who access.Principal, r *resourceRo
 	if _, err := c.db.Exec(ctx, "DELETE FROM vintage_grants WHERE object_id = ? AND subject = ?", r.ID, subject); err != nil {
 		return err
 	}
+	if grant.Level == access.None && grant.Space && r.Kind == KindTable {
+		if err := c.withdraw(ctx, who, r.ID); err != nil {
+			return err
+		}
+	}
 	if grant.Level == access.None {
 		return c.audit(ctx, who, r.Space, string(r.Kind)+".revoke", r.Name, "from "+shown)
 	}
