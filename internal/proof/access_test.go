@@ -43,7 +43,7 @@ func TestAccessWidensOnlyOnPurpose(t *testing.T) {
 	})
 }
 
-const leastSteps, mostSteps = 100, 500
+const leastSteps, mostSteps = 100, 1500
 
 // walk is one sequence of operations, on a server of its own and on the model.
 type walk struct {
