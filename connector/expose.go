@@ -180,14 +180,14 @@ func (e Exposure) turn() int {
 
 func (x *exposing) exposeOne(ctx context.Context, e Exposure) (err error) {
 	def := exposed{Name: e.As, Connection: x.connection.Name, Exposure: e}
-	def.As, def.Revision = "", 0
+	def.As, def.Revision, def.TableID = "", 0, ""
 	if def.Name == "" {
 		if def.Name, err = x.defaultName(ctx, e.Table); err != nil {
 			return err
 		}
 	}
 	current := x.knownAs(def.Name)
-	if err := checkRevision(naming.Name(def.Name), e.Revision, current); err != nil {
+	if err := checkRevision(naming.Name(def.Name), e, current); err != nil {
 		return err
 	}
 	if current != nil {
@@ -242,9 +242,10 @@ func (x *exposing) defaultName(ctx context.Context, table string) (string, error
 }
 
 // checkRevision refuses an exposure that was edited from another revision than current's.
-func checkRevision(name string, revision int, current *exposedTable) error {
-	switch {
-	case revision == 0, current == nil && revision == catalog.BaseNew, current != nil && revision == current.settings().Revision:
+func checkRevision(name string, edited Exposure, current *exposedTable) error {
+	sameTable := current != nil && (edited.TableID == "" || edited.TableID == current.table.ID)
+	switch revision := edited.Revision; {
+	case revision == 0, current == nil && revision == catalog.BaseNew, sameTable && revision == current.settings().Revision:
 		return nil
 	case current == nil:
 		return fault.Conflict("%s has been deleted since it was read", name)

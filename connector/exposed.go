@@ -24,7 +24,7 @@ func (t exposedTable) deleted() bool { return t.table.State == catalog.Deleted }
 // not its definition's, so that settings which were read before cannot undo it.
 func (t exposedTable) settings() Exposure {
 	e := t.def.Exposure
-	e.As, e.Revision = t.def.Name, t.table.Revision+t.Hidings
+	e.As, e.Revision, e.TableID = t.def.Name, t.table.Revision+t.Hidings, t.table.ID
 	return e
 }
 

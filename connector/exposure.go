@@ -46,6 +46,8 @@ type Exposure struct {
 	// Zero skips the check, and [catalog.BaseNew] requires that there be no such table yet. With zero, an
 	// empty Label, Description, Keywords, Schedule or Retention keeps the table's.
 	Revision int `json:"revision,omitempty"`
+	// TableID is read with Revision, and tells the table from a later one of the same name.
+	TableID string `json:"table_id,omitempty"`
 }
 
 // exposed is the definition of a live table, or of a landed one that is synced. It has no As,

@@ -190,7 +190,7 @@ func TestAStaleExposureOrConnectionIsAConflict(t *testing.T) {
 		var conflict *catalog.ConflictError
 		require.ErrorAs(t, err, &conflict)
 		now := northOrders()
-		now.As, now.Revision = "orders", 2
+		now.As, now.Revision, now.TableID = "orders", 2, read[0].TableID
 		assert.Equal(t, now, conflict.Current)
 
 		edit := connector.Definition{Name: "db", Kind: "postgres", Revision: 1}

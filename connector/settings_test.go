@@ -26,7 +26,7 @@ func TestAHiddenTableKeepsItsSettings(t *testing.T) {
 		require.ErrorIs(t, err, catalog.ErrForbidden)
 		saved, err := f.connections.Exposures(t.Context(), f.Admin, "", "db", tables.Items[0].Table)
 		require.NoError(t, err)
-		narrow.Revision = 2 // Hiding counts as a change.
+		narrow.Revision, narrow.TableID = 2, saved[0].TableID // Hiding counts as a change.
 		require.Equal(t, []connector.Exposure{narrow}, saved)
 		f.expose(saved...)
 		require.Equal(t, []string{"1"}, f.QueryText("SELECT * FROM north_orders"))

@@ -36,7 +36,7 @@ func TestADraftOfADeletedTableDoesNotOverwriteItsSuccessor(t *testing.T) {
 	})
 }
 
-func TestADeletedConnectionDoesNotOverwriteItsSuccessor(t *testing.T) {
+func TestADeletedConnectionOrExposureDoesNotOverwriteItsSuccessor(t *testing.T) {
 	eachAPI(t, func(t *testing.T, a *api) {
 		path := filepath.Join(t.TempDir(), "shop.sqlite")
 		source, err := sql.Open("sqlite", path)
@@ -44,11 +44,20 @@ func TestADeletedConnectionDoesNotOverwriteItsSuccessor(t *testing.T) {
 		defer source.Close()
 		_, err = source.ExecContext(t.Context(), "CREATE TABLE orders (id INTEGER)")
 		require.NoError(t, err)
-		const shop = "/v1/connections/shop"
+		const shop, link = "/v1/connections/shop", space + "/connections/shop"
 
 		was := a.call("admin", "PUT "+shop, `{"name":"shop","kind":"sqlite","url":"`+path+`"}`).is(http.StatusOK).body
 		a.call("admin", "DELETE "+shop, "").is(http.StatusNoContent)
 		a.call("admin", "PUT "+shop, `{"name":"shop","kind":"sqlite","url":"`+path+`","spaces":["default"]}`).is(http.StatusOK)
 		a.call("admin", "PUT "+shop, was).is(http.StatusConflict, `"spaces":["default"]`)
+
+		a.call("admin", "POST "+link+"/expose", `{"expose":[{"table":"orders"}]}`).is(http.StatusOK)
+		exposures := a.reading(link+"/exposures?table=orders", "items")
+		was = exposures()
+		a.call("admin", "POST "+tables+"orders/trash", "").is(http.StatusOK)
+		a.call("admin", "DELETE "+tables+"orders", "").is(http.StatusNoContent)
+		a.call("admin", "POST "+link+"/expose", `{"expose":[{"table":"orders","label":"second"}]}`).is(http.StatusOK, `"revision":1`)
+		a.call("admin", "POST "+link+"/expose", `{"expose":`+was+`}`).is(http.StatusConflict, "second")
+		a.call("admin", "POST "+link+"/expose", `{"expose":`+exposures()+`}`).is(http.StatusOK)
 	})
 }

@@ -90,6 +90,7 @@ func TestSavingSyncSettingsKeepsTheRest(t *testing.T) {
 	b.click("Sync now").sees("made version 1")
 
 	want.Schedule, want.File.DateOrder, want.Revision = "0 6 * * *", "dmy", 2
+	want.TableID = must(s.config.Catalog.Table(ctx, s.Admin, catalog.Ref{Name: "daily_takings"})).ID
 	require.Equal(t, []connector.Exposure{want}, must(s.config.Connections.Exposures(ctx, s.Admin, "", "ops", "takings")))
 	s.get("admin", space+"tables/daily_takings/rows").is(200, "2026-04-03")
 	s.get("member", space+"tables/daily_takings").is(404)

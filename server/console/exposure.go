@@ -49,7 +49,7 @@ func (c *console) saveExposure(v *visit) error {
 	}
 	var faults fault.List
 	e := table.Exposure
-	e.Revision = number(v.value("revision"))
+	e.Revision, e.TableID = number(v.value("revision")), v.value("table_id")
 	if e.As == "" {
 		e.As, e.Private = strings.TrimSpace(v.value("as")), v.checked("private")
 	}
