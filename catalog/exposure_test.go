@@ -27,7 +27,9 @@ func TestViewDoesNotOutliveItsOwnersAccess(t *testing.T) {
 		f.loadPrivate("secret", "n integer", "1")
 		require.NoError(t, f.Grant(f.ctx, f.Member, catalog.KindTable, ref("secret"), access.Grant{User: "colleague", Level: access.Read}))
 		f.define(f.Colleague, viewOf("near", "secret"), viewOf("far", "near"), over("copy", "far", "n", "n"))
-		require.NoError(t, f.Grant(f.ctx, f.Colleague, catalog.KindTable, ref("far"), access.Grant{Space: true, Level: access.Read}))
+		for _, reader := range []string{"guest", "member"} {
+			require.NoError(t, f.Grant(f.ctx, f.Colleague, catalog.KindTable, ref("far"), access.Grant{User: reader, Level: access.Read}))
+		}
 		reads := func() map[string]error {
 			return map[string]error{
 				"own":     drain(f.Read(f.ctx, f.Colleague, ref("near"), 0)),

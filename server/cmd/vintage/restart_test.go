@@ -29,18 +29,16 @@ datasets: [{name: shop, members: [words]}]
 `
 
 func TestAcceptedImportsAreFinishedAfterARestart(t *testing.T) {
-	for _, signal := range []os.Signal{syscall.SIGTERM, os.Kill} {
-		t.Run(signal.String(), func(t *testing.T) {
-			enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
-				var stores settings
-				if p.ClickHouse {
-					stores.Catalog, stores.Warehouse = enginetest.PostgresURL(t), enginetest.ClickHouseURL(t)
-				}
-				importAcrossARestart(t, stores, signal)
-			})
-			t.Run("encrypted", func(t *testing.T) { importAcrossARestart(t, settings{KeyFile: newKeyFile(t)}, signal) })
-		})
-	}
+	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
+		var stores settings
+		if p.ClickHouse {
+			stores.Catalog, stores.Warehouse = enginetest.PostgresURL(t), enginetest.ClickHouseURL(t)
+		}
+		importAcrossARestart(t, stores, os.Kill)
+	})
+	t.Run("encrypted", func(t *testing.T) { importAcrossARestart(t, settings{KeyFile: newKeyFile(t)}, os.Kill) })
+	// This waits out the time that a stop gives to imports, so it is done on one pair of stores.
+	t.Run("stopped", func(t *testing.T) { importAcrossARestart(t, settings{}, syscall.SIGTERM) })
 }
 
 // storedZip is not compressed, so that a search would find its text.
