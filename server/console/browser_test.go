@@ -143,7 +143,11 @@ func (b *browser) download(row, name, file string) string {
 	at := eval[[2]float64](b, call("aim", name, row, true))
 	b.do(chromedp.MouseClickXY(at[0], at[1]))
 	path := filepath.Join(b.downloads, file)
-	require.EventuallyWithT(b.t, func(t *assert.CollectT) { assert.FileExists(t, path) }, patience, 20*time.Millisecond)
+	// The browser can make an empty file of that name before it moves the whole download there.
+	require.EventuallyWithT(b.t, func(t *assert.CollectT) {
+		content, _ := os.ReadFile(path)
+		assert.NotEmpty(t, content)
+	}, patience, 20*time.Millisecond)
 	return string(must(os.ReadFile(path)))
 }
 
