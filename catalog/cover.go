@@ -223,7 +223,8 @@ func (c *Catalog) uncover(ctx context.Context, tableID, subject string) error {
 
 // uncovered lists the grants by name that do not reach what a table's definitions give it.
 func (c *Catalog) uncovered(ctx context.Context, space, tableID string) (subjects []string, err error) {
-	named, err := store.Query[string](ctx, c.db, "SELECT subject FROM vintage_grants WHERE object_id = ? AND subject <> ?", tableID, subjectSpace)
+	named, err := store.Query[string](ctx, c.db,
+		"SELECT subject FROM vintage_grants WHERE object_id = ? AND subject <> ?", tableID, subjectSpace)
 	if err != nil || len(named) == 0 {
 		return nil, err
 	}

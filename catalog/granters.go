@@ -103,7 +103,7 @@ func (k *privacyCheck) covers(table string, at linkRevision) bool {
 }
 
 // needsNoCover tells whether a granter can read a link's source, or gets its rows only through tables
-// that they can read. A restricted source is left to its wall, which asks about the reader alone.
+// that they can read. A restricted source is checked apart, for the reader alone.
 func (k *privacyCheck) needsNoCover(table string, l link) bool {
 	return k.admin || k.held[l.source].any() || k.held[l.source].Restricted || !slices.Contains(k.linksToCross(table), l)
 }

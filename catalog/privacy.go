@@ -209,5 +209,6 @@ func (c *Catalog) sharedAmong(ctx context.Context, ids []string) ([]string, erro
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	return store.Query[string](ctx, c.db, "SELECT object_id FROM vintage_grants WHERE object_id IN (?) AND subject = ?", store.In(ids), subjectSpace)
+	return store.Query[string](ctx, c.db,
+		"SELECT object_id FROM vintage_grants WHERE object_id IN (?) AND subject = ?", store.In(ids), subjectSpace)
 }

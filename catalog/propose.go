@@ -57,7 +57,8 @@ func (c *Catalog) propose(ctx context.Context, who access.Principal, space strin
 	case def.Base == BaseNew || t.Origin != def.Origin:
 		return nil, nil, conflict("name", "the name %s is taken by a %s table: choose another", name, t.Origin)
 	case def.Base > 0 && def.TableID != "" && def.TableID != t.ID:
-		return nil, nil, conflict("base_revision", "this edit was made to another table, such as an earlier %s that was deleted: read it again", name)
+		return nil, nil, conflict("base_revision",
+			"this edit was made to another table, such as an earlier %s that was deleted: read it again", name)
 	case def.Base > 0 && def.Base != t.Revision:
 		return nil, nil, conflict("base_revision", "%s is at revision %d, and this edit was made to revision %d: read it again", name, t.Revision, def.Base)
 	}

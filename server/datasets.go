@@ -111,7 +111,8 @@ func (s *server) datasetMemberRoutes() {
 		}) (*reply[release.Share], error) {
 			return respond(s.Releases.Share(ctx, who, in.Ref(), in.ShareOptions))
 		})
-	route(s, post(releasePath+"/share-tables", "share-release-tables", "Let a dataset's readers read what a release pins of the tables that you manage"),
+	route(s, post(releasePath+"/share-tables", "share-release-tables",
+		"Let a dataset's readers read what a release pins of the tables that you manage"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InRelease
 			release.ShareOptions

@@ -34,7 +34,7 @@ func (r *Runner) nudge() {
 }
 
 // Run does the background work until ctx ends: schedules, pending runs, interrupted imports, sweeps,
-// and the chores of the packages that were open when it began. It logs failures and goes on. When it
+// and the tasks of the packages that were open when it began. It logs failures and goes on. When it
 // returns, all that it started has stopped. Any number of processes can run it on one catalog.
 func (r *Runner) Run(ctx context.Context) {
 	defer r.ext.Checkpoint(ctx)

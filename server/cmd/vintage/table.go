@@ -30,7 +30,8 @@ type tableListCommand struct {
 func (cmd *tableListCommand) Run(ctx context.Context, c *client) error {
 	query := url.Values{"search": {strings.Join(cmd.Search, " ")}, "state": {mark(cmd.Trashed, string(catalog.Trashed))}}
 	return printList(ctx, c, c.inSpace("tables"), query, 0, "table origin version rows owner", func(t catalog.Table) []string {
-		return []string{t.Name, t.Origin, mark(t.Version > 0, fmt.Sprint(t.Version)), mark(t.Version > 0, rowNumber(t.Rows, t.RowsWithheld)), t.Owner}
+		return []string{t.Name, t.Origin, mark(t.Version > 0, fmt.Sprint(t.Version)),
+			mark(t.Version > 0, rowNumber(t.Rows, t.RowsWithheld)), t.Owner}
 	})
 }
 
