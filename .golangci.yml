@@ -41,7 +41,7 @@ linters:
           deny:
             - {pkg: github.com/vintage-data/vintage/catalog, desc: the warehouse is below the catalog}
         below-the-middle:
-          files: ["${base-path}/warehouse/**", "${base-path}/catalog/**", "${base-path}/internal/tabular/**", "!$test"]
+          files: ["${base-path}/warehouse/**", "${base-path}/catalog/**", "${base-path}/internal/format/tabular/**", "!$test"]
           deny:
             - &connector {pkg: github.com/vintage-data/vintage/connector, desc: only the server joins the four middle packages}
             - &model {pkg: github.com/vintage-data/vintage/model, desc: only the server joins the four middle packages}
@@ -71,7 +71,7 @@ linters:
             - "!${base-path}/warehouse/clickhouse/**"
             - "!${base-path}/connector/{postgres,mysql,sqlite,sqlserver,clickhouse}/**"
             - "!${base-path}/catalog/catalogtest/**"
-            - "!${base-path}/internal/{catalogdb,enginetest,bench}/**"
+            - "!${base-path}/internal/{store/catalogdb,check,bench}/**"
             - "!${base-path}/server/cmd/**"
             - "!${base-path}/examples/**"
           deny:
@@ -83,7 +83,7 @@ linters:
             - {pkg: modernc.org/sqlite, desc: only a driver imports an engine}
             - {pkg: github.com/vintage-data/vintage/warehouse/duckdb, desc: the host picks the driver}
             - {pkg: github.com/vintage-data/vintage/warehouse/clickhouse, desc: the host picks the driver}
-            - {pkg: github.com/vintage-data/vintage/internal/catalogdb, desc: the host brings the database}
+            - {pkg: github.com/vintage-data/vintage/internal/store/catalogdb, desc: the host brings the database}
   exclusions:
     presets: [std-error-handling]
 

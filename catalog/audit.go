@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/audit"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/store/audit"
+	"github.com/vintage-data/vintage/internal/store/paging"
 )
 
 // AuditEntry is one change to access, a definition, a release or what is stored. It is written in

@@ -10,10 +10,10 @@ import (
 	"github.com/uptrace/bun/dialect"
 
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/backupfile"
 	"github.com/vintage-data/vintage/internal/contract"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/pairing"
+	"github.com/vintage-data/vintage/internal/format/backupfile"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

@@ -4,14 +4,14 @@ import (
 	"context"
 	"errors"
 
-	"github.com/vintage-data/vintage/internal/applied"
-	"github.com/vintage-data/vintage/internal/audit"
 	"github.com/vintage-data/vintage/internal/contract"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/door"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/internal/pairing"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/internal/tenant"
+	"github.com/vintage-data/vintage/internal/store/applied"
+	"github.com/vintage-data/vintage/internal/store/audit"
+	"github.com/vintage-data/vintage/internal/store/tenant"
 	"github.com/vintage-data/vintage/internal/upkeep"
 )
 

@@ -15,11 +15,11 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/enginetest"
-	"github.com/vintage-data/vintage/internal/enginetest/clickhousetest"
-	"github.com/vintage-data/vintage/internal/enginetest/proxy"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest/clickhousetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest/proxy"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/extension"
-	"github.com/vintage-data/vintage/internal/pairing"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

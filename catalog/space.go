@@ -10,9 +10,9 @@ import (
 	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/internal/tenant"
+	"github.com/vintage-data/vintage/internal/store/paging"
+	"github.com/vintage-data/vintage/internal/store/tenant"
 )
 
 // DefaultSpace always exists. An empty space name means this one.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/audit"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/store/audit"
 )
 
 // upgradePrivacy brings a store of format 1 under the rule of privacy, once. That format did not record

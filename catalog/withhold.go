@@ -9,7 +9,7 @@ import (
 	"github.com/uptrace/bun/schema"
 
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/jsonomit"
+	"github.com/vintage-data/vintage/internal/format/jsonomit"
 	"github.com/vintage-data/vintage/internal/store"
 )
 

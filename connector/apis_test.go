@@ -15,7 +15,7 @@ import (
 	"github.com/vintage-data/vintage/connector/internal/apitest"
 	"github.com/vintage-data/vintage/connector/notion"
 	"github.com/vintage-data/vintage/connector/powerbi"
-	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
 )
 
 // apiCatalog has the connection api, to a stand-in, and builds the table tasks.

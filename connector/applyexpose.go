@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/applied"
+	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/internal/section"
+	"github.com/vintage-data/vintage/internal/store/applied"
 )
 
 // exposeList applies the expose list of one connection in a file.

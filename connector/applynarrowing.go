@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/internal/section"
 )
 
 // reconcile is [section.Reconcile] for an exposure, whose narrowing widens only in so many words. A

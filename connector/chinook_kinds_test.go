@@ -18,7 +18,7 @@ import (
 	"github.com/vintage-data/vintage/connector/internal/sourcetest"
 	"github.com/vintage-data/vintage/connector/mysql"
 	"github.com/vintage-data/vintage/connector/sqlite"
-	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
 )
 
 type knownAnswers struct {

@@ -18,8 +18,8 @@ import (
 	"github.com/vintage-data/vintage/connector/internal/sourcetest"
 	"github.com/vintage-data/vintage/connector/mysql"
 	"github.com/vintage-data/vintage/connector/sqlite"
-	"github.com/vintage-data/vintage/internal/enginetest"
-	"github.com/vintage-data/vintage/internal/enginetest/clickhousetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest/clickhousetest"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

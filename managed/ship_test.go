@@ -15,9 +15,9 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/catalog/runner"
-	"github.com/vintage-data/vintage/internal/enginetest"
-	"github.com/vintage-data/vintage/internal/enginetest/clickhousetest"
-	"github.com/vintage-data/vintage/internal/enginetest/proxy"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest/clickhousetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest/proxy"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/warehouse"
 )

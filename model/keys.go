@@ -3,7 +3,7 @@ package model
 import (
 	"slices"
 
-	"github.com/vintage-data/vintage/internal/expr"
+	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/vintage-data/vintage/internal/expr"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/expr"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/internal/paging"
+	"github.com/vintage-data/vintage/internal/sql/expr"
+	"github.com/vintage-data/vintage/internal/store/paging"
 )
 
 // Suggestion is a join that a foreign key makes possible.

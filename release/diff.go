@@ -9,8 +9,8 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/jsonomit"
-	"github.com/vintage-data/vintage/internal/paging"
+	"github.com/vintage-data/vintage/internal/format/jsonomit"
+	"github.com/vintage-data/vintage/internal/store/paging"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

@@ -8,8 +8,8 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/crypt"
-	"github.com/vintage-data/vintage/internal/datapackage"
 	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/format/datapackage"
 )
 
 // ImportZip is [Releases.ImportPackage] for a zipped export, which it keeps in a temporary file.

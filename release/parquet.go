@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/ahead"
-	"github.com/vintage-data/vintage/internal/datapackage"
 	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/format/datapackage"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/internal/upkeep"
+	"github.com/vintage-data/vintage/release/internal/ahead"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

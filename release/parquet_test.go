@@ -11,7 +11,7 @@ import (
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/extension"
-	"github.com/vintage-data/vintage/internal/tabular"
+	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
 )

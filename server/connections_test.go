@@ -10,7 +10,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/sqlite"
-	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
 )
 
 func openConnections(t *testing.T, cat *catalog.Catalog) *connector.Connections {

@@ -18,8 +18,8 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/internal/contract"
-	"github.com/vintage-data/vintage/internal/enginetest"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/server"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/internal/sqltext"
+	"github.com/vintage-data/vintage/internal/sql/sqltext"
 )
 
 // Limits on a user's SQL.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/vintage-data/vintage/internal/bulk"
+	"github.com/vintage-data/vintage/internal/format/bulk"
 )
 
 // csvLoader is a [Driver] whose engine reads a file faster than it takes rows. Its engine must hold

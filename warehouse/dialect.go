@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/vintage-data/vintage/internal/sqltext"
+	"github.com/vintage-data/vintage/internal/sql/sqltext"
 )
 
 // Dialect is the SQL that an engine speaks.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"iter"
 
-	"github.com/vintage-data/vintage/internal/bulk"
+	"github.com/vintage-data/vintage/internal/format/bulk"
 )
 
 // Row has a value for each column of a schema.

@@ -9,12 +9,12 @@ import (
 
 	"github.com/uptrace/bun"
 
-	"github.com/vintage-data/vintage/internal/audit"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/internal/paging"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/internal/tenant"
+	"github.com/vintage-data/vintage/internal/store/audit"
+	"github.com/vintage-data/vintage/internal/store/paging"
+	"github.com/vintage-data/vintage/internal/store/tenant"
 )
 
 var migrations = []string{`

@@ -18,10 +18,10 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/applied"
+	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/section"
+	"github.com/vintage-data/vintage/internal/store/applied"
 )
 
 // maxAttempts bounds how often an apply starts, if a connection keeps changing while it is tried.

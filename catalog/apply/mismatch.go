@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/section"
+	"github.com/vintage-data/vintage/internal/apply/section"
 )
 
 // Mismatch is one way in which the store differs from a file.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/section"
+	"github.com/vintage-data/vintage/internal/apply/section"
 )
 
 // Section is one key at the top of a file. Hosts get sections from the packages that they open.

@@ -11,8 +11,8 @@ import (
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/internal/sqlsource"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/querytree"
-	"github.com/vintage-data/vintage/internal/sqltext"
+	"github.com/vintage-data/vintage/internal/sql/querytree"
+	"github.com/vintage-data/vintage/internal/sql/sqltext"
 )
 
 // definition is how ClickHouse describes a table.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/sqltext"
+	"github.com/vintage-data/vintage/internal/sql/sqltext"
 )
 
 // maxSymbols bounds a query's operators, brackets and joins, and so the depth of its tree, which

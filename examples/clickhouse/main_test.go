@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
 )
 
 func TestRunningTwiceBuildsOnce(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/vintage-data/vintage/internal/catalogdb"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/store/catalogdb"
 )
 
 func TestAStepThatIsNotCountedIsRefused(t *testing.T) {

@@ -3,7 +3,7 @@
 package expr
 
 import (
-	"github.com/vintage-data/vintage/internal/expr"
+	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

@@ -4,7 +4,7 @@ import (
 	"io"
 	"mime"
 
-	"github.com/vintage-data/vintage/internal/tabular"
+	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/vintage-data/vintage/internal/enginetest/clickhousetest"
-	"github.com/vintage-data/vintage/internal/enginetest/proxy"
-	"github.com/vintage-data/vintage/internal/querytree"
+	"github.com/vintage-data/vintage/internal/check/enginetest/clickhousetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest/proxy"
+	"github.com/vintage-data/vintage/internal/sql/querytree"
 	"github.com/vintage-data/vintage/internal/upkeep"
 	"github.com/vintage-data/vintage/internal/viewmark"
 	"github.com/vintage-data/vintage/warehouse"

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/vintage-data/vintage/internal/querytree"
+	"github.com/vintage-data/vintage/internal/sql/querytree"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/querytree"
+	"github.com/vintage-data/vintage/internal/sql/querytree"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

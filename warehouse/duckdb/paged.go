@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/vintage-data/vintage/internal/bulk"
+	"github.com/vintage-data/vintage/internal/format/bulk"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/connectortest"
-	"github.com/vintage-data/vintage/internal/enginetest/proxy"
+	"github.com/vintage-data/vintage/internal/check/enginetest/proxy"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )

@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/backupfile"
 	"github.com/vintage-data/vintage/internal/crypt"
-	"github.com/vintage-data/vintage/internal/datapackage"
+	"github.com/vintage-data/vintage/internal/format/backupfile"
+	"github.com/vintage-data/vintage/internal/format/datapackage"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

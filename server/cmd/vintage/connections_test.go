@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vintage-data/vintage/internal/catalogdb"
-	"github.com/vintage-data/vintage/internal/enginetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/store/catalogdb"
 )
 
 func TestAConnectionFromFileToQueryAndDoctor(t *testing.T) {

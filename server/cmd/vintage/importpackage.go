@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/datapackage"
+	"github.com/vintage-data/vintage/internal/format/datapackage"
 )
 
 type importPackageCommand struct {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/tabular"
+	"github.com/vintage-data/vintage/internal/format/tabular"
 )
 
 // maxPage is the longest page that the API gives.

@@ -24,9 +24,9 @@ import (
 	"github.com/xuri/excelize/v2"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/catalogdb"
-	"github.com/vintage-data/vintage/internal/enginetest"
-	"github.com/vintage-data/vintage/internal/enginetest/clickhousetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest/clickhousetest"
+	"github.com/vintage-data/vintage/internal/store/catalogdb"
 )
 
 // A marker is a prefix, which no definition contains, and the name of the way by which it came.

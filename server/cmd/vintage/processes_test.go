@@ -10,10 +10,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/vintage-data/vintage/internal/catalogdb"
-	"github.com/vintage-data/vintage/internal/enginetest"
-	"github.com/vintage-data/vintage/internal/enginetest/clickhousetest"
-	"github.com/vintage-data/vintage/internal/enginetest/proxy"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest/clickhousetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest/proxy"
+	"github.com/vintage-data/vintage/internal/store/catalogdb"
 	"github.com/vintage-data/vintage/warehouse"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vintage-data/vintage/internal/compat"
+	"github.com/vintage-data/vintage/internal/check/compat"
 )
 
 func TestTheCommandLineIsAsRecorded(t *testing.T) {

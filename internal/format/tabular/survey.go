@@ -1,0 +1,173 @@
+package tabular
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/format/bulk"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// survey is the first reading of a table of cells, which gathers evidence on each column.
+type survey struct {
+	*reading
+	// open starts another reading.
+	open func() (scanner, error)
+	// delimiter is zero but for delimited text.
+	delimiter byte
+	quotesAll bool
+
+	columns []evidence
+	rows    int64
+}
+
+// lot is some records, whose cells are in one slice.
+type lot struct {
+	records []record
+	cells   []cell
+	size    int
+}
+
+// read scans in the caller's goroutine, while another weighs the records in their order.
+func (s *survey) read(in scanner) (err error) {
+	const lots, lotBytes = 4, 128 << 10
+	full, empty := make(chan *lot, lots), make(chan *lot, lots)
+	for range lots {
+		empty <- new(lot)
+	}
+	var weighing sync.WaitGroup
+	var failure error
+	weighing.Go(func() {
+		for l := range full {
+			if failure == nil {
+				failure = fault.Catch(func() error {
+					for _, row := range l.records {
+						s.weigh(row)
+					}
+					return nil
+				})
+			}
+			empty <- l
+		}
+	})
+	defer func() {
+		weighing.Wait()
+		err = cmp.Or(failure, err)
+	}()
+	defer close(full)
+	for l, rows := <-empty, int64(0); ; {
+		row, err := in.next()
+		if errors.Is(err, io.EOF) {
+			s.rows = rows
+			full <- l
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		if l.add(row); l.size >= lotBytes {
+			full <- l
+			l = <-empty
+			*l = lot{records: l.records[:0], cells: l.cells[:0]}
+		}
+		if rows++; rows%bulk.BatchRows == 0 {
+			if s.progress(rows, 0); s.ctx.Err() != nil {
+				return context.Cause(s.ctx)
+			}
+		}
+	}
+}
+
+func (l *lot) add(row record) {
+	first := len(l.cells)
+	l.cells = append(l.cells, row.cells...)
+	l.records, l.size = append(l.records, record{row.line, l.cells[first:]}), l.size+32
+	for i := range row.cells {
+		l.size += 24 + len(row.cells[i].text)
+	}
+}
+
+func (s *survey) weigh(row record) {
+	s.widen(len(row.cells))
+	for i, c := range row.cells {
+		if text := c.trimmed(); slices.Contains(s.Nulls, text) {
+			s.columns[i].nulls++
+		} else {
+			s.columns[i].add(row.line, c, text)
+		}
+	}
+}
+
+func (s *survey) widen(width int) {
+	for len(s.columns) < width {
+		s.columns = append(s.columns, evidence{})
+	}
+}
+
+// table decides how to read each column. Those at either side with no heading and no values are margins.
+func (s *survey) table(headings []string) (*Table, error) {
+	s.widen(len(headings))
+	margin := func(i int) bool { return headings[i] == "" && s.columns[i].values+s.columns[i].nulls == 0 }
+	first, end := 0, len(headings)
+	for end > 1 && margin(end-1) {
+		end--
+	}
+	for first < end-1 && margin(first) {
+		first++
+	}
+	t := &Table{Schema: make(warehouse.Schema, end-first), Count: s.rows, verbatim: end-first == len(headings)}
+	for i := range t.Schema {
+		t.Schema[i].Name = headings[first+i]
+	}
+	t.Schema, t.proven = t.Schema.Normalize(), len(s.Types) == 0
+	d := newDecider(s)
+	parsers := make([]parser, len(t.Schema))
+	var faults fault.List
+	for i, c := range t.Schema {
+		var err error
+		e := &s.columns[first+i]
+		parsers[i], err = d.decide(c.Name, e)
+		faults.Merge("column "+c.Name, err)
+		t.Schema[i].Type = parsers[i].Type
+		parsers[i].direct = parsers[i].verbatim(e)
+		t.verbatim = t.verbatim && parsers[i].direct
+	}
+	t.open = func() (recordReader, error) {
+		in, err := s.open()
+		return &cellReader{in: in, schema: t.Schema, parsers: parsers, first: first, width: len(headings)}, err
+	}
+	return t, faults.Err()
+}
+
+// cellReader is the second reading, which makes values of the cells.
+type cellReader struct {
+	in           scanner
+	schema       warehouse.Schema
+	parsers      []parser
+	first, width int
+	slab         slab
+}
+
+func (r *cellReader) next() (Record, error) {
+	row, err := r.in.next()
+	if err != nil {
+		return Record{}, err
+	}
+	if len(row.cells) > r.width {
+		return Record{}, errChanged()
+	}
+	out := Record{Line: row.line, Row: r.slab.row(len(r.parsers))}
+	for i := 0; i < len(r.parsers) && r.first+i < len(row.cells); i++ {
+		if out.Row[i], err = r.parsers[i].parse(row.cells[r.first+i]); err != nil {
+			out.Faults.Add(r.schema[i].Name, "%v", err)
+		}
+	}
+	return out, nil
+}
+
+func (*cellReader) close() error { return nil }
