@@ -8,7 +8,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/upkeep"
+	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -39,7 +39,7 @@ func (j *job) segments(ctx context.Context, out contract.Output) ([]segment, err
 	if previous.RowCount != out.Rows || !slices.Equal(previous.KeyColumns, out.Key) || !previous.Provenance.sameTables(j.provenance(j.run.Revision)) {
 		return made, nil
 	}
-	if same, err := upkeep.Of(j.c.wh).Same(ctx, j.previous.Relation, out.Relation); err != nil || same {
+	if same, err := compare.Same(ctx, j.c.wh, j.previous.Relation, out.Relation); err != nil || same {
 		return nil, err
 	}
 	return made, nil

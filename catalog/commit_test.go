@@ -17,8 +17,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/internal/extension"
-	"github.com/vintage-data/vintage/internal/upkeep"
-	"github.com/vintage-data/vintage/internal/viewmark"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -270,13 +268,13 @@ func TestOpeningRepairsTheWarehouse(t *testing.T) {
 		f.LoadText("t", "n integer", "1")
 		kept := f.objects(extension.StorageSchema)[0]
 		view := must(wh.List(f.ctx, warehouse.Name{Schema: "default", Table: "t"}))(t)[0]
-		mark, _ := upkeep.Marked(view)
+		mark, _ := view.ViewMark()
 
 		// What a process leaves if it dies after a write, and around a commit.
 		f.exec("INSERT INTO vintage_leases VALUES ('dead', 'default', '', '', 1)")
 		orphan := must(wh.Load(f.ctx, warehouse.Name{Schema: extension.StorageSchema, Table: "t" + mark.Owner + "_dead_0"}, catalogtest.Rows(t, "n integer", "9")))(t)
 		for _, name := range []string{"t", "retired"} {
-			require.NoError(t, upkeep.Of(wh).Point(f.ctx, warehouse.Name{Schema: "default", Table: name}, orphan.Relation, viewmark.Mark{Owner: mark.Owner, Detail: "stale"}))
+			require.NoError(t, wh.Point(f.ctx, warehouse.Name{Schema: "default", Table: name}, orphan.Relation, warehouse.Mark{Owner: mark.Owner, Detail: "stale"}))
 		}
 		for _, stranger := range []warehouse.Name{{Schema: extension.StorageSchema, Table: "zebra"}, {Schema: "default", Table: "theirs"}} {
 			must(wh.Load(f.ctx, stranger, catalogtest.Rows(t, "n integer", "5")))(t)

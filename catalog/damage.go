@@ -8,7 +8,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/internal/upkeep"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -90,7 +89,7 @@ func (c *Catalog) damagedAmong(ctx context.Context, versions []versionRow) (dama
 	for _, name := range union(names, nil) {
 		tables = append(tables, storageName(name))
 	}
-	counts, err := upkeep.Of(c.wh).CountRows(ctx, tables)
+	counts, err := c.wh.CountRows(ctx, tables)
 	if err != nil {
 		return nil, err
 	}

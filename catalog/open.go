@@ -12,7 +12,6 @@ import (
 	"github.com/vintage-data/vintage/internal/store/applied"
 	"github.com/vintage-data/vintage/internal/store/audit"
 	"github.com/vintage-data/vintage/internal/store/tenant"
-	"github.com/vintage-data/vintage/internal/upkeep"
 )
 
 // Open creates or migrates the catalog's tables, and recovers from whatever a dead process left.
@@ -79,7 +78,7 @@ func newCatalog(cfg Config) (*Catalog, error) {
 		_, err := c.dropUnlessCopying(ctx, table)
 		return err
 	})
-	c.wh = upkeep.Of(cfg.Warehouse).Guarded(c.pair.Verify)
+	c.wh = cfg.Warehouse.Guarded(c.pair.Verify)
 	c.modules = []module{{Name: "catalog", Chores: []contract.Chore{
 		{Name: "end dead leases", Every: cfg.LeaseTime, Do: c.endDeadLeases},
 		{Name: "make a checkpoint", Every: checkpointInterval, Do: c.pair.Checkpoint},

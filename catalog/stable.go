@@ -12,8 +12,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/internal/upkeep"
-	"github.com/vintage-data/vintage/internal/viewmark"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -115,7 +113,7 @@ func (c *Catalog) point(ctx context.Context, object string) error {
 		case want.unknown || applied != nil && applied.detail == want.detail:
 			return failure
 		case want.detail == "":
-			failure = upkeep.Of(c.wh).Retire(ctx, objectName(object), c.id)
+			failure = c.wh.Retire(ctx, objectName(object), c.id)
 		default:
 			failure = c.pointAt(ctx, objectName(object), want)
 		}
@@ -125,15 +123,14 @@ func (c *Catalog) point(ctx context.Context, object string) error {
 
 // pointAt takes the name away if the rows are damaged, so that it does not go on showing older ones.
 func (c *Catalog) pointAt(ctx context.Context, name warehouse.Name, want target) error {
-	wh := upkeep.Of(c.wh)
-	failure := wh.Point(ctx, name, want.relation, viewmark.Mark{Owner: c.id, Detail: want.detail})
+	failure := c.wh.Point(ctx, name, want.relation, warehouse.Mark{Owner: c.id, Detail: want.detail})
 	if failure == nil || errors.Is(failure, ErrUnavailable) {
 		return failure
 	}
 	if damaged, err := c.damagedAmong(ctx, []versionRow{*want.version}); err != nil || len(damaged) == 0 {
 		return failure
 	}
-	return wh.Retire(ctx, name, c.id)
+	return c.wh.Retire(ctx, name, c.id)
 }
 
 // pointLater points stable names once the transaction has committed. A failure is left to recovery.
@@ -157,7 +154,7 @@ func (c *Catalog) pointLater(ctx context.Context, objects ...string) {
 func (c *Catalog) repairStableNames(ctx context.Context, objects []warehouse.Object) error {
 	shown := map[string]string{}
 	for _, o := range objects {
-		if mark, ours := upkeep.Marked(o); ours && mark.Owner == c.id {
+		if mark, ours := o.ViewMark(); ours && mark.Owner == c.id {
 			shown[o.Name.String()] = mark.Detail
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/internal/upkeep"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -118,7 +117,7 @@ func (c *Catalog) repairWarehouse(ctx context.Context) (int, error) {
 	if err := c.pair.ForgetGarbage(ctx, survey); err != nil {
 		return dropped, err
 	}
-	if err := upkeep.Of(c.wh).RequireSync(ctx, contract.StorageSchema); err != nil {
+	if err := c.wh.RequireSync(ctx, contract.StorageSchema); err != nil {
 		c.cfg.Logger.WarnContext(ctx, "older tables were not set to sync their writes; the next sweep tries again", "error", err)
 	}
 	return dropped, nil

@@ -8,7 +8,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/internal/upkeep"
+	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -43,11 +43,11 @@ func (l *lease) CheckKey(ctx context.Context, table warehouse.Stored, key []stri
 	if len(key) == 0 {
 		return nil
 	}
-	bad, err := upkeep.Of(l.c.wh).BadKeys(ctx, table, key)
+	bad, err := compare.BadKeys(ctx, l.c.wh, table, key)
 	if err != nil || len(bad) == 0 {
 		return fault.At("key", err)
 	}
-	return fault.Invalid("", "%s", upkeep.DescribeBadKeys(key, bad))
+	return fault.Invalid("", "%s", compare.DescribeBadKeys(key, bad))
 }
 
 type countingReader struct {

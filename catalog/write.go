@@ -13,7 +13,6 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/internal/upkeep"
 )
 
 type inputRow struct {
@@ -164,7 +163,7 @@ func (c *Catalog) claimStableName(ctx context.Context, p *proposal, shape contra
 	}
 	existing, err := c.wh.List(ctx, objectName(object))
 	for _, o := range existing {
-		if mark, ours := upkeep.Marked(o); !ours || mark.Owner != c.id {
+		if mark, ours := o.ViewMark(); !ours || mark.Owner != c.id {
 			return "", taken
 		}
 	}

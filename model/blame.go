@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/upkeep"
+	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -123,7 +123,7 @@ func (e evaluation) proveKey(ctx context.Context, rows warehouse.Stored) error {
 	if !e.keyGiven {
 		return nil
 	}
-	bad, err := upkeep.Of(e.wh).BadKeys(ctx, rows, e.key)
+	bad, err := compare.BadKeys(ctx, e.wh, rows, e.key)
 	if err != nil || len(bad) == 0 {
 		return err
 	}
@@ -131,7 +131,7 @@ func (e evaluation) proveKey(ctx context.Context, rows warehouse.Stored) error {
 	if err != nil {
 		return err
 	}
-	return fault.Invalid("", "%s%s", upkeep.DescribeBadKeys(e.key, bad), cause)
+	return fault.Invalid("", "%s%s", compare.DescribeBadKeys(e.key, bad), cause)
 }
 
 // explainKey says where the first key that repeats comes from.

@@ -10,8 +10,8 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/internal/sql/expr"
-	"github.com/vintage-data/vintage/internal/upkeep"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -57,7 +57,7 @@ func (c plannedCheck) run(ctx context.Context, wh *warehouse.Warehouse, job *ext
 	}
 	samples := make([]string, len(rows))
 	for i, row := range rows {
-		samples[i] = upkeep.BadKey{Key: row[:len(c.shown)], Rows: row[len(c.shown)].Int()}.String()
+		samples[i] = compare.BadKey{Key: row[:len(c.shown)], Rows: row[len(c.shown)].Int()}.String()
 	}
 	return fmt.Sprintf("%s, and fails on %d of %d rows: %s has %s", c.rule(), rows[0][len(c.shown)+1].Int(), built.Rows,
 		list(c.shown.Names()), strings.Join(samples, "; ")), nil

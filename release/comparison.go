@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/extension"
-	"github.com/vintage-data/vintage/internal/upkeep"
+	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -77,9 +77,9 @@ func newComparison(dialect warehouse.Dialect, sides [2]extension.Source) *compar
 func (c *comparison) identity(sql string, p pairedColumn, side int) string {
 	t := p.types[side]
 	if p.types[0] == p.types[1] || !p.shared() {
-		return upkeep.Identity(c.dialect, sql, p.typeOn(side))
+		return compare.Identity(c.dialect, sql, p.typeOn(side))
 	}
-	text := "CAST(" + upkeep.Identity(c.dialect, sql, t) + " AS " + c.dialect.TypeName(warehouse.Type{Kind: warehouse.String}) + ")"
+	text := "CAST(" + compare.Identity(c.dialect, sql, t) + " AS " + c.dialect.TypeName(warehouse.Type{Kind: warehouse.String}) + ")"
 	switch {
 	case !p.exact():
 		return fmt.Sprintf("('%d' || %s)", side, text)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/extension"
-	"github.com/vintage-data/vintage/internal/upkeep"
+	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -30,7 +30,7 @@ func totalOrder(dialect warehouse.Dialect, v catalog.Version) (terms []string) {
 	for _, name := range names {
 		column, t := "t."+dialect.Quote(name), v.Columns[v.Columns.Index(name)].Type
 		if terms = append(terms, column); t.Kind == warehouse.Float {
-			terms = append(terms, upkeep.Identity(dialect, column, t)) // Otherwise 0 and -0 would tie.
+			terms = append(terms, compare.Identity(dialect, column, t)) // Otherwise 0 and -0 would tie.
 		}
 	}
 	return terms

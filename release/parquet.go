@@ -11,7 +11,6 @@ import (
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/internal/upkeep"
 	"github.com/vintage-data/vintage/release/internal/ahead"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -67,7 +66,7 @@ func (r *Releases) copyChecked(lease *extension.Lease, s extension.Standing, q w
 	if blank, err := r.hasBlanks(ctx, relation, s.Version.Key); err != nil || blank {
 		return cmp.Or(err, errors.ErrUnsupported)
 	}
-	file, err := upkeep.Of(r.wh).Parquet(ctx, q)
+	file, err := r.wh.Parquet(ctx, q)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 
 // CountRows counts the rows of tables that are no longer being written. A table that is gone, or that
 // the engine cannot open, is left out of the result.
-func (w inside) CountRows(ctx context.Context, tables []Name) (map[Name]int64, error) {
+func (w *Warehouse) CountRows(ctx context.Context, tables []Name) (map[Name]int64, error) {
 	counts := map[Name]int64{}
 	var uncounted []Name
 	for _, name := range tables {

@@ -4,8 +4,8 @@ import "context"
 
 // Guarded returns the same warehouse, but each call that can reach a table first calls check, and
 // fails with its error.
-func (w inside) Guarded(check func(context.Context) error) *Warehouse {
-	return newWarehouse(guardedDriver{w.driver, check}, w.shared)
+func (w *Warehouse) Guarded(check func(context.Context) error) *Warehouse {
+	return &Warehouse{driver: guardedDriver{w.driver, check}, shared: w.shared}
 }
 
 type guardedDriver struct {

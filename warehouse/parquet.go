@@ -15,7 +15,7 @@ type parquetWriter interface {
 
 // Parquet has the engine write the rows of q to a temporary file, which the caller closes. It
 // returns [errors.ErrUnsupported] if the engine cannot.
-func (w inside) Parquet(ctx context.Context, q Query) (_ io.ReadCloser, err error) {
+func (w *Warehouse) Parquet(ctx context.Context, q Query) (_ io.ReadCloser, err error) {
 	writer, writes := w.engine.(parquetWriter)
 	if !writes {
 		return nil, errors.ErrUnsupported

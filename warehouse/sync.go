@@ -9,7 +9,7 @@ type syncer interface {
 }
 
 // RequireSync makes writes to a schema's existing tables as durable as those to a new one.
-func (w inside) RequireSync(ctx context.Context, schema string) error {
+func (w *Warehouse) RequireSync(ctx context.Context, schema string) error {
 	if driver, syncs := w.engine.(syncer); syncs {
 		return driver.RequireSync(ctx, schema)
 	}

@@ -6,16 +6,31 @@ import (
 	"sync"
 
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/viewmark"
 )
+
+// Mark says who made a view, and what it shows. Its text is stored with the view.
+type Mark struct {
+	// Owner has no colon in it.
+	Owner  string
+	Detail string
+}
+
+func (m Mark) String() string { return "vintage:" + m.Owner + ":" + m.Detail }
+
+// ViewMark returns the mark of a view that [Warehouse.Point] made, and false for any other object.
+func (o Object) ViewMark() (Mark, bool) {
+	rest, marked := strings.CutPrefix(o.Mark, "vintage:")
+	owner, detail, _ := strings.Cut(rest, ":")
+	return Mark{owner, detail}, marked && o.View
+}
 
 // Point makes name a view of r, in one step. It returns [ErrConflict] if the name belongs to
 // anything but a view of the same owner.
-func (w inside) Point(ctx context.Context, name Name, r Relation, mark viewmark.Mark) error {
+func (w *Warehouse) Point(ctx context.Context, name Name, r Relation, mark Mark) error {
 	return w.change(ctx, name, func(objects []Object) ([]Object, error) {
 		for _, o := range objects {
-			found, ours := viewmark.Parse(o.Mark)
-			if !ours || !o.View || found.Owner != mark.Owner {
+			found, ours := o.ViewMark()
+			if !ours || found.Owner != mark.Owner {
 				return nil, fault.Conflict("the warehouse already has %s, which this catalog did not make: rename or drop it", w.Qualify(name))
 			}
 			if found == mark {
@@ -29,10 +44,10 @@ func (w inside) Point(ctx context.Context, name Name, r Relation, mark viewmark.
 }
 
 // Retire removes the view at name if owner made it, and leaves anything else alone.
-func (w inside) Retire(ctx context.Context, name Name, owner string) error {
+func (w *Warehouse) Retire(ctx context.Context, name Name, owner string) error {
 	return w.change(ctx, name, func(objects []Object) ([]Object, error) {
 		for _, o := range objects {
-			if found, ours := viewmark.Parse(o.Mark); ours && o.View && found.Owner == owner && o.Name == name {
+			if found, ours := o.ViewMark(); ours && found.Owner == owner && o.Name == name {
 				return nil, w.driver.Drop(ctx, o)
 			}
 		}

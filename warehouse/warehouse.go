@@ -7,13 +7,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/vintage-data/vintage/internal/door"
 	"github.com/vintage-data/vintage/internal/naming"
 )
 
 // Warehouse stores and queries rows. It is safe for concurrent use.
 type Warehouse struct {
-	backDoor
 	driver Driver
 	*shared
 }
@@ -30,13 +28,7 @@ type shared struct {
 
 // New wraps a driver. Hosts call a driver package's Open instead.
 func New(driver Driver) *Warehouse {
-	return newWarehouse(driver, &shared{engine: driver, info: driver.Info()})
-}
-
-func newWarehouse(driver Driver, state *shared) *Warehouse {
-	w := &Warehouse{driver: driver, shared: state}
-	w.backDoor = door.New(inside{w})
-	return w
+	return &Warehouse{driver: driver, shared: &shared{engine: driver, info: driver.Info()}}
 }
 
 // Info describes the engine.

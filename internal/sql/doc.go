@@ -2,6 +2,7 @@
 // the catalog:
 //
 //   - expr is the expression language, with the same answer on both engines.
+//   - compare tells whether two relations are equal, and whether a key is unique.
 //   - sqltext splits SQL into tokens.
 //   - querytree reads ClickHouse's analysis of a query.
 package sql

@@ -15,8 +15,6 @@ import (
 	"github.com/vintage-data/vintage/internal/check/enginetest/clickhousetest"
 	"github.com/vintage-data/vintage/internal/check/enginetest/proxy"
 	"github.com/vintage-data/vintage/internal/sql/querytree"
-	"github.com/vintage-data/vintage/internal/upkeep"
-	"github.com/vintage-data/vintage/internal/viewmark"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/clickhouse"
 	"github.com/vintage-data/vintage/warehouse/warehousetest"
@@ -154,7 +152,7 @@ func TestOutsideToolsReadViewsWithTheirOwnSettings(t *testing.T) {
 	q := warehouse.Query{SQL: "SELECT b.number AS n FROM numbers(2) AS a LEFT JOIN numbers(1) AS b ON a.number = b.number"}
 	schema, err := wh.Describe(ctx, q)
 	require.NoError(t, err)
-	require.NoError(t, upkeep.Of(wh).Point(ctx, warehouse.Name{Schema: "default", Table: "v"}, warehouse.Relation{Schema: schema, Query: &q}, viewmark.Mark{Owner: "me"}))
+	require.NoError(t, wh.Point(ctx, warehouse.Name{Schema: "default", Table: "v"}, warehouse.Relation{Schema: schema, Query: &q}, warehouse.Mark{Owner: "me"}))
 	for _, settings := range []string{"", " SETTINGS readonly = 1"} {
 		require.Equal(t, 1, scalar[int](t, db, "SELECT countIf(n IS NULL) FROM "+prefixOf(address)+"_default.v"+settings))
 	}

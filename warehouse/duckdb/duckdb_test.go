@@ -9,8 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/vintage-data/vintage/internal/upkeep"
-	"github.com/vintage-data/vintage/internal/viewmark"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/warehousetest"
 )
@@ -44,7 +42,7 @@ func TestFileSurvivesBeingMoved(t *testing.T) {
 	stored, err := wh.Load(ctx, warehouse.Name{Schema: "_store", Table: "t"}, rows)
 	require.NoError(t, err)
 	view := warehouse.Name{Schema: "memory", Table: "v"}
-	require.NoError(t, upkeep.Of(wh).Point(ctx, view, stored.Relation, viewmark.Mark{Owner: "me"}))
+	require.NoError(t, wh.Point(ctx, view, stored.Relation, warehouse.Mark{Owner: "me"}))
 	require.NoError(t, wh.Close())
 
 	require.NoError(t, os.Rename(filepath.Join(dir, "old.duckdb"), filepath.Join(dir, "new.duckdb")))

@@ -6,8 +6,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/vintage-data/vintage/internal/upkeep"
-	"github.com/vintage-data/vintage/internal/viewmark"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -49,12 +47,12 @@ func newNamesOnly(s *suite) {
 func movingView(s *suite) {
 	three, four := s.table("t", "n integer", "1", "2", "3"), s.table("t", "n integer; m string", "1|a", "2|b", "3|c", "4|d")
 	view := warehouse.Name{Schema: "default", Table: "order"}
-	require.NoError(s, upkeep.Of(s.wh).Point(s.Context(), view, three, viewmark.Mark{Owner: "me", Detail: "first"}))
+	require.NoError(s, s.wh.Point(s.Context(), view, three, warehouse.Mark{Owner: "me", Detail: "first"}))
 
 	var moves errgroup.Group
 	moves.Go(func() error {
 		for i := range 20 {
-			if err := upkeep.Of(s.wh).Point(s.Context(), view, []warehouse.Relation{three, four}[i%2], viewmark.Mark{Owner: "me", Detail: fmt.Sprint("it's:", i)}); err != nil {
+			if err := s.wh.Point(s.Context(), view, []warehouse.Relation{three, four}[i%2], warehouse.Mark{Owner: "me", Detail: fmt.Sprint("it's:", i)}); err != nil {
 				return err
 			}
 		}
@@ -70,24 +68,24 @@ func movingView(s *suite) {
 	objects, err := s.wh.List(s.Context(), view)
 	require.NoError(s, err)
 	require.Len(s, objects, 1)
-	mark, ours := upkeep.Marked(objects[0])
+	mark, ours := objects[0].ViewMark()
 	require.True(s, ours)
-	require.Equal(s, viewmark.Mark{Owner: "me", Detail: "it's:19"}, mark)
+	require.Equal(s, warehouse.Mark{Owner: "me", Detail: "it's:19"}, mark)
 
-	require.NoError(s, upkeep.Of(s.wh).Retire(s.Context(), view, "me"))
+	require.NoError(s, s.wh.Retire(s.Context(), view, "me"))
 	require.Empty(s, s.list(view))
 }
 
 func strangers(s *suite) {
 	table, ours := s.table("t", "n integer", "1"), s.table("t", "n integer", "2")
 	view := warehouse.Name{Schema: "shared", Table: "v"}
-	require.NoError(s, upkeep.Of(s.wh).Point(s.Context(), view, table, viewmark.Mark{Owner: "them"}))
+	require.NoError(s, s.wh.Point(s.Context(), view, table, warehouse.Mark{Owner: "them"}))
 	late := warehouse.Name{Schema: "shared", Table: "late"}
 	_, err := s.wh.Build(s.Context(), late, s.wh.Scan(table))
 	require.NoError(s, err)
 	for _, name := range []warehouse.Name{late, table.Tables[0], view} {
-		require.ErrorIs(s, upkeep.Of(s.wh).Point(s.Context(), name, ours, viewmark.Mark{Owner: "me"}), warehouse.ErrConflict)
-		require.NoError(s, upkeep.Of(s.wh).Retire(s.Context(), name, "me"))
+		require.ErrorIs(s, s.wh.Point(s.Context(), name, ours, warehouse.Mark{Owner: "me"}), warehouse.ErrConflict)
+		require.NoError(s, s.wh.Retire(s.Context(), name, "me"))
 		require.Equal(s, []string{"1"}, s.lines(warehouse.Query{SQL: "SELECT n FROM " + s.wh.Qualify(name)}))
 	}
 }
@@ -102,8 +100,8 @@ func parallelBuilds(s *suite) {
 			if err != nil {
 				return err
 			}
-			return upkeep.Of(s.wh).Point(s.Context(), warehouse.Name{Schema: "new", Table: fmt.Sprint("v", i%4)}, stored.Relation,
-				viewmark.Mark{Owner: "me", Detail: name.Table})
+			return s.wh.Point(s.Context(), warehouse.Name{Schema: "new", Table: fmt.Sprint("v", i%4)}, stored.Relation,
+				warehouse.Mark{Owner: "me", Detail: name.Table})
 		})
 	}
 	require.NoError(s, builds.Wait())

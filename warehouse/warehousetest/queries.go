@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/vintage-data/vintage/internal/upkeep"
+	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -137,7 +137,7 @@ func cancellation(s *suite) {
 func sameness(s *suite) {
 	const columns = "a string; b string; d decimal(38,2); f float"
 	base := s.table("t", columns, "x|NULL|0.00|0", "x|NULL|0.00|0", "y||1.00|NaN")
-	same, err := upkeep.Of(s.wh).Same(s.Context(), base, s.table("t", columns, "y||1.00|NaN", "x|NULL|0.00|0", "x|NULL|0.00|0"))
+	same, err := compare.Same(s.Context(), s.wh, base, s.table("t", columns, "y||1.00|NaN", "x|NULL|0.00|0", "x|NULL|0.00|0"))
 	require.NoError(s, err)
 	require.True(s, same)
 	for difference, rows := range map[string][]string{
@@ -149,7 +149,7 @@ func sameness(s *suite) {
 		"there are no rows":    {},
 		"a repeat has dropped": {"x|NULL|0.00|0", "y||1.00|NaN"},
 	} {
-		same, err := upkeep.Of(s.wh).Same(s.Context(), base, s.table("t", columns, rows...))
+		same, err := compare.Same(s.Context(), s.wh, base, s.table("t", columns, rows...))
 		require.NoError(s, err)
 		require.False(s, same, difference)
 	}
@@ -158,13 +158,13 @@ func sameness(s *suite) {
 func badKeys(s *suite) {
 	t := warehouse.Stored{Relation: s.table("t", "a integer; b string; c integer", "1|x|1", "1|y|2", "2|NULL|3"), Rows: 3}
 	for want, key := range map[string][]string{"1 on 2 rows": {"a"}, "NULL on 1 row": {"b"}, "(2, NULL) on 1 row": {"a", "b"}} {
-		bad, err := upkeep.Of(s.wh).BadKeys(s.Context(), t, key)
+		bad, err := compare.BadKeys(s.Context(), s.wh, t, key)
 		require.NoError(s, err)
 		require.Len(s, bad, 1)
 		require.Equal(s, want, bad[0].String())
 	}
 	for rows, want := range map[string]string{"": "[]", "3 0 -1": "[]", "2 1 2": "[2 on 2 rows]", "1 NULL": "[NULL on 1 row]"} {
-		bad, err := upkeep.Of(s.wh).BadKeys(s.Context(), warehouse.Stored{Relation: s.table("t", "a integer", strings.Fields(rows)...), Rows: 3}, []string{"a"})
+		bad, err := compare.BadKeys(s.Context(), s.wh, warehouse.Stored{Relation: s.table("t", "a integer", strings.Fields(rows)...), Rows: 3}, []string{"a"})
 		require.NoError(s, err, rows)
 		require.Equal(s, want, fmt.Sprint(bad), rows)
 	}
@@ -185,7 +185,7 @@ func badKeys(s *suite) {
 	} {
 		limits := strings.NewReplacer("MIN", "-9223372036854775808", "MAX", "9223372036854775807")
 		t := s.table("t", "a integer; b integer", strings.Fields(limits.Replace(rows))...)
-		bad, err := upkeep.Of(s.wh).BadKeys(s.Context(), warehouse.Stored{Relation: t, Rows: 1_000_000}, []string{"a", "b"})
+		bad, err := compare.BadKeys(s.Context(), s.wh, warehouse.Stored{Relation: t, Rows: 1_000_000}, []string{"a", "b"})
 		require.NoError(s, err, rows)
 		require.Equal(s, limits.Replace(want), fmt.Sprint(bad), rows)
 	}

@@ -6,8 +6,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/vintage-data/vintage/internal/upkeep"
-	"github.com/vintage-data/vintage/internal/viewmark"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -122,7 +120,7 @@ func joiningView(s *suite) {
 	s.shop()
 	q := s.approve("SELECT o.id AS id, c.credit AS credit FROM orders o LEFT JOIN customers c ON c.id = o.customer")
 	view := warehouse.Name{Schema: "default", Table: "v"}
-	require.NoError(s, upkeep.Of(s.wh).Point(s.Context(), view, warehouse.Relation{Schema: s.schema("id integer; credit integer"), Query: &q}, viewmark.Mark{Owner: "me"}))
+	require.NoError(s, s.wh.Point(s.Context(), view, warehouse.Relation{Schema: s.schema("id integer; credit integer"), Query: &q}, warehouse.Mark{Owner: "me"}))
 	require.Equal(s, []string{"1|5", "2|NULL", "3|5"}, s.lines(warehouse.Query{SQL: "SELECT * FROM " + s.wh.Qualify(view) + " ORDER BY id"}))
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/internal/upkeep"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -111,7 +110,7 @@ func (p *Pair) describeRows(ctx context.Context, tables []string) ([]DroppedRows
 	var described []DroppedRows
 	for _, table := range tables {
 		name, rows := inStorage(table), DroppedRows{Name: table, Written: writtenAt(table)}
-		counts, err := upkeep.Of(p.wh).CountRows(ctx, []warehouse.Name{name})
+		counts, err := p.wh.CountRows(ctx, []warehouse.Name{name})
 		if err != nil {
 			return nil, err
 		}
@@ -131,7 +130,7 @@ func (p *Pair) forgottenNames(ctx context.Context, s Survey) ([]string, error) {
 	known, err := setOf(ctx, p.db, "SELECT object FROM vintage_tables")
 	var forgotten []string
 	for _, o := range s.Objects {
-		if mark, marked := upkeep.Marked(o); marked && mark.Owner == s.catalogID && !known[o.Name.String()] {
+		if mark, marked := o.ViewMark(); marked && mark.Owner == s.catalogID && !known[o.Name.String()] {
 			forgotten = append(forgotten, o.Name.String())
 		}
 	}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/vintage-data/vintage/internal/upkeep"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
@@ -86,7 +85,7 @@ func knowsItsStableNames(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEmpty(t, views)
 	for _, view := range views {
-		_, ours := upkeep.Marked(view)
+		_, ours := view.ViewMark()
 		require.True(t, ours, view.Name)
 	}
 }

@@ -1,4 +1,4 @@
-package upkeep
+package compare
 
 import (
 	"context"
@@ -10,11 +10,11 @@ import (
 
 // Same tells whether a and b have equal schemas and the same rows, each as many times, in any
 // order. The comparison is exact, and runs in the engine.
-func (w Warehouse) Same(ctx context.Context, a, b warehouse.Relation) (bool, error) {
+func Same(ctx context.Context, w *warehouse.Warehouse, a, b warehouse.Relation) (bool, error) {
 	if !a.Schema.Equal(b.Schema) {
 		return false, nil
 	}
-	if differ, err := w.fingerprintsDiffer(ctx, a, b); err != nil || differ {
+	if differ, err := fingerprintsDiffer(ctx, w, a, b); err != nil || differ {
 		return false, err
 	}
 	d := w.Dialect()
@@ -34,7 +34,7 @@ GROUP BY %[2]s HAVING sum(side) <> 0 LIMIT 1`, strings.Join(values, ", "), strin
 
 // fingerprintsDiffer can prove that a and b differ, in a small part of the time that an exact
 // comparison takes. A fingerprint is the sum of the rows' hashes.
-func (w Warehouse) fingerprintsDiffer(ctx context.Context, a, b warehouse.Relation) (bool, error) {
+func fingerprintsDiffer(ctx context.Context, w *warehouse.Warehouse, a, b warehouse.Relation) (bool, error) {
 	d := w.Dialect()
 	hash, values := "hash", make([]string, len(a.Schema))
 	for i, c := range a.Schema {

@@ -1,4 +1,4 @@
-package upkeep
+package compare
 
 import (
 	"context"
@@ -44,13 +44,13 @@ func DescribeBadKeys(key []string, bad []BadKey) string {
 
 // BadKeys returns, in order, the first few values of the key columns that break the promise of a
 // key: to be unique and never NULL. The table's count of rows only chooses the method.
-func (w Warehouse) BadKeys(ctx context.Context, table warehouse.Stored, key []string) ([]BadKey, error) {
+func BadKeys(ctx context.Context, w *warehouse.Warehouse, table warehouse.Stored, key []string) ([]BadKey, error) {
 	const samples = 5
 	schema, err := table.Schema.Select(key...)
 	if err != nil {
 		return nil, err
 	}
-	if proved, err := w.provesKey(ctx, table, key); err != nil || proved {
+	if proved, err := provesKey(ctx, w, table, key); err != nil || proved {
 		return nil, err
 	}
 	columns := make([]string, len(key))
@@ -80,49 +80,27 @@ const (
 )
 
 // provesKey tries the proofs that are quicker than grouping. False means only that there was none.
-func (w Warehouse) provesKey(ctx context.Context, table warehouse.Stored, key []string) (bool, error) {
+func provesKey(ctx context.Context, w *warehouse.Warehouse, table warehouse.Stored, key []string) (bool, error) {
 	r := table.Relation
 	r.Schema = slices.DeleteFunc(slices.Clone(r.Schema), func(c warehouse.Column) bool { return !slices.Contains(key, c.Name) })
 	switch {
 	case len(r.Schema) == 1 && table.Rows <= smallTable:
-		// Rows that were not counted, such as a view's, may be too many to read.
-		if table.Rows > 0 && r.Schema[0].Type.Kind == warehouse.Integer && w.Dialect() == warehouse.DuckDB {
-			return w.readingProvesKey(ctx, r)
-		}
-		found, err := w.integers(ctx, r, "count(*), count(DISTINCT t."+w.Dialect().Quote(key[0])+")", 2)
+		found, err := integers(ctx, w, r, "count(*), count(DISTINCT t."+w.Dialect().Quote(key[0])+")", 2)
 		return err == nil && found[0] == found[1], err
 	case table.Rows <= smallTable || slices.ContainsFunc(r.Schema, func(c warehouse.Column) bool { return c.Type.Kind != warehouse.Integer }):
 		return false, nil
 	}
-	return w.bitmapProvesKey(ctx, r)
-}
-
-// readingProvesKey is for one column of integers in this process, which is read sooner than an
-// aggregate is planned.
-func (w Warehouse) readingProvesKey(ctx context.Context, r warehouse.Relation) (bool, error) {
-	reader, err := w.Select(ctx, "*", r, r.Schema)
-	if err != nil {
-		return false, err
-	}
-	var keys []int64
-	for row, err := range warehouse.All(ctx, reader) {
-		if err != nil || row[0].IsNull() {
-			return false, err
-		}
-		keys = append(keys, row[0].Int())
-	}
-	slices.Sort(keys)
-	return len(slices.Compact(keys)) == len(keys), nil
+	return bitmapProvesKey(ctx, w, r)
 }
 
 // bitmapProvesKey is for columns of integers. If they lie close together, each possible row has a
 // bit of its own, and the rows are a key if they set as many bits as there are rows.
-func (w Warehouse) bitmapProvesKey(ctx context.Context, r warehouse.Relation) (bool, error) {
+func bitmapProvesKey(ctx context.Context, w *warehouse.Warehouse, r warehouse.Relation) (bool, error) {
 	d, terms := w.Dialect(), []string{"count(*)"}
 	for _, c := range r.Schema {
 		terms = append(terms, fmt.Sprintf("count(t.%[1]s), min(t.%[1]s), max(t.%[1]s)", d.Quote(c.Name)))
 	}
-	found, err := w.integers(ctx, r, strings.Join(terms, ", "), 1+3*len(r.Schema))
+	found, err := integers(ctx, w, r, strings.Join(terms, ", "), 1+3*len(r.Schema))
 	if err != nil || found[0].Int() == 0 {
 		return err == nil, err
 	}
@@ -142,21 +120,21 @@ func (w Warehouse) bitmapProvesKey(ctx context.Context, r warehouse.Relation) (b
 	if d == warehouse.ClickHouse {
 		count = "groupBitmap(toUInt32(assumeNotNull(" + strings.Join(places, " + ") + ")))"
 	}
-	found, err = w.integers(ctx, r, count, 1)
+	found, err = integers(ctx, w, r, count, 1)
 	return err == nil && found[0].Int() == rows, err
 }
 
 // integers computes n aggregates over r, whose alias is t.
-func (w Warehouse) integers(ctx context.Context, r warehouse.Relation, aggregates string, n int) (warehouse.Row, error) {
+func integers(ctx context.Context, w *warehouse.Warehouse, r warehouse.Relation, aggregates string, n int) (warehouse.Row, error) {
 	schema := make(warehouse.Schema, n)
 	for i := range schema {
 		schema[i] = warehouse.Column{Name: fmt.Sprint("n", i), Type: warehouse.Type{Kind: warehouse.Integer}}
 	}
-	reader, err := w.Select(ctx, aggregates, r, schema)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := warehouse.ReadAll(ctx, reader)
+	rows, err := w.QueryAll(ctx, warehouse.Query{
+		SQL:    "SELECT " + aggregates + " FROM t",
+		With:   []warehouse.Binding{{Name: "t", Relation: r}},
+		Schema: schema,
+	})
 	if err != nil {
 		return nil, err
 	}
