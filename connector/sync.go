@@ -8,6 +8,7 @@ import (
 
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/landed"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -45,7 +46,7 @@ func (o landedOrigin) Build(ctx context.Context, job *extension.Job) (out extens
 
 	var l *layout
 	err = o.use(b.connection, func(s *session) (err error) {
-		l, out.Stored, err = s.copyTable(ctx, job, b)
+		l, out.Stored, err = s.copyTable(ctx, job, b, landed.History{Catalog: o.cat, Who: job.Who})
 		return err
 	})
 	if err != nil {
@@ -62,7 +63,9 @@ func (o landedOrigin) Build(ctx context.Context, job *extension.Job) (out extens
 	return out, job.CheckKey(ctx, out.Stored, out.Key)
 }
 
-func (s *session) copyTable(ctx context.Context, job *extension.Job, b *binding) (l *layout, stored warehouse.Stored, err error) {
+func (s *session) copyTable(
+	ctx context.Context, job *extension.Job, b *binding, history landed.History,
+) (l *layout, stored warehouse.Stored, err error) {
 	var warnings notes
 	defer func() {
 		for _, line := range warnings.lines(s.redact) {
@@ -82,6 +85,13 @@ func (s *session) copyTable(ctx context.Context, job *extension.Job, b *binding)
 	}
 	r.File = b.File
 	rows, err := s.Driver.(Discoverer).Read(ctx, r) // The table was discovered through it.
+	reread := func(opts warehouse.FileOptions) (err error) {
+		r.File = &opts
+		rows, err = s.Driver.(Discoverer).Read(ctx, r)
+		return err
+	}
+	opts := *cmp.Or(b.File, &warehouse.FileOptions{})
+	err = history.RetryAsGuessed(ctx, job.Table, opts, err, reread, func(note string) { job.Warn("%s", note) })
 	if err != nil {
 		return nil, stored, scan{withholds: len(b.Filters) > 0}.discreet(s.failure(ctx, err))
 	}

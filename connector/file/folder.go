@@ -95,6 +95,7 @@ func (f folder) Read(ctx context.Context, r connector.Read) (warehouse.Reader, e
 	if err != nil {
 		return nil, landed.InFile(name, err)
 	}
+	source.StrictEncoding = true
 	table, err := source.Table(ctx, opts, r.Previous)
 	if err == nil {
 		err = landed.CheckTypes(opts.Types, table.Schema)

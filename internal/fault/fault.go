@@ -23,7 +23,10 @@ type kindError struct {
 	kind error
 }
 
-func (e kindError) Unwrap() []error { return []error{e.kind, e.error} }
+func (e kindError) Unwrap() []error { return []error{e.error, e.kind} }
+
+// Because returns err, with a cause for errors.Is that does not show in the message.
+func Because(err, cause error) error { return kindError{err, cause} }
 
 // NotFound reports something that does not exist, or that the caller may not know of.
 func NotFound(format string, args ...any) error {

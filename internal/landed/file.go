@@ -134,7 +134,7 @@ func resumeFile(ctx context.Context, cat *catalog.Catalog, attempt extension.Att
 }
 
 func (imp fileImport) land(ctx context.Context, cat *catalog.Catalog, attempt extension.Attempt, f *tabular.File) ([]catalog.Run, error) {
-	whole := landing{file: f, FileOptions: imp.FileOptions, skipped: f.Skipped}
+	whole := landing{file: f, FileOptions: imp.FileOptions, history: History{cat, attempt.Who}, skipped: f.Skipped}
 	if len(imp.Sheets) == 0 {
 		run, err := extension.Of(cat).Land(ctx, attempt, Origin, imp.Table, imp.LoadOptions, whole.fill)
 		return []catalog.Run{run}, err

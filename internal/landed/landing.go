@@ -20,7 +20,8 @@ import (
 // landing takes one table of a file into the catalog.
 type landing struct {
 	FileOptions
-	file *tabular.File
+	history History
+	file    *tabular.File
 	// skipped are the file's notes, where this run is to carry them.
 	skipped []string
 
@@ -49,7 +50,16 @@ func (l *landing) check(ctx context.Context, t catalog.Table, definition json.Ra
 		previous = t.Columns
 	}
 	l.remembered, l.checked = tabular.Overlay(l.Read, earlier.File), [2]int{t.Revision, t.Version}
-	if l.table, err = l.file.Table(ctx, l.remembered, previous); err != nil {
+	l.file.StrictEncoding = l.Read.Encoding == ""
+	read := func(opts warehouse.FileOptions) (err error) {
+		l.table, err = l.file.Table(ctx, opts, previous)
+		return err
+	}
+	err = read(l.remembered)
+	if !l.Forget {
+		err = l.history.RetryAsGuessed(ctx, t, l.remembered, err, read, func(note string) { l.table.Guesses = append(l.table.Guesses, note) })
+	}
+	if err != nil {
 		return err
 	}
 	if given := l.Read; l.table.Misfit != "" && given.HeaderRow == 0 && given.FooterRows == 0 && given.Delimiter == "" {
@@ -135,5 +145,5 @@ func InFile(name string, err error) error {
 	for _, f := range invalid.Faults {
 		faults.Add("", "%s: %s", naming.Storable(name), f)
 	}
-	return faults.Err()
+	return fault.Because(faults.Err(), err)
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/format/charset"
 )
 
 const (
@@ -150,16 +151,18 @@ func (c *Client) send(ctx context.Context, r Request) ([]byte, error) {
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxBodyBytes+1))
-	body = bytes.TrimPrefix(body, []byte("\ufeff"))
+	text, textErr := charset.Decode(body)
 	switch {
 	case response.StatusCode != http.StatusOK:
-		return nil, c.refusal(r, response, body)
+		return nil, c.refusal(r, response, text)
 	case err != nil:
 		return nil, fault.Unavailable("the reply from %s is cut short: %v", c.service.Name, err)
 	case len(body) > maxBodyBytes:
 		return nil, fault.TooLarge("one reply from %s is above the limit of %d MiB", c.service.Name, maxBodyBytes>>20)
+	case textErr != nil:
+		return nil, fault.Invalid("", "the reply from %s cannot be read: %v", c.service.Name, textErr)
 	}
-	return body, nil
+	return text, nil
 }
 
 func (c *Client) build(ctx context.Context, r Request) (_ *http.Request, err error) {

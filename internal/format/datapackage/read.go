@@ -12,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/format/charset"
 	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -48,6 +49,9 @@ func Open(files fs.FS) (*Package, error) {
 		return nil, fault.TooLarge("%s has at most %d MiB", DescriptorName, maxDescriptorBytes>>20)
 	}
 	p := &Package{files: files}
+	if err == nil {
+		data, err = charset.Decode(data)
+	}
 	if err == nil {
 		err = json.Unmarshal(data, &p.Descriptor)
 	}

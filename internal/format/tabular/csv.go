@@ -44,7 +44,7 @@ func (s *csvScanner) next() (record, error) {
 		size, lines, err := s.split()
 		if err == nil {
 			r := record{s.line, s.cells}
-			err = s.check(s.rest[:size])
+			err = s.checkEncoding(s.rest[:size])
 			s.rest, s.line = s.rest[size:], s.line+lines
 			return r, err
 		}

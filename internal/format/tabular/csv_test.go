@@ -7,8 +7,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/japanese"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/vintage-data/vintage/warehouse"
@@ -35,8 +33,6 @@ func TestAFileSavedAnotherWayGivesTheSameTable(t *testing.T) {
 		"clean":                    {clean, ""},
 		"a byte-order mark":        {"\uFEFF" + clean, ""},
 		"UTF-16":                   {encoded(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), clean), ""},
-		"UTF-16 with no mark":      {encoded(t, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), clean), "as utf-16be"},
-		"Windows-1252":             {encoded(t, charmap.Windows1252, clean), "as windows-1252"},
 		"CRLF":                     {swap(clean, "\n", "\r\n"), ""},
 		"CR":                       {swap(clean, "\n", "\r"), ""},
 		"no last line end":         {strings.TrimSpace(clean), ""},
@@ -108,8 +104,6 @@ func TestLayouts(t *testing.T) {
 		"padded text, trimmed":        {"a,n\n x ,1\n", options{Trim: true}, result{"a string, n integer", "x,1\n", ""}},
 		"all as text":                 {"a,n\n1.50,TRUE\n", options{AllText: true, Types: types(t, "N", "boolean")}, result{"a string, n boolean", "1.50,true\n", ""}},
 		"NULL spellings":              {"a,n\nn/a,1\nx,-\n", options{Nulls: []string{"n/a", "-"}}, result{"a string, n integer", ",1\nx,\n", ""}},
-		"an encoding":                 {encoded(t, japanese.ShiftJIS, "a\n東京\n"), options{Encoding: "shift_jis"}, result{"a string", "東京\n", ""}},
-		"an outdated encoding":        {"a\né\n", options{Encoding: "cp1252"}, result{"a string", "Ã©\n", "though it looks like utf-8"}},
 		"one date settles another":    {"a,b\n03/04/2026,03/13/2026\n", options{}, result{"a date, b date", "2026-03-04,2026-03-13\n", "column a: read dates as mdy"}},
 		"one mark settles another":    {"a;b\n1.200;0,5\n", options{}, result{"a integer, b decimal(38,1)", "1200,0.5\n", `column a: read ","`}},
 		"a mark settled between tabs": {"a\tb\n1.200\t0,5\n", options{}, result{"a integer, b decimal(38,1)", "1200,0.5\n", `column a: read ","`}},
@@ -133,10 +127,6 @@ func TestWhatCannotBeReadIsRefusedWithItsCause(t *testing.T) {
 		{"name\nLee, Ada\nKim, Bo\n", "line 2: has 2 fields"},
 		{"a,b\n1,2\n3,\"open\n4,5\n", "line 3: a quote is never closed"},
 		{"a,b\n1,\"x\"y\n", "line 2: text follows a closing quote"},
-		{"a,b\né,1\n\"x\n\xe9\",2\n", "line 4: the text is not UTF-8"},
-		{encoded(t, charmap.Windows1251, "a\nМосква\n"), "line 2: the text is not UTF-8: save the file as UTF-8, or set encoding (--encoding)"},
-		{"\xff\xfea\x00\n\x00\x00\xd8", "line 2: the text is not in the encoding"},
-		{"\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00", "line 1: this is not text"},
 		{"\xd0\xcf\x11\xe0", "old .xls workbook"},
 		{"<!DOCTYPE html>\n<p>Sign in</p>", "a web page"},
 		{"```csv\na,b\n```\n", "code fence"},

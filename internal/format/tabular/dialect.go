@@ -48,8 +48,8 @@ func (r *reading) csv(text textFile, sample, extension string) (*Table, error) {
 		return last, nil
 	}
 	t, err := g.table()
-	if err == nil && t.verbatim && text.encoding == nil && hint == "" && last.regular() {
-		t.plain, t.delimiter = text.data, d.delimiter
+	if err == nil && t.verbatim && text.utf8 != nil && hint == "" && last.regular() {
+		t.plain, t.delimiter = text.utf8, d.delimiter
 	}
 	return t, err
 }

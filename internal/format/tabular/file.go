@@ -29,6 +29,9 @@ type File struct {
 	// Progress, if set, is told now and then how many rows a reading has passed. The total is zero
 	// during the first reading, which finds it.
 	Progress func(rows, total int64)
+	// StrictEncoding refuses a file that looks like UTF-8 if [Options.Encoding] names another encoding.
+	// Set it where the option may have been chosen for an earlier file. Without it, there is a warning.
+	StrictEncoding bool
 
 	parts []part
 	// room is how many more bytes may be unpacked.
@@ -51,6 +54,8 @@ type reading struct {
 	previous warehouse.Schema
 	guesses  guesses
 	progress func(rows, total int64)
+
+	strictEncoding bool
 }
 
 // Spool is [Open] for a stream, which it copies to a temporary file.
@@ -119,7 +124,7 @@ func (f *File) Table(ctx context.Context, opts Options, previous warehouse.Schem
 	if err != nil {
 		return nil, err
 	}
-	r := &reading{Options: opts, ctx: ctx, previous: previous, progress: f.report}
+	r := &reading{Options: opts, ctx: ctx, previous: previous, progress: f.report, strictEncoding: f.StrictEncoding}
 	r.Types = typesByName(opts)
 	t, err := p.read(r)
 	if err != nil {
@@ -189,11 +194,7 @@ func (r *reading) plain(name string, data *io.SectionReader) (*Table, error) {
 	case r.Format == formatXLSX || r.Format == "" && format == formatXLSX:
 		return nil, fault.Invalid("", "this is not an xlsx workbook: if it is text, set %s to csv", option("format"))
 	}
-	text, err := r.decode(data)
-	if err != nil {
-		return nil, err
-	}
-	sample, err := text.sample()
+	text, sample, err := r.openText(data)
 	if err != nil {
 		return nil, err
 	}

@@ -88,7 +88,7 @@ func (g *grid) scan() (*gridScanner, error) {
 		}
 	}
 	if slices.ContainsFunc(s.header.cells, func(c cell) bool { return strings.ContainsRune(c.text, 0) }) {
-		return nil, lineFault(s.header.line, "this is not text, or not in the encoding that it was read as: save it as CSV, or set %s", option("encoding"))
+		return nil, errNotText(s.header.line)
 	}
 	if g.HeaderRow == NoHeader {
 		s.held = []record{s.header}

@@ -170,7 +170,7 @@ func (s *jsonScanner) peek() (byte, error) {
 }
 
 func (s *jsonScanner) checkObject(object string) error {
-	if err := s.check(object); err != nil {
+	if err := s.checkEncoding(object); err != nil {
 		return err
 	}
 	if s.buffer = append(s.buffer[:0], object...); json.Valid(s.buffer) {

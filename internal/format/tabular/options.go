@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/format/charset"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -67,7 +68,7 @@ func CheckOptions(o Options) error {
 	oneOf("date_order", o.DateOrder, orderNames[:]...)
 	oneOf("decimal_mark", o.DecimalMark, ".", ",")
 	faults.Merge("", naming.CheckText("sheet", o.Sheet, maxOptionBytes))
-	if _, known := encodingNamed(o.Encoding); o.Encoding != "" && !known {
+	if _, known := charset.Lookup(o.Encoding); !known {
 		faults.Add("encoding", "%s is not an encoding such as utf-8, utf-16le or windows-1252", fault.Quote(o.Encoding))
 	}
 	if o.Delimiter != "" && givenDelimiter(o) == 0 {

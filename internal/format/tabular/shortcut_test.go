@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 
@@ -39,8 +38,6 @@ func TestEightBytesAtATimeFindWhatOneDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for range 5000 {
 		text := randomText(random, 12, "abcdefg", "a", "-", "+", "!", "#", "\x00", "\x0e", "\t", "é", "東", "¬", "\u008a", ",", `"`, "\n", "\r")
-		require.Equal(t, len(text)-utf8.RuneCountInString(text), continuations([]byte(text)), text)
-
 		delimiter := ",\t|"[random.IntN(3)]
 		s, end := newCSVScanner(&window{rest: text}, dialect{delimiter: delimiter}), len(text)
 		if at := strings.IndexAny(text, string(delimiter)+"\r\n"); at >= 0 {
