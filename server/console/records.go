@@ -171,10 +171,12 @@ func (c *console) importRecords(v *visit) error {
 	if err != nil {
 		return err
 	}
-	counts, err := c.Managed.Import(v.ctx, v.Who, v.ref("table"), file, managed.ImportOptions{Name: file.FileName(), Group: v.value("group")})
+	opts := managed.ImportOptions{Name: file.FileName(), Group: v.value("group")}
+	opts.Read.Encoding = v.value("encoding")
+	counts, err := c.Managed.Import(v.ctx, v.Who, v.ref("table"), file, opts)
 	notice := fmt.Sprintf("%s added, %s updated and %s unchanged.", plural(counts.Added, "record"), count(counts.Updated), count(counts.Unchanged))
 	for _, warning := range counts.Warnings {
 		notice += "\n" + sentence(warning)
 	}
-	return v.done(err, v.Here(), notice)
+	return v.done(atEncodingInput(err), v.Here(), notice)
 }

@@ -81,7 +81,10 @@ func TestAnEditLeavesAloneWhatItsInputsCannotHold(t *testing.T) {
 	for i := range 60 {
 		fmt.Fprintf(&file, "depot %d,%d\n", i, i)
 	}
-	b.click("Import a file").attach("File", "depots.csv", file.String()).click("Import").sees("60 records added").lacks("depot 59")
+	content := strings.Replace(file.String(), "depot 0", "d\xe9p\xf4t 0", 1)
+	b.click("Import a file").attach("File", "depots.csv", content).click("Import").sees("line 2: the text is not UTF-8")
+	b.fill("Encoding", "Western European: English, French, German, Spanish (windows-1252)")
+	b.attach("File", "depots.csv", content).click("Import").sees("60 records added", "dépôt 0").lacks("depot 59")
 	b.click("Next page").sees("depot 59")
 }
 

@@ -2,7 +2,9 @@ package console
 
 import (
 	"cmp"
+	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,11 +37,46 @@ func (c *console) importFile(v *visit) error {
 	table := catalog.Ref{Space: v.Space, Name: cmp.Or(strings.TrimSpace(v.value("table")), tabular.Stem(opts.Name))}
 	runs, err := file.ImportAll(v.ctx, c.Catalog, v.Who, table, content, opts)
 	if err != nil {
-		return err
+		return atEncodingInput(err)
 	}
 	// The form starts afresh, or the next file would replace this one's rows.
 	v.did = ""
 	return v.show("upload", uploadPage{v, runs})
+}
+
+// encodings are those that spreadsheets and Windows programs save in, by language.
+var encodings = options(
+	"=As the table has it, or else UTF-8",
+	"utf-8=Any language (UTF-8)",
+	"windows-1252=Western European: English, French, German, Spanish (windows-1252)",
+	"windows-1250=Central European: Polish, Czech, Hungarian (windows-1250)",
+	"windows-1251=Cyrillic: Russian, Ukrainian, Bulgarian (windows-1251)",
+	"windows-1257=Baltic: Estonian, Latvian, Lithuanian (windows-1257)",
+	"windows-1256=Arabic (windows-1256)",
+	"gb18030=Chinese, simplified (gb18030)",
+	"big5=Chinese, traditional (big5)",
+	"windows-1253=Greek (windows-1253)",
+	"windows-1255=Hebrew (windows-1255)",
+	"shift_jis=Japanese (shift_jis)",
+	"euc-kr=Korean (euc-kr)",
+	"windows-874=Thai (windows-874)",
+	"windows-1254=Turkish (windows-1254)",
+	"windows-1258=Vietnamese (windows-1258)",
+	"macintosh=Western European, from an old Mac program (macintosh)",
+	"utf-16le=UTF-16 with no byte-order mark (utf-16le)",
+)
+
+// Encoding is the choice of a file's encoding.
+func (f form) Encoding(value string) field { return f.Select("encoding", "Encoding", value, encodings) }
+
+var encodingFlag = regexp.MustCompile(` \(--encoding [^)]*\)$`)
+
+// atEncodingInput shows an error about a file's encoding beside that input, without the command line's flag.
+func atEncodingInput(err error) error {
+	if !errors.Is(err, tabular.ErrEncoding) {
+		return err
+	}
+	return fault.Invalid("encoding", "%s", encodingFlag.ReplaceAllString(err.Error(), ""))
 }
 
 // readingForm is for the template "reading": the options for reading a file, apart from its types.

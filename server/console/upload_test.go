@@ -43,3 +43,16 @@ func TestAnUploadShowsItsGuessesAndRefusals(t *testing.T) {
 		require.ErrorIs(t, err, catalog.ErrNotFound)
 	})
 }
+
+func TestSomeoneChoosesTheEncodingOfAFileByItsLanguage(t *testing.T) {
+	eachSite(t, func(t *testing.T, s *site) {
+		const polish = "city\n\xa3\xf3d\x9f\n"
+		b := s.browse("member")
+		b.click("Catalog").click("Upload a file").attach("File", "cities.csv", polish).click("Upload")
+		b.sees("cities.csv: line 2: the text is not UTF-8").lacks("--encoding").look("upload-encoding")
+		b.fill("Encoding", "Central European: Polish, Czech, Hungarian (windows-1250)")
+		b.attach("File", "cities.csv", polish).click("Upload").sees("1 row, as version 1")
+		b.attach("File", "cities.csv", polish).click("Upload").sees("the same as version 1")
+		s.get("member", space+"tables/cities/rows").is(200, "Łódź")
+	})
+}

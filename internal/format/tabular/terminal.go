@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/text/width"
+	"github.com/mattn/go-runewidth"
 
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -38,9 +38,9 @@ func (w *textWriter) flush() {
 		w.widths = make([]int, len(header))
 		for i := range header {
 			header[i] = Printable(header[i])
-			w.widths[i] = displayWidth(header[i])
+			w.widths[i] = runewidth.StringWidth(header[i])
 			for _, cells := range w.pending {
-				w.widths[i] = max(w.widths[i], min(displayWidth(cells[i]), 80))
+				w.widths[i] = max(w.widths[i], min(runewidth.StringWidth(cells[i]), 80))
 			}
 			rule[i] = strings.Repeat("-", w.widths[i])
 		}
@@ -49,7 +49,7 @@ func (w *textWriter) flush() {
 	for _, cells := range w.pending {
 		var line strings.Builder
 		for i, text := range cells {
-			padding := strings.Repeat(" ", max(0, w.widths[i]-displayWidth(text)))
+			padding := strings.Repeat(" ", max(0, w.widths[i]-runewidth.StringWidth(text)))
 			if kind := w.schema[i].Type.Kind; warehouse.Integer <= kind && kind <= warehouse.Float {
 				text, padding = padding, text
 			}
@@ -80,17 +80,4 @@ func Printable(text string) string {
 		}
 	}
 	return safe.String()
-}
-
-func displayWidth(text string) int {
-	cells := 0
-	for _, r := range text {
-		switch kind := width.LookupRune(r).Kind(); {
-		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
-			cells += 2
-		case !unicode.Is(unicode.Mn, r):
-			cells++
-		}
-	}
-	return cells
 }

@@ -6,12 +6,9 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/vintage-data/vintage/catalog/apply"
+	"github.com/vintage-data/vintage/internal/format/charset"
 )
 
 type applyCommand struct {
@@ -70,14 +67,16 @@ func (c console) readText(name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxBytes+1))
-	switch {
-	case err != nil:
+	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	if err != nil {
 		return "", err
-	case len(text) > maxBytes:
+	}
+	if len(data) > maxBytes {
 		return "", fmt.Errorf("%s is larger than %d MiB", name, maxBytes>>20)
-	case !utf8.Valid(text):
-		return "", fmt.Errorf("%s is not UTF-8: save it as UTF-8", name)
+	}
+	text, err := charset.Decode(data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w: save the file as UTF-8", name, err)
 	}
 	return string(text), nil
 }

@@ -32,7 +32,7 @@ type readFlags struct {
 	// VINTAGE_FORMAT is the format of a query's output.
 	Format      string   `env:"VINTAGE_FILE_FORMAT" help:"csv, json, xlsx or parquet."`
 	Sheet       string   `help:"One sheet of a workbook, or one entry of a zip."`
-	Encoding    string   `help:"Such as utf-8, utf-16le, windows-1252 or shift_jis."`
+	Encoding    string   `help:"The encoding of a file that is not UTF-8 and has no byte-order mark, such as windows-1252."`
 	Delimiter   string   `placeholder:"CHAR" help:"One ASCII character, or tab."`
 	HeaderRow   int      `placeholder:"LINE" help:"The line that names the columns, from 1; --header-row=-1 if none does."`
 	FooterRows  int      `placeholder:"N" help:"How many rows to leave out at the end."`

@@ -2,13 +2,13 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
+
+	"github.com/mattn/go-runewidth"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/format/tabular"
@@ -41,19 +41,20 @@ func printList[T any](ctx context.Context, c *client, path string, query url.Val
 
 // printColumns aligns cells, which may hold users' text.
 func (c console) printColumns(lines [][]string) error {
-	var aligned strings.Builder
-	w := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	widths := map[int]int{}
 	for _, cells := range lines {
-		for _, cell := range cells {
-			fmt.Fprint(w, tabular.Printable(cell), "\t")
+		for i, cell := range cells {
+			widths[i] = max(widths[i], runewidth.StringWidth(tabular.Printable(cell)))
 		}
-		fmt.Fprintln(w)
 	}
-	err := w.Flush()
-	for line := range strings.Lines(aligned.String()) {
-		c.printf("%s", strings.TrimRight(line, " \n"))
+	for _, cells := range lines {
+		var line strings.Builder
+		for i, cell := range cells {
+			line.WriteString(runewidth.FillRight(tabular.Printable(cell), widths[i]+2))
+		}
+		c.printf("%s", strings.TrimRight(line.String(), " "))
 	}
-	return err
+	return nil
 }
 
 func moment(t time.Time) string {

@@ -18,7 +18,7 @@ type Upload struct {
 	Filename    string   `query:"filename" doc:"The file's name, for errors and to settle what its content does not."`
 	Format      string   `query:"format" doc:"csv (also for TSV), json (also for JSON Lines), xlsx or parquet."`
 	Sheet       string   `query:"sheet" doc:"One sheet of a workbook, or one entry of a zip."`
-	Encoding    string   `query:"encoding" doc:"Such as utf-8, utf-16le, windows-1252 or shift_jis."`
+	Encoding    string   `query:"encoding" doc:"The encoding of a file that is not UTF-8 and has no byte-order mark, such as windows-1252."`
 	Delimiter   string   `query:"delimiter" doc:"One ASCII character, or tab."`
 	HeaderRow   int      `query:"header_row" doc:"The line that names the columns, from 1, or -1 if none does."`
 	FooterRows  int      `query:"footer_rows" doc:"How many rows to leave out at the end."`
