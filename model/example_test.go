@@ -2,12 +2,17 @@ package model_test
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"fmt"
+
+	"github.com/uptrace/bun"
+	"github.com/uptrace/bun/dialect/sqlitedialect"
+	_ "modernc.org/sqlite"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/store/catalogdb"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
@@ -28,10 +33,13 @@ func openBakery(ctx context.Context, who access.Principal) (cat *catalog.Catalog
 		Delivery int64
 	}
 	type line struct{ OrderID, Price int64 }
-	db, wh := must(catalogdb.Memory()), must(duckdb.Open(ctx, duckdb.Config{}))
+	db := bun.NewDB(must(sql.Open("sqlite", ":memory:")), sqlitedialect.New())
+	db.SetMaxOpenConns(1)
+	wh := must(duckdb.Open(ctx, duckdb.Config{}))
 	cat = must(catalog.Open(ctx, catalog.Config{DB: db, Warehouse: wh}))
-	must(connector.LoadStructs(ctx, cat, who, catalog.Ref{Name: "orders"}, []order{{1, "Ely", 5}, {2, "Rye", 5}}, catalog.LoadOptions{}))
-	must(connector.LoadStructs(ctx, cat, who, catalog.Ref{Name: "lines"}, []line{{1, 20}, {1, 30}, {2, 40}}, catalog.LoadOptions{}))
+	orders, lines := []order{{1, "Ely", 5}, {2, "Rye", 5}}, []line{{1, 20}, {1, 30}, {2, 40}}
+	must(connector.LoadStructs(ctx, cat, who, catalog.Ref{Name: "orders"}, orders, catalog.LoadOptions{}))
+	must(connector.LoadStructs(ctx, cat, who, catalog.Ref{Name: "lines"}, lines, catalog.LoadOptions{}))
 	return cat, func() { _, _ = wh.Close(), db.Close() }
 }
 
@@ -102,4 +110,96 @@ func ExampleModels_Preview() {
 	// LEFT JOIN lines ON lines.order_id = orders.id
 	// WHERE lines.price > 25
 	// ORDER BY price DESC
+}
+
+// A check fails the build, or with Warn only adds a warning to its run.
+func ExampleCheck() {
+	ctx, who := context.Background(), access.Principal{ID: "admin", Admin: true}
+	cat, closeAll := openBakery(ctx, who)
+	defer closeAll()
+	models := must(model.Open(ctx, cat))
+
+	must(models.Save(ctx, who, catalog.DefaultSpace, model.Derived{
+		Name: "deliveries", SQL: "SELECT id, town FROM orders", Key: []string{"id"},
+		Checks: []model.Check{
+			{Kind: model.NotNull, Columns: []string{"town"}},
+			{Kind: model.AcceptedValues, Columns: []string{"town"}, Values: []string{"Ely"}, Warn: true},
+		},
+	}, catalog.SaveOptions{}))
+	run := must(models.Build(ctx, who, catalog.Ref{Name: "deliveries"}))
+	fmt.Println(run.State, run.Warnings)
+	// Output: succeeded [checks[1]: town must be an accepted value, and fails on 1 of 2 rows: town has "Rye" on 1 row]
+}
+
+// A view stores nothing, so it can be read as soon as it is saved.
+func ExampleView() {
+	ctx, who := context.Background(), access.Principal{ID: "admin", Admin: true}
+	cat, closeAll := openBakery(ctx, who)
+	defer closeAll()
+	models := must(model.Open(ctx, cat))
+
+	must(models.Save(ctx, who, catalog.DefaultSpace, model.View{
+		Name: "large_lines", Sources: []model.Source{{Table: "lines"}},
+		Columns: []model.Column{{Name: "price"}}, Filters: []string{"price > 25"},
+	}, catalog.SaveOptions{}))
+	fmt.Println(must(catalog.Select[int](ctx, cat, who, catalog.Query{SQL: "SELECT sum(price) FROM large_lines"})))
+	// Output: [70]
+}
+
+// An editor shows every error beside its field.
+func ExampleModels_Validate() {
+	ctx, who := context.Background(), access.Principal{ID: "admin", Admin: true}
+	cat, closeAll := openBakery(ctx, who)
+	defer closeAll()
+	models := must(model.Open(ctx, cat))
+
+	_, err := models.Validate(ctx, who, catalog.DefaultSpace, model.Model{
+		Name: "sales", Sources: []model.Source{{Table: "orders"}},
+		Columns: []model.Column{{Name: "place", Expr: "city"}}, Filters: []string{"delivery + 1"},
+	})
+	if invalid, ok := errors.AsType[*catalog.InvalidError](err); ok {
+		for _, fault := range invalid.Faults {
+			fmt.Println(fault.Field)
+		}
+	}
+	// Output:
+	// columns[0].expr
+	// filters[0]
+}
+
+// An editor shows some rows of a definition that is not saved.
+func ExampleModels_Sample() {
+	ctx, who := context.Background(), access.Principal{ID: "admin", Admin: true}
+	cat, closeAll := openBakery(ctx, who)
+	defer closeAll()
+	models := must(model.Open(ctx, cat))
+
+	sample := must(models.Sample(ctx, who, catalog.DefaultSpace, model.Model{
+		Name: "takings", Sources: bakerySources,
+		Columns: []model.Column{{Name: "revenue", Expr: "price", Aggregate: model.Sum}},
+	}, 10))
+	fmt.Println(sample.Columns.Names(), sample.Rows)
+	// Output: [revenue] [[90]]
+}
+
+// A definition that was read carries its revision, so a stale copy cannot be saved.
+func ExampleGet() {
+	ctx, who := context.Background(), access.Principal{ID: "admin", Admin: true}
+	cat, closeAll := openBakery(ctx, who)
+	defer closeAll()
+	models := must(model.Open(ctx, cat))
+
+	towns := model.Derived{Name: "towns", SQL: "SELECT town FROM orders"}
+	must(models.Save(ctx, who, catalog.DefaultSpace, towns, catalog.SaveOptions{}))
+
+	edited := *must(model.Get[model.Derived](ctx, models, who, catalog.Ref{Name: "towns"})).Definition
+	edited.SQL = "SELECT DISTINCT town FROM orders"
+	fmt.Println(must(models.Save(ctx, who, catalog.DefaultSpace, edited, catalog.SaveOptions{})).Table.Revision)
+
+	edited.SQL = "SELECT upper(town) AS town FROM orders"
+	_, err := models.Save(ctx, who, catalog.DefaultSpace, edited, catalog.SaveOptions{})
+	fmt.Println(errors.Is(err, catalog.ErrConflict))
+	// Output:
+	// 2
+	// true
 }
