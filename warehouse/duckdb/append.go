@@ -1,14 +1,12 @@
 package duckdb
 
 import (
-	"cmp"
 	"context"
+	sqldriver "database/sql/driver"
 	"errors"
 	"io"
 
 	engine "github.com/duckdb/duckdb-go/v2"
-	"github.com/duckdb/duckdb-go/v2/mapping"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
@@ -18,133 +16,112 @@ const (
 	// rowGroupRows is DuckDB's unit of storage. One that is committed whole goes straight to the
 	// file, where a part of one goes to the log and is compressed again later.
 	rowGroupRows = 122_880
-	// queueBytes bounds, by [warehouse.Row.Size], the rows that wait while the engine stores others.
-	queueBytes = 64 << 20
+	// queuedBatches bounds the rows that wait while the engine stores others.
+	queuedBatches = 8
 )
-
-// filled is a chunk on its way to the engine. Whoever holds it destroys it.
-type filled struct {
-	chunk mapping.DataChunk
-	rows  int
-	size  int64
-}
 
 // Append reads the rows in the caller's goroutine, while another has the engine store them.
 func (d *driver) Append(ctx context.Context, name warehouse.Name, rows warehouse.Reader) error {
+	conn, err := d.db.Conn(ctx)
+	if err != nil {
+		return classify(ctx, err)
+	}
+	defer conn.Close()
+	// The first failure of either goroutine becomes the cause of ctx, and stops the other.
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	conn, err := d.borrow(ctx)
-	if err != nil {
-		return err
-	}
-	queue, room := make(chan filled, rowGroupRows/engine.GetDataChunkCapacity()), semaphore.NewWeighted(queueBytes)
-	stored := make(chan error)
+	queue, stored := make(chan warehouse.Batch, queuedBatches), make(chan error)
 	go func() {
-		err := fault.Catch(func() error { return store(ctx, conn, name, queue, room) })
+		err := conn.Raw(func(raw any) error {
+			return fault.Catch(func() error { return store(ctx, raw.(*engine.Conn), name, queue) })
+		})
 		if err != nil {
 			fail(err)
 		}
-		for left := range queue {
-			mapping.DestroyDataChunk(&left.chunk)
-		}
 		stored <- err
 	}()
-	err = fault.Catch(func() error {
-		return fillChunks(ctx, rows, func(f filled) error {
-			f.size = min(f.size, queueBytes)
-			if room.Acquire(ctx, f.size) != nil {
-				mapping.DestroyDataChunk(&f.chunk)
-				return context.Cause(ctx)
-			}
-			queue <- f
-			return nil
-		})
-	})
-	if err != nil {
+	if err := fault.Catch(func() error { return enqueue(ctx, rows, queue) }); err != nil {
 		fail(err)
 	}
 	close(queue)
-	if cmp.Or(<-stored, err) != nil {
-		err = context.Cause(ctx) // It is the first failure of either.
+	if err := <-stored; err != nil {
+		return context.Cause(ctx)
 	}
-	return cmp.Or(err, conn.release(err == nil))
+	return nil
 }
 
-// fillChunks hands each chunk over to send.
-func fillChunks(ctx context.Context, rows warehouse.Reader, send func(filled) error) error {
-	schema, capacity := rows.Schema(), engine.GetDataChunkCapacity()
-	types := make([]mapping.LogicalType, len(schema))
-	for i, c := range schema {
-		types[i] = logicalType(c.Type)
-		defer mapping.DestroyLogicalType(&types[i])
-	}
-	var f filled
-	var vectors []vector
-	handOver := func() error {
-		full := f
-		if f = (filled{}); full.rows == 0 {
-			return nil
-		}
-		for i := range vectors {
-			vectors[i].settle()
-		}
-		mapping.DataChunkSetSize(full.chunk, mapping.IdxT(full.rows))
-		return send(full)
-	}
-	defer mapping.DestroyDataChunk(&f.chunk)
+func enqueue(ctx context.Context, rows warehouse.Reader, queue chan<- warehouse.Batch) error {
 	for {
 		batch, err := rows.Next(ctx)
 		if errors.Is(err, io.EOF) {
-			return handOver()
-		}
-		for i := 0; err == nil && i < len(batch); i++ {
-			if f.rows == 0 {
-				f.chunk = mapping.CreateDataChunk(types)
-				vectors = vectorsOf(f.chunk, schema, vectors)
-			}
-			writeRow(batch[i], vectors, f.rows)
-			if f.rows, f.size = f.rows+1, f.size+int64(batch[i].Size()); f.rows == capacity {
-				err = handOver()
-			}
+			return nil
 		}
 		if err != nil {
 			return err
+		}
+		select {
+		case queue <- batch:
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		}
 	}
 }
 
 // store commits a row group at a time, and the rest once the queue is closed, unless ctx has ended.
-func store(ctx context.Context, conn *lowConn, name warehouse.Name, queue <-chan filled, room *semaphore.Weighted) error {
-	var appender mapping.Appender
-	check := func(state mapping.State) error {
-		if state != mapping.StateError {
-			return context.Cause(ctx)
-		}
-		failure := mapping.AppenderErrorData(appender)
-		defer mapping.DestroyErrorData(&failure)
-		return classify(ctx, &engine.Error{Type: engine.ErrorType(mapping.ErrorDataErrorType(failure)), Msg: mapping.ErrorDataMessage(failure)})
+func store(ctx context.Context, conn *engine.Conn, name warehouse.Name, queue <-chan warehouse.Batch) error {
+	appender, err := engine.NewAppender(conn, database, name.Schema, name.Table)
+	if err != nil {
+		return classify(ctx, err)
 	}
 	defer func() {
-		mapping.AppenderClear(appender) // Or destroying it would commit what it holds.
-		mapping.AppenderDestroy(&appender)
+		_ = appender.Clear() // Or closing it would commit what it holds after a failure.
+		_ = appender.Close()
 	}()
-	if err := check(mapping.AppenderCreateExt(conn.handle, database, name.Schema, name.Table, &appender)); err != nil {
-		return err
-	}
-	rows := 0
-	for f := range queue {
-		err := check(mapping.AppendDataChunk(appender, f.chunk))
-		mapping.DestroyDataChunk(&f.chunk)
-		room.Release(f.size)
-		if rows += f.rows; err == nil && rows%rowGroupRows == 0 {
-			err = check(mapping.AppenderFlush(appender))
-		}
-		if err != nil {
-			return err
+	var cells []sqldriver.Value
+	count := 0
+	for batch := range queue {
+		for _, row := range batch {
+			cells = cells[:0]
+			for i := range row {
+				cells = append(cells, cell(&row[i]))
+			}
+			err := appender.AppendRow(cells...)
+			count++
+			if err == nil && count%rowGroupRows == 0 {
+				err = appender.FlushWithCancel(ctx)
+			}
+			if err != nil {
+				return classifyAppend(ctx, err)
+			}
 		}
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return check(mapping.AppenderFlush(appender))
+	return classifyAppend(ctx, appender.FlushWithCancel(ctx))
+}
+
+// cell is v as the appender takes it. The appender converts nothing, so v must have its column's
+// type, and a decimal is given as its digits without the point.
+func cell(v *warehouse.Value) sqldriver.Value {
+	switch v.Type().Kind {
+	case warehouse.Boolean:
+		return v.Bool()
+	case warehouse.Integer:
+		return v.Int()
+	case warehouse.Decimal:
+		if hi, lo := v.Unscaled(); hi == int64(lo)>>63 {
+			return int64(lo)
+		}
+		return v.Decimal().Coefficient()
+	case warehouse.Float:
+		return v.Float()
+	case warehouse.String:
+		return v.String()
+	case warehouse.Bytes:
+		return v.Bytes()
+	case warehouse.Date, warehouse.Timestamp:
+		return v.Time()
+	}
+	return nil
 }

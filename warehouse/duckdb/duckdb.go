@@ -14,6 +14,7 @@ import (
 	sqldriver "database/sql/driver"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,10 +54,13 @@ const database = "vintage.store"
 
 type driver struct {
 	db      *sql.DB
+	queries *queryPool
 	session string
 	address string
 	scratch string
 	key     *warehouse.Key
+	// placeholder is the folder of the file that the engine started on.
+	placeholder string
 
 	// ddl orders changes to schemas and views, which conflict when they run together.
 	ddl sync.Mutex
@@ -90,17 +94,15 @@ func open(ctx context.Context, cfg Config) (*driver, error) {
 	}
 	d := &driver{session: naming.NewID(), key: cfg.Key}
 	attached := false
-	connector, err := engine.NewConnector("?autoinstall_known_extensions=false&autoload_known_extensions=false",
-		func(conn sqldriver.ExecerContext) (err error) {
-			if attached {
-				_, err = conn.ExecContext(context.WithoutCancel(ctx), "USE "+dialect.Quote(database), nil)
-			}
-			return err
-		})
+	err := d.start(func(conn sqldriver.ExecerContext) (err error) {
+		if attached {
+			_, err = conn.ExecContext(context.WithoutCancel(ctx), "USE "+dialect.Quote(database), nil)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("start DuckDB: %w", err)
 	}
-	d.db = sql.OpenDB(connector)
 	d.db.SetMaxIdleConns(0) // A connection made before the file is attached must not be reused.
 	if err = d.attach(ctx, cfg.Path); err == nil {
 		err = d.lockDown(ctx, cfg)
@@ -109,8 +111,29 @@ func open(ctx context.Context, cfg Config) (*driver, error) {
 		return nil, errors.Join(err, d.Close())
 	}
 	attached = true
-	d.db.SetMaxIdleConns(16)
+	d.db.SetMaxIdleConns(maxIdleConns)
 	return d, nil
+}
+
+// start opens an engine, with a pool for statements and one for queries. duckdb-go lets two pools
+// share an engine only through its instance cache, which needs a file's path. So the engine starts
+// on an empty database file, which holds nothing and is deleted at once.
+func (d *driver) start(onConnect func(sqldriver.ExecerContext) error) (err error) {
+	if d.placeholder, err = os.MkdirTemp("", "vintage-duckdb-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(d.placeholder)
+	path := filepath.Join(d.placeholder, "memory.db")
+	options := url.Values{"duckdb_api": {"go"}, "autoinstall_known_extensions": {"false"}, "autoload_known_extensions": {"false"}}
+	connector, err := engine.NewConnector(path+"?"+options.Encode(), onConnect)
+	if err != nil {
+		return err
+	}
+	if d.queries, err = openQueryPool(path, options); err != nil {
+		return errors.Join(err, connector.Close())
+	}
+	d.db = sql.OpenDB(connector)
+	return nil
 }
 
 func (d *driver) attach(ctx context.Context, path string) (err error) {
@@ -189,7 +212,9 @@ func (d *driver) Ping(ctx context.Context) error {
 }
 
 func (d *driver) Close() error {
+	d.queries.close()
 	err := d.db.Close()
+	_ = os.RemoveAll(d.placeholder) // Windows could not delete it while it was open.
 	if d.scratch != "" {
 		err = errors.Join(err, os.RemoveAll(d.scratch))
 	}

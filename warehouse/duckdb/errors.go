@@ -13,7 +13,7 @@ import (
 )
 
 // noMemory is a lack of memory that an append or a commit has passed on without its type.
-var noMemory = regexp.MustCompile(`^((TransactionContext Error|Failed to append|Failed to commit): )+(could not allocate|failed to allocate|failed to pin) `)
+var noMemory = regexp.MustCompile(`^((TransactionContext Error|Failed to append|Failed to commit): )*(could not allocate|failed to allocate|failed to pin) `)
 
 // classify gives the engine's error a kind. After ctx has ended, the reason for that is the error.
 func classify(ctx context.Context, err error) error {
@@ -42,14 +42,19 @@ func classify(ctx context.Context, err error) error {
 		// Its suggestions are other tables' physical names.
 		message, _, _ = strings.Cut(message, "\nDid you mean")
 	}
-	// The appender's errors have no type.
-	if strings.HasPrefix(message, "Failed to append: Failed to commit") {
-		return fault.Unavailable("DuckDB: %s", message)
-	}
 	return fault.Invalid("", "%s", message)
 }
 
-// engineError gives a message from the C interface the type by which classify tells it.
+// classifyAppend is classify for an appender's errors, which have no type. The rows have been
+// checked, so they are never the cause.
+func classifyAppend(ctx context.Context, err error) error {
+	if failure, ok := errors.AsType[*engine.Error](err); ok && failure.Type == engine.ErrorTypeInvalid {
+		err = &engine.Error{Type: engine.ErrorTypeIO, Msg: failure.Msg}
+	}
+	return classify(ctx, err)
+}
+
+// engineError makes an error of a message from the C API, with the type that classify needs.
 func engineError(message string) error {
 	prefix, _, _ := strings.Cut(message, " Error: ")
 	return &engine.Error{Msg: message, Type: map[string]engine.ErrorType{

@@ -3,6 +3,7 @@ package duckdb
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -25,10 +26,11 @@ func (d *driver) Parquet(ctx context.Context, s warehouse.Statement) (io.ReadClo
 		}
 	}
 	path := filepath.Join(d.staging(), naming.NewID()+".parquet")
-	_, err := d.db.ExecContext(ctx, "COPY (SELECT "+strings.Join(columns, ", ")+" FROM ("+conform(s)+") AS q) TO "+text(path)+
-		" (FORMAT parquet, COMPRESSION snappy, WRITE_BLOOM_FILTER false)", arguments(s.Params)...)
+	const options = "FORMAT parquet, COMPRESSION snappy, WRITE_BLOOM_FILTER false"
+	sql := fmt.Sprintf("COPY (SELECT %s FROM (%s) AS q) TO %s (%s)", strings.Join(columns, ", "), conform(s), text(path), options)
+	_, err := d.all(ctx, sql, s.Params, warehouse.Integer)
 	var file *os.File
-	if err = classify(ctx, err); err == nil {
+	if err == nil {
 		file, err = os.Open(path)
 	}
 	if err != nil {

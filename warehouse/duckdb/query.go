@@ -3,11 +3,9 @@ package duckdb
 import (
 	"context"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
-	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -66,42 +64,6 @@ func conform(s warehouse.Statement) string {
 }
 
 func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Reader, error) {
-	if s.Exact && !s.Short && len(s.Params) == 0 {
-		return d.stream(ctx, conform(s), s.Schema)
-	}
-	return d.run(ctx, conform(s), s.Params, s.Schema)
-}
-
-// run computes a whole result, whose columns must have the schema's types.
-func (d *driver) run(ctx context.Context, sql string, params []warehouse.Value, schema warehouse.Schema) (warehouse.Reader, error) {
-	if len(params) == 0 {
-		return d.direct(ctx, sql, schema)
-	}
-	rows, err := d.db.QueryContext(ctx, sql, arguments(params)...)
-	if err != nil {
-		return nil, classify(ctx, err)
-	}
-	cells, targets := make([]any, len(schema)), make([]any, len(schema))
-	for i := range cells {
-		targets[i] = &cells[i]
-	}
-	return warehouse.NewReader(schema, func() (warehouse.Row, error) {
-		if !rows.Next() {
-			if err := rows.Err(); err != nil {
-				return nil, classify(ctx, err)
-			}
-			return nil, io.EOF
-		}
-		err := rows.Scan(targets...)
-		if err != nil {
-			return nil, classify(ctx, err)
-		}
-		row := make(warehouse.Row, len(cells))
-		for i, c := range schema {
-			if row[i], err = scanned(cells[i], c.Type.Kind); err != nil {
-				return nil, fault.Invalid("", "column %s: %v", c.Name, err)
-			}
-		}
-		return row, nil
-	}, rows.Close), nil
+	s.SQL = conform(s)
+	return d.run(ctx, s, s.Exact && !s.Short)
 }

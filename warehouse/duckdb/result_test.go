@@ -36,8 +36,8 @@ func randomRow(t *testing.T, random *rand.Rand) warehouse.Row {
 	return row
 }
 
-// A query with a parameter goes through database/sql, and so is a second opinion.
-func TestVectorsHoldWhatTheDriverReads(t *testing.T) {
+// Rows are written by duckdb-go's appender and read from vectors, so each checks the other.
+func TestAppendedValuesAreReadBackExactly(t *testing.T) {
 	wh, random := mustOpen(t, Config{}), rand.New(rand.NewPCG(6, 6))
 	want := make([]warehouse.Row, 2*bulk.BatchRows+77)
 	schema := make(warehouse.Schema, 8)
@@ -51,9 +51,9 @@ func TestVectorsHoldWhatTheDriverReads(t *testing.T) {
 	}
 	stored, err := wh.Load(t.Context(), warehouse.Name{Schema: "s", Table: "t"}, warehouse.FromRows(schema, want...))
 	require.NoError(t, err)
-	streamed, scanned := wh.Scan(stored.Relation), wh.Scan(stored.Relation)
-	scanned.SQL, scanned.Params = scanned.SQL+" WHERE $1", []warehouse.Value{warehouse.BoolValue(true)}
-	for _, q := range []warehouse.Query{streamed, scanned} {
+	plain, prepared := wh.Scan(stored.Relation), wh.Scan(stored.Relation)
+	prepared.SQL, prepared.Params = prepared.SQL+" WHERE $1", []warehouse.Value{warehouse.BoolValue(true)}
+	for _, q := range []warehouse.Query{plain, prepared} {
 		got, err := wh.QueryAll(t.Context(), q)
 		require.NoError(t, err)
 		require.Len(t, got, len(want))

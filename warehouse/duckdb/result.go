@@ -1,0 +1,175 @@
+package duckdb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"strconv"
+
+	bindings "github.com/duckdb/duckdb-go-bindings"
+	"github.com/duckdb/duckdb-go/v2/mapping"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// resultReader reads a result a chunk at a time. It holds its connection until it is closed.
+type resultReader struct {
+	ctx    context.Context
+	schema warehouse.Schema
+	result *mapping.Result
+	// release gives the connection back. It is nil once the reader is closed.
+	release func(finished bool)
+
+	chunk    mapping.DataChunk
+	vectors  []vector
+	at, size int
+	texts    texts
+	err      error
+}
+
+// run starts SQL whose columns have exactly the schema's types. With stream, the engine computes
+// rows as they are read. Without, it computes all of them first.
+func (d *driver) run(ctx context.Context, s warehouse.Statement, stream bool) (warehouse.Reader, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	conn, err := d.queries.get()
+	if err != nil {
+		return nil, classify(ctx, err)
+	}
+	stopInterrupting := interruptOnCancel(ctx, conn)
+	r := &resultReader{ctx: ctx, schema: s.Schema, result: new(mapping.Result)}
+	r.release = func(finished bool) {
+		stopInterrupting()
+		d.queries.put(conn, finished)
+	}
+	r.err = r.execute(conn, s, stream)
+	if err := r.err; err != nil && !errors.Is(err, io.EOF) {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+// all returns every row of a short result whose columns have these kinds.
+func (d *driver) all(ctx context.Context, sql string, params []warehouse.Value, kinds ...warehouse.Kind) ([]warehouse.Row, error) {
+	s := warehouse.Statement{SQL: sql, Params: params, Schema: make(warehouse.Schema, len(kinds))}
+	for i, kind := range kinds {
+		s.Schema[i].Type.Kind = kind
+	}
+	rows, err := d.run(ctx, s, false)
+	if err != nil {
+		return nil, err
+	}
+	return warehouse.ReadAll(ctx, rows)
+}
+
+// execute runs s as far as its first chunk. It returns io.EOF if there is none.
+func (r *resultReader) execute(conn mapping.Connection, s warehouse.Statement, stream bool) error {
+	if !stream && len(s.Params) == 0 {
+		// Preparing would plan the statement twice, and on a small table planning is most of the work.
+		return r.start(mapping.Query(conn, s.SQL, r.result))
+	}
+	var statement mapping.PreparedStatement
+	defer mapping.DestroyPrepare(&statement)
+	if mapping.Prepare(conn, s.SQL, &statement) == mapping.StateError {
+		return classify(r.ctx, engineError(mapping.PrepareError(statement)))
+	}
+	for i, v := range s.Params {
+		if bind(statement, i+1, v) == mapping.StateError {
+			return fault.Invalid("", "DuckDB does not accept the value of parameter %d", i+1)
+		}
+	}
+	if stream {
+		return r.start(bindings.ExecutePreparedStreaming(statement, r.result)) // Deprecated in C, but nothing else streams.
+	}
+	return r.start(bindings.ExecutePrepared(statement, r.result))
+}
+
+// bind sets $n, if the statement has it. Decimals and times go as text, which their placeholders cast.
+func bind(statement mapping.PreparedStatement, n int, v warehouse.Value) mapping.State {
+	var at mapping.IdxT
+	if mapping.BindParameterIndex(statement, &at, strconv.Itoa(n)) == mapping.StateError {
+		return mapping.StateSuccess
+	}
+	switch v.Type().Kind {
+	case 0:
+		return mapping.BindNull(statement, at)
+	case warehouse.Boolean:
+		return mapping.BindBoolean(statement, at, v.Bool())
+	case warehouse.Integer:
+		return mapping.BindInt64(statement, at, v.Int())
+	case warehouse.Float:
+		return mapping.BindDouble(statement, at, v.Float())
+	case warehouse.Bytes:
+		return mapping.BindBlob(statement, at, v.Bytes())
+	}
+	return mapping.BindVarchar(statement, at, v.String())
+}
+
+func (r *resultReader) start(executed mapping.State) error {
+	if executed == mapping.StateError {
+		return r.failure()
+	}
+	return r.fetch()
+}
+
+func (r *resultReader) failure() error {
+	return classify(r.ctx, engineError(mapping.ResultError(r.result)))
+}
+
+// fetch moves to the next chunk. The engine gives none both at the end and after a failure.
+func (r *resultReader) fetch() error {
+	mapping.DestroyDataChunk(&r.chunk)
+	r.chunk = mapping.FetchChunk(*r.result)
+	if r.chunk.Ptr != nil {
+		r.vectors, r.at, r.size = vectorsOf(r.chunk, r.schema), 0, int(mapping.DataChunkGetSize(r.chunk))
+		return nil
+	}
+	if mapping.ResultError(r.result) != "" || r.ctx.Err() != nil {
+		return r.failure()
+	}
+	return io.EOF
+}
+
+func (r *resultReader) Schema() warehouse.Schema { return r.schema }
+
+func (r *resultReader) Next(ctx context.Context) (warehouse.Batch, error) {
+	// Wide rows end a batch early, so that memory stays bounded. Several rows share one allocation.
+	const maxBytes, slabValues = 8 << 20, 512
+	if r.err == nil {
+		r.err = cmp.Or(context.Cause(ctx), context.Cause(r.ctx))
+	}
+	for r.err == nil && r.at == r.size {
+		r.err = r.fetch()
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	batch, width := make(warehouse.Batch, 0, r.size-r.at), len(r.schema)
+	var slab warehouse.Row
+	for size := 0; r.at < r.size && size < maxBytes; r.at++ {
+		if len(slab) == 0 {
+			slab = make(warehouse.Row, width*min(r.size-r.at, max(1, slabValues/width)))
+		}
+		row := slab[:width:width]
+		if column, err := readRow(row, r.vectors, r.at, &r.texts); err != nil {
+			r.err = fault.Invalid("", "column %s: %v", r.schema[column].Name, err)
+			return nil, r.err
+		}
+		batch, slab, size = append(batch, row), slab[width:], size+row.Size()
+	}
+	return batch, nil
+}
+
+func (r *resultReader) Close() error {
+	if r.release == nil {
+		return nil
+	}
+	mapping.DestroyDataChunk(&r.chunk)
+	mapping.DestroyResult(r.result)
+	r.release(errors.Is(r.err, io.EOF))
+	r.release, r.err = nil, errors.New("the reader is closed")
+	return nil
+}
