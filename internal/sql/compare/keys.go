@@ -33,7 +33,7 @@ func (k BadKey) String() string {
 	return fmt.Sprintf("%s on %d rows", text, k.Rows)
 }
 
-// DescribeBadKeys says what is wrong with a key, for whoever must mend it.
+// DescribeBadKeys is the message for a key that [BadKeys] has found fault with.
 func DescribeBadKeys(key []string, bad []BadKey) string {
 	samples := make([]string, len(bad))
 	for i, k := range bad {
@@ -42,16 +42,21 @@ func DescribeBadKeys(key []string, bad []BadKey) string {
 	return fmt.Sprintf("the key (%s) must be unique and never NULL, but has %s", strings.Join(key, ", "), strings.Join(samples, "; "))
 }
 
-// BadKeys returns, in order, the first few values of the key columns that break the promise of a
-// key: to be unique and never NULL. The table's count of rows only chooses the method.
+// BadKeys returns, in order, the first few values of the key columns that repeat or hold a
+// NULL. The table's count of rows only chooses the method.
 func BadKeys(ctx context.Context, w *warehouse.Warehouse, table warehouse.Stored, key []string) ([]BadKey, error) {
 	const samples = 5
 	schema, err := table.Schema.Select(key...)
 	if err != nil {
 		return nil, err
 	}
-	if proved, err := provesKey(ctx, w, table, key); err != nil || proved {
-		return nil, err
+	keys := table.Relation
+	keys.Schema = schema
+	allIntegers := !slices.ContainsFunc(schema, func(c warehouse.Column) bool { return c.Type.Kind != warehouse.Integer })
+	if allIntegers && table.Rows > largeTable {
+		if proved, err := bitmapProvesKey(ctx, w, keys); err != nil || proved {
+			return nil, err
+		}
 	}
 	columns := make([]string, len(key))
 	for i, name := range key {
@@ -61,7 +66,7 @@ func BadKeys(ctx context.Context, w *warehouse.Warehouse, table warehouse.Stored
 	rows, err := w.QueryAll(ctx, warehouse.Query{
 		SQL: fmt.Sprintf("SELECT %[1]s, count(*) FROM t GROUP BY %[1]s HAVING count(*) > 1 OR %[2]s IS NULL ORDER BY %[1]s LIMIT %[3]d",
 			list, strings.Join(columns, " IS NULL OR "), samples),
-		With:   []warehouse.Binding{{Name: "t", Relation: table.Relation}},
+		With:   []warehouse.Binding{{Name: "t", Relation: keys}},
 		Schema: slices.Concat(schema, warehouse.Schema{{Name: "row count", Type: warehouse.Type{Kind: warehouse.Integer}}}),
 	})
 	bad := make([]BadKey, len(rows))
@@ -72,29 +77,17 @@ func BadKeys(ctx context.Context, w *warehouse.Warehouse, table warehouse.Stored
 }
 
 const (
-	// Up to smallTable rows, planning a check costs about as much as running it.
-	smallTable = 50_000
+	// Below largeTable rows, grouping takes no longer than the bitmap's two statements.
+	largeTable = 50_000
 	// A bitmap of keys has at most this many bits in all, and for each row.
 	maxBitmap     = 1 << 28
 	maxBitsPerRow = 256
 )
 
-// provesKey tries the proofs that are quicker than grouping. False means only that there was none.
-func provesKey(ctx context.Context, w *warehouse.Warehouse, table warehouse.Stored, key []string) (bool, error) {
-	r := table.Relation
-	r.Schema = slices.DeleteFunc(slices.Clone(r.Schema), func(c warehouse.Column) bool { return !slices.Contains(key, c.Name) })
-	switch {
-	case len(r.Schema) == 1 && table.Rows <= smallTable:
-		found, err := integers(ctx, w, r, "count(*), count(DISTINCT t."+w.Dialect().Quote(key[0])+")", 2)
-		return err == nil && found[0] == found[1], err
-	case table.Rows <= smallTable || slices.ContainsFunc(r.Schema, func(c warehouse.Column) bool { return c.Type.Kind != warehouse.Integer }):
-		return false, nil
-	}
-	return bitmapProvesKey(ctx, w, r)
-}
-
-// bitmapProvesKey is for columns of integers. If they lie close together, each possible row has a
-// bit of its own, and the rows are a key if they set as many bits as there are rows.
+// bitmapProvesKey tries to prove that r's integer columns are a key, which at millions of rows takes
+// about an eighth of the time of grouping. If the integers lie close together, each possible row has a
+// bit of its own, and the rows are a key if they set as many bits as there are rows. False means
+// only that there was no proof.
 func bitmapProvesKey(ctx context.Context, w *warehouse.Warehouse, r warehouse.Relation) (bool, error) {
 	d, terms := w.Dialect(), []string{"count(*)"}
 	for _, c := range r.Schema {
@@ -112,7 +105,8 @@ func bitmapProvesKey(ctx context.Context, w *warehouse.Warehouse, r warehouse.Re
 		}
 		places[i] = fmt.Sprintf("(t.%s - %s) * %d", d.Quote(c.Name), d.Literal(least), bits)
 		span := uint64(most.Int()) - uint64(least.Int())
-		if bits *= span + 1; span >= maxBitmap || bits > min(maxBitmap, maxBitsPerRow*uint64(rows)) {
+		bits *= span + 1
+		if span >= maxBitmap || bits > min(maxBitmap, maxBitsPerRow*uint64(rows)) {
 			return false, nil
 		}
 	}

@@ -38,7 +38,8 @@ func fingerprintsDiffer(ctx context.Context, w *warehouse.Warehouse, a, b wareho
 	d := w.Dialect()
 	hash, values := "hash", make([]string, len(a.Schema))
 	for i, c := range a.Schema {
-		if values[i] = Identity(d, "t."+d.Quote(c.Name), c.Type); d == warehouse.ClickHouse {
+		values[i] = Identity(d, "t."+d.Quote(c.Name), c.Type)
+		if d == warehouse.ClickHouse {
 			// One NULL would make the row's hash NULL.
 			hash, values[i] = "cityHash64", "ifNull(cityHash64("+values[i]+"), 0)"
 		}
