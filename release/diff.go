@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/jsonomit"
+	"github.com/vintage-data/vintage/internal/sql/diff"
 	"github.com/vintage-data/vintage/internal/store/paging"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -88,7 +89,7 @@ func (r *Releases) states(ctx context.Context, who access.Principal, dataset cat
 	return ends, err
 }
 
-// wants has an empty Table for an end that lacks the table.
+// wants names the table's version at each end. Table is empty for an end that lacks it.
 func wants(ends [2]state, table string) (both [2]extension.Want) {
 	for i, end := range ends {
 		if s := standingOf(end.members, table); s != nil {
@@ -98,11 +99,20 @@ func wants(ends [2]state, table string) (both [2]extension.Want) {
 	return both
 }
 
-// compare holds both ends of one table. The caller closes the lease.
-func (r *Releases) compare(ctx context.Context, who access.Principal, space string, both [2]extension.Want) (*comparison, *extension.Lease, error) {
-	lease, err := r.ext.Hold(ctx, who, space, slices.DeleteFunc(slices.Clone(both[:]), func(w extension.Want) bool { return w.Table == "" })...)
+// comparison is the diff of one table, whose versions are held until the lease is closed.
+type comparison struct {
+	*diff.Diff
+	lease *extension.Lease
+	// sides has a zero Source for an end that lacks the table.
+	sides [2]extension.Source
+	key   []string
+}
+
+func (r *Releases) compare(ctx context.Context, who access.Principal, space string, both [2]extension.Want) (*comparison, error) {
+	present := slices.DeleteFunc(slices.Clone(both[:]), func(w extension.Want) bool { return w.Table == "" })
+	lease, err := r.ext.Hold(ctx, who, space, present...)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var sides [2]extension.Source
 	if both[0].Table != "" {
@@ -111,7 +121,15 @@ func (r *Releases) compare(ctx context.Context, who access.Principal, space stri
 	if both[1].Table != "" {
 		sides[1] = *lease.Sources[len(lease.Sources)-1]
 	}
-	return newComparison(r.wh.Dialect(), sides), lease, nil
+	// Rows are matched by a key only if each end that has the table has the same one.
+	var key []string
+	from, to := sides[0].Version, sides[1].Version
+	if to.Number == 0 {
+		key = from.Key
+	} else if from.Number == 0 || slices.Equal(slices.Sorted(slices.Values(from.Key)), slices.Sorted(slices.Values(to.Key))) {
+		key = to.Key
+	}
+	return &comparison{diff.New(r.wh, sides[0].Relation, sides[1].Relation, key), lease, sides, key}, nil
 }
 
 // Diff compares, in the warehouse, every table that is at either end of the span. It lists them by
@@ -138,40 +156,41 @@ func (r *Releases) Diff(ctx context.Context, who access.Principal, dataset catal
 
 func (r *Releases) diffTable(ctx context.Context, who access.Principal, space string, ends [2]state, table string) (TableDiff, error) {
 	both, from, to := wants(ends, table), standingOf(ends[0].members, table), standingOf(ends[1].members, table)
-	diff := TableDiff{Table: table, Change: Changed, FromVersion: both[0].Version, ToVersion: both[1].Version}
+	result := TableDiff{Table: table, Change: Changed, FromVersion: both[0].Version, ToVersion: both[1].Version}
 	switch {
 	case from == nil:
-		diff.Change = Added
+		result.Change = Added
 	case to == nil:
-		diff.Change = Removed
-	case from.Table.ID == to.Table.ID && diff.FromVersion == diff.ToVersion:
-		diff.Change = Unchanged
-		return diff, nil
+		result.Change = Removed
+	case from.Table.ID == to.Table.ID && result.FromVersion == result.ToVersion:
+		result.Change = Unchanged
+		return result, nil
 	}
-	c, lease, err := r.compare(ctx, who, space, both)
+	c, err := r.compare(ctx, who, space, both)
 	if fault.Refused(err) {
-		diff.Withheld, diff.Added, diff.Removed, diff.Changed = err.Error(), catalog.Withheld, catalog.Withheld, catalog.Withheld
-		return diff, nil
+		result.Withheld = err.Error()
+		result.Added, result.Removed, result.Changed = catalog.Withheld, catalog.Withheld, catalog.Withheld
+		return result, nil
 	}
 	if err != nil {
 		return TableDiff{}, err
 	}
-	defer lease.Close()
-	diff.Key = c.key
-	if diff.Change != Changed {
-		diff.Removed, diff.Added = c.sides[0].Version.Rows, c.sides[1].Version.Rows
-		return diff, nil
+	defer c.lease.Close()
+	result.Key = c.key
+	if result.Change != Changed {
+		result.Removed, result.Added = c.sides[0].Version.Rows, c.sides[1].Version.Rows
+		return result, nil
 	}
-	counts, err := r.wh.QueryAll(lease.Context(), c.counts())
+	counts, err := c.Count(c.lease.Context())
 	if err != nil {
 		return TableDiff{}, err
 	}
-	diff.Added, diff.Removed, diff.Changed = counts[0][0].Int(), counts[0][1].Int(), counts[0][2].Int()
-	diff.Columns = diffColumns(from.Version.Columns, to.Version.Columns)
-	if diff.Added+diff.Removed+diff.Changed == 0 && from.Version.Columns.Equal(to.Version.Columns) {
-		diff.Change = Unchanged
+	result.Added, result.Removed, result.Changed = counts.Added, counts.Removed, counts.Changed
+	result.Columns = diffColumns(from.Version.Columns, to.Version.Columns)
+	if counts == (diff.Counts{}) && from.Version.Columns.Equal(to.Version.Columns) {
+		result.Change = Unchanged
 	}
-	return diff, nil
+	return result, nil
 }
 
 func diffColumns(from, to warehouse.Schema) (diffs []ColumnDiff) {
@@ -197,7 +216,9 @@ type diffCursor struct {
 
 // DiffRows pages through the rows of one table that differ, by key or else by all columns. Later
 // pages go on with the versions that the first one read.
-func (r *Releases) DiffRows(ctx context.Context, who access.Principal, dataset catalog.Ref, span Span, table string, page catalog.Paging) (catalog.Page[RowDiff], error) {
+func (r *Releases) DiffRows(
+	ctx context.Context, who access.Principal, dataset catalog.Ref, span Span, table string, page catalog.Paging,
+) (catalog.Page[RowDiff], error) {
 	var none catalog.Page[RowDiff]
 	ends, err := r.states(ctx, who, dataset, span)
 	if err != nil {
@@ -217,15 +238,19 @@ func (r *Releases) DiffRows(ctx context.Context, who access.Principal, dataset c
 		}
 		both[i].Version = version
 	}
-	c, lease, err := r.compare(ctx, who, dataset.Space, both)
+	c, err := r.compare(ctx, who, dataset.Space, both)
 	if err != nil {
 		return none, err
 	}
-	defer lease.Close()
-	rows, err := r.wh.QueryAll(lease.Context(), c.page(window.After.Offset, window.Fetch()))
+	defer c.lease.Close()
+	rows, err := c.Rows(c.lease.Context(), window.After.Offset, window.Fetch())
 	if err != nil {
 		return none, err
 	}
 	next := diffCursor{window.After.Versions, window.After.Offset + int64(window.Limit)}
-	return paging.Fill(window, rows, func(*warehouse.Row) diffCursor { return next }, c.row), nil
+	return paging.Fill(window, rows, func(*diff.Row) diffCursor { return next }, rowDiff), nil
+}
+
+func rowDiff(row *diff.Row) RowDiff {
+	return RowDiff{Change: Change(row.Change), Count: row.Count, Key: row.Key, From: row.From, To: row.To}
 }

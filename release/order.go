@@ -49,7 +49,10 @@ func (r *Releases) storedInOrder(ctx context.Context, relation warehouse.Relatio
 		after = fmt.Sprintf("(%[1]s > lag(%[1]s) OVER () OR %[1]s = lag(%[1]s) OVER () AND %[2]s)", terms[i], after)
 	}
 	q := r.wh.Scan(relation)
-	q.SQL, q.Schema = "SELECT 1 FROM t QUALIFY "+after+" IS NOT TRUE LIMIT 2", integers("found")
+	q.SQL, q.Schema = "SELECT 1 FROM t QUALIFY "+after+" IS NOT TRUE LIMIT 2", foundColumn
 	found, err := r.wh.QueryAll(ctx, q)
 	return len(found) < 2, err
 }
+
+// foundColumn is the schema of a query that only tells whether it has a row.
+var foundColumn = warehouse.Schema{{Name: "found", Type: warehouse.Type{Kind: warehouse.Integer}}}

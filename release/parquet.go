@@ -116,7 +116,7 @@ func (r *Releases) hasBlanks(ctx context.Context, relation warehouse.Relation, k
 		}
 	}
 	q := r.wh.Scan(relation)
-	q.SQL, q.Schema = "SELECT 1 FROM t WHERE "+strings.Join(tests, joiner)+" LIMIT 1", integers("found")
+	q.SQL, q.Schema = "SELECT 1 FROM t WHERE "+strings.Join(tests, joiner)+" LIMIT 1", foundColumn
 	found, err := r.wh.QueryAll(ctx, q)
 	return len(found) > 0, err
 }
