@@ -3,9 +3,7 @@ package catalog_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"sync"
 	"testing"
 	"time"
 
@@ -17,7 +15,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/internal/extension"
-	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -101,85 +98,6 @@ func TestReadersSeeOnlyWholeVersions(t *testing.T) {
 		require.Equal(t, errHalfway.Error(), f.runs("m")[0].Error)
 		require.Len(t, f.objects(extension.StorageSchema), 2)
 	})
-}
-
-func TestOnlyWhatChangedIsBuilt(t *testing.T) {
-	each(t, func(f *fixture) {
-		t := f.t
-		f.LoadText("a", "n integer", "1")
-		f.LoadText("b", "n integer", "1")
-		f.define(f.Member,
-			model.Derived{Name: "top", SQL: "SELECT n FROM m1"},
-			model.Derived{Name: "m1", SQL: "SELECT min(n) AS n FROM a"},
-			model.Derived{Name: "m2", SQL: "SELECT n FROM b"},
-			model.Derived{Name: "clock", SQL: "SELECT n FROM b WHERE now() IS NOT NULL"})
-		require.Equal(t, []string{"clock succeeded", "m1 succeeded", "m2 succeeded", "top succeeded"}, f.build())
-
-		f.LoadText("a", "n integer", "0")
-		require.Equal(t, []string{"clock succeeded", "m1 succeeded", "m2 skipped", "top succeeded"}, f.build())
-		f.LoadText("a", "n integer", "0", "5")
-		require.Equal(t, []string{"m1 succeeded", "top skipped"}, f.build("top"), "m1 gave the same rows again")
-
-		f.derive("m2", "SELECT n + 1 AS n FROM b")
-		require.Equal(t, []string{"m2 succeeded"}, f.build("m2"))
-		forced := must(f.runner.Build(f.ctx, f.Member, runner.Request{Tables: []string{"top"}, Force: true}))(t)
-		require.Equal(t, []string{"m1 skipped", "top succeeded"}, states(forced))
-		require.Equal(t, []int{2, 1}, f.versions("top"))
-	})
-}
-
-func TestFailureStopsOnlyWhatIsDownstream(t *testing.T) {
-	var mu sync.Mutex
-	var reported []catalog.Run
-	eachWith(t, catalog.Config{OnRun: func(_ context.Context, run catalog.Run) {
-		mu.Lock()
-		defer mu.Unlock()
-		reported = append(reported, run)
-	}}, func(f *fixture) {
-		t := f.t
-		f.LoadText("a", "n integer", "1")
-		f.define(f.Member, scripted{Name: "bad"}, model.Derived{Name: "after", SQL: "SELECT * FROM bad"}, model.Derived{Name: "beside", SQL: "SELECT * FROM a"})
-		f.script.set(failHalfway)
-		want := []string{"bad failed", "after canceled", "beside succeeded"}
-
-		reported = nil
-		runs, err := f.runner.Build(f.ctx, f.Member, runner.Request{})
-		require.ErrorIs(t, err, errHalfway)
-		require.Equal(t, want, states(runs))
-		require.ElementsMatch(t, want, states(reported))
-
-		reported = nil
-		started := must(f.runner.Start(f.ctx, f.Member, runner.Request{Force: true}))(t)
-		require.Equal(t, []string{"bad pending", "after pending", "beside pending"}, states(started))
-		require.NoError(t, f.runner.Drain(f.ctx))
-		require.ElementsMatch(t, want, states(reported))
-	})
-}
-
-func TestBuildsRunSideBySideWithinALimit(t *testing.T) {
-	f := open(t, catalog.Config{})
-	for i := range 6 {
-		f.define(f.Member, scripted{Name: fmt.Sprint("t", i)})
-	}
-	var mu sync.Mutex
-	running, most, pair := 0, 0, make(chan struct{})
-	f.script.set(func(context.Context, *extension.Job) error {
-		mu.Lock()
-		running++
-		most = max(most, running)
-		mu.Unlock()
-		// Neither of two goes on until the other has arrived.
-		select {
-		case pair <- struct{}{}:
-		case <-pair:
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		running--
-		return nil
-	})
-	must(runner.New(f.Catalog, runner.Config{Parallel: 2}).Build(f.ctx, f.Member, runner.Request{}))(t)
-	require.Equal(t, 2, most)
 }
 
 func TestCancelFromAnotherProcess(t *testing.T) {

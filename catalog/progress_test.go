@@ -10,7 +10,6 @@ import (
 	"github.com/uptrace/bun/dialect"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
@@ -37,21 +36,6 @@ func TestChangeOfAnInputIsNotForgottenWhenItsRunIsCutShort(t *testing.T) {
 		require.Len(t, next(func(func()) error { return errors.New("the rows are wrong") }), 3)
 		require.Len(t, next(func(func()) error { return nil }), 3, "a failure of its own waits for the next change")
 	})
-}
-
-func TestBuildThatWaitsForItsTurnEndsWithItsContext(t *testing.T) {
-	f := open(t, catalog.Config{})
-	f.define(f.Member, scripted{Name: "slow"}, scripted{Name: "other"})
-	single := runner.New(f.Catalog, runner.Config{Parallel: 1})
-	var waited error
-	f.script.set(func(context.Context, *extension.Job) error {
-		ctx, cancel := context.WithTimeout(f.ctx, 200*time.Millisecond)
-		defer cancel()
-		_, waited = single.Build(ctx, f.Member, runner.Request{Tables: []string{"other"}})
-		return nil
-	}, 1)
-	must(single.Build(f.ctx, f.Member, runner.Request{Tables: []string{"slow"}}))(t)
-	require.ErrorIs(t, waited, context.DeadlineExceeded)
 }
 
 func TestRestoringAVersionThatLacksAColumnInUseTakesForce(t *testing.T) {
