@@ -1,11 +1,10 @@
 // Package airtable copies Airtable's tables, by its Web API.
 //
 // Columns come from a base's schema and are read by id. It is tested against a local server written
-// from Airtable's documentation, and has not met the real service.
+// from Airtable's documentation, and not against the real service.
 package airtable
 
 import (
-	"context"
 	"encoding/json"
 	"time"
 
@@ -26,7 +25,7 @@ type driver struct {
 
 func open(s connector.Settings) (connector.Driver, error) {
 	client, err := webapi.Open(webapi.Service{
-		Name: "Airtable", URL: "https://api.airtable.com/v0", Explain: explain,
+		Name: "Airtable", URL: "https://api.airtable.com/v0", PingPath: "meta/bases", Explain: explain,
 		// A base allows five requests a second.
 		Interval: 210 * time.Millisecond, Penalty: 30 * time.Second,
 	}, s)
@@ -34,10 +33,6 @@ func open(s connector.Settings) (connector.Driver, error) {
 		return nil, err
 	}
 	return &driver{client, webapi.IDs(s.Options["bases"])}, nil
-}
-
-func (d *driver) Ping(ctx context.Context) error {
-	return d.Call(ctx, webapi.Request{Path: "meta/bases", Once: true}, &struct{}{})
 }
 
 // explain reads an error, which is either its name or an object.

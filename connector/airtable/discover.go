@@ -70,10 +70,7 @@ func (d *driver) bases(ctx context.Context) ([]base, error) {
 }
 
 func (t table) describe(b base) connector.SourceTable {
-	columns := []connector.SourceColumn{
-		webapi.Column(webapi.RowID, "record_id", "", warehouse.String),
-		webapi.Column(webapi.CreatedAt, "record_created_at", "", warehouse.Timestamp),
-	}
+	columns := webapi.RowColumns("record")[:2] // A record has no time of last update.
 	for _, f := range t.Fields {
 		native := f.Type
 		if result := f.Options.Result.Type; result != "" {
@@ -91,7 +88,8 @@ func (t table) describe(b base) connector.SourceTable {
 func (f field) kind() warehouse.Kind {
 	yields := f.Type
 	if f.Type == "formula" || f.Type == "rollup" {
-		if yields = f.Options.Result.Type; yields == "date" {
+		yields = f.Options.Result.Type
+		if yields == "date" {
 			return warehouse.Timestamp // A computed date can have a time that is not shown.
 		}
 	}

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/connector"
@@ -25,21 +23,21 @@ type record struct {
 	Fields      map[string]json.RawMessage
 }
 
-// Read starts again when its cursor expires, and passes over the records that it has yielded.
+// Read starts again when its cursor expires, and skips the records that it has already returned.
 func (d *driver) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
 	next, pass := d.records(ctx, r), 1
-	lastSeen := map[string]int{}
+	lastSeen, seenInPass := map[string]int{}, 0 // lastSeen has the last pass that met each record.
 	return webapi.Rows(r, func() (webapi.Record, error) {
 		for {
 			rec, err := next()
 			expired := webapi.RefusalIn(err).Code == cursorExpired
 			switch {
 			case expired && pass < maxPasses:
-				next, pass = d.records(ctx, r), pass+1
+				next, pass, seenInPass = d.records(ctx, r), pass+1, 0
 				continue
 			case expired:
 				return webapi.Record{}, webapi.Incomplete("Airtable's cursor expired %d times", pass)
-			case errors.Is(err, io.EOF) && slices.ContainsFunc(slices.Collect(maps.Values(lastSeen)), func(last int) bool { return last < pass }):
+			case errors.Is(err, io.EOF) && seenInPass < len(lastSeen):
 				return webapi.Record{}, webapi.Incomplete("Airtable's cursor expired, and a record read before then has gone")
 			case err != nil:
 				return webapi.Record{}, err
@@ -47,8 +45,11 @@ func (d *driver) Read(ctx context.Context, r connector.Read) (warehouse.Reader, 
 				return webapi.Record{}, webapi.Incomplete("Airtable sent one record twice")
 			}
 			fresh := lastSeen[rec.ID] == 0
-			if lastSeen[rec.ID] = pass; fresh {
-				return webapi.Record{ID: rec.ID, Cell: func(c connector.SourceColumn) (json.RawMessage, error) { return rec.cell(c, r.Warn) }}, nil
+			lastSeen[rec.ID] = pass
+			seenInPass++
+			if fresh {
+				cell := func(c connector.SourceColumn) (json.RawMessage, error) { return rec.cell(c, r.Warn) }
+				return webapi.Record{ID: rec.ID, CreatedAt: rec.CreatedTime, Cell: cell}, nil
 			}
 		}
 	}), nil
@@ -81,8 +82,6 @@ func (d *driver) records(ctx context.Context, r connector.Read) func() (record, 
 func (rec record) cell(c connector.SourceColumn, warn connector.Warn) (json.RawMessage, error) {
 	cell := rec.Fields[c.ID]
 	switch {
-	case c.ID == webapi.CreatedAt:
-		return rec.CreatedTime, nil
 	case rec.Fields == nil:
 		return nil, webapi.Incomplete("Airtable sent a record without its fields")
 	case webapi.IsNull(cell):

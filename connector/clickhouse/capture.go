@@ -14,8 +14,8 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// bracket returns a query inside the brackets that it is approved in and runs in. It refuses text
-// that would not stay inside them.
+// bracket puts a query in brackets, in which it is both approved and run. It refuses text that could
+// break out of them.
 func bracket(query string) (string, error) {
 	tokens, err := sqltext.ClickHouse().Split(query)
 	if err != nil {
@@ -35,7 +35,8 @@ func bracket(query string) (string, error) {
 		case "(":
 			depth++
 		case ")":
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return "", fault.Invalid("", "a bracket is closed that was never opened")
 			}
 		}
@@ -58,7 +59,8 @@ func (d *driver) Approve(ctx context.Context, query string) (tables []connector.
 		var lines []string
 		var line string
 		// With no passes, nothing is resolved or run.
-		if err := s.Each(ctx, "EXPLAIN QUERY TREE run_passes = 0 SELECT * FROM "+query, func() { lines = append(lines, line) }, &line); err != nil {
+		explain := "EXPLAIN QUERY TREE run_passes = 0 SELECT * FROM " + query
+		if err := s.Each(ctx, explain, func() { lines = append(lines, line) }, &line); err != nil {
 			return err
 		}
 		root, err := querytree.Parse(lines)
@@ -90,7 +92,8 @@ func resolve(ctx context.Context, s *sqlsource.Session, found querytree.Findings
 	if err != nil || len(unknown) == 0 {
 		return tables, err
 	}
-	if name.Schema, name.Name = "", unknown[0]; !strings.Contains(name.Name, ".") {
+	name = connector.TableName{Name: unknown[0]}
+	if !strings.Contains(name.Name, ".") {
 		err = s.Scan(ctx, "SELECT currentDatabase()", &name.Schema)
 	}
 	return nil, cmp.Or(err, sqlsource.NoTable(name.String()))

@@ -27,19 +27,18 @@ func Kind() connector.Kind {
 	return connector.Kind{Name: "clickhouse", Open: func(settings connector.Settings) (connector.Driver, error) {
 		dialect := sqlsource.Dialect{Begin: begin, Classify: classify, Quote: quote, Select: selected, Condition: condition, Decode: decode}
 		d := &driver{}
-		var err error
-		if d.source, err = sqlsource.Open(settings, dialect, d.open); err != nil {
-			return nil, err
-		}
-		return d, nil
+		return sqlsource.Open(settings, dialect, d.open, func(s *sqlsource.Source) connector.Driver {
+			d.source = s
+			return d
+		})
 	}}
 }
 
-// driver does not embed its source, whose Snapshot would be none here.
+// driver does not embed its source, since it would then offer a Snapshot that ClickHouse cannot give.
 type driver struct {
 	source *sqlsource.Source
-	// everywhere says that the URL names no database.
-	everywhere bool
+	// allDatabases says that the URL names no database.
+	allDatabases bool
 }
 
 func (d *driver) Ping(ctx context.Context) error { return d.source.Ping(ctx) }
@@ -72,13 +71,13 @@ func (d *driver) open(settings connector.Settings) (*sql.DB, error) {
 	options.DialTimeout = 10 * time.Second
 	// This bounds a whole statement, which is its context's job. Keep-alives notice a dead server.
 	options.ReadTimeout = 365 * 24 * time.Hour
-	d.everywhere = options.Auth.Database == ""
+	d.allDatabases = options.Auth.Database == ""
 	return engine.OpenDB(options), nil
 }
 
 func begin(ctx context.Context, s *sqlsource.Session, _ sqlsource.Purpose) error {
 	// These are the defaults, which even an account that may change no setting can ask for. Under a
-	// profile with others, a result could be partial, or a query mean other than was approved.
+	// profile with others, a result could be partial, or a query could change its meaning after approval.
 	settings := engine.Settings{
 		"enable_analyzer": 1, "enable_global_with_statement": 1, "date_time_output_format": "simple",
 		"limit": 0, "offset": 0, "skip_unavailable_shards": 0,
@@ -108,15 +107,16 @@ type noDeadline struct{ context.Context }
 
 func (noDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 
-// From any of these on, a message quotes the statement, or suggests tables that may be hidden.
-var rambling = regexp.MustCompile(`(?is)[.:,]?\s*\b(in scope|in query|while executing|while processing|stack trace|expected one of|maybe you meant)\b.*`)
+// messageTail matches the end of a message, which quotes the statement or suggests tables that may be hidden.
+var messageTail = regexp.MustCompile(
+	`(?is)[.:,]?\s*\b(in scope|in query|while executing|while processing|stack trace|expected one of|maybe you meant)\b.*`)
 
 func classify(err error) error {
 	exception, ok := errors.AsType[*engine.Exception](err)
 	if !ok {
 		return nil
 	}
-	switch message := rambling.ReplaceAllString(exception.Message, ""); exception.Code {
+	switch message := messageTail.ReplaceAllString(exception.Message, ""); exception.Code {
 	case 16, 47, 60: // No such column or table.
 		return fault.NotFound("%s", message)
 	case 158, 159, 160, 241, 307, 396: // Too many rows, or too much time or memory.

@@ -10,7 +10,7 @@ import (
 // Discover finds no keys: ClickHouse keeps none unique.
 func (d *driver) Discover(ctx context.Context) ([]connector.SourceTable, error) {
 	where := " WHERE database NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA') AND NOT endsWith(database, '__vintage')"
-	if !d.everywhere {
+	if !d.allDatabases {
 		where += " AND database = currentDatabase()"
 	}
 	var found sqlsource.Tables
@@ -29,17 +29,15 @@ func (d *driver) Discover(ctx context.Context) ([]connector.SourceTable, error) 
 			return err
 		}
 		var c connector.SourceColumn
-		return s.Each(ctx, "SELECT database, table, name, type FROM system.columns"+where+" AND default_kind != 'EPHEMERAL' ORDER BY position", func() {
-			table := found.Get(t.TableName)
+		columns := "SELECT database, table, name, type FROM system.columns" + where + " AND default_kind != 'EPHEMERAL' ORDER BY position"
+		return s.Each(ctx, columns, func() {
 			c.Type = typeOf(c.Native)
-			table.Columns = append(table.Columns, c)
+			found.AddColumn(t.TableName, c, false)
 		}, &t.Schema, &t.Name, &c.Name, &c.Native)
 	})
-	if err == nil {
-		err = d.trace(ctx, definitions, &found)
-	}
 	if err != nil {
 		return nil, err
 	}
-	return found.List(), nil
+	err = d.trace(ctx, definitions, &found)
+	return found.List(), err
 }

@@ -40,7 +40,7 @@ func (d *driver) trace(ctx context.Context, definitions []definition, found *sql
 			table.Opaque = len(table.Parts) == 0
 		}
 	}
-	found.DoubtUndiscovered()
+	found.MarkOpaque()
 	return nil
 }
 

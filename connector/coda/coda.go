@@ -1,7 +1,7 @@
 // Package coda copies the tables of Coda's docs, by its REST API.
 //
 // Columns come from a table's schema and are read by id. It is tested against a local server written
-// from Coda's documentation, and has not met the real service.
+// from Coda's documentation, and not against the real service.
 package coda
 
 import (
@@ -31,7 +31,8 @@ type driver struct {
 func open(s connector.Settings) (connector.Driver, error) {
 	// In six seconds Coda allows 100 reads, and four that list docs.
 	client, err := webapi.Open(webapi.Service{
-		Name: "Coda", URL: "https://coda.io/apis/v1", Explain: explain, Interval: 65 * time.Millisecond, Penalty: 6 * time.Second,
+		Name: "Coda", URL: "https://coda.io/apis/v1", PingPath: "whoami", Explain: explain,
+		Interval: 65 * time.Millisecond, Penalty: 6 * time.Second,
 	}, s)
 	var faults fault.List
 	faults.Merge("", err)
@@ -43,10 +44,6 @@ func open(s connector.Settings) (connector.Driver, error) {
 		return nil, faults.Err()
 	}
 	return &driver{client, webapi.IDs(s.Options["docs"]), stale == "true", webapi.NewPace(1600 * time.Millisecond)}, nil
-}
-
-func (d *driver) Ping(ctx context.Context) error {
-	return d.Call(ctx, webapi.Request{Path: "whoami", Once: true}, &struct{}{})
 }
 
 func explain(body []byte) (code, message string) {

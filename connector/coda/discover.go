@@ -73,11 +73,7 @@ func (d *driver) tables(ctx context.Context, doc named) ([]connector.SourceTable
 		}
 		tables[i] = connector.SourceTable{
 			TableName: connector.TableName{Schema: doc.Name, Name: t.Name}, ID: id, Key: []string{"row_id"},
-			Columns: []connector.SourceColumn{
-				webapi.Column(webapi.RowID, "row_id", "", warehouse.String),
-				webapi.Column(webapi.CreatedAt, "row_created_at", "", warehouse.Timestamp),
-				webapi.Column(webapi.UpdatedAt, "row_updated_at", "", warehouse.Timestamp),
-			},
+			Columns: webapi.RowColumns("row"),
 		}
 		for _, c := range columns {
 			tables[i].Columns = append(tables[i].Columns, c.describe())

@@ -31,7 +31,7 @@ func (d *driver) Read(ctx context.Context, r connector.Read) (warehouse.Reader, 
 		// Coda then answers 400 until its snapshot has caught up.
 		request.Header, request.RetryOn = http.Header{"X-Coda-Doc-Version": {"latest"}}, http.StatusBadRequest
 	}
-	count, err := d.survey(ctx, request, r.Table)
+	count, err := d.countRows(ctx, request, r.Table)
 	if err != nil {
 		return nil, d.advise(err)
 	}
@@ -47,12 +47,12 @@ func (d *driver) Read(ctx context.Context, r connector.Read) (warehouse.Reader, 
 			err = webapi.Incomplete("Coda sent one row twice")
 		}
 		seen[row.ID] = true
-		return webapi.Record{ID: row.ID, Cell: row.cell}, d.advise(err)
+		return webapi.Record{ID: row.ID, CreatedAt: row.CreatedAt, UpdatedAt: row.UpdatedAt, Cell: row.cell}, d.advise(err)
 	}), nil
 }
 
-// survey counts a table's rows, and checks that discovery, which takes any snapshot, missed no column.
-func (d *driver) survey(ctx context.Context, request webapi.Request, table connector.SourceTable) (rows int, err error) {
+// countRows also checks that discovery, which accepts a stale snapshot, missed no column.
+func (d *driver) countRows(ctx context.Context, request webapi.Request, table connector.SourceTable) (rows int, err error) {
 	var reply struct{ RowCount *int }
 	if err := d.Call(ctx, request, &reply); err != nil {
 		return 0, err
@@ -78,12 +78,6 @@ func (d *driver) advise(err error) error {
 }
 
 func (r row) cell(c connector.SourceColumn) (json.RawMessage, error) {
-	switch c.ID {
-	case webapi.CreatedAt:
-		return r.CreatedAt, nil
-	case webapi.UpdatedAt:
-		return r.UpdatedAt, nil
-	}
 	rich, present := r.Values[c.ID]
 	if !present {
 		return nil, webapi.Incomplete("Coda sent a row without the column %s", fault.Quote(c.Name))
@@ -111,11 +105,12 @@ func plain(rich json.RawMessage) json.RawMessage {
 		}
 		return webapi.List(items)
 	case rich[0] == '{' && json.Unmarshal(rich, &linked) == nil:
-		essence := map[string]json.RawMessage{
-			"MonetaryAmount": linked.Amount, "Person": linked.Email, "WebPage": linked.URL, "ImageObject": linked.URL, "StructuredValue": linked.RowID,
+		value := map[string]json.RawMessage{
+			"MonetaryAmount": linked.Amount, "Person": linked.Email, "StructuredValue": linked.RowID,
+			"WebPage": linked.URL, "ImageObject": linked.URL,
 		}[linked.Type]
-		if essence != nil {
-			return essence
+		if value != nil {
+			return value
 		}
 	}
 	return rich

@@ -73,11 +73,7 @@ func checkTable(t *testing.T, source connector.TableReader, table connector.Sour
 
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	rows, err := source.Read(ctx, whole)
-	if err == nil {
-		_, err = warehouse.ReadAll(ctx, rows)
-	}
-	require.Error(t, err, "a cancelled read must not look complete")
+	require.Error(t, readError(ctx, source, whole), "a cancelled read must not look complete")
 
 	var readers sync.WaitGroup
 	for range 2 {
@@ -92,6 +88,15 @@ func checkTable(t *testing.T, source connector.TableReader, table connector.Sour
 	}
 	readers.Wait()
 	return len(all)
+}
+
+// readError reads to the end, and returns the first error.
+func readError(ctx context.Context, source connector.TableReader, r connector.Read) error {
+	rows, err := source.Read(ctx, r)
+	if err == nil {
+		_, err = warehouse.ReadAll(ctx, rows)
+	}
+	return err
 }
 
 // Find discovers the one table of that name.

@@ -17,7 +17,7 @@ type Source struct {
 	Settings connector.Settings
 	// Exec runs one statement, on a session of the test's own.
 	Exec func(sql string) error
-	// Schema is where a table lands when Exec, or a capture, names it without one.
+	// Schema is that of a table which Exec, or a capture, names without one.
 	Schema string
 	// Integer, Text, Decimal and Date are the source's types, each able to hold NULL, for those
 	// kinds. Text holds 40 characters of any script, and Decimal has two digits after the point.
@@ -71,7 +71,8 @@ func (s *suite) fill(t *testing.T) {
 		key, foreign = "", ""
 	}
 	s.exec(t, "CREATE TABLE authors (id %s%s, name %s) %s", s.Integer, key, s.Text, s.Engine)
-	s.exec(t, "CREATE TABLE books (id %[1]s%[2]s, author_id %[1]s, price %[3]s, published %[4]s%[5]s) %[6]s", s.Integer, key, s.Decimal, s.Date, foreign, s.Engine)
+	s.exec(t, "CREATE TABLE books (id %[1]s%[2]s, author_id %[1]s, price %[3]s, published %[4]s%[5]s) %[6]s",
+		s.Integer, key, s.Decimal, s.Date, foreign, s.Engine)
 	s.exec(t, "INSERT INTO authors VALUES (1, 'ann'), (2, 'Ann'), (3, 'ann '), (4, 'O''Néil'), (5, ''), (6, NULL), (9007199254740995, 'Zed')")
 	s.exec(t, "INSERT INTO books VALUES (1, 1, 9.50, '1955-04-02'), (2, 1, -0.01, '2024-06-03'), (3, NULL, NULL, NULL)")
 }
@@ -86,14 +87,16 @@ func (s *suite) discovery(t *testing.T) {
 	}, connector.Schema(s.books.Columns))
 	if s.Engine == "" {
 		assert.Equal(t, []string{"id"}, s.books.Key)
-		assert.Equal(t, []connector.ForeignKey{{Columns: []string{"author_id"}, Table: s.name("authors"), References: []string{"id"}}}, s.books.ForeignKeys)
+		byAuthor := connector.ForeignKey{Columns: []string{"author_id"}, Table: s.name("authors"), References: []string{"id"}}
+		assert.Equal(t, []connector.ForeignKey{byAuthor}, s.books.ForeignKeys)
 	}
 	s.exec(t, "CREATE VIEW dear_books AS SELECT id FROM books WHERE price > 1")
 	assert.Equal(t, []string{"1"}, Read(t, s.reader(), Whole(Find(t, s.driver, s.name("dear_books")))))
 }
 
 func (s *suite) reads(t *testing.T) {
-	assert.Equal(t, []string{"1|ann", "2|Ann", "3|ann ", "4|O'Néil", "5|", "6|NULL", "9007199254740995|Zed"}, Read(t, s.reader(), Whole(s.authors)))
+	authors := []string{"1|ann", "2|Ann", "3|ann ", "4|O'Néil", "5|", "6|NULL", "9007199254740995|Zed"}
+	assert.Equal(t, authors, Read(t, s.reader(), Whole(s.authors)))
 	assert.Equal(t, []string{"1|1|9.50|1955-04-02", "2|1|-0.01|2024-06-03", "3|NULL|NULL|NULL"}, Read(t, s.reader(), Whole(s.books)))
 	checkTable(t, s.reader(), s.books)
 
@@ -156,7 +159,8 @@ func (s *suite) approval(t *testing.T) {
 
 func (s *suite) captures(t *testing.T) {
 	capturer := s.driver.(connector.Capturer)
-	q := connector.Query{Text: "SELECT b.id AS id, a.name AS name, b.price AS price FROM books AS b JOIN authors AS a ON a.id = b.author_id; -- all", Warn: func(string, string) {}}
+	const join = "SELECT b.id AS id, a.name AS name, b.price AS price FROM books AS b JOIN authors AS a ON a.id = b.author_id; -- all"
+	q := connector.Query{Text: join, Warn: func(string, string) {}}
 	run := func() []string {
 		rows, err := capturer.Capture(t.Context(), q)
 		require.NoError(t, err)
@@ -182,11 +186,7 @@ func (s *suite) gone(t *testing.T) {
 	lostColumn := Whole(s.books)
 	lostColumn.Columns[1].Name = "lost"
 	for _, r := range []connector.Read{r, lostColumn} {
-		rows, err := s.reader().Read(t.Context(), r)
-		if err == nil {
-			_, err = warehouse.ReadAll(t.Context(), rows)
-		}
-		assert.ErrorIs(t, err, warehouse.ErrNotFound)
+		assert.ErrorIs(t, readError(t.Context(), s.reader(), r), warehouse.ErrNotFound)
 	}
 }
 

@@ -41,7 +41,7 @@ func (d driver) Approve(ctx context.Context, query string) (tables []connector.T
 	if folding == 0 {
 		return tables, nil
 	}
-	return d.respell(ctx, tables)
+	return d.matchCase(ctx, tables)
 }
 
 // checkStored refuses a call that might reach a stored function. One can have a built-in's name, and
@@ -49,7 +49,8 @@ func (d driver) Approve(ctx context.Context, query string) (tables []connector.T
 func checkStored(ctx context.Context, s *sqlsource.Session, called []string) error {
 	var refusal error
 	var name string
-	err := s.Each(ctx, "SELECT routine_name FROM information_schema.routines WHERE routine_schema = DATABASE() AND routine_type = 'FUNCTION'", func() {
+	const stored = "SELECT routine_name FROM information_schema.routines WHERE routine_schema = DATABASE() AND routine_type = 'FUNCTION'"
+	err := s.Each(ctx, stored, func() {
 		if slices.Contains(called, strings.ToUpper(name)) {
 			refusal = fault.Invalid("", "the function %s is not allowed: the database has a stored function of that name", name)
 		}
@@ -57,8 +58,8 @@ func checkStored(ctx context.Context, s *sqlsource.Session, called []string) err
 	return cmp.Or(err, refusal)
 }
 
-// respell names tables as discovery does, on a server that ignores the case of their names.
-func (d driver) respell(ctx context.Context, names []connector.TableName) ([]connector.TableName, error) {
+// matchCase names tables as discovery does, on a server that ignores the case of their names.
+func (d driver) matchCase(ctx context.Context, names []connector.TableName) ([]connector.TableName, error) {
 	tables, err := d.Discover(ctx)
 	for i, name := range names {
 		for _, table := range tables {
@@ -102,9 +103,5 @@ func (d driver) Capture(ctx context.Context, q connector.Query) (warehouse.Reade
 	if err != nil {
 		return nil, err
 	}
-	query := parsed.With + parsed.Body
-	if statement := sqlsource.Numbered(q, parsed.Define); !d.Dialect.Plain(statement) {
-		query = d.Dialect.SQL(statement)
-	}
-	return d.Stream(ctx, query, q)
+	return d.Stream(ctx, d.Dialect.CaptureSQL(q, parsed.With+parsed.Body, parsed.Define), q)
 }

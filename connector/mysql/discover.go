@@ -26,11 +26,8 @@ func (d driver) Discover(ctx context.Context) ([]connector.SourceTable, error) {
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	found.DoubtUndiscovered()
-	return found.List(), nil
+	found.MarkOpaque()
+	return found.List(), err
 }
 
 type discovery struct {
@@ -69,20 +66,18 @@ func (d *discovery) columns(ctx context.Context, s *sqlsource.Session) error {
 	// PRI also marks a unique index with no NULLs, in a table that has no primary key.
 	return s.Each(ctx, `SELECT table_schema, table_name, column_name, column_type, column_key = 'PRI'
 		FROM information_schema.columns`+d.where+` ORDER BY ordinal_position`, func() {
-		table := d.Get(name)
 		c.Type = typeOf(c.Native)
-		if table.Columns = append(table.Columns, c); inKey {
-			table.Key = append(table.Key, c.Name)
-		}
+		d.AddColumn(name, c, inKey)
 	}, &name.Schema, &name.Name, &c.Name, &c.Native, &inKey)
 }
 
 func (d *discovery) keys(ctx context.Context, s *sqlsource.Session) error {
 	var from, to connector.TableName
 	var key, column, references string
-	return s.Each(ctx, `SELECT table_schema, table_name, constraint_name, column_name, referenced_table_schema, referenced_table_name, referenced_column_name
+	return s.Each(ctx, `SELECT table_schema, table_name, constraint_name, column_name,
+			referenced_table_schema, referenced_table_name, referenced_column_name
 		FROM information_schema.key_column_usage`+d.where+` AND referenced_table_name IS NOT NULL
 		ORDER BY table_schema, table_name, constraint_name, ordinal_position`,
-		func() { d.Refer(from, key, column, to, references) },
+		func() { d.AddReference(from, key, column, to, references) },
 		&from.Schema, &from.Name, &key, &column, &to.Schema, &to.Name, &references)
 }

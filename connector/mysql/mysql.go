@@ -24,11 +24,8 @@ import (
 // Kind is the kind "mysql", whose URL is mysql://USER:PASSWORD@HOST:3306/DATABASE?tls=true.
 func Kind() connector.Kind {
 	return connector.Kind{Name: "mysql", Open: func(settings connector.Settings) (connector.Driver, error) {
-		source, err := sqlsource.Open(settings, dialect(settings.DB != nil), open)
-		if err != nil {
-			return nil, err
-		}
-		return driver{source}, nil
+		borrowed := settings.DB != nil
+		return sqlsource.Open(settings, dialect(borrowed), open, func(s *sqlsource.Source) connector.Driver { return driver{s} })
 	}}
 }
 

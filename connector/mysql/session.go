@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"strconv"
@@ -75,18 +76,15 @@ func change(ctx context.Context, s *sqlsource.Session, list []setting) error {
 	return s.Change(ctx, "SET "+strings.Join(set, ", "), "SET "+strings.Join(undo, ", "))
 }
 
-// finish looks for the warnings that mean a value or a result is not whole.
+// finish looks for the warnings that mean a value or a result was truncated.
 func finish(ctx context.Context, s *sqlsource.Session) error {
-	var cut error
+	var truncated error
 	var level, message string
 	var code int
 	err := s.Each(ctx, "SHOW WARNINGS", func() {
 		if code == 1260 || code == 1301 || code == 1931 {
-			cut = fault.TooLarge("the source cut the result short: %s", message)
+			truncated = fault.TooLarge("the source cut the result short: %s", message)
 		}
 	}, &level, &code, &message)
-	if err != nil {
-		return err
-	}
-	return cut
+	return cmp.Or(err, truncated)
 }

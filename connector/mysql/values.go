@@ -75,7 +75,7 @@ func condition(ref string, f connector.Filter) string {
 		}
 	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext":
 		text := f.Value.String()
-		// Every collation finds equal what is the same, and this form can use an index.
+		// Every collation treats identical text as equal, and this form can use an index.
 		if f.Op == "=" && sqlsource.Portable(text) {
 			return compare + "'" + text + "'"
 		}

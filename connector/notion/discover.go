@@ -75,11 +75,7 @@ func (d *driver) search(ctx context.Context) (sources []dataSource, err error) {
 
 // describe puts the title first and the rest by id, an order that a rename leaves alone.
 func (s dataSource) describe() connector.SourceTable {
-	table := connector.SourceTable{ID: s.ID, Key: []string{"page_id"}, Columns: []connector.SourceColumn{
-		webapi.Column(webapi.RowID, "page_id", "", warehouse.String),
-		webapi.Column(webapi.CreatedAt, "page_created_at", "", warehouse.Timestamp),
-		webapi.Column(webapi.UpdatedAt, "page_updated_at", "", warehouse.Timestamp),
-	}}
+	table := connector.SourceTable{ID: s.ID, Key: []string{"page_id"}, Columns: webapi.RowColumns("page")}
 	for _, part := range s.Title {
 		table.Name += part.PlainText
 	}

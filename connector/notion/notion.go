@@ -2,11 +2,10 @@
 //
 // Columns come from a data source's schema and are read by id. Reads go past Notion's caps of 10,000
 // pages in a query and 25 references in a cell. It is tested against a local server written from
-// Notion's documentation, and has not met the real service.
+// Notion's documentation, and not against the real service.
 package notion
 
 import (
-	"context"
 	"encoding/json"
 	"net/http"
 	"time"
@@ -30,17 +29,14 @@ type driver struct {
 
 func open(s connector.Settings) (connector.Driver, error) {
 	client, err := webapi.Open(webapi.Service{
-		Name: "Notion", URL: "https://api.notion.com/v1", Header: http.Header{"Notion-Version": {"2026-03-11"}}, Explain: explain,
+		Name: "Notion", URL: "https://api.notion.com/v1", PingPath: "users/me", Explain: explain,
+		Header:   http.Header{"Notion-Version": {"2026-03-11"}},
 		Interval: 340 * time.Millisecond, // Notion allows three requests a second.
 	}, s)
 	if err != nil {
 		return nil, err
 	}
 	return &driver{client, webapi.IDs(s.Options["data_sources"])}, nil
-}
-
-func (d *driver) Ping(ctx context.Context) error {
-	return d.Call(ctx, webapi.Request{Path: "users/me", Once: true}, &struct{}{})
 }
 
 func explain(body []byte) (code, message string) {

@@ -99,7 +99,7 @@ func (p property) references() (json.RawMessage, error) {
 	return webapi.List(cells), err
 }
 
-// plainText joins the runs while they are still escaped, so that no character is mended unseen.
+// plainText joins the runs while they are still escaped, so that no invalid character is silently replaced.
 func plainText(value json.RawMessage) (json.RawMessage, error) {
 	runs, err := parts(value)
 	if err != nil || len(runs) == 0 {

@@ -55,7 +55,8 @@ func (d *driver) Read(ctx context.Context, r connector.Read) (warehouse.Reader, 
 			switch {
 			case errors.Is(err, io.EOF) && (w.capped || w.count >= queryCap):
 				if !w.last.After(w.from) {
-					return webapi.Record{}, webapi.Incomplete("more pages were created in the minute %s than one Notion query returns", w.from.Format(time.RFC3339))
+					minute := w.from.Format(time.RFC3339)
+					return webapi.Record{}, webapi.Incomplete("more pages were created in the minute %s than one Notion query returns", minute)
 				}
 				w = d.window(ctx, r.Table.ID, w.last)
 				continue

@@ -17,20 +17,14 @@ import (
 // referenceCap is how many references a page's own copy of a property has, or is computed from.
 const referenceCap = 25
 
-// record asks again for each property that the cap may have touched.
+// record fetches in full each property that the cap may have truncated.
 func (d *driver) record(ctx context.Context, p page) webapi.Record {
-	byID, inputCut := map[string]property{}, false
+	byID, inputTruncated := map[string]property{}, false
 	for _, prop := range p.Properties {
 		byID[prop.id] = prop
-		inputCut = inputCut || !prop.computed() && prop.mayBeCut()
+		inputTruncated = inputTruncated || !prop.computed() && prop.mayBeTruncated()
 	}
-	return webapi.Record{ID: p.ID, Cell: func(c connector.SourceColumn) (cell json.RawMessage, err error) {
-		switch c.ID {
-		case webapi.CreatedAt:
-			return webapi.Text(p.CreatedAt.Format(time.RFC3339Nano)), nil
-		case webapi.UpdatedAt:
-			return p.UpdatedAt, nil
-		}
+	read := func(c connector.SourceColumn) (cell json.RawMessage, err error) {
 		id, isEnd := strings.CutSuffix(c.ID, endOf)
 		prop := byID[id]
 		switch {
@@ -42,7 +36,7 @@ func (d *driver) record(ctx context.Context, p page) webapi.Record {
 				return end, err
 			}
 			return start, err
-		case prop.mayBeCut() || inputCut && prop.computed():
+		case prop.mayBeTruncated() || inputTruncated && prop.computed():
 			if prop, err = d.whole(ctx, p.ID, prop); err != nil {
 				return nil, err
 			}
@@ -51,22 +45,25 @@ func (d *driver) record(ctx context.Context, p page) webapi.Record {
 			return nil, fault.Invalid("", "column %s: %v: leave it out under columns", fault.Quote(c.Name), err)
 		}
 		return cell, nil
-	}}
+	}
+	createdAt := webapi.Text(p.CreatedAt.Format(time.RFC3339Nano))
+	return webapi.Record{ID: p.ID, CreatedAt: createdAt, UpdatedAt: p.UpdatedAt, Cell: read}
 }
 
 func (p property) computed() bool { return p.kind == "formula" || p.kind == "rollup" }
 
-// mayBeCut goes by length too, since only a relation says that it has more.
-func (p property) mayBeCut() bool {
+// mayBeTruncated goes by length too, since only a relation says that it has more.
+func (p property) mayBeTruncated() bool {
 	switch p.kind {
 	case "title", "rich_text", "relation", "people":
 		return p.hasMore || p.fewest() >= referenceCap
 	case "formula", "rollup":
 		var result property
-		return json.Unmarshal(p.value, &result) == nil && result.mayBeCut()
+		return json.Unmarshal(p.value, &result) == nil && result.mayBeTruncated()
 	case "array":
 		var originals []property
-		return json.Unmarshal(p.value, &originals) == nil && (len(originals) >= referenceCap || slices.ContainsFunc(originals, property.mayBeCut))
+		err := json.Unmarshal(p.value, &originals)
+		return err == nil && (len(originals) >= referenceCap || slices.ContainsFunc(originals, property.mayBeTruncated))
 	}
 	return p.kind == "incomplete" || p.kind == "unsupported"
 }
@@ -83,8 +80,8 @@ func (p property) fewest() int {
 
 // whole reads a property from its own endpoint, and returns it in the form that a page has it.
 func (d *driver) whole(ctx context.Context, pageID string, p property) (property, error) {
-	// A property's id is escaped already.
-	r := webapi.Request{Path: webapi.Path("pages", pageID, "properties") + "/" + p.id, Query: url.Values{"page_size": {strconv.Itoa(pageSize)}}}
+	path := webapi.Path("pages", pageID, "properties") + "/" + p.id // A property's id is escaped already.
+	r := webapi.Request{Path: path, Query: url.Values{"page_size": {strconv.Itoa(pageSize)}}}
 	if p.kind == "formula" {
 		err := d.Call(ctx, r, &p)
 		return p, err
@@ -112,14 +109,16 @@ func (d *driver) whole(ctx context.Context, pageID string, p property) (property
 	}
 	values := make([]json.RawMessage, len(items))
 	for i, item := range items {
-		if values[i] = item.value; p.kind == "rollup" {
+		values[i] = item.value
+		if p.kind == "rollup" {
 			values[i] = item.raw
 		}
 	}
-	if p.value = webapi.List(values); p.kind != "rollup" {
+	p.value = webapi.List(values)
+	if p.kind != "rollup" {
 		return p, nil
 	}
-	// A calculated rollup is right only in the last reply. One that shows its originals is the items.
+	// A calculated rollup is right only in the last reply. A rollup that shows the original values is the list of items.
 	var result property
 	if err := d.Decode(summary.value, &result); err != nil || result.kind == "array" {
 		return property{kind: "array", value: p.value}, err

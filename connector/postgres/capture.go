@@ -89,12 +89,14 @@ func checkNames(ctx context.Context, conn *pgx.Conn, s *statement) error {
 	for _, name := range s.functions {
 		known := slices.ContainsFunc(functions, func(f functionRow) bool { return f.Name == name })
 		if !known || slices.ContainsFunc(functions, func(f functionRow) bool { return f.Name == name && !f.Allowed }) {
-			return fault.Invalid("", "the function %s is not one that a capture may call: those are built in, and neither write nor reach files, tables, settings or other servers", fault.Quote(name))
+			return fault.Invalid("", "the function %s is not one that a capture may call: "+
+				"those are built in, and neither write nor reach files, tables, settings or other servers", fault.Quote(name))
 		}
 	}
 	for _, f := range functions {
 		if f.Unary && !f.Allowed && slices.Contains(s.fields, f.Name) {
-			return fault.Invalid("", "%s after a dot could call the function of that name, which a capture may not: if it is a column, write it without its table", fault.Quote(f.Name))
+			return fault.Invalid("", "%s after a dot could call the function of that name, which a capture may not: "+
+				"if it is a column, write it without its table", fault.Quote(f.Name))
 		}
 	}
 	types, err := collect[struct{ Name string }](ctx, conn, typesSQL, s.types)

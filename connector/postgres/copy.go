@@ -33,7 +33,7 @@ type copyReader struct {
 func (t *transaction) copyOut(ctx context.Context, sql string, columns []connector.SourceColumn, release func() error) warehouse.Reader {
 	r := &copyReader{schema: connector.Schema(columns), batches: make(chan warehouse.Batch, 1), release: release}
 	for i, c := range columns {
-		r.schema[i].Type = yielded(c)
+		r.schema[i].Type = readType(c)
 	}
 	ctx, r.stop = context.WithCancelCause(ctx)
 	go func() {
@@ -49,11 +49,11 @@ func (t *transaction) copyOut(ctx context.Context, sql string, columns []connect
 		}}
 		r.err = t.with(ctx, func(conn *pgx.Conn) error {
 			tag, err := conn.PgConn().CopyTo(ctx, w, "COPY ("+sql+") TO STDOUT")
-			if err == nil && (tag.RowsAffected() != w.rows || len(w.partial) > 0) {
-				return fault.Unavailable("PostgreSQL sent %d rows, and %d arrived", tag.RowsAffected(), w.rows)
-			}
 			if err != nil {
 				return err
+			}
+			if tag.RowsAffected() != w.rows || len(w.partial) > 0 {
+				return fault.Unavailable("PostgreSQL sent %d rows, and %d arrived", tag.RowsAffected(), w.rows)
 			}
 			return w.flush()
 		})
@@ -86,7 +86,8 @@ func (r *copyReader) Close() error {
 		continue // The goroutine has ended once there are no more.
 	}
 	release := r.release
-	if r.err, r.release = closed, nil; release == nil {
+	r.err, r.release = closed, nil
+	if release == nil {
 		return nil
 	}
 	return release()
@@ -107,7 +108,8 @@ type rowWriter struct {
 func (w *rowWriter) Write(data []byte) (int, error) {
 	for line := range bytes.Lines(data) {
 		if len(w.partial) > 0 || line[len(line)-1] != '\n' {
-			if w.partial = append(w.partial, line...); line[len(line)-1] != '\n' {
+			w.partial = append(w.partial, line...)
+			if line[len(line)-1] != '\n' {
 				break
 			}
 			line, w.partial = w.partial, nil
@@ -136,7 +138,8 @@ func (w *rowWriter) add(line string) (err error) {
 		}
 		line = rest
 	}
-	if w.batch = append(w.batch, row); len(w.batch) < bulk.BatchRows && w.size < batchBytes {
+	w.batch = append(w.batch, row)
+	if len(w.batch) < bulk.BatchRows && w.size < batchBytes {
 		return nil
 	}
 	return w.flush()
@@ -144,7 +147,8 @@ func (w *rowWriter) add(line string) (err error) {
 
 func (w *rowWriter) flush() error {
 	batch := w.batch
-	if w.batch, w.size = make(warehouse.Batch, 0, len(batch)), 0; len(batch) == 0 {
+	w.batch, w.size = make(warehouse.Batch, 0, len(batch)), 0
+	if len(batch) == 0 {
 		return nil
 	}
 	return w.send(batch)

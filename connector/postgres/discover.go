@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
 )
 
 // columnsSQL lists the columns that the account may read. A domain has the type beneath it.
@@ -56,49 +57,46 @@ type keyRow struct {
 }
 
 func (s *source) Discover(ctx context.Context) ([]connector.SourceTable, error) {
-	var columns []columnRow
-	var keys []keyRow
+	var found sqlsource.Tables
 	var links links
-	err := s.ask(ctx, func(conn *pgx.Conn) (err error) {
-		if columns, err = collect[columnRow](ctx, conn, columnsSQL); err == nil {
-			keys, err = collect[keyRow](ctx, conn, keysSQL)
+	err := s.ask(ctx, func(conn *pgx.Conn) error {
+		columns, err := collect[columnRow](ctx, conn, columnsSQL)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			links, err = findLinks(ctx, conn)
+		for _, c := range columns {
+			name := connector.TableName{Schema: c.Schema, Name: c.Table}
+			found.Add(connector.SourceTable{TableName: name, Comment: c.Comment})
+			found.AddColumn(name, connector.SourceColumn{Name: c.Name, Native: c.Native, Type: typeOf(c.Native)}, false)
 		}
+		keys, err := collect[keyRow](ctx, conn, keysSQL)
+		if err != nil {
+			return err
+		}
+		for _, k := range keys {
+			k.addTo(found.Get(connector.TableName{Schema: k.Schema, Name: k.Table}))
+		}
+		links, err = findLinks(ctx, conn)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	var tables []connector.SourceTable
-	places := map[connector.TableName]int{}
-	for _, c := range columns {
-		name := connector.TableName{Schema: c.Schema, Name: c.Table}
-		if _, known := places[name]; !known {
-			places[name] = len(tables)
-			tables = append(tables, connector.SourceTable{TableName: name, Comment: c.Comment})
-		}
-		table := &tables[places[name]]
-		table.Columns = append(table.Columns, connector.SourceColumn{Name: c.Name, Native: c.Native, Type: typeOf(c.Native)})
-	}
-	for _, k := range keys {
-		at, known := places[connector.TableName{Schema: k.Schema, Name: k.Table}]
-		if !known {
-			continue
-		}
-		switch table := &tables[at]; {
-		case slices.ContainsFunc(k.Columns, func(name string) bool { return connector.Schema(table.Columns).Index(name) < 0 }):
-		case k.FarTable == "":
-			table.Key = k.Columns
-		default:
-			table.ForeignKeys = append(table.ForeignKeys, connector.ForeignKey{
-				Columns: k.Columns, Table: connector.TableName{Schema: k.FarSchema, Name: k.FarTable}, References: k.FarColumns,
-			})
-		}
-	}
+	tables := found.List()
 	for i := range tables {
-		links.trace(&tables[i], places)
+		links.trace(&tables[i], &found)
 	}
 	return tables, nil
+}
+
+// addTo ignores a key with a column that the account may not read.
+func (k keyRow) addTo(table *connector.SourceTable) {
+	switch {
+	case slices.ContainsFunc(k.Columns, func(name string) bool { return connector.Schema(table.Columns).Index(name) < 0 }):
+	case k.FarTable == "":
+		table.Key = k.Columns
+	default:
+		far := connector.TableName{Schema: k.FarSchema, Name: k.FarTable}
+		table.ForeignKeys = append(table.ForeignKeys, connector.ForeignKey{Columns: k.Columns, Table: far, References: k.FarColumns})
+	}
 }

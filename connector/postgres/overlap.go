@@ -6,6 +6,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
 )
 
 // linksSQL lists where each table's rows come from. A view is opaque if it reads PostgreSQL's own
@@ -64,7 +65,7 @@ func findLinks(ctx context.Context, conn *pgx.Conn) (links, error) {
 
 // trace says where a table's rows come from. It goes on through the tables that the account may not
 // read, since those are not discovered and nothing else would follow them.
-func (l links) trace(table *connector.SourceTable, discovered map[connector.TableName]int) {
+func (l links) trace(table *connector.SourceTable, discovered *sqlsource.Tables) {
 	type step struct {
 		name   connector.TableName
 		isPart bool
@@ -85,7 +86,7 @@ func (l links) trace(table *connector.SourceTable, discovered map[connector.Tabl
 				table.Reads = append(table.Reads, next.name)
 			}
 			seen[next] = true
-			if _, known := discovered[next.name]; !known {
+			if !discovered.Has(next.name) {
 				pending = append(pending, next)
 			}
 		}

@@ -97,10 +97,12 @@ func checkSize(query string) error {
 // walk checks a part of the tree, in which the names in scope are those of WITH queries.
 func (s *statement) walk(part any, scope []string) (err error) {
 	if list, ok := part.([]any); ok {
-		for i := 0; err == nil && i < len(list); i++ {
-			err = s.walk(list[i], scope)
+		for _, item := range list {
+			if err := s.walk(item, scope); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	}
 	n, _ := part.(node)
 	if with, ok := n["withClause"].(node); ok {
@@ -205,7 +207,7 @@ func text(n node, key string) string {
 	return found
 }
 
-// words reads a list of String nodes, and passes over any others.
+// words reads a list of String nodes, and skips any others.
 func words(list any) (found []string) {
 	items, _ := list.([]any)
 	for _, item := range items {

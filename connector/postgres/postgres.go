@@ -41,7 +41,8 @@ func open(s connector.Settings) (connector.Driver, error) {
 	cfg, err := pgx.ParseConfig(s.URL)
 	if err != nil || !strings.HasPrefix(s.URL, "postgres://") && !strings.HasPrefix(s.URL, "postgresql://") {
 		// The library's error quotes the URL.
-		return nil, fault.Invalid("url", "must be like postgres://USER:PASSWORD@HOST:5432/DATABASE?sslmode=require, with special characters percent-encoded")
+		const form = "postgres://USER:PASSWORD@HOST:5432/DATABASE?sslmode=require"
+		return nil, fault.Invalid("url", "must be like %s, with special characters percent-encoded", form)
 	}
 	cfg.Password = cmp.Or(s.Secret, cfg.Password)
 	cfg.ConnectTimeout = cmp.Or(cfg.ConnectTimeout, 10*time.Second)
@@ -63,7 +64,7 @@ func (s *source) Close() error {
 	return s.db.Close()
 }
 
-// classify gives an error of the server, or of the way to it, its kind.
+// classify gives a kind to an error from the server or the network.
 func classify(ctx context.Context, err error) error {
 	if err == nil || fault.Refused(err) || errors.Is(err, fault.ErrUnavailable) {
 		return err

@@ -16,8 +16,8 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// beginning fixes how SQL is read and how values are written, for the transaction alone.
-const beginning = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+// beginSQL fixes how SQL is read and how values are written, for the transaction alone.
+const beginSQL = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
 	SET LOCAL client_encoding = 'UTF8'; SET LOCAL standard_conforming_strings = on;
 	SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'iso_8601';
 	SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex';`
@@ -28,7 +28,7 @@ type transaction struct {
 }
 
 func (s *source) begin(ctx context.Context) (*transaction, error) {
-	statements := beginning
+	statements := beginSQL
 	if deadline, ok := ctx.Deadline(); ok {
 		// The server then stops by itself, even if this process has died.
 		statements += fmt.Sprintf("SET LOCAL statement_timeout = %d", min(max(time.Until(deadline).Milliseconds(), 0)+1000, math.MaxInt32))
@@ -44,7 +44,8 @@ func (s *source) begin(ctx context.Context) (*transaction, error) {
 		if err == nil {
 			return t, nil
 		}
-		if _ = t.Close(); tries <= 0 || ctx.Err() != nil {
+		_ = t.Close()
+		if tries <= 0 || ctx.Err() != nil {
 			return nil, err
 		}
 	}

@@ -54,9 +54,9 @@ func resultType(native string) warehouse.Type {
 	return typeOf(native)
 }
 
-// yielded is the type in which a column is handed over. A value such as NaN or infinity has no
+// readType is the type in which a column is decoded. A value such as NaN or infinity has no
 // match in the column's own type, so with an override that can hold it, it goes as text.
-func yielded(c connector.SourceColumn) warehouse.Type {
+func readType(c connector.SourceColumn) warehouse.Type {
 	own := typeOf(c.Native)
 	textual := c.Type.Kind == warehouse.String && own.Kind != warehouse.Bytes && own.Kind != warehouse.Boolean
 	if textual || c.Type.Kind == warehouse.Float && own.Kind == warehouse.Decimal {

@@ -66,5 +66,5 @@ func checkBrackets(tokens []string) error {
 	return nil
 }
 
-// Columns has none, since only a result names them.
+// Columns returns nil, since the columns are known only from a result.
 func (*driver) Columns(context.Context, string) ([]connector.SourceColumn, error) { return nil, nil }

@@ -95,7 +95,8 @@ func (d *driver) Capture(ctx context.Context, q connector.Query) (warehouse.Read
 		return nil, err
 	}
 	if p := r.problem(); p != nil {
-		return nil, fault.Invalid("", "Power BI gave an error with its result, so none of it is kept: %.500s", strings.TrimSpace(p.Code+" "+p.text()))
+		cause := strings.TrimSpace(p.Code + " " + p.text())
+		return nil, fault.Invalid("", "Power BI gave an error with its result, so none of it is kept: %.500s", cause)
 	}
 	if len(r.Results) != 1 || len(r.Results[0].Tables) != 1 || r.Results[0].Tables[0].Rows == nil {
 		return nil, webapi.Incomplete("Power BI's reply is not one table of rows")
@@ -104,10 +105,11 @@ func (d *driver) Capture(ctx context.Context, q connector.Query) (warehouse.Read
 	if err != nil {
 		return nil, err
 	}
-	// A result with no room for another row may have had one.
+	// A result with no room for another row may have been truncated.
 	if len(body) >= nearMaxBytes || res.rows >= maxRows || (res.rows+1)*len(res.columns) > maxValues {
-		return nil, fault.TooLarge("the result (%d rows, %d columns, %d bytes) is at or near Power BI's limit of 100,000 rows, 1,000,000 values or 15 MB, "+
-			"so it may be cut short: ask for less, or split the capture", res.rows, len(res.columns), len(body))
+		return nil, fault.TooLarge("the result (%d rows, %d columns, %d bytes) is at or near Power BI's limit of "+
+			"100,000 rows, 1,000,000 values or 15 MB, so it may be cut short: ask for less, or split the capture",
+			res.rows, len(res.columns), len(body))
 	}
 	return res.reader(q)
 }

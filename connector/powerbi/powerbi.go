@@ -1,7 +1,7 @@
 // Package powerbi runs captures, written in DAX, on one Power BI semantic model.
 //
 // It calls executeQueries, which has no paging, so a result at or near one of its limits is refused.
-// It is tested against a local server written from Microsoft's documentation, and has not met the
+// It is tested against a local server written from Microsoft's documentation, and not against the
 // real service.
 package powerbi
 
@@ -51,7 +51,8 @@ func open(s connector.Settings) (connector.Driver, error) {
 		faults.Add("secret", "give the application's client secret")
 	}
 	api, login, err := clients(s.URL)
-	if faults.Merge("", err); len(faults) > 0 {
+	faults.Merge("", err)
+	if len(faults) > 0 {
 		return nil, faults.Err()
 	}
 	return &driver{
@@ -66,11 +67,13 @@ func open(s connector.Settings) (connector.Driver, error) {
 	}, nil
 }
 
-// clients takes both addresses from the URL, since only a new URL makes a saved secret be given again.
+// clients takes both addresses from the URL, because changing the URL drops the saved secret, and
+// changing an option does not.
 func clients(address string) (api, login *webapi.Client, err error) {
 	address, authority, _ := strings.Cut(address, "?login=")
 	if (address == "") != (authority == "") {
-		return nil, nil, fault.Invalid("url", "leave it out, or give both addresses, as in https://api.powerbigov.us/v1.0/myorg?login=https://login.microsoftonline.us")
+		const example = "https://api.powerbigov.us/v1.0/myorg?login=https://login.microsoftonline.us"
+		return nil, nil, fault.Invalid("url", "leave it out, or give both addresses, as in %s", example)
 	}
 	api, err = webapi.New(webapi.Service{
 		Name: "Power BI", URL: "https://api.powerbi.com/v1.0/myorg", Explain: explain,
@@ -79,7 +82,8 @@ func clients(address string) (api, login *webapi.Client, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	login, err = webapi.New(webapi.Service{Name: "Microsoft Entra", URL: "https://login.microsoftonline.com", Explain: explainSignIn}, authority)
+	entra := webapi.Service{Name: "Microsoft Entra", URL: "https://login.microsoftonline.com", Explain: explainSignIn}
+	login, err = webapi.New(entra, authority)
 	return api, login, err
 }
 

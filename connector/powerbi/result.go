@@ -72,11 +72,12 @@ func (res *result) reader(q connector.Query) (warehouse.Reader, error) {
 		if at := slices.IndexFunc(q.Previous, func(c warehouse.Column) bool { return cmp.Or(c.Label, c.Name) == name }); at >= 0 {
 			previous = q.Previous[at].Type
 		}
-		schema[i] = warehouse.Column{Name: name, Type: res.columns[i].typeAfter(previous)}
+		schema[i] = warehouse.Column{Name: name, Type: res.columns[i].inferType(previous)}
 	}
 	at := -1
 	return warehouse.NewReader(schema, func() (row warehouse.Row, err error) {
-		if at++; at >= res.rows {
+		at++
+		if at >= res.rows {
 			return nil, io.EOF
 		}
 		row = make(warehouse.Row, len(schema))
@@ -89,7 +90,7 @@ func (res *result) reader(q connector.Query) (warehouse.Reader, error) {
 	}, nil), nil
 }
 
-// names keep a column's table only where it is needed to tell two apart.
+// names returns the columns' names, with the table's name in front only where it is needed to tell two apart.
 func (res *result) names() []string {
 	tables, names, uses := make([]string, len(res.columns)), make([]string, len(res.columns)), map[string]int{}
 	for i, c := range res.columns {
@@ -114,9 +115,9 @@ var (
 	timeForm    = regexp.MustCompile(`^"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z?"$`)
 )
 
-// typeAfter is the first type that holds every value exactly. The last run's comes first for
+// inferType returns the first type that holds every value exactly. The last run's comes first for
 // numbers, so that a column of floats stays one when they happen to be whole.
-func (c *column) typeAfter(previous warehouse.Type) warehouse.Type {
+func (c *column) inferType(previous warehouse.Type) warehouse.Type {
 	text := warehouse.Type{Kind: warehouse.String}
 	var candidates []warehouse.Type
 	switch {

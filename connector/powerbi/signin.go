@@ -34,7 +34,7 @@ func (a *account) token(ctx context.Context, once bool) (string, error) {
 	r := a.request
 	r.Once = once
 	switch err := a.login.Call(ctx, r, &reply); {
-	case fault.Refused(err): // It is not the query that is at fault.
+	case fault.Refused(err): // This must not look like an error in the query.
 		return "", fault.Unavailable("the sign-in was refused: %v", err)
 	case err != nil:
 		return "", err

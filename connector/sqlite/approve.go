@@ -108,7 +108,7 @@ func (in *inspector) standIn(ctx context.Context, table connector.SourceTable) e
 	return err
 }
 
-// inspect reads the compiled program too: the authorizer does not hear of a table that is only
+// inspect reads the compiled program too: the authorizer is not called for a table that is only
 // joined with USING.
 func (in *inspector) inspect(ctx context.Context, query string) error {
 	err := in.conn.Raw(func(conn any) error { return conn.(engine.AuthorizerRegisterer).RegisterAuthorizer(in.authorize) })

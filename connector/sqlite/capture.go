@@ -46,14 +46,15 @@ func (d driver) describe(ctx context.Context, query string) (columns []connector
 			}
 			columns = append(columns, c)
 		}
-		return survey(ctx, s, query, columns)
+		return inferTypes(ctx, s, query, columns)
 	})
 	return columns, err
 }
 
-// survey types each computed column by the storage classes of its values.
-func survey(ctx context.Context, s *sqlsource.Session, query string, columns []connector.SourceColumn) error {
-	statement := sqlsource.Numbered(connector.Query{Columns: columns}, func(head string) string { return "WITH " + head + " AS (\n" + query + "\n) " })
+// inferTypes gives a type to each computed column by the storage classes of its values.
+func inferTypes(ctx context.Context, s *sqlsource.Session, query string, columns []connector.SourceColumn) error {
+	define := func(head string) string { return "WITH " + head + " AS (\n" + query + "\n) " }
+	statement := sqlsource.Numbered(connector.Query{Columns: columns}, define)
 	classes := make([]string, len(columns))
 	var counts []string
 	var targets []any

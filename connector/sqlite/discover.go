@@ -13,7 +13,8 @@ func (d driver) Discover(ctx context.Context) (tables []connector.SourceTable, e
 	err = d.With(ctx, func(s *sqlsource.Session) error {
 		var names []string
 		var name string
-		err := s.Each(ctx, `SELECT name FROM pragma_table_list WHERE schema = 'main' AND type <> 'shadow' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name`,
+		err := s.Each(ctx, `SELECT name FROM pragma_table_list
+			WHERE schema = 'main' AND type <> 'shadow' AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name`,
 			func() { names = append(names, name) }, &name)
 		if err != nil {
 			return err
@@ -30,49 +31,43 @@ func (d driver) Discover(ctx context.Context) (tables []connector.SourceTable, e
 		}
 		return trace(ctx, s, tables)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return tables, nil
+	return tables, err
 }
 
 func describe(ctx context.Context, s *sqlsource.Session, name string) (connector.SourceTable, error) {
-	table := connector.SourceTable{TableName: connector.TableName{Name: name}}
+	var found sqlsource.Tables
+	from := connector.TableName{Name: name}
+	found.Add(connector.SourceTable{TableName: from})
+	table := found.Get(from)
 	var c connector.SourceColumn
 	var inKey, required bool
 	mayBeNull := false
-	err := s.Each(ctx, `SELECT name, type, pk > 0, "notnull" FROM pragma_table_xinfo(`+literal(name)+`, 'main') WHERE hidden <> 1 ORDER BY cid`, func() {
+	columns := `SELECT name, type, pk > 0, "notnull" FROM pragma_table_xinfo(` + literal(name) + `, 'main') WHERE hidden <> 1 ORDER BY cid`
+	err := s.Each(ctx, columns, func() {
 		c.Type = typeOf(c.Native)
-		if table.Columns = append(table.Columns, c); inKey {
-			table.Key, mayBeNull = append(table.Key, c.Name), mayBeNull || !required
-		}
+		found.AddColumn(from, c, inKey)
+		mayBeNull = mayBeNull || inKey && !required
 	}, &c.Name, &c.Native, &inKey, &required)
 	if err != nil {
-		return table, err
+		return *table, err
 	}
 	// A primary key can hold NULL, unless it is the rowid, which has no index.
 	var indexed bool
 	if err := s.Scan(ctx, `SELECT count(*) > 0 FROM pragma_index_list(`+literal(name)+`, 'main') WHERE origin = 'pk'`, &indexed); err != nil {
-		return table, err
+		return *table, err
 	}
 	if mayBeNull && indexed {
 		table.Key = nil
 	}
-	table.ForeignKeys, err = foreignKeys(ctx, s, table.TableName)
-	return table, err
-}
-
-// foreignKeys leaves out those that refer to nothing. A key may spell its target in another case,
-// or name no columns and mean the primary key.
-func foreignKeys(ctx context.Context, s *sqlsource.Session, from connector.TableName) ([]connector.ForeignKey, error) {
-	var found sqlsource.Tables
-	found.Add(connector.SourceTable{TableName: from})
+	// A foreign key may spell its target in another case, or name no columns and mean the primary key.
 	var to connector.TableName
 	var key, column, references string
-	err := s.Each(ctx, `SELECT k.id, k."from", coalesce(m.name, ''), coalesce((
+	err = s.Each(ctx, `SELECT k.id, k."from", coalesce(m.name, ''), coalesce((
 			SELECT name FROM pragma_table_xinfo(m.name, 'main') WHERE name = k."to" COLLATE NOCASE OR k."to" IS NULL AND pk = k.seq + 1), '')
 		FROM pragma_foreign_key_list(`+literal(from.Name)+`, 'main') AS k
 		LEFT JOIN sqlite_master AS m ON m.type = 'table' AND m.name = k."table" COLLATE NOCASE ORDER BY k.id DESC, k.seq`,
-		func() { found.Refer(from, key, column, to, references) }, &key, &column, &to.Name, &references)
-	return slices.DeleteFunc(found.Get(from).ForeignKeys, func(k connector.ForeignKey) bool { return slices.Contains(k.References, "") }), err
+		func() { found.AddReference(from, key, column, to, references) }, &key, &column, &to.Name, &references)
+	dangling := func(k connector.ForeignKey) bool { return slices.Contains(k.References, "") }
+	table.ForeignKeys = slices.DeleteFunc(table.ForeignKeys, dangling)
+	return *table, err
 }

@@ -23,11 +23,7 @@ import (
 // Kind is the kind "sqlite", whose URL is sqlite:PATH, or the path alone.
 func Kind() connector.Kind {
 	return connector.Kind{Name: "sqlite", Open: func(settings connector.Settings) (connector.Driver, error) {
-		source, err := sqlsource.Open(settings, dialect(), open)
-		if err != nil {
-			return nil, err
-		}
-		return driver{source}, nil
+		return sqlsource.Open(settings, dialect(), open, func(s *sqlsource.Source) connector.Driver { return driver{s} })
 	}}
 }
 

@@ -8,8 +8,9 @@ import (
 )
 
 // token splits as SQLite does, far enough to tell code from quotes and comments. A doubled quote
-// is two tokens, which is no matter here.
-var token = regexp.MustCompile("(?s)\\s+|--[^\n]*|/\\*.*?\\*/|/\\*|'[^']*'|\"[^\"]*\"|`[^`]*`|\\[[^\\]]*\\]|[\\w[:^ascii:]][\\w$[:^ascii:]]*|.")
+// is two tokens, which does not matter here.
+var token = regexp.MustCompile("(?s)\\s+|--[^\n]*|/\\*.*?\\*/|/\\*|" +
+	"'[^']*'|\"[^\"]*\"|`[^`]*`|\\[[^\\]]*\\]|[\\w[:^ascii:]][\\w$[:^ascii:]]*|.")
 
 // oneSelect drops a final semicolon, and refuses text that would not stay inside brackets put around
 // it. Inside them SQLite's grammar has room for nothing but a SELECT.
@@ -35,7 +36,8 @@ func oneSelect(query string) (string, error) {
 		case text == "(":
 			depth++
 		case text == ")":
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return "", fault.Invalid("", "a bracket is closed that was never opened")
 			}
 		}

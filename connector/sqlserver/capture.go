@@ -42,7 +42,8 @@ func resolveQuery(table grammar.Table) string {
 	if table.Schema != "" {
 		name = quote(table.Schema) + "." + name
 	}
-	return "SELECT SCHEMA_NAME(schema_id), name FROM sys.objects WHERE type IN ('U', 'V') AND LEFT(name, 1) <> '#' AND object_id = OBJECT_ID(N" + literal(name) + ")"
+	const objects = "SELECT SCHEMA_NAME(schema_id), name FROM sys.objects WHERE type IN ('U', 'V') AND LEFT(name, 1) <> '#'"
+	return objects + " AND object_id = OBJECT_ID(N" + literal(name) + ")"
 }
 
 func (d driver) Columns(ctx context.Context, query string) (columns []connector.SourceColumn, err error) {
@@ -84,9 +85,5 @@ func captureSQL(q connector.Query) (string, error) {
 	if parsed.OnlyOrdered {
 		parsed.Body += " OFFSET 0 ROWS" // A subquery may have ORDER BY only with this, or TOP.
 	}
-	statement := sqlsource.Numbered(q, parsed.Define)
-	if dialect().Plain(statement) {
-		return asWritten, nil
-	}
-	return dialect().SQL(statement), nil
+	return dialect().CaptureSQL(q, asWritten, parsed.Define), nil
 }

@@ -10,11 +10,13 @@ import (
 // An alias type goes by its base. All of SQL Server's CLR types share the system type 240.
 // Views, and the history tables of temporal ones, are opaque.
 const columnsQuery = `SELECT SCHEMA_NAME(o.schema_id), o.name, c.name,
-	CONCAT(COALESCE(CASE WHEN c.system_type_id <> 240 AND c.user_type_id > 255 THEN TYPE_NAME(c.system_type_id) END, TYPE_NAME(c.user_type_id)),
+	CONCAT(COALESCE(CASE WHEN c.system_type_id <> 240 AND c.user_type_id > 255 THEN TYPE_NAME(c.system_type_id) END,
+			TYPE_NAME(c.user_type_id)),
 		CASE WHEN c.system_type_id IN (106, 108) THEN CONCAT('(', c.precision, ',', c.scale, ')')
 			WHEN c.system_type_id IN (41, 42, 43) THEN CONCAT('(', c.scale, ')') END),
 	CASE WHEN EXISTS (SELECT 1 FROM sys.indexes AS i JOIN sys.index_columns AS k ON k.object_id = i.object_id AND k.index_id = i.index_id
-		WHERE i.object_id = c.object_id AND i.is_primary_key = 1 AND i.is_disabled = 0 AND k.column_id = c.column_id AND k.key_ordinal > 0) THEN 1 ELSE 0 END,
+		WHERE i.object_id = c.object_id AND i.is_primary_key = 1 AND i.is_disabled = 0
+			AND k.column_id = c.column_id AND k.key_ordinal > 0) THEN 1 ELSE 0 END,
 	CASE WHEN o.type = 'V' OR OBJECTPROPERTY(o.object_id, 'TableTemporalType') = 1 THEN 1 ELSE 0 END
 	FROM sys.objects AS o JOIN sys.columns AS c ON c.object_id = o.object_id
 	WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0 ORDER BY c.object_id, c.column_id`
@@ -33,24 +35,16 @@ func (d driver) Discover(ctx context.Context) ([]connector.SourceTable, error) {
 		var c connector.SourceColumn
 		var inKey, opaque bool
 		err := s.Each(ctx, columnsQuery, func() {
-			if found.Get(name).Name == "" {
-				found.Add(connector.SourceTable{TableName: name, Opaque: opaque})
-			}
-			table := found.Get(name)
+			found.Add(connector.SourceTable{TableName: name, Opaque: opaque})
 			c.Type = typeOf(c.Native)
-			if table.Columns = append(table.Columns, c); inKey {
-				table.Key = append(table.Key, c.Name)
-			}
+			found.AddColumn(name, c, inKey)
 		}, &name.Schema, &name.Name, &c.Name, &c.Native, &inKey, &opaque)
 		if err != nil {
 			return err
 		}
 		var key, column, references string
-		return s.Each(ctx, foreignKeysQuery, func() { found.Refer(name, key, column, to, references) },
+		return s.Each(ctx, foreignKeysQuery, func() { found.AddReference(name, key, column, to, references) },
 			&name.Schema, &name.Name, &key, &column, &to.Schema, &to.Name, &references)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return found.List(), nil
+	return found.List(), err
 }

@@ -94,7 +94,7 @@ func TestNamesStayNames(t *testing.T) {
 		Table:   connector.SourceTable{TableName: connector.TableName{Schema: "dbo", Name: "a]b"}},
 		Columns: []connector.SourceColumn{column("select", "int"), column("node", "hierarchyid")}, Limit: 5,
 	}
-	assert.Equal(t, "SELECT TOP (5) t.[select] AS vintage_1, CAST(t.[node] AS nvarchar(max)) AS vintage_2 FROM [dbo].[a]]b] AS t", dialect().SQL(dialect().Table(r)))
+	assert.Equal(t, "SELECT TOP (5) t.[select] AS vintage_1, CAST(t.[node] AS nvarchar(max)) AS vintage_2 FROM [dbo].[a]]b] AS t", dialect().TableSQL(r))
 }
 
 func TestConditions(t *testing.T) {

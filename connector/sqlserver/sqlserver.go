@@ -21,11 +21,7 @@ import (
 // Kind is the kind "sqlserver", whose URL is sqlserver://USER:PASSWORD@HOST:1433?database=NAME.
 func Kind() connector.Kind {
 	return connector.Kind{Name: "sqlserver", Open: func(settings connector.Settings) (connector.Driver, error) {
-		source, err := sqlsource.Open(settings, dialect(), open)
-		if err != nil {
-			return nil, err
-		}
-		return driver{source}, nil
+		return sqlsource.Open(settings, dialect(), open, func(s *sqlsource.Source) connector.Driver { return driver{s} })
 	}}
 }
 
@@ -65,7 +61,7 @@ func open(settings connector.Settings) (*sql.DB, error) {
 }
 
 func begin(ctx context.Context, s *sqlsource.Session, purpose sqlsource.Purpose) error {
-	if s.Borrowed() {
+	if s.Source.Borrowed {
 		if err := checkPool(ctx, s); err != nil {
 			return err
 		}
@@ -83,7 +79,7 @@ func begin(ctx context.Context, s *sqlsource.Session, purpose sqlsource.Purpose)
 		"IF @@TRANCOUNT > 0 ROLLBACK; SET TRANSACTION ISOLATION LEVEL "+before)
 }
 
-// isolation holds locks only where nothing else lets several reads see one moment.
+// isolation chooses a level that holds locks only if several reads cannot otherwise be consistent.
 func isolation(versioned bool, purpose sqlsource.Purpose) string {
 	switch {
 	case versioned:

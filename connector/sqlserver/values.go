@@ -41,9 +41,11 @@ func typeOf(native string) warehouse.Type {
 }
 
 // variantText writes a sql_variant in the style that keeps all of its value.
-const variantText = "CASE WHEN SQL_VARIANT_PROPERTY(%[1]s, 'BaseType') IN ('float', 'real') THEN CONVERT(nvarchar(max), CONVERT(float, %[1]s), 3)" +
+const variantText = "CASE" +
+	" WHEN SQL_VARIANT_PROPERTY(%[1]s, 'BaseType') IN ('float', 'real') THEN CONVERT(nvarchar(max), CONVERT(float, %[1]s), 3)" +
 	" WHEN SQL_VARIANT_PROPERTY(%[1]s, 'BaseType') IN ('money', 'smallmoney') THEN CONVERT(nvarchar(max), CONVERT(money, %[1]s), 2)" +
-	" WHEN SQL_VARIANT_PROPERTY(%[1]s, 'BaseType') IN ('binary', 'varbinary') THEN CONVERT(nvarchar(max), CONVERT(varbinary(8000), %[1]s), 1)" +
+	" WHEN SQL_VARIANT_PROPERTY(%[1]s, 'BaseType') IN ('binary', 'varbinary')" +
+	" THEN CONVERT(nvarchar(max), CONVERT(varbinary(8000), %[1]s), 1)" +
 	" ELSE CONVERT(nvarchar(max), %[1]s, 126) END"
 
 func selected(ref string, c connector.SourceColumn) string {
@@ -61,9 +63,10 @@ func decode(raw any, c connector.SourceColumn, _ connector.Warn) (warehouse.Valu
 	case []byte:
 		if c.Native == "uniqueidentifier" {
 			text, err := guid(value)
-			if raw = text; err != nil {
+			if err != nil {
 				return warehouse.Value{}, err
 			}
+			raw = text
 		}
 	case float64:
 		if c.Native == "real" {
@@ -106,14 +109,14 @@ func condition(ref string, f connector.Filter) string {
 		return compare + "CAST('" + text + "' AS date)"
 	case kind == warehouse.Timestamp:
 		return around(ref, f.Op, f.Value.Time())
-	// Every collation finds equal what is the same; on all else they differ.
+	// Every collation treats identical text as equal. They differ on every other comparison.
 	case kind == warehouse.String && f.Op == "=" && sqlsource.Portable(text) && strings.Contains(f.Column.Native, "char"):
 		return compare + literal(text)
 	}
 	return ""
 }
 
-// around leaves a second to spare: a datetime reads as .003, and compares as .0033333.
+// around writes a comparison that is a second wider than asked: a datetime reads as .003, and compares as .0033333.
 func around(ref, op string, instant time.Time) string {
 	if year := instant.Year(); year == 1 || year == 9999 {
 		return ""

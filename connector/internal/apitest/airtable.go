@@ -22,10 +22,10 @@ type Airtable struct {
 func NewAirtable(t testing.TB, columns ...Column) *Airtable {
 	a := &Airtable{Server: NewServer(t), Table: Table{Name: "Tasks", Columns: columns}}
 	a.route("GET /meta/bases", a.guard, a.bases)
-	a.route("GET /meta/bases/appEmpty/tables", a.guard, func(*http.Request) (int, Object) { return http.StatusOK, Object{"tables": []Object{}} })
+	a.route("GET /meta/bases/appEmpty/tables", a.guard, fixed(http.StatusOK, Object{"tables": []Object{}}))
 	a.route("GET /meta/bases/appOps/tables", a.guard, a.schema)
 	a.route("POST /appOps/tblTasks/listRecords", a.guard, a.records)
-	a.route("/", a.guard, func(*http.Request) (int, Object) { return http.StatusNotFound, Object{"error": "NOT_FOUND"} })
+	a.route("/", a.guard, fixed(http.StatusNotFound, Object{"error": "NOT_FOUND"}))
 	return a
 }
 
@@ -35,7 +35,7 @@ func airtableError(status int, name, message string) (int, Object) {
 
 func (a *Airtable) guard(r *http.Request) (int, Object) {
 	switch {
-	case !bears(r, Secret):
+	case !hasToken(r, Secret):
 		return airtableError(http.StatusUnauthorized, "AUTHENTICATION_REQUIRED", "Authentication required")
 	case a.tooFast("", 5, time.Second):
 		return airtableError(http.StatusTooManyRequests, "RATE_LIMIT_REACHED", "Too many requests")
@@ -81,7 +81,7 @@ func (a *Airtable) records(r *http.Request) (int, Object) {
 		slices.Reverse(a.Rows) // Without a sort, no order is promised.
 		return http.StatusUnprocessableEntity, Object{"error": Object{"type": "LIST_RECORDS_ITERATOR_NOT_AVAILABLE"}}
 	}
-	rows, next := cut(a.Rows, strings.TrimPrefix(ask.Offset, "itr/"), cmp.Or(ask.PageSize, 100))
+	rows, next := pageOf(a.Rows, strings.TrimPrefix(ask.Offset, "itr/"), cmp.Or(ask.PageSize, 100))
 	records := make([]Object, len(rows))
 	for i, row := range rows {
 		fields := Object{}

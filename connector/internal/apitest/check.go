@@ -39,7 +39,8 @@ func (s *Source) Cells() (all []map[string]string) {
 	for _, row := range rows {
 		cells := map[string]string{}
 		for i, v := range row {
-			if cells[s.Whole.Columns[i].Name] = "NULL"; !v.IsNull() {
+			cells[s.Whole.Columns[i].Name] = "NULL"
+			if !v.IsNull() {
 				cells[s.Whole.Columns[i].Name] = v.Type().String() + " " + v.String()
 			}
 		}

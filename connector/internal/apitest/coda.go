@@ -21,20 +21,19 @@ type Coda struct {
 // NewCoda starts one. Its pages are shorter than was asked for, and their links lead nowhere.
 func NewCoda(t testing.TB, columns ...Column) *Coda {
 	c := &Coda{Server: NewServer(t), Table: Table{Name: "Tasks", Columns: columns}}
-	fixed := func(body Object) handler { return func(*http.Request) (int, Object) { return http.StatusOK, body } }
 	doc := Object{"id": "dOps", "name": "Ops"}
-	c.route("GET /whoami", c.guard, fixed(Object{"type": "user"}))
+	c.route("GET /whoami", c.guard, fixed(http.StatusOK, Object{"type": "user"}))
 	c.route("GET /docs", c.guard, c.list(1, func(url.Values) []Object {
 		return []Object{{"id": "d1"}, {"id": "d2"}, {"id": "d3"}, {"id": "d4"}, doc}
 	}))
-	c.route("GET /docs/dOps", c.guard, fixed(doc))
+	c.route("GET /docs/dOps", c.guard, fixed(http.StatusOK, doc))
 	c.route("GET /docs/dOps/tables", c.guard, c.list(1, c.tables))
 	c.route("GET /docs/dOps/tables/grid-1", c.guard, func(*http.Request) (int, Object) {
 		return http.StatusOK, Object{"id": "grid-1", "name": c.Name, "rowCount": len(c.Rows)}
 	})
 	c.route("GET /docs/dOps/tables/grid-1/columns", c.guard, c.list(2, c.columns))
 	c.route("GET /docs/dOps/tables/grid-1/rows", c.guard, c.list(40, c.rows))
-	c.route("/", c.guard, func(*http.Request) (int, Object) { return codaError(http.StatusNotFound, "It could not be located.") })
+	c.route("/", c.guard, fixed(codaError(http.StatusNotFound, "It could not be located.")))
 	return c
 }
 
@@ -44,7 +43,7 @@ func codaError(status int, message string) (int, Object) {
 
 func (c *Coda) guard(r *http.Request) (int, Object) {
 	switch {
-	case !bears(r, Secret):
+	case !hasToken(r, Secret):
 		return codaError(http.StatusUnauthorized, "The token is not valid.")
 	case c.tooFast("", 100, 6*time.Second) || r.URL.Path == "/docs" && c.tooFast("docs", 4, 6*time.Second):
 		return codaError(http.StatusTooManyRequests, "Slow down.")
@@ -63,7 +62,7 @@ func (c *Coda) list(size int, all func(url.Values) []Object) handler {
 		if err != nil {
 			return codaError(http.StatusBadRequest, "The token is not valid.")
 		}
-		items, next := cut(all(query), cursor, size)
+		items, next := pageOf(all(query), cursor, size)
 		if next == "" {
 			return http.StatusOK, Object{"items": items}
 		}
@@ -90,7 +89,8 @@ func (c *Coda) rows(query url.Values) (rows []Object) {
 	for i, row := range c.Rows {
 		values := Object{}
 		for _, column := range c.Columns {
-			if values[column.ID] = "as it is shown"; query.Get("valueFormat") == "rich" {
+			values[column.ID] = "as it is shown"
+			if query.Get("valueFormat") == "rich" {
 				values[column.ID] = json.RawMessage(cmp.Or(row.Cells[column.ID], `""`))
 			}
 		}

@@ -22,12 +22,12 @@ type Notion struct {
 // NewNotion starts one. Its search gives only part of an object.
 func NewNotion(t testing.TB, columns ...Column) *Notion {
 	n := &Notion{Server: NewServer(t), Table: Table{Name: "Tasks", Columns: columns}}
-	n.route("GET /users/me", n.guard, func(*http.Request) (int, Object) { return http.StatusOK, Object{"object": "user"} })
+	n.route("GET /users/me", n.guard, fixed(http.StatusOK, Object{"object": "user"}))
 	n.route("POST /search", n.guard, n.search)
 	n.route("GET /data_sources/ds1", n.guard, n.schema)
 	n.route("POST /data_sources/ds1/query", n.guard, n.query)
 	n.route("GET /pages/{page}/properties/{property}", n.guard, n.property)
-	n.route("/", n.guard, func(*http.Request) (int, Object) { return notionError(http.StatusNotFound, "object_not_found") })
+	n.route("/", n.guard, fixed(notionError(http.StatusNotFound, "object_not_found")))
 	return n
 }
 
@@ -44,7 +44,7 @@ func notionList(results []Object, next string) Object {
 
 func (n *Notion) guard(r *http.Request) (int, Object) {
 	switch {
-	case !bears(r, Secret):
+	case !hasToken(r, Secret):
 		return notionError(http.StatusUnauthorized, "unauthorized")
 	case r.Header.Get("Notion-Version") != "2026-03-11":
 		return notionError(http.StatusBadRequest, "missing_version")
@@ -78,7 +78,8 @@ func (n *Notion) schema(*http.Request) (int, Object) {
 	for _, c := range n.Columns {
 		properties[c.Name] = Object{"id": c.ID, "name": c.Name, "type": c.Type, c.Type: Object{}}
 	}
-	return http.StatusOK, Object{"object": "data_source", "id": "ds1", "title": []Object{{"plain_text": n.Name}}, "in_trash": false, "properties": properties}
+	title := []Object{{"plain_text": n.Name}}
+	return http.StatusOK, Object{"object": "data_source", "id": "ds1", "title": title, "in_trash": false, "properties": properties}
 }
 
 func (n *Notion) query(r *http.Request) (int, Object) {
@@ -100,7 +101,7 @@ func (n *Notion) query(r *http.Request) (int, Object) {
 		slices.Reverse(rows)
 	}
 	capped := len(rows) > 10_000
-	rows, next := cut(rows[:min(len(rows), 10_000)], ask.StartCursor, cmp.Or(ask.PageSize, 100))
+	rows, next := pageOf(rows[:min(len(rows), 10_000)], ask.StartCursor, cmp.Or(ask.PageSize, 100))
 	pages := make([]Object, len(rows))
 	for i, row := range rows {
 		properties, minute := Object{}, row.Created.Truncate(time.Minute)
@@ -129,7 +130,8 @@ func inPage(c Column, row Row) Object {
 	switch {
 	case slices.Contains([]string{"title", "rich_text", "people", "relation"}, c.Type):
 		all := references(cell)
-		if property[c.Type] = all[:min(len(all), 25)]; c.Type == "relation" {
+		property[c.Type] = all[:min(len(all), 25)]
+		if c.Type == "relation" {
 			property["has_more"] = len(all) > 25
 		}
 	case c.Type == "rollup" && cell == "":
@@ -156,7 +158,7 @@ func (n *Notion) property(r *http.Request) (int, Object) {
 		listed = Column{ID: "rel", Type: "relation"}
 	}
 	all := references(row.Cells[listed.ID])
-	some, next := cut(all, r.FormValue("start_cursor"), 25)
+	some, next := pageOf(all, r.FormValue("start_cursor"), 25)
 	items := make([]Object, len(some))
 	for i, item := range some {
 		items[i] = Object{"object": "property_item", "id": listed.ID, "type": listed.Type, listed.Type: item}

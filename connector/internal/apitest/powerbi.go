@@ -2,6 +2,7 @@ package apitest
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
@@ -30,11 +31,9 @@ func NewPowerBI(t testing.TB, rows ...string) *PowerBI {
 		p.SignIns, p.expires = p.SignIns+1, p.Now().Add(time.Hour)
 		return http.StatusOK, Object{"token_type": "Bearer", "expires_in": 3600, "access_token": p.token()}
 	})
-	p.route("GET /groups/w1/datasets/d1", p.guard, func(*http.Request) (int, Object) { return http.StatusOK, Object{"id": "d1"} })
+	p.route("GET /groups/w1/datasets/d1", p.guard, fixed(http.StatusOK, Object{"id": "d1"}))
 	p.route("POST /groups/w1/datasets/d1/executeQueries", p.guard, p.execute)
-	p.route("/", p.guard, func(*http.Request) (int, Object) {
-		return http.StatusNotFound, Object{"error": Object{"code": "PowerBIEntityNotFound"}}
-	})
+	p.route("/", p.guard, fixed(http.StatusNotFound, Object{"error": Object{"code": "PowerBIEntityNotFound"}}))
 	return p
 }
 
@@ -50,7 +49,8 @@ func (p *PowerBI) token() string { return "granted-" + strconv.Itoa(p.SignIns) }
 
 func (p *PowerBI) checkClient(r *http.Request) (int, Object) {
 	switch {
-	case r.PostFormValue("grant_type") != "client_credentials" || r.PostFormValue("scope") != "https://analysis.windows.net/powerbi/api/.default":
+	case r.PostFormValue("grant_type") != "client_credentials",
+		r.PostFormValue("scope") != "https://analysis.windows.net/powerbi/api/.default":
 		return http.StatusBadRequest, Object{"error": "invalid_scope", "error_description": "AADSTS70011: The scope is not valid."}
 	case r.PostFormValue("client_id") != "app" || r.PostFormValue("client_secret") != Secret:
 		return http.StatusUnauthorized, Object{"error": "invalid_client", "error_description": "AADSTS7000215: The secret is not valid."}
@@ -60,7 +60,7 @@ func (p *PowerBI) checkClient(r *http.Request) (int, Object) {
 
 func (p *PowerBI) guard(r *http.Request) (int, Object) {
 	switch {
-	case !bears(r, p.token()) || p.Now().After(p.expires):
+	case !hasToken(r, p.token()) || p.Now().After(p.expires):
 		return http.StatusForbidden, Object{"error": Object{"code": "TokenExpired"}}
 	case p.tooFast("", 120, time.Minute):
 		return http.StatusTooManyRequests, Object{"message": "Too many requests."}
@@ -81,14 +81,17 @@ func (p *PowerBI) execute(r *http.Request) (int, Object) {
 	rows, result := []any{}, Object{}
 	values, size := 0, 0
 	for _, row := range p.Rows {
-		if values += strings.Count(row, `]":`); len(rows) == 100_000 || values > 1_000_000 {
+		values += strings.Count(row, `]":`)
+		if len(rows) == 100_000 || values > 1_000_000 {
 			result["error"] = Object{"code": "DaxRowCountExceeded", "message": "More than " + strconv.Itoa(len(rows)) + " rows in a query result"}
 			break
 		}
-		if rows = append(rows, json.RawMessage(row)); !ask.SerializerSettings.IncludeNulls {
+		rows = append(rows, json.RawMessage(row))
+		if !ask.SerializerSettings.IncludeNulls {
 			rows[len(rows)-1] = withoutNulls(row)
 		}
-		if size += len(row); size > 15_000_000 { // Nothing tells of this one.
+		size += len(row)
+		if size > 15_000_000 { // The service does not report this limit.
 			break
 		}
 	}
@@ -98,10 +101,6 @@ func (p *PowerBI) execute(r *http.Request) (int, Object) {
 
 func withoutNulls(row string) (members Object) {
 	_ = json.Unmarshal([]byte(row), &members) // The test wrote it.
-	for key, value := range members {
-		if value == nil {
-			delete(members, key)
-		}
-	}
+	maps.DeleteFunc(members, func(_ string, value any) bool { return value == nil })
 	return members
 }

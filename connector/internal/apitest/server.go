@@ -70,7 +70,8 @@ func NewServer(t testing.TB) *Server {
 	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.serving.Lock()
 		defer s.serving.Unlock()
-		if s.Requests++; s.Intercept == nil || !s.Intercept(w, r) {
+		s.Requests++
+		if s.Intercept == nil || !s.Intercept(w, r) {
 			s.routes.ServeHTTP(w, r)
 		}
 	}))
@@ -111,6 +112,11 @@ func (s *Server) Answer(suffix string, status int, body string) {
 
 type handler func(*http.Request) (status int, body Object)
 
+// fixed always gives the same reply.
+func fixed(status int, body Object) handler {
+	return func(*http.Request) (int, Object) { return status, body }
+}
+
 // route serves h to the requests for which guard gives no status.
 func (s *Server) route(pattern string, guard, h handler) {
 	s.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
@@ -124,18 +130,18 @@ func (s *Server) route(pattern string, guard, h handler) {
 	})
 }
 
-// tooFast allows a number of requests in any period.
-func (s *Server) tooFast(lane string, most int, period time.Duration) bool {
-	now, earlier := s.Now(), s.arrivals[lane]
+// tooFast counts a request, unless its bucket has already had the most that one period allows.
+func (s *Server) tooFast(bucket string, most int, period time.Duration) bool {
+	now, earlier := s.Now(), s.arrivals[bucket]
 	if len(earlier) >= most && now.Sub(earlier[len(earlier)-most]) < period {
 		s.Throttled++
 		return true
 	}
-	s.arrivals[lane] = append(earlier, now)
+	s.arrivals[bucket] = append(earlier, now)
 	return false
 }
 
-func bears(r *http.Request, token string) bool {
+func hasToken(r *http.Request, token string) bool {
 	return r.Header.Get("Authorization") == "Bearer "+token
 }
 
@@ -146,8 +152,8 @@ func decode(r *http.Request, body any) bool {
 	return r.Header.Get("Content-Type") == "application/json" && in.Decode(body) == nil
 }
 
-// cut returns the items from a cursor on, and the next cursor or none.
-func cut[T any](all []T, cursor string, size int) (items []T, next string) {
+// pageOf returns the items from a cursor on, and the next cursor or none.
+func pageOf[T any](all []T, cursor string, size int) (items []T, next string) {
 	from, _ := strconv.Atoi(cursor) // The first page has none.
 	from = min(from, len(all))
 	to := min(from+size, len(all))
@@ -182,7 +188,8 @@ type Table struct {
 
 // Add appends a row, created a second after the one before. Its cells are ids and values in turn.
 func (t *Table) Add(cells ...string) {
-	row := Row{ID: "r" + strconv.Itoa(len(t.Rows)+1), Created: epoch.Add(time.Duration(len(t.Rows)) * time.Second), Cells: map[string]string{}}
+	n := len(t.Rows)
+	row := Row{ID: "r" + strconv.Itoa(n+1), Created: epoch.Add(time.Duration(n) * time.Second), Cells: map[string]string{}}
 	for i := 0; i < len(cells); i += 2 {
 		row.Cells[cells[i]] = cells[i+1]
 	}

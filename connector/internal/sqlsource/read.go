@@ -13,7 +13,7 @@ import (
 
 // Read implements [connector.TableReader].
 func (s *Source) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
-	return s.stream(ctx, s.Dialect.SQL(s.Dialect.Table(r)), r)
+	return s.stream(ctx, s.Dialect.TableSQL(r), r)
 }
 
 // Stream runs the SQL of a capture.
@@ -29,7 +29,7 @@ func (s *Source) stream(ctx context.Context, query string, r connector.Read) (wa
 	return session.stream(ctx, query, r, session.release)
 }
 
-// Snapshot is for a source whose sessions see one moment.
+// Snapshot implements [connector.Snapshotter], for a source whose sessions see a consistent snapshot.
 func (s *Source) Snapshot(ctx context.Context) (connector.Snapshot, error) {
 	session, err := s.Begin(ctx, SeveralReads)
 	if err != nil {
@@ -40,8 +40,7 @@ func (s *Source) Snapshot(ctx context.Context) (connector.Snapshot, error) {
 
 // Read implements [connector.Snapshot].
 func (s *Session) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
-	dialect := s.source.Dialect
-	return s.stream(ctx, dialect.SQL(dialect.Table(r)), r, func() {})
+	return s.stream(ctx, s.Source.Dialect.TableSQL(r), r, func() {})
 }
 
 // stream calls done when the reader is closed, or if there is none.
@@ -56,7 +55,7 @@ func (s *Session) stream(ctx context.Context, query string, read connector.Read,
 	}
 	if err := r.start(s.Decorate(running), query); err != nil {
 		_ = release()
-		return nil, s.source.classify(ctx, err)
+		return nil, s.Source.classify(ctx, err)
 	}
 	for i := range r.targets {
 		r.targets[i] = cell{r, i}
@@ -71,36 +70,39 @@ type result struct {
 	prepared *sql.Stmt
 	rows     *sql.Rows
 	targets  []any
-	// row is being scanned. Each of its values that did not fit has an entry in misfits.
-	row     warehouse.Row
-	misfits []misfit
-	// panicked holds a panic until database/sql has let go of the rows, which could else never close.
+	// row is being scanned. Each of its values that did not fit has an entry in badValues.
+	row       warehouse.Row
+	badValues []badValue
+	// panicked holds a panic until database/sql has let go of the rows, which could otherwise never close.
 	panicked fault.Panic
 }
 
-type misfit struct {
+type badValue struct {
 	at  int
 	err error
 }
 
 //nolint:rowserrcheck // next checks it.
 func (r *result) start(ctx context.Context, query string) (err error) {
-	if !r.session.source.Dialect.Prepare {
+	if !r.session.Source.Dialect.Prepare {
 		r.rows, err = r.session.conn.QueryContext(ctx, query)
-	} else if r.prepared, err = r.session.conn.PrepareContext(ctx, query); err == nil {
-		r.rows, err = r.prepared.QueryContext(ctx)
+		return err
 	}
+	if r.prepared, err = r.session.conn.PrepareContext(ctx, query); err != nil {
+		return err
+	}
+	r.rows, err = r.prepared.QueryContext(ctx)
 	return err
 }
 
 func (r *result) next(ctx context.Context) (warehouse.Row, error) {
 	for r.rows.Next() {
-		r.row, r.misfits = make(warehouse.Row, len(r.Columns)), nil
+		r.row, r.badValues = make(warehouse.Row, len(r.Columns)), nil
 		if err := r.rows.Scan(r.targets...); err != nil {
-			return nil, r.session.source.classify(ctx, err)
+			return nil, r.session.Source.classify(ctx, err)
 		}
 		r.panicked.Raise()
-		if r.misfits == nil {
+		if r.badValues == nil {
 			return r.row, nil
 		}
 		if err := r.refuse(); err != nil {
@@ -108,7 +110,7 @@ func (r *result) next(ctx context.Context) (warehouse.Row, error) {
 		}
 	}
 	if err := r.rows.Err(); err != nil {
-		return nil, r.session.source.classify(ctx, err)
+		return nil, r.session.Source.classify(ctx, err)
 	}
 	if err := r.finish(ctx); err != nil {
 		return nil, err
@@ -116,20 +118,20 @@ func (r *result) next(ctx context.Context) (warehouse.Row, error) {
 	return nil, io.EOF
 }
 
-// refuse is the error for a row with a misfit. A source can send rows that fail the filters, such as
+// refuse is the error for a row with a bad value. A source can send rows that fail the filters, such as
 // another tenant's: those are no error, and a value is shown only from a row that surely passes.
 func (r *result) refuse() error {
 	passes := true
 	for _, f := range r.Filters {
 		at := slices.Index(r.Columns, f.Column)
-		if at < 0 || f.Op != "=" && f.Op != "<>" || slices.ContainsFunc(r.misfits, func(m misfit) bool { return m.at == at }) {
+		if at < 0 || f.Op != "=" && f.Op != "<>" || slices.ContainsFunc(r.badValues, func(m badValue) bool { return m.at == at }) {
 			passes = false
 		} else if r.row[at].IsNull() || (r.row[at] == f.Value) != (f.Op == "=") {
 			return nil
 		}
 	}
 	const advice = "override the column's type to read it"
-	first := r.misfits[0]
+	first := r.badValues[0]
 	column := r.Columns[first.at]
 	if !passes {
 		return fault.Invalid("", "column %s has a value that does not fit the type %s; %s", column.Name, column.Type, advice)
@@ -139,9 +141,9 @@ func (r *result) refuse() error {
 
 func (r *result) finish(ctx context.Context) error {
 	if err := r.rows.Close(); err != nil {
-		return r.session.source.classify(ctx, err)
+		return r.session.Source.classify(ctx, err)
 	}
-	if finish := r.session.source.Dialect.Finish; finish != nil {
+	if finish := r.session.Source.Dialect.Finish; finish != nil {
 		if err := finish(ctx, r.session); err != nil {
 			return err
 		}
@@ -168,9 +170,10 @@ type cell struct {
 func (c cell) Scan(raw any) error {
 	defer c.panicked.Catch()
 	if raw != nil {
-		value, err := c.session.source.Dialect.Decode(raw, c.Columns[c.at], c.Warn)
-		if c.row[c.at] = value; err != nil {
-			c.misfits = append(c.misfits, misfit{c.at, err})
+		value, err := c.session.Source.Dialect.Decode(raw, c.Columns[c.at], c.Warn)
+		c.row[c.at] = value
+		if err != nil {
+			c.badValues = append(c.badValues, badValue{c.at, err})
 		}
 	}
 	return nil

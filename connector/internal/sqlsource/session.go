@@ -8,12 +8,12 @@ import (
 	"time"
 )
 
-// patience bounds the statements that put a session back as it was.
-const patience = 10 * time.Second
+// restoreTimeout bounds the statements that put a session back as it was.
+const restoreTimeout = 10 * time.Second
 
 // Session is one connection of the pool, set up for reading.
 type Session struct {
-	source *Source
+	Source *Source
 	conn   *sql.Conn
 	undo   []string
 	// Decorate, if Begin sets it, adds to each statement's context.
@@ -26,7 +26,7 @@ func (s *Source) Begin(ctx context.Context, purpose Purpose) (*Session, error) {
 	if err != nil {
 		return nil, s.classify(ctx, err)
 	}
-	session := &Session{source: s, conn: conn, Decorate: func(ctx context.Context) context.Context { return ctx }}
+	session := &Session{Source: s, conn: conn, Decorate: func(ctx context.Context) context.Context { return ctx }}
 	if err := s.Dialect.Begin(ctx, session, purpose); err != nil {
 		session.release()
 		return nil, err
@@ -34,7 +34,7 @@ func (s *Source) Begin(ctx context.Context, purpose Purpose) (*Session, error) {
 	return session, nil
 }
 
-// With lends a session to use.
+// With calls use with a session, and then releases it.
 func (s *Source) With(ctx context.Context, use func(*Session) error) error {
 	session, err := s.Begin(ctx, OneRead)
 	if err != nil {
@@ -52,22 +52,17 @@ func (s *Session) Close() error {
 
 // release gives the connection back as it was, or else drops it from the pool.
 func (s *Session) release() {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), restoreTimeout)
 	defer cancel()
 	for _, statement := range slices.Backward(s.undo) {
-		if s.Exec(ctx, statement) != nil {
-			s.discard()
+		if err := s.Exec(ctx, statement); err != nil {
+			_ = s.conn.Raw(func(any) error { return driver.ErrBadConn }) // This drops it from the pool.
 			break
 		}
 	}
 	s.undo = nil
 	_ = s.conn.Close() // It fails only if the connection is gone already.
 }
-
-func (s *Session) discard() { _ = s.conn.Raw(func(any) error { return driver.ErrBadConn }) }
-
-// Borrowed tells whether the session is of the host's pool.
-func (s *Session) Borrowed() bool { return s.source.Borrowed }
 
 // Change runs a statement, and another that undoes it when the session closes.
 func (s *Session) Change(ctx context.Context, statement, undo string) error {
@@ -78,47 +73,47 @@ func (s *Session) Change(ctx context.Context, statement, undo string) error {
 // Exec runs a statement that has no result.
 func (s *Session) Exec(ctx context.Context, statement string) error {
 	_, err := s.conn.ExecContext(s.Decorate(ctx), statement)
-	return s.source.classify(ctx, err)
+	return s.Source.classify(ctx, err)
 }
 
 // Scan runs a query of one row.
 func (s *Session) Scan(ctx context.Context, query string, targets ...any) error {
-	return s.source.classify(ctx, s.conn.QueryRowContext(s.Decorate(ctx), query).Scan(targets...))
+	return s.Source.classify(ctx, s.conn.QueryRowContext(s.Decorate(ctx), query).Scan(targets...))
 }
 
 // Each runs a query, and calls visit after scanning each row into targets.
 func (s *Session) Each(ctx context.Context, query string, visit func(), targets ...any) error {
 	rows, err := s.conn.QueryContext(s.Decorate(ctx), query)
 	if err != nil {
-		return s.source.classify(ctx, err)
+		return s.Source.classify(ctx, err)
 	}
 	defer rows.Close()
 	for rows.Next() {
 		if err := rows.Scan(targets...); err != nil {
-			return s.source.classify(ctx, err)
+			return s.Source.classify(ctx, err)
 		}
 		visit()
 	}
 	if err := rows.Err(); err != nil {
-		return s.source.classify(ctx, err)
+		return s.Source.classify(ctx, err)
 	}
 	return s.confirm(ctx)
 }
 
-// confirm proves that a result ended because it was whole. To database/sql, a driver that passes on
-// its socket's io.EOF has said that there are no more rows.
+// confirm checks that a result was complete, by checking that the connection is still alive.
+// database/sql takes an io.EOF from a driver's socket for the end of the rows.
 func (s *Session) confirm(ctx context.Context) error { return s.Scan(ctx, "SELECT 1", new(int)) }
 
 // ColumnTypes runs a query that has no rows.
 func (s *Session) ColumnTypes(ctx context.Context, query string) ([]*sql.ColumnType, error) {
 	rows, err := s.conn.QueryContext(s.Decorate(ctx), query)
 	if err != nil {
-		return nil, s.source.classify(ctx, err)
+		return nil, s.Source.classify(ctx, err)
 	}
 	defer rows.Close()
 	types, err := rows.ColumnTypes()
 	if err == nil {
 		err = rows.Err()
 	}
-	return types, s.source.classify(ctx, err)
+	return types, s.Source.classify(ctx, err)
 }

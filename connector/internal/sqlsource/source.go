@@ -1,5 +1,5 @@
-// Package sqlsource is what the kinds that use database/sql have in common: sessions that are left
-// as they were found, the SQL of a read, and rows that arrive whole or fail.
+// Package sqlsource is shared by the connectors that use database/sql. It has sessions whose settings
+// are restored after use, the SQL of a read, and exact decoding of rows.
 package sqlsource
 
 import (
@@ -53,16 +53,18 @@ type Source struct {
 	Dialect  Dialect
 }
 
-// Open borrows the host's pool, or else calls open.
-func Open(settings connector.Settings, dialect Dialect, open func(connector.Settings) (*sql.DB, error)) (*Source, error) {
+// Open uses the host's pool, or else calls open. The driver that wrap returns owns the source.
+func Open(
+	settings connector.Settings, dialect Dialect, open func(connector.Settings) (*sql.DB, error), wrap func(*Source) connector.Driver,
+) (connector.Driver, error) {
 	if settings.DB != nil {
-		return &Source{DB: settings.DB, Borrowed: true, Dialect: dialect}, nil
+		return wrap(&Source{DB: settings.DB, Borrowed: true, Dialect: dialect}), nil
 	}
 	db, err := open(settings)
 	if err != nil {
 		return nil, err
 	}
-	return &Source{DB: db, Dialect: dialect}, nil
+	return wrap(&Source{DB: db, Dialect: dialect}), nil
 }
 
 // Ping implements [connector.Driver].
@@ -108,7 +110,8 @@ func ParseURL(settings connector.Settings, form string, schemes, options []strin
 	}
 	for option := range address.Query() {
 		if !slices.Contains(options, option) {
-			return nil, fault.Invalid("url", "the URL's option %s is not allowed: the options are %s", fault.Quote(option), strings.Join(options, ", "))
+			allowed := strings.Join(options, ", ")
+			return nil, fault.Invalid("url", "the URL's option %s is not allowed: the options are %s", fault.Quote(option), allowed)
 		}
 	}
 	if settings.Secret != "" {

@@ -1,6 +1,7 @@
 package sqlsource
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -19,13 +20,13 @@ type Statement struct {
 	Limit      int
 }
 
-// Table is the statement of a read.
-func (d Dialect) Table(r connector.Read) Statement {
+// TableSQL is the SQL of a read.
+func (d Dialect) TableSQL(r connector.Read) string {
 	from := d.Quote(r.Table.Name)
 	if r.Table.Schema != "" {
 		from = d.Quote(r.Table.Schema) + "." + from
 	}
-	return Statement{From: from, Columns: r.Columns, Filters: r.Filters, Limit: r.Limit}
+	return d.SQL(Statement{From: from, Columns: r.Columns, Filters: r.Filters, Limit: r.Limit})
 }
 
 // Numbered is the statement of a capture whose columns go by position, since a result's names may
@@ -45,7 +46,8 @@ func Numbered(q connector.Query, define func(head string) string) Statement {
 		s.Columns = append(s.Columns, c)
 	}
 	for _, f := range q.Filters {
-		if f.Column.Name = renamed[f.Column.Name]; f.Column.Name != "" {
+		f.Column.Name = renamed[f.Column.Name]
+		if f.Column.Name != "" {
 			s.Filters = append(s.Filters, f)
 		}
 	}
@@ -81,15 +83,15 @@ func (d Dialect) conditions(s Statement) (conditions []string) {
 	return conditions
 }
 
-// Plain tells whether the statement neither converts nor filters, so that its relation's own query
-// would do, in that query's own order.
-func (d Dialect) Plain(s Statement) bool {
-	for _, c := range s.Columns {
-		if d.Select("c", c) != "c" {
-			return false
-		}
+// CaptureSQL is the SQL of [Numbered]. If that would neither convert nor filter, it is the query as
+// written, which keeps its own order.
+func (d Dialect) CaptureSQL(q connector.Query, asWritten string, define func(head string) string) string {
+	s := Numbered(q, define)
+	converted := func(c connector.SourceColumn) bool { return d.Select("c", c) != "c" }
+	if slices.ContainsFunc(s.Columns, converted) || len(d.conditions(s)) > 0 {
+		return d.SQL(s)
 	}
-	return len(d.conditions(s)) == 0
+	return asWritten
 }
 
 // Quoter returns a function that puts text between two marks, and doubles the second inside.

@@ -1,6 +1,7 @@
 package sqlsource
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,31 +15,42 @@ import (
 type Tables struct {
 	byName map[connector.TableName]*connector.SourceTable
 	order  []*connector.SourceTable
-	// lastKey is the foreign key that Refer last added to.
+	// lastKey is the foreign key that AddReference last added to.
 	lastKey struct {
 		table connector.TableName
 		name  string
 	}
 }
 
-// Add notes a table.
+// Add records a table, unless it is already known.
 func (t *Tables) Add(table connector.SourceTable) {
 	if t.byName == nil {
 		t.byName = map[connector.TableName]*connector.SourceTable{}
 	}
-	t.byName[table.TableName], t.order = &table, append(t.order, &table)
-}
-
-// Get returns a table to fill in. What is added to one that was never noted is lost.
-func (t *Tables) Get(name connector.TableName) *connector.SourceTable {
-	if table, ok := t.byName[name]; ok {
-		return table
+	if !t.Has(table.TableName) {
+		t.byName[table.TableName], t.order = &table, append(t.order, &table)
 	}
-	return &connector.SourceTable{}
 }
 
-// Refer adds the next column of the named foreign key.
-func (t *Tables) Refer(from connector.TableName, key, column string, to connector.TableName, references string) {
+// Has tells whether a table was added.
+func (t *Tables) Has(name connector.TableName) bool { return t.byName[name] != nil }
+
+// AddColumn adds a table's next column.
+func (t *Tables) AddColumn(name connector.TableName, c connector.SourceColumn, inKey bool) {
+	table := t.Get(name)
+	table.Columns = append(table.Columns, c)
+	if inKey {
+		table.Key = append(table.Key, c.Name)
+	}
+}
+
+// Get returns a table to fill in. Changes to one that was never added are discarded.
+func (t *Tables) Get(name connector.TableName) *connector.SourceTable {
+	return cmp.Or(t.byName[name], &connector.SourceTable{})
+}
+
+// AddReference adds the next column of the named foreign key.
+func (t *Tables) AddReference(from connector.TableName, key, column string, to connector.TableName, references string) {
 	table := t.Get(from)
 	if len(table.ForeignKeys) == 0 || t.lastKey.table != from || t.lastKey.name != key {
 		table.ForeignKeys = append(table.ForeignKeys, connector.ForeignKey{Table: to})
@@ -48,9 +60,9 @@ func (t *Tables) Refer(from connector.TableName, key, column string, to connecto
 	last.Columns, last.References = append(last.Columns, column), append(last.References, references)
 }
 
-// DoubtUndiscovered makes opaque each table that takes rows from one which was not discovered, since
+// MarkOpaque marks each table that takes rows from one which was not discovered, since
 // that could be a view of any other.
-func (t *Tables) DoubtUndiscovered() {
+func (t *Tables) MarkOpaque() {
 	for _, table := range t.order {
 		for _, name := range slices.Concat(table.Parts, table.Reads) {
 			table.Opaque = table.Opaque || len(t.Get(name).Columns) == 0
@@ -58,7 +70,7 @@ func (t *Tables) DoubtUndiscovered() {
 	}
 }
 
-// List leaves out tables with no column that the account can see, such as broken views.
+// List returns the tables in order. It leaves out tables with no column that the account can see, such as broken views.
 func (t *Tables) List() []connector.SourceTable {
 	var list []connector.SourceTable
 	for _, table := range t.order {
@@ -69,7 +81,7 @@ func (t *Tables) List() []connector.SourceTable {
 	return list
 }
 
-// NoTable refuses a capture that names a table which the source lacks, in the words that a hidden one gets.
+// NoTable refuses a capture that names a missing table. A hidden table gets the same message.
 func NoTable(name string) error {
 	return fault.Invalid("", "it reads %s, which is not a table exposed to this space", fault.Quote(name))
 }

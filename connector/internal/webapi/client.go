@@ -1,4 +1,4 @@
-// Package webapi is what the kinds that read a web service share: a paced HTTP client with bounded
+// Package webapi is shared by the connectors for web services: a rate-limited HTTP client with bounded
 // retries, paging, and the exact reading of JSON cells.
 //
 // A request goes only to the client's own base URL. No redirect and no returned link is followed, so
@@ -16,6 +16,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -36,6 +37,8 @@ type Service struct {
 	Name string
 	// URL is the vendor's own, for a connection that gives none.
 	URL string
+	// PingPath is an endpoint that any valid token can read.
+	PingPath string
 	// Header goes with every request.
 	Header http.Header
 	// Interval is the least time between two requests.
@@ -63,7 +66,8 @@ func Open(service Service, s connector.Settings) (*Client, error) {
 		faults.Add("secret", "give an API token for %s, with nothing before or after it", service.Name)
 	}
 	c, err := New(service, s.URL)
-	if faults.Merge("", err); len(faults) > 0 {
+	faults.Merge("", err)
+	if len(faults) > 0 {
 		return nil, faults.Err()
 	}
 	c.token = token
@@ -94,6 +98,11 @@ func isLoopback(host string) bool {
 	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
+// Ping implements [connector.Driver].
+func (c *Client) Ping(ctx context.Context) error {
+	return c.Call(ctx, Request{Path: c.service.PingPath, Once: true}, &struct{}{})
+}
+
 // Close drops idle connections.
 func (c *Client) Close() error {
 	c.http.CloseIdleConnections()
@@ -111,11 +120,11 @@ type Request struct {
 	Form url.Values
 	// Token replaces the client's own.
 	Token string
-	// Pace is a further limit, which this endpoint has to itself.
+	// Pace is a further rate limit, for this endpoint alone.
 	Pace *Pace
-	// Once forbids retries, for a caller who wants to know how things stand now.
+	// Once forbids retries, for a caller that needs the present status.
 	Once bool
-	// RetryOn is a further status that may pass.
+	// RetryOn is a further status that is worth retrying.
 	RetryOn int
 }
 
@@ -201,12 +210,11 @@ func Path(segments ...string) string {
 	return strings.Join(escaped, "/")
 }
 
-// IDs reads an option that lists ids between commas, without repeats.
+// IDs reads an option that lists ids separated by commas, and drops repeats.
 func IDs(option string) (ids []string) {
-	seen := map[string]bool{}
 	for id := range strings.FieldsFuncSeq(option, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
-		if !seen[id] {
-			ids, seen[id] = append(ids, id), true
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
 		}
 	}
 	return ids

@@ -27,7 +27,8 @@ func Pages[T any](fetch func(cursor string) (items []T, next string, err error))
 				failed = Incomplete("the service's pages go round in a circle")
 			default:
 				used[cursor] = true
-				if items, cursor, failed = fetch(cursor); failed == nil && items == nil {
+				items, cursor, failed = fetch(cursor)
+				if failed == nil && items == nil {
 					failed = Incomplete("a page from the service has no list in it")
 				}
 			}

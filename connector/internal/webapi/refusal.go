@@ -22,7 +22,7 @@ type Refusal struct {
 
 func (e *Refusal) Error() string { return e.message }
 
-// Unwrap gives the kind.
+// Unwrap returns the kind of error that the status stands for.
 func (e *Refusal) Unwrap() error {
 	switch e.Status {
 	case http.StatusBadRequest, http.StatusUnprocessableEntity:
@@ -48,7 +48,7 @@ func (c *Client) refusal(r Request, response *http.Response, body []byte) *Refus
 	if message != "" {
 		text += ": " + message
 	}
-	// Cutting comes second, or it could leave part of a credential.
+	// The text is scrubbed before it is truncated, or it could leave part of a credential.
 	text = fmt.Sprintf("%.*s", mostCharacters, strings.Join(strings.Fields(c.scrub(r, text)), " "))
 	switch status := response.StatusCode; {
 	case status/100 == 3:

@@ -44,7 +44,7 @@ func (c *Client) UseClock(clock Clock) { c.clock = clock }
 // Now is the time by the client's clock.
 func (c *Client) Now() time.Time { return c.clock.Now() }
 
-// Pace spaces out the requests of all who share it.
+// Pace is a rate limit on the requests of all who share it.
 type Pace struct {
 	limiter *rate.Limiter
 
@@ -57,7 +57,7 @@ func NewPace(interval time.Duration) *Pace {
 	return &Pace{limiter: rate.NewLimiter(rate.Every(interval), 1)}
 }
 
-// pause holds everyone back until t, and returns when the pause ends.
+// pause delays all requests until t, and returns when the pause ends.
 func (p *Pace) pause(t time.Time) time.Time {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -84,7 +84,7 @@ func (p *Pace) wait(ctx context.Context, clock Clock) error {
 }
 
 // Fetch returns the whole body of a 200 reply to r, with no byte-order mark. It keeps to the
-// service's rate, and repeats a request whose failure may pass.
+// service's rate, and repeats a request whose failure may be temporary.
 func (c *Client) Fetch(ctx context.Context, r Request) ([]byte, error) {
 	for attempt := 1; ; attempt++ {
 		for _, pace := range []*Pace{r.Pace, c.pace} {
@@ -96,7 +96,7 @@ func (c *Client) Fetch(ctx context.Context, r Request) ([]byte, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		if err == nil || !r.mayPass(err) {
+		if err == nil || !r.retryable(err) {
 			return body, err
 		}
 		wait, asked := c.delay(RefusalIn(err), attempt)
@@ -117,7 +117,7 @@ func (c *Client) Fetch(ctx context.Context, r Request) ([]byte, error) {
 	}
 }
 
-func (r Request) mayPass(err error) bool {
+func (r Request) retryable(err error) bool {
 	status := RefusalIn(err).Status
 	if status == 0 {
 		return !fault.Refused(err)
@@ -126,7 +126,7 @@ func (r Request) mayPass(err error) bool {
 		status == http.StatusConflict || status >= http.StatusInternalServerError
 }
 
-// delay is the wait before the next attempt. If the service asked for it, it binds other requests too.
+// delay is the wait before the next attempt. If the service asked for it, other requests wait too.
 func (c *Client) delay(refusal Refusal, attempt int) (wait time.Duration, asked bool) {
 	wait = time.Second << (attempt - 1)
 	if seconds, err := strconv.ParseUint(refusal.retryAfter, 10, 32); err == nil {

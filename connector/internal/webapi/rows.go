@@ -25,10 +25,20 @@ func Column(id, name, native string, kind warehouse.Kind) connector.SourceColumn
 	return connector.SourceColumn{ID: id, Name: name, Native: native, Type: warehouse.Type{Kind: kind}}
 }
 
+// RowColumns describes the columns for a row's id and times, with names such as "page_id".
+func RowColumns(noun string) []connector.SourceColumn {
+	return []connector.SourceColumn{
+		Column(RowID, noun+"_id", "", warehouse.String),
+		Column(CreatedAt, noun+"_created_at", "", warehouse.Timestamp),
+		Column(UpdatedAt, noun+"_updated_at", "", warehouse.Timestamp),
+	}
+}
+
 // Record is a row as its service sent it.
 type Record struct {
-	ID string
-	// Cell returns a column's value as [Value] takes it.
+	ID                   string
+	CreatedAt, UpdatedAt json.RawMessage
+	// Cell returns any other column's value as [Value] takes it.
 	Cell func(connector.SourceColumn) (json.RawMessage, error)
 }
 
@@ -36,7 +46,8 @@ type Record struct {
 func Rows(r connector.Read, next func() (Record, error)) warehouse.Reader {
 	count := 0
 	return warehouse.NewReader(connector.Schema(r.Columns), func() (warehouse.Row, error) {
-		if count++; r.Limit > 0 && count > r.Limit {
+		count++
+		if r.Limit > 0 && count > r.Limit {
 			return nil, io.EOF
 		}
 		record, err := next()
@@ -50,20 +61,31 @@ func Rows(r connector.Read, next func() (Record, error)) warehouse.Reader {
 	}, nil)
 }
 
+func (record Record) cell(column connector.SourceColumn) (json.RawMessage, error) {
+	switch column.ID {
+	case RowID:
+		return Text(record.ID), nil
+	case CreatedAt:
+		return record.CreatedAt, nil
+	case UpdatedAt:
+		return record.UpdatedAt, nil
+	}
+	return record.Cell(column)
+}
+
 func (record Record) row(r connector.Read) (warehouse.Row, error) {
 	row := make(warehouse.Row, len(r.Columns))
 	for i, column := range r.Columns {
-		cell, err := Text(record.ID), error(nil)
-		if column.ID != RowID {
-			if cell, err = record.Cell(column); err != nil {
-				return nil, err
-			}
+		cell, err := record.cell(column)
+		if err != nil {
+			return nil, err
 		}
-		if row[i], err = Value(column.Type, cell); err == nil {
+		row[i], err = Value(column.Type, cell)
+		if err == nil {
 			continue
 		}
-		const advice = "mend it at the source, or give the column another type under types"
-		if len(r.Filters) > 0 { // The row may be one that the space is not to see.
+		const advice = "correct it at the source, or give the column another type under types"
+		if len(r.Filters) > 0 { // The row may be one that the space must not see.
 			return nil, fault.Invalid("", "column %s has a value that is not a %s: %s", fault.Quote(column.Name), column.Type, advice)
 		}
 		return nil, fault.Invalid("", "column %s, row %s: %v: %s", fault.Quote(column.Name), record.ID, err, advice)
