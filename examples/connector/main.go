@@ -28,23 +28,21 @@ func main() {
 		log.Fatal("usage: connector FOLDER")
 	}
 	ctx := context.Background()
-	pool, err := sql.Open("sqlite", ":memory:")
-	if err != nil {
-		log.Fatal(err)
-	}
-	pool.SetMaxOpenConns(1)
-	wh, err := duckdb.Open(ctx, duckdb.Config{})
-	if err != nil {
-		log.Fatal(err)
-	}
+	db := bun.NewDB(must(sql.Open("sqlite", ":memory:")), sqlitedialect.New())
+	db.SetMaxOpenConns(1)
+	wh := must(duckdb.Open(ctx, duckdb.Config{}))
 	defer wh.Close()
-	cat, err := catalog.Open(ctx, catalog.Config{DB: bun.NewDB(pool, sqlitedialect.New()), Warehouse: wh})
-	if err == nil {
-		err = report(ctx, cat, os.Args[1], os.Stdout)
+	cat := must(catalog.Open(ctx, catalog.Config{DB: db, Warehouse: wh}))
+	if err := report(ctx, cat, os.Args[1], os.Stdout); err != nil {
+		log.Fatal(err)
 	}
+}
+
+func must[T any](value T, err error) T {
 	if err != nil {
 		log.Fatal(err)
 	}
+	return value
 }
 
 func report(ctx context.Context, cat *catalog.Catalog, folder string, out io.Writer) error {
@@ -59,10 +57,12 @@ func report(ctx context.Context, cat *catalog.Catalog, folder string, out io.Wri
 	defer connections.Close()
 
 	me := access.Principal{ID: "me", Admin: true}
-	if _, err := connections.Save(ctx, me, connector.Definition{Name: "disk", Kind: kind.Name, URL: folder, Spaces: []string{catalog.DefaultSpace}}); err != nil {
+	disk := connector.Definition{Name: "disk", Kind: kind.Name, URL: folder, Spaces: []string{catalog.DefaultSpace}}
+	if _, err := connections.Save(ctx, me, disk); err != nil {
 		return err
 	}
-	if _, err := connections.Expose(ctx, me, catalog.DefaultSpace, "disk", []connector.Exposure{{Table: "files"}}, catalog.SaveOptions{}); err != nil {
+	files := []connector.Exposure{{Table: "files"}}
+	if _, err := connections.Expose(ctx, me, catalog.DefaultSpace, "disk", files, catalog.SaveOptions{}); err != nil {
 		return err
 	}
 	type total struct {

@@ -1,4 +1,4 @@
-// Command shortest is the least that embeds Vintage: a catalog in memory, one table and one model.
+// Command shortest is the smallest program that embeds Vintage: a catalog in memory, one table and one model.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Command story is the main job: import, build, release, change the source, and read both the new
+// Command story shows the whole workflow: import, build, release, change the source, and read both the new
 // total and the released one.
 package main
 

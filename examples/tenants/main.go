@@ -53,7 +53,8 @@ func run(ctx context.Context, folder string) error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("printf 'amount\\n4.50\\n' | curl -H 'X-Api-Key: %s' --data-binary @- 'http://%s/v1/spaces/%s/tables/sales/import?wait=true'\n", key, address, name)
+		upload := fmt.Sprintf("http://%s/v1/spaces/%s/tables/sales/import?wait=true", address, name)
+		fmt.Printf("printf 'amount\\n4.50\\n' | curl -H 'X-Api-Key: %s' --data-binary @- '%s'\n", key, upload)
 		fmt.Printf("curl -H 'X-Api-Key: %s' http://%s/takings\n", key, address)
 	}
 	return (&http.Server{Addr: address, Handler: s, ReadHeaderTimeout: 10 * time.Second}).ListenAndServe()

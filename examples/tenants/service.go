@@ -45,7 +45,8 @@ func (s *service) takings(w http.ResponseWriter, r *http.Request) {
 	}
 	var total []string
 	if err == nil {
-		total, err = catalog.Select[string](r.Context(), s.catalog, who, catalog.Query{Space: who.Spaces[0], SQL: "SELECT coalesce(sum(amount), 0) FROM sales"})
+		query := catalog.Query{Space: who.Spaces[0], SQL: "SELECT coalesce(sum(amount), 0) FROM sales"}
+		total, err = catalog.Select[string](r.Context(), s.catalog, who, query)
 	}
 	switch {
 	case errors.Is(err, catalog.ErrNotFound), errors.Is(err, catalog.ErrInvalid):

@@ -10,22 +10,18 @@ import (
 	"github.com/vintage-data/vintage/model"
 )
 
-var catalogBenchmarks = []benchmark{
-	{name: "catalog-scale", target: 2, rounds: 31, prepare: prepareCatalogScale},
-}
-
 // chain is how many models read one another in a row.
 const chain = 10
 
-// shelf is a catalog of many tables. One page of them, spread evenly over all the names, has the
+// browsing is a catalog of many tables. One page of them, spread evenly over all the names, has the
 // word that is searched for, so that a search cannot stop early.
-type shelf struct {
+type browsing struct {
 	cat     *catalog.Catalog
 	found   catalog.Page[catalog.Table]
 	lineage catalog.Lineage
 }
 
-func fillShelf(ctx context.Context, l *lab, tables, matches int) (*shelf, error) {
+func newBrowsing(ctx context.Context, l *lab, tables, matches int) (*browsing, error) {
 	cat, err := l.catalog(ctx)
 	if err != nil {
 		return nil, err
@@ -50,35 +46,39 @@ func fillShelf(ctx context.Context, l *lab, tables, matches int) (*shelf, error)
 		}
 		definitions = append(definitions, m)
 	}
-	err = land(ctx, cat, "orders", "SELECT 1 AS id, 'Ely' AS customer, 9.50 AS amount, DATE '2026-01-01' AS placed_on")
+	const order = "SELECT 1 AS id, 'Ely' AS customer, 9.50 AS amount, DATE '2026-01-01' AS placed_on"
+	if err := makeTable(ctx, cat, "orders", order); err != nil {
+		return nil, err
+	}
 	for some := range slices.Chunk(definitions, 1000) {
-		if err == nil {
-			_, err = models.SaveAll(ctx, member, catalog.DefaultSpace, some, catalog.SaveOptions{})
+		if _, err := models.SaveAll(ctx, member, catalog.DefaultSpace, some, catalog.SaveOptions{}); err != nil {
+			return nil, err
 		}
 	}
-	return &shelf{cat: cat}, err
+	return &browsing{cat: cat}, nil
 }
 
 // browse acts as a colleague, who sees each table by a grant. It does so ten times, to outlast the
 // clock's noise.
-func (s *shelf) browse(ctx context.Context) (err error) {
+func (s *browsing) browse(ctx context.Context) (err error) {
 	colleague := member
 	colleague.ID = "colleague"
-	for i := 0; err == nil && i < 10; i++ {
-		if s.found, err = s.cat.Tables(ctx, colleague, catalog.DefaultSpace, catalog.TableFilter{Search: "refund"}, catalog.Paging{}); err == nil {
+	return repeat(10, func(int) error {
+		s.found, err = s.cat.Tables(ctx, colleague, catalog.DefaultSpace, catalog.TableFilter{Search: "refund"}, catalog.Paging{})
+		if err == nil {
 			s.lineage, err = s.cat.Lineage(ctx, colleague, catalog.Ref{Name: "table_00004"})
 		}
-	}
-	return err
+		return err
+	})
 }
 
 func prepareCatalogScale(ctx context.Context, l *lab) (trial, error) {
 	matches := l.scaled(100)
-	small, err := fillShelf(ctx, l, chain*matches, matches)
+	small, err := newBrowsing(ctx, l, chain*matches, matches)
 	if err != nil {
 		return trial{}, err
 	}
-	large, err := fillShelf(ctx, l, 10*chain*matches, matches)
+	large, err := newBrowsing(ctx, l, 10*chain*matches, matches)
 	if err != nil {
 		return trial{}, err
 	}

@@ -19,15 +19,8 @@ import (
 // settings, to an empty database beside it.
 func (l *lab) clickHouse(ctx context.Context, address url.URL) (*catalog.Catalog, *sql.DB, error) {
 	prefix := "bench" + naming.NewID()[20:]
-	open := func(database string) (*sql.DB, error) {
-		address.Path = "/" + database
-		db, err := sql.Open("clickhouse", address.String())
-		if err == nil {
-			l.later(db.Close)
-		}
-		return db, err
-	}
-	server, err := open("")
+	address.Path = "/"
+	server, err := l.openSQL("clickhouse", address.String())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -39,7 +32,8 @@ func (l *lab) clickHouse(ctx context.Context, address url.URL) (*catalog.Catalog
 	if err := execAll(ctx, server, "CREATE DATABASE "+prefix); err != nil {
 		return nil, nil, err
 	}
-	bare, err := open(prefix)
+	address.Path = "/" + prefix
+	bare, err := l.openSQL("clickhouse", address.String())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -47,7 +41,7 @@ func (l *lab) clickHouse(ctx context.Context, address url.URL) (*catalog.Catalog
 	if err != nil {
 		return nil, nil, err
 	}
-	cat, err := l.catalogOn(ctx, wh)
+	cat, err := l.catalogAt(ctx, l.path("catalog.sqlite"), wh)
 	return cat, bare, err
 }
 
@@ -92,13 +86,16 @@ func prepareClickHouseBuild(ctx context.Context, l *lab) (trial, error) {
 		return trial{}, err
 	}
 	t, err := l.tpch(ctx)
-	for _, table := range tpchTables {
-		if err == nil && salesColumns[table.name] != "" {
-			err = copyToClickHouse(ctx, t.cat, cat, bare, table.name, table.key)
-		}
-	}
 	if err != nil {
 		return trial{}, err
+	}
+	for _, table := range tpchTables {
+		if salesColumns[table.name] == "" {
+			continue
+		}
+		if err := copyToClickHouse(ctx, t.cat, cat, bare, table.name, table.key); err != nil {
+			return trial{}, err
+		}
 	}
 	s, err := openSales(ctx, cat)
 	return trial{

@@ -10,13 +10,7 @@ import (
 	"github.com/vintage-data/vintage/release"
 )
 
-var exportBenchmarks = []benchmark{
-	{name: "export-parquet", target: 1.3, rounds: 3, prepare: exportLines("", "lineitem")},
-	// Only a first export both sorts the rows and checks them.
-	{name: "export-unsorted", rounds: 1, prepare: exportLines(" ORDER BY l_partkey", "lines")},
-}
-
-// exportLines sets an export of TPC-H's lineitem, with its key and stored in some order, against a
+// exportLines compares an export of TPC-H's lineitem, with its key and stored in some order, with a
 // COPY of a source.
 func exportLines(order, source string) func(context.Context, *lab) (trial, error) {
 	return func(ctx context.Context, l *lab) (trial, error) {
@@ -25,7 +19,7 @@ func exportLines(order, source string) func(context.Context, *lab) (trial, error
 			return trial{}, err
 		}
 		lines := "SELECT * FROM generated.lineitem" + order
-		if err := land(ctx, t.cat, "lines", lines, "l_orderkey", "l_linenumber"); err != nil {
+		if err := makeTable(ctx, t.cat, "lines", lines, "l_orderkey", "l_linenumber"); err != nil {
 			return trial{}, err
 		}
 		if order != "" {
@@ -36,20 +30,20 @@ func exportLines(order, source string) func(context.Context, *lab) (trial, error
 		d, err := digested(ctx, t.cat, "lines")
 		var exported, copied string
 		return trial{
-			reset: l.afresh(func(_ context.Context, round *lab) error {
+			reset: l.eachRound(func(_ context.Context, round *lab) error {
 				exported, copied = round.path("export"), round.path("lines.parquet")
 				return nil
 			}),
 			work:     func(ctx context.Context) error { return d.export(ctx, release.Parquet, exported) },
 			baseline: func(ctx context.Context) error { return execAll(ctx, t.bare, "COPY "+source+" TO "+literal(copied)) },
 			check: func(ctx context.Context) error {
-				return sameInBare(ctx, t.bare, "FROM read_parquet("+literal(filepath.Join(exported, "lines.parquet"))+")", "FROM read_parquet("+literal(copied)+")")
+				return sameInBare(ctx, t.bare, "FROM "+literal(filepath.Join(exported, "lines.parquet")), "FROM "+literal(copied))
 			},
 		}, err
 	}
 }
 
-// sameInBare fails unless two queries have as many rows, some, and the same sum of their hashes.
+// sameInBare fails unless two queries have rows, as many of them, and the same sum of their hashes.
 func sameInBare(ctx context.Context, bare *sql.DB, work, baseline string) error {
 	const summary = "(SELECT count(*) || ' rows, sum ' || sum(hash(t)) FROM (%s) AS t)"
 	var got, want string

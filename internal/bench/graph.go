@@ -10,11 +10,6 @@ import (
 	"github.com/vintage-data/vintage/model"
 )
 
-var graphBenchmarks = []benchmark{
-	{name: "dag-cold", target: 1.3, rounds: 15, prepare: prepareColdGraph},
-	{name: "dag-unchanged", target: 0.05, prepare: prepareUnchangedGraph},
-}
-
 // graph is layers of models over a layer of sources, defined in a catalog and as bare statements.
 // Each model joins two tables of the layer before on their key.
 type graph struct {
@@ -48,7 +43,7 @@ func (g *graph) define(ctx context.Context, l *lab) (err error) {
 	}
 	var definitions []model.Definition
 	for i := range g.width {
-		if err := land(ctx, g.cat, g.table(0, i), g.sourceSQL(i), "id"); err != nil {
+		if err := makeTable(ctx, g.cat, g.table(0, i), g.sourceSQL(i), "id"); err != nil {
 			return err
 		}
 		for layer := 1; layer <= g.layers; layer++ {
@@ -76,26 +71,23 @@ func (g *graph) build(ctx context.Context) (err error) {
 
 // defineBare opens a new DuckDB file that holds the sources.
 func (g *graph) defineBare(ctx context.Context, l *lab) (err error) {
-	g.bare, err = l.duckDB()
-	for i := 0; err == nil && i < g.width; i++ {
-		err = execAll(ctx, g.bare, "CREATE TABLE "+g.table(0, i)+" AS "+g.sourceSQL(i))
+	if g.bare, err = l.duckDB(); err != nil {
+		return err
 	}
-	return err
+	return repeat(g.width, func(i int) error { return execAll(ctx, g.bare, "CREATE TABLE "+g.table(0, i)+" AS "+g.sourceSQL(i)) })
 }
 
-func (g *graph) buildBare(ctx context.Context) (err error) {
-	for layer := 1; layer <= g.layers; layer++ {
-		for i := 0; err == nil && i < g.width; i++ {
-			err = execAll(ctx, g.bare, fmt.Sprintf(`CREATE TABLE %s AS SELECT a.id, a.quantity + b.quantity AS quantity, a.amount, b.label
-				FROM %s AS a JOIN %s AS b ON b.id = a.id`, g.table(layer, i), g.table(layer-1, i), g.table(layer-1, i+1)))
-		}
-	}
-	return err
+func (g *graph) buildBare(ctx context.Context) error {
+	return repeat(g.layers*g.width, func(n int) error {
+		layer, i := 1+n/g.width, n%g.width
+		return execAll(ctx, g.bare, fmt.Sprintf(`CREATE TABLE %s AS SELECT a.id, a.quantity + b.quantity AS quantity, a.amount, b.label
+			FROM %s AS a JOIN %s AS b ON b.id = a.id`, g.table(layer, i), g.table(layer-1, i), g.table(layer-1, i+1)))
+	})
 }
 
 // check wants a run in the given state for every model, and compares the last layer, which depends
 // on all the others.
-func (g *graph) check(ctx context.Context, state catalog.RunState) (err error) {
+func (g *graph) check(ctx context.Context, state catalog.RunState) error {
 	if len(g.runs) != g.layers*g.width {
 		return fmt.Errorf("there were %d runs for %d models", len(g.runs), g.layers*g.width)
 	}
@@ -104,16 +96,13 @@ func (g *graph) check(ctx context.Context, state catalog.RunState) (err error) {
 			return fmt.Errorf("the run of %s was %s, not %s", run.Table, run.State, state)
 		}
 	}
-	for i := 0; err == nil && i < g.width; i++ {
-		err = sameRows(ctx, g.cat, g.bare, g.table(g.layers, i), "*")
-	}
-	return err
+	return repeat(g.width, func(i int) error { return sameRows(ctx, g.cat, g.bare, g.table(g.layers, i), "*") })
 }
 
 func prepareColdGraph(_ context.Context, l *lab) (trial, error) {
 	g := newGraph(l)
 	return trial{
-		reset: l.afresh(func(ctx context.Context, round *lab) error {
+		reset: l.eachRound(func(ctx context.Context, round *lab) error {
 			if err := g.define(ctx, round); err != nil {
 				return err
 			}
@@ -130,7 +119,7 @@ func prepareUnchangedGraph(ctx context.Context, l *lab) (trial, error) {
 		return trial{}, err
 	}
 	return trial{
-		reset: l.afresh(g.defineBare), work: g.build, baseline: g.buildBare,
+		reset: l.eachRound(g.defineBare), work: g.build, baseline: g.buildBare,
 		check: func(ctx context.Context) error { return g.check(ctx, catalog.Skipped) },
 	}, g.build(ctx)
 }

@@ -10,13 +10,7 @@ import (
 	"github.com/vintage-data/vintage/release"
 )
 
-var growthBenchmarks = []benchmark{
-	tenfold("load-scale", growLoad),
-	tenfold("export-scale", growExport(release.Parquet)), tenfold("export-csv-scale", growExport(release.CSV)),
-	tenfold("diff-scale", growDiff), tenfold("digest-scale", growDigest),
-}
-
-// tenfold sets some work on 2 million rows against the same on a tenth of them. Each size is a
+// tenfold compares some work on 2 million rows with the same on a tenth of them. Each size is a
 // trial with no baseline.
 func tenfold(name string, prepare func(ctx context.Context, l *lab, rows int) (trial, error)) benchmark {
 	return benchmark{name: name, target: 12, heapTarget: 1.5, prepare: func(ctx context.Context, l *lab) (trial, error) {
@@ -26,14 +20,11 @@ func tenfold(name string, prepare func(ctx context.Context, l *lab, rows int) (t
 			return trial{}, err
 		}
 		large, err := prepare(ctx, l, 10*rows)
-		t := trial{
-			work: large.work, baseline: small.work,
+		return trial{
+			reset: func(ctx context.Context) error { return errors.Join(small.prepareRound(ctx), large.prepareRound(ctx)) },
+			work:  large.work, baseline: small.work,
 			check: func(ctx context.Context) error { return errors.Join(small.check(ctx), large.check(ctx)) },
-		}
-		if small.reset != nil {
-			t.reset = func(ctx context.Context) error { return errors.Join(small.reset(ctx), large.reset(ctx)) }
-		}
-		return t, err
+		}, err
 	}}
 }
 
@@ -41,7 +32,7 @@ func growLoad(ctx context.Context, l *lab, rows int) (trial, error) {
 	path, err := ordersCSV(ctx, l, rows)
 	var g loading
 	return trial{
-		reset: l.afresh(g.open),
+		reset: l.eachRound(g.open),
 		work:  func(ctx context.Context) error { return importCSV(ctx, g.cat, path) },
 		check: func(ctx context.Context) error {
 			if err := execAll(ctx, g.bare, "CREATE VIEW orders AS FROM read_csv("+literal(path)+")"); err != nil {
@@ -54,7 +45,8 @@ func growLoad(ctx context.Context, l *lab, rows int) (trial, error) {
 
 // itemsSQL gives rows of the usual types. Of each hundred, the first has the given quantity.
 func itemsSQL(rows, quantity int) string {
-	return fmt.Sprintf(`SELECT n AS id, CASE WHEN n %% 100 = 0 THEN %d ELSE n %% 50 END AS quantity, CAST(n %% 9973 * 0.25 AS DECIMAL(18, 2)) AS amount,
+	return fmt.Sprintf(`SELECT n AS id, CASE WHEN n %% 100 = 0 THEN %d ELSE n %% 50 END AS quantity,
+		CAST(n %% 9973 * 0.25 AS DECIMAL(18, 2)) AS amount,
 		DATE '2020-01-01' + CAST(n %% 2000 AS INTEGER) AS day, 'item ' || n %% 500 AS label, md5(CAST(n AS VARCHAR)) AS note
 		FROM range(%d) AS r(n)`, quantity, rows)
 }
@@ -62,7 +54,7 @@ func itemsSQL(rows, quantity int) string {
 func releasedItems(ctx context.Context, l *lab, rows int) (*catalog.Catalog, *dataset, error) {
 	cat, err := l.catalog(ctx)
 	if err == nil {
-		err = land(ctx, cat, "items", itemsSQL(rows, 0), "id")
+		err = makeTable(ctx, cat, "items", itemsSQL(rows, 0), "id")
 	}
 	if err != nil {
 		return nil, nil, err
@@ -80,7 +72,7 @@ func growExport(format release.Format) func(context.Context, *lab, int) (trial, 
 		bare, err := l.duckDB()
 		var dir string
 		return trial{
-			reset: l.afresh(func(_ context.Context, round *lab) error {
+			reset: l.eachRound(func(_ context.Context, round *lab) error {
 				dir = round.path("export")
 				return nil
 			}),
@@ -110,7 +102,7 @@ func growDiff(ctx context.Context, l *lab, rows int) (trial, error) {
 			}
 			return nil
 		},
-	}, land(ctx, cat, "items", itemsSQL(rows, 1), "id")
+	}, makeTable(ctx, cat, "items", itemsSQL(rows, 1), "id")
 }
 
 // growDigest verifies a release, which computes its digest again.

@@ -19,7 +19,7 @@ import (
 
 var (
 	admin = access.Principal{ID: "admin", Admin: true}
-	// member has no shortcut through the access checks.
+	// member is no administrator, so it goes through every access check.
 	member = access.Principal{ID: "member", Spaces: []string{catalog.DefaultSpace}}
 )
 
@@ -45,7 +45,7 @@ func (l *lab) path(name string) string {
 	return filepath.Join(l.root, fmt.Sprintf("f%d_%s", l.made, name))
 }
 
-// later adds to what close does, in reverse order.
+// later registers a cleanup. The lab's close runs them in reverse order.
 func (l *lab) later(do func() error) { l.closers = append(l.closers, do) }
 
 func (l *lab) close() error {
@@ -57,8 +57,8 @@ func (l *lab) close() error {
 	return errors.Join(errs...)
 }
 
-// afresh returns a trial's reset that gives open an empty lab, and removes that of the round before.
-func (l *lab) afresh(open func(context.Context, *lab) error) func(context.Context) error {
+// eachRound returns a trial's reset that gives open an empty lab, and removes that of the round before.
+func (l *lab) eachRound(open func(context.Context, *lab) error) func(context.Context) error {
 	round := &lab{scale: l.scale, root: l.path("round")}
 	l.later(round.close)
 	return func(ctx context.Context) error {
@@ -83,14 +83,10 @@ func (l *lab) catalog(ctx context.Context) (*catalog.Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.catalogOn(ctx, wh)
-}
-
-// catalogOn opens a new catalog on a SQLite file, and takes over wh.
-func (l *lab) catalogOn(ctx context.Context, wh *warehouse.Warehouse) (*catalog.Catalog, error) {
 	return l.catalogAt(ctx, l.path("catalog.sqlite"), wh)
 }
 
+// catalogAt opens a catalog on a SQLite file. Closing the lab closes wh too.
 func (l *lab) catalogAt(ctx context.Context, path string, wh *warehouse.Warehouse) (*catalog.Catalog, error) {
 	l.later(wh.Close)
 	db, err := catalogdb.SQLite(path)
@@ -105,14 +101,29 @@ func (l *lab) catalogAt(ctx context.Context, path string, wh *warehouse.Warehous
 func (l *lab) duckDB() (*sql.DB, error) { return l.duckDBAt(l.path("bare.duckdb")) }
 
 func (l *lab) duckDBAt(path string) (*sql.DB, error) {
-	db, err := sql.Open("duckdb", path+"?autoinstall_known_extensions=false")
+	return l.openSQL("duckdb", path+"?autoinstall_known_extensions=false")
+}
+
+// openSQL opens a pool that is closed with the lab.
+func (l *lab) openSQL(driver, dsn string) (*sql.DB, error) {
+	db, err := sql.Open(driver, dsn)
 	if err == nil {
 		l.later(db.Close)
 	}
 	return db, err
 }
 
-// execAll runs the statements in turn.
+// repeat calls do with 0 to n-1, and stops at the first error.
+func repeat(n int, do func(i int) error) error {
+	for i := range n {
+		if err := do(i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// execAll runs the statements in order.
 func execAll(ctx context.Context, db *sql.DB, statements ...string) error {
 	for _, statement := range statements {
 		if _, err := db.ExecContext(ctx, statement); err != nil {

@@ -11,12 +11,6 @@ import (
 	"github.com/vintage-data/vintage/model"
 )
 
-var buildBenchmarks = []benchmark{
-	{name: "build-large", target: 1, prepare: prepareLargeBuild},
-	{name: "build-clickhouse", target: 1.1, prepare: prepareClickHouseBuild},
-	{name: "page-during-build", target: 0.05, rounds: 3, prepare: preparePageDuringBuild},
-}
-
 // salesSQL is the model of [sales] as a bare statement.
 const salesSQL = `SELECT l_orderkey, l_linenumber, l_quantity, l_extendedprice, l_discount, l_shipdate, l_returnflag,
 	o_orderdate, o_orderpriority, c_name, c_mktsegment, n_name
@@ -39,10 +33,7 @@ func openSales(ctx context.Context, cat *catalog.Catalog) (sales, error) {
 
 // define saves the model anew, without the rows of the round before.
 func (s sales) define(ctx context.Context) error {
-	_, err := s.cat.Trash(ctx, member, salesRef)
-	if err == nil {
-		err = s.cat.Delete(ctx, member, salesRef)
-	}
+	err := s.cat.Delete(ctx, member, salesRef)
 	if err != nil && !errors.Is(err, catalog.ErrNotFound) {
 		return err
 	}
@@ -104,8 +95,8 @@ func prepareLargeBuild(ctx context.Context, l *lab) (trial, error) {
 	}, err
 }
 
-// preparePageDuringBuild sets the slowest of the pages that are read, one after another, during a
-// build against the time of that build. A page that had to wait for it would give about 1.
+// preparePageDuringBuild reads pages, one after another, during a build. It compares the slowest
+// with the time of that build, so a page that had to wait for it would give about 1.
 func preparePageDuringBuild(ctx context.Context, l *lab) (trial, error) {
 	t, err := l.tpch(ctx)
 	if err != nil {

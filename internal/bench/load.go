@@ -19,11 +19,6 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-var loadBenchmarks = []benchmark{
-	{name: "load-csv", target: 1.5, prepare: prepareLoadCSV},
-	{name: "load-postgres", target: 1.25, prepare: prepareLoadPostgres},
-}
-
 // orderColumns are the same values on both sides, though read_csv takes the price for a float.
 const orderColumns = "* REPLACE (CAST(o_totalprice AS DECIMAL(38, 2)) AS o_totalprice)"
 
@@ -60,9 +55,10 @@ type loading struct {
 }
 
 func (g *loading) open(ctx context.Context, l *lab) (err error) {
-	if g.cat, err = l.catalog(ctx); err == nil {
-		g.bare, err = l.duckDB()
+	if g.cat, err = l.catalog(ctx); err != nil {
+		return err
 	}
+	g.bare, err = l.duckDB()
 	return err
 }
 
@@ -78,7 +74,7 @@ func prepareLoadCSV(ctx context.Context, l *lab) (trial, error) {
 	path, err := ordersCSV(ctx, l, l.scaled(1_000_000))
 	var g loading
 	return trial{
-		reset:    l.afresh(g.open),
+		reset:    l.eachRound(g.open),
 		work:     func(ctx context.Context) error { return importCSV(ctx, g.cat, path) },
 		baseline: func(ctx context.Context) error { return g.readCSV(ctx, path) },
 		check:    g.check,
@@ -129,18 +125,22 @@ func copyToFile(ctx context.Context, conn *pgx.Conn, table, path string) error {
 
 // defineCapture saves a capture of all of a table.
 func (g *loading) defineCapture(ctx context.Context, l *lab, url, table string) error {
-	connections, err := connector.Open(ctx, g.cat, connector.Config{Kinds: []connector.Kind{postgres.Kind()}, SecretsKey: connector.KeyFile(l.path("secrets.key"))})
+	cfg := connector.Config{Kinds: []connector.Kind{postgres.Kind()}, SecretsKey: connector.KeyFile(l.path("secrets.key"))}
+	connections, err := connector.Open(ctx, g.cat, cfg)
 	if err != nil {
 		return err
 	}
 	l.later(connections.Close)
-	_, err = connections.Save(ctx, admin, connector.Definition{Name: "shop", Kind: "postgres", URL: url, Spaces: []string{catalog.DefaultSpace}})
-	if err == nil {
-		_, err = connections.Expose(ctx, admin, catalog.DefaultSpace, "shop", []connector.Exposure{{Table: table, As: "live_orders"}}, catalog.SaveOptions{})
+	shop := connector.Definition{Name: "shop", Kind: "postgres", URL: url, Spaces: []string{catalog.DefaultSpace}}
+	if _, err := connections.Save(ctx, admin, shop); err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = connections.SaveCapture(ctx, member, catalog.DefaultSpace, connector.Capture{Name: "orders", Connection: "shop", Query: "SELECT * FROM " + table}, catalog.SaveOptions{})
+	live := []connector.Exposure{{Table: table, As: "live_orders"}}
+	if _, err := connections.Expose(ctx, admin, catalog.DefaultSpace, "shop", live, catalog.SaveOptions{}); err != nil {
+		return err
 	}
+	capture := connector.Capture{Name: "orders", Connection: "shop", Query: "SELECT * FROM " + table}
+	_, err = connections.SaveCapture(ctx, member, catalog.DefaultSpace, capture, catalog.SaveOptions{})
 	return err
 }
 
@@ -153,7 +153,7 @@ func prepareLoadPostgres(ctx context.Context, l *lab) (trial, error) {
 	var g loading
 	var copied string
 	return trial{
-		reset: l.afresh(func(ctx context.Context, round *lab) error {
+		reset: l.eachRound(func(ctx context.Context, round *lab) error {
 			if err := g.open(ctx, round); err != nil {
 				return err
 			}

@@ -1,5 +1,5 @@
 // Bench measures what Vintage costs over the bare engines. Each benchmark makes its own data, runs
-// a piece of work through the public API and then its baseline, in turns, and checks that both gave
+// a piece of work through the public API and then its baseline, alternately, and checks that both gave
 // the same rows. docs/performance.md has the method and the figures.
 package main
 
@@ -15,19 +15,32 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/vintage-data/vintage/release"
 )
 
 // benchmarks run in this order.
-var benchmarks = slices.Concat(
-	graphBenchmarks,
-	buildBenchmarks,
-	loadBenchmarks,
-	releaseBenchmarks,
-	exportBenchmarks,
-	recordBenchmarks,
-	catalogBenchmarks,
-	growthBenchmarks,
-)
+var benchmarks = []benchmark{
+	{name: "dag-cold", target: 1.3, rounds: 15, prepare: prepareColdGraph},
+	{name: "dag-unchanged", target: 0.05, prepare: prepareUnchangedGraph},
+	{name: "build-large", target: 1, prepare: prepareLargeBuild},
+	{name: "build-clickhouse", target: 1.1, prepare: prepareClickHouseBuild},
+	{name: "page-during-build", target: 0.05, rounds: 3, prepare: preparePageDuringBuild},
+	{name: "load-csv", target: 1.5, prepare: prepareLoadCSV},
+	{name: "load-postgres", target: 1.25, prepare: prepareLoadPostgres},
+	{name: "read-release", target: 1.1, rounds: 11, prepare: readRelease("main")},
+	{name: "read-narrow", rounds: 3, prepare: readRelease("generated")},
+	{name: "release-scale", target: 1.2, rounds: 15, prepare: prepareReleaseScale},
+	{name: "export-parquet", target: 1.3, rounds: 3, prepare: exportLines("", "lineitem")},
+	// Only a first export both sorts the rows and checks them.
+	{name: "export-unsorted", rounds: 1, prepare: exportLines(" ORDER BY l_partkey", "lines")},
+	{name: "record-write", target: 0.25, prepare: prepareRecordWrite},
+	{name: "record-page", target: 1.5, prepare: prepareRecordPage},
+	{name: "catalog-scale", target: 2, rounds: 31, prepare: prepareCatalogScale},
+	tenfold("load-scale", growLoad),
+	tenfold("export-scale", growExport(release.Parquet)), tenfold("export-csv-scale", growExport(release.CSV)),
+	tenfold("diff-scale", growDiff), tenfold("digest-scale", growDigest),
+}
 
 type options struct {
 	only    string
@@ -96,7 +109,8 @@ func run(ctx context.Context, opts options, out, notes io.Writer) error {
 		case err != nil:
 			failures = append(failures, fmt.Errorf("%s: %w", b.name, err))
 		default:
-			if results = append(results, r); !opts.json {
+			results = append(results, r)
+			if !opts.json {
 				r.print(out, len(results) == 1)
 			}
 		}

@@ -37,7 +37,7 @@ func TestDifferentRowsAreNoticed(t *testing.T) {
 	require.NoError(t, err)
 	bare, err := l.duckDB()
 	require.NoError(t, err)
-	require.NoError(t, land(ctx, cat, "t", "SELECT * FROM range(3) AS r(n)"))
+	require.NoError(t, makeTable(ctx, cat, "t", "SELECT * FROM range(3) AS r(n)"))
 	require.NoError(t, execAll(ctx, bare, "CREATE TABLE t AS SELECT 2 - n AS n FROM range(3) AS r(n)"))
 	require.NoError(t, sameRows(ctx, cat, bare, "t", "*"))
 	require.NoError(t, execAll(ctx, bare, "UPDATE t SET n = 1"))

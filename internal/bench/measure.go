@@ -63,30 +63,32 @@ func (b benchmark) measure(ctx context.Context, opts options) (_ result, err err
 	return summarize(b, work, baseline), nil
 }
 
-// round lets each side go first in turn, so that neither always finds the caches warm.
+func (t trial) prepareRound(ctx context.Context) error {
+	if t.reset == nil {
+		return nil
+	}
+	return t.reset(ctx)
+}
+
+// round runs one round. The sides alternate in going first, so that neither always finds the caches warm.
 func (t trial) round(ctx context.Context, workFirst bool) (work, baseline sample, err error) {
-	if t.reset != nil {
-		err = t.reset(ctx)
+	steps := []func() error{
+		func() error { return t.prepareRound(ctx) },
+		func() error { return baseline.measure(ctx, "baseline", t.baseline) },
+		func() error { return work.measure(ctx, "work", t.work) },
+		func() error { return t.check(ctx) },
 	}
-	if err == nil && workFirst {
-		work, err = take(ctx, "work", t.work)
+	if workFirst {
+		steps[1], steps[2] = steps[2], steps[1]
 	}
-	if err == nil {
-		baseline, err = take(ctx, "baseline", t.baseline)
-	}
-	if err == nil && !workFirst {
-		work, err = take(ctx, "work", t.work)
-	}
-	if err == nil {
-		err = t.check(ctx)
-	}
+	err = repeat(len(steps), func(i int) error { return steps[i]() })
 	if t.times != nil {
 		work.took, baseline.took = t.times()
 	}
 	return work, baseline, err
 }
 
-func take(ctx context.Context, side string, do func(context.Context) error) (s sample, err error) {
+func (s *sample) measure(ctx context.Context, side string, do func(context.Context) error) (err error) {
 	debug.FreeOSMemory() // Neither side pays for the other's garbage.
 	stop := watchMemory()
 	pprof.Do(ctx, pprof.Labels("side", side), func(ctx context.Context) {
@@ -96,7 +98,7 @@ func take(ctx context.Context, side string, do func(context.Context) error) (s s
 	})
 	s.peak = stop()
 	if err != nil {
-		return s, fmt.Errorf("the %s: %w", side, err)
+		return fmt.Errorf("the %s: %w", side, err)
 	}
-	return s, nil
+	return nil
 }

@@ -20,11 +20,6 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-var recordBenchmarks = []benchmark{
-	{name: "record-write", target: 0.25, prepare: prepareRecordWrite},
-	{name: "record-page", target: 1.5, prepare: prepareRecordPage},
-}
-
 var inspections = catalog.Ref{Name: "inspections"}
 
 // inspector is one of many users, each of whom has access checked.
@@ -87,7 +82,7 @@ type recordWrite struct {
 
 func prepareRecordWrite(_ context.Context, l *lab) (trial, error) {
 	w := &recordWrite{count: l.scaled(20_000)}
-	return trial{reset: l.afresh(w.open), work: w.add, baseline: w.insert, check: w.check}, nil
+	return trial{reset: l.eachRound(w.open), work: w.add, baseline: w.insert, check: w.check}, nil
 }
 
 // open gives the bare file the journal and the durability of the catalog's.
@@ -110,56 +105,47 @@ func (w *recordWrite) add(ctx context.Context) error {
 	writers, ctx := errgroup.WithContext(ctx)
 	for n := range 32 {
 		who := inspector(n)
-		writers.Go(func() (err error) {
-			for next := int(last.Add(1)); next <= w.count && err == nil; next = int(last.Add(1)) {
+		writers.Go(func() error {
+			for next := int(last.Add(1)); next <= w.count; next = int(last.Add(1)) {
 				id, stop, benches, shelter := inspection(next)
-				_, err = w.tables.Add(ctx, who, inspections, managed.Addition{
-					Values: managed.Values{"id": id, "stop": stop, "benches": benches, "shelter": shelter},
-				})
+				values := managed.Values{"id": id, "stop": stop, "benches": benches, "shelter": shelter}
+				if _, err := w.tables.Add(ctx, who, inspections, managed.Addition{Values: values}); err != nil {
+					return err
+				}
 			}
-			return err
+			return nil
 		})
 	}
 	return writers.Wait()
 }
 
 // insert is SQLite at its quickest: one connection, and one prepared statement that nothing can cancel.
-func (w *recordWrite) insert(ctx context.Context) (err error) {
+func (w *recordWrite) insert(ctx context.Context) error {
 	statement, err := w.bare.PrepareContext(ctx, "INSERT INTO inspections VALUES (?, ?, ?, ?)")
 	if err != nil {
 		return err
 	}
 	defer statement.Close()
 	uncancelled := context.WithoutCancel(ctx)
-	for next := 1; next <= w.count && err == nil; next++ {
-		id, stop, benches, shelter := inspection(next)
-		_, err = statement.ExecContext(uncancelled, id, stop, benches, shelter)
-		err = cmp.Or(err, ctx.Err())
-	}
-	return err
+	return repeat(w.count, func(i int) error {
+		id, stop, benches, shelter := inspection(i + 1)
+		_, err := statement.ExecContext(uncancelled, id, stop, benches, shelter)
+		return cmp.Or(err, ctx.Err())
+	})
 }
 
 func (w *recordWrite) check(ctx context.Context) error {
-	var got, want []warehouse.Row
+	var got []warehouse.Row
 	more, err := walkRecords(ctx, w.tables, w.count, func(page []managed.Record) { got = append(got, recordRows(page)...) })
 	if err != nil || more != "" {
 		return cmp.Or(err, errors.New("there are more records than were added"))
 	}
 	slices.SortFunc(got, func(a, b warehouse.Row) int { return cmp.Compare(a[0].Int(), b[0].Int()) })
-	rows, err := w.bare.QueryContext(ctx, "SELECT * FROM inspections ORDER BY id")
+	want, err := readBare(ctx, w.bare, "SELECT * FROM inspections ORDER BY id")
 	if err != nil {
 		return err
 	}
-	defer rows.Close()
-	for rows.Next() {
-		var id, benches int64
-		var stop, shelter string
-		if err := rows.Scan(&id, &stop, &benches, &shelter); err != nil {
-			return err
-		}
-		want = append(want, warehouse.Row{warehouse.IntValue(id), warehouse.StringValue(stop), warehouse.IntValue(benches), warehouse.StringValue(shelter)})
-	}
-	return cmp.Or(rows.Err(), sameValues(got, want))
+	return sameResult(got, want)
 }
 
 // lastPage is a table in a catalog of its own, and the cursor of its last records.
@@ -178,11 +164,11 @@ func prepareRecordPage(ctx context.Context, l *lab) (trial, error) {
 	small, err := newLastPage(ctx, l, l.scaled(100_000), size)
 	// One read is too short to time.
 	repeated := func(p *lastPage) func(context.Context) error {
-		return func(ctx context.Context) (err error) {
-			for i := 0; i < l.scaled(500) && err == nil; i++ {
+		return func(ctx context.Context) error {
+			return repeat(l.scaled(500), func(int) (err error) {
 				p.read, err = p.tables.Records(ctx, member, inspections, p.paging)
-			}
-			return err
+				return err
+			})
 		}
 	}
 	return trial{work: repeated(large), baseline: repeated(small), check: func(context.Context) error {
@@ -197,16 +183,18 @@ func prepareRecordPage(ctx context.Context, l *lab) (trial, error) {
 func newLastPage(ctx context.Context, l *lab, count, size int) (*lastPage, error) {
 	const importRows = 100_000
 	tables, err := declareInspections(ctx, l)
-	for next := count; next > 0 && err == nil; {
+	if err != nil {
+		return nil, err
+	}
+	for next := count; next > 0; {
 		file := bytes.NewBufferString("id,stop,benches,shelter\n")
 		for end := max(0, next-importRows); next > end; next-- {
 			id, stop, benches, shelter := inspection(next)
 			fmt.Fprintf(file, "%d,%s,%d,%s\n", id, stop, benches, shelter)
 		}
-		_, err = tables.Import(ctx, inspector(0), inspections, file, managed.ImportOptions{Name: "inspections.csv"})
-	}
-	if err != nil {
-		return nil, err
+		if _, err := tables.Import(ctx, inspector(0), inspections, file, managed.ImportOptions{Name: "inspections.csv"}); err != nil {
+			return nil, err
+		}
 	}
 	cursor, err := walkRecords(ctx, tables, count-size, func([]managed.Record) {})
 	return &lastPage{tables: tables, paging: catalog.Paging{Cursor: cursor, Limit: size}}, err

@@ -15,13 +15,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-var releaseBenchmarks = []benchmark{
-	{name: "read-release", target: 1.1, rounds: 11, prepare: readRelease("main")},
-	{name: "read-narrow", rounds: 3, prepare: readRelease("generated")},
-	{name: "release-scale", target: 1.2, rounds: 15, prepare: prepareReleaseScale},
-}
-
-// readRelease sets the TPC-H queries at a release against the same on the bare tables of a schema.
+// readRelease compares the TPC-H queries at a release with the same on the bare tables of a schema.
 func readRelease(schema string) func(context.Context, *lab) (trial, error) {
 	return func(ctx context.Context, l *lab) (trial, error) {
 		t, err := l.tpch(ctx)
@@ -43,17 +37,17 @@ func readRelease(schema string) func(context.Context, *lab) (trial, error) {
 		queries, err := readBare(ctx, t.bare, "SELECT query FROM tpch_queries() ORDER BY query_nr")
 		got, want := make([][]warehouse.Row, len(queries)), make([][][]any, len(queries))
 		return trial{
-			work: func(ctx context.Context) (err error) {
-				for i := 0; err == nil && i < len(queries); i++ {
+			work: func(ctx context.Context) error {
+				return repeat(len(queries), func(i int) (err error) {
 					got[i], err = d.query(ctx, fmt.Sprint(queries[i][0]))
-				}
-				return err
+					return err
+				})
 			},
-			baseline: func(ctx context.Context) (err error) {
-				for i := 0; err == nil && i < len(queries); i++ {
+			baseline: func(ctx context.Context) error {
+				return repeat(len(queries), func(i int) (err error) {
 					want[i], err = readBare(ctx, t.bare, fmt.Sprint(queries[i][0]))
-				}
-				return err
+					return err
+				})
 			},
 			check: func(context.Context) error {
 				for i := range queries {
@@ -75,14 +69,20 @@ func readBare(ctx context.Context, db *sql.DB, query string) (all [][]any, err e
 	}
 	defer rows.Close()
 	columns, err := rows.Columns()
-	for err == nil && rows.Next() {
+	if err != nil {
+		return nil, err
+	}
+	for rows.Next() {
 		cells, targets := make([]any, len(columns)), make([]any, len(columns))
 		for i := range cells {
 			targets[i] = &cells[i]
 		}
-		err, all = rows.Scan(targets...), append(all, cells)
+		if err := rows.Scan(targets...); err != nil {
+			return nil, err
+		}
+		all = append(all, cells)
 	}
-	return all, errors.Join(err, rows.Err())
+	return all, rows.Err()
 }
 
 // sameResult compares rows in order. Floats may differ by rounding, as their sums do between runs.
@@ -115,7 +115,7 @@ func sameCell(got warehouse.Value, want any) bool {
 type dataset struct {
 	releases *release.Releases
 	members  []string
-	// name is another after each renew, since a release that repeats the latest is refused.
+	// name changes at each renew, since a release that repeats the latest is refused.
 	name   string
 	latest release.Release
 }
@@ -162,13 +162,16 @@ func (d *dataset) holds(ctx context.Context, rows int) error {
 
 func fillDataset(ctx context.Context, l *lab, rows int) (*dataset, error) {
 	cat, err := l.catalog(ctx)
-	members := make([]string, min(100, l.scaled(3000)))
-	for i := 0; err == nil && i < len(members); i++ {
-		members[i] = fmt.Sprint("t", i)
-		err = land(ctx, cat, members[i], fmt.Sprintf("SELECT n AS id, n %% %d AS part FROM range(%d) AS r(n)", i+2, rows))
-	}
 	if err != nil {
 		return nil, err
+	}
+	members := make([]string, min(100, l.scaled(3000)))
+	for i := range members {
+		members[i] = fmt.Sprint("t", i)
+		query := fmt.Sprintf("SELECT n AS id, n %% %d AS part FROM range(%d) AS r(n)", i+2, rows)
+		if err := makeTable(ctx, cat, members[i], query); err != nil {
+			return nil, err
+		}
 	}
 	return newDataset(ctx, cat, members)
 }

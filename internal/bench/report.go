@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// result holds medians over the rounds, but for memory in bytes the highest peak of the work.
+// result holds medians over the rounds, except that memory is the work's highest peak, in bytes.
 type result struct {
 	Name string `json:"name"`
 	// Ratio is the work's time divided by that of the baseline in the same round.

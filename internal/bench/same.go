@@ -12,7 +12,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// sameRows fails unless two tables, each in a DuckDB, have as many rows, some, and the same sum of
+// sameRows fails unless two tables, each in a DuckDB, have rows, as many of them, and the same sum of
 // the MD5 of each row's text. A row is the given expressions, or "*".
 func sameRows(ctx context.Context, cat *catalog.Catalog, bare *sql.DB, table, columns string) error {
 	query := fmt.Sprintf(`SELECT count(*) || ' rows, sum ' || sum(CAST('0x' || substr(md5(CAST(t AS VARCHAR)), 1, 15) AS BIGINT)) AS summary
@@ -26,15 +26,14 @@ func sameAnswer(ctx context.Context, cat *catalog.Catalog, bare *sql.DB, query s
 	if err := bare.QueryRowContext(ctx, query).Scan(&want); err != nil {
 		return fmt.Errorf("check the baseline: %w", err)
 	}
-	rows, err := cat.Query(ctx, admin, catalog.Query{SQL: query})
+	got, err := catalog.Select[string](ctx, cat, admin, catalog.Query{SQL: query})
 	if err != nil {
 		return fmt.Errorf("check the work: %w", err)
 	}
-	got, err := warehouse.ReadAll(ctx, rows)
-	if err == nil && (len(got) != 1 || !slices.Equal(got[0], warehouse.Row{warehouse.StringValue(want)})) {
-		err = fmt.Errorf("the work gave %v and the baseline %s, for %s", got, want, query)
+	if !slices.Equal(got, []string{want}) {
+		return fmt.Errorf("the work gave %v and the baseline %s, for %s", got, want, query)
 	}
-	return err
+	return nil
 }
 
 // sameValues fails unless there are rows, and the same ones in the same order.
@@ -45,9 +44,9 @@ func sameValues(got, want []warehouse.Row) error {
 	return nil
 }
 
-// land makes a table of what a SELECT in the warehouse's dialect gives. It is for making data
+// makeTable makes a table of what a SELECT in the warehouse's dialect gives. It is for making data
 // quickly, and never part of the timed work.
-func land(ctx context.Context, cat *catalog.Catalog, table, query string, key ...string) error {
+func makeTable(ctx context.Context, cat *catalog.Catalog, table, query string, key ...string) error {
 	_, err := extension.Of(cat).Land(ctx, extension.Attempt{Who: member}, connector.OriginLanded, table, catalog.LoadOptions{Key: key},
 		func(ctx context.Context, job *extension.Job) (extension.Output, error) {
 			stored, err := job.Build(ctx, warehouse.Query{SQL: query})

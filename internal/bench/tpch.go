@@ -57,13 +57,16 @@ func (l *lab) tpch(ctx context.Context) (tpch, error) {
 // syncFiles keeps the first timed commit from paying for a copy.
 func syncFiles(dir string) error {
 	entries, err := os.ReadDir(dir)
-	for i := 0; err == nil && i < len(entries); i++ {
-		var file *os.File
-		if file, err = os.OpenFile(filepath.Join(dir, entries[i].Name()), os.O_RDWR, 0); err == nil {
-			err = errors.Join(file.Sync(), file.Close())
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	return repeat(len(entries), func(i int) error {
+		file, err := os.OpenFile(filepath.Join(dir, entries[i].Name()), os.O_RDWR, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(file.Sync(), file.Close())
+	})
 }
 
 func (l *lab) openTPCH(ctx context.Context, dir string) (t tpch, err error) {
@@ -96,21 +99,22 @@ func makeTPCH(ctx context.Context, l *lab) error {
 		return err
 	}
 	t, err := l.openTPCH(ctx, l.root)
-	for i := 0; err == nil && i < len(tpchTables); i++ {
-		err = t.add(ctx, tpchTables[i].name, tpchTables[i].key)
+	if err != nil {
+		return err
 	}
-	return err
+	return repeat(len(tpchTables), func(i int) error { return t.add(ctx, tpchTables[i].name, tpchTables[i].key) })
 }
 
 func (t tpch) add(ctx context.Context, name string, key []string) error {
-	if err := land(ctx, t.cat, name, "SELECT * FROM generated."+name, key...); err != nil {
+	if err := makeTable(ctx, t.cat, name, "SELECT * FROM generated."+name, key...); err != nil {
 		return err
 	}
 	table, err := t.cat.Table(ctx, member, catalog.Ref{Name: name})
 	if err != nil {
 		return err
 	}
-	return execAll(ctx, t.bare, "CREATE TABLE "+name+" ("+columnsSQL(warehouse.DuckDB, table.Columns)+")", "INSERT INTO "+name+" SELECT * FROM generated."+name)
+	create := "CREATE TABLE " + name + " (" + columnsSQL(warehouse.DuckDB, table.Columns) + ")"
+	return execAll(ctx, t.bare, create, "INSERT INTO "+name+" SELECT * FROM generated."+name)
 }
 
 // columnsSQL declares the columns with the types that a warehouse gives them.
