@@ -33,15 +33,51 @@ linters:
           arguments: [disableStutteringCheck]
         - name: package-comments
         - name: var-naming
-    # Imports run one way: warehouse <- catalog <- {connector, model, managed, release} <- server.
+    # Imports run one way: warehouse <- internal/core <- catalog <- {connector, model, managed, release} <- server.
     depguard:
       rules:
-        warehouse:
-          files: ["${base-path}/warehouse/**", "!$test"]
-          deny:
-            - {pkg: github.com/vintage-data/vintage/catalog, desc: the warehouse is below the catalog}
+        below-the-core:
+          files:
+            - "${base-path}/warehouse/**"
+            - "${base-path}/catalog/{access,catalogtype}/**"
+            - "${base-path}/internal/{sql,format,store,fault,naming,crypt}/**"
+            - "!$test"
+          deny: [{pkg: github.com/vintage-data/vintage/internal/core, desc: the core is above this package}]
+        # Each part of the core imports only the parts before it, in the order of these rules.
+        before-meta:
+          files: ["${base-path}/internal/core/pairing/**", "!$test"]
+          deny: [{pkg: github.com/vintage-data/vintage/internal/core/meta, desc: a later part of the core}]
+        before-lease:
+          files: ["${base-path}/internal/core/{pairing,meta}/**", "!$test"]
+          deny: [{pkg: github.com/vintage-data/vintage/internal/core/lease, desc: a later part of the core}]
+        before-origin:
+          files: ["${base-path}/internal/core/{pairing,meta,lease}/**", "!$test"]
+          deny: [{pkg: github.com/vintage-data/vintage/internal/core/origin, desc: a later part of the core}]
+        before-resolve:
+          files: ["${base-path}/internal/core/{pairing,meta,lease,origin}/**", "!$test"]
+          deny: [{pkg: github.com/vintage-data/vintage/internal/core/resolve, desc: a later part of the core}]
+        before-authz:
+          files: ["${base-path}/internal/core/{pairing,meta,lease,origin,resolve}/**", "!$test"]
+          deny: [{pkg: github.com/vintage-data/vintage/internal/core/authz, desc: a later part of the core}]
+        before-version:
+          files: ["${base-path}/internal/core/{pairing,meta,lease,origin,resolve,authz}/**", "!$test"]
+          deny: [{pkg: github.com/vintage-data/vintage/internal/core/version, desc: a later part of the core}]
+        before-define:
+          files: ["${base-path}/internal/core/{pairing,meta,lease,origin,resolve,authz,version}/**", "!$test"]
+          deny: [{pkg: github.com/vintage-data/vintage/internal/core/define, desc: a later part of the core}]
+        before-run:
+          files: ["${base-path}/internal/core/{pairing,meta,lease,origin,resolve,authz,version,define}/**", "!$test"]
+          deny: [{pkg: github.com/vintage-data/vintage/internal/core/run, desc: a later part of the core}]
+        before-load:
+          files: ["${base-path}/internal/core/{pairing,meta,lease,origin,resolve,authz,version,define,run}/**", "!$test"]
+          deny: [{pkg: github.com/vintage-data/vintage/internal/core/load, desc: a later part of the core}]
+        below-the-catalog:
+          files: ["${base-path}/{warehouse,internal}/**", "!${base-path}/internal/{check,bench}/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/vintage-data/vintage/catalog, desc: the catalog is above this package}]
+          allow: [github.com/vintage-data/vintage/catalog/access, github.com/vintage-data/vintage/catalog/catalogtype]
         below-the-middle:
-          files: ["${base-path}/warehouse/**", "${base-path}/catalog/**", "${base-path}/internal/format/tabular/**", "!$test"]
+          files: ["${base-path}/{warehouse,catalog,internal}/**", "!${base-path}/internal/{check,bench}/**", "!$test"]
           deny:
             - &connector {pkg: github.com/vintage-data/vintage/connector, desc: only the server joins the four middle packages}
             - &model {pkg: github.com/vintage-data/vintage/model, desc: only the server joins the four middle packages}

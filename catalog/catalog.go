@@ -1,19 +1,15 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/core/pairing"
-	"github.com/vintage-data/vintage/internal/door"
-	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/store/paging"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -52,26 +48,29 @@ type Config struct {
 
 // Catalog is safe for concurrent use. It starts no goroutine that outlives a call or a reader, and
 // needs no closing.
-type Catalog struct {
-	backDoor
-	cfg Config
-	db  *store.DB
-	// wh is the host's warehouse, but refuses all work until pair has verified it.
-	wh   *warehouse.Warehouse
-	pair *pairing.Pair
-	// id tells this catalog's objects in the warehouse from those of any other.
-	id string
+type Catalog core.Catalog
 
-	mu      sync.Mutex
-	modules []module
-	leases  map[string]*lease // those of this process
+func (c *Catalog) parts() *core.Parts { return (*core.Catalog)(c).Parts() }
 
-	// dropping is shared by drops of tables, and guards the count of backups that are being written.
-	dropping sync.RWMutex
-	backups  int
+// Open creates or migrates the catalog's tables, and recovers from whatever a dead process left.
+//
+// It first makes sure that the database and the warehouse belong together. If either is missing, is
+// another store's, or is an older copy, the error is [ErrConflict] and nothing has been written.
+// It succeeds while the warehouse is unreachable, and then makes sure before the first use of it.
+func Open(ctx context.Context, cfg Config) (*Catalog, error) {
+	c, err := core.Open(ctx, meta.Config(cfg))
+	return (*Catalog)(c), err
 }
 
-type backDoor = door.Door
+// Check gives the refusal that [Open] would give for the wrong key, a newer store, or two halves that
+// do not belong together. It writes nothing, so a host can call it before its own migrations.
+func Check(ctx context.Context, cfg Config) error { return core.Check(ctx, meta.Config(cfg)) }
+
+// Ping returns [ErrUnavailable] unless both the catalog database and the warehouse answer, and
+// [ErrConflict] if they have turned out not to belong together.
+func (c *Catalog) Ping(ctx context.Context) error {
+	return c.parts().Meta.Ping(ctx)
+}
 
 type (
 	// Paging asks for one page of a list: the Limit items after Cursor. Its zero value asks for
@@ -80,35 +79,3 @@ type (
 	// Page has Items, and a NextCursor unless it is the last.
 	Page[T any] = paging.Page[T]
 )
-
-func (cfg *Config) fill() error {
-	if cfg.Warehouse == nil {
-		return fault.Invalid("warehouse", "a warehouse is required")
-	}
-	if err := checkEncryption(cfg.Key, cfg.Warehouse); err != nil {
-		return err
-	}
-	if cfg.QueryTimeout < 0 || cfg.Retention < 0 || cfg.LeaseTime < 0 {
-		return fault.Invalid("", "the catalog's timeout, retention and lease time cannot be negative")
-	}
-	if cfg.Logger == nil {
-		cfg.Logger = slog.New(slog.DiscardHandler)
-	}
-	if cfg.Now == nil {
-		cfg.Now = time.Now
-	}
-	cfg.QueryTimeout = cmp.Or(cfg.QueryTimeout, 5*time.Minute)
-	cfg.LeaseTime = max(cmp.Or(cfg.LeaseTime, 15*time.Second), 30*time.Millisecond)
-	return nil
-}
-
-// Ping returns [ErrUnavailable] unless both the catalog database and the warehouse answer, and
-// [ErrConflict] if they have turned out not to belong together.
-func (c *Catalog) Ping(ctx context.Context) error {
-	if _, err := store.Query[string](ctx, c.db, "SELECT id FROM vintage_catalog"); err != nil {
-		return err
-	}
-	return c.wh.Ping(ctx)
-}
-
-func (c *Catalog) now() store.Instant { return store.At(c.cfg.Now()) }

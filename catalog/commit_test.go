@@ -14,13 +14,14 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 var errHalfway = errors.New("it broke halfway")
 
-func failHalfway(context.Context, *extension.Job) error { return errHalfway }
+func failHalfway(context.Context, *origin.Job) error { return errHalfway }
 
 func TestLoadsMakeVersions(t *testing.T) {
 	each(t, func(f *fixture) {
@@ -37,7 +38,7 @@ func TestLoadsMakeVersions(t *testing.T) {
 
 		require.Equal(t, []string{"1|a", "2|"}, f.outside("my_orders"))
 		require.ElementsMatch(t, []string{"1|a", "2|NULL"}, catalogtest.Text(t, must(f.Read(f.ctx, f.Member, ref("my_orders"), 1))(t)))
-		require.Len(t, f.objects(extension.StorageSchema), 2)
+		require.Len(t, f.objects(pairing.StorageSchema), 2)
 		require.Equal(t, 1, f.table("my_orders").Revision)
 	})
 }
@@ -57,7 +58,7 @@ func TestFailedLoadChangesNothing(t *testing.T) {
 		require.ErrorContains(t, err, "1 on 2 rows", "the key is remembered")
 		require.Equal(t, catalog.Failed, run.State)
 		require.Equal(t, []string{"1", "2"}, f.outside("t"))
-		require.Len(t, f.objects(extension.StorageSchema), 1)
+		require.Len(t, f.objects(pairing.StorageSchema), 1)
 	})
 }
 
@@ -96,7 +97,7 @@ func TestReadersSeeOnlyWholeVersions(t *testing.T) {
 		require.Equal(t, map[int]bool{4: true}, seen)
 		require.Len(t, f.outside("m"), 4)
 		require.Equal(t, errHalfway.Error(), f.runs("m")[0].Error)
-		require.Len(t, f.objects(extension.StorageSchema), 2)
+		require.Len(t, f.objects(pairing.StorageSchema), 2)
 	})
 }
 
@@ -115,7 +116,7 @@ func TestCancelFromAnotherProcess(t *testing.T) {
 		require.ErrorContains(t, err, "cancelled by member")
 		require.Equal(t, catalog.Canceled, run.State)
 		require.Equal(t, []string{"1"}, f.outside("m"))
-		require.Len(t, f.objects(extension.StorageSchema), 1)
+		require.Len(t, f.objects(pairing.StorageSchema), 1)
 		require.ErrorIs(t, errOf(f.CancelRun(f.ctx, f.Member, "", id)), catalog.ErrConflict)
 
 		pending := must(f.runner.Start(f.ctx, f.Member, runner.Request{}))(t)[0]
@@ -157,7 +158,7 @@ func TestRunThatWakesLateCannotCommit(t *testing.T) {
 			other = f.another()
 			return f.runs("m")[0].State == catalog.Failed
 		})
-		require.Empty(t, f.objects(extension.StorageSchema), "recovery dropped the fenced run's table")
+		require.Empty(t, f.objects(pairing.StorageSchema), "recovery dropped the fenced run's table")
 		other.script.set(nil, 8)
 		other.build("m")
 
@@ -169,14 +170,63 @@ func TestRunThatWakesLateCannotCommit(t *testing.T) {
 	})
 }
 
-func TestCommitChecksTheTerm(t *testing.T) {
+func TestCommitChecksTheLease(t *testing.T) {
 	each(t, func(f *fixture) {
 		f.define(f.Member, scripted{Name: "m"})
 		build := f.pause("m", false, 7)
-		f.exec("UPDATE vintage_tables SET term = term + 1")
+		f.exec("UPDATE vintage_leases SET id = 'another'")
 		build.resume()
 		require.ErrorIs(f.t, errOf(build.result()), catalog.ErrUnavailable)
 		require.Empty(f.t, f.versions("m"))
+	})
+}
+
+// inParts is an origin that writes each of the script's rows as a segment of its own.
+type inParts struct {
+	*script
+	spoil func(*origin.Output)
+}
+
+func (p *inParts) Build(ctx context.Context, job *origin.Job) (out origin.Output, _ error) {
+	for _, n := range p.rows {
+		segment, err := job.Load(ctx, warehouse.FromRows(job.Table.Columns, warehouse.Row{warehouse.IntValue(int64(n))}))
+		if err != nil {
+			return out, err
+		}
+		out.Segments = append(out.Segments, segment)
+	}
+	p.spoil(&out)
+	return out, nil
+}
+
+func TestABuildCanBeSeveralSegments(t *testing.T) {
+	each(t, func(f *fixture) {
+		t, parts := f.t, &inParts{f.script, func(*origin.Output) {}}
+		module := origin.Module{Name: "test", Origins: map[string]origin.Origin{"scripted": parts}}
+		require.NoError(t, enginetest.Parts(f.Catalog).Origins.Register(f.ctx, module))
+		f.define(f.Member, scripted{Name: "m"})
+		f.script.set(nil, 1, 2, 3)
+		f.build("m")
+		must(f.Sweep(f.ctx, f.Admin))(t)
+		require.Equal(t, []string{"1", "2", "3"}, f.outside("m"))
+		require.EqualValues(t, 3, f.table("m").Rows)
+		require.Len(t, f.objects(pairing.StorageSchema), 3)
+
+		f.script.set(nil, 3, 1, 2)
+		f.build("m")
+		require.Equal(t, []int{1}, f.versions("m"), "the same rows in other segments are no new version")
+
+		f.script.set(nil, 4, 5)
+		for fault, spoil := range map[string]func(*origin.Output){
+			"none":      func(out *origin.Output) { out.Segments = nil },
+			"one twice": func(out *origin.Output) { out.Segments[1] = out.Segments[0] },
+			"another's": func(out *origin.Output) { out.Segments[1].Tables[0].Table = "other" },
+		} {
+			parts.spoil = spoil
+			require.ErrorContains(t, errOf(f.models.Build(f.ctx, f.Member, ref("m"))), "must be distinct tables", fault)
+		}
+		require.Equal(t, []string{"6"}, f.QueryText("SELECT sum(n) FROM m"))
+		require.Len(t, f.objects(pairing.StorageSchema), 3)
 	})
 }
 
@@ -184,24 +234,24 @@ func TestOpeningRepairsTheWarehouse(t *testing.T) {
 	each(t, func(f *fixture) {
 		t, wh := f.t, f.Config.Warehouse
 		f.LoadText("t", "n integer", "1")
-		kept := f.objects(extension.StorageSchema)[0]
+		kept := f.objects(pairing.StorageSchema)[0]
 		view := must(wh.List(f.ctx, warehouse.Name{Schema: "default", Table: "t"}))(t)[0]
 		mark, _ := view.ViewMark()
 
 		// What a process leaves if it dies after a write, and around a commit.
-		f.exec("INSERT INTO vintage_leases VALUES ('dead', 'default', '', '', 1)")
-		orphan := must(wh.Load(f.ctx, warehouse.Name{Schema: extension.StorageSchema, Table: "t" + mark.Owner + "_dead_0"}, catalogtest.Rows(t, "n integer", "9")))(t)
+		f.exec("INSERT INTO vintage_leases VALUES ('dead', 'default', '', '', 1, '')")
+		orphan := must(wh.Load(f.ctx, warehouse.Name{Schema: pairing.StorageSchema, Table: "t" + mark.Owner + "_dead_0"}, catalogtest.Rows(t, "n integer", "9")))(t)
 		for _, name := range []string{"t", "retired"} {
 			require.NoError(t, wh.Point(f.ctx, warehouse.Name{Schema: "default", Table: name}, orphan.Relation, warehouse.Mark{Owner: mark.Owner, Detail: "stale"}))
 		}
-		for _, stranger := range []warehouse.Name{{Schema: extension.StorageSchema, Table: "zebra"}, {Schema: "default", Table: "theirs"}} {
+		for _, stranger := range []warehouse.Name{{Schema: pairing.StorageSchema, Table: "zebra"}, {Schema: "default", Table: "theirs"}} {
 			must(wh.Load(f.ctx, stranger, catalogtest.Rows(t, "n integer", "5")))(t)
 		}
 
 		f.another()
 		require.Equal(t, []string{"1"}, f.outside("t"))
 		require.Equal(t, []string{"t", "theirs"}, f.objects("default"))
-		require.Equal(t, []string{kept, "zebra"}, f.objects(extension.StorageSchema))
+		require.Equal(t, []string{kept, "zebra"}, f.objects(pairing.StorageSchema))
 
 		run := f.LoadText("theirs", "n integer", "6")
 		require.Contains(t, run.Warnings[0], "did not make")
@@ -218,10 +268,10 @@ func TestAppendingSharesSegments(t *testing.T) {
 		f.script.set(nil, i+1)
 		f.build("log")
 	}
-	require.Len(t, f.objects(extension.StorageSchema), runs, "each run kept one table")
+	require.Len(t, f.objects(pairing.StorageSchema), runs, "each run kept one table")
 	f.Clock.Advance(30 * 24 * time.Hour)
 	require.Equal(t, runs-1, must(f.Sweep(f.ctx, f.Admin))(t).Versions)
-	require.Less(t, len(f.objects(extension.StorageSchema)), runs/2, "old segments were merged")
+	require.Less(t, len(f.objects(pairing.StorageSchema)), runs/2, "old segments were merged")
 	require.Equal(t, []string{"40|820"}, f.QueryText("SELECT count(*), sum(n) FROM log"))
 	require.ErrorIs(t, errOf(f.RestoreVersion(f.ctx, f.Member, ref("log"), runs, catalog.SaveOptions{})), catalog.ErrConflict)
 }
@@ -246,9 +296,9 @@ func TestProcessesMigrateTogether(t *testing.T) {
 func TestABuildThatPanicsFailsItsRunAlone(t *testing.T) {
 	each(t, func(f *fixture) {
 		f.define(f.Member, scripted{Name: "m"})
-		f.script.set(func(context.Context, *extension.Job) error { panic("odd") }, 1)
+		f.script.set(func(context.Context, *origin.Job) error { panic("odd") }, 1)
 		require.ErrorContains(f.t, errOf(f.models.Build(f.ctx, f.Member, ref("m"))), "the log says where")
-		require.Empty(f.t, f.objects(extension.StorageSchema))
+		require.Empty(f.t, f.objects(pairing.StorageSchema))
 		f.script.set(nil, 2)
 		require.Equal(f.t, []string{"m succeeded"}, f.build("m"))
 	})

@@ -11,16 +11,18 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/catalog/runner"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/core/pairing"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // damage leaves a version's last segment with only these rows, or with nil takes it away.
-func (f *fixture) damage(table string, version int, left []string) {
+func (f *fixture) damage(table string, number int, left []string) {
 	f.t.Helper()
-	lease := must(extension.Of(f.Catalog).HoldUnchecked(f.ctx, "", extension.Want{Table: table, Version: version}))(f.t)
+	lease := must(enginetest.Parts(f.Catalog).Versions.HoldUnchecked(f.ctx, "", version.Want{Table: table, Version: number}))(f.t)
 	defer lease.Close()
 	tables, wh := lease.Sources[0].Relation.Tables, f.Config.Warehouse
 	require.NoError(f.t, wh.Drop(f.ctx, tables[len(tables)-1]))
@@ -86,7 +88,7 @@ func TestDamagedRowsAreAnErrorUntilTheSameRowsComeAgain(t *testing.T) {
 				f.Clock.Advance(1000 * time.Hour)
 				must(f.Sweep(f.ctx, f.Admin))(t)
 				require.Equal(t, []release.Verdict{release.OK}, f.verdicts("d@1"))
-				require.Len(t, f.objects(extension.StorageSchema), 2)
+				require.Len(t, f.objects(pairing.StorageSchema), 2)
 			})
 		})
 	}
@@ -132,7 +134,7 @@ func TestAReaderThatPanicsFailsItsLoadAlone(t *testing.T) {
 		require.ErrorContains(f.t, err, "the log says where")
 		require.Equal(f.t, catalog.Failed, run.State)
 		require.Contains(f.t, log.String(), "odd row")
-		require.Empty(f.t, f.objects(extension.StorageSchema))
+		require.Empty(f.t, f.objects(pairing.StorageSchema))
 		require.Equal(f.t, 1, f.LoadText("t", "n integer", "1").Version)
 	})
 }

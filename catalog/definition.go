@@ -1,155 +1,78 @@
 package catalog
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
-	"reflect"
-	"slices"
+	"context"
 
-	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/define"
 )
 
-// Limits on a definition.
+type (
+	// Definition says what a table is.
+	Definition = catalogtype.Definition
+	// SaveOptions apply to a whole set of definitions, or to a restore.
+	SaveOptions = catalogtype.SaveOptions
+	// Saved is the outcome for one definition.
+	Saved = catalogtype.Saved
+	// Change is what saving did.
+	Change = catalogtype.Change
+	// Revision is one saved state of a definition.
+	Revision = catalogtype.Revision
+	// Amendment changes what every origin's definition has.
+	Amendment = catalogtype.Amendment
+	// Difference is one field that two revisions disagree on.
+	Difference = catalogtype.Difference
+	// Duration is a [time.Duration] that is written as text, such as 90s, 12h or 30d.
+	Duration = catalogtype.Duration
+)
+
+// What saving did.
 const (
-	maxDefinitionBytes  = 1 << 20
-	maxLabelBytes       = 512
-	maxDescriptionBytes = 20_000
-	maxKeywords         = 50
+	Created   = catalogtype.Created
+	Updated   = catalogtype.Updated
+	Unchanged = catalogtype.Unchanged
 )
-
-// Definition says what a table is.
-//
-// The catalog reads these fields of every body, and leaves the rest to the origin: name, label,
-// description, keywords, schedule, retention, and private, which withholds the space's grant from a
-// new table, and takes it away when it is turned on later.
-type Definition struct {
-	Origin string          `json:"origin"`
-	Body   json.RawMessage `json:"body"`
-	// Base is the revision that was edited, and saving over another is a conflict. [BaseNew] requires
-	// that there be none. Zero saves over whatever is there.
-	Base int `json:"base_revision,omitempty"`
-	// Revision is a draft's own, which [Catalog.UpdateDraft] checks. Anywhere else it stands for a Base
-	// that is left zero, as does a field "revision" in the body, which is never stored.
-	Revision int `json:"revision,omitempty"`
-	// TableID is the table that was edited. With a Base, saving over a later table of the same name is a
-	// conflict. A field "table_id" in the body stands for it, and is never stored.
-	TableID string `json:"table_id,omitempty"`
-}
 
 // BaseNew is the Base of a definition that must make a table.
-const BaseNew = -1
+const BaseNew = catalogtype.BaseNew
 
 // Define encodes an origin's struct as a definition.
-func Define(origin string, body any) (Definition, error) {
-	if err := naming.CheckUTF8(body); err != nil {
-		return Definition{}, err
-	}
-	var data bytes.Buffer
-	encoder := json.NewEncoder(&data)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(body); err != nil {
-		return Definition{}, err
-	}
-	return Definition{Origin: origin, Body: bytes.TrimSpace(data.Bytes())}.based()
+func Define(origin string, body any) (Definition, error) { return define.Encode(origin, body) }
+
+// Save creates or updates a table. A definition equal to the saved one makes no revision.
+func (c *Catalog) Save(ctx context.Context, who access.Principal, space string, def Definition, opts SaveOptions) (Saved, error) {
+	return c.parts().Definitions.Save(ctx, who, space, def, opts)
 }
 
-// based returns d with what was edited in Base and TableID, and nowhere else.
-func (d Definition) based() (Definition, error) {
-	d.Base, d.Revision = cmp.Or(d.Base, d.Revision), 0
-	var fields map[string]json.RawMessage
-	if bytes.Contains(d.Body, []byte(`"revision"`)) || bytes.Contains(d.Body, []byte(`"table_id"`)) {
-		_ = json.Unmarshal(d.Body, &fields) // A body that is no object is refused where it is read.
-	}
-	if fields["revision"] == nil && fields["table_id"] == nil {
-		return d, nil
-	}
-	var revision int
-	if given := fields["revision"]; given != nil && (json.Unmarshal(given, &revision) != nil || revision < 0) {
-		return d, fault.Invalid("revision", "must be the number that was read, or be left out")
-	}
-	var tableID string
-	if given := fields["table_id"]; given != nil && json.Unmarshal(given, &tableID) != nil {
-		return d, fault.Invalid("table_id", "must be the id that was read, or be left out")
-	}
-	delete(fields, "revision")
-	delete(fields, "table_id")
-	rest, err := Define(d.Origin, fields)
-	rest.Base, rest.TableID = cmp.Or(d.Base, revision), cmp.Or(d.TableID, tableID)
-	return rest, err
+// SaveAll saves all of the definitions or none. They may read one another, and come in any order.
+// A fault's field starts with its definition's position, as in "[2].name".
+func (c *Catalog) SaveAll(ctx context.Context, who access.Principal, space string, defs []Definition, opts SaveOptions) ([]Saved, error) {
+	return c.parts().Definitions.SaveAll(ctx, who, space, defs, opts)
 }
 
-// header is the part of a body that every origin shares.
-type header struct {
-	Name        string   `json:"name"`
-	Label       string   `json:"label,omitempty"`
-	Description string   `json:"description,omitempty"`
-	Keywords    []string `json:"keywords,omitempty"`
-	Schedule    string   `json:"schedule,omitempty"`
-	Retention   Duration `json:"retention,omitempty"`
-	Private     bool     `json:"private,omitempty"`
+// Amend saves a table's definition again with some fields changed, whatever its origin.
+func (c *Catalog) Amend(ctx context.Context, who access.Principal, ref Ref, changes Amendment) (Saved, error) {
+	return c.parts().Definitions.Amend(ctx, who, ref, changes)
 }
 
-// header returns the name by the naming rule, with the text as written for a label if there is none.
-// The name is set even if other fields are at fault.
-func (d Definition) header() (h header, err error) {
-	if len(d.Body) > maxDefinitionBytes {
-		return h, fault.TooLarge("a definition has at most %d bytes", maxDefinitionBytes)
-	}
-	if err := naming.CheckText("", string(d.Body), maxDefinitionBytes); err != nil {
-		return h, err
-	}
-	if err := json.Unmarshal(d.Body, &h); err != nil {
-		return header{}, fault.Invalid("", "the definition cannot be read: %v", err)
-	}
-	written := h.Name
-	var faults fault.List
-	h.Name, err = naming.Declared("name", written)
-	faults.Merge("", err)
-	faults.Merge("", naming.CheckText("label", h.Label, maxLabelBytes))
-	faults.Merge("", naming.CheckText("description", h.Description, maxDescriptionBytes))
-	if h.Label == "" {
-		h.Label = naming.Label(written, h.Name)
-	}
-	if len(h.Keywords) > maxKeywords {
-		faults.Add("keywords", "there are at most %d", maxKeywords)
-	}
-	for i, keyword := range h.Keywords {
-		faults.Merge("", naming.CheckText(fault.Index("keywords", i), keyword, maxLabelBytes))
-	}
-	faults.Merge("schedule", checkSchedule(h.Schedule))
-	return h, faults.Err()
+// Revision returns one revision of a table's definition, or for number 0 the current one.
+func (c *Catalog) Revision(ctx context.Context, who access.Principal, ref Ref, number int) (Revision, error) {
+	return c.parts().Definitions.Revision(ctx, who, ref, number)
 }
 
-// overlay sets in a body the fields that changes encodes. One that is empty is taken out.
-func overlay(body json.RawMessage, changes any) (json.RawMessage, error) {
-	encoded, err := Define("", changes)
-	if err != nil {
-		return nil, err
-	}
-	var fields, given map[string]json.RawMessage
-	if err := cmp.Or(json.Unmarshal(body, &fields), json.Unmarshal(encoded.Body, &given)); err != nil {
-		return nil, err
-	}
-	for name, value := range given {
-		if fields[name] = value; slices.Contains([]string{`""`, `"0s"`, "[]"}, string(value)) {
-			delete(fields, name)
-		}
-	}
-	encoded, err = Define("", fields)
-	return encoded.Body, err
+// Revisions lists a table's revisions, newest first.
+func (c *Catalog) Revisions(ctx context.Context, who access.Principal, ref Ref, page Paging) (Page[Revision], error) {
+	return c.parts().Definitions.Revisions(ctx, who, ref, page)
 }
 
-// sameJSON ignores spacing and the order of fields.
-func sameJSON(a, b []byte) bool {
-	decode := func(data []byte) (v any) {
-		decoder := json.NewDecoder(bytes.NewReader(data))
-		decoder.UseNumber()
-		if decoder.Decode(&v) != nil {
-			return string(data)
-		}
-		return v
-	}
-	return reflect.DeepEqual(decode(a), decode(b))
+// CompareRevisions lists what changed between two revisions, where 0 is the current one. Items of a
+// list that have a name or an alias are matched by it, as in "columns[revenue].expr".
+func (c *Catalog) CompareRevisions(ctx context.Context, who access.Principal, ref Ref, from, to int) ([]Difference, error) {
+	return c.parts().Definitions.CompareRevisions(ctx, who, ref, from, to)
+}
+
+// RestoreRevision saves an old revision's definition as a new revision.
+func (c *Catalog) RestoreRevision(ctx context.Context, who access.Principal, ref Ref, number int, opts SaveOptions) (Saved, error) {
+	return c.parts().Definitions.RestoreRevision(ctx, who, ref, number, opts)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -184,11 +184,11 @@ func TestDrafts(t *testing.T) {
 		require.Len(t, sample.Rows, 3)
 		must(f.Sweep(f.ctx, f.Admin))(t)
 		require.Equal(t, sample, must(f.LastPreview(f.ctx, f.Member, "", draft.ID))(t))
-		require.Len(t, f.objects(extension.StorageSchema), 2)
+		require.Len(t, f.objects(pairing.StorageSchema), 2)
 		require.ErrorIs(t, errOf(f.Table(f.ctx, f.Member, ref("m"))), catalog.ErrNotFound)
 
 		require.Equal(t, 1, must(f.SaveDraft(f.ctx, f.Member, "", draft.ID, catalog.SaveOptions{}))(t).Table.Revision)
-		require.Len(t, f.objects(extension.StorageSchema), 1, "the preview went with the draft")
+		require.Len(t, f.objects(pairing.StorageSchema), 1, "the preview went with the draft")
 		require.Empty(t, must(f.Drafts(f.ctx, f.Member, "", catalog.Paging{}))(t).Items)
 
 		late := must(f.CreateDraft(f.ctx, f.Member, "", f.definition(over("m", "t", "x", "n * 3"))))(t)

@@ -1,6 +1,8 @@
 package catalog
 
-import "github.com/vintage-data/vintage/internal/fault"
+import (
+	"github.com/vintage-data/vintage/internal/fault"
+)
 
 // The kinds of error that every package returns, for [errors.Is].
 var (

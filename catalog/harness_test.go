@@ -16,7 +16,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
@@ -50,7 +50,7 @@ func open(t *testing.T, cfg catalog.Config) *fixture {
 	require.NoError(t, err)
 	f.releases, err = release.Open(f.ctx, f.Catalog)
 	require.NoError(t, err)
-	require.NoError(t, extension.Of(f.Catalog).Register(f.ctx, extension.Module{Name: "test", Origins: map[string]extension.Origin{"scripted": f.script}}))
+	require.NoError(t, enginetest.Parts(f.Catalog).Origins.Register(f.ctx, origin.Module{Name: "test", Origins: map[string]origin.Origin{"scripted": f.script}}))
 	f.runner = runner.New(f.Catalog, runner.Config{})
 	return f
 }
@@ -179,7 +179,7 @@ type script struct {
 	mu   sync.Mutex
 	rows []int
 	// written, if set, is called once the rows are in the warehouse, and before they are committed.
-	written func(context.Context, *extension.Job) error
+	written func(context.Context, *origin.Job) error
 }
 
 type scripted struct {
@@ -191,29 +191,29 @@ type scripted struct {
 
 func (s scripted) Definition() (catalog.Definition, error) { return catalog.Define("scripted", s) }
 
-func (s *script) set(written func(context.Context, *extension.Job) error, rows ...int) {
+func (s *script) set(written func(context.Context, *origin.Job) error, rows ...int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.rows, s.written = rows, written
 }
 
-func (s *script) Describe(ctx context.Context, p *extension.Proposal) (extension.Shape, error) {
+func (s *script) Describe(ctx context.Context, p *origin.Proposal) (origin.Shape, error) {
 	var def scripted
 	err := json.Unmarshal(p.Definition, &def)
 	for _, name := range def.Reads {
 		err = errors.Join(err, errOf(p.Input(ctx, name)))
 	}
 	columns := warehouse.Schema{{Name: "n", Type: warehouse.Type{Kind: warehouse.Integer}}}
-	return extension.Shape{Columns: columns, Buildable: true, Volatile: len(def.Reads) == 0, Accumulates: def.Append}, err
+	return origin.Shape{Columns: columns, Buildable: true, Volatile: len(def.Reads) == 0, Accumulates: def.Append}, err
 }
 
-func (s *script) Build(ctx context.Context, job *extension.Job) (extension.Output, error) {
+func (s *script) Build(ctx context.Context, job *origin.Job) (origin.Output, error) {
 	s.mu.Lock()
 	numbers, written := s.rows, s.written
 	s.mu.Unlock()
 	var def scripted
 	if err := json.Unmarshal(job.Definition, &def); err != nil {
-		return extension.Output{}, err
+		return origin.Output{}, err
 	}
 	var rows []warehouse.Row
 	for _, n := range numbers {
@@ -223,7 +223,7 @@ func (s *script) Build(ctx context.Context, job *extension.Job) (extension.Outpu
 	if err == nil && written != nil {
 		err = written(ctx, job)
 	}
-	return extension.Output{Stored: stored, Append: def.Append}, err
+	return origin.Output{Segments: []warehouse.Stored{stored}, Append: def.Append}, err
 }
 
 // paused is a build that has written its rows, and waits to commit them.
@@ -237,7 +237,7 @@ type paused struct {
 // like a process that is suspended.
 func (f *fixture) pause(table string, deaf bool, rows ...int) paused {
 	arrived, resume, ended := make(chan struct{}), make(chan struct{}), make(chan struct{})
-	f.script.set(func(ctx context.Context, _ *extension.Job) error {
+	f.script.set(func(ctx context.Context, _ *origin.Job) error {
 		close(arrived)
 		if deaf {
 			ctx = f.ctx

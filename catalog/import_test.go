@@ -20,8 +20,9 @@ import (
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/file"
-	"github.com/vintage-data/vintage/internal/contract"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/core/load"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -41,7 +42,7 @@ func (f *fixture) runInBackground() background {
 	f.t.Cleanup(b.stop)
 	f.eventually(func() (going bool) {
 		must(f.runner.StartImport(ctx, f.Member, func(ctx context.Context) error {
-			going = contract.StarterOf[catalog.Run](ctx).Detachable()
+			going = load.StarterOf(ctx).Detachable()
 			return nil
 		}))(f.t)
 		return going
@@ -268,18 +269,18 @@ func TestAnImportIsCheckedAgainstWhatHoldsWhenItRuns(t *testing.T) {
 }
 
 // startTracked starts an import into t whose attempts all call prepare, and stops the runner before the first.
-func (f *fixture) startTracked(prepare func(context.Context) (extension.Prepared, error)) catalog.Run {
+func (f *fixture) startTracked(prepare func(context.Context) (origin.Prepared, error)) catalog.Run {
 	f.LoadText("t", "n integer", "1")
-	ext := extension.Of(f.Catalog)
-	track := func(ctx context.Context, attempt extension.Attempt) error {
-		return ext.Track(ctx, attempt, "t", prepare)
+	parts := enginetest.Parts(f.Catalog)
+	track := func(ctx context.Context, attempt origin.Attempt) error {
+		return parts.Runs.Track(ctx, attempt, "t", prepare)
 	}
-	require.NoError(f.t, ext.Register(f.ctx, extension.Module{Name: "tracked", Importers: map[string]extension.Importer{"tracked": track}}))
+	require.NoError(f.t, parts.Origins.Register(f.ctx, origin.Module{Name: "tracked", Importers: map[string]origin.Importer{"tracked": track}}))
 	b := f.runInBackground()
 	defer b.stop()
 	b.block()
 	return b.start(func(ctx context.Context) error {
-		return ext.Import(ctx, f.Member, extension.Import{Tables: []string{"t"}, Kind: "tracked", Make: track,
+		return parts.Imports.Import(ctx, f.Member, load.Import{Tables: []string{"t"}, Kind: "tracked", Make: track,
 			Save: func(io.Writer) error { return nil }})
 	})[0]
 }
@@ -288,10 +289,10 @@ func TestAnImportWhoseProcessDiesEachTimeIsGivenUp(t *testing.T) {
 	eachWith(t, catalog.Config{LeaseTime: time.Hour}, func(f *fixture) {
 		var run catalog.Run
 		attempts, commits := 0, 0
-		run = f.startTracked(func(context.Context) (extension.Prepared, error) {
+		run = f.startTracked(func(context.Context) (origin.Prepared, error) {
 			attempts++
 			f.takeOver(run)
-			return extension.Prepared{Commit: func(context.Context) error { commits++; return nil }}, nil
+			return origin.Prepared{Commit: func(context.Context) error { commits++; return nil }}, nil
 		})
 		f.eventually(func() bool { return f.runner.Drain(f.ctx) == nil })
 		require.Equal(f.t, []int{5, 0}, []int{attempts, commits})
@@ -303,12 +304,12 @@ func TestAnImportWhoseProcessDiesEachTimeIsGivenUp(t *testing.T) {
 func TestAStopUsesUpNoAttempt(t *testing.T) {
 	each(t, func(f *fixture) {
 		stop, commits := func() {}, 0
-		run := f.startTracked(func(ctx context.Context) (extension.Prepared, error) {
+		run := f.startTracked(func(ctx context.Context) (origin.Prepared, error) {
 			if stop != nil {
 				stop()
 				<-ctx.Done()
 			}
-			return extension.Prepared{Commit: func(context.Context) error { commits++; return nil }}, ctx.Err()
+			return origin.Prepared{Commit: func(context.Context) error { commits++; return nil }}, ctx.Err()
 		})
 		for range 6 {
 			ctx, cancel := context.WithCancel(f.ctx)
@@ -325,9 +326,9 @@ func TestATrackedImportThatWasCancelledDoesNotCommit(t *testing.T) {
 	each(t, func(f *fixture) {
 		f.LoadText("t", "n integer", "1")
 		committed := false
-		err := extension.Of(f.Catalog).Track(f.ctx, extension.Attempt{Who: f.Member}, "t", func(context.Context) (extension.Prepared, error) {
+		err := enginetest.Parts(f.Catalog).Runs.Track(f.ctx, origin.Attempt{Who: f.Member}, "t", func(context.Context) (origin.Prepared, error) {
 			must(f.another().CancelRun(f.ctx, f.Member, "", f.runs("t")[0].ID))(f.t)
-			return extension.Prepared{Commit: func(context.Context) error { committed = true; return nil }}, nil
+			return origin.Prepared{Commit: func(context.Context) error { committed = true; return nil }}, nil
 		})
 		require.ErrorContains(f.t, err, "cancelled by member")
 		require.False(f.t, committed)
@@ -339,7 +340,7 @@ func TestAFileThatWasNeverAcceptedIsRemoved(t *testing.T) {
 		b := f.runInBackground()
 		start := func(midway func() error) error {
 			return errOf(b.runner.StartImport(f.ctx, f.Member, func(ctx context.Context) error {
-				return extension.Of(f.Catalog).Import(ctx, f.Member, extension.Import{Tables: []string{"t"}, Kind: "k", Save: func(w io.Writer) error {
+				return enginetest.Parts(f.Catalog).Imports.Import(ctx, f.Member, load.Import{Tables: []string{"t"}, Kind: "k", Save: func(w io.Writer) error {
 					must(w.Write(make([]byte, 18<<20)))(f.t)
 					must(f.another().Sweep(f.ctx, f.Admin))(f.t)
 					require.Equal(f.t, 18, f.importRows(), "a file that is being saved stays")

@@ -12,7 +12,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
 )
@@ -99,7 +99,7 @@ func TestTrashAndDeletion(t *testing.T) {
 		require.NoError(t, f.Delete(f.ctx, f.Member, ref("t")))
 		require.ErrorIs(t, f.try(f.Member, "SELECT * FROM t"), catalog.ErrNotFound)
 		require.Equal(t, []string{"d", "t"}, f.search(f.Member, catalog.TableFilter{State: catalog.Deleted}))
-		require.Len(t, f.objects(extension.StorageSchema), 1, "only the pinned version is left")
+		require.Len(t, f.objects(pairing.StorageSchema), 1, "only the pinned version is left")
 
 		require.Equal(t, 1, f.LoadText("t", "s string", "a new table").Version)
 		require.Equal(t, []string{"1"}, f.released("kept@1", "SELECT n FROM t"))
@@ -148,7 +148,7 @@ func TestSweepSparesWhatIsCurrentPinnedOrBeingRead(t *testing.T) {
 		require.Equal(t, 1, must(other.Sweep(f.ctx, f.Admin))(t).Versions)
 
 		require.Equal(t, []int{3, 1}, f.versions("t"))
-		require.Len(t, f.objects(extension.StorageSchema), 2)
+		require.Len(t, f.objects(pairing.StorageSchema), 2)
 		require.Equal(t, []string{"1"}, f.released("kept@1", "SELECT n FROM t"))
 		require.ErrorContains(t, drain(f.Read(f.ctx, f.Member, ref("t"), 2)), "past its retention")
 
@@ -213,7 +213,7 @@ func TestDeletingASpace(t *testing.T) {
 		require.ErrorIs(t, f.DeleteSpace(f.ctx, f.Admin, "default"), catalog.ErrConflict)
 		require.NoError(t, f.DeleteSpace(f.ctx, f.Admin, theirs.Space))
 		require.Empty(t, f.objects(theirs.Space))
-		require.Len(t, f.objects(extension.StorageSchema), 1)
+		require.Len(t, f.objects(pairing.StorageSchema), 1)
 		require.Equal(t, []string{"1"}, f.outside("t"))
 
 		must(f.CreateSpace(f.ctx, f.Admin, theirs.Space))(t)

@@ -19,7 +19,6 @@ import (
 	"github.com/vintage-data/vintage/internal/check/enginetest/clickhousetest"
 	"github.com/vintage-data/vintage/internal/check/enginetest/proxy"
 	"github.com/vintage-data/vintage/internal/core/pairing"
-	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -77,7 +76,7 @@ func (h halves) emptyWarehouse() *warehouse.Warehouse {
 
 func (h halves) copyOfWarehouse() *warehouse.Warehouse {
 	from, to := h.Config.Warehouse, h.emptyWarehouse()
-	for _, o := range must(from.List(h.ctx, warehouse.Name{Schema: extension.StorageSchema}))(h.t) {
+	for _, o := range must(from.List(h.ctx, warehouse.Name{Schema: pairing.StorageSchema}))(h.t) {
 		rows := must(from.Query(h.ctx, warehouse.Query{SQL: "SELECT * FROM " + from.Qualify(o.Name)}))(h.t)
 		must(to.Load(h.ctx, o.Name, rows))(h.t)
 		require.NoError(h.t, rows.Close())
@@ -211,7 +210,7 @@ func TestRewindingListsWhatItDrops(t *testing.T) {
 		require.NoError(t, catalog.Rewind(h.ctx, h.Admin, h.Config, loss.Code))
 		f := h.another()
 		require.Equal(t, []string{"first"}, f.objects("default"))
-		require.Len(t, f.objects(extension.StorageSchema), 1)
+		require.Len(t, f.objects(pairing.StorageSchema), 1)
 		f.LoadText("second", "n integer", "9")
 		require.Equal(t, []string{"9"}, f.outside("second"))
 	})
@@ -225,7 +224,7 @@ func TestASweepDropsNothingThatTheCatalogHasNeverHeardOf(t *testing.T) {
 		require.ErrorContains(h.t, errOf(h.Sweep(h.ctx, h.Admin)), "the catalog is older")
 		require.ErrorIs(h.t, h.Ping(h.ctx), catalog.ErrConflict)
 		require.ErrorIs(h.t, errOf(h.Load(h.ctx, h.Member, ref("third"), catalogtest.Rows(h.t, "n integer"), catalog.LoadOptions{})), catalog.ErrConflict)
-		require.Len(h.t, h.objects(extension.StorageSchema), 2)
+		require.Len(h.t, h.objects(pairing.StorageSchema), 2)
 		require.Equal(h.t, []string{"2"}, h.outside("second"))
 	})
 }
@@ -263,7 +262,7 @@ func TestProcessesThatMakeCheckpointsTogetherAreNeverRefused(t *testing.T) {
 		require.NoError(t, <-failures)
 	}
 	open(t, cfg)
-	require.Len(t, must(cfg.Warehouse.List(t.Context(), warehouse.Name{Schema: extension.StorageSchema}))(t), 4*5+1, "one marker is left")
+	require.Len(t, must(cfg.Warehouse.List(t.Context(), warehouse.Name{Schema: pairing.StorageSchema}))(t), 4*5+1, "one marker is left")
 }
 
 func openLoadAndSweep(ctx context.Context, cfg catalog.Config, table string, n int) error {
@@ -284,7 +283,7 @@ func (h halves) asFormatOne() {
 		h.exec("DROP TABLE " + table)
 	}
 	h.exec("DELETE FROM vintage_migrations WHERE component = 'pairing'")
-	for _, o := range must(h.Config.Warehouse.List(h.ctx, warehouse.Name{Schema: extension.StorageSchema}))(h.t) {
+	for _, o := range must(h.Config.Warehouse.List(h.ctx, warehouse.Name{Schema: pairing.StorageSchema}))(h.t) {
 		if pairing.IsMarker(o.Name.Table) {
 			require.NoError(h.t, h.Config.Warehouse.Drop(h.ctx, o.Name))
 		}
@@ -300,10 +299,10 @@ func TestTheFirstOpeningOfFormatOneDropsNothingUnaccounted(t *testing.T) {
 		h.refuses(catalog.Config{DB: h.Config.DB, Warehouse: older}, "the warehouse is older")
 		h.refuses(catalog.Config{DB: h.Config.DB, Warehouse: h.emptyWarehouse()}, "the warehouse is missing")
 
-		id, _ := pairing.Owner(h.objects(extension.StorageSchema)[0])
+		id, _ := pairing.Owner(h.objects(pairing.StorageSchema)[0])
 		writtenAt := func(at time.Time) warehouse.Name {
 			lease := fmt.Sprintf("%016x%s", at.UnixNano(), strings.Repeat("0", 16))
-			name := warehouse.Name{Schema: extension.StorageSchema, Table: pairing.TableName(id, lease, 0)}
+			name := warehouse.Name{Schema: pairing.StorageSchema, Table: pairing.TableName(id, lease, 0)}
 			must(wh.Load(h.ctx, name, catalogtest.Rows(t, "n integer", "9")))(t)
 			return name
 		}
@@ -312,8 +311,8 @@ func TestTheFirstOpeningOfFormatOneDropsNothingUnaccounted(t *testing.T) {
 
 		require.NoError(t, wh.Drop(h.ctx, later))
 		must(h.another().another().Sweep(h.ctx, h.Admin))(t)
-		require.Contains(t, h.objects(extension.StorageSchema), earlier.Table)
+		require.Contains(t, h.objects(pairing.StorageSchema), earlier.Table)
 		require.Equal(t, earlier.Table, h.rewind(h.Config).Dropped[0].Name)
-		require.Len(t, h.objects(extension.StorageSchema), 2)
+		require.Len(t, h.objects(pairing.StorageSchema), 2)
 	})
 }

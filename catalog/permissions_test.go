@@ -15,7 +15,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -166,7 +165,7 @@ func (s scene) work() map[string]operation {
 	}
 	build := func(table string) runner.Request { return runner.Request{Space: team, Tables: []string{table}} }
 	backup := "FFFFFFFFy"
-	if extension.Of(s.Catalog).Warehouse().Dialect() == warehouse.ClickHouse {
+	if enginetest.Parts(s.Catalog).Meta.Warehouse.Dialect() == warehouse.ClickHouse {
 		backup = "FFFFFFFFI"
 	}
 	return map[string]operation{
@@ -208,7 +207,7 @@ func TestEveryOperationAsEveryCaller(t *testing.T) {
 		for name, op := range changes {
 			want[name] = op.outcomes
 			for _, who := range callers {
-				require.ErrorIs(t, extension.Of(s.Catalog).Update(s.ctx, team, func(ctx context.Context) error {
+				require.ErrorIs(t, enginetest.Parts(s.Catalog).Meta.Lock(s.ctx, team, func(ctx context.Context) error {
 					got[name] += letter(op.call(ctx, who))
 					return undo
 				}), undo)

@@ -10,7 +10,8 @@ import (
 	"github.com/uptrace/bun/dialect"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -24,7 +25,7 @@ func TestChangeOfAnInputIsNotForgottenWhenItsRunIsCutShort(t *testing.T) {
 		next := func(end func(stop func()) error) []string {
 			ctx, stop := context.WithCancel(f.ctx)
 			defer stop()
-			f.script.set(func(context.Context, *extension.Job) error { return end(stop) }, 1)
+			f.script.set(func(context.Context, *origin.Job) error { return end(stop) }, 1)
 			f.Clock.Advance(time.Hour)
 			if err := f.runner.Drain(ctx); ctx.Err() == nil {
 				require.NoError(t, err)
@@ -64,9 +65,9 @@ func (unpointable) Current(context.Context, catalog.Table) (*warehouse.Relation,
 func TestOneFaultyStableNameStopsNeitherWallsNorRetention(t *testing.T) {
 	each(t, func(f *fixture) {
 		t := f.t
-		require.NoError(t, extension.Of(f.Catalog).Register(f.ctx, extension.Module{Name: "test", Origins: map[string]extension.Origin{"scripted": unpointable{f.script}}}))
+		require.NoError(t, enginetest.Parts(f.Catalog).Origins.Register(f.ctx, origin.Module{Name: "test", Origins: map[string]origin.Origin{"scripted": unpointable{f.script}}}))
 		f.define(f.Member, scripted{Name: "faulty"})
-		require.NoError(t, extension.Of(f.Catalog).Advance(f.ctx, f.table("faulty"), 1, 1))
+		require.NoError(t, enginetest.Parts(f.Catalog).Runs.Advance(f.ctx, f.table("faulty"), 1, 1))
 		f.LoadText("pay", "n integer", "1")
 		f.LoadText("pay", "n integer", "2")
 		must(f.Restrict(f.ctx, f.Member, ref("pay"), true))(t)

@@ -8,22 +8,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // watchedSource is a live origin with no rows, which records what it was last asked for.
 type watchedSource struct{ asked string }
 
-func (*watchedSource) Describe(context.Context, *extension.Proposal) (extension.Shape, error) {
-	return extension.Shape{Live: true, Columns: warehouse.Schema{
+func (*watchedSource) Describe(context.Context, *origin.Proposal) (origin.Shape, error) {
+	return origin.Shape{Live: true, Columns: warehouse.Schema{
 		{Name: "n", Type: warehouse.Type{Kind: warehouse.Integer}},
 		{Name: "s", Type: warehouse.Type{Kind: warehouse.String}},
 		{Name: "f", Type: warehouse.Type{Kind: warehouse.Float}},
 	}}, nil
 }
 
-func (w *watchedSource) Bind(_ context.Context, _ *extension.Lease, sources []*extension.Source) error {
+func (w *watchedSource) Bind(_ context.Context, _ *origin.Lease, sources []*origin.Source) error {
 	s := sources[0]
 	if w.asked = fmt.Sprint(s.Columns, s.Filters, s.Limit); s.Columns == nil {
 		w.asked = "everything"
@@ -34,7 +35,7 @@ func (w *watchedSource) Bind(_ context.Context, _ *extension.Lease, sources []*e
 
 func TestPlainQueriesAskALiveSourceForLess(t *testing.T) {
 	f, source := open(t, catalog.Config{}), &watchedSource{}
-	require.NoError(t, extension.Of(f.Catalog).Register(f.ctx, extension.Module{Name: "watched", Origins: map[string]extension.Origin{"watched": source}}))
+	require.NoError(t, enginetest.Parts(f.Catalog).Origins.Register(f.ctx, origin.Module{Name: "watched", Origins: map[string]origin.Origin{"watched": source}}))
 	must(f.Save(f.ctx, f.Member, "", catalog.Definition{Origin: "watched", Body: []byte(`{"name":"t"}`)}, catalog.SaveOptions{}))(t)
 	for sql, want := range map[string]string{
 		"select * from t limit 5;":                          "[f n s] [] 5",

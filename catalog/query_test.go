@@ -11,7 +11,9 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/core/pairing"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -41,7 +43,7 @@ func TestQueriesReachOnlyTheSpacesTables(t *testing.T) {
 		f.derive("unbuilt", "SELECT n FROM t")
 		must(f.CreateSpace(f.ctx, f.Admin, "other"))(t)
 		must(f.Load(f.ctx, f.Admin, catalog.Ref{Space: "other", Name: "theirs"}, catalogtest.Rows(t, "n integer", "2"), catalog.LoadOptions{}))(t)
-		physical := f.objects(extension.StorageSchema)[0]
+		physical := f.objects(pairing.StorageSchema)[0]
 
 		for sql, kind := range map[string]error{
 			"SELECT * FROM theirs":               catalog.ErrNotFound,
@@ -81,7 +83,7 @@ func TestQueriesStop(t *testing.T) {
 func TestLosingAHoldFailsTheRead(t *testing.T) {
 	eachWith(t, catalog.Config{}, func(f *fixture) {
 		f.LoadText("t", "n integer", "1")
-		lease := must(extension.Of(f.Catalog).Hold(f.ctx, f.Member, "", extension.Want{Table: "t"}))(f.t)
+		lease := must(enginetest.Parts(f.Catalog).Versions.Hold(f.ctx, f.Member, "", version.Want{Table: "t"}))(f.t)
 		rows := must(lease.Query(f.Config.Warehouse.Scan(lease.Sources[0].Relation)))(f.t)
 		f.exec("DELETE FROM vintage_leases")
 		<-lease.Context().Done()

@@ -118,7 +118,7 @@ func (c *Connections) storedConnection(ctx context.Context, e *section.Entry, ro
 		return nil, err
 	}
 	for _, text := range file.Spaces {
-		space, err := c.ext.Enter(ctx, e.Who, text)
+		space, err := c.core.Access.Enter(ctx, e.Who, text)
 		if err != nil && !fault.Refused(err) {
 			return nil, err
 		}

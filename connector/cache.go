@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -142,7 +142,7 @@ func (c *cache) forgetTable(id string) {
 	c.forget(func(e *entry) bool { return slices.Contains(e.tableIDs, id) })
 }
 
-func (e *entry) stage(ctx context.Context, lease *extension.Lease) (staged, error) {
+func (e *entry) stage(ctx context.Context, lease *origin.Lease) (staged, error) {
 	result := staged{warnings: e.warnings}
 	for _, table := range e.tables {
 		stored, err := lease.Load(ctx, warehouse.FromRows(table.schema, table.rows...))

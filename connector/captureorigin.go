@@ -9,20 +9,20 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 )
 
 type capturedOrigin struct{ *Connections }
 
-// Describe implements [extension.Origin]. It needs the source, unless only an input has changed.
-func (o capturedOrigin) Describe(ctx context.Context, p *extension.Proposal) (shape extension.Shape, err error) {
+// Describe implements [origin.Origin]. It needs the source, unless only an input has changed.
+func (o capturedOrigin) Describe(ctx context.Context, p *origin.Proposal) (shape origin.Shape, err error) {
 	var def Capture
-	if err := extension.Decode(p.Definition, &def); err != nil {
+	if err := origin.Decode(p.Definition, &def); err != nil {
 		return shape, err
 	}
-	shape = extension.Shape{Buildable: true, Volatile: true, Unbound: true, Accumulates: def.Mode == Append}
+	shape = origin.Shape{Buildable: true, Volatile: true, Unbound: true, Accumulates: def.Mode == Append}
 	if p.Recheck {
 		shape.Columns, shape.Key = p.Current.Columns, p.Current.Key
 		return shape, nil
@@ -58,7 +58,7 @@ func (o capturedOrigin) Describe(ctx context.Context, p *extension.Proposal) (sh
 }
 
 // mayWriteQuery guards a source that has no tables to hide. Its queries are what exposes its rows.
-func mayWriteQuery(p *extension.Proposal, def Capture, s *session, connection *connectionRow) error {
+func mayWriteQuery(p *origin.Proposal, def Capture, s *session, connection *connectionRow) error {
 	_, hasTables := s.Driver.(Discoverer)
 	if hasTables || p.Who.AdminOfInstance() || connection.Options[OptionMembersCapture] == "true" {
 		return nil
@@ -176,7 +176,7 @@ func admitWhole(table TableName, exposures []exposureRow, admit func(exposureRow
 	return err
 }
 
-// Save implements [extension.Saver].
+// Save implements [origin.Saver].
 func (o capturedOrigin) Save(ctx context.Context, _ access.Principal, table catalog.Table, definition json.RawMessage) error {
 	connection, err := o.linked(ctx, table.Space, connectionIn(definition))
 	if err != nil {
@@ -187,10 +187,10 @@ func (o capturedOrigin) Save(ctx context.Context, _ access.Principal, table cata
 	return err
 }
 
-// Delete implements [extension.Saver].
+// Delete implements [origin.Saver].
 func (o capturedOrigin) Delete(ctx context.Context, _ access.Principal, table catalog.Table) error {
 	return o.deleteRows(ctx, "table_id", table.ID, "vintage_captures")
 }
 
-// Purge implements [extension.Saver].
+// Purge implements [origin.Saver].
 func (capturedOrigin) Purge(context.Context, catalog.Table) error { return nil }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -17,13 +17,13 @@ import (
 type captureRun struct {
 	*Connections
 	Capture
-	job *extension.Job
+	job *origin.Job
 	// history is the version that the rows are added to, or nil.
 	history *warehouse.Relation
 }
 
-// Build implements [extension.Builder].
-func (o capturedOrigin) Build(ctx context.Context, job *extension.Job) (out extension.Output, err error) {
+// Build implements [origin.Builder].
+func (o capturedOrigin) Build(ctx context.Context, job *origin.Job) (out origin.Output, err error) {
 	r := &captureRun{Connections: o.Connections, job: job}
 	if err := json.Unmarshal(job.Definition, &r.Capture); err != nil {
 		return out, err
@@ -51,14 +51,14 @@ func (o capturedOrigin) Build(ctx context.Context, job *extension.Job) (out exte
 	case job.Limit > 0:
 		return r.preview(ctx, out)
 	}
-	if err := job.CheckKey(ctx, out.Stored, out.Key); err != nil || r.history == nil {
+	if err := job.CheckKey(ctx, out.Whole(), out.Key); err != nil || r.history == nil {
 		return out, err
 	}
 	return r.extend(ctx, out)
 }
 
 // capture approves the query again, since what its names mean and what is exposed can both change.
-func (r *captureRun) capture(ctx context.Context, s *session, connection *connectionRow) (out extension.Output, err error) {
+func (r *captureRun) capture(ctx context.Context, s *session, connection *connectionRow) (out origin.Output, err error) {
 	var warnings notes
 	defer func() {
 		for _, line := range warnings.lines(s.redact) {
@@ -92,14 +92,13 @@ func (r *captureRun) capture(ctx context.Context, s *session, connection *connec
 			return out, err
 		}
 	}
-	out.Key = r.key(sc.fields)
-	out.Stored, err = s.load(ctx, r.job.Lease, rows, q.Columns, sc, r.stamp)
-	return out, err
+	stored, err := s.load(ctx, r.job.Lease, rows, q.Columns, sc, r.stamp)
+	return origin.Output{Segments: []warehouse.Stored{stored}, Key: r.key(sc.fields)}, err
 }
 
 // admit passes only the tables that the catalog has checked for this run.
 func (r *captureRun) admit(e exposureRow) error {
-	if !slices.ContainsFunc(r.job.Sources, func(s *extension.Source) bool { return s.Table.ID == e.TableID }) {
+	if !slices.ContainsFunc(r.job.Sources, func(s *origin.Source) bool { return s.Table.ID == e.TableID }) {
 		return fault.Invalid("", "it now reads %s, which it did not when it was saved: change it and save it again", e.Name)
 	}
 	return nil
@@ -187,14 +186,14 @@ func (r stampedReader) Next(ctx context.Context) (warehouse.Batch, error) {
 }
 
 // preview says so where a run would fail for having too many rows.
-func (r *captureRun) preview(ctx context.Context, out extension.Output) (_ extension.Output, err error) {
-	if r.MaxRows == 0 || out.Rows <= int64(r.MaxRows) {
+func (r *captureRun) preview(ctx context.Context, out origin.Output) (_ origin.Output, err error) {
+	if r.MaxRows == 0 || out.Whole().Rows <= int64(r.MaxRows) {
 		return out, nil
 	}
 	r.job.Partial = true
 	r.job.Warn("this preview is partial: the query has more than the %d rows that max_rows allows, so a run would fail", r.MaxRows)
-	q := r.ext.Warehouse().Scan(out.Relation)
+	q := r.core.Meta.Warehouse.Scan(out.Whole().Relation)
 	q.SQL += fmt.Sprintf(" LIMIT %d", r.MaxRows)
-	out.Stored, err = r.job.Build(ctx, q)
+	out.Segments[0], err = r.job.Build(ctx, q)
 	return out, err
 }

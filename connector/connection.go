@@ -89,7 +89,7 @@ func (c *Connections) Connections(ctx context.Context, who access.Principal, pag
 
 // Linked gives a space's members the connections that their captures can use, by name.
 func (c *Connections) Linked(ctx context.Context, who access.Principal, space string, page catalog.Paging) (catalog.Page[Connection], error) {
-	space, err := c.ext.Enter(ctx, who, space)
+	space, err := c.core.Access.Enter(ctx, who, space)
 	if err != nil {
 		return catalog.Page[Connection]{}, err
 	}
@@ -145,7 +145,7 @@ func (c *Connections) delete(ctx context.Context, who access.Principal, row *con
 	}
 	hidden, err := store.Select[exposureRow](ctx, c.db, "connection_id = ?", row.ID)
 	for i := 0; err == nil && i < len(hidden); i++ {
-		err = c.ext.Delete(ctx, who, hidden[i].TableID)
+		err = c.core.Definitions.DeleteByID(ctx, who, hidden[i].TableID)
 	}
 	if err != nil {
 		return err
@@ -157,7 +157,7 @@ func (c *Connections) delete(ctx context.Context, who access.Principal, row *con
 	if err := c.deleteRows(ctx, "id", row.ID, "vintage_connections"); err != nil {
 		return err
 	}
-	return c.ext.Audit(ctx, who, "", "connection.delete", row.Name, "")
+	return c.core.Meta.Audit(ctx, who, "", "connection.delete", row.Name, "")
 }
 
 // update runs fn in a transaction, under the locks of the spaces and then that of connections.
@@ -165,5 +165,5 @@ func (c *Connections) update(ctx context.Context, spaces []string, fn func(conte
 	if len(spaces) == 0 {
 		return c.db.Update(ctx, connectionsLock, fn)
 	}
-	return c.ext.Update(ctx, spaces[0], func(ctx context.Context) error { return c.update(ctx, spaces[1:], fn) })
+	return c.core.Meta.Lock(ctx, spaces[0], func(ctx context.Context) error { return c.update(ctx, spaces[1:], fn) })
 }

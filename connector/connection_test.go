@@ -13,7 +13,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/internal/store"
 )
 
@@ -32,7 +32,7 @@ func TestCredentialsAreEncryptedAndNeverShown(t *testing.T) {
 		assert.Contains(t, db.Status.Cause, "PostgreSQL cannot be reached")
 		findings, err := f.connections.Doctor(ctx, f.Admin, "", "")
 		require.NoError(t, err)
-		stored, err := store.Query[string](ctx, extension.Of(f.Catalog).DB(), "SELECT sealed FROM vintage_connections UNION ALL SELECT detail FROM vintage_audit")
+		stored, err := store.Query[string](ctx, enginetest.Parts(f.Catalog).Meta.DB, "SELECT sealed FROM vintage_connections UNION ALL SELECT detail FROM vintage_audit")
 		require.NoError(t, err)
 		all, err := json.Marshal([]any{db, findings, stored, fmt.Sprint(def)})
 		require.NoError(t, err)

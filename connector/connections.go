@@ -9,16 +9,17 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/load"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/landed"
 	"github.com/vintage-data/vintage/internal/store"
 )
 
 // The origins that this package adds. A landed table is loaded, imported or synced.
 const (
 	OriginLive     = "live"
-	OriginLanded   = landed.Origin
+	OriginLanded   = load.Origin
 	OriginCaptured = "captured"
 )
 
@@ -49,7 +50,7 @@ type Config struct {
 // Connections keeps a catalog's connections. It is safe for concurrent use.
 type Connections struct {
 	cat       *catalog.Catalog
-	ext       extension.Catalog
+	core      *core.Parts
 	db        *store.DB
 	kinds     map[string]Kind
 	databases map[string]*sql.DB
@@ -64,21 +65,21 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 	if cfg.CacheBytes < 0 {
 		return nil, fault.Invalid("cache_bytes", "cannot be negative")
 	}
-	ext := extension.Of(cat)
+	parts := (*core.Catalog)(cat).Parts()
 	c := &Connections{
-		cat: cat, ext: ext, db: ext.DB(), kinds: map[string]Kind{}, databases: maps.Clone(cfg.Databases),
-		vault: vault{key: cfg.SecretsKey}, cache: cache{capacity: cmp.Or(cfg.CacheBytes, 128<<20), now: ext.Now},
+		cat: cat, core: parts, db: parts.Meta.DB, kinds: map[string]Kind{}, databases: maps.Clone(cfg.Databases),
+		vault: vault{key: cfg.SecretsKey}, cache: cache{capacity: cmp.Or(cfg.CacheBytes, 128<<20), now: parts.Meta.Now},
 	}
-	for _, kind := range append([]Kind{warehouseKind(ext.Warehouse())}, cfg.Kinds...) {
+	for _, kind := range append([]Kind{warehouseKind(parts.Meta.Warehouse)}, cfg.Kinds...) {
 		if _, taken := c.kinds[kind.Name]; taken || kind.Name == "" || kind.Open == nil {
 			return nil, fault.Invalid("kinds", "the kind %s needs a name of its own, and a way to open it", fault.Quote(kind.Name))
 		}
 		c.kinds[kind.Name] = kind
 	}
-	err := ext.Register(ctx, extension.Module{
+	err := parts.Origins.Register(ctx, origin.Module{
 		Name: "connector", Migrations: migrations, DeleteSpace: c.deleteSpace,
-		Chores: []extension.Chore{{Name: "check upgraded exposures", Every: checkUpgradedEvery, Do: c.checkAllUpgraded}},
-		Origins: map[string]extension.Origin{
+		Tasks: []origin.Task{{Name: "check upgraded exposures", Every: checkUpgradedEvery, Do: c.checkAllUpgraded}},
+		Origins: map[string]origin.Origin{
 			OriginLive:     liveOrigin{exposedOrigin{c}},
 			OriginLanded:   landedOrigin{exposedOrigin{c}},
 			OriginCaptured: capturedOrigin{c},

@@ -7,7 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -114,16 +114,16 @@ func (c *Connections) proposed(ctx context.Context, space string, def exposed, c
 }
 
 func (c *Connections) savedExposure(ctx context.Context, tableID string) (table catalog.Table, def exposed, err error) {
-	table, body, err := c.ext.Table(ctx, tableID)
+	table, body, err := c.core.Meta.TableWithDefinition(ctx, tableID)
 	if err == nil {
 		err = json.Unmarshal(body, &def)
 	}
 	return table, def, err
 }
 
-func (o exposedOrigin) describe(ctx context.Context, p *extension.Proposal, lands bool) (shape extension.Shape, err error) {
+func (o exposedOrigin) describe(ctx context.Context, p *origin.Proposal, lands bool) (shape origin.Shape, err error) {
 	var def, saved exposed
-	if err := extension.Decode(p.Definition, &def); err != nil {
+	if err := origin.Decode(p.Definition, &def); err != nil {
 		return shape, err
 	}
 	same := p.Saved != nil && json.Unmarshal(p.Saved, &saved) == nil && sameJSON(def.reach(), saved.reach())
@@ -146,7 +146,7 @@ func (o exposedOrigin) describe(ctx context.Context, p *extension.Proposal, land
 	if err := o.checkNarrowing(ctx, p.Space, b, saved); err != nil {
 		return shape, err
 	}
-	shape = extension.Shape{Live: !lands, Buildable: lands, Volatile: true, Narrowed: lands && def.narrowed()}
+	shape = origin.Shape{Live: !lands, Buildable: lands, Volatile: true, Narrowed: lands && def.narrowed()}
 	synced := lands && p.Current != nil && p.Current.Version > 0
 	if synced && !same {
 		shape.Columns, shape.Key = shapeUntilSynced(p.Current, def.Exposure)
@@ -232,7 +232,7 @@ func (c *Connections) exposuresOf(ctx context.Context, connection *connectionRow
 	return store.Select[exposureRow](ctx, c.db, "connection_id = ? AND source = ? AND space = ? AND NOT hidden ORDER BY name", connection.ID, sources[at].Source, space)
 }
 
-// Save implements [extension.Saver].
+// Save implements [origin.Saver].
 func (o exposedOrigin) Save(ctx context.Context, _ access.Principal, table catalog.Table, definition json.RawMessage) error {
 	if connectionIn(definition) == "" {
 		return nil
@@ -261,7 +261,7 @@ func (o exposedOrigin) Save(ctx context.Context, _ access.Principal, table catal
 	return o.db.Save(ctx, &row, "source", "narrowed")
 }
 
-// Delete implements [extension.Saver]. The source's table is hidden again.
+// Delete implements [origin.Saver]. The source's table is hidden again.
 func (o exposedOrigin) Delete(ctx context.Context, _ access.Principal, table catalog.Table) error {
 	o.cache.forgetTable(table.ID)
 	_, err := o.db.Exec(ctx, `INSERT INTO vintage_deleted_exposures
@@ -272,7 +272,7 @@ func (o exposedOrigin) Delete(ctx context.Context, _ access.Principal, table cat
 	return o.deleteRows(ctx, "table_id", table.ID, "vintage_exposures")
 }
 
-// Purge implements [extension.Saver].
+// Purge implements [origin.Saver].
 func (exposedOrigin) Purge(context.Context, catalog.Table) error { return nil }
 
 // connectionIn is empty for a landed table that is imported or loaded, and not synced.

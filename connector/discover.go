@@ -11,7 +11,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -42,7 +42,7 @@ func (n TableName) identity() string { return strconv.Quote(n.Schema) + "." + st
 // madeByVintage knows physical tables by their schema, which on ClickHouse has a prefix, stable
 // names by their mark, and the catalog's own tables by theirs.
 func madeByVintage(t SourceTable) bool {
-	return t.Schema == extension.StorageSchema || strings.HasSuffix(t.Schema, "_"+extension.StorageSchema) ||
+	return t.Schema == pairing.StorageSchema || strings.HasSuffix(t.Schema, "_"+pairing.StorageSchema) ||
 		strings.HasPrefix(t.Comment, "vintage:") || strings.HasPrefix(t.Name, "vintage_")
 }
 
@@ -73,7 +73,7 @@ func (c *Connections) rediscover(ctx context.Context, row *connectionRow) (table
 // record writes only what has changed.
 func (c *Connections) record(ctx context.Context, row *connectionRow, tables []SourceTable) error {
 	return c.db.Update(ctx, connectionsLock, func(ctx context.Context) error {
-		row.DiscoveredAt = store.At(c.ext.Now())
+		row.DiscoveredAt = store.At(c.core.Meta.Now())
 		found, err := c.db.Exec(ctx, "UPDATE vintage_connections SET discovered_at = ? WHERE id = ?", row.DiscoveredAt, row.ID)
 		if err != nil || found == 0 {
 			return cmp.Or(err, fault.NotFound("the connection %s has been deleted", row.Name))

@@ -87,7 +87,7 @@ func (c *Connections) Doctor(ctx context.Context, who access.Principal, space, n
 		return nil, err
 	}
 	d := &doctor{Connections: c, who: who, reached: map[string]Finding{}}
-	if d.space, err = c.ext.Enter(ctx, who, space); err != nil {
+	if d.space, err = c.core.Access.Enter(ctx, who, space); err != nil {
 		return nil, err
 	}
 	if findings, err = d.examine(ctx, name); err != nil {

@@ -39,7 +39,7 @@ func (d *doctor) table(ctx context.Context, name string) ([]Finding, error) {
 
 // upstream examines the exposed tables, hidden or not, and the captures' connections behind a table.
 func (d *doctor) upstream(ctx context.Context, table catalog.Table) (stuck []Finding, err error) {
-	upstream, err := d.ext.Upstream(ctx, table.ID)
+	upstream, err := d.core.Meta.UpstreamIDs(ctx, table.ID)
 	if err != nil {
 		return nil, err
 	}

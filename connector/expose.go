@@ -73,7 +73,7 @@ func (c *Connections) ExposeAndReport(
 	if err := requireAdmin(who, "exposes a table"); err != nil {
 		return Exposed{}, err
 	}
-	if space, err = c.ext.Enter(ctx, who, space); err != nil {
+	if space, err = c.core.Access.Enter(ctx, who, space); err != nil {
 		return Exposed{}, err
 	}
 	row, err := c.existing(ctx, connection)
@@ -84,7 +84,7 @@ func (c *Connections) ExposeAndReport(
 	if offline != nil && (row.DiscoveredAt == 0 || ctx.Err() != nil) {
 		return Exposed{}, offline
 	}
-	err = c.ext.Attempt(ctx, space, opts.DryRun, func(ctx context.Context) (err error) {
+	err = c.core.Meta.Attempt(ctx, space, opts.DryRun, func(ctx context.Context) (err error) {
 		done, err = c.exposeInSpace(ctx, who, space, connection, tables, opts.Force)
 		return err
 	})
@@ -340,7 +340,7 @@ func (x *exposing) refreshForeignKeys(ctx context.Context) error {
 		if row.Hidden || source.Gone || len(source.Described.ForeignKeys) == 0 {
 			continue
 		}
-		table, body, err := x.ext.Table(ctx, row.TableID)
+		table, body, err := x.core.Meta.TableWithDefinition(ctx, row.TableID)
 		if err != nil {
 			return err
 		}

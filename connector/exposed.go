@@ -74,7 +74,7 @@ func (c *Connections) exposedTable(ctx context.Context, row exposureRow) (t expo
 	if t.table, t.def, err = c.savedExposure(ctx, row.TableID); err != nil {
 		return t, err
 	}
-	shared, err := c.ext.Shared(ctx, row.TableID)
+	shared, err := c.core.Access.Shared(ctx, row.TableID)
 	t.private = !shared || t.table.Restricted
 	return t, err
 }

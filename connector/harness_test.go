@@ -18,7 +18,7 @@ import (
 	"github.com/vintage-data/vintage/connector/postgres"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/internal/check/enginetest/proxy"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -162,7 +162,7 @@ func (f *fixture) table(name string) catalog.Table {
 
 // physical counts the tables that the warehouse holds for the catalog.
 func (f *fixture) physical() int {
-	return len(enginetest.Objects(f.t, f.Config.Warehouse, extension.StorageSchema))
+	return len(enginetest.Objects(f.t, f.Config.Warehouse, pairing.StorageSchema))
 }
 
 // watch sees what a real driver is asked, and lets a test act after each batch of rows.

@@ -28,8 +28,8 @@ func (c *Connections) Hide(ctx context.Context, who access.Principal, space, con
 	if err := requireAdmin(who, "hides a table"); err != nil {
 		return nil, err
 	}
-	err = c.ext.Update(ctx, space, func(ctx context.Context) error {
-		space, err := c.ext.Enter(ctx, who, space)
+	err = c.core.Meta.Lock(ctx, space, func(ctx context.Context) error {
+		space, err := c.core.Access.Enter(ctx, who, space)
 		if err != nil {
 			return err
 		}
@@ -118,5 +118,5 @@ func (c *Connections) setHidden(
 		return nil, err
 	}
 	c.cache.forgetTable(row.TableID)
-	return c.ext.SetHidden(ctx, who, row.TableID, hidden, reason)
+	return c.core.Definitions.SetHidden(ctx, who, row.TableID, hidden, reason)
 }

@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // keepHistory refuses a change that would lose what an appending capture has gathered.
-func keepHistory(p *extension.Proposal, def Capture, shape *extension.Shape) error {
+func keepHistory(p *origin.Proposal, def Capture, shape *origin.Shape) error {
 	var saved Capture
 	if p.Current == nil || p.Current.Version == 0 {
 		return nil
@@ -63,7 +63,7 @@ func (r *captureRun) reached(ctx context.Context, cursor warehouse.Column) (reac
 	if r.history == nil {
 		return reached, nil
 	}
-	wh := r.ext.Warehouse()
+	wh := r.core.Meta.Warehouse
 	rows, err := wh.QueryAll(ctx, over(*r.history, warehouse.Schema{cursor}, "SELECT max(t.%s) AS reached FROM t", wh.Dialect().Quote(cursor.Name)))
 	if err != nil {
 		return reached, err
@@ -83,19 +83,21 @@ func (r *captureRun) reached(ctx context.Context, cursor warehouse.Column) (reac
 // extend adds a run's rows to the history. Trimming leaves out of the new version each segment that
 // has rows past their time, and copies its other rows. Older versions keep their segments, so a
 // release loses nothing.
-func (r *captureRun) extend(ctx context.Context, out extension.Output) (_ extension.Output, err error) {
-	if out.Append = true; r.KeepRows == 0 || !r.history.Schema.Equal(out.Schema) {
+func (r *captureRun) extend(ctx context.Context, out origin.Output) (_ origin.Output, err error) {
+	out.Append = true
+	added := out.Segments[0]
+	if r.KeepRows == 0 || !r.history.Schema.Equal(added.Schema) {
 		return out, nil
 	}
-	wh := r.ext.Warehouse()
+	wh := r.core.Meta.Warehouse
 	cutoff, err := warehouse.TimestampValue(r.job.Started.Add(-time.Duration(r.KeepRows)).Truncate(time.Microsecond))
 	if err != nil || wh.Check(cutoff) != nil {
 		return out, nil //nolint:nilerr // No row can be older than what a warehouse holds.
 	}
-	column := out.Schema[len(out.Schema)-1]
-	kept := warehouse.Relation{Schema: out.Schema, Tables: out.Tables}
+	column := added.Schema[len(added.Schema)-1]
+	kept := warehouse.Relation{Schema: added.Schema, Tables: added.Tables}
 	for _, name := range r.history.Tables {
-		segment := warehouse.Relation{Schema: out.Schema, Tables: []warehouse.Name{name}}
+		segment := warehouse.Relation{Schema: added.Schema, Tables: []warehouse.Name{name}}
 		span, err := wh.QueryAll(ctx, over(segment, warehouse.Schema{{Name: "oldest", Type: column.Type}, {Name: "newest", Type: column.Type}},
 			"SELECT min(t.captured_at) AS oldest, max(t.captured_at) AS newest FROM t"))
 		if err != nil {
@@ -108,7 +110,7 @@ func (r *captureRun) extend(ctx context.Context, out extension.Output) (_ extens
 		}
 	}
 	if len(kept.Tables) > 1 {
-		out.Stored, err = r.job.Build(ctx, over(kept, out.Schema, "SELECT * FROM t WHERE t.captured_at >= %s", wh.Dialect().Literal(cutoff)))
+		out.Segments[0], err = r.job.Build(ctx, over(kept, added.Schema, "SELECT * FROM t WHERE t.captured_at >= %s", wh.Dialect().Literal(cutoff)))
 	}
 	return out, err
 }

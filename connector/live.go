@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -20,14 +20,14 @@ const maxSourcesAtOnce = 4
 
 type liveOrigin struct{ exposedOrigin }
 
-// Describe implements [extension.Origin].
-func (o liveOrigin) Describe(ctx context.Context, p *extension.Proposal) (extension.Shape, error) {
+// Describe implements [origin.Origin].
+func (o liveOrigin) Describe(ctx context.Context, p *origin.Proposal) (origin.Shape, error) {
 	return o.describe(ctx, p, false)
 }
 
 // liveRead is what a read needs of one live table.
 type liveRead struct {
-	*extension.Source
+	*origin.Source
 	scan
 	table SourceTable
 	cache time.Duration
@@ -40,10 +40,10 @@ type group struct {
 	reads      []liveRead
 }
 
-// Bind implements [extension.Binder].
-func (o liveOrigin) Bind(ctx context.Context, lease *extension.Lease, sources []*extension.Source) error {
+// Bind implements [origin.Binder].
+func (o liveOrigin) Bind(ctx context.Context, lease *origin.Lease, sources []*origin.Source) error {
 	groups := map[string]*group{}
-	for _, source := range slices.SortedFunc(slices.Values(sources), func(a, b *extension.Source) int { return strings.Compare(a.Table.ID, b.Table.ID) }) {
+	for _, source := range slices.SortedFunc(slices.Values(sources), func(a, b *origin.Source) int { return strings.Compare(a.Table.ID, b.Table.ID) }) {
 		b, err := o.bound(ctx, source.Table, source.Definition)
 		if err != nil {
 			return err
@@ -61,7 +61,7 @@ func (o liveOrigin) Bind(ctx context.Context, lease *extension.Lease, sources []
 	running.SetLimit(maxSourcesAtOnce)
 	for _, g := range groups {
 		running.Go(func() (err error) {
-			defer fault.Recover(ctx, o.ext.Logger(), &err)
+			defer fault.Recover(ctx, o.core.Meta.Logger, &err)
 			return o.bindGroup(ctx, lease, g)
 		})
 	}
@@ -72,7 +72,7 @@ func changedShape(table string, cause error) error {
 	return fault.Conflict("%s is gone from its source, or has changed shape there (%v): an administrator can run doctor on it", table, cause)
 }
 
-func planRead(source *extension.Source, b *binding) (read liveRead, err error) {
+func planRead(source *origin.Source, b *binding) (read liveRead, err error) {
 	l, err := b.layOut()
 	if err != nil {
 		return read, err
@@ -138,9 +138,9 @@ type staged struct {
 	warnings  []string
 }
 
-func (c *Connections) bindGroup(ctx context.Context, lease *extension.Lease, g *group) (err error) {
+func (c *Connections) bindGroup(ctx context.Context, lease *origin.Lease, g *group) (err error) {
 	var result staged
-	key, wh := g.key(), c.ext.Warehouse()
+	key, wh := g.key(), c.core.Meta.Warehouse
 	if g.connection.Kind == warehouseKindName && g.bindInPlace(wh) {
 		return nil
 	}
@@ -164,7 +164,7 @@ func (c *Connections) bindGroup(ctx context.Context, lease *extension.Lease, g *
 }
 
 // stage reads a group from its source, in one snapshot where the source has them.
-func (c *Connections) stage(ctx context.Context, lease *extension.Lease, g *group, key string) (result staged, err error) {
+func (c *Connections) stage(ctx context.Context, lease *origin.Lease, g *group, key string) (result staged, err error) {
 	recording := c.cache.record(key, g)
 	err = c.use(g.connection, func(s *session) error {
 		source, ok := s.Driver.(TableReader)
@@ -201,7 +201,7 @@ func (c *Connections) stage(ctx context.Context, lease *extension.Lease, g *grou
 	return result, err
 }
 
-func (s *session) read(ctx context.Context, lease *extension.Lease, source TableReader, r Read, sc scan, wrap func(warehouse.Reader) warehouse.Reader) (warehouse.Stored, error) {
+func (s *session) read(ctx context.Context, lease *origin.Lease, source TableReader, r Read, sc scan, wrap func(warehouse.Reader) warehouse.Reader) (warehouse.Stored, error) {
 	rows, err := source.Read(ctx, r)
 	if err != nil {
 		return warehouse.Stored{}, sc.discreet(s.failure(ctx, err))

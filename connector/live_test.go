@@ -21,7 +21,7 @@ import (
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/internal/check/enginetest/clickhousetest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -36,7 +36,7 @@ func TestAViewPushesItsColumnsAndFiltersAndKeepsNoCopy(t *testing.T) {
 		assert.Equal(t, []string{"id", "minutes"}, connector.Schema(reads[0].Columns).Names())
 		assert.Equal(t, []connector.Filter{{Column: reads[0].Columns[1], Op: ">=", Value: warehouse.IntValue(10)}}, reads[0].Filters)
 
-		lease, err := extension.Of(f.Catalog).Hold(t.Context(), f.Member, "", extension.Want{Table: "incidents", Limit: 2})
+		lease, err := enginetest.Parts(f.Catalog).Versions.Hold(t.Context(), f.Member, "", version.Want{Table: "incidents", Limit: 2})
 		require.NoError(t, err)
 		assert.Equal(t, 2, f.watch.take()[0].Limit)
 		lease.Close()

@@ -5,7 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/landed"
+	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -13,7 +13,7 @@ import (
 // the reader. If it fails, nothing has changed. Rows equal to the current ones make no version. It
 // needs no [Open].
 func Load(ctx context.Context, cat *catalog.Catalog, who access.Principal, table catalog.Ref, rows warehouse.Reader, opts catalog.LoadOptions) (catalog.Run, error) {
-	return landed.Load(ctx, cat, who, table, rows, opts)
+	return (*core.Catalog)(cat).Parts().Imports.Load(ctx, who, table, rows, opts)
 }
 
 // LoadStructs is [Load] for Go structs, as [warehouse.FromStructs] reads them.

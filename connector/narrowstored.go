@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -139,7 +139,7 @@ func exposuresIn(first, second json.RawMessage) (a, b Exposure, err error) {
 	return a, b, err
 }
 
-// Wider implements [contract.Narrower].
+// Wider implements [origin.Narrower].
 func (exposedOrigin) Wider(made, current json.RawMessage, columns warehouse.Schema) bool {
 	if connectionIn(current) == "" {
 		return false
@@ -148,15 +148,15 @@ func (exposedOrigin) Wider(made, current json.RawMessage, columns warehouse.Sche
 	return err != nil || stored(columns).wider(old, now)
 }
 
-// CanNarrow implements [contract.Narrower].
+// CanNarrow implements [origin.Narrower].
 func (exposedOrigin) CanNarrow(made, current json.RawMessage, columns warehouse.Schema) bool {
 	old, now, err := exposuresIn(made, current)
 	_, ok := stored(columns).narrow(old, now)
 	return err == nil && ok
 }
 
-// Narrow implements [contract.Narrower]. It tests each row as a sync would.
-func (o exposedOrigin) Narrow(ctx context.Context, job *extension.Job) (out extension.Output, err error) {
+// Narrow implements [origin.Narrower]. It tests each row as a sync would.
+func (o exposedOrigin) Narrow(ctx context.Context, job *origin.Job) (out origin.Output, err error) {
 	old, now, err := exposuresIn(job.Previous.Definition, job.Definition)
 	if err != nil {
 		return out, err
@@ -171,7 +171,7 @@ func (o exposedOrigin) Narrow(ctx context.Context, job *extension.Job) (out exte
 		columns[i] = previous.field(i).source
 	}
 
-	wh := o.ext.Warehouse()
+	wh := o.core.Meta.Warehouse
 	all, err := wh.Query(ctx, wh.Scan(job.Previous.Relation))
 	if err != nil {
 		return out, err
@@ -181,9 +181,9 @@ func (o exposedOrigin) Narrow(ctx context.Context, job *extension.Job) (out exte
 	if err != nil {
 		return out, err
 	}
-	out.Stored, err = job.Load(ctx, rows)
-	out.Key, out.Definition = sc.fields.named(job.Previous.Version.Key), job.Definition
-	return out, err
+	narrowed, err := job.Load(ctx, rows)
+	key := sc.fields.named(job.Previous.Version.Key)
+	return origin.Output{Segments: []warehouse.Stored{narrowed}, Key: key, Definition: job.Definition}, err
 }
 
 // shapeUntilSynced gives a synced table the columns that a change to its narrowing leaves it, so that
@@ -198,7 +198,7 @@ func shapeUntilSynced(table *catalog.Table, def Exposure) (columns warehouse.Sch
 
 // warnOfRemnants says what has become of the rows that were stored before a table was narrowed.
 func (x *exposing) warnOfRemnants(ctx context.Context, saved *catalog.Saved) error {
-	found, err := x.ext.Remnants(ctx, saved.Table.ID)
+	found, err := x.core.Definitions.Remnants(ctx, saved.Table.ID)
 	warn := func(applies bool, format string, args ...any) {
 		if applies {
 			saved.Warnings = append(saved.Warnings, fmt.Sprintf(format, args...))

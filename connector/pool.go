@@ -11,7 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -44,7 +44,7 @@ func (s *session) failure(ctx context.Context, err error) error {
 
 // load applies a scan to a driver's rows, which have the given columns, stores what wrap makes of
 // them, and closes them.
-func (s *session) load(ctx context.Context, lease *extension.Lease, rows warehouse.Reader, columns []SourceColumn, sc scan, wrap func(warehouse.Reader) warehouse.Reader) (warehouse.Stored, error) {
+func (s *session) load(ctx context.Context, lease *origin.Lease, rows warehouse.Reader, columns []SourceColumn, sc scan, wrap func(warehouse.Reader) warehouse.Reader) (warehouse.Stored, error) {
 	defer rows.Close()
 	rows, err := sc.over(guardedReader{rows, s}, columns)
 	if err != nil {
@@ -79,7 +79,7 @@ func (c *Connections) use(row *connectionRow, fn func(*session) error) error {
 	}
 	err = s.call(func() error { return fn(s) })
 	if closeErr := c.drivers.release(s); closeErr != nil {
-		c.ext.Logger().Warn("a connection did not close", "connection", s.name, "error", closeErr)
+		c.core.Meta.Logger.Warn("a connection did not close", "connection", s.name, "error", closeErr)
 	}
 	return err
 }
@@ -112,7 +112,7 @@ func (c *Connections) connect(row *connectionRow) (*session, error) {
 		return nil, faults.Err()
 	}
 	s := &session{name: row.Name, redact: newRedactor(secret), settings: row.settings()}
-	s.log = c.ext.Logger().With("connection", row.Name)
+	s.log = c.core.Meta.Logger.With("connection", row.Name)
 	err = s.call(func() (err error) {
 		s.Driver, err = kind.Open(Settings{URL: secret.URL, Secret: secret.Secret, Options: row.Options, DB: db})
 		return err

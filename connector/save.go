@@ -158,7 +158,7 @@ func (s *saving) planLinks(ctx context.Context, spaces []string, faults *fault.L
 	}
 	var wanted []string
 	for i, text := range spaces {
-		space, err := s.ext.Enter(ctx, s.who, text)
+		space, err := s.core.Access.Enter(ctx, s.who, text)
 		switch {
 		case fault.Refused(err):
 			faults.Merge(fault.Index("spaces", i), err)
@@ -177,7 +177,7 @@ func (s *saving) planLinks(ctx context.Context, spaces []string, faults *fault.L
 
 // fillRow encrypts again only credentials that have changed, so that the same ones compare equal.
 func (s *saving) fillRow(def Definition) (err error) {
-	now := store.At(s.ext.Now())
+	now := store.At(s.core.Meta.Now())
 	row := connectionRow{ID: naming.NewID(), Name: naming.Name(def.Name), Kind: def.Kind, CreatedAt: now}
 	if s.before != nil {
 		row = *s.before
@@ -234,7 +234,7 @@ func (s *saving) commit(ctx context.Context) (catalog.Change, error) {
 }
 
 func (s *saving) write(ctx context.Context) (err error) {
-	s.row.UpdatedAt = store.At(s.ext.Now())
+	s.row.UpdatedAt = store.At(s.core.Meta.Now())
 	if s.before == nil {
 		s.row.Revision = 1
 		err = s.db.Insert(ctx, s.row)
@@ -256,5 +256,5 @@ func (s *saving) write(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return s.ext.Audit(ctx, s.who, "", "connection.save", s.row.Name, fmt.Sprintf("newly linked: %s; unlinked: %s", listed(s.link), listed(s.unlink)))
+	return s.core.Meta.Audit(ctx, s.who, "", "connection.save", s.row.Name, fmt.Sprintf("newly linked: %s; unlinked: %s", listed(s.link), listed(s.unlink)))
 }

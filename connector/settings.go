@@ -24,7 +24,7 @@ func (c *Connections) Exposures(ctx context.Context, who access.Principal, space
 	if err := requireAdmin(who, "sees how a table is exposed"); err != nil {
 		return nil, err
 	}
-	space, err := c.ext.Enter(ctx, who, space)
+	space, err := c.core.Access.Enter(ctx, who, space)
 	if err != nil {
 		return nil, err
 	}

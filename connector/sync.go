@@ -6,28 +6,28 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/load"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/landed"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // landedOrigin syncs the landed tables that name a connection. The others are handed their rows.
 type landedOrigin struct{ exposedOrigin }
 
-// Describe implements [extension.Origin].
-func (o landedOrigin) Describe(ctx context.Context, p *extension.Proposal) (extension.Shape, error) {
+// Describe implements [origin.Origin].
+func (o landedOrigin) Describe(ctx context.Context, p *origin.Proposal) (origin.Shape, error) {
 	switch {
 	case connectionIn(p.Definition) != "":
 		return o.describe(ctx, p, true)
 	case connectionIn(p.Saved) != "":
-		return extension.Shape{}, fault.Invalid("connection", "%s is synced from a connection, and cannot stop being so: hide it instead", p.Name)
+		return origin.Shape{}, fault.Invalid("connection", "%s is synced from a connection, and cannot stop being so: hide it instead", p.Name)
 	}
-	return extension.Shape{}, nil
+	return origin.Shape{}, nil
 }
 
-// Build implements [extension.Builder]. It copies the whole table, with the columns that it has now.
-func (o landedOrigin) Build(ctx context.Context, job *extension.Job) (out extension.Output, err error) {
+// Build implements [origin.Builder]. It copies the whole table, with the columns that it has now.
+func (o landedOrigin) Build(ctx context.Context, job *origin.Job) (out origin.Output, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, runTime, fault.TooLarge("the sync passed its time limit of %s", runTime))
 	defer cancel()
 	b, err := o.bound(ctx, job.Table, job.Definition)
@@ -45,8 +45,9 @@ func (o landedOrigin) Build(ctx context.Context, job *extension.Job) (out extens
 	b.source.Described = tables[at]
 
 	var l *layout
+	var copied warehouse.Stored
 	err = o.use(b.connection, func(s *session) (err error) {
-		l, out.Stored, err = s.copyTable(ctx, job, b, landed.History{Catalog: o.cat, Who: job.Who})
+		l, copied, err = s.copyTable(ctx, job, b, load.History{Runs: o.core.Runs, Who: job.Who})
 		return err
 	})
 	if err != nil {
@@ -59,12 +60,12 @@ func (o landedOrigin) Build(ctx context.Context, job *extension.Job) (out extens
 		}
 	}
 	// Having the definition described again lets the table's columns follow the source's.
-	out.Key, out.Definition = l.key(), job.Definition
-	return out, job.CheckKey(ctx, out.Stored, out.Key)
+	out = origin.Output{Segments: []warehouse.Stored{copied}, Key: l.key(), Definition: job.Definition}
+	return out, job.CheckKey(ctx, copied, out.Key)
 }
 
 func (s *session) copyTable(
-	ctx context.Context, job *extension.Job, b *binding, history landed.History,
+	ctx context.Context, job *origin.Job, b *binding, history load.History,
 ) (l *layout, stored warehouse.Stored, err error) {
 	var warnings notes
 	defer func() {

@@ -13,7 +13,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -111,11 +111,11 @@ func TestSchedulesRunSyncsAndCapturesAsTheirOwners(t *testing.T) {
 	f.capture(connector.Capture{Name: "ticks", Query: "SELECT 1 AS n", Mode: connector.Append, Schedule: "0 * * * *"})
 	for range 2 {
 		f.Clock.Advance(time.Hour)
-		require.NoError(t, extension.Of(f.Catalog).EnqueueDue(t.Context()))
-		due, err := extension.Of(f.Catalog).Ready(t.Context())
+		require.NoError(t, enginetest.Parts(f.Catalog).Runs.EnqueueDue(t.Context()))
+		due, err := enginetest.Parts(f.Catalog).Runs.Ready(t.Context())
 		require.NoError(t, err)
 		for _, run := range due {
-			require.NoError(t, extension.Of(f.Catalog).Resume(t.Context(), run))
+			require.NoError(t, enginetest.Parts(f.Catalog).Runs.Resume(t.Context(), run))
 		}
 	}
 	assert.Equal(t, []string{"Quay|2"}, f.QueryText("SELECT name, (SELECT count(*) FROM ticks) FROM stops"))

@@ -40,7 +40,7 @@ func (c *Connections) checkUpgraded(ctx context.Context, connection *connectionR
 			return fmt.Errorf("the tables that * exposed must be discovered once after the upgrade: %w", err)
 		}
 	}
-	return c.ext.Update(ctx, space, func(ctx context.Context) error {
+	return c.core.Meta.Lock(ctx, space, func(ctx context.Context) error {
 		_, err := c.hideOverlapping(ctx, access.Principal{}, connection, space)
 		return err
 	})

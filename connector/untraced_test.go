@@ -9,7 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
 )
 
 // upgraded is as an upgrade leaves a store in which "*" exposed partitions beside their filtered parent.
@@ -22,7 +22,7 @@ func upgraded(t *testing.T) *fixture {
 		"UPDATE vintage_exposures SET wildcard = NOT narrowed, unchecked = NOT narrowed",
 		"UPDATE vintage_source_tables SET traced = false, described = json_remove(described, '$.parts')",
 	} {
-		_, err := extension.Of(f.Catalog).DB().Exec(t.Context(), statement)
+		_, err := enginetest.Parts(f.Catalog).Meta.DB.Exec(t.Context(), statement)
 		require.NoError(t, err)
 	}
 	return f
@@ -46,7 +46,7 @@ func TestWhatAllExposedBeforeAnUpgradeIsCheckedUnasked(t *testing.T) {
 			assert.Error(f.t, err)
 		},
 		"the background": func(ctx context.Context, f *fixture) {
-			for _, task := range extension.Of(f.Catalog).Chores() {
+			for _, task := range enginetest.Parts(f.Catalog).Origins.Tasks() {
 				require.NoError(f.t, task.Do(ctx), task.Name)
 			}
 		},

@@ -130,7 +130,7 @@ func (c *Connections) hideOverlapping(
 	return hidden, nil
 }
 
-// Withdraw implements [extension.Withdrawer]. It waits for the end of the transaction, which may yet
+// Withdraw implements [origin.Withdrawer]. It waits for the end of the transaction, which may yet
 // change the other tables too.
 func (o exposedOrigin) Withdraw(ctx context.Context, who access.Principal, tableID string) error {
 	row, err := o.exposureOf(ctx, tableID)
@@ -150,7 +150,7 @@ func (o exposedOrigin) Withdraw(ctx context.Context, who access.Principal, table
 func (c *Connections) hideOverlappingEverywhere(ctx context.Context, who access.Principal, connection *connectionRow) error {
 	spaces, err := c.spacesOf(ctx, connection.ID)
 	for i := 0; err == nil && i < len(spaces); i++ {
-		err = c.ext.Update(ctx, spaces[i], func(ctx context.Context) error {
+		err = c.core.Meta.Lock(ctx, spaces[i], func(ctx context.Context) error {
 			_, err := c.hideOverlapping(ctx, who, connection, spaces[i])
 			return err
 		})

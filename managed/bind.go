@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -41,7 +42,7 @@ func logSchema(declared warehouse.Schema) warehouse.Schema {
 }
 
 func (p part) table() warehouse.Name {
-	return warehouse.Name{Schema: extension.StorageSchema, Table: p.Name}
+	return warehouse.Name{Schema: pairing.StorageSchema, Table: p.Name}
 }
 
 func (p part) relation() warehouse.Relation {
@@ -56,7 +57,7 @@ func (p part) has(c warehouse.Column) bool {
 	return at >= 0 && p.Columns[at].Type == c.Type
 }
 
-func (o origin) Bind(ctx context.Context, _ *extension.Lease, sources []*extension.Source) error {
+func (o managedOrigin) Bind(ctx context.Context, _ *origin.Lease, sources []*origin.Source) error {
 	for _, s := range sources {
 		s.Relation = warehouse.Relation{Schema: s.Version.Columns}
 		if s.Version.Position == 0 {
@@ -111,7 +112,7 @@ func endOf(parts []part, i int, position int64) int64 {
 }
 
 // Current is nil while any part is missing, as a view of the others would be wrong.
-func (o origin) Current(ctx context.Context, table catalog.Table) (*warehouse.Relation, error) {
+func (o managedOrigin) Current(ctx context.Context, table catalog.Table) (*warehouse.Relation, error) {
 	parts, err := o.parts(ctx, table.ID)
 	if len(parts) > 0 && parts[len(parts)-1].Name == "" {
 		parts = parts[:len(parts)-1] // It is about to be made, and its entries have not been shipped.

@@ -11,7 +11,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/internal/store"
 )
 
 const (
@@ -77,7 +76,7 @@ func (m *Tables) lead(caller context.Context, ref catalog.Ref, lane *lane, own *
 	}
 	// They only have to be scheduled, and any that write again at once then join this batch.
 	lane.leaving.Wait()
-	ctx, cancel := context.WithTimeoutCause(store.Repeated(context.WithoutCancel(caller)), commitTime,
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(caller), commitTime,
 		fault.Unavailable("the catalog database did not take the write in time: try again, with the same idempotency key"))
 	defer cancel()
 	detach := context.AfterFunc(caller, cancel)
@@ -93,7 +92,7 @@ func (m *Tables) lead(caller context.Context, ref catalog.Ref, lane *lane, own *
 		}
 	}()
 	// The batch is taken once the lock is held, so it has all that arrived during the wait.
-	err = m.ext.Update(ctx, ref.Space, func(ctx context.Context) error {
+	err = m.core.Meta.Lock(ctx, ref.Space, func(ctx context.Context) error {
 		if !detach() {
 			return context.Cause(caller)
 		}
@@ -106,23 +105,11 @@ func (m *Tables) lead(caller context.Context, ref catalog.Ref, lane *lane, own *
 	return cmp.Or(context.Cause(caller), err)
 }
 
-// admitAll leaves a refusal with each job whose caller may not read the table. It returns the
-// table as the extension's Granted does, unless it refuses them all.
+// admitAll leaves a refusal with each job whose caller may not read the table. It returns the table,
+// unless it refuses them all.
 func (m *Tables) admitAll(ctx context.Context, ref catalog.Ref, jobs []*job) (admitted catalog.Table, err error) {
-	principals := make([]access.Principal, len(jobs))
-	for i, j := range jobs {
-		principals[i] = j.who
-	}
-	granted, holds, err := m.ext.Granted(ctx, ref, principals)
-	if err != nil {
-		return admitted, err
-	}
 	refusals := map[string]error{}
-	for i, j := range jobs {
-		if holds[i] && granted.Origin == OriginContributed {
-			admitted = granted
-			continue
-		}
+	for _, j := range jobs {
 		who := fmt.Sprintf("%#v", j.who)
 		if _, known := refusals[who]; !known {
 			table, err := m.admit(ctx, j.who, ref)

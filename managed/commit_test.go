@@ -18,7 +18,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/managed"
 )
 
@@ -27,7 +26,7 @@ import (
 func (f *fixture) together(meanwhile func(), writes ...func() error) []error {
 	errs := make([]error, len(writes))
 	var running sync.WaitGroup
-	require.NoError(f.t, extension.Of(f.Catalog).Update(f.t.Context(), "default", func(context.Context) error {
+	require.NoError(f.t, enginetest.Parts(f.Catalog).Meta.Lock(f.t.Context(), "default", func(context.Context) error {
 		for i, write := range writes {
 			running.Go(func() { errs[i] = write() })
 			f.untilWaiting(i + 1)

@@ -72,7 +72,7 @@ func (m *Tables) topUp(ctx context.Context, p part, after, end int64) error {
 // create loads a new table for a part that has none, or none that is sound. Of several processes
 // that do so at once, the first keeps its table.
 func (m *Tables) create(ctx context.Context, space string, p part, end int64) error {
-	lease, err := m.ext.HoldUnchecked(ctx, space)
+	lease, err := m.core.Versions.HoldUnchecked(ctx, space)
 	if err != nil {
 		return err
 	}
@@ -83,13 +83,13 @@ func (m *Tables) create(ctx context.Context, space string, p part, end int64) er
 	if err := cmp.Or(err, rows.Close()); err != nil {
 		return err
 	}
-	return m.ext.Update(ctx, space, func(ctx context.Context) error {
+	return m.core.Meta.Lock(ctx, space, func(ctx context.Context) error {
 		won, err := m.db.Exec(ctx, "UPDATE vintage_managed_parts SET name = ? WHERE table_id = ? AND revision = ? AND name = ?",
 			stored.Tables[0].Table, p.TableID, p.Revision, p.Name)
 		if err != nil || won == 0 {
 			return cmp.Or(err, errPartMoved)
 		}
-		if err := m.ext.Discard(ctx, p.owner()); err != nil {
+		if err := m.core.Meta.Discard(ctx, p.owner()); err != nil {
 			return err
 		}
 		return lease.Keep(ctx, p.owner(), stored.Tables...)

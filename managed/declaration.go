@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -18,7 +18,6 @@ const (
 	maxColumns    = 500
 	maxEnumValues = 1000
 	maxWriters    = 100
-	maxLabelBytes = 512
 )
 
 // Declaration defines a managed table.
@@ -99,7 +98,7 @@ func (cs columns) index(name string) int {
 
 // decode reads a declaration and checks its columns.
 func decode(body json.RawMessage) (d Declaration, cs columns, err error) {
-	if err := extension.Decode(body, &d); err != nil {
+	if err := origin.Decode(body, &d); err != nil {
 		return d, nil, err
 	}
 	if len(d.Columns) == 0 || len(d.Columns) > maxColumns {
@@ -125,7 +124,7 @@ func (d Column) check() (column, error) {
 	if reserved(name) {
 		faults.Add("name", "%s is a column of the record log: choose another name", name)
 	}
-	faults.Merge("", naming.CheckText("label", d.Label, maxLabelBytes))
+	faults.Merge("", naming.CheckText("label", d.Label, naming.MaxLabelBytes))
 	t, err := d.storedType()
 	faults.Merge("", err)
 	faults.Merge("", d.checkEnum())
@@ -165,7 +164,7 @@ func (d Column) checkEnum() error {
 	var faults fault.List
 	for i, value := range d.Values {
 		field := fault.Index("values", i)
-		faults.Merge("", naming.CheckText(field, value, maxLabelBytes))
+		faults.Merge("", naming.CheckText(field, value, naming.MaxLabelBytes))
 		if value == "" {
 			faults.Add(field, "is empty: a column that is not required can be NULL instead")
 		} else if slices.Index(d.Values, value) < i {

@@ -81,7 +81,7 @@ func (m *Tables) save(ctx context.Context, who access.Principal, space string, d
 	}
 	if opts.DryRun {
 		// The report is made before the change is undone.
-		err = m.ext.Attempt(ctx, space, true, save)
+		err = m.core.Meta.Attempt(ctx, space, true, save)
 	} else {
 		err = save(ctx)
 	}
@@ -150,7 +150,7 @@ func (s *session) readable(ctx context.Context) (bool, error) {
 	if !s.table.Restricted {
 		return true, nil
 	}
-	standings, err := s.ext.Inspect(ctx, s.who, s.table.Space, []string{s.table.ID})
+	standings, err := s.core.Versions.Inspect(ctx, s.who, s.table.Space, []string{s.table.ID})
 	return err == nil && standings[0].Readable, err
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -140,14 +139,14 @@ func TestDeletingIsRefusedOnceThereIsHistory(t *testing.T) {
 		ctx := t.Context()
 		table, err := f.Table(ctx, f.Admin, stops)
 		require.NoError(t, err)
-		require.NoError(t, extension.Of(f.Catalog).Pin(ctx, "default", "holder", []string{table.ID}))
+		require.NoError(t, enginetest.Parts(f.Catalog).Versions.Pin(ctx, "default", "holder", []string{table.ID}))
 		require.NoError(t, f.Delete(ctx, f.Admin, stops))
 		require.Empty(t, f.storage())
 
 		f.declare(stopsDeclaration())
 		f.retract(f.add(managed.Values{"stop_id": "a"}))
 		require.ErrorContains(t, f.Delete(ctx, f.Admin, stops), "current or retracted")
-		pinned, err := extension.Of(f.Catalog).QueryPinned(ctx, f.Admin, "holder", catalog.Query{SQL: "SELECT count(*) FROM stops"})
+		pinned, err := enginetest.Parts(f.Catalog).Versions.Query(ctx, f.Admin, catalog.Query{SQL: "SELECT count(*) FROM stops"}, enginetest.Parts(f.Catalog).Names.Pinned("holder"))
 		require.NoError(t, err)
 		require.Equal(t, []string{"0"}, catalogtest.Text(t, pinned))
 	})

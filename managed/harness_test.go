@@ -12,7 +12,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -118,12 +118,12 @@ func (f *fixture) outside() []string {
 
 func (f *fixture) storage() []warehouse.Object {
 	f.t.Helper()
-	return enginetest.Objects(f.t, f.Config.Warehouse, extension.StorageSchema)
+	return enginetest.Objects(f.t, f.Config.Warehouse, pairing.StorageSchema)
 }
 
 // chore does the named background work once.
 func (f *fixture) chore(name string) error {
-	for _, chore := range extension.Of(f.Catalog).Chores() {
+	for _, chore := range enginetest.Parts(f.Catalog).Origins.Tasks() {
 		if chore.Name == name {
 			return chore.Do(f.t.Context())
 		}

@@ -9,7 +9,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/load"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/warehouse"
@@ -71,9 +72,9 @@ func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.R
 		return Imported{}, err
 	}
 	var outcome Imported
-	err = m.ext.Import(ctx, who, extension.Import{
+	err = m.core.Imports.Import(ctx, who, load.Import{
 		Space: ref.Space, Tables: []string{ref.Name}, Kind: kindRecords, Options: options, Save: spooled.Save,
-		Make: func(ctx context.Context, attempt extension.Attempt) (err error) {
+		Make: func(ctx context.Context, attempt origin.Attempt) (err error) {
 			outcome, err = m.importFile(ctx, attempt, spooled, opts)
 			return err
 		},
@@ -82,7 +83,7 @@ func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.R
 }
 
 // resumeImport makes an import from the file and options that it saved.
-func (m *Tables) resumeImport(ctx context.Context, attempt extension.Attempt) error {
+func (m *Tables) resumeImport(ctx context.Context, attempt origin.Attempt) error {
 	var opts ImportOptions
 	if err := json.Unmarshal(attempt.Options, &opts); err != nil {
 		return err
@@ -96,20 +97,20 @@ func (m *Tables) resumeImport(ctx context.Context, attempt extension.Attempt) er
 	return err
 }
 
-func (m *Tables) importFile(ctx context.Context, attempt extension.Attempt, spooled *tabular.File, opts ImportOptions) (Imported, error) {
+func (m *Tables) importFile(ctx context.Context, attempt origin.Attempt, spooled *tabular.File, opts ImportOptions) (Imported, error) {
 	who, ref := attempt.Who, catalog.Ref{Space: attempt.Space, Name: attempt.Tables[0]}
 	s, err := m.open(ctx, who, ref)
 	if err != nil {
 		return Imported{}, err
 	}
 	file := &upload{}
-	err = m.ext.Track(ctx, attempt, ref.Name, func(ctx context.Context) (extension.Prepared, error) {
+	err = m.core.Runs.Track(ctx, attempt, ref.Name, func(ctx context.Context) (origin.Prepared, error) {
 		read, err := s.readFile(ctx, spooled, opts)
 		if err != nil {
-			return extension.Prepared{}, err
+			return origin.Prepared{}, err
 		}
 		file = read
-		return extension.Prepared{Warnings: file.outcome.Warnings, Commit: func(ctx context.Context) error {
+		return origin.Prepared{Warnings: file.outcome.Warnings, Commit: func(ctx context.Context) error {
 			now, err := m.open(ctx, who, ref)
 			if err != nil {
 				return err

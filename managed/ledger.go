@@ -107,7 +107,7 @@ func (l *ledger) append(head *entry, row warehouse.Row, key string) (*entry, err
 	}
 	e := &entry{
 		TableID: l.table.ID, Position: l.row.Position + 1, RecordID: head.RecordID, Revision: head.Revision + 1, Added: head.Added,
-		Author: l.who.ID, GroupID: head.GroupID, CreatedAt: store.At(l.ext.Now()),
+		Author: l.who.ID, GroupID: head.GroupID, CreatedAt: store.At(l.core.Meta.Now()),
 	}
 	if e.Revision == 1 {
 		e.RecordID, e.Added = naming.NewID(), e.Position
@@ -192,5 +192,5 @@ func (l *ledger) flush(ctx context.Context) error {
 	if err := l.db.Save(ctx, l.row, "position", "records"); err != nil {
 		return err
 	}
-	return l.ext.Advance(ctx, l.table, l.row.Position, l.row.Records)
+	return l.core.Runs.Advance(ctx, l.table, l.row.Position, l.row.Records)
 }

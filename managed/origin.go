@@ -9,18 +9,18 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // origin is the catalog's way in. Every path that saves a declaration comes through it.
-type origin struct{ *Tables }
+type managedOrigin struct{ *Tables }
 
-func (o origin) Describe(ctx context.Context, p *extension.Proposal) (extension.Shape, error) {
+func (o managedOrigin) Describe(ctx context.Context, p *origin.Proposal) (origin.Shape, error) {
 	d, cs, err := decode(p.Definition)
-	shape := extension.Shape{Columns: cs.schema(), Key: cs.key(), Accumulates: true}
+	shape := origin.Shape{Columns: cs.schema(), Key: cs.key(), Accumulates: true}
 	if p.Recheck {
 		return shape, err
 	}
@@ -64,7 +64,7 @@ func allFaults(errs ...error) error {
 	return faults.Err()
 }
 
-func (o origin) Save(ctx context.Context, _ access.Principal, table catalog.Table, body json.RawMessage) error {
+func (o managedOrigin) Save(ctx context.Context, _ access.Principal, table catalog.Table, body json.RawMessage) error {
 	d, cs, err := decode(body)
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (o origin) Save(ctx context.Context, _ access.Principal, table catalog.Tabl
 }
 
 // reshape makes a version with new columns, and has the warehouse follow once that has committed.
-func (o origin) reshape(ctx context.Context, table catalog.Table, row *tableRow, cs columns) error {
+func (o managedOrigin) reshape(ctx context.Context, table catalog.Table, row *tableRow, cs columns) error {
 	if !sameMembers(row.Shape.Key, cs.key()) {
 		if err := o.rekey(ctx, row.TableID, cs); err != nil {
 			return err
@@ -101,12 +101,12 @@ func (o origin) reshape(ctx context.Context, table catalog.Table, row *tableRow,
 	if err := o.beginPart(ctx, row); err != nil {
 		return err
 	}
-	return o.ext.Advance(ctx, table, row.Position, row.Records)
+	return o.core.Runs.Advance(ctx, table, row.Position, row.Records)
 }
 
 // beginPart starts a new part of the copy, unless the last has every column. No part that holds
 // entries is ever replaced, so no reader loses one.
-func (o origin) beginPart(ctx context.Context, row *tableRow) error {
+func (o managedOrigin) beginPart(ctx context.Context, row *tableRow) error {
 	parts, err := o.parts(ctx, row.TableID)
 	if err != nil {
 		return err
@@ -120,7 +120,7 @@ func (o origin) beginPart(ctx context.Context, row *tableRow) error {
 			if _, err := o.db.Exec(ctx, "DELETE FROM vintage_managed_parts WHERE table_id = ? AND revision = ?", last.TableID, last.Revision); err != nil {
 				return err
 			}
-			if err := o.ext.Discard(ctx, last.owner()); err != nil {
+			if err := o.core.Meta.Discard(ctx, last.owner()); err != nil {
 				return err
 			}
 		}
@@ -128,7 +128,7 @@ func (o origin) beginPart(ctx context.Context, row *tableRow) error {
 	return o.db.Insert(ctx, &part{TableID: row.TableID, Revision: row.Shape.Revision, Follows: row.Position, Columns: row.Shape.Columns})
 }
 
-func (o origin) Delete(ctx context.Context, who access.Principal, table catalog.Table) error {
+func (o managedOrigin) Delete(ctx context.Context, who access.Principal, table catalog.Table) error {
 	if !who.AdminOf(table.Space) {
 		return errNotAdmin()
 	}
@@ -141,7 +141,7 @@ func (o origin) Delete(ctx context.Context, who access.Principal, table catalog.
 	}
 	parts, err := o.parts(ctx, table.ID)
 	for i := 0; err == nil && i < len(parts); i++ {
-		err = o.ext.Discard(ctx, parts[i].owner())
+		err = o.core.Meta.Discard(ctx, parts[i].owner())
 	}
 	if err != nil {
 		return err
@@ -151,4 +151,4 @@ func (o origin) Delete(ctx context.Context, who access.Principal, table catalog.
 
 // Purge has nothing left to do: a table that could be deleted had only empty versions, which are
 // read without a log.
-func (origin) Purge(context.Context, catalog.Table) error { return nil }
+func (managedOrigin) Purge(context.Context, catalog.Table) error { return nil }

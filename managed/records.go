@@ -143,7 +143,7 @@ func (r Record) since(before Record) Revision {
 
 // head returns a record's last entry.
 func (s *session) head(ctx context.Context, id string) (e *entry, err error) {
-	if naming.CheckText("", id, maxLabelBytes) == nil {
+	if naming.CheckText("", id, naming.MaxLabelBytes) == nil {
 		e, err = store.Find[entry](ctx, s.db, "record_id = ? ORDER BY revision DESC", id)
 	}
 	if err == nil && (e == nil || e.TableID != s.table.ID) {

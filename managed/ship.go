@@ -30,7 +30,7 @@ func (m *Tables) provision(ctx context.Context, id string) {
 	ctx, cancel := context.WithTimeoutCause(ctx, provisionTime, fault.Unavailable("the warehouse did not finish in %s", provisionTime))
 	defer cancel()
 	if err := m.ship(ctx, id, repair); err != nil {
-		m.ext.Logger().WarnContext(ctx, "a managed table is not up to date in the warehouse; its next read tries again", "table", id, "error", err)
+		m.core.Meta.Logger.WarnContext(ctx, "a managed table is not up to date in the warehouse; its next read tries again", "table", id, "error", err)
 	}
 }
 
@@ -92,18 +92,18 @@ func (m *Tables) ship(ctx context.Context, id string, how care) error {
 		}
 		// From its first shipment on, the view knows that the copy cannot be empty.
 		if err := m.repoint(ctx, id); err != nil {
-			m.ext.Logger().WarnContext(ctx, "a stable name was not updated; the next sweep tries again", "table", id, "error", err)
+			m.core.Meta.Logger.WarnContext(ctx, "a stable name was not updated; the next sweep tries again", "table", id, "error", err)
 		}
 		return nil
 	}
 }
 
 func (m *Tables) repoint(ctx context.Context, id string) error {
-	table, _, err := m.ext.Table(ctx, id)
+	table, _, err := m.core.Meta.TableWithDefinition(ctx, id)
 	if err != nil {
 		return err
 	}
-	return m.ext.Repoint(ctx, table)
+	return m.core.Versions.Point(ctx, table.StableName)
 }
 
 // settle records how shipping ended, unless the columns have changed since row was read.
@@ -117,7 +117,7 @@ func (m *Tables) settle(ctx context.Context, row *tableRow, shipped int64, failu
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), provisionTime)
 	defer cancel()
-	return m.ext.Update(ctx, row.Space, func(ctx context.Context) error {
+	return m.core.Meta.Lock(ctx, row.Space, func(ctx context.Context) error {
 		now, err := store.Find[tableRow](ctx, m.db, "table_id = ?", row.TableID)
 		if err != nil || now == nil || now.Shape.Revision != row.Shape.Revision {
 			return err

@@ -9,8 +9,9 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/internal/apply/section"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/crypt"
-	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -21,26 +22,26 @@ const OriginContributed = "contributed"
 
 // Tables keeps a catalog's managed tables. It is safe for concurrent use.
 type Tables struct {
-	cat *catalog.Catalog
-	ext extension.Catalog
-	db  *store.DB
-	wh  *warehouse.Warehouse
-	key *crypt.Key
+	cat  *catalog.Catalog
+	core *core.Parts
+	db   *store.DB
+	wh   *warehouse.Warehouse
+	key  *crypt.Key
 
 	writing, shipping lanes
 }
 
 // Open makes this package's tables in the catalog database, and registers its origin.
 func Open(ctx context.Context, cat *catalog.Catalog) (*Tables, error) {
-	ext := extension.Of(cat)
-	m := &Tables{cat: cat, ext: ext, db: ext.DB(), wh: ext.Warehouse(), key: ext.Key()}
-	err := ext.Register(ctx, extension.Module{
-		Name: "managed", Migrations: migrations(), Origins: map[string]extension.Origin{OriginContributed: origin{m}},
-		Chores: []extension.Chore{
+	parts := (*core.Catalog)(cat).Parts()
+	m := &Tables{cat: cat, core: parts, db: parts.Meta.DB, wh: parts.Meta.Warehouse, key: parts.Meta.Key()}
+	err := parts.Origins.Register(ctx, origin.Module{
+		Name: "managed", Migrations: migrations(), Origins: map[string]origin.Origin{OriginContributed: managedOrigin{m}},
+		Tasks: []origin.Task{
 			{Name: "ship records", Every: 500 * time.Millisecond, Do: m.shipPending},
 			{Name: "check record logs", Every: 5 * time.Minute, Do: m.checkAll},
 		},
-		Importers:   map[string]extension.Importer{kindRecords: m.resumeImport},
+		Importers:   map[string]origin.Importer{kindRecords: m.resumeImport},
 		DeleteSpace: m.deleteSpace,
 	})
 	if err != nil {
@@ -77,7 +78,7 @@ func (m *Tables) open(ctx context.Context, who access.Principal, ref catalog.Ref
 
 // load checks no access.
 func (m *Tables) load(ctx context.Context, who access.Principal, id string) (*session, error) {
-	table, body, err := m.ext.Table(ctx, id)
+	table, body, err := m.core.Meta.TableWithDefinition(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -112,20 +113,18 @@ func errNotManaged(table catalog.Table) error {
 
 // admit applies the rules for reading a table's rows, which guard its records too.
 func (m *Tables) admit(ctx context.Context, who access.Principal, ref catalog.Ref) (catalog.Table, error) {
-	table, err := m.cat.Table(ctx, who, ref)
+	t, level, err := m.core.Access.FindTable(ctx, who, ref, access.Read)
+	if err != nil {
+		return catalog.Table{}, err
+	}
+	table := t.Public(level)
 	switch {
-	case err != nil:
-		return table, err
 	case table.Origin != OriginContributed:
 		return table, errNotManaged(table)
 	case table.State == catalog.Trashed:
 		return table, fault.Conflict("%s is in the trash: restore it first", table.Name)
 	case !table.Restricted:
-		return table, nil // It reads no other table, so no other wall is around it.
+		return table, nil // It reads no other table, so no other restriction applies to it.
 	}
-	standings, err := m.ext.Inspect(ctx, who, table.Space, []string{table.ID})
-	if err == nil && !standings[0].Readable {
-		err = fault.Forbidden("%s is restricted, and only those named on it can read it: ask its owner, %s", table.Name, table.Owner)
-	}
-	return table, err
+	return table, m.core.Access.CheckRows(ctx, who, t)
 }

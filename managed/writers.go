@@ -44,7 +44,7 @@ func (m *Tables) resolveWriters(ctx context.Context, written []string, saved []w
 func (m *Tables) groupIDs(ctx context.Context, names []string) ([]string, error) {
 	ids := make([]string, len(names))
 	for i, name := range names {
-		group, err := m.ext.Group(ctx, name)
+		group, err := m.core.Access.Group(ctx, name)
 		if err != nil && !fault.Refused(err) {
 			return nil, err
 		}
@@ -111,7 +111,7 @@ func (m *Tables) presentWriters(ctx context.Context, who access.Principal, table
 // reusedNames warns of each writer whose name has passed to another group.
 func (m *Tables) reusedNames(ctx context.Context, writers []writer) (warnings []string, _ error) {
 	for _, w := range writers {
-		group, err := m.ext.Group(ctx, w.Written)
+		group, err := m.core.Access.Group(ctx, w.Written)
 		if err != nil && !fault.Refused(err) {
 			return nil, err
 		}
@@ -137,7 +137,7 @@ func (s *session) groupName(ctx context.Context, id string) (string, error) {
 	if name, known := s.groupNames[id]; known {
 		return name, nil
 	}
-	group, err := s.ext.Group(ctx, id)
+	group, err := s.core.Access.Group(ctx, id)
 	if fault.Refused(err) {
 		group.Name, err = id, nil
 	}
@@ -202,7 +202,7 @@ func (s *session) groupFor(ctx context.Context, given string) (string, error) {
 	case given == "":
 		return "", fault.Invalid("group", "is required, as one of %s", strings.Join(names, ", "))
 	}
-	group, err := s.ext.Group(ctx, given)
+	group, err := s.core.Access.Group(ctx, given)
 	if fault.Refused(err) {
 		return "", fault.Forbidden("you write to %s as %s, and there is no group %s", s.table.Name, strings.Join(names, " or "), fault.Quote(given))
 	}

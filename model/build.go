@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -20,15 +20,15 @@ type evaluation struct {
 	with   []warehouse.Binding
 }
 
-func (p *plan) over(wh *warehouse.Warehouse, inputs []*extension.Source, now time.Time) evaluation {
-	return evaluation{p, wh, expr.Target{Dialect: wh.Dialect(), Now: now}, extension.Bindings(inputs)}
+func (p *plan) over(wh *warehouse.Warehouse, inputs []*origin.Source, now time.Time) evaluation {
+	return evaluation{p, wh, expr.Target{Dialect: wh.Dialect(), Now: now}, origin.Bindings(inputs)}
 }
 
 // build writes the plan's rows, and proves them.
-func (p *plan) build(ctx context.Context, wh *warehouse.Warehouse, job *extension.Job) (extension.Output, error) {
+func (p *plan) build(ctx context.Context, wh *warehouse.Warehouse, job *origin.Job) (origin.Output, error) {
 	e := p.over(wh, job.Sources, job.Started)
 	if err := blocking(job, e.proveTotals(ctx)); err != nil {
-		return extension.Output{}, err
+		return origin.Output{}, err
 	}
 	q := warehouse.Query{SQL: p.selectSQL(e.target), With: e.with, Schema: p.schema(false)}
 	if job.Limit > 0 && !p.keyGiven && len(p.checks) == 0 {
@@ -36,21 +36,21 @@ func (p *plan) build(ctx context.Context, wh *warehouse.Warehouse, job *extensio
 	}
 	stored, err := job.Build(ctx, q)
 	if err != nil {
-		return extension.Output{}, err
+		return origin.Output{}, err
 	}
 	if err := blocking(job, e.proveKey(ctx, stored)); err != nil {
-		return extension.Output{}, err
+		return origin.Output{}, err
 	}
 	if err := blocking(job, runChecks(ctx, wh, job, stored, p.checks)); err != nil {
-		return extension.Output{}, err
+		return origin.Output{}, err
 	}
 	stored.Schema = p.schema(true)
-	return extension.Output{Stored: stored, Key: p.visibleKey()}, nil
+	return origin.Output{Segments: []warehouse.Stored{stored}, Key: p.visibleKey()}, nil
 }
 
 // blocking returns the error of a proof. A preview is only warned, so that its author can see the
 // rows at fault.
-func blocking(job *extension.Job, err error) error {
+func blocking(job *origin.Job, err error) error {
 	failed, ok := errors.AsType[*catalog.InvalidError](err)
 	if !ok || job.Limit == 0 {
 		return err

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/internal/sql/expr"
@@ -18,7 +18,7 @@ import (
 const checkSamples = 5
 
 // runChecks runs every check, warns of those that only warn, and fails for all the others at once.
-func runChecks(ctx context.Context, wh *warehouse.Warehouse, job *extension.Job, built warehouse.Stored, checks []plannedCheck) error {
+func runChecks(ctx context.Context, wh *warehouse.Warehouse, job *origin.Job, built warehouse.Stored, checks []plannedCheck) error {
 	var faults fault.List
 	for _, c := range checks {
 		problem, err := c.run(ctx, wh, job, built)
@@ -39,12 +39,12 @@ func runChecks(ctx context.Context, wh *warehouse.Warehouse, job *extension.Job,
 }
 
 // run describes how the rows fail the check, if they do.
-func (c plannedCheck) run(ctx context.Context, wh *warehouse.Warehouse, job *extension.Job, built warehouse.Stored) (problem string, err error) {
+func (c plannedCheck) run(ctx context.Context, wh *warehouse.Warehouse, job *origin.Job, built warehouse.Stored) (problem string, err error) {
 	if c.Kind == RowCount {
 		return c.countProblem(built.Rows), nil
 	}
 	other := built.Relation
-	if at := slices.IndexFunc(job.Sources, func(s *extension.Source) bool { return s.Table.Name == c.other.Name }); at >= 0 {
+	if at := slices.IndexFunc(job.Sources, func(s *origin.Source) bool { return s.Table.Name == c.other.Name }); at >= 0 {
 		other = job.Sources[at].Relation
 	}
 	rows, err := wh.QueryAll(ctx, warehouse.Query{

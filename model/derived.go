@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -20,7 +20,7 @@ type derivedOrigin struct {
 // Complete records the dialect, so that the SQL never runs where it would mean something else.
 func (o derivedOrigin) Complete(definition json.RawMessage) (json.RawMessage, error) {
 	var d Derived
-	if err := extension.Decode(definition, &d); err != nil || d.Dialect != "" {
+	if err := origin.Decode(definition, &d); err != nil || d.Dialect != "" {
 		return definition, err
 	}
 	d.Dialect = string(o.wh.Dialect())
@@ -29,7 +29,7 @@ func (o derivedOrigin) Complete(definition json.RawMessage) (json.RawMessage, er
 }
 
 func (o derivedOrigin) approve(ctx context.Context, definition json.RawMessage) (d Derived, q warehouse.Query, found warehouse.Inspection, err error) {
-	if err := extension.Decode(definition, &d); err != nil {
+	if err := origin.Decode(definition, &d); err != nil {
 		return d, q, found, err
 	}
 	if d.Dialect != string(o.wh.Dialect()) {
@@ -54,10 +54,10 @@ func storedOnly(find lookup) lookup {
 	}
 }
 
-func (o derivedOrigin) Describe(ctx context.Context, proposal *extension.Proposal) (extension.Shape, error) {
+func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (origin.Shape, error) {
 	d, q, found, err := o.approve(ctx, proposal.Definition)
 	if err != nil {
-		return extension.Shape{}, err
+		return origin.Shape{}, err
 	}
 	p := &planner{lookup: storedOnly(proposed(ctx, proposal))}
 	for _, name := range found.Tables {
@@ -69,49 +69,49 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *extension.Proposa
 		q.With = append(q.With, warehouse.Binding{Name: name, Relation: warehouse.Relation{Schema: table.Columns}})
 	}
 	if err := p.faults.Err(); err != nil {
-		return extension.Shape{}, err
+		return origin.Shape{}, err
 	}
 	schema, err := o.wh.Describe(ctx, q)
 	if err != nil {
-		return extension.Shape{}, fault.At("sql", err)
+		return origin.Shape{}, fault.At("sql", err)
 	}
-	shape := extension.Shape{Columns: schema.Normalize(), Key: d.Key, Buildable: true, Volatile: found.Volatile}
+	shape := origin.Shape{Columns: schema.Normalize(), Key: d.Key, Buildable: true, Volatile: found.Volatile}
 	p.selectTyped("key", shape.Columns, d.Key)
 	p.addChecks(d.Name, shape.Columns, d.Checks)
 	for _, c := range p.checks {
 		shape.Volatile = shape.Volatile || c.volatile()
 	}
 	if err := p.keepRollupsLast(ctx, proposal, OriginDerived, "sql"); err != nil {
-		return extension.Shape{}, err
+		return origin.Shape{}, err
 	}
 	return shape, p.faults.Err()
 }
 
-func (o derivedOrigin) Build(ctx context.Context, job *extension.Job) (extension.Output, error) {
+func (o derivedOrigin) Build(ctx context.Context, job *origin.Job) (origin.Output, error) {
 	d, q, found, err := o.approve(ctx, job.Definition)
 	if err != nil {
-		return extension.Output{}, err
+		return origin.Output{}, err
 	}
 	p := &planner{lookup: among(job.Sources)}
 	// A later engine could find a name in the SQL that was not found when it was saved.
 	for _, name := range found.Tables {
 		if _, err := p.lookup(name); err != nil {
-			return extension.Output{}, err
+			return origin.Output{}, err
 		}
 	}
-	q.With = extension.Bindings(job.Sources)
+	q.With = origin.Bindings(job.Sources)
 	if job.Limit > 0 && len(d.Key)+len(d.Checks) == 0 {
 		q.SQL = fmt.Sprintf("SELECT * FROM (\n%s\n) LIMIT %d", q.SQL, job.Limit)
 	}
 	stored, err := job.Build(ctx, q)
 	if err != nil {
-		return extension.Output{}, err
+		return origin.Output{}, err
 	}
 	if p.addChecks(d.Name, stored.Schema, d.Checks); len(p.faults) > 0 {
-		return extension.Output{}, p.faults.Err()
+		return origin.Output{}, p.faults.Err()
 	}
 	if err := blocking(job, job.CheckKey(ctx, stored, d.Key)); err != nil {
-		return extension.Output{}, err
+		return origin.Output{}, err
 	}
-	return extension.Output{Stored: stored, Key: d.Key}, blocking(job, runChecks(ctx, o.wh, job, stored, p.checks))
+	return origin.Output{Segments: []warehouse.Stored{stored}, Key: d.Key}, blocking(job, runChecks(ctx, o.wh, job, stored, p.checks))
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -56,7 +56,7 @@ func fromYAML[T any](s shop, text string) (definition T) {
 	require.NoError(s.t, yaml.Unmarshal([]byte("{"+text+"}"), &fields))
 	body, err := json.Marshal(fields)
 	require.NoError(s.t, err)
-	require.NoError(s.t, extension.Decode(body, &definition))
+	require.NoError(s.t, origin.Decode(body, &definition))
 	return definition
 }
 
@@ -123,7 +123,7 @@ func (s shop) rows(table string) []string {
 type feed struct {
 	t     *testing.T
 	mu    sync.Mutex
-	asked map[string]extension.Use
+	asked map[string]origin.Use
 }
 
 type feedTable struct {
@@ -138,23 +138,23 @@ type feedTable struct {
 func (f feedTable) Definition() (catalog.Definition, error) { return catalog.Define("feed", f) }
 
 func (s shop) openFeed() *feed {
-	f := &feed{t: s.t, asked: map[string]extension.Use{}}
-	require.NoError(s.t, extension.Of(s.Catalog).Register(s.t.Context(), extension.Module{Name: "feed", Origins: map[string]extension.Origin{"feed": f}}))
+	f := &feed{t: s.t, asked: map[string]origin.Use{}}
+	require.NoError(s.t, enginetest.Parts(s.Catalog).Origins.Register(s.t.Context(), origin.Module{Name: "feed", Origins: map[string]origin.Origin{"feed": f}}))
 	return f
 }
 
-func (f *feed) Describe(_ context.Context, p *extension.Proposal) (extension.Shape, error) {
+func (f *feed) Describe(_ context.Context, p *origin.Proposal) (origin.Shape, error) {
 	var table feedTable
-	err := extension.Decode(p.Definition, &table)
-	return extension.Shape{Columns: catalogtest.Rows(f.t, table.Columns).Schema(), Key: table.Key, ForeignKeys: table.ForeignKeys, Live: true, Volatile: true}, err
+	err := origin.Decode(p.Definition, &table)
+	return origin.Shape{Columns: catalogtest.Rows(f.t, table.Columns).Schema(), Key: table.Key, ForeignKeys: table.ForeignKeys, Live: true, Volatile: true}, err
 }
 
-func (f *feed) Bind(ctx context.Context, lease *extension.Lease, sources []*extension.Source) error {
+func (f *feed) Bind(ctx context.Context, lease *origin.Lease, sources []*origin.Source) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, s := range sources {
 		var table feedTable
-		if err := extension.Decode(s.Definition, &table); err != nil {
+		if err := origin.Decode(s.Definition, &table); err != nil {
 			return err
 		}
 		stored, err := lease.Load(ctx, catalogtest.Rows(f.t, table.Columns, table.Rows...))
@@ -163,7 +163,7 @@ func (f *feed) Bind(ctx context.Context, lease *extension.Lease, sources []*exte
 		}
 		s.Relation = stored.Relation
 		s.Relation.Schema = slices.DeleteFunc(stored.Schema, func(c warehouse.Column) bool { return s.Columns != nil && !slices.Contains(s.Columns, c.Name) })
-		f.asked[table.Name] = extension.Use{Columns: s.Relation.Schema.Names(), Filters: s.Filters}
+		f.asked[table.Name] = origin.Use{Columns: s.Relation.Schema.Names(), Filters: s.Filters}
 	}
 	return nil
 }

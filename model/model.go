@@ -7,7 +7,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/origin"
 )
 
 // tagPublished marks the models that a rollup may bind to.
@@ -25,17 +26,17 @@ func (m Model) plan(find lookup) *planner {
 	return p
 }
 
-func (modelOrigin) Describe(ctx context.Context, proposal *extension.Proposal) (extension.Shape, error) {
+func (modelOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (origin.Shape, error) {
 	var m Model
-	if err := extension.Decode(proposal.Definition, &m); err != nil {
-		return extension.Shape{}, err
+	if err := origin.Decode(proposal.Definition, &m); err != nil {
+		return origin.Shape{}, err
 	}
 	p := m.plan(proposed(ctx, proposal))
 	if err := p.keepRollupsLast(ctx, proposal, OriginModel, "sources"); err != nil {
-		return extension.Shape{}, err
+		return origin.Shape{}, err
 	}
 	if err := p.faults.Err(); err != nil {
-		return extension.Shape{}, err
+		return origin.Shape{}, err
 	}
 	shape := p.shape()
 	shape.Buildable, shape.Paused, shape.Object = true, !m.Published, m.Object
@@ -47,19 +48,19 @@ func (modelOrigin) Describe(ctx context.Context, proposal *extension.Proposal) (
 	return shape, nil
 }
 
-func (o modelOrigin) Build(ctx context.Context, job *extension.Job) (extension.Output, error) {
+func (o modelOrigin) Build(ctx context.Context, job *origin.Job) (origin.Output, error) {
 	p, err := planned[Model](job.Definition, among(job.Sources))
 	if err != nil {
-		return extension.Output{}, err
+		return origin.Output{}, err
 	}
-	return p.build(ctx, extension.Of(o.cat).Warehouse(), job)
+	return p.build(ctx, (*core.Catalog)(o.cat).Parts().Meta.Warehouse, job)
 }
 
 // Save follows the field Active only when a revision changes it, so that an unrelated edit does not
 // undo a switch that was thrown by hand.
 func (o modelOrigin) Save(ctx context.Context, who access.Principal, table catalog.Table, definition json.RawMessage) error {
 	var now, before Model
-	if err := extension.Decode(definition, &now); err != nil {
+	if err := origin.Decode(definition, &now); err != nil {
 		return err
 	}
 	if table.Revision > 1 {
@@ -67,7 +68,7 @@ func (o modelOrigin) Save(ctx context.Context, who access.Principal, table catal
 		if err != nil {
 			return err
 		}
-		if err := extension.Decode(previous.Body, &before); err != nil {
+		if err := origin.Decode(previous.Body, &before); err != nil {
 			return err
 		}
 	}

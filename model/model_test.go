@@ -10,7 +10,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
@@ -162,7 +162,7 @@ func TestChangingTheObjectRetiresTheOldName(t *testing.T) {
 		require.NoError(t, err)
 		m := s.model(`name: sales, object: sales_a, sources: [{table: orders}], columns: [{name: id}]`)
 		s.made(m)
-		require.NoError(t, extension.Of(s.Catalog).Pin(ctx, "default", "holder", []string{s.save(m).Table.ID}))
+		require.NoError(t, enginetest.Parts(s.Catalog).Versions.Pin(ctx, "default", "holder", []string{s.save(m).Table.ID}))
 
 		m.Object, m.Filters = "sales_b", []string{"id = 2"}
 		s.made(m)
@@ -176,7 +176,7 @@ func TestChangingTheObjectRetiresTheOldName(t *testing.T) {
 		outside, err := wh.Query(ctx, warehouse.Query{SQL: "SELECT * FROM " + wh.Qualify(warehouse.Name{Schema: "default", Table: "sales_b"})})
 		require.NoError(t, err)
 		assert.Equal(t, []string{"2"}, catalogtest.Text(t, outside))
-		pinned, err := extension.Of(s.Catalog).QueryPinned(ctx, s.Member, "holder", catalog.Query{SQL: "SELECT id FROM sales ORDER BY id"})
+		pinned, err := enginetest.Parts(s.Catalog).Versions.Query(ctx, s.Member, catalog.Query{SQL: "SELECT id FROM sales ORDER BY id"}, enginetest.Parts(s.Catalog).Names.Pinned("holder"))
 		require.NoError(t, err)
 		assert.Equal(t, []string{"1", "2", "3"}, catalogtest.Text(t, pinned))
 

@@ -9,7 +9,8 @@ import (
 	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/apply/section"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 )
@@ -22,12 +23,12 @@ type Models struct {
 
 // Open registers this package's origins with the catalog.
 func Open(ctx context.Context, cat *catalog.Catalog) (*Models, error) {
-	ext := extension.Of(cat)
-	wh := ext.Warehouse()
-	err := ext.Register(ctx, extension.Module{Name: "model", Origins: map[string]extension.Origin{
+	parts := (*core.Catalog)(cat).Parts()
+	wh := parts.Meta.Warehouse
+	err := parts.Origins.Register(ctx, origin.Module{Name: "model", Origins: map[string]origin.Origin{
 		OriginModel:   modelOrigin{cat},
 		OriginRollup:  rollupOrigin{wh},
-		OriginView:    viewOrigin{ext},
+		OriginView:    viewOrigin{parts},
 		OriginDerived: derivedOrigin{wh},
 	}})
 	if err != nil {
@@ -44,7 +45,7 @@ func (m *Models) Sections() []apply.Section {
 		section.OfTables("views", View.Definition),
 		section.OfTables("derived", func(d Derived) (catalog.Definition, error) {
 			// Saving fills in the dialect, which is no difference between a file and the store.
-			d.Dialect = cmp.Or(d.Dialect, string(extension.Of(m.cat).Warehouse().Dialect()))
+			d.Dialect = cmp.Or(d.Dialect, string((*core.Catalog)(m.cat).Parts().Meta.Warehouse.Dialect()))
 			return d.Definition()
 		}),
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/sql/expr"
@@ -19,7 +19,6 @@ const (
 	maxStacked    = 64
 	maxFilters    = 200
 	maxChecks     = 200
-	maxLabelBytes = 512
 	maxGrainBytes = 2000
 )
 
@@ -58,13 +57,13 @@ func (c plannedColumn) aggregates() bool { return len(c.expr.Aggregates()) > 0 }
 type lookup func(name string) (catalog.Table, error)
 
 // proposed looks tables up for a definition that is being saved, and makes them its inputs.
-func proposed(ctx context.Context, proposal *extension.Proposal) lookup {
+func proposed(ctx context.Context, proposal *origin.Proposal) lookup {
 	return func(name string) (catalog.Table, error) { return proposal.Input(ctx, name) }
 }
 
 // among looks tables up in those that a run or read holds, with the columns that they have there.
 // Only a version's key has been proved: what a live table declares may not hold.
-func among(sources []*extension.Source) lookup {
+func among(sources []*origin.Source) lookup {
 	return func(name string) (catalog.Table, error) {
 		for _, s := range sources {
 			if table := s.Table; table.Name == naming.Name(name) {
@@ -84,7 +83,7 @@ type declared interface {
 // planned plans a saved definition.
 func planned[T declared](body json.RawMessage, find lookup) (*plan, error) {
 	var definition T
-	if err := extension.Decode(body, &definition); err != nil {
+	if err := origin.Decode(body, &definition); err != nil {
 		return nil, err
 	}
 	p := definition.plan(find)

@@ -98,7 +98,7 @@ func (p *planner) addFilters(filters []string) {
 func (p *planner) addColumn(field string, c Column) (plannedColumn, bool) {
 	name, err := naming.Declared("name", c.Name)
 	p.faults.Merge(field, err)
-	p.faults.Merge(field, naming.CheckText("label", c.Label, maxLabelBytes))
+	p.faults.Merge(field, naming.CheckText("label", c.Label, naming.MaxLabelBytes))
 	if err == nil && slices.ContainsFunc(p.columns, func(other plannedColumn) bool { return other.Name == name }) {
 		p.faults.Add(field+".name", "there is already a column named %s", name)
 	}

@@ -5,7 +5,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -49,7 +50,7 @@ func (m *Models) Preview(ctx context.Context, who access.Principal, space string
 	d, ok := definition.(declared)
 	if !ok {
 		var derived Derived
-		err := extension.Decode(def.Body, &derived)
+		err := origin.Decode(def.Body, &derived)
 		preview.SQL, preview.EngineSQL = derived.SQL, derived.SQL
 		return preview, err
 	}
@@ -59,9 +60,9 @@ func (m *Models) Preview(ctx context.Context, who access.Principal, space string
 	if err := p.faults.Err(); err != nil {
 		return Preview{}, err
 	}
-	ext := extension.Of(m.cat)
+	parts := (*core.Catalog)(m.cat).Parts()
 	preview.SQL = p.readableSQL()
-	preview.EngineSQL = p.namedSQL(expr.Target{Dialect: ext.Warehouse().Dialect(), Now: ext.Now()}, true)
+	preview.EngineSQL = p.namedSQL(expr.Target{Dialect: parts.Meta.Warehouse.Dialect(), Now: parts.Meta.Now()}, true)
 	preview.Grain = p.grain
 	if source := p.sources[0].tables[0]; def.Origin == OriginRollup && source.Origin == OriginModel {
 		model, err := Get[Model](ctx, m, who, source.Ref())

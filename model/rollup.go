@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/sql/expr"
@@ -61,10 +61,10 @@ func (r Rollup) plan(find lookup) *planner {
 	return p
 }
 
-func (rollupOrigin) Describe(ctx context.Context, proposal *extension.Proposal) (extension.Shape, error) {
+func (rollupOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (origin.Shape, error) {
 	var r Rollup
-	if err := extension.Decode(proposal.Definition, &r); err != nil {
-		return extension.Shape{}, err
+	if err := origin.Decode(proposal.Definition, &r); err != nil {
+		return origin.Shape{}, err
 	}
 	p := r.plan(proposed(ctx, proposal))
 	source := p.sources[0].tables[0]
@@ -74,7 +74,7 @@ func (rollupOrigin) Describe(ctx context.Context, proposal *extension.Proposal) 
 		p.faults.Add("model", "%s is not a model: name it as table, to read it without a contract", source.Name)
 	}
 	if err := p.faults.Err(); err != nil {
-		return extension.Shape{}, err
+		return origin.Shape{}, err
 	}
 	shape := p.shape()
 	shape.Buildable = true
@@ -86,10 +86,10 @@ func (rollupOrigin) Describe(ctx context.Context, proposal *extension.Proposal) 
 
 // mayBind refuses a model that is not published, unless the rollup is bound to it already. The
 // catalog does the same for one that is not active.
-func mayBind(ctx context.Context, proposal *extension.Proposal, model string) error {
+func mayBind(ctx context.Context, proposal *origin.Proposal, model string) error {
 	var saved Rollup
 	if proposal.Saved != nil {
-		if err := extension.Decode(proposal.Saved, &saved); err != nil {
+		if err := origin.Decode(proposal.Saved, &saved); err != nil {
 			return err
 		}
 	}
@@ -101,10 +101,10 @@ func mayBind(ctx context.Context, proposal *extension.Proposal, model string) er
 	return fault.Invalid("", "the model %s is not published: publish it, so that rollups can bind to it", model)
 }
 
-func (o rollupOrigin) Build(ctx context.Context, job *extension.Job) (extension.Output, error) {
+func (o rollupOrigin) Build(ctx context.Context, job *origin.Job) (origin.Output, error) {
 	p, err := planned[Rollup](job.Definition, among(job.Sources))
 	if err != nil {
-		return extension.Output{}, err
+		return origin.Output{}, err
 	}
 	return p.build(ctx, o.wh, job)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
@@ -57,10 +57,10 @@ func defined[T Kind](ctx context.Context, m *Models, who access.Principal, table
 		return Defined[T]{Table: table}, err
 	}
 	definition := new(T)
-	if err := extension.Decode(revision.Body, definition); err != nil {
+	if err := origin.Decode(revision.Body, definition); err != nil {
 		return Defined[T]{}, err
 	}
 	// Every kind has the fields, but Go gives a type parameter no way to name them.
 	read := fmt.Appendf(nil, `{"revision":%d,"table_id":%q}`, revision.Number, table.ID)
-	return Defined[T]{table, definition}, extension.Decode(read, definition)
+	return Defined[T]{table, definition}, origin.Decode(read, definition)
 }

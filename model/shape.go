@@ -4,19 +4,19 @@ import (
 	"context"
 	"slices"
 
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // shape tells the catalog what the plan makes, and how little of each input it needs.
-func (p *plan) shape() extension.Shape {
-	shape := extension.Shape{Columns: p.schema(true), Key: p.visibleKey(), Order: p.order, Lineage: p.lineage()}
+func (p *plan) shape() origin.Shape {
+	shape := origin.Shape{Columns: p.schema(true), Key: p.visibleKey(), Order: p.order, Lineage: p.lineage()}
 	shape.Volatile = slices.ContainsFunc(p.expressions(), written.Volatile) || slices.ContainsFunc(p.checks, plannedCheck.volatile)
 	for _, s := range p.sources {
 		used := p.used(s).Names()
 		for _, t := range s.tables {
-			use := extension.Use{Table: t.Name, Columns: used, Filters: p.pushable(s, t)}
+			use := origin.Use{Table: t.Name, Columns: used, Filters: p.pushable(s, t)}
 			if len(used) == 0 && !t.Stored {
 				use.Columns = t.Columns.Names()[:1] // Rows cannot be staged without a column.
 			}
@@ -25,7 +25,7 @@ func (p *plan) shape() extension.Shape {
 	}
 	for _, c := range p.checks {
 		if c.other.Name != "" {
-			shape.Uses = append(shape.Uses, extension.Use{Table: c.other.Name, Columns: c.References})
+			shape.Uses = append(shape.Uses, origin.Use{Table: c.other.Name, Columns: c.References})
 		}
 	}
 	return shape
@@ -85,7 +85,7 @@ func againstConstant(e *expr.Expr) (ref expr.Ref, op string, value warehouse.Val
 
 // keepRollupsLast refuses a proposal, whose inputs have been recorded, that would put a rollup
 // upstream of a model.
-func (p *planner) keepRollupsLast(ctx context.Context, proposal *extension.Proposal, origin, field string) error {
+func (p *planner) keepRollupsLast(ctx context.Context, proposal *origin.Proposal, origin, field string) error {
 	if proposal.Recheck {
 		return nil
 	}
@@ -106,13 +106,13 @@ func (p *planner) keepRollupsLast(ctx context.Context, proposal *extension.Propo
 }
 
 // relative describes the first table of an origin.
-func relative(tables []extension.Relative, origin string) (string, bool) {
-	switch i := slices.IndexFunc(tables, func(t extension.Relative) bool { return t.Origin == origin }); {
+func relative(tables []origin.Relative, originName string) (string, bool) {
+	switch i := slices.IndexFunc(tables, func(t origin.Relative) bool { return t.Origin == originName }); {
 	case i < 0:
 		return "", false
 	case tables[i].Name == "":
-		return "a " + origin + " that you cannot see", true
+		return "a " + originName + " that you cannot see", true
 	default:
-		return "the " + origin + " " + tables[i].Name, true
+		return "the " + originName + " " + tables[i].Name, true
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog/catalogtest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -22,7 +22,7 @@ func TestLiveSourcesAreAskedForNoMoreThanIsNeeded(t *testing.T) {
 				sources: [{alias: o, table: orders}, {alias: c, table: customers, parent: o, join: ` + join + `, condition: c.id = o.customer AND c.town = 'Ely'}]`)
 		}
 		assert.Equal(t, []string{"1|5", "3|5"}, s.made(joined("left", "3 < c.credit, c.id = 7 OR o.id = 1, o.id < 9")))
-		assert.Equal(t, extension.Use{Columns: []string{"id", "credit", "town"}, Filters: []warehouse.Filter{{Column: "credit", Op: ">", Value: "3"}, {Column: "town", Op: "=", Value: "Ely"}}}, f.asked["customers"])
+		assert.Equal(t, origin.Use{Columns: []string{"id", "credit", "town"}, Filters: []warehouse.Filter{{Column: "credit", Op: ">", Value: "3"}, {Column: "town", Op: "=", Value: "Ely"}}}, f.asked["customers"])
 
 		assert.Equal(t, []string{"1|5", "3|5", "NULL|9"}, s.made(joined("right", "")))
 		assert.Empty(t, f.asked["customers"].Filters, "a right join keeps the rows that its condition rejects")

@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -17,7 +18,7 @@ import (
 const maxExpansion = 500
 
 type viewOrigin struct {
-	ext extension.Catalog
+	core *core.Parts
 }
 
 func (v View) plan(find lookup) *planner {
@@ -37,7 +38,7 @@ func (v View) plan(find lookup) *planner {
 	return p
 }
 
-func (viewOrigin) Describe(ctx context.Context, proposal *extension.Proposal) (extension.Shape, error) {
+func (viewOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (origin.Shape, error) {
 	// Any table can be amended with a retention or a schedule, so these get a reason.
 	var amended struct {
 		Retention catalog.Duration `json:"retention"`
@@ -46,20 +47,20 @@ func (viewOrigin) Describe(ctx context.Context, proposal *extension.Proposal) (e
 	_ = json.Unmarshal(proposal.Definition, &amended) // Decode reports what cannot be read.
 	switch {
 	case amended.Retention != 0:
-		return extension.Shape{}, fault.Invalid("retention", "a view stores no versions, so it has none: make it a model to keep some")
+		return origin.Shape{}, fault.Invalid("retention", "a view stores no versions, so it has none: make it a model to keep some")
 	case amended.Schedule != "":
-		return extension.Shape{}, fault.Invalid("schedule", "a view stores no versions, so it is never built: make it a model to schedule it")
+		return origin.Shape{}, fault.Invalid("schedule", "a view stores no versions, so it is never built: make it a model to schedule it")
 	}
 	var v View
-	if err := extension.Decode(proposal.Definition, &v); err != nil {
-		return extension.Shape{}, err
+	if err := origin.Decode(proposal.Definition, &v); err != nil {
+		return origin.Shape{}, err
 	}
 	p := v.plan(proposed(ctx, proposal))
 	if err := p.keepRollupsLast(ctx, proposal, OriginView, "sources"); err != nil {
-		return extension.Shape{}, err
+		return origin.Shape{}, err
 	}
 	if err := p.faults.Err(); err != nil {
-		return extension.Shape{}, err
+		return origin.Shape{}, err
 	}
 	shape := p.shape()
 	shape.Live = true
@@ -67,7 +68,7 @@ func (viewOrigin) Describe(ctx context.Context, proposal *extension.Proposal) (e
 }
 
 // Bind makes each view a query over its inputs, once its totals and key are proved.
-func (o viewOrigin) Bind(ctx context.Context, lease *extension.Lease, sources []*extension.Source) error {
+func (o viewOrigin) Bind(ctx context.Context, lease *origin.Lease, sources []*origin.Source) error {
 	for _, s := range sources {
 		switch err := o.bind(ctx, s); {
 		case err == nil:
@@ -83,7 +84,7 @@ func (o viewOrigin) Bind(ctx context.Context, lease *extension.Lease, sources []
 	return nil
 }
 
-func (o viewOrigin) bind(ctx context.Context, s *extension.Source) error {
+func (o viewOrigin) bind(ctx context.Context, s *origin.Source) error {
 	if expansion(s) > maxExpansion {
 		return fault.TooLarge("a view reads at most %d tables, counting those beneath it each time that they are reached: make one of them a model", maxExpansion)
 	}
@@ -91,7 +92,7 @@ func (o viewOrigin) bind(ctx context.Context, s *extension.Source) error {
 	if err != nil {
 		return err
 	}
-	e := p.over(o.ext.Warehouse(), s.Inputs, o.ext.Now())
+	e := p.over(o.core.Meta.Warehouse, s.Inputs, o.core.Meta.Now())
 	if err := e.proveTotals(ctx); err != nil {
 		return err
 	}
@@ -103,7 +104,7 @@ func (o viewOrigin) bind(ctx context.Context, s *extension.Source) error {
 }
 
 // expansion is quick, since each view beneath s has been held to the limit already.
-func expansion(s *extension.Source) int {
+func expansion(s *origin.Source) int {
 	count := len(s.Inputs)
 	for _, input := range s.Inputs {
 		count += expansion(input)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -54,7 +54,7 @@ func (r *Releases) Create(ctx context.Context, who access.Principal, dataset cat
 		}
 		row := &releaseRow{
 			ID: naming.NewID(), Space: d.Space, DatasetID: d.ID, Dataset: d.resource.Name, Number: d.Latest + 1, Label: label,
-			Metadata: d.Metadata, Author: who.ID, CreatedAt: store.At(r.ext.Now()),
+			Metadata: d.Metadata, Author: who.ID, CreatedAt: store.At(r.core.Meta.Now()),
 		}
 		if err := r.pin(ctx, row, members); err != nil {
 			return err
@@ -66,14 +66,14 @@ func (r *Releases) Create(ctx context.Context, who access.Principal, dataset cat
 		if release, err = r.show(ctx, who, row); err != nil {
 			return err
 		}
-		return r.ext.Audit(ctx, who, d.Space, "dataset.release", row.name(), label)
+		return r.core.Meta.Audit(ctx, who, d.Space, "dataset.release", row.name(), label)
 	})
 	return release, err
 }
 
 // checkUndamaged asks the warehouse, so it holds no lock while it waits.
 func (r *Releases) checkUndamaged(ctx context.Context, who access.Principal, dataset catalog.Ref) error {
-	var members []extension.Standing
+	var members []version.Status
 	err := r.withDataset(ctx, who, dataset, access.Edit, func(ctx context.Context, d *datasetRow) (err error) {
 		members, err = r.releasable(ctx, who, d)
 		return err
@@ -85,7 +85,7 @@ func (r *Releases) checkUndamaged(ctx context.Context, who access.Principal, dat
 	for i, s := range members {
 		ids[i] = s.Table.ID
 	}
-	damaged, err := r.ext.DamagedTables(ctx, ids)
+	damaged, err := r.core.Versions.DamagedTables(ctx, ids)
 	for _, s := range members {
 		if damaged[s.Table.ID] {
 			return fault.Damaged("the rows of %s are damaged: import or build it again first", s.Table.Name)
@@ -95,13 +95,13 @@ func (r *Releases) checkUndamaged(ctx context.Context, who access.Principal, dat
 }
 
 // present are a dataset's members, without those deleted for good.
-func (r *Releases) present(ctx context.Context, who access.Principal, d *datasetRow) ([]extension.Standing, error) {
-	standings, err := r.ext.Inspect(ctx, who, d.Space, d.Members)
-	return slices.DeleteFunc(standings, func(s extension.Standing) bool { return s.Table.State == catalog.Deleted }), err
+func (r *Releases) present(ctx context.Context, who access.Principal, d *datasetRow) ([]version.Status, error) {
+	standings, err := r.core.Versions.Inspect(ctx, who, d.Space, d.Members)
+	return slices.DeleteFunc(standings, func(s version.Status) bool { return s.Table.State == catalog.Deleted }), err
 }
 
 // releasable returns the members to pin, or says what is wrong with each that cannot be.
-func (r *Releases) releasable(ctx context.Context, who access.Principal, d *datasetRow) ([]extension.Standing, error) {
+func (r *Releases) releasable(ctx context.Context, who access.Principal, d *datasetRow) ([]version.Status, error) {
 	members, err := r.present(ctx, who, d)
 	if err != nil {
 		return nil, err
@@ -130,7 +130,7 @@ func (r *Releases) releasable(ctx context.Context, who access.Principal, d *data
 }
 
 // checkNew refuses a label that is taken, and a release that would repeat the latest.
-func (r *Releases) checkNew(ctx context.Context, who access.Principal, d *datasetRow, label string, members []extension.Standing) error {
+func (r *Releases) checkNew(ctx context.Context, who access.Principal, d *datasetRow, label string, members []version.Status) error {
 	taken, err := store.Find[releaseRow](ctx, r.db, "dataset_id = ? AND label = ? AND label <> ''", d.ID, label)
 	if taken != nil {
 		return &catalog.ConflictError{Field: "label", Message: "release " + strconv.Itoa(taken.Number) + " already has the label " + label, Current: taken.public()}
@@ -149,7 +149,7 @@ func (r *Releases) checkNew(ctx context.Context, who access.Principal, d *datase
 	return &catalog.ConflictError{Message: "nothing has changed since " + last.name() + ": it has the same members, at the same versions", Current: last.public()}
 }
 
-func (r *Releases) pin(ctx context.Context, row *releaseRow, members []extension.Standing) error {
+func (r *Releases) pin(ctx context.Context, row *releaseRow, members []version.Status) error {
 	ids, known := make([]string, len(members)), map[string]bool{}
 	for i, s := range members {
 		ids[i] = s.Table.ID
@@ -161,7 +161,7 @@ func (r *Releases) pin(ctx context.Context, row *releaseRow, members []extension
 			row.Warnings = append(row.Warnings, s.Table.Name+" was out of date: an input or a definition had moved since it was built")
 		}
 	}
-	if err := r.ext.Pin(ctx, row.Space, row.ID, ids); err != nil {
+	if err := r.core.Versions.Pin(ctx, row.Space, row.ID, ids); err != nil {
 		return err
 	}
 	return r.db.Insert(ctx, row)
@@ -172,7 +172,7 @@ func (r *Releases) stale(ctx context.Context, space, id string, known map[string
 	if stale, seen := known[id]; seen {
 		return stale, nil
 	}
-	standings, err := r.ext.Inspect(ctx, inspector(), space, []string{id})
+	standings, err := r.core.Versions.Inspect(ctx, inspector(), space, []string{id})
 	if err != nil {
 		return false, err
 	}

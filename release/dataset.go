@@ -11,7 +11,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -65,7 +65,7 @@ type datasetRow struct {
 	CreatedAt store.Instant
 	UpdatedAt store.Instant
 
-	resource extension.Resource
+	resource authz.Resource
 	unshared []string
 }
 
@@ -77,7 +77,7 @@ func (d *datasetRow) public() Dataset {
 }
 
 func (r *Releases) find(ctx context.Context, who access.Principal, ref catalog.Ref, need access.Level) (*datasetRow, error) {
-	resource, err := r.ext.Resource(ctx, who, KindDataset, ref, need)
+	resource, err := r.core.Access.Resource(ctx, who, KindDataset, ref, need)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (r *Releases) find(ctx context.Context, who access.Principal, ref catalog.R
 
 func (r *Releases) showDataset(ctx context.Context, who access.Principal, d *datasetRow) (Dataset, error) {
 	dataset := d.public()
-	standings, err := r.ext.Inspect(ctx, who, d.Space, d.Members)
+	standings, err := r.core.Versions.Inspect(ctx, who, d.Space, d.Members)
 	for _, s := range standings {
 		dataset.Members = append(dataset.Members, memberOf(s))
 	}
@@ -127,7 +127,7 @@ func (r *Releases) Datasets(ctx context.Context, who access.Principal, space str
 	} else if scope != "" {
 		return catalog.Page[Dataset]{}, fault.Invalid("scope", "must be mine or shared")
 	}
-	resources, err := r.ext.Resources(ctx, who, KindDataset, space, mine, page)
+	resources, err := r.core.Access.Resources(ctx, who, KindDataset, space, mine, page)
 	if err != nil {
 		return catalog.Page[Dataset]{}, err
 	}
@@ -155,13 +155,13 @@ type Saved struct {
 
 // SaveDataset creates a dataset, or with edit access replaces its members and metadata.
 func (r *Releases) SaveDataset(ctx context.Context, who access.Principal, space string, def Definition) (saved Saved, err error) {
-	err = r.ext.Update(ctx, space, func(ctx context.Context) error {
-		if space, err = r.ext.Enter(ctx, who, space); err != nil {
+	err = r.core.Meta.Lock(ctx, space, func(ctx context.Context) error {
+		if space, err = r.core.Access.Enter(ctx, who, space); err != nil {
 			return err
 		}
 		d, err := r.find(ctx, who, catalog.Ref{Space: space, Name: def.Name}, access.Read)
 		if errors.Is(err, catalog.ErrNotFound) {
-			d, err = &datasetRow{Space: space, CreatedAt: store.At(r.ext.Now())}, nil
+			d, err = &datasetRow{Space: space, CreatedAt: store.At(r.core.Meta.Now())}, nil
 		}
 		if err != nil {
 			return err
@@ -240,12 +240,12 @@ func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow
 	d.Members, d.Metadata = members, metadata
 	ref := catalog.Ref{Space: d.Space, Name: def.Name}
 	if d.ID != "" {
-		if _, err := r.ext.Resource(ctx, who, KindDataset, ref, access.Edit); err != nil {
+		if _, err := r.core.Access.Resource(ctx, who, KindDataset, ref, access.Edit); err != nil {
 			return "", err
 		}
 		return catalog.Updated, r.update(ctx, who, d, before, string(catalog.Updated))
 	}
-	if d.resource, err = r.ext.AddResource(ctx, who, KindDataset, ref, def.Private); err != nil {
+	if d.resource, err = r.core.Access.AddResource(ctx, who, KindDataset, ref, def.Private); err != nil {
 		return "", err
 	}
 	// Revisions follow those of a deleted dataset of this name, so that no edit of that one fits this one.
@@ -258,7 +258,7 @@ func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow
 	if err := r.db.Insert(ctx, d); err != nil {
 		return "", err
 	}
-	return catalog.Created, r.ext.Audit(ctx, who, d.Space, "dataset.save", name, string(catalog.Created))
+	return catalog.Created, r.core.Meta.Audit(ctx, who, d.Space, "dataset.save", name, string(catalog.Created))
 }
 
 // update stores d as its next revision. Before has the members of the last.
@@ -266,16 +266,16 @@ func (r *Releases) update(ctx context.Context, who access.Principal, d *datasetR
 	if d.unshared, err = r.unshareLeavers(ctx, who, d, before); err != nil {
 		return err
 	}
-	d.Revision, d.UpdatedAt = d.Revision+1, store.At(r.ext.Now())
+	d.Revision, d.UpdatedAt = d.Revision+1, store.At(r.core.Meta.Now())
 	if err := r.db.Save(ctx, d); err != nil {
 		return err
 	}
-	return r.ext.Audit(ctx, who, d.Space, "dataset.save", d.resource.Name, detail)
+	return r.core.Meta.Audit(ctx, who, d.Space, "dataset.save", d.resource.Name, detail)
 }
 
 // withDataset runs fn on a dataset as it stands under its space's lock.
 func (r *Releases) withDataset(ctx context.Context, who access.Principal, ref catalog.Ref, need access.Level, fn func(context.Context, *datasetRow) error) error {
-	return r.ext.Update(ctx, ref.Space, func(ctx context.Context) error {
+	return r.core.Meta.Lock(ctx, ref.Space, func(ctx context.Context) error {
 		d, err := r.find(ctx, who, ref, need)
 		if err != nil {
 			return err
@@ -292,7 +292,7 @@ func (r *Releases) DeleteDataset(ctx context.Context, who access.Principal, ref 
 			return fault.Conflict("%s has releases, which someone may have quoted, so it stays", d.resource.Name)
 		}
 		for _, id := range d.Members {
-			if _, err := r.shares().UnshareTable(ctx, who, d.ID, id, nil); err != nil {
+			if _, err := r.core.Access.UnshareTable(ctx, who, d.ID, id, nil); err != nil {
 				return err
 			}
 		}
@@ -303,9 +303,9 @@ func (r *Releases) DeleteDataset(ctx context.Context, who access.Principal, ref 
 		if err != nil {
 			return err
 		}
-		if err := r.ext.RemoveResource(ctx, d.ID); err != nil {
+		if err := r.core.Access.RemoveResource(ctx, d.ID); err != nil {
 			return err
 		}
-		return r.ext.Audit(ctx, who, d.Space, "dataset.delete", d.resource.Name, "")
+		return r.core.Meta.Audit(ctx, who, d.Space, "dataset.delete", d.resource.Name, "")
 	})
 }

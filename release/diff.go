@@ -7,7 +7,9 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/resolve"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/jsonomit"
 	"github.com/vintage-data/vintage/internal/sql/diff"
@@ -65,9 +67,9 @@ type Span struct {
 
 // state is a dataset at one end of a span.
 type state struct {
-	// holder is empty for now.
-	holder  string
-	members []extension.Standing
+	// scope is nil for the tables as they now stand.
+	scope   resolve.Scope
+	members []version.Status
 }
 
 func (r *Releases) states(ctx context.Context, who access.Principal, dataset catalog.Ref, span Span) (ends [2]state, err error) {
@@ -75,7 +77,7 @@ func (r *Releases) states(ctx context.Context, who access.Principal, dataset cat
 		for i, which := range []string{span.From, span.To} {
 			row, err := r.releaseOf(ctx, d, which)
 			if err == nil {
-				ends[i].holder = row.ID
+				ends[i].scope = r.core.Names.Pinned(row.ID)
 				ends[i].members, err = r.pins(ctx, who, row)
 			} else if errors.Is(err, catalog.ErrNotFound) && (which == "" || which == "now") {
 				ends[i].members, err = r.present(ctx, who, d)
@@ -90,10 +92,10 @@ func (r *Releases) states(ctx context.Context, who access.Principal, dataset cat
 }
 
 // wants names the table's version at each end. Table is empty for an end that lacks it.
-func wants(ends [2]state, table string) (both [2]extension.Want) {
+func wants(ends [2]state, table string) (both [2]version.Want) {
 	for i, end := range ends {
 		if s := standingOf(end.members, table); s != nil {
-			both[i] = extension.Want{Table: s.Table.Name, Version: s.Version.Number, Holder: end.holder}
+			both[i] = version.Want{Table: s.Table.Name, Version: s.Version.Number, In: end.scope}
 		}
 	}
 	return both
@@ -102,19 +104,19 @@ func wants(ends [2]state, table string) (both [2]extension.Want) {
 // comparison is the diff of one table, whose versions are held until the lease is closed.
 type comparison struct {
 	*diff.Diff
-	lease *extension.Lease
+	lease *origin.Lease
 	// sides has a zero Source for an end that lacks the table.
-	sides [2]extension.Source
+	sides [2]origin.Source
 	key   []string
 }
 
-func (r *Releases) compare(ctx context.Context, who access.Principal, space string, both [2]extension.Want) (*comparison, error) {
-	present := slices.DeleteFunc(slices.Clone(both[:]), func(w extension.Want) bool { return w.Table == "" })
-	lease, err := r.ext.Hold(ctx, who, space, present...)
+func (r *Releases) compare(ctx context.Context, who access.Principal, space string, both [2]version.Want) (*comparison, error) {
+	present := slices.DeleteFunc(slices.Clone(both[:]), func(w version.Want) bool { return w.Table == "" })
+	lease, err := r.core.Versions.Hold(ctx, who, space, present...)
 	if err != nil {
 		return nil, err
 	}
-	var sides [2]extension.Source
+	var sides [2]origin.Source
 	if both[0].Table != "" {
 		sides[0] = *lease.Sources[0]
 	}
@@ -233,7 +235,7 @@ func (r *Releases) DiffRows(
 		return none, err
 	}
 	for i, version := range window.After.Versions {
-		if window.After.Offset < 0 || version != both[i].Version && (both[i].Holder != "" || both[i].Table == "") {
+		if window.After.Offset < 0 || version != both[i].Version && (both[i].In != nil || both[i].Table == "") {
 			return none, fault.Invalid("cursor", "belongs to another diff, or the dataset has moved on: start again without it")
 		}
 		both[i].Version = version

@@ -9,7 +9,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/release/internal/ahead"
@@ -17,7 +18,7 @@ import (
 )
 
 // recorded returns a version's digest, which is empty until it has been computed.
-func (r *Releases) recorded(ctx context.Context, s extension.Standing) (string, error) {
+func (r *Releases) recorded(ctx context.Context, s version.Status) (string, error) {
 	return r.digestOfVersion(ctx, s.Table.ID, s.Version.Number)
 }
 
@@ -31,11 +32,11 @@ func (r *Releases) digestOfVersion(ctx context.Context, tableID string, version 
 
 // record keeps a digest unless the version has one already, and returns the one that stands. It
 // refuses rows that are not as many as were written.
-func (r *Releases) record(ctx context.Context, s extension.Standing, digest string, rows int64) (string, error) {
+func (r *Releases) record(ctx context.Context, s version.Status, digest string, rows int64) (string, error) {
 	if rows != s.Version.Rows {
 		return "", fault.Conflict("%s was changed outside Vintage: it has %d rows, and had %d", s.Table.Name, rows, s.Version.Rows)
 	}
-	err := r.ext.Update(ctx, s.Table.Space, func(ctx context.Context) error {
+	err := r.core.Meta.Lock(ctx, s.Table.Space, func(ctx context.Context) error {
 		_, err := r.db.Exec(ctx, "INSERT INTO vintage_digests (table_id, version, space, digest) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
 			s.Table.ID, s.Version.Number, s.Table.Space, digest)
 		return err
@@ -47,7 +48,7 @@ func (r *Releases) record(ctx context.Context, s extension.Standing, digest stri
 }
 
 // confirm records a digest if the version has none, and fails if it has another.
-func (r *Releases) confirm(ctx context.Context, s extension.Standing, found string, rows int64) error {
+func (r *Releases) confirm(ctx context.Context, s version.Status, found string, rows int64) error {
 	digest, err := r.record(ctx, s, found, rows)
 	if err == nil && found != digest {
 		return fault.Conflict("%s was changed outside Vintage: its rows no longer have the digest %s", s.Table.Name, digest)
@@ -55,12 +56,8 @@ func (r *Releases) confirm(ctx context.Context, s extension.Standing, found stri
 	return err
 }
 
-func (row *releaseRow) want(s extension.Standing) extension.Want {
-	return extension.Want{Table: s.Table.Name, Holder: row.ID}
-}
-
 // compute reads all the rows of a lease's one table, and closes the lease.
-func (r *Releases) compute(ctx context.Context, lease *extension.Lease) (digest string, count int64, err error) {
+func (r *Releases) compute(ctx context.Context, lease *origin.Lease) (digest string, count int64, err error) {
 	rows, err := lease.Query(r.wh.Scan(lease.Sources[0].Relation))
 	if err != nil {
 		return "", 0, err
@@ -86,7 +83,7 @@ func digestOf(ctx context.Context, rows warehouse.Reader, check func(warehouse.R
 }
 
 // ensureDigest computes a pinned version's digest, unless that is done or its rows are erased.
-func (r *Releases) ensureDigest(ctx context.Context, row *releaseRow, s extension.Standing) error {
+func (r *Releases) ensureDigest(ctx context.Context, row *releaseRow, s version.Status) error {
 	key, done := s.Table.ID+"@"+strconv.Itoa(s.Version.Number), make(chan struct{})
 	for {
 		other, busy := r.computing.LoadOrStore(key, done)
@@ -105,7 +102,7 @@ func (r *Releases) ensureDigest(ctx context.Context, row *releaseRow, s extensio
 	if digest, err := r.recorded(ctx, s); err != nil || digest != "" || erased(s) {
 		return err
 	}
-	lease, err := r.ext.HoldUnchecked(ctx, row.Space, row.want(s))
+	lease, err := r.core.Versions.HoldUnchecked(ctx, row.Space, r.pinned(row.ID, s.Table.Name))
 	if err != nil {
 		return err
 	}
@@ -149,7 +146,7 @@ func (r *Releases) digestNew(ctx context.Context) error {
 	for _, row := range rows {
 		err := r.ensureDigests(ctx, &row)
 		if row.Digested = !passing(ctx, err); row.Digested {
-			err = errors.Join(err, r.ext.Update(ctx, row.Space, func(ctx context.Context) error { return r.db.Save(ctx, &row, "digested") }))
+			err = errors.Join(err, r.core.Meta.Lock(ctx, row.Space, func(ctx context.Context) error { return r.db.Save(ctx, &row, "digested") }))
 		}
 		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("%s/%s: %w", row.Space, row.name(), err))
@@ -187,7 +184,7 @@ func (r *Releases) Erase(ctx context.Context, who access.Principal, release cata
 	if err := r.ensureDigest(ctx, row, *s); passing(ctx, err) {
 		return Release{}, err
 	}
-	if err := r.ext.Erase(ctx, who, s.Table.ID, s.Version.Number); err != nil {
+	if err := r.core.Versions.Erase(ctx, who, s.Table.ID, s.Version.Number); err != nil {
 		return Release{}, err
 	}
 	row.Warnings = append(row.Warnings, leftByErasure(*s))
@@ -195,7 +192,7 @@ func (r *Releases) Erase(ctx context.Context, who access.Principal, release cata
 }
 
 // leftByErasure keeps an administrator from taking one version for every copy of its rows.
-func leftByErasure(s extension.Standing) string {
+func leftByErasure(s version.Status) string {
 	if s.Version.Position > 0 {
 		return fmt.Sprintf("version %d of %s can no longer be read, but no record was removed: a managed table keeps its whole history, "+
 			"which the table, its other versions and their releases still show", s.Version.Number, s.Table.Name)

@@ -13,13 +13,13 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/release"
 )
 
 func (s *shop) chores() error {
-	for _, chore := range extension.Of(s.Catalog).Chores() {
+	for _, chore := range enginetest.Parts(s.Catalog).Origins.Tasks() {
 		if chore.Name == "record digests" {
 			return chore.Do(s.t.Context())
 		}
@@ -107,7 +107,7 @@ func TestErasureKeepsTheSchemaCountAndDigest(t *testing.T) {
 		want := s.release("r1").Members[1]
 		id := must(s.r.Publish(ctx, s.Member, ref("shop@r1")))(t).ID
 		before := must(s.r.Download(ctx, id, "package.csv.zip"))(t).ETag
-		stored := must(extension.Of(s.Catalog).HoldUnchecked(ctx, "", extension.Want{Table: "people"}))(t)
+		stored := must(enginetest.Parts(s.Catalog).Versions.HoldUnchecked(ctx, "", version.Want{Table: "people"}))(t)
 		stored.Close()
 
 		refused(s.r.Erase(ctx, s.Member, ref("shop@r1"), "people"))(t, catalog.ErrForbidden)

@@ -8,7 +8,8 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
 	"github.com/vintage-data/vintage/internal/store"
@@ -67,13 +68,13 @@ func (r *Releases) Download(ctx context.Context, id, name string) (*Download, er
 	}
 	file := files[at]
 	if file.Table != "" {
-		pinned = []extension.Standing{*standingOf(pinned, file.Table)}
+		pinned = []version.Status{*standingOf(pinned, file.Table)}
 	}
-	e := &Export{r, row, p.Metadata, pinned, file.Format, true, func(ctx context.Context, want extension.Want) (*extension.Lease, error) {
+	e := &Export{r, row, p.Metadata, pinned, file.Format, true, func(ctx context.Context, want version.Want) (*origin.Lease, error) {
 		if _, _, err := r.admitPublic(ctx, id); err != nil {
 			return nil, err
 		}
-		return r.ext.HoldUnchecked(ctx, row.Space, want)
+		return r.core.Versions.HoldUnchecked(ctx, row.Space, want)
 	}}
 	if err := e.ready(ctx); err != nil {
 		return nil, err
@@ -81,7 +82,7 @@ func (r *Releases) Download(ctx context.Context, id, name string) (*Download, er
 	return &Download{file, p.etag(file), e}, nil
 }
 
-func (r *Releases) admitPublic(ctx context.Context, id string) (Publication, []extension.Standing, error) {
+func (r *Releases) admitPublic(ctx context.Context, id string) (Publication, []version.Status, error) {
 	p, pinned, err := r.discloseID(ctx, id)
 	if err == nil && p.State != Published {
 		err = fault.Forbidden("this release is %s. %s", p.State, p.Notice)

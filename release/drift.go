@@ -7,7 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/version"
 )
 
 // Change is how a member, a column or a row differs.
@@ -52,7 +52,7 @@ func (r *Releases) Drift(ctx context.Context, who access.Principal, release cata
 }
 
 // drift matches tables by id, so a new table with a deleted one's name is another member.
-func drift(pinned, members []extension.Standing) []Drift {
+func drift(pinned, members []version.Status) []Drift {
 	drifts, at := make([]Drift, len(pinned)), map[string]int{}
 	for i, s := range pinned {
 		drifts[i], at[s.Table.ID] = Drift{Table: s.Table.Name, Change: Removed, Pinned: s.Version.Number}, i

@@ -11,7 +11,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
 	"github.com/vintage-data/vintage/release/internal/ahead"
@@ -34,11 +35,11 @@ type Export struct {
 	r        *Releases
 	release  *releaseRow
 	metadata Metadata
-	members  []extension.Standing
+	members  []version.Status
 	format   Format
 	public   bool
 	// hold checks access again, as each table is read.
-	hold func(context.Context, extension.Want) (*extension.Lease, error)
+	hold func(context.Context, version.Want) (*origin.Lease, error)
 }
 
 // Export prepares a release, of which the caller must be able to read every member. The empty
@@ -51,8 +52,8 @@ func (r *Releases) Export(ctx context.Context, who access.Principal, release cat
 	if err != nil {
 		return nil, err
 	}
-	e := &Export{r, row, row.Metadata, pinned, format, false, func(ctx context.Context, want extension.Want) (*extension.Lease, error) {
-		return r.ext.Hold(ctx, who, row.Space, want)
+	e := &Export{r, row, row.Metadata, pinned, format, false, func(ctx context.Context, want version.Want) (*origin.Lease, error) {
+		return r.core.Versions.Hold(ctx, who, row.Space, want)
 	}}
 	if err := e.ready(ctx); err != nil {
 		return nil, err
@@ -62,7 +63,7 @@ func (r *Releases) Export(ctx context.Context, who access.Principal, release cat
 
 // ready finds, before the first byte, what would otherwise cut a stream short.
 func (e *Export) ready(ctx context.Context) error {
-	if !slices.ContainsFunc(e.members, func(s extension.Standing) bool { return !erased(s) }) {
+	if !slices.ContainsFunc(e.members, func(s version.Status) bool { return !erased(s) }) {
 		return fault.Conflict("an administrator has erased these rows of %s", e.release.name())
 	}
 	if err := e.r.wh.Ping(ctx); err != nil {
@@ -73,7 +74,7 @@ func (e *Export) ready(ctx context.Context) error {
 			continue
 		}
 		// Holding a version checks that its rows are all there.
-		lease, err := e.hold(ctx, e.release.want(s))
+		lease, err := e.hold(ctx, e.r.pinned(e.release.ID, s.Table.Name))
 		if err != nil {
 			return err
 		}
@@ -115,7 +116,7 @@ func (e *Export) write(ctx context.Context, sink datapackage.Sink) error {
 	return descriptor.Write(sink)
 }
 
-func (e *Export) writeMember(ctx context.Context, sink datapackage.Sink, resource *datapackage.Resource, s extension.Standing) error {
+func (e *Export) writeMember(ctx context.Context, sink datapackage.Sink, resource *datapackage.Resource, s version.Status) error {
 	if err := e.writeByEngine(ctx, sink, resource, s); !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
@@ -128,8 +129,8 @@ func (e *Export) writeMember(ctx context.Context, sink datapackage.Sink, resourc
 
 // rows reads a member in order. At their end it records the digest if there is none, and fails if
 // there is another.
-func (e *Export) rows(ctx context.Context, s extension.Standing) (warehouse.Reader, error) {
-	lease, err := e.hold(ctx, e.release.want(s))
+func (e *Export) rows(ctx context.Context, s version.Status) (warehouse.Reader, error) {
+	lease, err := e.hold(ctx, e.r.pinned(e.release.ID, s.Table.Name))
 	if err != nil {
 		return nil, err
 	}
@@ -170,7 +171,7 @@ func (e *Export) descriptor() datapackage.Descriptor {
 
 // resourceOf takes the label and description from the definition that made the version, since the
 // table's own may have changed.
-func resourceOf(s extension.Standing) datapackage.Resource {
+func resourceOf(s version.Status) datapackage.Resource {
 	var then struct{ Label, Description string }
 	_ = json.Unmarshal(s.Definition, &then) // The catalog checked both fields when it was saved.
 	return datapackage.Resource{

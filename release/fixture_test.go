@@ -13,7 +13,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
@@ -152,7 +152,7 @@ func (s *shop) tamper(table, columns string, rows ...string) {
 	s.t.Helper()
 	ctx, wh := s.t.Context(), s.Config.Warehouse
 	// It is looked up in the catalog, since a version that has lost rows cannot be held.
-	name := warehouse.Name{Schema: extension.StorageSchema}
+	name := warehouse.Name{Schema: pairing.StorageSchema}
 	require.NoError(s.t, s.Config.DB.QueryRowContext(ctx, `SELECT s.name FROM vintage_segments AS s
 		JOIN vintage_tables AS t ON t.id = s.owner WHERE t.name = ? ORDER BY s.name DESC LIMIT 1`, table).Scan(&name.Table))
 	require.NoError(s.t, wh.Drop(ctx, name))

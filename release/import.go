@@ -10,10 +10,10 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/load"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
-	"github.com/vintage-data/vintage/internal/landed"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -44,7 +44,7 @@ func (r *Releases) ImportPackage(
 func (r *Releases) importPackage(
 	ctx context.Context, who access.Principal, space string, files fs.FS, zipped io.Reader, opts ImportOptions,
 ) (runs []catalog.Run, _ error) {
-	space, err := r.ext.Enter(ctx, who, space)
+	space, err := r.core.Access.Enter(ctx, who, space)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (r *Releases) importPackage(
 	if err != nil {
 		return nil, err
 	}
-	imp := extension.Import{Space: space, Kind: kindPackage}
+	imp := load.Import{Space: space, Kind: kindPackage}
 	for _, resource := range p.Resources {
 		name := opts.Prefix + resource.Name
 		if err := r.checkTarget(ctx, who, catalog.Ref{Space: space, Name: name}); err != nil {
@@ -65,25 +65,25 @@ func (r *Releases) importPackage(
 	}
 	imp.Save = func(w io.Writer) error {
 		if zipped == nil {
-			return datapackage.ToZip(w, r.ext.Now(), p.Copy)
+			return datapackage.ToZip(w, r.core.Meta.Now(), p.Copy)
 		}
 		_, err := io.Copy(w, zipped)
 		return err
 	}
-	imp.Make = func(ctx context.Context, attempt extension.Attempt) (err error) {
+	imp.Make = func(ctx context.Context, attempt origin.Attempt) (err error) {
 		runs, err = r.loadPackage(ctx, attempt, p, opts)
 		return err
 	}
 	if err := r.wh.Ping(ctx); err != nil {
 		return nil, err
 	}
-	err = r.ext.Import(ctx, who, imp)
+	err = r.core.Imports.Import(ctx, who, imp)
 	return runs, err
 }
 
 // loadPackage makes the tables that are left of an attempt.
 func (r *Releases) loadPackage(
-	ctx context.Context, attempt extension.Attempt, p *datapackage.Package, opts ImportOptions,
+	ctx context.Context, attempt origin.Attempt, p *datapackage.Package, opts ImportOptions,
 ) (runs []catalog.Run, _ error) {
 	if err := r.checkPackage(ctx, p); err != nil {
 		return nil, err
@@ -107,7 +107,7 @@ func (r *Releases) checkTarget(ctx context.Context, who access.Principal, ref ca
 		return nil
 	case err != nil:
 		return err
-	case t.Origin != landed.Origin || t.Buildable || t.State != catalog.Active || !t.Enabled || !t.Access.Includes(access.Edit):
+	case t.Origin != load.Origin || t.Buildable || t.State != catalog.Active || !t.Enabled || !t.Access.Includes(access.Edit):
 		return fault.Conflict("there is already a table %s, and you cannot import into it: give a prefix", t.Name)
 	}
 	return nil
@@ -134,7 +134,7 @@ func (r *Releases) checkPackage(ctx context.Context, p *datapackage.Package) err
 }
 
 func (r *Releases) load(
-	ctx context.Context, attempt extension.Attempt, p *datapackage.Package, resource datapackage.Resource, opts ImportOptions,
+	ctx context.Context, attempt origin.Attempt, p *datapackage.Package, resource datapackage.Resource, opts ImportOptions,
 ) (catalog.Run, error) {
 	rows, err := p.Rows(resource)
 	if err != nil {
@@ -146,7 +146,7 @@ func (r *Releases) load(
 		}
 		return nil
 	})
-	return landed.Rows(ctx, r.cat, attempt, opts.Prefix+resource.Name, rows, catalog.LoadOptions{
+	return r.core.Imports.Rows(ctx, attempt, opts.Prefix+resource.Name, rows, catalog.LoadOptions{
 		Label: resource.Title, Description: resource.Description, Private: opts.Private, Force: opts.Force,
 		// A package that names no key leaves the one that the table has.
 		Key: append([]string(nil), resource.Schema.PrimaryKey...),

@@ -7,15 +7,15 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/crypt"
-	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
 )
 
 // ImportZip is [Releases.ImportPackage] for a zipped export, which it keeps in a temporary file.
 func (r *Releases) ImportZip(ctx context.Context, who access.Principal, space string, zipped io.Reader, opts ImportOptions) ([]catalog.Run, error) {
 	// Only a member of the space gets to use the disk.
-	if _, err := r.ext.Enter(ctx, who, space); err != nil {
+	if _, err := r.core.Access.Enter(ctx, who, space); err != nil {
 		return nil, err
 	}
 	file, err := datapackage.Spool(zipped, "the package")
@@ -31,7 +31,7 @@ func (r *Releases) ImportZip(ctx context.Context, who access.Principal, space st
 }
 
 // resumeImport makes what is left of an import, from the zip and options that it saved.
-func (r *Releases) resumeImport(ctx context.Context, attempt extension.Attempt) error {
+func (r *Releases) resumeImport(ctx context.Context, attempt origin.Attempt) error {
 	var opts ImportOptions
 	if err := json.Unmarshal(attempt.Options, &opts); err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 )
@@ -28,7 +28,7 @@ type Member struct {
 	Readable bool `json:"readable"`
 }
 
-func memberOf(s extension.Standing) Member {
+func memberOf(s version.Status) Member {
 	return Member{s.Table.Name, s.Table.Origin, s.Table.State, s.Version.Number, s.Readable}
 }
 
@@ -51,7 +51,7 @@ type Candidate struct {
 	Reason   string   `json:"reason,omitempty"`
 }
 
-func judge(s extension.Standing) Candidate {
+func judge(s version.Status) Candidate {
 	switch name := s.Table.Name; {
 	case s.Table.Access == access.None:
 		return Candidate{name, Unreadable, "you cannot read " + name + ": ask its owner, " + s.Table.Owner}
@@ -79,7 +79,7 @@ func (r *Releases) candidate(ctx context.Context, who access.Principal, ref cata
 	if err != nil {
 		return Candidate{}, "", err
 	}
-	standings, err := r.ext.Inspect(ctx, who, ref.Space, []string{table.ID})
+	standings, err := r.core.Versions.Inspect(ctx, who, ref.Space, []string{table.ID})
 	if err != nil {
 		return Candidate{}, "", err
 	}
@@ -88,7 +88,7 @@ func (r *Releases) candidate(ctx context.Context, who access.Principal, ref cata
 
 // Candidates says of each table whether the caller could add it to a dataset, and if not why.
 func (r *Releases) Candidates(ctx context.Context, who access.Principal, space string, tables ...string) ([]Candidate, error) {
-	space, err := r.ext.Enter(ctx, who, space)
+	space, err := r.core.Access.Enter(ctx, who, space)
 	if err := cmp.Or(err, checkMemberCount(len(tables))); err != nil {
 		return nil, err
 	}
@@ -108,7 +108,7 @@ func checkMemberCount(count int) error {
 	return nil
 }
 
-func standingOf(standings []extension.Standing, table string) *extension.Standing {
+func standingOf(standings []version.Status, table string) *version.Status {
 	name := naming.Name(table)
 	for i := range standings {
 		if standings[i].Table.Name == name {
@@ -134,7 +134,7 @@ func (r *Releases) resolveMembers(
 	if err := checkMemberCount(len(names)); err != nil {
 		return nil, err
 	}
-	present, err := r.ext.Inspect(ctx, who, d.Space, d.Members)
+	present, err := r.core.Versions.Inspect(ctx, who, d.Space, d.Members)
 	if err != nil {
 		return nil, err
 	}
@@ -180,7 +180,7 @@ func (r *Releases) reusedNames(ctx context.Context, who access.Principal, datase
 // AddMembers adds all of the tables, or none and says for each why it cannot be added. A table
 // replaces a deleted member of its name. It takes edit access.
 func (r *Releases) AddMembers(ctx context.Context, who access.Principal, dataset catalog.Ref, tables ...string) (Dataset, error) {
-	return r.changeMembers(ctx, who, dataset, "added ", tables, func(ctx context.Context, d *datasetRow, present []extension.Standing) error {
+	return r.changeMembers(ctx, who, dataset, "added ", tables, func(ctx context.Context, d *datasetRow, present []version.Status) error {
 		var faults fault.List
 		ids, err := r.resolveMembers(ctx, who, d, tables, replaceDeleted, &faults)
 		if err := cmp.Or(err, faults.Err()); err != nil {
@@ -200,7 +200,7 @@ func (r *Releases) AddMembers(ctx context.Context, who access.Principal, dataset
 // RemoveMember takes a table out of a dataset. Releases keep it, and those with whom it was shared
 // through the dataset keep only that. It takes edit access.
 func (r *Releases) RemoveMember(ctx context.Context, who access.Principal, dataset catalog.Ref, table string) (Dataset, error) {
-	return r.changeMembers(ctx, who, dataset, "removed ", []string{table}, func(_ context.Context, d *datasetRow, present []extension.Standing) error {
+	return r.changeMembers(ctx, who, dataset, "removed ", []string{table}, func(_ context.Context, d *datasetRow, present []version.Status) error {
 		old := standingOf(present, table)
 		if old == nil {
 			return fault.NotFound("%s has no member %s", d.resource.Name, fault.Quote(table))
@@ -211,9 +211,9 @@ func (r *Releases) RemoveMember(ctx context.Context, who access.Principal, datas
 }
 
 func (r *Releases) changeMembers(ctx context.Context, who access.Principal, ref catalog.Ref, verb string, tables []string,
-	edit func(context.Context, *datasetRow, []extension.Standing) error) (changed Dataset, err error) {
+	edit func(context.Context, *datasetRow, []version.Status) error) (changed Dataset, err error) {
 	err = r.withDataset(ctx, who, ref, access.Edit, func(ctx context.Context, d *datasetRow) error {
-		present, err := r.ext.Inspect(ctx, who, d.Space, d.Members)
+		present, err := r.core.Versions.Inspect(ctx, who, d.Space, d.Members)
 		if err != nil {
 			return err
 		}

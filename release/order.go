@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // inOrder reads a lease's one table in the order of its key, or else of all its columns, and tells
 // whether that takes a sort.
-func (r *Releases) inOrder(lease *extension.Lease, v catalog.Version) (q warehouse.Query, sorts bool, err error) {
+func (r *Releases) inOrder(lease *origin.Lease, v catalog.Version) (q warehouse.Query, sorts bool, err error) {
 	relation, terms := lease.Sources[0].Relation, totalOrder(r.wh.Dialect(), v)
 	sorted, err := r.storedInOrder(lease.Context(), relation, v.Key, terms)
 	if q = r.wh.Scan(relation); !sorted {

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/release/internal/ahead"
@@ -27,12 +28,12 @@ func suitsEngine(wh *warehouse.Warehouse, v catalog.Version) bool {
 }
 
 // writeByEngine adds a member's Parquet file, or returns [errors.ErrUnsupported] having added nothing.
-func (e *Export) writeByEngine(ctx context.Context, sink datapackage.Sink, resource *datapackage.Resource, s extension.Standing) error {
+func (e *Export) writeByEngine(ctx context.Context, sink datapackage.Sink, resource *datapackage.Resource, s version.Status) error {
 	// A public download starts at once, and its ETag promises bytes that no setting changes.
 	if e.format != Parquet || e.public || !suitsEngine(e.r.wh, s.Version) {
 		return errors.ErrUnsupported
 	}
-	lease, err := e.hold(ctx, e.release.want(s))
+	lease, err := e.hold(ctx, e.r.pinned(e.release.ID, s.Table.Name))
 	if err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func (e *Export) writeByEngine(ctx context.Context, sink datapackage.Sink, resou
 }
 
 // digestWithFile records a version's digest together with its file's hash, where that needs no sort.
-func (r *Releases) digestWithFile(lease *extension.Lease, s extension.Standing) error {
+func (r *Releases) digestWithFile(lease *origin.Lease, s version.Status) error {
 	if !suitsEngine(r.wh, s.Version) {
 		return errors.ErrUnsupported
 	}
@@ -61,7 +62,7 @@ type nowhere struct{}
 func (nowhere) Create(string) (io.Writer, error) { return io.Discard, nil }
 
 // copyChecked adds a file of q, which reads the lease's table, and then fails unless that has its digest.
-func (r *Releases) copyChecked(lease *extension.Lease, s extension.Standing, q warehouse.Query, sink datapackage.Sink, resource *datapackage.Resource) error {
+func (r *Releases) copyChecked(lease *origin.Lease, s version.Status, q warehouse.Query, sink datapackage.Sink, resource *datapackage.Resource) error {
 	ctx, relation := lease.Context(), lease.Sources[0].Relation
 	if blank, err := r.hasBlanks(ctx, relation, s.Version.Key); err != nil || blank {
 		return cmp.Or(err, errors.ErrUnsupported)
@@ -77,7 +78,7 @@ func (r *Releases) copyChecked(lease *extension.Lease, s extension.Standing, q w
 }
 
 // vouch checks the rows that a file was just made of, unless a file with its hash was checked before.
-func (r *Releases) vouch(ctx context.Context, s extension.Standing, relation warehouse.Relation, hash string) error {
+func (r *Releases) vouch(ctx context.Context, s version.Status, relation warehouse.Relation, hash string) error {
 	const version = " WHERE table_id = ? AND version = ?"
 	known, err := store.Query[string](ctx, r.db, "SELECT parquet_hash FROM vintage_digests"+version, s.Table.ID, s.Version.Number)
 	if err != nil || len(known) > 0 && known[0] == hash {
@@ -94,7 +95,7 @@ func (r *Releases) vouch(ctx context.Context, s extension.Standing, relation war
 	if err != nil {
 		return err
 	}
-	return r.ext.Update(ctx, s.Table.Space, func(ctx context.Context) error {
+	return r.core.Meta.Lock(ctx, s.Table.Space, func(ctx context.Context) error {
 		_, err := r.db.Exec(ctx, "UPDATE vintage_digests SET parquet_hash = ?"+version, hash, s.Table.ID, s.Version.Number)
 		return err
 	})

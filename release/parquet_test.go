@@ -10,7 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
@@ -20,12 +22,13 @@ import (
 func (s *shop) large(sql string, key ...string) warehouse.Query {
 	ctx := s.t.Context()
 	s.everyType("every_type")
-	source := must(extension.Of(s.Catalog).HoldUnchecked(ctx, "", extension.Want{Table: "every_type"}))(s.t)
+	source := must(enginetest.Parts(s.Catalog).Versions.HoldUnchecked(ctx, "", version.Want{Table: "every_type"}))(s.t)
 	s.t.Cleanup(source.Close)
 	q := s.Config.Warehouse.Scan(source.Sources[0].Relation)
 	q.SQL, q.Schema = "SELECT "+sql+" FROM range(100000) AS r(n) POSITIONAL JOIN t", nil
-	must(extension.Of(s.Catalog).Land(ctx, extension.Attempt{Who: s.Member}, connector.OriginLanded, "large", keyed(key...), func(ctx context.Context, job *extension.Job) (out extension.Output, err error) {
-		out.Stored, err = job.Build(ctx, q)
+	must(enginetest.Parts(s.Catalog).Runs.Load(ctx, origin.Attempt{Who: s.Member}, connector.OriginLanded, "large", keyed(key...), func(ctx context.Context, job *origin.Job) (out origin.Output, err error) {
+		stored, err := job.Build(ctx, q)
+		out = origin.Rows(stored)
 		return out, err
 	}))(s.t)
 	s.dataset("large")
@@ -50,7 +53,7 @@ func TestTheEnginesParquetFileHasTheDigestOrIsRefused(t *testing.T) {
 	require.Equal(t, kept, readDescriptor(t, dir).Resources[0].Hash, "the export had no need to check the rows again")
 	require.Equal(t, []string{"large ok"}, verifyFolder(t, dir))
 
-	lease := must(extension.Of(s.Catalog).HoldUnchecked(ctx, "", extension.Want{Table: "large"}))(t)
+	lease := must(enginetest.Parts(s.Catalog).Versions.HoldUnchecked(ctx, "", version.Want{Table: "large"}))(t)
 	defer lease.Close()
 	q.SQL = "SELECT * REPLACE (CASE WHEN d = 0 THEN CAST(-0.01 AS DECIMAL(38, 2)) ELSE d END AS d) FROM (" + q.SQL + ")"
 	require.NoError(t, wh.Drop(ctx, lease.Sources[0].Relation.Tables[0]))

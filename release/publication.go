@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/internal/store/paging"
@@ -78,16 +78,16 @@ func (p *publicationRow) public() Publication {
 
 // disclose is the one gate to the public, passed at each read. It returns the members only if they
 // can be read.
-func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publication, []extension.Standing, error) {
+func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publication, []version.Status, error) {
 	p := row.public()
 	if row.WithdrawnAt != 0 {
 		return p, nil, nil
 	}
-	pinned, err := r.ext.InspectPins(ctx, inspector(), row.Space, row.ID)
+	pinned, err := r.core.Versions.InspectPins(ctx, inspector(), row.Space, row.ID)
 	if err != nil {
 		return Publication{}, nil, err
 	}
-	if slices.ContainsFunc(pinned, func(s extension.Standing) bool { return s.Restricted }) {
+	if slices.ContainsFunc(pinned, func(s version.Status) bool { return s.Restricted }) {
 		p.State, p.Notice = Suspended, "Access to some of its data has been restricted."
 		return p, nil, nil
 	}
@@ -102,7 +102,7 @@ func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publicati
 	return p, pinned, nil
 }
 
-func (r *Releases) discloseID(ctx context.Context, id string) (Publication, []extension.Standing, error) {
+func (r *Releases) discloseID(ctx context.Context, id string) (Publication, []version.Status, error) {
 	row, err := r.publication(ctx, id)
 	if err != nil {
 		return Publication{}, nil, err

@@ -10,7 +10,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -57,13 +57,13 @@ func (r *Releases) Publish(ctx context.Context, who access.Principal, release ca
 		return Publication{}, err
 	}
 	// Reading took time, in which a member may have been restricted, or latest may have moved.
-	err = r.ext.Update(ctx, row.Space, func(ctx context.Context) error {
+	err = r.core.Meta.Lock(ctx, row.Space, func(ctx context.Context) error {
 		_, p, err := r.publishable(ctx, who, catalog.Ref{Space: row.Space, Name: row.name()})
 		switch {
 		case err != nil:
 			return err
 		case p.PublishedAt == 0:
-			p.PublishedAt = store.At(r.ext.Now())
+			p.PublishedAt = store.At(r.core.Meta.Now())
 			err = r.db.Insert(ctx, p)
 		case p.WithdrawnAt == 0:
 			return nil
@@ -74,7 +74,7 @@ func (r *Releases) Publish(ctx context.Context, who access.Principal, release ca
 		if err != nil {
 			return err
 		}
-		return r.ext.Audit(ctx, who, row.Space, "dataset.publish", row.name(), "")
+		return r.core.Meta.Audit(ctx, who, row.Space, "dataset.publish", row.name(), "")
 	})
 	if err != nil {
 		return Publication{}, err
@@ -113,7 +113,7 @@ func (r *Releases) publishable(ctx context.Context, who access.Principal, ref ca
 	return row, &publicationRow{ID: row.ID, Space: row.Space, Dataset: row.Dataset, Version: row.version(), Metadata: metadata, ReleasedAt: row.CreatedAt}, err
 }
 
-func manages(s extension.Standing) bool { return s.Table.Access == access.Manage }
+func manages(s version.Status) bool { return s.Table.Access == access.Manage }
 
 // publicMetadata completes a release's metadata from the dataset's, since a release cannot be made
 // again just for that.
@@ -145,7 +145,7 @@ func (r *Releases) Withdraw(ctx context.Context, who access.Principal, release c
 	if err := naming.CheckText("notice", notice, maxProseBytes); err != nil {
 		return Publication{}, err
 	}
-	err = r.ext.Update(ctx, release.Space, func(ctx context.Context) error {
+	err = r.core.Meta.Lock(ctx, release.Space, func(ctx context.Context) error {
 		d, row, err := r.named(ctx, who, release, access.Read)
 		if err != nil {
 			return err
@@ -164,12 +164,12 @@ func (r *Releases) Withdraw(ctx context.Context, who access.Principal, release c
 		if p == nil {
 			return fault.Conflict("%s is not published", row.name())
 		}
-		p.WithdrawnAt, p.Notice = cmp.Or(p.WithdrawnAt, store.At(r.ext.Now())), cmp.Or(notice, p.Notice, "Its publisher has withdrawn it.")
+		p.WithdrawnAt, p.Notice = cmp.Or(p.WithdrawnAt, store.At(r.core.Meta.Now())), cmp.Or(notice, p.Notice, "Its publisher has withdrawn it.")
 		if err := r.db.Save(ctx, p); err != nil {
 			return err
 		}
 		withdrawn = p.public()
-		return r.ext.Audit(ctx, who, row.Space, "dataset.withdraw", row.name(), notice)
+		return r.core.Meta.Audit(ctx, who, row.Space, "dataset.withdraw", row.name(), notice)
 	})
 	return withdrawn, err
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/contract"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/authz"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/jsonomit"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -103,10 +103,10 @@ func (row *releaseRow) public() Release {
 // inspector sees every table. It is for questions about tables, and never reads a row.
 func inspector() access.Principal { return access.Principal{ID: "release", Admin: true} }
 
-func erased(s extension.Standing) bool { return s.Version.State == catalog.Erased }
+func erased(s version.Status) bool { return s.Version.State == catalog.Erased }
 
-func (r *Releases) pins(ctx context.Context, who access.Principal, row *releaseRow) ([]extension.Standing, error) {
-	return r.ext.InspectPins(ctx, who, row.Space, row.ID)
+func (r *Releases) pins(ctx context.Context, who access.Principal, row *releaseRow) ([]version.Status, error) {
+	return r.core.Versions.InspectPins(ctx, who, row.Space, row.ID)
 }
 
 func (r *Releases) show(ctx context.Context, who access.Principal, row *releaseRow) (Release, error) {
@@ -206,11 +206,11 @@ func (r *Releases) Query(ctx context.Context, who access.Principal, release stri
 	if err != nil {
 		return nil, err
 	}
-	return r.ext.QueryPinned(ctx, who, row.ID, q)
+	return r.core.Versions.Query(ctx, who, q, r.core.Names.Pinned(row.ID))
 }
 
 // readable finds a release, and its members if who may read the rows of them all.
-func (r *Releases) readable(ctx context.Context, who access.Principal, ref catalog.Ref) (*releaseRow, []extension.Standing, error) {
+func (r *Releases) readable(ctx context.Context, who access.Principal, ref catalog.Ref) (*releaseRow, []version.Status, error) {
 	_, row, err := r.named(ctx, who, ref, access.Read)
 	if err != nil {
 		return nil, nil, err
@@ -226,7 +226,7 @@ func (r *Releases) readable(ctx context.Context, who access.Principal, ref catal
 		case s.Restricted && !t.Restricted:
 			reasons = append(reasons, judge(s).Reason)
 		default:
-			reasons = append(reasons, contract.UnreadablePin(t.ID, t.Name, t.Owner, t.Restricted, t.State == catalog.Deleted))
+			reasons = append(reasons, authz.UnreadablePin(t.ID, t.Name, t.Owner, t.Restricted, t.State == catalog.Deleted))
 		}
 	}
 	if len(reasons) > 0 {

@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -67,22 +68,22 @@ CREATE TABLE vintage_deleted_datasets (
 
 // Releases keeps a catalog's datasets and releases. It is safe for concurrent use.
 type Releases struct {
-	cat *catalog.Catalog
-	ext extension.Catalog
-	db  *store.DB
-	wh  *warehouse.Warehouse
+	cat  *catalog.Catalog
+	core *core.Parts
+	db   *store.DB
+	wh   *warehouse.Warehouse
 	// computing has a channel, closed at the end, for each version whose digest is being computed.
 	computing sync.Map
 }
 
 // Open creates or migrates this package's tables.
 func Open(ctx context.Context, cat *catalog.Catalog) (*Releases, error) {
-	ext := extension.Of(cat)
-	r := &Releases{cat: cat, ext: ext, db: ext.DB(), wh: ext.Warehouse()}
-	err := ext.Register(ctx, extension.Module{
+	parts := (*core.Catalog)(cat).Parts()
+	r := &Releases{cat: cat, core: parts, db: parts.Meta.DB, wh: parts.Meta.Warehouse}
+	err := parts.Origins.Register(ctx, origin.Module{
 		Name: "release", Migrations: migrations, DeleteSpace: r.deleteSpace, HolderName: r.holderName, Digest: r.digestOfVersion,
-		Importers: map[string]extension.Importer{kindPackage: r.resumeImport},
-		Chores:    []extension.Chore{{Name: "record digests", Every: time.Second, Do: r.digestNew}},
+		Importers: map[string]origin.Importer{kindPackage: r.resumeImport},
+		Tasks:     []origin.Task{{Name: "record digests", Every: time.Second, Do: r.digestNew}},
 	})
 	if err != nil {
 		return nil, err
@@ -98,6 +99,6 @@ func (r *Releases) deleteSpace(ctx context.Context, space string) error {
 		}
 	}
 	_, err := r.db.Exec(ctx, "UPDATE vintage_publications SET withdrawn_at = ?, notice = ? WHERE space = ? AND withdrawn_at = 0",
-		store.At(r.ext.Now()), "Its publisher has deleted it.", space)
+		store.At(r.core.Meta.Now()), "Its publisher has deleted it.", space)
 	return err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -14,7 +15,7 @@ func (r *Releases) Read(ctx context.Context, who access.Principal, release strin
 	if err != nil {
 		return nil, err
 	}
-	return r.ext.ReadPinned(ctx, who, row.ID, table)
+	return r.core.Versions.Read(ctx, who, table.Space, r.pinned(row.ID, table.Name))
 }
 
 // Rows is [catalog.Catalog.Rows] for a member of a release, as it was pinned.
@@ -25,5 +26,10 @@ func (r *Releases) Rows(
 	if err != nil {
 		return catalog.RowPage{}, err
 	}
-	return r.ext.RowsPinned(ctx, who, row.ID, table, page)
+	return r.core.Versions.Rows(ctx, who, table.Space, r.pinned(row.ID, table.Name), page)
+}
+
+// pinned asks for the version of a table that a release has pinned.
+func (r *Releases) pinned(releaseID, table string) version.Want {
+	return version.Want{Table: table, In: r.core.Names.Pinned(releaseID)}
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/contract"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/authz"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -62,7 +62,7 @@ type Skipped struct {
 // versions pinned there of every table that the caller manages.
 func (r *Releases) Share(ctx context.Context, who access.Principal, ref catalog.Ref, opts ShareOptions) (Share, error) {
 	s := &sharer{Releases: r, who: who, share: Share{Tables: []string{}, Opens: []Opening{}}}
-	err := r.ext.Attempt(ctx, ref.Space, opts.DryRun, func(ctx context.Context) error {
+	err := r.core.Meta.Attempt(ctx, ref.Space, opts.DryRun, func(ctx context.Context) error {
 		share := s.shareDataset
 		if _, which := naming.SplitRelease(ref.Name); which != "" {
 			share = s.shareRelease
@@ -89,8 +89,6 @@ func (r *Releases) ShareTables(ctx context.Context, who access.Principal, datase
 	share, err := r.Share(ctx, who, dataset, ShareOptions{})
 	return share.Tables, err
 }
-
-func (r *Releases) shares() extension.Shares { return extension.SharesOf(r.cat) }
 
 // sharer carries out one call of [Releases.Share], under the space's lock.
 type sharer struct {
@@ -121,7 +119,7 @@ func (s *sharer) shareDataset(ctx context.Context, ref catalog.Ref) error {
 	}
 	for _, table := range pinned {
 		// A member that was skipped stays closed in its releases too.
-		skipped := slices.ContainsFunc(members, func(m extension.Standing) bool { return m.Table.ID == table.ID && s.obstacle(m) != "" })
+		skipped := slices.ContainsFunc(members, func(m version.Status) bool { return m.Table.ID == table.ID && s.obstacle(m) != "" })
 		if table.Owner != s.who.ID || table.State == catalog.Hidden || skipped {
 			continue
 		}
@@ -133,19 +131,19 @@ func (s *sharer) shareDataset(ctx context.Context, ref catalog.Ref) error {
 }
 
 // obstacle says why the caller does not share a member, or is empty.
-func (s *sharer) obstacle(member extension.Standing) string {
+func (s *sharer) obstacle(member version.Status) string {
 	if member.Table.Owner != s.who.ID {
 		return member.Table.Name + " is for its owner, " + member.Table.Owner + ", to share"
 	}
 	return judge(member).Reason
 }
 
-func (s *sharer) shareMember(ctx context.Context, d *datasetRow, member extension.Standing) error {
+func (s *sharer) shareMember(ctx context.Context, d *datasetRow, member version.Status) error {
 	if reason := s.obstacle(member); reason != "" {
 		s.share.Skipped = append(s.share.Skipped, Skipped{member.Table.Name, reason})
 		return nil
 	}
-	made, err := s.shares().ShareTable(ctx, s.who, d.ID, member.Table.ID)
+	made, err := s.core.Access.ShareTable(ctx, s.who, d.ID, member.Table.ID)
 	s.record(pinnedTable{Table: member.Table}, made)
 	return err
 }
@@ -178,7 +176,7 @@ func (s *sharer) shareRelease(ctx context.Context, ref catalog.Ref) error {
 }
 
 // pinObstacle says why the caller cannot share a pinned version, or is empty.
-func pinObstacle(pin extension.Standing) string {
+func pinObstacle(pin version.Status) string {
 	switch name := pin.Table.Name; {
 	case !manages(pin):
 		return "you need manage access to " + name + ": ask its owner, " + pin.Table.Owner + ", or an administrator"
@@ -192,12 +190,12 @@ func (s *sharer) sharePins(ctx context.Context, d *datasetRow, table pinnedTable
 	if len(table.shareable) == 0 {
 		return nil
 	}
-	made, err := s.shares().SharePins(ctx, s.who, d.ID, table.ID, table.shareable)
+	made, err := s.core.Access.SharePins(ctx, s.who, d.ID, table.ID, table.shareable)
 	s.record(table, made)
 	return err
 }
 
-func (s *sharer) record(table pinnedTable, made []contract.Share) {
+func (s *sharer) record(table pinnedTable, made []authz.Share) {
 	if !slices.Contains(s.share.Tables, table.Name) {
 		s.share.Tables = append(s.share.Tables, table.Name)
 	}
@@ -263,7 +261,7 @@ func (r *Releases) unshareLeavers(ctx context.Context, who access.Principal, d *
 		if at := slices.IndexFunc(pinned, func(t pinnedTable) bool { return t.ID == id }); at >= 0 {
 			versions = slices.Sorted(maps.Keys(pinned[at].releases))
 		}
-		lost, err := r.shares().UnshareTable(ctx, who, d.ID, id, versions)
+		lost, err := r.core.Access.UnshareTable(ctx, who, d.ID, id, versions)
 		if err != nil {
 			return nil, err
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
 	"github.com/vintage-data/vintage/warehouse"
@@ -67,13 +67,13 @@ func (r *Releases) Verify(ctx context.Context, who access.Principal, release cat
 	return checks, nil
 }
 
-func (r *Releases) verify(ctx context.Context, who access.Principal, row *releaseRow, s extension.Standing) (Check, error) {
+func (r *Releases) verify(ctx context.Context, who access.Principal, row *releaseRow, s version.Status) (Check, error) {
 	digest, err := r.recorded(ctx, s)
 	if err != nil || erased(s) {
 		return Check{Table: s.Table.Name, Verdict: Erased, Digest: digest}, err
 	}
 	check := Check{Table: s.Table.Name, Verdict: OK, Digest: digest}
-	lease, err := r.ext.Hold(ctx, who, row.Space, row.want(s))
+	lease, err := r.core.Versions.Hold(ctx, who, row.Space, r.pinned(row.ID, s.Table.Name))
 	if errors.Is(err, fault.ErrDamaged) {
 		return check.conclude(ctx, "", err)
 	} else if err != nil {

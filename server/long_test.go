@@ -19,7 +19,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/contract"
+	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/server"
 )
@@ -33,7 +33,7 @@ func (a *api) runInBackground() (stop func()) {
 	a.t.Cleanup(stop)
 	for going := false; !going; {
 		_, _ = a.config.Runner.StartImport(ctx, a.Admin, func(ctx context.Context) error {
-			going = contract.StarterOf[catalog.Run](ctx).Detachable()
+			going = load.StarterOf(ctx).Detachable()
 			return nil
 		})
 	}
@@ -143,7 +143,7 @@ func TestAStartedImportFinishesInTheGraceAfterAStop(t *testing.T) {
 		a.config.Runner = runner.New(a.Catalog, runner.Config{ImportGrace: time.Hour})
 		stop := a.runInBackground()
 		runs, err := a.startLoad("t", func(ctx context.Context) {
-			for contract.StarterOf[catalog.Run](ctx).Detachable() { // Until the runner has been stopped.
+			for load.StarterOf(ctx).Detachable() { // Until the runner has been stopped.
 				time.Sleep(time.Millisecond)
 			}
 		})

@@ -19,7 +19,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/apply/section"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store/applied"
 )
@@ -84,9 +84,9 @@ func New(cat *catalog.Catalog, sections ...Section) *Applier {
 // fault's field starts with its file and line. If someone else has changed one of the same fields, the
 // error is a [catalog.ConflictError] that lists each [Conflict].
 func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) (results []Result, err error) {
-	ext := extension.Of(a.cat)
-	scope := &section.Scope{Catalog: a.cat, Who: who, Force: req.Force, Overwrite: req.Overwrite, ChangeShared: req.ChangeShared}
-	if scope.Space, err = ext.Enter(ctx, who, req.Space); err != nil {
+	parts := (*core.Catalog)(a.cat).Parts()
+	scope := &section.Scope{Core: parts, Who: who, Force: req.Force, Overwrite: req.Overwrite, ChangeShared: req.ChangeShared}
+	if scope.Space, err = parts.Access.Enter(ctx, who, req.Space); err != nil {
 		return nil, err
 	}
 	entries, err := a.read(req)
@@ -98,7 +98,7 @@ func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) 
 		if err := prepare(ctx, scope, entries); err != nil {
 			return nil, err
 		}
-		err = ext.Attempt(ctx, scope.Space, req.DryRun, func(ctx context.Context) error { return commit(ctx, scope, entries) })
+		err = parts.Meta.Attempt(ctx, scope.Space, req.DryRun, func(ctx context.Context) error { return commit(ctx, scope, entries) })
 		if !errors.Is(err, section.ErrChanged) {
 			break
 		}
@@ -117,7 +117,7 @@ func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) 
 
 // prepare does the slow work, such as reaching a source, before the space is locked.
 func prepare(ctx context.Context, scope *section.Scope, entries []*entry) (err error) {
-	if scope.Records, err = applied.Load(ctx, extension.Of(scope.Catalog).DB(), scope.Space); err != nil {
+	if scope.Records, err = applied.Load(ctx, scope.Core.Meta.DB, scope.Space); err != nil {
 		return err
 	}
 	type identity struct {
@@ -144,12 +144,12 @@ func prepare(ctx context.Context, scope *section.Scope, entries []*entry) (err e
 
 // commit merges and saves under the space's lock, and then stores what the files said.
 func commit(ctx context.Context, scope *section.Scope, entries []*entry) (err error) {
-	ext := extension.Of(scope.Catalog)
+	parts := scope.Core
 	// The space may have been deleted while the lock was awaited.
-	if _, err := ext.Enter(ctx, scope.Who, scope.Space); err != nil {
+	if _, err := parts.Access.Enter(ctx, scope.Who, scope.Space); err != nil {
 		return err
 	}
-	if scope.Records, err = applied.Load(ctx, ext.DB(), scope.Space); err != nil {
+	if scope.Records, err = applied.Load(ctx, parts.Meta.DB, scope.Space); err != nil {
 		return err
 	}
 	for _, stage := range []section.Stage{section.Groups, section.Connections, section.Tables, section.Datasets} {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/apply/section"
-	"github.com/vintage-data/vintage/internal/extension"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
@@ -23,7 +22,7 @@ func saveTables(ctx context.Context, scope *section.Scope, entries []*entry) err
 	for i, e := range entries {
 		defs[i] = e.Table.Definition
 	}
-	saved, err := scope.Catalog.SaveAll(ctx, scope.Who, scope.Space, defs, catalog.SaveOptions{Force: scope.Force})
+	saved, err := scope.Core.Definitions.SaveAll(ctx, scope.Who, scope.Space, defs, catalog.SaveOptions{Force: scope.Force})
 	if invalid, ok := errors.AsType[*catalog.InvalidError](err); ok {
 		return locateFaults(invalid.Faults, entries)
 	}
@@ -49,7 +48,7 @@ func tablesToSave(ctx context.Context, scope *section.Scope, entries []*entry) (
 	for _, e := range entries {
 		save := e.Table.Save
 		if !save && len(changed) > 0 {
-			upstream, err := extension.Of(scope.Catalog).Upstream(ctx, e.Table.ID)
+			upstream, err := scope.Core.Meta.UpstreamIDs(ctx, e.Table.ID)
 			if err != nil {
 				return nil, err
 			}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/landed"
+	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/store/catalogdb"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
@@ -68,7 +68,7 @@ func Open(t testing.TB, cfg catalog.Config) *Env {
 
 // Load is package connector's Load, on this catalog.
 func (env *Env) Load(ctx context.Context, who access.Principal, table catalog.Ref, rows warehouse.Reader, opts catalog.LoadOptions) (catalog.Run, error) {
-	return landed.Load(ctx, env.Catalog, who, table, rows, opts)
+	return (*core.Catalog)(env.Catalog).Parts().Imports.Load(ctx, who, table, rows, opts)
 }
 
 // Load makes the structs a new version of a table in the default space, as Member.

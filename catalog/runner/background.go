@@ -8,7 +8,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
@@ -23,7 +23,7 @@ func (r *Runner) Start(ctx context.Context, who access.Principal, req Request) (
 		return nil, err
 	}
 	defer r.nudge()
-	return r.ext.Enqueue(ctx, who, req.Space, steps)
+	return r.core.Runs.Enqueue(ctx, who, req.Space, steps)
 }
 
 func (r *Runner) nudge() {
@@ -37,18 +37,18 @@ func (r *Runner) nudge() {
 // and the tasks of the packages that were open when it began. It logs failures and goes on. When it
 // returns, all that it started has stopped. Any number of processes can run it on one catalog.
 func (r *Runner) Run(ctx context.Context) {
-	defer r.ext.Checkpoint(ctx)
+	defer r.core.Meta.Checkpoint(ctx)
 	var work sync.WaitGroup
 	defer work.Wait()
 	defer r.keeper.keep(ctx, &work)()
-	for _, chore := range r.ext.Chores() {
+	for _, chore := range r.core.Origins.Tasks() {
 		work.Go(func() { r.repeat(ctx, chore, nil) })
 	}
 	work.Go(func() {
-		r.repeat(ctx, extension.Chore{Name: "finish imports", Every: pollInterval, Do: r.ext.ResumeImports}, nil)
+		r.repeat(ctx, origin.Task{Name: "finish imports", Every: pollInterval, Do: r.core.Imports.ResumeImports}, nil)
 	})
 	var started sync.Map // the ids of the runs that have a goroutine
-	r.repeat(ctx, extension.Chore{Name: "start runs", Every: pollInterval, Do: func(ctx context.Context) error {
+	r.repeat(ctx, origin.Task{Name: "start runs", Every: pollInterval, Do: func(ctx context.Context) error {
 		ready, err := r.ready(ctx)
 		for _, run := range ready {
 			if _, already := started.LoadOrStore(run.ID, true); already {
@@ -59,7 +59,7 @@ func (r *Runner) Run(ctx context.Context) {
 				if started.Delete(run.ID); err == nil {
 					r.nudge()
 				} else if ctx.Err() == nil {
-					r.ext.Logger().WarnContext(ctx, "a run could not start", "run", run.ID, "table", run.Table, "error", err)
+					r.core.Meta.Logger.WarnContext(ctx, "a run could not start", "run", run.ID, "table", run.Table, "error", err)
 				}
 			})
 		}
@@ -69,13 +69,13 @@ func (r *Runner) Run(ctx context.Context) {
 
 // repeat does a chore now, and then at its interval or when woken. A failure is logged when it
 // begins, and not each time that it recurs.
-func (r *Runner) repeat(ctx context.Context, chore extension.Chore, wake <-chan struct{}) {
+func (r *Runner) repeat(ctx context.Context, chore origin.Task, wake <-chan struct{}) {
 	ticker := time.NewTicker(chore.Every)
 	defer ticker.Stop()
 	for failing := false; ; {
 		err := r.do(ctx, chore)
 		if err != nil && !failing && ctx.Err() == nil {
-			r.ext.Logger().WarnContext(ctx, "background work failed, and will be tried again", "work", chore.Name, "error", err)
+			r.core.Meta.Logger.WarnContext(ctx, "background work failed, and will be tried again", "work", chore.Name, "error", err)
 		}
 		failing = err != nil
 		select {
@@ -87,8 +87,8 @@ func (r *Runner) repeat(ctx context.Context, chore extension.Chore, wake <-chan 
 	}
 }
 
-func (r *Runner) do(ctx context.Context, task extension.Chore) (err error) {
-	defer fault.Recover(ctx, r.ext.Logger(), &err)
+func (r *Runner) do(ctx context.Context, task origin.Task) (err error) {
+	defer fault.Recover(ctx, r.core.Meta.Logger, &err)
 	return task.Do(ctx)
 }
 
@@ -96,8 +96,8 @@ func (r *Runner) do(ctx context.Context, task extension.Chore) (err error) {
 // start. It is for tests, and for hosts that would rather be woken than keep [Runner.Run] going.
 // How each run ended is in its history.
 func (r *Runner) Drain(ctx context.Context) error {
-	defer r.ext.Checkpoint(ctx)
-	if err := r.ext.ResumeImports(ctx); err != nil {
+	defer r.core.Meta.Checkpoint(ctx)
+	if err := r.core.Imports.ResumeImports(ctx); err != nil {
 		return err
 	}
 	for {
@@ -119,12 +119,12 @@ func (r *Runner) Drain(ctx context.Context) error {
 
 // ready leaves runs pending while the warehouse is down, so that each runs once when it returns.
 func (r *Runner) ready(ctx context.Context) ([]catalog.Run, error) {
-	if err := r.ext.EnqueueDue(ctx); err != nil {
+	if err := r.core.Runs.EnqueueDue(ctx); err != nil {
 		return nil, err
 	}
-	ready, err := r.ext.Ready(ctx)
+	ready, err := r.core.Runs.Ready(ctx)
 	if err == nil && len(ready) > 0 {
-		err = r.ext.Warehouse().Ping(ctx)
+		err = r.core.Meta.Warehouse.Ping(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -134,5 +134,5 @@ func (r *Runner) ready(ctx context.Context) ([]catalog.Run, error) {
 
 func (r *Runner) resume(ctx context.Context, run catalog.Run) error {
 	defer r.builds.take(ctx)()
-	return r.ext.Resume(ctx, run)
+	return r.core.Runs.Resume(ctx, run)
 }

@@ -7,7 +7,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/contract"
+	"github.com/vintage-data/vintage/internal/core/lease"
+	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
@@ -41,8 +42,8 @@ func (r *Runner) StartImport(ctx context.Context, who access.Principal, work fun
 			started.release()
 			ended <- err
 		}()
-		defer fault.Recover(own, r.ext.Logger(), &err)
-		err = work(contract.WithStarter[catalog.Run](own, started))
+		defer fault.Recover(own, r.core.Meta.Logger, &err)
+		err = work(load.WithStarter(own, started))
 	}()
 	select {
 	case <-started.detached:
@@ -95,7 +96,7 @@ func (s *startedImport) Started(runs []catalog.Run, saved bool) {
 		return
 	}
 	work, leaveRun := k.work, context.AfterFunc(k.ctx, func() {
-		time.AfterFunc(s.r.importGrace, func() { s.cancel(contract.ErrStopped) })
+		time.AfterFunc(s.r.importGrace, func() { s.cancel(lease.ErrStopped) })
 	})
 	work.Add(1)
 	s.release = func() {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
-	"github.com/vintage-data/vintage/internal/landed"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/run"
 )
 
 // Config is usable when zero.
@@ -34,7 +34,7 @@ type Runner struct {
 	// wake tells Run that there may be work.
 	wake            chan struct{}
 	cat             *catalog.Catalog
-	ext             extension.Catalog
+	core            *core.Parts
 	builds, imports turns
 	keeper          keeper
 	importGrace     time.Duration
@@ -43,10 +43,8 @@ type Runner struct {
 // New starts nothing.
 func New(cat *catalog.Catalog, cfg Config) *Runner {
 	parallel := cmp.Or(max(cfg.Parallel, 0), 4)
-	// Package file has no Open, so the runner registers what finishes its imports.
-	_ = extension.Of(cat).Register(context.Background(), landed.Module(cat)) // Only a migration can fail.
 	return &Runner{
-		wake: make(chan struct{}, 1), cat: cat, ext: extension.Of(cat),
+		wake: make(chan struct{}, 1), cat: cat, core: (*core.Catalog)(cat).Parts(),
 		builds: make(turns, parallel), imports: make(turns, parallel), keeper: keeper{open: map[string]int{}},
 		importGrace: cfg.ImportGrace,
 	}
@@ -70,7 +68,7 @@ func (r *Runner) Build(ctx context.Context, who access.Principal, req Request) (
 	if err != nil {
 		return nil, err
 	}
-	runs, err := r.ext.Skip(ctx, who, req.Space, steps)
+	runs, err := r.core.Runs.Skip(ctx, who, req.Space, steps)
 	if err != nil {
 		return nil, err
 	}
@@ -86,18 +84,18 @@ func (r *Runner) Build(ctx context.Context, who access.Principal, req Request) (
 			for _, before := range step.After {
 				<-ended[before]
 				if state := runs[before].State; state != catalog.Succeeded && state != catalog.Skipped {
-					runs[i], failures[i] = r.ext.Abandon(ctx, who, step, runs[before].Table)
+					runs[i], failures[i] = r.core.Runs.Abandon(ctx, who, step, runs[before].Table)
 					return
 				}
 			}
 			defer r.builds.take(ctx)()
-			if runs[i], failures[i] = r.ext.Build(ctx, who, step); failures[i] != nil {
+			if runs[i], failures[i] = r.core.Runs.Build(ctx, who, step); failures[i] != nil {
 				failures[i] = fmt.Errorf("%s: %w", step.Table.Name, failures[i])
 			}
 		})
 	}
 	work.Wait()
-	r.ext.Checkpoint(ctx)
+	r.core.Meta.Checkpoint(ctx)
 	if err := errors.Join(failures...); err != nil {
 		return runs, cmp.Or(context.Cause(ctx), err)
 	}
@@ -119,10 +117,10 @@ func (t turns) take(ctx context.Context) (release func()) {
 }
 
 // plan refuses the whole build if the warehouse cannot be reached.
-func (r *Runner) plan(ctx context.Context, who access.Principal, req Request) ([]extension.Step, error) {
-	steps, err := r.ext.Plan(ctx, who, req.Space, req.Tables, req.Force)
+func (r *Runner) plan(ctx context.Context, who access.Principal, req Request) ([]run.Step, error) {
+	steps, err := r.core.Runs.Steps(ctx, who, req.Space, req.Tables, req.Force)
 	if err != nil {
 		return nil, err
 	}
-	return steps, r.ext.Warehouse().Ping(ctx)
+	return steps, r.core.Meta.Warehouse.Ping(ctx)
 }

@@ -10,9 +10,9 @@ import (
 	"syscall"
 
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/tabular"
-	"github.com/vintage-data/vintage/internal/landed"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -93,16 +93,16 @@ func (f folder) Read(ctx context.Context, r connector.Read) (warehouse.Reader, e
 	defer root.Close()
 	source, err := openSource(ctx, root, name)
 	if err != nil {
-		return nil, landed.InFile(name, err)
+		return nil, load.InFile(name, err)
 	}
 	source.StrictEncoding = true
 	table, err := source.Table(ctx, opts, r.Previous)
 	if err == nil {
-		err = landed.CheckTypes(opts.Types, table.Schema)
+		err = load.CheckTypes(opts.Types, table.Schema)
 	}
 	if err != nil {
 		_ = source.Close() // It was only read.
-		return nil, landed.InFile(name, err)
+		return nil, load.InFile(name, err)
 	}
 	if table.Misfit != "" {
 		r.Warn("", table.Misfit)

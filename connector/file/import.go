@@ -6,7 +6,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/landed"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -36,7 +37,7 @@ type Progress struct {
 func Import(
 	ctx context.Context, cat *catalog.Catalog, who access.Principal, table catalog.Ref, content io.Reader, opts Options,
 ) (catalog.Run, error) {
-	return landed.ImportFile(ctx, cat, who, table, content, opts.forLanding())
+	return (*core.Catalog)(cat).Parts().Imports.ImportFile(ctx, who, table, content, opts.forLanding())
 }
 
 // ImportAll is [Import], except that a workbook or zip with several tables makes one for each, named
@@ -48,11 +49,11 @@ func Import(
 func ImportAll(
 	ctx context.Context, cat *catalog.Catalog, who access.Principal, table catalog.Ref, content io.Reader, opts Options,
 ) ([]catalog.Run, error) {
-	return landed.ImportAll(ctx, cat, who, table, content, opts.forLanding())
+	return (*core.Catalog)(cat).Parts().Imports.ImportAll(ctx, who, table, content, opts.forLanding())
 }
 
-func (opts Options) forLanding() landed.FileOptions {
-	landing := landed.FileOptions{Name: opts.Name, Read: opts.Read, Forget: opts.Forget, LoadOptions: opts.LoadOptions}
+func (opts Options) forLanding() load.FileOptions {
+	landing := load.FileOptions{Name: opts.Name, Read: opts.Read, Forget: opts.Forget, LoadOptions: opts.LoadOptions}
 	if opts.Progress != nil {
 		landing.Progress = func(table string, rows, total int64) { opts.Progress(Progress{table, rows, total}) }
 	}

@@ -9,7 +9,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/clickhouse"
@@ -24,7 +25,7 @@ func (l *lab) clickHouse(ctx context.Context, address url.URL) (*catalog.Catalog
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, database := range []string{prefix, prefix + "_" + extension.StorageSchema, prefix + "_" + catalog.DefaultSpace} {
+	for _, database := range []string{prefix, prefix + "_" + pairing.StorageSchema, prefix + "_" + catalog.DefaultSpace} {
 		l.later(func() error {
 			return execAll(context.WithoutCancel(ctx), server, "DROP DATABASE IF EXISTS "+database+" SYNC")
 		})
@@ -72,7 +73,7 @@ func copyToClickHouse(ctx context.Context, from, to *catalog.Catalog, bare *sql.
 	if err != nil {
 		return err
 	}
-	stable := extension.Of(to).Warehouse().Qualify(warehouse.Name{Schema: catalog.DefaultSpace, Table: name})
+	stable := (*core.Catalog)(to).Parts().Meta.Warehouse.Qualify(warehouse.Name{Schema: catalog.DefaultSpace, Table: name})
 	return execAll(ctx, bare, createBareSQL(table), "INSERT INTO "+name+" SELECT * FROM "+stable)
 }
 

@@ -8,7 +8,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -47,10 +48,10 @@ func sameValues(got, want []warehouse.Row) error {
 // makeTable makes a table of what a SELECT in the warehouse's dialect gives. It is for making data
 // quickly, and never part of the timed work.
 func makeTable(ctx context.Context, cat *catalog.Catalog, table, query string, key ...string) error {
-	_, err := extension.Of(cat).Land(ctx, extension.Attempt{Who: member}, connector.OriginLanded, table, catalog.LoadOptions{Key: key},
-		func(ctx context.Context, job *extension.Job) (extension.Output, error) {
+	_, err := (*core.Catalog)(cat).Parts().Runs.Load(ctx, origin.Attempt{Who: member}, connector.OriginLanded, table, catalog.LoadOptions{Key: key},
+		func(ctx context.Context, job *origin.Job) (origin.Output, error) {
 			stored, err := job.Build(ctx, warehouse.Query{SQL: query})
-			return extension.Output{Stored: stored}, err
+			return origin.Rows(stored), err
 		})
 	return err
 }

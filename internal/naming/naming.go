@@ -112,3 +112,6 @@ func NewID() string {
 	_, _ = rand.Read(random[:]) // It cannot fail.
 	return fmt.Sprintf("%016x", time.Now().UnixNano()) + hex.EncodeToString(random[:])
 }
+
+// MaxLabelBytes bounds a label, and other short text that people type.
+const MaxLabelBytes = 512

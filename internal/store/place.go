@@ -1,6 +1,8 @@
 package store
 
-import "context"
+import (
+	"context"
+)
 
 // Place tells the database from a copy of it. It is a SQLite file's path, or the numbers that
 // PostgreSQL gave the database and its first table, which a restored dump does not keep and a replica

@@ -9,7 +9,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"reflect"
 	"time"
 
@@ -27,8 +26,6 @@ type DB struct {
 	// writer queues this process's transactions on SQLite, whose own waiting is by sleeping.
 	writer chan struct{}
 	key    *crypt.Key
-
-	statements statements
 }
 
 // New refuses a database that is neither SQLite nor PostgreSQL.
@@ -40,7 +37,7 @@ func New(db *bun.DB) (*DB, error) {
 	if name != dialect.SQLite && name != dialect.PG {
 		return nil, fault.Invalid("db", "the catalog runs on SQLite or PostgreSQL, not %s", name)
 	}
-	return &DB{bun: db, postgres: name == dialect.PG, writer: make(chan struct{}, 1), statements: statements{byText: map[string]*sql.Stmt{}}}, nil
+	return &DB{bun: db, postgres: name == dialect.PG, writer: make(chan struct{}, 1)}, nil
 }
 
 func (d *DB) conn(ctx context.Context) bun.IDB {
@@ -52,9 +49,6 @@ func (d *DB) conn(ctx context.Context) bun.IDB {
 
 // Exec runs a statement and counts the rows that it changed.
 func (d *DB) Exec(ctx context.Context, query string, args ...any) (int64, error) {
-	if b, ok := d.bind(ctx, query, args); ok {
-		return d.execBound(ctx, b)
-	}
 	result, err := d.conn(ctx).NewRaw(query, args...).Exec(d.statementContext(ctx))
 	if err != nil {
 		return 0, classify(ctx, err)
@@ -67,30 +61,19 @@ func (d *DB) Insert(ctx context.Context, rows any) error {
 	if v := reflect.ValueOf(rows).Elem(); v.Kind() == reflect.Slice && v.Len() == 0 {
 		return nil
 	}
-	if rows = d.sealed(rows); d.prepares(ctx) {
-		return d.insertBound(ctx, reflect.ValueOf(rows).Elem())
-	}
-	_, err := d.conn(ctx).NewInsert().Model(rows).Exec(d.statementContext(ctx))
+	_, err := d.conn(ctx).NewInsert().Model(d.sealed(rows)).Exec(d.statementContext(ctx))
 	return classify(ctx, err)
 }
 
 // Save writes the named columns, or all of them, to the row with the same primary key.
 func (d *DB) Save(ctx context.Context, row any, columns ...string) error {
-	if row = d.sealed(row); d.prepares(ctx) {
-		return d.saveBound(ctx, reflect.ValueOf(row).Elem(), columns)
-	}
-	_, err := d.conn(ctx).NewUpdate().Model(row).Column(columns...).WherePK().Exec(d.statementContext(ctx))
+	_, err := d.conn(ctx).NewUpdate().Model(d.sealed(row)).Column(columns...).WherePK().Exec(d.statementContext(ctx))
 	return classify(ctx, err)
 }
 
 // Query runs a whole SELECT into structs, or for one column into plain values.
 func Query[T any](ctx context.Context, d *DB, query string, args ...any) (rows []T, err error) {
-	if b, ok := d.bind(ctx, query, args); ok {
-		err = d.queryBound(ctx, b, &rows)
-	} else {
-		err = d.conn(ctx).NewRaw(query, args...).Scan(d.statementContext(ctx), &rows)
-	}
-	if err != nil {
+	if err := d.conn(ctx).NewRaw(query, args...).Scan(d.statementContext(ctx), &rows); err != nil {
 		return rows, classify(ctx, err)
 	}
 	return rows, unseal(d, rows)
@@ -116,7 +99,7 @@ func In[T any](values []T) any {
 	if len(values) == 0 {
 		return bun.Safe("NULL")
 	}
-	return list[T](values)
+	return bun.List(values)
 }
 
 // Now is an argument that stands for the database's own clock, as an [Instant]. Leases use it, so

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/contract"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/model"
 )
@@ -34,7 +34,7 @@ func (b binder) input(name string) string { return strings.Trim(b.path+"."+name,
 func bound[T model.Definition](fields func(binder, *T)) func(binder, json.RawMessage) (model.Definition, error) {
 	return func(b binder, was json.RawMessage) (model.Definition, error) {
 		var definition T
-		err := contract.Decode(was, &definition)
+		err := origin.Decode(was, &definition)
 		fields(b, &definition)
 		return definition, err
 	}
@@ -138,7 +138,7 @@ func bindRows[T any](b binder, list string, items *[]T, fields func(binder, *T))
 	for i, path := range paths {
 		b.path = path
 		if was := b.v.value(b.input("was")); was != "" {
-			b.faults.Merge(path, contract.Decode(json.RawMessage(was), &(*items)[i]))
+			b.faults.Merge(path, origin.Decode(json.RawMessage(was), &(*items)[i]))
 		}
 		fields(b, &(*items)[i])
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/contract"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/server"
 	"github.com/vintage-data/vintage/warehouse"
@@ -105,7 +105,7 @@ func TestTheFormOfAModelWithTheMostColumnsIsReadWhole(t *testing.T) {
 	}
 	s.post("member", space+"models/-/new/model?do=keep", form...).is(303)
 	var kept model.Model
-	require.NoError(t, contract.Decode(s.draftsOf("member")[0].Body, &kept))
+	require.NoError(t, origin.Decode(s.draftsOf("member")[0].Body, &kept))
 	require.Len(t, kept.Columns, warehouse.MaxColumns)
 }
 

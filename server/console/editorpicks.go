@@ -8,7 +8,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/contract"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/sql/expr"
@@ -104,7 +104,7 @@ func (v *visit) suggestJoins(sources []model.Source) (joins []suggestedJoin, _ e
 
 func (e *draftEditor) addJoin() error {
 	sources := make([]model.Source, 1)
-	if err := contract.Decode(json.RawMessage(e.value("join")), &sources[0]); err != nil {
+	if err := origin.Decode(json.RawMessage(e.value("join")), &sources[0]); err != nil {
 		return err
 	}
 	bindRows(binder{v: e.visit}, "sources", &sources, bindSource)

@@ -3,7 +3,8 @@ package section
 import (
 	"encoding/json"
 
-	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/define"
 )
 
 // Mismatch is package apply's, which documents it.
@@ -11,7 +12,7 @@ type Mismatch struct {
 	Field       string
 	File, Store json.RawMessage
 	Secret      bool
-	State       catalog.TableState
+	State       catalogtype.TableState
 	Hint        string
 }
 
@@ -20,6 +21,6 @@ func encode(value any) json.RawMessage {
 	if value == nil {
 		return nil
 	}
-	def, _ := catalog.Define("", value) // What was decoded from JSON can be encoded.
+	def, _ := define.Encode("", value) // What was decoded from JSON can be encoded.
 	return def.Body
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/apply/merge"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -21,7 +21,7 @@ type Subject[T any] struct {
 	// Stored is nil if the store has no such thing.
 	Stored *T
 	// State may say that what is stored is in the trash or hidden.
-	State catalog.TableState
+	State catalogtype.TableState
 	// ReadOnly says that the caller may not edit it. Their file is then not remembered, since it would
 	// make the next apply of an editor's unchanged file look like a change.
 	ReadOnly bool
@@ -188,7 +188,7 @@ func (r *reconciler[T]) remember() error {
 }
 
 func (r *reconciler[T]) outOfUse() bool {
-	return r.subject.State == catalog.Trashed || r.subject.State == catalog.Hidden
+	return r.subject.State == catalogtype.Trashed || r.subject.State == catalogtype.Hidden
 }
 
 // staysGone tells whether the subject was taken out of use after its last apply, and is to stay so.
@@ -197,7 +197,7 @@ func (r *reconciler[T]) staysGone() bool {
 	e, unchanged := r.entry, r.last != nil && merge.Equal(r.last, r.file)
 	gone := Mismatch{Field: r.subject.Part.Field(), State: r.subject.State}
 	if r.subject.Stored == nil {
-		gone.State = catalog.Deleted
+		gone.State = catalogtype.Deleted
 	}
 	switch {
 	case !r.recorded, r.subject.Stored != nil && !r.outOfUse(), r.subject.Stored == nil && !unchanged:
@@ -227,7 +227,7 @@ func (r *reconciler[T]) merge(stored merge.Object) merge.Object {
 		replaced := slices.DeleteFunc(merge.Diff(file, last), func(d merge.Difference) bool { return d.Store == nil })
 		e.Replaced = append(e.Replaced, r.show(replaced)...)
 		// The store's value may be the newer, and what a shorter one deletes cannot be brought back.
-		conflicts = append(conflicts, shortened(e.Catalog, merged, stored)...)
+		conflicts = append(conflicts, shortened(e.Core, merged, stored)...)
 	}
 	if e.Overwrite {
 		merged, conflicts = r.overwrite(merged), nil

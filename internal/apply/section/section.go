@@ -9,9 +9,9 @@ import (
 	"errors"
 	"reflect"
 
-	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store/applied"
 )
@@ -48,7 +48,7 @@ const (
 
 // Scope is what the definitions of one apply share. Package apply's Request documents the options.
 type Scope struct {
-	Catalog                        *catalog.Catalog
+	Core                           *core.Parts
 	Who                            access.Principal
 	Space                          string
 	Force, Overwrite, ChangeShared bool
@@ -70,7 +70,7 @@ type Entry struct {
 
 // Outcome is what became of an entry.
 type Outcome struct {
-	Change                     catalog.Change
+	Change                     catalogtype.Change
 	Warnings, Unshared         []string
 	Drift, Replaced, Conflicts []Mismatch
 	// Table is set by a step of the stage [Tables], unless the table is to stay out of use.
@@ -100,14 +100,14 @@ func Simple[T any](name string, stage Stage, step func(context.Context, *Entry, 
 }
 
 // Taken tells whether the entry's name is in use, even by what the caller cannot see.
-func (e *Entry) Taken(ctx context.Context, kind catalog.Kind) (bool, error) {
+func (e *Entry) Taken(ctx context.Context, kind catalogtype.Kind) (bool, error) {
 	administrator := access.Principal{ID: e.Who.ID, Admin: true}
-	_, err := extension.Of(e.Catalog).Resource(ctx, administrator, kind, e.Ref(), access.Read)
-	if errors.Is(err, catalog.ErrNotFound) {
+	_, err := e.Core.Access.Resource(ctx, administrator, kind, e.Ref(), access.Read)
+	if errors.Is(err, fault.ErrNotFound) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
 // Ref names the entry's table or dataset.
-func (e *Entry) Ref() catalog.Ref { return catalog.Ref{Space: e.Space, Name: e.Name} }
+func (e *Entry) Ref() catalogtype.Ref { return catalogtype.Ref{Space: e.Space, Name: e.Name} }

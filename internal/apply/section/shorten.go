@@ -1,14 +1,14 @@
 package section
 
 import (
-	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/apply/merge"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core"
 )
 
 // shortened returns the fields in which merged would keep versions or rows for less long than stored does.
-func shortened(cat *catalog.Catalog, merged, stored merge.Object) (found []merge.Difference) {
-	if extension.Of(cat).ShortensRetention(duration(stored["retention"]), duration(merged["retention"])) {
+func shortened(parts *core.Parts, merged, stored merge.Object) (found []merge.Difference) {
+	if parts.Versions.ShortensRetention(duration(stored["retention"]), duration(merged["retention"])) {
 		found = append(found, merge.Difference{Field: "retention", File: merged["retention"], Store: stored["retention"]})
 	}
 	// With no keep_rows, a capture keeps its rows for ever.
@@ -19,7 +19,7 @@ func shortened(cat *catalog.Catalog, merged, stored merge.Object) (found []merge
 }
 
 // duration is zero for a field that is not set.
-func duration(value any) (d catalog.Duration) {
+func duration(value any) (d catalogtype.Duration) {
 	if text, ok := value.(string); ok {
 		_ = d.UnmarshalText([]byte(text)) // It was encoded from a Duration.
 	}

@@ -5,13 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/fault"
 )
 
 // Table is a merged definition, which is saved together with those of the other tables.
 type Table struct {
-	catalog.Definition
+	catalogtype.Definition
 	// ID is empty for a new table.
 	ID string
 	// Save is false if the store has this definition already.
@@ -19,14 +20,14 @@ type Table struct {
 }
 
 // OfTables is a section of table definitions, each a T.
-func OfTables[T any](name string, define func(T) (catalog.Definition, error)) Section {
+func OfTables[T any](name string, define func(T) (catalogtype.Definition, error)) Section {
 	return OfTablesWithWarnings(name, define, nil)
 }
 
 // OfTablesWithWarnings also asks warn about each table that the file leaves unchanged. One that is
 // saved has the warnings of its save.
 func OfTablesWithWarnings[T any](
-	name string, define func(T) (catalog.Definition, error), warn func(ctx context.Context, tableID string) ([]string, error),
+	name string, define func(T) (catalogtype.Definition, error), warn func(ctx context.Context, tableID string) ([]string, error),
 ) Section {
 	return Simple(name, Tables, func(ctx context.Context, e *Entry, file T) error {
 		def, err := define(file)
@@ -47,11 +48,11 @@ func OfTablesWithWarnings[T any](
 		if err != nil || plan.Gone {
 			return err
 		}
-		if table.State == catalog.Trashed && e.Overwrite {
-			if _, err := e.Catalog.Restore(ctx, e.Who, e.Ref()); err != nil {
+		if table.State == catalogtype.Trashed && e.Overwrite {
+			if _, err := e.Core.Definitions.Restore(ctx, e.Who, e.Ref()); err != nil {
 				return err
 			}
-			e.Change = catalog.Updated
+			e.Change = catalogtype.Updated
 		}
 		if warn != nil && !plan.Save && !subject.ReadOnly {
 			if e.Warnings, err = warn(ctx, table.ID); err != nil {
@@ -66,16 +67,16 @@ func OfTablesWithWarnings[T any](
 
 // readTable fills in what the store has of the subject. It is not visible if the name belongs to a
 // table whose definition the caller may not read, and then nothing of it may be compared or shown.
-func readTable[T any](ctx context.Context, e *Entry, origin string, subject *Subject[T]) (table catalog.Table, visible bool, err error) {
-	table, err = e.Catalog.Table(ctx, e.Who, e.Ref())
-	if errors.Is(err, catalog.ErrNotFound) {
-		taken, err := e.Taken(ctx, catalog.KindTable)
+func readTable[T any](ctx context.Context, e *Entry, origin string, subject *Subject[T]) (table catalogtype.Table, visible bool, err error) {
+	table, err = e.Core.Definitions.Table(ctx, e.Who, e.Ref())
+	if errors.Is(err, fault.ErrNotFound) {
+		taken, err := e.Taken(ctx, catalogtype.KindTable)
 		return table, !taken, err
 	}
 	if err != nil || table.Origin != origin {
 		return table, true, err
 	}
-	revision, err := e.Catalog.Revision(ctx, e.Who, e.Ref(), 0)
+	revision, err := e.Core.Definitions.Revision(ctx, e.Who, e.Ref(), 0)
 	if err != nil || revision.Body == nil {
 		return table, false, err
 	}

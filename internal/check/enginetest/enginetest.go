@@ -16,6 +16,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store/catalogdb"
 )
@@ -138,3 +139,6 @@ func Postgres(t testing.TB) *bun.DB {
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
 	return db
 }
+
+// Parts returns the inside of a catalog, for a test that steers or inspects it.
+func Parts(cat *catalog.Catalog) *core.Parts { return (*core.Catalog)(cat).Parts() }

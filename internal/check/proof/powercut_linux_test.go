@@ -18,7 +18,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse/clickhouse"
 )
@@ -107,7 +107,7 @@ func survivesAPowerCut(t *testing.T, policy string) {
 	}
 	// withoutSync takes away the settings that format 1 lacked, and returns the name in the warehouse.
 	withoutSync := func(env *catalogtest.Env, table string) string {
-		lease := must(extension.Of(env.Catalog).HoldUnchecked(t.Context(), "", extension.Want{Table: table}))(t)
+		lease := must(enginetest.Parts(env.Catalog).Versions.HoldUnchecked(t.Context(), "", version.Want{Table: table}))(t)
 		defer lease.Close()
 		name := env.Config.Warehouse.Qualify(lease.Sources[0].Relation.Tables[0])
 		server.exec("ALTER TABLE " + name + " RESET SETTING fsync_after_insert, fsync_part_directory, min_rows_to_fsync_after_merge")

@@ -15,7 +15,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
@@ -233,14 +233,14 @@ func (s *shop) try(w work, brief bool, trouble func(do func() error) error) {
 // recover lets the leases run out and sweeps. It requires that no run or lease is left, and that the
 // warehouse has just the tables that the catalog claims.
 func (s *shop) recover() {
-	t, db := s.t, extension.Of(s.Catalog).DB()
+	t, db := s.t, enginetest.Parts(s.Catalog).Meta.DB
 	must(db.Exec(s.ctx, "UPDATE vintage_leases SET expires_at = 1"))(t)
 	require.NoError(t, s.sweep())
 	require.Empty(t, must(store.Query[string](s.ctx, db, `SELECT 'run ' || state FROM vintage_runs WHERE state = 'running'
 		UNION ALL SELECT 'lease' FROM vintage_leases UNION ALL SELECT 'hold' FROM vintage_holds`))(t))
 	claimed := must(store.Query[string](s.ctx, db, "SELECT name FROM vintage_segments"))(t)
 	var stored []string
-	for _, o := range enginetest.Objects(t, s.Config.Warehouse, extension.StorageSchema) {
+	for _, o := range enginetest.Objects(t, s.Config.Warehouse, pairing.StorageSchema) {
 		stored = append(stored, o.Name.Table)
 	}
 	slices.Sort(claimed)

@@ -7,9 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/warehouse"
 )
+
+// StorageSchema is the warehouse schema that holds every physical table. A table there is named for its
+// catalog and for the lease that wrote it, so the lease is the record of intent.
+const StorageSchema = "_vintage"
 
 // The names of tables in the storage schema are part of the storage format.
 
@@ -50,7 +53,7 @@ func writtenAt(table string) time.Time {
 }
 
 func inStorage(table string) warehouse.Name {
-	return warehouse.Name{Schema: contract.StorageSchema, Table: table}
+	return warehouse.Name{Schema: StorageSchema, Table: table}
 }
 
 func (c checkpoint) marker(catalogID string) string {

@@ -5,20 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// LostRecords counts the changes to one managed table that only the warehouse's copy of its log has.
-type LostRecords struct {
-	Table   string
-	Changes int64
-}
-
 // lostRecords compares each copy of a log with how far the catalog's log reaches. No module is open
 // during a rewind, so it goes by the storage format: a copy's owner names its table, and it has a
 // column of positions.
-func (p *Pair) lostRecords(ctx context.Context, s Survey) (lost []LostRecords, err error) {
+func (p *Pair) lostRecords(ctx context.Context, s Survey) (lost []catalogtype.LostRecords, err error) {
 	copies, err := store.Query[struct {
 		Segment, Name string
 		Position      int64
@@ -39,7 +34,7 @@ func (p *Pair) lostRecords(ctx context.Context, s Survey) (lost []LostRecords, e
 			return nil, err
 		}
 		if changes := rows[0][0].Int(); changes > 0 {
-			lost = append(lost, LostRecords{c.Name, changes})
+			lost = append(lost, catalogtype.LostRecords{Table: c.Name, Changes: changes})
 		}
 	}
 	return lost, nil

@@ -6,33 +6,15 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
-	"time"
 
+	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Loss is what it would cost to take a catalog and a warehouse as they are. Package catalog documents
-// the fields.
-type Loss struct {
-	Problem            string
-	Dropped            []DroppedRows
-	Records            []LostRecords
-	Forgotten, Damaged []string
-	Code               string
-}
-
-// DroppedRows is one table in the storage schema.
-type DroppedRows struct {
-	Name    string
-	Columns []string
-	Rows    int64
-	Written time.Time
-}
-
 // Preview says what Rewind would do, and writes nothing.
-func (p *Pair) Preview(ctx context.Context) (Loss, error) {
+func (p *Pair) Preview(ctx context.Context) (catalogtype.Loss, error) {
 	_, loss, err := p.assess(ctx)
 	return loss, err
 }
@@ -62,23 +44,23 @@ func (p *Pair) Rewind(ctx context.Context, code string, migrate func(context.Con
 	})
 }
 
-func (p *Pair) assess(ctx context.Context) (Survey, Loss, error) {
+func (p *Pair) assess(ctx context.Context) (Survey, catalogtype.Loss, error) {
 	s, err := settledSurvey(ctx, p.db, p.wh)
 	if err != nil {
-		return s, Loss{}, err
+		return s, catalogtype.Loss{}, err
 	}
 	if m := s.mismatch(); m == catalogMissing || m == warehouseForeign {
-		return s, Loss{}, s.refusal() // Another catalog's tables are not this one's to give up.
+		return s, catalogtype.Loss{}, s.refusal() // Another catalog's tables are not this one's to give up.
 	}
 	if s.catalogID == "" {
-		return s, Loss{}, nil
+		return s, catalogtype.Loss{}, nil
 	}
 	dropped, err := store.Query[string](ctx, p.db, "SELECT name FROM vintage_segments WHERE owner = ?", unaccounted)
 	if err != nil {
-		return s, Loss{}, err
+		return s, catalogtype.Loss{}, err
 	}
 	dropped = append(dropped, s.unknown...)
-	loss := Loss{Problem: s.problem()}
+	loss := catalogtype.Loss{Problem: s.problem()}
 	if loss.Problem == "" && len(dropped) == 0 {
 		return s, loss, nil
 	}
@@ -88,28 +70,28 @@ func (p *Pair) assess(ctx context.Context) (Survey, Loss, error) {
 	}
 	slices.Sort(dropped)
 	if loss.Dropped, err = p.describeRows(ctx, dropped); err != nil {
-		return s, Loss{}, err
+		return s, catalogtype.Loss{}, err
 	}
 	if loss.Problem != "" {
 		if loss.Records, err = p.lostRecords(ctx, s); err != nil {
-			return s, Loss{}, err
+			return s, catalogtype.Loss{}, err
 		}
 	}
 	if loss.Forgotten, err = p.forgottenNames(ctx, s); err != nil {
-		return s, Loss{}, err
+		return s, catalogtype.Loss{}, err
 	}
 	if loss.Damaged, err = p.damagedTables(ctx, s.missing); err != nil {
-		return s, Loss{}, err
+		return s, catalogtype.Loss{}, err
 	}
 	sum := sha256.Sum256(fmt.Append(nil, s.catalogID, s.mismatch(), dropped, s.missing, loss.Records))
 	loss.Code = hex.EncodeToString(sum[:4])
 	return s, loss, nil
 }
 
-func (p *Pair) describeRows(ctx context.Context, tables []string) ([]DroppedRows, error) {
-	var described []DroppedRows
+func (p *Pair) describeRows(ctx context.Context, tables []string) ([]catalogtype.DroppedRows, error) {
+	var described []catalogtype.DroppedRows
 	for _, table := range tables {
-		name, rows := inStorage(table), DroppedRows{Name: table, Written: writtenAt(table)}
+		name, rows := inStorage(table), catalogtype.DroppedRows{Name: table, Written: writtenAt(table)}
 		counts, err := p.wh.CountRows(ctx, []warehouse.Name{name})
 		if err != nil {
 			return nil, err

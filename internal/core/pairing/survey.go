@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/vintage-data/vintage/internal/contract"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -48,7 +47,7 @@ func takeSurvey(ctx context.Context, db *store.DB, wh *warehouse.Warehouse) (s S
 		return s, err
 	}
 	for _, o := range s.Objects {
-		if o.Name.Schema == contract.StorageSchema && !o.View {
+		if o.Name.Schema == StorageSchema && !o.View {
 			s.sort(o.Name.Table)
 		}
 	}

@@ -77,3 +77,6 @@ func Fill[K comparable, R, T any](w Window[K], rows []R, key func(*R) K, item fu
 	}
 	return page
 }
+
+// Newest comes after every id, so that a list from newest to oldest starts at the top.
+const Newest = "~"

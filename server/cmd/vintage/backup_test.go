@@ -15,7 +15,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/store/catalogdb"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -79,7 +79,7 @@ func TestBackupIsOfOneInstantWhileWorkGoesOn(t *testing.T) {
 	defer func() { require.NoError(t, c.close()) }()
 	cat := c.instance.Catalog
 	stored := func() []warehouse.Object {
-		return enginetest.Objects(t, extension.Of(cat).Warehouse(), extension.StorageSchema)
+		return enginetest.Objects(t, enginetest.Parts(cat).Meta.Warehouse, pairing.StorageSchema)
 	}
 
 	backup, err := cat.Backup(ctx, operator)

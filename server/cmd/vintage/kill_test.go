@@ -24,7 +24,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
-	"github.com/vintage-data/vintage/internal/extension"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -105,7 +105,7 @@ func (l *ledger) inspect(batches map[string]string) (left []string) {
 			UNION ALL SELECT 'import ' || id FROM vintage_imports UNION ALL SELECT 'spool ' || import_id FROM vintage_spool`).Scan(ctx, &left),
 		db.NewRaw("SELECT name FROM vintage_segments").Scan(ctx, &claimed),
 		db.NewRaw("SELECT count(*) FROM vintage_runs WHERE state = 'failed'").Scan(ctx, &l.interrupted)))
-	objects := enginetest.Objects(t, wh, extension.StorageSchema)
+	objects := enginetest.Objects(t, wh, pairing.StorageSchema)
 	unmatched := map[string]int{}
 	for _, name := range claimed {
 		unmatched[name]--

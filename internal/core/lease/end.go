@@ -1,0 +1,143 @@
+package lease
+
+import (
+	"context"
+	"errors"
+
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// EndRun records how a run ended, and tells the host once that has committed.
+func (m *Manager) EndRun(ctx context.Context, run *meta.Run, state catalogtype.RunState, cause error) error {
+	m.MarkEnded(ctx, run, state, cause)
+	return m.meta.DB.Save(ctx, run)
+}
+
+// MarkEnded is EndRun for a caller that stores the run itself.
+func (m *Manager) MarkEnded(ctx context.Context, run *meta.Run, state catalogtype.RunState, cause error) {
+	run.State, run.EndedAt, run.LeaseID = state, m.meta.Stamp(), ""
+	if cause != nil {
+		run.Error = naming.Storable(cause.Error())
+	}
+	if m.meta.Config.OnRun != nil {
+		ended := run.Public()
+		m.meta.DB.AfterCommit(ctx, func(ctx context.Context) { m.meta.Config.OnRun(ctx, ended) })
+	}
+}
+
+// End fences a lease: its holds go, and its run ends in the given state and can no longer
+// commit. It needs the space's lock, and does nothing if the lease has already ended.
+func (m *Manager) End(ctx context.Context, id string, state catalogtype.RunState, cause error) error {
+	lease, err := store.Find[row](ctx, m.meta.DB, "id = ?", id)
+	if err != nil || lease == nil {
+		return err
+	}
+	if err := m.delete(ctx, id); err != nil || lease.RunID == "" {
+		return err
+	}
+	if lease.RunID == ForImport {
+		return m.afterImportLease(ctx, id, state, cause)
+	}
+	run, err := m.meta.RunByID(ctx, lease.RunID)
+	if err != nil {
+		return err
+	}
+	if err := m.afterRunLease(ctx, run, state, cause); err != nil {
+		return err
+	}
+	if errors.Is(cause, ErrInterrupted) {
+		if err := m.meta.Retry(ctx, run); err != nil {
+			return err
+		}
+	}
+	t, err := m.meta.TableByID(ctx, run.TableID)
+	if err != nil || t.State != meta.Arriving {
+		return err
+	}
+	// The table goes with its first load, and the run stays a while for whoever is watching it.
+	if _, err := m.meta.DB.Exec(ctx, "UPDATE vintage_runs SET table_id = '' WHERE id = ?", run.ID); err != nil {
+		return err
+	}
+	return m.meta.RemoveTables(ctx, "id = ?", t.ID)
+}
+
+// StopRun cancels a run that has not ended. A run in this process stops at once, and one in
+// another at its lease's next renewal.
+func (m *Manager) StopRun(ctx context.Context, run *meta.Run, cause error) error {
+	switch {
+	case run.ImportID != "":
+		return m.cancelImport(ctx, run.ImportID, cause)
+	case run.LeaseID == "":
+		return m.EndRun(ctx, run, catalogtype.Canceled, cause)
+	}
+	m.interruptLater(ctx, run.LeaseID)
+	return m.End(ctx, run.LeaseID, catalogtype.Canceled, cause)
+}
+
+// interruptLater stops this process's work under a lease, once the caller's transaction has committed.
+func (m *Manager) interruptLater(ctx context.Context, leaseID string) {
+	m.meta.DB.AfterCommit(ctx, func(context.Context) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if lease := m.leases[leaseID]; lease != nil {
+			lease.cancel(ErrLost)
+		}
+	})
+}
+
+// StopRuns stops every run that has not ended and matches a SQL condition.
+func (m *Manager) StopRuns(ctx context.Context, reason, where string, args ...any) error {
+	runs, err := store.Select[meta.Run](ctx, m.meta.DB, "ended_at = 0 AND "+where, args...)
+	for i := 0; err == nil && i < len(runs); i++ {
+		err = m.StopRun(ctx, &runs[i], errors.New("stopped, since "+reason))
+	}
+	return err
+}
+
+// ErrInterrupted is the cause of a run whose lease died.
+var ErrInterrupted = errors.New("the run was interrupted: its process stopped, or lost the catalog")
+
+// deadLease is the condition on a lease that nobody can still be using. Its arguments are the
+// database's clock and this process's warehouse session.
+const deadLease = "(expires_at < ?0 OR (session <> '' AND ?1 <> '' AND session <> ?1))"
+
+// EndDead fences the work of dead processes.
+func (m *Manager) EndDead(ctx context.Context) error {
+	dead, err := store.Select[row](ctx, m.meta.DB, deadLease, m.meta.DB.Now(), m.meta.Warehouse.Info().Session)
+	if err != nil {
+		return err
+	}
+	for _, lease := range dead {
+		if err := m.EndIfDead(ctx, lease.Space, lease.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Manager) isDead(ctx context.Context, id string) (bool, error) {
+	m.mu.Lock()
+	_, ours := m.leases[id]
+	m.mu.Unlock()
+	if ours {
+		return false, nil
+	}
+	row, err := store.Find[row](ctx, m.meta.DB, deadLease+" AND id = ?2", m.meta.DB.Now(), m.meta.Warehouse.Info().Session, id)
+	return err == nil && row != nil, err
+}
+
+// EndIfDead fences one lease if it is dead. Only then does it take the space's lock.
+func (m *Manager) EndIfDead(ctx context.Context, space, id string) error {
+	if dead, err := m.isDead(ctx, id); !dead {
+		return err
+	}
+	return m.meta.Lock(ctx, space, func(ctx context.Context) error {
+		if dead, err := m.isDead(ctx, id); !dead { // It may just have been renewed.
+			return err
+		}
+		return m.End(ctx, id, catalogtype.Failed, ErrInterrupted)
+	})
+}

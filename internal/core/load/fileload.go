@@ -1,0 +1,151 @@
+package load
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/format/tabular"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// fileLoad takes one table of a file into the catalog.
+type fileLoad struct {
+	FileOptions
+	history History
+	file    *tabular.File
+	// skipped are the file's notes, where this run is to carry them.
+	skipped []string
+
+	// These are what check found, and for which revision and version of the table.
+	table      *tabular.Table
+	remembered warehouse.FileOptions
+	checked    [2]int
+}
+
+// check reads the file through for a table, which is the zero Table but for its name if it is new.
+func (l *fileLoad) check(ctx context.Context, t catalogtype.Table, definition json.RawMessage) (err error) {
+	l.file.Progress = func(rows, total int64) {
+		if l.Progress != nil {
+			l.Progress(t.Name, rows, total)
+		}
+	}
+	if l.table != nil && l.checked == [2]int{t.Revision, t.Version} {
+		return nil
+	}
+	var earlier struct{ File warehouse.FileOptions }
+	var previous warehouse.Schema
+	if definition != nil && !l.Forget {
+		if err := json.Unmarshal(definition, &earlier); err != nil {
+			return fault.Invalid("", "the table's remembered options cannot be read, so set forget (--forget): %v", err)
+		}
+		previous = t.Columns
+	}
+	l.remembered, l.checked = tabular.Overlay(l.Read, earlier.File), [2]int{t.Revision, t.Version}
+	l.file.StrictEncoding = l.Read.Encoding == ""
+	read := func(opts warehouse.FileOptions) (err error) {
+		l.table, err = l.file.Table(ctx, opts, previous)
+		return err
+	}
+	err = read(l.remembered)
+	if !l.Forget {
+		err = l.history.RetryAsGuessed(ctx, t, l.remembered, err, read, func(note string) { l.table.Guesses = append(l.table.Guesses, note) })
+	}
+	if err != nil {
+		return err
+	}
+	if given := l.Read; l.table.Misfit != "" && given.HeaderRow == 0 && given.FooterRows == 0 && given.Delimiter == "" {
+		return fault.Invalid("", "the remembered %s: give it again to confirm it, or set forget (--forget)", l.table.Misfit)
+	}
+	return nil
+}
+
+func (l *fileLoad) fill(ctx context.Context, job *origin.Job) (out origin.Output, err error) {
+	if err := l.check(ctx, job.Table, job.Definition); err != nil {
+		return out, l.locate(err)
+	}
+	if err := CheckTypes(l.Read.Types, l.table.Schema); err != nil {
+		return out, err
+	}
+	if l.Read.Sheet == "" && l.remembered.Sheet == "" {
+		warn(job, l.skipped)
+	}
+	warn(job, l.table.Guesses)
+	rows := l.table.Rows()
+	defer rows.Close()
+	if l.Progress != nil && l.table.Count > 0 {
+		l.Progress(job.Table.Name, 0, l.table.Count)
+	}
+	stored, err := job.Load(ctx, rows)
+	if err != nil {
+		return out, l.locate(err)
+	}
+	out = origin.Rows(stored)
+	out.Definition, err = remember(job.Definition, l.remembered)
+	return out, err
+}
+
+func warn(job *origin.Job, notes []string) {
+	for _, note := range notes {
+		job.Warn("%s", note)
+	}
+}
+
+// CheckTypes refuses a type for a column that is not there, which is most likely misspelt.
+func CheckTypes(types map[string]warehouse.Type, columns warehouse.Schema) error {
+	var faults fault.List
+	for _, name := range slices.Sorted(maps.Keys(types)) {
+		if columns.Index(naming.Name(name)) < 0 {
+			faults.Add("types", "the file has no column %s; its columns are %s", fault.Quote(name), strings.Join(columns.Names(), ", "))
+		}
+	}
+	return faults.Err()
+}
+
+// remember sets the field "file" of a definition, which may be nil, and keeps its other fields.
+func remember(definition json.RawMessage, opts warehouse.FileOptions) (_ json.RawMessage, err error) {
+	fields := map[string]json.RawMessage{}
+	if definition != nil {
+		if err := json.Unmarshal(definition, &fields); err != nil {
+			return nil, err
+		}
+	}
+	if fields["file"], err = json.Marshal(opts); err != nil {
+		return nil, err
+	}
+	if string(fields["file"]) == "{}" {
+		delete(fields, "file")
+	}
+	return json.Marshal(fields)
+}
+
+func (l *fileLoad) locate(err error) error {
+	if slices.Contains(l.file.Parts(), l.remembered.Sheet) {
+		err = InFile(l.remembered.Sheet, err)
+	}
+	return InFile(l.Name, err)
+}
+
+// InFile puts a file's name, which may be empty, before each fault.
+func InFile(name string, err error) error {
+	if name == "" || err == nil {
+		return err
+	}
+	invalid, ok := errors.AsType[*fault.InvalidError](err)
+	if !ok {
+		return fmt.Errorf("%s: %w", naming.Storable(name), err)
+	}
+	var faults fault.List
+	for _, f := range invalid.Faults {
+		faults.Add("", "%s: %s", naming.Storable(name), f)
+	}
+	return fault.Because(faults.Err(), err)
+}

@@ -1,0 +1,89 @@
+package meta
+
+import (
+	"context"
+
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/internal/core/pairing"
+	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Claim keeps a physical table after its lease has ended, for a table's versions or for whatever else
+// Owner names.
+type Claim struct {
+	bun.BaseModel `bun:"vintage_segments"`
+	Name          string `bun:",pk"`
+	Owner         string
+	Space         string
+}
+
+// StorageName is a physical table's name in the warehouse.
+func StorageName(table string) warehouse.Name {
+	return warehouse.Name{Schema: pairing.StorageSchema, Table: table}
+}
+
+// DropGarbage drops those of the tables that the catalog knows to be garbage, and counts them.
+func (m *Store) DropGarbage(ctx context.Context, tables []string) (dropped int, err error) {
+	garbage, err := m.Pair.Garbage(ctx, tables)
+	if err != nil {
+		return 0, err
+	}
+	return m.DropAll(ctx, garbage)
+}
+
+// DropAll drops tables that are known to be garbage, unless a backup is being written. It counts those
+// that held rows, and so not the markers of old checkpoints.
+func (m *Store) DropAll(ctx context.Context, garbage []string) (dropped int, err error) {
+	for _, table := range garbage {
+		gone, err := m.dropUnlessCopying(ctx, table)
+		if err != nil || !gone {
+			return dropped, err
+		}
+		if !pairing.IsMarker(table) {
+			dropped++
+		}
+	}
+	return dropped, nil
+}
+
+// MarkForDeletion takes away the claims that match, and drops their tables once that has committed.
+func (m *Store) MarkForDeletion(ctx context.Context, where string, args ...any) error {
+	names, err := store.Query[string](ctx, m.DB, "DELETE FROM vintage_segments WHERE "+where+" RETURNING name", args...)
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	m.Changed(ctx)
+	m.DB.AfterCommit(ctx, func(ctx context.Context) {
+		// An earlier copy of the catalog would miss these tables.
+		m.Checkpoint(ctx)
+		if _, err := m.DropGarbage(ctx, names); err != nil {
+			m.Logger.WarnContext(ctx, "some tables were not dropped; the next sweep tries again", "error", err)
+		}
+	})
+	return m.Pair.DiscardTables(ctx, names)
+}
+
+// CountBackups changes the count of backups that are being written. It waits for the drops that have
+// begun.
+func (m *Store) CountBackups(change int) {
+	m.dropping.Lock()
+	defer m.dropping.Unlock()
+	m.backups += change
+}
+
+// dropUnlessCopying leaves the table alone while a backup may need it.
+func (m *Store) dropUnlessCopying(ctx context.Context, name string) (dropped bool, err error) {
+	m.dropping.RLock()
+	defer m.dropping.RUnlock()
+	if m.backups > 0 {
+		return false, nil
+	}
+	return true, m.Warehouse.Drop(ctx, StorageName(name))
+}
+
+// Discard drops the tables that a lease kept for owner, once the caller's transaction commits.
+func (m *Store) Discard(ctx context.Context, owner string) error {
+	return m.MarkForDeletion(ctx, "owner = ?", owner)
+}

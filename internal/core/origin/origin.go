@@ -1,0 +1,136 @@
+package origin
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// An origin describes its tables in these terms.
+type (
+	Shape = meta.Shape
+	Use   = meta.Use
+)
+
+// Origin is where some tables' rows come from. It may also be a [Completer], [Builder], [Binder],
+// [Pointer], [Saver] or [Withdrawer].
+type Origin interface {
+	// Describe validates a definition and says what table it makes, reporting every fault at once.
+	// It changes nothing, and may be called inside a transaction.
+	Describe(ctx context.Context, p *Proposal) (Shape, error)
+}
+
+// Completer is an origin that fills in a definition before it is compared, described and saved.
+type Completer interface {
+	Complete(definition json.RawMessage) (json.RawMessage, error)
+}
+
+// Builder is an origin whose rows a run makes.
+type Builder interface {
+	// Build writes and checks the rows. The catalog commits them.
+	Build(ctx context.Context, job *Job) (Output, error)
+}
+
+// Binder is an origin that supplies its tables' rows when they are read: one that is live, or whose
+// versions are positions in a log.
+type Binder interface {
+	// Bind sets the Relation of each source, whose inputs are already bound. Sources that have no
+	// inputs all come in one call, so that they can be read from one snapshot.
+	Bind(ctx context.Context, lease *Lease, sources []*Source) error
+}
+
+// Pointer is a stored [Binder] that has something for a stable name to show.
+type Pointer interface {
+	// Current returns a relation that always has the table's latest rows, or nil if there is none yet.
+	Current(ctx context.Context, table catalogtype.Table) (*warehouse.Relation, error)
+}
+
+// Saver is an origin that keeps metadata of its own. It is called inside the catalog's transaction,
+// and an error undoes all of that.
+type Saver interface {
+	// Save follows each new revision.
+	Save(ctx context.Context, who access.Principal, table catalogtype.Table, definition json.RawMessage) error
+	// Delete comes before a table is deleted for good, and may refuse.
+	Delete(ctx context.Context, who access.Principal, table catalogtype.Table) error
+	// Purge follows once no version of a deleted table is kept.
+	Purge(ctx context.Context, table catalogtype.Table) error
+}
+
+// Withdrawer is an origin whose tables can show one another's rows in ways that the catalog does not see.
+type Withdrawer interface {
+	// Withdraw is called, inside the catalog's transaction, when a table is being taken from its space:
+	// made private, restricted, put in the trash or deleted. The change may not be saved yet.
+	Withdraw(ctx context.Context, who access.Principal, tableID string) error
+}
+
+// Proposal is a definition that an origin is asked to describe.
+type Proposal struct {
+	Who         access.Principal
+	Space, Name string
+	// Definition can be set to Saved by an origin which finds that the two mean the same.
+	Definition json.RawMessage
+	// Current is the table as it is saved, or nil for a new one, and Saved is its definition.
+	Current *catalogtype.Table
+	Saved   json.RawMessage
+	// Recheck is set when a saved definition is typed again because an input changed. Rules about
+	// who may save what do not apply.
+	Recheck bool
+
+	Graph
+}
+
+// Graph is the tables around a proposal.
+type Graph interface {
+	// Input returns a table that the definition reads, and records that it does. Its error is a fault
+	// to report against the field that names the table.
+	Input(ctx context.Context, name string) (catalogtype.Table, error)
+	// Relative describes an input, and records it as Input does.
+	Relative(ctx context.Context, name string) (Relative, error)
+	// Upstream lists the inputs recorded so far, and all that they read in turn.
+	Upstream(ctx context.Context) ([]Relative, error)
+	// Downstream lists all that reads the table as it is saved, directly or not.
+	Downstream(ctx context.Context) ([]Relative, error)
+}
+
+// Relative is a table up or down the graph from a proposal, as far as an origin's rules need it.
+type Relative struct {
+	// Name is empty unless the proposal's author can see the table.
+	Name   string
+	Origin string
+	Tags   []string
+}
+
+// Decode reads a definition's body into an origin's struct, and refuses a field that it lacks.
+func Decode(body json.RawMessage, into any) error {
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fault.Invalid(mismatch.Field, "cannot be a %s", mismatch.Value)
+	}
+	if err != nil {
+		return fault.Invalid("", "%s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return nil
+}
+
+// Narrower is an origin whose definitions keep some of a source's rows or columns from its readers.
+// A version that is wider than its table's present definition is read only through a pin.
+type Narrower interface {
+	// Wider tells whether rows that the definition made has yielded may hold a row or column that
+	// current keeps out. Columns are those of the rows, or nil if they are not known.
+	Wider(made, current json.RawMessage, columns warehouse.Schema) bool
+	// CanNarrow tells whether such rows are enough to make just those that current would have yielded.
+	CanNarrow(made, current json.RawMessage, columns warehouse.Schema) bool
+	// Narrow makes them from the job's previous version, which comes with its definition. It does not
+	// reach the source.
+	Narrow(ctx context.Context, job *Job) (Output, error)
+}

@@ -1,0 +1,174 @@
+package origin
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Source is a table as one read or run sees it.
+type Source struct {
+	Table catalogtype.Table
+	// Version is zero for a live table.
+	Version catalogtype.Version
+	// Relation has its rows.
+	Relation warehouse.Relation
+
+	// The rest is for a [Binder].
+
+	// Definition is the current one for a live table, and otherwise that of the version.
+	Definition json.RawMessage
+	// Inputs are what a live table reads.
+	Inputs []*Source
+	// Columns are all that will be read, unless nil. A relation may leave the others out.
+	Columns []string
+	// Filters hold for every row that will be read, and a Limit above zero says that any that
+	// many rows will do. A relation may ignore both.
+	Filters []warehouse.Filter
+	Limit   int
+
+	// The rest is the core's own.
+
+	Row *meta.Table
+	// Stored is nil for a table that is live or has not been built.
+	Stored *meta.Version
+	// Pinned says that it is read through a pin, whatever has become of the table since.
+	Pinned bool
+	// TooWide says that the table has been narrowed since the version was made.
+	TooWide bool
+	// Shared is set on a build's sources as it commits, if the whole space can read them.
+	Shared  bool
+	readers int
+}
+
+// NewSource returns a table as a source that has no version or inputs yet.
+func NewSource(t *meta.Table) *Source { return &Source{Table: t.Public(access.Read), Row: t} }
+
+// AddReader narrows the source to what its readers need between them. A nil use needs everything, and a
+// limit of zero every row.
+func (s *Source) AddReader(use *Use, limit int) {
+	s.readers++
+	s.Limit = 0
+	if s.readers == 1 {
+		s.Limit = limit
+	}
+	switch {
+	case use == nil:
+		s.Columns, s.Filters = nil, nil
+	case s.readers == 1:
+		s.Columns, s.Filters = append([]string{}, use.Columns...), use.Filters
+	case s.Columns != nil:
+		s.Columns, s.Filters = append([]string{}, meta.Union(s.Columns, use.Columns)...), nil
+	}
+}
+
+// Reachable lists the sources and all that they read through live tables, each once.
+func Reachable(sources ...*Source) (all []*Source) {
+	seen := map[*Source]bool{}
+	for pending := slices.Clone(sources); len(pending) > 0; pending = pending[1:] {
+		if s := pending[0]; !seen[s] {
+			seen[s] = true
+			all, pending = append(all, s), append(pending, s.Inputs...)
+		}
+	}
+	return all
+}
+
+// StoredVersions lists the versions of those of the sources that have one.
+func StoredVersions(sources []*Source) (versions []*meta.Version) {
+	for _, s := range sources {
+		if s.Stored != nil {
+			versions = append(versions, s.Stored)
+		}
+	}
+	return versions
+}
+
+// Provenance is that of the version, or for a live table that of its definition and inputs.
+func (s *Source) Provenance() meta.Provenance {
+	if s.Stored != nil {
+		return s.Stored.Provenance
+	}
+	return ProvenanceOf(s.Row.ID, s.Row.Revision, s.Inputs)
+}
+
+// ProvenanceOf is the provenance of the rows that one revision of a table makes from some inputs.
+func ProvenanceOf(id string, revision int, inputs []*Source) meta.Provenance {
+	p, seen := meta.Provenance{}, map[*Source]bool{}
+	var add func(id string, revision int, inputs []*Source)
+	add = func(id string, revision int, inputs []*Source) {
+		own := meta.Step{Revisions: []int{revision}}
+		for _, input := range inputs {
+			own.Inputs = append(own.Inputs, input.Row.ID)
+			if seen[input] {
+				continue
+			}
+			p.Add(input.Row.ID, meta.Step{Private: !input.Shared})
+			seen[input] = true
+			if input.Stored != nil {
+				p.Merge(input.Stored.Provenance)
+			} else {
+				add(input.Row.ID, input.Row.Revision, input.Inputs)
+			}
+		}
+		p.Add(id, own)
+	}
+	add(id, revision, inputs)
+	return p
+}
+
+// Readable refuses a source whose rows cannot be had, or that reads one. It names only the source
+// itself, since the caller may not know of the others.
+func (s *Source) Readable() error {
+	if problem := s.problem(); problem != "" {
+		return fault.Conflict("%s %s", s.Row.Name, problem)
+	}
+	for _, input := range Reachable(s.Inputs...) {
+		if problem := input.problem(); problem != "" {
+			return fault.Conflict("%s reads a table that %s", s.Row.Name, problem)
+		}
+	}
+	return nil
+}
+
+func (s *Source) problem() string {
+	switch t := s.Row; {
+	case s.Stored != nil && s.Stored.State == catalogtype.Erased:
+		return "has had these rows erased by an administrator"
+	case s.Pinned:
+		return ""
+	case t.State == catalogtype.Trashed:
+		return "is in the trash: restore it first"
+	case t.State != catalogtype.Active:
+		return "is hidden: an administrator can expose it again"
+	case s.TooWide:
+		return TooWideProblem
+	case t.Shape.Live && t.Broken != "":
+		return "no longer fits its inputs: mend its definition"
+	case !t.Shape.Live && s.Stored == nil:
+		return "has not been built yet: build it first"
+	}
+	return ""
+}
+
+// TooWideProblem ends a sentence that starts with a table's name.
+const TooWideProblem = "has been narrowed since these rows were synced, so they can no longer be read: build it for its present rows"
+
+// Order is a total order on the source's rows, so that pages neither skip nor repeat.
+func (s *Source) Order() []warehouse.Sort {
+	order, tieBreak := slices.Clone(s.Row.Shape.Order), s.Version.Key
+	if len(tieBreak) == 0 {
+		tieBreak = s.Relation.Schema.Names()
+	}
+	for _, column := range tieBreak {
+		if !slices.ContainsFunc(order, func(by warehouse.Sort) bool { return by.Column == column }) {
+			order = append(order, warehouse.Sort{Column: column})
+		}
+	}
+	return slices.DeleteFunc(order, func(by warehouse.Sort) bool { return s.Relation.Schema.Index(by.Column) < 0 })
+}

@@ -1,0 +1,10 @@
+// Package run makes versions: by building a definition, from loaded rows, or as a log grows.
+//
+// Write, check, then point. A run takes a lease with its table's run lock (job.go), has the origin write
+// new warehouse tables under that lease, and commits the version in a transaction that fails unless the
+// lease is still there (commit.go). A run that fails, is cancelled or is killed leaves the last version
+// current. Every version, however it was made, becomes current in current.go.
+//
+// What to build is worked out in order.go and skip.go, and pending runs wait in queue.go. The goroutines
+// that carry them out belong to package catalog/runner.
+package run

@@ -1,0 +1,41 @@
+package core
+
+import (
+	"context"
+	"time"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// Sweep applies retention in every space that the caller administers, and then does all that
+// recovery does.
+func (p *Parts) Sweep(ctx context.Context, who access.Principal) (catalogtype.Swept, error) {
+	if who.ID == "" || !who.Admin && len(who.Administers) == 0 {
+		return catalogtype.Swept{}, fault.Forbidden("only an administrator sweeps")
+	}
+	return p.sweep(ctx, who.AdminOf)
+}
+
+func (p *Parts) sweep(ctx context.Context, in func(space string) bool) (swept catalogtype.Swept, err error) {
+	if err := p.Leases.EndDead(ctx); err != nil {
+		return swept, err
+	}
+	if err := p.Meta.DB.Update(ctx, "runs", func(ctx context.Context) error {
+		_, err := p.Meta.DB.Exec(ctx, "DELETE FROM vintage_runs WHERE table_id = '' AND ended_at > 0 AND ended_at < ?", store.At(p.Meta.Now().Add(-24*time.Hour)))
+		return err
+	}); err != nil {
+		return swept, err
+	}
+	if err := p.Leases.RemoveSpools(ctx); err != nil {
+		return swept, err
+	}
+	// This also moves any stable name that is still on a superseded version.
+	if swept.Orphans, err = p.Versions.RepairWarehouse(ctx); err != nil {
+		return swept, err
+	}
+	swept.Versions, err = p.Versions.ApplyRetention(ctx, in)
+	return swept, err
+}

@@ -1,0 +1,142 @@
+package version
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/authz"
+	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+// Pin keeps the current version of each table for holder, whatever retention, the trash or deletion
+// would do. All are taken at one instant. The caller checks access, with [extension.Inspect] in the
+// same transaction.
+func (m *Manager) Pin(ctx context.Context, space, holder string, tableIDs []string) error {
+	return m.meta.Lock(ctx, space, func(ctx context.Context) error {
+		tables, err := store.Select[meta.Table](ctx, m.db, "space = ? AND id IN (?)", meta.SpaceName(space), store.In(tableIDs))
+		if err != nil {
+			return err
+		}
+		if len(tables) != len(tableIDs) {
+			return fault.NotFound("a table to be pinned no longer exists")
+		}
+		pins := make([]meta.Pin, len(tables))
+		for i, t := range tables {
+			if t.Version == 0 {
+				return fault.Conflict("%s has no version to pin: build it first", t.Name)
+			}
+			v, err := m.meta.Version(ctx, &t, t.Version)
+			if err != nil {
+				return err
+			}
+			if err := m.names.RefuseTooWide(ctx, &t, v); err != nil {
+				return err
+			}
+			pins[i] = meta.Pin{Holder: holder, TableID: t.ID, Version: t.Version, Name: t.Name}
+		}
+		// An earlier copy of the catalog would sweep these versions.
+		m.meta.Changed(ctx)
+		m.db.AfterCommit(ctx, m.meta.Checkpoint)
+		return m.db.Insert(ctx, &pins)
+	})
+}
+
+// Unpin gives up all of holder's pins. The next sweep may remove their versions.
+func (m *Manager) Unpin(ctx context.Context, holder string) error {
+	_, err := m.db.Exec(ctx, "DELETE FROM vintage_pins WHERE holder = ?", holder)
+	return err
+}
+
+// Status is how a table stands at one version, and with one caller.
+type Status struct {
+	// Table may be in any state. Its Access is none if the caller cannot see it.
+	Table catalogtype.Table
+	// Version is zero if the table has none. Its inputs are those that the caller can see.
+	Version catalogtype.Version
+	// Definition is the body of the revision that made the version. It is not filtered.
+	Definition json.RawMessage
+	// Restricted is set if the rows are behind a wall, their own or another table's.
+	Restricted bool
+	// Readable is set if the caller has read access and passes every wall.
+	Readable bool
+	// Stale is set if the definition or a stored input has moved since the table last ran.
+	Stale bool
+}
+
+// Inspect returns how each table stands at its current version, in the order of the ids.
+func (m *Manager) Inspect(ctx context.Context, who access.Principal, space string, tableIDs []string) ([]Status, error) {
+	pins := make([]meta.Pin, len(tableIDs))
+	for i, id := range tableIDs {
+		pins[i].TableID = id
+	}
+	return m.standings(ctx, who, meta.SpaceName(space), pins)
+}
+
+// InspectPins returns how each table stands at the version that holder has pinned, by name.
+func (m *Manager) InspectPins(ctx context.Context, who access.Principal, space, holder string) ([]Status, error) {
+	pins, err := store.Select[meta.Pin](ctx, m.db, "holder = ? ORDER BY name", holder)
+	if err != nil {
+		return nil, err
+	}
+	return m.standings(ctx, who, meta.SpaceName(space), pins)
+}
+
+func (m *Manager) standings(ctx context.Context, who access.Principal, space string, pins []meta.Pin) ([]Status, error) {
+	w, err := m.access.Restrictions(ctx, who, space)
+	if err != nil {
+		return nil, err
+	}
+	standings, lists := make([]Status, len(pins)), make([]*[]catalogtype.Input, len(pins))
+	for i, pin := range pins {
+		if standings[i], err = m.standing(ctx, who, w, pin); err != nil {
+			return nil, err
+		}
+		lists[i] = &standings[i].Version.Inputs
+	}
+	return standings, m.access.HideInputs(ctx, who, space, lists...)
+}
+
+func (m *Manager) standing(ctx context.Context, who access.Principal, w authz.Restrictions, pin meta.Pin) (Status, error) {
+	t, err := m.meta.TableByID(ctx, pin.TableID)
+	if err != nil {
+		return Status{}, err
+	}
+	levels, err := m.access.Levels(ctx, who, []meta.Resource{t.Resource()})
+	if err != nil {
+		return Status{}, err
+	}
+	s, err := m.names.Resolver().At(ctx, t, pin.Version)
+	if err != nil {
+		return Status{}, err
+	}
+	if pin.Holder != "" {
+		if levels[t.ID], w, err = m.access.PinnedAccess(ctx, who, w, s); err != nil {
+			return Status{}, err
+		}
+	}
+	p := s.Provenance()
+	allowed, err := w.Allows(ctx, t.ID, p)
+	if err != nil {
+		return Status{}, err
+	}
+	standing := Status{
+		Table: t.Public(levels[t.ID]), Version: s.Version, Restricted: len(w.Over(t.ID, p)) > 0,
+		Readable: levels[t.ID] != access.None && allowed,
+	}
+	if s.Stored == nil {
+		return standing, nil
+	}
+	revision, err := m.meta.Revision(ctx, t, s.Stored.Revision)
+	if err != nil {
+		return Status{}, err
+	}
+	standing.Definition = json.RawMessage(revision.Definition)
+	if pin.Version == 0 {
+		standing.Stale, err = m.names.Stale(ctx, t)
+	}
+	return standing, err
+}

@@ -1,0 +1,98 @@
+package version
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/resolve"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Query approves q, and runs it over the tables of a scope. Nil means the saved tables.
+func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype.Query, in resolve.Scope) (warehouse.Reader, error) {
+	if _, err := m.access.Enter(ctx, who, q.Space); err != nil {
+		return nil, err
+	}
+	params := make([]warehouse.Value, len(q.Params))
+	for i, param := range q.Params {
+		var err error
+		if params[i], err = warehouse.ValueOf(param); err != nil {
+			return nil, fault.At(fault.Index("params", i), err)
+		}
+	}
+	return m.timed(ctx, q.Timeout, func(ctx context.Context) (warehouse.Reader, error) {
+		approved, inspection, err := m.meta.Warehouse.Approve(ctx, q.SQL, params)
+		if err != nil {
+			return nil, err
+		}
+		wants, err := wantsOf(q, inspection.Tables, in)
+		if err == nil {
+			err = m.narrow(ctx, q.Space, q.SQL, wants)
+		}
+		if err != nil {
+			return nil, err
+		}
+		lease, err := m.Hold(ctx, who, q.Space, wants...)
+		if err != nil {
+			return nil, err
+		}
+		approved.With = append(approved.With, origin.Bindings(lease.Sources)...)
+		rows, err := lease.Query(approved)
+		return rows, fault.At("sql", err)
+	})
+}
+
+func wantsOf(q catalogtype.Query, tables []string, in resolve.Scope) ([]Want, error) {
+	wants := make([]Want, len(tables))
+	for i, name := range tables {
+		// The name must be bound exactly as it is written, or the engine would look for it elsewhere.
+		if name != naming.Name(name) {
+			return nil, fault.Invalid("sql", "%s is not the name of a table: a query reads only the catalog's tables, and no files", fault.Quote(name))
+		}
+		wants[i] = Want{Table: name, Version: q.Versions[name], In: in}
+	}
+	for name := range q.Versions {
+		if in != nil {
+			return nil, fault.Invalid("versions", "a release fixes the versions already")
+		}
+		if !slices.Contains(tables, name) {
+			return nil, fault.Invalid("versions", "the query does not read %s", fault.Quote(name))
+		}
+	}
+	return wants, nil
+}
+
+// TimeLimit is the catalog's limit on a query, or a shorter one.
+func (m *Manager) TimeLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if limit <= 0 || limit > m.meta.Config.QueryTimeout {
+		limit = m.meta.Config.QueryTimeout
+	}
+	return context.WithTimeoutCause(ctx, limit, fault.TooLarge("the query passed its time limit of %s: make it do less, or save it as a table", limit))
+}
+
+// timed opens a reader under a time limit.
+func (m *Manager) timed(ctx context.Context, limit time.Duration, open func(context.Context) (warehouse.Reader, error)) (warehouse.Reader, error) {
+	ctx, cancel := m.TimeLimit(ctx, limit)
+	rows, err := open(ctx)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	return timedReader{rows, cancel}, nil
+}
+
+type timedReader struct {
+	warehouse.Reader
+	cancel context.CancelFunc
+}
+
+func (r timedReader) Close() error {
+	defer r.cancel()
+	return r.Reader.Close()
+}

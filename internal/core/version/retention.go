@@ -1,0 +1,141 @@
+package version
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+)
+
+const (
+	// Where no retention is set, these bound the superseded versions of a table.
+	defaultRetention = 7 * 24 * time.Hour
+	defaultVersions  = 10
+)
+
+// ShortensRetention tells whether a table's change of retention can remove a version sooner. Zero is the default.
+func (m *Manager) ShortensRetention(from, to catalogtype.Duration) bool {
+	fallback := catalogtype.Duration(m.meta.Config.Retention)
+	from, to = cmp.Or(from, fallback), cmp.Or(to, fallback)
+	if to == 0 {
+		return from != 0 // The default also bounds the number of versions, however young they are.
+	}
+	return to < cmp.Or(from, catalogtype.Duration(defaultRetention))
+}
+
+// SweepTable dooms t's expired versions, under the lock that pins and holds are taken under. Their
+// rows are dropped after the commit.
+func (m *Manager) SweepTable(ctx context.Context, t *meta.Table) (int, error) {
+	retention := cmp.Or(time.Duration(t.Retention), m.meta.Config.Retention)
+	var spared string // a condition on the versions that are young enough
+	switch {
+	case t.State == catalogtype.Deleted:
+		spared = "false"
+	case retention > 0:
+		spared = "superseded_at > ?1"
+	default:
+		retention = defaultRetention
+		spared = `superseded_at > ?1 AND number IN (SELECT number FROM vintage_versions
+			WHERE table_id = ?0 AND superseded_at > 0 ORDER BY superseded_at DESC, number DESC LIMIT ?3)`
+	}
+	removed, err := m.db.Exec(ctx, `DELETE FROM vintage_versions WHERE table_id = ?0 AND number <> ?2 AND NOT (`+spared+`)
+		AND number NOT IN (SELECT version FROM vintage_pins WHERE table_id = ?0)
+		AND number NOT IN (SELECT version FROM vintage_holds WHERE table_id = ?0)`,
+		t.ID, store.At(m.meta.Now().Add(-retention)), t.Version, defaultVersions)
+	if err != nil || removed == 0 && t.State != catalogtype.Deleted {
+		return 0, err
+	}
+	return int(removed), m.ReleaseStorage(ctx, t)
+}
+
+// ReleaseStorage gives up what no kept version of t needs.
+func (m *Manager) ReleaseStorage(ctx context.Context, t *meta.Table) error {
+	kept, err := store.Query[meta.Version](ctx, m.db, "SELECT segments FROM vintage_versions WHERE table_id = ? AND state = ?", t.ID, catalogtype.Kept)
+	if err != nil {
+		return err
+	}
+	needed := []string{""}
+	for _, v := range kept {
+		for _, s := range v.Segments {
+			needed = append(needed, s.Name)
+		}
+	}
+	if err := m.meta.MarkForDeletion(ctx, "owner = ? AND name NOT IN (?)", t.ID, store.In(meta.Union(needed, nil))); err != nil {
+		return err
+	}
+	if saver, ok := origin.As[origin.Saver](m.origins, t.Origin); ok && t.State == catalogtype.Deleted && len(kept) == 0 {
+		return saver.Purge(ctx, t.Public(access.None))
+	}
+	return nil
+}
+
+// Erase removes the rows of one version even though it is pinned or current, and keeps its schema
+// and row count. It is for the space's administrators. Rows that another kept version shares, as
+// in a table that accumulates, stay until that one goes too.
+func (m *Manager) Erase(ctx context.Context, who access.Principal, tableID string, version int) error {
+	return m.meta.WithTable(ctx, tableID, func(ctx context.Context, t *meta.Table) error {
+		if !who.AdminOf(t.Space) {
+			return fault.Forbidden("only an administrator of the space erases rows")
+		}
+		v, err := m.meta.Version(ctx, t, version)
+		if err != nil || v.State == catalogtype.Erased {
+			return err
+		}
+		if v.Number == t.Version {
+			if len(v.Segments) == 0 {
+				return fault.Conflict("these are the current records of %s, which go on changing: they cannot be erased as a version", t.Name)
+			}
+			if err := m.Suspend(ctx, t, "the table's rows were erased"); err != nil {
+				return err
+			}
+			t.Basis = nil
+			t.Reschedule(m.meta.Now())
+			if err := m.meta.SaveTable(ctx, t); err != nil {
+				return err
+			}
+		}
+		v.State, v.Segments = catalogtype.Erased, nil
+		if err := m.db.Save(ctx, v); err != nil {
+			return err
+		}
+		if err := m.ReleaseStorage(ctx, t); err != nil {
+			return err
+		}
+		return m.meta.Audit(ctx, who, t.Space, "table.erase", t.Name, "version "+strconv.Itoa(version))
+	})
+}
+
+// ApplyRetention sweeps each table that has a superseded version, in the spaces that are picked. It counts
+// the versions that it removed.
+func (m *Manager) ApplyRetention(ctx context.Context, picked func(space string) bool) (removed int, _ error) {
+	tables, err := store.Query[meta.Resource](ctx, m.db, `SELECT id, space FROM vintage_tables
+		WHERE id IN (SELECT table_id FROM vintage_versions WHERE superseded_at > 0 AND state = 'kept')`)
+	if err != nil {
+		return 0, err
+	}
+	for _, table := range tables {
+		if !picked(table.Space) {
+			continue
+		}
+		err := m.meta.Lock(ctx, table.Space, func(ctx context.Context) error {
+			t, err := store.Find[meta.Table](ctx, m.db, "id = ?", table.ID)
+			if err != nil || t == nil {
+				return err
+			}
+			count, err := m.SweepTable(ctx, t)
+			removed += count
+			return err
+		})
+		if err != nil {
+			return removed, err
+		}
+	}
+	return removed, nil
+}

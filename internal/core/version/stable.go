@@ -1,0 +1,217 @@
+package version
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/authz"
+	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+func ObjectName(object string) warehouse.Name {
+	schema, table, _ := strings.Cut(object, ".")
+	return warehouse.Name{Schema: schema, Table: table}
+}
+
+// target is what a stable name should show. Its zero value means that the name should not exist.
+type target struct {
+	relation warehouse.Relation
+	version  *meta.Version
+	// detail goes in the view's mark, so that the warehouse itself says what each name shows.
+	detail string
+	// unknown is set when the table's origin is not open in this process, so its name is left alone.
+	unknown bool
+}
+
+func (m *Manager) targetOf(ctx context.Context, t *meta.Table, w authz.Restrictions) (target, error) {
+	if t == nil || t.State != catalogtype.Active || t.Version == 0 {
+		return target{}, nil
+	}
+	v, err := m.currentVersion(ctx, t, w)
+	if err != nil || v.State != catalogtype.Kept || len(w.Over(t.ID, v.Provenance)) > 0 {
+		return target{}, err
+	}
+	if wide, err := m.names.TooWide(ctx, t, v); err != nil || wide {
+		// Only the origin can tell for sure, so without it the name is left alone.
+		_, unopened := m.origins.Find(t.Origin)
+		return target{unknown: unopened != nil}, err
+	}
+	relation := m.unlessDamaged(v)
+	if len(v.Segments) == 0 {
+		pointer, ok := origin.As[origin.Pointer](m.origins, t.Origin)
+		if !ok {
+			return target{unknown: true}, nil
+		}
+		current, err := pointer.Current(ctx, t.Public(access.Read))
+		if err != nil || current == nil {
+			return target{}, err
+		}
+		relation = *current
+	}
+	encoded, err := json.Marshal(relation)
+	sum := sha256.Sum256(encoded)
+	return target{relation: relation, version: v, detail: hex.EncodeToString(sum[:16])}, err
+}
+
+// unlessDamaged is v's rows for an outside tool. ClickHouse reads a table that has lost its parts as
+// empty, so there the view counts the rows first, which takes no scan.
+func (m *Manager) unlessDamaged(v *meta.Version) warehouse.Relation {
+	if m.meta.Warehouse.Dialect() != warehouse.ClickHouse {
+		return v.Relation()
+	}
+	q := m.meta.Warehouse.Scan(v.Relation())
+	const message = "The rows of this table are damaged. Run vintage doctor."
+	q.SQL += fmt.Sprintf(" WHERE (SELECT throwIf(ifNull(count(), 0) != %d, '%s') FROM t) = 0", v.RowCount, message)
+	return warehouse.Relation{Schema: v.Columns, Query: &q}
+}
+
+// currentVersion has only what a target needs. Provenance is slow to decode, and is left out unless
+// there is a wall to check it against.
+func (m *Manager) currentVersion(ctx context.Context, t *meta.Table, w authz.Restrictions) (*meta.Version, error) {
+	if !w.Any() {
+		found, err := store.Query[meta.Version](ctx, m.db,
+			"SELECT state, revision, columns, segments, row_count FROM vintage_versions WHERE table_id = ? AND number = ?", t.ID, t.Version)
+		if err != nil {
+			return nil, err
+		}
+		if len(found) > 0 {
+			return &found[0], nil
+		}
+	}
+	return m.meta.Version(ctx, t, t.Version)
+}
+
+func (m *Manager) targetAt(ctx context.Context, object string) (target, error) {
+	t, err := store.Find[meta.Table](ctx, m.db, "object = ? AND object <> ''", object)
+	if err != nil || t == nil {
+		return target{}, err
+	}
+	w, err := m.access.Restrictions(ctx, access.Principal{}, t.Space)
+	if err != nil {
+		return target{}, err
+	}
+	return m.targetOf(ctx, t, w)
+}
+
+// Point makes a stable name agree with the catalog. It looks again after each change, since another
+// process may have committed and pointed in between.
+func (m *Manager) Point(ctx context.Context, object string) error {
+	var applied *target
+	var failure error
+	for {
+		want, err := m.targetAt(ctx, object)
+		switch {
+		case err != nil:
+			return err
+		case want.unknown || applied != nil && applied.detail == want.detail:
+			return failure
+		case want.detail == "":
+			failure = m.meta.Warehouse.Retire(ctx, ObjectName(object), m.meta.ID)
+		default:
+			failure = m.pointAt(ctx, ObjectName(object), want)
+		}
+		applied = &want
+	}
+}
+
+// pointAt takes the name away if the rows are damaged, so that it does not go on showing older ones.
+func (m *Manager) pointAt(ctx context.Context, name warehouse.Name, want target) error {
+	wh := m.meta.Warehouse
+	failure := wh.Point(ctx, name, want.relation, warehouse.Mark{Owner: m.meta.ID, Detail: want.detail})
+	if failure == nil || errors.Is(failure, fault.ErrUnavailable) {
+		return failure
+	}
+	if damaged, err := m.DamagedAmong(ctx, []meta.Version{*want.version}); err != nil || len(damaged) == 0 {
+		return failure
+	}
+	return wh.Retire(ctx, name, m.meta.ID)
+}
+
+// PointLater points stable names once the transaction has committed. A failure is left to recovery.
+func (m *Manager) PointLater(ctx context.Context, objects ...string) {
+	m.db.AfterCommit(ctx, func(ctx context.Context) {
+		ctx, cancel := context.WithTimeout(ctx, meta.CleanupTime)
+		defer cancel()
+		for _, object := range objects {
+			if object == "" {
+				continue
+			}
+			if err := m.Point(ctx, object); err != nil {
+				m.meta.Logger.WarnContext(ctx, "a stable name was not updated; the next sweep tries again", "name", object, "error", err)
+			}
+		}
+	})
+}
+
+// repairStableNames points each name whose mark, among the warehouse's objects, is not what the
+// catalog wants.
+func (m *Manager) repairStableNames(ctx context.Context, objects []warehouse.Object) error {
+	shown := map[string]string{}
+	for _, o := range objects {
+		if mark, ours := o.ViewMark(); ours && mark.Owner == m.meta.ID {
+			shown[o.Name.String()] = mark.Detail
+		}
+	}
+	tables, err := store.Select[meta.Table](ctx, m.db, "object <> ''")
+	if err != nil {
+		return err
+	}
+	var wrong []string
+	wallsOf := map[string]authz.Restrictions{}
+	for i := range tables {
+		t := &tables[i]
+		if _, loaded := wallsOf[t.Space]; !loaded {
+			if wallsOf[t.Space], err = m.access.Restrictions(ctx, access.Principal{}, t.Space); err != nil {
+				return err
+			}
+		}
+		// An error here may be a version swept since the list was read, so point looks again.
+		if want, err := m.targetOf(ctx, t, wallsOf[t.Space]); err != nil || want.detail != shown[t.Object] {
+			wrong = append(wrong, t.Object)
+		}
+		delete(shown, t.Object)
+	}
+	for object := range shown {
+		wrong = append(wrong, object)
+	}
+	// One name that cannot be moved must not keep up a walled table's, or stop retention.
+	for _, object := range wrong {
+		if err := m.Point(ctx, object); errors.Is(err, fault.ErrUnavailable) || err != nil && ctx.Err() != nil {
+			return err
+		} else if err != nil {
+			m.meta.Logger.WarnContext(ctx, "a stable name was not updated; the next sweep tries again", "name", object, "error", err)
+		}
+	}
+	return nil
+}
+
+// RepairNamesLater follows a change that may move any number of stable names, such as a new wall.
+func (m *Manager) RepairNamesLater(ctx context.Context) {
+	m.db.AfterCommit(ctx, func(ctx context.Context) {
+		objects, err := m.meta.Warehouse.List(ctx, warehouse.Name{})
+		if err == nil {
+			err = m.repairStableNames(ctx, objects)
+		}
+		if err != nil {
+			m.meta.Logger.WarnContext(ctx, "stable names were not updated; the next sweep tries again", "error", err)
+		}
+	})
+}
+
+// Suspend stops t's runs and schedule, and has its stable name looked at again. The caller saves t.
+func (m *Manager) Suspend(ctx context.Context, t *meta.Table, reason string) error {
+	t.DueAt = 0
+	m.PointLater(ctx, t.Object)
+	return m.leases.StopRuns(ctx, reason, "table_id = ?", t.ID)
+}
