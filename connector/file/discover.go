@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -20,7 +21,7 @@ const (
 	partSeparator = "//"
 )
 
-// Discover lists tables without their columns, which only reading a file tells.
+// Discover lists tables without their columns, which are known only once a file is read.
 func (f folder) Discover(ctx context.Context) ([]connector.SourceTable, error) {
 	root, err := f.open()
 	if err != nil {
@@ -30,7 +31,8 @@ func (f folder) Discover(ctx context.Context) ([]connector.SourceTable, error) {
 	var tables []connector.SourceTable
 	entries := 0
 	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch entries++; {
+		entries++
+		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case err != nil && name == ".":
@@ -44,12 +46,12 @@ func (f folder) Discover(ctx context.Context) ([]connector.SourceTable, error) {
 		}
 		return nil
 	})
-	return tieLinks(root, distinguish(tables)), err
+	return recordLinks(root, qualifyDuplicates(tables)), err
 }
 
-// isPrivate is true of a hidden file, a spreadsheet's lock, and a name that is not text.
+// isPrivate is true of a hidden file, a spreadsheet's lock, and a name that is not UTF-8.
 func isPrivate(name string) bool {
-	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || strings.ToValidUTF8(name, "") != name
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || !utf8.ValidString(name)
 }
 
 // tablesOf names a table for its file, with the folder as its schema. Where a file has several,
@@ -59,7 +61,8 @@ func tablesOf(ctx context.Context, root *os.Root, name string) []connector.Sourc
 		return nil
 	}
 	dir, _ := path.Split(name)
-	whole := connector.SourceTable{ID: name, TableName: connector.TableName{Schema: strings.TrimSuffix(dir, "/"), Name: tabular.Stem(name)}}
+	whole := connector.SourceTable{ID: name}
+	whole.Schema, whole.Name = strings.TrimSuffix(dir, "/"), tabular.Stem(name)
 	var parts []string
 	if tabular.HasParts(name) {
 		// A damaged file is still listed, and says what is wrong when it is read.
@@ -79,8 +82,8 @@ func tablesOf(ctx context.Context, root *os.Root, name string) []connector.Sourc
 	return tables
 }
 
-// distinguish names tables in full where their short names are the same.
-func distinguish(tables []connector.SourceTable) []connector.SourceTable {
+// qualifyDuplicates names tables in full where their short names are the same.
+func qualifyDuplicates(tables []connector.SourceTable) []connector.SourceTable {
 	uses := map[string]int{}
 	for _, t := range tables {
 		uses[t.String()]++
@@ -97,8 +100,8 @@ func distinguish(tables []connector.SourceTable) []connector.SourceTable {
 	return tables
 }
 
-// tieLinks finds each table that is another name for an earlier one's file, and makes that its part.
-func tieLinks(root *os.Root, tables []connector.SourceTable) []connector.SourceTable {
+// recordLinks finds each table whose file is a link to an earlier table's, and records that table in its Parts.
+func recordLinks(root *os.Root, tables []connector.SourceTable) []connector.SourceTable {
 	// Only files that look alike are compared.
 	type look struct {
 		size, modified int64

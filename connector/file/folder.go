@@ -116,11 +116,11 @@ func (f folder) Read(ctx context.Context, r connector.Read) (warehouse.Reader, e
 // source is a file in a folder, open for reading.
 type source struct {
 	*tabular.File
-	content steadyFile
+	content unchangedFile
 }
 
 func openSource(ctx context.Context, root *os.Root, name string) (*source, error) {
-	// Without O_NONBLOCK, a pipe put in the file's place would hold the call for ever.
+	// Without O_NONBLOCK, a pipe put in the file's place would block the call for ever.
 	content, err := root.OpenFile(filepath.FromSlash(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.NotFound("the file has gone")
@@ -128,8 +128,9 @@ func openSource(ctx context.Context, root *os.Root, name string) (*source, error
 	if err != nil {
 		return nil, fault.Unavailable("the file cannot be opened: %w", withoutPath(err))
 	}
-	s := &source{content: steadyFile{file: content}}
-	switch s.content.info, err = content.Stat(); {
+	s := &source{content: unchangedFile{file: content}}
+	s.content.info, err = content.Stat()
+	switch {
 	case err != nil:
 	case !s.content.info.Mode().IsRegular():
 		err = fault.Invalid("", "this is not a plain file")
@@ -145,13 +146,13 @@ func openSource(ctx context.Context, root *os.Root, name string) (*source, error
 
 func (s *source) Close() error { return errors.Join(s.File.Close(), s.content.file.Close()) }
 
-// steadyFile fails once the file has been written to, so that no table is half of each content.
-type steadyFile struct {
+// unchangedFile fails once the file has been written to, so that no table mixes old and new content.
+type unchangedFile struct {
 	file *os.File
 	info fs.FileInfo
 }
 
-func (f steadyFile) ReadAt(p []byte, offset int64) (int, error) {
+func (f unchangedFile) ReadAt(p []byte, offset int64) (int, error) {
 	n, readErr := f.file.ReadAt(p, offset)
 	now, err := f.file.Stat()
 	switch {

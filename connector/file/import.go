@@ -32,7 +32,7 @@ type Progress struct {
 	Total int64 `json:"total,omitempty"`
 }
 
-// Import makes a file a new version of a landed table, creating the table if need be. A column
+// Import makes a file a new version of an imported table, creating the table if need be. A column
 // keeps its type if every value fits that. Of a file with several tables, Read.Sheet must pick one.
 func Import(
 	ctx context.Context, cat *catalog.Catalog, who access.Principal, table catalog.Ref, content io.Reader, opts Options,

@@ -1,8 +1,3 @@
-// Package crypt is all of the cryptography behind encryption at rest.
-//
-// A key is an X25519 identity of age. Files are encrypted to it, so the age tool opens them too.
-// Small values are sealed with XChaCha20-Poly1305, and digested with HMAC-SHA-256, under keys that
-// HKDF derives from it. A temporary file has a key of its own, which is never stored.
 package crypt
 
 import (
@@ -22,8 +17,8 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
-// Key is safe for concurrent use. A nil one stands for a store in the clear: its methods return
-// what they are given.
+// Key is a store's encryption key. It is safe for concurrent use. A nil Key stands for an unencrypted
+// store: its methods return what they are given.
 type Key struct {
 	// A pointer, which fmt does not follow, so that printing a key shows no secret.
 	secret *secret
@@ -80,11 +75,11 @@ func (k *Key) Check() error {
 	return nil
 }
 
-// Text is the secret, as Parse reads it.
+// Text returns the secret, as Parse reads it.
 func (k *Key) Text() string { return k.secret.identity.String() }
 
-// Seal encrypts a value, which grows by 40 bytes. It opens only with the same place, so that it
-// cannot be moved to another row.
+// Seal encrypts a value, which grows by 40 bytes. place is the associated data: the value opens
+// only with the same place, so it cannot be moved to another row.
 func (k *Key) Seal(value []byte, place string) []byte {
 	if k == nil {
 		return value
@@ -132,8 +127,8 @@ func (k *Key) OpenText(sealed, place string) (string, error) {
 	return string(value), err
 }
 
-// Digest stands in for a value that must be found by equality, as in a unique index. Without the
-// key, a guess at the value cannot be checked against it. The place has no NUL.
+// Digest returns a keyed hash, for a value that must be found by equality, as in a unique index.
+// Without the key, a guess at the value cannot be checked against it. place must hold no NUL.
 func (k *Key) Digest(value, place string) string {
 	if k == nil {
 		return value
@@ -143,7 +138,7 @@ func (k *Key) Digest(value, place string) string {
 	return base64.RawStdEncoding.EncodeToString(mac.Sum(nil))
 }
 
-// Encrypt starts an age file, which is whole once the writer is closed. The key is not nil.
+// Encrypt starts an age file, which is complete once the writer is closed. The key is not nil.
 func (k *Key) Encrypt(w io.Writer) (io.WriteCloser, error) {
 	return age.Encrypt(w, k.secret.identity.Recipient())
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Temp is a temporary file that is written from its start to its end, and read anywhere. It is
-// always encrypted, with AES-CTR under a key that ends with it: that is fast enough that no caller
+// always encrypted, with AES-CTR under a key that is never stored: that is fast enough that no caller
 // need know whether its store has a key.
 //
 // ReadAt is safe for concurrent use.
@@ -24,7 +24,7 @@ type Temp struct {
 	writing cipher.Stream
 	buffer  []byte
 	size    int64
-	// failure ends the writing, since to write a place again would reuse its key stream.
+	// failure stops all later writes, since writing an offset again would reuse its key stream.
 	failure error
 }
 
@@ -40,8 +40,9 @@ func NewTemp() (*Temp, error) {
 	if err != nil {
 		return nil, fault.Disk(err)
 	}
-	// Where an open file can lose its name, a killed process then leaves nothing behind.
-	t := &Temp{file: file, named: os.Remove(file.Name()) != nil, block: block, buffer: make([]byte, 64<<10)}
+	// Unlinking the open file, where the system allows it, means that a killed process leaves nothing behind.
+	unlinkErr := os.Remove(file.Name())
+	t := &Temp{file: file, named: unlinkErr != nil, block: block, buffer: make([]byte, 64<<10)}
 	t.writing = t.streamAt(0)
 	return t, nil
 }

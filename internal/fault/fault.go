@@ -1,10 +1,9 @@
-// Package fault defines the few kinds of error that Vintage returns. Packages warehouse and
-// catalog export them; everything else makes them here.
 package fault
 
 import (
 	"errors"
 	"fmt"
+	"syscall"
 )
 
 // The kinds, for errors.Is.
@@ -17,7 +16,7 @@ var (
 	ErrUnavailable = errors.New("unavailable")
 )
 
-// kindError gives an error a kind without adding to its message.
+// kindError gives an error a kind or a cause without adding to its message.
 type kindError struct {
 	error
 	kind error
@@ -43,7 +42,7 @@ func TooLarge(format string, args ...any) error {
 	return kindError{fmt.Errorf(format, args...), ErrTooLarge}
 }
 
-// Unavailable reports a failure that may pass, so that the same call is worth repeating.
+// Unavailable reports a temporary failure, after which the same call is worth repeating.
 func Unavailable(format string, args ...any) error {
 	return kindError{fmt.Errorf(format, args...), ErrUnavailable}
 }
@@ -67,7 +66,7 @@ func Conflict(format string, args ...any) error {
 	return &ConflictError{Message: fmt.Sprintf(format, args...)}
 }
 
-// Refused tells whether err blames the request, so that repeating it unchanged cannot help.
+// Refused reports whether the request itself caused err, so that repeating it unchanged cannot help.
 func Refused(err error) bool {
 	for _, kind := range []error{ErrInvalid, ErrNotFound, ErrForbidden, ErrConflict, ErrTooLarge} {
 		if errors.Is(err, kind) {
@@ -80,11 +79,33 @@ func Refused(err error) bool {
 // Quote shows a user's text in a message, cut to a readable length.
 func Quote(text string) string {
 	const most = 80
-	count := 0
-	for i := range text {
-		if count++; count > most {
-			return fmt.Sprintf("%q...", text[:i])
-		}
+	if start := fmt.Sprintf("%.*s", most, text); len(start) < len(text) {
+		return fmt.Sprintf("%q...", start)
 	}
 	return fmt.Sprintf("%q", text)
+}
+
+// ErrDamaged is the cause when stored rows are missing. It is also [ErrConflict].
+var ErrDamaged = errors.New("damaged")
+
+// Damaged reports rows that the warehouse no longer has.
+func Damaged(format string, args ...any) error {
+	return kindError{Conflict(format, args...), ErrDamaged}
+}
+
+// Stale reports an edit that was based on an outdated revision. current is the thing as it now stands.
+func Stale(name string, present, edited int, current any) error {
+	return &ConflictError{
+		Field:   "revision",
+		Message: fmt.Sprintf("%s is at revision %d, and this edit was made to revision %d: read it again", name, present, edited),
+		Current: current,
+	}
+}
+
+// Disk marks a full-disk error as [ErrUnavailable], and returns any other unchanged.
+func Disk(err error) error {
+	if !errors.Is(err, ErrUnavailable) && (errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)) {
+		return Unavailable("the disk is full, so make room and try again: %w", err)
+	}
+	return err
 }

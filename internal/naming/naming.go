@@ -1,4 +1,3 @@
-// Package naming holds the one rule by which text becomes a name.
 package naming
 
 import (
@@ -79,7 +78,7 @@ func Distinct(names []string) []string {
 	return distinct
 }
 
-// Label is the text as it was written, unless the name already says the same.
+// Label returns the text as it was written, or "" if that equals the name.
 func Label(text, name string) string {
 	if text == name {
 		return ""
@@ -100,13 +99,13 @@ func CheckText(field, text string, maxBytes int) error {
 	return nil
 }
 
-// Storable mends text that Vintage did not choose, such as an engine's error, so that CheckText
-// would pass it.
+// Storable replaces the invalid bytes and NULs in text from outside, such as an engine's error, so
+// that [CheckText] accepts it.
 func Storable(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", `\0`)
 }
 
-// NewID is 32 hexadecimal digits never used before. Later ids sort after earlier ones.
+// NewID returns a unique id of 32 hexadecimal digits. Later ids sort after earlier ones.
 func NewID() string {
 	var random [8]byte
 	_, _ = rand.Read(random[:]) // It cannot fail.
@@ -115,3 +114,12 @@ func NewID() string {
 
 // MaxLabelBytes bounds a label, and other short text that people type.
 const MaxLabelBytes = 512
+
+// SplitRelease splits DATASET@LABEL at its last @, since a dataset's name, as written, may have one too.
+func SplitRelease(text string) (dataset, which string) {
+	at := strings.LastIndexByte(text, '@')
+	if at < 0 {
+		return text, ""
+	}
+	return text[:at], text[at+1:]
+}

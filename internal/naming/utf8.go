@@ -10,7 +10,7 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
-// CheckUTF8 refuses a value with a string anywhere in it that encoding as JSON would silently mend.
+// CheckUTF8 refuses a value that holds invalid UTF-8 anywhere, which package json would silently replace.
 func CheckUTF8(value any) error {
 	var faults fault.List
 	checkUTF8(reflect.ValueOf(value), "", &faults)
@@ -26,7 +26,10 @@ func checkUTF8(v reflect.Value, path string, faults *fault.List) {
 	case reflect.Pointer, reflect.Interface:
 		checkUTF8(v.Elem(), path, faults)
 	case reflect.Slice, reflect.Array:
-		for i := 0; i < v.Len() && v.Type().Elem().Kind() != reflect.Uint8; i++ {
+		if v.Type().Elem().Kind() == reflect.Uint8 {
+			return
+		}
+		for i := range v.Len() {
 			checkUTF8(v.Index(i), fault.Index(path, i), faults)
 		}
 	case reflect.Map:

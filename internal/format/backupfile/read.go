@@ -60,16 +60,19 @@ func Open(content io.ReaderAt, size int64, key *warehouse.Key) (*File, error) {
 		err = json.Unmarshal(text, &f.manifest)
 	}
 	if f.manifest.Format > format {
-		return nil, fault.Conflict("this backup was written by a newer Vintage (its format is %d, and this one knows %d): upgrade Vintage", f.manifest.Format, format)
+		const message = "this backup was written by a newer Vintage (its format is %d, and this one knows %d): upgrade Vintage"
+		return nil, fault.Conflict(message, f.manifest.Format, format)
 	}
 	if err == nil {
 		err = f.CopyDatabase(io.Discard)
 	}
-	for i := 0; err == nil && i < len(f.Tables()); i++ {
-		err = f.copy(io.Discard, tablePath(f.Tables()[i]))
-	}
 	if err != nil {
 		return nil, damaged(err)
+	}
+	for _, table := range f.Tables() {
+		if err := f.copy(io.Discard, tablePath(table)); err != nil {
+			return nil, damaged(err)
+		}
 	}
 	return f, nil
 }

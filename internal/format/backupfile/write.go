@@ -30,7 +30,7 @@ type manifest struct {
 
 func tablePath(name string) string { return "tables/" + name + ".jsonl" }
 
-// Writer writes what is not a readable zip until [Writer.Finish].
+// Writer writes a backup, which cannot be read until [Writer.Finish].
 type Writer struct {
 	zip    *zip.Writer
 	tables []string
@@ -78,7 +78,8 @@ func (w *Writer) AddTable(ctx context.Context, name string, rows warehouse.Reade
 			return err
 		}
 		for i, v := range row {
-			if cells[i] = nil; !v.IsNull() {
+			cells[i] = nil
+			if !v.IsNull() {
 				cells[i] = new(v.String())
 			}
 		}
@@ -90,7 +91,7 @@ func (w *Writer) AddTable(ctx context.Context, name string, rows warehouse.Reade
 	return nil
 }
 
-// Finish marks the backup as whole.
+// Finish completes the backup.
 func (w *Writer) Finish() error {
 	entry, err := w.zip.Create(manifestName)
 	if err != nil {

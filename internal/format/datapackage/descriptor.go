@@ -17,7 +17,7 @@ const (
 	Parquet = "parquet"
 )
 
-// MediaType is that of a format.
+// MediaType returns the media type of a format.
 func MediaType(format string) string {
 	if format == Parquet {
 		return "application/vnd.apache.parquet"

@@ -78,7 +78,8 @@ func (p *Package) check() error {
 	var faults fault.List
 	listed := map[string]bool{}
 	list := func(field string, r Resource, err error) {
-		if faults.Merge(field, err); listed[r.Name] {
+		faults.Merge(field, err)
+		if listed[r.Name] {
 			faults.Add(field, "%s is listed twice", fault.Quote(r.Name))
 		}
 		listed[r.Name] = true
@@ -96,7 +97,7 @@ func isTableName(name string) bool {
 	return name != "" && name == naming.Name(name) && len(name) <= naming.MaxLength
 }
 
-// checkErased covers what a verdict repeats, where free text could pass for another table's line.
+// checkErased checks the fields that verify prints, where free text could imitate another table's line.
 // Rows that were damaged before they were erased have no digest.
 func (r Resource) checkErased() error {
 	switch {

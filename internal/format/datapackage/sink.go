@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
@@ -23,7 +21,7 @@ type Sink interface {
 }
 
 // ToZip writes a zip of the files that fill makes, all dated at. If that fails, the zip is left
-// without its directory, so nothing can take it for whole.
+// without its directory, so no reader can mistake it for complete.
 func ToZip(w io.Writer, at time.Time, fill func(Sink) error) error {
 	archive := zip.NewWriter(w)
 	if err := fill(zipSink{archive, at}); err != nil {
@@ -47,14 +45,13 @@ func (s zipSink) Create(name string) (io.Writer, error) {
 }
 
 // ToFolder writes the files that fill makes into dir, which it makes if need be. It replaces no
-// file. Each is on disk before the next is begun, so a folder that has the descriptor is whole.
+// file. Each is on disk before the next is begun, so a folder that has the descriptor is complete.
 // If it fails, it removes what it made.
 func ToFolder(dir string, fill func(Sink) error) error {
 	if err := CheckFree(filepath.Join(dir, DescriptorName)); err != nil {
 		return err
 	}
 	s := &folderSink{dir: dir}
-	s.syncing.SetLimit(1)
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		s.made = append(s.made, dir)
 	}
@@ -82,9 +79,6 @@ type folderSink struct {
 	dir  string
 	made []string
 	file *os.File
-	// unsynced counts the bytes written since the last sync began.
-	unsynced int
-	syncing  errgroup.Group
 }
 
 func (s *folderSink) Create(name string) (io.Writer, error) {
@@ -97,21 +91,14 @@ func (s *folderSink) Create(name string) (io.Writer, error) {
 		return nil, err
 	}
 	s.file, s.made = file, append(s.made, path)
-	return s, nil
-}
-
-// Write has the disk begin on a large file before its end.
-func (s *folderSink) Write(data []byte) (int, error) {
-	if s.unsynced += len(data); s.unsynced >= 16<<20 && s.syncing.TryGo(s.file.Sync) {
-		s.unsynced = 0
-	}
-	return s.file.Write(data)
+	return file, nil
 }
 
 func (s *folderSink) end() error {
 	file := s.file
-	if s.file = nil; file == nil {
+	s.file = nil
+	if file == nil {
 		return nil
 	}
-	return errors.Join(s.syncing.Wait(), file.Sync(), file.Close())
+	return errors.Join(file.Sync(), file.Close())
 }

@@ -20,7 +20,7 @@ func WriteRows(ctx context.Context, w io.Writer, format string, rows warehouse.R
 	return tabular.Write(ctx, w, tabular.CSV, rows)
 }
 
-// Write adds a resource's file to the sink, and completes the resource with what it saw on the way.
+// Write adds a resource's file to the sink, and fills in its path, size, hash and dialect.
 // It closes the reader.
 func (r *Resource) Write(ctx context.Context, sink Sink, format string, rows warehouse.Reader) error {
 	r.Path, r.Format, r.MediaType = r.Name+"."+format, format, MediaType(format)
@@ -43,11 +43,13 @@ func (r *Resource) Write(ctx context.Context, sink Sink, format string, rows war
 	}
 	r.Dialect = &Dialect{Header: true, SkipBlankRows: watched.blankRow}
 	if format == CSV {
-		r.Encoding, r.Dialect.CSVDialect = "utf-8", &CSVDialect{Delimiter: ",", LineTerminator: "\n", QuoteChar: `"`, DoubleQuote: true}
+		r.Encoding = "utf-8"
+		r.Dialect.CSVDialect = &CSVDialect{Delimiter: ",", LineTerminator: "\n", QuoteChar: `"`, DoubleQuote: true}
 		return nil
 	}
 	// The validator does not measure a Parquet file, and so rejects any stated size.
-	if r.Bytes = 0; !watched.blankRow {
+	r.Bytes = 0
+	if !watched.blankRow {
 		r.Dialect = nil
 	}
 	return nil
@@ -57,17 +59,24 @@ func (r *Resource) Write(ctx context.Context, sink Sink, format string, rows war
 func (r *Resource) AddParquet(ctx context.Context, sink Sink, content io.Reader) error {
 	r.Path, r.Format, r.MediaType = r.Name+"."+Parquet, Parquet, MediaType(Parquet)
 	file, err := sink.Create(r.Path)
+	if err != nil {
+		return err
+	}
 	sum, block := sha256.New(), make([]byte, 256<<10)
-	for n := int64(1); err == nil && n > 0; {
-		if n, err = io.CopyBuffer(io.MultiWriter(file, sum), io.LimitReader(content, 4<<20), block); ctx.Err() != nil {
-			err = context.Cause(ctx)
+	for ctx.Err() == nil {
+		n, err := io.CopyBuffer(io.MultiWriter(file, sum), io.LimitReader(content, 4<<20), block)
+		if err != nil {
+			return err
+		}
+		if n == 0 {
+			break
 		}
 	}
 	r.Hash = "sha256:" + hex.EncodeToString(sum.Sum(nil))
-	return err
+	return context.Cause(ctx)
 }
 
-// Write adds the descriptor to the sink, which makes the package whole.
+// Write adds the descriptor to the sink, which completes the package.
 func (d Descriptor) Write(sink Sink) error {
 	d.Profile = "https://datapackage.org/profiles/2.0/datapackage.json"
 	file, err := sink.Create(DescriptorName)
@@ -87,7 +96,7 @@ func (c counter) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// blankWatcher notes the values that the standard takes for missing where it forbids them.
+// blankWatcher notes blank keys and blank rows, which the standard treats as missing and forbids.
 type blankWatcher struct {
 	warehouse.Reader
 	key                []int

@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/format/tabular"
 )
 
 // Unzip returns the files of a zipped package. Where the package is in a folder of the zip, as
@@ -16,13 +17,8 @@ func Unzip(content io.ReaderAt, size int64) (fs.FS, error) {
 	if err != nil {
 		return nil, fault.Invalid("", "this is not a whole zip: %v", err)
 	}
-	// Package zip holds each entry to its stated size.
-	room := uint64(MaxBytes)
-	for _, entry := range archive.File {
-		if entry.UncompressedSize64 > room {
-			return nil, fault.TooLarge("a zipped package unpacks to at most %d GiB", MaxBytes>>30)
-		}
-		room -= entry.UncompressedSize64
+	if !tabular.ZipFits(archive, MaxBytes) {
+		return nil, fault.TooLarge("a zipped package unpacks to at most %d GiB", MaxBytes>>30)
 	}
 	if _, err := fs.Stat(archive, DescriptorName); err != nil {
 		if found, _ := fs.Glob(archive, "*/"+DescriptorName); len(found) == 1 {

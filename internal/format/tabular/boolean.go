@@ -11,9 +11,6 @@ var booleanWords = [...]string{
 
 // booleanIndex is the word's place in booleanWords, which is odd for true, or -1.
 func booleanIndex(text string) int {
-	if text == "0" || text == "1" { // A column of them is asked to its end.
-		return len(booleanWords) - 2 + int(text[0]-'0')
-	}
 	for i, word := range &booleanWords {
 		if len(word) == len(text) && word[0] == text[0]|0x20 && strings.EqualFold(word, text) {
 			return i
@@ -32,14 +29,15 @@ type booleanEvidence struct {
 
 func (b *booleanEvidence) add(line int, text string) {
 	i := booleanIndex(text)
-	if b.count(i >= 0, line, text); i >= 0 {
+	b.count(i >= 0, line, text)
+	if i >= 0 {
 		b.words |= 1 << i
 		b.respelled = b.respelled || text != "true" && text != "false"
 	}
 }
 
-// convincing tells whether the words can only be booleans. NO alone may be Norway, and F a sex.
-func (b *booleanEvidence) convincing() bool {
+// unambiguous reports whether the words can only be booleans. NO alone may be Norway, and F a sex.
+func (b *booleanEvidence) unambiguous() bool {
 	const digits, yes = 3 << (len(booleanWords) - 2), 1 << 3
 	const falses = 0x55555555
 	return b.words&digits == 0 && (b.words&3 != 0 || b.words == yes || b.words&falses&(b.words>>1) != 0)

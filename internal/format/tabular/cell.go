@@ -31,7 +31,7 @@ func (c cell) trimmed() string {
 	return strings.TrimSpace(c.text)
 }
 
-// record is a row of cells, which last until the next is read.
+// record is a row of cells, which are valid until the next is read.
 type record struct {
 	line  int
 	cells []cell

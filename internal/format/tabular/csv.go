@@ -1,10 +1,8 @@
 package tabular
 
 import (
-	"encoding/binary"
 	"errors"
 	"io"
-	"math/bits"
 	"strings"
 
 	"github.com/vintage-data/vintage/warehouse"
@@ -101,30 +99,14 @@ func (s *csvScanner) split() (size, lines int, err error) {
 	}
 }
 
+// bareEnd returns the end of the unquoted field that begins at an offset.
 func (s *csvScanner) bareEnd(at int) int {
-	text := s.rest
-	for ; ; at++ {
-		if at = s.nextStop(at); at == len(text) {
-			return at
-		}
+	for text, delimiter := s.rest, s.delimiter; at < len(text); at++ {
 		switch text[at] {
-		case s.delimiter, '\n', '\r':
+		case delimiter, '\n', '\r':
 			return at
 		case '"':
 			s.loose = true
-		}
-	}
-}
-
-// nextStop skips, eight at a time, bytes that are no delimiter, quote or line end.
-func (s *csvScanner) nextStop(at int) int {
-	const each, highs = 0x0101010101010101, 0x8080808080808080
-	for text := s.rest; at+8 <= len(text); at += 8 {
-		word := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
-		delimiters, quotes := word^uint64(s.delimiter)*each, word^'"'*each
-		// A subtraction sets the high bit of the first byte that is less than what it takes away.
-		if found := ((delimiters-each)&^delimiters | (quotes-each)&^quotes | (word-('\r'+1)*each)&^word) & highs; found != 0 {
-			return at + bits.TrailingZeros64(found)/8
 		}
 	}
 	return at
@@ -140,12 +122,14 @@ func (s *csvScanner) quotedCell(open, line int) (c cell, end int, err error) {
 		case i < 0:
 			return c, 0, errShort
 		}
-		if end += i + 1; end == len(text) || text[end] != '"' {
+		end += i + 1
+		if end == len(text) || text[end] != '"' {
 			break
 		}
 		escaped = true
 	}
-	if c = (cell{text[open+1 : end-1], quoted}); escaped {
+	c = (cell{text[open+1 : end-1], quoted})
+	if escaped {
 		c.text = strings.ReplaceAll(c.text, `""`, `"`)
 	}
 	for end < len(text) && text[end] == ' ' && s.delimiter != ' ' {

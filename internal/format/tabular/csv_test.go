@@ -165,7 +165,6 @@ func TestRecordsGoOnPastBadCells(t *testing.T) {
 	opts := options{Types: map[string]warehouse.Type{"n": typeNamed(t, "integer"), "day": typeNamed(t, "date"), "absent": typeNamed(t, "date")}}
 	table, err := open(t, "", "n,day\nx,2026-02-30\n\n2,2026-01-02\n1.5,\n").Table(t.Context(), opts, nil)
 	require.NoError(t, err)
-	require.Equal(t, []string{"absent"}, table.UnusedTypes)
 	var got []string
 	for record, err := range table.Records(t.Context()) {
 		require.NoError(t, err)

@@ -15,10 +15,10 @@ var (
 	dateName = regexp.MustCompile(`(^|_)(date|datetime|datum|timestamp)$|^(day|at|when)$|ed_(at|on)$|^date_(of|[a-z]+ed$)`)
 )
 
-// decider turns evidence into a parser for each column. One column can settle another's doubt.
+// decider turns evidence into a parser for each column. One column can resolve another's ambiguity.
 type decider struct {
 	*survey
-	// marks and orders tell which some column is sure of.
+	// marks and orders record the decimal marks and date orders that some column proves.
 	marks  [2]bool
 	orders [2]bool
 	// quotesNull says that the file has no other way to write NULL than "".
@@ -41,9 +41,9 @@ func newDecider(s *survey) *decider {
 
 func (d *decider) decide(name string, e *evidence) (parser, error) {
 	p := parser{nulls: d.Nulls, trim: d.Trim, quotesNull: d.quotesNull}
-	var markDoubt, orderDoubt error
-	p.comma, markDoubt = d.mark(e)
-	p.order, orderDoubt = d.order(e)
+	var markErr, orderErr error
+	p.comma, markErr = d.mark(e)
+	p.order, orderErr = d.order(e)
 	c := column{evidence: e, name: name, number: &e.numbers[0], date: &e.dates[p.order], guesses: &d.guesses}
 	if p.comma {
 		c.number = &e.numbers[1]
@@ -51,18 +51,19 @@ func (d *decider) decide(name string, e *evidence) (parser, error) {
 	p.Type = d.typeOf(c)
 	switch p.Kind {
 	case warehouse.Integer, warehouse.Decimal, warehouse.Float:
-		if markDoubt == nil && d.DecimalMark == "" {
+		if markErr == nil && d.DecimalMark == "" {
 			c.reportMark(p.comma)
 		}
-		return p, markDoubt
+		return p, markErr
 	case warehouse.Date, warehouse.Timestamp:
-		if orderDoubt == nil {
+		if orderErr == nil {
 			c.reportDates(p.order, d.DateOrder != "")
 		}
-		return p, orderDoubt
+		return p, orderErr
 	case warehouse.String:
 		if e.padded.count > 0 && !d.Trim {
-			c.guess("kept the spaces around %s (%s); to remove them, set %s", plural(e.padded.count, "value"), e.padded.sighting, option("trim"))
+			c.guess("kept the spaces around %s (%s); to remove them, set %s",
+				plural(e.padded.count, "value"), e.padded.example, option("trim"))
 		}
 		if d.quotesNull && e.emptyQuotes.count > 0 {
 			c.guess(`read "" as NULL, as the file quotes every text`)
@@ -101,7 +102,7 @@ func (d *decider) typeOf(c column) warehouse.Type {
 }
 
 // mark tells whether the decimal mark is a comma. The error counts only if the column is numbers.
-func (d *decider) mark(e *evidence) (comma bool, doubt error) {
+func (d *decider) mark(e *evidence) (comma bool, ambiguity error) {
 	point, other := e.numbers[0].misses.count, e.numbers[1].misses.count
 	switch {
 	case d.DecimalMark != "":
@@ -120,11 +121,11 @@ func (d *decider) mark(e *evidence) (comma bool, doubt error) {
 		return true, nil
 	}
 	return false, fault.Invalid("", `%s, which could have a decimal mark or a thousands separator: set %s to "." or ","`,
-		e.twoNumbers.sighting, option("decimal_mark"))
+		e.twoNumbers.example, option("decimal_mark"))
 }
 
 // order is the order of a date's parts. The error counts only if the column is dates.
-func (d *decider) order(e *evidence) (_ dateOrder, doubt error) {
+func (d *decider) order(e *evidence) (_ dateOrder, ambiguity error) {
 	day, month := e.dates[dayFirst].misses.count, e.dates[monthFirst].misses.count
 	switch {
 	case d.DateOrder != "":
@@ -138,7 +139,8 @@ func (d *decider) order(e *evidence) (_ dateOrder, doubt error) {
 	case !d.orders[monthFirst] && (d.orders[dayFirst] || e.dateTraits&dotted != 0):
 		return dayFirst, nil
 	}
-	return dayFirst, fault.Invalid("", "%s, which could have its day or its month first: set %s to dmy or mdy", e.twoDates.sighting, option("date_order"))
+	return dayFirst, fault.Invalid("", "%s, which could have its day or its month first: set %s to dmy or mdy",
+		e.twoDates.example, option("date_order"))
 }
 
 // column is a column's evidence, under the decimal mark and the date order chosen for it.
@@ -184,7 +186,7 @@ func (c column) fits(t warehouse.Type) bool {
 func (c column) infer() warehouse.Type {
 	switch {
 	case c.values == 0 || c.opaque > 0:
-	case c.booleans.all() && c.booleans.convincing():
+	case c.booleans.all() && c.booleans.unambiguous():
 		if c.booleans.words > 3 {
 			c.guess("read its words as booleans; to keep them as text, set %s", c.typesOption())
 		}
@@ -205,13 +207,14 @@ func (c column) inferNumber() warehouse.Type {
 	n, t := c.number, c.number.narrowest()
 	serials := n.undated == 0 && n.unlikeSerials == 0 && n.traits&grouped == 0
 	dated := serials && dateName.MatchString(c.name) && !strings.HasSuffix(c.name, "to_date")
+	likePhoneNumbers := n.traits&spaced != 0 && c.shortest == c.longest && c.longest > len("123 456")
 	switch {
 	case n.nonFinite == c.values:
 	case t.Kind == 0:
 		c.guess("is text, as no type of number holds all of its digits")
 	case c.textual == c.values && n.traits&marked == 0:
 		c.guess("is text, as the file stores its numbers as text; to read them as numbers, set %s", c.typesOption())
-	case n.traits&marked == 0 && (n.accounting == c.values || n.traits&spaced != 0 && c.shortest == c.longest && c.longest > len("123 456")):
+	case n.traits&marked == 0 && (n.accounting == c.values || likePhoneNumbers):
 		c.guess("is text, as its numbers look like codes; to read them as numbers, set %s", c.typesOption())
 	case dated && n.needed == 0:
 		return warehouse.Type{Kind: warehouse.Date}

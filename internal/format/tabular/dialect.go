@@ -56,7 +56,8 @@ func (r *reading) csv(text textFile, sample, extension string) (*Table, error) {
 
 // regular tells whether every parser would split what was scanned in the same way.
 func (s *csvScanner) regular() bool {
-	return strings.IndexByte(usualDelimiters, s.delimiter) >= 0 && !s.loose && !s.spaced && s.ends[2] == 0 && (s.ends[0] == 0 || s.ends[1] == 0)
+	oneLineEnd := s.ends[2] == 0 && (s.ends[0] == 0 || s.ends[1] == 0)
+	return strings.IndexByte(usualDelimiters, s.delimiter) >= 0 && !s.loose && !s.spaced && oneLineEnd
 }
 
 // guessDelimiter prefers the one under which most rows are as wide as their header.
@@ -75,7 +76,8 @@ func (r *reading) guessDelimiter(sample window, extension string) byte {
 		d := dialect{delimiter: delimiter}
 		d.spaced = r.isSpaced(sample, d)
 		rows, err := firstRecords(newCSVScanner(new(sample), d))
-		if rows = from(rows, r.findHeader(rows)); len(rows) == 0 || len(rows[0].cells) < 2 {
+		rows = from(rows, r.findHeader(rows))
+		if len(rows) == 0 || len(rows[0].cells) < 2 {
 			continue
 		}
 		t, even, all := trial{delimiter: delimiter, line: rows[0].line, width: len(rows[0].cells)}, 0, len(rows)
@@ -87,7 +89,8 @@ func (r *reading) guessDelimiter(sample window, extension string) byte {
 		if err != nil && all < sampleRows/2 {
 			all++
 		}
-		if t.share = float64(even) / float64(all); delimiter == '\t' && candidates[0] == '\t' {
+		t.share = float64(even) / float64(all)
+		if delimiter == '\t' && candidates[0] == '\t' {
 			return delimiter
 		}
 		if cmp.Or(cmp.Compare(t.share, best.share), best.line-t.line, t.width-best.width) > 0 {
@@ -103,7 +106,8 @@ func (r *reading) guessDelimiter(sample window, extension string) byte {
 // isSpaced tells whether a space follows every delimiter of the header, and some in the next row.
 func (r *reading) isSpaced(sample window, d dialect) bool {
 	rows, _ := firstRecords(newCSVScanner(&sample, d)) // A fault recurs when the file is read.
-	if rows = from(rows, r.findHeader(rows)); len(rows) == 0 || len(rows[0].cells) < 2 {
+	rows = from(rows, r.findHeader(rows))
+	if len(rows) == 0 || len(rows[0].cells) < 2 {
 		return false
 	}
 	tight := func(c cell) bool { return c.form == bare && c.text != "" && c.text[0] != ' ' }

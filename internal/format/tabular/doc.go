@@ -1,7 +1,7 @@
 // Package tabular reads and writes tables as files, for every package that imports or exports one.
 //
 // A [File] holds one table or, as a workbook or a zip, several. [File.Table] reads one of them from
-// end to end to find its layout and types, and its rows are then a second reading. So a late row
+// end to end to find its layout and types, and its rows are then a second pass. So a late row
 // cannot be misread, and memory does not grow with the number of rows.
 //
 // Reading never guesses silently. What was guessed is listed in [Table.Guesses]; what the file does

@@ -9,28 +9,28 @@ import (
 // explainText says why a column that is nearly of some type is text.
 func (c column) explainText() {
 	nearly := func(t *tally, what string) {
-		c.guess("is text, though most of it is %s: %s; if that means no value, add it to nulls (--null)", what, t.misses.sighting)
+		c.guess("is text, though most of it is %s: %s; if that means no value, add it to nulls (--null)", what, t.misses.example)
 	}
 	switch {
 	case c.number.all(): // Codes are text, as anyone would expect.
 	case c.number.most() && c.number.codes.count == 0:
 		nearly(&c.number.tally, "numbers")
 	case c.date.most() && isDate(c.date.misses.text):
-		c.guess("is text, as its dates do not all exist in one order: %s", c.date.misses.sighting)
+		c.guess("is text, as its dates do not all exist in one order: %s", c.date.misses.example)
 	case c.date.most():
 		nearly(c.date, "dates")
 	case c.booleans.most() && c.booleans.words&3 != 0:
 		nearly(&c.booleans.tally, "booleans")
 	case c.amounts.count > 0 && c.amounts.count >= c.numbers[1].misses.count:
-		c.guess("is text, as its numbers come with a unit or a currency: %s", c.amounts.sighting)
+		c.guess("is text, as its numbers come with a unit or a currency: %s", c.amounts.example)
 	case c.date.hits == 0 && startsWithDate(c.date.misses.text):
 		c.guess("is text, as its dates cannot be read exactly: %s; check %s, the zone, and that no time is finer than a microsecond",
-			c.date.misses.sighting, option("date_order"))
+			c.date.misses.example, option("date_order"))
 	}
 }
 
 func isDate(text string) bool {
-	_, ok := scanMoment(text)
+	_, ok := scanDateTime(text)
 	return ok
 }
 

@@ -26,17 +26,17 @@ const (
 type File struct {
 	// Skipped says which sheets or entries are not among the parts, and why.
 	Skipped []string
-	// Progress, if set, is told now and then how many rows a reading has passed. The total is zero
-	// during the first reading, which finds it.
+	// Progress, if set, is called now and then with the number of rows read. The total is zero during
+	// the first pass, which finds it.
 	Progress func(rows, total int64)
 	// StrictEncoding refuses a file that looks like UTF-8 if [Options.Encoding] names another encoding.
 	// Set it where the option may have been chosen for an earlier file. Without it, there is a warning.
 	StrictEncoding bool
 
 	parts []part
-	// room is how many more bytes may be unpacked.
-	room  int64
-	temps []*crypt.Temp
+	// bytesLeft is how many more bytes may be unpacked.
+	bytesLeft int64
+	temps     []*crypt.Temp
 }
 
 // part is one table of a file.
@@ -60,9 +60,10 @@ type reading struct {
 
 // Spool is [Open] for a stream, which it copies to a temporary file.
 func Spool(ctx context.Context, name string, content io.Reader) (*File, error) {
-	f := &File{room: maxFileBytes}
+	f := &File{bytesLeft: maxFileBytes}
 	data, err := f.spool(ctx, content)
-	if f.room = maxFileBytes; err == nil {
+	f.bytesLeft = maxFileBytes
+	if err == nil {
 		err = f.open(ctx, name, data)
 	}
 	if err != nil {
@@ -83,7 +84,7 @@ func Open(ctx context.Context, name string, content io.ReaderAt, size int64) (*F
 	if size > maxFileBytes {
 		return nil, errTooLarge()
 	}
-	f := &File{room: maxFileBytes}
+	f := &File{bytesLeft: maxFileBytes}
 	if err := f.open(ctx, name, io.NewSectionReader(content, 0, size)); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -131,12 +132,6 @@ func (f *File) Table(ctx context.Context, opts Options, previous warehouse.Schem
 		return nil, err
 	}
 	t.Guesses, t.progress = r.guesses, f.report
-	for name := range r.Types {
-		if t.Schema.Index(name) < 0 {
-			t.UnusedTypes = append(t.UnusedTypes, name)
-		}
-	}
-	slices.Sort(t.UnusedTypes)
 	return t, nil
 }
 
@@ -181,7 +176,7 @@ func (f *File) open(ctx context.Context, name string, data *io.SectionReader) (e
 	return nil
 }
 
-// plain reads a file that is no archive.
+// plain reads a file that is not an archive.
 func (r *reading) plain(name string, data *io.SectionReader) (*Table, error) {
 	format := formats[extension(name)]
 	switch {
@@ -217,7 +212,7 @@ func (f *File) gunzip(ctx context.Context, data *io.SectionReader) (*io.SectionR
 	return f.spool(ctx, unpacking{packed, "gzip file"})
 }
 
-// unpacking blames the file for a failure to read it.
+// unpacking reports a failure to read as damage to the file.
 type unpacking struct {
 	io.Reader
 	what string
@@ -245,10 +240,10 @@ func (f *File) spool(ctx context.Context, content io.Reader) (*io.SectionReader,
 	}
 	f.temps = append(f.temps, temp)
 	for {
-		n, err := io.CopyN(temp, content, min(4<<20, f.room+1))
-		f.room -= n
+		n, err := io.CopyN(temp, content, min(4<<20, f.bytesLeft+1))
+		f.bytesLeft -= n
 		switch {
-		case f.room < 0:
+		case f.bytesLeft < 0:
 			return nil, errTooLarge()
 		case errors.Is(err, io.EOF):
 			return temp.Reader(), nil

@@ -33,8 +33,8 @@ type gridScanner struct {
 	// quotesAll says that the header is quoted, as by a program that writes NULL as "".
 	quotesAll bool
 
-	above, blank sightings
-	last         sighting
+	above, blank examples
+	last         example
 }
 
 var totalLabel = regexp.MustCompile(`^(?i)((grand )?totals?|sum|summe|gesamt)\b`)
@@ -113,7 +113,7 @@ func (s *gridScanner) next() (record, error) {
 	}
 	for _, c := range row.cells {
 		if c.text != "" {
-			s.last = sighting{row.line, c.text}
+			s.last = example{row.line, c.text}
 			break
 		}
 	}
@@ -136,14 +136,15 @@ func (s *gridScanner) beforeFooter() (record, error) {
 	return row, nil
 }
 
-// kept is the next row but for blank ones that are skipped.
+// kept returns the next row, skipping blank ones unless they are to be kept.
 func (s *gridScanner) kept() (record, error) {
 	for {
 		row, err := s.in.next()
 		if err != nil || !s.isBlank(row) {
 			return row, err
 		}
-		if s.blank.add(row.line, ""); s.ctx.Err() != nil {
+		s.blank.add(row.line, "")
+		if s.ctx.Err() != nil {
 			return row, context.Cause(s.ctx)
 		}
 		if s.keepsBlank() {
@@ -177,15 +178,17 @@ func (s *gridScanner) report() {
 		s.guesses.add("took line %d for the header, though %s looks like a value; if there is no header, set %s to -1",
 			s.header.line, fault.Quote(s.header.cells[i].text), option("header_row"))
 	}
+	blank := plural(s.blank.count, "blank row")
 	switch {
 	case s.BlankRows != "" || s.blank.count == 0:
 	case s.keepsBlank():
-		s.guesses.add("read %s as NULL, from line %d; to leave them out, set %s to skip", plural(s.blank.count, "blank row"), s.blank.line, option("blank_rows"))
+		s.guesses.add("read %s as NULL, from line %d; to leave them out, set %s to skip", blank, s.blank.line, option("blank_rows"))
 	default:
-		s.guesses.add("left out %s, from line %d; to read them as NULLs, set %s to keep", plural(s.blank.count, "blank row"), s.blank.line, option("blank_rows"))
+		s.guesses.add("left out %s, from line %d; to read them as NULLs, set %s to keep", blank, s.blank.line, option("blank_rows"))
 	}
 	if totalLabel.MatchString(strings.TrimSpace(s.last.text)) {
-		s.guesses.add("kept the last row, though it looks like a total (%s); to leave it out, set %s to %d", s.last, option("footer_rows"), s.FooterRows+1)
+		s.guesses.add("kept the last row, though it looks like a total (%s); to leave it out, set %s to %d",
+			s.last, option("footer_rows"), s.FooterRows+1)
 	}
 }
 

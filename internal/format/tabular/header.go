@@ -66,6 +66,6 @@ func isValue(c cell) bool {
 	}
 	_, point := scanNumber(text, '.')
 	_, comma := scanNumber(text, ',')
-	_, date := scanMoment(text)
+	_, date := scanDateTime(text)
 	return point || comma || date
 }

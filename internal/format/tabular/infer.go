@@ -10,24 +10,25 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// sighting is a cell that a message can point at.
-type sighting struct {
+// example is a cell that a message can quote.
+type example struct {
 	line int
 	text string
 }
 
-func (s sighting) String() string { return fmt.Sprintf("line %d has %s", s.line, fault.Quote(s.text)) }
+func (s example) String() string { return fmt.Sprintf("line %d has %s", s.line, fault.Quote(s.text)) }
 
-// sightings counts some cells, and keeps the first.
-type sightings struct {
-	sighting
+// examples counts some cells, and keeps the first.
+type examples struct {
+	example
 	count int
 }
 
-func (s *sightings) add(line int, text string) {
-	if s.count++; s.count == 1 {
-		// The copy lets go of the block that the text is part of.
-		s.sighting = sighting{line, strings.Clone(text[:min(len(text), 400)])}
+func (s *examples) add(line int, text string) {
+	s.count++
+	if s.count == 1 {
+		// Copying lets the block that holds the text be freed.
+		s.example = example{line, strings.Clone(text[:min(len(text), 400)])}
 	}
 }
 
@@ -41,7 +42,7 @@ func plural(n int, noun string) string {
 // tally counts the cells that one way of reading a column can and cannot read.
 type tally struct {
 	hits   int
-	misses sightings
+	misses examples
 }
 
 func (t *tally) count(hit bool, line int, text string) {
@@ -52,7 +53,7 @@ func (t *tally) count(hit bool, line int, text string) {
 	}
 }
 
-// open is false once the reading is hopeless, and not worth trying on more cells.
+// open reports whether this way of reading is still worth trying on more cells.
 func (t *tally) open() bool { return t.misses.count <= t.hits+100 }
 
 func (t *tally) all() bool { return t.misses.count == 0 }
@@ -66,11 +67,12 @@ type numberEvidence struct {
 	whole, scale, needed int
 	// These count the numbers that are no integer of 64 bits, no float, no date, and so on.
 	wide, inexact, undated, unlikeSerials, accounting, nonFinite int
-	codes                                                        sightings
+	codes                                                        examples
 }
 
 func (e *numberEvidence) add(n *number, ok bool, line int, text string) {
-	if e.count(ok, line, text); !ok {
+	e.count(ok, line, text)
+	if !ok {
 		return
 	}
 	e.traits |= n.traits
@@ -131,7 +133,7 @@ func (e *numberEvidence) narrowest() warehouse.Type {
 type evidence struct {
 	values, textual, opaque int
 	shortest, longest       int
-	padded, emptyQuotes     sightings
+	padded, emptyQuotes     examples
 	emptyBare, nulls        int
 	notBase64, paddedQuotes int
 
@@ -142,9 +144,9 @@ type evidence struct {
 	// dateTraits are those of every date.
 	dateTraits traits
 	// twoNumbers and twoDates are cells that read differently by the mark, or by the order.
-	twoNumbers, twoDates sightings
+	twoNumbers, twoDates examples
 	// amounts are numbers with a unit or a currency.
-	amounts sightings
+	amounts examples
 }
 
 func (e *evidence) add(line int, c cell, text string) {
@@ -161,7 +163,8 @@ func (e *evidence) add(line int, c cell, text string) {
 	if text == "" {
 		return
 	}
-	if e.values++; e.values == 1 {
+	e.values++
+	if e.values == 1 {
 		e.shortest = len(text)
 	}
 	e.shortest, e.longest = min(e.shortest, len(text)), max(e.longest, len(text))
@@ -188,11 +191,7 @@ func (e *evidence) add(line int, c cell, text string) {
 }
 
 func (e *evidence) addNumber(line int, text string, known bool) {
-	var point number
-	isPoint := point.readPlain(text, '.')
-	if !isPoint {
-		point, isPoint = scanSpelling(text, '.')
-	}
+	point, isPoint := scanNumber(text, '.')
 	if known {
 		point.traits &^= coded | marked
 	}
@@ -203,12 +202,14 @@ func (e *evidence) addNumber(line int, text string, known bool) {
 	comma, isComma := &point, isPoint
 	if !known && (!isPoint || point.traits&(marked|grouped) != 0) {
 		var other number
-		if other, isComma = scanNumber(text, ','); isPoint && isComma && point.text != other.text {
+		other, isComma = scanNumber(text, ',')
+		if isPoint && isComma && point.text != other.text {
 			e.twoNumbers.add(line, text)
 		}
 		comma = &other
 	}
-	if e.numbers[1].add(comma, isComma, line, text); !isPoint && !isComma && isAmount(text) {
+	e.numbers[1].add(comma, isComma, line, text)
+	if !isPoint && !isComma && isAmount(text) {
 		e.amounts.add(line, text)
 	}
 }
@@ -224,12 +225,14 @@ func isAmount(text string) bool {
 }
 
 func (e *evidence) addDate(line int, text string) {
-	m, ok := scanMoment(text)
+	m, ok := scanDateTime(text)
 	if ok {
 		e.dateTraits |= m.traits
 	}
 	if !ok || !m.open {
-		ok = ok && m.exists()
+		if ok {
+			_, ok = m.in(yearFirst)
+		}
 		for order := range e.dates {
 			e.dates[order].count(ok, line, text)
 		}

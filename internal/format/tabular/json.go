@@ -72,7 +72,7 @@ func (s *jsonScanner) reorder(previous warehouse.Schema, columns []evidence) []e
 	return ordered
 }
 
-// jsonScanner finds each object's end itself, for its line, and has package json check it.
+// jsonScanner splits JSON into objects, tracking their lines. Package json validates each.
 type jsonScanner struct {
 	*window
 	keys  []string
@@ -114,7 +114,8 @@ func (s *jsonScanner) next() (record, error) {
 func (s *jsonScanner) toObject() error {
 	b, err := s.peek()
 	first := !s.started
-	if s.started = true; first && b == '[' {
+	s.started = true
+	if first && b == '[' {
 		s.inArray = true
 		b, err = s.advance()
 	}
@@ -122,13 +123,15 @@ func (s *jsonScanner) toObject() error {
 	case err != nil || !s.inArray:
 	case b == ']':
 		s.closed = true
-		if _, err = s.advance(); err == nil {
+		_, err = s.advance()
+		if err == nil {
 			return lineFault(s.line, "text follows the end of the array: each row must be an object, in one array or on its own line")
 		}
 	case !first && b != ',':
 		return lineFault(s.line, "a comma is missing between two objects")
 	case !first:
-		if b, err = s.advance(); b == ']' {
+		b, err = s.advance()
+		if b == ']' {
 			return lineFault(s.line, "a comma follows the last object, which JSON does not allow")
 		}
 	}
@@ -162,7 +165,8 @@ func (s *jsonScanner) peek() (byte, error) {
 			continue
 		}
 		s.line += lineEnds(s.rest[:len(s.rest)-len(rest)])
-		if s.rest = rest; rest == "" {
+		s.rest = rest
+		if rest == "" {
 			return 0, io.EOF
 		}
 		return rest[0], nil
@@ -173,7 +177,8 @@ func (s *jsonScanner) checkObject(object string) error {
 	if err := s.checkEncoding(object); err != nil {
 		return err
 	}
-	if s.buffer = append(s.buffer[:0], object...); json.Valid(s.buffer) {
+	s.buffer = append(s.buffer[:0], object...)
+	if json.Valid(s.buffer) {
 		return nil
 	}
 	err := json.Unmarshal(s.buffer, new(json.RawMessage))
@@ -186,7 +191,8 @@ func (s *jsonScanner) checkObject(object string) error {
 
 // split fills cells from an object that is known to be valid.
 func (s *jsonScanner) split(object string) error {
-	s.cells, s.seen = append(s.cells[:0], make([]cell, len(s.keys))...), append(s.seen[:0], make([]bool, len(s.keys))...)
+	s.cells = append(s.cells[:0], make([]cell, len(s.keys))...)
+	s.seen = append(s.seen[:0], make([]bool, len(s.keys))...)
 	for rest := strings.TrimLeft(object[1:], jsonSpace); rest[0] != '}'; rest = strings.TrimLeft(rest, jsonSpace+",") {
 		end := valueEnd(rest)
 		key, err := s.unquote(rest[:end])
@@ -202,7 +208,8 @@ func (s *jsonScanner) split(object string) error {
 		if s.cells[at], err = s.cell(key, rest[:end]); err != nil {
 			return err
 		}
-		if rest = rest[end:]; len(s.cells[at].text) > maxCellBytes {
+		rest = rest[end:]
+		if len(s.cells[at].text) > maxCellBytes {
 			return errLongCell(s.line)
 		}
 	}
@@ -254,7 +261,8 @@ func (s *jsonScanner) unquote(literal string) (text string, err error) {
 	}
 	err = json.Unmarshal([]byte(literal), &text)
 	// Package json puts U+FFFD for half of a surrogate pair.
-	if n := strings.Count(text, "\uFFFD"); n > 0 && n > strings.Count(literal, "\uFFFD")+strings.Count(strings.ToLower(literal), `\ufffd`) {
+	found := strings.Count(text, "\uFFFD")
+	if found > 0 && found > strings.Count(literal, "\uFFFD")+strings.Count(strings.ToLower(literal), `\ufffd`) {
 		return "", lineFault(s.line, "%s has half of a character's escape", fault.Quote(literal))
 	}
 	return text, err

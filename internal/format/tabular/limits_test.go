@@ -46,7 +46,7 @@ func TestLimitsOnSize(t *testing.T) {
 	require.NoError(t, archive.Close())
 	for _, packed := range [][]byte{gzipped.Bytes(), zipped.Bytes()} {
 		for room, want := range map[int64]error{10_000: nil, 9_999: warehouse.ErrTooLarge} {
-			f := &File{room: room}
+			f := &File{bytesLeft: room}
 			require.ErrorIs(t, f.open(t.Context(), "", io.NewSectionReader(bytes.NewReader(packed), 0, int64(len(packed)))), want)
 			require.NoError(t, f.Close())
 		}

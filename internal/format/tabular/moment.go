@@ -20,7 +20,7 @@ var orderNames = [...]string{"dmy", "mdy", "ymd"}
 
 // moment is a cell read as a date, perhaps with a time.
 type moment struct {
-	// parts are year, month and day, or as written if the order is open.
+	// parts are year, month and day, or as written if the order is ambiguous.
 	parts  [3]int
 	open   bool
 	traits traits
@@ -28,8 +28,8 @@ type moment struct {
 	clock time.Duration
 }
 
-// scanMoment reads the usual spellings of dates and timestamps, without allocating.
-func scanMoment(text string) (m moment, ok bool) {
+// scanDateTime reads the usual spellings of dates and timestamps, without allocating.
+func scanDateTime(text string) (m moment, ok bool) {
 	if len(text) < len("1/2/34") || len(text) > 64 {
 		return m, false
 	}
@@ -38,7 +38,10 @@ func scanMoment(text string) (m moment, ok bool) {
 		m = moment{traits: respelled}
 		rest, ok = m.cutNamedDate(text)
 	}
-	return m, ok && (rest == "" || m.readClock(rest))
+	if ok && rest != "" {
+		ok = m.readClock(rest)
+	}
+	return m, ok
 }
 
 func (m *moment) cutNumericDate(text string) (rest string, ok bool) {
@@ -61,7 +64,8 @@ func (m *moment) cutNumericDate(text string) (rest string, ok bool) {
 	if len(a) == 4 {
 		return rest, c != "" && len(c) <= 2 && (separator != '.' || padded)
 	}
-	if m.open = true; separator == '.' {
+	m.open = true
+	if separator == '.' {
 		m.traits |= dotted
 	}
 	if len(c) == 2 {
@@ -90,7 +94,8 @@ func (m *moment) cutNamedDate(text string) (rest string, ok bool) {
 	}
 	month := 1 + indexOfName(word, 12, func(i int) string { return time.Month(i + 1).String() })
 	year, rest := cutDigits(strings.TrimLeft(rest, " -./,"))
-	if m.parts = [3]int{smallInt(year), month, smallInt(day)}; len(year) == 2 {
+	m.parts = [3]int{smallInt(year), month, smallInt(day)}
+	if len(year) == 2 {
 		m.traits |= shortYear
 	}
 	return rest, month > 0 && (len(year) == 2 || len(year) == 4)
@@ -114,8 +119,8 @@ func cutLetters(text string) (word, rest string) {
 
 // indexOfName finds a word of three letters or more among the beginnings of some names.
 func indexOfName(word string, count int, name func(int) string) int {
-	for i := 0; i < count && len(word) >= 3; i++ {
-		if full := name(i); len(word) <= len(full) && strings.EqualFold(word, full[:len(word)]) {
+	for i := range count {
+		if full := name(i); 3 <= len(word) && len(word) <= len(full) && strings.EqualFold(word, full[:len(word)]) {
 			return i
 		}
 	}
@@ -154,7 +159,8 @@ func (m *moment) readClock(text string) bool {
 	hour, rest, ok := cutHalfDay(smallInt(hours), strings.TrimLeft(rest, " \u202f"))
 	offset, known := readOffset(strings.TrimLeft(rest, " "))
 	m.clock = time.Duration(((hour*60+minutes-offset)*60+seconds)*1e6+micros) * time.Microsecond
-	if m.traits |= timed; m.clock != 0 {
+	m.traits |= timed
+	if m.clock != 0 {
 		m.traits |= offMidnight
 	}
 	return ok && known
@@ -194,7 +200,8 @@ func readOffset(text string) (minutes int, ok bool) {
 		return 0, false
 	}
 	ok = rest == "" && minutes < 60 && smallInt(digits[:2]) < 24
-	if minutes += smallInt(digits[:2]) * 60; text[0] == '-' {
+	minutes += smallInt(digits[:2]) * 60
+	if text[0] == '-' {
 		return -minutes, ok
 	}
 	return minutes, ok && text[0] == '+'
@@ -220,15 +227,6 @@ func (m moment) in(order dateOrder) (time.Time, bool) {
 	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
 	instant := date.Add(m.clock)
 	return instant, (day <= 28 || date.Day() == day) && (1 < year && year < 9999 || instant.Year() == year)
-}
-
-// exists is what in says of a date whose order is not open, without the work for most.
-func (m *moment) exists() bool {
-	if year, month, day := m.parts[0], m.parts[1], m.parts[2]; 1 < year && year < 9999 && 1 <= month && month <= 12 && 1 <= day && day <= 28 {
-		return true
-	}
-	_, ok := m.in(yearFirst)
-	return ok
 }
 
 // The serials of two years' first days.

@@ -38,39 +38,6 @@ const groupSeparators = ",.' ’\u00a0\u202f\u2009"
 
 // scanNumber reads text whose decimal mark is mark. It allocates only if the text must be respelled.
 func scanNumber(text string, mark byte) (n number, ok bool) {
-	if n.readPlain(text, mark) {
-		return n, true
-	}
-	return scanSpelling(text, mark)
-}
-
-// readPlain is a short cut for the way in which Vintage writes a number.
-func (n *number) readPlain(text string, mark byte) bool {
-	if text == "" || len(text) > 40 {
-		return false
-	}
-	n.text = text
-	whole, rest := cutDigits(strings.TrimPrefix(text, "-"))
-	if n.whole = len(whole); whole == "0" {
-		n.whole = 0
-	} else if whole == "" || whole[0] == '0' {
-		return false
-	}
-	if rest == "" {
-		return true
-	}
-	if rest[0] != '.' || mark != '.' {
-		return false
-	}
-	fraction, rest := cutDigits(rest[1:])
-	n.traits, n.scale, n.needed = marked, len(fraction), len(fraction)
-	for n.needed > 0 && fraction[n.needed-1] == '0' {
-		n.needed--
-	}
-	return fraction != "" && rest == ""
-}
-
-func scanSpelling(text string, mark byte) (n number, ok bool) {
 	body, negative := n.cutSign(text)
 	if body == "" || len(body) > 400 {
 		return n, false
@@ -83,7 +50,8 @@ func scanSpelling(text string, mark byte) (n number, ok bool) {
 	if rest != "" && rest[0] == mark {
 		fraction, rest = cutDigits(rest[1:])
 		ok = ok && fraction != ""
-		if n.traits |= marked; mark != '.' || whole == "" {
+		n.traits |= marked
+		if mark != '.' || whole == "" {
 			n.traits |= respelled
 		}
 	}
@@ -98,7 +66,8 @@ func scanSpelling(text string, mark byte) (n number, ok bool) {
 		n.traits |= coded | respelled
 	}
 	n.measure(whole, fraction, shift)
-	if n.text = text; n.traits&respelled != 0 {
+	n.text = text
+	if n.traits&respelled != 0 {
 		n.text = spell(negative, whole, fraction, rest)
 	}
 	return n, true
@@ -140,14 +109,16 @@ func (n *number) cutWhole(body string, mark byte) (whole, rest string, ok bool) 
 	}
 	separator, group := rest[:size], ""
 	for strings.HasPrefix(rest, separator) {
-		if group, rest = cutDigits(rest[size:]); len(group) != 3 && (len(group) != 2 || r != ',') {
+		group, rest = cutDigits(rest[size:])
+		if len(group) != 3 && (len(group) != 2 || r != ',') {
 			return "", "", false
 		}
 	}
 	if len(group) != 3 {
 		return "", "", false
 	}
-	if n.traits |= grouped | respelled; r == ' ' || r == '.' {
+	n.traits |= grouped | respelled
+	if r == ' ' || r == '.' {
 		n.traits |= spaced
 	}
 	return strings.ReplaceAll(body[:len(body)-len(rest)], separator, ""), rest, true
@@ -158,7 +129,8 @@ func (n *number) readExponent(text string) (shift int, ok bool) {
 		return 0, false
 	}
 	shift, err := strconv.Atoi(text[1:])
-	if n.traits |= exponent; n.traits&marked == 0 && isDigit(text[1]) {
+	n.traits |= exponent
+	if n.traits&marked == 0 && isDigit(text[1]) {
 		n.traits |= coded
 	}
 	return shift, err == nil
@@ -167,7 +139,8 @@ func (n *number) readExponent(text string) (shift int, ok bool) {
 func (n *number) measure(whole, fraction string, shift int) {
 	n.scale = max(0, len(fraction)-shift)
 	n.whole = len(strings.TrimLeft(whole, "0"))
-	if n.needed = len(strings.TrimRight(fraction, "0")); shift == 0 {
+	n.needed = len(strings.TrimRight(fraction, "0"))
+	if shift == 0 {
 		return
 	}
 	if n.needed == 0 {

@@ -109,7 +109,7 @@ func option(name string) string {
 	return fmt.Sprintf("%s (--%s)", name, strings.ReplaceAll(name, "_", "-"))
 }
 
-// guesses lists what was decided without being told.
+// guesses lists what was inferred, and not given as an option.
 type guesses []string
 
 func (g *guesses) add(format string, args ...any) { *g = append(*g, fmt.Sprintf(format, args...)) }

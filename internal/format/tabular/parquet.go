@@ -22,15 +22,15 @@ type parquetFile struct {
 	leaves []leaf
 }
 
-// contain turns the library's panic on a damaged file into an error.
-func contain(err *error) {
+// recoverDamage turns the library's panic on a damaged file into an error.
+func recoverDamage(err *error) {
 	if r := recover(); r != nil {
 		*err = damaged("Parquet file", fmt.Errorf("%v", r))
 	}
 }
 
 func openParquet(r io.ReaderAt, size int64) (_ *parquetFile, err error) {
-	defer contain(&err)
+	defer recoverDamage(&err)
 	file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, damaged("Parquet file", err)
@@ -42,7 +42,8 @@ func openParquet(r io.ReaderAt, size int64) (_ *parquetFile, err error) {
 		for _, column := range leavesOf(top) {
 			l, err := leafOf(column.Type())
 			faults.Merge("column "+fault.Quote(top.Name()), err)
-			if p.leaves = append(p.leaves, l); isFlat(top) {
+			p.leaves = append(p.leaves, l)
+			if isFlat(top) {
 				c.Type = l.Type
 			}
 		}
@@ -136,7 +137,7 @@ type parquetReader struct {
 }
 
 func (r *parquetReader) next() (_ Record, err error) {
-	defer contain(&err)
+	defer recoverDamage(&err)
 	for len(r.pending) == 0 {
 		if err := r.fill(); err != nil {
 			return Record{}, err
@@ -149,7 +150,8 @@ func (r *parquetReader) next() (_ Record, err error) {
 		return true
 	})
 	r.pending, r.line = r.pending[1:], r.line+1
-	if slices.ContainsFunc(row, func(v parquet.Value) bool { return v.Kind() == parquet.ByteArray && len(v.ByteArray()) > maxCellBytes }) {
+	tooLong := func(v parquet.Value) bool { return v.Kind() == parquet.ByteArray && len(v.ByteArray()) > maxCellBytes }
+	if slices.ContainsFunc(row, tooLong) {
 		return Record{}, errLongCell(r.line)
 	}
 	out := Record{Line: r.line, Row: r.slab.row(len(r.columns))}
@@ -178,7 +180,8 @@ func (r *parquetReader) fill() error {
 		r.rows, r.groups = r.groups[0].Rows(), r.groups[1:]
 	}
 	n, err := r.rows.ReadRows(r.buffer)
-	if r.pending, r.drained = r.buffer[:n], errors.Is(err, io.EOF) || n == 0; err != nil && !errors.Is(err, io.EOF) {
+	r.pending, r.drained = r.buffer[:n], errors.Is(err, io.EOF) || n == 0
+	if err != nil && !errors.Is(err, io.EOF) {
 		return damaged("Parquet file", err)
 	}
 	return nil
@@ -186,7 +189,8 @@ func (r *parquetReader) fill() error {
 
 func (r *parquetReader) close() error {
 	rows := r.rows
-	if r.rows = nil; rows == nil {
+	r.rows = nil
+	if rows == nil {
 		return nil
 	}
 	return rows.Close()
@@ -212,8 +216,8 @@ func (r *parquetReader) value(top *parquet.Column, c warehouse.Column) (v wareho
 	return v.Convert(c.Type)
 }
 
-// fromText guesses no spelling, since the file said that this is text. A type that was only kept
-// from before must give the same text back.
+// fromText converts a value that the file stores as text, and accepts only Vintage's own spelling. A type
+// that was only kept from the last import must give the same text back.
 func (r *parquetReader) fromText(text string, c warehouse.Column) (warehouse.Value, error) {
 	trimmed := strings.TrimSpace(text)
 	if slices.Contains(r.opts.Nulls, trimmed) {

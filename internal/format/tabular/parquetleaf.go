@@ -133,7 +133,7 @@ func sinceEpoch(unit format.TimeUnit) func(parquet.Value) time.Time {
 	return func(v parquet.Value) time.Time { return time.Unix(0, signed(v)) }
 }
 
-// decimalLeaf is text for a decimal that can have more digits than Vintage's.
+// decimalLeaf reads a decimal, as text if it can have more digits than Vintage's.
 func decimalLeaf(t *format.DecimalType) leaf {
 	l := leaf{Type: warehouse.Type{Kind: warehouse.Decimal, Scale: int(t.Scale)}}
 	if t.Precision > warehouse.MaxDigits {
@@ -146,8 +146,12 @@ func decimalLeaf(t *format.DecimalType) leaf {
 		unscaled := new(big.Int)
 		if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
 			unscaled.SetInt64(signed(v))
-		} else if b := v.ByteArray(); unscaled.SetBytes(b).BitLen() == 8*len(b) && len(b) > 0 {
-			unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
+		} else {
+			b := v.ByteArray()
+			unscaled.SetBytes(b)
+			if len(b) > 0 && b[0] >= 0x80 { // It is negative, in two's complement.
+				unscaled.Sub(unscaled, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
+			}
 		}
 		d := decimal.NewFromBigInt(unscaled, -t.Scale)
 		if l.Kind == warehouse.String {

@@ -21,7 +21,8 @@ type nesting struct {
 }
 
 func (n *nesting) text(top *parquet.Column) (warehouse.Value, error) {
-	if n.field(top, false); n.err != nil || string(n.out) == "null" {
+	n.field(top, false)
+	if n.err != nil || string(n.out) == "null" {
 		return warehouse.Value{}, n.err
 	}
 	return warehouse.StringValue(string(n.out)), nil
@@ -43,8 +44,10 @@ func (n *nesting) field(c *parquet.Column, wrapper bool) {
 		}
 	case c.Repeated():
 		n.out = append(n.out, '[')
-		for n.item(c, wrapper); len(*first) > 0 && (*first)[0].RepetitionLevel() == c.MaxRepetitionLevel(); n.item(c, wrapper) {
+		n.item(c, wrapper)
+		for len(*first) > 0 && (*first)[0].RepetitionLevel() == c.MaxRepetitionLevel() {
 			n.out = append(n.out, ',')
+			n.item(c, wrapper)
 		}
 		n.out = append(n.out, ']')
 	default:

@@ -23,13 +23,14 @@ const (
 )
 
 // WriteParquet streams the rows, exactly, and closes the reader. After an error, the file is left
-// without its footer, so nothing can take it for whole. The bytes do not depend on how the rows
+// without its footer, so no reader can mistake it for complete. The bytes do not depend on how the rows
 // were batched.
 func WriteParquet(ctx context.Context, w io.Writer, rows warehouse.Reader) error {
 	out, err := newParquetWriter(w, rows.Schema())
 	for err == nil {
 		var batch warehouse.Batch
-		if batch, err = rows.Next(ctx); err == nil {
+		batch, err = rows.Next(ctx)
+		if err == nil {
 			err = out.add(batch)
 		}
 	}
@@ -51,7 +52,7 @@ type parquetWriter struct {
 	tile   []warehouse.Row
 	// size is that of the row group so far, with the tile.
 	size int
-	// values and data are room for one column of a tile.
+	// values and data are buffers for one column of a tile.
 	values []parquet.Value
 	data   []byte
 }
@@ -61,8 +62,9 @@ func newParquetWriter(w io.Writer, schema warehouse.Schema) (*parquetWriter, err
 	if err != nil {
 		return nil, err
 	}
-	return &parquetWriter{schema: schema, values: make([]parquet.Value, tileRows), file: parquet.NewGenericWriter[any](w, parquet.NewSchema("table", root),
-		parquet.Compression(&quickSnappy{}), parquet.DataPageVersion(1), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain))}, nil
+	file := parquet.NewGenericWriter[any](w, parquet.NewSchema("table", root), parquet.Compression(&quickSnappy{}),
+		parquet.DataPageVersion(1), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain))
+	return &parquetWriter{schema: schema, values: make([]parquet.Value, tileRows), file: file}, nil
 }
 
 // quickSnappy leaves out the library's search for longer matches, which costs more than it saves.
@@ -155,7 +157,7 @@ func parquetNode(t warehouse.Type) parquet.Node {
 	return parquet.String()
 }
 
-// value lasts until data is used for the next column.
+// value converts v. The result is valid until data is reused for the next column.
 func (w *parquetWriter) value(v *warehouse.Value) parquet.Value {
 	start := len(w.data)
 	switch v.Type().Kind {

@@ -66,7 +66,7 @@ func (p *parser) number(text string, f form) (number, bool) {
 
 func (p *parser) moment(text string, f form) (warehouse.Value, error) {
 	var t time.Time
-	m, ok := scanMoment(text)
+	m, ok := scanDateTime(text)
 	if ok {
 		t, ok = m.in(p.order)
 	} else if n, isNumber := p.number(text, f); isNumber {

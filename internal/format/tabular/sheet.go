@@ -37,7 +37,8 @@ func (r *reading) sheet(b *workbook, location string) (*Table, error) {
 		r.guesses.add("kept %s, from line %d", plural(last.hidden.count, "hidden row"), last.hidden.line)
 	}
 	if last.failed.count > 0 {
-		r.guesses.add("read %s as text (%s); to read them as NULL, add each to nulls (--null)", plural(last.failed.count, "error cell"), last.failed.sighting)
+		r.guesses.add("read %s as text (%s); to read them as NULL, add each to nulls (--null)",
+			plural(last.failed.count, "error cell"), last.failed.example)
 	}
 	if last.merged.count > 0 {
 		r.guesses.add("read merged cells (%s) as one value in the first, and NULL in the rest", fault.Quote(last.merged.text))
@@ -45,13 +46,13 @@ func (r *reading) sheet(b *workbook, location string) (*Table, error) {
 	return t, err
 }
 
-// isEmpty is true also of a chart's sheet.
+// isEmpty reports whether a sheet has no values, as a chart's sheet does.
 func (b *workbook) isEmpty(ctx context.Context, location string) (bool, error) {
 	p, err := b.open(location)
 	if err != nil {
 		return false, err
 	}
-	for ; ctx.Err() == nil; p.renew() {
+	for ; ctx.Err() == nil; p.resetLimit() {
 		token, err := p.Token()
 		if errors.Is(err, io.EOF) {
 			return true, nil
@@ -76,7 +77,7 @@ type sheetScanner struct {
 	// yielded is the last line that next has returned.
 	yielded                int
 	complete               bool
-	hidden, merged, failed sightings
+	hidden, merged, failed examples
 }
 
 // next also yields the blank rows that a sheet does not store.
@@ -86,14 +87,16 @@ func (s *sheetScanner) next() (record, error) {
 			return record{}, err
 		}
 	}
-	if s.yielded++; s.yielded < s.line {
+	s.yielded++
+	if s.yielded < s.line {
 		return record{line: s.yielded}, nil
 	}
 	return record{s.line, s.cells}, nil
 }
 
 func (s *sheetScanner) readRow() error {
-	for s.in.renew(); ; {
+	s.in.resetLimit()
+	for {
 		token, err := s.in.RawToken()
 		switch {
 		case errors.Is(err, io.EOF) && s.complete:
@@ -107,7 +110,8 @@ func (s *sheetScanner) readRow() error {
 				return err
 			}
 		case xml.EndElement:
-			if s.complete = s.complete || t.Name.Local == "sheetData"; t.Name.Local == "row" && !s.complete {
+			s.complete = s.complete || t.Name.Local == "sheetData"
+			if t.Name.Local == "row" && !s.complete {
 				if s.line <= s.yielded || s.line > max(sheetRows, s.yielded)+1 {
 					return damaged("workbook", fmt.Errorf("row %d follows row %d", s.line, s.yielded))
 				}
@@ -246,7 +250,8 @@ func (p xmlPart) content(element string) (c content, _ error) {
 				text = append(text, t...)
 			}
 		case xml.EndElement:
-			if inText, inGuide = false, inGuide && t.Name.Local != "rPh"; t.Name.Local == element {
+			inText, inGuide = false, inGuide && t.Name.Local != "rPh"
+			if t.Name.Local == element {
 				c.text = unescape(string(text))
 				return c, nil
 			}

@@ -13,12 +13,12 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// survey is the first reading of a table of cells, which gathers evidence on each column.
+// survey is the first pass over a table of cells, which gathers evidence on each column.
 type survey struct {
 	*reading
-	// open starts another reading.
+	// open starts another pass.
 	open func() (scanner, error)
-	// delimiter is zero but for delimited text.
+	// delimiter is zero unless the file is delimited text.
 	delimiter byte
 	quotesAll bool
 
@@ -26,28 +26,28 @@ type survey struct {
 	rows    int64
 }
 
-// lot is some records, whose cells are in one slice.
-type lot struct {
+// recordBatch is a batch of records, whose cells are in one slice.
+type recordBatch struct {
 	records []record
 	cells   []cell
 	size    int
 }
 
-// read scans in the caller's goroutine, while another weighs the records in their order.
+// read scans in the caller's goroutine, while another examines the records in their order.
 func (s *survey) read(in scanner) (err error) {
-	const lots, lotBytes = 4, 128 << 10
-	full, empty := make(chan *lot, lots), make(chan *lot, lots)
-	for range lots {
-		empty <- new(lot)
+	const batches, batchBytes = 4, 128 << 10
+	full, empty := make(chan *recordBatch, batches), make(chan *recordBatch, batches)
+	for range batches {
+		empty <- new(recordBatch)
 	}
-	var weighing sync.WaitGroup
+	var examining sync.WaitGroup
 	var failure error
-	weighing.Go(func() {
+	examining.Go(func() {
 		for l := range full {
 			if failure == nil {
 				failure = fault.Catch(func() error {
 					for _, row := range l.records {
-						s.weigh(row)
+						s.examine(row)
 					}
 					return nil
 				})
@@ -56,7 +56,7 @@ func (s *survey) read(in scanner) (err error) {
 		}
 	})
 	defer func() {
-		weighing.Wait()
+		examining.Wait()
 		err = cmp.Or(failure, err)
 	}()
 	defer close(full)
@@ -70,20 +70,23 @@ func (s *survey) read(in scanner) (err error) {
 		if err != nil {
 			return err
 		}
-		if l.add(row); l.size >= lotBytes {
+		l.add(row)
+		if l.size >= batchBytes {
 			full <- l
 			l = <-empty
-			*l = lot{records: l.records[:0], cells: l.cells[:0]}
+			*l = recordBatch{records: l.records[:0], cells: l.cells[:0]}
 		}
-		if rows++; rows%bulk.BatchRows == 0 {
-			if s.progress(rows, 0); s.ctx.Err() != nil {
+		rows++
+		if rows%bulk.BatchRows == 0 {
+			s.progress(rows, 0)
+			if s.ctx.Err() != nil {
 				return context.Cause(s.ctx)
 			}
 		}
 	}
 }
 
-func (l *lot) add(row record) {
+func (l *recordBatch) add(row record) {
 	first := len(l.cells)
 	l.cells = append(l.cells, row.cells...)
 	l.records, l.size = append(l.records, record{row.line, l.cells[first:]}), l.size+32
@@ -92,7 +95,7 @@ func (l *lot) add(row record) {
 	}
 }
 
-func (s *survey) weigh(row record) {
+func (s *survey) examine(row record) {
 	s.widen(len(row.cells))
 	for i, c := range row.cells {
 		if text := c.trimmed(); slices.Contains(s.Nulls, text) {
@@ -109,7 +112,7 @@ func (s *survey) widen(width int) {
 	}
 }
 
-// table decides how to read each column. Those at either side with no heading and no values are margins.
+// table decides how to read each column. It leaves out those at either side with no heading and no values.
 func (s *survey) table(headings []string) (*Table, error) {
 	s.widen(len(headings))
 	margin := func(i int) bool { return headings[i] == "" && s.columns[i].values+s.columns[i].nulls == 0 }
@@ -124,7 +127,7 @@ func (s *survey) table(headings []string) (*Table, error) {
 	for i := range t.Schema {
 		t.Schema[i].Name = headings[first+i]
 	}
-	t.Schema, t.proven = t.Schema.Normalize(), len(s.Types) == 0
+	t.Schema, t.allValid = t.Schema.Normalize(), len(s.Types) == 0
 	d := newDecider(s)
 	parsers := make([]parser, len(t.Schema))
 	var faults fault.List
@@ -144,7 +147,7 @@ func (s *survey) table(headings []string) (*Table, error) {
 	return t, faults.Err()
 }
 
-// cellReader is the second reading, which makes values of the cells.
+// cellReader is the second pass, which makes values of the cells.
 type cellReader struct {
 	in           scanner
 	schema       warehouse.Schema

@@ -17,22 +17,20 @@ type Table struct {
 	Schema warehouse.Schema
 	// Count is the number of rows.
 	Count int64
-	// Guesses says what was decided without being told, and how to decide otherwise.
+	// Guesses says what was inferred, and which option overrides it.
 	Guesses []string
-	// UnusedTypes are the names in [Options.Types] that no column has.
-	UnusedTypes []string
 	// Misfit, if set, says that the options given for the layout do not seem to suit this file.
 	Misfit string
 
 	open     func() (recordReader, error)
 	progress func(rows, total int64)
-	// verbatim says that the rows are the cells as they stand.
+	// verbatim says that no cell needs rewriting.
 	verbatim bool
 	// plain is the text, if it is a [bulk.CSV].
 	plain     *io.SectionReader
 	delimiter byte
-	// proven says that every cell is known to fit its type.
-	proven bool
+	// allValid says that every cell is known to fit its type.
+	allValid bool
 }
 
 // Record is a row, and where it came from.
@@ -51,7 +49,7 @@ type recordReader interface {
 
 // Check returns the error that reading [Table.Rows] would.
 func (t *Table) Check(ctx context.Context) error {
-	if t.proven {
+	if t.allValid {
 		return nil
 	}
 	for _, err := range warehouse.All(ctx, t.Rows()) {
@@ -96,7 +94,7 @@ func (t *Table) Rows() warehouse.Reader {
 	return tableRows{rows, in}
 }
 
-// bulkRows is the size from which it pays to hand a file to an engine.
+// bulkRows is the size from which an engine loads a file faster with its own reader.
 const bulkRows = 10_000
 
 // tableRows is a [bulk.CSVSource].
@@ -113,7 +111,7 @@ func (r tableRows) CSV() (bulk.CSV, bool) {
 	return bulk.CSV{Content: fromStart(t.plain), Delimiter: t.delimiter, Rows: t.Count}, true
 }
 
-// countedReader holds a reading to the number of rows that the first one found.
+// countedReader fails if a later pass finds another number of rows than the first did.
 type countedReader struct {
 	*Table
 	in   recordReader
@@ -133,7 +131,8 @@ func (r *countedReader) next() (Record, error) {
 		return row, errChanged()
 	}
 	if err == nil {
-		if r.rows++; r.rows%bulk.BatchRows == 0 && r.progress != nil {
+		r.rows++
+		if r.rows%bulk.BatchRows == 0 && r.progress != nil {
 			r.progress(r.rows, r.Count)
 		}
 	}
@@ -149,7 +148,7 @@ func (r *countedReader) close() error {
 
 func errChanged() error { return fault.Unavailable("the file changed while it was read: try again") }
 
-// slab makes rows many at a time.
+// slab allocates many rows at a time.
 type slab []warehouse.Value
 
 func (s *slab) row(width int) warehouse.Row {

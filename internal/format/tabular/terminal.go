@@ -27,7 +27,8 @@ func (w *textWriter) row(row warehouse.Row) {
 		cells[i] = Printable(v.String())
 	}
 	w.pending = append(w.pending, cells)
-	if w.count++; w.count >= 1000 {
+	w.count++
+	if w.count >= 1000 {
 		w.flush()
 	}
 }

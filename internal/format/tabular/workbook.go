@@ -74,7 +74,8 @@ func (f *File) addSheets(ctx context.Context, b *workbook, prefix string) error 
 		if err != nil {
 			return fault.At(name, err)
 		}
-		if p.hidden = empty || sheet.State != "" && sheet.State != "visible"; p.hidden && !empty {
+		p.hidden = empty || sheet.State != "" && sheet.State != "visible"
+		if p.hidden && !empty {
 			f.Skipped = append(f.Skipped, fmt.Sprintf("left out the hidden sheet %s; to read it, set %s", fault.Quote(name), option("sheet")))
 		}
 		if err := f.add(p); err != nil {
@@ -102,7 +103,8 @@ func (b *workbook) readLinks() (map[string]string, error) {
 		if !absolute {
 			location = path.Join("xl", location)
 		}
-		switch paths[link.ID] = location; path.Base(link.Type) {
+		paths[link.ID] = location
+		switch path.Base(link.Type) {
 		case "sharedStrings":
 			b.stringsPath = location
 		case "styles":
@@ -123,20 +125,20 @@ type xmlPart struct {
 // boundedReader keeps package xml, which has no limit of its own, from gathering a huge token.
 type boundedReader struct {
 	io.Reader
-	room int64
+	bytesLeft int64
 }
 
 func (r *boundedReader) Read(p []byte) (int, error) {
-	if r.room <= 0 {
+	if r.bytesLeft <= 0 {
 		return 0, fault.TooLarge("the workbook has a row, a text or an index of more than %d MiB", maxIndexBytes>>20)
 	}
 	n, err := r.Reader.Read(p)
-	r.room -= int64(n)
+	r.bytesLeft -= int64(n)
 	return n, err
 }
 
-// renew allows as much again to be read.
-func (p xmlPart) renew() { p.in.room = maxIndexBytes }
+// resetLimit resets the limit on how much may be read.
+func (p xmlPart) resetLimit() { p.in.bytesLeft = maxIndexBytes }
 
 func (b *workbook) open(location string) (xmlPart, error) {
 	entry := b.entries[location]
@@ -173,7 +175,7 @@ func (b *workbook) loadStrings(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for texts := []string{}; ctx.Err() == nil; p.renew() {
+	for texts := []string{}; ctx.Err() == nil; p.resetLimit() {
 		token, err := p.RawToken()
 		if errors.Is(err, io.EOF) {
 			b.strings = texts

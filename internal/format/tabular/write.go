@@ -99,7 +99,7 @@ func (w csvWriter) field(v warehouse.Value) string {
 	text, kind := v.String(), v.Type().Kind
 	quote := text == "" || strings.ContainsAny(text, ",\"\r\n") || strings.HasPrefix(text, "\uFEFF")
 	if w.excel && (kind == warehouse.String || kind == warehouse.Bytes || text == "-Infinity") {
-		text = defuse(text)
+		text = escapeFormulas(text)
 		quote = quote || strings.ContainsAny(text, ";\t")
 	}
 	if quote {
@@ -108,9 +108,9 @@ func (w csvWriter) field(v warehouse.Value) string {
 	return text
 }
 
-// defuse puts an apostrophe wherever a spreadsheet could take text for the start of a formula: at
+// escapeFormulas puts an apostrophe wherever a spreadsheet could take text for the start of a formula: at
 // the start, and after a character on which some locales split a line.
-func defuse(text string) string {
+func escapeFormulas(text string) string {
 	var safe strings.Builder
 	start := 0
 	for i, r := range text + ";" {

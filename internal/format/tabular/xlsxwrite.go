@@ -38,12 +38,16 @@ var workbookParts = [][2]string{
 		`<Override PartName="/xl/workbook.xml" ContentType="` + partKinds + `.sheet.main+xml"/>` +
 		`<Override PartName="/xl/styles.xml" ContentType="` + partKinds + `.styles+xml"/>` +
 		`<Override PartName="/xl/worksheets/sheet1.xml" ContentType="` + partKinds + `.worksheet+xml"/></Types>`},
-	{"_rels/.rels", linksStart + `<Relationship Id="rId1" Type="` + linkKinds + `/officeDocument" Target="xl/workbook.xml"/></Relationships>`},
-	{"xl/workbook.xml", `<workbook ` + sheetSpace + ` xmlns:r="` + linkKinds + `"><sheets><sheet name="Sheet1" sheetId="1" r:id="rId1"/></sheets></workbook>`},
-	{"xl/_rels/workbook.xml.rels", linksStart + `<Relationship Id="rId1" Type="` + linkKinds + `/worksheet" Target="worksheets/sheet1.xml"/>` +
+	{"_rels/.rels", linksStart +
+		`<Relationship Id="rId1" Type="` + linkKinds + `/officeDocument" Target="xl/workbook.xml"/></Relationships>`},
+	{"xl/workbook.xml", `<workbook ` + sheetSpace + ` xmlns:r="` + linkKinds + `">` +
+		`<sheets><sheet name="Sheet1" sheetId="1" r:id="rId1"/></sheets></workbook>`},
+	{"xl/_rels/workbook.xml.rels", linksStart +
+		`<Relationship Id="rId1" Type="` + linkKinds + `/worksheet" Target="worksheets/sheet1.xml"/>` +
 		`<Relationship Id="rId2" Type="` + linkKinds + `/styles" Target="styles.xml"/></Relationships>`},
 	{"xl/styles.xml", `<styleSheet ` + sheetSpace + `><numFmts count="2"><numFmt numFmtId="164" formatCode="yyyy-mm-dd"/>` +
-		`<numFmt numFmtId="165" formatCode="yyyy-mm-dd hh:mm:ss"/></numFmts><fonts count="1"><font><sz val="11"/><name val="Calibri"/></font></fonts>` +
+		`<numFmt numFmtId="165" formatCode="yyyy-mm-dd hh:mm:ss"/></numFmts>` +
+		`<fonts count="1"><font><sz val="11"/><name val="Calibri"/></font></fonts>` +
 		`<fills count="2"><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>` +
 		`<borders count="1"><border/></borders><cellStyleXfs count="1"><xf/></cellStyleXfs><cellXfs count="3"><xf/>` +
 		`<xf numFmtId="164" applyNumberFormat="1"/><xf numFmtId="165" applyNumberFormat="1"/></cellXfs>` +
@@ -120,7 +124,8 @@ func (s *sheetWriter) row(row warehouse.Row) error {
 		}
 		text := v.String()
 		if len(text) > sheetCharacters && len(utf16.Encode([]rune(text))) > sheetCharacters {
-			return fault.TooLarge("row %d, column %s: a sheet's cell holds at most %d characters: use CSV or Parquet", s.line-1, s.schema[i].Name, sheetCharacters)
+			return fault.TooLarge("row %d, column %s: a sheet's cell holds at most %d characters: use CSV or Parquet",
+				s.line-1, s.schema[i].Name, sheetCharacters)
 		}
 		fmt.Fprintf(s.out, `<c r="%s" t="inlineStr"><is><t xml:space="preserve">`, at)
 		_ = xml.EscapeText(s.out, []byte(escape(text))) // The buffer keeps the error.
@@ -150,7 +155,8 @@ func sheetNumber(v warehouse.Value) (attributes, number string, ok bool) {
 	case warehouse.Float:
 		return "", v.String(), !math.IsNaN(v.Float()) && !math.IsInf(v.Float(), 0)
 	case warehouse.Date, warehouse.Timestamp:
-		if attributes = ` s="2"`; kind == warehouse.Date {
+		attributes = ` s="2"`
+		if kind == warehouse.Date {
 			attributes = ` s="1"`
 		}
 		days := float64(v.Time().UnixMilli())/86400e3 + serialOf1970

@@ -16,22 +16,30 @@ import (
 	"github.com/vintage-data/vintage/internal/naming"
 )
 
-// readZip refuses an archive that would unpack to too much. Package zip holds each entry to its
-// stated size, so the sum can be trusted.
+// readZip refuses an archive that would unpack to too much.
 func (f *File) readZip(data *io.SectionReader) (*zip.Reader, error) {
 	archive, err := zip.NewReader(data, data.Size())
 	// No entry's name is used as a path.
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return nil, damaged("zip or workbook", err)
 	}
-	room := uint64(max(f.room, 0))
-	for _, entry := range archive.File {
-		if entry.UncompressedSize64 > room {
-			return nil, errTooLarge()
-		}
-		room -= entry.UncompressedSize64
+	if !ZipFits(archive, f.bytesLeft) {
+		return nil, errTooLarge()
 	}
 	return archive, nil
+}
+
+// ZipFits reports whether an archive unpacks to at most limit bytes. Package zip holds each entry to
+// its stated size, so the sum can be trusted.
+func ZipFits(archive *zip.Reader, limit int64) bool {
+	left := uint64(max(limit, 0))
+	for _, entry := range archive.File {
+		if entry.UncompressedSize64 > left {
+			return false
+		}
+		left -= entry.UncompressedSize64
+	}
+	return true
 }
 
 func (f *File) openZip(ctx context.Context, data *io.SectionReader) error {
@@ -73,7 +81,8 @@ func (f *File) addEntry(ctx context.Context, entry *zip.File) error {
 		return r.plain(name, data)
 	}}
 	prose := slices.Contains([]string{"readme", "license", "licence"}, strings.ToLower(Stem(name))) && extension(name) == ".txt"
-	if p.hidden = prose || entry.UncompressedSize64 == 0; p.hidden {
+	p.hidden = prose || entry.UncompressedSize64 == 0
+	if p.hidden {
 		f.Skipped = append(f.Skipped, fmt.Sprintf("left out %s: it is empty, or no table", fault.Quote(name)))
 	}
 	return f.add(p)
@@ -104,7 +113,7 @@ func (f *File) addWorkbook(ctx context.Context, entry *zip.File, name string) er
 		return fault.Invalid(name, "this is not an xlsx workbook")
 	}
 	for _, inner := range archive.File {
-		f.room -= int64(inner.UncompressedSize64)
+		f.bytesLeft -= int64(inner.UncompressedSize64)
 	}
 	return fault.At(name, f.addSheets(ctx, book, name+"/"))
 }
@@ -125,7 +134,7 @@ func (f *File) unpack(ctx context.Context, entry *zip.File) (*io.SectionReader, 
 	return f.gunzip(ctx, data)
 }
 
-// entryName is valid text, with slashes. Windows writes names in its oldest code page.
+// entryName returns the name with forward slashes. In a zip, a name that is not UTF-8 is in code page 437.
 func entryName(entry *zip.File) string {
 	name := entry.Name
 	if strings.ToValidUTF8(name, "") != name {

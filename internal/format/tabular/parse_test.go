@@ -11,43 +11,6 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-func randomText(random *rand.Rand, most int, pieces ...string) string {
-	var text strings.Builder
-	for range random.IntN(most + 1) {
-		text.WriteString(pieces[random.IntN(len(pieces))])
-	}
-	return text.String()
-}
-
-func TestAPlainNumberReadsAsAnySpellingDoes(t *testing.T) {
-	random, plain := rand.New(rand.NewPCG(1, 1)), 0
-	for range 20_000 {
-		text, mark := randomText(random, 5, "0", "0", "1", "90", "1234567890123", ".", ".", "-", ",", "e", " "), ".,"[random.IntN(2)]
-		var got number
-		if got.readPlain(text, mark) {
-			want, ok := scanSpelling(text, mark)
-			require.True(t, ok, text)
-			require.Equal(t, want, got, text)
-			plain++
-		}
-	}
-	require.Greater(t, plain, 1000)
-}
-
-func TestEightBytesAtATimeFindWhatOneDoes(t *testing.T) {
-	random := rand.New(rand.NewPCG(2, 2))
-	for range 5000 {
-		text := randomText(random, 12, "abcdefg", "a", "-", "+", "!", "#", "\x00", "\x0e", "\t", "é", "東", "¬", "\u008a", ",", `"`, "\n", "\r")
-		delimiter := ",\t|"[random.IntN(3)]
-		s, end := newCSVScanner(&window{rest: text}, dialect{delimiter: delimiter}), len(text)
-		if at := strings.IndexAny(text, string(delimiter)+"\r\n"); at >= 0 {
-			end = at
-		}
-		require.Equal(t, end, s.bareEnd(0), "%q", text)
-		require.Equal(t, strings.Contains(text[:end], `"`), s.loose, "%q", text)
-	}
-}
-
 func TestCellsThatAreParsedDirectlyGiveTheSameValues(t *testing.T) {
 	random, direct := rand.New(rand.NewPCG(3, 3)), map[warehouse.Kind]bool{}
 	families := [][]string{
