@@ -86,7 +86,7 @@ func integerOf(d decimal.Decimal) (Value, error) {
 	return IntValue(v.lo), nil
 }
 
-// parsePlainTime is a short cut for a date, or a timestamp with seconds in UTC, that exists.
+// parsePlainTime quickly reads a valid date, or a valid timestamp in UTC that has seconds.
 func parsePlainTime(text string) (time.Time, bool) {
 	const shape = "0000-00-00T00:00:00.000000"
 	if len(text) > len("0000-00-00T00:00:00") {
@@ -111,7 +111,8 @@ func parsePlainTime(text string) (time.Time, bool) {
 		parts[6] *= 10
 	}
 	t := time.Date(parts[0], time.Month(parts[1]), parts[2], parts[3], parts[4], parts[5], parts[6]*1000, time.UTC)
-	return t, 1 <= parts[1] && parts[1] <= 12 && parts[2] >= 1 && (parts[2] <= 28 || t.Day() == parts[2]) && parts[3] < 24 && parts[4] < 60 && parts[5] < 60
+	dateExists := 1 <= parts[1] && parts[1] <= 12 && parts[2] >= 1 && (parts[2] <= 28 || t.Day() == parts[2])
+	return t, dateExists && parts[3] < 24 && parts[4] < 60 && parts[5] < 60
 }
 
 func parseTimestamp(text string) (Value, error) {

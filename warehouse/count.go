@@ -20,11 +20,11 @@ func (w *Warehouse) CountRows(ctx context.Context, tables []Name) (map[Name]int6
 			uncounted = append(uncounted, name)
 		}
 	}
-	together := 100
+	perStatement := 100
 	if w.info.Session != "" && w.info.Encrypted {
-		together = 1 // All that one statement reads must fit in memory.
+		perStatement = 1 // All that one statement reads must fit in memory.
 	}
-	for some := range slices.Chunk(uncounted, together) {
+	for some := range slices.Chunk(uncounted, perStatement) {
 		if err := w.countInto(ctx, counts, some); err != nil {
 			return nil, err
 		}
@@ -74,8 +74,8 @@ func (w *Warehouse) askCounts(ctx context.Context, tables []Name) ([]Row, error)
 	return ReadAll(ctx, rows)
 }
 
-// rememberCount saves asking an engine that no other process can change. A server is asked each time,
-// since it may have restarted and lost rows.
+// rememberCount caches a count if no other process can change the engine. A server is asked each
+// time, since it may have restarted and lost rows.
 func (w *Warehouse) rememberCount(name Name, rows int64) {
 	if w.info.Session != "" {
 		w.counts.Store(name, rows)

@@ -60,7 +60,8 @@ func decimalAt(d decimal.Decimal, scale int) (Value, error) {
 }
 
 func tooManyDigits(d decimal.Decimal, scale int) error {
-	return fault.Invalid("", "%s does not fit %s, which has %d digits before the point", shortDecimal(d), Type{Decimal, scale}, MaxDigits-scale)
+	t := Type{Decimal, scale}
+	return fault.Invalid("", "%s does not fit %s, which has %d digits before the point", shortDecimal(d), t, MaxDigits-scale)
 }
 
 // shortDecimal shows d without writing out a huge exponent.

@@ -49,21 +49,31 @@ func (r *digestReader) Next(ctx context.Context) (Batch, error) {
 	if r.err != nil {
 		return nil, r.err
 	}
-	var batch Batch
-	if batch, r.err = r.Reader.Next(ctx); errors.Is(r.err, io.EOF) {
-		if err := r.finish(ctx); err != nil {
-			r.err = err
+	batch, err := r.Reader.Next(ctx)
+	if errors.Is(err, io.EOF) {
+		if failure := r.finish(ctx); failure != nil {
+			err = failure
 		}
 	}
-	for i := 0; r.err == nil && i < len(batch); i++ {
-		r.rows++
-		r.text = appendDigestRow(r.text[:0], batch[i])
-		r.err = r.hashes.add(sha256.Sum256(r.text))
+	if err == nil {
+		err = r.add(batch)
 	}
-	if r.err != nil {
-		return nil, r.err
+	if err != nil {
+		r.err = err
+		return nil, err
 	}
 	return batch, nil
+}
+
+func (r *digestReader) add(batch Batch) error {
+	for _, row := range batch {
+		r.rows++
+		r.text = appendDigestRow(r.text[:0], row)
+		if err := r.hashes.add(sha256.Sum256(r.text)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *digestReader) finish(ctx context.Context) error {
@@ -74,7 +84,8 @@ func (r *digestReader) finish(ctx context.Context) error {
 	text = append(text, '\n')
 	sum := sha256.New()
 	err := r.hashes.sorted(ctx, func(h *rowHash) {
-		if text = append(hex.AppendEncode(text, h[:]), '\n'); len(text) >= 16<<10 {
+		text = append(hex.AppendEncode(text, h[:]), '\n')
+		if len(text) >= 16<<10 {
 			sum.Write(text)
 			text = text[:0]
 		}
@@ -90,7 +101,7 @@ func (r *digestReader) Close() error {
 	return errors.Join(r.Reader.Close(), r.hashes.close())
 }
 
-// appendDigestRow gives each value its length, so that no two rows are written alike.
+// appendDigestRow writes a row as it is hashed. Each value has its length, so that no two rows are written alike.
 func appendDigestRow(out []byte, row Row) []byte {
 	for i := range row {
 		switch v := &row[i]; {
@@ -112,12 +123,14 @@ func appendDigestRow(out []byte, row Row) []byte {
 	return out
 }
 
-// appendMeasured leaves room for a length of one digit, which most numbers have.
+// appendMeasured writes v's text after its length. It starts with room for a length of one digit,
+// which most numbers have.
 func appendMeasured(out []byte, v *Value) []byte {
 	at := len(out)
 	out = v.appendText(append(out, "0:"...))
 	length := len(out) - at - 2
-	for out[at] += byte(length % 10); length >= 10; {
+	out[at] += byte(length % 10)
+	for length >= 10 {
 		length /= 10
 		out = slices.Insert(out, at, '0'+byte(length%10))
 	}

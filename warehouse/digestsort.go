@@ -40,7 +40,8 @@ type hashRun struct {
 }
 
 func (s *hashSorter) add(h rowHash) error {
-	if s.pending = append(s.pending, h); len(s.pending) < s.limit {
+	s.pending = append(s.pending, h)
+	if len(s.pending) < s.limit {
 		return nil
 	}
 	return s.spill()
@@ -48,8 +49,8 @@ func (s *hashSorter) add(h rowHash) error {
 
 func leading(h *rowHash) uint64 { return binary.BigEndian.Uint64(h[:]) }
 
-// sortPending deals the hashes into about as many buckets. They are spread evenly, so that leaves
-// little to compare.
+// sortPending is a bucket sort, with about one bucket for each hash. Hashes are spread evenly, so
+// little is left to compare.
 func (s *hashSorter) sortPending() {
 	least, most := ^uint64(0), uint64(0)
 	for i := range s.pending {
@@ -64,20 +65,20 @@ func (s *hashSorter) sortPending() {
 	for i := 1; i < len(s.buckets); i++ {
 		s.buckets[i] += s.buckets[i-1]
 	}
-	dealt := slices.Grow(s.spare[:0], len(s.pending))[:len(s.pending)]
+	bucketed := slices.Grow(s.spare[:0], len(s.pending))[:len(s.pending)]
 	for i := range s.pending {
 		next := &s.buckets[(leading(&s.pending[i])-least)>>shift]
-		dealt[*next] = s.pending[i]
+		bucketed[*next] = s.pending[i]
 		*next++
 	}
 	start := int32(0)
 	for _, end := range s.buckets {
 		if end-start > 1 {
-			slices.SortFunc(dealt[start:end], func(a, b rowHash) int { return bytes.Compare(a[:], b[:]) })
+			slices.SortFunc(bucketed[start:end], func(a, b rowHash) int { return bytes.Compare(a[:], b[:]) })
 		}
 		start = end
 	}
-	s.pending, s.spare = dealt, s.pending
+	s.pending, s.spare = bucketed, s.pending
 }
 
 func before(a, b *rowHash) bool {
@@ -109,25 +110,28 @@ func (s *hashSorter) spill() (err error) {
 }
 
 // sorted calls each for every hash, in ascending order. It is called once.
-func (s *hashSorter) sorted(ctx context.Context, each func(*rowHash)) (err error) {
+func (s *hashSorter) sorted(ctx context.Context, each func(*rowHash)) error {
 	if s.file != nil {
-		if err = s.spill(); err == nil {
-			err = s.gather()
+		if err := s.spill(); err != nil {
+			return err
 		}
 	}
-	for err == nil && len(s.pending) > 0 {
+	for {
+		if err := s.gather(); err != nil || len(s.pending) == 0 {
+			return err
+		}
 		s.sortPending()
 		for i := range s.pending {
 			each(&s.pending[i])
 		}
-		if s.pending, err = s.pending[:0], context.Cause(ctx); err == nil {
-			err = s.gather()
+		s.pending = s.pending[:0]
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
 	}
-	return err
 }
 
-// gather reads ahead in each run, and makes pending all hashes that no unread one comes before.
+// gather reads ahead in each run, and moves to pending the hashes that precede every unread one.
 func (s *hashSorter) gather() error {
 	bound := rowHash(bytes.Repeat([]byte{0xff}, sha256.Size))
 	for i := range s.runs {
@@ -156,7 +160,8 @@ func (s *hashSorter) gather() error {
 
 func (r *hashRun) fill(file io.ReaderAt) error {
 	room := r.ahead[len(r.ahead):cap(r.ahead)]
-	if room = room[:min(int64(len(room)), r.end-r.at)]; len(room) == 0 {
+	room = room[:min(int64(len(room)), r.end-r.at)]
+	if len(room) == 0 {
 		return nil
 	}
 	if n, err := file.ReadAt(room, r.at); n < len(room) {
@@ -168,7 +173,8 @@ func (r *hashRun) fill(file io.ReaderAt) error {
 
 func (s *hashSorter) close() error {
 	file := s.file
-	if *s = (hashSorter{}); file == nil {
+	*s = (hashSorter{})
+	if file == nil {
 		return nil
 	}
 	return file.Close()

@@ -37,7 +37,8 @@ func (v Value) MarshalJSON() ([]byte, error) {
 // use [ParseJSON].
 func (v *Value) UnmarshalJSON(data []byte) (err error) {
 	t := Type{Kind: String}
-	switch data = bytes.TrimSpace(data); {
+	data = bytes.TrimSpace(data)
+	switch {
 	case string(data) == "true" || string(data) == "false":
 		t.Kind = Boolean
 	case len(data) == 0 || data[0] != '-' && (data[0] < '0' || data[0] > '9'):
@@ -81,7 +82,7 @@ func ParseJSON(t Type, data []byte) (Value, error) {
 // jsonEscape matches a surrogate pair, half of one, or the start of any other escape.
 var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..|\\.`)
 
-// wholeCharacters is false for a JSON string that package json would mend with U+FFFD.
+// wholeCharacters is false for a JSON string that package json would silently repair with U+FFFD.
 func wholeCharacters(quoted string) bool {
 	return utf8.ValidString(quoted) && !slices.ContainsFunc(jsonEscape.FindAllString(quoted, -1), func(escape string) bool {
 		return len(escape) == len(`\ud800`)

@@ -84,7 +84,7 @@ func (r *checkedReader) Next(ctx context.Context) (Batch, error) {
 	return checked, nil
 }
 
-// fits is a short cut for the values that need no more thought.
+// fits tells quickly whether v can be stored as it is.
 func (r *checkedReader) fits(v *Value, t Type) bool {
 	if v.kind != t.Kind {
 		return v.IsNull()
@@ -100,7 +100,7 @@ func (r *checkedReader) fits(v *Value, t Type) bool {
 	return int(v.scale) == t.Scale
 }
 
-// check copies a row before changing it, as it belongs to the caller.
+// check returns the row converted to the schema. It changes only a copy, as the row is the caller's.
 func (r *checkedReader) check(row Row) (Row, error) {
 	if len(row) != len(r.schema) {
 		return nil, fault.Invalid("", "row %d has %d values for %d columns", r.rows, len(row), len(r.schema))

@@ -69,7 +69,8 @@ func (r *funcReader) Next(ctx context.Context) (Batch, error) {
 	var batch Batch
 	for size := 0; r.err == nil && len(batch) < bulk.BatchRows && size < maxBytes; {
 		var row Row
-		if row, r.err = r.next(); r.err == nil {
+		row, r.err = r.next()
+		if r.err == nil {
 			batch = append(batch, row)
 			size += row.Size()
 		}
@@ -85,7 +86,8 @@ func (r *funcReader) Close() error {
 		r.err = errors.New("the reader is closed")
 	}
 	release := r.release
-	if r.release = nil; release == nil {
+	r.release = nil
+	if release == nil {
 		return nil
 	}
 	return release()
@@ -107,7 +109,7 @@ func All(ctx context.Context, r Reader) iter.Seq2[Row, error] {
 			}
 			for _, row := range batch {
 				if !yield(row, nil) {
-					_ = r.Close() // The caller has stopped listening.
+					_ = r.Close() // The loop has ended, so there is nobody to tell.
 					return
 				}
 			}

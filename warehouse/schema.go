@@ -65,14 +65,16 @@ func ParseType(text string) (Type, error) {
 		digits, _ := strconv.Atoi(m[1])
 		scale, _ := strconv.Atoi(m[2])
 		if digits > MaxDigits || scale > digits {
-			return Type{}, fault.Invalid("", "%s is not a type: a decimal has at most %d digits, and its scale is among them", fault.Quote(text), MaxDigits)
+			const limit = "a decimal has at most %d digits, and its scale is among them"
+			return Type{}, fault.Invalid("", "%s is not a type: "+limit, fault.Quote(text), MaxDigits)
 		}
 		return Type{Decimal, scale}, nil
 	}
 	if i := slices.Index(kindNames[:], name); i > 0 && Kind(i) != Decimal {
 		return Type{Kind: Kind(i)}, nil
 	}
-	return Type{}, fault.Invalid("", "%s is not a type: use boolean, integer, decimal(38,SCALE), float, string, bytes, date or timestamp", fault.Quote(text))
+	const types = "boolean, integer, decimal(38,SCALE), float, string, bytes, date or timestamp"
+	return Type{}, fault.Invalid("", "%s is not a type: use %s", fault.Quote(text), types)
 }
 
 // MarshalText implements [encoding.TextMarshaler].

@@ -152,7 +152,8 @@ func fieldsOf(t reflect.Type) ([]structField, error) {
 		case !plain:
 			return nil, fault.Invalid("", "field %s is a %s, which no column can hold: tag it `vintage:\"-\"`", f.Name, f.Type)
 		default:
-			field := structField{index: f.Index, column: Column{Name: wordStart.ReplaceAllString(f.Name, "${1}${3}_${2}${4}"), Type: Type{Kind: kind}}}
+			name := wordStart.ReplaceAllString(f.Name, "${1}${3}_${2}${4}")
+			field := structField{index: f.Index, column: Column{Name: name, Type: Type{Kind: kind}}}
 			if err := field.readTag(tag); err != nil {
 				return nil, fault.Invalid("", "field %s: %v", f.Name, err)
 			}

@@ -90,7 +90,7 @@ func (v Value) expect(kind Kind) {
 	}
 }
 
-// misread is a panic's value. It builds its text late, so that the accessors can be inlined.
+// misread is what an accessor of the wrong kind panics with. It builds its text late, so that the accessors can be inlined.
 type misread struct{ is, as Kind }
 
 func (m misread) Error() string {

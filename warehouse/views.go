@@ -55,7 +55,7 @@ func (w *Warehouse) Retire(ctx context.Context, name Name, owner string) error {
 	})
 }
 
-// listings remembers what schemas hold, for an engine that no other process can change. DuckDB
+// listings caches what schemas hold, for an engine that no other process can change. DuckDB
 // finds one name only by listing all, which would make each commit cost as much as there are tables.
 type listings struct {
 	// changing is held from reading a listing until the change is in it.
@@ -67,10 +67,10 @@ type listings struct {
 // listing has objects by their names in lower case.
 type listing map[string][]Object
 
-// forget follows whatever else may have changed a schema.
+// forget drops a schema's listing. It is called after anything else that may have changed the schema.
 func (l *listings) forget(schema string) { l.bySchema.Delete(strings.ToLower(schema)) }
 
-// change gives do the objects that have a name. It returns those that have it afterwards.
+// change calls do with the objects that have the name, and do returns those that have it afterwards.
 func (w *Warehouse) change(ctx context.Context, name Name, do func([]Object) ([]Object, error)) error {
 	if w.info.Session == "" {
 		objects, err := w.driver.List(ctx, name)

@@ -22,7 +22,7 @@ type shared struct {
 	engine   Driver
 	info     Info
 	listings listings
-	// counts has the number of rows of some tables, by name.
+	// counts caches the number of rows of some tables, by name.
 	counts sync.Map
 }
 

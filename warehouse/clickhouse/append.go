@@ -64,8 +64,5 @@ func (d *driver) insert(ctx context.Context, name warehouse.Name, rows []warehou
 			return errors.Join(err, batch.Abort())
 		}
 	}
-	if err = batch.Send(); err != nil && ctx.Err() != nil {
-		d.kill(ctx, id)
-	}
-	return d.classify(ctx, err)
+	return d.finish(ctx, id, batch.Send())
 }

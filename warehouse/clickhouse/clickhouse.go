@@ -64,7 +64,8 @@ func open(cfg Config) (*driver, error) {
 	options, err := engine.ParseDSN(cfg.URL)
 	if err != nil {
 		// The parser's message can quote a part of the password.
-		return nil, fault.Invalid("url", "the warehouse's URL was not understood: write clickhouse://USER:PASSWORD@HOST:PORT/NAME, with special characters percent-encoded")
+		const form = "clickhouse://USER:PASSWORD@HOST:PORT/NAME, with special characters percent-encoded"
+		return nil, fault.Invalid("url", "the warehouse's URL was not understood: write %s", form)
 	}
 	if options.Protocol != engine.Native {
 		return nil, fault.Invalid("url", "use ClickHouse's native protocol, clickhouse://HOST:9000/NAME: over HTTP a query cannot be cancelled")
@@ -76,7 +77,8 @@ func open(cfg Config) (*driver, error) {
 	d.address = "clickhouse://" + strings.Join(options.Addr, ",") + "/" + strings.TrimSuffix(d.prefix, "_")
 	tableEngine := cmp.Or(cfg.Engine, "MergeTree")
 	if !keepsEveryRow.MatchString(tableEngine) {
-		return nil, fault.Invalid("engine", "%s is not an engine that keeps every row: use MergeTree, ReplicatedMergeTree or SharedMergeTree", fault.Quote(cfg.Engine))
+		const engines = "MergeTree, ReplicatedMergeTree or SharedMergeTree"
+		return nil, fault.Invalid("engine", "%s is not an engine that keeps every row: use %s", fault.Quote(cfg.Engine), engines)
 	}
 	d.engine, d.policy = tableEngine, cfg.StoragePolicy
 	if cfg.Encrypted {
@@ -114,11 +116,11 @@ func (d *driver) Info() warehouse.Info {
 	return warehouse.Info{Dialect: dialect, Address: d.address, Dates: dates, Timestamps: timestamps, Encrypted: d.encryption != nil}
 }
 
-// patience bounds the calls that a working server answers at once.
-const patience = 15 * time.Second
+// replyTimeout bounds the calls that a working server answers at once.
+const replyTimeout = 15 * time.Second
 
 func (d *driver) Ping(ctx context.Context) error {
-	bounded, cancel := context.WithTimeout(ctx, patience)
+	bounded, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	if err := d.conn.Ping(bounded); err != nil {
 		return d.classify(ctx, err)

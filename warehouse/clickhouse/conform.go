@@ -45,7 +45,8 @@ func misfit(source, cast string, t warehouse.Type) (bad, shown string) {
 	case warehouse.Integer:
 		return outside(source, math.MinInt64, math.MaxInt64), shown
 	case warehouse.Decimal:
-		return fmt.Sprintf("abs(toDecimal256(%s, %d)) >= toDecimal256('1%s', %[2]d)", source, t.Scale, strings.Repeat("0", warehouse.MaxDigits-t.Scale)), shown
+		zeros := strings.Repeat("0", warehouse.MaxDigits-t.Scale)
+		return fmt.Sprintf("abs(toDecimal256(%s, %d)) >= toDecimal256('1%s', %[2]d)", source, t.Scale, zeros), shown
 	case warehouse.String:
 		return "NOT isValidUTF8(" + cast + ")", "hex(substring(" + cast + ", 1, 60))"
 	case warehouse.Date:

@@ -16,18 +16,20 @@ type encryption struct {
 	settings atomic.Pointer[engine.Settings]
 }
 
-// checkEncryption comes before any statement that touches rows. It asks the server until it has passed.
+// checkEncryption verifies that the policy's disks are encrypted, and remembers a success. It is
+// called before any statement that touches rows.
 func (d *driver) checkEncryption(ctx context.Context) error {
 	e := d.encryption
 	if e == nil || e.settings.Load() != nil {
 		return nil
 	}
-	var disk, clear string
+	var disk, plainDisk string
 	var encrypted, found bool
 	err := d.each(ctx, `SELECT name, toBool(is_encrypted) FROM system.disks WHERE name IN
 		(SELECT arrayJoin(disks) FROM system.storage_policies WHERE policy_name = `+text(e.policy)+`)`, nil, func() {
-		if found = true; !encrypted {
-			clear = disk
+		found = true
+		if !encrypted {
+			plainDisk = disk
 		}
 	}, &disk, &encrypted)
 	switch {
@@ -35,8 +37,9 @@ func (d *driver) checkEncryption(ctx context.Context) error {
 		return err
 	case !found:
 		return fault.Conflict("ClickHouse has no storage policy %s: add one whose disks are encrypted", fault.Quote(e.policy))
-	case clear != "":
-		return fault.Conflict("ClickHouse's storage policy %s has the disk %s, which is not encrypted: name a policy whose disks all are", fault.Quote(e.policy), fault.Quote(clear))
+	case plainDisk != "":
+		return fault.Conflict("ClickHouse's storage policy %s has the disk %s, which is not encrypted: name a policy whose disks all are",
+			fault.Quote(e.policy), fault.Quote(plainDisk))
 	}
 
 	// The query log keeps errors, which quote values. Which steps can spill depends on the version.
@@ -50,8 +53,8 @@ func (d *driver) checkEncryption(ctx context.Context) error {
 	return err
 }
 
-// guards is nil for a warehouse in the clear.
-func (e *encryption) guards() engine.Settings {
+// querySettings are added to each statement. They are nil for a warehouse that is not encrypted.
+func (e *encryption) querySettings() engine.Settings {
 	if e == nil || e.settings.Load() == nil {
 		return nil
 	}

@@ -66,10 +66,11 @@ func (d *driver) classify(ctx context.Context, err error) error {
 
 var (
 	// From any of these on, a message quotes the statement as it was sent, with its physical names.
-	quotesStatement = regexp.MustCompile(`(?is)[.:,]?\s*\b(in scope|in query|while executing|while processing|while reading|while pushing|while converting|stack trace|expected one of)\b.*`)
-	suggestion      = regexp.MustCompile(`Maybe you meant: \[[^\]]*\]`)
-	syntaxError     = regexp.MustCompile(`(?s)^Syntax error.*?\(line \d+, col \d+\): ([^\n]*?)(?:\n|\. Expected |$)`)
-	generatedAlias  = regexp.MustCompile(`__table\d+\.`)
+	quotesStatement = regexp.MustCompile(`(?is)[.:,]?\s*\b(in scope|in query|while executing|while processing|` +
+		`while reading|while pushing|while converting|stack trace|expected one of)\b.*`)
+	suggestion     = regexp.MustCompile(`Maybe you meant: \[[^\]]*\]`)
+	syntaxError    = regexp.MustCompile(`(?s)^Syntax error.*?\(line \d+, col \d+\): ([^\n]*?)(?:\n|\. Expected |$)`)
+	generatedAlias = regexp.MustCompile(`__table\d+\.`)
 )
 
 // tidy keeps what a message says of the user's own SQL.

@@ -61,8 +61,8 @@ func (d *driver) Build(ctx context.Context, name warehouse.Name, s warehouse.Sta
 func (d *driver) Point(ctx context.Context, name warehouse.Name, s warehouse.Statement, mark string) error {
 	// A view runs under its reader's settings, unless it has its own.
 	var settings []string
-	for _, setting := range slices.Sorted(maps.Keys(meaning)) {
-		settings = append(settings, setting+" = "+text(fmt.Sprint(meaning[setting])))
+	for _, setting := range slices.Sorted(maps.Keys(standardSQL)) {
+		settings = append(settings, setting+" = "+text(fmt.Sprint(standardSQL[setting])))
 	}
 	return d.create(ctx, name.Schema, fmt.Sprintf("CREATE OR REPLACE VIEW %s AS (SELECT * FROM (\n%s\n) SETTINGS %s) COMMENT %s",
 		d.Qualify(name), s.SQL, strings.Join(settings, ", "), text(mark)))
@@ -79,7 +79,8 @@ func (d *driver) List(ctx context.Context, match warehouse.Name) ([]warehouse.Ob
 	var objects []warehouse.Object
 	var o warehouse.Object
 	// While a view is being replaced, the new one has a temporary name.
-	err := d.each(ctx, "SELECT database, name, toBool(engine = 'View'), comment FROM system.tables WHERE NOT startsWith(name, '_tmp_replace_') AND "+where, nil, func() {
+	const objectsSQL = "SELECT database, name, toBool(engine = 'View'), comment FROM system.tables"
+	err := d.each(ctx, objectsSQL+" WHERE NOT startsWith(name, '_tmp_replace_') AND "+where, nil, func() {
 		o.Name.Schema = strings.TrimPrefix(o.Name.Schema, d.prefix)
 		objects = append(objects, o)
 	}, &o.Name.Schema, &o.Name.Table, &o.View, &o.Mark)

@@ -16,10 +16,8 @@ func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Re
 	sent, id := d.prepare(running, reading, s.Params)
 	rows, err := d.conn.Query(sent, conform(s))
 	if err != nil {
-		if stop(); ctx.Err() != nil {
-			d.kill(ctx, id)
-		}
-		return nil, explainMisfit(d.classify(ctx, err), s.Schema)
+		stop()
+		return nil, explainMisfit(d.finish(ctx, id, err), s.Schema)
 	}
 	cells, targets := make([]cell, len(s.Schema)), make([]any, len(s.Schema))
 	for i, c := range s.Schema {
@@ -30,7 +28,8 @@ func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Re
 	next := func() (warehouse.Row, error) {
 		if !rows.Next() {
 			err := rows.Err()
-			if ended = err == nil || ctx.Err() == nil; err != nil {
+			ended = err == nil || ctx.Err() == nil
+			if err != nil {
 				return nil, explainMisfit(d.classify(ctx, err), s.Schema)
 			}
 			return nil, io.EOF

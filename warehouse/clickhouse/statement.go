@@ -14,8 +14,8 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// meaning holds the settings that decide what a SELECT answers. A view carries them too.
-var meaning = engine.Settings{
+// standardSQL holds the settings that decide what a SELECT answers. A view carries them too.
+var standardSQL = engine.Settings{
 	"aggregate_functions_null_for_empty":             1,
 	"date_time_overflow_behavior":                    "throw",
 	"enable_extended_results_for_datetime_functions": 1,
@@ -53,7 +53,7 @@ func (m mode) settings() engine.Settings {
 		"result_overflow_mode": "throw", "set_overflow_mode": "throw", "sort_overflow_mode": "throw",
 		"distinct_overflow_mode": "throw", "timeout_overflow_mode": "throw",
 	}
-	maps.Copy(settings, meaning)
+	maps.Copy(settings, standardSQL)
 	if m == reading {
 		settings["readonly"] = 1
 		return settings
@@ -74,8 +74,9 @@ func (noDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 func (d *driver) prepare(ctx context.Context, m mode, params []warehouse.Value) (context.Context, string) {
 	id := "vintage-" + naming.NewID()
 	settings := m.settings()
-	maps.Copy(settings, d.encryption.guards())
-	return engine.Context(noDeadline{ctx}, engine.WithQueryID(id), engine.WithSettings(settings), engine.WithParameters(parameters(params))), id
+	maps.Copy(settings, d.encryption.querySettings())
+	bound := engine.WithParameters(parameters(params))
+	return engine.Context(noDeadline{ctx}, engine.WithQueryID(id), engine.WithSettings(settings), bound), id
 }
 
 var escaped = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`, "\x00", `\0`)
@@ -99,7 +100,11 @@ func parameters(params []warehouse.Value) engine.Parameters {
 // exec runs a statement that writes.
 func (d *driver) exec(ctx context.Context, sql string, params ...warehouse.Value) error {
 	sent, id := d.prepare(ctx, writing, params)
-	err := d.conn.Exec(sent, sql)
+	return d.finish(ctx, id, d.conn.Exec(sent, sql))
+}
+
+// finish classifies a statement's error. If ctx ended the call, it stops the statement on the server.
+func (d *driver) finish(ctx context.Context, id string, err error) error {
 	if err != nil && ctx.Err() != nil {
 		d.kill(ctx, id)
 	}
@@ -107,9 +112,9 @@ func (d *driver) exec(ctx context.Context, sql string, params ...warehouse.Value
 }
 
 // kill waits for an abandoned statement to stop, so that it writes nothing after its call returns.
-// A failure is no matter: the server also stops a statement when it sees its connection closed.
+// A failure is ignored: the server also stops a statement when it sees its connection closed.
 func (d *driver) kill(ctx context.Context, id string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience/3)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replyTimeout/3)
 	defer cancel()
 	_ = d.conn.Exec(noDeadline{ctx}, "KILL QUERY WHERE query_id = "+text(id)+" SYNC")
 }
@@ -117,11 +122,7 @@ func (d *driver) kill(ctx context.Context, id string) {
 // each runs a short read, and calls visit after scanning each row into targets.
 func (d *driver) each(ctx context.Context, sql string, params []warehouse.Value, visit func(), targets ...any) error {
 	sent, id := d.prepare(ctx, reading, params)
-	err := d.scanAll(sent, sql, visit, targets)
-	if err != nil && ctx.Err() != nil {
-		d.kill(ctx, id)
-	}
-	return d.classify(ctx, err)
+	return d.finish(ctx, id, d.scanAll(sent, sql, visit, targets))
 }
 
 func (d *driver) scanAll(ctx context.Context, sql string, visit func(), targets []any) error {

@@ -59,7 +59,8 @@ func cellOf[T any](convert func(T) (warehouse.Value, error)) cell {
 	var scanned *T
 	return cell{&scanned, func() (warehouse.Value, error) {
 		x := scanned
-		if scanned = nil; x == nil {
+		scanned = nil
+		if x == nil {
 			return warehouse.Value{}, nil
 		}
 		return convert(*x)

@@ -33,7 +33,8 @@ func (d *driver) AppendCSV(ctx context.Context, name warehouse.Name, schema ware
 		return classify(ctx, err)
 	}
 	var rows int64
-	err = classify(ctx, tx.QueryRowContext(ctx, "INSERT INTO "+d.target(name)+" SELECT * FROM "+readCSV(path, schema, file.Delimiter, size/max(1, file.Rows))).Scan(&rows))
+	source := readCSV(path, schema, file.Delimiter, size/max(1, file.Rows))
+	err = classify(ctx, tx.QueryRowContext(ctx, "INSERT INTO "+d.target(name)+" SELECT * FROM "+source).Scan(&rows))
 	if errors.Is(err, warehouse.ErrInvalid) || errors.Is(err, warehouse.ErrTooLarge) || err == nil && rows != file.Rows {
 		err = errors.ErrUnsupported
 	}
@@ -58,7 +59,8 @@ func (d *driver) stage(ctx context.Context, content io.Reader) (path string, siz
 	for err == nil {
 		var n int64
 		n, err = io.CopyN(staged, content, 4<<20)
-		if size += n; ctx.Err() != nil {
+		size += n
+		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
 	}
@@ -68,7 +70,7 @@ func (d *driver) stage(ctx context.Context, content io.Reader) (path string, siz
 	return staged.Name(), size, errors.Join(err, staged.Close())
 }
 
-// readCSV leaves nothing for the engine to guess.
+// readCSV writes a call of read_csv that leaves nothing for the engine to guess.
 func readCSV(path string, schema warehouse.Schema, delimiter byte, rowBytes int64) string {
 	// A thread takes a quarter of a buffer at a time. If that is less than a row group, the engine
 	// copies the rows again to merge them, which adds a half to the time.
@@ -78,6 +80,7 @@ func readCSV(path string, schema warehouse.Schema, delimiter byte, rowBytes int6
 		columns[i] = text(c.Name) + ": " + text(dialect.TypeName(c.Type))
 	}
 	return fmt.Sprintf(`read_csv(%s, columns = {%s}, delim = %s, quote = '"', escape = '"', header = true, auto_detect = false,
-		allow_quoted_nulls = false, strict_mode = true, hive_partitioning = false, compression = 'none', buffer_size = %d, max_line_size = 2000000)`,
+		allow_quoted_nulls = false, strict_mode = true, hive_partitioning = false, compression = 'none',
+		buffer_size = %d, max_line_size = 2000000)`,
 		text(path), strings.Join(columns, ", "), text(string(rune(delimiter))), buffer)
 }

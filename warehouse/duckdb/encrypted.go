@@ -13,7 +13,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse/duckdb/internal/sealed"
 )
 
-// diskless hides a driver's optional methods, which hand the engine files.
+// diskless hides a driver's optional methods, which make the engine read or write files.
 type diskless struct{ warehouse.Driver }
 
 // encrypted keeps its tables in a sealed folder, and in the engine those that were read lately.
@@ -61,7 +61,8 @@ func openEncrypted(ctx context.Context, cfg Config) (warehouse.Driver, error) {
 		return nil, errors.Join(err, engine.Close())
 	}
 	var stored []*sealed.Table
-	if err = engine.db.QueryRowContext(ctx, "SELECT CAST(parse_formatted_bytes(current_setting('memory_limit')) AS BIGINT)").Scan(&e.limit); err == nil {
+	e.limit, err = engine.integer(ctx, "SELECT CAST(parse_formatted_bytes(current_setting('memory_limit')) AS BIGINT)")
+	if err == nil {
 		e.folder, stored, err = sealed.Open(path, key)
 	}
 	if errors.Is(err, sealed.ErrLocked) {
@@ -125,11 +126,12 @@ func (r heldReader) Close() error {
 // add reserves a name while create stores its table.
 func (e *encrypted) add(ctx context.Context, name warehouse.Name, create func(*table) error) error {
 	t := newTable(e.folder.Table(name))
-	t.turn <- struct{}{}
+	t.mutex <- struct{}{}
 	defer t.unlock()
 	e.mu.Lock()
 	_, taken := e.views[folded(name)]
-	if taken = taken || e.tables[folded(name)] != nil; !taken {
+	taken = taken || e.tables[folded(name)] != nil
+	if !taken {
 		e.tables[folded(name)] = t
 	}
 	e.mu.Unlock()
@@ -154,7 +156,8 @@ func (e *encrypted) Build(ctx context.Context, name warehouse.Name, s warehouse.
 			return err
 		})
 		// A build that was cancelled may yet have made its table.
-		if e.setLoaded(t, true); err != nil {
+		e.setLoaded(t, true)
+		if err != nil {
 			return err
 		}
 		release()
@@ -174,7 +177,7 @@ func (e *encrypted) find(name warehouse.Name) *table {
 	return e.tables[folded(name)]
 }
 
-// Append writes only the files. The engine catches up when the table is next read.
+// Append writes only to the files. The engine catches up when the table is next read.
 func (e *encrypted) Append(ctx context.Context, name warehouse.Name, rows warehouse.Reader) error {
 	t := e.find(name)
 	if t == nil {
@@ -231,7 +234,7 @@ func (e *encrypted) Drop(ctx context.Context, object warehouse.Object) error {
 	return e.forget(ctx, t)
 }
 
-// forget removes a table from everywhere, in its turn.
+// forget removes a table from the engines and the folder. The caller holds the table's lock.
 func (e *encrypted) forget(ctx context.Context, t *table) error {
 	if err := errors.Join(e.unload(ctx, t), e.unshape(ctx, t), t.files.Drop()); err != nil {
 		return err

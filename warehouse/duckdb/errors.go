@@ -12,8 +12,9 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
-// noMemory is a lack of memory that an append or a commit has passed on without its type.
-var noMemory = regexp.MustCompile(`^((TransactionContext Error|Failed to append|Failed to commit): )*(could not allocate|failed to allocate|failed to pin) `)
+// noMemory matches an out-of-memory error that an append or a commit has passed on without its type.
+var noMemory = regexp.MustCompile(`^((TransactionContext Error|Failed to append|Failed to commit): )*` +
+	`(could not allocate|failed to allocate|failed to pin) `)
 
 // classify gives the engine's error a kind. After ctx has ended, the reason for that is the error.
 func classify(ctx context.Context, err error) error {

@@ -13,7 +13,8 @@ import (
 )
 
 func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.Inspection, error) {
-	serialized, err := d.all(ctx, "SELECT CAST(json_serialize_sql("+text(s.SQL)+", skip_null := true, skip_empty := true) AS VARCHAR)", nil, warehouse.String)
+	sql := "SELECT CAST(json_serialize_sql(" + text(s.SQL) + ", skip_null := true, skip_empty := true) AS VARCHAR)"
+	serialized, err := d.all(ctx, sql, nil, warehouse.String)
 	if err != nil {
 		return warehouse.Inspection{}, err
 	}

@@ -50,11 +50,7 @@ func (d *driver) Build(ctx context.Context, name warehouse.Name, s warehouse.Sta
 	if err := d.ensureSchema(ctx, name.Schema); err != nil {
 		return 0, err
 	}
-	counted, err := d.all(ctx, "CREATE TABLE "+d.target(name)+" AS "+conform(s), s.Params, warehouse.Integer)
-	if err != nil {
-		return 0, err
-	}
-	return counted[0][0].Int(), nil
+	return d.integer(ctx, "CREATE TABLE "+d.target(name)+" AS "+conform(s), s.Params...)
 }
 
 func (d *driver) Point(ctx context.Context, name warehouse.Name, s warehouse.Statement, mark string) error {
@@ -63,7 +59,8 @@ func (d *driver) Point(ctx context.Context, name warehouse.Name, s warehouse.Sta
 	}
 	d.ddl.Lock()
 	defer d.ddl.Unlock()
-	_, err := d.all(ctx, fmt.Sprintf("CREATE OR REPLACE VIEW %s AS FROM (\n%s\n) AS %s", d.target(name), s.SQL, dialect.Quote(mark+markEnd(name))), nil)
+	alias := dialect.Quote(mark + markEnd(name))
+	_, err := d.all(ctx, fmt.Sprintf("CREATE OR REPLACE VIEW %s AS FROM (\n%s\n) AS %s", d.target(name), s.SQL, alias), nil)
 	return err
 }
 
@@ -84,27 +81,20 @@ func markIn(view warehouse.Name, sql string) string {
 
 func (d *driver) List(ctx context.Context, match warehouse.Name) ([]warehouse.Object, error) {
 	// Names are compared as DuckDB compares them, without case.
-	rows, err := d.db.QueryContext(ctx, `
+	const listSQL = `
 		SELECT schema_name, name, is_view, sql FROM (
 			SELECT database_name, schema_name, table_name AS name, false AS is_view, '' AS sql FROM duckdb_tables()
 			UNION ALL SELECT database_name, schema_name, view_name, true, sql FROM duckdb_views() WHERE NOT internal)
-		WHERE database_name = $1 AND $2 IN ('', lower(schema_name)) AND $3 IN ('', lower(name))`,
-		database, strings.ToLower(match.Schema), strings.ToLower(match.Table))
-	if err != nil {
-		return nil, classify(ctx, err)
-	}
-	defer rows.Close()
+		WHERE database_name = $1 AND $2 IN ('', lower(schema_name)) AND $3 IN ('', lower(name))`
+	match = folded(match)
+	params := []warehouse.Value{warehouse.StringValue(database), warehouse.StringValue(match.Schema), warehouse.StringValue(match.Table)}
+	rows, err := d.all(ctx, listSQL, params, warehouse.String, warehouse.String, warehouse.Boolean, warehouse.String)
 	var objects []warehouse.Object
-	for rows.Next() {
-		var o warehouse.Object
-		var sql string
-		if err := rows.Scan(&o.Name.Schema, &o.Name.Table, &o.View, &sql); err != nil {
-			return nil, err
-		}
-		o.Mark = markIn(o.Name, sql)
-		objects = append(objects, o)
+	for _, row := range rows {
+		name := warehouse.Name{Schema: row[0].String(), Table: row[1].String()}
+		objects = append(objects, warehouse.Object{Name: name, View: row[2].Bool(), Mark: markIn(name, row[3].String())})
 	}
-	return objects, classify(ctx, rows.Err())
+	return objects, err
 }
 
 func (d *driver) Drop(ctx context.Context, object warehouse.Object) error {

@@ -39,10 +39,12 @@ func (r *pagedReader) Next(ctx context.Context) (batch warehouse.Batch, err erro
 			return nil, err
 		}
 	}
-	if batch, err = r.page.Next(ctx); errors.Is(err, io.EOF) {
+	batch, err = r.page.Next(ctx)
+	if errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("DuckDB returned %d of a new table's %d rows", r.read, r.count)
 	}
-	if r.read += int64(len(batch)); err == nil && r.read%pageRows == 0 {
+	r.read += int64(len(batch))
+	if err == nil && r.read%pageRows == 0 {
 		err = r.Close()
 	}
 	return batch, err
@@ -50,7 +52,8 @@ func (r *pagedReader) Next(ctx context.Context) (batch warehouse.Batch, err erro
 
 func (r *pagedReader) Close() error {
 	page := r.page
-	if r.page = nil; page == nil {
+	r.page = nil
+	if page == nil {
 		return nil
 	}
 	return page.Close()

@@ -21,7 +21,8 @@ func (d *driver) Parquet(ctx context.Context, s warehouse.Statement) (io.ReadClo
 	columns := make([]string, len(s.Schema))
 	for i, c := range s.Schema {
 		name := dialect.Quote(c.Name)
-		if columns[i] = "q." + name; c.Type.Kind == warehouse.Timestamp {
+		columns[i] = "q." + name
+		if c.Type.Kind == warehouse.Timestamp {
 			columns[i] = "make_timestamptz(epoch_us(q." + name + ")) AS " + name // The file then says that it is in UTC.
 		}
 	}

@@ -10,7 +10,8 @@ import (
 )
 
 func (d *driver) Describe(ctx context.Context, s warehouse.Statement) (warehouse.Schema, error) {
-	rows, err := d.all(ctx, "SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM (\n"+s.SQL+"\n))", s.Params, warehouse.String, warehouse.String)
+	sql := "SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM (\n" + s.SQL + "\n))"
+	rows, err := d.all(ctx, sql, s.Params, warehouse.String, warehouse.String)
 	schema := make(warehouse.Schema, len(rows))
 	for i, row := range rows {
 		schema[i] = warehouse.Column{Name: row[0].String(), Type: typeOf(row[1].String())}
@@ -55,8 +56,9 @@ func conform(s warehouse.Statement) string {
 		}
 		value := "CAST(q." + dialect.Quote(aliases[i]) + " AS " + dialect.TypeName(c.Type) + ")"
 		if !s.Exact && (c.Type.Kind == warehouse.Date || c.Type.Kind == warehouse.Timestamp) {
-			value = fmt.Sprintf("CASE WHEN %[1]s < DATE '0001-01-01' OR %[1]s >= DATE '10000-01-01' THEN error(%[2]s || %[1]s || ' is outside the years 1 to 9999') ELSE %[1]s END",
-				value, text("column "+c.Name+": "))
+			outside := fmt.Sprintf("%[1]s < DATE '0001-01-01' OR %[1]s >= DATE '10000-01-01'", value)
+			message := text("column "+c.Name+": ") + " || " + value + " || ' is outside the years 1 to 9999'"
+			value = fmt.Sprintf("CASE WHEN %s THEN error(%s) ELSE %s END", outside, message, value)
 		}
 		columns[i] = value + " AS " + dialect.Quote(c.Name)
 	}

@@ -53,12 +53,13 @@ func (d *reattaching) Close() error {
 	return d.driver.Close()
 }
 
-// invalidated asks for the kind too, since a query's own error can quote any text.
+// invalidated tells whether err says that the file must be attached again. It checks the kind too,
+// since a query's own error can quote any text.
 func invalidated(err error) bool {
 	return errors.Is(err, fault.ErrUnavailable) && strings.Contains(err.Error(), "Detach and reattach it")
 }
 
-// reattach does nothing if another call has done it since the epoch.
+// reattach detaches and attaches the file, unless another call has done so since the epoch.
 func (d *reattaching) reattach(ctx context.Context, epoch int64) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -67,15 +68,15 @@ func (d *reattaching) reattach(ctx context.Context, epoch int64) error {
 	}
 	d.epoch.Or(1)
 	name := dialect.Quote(database)
-	_, err := d.spare.ExecContext(context.WithoutCancel(ctx), "DETACH DATABASE IF EXISTS "+name+"; ATTACH "+text(d.path)+" AS "+name+" (TYPE duckdb)")
-	if err != nil {
+	detachAndAttach := "DETACH DATABASE IF EXISTS " + name + "; ATTACH " + text(d.path) + " AS " + name + " (TYPE duckdb)"
+	if _, err := d.spare.ExecContext(context.WithoutCancel(ctx), detachAndAttach); err != nil {
 		return fault.Unavailable("DuckDB could not open its file again: %s", err.Error())
 	}
 	d.epoch.Add(1)
 	return nil
 }
 
-// once makes a call, and tells whether it failed for want of the file, which is now attached again.
+// once makes a call. If it failed because the file was unusable, once reattaches it and returns true.
 func (d *reattaching) once(ctx context.Context, call func() error) (again bool, err error) {
 	epoch := d.epoch.Load()
 	if epoch%2 == 1 {
@@ -84,7 +85,8 @@ func (d *reattaching) once(ctx context.Context, call func() error) (again bool, 
 		}
 		epoch = d.epoch.Load()
 	}
-	if err = call(); err == nil || !invalidated(err) && d.epoch.Load() == epoch {
+	err = call()
+	if err == nil || !invalidated(err) && d.epoch.Load() == epoch {
 		return false, fault.Disk(err)
 	}
 	if err := d.reattach(ctx, epoch); err != nil {
@@ -93,7 +95,7 @@ func (d *reattaching) once(ctx context.Context, call func() error) (again bool, 
 	return true, fault.Unavailable("DuckDB had to open its file again, so try again: %s", err.Error())
 }
 
-func (d *reattaching) twice(ctx context.Context, call func() error) error {
+func (d *reattaching) withRetry(ctx context.Context, call func() error) error {
 	again, err := d.once(ctx, call)
 	if again {
 		_, err = d.once(ctx, call)
@@ -102,7 +104,7 @@ func (d *reattaching) twice(ctx context.Context, call func() error) error {
 }
 
 func fetch[A, T any](ctx context.Context, d *reattaching, call func(context.Context, A) (T, error), argument A) (value T, err error) {
-	err = d.twice(ctx, func() error {
+	err = d.withRetry(ctx, func() error {
 		value, err = call(ctx, argument)
 		return err
 	})
@@ -110,7 +112,7 @@ func fetch[A, T any](ctx context.Context, d *reattaching, call func(context.Cont
 }
 
 func (d *reattaching) Ping(ctx context.Context) error {
-	return d.twice(ctx, func() error { return d.driver.Ping(ctx) })
+	return d.withRetry(ctx, func() error { return d.driver.Ping(ctx) })
 }
 
 func (d *reattaching) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.Inspection, error) {
@@ -146,15 +148,15 @@ func (d *reattaching) List(ctx context.Context, match warehouse.Name) ([]warehou
 }
 
 func (d *reattaching) Create(ctx context.Context, name warehouse.Name, schema warehouse.Schema) error {
-	return d.twice(ctx, func() error { return d.driver.Create(ctx, name, schema) })
+	return d.withRetry(ctx, func() error { return d.driver.Create(ctx, name, schema) })
 }
 
 func (d *reattaching) Point(ctx context.Context, name warehouse.Name, s warehouse.Statement, mark string) error {
-	return d.twice(ctx, func() error { return d.driver.Point(ctx, name, s, mark) })
+	return d.withRetry(ctx, func() error { return d.driver.Point(ctx, name, s, mark) })
 }
 
 func (d *reattaching) Drop(ctx context.Context, object warehouse.Object) error {
-	return d.twice(ctx, func() error { return d.driver.Drop(ctx, object) })
+	return d.withRetry(ctx, func() error { return d.driver.Drop(ctx, object) })
 }
 
 // Append is not repeated, since its rows can be read only once.

@@ -16,33 +16,35 @@ import (
 // table is one of an encrypted warehouse, and what the engines have of it.
 type table struct {
 	files *sealed.Table
-	// turn is held to change what the engines have, and guards position and shaped.
-	turn     chan struct{}
+	// mutex is held to change what the engines have, and guards position and shaped. It is a channel,
+	// so that a wait for it can be cancelled.
+	mutex    chan struct{}
 	position sealed.Position
 	shaped   bool
 
-	// The warehouse's mutex guards these. To change loaded takes the turn too.
+	// The warehouse's mutex guards these. A change to loaded needs the table's mutex too.
 	loaded   bool
 	readers  int
 	lastRead int64
 }
 
-func newTable(files *sealed.Table) *table { return &table{files: files, turn: make(chan struct{}, 1)} }
+func newTable(files *sealed.Table) *table { return &table{files: files, mutex: make(chan struct{}, 1)} }
 
 func (t *table) lock(ctx context.Context) error {
 	select {
-	case t.turn <- struct{}{}:
+	case t.mutex <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-func (t *table) unlock() { <-t.turn }
+func (t *table) unlock() { <-t.mutex }
 
 var qualifiedName = regexp.MustCompile(`"((?:[^"]|"")+)"\."((?:[^"]|"")+)"`)
 
-// named finds what s reads. SQL that binds no relation is searched for what Qualify writes.
+// named finds the tables and views that s reads. SQL that binds no relation is searched for the
+// names that Qualify writes.
 func (e *encrypted) named(s warehouse.Statement) (tables []*table, views []view) {
 	names := slices.Clone(s.Reads)
 	if len(names) == 0 {
@@ -93,11 +95,15 @@ func (e *encrypted) run(ctx context.Context, s warehouse.Statement, work func() 
 	}
 	// A time limit is too large as well, and it ends ctx.
 	outOfMemory := func() bool { return errors.Is(err, warehouse.ErrTooLarge) && ctx.Err() == nil }
-	if err = attempt(); outOfMemory() && e.evict(ctx, 0) {
-		err = attempt()
+	err = attempt()
+	if outOfMemory() {
+		if freed := e.evict(ctx, 0); freed {
+			err = attempt()
+		}
 	}
 	if outOfMemory() {
-		err = fault.TooLarge("the query and the tables that it reads do not fit in the %d MiB of memory that DuckDB has, and an encrypted warehouse cannot spill to disk: raise the memory limit, or run less at once", e.limit>>20)
+		err = fault.TooLarge("the query and the tables that it reads do not fit in the %d MiB of memory that DuckDB has, "+
+			"and an encrypted warehouse cannot spill to disk: raise the memory limit, or run less at once", e.limit>>20)
 	}
 	if err != nil {
 		release()
@@ -160,39 +166,41 @@ func (e *encrypted) copyRows(ctx context.Context, t *table) error {
 	return e.engine.Append(ctx, t.files.Name, rows)
 }
 
-// unload needs the table's turn.
+// unload drops the engine's copy of a table. The caller holds the table's lock.
 func (e *encrypted) unload(ctx context.Context, t *table) error {
 	wasLoaded := t.loaded
 	e.setLoaded(t, false)
-	if t.position = (sealed.Position{}); !wasLoaded {
+	t.position = (sealed.Position{})
+	if !wasLoaded {
 		return nil
 	}
 	return e.engine.Drop(context.WithoutCancel(ctx), warehouse.Object{Name: t.files.Name})
 }
 
-// makeRoom comes before a table is added to the engine. It leaves half of the memory for queries.
+// makeRoom evicts tables before another is loaded, to leave half of the memory for queries.
 func (e *encrypted) makeRoom(ctx context.Context) { e.evict(ctx, e.limit/2) }
 
 // evict unloads the tables that nobody is reading, the longest unread first, until the engine uses
-// no more than the given bytes. It tells whether there was any. A failure is left for the statement
-// that follows to meet.
-func (e *encrypted) evict(ctx context.Context, down int64) (some bool) {
+// no more than limit bytes. It tells whether it unloaded any. It reports no failure, since the
+// statement that follows will.
+func (e *encrypted) evict(ctx context.Context, limit int64) (freed bool) {
 	for {
-		var used int64
-		err := e.engine.db.QueryRowContext(ctx, "SELECT CAST(sum(memory_usage_bytes) AS BIGINT) FROM duckdb_memory()").Scan(&used)
-		if ctx.Err() != nil || err == nil && used <= down {
-			return some
+		used, err := e.engine.integer(ctx, "SELECT CAST(sum(memory_usage_bytes) AS BIGINT) FROM duckdb_memory()")
+		if ctx.Err() != nil || err == nil && used <= limit {
+			return freed
 		}
 		t := e.takeIdle()
 		if t == nil {
-			return some
+			return freed
 		}
-		some = e.unload(ctx, t) == nil || some
+		if err := e.unload(ctx, t); err == nil {
+			freed = true
+		}
 		t.unlock()
 	}
 }
 
-// takeIdle returns a table with its turn, or nil.
+// takeIdle locks and returns the loaded table that has been unread the longest, or nil.
 func (e *encrypted) takeIdle() (oldest *table) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -201,7 +209,7 @@ func (e *encrypted) takeIdle() (oldest *table) {
 			continue
 		}
 		select {
-		case t.turn <- struct{}{}:
+		case t.mutex <- struct{}{}:
 			if oldest != nil {
 				oldest.unlock()
 			}

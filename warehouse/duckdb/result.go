@@ -65,6 +65,15 @@ func (d *driver) all(ctx context.Context, sql string, params []warehouse.Value, 
 	return warehouse.ReadAll(ctx, rows)
 }
 
+// integer returns the one value of a statement's result.
+func (d *driver) integer(ctx context.Context, sql string, params ...warehouse.Value) (int64, error) {
+	rows, err := d.all(ctx, sql, params, warehouse.Integer)
+	if err != nil {
+		return 0, err
+	}
+	return rows[0][0].Int(), nil
+}
+
 // execute runs s as far as its first chunk. It returns io.EOF if there is none.
 func (r *resultReader) execute(conn mapping.Connection, s warehouse.Statement, stream bool) error {
 	if !stream && len(s.Params) == 0 {

@@ -52,7 +52,8 @@ func movingView(s *suite) {
 	var moves errgroup.Group
 	moves.Go(func() error {
 		for i := range 20 {
-			if err := s.wh.Point(s.Context(), view, []warehouse.Relation{three, four}[i%2], warehouse.Mark{Owner: "me", Detail: fmt.Sprint("it's:", i)}); err != nil {
+			mark := warehouse.Mark{Owner: "me", Detail: fmt.Sprint("it's:", i)}
+			if err := s.wh.Point(s.Context(), view, []warehouse.Relation{three, four}[i%2], mark); err != nil {
 				return err
 			}
 		}

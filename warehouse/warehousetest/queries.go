@@ -54,7 +54,8 @@ func outerJoins(s *suite) {
 	s.expect("SELECT o.id, c.credit"+from+"LEFT JOIN customers c ON c.id = o.customer ORDER BY o.id", "1|5", "2|NULL")
 	s.expect("SELECT avg(c.credit)"+from+"LEFT JOIN customers c ON c.id = o.customer", "5")
 	s.expect("SELECT o.id, c.id"+from+"RIGHT JOIN customers c ON c.id = o.customer ORDER BY c.id", "1|7", "NULL|8")
-	s.expect("SELECT o.id, c.one"+from+"FULL JOIN (SELECT id, 1 AS one FROM customers) c ON c.id = o.customer ORDER BY o.id", "1|1", "2|NULL", "NULL|1")
+	s.expect("SELECT o.id, c.one"+from+"FULL JOIN (SELECT id, 1 AS one FROM customers) c ON c.id = o.customer ORDER BY o.id",
+		"1|1", "2|NULL", "NULL|1")
 }
 
 func emptyAggregates(s *suite) {
@@ -164,7 +165,8 @@ func badKeys(s *suite) {
 		require.Equal(s, want, bad[0].String())
 	}
 	for rows, want := range map[string]string{"": "[]", "3 0 -1": "[]", "2 1 2": "[2 on 2 rows]", "1 NULL": "[NULL on 1 row]"} {
-		bad, err := compare.BadKeys(s.Context(), s.wh, warehouse.Stored{Relation: s.table("t", "a integer", strings.Fields(rows)...), Rows: 3}, []string{"a"})
+		t := s.table("t", "a integer", strings.Fields(rows)...)
+		bad, err := compare.BadKeys(s.Context(), s.wh, warehouse.Stored{Relation: t, Rows: 3}, []string{"a"})
 		require.NoError(s, err, rows)
 		require.Equal(s, want, fmt.Sprint(bad), rows)
 	}

@@ -60,7 +60,8 @@ func resultMisfits(s *suite) {
 
 func filteredMisfits(s *suite) {
 	s.table("t", "n integer", "1", "3000000")
-	s.expect("SELECT far FROM (SELECT n, "+s.pick("DATE '2026-01-01' + CAST(n AS INTEGER)", "toDate32('2026-01-01') + n")+" AS far FROM t) WHERE n = 1", "2026-01-02")
+	later := s.pick("DATE '2026-01-01' + CAST(n AS INTEGER)", "toDate32('2026-01-01') + n")
+	s.expect("SELECT far FROM (SELECT n, "+later+" AS far FROM t) WHERE n = 1", "2026-01-02")
 }
 
 func tracedTypes(s *suite) {
@@ -111,7 +112,8 @@ func unknownConditions(s *suite) {
 
 func utc(s *suite) {
 	s.table("t", "moment timestamp; d date", "2026-01-31T23:30:00.000001Z|1955-04-02")
-	s.expect("SELECT CAST(moment AS DATE), extract(hour FROM moment), TIMESTAMP '2026-06-01 12:00:00' FROM t", "2026-01-31|23|2026-06-01T12:00:00Z")
+	s.expect("SELECT CAST(moment AS DATE), extract(hour FROM moment), TIMESTAMP '2026-06-01 12:00:00' FROM t",
+		"2026-01-31|23|2026-06-01T12:00:00Z")
 	s.expect("SELECT "+s.pick("CAST(date_trunc('month', d) AS DATE)", "toStartOfMonth(d)")+" FROM t", "1955-04-01")
 	require.Len(s, s.lines(s.approve("SELECT 1 FROM t WHERE moment = ?", s.value("timestamp", "2026-01-31T23:30:00.000001Z"))), 1)
 }
@@ -120,7 +122,8 @@ func joiningView(s *suite) {
 	s.shop()
 	q := s.approve("SELECT o.id AS id, c.credit AS credit FROM orders o LEFT JOIN customers c ON c.id = o.customer")
 	view := warehouse.Name{Schema: "default", Table: "v"}
-	require.NoError(s, s.wh.Point(s.Context(), view, warehouse.Relation{Schema: s.schema("id integer; credit integer"), Query: &q}, warehouse.Mark{Owner: "me"}))
+	joined := warehouse.Relation{Schema: s.schema("id integer; credit integer"), Query: &q}
+	require.NoError(s, s.wh.Point(s.Context(), view, joined, warehouse.Mark{Owner: "me"}))
 	require.Equal(s, []string{"1|5", "2|NULL", "3|5"}, s.lines(warehouse.Query{SQL: "SELECT * FROM " + s.wh.Qualify(view) + " ORDER BY id"}))
 }
 
@@ -149,7 +152,8 @@ func keptOrder(s *suite) {
 }
 
 func lateFailure(s *suite) {
-	s.fails("SELECT "+s.pick("CASE WHEN n = 99999 THEN error('late') ELSE n END", "throwIf(n = 99999, 'late')")+" FROM "+s.count("100000"), "late")
+	failsLate := s.pick("CASE WHEN n = 99999 THEN error('late') ELSE n END", "throwIf(n = 99999, 'late')")
+	s.fails("SELECT "+failsLate+" FROM "+s.count("100000"), "late")
 }
 
 func wideTable(s *suite) {

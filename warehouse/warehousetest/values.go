@@ -91,8 +91,10 @@ func misfits(s *suite) {
 
 func farDates(s *suite) {
 	for typeName, texts := range map[string][]string{
-		"date":      {"0001-01-01", "1850-01-01", "1900-01-01", "2300-01-01", "9999-12-31"},
-		"timestamp": {"0001-01-01T00:00:00Z", "1600-01-01T00:00:00Z", "1850-01-01T00:00:00Z", "2270-01-01T00:00:00Z", "9999-12-31T23:59:59.999999Z"},
+		"date": {"0001-01-01", "1850-01-01", "1900-01-01", "2300-01-01", "9999-12-31"},
+		"timestamp": {
+			"0001-01-01T00:00:00Z", "1600-01-01T00:00:00Z", "1850-01-01T00:00:00Z", "2270-01-01T00:00:00Z", "9999-12-31T23:59:59.999999Z",
+		},
 	} {
 		for _, text := range texts {
 			v := s.value(typeName, text)
@@ -111,7 +113,8 @@ func farDates(s *suite) {
 func counting(schema warehouse.Schema, rows int64, end error) warehouse.Reader {
 	var n int64
 	return warehouse.NewReader(schema, func() (warehouse.Row, error) {
-		if n++; n > rows {
+		n++
+		if n > rows {
 			return nil, end
 		}
 		return warehouse.Row{warehouse.IntValue(n)}, nil

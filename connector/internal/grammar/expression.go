@@ -4,14 +4,16 @@ import "strings"
 
 // expression ignores precedence, which does not change what a query reads.
 func (p *parser) expression() {
-	for p.operand(); p.operator(); {
+	p.operand()
+	for p.operator() {
 		p.operand()
 	}
 }
 
 func (p *parser) operator() bool {
 	return p.accept("=", "<>", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>", "||",
-		"AND", "OR", "IN", "NOT IN", "LIKE", "NOT LIKE", "BETWEEN", "NOT BETWEEN", "IS NOT DISTINCT FROM", "IS DISTINCT FROM", "IS NOT", "IS", "ESCAPE") ||
+		"AND", "OR", "IN", "NOT IN", "LIKE", "NOT LIKE", "BETWEEN", "NOT BETWEEN",
+		"IS NOT DISTINCT FROM", "IS DISTINCT FROM", "IS NOT", "IS", "ESCAPE") ||
 		p.Transact && p.accept("AT TIME ZONE") ||
 		!p.Transact && p.accept("<=>", "->", "->>", "&&", "XOR", "DIV", "MOD", "REGEXP", "NOT REGEXP", "RLIKE", "NOT RLIKE", "SOUNDS LIKE")
 }
@@ -20,7 +22,8 @@ func (p *parser) operand() {
 	for p.accept("-", "+", "~", "!", "NOT") || !p.Transact && p.accept("BINARY") {
 		continue
 	}
-	if p.primary(); p.accept("COLLATE") {
+	p.primary()
+	if p.accept("COLLATE") {
 		p.typeWord()
 	}
 }
@@ -50,7 +53,7 @@ func (p *parser) primary() {
 	}
 }
 
-// group is what stands in brackets: a subquery, or a list of values.
+// group reads what stands in brackets: a subquery, or a list of values.
 func (p *parser) group() {
 	switch {
 	case p.at("SELECT"):
@@ -131,18 +134,20 @@ func (p *parser) arguments(function string) {
 		p.accept("BOTH FROM", "LEADING FROM", "TRAILING FROM", "BOTH", "LEADING", "TRAILING")
 	}
 	p.accept("DISTINCT", "ALL")
-	for p.expression(); p.accept(",", "FROM", "FOR"); {
+	p.expression()
+	for p.accept(",", "FROM", "FOR") {
 		p.expression()
 	}
 	if p.accept("AS", "USING") {
 		p.typeName()
 	}
-	if p.order(); p.accept("SEPARATOR") {
+	p.order()
+	if p.accept("SEPARATOR") {
 		p.primary()
 	}
 }
 
-// typeName reads such as DECIMAL(10, 2), UNSIGNED INTEGER or nvarchar(max).
+// typeName reads a type, such as DECIMAL(10, 2), UNSIGNED INTEGER or nvarchar(max).
 func (p *parser) typeName() {
 	p.typeWord()
 	p.accept("INTEGER", "INT", "PRECISION")
@@ -157,7 +162,7 @@ func (p *parser) typeName() {
 	}
 }
 
-// typeWord names a type, character set or collation.
+// typeWord reads the name of a type, character set or collation.
 func (p *parser) typeWord() {
 	if !p.accept("BINARY", "CHAR", "DECIMAL", "DOUBLE", "FLOAT", "INT", "INTEGER", "UNSIGNED") {
 		p.name()
@@ -176,7 +181,8 @@ func (p *parser) window() {
 	if p.accept("PARTITION BY") {
 		p.list(p.expression)
 	}
-	if p.order(); !p.accept("ROWS", "RANGE") {
+	p.order()
+	if !p.accept("ROWS", "RANGE") {
 		return
 	}
 	if p.accept("BETWEEN") {

@@ -61,7 +61,7 @@ func (s Select) Define(head string) string {
 	return start + head + " AS (\n" + s.Body + "\n) "
 }
 
-// Parse refuses all but one SELECT, with the reason.
+// Parse reads one SELECT. It refuses anything else, and says why.
 func (l Language) Parse(sql string) (Select, error) {
 	tokens, err := l.split(sql)
 	if err != nil {
@@ -74,7 +74,8 @@ func (l Language) Parse(sql string) (Select, error) {
 		return Select{}, fault.Invalid("", "the query is empty: write one SELECT")
 	}
 	p := parser{Language: l, tokens: tokens}
-	if p.statement(); p.err != nil {
+	p.statement()
+	if p.err != nil {
 		return Select{}, fault.Invalid("", "%v", p.err)
 	}
 	p.found.With, p.found.Body = sql[tokens[0].start:p.bodyStart], sql[p.bodyStart:tokens[len(tokens)-1].end]
@@ -123,7 +124,8 @@ func (p *parser) match(phrases []string) int {
 			if p.peek(i).key != key {
 				break
 			}
-			if phrase = rest; !more {
+			phrase = rest
+			if !more {
 				return i + 1
 			}
 		}
@@ -139,7 +141,8 @@ func (p *parser) expect(phrases ...string) {
 
 // list reads one item or more, with commas between.
 func (p *parser) list(item func()) {
-	for item(); p.accept(","); {
+	item()
+	for p.accept(",") {
 		item()
 	}
 }
@@ -152,7 +155,8 @@ func (p *parser) bracketed(inside func()) {
 }
 
 func (p *parser) nested(inside func()) {
-	if p.depth++; p.depth > maxNesting {
+	p.depth++
+	if p.depth > maxNesting {
 		p.fail("a query nests at most %d levels", maxNesting)
 	}
 	if p.err == nil {

@@ -15,7 +15,8 @@ func (p *parser) statement() {
 		p.list(func() { p.definition(recursive) })
 	}
 	p.bodyStart = p.peek(0).start
-	if p.query(); len(p.tokens) > 0 {
+	p.query()
+	if len(p.tokens) > 0 {
 		p.unexpected()
 	}
 }
@@ -25,7 +26,8 @@ func (p *parser) definition(recursive bool) {
 	if p.at("(") {
 		p.names()
 	}
-	if p.expect("AS"); recursive {
+	p.expect("AS")
+	if recursive {
 		p.defined = append(p.defined, name)
 	}
 	p.bracketed(p.query)
@@ -48,7 +50,7 @@ func (p *parser) queryEnd(limited bool) {
 	p.limit()
 }
 
-// term tells whether it has a TOP.
+// term reads one SELECT, or a query in brackets, and tells whether it has a TOP.
 func (p *parser) term() (top bool) {
 	if p.at("(") {
 		p.bracketed(p.query)
@@ -56,7 +58,8 @@ func (p *parser) term() (top bool) {
 	}
 	p.expect("SELECT")
 	p.accept("ALL", "DISTINCT")
-	if top = p.Transact && p.accept("TOP"); top {
+	top = p.Transact && p.accept("TOP")
+	if top {
 		p.primary()
 		p.accept("PERCENT")
 		p.accept("WITH TIES")
@@ -117,7 +120,8 @@ func (p *parser) sortKey() {
 
 func (p *parser) limit() {
 	if !p.Transact && p.accept("LIMIT") {
-		if p.count(); p.accept(",", "OFFSET") {
+		p.count()
+		if p.accept(",", "OFFSET") {
 			p.count()
 		}
 		return
@@ -140,7 +144,8 @@ func (p *parser) count() {
 }
 
 func (p *parser) joins() {
-	for p.source(); ; {
+	p.source()
+	for {
 		switch {
 		case p.accept("ON"):
 			p.expression()
@@ -179,7 +184,8 @@ func (p *parser) source() {
 		return
 	}
 	if p.accept("AS") || p.atName() {
-		if p.name(); p.at("(") {
+		p.name()
+		if p.at("(") {
 			p.names()
 		}
 	}

@@ -45,7 +45,8 @@ func (l Language) split(sql string) ([]token, error) {
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", line, err)
 		}
-		if t.start, t.end, t.line = at, at+length, line; t.kind != space {
+		t.start, t.end, t.line = at, at+length, line
+		if t.kind != space {
 			tokens = append(tokens, t)
 		}
 		line += strings.Count(sql[at:t.end], "\n")
@@ -84,7 +85,8 @@ func (l Language) next(sql string) (token, int, error) {
 	if found := symbolStart.FindString(sql); found != "" {
 		return token{kind: symbol, text: found, key: found}, len(found), nil
 	}
-	return token{}, 0, fmt.Errorf("%s was not understood; if it is part of a name, put the name in %s", fault.Quote(string([]rune(sql)[0])), l.nameQuotes())
+	first := fault.Quote(string([]rune(sql)[0]))
+	return token{}, 0, fmt.Errorf("%s was not understood; if it is part of a name, put the name in %s", first, l.nameQuotes())
 }
 
 func blockComment(sql string) (token, int, error) {

@@ -25,7 +25,8 @@ func total(t warehouse.Type) (template, []guard) {
 	if t == floatType {
 		return sql, nil
 	}
-	return sql, []guard{{problem: decimalOverflow, when: template{click: "abs(sum(toInt256(" + unscaled + "))) >= " + tenTo(warehouse.MaxDigits)}}}
+	overflows := "abs(sum(toInt256(" + unscaled + "))) >= " + tenTo(warehouse.MaxDigits)
+	return sql, []guard{{problem: decimalOverflow, when: template{click: overflows}}}
 }
 
 func checkSum(n *node) error {
@@ -35,7 +36,8 @@ func checkSum(n *node) error {
 		// The total is narrowed as a step of its own, which a CASE around it can skip.
 		wide := *n
 		wide.typ, wide.sql, wide.guards = decimalType(0), template{"sum($1)", "sumOrNull(toInt128($1))"}, nil
-		*n = *wrap(&wide, "narrow", integerType, template{"CAST($1 AS BIGINT)", "toInt64($1)"}, guard{problem: integerOverflow, when: template{click: "$1 != $0"}})
+		overflow := guard{problem: integerOverflow, when: template{click: "$1 != $0"}}
+		*n = *wrap(&wide, "narrow", integerType, template{"CAST($1 AS BIGINT)", "toInt64($1)"}, overflow)
 	}
 	return err
 }

@@ -57,14 +57,17 @@ func tick(t warehouse.Type) int64 {
 	return 1
 }
 
+// firstTick is ClickHouse's first day, as a type counts it.
+func firstTick(t warehouse.Type) int64 { return clickHouseFirst.UnixMicro() / tick(t) }
+
 // elapsed counts whole spans of so many microseconds since ClickHouse's first day, a Monday.
 func elapsed(t warehouse.Type, sql string, span int64) string {
-	return fmt.Sprintf("intDiv(%s + %d, %d)", ticks(t, sql), -clickHouseFirst.UnixMicro()/tick(t), span/tick(t))
+	return fmt.Sprintf("intDiv(%s + %d, %d)", ticks(t, sql), -firstTick(t), span/tick(t))
 }
 
 // outside is true for a result of type t that ClickHouse does not hold.
 func outside(t warehouse.Type) string {
-	return fmt.Sprintf("%s NOT BETWEEN %d AND %d", ticks(t, "$0"), clickHouseFirst.UnixMicro()/tick(t), clickHouseLast(t).UnixMicro()/tick(t))
+	return fmt.Sprintf("%s NOT BETWEEN %d AND %d", ticks(t, "$0"), firstTick(t), clickHouseLast(t).UnixMicro()/tick(t))
 }
 
 // inRange guards a result of type t on each engine.
@@ -77,7 +80,8 @@ func inRange(t warehouse.Type) []guard {
 
 var (
 	midnight = template{"CAST($1 AS TIMESTAMP)", fromTicks(timestampType, fmt.Sprintf("%s * %d", ticks(dateType, "$1"), microsPerDay))}
-	dayOf    = template{"CAST($1 AS DATE)", fromTicks(dateType, fmt.Sprintf("%s - %d", elapsed(timestampType, "$1", microsPerDay), -clickHouseFirst.UnixMicro()/microsPerDay))}
+	daysOf   = fmt.Sprintf("%s - %d", elapsed(timestampType, "$1", microsPerDay), -firstTick(dateType))
+	dayOf    = template{"CAST($1 AS DATE)", fromTicks(dateType, daysOf)}
 )
 
 // unit is a span of the calendar: some months, or a fixed length.

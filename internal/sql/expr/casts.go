@@ -105,7 +105,8 @@ func toFloat(from warehouse.Type) template {
 // fromFloat takes a whole float as it is, and for a decimal the shortest digits that give the float.
 func fromFloat(to warehouse.Type) template {
 	if to == integerType {
-		return template{"CASE WHEN $1 = trunc($1) THEN TRY_CAST($1 AS BIGINT) END", "if($1 = trunc($1) AND $1 >= -9223372036854775808. AND $1 < 9223372036854775808., toInt64(if(isFinite($1), $1, 0)), NULL)"}
+		const fits = "$1 = trunc($1) AND $1 >= -9223372036854775808. AND $1 < 9223372036854775808."
+		return template{"CASE WHEN $1 = trunc($1) THEN TRY_CAST($1 AS BIGINT) END", "if(" + fits + ", toInt64(if(isFinite($1), $1, 0)), NULL)"}
 	}
 	digits := template{
 		"TRY_CAST(CAST($1 AS VARCHAR) AS " + warehouse.DuckDB.TypeName(to) + ")",
@@ -131,7 +132,8 @@ func betweenExact(from, to warehouse.Type) conversion {
 		if from == integerType && integerDigits+more <= warehouse.MaxDigits {
 			return conversion{sql: template{castTo(to).duck, sql}}
 		}
-		return conversion{sql: template{attempt, fmt.Sprintf("if(abs(%s) < %s, %s, NULL)", digits, tenTo(warehouse.MaxDigits-more), sql)}, partial: true}
+		ifFits := fmt.Sprintf("if(abs(%s) < %s, %s, NULL)", digits, tenTo(warehouse.MaxDigits-more), sql)
+		return conversion{sql: template{attempt, ifFits}, partial: true}
 	}
 	unit := tenTo(from.Scale - to.Scale)
 	quotient := "intDiv(" + digits + ", " + unit + ")"

@@ -15,7 +15,8 @@ type checker struct {
 }
 
 func (c *checker) check(parsed *node) (*node, error) {
-	if c.nodes++; c.nodes > maxNodes {
+	c.nodes++
+	if c.nodes > maxNodes {
 		return nil, tooLarge(parsed.at)
 	}
 	n := *parsed
@@ -74,7 +75,8 @@ func apply(n *node) (*node, error) {
 	if len(n.args) < f.least || f.most >= 0 && len(n.args) > f.most {
 		return nil, errorAt(n.at, "%s is written %s", n.op, f.usage)
 	}
-	if n.aggregate = f.aggregate; f.aggregate && len(n.args) > 0 && len((&Expr{root: n.args[0]}).Aggregates()) > 0 {
+	n.aggregate = f.aggregate
+	if f.aggregate && len(n.args) > 0 && len((&Expr{root: n.args[0]}).Aggregates()) > 0 {
 		return nil, errorAt(n.at, "an aggregate cannot hold another aggregate")
 	}
 	if err := f.check(n); err != nil {

@@ -125,7 +125,8 @@ func wantNumber(n *node, i int) error {
 
 // wantTime leaves a date or timestamp as it is, and makes NULL a timestamp.
 func wantTime(n *node, i int) (err error) {
-	if n.args[i], err = readTime(n.args[i]); err != nil || isTime(n.args[i].typ) {
+	n.args[i], err = readTime(n.args[i])
+	if err != nil || isTime(n.args[i].typ) {
 		return err
 	}
 	return want(n, i, timestampType)

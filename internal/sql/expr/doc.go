@@ -8,5 +8,5 @@
 // Each operation is checked in one place, which also holds its SQL for every dialect and the ways in
 // which it can fail.
 //
-// A fault in an expression is an [*Error] that says where it is.
+// A mistake in an expression is an [*Error] that says where it is.
 package expr

@@ -49,7 +49,8 @@ func finish(root *node, text string) (*Expr, error) {
 	root.count() // Sizes are recorded now, so that nothing writes to the tree once it is shared.
 	for _, dialect := range []warehouse.Dialect{warehouse.DuckDB, warehouse.ClickHouse} {
 		w := &writer{Target: Target{Dialect: dialect}, text: text, bounded: true}
-		if w.checked(root); w.oversized != nil {
+		w.checked(root)
+		if w.oversized != nil {
 			return nil, tooLarge(w.oversized.at)
 		}
 	}
@@ -82,7 +83,7 @@ func (n *node) columns(throughAggregates bool) []Ref {
 	return refs
 }
 
-// Columns lists those that e reads, each with its alias.
+// Columns lists the columns that e reads, each with its alias.
 func (e *Expr) Columns() []Ref { return e.root.columns(true) }
 
 // Ungrouped lists the columns that e reads outside any aggregate.
@@ -122,7 +123,7 @@ type Call struct {
 	Argument *Expr
 }
 
-// Aggregates lists those that e holds.
+// Aggregates lists the aggregates in e.
 func (e *Expr) Aggregates() []Call {
 	var calls []Call
 	e.root.walk(func(n *node) bool {

@@ -10,7 +10,7 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
-// Error is a fault at one place in an expression.
+// Error is a mistake at one place in an expression.
 type Error struct {
 	// Position counts characters from 1.
 	Position int

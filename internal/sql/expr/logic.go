@@ -73,7 +73,7 @@ func checkIsNull(n *node) error {
 	return err
 }
 
-// checkIn leaves the engine only lists of constants. Over NULL, NaN and columns, engines differ.
+// checkIn uses the engine's IN only for constants. Over NULL, NaN and columns, engines differ.
 func checkIn(n *node) error {
 	common, err := unifyAll(n)
 	if err != nil {
@@ -90,9 +90,11 @@ func checkIn(n *node) error {
 	}
 	if len(listed) > 0 {
 		list := &node{at: n.at, op: "list", args: listed, typ: common, sql: both("($*)")}
-		options = slices.Insert(options, 0, &node{at: n.at, op: "IN", args: []*node{subject, list}, typ: booleanType, sql: both("($1 IN $2)").of(kept(subject, arg1), arg2)})
+		sql := both("($1 IN $2)").of(kept(subject, arg1), arg2)
+		options = slices.Insert(options, 0, &node{at: n.at, op: "IN", args: []*node{subject, list}, typ: booleanType, sql: sql})
 	}
-	if *n = (node{at: n.at, op: "OR", args: options, typ: booleanType}); len(options) == 1 {
+	*n = node{at: n.at, op: "OR", args: options, typ: booleanType}
+	if len(options) == 1 {
 		*n = *options[0]
 	}
 	return nil

@@ -98,7 +98,8 @@ func checkRemainder(n *node) error {
 	if err := sameNumber(n); err != nil {
 		return err
 	}
-	switch n.op = "%"; n.typ.Kind {
+	n.op = "%"
+	switch n.typ.Kind {
 	case warehouse.Float:
 		return errorAt(n.at, "a remainder takes integers or decimals, not floats")
 	case warehouse.Integer:
@@ -131,7 +132,7 @@ func checkSign(n *node) error {
 	return err
 }
 
-// power goes round ClickHouse's pow, which is wrong far outside the range of floats, and for the least bases.
+// power works around ClickHouse's pow, which is wrong far outside the range of floats, and for tiny bases.
 var power = template{"pow($1, $2)", "multiIf(" +
 	"isFinite(log(abs($1))) AND abs($2 * log(abs($1))) > 800, exp($2 * log(abs($1))) * pow(sign($1), $2), " +
 	"abs($1) < 1e-300, pow($1 * exp2(64), $2) * exp2(-64 * $2), pow($1, $2))"}
@@ -199,5 +200,6 @@ func roundFloat(op string, digits int) template {
 	}
 	shifted := both("($1 %s 1e%d)").with(shift, digits)
 	// From 2^52 on, a float has no fraction to lose.
-	return both("CASE WHEN abs($1) < 4503599627370496 THEN $2 %s 1e%d + 0e0 ELSE $3 END").with(back, digits).of(shifted, whole.of(shifted), arg1)
+	rounded := both("CASE WHEN abs($1) < 4503599627370496 THEN $2 %s 1e%d + 0e0 ELSE $3 END").with(back, digits)
+	return rounded.of(shifted, whole.of(shifted), arg1)
 }

@@ -12,7 +12,7 @@ const (
 	maxDepth = 100
 )
 
-// parser stops at its first fault: from then on it sees only the end of the text.
+// parser stops at its first error: from then on it sees only the end of the text.
 type parser struct {
 	tokens  []token
 	nesting int

@@ -140,13 +140,15 @@ func (p *parser) caseExpression(at int) *node {
 		subject = p.expression(0)
 	}
 	var args []*node
-	for p.expect("when"); ; {
+	p.expect("when")
+	for {
 		condition := p.expression(0)
 		if subject != nil {
 			condition = p.operation(condition.at, "=", subject, condition)
 		}
 		p.expect("then")
-		if args = append(args, condition, p.expression(0)); !p.accept("when") {
+		args = append(args, condition, p.expression(0))
+		if !p.accept("when") {
 			break
 		}
 	}

@@ -82,7 +82,8 @@ func FilterSQL(t Target, filters []*Expr) string {
 			unmet := wrap(n, "unmet", booleanType, both("(NOT coalesce($1, false))"))
 			chain.args = append(chain.args, unmet, constant(0, warehouse.BoolValue(false)))
 		}
-		if chain.args = append(chain.args, risky[len(risky)-1]); len(chain.args) == 1 {
+		chain.args = append(chain.args, risky[len(risky)-1])
+		if len(chain.args) == 1 {
 			chain = risky[0]
 		}
 		parts = append(parts, (&Expr{chain, strings.Join(texts, " AND ")}).SQL(t))
@@ -90,7 +91,8 @@ func FilterSQL(t Target, filters []*Expr) string {
 	return strings.Join(parts, " AND ")
 }
 
-// failsByRow is false for such as today() - 30, which fails on every row or on none.
+// failsByRow tells whether n can fail on only some rows. It is false for today() - 30, which fails
+// on every row or on none.
 func (n *node) failsByRow() bool {
 	fails := false
 	n.walk(func(n *node) bool {

@@ -16,10 +16,12 @@ var lower = template{"lower($1)", "lowerUTF8(replaceAll(replaceAll($1, 'İ', 'i'
 // upper makes one exception, which readers of German expect: ß becomes SS.
 func upper() template {
 	const subscripted = "ᾀᾁᾂᾃᾄᾅᾆᾇᾐᾑᾒᾓᾔᾕᾖᾗᾠᾡᾢᾣᾤᾥᾦᾧᾳῃῳ"
-	each := fmt.Sprintf("if(c = 'ß' OR lengthUTF8(upperUTF8(c)) = 1, upperUTF8(c), translateUTF8(c, '%s', '%s'))", subscripted, strings.Map(unicode.ToUpper, subscripted))
+	each := fmt.Sprintf("if(c = 'ß' OR lengthUTF8(upperUTF8(c)) = 1, upperUTF8(c), translateUTF8(c, '%s', '%s'))",
+		subscripted, strings.Map(unicode.ToUpper, subscripted))
+	byCharacter := "arrayStringConcat(arrayMap(c -> " + each + ", ngrams(ifNull($1, ''), 1)))"
 	return template{
 		"upper(replace($1, 'ß', 'SS'))",
-		"if(lengthUTF8(upperUTF8($1)) != lengthUTF8($1), arrayStringConcat(arrayMap(c -> " + each + ", ngrams(ifNull($1, ''), 1))), upperUTF8($1))",
+		"if(lengthUTF8(upperUTF8($1)) != lengthUTF8($1), " + byCharacter + ", upperUTF8($1))",
 	}
 }
 

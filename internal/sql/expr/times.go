@@ -61,7 +61,7 @@ func checkTruncate(n *node) error {
 	start := fmt.Sprintf("makeDate32(toYear($2), intDiv(toMonth($2) - 1, %[1]d) * %[1]d + 1, 1)", u.months)
 	switch {
 	case u.months == 0:
-		n.sql.click = fromTicks(n.typ, fmt.Sprintf("%s * %d - %d", u.index(n.typ, "$2"), u.micros/tick(n.typ), -clickHouseFirst.UnixMicro()/tick(n.typ)))
+		n.sql.click = fromTicks(n.typ, fmt.Sprintf("%s * %d - %d", u.index(n.typ, "$2"), u.micros/tick(n.typ), -firstTick(n.typ)))
 	case n.typ == dateType:
 		n.sql.click = start
 	default:
@@ -93,8 +93,9 @@ func checkDateAdd(n *node) error {
 	}
 	// ClickHouse's calendar is 400 years long, and its own function clamps far outside that.
 	const clickHouseYears = 401
+	count := clamp(n.args[1], arg2, years*12/u.months)
 	n.sql = template{
-		fill(castTo(n.typ).duck, fmt.Sprintf("$3 + to_months(CAST(%s * %d AS INTEGER))", clamp(n.args[1], arg2, years*12/u.months).duck, u.months)),
+		fill(castTo(n.typ).duck, fmt.Sprintf("$3 + to_months(CAST(%s * %d AS INTEGER))", count.duck, u.months)),
 		fmt.Sprintf("addMonths($3, %s * %d)", clamp(n.args[1], arg2, clickHouseYears*12/u.months).click, u.months),
 	}
 	return nil
@@ -135,7 +136,8 @@ func checkFormat(n *node) error {
 		if translated[i] != '%' {
 			continue
 		}
-		if i++; i == len(translated) || strings.IndexByte(codes, translated[i]) < 0 {
+		i++
+		if i == len(translated) || strings.IndexByte(codes, translated[i]) < 0 {
 			return errorAt(n.args[1].at, "in a format, %% comes before one of %s", strings.Join(strings.Split(codes, ""), " "))
 		}
 		translated[i] = click[strings.IndexByte(codes, translated[i])]

@@ -113,12 +113,15 @@ func (w *writer) write(n *node) code {
 	args, size := make([]code, len(n.args)), 0
 	for i, arg := range n.args {
 		args[i] = w.write(arg)
-		if size += args[i].size(); w.gaveUp(n, size) {
+		size += args[i].size()
+		w.checkSize(n, size)
+		if w.oversized != nil {
 			return code{}
 		}
 	}
 	c := w.operation(n, args)
-	if w.gaveUp(n, c.size()) {
+	w.checkSize(n, c.size())
+	if w.oversized != nil {
 		return code{}
 	}
 	return c
@@ -132,11 +135,10 @@ func (c code) size() int {
 	return size
 }
 
-func (w *writer) gaveUp(n *node, size int) bool {
+func (w *writer) checkSize(n *node, size int) {
 	if w.bounded && w.oversized == nil && size > maxSQLBytes {
 		w.oversized = n
 	}
-	return w.oversized != nil
 }
 
 func (w *writer) literal(v warehouse.Value) code {

@@ -23,12 +23,12 @@ func Functions() (names []string) {
 	return names
 }
 
-// allowed takes a function's name in lower case.
+// allowed tells whether a SELECT may call the function, whose name is in lower case.
 func allowed(name string) bool {
 	return functions[name] || volatileFunctions[name] || membership[name] || higherOrder[name] || aggregate(name)
 }
 
-// aggregate knows an aggregate function under any combinators, as in sumIf or uniqArrayIf.
+// aggregate recognizes an aggregate function with any combinators, as in sumIf or uniqArrayIf.
 func aggregate(name string) bool {
 	for _, combinator := range [...]string{"if", "ornull", "ordefault", "distinct", "array", "foreach", "argmin", "argmax"} {
 		if base, ok := strings.CutSuffix(name, combinator); ok && aggregate(base) {
@@ -40,7 +40,7 @@ func aggregate(name string) bool {
 
 // What a user's SELECT may contain. These are never changed.
 var (
-	// The things and headings of a query tree, with _ for a space.
+	// The elements and headings of a query tree, with _ for a space.
 	nodeKinds = set(`QUERY UNION LIST CONSTANT LAMBDA MATCHER SORT WINDOW INTERPOLATE JOIN CROSS_JOIN ARRAY_JOIN
 		APPLY_COLUMN_TRANSFORMER EXCEPT_COLUMN_TRANSFORMER REPLACE_COLUMN_TRANSFORMER
 		QUERIES PROJECTION JOIN_TREE PREWHERE WHERE GROUP_BY HAVING QUALIFY ORDER_BY PARTITION_BY LIMIT OFFSET

@@ -29,8 +29,8 @@ var (
 // MentionsBytes is false for SQL in which [Origins] would find no bytes.
 func MentionsBytes(sql string) bool { return bytesWord.MatchString(sql) }
 
-// always is the origin of a NULL, which suits any kind.
-const always = warehouse.Kind(255)
+// anyKind is the origin of a NULL, which suits any kind.
+const anyKind = warehouse.Kind(255)
 
 // Origins traces each column of a resolved query to where its values are made. It gives Boolean for
 // a predicate, Bytes for bytes, and zero for anything else.
@@ -78,7 +78,7 @@ func (t tracer) trace(n *Node) warehouse.Kind {
 	case len(made) > 0:
 		return agree(made, t.expression)
 	case n.kind == "CONSTANT" && n.attribute("constant_value") == "NULL":
-		return always
+		return anyKind
 	case strings.Contains(n.attribute("result_type")+n.attribute("constant_value_type"), "Bool"):
 		return warehouse.Boolean
 	case n.kind == "FUNCTION":
@@ -119,14 +119,14 @@ func (t tracer) call(n *Node) warehouse.Kind {
 
 // agree gives Bytes if any of the nodes does, and otherwise the kind that they share.
 func agree(nodes []*Node, origin func(*Node) warehouse.Kind) warehouse.Kind {
-	shared := always
+	shared := anyKind
 	for _, n := range nodes {
 		switch kind := origin(n); {
 		case kind == warehouse.Bytes:
 			return kind
-		case shared == always:
+		case shared == anyKind:
 			shared = kind
-		case kind != shared && kind != always:
+		case kind != shared && kind != anyKind:
 			shared = 0
 		}
 	}

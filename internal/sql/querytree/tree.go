@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-// Node is a line of EXPLAIN QUERY TREE, with those indented under it. A line is either a thing, as
-// in "FUNCTION id: 4, function_name: sum", or the heading of a thing's part, as in "ARGUMENTS".
+// Node is a line of EXPLAIN QUERY TREE, with those indented under it. A line is either an element, as
+// in "FUNCTION id: 4, function_name: sum", or the heading of an element's part, as in "ARGUMENTS".
 type Node struct {
 	kind string
-	// attributes is the rest of a thing's line, and empty for a heading.
+	// attributes is the rest of an element's line, and empty for a heading.
 	attributes string
 	children   []*Node
 }
@@ -40,7 +40,7 @@ func Parse(lines []string) (*Node, error) {
 }
 
 var (
-	thingLine = regexp.MustCompile(`^([A-Z_ ]+) (id: \d.*)`)
+	elementLine = regexp.MustCompile(`^([A-Z_ ]+) (id: \d.*)`)
 	// These headings go on with a column's name or a count.
 	namedHeading  = regexp.MustCompile(`^(EXPRESSION|REPLACEMENTS?) `)
 	nextAttribute = regexp.MustCompile(`, [a-z_]+: `)
@@ -50,7 +50,7 @@ func newNode(line string) *Node {
 	if m := namedHeading.FindStringSubmatch(line); m != nil {
 		return &Node{kind: m[1]}
 	}
-	if m := thingLine.FindStringSubmatch(line); m != nil {
+	if m := elementLine.FindStringSubmatch(line); m != nil {
 		return &Node{kind: m[1], attributes: ", " + m[2]}
 	}
 	return &Node{kind: strings.TrimSpace(line)}
@@ -65,7 +65,7 @@ func (n *Node) attribute(key string) string {
 	return value
 }
 
-// part returns the things under a heading, whether they are in a list or not.
+// part returns the elements under a heading, whether they are in a list or not.
 func (n *Node) part(heading string) []*Node {
 	for _, child := range n.children {
 		if child.kind != heading {

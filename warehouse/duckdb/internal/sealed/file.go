@@ -67,7 +67,7 @@ func encrypt(key *crypt.Key, to disk, fill func(io.Writer) error) error {
 	return diskFailure(to.file.Sync())
 }
 
-// disk gives its failures their kind, which tells them from those of the rows' source.
+// disk is a file whose write errors have a kind, which tells them from errors of the rows' source.
 type disk struct{ file *os.File }
 
 func (d disk) Write(p []byte) (int, error) {
@@ -76,7 +76,8 @@ func (d disk) Write(p []byte) (int, error) {
 }
 
 func diskFailure(err error) error {
-	if err = fault.Disk(err); err == nil || errors.Is(err, fault.ErrUnavailable) {
+	err = fault.Disk(err)
+	if err == nil || errors.Is(err, fault.ErrUnavailable) {
 		return err
 	}
 	return fault.Unavailable("the warehouse's disk failed: %w", err)

@@ -33,10 +33,10 @@ type manifest struct {
 	Format int `json:"format"`
 }
 
-// ErrLocked is a folder that is open elsewhere.
+// ErrLocked means that the folder is open elsewhere.
 var ErrLocked = errors.New("the folder is locked")
 
-// Folder is held by one process at a time.
+// Folder is an open folder of tables. One process at a time can hold it.
 type Folder struct {
 	path string
 	key  *crypt.Key

@@ -15,7 +15,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// writeFrame writes nothing for no rows.
+// writeFrame writes the rows as one Zstandard frame, or nothing if there are none.
 func writeFrame(ctx context.Context, w io.Writer, rows warehouse.Reader) error {
 	var frame *zstd.Encoder
 	var encoded []byte
@@ -69,7 +69,7 @@ func appendCounted[T string | []byte](out []byte, content T) []byte {
 	return append(binary.AppendUvarint(out, uint64(len(content))+1), content...)
 }
 
-// decoder trusts the sizes that it reads, since age has authenticated them.
+// decoder reads what appendValue wrote. It trusts the sizes, since age has authenticated them.
 type decoder struct {
 	schema  warehouse.Schema
 	in      *bufio.Reader
@@ -84,9 +84,11 @@ func (d *decoder) next() (warehouse.Row, error) {
 	row := make(warehouse.Row, len(d.schema))
 	for i := range row {
 		var err error
-		if row[i], err = d.value(d.schema[i].Type); errors.Is(err, io.EOF) {
+		row[i], err = d.value(d.schema[i].Type)
+		if errors.Is(err, io.EOF) {
 			return nil, io.ErrUnexpectedEOF
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

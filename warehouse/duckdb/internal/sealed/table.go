@@ -25,7 +25,7 @@ import (
 // next rows, so that a log shipped a row at a time does not become a file for each.
 const fullFile = 256 << 10
 
-// Table is safe for concurrent use. Reading does not wait for writing.
+// Table is the files of one table. It is safe for concurrent use. Reading does not wait for writing.
 type Table struct {
 	Name    warehouse.Name
 	folder  *Folder
@@ -40,7 +40,7 @@ type header struct {
 	Columns warehouse.Schema `json:"columns"`
 }
 
-// Table returns one that does not exist until [Table.Create].
+// Table returns a table that does not exist until [Table.Create].
 func (f *Folder) Table(name warehouse.Name) *Table { return &Table{Name: name, folder: f} }
 
 // Exists tells whether the table has been created, and not dropped.
@@ -51,7 +51,7 @@ func (t *Table) fileName(number int64) string {
 	return fmt.Sprintf("%s.%s.%d.age", escape(t.Name.Schema), escape(t.Name.Table), number)
 }
 
-// tablesOf passes over the names that no table would have.
+// tablesOf returns the tables that these files belong to, and ignores any other file.
 func (f *Folder) tablesOf(files []string) []*Table {
 	tables := map[warehouse.Name]*Table{}
 	for _, name := range files {
@@ -75,7 +75,7 @@ func (f *Folder) tablesOf(files []string) []*Table {
 	return slices.Collect(maps.Values(tables))
 }
 
-// openFile also returns the columns, and the offset of the first frame.
+// openFile opens one of the table's files, and returns it, the columns, and the offset of the first frame.
 func (t *Table) openFile(number int64) (*file, warehouse.Schema, int64, error) {
 	name := t.fileName(number)
 	f, err := t.folder.open(name)
@@ -134,7 +134,8 @@ func (t *Table) Append(ctx context.Context, rows warehouse.Reader) error {
 	return t.writeFile(ctx, number, last, rows)
 }
 
-// writeFile keeps every byte of the file that it replaces, so a [Position] there stays right.
+// writeFile writes one of the table's files. It keeps every byte of the file that it replaces, so a
+// [Position] there stays valid.
 func (t *Table) writeFile(ctx context.Context, number int64, replaced *file, rows warehouse.Reader) error {
 	name := t.fileName(number)
 	err := t.folder.write(name, func(w io.Writer) (err error) {
@@ -160,7 +161,8 @@ func (t *Table) Drop() error {
 	t.writing.Lock()
 	defer t.writing.Unlock()
 	for t.Exists() {
-		if err := os.Remove(filepath.Join(t.folder.path, t.fileName(t.files.Load()-1))); ignore(err, fs.ErrNotExist) != nil {
+		path := filepath.Join(t.folder.path, t.fileName(t.files.Load()-1))
+		if err := os.Remove(path); ignore(err, fs.ErrNotExist) != nil {
 			return diskFailure(err)
 		}
 		t.files.Add(-1)
