@@ -30,14 +30,14 @@ func (s *server) draftRoutes() {
 		}) (*reply[catalog.Shape], error) {
 			return respond(s.Catalog.Describe(ctx, who, in.Space, in.Body))
 		})
-	route(s, post(spacePath+"/sample", "sample-definition", "Show some rows of a definition, without saving it"),
-		inTurn(func(ctx context.Context, who access.Principal, in *struct {
+	readRoute(s, post(spacePath+"/sample", "sample-definition", "Show some rows of a definition, without saving it"),
+		func(ctx context.Context, who access.Principal, in *struct {
 			param.InSpace
 			Limit int `query:"limit"`
 			Body  catalog.Definition
 		}) (*reply[sampleReply], error) {
 			return respondSample(s.Catalog.Sample(ctx, who, in.Space, in.Body, in.Limit))
-		}))
+		})
 	route(s, get(spacePath+"/drafts", "list-drafts", "List your drafts"),
 		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[catalog.Draft]], error) {
 			return respond(s.Catalog.Drafts(ctx, who, in.Space, in.Paging))
@@ -72,15 +72,15 @@ func (s *server) draftRoutes() {
 		}) (*reply[catalog.Saved], error) {
 			return respond(s.Catalog.SaveDraft(ctx, who, in.Space, in.Draft, in.SaveOptions))
 		})
-	route(s, post(draftPath+"/preview", "preview-draft", "Run a draft, and keep some of its rows"),
-		inTurn(func(ctx context.Context, who access.Principal, in *struct {
+	readRoute(s, post(draftPath+"/preview", "preview-draft", "Run a draft, and keep some of its rows"),
+		func(ctx context.Context, who access.Principal, in *struct {
 			param.InDraft
 			Limit int `query:"limit"`
 		}) (*reply[sampleReply], error) {
 			return respondSample(s.Catalog.PreviewDraft(ctx, who, in.Space, in.Draft, in.Limit))
-		}))
-	route(s, get(draftPath+"/preview", "get-draft-preview", "Get the rows of a draft's last preview"),
-		inTurn(func(ctx context.Context, who access.Principal, in *param.InDraft) (*reply[sampleReply], error) {
+		})
+	readRoute(s, get(draftPath+"/preview", "get-draft-preview", "Get the rows of a draft's last preview"),
+		func(ctx context.Context, who access.Principal, in *param.InDraft) (*reply[sampleReply], error) {
 			return respondSample(s.Catalog.LastPreview(ctx, who, in.Space, in.Draft))
-		}))
+		})
 }

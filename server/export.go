@@ -7,7 +7,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/release"
@@ -32,35 +31,24 @@ func saveAs(ctx huma.Context, filename string) {
 }
 
 func (s *server) exportRoutes() {
-	route(s, fileOperation(get(releasePath+"/export", "export-release", "Stream a release as a zipped Data Package"), zipType),
-		inTurn(func(ctx context.Context, who access.Principal, in *struct {
-			param.InRelease
-			Format release.Format `query:"format" enum:"csv,parquet" doc:"csv by default."`
-		}) (*huma.StreamResponse, error) {
-			export, err := s.Releases.Export(ctx, who, in.Ref(), in.Format)
-			if err == nil {
-				err = s.releaseFits(ctx, who, in.Ref())
-			}
-			if err != nil {
-				return nil, err
-			}
-			return &huma.StreamResponse{Body: func(out huma.Context) {
-				saveAs(out, naming.Name(in.Ref().Name)+".zip")
-				s.stream(zipType, func(w io.Writer) error { return export.WriteZip(ctx, w) }).Body(out)
-			}}, nil
-		}))
-	route(s, upload(long[runList](s, spacePath+"/import-package", "import-package", "Make a table of each file in a zipped export")), s.importPackage)
+	export := get(releasePath+"/export", "export-release", "Stream a release as a zipped Data Package")
+	requestRoute(s, fileOperation(export, zipType), s.exportRelease)
+	importZip := long[runList](s, spacePath+"/import-package", "import-package", "Make a table of each file in a zipped export")
+	route(s, upload(importZip), s.importPackage)
 }
 
-// releaseFits applies the limit on rows before an export begins.
-func (s *server) releaseFits(ctx context.Context, who access.Principal, ref catalog.Ref) error {
-	found, err := s.Releases.Release(ctx, who, ref)
-	for _, pin := range found.Members {
-		if err == nil && !pin.Erased {
-			err = gate.From(ctx).Fits(pin.Rows)
-		}
+func (s *server) exportRelease(ctx context.Context, r *gate.Request, in *struct {
+	param.InRelease
+	Format release.Format `query:"format" enum:"csv,parquet" doc:"csv by default."`
+}) (*huma.StreamResponse, error) {
+	export, err := r.Export(ctx, s.Releases, in.Ref(), in.Format)
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return &huma.StreamResponse{Body: func(out huma.Context) {
+		saveAs(out, naming.Name(in.Ref().Name)+".zip")
+		stream(r, zipType, func(w io.Writer) error { return export.WriteZip(ctx, w) }).Body(out)
+	}}, nil
 }
 
 func (s *server) importPackage(ctx context.Context, who access.Principal, in *struct {

@@ -2,13 +2,13 @@ package server
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
@@ -23,17 +23,19 @@ type health struct {
 func (s *server) healthRoutes() {
 	up := get("/healthz", "get-health", "Tell that the process is up")
 	s.document(&up, 503) // With only one problem listed, huma would add a default of another shape.
-	public(s, up, func(context.Context, *struct{}) (*reply[health], error) { return respond(health{"ok"}, nil) })
+	public(s, up, func(context.Context, *gate.Request, *struct{}) (*reply[health], error) {
+		return respond(health{"ok"}, nil)
+	})
 
 	ready := get("/readyz", "get-readiness", "Tell that the catalog database and the warehouse answer")
 	s.document(&ready, 503)
-	public(s, ready, func(ctx context.Context, _ *struct{}) (*reply[health], error) {
+	public(s, ready, func(ctx context.Context, r *gate.Request, _ *struct{}) (*reply[health], error) {
 		ctx, cancel := context.WithTimeout(ctx, pingTime)
 		defer cancel()
 		if err := s.Catalog.Ping(ctx); err != nil {
 			// Anyone can ask, and the cause may name an address.
-			gate.From(ctx).Log().WarnContext(ctx, "a store does not answer", "error", err)
-			return nil, newProblem(http.StatusServiceUnavailable, "a store does not answer, and the server's log says why")
+			r.Log().WarnContext(ctx, "a store does not answer", "error", err)
+			return nil, fault.Unavailable("a store does not answer, and the server's log says why")
 		}
 		return respond(health{"ok"}, nil)
 	})

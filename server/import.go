@@ -51,25 +51,25 @@ func (s *server) importRoutes() {
 		"If there is no such table, a workbook or zip of several makes TABLE_NAME for each. " + op.Description
 	waited := op.Responses["200"].Content
 	waited[jsonLines] = waited["application/json"]
-	route(s, op, s.importFile)
+	requestRoute(s, op, s.importFile)
 }
 
-func (s *server) importFile(ctx context.Context, who access.Principal, in *importInput) (*huma.StreamResponse, error) {
+func (s *server) importFile(ctx context.Context, r *gate.Request, in *importInput) (*huma.StreamResponse, error) {
 	opts, err := in.Options()
 	switch {
 	case err != nil:
 		return nil, err
 	case in.Progress:
-		return s.importWithProgress(ctx, who, in, opts), nil
+		return s.importWithProgress(ctx, r, in, opts), nil
 	}
 	var outcome importReply
 	status := http.StatusOK
 	if in.Wait {
-		outcome, err = s.importInto(ctx, who, in, opts)
+		outcome, err = s.importInto(ctx, r.Who, in, opts)
 	} else {
 		status = http.StatusAccepted
-		outcome.Runs, err = s.Runner.StartImport(ctx, who, func(ctx context.Context) error {
-			_, err := s.importInto(ctx, who, in, opts)
+		outcome.Runs, err = s.Runner.StartImport(ctx, r.Who, func(ctx context.Context) error {
+			_, err := s.importInto(ctx, r.Who, in, opts)
 			return err
 		})
 	}
@@ -80,8 +80,8 @@ func (s *server) importFile(ctx context.Context, who access.Principal, in *impor
 	}}, err
 }
 
-func (s *server) importWithProgress(ctx context.Context, who access.Principal, in *importInput, opts file.Options) *huma.StreamResponse {
-	return s.stream(jsonLines, func(w io.Writer) error {
+func (s *server) importWithProgress(ctx context.Context, r *gate.Request, in *importInput, opts file.Options) *huma.StreamResponse {
+	return stream(r, jsonLines, func(w io.Writer) error {
 		lines := json.NewEncoder(w)
 		var told time.Time
 		opts.Progress = func(p file.Progress) {
@@ -94,10 +94,10 @@ func (s *server) importWithProgress(ctx context.Context, who access.Principal, i
 				_ = http.NewResponseController(response).Flush()
 			}
 		}
-		outcome, err := s.importInto(ctx, who, in, opts)
+		outcome, err := s.importInto(ctx, r.Who, in, opts)
 		if err != nil {
-			outcome = importReply{Problem: s.problem(ctx, err)}
-			outcome.Problem.RequestID = gate.From(ctx).ID
+			outcome = importReply{Problem: problemFor(ctx, r, err)}
+			outcome.Problem.RequestID = r.ID
 		}
 		return lines.Encode(outcome)
 	})

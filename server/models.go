@@ -61,12 +61,12 @@ func modelKindRoutes[T model.Kind](s *server, collection, noun string) {
 		func(ctx context.Context, who access.Principal, in *unsaved) (*reply[model.Preview], error) {
 			return respond(s.Models.Preview(ctx, who, in.Space, in.Body))
 		})
-	route(s, post(path+"/sample", idOf("sample", noun), "Show some rows of a "+noun+", without saving it"),
-		inTurn(func(ctx context.Context, who access.Principal, in *struct {
+	readRoute(s, post(path+"/sample", idOf("sample", noun), "Show some rows of a "+noun+", without saving it"),
+		func(ctx context.Context, who access.Principal, in *struct {
 			param.InSpace
 			Limit int `query:"limit" doc:"100 by default, and at most 1000."`
 			Body  T
 		}) (*reply[sampleReply], error) {
 			return respondSample(s.Models.Sample(ctx, who, in.Space, in.Body, in.Limit))
-		}))
+		})
 }

@@ -8,15 +8,15 @@ import (
 	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
-// observe takes an operation through the gate.
+// observe is the middleware that logs, counts and limits each request.
 func (s *server) observe(ctx huma.Context, next func(huma.Context)) {
-	request := gate.Request{Operation: ctx.Operation().OperationID, Method: ctx.Method(), Path: ctx.URL().Path, Client: ctx.RemoteAddr()}
-	s.gate.Pass(ctx.Context(), request, func(passed context.Context) int {
-		visit, ctx := gate.From(passed), huma.WithContext(ctx, passed)
-		ctx.SetHeader("X-Request-Id", visit.ID)
+	summary := gate.Summary{Operation: ctx.Operation().OperationID, Method: ctx.Method(), Path: ctx.URL().Path, Client: ctx.RemoteAddr()}
+	s.gate.Serve(ctx.Context(), summary, func(inner context.Context, r *gate.Request) int {
+		ctx := huma.WithContext(ctx, inner)
+		ctx.SetHeader("X-Request-Id", r.ID)
 		ctx.SetHeader("X-Content-Type-Options", "nosniff")
 		next(ctx)
-		visit.LimitDrain(ctx.SetReadDeadline)
+		r.LimitDrain(ctx.SetReadDeadline)
 		return ctx.Status()
 	})
 }

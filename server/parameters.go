@@ -16,7 +16,7 @@ import (
 )
 
 // checkQuery refuses a query string of which the operation would ignore a part.
-func (s *server) checkQuery(ctx huma.Context, next func(huma.Context)) {
+func checkQuery(ctx huma.Context, next func(huma.Context)) {
 	refused := queryFault(ctx.URL().RawQuery, ctx.Operation().Parameters)
 	if refused == nil {
 		next(ctx)
@@ -24,7 +24,7 @@ func (s *server) checkQuery(ctx huma.Context, next func(huma.Context)) {
 	}
 	p := newProblem(http.StatusUnprocessableEntity, refused.Message)
 	p.Errors = []problemFault{*refused}
-	s.refuse(ctx, p)
+	p.write(ctx)
 }
 
 // queryFault returns the first fault of a query string, or nil if it has none.

@@ -1,18 +1,15 @@
 package server
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
@@ -27,7 +24,7 @@ type problem struct {
 	Head      any            `json:"head,omitempty" doc:"In a conflict, the thing as it now stands."`
 	RequestID string         `json:"request_id,omitempty" doc:"Finds the request in the log of the server."`
 
-	retryAfter time.Duration
+	failure gate.Failure
 }
 
 type problemFault struct {
@@ -43,49 +40,22 @@ func (p *problem) Error() string             { return p.Detail }
 func (p *problem) GetStatus() int            { return p.Status }
 func (p *problem) ContentType(string) string { return problemType }
 
-// problem is the one place where an error's kind becomes a status.
-func (s *server) problem(ctx context.Context, err error) *problem {
-	err = fault.Disk(err)
-	if p, ok := errors.AsType[*problem](err); ok {
+// problemFor describes an error, with the fields at fault.
+func problemFor(ctx context.Context, r *gate.Request, err error) *problem {
+	failure := r.Fail(ctx, err)
+	p := newProblem(failure.Status, failure.Message)
+	p.failure = *failure
+	if r.Stalled() != nil {
 		return p
 	}
-	if refusal, ok := errors.AsType[*gate.Refusal](cmp.Or(gate.From(ctx).Stalled(), err)); ok {
-		p := newProblem(refusal.Status, refusal.Message)
-		p.retryAfter = refusal.RetryAfter
-		return p
-	}
-	for _, kind := range []struct {
-		err    error
-		status int
-	}{
-		{catalog.ErrInvalid, http.StatusUnprocessableEntity},
-		{catalog.ErrNotFound, http.StatusNotFound},
-		{catalog.ErrForbidden, http.StatusForbidden},
-		{catalog.ErrConflict, http.StatusConflict},
-		{catalog.ErrTooLarge, http.StatusRequestEntityTooLarge},
-		{catalog.ErrUnavailable, http.StatusServiceUnavailable},
-		{context.Canceled, http.StatusServiceUnavailable},
-		{context.DeadlineExceeded, http.StatusServiceUnavailable},
-	} {
-		if errors.Is(err, kind.err) {
-			return newProblem(kind.status, err.Error()).explain(err)
-		}
-	}
-	if ctx.Err() != nil {
-		return newProblem(http.StatusServiceUnavailable, "the request was stopped: "+context.Cause(ctx).Error())
-	}
-	gate.From(ctx).Log().ErrorContext(ctx, "a request failed", "error", err)
-	return newProblem(http.StatusInternalServerError, "something went wrong in the server, whose log says what")
-}
-
-func (p *problem) explain(err error) *problem {
 	if invalid, ok := errors.AsType[*catalog.InvalidError](err); ok {
 		for _, f := range invalid.Faults {
 			p.Errors = append(p.Errors, problemFault{location(f.Field), f.Message})
 		}
 	}
 	if conflict, ok := errors.AsType[*catalog.ConflictError](err); ok {
-		if p.Head = conflict.Current; conflict.Field != "" {
+		p.Head = conflict.Current
+		if conflict.Field != "" {
 			p.Errors = []problemFault{{location(conflict.Field), conflict.Message}}
 		}
 	}
@@ -105,18 +75,24 @@ func location(field string) string {
 	return "body." + field
 }
 
-// stamp ties a problem to the reply that is about to carry it.
-func (p *problem) stamp(ctx huma.Context) {
-	if visit := gate.From(ctx.Context()); visit != nil { // A host's middleware may answer first.
-		p.RequestID = visit.ID
+// prepare adds the request's id to a problem that is about to be sent, and sets its headers.
+func (p *problem) prepare(ctx huma.Context) {
+	if r := gate.From(ctx.Context()); r != nil { // A host's middleware may answer first.
+		p.RequestID = r.ID
 	}
-	if p.retryAfter > 0 {
-		ctx.SetHeader("Retry-After", strconv.Itoa(int((p.retryAfter+time.Second-1)/time.Second)))
-	}
+	p.failure.SetRetryAfter(ctx.SetHeader)
 }
 
-// finishProblem stamps each problem. Huma's own lose the values that they quote from a body, which
-// may hold credentials.
+// write sends a problem from a middleware, where huma does not send it.
+func (p *problem) write(ctx huma.Context) {
+	p.prepare(ctx)
+	ctx.SetHeader("Content-Type", problemType)
+	ctx.SetStatus(p.Status)
+	_ = json.NewEncoder(ctx.BodyWriter()).Encode(p) // It fails only if the client has gone.
+}
+
+// finishProblem prepares each problem that huma sends. From huma's own it removes the values that
+// they quote from a body, which may hold credentials.
 func finishProblem(ctx huma.Context, _ string, reply any) (any, error) {
 	if refusal, ok := reply.(*huma.ErrorModel); ok {
 		p := newProblem(refusal.Status, refusal.Detail)
@@ -126,7 +102,7 @@ func finishProblem(ctx huma.Context, _ string, reply any) (any, error) {
 		reply = p
 	}
 	if p, ok := reply.(*problem); ok {
-		p.stamp(ctx)
+		p.prepare(ctx)
 	}
 	return reply, nil
 }

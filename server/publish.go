@@ -27,7 +27,7 @@ type publicFile struct {
 // feedURL is the address of the feed, and the start of each permanent one. The request has a say in
 // it only if no base URL is configured.
 func (s *server) feedURL(in *param.Public) string {
-	return cmp.Or(s.BaseURL, in.Origin()) + publicPath
+	return in.BaseURL(s.BaseURL) + publicPath
 }
 
 func (s *server) locate(in *param.Public, p release.Publication) publication {

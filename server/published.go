@@ -25,10 +25,10 @@ import (
 
 const (
 	linkedDataType = "application/ld+json"
-	// Anyone can start a download, and each sorts a table. So only a few run at once, in turns of their
-	// own, which leaves the others to those who are signed in.
-	maxDownloads  = 4
-	downloadPause = 30 * time.Second
+	// Anyone can start a download, and each sorts a table. So only a few run at once, in slots of
+	// their own, which leaves the other slots to those who are signed in.
+	maxDownloads      = 4
+	downloadQueueTime = 30 * time.Second
 )
 
 //go:embed published.html
@@ -86,19 +86,21 @@ func (s *server) publicRoutes() {
 	}
 	s.document(&landing, 404, 503)
 	page := template.Must(template.New("").Parse(landingPage))
-	public(s, landing, func(ctx context.Context, in *landingInput) (*publicDocument, error) { return s.landing(ctx, page, in) })
+	public(s, landing, func(ctx context.Context, _ *gate.Request, in *landingInput) (*publicDocument, error) {
+		return s.landing(ctx, page, in)
+	})
 
 	file := fileOperation(get(publicPath+"/{id}/{file}", "download-publication", "Download a file of a published release"),
 		zipType, datapackage.MediaType(datapackage.CSV), datapackage.MediaType(datapackage.Parquet))
 	file.Responses["304"] = &huma.Response{Description: "The ETag still holds."}
 	s.document(&file, 403, 404, 429, 503)
-	turns := make(chan struct{}, maxDownloads)
-	public(s, file, func(ctx context.Context, in *downloadInput) (*huma.StreamResponse, error) {
-		return s.download(ctx, turns, in)
+	slots := make(chan struct{}, maxDownloads)
+	public(s, file, func(ctx context.Context, r *gate.Request, in *downloadInput) (*huma.StreamResponse, error) {
+		return s.download(ctx, r, slots, in)
 	})
 }
 
-func (s *server) feed(ctx context.Context, in *struct {
+func (s *server) feed(ctx context.Context, _ *gate.Request, in *struct {
 	param.Public
 	catalog.Paging
 }) (*publicDocument, error) {
@@ -145,20 +147,20 @@ func (p publication) FilesOf(table string) []publicFile {
 	return slices.DeleteFunc(slices.Clone(p.Files), func(f publicFile) bool { return f.Table != table })
 }
 
-func (s *server) download(ctx context.Context, turns chan struct{}, in *downloadInput) (*huma.StreamResponse, error) {
+func (s *server) download(ctx context.Context, r *gate.Request, slots chan struct{}, in *downloadInput) (*huma.StreamResponse, error) {
 	file, err := s.Releases.Download(ctx, in.ID, in.File)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.downloadFits(ctx, in.ID, file.Table); err != nil {
+	if err := s.checkDownload(ctx, r, in.ID, file.Table); err != nil {
 		return nil, err
 	}
 	unchanged := in.IfNoneMatch == "*" || strings.Contains(in.IfNoneMatch, file.ETag)
 	if !unchanged {
 		select {
-		case turns <- struct{}{}:
-		case <-time.After(downloadPause):
-			return nil, newProblem(http.StatusTooManyRequests, "too many downloads are running: try again in a minute")
+		case slots <- struct{}{}:
+		case <-time.After(downloadQueueTime):
+			return nil, &gate.Failure{Status: http.StatusTooManyRequests, Message: "too many downloads are running: try again in a minute"}
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
@@ -170,9 +172,9 @@ func (s *server) download(ctx context.Context, turns chan struct{}, in *download
 			out.SetStatus(http.StatusNotModified)
 			return
 		}
-		defer func() { <-turns }()
+		defer func() { <-slots }()
 		saveAs(out, file.Name)
-		s.stream(file.MediaType, func(body io.Writer) error {
+		stream(r, file.MediaType, func(body io.Writer) error {
 			if out.Method() == http.MethodHead {
 				return nil
 			}
@@ -181,13 +183,17 @@ func (s *server) download(ctx context.Context, turns chan struct{}, in *download
 	}}, nil
 }
 
-// downloadFits applies the limit on rows to one published table, or with no name to each.
-func (s *server) downloadFits(ctx context.Context, id, table string) error {
+// checkDownload applies the limit on rows to one published table, or to each if none is named.
+func (s *server) checkDownload(ctx context.Context, r *gate.Request, id, table string) error {
 	found, err := s.Releases.Publication(ctx, id)
+	if err != nil {
+		return err
+	}
+	var most int64
 	for _, t := range found.Tables {
-		if err == nil && !t.Erased && (table == "" || table == t.Name) {
-			err = gate.From(ctx).Fits(t.Rows)
+		if !t.Erased && (table == "" || table == t.Name) {
+			most = max(most, t.Rows)
 		}
 	}
-	return err
+	return r.CheckRows(most)
 }

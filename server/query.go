@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/server/internal/param"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -23,13 +24,13 @@ type queryBody struct {
 }
 
 func (s *server) queryRoutes() {
-	route(s, rowsOperation(post(spacePath+"/query", "query", "Run one SELECT")),
-		func(ctx context.Context, who access.Principal, in *struct {
+	requestRoute(s, rowsOperation(post(spacePath+"/query", "query", "Run one SELECT")),
+		func(ctx context.Context, r *gate.Request, in *struct {
 			param.InSpace
 			param.Formatted
 			Body queryBody
 		}) (*huma.StreamResponse, error) {
-			return s.streamRows(ctx, in.Formatted, func() (warehouse.Reader, error) { return s.query(ctx, who, in.Space, in.Body) })
+			return streamRows(ctx, r, in.Formatted, func() (warehouse.Reader, error) { return s.query(ctx, r.Who, in.Space, in.Body) })
 		})
 }
 

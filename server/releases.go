@@ -66,32 +66,32 @@ func (s *server) diffRoutes() {
 		func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[catalog.Page[release.Drift]], error) {
 			return whole(s.Releases.Drift(ctx, who, in.Ref()))
 		})
-	route(s, get(datasetPath+"/diff", "diff-dataset", "Compare two releases, or a release and now"),
-		inTurn(func(ctx context.Context, who access.Principal, in *param.InDiff) (*reply[datasetDiff], error) {
+	readRoute(s, get(datasetPath+"/diff", "diff-dataset", "Compare two releases, or a release and now"),
+		func(ctx context.Context, who access.Principal, in *param.InDiff) (*reply[datasetDiff], error) {
 			tables, err := s.Releases.Diff(ctx, who, in.Ref(), in.Span())
 			return respond(datasetDiff{tables}, err)
-		}))
-	route(s, get(datasetPath+"/diff/{table}", "diff-dataset-rows", "Page through the rows of one member that differ"),
-		inTurn(func(ctx context.Context, who access.Principal, in *struct {
+		})
+	readRoute(s, get(datasetPath+"/diff/{table}", "diff-dataset-rows", "Page through the rows of one member that differ"),
+		func(ctx context.Context, who access.Principal, in *struct {
 			param.InDiff
 			catalog.Paging
 			Table string `path:"table"`
 		}) (*reply[catalog.Page[release.RowDiff]], error) {
 			return respond(s.Releases.DiffRows(ctx, who, in.Ref(), in.Span(), in.Table, in.Paging))
-		}))
+		})
 }
 
 func (s *server) digestRoutes() {
-	route(s, post(releasePath+"/digests", "record-release-digests", "Compute those of a release's digests that are not yet recorded"),
-		inTurn(func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[release.Release], error) {
+	readRoute(s, post(releasePath+"/digests", "record-release-digests", "Compute those of a release's digests that are not yet recorded"),
+		func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[release.Release], error) {
 			return respond(s.Releases.RecordDigests(ctx, who, in.Ref()))
-		}))
-	route(s, post(releasePath+"/verify", "verify-release", "Read a release's rows, and compare them with their digests"),
-		inTurn(func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[verification], error) {
+		})
+	readRoute(s, post(releasePath+"/verify", "verify-release", "Read a release's rows, and compare them with their digests"),
+		func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[verification], error) {
 			checks, err := s.Releases.Verify(ctx, who, in.Ref())
 			failed := slices.ContainsFunc(checks, func(c release.Check) bool { return c.Verdict == release.Failed })
 			return respond(verification{!failed, checks}, err)
-		}))
+		})
 	route(s, post(releasePath+"/tables/{table}/erase", "erase-pinned-rows", "Remove for good the rows that a release has pinned for a table"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InRelease

@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 const (
@@ -67,10 +68,30 @@ func respond[T any](body T, err error) (*reply[T], error) { return &reply[T]{bod
 // done is the reply 204.
 func done(err error) (*struct{}, error) { return &struct{}{}, err }
 
-type handler[In, Out any] = func(context.Context, access.Principal, *In) (*Out, error)
+// handler is an operation that needs only its caller. requestHandler is one that also needs the
+// request's limits or log.
+type (
+	handler[In, Out any]        = func(context.Context, access.Principal, *In) (*Out, error)
+	requestHandler[In, Out any] = func(context.Context, *gate.Request, *In) (*Out, error)
+)
 
 // route adds an operation that needs a principal.
 func route[In, Out any](s *server, op huma.Operation, handle handler[In, Out]) {
+	requestRoute(s, op, func(ctx context.Context, r *gate.Request, in *In) (*Out, error) { return handle(ctx, r.Who, in) })
+}
+
+// readRoute is route for an operation that reads the warehouse, and so first waits for a slot.
+func readRoute[In, Out any](s *server, op huma.Operation, handle handler[In, Out]) {
+	requestRoute(s, op, func(ctx context.Context, r *gate.Request, in *In) (*Out, error) {
+		if err := r.AcquireSlot(ctx); err != nil {
+			return nil, err
+		}
+		return handle(ctx, r.Who, in)
+	})
+}
+
+// requestRoute is route for an operation that takes the whole request.
+func requestRoute[In, Out any](s *server, op huma.Operation, handle requestHandler[In, Out]) {
 	op.Security = []map[string][]string{{bearer: {}}}
 	op.Middlewares = append(op.Middlewares, s.authenticate)
 	statuses := []int{401, 403, 404, 429, 503}
@@ -84,20 +105,19 @@ func route[In, Out any](s *server, op huma.Operation, handle handler[In, Out]) {
 		statuses = append(statuses, 406)
 	}
 	s.document(&op, statuses...)
-	public(s, op, func(ctx context.Context, in *In) (*Out, error) {
-		return handle(ctx, ctx.Value(principalKey{}).(access.Principal), in)
-	})
+	public(s, op, handle)
 }
 
 // public adds an operation that anyone can call.
-func public[In, Out any](s *server, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
+func public[In, Out any](s *server, op huma.Operation, handle requestHandler[In, Out]) {
 	op.OperationID, op.Tags, op.BodyReadTimeout = s.idPrefix+op.OperationID, []string{s.idPrefix + s.tag}, s.gate.StallTime
 	s.document(&op, 422, 500)
-	op.Middlewares = slices.Concat(huma.Middlewares{s.observe}, op.Middlewares, huma.Middlewares{s.checkQuery})
+	op.Middlewares = slices.Concat(huma.Middlewares{s.observe}, op.Middlewares, huma.Middlewares{checkQuery})
 	huma.Register(s.api, op, func(ctx context.Context, in *In) (*Out, error) {
-		out, err := handle(ctx, in)
+		r := gate.From(ctx)
+		out, err := handle(ctx, r, in)
 		if err != nil {
-			return nil, s.problem(ctx, err)
+			return nil, problemFor(ctx, r, err)
 		}
 		return out, nil
 	})

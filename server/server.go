@@ -1,57 +1,15 @@
 package server
 
 import (
-	"log/slog"
 	"net/http"
-	"net/url"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/catalog/runner"
-	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/managed"
-	"github.com/vintage-data/vintage/model"
-	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/server/internal/gate"
 )
-
-// Config needs a Catalog, and Accounts or Authenticate. A package that is nil has no routes.
-type Config struct {
-	Catalog     *catalog.Catalog
-	Models      *model.Models
-	Releases    *release.Releases
-	Managed     *managed.Tables
-	Connections *connector.Connections
-	// Runner carries out builds and imports after their replies, so keep its Run going. With nil, each
-	// ends before its reply.
-	Runner *runner.Runner
-
-	// Accounts serves users, groups and tokens, and checks bearer tokens unless Authenticate is set.
-	Accounts *access.Accounts
-	// Authenticate is a host's own sign-in. The zero principal, or [catalog.ErrNotFound], answers 401.
-	// It is not given the body.
-	Authenticate func(*http.Request) (access.Principal, error)
-
-	// OIDC is used by the console.
-	OIDC OIDC
-	// Console is the handler from package console. [New] serves it within the API's own limits, log
-	// and metrics.
-	Console http.Handler
-
-	// BaseURL is where the public reaches this server, for permanent addresses. Empty takes each
-	// request's host.
-	BaseURL string
-	// Logger gets each request at level Info, and above that the failures that a reply does not
-	// explain. Nil discards them.
-	Logger *slog.Logger
-	Limits Limits
-}
 
 type server struct {
 	Config
@@ -88,27 +46,20 @@ func New(cfg Config) (http.Handler, error) {
 }
 
 func newServer(cfg Config) (*server, error) {
-	if cfg.Catalog == nil || cfg.Accounts == nil && cfg.Authenticate == nil {
-		return nil, fault.Invalid("", "a server needs a catalog, and accounts or a way to authenticate")
-	}
-	if address, err := url.Parse(cfg.BaseURL); cfg.BaseURL != "" && (err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https") {
-		return nil, fault.Invalid("base_url", "must be a URL such as https://data.example.org")
-	}
-	cfg.BaseURL = strings.TrimSuffix(cfg.BaseURL, "/")
-	if cfg.Logger == nil {
-		cfg.Logger = slog.New(slog.DiscardHandler)
+	if err := cfg.Validate(); err != nil {
+		return nil, err
 	}
 	unattended := cfg.Runner == nil
 	if unattended {
 		cfg.Runner = runner.New(cfg.Catalog, runner.Config{})
 	}
-	g, err := gate.New(gate.Limits(cfg.Limits), cfg.Logger)
-	return &server{Config: cfg, gate: g, unattended: unattended}, err
+	return &server{Config: cfg, gate: gate.New(gate.Limits(cfg.Limits), cfg.Logger), unattended: unattended}, nil
 }
 
 func (s *server) routes() {
 	add := func(tag string, wanted bool, groups ...func()) {
-		if s.tag = tag; wanted {
+		s.tag = tag
+		if wanted {
 			for _, group := range groups {
 				group()
 			}

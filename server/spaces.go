@@ -8,6 +8,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/server/internal/param"
 )
 
@@ -35,13 +36,13 @@ func (s *server) spaceRoutes() {
 		func(ctx context.Context, who access.Principal, _ *struct{}) (*reply[catalog.Swept], error) {
 			return respond(s.Catalog.Sweep(ctx, who))
 		})
-	route(s, fileOperation(post("/v1/backup", "backup", "Stream a backup of the embedded stores, without their keys"), backupType),
-		func(ctx context.Context, who access.Principal, _ *struct{}) (*huma.StreamResponse, error) {
-			backup, err := s.Catalog.Backup(ctx, who)
+	requestRoute(s, fileOperation(post("/v1/backup", "backup", "Stream a backup of the embedded stores, without their keys"), backupType),
+		func(ctx context.Context, r *gate.Request, _ *struct{}) (*huma.StreamResponse, error) {
+			backup, err := s.Catalog.Backup(ctx, r.Who)
 			if err != nil {
 				return nil, err
 			}
-			return s.stream(backupType, func(w io.Writer) error { return backup.Stream(ctx, w) }), nil
+			return stream(r, backupType, func(w io.Writer) error { return backup.Stream(ctx, w) }), nil
 		})
 	route(s, get(spacePath+"/audit", "list-audit", "List a space's audit log"),
 		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[catalog.AuditEntry]], error) {

@@ -58,7 +58,8 @@ func negotiate(format, accept string) (tabular.Output, error) {
 		}
 	}
 	if best == "" {
-		return "", newProblem(http.StatusNotAcceptable, "accept application/json, text/csv, text/csv;profile=excel, text/plain or "+workbookType)
+		const types = "application/json, text/csv, text/csv;profile=excel, text/plain or " + workbookType
+		return "", &gate.Failure{Status: http.StatusNotAcceptable, Message: "accept " + types}
 	}
 	return best, nil
 }
@@ -76,12 +77,14 @@ func rowsOperation(op huma.Operation) huma.Operation {
 }
 
 // streamRows reads the first batch before it answers, so that most failures still get a status.
-func (s *server) streamRows(ctx context.Context, in param.Formatted, read func() (warehouse.Reader, error)) (*huma.StreamResponse, error) {
+func streamRows(
+	ctx context.Context, r *gate.Request, in param.Formatted, read func() (warehouse.Reader, error),
+) (*huma.StreamResponse, error) {
 	output, err := negotiate(in.Format, in.Accept)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := gate.From(ctx).Rows(ctx, read)
+	rows, err := r.Read(ctx, read)
 	if err != nil {
 		return nil, err
 	}
@@ -90,21 +93,17 @@ func (s *server) streamRows(ctx context.Context, in param.Formatted, read func()
 		_ = rows.Close() // The first error is the one to report.
 		return nil, err
 	}
-	return s.stream(contentTypes[output], func(w io.Writer) error {
+	return stream(r, contentTypes[output], func(w io.Writer) error {
 		return tabular.Write(ctx, w, output, &primedReader{Reader: rows, first: first, err: err})
 	}), nil
 }
 
 // stream cuts the connection if write fails, or the client stalls.
-func (s *server) stream(contentType string, write func(io.Writer) error) *huma.StreamResponse {
+func stream(r *gate.Request, contentType string, write func(io.Writer) error) *huma.StreamResponse {
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		ctx.SetHeader("Content-Type", contentType)
-		visit := gate.From(ctx.Context())
-		if err := write(visit.Writer(ctx.BodyWriter())); err != nil {
-			if ctx.Context().Err() == nil {
-				visit.Log().ErrorContext(ctx.Context(), "a reply failed midway", "error", gate.Loggable(err))
-			}
-			panic(http.ErrAbortHandler)
+		if err := write(r.Writer(ctx.BodyWriter())); err != nil {
+			r.Abort(ctx.Context(), err)
 		}
 	}}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/format/tabular"
+	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/server/internal/param"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -61,20 +62,20 @@ func (s *server) tableRoutes() {
 }
 
 func (s *server) rowRoutes() {
-	route(s, get(tablePath+"/rows", "list-rows", "Page through a table's rows"),
-		inTurn(func(ctx context.Context, who access.Principal, in *struct {
+	readRoute(s, get(tablePath+"/rows", "list-rows", "Page through a table's rows"),
+		func(ctx context.Context, who access.Principal, in *struct {
 			param.TableRows
 			catalog.Paging
 		}) (*reply[rowPage], error) {
 			page, err := s.pageOfRows(ctx, who, in.TableRows, in.Paging)
 			return respond(rowPage{page.Columns, page.Version, objects(page.Columns, page.Items), page.NextCursor}, err)
-		}))
-	route(s, rowsOperation(get(tablePath+"/download", "download-table", "Stream all of a table's rows")),
-		func(ctx context.Context, who access.Principal, in *struct {
+		})
+	requestRoute(s, rowsOperation(get(tablePath+"/download", "download-table", "Stream all of a table's rows")),
+		func(ctx context.Context, r *gate.Request, in *struct {
 			param.TableRows
 			param.Formatted
 		}) (*huma.StreamResponse, error) {
-			return s.streamRows(ctx, in.Formatted, func() (warehouse.Reader, error) { return s.allRows(ctx, who, in.TableRows) })
+			return streamRows(ctx, r, in.Formatted, func() (warehouse.Reader, error) { return s.allRows(ctx, r.Who, in.TableRows) })
 		})
 }
 

@@ -1,17 +1,13 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"embed"
-	"log/slog"
 	"net/http"
-	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/runner"
-	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server"
 	"github.com/vintage-data/vintage/server/internal/gate"
 )
@@ -41,14 +37,7 @@ type console struct {
 // is nil has no pages. Set the handler as [server.Config.Console], so that the two share their
 // limits and metrics; mounted by itself, it keeps its own.
 func New(cfg server.Config) (_ http.Handler, err error) {
-	if cfg.Catalog == nil || cfg.Accounts == nil && cfg.Authenticate == nil {
-		return nil, fault.Invalid("", "a console needs a catalog, and accounts or a way to authenticate")
-	}
-	cfg.BaseURL = strings.TrimSuffix(cfg.BaseURL, "/")
-	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	// It is used only where the API's has not let the request in.
-	own, err := gate.New(gate.Limits(cfg.Limits), cfg.Logger)
-	if err := cmp.Or(err, checkOIDC(cfg)); err != nil {
+	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
 	c := &console{Config: cfg, mux: http.NewServeMux(), startBuild: cfg.Runner.Start}
@@ -59,6 +48,8 @@ func New(cfg server.Config) (_ http.Handler, err error) {
 		return nil, err
 	}
 	c.routes()
+	// This gate is used only if the request has not come through the API's.
+	own := gate.New(gate.Limits(cfg.Limits), cfg.Logger)
 	guarded := own.Handler("console", http.NewCrossOriginProtection().Handler(c.mux))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)

@@ -63,7 +63,7 @@ func (c *console) showDiff(v datasetVisit) (err error) {
 		return err
 	}
 	page.Ends = append(options("=Now"), page.Releases...)
-	if err := v.turn(); err != nil {
+	if err := v.request.AcquireSlot(v.ctx); err != nil {
 		return err
 	}
 	diffs, err := c.Releases.Diff(v.ctx, v.Who, v.ref("dataset"), v.Span())
@@ -89,7 +89,7 @@ func (c *console) showDiff(v datasetVisit) (err error) {
 }
 
 func (c *console) showRowDiff(v datasetVisit) error {
-	if err := v.turn(); err != nil {
+	if err := v.request.AcquireSlot(v.ctx); err != nil {
 		return err
 	}
 	rows, next, err := v.changedRows(v.path("table"), v.paging())

@@ -12,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 // These bound a form, apart from its file.
@@ -95,15 +96,22 @@ func (v *visit) listOver(name string, saved []string) (items []string) {
 	return items
 }
 
-// refuse keeps an error's faults, for the inputs that they name to show.
-func (v *visit) refuse(err error) {
-	v.refusal, v.status = err, statusOf(err)
-	v.faults = []catalog.Fault{{Message: err.Error()}}
+// explain keeps an error of a known kind, for the page to show beside the inputs at fault. It
+// returns any other error.
+func (v *visit) explain(err error) error {
+	failure := gate.Classify(err)
+	if failure == nil {
+		return err
+	}
+	failure.SetRetryAfter(v.w.Header().Set)
+	v.refusal, v.status = err, failure.Status
+	v.faults = []catalog.Fault{{Message: failure.Message}}
 	if invalid, ok := errors.AsType[*catalog.InvalidError](err); ok {
 		v.faults = slices.Clone(invalid.Faults)
 	} else if conflict, ok := errors.AsType[*catalog.ConflictError](err); ok {
 		v.faults[0].Field = conflict.Field
 	}
+	return nil
 }
 
 // Refused tells whether the posted form was.

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -20,7 +19,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server"
-	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 const (
@@ -40,29 +38,6 @@ type provider struct {
 	found atomic.Pointer[oidc.Provider]
 }
 
-func checkOIDC(cfg server.Config) error {
-	if cfg.OIDC.Issuer == "" && cfg.OIDC.ClientID == "" {
-		return nil
-	}
-	var faults fault.List
-	issuer, err := url.Parse(cfg.OIDC.Issuer)
-	if err != nil || issuer.Host == "" || issuer.Scheme != "https" && (issuer.Scheme != "http" || !isLoopback(issuer.Hostname())) {
-		faults.Add("oidc.issuer", "must be an https URL, or an http one on loopback")
-	}
-	if cfg.OIDC.ClientID == "" {
-		faults.Add("oidc.client_id", "is needed with an issuer")
-	}
-	if cfg.Accounts == nil || cfg.Authenticate != nil {
-		faults.Add("oidc", "needs the built-in accounts, and no sign-in of the host's")
-	}
-	return faults.Err()
-}
-
-func isLoopback(host string) bool {
-	address, _ := netip.ParseAddr(host)
-	return host == "localhost" || address.IsLoopback()
-}
-
 func (c *console) oidcRoutes() {
 	p := &provider{OIDC: c.OIDC, client: &http.Client{Timeout: providerTime}}
 	c.publicPage(oidcPage, p.begin, nil)
@@ -75,18 +50,14 @@ func (p *provider) flow(v *visit) (*oauth2.Config, error) {
 	if p.found.Load() == nil {
 		found, err := oidc.NewProvider(p.context(v), p.Issuer)
 		if err != nil {
-			gate.From(v.ctx).Log().WarnContext(v.ctx, "the sign-in provider does not answer", "error", err)
+			v.request.Log().WarnContext(v.ctx, "the sign-in provider does not answer", "error", err)
 			return nil, fault.Unavailable("the sign-in provider does not answer, and the server's log says why")
 		}
 		p.found.Store(found)
 	}
-	origin := "http://" + v.r.Host
-	if v.r.TLS != nil {
-		origin = "https://" + v.r.Host
-	}
 	return &oauth2.Config{
 		ClientID: p.ClientID, ClientSecret: p.ClientSecret, Endpoint: p.found.Load().Endpoint(),
-		RedirectURL: cmp.Or(v.c.BaseURL, origin) + Path + oidcCallback,
+		RedirectURL: v.baseURL() + Path + oidcCallback,
 		Scopes:      append([]string{oidc.ScopeOpenID, "email", "profile"}, p.Scopes...),
 	}, nil
 }
@@ -120,7 +91,7 @@ func (p *provider) finish(v *visit) error {
 	}
 	token, err := p.redeem(v, flow, attempt)
 	if err != nil {
-		gate.From(v.ctx).Log().WarnContext(v.ctx, "a sign-in was not confirmed", "error", err)
+		v.request.Log().WarnContext(v.ctx, "a sign-in was not confirmed", "error", err)
 		return fault.Forbidden("the provider did not confirm this sign-in, and the server's log says why")
 	}
 	identity, err := p.identity(token)
@@ -131,6 +102,7 @@ func (p *provider) finish(v *visit) error {
 	if err != nil {
 		return err
 	}
+	v.request.Trust(session)
 	return v.startSession(session, attempt.Get("next"))
 }
 

@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"net/url"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -26,7 +25,7 @@ func (c *console) peopleRoutes() {
 			if err != nil {
 				return err
 			}
-			return c.showUser(v, v.signInAddress(made.Secret))
+			return c.showUser(v, SignInURL(v.baseURL(), made))
 		},
 		"token":  c.addToken,
 		"revoke": c.revokeToken,
@@ -136,14 +135,6 @@ func (c *console) showUser(v *visit, secret string) error {
 		Own    bool
 		Secret string
 	}{v, tokens, editing, v.path("user") == "", secret})
-}
-
-func (v *visit) signInAddress(secret string) string {
-	base := "http://" + v.r.Host
-	if v.r.TLS != nil {
-		base = "https://" + v.r.Host
-	}
-	return cmp.Or(v.c.BaseURL, base) + link("sign-in") + "?link=" + url.QueryEscape(secret)
 }
 
 func (c *console) addToken(v *visit) error {

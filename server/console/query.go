@@ -39,7 +39,7 @@ func (c *console) queryRoutes() {
 }
 
 func (c *console) query(v *visit) (warehouse.Reader, error) {
-	return v.read(func() (warehouse.Reader, error) { return c.startQuery(v) })
+	return v.request.Read(v.ctx, func() (warehouse.Reader, error) { return c.startQuery(v) })
 }
 
 func (c *console) startQuery(v *visit) (warehouse.Reader, error) {

@@ -4,12 +4,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/managed"
+	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -40,8 +40,8 @@ func (c *console) recordPage(pattern string, show func(recordVisit) error, can a
 		}
 		declared, err := c.Managed.Table(v.ctx, v.Who, v.Table.Ref())
 		if err != nil {
-			if statusOf(err) == http.StatusInternalServerError {
-				c.Logger.ErrorContext(v.ctx, "a declaration could not be read", "table", v.Table.Name, "error", err)
+			if gate.Classify(err) == nil {
+				v.request.Log().ErrorContext(v.ctx, "a declaration could not be read", "table", v.Table.Name, "error", err)
 			}
 			return show(recordVisit{v, nil})
 		}
@@ -84,7 +84,7 @@ func (v recordVisit) Retraction(record managed.Record) confirmation {
 
 func (c *console) listRecords(v recordVisit) error {
 	records, err := c.Managed.Records(v.ctx, v.Who, v.Table.Ref(), v.paging())
-	if v.Declared != nil || statusOf(err) != http.StatusInternalServerError {
+	if v.Declared != nil || gate.Classify(err) != nil {
 		if err := v.explain(err); err != nil {
 			return err
 		}

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/release"
-	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 // releaseNamed refers to one of the page's dataset, by label or number.
@@ -78,7 +78,7 @@ type releasePage struct {
 func (c *console) showRelease(v datasetVisit) error { return v.drawRelease(nil) }
 
 func (c *console) verifyRelease(v datasetVisit) error {
-	if err := v.turn(); err != nil {
+	if err := v.request.AcquireSlot(v.ctx); err != nil {
 		return err
 	}
 	checks, err := c.Releases.Verify(v.ctx, v.Who, v.releaseRef())
@@ -108,7 +108,9 @@ func (v datasetVisit) drawRelease(checks []release.Check) error {
 func (p releasePage) Self() string { return p.Under("releases", p.Release.Number) }
 
 // PublicAddress is where the API serves the release once it is published.
-func (p releasePage) PublicAddress() string { return p.c.BaseURL + "/published/" + p.Release.ID }
+func (p releasePage) PublicAddress() string {
+	return strings.TrimSuffix(p.c.BaseURL, "/") + "/published/" + p.Release.ID
+}
 
 // CanWithdraw tells whether the viewer manages the dataset, or any member.
 func (p releasePage) CanWithdraw() bool {
@@ -120,20 +122,8 @@ func (p releasePage) CanWithdraw() bool {
 
 func (c *console) exportRelease(v datasetVisit) error {
 	format := release.Format(cmp.Or(v.Query("format"), string(release.CSV)))
-	export, err := c.Releases.Export(v.ctx, v.Who, v.releaseRef(), format)
+	export, err := v.request.Export(v.ctx, c.Releases, v.releaseRef(), format)
 	if err != nil {
-		return err
-	}
-	found, err := c.Releases.Release(v.ctx, v.Who, v.releaseRef())
-	for _, pin := range found.Members {
-		if err == nil && !pin.Erased {
-			err = gate.From(v.ctx).Fits(pin.Rows)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	if err := v.turn(); err != nil {
 		return err
 	}
 	return export.WriteZip(v.ctx, v.attach(fmt.Sprintf("%s.%s.zip", naming.Name(v.releaseRef().Name), format), "application/zip"))

@@ -1,10 +1,8 @@
 package console
 
 import (
-	"errors"
 	"net/http"
 
-	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server/internal/gate"
 )
@@ -20,7 +18,7 @@ type actions map[string]handler
 
 // page adds a page for those who are signed in. The pattern follows [Path].
 func (c *console) page(pattern string, show handler, can actions) {
-	c.handle(pattern, show, can, c.admit)
+	c.handle(pattern, show, can, c.requireSignIn)
 }
 
 // publicPage adds a page that anyone can see.
@@ -28,10 +26,10 @@ func (c *console) publicPage(pattern string, show handler, can actions) {
 	c.handle(pattern, show, can, func(*visit) error { return nil })
 }
 
-func (c *console) handle(pattern string, show handler, can actions, admit handler) {
+func (c *console) handle(pattern string, show handler, can actions, authorize handler) {
 	serve := func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{c: c, w: w, r: r, ctx: r.Context(), status: http.StatusOK}
-		err := admit(v)
+		v := &visit{c: c, w: w, r: r, ctx: r.Context(), request: gate.From(r.Context()), status: http.StatusOK}
+		err := authorize(v)
 		if err == nil && !v.answered && r.Method == http.MethodPost {
 			err = v.act(can)
 		}
@@ -60,64 +58,25 @@ func (v *visit) act(can actions) error {
 	if v.answered {
 		return err
 	}
-	if stalled := gate.From(v.ctx).Stalled(); stalled != nil {
+	if stalled := v.request.Stalled(); stalled != nil {
 		return stalled
 	}
 	return v.explain(err)
 }
 
-// explain keeps a refusal for the page to show above what it still can, and returns any other error.
-func (v *visit) explain(err error) error {
-	if err == nil || statusOf(err) == http.StatusInternalServerError {
-		return err
-	}
-	v.refuse(err)
-	return nil
-}
-
-func statusOf(err error) int {
-	if limited, ok := errors.AsType[*gate.Refusal](err); ok {
-		return limited.Status
-	}
-	switch {
-	case err == nil:
-		return http.StatusOK
-	case errors.Is(err, catalog.ErrInvalid):
-		return http.StatusUnprocessableEntity
-	case errors.Is(err, catalog.ErrNotFound):
-		return http.StatusNotFound
-	case errors.Is(err, catalog.ErrForbidden):
-		return http.StatusForbidden
-	case errors.Is(err, catalog.ErrConflict):
-		return http.StatusConflict
-	case errors.Is(err, catalog.ErrTooLarge):
-		return http.StatusRequestEntityTooLarge
-	case errors.Is(err, catalog.ErrUnavailable):
-		return http.StatusServiceUnavailable
-	}
-	return http.StatusInternalServerError
-}
-
-// fail draws the page for an error. A reply that has begun is cut, so that it cannot look whole.
+// fail shows the page for an error, or cuts the connection if the reply has begun.
 func (v *visit) fail(err error) {
-	v.status, v.faults = statusOf(err), nil
-	message := err.Error()
-	if v.status == http.StatusInternalServerError {
-		message = "something went wrong in the server, whose log says what"
-		if v.ctx.Err() == nil {
-			gate.From(v.ctx).Log().ErrorContext(v.ctx, "a page failed", "error", err)
-		}
-	}
 	if v.answered {
-		if v.status != http.StatusInternalServerError && v.ctx.Err() == nil {
-			gate.From(v.ctx).Log().ErrorContext(v.ctx, "a reply failed midway", "error", gate.Loggable(err))
-		}
-		panic(http.ErrAbortHandler)
+		v.request.Abort(v.ctx, err)
 	}
-	if v.show("error", struct {
+	failure := v.request.Fail(v.ctx, err)
+	failure.SetRetryAfter(v.w.Header().Set)
+	v.status, v.faults = failure.Status, nil
+	page := struct {
 		*visit
 		Title, Message string
-	}{v, http.StatusText(v.status), message}) != nil {
-		http.Error(v.w, message, v.status)
+	}{v, http.StatusText(v.status), failure.Message}
+	if err := v.show("error", page); err != nil {
+		http.Error(v.w, failure.Message, v.status)
 	}
 }

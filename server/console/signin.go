@@ -10,7 +10,6 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 const sessionCookie = "vintage_session"
@@ -44,7 +43,7 @@ func (c *console) showSignIn(v *visit) error {
 
 func (c *console) signInWithToken(v *visit) error {
 	secret := strings.TrimSpace(v.value("token"))
-	if _, err := c.bearer(v, secret); errors.Is(err, catalog.ErrNotFound) {
+	if err := v.request.Identify(v.r, secret, nil, c.Accounts); errors.Is(err, catalog.ErrNotFound) {
 		return fault.Invalid("token", "%v", err)
 	} else if err != nil {
 		return err
@@ -54,20 +53,14 @@ func (c *console) signInWithToken(v *visit) error {
 }
 
 func (c *console) signInWithLink(v *visit) error {
-	var session access.Token
-	if err := gate.From(v.ctx).SignIn(v.Query("link"), func() (err error) {
-		session, err = c.Accounts.SignInWithLink(v.ctx, v.Query("link"))
-		return err
-	}); err != nil {
+	session, err := v.request.UseLink(v.ctx, v.Query("link"), c.Accounts)
+	if err != nil {
 		return err
 	}
 	return v.startSession(session, v.Query("next"))
 }
 
 func (v *visit) startSession(session access.Token, next string) error {
-	passing := gate.From(v.ctx)
-	passing.User = session.User
-	passing.Issued(session.Secret)
 	v.setCookie(sessionCookie, session.Secret, int(time.Until(session.ExpiresAt).Seconds()))
 	return v.goOn(next)
 }
@@ -90,18 +83,19 @@ func (c *console) signOut(v *visit) error {
 // CanSignOut is false where the host signs people in.
 func (v *visit) CanSignOut() bool { return v.c.Authenticate == nil }
 
-// admit finds who the viewer is, or sends them to sign in.
-func (c *console) admit(v *visit) (err error) {
-	v.Who, err = c.principal(v)
+// requireSignIn identifies the viewer, or sends them to sign in.
+func (c *console) requireSignIn(v *visit) error {
+	token := v.cookie(sessionCookie)
+	err := v.request.Identify(v.r, token, c.Authenticate, c.Accounts)
 	switch {
-	case err != nil && !errors.Is(err, catalog.ErrNotFound):
-		return err
-	case v.Who.ID != "":
-		gate.From(v.ctx).User = v.Who.ID
+	case err == nil:
+		v.Who = v.request.Who
 		return v.enter()
+	case !errors.Is(err, catalog.ErrNotFound):
+		return err
 	case c.Authenticate != nil:
 		return fault.Forbidden("sign in first")
-	case err != nil:
+	case token != "":
 		v.setCookie(sessionCookie, "", -1) // Each use of it would count as a failed sign-in.
 	}
 	if v.r.Method == http.MethodPost {
@@ -110,25 +104,6 @@ func (c *console) admit(v *visit) (err error) {
 		return v.show("signed-out", v)
 	}
 	return v.goTo(link("sign-in") + "?next=" + url.QueryEscape(v.Here()))
-}
-
-func (c *console) principal(v *visit) (access.Principal, error) {
-	if c.Authenticate != nil {
-		return c.Authenticate(v.r)
-	}
-	if secret := v.cookie(sessionCookie); secret != "" {
-		return c.bearer(v, secret)
-	}
-	return access.Principal{}, nil
-}
-
-// bearer checks a token, within the limit on failed sign-ins.
-func (c *console) bearer(v *visit, secret string) (who access.Principal, err error) {
-	err = gate.From(v.ctx).SignIn(secret, func() (err error) {
-		who, err = c.Accounts.Authenticate(v.ctx, secret)
-		return err
-	})
-	return who, err
 }
 
 // cookie is empty if the browser sent none of that name.

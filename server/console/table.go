@@ -176,7 +176,7 @@ func (c *console) showRows(v tableVisit) error {
 	}{tableVisit: v}
 	if !v.Table.Stored || v.Table.Version > 0 {
 		var err error
-		if err = v.turn(); err == nil {
+		if err = v.request.AcquireSlot(v.ctx); err == nil {
 			page.RowPage, err = c.Catalog.Rows(v.ctx, v.Who, v.Table.Ref(), number(v.Query("version")), v.paging())
 		}
 		if err = v.explain(err); err != nil {
@@ -187,7 +187,7 @@ func (c *console) showRows(v tableVisit) error {
 }
 
 func (c *console) downloadTable(v tableVisit) error {
-	rows, err := v.read(func() (warehouse.Reader, error) {
+	rows, err := v.request.Read(v.ctx, func() (warehouse.Reader, error) {
 		return c.Catalog.Read(v.ctx, v.Who, v.Table.Ref(), number(v.Query("version")))
 	})
 	if err != nil {

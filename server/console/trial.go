@@ -56,7 +56,7 @@ func (v *visit) try(definition model.Definition, run func() (catalog.Sample, err
 		}
 		found.SQL = preview.SQL
 	}
-	if err := v.turn(); err != nil {
+	if err := v.request.AcquireSlot(v.ctx); err != nil {
 		return found, err
 	}
 	sample, err := run()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 const (
@@ -28,10 +29,11 @@ type visit struct {
 	Space  string
 	Spaces []catalog.Space
 
-	c   *console
-	w   http.ResponseWriter
-	r   *http.Request
-	ctx context.Context
+	c       *console
+	w       http.ResponseWriter
+	r       *http.Request
+	ctx     context.Context
+	request *gate.Request
 
 	status   int
 	answered bool
@@ -74,6 +76,9 @@ func link(parts ...any) string {
 	}
 	return Path + strings.Join(segments, "/")
 }
+
+// baseURL is where the viewer reaches this server.
+func (v *visit) baseURL() string { return gate.BaseURL(v.c.BaseURL, v.r.Host, v.r.TLS != nil) }
 
 // Here is this page's address with parameters changed, in pairs of name and value. An empty value
 // removes one.

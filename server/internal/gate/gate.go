@@ -1,22 +1,23 @@
-// Package gate is what the API and the console share for each request: its id, its line in the log,
-// its metrics and its limits.
+// Package gate is the middleware that the API and the console share. It gives each request an id,
+// a line in the log, metrics, limits and a principal, and maps errors to HTTP statuses.
 package gate
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/server/internal/auth"
 )
 
-// Limits are the server's, which documents them.
+// Limits has the fields of server.Limits, which documents them.
 type Limits struct {
 	Queries       int
 	QueueTime     time.Duration
@@ -25,109 +26,106 @@ type Limits struct {
 	StallTime     time.Duration
 }
 
-// Gate is safe for concurrent use.
+// Gate is the state that a server's requests share. It is safe for concurrent use.
 type Gate struct {
 	Limits
 	logger  *slog.Logger
 	metrics metrics
-	signIns signIns
-	// turns has an element for each request that is reading the warehouse.
-	turns chan struct{}
+	auth    *auth.Authenticator
+	// slots has an element for each request that is reading the warehouse.
+	slots chan struct{}
 }
 
-// New fills in the limits that are zero.
-func New(l Limits, logger *slog.Logger) (*Gate, error) {
-	if min(l.Queries, l.Rows, l.FailedSignIns) < 0 || min(l.QueueTime, l.StallTime) < 0 {
-		return nil, fault.Invalid("limits", "cannot be negative")
-	}
+// New makes a gate, with defaults for the limits that are zero. The logger may be nil.
+func New(l Limits, logger *slog.Logger) *Gate {
 	l.Queries = cmp.Or(l.Queries, 16)
 	l.QueueTime = cmp.Or(l.QueueTime, 10*time.Second)
 	l.FailedSignIns = cmp.Or(l.FailedSignIns, 100)
 	l.StallTime = cmp.Or(l.StallTime, time.Minute)
-	return &Gate{Limits: l, logger: logger, metrics: newMetrics(), turns: make(chan struct{}, l.Queries)}, nil
+	return &Gate{
+		Limits: l, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), metrics: newMetrics(),
+		auth: auth.New(l.FailedSignIns), slots: make(chan struct{}, l.Queries),
+	}
 }
 
-// Refusal is a limit's answer.
-type Refusal struct {
-	Status     int
-	Message    string
-	RetryAfter time.Duration
-}
-
-func (r *Refusal) Error() string { return r.Message }
-
-// Request is what the log says of one. The query string, headers and body are never logged, since
-// they hold secrets and users' data.
-type Request struct {
-	// Operation labels the metrics, so no caller may choose it.
+// Summary is what the log says of a request. The query string, headers and body are never logged,
+// since they hold secrets and users' data.
+type Summary struct {
+	// Operation labels the metrics, so a caller must not be able to choose it.
 	Operation, Method, Path, Client string
 }
 
-// Visit is one request, from its start to its end.
-type Visit struct {
+// Request is the state of one request, from its start to its end.
+type Request struct {
 	ID string
-	// User is for the log, once it is known.
-	User string
+	// Who is the zero principal until the caller has been identified.
+	Who access.Principal
 
 	gate    *Gate
 	client  string
-	hasTurn bool
+	hasSlot bool
 	stalled atomic.Bool
 }
 
-type visitKey struct{}
+type requestKey struct{}
 
-// From returns the request's visit, or nil if it has not passed a gate.
-func From(ctx context.Context) *Visit {
-	v, _ := ctx.Value(visitKey{}).(*Visit)
-	return v
+// From returns the request that [Gate.Serve] began, or nil. It is only for crossing middleware:
+// a handler calls it once, and passes the result on as an argument.
+func From(ctx context.Context) *Request {
+	r, _ := ctx.Value(requestKey{}).(*Request)
+	return r
 }
 
-// Log is the logger for this request.
-func (v *Visit) Log() *slog.Logger { return v.gate.logger.With("request_id", v.ID) }
+// Log returns a logger that adds the request's id.
+func (r *Request) Log() *slog.Logger { return r.gate.logger.With("request_id", r.ID) }
 
-// Loggable is what the log may say of an error. One that refuses a value quotes it.
-func Loggable(err error) string {
-	if errors.Is(err, fault.ErrInvalid) {
-		return "the query, or the format asked for, refused a value"
-	}
-	return err.Error()
-}
-
-// Pass serves one request, and logs and counts it by the status that serve returns.
-func (g *Gate) Pass(ctx context.Context, r Request, serve func(context.Context) int) {
-	v, began := &Visit{ID: naming.NewID(), gate: g, client: r.Client}, time.Now()
+// Serve runs one request, and then logs and counts it by the status that serve returns.
+func (g *Gate) Serve(ctx context.Context, s Summary, serve func(context.Context, *Request) int) {
+	r, began := &Request{ID: naming.NewID(), gate: g, client: s.Client}, time.Now()
 	g.metrics.active.Inc()
 	status := "cut" // It stays so if serve panics.
 	defer func() {
-		if v.hasTurn {
-			<-g.turns
+		if r.hasSlot {
+			<-g.slots
 		}
 		took := time.Since(began)
 		g.metrics.active.Dec()
-		g.metrics.requests.WithLabelValues(r.Operation, status).Inc()
-		g.metrics.seconds.WithLabelValues(r.Operation).Observe(took.Seconds())
-		v.Log().InfoContext(ctx, "request", "operation", r.Operation, "method", r.Method, "path", r.Path,
-			"status", status, "duration", took, "user", v.User, "client", r.Client)
+		g.metrics.requests.WithLabelValues(s.Operation, status).Inc()
+		g.metrics.seconds.WithLabelValues(s.Operation).Observe(took.Seconds())
+		r.Log().InfoContext(ctx, "request", "operation", s.Operation, "method", s.Method, "path", s.Path,
+			"status", status, "duration", took, "user", r.Who.ID, "client", s.Client)
 	}()
-	status = strconv.Itoa(cmp.Or(serve(context.WithValue(ctx, visitKey{}, v)), http.StatusOK))
+	code := serve(context.WithValue(ctx, requestKey{}, r), r)
+	status = strconv.Itoa(cmp.Or(code, http.StatusOK))
 }
 
-// Handler passes plain requests as one operation, unless another gate has passed them already.
+// Handler serves plain HTTP requests as one operation. One that is already inside another gate
+// keeps that gate's limits.
 func (g *Gate) Handler(operation string, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if From(r.Context()) != nil {
-			next.ServeHTTP(w, r)
+	return http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
+		if From(in.Context()) != nil {
+			next.ServeHTTP(w, in)
 			return
 		}
-		g.Pass(r.Context(), Request{operation, r.Method, r.URL.Path, r.RemoteAddr}, func(ctx context.Context) int {
-			v, setDeadline := From(ctx), http.NewResponseController(w).SetReadDeadline
-			w.Header().Set("X-Request-Id", v.ID)
-			inner, reply := r.WithContext(ctx), &impatientWriter{ResponseWriter: w, patience: g.StallTime}
-			inner.Body = v.Body(r.Body, setDeadline)
+		g.Serve(in.Context(), Summary{operation, in.Method, in.URL.Path, in.RemoteAddr}, func(ctx context.Context, r *Request) int {
+			setDeadline := http.NewResponseController(w).SetReadDeadline
+			w.Header().Set("X-Request-Id", r.ID)
+			inner, reply := in.WithContext(ctx), &deadlineWriter{ResponseWriter: w, timeout: g.StallTime}
+			inner.Body = r.Body(in.Body, setDeadline)
 			next.ServeHTTP(reply, inner)
-			v.LimitDrain(setDeadline)
+			r.LimitDrain(setDeadline)
 			return reply.status
 		})
 	})
+}
+
+// BaseURL returns the configured address of the server, or else the one that the client called.
+func BaseURL(configured, host string, secure bool) string {
+	switch {
+	case configured != "":
+		return strings.TrimSuffix(configured, "/")
+	case secure:
+		return "https://" + host
+	}
+	return "http://" + host
 }

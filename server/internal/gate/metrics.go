@@ -33,7 +33,7 @@ func newMetrics() metrics {
 	return m
 }
 
-// Metrics serves them for Prometheus.
+// Metrics returns the handler that Prometheus scrapes.
 func (g *Gate) Metrics() http.Handler {
 	return promhttp.HandlerFor(g.metrics.registry, promhttp.HandlerOpts{})
 }

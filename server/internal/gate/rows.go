@@ -6,56 +6,82 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Turn waits until the request may read the warehouse. It keeps its turn until it ends.
-func (v *Visit) Turn(ctx context.Context) error {
-	if v.hasTurn {
+// AcquireSlot waits for one of the slots that limit concurrent reads of the warehouse. The request
+// keeps it until it ends.
+func (r *Request) AcquireSlot(ctx context.Context) error {
+	if r.hasSlot {
 		return nil
 	}
 	select {
-	case v.gate.turns <- struct{}{}:
-		v.hasTurn = true
+	case r.gate.slots <- struct{}{}:
+		r.hasSlot = true
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-time.After(v.gate.QueueTime):
-		return &Refusal{http.StatusTooManyRequests, fmt.Sprintf("the server is at its limit of %d queries at once: try again", v.gate.Queries), time.Second}
+	case <-time.After(r.gate.QueueTime):
+		message := fmt.Sprintf("the server is at its limit of %d queries at once: try again", r.gate.Queries)
+		return &Failure{http.StatusTooManyRequests, message, time.Second}
 	}
 }
 
-// Rows starts a read when its turn comes. The reader fails at the batch that passes the limit on rows.
-func (v *Visit) Rows(ctx context.Context, start func() (warehouse.Reader, error)) (warehouse.Reader, error) {
-	if err := v.Turn(ctx); err != nil {
+// Read acquires a slot and starts a read. The reader fails at the batch that passes the limit on rows.
+func (r *Request) Read(ctx context.Context, start func() (warehouse.Reader, error)) (warehouse.Reader, error) {
+	if err := r.AcquireSlot(ctx); err != nil {
 		return nil, err
 	}
 	rows, err := start()
-	if err != nil || v.gate.Rows == 0 {
+	if err != nil || r.gate.Rows == 0 {
 		return rows, err
 	}
-	return &limitedReader{Reader: rows, visit: v}, nil
+	return &limitedReader{Reader: rows, request: r}, nil
 }
 
-// Fits refuses a reply that would have more rows than the limit.
-func (v *Visit) Fits(rows int64) error {
-	if most := int64(v.gate.Rows); most > 0 && rows > most {
+// CheckRows refuses a reply that would have more rows than the limit.
+func (r *Request) CheckRows(rows int64) error {
+	if most := int64(r.gate.Rows); most > 0 && rows > most {
 		return fault.TooLarge("the reply passes the server's limit of %d rows: ask for fewer, or have an administrator raise the limit", most)
 	}
 	return nil
 }
 
+// Export acquires a slot and prepares an export, unless a table has more rows than the limit.
+func (r *Request) Export(ctx context.Context, releases *release.Releases, ref catalog.Ref, f release.Format) (*release.Export, error) {
+	if err := r.AcquireSlot(ctx); err != nil {
+		return nil, err
+	}
+	export, err := releases.Export(ctx, r.Who, ref, f)
+	if err != nil {
+		return nil, err
+	}
+	found, err := releases.Release(ctx, r.Who, ref)
+	if err != nil {
+		return nil, err
+	}
+	var most int64
+	for _, pin := range found.Members {
+		if !pin.Erased {
+			most = max(most, pin.Rows)
+		}
+	}
+	return export, r.CheckRows(most)
+}
+
 type limitedReader struct {
 	warehouse.Reader
-	visit *Visit
-	read  int64
+	request *Request
+	read    int64
 }
 
 func (r *limitedReader) Next(ctx context.Context) (warehouse.Batch, error) {
 	batch, err := r.Reader.Next(ctx)
 	r.read += int64(len(batch))
-	if err := r.visit.Fits(r.read); err != nil {
+	if err := r.request.CheckRows(r.read); err != nil {
 		return nil, err
 	}
 	return batch, err

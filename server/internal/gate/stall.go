@@ -9,82 +9,85 @@ import (
 	"time"
 )
 
-// leastProgress is how many bytes of a body must arrive in each StallTime of waiting.
-const leastProgress = 4 << 10
+// minProgress is how many bytes of a body must arrive in each StallTime of waiting.
+const minProgress = 4 << 10
 
 // Without a socket there is no deadline, so this file ignores the failure to set one.
 
-// Body fails a read of a request's body that has stalled, or only trickles. Time that the server
-// spends between reads does not count.
-func (v *Visit) Body(body io.Reader, setDeadline func(time.Time) error) io.ReadCloser {
-	return io.NopCloser(&impatientReader{body: body, visit: v, setDeadline: setDeadline})
+// Body wraps a request's body, so that a read fails if the client stalls or sends too slowly. Time
+// that the server spends between reads does not count.
+func (r *Request) Body(body io.Reader, setDeadline func(time.Time) error) io.ReadCloser {
+	return io.NopCloser(&deadlineReader{body: body, request: r, setDeadline: setDeadline})
 }
 
-// Stalled is the cause of a failure if the body stalled, whatever its reader made of that, and
-// otherwise nil.
-func (v *Visit) Stalled() error {
-	if !v.stalled.Load() {
+// Stalled returns an error if the body stalled. It is the real cause of whatever error the body's
+// reader then reported.
+func (r *Request) Stalled() error {
+	if !r.stalled.Load() {
 		return nil
 	}
-	return &Refusal{Status: http.StatusRequestTimeout, Message: fmt.Sprintf("the upload stalled: less than %d KiB arrived in %s", leastProgress>>10, v.gate.StallTime)}
+	message := fmt.Sprintf("the upload stalled: less than %d KiB arrived in %s", minProgress>>10, r.gate.StallTime)
+	return &Failure{Status: http.StatusRequestTimeout, Message: message}
 }
 
 // LimitDrain bounds the wait for a body that was left unread, which net/http drains before it sends
 // the reply.
-func (v *Visit) LimitDrain(setDeadline func(time.Time) error) {
-	if !v.stalled.Load() {
-		_ = setDeadline(time.Now().Add(v.gate.StallTime))
+func (r *Request) LimitDrain(setDeadline func(time.Time) error) {
+	if !r.stalled.Load() {
+		_ = setDeadline(time.Now().Add(r.gate.StallTime))
 	}
 }
 
-type impatientReader struct {
+type deadlineReader struct {
 	body        io.Reader
-	visit       *Visit
+	request     *Request
 	setDeadline func(time.Time) error
 	waited      time.Duration
 	arrived     int
 }
 
-func (r *impatientReader) Read(p []byte) (int, error) {
+func (d *deadlineReader) Read(p []byte) (int, error) {
 	began := time.Now()
-	_ = r.setDeadline(began.Add(r.visit.gate.StallTime - r.waited))
-	n, err := r.body.Read(p)
+	_ = d.setDeadline(began.Add(d.request.gate.StallTime - d.waited))
+	n, err := d.body.Read(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		r.visit.stalled.Store(true)
-		return n, r.visit.Stalled()
+		d.request.stalled.Store(true)
+		return n, d.request.Stalled()
 	}
-	_ = r.setDeadline(time.Time{})
-	if r.waited, r.arrived = r.waited+time.Since(began), r.arrived+n; r.arrived >= leastProgress {
-		r.waited, r.arrived = 0, 0
+	_ = d.setDeadline(time.Time{})
+	d.waited += time.Since(began)
+	d.arrived += n
+	if d.arrived >= minProgress {
+		d.waited, d.arrived = 0, 0
 	}
 	return n, err
 }
 
-// Writer fails a write to a reply that the client does not accept in time.
-func (v *Visit) Writer(w io.Writer) io.Writer {
+// Writer wraps a reply, so that a write fails if the client does not accept it in time.
+func (r *Request) Writer(w io.Writer) io.Writer {
 	if response, ok := w.(http.ResponseWriter); ok {
-		return &impatientWriter{ResponseWriter: response, patience: v.gate.StallTime}
+		return &deadlineWriter{ResponseWriter: response, timeout: r.gate.StallTime}
 	}
 	return w
 }
 
-type impatientWriter struct {
+type deadlineWriter struct {
 	http.ResponseWriter
-	patience time.Duration
-	status   int
+	timeout time.Duration
+	status  int
 }
 
-func (w *impatientWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+func (w *deadlineWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
-func (w *impatientWriter) WriteHeader(status int) {
+func (w *deadlineWriter) WriteHeader(status int) {
 	w.status = status
 	w.ResponseWriter.WriteHeader(status)
 }
 
-func (w *impatientWriter) Write(data []byte) (int, error) {
-	// It is lifted afterwards, since the next rows may be slow.
+func (w *deadlineWriter) Write(data []byte) (int, error) {
+	// The deadline is cleared afterwards, since the next rows may be slow.
 	control := http.NewResponseController(w.ResponseWriter)
-	_ = control.SetWriteDeadline(time.Now().Add(w.patience))
+	_ = control.SetWriteDeadline(time.Now().Add(w.timeout))
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 	return w.ResponseWriter.Write(data)
 }

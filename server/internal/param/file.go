@@ -13,8 +13,23 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
+// File is the input of a route whose body is a file.
+type File struct {
+	content io.Reader
+}
+
+// Resolve takes the body as a stream, which huma would otherwise read into memory.
+func (in *File) Resolve(ctx huma.Context) []error {
+	in.content = gate.From(ctx.Context()).Body(ctx.BodyReader(), ctx.SetReadDeadline)
+	return nil
+}
+
+// Content returns the file.
+func (in *File) Content() io.Reader { return in.content }
+
 // Upload is the input of a route whose body is a file of rows.
 type Upload struct {
+	File
 	Filename    string   `query:"filename" doc:"The file's name, for errors and to settle what its content does not."`
 	Format      string   `query:"format" doc:"csv (also for TSV), json (also for JSON Lines), xlsx or parquet."`
 	Sheet       string   `query:"sheet" doc:"One sheet of a workbook, or one entry of a zip."`
@@ -27,18 +42,7 @@ type Upload struct {
 	DecimalMark string   `query:"decimal_mark" doc:"A point or a comma."`
 	Nulls       []string `query:"nulls,explode" doc:"A text that stands for NULL. Repeat it for more."`
 	Trim        bool     `query:"trim" doc:"Remove the spaces around text."`
-
-	content io.Reader
 }
-
-// Resolve takes the body as a stream, which huma would otherwise read into memory.
-func (in *Upload) Resolve(ctx huma.Context) []error {
-	in.content = gate.From(ctx.Context()).Body(ctx.BodyReader(), ctx.SetReadDeadline)
-	return nil
-}
-
-// Content is the file.
-func (in *Upload) Content() io.Reader { return in.content }
 
 // ReadOptions say how to read it.
 func (in *Upload) ReadOptions() warehouse.FileOptions {

@@ -1,8 +1,6 @@
 package param
 
 import (
-	"io"
-
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -34,34 +32,25 @@ func (in InDiff) Span() release.Span { return release.Span{From: in.From, To: in
 // Package is the input of a route whose body is a zipped Data Package.
 type Package struct {
 	InSpace
+	File
 	Prefix  string `query:"prefix" doc:"Goes before each table's name."`
 	Private bool   `query:"private" doc:"Keep new tables from the rest of their space."`
 	Force   bool   `query:"force" doc:"Allow a column in use to be removed or retyped."`
-
-	content io.Reader
 }
-
-// Resolve takes the body as a stream, which huma would otherwise read into memory.
-func (in *Package) Resolve(ctx huma.Context) []error {
-	in.content = gate.From(ctx.Context()).Body(ctx.BodyReader(), ctx.SetReadDeadline)
-	return nil
-}
-
-// Content is the zip.
-func (in *Package) Content() io.Reader { return in.content }
 
 // Public is the input of a route whose reply holds addresses on this server.
 type Public struct {
-	origin string
+	host   string
+	secure bool
 }
 
 // Resolve implements [huma.Resolver].
 func (in *Public) Resolve(ctx huma.Context) []error {
-	if in.origin = "http://" + ctx.Host(); ctx.TLS() != nil {
-		in.origin = "https://" + ctx.Host()
-	}
+	in.host, in.secure = ctx.Host(), ctx.TLS() != nil
 	return nil
 }
 
-// Origin is the scheme and host that the caller says it called.
-func (in *Public) Origin() string { return in.origin }
+// BaseURL returns the configured address of the server, or else the one that the client called.
+func (in *Public) BaseURL(configured string) string {
+	return gate.BaseURL(configured, in.host, in.secure)
+}

@@ -1,0 +1,128 @@
+package server
+
+import (
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"time"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/runner"
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/managed"
+	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/release"
+)
+
+// Config configures the API and the console. It needs a Catalog, and Accounts or Authenticate.
+// A package that is nil has no routes.
+type Config struct {
+	Catalog     *catalog.Catalog
+	Models      *model.Models
+	Releases    *release.Releases
+	Managed     *managed.Tables
+	Connections *connector.Connections
+	// Runner carries out builds and imports after their replies, so keep its Run going. With nil, each
+	// ends before its reply.
+	Runner *runner.Runner
+
+	// Accounts serves users, groups and tokens, and checks bearer tokens unless Authenticate is set.
+	Accounts *access.Accounts
+	// Authenticate is a host's own sign-in. The zero principal, or [catalog.ErrNotFound], answers 401.
+	// It is not given the body.
+	Authenticate func(*http.Request) (access.Principal, error)
+
+	// OIDC is used by the console.
+	OIDC OIDC
+	// Console is the handler from package console. [New] serves it within the API's own limits, log
+	// and metrics.
+	Console http.Handler
+
+	// BaseURL is where the public reaches this server, for permanent addresses. Empty takes each
+	// request's host.
+	BaseURL string
+	// Logger gets each request at level Info, and above that the failures that a reply does not
+	// explain. Nil discards them.
+	Logger *slog.Logger
+	Limits Limits
+}
+
+// Limits bound what callers can ask of a server. A query's time is limited by the catalog's
+// configuration, and its memory by the warehouse's.
+type Limits struct {
+	// Queries is how many requests read the warehouse at once, not counting builds. Zero means 16.
+	Queries int
+	// QueueTime is how long a further one waits for a free slot before a 429. Zero means 10 seconds.
+	QueueTime time.Duration
+	// Rows is the most that a query, a download or one table of an export may have. Zero means any number.
+	Rows int
+	// FailedSignIns is how many wrong tokens and links an address may send in a minute. After that,
+	// only those that were accepted before are checked. Zero means 100.
+	FailedSignIns int
+	// StallTime is how long a client may take to send a JSON body or the next 4 KiB of a file, or to
+	// accept the next part of a stream. Zero means a minute.
+	StallTime time.Duration
+}
+
+// OIDC lets people sign in to the console through an OpenID Connect provider. It needs Accounts.
+// Register BaseURL + "/console/sign-in/oidc/callback" there as the redirect address.
+type OIDC struct {
+	// Issuer is the provider's URL. Empty turns this off.
+	Issuer, ClientID, ClientSecret string
+	// Scopes are asked for besides openid, email and profile.
+	Scopes []string
+	// NameClaim names a new account. Empty means email.
+	NameClaim string
+	// GroupsClaim is in the ID token, and dots reach into its objects. Empty means groups.
+	GroupsClaim string
+	// RequiredGroup, if set, keeps out those who are not in it.
+	RequiredGroup string
+	// AdminGroup, if set, makes its members administrators of the instance.
+	AdminGroup string
+	// Spaces are those that a new account joins.
+	Spaces []string
+}
+
+// Validate reports every fault of the configuration. [New], [Mount] and the console all call it.
+func (c Config) Validate() error {
+	var faults fault.List
+	if c.Catalog == nil || c.Accounts == nil && c.Authenticate == nil {
+		faults.Add("", "a server needs a catalog, and accounts or a way to authenticate")
+	}
+	if scheme, _ := splitURL(c.BaseURL); c.BaseURL != "" && scheme != "http" && scheme != "https" {
+		faults.Add("base_url", "must be a URL such as https://data.example.org")
+	}
+	if l := c.Limits; min(l.Queries, l.Rows, l.FailedSignIns) < 0 || min(l.QueueTime, l.StallTime) < 0 {
+		faults.Add("limits", "cannot be negative")
+	}
+	if c.OIDC.Issuer == "" && c.OIDC.ClientID == "" {
+		return faults.Err()
+	}
+	if scheme, host := splitURL(c.OIDC.Issuer); scheme != "https" && (scheme != "http" || !isLoopback(host)) {
+		faults.Add("oidc.issuer", "must be an https URL, or an http one on loopback")
+	}
+	if c.OIDC.ClientID == "" {
+		faults.Add("oidc.client_id", "is needed with an issuer")
+	}
+	if c.Accounts == nil || c.Authenticate != nil {
+		faults.Add("oidc", "needs the built-in accounts, and cannot be used with Authenticate")
+	}
+	return faults.Err()
+}
+
+// splitURL returns empty strings unless the text is a URL with a host.
+func splitURL(text string) (scheme, host string) {
+	address, err := url.Parse(text)
+	if err != nil || address.Host == "" {
+		return "", ""
+	}
+	return address.Scheme, address.Hostname()
+}
+
+func isLoopback(host string) bool {
+	address, _ := netip.ParseAddr(host)
+	return host == "localhost" || address.IsLoopback()
+}

@@ -1,0 +1,38 @@
+package gate
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/server/internal/auth"
+)
+
+// HostSignIn is the type of server.Config.Authenticate.
+type HostSignIn = func(*http.Request) (access.Principal, error)
+
+// Identify sets Who from the host's sign-in if there is one, and otherwise from the token. It fails
+// as not found if the caller is not signed in.
+func (r *Request) Identify(in *http.Request, token string, host HostSignIn, accounts *access.Accounts) (err error) {
+	verify := auth.Tokens(accounts)
+	if host != nil {
+		// Whatever its scheme, the header may be a guess at one of the host's secrets.
+		token = in.Header.Get("Authorization")
+		verify = func(context.Context, auth.Credential) (access.Principal, error) { return host(in) }
+	}
+	r.Who, err = r.gate.auth.Authenticate(in.Context(), auth.Credential{Client: r.client, Secret: token}, verify)
+	return err
+}
+
+// UseLink exchanges a sign-in link's secret for a session.
+func (r *Request) UseLink(ctx context.Context, secret string, accounts *access.Accounts) (access.Token, error) {
+	session, err := r.gate.auth.UseLink(ctx, auth.Credential{Client: r.client, Secret: secret}, accounts)
+	r.Who.ID = session.User
+	return session, err
+}
+
+// Trust records a session that an identity provider has just vouched for.
+func (r *Request) Trust(session access.Token) {
+	r.Who.ID = session.User
+	r.gate.auth.Trust(session)
+}
