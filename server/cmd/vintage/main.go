@@ -40,6 +40,7 @@ type settings struct {
 
 type commandLine struct {
 	settings
+	Version versionFlag `env:"-" help:"Show the version, the storage format and the engines' versions."`
 
 	Demo   demoCommand   `cmd:"" help:"Run the whole story on sample data, and print each step."`
 	Serve  serveCommand  `cmd:"" help:"Serve the API, and run schedules."`
@@ -87,12 +88,12 @@ type usageError struct{ error }
 
 func run(ctx context.Context, args []string, term console) int {
 	var cli commandLine
-	helped := false
+	finished := false // It is set by --help and --version.
 	parser := kong.Must(&cli, kong.Name("vintage"), kong.DefaultEnvars("VINTAGE"), kong.Writers(term.out, term.err),
 		kong.Description("Takes data from its sources to releases that never change."),
-		kong.Exit(func(int) { helped = true }), kong.BindTo(ctx, (*context.Context)(nil)))
+		kong.Help(printHelp), kong.Exit(func(int) { finished = true }), kong.BindTo(ctx, (*context.Context)(nil)))
 	parsed, err := parser.Parse(args)
-	if helped {
+	if finished {
 		return 0
 	}
 	if err != nil {

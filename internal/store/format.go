@@ -1,0 +1,4 @@
+package store
+
+// Format is the version of the storage format, which docs/compatibility.md describes.
+const Format = 2
