@@ -20,7 +20,7 @@ type accessRequestBody struct {
 	Reason string       `json:"reason,omitempty"`
 }
 
-// grantReply has a body only if there is something to tell.
+// grantReply has a body only if a revocation also unshared other tables.
 type grantReply struct {
 	Status int
 	Body   catalog.Revoked
@@ -32,12 +32,12 @@ type inClearance struct {
 }
 
 func (s *server) accessRoutes() {
-	route(s, get("/v1/me", "get-principal", "Tell who you are"),
+	route(s, get("/v1/me", "get-principal", "Get the signed-in principal"),
 		func(_ context.Context, who access.Principal, _ *struct{}) (*reply[access.Principal], error) {
 			return respond(who, nil)
 		})
 	s.sharingRoutes(catalog.KindTable, tablePath)
-	route(s, put(tablePath+"/clearances/{cleared}", "add-clearance", "Let one table out from behind this one's wall"),
+	route(s, put(tablePath+"/clearances/{cleared}", "add-clearance", "Exempt one table from this table's restriction"),
 		func(ctx context.Context, who access.Principal, in *inClearance) (*struct{}, error) {
 			return done(s.Catalog.AddClearance(ctx, who, in.Ref(), in.Cleared))
 		})

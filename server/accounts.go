@@ -9,6 +9,11 @@ import (
 	"github.com/vintage-data/vintage/catalog/apply"
 )
 
+type userBody[T any] struct {
+	User string `path:"user"`
+	Body T
+}
+
 type tokenBody struct {
 	Life catalog.Duration `json:"life,omitempty" doc:"How long it lasts, as in 30d. A year by default."`
 }
@@ -22,7 +27,7 @@ type groupEdit struct {
 	ID       string `json:"id,omitempty" doc:"If it is given, the group must have it."`
 	Name     string `json:"name"`
 	Claim    string `json:"claim,omitempty" doc:"What the sign-in provider calls the group. It stays if it is left out."`
-	Revision int    `json:"revision,omitempty" doc:"The one that was read. Saving over another is a conflict."`
+	Revision int    `json:"revision,omitempty" doc:"The revision that was read. If it is no longer current, the save is a conflict."`
 }
 
 func (s *server) accountRoutes() {
@@ -41,11 +46,8 @@ func (s *server) accountRoutes() {
 		}) (*reply[access.User], error) {
 			return respond(s.Accounts.User(ctx, who, in.User))
 		})
-	route(s, put("/v1/users/{user}", "update-user", "Replace a user's groups, spaces and switches"),
-		func(ctx context.Context, who access.Principal, in *struct {
-			User string `path:"user"`
-			Body access.User
-		}) (*reply[access.User], error) {
+	route(s, put("/v1/users/{user}", "update-user", "Replace a user's groups, spaces and flags"),
+		func(ctx context.Context, who access.Principal, in *userBody[access.User]) (*reply[access.User], error) {
 			if err := sameName(in.User, in.Body.Name); err != nil {
 				return nil, err
 			}
@@ -53,17 +55,12 @@ func (s *server) accountRoutes() {
 			return respond(s.Accounts.UpdateUser(ctx, who, in.Body))
 		})
 	route(s, create("/v1/users/{user}/tokens", "create-token", "Make a token, whose secret is shown only now"),
-		func(ctx context.Context, who access.Principal, in *struct {
-			User string `path:"user"`
-			Body tokenBody
-		}) (*reply[access.Token], error) {
+		func(ctx context.Context, who access.Principal, in *userBody[tokenBody]) (*reply[access.Token], error) {
 			return respond(s.Accounts.AddToken(ctx, who, in.User, time.Duration(in.Body.Life)))
 		})
-	route(s, create("/v1/users/{user}/sign-in-links", "create-sign-in-link", "Make a link that signs a user in once, at /console/sign-in?link=SECRET"),
-		func(ctx context.Context, who access.Principal, in *struct {
-			User string `path:"user"`
-			Body signInLinkBody
-		}) (*reply[access.SignInLink], error) {
+	const linkSummary = "Make a link that signs a user in once, at /console/sign-in?link=SECRET"
+	route(s, create("/v1/users/{user}/sign-in-links", "create-sign-in-link", linkSummary),
+		func(ctx context.Context, who access.Principal, in *userBody[signInLinkBody]) (*reply[access.SignInLink], error) {
 			return respond(s.Accounts.AddSignInLink(ctx, who, in.User, time.Duration(in.Body.Life)))
 		})
 	route(s, get("/v1/users/{user}/tokens", "list-tokens", "List a user's tokens"),

@@ -5,7 +5,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
-	"github.com/vintage-data/vintage/server/internal/param"
 )
 
 type applyReply struct {
@@ -15,10 +14,7 @@ type applyReply struct {
 func (s *server) applyRoutes() {
 	applier := apply.New(s.Catalog, s.sections...)
 	route(s, post(spacePath+"/apply", "apply", "Create or update all that some definition files define"),
-		func(ctx context.Context, who access.Principal, in *struct {
-			param.InSpace
-			Body apply.Request
-		}) (*reply[applyReply], error) {
+		func(ctx context.Context, who access.Principal, in *spaceBody[apply.Request]) (*reply[applyReply], error) {
 			in.Body.Space = in.Space
 			results, err := applier.Apply(ctx, who, in.Body)
 			return respond(applyReply{results}, err)

@@ -25,8 +25,8 @@ type Config struct {
 	Releases    *release.Releases
 	Managed     *managed.Tables
 	Connections *connector.Connections
-	// Runner carries out builds and imports after their replies, so keep its Run going. With nil, each
-	// ends before its reply.
+	// Runner runs builds and imports in the background, so keep its Run going. If it is nil, each one
+	// finishes before its reply is sent.
 	Runner *runner.Runner
 
 	// Accounts serves users, groups and tokens, and checks bearer tokens unless Authenticate is set.

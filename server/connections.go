@@ -85,7 +85,7 @@ func (s *server) connectionRoutes() {
 		})
 }
 
-// exposureRoutes serve what connections are to one space.
+// exposureRoutes serve the connections that are linked to a space, and their exposed tables.
 func (s *server) exposureRoutes() {
 	route(s, get(spacePath+"/connections", "list-linked-connections", "List the connections that are linked to a space"),
 		func(ctx context.Context, who access.Principal, in *spacePage) (*reply[catalog.Page[connector.Connection]], error) {
@@ -100,13 +100,13 @@ func (s *server) exposureRoutes() {
 		}) (*reply[connector.Exposed], error) {
 			return respond(s.Connections.ExposeAndReport(ctx, who, in.Space, in.Connection, in.Body.Expose, in.SaveOptions))
 		})
-	route(s, get(linkPath+"/exposures", "list-exposures", "Give the settings that a source's table has in a space, hidden or not"),
+	route(s, get(linkPath+"/exposures", "list-exposures", "List the settings that a source's table has in a space, hidden or not"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InSpace
 			Connection string `path:"connection"`
 			Table      string `query:"table" required:"true" doc:"A discovered table's name or id."`
 		}) (*reply[catalog.Page[connector.Exposure]], error) {
-			return whole(s.Connections.Exposures(ctx, who, in.Space, in.Connection, in.Table))
+			return onePage(s.Connections.Exposures(ctx, who, in.Space, in.Connection, in.Table))
 		})
 	route(s, post(linkPath+"/hide", "hide-tables", "Hide tables again, and say what depends on them"),
 		func(ctx context.Context, who access.Principal, in *struct {

@@ -12,6 +12,11 @@ import (
 
 const datasetPath = spacePath + "/datasets/{dataset}"
 
+type datasetBody[T any] struct {
+	param.InDataset
+	Body T
+}
+
 // tableNames is a body that names tables.
 type tableNames struct {
 	Tables []string `json:"tables"`
@@ -21,12 +26,12 @@ type membersBody struct {
 	Members []string `json:"members"`
 }
 
-// whole answers with a list that is never longer than one page.
-func whole[T any](items []T, err error) (*reply[catalog.Page[T]], error) {
+// onePage answers with a list that always fits in one page.
+func onePage[T any](items []T, err error) (*reply[catalog.Page[T]], error) {
 	return respond(catalog.Page[T]{Items: items}, err)
 }
 
-// datasetAsDefinition takes a dataset as it was read, and gives its members by name.
+// datasetAsDefinition converts the reply of get-dataset to a definition, which lists members by name.
 func (s *server) datasetAsDefinition() func(members) members {
 	trim := writable[release.Dataset, release.Definition](s, "owner")
 	return func(reply members) members {
@@ -51,7 +56,7 @@ func (s *server) datasetAsDefinition() func(members) members {
 func (s *server) datasetRoutes() {
 	route(s, get("/v1/licenses", "list-licenses", "List the licenses that a dataset can name by id"),
 		func(context.Context, access.Principal, *struct{}) (*reply[catalog.Page[release.License]], error) {
-			return whole(release.Licenses(), nil)
+			return onePage(release.Licenses(), nil)
 		})
 	route(s, get(spacePath+"/datasets", "list-datasets", "List datasets"),
 		func(ctx context.Context, who access.Principal, in *struct {
@@ -65,11 +70,9 @@ func (s *server) datasetRoutes() {
 		func(ctx context.Context, who access.Principal, in *param.InDataset) (*reply[release.Dataset], error) {
 			return respond(s.Releases.Dataset(ctx, who, in.Ref()))
 		})
-	route(s, sentBack(put(datasetPath, "save-dataset", "Create or update a dataset"), "the reply of get-dataset", s.datasetAsDefinition()),
-		func(ctx context.Context, who access.Principal, in *struct {
-			param.InDataset
-			Body release.Definition
-		}) (*reply[release.Dataset], error) {
+	save := put(datasetPath, "save-dataset", "Create or update a dataset")
+	route(s, acceptsReply(save, "the reply of get-dataset", s.datasetAsDefinition()),
+		func(ctx context.Context, who access.Principal, in *datasetBody[release.Definition]) (*reply[release.Dataset], error) {
 			if err := sameName(in.Dataset, in.Body.Name); err != nil {
 				return nil, err
 			}
@@ -83,18 +86,12 @@ func (s *server) datasetRoutes() {
 }
 
 func (s *server) datasetMemberRoutes() {
-	route(s, post(spacePath+"/check-members", "check-dataset-members", "Tell which tables could be added to a dataset, and why others cannot"),
-		func(ctx context.Context, who access.Principal, in *struct {
-			param.InSpace
-			Body tableNames
-		}) (*reply[catalog.Page[release.Candidate]], error) {
-			return whole(s.Releases.Candidates(ctx, who, in.Space, in.Body.Tables...))
+	route(s, post(spacePath+"/check-members", "check-dataset-members", "Check which tables can be added to a dataset, and why others cannot"),
+		func(ctx context.Context, who access.Principal, in *spaceBody[tableNames]) (*reply[catalog.Page[release.Candidate]], error) {
+			return onePage(s.Releases.Candidates(ctx, who, in.Space, in.Body.Tables...))
 		})
 	route(s, post(datasetPath+"/members", "add-dataset-members", "Add tables to a dataset: all of them, or none"),
-		func(ctx context.Context, who access.Principal, in *struct {
-			param.InDataset
-			Body membersBody
-		}) (*reply[release.Dataset], error) {
+		func(ctx context.Context, who access.Principal, in *datasetBody[membersBody]) (*reply[release.Dataset], error) {
 			return respond(s.Releases.AddMembers(ctx, who, in.Ref(), in.Body.Members...))
 		})
 	route(s, remove(datasetPath+"/members/{table}", "remove-dataset-member", "Take a table out of a dataset"),

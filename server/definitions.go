@@ -11,13 +11,9 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/server/internal/param"
 )
-
-// definer is the struct of some origin's definitions.
-type definer interface {
-	Definition() (catalog.Definition, error)
-}
 
 // sameName refuses a body that names something other than its path does.
 func sameName(inPath, inBody string) error {
@@ -39,7 +35,7 @@ type differencesReply struct {
 // revisionRoutes serve the definitions of every origin.
 func (s *server) revisionRoutes() {
 	fromRevision := writable[catalog.Revision, catalog.Definition](s, "number")
-	save := sentBack(post(spacePath+"/tables", "save-table", "Save a definition of any origin"), "the reply of get-revision",
+	save := acceptsReply(post(spacePath+"/tables", "save-table", "Save a definition of any origin"), "the reply of get-revision",
 		func(reply members) members {
 			if reply["number"] != nil {
 				reply["revision"] = reply["number"]
@@ -55,7 +51,7 @@ func (s *server) revisionRoutes() {
 			return respond(s.Catalog.Save(ctx, who, in.Space, in.Body, in.SaveOptions))
 		})
 	amend := operation(http.MethodPatch, tablePath, "amend-table", "Change a table's label, description, keywords, schedule or retention")
-	route(s, sentBack(amend, "the reply of get-table", writable[catalog.Table, catalog.Amendment](s, "id")),
+	route(s, acceptsReply(amend, "the reply of get-table", writable[catalog.Table, catalog.Amendment](s, "id")),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InTable
 			Body catalog.Amendment
@@ -92,14 +88,14 @@ func (s *server) revisionRoutes() {
 func idOf(verb, noun string) string { return verb + "-" + strings.ReplaceAll(noun, " ", "-") }
 
 // definitionRoutes adds POST /COLLECTION and PUT /COLLECTION/{table} for definitions of type T.
-func definitionRoutes[T definer](s *server, collection, noun string) {
+func definitionRoutes[T model.Definition](s *server, collection, noun string) {
 	definitionRoutesBy(s, collection, noun, func(_ context.Context, _ access.Principal, _ string, body T) (catalog.Definition, error) {
 		return body.Definition()
 	})
 }
 
 // definitionRoutesBy is definitionRoutes for a type whose definition depends on what it replaces.
-func definitionRoutesBy[T definer](
+func definitionRoutesBy[T model.Definition](
 	s *server, collection, noun string, replacing func(context.Context, access.Principal, string, T) (catalog.Definition, error),
 ) {
 	route(s, create(spacePath+"/"+collection, idOf("create", noun), "Define a new "+noun),
@@ -116,11 +112,11 @@ func definitionRoutesBy[T definer](
 			return respond(s.Catalog.Save(ctx, who, in.Space, def, in.SaveOptions))
 		})
 	save := put(spacePath+"/"+collection+"/{table}", idOf("save", noun), "Create or update a "+noun)
-	route(s, sentBack(save, "a reply that holds the definition", innerDefinition),
+	route(s, acceptsReply(save, "a reply that holds the definition", innerDefinition),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InTable
 			catalog.SaveOptions
-			Base int `query:"base_revision" minimum:"0" doc:"The revision that was edited, in place of the body's. Saving over another is a conflict."`
+			Base int `query:"base_revision" minimum:"0" doc:"The revision that was edited, which must be current. It overrides the body's."`
 			Body T
 		}) (*reply[catalog.Saved], error) {
 			def, err := replacing(ctx, who, in.Space, in.Body)

@@ -24,10 +24,7 @@ func respondSample(sample catalog.Sample, err error) (*reply[sampleReply], error
 
 func (s *server) draftRoutes() {
 	route(s, post(spacePath+"/describe", "describe-definition", "Check a definition of any origin and give its columns, without running it"),
-		func(ctx context.Context, who access.Principal, in *struct {
-			param.InSpace
-			Body catalog.Definition
-		}) (*reply[catalog.Shape], error) {
+		func(ctx context.Context, who access.Principal, in *spaceBody[catalog.Definition]) (*reply[catalog.Shape], error) {
 			return respond(s.Catalog.Describe(ctx, who, in.Space, in.Body))
 		})
 	readRoute(s, post(spacePath+"/sample", "sample-definition", "Show some rows of a definition, without saving it"),
@@ -43,10 +40,7 @@ func (s *server) draftRoutes() {
 			return respond(s.Catalog.Drafts(ctx, who, in.Space, in.Paging))
 		})
 	route(s, create(spacePath+"/drafts", "create-draft", "Start a draft of any origin"),
-		func(ctx context.Context, who access.Principal, in *struct {
-			param.InSpace
-			Body catalog.Definition
-		}) (*reply[catalog.Draft], error) {
+		func(ctx context.Context, who access.Principal, in *spaceBody[catalog.Definition]) (*reply[catalog.Draft], error) {
 			return respond(s.Catalog.CreateDraft(ctx, who, in.Space, in.Body))
 		})
 	route(s, get(draftPath, "get-draft", "Get a draft"),
@@ -54,7 +48,7 @@ func (s *server) draftRoutes() {
 			return respond(s.Catalog.Draft(ctx, who, in.Space, in.Draft))
 		})
 	update := put(draftPath, "update-draft", "Replace a draft's definition")
-	route(s, sentBack(update, "the reply of get-draft", writable[catalog.Draft, catalog.Definition](s, "id")),
+	route(s, acceptsReply(update, "the reply of get-draft", writable[catalog.Draft, catalog.Definition](s, "id")),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InDraft
 			Body catalog.Definition

@@ -12,7 +12,7 @@ import (
 	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
-// pingTime is how long the stores get to show that they are there.
+// pingTime is how long the readiness check waits for the stores.
 const pingTime = 5 * time.Second
 
 type health struct {
@@ -21,13 +21,13 @@ type health struct {
 
 // healthRoutes describe the process, so only [New] adds them.
 func (s *server) healthRoutes() {
-	up := get("/healthz", "get-health", "Tell that the process is up")
+	up := get("/healthz", "get-health", "Check that the process is up")
 	s.document(&up, 503) // With only one problem listed, huma would add a default of another shape.
 	public(s, up, func(context.Context, *gate.Request, *struct{}) (*reply[health], error) {
 		return respond(health{"ok"}, nil)
 	})
 
-	ready := get("/readyz", "get-readiness", "Tell that the catalog database and the warehouse answer")
+	ready := get("/readyz", "get-readiness", "Check that the catalog database and the warehouse answer")
 	s.document(&ready, 503)
 	public(s, ready, func(ctx context.Context, r *gate.Request, _ *struct{}) (*reply[health], error) {
 		ctx, cancel := context.WithTimeout(ctx, pingTime)

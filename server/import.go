@@ -34,10 +34,10 @@ type importInput struct {
 	param.Long
 	IdempotencyKey string `header:"Idempotency-Key" doc:"For a managed table: makes the import safe to repeat."`
 	Group          string `query:"group" doc:"For a managed table: the group of the new records."`
-	Progress       bool   `query:"progress" doc:"Wait, and answer with JSON Lines: any number with progress, and a last with the outcome or a problem."`
+	Progress       bool   `query:"progress" doc:"Wait, and stream JSON Lines: progress, and then the outcome or a problem."`
 }
 
-// importReply has one of its fields.
+// importReply has exactly one of its fields set.
 type importReply struct {
 	Runs     []catalog.Run     `json:"runs,omitempty" doc:"One for each table."`
 	Records  *managed.Imported `json:"records,omitempty" doc:"In place of runs, when an import into a managed table was waited for."`
@@ -47,8 +47,8 @@ type importReply struct {
 
 func (s *server) importRoutes() {
 	op := upload(long[importReply](s, tablePath+"/import", "import-file", "Import a file"))
-	op.Description = "A landed table gets a new version, and a managed table gets records, all or none. " +
-		"If there is no such table, a workbook or zip of several makes TABLE_NAME for each. " + op.Description
+	op.Description = "An imported table gets a new version. A managed table gets all of the records, or none. " +
+		"If there is no such table, each sheet of a workbook or entry of a zip becomes TABLE_NAME. " + op.Description
 	waited := op.Responses["200"].Content
 	waited[jsonLines] = waited["application/json"]
 	requestRoute(s, op, s.importFile)
@@ -83,12 +83,12 @@ func (s *server) importFile(ctx context.Context, r *gate.Request, in *importInpu
 func (s *server) importWithProgress(ctx context.Context, r *gate.Request, in *importInput, opts file.Options) *huma.StreamResponse {
 	return stream(r, jsonLines, func(w io.Writer) error {
 		lines := json.NewEncoder(w)
-		var told time.Time
+		var reported time.Time
 		opts.Progress = func(p file.Progress) {
-			if p.Rows > 0 && time.Since(told) < 200*time.Millisecond {
+			if p.Rows > 0 && time.Since(reported) < 200*time.Millisecond {
 				return
 			}
-			told = time.Now()
+			reported = time.Now()
 			_ = lines.Encode(importReply{Progress: &p}) // A client that has gone ends the context.
 			if response, ok := w.(http.ResponseWriter); ok {
 				_ = http.NewResponseController(response).Flush()
@@ -109,14 +109,16 @@ func (s *server) importInto(ctx context.Context, who access.Principal, in *impor
 	switch records := s.Managed != nil && table.Origin == managed.OriginContributed; {
 	case err != nil && !errors.Is(err, catalog.ErrNotFound):
 		return importReply{}, err
-	case records && in.OnlyForLanded():
-		return importReply{}, fault.Invalid("", "%s is a managed table, so its declaration decides: leave out key, private, force and forget", table.Name)
+	case records && in.HasTableOptions():
+		const message = "%s is a managed table, so its declaration decides: leave out key, private, force and forget"
+		return importReply{}, fault.Invalid("", message, table.Name)
 	case records:
 		imported, err := s.Managed.Import(ctx, who, in.Ref(), in.Content(),
 			managed.ImportOptions{Name: in.Filename, Read: opts.Read, Group: in.Group, IdempotencyKey: in.IdempotencyKey})
 		return importReply{Records: &imported}, err
 	case in.Group != "":
-		return importReply{}, fault.Invalid("", "a group is for a managed table, and there is none named %s that you can see", fault.Quote(in.Table))
+		const message = "a group is for a managed table, and there is none named %s that you can see"
+		return importReply{}, fault.Invalid("", message, fault.Quote(in.Table))
 	}
 	runs, err := file.ImportAll(ctx, s.Catalog, who, in.Ref(), in.Content(), opts)
 	return importReply{Runs: runs}, err

@@ -16,8 +16,8 @@ var jsonFormat = huma.Format{
 		}
 		return huma.DefaultJSONFormat.Marshal(w, v)
 	},
-	// Huma first reads a body untyped, to validate it. Numbers then stay as written, so that one which
-	// no float holds is refused by what it was meant for, at its own place.
+	// Huma first decodes a body untyped, to validate it. Numbers stay as written in that pass, so that
+	// one too large for a float gets an error from its own field.
 	Unmarshal: func(data []byte, v any) error {
 		if _, untyped := v.(*any); !untyped || !json.Valid(data) {
 			return json.Unmarshal(data, v)

@@ -22,10 +22,10 @@ func (s *server) lifecycleRoutes() {
 		verb, summary string
 		change        tableChange
 	}{
-		{"enable", "Let a table run, and be used, again", switchTo(true, s.Catalog.SetEnabled)},
-		{"disable", "Stop a table's runs, and new uses of it", switchTo(false, s.Catalog.SetEnabled)},
-		{"restrict", "Wall a table, and all that is built from it", switchTo(true, s.Catalog.Restrict)},
-		{"unrestrict", "Take down a table's wall", switchTo(false, s.Catalog.Restrict)},
+		{"enable", "Enable a table, so that it runs and can be used again", switchTo(true, s.Catalog.SetEnabled)},
+		{"disable", "Disable a table, which stops its runs and new uses of it", switchTo(false, s.Catalog.SetEnabled)},
+		{"restrict", "Restrict a table, and all that is built from it", switchTo(true, s.Catalog.Restrict)},
+		{"unrestrict", "Lift a table's restriction", switchTo(false, s.Catalog.Restrict)},
 		{"trash", "Move a table to the trash", s.Catalog.Trash},
 		{"restore", "Take a table out of the trash", s.Catalog.Restore},
 	} {
@@ -34,7 +34,7 @@ func (s *server) lifecycleRoutes() {
 				return respond(action.change(ctx, who, in.Ref()))
 			})
 	}
-	route(s, remove(tablePath, "delete-table", "Delete a table for good"),
+	route(s, remove(tablePath, "delete-table", "Delete a table permanently"),
 		func(ctx context.Context, who access.Principal, in *param.InTable) (*struct{}, error) {
 			return done(s.Catalog.Delete(ctx, who, in.Ref()))
 		})

@@ -35,7 +35,7 @@ func (s *server) declarationRoutes() {
 		func(ctx context.Context, who access.Principal, in *param.InTable) (*reply[managed.Table], error) {
 			return respond(s.Managed.Table(ctx, who, in.Ref()))
 		})
-	route(s, post(managedPath+"/retry", "retry-managed-table", "Make a managed table's log and view in the warehouse again"),
+	route(s, post(managedPath+"/retry", "retry-managed-table", "Recreate a managed table's log and view in the warehouse"),
 		func(ctx context.Context, who access.Principal, in *param.InTable) (*reply[managed.Table], error) {
 			return respond(s.Managed.Retry(ctx, who, in.Ref()))
 		})
@@ -50,7 +50,7 @@ func (s *server) recordReadRoutes() {
 		func(ctx context.Context, who access.Principal, in *tablePage) (*reply[catalog.Page[managed.Record]], error) {
 			return respond(s.Managed.Records(ctx, who, in.Ref(), in.Paging))
 		})
-	route(s, get(recordPath, "get-record", "Get a record as it stands, even if it is retracted"),
+	route(s, get(recordPath, "get-record", "Get a record's current state, even if it is retracted"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InTable
 			ID string `path:"id"`
@@ -93,7 +93,7 @@ func (s *server) recordWriteRoutes() {
 	}
 	route(s, put(recordPath, "edit-record", "Replace a record's values; those left out become NULL"), edit(false))
 	route(s, operation(http.MethodPatch, recordPath, "amend-record", "Change some of a record's values"), edit(true))
-	route(s, post(recordPath+"/retract", "retract-record", "Remove a record from its table for good"),
+	route(s, post(recordPath+"/retract", "retract-record", "Remove a record from its table permanently"),
 		func(ctx context.Context, who access.Principal, in *recordWrite[managed.Retraction]) (*reply[managed.Record], error) {
 			in.Body.IdempotencyKey = in.Key
 			return respond(s.Managed.Retract(ctx, who, in.Ref(), in.ID, in.Body))

@@ -14,7 +14,7 @@ type validationReply struct {
 }
 
 type sourcesBody struct {
-	Sources []model.Source `json:"sources" doc:"Those of a model or view so far."`
+	Sources []model.Source `json:"sources" doc:"The sources that the model or view has so far."`
 }
 
 type suggestionsReply struct {
@@ -28,20 +28,13 @@ func (s *server) modelRoutes() {
 	modelKindRoutes[model.View](s, "views", "view")
 	modelKindRoutes[model.Derived](s, "derived", "derived table")
 	route(s, post(spacePath+"/models/suggest-joins", "suggest-joins", "Suggest joins from the foreign keys to and from some sources"),
-		func(ctx context.Context, who access.Principal, in *struct {
-			param.InSpace
-			Body sourcesBody
-		}) (*reply[suggestionsReply], error) {
+		func(ctx context.Context, who access.Principal, in *spaceBody[sourcesBody]) (*reply[suggestionsReply], error) {
 			suggestions, err := s.Models.SuggestJoins(ctx, who, in.Space, in.Body.Sources)
 			return respond(suggestionsReply{suggestions}, err)
 		})
 }
 
 func modelKindRoutes[T model.Kind](s *server, collection, noun string) {
-	type unsaved struct {
-		param.InSpace
-		Body T
-	}
 	path := spacePath + "/" + collection
 	definitionRoutes[T](s, collection, noun)
 	route(s, get(path, idOf("list", noun+"s"), "List "+noun+"s, with their definitions"),
@@ -53,12 +46,12 @@ func modelKindRoutes[T model.Kind](s *server, collection, noun string) {
 			return respond(model.Get[T](ctx, s.Models, who, in.Ref()))
 		})
 	route(s, post(path+"/validate", idOf("validate", noun), "Report every fault of a "+noun+"'s definition"),
-		func(ctx context.Context, who access.Principal, in *unsaved) (*reply[validationReply], error) {
+		func(ctx context.Context, who access.Principal, in *spaceBody[T]) (*reply[validationReply], error) {
 			warnings, err := s.Models.Validate(ctx, who, in.Space, in.Body)
 			return respond(validationReply{warnings}, err)
 		})
 	route(s, post(path+"/preview", idOf("preview", noun), "Show a "+noun+"'s SQL and columns, without running it"),
-		func(ctx context.Context, who access.Principal, in *unsaved) (*reply[model.Preview], error) {
+		func(ctx context.Context, who access.Principal, in *spaceBody[T]) (*reply[model.Preview], error) {
 			return respond(s.Models.Preview(ctx, who, in.Space, in.Body))
 		})
 	readRoute(s, post(path+"/sample", idOf("sample", noun), "Show some rows of a "+noun+", without saving it"),

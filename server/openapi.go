@@ -28,7 +28,7 @@ func apiConfig(schemaPrefix string) huma.Config {
 	return cfg
 }
 
-// schemaNames has the types whose names say too little without their packages'.
+// schemaNames renames the types whose names are unclear without their package.
 var schemaNames = map[string]string{
 	"apply.File": "ApplyFile", "apply.Request": "ApplyBody", "apply.Result": "ApplyResult",
 	"catalog.Amendment": "TableAmendment", "catalog.Definition": "TableDefinition", "catalog.Saved": "SavedTable",
@@ -71,19 +71,19 @@ func nameOf(qualified string) string {
 	return cmp.Or(schemaNames[outer], strings.ToUpper(name[:1])+name[1:])
 }
 
-// finishDocument says that no list is null, which [jsonFormat] sees to, and lets the objects that
-// only replies have gain fields.
+// finishDocument marks every list as not nullable, which [jsonFormat] ensures. It also allows unknown
+// fields in the objects that appear only in replies, so that replies can gain fields.
 func finishDocument(document *huma.OpenAPI) {
 	schemas := document.Components.Schemas.Map()
-	taken := map[*huma.Schema]bool{}
-	var take func(*huma.Schema)
-	take = func(s *huma.Schema) {
-		if s != nil && !taken[s] {
-			taken[s] = true
-			take(schemas[strings.TrimPrefix(s.Ref, schemaRef)])
-			take(s.Items)
+	inRequests := map[*huma.Schema]bool{}
+	var mark func(*huma.Schema)
+	mark = func(s *huma.Schema) {
+		if s != nil && !inRequests[s] {
+			inRequests[s] = true
+			mark(schemas[strings.TrimPrefix(s.Ref, schemaRef)])
+			mark(s.Items)
 			for _, property := range s.Properties {
-				take(property)
+				mark(property)
 			}
 		}
 	}
@@ -93,7 +93,7 @@ func finishDocument(document *huma.OpenAPI) {
 				continue
 			}
 			if op.RequestBody != nil && op.RequestBody.Content["application/json"] != nil {
-				take(op.RequestBody.Content["application/json"].Schema)
+				mark(op.RequestBody.Content["application/json"].Schema)
 			}
 			for _, p := range op.Parameters {
 				p.Schema.Nullable = false
@@ -101,7 +101,7 @@ func finishDocument(document *huma.OpenAPI) {
 		}
 	}
 	for _, s := range schemas {
-		if !taken[s] {
+		if !inRequests[s] {
 			s.AdditionalProperties = nil
 		}
 		for _, property := range s.Properties {

@@ -21,7 +21,7 @@ type problem struct {
 	Status    int            `json:"status"`
 	Detail    string         `json:"detail"`
 	Errors    []problemFault `json:"errors,omitempty"`
-	Head      any            `json:"head,omitempty" doc:"In a conflict, the thing as it now stands."`
+	Head      any            `json:"head,omitempty" doc:"In a conflict, the current state of what was to be changed."`
 	RequestID string         `json:"request_id,omitempty" doc:"Finds the request in the log of the server."`
 
 	failure gate.Failure

@@ -24,8 +24,8 @@ type publicFile struct {
 	URL string `json:"url"`
 }
 
-// feedURL is the address of the feed, and the start of each permanent one. The request has a say in
-// it only if no base URL is configured.
+// feedURL is the address of the feed, and the prefix of each permanent address. It comes from the
+// request only if no base URL is configured.
 func (s *server) feedURL(in *param.Public) string {
 	return in.BaseURL(s.BaseURL) + publicPath
 }
@@ -40,7 +40,7 @@ func (s *server) locate(in *param.Public, p release.Publication) publication {
 }
 
 type withdrawalBody struct {
-	Notice string `json:"notice,omitempty" doc:"Why. Anyone can read it."`
+	Notice string `json:"notice,omitempty" doc:"The reason, which anyone can read."`
 }
 
 func (s *server) publishRoutes() {

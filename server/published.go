@@ -92,7 +92,7 @@ func (s *server) publicRoutes() {
 
 	file := fileOperation(get(publicPath+"/{id}/{file}", "download-publication", "Download a file of a published release"),
 		zipType, datapackage.MediaType(datapackage.CSV), datapackage.MediaType(datapackage.Parquet))
-	file.Responses["304"] = &huma.Response{Description: "The ETag still holds."}
+	file.Responses["304"] = &huma.Response{Description: "The ETag still matches."}
 	s.document(&file, 403, 404, 429, 503)
 	slots := make(chan struct{}, maxDownloads)
 	public(s, file, func(ctx context.Context, r *gate.Request, in *downloadInput) (*huma.StreamResponse, error) {
@@ -142,7 +142,7 @@ func (s *server) landing(ctx context.Context, page *template.Template, in *landi
 	return newPublicDocument(status, "application/json", body), err
 }
 
-// FilesOf are one table's downloads, or for the empty name those of the whole release.
+// FilesOf returns one table's downloads, or the whole release's if the name is empty.
 func (p publication) FilesOf(table string) []publicFile {
 	return slices.DeleteFunc(slices.Clone(p.Files), func(f publicFile) bool { return f.Table != table })
 }

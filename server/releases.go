@@ -35,10 +35,7 @@ func (s *server) releaseRoutes() {
 	s.datasetRoutes()
 	s.datasetMemberRoutes()
 	route(s, create(datasetPath+"/releases", "create-release", "Release a dataset"),
-		func(ctx context.Context, who access.Principal, in *struct {
-			param.InDataset
-			Body *releaseBody
-		}) (*reply[release.Release], error) {
+		func(ctx context.Context, who access.Principal, in *datasetBody[*releaseBody]) (*reply[release.Release], error) {
 			return respond(s.Releases.Create(ctx, who, in.Ref(), cmp.Or(in.Body, &releaseBody{}).Label))
 		})
 	route(s, get(datasetPath+"/releases", "list-releases", "List a dataset's releases"),
@@ -62,9 +59,9 @@ func (s *server) releaseRoutes() {
 func (s *server) diffRoutes() {
 	// A cell is any JSON value.
 	s.api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[warehouse.Value](), reflect.TypeFor[json.RawMessage]())
-	route(s, get(releasePath+"/drift", "get-release-drift", "Tell how each member has moved since a release"),
+	route(s, get(releasePath+"/drift", "get-release-drift", "Show how each member has changed since a release"),
 		func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[catalog.Page[release.Drift]], error) {
-			return whole(s.Releases.Drift(ctx, who, in.Ref()))
+			return onePage(s.Releases.Drift(ctx, who, in.Ref()))
 		})
 	readRoute(s, get(datasetPath+"/diff", "diff-dataset", "Compare two releases, or a release and now"),
 		func(ctx context.Context, who access.Principal, in *param.InDiff) (*reply[datasetDiff], error) {
@@ -82,7 +79,7 @@ func (s *server) diffRoutes() {
 }
 
 func (s *server) digestRoutes() {
-	readRoute(s, post(releasePath+"/digests", "record-release-digests", "Compute those of a release's digests that are not yet recorded"),
+	readRoute(s, post(releasePath+"/digests", "record-release-digests", "Compute and record a release's missing digests"),
 		func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[release.Release], error) {
 			return respond(s.Releases.RecordDigests(ctx, who, in.Ref()))
 		})
@@ -92,7 +89,7 @@ func (s *server) digestRoutes() {
 			failed := slices.ContainsFunc(checks, func(c release.Check) bool { return c.Verdict == release.Failed })
 			return respond(verification{!failed, checks}, err)
 		})
-	route(s, post(releasePath+"/tables/{table}/erase", "erase-pinned-rows", "Remove for good the rows that a release has pinned for a table"),
+	route(s, post(releasePath+"/tables/{table}/erase", "erase-pinned-rows", "Permanently remove a table's rows from a release"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InRelease
 			Table string `path:"table"`

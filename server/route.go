@@ -52,8 +52,8 @@ func long[Reply any](s *server, path, id, summary string) huma.Operation {
 	op.DefaultStatus, op.Description = http.StatusAccepted, "Watch each run with get-run, or stop it with cancel-run."
 	body := &huma.MediaType{Schema: s.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Reply](), true, "")}
 	op.Responses = map[string]*huma.Response{
-		"200": {Description: "The work has ended, as wait asked.", Content: map[string]*huma.MediaType{"application/json": body}},
-		"202": {Description: "The work has its runs.", Content: map[string]*huma.MediaType{"application/json": body}},
+		"200": {Description: "The work has ended. Only with wait=true.", Content: map[string]*huma.MediaType{"application/json": body}},
+		"202": {Description: "The work was accepted, and these are its runs.", Content: map[string]*huma.MediaType{"application/json": body}},
 	}
 	return op
 }

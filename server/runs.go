@@ -19,10 +19,10 @@ type buildBody struct {
 }
 
 type runList struct {
-	Runs []catalog.Run `json:"runs" doc:"One for each table, in the order of the work. Each says how it stands."`
+	Runs []catalog.Run `json:"runs" doc:"One for each table, in the order in which they run."`
 }
 
-// runsReply answers long work.
+// runsReply is the reply of an operation that starts runs.
 type runsReply struct {
 	Status int
 	Body   runList
@@ -53,7 +53,7 @@ func (s *server) runRoutes() {
 			Body buildBody
 		}) (*runsReply, error) {
 			request := runner.Request{Space: in.Space, Tables: in.Body.Tables, Force: in.Body.Force}
-			if !in.Wait && !s.unattended {
+			if !in.Wait && !s.noRunner {
 				return started(s.Runner.Start(ctx, who, request))
 			}
 			runs, err := s.Runner.Build(ctx, who, request)

@@ -12,14 +12,15 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 )
 
-// A reply often has more than the route that saves it takes. Such a route also takes the reply as it
-// was read, which is turned into its own body before that is validated.
+// A GET often returns more fields than the matching save accepts. So that a client can read, edit and
+// save, such a save also accepts the reply, and converts it to its own body before validation.
 
-// members are those of a JSON object.
+// members is a JSON object whose values are not decoded.
 type members map[string]json.RawMessage
 
-// sentBack makes op take the reply of another operation too. toBody returns nil for what is not one.
-func sentBack(op huma.Operation, reply string, toBody func(members) members) huma.Operation {
+// acceptsReply makes op also accept the reply of another operation. toBody converts that reply, and
+// returns nil for any other body.
+func acceptsReply(op huma.Operation, reply string, toBody func(members) members) huma.Operation {
 	op.Description = strings.TrimSpace(op.Description + " The body can also be " + reply + ", as it was read. Its revision is then checked.")
 	op.Middlewares = append(op.Middlewares, func(ctx huma.Context, next func(huma.Context)) { next(rewrittenBody{ctx, toBody}) })
 	return op
@@ -72,7 +73,8 @@ func (m members) object(name string) (inner members) {
 	return inner
 }
 
-// writable takes a Reply, known by its member marker, and leaves out what a Body cannot set.
+// writable returns a conversion that drops the fields of a Reply that a Body does not have. A Reply is
+// recognised by having the field marker.
 func writable[Reply, Body any](s *server, marker string) func(members) members {
 	schemas := s.api.OpenAPI().Components.Schemas
 	read := huma.SchemaFromType(schemas, reflect.TypeFor[Reply]()).Properties
@@ -96,7 +98,7 @@ func innerDefinition(reply members) members {
 	if inner == nil {
 		return nil
 	}
-	// One that is absent or no number counts as zero.
+	// A revision that is absent, or not a number, counts as zero.
 	own, _ := strconv.Atoi(string(inner["revision"]))
 	around, _ := strconv.Atoi(string(outer["revision"]))
 	if around > 0 && (own == 0 || around < own) {

@@ -16,10 +16,10 @@ type server struct {
 	api huma.API
 	// sections are gathered from the packages as their routes are added.
 	sections []apply.Section
-	// unattended is set if the host gave no Runner, so that nobody would carry out a started build.
-	unattended bool
-	idPrefix   string
-	gate       *gate.Gate
+	// noRunner is set if the host gave no Runner, so that a build must end within its request.
+	noRunner bool
+	idPrefix string
+	gate     *gate.Gate
 	// tag groups the operations that are being added.
 	tag string
 }
@@ -49,11 +49,11 @@ func newServer(cfg Config) (*server, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
-	unattended := cfg.Runner == nil
-	if unattended {
+	noRunner := cfg.Runner == nil
+	if noRunner {
 		cfg.Runner = runner.New(cfg.Catalog, runner.Config{})
 	}
-	return &server{Config: cfg, gate: gate.New(gate.Limits(cfg.Limits), cfg.Logger), unattended: unattended}, nil
+	return &server{Config: cfg, gate: gate.New(gate.Limits(cfg.Limits), cfg.Logger), noRunner: noRunner}, nil
 }
 
 func (s *server) routes() {

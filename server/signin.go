@@ -47,17 +47,17 @@ func requestOf(ctx huma.Context) *http.Request {
 }
 
 type signInBody struct {
-	Secret string `json:"secret" minLength:"1" doc:"That of a sign-in link."`
+	Secret string `json:"secret" minLength:"1" doc:"The secret of a sign-in link."`
 }
 
 func (s *server) sessionRoutes() {
-	signIn := create("/v1/sign-in", "sign-in", "Use up a sign-in link, and get a session's token")
+	signIn := create("/v1/sign-in", "sign-in", "Exchange a sign-in link for a session's token")
 	signIn.MaxBodyBytes = 4 << 10
 	s.document(&signIn, 400, 404, 408, 413, 415, 422, 429, 503)
 	public(s, signIn, func(ctx context.Context, r *gate.Request, in *struct{ Body signInBody }) (*reply[access.Token], error) {
 		return respond(r.UseLink(ctx, in.Body.Secret, s.Accounts))
 	})
-	route(s, post("/v1/sign-out", "sign-out", "End the session whose token this call bears"),
+	route(s, post("/v1/sign-out", "sign-out", "End the session that this call's token belongs to"),
 		func(ctx context.Context, _ access.Principal, in *struct {
 			Authorization string `header:"Authorization" hidden:"true"`
 		}) (*struct{}, error) {

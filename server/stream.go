@@ -108,7 +108,7 @@ func stream(r *gate.Request, contentType string, write func(io.Writer) error) *h
 	}}
 }
 
-// primedReader gives again the result of a first Next.
+// primedReader replays the result of the first call of Next, and then reads on.
 type primedReader struct {
 	warehouse.Reader
 	first warehouse.Batch

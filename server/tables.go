@@ -25,6 +25,12 @@ type spacePage struct {
 	catalog.Paging
 }
 
+// spaceBody is the input of a route that takes only a space and a JSON body.
+type spaceBody[T any] struct {
+	param.InSpace
+	Body T
+}
+
 type rowPage struct {
 	Columns    warehouse.Schema `json:"columns"`
 	Version    int              `json:"version,omitempty"`

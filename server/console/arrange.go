@@ -32,7 +32,7 @@ func (v *visit) rows(list string) (paths []string) {
 	}
 }
 
-// arrange is the action that adds, removes or raises a row in what was typed. It saves nothing.
+// arrange is the action that adds, removes or moves up a row in what was typed. It saves nothing.
 func arrange(v *visit) error {
 	if list := v.value("add"); list != "" {
 		v.typed.Set(fmt.Sprintf("%s[%d]#", list, len(v.rows(list))), "")

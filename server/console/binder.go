@@ -12,8 +12,8 @@ import (
 	"github.com/vintage-data/vintage/model"
 )
 
-// binder moves a definition's fields to the inputs of their names, or back, so that one list of
-// fields serves both ways.
+// binder copies a definition's fields to the form inputs of the same names, or back, so that one list
+// of fields serves both directions.
 //
 // The form and each of its rows carry what they were drawn from, in the hidden input "was". Reading
 // starts from that, and takes only the inputs that changed. So a field that has no input survives,
@@ -30,7 +30,7 @@ func (b binder) drawing() bool { return b.faults == nil }
 
 func (b binder) input(name string) string { return strings.Trim(b.path+"."+name, ".") }
 
-// bound makes the bind of a [definitionKind].
+// bound makes the bind function of a [definitionKind].
 func bound[T model.Definition](fields func(binder, *T)) func(binder, json.RawMessage) (model.Definition, error) {
 	return func(b binder, was json.RawMessage) (model.Definition, error) {
 		var definition T
@@ -40,7 +40,7 @@ func bound[T model.Definition](fields func(binder, *T)) func(binder, json.RawMes
 	}
 }
 
-// What a browser does to the line breaks of an input's value.
+// These change line breaks as a browser does in an input's value.
 var (
 	asOneLine = strings.NewReplacer("\r", "", "\n", "")
 	asLines   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -48,7 +48,8 @@ var (
 
 // bindInput ties a field to an input that shows it as some text.
 func bindInput[T any](b binder, name, shown string, field *T, parse func(string) (T, error)) {
-	switch name = b.input(name); {
+	name = b.input(name)
+	switch {
 	case b.drawing():
 		b.v.typed.Set(name, shown)
 	case b.v.typed.Has(name) && b.v.value(name) != shown:
@@ -80,7 +81,7 @@ func bindDuration(b binder, name string, field *catalog.Duration) {
 		shown = field.String()
 	}
 	bindInput(b, name, shown, field, func(text string) (d catalog.Duration, err error) {
-		if text = strings.TrimSpace(text); text != "" {
+		if text := strings.TrimSpace(text); text != "" {
 			err = d.UnmarshalText([]byte(text))
 		}
 		return d, err
@@ -102,13 +103,14 @@ func bindCount[T int | *int64](b binder, name string, field *T) {
 	})
 }
 
-// listItem is one between commas. In double quotes it is taken exactly, with "" for a quote.
+// listItem matches one item of a comma-separated list. In double quotes it is taken exactly, with "" for a quote.
 var listItem = regexp.MustCompile(`\s*(?:"((?:[^"]|"")*)"|([^,]*?))\s*,`)
 
 func bindList(b binder, name string, field *[]string) {
 	shown := make([]string, len(*field))
 	for i, item := range *field {
-		if shown[i] = item; item == "" || item != strings.TrimSpace(item) || strings.ContainsAny(item, `,"`) {
+		shown[i] = item
+		if item == "" || item != strings.TrimSpace(item) || strings.ContainsAny(item, `,"`) {
 			shown[i] = `"` + strings.ReplaceAll(item, `"`, `""`) + `"`
 		}
 	}
@@ -144,7 +146,7 @@ func bindRows[T any](b binder, list string, items *[]T, fields func(binder, *T))
 	}
 }
 
-// asJSON is for the plain values of a definition, which always encode.
+// asJSON encodes a plain value of a definition, which cannot fail.
 func asJSON(value any) string {
 	encoded, _ := json.Marshal(value)
 	return string(encoded)

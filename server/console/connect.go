@@ -11,7 +11,7 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
-// urlExamples are by kind.
+// urlExamples show how each kind of connection writes its URL.
 var urlExamples = map[string]string{
 	"postgres": "postgres://USER@HOST:5432/DATABASE", "mysql": "mysql://USER@HOST:3306/DATABASE", "sqlite": "sqlite:PATH",
 	"clickhouse": "clickhouse://USER@HOST:9000/DATABASE", "sqlserver": "sqlserver://USER@HOST:1433?database=NAME", "file": "/srv/drop",
@@ -22,7 +22,7 @@ var kindLabels = map[string]string{
 	"postgres": "PostgreSQL", "powerbi": "Power BI", "sqlite": "SQLite", "sqlserver": "SQL Server", "warehouse": "Warehouse",
 }
 
-// kindLabel shows a host's own kind by its name.
+// kindLabel returns a kind's label, or its name if it is a host's own kind.
 func kindLabel(kind string) string { return cmp.Or(kindLabels[kind], kind) }
 
 // connectionForm is for the template "connection-form". A new connection has no name.
@@ -34,7 +34,7 @@ type connectionForm struct {
 // Example is how the kind's URL is written, if it needs one.
 func (f connectionForm) Example() string { return urlExamples[f.Connection.Kind] }
 
-// OptionNames are those of the connection's kind.
+// OptionNames lists the options that the connection's kind takes.
 func (f connectionForm) OptionNames() []string {
 	if at := slices.IndexFunc(f.Kinds, func(k connector.Kind) bool { return k.Name == f.Connection.Kind }); at >= 0 {
 		return f.Kinds[at].Options
@@ -51,7 +51,7 @@ func (f connectionForm) Linked(space string) bool {
 }
 
 func (c *console) addConnection(v *visit) error {
-	// The list is asked for its refusal, so that no one fills in a form that they cannot save.
+	// Listing connections checks access, so that no one fills in a form that they cannot save.
 	if _, err := c.Connections.Connections(v.ctx, v.Who, catalog.Paging{Limit: 1}); err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (v *visit) typedConnection(name, kind string) connector.Definition {
 	return def
 }
 
-// createConnection looks first, since saving would replace one that has the name already.
+// createConnection refuses a name that is taken, since saving would replace that connection.
 func (c *console) createConnection(v *visit) error {
 	def := v.typedConnection(v.value("name"), v.Query("kind"))
 	if taken, err := v.connection(def.Name); err == nil {

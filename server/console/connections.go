@@ -19,11 +19,13 @@ func (c *console) connectionRoutes() {
 	// No connection's name has a dash.
 	c.page(inSpace+"connections/add-new", c.addConnection, actions{"save": c.createConnection})
 	c.page(inSpace+"connections/diagnose-any", func(v *visit) error { return c.diagnose(connectionVisit{visit: v}) }, nil)
-	c.connectionPage("", c.listSourceTables, actions{"discover": c.discover, "expose": c.exposeAsBefore, "expose-all": c.exposeAll, "hide": c.hide})
+	c.connectionPage("", c.listSourceTables,
+		actions{"discover": c.discover, "expose": c.exposeAsBefore, "expose-all": c.exposeAll, "hide": c.hide})
 	c.connectionPage("/table", c.editExposure, actions{"save": c.saveExposure, "arrange": arrange})
 	c.connectionPage("/diagnosis", c.diagnose, nil)
 	c.connectionPage("/settings", c.editConnection, actions{"save": c.updateConnection, "delete": func(v *visit) error {
-		return v.done(c.Connections.Delete(v.ctx, v.Who, v.path("connection")), v.Link("connections"), "The connection and its credentials are deleted.")
+		err := c.Connections.Delete(v.ctx, v.Who, v.path("connection"))
+		return v.done(err, v.Link("connections"), "The connection and its credentials are deleted.")
 	}})
 }
 
@@ -43,9 +45,10 @@ func (c *console) connectionPage(pattern string, show func(connectionVisit) erro
 	}, can)
 }
 
-// connection comes with its status.
+// connection returns a connection with its status, for which it waits at most statusWait.
 func (v *visit) connection(name string) (connector.Connection, error) {
-	ctx, cancel := context.WithTimeoutCause(v.ctx, statusWait, fault.Unavailable("no answer within %s: the diagnosis waits longer", statusWait))
+	tooSlow := fault.Unavailable("no answer within %s: the diagnosis waits longer", statusWait)
+	ctx, cancel := context.WithTimeoutCause(v.ctx, statusWait, tooSlow)
 	defer cancel()
 	return v.c.Connections.Connection(ctx, v.Who, name)
 }
@@ -86,7 +89,7 @@ func (c *console) listConnections(v *visit) (err error) {
 	}{v, page})
 }
 
-// diagnosed is a finding, with its way through the four stages.
+// diagnosed is a finding, with the result of each of the four stages.
 type diagnosed struct {
 	connector.Finding
 	Stages []stage

@@ -28,7 +28,7 @@ type console struct {
 	server.Config
 	mux       *http.ServeMux
 	templates templates
-	// startBuild waits for the end if the host gave no Runner, since nobody would carry it out later.
+	// startBuild waits for the end if the host gave no Runner, since nothing would run the build later.
 	startBuild func(context.Context, access.Principal, runner.Request) ([]catalog.Run, error)
 }
 

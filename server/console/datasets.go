@@ -97,7 +97,7 @@ func (c *console) listDatasets(v *visit) error {
 	}{v, datasets, []tab{scoped("All", ""), scoped("Mine", release.Mine), scoped("Shared with me", release.Shared)}, requests})
 }
 
-// createDataset looks first, since saving would empty a dataset that has the name already.
+// createDataset refuses a name that is taken, since saving would empty that dataset.
 func (c *console) createDataset(v *visit) error {
 	name := v.value("name")
 	if taken, err := c.Releases.Dataset(v.ctx, v.Who, catalog.Ref{Space: v.Space, Name: name}); err == nil {
@@ -109,7 +109,7 @@ func (c *console) createDataset(v *visit) error {
 	return v.done(err, v.Link("datasets", saved.Dataset.Name), "The dataset is made.")
 }
 
-// showUnseenDataset says the same whether or not the dataset exists.
+// showUnseenDataset offers to request access. The page is the same whether or not the dataset exists.
 func (c *console) showUnseenDataset(v *visit) error {
 	name := naming.Name(v.path("dataset"))
 	requests, err := v.waitingRequests(func(r catalog.AccessRequest) bool { return r.Kind == release.KindDataset && r.Name == name })

@@ -38,7 +38,7 @@ type changedRow struct {
 	Cells  []changedCell
 }
 
-// changedCell has a Key, or else what it was, what it is, both or neither.
+// changedCell is a key cell, or else has its old and new values. Either of those may be absent.
 type changedCell struct {
 	Key, From, To *warehouse.Value
 	Numeric       bool

@@ -2,8 +2,8 @@
 // accounts. A host that does not import it has none of it.
 //
 // The pages are Go templates with one stylesheet and one script, all embedded. They call the library
-// as the viewer, and hold no rule of their own: hiding a button is a courtesy, and the library
-// refuses all the same.
+// as the viewer, and hold no rule of their own: a page hides what the viewer cannot use, but it is
+// the library that checks access.
 //
 // A form posts to the page that shows it. When the library refuses, that page is drawn again with
 // what was typed, and each fault beside its input. Posts from other sites are refused, and the

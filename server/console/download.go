@@ -8,7 +8,8 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// attachment is a file to save. Until its first byte, a failure can still be a page.
+// attachment writes a download. It sends its headers with the first byte, so that an earlier error
+// can still be shown as a page.
 type attachment struct {
 	v               *visit
 	name, mediaType string
@@ -28,7 +29,8 @@ func (a attachment) Write(data []byte) (int, error) {
 // download sends rows for a spreadsheet, in which no text can run as a formula: as "xlsx", or else as CSV.
 func (v *visit) download(name, format string, rows warehouse.Reader) error {
 	if format == string(tabular.XLSX) {
-		return tabular.Write(v.ctx, v.attach(name+".xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"), tabular.XLSX, rows)
+		const workbookType = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+		return tabular.Write(v.ctx, v.attach(name+".xlsx", workbookType), tabular.XLSX, rows)
 	}
 	return tabular.Write(v.ctx, v.attach(name+".csv", "text/csv; charset=utf-8"), tabular.ExcelCSV, rows)
 }

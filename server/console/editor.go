@@ -21,9 +21,9 @@ type draftEditor struct {
 	// Stored is the draft that the page was opened on.
 	Stored catalog.Draft
 	Trial  *trial
-	// Later is set when a save has met what someone else did after the edit began.
+	// Later is set when a save conflicts with someone else's later change.
 	Later *laterEdit
-	// MayForce is set when a save was refused that the library would take by force.
+	// MayForce is set when a refused save would succeed with the force option.
 	MayForce bool
 }
 
@@ -114,14 +114,14 @@ func (c *console) openEditor(v *visit, open opening) (e *draftEditor, err error)
 	return e, err
 }
 
-// Inputs always show what was typed, which opening filled.
+// Inputs returns the form. It counts as posted, since openEditor puts the definition in what was typed.
 func (e *draftEditor) Inputs() form {
 	f := e.Form("validate")
 	f.Posted = true
 	return f
 }
 
-// Rows are those of a list.
+// Rows returns a form for each row of a list.
 func (e *draftEditor) Rows(list string) (rows []form) {
 	for i := range e.rows(list) {
 		rows = append(rows, e.Inputs().Row(list, i))
@@ -155,7 +155,7 @@ func (e *draftEditor) store() (model.Definition, error) {
 	def.Revision = number(e.value("draft_revision"))
 	draft, err := e.c.Catalog.UpdateDraft(e.ctx, e.Who, e.Space, e.DraftID(), def)
 	if stale, ok := errors.AsType[*catalog.ConflictError](err); ok && stale.Field == "revision" {
-		e.typed.Del("draft_revision") // The viewer has been told, so trying again is a decision.
+		e.typed.Del("draft_revision") // The viewer has been told, so a second try overwrites on purpose.
 		return nil, fault.Conflict("This draft has changed since you opened it, perhaps in another tab. " +
 			"Try again to replace it with what is below.")
 	}
@@ -228,20 +228,21 @@ func savedNotice(saved catalog.Saved) string {
 	return withUnshared(strings.Join(lines, "\n"), saved.Unshared)
 }
 
-// submit stores the draft first, so that it outlasts a refusal.
+// submit validates or saves the form. It stores the draft first, so that a refusal loses nothing.
 func (e *draftEditor) submit(dryRun bool) (catalog.Saved, error) {
 	if _, err := e.store(); err != nil {
 		return catalog.Saved{}, err
 	}
 	saved, err := e.c.Catalog.SaveDraft(e.ctx, e.Who, e.Space, e.DraftID(), catalog.SaveOptions{DryRun: dryRun, Force: e.checked("force")})
 	if errors.Is(err, catalog.ErrConflict) && e.Base() > 0 {
-		err = e.meet(err)
+		err = e.explainConflict(err)
 	}
 	return saved, err
 }
 
-// meet finds what has happened to the table since the edit began, for the page to offer a way on.
-func (e *draftEditor) meet(conflict error) error {
+// explainConflict finds what has happened to the table since the edit began, so that the page can
+// offer a way to resolve it.
+func (e *draftEditor) explainConflict(conflict error) error {
 	ref := catalog.Ref{Space: e.Space, Name: outlineOf(json.RawMessage(e.value("was"))).Name}
 	latest, err := e.c.Catalog.Revision(e.ctx, e.Who, ref, 0)
 	switch {
@@ -260,5 +261,6 @@ func (e *draftEditor) meet(conflict error) error {
 		return err
 	}
 	e.Later = &laterEdit{latest.Number, latest.Author, changes}
-	return fault.Conflict("%s has saved revision %d since you began. What you typed is below, and is kept as a draft.", latest.Author, latest.Number)
+	const message = "%s has saved revision %d since you began. What you typed is below, and is kept as a draft."
+	return fault.Conflict(message, latest.Author, latest.Number)
 }

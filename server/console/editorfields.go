@@ -10,7 +10,7 @@ import (
 // bindModel leaves Active to the workspace, which shows and sets the table's own state.
 func bindModel(b binder, m *model.Model) {
 	bindHeading(b, &m.Name, &m.Label, &m.Description, &m.Keywords, &m.Private)
-	bindUpkeep(b, &m.Schedule, &m.Retention)
+	bindSchedule(b, &m.Schedule, &m.Retention)
 	bindLine(b, "grain", &m.Grain)
 	bindLine(b, "object", &m.Object)
 	bindFlag(b, "published", &m.Published)
@@ -22,7 +22,7 @@ func bindModel(b binder, m *model.Model) {
 
 func bindRollup(b binder, r *model.Rollup) {
 	bindHeading(b, &r.Name, &r.Label, &r.Description, &r.Keywords, &r.Private)
-	bindUpkeep(b, &r.Schedule, &r.Retention)
+	bindSchedule(b, &r.Schedule, &r.Retention)
 	bindLine(b, "model", &r.Model)
 	bindLine(b, "table", &r.Table)
 	bindRows(b, "dimensions", &r.Dimensions, bindRollupColumn)
@@ -45,7 +45,7 @@ func bindView(b binder, v *model.View) {
 
 func bindDerived(b binder, d *model.Derived) {
 	bindHeading(b, &d.Name, &d.Label, &d.Description, &d.Keywords, &d.Private)
-	bindUpkeep(b, &d.Schedule, &d.Retention)
+	bindSchedule(b, &d.Schedule, &d.Retention)
 	bindText(b, "sql", &d.SQL)
 	bindLine(b, "dialect", &d.Dialect)
 	bindList(b, "key", &d.Key)
@@ -54,7 +54,7 @@ func bindDerived(b binder, d *model.Derived) {
 
 func bindCapture(b binder, c *connector.Capture) {
 	bindHeading(b, &c.Name, &c.Label, &c.Description, &c.Keywords, &c.Private)
-	bindUpkeep(b, &c.Schedule, &c.Retention)
+	bindSchedule(b, &c.Schedule, &c.Retention)
 	bindLine(b, "connection", &c.Connection)
 	bindText(b, "query", &c.Query)
 	bindList(b, "key", &c.Key)
@@ -74,7 +74,7 @@ func bindHeading(b binder, name, label, description *string, keywords *[]string,
 	bindFlag(b, "private", private)
 }
 
-func bindUpkeep(b binder, schedule *string, retention *catalog.Duration) {
+func bindSchedule(b binder, schedule *string, retention *catalog.Duration) {
 	bindLine(b, "schedule", schedule)
 	bindDuration(b, "retention", retention)
 }
@@ -100,7 +100,8 @@ func bindColumn(b binder, c *model.Column) {
 	bindFlag(b, "key", &c.Key)
 	bindFlag(b, "repeats", &c.Repeats)
 	hidden := hiddenColumn(*c)
-	if bindFlag(b, "hidden", &hidden); hidden != hiddenColumn(*c) {
+	bindFlag(b, "hidden", &hidden)
+	if hidden != hiddenColumn(*c) {
 		c.Visible = new(!hidden)
 	}
 }

@@ -43,7 +43,7 @@ type columnOffer struct {
 }
 
 func (e *draftEditor) outline() outline {
-	_, def, _ := e.read() // An input at fault takes nothing from what the others offer.
+	_, def, _ := e.read() // The valid inputs are still read if one is at fault.
 	return outlineOf(def.Body)
 }
 
@@ -87,7 +87,7 @@ func (p *editorPage) findChoices() error {
 	return nil
 }
 
-// suggestJoins has none for sources that are at fault.
+// suggestJoins returns joins that could be added, or none if the sources are invalid.
 func (v *visit) suggestJoins(sources []model.Source) (joins []suggestedJoin, _ error) {
 	if len(sources) == 0 || sources[0].Table == "" {
 		return nil, nil
@@ -116,7 +116,8 @@ func (e *draftEditor) Picked(expression string) bool {
 	return slices.Contains(e.typed["pick"], expression)
 }
 
-// offers leaves out the columns that a model or view has already. A rollup may measure one twice.
+// offers lists the columns to pick from, without those that a model or view has already.
+// A rollup may measure one twice.
 func (e *draftEditor) offers(o outline) (offers []sourceOffer, _ error) {
 	used := map[string]bool{}
 	for _, column := range o.Columns {

@@ -55,15 +55,16 @@ func (c *console) saveExposure(v *visit) error {
 	}
 	e.Columns, e.Filters, e.Types = v.listOver("columns", e.Columns), v.typedRowFilters(), v.columnTypes("types", &faults)
 	if e.Revision > 0 {
-		// The form showed this revision's narrowing, so what is empty now was taken out on purpose.
+		// The form showed this revision's columns and filters, so an empty list was emptied on purpose.
 		e.Columns, e.Filters = append([]string{}, e.Columns...), append([]warehouse.Filter{}, e.Filters...)
 	}
 	e.MaxRows, e.Schedule = v.wholeNumber("max_rows", &faults), strings.TrimSpace(v.value("schedule"))
-	e.Cache, e.Retention = v.span("cache", &faults), v.span("retention", &faults)
+	e.Cache, e.Retention = v.duration("cache", &faults), v.duration("retention", &faults)
 	if v.typed.Has("format") {
 		read := v.readOptions(fileOptions(e), &faults)
 		faults.Merge("", tabular.CheckOptions(read))
-		if e.File = nil; !reflect.ValueOf(read).IsZero() {
+		e.File = nil
+		if !reflect.ValueOf(read).IsZero() {
 			e.File = &read
 		}
 	}
@@ -80,8 +81,8 @@ func (v *visit) typedRowFilters() (filters []warehouse.Filter) {
 	return filters
 }
 
-// span reads a length of time, and an empty input as none.
-func (v *visit) span(name string, faults *fault.List) (d catalog.Duration) {
+// duration reads a length of time, and an empty input as none.
+func (v *visit) duration(name string, faults *fault.List) (d catalog.Duration) {
 	faults.Merge(name, d.UnmarshalText([]byte(cmp.Or(strings.TrimSpace(v.value(name)), "0"))))
 	return d
 }

@@ -21,7 +21,7 @@ const (
 	maxFormValues = 50_000
 )
 
-// readForm leaves a form that has a file to [visit.upload].
+// readForm reads a posted form. One that has a file is read by [visit.upload] instead.
 func (v *visit) readForm() error {
 	v.typed = url.Values{}
 	if strings.HasPrefix(v.r.Header.Get("Content-Type"), "multipart/") {
@@ -46,21 +46,27 @@ func (v *visit) readForm() error {
 // upload reads a form as far as its file, which must be its last input, and streams that. Nothing
 // is put on the disk.
 func (v *visit) upload() (*multipart.Part, error) {
+	errNoFile := fault.Invalid("file", "choose a file")
 	parts, err := v.r.MultipartReader()
-	for left := int64(maxFormBytes); err == nil && left > 0; {
-		var part *multipart.Part
-		if part, err = parts.NextPart(); err != nil {
+	if err != nil {
+		return nil, errNoFile
+	}
+	for left := int64(maxFormBytes); left > 0; {
+		part, err := parts.NextPart()
+		if err != nil {
 			break
 		}
 		if part.FileName() != "" {
 			return part, nil
 		}
-		var value []byte
-		value, err = io.ReadAll(io.LimitReader(part, left))
+		value, err := io.ReadAll(io.LimitReader(part, left))
+		if err != nil {
+			break
+		}
 		left -= int64(len(value) + len(part.FormName()) + 1)
 		v.typed.Add(part.FormName(), string(value))
 	}
-	return nil, fault.Invalid("file", "choose a file")
+	return nil, errNoFile
 }
 
 // value is what was typed in an input. Browsers send each line break as CRLF.
@@ -72,14 +78,7 @@ func (v *visit) value(name string) string {
 func (v *visit) checked(name string) bool { return v.typed.Has(name) }
 
 // list reads an input that holds items between commas.
-func (v *visit) list(name string) (items []string) {
-	for item := range strings.SplitSeq(v.value(name), ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
-}
+func (v *visit) list(name string) []string { return v.listOver(name, nil) }
 
 // listOver is [visit.list], but keeps whole a saved item that holds a comma and is still there.
 func (v *visit) listOver(name string, saved []string) (items []string) {
@@ -89,7 +88,7 @@ func (v *visit) listOver(name string, saved []string) (items []string) {
 			item = saved[at]
 		}
 		rest = strings.TrimSpace(strings.TrimPrefix(rest[len(item):], ","))
-		if item = strings.TrimSpace(item); item != "" {
+		if item := strings.TrimSpace(item); item != "" {
 			items = append(items, item)
 		}
 	}
@@ -114,8 +113,8 @@ func (v *visit) explain(err error) error {
 	return nil
 }
 
-// Refused tells whether the posted form was.
+// Refused reports whether the posted form was refused.
 func (v *visit) Refused() bool { return v.refusal != nil }
 
-// Faults are those that no input has taken.
+// Faults returns the faults that are not shown beside an input.
 func (v *visit) Faults() []catalog.Fault { return v.faults }

@@ -17,7 +17,7 @@ func (c *console) homeRoutes() {
 		return v.goTo(v.Link("tables"))
 	}, nil)
 	c.page("", func(*visit) error { return fault.NotFound("there is no page at this address") }, nil)
-	// The script asks here what a typed name will become, so that the rule has one home.
+	// The script asks here what a typed name will become, so that it needs no copy of the rule.
 	c.page("name", func(v *visit) error {
 		v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		v.answered = true
@@ -26,8 +26,8 @@ func (c *console) homeRoutes() {
 	}, nil)
 }
 
-// enter finds the viewer's spaces, and the one that the page is in.
-func (v *visit) enter() (err error) {
+// loadSpaces finds the viewer's spaces, and the one that the page is in.
+func (v *visit) loadSpaces() (err error) {
 	v.Spaces, err = all(func(page catalog.Paging) (catalog.Page[catalog.Space], error) {
 		return v.c.Catalog.Spaces(v.ctx, v.Who, page)
 	})

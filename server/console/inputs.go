@@ -21,7 +21,7 @@ type form struct {
 	v      *visit
 }
 
-// Form is the one that posts to an action. If its buttons post to others too, they follow.
+// Form returns the form that posts to an action. Others are any further actions that its buttons post to.
 func (v *visit) Form(action string, others ...string) form {
 	return form{Action: v.Here("do", action), Posted: v.did == action || slices.Contains(others, v.did), v: v}
 }
@@ -59,7 +59,7 @@ func optionsOf[T any](items []T, name func(T) string) (list []option) {
 	return list
 }
 
-// Input is of an HTML type, or "textarea" or "code".
+// Input returns a field. Its kind is an HTML input type, "textarea" or "code".
 func (f form) Input(kind, name, label string, value any) field {
 	f.v.inputs++
 	in := field{ID: fmt.Sprint("input-", f.v.inputs), Type: kind, Label: label, Value: fmt.Sprint(value)}
@@ -79,7 +79,8 @@ func (f form) Input(kind, name, label string, value any) field {
 	}
 	f.v.faults = slices.DeleteFunc(f.v.faults, func(fault catalog.Fault) bool {
 		rest, mine := strings.CutPrefix(fault.Field, name)
-		if mine = mine && (rest == "" || rest[0] == '.' || rest[0] == '['); mine {
+		mine = mine && (rest == "" || rest[0] == '.' || rest[0] == '[')
+		if mine {
 			in.Errors = append(in.Errors, fault.Message)
 		}
 		return mine
@@ -87,7 +88,7 @@ func (f form) Input(kind, name, label string, value any) field {
 	return in
 }
 
-// Text is one line.
+// Text is an input for one line.
 func (f form) Text(name, label string, value any) field { return f.Input("text", name, label, value) }
 
 // Hidden keeps, through a refusal, the value that the form was first drawn with.

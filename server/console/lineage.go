@@ -76,9 +76,9 @@ func line(from, to box) string {
 	x, y, endY := from.X+boxWidth, from.Y+boxHeight/2, to.Y+boxHeight/2
 	path := fmt.Sprintf("M%d %d", x, y)
 	if to.X-x > columnGap {
-		lane := max(from.Y, to.Y) + boxHeight + rowGap/2
-		path += fmt.Sprintf("C%d %d %d %d %d %dH%d", x+half, y, x+half, lane, x+columnGap, lane, to.X-columnGap)
-		y = lane
+		gapY := max(from.Y, to.Y) + boxHeight + rowGap/2
+		path += fmt.Sprintf("C%d %d %d %d %d %dH%d", x+half, y, x+half, gapY, x+columnGap, gapY, to.X-columnGap)
+		y = gapY
 	}
 	return path + fmt.Sprintf("C%d %d %d %d %d %d", to.X-half, y, to.X-half, endY, to.X, endY)
 }

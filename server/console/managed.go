@@ -11,7 +11,8 @@ import (
 	"github.com/vintage-data/vintage/managed"
 )
 
-var columnTypes = options("string=Text", "integer=Integer", "decimal=Decimal", "float=Float", "boolean=Yes or no", "date=Date", "timestamp=Timestamp", "enum=Choice")
+var columnTypes = options("string=Text", "integer=Integer", "decimal=Decimal", "float=Float",
+	"boolean=Yes or no", "date=Date", "timestamp=Timestamp", "enum=Choice")
 
 func (c *console) managedRoutes() {
 	c.page(inSpace+"managed", c.listManaged, actions{
@@ -23,7 +24,8 @@ func (c *console) managedRoutes() {
 			return v.done(err, v.Here(), table.Declaration.Name+" is "+string(table.State)+".")
 		},
 		"delete": func(v *visit) error {
-			return v.done(c.Catalog.Delete(v.ctx, v.Who, catalog.Ref{Space: v.Space, Name: v.Query("table")}), v.Link("managed"), "The table is deleted.")
+			err := c.Catalog.Delete(v.ctx, v.Who, catalog.Ref{Space: v.Space, Name: v.Query("table")})
+			return v.done(err, v.Link("managed"), "The table is deleted.")
 		},
 	})
 	c.page(inSpace+"managed/new-table", c.showNewDeclaration, actions{"arrange": arrange, "save": c.declare})
@@ -78,7 +80,7 @@ func (c *console) showDeclaration(v *visit, shown managed.Template, revision int
 		shown.Declaration.Columns, shown.Declaration.Writers = v.typedColumns(), v.typed["writers"]
 	}
 	if errors.Is(v.refusal, catalog.ErrConflict) {
-		v.typed.Del("base") // The viewer has been told, so saving again is a decision.
+		v.typed.Del("base") // The viewer has been told, so a second save overwrites on purpose.
 		v.typed.Del("table_id")
 	}
 	groups, err := v.groups()
@@ -99,7 +101,7 @@ func (c *console) showDeclaration(v *visit, shown managed.Template, revision int
 	}{v, shown, revision, slices.Compact(names), columnTypes})
 }
 
-// groups lists those that the viewer may know of, for a picker.
+// groups lists the groups that the viewer may know of, for a picker.
 func (v *visit) groups() ([]access.Group, error) {
 	if v.c.Accounts == nil {
 		return nil, nil

@@ -84,7 +84,9 @@ func (c *console) listCandidates(v datasetVisit) error {
 	}
 	page := catalog.Page[candidate]{NextCursor: tables.NextCursor}
 	for i, table := range tables.Items {
-		member := slices.ContainsFunc(v.Dataset.Members, func(m release.Member) bool { return m.Table == table.Name && m.State != catalog.Deleted })
+		member := slices.ContainsFunc(v.Dataset.Members, func(m release.Member) bool {
+			return m.Table == table.Name && m.State != catalog.Deleted
+		})
 		page.Items = append(page.Items, candidate{table, verdicts[i].Reason, member, slices.Contains(v.typed["members"], table.Name)})
 	}
 	return v.show("dataset-add", struct {

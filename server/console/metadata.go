@@ -4,7 +4,7 @@ import (
 	"github.com/vintage-data/vintage/release"
 )
 
-// customLicense is the choice of one that has a name and an address, and no id.
+// customLicense is the choice of a license that has a name and an address, and no id.
 const customLicense = "custom"
 
 func (c *console) editMetadata(v datasetVisit) error {
@@ -19,7 +19,8 @@ func (c *console) editMetadata(v datasetVisit) error {
 		page.Creators, page.Links = v.typedCreators(), v.typedLinks()
 	}
 	if page.License != nil {
-		if page.Chosen.ID = page.License.ID; page.Chosen.ID == "" {
+		page.Chosen.ID = page.License.ID
+		if page.Chosen.ID == "" {
 			page.Chosen = release.License{ID: customLicense, Name: page.License.Name, URL: page.License.URL}
 		}
 	}
@@ -60,7 +61,8 @@ func (v *visit) typedLicense() *release.License {
 
 func (v *visit) typedCreators() (creators []release.Creator) {
 	for _, row := range v.rows("creators") {
-		creators = append(creators, release.Creator{Name: v.value(row + ".name"), Kind: release.CreatorKind(v.value(row + ".kind")), URL: v.value(row + ".url")})
+		kind := release.CreatorKind(v.value(row + ".kind"))
+		creators = append(creators, release.Creator{Name: v.value(row + ".name"), Kind: kind, URL: v.value(row + ".url")})
 	}
 	return creators
 }

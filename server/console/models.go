@@ -22,9 +22,11 @@ type definitionKind struct {
 
 var definitionKinds = []definitionKind{
 	{model.OriginModel, "model", "Models", "A model joins tables, defines each figure once, and is checked at every build.", bound(bindModel)},
-	{model.OriginRollup, "rollup", "Rollups", "A rollup groups a published model by some of its columns, and totals others.", bound(bindRollup)},
+	{model.OriginRollup, "rollup", "Rollups",
+		"A rollup groups a published model by some of its columns, and totals others.", bound(bindRollup)},
 	{model.OriginView, "view", "Views", "A view is declared like a model, stores nothing, and is worked out at each read.", bound(bindView)},
-	{model.OriginDerived, "derived table", "Derived tables", "A derived table stores the result of one SELECT in the warehouse's own SQL.", bound(bindDerived)},
+	{model.OriginDerived, "derived table", "Derived tables",
+		"A derived table stores the result of one SELECT in the warehouse's own SQL.", bound(bindDerived)},
 	{connector.OriginCaptured, "capture", "Captures", "A capture runs one query on a connection, and stores its rows.", bound(bindCapture)},
 }
 
@@ -48,8 +50,8 @@ func (k definitionKind) Joins() bool {
 	return k.Origin == model.OriginModel || k.Origin == model.OriginView
 }
 
-// Written tells whether the kind is one piece of SQL.
-func (k definitionKind) Written() bool { return !k.Joins() && k.Origin != model.OriginRollup }
+// IsSQL tells whether the kind is one piece of SQL.
+func (k definitionKind) IsSQL() bool { return !k.Joins() && k.Origin != model.OriginRollup }
 
 // outline is what the pages show of a definition, of whichever kind.
 type outline struct {
@@ -64,7 +66,7 @@ type outline struct {
 	Order                         []warehouse.Sort
 }
 
-// outlineOf is empty for a body that is withheld from the viewer.
+// outlineOf decodes a definition. It is empty if the body is withheld from the viewer.
 func outlineOf(body json.RawMessage) (o outline) {
 	_ = json.Unmarshal(body, &o) // What does not fit is left out, and validation reports it.
 	return o
@@ -80,7 +82,7 @@ func (o outline) Root() string {
 	return cmp.Or(o.Model, o.Table)
 }
 
-// The segment "-" can be no table's name.
+// modelRoutes uses the segment "-" for pages that are not about one table, since no table has that name.
 func (c *console) modelRoutes() {
 	c.page(inSpace+"models", c.listModels, nil)
 	c.page(inSpace+"models/-/drafts", c.listDrafts, actions{"discard": c.discardDraft})

@@ -106,7 +106,7 @@ func (p *provider) finish(v *visit) error {
 	return v.startSession(session, attempt.Get("next"))
 }
 
-// redeem trades the code for an ID token, and checks its signature, issuer, audience, time and nonce.
+// redeem exchanges the code for an ID token, and checks its signature, issuer, audience, time and nonce.
 func (p *provider) redeem(v *visit, flow *oauth2.Config, attempt url.Values) (*oidc.IDToken, error) {
 	granted, err := flow.Exchange(p.context(v), v.Query("code"), oauth2.VerifierOption(attempt.Get("verifier")))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
@@ -125,27 +125,29 @@ func (p *provider) redeem(v *visit, flow *oauth2.Config, attempt url.Values) (*o
 
 func (p *provider) identity(token *oidc.IDToken) (access.Identity, error) {
 	id := access.Identity{Issuer: token.Issuer, Subject: token.Subject, Spaces: p.Spaces}
-	var said claims
-	if err := token.Claims(&said); err != nil {
+	var all claims
+	if err := token.Claims(&all); err != nil {
 		return id, err
 	}
 	nameClaim, groupsClaim := cmp.Or(p.NameClaim, "email"), cmp.Or(p.GroupsClaim, "groups")
-	names, _ := said.texts(nameClaim)
+	names, _ := all.texts(nameClaim)
 	if len(names) != 1 {
 		return id, fault.Forbidden("the provider sent no %s to name you by: ask an administrator", nameClaim)
 	}
-	if id.Name = names[0]; nameClaim == "email" {
+	id.Name = names[0]
+	if nameClaim == "email" {
 		// Some providers write the answer as text, and some give none.
-		verified := strings.Trim(string(said["email_verified"]), `"`)
+		verified := strings.Trim(string(all["email_verified"]), `"`)
 		if verified == "false" {
 			return id, fault.Forbidden("verify your email address with the provider first")
 		}
 		id.Verified = verified == "true" && strings.Contains(id.Name, "@")
 	}
-	var ok bool
-	if id.Groups, ok = said.texts(groupsClaim); !ok {
+	groups, ok := all.texts(groupsClaim)
+	if !ok {
 		return id, fault.Forbidden("the provider's claim %s is not a list of names: ask an administrator", groupsClaim)
 	}
+	id.Groups = groups
 	if p.RequiredGroup != "" && !slices.Contains(id.Groups, p.RequiredGroup) {
 		return id, fault.Forbidden("only members of the group %s can sign in here", p.RequiredGroup)
 	}

@@ -53,9 +53,10 @@ func (c *console) peopleRoutes() {
 // peopleVisit is a visit to a page that starts with the template "people-top".
 type peopleVisit struct{ *visit }
 
-// Tabs are those pages.
+// Tabs are the pages about people.
 func (v peopleVisit) Tabs() []tab {
-	return []tab{v.Tab("Users", link("people")), v.Tab("Groups", link("people", "all", "groups")), v.Tab("Spaces", link("people", "all", "spaces"))}
+	lists := link("people", "all")
+	return []tab{v.Tab("Users", link("people")), v.Tab("Groups", lists+"/groups"), v.Tab("Spaces", lists+"/spaces")}
 }
 
 func (v *visit) typedUser(name string) access.User {

@@ -14,7 +14,7 @@ const (
 	// A page shows this much of a result. A download has all of it.
 	shownRows  = 500
 	shownBytes = 4 << 20
-	// pickedReleases is how many of each dataset's are offered.
+	// pickedReleases is how many releases of each dataset are offered.
 	pickedReleases = 25
 )
 
@@ -64,7 +64,8 @@ func (c *console) runQuery(v *visit) error {
 		if err != nil {
 			return err
 		}
-		if found.Partial = len(found.Grid.Rows) == shownRows || size > shownBytes; found.Partial {
+		if len(found.Grid.Rows) == shownRows || size > shownBytes {
+			found.Partial = true
 			break
 		}
 		found.Grid.Rows, size = append(found.Grid.Rows, row), size+row.Size()

@@ -26,7 +26,8 @@ func (f form) Cell(column managed.Column, value warehouse.Value) []field {
 	default:
 		in = f.Input(kind, name, label, text)
 	}
-	if in.Required = column.Required || column.Key; column.Type == "timestamp" {
+	in.Required = column.Required || column.Key
+	if column.Type == "timestamp" {
 		in.Hint = "In UTC."
 	}
 	return []field{in, f.Hidden(wasPrefix+column.Name, text)}
@@ -38,7 +39,8 @@ func inputFor(column managed.Column, value warehouse.Value) (kind, text string) 
 	if !value.IsNull() {
 		text = value.String()
 	}
-	switch kind, _, _ = strings.Cut(column.Type, "("); kind {
+	kind, _, _ = strings.Cut(column.Type, "(")
+	switch kind {
 	case "boolean", "enum", "date":
 		return kind, text
 	case "integer", "decimal", "float":
@@ -59,13 +61,14 @@ func inputFor(column managed.Column, value warehouse.Value) (kind, text string) 
 	return "text", text
 }
 
-// changedValues are those that the person changed. An input that was emptied is NULL.
+// changedValues returns the values that the person changed. An input that was emptied is NULL.
 func (v *visit) changedValues() managed.Values {
 	values := managed.Values{}
 	for name := range v.typed {
 		column, ok := strings.CutPrefix(name, valuePrefix)
 		if text := v.value(name); ok && text != v.value(wasPrefix+column) {
-			if values[column] = text; text == "" {
+			values[column] = text
+			if text == "" {
 				values[column] = nil
 			}
 		}

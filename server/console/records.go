@@ -1,16 +1,15 @@
 package console
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/server/internal/gate"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
 func (c *console) recordRoutes() {
@@ -49,15 +48,15 @@ func (c *console) recordPage(pattern string, show func(recordVisit) error, can a
 	}, can)
 }
 
-// Label is a column's, or else its name.
+// Label returns a column's label, or else its name.
 func (v recordVisit) Label(name string) string {
-	if i := slices.IndexFunc(v.Table.Columns, func(c warehouse.Column) bool { return c.Name == name }); i >= 0 && v.Table.Columns[i].Label != "" {
-		return v.Table.Columns[i].Label
+	if i := v.Table.Columns.Index(name); i >= 0 {
+		return cmp.Or(v.Table.Columns[i].Label, name)
 	}
 	return name
 }
 
-// Groups are those that the viewer can add a record as.
+// Groups returns the groups for which the viewer can add a record.
 func (v recordVisit) Groups() []option {
 	if v.Declared == nil {
 		return nil
@@ -71,14 +70,14 @@ type revisionList struct {
 	Items []managed.Revision
 }
 
-// Revisions makes one.
+// Revisions makes a revisionList.
 func (v recordVisit) Revisions(items []managed.Revision) revisionList { return revisionList{v, items} }
 
 // Retraction asks before it retracts a record, at the revision that is shown.
 func (v recordVisit) Retraction(record managed.Record) confirmation {
 	return confirmation{
 		fmt.Sprint(v.Under("records", record.ID), "?do=retract&revision=", record.Revision),
-		"Retract", "The record leaves the table for good. Its history stays.",
+		"Retract", "The record leaves the table permanently. Its history stays.",
 	}
 }
 
@@ -119,7 +118,7 @@ func (c *console) showRecordForm(v recordVisit, record managed.Record) error {
 		Record managed.Record
 		// Others are the revisions that came between the one that was edited and now.
 		Others []managed.Revision
-		// Once makes a second press of the button write nothing more.
+		// Once is the idempotency key, so that a second press of the button writes nothing more.
 		Once string
 	}{recordVisit: v, Record: record, Once: rand.Text()}
 	if base := number(v.value("base_revision")); v.Refused() && base > 0 && base < record.Revision {
@@ -134,7 +133,8 @@ func (c *console) showRecordForm(v recordVisit, record managed.Record) error {
 }
 
 func (c *console) addRecord(v *visit) error {
-	_, err := c.Managed.Add(v.ctx, v.Who, v.ref("table"), managed.Addition{Group: v.value("group"), Values: v.changedValues(), IdempotencyKey: v.value("once")})
+	addition := managed.Addition{Group: v.value("group"), Values: v.changedValues(), IdempotencyKey: v.value("once")}
+	_, err := c.Managed.Add(v.ctx, v.Who, v.ref("table"), addition)
 	return v.done(err, v.Link("tables", v.path("table"), "records"), "The record is added.")
 }
 
@@ -142,7 +142,7 @@ func (c *console) editRecord(v *visit) error {
 	_, err := c.Managed.Edit(v.ctx, v.Who, v.ref("table"), v.path("record"), managed.Edit{
 		BaseRevision: number(v.value("base_revision")), Values: v.changedValues(), Merge: true, IdempotencyKey: v.value("once"),
 	})
-	if overtaken(err, v.path("record")) {
+	if isStaleEdit(err, v.path("record")) {
 		return fault.Conflict("Someone changed this record while you were editing it, so nothing was saved.")
 	}
 	return v.done(err, v.Link("tables", v.path("table"), "records"), "The record is saved.")
@@ -150,14 +150,15 @@ func (c *console) editRecord(v *visit) error {
 
 func (c *console) retractRecord(v *visit) error {
 	_, err := c.Managed.Retract(v.ctx, v.Who, v.ref("table"), v.path("record"), managed.Retraction{BaseRevision: number(v.Query("revision"))})
-	if overtaken(err, v.path("record")) {
+	if isStaleEdit(err, v.path("record")) {
 		return fault.Conflict("Someone changed this record after you saw it, so it was not retracted. Their change is below.")
 	}
 	return v.done(err, v.Link("tables", v.path("table"), "records"), "The record is retracted.")
 }
 
-// overtaken tells a conflict with a later revision of a record from one with another record's key.
-func overtaken(err error, id string) bool {
+// isStaleEdit reports whether err is a conflict with a later revision of the record, and not with
+// another record's key.
+func isStaleEdit(err error, id string) bool {
 	conflict, ok := errors.AsType[*catalog.ConflictError](err)
 	if !ok {
 		return false
@@ -174,7 +175,8 @@ func (c *console) importRecords(v *visit) error {
 	opts := managed.ImportOptions{Name: file.FileName(), Group: v.value("group")}
 	opts.Read.Encoding = v.value("encoding")
 	counts, err := c.Managed.Import(v.ctx, v.Who, v.ref("table"), file, opts)
-	notice := fmt.Sprintf("%s added, %s updated and %s unchanged.", plural(counts.Added, "record"), count(counts.Updated), count(counts.Unchanged))
+	notice := fmt.Sprintf("%s added, %s updated and %s unchanged.",
+		plural(counts.Added, "record"), count(counts.Updated), count(counts.Unchanged))
 	for _, warning := range counts.Warnings {
 		notice += "\n" + sentence(warning)
 	}

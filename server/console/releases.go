@@ -13,7 +13,7 @@ import (
 	"github.com/vintage-data/vintage/release"
 )
 
-// releaseNamed refers to one of the page's dataset, by label or number.
+// releaseNamed refers to a release of the page's dataset, by label or number.
 func (v *visit) releaseNamed(which string) catalog.Ref {
 	return catalog.Ref{Space: v.Space, Name: v.path("dataset") + "@" + which}
 }
@@ -41,7 +41,7 @@ func (v datasetVisit) LatestDiff() string {
 	return v.DiffUpTo(release.Release{Number: v.Dataset.Latest})
 }
 
-// releaseChoices are the newest, by number. An older one can still be named in an address.
+// releaseChoices lists the newest releases, by number. An older one can still be named in an address.
 func (v datasetVisit) releaseChoices() (choices []option, _ error) {
 	releases, err := v.c.Releases.Releases(v.ctx, v.Who, v.ref("dataset"), catalog.Paging{Limit: 200})
 	for _, r := range releases.Items {

@@ -73,6 +73,6 @@ func (v *visit) show(name string, data any) error {
 	v.answered = true
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(v.status)
-	_, _ = v.w.Write([]byte(whole)) // A browser that has gone cannot be told.
+	_, _ = v.w.Write([]byte(whole)) // It fails only if the browser has gone.
 	return nil
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -23,9 +22,8 @@ func (v *visit) changes(ref catalog.Ref, from, to int) (changes []fieldChange, _
 
 // readableJSON gives a string as its text, and anything else indented.
 func readableJSON(value json.RawMessage) (text string) {
-	var indented bytes.Buffer
-	if json.Unmarshal(value, &text) != nil && json.Indent(&indented, value, "", "  ") == nil {
-		return indented.String()
+	if err := json.Unmarshal(value, &text); err != nil {
+		return indent(value)
 	}
 	return text
 }
@@ -41,7 +39,8 @@ func (c *console) listRevisions(w workspace) error {
 		Forcible string
 	}{workspace: w, From: number(w.Query("from")), To: cmp.Or(number(w.Query("to")), w.Table.Revision)}
 	if errors.Is(w.refusal, catalog.ErrConflict) {
-		_, err := c.Catalog.RestoreRevision(w.ctx, w.Who, w.Table.Ref(), number(w.value("revision")), catalog.SaveOptions{DryRun: true, Force: true})
+		forced := catalog.SaveOptions{DryRun: true, Force: true}
+		_, err := c.Catalog.RestoreRevision(w.ctx, w.Who, w.Table.Ref(), number(w.value("revision")), forced)
 		if err == nil {
 			page.Forcible = w.value("revision")
 		}
@@ -66,6 +65,7 @@ func (w workspace) Comparison(revision int) string {
 }
 
 func (c *console) restoreRevision(v *visit) error {
-	saved, err := c.Catalog.RestoreRevision(v.ctx, v.Who, v.ref("table"), number(v.value("revision")), catalog.SaveOptions{Force: v.checked("force")})
+	opts := catalog.SaveOptions{Force: v.checked("force")}
+	saved, err := c.Catalog.RestoreRevision(v.ctx, v.Who, v.ref("table"), number(v.value("revision")), opts)
 	return v.done(err, v.Here("from", "", "to", "", "cursor", ""), savedNotice(saved))
 }

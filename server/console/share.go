@@ -25,7 +25,7 @@ func (c *console) showShare(v datasetVisit) error {
 	}{v, share})
 }
 
-// shareTables opens what the page showed, or nothing.
+// shareTables shares exactly what the page showed, and fails if that has changed.
 func (c *console) shareTables(v *visit) error {
 	if v.value("expect") == "" {
 		return fault.Invalid("", "look at what would open, and then share it")

@@ -61,17 +61,17 @@ func (c *console) sharingActions(kind catalog.Kind) actions {
 		},
 		"request": func(v *visit) error {
 			_, err := c.Catalog.RequestAccess(v.ctx, v.Who, kind, v.ref(string(kind)), access.Level(v.value("level")), v.value("reason"))
-			return v.done(err, v.Here(), "Your request is with those who manage it.")
+			return v.done(err, v.Here(), "Your request was sent to those who manage it.")
 		},
 	}
 }
 
-// unsharedNotice names the tables that a change took from the space.
+// unsharedNotice names the tables that are no longer shared with the space after a change.
 func unsharedNotice(tables []string) string {
 	return "No longer shared with the space, being built from a private table: " + strings.Join(tables, ", ") + "."
 }
 
-// withUnshared adds that to a notice, if there are any.
+// withUnshared adds an unsharedNotice to a notice, if there are any such tables.
 func withUnshared(notice string, tables []string) string {
 	if len(tables) == 0 {
 		return notice
@@ -85,7 +85,7 @@ type requestList struct {
 	Items []catalog.AccessRequest
 }
 
-// waitingRequests lists, of the viewer's own and those that they can decide, the ones to keep.
+// waitingRequests lists the waiting requests that the viewer made or can decide, filtered by keep.
 func (v *visit) waitingRequests(keep func(catalog.AccessRequest) bool) (requestList, error) {
 	list := requestList{visit: v}
 	requests, err := all(func(page catalog.Paging) (catalog.Page[catalog.AccessRequest], error) {

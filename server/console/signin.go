@@ -14,8 +14,8 @@ import (
 
 const sessionCookie = "vintage_session"
 
-// SignInURL is the address of a sign-in link, on the server at base. Fetching it uses nothing up,
-// since chat programs fetch the links that they are sent: the page has a button for that.
+// SignInURL is the address of a sign-in link, on the server at base. Only a button on that page uses
+// the link up, since chat programs fetch the links that they are sent.
 func SignInURL(base string, l access.SignInLink) string {
 	return strings.TrimSuffix(base, "/") + link("sign-in") + "?link=" + url.QueryEscape(l.Secret)
 }
@@ -49,7 +49,7 @@ func (c *console) signInWithToken(v *visit) error {
 		return err
 	}
 	v.setCookie(sessionCookie, secret, 0)
-	return v.goOn(v.Query("next"))
+	return v.returnTo(v.Query("next"))
 }
 
 func (c *console) signInWithLink(v *visit) error {
@@ -62,11 +62,11 @@ func (c *console) signInWithLink(v *visit) error {
 
 func (v *visit) startSession(session access.Token, next string) error {
 	v.setCookie(sessionCookie, session.Secret, int(time.Until(session.ExpiresAt).Seconds()))
-	return v.goOn(next)
+	return v.returnTo(next)
 }
 
-// goOn goes to the page that was asked for before signing in, and never off the console.
-func (v *visit) goOn(next string) error {
+// returnTo redirects to the page that was asked for before signing in, but never outside the console.
+func (v *visit) returnTo(next string) error {
 	page, _, _ := strings.Cut(next, "?")
 	page, _ = url.PathUnescape(page) // A browser takes %2e for a dot. It is empty after an error.
 	if strings.HasPrefix(next, Path) && page != "" && !strings.Contains(page, "/.") && !strings.ContainsAny(page, "\\\t\r\n") {
@@ -90,7 +90,7 @@ func (c *console) requireSignIn(v *visit) error {
 	switch {
 	case err == nil:
 		v.Who = v.request.Who
-		return v.enter()
+		return v.loadSpaces()
 	case !errors.Is(err, catalog.ErrNotFound):
 		return err
 	case c.Authenticate != nil:

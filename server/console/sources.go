@@ -39,7 +39,7 @@ func (v *visit) sources() ([]connector.Discovered, error) {
 	})
 }
 
-// namesOf has at least one table.
+// namesOf returns a source table under each name that it has or had in the space, and at least once.
 func (v *visit) namesOf(source connector.Discovered) (tables []sourceTable, _ error) {
 	saved, err := v.c.Connections.Exposures(v.ctx, v.Who, v.Space, v.path("connection"), sourceKey(source))
 	if len(saved) == 0 {
@@ -55,8 +55,8 @@ func (v *visit) namesOf(source connector.Discovered) (tables []sourceTable, _ er
 	return tables, err
 }
 
-// sourceTable finds the one that [sourceTable.Params] named. One that someone else has exposed
-// meanwhile comes with their settings.
+// sourceTable finds the table that [sourceTable.Params] named. If someone else has exposed it
+// meanwhile, it has their settings.
 func (v *visit) sourceTable(params url.Values) (sourceTable, error) {
 	sources, err := v.sources()
 	if err != nil {
@@ -94,7 +94,8 @@ func (c *console) listSourceTables(v connectionVisit) error {
 		}
 	}
 	start := min(max(number(v.Query("cursor")), 0), len(matches))
-	if matches = matches[start:]; len(matches) > pageSize {
+	matches = matches[start:]
+	if len(matches) > pageSize {
 		matches, page.NextCursor = matches[:pageSize], strconv.Itoa(start+pageSize)
 	}
 	for _, source := range matches {
@@ -112,7 +113,7 @@ func (c *console) discover(v *visit) error {
 	return v.done(err, v.Here(), "The source has listed its tables again. New ones are hidden.")
 }
 
-// exposeAsBefore never widens a table that was narrowed and then hidden.
+// exposeAsBefore exposes a table with the columns and filters that it had before it was hidden.
 func (c *console) exposeAsBefore(v *visit) error {
 	params, _ := url.ParseQuery(v.value("table")) // What cannot be read names no table.
 	table, err := v.sourceTable(params)
@@ -133,7 +134,8 @@ func (v *visit) expose(exposure connector.Exposure, next string) error {
 	var unshared []string
 	for _, s := range done.Tables {
 		unshared = append(unshared, s.Unshared...)
-		if notice = append(notice, s.Warnings...); len(done.Tables) == 1 {
+		notice = append(notice, s.Warnings...)
+		if len(done.Tables) == 1 {
 			notice[0] = "The space sees it as " + s.Table.Name + "."
 		}
 	}
@@ -149,7 +151,8 @@ func (c *console) hide(v *visit) error {
 		if h.Reason != "" {
 			line = "The table " + h.Table + " is hidden too: " + h.Reason + "."
 		}
-		if notice = append(notice, line); len(h.Dependents) > 0 {
+		notice = append(notice, line)
+		if len(h.Dependents) > 0 {
 			notice = append(notice, "These depend on it, and stop working or being built: "+strings.Join(h.Dependents, ", ")+".")
 		}
 	}

@@ -33,7 +33,7 @@ func (c *console) tableRoutes() {
 			return v.done(err, v.Here(), "Restored from the trash.")
 		},
 		"delete": func(v *visit) error {
-			return v.done(c.Catalog.Delete(v.ctx, v.Who, v.ref("table")), v.Link("tables"), "Deleted for good.")
+			return v.done(c.Catalog.Delete(v.ctx, v.Who, v.ref("table")), v.Link("tables"), "Deleted permanently.")
 		},
 	})
 	c.tablePage("/rows", c.showRows, nil)
@@ -136,7 +136,7 @@ func (c *console) showTable(v tableVisit) error {
 	return v.show("table", page)
 }
 
-// datasets lists all that the viewer can see, for a picker.
+// datasets lists every dataset that the viewer can see, for a picker.
 func (v *visit) datasets() ([]release.Dataset, error) {
 	return all(func(page catalog.Paging) (catalog.Page[release.Dataset], error) {
 		return v.c.Releases.Datasets(v.ctx, v.Who, v.Space, "", page)
@@ -161,7 +161,7 @@ func (c *console) describeTable(v *visit) error {
 		Revision: number(v.value("revision")), ID: v.value("table_id"),
 	})
 	if stale, ok := errors.AsType[*catalog.ConflictError](err); ok && stale.Field == "base_revision" {
-		v.typed.Del("revision") // The viewer has been told, so saving again is a decision.
+		v.typed.Del("revision") // The viewer has been told, so a second save overwrites on purpose.
 		v.typed.Del("table_id")
 		return fault.Conflict("Someone has changed this table since you opened it. The page shows it as it is now, " +
 			"and the form what you typed. Save again to replace theirs.")

@@ -29,7 +29,8 @@ func (c *console) importFile(v *visit) error {
 	var faults fault.List
 	opts := file.Options{
 		Name: content.FileName(), Read: v.readOptions(warehouse.FileOptions{Types: v.columnTypes("types", &faults)}, &faults),
-		Forget: v.checked("forget"), LoadOptions: catalog.LoadOptions{Key: v.list("key"), Private: v.checked("private"), Force: v.checked("force")},
+		Forget:      v.checked("forget"),
+		LoadOptions: catalog.LoadOptions{Key: v.list("key"), Private: v.checked("private"), Force: v.checked("force")},
 	}
 	if err := faults.Err(); err != nil {
 		return err
@@ -39,7 +40,7 @@ func (c *console) importFile(v *visit) error {
 	if err != nil {
 		return atEncodingInput(err)
 	}
-	// The form starts afresh, or the next file would replace this one's rows.
+	// The form is cleared, or the next file would replace this one's rows.
 	v.did = ""
 	return v.show("upload", uploadPage{v, runs})
 }
@@ -85,7 +86,7 @@ type readingForm struct {
 	Saved warehouse.FileOptions
 }
 
-// Reading starts empty, since a table remembers its own.
+// Reading returns empty options, since a table remembers those of its last upload.
 func (p uploadPage) Reading() readingForm { return readingForm{form: p.Form("upload")} }
 
 // readOptions reads a [readingForm].

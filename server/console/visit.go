@@ -86,7 +86,8 @@ func (v *visit) Here(pairs ...string) string {
 	query := v.r.URL.Query()
 	query.Del("do")
 	for i := 0; i+1 < len(pairs); i += 2 {
-		if query.Set(pairs[i], pairs[i+1]); pairs[i+1] == "" {
+		query.Set(pairs[i], pairs[i+1])
+		if pairs[i+1] == "" {
 			query.Del(pairs[i])
 		}
 	}
@@ -117,7 +118,8 @@ func all[T any](list func(catalog.Paging) (catalog.Page[T], error)) (items []T, 
 	for next := (catalog.Paging{Limit: 1000}); ; {
 		page, err := list(next)
 		items = append(items, page.Items...)
-		if next.Cursor = page.NextCursor; err != nil || next.Cursor == "" {
+		next.Cursor = page.NextCursor
+		if err != nil || next.Cursor == "" {
 			return items, err
 		}
 	}
@@ -140,7 +142,7 @@ func (v *visit) done(err error, address, notice string) error {
 	return v.goTo(address)
 }
 
-// Notice is what the last action left to say. It is shown once.
+// Notice returns the message of the last action. It is shown once.
 func (v *visit) Notice() string {
 	cookie, err := v.r.Cookie(noticeCookie)
 	if err != nil {
@@ -151,7 +153,7 @@ func (v *visit) Notice() string {
 	return string(notice)
 }
 
-// setCookie sets one that lasts for some seconds, for zero until the browser closes, and for less removes it.
+// setCookie sets a cookie for some seconds. Zero keeps it until the browser closes, and less removes it.
 func (v *visit) setCookie(name, value string, seconds int) {
 	http.SetCookie(v.w, &http.Cookie{
 		Name: name, Value: value, Path: Path, MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteLaxMode,

@@ -74,7 +74,8 @@ func (c *console) inWorkspace(v *visit, show func(workspace) error) (err error) 
 	if w.Table, err = c.Catalog.Table(v.ctx, v.Who, v.ref("table")); err != nil {
 		return err
 	}
-	if w.Kind, err = c.definitionKind(w.Table.Origin); err != nil || w.Table.State != catalog.Active {
+	w.Kind, err = c.definitionKind(w.Table.Origin)
+	if err != nil || w.Table.State != catalog.Active {
 		return v.goTo(v.Link("tables", w.Table.Name))
 	}
 	revision, err := c.Catalog.Revision(v.ctx, v.Who, w.Table.Ref(), w.Table.Revision)
@@ -104,7 +105,7 @@ func (w workspace) Tabs() (tabs []tab) {
 	add(true, "Overview")
 	add(w.Kind.Joins() && !w.Withheld, "Sources", "sources")
 	add(true, "Columns", "columns")
-	add(!w.Kind.Written() && !w.Withheld, "Filters", "filters")
+	add(!w.Kind.IsSQL() && !w.Withheld, "Filters", "filters")
 	add(w.Table.Buildable, "Build history", "builds")
 	add(true, "Revisions", "revisions")
 	return tabs
@@ -157,7 +158,7 @@ func (c *console) showTrial(w workspace, found *trial) error {
 	}{w, found, slices.DeleteFunc(drafts, func(d catalog.Draft) bool { return d.Name != w.Table.Name || d.Owner != w.Who.ID })})
 }
 
-// savedDefinition is the current one of the table in the address.
+// savedDefinition returns the current definition of the table in the address.
 func (v *visit) savedDefinition() (catalog.Definition, error) {
 	revision, err := v.c.Catalog.Revision(v.ctx, v.Who, v.ref("table"), 0)
 	if err == nil && revision.Body == nil {
@@ -166,7 +167,7 @@ func (v *visit) savedDefinition() (catalog.Definition, error) {
 	return catalog.Definition{Origin: revision.Origin, Body: revision.Body, Base: revision.Number, TableID: revision.TableID}, err
 }
 
-// publishModel changes that one field of the revision that the viewer saw.
+// publishModel sets only the field Published, on the revision that the viewer saw.
 func (c *console) publishModel(v *visit) error {
 	saved, err := model.Get[model.Model](v.ctx, c.Models, v.Who, v.ref("table"))
 	if err != nil || saved.Definition == nil {

@@ -23,14 +23,14 @@ const (
 )
 
 type backupCommand struct {
-	File string `arg:"" help:"The file to write. None is replaced."`
+	File string `arg:"" help:"The file to write. It must not exist."`
 }
 
 func (cmd *backupCommand) Run(ctx context.Context, c *client) error {
 	if err := datapackage.CheckFree(cmd.File); err != nil {
 		return err
 	}
-	// A mistyped folder must not give a sound backup of nothing.
+	// A mistyped folder must not give a valid backup of an empty store.
 	if _, err := os.Stat(filepath.Join(c.Data, catalogFile)); err != nil && c.Server == "" && c.Catalog == "" && c.Warehouse == "" {
 		return fmt.Errorf("there is no store to back up: %w", err)
 	}
@@ -88,9 +88,10 @@ type restoreCommand struct {
 
 func (cmd *restoreCommand) Run(ctx context.Context, c *client) error {
 	if c.Server != "" || c.Catalog != "" || c.Warehouse != "" {
-		return errors.New("restore fills a data folder, so it takes no --server, --catalog or --warehouse: restore PostgreSQL and ClickHouse with their own tools")
+		return errors.New("restore fills a data folder, so it takes no --server, --catalog or --warehouse: " +
+			"restore PostgreSQL and ClickHouse with their own tools")
 	}
-	// A log left by another store would be replayed into this one.
+	// A write-ahead log left by another store would be replayed into this one.
 	for _, name := range []string{catalogFile, catalogFile + "-wal", warehouseFile, warehouseFile + ".wal"} {
 		if _, err := os.Lstat(filepath.Join(c.Data, name)); err == nil {
 			return fmt.Errorf("%s already has a store (%s): restore into a new folder with --data", c.Data, name)
@@ -148,7 +149,7 @@ func restoreInto(ctx context.Context, s settings, archive *io.SectionReader) err
 	return nil
 }
 
-// syncFolder makes its files' names outlast a power cut, on the systems that can.
+// syncFolder flushes a folder's entries to disk, on the systems that support it.
 func syncFolder(path string) {
 	if folder, err := os.Open(path); err == nil {
 		_, _ = folder.Sync(), folder.Close()

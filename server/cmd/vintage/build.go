@@ -83,7 +83,7 @@ func (c console) printRun(run catalog.Run, width int) {
 	}
 }
 
-// rowCount is a count of rows in a sentence, and rowNumber one in a column.
+// rowCount formats a number of rows for a sentence, and rowNumber for a column.
 func rowCount(n int64, withheld bool) string {
 	if withheld {
 		return "row count withheld"

@@ -108,13 +108,13 @@ func (c *client) send(ctx context.Context, method, path, contentType string, bod
 	return nil, readProblem(response)
 }
 
-// replyBody says what a cut connection means, since a reply that has begun can carry no error.
+// replyBody explains a cut connection, which is how the server reports an error in mid-reply.
 type replyBody struct{ io.ReadCloser }
 
 func (b replyBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = fmt.Errorf("the reply was cut off, as it is at a limit on rows or time, and the server's log says why (%w)", err)
+		err = fmt.Errorf("the reply was cut off, perhaps at a limit on rows or time, and the server's log says why (%w)", err)
 	}
 	return n, err
 }
@@ -169,7 +169,7 @@ func (c *client) sendQuietly(ctx context.Context, method, path string, body any)
 	if body == nil {
 		return c.send(ctx, method, path, "", nil)
 	}
-	// Encoding would silently mend such text.
+	// Encoding as JSON would silently replace invalid UTF-8.
 	if err := naming.CheckUTF8(body); err != nil {
 		return nil, err
 	}
@@ -185,7 +185,7 @@ func call[T any](ctx context.Context, c *client, method, path string, body any) 
 	return decode[T](c.sendJSON(ctx, method, path, body))
 }
 
-// do is call for a reply that says nothing but that it worked.
+// do is call for a request whose reply is not needed.
 func (c *client) do(ctx context.Context, method, path string, body any) error {
 	reply, err := c.sendJSON(ctx, method, path, body)
 	if err != nil {

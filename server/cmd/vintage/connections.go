@@ -19,7 +19,7 @@ import (
 )
 
 type connectionSettings struct {
-	SecretsKeyFile string   `placeholder:"FILE" help:"The key that encrypts connections' credentials. By default it is made on first use in the data folder."`
+	SecretsKeyFile string   `placeholder:"FILE" help:"The key to connections' credentials. By default it is made in the data folder."`
 	AllowFolder    []string `placeholder:"DIR" help:"A folder that file connections may read. It can be repeated."`
 }
 

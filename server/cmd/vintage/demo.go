@@ -34,25 +34,27 @@ func (cmd *demoCommand) Run(ctx context.Context, caller *client) (err error) {
 	c := &client{settings: settings{Data: filepath.Join(dir, "data"), Space: catalog.DefaultSpace}, console: caller.console}
 	defer func() { err = errors.Join(err, c.close(), os.RemoveAll(dir)) }()
 	files, err := fs.Sub(sample, "sample")
-	if err == nil {
-		err = os.CopyFS(dir, files)
+	if err != nil {
+		return err
+	}
+	if err := os.CopyFS(dir, files); err != nil {
+		return err
 	}
 	steps := story(dir)
 	if cmd.Serve {
-		steps = append(steps, sequel(dir)...)
+		steps = append(steps, consoleSteps(dir)...)
 	}
 	for _, step := range steps {
-		if err != nil {
-			break
-		}
 		if step.heading != "" {
 			c.printf("\n# %s", step.heading)
 		}
 		c.printf("$ vintage %s", step.typed)
-		err = step.command.Run(ctx, c)
+		if err := step.command.Run(ctx, c); err != nil {
+			return err
+		}
 	}
-	if err != nil || !cmd.Serve {
-		return err
+	if !cmd.Serve {
+		return nil
 	}
 	return cmd.serve(ctx, c)
 }
@@ -66,7 +68,7 @@ func (cmd *demoCommand) serve(ctx context.Context, c *client) error {
 		signedIn := pages.SignInURL(address, link) + "#now"
 		c.notef("\nThis link signs you in to the console:\n%s\nServing on %s. Ctrl+C stops it, and removes the data.", signedIn, address)
 		if out, ok := c.out.(*os.File); ok && isatty.IsTerminal(out.Fd()) {
-			// An opener may last as long as the browser does. If it fails, the link is above.
+			// OpenURL may block until the browser exits. If it fails, the link is above.
 			go func() { _ = browser.OpenURL(signedIn) }()
 		}
 		return nil
@@ -92,18 +94,21 @@ func story(dir string) []demoStep {
 			"apply bakery.yaml", &applyCommand{Files: []string{filepath.Join(dir, "bakery.yaml")}}},
 		{"Build, in dependency order. Each table is checked before it becomes current.", "build", &buildCommand{}},
 		{"", `query "` + sql + `"`, &queryCommand{SQL: sql, Format: "table"}},
-		{"Release the dataset. This pins versions, and copies no row.", "release bakery --label march", &releaseCommand{Dataset: "bakery", Label: "march"}},
+		{"Release the dataset. This pins versions, and copies no row.",
+			"release bakery --label march", &releaseCommand{Dataset: "bakery", Label: "march"}},
 		load("The source changes: one order is corrected, and more arrive.", "orders", "orders_april.csv"),
 		{"", "build", &buildCommand{}},
 		{"The current figures have moved.", `query "` + sql + `"`, &queryCommand{SQL: sql, Format: "table"}},
-		{"The release is unchanged.", `query --release bakery@march "` + sql + `"`, &queryCommand{SQL: sql, Release: "bakery@march", Format: "table"}},
+		{"The release is unchanged.",
+			`query --release bakery@march "` + sql + `"`, &queryCommand{SQL: sql, Release: "bakery@march", Format: "table"}},
 	}
 }
 
-// sequel gives the console's other pages something to show.
-func sequel(dir string) []demoStep {
+// consoleSteps gives the console's other pages something to show.
+func consoleSteps(dir string) []demoStep {
 	return []demoStep{
-		{"Add a table that people type into, and release again.", "apply waste.yaml", &applyCommand{Files: []string{filepath.Join(dir, "waste.yaml")}}},
+		{"Add a table that people type into, and release again.",
+			"apply waste.yaml", &applyCommand{Files: []string{filepath.Join(dir, "waste.yaml")}}},
 		{"", "import waste waste.csv", &importCommand{Table: "waste", File: filepath.Join(dir, "waste.csv")}},
 		{"", "build", &buildCommand{}},
 		{"", "release bakery --label april", &releaseCommand{Dataset: "bakery", Label: "april"}},

@@ -18,7 +18,7 @@ import (
 type diffCommand struct {
 	Dataset string `arg:""`
 	From    string `arg:"" help:"A label, a number, latest or now."`
-	To      string `arg:"" optional:"" help:"Likewise, and now if it is left out."`
+	To      string `arg:"" optional:"" help:"The same choices. The default is now."`
 	Rows    string `placeholder:"TABLE" help:"List the rows of this member that differ."`
 	Format  string `enum:"table,json" default:"table" env:"VINTAGE_DIFF_FORMAT" help:"table or json."`
 }
@@ -46,7 +46,8 @@ func (cmd *diffCommand) Run(ctx context.Context, c *client) error {
 	width := 0
 	var withheld []string
 	for _, table := range diff.Tables {
-		if width = max(width, len(table.Table)); table.Withheld != "" {
+		width = max(width, len(table.Table))
+		if table.Withheld != "" {
 			withheld = append(withheld, table.Withheld)
 		}
 	}
@@ -81,11 +82,13 @@ func (c console) printTableDiff(t release.TableDiff, width int) {
 	}
 }
 
-// listRows leaves its JSON unfinished after an error, so that it cannot pass for whole.
+// listRows prints the rows that differ. After an error its JSON is left unclosed, so that it cannot
+// look complete.
 func (cmd *diffCommand) listRows(ctx context.Context, c *client, query url.Values) error {
 	query.Set("limit", "1000")
-	for before := "["; ; {
-		page, err := call[catalog.Page[rowDiff]](ctx, c, http.MethodGet, c.inSpace("datasets", cmd.Dataset, "diff", cmd.Rows)+"?"+query.Encode(), nil)
+	path, before := c.inSpace("datasets", cmd.Dataset, "diff", cmd.Rows), "["
+	for {
+		page, err := call[catalog.Page[rowDiff]](ctx, c, http.MethodGet, path+"?"+query.Encode(), nil)
 		if err != nil {
 			return err
 		}
@@ -98,7 +101,8 @@ func (cmd *diffCommand) listRows(ctx context.Context, c *client, query url.Value
 			fmt.Fprintf(c.out, "%s%s", before, line)
 			before = ",\n"
 		}
-		if query.Set("cursor", page.NextCursor); page.NextCursor != "" {
+		if page.NextCursor != "" {
+			query.Set("cursor", page.NextCursor)
 			continue
 		}
 		if cmd.Format == "json" {
@@ -130,7 +134,7 @@ func (d rowDiff) String() string {
 	return strings.Join(words, "  ")
 }
 
-// showCell undoes the escapes that JSON has for the web's sake, such as \u0026.
+// showCell formats a cell without JSON's escapes for HTML, such as \u0026.
 func showCell(cell json.RawMessage) string {
 	var text string
 	if !strings.HasPrefix(string(cell), `"`) || json.Unmarshal(cell, &text) != nil {

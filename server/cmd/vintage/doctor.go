@@ -16,7 +16,8 @@ type doctorCommand struct {
 }
 
 func (cmd *doctorCommand) Run(ctx context.Context, c *client) error {
-	reply, err := call[struct{ Findings []connector.Finding }](ctx, c, http.MethodGet, c.inSpace("doctor")+"?name="+url.QueryEscape(cmd.Name), nil)
+	path := c.inSpace("doctor") + "?name=" + url.QueryEscape(cmd.Name)
+	reply, err := call[struct{ Findings []connector.Finding }](ctx, c, http.MethodGet, path, nil)
 	if err != nil {
 		return err
 	}
@@ -31,7 +32,8 @@ func (cmd *doctorCommand) Run(ctx context.Context, c *client) error {
 		}
 		stuck = append(stuck, f.Name)
 		stage := map[int]string{1: "connect", 2: "discover", 3: "expose", 4: "use"}[f.Stage]
-		c.printf("%s %s: %s, at stage %d (%s): %s\n  what to do: %s", f.Kind, f.Name, strings.ReplaceAll(string(f.State), "_", " "), f.Stage, stage, f.Detail, f.Advice)
+		state := strings.ReplaceAll(string(f.State), "_", " ")
+		c.printf("%s %s: %s, at stage %d (%s): %s\n  what to do: %s", f.Kind, f.Name, state, f.Stage, stage, f.Detail, f.Advice)
 	}
 	if stuck != nil {
 		return fmt.Errorf("stuck: %s", strings.Join(slices.Compact(stuck), ", "))

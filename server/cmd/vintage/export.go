@@ -71,7 +71,9 @@ func (c console) printExport(d datapackage.Descriptor, place string) {
 
 // receivePackage saves a zip beside path, under a name that says it is partial, and calls keep only
 // once it is whole.
-func receivePackage(reply io.Reader, path string, keep func(p *datapackage.Package, partial string) error) (none datapackage.Descriptor, _ error) {
+func receivePackage(
+	reply io.Reader, path string, keep func(p *datapackage.Package, partial string) error,
+) (none datapackage.Descriptor, _ error) {
 	file, err := os.OpenFile(path+"."+naming.NewID()[16:]+".partial", os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return none, err
@@ -80,7 +82,7 @@ func receivePackage(reply io.Reader, path string, keep func(p *datapackage.Packa
 	defer file.Close()
 	size, err := io.Copy(file, reply)
 	if err := errors.Join(err, file.Sync()); err != nil {
-		return none, fmt.Errorf("the export broke off, and nothing was kept (vintage verify tells whether the rows were changed): %w", err)
+		return none, fmt.Errorf("the export was cut off, and nothing was kept (vintage verify tells whether the rows were changed): %w", err)
 	}
 	files, err := zip.NewReader(file, size)
 	if err != nil {

@@ -17,13 +17,13 @@ import (
 )
 
 type importCommand struct {
-	Table   string   `arg:"" help:"The table, made if need be. A workbook or zip of several makes TABLE_NAME for each. A managed table gets records."`
+	Table   string   `arg:"" help:"The table, new or not. Several sheets or zip entries each become TABLE_NAME. A managed table gets records."`
 	File    string   `arg:"" help:"CSV, TSV, xlsx, Parquet, JSON or JSON Lines, plain, gzipped or zipped; or - for standard input."`
 	Group   string   `help:"For a managed table: the group that the records are added to."`
 	Key     []string `env:"VINTAGE_IMPORT_KEY" help:"Columns that must be unique together and never NULL."`
 	Private bool     `help:"Keep a new table from the rest of its space."`
 	Force   bool     `env:"VINTAGE_IMPORT_FORCE" help:"Allow a column in use to be removed or retyped."`
-	Forget  bool     `help:"Start afresh, without the remembered options or the columns' present types."`
+	Forget  bool     `help:"Start again, without the remembered options or the columns' present types."`
 
 	Read readFlags `embed:"" group:"How to read the file (remembered for the next import):"`
 }
@@ -62,7 +62,8 @@ func (cmd *importCommand) query() url.Values {
 			query.Set(name, strconv.Itoa(value))
 		}
 	}
-	for name, value := range map[string]bool{"private": cmd.Private, "force": cmd.Force, "forget": cmd.Forget, "all_text": r.AllText, "trim": r.Trim} {
+	switches := map[string]bool{"private": cmd.Private, "force": cmd.Force, "forget": cmd.Forget, "all_text": r.AllText, "trim": r.Trim}
+	for name, value := range switches {
 		if value {
 			query.Set(name, "true")
 		}

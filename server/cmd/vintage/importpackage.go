@@ -3,11 +3,11 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -42,8 +42,9 @@ func (cmd *importPackageCommand) send(ctx context.Context, c *client, p *datapac
 		zipped.CloseWithError(err)
 		packed <- err
 	}()
-	query := url.Values{"wait": {"true"}, "prefix": {cmd.Prefix}, "private": {strconv.FormatBool(cmd.Private)}, "force": {strconv.FormatBool(cmd.Force)}}
-	reply, err := decode[struct{ Runs []catalog.Run }](c.send(ctx, http.MethodPost, c.inSpace("import-package")+"?"+query.Encode(), "application/zip", body))
+	path := c.inSpace("import-package") +
+		fmt.Sprintf("?wait=true&prefix=%s&private=%t&force=%t", url.QueryEscape(cmd.Prefix), cmd.Private, cmd.Force)
+	reply, err := decode[struct{ Runs []catalog.Run }](c.send(ctx, http.MethodPost, path, "application/zip", body))
 	body.Close()
 	// A fault in the files says more than the broken request that it caused.
 	if failure := <-packed; failure != nil && !errors.Is(failure, io.ErrClosedPipe) {

@@ -23,7 +23,7 @@ import (
 	"github.com/vintage-data/vintage/server"
 )
 
-// operator is whoever can open the stores. It has an account, so that its tables' schedules run.
+// operator is the principal of whoever can open the stores directly. It has an account, so that its tables' schedules run.
 var operator = access.Principal{ID: "admin", Admin: true}
 
 // instance is the library, opened on the stores that the settings name.
@@ -41,7 +41,7 @@ func openInstance(ctx context.Context, s settings, logger *slog.Logger) (*instan
 }
 
 func (in *instance) open(ctx context.Context, s settings) error {
-	if err := s.checkMissingHalf(ctx); err != nil {
+	if err := s.checkMissingFile(ctx); err != nil {
 		return err
 	}
 	cfg, err := in.openStores(ctx, s)
@@ -59,7 +59,8 @@ func (in *instance) open(ctx context.Context, s settings) error {
 	if in.Catalog, err = catalog.Open(ctx, cfg); err != nil {
 		return err
 	}
-	if _, err := in.Accounts.AddUser(ctx, operator, access.User{Name: operator.ID, Admin: true}); err != nil && !errors.Is(err, catalog.ErrConflict) {
+	_, err = in.Accounts.AddUser(ctx, operator, access.User{Name: operator.ID, Admin: true})
+	if err != nil && !errors.Is(err, catalog.ErrConflict) {
 		return err
 	}
 	in.Runner = runner.New(in.Catalog, runner.Config{ImportGrace: shutdownTime})
@@ -75,7 +76,7 @@ func (in *instance) open(ctx context.Context, s settings) error {
 	return in.openConnections(ctx, s)
 }
 
-// openStores makes any file that is missing.
+// openStores opens the catalog database and the warehouse, and creates any file that is missing.
 func (in *instance) openStores(ctx context.Context, s settings) (cfg catalog.Config, err error) {
 	cfg = catalog.Config{Logger: in.Logger, LeaseTime: s.LeaseTime, QueryTimeout: s.QueryTime}
 	if cfg.Key, err = s.key(); err != nil {
@@ -104,7 +105,8 @@ func (s settings) dataFile(name string) (string, error) {
 	return filepath.Join(s.Data, name), s.makeDataFolder()
 }
 
-// makeDataFolder keeps other users out of a new or empty one, since the engines let anyone read their files.
+// makeDataFolder creates the data folder. A new or empty one is made private, since the engines
+// create files that anyone can read.
 func (s settings) makeDataFolder() error {
 	if err := os.MkdirAll(s.Data, 0o700); err != nil {
 		return fmt.Errorf("make the data folder: %w", err)

@@ -11,7 +11,7 @@ import (
 )
 
 type keygenCommand struct {
-	File string `arg:"" help:"The file to write, outside the data folder. None is replaced."`
+	File string `arg:"" help:"The file to write, outside the data folder. It must not exist."`
 }
 
 func (cmd *keygenCommand) Run(c *client) error {
@@ -31,11 +31,12 @@ func (cmd *keygenCommand) Run(c *client) error {
 	}
 	syncFolder(filepath.Dir(cmd.File))
 	c.printf("wrote a key to %s", cmd.File)
-	c.notef("Set VINTAGE_KEY_FILE to it before a store's first use. Keep a copy apart from the data: without it, no row or backup can be read.")
+	c.notef("Set VINTAGE_KEY_FILE to it before a store's first use. " +
+		"Keep a copy apart from the data: without it, no row or backup can be read.")
 	return nil
 }
 
-// key is nil without --key-file.
+// key reads the key in --key-file. It returns nil if there is no such flag.
 func (s settings) key() (*warehouse.Key, error) {
 	if s.KeyFile == "" {
 		return nil, nil

@@ -18,7 +18,9 @@ import (
 const maxPage = 1000
 
 // printList writes a line for each item of a list, or for the first few if most is above zero.
-func printList[T any](ctx context.Context, c *client, path string, query url.Values, most int, headings string, cells func(T) []string) error {
+func printList[T any](
+	ctx context.Context, c *client, path string, query url.Values, most int, headings string, cells func(T) []string,
+) error {
 	lines := [][]string{strings.Fields(headings)}
 	for cursor, left := "", most; ; {
 		limit := maxPage
@@ -33,7 +35,8 @@ func printList[T any](ctx context.Context, c *client, path string, query url.Val
 		for _, item := range page.Items {
 			lines = append(lines, cells(item))
 		}
-		if cursor, left = page.NextCursor, left-len(page.Items); cursor == "" || most > 0 && left <= 0 {
+		cursor, left = page.NextCursor, left-len(page.Items)
+		if cursor == "" || most > 0 && left <= 0 {
 			return c.printColumns(lines)
 		}
 	}
@@ -57,14 +60,14 @@ func (c console) printColumns(lines [][]string) error {
 	return nil
 }
 
-func moment(t time.Time) string {
+func timestamp(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
 	return t.UTC().Format(time.RFC3339)
 }
 
-// mark is the word if it applies.
+// mark returns the word if it applies, and otherwise nothing.
 func mark(applies bool, word string) string {
 	if applies {
 		return word

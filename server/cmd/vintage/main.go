@@ -30,11 +30,11 @@ type settings struct {
 	Space     string        `default:"default" help:"The space to work in."`
 	Server    string        `placeholder:"URL" help:"Call a running server, instead of opening the data folder."`
 	Token     string        `help:"The token for --server."`
-	BaseURL   string        `name:"base-url" placeholder:"URL" help:"Where the public reaches this server, for the addresses of published releases."`
-	LeaseTime time.Duration `default:"15s" help:"How long a silent process keeps its runs."`
+	BaseURL   string        `name:"base-url" placeholder:"URL" help:"This server's public address, for links to published releases."`
+	LeaseTime time.Duration `default:"15s" help:"How long a process that stops responding keeps its runs."`
 	QueryTime time.Duration `default:"5m" help:"How long a query may take, to its last row."`
 	MemoryMiB uint32        `name:"memory-mib" help:"DuckDB's memory, in MiB. Zero means 80% of the machine's."`
-	KeyFile   string        `placeholder:"FILE" help:"The key that encrypts stored rows, from vintage keygen. A store has one from its first use or never."`
+	KeyFile   string        `placeholder:"FILE" help:"The key to stored rows, from vintage keygen. Only a new store can be given one."`
 	connectionSettings
 }
 
@@ -42,7 +42,7 @@ type commandLine struct {
 	settings
 	Version versionFlag `env:"-" help:"Show the version, the storage format and the engines' versions."`
 
-	Demo   demoCommand   `cmd:"" help:"Run the whole story on sample data, and print each step."`
+	Demo   demoCommand   `cmd:"" help:"Import, build and release sample data, and print each step."`
 	Serve  serveCommand  `cmd:"" help:"Serve the API, and run schedules."`
 	Import importCommand `cmd:"" help:"Make a file a new version of a table."`
 	Apply  applyCommand  `cmd:"" help:"Create or update all that the files define."`
@@ -53,7 +53,7 @@ type commandLine struct {
 	Sweep   sweepCommand   `cmd:"" help:"Apply retention now."`
 	Backup  backupCommand  `cmd:"" help:"Copy the embedded stores to a file, without their keys."`
 	Restore restoreCommand `cmd:"" help:"Fill a new data folder from a backup."`
-	Rewind  rewindCommand  `cmd:"" help:"Go back to an older catalog, or on with an older warehouse. It first lists what would be lost."`
+	Rewind  rewindCommand  `cmd:"" help:"Accept an older copy of the catalog or warehouse. It first lists what would be lost."`
 	Keygen  keygenCommand  `cmd:"" help:"Make a key for --key-file."`
 	Table   tableCommand   `cmd:"" help:"Find, share and trash tables."`
 	Runs    runCommand     `cmd:"" name:"run" help:"List and cancel runs."`
@@ -70,7 +70,7 @@ type console struct {
 func (c console) printf(format string, args ...any) { say(c.out, format, args...) }
 func (c console) notef(format string, args ...any)  { say(c.err, format, args...) }
 
-// say writes lines that may hold users' text, which must not be able to steer a terminal.
+// say writes lines with control characters escaped, since they may hold users' text.
 func say(w io.Writer, format string, args ...any) {
 	for line := range strings.SplitSeq(fmt.Sprintf(format, args...), "\n") {
 		fmt.Fprintln(w, tabular.Printable(line))

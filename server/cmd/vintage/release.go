@@ -87,7 +87,7 @@ func (cmd *publishCommand) Run(ctx context.Context, c *client) error {
 
 type withdrawCommand struct {
 	Release string `arg:"" help:"DATASET@LABEL." json:"-"`
-	Notice  string `help:"Why. Anyone can read it." json:"notice,omitempty"`
+	Notice  string `help:"The reason, which anyone can read." json:"notice,omitempty"`
 }
 
 func (cmd *withdrawCommand) Run(ctx context.Context, c *client) error {

@@ -10,16 +10,16 @@ import (
 )
 
 type rewindCommand struct {
-	Confirm string `placeholder:"CODE" env:"-" help:"Go ahead. The code is the one that the list ends with."`
+	Confirm string `placeholder:"CODE" env:"-" help:"Rewind, with the code printed at the end of the list of losses."`
 }
 
-// Run opens the stores itself, since no server can be running on two halves that do not match.
+// Run opens the stores itself, since no server can be running on a catalog and a warehouse that do not match.
 func (cmd *rewindCommand) Run(ctx context.Context, c *client) error {
 	if c.Server != "" {
 		return usageError{errors.New("rewind opens the stores itself, so it takes no --server: stop every server first")}
 	}
 	var loss catalog.Loss
-	err := c.lookAtStores(ctx, func(cfg catalog.Config) (err error) {
+	err := c.inspectStores(ctx, func(cfg catalog.Config) (err error) {
 		loss, err = catalog.PreviewRewind(ctx, cfg)
 		return err
 	})
@@ -61,7 +61,7 @@ func printLoss(c *client, loss catalog.Loss) {
 	if len(loss.Dropped)+len(loss.Records) == 0 {
 		c.printf("No rows would be dropped.")
 	} else {
-		c.printf("These rows would be dropped for good, with any release that has them:")
+		c.printf("These rows would be dropped permanently, with any release that has them:")
 	}
 	for _, r := range loss.Records {
 		c.printf("  %s to the records of %s", count(int(r.Changes), "later change"), r.Table)

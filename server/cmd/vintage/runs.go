@@ -23,7 +23,7 @@ func (cmd *runListCommand) Run(ctx context.Context, c *client) error {
 		path = c.inSpace("tables", cmd.Table, "runs")
 	}
 	return printList(ctx, c, path, nil, int(cmd.Last), "run table state created rows error", func(r catalog.Run) []string {
-		return []string{r.ID, r.Table, string(r.State), moment(r.CreatedAt), rowNumber(r.Rows, r.RowsWithheld), r.Error}
+		return []string{r.ID, r.Table, string(r.State), timestamp(r.CreatedAt), rowNumber(r.Rows, r.RowsWithheld), r.Error}
 	})
 }
 

@@ -32,9 +32,9 @@ type serveCommand struct {
 // limitFlags converts to [server.Limits].
 type limitFlags struct {
 	Queries       int           `name:"max-queries" default:"16" help:"How many requests read the warehouse at once."`
-	QueueTime     time.Duration `default:"10s" help:"How long a further one waits for its turn."`
-	Rows          int           `name:"max-rows" default:"100000000" help:"The most rows of a query, a download or an exported table. Zero means any number."`
-	FailedSignIns int           `name:"max-failed-sign-ins" default:"100" help:"How many wrong tokens and links an address may send in a minute."`
+	QueueTime     time.Duration `default:"10s" help:"How long any further request waits for a free slot."`
+	Rows          int           `name:"max-rows" default:"100000000" help:"The most rows in a result or exported table, or 0 for any."`
+	FailedSignIns int           `name:"max-failed-sign-ins" default:"100" help:"How many failed sign-ins an address may make in a minute."`
 	StallTime     time.Duration `default:"1m" help:"How long a client may stall while it sends or receives."`
 }
 
@@ -46,8 +46,8 @@ type oidcFlags struct {
 	Scopes        []string `placeholder:"SCOPE" help:"Scopes to ask for besides openid, email and profile."`
 	NameClaim     string   `default:"email" help:"The claim that names a new account."`
 	GroupsClaim   string   `default:"groups" help:"The claim that lists someone's groups."`
-	RequiredGroup string   `placeholder:"GROUP" help:"Keep out those who are not in it."`
-	AdminGroup    string   `placeholder:"GROUP" help:"Make its members administrators of the instance."`
+	RequiredGroup string   `placeholder:"GROUP" help:"Refuse those who are not in this group."`
+	AdminGroup    string   `placeholder:"GROUP" help:"Make the members of this group administrators of the instance."`
 	Spaces        []string `placeholder:"SPACE" help:"The spaces that a new account joins. None by default."`
 }
 
@@ -65,14 +65,15 @@ func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
 			return err
 		}
 		if first.Secret != "" {
-			c.notef("Sign in as %s with this link. It works once, for a day, and is shown only now:\n%s", first.User, pages.SignInURL(cmp.Or(c.BaseURL, address), first))
+			link := pages.SignInURL(cmp.Or(c.BaseURL, address), first)
+			c.notef("Sign in as %s with this link. It works once, for a day, and is shown only now:\n%s", first.User, link)
 		}
 		c.notef("Serving on %s. vintage user link prints a sign-in link, and vintage user token a token.", address)
 		return nil
 	})
 }
 
-// serve runs the API, the console and the background work until ctx ends. It tells listening its URL.
+// serve runs the API, the console and the background work until ctx ends. It calls listening with its URL.
 func (cmd *serveCommand) serve(ctx context.Context, cfg server.Config, listening func(address string) error) (err error) {
 	cfg.Limits, cfg.OIDC = server.Limits(cmd.Limits), server.OIDC(cmd.OIDC)
 	if cfg.Console, err = pages.New(cfg); err != nil {
@@ -114,14 +115,15 @@ func (cmd *serveCommand) serve(ctx context.Context, cfg server.Config, listening
 	work.Go(func() error {
 		<-ctx.Done()
 		defer time.AfterFunc(shutdownTime, abort).Stop()
-		patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*shutdownTime)
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*shutdownTime)
 		defer cancel()
-		return errors.Join(web.Shutdown(patience), web.Close())
+		return errors.Join(web.Shutdown(grace), web.Close())
 	})
 	return work.Wait()
 }
 
-// behindProxy trusts only the last address, since a client can write those before it.
+// behindProxy takes the client's address from X-Forwarded-For. It trusts only the last one there,
+// since a client can write those before it.
 func behindProxy(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		chain := strings.Join(r.Header.Values("X-Forwarded-For"), ",")

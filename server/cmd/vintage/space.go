@@ -24,6 +24,6 @@ type spaceListCommand struct{}
 
 func (*spaceListCommand) Run(ctx context.Context, c *client) error {
 	return printList(ctx, c, apiPath("spaces"), nil, 0, "space created label", func(s catalog.Space) []string {
-		return []string{s.Name, moment(s.CreatedAt), s.Label}
+		return []string{s.Name, timestamp(s.CreatedAt), s.Label}
 	})
 }

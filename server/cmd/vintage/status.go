@@ -38,7 +38,7 @@ func (s *statusLine) show(format string, args ...any) {
 	}
 }
 
-// end erases the line for good.
+// end erases the line, and ignores later calls of show.
 func (s *statusLine) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -84,13 +84,14 @@ func (r *countedReader) Read(p []byte) (int, error) {
 	const step = 8 << 20
 	n, err := r.Reader.Read(p)
 	before := r.read
-	if r.read += int64(n); r.read/step > before/step {
+	r.read += int64(n)
+	if r.read/step > before/step {
 		r.status.show("%s %d MiB", r.verb, r.read>>20)
 	}
 	return n, err
 }
 
-// received is a reply whose count is erased at its end.
+// received is a download that shows its progress, and erases that when it ends.
 type received struct {
 	counted *countedReader
 	reply   io.Closer

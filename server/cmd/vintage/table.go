@@ -97,7 +97,7 @@ func (cmd *tableGrantCommand) Run(ctx context.Context, c *client) error {
 	return err
 }
 
-// printUnshared names the tables that a change took from the space.
+// printUnshared names the tables that are no longer shared with the space after a change.
 func (c console) printUnshared(tables []string) {
 	if len(tables) > 0 {
 		c.printf("no longer shared with the space, being built from a private table: %s", strings.Join(tables, ", "))

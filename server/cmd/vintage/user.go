@@ -18,8 +18,8 @@ type userCommand struct {
 	List    userListCommand    `cmd:"" help:"List the users."`
 	Tokens  userTokensCommand  `cmd:"" help:"List a user's tokens and sessions."`
 	Revoke  userRevokeCommand  `cmd:"" help:"End a token or a session."`
-	Disable userDisableCommand `cmd:"" help:"Keep a user out, and their schedules from running."`
-	Enable  userEnableCommand  `cmd:"" help:"Let a user in again."`
+	Disable userDisableCommand `cmd:"" help:"Stop a user from signing in, and their schedules from running."`
+	Enable  userEnableCommand  `cmd:"" help:"Let a disabled user sign in again."`
 }
 
 type userAddCommand struct {
@@ -36,7 +36,7 @@ func (cmd *userAddCommand) Run(ctx context.Context, c *client) error {
 	user := access.User{Name: cmd.Name, Groups: cmd.Groups, Spaces: []string{c.Space}, Admin: cmd.Admin}
 	_, err := call[access.User](ctx, c, http.MethodPost, apiPath("users"), user)
 	if problem, ok := errors.AsType[*problemError](err); ok && problem.Status == http.StatusConflict {
-		// The operator's account comes with the store, so adding it only lacks a token.
+		// The operator's account comes with the store, so adding it just updates it and makes a token.
 		if cmd.Name != operator.ID || !cmd.Admin {
 			return errors.New(problem.Detail + ": vintage user token makes them a new token")
 		}
@@ -82,7 +82,8 @@ type userListCommand struct{}
 
 func (*userListCommand) Run(ctx context.Context, c *client) error {
 	return printList(ctx, c, apiPath("users"), nil, 0, "user spaces groups", func(u access.User) []string {
-		return []string{u.Name, strings.Join(u.Spaces, ", "), strings.Join(u.Groups, ", "), mark(u.Admin, "administrator"), mark(u.Disabled, "disabled")}
+		spaces, groups := strings.Join(u.Spaces, ", "), strings.Join(u.Groups, ", ")
+		return []string{u.Name, spaces, groups, mark(u.Admin, "administrator"), mark(u.Disabled, "disabled")}
 	})
 }
 
@@ -92,7 +93,7 @@ type userTokensCommand struct {
 
 func (cmd *userTokensCommand) Run(ctx context.Context, c *client) error {
 	return printList(ctx, c, apiPath("users", cmd.Name, "tokens"), nil, 0, "id created expires", func(t access.Token) []string {
-		return []string{t.ID, moment(t.CreatedAt), moment(t.ExpiresAt), mark(t.Session, "session")}
+		return []string{t.ID, timestamp(t.CreatedAt), timestamp(t.ExpiresAt), mark(t.Session, "session")}
 	})
 }
 

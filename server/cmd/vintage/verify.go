@@ -39,8 +39,8 @@ func (cmd *verifyCommand) Run(ctx context.Context, c *client) error {
 	return nil
 }
 
-// checks takes DATASET@LABEL for a release even if a folder has that name. ./DATASET@LABEL is the
-// folder.
+// checks verifies a release or an export. DATASET@LABEL means the release even if a folder has that
+// name, and ./DATASET@LABEL means the folder.
 func (cmd *verifyCommand) checks(ctx context.Context, c *client) (checks []release.Check, err error) {
 	info, err := os.Stat(cmd.What)
 	isFile := err == nil && !info.IsDir()

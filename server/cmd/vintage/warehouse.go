@@ -35,7 +35,8 @@ func openClickHouse(ctx context.Context, text string, encrypted bool) (*warehous
 	query := address.Query()
 	cfg := clickhouse.Config{Engine: query.Get("engine"), StoragePolicy: query.Get("storage_policy"), Encrypted: encrypted}
 	if encrypted && cfg.StoragePolicy == "" {
-		return nil, usageError{errors.New("with a key, --warehouse must name a storage policy whose disks are encrypted: add ?storage_policy=NAME")}
+		const message = "with a key, --warehouse must name a storage policy whose disks are encrypted: add ?storage_policy=NAME"
+		return nil, usageError{errors.New(message)}
 	}
 	query.Del("engine")
 	query.Del("storage_policy")

@@ -30,7 +30,7 @@ func (in *File) Content() io.Reader { return in.content }
 // Upload is the input of a route whose body is a file of rows.
 type Upload struct {
 	File
-	Filename    string   `query:"filename" doc:"The file's name, for errors and to settle what its content does not."`
+	Filename    string   `query:"filename" doc:"The file's name, for errors and as a hint of its format."`
 	Format      string   `query:"format" doc:"csv (also for TSV), json (also for JSON Lines), xlsx or parquet."`
 	Sheet       string   `query:"sheet" doc:"One sheet of a workbook, or one entry of a zip."`
 	Encoding    string   `query:"encoding" doc:"The encoding of a file that is not UTF-8 and has no byte-order mark, such as windows-1252."`
@@ -44,7 +44,7 @@ type Upload struct {
 	Trim        bool     `query:"trim" doc:"Remove the spaces around text."`
 }
 
-// ReadOptions say how to read it.
+// ReadOptions returns the options for reading the file.
 func (in *Upload) ReadOptions() warehouse.FileOptions {
 	return warehouse.FileOptions{
 		Format: in.Format, Sheet: in.Sheet, Encoding: in.Encoding, Delimiter: in.Delimiter,
@@ -53,24 +53,24 @@ func (in *Upload) ReadOptions() warehouse.FileOptions {
 	}
 }
 
-// Import is the input of a route that lands a file.
+// Import is the input of a route that imports a file.
 type Import struct {
 	InTable
 	Upload
 	Types   []string `query:"types,explode" doc:"COLUMN=TYPE. Repeat it for more."`
 	AllText bool     `query:"all_text" doc:"Make a string of every column that is given no type."`
-	Forget  bool     `query:"forget" doc:"Start afresh, without the remembered options or the columns' present types."`
+	Forget  bool     `query:"forget" doc:"Start again, without the remembered options or the columns' present types."`
 	Key     []string `query:"key" doc:"Columns that must be unique together and never NULL."`
 	Private bool     `query:"private" doc:"Keep a new table from the rest of its space."`
 	Force   bool     `query:"force" doc:"Allow a column in use to be removed or retyped."`
 }
 
-// OnlyForLanded tells whether a parameter is given that an import of records has no option for.
-func (in *Import) OnlyForLanded() bool {
+// HasTableOptions reports whether a parameter is given that does not apply to a managed table.
+func (in *Import) HasTableOptions() bool {
 	return len(in.Key) > 0 || in.Forget || in.Private || in.Force
 }
 
-// Options are those of the import.
+// Options returns the options of the import.
 func (in *Import) Options() (file.Options, error) {
 	opts := file.Options{
 		Name: in.Filename, Read: in.ReadOptions(), Forget: in.Forget,

@@ -29,7 +29,8 @@ type TableRows struct {
 	Release string `query:"release" doc:"In place of version: DATASET@LABEL, DATASET@NUMBER or DATASET@latest."`
 }
 
-// Resolve refuses a choice of rows that is not clear. An empty one is most likely a variable that was not set.
+// Resolve refuses version with release. It also refuses either one if it is empty, which is most
+// likely a variable that was not set.
 func (in *TableRows) Resolve(ctx huma.Context) (faults []error) {
 	address := ctx.URL()
 	query := address.Query()
@@ -82,7 +83,7 @@ type InDraft struct {
 	Draft string `path:"draft"`
 }
 
-// Long is in the input of a route whose work has runs.
+// Long is in the input of a route that starts runs.
 type Long struct {
 	Wait bool `query:"wait" doc:"Answer 200 when the work has ended. It then stops if the caller hangs up."`
 }

@@ -23,7 +23,7 @@ func (in InRelease) Ref() catalog.Ref {
 type InDiff struct {
 	InDataset
 	From string `query:"from" required:"true" doc:"A label, a number, latest or now."`
-	To   string `query:"to" doc:"Likewise, and now by default."`
+	To   string `query:"to" doc:"The same choices as from. The default is now."`
 }
 
 // Span is what to compare.

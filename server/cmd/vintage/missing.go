@@ -22,8 +22,8 @@ func (s settings) lacks(file string) bool {
 func (s settings) lacksCatalogFile() bool   { return s.Catalog == "" && s.lacks(catalogFile) }
 func (s settings) lacksWarehouseFile() bool { return s.Warehouse == "" && s.lacks(warehouseFile) }
 
-// checkMissingHalf refuses to make one half of a store anew while the other half has been used.
-func (s settings) checkMissingHalf(ctx context.Context) error {
+// checkMissingFile refuses to create an empty catalog or warehouse when the other has been used.
+func (s settings) checkMissingFile(ctx context.Context) error {
 	if s.lacksCatalogFile() == s.lacksWarehouseFile() {
 		return nil
 	}
@@ -31,15 +31,15 @@ func (s settings) checkMissingHalf(ctx context.Context) error {
 	if s.lacksCatalogFile() {
 		missing = catalogFile
 	}
-	err := s.lookAtStores(ctx, func(cfg catalog.Config) error { return catalog.Check(ctx, cfg) })
+	err := s.inspectStores(ctx, func(cfg catalog.Config) error { return catalog.Check(ctx, cfg) })
 	if errors.Is(err, pairing.ErrMismatch) {
 		return fmt.Errorf("there is no %s, and %w", filepath.Join(s.Data, missing), err)
 	}
 	return err
 }
 
-// lookAtStores opens the stores without making a file: an empty one in memory stands for any that is missing.
-func (s settings) lookAtStores(ctx context.Context, look func(catalog.Config) error) (err error) {
+// inspectStores opens the stores without creating a file. An empty store in memory replaces a missing one.
+func (s settings) inspectStores(ctx context.Context, look func(catalog.Config) error) (err error) {
 	var cfg catalog.Config
 	if cfg.Key, err = s.key(); err != nil {
 		return err
