@@ -36,6 +36,7 @@ func shopFile(t *testing.T, place string) string {
 }
 
 func TestAnUnchangedFileKeepsARetentionAndItsVersions(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		const file = "derived: [{name: d, sql: SELECT n FROM t}]"
 		for _, row := range []string{"1", "2"} {
@@ -59,6 +60,7 @@ func TestAnUnchangedFileKeepsARetentionAndItsVersions(t *testing.T) {
 }
 
 func TestAnUnchangedFileKeepsAFilterAndAHiding(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		file := `connections: [{name: shop, kind: sqlite, url: ` + shopFile(t, "live") + `, spaces: [default], expose: [{table: "*"}]}]`
 		const link = space + "/connections/shop"
@@ -73,6 +75,7 @@ func TestAnUnchangedFileKeepsAFilterAndAHiding(t *testing.T) {
 }
 
 func TestApplyingInOneSpaceDoesNotRepointAnothersConnection(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		file := func(space, place string) string {
 			return "connections: [{name: shop, kind: sqlite, url: " + shopFile(t, place) +

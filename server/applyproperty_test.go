@@ -236,6 +236,7 @@ func applySettings(a *api, settings []*setting, request apply.Request) int {
 }
 
 func TestAppliesAndEditsThroughTheAPILoseNeithersChange(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.LoadText("t", "n integer", "1")
 		settings, random := settingsOf(a), rand.New(rand.NewPCG(18, 1))

@@ -57,12 +57,22 @@ func inspect(t *testing.T, dir string, visit func(ast.Node)) {
 
 // A capability is an exported function, or method of a served type, that takes a context.
 func TestEveryCapabilityHasAnOperation(t *testing.T) {
+	t.Parallel()
 	called := map[string]bool{}
 	inspect(t, ".", func(node ast.Node) {
 		if selector, ok := node.(*ast.SelectorExpr); ok {
 			called[types.ExprString(selector)] = true
 		}
 	})
+	// The middleware that the console shares is given these as arguments.
+	asServed := strings.NewReplacer("accounts.", "s.Accounts.", "releases.", "s.Releases.")
+	for _, dir := range []string{"internal/auth", "internal/gate"} {
+		inspect(t, dir, func(node ast.Node) {
+			if selector, ok := node.(*ast.SelectorExpr); ok {
+				called[asServed.Replace(types.ExprString(selector))] = true
+			}
+		})
+	}
 
 	var missing, excused []string
 	for _, dir := range []string{"catalog", "catalog/access", "catalog/runner", "catalog/apply", "connector", "connector/file", "model", "managed", "release"} {

@@ -23,6 +23,7 @@ func openConnections(t *testing.T, cat *catalog.Catalog) *connector.Connections 
 }
 
 func TestAConnectionsFourStages(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		path := filepath.Join(t.TempDir(), "shop.sqlite")
 		source, err := sql.Open("sqlite", path)
@@ -63,6 +64,7 @@ func TestAConnectionsFourStages(t *testing.T) {
 }
 
 func TestARefusedBodyDoesNotEchoItsCredentials(t *testing.T) {
+	t.Parallel()
 	a := newAPI(t, enginetest.Pairing{}, nil)
 	for _, body := range []string{
 		`{"name":"db","kind":"sqlite","secret":"hunter2","surplus":1}`,
@@ -77,6 +79,7 @@ func TestARefusedBodyDoesNotEchoItsCredentials(t *testing.T) {
 }
 
 func TestWhatWasReadOfAConnectionCanBeSentBackOnce(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		path := filepath.Join(t.TempDir(), "shop.sqlite")
 		source, err := sql.Open("sqlite", path)

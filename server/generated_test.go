@@ -14,6 +14,7 @@ import (
 
 // testdata/client is a module of its own, which pins oapi-codegen and knows nothing of this one.
 func TestAGeneratedClientRunsTheMainStory(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("it compiles a generator and a client")
 	}

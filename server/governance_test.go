@@ -11,6 +11,7 @@ import (
 type identified struct{ ID string }
 
 func TestAccessOverHTTP(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.LoadText("pay", "salary integer", "4711")
 		a.call("member", "PUT "+space+"/derived/total", `{"name":"total","sql":"SELECT sum(salary) AS s FROM pay"}`).is(200)
@@ -55,6 +56,7 @@ func TestAccessOverHTTP(t *testing.T) {
 }
 
 func TestLifecycleOverHTTP(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.LoadText("t", "n integer", "1")
 		a.LoadText("t", "n integer", "2")

@@ -12,6 +12,7 @@ import (
 )
 
 func TestImportTakesEveryOption(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		options := url.Values{
 			"format": {"csv"}, "encoding": {"latin1"}, "delimiter": {";"}, "header_row": {"2"}, "footer_rows": {"1"}, "blank_rows": {"skip"},
@@ -26,6 +27,7 @@ func TestImportTakesEveryOption(t *testing.T) {
 }
 
 func TestImportRefusals(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		for _, route := range []string{"t/import?wait=true", "t/import?wait=false"} {
 			request := "POST " + tables + route
@@ -43,6 +45,7 @@ func TestImportRefusals(t *testing.T) {
 }
 
 func TestImportStreamsItsProgress(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		request := "POST " + tables + "t/import?progress=true"
 		a.call("member", request, "n\n"+strings.Repeat("1\n", 3000)).
@@ -52,6 +55,7 @@ func TestImportStreamsItsProgress(t *testing.T) {
 }
 
 func TestAWorkbookOfRowsImportsAsTheSameRows(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.call("member", "POST "+tables+"t/import?wait=true", "code,n,day\n007,1.50,2026-03-04\n=1+1,,\n").is(http.StatusOK)
 		book := a.call("member", "GET "+tables+"t/download?format=xlsx", "").is(http.StatusOK, "xl/workbook.xml")
@@ -60,6 +64,7 @@ func TestAWorkbookOfRowsImportsAsTheSameRows(t *testing.T) {
 }
 
 func TestImportAddsRecordsToAManagedTable(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.addUser(access.User{Name: "clerk", Spaces: []string{"default"}, Groups: []string{"ops"}})
 		a.call("admin", "POST "+space+"/managed", `{"name":"t","writers":["ops"],"columns":[{"name":"n","type":"integer"}]}`).is(http.StatusCreated)

@@ -40,6 +40,7 @@ func (a *api) begin(user, request, body string, missing int) *http.Response {
 }
 
 func TestTooManyRowsAreRefused(t *testing.T) {
+	t.Parallel()
 	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
 		a := newAPI(t, p, func(cfg *server.Config) { cfg.Limits.Rows = 2 })
 		a.LoadText("t", "n integer", "1", "2", "3")
@@ -57,6 +58,7 @@ func TestTooManyRowsAreRefused(t *testing.T) {
 }
 
 func TestTooManyRowsCutAReplyThatHasBegun(t *testing.T) {
+	t.Parallel()
 	a := limitedAPI(t, server.Limits{Rows: 99_999})
 	response := a.begin("member", postQuery, `{"sql":"SELECT * FROM range(100000)"}`, 0)
 	defer response.Body.Close()
@@ -66,6 +68,7 @@ func TestTooManyRowsCutAReplyThatHasBegun(t *testing.T) {
 }
 
 func TestQueriesTakeTurns(t *testing.T) {
+	t.Parallel()
 	a := limitedAPI(t, server.Limits{Queries: 1, QueueTime: 50 * time.Millisecond})
 	a.call("member", postQuery, `{"sql":"SELECT nothing"}`).is(422)
 	first := a.begin("member", postQuery, longResult, 0)
@@ -83,6 +86,7 @@ func TestQueriesTakeTurns(t *testing.T) {
 }
 
 func TestAClientThatStallsIsDropped(t *testing.T) {
+	t.Parallel()
 	a := limitedAPI(t, server.Limits{Queries: 1, QueueTime: time.Hour, StallTime: 500 * time.Millisecond})
 	for user, status := range map[string]int{"member": 408, "nobody": 401} {
 		response := a.begin(user, postQuery, `{"sql":`, 10)
@@ -103,6 +107,7 @@ func TestAClientThatStallsIsDropped(t *testing.T) {
 }
 
 func TestFailedSignInsStopGuessesButNotThoseSignedIn(t *testing.T) {
+	t.Parallel()
 	a := limitedAPI(t, server.Limits{FailedSignIns: 2})
 	a.tokens["forger"] = "vnt_NOTATOKEN"
 	a.call("member", "GET /v1/spaces", "").is(200)

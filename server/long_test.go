@@ -92,6 +92,7 @@ func zipOf(t *testing.T, entries ...string) string {
 }
 
 func TestAnImportCanBeWatchedAndCancelled(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		start := func(table, content string) catalog.Run { return a.start("member", tables+table+"/import", content)[0] }
 		require.Equal(t, catalog.Succeeded, start("t", "n\n1\n").State, "with no runner, it ends before the reply")
@@ -121,6 +122,7 @@ func TestAnImportCanBeWatchedAndCancelled(t *testing.T) {
 }
 
 func TestAPendingImportIsListedToItsActorAndToAdministrators(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.LoadText("t", "n integer", "1")
 		a.LoadText("other", "n integer", "1")
@@ -139,6 +141,7 @@ func TestAPendingImportIsListedToItsActorAndToAdministrators(t *testing.T) {
 }
 
 func TestAStartedImportFinishesInTheGraceAfterAStop(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.config.Runner = runner.New(a.Catalog, runner.Config{ImportGrace: time.Hour})
 		stop := a.runInBackground()
@@ -154,6 +157,7 @@ func TestAStartedImportFinishesInTheGraceAfterAStop(t *testing.T) {
 }
 
 func TestAnImportOfSeveralTablesAnswersWithARunForEach(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.runInBackground()
 		outcomes := func(path, body string) (lines []string) {
@@ -182,6 +186,7 @@ func TestAnImportOfSeveralTablesAnswersWithARunForEach(t *testing.T) {
 }
 
 func TestAnImportOfRecordsIsARunThatItsWriterCanCancel(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.runInBackground()
 		a.addUser(access.User{Name: "clerk", Spaces: []string{"default"}, Groups: []string{"ops"}})
@@ -202,6 +207,7 @@ func TestAnImportOfRecordsIsARunThatItsWriterCanCancel(t *testing.T) {
 }
 
 func TestAnImportOfRecordsRunsWithTheRightsThatItsActorHasThen(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		stop := a.runInBackground()
 		for _, name := range []string{"stays", "moves", "leaves"} {
@@ -229,6 +235,7 @@ func TestAnImportOfRecordsRunsWithTheRightsThatItsActorHasThen(t *testing.T) {
 }
 
 func TestAStartedImportThatPanicsFailsItsRunAlone(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.runInBackground()
 		_, err := a.config.Runner.StartImport(t.Context(), a.Member, func(context.Context) error { panic("early") })
@@ -242,6 +249,7 @@ func TestAStartedImportThatPanicsFailsItsRunAlone(t *testing.T) {
 }
 
 func TestWithNoRunnerABuildEndsBeforeItsReply(t *testing.T) {
+	t.Parallel()
 	a := newAPI(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.Runner = nil })
 	a.LoadText("t", "n integer", "1")
 	_, err := a.config.Models.Save(t.Context(), a.Member, "", model.Derived{Name: "d", SQL: "SELECT n FROM t"}, catalog.SaveOptions{})

@@ -31,6 +31,7 @@ func (a *api) addRecord(body string, headers ...string) (path string) {
 }
 
 func TestRecordsKeepEveryDigitThroughTheAPI(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.declareLedger()
 		const values = `"values":{"serial":9007199254740995,"big":"18446744073709551615","day":%s}`
@@ -54,6 +55,7 @@ func TestRecordsKeepEveryDigitThroughTheAPI(t *testing.T) {
 }
 
 func TestRecordRoutesRefuse(t *testing.T) {
+	t.Parallel()
 	a := newAPI(t, enginetest.Pairing{}, nil)
 	a.declareLedger()
 	a.LoadText("plain", "id integer", "1")
@@ -89,6 +91,7 @@ func TestRecordRoutesRefuse(t *testing.T) {
 }
 
 func TestRenamedGroupKeepsItsRecords(t *testing.T) {
+	t.Parallel()
 	a := newAPI(t, enginetest.Pairing{}, nil)
 	a.declareLedger()
 	record := a.addRecord(`{"values":{"serial":1}}`)
@@ -103,6 +106,7 @@ func TestRenamedGroupKeepsItsRecords(t *testing.T) {
 }
 
 func TestServerWithoutManagedHasNoneOfItsRoutes(t *testing.T) {
+	t.Parallel()
 	with := newAPI(t, enginetest.Pairing{}, nil)
 	with.call("", "GET /openapi.json", "").is(200, "/records", "/managed", `"from":{},"to":{}`)
 

@@ -10,6 +10,7 @@ import (
 )
 
 func TestDefinitionsOfEveryKindOverHTTP(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.LoadText("orders", "id integer; amount decimal(38,2)", "1|9.50")
 		for _, kind := range []struct{ collection, name, body string }{
@@ -44,6 +45,7 @@ func TestDefinitionsOfEveryKindOverHTTP(t *testing.T) {
 }
 
 func TestAViewSaysWhyItHasNoRetentionOrSchedule(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(_ *testing.T, a *api) {
 		a.LoadText("t", "n integer", "1")
 		a.call("admin", "PUT "+space+"/views/v", `{"name":"v","sources":[{"table":"t"}],"columns":[{"name":"n"}]}`).is(200)

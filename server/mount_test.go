@@ -61,6 +61,7 @@ func ExampleMount() {
 }
 
 func TestMountLeavesTheHostItsNames(t *testing.T) {
+	t.Parallel()
 	type Table struct {
 		Legs int `json:"legs"`
 	}

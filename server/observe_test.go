@@ -34,6 +34,7 @@ func (l *logBook) String() string {
 func (l *logBook) attach(cfg *server.Config) { cfg.Logger = slog.New(slog.NewTextHandler(l, nil)) }
 
 func TestReadinessFollowsBothStores(t *testing.T) {
+	t.Parallel()
 	for name, lose := range map[string]func(*api) error{
 		"warehouse": func(a *api) error { return a.Config.Warehouse.Close() },
 		"database": func(a *api) error {
@@ -55,6 +56,7 @@ func TestReadinessFollowsBothStores(t *testing.T) {
 }
 
 func TestRequestsAreLoggedAndCountedWithoutTheirContent(t *testing.T) {
+	t.Parallel()
 	var log logBook
 	a := newAPI(t, enginetest.Pairing{}, log.attach)
 	a.tokens["forger"] = "vnt_MARKER"

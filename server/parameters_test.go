@@ -13,6 +13,7 @@ import (
 )
 
 func TestEveryRouteRefusesAnUnknownParameter(t *testing.T) {
+	t.Parallel()
 	a := newAPI(t, enginetest.Pairing{}, nil)
 	document := as[struct {
 		Paths map[string]map[string]json.RawMessage
@@ -28,6 +29,7 @@ func TestEveryRouteRefusesAnUnknownParameter(t *testing.T) {
 }
 
 func TestNoPartOfAQueryStringIsIgnored(t *testing.T) {
+	t.Parallel()
 	a := newAPI(t, enginetest.Pairing{}, nil)
 	a.LoadText("t", "n integer", "1")
 	for query, message := range map[string]string{
@@ -52,6 +54,7 @@ func TestNoPartOfAQueryStringIsIgnored(t *testing.T) {
 }
 
 func TestDownloadsAndPagesTakeARelease(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		release := func(label, rows string) {
 			a.call("member", "POST "+tables+"t/import?wait=true", rows).is(http.StatusOK)

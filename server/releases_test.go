@@ -29,6 +29,7 @@ func (a *api) releaseShop() {
 }
 
 func TestDatasetsAndReleasesOverHTTP(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.releaseShop()
 		a.call("member", "POST "+shopDataset+"/releases", `{}`).is(409, "nothing has changed", `"head":{`)
@@ -66,6 +67,7 @@ func TestDatasetsAndReleasesOverHTTP(t *testing.T) {
 }
 
 func TestAPublishedReleaseOverHTTP(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.releaseShop()
 		address := "/published/" + as[struct{ ID string }](a.call("member", "GET "+shopRelease, "")).ID
@@ -112,6 +114,7 @@ func TestAPublishedReleaseOverHTTP(t *testing.T) {
 }
 
 func TestThePublicCatalogPagesUnderTheBaseURL(t *testing.T) {
+	t.Parallel()
 	const base = "https://data.example.org/v"
 	a := newAPI(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.BaseURL = base + "/" })
 	a.releaseShop()
@@ -130,6 +133,7 @@ func TestThePublicCatalogPagesUnderTheBaseURL(t *testing.T) {
 }
 
 func TestWhatWasReadCanBeSentBackUntilItIsStale(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.releaseShop()
 		a.call("member", "POST "+tables+"extra/import?wait=true", "n\n1\n").is(200)

@@ -12,6 +12,7 @@ import (
 )
 
 func TestADeletedConsumerDoesNotOverwriteItsSuccessor(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(_ *testing.T, a *api) {
 		const consumer = space + "/consumers/c"
 		a.LoadText("t", "n integer", "1")
@@ -23,6 +24,7 @@ func TestADeletedConsumerDoesNotOverwriteItsSuccessor(t *testing.T) {
 }
 
 func TestADraftOfADeletedTableDoesNotOverwriteItsSuccessor(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(_ *testing.T, a *api) {
 		const derived = space + "/derived/d"
 		a.LoadText("t", "n integer", "1")
@@ -37,6 +39,7 @@ func TestADraftOfADeletedTableDoesNotOverwriteItsSuccessor(t *testing.T) {
 }
 
 func TestADeletedConnectionOrExposureDoesNotOverwriteItsSuccessor(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		path := filepath.Join(t.TempDir(), "shop.sqlite")
 		source, err := sql.Open("sqlite", path)

@@ -38,6 +38,7 @@ func (a *api) reading(path string, member ...string) func() string {
 }
 
 func TestADefinitionThatIsSentBackIsChecked(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.LoadText("t", "n integer", "1")
 		joined := `"sources":[{"table":"t"}],"columns":[{"name":"n","expr":"n"}]`
@@ -71,6 +72,7 @@ func TestADefinitionThatIsSentBackIsChecked(t *testing.T) {
 }
 
 func TestADescriptionThatIsSentBackIsChecked(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		_, err := a.Load(t.Context(), a.Member, catalog.Ref{Name: "My Table"}, catalogtest.Rows(t, "n integer", "1"),
 			catalog.LoadOptions{Description: "first", Key: []string{"n"}})
@@ -83,6 +85,7 @@ func TestADescriptionThatIsSentBackIsChecked(t *testing.T) {
 }
 
 func TestADraftOrConsumerThatIsSentBackIsChecked(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.LoadText("t", "n integer", "1")
 		draft := as[catalog.Draft](a.call("admin", "POST "+space+"/drafts", `{"origin":"derived","body":{"name":"first"}}`).
@@ -103,6 +106,7 @@ func TestADraftOrConsumerThatIsSentBackIsChecked(t *testing.T) {
 }
 
 func TestSavingAConsumerKeepsTheReadsThatItsOwnerCannotSee(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(_ *testing.T, a *api) {
 		a.LoadText("t", "n integer", "1")
 		a.LoadText("u", "n integer", "1")
@@ -114,6 +118,7 @@ func TestSavingAConsumerKeepsTheReadsThatItsOwnerCannotSee(t *testing.T) {
 }
 
 func TestAnImportChangesOnlyWhatItNames(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.call("member", "POST "+tables+"src/import?wait=true", "n\n7\n").is(http.StatusOK)
 		a.call("member", "PUT "+space+"/datasets/d", `{"name":"d","members":["src"]}`)
@@ -141,6 +146,7 @@ func TestAnImportChangesOnlyWhatItNames(t *testing.T) {
 }
 
 func TestWhatWasReadOfADeletedThingDoesNotOverwriteItsSuccessor(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(_ *testing.T, a *api) {
 		a.LoadText("t", "n integer", "1")
 		remove := func(name string) {

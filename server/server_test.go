@@ -17,6 +17,7 @@ import (
 )
 
 func TestEveryOperationIsDescribedAndNeedsAToken(t *testing.T) {
+	t.Parallel()
 	a := newAPI(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.Limits.FailedSignIns = 1000 })
 	a.tokens["forger"] = "vnt_NOTATOKEN"
 	a.call("", "GET /healthz", "").is(200)
@@ -50,6 +51,7 @@ func TestEveryOperationIsDescribedAndNeedsAToken(t *testing.T) {
 }
 
 func TestTokensEnd(t *testing.T) {
+	t.Parallel()
 	a := newAPI(t, enginetest.Pairing{}, nil)
 	a.call("member", "POST /v1/users/colleague/tokens", `{}`).is(403)
 	a.call("member", "POST /v1/users", `{"name":"x","admin":true}`).is(403)
@@ -78,6 +80,7 @@ func TestTokensEnd(t *testing.T) {
 }
 
 func TestALinkSignsInOnce(t *testing.T) {
+	t.Parallel()
 	a := newAPI(t, enginetest.Pairing{}, nil)
 	a.call("member", "POST /v1/users/admin/sign-in-links", `{}`).is(403)
 	link := as[struct{ Secret string }](a.call("admin", "POST /v1/users/member/sign-in-links", `{}`).is(201))
@@ -90,6 +93,7 @@ func TestALinkSignsInOnce(t *testing.T) {
 }
 
 func TestNoListIsNull(t *testing.T) {
+	t.Parallel()
 	a := newAPI(t, enginetest.Pairing{}, nil)
 	a.call("member", "POST "+space+"/build?wait=true", "{}").is(200, `{"runs":[]}`)
 	a.call("member", "POST "+space+"/derived", `{"name":"t","sql":"SELECT 1 AS n"}`).is(201)
@@ -99,6 +103,7 @@ func TestNoListIsNull(t *testing.T) {
 }
 
 func TestQueryFormats(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.LoadText("t", "n integer; d decimal(38,2); s string; at timestamp", "9007199254740995|0.10|=1+1|2026-03-01T09:30:00Z", "NULL|NULL||NULL")
 		const all = `{"sql":"SELECT * FROM t ORDER BY n"}`
@@ -126,6 +131,7 @@ func TestQueryFormats(t *testing.T) {
 }
 
 func TestRowsThatFailMidwayCutTheConnection(t *testing.T) {
+	t.Parallel()
 	a := newAPI(t, enginetest.Pairing{}, nil)
 	body := `{"sql":"SELECT repeat('x', 1000) FROM range(100000)"}`
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, a.url+space+"/query?format=csv", strings.NewReader(body))

@@ -14,6 +14,7 @@ import (
 )
 
 func TestSharingADatasetsTablesOverHTTP(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		const rows, pinned = "GET " + tables + "pay/rows", "GET " + tables + "pay/rows?release=shop@r1"
 		a.call("member", "POST "+tables+"pay/import?wait=true&private=true", "n\n4711\n").is(200)
@@ -46,6 +47,7 @@ func TestSharingADatasetsTablesOverHTTP(t *testing.T) {
 }
 
 func TestWritersChangeOnlyOnPurposeAfterAGroupsNameIsReused(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		apply := func(writers string) answer {
 			file := fmt.Sprintf("managed: [{name: ledger, writers: [%s], columns: [{name: serial, type: integer}]}]", writers)

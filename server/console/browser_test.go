@@ -29,7 +29,7 @@ var userScript string
 // patience bounds each wait, so that a failure shows the page. No passing test waits it out.
 const patience = 30 * time.Second
 
-// browser is one person's Chromium. It finds links, buttons and inputs by their names.
+// browser is one person's window in Chromium. It finds links, buttons and inputs by their names.
 type browser struct {
 	t         *testing.T
 	ctx       context.Context
@@ -37,23 +37,45 @@ type browser struct {
 	downloads string
 }
 
-// browse signs a user in, unless the name is empty.
+// chromium is the one browser process that the tests share, since starting it costs more than most
+// tests do. It can reach only this machine, and has no sandbox for root.
+var chromium = sync.OnceValues(func() (context.Context, error) {
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath("chromium"), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		// These start a renderer for each window's own controls, or for each page that is loaded.
+		chromedp.Flag("disable-features", "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,"+
+			"WebUIReloadButton,PreloadTopChromeWebUI,SpareRendererForSitePerProcess,BackForwardCache,RenderDocument"))
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	stopChromium = func() { closeTab(); stop() }
+	return ctx, chromedp.Do(ctx)
+})
+
+var stopChromium = func() {}
+
+func TestMain(m *testing.M) {
+	defer func() { stopChromium() }()
+	m.Run()
+}
+
+// browse opens a window with cookies of its own, and signs a user in unless the name is empty.
 func (s *site) browse(user string) *browser {
 	s.t.Helper()
-	program, err := exec.LookPath("chromium")
-	if err != nil {
+	if _, err := exec.LookPath("chromium"); err != nil {
 		enginetest.Missing(s.t, "chromium is not on the path")
 	}
-	// Chromium can reach only this machine, and has no sandbox for root.
-	ctx, stop := chromedp.NewExecAllocator(context.WithoutCancel(s.t.Context()), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(program), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.DisableGPU)...)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	shared, err := chromium()
+	require.NoError(s.t, err)
+	ctx, closeWindow := chromedp.NewContext(shared, chromedp.WithNewBrowserContext())
 	b := &browser{t: s.t, ctx: ctx, url: s.url, downloads: s.t.TempDir()}
 	var watching sync.WaitGroup
-	s.t.Cleanup(func() { closeTab(); stop(); watching.Wait() })
+	s.t.Cleanup(func() { closeWindow(); watching.Wait() })
 	b.do(chromedp.EmulateViewport(1280, 800))
-	must(chromedp.CallBrowser(ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: b.downloads}))
+	must(chromedp.CallBrowser(ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
+		Behavior: "allow", DownloadPath: b.downloads, BrowserContextID: chromedp.FromContext(ctx).BrowserContextID,
+	}))
 	messages := chromedp.Console(ctx)
 	watching.Go(func() {
 		for message, err := range messages {

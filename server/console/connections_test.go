@@ -26,6 +26,7 @@ func opsFile(t *testing.T) string {
 }
 
 func TestAnAdministratorConnectsAndExposes(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	b := s.browse("admin").click("Connections").sees("No connections yet").click("Add a connection").look("connection-kinds").click("SQLite")
 	b.fill("Name", "ops", "Description", "Incidents on the network", "URL", "sqlite:"+filepath.Join(t.TempDir(), "gone.db")).look("connection-add")
@@ -45,6 +46,7 @@ func TestAnAdministratorConnectsAndExposes(t *testing.T) {
 }
 
 func TestOnlyAnAdministratorReachesAConnection(t *testing.T) {
+	t.Parallel()
 	eachSite(t, func(t *testing.T, s *site) {
 		const add = space + "connections/add-new?kind=sqlite"
 		path := opsFile(t)
@@ -74,6 +76,7 @@ func TestOnlyAnAdministratorReachesAConnection(t *testing.T) {
 }
 
 func TestSavingSyncSettingsKeepsTheRest(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	ctx, folder := t.Context(), s.folder
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "takings.csv"), []byte("day,total\n03/04/2026,5\n"), 0o600))
@@ -97,6 +100,7 @@ func TestSavingSyncSettingsKeepsTheRest(t *testing.T) {
 }
 
 func TestAStaleFormDropsNobodysChange(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	ctx, connections := t.Context(), s.config.Connections
 	def := connector.Definition{Name: "ops", Kind: "sqlite", URL: opsFile(t), Spaces: []string{"default"}}

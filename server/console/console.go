@@ -44,7 +44,7 @@ func New(cfg server.Config) (_ http.Handler, err error) {
 	if cfg.Runner == nil {
 		c.startBuild = runner.New(cfg.Catalog, runner.Config{}).Build
 	}
-	if c.templates, err = parseTemplates(); err != nil {
+	if c.templates, err = loadTemplates(); err != nil {
 		return nil, err
 	}
 	c.routes()

@@ -17,6 +17,7 @@ import (
 )
 
 func TestAFormFromAnotherSiteIsRefused(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.LoadText("orders", "n integer", "1")
 	for header, value := range map[string]string{"Sec-Fetch-Site": "cross-site", "Origin": "https://elsewhere.example"} {
@@ -29,6 +30,7 @@ func TestAFormFromAnotherSiteIsRefused(t *testing.T) {
 }
 
 func TestCookiesAreKeptFromScriptsAndOtherSites(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.BaseURL = "https://data.example.org" })
 	cookie := must(http.ParseSetCookie(s.post("", "/console/sign-in?do=token", "token", s.tokens["member"]).is(303).header.Get("Set-Cookie")))
 	require.True(t, cookie.HttpOnly)
@@ -37,6 +39,7 @@ func TestCookiesAreKeptFromScriptsAndOtherSites(t *testing.T) {
 }
 
 func TestNothingIsInlineOrFromElsewhere(t *testing.T) {
+	t.Parallel()
 	policy := newSite(t).get("member", space+"tables").is(200).header.Get("Content-Security-Policy")
 	require.Contains(t, policy, "default-src 'none'; script-src 'self'; style-src 'self'")
 
@@ -48,6 +51,7 @@ func TestNothingIsInlineOrFromElsewhere(t *testing.T) {
 }
 
 func TestAHostBringsItsOwnSignInAndLeavesPackagesOut(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, enginetest.Pairing{}, func(cfg *server.Config) {
 		*cfg = server.Config{Catalog: cfg.Catalog, Authenticate: func(r *http.Request) (access.Principal, error) {
 			if len(r.Cookies()) == 0 {
@@ -65,6 +69,7 @@ func TestAHostBringsItsOwnSignInAndLeavesPackagesOut(t *testing.T) {
 }
 
 func TestASpaceIsHiddenFromThoseOutsideIt(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.stock()
 	s.declareDepots()
@@ -77,6 +82,7 @@ func TestASpaceIsHiddenFromThoseOutsideIt(t *testing.T) {
 }
 
 func TestTheDemosLinkNeedsNoClick(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	link := must(s.config.Accounts.AddSignInLink(t.Context(), s.Admin, "member", 0))
 	b := s.browse("")

@@ -37,6 +37,7 @@ func unzipped(archive, name string) string {
 }
 
 func TestAStewardReleasesTwiceAndPublishes(t *testing.T) {
+	t.Parallel()
 	eachSite(t, func(t *testing.T, s *site) {
 		s.hand("shops", "id integer; town string", "1|Leith")
 		s.hand("cakes", "id integer; name string; price decimal(6,2)", "1|Scone|2.50", "2|Bun|1.80", "3|Tart|3.00")
@@ -76,6 +77,7 @@ func TestAStewardReleasesTwiceAndPublishes(t *testing.T) {
 }
 
 func TestSavingMetadataLosesNothing(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.hand("cakes", "id integer", "1")
 	before := s.saveDataset(release.Definition{Name: "bakery", Members: []string{"cakes"}, Metadata: release.Metadata{
@@ -94,6 +96,7 @@ func TestSavingMetadataLosesNothing(t *testing.T) {
 }
 
 func TestADatasetsPagesShowOnlyWhatTheViewerMayUse(t *testing.T) {
+	t.Parallel()
 	eachSite(t, func(t *testing.T, s *site) {
 		s.hand("cakes", "id integer; name string", "1|Scone")
 		s.saveDataset(release.Definition{Name: "bakery", Members: []string{"cakes"}, Metadata: release.Metadata{Label: markup, Description: markup}})
@@ -131,6 +134,7 @@ func TestADatasetsPagesShowOnlyWhatTheViewerMayUse(t *testing.T) {
 }
 
 func TestAccessToAnUnseenDatasetCanBeRequested(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	missing := s.get("colleague", bakery).is(404, "Request access").body
 	s.saveDataset(release.Definition{Name: "bakery", Private: true, Metadata: release.Metadata{Description: "Our recipes."}})
@@ -146,6 +150,7 @@ func TestAccessToAnUnseenDatasetCanBeRequested(t *testing.T) {
 }
 
 func TestALongDiffPagesWithItsColumnsInOrder(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.hand("cakes", "sku integer; name string", "0|Scone")
 	s.saveDataset(release.Definition{Name: "bakery", Members: []string{"cakes"}})
@@ -163,6 +168,7 @@ func TestALongDiffPagesWithItsColumnsInOrder(t *testing.T) {
 }
 
 func TestAnExportKeepsToTheLimitOnRows(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.Limits = server.Limits{Rows: 2} })
 	s.hand("cakes", "id integer", "1", "2", "3")
 	s.saveDataset(release.Definition{Name: "bakery", Members: []string{"cakes"}})

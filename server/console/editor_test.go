@@ -27,6 +27,7 @@ func (s *site) draftsOf(user string) []catalog.Draft {
 }
 
 func TestAWorkspaceOffersOnlyWhatTheViewerMayDo(t *testing.T) {
+	t.Parallel()
 	eachSite(t, func(t *testing.T, s *site) {
 		s.stock()
 		s.define("member", model.Model{Name: "notes", Grain: markup, Sources: []model.Source{{Table: "orders"}}, Columns: []model.Column{{Name: "note"}}, Filters: []string{"id = 1"}})
@@ -51,6 +52,7 @@ func TestAWorkspaceOffersOnlyWhatTheViewerMayDo(t *testing.T) {
 }
 
 func TestADefinitionThatNamesAHiddenTableIsWithheld(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.stock()
 	s.define("member",
@@ -67,6 +69,7 @@ func TestADefinitionThatNamesAHiddenTableIsWithheld(t *testing.T) {
 }
 
 func TestARefusedSaveKeepsWhatWasTypedAndOffersAWayOn(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.stock()
 	s.define("member", model.Derived{Name: "doubled", SQL: "SELECT n * 2 AS n FROM totals"})
@@ -96,6 +99,7 @@ func TestARefusedSaveKeepsWhatWasTypedAndOffersAWayOn(t *testing.T) {
 }
 
 func TestTheFormOfAModelWithTheMostColumnsIsReadWhole(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	form := []string{"origin", "model", "base", "-1", "was", "{}", "name", "wide"}
 	for i := range warehouse.MaxColumns {
@@ -110,6 +114,7 @@ func TestTheFormOfAModelWithTheMostColumnsIsReadWhole(t *testing.T) {
 }
 
 func TestADraftIsItsOwners(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.stock()
 	s.editTotals("member", "preview", "1", "sql", "SELECT 4242 AS n FROM orders").is(200, ">4242</td>")
@@ -128,6 +133,7 @@ func TestADraftIsItsOwners(t *testing.T) {
 }
 
 func TestWithNoRunnerAPageBuildsBeforeItAnswers(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.Runner = nil })
 	s.stock()
 	s.define("member", model.Derived{Name: "one", SQL: "SELECT id FROM orders WHERE id = 1"})

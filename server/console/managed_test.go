@@ -12,6 +12,7 @@ import (
 )
 
 func TestAnAdministratorDeclaresATable(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	b := s.browse("admin").click("Managed tables").sees("No managed tables yet").click("Declare a table")
 	b.fill("Name", "2026 Depot Hours").sees("Its id: _2026_depot_hours").click("ops")
@@ -42,6 +43,7 @@ func TestAnAdministratorDeclaresATable(t *testing.T) {
 }
 
 func TestAFailedTableShowsTheWarehousesErrorAndCanBeRetried(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	occupied := warehouse.Name{Schema: "default", Table: "depots"}
 	must(s.Config.Warehouse.Load(t.Context(), occupied, catalogtest.Rows(t, "n integer")))
@@ -55,6 +57,7 @@ func TestAFailedTableShowsTheWarehousesErrorAndCanBeRetried(t *testing.T) {
 }
 
 func TestAKeywordWithACommaSurvivesAnEdit(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	must(s.config.Managed.Declare(t.Context(), s.Admin, "", managed.Declaration{
 		Name: "depots", Keywords: []string{"Leeds, UK"}, Columns: []managed.Column{{Name: "name", Type: "string"}},

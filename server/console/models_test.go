@@ -16,6 +16,7 @@ import (
 )
 
 func TestAnAnalystBuildsAndPublishesAModelAndARollup(t *testing.T) {
+	t.Parallel()
 	eachSite(t, func(t *testing.T, s *site) {
 		b := s.browse("member")
 		for table, content := range map[string]string{
@@ -76,6 +77,7 @@ func (s *site) defined(table string) (fields map[string]any) {
 }
 
 func TestTheEditorsLoseNothing(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.exposeBakery()
 	day, keywords := catalog.Duration(24*time.Hour), []string{"a, b", ` "c" `, "d\ne", markup}
@@ -130,6 +132,7 @@ func TestTheEditorsLoseNothing(t *testing.T) {
 }
 
 func TestAnAnalystJoinsBySuggestionAndMeetsALaterRevision(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.exposeBakery()
 	view := model.View{Name: "bought", Sources: []model.Source{{Table: "purchases"}}, Columns: []model.Column{{Name: "amount"}}}

@@ -10,6 +10,7 @@ import (
 )
 
 func TestSigningInGoesOnOnlyWithinTheConsole(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	goesTo := func(next string) string {
 		return s.post("", console.Path+"sign-in?do=token&next="+url.QueryEscape(next), "token", s.tokens["member"]).is(303).header.Get("Location")

@@ -10,6 +10,7 @@ import (
 )
 
 func TestAnAdministratorAddsAUserAndRevokesTheirToken(t *testing.T) {
+	t.Parallel()
 	const group = "R&D's"
 	s := newSite(t)
 	b := s.browse("admin").click("People").click("Spaces").fill("New space", "Other Team").click("Add").sees("other_team is ready").look("spaces")
@@ -31,6 +32,7 @@ func TestAnAdministratorAddsAUserAndRevokesTheirToken(t *testing.T) {
 }
 
 func TestAMemberManagesOnlyTheirOwnTokens(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.get("member", "/console/people").is(403)
 	s.post("member", "/console/people/admin?do=token").lacks(`class="secret"`)

@@ -20,6 +20,7 @@ func (s *site) buildOnPay(t *testing.T) {
 }
 
 func TestPagesSayWhatStoppedBeingSharedAndWhy(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.buildOnPay(t)
 	revoked := s.post("member", space+"tables/pay/access?do=revoke", "to", "space").is(303)
@@ -33,6 +34,7 @@ func TestPagesSayWhatStoppedBeingSharedAndWhy(t *testing.T) {
 }
 
 func TestPagesShowNoWithheldCount(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.buildOnPay(t)
 	s.saveDataset(release.Definition{Name: "bakery", Members: []string{"d"}})
@@ -44,6 +46,7 @@ func TestPagesShowNoWithheldCount(t *testing.T) {
 }
 
 func TestASpaceIsJoinedAsItWasWritten(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	must(s.CreateSpace(t.Context(), s.Admin, "a-b"))
 	s.addUser(access.User{Name: "tenant", Spaces: []string{"a-b"}})

@@ -44,6 +44,7 @@ func (s *site) firstDepot() managed.Record {
 }
 
 func TestAClerkAddsEditsHitsAConflictAndRetracts(t *testing.T) {
+	t.Parallel()
 	eachSite(t, func(t *testing.T, s *site) {
 		s.declareDepots()
 		b := s.browse("member").click("Depots").click("Records").sees("No records yet").look("records-empty")
@@ -68,6 +69,7 @@ func TestAClerkAddsEditsHitsAConflictAndRetracts(t *testing.T) {
 }
 
 func TestAnEditLeavesAloneWhatItsInputsCannotHold(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.declareDepots()
 	before := s.addDepot(managed.Values{"name": "", "bays": 1, "checked": "2026-03-02T09:30:00.123456Z", "note": "\none\r\ntwo\r"})
@@ -89,6 +91,7 @@ func TestAnEditLeavesAloneWhatItsInputsCannotHold(t *testing.T) {
 }
 
 func TestRecordsOfferOnlyWhatTheViewerMayDo(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.declareDepots()
 	s.addUser(access.User{Name: "reader", Spaces: []string{"default"}})
@@ -113,6 +116,7 @@ func TestRecordsOfferOnlyWhatTheViewerMayDo(t *testing.T) {
 }
 
 func TestAnUnreadableDeclarationMakesEditingUnavailable(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.declareDepots()
 	s.addDepot(managed.Values{"name": "North", "bays": 1})
@@ -125,6 +129,7 @@ func TestAnUnreadableDeclarationMakesEditingUnavailable(t *testing.T) {
 }
 
 func TestALongValueIsShownWhole(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.declareDepots()
 	s.addDepot(managed.Values{"name": "North", "bays": 1, "note": strings.Repeat("Ring twice. ", 12)})
@@ -137,6 +142,7 @@ func TestALongValueIsShownWhole(t *testing.T) {
 }
 
 func TestARecordOutlastsTheSessionThatItWasTypedIn(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.declareDepots()
 	b := s.browse("member").open(depotRecords+"/new").fill("Depot", "North", "Loading bays", "2")

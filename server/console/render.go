@@ -6,11 +6,15 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"sync"
 )
 
 // templates are the files in pages, by name. Each defines "title" and "main", and may use all
 // that the files in parts define.
 type templates map[string]*template.Template
+
+// loadTemplates parses the embedded files once, for every console of the process.
+var loadTemplates = sync.OnceValues(parseTemplates)
 
 func parseTemplates() (templates, error) {
 	parsed := templates{}

@@ -12,6 +12,7 @@ import (
 )
 
 func TestSharingOpensNoMoreThanThePageShowed(t *testing.T) {
+	t.Parallel()
 	s, ctx, dataset := newSite(t), t.Context(), catalog.Ref{Name: "bakery"}
 	for _, table := range []string{"cakes", "wages"} {
 		must(s.Load(ctx, s.Member, catalog.Ref{Name: table}, catalogtest.Rows(t, "n integer", "1"), catalog.LoadOptions{Private: true}))
@@ -38,6 +39,7 @@ func TestSharingOpensNoMoreThanThePageShowed(t *testing.T) {
 }
 
 func TestARestrictedTableShowsNoWarehouseObject(t *testing.T) {
+	t.Parallel()
 	s, ctx, wages := newSite(t), t.Context(), catalog.Ref{Name: "wages"}
 	must(s.Load(ctx, s.Member, wages, catalogtest.Rows(t, "n integer", "1"), catalog.LoadOptions{}))
 	b := s.browse("member").open(space + "tables/wages").sees("default.wages")
@@ -46,6 +48,7 @@ func TestARestrictedTableShowsNoWarehouseObject(t *testing.T) {
 }
 
 func TestAStaleFormSavesNothing(t *testing.T) {
+	t.Parallel()
 	s, ctx := newSite(t), t.Context()
 	s.saveDataset(release.Definition{Name: "bakery"})
 	b := s.browse("admin").open(bakery+"/metadata").fill("Title", "Mine")

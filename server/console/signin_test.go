@@ -30,6 +30,7 @@ func (r reply) cookie(name string) string {
 }
 
 func TestALinkIsUsedUpOnlyByItsButton(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	link := console.SignInURL("", must(s.config.Accounts.AddSignInLink(t.Context(), s.Admin, "member", 0)))
 	require.Empty(t, s.get("", link).is(200).cookie("vintage_session"))
@@ -41,6 +42,7 @@ func TestALinkIsUsedUpOnlyByItsButton(t *testing.T) {
 }
 
 func TestTheConsoleAndTheAPIShareTheirLimits(t *testing.T) {
+	t.Parallel()
 	s := openSite(t, enginetest.Pairing{}, func(cfg *server.Config) { cfg.Limits = server.Limits{Rows: 2, FailedSignIns: 3} })
 	api := func(token, path string) reply {
 		request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+path, nil))
@@ -94,6 +96,7 @@ func (s *site) throughProvider(provider *mockoidc.MockOIDC, claims jwt.MapClaims
 }
 
 func TestAProviderSignsInABrowserWithItsGroups(t *testing.T) {
+	t.Parallel()
 	s, provider := providerSite(t, server.OIDC{Scopes: []string{"groups"}, AdminGroup: "platform", Spaces: []string{"default"}})
 	provider.QueueUser(&mockoidc.MockUser{Subject: "1", Email: "ana@example.org", EmailVerified: true, Groups: []string{"ops", "platform"}})
 	s.browse("").open(space+"query").look("sign-in-provider").click("Use single sign-on").sees("ana@example.org", "SQL")
@@ -107,6 +110,7 @@ func TestAProviderSignsInABrowserWithItsGroups(t *testing.T) {
 }
 
 func TestASignInThatIsNotProvedMakesNoSession(t *testing.T) {
+	t.Parallel()
 	s, provider := providerSite(t, server.OIDC{GroupsClaim: "realm.roles", RequiredGroup: "staff"})
 	staff := jwt.MapClaims{"roles": []string{"staff"}}
 	spoil := func(name string) func(url.Values) {
@@ -136,4 +140,44 @@ func TestASignInThatIsNotProvedMakesNoSession(t *testing.T) {
 		require.Empty(t, s.throughProvider(provider, claims, c.tamper).is(403, c.want).cookie("vintage_session"), name)
 	}
 	require.NotEmpty(t, s.throughProvider(provider, jwt.MapClaims{"realm": staff}, nil).is(303).cookie("vintage_session"))
+}
+
+func TestGuessesAtAHostsSignInAreLimitedOnPagesToo(t *testing.T) {
+	t.Parallel()
+	s := openSite(t, enginetest.Pairing{}, func(cfg *server.Config) {
+		cfg.Limits.FailedSignIns = 1
+		cfg.Authenticate = func(r *http.Request) (access.Principal, error) {
+			if user, password, _ := r.BasicAuth(); password == "right" {
+				return access.Principal{ID: user, Spaces: []string{"default"}}, nil
+			}
+			return access.Principal{}, nil
+		}
+	})
+	try := func(user, password string) reply {
+		request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+space+"tables", nil))
+		request.SetBasicAuth(user, password)
+		return s.send("", request)
+	}
+	try("ana", "right").is(200)
+	try("bob", "wrong").is(403)
+	require.NotEmpty(t, try("bob", "right").is(429, "too often").header.Get("Retry-After"))
+	try("ana", "right").is(200)
+}
+
+func TestTheConsoleRefusesAConfigurationThatTheAPIRefuses(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for want, spoil := range map[string]func(*server.Config){
+		"needs a catalog": func(cfg *server.Config) { cfg.Accounts = nil },
+		"base_url":        func(cfg *server.Config) { cfg.BaseURL = "data.example.org" },
+		"limits":          func(cfg *server.Config) { cfg.Limits.Rows = -1 },
+		"oidc.client_id":  func(cfg *server.Config) { cfg.OIDC.Issuer = "https://id.example.org" },
+	} {
+		cfg := s.config
+		spoil(&cfg)
+		_, fromAPI := server.New(cfg)
+		require.ErrorContains(t, fromAPI, want)
+		_, fromConsole := console.New(cfg)
+		require.Equal(t, fromAPI, fromConsole)
+	}
 }

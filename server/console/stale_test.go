@@ -11,6 +11,7 @@ import (
 )
 
 func TestAStaleDescriptionFormSavesNothing(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.stock()
 	ctx, orders := t.Context(), catalog.Ref{Name: "orders"}
@@ -24,6 +25,7 @@ func TestAStaleDescriptionFormSavesNothing(t *testing.T) {
 }
 
 func TestAStaleDraftFormSavesNothing(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	ctx, who := t.Context(), s.as("member")
 	draft := must(s.CreateDraft(ctx, who, "", must(model.Derived{Name: "d", SQL: "SELECT 1 AS n"}.Definition())))

@@ -32,6 +32,7 @@ func (s *site) stock() {
 }
 
 func TestAMemberToursTheCatalog(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.browse("").open(space+"tables").sees("Sign in").look("sign-in").fill("Token", "wrong").click("Sign in").beside("Token", "token")
 	b := s.browse("member").sees("No tables yet").look("catalog-empty")
@@ -61,6 +62,7 @@ func TestAMemberToursTheCatalog(t *testing.T) {
 }
 
 func TestATablesPagesShowOnlyWhatTheViewerMayUse(t *testing.T) {
+	t.Parallel()
 	eachSite(t, func(t *testing.T, s *site) {
 		s.stock()
 		const orders = space + "tables/orders"
@@ -83,6 +85,7 @@ func TestATablesPagesShowOnlyWhatTheViewerMayUse(t *testing.T) {
 }
 
 func TestAQueryReadsTheReleaseThatIsPicked(t *testing.T) {
+	t.Parallel()
 	eachSite(t, func(t *testing.T, s *site) {
 		s.LoadText("numbers", "n integer", "41")
 		_, err := s.config.Releases.SaveDataset(t.Context(), s.Admin, "", release.Definition{Name: "maths", Members: []string{"numbers"}})

@@ -28,6 +28,7 @@ func (s *site) sendFile(user, name, content string, pairs ...string) reply {
 }
 
 func TestAnUploadShowsItsGuessesAndRefusals(t *testing.T) {
+	t.Parallel()
 	eachSite(t, func(t *testing.T, s *site) {
 		const takings = "day;total\n03/04/2026;5\n"
 		s.sendFile("member", "March takings.csv", takings, "key", "day").is(422, "date_order", `value="day"`)
@@ -45,6 +46,7 @@ func TestAnUploadShowsItsGuessesAndRefusals(t *testing.T) {
 }
 
 func TestSomeoneChoosesTheEncodingOfAFileByItsLanguage(t *testing.T) {
+	t.Parallel()
 	eachSite(t, func(t *testing.T, s *site) {
 		const polish = "city\n\xa3\xf3d\x9f\n"
 		b := s.browse("member")

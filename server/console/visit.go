@@ -144,12 +144,11 @@ func (v *visit) done(err error, address, notice string) error {
 
 // Notice returns the message of the last action. It is shown once.
 func (v *visit) Notice() string {
-	cookie, err := v.r.Cookie(noticeCookie)
-	if err != nil {
+	if len(v.r.CookiesNamed(noticeCookie)) == 0 {
 		return ""
 	}
 	v.setCookie(noticeCookie, "", -1)
-	notice, _ := base64.RawURLEncoding.DecodeString(cookie.Value)
+	notice, _ := base64.RawURLEncoding.DecodeString(v.cookie(noticeCookie))
 	return string(notice)
 }
 

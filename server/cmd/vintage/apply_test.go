@@ -7,6 +7,7 @@ import (
 )
 
 func TestApplyListsDriftAndOverwritesWhenAsked(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.ok("import", "t", s.file("t.csv", "n\n1\n"))
 	file := s.file("d.yaml", "derived: [{name: d, sql: SELECT n FROM t}]")
@@ -19,6 +20,7 @@ func TestApplyListsDriftAndOverwritesWhenAsked(t *testing.T) {
 }
 
 func TestApplyChangesASharedConnectionWhenAsked(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.ok("space", "add", "dev")
 	s.ok("apply", s.file("c.yaml", "connections: [{name: here, kind: warehouse, spaces: [default, dev]}]"))

@@ -32,6 +32,7 @@ datasets: [{name: odd, members: [awkward]}]
 `
 
 func TestBackupOfARunningServerRestores(t *testing.T) {
+	t.Parallel()
 	s := releasedShop(t)
 	s.ok("apply", s.file("awkward.yaml", awkwardValues))
 	s.ok("build")
@@ -67,6 +68,7 @@ func (w *interrupted) Write(data []byte) (int, error) {
 }
 
 func TestBackupIsOfOneInstantWhileWorkGoesOn(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.ok("import", "depots", s.file("depots.csv", "depot,town\nn,North\n"))
 	s.ok("import", "doomed", s.file("doomed.csv", "n\n1\n"))
@@ -109,6 +111,7 @@ func TestBackupIsOfOneInstantWhileWorkGoesOn(t *testing.T) {
 }
 
 func TestUnsoundBackupsAreRefused(t *testing.T) {
+	t.Parallel()
 	s := releasedShop(t)
 	backUp := func(name string) []byte {
 		s.ok("backup", filepath.Join(s.dir, name))
@@ -157,6 +160,7 @@ func TestUnsoundBackupsAreRefused(t *testing.T) {
 }
 
 func TestBackupIsRefusedOnDatabaseServers(t *testing.T) {
+	t.Parallel()
 	for _, flags := range [][]string{{"--catalog", enginetest.PostgresURL(t)}, {"--warehouse", enginetest.ClickHouseURL(t)}} {
 		s := newShell(t, flags...)
 		for _, command := range []string{"backup", "restore"} {

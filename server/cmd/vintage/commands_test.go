@@ -9,6 +9,7 @@ import (
 )
 
 func TestDemoShowsTheReleaseUnchanged(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	before, after, changed := strings.Cut(s.ok("demo"), "The source changes")
 	require.True(t, changed)
@@ -20,6 +21,7 @@ func TestDemoShowsTheReleaseUnchanged(t *testing.T) {
 }
 
 func TestWrongUsageExitsTwo(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	for _, args := range [][]string{{}, {"frobnicate"}, {"query"}, {"query", "SELECT 1", "--format", "xml"}, {"--server", "nowhere", "build"}} {
 		got := s.run(args...)
@@ -32,6 +34,7 @@ func TestWrongUsageExitsTwo(t *testing.T) {
 }
 
 func TestBadDefinitionsNameTheirPlaceAndSaveNothing(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.ok("import", "t", s.file("t.csv", "n\n1\n"))
 	good := s.file("good.yaml", "groups: [{name: ops}]\nderived:\n  - {name: fine, sql: SELECT n FROM t}\n")
@@ -63,6 +66,7 @@ func TestBadDefinitionsNameTheirPlaceAndSaveNothing(t *testing.T) {
 }
 
 func TestFailedBuildExitsOne(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.ok("import", "t", s.file("t.csv", "n\n1\n1\n"))
 	s.ok("apply", s.file("d.yaml", "derived:\n- {name: d, sql: SELECT n FROM t, key: [n]}\n- {name: e, sql: SELECT * FROM d}"))
@@ -73,6 +77,7 @@ func TestFailedBuildExitsOne(t *testing.T) {
 }
 
 func TestCommandsWorkThroughAServer(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	token := s.ok("user", "add", "ops.lead", "--group", "ops")
 	require.Regexp(t, `^vnt_\w+\n$`, token)

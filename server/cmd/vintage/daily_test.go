@@ -9,6 +9,7 @@ import (
 )
 
 func TestDailyWorkIsTheSameThroughAServer(t *testing.T) {
+	t.Parallel()
 	day := func(s *shell) string {
 		var said strings.Builder
 		run := func(args ...string) string {

@@ -11,6 +11,7 @@ import (
 )
 
 func TestTheDemoServesItsDataToWhoeverHasItsLink(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	jar, err := cookiejar.New(nil)
 	require.NoError(t, err)

@@ -13,6 +13,7 @@ const (
 )
 
 func TestATableRemembersItsEncoding(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	polish, unicode := s.file("pl.csv", polishWindows), s.file("utf8.csv", inUTF8)
 	require.Regexp(t, `pl.csv: line 2: the text is not UTF-8.*--encoding windows-1252`, s.refused("import", "t", polish))

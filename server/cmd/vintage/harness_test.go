@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -21,8 +22,14 @@ import (
 // without a second link.
 const asBinary = "RUN_AS_VINTAGE"
 
+// shutdownTimeVariable shortens the time that such a process gives its work when it is stopped.
+const shutdownTimeVariable = "RUN_WITH_SHUTDOWN_TIME"
+
 func TestMain(m *testing.M) {
 	if os.Getenv(asBinary) != "" {
+		if short, err := time.ParseDuration(os.Getenv(shutdownTimeVariable)); err == nil {
+			shutdownTime = short
+		}
 		main()
 	}
 	for _, variable := range os.Environ() {

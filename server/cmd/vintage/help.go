@@ -1,18 +1,16 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"go/doc/comment"
 	"runtime/debug"
 	"strings"
 
 	"github.com/alecthomas/kong"
+	duckdb "github.com/duckdb/duckdb-go-bindings"
+	sqlite "modernc.org/sqlite/lib"
 
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/internal/store/catalogdb"
-	"github.com/vintage-data/vintage/warehouse"
-	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
 
 // printHelp describes a command's own flags, and then only names the global ones.
@@ -38,28 +36,10 @@ func printHelp(options kong.HelpOptions, ctx *kong.Context) error {
 type versionFlag bool
 
 // BeforeReset is the hook that kong calls before it requires a command.
-func (versionFlag) BeforeReset(ctx context.Context, app *kong.Kong) error {
-	wh, err := duckdb.Open(ctx, duckdb.Config{})
-	if err != nil {
-		return err
-	}
-	defer wh.Close()
-	rows, err := wh.QueryAll(ctx, warehouse.Query{SQL: "SELECT version()"})
-	if err != nil {
-		return err
-	}
-	db, err := catalogdb.Memory()
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	var sqlite string
-	if err := db.QueryRowContext(ctx, "SELECT sqlite_version()").Scan(&sqlite); err != nil {
-		return err
-	}
+func (versionFlag) BeforeReset(app *kong.Kong) error {
 	build, _ := debug.ReadBuildInfo()
 	fmt.Fprintf(app.Stdout, "vintage %s\nstorage format %d\nDuckDB %s\nSQLite %s\n",
-		buildVersion(build), store.Format, strings.TrimPrefix(rows[0][0].String(), "v"), sqlite)
+		buildVersion(build), store.Format, strings.TrimPrefix(duckdb.LibraryVersion(), "v"), sqlite.SQLITE_VERSION)
 	app.Exit(0)
 	return nil
 }

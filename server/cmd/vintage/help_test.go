@@ -14,6 +14,7 @@ import (
 )
 
 func TestVersionNamesTheBuildTheFormatAndTheEngines(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	out := s.ok("--version")
 	found := regexp.MustCompile(`^vintage \S.*\nstorage format (\d+)\nDuckDB \d\S+\nSQLite 3\.\d+\.\d+\n$`).FindStringSubmatch(out)
@@ -34,6 +35,7 @@ func TestVersionNamesTheBuildTheFormatAndTheEngines(t *testing.T) {
 }
 
 func TestACommandsHelpShowsItsOwnFlagsFirst(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	const dataHelp = "The data folder"
 	for command, flag := range map[string]string{"import": "--date-order", "serve": "--max-rows", "user add": "--admin"} {

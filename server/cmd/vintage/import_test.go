@@ -10,6 +10,7 @@ import (
 )
 
 func TestImportNamesTheFlagThatSettlesADoubt(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	path := s.file("takings.csv", "day;n\n03/04/2026;n,a\n")
 	require.Contains(t, s.refused("import", "t", path), "takings.csv: column day: line 2 has \"03/04/2026\", which could have its day or its month first: set date_order (--date-order)")
@@ -24,6 +25,7 @@ func TestImportNamesTheFlagThatSettlesADoubt(t *testing.T) {
 }
 
 func TestImportMakesATableOfEachEntry(t *testing.T) {
+	t.Parallel()
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
 	for _, name := range []string{"stops.txt", "stop_times.txt"} {
@@ -40,6 +42,7 @@ func TestImportMakesATableOfEachEntry(t *testing.T) {
 }
 
 func TestImportShowsProgressAndThenErasesIt(t *testing.T) {
+	t.Parallel()
 	var terminal strings.Builder
 	status := &statusLine{out: &terminal, shown: true}
 	_, err := followImport(strings.NewReader(`{"progress":{"table":"t","rows":5}} {"progress":{"table":"t","total":9}}
@@ -50,6 +53,7 @@ func TestImportShowsProgressAndThenErasesIt(t *testing.T) {
 }
 
 func TestAnAllowedFolderIsSynced(t *testing.T) {
+	t.Parallel()
 	drop := &shell{t: t, dir: t.TempDir()}
 	drop.file("takings.csv", "Day;Sum\n03/04/2026;1,50\n")
 	drop.file("wages.csv", "n\n1\n")

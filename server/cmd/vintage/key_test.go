@@ -53,6 +53,7 @@ func (s *shell) refusedUntouched(message string) {
 }
 
 func TestKeygenReplacesNothing(t *testing.T) {
+	t.Parallel()
 	path := newKeyFile(t)
 	info, err := os.Stat(path)
 	require.NoError(t, err)
@@ -66,6 +67,7 @@ func TestKeygenReplacesNothing(t *testing.T) {
 }
 
 func TestAStoreOpensOnlyWithItsOwnKey(t *testing.T) {
+	t.Parallel()
 	key, other := newKeyFile(t), newKeyFile(t)
 	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
 		// On ClickHouse it is the catalog that refuses, and on DuckDB the warehouse.
@@ -90,6 +92,7 @@ func TestAStoreOpensOnlyWithItsOwnKey(t *testing.T) {
 }
 
 func TestAKeyNeedsAnEncryptedPolicyOnClickHouse(t *testing.T) {
+	t.Parallel()
 	s, address := newShell(t, "--key-file", newKeyFile(t)), enginetest.ClickHouseURL(t)
 	got := s.run("--warehouse", address, "sweep")
 	require.Equal(t, 2, got.status)
@@ -99,6 +102,7 @@ func TestAKeyNeedsAnEncryptedPolicyOnClickHouse(t *testing.T) {
 }
 
 func TestANewerStoreIsRefusedUntouched(t *testing.T) {
+	t.Parallel()
 	for _, s := range []*shell{newShell(t), newShell(t, "--key-file", newKeyFile(t))} {
 		s.ok("import", "t", s.file("t.csv", "n\n7\n"))
 		// The second opens after recovery, and this Vintage lacks the third.
@@ -116,6 +120,7 @@ func TestANewerStoreIsRefusedUntouched(t *testing.T) {
 }
 
 func TestAnEncryptedBackupRestoresOnlyWithItsKey(t *testing.T) {
+	t.Parallel()
 	key := newKeyFile(t)
 	s := newShell(t, "--key-file", key)
 	s.ok("import", "orders", s.file("orders.csv", "n\n1\n"))

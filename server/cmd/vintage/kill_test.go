@@ -32,6 +32,7 @@ import (
 // start runs a server in a process of its own. Its end returns once the process has gone.
 func (l *ledger) start() (address string, end func(os.Signal) error) {
 	cmd := l.process("--lease-time", "1s", "serve", "--addr", "127.0.0.1:0")
+	cmd.Env = append(cmd.Env, l.env...)
 	log, err := cmd.StderrPipe()
 	require.NoError(l.t, err)
 	require.NoError(l.t, cmd.Start())
@@ -200,6 +201,7 @@ func numberFrom(t *testing.T, variable, otherwise string) int {
 }
 
 func TestKilledServerLosesNothing(t *testing.T) {
+	t.Parallel()
 	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
 		var stores settings
 		if p.ClickHouse {

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"testing/fstest"
+	"time"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/release"
@@ -35,6 +36,7 @@ type ledger struct {
 	*shell
 	stores settings
 	token  string
+	env    []string // added to each server's environment
 
 	batchesSent, batch int
 	built              int // a version of doubled
@@ -102,6 +104,7 @@ func startImport(ctx context.Context, c *client, table string, file io.Reader) (
 func watch(ctx context.Context, c *client, runs []catalog.Run) (err error) {
 	for _, run := range runs {
 		for err == nil && !run.State.Ended() {
+			time.Sleep(10 * time.Millisecond)
 			run, err = call[catalog.Run](ctx, c, http.MethodGet, c.inSpace("runs", run.ID), nil)
 		}
 		if err == nil && run.State != catalog.Succeeded {

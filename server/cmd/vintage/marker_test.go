@@ -243,6 +243,7 @@ func clickHouseFolders(t *testing.T) (folders []string) {
 }
 
 func TestWithAKeyNoMarkerReachesTheDisk(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS != "linux" {
 		t.Skip("skipped: nameless files are found through /proc")
 	}

@@ -95,6 +95,7 @@ models:
 `
 
 func TestModelsGiveThePublishedAnswers(t *testing.T) {
+	t.Parallel()
 	for _, set := range []struct {
 		folder, files, models string
 		orders                []string

@@ -10,6 +10,7 @@ import (
 const noLongerShared = "no longer shared with the space, being built from a private table: "
 
 func TestCommandsSayWhatStoppedBeingShared(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	rows := s.file("rows.csv", "n\n1\n")
 	for _, table := range []string{"pay", "bonus", "open"} {

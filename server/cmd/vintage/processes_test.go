@@ -85,6 +85,7 @@ func begin(t *testing.T, cmd *exec.Cmd) (finish func()) {
 }
 
 func TestTwoProcessesCommitEachVersionOnce(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 20)
 	finishOne, finishOther := begin(t, c.process("build")), begin(t, c.process("build"))
 	finishOne()
@@ -94,6 +95,7 @@ func TestTwoProcessesCommitEachVersionOnce(t *testing.T) {
 }
 
 func TestKilledProcessLeavesItsTablesToTheOther(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 20)
 	line := proxy.New(t, c.warehouseURL)
 	filling := line.Hold("INSERT INTO")
@@ -112,6 +114,7 @@ func TestKilledProcessLeavesItsTablesToTheOther(t *testing.T) {
 }
 
 func TestUnreachableWarehouseRefusesABuild(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 2)
 	line := proxy.New(t, c.warehouseURL)
 	line.Cut()
@@ -120,6 +123,7 @@ func TestUnreachableWarehouseRefusesABuild(t *testing.T) {
 }
 
 func TestWorkGoesOnWhenALostWarehouseReturns(t *testing.T) {
+	t.Parallel()
 	c := newCluster(t, 1)
 	c.ok("build")
 	c.ok("import", "source", c.file("source.csv", "n\n500\n"))
@@ -143,6 +147,7 @@ func TestWorkGoesOnWhenALostWarehouseReturns(t *testing.T) {
 }
 
 func TestSecondProcessOnADuckDBFileIsToldOfServer(t *testing.T) {
+	t.Parallel()
 	sh := newShell(t)
 	sh.serve()
 	second := sh.process("query", "SELECT 1")
@@ -153,6 +158,7 @@ func TestSecondProcessOnADuckDBFileIsToldOfServer(t *testing.T) {
 }
 
 func TestWarehouseURLTakesAStoragePolicy(t *testing.T) {
+	t.Parallel()
 	address := enginetest.ClickHouseURL(t)
 	sh := newShell(t, "--warehouse", address+"?storage_policy=encrypted")
 	sh.ok("import", "source", sh.file("source.csv", "n\n1\n"))

@@ -13,6 +13,7 @@ import (
 )
 
 func TestTheCommandLineIsAsRecorded(t *testing.T) {
+	t.Parallel()
 	var promises []string
 	var describe func(path string, node *kong.Node)
 	describe = func(path string, node *kong.Node) {
@@ -45,6 +46,7 @@ func TestTheCommandLineIsAsRecorded(t *testing.T) {
 }
 
 func TestTheOpenAPIDocumentIsAsRecorded(t *testing.T) {
+	t.Parallel()
 	c := &client{settings: settings{Data: t.TempDir()}, console: console{err: io.Discard}}
 	defer func() { require.NoError(t, c.close()) }()
 	compat.KeepsOpenAPI(t, fetch(t, c, http.MethodGet, "/openapi.json", nil))

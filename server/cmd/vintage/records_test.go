@@ -29,6 +29,7 @@ datasets:
 `
 
 func TestImportedRecordsAreJoinedAndReleased(t *testing.T) {
+	t.Parallel()
 	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
 		s := newShell(t)
 		if p.ClickHouse {

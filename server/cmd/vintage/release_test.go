@@ -20,6 +20,7 @@ func releasedShop(t *testing.T) *shell {
 }
 
 func TestVerifyFailsForARowAlteredRightAfterTheRelease(t *testing.T) {
+	t.Parallel()
 	s := releasedShop(t)
 	files, err := filepath.Glob(filepath.Join(s.dir, "data", "*.duckdb"))
 	require.NoError(t, err)
@@ -43,6 +44,7 @@ func TestVerifyFailsForARowAlteredRightAfterTheRelease(t *testing.T) {
 }
 
 func TestDiffOnTheCommandLine(t *testing.T) {
+	t.Parallel()
 	s := releasedShop(t)
 	require.Contains(t, s.refused("release", "shop"), "nothing has changed")
 	require.Equal(t, "[]\n", s.ok("diff", "shop", "r1", "--rows", "orders", "--format", "json"))
@@ -61,6 +63,7 @@ added    id=3  item="o&t"  n=1
 }
 
 func TestExportsAreTheSameThroughAServer(t *testing.T) {
+	t.Parallel()
 	s := releasedShop(t)
 	at := func(name string) string { return filepath.Join(s.dir, name) }
 	line := s.ok("verify", "shop@r1")

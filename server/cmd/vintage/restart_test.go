@@ -29,6 +29,7 @@ datasets: [{name: shop, members: [words]}]
 `
 
 func TestAcceptedImportsAreFinishedAfterARestart(t *testing.T) {
+	t.Parallel()
 	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
 		var stores settings
 		if p.ClickHouse {
@@ -77,7 +78,9 @@ func importAcrossARestart(t *testing.T, stores settings, signal os.Signal) {
 	require.NoError(t, err)
 	l.token = strings.TrimSpace(l.ok("user", "add", "ann", "--admin", "--group", "ops"))
 
+	l.env = []string{shutdownTimeVariable + "=1s"}
 	address, end := l.start()
+	l.env = nil
 	c := &client{settings: settings{Server: address, Token: l.token, Space: "default"}}
 	start := func(path, content string) []catalog.Run {
 		reply, err := decode[struct{ Runs []catalog.Run }](

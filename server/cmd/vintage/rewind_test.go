@@ -50,6 +50,7 @@ func (s *shell) rewind() string {
 }
 
 func TestAnOlderCatalogOpensOnlyAfterARewind(t *testing.T) {
+	t.Parallel()
 	eachWarehouse(t, func(s *shell) {
 		t := s.t
 		s.ok("import", "towns", s.file("towns.csv", "town\nNorth\n"))
@@ -73,6 +74,7 @@ func TestAnOlderCatalogOpensOnlyAfterARewind(t *testing.T) {
 }
 
 func TestAStoreIsNeverSplitBetweenWarehouses(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	file, address := s.file("towns.csv", "town\nNorth\n"), enginetest.ClickHouseURL(t)
 	s.ok("import", "towns", file, "--warehouse", address)
@@ -86,6 +88,7 @@ func TestAStoreIsNeverSplitBetweenWarehouses(t *testing.T) {
 }
 
 func TestAMissingHalfIsNotMadeAnew(t *testing.T) {
+	t.Parallel()
 	eachWarehouse(t, func(s *shell) {
 		s.ok("import", "towns", s.file("towns.csv", "town\nNorth\n"))
 		for _, file := range s.dataFiles() {
@@ -103,6 +106,7 @@ func TestAMissingHalfIsNotMadeAnew(t *testing.T) {
 }
 
 func TestADataFolderCanBeMovedOrCopiedWhole(t *testing.T) {
+	t.Parallel()
 	s, copied := newShell(t), newShell(t)
 	s.ok("import", "towns", s.file("towns.csv", "town\nNorth\n"))
 	require.NoError(t, os.CopyFS(filepath.Join(copied.dir, "data"), os.DirFS(filepath.Join(s.dir, "data"))))
@@ -112,6 +116,7 @@ func TestADataFolderCanBeMovedOrCopiedWhole(t *testing.T) {
 }
 
 func TestTheSameRowsRepairAStoreWhoseWarehouseWasLost(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	sales := s.file("sales.csv", "id,total\n1,5\n2,6\n")
 	s.ok("import", "sales", sales)
@@ -140,6 +145,7 @@ func TestTheSameRowsRepairAStoreWhoseWarehouseWasLost(t *testing.T) {
 }
 
 func TestARewindListsTheRecordsThatItLoses(t *testing.T) {
+	t.Parallel()
 	eachWarehouse(t, func(s *shell) {
 		s.ok("apply", s.file("notes.yaml", "groups: [{name: ops}]\nmanaged: [{name: notes, writers: [ops], columns: [{name: n, type: integer}]}]"))
 		s.ok("import", "notes", s.file("first.csv", "n\n1\n2\n"), "--group", "ops")

@@ -18,7 +18,8 @@ import (
 )
 
 // shutdownTime is how long requests and accepted imports get to finish before they are stopped.
-const shutdownTime = 10 * time.Second
+// It is a variable so that a test can shorten it.
+var shutdownTime = 10 * time.Second
 
 type serveCommand struct {
 	Addr        string `default:"127.0.0.1:8080" help:"The address to listen on."`

@@ -35,6 +35,7 @@ func (s *shell) listening(use func(address, said string), args ...string) string
 }
 
 func TestOnlyTheFirstStartPrintsALink(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	var token string
 	said := s.served(func(address, said string) {
@@ -69,6 +70,7 @@ func TestAProviderIsSetByFlagsAndVariables(t *testing.T) {
 }
 
 func TestTimeAndMemoryLimitsReachTheEngine(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	require.Contains(t, s.refused("--query-time", "50ms", "query", "SELECT max(hash(range)) FROM range(1000000000000)"), "time limit of 50ms")
 	const large = "SELECT len(list(range)) FROM range(5000000)"
@@ -77,6 +79,7 @@ func TestTimeAndMemoryLimitsReachTheEngine(t *testing.T) {
 }
 
 func TestACutReplySaysWhereToLook(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	token := s.ok("user", "add", "ann")
 	said := s.served(func(address, _ string) {
@@ -88,6 +91,7 @@ func TestACutReplySaysWhereToLook(t *testing.T) {
 }
 
 func TestAnEmptyDataFolderIsMadePrivate(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	folder := filepath.Join(s.dir, "data")
 	require.NoError(t, os.Mkdir(folder, 0o700))

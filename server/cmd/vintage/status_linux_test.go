@@ -28,6 +28,7 @@ func openTerminal(t *testing.T) (screen io.Reader, terminal *os.File) {
 }
 
 func TestATerminalSeesWhatIsBeingBuilt(t *testing.T) {
+	t.Parallel()
 	s := newShell(t)
 	s.ok("apply", s.file("slow.yaml", "derived: [{name: slow, sql: 'SELECT count(DISTINCT range % 7) AS n FROM range(1000000000000)'}]"))
 	screen, terminal := openTerminal(t)

@@ -23,6 +23,7 @@ func pairingFlags(t *testing.T, p enginetest.Pairing) (flags []string) {
 }
 
 func TestChinookGivesTheSameRowsOnEveryPairing(t *testing.T) {
+	t.Parallel()
 	var first []string
 	for _, p := range []enginetest.Pairing{{}, {Postgres: true}, {ClickHouse: true}, {Postgres: true, ClickHouse: true}} {
 		t.Run(p.String(), func(t *testing.T) {

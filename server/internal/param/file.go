@@ -27,8 +27,9 @@ func (in *File) Resolve(ctx huma.Context) []error {
 // Content returns the file.
 func (in *File) Content() io.Reader { return in.content }
 
-// Upload is the input of a route whose body is a file of rows.
-type Upload struct {
+// Import is the input of a route that imports a file.
+type Import struct {
+	InTable
 	File
 	Filename    string   `query:"filename" doc:"The file's name, for errors and as a hint of its format."`
 	Format      string   `query:"format" doc:"csv (also for TSV), json (also for JSON Lines), xlsx or parquet."`
@@ -42,21 +43,7 @@ type Upload struct {
 	DecimalMark string   `query:"decimal_mark" doc:"A point or a comma."`
 	Nulls       []string `query:"nulls,explode" doc:"A text that stands for NULL. Repeat it for more."`
 	Trim        bool     `query:"trim" doc:"Remove the spaces around text."`
-}
 
-// ReadOptions returns the options for reading the file.
-func (in *Upload) ReadOptions() warehouse.FileOptions {
-	return warehouse.FileOptions{
-		Format: in.Format, Sheet: in.Sheet, Encoding: in.Encoding, Delimiter: in.Delimiter,
-		HeaderRow: in.HeaderRow, FooterRows: in.FooterRows, BlankRows: in.BlankRows,
-		DateOrder: in.DateOrder, DecimalMark: in.DecimalMark, Nulls: in.Nulls, Trim: in.Trim,
-	}
-}
-
-// Import is the input of a route that imports a file.
-type Import struct {
-	InTable
-	Upload
 	Types   []string `query:"types,explode" doc:"COLUMN=TYPE. Repeat it for more."`
 	AllText bool     `query:"all_text" doc:"Make a string of every column that is given no type."`
 	Forget  bool     `query:"forget" doc:"Start again, without the remembered options or the columns' present types."`
@@ -73,10 +60,15 @@ func (in *Import) HasTableOptions() bool {
 // Options returns the options of the import.
 func (in *Import) Options() (file.Options, error) {
 	opts := file.Options{
-		Name: in.Filename, Read: in.ReadOptions(), Forget: in.Forget,
+		Name: in.Filename, Forget: in.Forget,
+		Read: warehouse.FileOptions{
+			Format: in.Format, Sheet: in.Sheet, Encoding: in.Encoding, Delimiter: in.Delimiter,
+			HeaderRow: in.HeaderRow, FooterRows: in.FooterRows, BlankRows: in.BlankRows,
+			DateOrder: in.DateOrder, DecimalMark: in.DecimalMark, Nulls: in.Nulls, Trim: in.Trim,
+			AllText: in.AllText, Types: map[string]warehouse.Type{},
+		},
 		LoadOptions: catalog.LoadOptions{Key: in.Key, Private: in.Private, Force: in.Force},
 	}
-	opts.Read.AllText, opts.Read.Types = in.AllText, map[string]warehouse.Type{}
 	var faults fault.List
 	for _, pair := range in.Types {
 		at := strings.LastIndexByte(pair, '=')

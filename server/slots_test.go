@@ -32,6 +32,7 @@ func (a *api) hold(tables ...string) (running *atomic.Int32, release func()) {
 }
 
 func TestImportsIntoATableKeepTheirOrder(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.runInBackground()
 		a.addUser(access.User{Name: "clerk", Spaces: []string{"default"}, Groups: []string{"ops"}})
@@ -67,6 +68,7 @@ func TestImportsIntoATableKeepTheirOrder(t *testing.T) {
 }
 
 func TestStartedImportsTakeTurnsAndHaveALimit(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.runInBackground()
 		running, release := a.hold("a", "b", "c", "d", "e")
@@ -87,6 +89,7 @@ func TestStartedImportsTakeTurnsAndHaveALimit(t *testing.T) {
 }
 
 func TestAnUploadOutlastsTheRunner(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		stop := a.runInBackground()
 		content, upload := io.Pipe()
@@ -107,6 +110,7 @@ func TestAnUploadOutlastsTheRunner(t *testing.T) {
 }
 
 func TestAZipIsRefusedWholeIfOneTableIsNotTheCallers(t *testing.T) {
+	t.Parallel()
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.runInBackground()
 		a.call("colleague", "POST "+tables+"z_b/import?wait=true", "n\n1\n").is(http.StatusOK)
