@@ -39,8 +39,8 @@ func (c *Catalog) Damage(ctx context.Context, who access.Principal, space string
 // Backup is a backup that has been allowed and recorded, and is ready to be written.
 type Backup struct{ parts *core.Parts }
 
-// Backup is for the instance's administrators, on SQLite with DuckDB. The copy holds every row,
-// restricted ones too, so it goes in the audit log.
+// Backup allows a backup, which [Backup.Stream] then writes. It is for the instance's administrators, on
+// SQLite with DuckDB. The copy holds every row, restricted ones too, so it goes in the audit log.
 func (c *Catalog) Backup(ctx context.Context, who access.Principal) (*Backup, error) {
 	if err := c.parts().AllowBackup(ctx, who); err != nil {
 		return nil, err

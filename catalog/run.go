@@ -16,7 +16,7 @@ type (
 	RunState = catalogtype.RunState
 	// Trigger is what started a run.
 	Trigger = catalogtype.Trigger
-	// LoadOptions go with rows that are handed to a table.
+	// LoadOptions go with rows that are imported or loaded into a table.
 	LoadOptions = catalogtype.LoadOptions
 )
 

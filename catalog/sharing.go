@@ -61,21 +61,21 @@ func (c *Catalog) Transfer(ctx context.Context, who access.Principal, kind Kind,
 	return c.parts().Access.Transfer(ctx, who, kind, ref, owner)
 }
 
-// Restrict raises or takes down a wall around a table. Only its owner, and the users and groups
-// granted it by name, can then read it or anything built from it, at any version. Administrators
-// still manage it, but do not read it unless they are named. It takes manage access.
+// Restrict sets or lifts the restriction on a table. While it is set, only the table's owner, and the
+// users and groups granted it by name, can read it or anything built from it, at any version.
+// Administrators still manage it, but do not read it unless they are named. It takes manage access.
 func (c *Catalog) Restrict(ctx context.Context, who access.Principal, ref Ref, restricted bool) (Table, error) {
 	return c.parts().Definitions.Restrict(ctx, who, ref, restricted)
 }
 
-// AddClearance lets one table out from behind the wall of a restricted table that it is built from,
-// such as an aggregate that gives nothing away. Only the restricted table's owner can. The clearance ends
-// when any definition from the one to the other changes. After such a change, build the table first.
+// AddClearance frees one table from the restriction of a table that it is built from, such as an aggregate
+// that gives nothing away. Only the restricted table's owner can. The clearance ends when any definition
+// from the one to the other changes. After such a change, build the table first.
 func (c *Catalog) AddClearance(ctx context.Context, who access.Principal, restricted Ref, table string) error {
 	return c.parts().Definitions.AddClearance(ctx, who, restricted, table)
 }
 
-// EndClearance puts the table behind the wall again.
+// EndClearance makes the restriction apply to the table again.
 func (c *Catalog) EndClearance(ctx context.Context, who access.Principal, restricted Ref, table string) error {
 	return c.parts().Definitions.EndClearance(ctx, who, restricted, table)
 }
@@ -83,13 +83,17 @@ func (c *Catalog) EndClearance(ctx context.Context, who access.Principal, restri
 // RequestAccess asks for a level on a resource, or for read if level is empty. The answer is the
 // same whether or not the name exists, so asking reveals nothing. Asking again while a request
 // waits replaces it.
-func (c *Catalog) RequestAccess(ctx context.Context, who access.Principal, kind Kind, ref Ref, level access.Level, reason string) (AccessRequest, error) {
+func (c *Catalog) RequestAccess(
+	ctx context.Context, who access.Principal, kind Kind, ref Ref, level access.Level, reason string,
+) (AccessRequest, error) {
 	return c.parts().Access.RequestAccess(ctx, who, kind, ref, level, reason)
 }
 
 // AccessRequests lists, newest first, the caller's own requests and those that they can decide. An
 // empty state lists every state.
-func (c *Catalog) AccessRequests(ctx context.Context, who access.Principal, space string, state RequestState, page Paging) (Page[AccessRequest], error) {
+func (c *Catalog) AccessRequests(
+	ctx context.Context, who access.Principal, space string, state RequestState, page Paging,
+) (Page[AccessRequest], error) {
 	return c.parts().Access.AccessRequests(ctx, who, space, state, page)
 }
 

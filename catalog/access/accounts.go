@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -146,10 +145,16 @@ func (a *Accounts) saveUser(ctx context.Context, who Principal, user User, add b
 	if !add && user.Name == who.ID && (user.Disabled || !user.Admin) {
 		return User{}, fault.Conflict("you cannot take away your own administration: ask another administrator")
 	}
-	if err := cmp.Or(a.checkSpaces(ctx, "spaces", user.Spaces), a.checkSpaces(ctx, "administers", user.Administers)); err != nil {
+	if err := a.checkSpaces(ctx, "spaces", user.Spaces); err != nil {
 		return User{}, err
 	}
-	row := userRow{ID: user.Name, Spaces: spaceNames(user.Spaces), Administers: spaceNames(user.Administers), Admin: user.Admin, Disabled: user.Disabled}
+	if err := a.checkSpaces(ctx, "administers", user.Administers); err != nil {
+		return User{}, err
+	}
+	row := userRow{
+		ID: user.Name, Spaces: spaceNames(user.Spaces),
+		Administers: spaceNames(user.Administers), Admin: user.Admin, Disabled: user.Disabled,
+	}
 	err = a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
 		existing, err := a.userToSave(ctx, who, user, add)
 		if err != nil {
@@ -262,16 +267,12 @@ func (a *Accounts) Users(ctx context.Context, who Principal, page Paging) (Page[
 	if err := requireAdmin(who); err != nil {
 		return paging.Page[User]{}, err
 	}
-	window, err := paging.Open(page, "")
+	rows, err := paging.Select(ctx, a.db, page, paging.Ascending("id", func(r *userRow) string { return r.ID }), "true")
 	if err != nil {
 		return paging.Page[User]{}, err
 	}
-	rows, err := store.Select[userRow](ctx, a.db, "id > ? ORDER BY id LIMIT ?", window.After, window.Fetch())
-	if err != nil {
-		return paging.Page[User]{}, err
-	}
-	show, err := a.showUsers(ctx, rows)
-	return paging.Fill(window, rows, func(r *userRow) string { return r.ID }, show), err
+	show, err := a.showUsers(ctx, rows.Items)
+	return paging.Map(rows, show), err
 }
 
 // showUsers returns a function that shows any of the rows, with its groups by name.
@@ -319,13 +320,20 @@ func (a *Accounts) Principal(ctx context.Context, id string) (Principal, error) 
 func (a *Accounts) ForgetSpace(ctx context.Context, space string) error {
 	return a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
 		rows, err := store.Select[userRow](ctx, a.db, "true")
-		rows = slices.DeleteFunc(rows, func(row userRow) bool { return !slices.Contains(slices.Concat(row.Spaces, row.Administers), space) })
-		for i := 0; err == nil && i < len(rows); i++ {
-			gone := func(name string) bool { return name == space }
-			rows[i].Spaces, rows[i].Administers = slices.DeleteFunc(rows[i].Spaces, gone), slices.DeleteFunc(rows[i].Administers, gone)
-			rows[i].Revision++
-			err = a.db.Save(ctx, &rows[i])
+		if err != nil {
+			return err
 		}
-		return err
+		gone := func(name string) bool { return name == space }
+		for _, row := range rows {
+			if !slices.Contains(row.Spaces, space) && !slices.Contains(row.Administers, space) {
+				continue
+			}
+			row.Spaces, row.Administers = slices.DeleteFunc(row.Spaces, gone), slices.DeleteFunc(row.Administers, gone)
+			row.Revision++
+			if err := a.db.Save(ctx, &row); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }

@@ -137,11 +137,7 @@ func (a *Accounts) writeGroup(ctx context.Context, who Principal, before Group, 
 // Groups lists by name every group for an administrator of the instance, and for anyone else their
 // own.
 func (a *Accounts) Groups(ctx context.Context, who Principal, page Paging) (Page[Group], error) {
-	window, err := paging.Open(page, "")
-	if err != nil {
-		return paging.Page[Group]{}, err
-	}
-	rows, err := store.Select[groupRow](ctx, a.db, "name > ? AND (? OR id IN (?)) ORDER BY name LIMIT ?",
-		window.After, who.AdminOfInstance(), store.In(who.Groups), window.Fetch())
-	return paging.Fill(window, rows, func(r *groupRow) string { return r.Name }, (*groupRow).public), err
+	byName := paging.Ascending("name", func(r *groupRow) string { return r.Name })
+	rows, err := paging.Select(ctx, a.db, page, byName, "? OR id IN (?)", who.AdminOfInstance(), store.In(who.Groups))
+	return paging.Map(rows, (*groupRow).public), err
 }

@@ -54,7 +54,8 @@ func (a *Accounts) SignInWithIdentity(ctx context.Context, id Identity) (session
 		return Token{}, fault.Invalid("", "an identity needs an issuer and a subject, in plain text")
 	}
 	if len(id.Groups) > maxClaimedGroups {
-		return Token{}, fault.TooLarge("the provider names %d groups, and a user has at most %d: have it send only those used here", len(id.Groups), maxClaimedGroups)
+		return Token{}, fault.TooLarge("the provider names %d groups, and a user has at most %d: have it send only those used here",
+			len(id.Groups), maxClaimedGroups)
 	}
 	err = a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
 		known, err := store.Find[identityRow](ctx, a.db, "issuer = ? AND subject = ?", id.Issuer, id.Subject)
@@ -92,7 +93,8 @@ func (a *Accounts) enrol(ctx context.Context, id Identity) (*identityRow, error)
 	case user == nil:
 		err = a.addProviderUser(ctx, id)
 	case !id.Verified || other != nil:
-		err = fault.Forbidden("there is already a user named %s, and nothing shows that it is you: ask an administrator for a sign-in link", id.Name)
+		err = fault.Forbidden(
+			"there is already a user named %s, and nothing shows that it is you: ask an administrator for a sign-in link", id.Name)
 	}
 	if err == nil {
 		err = a.db.Insert(ctx, row)

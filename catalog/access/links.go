@@ -66,7 +66,8 @@ func (a *Accounts) AddSignInLink(ctx context.Context, who Principal, user string
 // link, and otherwise returns the zero link. Of several processes that call it at once, one gets a link.
 func (a *Accounts) FirstSignInLink(ctx context.Context, who Principal, user string) (link SignInLink, err error) {
 	err = a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
-		held, err := store.Query[string](ctx, a.db, "SELECT user_id FROM vintage_tokens UNION ALL SELECT user_id FROM vintage_sign_in_links LIMIT 1")
+		held, err := store.Query[string](ctx, a.db,
+			"SELECT user_id FROM vintage_tokens UNION ALL SELECT user_id FROM vintage_sign_in_links LIMIT 1")
 		if err == nil && len(held) == 0 {
 			link, err = a.AddSignInLink(ctx, who, user, 0)
 		}

@@ -74,7 +74,8 @@ func (a *Accounts) issue(ctx context.Context, who Principal, row tokenRow, life 
 	secret, now := "vnt_"+rand.Text(), time.Now()
 	row.ID, row.Hash, row.CreatedAt, row.ExpiresAt = naming.NewID(), hashSecret(secret), store.At(now), store.At(now.Add(life))
 	err := a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
-		if _, err := a.db.Exec(ctx, "DELETE FROM vintage_tokens WHERE user_id = ? AND session AND expires_at <= ?", row.UserID, row.CreatedAt); err != nil {
+		_, err := a.db.Exec(ctx, "DELETE FROM vintage_tokens WHERE user_id = ? AND session AND expires_at <= ?", row.UserID, row.CreatedAt)
+		if err != nil {
 			return err
 		}
 		if err := a.db.Insert(ctx, &row); err != nil {
@@ -109,12 +110,8 @@ func (a *Accounts) Tokens(ctx context.Context, who Principal, user string, page 
 	if _, err := a.User(ctx, who, user); err != nil {
 		return paging.Page[Token]{}, err
 	}
-	window, err := paging.Open(page, "")
-	if err != nil {
-		return paging.Page[Token]{}, err
-	}
-	rows, err := store.Select[tokenRow](ctx, a.db, "user_id = ? AND id > ? ORDER BY id LIMIT ?", user, window.After, window.Fetch())
-	return paging.Fill(window, rows, func(r *tokenRow) string { return r.ID }, (*tokenRow).public), err
+	rows, err := paging.Select(ctx, a.db, page, paging.Ascending("id", func(r *tokenRow) string { return r.ID }), "user_id = ?", user)
+	return paging.Map(rows, (*tokenRow).public), err
 }
 
 // RevokeToken ends a token at once. Users revoke their own, and administrators anyone's.

@@ -41,13 +41,15 @@ func (d decoder) fault(path, format string, args ...any) {
 }
 
 func (d decoder) decode(n *yaml.Node, v reflect.Value, path string, depth int) {
-	if d.budget--; d.budget < 0 {
+	d.budget--
+	if d.budget < 0 {
 		return
 	}
 	if d.entry.lines[path] == 0 {
 		d.entry.lines[path] = n.Line
 	}
-	if n = resolve(n); isNull(n) {
+	n = resolve(n)
+	if isNull(n) {
 		return
 	}
 	if v.Kind() == reflect.Pointer {
@@ -103,7 +105,8 @@ func (d decoder) mapping(n *yaml.Node, v reflect.Value, path string, depth int) 
 		default:
 			d.fault(child, "unknown field; the fields here are %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 		}
-		if seen[name] = true; pair[0].ShortTag() != "!!merge" {
+		seen[name] = true
+		if pair[0].ShortTag() != "!!merge" {
 			d.entry.Given[path] = append(d.entry.Given[path], name)
 		}
 	}
@@ -150,7 +153,8 @@ func (d decoder) scalar(n *yaml.Node, v reflect.Value, path string) {
 		}
 	case v.CanInt():
 		number, err := strconv.ParseInt(text, 10, v.Type().Bits())
-		if v.SetInt(number); err != nil {
+		v.SetInt(number)
+		if err != nil {
 			d.fault(path, "must be a whole number, not %s", fault.Quote(n.Value))
 		}
 	default:

@@ -66,7 +66,8 @@ func (e *entry) report(err error, faults *fault.List) error {
 	if err == nil {
 		return nil
 	}
-	if err = e.locate(err); !errors.Is(err, fault.ErrInvalid) {
+	err = e.locate(err)
+	if !errors.Is(err, fault.ErrInvalid) {
 		return err
 	}
 	faults.Merge("", err)
@@ -80,7 +81,8 @@ func (a *Applier) read(req Request) ([]*entry, error) {
 	r := reader{Applier: a, env: req.Env, budget: maxNodes}
 	size := 0
 	for _, file := range req.Files {
-		if size += len(file.Content); size > maxBytes {
+		size += len(file.Content)
+		if size > maxBytes {
 			return nil, fault.TooLarge("one apply takes at most %d MiB of files", maxBytes>>20)
 		}
 		r.readFile(file)

@@ -67,7 +67,9 @@ func Open(t testing.TB, cfg catalog.Config) *Env {
 }
 
 // Load is package connector's Load, on this catalog.
-func (env *Env) Load(ctx context.Context, who access.Principal, table catalog.Ref, rows warehouse.Reader, opts catalog.LoadOptions) (catalog.Run, error) {
+func (env *Env) Load(
+	ctx context.Context, who access.Principal, table catalog.Ref, rows warehouse.Reader, opts catalog.LoadOptions,
+) (catalog.Run, error) {
 	return (*core.Catalog)(env.Catalog).Parts().Imports.Load(ctx, who, table, rows, opts)
 }
 

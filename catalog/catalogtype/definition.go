@@ -32,7 +32,7 @@ const BaseNew = -1
 // SaveOptions apply to a whole set of definitions, or to a restore.
 type SaveOptions struct {
 	// Force allows a column in use to be removed or retyped. The tables that this breaks say so,
-	// and do not build until they are mended.
+	// and do not build until they are fixed.
 	Force bool `json:"force,omitempty" query:"force"`
 	// DryRun does all the checks, and saves nothing.
 	DryRun bool `json:"dry_run,omitempty" query:"dry_run"`

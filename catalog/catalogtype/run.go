@@ -72,7 +72,7 @@ func (r Run) MarshalJSON() ([]byte, error) {
 	return jsonomit.Marshal(plain(r), r.RowsWithheld, "rows", "changed")
 }
 
-// LoadOptions go with rows that are handed to a table. What is left empty stays as it was.
+// LoadOptions go with rows that are imported or loaded into a table. What is left empty stays as it was.
 type LoadOptions struct {
 	Label       string
 	Description string

@@ -17,7 +17,7 @@ type Sharing struct {
 	Owner      string         `json:"owner"`
 	Grants     []access.Grant `json:"grants"`
 	Restricted bool           `json:"restricted"`
-	// Cleared lists the tables let out from behind a restricted table's wall.
+	// Cleared lists the tables that a clearance frees from this table's restriction.
 	Cleared []string `json:"cleared,omitempty"`
 	// Unshared says why a table stopped being shared with its space, until it is shared again.
 	Unshared *Unsharing `json:"unshared,omitempty"`

@@ -33,7 +33,7 @@ type Table struct {
 	Owner       string     `json:"owner"`
 	State       TableState `json:"state"`
 	Enabled     bool       `json:"enabled"`
-	// Restricted is set on the walled table itself, and not on those built from it.
+	// Restricted is set on the restricted table itself, and not on those built from it.
 	Restricted bool `json:"restricted"`
 
 	// Columns are those of the definition. Until the next build, the current version may differ.
@@ -48,7 +48,7 @@ type Table struct {
 
 	// Stored is false for a table that is read live, which has no versions.
 	Stored bool `json:"stored"`
-	// Buildable is true if a run can bring it up to date without being handed rows.
+	// Buildable is true if a run can bring it up to date from its definition, with no rows loaded.
 	Buildable bool `json:"buildable"`
 	// Version is the current one, and 0 before the first.
 	Version int   `json:"version"`

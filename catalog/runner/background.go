@@ -22,11 +22,11 @@ func (r *Runner) Start(ctx context.Context, who access.Principal, req Request) (
 	if err != nil {
 		return nil, err
 	}
-	defer r.nudge()
+	defer r.wakeUp()
 	return r.core.Runs.Enqueue(ctx, who, req.Space, steps)
 }
 
-func (r *Runner) nudge() {
+func (r *Runner) wakeUp() {
 	select {
 	case r.wake <- struct{}{}:
 	default:
@@ -40,9 +40,9 @@ func (r *Runner) Run(ctx context.Context) {
 	defer r.core.Meta.Checkpoint(ctx)
 	var work sync.WaitGroup
 	defer work.Wait()
-	defer r.keeper.keep(ctx, &work)()
-	for _, chore := range r.core.Origins.Tasks() {
-		work.Go(func() { r.repeat(ctx, chore, nil) })
+	defer r.importOwner.keep(ctx, &work)()
+	for _, task := range r.core.Origins.Tasks() {
+		work.Go(func() { r.repeat(ctx, task, nil) })
 	}
 	work.Go(func() {
 		r.repeat(ctx, origin.Task{Name: "finish imports", Every: pollInterval, Do: r.core.Imports.ResumeImports}, nil)
@@ -56,8 +56,9 @@ func (r *Runner) Run(ctx context.Context) {
 			}
 			work.Go(func() {
 				err := r.resume(ctx, run)
-				if started.Delete(run.ID); err == nil {
-					r.nudge()
+				started.Delete(run.ID)
+				if err == nil {
+					r.wakeUp()
 				} else if ctx.Err() == nil {
 					r.core.Meta.Logger.WarnContext(ctx, "a run could not start", "run", run.ID, "table", run.Table, "error", err)
 				}
@@ -67,15 +68,15 @@ func (r *Runner) Run(ctx context.Context) {
 	}}, r.wake)
 }
 
-// repeat does a chore now, and then at its interval or when woken. A failure is logged when it
+// repeat does a task now, and then at its interval or when woken. A failure is logged when it
 // begins, and not each time that it recurs.
-func (r *Runner) repeat(ctx context.Context, chore origin.Task, wake <-chan struct{}) {
-	ticker := time.NewTicker(chore.Every)
+func (r *Runner) repeat(ctx context.Context, task origin.Task, wake <-chan struct{}) {
+	ticker := time.NewTicker(task.Every)
 	defer ticker.Stop()
 	for failing := false; ; {
-		err := r.do(ctx, chore)
+		err := r.do(ctx, task)
 		if err != nil && !failing && ctx.Err() == nil {
-			r.core.Meta.Logger.WarnContext(ctx, "background work failed, and will be tried again", "work", chore.Name, "error", err)
+			r.core.Meta.Logger.WarnContext(ctx, "background work failed, and will be tried again", "work", task.Name, "error", err)
 		}
 		failing = err != nil
 		select {

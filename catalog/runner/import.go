@@ -26,7 +26,7 @@ const maxStartedImports = 100
 //
 // Imports into one table are made in the order in which they were started, in whichever process.
 func (r *Runner) StartImport(ctx context.Context, who access.Principal, work func(context.Context) error) ([]catalog.Run, error) {
-	if err := r.keeper.admit(who.ID); err != nil {
+	if err := r.importOwner.admit(who.ID); err != nil {
 		return nil, err
 	}
 	own, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
@@ -38,7 +38,7 @@ func (r *Runner) StartImport(ctx context.Context, who access.Principal, work fun
 		defer func() {
 			started.leaveCaller()
 			cancel(nil)
-			r.keeper.dismiss(who.ID)
+			r.importOwner.dismiss(who.ID)
 			started.release()
 			ended <- err
 		}()
@@ -75,7 +75,7 @@ type startedImport struct {
 }
 
 func (s *startedImport) Detachable() bool {
-	k := &s.r.keeper
+	k := &s.r.importOwner
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.going()
@@ -86,7 +86,7 @@ func (s *startedImport) Started(runs []catalog.Run, saved bool) {
 		return
 	}
 	s.runs = runs
-	k := &s.r.keeper
+	k := &s.r.importOwner
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if !saved || !k.going() {
@@ -108,8 +108,8 @@ func (s *startedImport) Started(runs []catalog.Run, saved bool) {
 
 func (s *startedImport) Slot(ctx context.Context) (release func()) { return s.r.imports.take(ctx) }
 
-// keeper owns started imports, on behalf of a call of Run.
-type keeper struct {
+// importOwner owns started imports, on behalf of a call of Run.
+type importOwner struct {
 	mu   sync.Mutex
 	ctx  context.Context
 	work *sync.WaitGroup
@@ -118,10 +118,10 @@ type keeper struct {
 }
 
 // going tells whether a call of Run takes in imports. It needs the lock.
-func (k *keeper) going() bool { return k.work != nil && k.ctx.Err() == nil }
+func (k *importOwner) going() bool { return k.work != nil && k.ctx.Err() == nil }
 
 // keep takes in imports until the function that it returns is called.
-func (k *keeper) keep(ctx context.Context, work *sync.WaitGroup) (stop func()) {
+func (k *importOwner) keep(ctx context.Context, work *sync.WaitGroup) (stop func()) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.ctx, k.work = ctx, work
@@ -134,7 +134,7 @@ func (k *keeper) keep(ctx context.Context, work *sync.WaitGroup) (stop func()) {
 	}
 }
 
-func (k *keeper) admit(user string) error {
+func (k *importOwner) admit(user string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.open[user] >= maxStartedImports {
@@ -144,10 +144,11 @@ func (k *keeper) admit(user string) error {
 	return nil
 }
 
-func (k *keeper) dismiss(user string) {
+func (k *importOwner) dismiss(user string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.open[user]--; k.open[user] == 0 {
+	k.open[user]--
+	if k.open[user] == 0 {
 		delete(k.open, user)
 	}
 }

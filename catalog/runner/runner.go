@@ -35,17 +35,17 @@ type Runner struct {
 	wake            chan struct{}
 	cat             *catalog.Catalog
 	core            *core.Parts
-	builds, imports turns
-	keeper          keeper
+	builds, imports slots
+	importOwner     importOwner
 	importGrace     time.Duration
 }
 
-// New starts nothing.
+// New returns a runner for a catalog. It starts nothing.
 func New(cat *catalog.Catalog, cfg Config) *Runner {
 	parallel := cmp.Or(max(cfg.Parallel, 0), 4)
 	return &Runner{
 		wake: make(chan struct{}, 1), cat: cat, core: (*core.Catalog)(cat).Parts(),
-		builds: make(turns, parallel), imports: make(turns, parallel), keeper: keeper{open: map[string]int{}},
+		builds: make(slots, parallel), imports: make(slots, parallel), importOwner: importOwner{open: map[string]int{}},
 		importGrace: cfg.ImportGrace,
 	}
 }
@@ -75,7 +75,8 @@ func (r *Runner) Build(ctx context.Context, who access.Principal, req Request) (
 	failures, ended := make([]error, len(steps)), make([]chan struct{}, len(steps))
 	var work sync.WaitGroup
 	for i, step := range steps {
-		if ended[i] = make(chan struct{}); runs[i].State == catalog.Skipped {
+		ended[i] = make(chan struct{})
+		if runs[i].State == catalog.Skipped {
 			close(ended[i])
 			continue
 		}
@@ -89,7 +90,8 @@ func (r *Runner) Build(ctx context.Context, who access.Principal, req Request) (
 				}
 			}
 			defer r.builds.take(ctx)()
-			if runs[i], failures[i] = r.core.Runs.Build(ctx, who, step); failures[i] != nil {
+			runs[i], failures[i] = r.core.Runs.Build(ctx, who, step)
+			if failures[i] != nil {
 				failures[i] = fmt.Errorf("%s: %w", step.Table.Name, failures[i])
 			}
 		})
@@ -102,15 +104,15 @@ func (r *Runner) Build(ctx context.Context, who access.Principal, req Request) (
 	return runs, nil
 }
 
-// turns lets as much work go on at once as it has room for.
-type turns chan struct{}
+// slots bounds how much work goes on at once.
+type slots chan struct{}
 
-// take waits for a turn, and returns what gives it back. If ctx ends first it takes none, since the
-// work will then be refused at once.
-func (t turns) take(ctx context.Context) (release func()) {
+// take waits for a slot, and returns what frees it. If ctx ends first it takes none, since the work will
+// then be refused at once.
+func (s slots) take(ctx context.Context) (release func()) {
 	select {
-	case t <- struct{}{}:
-		return func() { <-t }
+	case s <- struct{}{}:
+		return func() { <-s }
 	case <-ctx.Done():
 		return func() {}
 	}

@@ -111,7 +111,7 @@ func RestoreBackup(ctx context.Context, backup *io.SectionReader, key *warehouse
 		if err != nil {
 			return err
 		}
-		_, err = wh.Load(ctx, meta.StorageName(name), rows)
+		_, err = wh.Load(ctx, pairing.StorageName(name), rows)
 		if err := errors.Join(err, rows.Close()); err != nil {
 			return err
 		}

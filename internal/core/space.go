@@ -29,7 +29,8 @@ func (p *Parts) DeleteSpace(ctx context.Context, who access.Principal, name stri
 		if err := p.emptySpace(ctx, space); err != nil {
 			return err
 		}
-		if _, err := p.Meta.DB.Exec(ctx, "UPDATE vintage_audit SET subject = space || '/' || subject, space = '' WHERE space = ?", space); err != nil {
+		_, err = p.Meta.DB.Exec(ctx, "UPDATE vintage_audit SET subject = space || '/' || subject, space = '' WHERE space = ?", space)
+		if err != nil {
 			return err
 		}
 		return p.Meta.Audit(ctx, who, "", "space.delete", space, "")
@@ -51,7 +52,8 @@ func (p *Parts) emptySpace(ctx context.Context, space string) error {
 	if err := p.Meta.RemoveTables(ctx, "space = ?", space); err != nil {
 		return err
 	}
-	if err := p.Meta.DeleteWhere(ctx, bun.SafeQuery("SELECT id FROM vintage_resources WHERE space = ?", space), "vintage_grants.object_id"); err != nil {
+	resources := bun.SafeQuery("SELECT id FROM vintage_resources WHERE space = ?", space)
+	if err := p.Meta.DeleteWhere(ctx, resources, "vintage_grants.object_id"); err != nil {
 		return err
 	}
 	p.Versions.RepairNamesLater(ctx)

@@ -24,7 +24,8 @@ func (p *Parts) sweep(ctx context.Context, in func(space string) bool) (swept ca
 		return swept, err
 	}
 	if err := p.Meta.DB.Update(ctx, "runs", func(ctx context.Context) error {
-		_, err := p.Meta.DB.Exec(ctx, "DELETE FROM vintage_runs WHERE table_id = '' AND ended_at > 0 AND ended_at < ?", store.At(p.Meta.Now().Add(-24*time.Hour)))
+		_, err := p.Meta.DB.Exec(ctx, "DELETE FROM vintage_runs WHERE table_id = '' AND ended_at > 0 AND ended_at < ?",
+			store.At(p.Meta.Now().Add(-24*time.Hour)))
 		return err
 	}); err != nil {
 		return swept, err

@@ -63,7 +63,8 @@ func (d *DB) appliedSteps(ctx context.Context, component string) (applied int, _
 	}](ctx, d, "SELECT component, max(number) AS step FROM vintage_migrations GROUP BY component ORDER BY component")
 	for _, s := range stored {
 		if known := lastSteps[s.Component]; s.Step > known {
-			return 0, fault.Conflict("this store was written by a newer Vintage (its %s tables are at step %d, and this one knows %d): upgrade Vintage",
+			return 0, fault.Conflict(
+				"this store was written by a newer Vintage (its %s tables are at step %d, and this one knows %d): upgrade Vintage",
 				s.Component, s.Step, known)
 		}
 		if s.Component == component {

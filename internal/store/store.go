@@ -94,6 +94,16 @@ func Find[T any](ctx context.Context, d *DB, where string, args ...any) (*T, err
 	return &rows[0], nil
 }
 
+// Set is [Query] for one column of text, as a set.
+func Set(ctx context.Context, db *DB, query string, args ...any) (map[string]bool, error) {
+	values, err := Query[string](ctx, db, query, args...)
+	set := make(map[string]bool, len(values))
+	for _, value := range values {
+		set[value] = true
+	}
+	return set, err
+}
+
 // In is the argument for "IN (?)". An empty list matches nothing.
 func In[T any](values []T) any {
 	if len(values) == 0 {

@@ -70,7 +70,8 @@ func plain(value any) any {
 	case Object:
 		object := Object{}
 		for name, field := range value {
-			if field = plain(field); field != nil {
+			field = plain(field)
+			if field != nil {
 				object[name] = field
 			}
 		}

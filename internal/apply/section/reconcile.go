@@ -72,7 +72,8 @@ func Reconcile[T any](e *Entry, subject Subject[T]) (plan Plan[T], err error) {
 	if err != nil {
 		return plan, err
 	}
-	if plan.Gone = r.staysGone(); plan.Gone {
+	plan.Gone = r.staysGone()
+	if plan.Gone {
 		return plan, nil
 	}
 	plan.Value, plan.Save = subject.File, true
@@ -178,7 +179,8 @@ func (r *reconciler[T]) remember() error {
 	if err != nil {
 		return err
 	}
-	if record.Definition = string(text); record.Sealed {
+	record.Definition = string(text)
+	if record.Sealed {
 		if record.Definition, err = r.subject.Vault.Seal(record.Definition, r.place()); err != nil {
 			return err
 		}

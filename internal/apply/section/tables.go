@@ -67,7 +67,9 @@ func OfTablesWithWarnings[T any](
 
 // readTable fills in what the store has of the subject. It is not visible if the name belongs to a
 // table whose definition the caller may not read, and then nothing of it may be compared or shown.
-func readTable[T any](ctx context.Context, e *Entry, origin string, subject *Subject[T]) (table catalogtype.Table, visible bool, err error) {
+func readTable[T any](
+	ctx context.Context, e *Entry, origin string, subject *Subject[T],
+) (table catalogtype.Table, visible bool, err error) {
 	table, err = e.Core.Definitions.Table(ctx, e.Who, e.Ref())
 	if errors.Is(err, fault.ErrNotFound) {
 		taken, err := e.Taken(ctx, catalogtype.KindTable)

@@ -142,7 +142,7 @@ func (k *Checker) MayBuildFrom(ctx context.Context, t *meta.Table, inputs []*ori
 func (k *Checker) MayEvaluate(ctx context.Context, sources []*origin.Source) error {
 	for _, s := range sources {
 		for _, view := range origin.Reachable(s) {
-			allowed, err := k.control.lent(ctx, k.who, view)
+			allowed, err := k.control.mayReadThrough(ctx, k.who, view)
 			if err != nil {
 				return err
 			}
@@ -155,9 +155,9 @@ func (k *Checker) MayEvaluate(ctx context.Context, sources []*origin.Source) err
 	return nil
 }
 
-// lent tells whether who, or else the view's owner, can read each of its inputs. A restricted one
+// mayReadThrough tells whether who, or else the view's owner, can read each of its inputs. A restricted one
 // is left to its restriction, which asks about the reader alone.
-func (c *Control) lent(ctx context.Context, who access.Principal, view *origin.Source) (bool, error) {
+func (c *Control) mayReadThrough(ctx context.Context, who access.Principal, view *origin.Source) (bool, error) {
 	var inputs []meta.Resource
 	for _, input := range view.Inputs {
 		if !input.Row.Restricted {

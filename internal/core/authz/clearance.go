@@ -11,9 +11,11 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
+const deleteClearance = "DELETE FROM vintage_clearances WHERE restricted_id = ? AND table_id = ?"
+
 // EndClearances ends each clearance whose path runs through t, since t's definition has changed.
 func (c *Control) EndClearances(ctx context.Context, who access.Principal, t *meta.Table) (ended bool, _ error) {
-	clearances, err := store.Select[ClearanceRow](ctx, c.db, "space = ?", t.Space)
+	clearances, err := store.Select[clearanceRow](ctx, c.db, "space = ?", t.Space)
 	if err != nil {
 		return false, err
 	}
@@ -25,7 +27,7 @@ func (c *Control) EndClearances(ctx context.Context, who access.Principal, t *me
 		if err != nil {
 			return false, err
 		}
-		if _, err := c.db.Exec(ctx, "DELETE FROM vintage_clearances WHERE restricted_id = ? AND table_id = ?", cl.RestrictedID, cl.TableID); err != nil {
+		if _, err := c.db.Exec(ctx, deleteClearance, cl.RestrictedID, cl.TableID); err != nil {
 			return false, err
 		}
 		if err := c.meta.Audit(ctx, who, t.Space, "table.unclear", cleared.Name, "the definition of "+t.Name+" changed"); err != nil {
@@ -36,9 +38,9 @@ func (c *Control) EndClearances(ctx context.Context, who access.Principal, t *me
 	return ended, nil
 }
 
-// BuiltAsDefined refuses t if its rows took a path through earlier revisions, which may give away
+// builtAsDefined refuses t if its rows took a path through earlier revisions, which may give away
 // more than today's do. If every table on it is up to date, today's gave the same rows again.
-func (c *Control) BuiltAsDefined(ctx context.Context, t *meta.Table, tables []meta.Table, path map[string][]int) error {
+func (c *Control) builtAsDefined(ctx context.Context, t *meta.Table, tables []meta.Table, path map[string][]int) error {
 	earlier, stale := false, false
 	for i := range tables {
 		u := &tables[i]
@@ -57,36 +59,38 @@ func (c *Control) BuiltAsDefined(ctx context.Context, t *meta.Table, tables []me
 	return nil
 }
 
-// SetClearance removes the clearance between two tables, and then lets add make another.
-func (c *Control) SetClearance(ctx context.Context, who access.Principal, restricted catalogtype.Ref, table, action string, add func(ctx context.Context, wall, t *meta.Table) error) error {
+// setClearance removes the clearance between two tables, and then lets add make another.
+func (c *Control) setClearance(
+	ctx context.Context, who access.Principal, restricted catalogtype.Ref, table,
+	action string, add func(ctx context.Context, source, t *meta.Table) error,
+) error {
 	return c.meta.Lock(ctx, restricted.Space, func(ctx context.Context) error {
-		wall, _, err := c.FindTable(ctx, who, restricted, access.Read)
+		source, _, err := c.FindTable(ctx, who, restricted, access.Read)
 		switch {
 		case err != nil:
 			return err
-		case wall.Owner != who.ID:
-			return fault.Forbidden("only %s, who owns %s, clears tables built from it", wall.Owner, wall.Name)
-		case !wall.Restricted:
-			return fault.Conflict("%s is not restricted", wall.Name)
+		case source.Owner != who.ID:
+			return fault.Forbidden("only %s, who owns %s, clears tables built from it", source.Owner, source.Name)
+		case !source.Restricted:
+			return fault.Conflict("%s is not restricted", source.Name)
 		}
-		t, _, err := c.FindTable(ctx, who, catalogtype.Ref{Space: wall.Space, Name: table}, access.Read)
+		t, _, err := c.FindTable(ctx, who, catalogtype.Ref{Space: source.Space, Name: table}, access.Read)
 		if err != nil {
 			return err
 		}
-		if _, err := c.db.Exec(ctx, "DELETE FROM vintage_clearances WHERE restricted_id = ? AND table_id = ?", wall.ID, t.ID); err != nil {
+		if _, err := c.db.Exec(ctx, deleteClearance, source.ID, t.ID); err != nil {
 			return err
 		}
-		if err := add(ctx, wall, t); err != nil {
+		if err := add(ctx, source, t); err != nil {
 			return err
 		}
-		return c.meta.Audit(ctx, who, t.Space, action, t.Name, "from "+wall.Name)
+		return c.meta.Audit(ctx, who, t.Space, action, t.Name, "from "+source.Name)
 	})
 }
 
-// AddClearance lets one table out from behind the wall of a restricted table that it is built from,
-// such as an aggregate that gives nothing away.
+// AddClearance frees one table from the restriction of a table that it is built from.
 func (c *Control) AddClearance(ctx context.Context, who access.Principal, restricted catalogtype.Ref, table string) error {
-	return c.SetClearance(ctx, who, restricted, table, "table.clear", func(ctx context.Context, wall, t *meta.Table) error {
+	return c.setClearance(ctx, who, restricted, table, "table.clear", func(ctx context.Context, source, t *meta.Table) error {
 		// It covers the current version, and those that today's definitions will make.
 		s, err := c.names.Resolver().At(ctx, t, 0)
 		if err != nil {
@@ -99,7 +103,7 @@ func (c *Control) AddClearance(ctx context.Context, who access.Principal, restri
 			return err
 		}
 		tables := slices.Concat(upstream, []meta.Table{*t})
-		if err := c.BuiltAsDefined(ctx, t, tables, p.Between(t.ID, wall.ID)); err != nil {
+		if err := c.builtAsDefined(ctx, t, tables, p.Between(t.ID, source.ID)); err != nil {
 			return err
 		}
 		for _, u := range tables {
@@ -109,15 +113,17 @@ func (c *Control) AddClearance(ctx context.Context, who access.Principal, restri
 			}
 			p.Add(u.ID, meta.Step{Revisions: []int{u.Revision}, Inputs: revision.Inputs})
 		}
-		path := p.Between(t.ID, wall.ID)
+		path := p.Between(t.ID, source.ID)
 		if len(path) < 2 {
-			return fault.Conflict("%s is not built from %s, so there is nothing to clear", t.Name, wall.Name)
+			return fault.Conflict("%s is not built from %s, so there is nothing to clear", t.Name, source.Name)
 		}
-		return c.db.Insert(ctx, &ClearanceRow{RestrictedID: wall.ID, TableID: t.ID, Space: t.Space, Path: path, Author: who.ID, CreatedAt: c.meta.Stamp()})
+		return c.db.Insert(ctx, &clearanceRow{
+			RestrictedID: source.ID, TableID: t.ID, Space: t.Space, Path: path, Author: who.ID, CreatedAt: c.meta.Stamp(),
+		})
 	})
 }
 
-// EndClearance puts the table behind the wall again.
+// EndClearance makes the restriction apply to the table again.
 func (c *Control) EndClearance(ctx context.Context, who access.Principal, restricted catalogtype.Ref, table string) error {
-	return c.SetClearance(ctx, who, restricted, table, "table.unclear", func(context.Context, *meta.Table, *meta.Table) error { return nil })
+	return c.setClearance(ctx, who, restricted, table, "table.unclear", func(context.Context, *meta.Table, *meta.Table) error { return nil })
 }

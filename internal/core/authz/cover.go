@@ -72,7 +72,7 @@ func (c *Control) cover(ctx context.Context, who access.Principal, tableID, subj
 			return err
 		case laterBarrier == "":
 			readable = append(readable, p)
-		case subject == SubjectSpace && i < len(present):
+		case subject == subjectSpace && i < len(present):
 			return fault.Forbidden("%s is built from a private table that you cannot read: ask an administrator to share it", t.Name)
 		case barrier == "":
 			readable = append(readable, p.PrivateLinks())
@@ -84,7 +84,7 @@ func (c *Control) cover(ctx context.Context, who access.Principal, tableID, subj
 // mayGrantByName refuses a manager from whom a private source keeps the table's present rows, since the
 // grant would not give them. Such a manager can still lower a grant's level.
 func (c *Control) mayGrantByName(ctx context.Context, who access.Principal, tableID, subject string, level access.Level) error {
-	held, err := store.Find[GrantRow](ctx, c.db, "object_id = ? AND subject = ?", tableID, subject)
+	held, err := store.Find[grantRow](ctx, c.db, "object_id = ? AND subject = ?", tableID, subject)
 	if err != nil || held != nil && !level.Includes(held.Level) {
 		return err
 	}
@@ -158,7 +158,7 @@ func (c *Control) coverRows(ctx context.Context, who access.Principal, t *meta.T
 		return err
 	}
 	maps.DeleteFunc(taken, func(l link, _ []int) bool {
-		return slices.Contains(shared, l.source) && (subject == SubjectSpace || !slices.Contains(managed, l.source))
+		return slices.Contains(shared, l.source) && (subject == subjectSpace || !slices.Contains(managed, l.source))
 	})
 	for l, revisions := range taken {
 		if err := c.insertCover(ctx, who, t, subject, l, revisions); err != nil {
@@ -227,7 +227,7 @@ func (c *Control) uncover(ctx context.Context, tableID, subject string) error {
 // Uncovered lists the grants by name that do not reach what a table's definitions give it.
 func (c *Control) Uncovered(ctx context.Context, space, tableID string) (subjects []string, err error) {
 	named, err := store.Query[string](ctx, c.db,
-		"SELECT subject FROM vintage_grants WHERE object_id = ? AND subject <> ?", tableID, SubjectSpace)
+		"SELECT subject FROM vintage_grants WHERE object_id = ? AND subject <> ?", tableID, subjectSpace)
 	if err != nil || len(named) == 0 {
 		return nil, err
 	}
@@ -259,5 +259,5 @@ func (c *Control) holdersOf(ctx context.Context, space, subject string) (*audien
 			return c.audienceOf(user, space), err
 		}
 	}
-	return c.newAudience(SubjectSpace, subject), nil
+	return c.newAudience(subjectSpace, subject), nil
 }

@@ -15,12 +15,14 @@ import (
 )
 
 // Sharing returns who has access to a resource of a kind, such as [KindTable].
-func (c *Control) Sharing(ctx context.Context, who access.Principal, kind catalogtype.Kind, ref catalogtype.Ref) (catalogtype.Sharing, error) {
+func (c *Control) Sharing(
+	ctx context.Context, who access.Principal, kind catalogtype.Kind, ref catalogtype.Ref,
+) (catalogtype.Sharing, error) {
 	r, _, err := c.FindResource(ctx, who, kind, ref, access.Manage)
 	if err != nil {
 		return catalogtype.Sharing{}, err
 	}
-	rows, err := store.Select[GrantRow](ctx, c.db, "object_id = ? ORDER BY subject", r.ID)
+	rows, err := store.Select[grantRow](ctx, c.db, "object_id = ? ORDER BY subject", r.ID)
 	if err != nil {
 		return catalogtype.Sharing{}, err
 	}
@@ -76,7 +78,9 @@ func (c *Control) Grant(ctx context.Context, who access.Principal, kind catalogt
 }
 
 // Revoke takes away the grant of a user, a group or the whole space, whatever its level.
-func (c *Control) Revoke(ctx context.Context, who access.Principal, kind catalogtype.Kind, ref catalogtype.Ref, grant access.Grant) (revoked catalogtype.Revoked, err error) {
+func (c *Control) Revoke(
+	ctx context.Context, who access.Principal, kind catalogtype.Kind, ref catalogtype.Ref, grant access.Grant,
+) (revoked catalogtype.Revoked, err error) {
 	grant.Level = access.None
 	err = c.meta.Lock(ctx, ref.Space, func(ctx context.Context) error {
 		r, _, err := c.FindResource(ctx, who, kind, ref, access.Manage)
@@ -128,7 +132,7 @@ func (c *Control) SetGrant(ctx context.Context, who access.Principal, r *meta.Re
 	if grant.Level == access.None {
 		return c.meta.Audit(ctx, who, r.Space, string(r.Kind)+".revoke", r.Name, "from "+shown)
 	}
-	if err := c.db.Insert(ctx, &GrantRow{ObjectID: r.ID, Subject: subject, Level: grant.Level}); err != nil {
+	if err := c.db.Insert(ctx, &grantRow{ObjectID: r.ID, Subject: subject, Level: grant.Level}); err != nil {
 		return err
 	}
 	detail := string(grant.Level) + " to " + shown
@@ -175,7 +179,7 @@ func (c *Control) subject(ctx context.Context, r *meta.Resource, grant access.Gr
 		if r.Restricted && !revoking {
 			return "", "", fault.Conflict("%s is restricted, so it can be granted only to users and groups by name", r.Name)
 		}
-		return SubjectSpace, "the space", nil
+		return subjectSpace, "the space", nil
 	case grant.User != "" && grant.Group == "" && !grant.Space:
 		if revoking {
 			err = naming.CheckText("", grant.User, naming.MaxLabelBytes)
@@ -235,7 +239,7 @@ func (c *Control) Transfer(ctx context.Context, who access.Principal, kind catal
 		table := "vintage_resources"
 		if kind == catalogtype.KindTable {
 			table = "vintage_tables"
-			if err := c.mayHandOver(ctx, who, r.ID); err != nil {
+			if err := c.mayTransfer(ctx, who, r.ID); err != nil {
 				return err
 			}
 			if err := c.cover(ctx, who, r.ID, subjectUser+owner, true); err != nil {
@@ -257,9 +261,9 @@ func (c *Control) Transfer(ctx context.Context, who access.Principal, kind catal
 	})
 }
 
-// mayHandOver keeps someone who has lost an input from having the new owner's schedule read it for
+// mayTransfer keeps someone who has lost an input from having the new owner's schedule read it for
 // them.
-func (c *Control) mayHandOver(ctx context.Context, who access.Principal, tableID string) error {
+func (c *Control) mayTransfer(ctx context.Context, who access.Principal, tableID string) error {
 	inputs, err := c.meta.InputsOf(ctx, tableID)
 	if err != nil {
 		return err
@@ -295,5 +299,5 @@ func (c *Control) ShareNew(ctx context.Context, id string, inputIDs []string) er
 	if err != nil || len(shared) < len(inputIDs) {
 		return err
 	}
-	return c.db.Insert(ctx, &GrantRow{ObjectID: id, Subject: SubjectSpace, Level: access.Read})
+	return c.db.Insert(ctx, &grantRow{ObjectID: id, Subject: subjectSpace, Level: access.Read})
 }

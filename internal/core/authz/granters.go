@@ -116,7 +116,7 @@ func (c *Control) UnshareLapsed(ctx context.Context, who access.Principal, space
 		sources = "table_id IN (SELECT id FROM vintage_tables WHERE space = ?1)"
 	}
 	ids, err := store.Query[string](ctx, c.db, "SELECT DISTINCT table_id FROM vintage_covers WHERE subject = ?0 AND "+sources,
-		SubjectSpace, space, sourceID)
+		subjectSpace, space, sourceID)
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ import (
 
 func normalKind(k catalogtype.Kind) catalogtype.Kind { return catalogtype.Kind(naming.Name(string(k))) }
 
-type GrantRow struct {
+type grantRow struct {
 	bun.BaseModel `bun:"vintage_grants"`
 	ObjectID      string `bun:",pk"`
 	Subject       string `bun:",pk"`
@@ -27,13 +27,13 @@ type GrantRow struct {
 
 // A grant's subject is one of these.
 const (
-	SubjectSpace = "space"
+	subjectSpace = "space"
 	subjectUser  = "user:"
 	subjectGroup = "group:"
 )
 
 func subjects(who access.Principal) []string {
-	all := []string{SubjectSpace, subjectUser + who.ID}
+	all := []string{subjectSpace, subjectUser + who.ID}
 	for _, id := range who.Groups {
 		all = append(all, subjectGroup+naming.Storable(id))
 	}
@@ -57,17 +57,17 @@ func (c *Control) namedLevels(ctx context.Context, who access.Principal, resourc
 	if len(ids) == 0 {
 		return levels, nil
 	}
-	grants, err := store.Select[GrantRow](ctx, c.db, "object_id IN (?) AND subject IN (?)", store.In(ids), store.In(subjects(who)))
+	grants, err := store.Select[grantRow](ctx, c.db, "object_id IN (?) AND subject IN (?)", store.In(ids), store.In(subjects(who)))
 	for _, g := range grants {
-		if g.Level.Includes(levels[g.ObjectID]) && (g.Subject != SubjectSpace || !restricted[g.ObjectID]) {
+		if g.Level.Includes(levels[g.ObjectID]) && (g.Subject != subjectSpace || !restricted[g.ObjectID]) {
 			levels[g.ObjectID] = g.Level
 		}
 	}
 	return levels, err
 }
 
-// Levels is namedLevels, except that administrators manage everything. That alone does not take
-// them through a wall.
+// Levels is namedLevels, except that administrators manage everything. That alone does not let them read a
+// restricted table.
 func (c *Control) Levels(ctx context.Context, who access.Principal, resources []meta.Resource) (map[string]access.Level, error) {
 	if len(resources) == 0 || !who.AdminOf(resources[0].Space) {
 		return c.namedLevels(ctx, who, resources)
@@ -87,7 +87,7 @@ func resourcesOf(tables []meta.Table) []meta.Resource {
 	return resources
 }
 
-// TableLevels is levels for tables of one space.
+// TableLevels is [Control.Levels] for tables of one space.
 func (c *Control) TableLevels(ctx context.Context, who access.Principal, tables []meta.Table) (map[string]access.Level, error) {
 	return c.Levels(ctx, who, resourcesOf(tables))
 }
@@ -114,7 +114,8 @@ func allows(r meta.Resource, level, need access.Level) error {
 	return nil
 }
 
-// Granted is the rule of levels as a SQL condition, on the table or resource with the given alias.
+// Granted is the rule of [Control.Levels] as a SQL condition, on the table or resource with the given
+// alias.
 func Granted(who access.Principal, space, alias string, need access.Level) any {
 	if who.AdminOf(space) {
 		return true
@@ -131,7 +132,9 @@ func Granted(who access.Principal, space, alias string, need access.Level) any {
 }
 
 // FindTable returns a table that is active or in the trash, if who has the level needed.
-func (c *Control) FindTable(ctx context.Context, who access.Principal, ref catalogtype.Ref, need access.Level) (*meta.Table, access.Level, error) {
+func (c *Control) FindTable(
+	ctx context.Context, who access.Principal, ref catalogtype.Ref, need access.Level,
+) (*meta.Table, access.Level, error) {
 	space, err := c.Enter(ctx, who, ref.Space)
 	if err != nil {
 		return nil, access.None, err
@@ -147,8 +150,10 @@ func (c *Control) FindTable(ctx context.Context, who access.Principal, ref catal
 	return t, level, err
 }
 
-// FindActiveTable is find for work that a table in the trash cannot do.
-func (c *Control) FindActiveTable(ctx context.Context, who access.Principal, ref catalogtype.Ref, need access.Level) (*meta.Table, access.Level, error) {
+// FindActiveTable is [Control.FindTable] for work that a table in the trash cannot do.
+func (c *Control) FindActiveTable(
+	ctx context.Context, who access.Principal, ref catalogtype.Ref, need access.Level,
+) (*meta.Table, access.Level, error) {
 	t, level, err := c.FindTable(ctx, who, ref, need)
 	if err == nil && t.State == catalogtype.Trashed {
 		err = fault.Conflict("%s is in the trash: restore it first", t.Name)
@@ -158,11 +163,6 @@ func (c *Control) FindActiveTable(ctx context.Context, who access.Principal, ref
 
 // Visible tells which of the tables who may know of.
 func (c *Control) Visible(ctx context.Context, who access.Principal, space string, ids []string) (map[string]bool, error) {
-	found, err := store.Query[string](ctx, c.db, "SELECT id FROM vintage_tables AS t WHERE id IN (?) AND ?",
+	return store.Set(ctx, c.db, "SELECT id FROM vintage_tables AS t WHERE id IN (?) AND ?",
 		store.In(ids), Granted(who, space, "t", access.Read))
-	visible := make(map[string]bool, len(found))
-	for _, id := range found {
-		visible[id] = true
-	}
-	return visible, err
 }

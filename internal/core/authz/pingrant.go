@@ -48,7 +48,9 @@ func (c *Control) hasPinGrant(ctx context.Context, subjects []string, resourceID
 }
 
 // PinnedAccess gives who's level on a pinned version, and the checks that its rows must still pass.
-func (c *Control) PinnedAccess(ctx context.Context, who access.Principal, w Restrictions, s *origin.Source) (access.Level, Restrictions, error) {
+func (c *Control) PinnedAccess(
+	ctx context.Context, who access.Principal, w Restrictions, s *origin.Source,
+) (access.Level, Restrictions, error) {
 	levels, err := c.Levels(ctx, who, []meta.Resource{s.Row.Resource()})
 	if err != nil {
 		return access.None, w, err
@@ -118,7 +120,7 @@ func (c *Control) SharePins(
 }
 
 // keepPinned gives pin grants for those of the versions that a grant on the whole table shows.
-func (c *Control) keepPinned(ctx context.Context, who access.Principal, resourceID string, g GrantRow, versions []int) error {
+func (c *Control) keepPinned(ctx context.Context, who access.Principal, resourceID string, g grantRow, versions []int) error {
 	t, err := c.meta.TableByID(ctx, g.ObjectID)
 	if err != nil {
 		return err
@@ -140,7 +142,9 @@ func (c *Control) provenances(ctx context.Context, tableID string, versions []in
 
 // coveredVersions keeps those of the versions from which no private source bars a subject that has a
 // grant on the table.
-func (c *Control) coveredVersions(ctx context.Context, table *meta.Resource, subject string, versions []int) (covered []meta.Version, _ error) {
+func (c *Control) coveredVersions(
+	ctx context.Context, table *meta.Resource, subject string, versions []int,
+) (covered []meta.Version, _ error) {
 	rows, err := c.provenances(ctx, table.ID, versions)
 	if err != nil {
 		return nil, err
@@ -149,7 +153,7 @@ func (c *Control) coveredVersions(ctx context.Context, table *meta.Resource, sub
 	if err != nil {
 		return nil, err
 	}
-	holders := c.newAudience(SubjectSpace, subject)
+	holders := c.newAudience(subjectSpace, subject)
 	for _, v := range rows {
 		barrier, err := holders.barrier(ctx, table.ID, v.Provenance, w.cleared(table.ID, v.Provenance)...)
 		if err != nil {
@@ -192,7 +196,7 @@ func (c *Control) grantPins(
 
 // writePinGrant replaces one that has stopped holding.
 func (c *Control) writePinGrant(ctx context.Context, row *pinGrantRow, v meta.Version) (err error) {
-	if row.Subject == SubjectSpace {
+	if row.Subject == subjectSpace {
 		sources := slices.DeleteFunc(slices.Collect(maps.Keys(v.Provenance)), func(id string) bool { return id == row.TableID })
 		if row.SharedSources, err = c.sharedAmong(ctx, sources); err != nil {
 			return err

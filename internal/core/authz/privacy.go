@@ -83,7 +83,7 @@ func (a *audience) load(ctx context.Context, ids []string) error {
 		a.held[h.ID] = h
 	}
 	for _, row := range covers {
-		if row.Subject == SubjectSpace || a.held[row.TableID].Named {
+		if row.Subject == subjectSpace || a.held[row.TableID].Named {
 			at := linkRevision{link{row.ReaderID, row.SourceID}, row.Revision}
 			a.covered[row.TableID][at] = append(a.covered[row.TableID][at], row)
 		}
@@ -210,5 +210,5 @@ func (c *Control) sharedAmong(ctx context.Context, ids []string) ([]string, erro
 		return nil, nil
 	}
 	return store.Query[string](ctx, c.db,
-		"SELECT object_id FROM vintage_grants WHERE object_id IN (?) AND subject = ?", store.In(ids), SubjectSpace)
+		"SELECT object_id FROM vintage_grants WHERE object_id IN (?) AND subject = ?", store.In(ids), subjectSpace)
 }

@@ -37,7 +37,10 @@ type requestRow struct {
 }
 
 func (r *requestRow) public() catalogtype.AccessRequest {
-	return catalogtype.AccessRequest{ID: r.ID, Space: r.Space, Kind: r.Kind, Name: r.Name, Requester: r.Requester, Level: r.Level, Reason: r.Reason, State: r.State, Decider: r.Decider, CreatedAt: r.CreatedAt.Time(), DecidedAt: r.DecidedAt.Time()}
+	return catalogtype.AccessRequest{
+		ID: r.ID, Space: r.Space, Kind: r.Kind, Name: r.Name, Requester: r.Requester, Level: r.Level, Reason: r.Reason,
+		State: r.State, Decider: r.Decider, CreatedAt: r.CreatedAt.Time(), DecidedAt: r.DecidedAt.Time(),
+	}
 }
 
 func (c *Control) announce(ctx context.Context, row *requestRow) {
@@ -47,8 +50,13 @@ func (c *Control) announce(ctx context.Context, row *requestRow) {
 }
 
 // RequestAccess asks for a level on a resource, or for read if level is empty.
-func (c *Control) RequestAccess(ctx context.Context, who access.Principal, kind catalogtype.Kind, ref catalogtype.Ref, level access.Level, reason string) (catalogtype.AccessRequest, error) {
-	row := &requestRow{ID: naming.NewID(), Kind: normalKind(kind), Requester: who.ID, Level: cmp.Or(level, access.Read), Reason: reason, State: catalogtype.Waiting, CreatedAt: c.meta.Stamp()}
+func (c *Control) RequestAccess(
+	ctx context.Context, who access.Principal, kind catalogtype.Kind, ref catalogtype.Ref, level access.Level, reason string,
+) (catalogtype.AccessRequest, error) {
+	row := &requestRow{
+		ID: naming.NewID(), Kind: normalKind(kind), Requester: who.ID, Level: cmp.Or(level, access.Read),
+		Reason: reason, State: catalogtype.Waiting, CreatedAt: c.meta.Stamp(),
+	}
 	err := c.meta.Lock(ctx, ref.Space, func(ctx context.Context) (err error) {
 		if row.Space, err = c.Enter(ctx, who, ref.Space); err != nil {
 			return err
@@ -57,7 +65,8 @@ func (c *Control) RequestAccess(ctx context.Context, who access.Principal, kind 
 		row.Name, err = naming.Declared("name", ref.Name)
 		faults.Merge("", err)
 		faults.Merge("", checkLevel(row.Level))
-		if faults.Merge("", naming.CheckText("reason", reason, 2000)); len(faults) > 0 {
+		faults.Merge("", naming.CheckText("reason", reason, 2000))
+		if len(faults) > 0 {
 			return faults.Err()
 		}
 		if err := c.makeRoomFor(ctx, row); err != nil {
@@ -95,24 +104,25 @@ func (c *Control) makeRoomFor(ctx context.Context, row *requestRow) error {
 }
 
 // AccessRequests lists, newest first, the caller's own requests and those that they can decide.
-func (c *Control) AccessRequests(ctx context.Context, who access.Principal, space string, state catalogtype.RequestState, page paging.Request) (paging.Page[catalogtype.AccessRequest], error) {
+func (c *Control) AccessRequests(
+	ctx context.Context, who access.Principal, space string, state catalogtype.RequestState, page paging.Request,
+) (paging.Page[catalogtype.AccessRequest], error) {
 	space, err := c.Enter(ctx, who, space)
 	if err != nil {
 		return paging.Page[catalogtype.AccessRequest]{}, err
 	}
-	window, err := paging.Open(page, paging.Newest)
-	if err != nil {
-		return paging.Page[catalogtype.AccessRequest]{}, err
-	}
-	rows, err := store.Select[requestRow](ctx, c.db, `space = ?0 AND id < ?1 AND ?2 IN ('', state) AND (requester = ?3
-		OR EXISTS (SELECT 1 FROM vintage_tables AS x WHERE x.id = t.object_id AND ?4)
-		OR EXISTS (SELECT 1 FROM vintage_resources AS x WHERE x.id = t.object_id AND ?4)) ORDER BY id DESC LIMIT ?5`,
-		space, window.After, naming.Storable(string(state)), who.ID, Granted(who, space, "x", access.Manage), window.Fetch())
-	return paging.Fill(window, rows, func(r *requestRow) string { return r.ID }, (*requestRow).public), err
+	newest := paging.Descending("id", func(r *requestRow) string { return r.ID })
+	rows, err := paging.Select(ctx, c.db, page, newest, `space = ?0 AND ?1 IN ('', state) AND (requester = ?2
+		OR EXISTS (SELECT 1 FROM vintage_tables AS x WHERE x.id = t.object_id AND ?3)
+		OR EXISTS (SELECT 1 FROM vintage_resources AS x WHERE x.id = t.object_id AND ?3))`,
+		space, naming.Storable(string(state)), who.ID, Granted(who, space, "x", access.Manage))
+	return paging.Map(rows, (*requestRow).public), err
 }
 
 // DecideAccess approves a request, which makes the grant, or declines it.
-func (c *Control) DecideAccess(ctx context.Context, who access.Principal, space, id string, approve bool) (decided catalogtype.AccessRequest, err error) {
+func (c *Control) DecideAccess(
+	ctx context.Context, who access.Principal, space, id string, approve bool,
+) (decided catalogtype.AccessRequest, err error) {
 	err = c.meta.Lock(ctx, space, func(ctx context.Context) error {
 		row, r, err := c.decidable(ctx, who, space, id)
 		if err != nil {
@@ -121,7 +131,7 @@ func (c *Control) DecideAccess(ctx context.Context, who access.Principal, space,
 		row.State, row.Decider, row.DecidedAt = catalogtype.Declined, who.ID, c.meta.Stamp()
 		if approve {
 			row.State = catalogtype.Approved
-			held, err := store.Find[GrantRow](ctx, c.db, "object_id = ? AND subject = ?", r.ID, subjectUser+row.Requester)
+			held, err := store.Find[grantRow](ctx, c.db, "object_id = ? AND subject = ?", r.ID, subjectUser+row.Requester)
 			if err == nil && (held == nil || len(held.Via) > 0 || !held.Level.Includes(row.Level)) {
 				err = c.SetGrant(ctx, who, r, access.Grant{User: row.Requester, Level: row.Level})
 			} else if err == nil {

@@ -25,7 +25,9 @@ func showResource(r *meta.Resource, level access.Level) Resource {
 
 // AddResource makes who the owner of a new resource, which its space can read unless it is private.
 // It is a conflict if the name is taken.
-func (c *Control) AddResource(ctx context.Context, who access.Principal, kind catalogtype.Kind, ref catalogtype.Ref, private bool) (added Resource, err error) {
+func (c *Control) AddResource(
+	ctx context.Context, who access.Principal, kind catalogtype.Kind, ref catalogtype.Ref, private bool,
+) (added Resource, err error) {
 	err = c.meta.Lock(ctx, ref.Space, func(ctx context.Context) error {
 		row := &meta.Resource{ID: naming.NewID(), Kind: kind, Owner: who.ID}
 		if row.Space, err = c.Enter(ctx, who, ref.Space); err != nil {
@@ -53,7 +55,8 @@ func (c *Control) AddResource(ctx context.Context, who access.Principal, kind ca
 // resourceNamed finds a resource of any kind, tables included, and checks no access.
 func (c *Control) resourceNamed(ctx context.Context, kind catalogtype.Kind, ref catalogtype.Ref) (*meta.Resource, error) {
 	if kind != catalogtype.KindTable {
-		return store.Find[meta.Resource](ctx, c.db, "space = ? AND kind = ? AND name = ?", meta.SpaceName(ref.Space), normalKind(kind), naming.Name(ref.Name))
+		return store.Find[meta.Resource](ctx, c.db, "space = ? AND kind = ? AND name = ?",
+			meta.SpaceName(ref.Space), normalKind(kind), naming.Name(ref.Name))
 	}
 	t, err := c.meta.TableNamed(ctx, meta.SpaceName(ref.Space), ref.Name)
 	if err != nil || !t.Findable() {
@@ -65,14 +68,19 @@ func (c *Control) resourceNamed(ctx context.Context, kind catalogtype.Kind, ref 
 // deletedTable finds a deleted table by its id, since its name may be another's. Its grants still guard
 // the versions that releases pin.
 func (c *Control) deletedTable(ctx context.Context, ref catalogtype.Ref) (*meta.Resource, error) {
-	t, err := store.Find[meta.Table](ctx, c.db, "space = ? AND id = ? AND state = ?", meta.SpaceName(ref.Space), naming.Storable(ref.Name), catalogtype.Deleted)
+	t, err := store.Find[meta.Table](ctx, c.db, "space = ? AND id = ? AND state = ?",
+		meta.SpaceName(ref.Space), naming.Storable(ref.Name), catalogtype.Deleted)
 	if err != nil || t == nil {
 		return nil, err
 	}
 	return new(t.Resource()), nil
 }
 
-func (c *Control) FindResource(ctx context.Context, who access.Principal, kind catalogtype.Kind, ref catalogtype.Ref, need access.Level) (*meta.Resource, access.Level, error) {
+// FindResource returns a resource of any kind, if who has the level needed. A deleted table is found by
+// its id.
+func (c *Control) FindResource(
+	ctx context.Context, who access.Principal, kind catalogtype.Kind, ref catalogtype.Ref, need access.Level,
+) (*meta.Resource, access.Level, error) {
 	if _, err := c.Enter(ctx, who, ref.Space); err != nil {
 		return nil, access.None, err
 	}
@@ -91,7 +99,9 @@ func (c *Control) FindResource(ctx context.Context, who access.Principal, kind c
 }
 
 // Resource returns a resource, or a table as one, if who has the level needed.
-func (c *Control) Resource(ctx context.Context, who access.Principal, kind catalogtype.Kind, ref catalogtype.Ref, need access.Level) (Resource, error) {
+func (c *Control) Resource(
+	ctx context.Context, who access.Principal, kind catalogtype.Kind, ref catalogtype.Ref, need access.Level,
+) (Resource, error) {
 	row, level, err := c.FindResource(ctx, who, kind, ref, need)
 	if err != nil {
 		return Resource{}, err
@@ -101,23 +111,21 @@ func (c *Control) Resource(ctx context.Context, who access.Principal, kind catal
 
 // Resources lists by name those of a kind that who can see. If mine is set, it keeps only who's
 // own, or only other people's.
-func (c *Control) Resources(ctx context.Context, who access.Principal, kind catalogtype.Kind, space string, mine *bool, page paging.Request) (paging.Page[Resource], error) {
+func (c *Control) Resources(
+	ctx context.Context, who access.Principal, kind catalogtype.Kind, space string, mine *bool, page paging.Request,
+) (paging.Page[Resource], error) {
 	space, err := c.Enter(ctx, who, space)
 	if err != nil {
 		return paging.Page[Resource]{}, err
 	}
-	window, err := paging.Open(page, "")
+	byName := paging.Ascending("name", func(r *meta.Resource) string { return r.Name })
+	rows, err := paging.Select(ctx, c.db, page, byName, "space = ? AND kind = ? AND ? AND (? OR (owner = ?) = ?)",
+		space, kind, Granted(who, space, "t", access.Read), mine == nil, who.ID, mine != nil && *mine)
 	if err != nil {
 		return paging.Page[Resource]{}, err
 	}
-	rows, err := store.Select[meta.Resource](ctx, c.db, "space = ? AND kind = ? AND name > ? AND ? AND (? OR (owner = ?) = ?) ORDER BY name LIMIT ?",
-		space, kind, window.After, Granted(who, space, "t", access.Read), mine == nil, who.ID, mine != nil && *mine, window.Fetch())
-	if err != nil {
-		return paging.Page[Resource]{}, err
-	}
-	levels, err := c.Levels(ctx, who, rows)
-	return paging.Fill(window, rows, func(r *meta.Resource) string { return r.Name },
-		func(r *meta.Resource) Resource { return showResource(r, levels[r.ID]) }), err
+	levels, err := c.Levels(ctx, who, rows.Items)
+	return paging.Map(rows, func(r *meta.Resource) Resource { return showResource(r, levels[r.ID]) }), err
 }
 
 // RemoveResource deletes a resource, with its grants and the requests for it.

@@ -12,7 +12,7 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-type ClearanceRow struct {
+type clearanceRow struct {
 	bun.BaseModel `bun:"vintage_clearances"`
 	RestrictedID  string `bun:",pk"`
 	TableID       string `bun:",pk"`
@@ -24,7 +24,7 @@ type ClearanceRow struct {
 }
 
 // covers tells whether the rows took only the path that was cleared.
-func (cl *ClearanceRow) covers(p meta.Provenance) bool {
+func (cl *clearanceRow) covers(p meta.Provenance) bool {
 	for id, revisions := range p.Between(cl.TableID, cl.RestrictedID) {
 		for _, revision := range revisions {
 			if !slices.Contains(cl.Path[id], revision) {
@@ -38,13 +38,14 @@ func (cl *ClearanceRow) covers(p meta.Provenance) bool {
 // Restrictions are a space's restricted tables, deleted ones included, and the clearances through them.
 type Restrictions struct {
 	restricted []meta.Resource
-	clearances []ClearanceRow
+	clearances []clearanceRow
 	// named holds the restricted tables on which the reader is named.
 	named map[string]access.Level
 	// audience is the reader, for the check of privacy. It is nil if nothing is checked.
 	audience *audience
 }
 
+// Restrictions loads a space's, as they apply to who.
 func (c *Control) Restrictions(ctx context.Context, who access.Principal, space string) (w Restrictions, err error) {
 	w.audience = c.audienceOf(who, space)
 	w.restricted, err = store.Query[meta.Resource](ctx, c.db,
@@ -52,7 +53,7 @@ func (c *Control) Restrictions(ctx context.Context, who access.Principal, space 
 	if err != nil || len(w.restricted) == 0 {
 		return w, err
 	}
-	if w.clearances, err = store.Select[ClearanceRow](ctx, c.db, "space = ?", space); err != nil {
+	if w.clearances, err = store.Select[clearanceRow](ctx, c.db, "space = ?", space); err != nil {
 		return w, err
 	}
 	w.named, err = c.namedLevels(ctx, who, w.restricted)
@@ -77,7 +78,7 @@ func (w Restrictions) Over(table string, p meta.Provenance) []meta.Resource {
 			continue
 		}
 		cleared := func(id string) bool {
-			return slices.ContainsFunc(w.clearances, func(cl ClearanceRow) bool {
+			return slices.ContainsFunc(w.clearances, func(cl clearanceRow) bool {
 				return cl.RestrictedID == r.ID && cl.TableID == id && cl.covers(p)
 			})
 		}
@@ -100,7 +101,7 @@ func (w Restrictions) cleared(table string, p meta.Provenance) []string {
 	return ids
 }
 
-// Allows is pass as a question.
+// Allows is [Restrictions.Check] as a question.
 func (w Restrictions) Allows(ctx context.Context, id string, p meta.Provenance) (bool, error) {
 	err := w.Check(ctx, id, "", p)
 	if fault.Refused(err) {
@@ -118,7 +119,8 @@ func (w Restrictions) Check(ctx context.Context, id, name string, p meta.Provena
 		case r.ID == id:
 			return fault.Forbidden("%s is restricted, and only those named on it can read it: ask its owner, %s", name, r.Owner)
 		default:
-			return fault.Forbidden("%s is built from a restricted table: ask %s, who owns that table, for access to it or to clear this one", name, r.Owner)
+			return fault.Forbidden("%s is built from a restricted table: ask %s, who owns that table, for access to it or to clear this one",
+				name, r.Owner)
 		}
 	}
 	if w.audience == nil {

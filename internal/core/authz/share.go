@@ -29,7 +29,7 @@ func (c *Control) readersOf(ctx context.Context, resourceID string) ([]string, e
 
 // grantTo names a stored subject as a grant does, with a group by its id.
 func grantTo(subject string, level access.Level) access.Grant {
-	grant := access.Grant{Space: subject == SubjectSpace, Level: level}
+	grant := access.Grant{Space: subject == subjectSpace, Level: level}
 	if user, ok := strings.CutPrefix(subject, subjectUser); ok {
 		grant.User = user
 	} else if group, ok := strings.CutPrefix(subject, subjectGroup); ok {
@@ -58,7 +58,7 @@ type tableShare struct {
 	// readers leaves out the table's owner, and anyone who has left the directory or the space.
 	readers []Share
 	// grants are the table's, by subject.
-	grants map[string]*GrantRow
+	grants map[string]*grantRow
 }
 
 // startShare checks that who manages the table, which may be in any state.
@@ -67,11 +67,11 @@ func (c *Control) startShare(ctx context.Context, who access.Principal, resource
 	if err != nil {
 		return nil, err
 	}
-	s := &tableShare{table: t.Resource(), grants: map[string]*GrantRow{}}
+	s := &tableShare{table: t.Resource(), grants: map[string]*grantRow{}}
 	if _, err := c.Require(ctx, who, s.table, access.Manage); err != nil {
 		return nil, err
 	}
-	grants, err := store.Select[GrantRow](ctx, c.db, "object_id = ?", t.ID)
+	grants, err := store.Select[grantRow](ctx, c.db, "object_id = ?", t.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (c *Control) startShare(ctx context.Context, who access.Principal, resource
 
 // direct tells whether a subject has the table by a grant that no sharing made.
 func (s *tableShare) direct(subject string) bool {
-	own, space := s.grants[subject], s.grants[SubjectSpace]
+	own, space := s.grants[subject], s.grants[subjectSpace]
 	return own != nil && len(own.Via) == 0 || space != nil && len(space.Via) == 0
 }
 
@@ -125,7 +125,7 @@ func (c *Control) ShareTable(ctx context.Context, who access.Principal, resource
 		if s.direct(reader.Subject) || s.via(reader.Subject, resourceID) && !slices.Contains(uncovered, reader.Subject) {
 			continue
 		}
-		row := &GrantRow{ObjectID: tableID, Subject: reader.Subject, Via: []string{resourceID}}
+		row := &grantRow{ObjectID: tableID, Subject: reader.Subject, Via: []string{resourceID}}
 		if held := s.grants[reader.Subject]; held != nil {
 			row.Via = meta.Union(row.Via, held.Via)
 		}
@@ -140,10 +140,10 @@ func (c *Control) ShareTable(ctx context.Context, who access.Principal, resource
 	return made, nil
 }
 
-// UnshareTable takes back what [extension.ShareTable] gave for a resource, but for those of the pinned
+// UnshareTable takes back what [Control.ShareTable] gave for a resource, but for those of the pinned
 // versions that each reader could read. It names the tables that the space lost, and needs the space's lock.
 func (c *Control) UnshareTable(ctx context.Context, who access.Principal, resourceID, tableID string, pinned []int) ([]string, error) {
-	grants, err := store.Select[GrantRow](ctx, c.db, "object_id = ? AND via LIKE ?", tableID, "%"+resourceID+"%")
+	grants, err := store.Select[grantRow](ctx, c.db, "object_id = ? AND via LIKE ?", tableID, "%"+resourceID+"%")
 	if err != nil {
 		return nil, err
 	}
@@ -166,7 +166,7 @@ func (c *Control) takeBackFromFormerReaders(ctx context.Context, who access.Prin
 	if err != nil {
 		return nil, err
 	}
-	grants, err := store.Select[GrantRow](ctx, c.db, `object_id IN (SELECT id FROM vintage_tables WHERE space = ?)
+	grants, err := store.Select[grantRow](ctx, c.db, `object_id IN (SELECT id FROM vintage_tables WHERE space = ?)
 		AND via LIKE ? AND subject NOT IN (?)`, r.Space, "%"+r.ID+"%", store.In(readers))
 	if err != nil {
 		return nil, err
@@ -175,7 +175,7 @@ func (c *Control) takeBackFromFormerReaders(ctx context.Context, who access.Prin
 }
 
 // takeBack takes one resource off each of the grants, and revokes those that came through no other.
-func (c *Control) takeBack(ctx context.Context, who access.Principal, resourceID string, grants []GrantRow) ([]string, error) {
+func (c *Control) takeBack(ctx context.Context, who access.Principal, resourceID string, grants []grantRow) ([]string, error) {
 	var lost []Unshared
 	var lostIDs []string
 	var space string
@@ -195,7 +195,7 @@ func (c *Control) takeBack(ctx context.Context, who access.Principal, resourceID
 			return nil, err
 		}
 		space = t.Space
-		if g.Subject == SubjectSpace {
+		if g.Subject == subjectSpace {
 			lost, lostIDs = append(lost, Unshared{Table: *t}), append(lostIDs, t.ID)
 		}
 	}

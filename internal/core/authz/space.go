@@ -107,18 +107,13 @@ func (c *Control) Spaces(ctx context.Context, who access.Principal, page paging.
 	if who.ID == "" {
 		return paging.Page[catalogtype.Space]{}, fault.Forbidden("sign in first")
 	}
-	window, err := paging.Open(page, "")
-	if err != nil {
-		return paging.Page[catalogtype.Space]{}, err
-	}
 	var listed []string
 	for _, text := range slices.Concat(who.Spaces, who.Administers) {
 		listed = append(listed, naming.Storable(text))
 	}
-	rows, err := store.Select[tenant.Space](ctx, c.db,
-		"name > ?0 AND (?1 OR label IN (?2) AND label <> '' OR name IN (?2) AND (label = '' OR join_by_name)) ORDER BY name LIMIT ?3",
-		window.After, who.Admin, store.In(listed), window.Fetch())
-	return paging.Fill(window, rows, func(r *tenant.Space) string { return r.Name }, publicSpace), err
+	rows, err := paging.Select(ctx, c.db, page, paging.Ascending("name", func(r *tenant.Space) string { return r.Name }),
+		"?0 OR label IN (?1) AND label <> '' OR name IN (?1) AND (label = '' OR join_by_name)", who.Admin, store.In(listed))
+	return paging.Map(rows, publicSpace), err
 }
 
 // ForgetMembers has the directory, if it can, forget each text that makes someone a member of the space.

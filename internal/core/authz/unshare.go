@@ -64,7 +64,7 @@ func (c *Control) sharedDownstream(ctx context.Context, ids []string) ([]meta.Ta
 		scope = bun.SafeQuery("id IN (?)", store.In(meta.Union(ids, reached)))
 	}
 	return store.Query[meta.Table](ctx, c.db, `SELECT id, space, name, owner, state, restricted FROM vintage_tables AS t
-		WHERE ? AND EXISTS (SELECT 1 FROM vintage_grants WHERE object_id = t.id AND subject = ?) ORDER BY name`, scope, SubjectSpace)
+		WHERE ? AND EXISTS (SELECT 1 FROM vintage_grants WHERE object_id = t.id AND subject = ?) ORDER BY name`, scope, subjectSpace)
 }
 
 // unshareExposed checks each of the shared tables by its definitions and by its current version.
@@ -84,7 +84,7 @@ func (c *Control) unshareExposed(ctx context.Context, who access.Principal, tabl
 	if err != nil {
 		return nil, err
 	}
-	space := c.newAudience(SubjectSpace)
+	space := c.newAudience(subjectSpace)
 	byDefinition, err := space.check(ctx, defined)
 	if err != nil {
 		return nil, err
@@ -111,7 +111,7 @@ func (c *Control) unshareExposed(ctx context.Context, who access.Principal, tabl
 // UnshareVersion is UnshareDownstream for a table that has a new current version. Most have nothing
 // private in them, and it finds that out cheaply.
 func (c *Control) UnshareVersion(ctx context.Context, who access.Principal, tableID string, p meta.Provenance) ([]Unshared, error) {
-	space := c.newAudience(SubjectSpace)
+	space := c.newAudience(subjectSpace)
 	source, err := space.barrier(ctx, tableID, p)
 	if err != nil || source == "" || !space.held[tableID].Shared {
 		return nil, err
@@ -124,10 +124,10 @@ func (c *Control) unshare(ctx context.Context, who access.Principal, t *meta.Tab
 	if err != nil {
 		return err
 	}
-	if _, err := c.db.Exec(ctx, "DELETE FROM vintage_grants WHERE object_id = ? AND subject = ?", t.ID, SubjectSpace); err != nil {
+	if _, err := c.db.Exec(ctx, "DELETE FROM vintage_grants WHERE object_id = ? AND subject = ?", t.ID, subjectSpace); err != nil {
 		return err
 	}
-	if err := c.uncover(ctx, t.ID, SubjectSpace); err != nil {
+	if err := c.uncover(ctx, t.ID, subjectSpace); err != nil {
 		return err
 	}
 	if err := c.db.Insert(ctx, &unsharingRow{TableID: t.ID, SourceID: source.ID, Actor: who.ID, CreatedAt: c.meta.Stamp()}); err != nil {
@@ -139,7 +139,7 @@ func (c *Control) unshare(ctx context.Context, who access.Principal, t *meta.Tab
 // reshared forgets that a table was private, now that it has the space's grant. If it is made private
 // again, no earlier grant downstream covers it.
 func (c *Control) reshared(ctx context.Context, tableID string) error {
-	if _, err := c.db.Exec(ctx, "DELETE FROM vintage_covers WHERE source_id = ? AND subject = ?", tableID, SubjectSpace); err != nil {
+	if _, err := c.db.Exec(ctx, "DELETE FROM vintage_covers WHERE source_id = ? AND subject = ?", tableID, subjectSpace); err != nil {
 		return err
 	}
 	return c.meta.DeleteWhere(ctx, tableID, "vintage_unsharings.table_id")

@@ -70,18 +70,18 @@ func (c *Control) upgradeSpace(ctx context.Context, space string) error {
 	if err != nil {
 		return err
 	}
-	grants, err := store.Select[GrantRow](ctx, c.db, "object_id IN (SELECT id FROM vintage_tables WHERE space = ?)", space)
+	grants, err := store.Select[grantRow](ctx, c.db, "object_id IN (SELECT id FROM vintage_tables WHERE space = ?)", space)
 	if err != nil {
 		return err
 	}
 	var shared []string
 	for _, g := range grants {
-		if g.Subject == SubjectSpace {
+		if g.Subject == subjectSpace {
 			shared = append(shared, g.ObjectID)
 		}
 	}
 	for _, t := range h.tables {
-		grants = append(grants, GrantRow{ObjectID: t.ID, Subject: subjectUser + t.Owner})
+		grants = append(grants, grantRow{ObjectID: t.ID, Subject: subjectUser + t.Owner})
 	}
 	for _, g := range grants {
 		decision := h.lastChange(g.ObjectID, func(change audit.Row) bool { return gave(change, g.Subject) })
@@ -91,7 +91,7 @@ func (c *Control) upgradeSpace(ctx context.Context, space string) error {
 		for l, revisions := range h.linksAt(g.ObjectID, decision.At) {
 			revoked := h.lastChange(l.source, func(change audit.Row) bool { return change.Detail == "from the space" })
 			wasShared := slices.Contains(shared, l.source) || revoked.ID > decision.ID
-			if g.Subject == SubjectSpace && wasShared {
+			if g.Subject == subjectSpace && wasShared {
 				continue
 			}
 			// Without a directory, one who read a private source without being named on it did so through
@@ -123,7 +123,7 @@ func gave(change audit.Row, subject string) bool {
 		return isUser && strings.HasSuffix(change.Detail, " to "+user)
 	case isUser:
 		return strings.HasSuffix(change.Detail, " to the user "+user)
-	case subject == SubjectSpace:
+	case subject == subjectSpace:
 		return change.Detail[strings.Index(change.Detail, " ")+1:] == "to the space"
 	}
 	return strings.Contains(change.Detail, " to the group ")

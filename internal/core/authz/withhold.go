@@ -86,7 +86,9 @@ func (c *Control) ShowTable(ctx context.Context, who access.Principal, t *meta.T
 }
 
 // WithholdVersions takes the counts from each shown version whose rows who may not read.
-func (c *Control) WithholdVersions(ctx context.Context, who access.Principal, space string, rows []meta.Version, shown []catalogtype.Version) error {
+func (c *Control) WithholdVersions(
+	ctx context.Context, who access.Principal, space string, rows []meta.Version, shown []catalogtype.Version,
+) error {
 	w, err := c.Restrictions(ctx, who, space)
 	if err != nil {
 		return err

@@ -38,7 +38,9 @@ type consumerRow struct {
 
 // SaveConsumer registers a consumer against tables that the caller can see, or replaces one of the
 // caller's own.
-func (e *Editor) SaveConsumer(ctx context.Context, who access.Principal, space string, consumer catalogtype.Consumer) (saved catalogtype.Consumer, err error) {
+func (e *Editor) SaveConsumer(
+	ctx context.Context, who access.Principal, space string, consumer catalogtype.Consumer,
+) (saved catalogtype.Consumer, err error) {
 	err = e.meta.Lock(ctx, space, func(ctx context.Context) error {
 		row, err := e.ownConsumer(ctx, who, catalogtype.Ref{Space: space, Name: consumer.Name})
 		switch {
@@ -58,8 +60,8 @@ func (e *Editor) SaveConsumer(ctx context.Context, who access.Principal, space s
 			message := "this edit was made to another consumer, such as an earlier " + row.Name + " that was deleted: read it again"
 			return &fault.ConflictError{Field: "revision", Message: message, Current: before}
 		}
-		if err := checkEdited("the consumer "+row.Name, consumer.Revision, row.Revision, before); err != nil {
-			return err
+		if consumer.Revision != 0 && consumer.Revision != row.Revision {
+			return fault.Stale("the consumer "+row.Name, row.Revision, consumer.Revision, before)
 		}
 		if err := e.replaceReads(ctx, who, row, consumer); err != nil {
 			return err
@@ -69,7 +71,10 @@ func (e *Editor) SaveConsumer(ctx context.Context, who access.Principal, space s
 		}
 		row.Revision++
 		saved.Revision = row.Revision
-		if err := cmp.Or(e.meta.DeleteWhere(ctx, row.ID, "vintage_consumers.id"), e.db.Insert(ctx, row)); err != nil {
+		if err := e.meta.DeleteWhere(ctx, row.ID, "vintage_consumers.id"); err != nil {
+			return err
+		}
+		if err := e.db.Insert(ctx, row); err != nil {
 			return err
 		}
 		return e.meta.Audit(ctx, who, row.Space, "consumer.save", row.Name, "")
@@ -111,7 +116,9 @@ func (e *Editor) ownConsumer(ctx context.Context, who access.Principal, ref cata
 }
 
 // fillConsumer checks a consumer, copies it into the row, and returns its references.
-func (e *Editor) fillConsumer(ctx context.Context, who access.Principal, row *consumerRow, consumer catalogtype.Consumer) (references []referenceRow, err error) {
+func (e *Editor) fillConsumer(
+	ctx context.Context, who access.Principal, row *consumerRow, consumer catalogtype.Consumer,
+) (references []referenceRow, err error) {
 	var faults fault.List
 	row.Name, err = naming.Declared("name", consumer.Name)
 	row.Label, row.URL = cmp.Or(consumer.Label, naming.Label(consumer.Name, row.Name)), consumer.URL
@@ -178,29 +185,34 @@ func (e *Editor) DeleteConsumer(ctx context.Context, who access.Principal, ref c
 }
 
 // Consumers lists by name the caller's own, and those that read a table that the caller can see.
-func (e *Editor) Consumers(ctx context.Context, who access.Principal, space string, page paging.Request) (paging.Page[catalogtype.Consumer], error) {
+func (e *Editor) Consumers(
+	ctx context.Context, who access.Principal, space string, page paging.Request,
+) (paging.Page[catalogtype.Consumer], error) {
 	space, err := e.access.Enter(ctx, who, space)
 	if err != nil {
 		return paging.Page[catalogtype.Consumer]{}, err
 	}
-	window, err := paging.Open(page, "")
+	byName := paging.Ascending("name", func(r *consumerRow) string { return r.Name })
+	rows, err := paging.Select(ctx, e.db, page, byName, `space = ? AND (owner = ? OR EXISTS (
+		SELECT 1 FROM vintage_references AS r JOIN vintage_tables AS x ON x.id = r.table_id WHERE r.holder = t.id AND ?))`,
+		space, who.ID, authz.Granted(who, space, "x", access.Read))
 	if err != nil {
 		return paging.Page[catalogtype.Consumer]{}, err
 	}
-	rows, err := store.Select[consumerRow](ctx, e.db, `space = ? AND name > ? AND (owner = ? OR EXISTS (
-		SELECT 1 FROM vintage_references AS r JOIN vintage_tables AS x ON x.id = r.table_id WHERE r.holder = t.id AND ?)) ORDER BY name LIMIT ?`,
-		space, window.After, who.ID, authz.Granted(who, space, "x", access.Read), window.Fetch())
-	if err != nil {
-		return paging.Page[catalogtype.Consumer]{}, err
-	}
-	consumers, err := e.showConsumers(ctx, who, space, rows)
-	return paging.Fill(window, consumers, func(c *catalogtype.Consumer) string { return c.Name }, func(c *catalogtype.Consumer) catalogtype.Consumer { return *c }), err
+	consumers, err := e.showConsumers(ctx, who, space, rows.Items)
+	return paging.Page[catalogtype.Consumer]{Items: consumers, NextCursor: rows.NextCursor}, err
 }
 
-func (e *Editor) showConsumers(ctx context.Context, who access.Principal, space string, rows []consumerRow) ([]catalogtype.Consumer, error) {
+func (e *Editor) showConsumers(
+	ctx context.Context, who access.Principal, space string, rows []consumerRow,
+) ([]catalogtype.Consumer, error) {
 	consumers, at := make([]catalogtype.Consumer, len(rows)), map[string]int{}
 	for i, row := range rows {
-		consumers[i], at[row.ID] = catalogtype.Consumer{Name: row.Name, Label: row.Label, URL: row.URL, Reads: []catalogtype.ConsumerRead{}, Owner: row.Owner, Revision: row.Revision, ID: row.ID}, i
+		at[row.ID] = i
+		consumers[i] = catalogtype.Consumer{
+			Name: row.Name, Label: row.Label, URL: row.URL, Reads: []catalogtype.ConsumerRead{},
+			Owner: row.Owner, Revision: row.Revision, ID: row.ID,
+		}
 	}
 	references, err := store.Query[referenceRow](ctx, e.db, `SELECT r.holder, x.name, r.columns FROM vintage_references AS r
 		JOIN vintage_tables AS x ON x.id = r.table_id WHERE r.holder IN (?) AND x.state <> 'hidden' AND ? ORDER BY x.name`,

@@ -111,7 +111,8 @@ func overlay(body json.RawMessage, changes any) (json.RawMessage, error) {
 		return nil, err
 	}
 	for name, value := range given {
-		if fields[name] = value; slices.Contains([]string{`""`, `"0s"`, "[]"}, string(value)) {
+		fields[name] = value
+		if slices.Contains([]string{`""`, `"0s"`, "[]"}, string(value)) {
 			delete(fields, name)
 		}
 	}

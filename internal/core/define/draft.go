@@ -24,6 +24,7 @@ const (
 	maxDrafts = 200
 )
 
+// Draft is a draft's row.
 type Draft struct {
 	bun.BaseModel `bun:"vintage_drafts"`
 	// ID also owns the preview's table, and holds the draft's references.
@@ -40,12 +41,16 @@ type Draft struct {
 	UpdatedAt  store.Instant
 }
 
+// Edited is the definition as it stands in the draft.
 func (d *Draft) Edited() catalogtype.Definition {
 	return catalogtype.Definition{Origin: d.Origin, Body: json.RawMessage(d.Definition), Base: d.Base, Revision: d.Revision}
 }
 
 func (d *Draft) public() catalogtype.Draft {
-	return catalogtype.Draft{ID: d.ID, Space: d.Space, Name: d.Name, Owner: d.Owner, Definition: d.Edited(), Previewed: d.Preview != nil, CreatedAt: d.CreatedAt.Time(), UpdatedAt: d.UpdatedAt.Time()}
+	return catalogtype.Draft{
+		ID: d.ID, Space: d.Space, Name: d.Name, Owner: d.Owner, Definition: d.Edited(),
+		Previewed: d.Preview != nil, CreatedAt: d.CreatedAt.Time(), UpdatedAt: d.UpdatedAt.Time(),
+	}
 }
 
 // FindDraft lets an administrator have anyone's draft, unless own is set.
@@ -65,7 +70,9 @@ func (e *Editor) FindDraft(ctx context.Context, who access.Principal, space, id 
 }
 
 // CreateDraft starts a draft.
-func (e *Editor) CreateDraft(ctx context.Context, who access.Principal, space string, def catalogtype.Definition) (draft catalogtype.Draft, err error) {
+func (e *Editor) CreateDraft(
+	ctx context.Context, who access.Principal, space string, def catalogtype.Definition,
+) (draft catalogtype.Draft, err error) {
 	err = e.meta.Lock(ctx, space, func(ctx context.Context) error {
 		d := &Draft{ID: naming.NewID(), Owner: who.ID, Revision: 1, CreatedAt: e.meta.Stamp()}
 		if d.Space, err = e.access.Enter(ctx, who, space); err != nil {
@@ -88,14 +95,16 @@ func (e *Editor) CreateDraft(ctx context.Context, who access.Principal, space st
 }
 
 // UpdateDraft replaces a draft's definition, and drops its preview.
-func (e *Editor) UpdateDraft(ctx context.Context, who access.Principal, space, id string, def catalogtype.Definition) (draft catalogtype.Draft, err error) {
+func (e *Editor) UpdateDraft(
+	ctx context.Context, who access.Principal, space, id string, def catalogtype.Definition,
+) (draft catalogtype.Draft, err error) {
 	err = e.meta.Lock(ctx, space, func(ctx context.Context) error {
 		d, err := e.FindDraft(ctx, who, space, id, true)
 		if err != nil {
 			return err
 		}
-		if err := checkEdited("the draft", def.Revision, d.Revision, d.public()); err != nil {
-			return err
+		if def.Revision != 0 && def.Revision != d.Revision {
+			return fault.Stale("the draft", d.Revision, def.Revision, d.public())
 		}
 		if err := e.clearDraft(ctx, d); err != nil {
 			return err
@@ -129,8 +138,11 @@ func (e *Editor) fillDraft(ctx context.Context, who access.Principal, d *Draft, 
 		return err
 	}
 	var fields map[string]json.RawMessage
-	if err := naming.CheckText("body", string(def.Body), maxDefinitionBytes); err != nil || json.Unmarshal(def.Body, &fields) != nil || fields == nil {
-		return cmp.Or(err, fault.Invalid("body", "must be a JSON object"))
+	if err := naming.CheckText("body", string(def.Body), maxDefinitionBytes); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(def.Body, &fields); err != nil || fields == nil {
+		return fault.Invalid("body", "must be a JSON object")
 	}
 	def, err := withBase(def)
 	if err != nil {
@@ -180,18 +192,16 @@ func (e *Editor) Draft(ctx context.Context, who access.Principal, space, id stri
 }
 
 // Drafts lists the caller's drafts, or for an administrator everyone's, newest first.
-func (e *Editor) Drafts(ctx context.Context, who access.Principal, space string, page paging.Request) (paging.Page[catalogtype.Draft], error) {
+func (e *Editor) Drafts(
+	ctx context.Context, who access.Principal, space string, page paging.Request,
+) (paging.Page[catalogtype.Draft], error) {
 	space, err := e.access.Enter(ctx, who, space)
 	if err != nil {
 		return paging.Page[catalogtype.Draft]{}, err
 	}
-	window, err := paging.Open(page, paging.Newest)
-	if err != nil {
-		return paging.Page[catalogtype.Draft]{}, err
-	}
-	rows, err := store.Select[Draft](ctx, e.db, "space = ? AND (owner = ? OR ?) AND id < ? ORDER BY id DESC LIMIT ?",
-		space, who.ID, who.AdminOf(space), window.After, window.Fetch())
-	return paging.Fill(window, rows, func(d *Draft) string { return d.ID }, (*Draft).public), err
+	newest := paging.Descending("id", func(d *Draft) string { return d.ID })
+	rows, err := paging.Select(ctx, e.db, page, newest, "space = ? AND (owner = ? OR ?)", space, who.ID, who.AdminOf(space))
+	return paging.Map(rows, (*Draft).public), err
 }
 
 // DeleteDraft removes a draft, and its preview with it.
@@ -224,7 +234,9 @@ func (e *Editor) checkBaseExists(ctx context.Context, d *Draft) error {
 }
 
 // SaveDraft saves a draft's definition and removes the draft.
-func (e *Editor) SaveDraft(ctx context.Context, who access.Principal, space, id string, opts catalogtype.SaveOptions) (saved catalogtype.Saved, err error) {
+func (e *Editor) SaveDraft(
+	ctx context.Context, who access.Principal, space, id string, opts catalogtype.SaveOptions,
+) (saved catalogtype.Saved, err error) {
 	save := func(ctx context.Context) error {
 		d, err := e.FindDraft(ctx, who, space, id, true)
 		if err != nil {
@@ -258,6 +270,7 @@ type Preview struct {
 	Provenance meta.Provenance  `json:"provenance"`
 }
 
+// Requote marks the preview's warnings, which may quote rows, for the store to encrypt.
 func (d *Draft) Requote(change func(text, place string) string) {
 	if d.Preview != nil {
 		d.Preview = new(*d.Preview)

@@ -14,7 +14,10 @@ import (
 
 // change lets edit alter a table's row, and saves it. Edit returns a verb for the audit log, or
 // nothing if it changed nothing.
-func (e *Editor) change(ctx context.Context, who access.Principal, ref catalogtype.Ref, need access.Level, edit func(context.Context, *meta.Table) (string, error)) (changed catalogtype.Table, err error) {
+func (e *Editor) change(
+	ctx context.Context, who access.Principal, ref catalogtype.Ref,
+	need access.Level, edit func(context.Context, *meta.Table) (string, error),
+) (changed catalogtype.Table, err error) {
 	err = e.meta.Lock(ctx, ref.Space, func(ctx context.Context) error {
 		t, level, err := e.access.FindTable(ctx, who, ref, need)
 		if err != nil {
@@ -48,7 +51,8 @@ func (e *Editor) SetEnabled(ctx context.Context, who access.Principal, ref catal
 		if t.Enabled == enabled {
 			return "", nil
 		}
-		if t.Enabled = enabled; !enabled {
+		t.Enabled = enabled
+		if !enabled {
 			return "disable", e.versions.Suspend(ctx, t, "the table was disabled")
 		}
 		t.Reschedule(e.meta.Now())
@@ -106,7 +110,7 @@ func (e *Editor) SetHidden(
 	return users, err
 }
 
-// Restrict raises or takes down a wall around a table.
+// Restrict sets or lifts the restriction on a table, and has the stable names follow.
 func (e *Editor) Restrict(ctx context.Context, who access.Principal, ref catalogtype.Ref, restricted bool) (catalogtype.Table, error) {
 	return e.change(ctx, who, ref, access.Manage, func(ctx context.Context, t *meta.Table) (string, error) {
 		if t.Restricted == restricted {
@@ -148,7 +152,7 @@ func (e *Editor) Delete(ctx context.Context, who access.Principal, ref catalogty
 	})
 }
 
-// DeleteByID is [Catalog.Delete] by id, for a table in any state.
+// DeleteByID is [Editor.Delete] for a table in any state. It checks no access.
 func (e *Editor) DeleteByID(ctx context.Context, who access.Principal, id string) error {
 	return e.meta.WithTable(ctx, id, func(ctx context.Context, t *meta.Table) error { return e.deleteTable(ctx, who, t) })
 }

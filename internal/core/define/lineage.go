@@ -70,11 +70,15 @@ func (e *Editor) Lineage(ctx context.Context, who access.Principal, ref catalogt
 		return shown
 	}
 	consumers, err := e.consumersOf(ctx, who, f, func(referenceRow) bool { return true })
-	return catalogtype.Lineage{Table: nodes(*f.table)[0], Upstream: nodes(f.upstream...), Downstream: nodes(f.downstream...), Consumers: consumers}, err
+	return catalogtype.Lineage{
+		Table: nodes(*f.table)[0], Upstream: nodes(f.upstream...), Downstream: nodes(f.downstream...), Consumers: consumers,
+	}, err
 }
 
 // consumersOf lists those with a matching reference to the table, or to one downstream of it.
-func (e *Editor) consumersOf(ctx context.Context, who access.Principal, f family, match func(referenceRow) bool) ([]catalogtype.Consumer, error) {
+func (e *Editor) consumersOf(
+	ctx context.Context, who access.Principal, f family, match func(referenceRow) bool,
+) ([]catalogtype.Consumer, error) {
 	ids := []string{f.table.ID}
 	for _, t := range f.downstream {
 		if f.names[t.ID] != "" {
@@ -99,7 +103,9 @@ func (e *Editor) consumersOf(ctx context.Context, who access.Principal, f family
 }
 
 // ColumnLineage returns the columns that one is computed from, and those computed from it.
-func (e *Editor) ColumnLineage(ctx context.Context, who access.Principal, ref catalogtype.Ref, column string) (catalogtype.ColumnLineage, error) {
+func (e *Editor) ColumnLineage(
+	ctx context.Context, who access.Principal, ref catalogtype.Ref, column string,
+) (catalogtype.ColumnLineage, error) {
 	f, err := e.family(ctx, who, ref)
 	if err != nil {
 		return catalogtype.ColumnLineage{}, err
@@ -132,7 +138,8 @@ func reach(start warehouse.ColumnRef, edges map[warehouse.ColumnRef][]warehouse.
 	reached, seen := []warehouse.ColumnRef{}, map[warehouse.ColumnRef]bool{}
 	for pending := slices.Clone(edges[start]); len(pending) > 0; pending = pending[1:] {
 		if next := pending[0]; !seen[next] {
-			if seen[next], pending = true, append(pending, edges[next]...); visible[next.Table] {
+			seen[next], pending = true, append(pending, edges[next]...)
+			if visible[next.Table] {
 				reached = append(reached, next)
 			}
 		}

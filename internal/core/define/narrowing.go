@@ -44,14 +44,12 @@ func (e *Editor) applyNarrowing(ctx context.Context, p *proposal, t *meta.Table)
 
 // dropPreviews removes the kept previews of drafts that took rows from t.
 func (e *Editor) dropPreviews(ctx context.Context, t *meta.Table) error {
-	drafts, err := store.Select[Draft](ctx, e.db, "space = ? AND preview LIKE ?", t.Space, "%"+t.ID+"%")
-	for i := 0; err == nil && i < len(drafts); i++ {
-		drafts[i].Preview = nil
-		if err = e.db.Save(ctx, &drafts[i], "preview"); err == nil {
-			err = e.meta.Discard(ctx, drafts[i].ID)
-		}
+	ids, err := store.Query[string](ctx, e.db, "UPDATE vintage_drafts SET preview = NULL WHERE space = ? AND preview LIKE ? RETURNING id",
+		t.Space, "%"+t.ID+"%")
+	if err != nil {
+		return err
 	}
-	return err
+	return e.meta.MarkForDeletion(ctx, "owner IN (?)", store.In(ids))
 }
 
 // CanNarrow tells whether t's current version is too wide, and a run can cut it down.
@@ -116,14 +114,17 @@ func (e *Editor) addRemnant(ctx context.Context, found *Remnants, n origin.Narro
 	if v.TableID == t.ID {
 		columns = v.Columns
 	}
-	wide, revisions := false, v.Provenance[t.ID].Revisions
-	for i := 0; err == nil && !wide && i < len(revisions); i++ {
-		wide, err = e.names.CompareWithCurrent(ctx, t, revisions[i], columns, n.Wider)
+	wide := false
+	for _, revision := range v.Provenance[t.ID].Revisions {
+		wider, err := e.names.CompareWithCurrent(ctx, t, revision, columns, n.Wider)
+		if err != nil {
+			return err
+		}
+		wide = wide || wider
 	}
-	if err != nil || !wide {
-		return err
+	if !wide {
+		return nil
 	}
-
 	switch owner, err := e.meta.TableByID(ctx, v.TableID); {
 	case err != nil:
 		return err
@@ -134,9 +135,12 @@ func (e *Editor) addRemnant(ctx context.Context, found *Remnants, n origin.Narro
 	}
 	holders, err := store.Query[string](ctx, e.db,
 		"SELECT holder FROM vintage_pins WHERE table_id = ? AND version = ?", v.TableID, v.Number)
-	for i := 0; err == nil && i < len(holders); i++ {
-		holders[i], err = e.origins.HolderName(ctx, holders[i])
+	for _, holder := range holders {
+		name, err := e.origins.HolderName(ctx, holder)
+		if err != nil {
+			return err
+		}
+		found.Holders = append(found.Holders, name)
 	}
-	found.Holders = append(found.Holders, holders...)
 	return err
 }

@@ -21,7 +21,7 @@ type proposal struct {
 	editor *Editor
 	lookup func(ctx context.Context, name string) (*meta.Table, error)
 	inputs []*meta.Table
-	// handed says that the table exists, and is [Table.handed].
+	// loadedOnly says that the table exists, and is [meta.Table.LoadedOnly].
 	loadedOnly bool
 	// failure is a lookup's error that is no fault of the definition.
 	failure error
@@ -135,7 +135,9 @@ func (e *Editor) describe(ctx context.Context, originName string, p *proposal) (
 }
 
 // propose checks that who may save def under the name, and returns the table that has it, if any.
-func (e *Editor) propose(ctx context.Context, who access.Principal, space string, def catalogtype.Definition, name string) (*proposal, *meta.Table, error) {
+func (e *Editor) propose(
+	ctx context.Context, who access.Principal, space string, def catalogtype.Definition, name string,
+) (*proposal, *meta.Table, error) {
 	def, err := withBase(def)
 	if err != nil {
 		return nil, nil, err
@@ -183,7 +185,8 @@ func (e *Editor) propose(ctx context.Context, who access.Principal, space string
 		return nil, nil, conflict("base_revision",
 			"this edit was made to another table, such as an earlier %s that was deleted: read it again", name)
 	case def.Base > 0 && def.Base != t.Revision:
-		return nil, nil, conflict("base_revision", "%s is at revision %d, and this edit was made to revision %d: read it again", name, t.Revision, def.Base)
+		return nil, nil, conflict("base_revision", "%s is at revision %d, and this edit was made to revision %d: read it again",
+			name, t.Revision, def.Base)
 	}
 	p.Current, p.loadedOnly = &current, t.LoadedOnly()
 	if p.Saved, err = e.meta.Definition(ctx, t); err != nil {
@@ -239,14 +242,17 @@ func (e *Editor) Describe(ctx context.Context, who access.Principal, space strin
 	return catalogtype.Shape{Columns: shape.Columns, Key: shape.Key, Warnings: shape.Warnings}, err
 }
 
-func (e *Editor) describeUnsaved(ctx context.Context, who access.Principal, space string, def catalogtype.Definition) (*proposal, meta.Shape, error) {
+func (e *Editor) describeUnsaved(
+	ctx context.Context, who access.Principal, space string, def catalogtype.Definition,
+) (*proposal, meta.Shape, error) {
 	space, err := e.access.Enter(ctx, who, space)
 	if err != nil {
 		return nil, meta.Shape{}, err
 	}
 	var faults fault.List
 	h, err := readHeader(def)
-	if faults.Merge("", err); h.Name == "" {
+	faults.Merge("", err)
+	if h.Name == "" {
 		return nil, meta.Shape{}, err
 	}
 	// An edit of a saved table may go on using what it uses already.

@@ -77,10 +77,15 @@ func (r *reshaping) changed(ctx context.Context, t *meta.Table, old warehouse.Sc
 		return err
 	}
 	dependents, err := r.meta.DependentsOf(ctx, t.ID)
-	for i := 0; err == nil && i < len(dependents); i++ {
-		err = r.retype(ctx, dependents[i].ID, t, old)
+	if err != nil {
+		return err
 	}
-	return err
+	for i := range dependents {
+		if err := r.retype(ctx, dependents[i].ID, t, old); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // CheckRevert refuses to take t's rows back to other columns if that breaks their users. Its definition
@@ -128,7 +133,9 @@ func (r *reshaping) broke(visible bool, text string) {
 
 // checkUses collects and returns the columns that t loses of input, and tells whether the caller can
 // see both tables.
-func (r *reshaping) checkUses(ctx context.Context, t, input *meta.Table, old, now warehouse.Schema) (lost []string, visible bool, err error) {
+func (r *reshaping) checkUses(
+	ctx context.Context, t, input *meta.Table, old, now warehouse.Schema,
+) (lost []string, visible bool, err error) {
 	levels, err := r.access.TableLevels(ctx, r.who, []meta.Table{*t, *input})
 	if err != nil {
 		return nil, false, err
@@ -224,9 +231,10 @@ func describeLost(old, now warehouse.Schema, lost []string) string {
 
 // computedFrom names t's columns that come from the lost ones.
 func computedFrom(t *meta.Table, input string, lost []string) string {
+	isLost := func(ref warehouse.ColumnRef) bool { return ref.Table == input && slices.Contains(lost, ref.Column) }
 	var columns []string
 	for _, column := range t.Columns {
-		if slices.ContainsFunc(t.Shape.Lineage[column.Name], func(ref warehouse.ColumnRef) bool { return ref.Table == input && slices.Contains(lost, ref.Column) }) {
+		if slices.ContainsFunc(t.Shape.Lineage[column.Name], isLost) {
 			columns = append(columns, column.Name)
 		}
 	}

@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/internal/store/paging"
 )
 
@@ -38,27 +35,25 @@ func (e *Editor) Revision(ctx context.Context, who access.Principal, ref catalog
 }
 
 // Revisions lists a table's revisions, newest first.
-func (e *Editor) Revisions(ctx context.Context, who access.Principal, ref catalogtype.Ref, page paging.Request) (paging.Page[catalogtype.Revision], error) {
+func (e *Editor) Revisions(
+	ctx context.Context, who access.Principal, ref catalogtype.Ref, page paging.Request,
+) (paging.Page[catalogtype.Revision], error) {
 	t, level, err := e.access.FindTable(ctx, who, ref, access.Read)
 	if err != nil {
 		return paging.Page[catalogtype.Revision]{}, err
 	}
-	window, err := paging.Open(page, math.MaxInt)
+	newest := paging.Descending("number", func(r *meta.Revision) int { return r.Number })
+	rows, err := paging.Select(ctx, e.db, page, newest, "table_id = ?", t.ID)
 	if err != nil {
 		return paging.Page[catalogtype.Revision]{}, err
 	}
-	rows, err := store.Select[meta.Revision](ctx, e.db, "table_id = ? AND number < ? ORDER BY number DESC LIMIT ?", t.ID, window.After, window.Fetch())
-	if err != nil {
-		return paging.Page[catalogtype.Revision]{}, err
-	}
-	show, err := e.showRevisions(ctx, who, t, level, rows)
-	if err != nil {
-		return paging.Page[catalogtype.Revision]{}, err
-	}
-	return paging.Fill(window, rows, func(r *meta.Revision) int { return r.Number }, show), nil
+	show, err := e.showRevisions(ctx, who, t, level, rows.Items)
+	return paging.Map(rows, show), err
 }
 
-func (e *Editor) showRevisions(ctx context.Context, who access.Principal, t *meta.Table, level access.Level, rows []meta.Revision) (func(*meta.Revision) catalogtype.Revision, error) {
+func (e *Editor) showRevisions(
+	ctx context.Context, who access.Principal, t *meta.Table, level access.Level, rows []meta.Revision,
+) (func(*meta.Revision) catalogtype.Revision, error) {
 	var ids []string
 	for _, row := range rows {
 		ids = meta.Union(ids, row.Inputs)
@@ -79,7 +74,9 @@ func (e *Editor) showRevisions(ctx context.Context, who access.Principal, t *met
 }
 
 // Amend saves a table's definition again with some fields changed, whatever its origin.
-func (e *Editor) Amend(ctx context.Context, who access.Principal, ref catalogtype.Ref, changes catalogtype.Amendment) (saved catalogtype.Saved, err error) {
+func (e *Editor) Amend(
+	ctx context.Context, who access.Principal, ref catalogtype.Ref, changes catalogtype.Amendment,
+) (saved catalogtype.Saved, err error) {
 	base, id := changes.Revision, changes.ID
 	changes.Revision, changes.ID = 0, ""
 	err = e.meta.Lock(ctx, ref.Space, func(ctx context.Context) error {
@@ -101,7 +98,9 @@ func (e *Editor) Amend(ctx context.Context, who access.Principal, ref catalogtyp
 }
 
 // RestoreRevision saves an old revision's definition as a new revision.
-func (e *Editor) RestoreRevision(ctx context.Context, who access.Principal, ref catalogtype.Ref, number int, opts catalogtype.SaveOptions) (catalogtype.Saved, error) {
+func (e *Editor) RestoreRevision(
+	ctx context.Context, who access.Principal, ref catalogtype.Ref, number int, opts catalogtype.SaveOptions,
+) (catalogtype.Saved, error) {
 	t, def, err := e.editable(ctx, who, ref, number)
 	if err != nil {
 		return catalogtype.Saved{}, err
@@ -110,7 +109,9 @@ func (e *Editor) RestoreRevision(ctx context.Context, who access.Principal, ref 
 }
 
 // editable returns a table that who may edit, and its definition at a revision, based on the current one.
-func (e *Editor) editable(ctx context.Context, who access.Principal, ref catalogtype.Ref, number int) (*meta.Table, catalogtype.Definition, error) {
+func (e *Editor) editable(
+	ctx context.Context, who access.Principal, ref catalogtype.Ref, number int,
+) (*meta.Table, catalogtype.Definition, error) {
 	t, _, err := e.access.FindActiveTable(ctx, who, ref, access.Edit)
 	if err != nil {
 		return nil, catalogtype.Definition{}, err
@@ -122,25 +123,18 @@ func (e *Editor) editable(ctx context.Context, who access.Principal, ref catalog
 	return t, catalogtype.Definition{Origin: t.Origin, Body: json.RawMessage(row.Definition), Base: t.Revision, TableID: t.ID}, nil
 }
 
-// checkEdited returns the conflict of an edit that was made to another revision than the current
-// one, or nil. An edit that names none is not checked.
-func checkEdited[T any](what string, edited, current int, state T) error {
-	if edited == 0 || edited == current {
-		return nil
-	}
-	message := fmt.Sprintf("%s is at revision %d, and this edit was made to revision %d: read it again", what, current, edited)
-	return &fault.ConflictError{Field: "revision", Message: message, Current: state}
-}
-
 // CompareRevisions lists what changed between two revisions, where 0 is the current one.
-func (e *Editor) CompareRevisions(ctx context.Context, who access.Principal, ref catalogtype.Ref, from, to int) ([]catalogtype.Difference, error) {
+func (e *Editor) CompareRevisions(
+	ctx context.Context, who access.Principal, ref catalogtype.Ref, from, to int,
+) ([]catalogtype.Difference, error) {
 	var bodies [2]json.RawMessage
 	for i, number := range []int{from, to} {
 		revision, err := e.Revision(ctx, who, ref, number)
 		if err != nil {
 			return nil, err
 		}
-		if bodies[i] = revision.Body; revision.Body == nil {
+		bodies[i] = revision.Body
+		if revision.Body == nil {
 			return nil, fault.Forbidden("revision %d names a table that you cannot see", revision.Number)
 		}
 	}

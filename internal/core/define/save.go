@@ -16,7 +16,9 @@ import (
 const maxDefinitions = 5000
 
 // Save creates or updates a table.
-func (e *Editor) Save(ctx context.Context, who access.Principal, space string, def catalogtype.Definition, opts catalogtype.SaveOptions) (catalogtype.Saved, error) {
+func (e *Editor) Save(
+	ctx context.Context, who access.Principal, space string, def catalogtype.Definition, opts catalogtype.SaveOptions,
+) (catalogtype.Saved, error) {
 	saved, err := e.save(ctx, who, space, []catalogtype.Definition{def}, opts, func(int) string { return "" })
 	if err != nil {
 		return catalogtype.Saved{}, err
@@ -25,11 +27,16 @@ func (e *Editor) Save(ctx context.Context, who access.Principal, space string, d
 }
 
 // SaveAll saves all of the definitions or none.
-func (e *Editor) SaveAll(ctx context.Context, who access.Principal, space string, defs []catalogtype.Definition, opts catalogtype.SaveOptions) ([]catalogtype.Saved, error) {
+func (e *Editor) SaveAll(
+	ctx context.Context, who access.Principal, space string, defs []catalogtype.Definition, opts catalogtype.SaveOptions,
+) ([]catalogtype.Saved, error) {
 	return e.save(ctx, who, space, defs, opts, func(i int) string { return fault.Index("", i) })
 }
 
-func (e *Editor) save(ctx context.Context, who access.Principal, space string, defs []catalogtype.Definition, opts catalogtype.SaveOptions, field func(int) string) (saved []catalogtype.Saved, err error) {
+func (e *Editor) save(
+	ctx context.Context, who access.Principal, space string,
+	defs []catalogtype.Definition, opts catalogtype.SaveOptions, field func(int) string,
+) (saved []catalogtype.Saved, err error) {
 	if len(defs) > maxDefinitions {
 		return nil, fault.TooLarge("at most %d definitions are saved at once", maxDefinitions)
 	}
@@ -48,8 +55,8 @@ func (e *Editor) save(ctx context.Context, who access.Principal, space string, d
 	return saved, nil
 }
 
-// saveSet saves definitions inside one transaction. Each is saved when its turn comes or when
-// another first reads it, which puts them in dependency order.
+// saveSet saves definitions inside one transaction. Each is saved in the order given, or sooner if another
+// reads it, which puts them in dependency order.
 type saveSet struct {
 	*Editor
 	who    access.Principal

@@ -3,7 +3,6 @@ package define
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
@@ -65,7 +64,9 @@ func (e *Editor) withForeignKeys(ctx context.Context, who access.Principal, t *m
 const maxSearchWords = 20
 
 // Tables lists by name the tables of a space that the caller can see.
-func (e *Editor) Tables(ctx context.Context, who access.Principal, space string, filter catalogtype.TableFilter, page paging.Request) (paging.Page[catalogtype.Table], error) {
+func (e *Editor) Tables(
+	ctx context.Context, who access.Principal, space string, filter catalogtype.TableFilter, page paging.Request,
+) (paging.Page[catalogtype.Table], error) {
 	space, err := e.access.Enter(ctx, who, space)
 	if err != nil {
 		return paging.Page[catalogtype.Table]{}, err
@@ -76,7 +77,8 @@ func (e *Editor) Tables(ctx context.Context, who access.Principal, space string,
 	if err != nil {
 		return paging.Page[catalogtype.Table]{}, err
 	}
-	if filter.State = cmp.Or(filter.State, catalogtype.Active); !slices.Contains([]catalogtype.TableState{catalogtype.Active, catalogtype.Trashed, catalogtype.Deleted}, filter.State) {
+	filter.State = cmp.Or(filter.State, catalogtype.Active)
+	if filter.State != catalogtype.Active && filter.State != catalogtype.Trashed && filter.State != catalogtype.Deleted {
 		return paging.Page[catalogtype.Table]{}, fault.Invalid("state", "must be active, trashed or deleted")
 	}
 	words := strings.Fields(strings.ToLower(naming.Storable(filter.Search)))
@@ -97,7 +99,8 @@ func (e *Editor) Tables(ctx context.Context, who access.Principal, space string,
 		}
 	}
 	where += " AND (name, id) > (?, ?) AND ? ORDER BY name, id LIMIT ?"
-	args = append(args, naming.Storable(window.After.Name), naming.Storable(window.After.ID), authz.Granted(who, space, "t", access.Read), window.Fetch())
+	args = append(args, naming.Storable(window.After.Name), naming.Storable(window.After.ID),
+		authz.Granted(who, space, "t", access.Read), window.Fetch())
 	rows, err := store.Select[meta.Table](ctx, e.db, where, args...)
 	if err != nil {
 		return paging.Page[catalogtype.Table]{}, err

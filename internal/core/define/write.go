@@ -18,7 +18,9 @@ import (
 )
 
 // Write stores a definition that has been described, as a new table or a new revision of before.
-func (e *Editor) write(ctx context.Context, p *proposal, originName string, h header, shape meta.Shape, before *meta.Table) (*meta.Table, catalogtype.Change, error) {
+func (e *Editor) write(
+	ctx context.Context, p *proposal, originName string, h header, shape meta.Shape, before *meta.Table,
+) (*meta.Table, catalogtype.Change, error) {
 	object, err := e.claimStableName(ctx, p, shape, before)
 	if err != nil {
 		return nil, "", err
@@ -106,7 +108,10 @@ func sameShape(a, b meta.Shape) bool {
 // insertTable makes a table with no revision yet. Its space can read it, unless it is private or
 // reads a table that is.
 func (e *Editor) insertTable(ctx context.Context, p *proposal, origin string, private bool) (*meta.Table, error) {
-	t := &meta.Table{ID: naming.NewID(), Space: p.Space, Name: p.Name, Origin: origin, Owner: p.Who.ID, State: catalogtype.Active, Enabled: true, CreatedAt: e.meta.Stamp()}
+	t := &meta.Table{
+		ID: naming.NewID(), Space: p.Space, Name: p.Name, Origin: origin, Owner: p.Who.ID,
+		State: catalogtype.Active, Enabled: true, CreatedAt: e.meta.Stamp(),
+	}
 	if err := e.db.Insert(ctx, t); err != nil {
 		return nil, err
 	}

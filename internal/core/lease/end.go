@@ -91,10 +91,15 @@ func (m *Manager) interruptLater(ctx context.Context, leaseID string) {
 // StopRuns stops every run that has not ended and matches a SQL condition.
 func (m *Manager) StopRuns(ctx context.Context, reason, where string, args ...any) error {
 	runs, err := store.Select[meta.Run](ctx, m.meta.DB, "ended_at = 0 AND "+where, args...)
-	for i := 0; err == nil && i < len(runs); i++ {
-		err = m.StopRun(ctx, &runs[i], errors.New("stopped, since "+reason))
+	if err != nil {
+		return err
 	}
-	return err
+	for i := range runs {
+		if err := m.StopRun(ctx, &runs[i], errors.New("stopped, since "+reason)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ErrInterrupted is the cause of a run whose lease died.

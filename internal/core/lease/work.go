@@ -44,7 +44,7 @@ func (l *Lease) NewName() warehouse.Name {
 	defer l.mu.Unlock()
 	name := pairing.TableName(l.meta.ID, l.ID, len(l.written))
 	l.written = append(l.written, name)
-	return meta.StorageName(name)
+	return pairing.StorageName(name)
 }
 
 // Load writes rows to a new table that the lease owns. The reader stays open.

@@ -29,7 +29,7 @@ type Import struct {
 
 	// The rest is used only if the caller does not wait, so that any process can finish the import.
 
-	// Kind names the module's [Importer] that makes later attempts.
+	// Kind names the module's [origin.Importer] that makes later attempts.
 	Kind string
 	// Options are all that it needs besides the file.
 	Options json.RawMessage
@@ -92,7 +92,9 @@ func (q *Queue) Import(ctx context.Context, who access.Principal, imp Import) er
 
 // acceptImport records an import and its runs, under the lease of its first attempt. With save, all
 // that a later attempt needs is durable when it returns.
-func (q *Queue) acceptImport(ctx context.Context, row *meta.Import, imp Import, save bool) (held *lease.Lease, runs []catalogtype.Run, err error) {
+func (q *Queue) acceptImport(
+	ctx context.Context, row *meta.Import, imp Import, save bool,
+) (held *lease.Lease, runs []catalogtype.Run, err error) {
 	err = q.meta.Lock(ctx, row.Space, func(ctx context.Context) (err error) {
 		if _, err := q.access.Enter(ctx, row.Actor, row.Space); err != nil {
 			return err
@@ -161,7 +163,10 @@ func (q *Queue) insertImport(ctx context.Context, row *meta.Import) ([]catalogty
 		shown[i] = runs[i].Public()
 	}
 	q.meta.Changed(ctx)
-	return shown, cmp.Or(q.db.Insert(ctx, row), q.db.Insert(ctx, &runs))
+	if err := q.db.Insert(ctx, row); err != nil {
+		return nil, err
+	}
+	return shown, q.db.Insert(ctx, &runs)
 }
 
 // slotTaker waits for a concurrency slot, and returns what frees it.
@@ -171,7 +176,9 @@ func noSlot(context.Context) (release func()) { return func() {} }
 
 // attemptImport makes one attempt under the lease, which it closes. The runs are those that a
 // waiting caller was given.
-func (q *Queue) attemptImport(caller context.Context, l *lease.Lease, row *meta.Import, runs []catalogtype.Run, slot slotTaker, do origin.Importer) error {
+func (q *Queue) attemptImport(
+	caller context.Context, l *lease.Lease, row *meta.Import, runs []catalogtype.Run, slot slotTaker, do origin.Importer,
+) error {
 	defer l.Close()
 	err := q.awaitAndImport(l, row, slot, do)
 	if err == nil {

@@ -35,7 +35,8 @@ func NextTimes(schedule string, after time.Time, count int) ([]time.Time, error)
 	}
 	times := make([]time.Time, min(max(count, 0), 100))
 	for i := range times {
-		if after = parsed.Next(after.UTC()); after.IsZero() {
+		after = parsed.Next(after.UTC())
+		if after.IsZero() {
 			return nil, refuse("never comes")
 		}
 		if after.Year() > 9999 {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Claim keeps a physical table after its lease has ended, for a table's versions or for whatever else
@@ -17,11 +16,6 @@ type Claim struct {
 	Name          string `bun:",pk"`
 	Owner         string
 	Space         string
-}
-
-// StorageName is a physical table's name in the warehouse.
-func StorageName(table string) warehouse.Name {
-	return warehouse.Name{Schema: pairing.StorageSchema, Table: table}
 }
 
 // DropGarbage drops those of the tables that the catalog knows to be garbage, and counts them.
@@ -80,7 +74,7 @@ func (m *Store) dropUnlessCopying(ctx context.Context, name string) (dropped boo
 	if m.backups > 0 {
 		return false, nil
 	}
-	return true, m.Warehouse.Drop(ctx, StorageName(name))
+	return true, m.Warehouse.Drop(ctx, pairing.StorageName(name))
 }
 
 // Discard drops the tables that a lease kept for owner, once the caller's transaction commits.

@@ -165,7 +165,7 @@ func (t *Table) LoadedOnly() bool {
 // CheckUnbroken refuses a definition with a blocking fault, which never starts a run.
 func (t *Table) CheckUnbroken() error {
 	if t.Broken != "" {
-		return fault.Invalid("", "%s no longer fits its inputs, so mend its definition first: %s", t.Name, t.Broken)
+		return fault.Invalid("", "%s no longer fits its inputs, so fix its definition first: %s", t.Name, t.Broken)
 	}
 	return nil
 }

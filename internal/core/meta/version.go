@@ -8,6 +8,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -62,7 +63,7 @@ func (v *Version) Public() catalogtype.Version {
 func (v *Version) Relation() warehouse.Relation {
 	r := warehouse.Relation{Schema: v.Columns}
 	for _, s := range v.Segments {
-		r.Tables = append(r.Tables, StorageName(s.Name))
+		r.Tables = append(r.Tables, pairing.StorageName(s.Name))
 	}
 	return r
 }

@@ -149,7 +149,7 @@ func (s *Source) problem() string {
 	case s.TooWide:
 		return TooWideProblem
 	case t.Shape.Live && t.Broken != "":
-		return "no longer fits its inputs: mend its definition"
+		return "no longer fits its inputs: fix its definition"
 	case !t.Shape.Live && s.Stored == nil:
 		return "has not been built yet: build it first"
 	}

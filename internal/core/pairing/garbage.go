@@ -47,12 +47,12 @@ func (p *Pair) Garbage(ctx context.Context, tables []string) (garbage []string, 
 			_, leases[i] = Owner(table)
 		}
 		// A lease gains no claim once it is listed, so the list is read first.
-		listed, err := setOf(ctx, p.db, `SELECT lease_id FROM vintage_garbage
+		listed, err := store.Set(ctx, p.db, `SELECT lease_id FROM vintage_garbage
 			WHERE lease_id IN (?) AND lease_id NOT IN (SELECT id FROM vintage_leases)`, store.In(leases))
 		if err != nil {
 			return nil, err
 		}
-		claimed, err := setOf(ctx, p.db, "SELECT name FROM vintage_segments WHERE name IN (?)", store.In(some))
+		claimed, err := store.Set(ctx, p.db, "SELECT name FROM vintage_segments WHERE name IN (?)", store.In(some))
 		if err != nil {
 			return nil, err
 		}
@@ -67,14 +67,14 @@ func (p *Pair) Garbage(ctx context.Context, tables []string) (garbage []string, 
 
 // ForgetGarbage takes old leases off the list, but for those that still have a table in the survey.
 func (p *Pair) ForgetGarbage(ctx context.Context, s Survey) error {
-	standing := []string{""}
+	remaining := []string{""}
 	for _, table := range slices.Concat(s.Garbage, s.leased) {
 		_, lease := Owner(table)
-		standing = append(standing, lease)
+		remaining = append(remaining, lease)
 	}
 	return p.db.Update(ctx, component, func(ctx context.Context) error {
 		_, err := p.db.Exec(ctx, "DELETE FROM vintage_garbage WHERE since < ? - ? AND lease_id NOT IN (?)",
-			p.db.Now(), garbageTime.Microseconds(), store.In(standing))
+			p.db.Now(), garbageTime.Microseconds(), store.In(remaining))
 		return err
 	})
 }

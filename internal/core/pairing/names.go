@@ -52,7 +52,8 @@ func writtenAt(table string) time.Time {
 	return time.Unix(0, nanoseconds).UTC()
 }
 
-func inStorage(table string) warehouse.Name {
+// StorageName is a physical table's name in the warehouse.
+func StorageName(table string) warehouse.Name {
 	return warehouse.Name{Schema: StorageSchema, Table: table}
 }
 

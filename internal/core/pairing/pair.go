@@ -117,7 +117,7 @@ func (p *Pair) beforeCheckpoint(ctx context.Context) (Survey, error) {
 		return Survey{record: r}, nil // No other process can reach this warehouse.
 	}
 	// A copy of the catalog that had made a checkpoint would have dropped this marker.
-	found, err := p.wh.List(ctx, inStorage(r.checkpoints[0].marker(r.catalogID)))
+	found, err := p.wh.List(ctx, StorageName(r.checkpoints[0].marker(r.catalogID)))
 	if err != nil || len(found) > 0 {
 		return Survey{record: r}, err
 	}
@@ -151,7 +151,7 @@ func (p *Pair) advance(ctx context.Context, s Survey, settle func(context.Contex
 		}
 	}
 	if s.restored {
-		return p.wh.Drop(ctx, inStorage(restoredMarker))
+		return p.wh.Drop(ctx, StorageName(restoredMarker))
 	}
 	return nil
 }
@@ -186,7 +186,7 @@ func (p *Pair) confirm(ctx context.Context, next checkpoint) ([]checkpoint, erro
 
 func createMarker(ctx context.Context, wh *warehouse.Warehouse, name string) error {
 	columns := warehouse.Schema{{Name: "marker", Type: warehouse.Type{Kind: warehouse.Boolean}}}
-	_, err := wh.Load(ctx, inStorage(name), warehouse.FromRows(columns))
+	_, err := wh.Load(ctx, StorageName(name), warehouse.FromRows(columns))
 	return err
 }
 

@@ -29,7 +29,7 @@ func (p *Pair) lostRecords(ctx context.Context, s Survey) (lost []catalogtype.Lo
 			continue
 		}
 		rows, err := p.wh.QueryAll(ctx, warehouse.Query{SQL: fmt.Sprintf("SELECT count(DISTINCT _position) AS n FROM %s WHERE _position > %d",
-			p.wh.Qualify(inStorage(c.Segment)), c.Position)})
+			p.wh.Qualify(StorageName(c.Segment)), c.Position)})
 		if err != nil {
 			return nil, err
 		}

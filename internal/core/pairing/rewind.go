@@ -91,7 +91,7 @@ func (p *Pair) assess(ctx context.Context) (Survey, catalogtype.Loss, error) {
 func (p *Pair) describeRows(ctx context.Context, tables []string) ([]catalogtype.DroppedRows, error) {
 	var described []catalogtype.DroppedRows
 	for _, table := range tables {
-		name, rows := inStorage(table), catalogtype.DroppedRows{Name: table, Written: writtenAt(table)}
+		name, rows := StorageName(table), catalogtype.DroppedRows{Name: table, Written: writtenAt(table)}
 		counts, err := p.wh.CountRows(ctx, []warehouse.Name{name})
 		if err != nil {
 			return nil, err
@@ -109,7 +109,7 @@ func (p *Pair) describeRows(ctx context.Context, tables []string) ([]catalogtype
 }
 
 func (p *Pair) forgottenNames(ctx context.Context, s Survey) ([]string, error) {
-	known, err := setOf(ctx, p.db, "SELECT object FROM vintage_tables")
+	known, err := store.Set(ctx, p.db, "SELECT object FROM vintage_tables")
 	var forgotten []string
 	for _, o := range s.Objects {
 		if mark, marked := o.ViewMark(); marked && mark.Owner == s.catalogID && !known[o.Name.String()] {

@@ -87,17 +87,17 @@ func (s *Survey) sort(table string) {
 // account asks what the catalog knows of each table. A table passes from a lease to a segment to
 // garbage, so asking in that order cannot miss one.
 func (s *Survey) account(ctx context.Context, db *store.DB) error {
-	leases, err := setOf(ctx, db, "SELECT id FROM vintage_leases")
+	leases, err := store.Set(ctx, db, "SELECT id FROM vintage_leases")
 	if err != nil {
 		return err
 	}
-	segments, err := setOf(ctx, db, "SELECT name FROM vintage_segments")
+	segments, err := store.Set(ctx, db, "SELECT name FROM vintage_segments")
 	if err != nil {
 		return err
 	}
 	garbage := map[string]bool{}
 	if s.migrated {
-		if garbage, err = setOf(ctx, db, "SELECT lease_id FROM vintage_garbage"); err != nil {
+		if garbage, err = store.Set(ctx, db, "SELECT lease_id FROM vintage_garbage"); err != nil {
 			return err
 		}
 	}
@@ -123,15 +123,6 @@ func (s *Survey) account(ctx context.Context, db *store.DB) error {
 
 // LacksSegments tells whether the catalog claims a table that the warehouse does not have.
 func (s Survey) LacksSegments() bool { return len(s.missing) > 0 }
-
-func setOf(ctx context.Context, db *store.DB, query string, args ...any) (map[string]bool, error) {
-	values, err := store.Query[string](ctx, db, query, args...)
-	set := make(map[string]bool, len(values))
-	for _, value := range values {
-		set[value] = true
-	}
-	return set, err
-}
 
 func lastWork(ctx context.Context, db *store.DB) (time.Time, error) {
 	times, err := store.Query[store.Instant](ctx, db, `SELECT coalesce(max(ended_at), 0) FROM vintage_runs

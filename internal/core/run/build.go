@@ -31,11 +31,13 @@ func (e *Executor) Build(ctx context.Context, who access.Principal, step Step) (
 		return e.claimBuild(ctx, t, run)
 	}, e.build)
 	if run == nil {
-		return catalogtype.Run{Space: step.Table.Space, Table: step.Table.Name, State: catalogtype.Failed, Trigger: catalogtype.ByHand, Actor: who.ID, Error: err.Error()}, err
+		return unrecorded(who, step, catalogtype.Failed, err), err
 	}
 	shown, showErr := e.showRun(context.WithoutCancel(ctx), who, run)
 	if showErr != nil {
-		return catalogtype.Run{ID: run.ID, Space: run.Space, Table: run.TableName, State: run.State, Trigger: catalogtype.ByHand, Actor: who.ID, Error: showErr.Error()}, showErr
+		shown = unrecorded(who, step, run.State, showErr)
+		shown.ID = run.ID
+		return shown, showErr
 	}
 	if shown.Error == withheld {
 		err = fault.Forbidden("the run failed, and its error is %s", withheld)
@@ -107,13 +109,21 @@ func allowedInputs(ctx context.Context, check *authz.Checker, r *resolve.Resolve
 	return inputs, check.MayBuildFrom(ctx, t, inputs)
 }
 
+// unrecorded is a step's run as its caller is told of it, where no history has it.
+func unrecorded(who access.Principal, step Step, state catalogtype.RunState, cause error) catalogtype.Run {
+	return catalogtype.Run{
+		Space: step.Table.Space, Table: step.Table.Name, State: state,
+		Trigger: catalogtype.ByHand, Actor: who.ID, Error: cause.Error(),
+	}
+}
+
 func upstreamFailed(table string) error {
 	return errors.New("not built, since " + table + " was not")
 }
 
 // Abandon records that a step did not run, because the table upstream was not built.
 func (e *Executor) Abandon(ctx context.Context, who access.Principal, step Step, upstream string) (catalogtype.Run, error) {
-	shown := catalogtype.Run{Space: step.Table.Space, Table: step.Table.Name, State: catalogtype.Canceled, Trigger: catalogtype.ByHand, Actor: who.ID, Error: upstreamFailed(upstream).Error()}
+	shown := unrecorded(who, step, catalogtype.Canceled, upstreamFailed(upstream))
 	err := e.meta.Lock(ctx, step.Table.Space, func(ctx context.Context) error {
 		t, _, err := e.access.FindActiveTable(ctx, who, step.Table, access.Edit)
 		if err != nil {

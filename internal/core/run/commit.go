@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
@@ -31,7 +32,7 @@ func (j *job) segments(ctx context.Context, out origin.Output) ([]meta.Segment, 
 		if !previous.Columns.Equal(whole.Schema) {
 			return nil, fault.Conflict("the new rows do not have the columns of those that they would be added to")
 		}
-		leftOut := func(s meta.Segment) bool { return slices.Contains(out.Without, meta.StorageName(s.Name)) }
+		leftOut := func(s meta.Segment) bool { return slices.Contains(out.Without, pairing.StorageName(s.Name)) }
 		kept := slices.DeleteFunc(slices.Clone(previous.Segments), leftOut)
 		if whole.Rows == 0 && len(kept) == len(previous.Segments) {
 			return nil, nil

@@ -66,7 +66,9 @@ func (e *Executor) Advance(ctx context.Context, table catalogtype.Table, positio
 }
 
 // RestoreVersion makes an older version current again.
-func (e *Executor) RestoreVersion(ctx context.Context, who access.Principal, ref catalogtype.Ref, number int, opts catalogtype.SaveOptions) (restored catalogtype.Table, err error) {
+func (e *Executor) RestoreVersion(
+	ctx context.Context, who access.Principal, ref catalogtype.Ref, number int, opts catalogtype.SaveOptions,
+) (restored catalogtype.Table, err error) {
 	err = e.meta.Attempt(ctx, ref.Space, opts.DryRun, func(ctx context.Context) error {
 		t, level, err := e.access.FindActiveTable(ctx, who, ref, access.Edit)
 		if err != nil {

@@ -32,8 +32,9 @@ func (e *Executor) findRun(ctx context.Context, who access.Principal, space, id 
 			return nil, err
 		}
 		own := run.Cause == catalogtype.ByLoad && run.Actor.ID == who.ID
+		pendingImport := run.Cause == catalogtype.ByLoad && run.State == catalogtype.Pending
 		switch {
-		case run.Space == space && run.TableID == "" && (own || run.Cause == catalogtype.ByLoad && run.State == catalogtype.Pending && who.AdminOf(space)):
+		case run.Space == space && run.TableID == "" && (own || pendingImport && who.AdminOf(space)):
 			return run, nil
 		case run.Space != space || run.TableID == "" || run.TableID == missing:
 			return nil, meta.NotVisible("run", id)
@@ -86,17 +87,15 @@ func (e *Executor) CancelRun(ctx context.Context, who access.Principal, space, i
 
 // Runs lists the runs of a table, newest first, or with no name those of every table in the space
 // that the caller can see.
-func (e *Executor) Runs(ctx context.Context, who access.Principal, ref catalogtype.Ref, page paging.Request) (paging.Page[catalogtype.Run], error) {
+func (e *Executor) Runs(
+	ctx context.Context, who access.Principal, ref catalogtype.Ref, page paging.Request,
+) (paging.Page[catalogtype.Run], error) {
 	space, err := e.access.Enter(ctx, who, ref.Space)
 	if err != nil {
 		return paging.Page[catalogtype.Run]{}, err
 	}
-	window, err := paging.Open(page, paging.Newest)
-	if err != nil {
-		return paging.Page[catalogtype.Run]{}, err
-	}
-	scope := bun.SafeQuery("space = ? AND EXISTS (SELECT 1 FROM vintage_tables AS x WHERE x.id = t.table_id AND x.state IN ('active', 'trashed', 'arriving') AND ?)",
-		space, authz.Granted(who, space, "x", access.Read))
+	scope := bun.SafeQuery(`space = ? AND EXISTS (SELECT 1 FROM vintage_tables AS x
+		WHERE x.id = t.table_id AND x.state IN ('active', 'trashed', 'arriving') AND ?)`, space, authz.Granted(who, space, "x", access.Read))
 	name := ""
 	if ref.Name != "" {
 		t, _, err := e.access.FindTable(ctx, who, ref, access.Read)
@@ -112,12 +111,12 @@ func (e *Executor) Runs(ctx context.Context, who access.Principal, ref catalogty
 	if len(pending) > 0 {
 		scope = bun.SafeQuery("(? OR id IN (?))", scope, store.In(pending))
 	}
-	rows, err := store.Select[meta.Run](ctx, e.db, "? AND id < ? ORDER BY id DESC LIMIT ?", scope, window.After, window.Fetch())
+	rows, err := paging.Select(ctx, e.db, page, paging.Descending("id", func(r *meta.Run) string { return r.ID }), "?", scope)
 	if err != nil {
 		return paging.Page[catalogtype.Run]{}, err
 	}
-	runs, err := e.showRuns(ctx, who, space, rows)
-	return paging.Fill(window, runs, func(r *catalogtype.Run) string { return r.ID }, func(r *catalogtype.Run) catalogtype.Run { return *r }), err
+	runs, err := e.showRuns(ctx, who, space, rows.Items)
+	return paging.Page[catalogtype.Run]{Items: runs, NextCursor: rows.NextCursor}, err
 }
 
 // pendingImports returns the ids of those pending runs of imports that who may see, into one table
@@ -149,10 +148,10 @@ func (e *Executor) showRuns(ctx context.Context, who access.Principal, space str
 	guarded := false
 	for i := range rows {
 		runs[i] = rows[i].Public()
-		if strings.Contains(runs[i].Error, define.WouldBreak) && runs[i].Actor != who.ID && !who.AdminOf(space) {
-			runs[i].Error = define.WouldBreak
-		}
 		if runs[i].Actor != who.ID && !who.AdminOf(space) {
+			if strings.Contains(runs[i].Error, define.WouldBreak) {
+				runs[i].Error = define.WouldBreak
+			}
 			runs[i].Unshared = nil
 		}
 		lists[i], guarded = &runs[i].Inputs, guarded || rows[i].Provenance != nil
@@ -180,10 +179,7 @@ func (e *Executor) showRuns(ctx context.Context, who access.Principal, space str
 			return nil, err
 		}
 		if !allowed || row.Actor.ID != who.ID && len(runs[i].Inputs) < len(row.Inputs) {
-			if row.Error != "" {
-				runs[i].Error = withheld
-			}
-			runs[i].Warnings = slices.Repeat([]string{withheld}, min(1, len(row.Warnings)))
+			withholdMessages(&runs[i])
 		}
 	}
 	return runs, nil
@@ -207,12 +203,16 @@ func (e *Executor) hideTooWideMessages(ctx context.Context, rows []meta.Run, sho
 		if err != nil {
 			return err
 		}
-		if wide && row.Error != "" {
-			shown[i].Error = withheld
-		}
 		if wide {
-			shown[i].Warnings = slices.Repeat([]string{withheld}, min(1, len(row.Warnings)))
+			withholdMessages(&shown[i])
 		}
 	}
 	return nil
+}
+
+func withholdMessages(run *catalogtype.Run) {
+	if run.Error != "" {
+		run.Error = withheld
+	}
+	run.Warnings = slices.Repeat([]string{withheld}, min(1, len(run.Warnings)))
 }

@@ -91,7 +91,9 @@ func (e *Executor) execute(ctx context.Context, space string, claim claim, fill 
 }
 
 // take starts run with t's run lock. It needs the space's lock, and a run lock that is free.
-func (e *Executor) take(ctx context.Context, t *meta.Table, run *meta.Run, r *resolve.Resolver, inputs []*origin.Source) (_ *job, err error) {
+func (e *Executor) take(
+	ctx context.Context, t *meta.Table, run *meta.Run, r *resolve.Resolver, inputs []*origin.Source,
+) (_ *job, err error) {
 	j := &job{executor: e, run: run}
 	j.basis, _ = r.Basis(t)
 	run.Inputs = j.basis.Inputs

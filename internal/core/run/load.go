@@ -78,7 +78,9 @@ func withOptions(opts catalogtype.LoadOptions, name string, fill Fill) Fill {
 	}
 }
 
-func (e *Executor) claimLoad(ctx context.Context, attempt origin.Attempt, originName, table string, opts catalogtype.LoadOptions) (*job, error) {
+func (e *Executor) claimLoad(
+	ctx context.Context, attempt origin.Attempt, originName, table string, opts catalogtype.LoadOptions,
+) (*job, error) {
 	who, ref := attempt.Who, catalogtype.Ref{Space: attempt.Space, Name: table}
 	space, err := e.access.Enter(ctx, who, ref.Space)
 	if err != nil {

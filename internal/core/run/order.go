@@ -84,7 +84,9 @@ func (e *Executor) Steps(ctx context.Context, who access.Principal, space string
 }
 
 // planned returns the named tables with all that they read, and the ids of the named.
-func (e *Executor) planned(ctx context.Context, who access.Principal, space string, names []string) (tables []meta.Table, named []string, err error) {
+func (e *Executor) planned(
+	ctx context.Context, who access.Principal, space string, names []string,
+) (tables []meta.Table, named []string, err error) {
 	if len(names) == 0 {
 		tables, err = store.Select[meta.Table](ctx, e.db, "space = ? AND state <> 'deleted' ORDER BY name", space)
 		return tables, nil, err

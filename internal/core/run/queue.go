@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,6 +15,7 @@ import (
 
 const maxPendingRuns = 20_000
 
+// RoomForRuns refuses more runs if the space has too many waiting.
 func (e *Executor) RoomForRuns(ctx context.Context, space string, more int) error {
 	pending, err := store.Query[int](ctx, e.db, "SELECT count(*) FROM vintage_runs WHERE ended_at = 0 AND space = ?", space)
 	if err == nil && pending[0]+more > maxPendingRuns {
@@ -47,17 +47,16 @@ func (e *Executor) Enqueue(ctx context.Context, who access.Principal, space stri
 
 // enqueue records one step's run. A table at fault, and what is downstream of it, get a run that has
 // already ended and is in no history, so that the rest of the plan goes on.
-func (e *Executor) enqueue(ctx context.Context, who access.Principal, t *meta.Table, step Step, earlier []catalogtype.Run) (catalogtype.Run, error) {
-	refused := catalogtype.Run{Space: t.Space, Table: t.Name, State: catalogtype.Failed, Trigger: catalogtype.ByHand, Actor: who.ID}
-	if t.Broken != "" {
-		refused.Error = t.CheckUnbroken().Error()
-		return refused, nil
+func (e *Executor) enqueue(
+	ctx context.Context, who access.Principal, t *meta.Table, step Step, earlier []catalogtype.Run,
+) (catalogtype.Run, error) {
+	if err := t.CheckUnbroken(); err != nil {
+		return unrecorded(who, step, catalogtype.Failed, err), nil
 	}
 	run := e.meta.NewRun(who, t, catalogtype.ByHand, step.Force)
 	for _, before := range step.After {
 		if earlier[before].ID == "" {
-			refused.State, refused.Error = catalogtype.Canceled, upstreamFailed(earlier[before].Table).Error()
-			return refused, nil
+			return unrecorded(who, step, catalogtype.Canceled, upstreamFailed(earlier[before].Table)), nil
 		}
 		run.Follows = append(run.Follows, earlier[before].ID)
 	}
@@ -68,10 +67,15 @@ func (e *Executor) enqueue(ctx context.Context, who access.Principal, t *meta.Ta
 // time on in the same transaction is what makes an occurrence run once across processes.
 func (e *Executor) EnqueueDue(ctx context.Context) error {
 	spaces, err := store.Query[string](ctx, e.db, "SELECT DISTINCT space FROM vintage_tables WHERE due_at > 0 AND due_at <= ?", e.meta.Stamp())
-	for i := 0; err == nil && i < len(spaces); i++ {
-		err = e.meta.Lock(ctx, spaces[i], func(ctx context.Context) error { return e.enqueueDue(ctx, spaces[i]) })
+	if err != nil {
+		return err
 	}
-	return err
+	for i := range spaces {
+		if err := e.meta.Lock(ctx, spaces[i], func(ctx context.Context) error { return e.enqueueDue(ctx, spaces[i]) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *Executor) enqueueDue(ctx context.Context, space string) error {
@@ -86,14 +90,16 @@ func (e *Executor) enqueueDue(ctx context.Context, space string) error {
 	var added []meta.Run
 	for i := range due {
 		t, trigger := &due[i], catalogtype.BySchedule
-		if t.Reschedule(e.meta.Now()); t.Schedule == catalogtype.OnInputs {
+		t.Reschedule(e.meta.Now())
+		if t.Schedule == catalogtype.OnInputs {
 			t.DueAt, trigger = 0, catalogtype.ByInputs
 		}
 		if err := e.db.Save(ctx, t, "due_at"); err != nil {
 			return err
 		}
 		// A run that has yet to start will see all that this one would.
-		if t.CheckUnbroken() == nil && !slices.ContainsFunc(open, func(run meta.Run) bool { return run.TableID == t.ID && run.State == catalogtype.Pending }) {
+		pending := func(run meta.Run) bool { return run.TableID == t.ID && run.State == catalogtype.Pending }
+		if t.Broken == "" && !slices.ContainsFunc(open, pending) {
 			added = append(added, *e.meta.NewRun(access.Principal{ID: t.Owner}, t, trigger, false))
 		}
 	}
@@ -118,7 +124,8 @@ func (e *Executor) Ready(ctx context.Context) ([]catalogtype.Run, error) {
 	if err != nil || len(open) == 0 {
 		return nil, err
 	}
-	tables, err := store.Query[meta.Table](ctx, e.db, "SELECT id, origin FROM vintage_tables WHERE id IN (SELECT table_id FROM vintage_runs WHERE ended_at = 0)")
+	tables, err := store.Query[meta.Table](ctx, e.db,
+		"SELECT id, origin FROM vintage_tables WHERE id IN (SELECT table_id FROM vintage_runs WHERE ended_at = 0)")
 	if err != nil {
 		return nil, err
 	}
@@ -155,12 +162,16 @@ func (e *Executor) Resume(ctx context.Context, pending catalogtype.Run) (err err
 		if err != nil || run == nil {
 			return nil, nil, err
 		}
-		unbuilt, err := store.Find[meta.Run](ctx, e.db, "id IN (?) AND state IN (?, ?)", store.In(run.Follows), catalogtype.Failed, catalogtype.Canceled)
+		unbuilt, err := store.Find[meta.Run](ctx, e.db, "id IN (?) AND state IN (?, ?)",
+			store.In(run.Follows), catalogtype.Failed, catalogtype.Canceled)
 		if err != nil {
 			return nil, nil, err
 		}
 		if unbuilt != nil {
-			return nil, run, cmp.Or(e.meta.Retry(ctx, run), e.leases.EndRun(ctx, run, catalogtype.Canceled, upstreamFailed("a table that it reads")))
+			if err := e.meta.Retry(ctx, run); err != nil {
+				return nil, nil, err
+			}
+			return nil, run, e.leases.EndRun(ctx, run, catalogtype.Canceled, upstreamFailed("a table that it reads"))
 		}
 		run.Forced = run.Forced || damaged[run.TableID]
 		return e.claimPending(ctx, run)

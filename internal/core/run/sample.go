@@ -9,8 +9,8 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/define"
 	"github.com/vintage-data/vintage/internal/core/lease"
-	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store/paging"
 	"github.com/vintage-data/vintage/warehouse"
@@ -18,12 +18,17 @@ import (
 
 // Sample runs a definition against the current versions, under the time limit of a query, and
 // returns up to limit rows: 100 if that is zero, and at most 1000.
-func (e *Executor) Sample(ctx context.Context, who access.Principal, space string, def catalogtype.Definition, limit int) (catalogtype.Sample, error) {
+func (e *Executor) Sample(
+	ctx context.Context, who access.Principal, space string, def catalogtype.Definition, limit int,
+) (catalogtype.Sample, error) {
 	return e.sample(ctx, who, space, def, limit, func(context.Context, *lease.Lease, *define.Preview) error { return nil })
 }
 
 // sample lets keep have the stored rows before the lease that owns them ends.
-func (e *Executor) sample(ctx context.Context, who access.Principal, space string, def catalogtype.Definition, limit int, keep func(context.Context, *lease.Lease, *define.Preview) error) (catalogtype.Sample, error) {
+func (e *Executor) sample(
+	ctx context.Context, who access.Principal, space string, def catalogtype.Definition,
+	limit int, keep func(context.Context, *lease.Lease, *define.Preview) error,
+) (catalogtype.Sample, error) {
 	window, err := paging.Open(paging.Request{Limit: limit}, 0)
 	if err != nil {
 		return catalogtype.Sample{}, err
@@ -51,7 +56,10 @@ func (e *Executor) sample(ctx context.Context, who access.Principal, space strin
 	if err != nil {
 		return catalogtype.Sample{}, err
 	}
-	p := &define.Preview{Table: stored.Tables[0].Table, Columns: stored.Schema, Order: order, Limit: window.Limit, Partial: job.Partial, Warnings: job.Warnings(), Provenance: own.Provenance()}
+	p := &define.Preview{
+		Table: stored.Tables[0].Table, Columns: stored.Schema, Order: order, Limit: window.Limit,
+		Partial: job.Partial, Warnings: job.Warnings(), Provenance: own.Provenance(),
+	}
 	sample, err := e.readPreview(job.Context(), p)
 	if err != nil {
 		return catalogtype.Sample{}, err
@@ -104,12 +112,15 @@ func (e *Executor) claimSample(
 }
 
 func (e *Executor) readPreview(ctx context.Context, p *define.Preview) (catalogtype.Sample, error) {
-	relation := warehouse.Relation{Schema: p.Columns, Tables: []warehouse.Name{meta.StorageName(p.Table)}}
+	relation := warehouse.Relation{Schema: p.Columns, Tables: []warehouse.Name{pairing.StorageName(p.Table)}}
 	rows, err := e.meta.Warehouse.QueryAll(ctx, e.versions.PageQuery(relation, p.Order, 0, p.Limit+1))
-	return catalogtype.Sample{Columns: p.Columns, Rows: rows[:min(len(rows), p.Limit)], Partial: p.Partial || len(rows) > p.Limit, Warnings: p.Warnings}, err
+	return catalogtype.Sample{
+		Columns: p.Columns, Rows: rows[:min(len(rows), p.Limit)],
+		Partial: p.Partial || len(rows) > p.Limit, Warnings: p.Warnings,
+	}, err
 }
 
-// PreviewDraft is [Catalog.Sample] for a draft, which keeps the rows until it changes or goes.
+// PreviewDraft is [Executor.Sample] for a draft, which keeps the rows until it changes or goes.
 func (e *Executor) PreviewDraft(ctx context.Context, who access.Principal, space, id string, limit int) (catalogtype.Sample, error) {
 	d, err := e.definitions.FindDraft(ctx, who, space, id, true)
 	if err != nil {
@@ -124,7 +135,7 @@ func (e *Executor) PreviewDraft(ctx context.Context, who access.Principal, space
 			if err := e.meta.Discard(ctx, d.ID); err != nil {
 				return err
 			}
-			if err := lease.Keep(ctx, d.ID, meta.StorageName(p.Table)); err != nil {
+			if err := lease.Keep(ctx, d.ID, pairing.StorageName(p.Table)); err != nil {
 				return err
 			}
 			now.Preview = p
@@ -133,7 +144,7 @@ func (e *Executor) PreviewDraft(ctx context.Context, who access.Principal, space
 	})
 }
 
-// LastPreview returns the rows that [Catalog.PreviewDraft] kept, if the caller can still read all
+// LastPreview returns the rows that [Executor.PreviewDraft] kept, if the caller can still read all
 // that they came from.
 func (e *Executor) LastPreview(ctx context.Context, who access.Principal, space, id string) (catalogtype.Sample, error) {
 	d, err := e.definitions.FindDraft(ctx, who, space, id, true)

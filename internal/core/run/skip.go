@@ -48,7 +48,9 @@ func (e *Executor) Skip(ctx context.Context, who access.Principal, space string,
 
 // skippable returns the ended runs, not yet stored, and the positions of their steps. A step that
 // would be refused, or have to wait, is left for Build to deal with.
-func (e *Executor) skippable(ctx context.Context, who access.Principal, space string, steps []Step) (rows []meta.Run, positions []int, err error) {
+func (e *Executor) skippable(
+	ctx context.Context, who access.Principal, space string, steps []Step,
+) (rows []meta.Run, positions []int, err error) {
 	names := make([]string, len(steps))
 	for i, step := range steps {
 		names[i] = step.Table.Name

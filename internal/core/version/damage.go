@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -59,7 +60,10 @@ func (m *Manager) damageOf(ctx context.Context, tableID string) ([]catalogtype.D
 	pinned, err := store.Query[int](ctx, m.db, "SELECT version FROM vintage_pins WHERE table_id = ?", tableID)
 	var found []catalogtype.Damage
 	for _, v := range damaged {
-		d := catalogtype.Damage{TableID: t.ID, Table: t.Name, Version: v.Number, Current: v.Number == t.Version, Released: slices.Contains(pinned, v.Number)}
+		d := catalogtype.Damage{
+			TableID: t.ID, Table: t.Name, Version: v.Number,
+			Current: v.Number == t.Version, Released: slices.Contains(pinned, v.Number),
+		}
 		stillKept := slices.ContainsFunc(versions, func(now meta.Version) bool { return now.Number == v.Number })
 		if stillKept {
 			found = append(found, d)
@@ -78,14 +82,14 @@ func (m *Manager) DamagedAmong(ctx context.Context, versions []meta.Version) (da
 	}
 	var tables []warehouse.Name
 	for _, name := range meta.Union(names, nil) {
-		tables = append(tables, meta.StorageName(name))
+		tables = append(tables, pairing.StorageName(name))
 	}
 	counts, err := m.meta.Warehouse.CountRows(ctx, tables)
 	if err != nil {
 		return nil, err
 	}
 	differs := func(s meta.Segment) bool {
-		rows, readable := counts[meta.StorageName(s.Name)]
+		rows, readable := counts[pairing.StorageName(s.Name)]
 		return !readable || rows != s.Rows
 	}
 	for _, v := range versions {
@@ -136,6 +140,7 @@ func (m *Manager) checkRows(ctx context.Context, l *origin.Lease, sources []*ori
 	return fault.Damaged("this reads a table whose rows are damaged: vintage doctor tells an administrator which")
 }
 
+// DamagedVersion is the error for reading a version whose rows the warehouse has lost.
 func DamagedVersion(table string, number int) error {
 	return fault.Damaged("version %d of %s is damaged, as the warehouse no longer has the rows that were written: "+
 		"vintage doctor says how to repair it", number, table)

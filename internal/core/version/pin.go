@@ -13,7 +13,7 @@ import (
 )
 
 // Pin keeps the current version of each table for holder, whatever retention, the trash or deletion
-// would do. All are taken at one instant. The caller checks access, with [extension.Inspect] in the
+// would do. All are taken at one instant. The caller checks access, with [Manager.Inspect] in the
 // same transaction.
 func (m *Manager) Pin(ctx context.Context, space, holder string, tableIDs []string) error {
 	return m.meta.Lock(ctx, space, func(ctx context.Context) error {
@@ -45,13 +45,7 @@ func (m *Manager) Pin(ctx context.Context, space, holder string, tableIDs []stri
 	})
 }
 
-// Unpin gives up all of holder's pins. The next sweep may remove their versions.
-func (m *Manager) Unpin(ctx context.Context, holder string) error {
-	_, err := m.db.Exec(ctx, "DELETE FROM vintage_pins WHERE holder = ?", holder)
-	return err
-}
-
-// Status is how a table stands at one version, and with one caller.
+// Status is the state of a table at one version, as one caller may see it.
 type Status struct {
 	// Table may be in any state. Its Access is none if the caller cannot see it.
 	Table catalogtype.Table
@@ -59,48 +53,48 @@ type Status struct {
 	Version catalogtype.Version
 	// Definition is the body of the revision that made the version. It is not filtered.
 	Definition json.RawMessage
-	// Restricted is set if the rows are behind a wall, their own or another table's.
+	// Restricted is set if the rows fall under a restriction, their own table's or another's.
 	Restricted bool
-	// Readable is set if the caller has read access and passes every wall.
+	// Readable is set if the caller has read access and no restriction or private source keeps the rows from them.
 	Readable bool
 	// Stale is set if the definition or a stored input has moved since the table last ran.
 	Stale bool
 }
 
-// Inspect returns how each table stands at its current version, in the order of the ids.
+// Inspect returns the status of each table's current version, in the order of the ids.
 func (m *Manager) Inspect(ctx context.Context, who access.Principal, space string, tableIDs []string) ([]Status, error) {
 	pins := make([]meta.Pin, len(tableIDs))
 	for i, id := range tableIDs {
 		pins[i].TableID = id
 	}
-	return m.standings(ctx, who, meta.SpaceName(space), pins)
+	return m.statuses(ctx, who, meta.SpaceName(space), pins)
 }
 
-// InspectPins returns how each table stands at the version that holder has pinned, by name.
+// InspectPins returns the status of each version that holder has pinned, by name.
 func (m *Manager) InspectPins(ctx context.Context, who access.Principal, space, holder string) ([]Status, error) {
 	pins, err := store.Select[meta.Pin](ctx, m.db, "holder = ? ORDER BY name", holder)
 	if err != nil {
 		return nil, err
 	}
-	return m.standings(ctx, who, meta.SpaceName(space), pins)
+	return m.statuses(ctx, who, meta.SpaceName(space), pins)
 }
 
-func (m *Manager) standings(ctx context.Context, who access.Principal, space string, pins []meta.Pin) ([]Status, error) {
+func (m *Manager) statuses(ctx context.Context, who access.Principal, space string, pins []meta.Pin) ([]Status, error) {
 	w, err := m.access.Restrictions(ctx, who, space)
 	if err != nil {
 		return nil, err
 	}
-	standings, lists := make([]Status, len(pins)), make([]*[]catalogtype.Input, len(pins))
+	statuses, lists := make([]Status, len(pins)), make([]*[]catalogtype.Input, len(pins))
 	for i, pin := range pins {
-		if standings[i], err = m.standing(ctx, who, w, pin); err != nil {
+		if statuses[i], err = m.status(ctx, who, w, pin); err != nil {
 			return nil, err
 		}
-		lists[i] = &standings[i].Version.Inputs
+		lists[i] = &statuses[i].Version.Inputs
 	}
-	return standings, m.access.HideInputs(ctx, who, space, lists...)
+	return statuses, m.access.HideInputs(ctx, who, space, lists...)
 }
 
-func (m *Manager) standing(ctx context.Context, who access.Principal, w authz.Restrictions, pin meta.Pin) (Status, error) {
+func (m *Manager) status(ctx context.Context, who access.Principal, w authz.Restrictions, pin meta.Pin) (Status, error) {
 	t, err := m.meta.TableByID(ctx, pin.TableID)
 	if err != nil {
 		return Status{}, err
@@ -123,20 +117,20 @@ func (m *Manager) standing(ctx context.Context, who access.Principal, w authz.Re
 	if err != nil {
 		return Status{}, err
 	}
-	standing := Status{
+	status := Status{
 		Table: t.Public(levels[t.ID]), Version: s.Version, Restricted: len(w.Over(t.ID, p)) > 0,
 		Readable: levels[t.ID] != access.None && allowed,
 	}
 	if s.Stored == nil {
-		return standing, nil
+		return status, nil
 	}
 	revision, err := m.meta.Revision(ctx, t, s.Stored.Revision)
 	if err != nil {
 		return Status{}, err
 	}
-	standing.Definition = json.RawMessage(revision.Definition)
+	status.Definition = json.RawMessage(revision.Definition)
 	if pin.Version == 0 {
-		standing.Stale, err = m.names.Stale(ctx, t)
+		status.Stale, err = m.names.Stale(ctx, t)
 	}
-	return standing, err
+	return status, err
 }

@@ -53,7 +53,8 @@ func (m *Manager) narrow(ctx context.Context, space, sql string, wants []Want) e
 		return nil
 	}
 	use.Columns = meta.Union(use.Columns, nil)
-	if wants[0].Use = use; conditions == "" && selected != "count(*)" {
+	wants[0].Use = use
+	if conditions == "" && selected != "count(*)" {
 		wants[0].Limit, _ = strconv.Atoi(parts[3]) // With no LIMIT it stays zero.
 	}
 	return nil

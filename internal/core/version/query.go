@@ -53,7 +53,8 @@ func wantsOf(q catalogtype.Query, tables []string, in resolve.Scope) ([]Want, er
 	for i, name := range tables {
 		// The name must be bound exactly as it is written, or the engine would look for it elsewhere.
 		if name != naming.Name(name) {
-			return nil, fault.Invalid("sql", "%s is not the name of a table: a query reads only the catalog's tables, and no files", fault.Quote(name))
+			return nil, fault.Invalid("sql", "%s is not the name of a table: a query reads only the catalog's tables, and no files",
+				fault.Quote(name))
 		}
 		wants[i] = Want{Table: name, Version: q.Versions[name], In: in}
 	}
@@ -73,11 +74,14 @@ func (m *Manager) TimeLimit(ctx context.Context, limit time.Duration) (context.C
 	if limit <= 0 || limit > m.meta.Config.QueryTimeout {
 		limit = m.meta.Config.QueryTimeout
 	}
-	return context.WithTimeoutCause(ctx, limit, fault.TooLarge("the query passed its time limit of %s: make it do less, or save it as a table", limit))
+	return context.WithTimeoutCause(ctx, limit, fault.TooLarge(
+		"the query passed its time limit of %s: make it do less, or save it as a table", limit))
 }
 
 // timed opens a reader under a time limit.
-func (m *Manager) timed(ctx context.Context, limit time.Duration, open func(context.Context) (warehouse.Reader, error)) (warehouse.Reader, error) {
+func (m *Manager) timed(
+	ctx context.Context, limit time.Duration, open func(context.Context) (warehouse.Reader, error),
+) (warehouse.Reader, error) {
 	ctx, cancel := m.TimeLimit(ctx, limit)
 	rows, err := open(ctx)
 	if err != nil {

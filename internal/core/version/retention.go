@@ -30,8 +30,8 @@ func (m *Manager) ShortensRetention(from, to catalogtype.Duration) bool {
 	return to < cmp.Or(from, catalogtype.Duration(defaultRetention))
 }
 
-// SweepTable dooms t's expired versions, under the lock that pins and holds are taken under. Their
-// rows are dropped after the commit.
+// SweepTable marks t's expired versions for deletion, under the lock that pins and holds are taken under.
+// Their rows are dropped after the commit.
 func (m *Manager) SweepTable(ctx context.Context, t *meta.Table) (int, error) {
 	retention := cmp.Or(time.Duration(t.Retention), m.meta.Config.Retention)
 	var spared string // a condition on the versions that are young enough
@@ -57,7 +57,8 @@ func (m *Manager) SweepTable(ctx context.Context, t *meta.Table) (int, error) {
 
 // ReleaseStorage gives up what no kept version of t needs.
 func (m *Manager) ReleaseStorage(ctx context.Context, t *meta.Table) error {
-	kept, err := store.Query[meta.Version](ctx, m.db, "SELECT segments FROM vintage_versions WHERE table_id = ? AND state = ?", t.ID, catalogtype.Kept)
+	kept, err := store.Query[meta.Version](ctx, m.db, "SELECT segments FROM vintage_versions WHERE table_id = ? AND state = ?",
+		t.ID, catalogtype.Kept)
 	if err != nil {
 		return err
 	}

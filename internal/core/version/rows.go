@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
@@ -12,7 +11,6 @@ import (
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/internal/store/paging"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -32,7 +30,9 @@ type rowCursor struct {
 }
 
 // Rows returns a page of one table. Later pages come from the version that the first one had.
-func (m *Manager) Rows(ctx context.Context, who access.Principal, space string, want Want, page paging.Request) (catalogtype.RowPage, error) {
+func (m *Manager) Rows(
+	ctx context.Context, who access.Principal, space string, want Want, page paging.Request,
+) (catalogtype.RowPage, error) {
 	window, err := paging.Open(page, rowCursor{Version: want.Version})
 	if err != nil {
 		return catalogtype.RowPage{}, err
@@ -67,6 +67,7 @@ func (m *Manager) Rows(ctx context.Context, who access.Principal, space string, 
 		func(*warehouse.Row) rowCursor { return next }, func(row *warehouse.Row) warehouse.Row { return *row })}, nil
 }
 
+// PageQuery selects a page of a relation's rows, in the given order.
 func (m *Manager) PageQuery(r warehouse.Relation, order []warehouse.Sort, offset int64, limit int) warehouse.Query {
 	terms := make([]string, len(order))
 	for i, by := range order {
@@ -81,21 +82,20 @@ func (m *Manager) PageQuery(r warehouse.Relation, order []warehouse.Sort, offset
 }
 
 // Versions lists a table's versions, newest first.
-func (m *Manager) Versions(ctx context.Context, who access.Principal, ref catalogtype.Ref, page paging.Request) (paging.Page[catalogtype.Version], error) {
+func (m *Manager) Versions(
+	ctx context.Context, who access.Principal, ref catalogtype.Ref, page paging.Request,
+) (paging.Page[catalogtype.Version], error) {
 	t, _, err := m.access.FindTable(ctx, who, ref, access.Read)
 	if err != nil {
 		return paging.Page[catalogtype.Version]{}, err
 	}
-	window, err := paging.Open(page, math.MaxInt)
+	newest := paging.Descending("number", func(v *meta.Version) int { return v.Number })
+	rows, err := paging.Select(ctx, m.db, page, newest, "table_id = ?", t.ID)
 	if err != nil {
 		return paging.Page[catalogtype.Version]{}, err
 	}
-	rows, err := store.Select[meta.Version](ctx, m.db, "table_id = ? AND number < ? ORDER BY number DESC LIMIT ?", t.ID, window.After, window.Fetch())
-	if err != nil {
-		return paging.Page[catalogtype.Version]{}, err
-	}
-	versions := paging.Fill(window, rows, func(v *meta.Version) int { return v.Number }, (*meta.Version).Public)
-	if err := m.access.WithholdVersions(ctx, who, t.Space, rows, versions.Items); err != nil {
+	versions := paging.Map(rows, (*meta.Version).Public)
+	if err := m.access.WithholdVersions(ctx, who, t.Space, rows.Items, versions.Items); err != nil {
 		return paging.Page[catalogtype.Version]{}, err
 	}
 	lists := make([]*[]catalogtype.Input, len(versions.Items))

@@ -19,6 +19,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
+// ObjectName is a stable name, which is stored as schema.table, as the warehouse takes it.
 func ObjectName(object string) warehouse.Name {
 	schema, table, _ := strings.Cut(object, ".")
 	return warehouse.Name{Schema: schema, Table: table}
@@ -77,7 +78,7 @@ func (m *Manager) unlessDamaged(v *meta.Version) warehouse.Relation {
 }
 
 // currentVersion has only what a target needs. Provenance is slow to decode, and is left out unless
-// there is a wall to check it against.
+// there is a restriction to check it against.
 func (m *Manager) currentVersion(ctx context.Context, t *meta.Table, w authz.Restrictions) (*meta.Version, error) {
 	if !w.Any() {
 		found, err := store.Query[meta.Version](ctx, m.db,
@@ -185,7 +186,7 @@ func (m *Manager) repairStableNames(ctx context.Context, objects []warehouse.Obj
 	for object := range shown {
 		wrong = append(wrong, object)
 	}
-	// One name that cannot be moved must not keep up a walled table's, or stop retention.
+	// One name that cannot be moved must not keep up a restricted table's, or stop retention.
 	for _, object := range wrong {
 		if err := m.Point(ctx, object); errors.Is(err, fault.ErrUnavailable) || err != nil && ctx.Err() != nil {
 			return err
@@ -196,7 +197,7 @@ func (m *Manager) repairStableNames(ctx context.Context, objects []warehouse.Obj
 	return nil
 }
 
-// RepairNamesLater follows a change that may move any number of stable names, such as a new wall.
+// RepairNamesLater follows a change that may move any number of stable names, such as a new restriction.
 func (m *Manager) RepairNamesLater(ctx context.Context) {
 	m.db.AfterCommit(ctx, func(ctx context.Context) {
 		objects, err := m.meta.Warehouse.List(ctx, warehouse.Name{})

@@ -3,11 +3,15 @@
 package paging
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 
+	"github.com/uptrace/bun"
+
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/store"
 )
 
 // Sizes of a page.
@@ -78,5 +82,41 @@ func Fill[K comparable, R, T any](w Window[K], rows []R, key func(*R) K, item fu
 	return page
 }
 
-// Newest comes after every id, so that a list from newest to oldest starts at the top.
-const Newest = "~"
+// Order is the unique column by which a list of rows is sorted and paged.
+type Order[R any, K comparable] struct {
+	column, after, direction string
+	key                      func(*R) K
+}
+
+// Ascending sorts by a column, whose value in a row is given by key.
+func Ascending[R any, K comparable](column string, key func(*R) K) Order[R, K] {
+	return Order[R, K]{column, ">", "ASC", key}
+}
+
+// Descending is [Ascending] from the highest value down, which for ids and numbers is newest first.
+func Descending[R any, K comparable](column string, key func(*R) K) Order[R, K] {
+	return Order[R, K]{column, "<", "DESC", key}
+}
+
+// Select reads one page of the rows that match a condition, as [store.Select] takes it.
+func Select[R any, K comparable](ctx context.Context, db *store.DB, r Request, by Order[R, K], where string, args ...any) (Page[R], error) {
+	w, err := Open(r, *new(K))
+	if err != nil {
+		return Page[R]{}, err
+	}
+	matches := bun.SafeQuery("("+where+")", args...)
+	if r.Cursor != "" {
+		matches = bun.SafeQuery("? AND "+by.column+" "+by.after+" ?", matches, w.After)
+	}
+	rows, err := store.Select[R](ctx, db, "? ORDER BY "+by.column+" "+by.direction+" LIMIT ?", matches, w.Fetch())
+	return Fill(w, rows, by.key, func(row *R) R { return *row }), err
+}
+
+// Map turns a page of rows into the page of what a caller is shown.
+func Map[R, T any](rows Page[R], item func(*R) T) Page[T] {
+	page := Page[T]{Items: make([]T, len(rows.Items)), NextCursor: rows.NextCursor}
+	for i := range page.Items {
+		page.Items[i] = item(&rows.Items[i])
+	}
+	return page
+}

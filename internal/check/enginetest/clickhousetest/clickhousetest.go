@@ -46,7 +46,8 @@ func URL(t testing.TB) string {
 	t.Cleanup(func() {
 		ctx := context.WithoutCancel(t.Context())
 		var databases []string
-		require.NoError(t, db.QueryRowContext(ctx, "SELECT groupArray(name) FROM system.databases WHERE startsWith(name, ?)", prefix).Scan(&databases))
+		require.NoError(t, db.QueryRowContext(ctx, "SELECT groupArray(name) FROM system.databases WHERE startsWith(name, ?)",
+			prefix).Scan(&databases))
 		for _, name := range databases {
 			_, err := db.ExecContext(ctx, "DROP DATABASE "+warehouse.ClickHouse.Quote(name)+" SYNC")
 			require.NoError(t, err)
