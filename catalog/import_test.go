@@ -202,8 +202,11 @@ func TestALoadFirstFinishesTheImportsThatNobodyIsMaking(t *testing.T) {
 		load := func(cat *catalog.Catalog) error {
 			return errOf(connector.Load(f.ctx, cat, f.Member, ref("t"), catalogtest.Rows(f.t, "n integer", "3"), catalog.LoadOptions{}))
 		}
-		require.ErrorContains(f.t, load(must(catalog.Open(f.ctx, f.Config))(f.t)), "cancel the run "+runs[0].ID, "this program has no runner")
-		require.NoError(f.t, load(f.another().Catalog))
+		withoutRunner := must(catalog.Open(f.ctx, f.Config))(f.t)
+		f.exec("UPDATE vintage_imports SET kind = 'of a package that is not open'")
+		require.ErrorContains(f.t, load(withoutRunner), "cancel the run "+runs[0].ID)
+		f.exec("UPDATE vintage_imports SET kind = 'file'")
+		require.NoError(f.t, load(withoutRunner))
 		for i, run := range runs {
 			require.Equal(f.t, i+1, must(f.Run(f.ctx, f.Member, "", run.ID))(f.t).Version)
 		}

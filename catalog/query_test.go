@@ -12,10 +12,45 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/pairing"
+	"github.com/vintage-data/vintage/internal/core/resolve"
 	"github.com/vintage-data/vintage/internal/core/version"
+	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
+
+// asOf is a scope of the saved tables, in which one has an earlier version for its current one.
+type asOf struct {
+	resolve.Scope
+	table   string
+	version int
+}
+
+func (s asOf) InputsOf(ctx context.Context, id string) ([]meta.Table, error) {
+	inputs, err := s.Scope.InputsOf(ctx, id)
+	for i := range inputs {
+		if inputs[i].Name == s.table {
+			inputs[i].Version = s.version
+		}
+	}
+	return inputs, err
+}
+
+func TestAQueryResolvesEveryNameInItsScope(t *testing.T) {
+	each(t, func(f *fixture) {
+		t, parts := f.t, enginetest.Parts(f.Catalog)
+		f.LoadText("t", "n integer", "1")
+		f.LoadText("t", "n integer", "2")
+		f.define(f.Member, model.View{Name: "v", Sources: []model.Source{{Table: "t"}}, Columns: []model.Column{{Name: "n"}}})
+		earlier, q := asOf{parts.Names.Saved(), "t", 1}, catalog.Query{SQL: "SELECT n FROM v"}
+		require.Equal(t, []string{"2"}, f.QueryText(q.SQL))
+		require.Equal(t, []string{"1"}, catalogtest.Text(t, must(parts.Versions.Query(f.ctx, f.Member, q, earlier))(t)))
+
+		must(f.Restrict(f.ctx, f.Member, ref("t"), true))(t)
+		require.ErrorIs(t, drain(parts.Versions.Query(f.ctx, f.Colleague, q, earlier)), catalog.ErrForbidden)
+	})
+}
 
 func TestStructsGoInAndOut(t *testing.T) {
 	type order struct {

@@ -25,10 +25,19 @@ const module = "github.com/vintage-data/vintage/"
 
 func TestTheGoAPIIsAsRecorded(t *testing.T) {
 	var promises []string
+	// A host knows these types by their aliases in package catalog.
+	aliases := strings.NewReplacer("internal/fault.Fault", "catalog.Fault", "internal/store/paging.Page", "catalog.Page",
+		"catalog/catalogtype.", "catalog.", "catalog/catalogtype:", "catalog:")
+	packages := map[string]*types.Package{}
 	for _, pkg := range publicPackages(t) {
-		// A host knows this one type only by its alias.
+		packages[pkg.Name()] = pkg
 		for _, promise := range describe(pkg) {
-			promises = append(promises, strings.ReplaceAll(promise, "internal/fault.Fault", "catalog.Fault"))
+			promises = append(promises, aliases.Replace(promise))
+		}
+	}
+	for _, name := range packages["catalogtype"].Scope().Names() {
+		if token.IsExported(name) {
+			assert.NotNil(t, packages["catalog"].Scope().Lookup(name), "package catalog has no alias for %s", name)
 		}
 	}
 	for _, promise := range promises {

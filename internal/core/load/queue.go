@@ -52,7 +52,7 @@ func (q *Queue) awaitEarlier(ctx context.Context, row *meta.Import) error {
 		}
 		err = q.resumeImport(ctx, row.Space, earlier.ImportID)
 		if errors.Is(err, errNoImporter) {
-			err = fault.Unavailable("an earlier import into %s is waiting for a runner: start one, or cancel the run %s",
+			err = fault.Unavailable("an earlier import into %s is waiting for the program that began it: start that, or cancel the run %s",
 				earlier.TableName, earlier.ID)
 		}
 		return cmp.Or(err, lease.ErrBusy)
