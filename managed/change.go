@@ -2,51 +2,10 @@ package managed
 
 import (
 	"context"
-	"iter"
 	"slices"
 
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/store"
 )
-
-// pageRows is how many entries are read from the catalog database, or written to it, at once.
-const pageRows = 500
-
-// scan ranges over the entries that page gives, each page after the key of the one before. An error
-// is the last item.
-func scan(after int64, key func(*entry) int64, page func(after int64) ([]entry, error)) iter.Seq2[*entry, error] {
-	return func(yield func(*entry, error) bool) {
-		for {
-			entries, err := page(after)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for i := range entries {
-				if after = key(&entries[i]); !yield(&entries[i], nil) {
-					return
-				}
-			}
-			if len(entries) < pageRows {
-				return
-			}
-		}
-	}
-}
-
-// scanLog ranges over the entries after one position, up to and including another.
-func (m *Tables) scanLog(ctx context.Context, id string, after, through int64) iter.Seq2[*entry, error] {
-	return scan(after, func(e *entry) int64 { return e.Position }, func(after int64) ([]entry, error) {
-		return store.Select[entry](ctx, m.db, "table_id = ? AND position > ? AND position <= ? ORDER BY position LIMIT ?", id, after, through, pageRows)
-	})
-}
-
-// scanHeads ranges over the current records.
-func (m *Tables) scanHeads(ctx context.Context, id string) iter.Seq2[*entry, error] {
-	return scan(0, func(e *entry) int64 { return e.Added }, func(after int64) ([]entry, error) {
-		return m.headsAfter(ctx, id, after, pageRows)
-	})
-}
 
 // checkChange refuses columns that the stored records do not fit.
 func (s *session) checkChange(ctx context.Context, next columns) error {
@@ -56,8 +15,8 @@ func (s *session) checkChange(ctx context.Context, next columns) error {
 	return s.checkRecords(ctx, next)
 }
 
-// mayCheck refuses someone who may not read the records, since whether they fit a change tells what is in them.
-func (s *session) mayCheck(ctx context.Context) error {
+// requireReadable refuses someone who may not read the records, since whether they fit a change tells what is in them.
+func (s *session) requireReadable(ctx context.Context) error {
 	readable, err := s.readable(ctx)
 	if err != nil || readable {
 		return err
@@ -75,29 +34,26 @@ func (s *session) checkHistory(ctx context.Context, next columns) error {
 	if len(lost) == 0 {
 		return nil
 	}
-	if err := s.mayCheck(ctx); err != nil {
+	if err := s.requireReadable(ctx); err != nil {
 		return err
 	}
 	var faults fault.List
-	schema := lost.schema()
 	used := make([]bool, len(lost))
-	for e, err := range s.scanLog(ctx, s.table.ID, 0, s.row.Position) {
-		if err != nil {
-			return err
-		}
-		row, err := s.decodeRow(e, schema)
+	for e, err := range s.scanLog(ctx, s.table.ID, lost.schema(), 0, s.row.Position) {
 		if err != nil {
 			return err
 		}
 		for i, c := range lost {
-			if used[i] || row[i].IsNull() {
+			if used[i] || e.row[i].IsNull() {
 				continue
 			}
 			used[i] = true
 			if at := next.index(c.Name); at >= 0 {
-				faults.Add(fault.Index("columns", at)+".type", "%s must stay %s, since record %s has had a value in it: add a new column instead", c.Name, c.Type, e.RecordID)
+				faults.Add(fault.Index("columns", at)+".type",
+					"%s must stay %s, since record %s has had a value in it: add a new column instead", c.Name, c.Type, e.RecordID)
 			} else {
-				faults.Add("columns", "%s cannot be removed or renamed, since record %s has had a value in it: change its label instead", c.Name, e.RecordID)
+				faults.Add("columns",
+					"%s cannot be removed or renamed, since record %s has had a value in it: change its label instead", c.Name, e.RecordID)
 			}
 		}
 		if len(faults) == len(lost) {
@@ -107,7 +63,7 @@ func (s *session) checkHistory(ctx context.Context, next columns) error {
 	return faults.Err()
 }
 
-// checkRecords holds the current records to the rules that are stricter than before.
+// checkRecords checks the current records against the rules that are stricter than before.
 func (s *session) checkRecords(ctx context.Context, next columns) error {
 	var stricter []int
 	for i, c := range next {
@@ -119,21 +75,18 @@ func (s *session) checkRecords(ctx context.Context, next columns) error {
 	if len(stricter) == 0 && !newKey {
 		return nil
 	}
-	if err := s.mayCheck(ctx); err != nil {
+	if err := s.requireReadable(ctx); err != nil {
 		return err
 	}
 	var faults fault.List
-	schema, holders := next.schema(), map[string]string{}
-	for e, err := range s.scanHeads(ctx, s.table.ID) {
+	idByKey := map[string]string{}
+	for e, err := range s.scanHeads(ctx, s.table.ID, next.schema()) {
 		if err != nil {
 			return err
 		}
-		row, err := s.decodeRow(e, schema)
-		if err != nil {
-			return err
-		}
+		// Each column is reported once, with the first record that breaks its rules.
 		stricter = slices.DeleteFunc(stricter, func(i int) bool {
-			err := next[i].allows(row[i])
+			err := next[i].allows(e.row[i])
 			if err != nil {
 				faults.Add(fault.Index("columns", i), "record %s would no longer be valid (%s: %v): edit it first", e.RecordID, next[i].Name, err)
 			}
@@ -142,12 +95,13 @@ func (s *session) checkRecords(ctx context.Context, next columns) error {
 		if !newKey {
 			continue
 		}
-		key := next.keyText(row)
-		if other, taken := holders[key]; taken {
-			faults.Add("columns", "records %s and %s would have the same key, %s: edit or retract one first", other, e.RecordID, next.describeKey(row))
+		key := next.keyText(e.row)
+		if other, taken := idByKey[key]; taken {
+			faults.Add("columns", "records %s and %s would have the same key, %s: edit or retract one first",
+				other, e.RecordID, next.describeKey(e.row))
 			newKey = false
 		}
-		holders[key] = e.RecordID
+		idByKey[key] = e.RecordID
 	}
 	return faults.Err()
 }
@@ -158,37 +112,24 @@ func (c column) stricterThan(before columns) bool {
 		return c.required
 	}
 	was := before[at]
-	return c.required && !was.required || len(c.enum) > 0 &&
-		(len(was.enum) == 0 || slices.ContainsFunc(was.enum, func(value string) bool { return !slices.Contains(c.enum, value) }))
+	dropped := func(value string) bool { return !slices.Contains(c.enum, value) }
+	fewerValues := len(c.enum) > 0 && (len(was.enum) == 0 || slices.ContainsFunc(was.enum, dropped))
+	return fewerValues || c.required && !was.required
 }
 
-// rekey gives every current record its key by new columns.
+// rekey recomputes the stored key of every current record, for new key columns.
 func (m *Tables) rekey(ctx context.Context, id string, cs columns) error {
 	var heads []headRow
-	schema := cs.schema()
-	for e, err := range m.scanHeads(ctx, id) {
+	for e, err := range m.scanHeads(ctx, id, cs.schema()) {
 		if err != nil {
 			return err
 		}
-		row, err := m.decodeRow(e, schema)
-		if err != nil {
-			return err
-		}
-		heads = append(heads, headRow{TableID: id, Added: e.Added, Position: e.Position, RecordKey: m.storedKey(id, cs, row)})
+		heads = append(heads, headRow{TableID: id, Added: e.Added, Position: e.Position, RecordKey: m.storedKey(id, cs, e.row)})
 	}
 	if _, err := m.db.Exec(ctx, "DELETE FROM vintage_managed_heads WHERE table_id = ?", id); err != nil {
 		return err
 	}
 	return insertAll(ctx, m.db, heads)
-}
-
-func insertAll[T any](ctx context.Context, db *store.DB, rows []T) error {
-	for chunk := range slices.Chunk(rows, pageRows) {
-		if err := db.Insert(ctx, &chunk); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func sameMembers(a, b []string) bool {

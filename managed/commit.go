@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 )
@@ -16,88 +17,93 @@ import (
 const (
 	// maxBatch bounds the writes in one transaction.
 	maxBatch = 500
-	// commitTime bounds a transaction that no one caller may cancel, since it is for others too.
+	// commitTime bounds a transaction, which no single caller may cancel because it serves several.
 	commitTime = time.Minute
 )
 
-// job is one write, waiting to be committed.
-type job struct {
+// write is one addition, edit or retraction that waits to be committed.
+type write struct {
 	who access.Principal
-	// plan, if there is one, runs before any job of the batch is done.
-	plan func(*ledger)
-	do   func(context.Context, *ledger) error
-	// err may be read once done is closed.
-	err  error
-	done chan struct{}
+	req request
+	// prepare is optional, and runs before any write of the batch is applied. It returns the stored key
+	// that apply will need, so that one statement can look up the keys of the whole batch.
+	prepare func(*session) (key string)
+	// apply appends the write's one entry.
+	apply func(context.Context, *logTx) (*entry, error)
+
+	// record and err may be read once done is closed.
+	record Record
+	err    error
+	done   chan struct{}
 }
 
-// commit does a job in a transaction that it shares with whichever writes to the table are waiting.
-// The caller whose turn it is carries that out for all. One that gives up before its write is taken
-// has written nothing; after that, it waits for the outcome.
-func (m *Tables) commit(ctx context.Context, ref catalog.Ref, j *job) (err error) {
-	lane, leave := m.writing.join(laneKey(ref))
-	defer leave()
-	j.done = make(chan struct{})
+// commit applies a write in a transaction that it shares with the other waiting writes to the table.
+// The caller that gets the table's lock runs the transaction for all. A caller that gives up before
+// a batch takes its write has written nothing. After that, it waits for the outcome.
+func (m *Tables) commit(ctx context.Context, ref catalog.Ref, w *write) (record Record, err error) {
 	if ctx.Err() != nil {
-		return context.Cause(ctx)
+		return Record{}, context.Cause(ctx)
 	}
-	lane.add(j)
+	q, leave := m.writing.join(queueKey(ref))
+	defer leave()
+	w.done = make(chan struct{})
+	q.add(w)
 	defer func() {
-		if !lane.withdraw(j) {
-			<-j.done
-			err = j.err
-			lane.leaving.Done()
+		if taken := q.withdraw(w); taken {
+			<-w.done
+			record, err = w.record, w.err
+			q.answered.Done()
 		}
 	}()
 	for err == nil {
 		select {
-		case <-j.done:
-			return j.err
+		case <-w.done:
+			return w.record, w.err
 		case <-ctx.Done():
 			err = context.Cause(ctx)
-		case lane.turn <- struct{}{}:
-			err = m.lead(ctx, ref, lane, j)
+		case q.lock <- struct{}{}:
+			err = m.commitBatch(ctx, ref, q, w)
 		}
 	}
-	return err
+	return Record{}, err
 }
 
-func laneKey(ref catalog.Ref) string {
-	return cmp.Or(ref.Space, catalog.DefaultSpace) + "." + naming.Name(ref.Name)
-}
+func queueKey(ref catalog.Ref) string { return meta.SpaceName(ref.Space) + "." + naming.Name(ref.Name) }
 
-// lead commits one batch, and gives up the turn. It returns an error only if it took no batch.
-func (m *Tables) lead(caller context.Context, ref catalog.Ref, lane *lane, own *job) error {
-	defer func() { <-lane.turn }()
+// commitBatch commits one batch, and releases the queue's lock. It returns an error only if it took no batch.
+func (m *Tables) commitBatch(caller context.Context, ref catalog.Ref, q *queue, own *write) error {
+	defer func() { <-q.lock }()
 	select {
 	case <-own.done:
 		return nil
 	default:
 	}
-	// They only have to be scheduled, and any that write again at once then join this batch.
-	lane.leaving.Wait()
+	// This wait is short, and lets callers that write again at once join this batch.
+	q.answered.Wait()
 	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(caller), commitTime,
 		fault.Unavailable("the catalog database did not take the write in time: try again, with the same idempotency key"))
 	defer cancel()
 	detach := context.AfterFunc(caller, cancel)
 	defer detach()
 
-	var batch []*job
+	var batch []*write
 	err := errors.New("the write was abandoned by a panic in another")
 	defer func() {
-		lane.leaving.Add(len(batch))
-		for _, j := range batch {
-			j.err = cmp.Or(err, j.err)
-			close(j.done)
+		q.answered.Add(len(batch))
+		for _, w := range batch {
+			if err := cmp.Or(err, w.err); err != nil {
+				w.record, w.err = Record{}, err
+			}
+			close(w.done)
 		}
 	}()
-	// The batch is taken once the lock is held, so it has all that arrived during the wait.
+	// The batch is taken once the space is locked, so it has all that arrived during the wait.
 	err = m.core.Meta.Lock(ctx, ref.Space, func(ctx context.Context) error {
-		if !detach() {
+		if detached := detach(); !detached {
 			return context.Cause(caller)
 		}
-		batch = lane.take(maxBatch)
-		return m.applyAll(ctx, ref, lane, batch)
+		batch = q.take(maxBatch)
+		return m.applyBatch(ctx, ref, q, batch)
 	})
 	if batch != nil {
 		return nil
@@ -105,49 +111,69 @@ func (m *Tables) lead(caller context.Context, ref catalog.Ref, lane *lane, own *
 	return cmp.Or(context.Cause(caller), err)
 }
 
-// admitAll leaves a refusal with each job whose caller may not read the table. It returns the table,
-// unless it refuses them all.
-func (m *Tables) admitAll(ctx context.Context, ref catalog.Ref, jobs []*job) (admitted catalog.Table, err error) {
+// authorize refuses each write whose caller may not read the table, and returns the others with the table.
+func (m *Tables) authorize(ctx context.Context, ref catalog.Ref, batch []*write) (table catalog.Table, allowed []*write, _ error) {
 	refusals := map[string]error{}
-	for _, j := range jobs {
-		who := fmt.Sprintf("%#v", j.who)
+	for _, w := range batch {
+		who := fmt.Sprintf("%#v", w.who)
 		if _, known := refusals[who]; !known {
-			table, err := m.admit(ctx, j.who, ref)
+			found, err := m.findReadable(ctx, w.who, ref)
 			if err == nil {
-				admitted = table
+				table = found
 			} else if !fault.Refused(err) {
-				return admitted, err
+				return table, nil, err
 			}
 			refusals[who] = err
 		}
-		j.err = refusals[who]
+		w.err = refusals[who]
+		if w.err == nil {
+			allowed = append(allowed, w)
+		}
 	}
-	return admitted, nil
+	return table, allowed, nil
 }
 
-// applyAll leaves each refusal with its job. Any other error fails them all.
-func (m *Tables) applyAll(ctx context.Context, ref catalog.Ref, lane *lane, batch []*job) error {
-	table, err := m.admitAll(ctx, ref, batch)
-	if err != nil || table.ID == "" {
+// applyBatch records each refusal in its write. Any other error fails the whole batch.
+func (m *Tables) applyBatch(ctx context.Context, ref catalog.Ref, q *queue, batch []*write) error {
+	table, allowed, err := m.authorize(ctx, ref, batch)
+	if err != nil || len(allowed) == 0 {
 		return err
 	}
-	if lane.last, err = m.reload(ctx, lane.last, table); err != nil {
+	q.cached, err = m.reload(ctx, q.cached, table)
+	if err != nil {
 		return err
 	}
-	l := newLedger(lane.last)
-	for _, j := range batch {
-		if j.err == nil && j.plan != nil {
-			j.plan(l)
+	tx := newLogTx(q.cached)
+	var keys []string
+	for _, w := range allowed {
+		if w.prepare != nil {
+			keys = append(keys, w.prepare(tx.session))
 		}
 	}
-	for _, j := range batch {
-		if j.err != nil {
-			continue
-		}
-		l.who = j.who
-		if j.err = j.do(ctx, l); j.err != nil && !fault.Refused(j.err) {
-			return j.err
+	if err := tx.loadKeys(ctx, keys...); err != nil {
+		return err
+	}
+	for _, w := range allowed {
+		tx.who = w.who
+		w.record, w.err = w.applyOnce(ctx, tx)
+		if w.err != nil && !fault.Refused(w.err) {
+			return w.err
 		}
 	}
-	return l.flush(ctx)
+	return tx.flush(ctx)
+}
+
+// applyOnce applies the write, unless its request has been applied before.
+func (w *write) applyOnce(ctx context.Context, tx *logTx) (Record, error) {
+	e, err := tx.findRequest(ctx, w.req)
+	if err != nil {
+		return Record{}, err
+	}
+	if e == nil {
+		if e, err = w.apply(ctx, tx); err != nil {
+			return Record{}, err
+		}
+		tx.saveRequest(e, w.req)
+	}
+	return tx.record(ctx, e)
 }

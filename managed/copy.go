@@ -9,10 +9,57 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
+	"strconv"
 
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
+
+// The columns that the warehouse's copy of a log, and the view of it, have besides those declared.
+const (
+	columnPosition = "_position"
+	// columnRecord is the position at which the record was added.
+	columnRecord    = "_record"
+	columnRetracted = "_retracted"
+	// columnStamp tells an entry from any other that has had its position.
+	columnStamp = "_stamp"
+	columnRank  = "_rank"
+)
+
+// reserved reports whether a name is one of those, or a column that ClickHouse keeps in every table.
+// These are refused on any warehouse, since a column that has had a value can never be renamed.
+func reserved(name string) bool {
+	return slices.Contains([]string{
+		columnPosition, columnRecord, columnRetracted, columnStamp, columnRank, "_row_exists", "_block_number", "_block_offset",
+	}, name)
+}
+
+func logSchema(declared warehouse.Schema) warehouse.Schema {
+	return append(warehouse.Schema{
+		{Name: columnPosition, Type: warehouse.Type{Kind: warehouse.Integer}},
+		{Name: columnRecord, Type: warehouse.Type{Kind: warehouse.Integer}},
+		{Name: columnRetracted, Type: warehouse.Type{Kind: warehouse.Boolean}},
+		{Name: columnStamp, Type: warehouse.Type{Kind: warehouse.Integer}},
+	}, declared...)
+}
+
+func (p part) table() warehouse.Name {
+	return warehouse.Name{Schema: pairing.StorageSchema, Table: p.Name}
+}
+
+func (p part) relation() warehouse.Relation {
+	return warehouse.Relation{Schema: logSchema(p.Columns), Tables: []warehouse.Name{p.table()}}
+}
+
+// owner is the name under which the catalog keeps the part's table from being swept.
+func (p part) owner() string { return "managed " + p.TableID + " " + strconv.Itoa(p.Revision) }
+
+func (p part) has(c warehouse.Column) bool {
+	at := p.Columns.Index(c.Name)
+	return at >= 0 && p.Columns[at].Type == c.Type
+}
 
 var (
 	errPartMoved = errors.New("another process changed the log's copy")
@@ -28,9 +75,9 @@ func (m *Tables) exists(ctx context.Context, p part) (bool, error) {
 	return len(objects) > 0, err
 }
 
-// held returns the position up to which a part's table has every entry after the given one. It
-// compares the last with the log's. Every shipment does so first, so that vouches for the others.
-func (m *Tables) held(ctx context.Context, p part, after int64) (int64, error) {
+// copiedThrough returns the position up to which a part's table has every entry after the given one. It
+// compares only the last entry with the log's, which is enough because every shipment does so first.
+func (m *Tables) copiedThrough(ctx context.Context, p part, after int64) (int64, error) {
 	integer := warehouse.Type{Kind: warehouse.Integer}
 	rows, err := m.wh.QueryAll(ctx, warehouse.Query{
 		SQL: fmt.Sprintf("SELECT CAST(count(DISTINCT %[1]s) AS %[2]s), max(%[1]s), argMax(%[3]s, %[1]s) FROM log WHERE %[1]s > %[4]d",
@@ -58,20 +105,21 @@ func (e *entry) stamp() warehouse.Value {
 	return warehouse.IntValue(int64(binary.BigEndian.Uint64(sum[:])))
 }
 
-// topUp appends what a part's table lacks. After a gap it appends all again, which reads allow for.
-func (m *Tables) topUp(ctx context.Context, p part, after, end int64) error {
-	held, err := m.held(ctx, p, after)
-	if err != nil || held >= end {
+// appendMissing appends what a part's table lacks. After a gap it appends everything again, since reads ignore repeats.
+func (m *Tables) appendMissing(ctx context.Context, p part, after, end int64) error {
+	last, err := m.copiedThrough(ctx, p, after)
+	if err != nil || last >= end {
 		return err
 	}
-	rows := m.logReader(ctx, p, held, end)
+	rows := m.logReader(ctx, p, last, end)
+	defer rows.Close()
 	_, err = m.wh.Append(ctx, p.table(), rows)
-	return cmp.Or(err, rows.Close())
+	return err
 }
 
-// create loads a new table for a part that has none, or none that is sound. Of several processes
-// that do so at once, the first keeps its table.
-func (m *Tables) create(ctx context.Context, space string, p part, end int64) error {
+// createPart loads a new table for a part whose own is missing or wrong. If several processes do so
+// at once, the first keeps its table.
+func (m *Tables) createPart(ctx context.Context, space string, p part, end int64) error {
 	lease, err := m.core.Versions.HoldUnchecked(ctx, space)
 	if err != nil {
 		return err
@@ -79,8 +127,9 @@ func (m *Tables) create(ctx context.Context, space string, p part, end int64) er
 	defer lease.Close()
 	ctx = lease.Context()
 	rows := m.logReader(ctx, p, p.Follows, end)
+	defer rows.Close()
 	stored, err := lease.Load(ctx, rows)
-	if err := cmp.Or(err, rows.Close()); err != nil {
+	if err != nil {
 		return err
 	}
 	return m.core.Meta.Lock(ctx, space, func(ctx context.Context) error {
@@ -96,16 +145,16 @@ func (m *Tables) create(ctx context.Context, space string, p part, end int64) er
 	})
 }
 
-// logReader gives entries as a part's table holds them.
+// logReader reads entries as rows of a part's table. Closing it cannot fail.
 func (m *Tables) logReader(ctx context.Context, p part, after, end int64) warehouse.Reader {
-	next, stop := iter.Pull2(m.scanLog(ctx, p.TableID, after, end))
+	next, stop := iter.Pull2(m.scanLog(ctx, p.TableID, p.Columns, after, end))
 	return warehouse.NewReader(logSchema(p.Columns), func() (warehouse.Row, error) {
 		e, err, more := next()
 		if err != nil || !more {
 			return nil, cmp.Or(err, io.EOF)
 		}
-		row, err := m.decodeRow(e, p.Columns)
-		return append(warehouse.Row{warehouse.IntValue(e.Position), warehouse.IntValue(e.Added), warehouse.BoolValue(e.Retracted), e.stamp()}, row...), err
+		own := warehouse.Row{warehouse.IntValue(e.Position), warehouse.IntValue(e.Added), warehouse.BoolValue(e.Retracted), e.stamp()}
+		return append(own, e.row...), nil
 	}, func() error {
 		stop()
 		return nil

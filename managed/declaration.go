@@ -146,7 +146,8 @@ func (d Column) storedType() (warehouse.Type, error) {
 	case d.typeName() == typeEnum:
 		t = warehouse.Type{Kind: warehouse.String}
 	case err != nil || t.Kind == warehouse.Bytes:
-		return t, fault.Invalid("type", "%s is not one of string, integer, float, boolean, date, timestamp, enum and decimal", fault.Quote(d.Type))
+		return t, fault.Invalid("type", "%s is not one of string, integer, float, boolean, date, timestamp, enum and decimal",
+			fault.Quote(d.Type))
 	}
 	if d.Scale != 0 && d.Scale != t.Scale {
 		return t, fault.Invalid("scale", "does not go with the type %s", d.typeName())

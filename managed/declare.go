@@ -23,7 +23,7 @@ const (
 	Failed       State = "failed"
 )
 
-// Table is a managed table as it stands.
+// Table is a managed table's declaration and present state.
 type Table struct {
 	// Declaration has names by the naming rule, and its writers as they are now called. It can be
 	// changed and passed to [Tables.Change].
@@ -54,17 +54,15 @@ func (t Table) MarshalJSON() ([]byte, error) {
 // Declare makes a table, whose name must be free. It is for the space's administrators. A failure in
 // the warehouse is no error here: see the table's State.
 func (m *Tables) Declare(ctx context.Context, who access.Principal, space string, d Declaration, opts catalog.SaveOptions) (Table, error) {
-	return m.save(ctx, who, space, d, catalog.BaseNew, opts)
+	return m.Change(ctx, who, space, d, catalog.BaseNew, opts)
 }
 
 // Change saves a table's declaration over the revision base. For 0 that is the declaration's own
 // Revision, and with neither it is whatever is there. It refuses a change that stored records do not
 // fit. It is for the space's administrators.
-func (m *Tables) Change(ctx context.Context, who access.Principal, space string, d Declaration, base int, opts catalog.SaveOptions) (Table, error) {
-	return m.save(ctx, who, space, d, base, opts)
-}
-
-func (m *Tables) save(ctx context.Context, who access.Principal, space string, d Declaration, base int, opts catalog.SaveOptions) (Table, error) {
+func (m *Tables) Change(
+	ctx context.Context, who access.Principal, space string, d Declaration, base int, opts catalog.SaveOptions,
+) (Table, error) {
 	def, err := m.Definition(ctx, who, space, d)
 	if err != nil {
 		return Table{}, err
@@ -90,7 +88,7 @@ func (m *Tables) save(ctx context.Context, who access.Principal, space string, d
 
 // Table returns a table's declaration and state, to whoever may read its rows.
 func (m *Tables) Table(ctx context.Context, who access.Principal, ref catalog.Ref) (Table, error) {
-	table, err := m.admit(ctx, who, ref)
+	table, err := m.findReadable(ctx, who, ref)
 	if err != nil {
 		return Table{}, err
 	}
@@ -128,7 +126,7 @@ func (m *Tables) report(ctx context.Context, who access.Principal, id string) (T
 	return t, nil
 }
 
-// shownDeclaration is the saved one with names by the naming rule, and its writers as they are now called.
+// shownDeclaration is the saved declaration with names by the naming rule, and its writers as they are now called.
 func (s *session) shownDeclaration(ctx context.Context) (Declaration, error) {
 	d := s.decl
 	d.Name, d.Label, d.Writers, d.Columns = s.table.Name, s.table.Label, nil, slices.Clone(d.Columns)
@@ -145,13 +143,13 @@ func (s *session) shownDeclaration(ctx context.Context) (Declaration, error) {
 	return d, nil
 }
 
-// readable tells whether the session's principal, who can see the table, may also read its records.
+// readable reports whether the session's principal, who can see the table, may also read its records.
 func (s *session) readable(ctx context.Context) (bool, error) {
 	if !s.table.Restricted {
 		return true, nil
 	}
-	standings, err := s.core.Versions.Inspect(ctx, s.who, s.table.Space, []string{s.table.ID})
-	return err == nil && standings[0].Readable, err
+	statuses, err := s.core.Versions.Inspect(ctx, s.who, s.table.Space, []string{s.table.ID})
+	return err == nil && statuses[0].Readable, err
 }
 
 // Retry makes one table's log and view in the warehouse, or what is missing of them, and ships its

@@ -3,13 +3,17 @@
 //
 // A table is a log in the catalog database. Adding, editing and retracting each append one entry,
 // at the next position, under the space's lock. Writes that arrive together share a transaction,
-// which one of their callers carries out, and none returns before it has committed. Each such
-// transaction makes a version: a position, with the columns of that time. In a catalog with a key, the
-// log's values are sealed, and whatever must be found by equality is a keyed digest.
+// and none returns before it has committed. Each such transaction makes a version: a position, with
+// the columns of that time. In a catalog with a key, the log's values are encrypted, and whatever
+// must be found by equality is a keyed digest.
 //
 // The warehouse holds a copy of the log, in one part for each set of columns that it has had. No
 // write waits for the copy. A read first asks the warehouse what it holds and ships the rest, so a
-// copy that is behind or lost is mended before it is used. It then takes each record's last entry
-// up to its position, so an entry that was shipped twice does no harm, and processes need no lock
-// to ship. A runner ships in the background too, for outside SQL tools.
+// copy that is behind or lost is repaired before it is used. The read then takes each record's last
+// entry up to its position, so an entry that was shipped twice does no harm, and processes need no
+// lock to ship. A runner also ships in the background, for outside SQL tools.
+//
+// A write that is refused appends nothing, and does not affect the others in its transaction. An
+// import adds all of its rows or none. While the warehouse fails, records can still be written and
+// listed; queries fail, and the table's [State] says why.
 package managed

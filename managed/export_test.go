@@ -14,12 +14,12 @@ func (m *Tables) FailShipping(ctx context.Context, ref catalog.Ref, message stri
 	if err != nil {
 		return err
 	}
-	return m.settle(ctx, s.row, s.row.Shipped, errors.New(message))
+	return m.saveState(ctx, s.row, s.row.Shipped, errors.New(message))
 }
 
 // KeepBusy stands for a writer that is always waiting, so that commits remember the table.
 func (m *Tables) KeepBusy(table string) (leave func()) {
-	_, leave = m.writing.join(laneKey(catalog.Ref{Name: table}))
+	_, leave = m.writing.join(queueKey(catalog.Ref{Name: table}))
 	return leave
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -20,7 +21,7 @@ import (
 const (
 	maxImportRows  = 100_000
 	maxImportBytes = 256 << 20
-	// maxFaults bounds those that are listed.
+	// maxFaults bounds the faults that an error lists.
 	maxFaults = 100
 )
 
@@ -29,7 +30,7 @@ const kindRecords = "records"
 
 // ImportOptions are all optional.
 type ImportOptions struct {
-	// Name is the file's, which settles what its content does not.
+	// Name is the file's name. It decides the format where the content does not.
 	Name string
 	// Read says how to read it. The table gives the types, so Types and AllText are refused.
 	Read warehouse.FileOptions
@@ -51,18 +52,19 @@ type Imported struct {
 // the table has a key, a row whose key is taken updates that record if it differs, and keeps the
 // columns that the file lacks. Records that the file lacks stay. A fault's field is its line and
 // column. The import is a run in the table's history.
-func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.Ref, content io.Reader, opts ImportOptions) (Imported, error) {
+func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.Ref, file io.Reader, opts ImportOptions) (Imported, error) {
 	s, err := m.open(ctx, who, ref)
 	if err != nil {
 		return Imported{}, err
 	}
 	if len(opts.Read.Types) > 0 || opts.Read.AllText {
-		return Imported{}, fault.Invalid("", "%s is a managed table, so its declaration gives the types: leave out types and all_text", s.table.Name)
+		return Imported{}, fault.Invalid("",
+			"%s is a managed table, so its declaration gives the types: leave out types and all_text", s.table.Name)
 	}
 	if _, err := s.groupFor(ctx, opts.Group); err != nil {
 		return Imported{}, err
 	}
-	spooled, err := tabular.Spool(ctx, opts.Name, content)
+	spooled, err := tabular.Spool(ctx, opts.Name, file)
 	if err != nil {
 		return Imported{}, err
 	}
@@ -82,7 +84,7 @@ func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.R
 	return outcome, err
 }
 
-// resumeImport makes an import from the file and options that it saved.
+// resumeImport runs an import from the file and options that it saved.
 func (m *Tables) resumeImport(ctx context.Context, attempt origin.Attempt) error {
 	var opts ImportOptions
 	if err := json.Unmarshal(attempt.Options, &opts); err != nil {
@@ -103,13 +105,12 @@ func (m *Tables) importFile(ctx context.Context, attempt origin.Attempt, spooled
 	if err != nil {
 		return Imported{}, err
 	}
-	file := &upload{}
+	var outcome Imported
 	err = m.core.Runs.Track(ctx, attempt, ref.Name, func(ctx context.Context) (origin.Prepared, error) {
-		read, err := s.readFile(ctx, spooled, opts)
+		file, err := s.readFile(ctx, spooled, opts)
 		if err != nil {
 			return origin.Prepared{}, err
 		}
-		file = read
 		return origin.Prepared{Warnings: file.outcome.Warnings, Commit: func(ctx context.Context) error {
 			now, err := m.open(ctx, who, ref)
 			if err != nil {
@@ -118,7 +119,9 @@ func (m *Tables) importFile(ctx context.Context, attempt origin.Attempt, spooled
 			if now.table.ID != s.table.ID || now.table.Revision != s.table.Revision {
 				return fault.Conflict("the declaration of %s changed while the file was read: try again", s.table.Name)
 			}
-			return file.apply(ctx, newLedger(now), opts)
+			err = file.apply(ctx, newLogTx(now), opts)
+			outcome = file.outcome
+			return err
 		}}, nil
 	})
 	if err != nil {
@@ -126,7 +129,7 @@ func (m *Tables) importFile(ctx context.Context, attempt origin.Attempt, spooled
 	}
 	// A program that exits now would leave the records unseen by outside SQL tools.
 	m.provision(ctx, s.table.ID)
-	return file.outcome, nil
+	return outcome, nil
 }
 
 func (u *upload) request(opts ImportOptions) request {
@@ -141,32 +144,34 @@ func (u *upload) request(opts ImportOptions) request {
 	return request{opts.IdempotencyKey, digest}
 }
 
-func (u *upload) apply(ctx context.Context, l *ledger, opts ImportOptions) error {
+func (u *upload) apply(ctx context.Context, tx *logTx, opts ImportOptions) error {
 	req := u.request(opts)
-	if e, err := l.earlier(ctx, req); err != nil || e != nil {
+	if e, err := tx.findRequest(ctx, req); err != nil || e != nil {
 		u.outcome.Unchanged = len(u.lines)
 		return err
 	}
-	group, err := l.groupFor(ctx, opts.Group)
+	group, err := tx.groupFor(ctx, opts.Group)
 	if err != nil {
 		return err
 	}
-	for _, line := range u.lines {
-		l.expect(line.key)
+	keys := make([]string, len(u.lines))
+	for i, line := range u.lines {
+		keys[i] = line.key
 	}
-	if err := l.lookUp(ctx); err != nil {
+	if err := tx.loadKeys(ctx, keys...); err != nil {
 		return err
 	}
 	first := map[string]int{}
 	for _, line := range u.lines {
 		if earlier, seen := first[line.key]; seen && line.key != "" {
-			u.fail(line.number, l.table.Key[0], fmt.Errorf("line %d has %s too", earlier, l.columns.describeKey(line.row)))
+			u.fail(line.number, tx.table.Key[0], fmt.Errorf("line %d has %s too", earlier, tx.columns.describeKey(line.row)))
 			continue
 		}
-		if first[line.key] = line.number; line.bad {
+		first[line.key] = line.number
+		if line.bad {
 			continue
 		}
-		if err := u.applyLine(ctx, l, group, line); fault.Refused(err) {
+		if err := u.applyLine(ctx, tx, group, line); fault.Refused(err) {
 			u.fail(line.number, "", err)
 		} else if err != nil {
 			return err
@@ -175,38 +180,36 @@ func (u *upload) apply(ctx context.Context, l *ledger, opts ImportOptions) error
 	if err := u.err(); err != nil {
 		return err
 	}
-	if len(l.appended) > 0 {
-		l.remember(l.appended[0], req)
+	if len(tx.appended) > 0 {
+		tx.saveRequest(tx.appended[0], req)
 	}
-	return l.flush(ctx)
+	return tx.flush(ctx)
 }
 
-func (u *upload) applyLine(ctx context.Context, l *ledger, group string, line line) (err error) {
-	head, row, count := l.holders[line.key], line.row, &u.outcome.Updated
+// applyLine adds a record, or updates the one that has the line's key.
+func (u *upload) applyLine(ctx context.Context, tx *logTx, group string, line line) error {
+	head, row, count := tx.byKey[line.key], line.row, &u.outcome.Updated
 	if head == nil {
 		head, count = &entry{GroupID: group}, &u.outcome.Added
-		for i, c := range l.columns {
+		for i, c := range tx.columns {
 			if err := c.allows(row[i]); err != nil {
 				u.fail(line.number, c.Name, fmt.Errorf("%w for a new record, and the file lacks the column", err))
 			}
 		}
 	} else {
-		if row, err = l.decodeRow(head, l.table.Columns); err != nil {
-			return err
-		}
-		same := true
+		row = slices.Clone(head.row)
 		for _, at := range u.places {
-			row[at], same = line.row[at], same && row[at] == line.row[at]
+			row[at] = line.row[at]
 		}
-		if same {
+		if slices.Equal(row, head.row) {
 			u.outcome.Unchanged++
 			return nil
 		}
 	}
-	if err := cmp.Or(l.requireWriter(ctx, head.GroupID), checkSize(row)); err != nil {
+	if err := cmp.Or(tx.requireWriter(ctx, head.GroupID), checkSize(row)); err != nil {
 		return err
 	}
 	*count++
-	_, err = l.put(ctx, head, row)
+	_, err := tx.put(ctx, head, row)
 	return err
 }

@@ -15,40 +15,42 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// origin is the catalog's way in. Every path that saves a declaration comes through it.
+// managedOrigin is what the catalog calls for managed tables. Every save of a declaration passes through it.
 type managedOrigin struct{ *Tables }
 
 func (o managedOrigin) Describe(ctx context.Context, p *origin.Proposal) (origin.Shape, error) {
-	d, cs, err := decode(p.Definition)
+	d, cs, badColumns := decode(p.Definition)
 	shape := origin.Shape{Columns: cs.schema(), Key: cs.key(), Accumulates: true}
 	if p.Recheck {
-		return shape, err
+		return shape, badColumns
 	}
 	if !p.Who.AdminOf(p.Space) {
 		return shape, errNotAdmin()
 	}
 	var writers []writer
 	if p.Current != nil {
-		saved, loadErr := o.load(ctx, p.Who, p.Current.ID)
-		if loadErr != nil {
-			return shape, loadErr
+		saved, err := o.load(ctx, p.Who, p.Current.ID)
+		if err != nil {
+			return shape, err
 		}
-		shown, showErr := saved.shownDeclaration(ctx)
-		if showErr != nil {
-			return shape, showErr
+		shown, err := saved.shownDeclaration(ctx)
+		if err != nil {
+			return shape, err
 		}
 		if reflect.DeepEqual(d, shown) {
 			p.Definition = p.Saved // What was read is sent back, which is no change.
 		}
-		if writers = saved.row.Writers; err == nil {
-			err = saved.checkChange(ctx, cs)
+		writers = saved.row.Writers
+		if badColumns == nil {
+			badColumns = saved.checkChange(ctx, cs)
 		}
 	}
 	writers, badWriters := o.resolveWriters(ctx, d.Writers, writers)
-	if err := allFaults(badWriters, err); err != nil {
+	if err := allFaults(badWriters, badColumns); err != nil {
 		return shape, err
 	}
-	shape.Warnings, err = o.reusedNames(ctx, writers)
+	warnings, err := o.reusedNames(ctx, writers)
+	shape.Warnings = warnings
 	return shape, err
 }
 
@@ -77,7 +79,8 @@ func (o managedOrigin) Save(ctx context.Context, _ access.Principal, table catal
 	if err != nil {
 		return err
 	}
-	if row.Writers, err = o.resolveWriters(ctx, d.Writers, row.Writers); err != nil {
+	row.Writers, err = o.resolveWriters(ctx, d.Writers, row.Writers)
+	if err != nil {
 		return err
 	}
 	if !slices.Equal(row.Shape.Columns, table.Columns) || !slices.Equal(row.Shape.Key, table.Key) {
@@ -88,7 +91,7 @@ func (o managedOrigin) Save(ctx context.Context, _ access.Principal, table catal
 	return o.db.Save(ctx, row)
 }
 
-// reshape makes a version with new columns, and has the warehouse follow once that has committed.
+// reshape makes a version with new columns, and updates the warehouse once that has committed.
 func (o managedOrigin) reshape(ctx context.Context, table catalog.Table, row *tableRow, cs columns) error {
 	if !sameMembers(row.Shape.Key, cs.key()) {
 		if err := o.rekey(ctx, row.TableID, cs); err != nil {
@@ -117,7 +120,8 @@ func (o managedOrigin) beginPart(ctx context.Context, row *tableRow) error {
 			return nil
 		}
 		if last.Follows == row.Position {
-			if _, err := o.db.Exec(ctx, "DELETE FROM vintage_managed_parts WHERE table_id = ? AND revision = ?", last.TableID, last.Revision); err != nil {
+			_, err := o.db.Exec(ctx, "DELETE FROM vintage_managed_parts WHERE table_id = ? AND revision = ?", last.TableID, last.Revision)
+			if err != nil {
 				return err
 			}
 			if err := o.core.Meta.Discard(ctx, last.owner()); err != nil {
@@ -140,13 +144,15 @@ func (o managedOrigin) Delete(ctx context.Context, who access.Principal, table c
 		return fault.Conflict("%s has records, current or retracted, whose history is kept: move it to the trash instead", table.Name)
 	}
 	parts, err := o.parts(ctx, table.ID)
-	for i := 0; err == nil && i < len(parts); i++ {
-		err = o.core.Meta.Discard(ctx, parts[i].owner())
-	}
 	if err != nil {
 		return err
 	}
-	return o.forget(ctx, "table_id = ?", table.ID)
+	for _, p := range parts {
+		if err := o.core.Meta.Discard(ctx, p.owner()); err != nil {
+			return err
+		}
+	}
+	return o.deleteTables(ctx, "table_id = ?", table.ID)
 }
 
 // Purge has nothing left to do: a table that could be deleted had only empty versions, which are

@@ -60,9 +60,10 @@ type Change struct {
 	To     warehouse.Value `json:"to"`
 }
 
-// Records lists a table's current records, in the order in which they were added. Writes between
-// pages make none repeat, and none that is still there be skipped.
-func (m *Tables) Records(ctx context.Context, who access.Principal, ref catalog.Ref, page catalog.Paging) (none catalog.Page[Record], err error) {
+// Records lists a table's current records, in the order in which they were added. Whatever is written
+// between pages, no record is repeated, and none that is still current is skipped.
+func (m *Tables) Records(ctx context.Context, who access.Principal, ref catalog.Ref, page catalog.Paging) (catalog.Page[Record], error) {
+	var none catalog.Page[Record]
 	s, err := m.open(ctx, who, ref)
 	if err != nil {
 		return none, err
@@ -71,7 +72,7 @@ func (m *Tables) Records(ctx context.Context, who access.Principal, ref catalog.
 	if err != nil {
 		return none, err
 	}
-	entries, err := m.headsAfter(ctx, s.table.ID, window.After, window.Fetch())
+	entries, err := m.entries(ctx, s.table.Columns, selectHeadsAfter, s.table.ID, window.After, window.Fetch())
 	if err != nil {
 		return none, err
 	}
@@ -84,7 +85,7 @@ func (m *Tables) Records(ctx context.Context, who access.Principal, ref catalog.
 	return records, err
 }
 
-// Record returns a record as it now stands, even if it is retracted.
+// Record returns a record at its latest revision, even if it is retracted.
 func (m *Tables) Record(ctx context.Context, who access.Principal, ref catalog.Ref, id string) (Record, error) {
 	s, err := m.open(ctx, who, ref)
 	if err != nil {
@@ -98,7 +99,9 @@ func (m *Tables) Record(ctx context.Context, who access.Principal, ref catalog.R
 }
 
 // Revisions lists a record's revisions, newest first.
-func (m *Tables) Revisions(ctx context.Context, who access.Principal, ref catalog.Ref, id string, page catalog.Paging) (none catalog.Page[Revision], err error) {
+func (m *Tables) Revisions(
+	ctx context.Context, who access.Principal, ref catalog.Ref, id string, page catalog.Paging,
+) (none catalog.Page[Revision], _ error) {
 	s, err := m.open(ctx, who, ref)
 	if err != nil {
 		return none, err
@@ -111,13 +114,15 @@ func (m *Tables) Revisions(ctx context.Context, who access.Principal, ref catalo
 		return none, err
 	}
 	// The entry past the page is the one that its last is compared with.
-	entries, err := store.Select[entry](ctx, m.db, "record_id = ? AND revision < ? ORDER BY revision DESC LIMIT ?", id, window.After, window.Fetch())
+	const query = selectLog + "record_id = ? AND revision < ? ORDER BY revision DESC LIMIT ?"
+	entries, err := m.entries(ctx, s.table.Columns, query, id, window.After, window.Fetch())
 	if err != nil {
 		return none, err
 	}
 	records := make(map[int]Record, len(entries))
-	for i := range entries {
-		if records[entries[i].Revision], err = s.record(ctx, &entries[i]); err != nil {
+	for _, e := range entries {
+		records[e.Revision], err = s.record(ctx, &e)
+		if err != nil {
 			return none, err
 		}
 	}
@@ -127,7 +132,9 @@ func (m *Tables) Revisions(ctx context.Context, who access.Principal, ref catalo
 }
 
 func (r Record) since(before Record) Revision {
-	revision := Revision{Revision: r.Revision, Action: Edited, Author: r.Author, Group: r.Group, CreatedAt: r.UpdatedAt, Values: r.Values, Changes: []Change{}}
+	revision := Revision{
+		Revision: r.Revision, Action: Edited, Author: r.Author, Group: r.Group, CreatedAt: r.UpdatedAt, Values: r.Values, Changes: []Change{},
+	}
 	if r.Retracted {
 		revision.Action = Retracted
 	} else if r.Revision == 1 {
@@ -147,27 +154,22 @@ func (s *session) head(ctx context.Context, id string) (e *entry, err error) {
 		e, err = store.Find[entry](ctx, s.db, "record_id = ? ORDER BY revision DESC", id)
 	}
 	if err == nil && (e == nil || e.TableID != s.table.ID) {
-		return nil, fault.NotFound("%s has no record %s", s.table.Name, fault.Quote(id))
+		err = fault.NotFound("%s has no record %s", s.table.Name, fault.Quote(id))
 	}
-	return e, err
-}
-
-func (s *session) record(ctx context.Context, e *entry) (Record, error) {
-	row, err := s.decodeRow(e, s.table.Columns)
 	if err != nil {
-		return Record{}, err
+		return nil, err
 	}
-	return s.recordWith(ctx, e, row)
+	return e, s.decodeRow(e, s.table.Columns)
 }
 
-// recordWith is record for an entry whose values are at hand.
-func (s *session) recordWith(ctx context.Context, e *entry, row warehouse.Row) (_ Record, err error) {
+// record shows an entry to the session's principal.
+func (s *session) record(ctx context.Context, e *entry) (_ Record, err error) {
 	may := !e.Retracted && s.mayWrite(e.GroupID)
 	r := Record{
-		ID: e.RecordID, Revision: e.Revision, Values: make(Cells, len(row)), Author: e.Author, UpdatedAt: e.CreatedAt.Time(),
+		ID: e.RecordID, Revision: e.Revision, Values: make(Cells, len(e.row)), Author: e.Author, UpdatedAt: e.CreatedAt.Time(),
 		Retracted: e.Retracted, CanEdit: may, CanRetract: may,
 	}
-	for i, v := range row {
+	for i, v := range e.row {
 		r.Values[i] = Cell{s.table.Columns[i].Name, v}
 	}
 	r.Group, err = s.groupName(ctx, e.GroupID)

@@ -70,7 +70,7 @@ type tableRow struct {
 	Failure string
 }
 
-// writer is a group as the declaration wrote it, and the id that this stood for.
+// writer is a group as the declaration wrote it, and the id that the name had then.
 type writer struct {
 	Written string `json:"written"`
 	ID      string `json:"id"`
@@ -101,6 +101,11 @@ type entry struct {
 	Content []byte
 	// RequestKey and RequestDigest are empty, or from [session.storedRequest].
 	RequestKey, RequestDigest string
+
+	// row is the decoded Content, in the columns that its reader asked for.
+	row warehouse.Row
+	// key is the stored key, and is set only on an entry that is being appended.
+	key string
 }
 
 // headRow points at the last entry of a record that is not retracted.
@@ -136,32 +141,14 @@ func (m *Tables) parts(ctx context.Context, id string) ([]part, error) {
 	return store.Select[part](ctx, m.db, "table_id = ? ORDER BY revision", id)
 }
 
-// selectHeads reads the last entries of current records. SQLite takes a CROSS JOIN in the order given.
-const selectHeads = `SELECT e.* FROM vintage_managed_heads AS h CROSS JOIN vintage_managed_log AS e
-	WHERE e.table_id = h.table_id AND e.position = h.position AND `
-
-// headsAfter reads a table's records in the order added.
-func (m *Tables) headsAfter(ctx context.Context, id string, added int64, limit int) ([]entry, error) {
-	return store.Query[entry](ctx, m.db, selectHeads+"h.table_id = ? AND h.added > ? ORDER BY h.added LIMIT ?", id, added, limit)
-}
-
-// headsWith reads the records that have these stored keys. Were it to name their table, SQLite would
-// scan that for a long list.
-func (m *Tables) headsWith(ctx context.Context, keys []string) ([]entry, error) {
-	return store.Query[entry](ctx, m.db, selectHeads+"h.record_key <> '' AND h.record_key IN (?)", store.In(keys))
-}
-
-// forget removes all that this package holds for the tables that match.
-func (m *Tables) forget(ctx context.Context, where string, args ...any) error {
+// deleteTables deletes all that this package stores for the tables that match.
+func (m *Tables) deleteTables(ctx context.Context, where string, args ...any) error {
+	matching := " WHERE table_id IN (SELECT table_id FROM vintage_managed_tables WHERE " + where + ")"
 	for _, table := range []string{"log", "heads", "parts", "tables"} {
-		_, err := m.db.Exec(ctx, "DELETE FROM vintage_managed_"+table+" WHERE table_id IN (SELECT table_id FROM vintage_managed_tables WHERE "+where+")", args...)
+		_, err := m.db.Exec(ctx, "DELETE FROM vintage_managed_"+table+matching, args...)
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (m *Tables) deleteSpace(ctx context.Context, space string) error {
-	return m.forget(ctx, "space = ?", space)
 }

@@ -13,36 +13,36 @@ import (
 // provisionTime bounds shipping that a caller waits for but does not need.
 const provisionTime = 30 * time.Second
 
-// care is how much shipping takes on trust.
-type care int
+// shipMode says how much of the warehouse's copy a shipment checks.
+type shipMode int
 
 const (
 	// catchUp trusts that what was shipped is still there.
-	catchUp care = iota
+	catchUp shipMode = iota
 	// verify asks the warehouse for every position.
 	verify
 	// repair also looks at the view.
 	repair
 )
 
-// provision leaves its outcome in the table's state.
+// provision ships and repairs a table, and records the outcome in its state.
 func (m *Tables) provision(ctx context.Context, id string) {
 	ctx, cancel := context.WithTimeoutCause(ctx, provisionTime, fault.Unavailable("the warehouse did not finish in %s", provisionTime))
 	defer cancel()
 	if err := m.ship(ctx, id, repair); err != nil {
-		m.core.Meta.Logger.WarnContext(ctx, "a managed table is not up to date in the warehouse; its next read tries again", "table", id, "error", err)
+		m.log.WarnContext(ctx, "a managed table is not up to date in the warehouse; its next read tries again", "table", id, "error", err)
 	}
 }
 
-// shipPending is the chore that keeps outside SQL tools up to date.
+// shipPending is the background task that keeps outside SQL tools up to date.
 func (m *Tables) shipPending(ctx context.Context) error {
 	return m.shipEach(ctx, catchUp, "shipped < position OR state = ?", Provisioning)
 }
 
-// checkAll is the chore that mends the copies that nobody is reading or writing.
+// checkAll is the background task that repairs the copies that nobody is reading or writing.
 func (m *Tables) checkAll(ctx context.Context) error { return m.shipEach(ctx, repair, "true") }
 
-func (m *Tables) shipEach(ctx context.Context, how care, where string, args ...any) error {
+func (m *Tables) shipEach(ctx context.Context, mode shipMode, where string, args ...any) error {
 	ids, err := store.Query[string](ctx, m.db, "SELECT table_id FROM vintage_managed_tables WHERE "+where, args...)
 	if err != nil || len(ids) == 0 {
 		return err
@@ -52,19 +52,19 @@ func (m *Tables) shipEach(ctx context.Context, how care, where string, args ...a
 	}
 	var failures []error
 	for _, id := range ids {
-		failures = append(failures, m.ship(ctx, id, how))
+		failures = append(failures, m.ship(ctx, id, mode))
 	}
 	return errors.Join(failures...)
 }
 
 // ship brings a table's copy up to date, and then its view and its state. Only a failure of the copy
 // is an error, since reads do not go through the view.
-func (m *Tables) ship(ctx context.Context, id string, how care) error {
-	lane, leave := m.shipping.join(id)
+func (m *Tables) ship(ctx context.Context, id string, mode shipMode) error {
+	q, leave := m.shipping.join(id)
 	defer leave()
 	select {
-	case lane.turn <- struct{}{}:
-		defer func() { <-lane.turn }()
+	case q.lock <- struct{}{}:
+		defer func() { <-q.lock }()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -74,7 +74,7 @@ func (m *Tables) ship(ctx context.Context, id string, how care) error {
 		if err != nil || row == nil {
 			return err
 		}
-		made, err := m.shipParts(ctx, row, how)
+		made, err := m.shipParts(ctx, row, mode)
 		if errors.Is(err, errPartMoved) {
 			continue
 		}
@@ -82,23 +82,24 @@ func (m *Tables) ship(ctx context.Context, id string, how care) error {
 			if row.State == Ready && errors.Is(err, fault.ErrUnavailable) || errors.Is(context.Cause(ctx), context.Canceled) {
 				return err // Nothing is known to be wrong with the table.
 			}
-			return errors.Join(err, m.settle(ctx, row, row.Shipped, err))
+			return errors.Join(err, m.saveState(ctx, row, row.Shipped, err))
 		}
-		if made || how == repair || row.State != Ready {
-			err = m.repoint(ctx, id)
+		if made || mode == repair || row.State != Ready {
+			err = m.updateStableName(ctx, id)
 		}
-		if err := m.settle(ctx, row, row.Position, err); err != nil || row.Shipped > 0 || row.Position == 0 {
+		firstShipment := row.Shipped == 0 && row.Position > 0
+		if err := m.saveState(ctx, row, row.Position, err); err != nil || !firstShipment {
 			return err
 		}
 		// From its first shipment on, the view knows that the copy cannot be empty.
-		if err := m.repoint(ctx, id); err != nil {
-			m.core.Meta.Logger.WarnContext(ctx, "a stable name was not updated; the next sweep tries again", "table", id, "error", err)
+		if err := m.updateStableName(ctx, id); err != nil {
+			m.log.WarnContext(ctx, "a stable name was not updated; the next sweep tries again", "table", id, "error", err)
 		}
 		return nil
 	}
 }
 
-func (m *Tables) repoint(ctx context.Context, id string) error {
+func (m *Tables) updateStableName(ctx context.Context, id string) error {
 	table, _, err := m.core.Meta.TableWithDefinition(ctx, id)
 	if err != nil {
 		return err
@@ -106,8 +107,8 @@ func (m *Tables) repoint(ctx context.Context, id string) error {
 	return m.core.Versions.Point(ctx, table.StableName)
 }
 
-// settle records how shipping ended, unless the columns have changed since row was read.
-func (m *Tables) settle(ctx context.Context, row *tableRow, shipped int64, failure error) error {
+// saveState records how shipping ended, unless the columns have changed since row was read.
+func (m *Tables) saveState(ctx context.Context, row *tableRow, shipped int64, failure error) error {
 	state, text := Ready, ""
 	if failure != nil {
 		state, text = Failed, naming.Storable(failure.Error())
@@ -127,29 +128,31 @@ func (m *Tables) settle(ctx context.Context, row *tableRow, shipped int64, failu
 	})
 }
 
-// shipParts tells whether it made a table.
-func (m *Tables) shipParts(ctx context.Context, row *tableRow, how care) (made bool, err error) {
+// shipParts brings each part up to date, and reports whether it made a table.
+func (m *Tables) shipParts(ctx context.Context, row *tableRow, mode shipMode) (made bool, err error) {
 	parts, err := m.parts(ctx, row.TableID)
 	if err != nil {
 		return false, err
 	}
 	for i, p := range parts {
 		after, end := p.Follows, endOf(parts, i, row.Position)
-		if how == catchUp {
+		if mode == catchUp {
 			after = max(after, row.Shipped)
 		}
 		if p.Name != "" {
-			if how == catchUp && after >= end {
+			if mode == catchUp && after >= end {
 				continue
 			}
-			if err = m.topUp(ctx, p, after, end); err == nil {
+			err := m.appendMissing(ctx, p, after, end)
+			if err == nil {
 				continue
 			}
+			// Only a table that has diverged, or is known to be gone, is made again.
 			if exists, listErr := m.exists(ctx, p); !errors.Is(err, errDiverged) && (exists || listErr != nil) {
 				return made, err
 			}
 		}
-		if err := m.create(ctx, row.Space, p, end); err != nil {
+		if err := m.createPart(ctx, row.Space, p, end); err != nil {
 			return made, err
 		}
 		made = true

@@ -3,6 +3,7 @@ package managed
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -27,14 +28,15 @@ type Tables struct {
 	db   *store.DB
 	wh   *warehouse.Warehouse
 	key  *crypt.Key
+	log  *slog.Logger
 
-	writing, shipping lanes
+	writing, shipping queues
 }
 
 // Open makes this package's tables in the catalog database, and registers its origin.
 func Open(ctx context.Context, cat *catalog.Catalog) (*Tables, error) {
 	parts := (*core.Catalog)(cat).Parts()
-	m := &Tables{cat: cat, core: parts, db: parts.Meta.DB, wh: parts.Meta.Warehouse, key: parts.Meta.Key()}
+	m := &Tables{cat: cat, core: parts, db: parts.Meta.DB, wh: parts.Meta.Warehouse, key: parts.Meta.Key(), log: parts.Meta.Logger}
 	err := parts.Origins.Register(ctx, origin.Module{
 		Name: "managed", Migrations: migrations(), Origins: map[string]origin.Origin{OriginContributed: managedOrigin{m}},
 		Tasks: []origin.Task{
@@ -42,7 +44,7 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Tables, error) {
 			{Name: "check record logs", Every: 5 * time.Minute, Do: m.checkAll},
 		},
 		Importers:   map[string]origin.Importer{kindRecords: m.resumeImport},
-		DeleteSpace: m.deleteSpace,
+		DeleteSpace: func(ctx context.Context, space string) error { return m.deleteTables(ctx, "space = ?", space) },
 	})
 	if err != nil {
 		return nil, err
@@ -55,7 +57,7 @@ func (m *Tables) Sections() []apply.Section {
 	return []apply.Section{section.OfTablesWithWarnings("managed", Declaration.Definition, m.savedReusedNames)}
 }
 
-// session is a table as one principal finds it.
+// session is one table, loaded for one principal.
 type session struct {
 	*Tables
 	who     access.Principal
@@ -63,27 +65,28 @@ type session struct {
 	row     *tableRow
 	decl    Declaration
 	columns columns
-	// groupNames remembers names by id.
+	// groupNames caches names by id.
 	groupNames map[string]string
 }
 
-// open returns a table whose rows who may read.
+// open loads a table, if who may read its rows.
 func (m *Tables) open(ctx context.Context, who access.Principal, ref catalog.Ref) (*session, error) {
-	table, err := m.admit(ctx, who, ref)
+	table, err := m.findReadable(ctx, who, ref)
 	if err != nil {
 		return nil, err
 	}
 	return m.load(ctx, who, table.ID)
 }
 
-// load checks no access.
+// load reads a table's declaration and state. It checks no access.
 func (m *Tables) load(ctx context.Context, who access.Principal, id string) (*session, error) {
 	table, body, err := m.core.Meta.TableWithDefinition(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	s := &session{Tables: m, who: who, table: table, groupNames: map[string]string{}}
-	if s.decl, s.columns, err = decode(body); err != nil {
+	s.decl, s.columns, err = decode(body)
+	if err != nil {
 		return nil, err
 	}
 	s.row, err = m.tableRow(ctx, id)
@@ -111,8 +114,8 @@ func errNotManaged(table catalog.Table) error {
 	return fault.Conflict("%s is a %s table, and only a managed table has records", table.Name, table.Origin)
 }
 
-// admit applies the rules for reading a table's rows, which guard its records too.
-func (m *Tables) admit(ctx context.Context, who access.Principal, ref catalog.Ref) (catalog.Table, error) {
+// findReadable finds a managed table whose rows who may read. The same rules guard its records.
+func (m *Tables) findReadable(ctx context.Context, who access.Principal, ref catalog.Ref) (catalog.Table, error) {
 	t, level, err := m.core.Access.FindTable(ctx, who, ref, access.Read)
 	if err != nil {
 		return catalog.Table{}, err

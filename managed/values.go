@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,9 +58,9 @@ func (cells Cells) Get(column string) warehouse.Value {
 func (cells Cells) MarshalJSON() ([]byte, error) {
 	fields := make([][]byte, len(cells))
 	for i, cell := range cells {
-		name, nameErr := json.Marshal(cell.Column)
+		name, _ := json.Marshal(cell.Column) // Strings always encode.
 		value, err := cell.Value.MarshalJSON()
-		if err := cmp.Or(nameErr, err); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		fields[i] = slices.Concat(name, []byte(":"), value)
@@ -67,7 +68,7 @@ func (cells Cells) MarshalJSON() ([]byte, error) {
 	return slices.Concat([]byte("{"), bytes.Join(fields, []byte(",")), []byte("}")), nil
 }
 
-// parse lays values over base, which may be nil, and reports every field that is at fault.
+// parse makes a row of values, and takes the others from base, which may be nil. It reports every field at fault.
 func (s *session) parse(values Values, base warehouse.Row) (warehouse.Row, error) {
 	row := make(warehouse.Row, len(s.columns))
 	copy(row, base)
@@ -80,16 +81,9 @@ func (s *session) parse(values Values, base warehouse.Row) (warehouse.Row, error
 		if err == nil {
 			err = s.check(c, row[i])
 		}
-		if err != nil {
-			faults.Merge("values."+c.Name, err)
-		}
+		faults.Merge("values."+c.Name, err)
 	}
-	var unknown []string
-	for name := range values {
-		if s.columns.index(name) < 0 {
-			unknown = append(unknown, name)
-		}
-	}
+	unknown := slices.DeleteFunc(slices.Collect(maps.Keys(values)), func(name string) bool { return s.columns.index(name) >= 0 })
 	slices.Sort(unknown)
 	for _, name := range unknown[:min(len(unknown), maxColumns+maxFaults)] {
 		faults.Add("values."+naming.Storable(name[:min(len(name), naming.MaxLength)]), "%s has no such column", s.table.Name)
@@ -103,7 +97,7 @@ func (s *session) parse(values Values, base warehouse.Row) (warehouse.Row, error
 func convert(given any, t warehouse.Type) (warehouse.Value, error) {
 	switch given := given.(type) {
 	case json.RawMessage:
-		if !wholeText(given) {
+		if !validUnicode(given) {
 			return warehouse.Value{}, fault.Invalid("", "is not valid Unicode")
 		}
 		return warehouse.ParseJSON(t, given)
@@ -123,8 +117,8 @@ func convert(given any, t warehouse.Type) (warehouse.Value, error) {
 // jsonEscape matches a pair of surrogates, or else half of one as its group, or else any escape.
 var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)|\\.`)
 
-// wholeText is false for JSON that decoding would silently mend.
-func wholeText(data []byte) bool {
+// validUnicode is false for JSON in which decoding would silently replace a character.
+func validUnicode(data []byte) bool {
 	return utf8.Valid(data) && !slices.ContainsFunc(jsonEscape.FindAllSubmatch(data, -1), func(m [][]byte) bool { return m[1] != nil })
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -53,95 +52,84 @@ type Retraction struct {
 func (m *Tables) Add(ctx context.Context, who access.Principal, ref catalog.Ref, a Addition) (Record, error) {
 	var row warehouse.Row
 	var badValues error
-	plan := func(l *ledger) {
-		if row, badValues = l.parse(a.Values, nil); badValues == nil {
-			l.expect(l.keyOf(row))
-		}
-	}
-	return m.write(ctx, who, ref, newRequest(a.IdempotencyKey, a.Values, "add", a.Group), plan, func(ctx context.Context, l *ledger) (*entry, error) {
-		group, badGroup := l.groupFor(ctx, a.Group)
-		if err := allFaults(badGroup, badValues); err != nil {
-			return nil, err
-		}
-		return l.put(ctx, &entry{GroupID: group}, row)
+	return m.commit(ctx, ref, &write{
+		who: who, req: newRequest(a.IdempotencyKey, a.Values, "add", a.Group),
+		prepare: func(s *session) string {
+			row, badValues = s.parse(a.Values, nil)
+			if badValues != nil {
+				return ""
+			}
+			return s.keyOf(row)
+		},
+		apply: func(ctx context.Context, tx *logTx) (*entry, error) {
+			group, badGroup := tx.groupFor(ctx, a.Group)
+			if err := allFaults(badGroup, badValues); err != nil {
+				return nil, err
+			}
+			return tx.put(ctx, &entry{GroupID: group}, row)
+		},
 	})
 }
 
-// Edit appends a revision to a record. If the record has moved since the base revision, the
-// [catalog.ConflictError] carries the [Record] as it now stands.
+// Edit appends a revision to a record. If the record has changed since the base revision, the
+// [catalog.ConflictError] carries the latest [Record].
 func (m *Tables) Edit(ctx context.Context, who access.Principal, ref catalog.Ref, id string, e Edit) (Record, error) {
 	req := newRequest(e.IdempotencyKey, e.Values, "edit", id, strconv.Itoa(e.BaseRevision), strconv.FormatBool(e.Merge))
-	return m.write(ctx, who, ref, req, nil, func(ctx context.Context, l *ledger) (*entry, error) {
-		head, err := l.base(ctx, id, e.BaseRevision)
-		var row warehouse.Row
-		if err == nil && e.Merge {
-			row, err = l.decodeRow(head, l.table.Columns)
-		}
-		if err == nil {
-			row, err = l.parse(e.Values, row)
-		}
+	return m.commit(ctx, ref, &write{who: who, req: req, apply: func(ctx context.Context, tx *logTx) (*entry, error) {
+		head, err := tx.base(ctx, id, e.BaseRevision)
 		if err != nil {
 			return nil, err
 		}
-		return l.put(ctx, head, row)
-	})
+		var kept warehouse.Row
+		if e.Merge {
+			kept = head.row
+		}
+		row, err := tx.parse(e.Values, kept)
+		if err != nil {
+			return nil, err
+		}
+		return tx.put(ctx, head, row)
+	}})
 }
 
 // Retract removes a record from its table for good, and keeps its history. It conflicts as
 // [Tables.Edit] does.
 func (m *Tables) Retract(ctx context.Context, who access.Principal, ref catalog.Ref, id string, r Retraction) (Record, error) {
-	return m.write(ctx, who, ref, newRequest(r.IdempotencyKey, nil, "retract", id, strconv.Itoa(r.BaseRevision)), nil, func(ctx context.Context, l *ledger) (*entry, error) {
-		head, err := l.base(ctx, id, r.BaseRevision)
+	req := newRequest(r.IdempotencyKey, nil, "retract", id, strconv.Itoa(r.BaseRevision))
+	return m.commit(ctx, ref, &write{who: who, req: req, apply: func(ctx context.Context, tx *logTx) (*entry, error) {
+		head, err := tx.base(ctx, id, r.BaseRevision)
 		if err != nil {
 			return nil, err
 		}
-		return l.retract(head)
-	})
-}
-
-// write appends the one entry that do makes, unless the request has been carried out before.
-func (m *Tables) write(ctx context.Context, who access.Principal, ref catalog.Ref, req request, plan func(*ledger), do func(context.Context, *ledger) (*entry, error)) (Record, error) {
-	var record Record
-	err := m.commit(ctx, ref, &job{who: who, plan: plan, do: func(ctx context.Context, l *ledger) error {
-		e, err := l.earlier(ctx, req)
-		if err == nil && e == nil {
-			if e, err = do(ctx, l); err == nil {
-				l.remember(e, req)
-			}
-		}
-		if err == nil {
-			record, err = l.record(ctx, e)
-		}
-		return err
+		return tx.retract(head), nil
 	}})
-	if err != nil {
-		return Record{}, err
-	}
-	return record, nil
 }
 
-// base returns the last entry of a record that the caller may change, if it is the one they saw.
-func (l *ledger) base(ctx context.Context, id string, revision int) (*entry, error) {
-	head, err := l.head(ctx, id)
-	if err != nil {
-		return nil, err
+// base returns the last entry of a record that the caller may change, if it is the revision they saw.
+func (tx *logTx) base(ctx context.Context, id string, revision int) (head *entry, err error) {
+	head = tx.heads[id]
+	if head == nil {
+		if head, err = tx.head(ctx, id); err != nil {
+			return nil, err
+		}
 	}
-	switch err := l.requireWriter(ctx, head.GroupID); {
+	switch err := tx.requireWriter(ctx, head.GroupID); {
 	case err != nil:
 		return nil, err
 	case revision < 1:
 		return nil, fault.Invalid("base_revision", "is required: give the revision that you last read")
 	case head.Retracted:
-		return nil, l.conflict(ctx, head, "base_revision", "the record has been retracted: add its values as a new record instead")
+		return nil, tx.conflict(ctx, head, "base_revision", "the record has been retracted: add its values as a new record instead")
 	case head.Revision != revision:
-		return nil, l.conflict(ctx, head, "base_revision",
-			fmt.Sprintf("the record is at revision %d, and this was based on revision %d: start again from the record as it stands", head.Revision, revision))
+		const stale = "the record is at revision %d, and this was based on revision %d: start again from the record as it stands"
+		return nil, tx.conflict(ctx, head, "base_revision", fmt.Sprintf(stale, head.Revision, revision))
 	}
 	return head, nil
 }
 
-func (l *ledger) conflict(ctx context.Context, head *entry, field, message string) error {
-	record, err := l.record(ctx, head)
+// conflict returns an error that carries the record at head.
+func (tx *logTx) conflict(ctx context.Context, head *entry, field, message string) error {
+	record, err := tx.record(ctx, head)
 	if err != nil {
 		return err
 	}
@@ -165,8 +153,4 @@ func newRequest(key string, values Values, parts ...string) request {
 		parts = append(parts, name, string(raw))
 	}
 	return request{key, digestOf(parts...)}
-}
-
-func (r request) check() error {
-	return naming.CheckText("idempotency_key", r.key, maxIdempotencyKeyBytes)
 }

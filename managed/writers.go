@@ -25,7 +25,7 @@ func (m *Tables) resolveWriters(ctx context.Context, written []string, saved []w
 	writers := []writer{}
 	for i, name := range written {
 		id := now[i]
-		if was := savedID(saved, name); was != "" && (id == "" || !takenByAnother(was, written, now, saved)) {
+		if was := savedID(saved, name); was != "" && (id == "" || !namedAnew(was, written, now, saved)) {
 			id = was
 		}
 		switch {
@@ -61,8 +61,8 @@ func savedID(saved []writer, name string) string {
 	return ""
 }
 
-// takenByAnother tells whether a name that is new to the list means the group.
-func takenByAnother(id string, written, now []string, saved []writer) bool {
+// namedAnew reports whether a name that is new to the list means the group.
+func namedAnew(id string, written, now []string, saved []writer) bool {
 	for i, name := range written {
 		if now[i] == id && savedID(saved, name) == "" {
 			return true
@@ -132,7 +132,7 @@ func (m *Tables) savedReusedNames(ctx context.Context, tableID string) ([]string
 	return m.reusedNames(ctx, row.Writers)
 }
 
-// groupName is the id itself for a group that has gone.
+// groupName returns a group's present name, or its id if it has been deleted.
 func (s *session) groupName(ctx context.Context, id string) (string, error) {
 	if name, known := s.groupNames[id]; known {
 		return name, nil
@@ -151,7 +151,7 @@ func (s *session) allowed(group string) bool {
 	return slices.ContainsFunc(s.row.Writers, func(w writer) bool { return w.ID == group })
 }
 
-// mayWrite lets an administrator act for any group that the table allows.
+// mayWrite reports whether the caller writes as a group. An administrator writes as any that the table allows.
 func (s *session) mayWrite(group string) bool {
 	return s.table.Enabled && s.allowed(group) && (slices.Contains(s.who.Groups, group) || s.who.AdminOf(s.table.Space))
 }
@@ -204,7 +204,8 @@ func (s *session) groupFor(ctx context.Context, given string) (string, error) {
 	}
 	group, err := s.core.Access.Group(ctx, given)
 	if fault.Refused(err) {
-		return "", fault.Forbidden("you write to %s as %s, and there is no group %s", s.table.Name, strings.Join(names, " or "), fault.Quote(given))
+		own := strings.Join(names, " or ")
+		return "", fault.Forbidden("you write to %s as %s, and there is no group %s", s.table.Name, own, fault.Quote(given))
 	}
 	if err != nil {
 		return "", err

@@ -12,8 +12,8 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// This file is the stored form of values. All that holds or betrays one in the catalog database
-// goes through the catalog's key, which changes nothing in a catalog that has none.
+// This file is the stored form of values. Whatever holds or reveals a value in the catalog database
+// is encrypted or hashed with the catalog's key, if it has one.
 
 // maxKeyBytes bounds a key that is stored as its own text.
 const maxKeyBytes = 64
@@ -25,53 +25,47 @@ func (e *entry) place() string {
 
 // encodeRow is an entry's content before it is sealed: a JSON object with the exact text of each
 // value that is not NULL, by column name.
-func encodeRow(cs columns, row warehouse.Row) ([]byte, error) {
+func encodeRow(cs columns, row warehouse.Row) []byte {
 	texts := make(map[string]string, len(row))
 	for i, v := range row {
 		if !v.IsNull() {
 			texts[cs[i].Name] = v.String()
 		}
 	}
-	return json.Marshal(texts)
+	content, _ := json.Marshal(texts) // Strings always encode.
+	return content
 }
 
-// decodeRow reads an entry's values in the given columns. One that the entry lacks is NULL.
-func (m *Tables) decodeRow(e *entry, schema warehouse.Schema) (warehouse.Row, error) {
+// decodeRow sets an entry's row to its values in the given columns. A column that the entry lacks is NULL.
+func (m *Tables) decodeRow(e *entry, schema warehouse.Schema) error {
 	var texts map[string]string
 	content, err := m.key.Open(e.Content, e.place())
 	if err == nil {
 		err = json.Unmarshal(content, &texts)
 	}
-	row := make(warehouse.Row, len(schema))
+	e.row = make(warehouse.Row, len(schema))
 	for i, c := range schema {
 		if text, ok := texts[c.Name]; ok && err == nil {
-			row[i], err = warehouse.Parse(c.Type, text)
+			e.row[i], err = warehouse.Parse(c.Type, text)
 		}
 	}
 	if err != nil {
-		// The cause is not wrapped, since it would pass for a fault of the request.
-		return nil, fmt.Errorf("revision %d of record %s cannot be read: %s", e.Revision, e.RecordID, err.Error())
+		// The cause is not wrapped, since it would then look like a fault of the request.
+		return fmt.Errorf("revision %d of record %s cannot be read: %s", e.Revision, e.RecordID, err.Error())
 	}
-	return row, nil
+	return nil
 }
 
-// keyText is the same for two rows only if their keys are, whatever the columns' order. It is empty
+// keyText encodes a row's key, whatever the columns' order, and no two keys have one text. It is empty
 // for a table with no key. A short key is not hashed, so that keys in sequence share index pages.
 func (cs columns) keyText(row warehouse.Row) string {
-	var places []int
-	for i, c := range cs {
-		if c.key {
-			places = append(places, i)
-		}
-	}
-	slices.SortFunc(places, func(a, b int) int { return strings.Compare(cs[a].Name, cs[b].Name) })
-	parts := make([]string, len(places))
-	for i, at := range places {
-		v := row[at]
+	var parts []string
+	for _, name := range slices.Sorted(slices.Values(cs.key())) {
+		v := row[cs.index(name)]
 		if v.Type().Kind == warehouse.Float && v.Float() == 0 {
 			v = warehouse.FloatValue(0) // SQL takes -0 for 0.
 		}
-		parts[i] = v.String()
+		parts = append(parts, v.String())
 	}
 	text := joinParts(parts)
 	if len(text) > maxKeyBytes || strings.ContainsRune(text, 0) {
@@ -80,7 +74,7 @@ func (cs columns) keyText(row warehouse.Row) string {
 	return text
 }
 
-// storedKey is keyText as heads hold it, unique among those of every table.
+// storedKey is keyText as it is stored, which is unique across all tables.
 func (m *Tables) storedKey(tableID string, cs columns, row warehouse.Row) string {
 	text := cs.keyText(row)
 	if text == "" {
@@ -91,7 +85,7 @@ func (m *Tables) storedKey(tableID string, cs columns, row warehouse.Row) string
 
 func (s *session) keyOf(row warehouse.Row) string { return s.storedKey(s.table.ID, s.columns, row) }
 
-// storedRequest covers the idempotency key too, since callers often make it from a value.
+// storedRequest is a request as it is stored. It hashes the idempotency key too, since callers often make it from a value.
 func (s *session) storedRequest(r request) request {
 	return request{s.key.Digest(r.key, "request key "+s.table.ID), s.key.Digest(r.digest, "request "+s.table.ID)}
 }

@@ -78,7 +78,8 @@ func (s *session) readFile(ctx context.Context, file *tabular.File, opts ImportO
 		return nil, fault.TooLarge("an import adds at most %d records, and the file has %d rows: split it", maxImportRows, table.Count)
 	}
 	u := &upload{outcome: Imported{Warnings: table.Guesses}}
-	if u.places, err = s.place(table.Schema, headings); err != nil {
+	u.places, err = s.matchColumns(table.Schema, headings)
+	if err != nil {
 		return nil, err
 	}
 	size := 0
@@ -87,14 +88,16 @@ func (s *session) readFile(ctx context.Context, file *tabular.File, opts ImportO
 			return nil, err
 		}
 		l := u.read(s, table.Schema, record)
-		if u.lines, size = append(u.lines, l), size+l.row.Size(); size > maxImportBytes {
+		u.lines = append(u.lines, l)
+		size += l.row.Size()
+		if size > maxImportBytes {
 			return nil, fault.TooLarge("an import holds at most %d MiB of values: split the file", maxImportBytes>>20)
 		}
 	}
 	return u, nil
 }
 
-// headings finds a column by its name, or else by a label that no other has.
+// headings maps each heading that a file may use to its column: a name, or a label that no other column has.
 func (cs columns) headings() map[string]int {
 	headings, count := map[string]int{}, map[string]int{}
 	for _, c := range cs {
@@ -111,7 +114,8 @@ func (cs columns) headings() map[string]int {
 	return headings
 }
 
-func (s *session) place(file warehouse.Schema, headings map[string]int) (places []int, err error) {
+// matchColumns returns the table's column for each of the file's.
+func (s *session) matchColumns(file warehouse.Schema, headings map[string]int) (places []int, err error) {
 	var faults fault.List
 	for _, c := range file {
 		at, known := headings[c.Name]
@@ -133,7 +137,7 @@ func (s *session) place(file warehouse.Schema, headings map[string]int) (places 
 	return places, faults.Err()
 }
 
-// read checks the cells that a line has.
+// read converts and checks the cells of one line.
 func (u *upload) read(s *session, file warehouse.Schema, record tabular.Record) line {
 	l, keyed := line{number: record.Line, row: make(warehouse.Row, len(s.columns))}, true
 	for i, at := range u.places {
@@ -142,7 +146,8 @@ func (u *upload) read(s *session, file warehouse.Schema, record tabular.Record) 
 		if bad := slices.IndexFunc(record.Faults, func(f fault.Fault) bool { return f.Field == file[i].Name }); bad >= 0 {
 			err = errors.New(record.Faults[bad].Message)
 		}
-		if l.row[at], err = v, cmp.Or(err, s.check(c, v)); err != nil {
+		l.row[at] = v
+		if err := cmp.Or(err, s.check(c, v)); err != nil {
 			u.fail(l.number, c.Name, err)
 			l.bad, keyed = true, keyed && !c.key
 		}
