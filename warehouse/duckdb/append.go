@@ -2,11 +2,11 @@ package duckdb
 
 import (
 	"context"
+	"database/sql"
 	sqldriver "database/sql/driver"
-	"errors"
-	"io"
 
 	engine "github.com/duckdb/duckdb-go/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
@@ -16,89 +16,94 @@ const (
 	// rowGroupRows is DuckDB's unit of storage. One that is committed whole goes straight to the
 	// file, where a part of one goes to the log and is compressed again later.
 	rowGroupRows = 122_880
-	// queuedBatches bounds the rows that wait while the engine stores others.
-	queuedBatches = 8
+	// overlapBytes bounds, by [warehouse.Row.Size], the rows that are gathered while others are committed.
+	overlapBytes = 64 << 20
 )
 
-// Append reads the rows in the caller's goroutine, while another has the engine store them.
+// Append commits a row group at a time, in order. One appender is filled in the caller's goroutine
+// while another commits the group before, which takes about as long.
 func (d *driver) Append(ctx context.Context, name warehouse.Name, rows warehouse.Reader) error {
-	conn, err := d.db.Conn(ctx)
-	if err != nil {
-		return classify(ctx, err)
-	}
-	defer conn.Close()
-	// The first failure of either goroutine becomes the cause of ctx, and stops the other.
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	queue, stored := make(chan warehouse.Batch, queuedBatches), make(chan error)
-	go func() {
-		err := conn.Raw(func(raw any) error {
-			return fault.Catch(func() error { return store(ctx, raw.(*engine.Conn), name, queue) })
-		})
-		if err != nil {
-			fail(err)
-		}
-		stored <- err
+	var appenders [2]appender
+	var committing errgroup.Group
+	defer func() {
+		_ = committing.Wait() // An earlier failure is being returned.
+		appenders[0].close()
+		appenders[1].close()
 	}()
-	if err := fault.Catch(func() error { return enqueue(ctx, rows, queue) }); err != nil {
-		fail(err)
-	}
-	close(queue)
-	if err := <-stored; err != nil {
-		return context.Cause(ctx)
-	}
-	return nil
-}
-
-func enqueue(ctx context.Context, rows warehouse.Reader, queue chan<- warehouse.Batch) error {
-	for {
-		batch, err := rows.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			return nil
+	count, size := 0, 0
+	for row, err := range warehouse.All(ctx, unclosed{rows}) {
+		a := &appenders[count/rowGroupRows%2]
+		if err == nil {
+			err = a.add(ctx, d.db, name, row)
 		}
 		if err != nil {
 			return err
 		}
-		select {
-		case queue <- batch:
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		count, size = count+1, size+row.Size()
+		full := count%rowGroupRows == 0
+		if full || size > overlapBytes {
+			size = 0
+			if err := committing.Wait(); err != nil {
+				return err
+			}
+		}
+		if full {
+			committing.Go(func() error { return fault.Catch(func() error { return a.commit(ctx) }) })
 		}
 	}
+	if err := committing.Wait(); err != nil {
+		return err
+	}
+	return appenders[count/rowGroupRows%2].commit(ctx)
 }
 
-// store commits a row group at a time, and the rest once the queue is closed, unless ctx has ended.
-func store(ctx context.Context, conn *engine.Conn, name warehouse.Name, queue <-chan warehouse.Batch) error {
-	appender, err := engine.NewAppender(conn, database, name.Schema, name.Table)
-	if err != nil {
-		return classify(ctx, err)
-	}
-	defer func() {
-		_ = appender.Clear() // Or closing it would commit what it holds after a failure.
-		_ = appender.Close()
-	}()
-	var cells []sqldriver.Value
-	count := 0
-	for batch := range queue {
-		for _, row := range batch {
-			cells = cells[:0]
-			for i := range row {
-				cells = append(cells, cell(&row[i]))
-			}
-			err := appender.AppendRow(cells...)
-			count++
-			if err == nil && count%rowGroupRows == 0 {
-				err = appender.FlushWithCancel(ctx)
-			}
-			if err != nil {
-				return classifyAppend(ctx, err)
-			}
+// unclosed is a reader that its owner closes.
+type unclosed struct{ warehouse.Reader }
+
+func (unclosed) Close() error { return nil }
+
+// appender gathers rows for one table, on a connection of its own. It opens with its first row.
+type appender struct {
+	conn  *sql.Conn
+	rows  *engine.Appender
+	cells []sqldriver.Value
+}
+
+func (a *appender) add(ctx context.Context, db *sql.DB, name warehouse.Name, row warehouse.Row) (err error) {
+	if a.conn == nil {
+		if a.conn, err = db.Conn(ctx); err == nil {
+			err = a.conn.Raw(func(raw any) (err error) {
+				a.rows, err = engine.NewAppender(raw.(*engine.Conn), database, name.Schema, name.Table)
+				return err
+			})
+		}
+		if err != nil {
+			return classify(ctx, err)
 		}
 	}
-	if ctx.Err() != nil {
+	a.cells = a.cells[:0]
+	for i := range row {
+		a.cells = append(a.cells, cell(&row[i]))
+	}
+	return classifyAppend(ctx, a.rows.AppendRow(a.cells...))
+}
+
+func (a *appender) commit(ctx context.Context) error {
+	if a.rows == nil || ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return classifyAppend(ctx, appender.FlushWithCancel(ctx))
+	return classifyAppend(ctx, a.rows.FlushWithCancel(ctx))
+}
+
+// close discards the rows that were not committed. Nothing is left that could fail to be stored.
+func (a *appender) close() {
+	if a.rows != nil {
+		_ = a.rows.Clear()
+		_ = a.rows.Close()
+	}
+	if a.conn != nil {
+		_ = a.conn.Close()
+	}
 }
 
 // cell is v as the appender takes it. The appender converts nothing, so v must have its column's

@@ -105,7 +105,7 @@ func TestAStreamCanBeLeftOrCancelled(t *testing.T) {
 }
 
 func TestAppendingPastARowGroupKeepsTheOrderOrTheFailure(t *testing.T) {
-	const last = rowGroupRows + 5000
+	const last = 2*rowGroupRows + 5000
 	wh, broken := mustOpen(t, Config{}), errors.New("the source broke")
 	load := func(table string, end error) (warehouse.Stored, error) {
 		var n int64
