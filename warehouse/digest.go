@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 	"strconv"
 )
 
@@ -109,30 +108,16 @@ func appendDigestRow(out []byte, row Row) []byte {
 			out = append(out, '-')
 		case v.kind == String:
 			out = append(appendLength(out, len(v.text)), v.text...)
-		case v.kind == Date:
-			out = v.appendText(append(out, "10:"...))
 		case v.kind == Float && !math.IsNaN(v.Float()):
 			// Languages print floats differently, but agree on their bits.
 			var bits [8]byte
 			binary.BigEndian.PutUint64(bits[:], uint64(v.lo))
 			out = hex.AppendEncode(append(out, "16:"...), bits[:])
 		default:
-			out = appendMeasured(out, v)
+			var room [48]byte
+			text := v.appendText(room[:0])
+			out = append(appendLength(out, len(text)), text...)
 		}
-	}
-	return out
-}
-
-// appendMeasured writes v's text after its length. It starts with room for a length of one digit,
-// which most numbers have.
-func appendMeasured(out []byte, v *Value) []byte {
-	at := len(out)
-	out = v.appendText(append(out, "0:"...))
-	length := len(out) - at - 2
-	out[at] += byte(length % 10)
-	for length >= 10 {
-		length /= 10
-		out = slices.Insert(out, at, '0'+byte(length%10))
 	}
 	return out
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -58,17 +59,9 @@ func (v *Value) appendDecimal(out []byte) []byte {
 		first++
 	}
 	for len(out)-first <= int(v.scale) {
-		out = insertByte(out, first, '0')
+		out = slices.Insert(out, first, '0')
 	}
-	return insertByte(out, len(out)-int(v.scale), '.')
-}
-
-// insertByte is quicker than slices.Insert for the few bytes of a number.
-func insertByte(text []byte, at int, b byte) []byte {
-	for ; at < len(text); at++ {
-		text[at], b = b, text[at]
-	}
-	return append(text, b)
+	return slices.Insert(out, len(out)-int(v.scale), '.')
 }
 
 // appendFloat writes the shortest text that gives f again, with an exponent only at the extremes.

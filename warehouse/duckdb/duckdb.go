@@ -4,6 +4,7 @@
 // The engine is locked down as it opens: it loads no extension, reaches no network and no file but
 // its own, works in UTC, and no SQL can change those settings.
 //
+// Opening needs the system's temporary folder, where it makes and deletes an empty database file.
 // One process at a time can open a file. Vintage's own reads, such as exports, stream. For a
 // user's query DuckDB computes the whole result, in its own memory, before the first row is read.
 package duckdb

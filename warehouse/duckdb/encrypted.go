@@ -161,7 +161,10 @@ func (e *encrypted) Build(ctx context.Context, name warehouse.Name, s warehouse.
 			return err
 		}
 		release()
-		rows := &pagedReader{engine: e.engine, name: name, schema: s.Schema, count: count}
+		rows, err := e.engine.Query(ctx, warehouse.Statement{SQL: "FROM " + e.engine.target(name), Schema: s.Schema, Exact: true})
+		if err != nil {
+			return err
+		}
 		if err := errors.Join(t.files.Create(ctx, rows), rows.Close()); err != nil {
 			return err
 		}

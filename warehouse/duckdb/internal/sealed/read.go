@@ -34,10 +34,6 @@ func Missing(name warehouse.Name) error {
 	return fault.Invalid("", "the warehouse's table %s does not exist", name)
 }
 
-func errOtherColumns(name warehouse.Name) error {
-	return fault.Invalid("", "the rows do not have the columns of %s", name)
-}
-
 // Read streams the rows after p. Once they have all been read, p is their end.
 func (t *Table) Read(p *Position) (warehouse.Reader, error) {
 	p.writes = t.writes.Load()

@@ -18,6 +18,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -126,7 +127,7 @@ func (t *Table) Append(ctx context.Context, rows warehouse.Reader) error {
 	}
 	defer last.Close()
 	if !slices.EqualFunc(schema, rows.Schema(), func(a, b warehouse.Column) bool { return a.Type == b.Type }) {
-		return errOtherColumns(t.Name)
+		return fault.Invalid("", "the rows do not have the columns of %s", t.Name)
 	}
 	if last.Size() >= fullFile {
 		return t.writeFile(ctx, number+1, nil, rows)
