@@ -2,7 +2,6 @@ package connector
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"slices"
 
@@ -28,8 +27,8 @@ func (c *Connections) Sections() []apply.Section {
 	}
 }
 
-// prepareApplied tries the source with the merged settings. That is too slow for a transaction, so the
-// step merges again under the lock, and goes on only if it comes to the same settings.
+// prepareApplied tests the source with the merged settings. That is too slow for a transaction, so the
+// step that it returns merges again under the lock, and goes on only if the result is the same.
 func (c *Connections) prepareApplied(ctx context.Context, e *section.Entry, file connectionEntry) (section.Step, error) {
 	if err := requireAdmin(e.Who, "saves a connection"); err != nil {
 		return nil, err
@@ -67,14 +66,6 @@ func (c *Connections) prepareApplied(ctx context.Context, e *section.Entry, file
 	}, nil
 }
 
-// sameRevision takes nil for a connection that does not exist.
-func sameRevision(a, b *connectionRow) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
-	return a.ID == b.ID && a.Revision == b.Revision
-}
-
 // mergeConnection returns what to save, and the row that it was merged with, if any. There is nothing
 // to save after a conflict, or if the connection is to stay deleted.
 func (c *Connections) mergeConnection(ctx context.Context, e *section.Entry, file Definition) (*Definition, *connectionRow, error) {
@@ -107,7 +98,7 @@ func (c *Connections) mergeConnection(ctx context.Context, e *section.Entry, fil
 func (c *Connections) storedConnection(ctx context.Context, e *section.Entry, row *connectionRow, file Definition) (*Definition, error) {
 	stored := &Definition{Name: file.Name, Kind: row.Kind, Description: row.Description, Database: row.HostDatabase, Options: row.Options}
 	// Credentials that cannot be read count as none, so that the file replaces them.
-	saved, _ := c.vault.open(row)
+	saved, _ := c.vault.credentials(row)
 	if file.URL != "" || file.Database != "" {
 		stored.URL, stored.Secret = saved.URL, saved.Secret
 	} else if file.Secret != "" {
@@ -118,7 +109,7 @@ func (c *Connections) storedConnection(ctx context.Context, e *section.Entry, ro
 		return nil, err
 	}
 	for _, text := range file.Spaces {
-		space, err := c.core.Access.Enter(ctx, e.Who, text)
+		space, err := c.access.Enter(ctx, e.Who, text)
 		if err != nil && !fault.Refused(err) {
 			return nil, err
 		}
@@ -129,10 +120,9 @@ func (c *Connections) storedConnection(ctx context.Context, e *section.Entry, ro
 	return stored, nil
 }
 
-// commitApplied stores the connection, unless that would change it for other spaces unasked.
+// commitApplied stores the connection. It refuses to change one that other spaces use, unless asked to.
 func (s *saving) commitApplied(ctx context.Context, e *section.Entry) (err error) {
-	changed := s.before != nil && (s.before.settings() != s.row.settings() || s.before.Description != s.row.Description)
-	if changed && !e.ChangeShared {
+	if s.edits() && !e.ChangeShared {
 		linked, err := s.spacesOf(ctx, s.before.ID)
 		if err != nil {
 			return err
@@ -146,39 +136,17 @@ func (s *saving) commitApplied(ctx context.Context, e *section.Entry) (err error
 	if s.offline != nil {
 		e.Warnings = append(e.Warnings, fmt.Sprintf("it is offline: %v", s.offline))
 	}
-	if e.Change, err = s.commit(ctx); e.Change == catalog.Created {
+	e.Change, err = s.commit(ctx)
+	if e.Change == catalog.Created {
 		forgetExposures(e)
 	}
 	return err
 }
 
-// recordVault is nil in a program that has no secrets key, and so can store no credentials.
+// recordVault encrypts the secrets that apply remembers. It is nil in a program with no secrets key.
 func (c *Connections) recordVault() section.Vault {
 	if c.vault.key == nil {
 		return nil
 	}
-	return recordVault{&c.vault}
-}
-
-// recordVault encrypts what apply remembers, with the key of the credentials.
-type recordVault struct{ vault *vault }
-
-func (v recordVault) Seal(text, place string) (string, error) {
-	aead, err := v.vault.cipher()
-	if err != nil {
-		return "", err
-	}
-	return base64.StdEncoding.EncodeToString(aead.Seal(nil, nil, []byte(text), []byte(place))), nil
-}
-
-func (v recordVault) Open(sealed, place string) (string, error) {
-	aead, err := v.vault.cipher()
-	if err != nil {
-		return "", err
-	}
-	data, err := base64.StdEncoding.DecodeString(sealed)
-	if err == nil {
-		data, err = aead.Open(nil, nil, data, []byte(place))
-	}
-	return string(data), err
+	return &c.vault
 }

@@ -28,19 +28,22 @@ type exposeList struct {
 	named map[string]bool
 	// replacements are merged definitions of known tables, and additions are entries for other tables.
 	replacements []replacement
-	additions    []addition
+	additions    []exposeRequest
 }
 
 // wildcardOf names the record that says that a connection's "*" has been applied. It is also the parent
 // of the records of the tables that "*" stands for.
 func wildcardOf(e *section.Entry) string { return e.Name + "/" + AllTables }
 
-// forgetExposures is for a connection that is made anew, and has none of the old one's tables.
+// exposureRecords lists what earlier applies recorded of a connection's tables.
+func exposureRecords(e *section.Entry) []applied.Record {
+	return slices.Concat(e.Records.Parts(applied.Exposures, e.Name), e.Records.Parts(applied.Exposures, wildcardOf(e)))
+}
+
+// forgetExposures drops the records of a deleted connection's tables, when one of its name is created.
 func forgetExposures(e *section.Entry) {
-	for _, parent := range []string{e.Name, wildcardOf(e)} {
-		for _, record := range e.Records.Parts(applied.Exposures, parent) {
-			e.Records.Forget(record.Section, record.Name)
-		}
+	for _, record := range exposureRecords(e) {
+		e.Records.Forget(record.Section, record.Name)
 	}
 	e.Records.Forget(applied.Exposures, wildcardOf(e))
 }
@@ -74,11 +77,11 @@ func (c *Connections) applyExposures(ctx context.Context, e *section.Entry, conn
 	if err := l.save(ctx); err != nil {
 		return err
 	}
-	return l.settleDropped(ctx)
+	return l.handleDropped(ctx)
 }
 
 func (l *exposeList) readKnown(ctx context.Context) (err error) {
-	l.tables, err = l.exposedTables(ctx, l.connection, l.entry.Space)
+	l.tables, err = l.exposedTables(ctx, l.connection.ID, l.entry.Space)
 	l.known = map[string]exposedTable{}
 	for _, t := range l.tables {
 		if !t.deleted() {
@@ -109,7 +112,7 @@ func (l *exposeList) nameOf(ctx context.Context, file Exposure) (name, identity 
 		return t.deleted() || t.Source != identity && (identity != "" || t.def.Table != file.Table)
 	})
 	if len(others) > 1 {
-		return "", "", fault.Invalid("as", "%s has several names in this space: say which of %s is meant", file.Table, listNames(others))
+		return "", "", severalNames(file.Table, others)
 	}
 	if len(others) == 1 {
 		return others[0].Name, identity, nil
@@ -126,7 +129,7 @@ func (l *exposeList) mergeNamed(ctx context.Context, file Exposure, path string)
 		return fault.At(path, err)
 	}
 	if l.named[name] {
-		return fault.Invalid(fault.Path(path, "as"), "two tables would be called %s: give one another name with as", name)
+		return fault.At(path, nameUsedTwice(name))
 	}
 	l.named[name] = true
 	subject := l.subject(name, l.entry.Name, path, file)
@@ -139,7 +142,7 @@ func (l *exposeList) mergeNamed(ctx context.Context, file Exposure, path string)
 	case err != nil || plan.Gone:
 		return err
 	case !exists:
-		l.additions = append(l.additions, addition{file, path})
+		l.additions = append(l.additions, exposeRequest{file, path})
 		return nil
 	case !plan.Save:
 		// It has been asked for by name now, even if "*" exposed it.
@@ -167,16 +170,16 @@ func (l *exposeList) subject(name, parent, path string, file Exposure) section.S
 	return subject
 }
 
-// settleDropped deals with the tables that an earlier apply exposed, and that the list no longer has.
-// Another file may have them now, so they are hidden only when overwriting.
-func (l *exposeList) settleDropped(ctx context.Context) error {
+// handleDropped reports as drift the tables that an earlier apply exposed and the list no longer has.
+// Another file may have them now, so it hides them only when overwriting.
+func (l *exposeList) handleDropped(ctx context.Context) error {
 	e := l.entry
-	for _, record := range slices.Concat(e.Records.Parts(applied.Exposures, e.Name), e.Records.Parts(applied.Exposures, wildcardOf(e))) {
+	for _, record := range exposureRecords(e) {
 		dropped := inState(record.Name, catalog.Active)
 		switch {
 		case l.named[record.Name]:
 		case l.known[record.Name].table.State != catalog.Active:
-			// It stays out of use while its record does, also if another file names it.
+			// Its record stays, which keeps it withdrawn even if another file names it.
 		case e.Overwrite:
 			if _, err := l.Hide(ctx, e.Who, e.Space, l.connection.Name, record.Name); err != nil {
 				return err

@@ -11,9 +11,9 @@ import (
 	"github.com/vintage-data/vintage/internal/naming"
 )
 
-// reconcile is [section.Reconcile] for an exposure, whose narrowing widens only in so many words. A
-// list that the file leaves out stays, even when overwriting. With no record of the last apply, a list
-// that would widen the table is a conflict, since the store's may be the newer.
+// reconcile is [section.Reconcile] for an exposure, which only an explicit list can widen. A list that
+// the file leaves out is kept, even when overwriting. With no record of the last apply, a list that
+// would widen the table is a conflict, since the stored one may be newer.
 func (l *exposeList) reconcile(subject section.Subject[Exposure]) (plan section.Plan[Exposure], err error) {
 	if subject.Stored == nil {
 		return section.Reconcile(l.entry, subject)
@@ -33,14 +33,14 @@ func (l *exposeList) reconcile(subject section.Subject[Exposure]) (plan section.
 	if showsMoreColumns(plan.Value, current) {
 		e.Conflicts, plan.Save = append(e.Conflicts, l.mismatch(subject, "columns", file.Columns, current.Columns)), false
 	}
-	if len(stored(nil).untested(plan.Value, current)) > 0 && file.Filters != nil {
+	if len(storedColumns(nil).untested(plan.Value, current)) > 0 && file.Filters != nil {
 		e.Conflicts, plan.Save = append(e.Conflicts, l.mismatch(subject, "filters", file.Filters, current.Filters)), false
 	}
 	return plan, nil
 }
 
-// withoutKept takes what is kept out of the merge. Both sides get what the file last said of it, so that
-// this stays on record, and a later [] is a change to the file's own list and no conflict.
+// withoutKept takes the kept fields out of the merge, by giving both sides the values that the file last
+// had. Those values then stay on record, so a later [] is a change to the file's list and no conflict.
 func (l *exposeList) withoutKept(subject section.Subject[Exposure]) (section.Subject[Exposure], error) {
 	trial := subject
 	trial.ReadOnly, trial.State = true, catalog.Active
@@ -53,44 +53,32 @@ func (l *exposeList) withoutKept(subject section.Subject[Exposure]) (section.Sub
 	}
 	file, current := subject.File, *subject.Stored
 	subject.Stored = new(current)
-	subject.File.copyKept(file, current, last)
+	kept := subject.File.copyKept(file, current, last)
 	subject.Stored.copyKept(file, current, last)
-	// A variable may have gone into what the file last said.
+	// The last values may have come from a variable.
 	if record, _ := l.entry.Records.Get(subject.Part.Section, subject.Part.Name); record.Sealed {
-		subject.Secrets = keptFields(file, current)
+		subject.Secrets = kept
 	}
 	return subject, err
 }
 
-// keptFields names those that stay as current has them, since the file leaves them out. Types and a
-// file's options decide which rows pass, so they stay with the filters.
-func keptFields(file, current Exposure) (names []string) {
-	filters := file.Filters == nil && len(current.Filters) > 0
-	for name, kept := range map[string]bool{
-		"columns": file.Columns == nil, "filters": file.Filters == nil,
-		"types": filters && file.Types == nil, "file": filters && file.File == nil,
-	} {
-		if kept {
-			names = append(names, name)
-		}
+// copyKept copies the fields that current keeps because the file leaves them out, and returns their
+// names. Types and a file's options decide which rows pass, so they are kept with the filters.
+func (e *Exposure) copyKept(file, current, from Exposure) (names []string) {
+	if file.Columns == nil {
+		e.Columns, names = from.Columns, append(names, "columns")
+	}
+	if file.Filters != nil {
+		return names
+	}
+	e.Filters, names = from.Filters, append(names, "filters")
+	if len(current.Filters) > 0 && file.Types == nil {
+		e.Types, names = from.Types, append(names, "types")
+	}
+	if len(current.Filters) > 0 && file.File == nil {
+		e.File, names = from.File, append(names, "file")
 	}
 	return names
-}
-
-// copyKept sets the [keptFields] to those of from.
-func (e *Exposure) copyKept(file, current, from Exposure) {
-	for _, name := range keptFields(file, current) {
-		switch name {
-		case "columns":
-			e.Columns = from.Columns
-		case "filters":
-			e.Filters = from.Filters
-		case "types":
-			e.Types = from.Types
-		case "file":
-			e.File = from.File
-		}
-	}
 }
 
 // keptLists is the drift of the lists that the table has and the file leaves out.
@@ -111,14 +99,16 @@ func (l *exposeList) keptLists(subject section.Subject[Exposure], file, current 
 func (l *exposeList) mismatch(subject section.Subject[Exposure], name string, file, current any) section.Mismatch {
 	d := section.Mismatch{Field: fault.Path(subject.Part.Field(), name)}
 	filled := func(path string) bool { return strings.HasPrefix(path, fault.Path(subject.Part.Path, name)) }
-	if d.Secret = slices.Contains(subject.Secrets, name) || slices.ContainsFunc(l.entry.Variables, filled); d.Secret {
+	d.Secret = slices.Contains(subject.Secrets, name) || slices.ContainsFunc(l.entry.Variables, filled)
+	if d.Secret {
 		return d
 	}
 	encode := func(list any) json.RawMessage {
 		def, _ := catalog.Define("", list) // Names and filters are only text.
 		return def.Body
 	}
-	if d.Store = encode(current); file != nil {
+	d.Store = encode(current)
+	if file != nil {
 		d.File = encode(file)
 	}
 	return d

@@ -8,7 +8,6 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/internal/store/applied"
 )
 
@@ -24,7 +23,7 @@ func (l *exposeList) applyWildcard(ctx context.Context, file Exposure, path stri
 		}
 	}
 	if _, appliedBefore := e.Records.Get(applied.Exposures, wildcard); !appliedBefore || e.Overwrite {
-		l.additions = append(l.additions, addition{file, path})
+		l.additions = append(l.additions, exposeRequest{file, path})
 		e.Records.Put(applied.Record{Section: applied.Exposures, Name: wildcard})
 	}
 	if err := l.save(ctx); err != nil {
@@ -41,13 +40,13 @@ func (l *exposeList) applyWildcard(ctx context.Context, file Exposure, path stri
 	return l.listUnexposed(ctx)
 }
 
-// covered is "*" as it reads for one table.
+// covered returns the subject for one of the tables that "*" stands for.
 func (l *exposeList) covered(name, path string, file Exposure) section.Subject[Exposure] {
 	file.Table = l.known[name].def.Table
 	return l.subject(name, wildcardOf(l.entry), path, file)
 }
 
-// mergeCovered never undoes a hiding or a narrowing, even when overwriting.
+// mergeCovered merges "*" into one table. It never undoes a hiding or a narrowing, even when overwriting.
 func (l *exposeList) mergeCovered(name, path string, file Exposure) error {
 	if l.named[name] || l.known[name].table.State != catalog.Active {
 		return nil
@@ -85,7 +84,7 @@ func (l *exposeList) adopt(name, path string, file Exposure) error {
 // listUnexposed lists as drift the source's tables that the space has under no name: those that were
 // deleted there, and those that the source has gained.
 func (l *exposeList) listUnexposed(ctx context.Context) error {
-	sources, err := store.Select[sourceRow](ctx, l.db, "connection_id = ? AND NOT gone ORDER BY name", l.connection.ID)
+	sources, err := l.presentSources(ctx, l.connection.ID)
 	for _, source := range sources {
 		switch names := namesOf(l.tables, source.Source); {
 		case len(names) == 0:

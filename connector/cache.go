@@ -1,7 +1,9 @@
 package connector
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -17,19 +19,19 @@ type cache struct {
 	now      func() time.Time
 
 	mu      sync.Mutex
-	entries map[string]*entry
+	entries map[string]*cacheEntry
 	size    int
 	uses    int64
 }
 
-// entry is the rows of one group. It does not change once it is in the cache, but for used.
-type entry struct {
+// cacheEntry is the rows of one group. It does not change once it is in the cache, but for used.
+type cacheEntry struct {
 	key      string
 	tableIDs []string
 	expires  time.Time
 	tables   []*cachedTable
 	warnings []string
-	// size is more than room for a read that is not to be cached.
+	// room is the most that size may be. A larger entry is not cached.
 	size, room int
 	used       int64
 }
@@ -39,7 +41,7 @@ type cachedTable struct {
 	rows   []warehouse.Row
 }
 
-func (c *cache) get(key string) *entry {
+func (c *cache) get(key string) *cacheEntry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.entries[key]
@@ -56,9 +58,9 @@ func (c *cache) get(key string) *entry {
 }
 
 // record starts an entry, whose age counts from before the source is asked.
-func (c *cache) record(key string, g *group) *entry {
+func (c *cache) record(key string, g *group) *cacheEntry {
 	const overhead = 1024
-	e := &entry{key: key, expires: c.now().Add(g.cacheTime()), size: overhead + len(key)}
+	e := &cacheEntry{key: key, expires: c.now().Add(g.cacheTime()), size: overhead + len(key)}
 	if g.cacheTime() > 0 {
 		e.room = c.capacity / 4
 	}
@@ -69,7 +71,7 @@ func (c *cache) record(key string, g *group) *entry {
 }
 
 // tap adds to the entry the rows that pass through, while they fit.
-func (e *entry) tap(rows warehouse.Reader) warehouse.Reader {
+func (e *cacheEntry) tap(rows warehouse.Reader) warehouse.Reader {
 	if e.size > e.room {
 		return rows
 	}
@@ -80,7 +82,7 @@ func (e *entry) tap(rows warehouse.Reader) warehouse.Reader {
 
 type tapReader struct {
 	warehouse.Reader
-	entry *entry
+	entry *cacheEntry
 	table *cachedTable
 }
 
@@ -89,33 +91,26 @@ func (r tapReader) Next(ctx context.Context) (warehouse.Batch, error) {
 	for _, row := range batch {
 		r.entry.size += row.Size()
 	}
-	if r.table.rows = append(r.table.rows, batch...); r.entry.size > r.entry.room {
+	r.table.rows = append(r.table.rows, batch...)
+	if r.entry.size > r.entry.room {
 		r.table.rows = nil
 	}
 	return batch, err
 }
 
-func (c *cache) put(e *entry, warnings []string) {
+func (c *cache) put(e *cacheEntry, warnings []string) {
 	if e.size > e.room {
 		return
 	}
-	c.forget(func(old *entry) bool { return !c.now().Before(old.expires) })
+	c.forget(func(old *cacheEntry) bool { return !c.now().Before(old.expires) })
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if old := c.entries[e.key]; old != nil {
 		c.remove(old)
 	}
 	for c.size+e.size > c.capacity {
-		var oldest *entry
-		for _, other := range c.entries {
-			if oldest == nil || other.used < oldest.used {
-				oldest = other
-			}
-		}
-		c.remove(oldest)
-	}
-	if c.entries == nil {
-		c.entries = map[string]*entry{}
+		entries := slices.Collect(maps.Values(c.entries))
+		c.remove(slices.MinFunc(entries, func(a, b *cacheEntry) int { return cmp.Compare(a.used, b.used) }))
 	}
 	c.uses++
 	e.warnings, e.used = warnings, c.uses
@@ -123,12 +118,12 @@ func (c *cache) put(e *entry, warnings []string) {
 	c.size += e.size
 }
 
-func (c *cache) remove(e *entry) {
+func (c *cache) remove(e *cacheEntry) {
 	delete(c.entries, e.key)
 	c.size -= e.size
 }
 
-func (c *cache) forget(match func(*entry) bool) {
+func (c *cache) forget(match func(*cacheEntry) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, e := range c.entries {
@@ -139,10 +134,10 @@ func (c *cache) forget(match func(*entry) bool) {
 }
 
 func (c *cache) forgetTable(id string) {
-	c.forget(func(e *entry) bool { return slices.Contains(e.tableIDs, id) })
+	c.forget(func(e *cacheEntry) bool { return slices.Contains(e.tableIDs, id) })
 }
 
-func (e *entry) stage(ctx context.Context, lease *origin.Lease) (staged, error) {
+func (e *cacheEntry) stage(ctx context.Context, lease *origin.Lease) (staged, error) {
 	result := staged{warnings: e.warnings}
 	for _, table := range e.tables {
 		stored, err := lease.Load(ctx, warehouse.FromRows(table.schema, table.rows...))

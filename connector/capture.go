@@ -26,6 +26,8 @@ const (
 
 const capturedAt = "captured_at"
 
+var capturedAtColumn = warehouse.Column{Name: capturedAt, Type: warehouse.Type{Kind: warehouse.Timestamp}}
+
 // Capture is a stored table that is made by one query on one connection.
 type Capture struct {
 	Name        string   `json:"name"`
@@ -69,7 +71,9 @@ func (c Capture) Definition() (catalog.Definition, error) { return catalog.Defin
 
 // SaveCapture approves a capture's query and saves it, for any member who can read the tables that
 // it reads. A build runs it.
-func (c *Connections) SaveCapture(ctx context.Context, who access.Principal, space string, capture Capture, opts catalog.SaveOptions) (catalog.Saved, error) {
+func (c *Connections) SaveCapture(
+	ctx context.Context, who access.Principal, space string, capture Capture, opts catalog.SaveOptions,
+) (catalog.Saved, error) {
 	def, err := capture.Definition()
 	if err != nil {
 		return catalog.Saved{}, err
@@ -113,20 +117,22 @@ func (c Capture) fields(columns []SourceColumn) (fields, error) {
 		faults.Merge(fault.Index("key", i), err)
 	}
 	if c.Cursor != "" {
+		numbers := []warehouse.Kind{warehouse.Integer, warehouse.Decimal, warehouse.Float}
 		f, err := all.find(c.Cursor)
 		switch {
 		case err != nil:
 			faults.Merge("cursor", err)
 		case slices.Contains([]warehouse.Kind{warehouse.Boolean, warehouse.Float, warehouse.Bytes}, f.Type.Kind):
 			faults.Add("cursor", "%s is a %s: use a number that is exact, a time or a string", f.Name, f.Type)
-		case f.numberAsText() || f.Type.Kind == warehouse.String && slices.Contains([]warehouse.Kind{warehouse.Integer, warehouse.Decimal, warehouse.Float}, f.source.Type.Kind):
-			faults.Add("cursor", "%s is a number that arrives as text, where 10 comes before 9, so rows would be missed: make it an integer or a decimal under types", f.Name)
+		case f.numberAsText() || f.Type.Kind == warehouse.String && slices.Contains(numbers, f.source.Type.Kind):
+			faults.Add("cursor", "%s is a number that arrives as text, where 10 comes before 9, so rows would be missed: "+
+				"make it an integer or a decimal under types", f.Name)
 		}
 	}
 	return all, faults.Err()
 }
 
-// key is that of the whole table.
+// key returns the table's key. When appending, that includes captured_at.
 func (c Capture) key(all fields) (key []string) {
 	for _, name := range c.Key {
 		if f, err := all.find(name); err == nil {
@@ -141,7 +147,7 @@ func (c Capture) key(all fields) (key []string) {
 
 func (c Capture) schema(all fields) warehouse.Schema {
 	if c.Mode == Append {
-		return append(all.schema(), warehouse.Column{Name: capturedAt, Type: warehouse.Type{Kind: warehouse.Timestamp}})
+		return append(all.schema(), capturedAtColumn)
 	}
 	return all.schema()
 }

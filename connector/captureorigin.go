@@ -32,7 +32,8 @@ func (o capturedOrigin) Describe(ctx context.Context, p *origin.Proposal) (shape
 	if err != nil && !fault.Refused(err) {
 		return shape, err
 	}
-	if faults.Merge("", err); len(faults) > 0 {
+	faults.Merge("", err)
+	if len(faults) > 0 {
 		return shape, faults.Err()
 	}
 	var columns []SourceColumn
@@ -46,18 +47,21 @@ func (o capturedOrigin) Describe(ctx context.Context, p *origin.Proposal) (shape
 		})
 		return err
 	})
-	if err == nil && columns != nil {
-		var all fields
-		all, err = def.fields(columns)
-		shape.Columns, shape.Key, shape.Warnings = def.schema(all), def.key(all), all.wideNumbers()
-	}
 	if err != nil {
 		return shape, err
+	}
+	if columns != nil {
+		all, err := def.fields(columns)
+		if err != nil {
+			return shape, err
+		}
+		shape.Columns, shape.Key, shape.Warnings = def.schema(all), def.key(all), all.wideNumbers()
 	}
 	return shape, keepHistory(p, def, &shape)
 }
 
-// mayWriteQuery guards a source that has no tables to hide. Its queries are what exposes its rows.
+// mayWriteQuery limits who may write a query for a source that has no tables to hide, since any query
+// can read all of such a source.
 func mayWriteQuery(p *origin.Proposal, def Capture, s *session, connection *connectionRow) error {
 	_, hasTables := s.Driver.(Discoverer)
 	if hasTables || p.Who.AdminOfInstance() || connection.Options[OptionMembersCapture] == "true" {
@@ -71,18 +75,19 @@ func mayWriteQuery(p *origin.Proposal, def Capture, s *session, connection *conn
 		"unless the connection's option %s is true", connection.Name, OptionMembersCapture)
 }
 
-// approve returns a query's columns once its driver has approved it, and admit has passed, for each
-// table that it reads, an exposure that shows the whole of it.
+// approve has the driver approve a query, and returns its columns. Each table that the query reads must
+// be exposed whole in the space, under a name that admit accepts.
 func (c *Connections) approve(
 	ctx context.Context, s *session, who access.Principal, connection *connectionRow, space, query string, admit func(exposureRow) error,
 ) ([]SourceColumn, error) {
 	capturer, ok := s.Driver.(Capturer)
 	if !ok {
-		return nil, fault.Invalid("connection", "a %s connection runs no captures: expose its tables, and derive a table from them", connection.Kind)
+		return nil, fault.Invalid("connection", "a %s connection runs no captures: expose its tables, and derive a table from them",
+			connection.Kind)
 	}
 	approve := capturer.Approve
 	if scoped, ok := s.Driver.(ScopedApprover); ok {
-		whole, err := c.wholeTables(ctx, who, connection, space)
+		whole, err := c.wholeTables(ctx, who, connection.ID, space)
 		if err != nil {
 			return nil, err
 		}
@@ -91,7 +96,7 @@ func (c *Connections) approve(
 		}
 	}
 	// The time limit is for the source alone: the catalog's transaction must not be interrupted.
-	asking, cancel := context.WithTimeoutCause(ctx, approvalTime, fault.Unavailable("connection %s: no answer within %s", s.name, approvalTime))
+	asking, cancel := s.withTimeout(ctx, approvalTime)
 	defer cancel()
 	tables, err := approve(asking, query)
 	if err != nil {
@@ -99,7 +104,7 @@ func (c *Connections) approve(
 	}
 	var faults fault.List
 	for _, table := range tables {
-		exposures, err := c.exposuresOf(ctx, connection, space, table)
+		exposures, err := c.exposuresOf(ctx, connection.ID, space, table)
 		if err != nil {
 			return nil, err
 		}
@@ -109,13 +114,13 @@ func (c *Connections) approve(
 		return nil, faults.Err()
 	}
 	columns, err := capturer.Columns(asking, query)
-	return toldApart(columns), queryFault(s.failure(asking, err))
+	return distinguishRepeats(columns), queryFault(s.failure(asking, err))
 }
 
 // wholeTables lists the source's tables that are exposed whole in the space, and that who can see.
-func (c *Connections) wholeTables(ctx context.Context, who access.Principal, connection *connectionRow, space string) ([]TableName, error) {
+func (c *Connections) wholeTables(ctx context.Context, who access.Principal, connectionID, space string) ([]TableName, error) {
 	rows, err := store.Select[exposureRow](ctx, c.db,
-		"connection_id = ? AND space = ? AND NOT hidden AND NOT narrowed", connection.ID, space)
+		"connection_id = ? AND space = ? AND NOT hidden AND NOT narrowed", connectionID, space)
 	if err != nil {
 		return nil, err
 	}
@@ -137,9 +142,9 @@ func (c *Connections) wholeTables(ctx context.Context, who access.Principal, con
 	return names, nil
 }
 
-// toldApart gives an id to each column of a result that repeats an earlier one's name, as the second
-// of two sums does. Columns that are equal are taken for one.
-func toldApart(columns []SourceColumn) []SourceColumn {
+// distinguishRepeats gives an id to each column of a result that repeats an earlier one's name, as the
+// second of two sums does. Without it, the two would compare equal and be taken for one.
+func distinguishRepeats(columns []SourceColumn) []SourceColumn {
 	seen := map[string]bool{}
 	for i, c := range columns {
 		if seen[c.Name] {
@@ -150,7 +155,7 @@ func toldApart(columns []SourceColumn) []SourceColumn {
 	return columns
 }
 
-// queryFault puts all that a source refuses against the query.
+// queryFault reports any refusal by the source as a fault in the field query.
 func queryFault(err error) error {
 	if !fault.Refused(err) {
 		return err
@@ -158,12 +163,14 @@ func queryFault(err error) error {
 	return fault.Invalid("query", "%s", strings.TrimPrefix(err.Error(), "query: "))
 }
 
-// admitWhole does not tell a hidden table from one that the source lacks.
+// admitWhole checks that one of a table's exposures is whole and passes admit. Its error is the same for
+// a hidden table as for one that the source lacks.
 func admitWhole(table TableName, exposures []exposureRow, admit func(exposureRow) error) error {
 	err := fault.Invalid("", "it reads %s, which is not a table exposed to this space", fault.Quote(table.String()))
 	for _, e := range exposures {
 		if e.Narrowed {
-			err = fault.Invalid("", "it reads %s, of which this space sees only some columns or rows: read %s with a model or a derived table instead", fault.Quote(table.String()), e.Name)
+			err = fault.Invalid("", "it reads %s, of which this space sees only some columns or rows: "+
+				"read %s with a model or a derived table instead", fault.Quote(table.String()), e.Name)
 		}
 	}
 	for _, e := range exposures {
@@ -189,7 +196,7 @@ func (o capturedOrigin) Save(ctx context.Context, _ access.Principal, table cata
 
 // Delete implements [origin.Saver].
 func (o capturedOrigin) Delete(ctx context.Context, _ access.Principal, table catalog.Table) error {
-	return o.deleteRows(ctx, "table_id", table.ID, "vintage_captures")
+	return o.meta.DeleteWhere(ctx, table.ID, "vintage_captures.table_id")
 }
 
 // Purge implements [origin.Saver].

@@ -39,7 +39,8 @@ func (o capturedOrigin) Build(ctx context.Context, job *origin.Job) (out origin.
 		return out, err
 	}
 	limit := cmp.Or(time.Duration(r.Timeout), runTime)
-	timed, cancel := context.WithTimeoutCause(ctx, limit, fault.TooLarge("the capture passed its time limit of %s: make its query do less, or raise its timeout", limit))
+	late := fault.TooLarge("the capture passed its time limit of %s: make its query do less, or raise its timeout", limit)
+	timed, cancel := context.WithTimeoutCause(ctx, limit, late)
 	defer cancel()
 	err = o.use(connection, func(s *session) (err error) {
 		out, err = r.capture(timed, s, connection)
@@ -57,40 +58,42 @@ func (o capturedOrigin) Build(ctx context.Context, job *origin.Job) (out origin.
 	return r.extend(ctx, out)
 }
 
-// capture approves the query again, since what its names mean and what is exposed can both change.
+// capture runs the query and stores its rows. It approves the query again first, since what its names
+// mean and what is exposed can both have changed.
 func (r *captureRun) capture(ctx context.Context, s *session, connection *connectionRow) (out origin.Output, err error) {
-	var warnings notes
-	defer func() {
-		for _, line := range warnings.lines(s.redact) {
-			r.job.Warn("%s", line)
-		}
-	}()
-	q := Query{Text: r.Query, Warn: warnings.warn}
+	var warnings driverWarnings
+	defer warnings.report(s.redact, r.job.Warn)
+	q := Query{Text: r.Query, Warn: warnings.add}
 	if q.Columns, err = r.approve(ctx, s, r.job.Who, connection, r.job.Table.Space, r.Query, r.admit); err != nil {
 		return out, err
 	}
 	if r.job.Previous != nil {
-		q.Previous = r.own(r.job.Previous.Relation.Schema)
+		q.Previous = r.withoutStamp(r.job.Previous.Relation.Schema)
 	}
 	var sc scan
 	if q.Columns != nil {
-		if sc, err = r.plan(ctx, q.Columns, r.own(r.job.Table.Columns)); err != nil {
+		if sc, err = r.plan(ctx, q.Columns, r.job.Table.Columns); err != nil {
 			return out, err
 		}
 		q.Filters, q.Limit = sc.pushed()
-		for _, f := range sc.fields {
-			q.Columns[slices.Index(q.Columns, f.source)] = f.asked()
-		}
+		sc.fields.overrideTypes(q.Columns)
 	}
 	rows, err := s.Driver.(Capturer).Capture(ctx, q) // It has approved the query.
 	if err != nil {
 		return out, s.failure(ctx, err)
 	}
 	if q.Columns == nil {
-		if q.Columns, sc, err = r.planLate(ctx, rows.Schema()); err != nil {
+		// This source tells its columns only by running the query. Those of the history are kept.
+		var saved warehouse.Schema
+		if r.history != nil {
+			saved = r.history.Schema
+		}
+		q.Columns = distinguishRepeats(sourceColumns(rows.Schema()))
+		if sc, err = r.plan(ctx, q.Columns, saved); err != nil {
 			_ = rows.Close() // The other error says more.
 			return out, err
 		}
+		sc.fields.overrideTypes(q.Columns)
 	}
 	stored, err := s.load(ctx, r.job.Lease, rows, q.Columns, sc, r.stamp)
 	return origin.Output{Segments: []warehouse.Stored{stored}, Key: r.key(sc.fields)}, err
@@ -104,21 +107,23 @@ func (r *captureRun) admit(e exposureRow) error {
 	return nil
 }
 
-// own leaves out the column that appending adds.
-func (r *captureRun) own(schema warehouse.Schema) warehouse.Schema {
+// withoutStamp leaves out the column that appending adds.
+func (r *captureRun) withoutStamp(schema warehouse.Schema) warehouse.Schema {
 	return slices.DeleteFunc(slices.Clone(schema), func(c warehouse.Column) bool { return r.Mode == Append && c.Name == capturedAt })
 }
 
-// plan yields the saved columns, if there are any, whatever else the query has gained.
+// plan returns the scan for a run. It yields only the saved columns, if there are any.
 func (r *captureRun) plan(ctx context.Context, columns []SourceColumn, saved warehouse.Schema) (sc scan, err error) {
 	if sc.fields, err = r.fields(columns); err != nil {
 		return sc, err
 	}
-	if gained := len(sc.fields) - len(saved); len(saved) > 0 {
+	saved = r.withoutStamp(saved)
+	if len(saved) > 0 {
+		gained := len(sc.fields) > len(saved)
 		if sc.fields, err = sc.fields.pick(saved); err != nil {
-			return sc, fault.Conflict("the query's result has changed shape (%v): mend the capture", err)
+			return sc, fault.Conflict("the query's result has changed shape (%v): fix the capture", err)
 		}
-		if gained > 0 {
+		if gained {
 			r.job.Warn("the query has gained columns since it was saved, and they are left out")
 		}
 	}
@@ -133,27 +138,11 @@ func (r *captureRun) plan(ctx context.Context, columns []SourceColumn, saved war
 	if err != nil {
 		return sc, fault.At("cursor", err)
 	}
-	reached, err := r.reached(ctx, cursor.Column)
-	if !reached.IsNull() {
-		sc.conditions = []condition{{*cursor, ">", reached}}
+	last, err := r.lastCursor(ctx, cursor.Column)
+	if !last.IsNull() {
+		sc.conditions = []condition{{*cursor, ">", last}}
 	}
 	return sc, err
-}
-
-// planLate is plan for a source that tells its columns only by running. It keeps the history's.
-func (r *captureRun) planLate(ctx context.Context, schema warehouse.Schema) (columns []SourceColumn, sc scan, err error) {
-	var saved warehouse.Schema
-	if r.history != nil {
-		saved = r.own(r.history.Schema)
-	}
-	columns = toldApart(sourceColumns(schema))
-	if sc, err = r.plan(ctx, columns, saved); err != nil {
-		return nil, sc, err
-	}
-	for _, f := range sc.fields {
-		columns[slices.Index(columns, f.source)] = f.asked()
-	}
-	return columns, sc, nil
 }
 
 // stamp adds captured_at to the rows of an appending capture.
@@ -170,7 +159,7 @@ type stampedReader struct {
 }
 
 func (r stampedReader) Schema() warehouse.Schema {
-	return append(slices.Clip(r.Reader.Schema()), warehouse.Column{Name: capturedAt, Type: warehouse.Type{Kind: warehouse.Timestamp}})
+	return append(slices.Clip(r.Reader.Schema()), capturedAtColumn)
 }
 
 func (r stampedReader) Next(ctx context.Context) (warehouse.Batch, error) {
@@ -185,14 +174,14 @@ func (r stampedReader) Next(ctx context.Context) (warehouse.Batch, error) {
 	return batch, err
 }
 
-// preview says so where a run would fail for having too many rows.
+// preview cuts the rows to MaxRows, and warns that a run would fail for having more.
 func (r *captureRun) preview(ctx context.Context, out origin.Output) (_ origin.Output, err error) {
 	if r.MaxRows == 0 || out.Whole().Rows <= int64(r.MaxRows) {
 		return out, nil
 	}
 	r.job.Partial = true
 	r.job.Warn("this preview is partial: the query has more than the %d rows that max_rows allows, so a run would fail", r.MaxRows)
-	q := r.core.Meta.Warehouse.Scan(out.Whole().Relation)
+	q := r.wh.Scan(out.Whole().Relation)
 	q.SQL += fmt.Sprintf(" LIMIT %d", r.MaxRows)
 	out.Segments[0], err = r.job.Build(ctx, q)
 	return out, err

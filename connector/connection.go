@@ -20,7 +20,7 @@ type Connection struct {
 	Revision int `json:"revision"`
 	// ConnectionID tells it from an earlier or later connection of the same name.
 	ConnectionID string `json:"connection_id"`
-	// Lands says that its exposed tables are copies, as fresh as their last sync.
+	// Lands says that its exposed tables are synced copies, and are not read live.
 	Lands bool `json:"lands"`
 	// Database, Options and Spaces are shown only to administrators of the instance.
 	Database string            `json:"database,omitempty"`
@@ -54,22 +54,13 @@ func (c *Connections) public(ctx context.Context, who access.Principal, row *con
 
 // Connection returns one connection, and tries its source. It is for administrators of the instance.
 func (c *Connections) Connection(ctx context.Context, who access.Principal, name string) (Connection, error) {
-	if err := requireAdmin(who, "sees a connection"); err != nil {
-		return Connection{}, err
-	}
-	row, err := c.existing(ctx, name)
+	row, err := c.adminConnection(ctx, who, "sees a connection", name)
 	if err != nil {
 		return Connection{}, err
 	}
 	shown, err := c.public(ctx, who, row)
 	shown.Status = statusOf(c.use(row, func(s *session) error { return s.ping(ctx) }))
 	return shown, err
-}
-
-func (s *session) ping(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, pingTime, fault.Unavailable("connection %s: no answer within %s", s.name, pingTime))
-	defer cancel()
-	return s.failure(ctx, s.Ping(ctx))
 }
 
 func statusOf(err error) *Status {
@@ -88,8 +79,10 @@ func (c *Connections) Connections(ctx context.Context, who access.Principal, pag
 }
 
 // Linked gives a space's members the connections that their captures can use, by name.
-func (c *Connections) Linked(ctx context.Context, who access.Principal, space string, page catalog.Paging) (catalog.Page[Connection], error) {
-	space, err := c.core.Access.Enter(ctx, who, space)
+func (c *Connections) Linked(
+	ctx context.Context, who access.Principal, space string, page catalog.Paging,
+) (catalog.Page[Connection], error) {
+	space, err := c.access.Enter(ctx, who, space)
 	if err != nil {
 		return catalog.Page[Connection]{}, err
 	}
@@ -116,10 +109,7 @@ func (c *Connections) list(ctx context.Context, who access.Principal, space stri
 // again. It is refused while a table is exposed, a capture uses the connection, or something
 // depends on a hidden table. It is for administrators of the instance.
 func (c *Connections) Delete(ctx context.Context, who access.Principal, name string) error {
-	if err := requireAdmin(who, "deletes a connection"); err != nil {
-		return err
-	}
-	row, err := c.existing(ctx, name)
+	row, err := c.adminConnection(ctx, who, "deletes a connection", name)
 	if err != nil {
 		return err
 	}
@@ -144,20 +134,20 @@ func (c *Connections) delete(ctx context.Context, who access.Principal, row *con
 		return fault.Conflict("%s is still used by %s: hide its tables and delete its captures first", row.Name, listed(users))
 	}
 	hidden, err := store.Select[exposureRow](ctx, c.db, "connection_id = ?", row.ID)
-	for i := 0; err == nil && i < len(hidden); i++ {
-		err = c.core.Definitions.DeleteByID(ctx, who, hidden[i].TableID)
-	}
 	if err != nil {
 		return err
 	}
-	err = c.deleteRows(ctx, "connection_id", row.ID, "vintage_connection_links", "vintage_source_tables", "vintage_deleted_exposures")
+	for _, exposure := range hidden {
+		if err := c.definitions.DeleteByID(ctx, who, exposure.TableID); err != nil {
+			return err
+		}
+	}
+	err = c.meta.DeleteWhere(ctx, row.ID, "vintage_connection_links.connection_id", "vintage_source_tables.connection_id",
+		"vintage_deleted_exposures.connection_id", "vintage_connections.id")
 	if err != nil {
 		return err
 	}
-	if err := c.deleteRows(ctx, "id", row.ID, "vintage_connections"); err != nil {
-		return err
-	}
-	return c.core.Meta.Audit(ctx, who, "", "connection.delete", row.Name, "")
+	return c.meta.Audit(ctx, who, "", "connection.delete", row.Name, "")
 }
 
 // update runs fn in a transaction, under the locks of the spaces and then that of connections.
@@ -165,5 +155,5 @@ func (c *Connections) update(ctx context.Context, spaces []string, fn func(conte
 	if len(spaces) == 0 {
 		return c.db.Update(ctx, connectionsLock, fn)
 	}
-	return c.core.Meta.Lock(ctx, spaces[0], func(ctx context.Context) error { return c.update(ctx, spaces[1:], fn) })
+	return c.meta.Lock(ctx, spaces[0], func(ctx context.Context) error { return c.update(ctx, spaces[1:], fn) })
 }

@@ -4,19 +4,27 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"fmt"
 	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/authz"
+	"github.com/vintage-data/vintage/internal/core/define"
 	"github.com/vintage-data/vintage/internal/core/load"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/run"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
-// The origins that this package adds. A landed table is loaded, imported or synced.
+// The origins that this package adds. OriginLanded is that of a table which is imported, loaded or synced.
 const (
 	OriginLive     = "live"
 	OriginLanded   = load.Origin
@@ -49,9 +57,14 @@ type Config struct {
 
 // Connections keeps a catalog's connections. It is safe for concurrent use.
 type Connections struct {
-	cat       *catalog.Catalog
-	core      *core.Parts
-	db        *store.DB
+	cat         *catalog.Catalog
+	meta        *meta.Store
+	access      *authz.Control
+	definitions *define.Editor
+	runs        *run.Executor
+	db          *store.DB
+	wh          *warehouse.Warehouse
+
 	kinds     map[string]Kind
 	databases map[string]*sql.DB
 	vault     vault
@@ -67,10 +80,14 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 	}
 	parts := (*core.Catalog)(cat).Parts()
 	c := &Connections{
-		cat: cat, core: parts, db: parts.Meta.DB, kinds: map[string]Kind{}, databases: maps.Clone(cfg.Databases),
-		vault: vault{key: cfg.SecretsKey}, cache: cache{capacity: cmp.Or(cfg.CacheBytes, 128<<20), now: parts.Meta.Now},
+		cat: cat, meta: parts.Meta, access: parts.Access, definitions: parts.Definitions, runs: parts.Runs,
+		db: parts.Meta.DB, wh: parts.Meta.Warehouse, kinds: map[string]Kind{}, databases: maps.Clone(cfg.Databases),
+		vault:   vault{key: cfg.SecretsKey},
+		drivers: pool{sessions: map[string]*session{}},
+		cache:   cache{capacity: cmp.Or(cfg.CacheBytes, 128<<20), now: parts.Meta.Now, entries: map[string]*cacheEntry{}},
+		flights: flights{running: map[string]*flight{}},
 	}
-	for _, kind := range append([]Kind{warehouseKind(parts.Meta.Warehouse)}, cfg.Kinds...) {
+	for _, kind := range append([]Kind{warehouseKind(c.wh)}, cfg.Kinds...) {
 		if _, taken := c.kinds[kind.Name]; taken || kind.Name == "" || kind.Open == nil {
 			return nil, fault.Invalid("kinds", "the kind %s needs a name of its own, and a way to open it", fault.Quote(kind.Name))
 		}
@@ -81,7 +98,7 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 		Tasks: []origin.Task{{Name: "check upgraded exposures", Every: checkUpgradedEvery, Do: c.checkAllUpgraded}},
 		Origins: map[string]origin.Origin{
 			OriginLive:     liveOrigin{exposedOrigin{c}},
-			OriginLanded:   landedOrigin{exposedOrigin{c}},
+			OriginLanded:   importedOrigin{exposedOrigin{c}},
 			OriginCaptured: capturedOrigin{c},
 		},
 	})
@@ -94,9 +111,52 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 // Close closes the connections to sources. One that a read is using closes when that read ends.
 func (c *Connections) Close() error { return c.drivers.closeAll() }
 
+// Kinds lists, by name, those that a connection can have.
+func (c *Connections) Kinds() []Kind {
+	return slices.SortedFunc(maps.Values(c.kinds), func(a, b Kind) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func (c *Connections) kind(name string) (Kind, error) {
+	kind, known := c.kinds[name]
+	if !known {
+		names := slices.Sorted(maps.Keys(c.kinds))
+		return kind, fault.Invalid("kind", "%s is not a kind that this program has: use one of %s", fault.Quote(name), listed(names))
+	}
+	return kind, nil
+}
+
 func requireAdmin(who access.Principal, action string) error {
 	if !who.AdminOfInstance() {
 		return fault.Forbidden("only an administrator of the instance %s", action)
 	}
 	return nil
+}
+
+// adminConnection returns a connection to an administrator of the instance, and refuses anyone else.
+func (c *Connections) adminConnection(ctx context.Context, who access.Principal, action, name string) (*connectionRow, error) {
+	if err := requireAdmin(who, action); err != nil {
+		return nil, err
+	}
+	return c.existing(ctx, name)
+}
+
+// listed joins names for a message, and cuts a long list short.
+func listed(names []string) string {
+	const most = 30
+	switch {
+	case len(names) == 0:
+		return "none"
+	case len(names) > most:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
+
+// listedBy is [listed] for items that have a name.
+func listedBy[T any](items []T, name func(T) string) string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = name(item)
+	}
+	return listed(names)
 }

@@ -29,7 +29,7 @@ type Discovered struct {
 	Gone bool `json:"gone,omitempty"`
 }
 
-// identity stays the same for as long as the source says that the table does.
+// identity is the table's id if the source has ids, and otherwise its full name.
 func (t SourceTable) identity() string {
 	if t.ID != "" {
 		return "id " + strconv.Quote(t.ID)
@@ -39,20 +39,21 @@ func (t SourceTable) identity() string {
 
 func (n TableName) identity() string { return strconv.Quote(n.Schema) + "." + strconv.Quote(n.Name) }
 
-// madeByVintage knows physical tables by their schema, which on ClickHouse has a prefix, stable
-// names by their mark, and the catalog's own tables by theirs.
+// madeByVintage recognizes physical tables by their schema, which has a prefix on ClickHouse, stable
+// names by their comment, and the catalog's own tables by their name.
 func madeByVintage(t SourceTable) bool {
 	return t.Schema == pairing.StorageSchema || strings.HasSuffix(t.Schema, "_"+pairing.StorageSchema) ||
 		strings.HasPrefix(t.Comment, "vintage:") || strings.HasPrefix(t.Name, "vintage_")
 }
 
-// discover finds nothing in a source that only runs captures.
+// discover lists the source's tables, but for Vintage's own. A source that only runs captures has none.
 func (s *session) discover(ctx context.Context) ([]SourceTable, error) {
 	source, ok := s.Driver.(Discoverer)
 	if !ok {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, discoverTime, fault.Unavailable("connection %s did not list its tables within %s", s.name, discoverTime))
+	late := fault.Unavailable("connection %s did not list its tables within %s", s.name, discoverTime)
+	ctx, cancel := context.WithTimeoutCause(ctx, discoverTime, late)
 	defer cancel()
 	tables, err := source.Discover(ctx)
 	return slices.DeleteFunc(tables, madeByVintage), s.failure(ctx, err)
@@ -70,10 +71,10 @@ func (c *Connections) rediscover(ctx context.Context, row *connectionRow) (table
 	return tables, c.record(ctx, row, tables)
 }
 
-// record writes only what has changed.
+// record stores what was discovered, and writes only the rows that have changed.
 func (c *Connections) record(ctx context.Context, row *connectionRow, tables []SourceTable) error {
 	return c.db.Update(ctx, connectionsLock, func(ctx context.Context) error {
-		row.DiscoveredAt = store.At(c.core.Meta.Now())
+		row.DiscoveredAt = c.meta.Stamp()
 		found, err := c.db.Exec(ctx, "UPDATE vintage_connections SET discovered_at = ? WHERE id = ?", row.DiscoveredAt, row.ID)
 		if err != nil || found == 0 {
 			return cmp.Or(err, fault.NotFound("the connection %s has been deleted", row.Name))
@@ -90,7 +91,8 @@ func (c *Connections) record(ctx context.Context, row *connectionRow, tables []S
 		}
 		for _, old := range known {
 			now, present := changed[old.Source]
-			if delete(changed, old.Source); !present {
+			delete(changed, old.Source)
+			if !present {
 				now, now.Gone = old, true
 			}
 			if now.Gone != old.Gone || now.Traced != old.Traced || !sameJSON(now.Described, old.Described) {
@@ -110,7 +112,7 @@ func (c *Connections) record(ctx context.Context, row *connectionRow, tables []S
 	})
 }
 
-// sameJSON takes a list that is empty for one that is nil, as storing it does.
+// sameJSON compares two values as they would be stored, where an empty list may equal nil.
 func sameJSON[T any](a, b T) bool {
 	first, err1 := json.Marshal(a)
 	second, err2 := json.Marshal(b)
@@ -120,29 +122,29 @@ func sameJSON[T any](a, b T) bool {
 // Discover asks the source for its tables again, and returns the first page of them. New ones are
 // hidden, and so is one that [AllTables] exposed and that has come to show the rows of a narrowed,
 // private or hidden table. It is for administrators of the instance.
-func (c *Connections) Discover(ctx context.Context, who access.Principal, connection string) (catalog.Page[Discovered], error) {
-	if err := requireAdmin(who, "discovers tables"); err != nil {
-		return catalog.Page[Discovered]{}, err
-	}
-	row, err := c.existing(ctx, connection)
-	if err == nil {
-		_, err = c.rediscover(ctx, row)
-	}
-	if err == nil {
-		err = c.hideOverlappingEverywhere(ctx, who, row)
-	}
+func (c *Connections) Discover(ctx context.Context, who access.Principal, connection string) (none catalog.Page[Discovered], err error) {
+	row, err := c.adminConnection(ctx, who, "discovers tables", connection)
 	if err != nil {
-		return catalog.Page[Discovered]{}, err
+		return none, err
+	}
+	if _, err := c.rediscover(ctx, row); err != nil {
+		return none, err
+	}
+	spaces, err := c.spacesOf(ctx, row.ID)
+	if err != nil {
+		return none, err
+	}
+	if err := c.hideOverlappingIn(ctx, who, row.ID, spaces...); err != nil {
+		return none, err
 	}
 	return c.Tables(ctx, who, connection, catalog.Paging{})
 }
 
 // Tables lists what was last discovered, hidden or not. It is for administrators of the instance.
-func (c *Connections) Tables(ctx context.Context, who access.Principal, connection string, page catalog.Paging) (none catalog.Page[Discovered], err error) {
-	if err := requireAdmin(who, "sees a connection's hidden tables"); err != nil {
-		return none, err
-	}
-	row, err := c.existing(ctx, connection)
+func (c *Connections) Tables(
+	ctx context.Context, who access.Principal, connection string, page catalog.Paging,
+) (none catalog.Page[Discovered], err error) {
+	row, err := c.adminConnection(ctx, who, "sees a connection's hidden tables", connection)
 	if err != nil {
 		return none, err
 	}
@@ -150,17 +152,18 @@ func (c *Connections) Tables(ctx context.Context, who access.Principal, connecti
 	if err != nil {
 		return none, err
 	}
-	sources, err := store.Select[sourceRow](ctx, c.db, "connection_id = ? AND source > ? ORDER BY source LIMIT ?", row.ID, window.After, window.Fetch())
+	sources, err := store.Select[sourceRow](ctx, c.db,
+		"connection_id = ? AND source > ? ORDER BY source LIMIT ?", row.ID, window.After, window.Fetch())
 	if err != nil {
 		return none, err
 	}
 	exposures, err := store.Select[exposureRow](ctx, c.db, "connection_id = ? AND NOT hidden ORDER BY space, name", row.ID)
-	exposed := map[string][]string{}
+	names := map[string][]string{}
 	for _, e := range exposures {
-		exposed[e.Source] = append(exposed[e.Source], e.Space+"/"+e.Name)
+		names[e.Source] = append(names[e.Source], e.Space+"/"+e.Name)
 	}
 	return paging.Fill(window, sources, func(s *sourceRow) string { return s.Source }, func(s *sourceRow) Discovered {
-		return Discovered{SourceTable: s.Described, Table: s.Name, Exposed: append([]string{}, exposed[s.Source]...), Gone: s.Gone}
+		return Discovered{SourceTable: s.Described, Table: s.Name, Exposed: append([]string{}, names[s.Source]...), Gone: s.Gone}
 	}), err
 }
 
@@ -170,38 +173,39 @@ func (c *Connections) sourceNamed(ctx context.Context, row *connectionRow, text 
 	if err := naming.CheckText("table", text, maxSettingBytes); err != nil {
 		return nil, err
 	}
-	found, err := store.Select[sourceRow](ctx, c.db, "connection_id = ? AND NOT gone AND (name = ? OR source = ?)", row.ID, text, SourceTable{ID: text}.identity())
-	if err == nil && len(found) == 0 {
-		var all []sourceRow
-		if all, err = store.Select[sourceRow](ctx, c.db, "connection_id = ? AND NOT gone ORDER BY name", row.ID); err != nil {
-			return nil, err
-		}
-		found = slices.DeleteFunc(slices.Clone(all), func(s sourceRow) bool { return !s.answersTo(text) })
-		if len(found) == 0 {
-			return nil, fault.Invalid("table", "%s has no table %s; those that it has are: %s", row.Name, fault.Quote(text), listed(sourceNames(all, false)))
-		}
-	}
+	found, err := store.Select[sourceRow](ctx, c.db,
+		"connection_id = ? AND NOT gone AND (name = ? OR source = ?)", row.ID, text, SourceTable{ID: text}.identity())
 	if err != nil {
 		return nil, err
 	}
+	if len(found) == 0 {
+		all, err := c.presentSources(ctx, row.ID)
+		if err != nil {
+			return nil, err
+		}
+		found = slices.DeleteFunc(slices.Clone(all), func(s sourceRow) bool { return !s.isCalled(text) })
+		if len(found) == 0 {
+			return nil, fault.Invalid("table", "%s has no table %s; those that it has are: %s", row.Name, fault.Quote(text), listSources(all))
+		}
+	}
 	if len(found) > 1 {
-		return nil, fault.Invalid("table", "%s could be any of %s: say which", fault.Quote(text), listed(sourceNames(found, true)))
+		choices := listedBy(found, func(s sourceRow) string { return cmp.Or(s.Described.ID, s.Name) })
+		return nil, fault.Invalid("table", "%s could be any of %s: say which", fault.Quote(text), choices)
 	}
 	return &found[0], nil
 }
 
-func (s *sourceRow) answersTo(text string) bool {
+func (s *sourceRow) isCalled(text string) bool {
 	return strings.EqualFold(s.Name, text) || strings.EqualFold(s.Described.Name, text)
 }
 
-func sourceNames(sources []sourceRow, preferIDs bool) []string {
-	names := make([]string, len(sources))
-	for i, s := range sources {
-		if names[i] = s.Name; preferIDs {
-			names[i] = cmp.Or(s.Described.ID, s.Name)
-		}
-	}
-	return names
+// presentSources lists, by name, the tables that the source had when it was last asked.
+func (c *Connections) presentSources(ctx context.Context, connectionID string) ([]sourceRow, error) {
+	return store.Select[sourceRow](ctx, c.db, "connection_id = ? AND NOT gone ORDER BY name", connectionID)
+}
+
+func listSources(sources []sourceRow) string {
+	return listedBy(sources, func(s sourceRow) string { return s.Name })
 }
 
 // sourceOf returns the table that an exposure shows, even if it has gone.

@@ -17,7 +17,7 @@ import (
 // State is where a connection or a table stands.
 type State string
 
-// The states, by the stage that they hold up.
+// The states, grouped by the stage at which they stop a table.
 const (
 	OK State = "ok"
 
@@ -75,8 +75,8 @@ type doctor struct {
 	*Connections
 	who   access.Principal
 	space string
-	// reached has, by connection, its finding at the first stage.
-	reached map[string]Finding
+	// probed has the result of probe, by connection id.
+	probed map[string]Finding
 }
 
 // Doctor asks the sources, and says at which stage a name is stuck in a space and what to do. The
@@ -86,8 +86,8 @@ func (c *Connections) Doctor(ctx context.Context, who access.Principal, space, n
 	if err := requireAdmin(who, "runs the doctor"); err != nil {
 		return nil, err
 	}
-	d := &doctor{Connections: c, who: who, reached: map[string]Finding{}}
-	if d.space, err = c.core.Access.Enter(ctx, who, space); err != nil {
+	d := &doctor{Connections: c, who: who, probed: map[string]Finding{}}
+	if d.space, err = c.access.Enter(ctx, who, space); err != nil {
 		return nil, err
 	}
 	if findings, err = d.examine(ctx, name); err != nil {
@@ -120,9 +120,10 @@ func (d *doctor) examine(ctx context.Context, name string) (findings []Finding, 
 	return d.sourceTable(ctx, connections, name)
 }
 
-// reach is the first stage. If it is passed, what is recorded of the source is fresh.
-func (d *doctor) reach(ctx context.Context, row *connectionRow) (f Finding, err error) {
-	if f, done := d.reached[row.ID]; done {
+// probe examines the first stage, once for each connection. If the source answers, its tables are
+// discovered again.
+func (d *doctor) probe(ctx context.Context, row *connectionRow) (f Finding, err error) {
+	if f, done := d.probed[row.ID]; done {
 		return f, nil
 	}
 	offline := d.use(row, func(s *session) error { return s.ping(ctx) })
@@ -138,17 +139,17 @@ func (d *doctor) reach(ctx context.Context, row *connectionRow) (f Finding, err 
 	default:
 		f.State = OK
 	}
-	d.reached[row.ID] = f
+	d.probed[row.ID] = f
 	return f, err
 }
 
 // connection gives its own finding, and then one for each of its exposed tables that is stuck.
 func (d *doctor) connection(ctx context.Context, row *connectionRow) ([]Finding, error) {
-	f, err := d.reach(ctx, row)
+	f, err := d.probe(ctx, row)
 	if err != nil || f.State != OK {
 		return []Finding{f.of("connection", row.Name)}, err
 	}
-	sources, err := store.Query[string](ctx, d.db, "SELECT name FROM vintage_source_tables WHERE connection_id = ? AND NOT gone ORDER BY name", row.ID)
+	sources, err := d.presentSources(ctx, row.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -162,29 +163,41 @@ func (d *doctor) connection(ctx context.Context, row *connectionRow) ([]Finding,
 		return nil
 	})
 	switch {
+	case err != nil:
+		return nil, err
 	case !hasTables:
 		f = finding(OK, "", "online, and ready for captures")
 	case len(sources) == 0:
-		f = finding(Empty, "check that the url names the right database, and that its account may read the tables", "online, but it shows no tables")
+		f = finding(Empty, "check that the url names the right database, and that its account may read the tables",
+			"online, but it shows no tables")
 	case len(exposures) == 0:
-		f = finding(NothingExposed, "list the tables to use under the connection's expose", "online, and all of its tables are hidden: %s", listed(sources))
+		f = finding(NothingExposed, "list the tables to use under the connection's expose",
+			"online, and all of its tables are hidden: %s", listSources(sources))
 	default:
 		f = finding(OK, "", "online; tables exposed: %d; at the source: %d", len(exposures), len(sources))
 	}
-	findings := []Finding{f.of("connection", row.Name)}
-	for i := 0; err == nil && i < len(exposures); i++ {
-		if f, err = d.exposure(ctx, &exposures[i]); f.State != OK {
+	return d.addStuck(ctx, []Finding{f.of("connection", row.Name)}, exposures)
+}
+
+// addStuck appends a finding for each of the exposures that is not OK.
+func (d *doctor) addStuck(ctx context.Context, findings []Finding, exposures []exposureRow) ([]Finding, error) {
+	for _, e := range exposures {
+		f, err := d.exposure(ctx, &e)
+		if err != nil {
+			return nil, err
+		}
+		if f.State != OK {
 			findings = append(findings, f)
 		}
 	}
-	return findings, err
+	return findings, nil
 }
 
 // sourceTable looks for a name that the catalog lacks among the sources' own.
 func (d *doctor) sourceTable(ctx context.Context, connections []connectionRow, name string) (findings []Finding, err error) {
 	var unreached []string
 	for _, row := range connections {
-		reached, err := d.reach(ctx, &row)
+		reached, err := d.probe(ctx, &row)
 		if err != nil {
 			return nil, err
 		}
@@ -195,7 +208,7 @@ func (d *doctor) sourceTable(ctx context.Context, connections []connectionRow, n
 		if err != nil {
 			return nil, err
 		}
-		for _, source := range slices.DeleteFunc(sources, func(s sourceRow) bool { return !s.answersTo(name) }) {
+		for _, source := range slices.DeleteFunc(sources, func(s sourceRow) bool { return !s.isCalled(name) }) {
 			f, err := d.source(ctx, &row, &source, reached)
 			if err != nil {
 				return nil, err
@@ -214,7 +227,8 @@ func (d *doctor) sourceTable(ctx context.Context, connections []connectionRow, n
 }
 
 func (d *doctor) source(ctx context.Context, row *connectionRow, source *sourceRow, reached Finding) (Finding, error) {
-	exposure, err := store.Find[exposureRow](ctx, d.db, "connection_id = ? AND source = ? AND space = ? ORDER BY hidden, name", row.ID, source.Source, d.space)
+	exposure, err := store.Find[exposureRow](ctx, d.db,
+		"connection_id = ? AND source = ? AND space = ? ORDER BY hidden, name", row.ID, source.Source, d.space)
 	switch {
 	case err != nil || reached.State != OK:
 		return reached.of("table", source.Name), err

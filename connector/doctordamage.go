@@ -20,7 +20,7 @@ func (d *doctor) withDamage(ctx context.Context, findings []Finding, name string
 		} else if err != nil {
 			return nil, err
 		}
-		if concerned, err = d.core.Meta.UpstreamIDs(ctx, table.ID); err != nil {
+		if concerned, err = d.meta.UpstreamIDs(ctx, table.ID); err != nil {
 			return nil, err
 		}
 		concerned = append(concerned, table.ID)
@@ -28,7 +28,7 @@ func (d *doctor) withDamage(ctx context.Context, findings []Finding, name string
 	all, err := d.cat.Damage(ctx, d.who, d.space)
 	if errors.Is(err, catalog.ErrUnavailable) {
 		offline := finding(Offline, "check that the warehouse is up", "%v", err)
-		return append(findings, offline.of("warehouse", string(d.core.Meta.Warehouse.Dialect()))), nil
+		return append(findings, offline.of("warehouse", string(d.wh.Dialect()))), nil
 	}
 	for _, damage := range all {
 		if name != "" && !slices.Contains(concerned, damage.TableID) {

@@ -32,45 +32,46 @@ func (d *doctor) table(ctx context.Context, name string) ([]Finding, error) {
 	}
 	f := usable(table)
 	if len(stuck) > 0 && f.State != Unusable {
-		f = finding(Unusable, "mend that first", "it reads the %s %s, which is stuck", stuck[0].Kind, stuck[0].Name)
+		f = finding(Unusable, "fix that first", "it reads the %s %s, which is stuck", stuck[0].Kind, stuck[0].Name)
 	}
 	return append([]Finding{f.of("table", table.Name)}, stuck...), nil
 }
 
 // upstream examines the exposed tables, hidden or not, and the captures' connections behind a table.
 func (d *doctor) upstream(ctx context.Context, table catalog.Table) (stuck []Finding, err error) {
-	upstream, err := d.core.Meta.UpstreamIDs(ctx, table.ID)
+	upstream, err := d.meta.UpstreamIDs(ctx, table.ID)
 	if err != nil {
 		return nil, err
 	}
 	behind := store.In(append(upstream, table.ID))
-	connections, err := store.Select[connectionRow](ctx, d.db, "id IN (SELECT connection_id FROM vintage_captures WHERE table_id IN (?)) ORDER BY name", behind)
-	for i := 0; err == nil && i < len(connections); i++ {
-		var f Finding
-		if f, err = d.reach(ctx, &connections[i]); f.State != OK {
-			stuck = append(stuck, f.of("connection", connections[i].Name))
-		}
-	}
+	connections, err := store.Select[connectionRow](ctx, d.db,
+		"id IN (SELECT connection_id FROM vintage_captures WHERE table_id IN (?)) ORDER BY name", behind)
 	if err != nil {
 		return nil, err
 	}
-	exposures, err := store.Select[exposureRow](ctx, d.db, "table_id IN (?) ORDER BY name", behind)
-	for i := 0; err == nil && i < len(exposures); i++ {
-		var f Finding
-		if f, err = d.exposure(ctx, &exposures[i]); f.State != OK {
-			stuck = append(stuck, f)
+	for _, row := range connections {
+		f, err := d.probe(ctx, &row)
+		if err != nil {
+			return nil, err
+		}
+		if f.State != OK {
+			stuck = append(stuck, f.of("connection", row.Name))
 		}
 	}
-	return stuck, err
+	exposures, err := store.Select[exposureRow](ctx, d.db, "table_id IN (?) ORDER BY name", behind)
+	if err != nil {
+		return nil, err
+	}
+	return d.addStuck(ctx, stuck, exposures)
 }
 
-// usable is the last stage.
+// usable examines the last stage.
 func usable(table catalog.Table) Finding {
 	switch {
 	case table.State == catalog.Trashed:
 		return finding(Unusable, "restore it", "it is in the trash")
 	case table.Broken != "":
-		return finding(Unusable, "mend its definition", "it no longer fits its inputs: %s", table.Broken)
+		return finding(Unusable, "fix its definition", "it no longer fits its inputs: %s", table.Broken)
 	case table.Buildable && table.Version == 0:
 		return finding(NotBuilt, "build it", "it has no rows until it is built")
 	}
@@ -87,7 +88,7 @@ func (d *doctor) exposure(ctx context.Context, e *exposureRow) (f Finding, err e
 	if b.connection, err = d.existing(ctx, def.Connection); err != nil {
 		return f, err
 	}
-	if f, err = d.reach(ctx, b.connection); err != nil || f.State != OK {
+	if f, err = d.probe(ctx, b.connection); err != nil || f.State != OK {
 		return f, err
 	}
 	b.source, err = d.sourceOf(ctx, e)
@@ -104,7 +105,8 @@ func (d *doctor) exposure(ctx context.Context, e *exposureRow) (f Finding, err e
 	}
 	l, misfit := b.layOut()
 	if misfit != nil {
-		return finding(ChangedShape, "expose it again, without the columns that have gone", "%s", strings.ReplaceAll(misfit.Error(), "\n", "; ")), nil
+		detail := strings.ReplaceAll(misfit.Error(), "\n", "; ")
+		return finding(ChangedShape, "expose it again, without the columns that have gone", "%s", detail), nil
 	}
 	if changes := shapeChanges(table.Columns, l.shown.schema()); changes != nil {
 		advice := "expose it again to take the new shape"

@@ -10,7 +10,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -46,21 +45,16 @@ func (e Exposed) Notes() (notes []string) {
 	return notes
 }
 
-// withNotes returns the tables, with the notes among the first one's warnings.
-func (e Exposed) withNotes() []catalog.Saved {
-	if len(e.Tables) > 0 {
-		e.Tables[0].Warnings = append(e.Tables[0].Warnings, e.Notes()...)
-	}
-	return e.Tables
-}
-
 // Expose is [Connections.ExposeAndReport] for a caller who needs only the tables. The first has
 // [Exposed.Notes] among its warnings.
 func (c *Connections) Expose(
 	ctx context.Context, who access.Principal, space, connection string, tables []Exposure, opts catalog.SaveOptions,
 ) ([]catalog.Saved, error) {
 	done, err := c.ExposeAndReport(ctx, who, space, connection, tables, opts)
-	return done.withNotes(), err
+	if len(done.Tables) > 0 {
+		done.Tables[0].Warnings = append(done.Tables[0].Warnings, done.Notes()...)
+	}
+	return done.Tables, err
 }
 
 // ExposeAndReport registers tables of a connection in a space that it is linked to, all or none. It
@@ -73,7 +67,7 @@ func (c *Connections) ExposeAndReport(
 	if err := requireAdmin(who, "exposes a table"); err != nil {
 		return Exposed{}, err
 	}
-	if space, err = c.core.Access.Enter(ctx, who, space); err != nil {
+	if space, err = c.access.Enter(ctx, who, space); err != nil {
 		return Exposed{}, err
 	}
 	row, err := c.existing(ctx, connection)
@@ -84,70 +78,88 @@ func (c *Connections) ExposeAndReport(
 	if offline != nil && (row.DiscoveredAt == 0 || ctx.Err() != nil) {
 		return Exposed{}, offline
 	}
-	err = c.core.Meta.Attempt(ctx, space, opts.DryRun, func(ctx context.Context) (err error) {
-		done, err = c.exposeInSpace(ctx, who, space, connection, tables, opts.Force)
+	requests := make([]exposeRequest, len(tables))
+	for i, e := range tables {
+		requests[i] = exposeRequest{e, fault.Index("expose", i)}
+	}
+	err = c.meta.Attempt(ctx, space, opts.DryRun, func(ctx context.Context) (err error) {
+		done, err = c.exposeInSpace(ctx, who, space, connection, requests, opts.Force)
 		return err
 	})
 	if err != nil {
 		return Exposed{}, err
 	}
-	for i := 0; offline != nil && i < len(done.Tables); i++ {
-		table := &done.Tables[i]
-		table.Warnings = append(table.Warnings, fmt.Sprintf("it was exposed as it was last discovered: %v", offline))
+	if offline != nil {
+		for i, table := range done.Tables {
+			done.Tables[i].Warnings = append(table.Warnings, fmt.Sprintf("it was exposed as it was last discovered: %v", offline))
+		}
 	}
 	return done, nil
 }
 
-// exposing is one call's work, under its space's lock.
+// exposeRequest is an exposure, with the path at which its faults are reported.
+type exposeRequest struct {
+	Exposure
+	path string
+}
+
+// exposing is the state of one call that exposes tables, under its space's lock.
 type exposing struct {
 	*Connections
 	who        access.Principal
 	space      string
 	connection *connectionRow
-	opts       catalog.SaveOptions
+	force      bool
 	// known are the connection's tables in the space before the call, whatever their state.
 	known   []exposedTable
 	saved   []catalog.Saved
 	leftOut []LeftOut
 }
 
-// exposeInSpace needs the space's lock.
+// exposeInSpace exposes the tables, and hides those that "*" may no longer show. It needs the space's lock.
 func (c *Connections) exposeInSpace(
-	ctx context.Context, who access.Principal, space, connection string, tables []Exposure, force bool,
+	ctx context.Context, who access.Principal, space, connection string, requests []exposeRequest, force bool,
 ) (done Exposed, err error) {
-	x := &exposing{Connections: c, who: who, space: space, opts: catalog.SaveOptions{Force: force}, saved: []catalog.Saved{}}
+	x := &exposing{Connections: c, who: who, space: space, force: force, saved: []catalog.Saved{}}
 	if x.connection, err = c.linked(ctx, space, connection); err != nil {
 		return Exposed{}, err
 	}
-	if x.known, err = c.exposedTables(ctx, x.connection, space); err != nil {
+	if x.known, err = c.exposedTables(ctx, x.connection.ID, space); err != nil {
 		return Exposed{}, err
 	}
-	if err := x.exposeEach(ctx, tables); err != nil {
+	if err := x.exposeEach(ctx, requests); err != nil {
 		return Exposed{}, err
 	}
-	if done.Hidden, err = c.hideOverlapping(ctx, who, x.connection, space); err != nil {
+	if done.Hidden, err = c.hideOverlapping(ctx, who, x.connection.ID, space); err != nil {
 		return Exposed{}, err
 	}
-	if err := x.warnOfOverlaps(ctx); err != nil {
-		return Exposed{}, err
-	}
-	done.Tables, done.LeftOut = x.saved, x.leftOut
-	return done, x.refreshForeignKeys(ctx)
+	done.LeftOut = x.leftOut
+	done.Tables, err = x.finish(ctx)
+	return done, err
 }
 
-// exposeEach lists the tables that are named in the order given, and then those of "*".
-func (x *exposing) exposeEach(ctx context.Context, tables []Exposure) error {
-	errs, position := make([]error, len(tables)), map[string]int{}
-	for turn := range lastTurn + 1 {
-		for i, e := range tables {
-			if e.turn() != turn {
+// finish does the work that depends on all the tables of the call, and returns those that were saved.
+func (x *exposing) finish(ctx context.Context) ([]catalog.Saved, error) {
+	if err := x.warnOfOverlaps(ctx); err != nil {
+		return nil, err
+	}
+	return x.saved, x.refreshForeignKeys(ctx)
+}
+
+// exposeEach saves the tables in phases. It leaves x.saved in the order of the requests, with the tables
+// of "*" last.
+func (x *exposing) exposeEach(ctx context.Context, requests []exposeRequest) error {
+	errs, position := make([]error, len(requests)), map[string]int{}
+	for phase := range wildcardPhase + 1 {
+		for i, r := range requests {
+			if r.phase() != phase {
 				continue
 			}
 			expose, place, before := x.exposeOne, i, len(x.saved)
-			if e.Table == AllTables {
-				expose, place = x.exposeAll, len(tables)
+			if phase == wildcardPhase {
+				expose, place = x.exposeAll, len(requests)
 			}
-			errs[i] = expose(ctx, e)
+			errs[i] = expose(ctx, r.Exposure)
 			if errs[i] != nil && !errors.Is(errs[i], catalog.ErrInvalid) {
 				return errs[i]
 			}
@@ -159,19 +171,19 @@ func (x *exposing) exposeEach(ctx context.Context, tables []Exposure) error {
 	slices.SortStableFunc(x.saved, func(a, b catalog.Saved) int { return position[a.Table.ID] - position[b.Table.ID] })
 	var faults fault.List
 	for i, err := range errs {
-		faults.Merge(fault.Index("expose", i), err)
+		faults.Merge(requests[i].path, err)
 	}
 	return faults.Err()
 }
 
-const lastTurn = 2
+const wildcardPhase = 2
 
-// turn orders the work of one call. Private tables wait, so that they hold back no name that is given
-// with them. "*" comes last, so that a narrow table is not also exposed whole.
-func (e Exposure) turn() int {
+// phase orders the work of one call. Private tables come second, so that they do not force privacy on
+// another name in the same call. "*" comes last, so that a narrowed table is not also exposed whole.
+func (e Exposure) phase() int {
 	switch {
 	case e.Table == AllTables:
-		return lastTurn
+		return wildcardPhase
 	case e.Private:
 		return 1
 	}
@@ -208,7 +220,7 @@ func (x *exposing) exposeOne(ctx context.Context, e Exposure) (err error) {
 	}
 	warnings = append(warnings, def.inheritPrivacy(namesOf(x.known, source.Source))...)
 	// Names that are first given in one call do not narrow one another: the caller wrote them all.
-	narrowed, _, err := x.guardsOn(ctx, x.connection, x.space, source)
+	narrowed, _, err := x.guardsOn(ctx, source, x.space)
 	if err != nil {
 		return err
 	}
@@ -236,9 +248,17 @@ func (x *exposing) defaultName(ctx context.Context, table string) (string, error
 	case len(names) == 0 || x.knownAs(source.Described.Name) != nil:
 		return source.Described.Name, nil
 	case len(names) > 1:
-		return "", fault.Invalid("as", "%s has several names in this space: say which of %s is meant", source.Name, listNames(names))
+		return "", severalNames(source.Name, names)
 	}
 	return names[0].def.Name, nil
+}
+
+func severalNames(table string, names []exposedTable) error {
+	return fault.Invalid("as", "%s has several names in this space: say which of %s is meant", table, listNames(names))
+}
+
+func nameUsedTwice(name string) error {
+	return fault.Invalid("as", "two tables would be called %s: give one another name with as", name)
 }
 
 // checkRevision refuses an exposure that was edited from another revision than current's.
@@ -267,28 +287,28 @@ func (x *exposing) knownAs(name string) *exposedTable {
 	return nil
 }
 
-func (x *exposing) hasSaved(tableID string) bool {
-	return slices.ContainsFunc(x.saved, func(s catalog.Saved) bool { return s.Table.ID == tableID })
-}
-
 // save exposes one table. Wildcard says whether it is, or remains, one that only "*" has asked for.
 func (x *exposing) save(ctx context.Context, def exposed, wildcard bool) error {
 	if slices.ContainsFunc(x.saved, func(s catalog.Saved) bool { return s.Table.Name == naming.Name(def.Name) }) {
-		return fault.Invalid("as", "two tables would be called %s: give one another name with as", naming.Name(def.Name))
+		return nameUsedTwice(naming.Name(def.Name))
 	}
 	var before catalog.Table
 	narrower := false
 	if current := x.knownAs(def.Name); current != nil {
-		before, narrower = current.table, stored(nil).wider(current.def.Exposure, def.Exposure)
+		before, narrower = current.table, storedColumns(nil).wider(current.def.Exposure, def.Exposure)
 		if err := x.prepareToReplace(ctx, &current.exposureRow, def); err != nil {
 			return err
 		}
 	}
-	definition, err := def.definition(x.kinds[x.connection.Kind].Lands)
+	originName := OriginLive
+	if x.kinds[x.connection.Kind].Lands {
+		originName = OriginLanded
+	}
+	definition, err := catalog.Define(originName, def)
 	if err != nil {
 		return err
 	}
-	saved, err := x.cat.Save(ctx, x.who, x.space, definition, x.opts)
+	saved, err := x.cat.Save(ctx, x.who, x.space, definition, catalog.SaveOptions{Force: x.force})
 	if conflict, ok := errors.AsType[*catalog.ConflictError](err); ok && conflict.Field == "name" {
 		return fault.Invalid("as", "%s", conflict.Message)
 	}
@@ -296,13 +316,13 @@ func (x *exposing) save(ctx context.Context, def exposed, wildcard bool) error {
 		return err
 	}
 	if saved.Change == catalog.Unchanged {
-		// The same words may now name a table that has taken the place of the old one.
+		// The same definition may now name a source table that has replaced the old one.
 		if err := (exposedOrigin{x.Connections}).Save(ctx, x.who, saved.Table, definition.Body); err != nil {
 			return err
 		}
-	}
-	if saved.Change == catalog.Unchanged && (before.State == catalog.Hidden || !before.Columns.Equal(saved.Table.Columns)) {
-		saved.Change = catalog.Updated
+		if before.State == catalog.Hidden || !before.Columns.Equal(saved.Table.Columns) {
+			saved.Change = catalog.Updated
+		}
 	}
 	if narrower {
 		if err := x.warnOfRemnants(ctx, &saved); err != nil {
@@ -321,36 +341,4 @@ func (x *exposing) prepareToReplace(ctx context.Context, row *exposureRow, def e
 	}
 	_, err := x.setHidden(ctx, x.who, row, false, "")
 	return err
-}
-
-// refreshForeignKeys describes again each table that refers to one which has just been exposed.
-func (x *exposing) refreshForeignKeys(ctx context.Context) error {
-	if !slices.ContainsFunc(x.saved, func(s catalog.Saved) bool { return s.Change != catalog.Unchanged }) {
-		return nil
-	}
-	rows, err := store.Select[exposureRow](ctx, x.db, "connection_id = ? AND space = ? ORDER BY name", x.connection.ID, x.space)
-	if err != nil {
-		return err
-	}
-	for _, row := range rows {
-		source, err := x.sourceOf(ctx, &row)
-		if err != nil {
-			return err
-		}
-		if row.Hidden || source.Gone || len(source.Described.ForeignKeys) == 0 {
-			continue
-		}
-		table, body, err := x.core.Meta.TableWithDefinition(ctx, row.TableID)
-		if err != nil {
-			return err
-		}
-		// A table that no longer fits its source, or would change shape, waits to be exposed again.
-		def := catalog.Definition{Origin: table.Origin, Body: body}
-		if shape, err := x.cat.Describe(ctx, x.who, x.space, def); err == nil && table.State == catalog.Active && (shape.Columns == nil || shape.Columns.Equal(table.Columns)) {
-			if _, err := x.cat.Save(ctx, x.who, x.space, def, catalog.SaveOptions{}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

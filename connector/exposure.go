@@ -50,30 +50,22 @@ type Exposure struct {
 	TableID string `json:"table_id,omitempty"`
 }
 
-// exposed is the definition of a live table, or of a landed one that is synced. It has no As,
-// and no Revision.
+// exposed is the saved definition of a live or synced table. It has no As and no Revision.
 type exposed struct {
 	Name       string `json:"name"`
 	Connection string `json:"connection"`
 	Exposure
 }
 
-// reach is the part of a definition that decides which rows it yields, and how fresh they are.
-func (d exposed) reach() exposed {
+// scope is the part of a definition that decides which rows it yields, and how fresh they are.
+func (d exposed) scope() exposed {
 	return exposed{Connection: d.Connection, Exposure: Exposure{
 		Table: d.Table, Columns: d.Columns, Filters: d.Filters, Types: d.Types, MaxRows: d.MaxRows, Cache: d.Cache, File: d.File,
 	}}
 }
 
-func (d exposed) definition(lands bool) (catalog.Definition, error) {
-	if lands {
-		return catalog.Define(OriginLanded, d)
-	}
-	return catalog.Define(OriginLive, d)
-}
-
-// keepUnnamed is for a caller who may not have seen the table. It keeps those of the catalog's own
-// fields that the definition leaves empty.
+// keepUnnamed fills the descriptive and scheduling fields that d leaves empty from the old definition.
+// It is for a caller who gave no revision, and so may not have seen them.
 func (d *exposed) keepUnnamed(old Exposure) {
 	d.Label, d.Description = cmp.Or(d.Label, old.Label), cmp.Or(d.Description, old.Description)
 	d.Schedule, d.Retention = cmp.Or(d.Schedule, old.Schedule), cmp.Or(d.Retention, old.Retention)

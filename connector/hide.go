@@ -24,12 +24,14 @@ type Hidden struct {
 // Hide withdraws tables from a space at once: by their names there or at the source, or with
 // [AllTables]. Tables that AllTables exposed and that show the same rows go with them. Exposing one
 // again by name brings back its narrowing, grants and history. It is for administrators of the instance.
-func (c *Connections) Hide(ctx context.Context, who access.Principal, space, connection string, tables ...string) (hidden []Hidden, err error) {
+func (c *Connections) Hide(
+	ctx context.Context, who access.Principal, space, connection string, tables ...string,
+) (hidden []Hidden, err error) {
 	if err := requireAdmin(who, "hides a table"); err != nil {
 		return nil, err
 	}
-	err = c.core.Meta.Lock(ctx, space, func(ctx context.Context) error {
-		space, err := c.core.Access.Enter(ctx, who, space)
+	err = c.meta.Lock(ctx, space, func(ctx context.Context) error {
+		space, err := c.access.Enter(ctx, who, space)
 		if err != nil {
 			return err
 		}
@@ -52,7 +54,7 @@ func (c *Connections) Hide(ctx context.Context, who access.Principal, space, con
 		if err != nil {
 			return err
 		}
-		others, err := c.hideOverlapping(ctx, who, row, space)
+		others, err := c.hideOverlapping(ctx, who, row.ID, space)
 		hidden = append(hidden, others...)
 		return err
 	})
@@ -73,7 +75,7 @@ func (c *Connections) exposedAs(ctx context.Context, connection *connectionRow, 
 		if err != nil {
 			return nil, err
 		}
-		if text == AllTables || source.answersTo(text) || source.Described.ID != "" && source.Described.ID == text {
+		if text == AllTables || source.isCalled(text) || source.Described.ID != "" && source.Described.ID == text {
 			ids = append(ids, row.TableID)
 		}
 	}
@@ -83,33 +85,35 @@ func (c *Connections) exposedAs(ctx context.Context, connection *connectionRow, 
 	return ids, nil
 }
 
-// hide needs the locks of the tables' spaces.
+// hide hides the exposures that match. It needs the locks of their spaces.
 func (c *Connections) hide(ctx context.Context, who access.Principal, where string, args ...any) ([]Hidden, error) {
-	rows, err := store.Select[exposureRow](ctx, c.db, where+" ORDER BY name", args...)
+	tables, err := c.selectTables(ctx, "vintage_exposures", where, args...)
 	if err != nil {
 		return nil, err
 	}
-	hidden := make([]Hidden, len(rows))
-	for i, row := range rows {
-		t, err := c.exposedTable(ctx, row)
-		if err != nil {
+	hidden := make([]Hidden, len(tables))
+	for i, t := range tables {
+		if hidden[i], err = c.hideTable(ctx, who, t, ""); err != nil {
 			return nil, err
 		}
-		// One that is in the trash leaves it by being hidden, and must stay withdrawn.
-		row.HiddenOnRequest = t.withdrawal() != ""
-		users, err := c.setHidden(ctx, who, &row, true, "")
-		if err != nil {
-			return nil, err
-		}
-		hidden[i] = Hidden{Table: row.Name, Dependents: append([]string{}, users...)}
 	}
 	return hidden, nil
 }
 
-// setHidden gives the reason, if there is one, to the audit log.
-func (c *Connections) setHidden(
-	ctx context.Context, who access.Principal, row *exposureRow, hidden bool, reason string,
-) ([]string, error) {
+// hideTable hides one table. Overlap, if set, says why "*" may no longer show it.
+func (c *Connections) hideTable(ctx context.Context, who access.Principal, t exposedTable, overlap string) (Hidden, error) {
+	// Hiding takes a table out of the trash, and "*" must not bring it back then.
+	t.HiddenOnRequest = t.withdrawal() != ""
+	var reason string
+	if overlap != "" {
+		reason = "* had exposed it, and " + overlap
+	}
+	users, err := c.setHidden(ctx, who, &t.exposureRow, true, reason)
+	return Hidden{Table: t.Name, Reason: overlap, Dependents: append([]string{}, users...)}, err
+}
+
+// setHidden hides a table or brings it back, and returns what reads it. The reason goes to the audit log.
+func (c *Connections) setHidden(ctx context.Context, who access.Principal, row *exposureRow, hidden bool, reason string) ([]string, error) {
 	if hidden && !row.Hidden {
 		row.Hidings++
 	}
@@ -118,5 +122,5 @@ func (c *Connections) setHidden(
 		return nil, err
 	}
 	c.cache.forgetTable(row.TableID)
-	return c.core.Definitions.SetHidden(ctx, who, row.TableID, hidden, reason)
+	return c.definitions.SetHidden(ctx, who, row.TableID, hidden, reason)
 }

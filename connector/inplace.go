@@ -45,7 +45,7 @@ func (d warehouseDriver) Discover(ctx context.Context) (tables []SourceTable, er
 		}
 		schema, err := d.wh.Describe(ctx, warehouse.Query{SQL: "SELECT * FROM " + d.wh.Qualify(o.Name)})
 		if fault.Refused(err) {
-			continue // A broken view is not on offer.
+			continue // A broken view is not listed.
 		}
 		if err != nil {
 			return nil, err
@@ -103,11 +103,9 @@ func qualify(wh *warehouse.Warehouse, table SourceTable) string {
 // bindInPlace gives each table a query over its source, and copies nothing. It declines a group
 // that needs a conversion or a count which only a scan checks.
 func (g *group) bindInPlace(wh *warehouse.Warehouse) bool {
+	needsScan := func(c condition) bool { return !c.pushable() || wh.Check(c.value) != nil }
 	for _, r := range g.reads {
-		overridden := func(f field) bool { return f.Type != f.source.Type }
-		if r.maxRows > 0 || slices.ContainsFunc(r.fields, overridden) || slices.ContainsFunc(r.conditions, func(c condition) bool {
-			return overridden(c.field) || c.field.Type.Kind == warehouse.Float || wh.Check(c.value) != nil
-		}) {
+		if r.maxRows > 0 || slices.ContainsFunc(r.fields, field.overridden) || slices.ContainsFunc(r.conditions, needsScan) {
 			return false
 		}
 	}

@@ -19,12 +19,15 @@ type field struct {
 	source SourceColumn
 }
 
-// asked is the column as a driver is asked for it.
+// asked returns the source's column with its type override, as a driver is asked for it.
 func (f field) asked() SourceColumn {
 	column := f.source
 	column.Type = f.Type
 	return column
 }
+
+// overridden tells whether the field has another type than its source's column.
+func (f field) overridden() bool { return f.Type != f.source.Type }
 
 type fields []field
 
@@ -51,7 +54,14 @@ func nameFields(columns []SourceColumn, kept map[string]string) fields {
 	return all
 }
 
-// names is what nameFields is to keep.
+// overrideTypes gives the source's columns the types of the fields that show them.
+func (all fields) overrideTypes(columns []SourceColumn) {
+	for _, f := range all {
+		columns[slices.Index(columns, f.source)] = f.asked()
+	}
+}
+
+// names maps column ids to names, for a later call of [nameFields].
 func (all fields) names() map[string]string {
 	names := map[string]string{}
 	for _, f := range all {
@@ -70,8 +80,8 @@ func (all fields) schema() warehouse.Schema {
 	return schema
 }
 
-// find takes a column's name here or at the source. Where columns have ids the name here comes
-// first, since it is the one that a rename leaves alone.
+// find looks a column up by its name in the catalog or at the source. Where columns have ids the
+// catalog's name wins, since a rename leaves that one alone.
 func (all fields) find(text string) (*field, error) {
 	here := slices.IndexFunc(all, func(f field) bool { return f.Name == naming.Name(text) })
 	there := slices.IndexFunc(all, func(f field) bool { return f.source.Name == text })
@@ -115,36 +125,19 @@ func (f field) numberAsText() bool {
 func (all fields) wideNumbers() (warnings []string) {
 	for _, f := range all {
 		switch {
-		case f.Type != f.source.Type:
+		case f.overridden():
 		case f.numberAsText():
-			warnings = append(warnings, fmt.Sprintf("column %s is a %s, which no decimal is sure to hold, so it arrives as text: to compute with it, set its type under types, such as decimal(38,2)", f.Name, f.source.Native))
+			warnings = append(warnings, fmt.Sprintf("column %s is a %s, which no decimal is sure to hold, so it arrives as text: "+
+				"to compute with it, set its type under types, such as decimal(38,2)", f.Name, f.source.Native))
 		case f.Type.Kind == warehouse.Decimal && f.source.Native == "numeric":
-			warnings = append(warnings, fmt.Sprintf("column %s is a numeric with no precision, so it arrives as %s, and a value with more digits fails the run: round an average or a quotient, or set its type under types", f.Name, f.Type))
+			warnings = append(warnings, fmt.Sprintf("column %s is a numeric with no precision, so it arrives as %s, "+
+				"and a value with more digits fails the run: round an average or a quotient, or set its type under types", f.Name, f.Type))
 		}
 	}
 	return warnings
 }
 
 var wideNumber = regexp.MustCompile(`(?i)^(numeric|decimal)[(\d, )]*$`)
-
-// condition is a filter, resolved.
-type condition struct {
-	field field
-	op    string
-	value warehouse.Value
-}
-
-func (all fields) condition(filter warehouse.Filter) (condition, error) {
-	f, err := all.find(filter.Column)
-	if err != nil {
-		return condition{}, fault.At("column", err)
-	}
-	if !slices.Contains([]string{"=", "<>", "<", "<=", ">", ">="}, filter.Op) {
-		return condition{}, fault.Invalid("op", "%s is not one of = <> < <= > >=", fault.Quote(filter.Op))
-	}
-	value, err := warehouse.Parse(f.Type, filter.Value)
-	return condition{*f, filter.Op, value}, fault.At("value", err)
-}
 
 // layout is an exposure, resolved against a source's table.
 type layout struct {
@@ -186,7 +179,7 @@ func (l *layout) scan() scan {
 
 // key is the source's, if the space sees all of it with the source's own types.
 func (l *layout) key() []string {
-	return slices.DeleteFunc(slices.Clone(l.shown), func(f field) bool { return f.Type != f.source.Type }).named(l.table.Key)
+	return slices.DeleteFunc(slices.Clone(l.shown), field.overridden).named(l.table.Key)
 }
 
 // pick returns the source's columns behind some that were saved, with the names and types that were

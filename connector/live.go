@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,7 @@ type liveRead struct {
 }
 
 // group is the tables of one connection that a read needs. It is cached and shared only as a
-// whole, so its tables are always of one time.
+// whole, so its tables always come from the same moment.
 type group struct {
 	connection *connectionRow
 	reads      []liveRead
@@ -43,7 +44,8 @@ type group struct {
 // Bind implements [origin.Binder].
 func (o liveOrigin) Bind(ctx context.Context, lease *origin.Lease, sources []*origin.Source) error {
 	groups := map[string]*group{}
-	for _, source := range slices.SortedFunc(slices.Values(sources), func(a, b *origin.Source) int { return strings.Compare(a.Table.ID, b.Table.ID) }) {
+	byID := func(a, b *origin.Source) int { return strings.Compare(a.Table.ID, b.Table.ID) }
+	for _, source := range slices.SortedFunc(slices.Values(sources), byID) {
 		b, err := o.bound(ctx, source.Table, source.Definition)
 		if err != nil {
 			return err
@@ -61,7 +63,7 @@ func (o liveOrigin) Bind(ctx context.Context, lease *origin.Lease, sources []*or
 	running.SetLimit(maxSourcesAtOnce)
 	for _, g := range groups {
 		running.Go(func() (err error) {
-			defer fault.Recover(ctx, o.core.Meta.Logger, &err)
+			defer fault.Recover(ctx, o.meta.Logger, &err)
 			return o.bindGroup(ctx, lease, g)
 		})
 	}
@@ -99,7 +101,8 @@ func planRead(source *origin.Source, b *binding) (read liveRead, err error) {
 	return read, nil
 }
 
-// readerCondition resolves a filter that the reader applies again, so it may be left to the reader.
+// readerCondition resolves one of the reader's own filters. The reader applies it again, so one that
+// cannot be resolved may be skipped.
 func readerCondition(l *layout, saved warehouse.Schema, filter warehouse.Filter) (condition, bool) {
 	column, err := saved.Select(filter.Column)
 	if err != nil || column[0].Type.Kind == warehouse.Float {
@@ -123,33 +126,29 @@ func (g *group) key() string {
 	return key.String()
 }
 
-// cacheTime is the shortest of the tables'.
+// cacheTime is the shortest of the tables' cache times.
 func (g *group) cacheTime() time.Duration {
-	shortest := g.reads[0].cache
-	for _, r := range g.reads {
-		shortest = min(shortest, r.cache)
-	}
-	return shortest
+	return slices.MinFunc(g.reads, func(a, b liveRead) int { return cmp.Compare(a.cache, b.cache) }).cache
 }
 
-// staged is a group's rows in tables of some lease.
+// staged is a group's rows, copied into warehouse tables that a lease owns.
 type staged struct {
 	relations []warehouse.Relation
 	warnings  []string
 }
 
 func (c *Connections) bindGroup(ctx context.Context, lease *origin.Lease, g *group) (err error) {
-	var result staged
-	key, wh := g.key(), c.core.Meta.Warehouse
-	if g.connection.Kind == warehouseKindName && g.bindInPlace(wh) {
+	if g.connection.Kind == warehouseKindName && g.bindInPlace(c.wh) {
 		return nil
 	}
+	var result staged
+	key := g.key()
 	if cached := c.cache.get(key); cached != nil {
 		result, err = cached.stage(ctx, lease)
 	} else {
 		result, err = c.flights.share(ctx, key,
 			func() (staged, error) { return c.stage(ctx, lease, g, key) },
-			func(r warehouse.Relation) (warehouse.Stored, error) { return lease.Build(ctx, wh.Scan(r)) })
+			func(r warehouse.Relation) (warehouse.Stored, error) { return lease.Build(ctx, c.wh.Scan(r)) })
 	}
 	if err != nil {
 		return err
@@ -183,15 +182,20 @@ func (c *Connections) stage(ctx context.Context, lease *origin.Lease, g *group, 
 			if len(g.reads) > 1 {
 				r.limit = 0 // Leaving a reader early may end the snapshot.
 			}
-			var warnings notes
-			stored, err := s.read(ctx, lease, source, r.request(r.table, warnings.warn), r.scan, recording.tap)
+			var warnings driverWarnings
+			request := r.request(r.table, warnings.add)
+			rows, err := source.Read(ctx, request)
+			if err != nil {
+				return readFailure(r.Table.Name, r.hideValue(s.failure(ctx, err)))
+			}
+			stored, err := s.load(ctx, lease, rows, request.Columns, r.scan, recording.tap)
 			if err != nil {
 				return readFailure(r.Table.Name, err)
 			}
 			result.relations = append(result.relations, stored.Relation)
-			for _, line := range warnings.lines(s.redact) {
-				result.warnings = append(result.warnings, r.Table.Name+": "+line)
-			}
+			warnings.report(s.redact, func(format string, args ...any) {
+				result.warnings = append(result.warnings, r.Table.Name+": "+fmt.Sprintf(format, args...))
+			})
 		}
 		return nil
 	})
@@ -201,15 +205,8 @@ func (c *Connections) stage(ctx context.Context, lease *origin.Lease, g *group, 
 	return result, err
 }
 
-func (s *session) read(ctx context.Context, lease *origin.Lease, source TableReader, r Read, sc scan, wrap func(warehouse.Reader) warehouse.Reader) (warehouse.Stored, error) {
-	rows, err := source.Read(ctx, r)
-	if err != nil {
-		return warehouse.Stored{}, sc.discreet(s.failure(ctx, err))
-	}
-	return s.load(ctx, lease, rows, r.Columns, sc, wrap)
-}
-
-// readFailure names the table. A reader who is told "not found" would look for it in the catalog.
+// readFailure adds the table's name to an error. It turns "not found" into a conflict, which would
+// otherwise read as if the catalog lacked the table.
 func readFailure(table string, err error) error {
 	switch {
 	case errors.Is(err, fault.ErrNotFound):

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -43,8 +42,7 @@ func (d *exposed) keepNarrowing(old Exposure) {
 	d.Columns, d.Filters = keptList(d.Columns, old.Columns), keptList(d.Filters, old.Filters)
 }
 
-// keptList returns old if given is nil. It does so for an equal list too, so that an empty one in
-// place of none is no change.
+// keptList returns old if given is nil or equal to it. An empty list in place of nil is thus no change.
 func keptList[T comparable](given, old []T) []T {
 	if given == nil || slices.Equal(given, old) {
 		return old
@@ -88,28 +86,19 @@ func (d *exposed) inheritPrivacy(others []exposedTable) (warnings []string) {
 	return []string{fmt.Sprintf("%s is private, like %s: grant it to the space to share it", d.Name, listNames(private))}
 }
 
-// guardsOn tells whether a source's table is narrowed, and whether it is private, under some name in the
-// space, or was until that was deleted.
-func (c *Connections) guardsOn(
-	ctx context.Context, connection *connectionRow, space string, source *sourceRow,
-) (narrowed, private bool, err error) {
-	ids, err := store.Query[string](ctx, c.db, `
-		SELECT table_id FROM vintage_exposures WHERE connection_id = ?0 AND space = ?1 AND source = ?2 UNION ALL
-		SELECT table_id FROM vintage_deleted_exposures WHERE connection_id = ?0 AND space = ?1 AND source = ?2`,
-		connection.ID, space, source.Source)
-	for _, id := range ids {
-		t, err := c.exposedTable(ctx, exposureRow{TableID: id})
-		if err != nil {
-			return false, false, err
-		}
+// guardsOn tells whether a source's table is narrowed, and whether it is private, under any name in the
+// space. Deleted names count.
+func (c *Connections) guardsOn(ctx context.Context, source *sourceRow, space string) (narrowed, private bool, err error) {
+	tables, err := c.selectWithDeleted(ctx, "connection_id = ? AND source = ? AND space = ?", source.ConnectionID, source.Source, space)
+	for _, t := range tables {
 		narrowed, private = narrowed || t.def.narrowed(), private || t.private
 	}
 	return narrowed, private, err
 }
 
 // checkNarrowing guards the ways of saving a definition other than exposing, such as publishing a
-// draft or restoring a revision. None of them changes a narrowing, or leaves one or a table's
-// privacy behind.
+// draft or restoring a revision. None of them may change a narrowing, or give a table a new name
+// that lacks its narrowing or privacy.
 func (c *Connections) checkNarrowing(ctx context.Context, space string, b *binding, saved exposed) error {
 	if b.row != nil {
 		given := b.narrowing()
@@ -118,7 +107,7 @@ func (c *Connections) checkNarrowing(ctx context.Context, space string, b *bindi
 		}
 		return fault.Invalid("", "this would change the columns or filters of %s, which only exposing it again does", b.row.Name)
 	}
-	narrowed, private, err := c.guardsOn(ctx, b.connection, space, b.source)
+	narrowed, private, err := c.guardsOn(ctx, b.source, space)
 	switch {
 	case private && !b.Private:
 		return fault.Invalid("private",

@@ -1,9 +1,9 @@
 package connector
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,11 +16,11 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// stored is the columns of rows that an exposure has yielded.
-type stored warehouse.Schema
+// storedColumns are the columns of the rows that a sync has stored. They are nil if unknown.
+type storedColumns warehouse.Schema
 
 // find returns the one column that an exposure's text surely means, or -1.
-func (s stored) find(text string) int {
+func (s storedColumns) find(text string) int {
 	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
 		means := func(c warehouse.Column) bool { return same(c.Name, text) || c.Label != "" && same(c.Label, text) }
 		if at := slices.IndexFunc(s, means); at >= 0 {
@@ -33,13 +33,13 @@ func (s stored) find(text string) int {
 	return -1
 }
 
-func (s stored) field(at int) field {
+func (s storedColumns) field(at int) field {
 	c := s[at]
 	return field{c, SourceColumn{Name: c.Name, Type: c.Type}}
 }
 
 // condition resolves a filter, unless its column is not stored.
-func (s stored) condition(filter warehouse.Filter) (condition, bool) {
+func (s storedColumns) condition(filter warehouse.Filter) (condition, bool) {
 	at := s.find(filter.Column)
 	if at < 0 {
 		return condition{}, false
@@ -49,23 +49,8 @@ func (s stored) condition(filter warehouse.Filter) (condition, bool) {
 	return c, err == nil
 }
 
-// implies tells whether every value that passes c passes other.
-func (c condition) implies(other condition) bool {
-	switch {
-	case c.field != other.field:
-		return false
-	case c.op == "=":
-		return other.holds(c.value)
-	case other.op == "<>":
-		return !c.holds(other.value)
-	case c.op == "<>" || c.op[0] != other.op[0]:
-		return false
-	}
-	return other.holds(c.value) || c.op == other.op && compare(c.value, other.value) == 0
-}
-
 // untested returns the filters of wanted that a row which passes those of have may fail.
-func (s stored) untested(have, wanted Exposure) []warehouse.Filter {
+func (s storedColumns) untested(have, wanted Exposure) []warehouse.Filter {
 	return slices.DeleteFunc(slices.Clone(wanted.Filters), func(filter warehouse.Filter) bool {
 		if have.typeOf(filter.Column) != wanted.typeOf(filter.Column) {
 			return false
@@ -89,7 +74,7 @@ func (e Exposure) typeOf(column string) warehouse.Type {
 }
 
 // pick returns those of the columns that an exposure lists, in its order.
-func (s stored) pick(columns []string) (picked fields) {
+func (s storedColumns) pick(columns []string) (picked fields) {
 	for _, text := range columns {
 		if at := s.find(text); at >= 0 && !slices.Contains(picked, s.field(at)) {
 			picked = append(picked, s.field(at))
@@ -98,8 +83,9 @@ func (s stored) pick(columns []string) (picked fields) {
 	return picked
 }
 
-// wider tells whether these rows, which made yielded, may hold a row or column that current keeps out.
-func (s stored) wider(made, current Exposure) bool {
+// wider tells whether the rows that the exposure made yielded may hold a row or column that current
+// leaves out.
+func (s storedColumns) wider(made, current Exposure) bool {
 	unlisted := func(column string) bool { return !slices.Contains(current.Columns, column) }
 	switch {
 	case len(s.untested(made, current)) > 0:
@@ -110,9 +96,9 @@ func (s stored) wider(made, current Exposure) bool {
 	return s == nil || len(s.pick(current.Columns)) < len(s)
 }
 
-// narrow returns the scan that makes of these rows just what current would have yielded in place of
-// made. There is none if current needs a row or a column that they lack, or reads values another way.
-func (s stored) narrow(made, current Exposure) (sc scan, ok bool) {
+// narrow returns the scan that turns the rows of the exposure made into just those of current. There is
+// none if current needs a row or a column that they lack, or reads values another way.
+func (s storedColumns) narrow(made, current Exposure) (sc scan, ok bool) {
 	columns := current.Columns
 	if len(columns) == 0 && len(made.Columns) == 0 {
 		columns = warehouse.Schema(s).Names()
@@ -135,7 +121,7 @@ func (s stored) narrow(made, current Exposure) (sc scan, ok bool) {
 
 // exposuresIn reads two definitions of one table.
 func exposuresIn(first, second json.RawMessage) (a, b Exposure, err error) {
-	err = cmp.Or(json.Unmarshal(first, &a), json.Unmarshal(second, &b))
+	err = errors.Join(json.Unmarshal(first, &a), json.Unmarshal(second, &b))
 	return a, b, err
 }
 
@@ -145,13 +131,13 @@ func (exposedOrigin) Wider(made, current json.RawMessage, columns warehouse.Sche
 		return false
 	}
 	old, now, err := exposuresIn(made, current)
-	return err != nil || stored(columns).wider(old, now)
+	return err != nil || storedColumns(columns).wider(old, now)
 }
 
 // CanNarrow implements [origin.Narrower].
 func (exposedOrigin) CanNarrow(made, current json.RawMessage, columns warehouse.Schema) bool {
 	old, now, err := exposuresIn(made, current)
-	_, ok := stored(columns).narrow(old, now)
+	_, ok := storedColumns(columns).narrow(old, now)
 	return err == nil && ok
 }
 
@@ -161,7 +147,7 @@ func (o exposedOrigin) Narrow(ctx context.Context, job *origin.Job) (out origin.
 	if err != nil {
 		return out, err
 	}
-	previous := stored(job.Previous.Relation.Schema)
+	previous := storedColumns(job.Previous.Relation.Schema)
 	sc, ok := previous.narrow(old, now)
 	if !ok {
 		return out, fault.Conflict("%s cannot be narrowed without its source: build it", job.Table.Name)
@@ -171,13 +157,12 @@ func (o exposedOrigin) Narrow(ctx context.Context, job *origin.Job) (out origin.
 		columns[i] = previous.field(i).source
 	}
 
-	wh := o.core.Meta.Warehouse
-	all, err := wh.Query(ctx, wh.Scan(job.Previous.Relation))
+	all, err := o.wh.Query(ctx, o.wh.Scan(job.Previous.Relation))
 	if err != nil {
 		return out, err
 	}
 	defer all.Close()
-	rows, err := sc.over(all, columns)
+	rows, err := sc.apply(all, columns)
 	if err != nil {
 		return out, err
 	}
@@ -189,7 +174,7 @@ func (o exposedOrigin) Narrow(ctx context.Context, job *origin.Job) (out origin.
 // shapeUntilSynced gives a synced table the columns that a change to its narrowing leaves it, so that
 // the catalog refuses to take one that is in use. They are nil if it loses none.
 func shapeUntilSynced(table *catalog.Table, def Exposure) (columns warehouse.Schema, key []string) {
-	left := stored(table.Columns).pick(def.Columns)
+	left := storedColumns(table.Columns).pick(def.Columns)
 	if len(left) == 0 || len(left) == len(table.Columns) {
 		return nil, nil
 	}
@@ -198,18 +183,15 @@ func shapeUntilSynced(table *catalog.Table, def Exposure) (columns warehouse.Sch
 
 // warnOfRemnants says what has become of the rows that were stored before a table was narrowed.
 func (x *exposing) warnOfRemnants(ctx context.Context, saved *catalog.Saved) error {
-	found, err := x.core.Definitions.Remnants(ctx, saved.Table.ID)
+	found, err := x.definitions.Remnants(ctx, saved.Table.ID)
 	warn := func(applies bool, format string, args ...any) {
 		if applies {
 			saved.Warnings = append(saved.Warnings, fmt.Sprintf(format, args...))
 		}
 	}
-	versions := make([]string, len(found.Versions))
-	for i, number := range found.Versions {
-		versions[i] = strconv.Itoa(number)
-	}
 	name := saved.Table.Name
-	warn(len(versions) > 0, "these versions of %s are wider than it now is, and can no longer be read: %s", name, listed(versions))
+	warn(len(found.Versions) > 0, "these versions of %s are wider than it now is, and can no longer be read: %s",
+		name, listedBy(found.Versions, strconv.Itoa))
 	warn(found.NeedsBuild, "%s cannot be read until it is built: its last sync lacks a column or rows that are now needed", name)
 	warn(len(found.Tables) > 0, "these tables were built from %s when it was wider, and their versions keep those rows: %s",
 		name, listed(found.Tables))

@@ -8,7 +8,7 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// reach is the tables whose rows one table can show, itself included.
+// reach is the set of source tables whose rows one table can show, itself included.
 type reach struct {
 	// tables are by identity.
 	tables map[string]bool
@@ -16,7 +16,7 @@ type reach struct {
 	opaque bool
 }
 
-func (r reach) meets(other reach) bool {
+func (r reach) intersects(other reach) bool {
 	if len(other.tables) < len(r.tables) {
 		r, other = other, r
 	}
@@ -47,9 +47,9 @@ type guarded struct {
 	own, all reach
 }
 
-func (c *Connections) loadOverlaps(ctx context.Context, connection *connectionRow, space string) (o *overlaps, err error) {
+func (c *Connections) loadOverlaps(ctx context.Context, connectionID, space string) (o *overlaps, err error) {
 	o = &overlaps{byIdentity: map[string]*sourceRow{}, byName: map[TableName]*sourceRow{}}
-	if o.sources, err = store.Select[sourceRow](ctx, c.db, "connection_id = ? ORDER BY name, source", connection.ID); err != nil {
+	if o.sources, err = store.Select[sourceRow](ctx, c.db, "connection_id = ? ORDER BY name, source", connectionID); err != nil {
 		return nil, err
 	}
 	for i := range o.sources {
@@ -59,7 +59,7 @@ func (c *Connections) loadOverlaps(ctx context.Context, connection *connectionRo
 			o.byName[source.Described.TableName] = source
 		}
 	}
-	if o.tables, err = c.exposedTables(ctx, connection, space); err != nil {
+	if o.tables, err = c.exposedTables(ctx, connectionID, space); err != nil {
 		return nil, err
 	}
 
@@ -111,7 +111,7 @@ func (o *overlaps) find(t exposedTable) (guarded, string) {
 		state, kept := g.keepsFrom(t)
 		switch {
 		case state == "":
-		case shown.meets(kept):
+		case shown.intersects(kept):
 			return g, fmt.Sprintf("it can show rows of %s, which is %s", g.Name, state)
 		case shown.opaque || kept.opaque:
 			return g, fmt.Sprintf("the source does not tell whether it can show rows of %s, which is %s", g.Name, state)

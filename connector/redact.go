@@ -64,7 +64,8 @@ func (r redactor) error(err error) error {
 	}
 	redacted := redactedError{message: r.text(err.Error())}
 	for _, kind := range []error{
-		context.Canceled, context.DeadlineExceeded, fault.ErrUnavailable, fault.ErrTooLarge, fault.ErrConflict, fault.ErrForbidden, fault.ErrNotFound, fault.ErrInvalid,
+		context.Canceled, context.DeadlineExceeded,
+		fault.ErrUnavailable, fault.ErrTooLarge, fault.ErrConflict, fault.ErrForbidden, fault.ErrNotFound, fault.ErrInvalid,
 	} {
 		if errors.Is(err, kind) {
 			redacted.kind = kind

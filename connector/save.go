@@ -12,7 +12,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/internal/store"
 )
 
 // Limits on a connection.
@@ -97,7 +96,8 @@ func (c *Connections) prepare(ctx context.Context, who access.Principal, def Def
 	if err := s.planLinks(ctx, def.Spaces, &faults); err != nil {
 		return nil, err
 	}
-	if faults.Merge("", s.check(def)); len(faults) > 0 {
+	s.check(def, &faults)
+	if len(faults) > 0 {
 		return nil, faults.Err()
 	}
 	if err := s.fillRow(def); err != nil {
@@ -118,7 +118,8 @@ func (c *Connections) prepare(ctx context.Context, who access.Principal, def Def
 	return s, context.Cause(ctx)
 }
 
-// conflict refuses a save that did not start from now, which is nil if there is no such connection.
+// conflict is the error for a save that started from an older row than now, which is nil if the
+// connection has been deleted.
 func (s *saving) conflict(ctx context.Context, name string, now *connectionRow) error {
 	if now == nil {
 		return fault.Conflict("the connection %s has been deleted since it was read", name)
@@ -131,8 +132,7 @@ func (s *saving) conflict(ctx context.Context, name string, now *connectionRow) 
 		"the connection %s has changed since it was read, and is now at revision %d: read it again", name, now.Revision)}
 }
 
-func (s *saving) check(def Definition) error {
-	var faults fault.List
+func (s *saving) check(def Definition, faults *fault.List) {
 	_, err := naming.Declared("name", def.Name)
 	faults.Merge("", err)
 	if _, err := s.kind(def.Kind); err != nil {
@@ -146,7 +146,6 @@ func (s *saving) check(def Definition) error {
 	for _, name := range slices.Sorted(maps.Keys(def.Options)) {
 		faults.Merge("", naming.CheckText("options."+name, def.Options[name], maxSettingBytes))
 	}
-	return faults.Err()
 }
 
 func (s *saving) planLinks(ctx context.Context, spaces []string, faults *fault.List) (err error) {
@@ -158,7 +157,7 @@ func (s *saving) planLinks(ctx context.Context, spaces []string, faults *fault.L
 	}
 	var wanted []string
 	for i, text := range spaces {
-		space, err := s.core.Access.Enter(ctx, s.who, text)
+		space, err := s.access.Enter(ctx, s.who, text)
 		switch {
 		case fault.Refused(err):
 			faults.Merge(fault.Index("spaces", i), err)
@@ -175,16 +174,15 @@ func (s *saving) planLinks(ctx context.Context, spaces []string, faults *fault.L
 	return nil
 }
 
-// fillRow encrypts again only credentials that have changed, so that the same ones compare equal.
-func (s *saving) fillRow(def Definition) (err error) {
-	now := store.At(s.core.Meta.Now())
-	row := connectionRow{ID: naming.NewID(), Name: naming.Name(def.Name), Kind: def.Kind, CreatedAt: now}
+// fillRow makes the row to store. Unchanged credentials keep their ciphertext, so the rows compare equal.
+func (s *saving) fillRow(def Definition) error {
+	row := connectionRow{ID: naming.NewID(), Name: naming.Name(def.Name), Kind: def.Kind, CreatedAt: s.meta.Stamp()}
 	if s.before != nil {
 		row = *s.before
 	}
 	s.row = &row
 	secret := credentials{def.URL, def.Secret}
-	saved, unreadable := s.vault.open(&row)
+	saved, unreadable := s.vault.credentials(&row)
 	if def.URL == "" && def.Database == "" {
 		if unreadable != nil && def.Secret == "" {
 			return unreadable
@@ -193,16 +191,21 @@ func (s *saving) fillRow(def Definition) (err error) {
 	}
 	row.Description, row.HostDatabase, row.Options = def.Description, def.Database, def.Options
 	if unreadable != nil || secret != saved {
-		row.Sealed, err = s.vault.seal(row.ID, secret)
+		return s.vault.setCredentials(&row, secret)
 	}
-	return err
+	return nil
+}
+
+// edits tells whether an existing connection changes in more than its links.
+func (s *saving) edits() bool {
+	return s.before != nil && (s.before.settings() != s.row.settings() || s.before.Description != s.row.Description)
 }
 
 func (s *saving) change() catalog.Change {
 	switch {
 	case s.before == nil:
 		return catalog.Created
-	case s.before.settings() != s.row.settings() || s.before.Description != s.row.Description || len(s.link)+len(s.unlink) > 0:
+	case s.edits() || len(s.link)+len(s.unlink) > 0:
 		return catalog.Updated
 	}
 	return catalog.Unchanged
@@ -212,13 +215,12 @@ func (s *saving) commit(ctx context.Context) (catalog.Change, error) {
 	change := s.change()
 	return change, s.update(ctx, s.unlink, func(ctx context.Context) error {
 		now, err := s.connectionNamed(ctx, s.row.Name)
-		if err != nil {
-			return err
-		}
 		switch {
+		case err != nil:
+			return err
 		case s.before == nil && now != nil:
 			return &fault.ConflictError{Field: "name", Message: "the connection " + s.row.Name + " is defined twice, or has just been made"}
-		case s.before != nil && (now == nil || now.ID != s.before.ID || now.Revision != s.before.Revision):
+		case !sameRevision(now, s.before):
 			return s.conflict(ctx, s.row.Name, now)
 		}
 		if change != catalog.Unchanged {
@@ -234,19 +236,20 @@ func (s *saving) commit(ctx context.Context) (catalog.Change, error) {
 }
 
 func (s *saving) write(ctx context.Context) (err error) {
-	s.row.UpdatedAt = store.At(s.core.Meta.Now())
+	s.row.UpdatedAt = s.meta.Stamp()
+	s.row.Revision++
 	if s.before == nil {
-		s.row.Revision = 1
 		err = s.db.Insert(ctx, s.row)
 	} else {
-		s.row.Revision = s.before.Revision + 1
 		err = s.db.Save(ctx, s.row)
-	}
-	for i := 0; err == nil && i < len(s.link); i++ {
-		_, err = s.db.Exec(ctx, "INSERT INTO vintage_connection_links VALUES (?, ?) ON CONFLICT DO NOTHING", s.row.ID, s.link[i])
 	}
 	if err != nil {
 		return err
+	}
+	for _, space := range s.link {
+		if _, err := s.db.Exec(ctx, "INSERT INTO vintage_connection_links VALUES (?, ?) ON CONFLICT DO NOTHING", s.row.ID, space); err != nil {
+			return err
+		}
 	}
 	for _, space := range s.unlink {
 		if _, err := s.hide(ctx, s.who, "connection_id = ? AND space = ?", s.row.ID, space); err != nil {
@@ -256,5 +259,14 @@ func (s *saving) write(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return s.core.Meta.Audit(ctx, s.who, "", "connection.save", s.row.Name, fmt.Sprintf("newly linked: %s; unlinked: %s", listed(s.link), listed(s.unlink)))
+	detail := fmt.Sprintf("newly linked: %s; unlinked: %s", listed(s.link), listed(s.unlink))
+	return s.meta.Audit(ctx, s.who, "", "connection.save", s.row.Name, detail)
+}
+
+// sameRevision compares two reads of a connection, where nil means that it did not exist.
+func sameRevision(a, b *connectionRow) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.ID == b.ID && a.Revision == b.Revision
 }

@@ -7,11 +7,13 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// scan is what one read of a source must yield, however little of it the driver does.
+// scan is the columns, rows and limits of one read of a source. It is applied whatever the driver did.
 type scan struct {
 	fields     fields
 	conditions []condition
@@ -23,8 +25,8 @@ type scan struct {
 
 var faultyColumn = regexp.MustCompile(`^(?:row \d+, )?(column [^:"]+): `)
 
-// discreet takes the value out of a driver's refusal, since its row may be one that does not pass.
-func (s scan) discreet(err error) error {
+// hideValue takes the value out of a driver's refusal, since its row may be one that does not pass.
+func (s scan) hideValue(err error) error {
 	if !s.withholds || !errors.Is(err, fault.ErrInvalid) {
 		return err
 	}
@@ -32,7 +34,8 @@ func (s scan) discreet(err error) error {
 	if m := faultyColumn.FindStringSubmatch(err.Error()); m != nil {
 		subject = m[1]
 	}
-	return fault.Invalid("", "%s has a value that cannot be read, and the table's filters withhold it: an administrator can expose the table without them to see it", subject)
+	return fault.Invalid("", "%s has a value that cannot be read, and the table's filters withhold it: "+
+		"an administrator can expose the table without them to see it", subject)
 }
 
 // asked lists the columns that are yielded, and then those that only conditions need.
@@ -52,11 +55,11 @@ func (s scan) asked() []SourceColumn {
 	return columns
 }
 
-// pushed is what a source can be trusted with: no filter on a column that it would compare as
-// another type, or on a float, since sources disagree on NaN; and no limit ahead of a filter.
+// pushed returns the filters and the limit that are safe to send to the source. A scan with a condition
+// sends no limit.
 func (s scan) pushed() (filters []Filter, limit int) {
 	for _, c := range s.conditions {
-		if c.field.Type == c.field.source.Type && c.field.Type.Kind != warehouse.Float {
+		if c.pushable() {
 			filters = append(filters, Filter{c.field.source, c.op, c.value})
 		}
 	}
@@ -75,8 +78,8 @@ func (s scan) request(table SourceTable, warn Warn) Read {
 	return r
 }
 
-// over applies the scan to rows, which have the given columns. Closing one reader closes the other.
-func (s scan) over(rows warehouse.Reader, columns []SourceColumn) (warehouse.Reader, error) {
+// apply applies the scan to rows, which have the given columns. Closing one reader closes the other.
+func (s scan) apply(rows warehouse.Reader, columns []SourceColumn) (warehouse.Reader, error) {
 	if len(rows.Schema()) != len(columns) {
 		return nil, fault.Conflict("the source gave %d columns instead of %d: try again", len(rows.Schema()), len(columns))
 	}
@@ -114,7 +117,7 @@ func (r *scanReader) Next(ctx context.Context) (out warehouse.Batch, err error) 
 		}
 		batch, err := r.Reader.Next(ctx)
 		if err != nil {
-			return nil, r.discreet(err)
+			return nil, r.hideValue(err)
 		}
 		out = make(warehouse.Batch, 0, len(batch))
 		for i := 0; i < len(batch) && !full(); i++ {
@@ -128,7 +131,8 @@ func (r *scanReader) Next(ctx context.Context) (out warehouse.Batch, err error) 
 		}
 	}
 	if r.maxRows > 0 && r.count > r.maxRows {
-		return nil, fault.TooLarge("the source has more than the %d rows that max_rows allows, and a part of them is never kept: raise max_rows, or read fewer rows", r.maxRows)
+		return nil, fault.TooLarge("the source has more than the %d rows that max_rows allows, and a part of them is never kept: "+
+			"raise max_rows, or read fewer rows", r.maxRows)
 	}
 	return out, nil
 }
@@ -158,4 +162,35 @@ func (r *scanReader) shape(in warehouse.Row) (_ warehouse.Row, err error) {
 		}
 	}
 	return out, nil
+}
+
+// convert changes a value's type if that loses nothing.
+func convert(v warehouse.Value, to warehouse.Type) (warehouse.Value, error) {
+	switch from := v.Type().Kind; {
+	case v.IsNull() || v.Type() == to:
+		return v, nil
+	case from == warehouse.Bytes && to.Kind == warehouse.String:
+		return warehouse.Parse(to, string(v.Bytes()))
+	case from == warehouse.String && to.Kind == warehouse.Bytes:
+		return warehouse.BytesValue([]byte(v.String())), nil
+	case from == warehouse.String && to.Kind == warehouse.Float:
+		return exactFloat(v.String())
+	case from == warehouse.String || to.Kind == warehouse.String:
+		return warehouse.Parse(to, v.String())
+	case from == warehouse.Integer && to.Kind == warehouse.Boolean && (v.Int() == 0 || v.Int() == 1):
+		return warehouse.BoolValue(v.Int() == 1), nil
+	}
+	return v.Convert(to)
+}
+
+// exactFloat refuses a number that a float would not give back, digit for digit.
+func exactFloat(text string) (warehouse.Value, error) {
+	v, err := warehouse.Parse(warehouse.Type{Kind: warehouse.Float}, text)
+	if err != nil || v.Float() == 0 {
+		return v, err
+	}
+	if written, notNumber := decimal.NewFromString(text); notNumber == nil && !written.Equal(decimal.NewFromFloat(v.Float())) {
+		return v, fault.Invalid("", "%s has more digits than a float holds", fault.Quote(text))
+	}
+	return v, nil
 }

@@ -10,7 +10,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -66,7 +65,7 @@ type credentials struct {
 	Secret string `json:"secret,omitempty"`
 }
 
-// vault encrypts credentials.
+// vault encrypts credentials, and the secrets that apply remembers. It reads its key when first needed.
 type vault struct {
 	key  func() ([]byte, error)
 	mu   sync.Mutex
@@ -100,35 +99,54 @@ func (v *vault) cipher() (cipher.AEAD, error) {
 	return v.aead, err
 }
 
-func (v *vault) seal(id string, secret credentials) (string, error) {
-	if secret == (credentials{}) {
-		return "", nil
-	}
+// Seal encrypts text so that it can be opened only with the same place.
+func (v *vault) Seal(text, place string) (string, error) {
 	aead, err := v.cipher()
 	if err != nil {
 		return "", err
 	}
-	plain, err := json.Marshal(secret)
-	if err != nil {
-		return "", fmt.Errorf("encode credentials: %w", err)
-	}
-	return sealedFormat + base64.StdEncoding.EncodeToString(aead.Seal(nil, nil, plain, []byte(id))), nil
+	return base64.StdEncoding.EncodeToString(aead.Seal(nil, nil, []byte(text), []byte(place))), nil
 }
 
-func (v *vault) open(row *connectionRow) (secret credentials, err error) {
+// Open decrypts what Seal returned.
+func (v *vault) Open(sealed, place string) (string, error) {
+	aead, err := v.cipher()
+	if err != nil {
+		return "", err
+	}
+	data, err := base64.StdEncoding.DecodeString(sealed)
+	if err == nil {
+		data, err = aead.Open(nil, nil, data, []byte(place))
+	}
+	return string(data), err
+}
+
+// setCredentials encrypts them into the row.
+func (v *vault) setCredentials(row *connectionRow, secret credentials) error {
+	if secret == (credentials{}) {
+		row.Sealed = ""
+		return nil
+	}
+	plain, _ := json.Marshal(secret) // Strings always encode.
+	sealed, err := v.Seal(string(plain), row.ID)
+	row.Sealed = sealedFormat + sealed
+	return err
+}
+
+func (v *vault) credentials(row *connectionRow) (secret credentials, err error) {
 	if row.Sealed == "" {
 		return secret, nil
 	}
-	aead, err := v.cipher()
-	if err != nil {
-		return secret, err
+	if _, err := v.cipher(); err != nil {
+		return secret, err // There is no key, rather than a wrong one.
 	}
-	data, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(row.Sealed, sealedFormat))
+	plain, err := v.Open(strings.TrimPrefix(row.Sealed, sealedFormat), row.ID)
 	if err == nil {
-		data, err = aead.Open(nil, nil, data, []byte(row.ID))
+		err = json.Unmarshal([]byte(plain), &secret)
 	}
-	if err != nil || json.Unmarshal(data, &secret) != nil {
-		return secret, fault.Unavailable("the credentials of %s were encrypted with another secrets key: put that key back, or save the connection again with its URL and secret", row.Name)
+	if err != nil {
+		return secret, fault.Unavailable("the credentials of %s were encrypted with another secrets key: "+
+			"put that key back, or save the connection again with its URL and secret", row.Name)
 	}
 	return secret, nil
 }

@@ -15,7 +15,7 @@ type flights struct {
 }
 
 type flight struct {
-	landed chan struct{}
+	done   chan struct{}
 	result staged
 	err    error
 	// abandoned says that the leader's caller gave up, which is no reason for the others to fail.
@@ -23,12 +23,16 @@ type flight struct {
 	followers sync.WaitGroup
 }
 
-func (fs *flights) share(ctx context.Context, key string, read func() (staged, error), duplicate func(warehouse.Relation) (warehouse.Stored, error)) (staged, error) {
+// copier copies a relation into a table that the caller's own lease owns.
+type copier func(warehouse.Relation) (warehouse.Stored, error)
+
+// share calls read, unless a read with the same key is under way. Then it waits, and copies that result.
+func (fs *flights) share(ctx context.Context, key string, read func() (staged, error), duplicate copier) (staged, error) {
 	for {
 		f, leads := fs.join(key)
 		if leads {
 			f.abandoned = true // It stays so if read panics.
-			defer fs.land(key, f)
+			defer fs.finish(key, f)
 			f.result, f.err = read()
 			f.abandoned = ctx.Err() != nil
 			return f.result, f.err
@@ -46,26 +50,24 @@ func (fs *flights) join(key string) (f *flight, leads bool) {
 		f.followers.Add(1)
 		return f, false
 	}
-	if fs.running == nil {
-		fs.running = map[string]*flight{}
-	}
-	fs.running[key] = &flight{landed: make(chan struct{})}
+	fs.running[key] = &flight{done: make(chan struct{})}
 	return fs.running[key], true
 }
 
-// land waits for the followers, since the staged tables last only as long as the leader's lease.
-func (fs *flights) land(key string, f *flight) {
+// finish wakes the followers and waits for them, since the staged tables last only as long as the
+// leader's lease.
+func (fs *flights) finish(key string, f *flight) {
 	fs.mu.Lock()
 	delete(fs.running, key)
 	fs.mu.Unlock()
-	close(f.landed)
+	close(f.done)
 	f.followers.Wait()
 }
 
-func (f *flight) follow(ctx context.Context, duplicate func(warehouse.Relation) (warehouse.Stored, error)) (result staged, again bool, err error) {
+func (f *flight) follow(ctx context.Context, duplicate copier) (result staged, again bool, err error) {
 	defer f.followers.Done()
 	select {
-	case <-f.landed:
+	case <-f.done:
 	case <-ctx.Done():
 		return result, false, context.Cause(ctx)
 	}

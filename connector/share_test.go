@@ -26,7 +26,7 @@ func TestOverlappingReadsShareOneQuery(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				var fs flights
+				fs := flights{running: map[string]*flight{}}
 				var queries, copies atomic.Int64
 				answer := make(chan struct{})
 				read := func(ctx context.Context) (staged, error) {

@@ -12,11 +12,12 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// landedOrigin syncs the landed tables that name a connection. The others are handed their rows.
-type landedOrigin struct{ exposedOrigin }
+// importedOrigin is the origin of imported, loaded and synced tables. It builds only the synced ones,
+// which name a connection.
+type importedOrigin struct{ exposedOrigin }
 
 // Describe implements [origin.Origin].
-func (o landedOrigin) Describe(ctx context.Context, p *origin.Proposal) (origin.Shape, error) {
+func (o importedOrigin) Describe(ctx context.Context, p *origin.Proposal) (origin.Shape, error) {
 	switch {
 	case connectionIn(p.Definition) != "":
 		return o.describe(ctx, p, true)
@@ -27,7 +28,7 @@ func (o landedOrigin) Describe(ctx context.Context, p *origin.Proposal) (origin.
 }
 
 // Build implements [origin.Builder]. It copies the whole table, with the columns that it has now.
-func (o landedOrigin) Build(ctx context.Context, job *origin.Job) (out origin.Output, err error) {
+func (o importedOrigin) Build(ctx context.Context, job *origin.Job) (out origin.Output, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, runTime, fault.TooLarge("the sync passed its time limit of %s", runTime))
 	defer cancel()
 	b, err := o.bound(ctx, job.Table, job.Definition)
@@ -47,7 +48,7 @@ func (o landedOrigin) Build(ctx context.Context, job *origin.Job) (out origin.Ou
 	var l *layout
 	var copied warehouse.Stored
 	err = o.use(b.connection, func(s *session) (err error) {
-		l, copied, err = s.copyTable(ctx, job, b, load.History{Runs: o.core.Runs, Who: job.Who})
+		l, copied, err = o.copyTable(ctx, s, job, b)
 		return err
 	})
 	if err != nil {
@@ -55,7 +56,7 @@ func (o landedOrigin) Build(ctx context.Context, job *origin.Job) (out origin.Ou
 	}
 	if names := l.all.names(); !maps.Equal(names, b.row.ColumnNames) {
 		b.row.ColumnNames = names
-		if err := o.db.Update(ctx, connectionsLock, func(ctx context.Context) error { return o.db.Save(ctx, b.row, "column_names") }); err != nil {
+		if err := o.saveLocked(ctx, b.row, "column_names"); err != nil {
 			return out, err
 		}
 	}
@@ -64,22 +65,19 @@ func (o landedOrigin) Build(ctx context.Context, job *origin.Job) (out origin.Ou
 	return out, job.CheckKey(ctx, copied, out.Key)
 }
 
-func (s *session) copyTable(
-	ctx context.Context, job *origin.Job, b *binding, history load.History,
+// copyTable reads the source's table into the warehouse, and returns the layout that it was read with.
+func (o importedOrigin) copyTable(
+	ctx context.Context, s *session, job *origin.Job, b *binding,
 ) (l *layout, stored warehouse.Stored, err error) {
-	var warnings notes
-	defer func() {
-		for _, line := range warnings.lines(s.redact) {
-			job.Warn("%s", line)
-		}
-	}()
+	var warnings driverWarnings
+	defer warnings.report(s.redact, job.Warn)
 	table := &b.source.Described
-	r := Read{Table: *table, Warn: warnings.warn}
+	r := Read{Table: *table, Warn: warnings.add}
 	if len(table.Columns) > 0 {
 		if l, err = b.layOut(); err != nil {
 			return nil, stored, changedShape(job.Table.Name, err)
 		}
-		r = l.scan().request(*table, warnings.warn)
+		r = l.scan().request(*table, warnings.add)
 	}
 	if job.Previous != nil {
 		r.Previous = job.Previous.Relation.Schema
@@ -92,22 +90,20 @@ func (s *session) copyTable(
 		return err
 	}
 	opts := *cmp.Or(b.File, &warehouse.FileOptions{})
+	history := load.History{Runs: o.runs, Who: job.Who}
 	err = history.RetryAsGuessed(ctx, job.Table, opts, err, reread, func(note string) { job.Warn("%s", note) })
 	if err != nil {
-		return nil, stored, scan{withholds: len(b.Filters) > 0}.discreet(s.failure(ctx, err))
+		return nil, stored, scan{withholds: len(b.Filters) > 0}.hideValue(s.failure(ctx, err))
 	}
 	if l == nil {
-		r.Columns = sourceColumns(rows.Schema())
-		table.Columns = r.Columns
+		table.Columns = sourceColumns(rows.Schema())
 		if l, err = b.layOut(); err != nil {
 			_ = rows.Close() // The other error says more.
 			return nil, stored, err
 		}
 		// The reader has every column, and the scan converts those whose type is overridden.
-		r.Columns = make([]SourceColumn, len(l.all))
-		for i, f := range l.all {
-			r.Columns[i] = f.asked()
-		}
+		r.Columns = slices.Clone(table.Columns)
+		l.all.overrideTypes(r.Columns)
 	}
 	stored, err = s.load(ctx, job.Lease, rows, r.Columns, l.scan(), nil)
 	return l, stored, err

@@ -11,7 +11,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/internal/store"
 )
 
 // LeftOut is a table that [AllTables] did not expose. Naming it exposes it.
@@ -21,13 +20,13 @@ type LeftOut struct {
 	Reason string `json:"reason"`
 }
 
-// exposeAll never widens what a space sees of a table. One that has been exposed before keeps its
-// own settings, and one that someone withdrew stays away.
+// exposeAll exposes every table of the source, but never widens what a space sees of one. A table that
+// was exposed before keeps its own settings, and one that someone withdrew is left out.
 func (x *exposing) exposeAll(ctx context.Context, each Exposure) error {
 	if each.As != "" || each.Label != "" || each.Revision != 0 {
 		return fault.Invalid("table", "* stands for many tables, so it takes no as, label or revision")
 	}
-	o, err := x.loadOverlaps(ctx, x.connection, x.space)
+	o, err := x.loadOverlaps(ctx, x.connection.ID, x.space)
 	if err != nil {
 		return err
 	}
@@ -45,7 +44,7 @@ func (x *exposing) exposeAll(ctx context.Context, each Exposure) error {
 			def.Name = source.Name
 		}
 		for _, t := range o.candidates(&source, def) {
-			if x.hasSaved(t.TableID) {
+			if slices.ContainsFunc(x.saved, func(s catalog.Saved) bool { return s.Table.ID == t.TableID }) {
 				continue
 			}
 			if reason := o.reasonToLeaveOut(t); reason != "" {
@@ -98,10 +97,8 @@ func (o *overlaps) reasonToLeaveOut(t exposedTable) string {
 
 // hideOverlapping hides each table that "*" exposed and would now leave out, so that the order of
 // calls does not matter. It needs the space's lock.
-func (c *Connections) hideOverlapping(
-	ctx context.Context, who access.Principal, connection *connectionRow, space string,
-) ([]Hidden, error) {
-	o, err := c.loadOverlaps(ctx, connection, space)
+func (c *Connections) hideOverlapping(ctx context.Context, who access.Principal, connectionID, space string) ([]Hidden, error) {
+	o, err := c.loadOverlaps(ctx, connectionID, space)
 	if err != nil {
 		return nil, err
 	}
@@ -119,13 +116,12 @@ func (c *Connections) hideOverlapping(
 		if reason == "" {
 			continue
 		}
-		// One that is in the trash could be restored, so it is hidden too, and stays withdrawn.
-		t.HiddenOnRequest = t.withdrawal() != ""
-		users, err := c.setHidden(ctx, who, &t.exposureRow, true, "* had exposed it, and "+reason)
+		// One that is in the trash is hidden too, since it could be restored.
+		one, err := c.hideTable(ctx, who, t, reason)
 		if err != nil {
 			return nil, err
 		}
-		hidden = append(hidden, Hidden{Table: t.Name, Reason: reason, Dependents: append([]string{}, users...)})
+		hidden = append(hidden, one)
 	}
 	return hidden, nil
 }
@@ -138,30 +134,29 @@ func (o exposedOrigin) Withdraw(ctx context.Context, who access.Principal, table
 		return err
 	}
 	return o.db.BeforeCommit(ctx, "hide overlapping "+row.ConnectionID+" "+row.Space, func(ctx context.Context) error {
-		connection, err := store.Find[connectionRow](ctx, o.db, "id = ?", row.ConnectionID)
-		if err != nil || connection == nil {
-			return err
-		}
-		_, err = o.hideOverlapping(ctx, who, connection, row.Space)
+		_, err := o.hideOverlapping(ctx, who, row.ConnectionID, row.Space)
 		return err
 	})
 }
 
-func (c *Connections) hideOverlappingEverywhere(ctx context.Context, who access.Principal, connection *connectionRow) error {
-	spaces, err := c.spacesOf(ctx, connection.ID)
-	for i := 0; err == nil && i < len(spaces); i++ {
-		err = c.core.Meta.Lock(ctx, spaces[i], func(ctx context.Context) error {
-			_, err := c.hideOverlapping(ctx, who, connection, spaces[i])
+// hideOverlappingIn calls hideOverlapping under the lock of each space.
+func (c *Connections) hideOverlappingIn(ctx context.Context, who access.Principal, connectionID string, spaces ...string) error {
+	for _, space := range spaces {
+		err := c.meta.Lock(ctx, space, func(ctx context.Context) error {
+			_, err := c.hideOverlapping(ctx, who, connectionID, space)
 			return err
 		})
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
-// warnOfOverlaps tells of each table that stays whole because it was exposed by name, though it can
+// warnOfOverlaps warns of each table that stays whole because it was exposed by name, though it can
 // show the rows of a guarded one. The warning goes on whichever of the two this call has changed.
 func (x *exposing) warnOfOverlaps(ctx context.Context) error {
-	o, err := x.loadOverlaps(ctx, x.connection, x.space)
+	o, err := x.loadOverlaps(ctx, x.connection.ID, x.space)
 	if err != nil {
 		return err
 	}

@@ -116,7 +116,7 @@ type SourceTable struct {
 	ID string `json:"id,omitempty"`
 	// Comment is the source's own. Vintage knows the views that it made by theirs.
 	Comment string `json:"comment,omitempty"`
-	// Columns may be empty for a kind that lands copies, if only reading tells them.
+	// Columns may be empty for a kind whose tables are synced, if only reading tells them.
 	Columns []SourceColumn `json:"columns,omitempty"`
 	// Key names columns that the source keeps unique together and never NULL.
 	Key         []string     `json:"key,omitempty"`
@@ -162,7 +162,7 @@ type Read struct {
 	// Filters allow rows to be left out. A driver uses those that it can, and must keep every row
 	// that passes as Vintage compares, which for text is byte by byte. It may keep more.
 	Filters []Filter
-	// Limit, if above zero, says that any that many rows will do. It never comes with Filters.
+	// Limit, if above zero, says that this many rows are enough. It never comes with Filters.
 	Limit int
 	// Warn is never nil.
 	Warn Warn

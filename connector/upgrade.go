@@ -19,7 +19,7 @@ const checkUpgradedEvery = time.Minute
 // unchecked selects the exposures that wait for that check.
 const unchecked = "unchecked AND wildcard AND NOT hidden"
 
-// untraced takes nil for a table that is no longer recorded.
+// untraced tells whether the table must be discovered again to learn what it reads. S may be nil.
 func (s *sourceRow) untraced() bool { return s != nil && !s.Traced && !s.Gone }
 
 // checkUpgraded hides each of a connection's unchecked tables in a space that shows the rows of a guarded
@@ -30,7 +30,7 @@ func (c *Connections) checkUpgraded(ctx context.Context, connection *connectionR
 	if err != nil || len(waiting) == 0 {
 		return err
 	}
-	o, err := c.loadOverlaps(ctx, connection, space)
+	o, err := c.loadOverlaps(ctx, connection.ID, space)
 	if err != nil {
 		return err
 	}
@@ -40,10 +40,7 @@ func (c *Connections) checkUpgraded(ctx context.Context, connection *connectionR
 			return fmt.Errorf("the tables that * exposed must be discovered once after the upgrade: %w", err)
 		}
 	}
-	return c.core.Meta.Lock(ctx, space, func(ctx context.Context) error {
-		_, err := c.hideOverlapping(ctx, access.Principal{}, connection, space)
-		return err
-	})
+	return c.hideOverlappingIn(ctx, access.Principal{}, connection.ID, space)
 }
 
 // checkAllUpgraded is the background task. It leaves a source alone while none of its tables is guarded.
@@ -62,7 +59,7 @@ func (c *Connections) checkUpgradedIfGuarded(ctx context.Context, name, space st
 	if err != nil {
 		return err
 	}
-	o, err := c.loadOverlaps(ctx, connection, space)
+	o, err := c.loadOverlaps(ctx, connection.ID, space)
 	if err != nil || len(o.guarded) == 0 {
 		return err
 	}

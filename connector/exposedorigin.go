@@ -3,18 +3,16 @@ package connector
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
-// exposedOrigin is what live and synced tables have in common. Its definitions can come from any
-// member through the catalog, so it guards them itself.
+// exposedOrigin is what the origins of live and synced tables share. Any member can send it a definition
+// through the catalog, so it checks itself who may change what.
 type exposedOrigin struct{ *Connections }
 
 // binding is an exposed table's definition, with what it names.
@@ -38,7 +36,7 @@ func (c *Connections) exposureOf(ctx context.Context, tableID string) (*exposure
 	return store.Find[exposureRow](ctx, c.db, "table_id = ?", tableID)
 }
 
-// bound resolves a saved table for reading, which only one that is exposed right now allows.
+// bound resolves a saved table for reading. It refuses one that is not exposed right now.
 func (c *Connections) bound(ctx context.Context, table catalog.Table, definition json.RawMessage) (b *binding, err error) {
 	b = &binding{}
 	if b.row, err = c.readable(ctx, table); err != nil {
@@ -114,19 +112,20 @@ func (c *Connections) proposed(ctx context.Context, space string, def exposed, c
 }
 
 func (c *Connections) savedExposure(ctx context.Context, tableID string) (table catalog.Table, def exposed, err error) {
-	table, body, err := c.core.Meta.TableWithDefinition(ctx, tableID)
+	table, body, err := c.meta.TableWithDefinition(ctx, tableID)
 	if err == nil {
 		err = json.Unmarshal(body, &def)
 	}
 	return table, def, err
 }
 
-func (o exposedOrigin) describe(ctx context.Context, p *origin.Proposal, lands bool) (shape origin.Shape, err error) {
+// describe checks a definition and returns its shape. Copied is true for a synced table.
+func (o exposedOrigin) describe(ctx context.Context, p *origin.Proposal, copied bool) (shape origin.Shape, err error) {
 	var def, saved exposed
 	if err := origin.Decode(p.Definition, &def); err != nil {
 		return shape, err
 	}
-	same := p.Saved != nil && json.Unmarshal(p.Saved, &saved) == nil && sameJSON(def.reach(), saved.reach())
+	same := p.Saved != nil && json.Unmarshal(p.Saved, &saved) == nil && sameJSON(def.scope(), saved.scope())
 	if !same {
 		if err := requireAdmin(p.Who, "exposes a table, or changes how much of it is exposed"); err != nil {
 			return shape, err
@@ -134,25 +133,25 @@ func (o exposedOrigin) describe(ctx context.Context, p *origin.Proposal, lands b
 	}
 	b, err := o.proposed(ctx, p.Space, def, p.Current)
 	if !p.Who.AdminOfInstance() && (fault.Refused(err) || err == nil && b.source.Source != b.row.Source) {
-		// The error lists hidden tables, and a table that has taken the old one's place is hidden too.
+		// A member must not see the error, which lists hidden tables, nor a table that replaced the old one.
 		err = goneFromSource(p.Name)
 	}
 	if err != nil {
 		return shape, err
 	}
-	if err := o.checkFit(b, lands); err != nil {
+	if err := o.checkFit(b, copied); err != nil {
 		return shape, err
 	}
 	if err := o.checkNarrowing(ctx, p.Space, b, saved); err != nil {
 		return shape, err
 	}
-	shape = origin.Shape{Live: !lands, Buildable: lands, Volatile: true, Narrowed: lands && def.narrowed()}
-	synced := lands && p.Current != nil && p.Current.Version > 0
+	shape = origin.Shape{Live: !copied, Buildable: copied, Volatile: true, Narrowed: copied && def.narrowed()}
+	synced := copied && p.Current != nil && p.Current.Version > 0
 	if synced && !same {
 		shape.Columns, shape.Key = shapeUntilSynced(p.Current, def.Exposure)
 		shape.Warnings = []string{p.Name + " shows no more than its last sync had, until it is built again"}
 	}
-	if lands && len(b.source.Described.Columns) == 0 {
+	if copied && len(b.source.Described.Columns) == 0 {
 		return shape, nil
 	}
 	l, err := b.layOut()
@@ -162,7 +161,7 @@ func (o exposedOrigin) describe(ctx context.Context, p *origin.Proposal, lands b
 	shape.Warnings = append(shape.Warnings, l.shown.wideNumbers()...)
 	switch {
 	case synced: // Its columns follow the source, sync by sync.
-	case !lands && !p.Who.AdminOfInstance():
+	case !copied && !p.Who.AdminOfInstance():
 		// Only an administrator lets in columns that the source has gained.
 		shape.Columns, shape.Key = p.Current.Columns, p.Current.Key
 	default:
@@ -173,7 +172,7 @@ func (o exposedOrigin) describe(ctx context.Context, p *origin.Proposal, lands b
 }
 
 // checkFit refuses fields that mean nothing for the connection's kind.
-func (c *Connections) checkFit(b *binding, lands bool) error {
+func (c *Connections) checkFit(b *binding, copied bool) error {
 	kind, err := c.kind(b.connection.Kind)
 	if err != nil {
 		return err
@@ -184,52 +183,15 @@ func (c *Connections) checkFit(b *binding, lands bool) error {
 			faults.Add(field, "%s", reason)
 		}
 	}
-	refuse(kind.Lands != lands, "connection", "the tables of a "+kind.Name+" connection have another origin: expose the table instead")
+	refuse(kind.Lands != copied, "connection", "the tables of a "+kind.Name+" connection have another origin: expose the table instead")
 	refuse(b.As != "", "as", "a saved definition has a name instead")
 	refuse(b.Revision != 0, "revision", "is no part of a saved definition")
 	refuse(b.MaxRows < 0, "max_rows", "cannot be negative")
-	refuse(lands && b.Cache != 0, "cache", "is for live tables, and this one is a copy: give it a schedule instead")
-	refuse(!lands && b.Retention != 0, "retention", "is for copies, and a live table has no versions")
-	refuse(!lands && b.File != nil, "file", "is for the tables of a file connection")
-	refuse(!lands && len(b.source.Described.Columns) == 0, "table", "has no columns that the connection may read")
+	refuse(copied && b.Cache != 0, "cache", "is for live tables, and this one is a copy: give it a schedule instead")
+	refuse(!copied && b.Retention != 0, "retention", "is for copies, and a live table has no versions")
+	refuse(!copied && b.File != nil, "file", "is for the tables of a file connection")
+	refuse(!copied && len(b.source.Described.Columns) == 0, "table", "has no columns that the connection may read")
 	return faults.Err()
-}
-
-// foreignKeys are those whose two ends the space sees.
-func (c *Connections) foreignKeys(ctx context.Context, space string, b *binding, l *layout) (keys []warehouse.ForeignKey, err error) {
-	for _, key := range l.table.ForeignKeys {
-		columns := l.shown.named(key.Columns)
-		targets, err := c.exposuresOf(ctx, b.connection, space, key.Table)
-		if err != nil {
-			return nil, err
-		}
-		for _, target := range targets {
-			table, def, err := c.savedExposure(ctx, target.TableID)
-			if err != nil {
-				return nil, err
-			}
-			source, err := c.sourceOf(ctx, &target)
-			if err != nil {
-				return nil, err
-			}
-			if far, err := def.layOut(source.Described, target.ColumnNames); err == nil {
-				if references := far.shown.named(key.References); columns != nil && references != nil {
-					keys = append(keys, warehouse.ForeignKey{Columns: columns, Table: table.Name, References: references})
-				}
-			}
-		}
-	}
-	return keys, nil
-}
-
-// exposuresOf lists the tables of a space that show one of the source's.
-func (c *Connections) exposuresOf(ctx context.Context, connection *connectionRow, space string, name TableName) ([]exposureRow, error) {
-	sources, err := store.Select[sourceRow](ctx, c.db, "connection_id = ? AND name = ? AND NOT gone", connection.ID, name.String())
-	at := slices.IndexFunc(sources, func(s sourceRow) bool { return s.Described.TableName == name })
-	if err != nil || at < 0 {
-		return nil, err
-	}
-	return store.Select[exposureRow](ctx, c.db, "connection_id = ? AND source = ? AND space = ? AND NOT hidden ORDER BY name", connection.ID, sources[at].Source, space)
 }
 
 // Save implements [origin.Saver].
@@ -253,7 +215,10 @@ func (o exposedOrigin) Save(ctx context.Context, _ access.Principal, table catal
 	if err != nil {
 		return err
 	}
-	row := exposureRow{TableID: table.ID, ConnectionID: b.connection.ID, Source: b.source.Source, Space: table.Space, Name: table.Name, Narrowed: def.narrowed()}
+	row := exposureRow{
+		TableID: table.ID, ConnectionID: b.connection.ID, Source: b.source.Source,
+		Space: table.Space, Name: table.Name, Narrowed: def.narrowed(),
+	}
 	if b.row == nil {
 		row.ColumnNames = nameFields(b.source.Described.Columns, nil).names()
 		return o.db.Insert(ctx, &row)
@@ -269,13 +234,13 @@ func (o exposedOrigin) Delete(ctx context.Context, _ access.Principal, table cat
 	if err != nil {
 		return err
 	}
-	return o.deleteRows(ctx, "table_id", table.ID, "vintage_exposures")
+	return o.meta.DeleteWhere(ctx, table.ID, "vintage_exposures.table_id")
 }
 
 // Purge implements [origin.Saver].
 func (exposedOrigin) Purge(context.Context, catalog.Table) error { return nil }
 
-// connectionIn is empty for a landed table that is imported or loaded, and not synced.
+// connectionIn returns the connection that a definition names. An imported or loaded table has none.
 func connectionIn(definition json.RawMessage) string {
 	var def struct {
 		Connection string `json:"connection"`

@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/uptrace/bun"
 
@@ -96,6 +97,11 @@ type connectionRow struct {
 	UpdatedAt    store.Instant
 }
 
+// settings returns text that changes whenever the driver would have to be opened again.
+func (row *connectionRow) settings() string {
+	return fmt.Sprintf("%q %q %q %q", row.ID, row.Sealed, row.HostDatabase, row.Options)
+}
+
 // sourceRow is a table as it was last discovered. One that has gone is kept only while it is exposed.
 type sourceRow struct {
 	bun.BaseModel `bun:"vintage_source_tables"`
@@ -109,7 +115,8 @@ type sourceRow struct {
 	Traced bool
 }
 
-// exposureRow ties a catalog table to its source.
+// exposureRow ties a catalog table to its source. When the table is deleted, the first five fields move
+// to vintage_deleted_exposures, and stay until the source's table is exposed by name again.
 type exposureRow struct {
 	bun.BaseModel `bun:"vintage_exposures"`
 	TableID       string `bun:",pk"`
@@ -122,8 +129,8 @@ type exposureRow struct {
 	HiddenOnRequest bool
 	// Hidings counts the times that it has been hidden.
 	Hidings int
-	// Unchecked says that "*" may have exposed it in format 1, and that nothing has looked since at
-	// whose rows it can show.
+	// Unchecked says that "*" may have exposed it in format 1, and that it has not been checked for
+	// overlaps since.
 	Unchecked bool
 	// Wildcard says that "*" exposed the table, and that nobody has exposed it by name since.
 	Wildcard bool
@@ -135,16 +142,6 @@ type exposureRow struct {
 	ColumnNames map[string]string
 }
 
-// deletedRow remembers an exposed table that was deleted, until its source's table is exposed by
-// name again. Its definition stays with its tombstone in the catalog.
-type deletedRow struct {
-	bun.BaseModel `bun:"vintage_deleted_exposures"`
-	TableID       string `bun:",pk"`
-	ConnectionID  string
-	Source        string
-	Space, Name   string
-}
-
 type captureRow struct {
 	bun.BaseModel `bun:"vintage_captures"`
 	TableID       string `bun:",pk"`
@@ -152,6 +149,11 @@ type captureRow struct {
 	Space, Name   string
 	// CursorValue is the greatest that a version has had, which trimming must not forget.
 	CursorColumn, CursorValue string
+}
+
+// Requote implements [store.Quoting], since the cursor is a value from the source.
+func (r *captureRow) Requote(change func(text, place string) string) {
+	r.CursorValue = change(r.CursorValue, "capture "+r.TableID)
 }
 
 func (c *Connections) connectionNamed(ctx context.Context, name string) (*connectionRow, error) {
@@ -172,7 +174,8 @@ func (c *Connections) linked(ctx context.Context, space, name string) (*connecti
 	row, err := store.Find[connectionRow](ctx, c.db,
 		"name = ? AND id IN (SELECT connection_id FROM vintage_connection_links WHERE space = ?)", naming.Name(name), space)
 	if err == nil && row == nil {
-		err = fault.Invalid("connection", "no connection %s is linked to the space %s: an administrator adds the space to its spaces", fault.Quote(name), space)
+		err = fault.Invalid("connection", "no connection %s is linked to the space %s: an administrator adds the space to its spaces",
+			fault.Quote(name), space)
 	}
 	return row, err
 }
@@ -181,17 +184,13 @@ func (c *Connections) spacesOf(ctx context.Context, connectionID string) ([]stri
 	return store.Query[string](ctx, c.db, "SELECT space FROM vintage_connection_links WHERE connection_id = ? ORDER BY space", connectionID)
 }
 
-func (c *Connections) deleteRows(ctx context.Context, column, value string, tables ...string) error {
-	for _, table := range tables {
-		if _, err := c.db.Exec(ctx, "DELETE FROM "+table+" WHERE "+column+" = ?", value); err != nil {
-			return err
-		}
-	}
-	return nil
+// saveLocked writes some columns of a row in a transaction of its own.
+func (c *Connections) saveLocked(ctx context.Context, row any, columns ...string) error {
+	return c.db.Update(ctx, connectionsLock, func(ctx context.Context) error { return c.db.Save(ctx, row, columns...) })
 }
 
 func (c *Connections) deleteSpace(ctx context.Context, space string) error {
-	c.cache.forget(func(*entry) bool { return true })
-	return c.deleteRows(ctx, "space", space,
-		"vintage_connection_links", "vintage_exposures", "vintage_deleted_exposures", "vintage_captures")
+	c.cache.forget(func(*cacheEntry) bool { return true })
+	return c.meta.DeleteWhere(ctx, space,
+		"vintage_connection_links.space", "vintage_exposures.space", "vintage_deleted_exposures.space", "vintage_captures.space")
 }

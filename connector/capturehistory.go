@@ -39,45 +39,45 @@ func keepHistory(p *origin.Proposal, def Capture, shape *origin.Shape) error {
 	return fault.Invalid("query", "its columns would differ from those of the history that %s has gathered: %s", p.Name, advice)
 }
 
-// over is a query of generated SQL, which reads the relation as t.
-func over(r warehouse.Relation, schema warehouse.Schema, format string, args ...any) warehouse.Query {
+// queryOver is a query of generated SQL, which reads the relation as t.
+func queryOver(r warehouse.Relation, schema warehouse.Schema, format string, args ...any) warehouse.Query {
 	return warehouse.Query{SQL: fmt.Sprintf(format, args...), With: []warehouse.Binding{{Name: "t", Relation: r}}, Schema: schema}
 }
 
-// reached is the cursor's greatest value so far, or NULL. It is taken from committed rows, so a
-// failed run cannot move it, and noted before trimming can remove them.
-func (r *captureRun) reached(ctx context.Context, cursor warehouse.Column) (reached warehouse.Value, err error) {
+// lastCursor returns the cursor's greatest value so far, or NULL. It comes from committed rows, so a
+// failed run cannot move it, and it is recorded before trimming can remove those rows.
+func (r *captureRun) lastCursor(ctx context.Context, cursor warehouse.Column) (last warehouse.Value, err error) {
 	row, err := store.Find[captureRow](ctx, r.db, "table_id = ?", r.job.Table.ID)
 	if err != nil || row == nil {
-		return reached, err
+		return last, err
 	}
 	if row.CursorColumn == cursor.Name {
 		var text string
 		if err := json.Unmarshal([]byte(row.CursorValue), &text); err != nil {
-			return reached, err
+			return last, err
 		}
-		if reached, err = warehouse.Parse(cursor.Type, text); err != nil {
-			return reached, fault.At("cursor", err)
+		if last, err = warehouse.Parse(cursor.Type, text); err != nil {
+			return last, fault.At("cursor", err)
 		}
 	}
 	if r.history == nil {
-		return reached, nil
+		return last, nil
 	}
-	wh := r.core.Meta.Warehouse
-	rows, err := wh.QueryAll(ctx, over(*r.history, warehouse.Schema{cursor}, "SELECT max(t.%s) AS reached FROM t", wh.Dialect().Quote(cursor.Name)))
+	q := queryOver(*r.history, warehouse.Schema{cursor}, "SELECT max(t.%s) AS reached FROM t", r.wh.Dialect().Quote(cursor.Name))
+	rows, err := r.wh.QueryAll(ctx, q)
 	if err != nil {
-		return reached, err
+		return last, err
 	}
 	greatest := rows[0][0]
-	if greatest.IsNull() || !reached.IsNull() && compare(greatest, reached) <= 0 {
-		return reached, nil
+	if greatest.IsNull() || !last.IsNull() && compare(greatest, last) <= 0 {
+		return last, nil
 	}
 	text, err := json.Marshal(greatest.String())
 	if err != nil {
-		return reached, err
+		return last, err
 	}
 	row.CursorColumn, row.CursorValue = cursor.Name, string(text)
-	return greatest, r.db.Update(ctx, connectionsLock, func(ctx context.Context) error { return r.db.Save(ctx, row, "cursor_column", "cursor_value") })
+	return greatest, r.saveLocked(ctx, row, "cursor_column", "cursor_value")
 }
 
 // extend adds a run's rows to the history. Trimming leaves out of the new version each segment that
@@ -89,28 +89,28 @@ func (r *captureRun) extend(ctx context.Context, out origin.Output) (_ origin.Ou
 	if r.KeepRows == 0 || !r.history.Schema.Equal(added.Schema) {
 		return out, nil
 	}
-	wh := r.core.Meta.Warehouse
 	cutoff, err := warehouse.TimestampValue(r.job.Started.Add(-time.Duration(r.KeepRows)).Truncate(time.Microsecond))
-	if err != nil || wh.Check(cutoff) != nil {
+	if err != nil || r.wh.Check(cutoff) != nil {
 		return out, nil //nolint:nilerr // No row can be older than what a warehouse holds.
 	}
-	column := added.Schema[len(added.Schema)-1]
+	bounds := warehouse.Schema{{Name: "oldest", Type: capturedAtColumn.Type}, {Name: "newest", Type: capturedAtColumn.Type}}
 	kept := warehouse.Relation{Schema: added.Schema, Tables: added.Tables}
 	for _, name := range r.history.Tables {
 		segment := warehouse.Relation{Schema: added.Schema, Tables: []warehouse.Name{name}}
-		span, err := wh.QueryAll(ctx, over(segment, warehouse.Schema{{Name: "oldest", Type: column.Type}, {Name: "newest", Type: column.Type}},
-			"SELECT min(t.captured_at) AS oldest, max(t.captured_at) AS newest FROM t"))
+		span, err := r.wh.QueryAll(ctx, queryOver(segment, bounds, "SELECT min(t.captured_at) AS oldest, max(t.captured_at) AS newest FROM t"))
 		if err != nil {
 			return out, err
 		}
 		if oldest, newest := span[0][0], span[0][1]; !oldest.IsNull() && compare(oldest, cutoff) < 0 {
-			if out.Without = append(out.Without, name); compare(newest, cutoff) >= 0 {
+			out.Without = append(out.Without, name)
+			if compare(newest, cutoff) >= 0 {
 				kept.Tables = append(kept.Tables, name)
 			}
 		}
 	}
 	if len(kept.Tables) > 1 {
-		out.Segments[0], err = r.job.Build(ctx, over(kept, added.Schema, "SELECT * FROM t WHERE t.captured_at >= %s", wh.Dialect().Literal(cutoff)))
+		q := queryOver(kept, added.Schema, "SELECT * FROM t WHERE t.captured_at >= %s", r.wh.Dialect().Literal(cutoff))
+		out.Segments[0], err = r.job.Build(ctx, q)
 	}
 	return out, err
 }
