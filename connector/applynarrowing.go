@@ -62,25 +62,6 @@ func (l *exposeList) withoutKept(subject section.Subject[Exposure]) (section.Sub
 	return subject, err
 }
 
-// copyKept copies the fields that current keeps because the file leaves them out, and returns their
-// names. Types and a file's options decide which rows pass, so they are kept with the filters.
-func (e *Exposure) copyKept(file, current, from Exposure) (names []string) {
-	if file.Columns == nil {
-		e.Columns, names = from.Columns, append(names, "columns")
-	}
-	if file.Filters != nil {
-		return names
-	}
-	e.Filters, names = from.Filters, append(names, "filters")
-	if len(current.Filters) > 0 && file.Types == nil {
-		e.Types, names = from.Types, append(names, "types")
-	}
-	if len(current.Filters) > 0 && file.File == nil {
-		e.File, names = from.File, append(names, "file")
-	}
-	return names
-}
-
 // keptLists is the drift of the lists that the table has and the file leaves out.
 func (l *exposeList) keptLists(subject section.Subject[Exposure], file, current Exposure) (drift []section.Mismatch) {
 	if file.Columns == nil && len(current.Columns) > 0 {

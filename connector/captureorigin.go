@@ -68,7 +68,7 @@ func mayWriteQuery(p *origin.Proposal, def Capture, s *session, connection *conn
 		return nil
 	}
 	var saved Capture
-	if json.Unmarshal(p.Saved, &saved) == nil && saved.Query == def.Query && saved.Connection == def.Connection {
+	if err := json.Unmarshal(p.Saved, &saved); err == nil && saved.Query == def.Query && saved.Connection == def.Connection {
 		return nil
 	}
 	return fault.Forbidden("a capture can read all of %s, so only an administrator of the instance writes its query, "+

@@ -97,8 +97,8 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 		Name: "connector", Migrations: migrations, DeleteSpace: c.deleteSpace,
 		Tasks: []origin.Task{{Name: "check upgraded exposures", Every: checkUpgradedEvery, Do: c.checkAllUpgraded}},
 		Origins: map[string]origin.Origin{
-			OriginLive:     liveOrigin{exposedOrigin{c}},
-			OriginLanded:   importedOrigin{exposedOrigin{c}},
+			OriginLive:     liveOrigin{exposedOrigin{Connections: c}},
+			OriginLanded:   importedOrigin{exposedOrigin{Connections: c, copied: true}},
 			OriginCaptured: capturedOrigin{c},
 		},
 	})
@@ -138,6 +138,21 @@ func (c *Connections) adminConnection(ctx context.Context, who access.Principal,
 		return nil, err
 	}
 	return c.existing(ctx, name)
+}
+
+// adminConnectionIn is adminConnection for work in a space. It returns the space's stored name too.
+func (c *Connections) adminConnectionIn(
+	ctx context.Context, who access.Principal, action, space, name string,
+) (*connectionRow, string, error) {
+	if err := requireAdmin(who, action); err != nil {
+		return nil, "", err
+	}
+	space, err := c.access.Enter(ctx, who, space)
+	if err != nil {
+		return nil, "", err
+	}
+	row, err := c.existing(ctx, name)
+	return row, space, err
 }
 
 // listed joins names for a message, and cuts a long list short.

@@ -64,13 +64,7 @@ func (c *Connections) Expose(
 func (c *Connections) ExposeAndReport(
 	ctx context.Context, who access.Principal, space, connection string, tables []Exposure, opts catalog.SaveOptions,
 ) (done Exposed, err error) {
-	if err := requireAdmin(who, "exposes a table"); err != nil {
-		return Exposed{}, err
-	}
-	if space, err = c.access.Enter(ctx, who, space); err != nil {
-		return Exposed{}, err
-	}
-	row, err := c.existing(ctx, connection)
+	row, space, err := c.adminConnectionIn(ctx, who, "exposes a table", space, connection)
 	if err != nil {
 		return Exposed{}, err
 	}
@@ -203,7 +197,8 @@ func (x *exposing) exposeOne(ctx context.Context, e Exposure) (err error) {
 		return err
 	}
 	if current != nil {
-		def.keep(*current)
+		def.Private = def.Private || current.def.Private && current.private
+		def.keepNarrowing(current.def.Exposure)
 		if e.Revision == 0 {
 			def.keepUnnamed(current.def.Exposure)
 		}
@@ -317,7 +312,7 @@ func (x *exposing) save(ctx context.Context, def exposed, wildcard bool) error {
 	}
 	if saved.Change == catalog.Unchanged {
 		// The same definition may now name a source table that has replaced the old one.
-		if err := (exposedOrigin{x.Connections}).Save(ctx, x.who, saved.Table, definition.Body); err != nil {
+		if err := (exposedOrigin{Connections: x.Connections}).Save(ctx, x.who, saved.Table, definition.Body); err != nil {
 			return err
 		}
 		if before.State == catalog.Hidden || !before.Columns.Equal(saved.Table.Columns) {

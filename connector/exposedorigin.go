@@ -8,12 +8,15 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/store"
 )
 
 // exposedOrigin is what the origins of live and synced tables share. Any member can send it a definition
 // through the catalog, so it checks itself who may change what.
-type exposedOrigin struct{ *Connections }
+type exposedOrigin struct {
+	*Connections
+	// copied is true for synced tables, and false for live ones.
+	copied bool
+}
 
 // binding is an exposed table's definition, with what it names.
 type binding struct {
@@ -30,10 +33,6 @@ func (b *binding) layOut() (*layout, error) {
 		kept = b.row.ColumnNames
 	}
 	return b.Exposure.layOut(b.source.Described, kept)
-}
-
-func (c *Connections) exposureOf(ctx context.Context, tableID string) (*exposureRow, error) {
-	return store.Find[exposureRow](ctx, c.db, "table_id = ?", tableID)
 }
 
 // bound resolves a saved table for reading. It refuses one that is not exposed right now.
@@ -111,21 +110,14 @@ func (c *Connections) proposed(ctx context.Context, space string, def exposed, c
 	return nil, taken
 }
 
-func (c *Connections) savedExposure(ctx context.Context, tableID string) (table catalog.Table, def exposed, err error) {
-	table, body, err := c.meta.TableWithDefinition(ctx, tableID)
-	if err == nil {
-		err = json.Unmarshal(body, &def)
-	}
-	return table, def, err
-}
-
-// describe checks a definition and returns its shape. Copied is true for a synced table.
-func (o exposedOrigin) describe(ctx context.Context, p *origin.Proposal, copied bool) (shape origin.Shape, err error) {
+// Describe implements [origin.Origin].
+func (o exposedOrigin) Describe(ctx context.Context, p *origin.Proposal) (shape origin.Shape, err error) {
 	var def, saved exposed
 	if err := origin.Decode(p.Definition, &def); err != nil {
 		return shape, err
 	}
-	same := p.Saved != nil && json.Unmarshal(p.Saved, &saved) == nil && sameJSON(def.scope(), saved.scope())
+	unsaved := json.Unmarshal(p.Saved, &saved) // It fails for a new table.
+	same := unsaved == nil && sameJSON(def.scope(), saved.scope())
 	if !same {
 		if err := requireAdmin(p.Who, "exposes a table, or changes how much of it is exposed"); err != nil {
 			return shape, err
@@ -139,19 +131,19 @@ func (o exposedOrigin) describe(ctx context.Context, p *origin.Proposal, copied 
 	if err != nil {
 		return shape, err
 	}
-	if err := o.checkFit(b, copied); err != nil {
+	if err := o.checkFit(b); err != nil {
 		return shape, err
 	}
 	if err := o.checkNarrowing(ctx, p.Space, b, saved); err != nil {
 		return shape, err
 	}
-	shape = origin.Shape{Live: !copied, Buildable: copied, Volatile: true, Narrowed: copied && def.narrowed()}
-	synced := copied && p.Current != nil && p.Current.Version > 0
+	shape = origin.Shape{Live: !o.copied, Buildable: o.copied, Volatile: true, Narrowed: o.copied && def.narrowed()}
+	synced := o.copied && p.Current != nil && p.Current.Version > 0
 	if synced && !same {
 		shape.Columns, shape.Key = shapeUntilSynced(p.Current, def.Exposure)
 		shape.Warnings = []string{p.Name + " shows no more than its last sync had, until it is built again"}
 	}
-	if copied && len(b.source.Described.Columns) == 0 {
+	if o.copied && len(b.source.Described.Columns) == 0 {
 		return shape, nil
 	}
 	l, err := b.layOut()
@@ -161,7 +153,7 @@ func (o exposedOrigin) describe(ctx context.Context, p *origin.Proposal, copied 
 	shape.Warnings = append(shape.Warnings, l.shown.wideNumbers()...)
 	switch {
 	case synced: // Its columns follow the source, sync by sync.
-	case !copied && !p.Who.AdminOfInstance():
+	case !o.copied && !p.Who.AdminOfInstance():
 		// Only an administrator lets in columns that the source has gained.
 		shape.Columns, shape.Key = p.Current.Columns, p.Current.Key
 	default:
@@ -172,8 +164,8 @@ func (o exposedOrigin) describe(ctx context.Context, p *origin.Proposal, copied 
 }
 
 // checkFit refuses fields that mean nothing for the connection's kind.
-func (c *Connections) checkFit(b *binding, copied bool) error {
-	kind, err := c.kind(b.connection.Kind)
+func (o exposedOrigin) checkFit(b *binding) error {
+	kind, err := o.kind(b.connection.Kind)
 	if err != nil {
 		return err
 	}
@@ -183,14 +175,14 @@ func (c *Connections) checkFit(b *binding, copied bool) error {
 			faults.Add(field, "%s", reason)
 		}
 	}
-	refuse(kind.Lands != copied, "connection", "the tables of a "+kind.Name+" connection have another origin: expose the table instead")
+	refuse(kind.Lands != o.copied, "connection", "the tables of a "+kind.Name+" connection have another origin: expose the table instead")
 	refuse(b.As != "", "as", "a saved definition has a name instead")
 	refuse(b.Revision != 0, "revision", "is no part of a saved definition")
 	refuse(b.MaxRows < 0, "max_rows", "cannot be negative")
-	refuse(copied && b.Cache != 0, "cache", "is for live tables, and this one is a copy: give it a schedule instead")
-	refuse(!copied && b.Retention != 0, "retention", "is for copies, and a live table has no versions")
-	refuse(!copied && b.File != nil, "file", "is for the tables of a file connection")
-	refuse(!copied && len(b.source.Described.Columns) == 0, "table", "has no columns that the connection may read")
+	refuse(o.copied && b.Cache != 0, "cache", "is for live tables, and this one is a copy: give it a schedule instead")
+	refuse(!o.copied && b.Retention != 0, "retention", "is for copies, and a live table has no versions")
+	refuse(!o.copied && b.File != nil, "file", "is for the tables of a file connection")
+	refuse(!o.copied && len(b.source.Described.Columns) == 0, "table", "has no columns that the connection may read")
 	return faults.Err()
 }
 

@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -52,14 +53,7 @@ func (t exposedTable) open() bool {
 // unless it has been changed or hidden since. The table is a [Discovered] one's Table or ID. It is
 // for administrators of the instance.
 func (c *Connections) Exposures(ctx context.Context, who access.Principal, space, connection, table string) ([]Exposure, error) {
-	if err := requireAdmin(who, "sees how a table is exposed"); err != nil {
-		return nil, err
-	}
-	space, err := c.access.Enter(ctx, who, space)
-	if err != nil {
-		return nil, err
-	}
-	row, err := c.existing(ctx, connection)
+	row, space, err := c.adminConnectionIn(ctx, who, "sees how a table is exposed", space, connection)
 	if err != nil {
 		return nil, err
 	}
@@ -139,4 +133,16 @@ func (c *Connections) exposuresOf(ctx context.Context, connectionID, space strin
 	}
 	return store.Select[exposureRow](ctx, c.db,
 		"connection_id = ? AND source = ? AND space = ? AND NOT hidden ORDER BY name", connectionID, sources[at].Source, space)
+}
+
+func (c *Connections) exposureOf(ctx context.Context, tableID string) (*exposureRow, error) {
+	return store.Find[exposureRow](ctx, c.db, "table_id = ?", tableID)
+}
+
+func (c *Connections) savedExposure(ctx context.Context, tableID string) (table catalog.Table, def exposed, err error) {
+	table, body, err := c.meta.TableWithDefinition(ctx, tableID)
+	if err == nil {
+		err = json.Unmarshal(body, &def)
+	}
+	return table, def, err
 }

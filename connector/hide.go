@@ -27,18 +27,11 @@ type Hidden struct {
 func (c *Connections) Hide(
 	ctx context.Context, who access.Principal, space, connection string, tables ...string,
 ) (hidden []Hidden, err error) {
-	if err := requireAdmin(who, "hides a table"); err != nil {
+	row, space, err := c.adminConnectionIn(ctx, who, "hides a table", space, connection)
+	if err != nil {
 		return nil, err
 	}
-	err = c.meta.Lock(ctx, space, func(ctx context.Context) error {
-		space, err := c.access.Enter(ctx, who, space)
-		if err != nil {
-			return err
-		}
-		row, err := c.existing(ctx, connection)
-		if err != nil {
-			return err
-		}
+	err = c.meta.Lock(ctx, space, func(ctx context.Context) (err error) {
 		var ids []string
 		for _, name := range tables {
 			found, err := c.exposedAs(ctx, row, space, name)

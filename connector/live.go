@@ -21,11 +21,6 @@ const maxSourcesAtOnce = 4
 
 type liveOrigin struct{ exposedOrigin }
 
-// Describe implements [origin.Origin].
-func (o liveOrigin) Describe(ctx context.Context, p *origin.Proposal) (origin.Shape, error) {
-	return o.describe(ctx, p, false)
-}
-
 // liveRead is what a read needs of one live table.
 type liveRead struct {
 	*origin.Source

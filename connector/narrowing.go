@@ -23,28 +23,34 @@ func (n narrowing) equal(other narrowing) bool {
 	return slices.Equal(n.Columns, other.Columns) && slices.Equal(n.Filters, other.Filters)
 }
 
-// keep fills in what the definition leaves out from the table that it replaces.
-func (d *exposed) keep(current exposedTable) {
-	d.Private = d.Private || current.def.Private && current.private
-	d.keepNarrowing(current.def.Exposure)
-}
-
+// keepNarrowing fills in the narrowing that the definition leaves out from the one that it replaces.
 func (d *exposed) keepNarrowing(old Exposure) {
-	// Types and a file's options decide which rows pass, so they stay with the filters.
-	if d.Filters == nil && len(old.Filters) > 0 {
-		if d.Types == nil {
-			d.Types = old.Types
-		}
-		if d.File == nil {
-			d.File = old.File
-		}
-	}
+	d.copyKept(d.Exposure, old, old)
 	d.Columns, d.Filters = keptList(d.Columns, old.Columns), keptList(d.Filters, old.Filters)
 }
 
-// keptList returns old if given is nil or equal to it. An empty list in place of nil is thus no change.
+// copyKept copies the fields that current keeps because given leaves them out, and returns their
+// names. Types and a file's options decide which rows pass, so they are kept with the filters.
+func (e *Exposure) copyKept(given, current, from Exposure) (names []string) {
+	if given.Columns == nil {
+		e.Columns, names = from.Columns, append(names, "columns")
+	}
+	if given.Filters != nil {
+		return names
+	}
+	e.Filters, names = from.Filters, append(names, "filters")
+	if len(current.Filters) > 0 && given.Types == nil {
+		e.Types, names = from.Types, append(names, "types")
+	}
+	if len(current.Filters) > 0 && given.File == nil {
+		e.File, names = from.File, append(names, "file")
+	}
+	return names
+}
+
+// keptList returns old if given equals it. An empty list in place of nil is thus no change.
 func keptList[T comparable](given, old []T) []T {
-	if given == nil || slices.Equal(given, old) {
+	if slices.Equal(given, old) {
 		return old
 	}
 	return given

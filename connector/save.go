@@ -237,10 +237,11 @@ func (s *saving) commit(ctx context.Context) (catalog.Change, error) {
 
 func (s *saving) write(ctx context.Context) (err error) {
 	s.row.UpdatedAt = s.meta.Stamp()
-	s.row.Revision++
 	if s.before == nil {
+		s.row.Revision = 1
 		err = s.db.Insert(ctx, s.row)
 	} else {
+		s.row.Revision = s.before.Revision + 1
 		err = s.db.Save(ctx, s.row)
 	}
 	if err != nil {

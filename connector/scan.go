@@ -7,8 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/shopspring/decimal"
-
+	"github.com/vintage-data/vintage/connector/internal/exact"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -143,7 +142,7 @@ func (r *scanReader) shape(in warehouse.Row) (_ warehouse.Row, err error) {
 		return nil, fault.Invalid("", "the source gave a row of %d values for %d columns", len(in), r.width)
 	}
 	for i, c := range r.conditions {
-		v, err := convert(in[r.tested[i]], c.field.Type)
+		v, err := exact.Convert(in[r.tested[i]], c.field.Type)
 		if err != nil {
 			// The value may be another tenant's, so it is not shown.
 			return nil, fault.Invalid("", "column %s has a value that does not fit the type %s", c.field.Name, c.field.Type)
@@ -157,40 +156,9 @@ func (r *scanReader) shape(in warehouse.Row) (_ warehouse.Row, err error) {
 		out = make(warehouse.Row, len(r.from))
 	}
 	for i, at := range r.from {
-		if out[i], err = convert(in[at], r.schema[i].Type); err != nil {
+		if out[i], err = exact.Convert(in[at], r.schema[i].Type); err != nil {
 			return nil, fault.Invalid("", "column %s: %v; to read it, give the column another type under types", r.schema[i].Name, err)
 		}
 	}
 	return out, nil
-}
-
-// convert changes a value's type if that loses nothing.
-func convert(v warehouse.Value, to warehouse.Type) (warehouse.Value, error) {
-	switch from := v.Type().Kind; {
-	case v.IsNull() || v.Type() == to:
-		return v, nil
-	case from == warehouse.Bytes && to.Kind == warehouse.String:
-		return warehouse.Parse(to, string(v.Bytes()))
-	case from == warehouse.String && to.Kind == warehouse.Bytes:
-		return warehouse.BytesValue([]byte(v.String())), nil
-	case from == warehouse.String && to.Kind == warehouse.Float:
-		return exactFloat(v.String())
-	case from == warehouse.String || to.Kind == warehouse.String:
-		return warehouse.Parse(to, v.String())
-	case from == warehouse.Integer && to.Kind == warehouse.Boolean && (v.Int() == 0 || v.Int() == 1):
-		return warehouse.BoolValue(v.Int() == 1), nil
-	}
-	return v.Convert(to)
-}
-
-// exactFloat refuses a number that a float would not give back, digit for digit.
-func exactFloat(text string) (warehouse.Value, error) {
-	v, err := warehouse.Parse(warehouse.Type{Kind: warehouse.Float}, text)
-	if err != nil || v.Float() == 0 {
-		return v, err
-	}
-	if written, notNumber := decimal.NewFromString(text); notNumber == nil && !written.Equal(decimal.NewFromFloat(v.Float())) {
-		return v, fault.Invalid("", "%s has more digits than a float holds", fault.Quote(text))
-	}
-	return v, nil
 }

@@ -43,10 +43,10 @@ func (fs *flights) share(ctx context.Context, key string, read func() (staged, e
 	}
 }
 
-func (fs *flights) join(key string) (f *flight, leads bool) {
+func (fs *flights) join(key string) (_ *flight, leads bool) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	if f = fs.running[key]; f != nil {
+	if f := fs.running[key]; f != nil {
 		f.followers.Add(1)
 		return f, false
 	}

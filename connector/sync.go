@@ -20,7 +20,7 @@ type importedOrigin struct{ exposedOrigin }
 func (o importedOrigin) Describe(ctx context.Context, p *origin.Proposal) (origin.Shape, error) {
 	switch {
 	case connectionIn(p.Definition) != "":
-		return o.describe(ctx, p, true)
+		return o.exposedOrigin.Describe(ctx, p)
 	case connectionIn(p.Saved) != "":
 		return origin.Shape{}, fault.Invalid("connection", "%s is synced from a connection, and cannot stop being so: hide it instead", p.Name)
 	}

@@ -19,7 +19,7 @@ const checkUpgradedEvery = time.Minute
 // unchecked selects the exposures that wait for that check.
 const unchecked = "unchecked AND wildcard AND NOT hidden"
 
-// untraced tells whether the table must be discovered again to learn what it reads. S may be nil.
+// untraced tells whether the table must be discovered again to learn what it reads. The row may be nil.
 func (s *sourceRow) untraced() bool { return s != nil && !s.Traced && !s.Gone }
 
 // checkUpgraded hides each of a connection's unchecked tables in a space that shows the rows of a guarded

@@ -6,9 +6,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/shopspring/decimal"
-
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/exact"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -129,7 +128,7 @@ func Value(t warehouse.Type, cell json.RawMessage) (warehouse.Value, error) {
 	}
 	switch t.Kind {
 	case warehouse.Float:
-		return exactFloat(text)
+		return exact.Float(text)
 	case warehouse.Bytes:
 		return warehouse.BytesValue([]byte(text)), nil
 	case warehouse.Date:
@@ -153,16 +152,4 @@ func cellText(cell json.RawMessage) (string, error) {
 	var compact bytes.Buffer
 	err := json.Compact(&compact, cell)
 	return compact.String(), err
-}
-
-// exactFloat refuses a number that a float would not give back, digit for digit.
-func exactFloat(text string) (warehouse.Value, error) {
-	v, err := warehouse.Parse(warehouse.Type{Kind: warehouse.Float}, text)
-	if err != nil || v.Float() == 0 {
-		return v, err
-	}
-	if written, notFinite := decimal.NewFromString(text); notFinite == nil && !written.Equal(decimal.NewFromFloat(v.Float())) {
-		return warehouse.Value{}, fault.Invalid("", "%s has more digits than a float holds", fault.Quote(text))
-	}
-	return v, nil
 }
