@@ -7,7 +7,8 @@ type FileOptions struct {
 	Format string `json:"format,omitempty"`
 	// Sheet picks one sheet of a workbook, or one entry of a zip.
 	Sheet string `json:"sheet,omitempty"`
-	// Encoding is a name such as utf-8, utf-16le, windows-1252 or shift_jis.
+	// Encoding is a name such as windows-1252 or shift_jis. The default is UTF-8, and a byte-order
+	// mark in the file overrides it.
 	Encoding string `json:"encoding,omitempty"`
 	// Delimiter is one ASCII character, or "tab".
 	Delimiter string `json:"delimiter,omitempty"`

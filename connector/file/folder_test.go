@@ -65,6 +65,19 @@ func TestAFolderListsEachFileAndPart(t *testing.T) {
 	require.ErrorContains(t, err, "broken.xlsx: the zip or workbook is damaged")
 }
 
+func TestASyncRefusesAUTF8FileUnderAnotherEncoding(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "windows.csv", "city\n\xa3\xf3d\x9f\n", "unicode.csv", "city\nŁódź\n")
+	d := openFolder(t, dir, dir)
+	_, tables := discover(t, d)
+	polish := &warehouse.FileOptions{Encoding: "windows-1250"}
+	rows, err := d.Read(t.Context(), connector.Read{Table: tables["windows"], File: polish, Warn: ignore})
+	require.NoError(t, err)
+	require.Equal(t, []string{"Łódź"}, catalogtest.Text(t, rows))
+	_, err = d.Read(t.Context(), connector.Read{Table: tables["unicode"], File: polish, Warn: ignore})
+	require.ErrorContains(t, err, "unicode.csv: the table's encoding is windows-1250, but this file looks like UTF-8")
+}
+
 func TestReadsCannotLeaveTheFolder(t *testing.T) {
 	top := t.TempDir()
 	allowed := filepath.Join(top, "allowed")

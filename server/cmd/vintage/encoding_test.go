@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -58,4 +59,10 @@ func TestTablesWhoseEncodingWasGuessedGoOnImporting(t *testing.T) {
 		s.ok("build", "synced")
 		require.Equal(t, []string{"Genève"}, cities("synced"))
 	}
+}
+
+func TestColumnsAlignByDisplayWidth(t *testing.T) {
+	var out strings.Builder
+	require.NoError(t, console{out: &out}.printColumns([][]string{{"東京", "1"}, {"e\u0301", "2"}, {"abc", ""}}))
+	require.Equal(t, "東京  1\ne\u0301     2\nabc\n", out.String())
 }
