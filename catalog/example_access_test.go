@@ -93,3 +93,38 @@ func ExampleCatalog_Audit() {
 	// analyst table.trash depots
 	// planner table.transfer depots
 }
+
+// staff is a host's own record of its users and groups.
+type staff struct{}
+
+func (staff) Principal(_ context.Context, id string) (access.Principal, error) {
+	if id != "analyst" {
+		return access.Principal{}, access.ErrNotFound
+	}
+	return access.Principal{ID: id, Spaces: []string{catalog.DefaultSpace}, Groups: []string{"g17"}}, nil
+}
+
+func (staff) Group(_ context.Context, idOrName string) (access.Group, error) {
+	if idOrName != "g17" && idOrName != "finance" {
+		return access.Group{}, access.ErrNotFound
+	}
+	return access.Group{ID: "g17", Name: "finance"}, nil
+}
+
+// With the host's directory, a group is granted by its name, and matched to principals by its id.
+func ExampleConfig_directory() {
+	ctx := context.Background()
+	cfg, closeAll := memoryStores(ctx)
+	defer closeAll()
+	cfg.Directory = staff{}
+	cat := check(catalog.Open(ctx, cfg))
+	loadDepots(ctx, cat, depot{"Leeds", 4})
+
+	grant := access.Grant{Group: "finance", Level: access.Edit}
+	if err := cat.Grant(ctx, planner, catalog.KindTable, depotsTable, grant); err != nil {
+		log.Fatal(err)
+	}
+	who := check(staff{}.Principal(ctx, "analyst"))
+	fmt.Println(check(cat.Table(ctx, who, depotsTable)).Access)
+	// Output: edit
+}
