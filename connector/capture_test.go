@@ -176,3 +176,11 @@ func TestBadCapturesAreRefused(t *testing.T) {
 	_, err := f.tryBuild("endless")
 	assert.ErrorContains(t, err, "time limit of 200ms")
 }
+
+func TestAConnectionCanBeDeletedOnlyAfterItsCaptures(t *testing.T) {
+	f := embedded(t)
+	f.capture(connector.Capture{Name: "one", Query: "SELECT 1 AS n"})
+	require.ErrorContains(t, f.connections.Delete(t.Context(), f.Admin, "db"), "still used by default/one")
+	require.NoError(t, f.Delete(t.Context(), f.Admin, catalog.Ref{Name: "one"}))
+	require.NoError(t, f.connections.Delete(t.Context(), f.Admin, "db"))
+}
