@@ -1,7 +1,9 @@
 package authz
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/uptrace/bun"
 
@@ -33,63 +35,81 @@ const (
 )
 
 func subjects(who access.Principal) []string {
-	all := []string{subjectSpace, subjectUser + who.ID}
+	all := []string{subjectSpace, subjectUser + naming.Storable(who.ID)}
 	for _, id := range who.Groups {
 		all = append(all, subjectGroup+naming.Storable(id))
 	}
 	return all
 }
 
-// namedLevels gives, by id, what who holds as owner or by grant. A grant to the whole space names
-// nobody, so it does not count on a restricted table.
-func (c *Control) namedLevels(ctx context.Context, who access.Principal, resources []meta.Resource) (map[string]access.Level, error) {
-	levels, restricted := map[string]access.Level{}, map[string]bool{}
-	var ids []string
+// namedLevel is what who holds on a resource as its owner, or by one of the grants. A grant to the whole
+// space names nobody, so it does not count on a restricted table.
+func namedLevel(who access.Principal, r meta.Resource, grants []grantRow) (level access.Level) {
+	switch {
+	case !who.MemberOf(r.Space):
+		return access.None
+	case r.Owner == who.ID:
+		return access.Manage
+	}
+	own := subjects(who)
+	for _, g := range grants {
+		if slices.Contains(own, g.Subject) && g.Level.Includes(level) && (g.Subject != subjectSpace || !r.Restricted) {
+			level = g.Level
+		}
+	}
+	return level
+}
+
+// levelOn is namedLevel, except that administrators manage everything. That alone does not let them read
+// a restricted table.
+func levelOn(who access.Principal, r meta.Resource, grants []grantRow) access.Level {
+	if who.AdminOf(r.Space) {
+		return access.Manage
+	}
+	return namedLevel(who, r, grants)
+}
+
+// grantsOn reads, by resource, the grants that any of the principals may hold. An owner needs none.
+func (c *Control) grantsOn(ctx context.Context, resources []meta.Resource, principals ...access.Principal) (map[string][]grantRow, error) {
+	var ids, wanted []string
 	for _, r := range resources {
-		switch {
-		case !who.MemberOf(r.Space):
-		case r.Owner == who.ID:
-			levels[r.ID] = access.Manage
-		default:
-			ids, restricted[r.ID] = append(ids, r.ID), r.Restricted
+		if slices.ContainsFunc(principals, func(who access.Principal) bool { return who.ID != r.Owner }) {
+			ids = append(ids, r.ID)
 		}
 	}
 	if len(ids) == 0 {
-		return levels, nil
+		return nil, nil
 	}
-	grants, err := store.Select[grantRow](ctx, c.db, "object_id IN (?) AND subject IN (?)", store.In(ids), store.In(subjects(who)))
-	for _, g := range grants {
-		if g.Level.Includes(levels[g.ObjectID]) && (g.Subject != subjectSpace || !restricted[g.ObjectID]) {
-			levels[g.ObjectID] = g.Level
+	for _, who := range principals {
+		wanted = append(wanted, subjects(who)...)
+	}
+	rows, err := store.Select[grantRow](ctx, c.db, "object_id IN (?) AND subject IN (?)", store.In(ids), store.In(meta.Union(wanted, nil)))
+	grants := map[string][]grantRow{}
+	for _, g := range rows {
+		grants[g.ObjectID] = append(grants[g.ObjectID], g)
+	}
+	return grants, err
+}
+
+// Levels gives who's level on each resource, by id. It leaves out those that who cannot see.
+func (c *Control) Levels(ctx context.Context, who access.Principal, resources []meta.Resource) (map[string]access.Level, error) {
+	grants, err := c.grantsOn(ctx, resources, who)
+	levels := map[string]access.Level{}
+	for _, r := range resources {
+		if level := levelOn(who, r, grants[r.ID]); level != access.None {
+			levels[r.ID] = level
 		}
 	}
 	return levels, err
 }
 
-// Levels is namedLevels, except that administrators manage everything. That alone does not let them read a
-// restricted table.
-func (c *Control) Levels(ctx context.Context, who access.Principal, resources []meta.Resource) (map[string]access.Level, error) {
-	if len(resources) == 0 || !who.AdminOf(resources[0].Space) {
-		return c.namedLevels(ctx, who, resources)
-	}
-	levels := make(map[string]access.Level, len(resources))
-	for _, r := range resources {
-		levels[r.ID] = access.Manage
-	}
-	return levels, nil
-}
-
-func resourcesOf(tables []meta.Table) []meta.Resource {
+// TableLevels is [Control.Levels] for tables of one space.
+func (c *Control) TableLevels(ctx context.Context, who access.Principal, tables []meta.Table) (map[string]access.Level, error) {
 	resources := make([]meta.Resource, len(tables))
 	for i := range tables {
 		resources[i] = tables[i].Resource()
 	}
-	return resources
-}
-
-// TableLevels is [Control.Levels] for tables of one space.
-func (c *Control) TableLevels(ctx context.Context, who access.Principal, tables []meta.Table) (map[string]access.Level, error) {
-	return c.Levels(ctx, who, resourcesOf(tables))
+	return c.Levels(ctx, who, resources)
 }
 
 // Require returns who's level if it is enough. A resource that who cannot see is not found.
@@ -135,19 +155,46 @@ func Granted(who access.Principal, space, alias string, need access.Level) any {
 func (c *Control) FindTable(
 	ctx context.Context, who access.Principal, ref catalogtype.Ref, need access.Level,
 ) (*meta.Table, access.Level, error) {
-	space, err := c.Enter(ctx, who, ref.Space)
+	t, answers, err := c.FindTableForEach(ctx, []access.Principal{who}, ref, need)
+	if err != nil || answers[0].Refusal != nil {
+		return nil, access.None, cmp.Or(err, answers[0].Refusal)
+	}
+	return t, answers[0].Level, nil
+}
+
+// Answer is a principal's level on a table, or else why they are refused.
+type Answer struct {
+	Level   access.Level
+	Refusal error
+}
+
+// FindTableForEach is [Control.FindTable] for many principals, at the cost of one. The table is only for
+// those who are not refused.
+func (c *Control) FindTableForEach(
+	ctx context.Context, principals []access.Principal, ref catalogtype.Ref, need access.Level,
+) (t *meta.Table, answers []Answer, err error) {
+	answers = make([]Answer, len(principals))
+	space, err := c.spaceOf(ctx, ref.Space)
+	if err == nil && space != nil {
+		t, err = c.meta.TableNamed(ctx, space.Name, ref.Name)
+	}
+	var grants map[string][]grantRow
+	if err == nil && t.Findable() {
+		grants, err = c.grantsOn(ctx, []meta.Resource{t.Resource()}, principals...)
+	}
 	if err != nil {
-		return nil, access.None, err
+		return nil, answers, err
 	}
-	t, err := c.meta.TableNamed(ctx, space, ref.Name)
-	if err != nil {
-		return nil, access.None, err
+	for i, who := range principals {
+		refusal := mayEnter(who, space, ref.Space)
+		if refusal != nil || !t.Findable() {
+			answers[i].Refusal = cmp.Or(refusal, meta.NoTable(ref.Name))
+			continue
+		}
+		level := levelOn(who, t.Resource(), grants[t.ID])
+		answers[i] = Answer{level, allows(t.Resource(), level, need)}
 	}
-	if !t.Findable() {
-		return nil, access.None, meta.NoTable(ref.Name)
-	}
-	level, err := c.Require(ctx, who, t.Resource(), need)
-	return t, level, err
+	return t, answers, nil
 }
 
 // FindActiveTable is [Control.FindTable] for work that a table in the trash cannot do.

@@ -39,15 +39,16 @@ func (cl *clearanceRow) covers(p meta.Provenance) bool {
 type Restrictions struct {
 	restricted []meta.Resource
 	clearances []clearanceRow
-	// named holds the restricted tables on which the reader is named.
-	named map[string]access.Level
+	who        access.Principal
+	// grants are those that who may hold on the restricted tables.
+	grants map[string][]grantRow
 	// audience is the reader, for the check of privacy. It is nil if nothing is checked.
 	audience *audience
 }
 
 // Restrictions loads a space's, as they apply to who.
 func (c *Control) Restrictions(ctx context.Context, who access.Principal, space string) (w Restrictions, err error) {
-	w.audience = c.audienceOf(who, space)
+	w.who, w.audience = who, c.audienceOf(who, space)
 	w.restricted, err = store.Query[meta.Resource](ctx, c.db,
 		"SELECT id, space, name, owner, restricted FROM vintage_tables WHERE space = ? AND restricted", space)
 	if err != nil || len(w.restricted) == 0 {
@@ -56,7 +57,7 @@ func (c *Control) Restrictions(ctx context.Context, who access.Principal, space 
 	if w.clearances, err = store.Select[clearanceRow](ctx, c.db, "space = ?", space); err != nil {
 		return w, err
 	}
-	w.named, err = c.namedLevels(ctx, who, w.restricted)
+	w.grants, err = c.grantsOn(ctx, w.restricted, who)
 	return w, err
 }
 
@@ -115,7 +116,7 @@ func (w Restrictions) Allows(ctx context.Context, id string, p meta.Provenance) 
 func (w Restrictions) Check(ctx context.Context, id, name string, p meta.Provenance) error {
 	for _, r := range w.Over(id, p) {
 		switch {
-		case w.named[r.ID] != access.None:
+		case namedLevel(w.who, r, w.grants[r.ID]) != access.None:
 		case r.ID == id:
 			return fault.Forbidden("%s is restricted, and only those named on it can read it: ask its owner, %s", name, r.Owner)
 		default:

@@ -23,20 +23,28 @@ func publicSpace(r *tenant.Space) catalogtype.Space {
 
 // Enter returns the space's name, if it exists and who belongs to it.
 func (c *Control) Enter(ctx context.Context, who access.Principal, space string) (string, error) {
-	if who.ID == "" {
-		return "", fault.Forbidden("sign in first")
-	}
-	if err := naming.CheckText("principal", who.ID, maxPrincipalBytes); err != nil {
-		return "", err
-	}
 	row, err := c.spaceOf(ctx, space)
 	if err != nil {
 		return "", err
 	}
-	if row == nil || !admits(row, who) {
-		return "", fault.NotFound("there is no space %s that you belong to", fault.Quote(cmp.Or(space, catalogtype.DefaultSpace)))
+	if err := mayEnter(who, row, space); err != nil {
+		return "", err
 	}
 	return row.Name, nil
+}
+
+// mayEnter refuses who the space that some text means, which is nil if there is none.
+func mayEnter(who access.Principal, space *tenant.Space, text string) error {
+	if who.ID == "" {
+		return fault.Forbidden("sign in first")
+	}
+	if err := naming.CheckText("principal", who.ID, maxPrincipalBytes); err != nil {
+		return err
+	}
+	if space == nil || !admits(space, who) {
+		return fault.NotFound("there is no space %s that you belong to", fault.Quote(cmp.Or(text, catalogtype.DefaultSpace)))
+	}
+	return nil
 }
 
 // spaceOf returns the space that a reference means, or nil.
