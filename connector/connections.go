@@ -18,7 +18,6 @@ import (
 	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
-	"github.com/vintage-data/vintage/internal/core/run"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -61,7 +60,7 @@ type Connections struct {
 	meta        *meta.Store
 	access      *authz.Control
 	definitions *define.Editor
-	runs        *run.Executor
+	imports     *load.Queue
 	db          *store.DB
 	wh          *warehouse.Warehouse
 
@@ -80,7 +79,7 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 	}
 	parts := (*core.Catalog)(cat).Parts()
 	c := &Connections{
-		cat: cat, meta: parts.Meta, access: parts.Access, definitions: parts.Definitions, runs: parts.Runs,
+		cat: cat, meta: parts.Meta, access: parts.Access, definitions: parts.Definitions, imports: parts.Imports,
 		db: parts.Meta.DB, wh: parts.Meta.Warehouse, kinds: map[string]Kind{}, databases: maps.Clone(cfg.Databases),
 		vault:   vault{key: cfg.SecretsKey},
 		drivers: pool{sessions: map[string]*session{}},

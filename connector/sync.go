@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
@@ -90,8 +89,7 @@ func (o importedOrigin) copyTable(
 		return err
 	}
 	opts := *cmp.Or(b.File, &warehouse.FileOptions{})
-	history := load.History{Runs: o.runs, Who: job.Who}
-	err = history.RetryAsGuessed(ctx, job.Table, opts, err, reread, func(note string) { job.Warn("%s", note) })
+	err = o.imports.RetryAsGuessed(ctx, job.Table, opts, err, reread, func(note string) { job.Warn("%s", note) })
 	if err != nil {
 		return nil, stored, scan{withholds: len(b.Filters) > 0}.hideValue(s.failure(ctx, err))
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -113,22 +112,27 @@ func (m *Tables) commitBatch(caller context.Context, ref catalog.Ref, q *queue, 
 
 // authorize refuses each write whose caller may not read the table, and returns the others with the table.
 func (m *Tables) authorize(ctx context.Context, ref catalog.Ref, batch []*write) (table catalog.Table, allowed []*write, _ error) {
-	refusals := map[string]error{}
-	for _, w := range batch {
-		who := fmt.Sprintf("%#v", w.who)
-		if _, known := refusals[who]; !known {
-			found, err := m.findReadable(ctx, w.who, ref)
-			if err == nil {
-				table = found
-			} else if !fault.Refused(err) {
-				return table, nil, err
-			}
-			refusals[who] = err
+	principals := make([]access.Principal, len(batch))
+	for i, w := range batch {
+		principals[i] = w.who
+	}
+	t, answers, err := m.core.Access.FindTableForEach(ctx, principals, ref, access.Read)
+	if err != nil {
+		return table, nil, err
+	}
+	for i, w := range batch {
+		w.err = answers[i].Refusal
+		if w.err == nil {
+			w.err = m.checkRecords(ctx, w.who, t)
 		}
-		w.err = refusals[who]
 		if w.err == nil {
 			allowed = append(allowed, w)
+		} else if !fault.Refused(w.err) {
+			return table, nil, w.err
 		}
+	}
+	if len(allowed) > 0 {
+		table = t.Public(access.Read)
 	}
 	return table, allowed, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -120,14 +121,18 @@ func (m *Tables) findReadable(ctx context.Context, who access.Principal, ref cat
 	if err != nil {
 		return catalog.Table{}, err
 	}
-	table := t.Public(level)
+	return t.Public(level), m.checkRecords(ctx, who, t)
+}
+
+// checkRecords refuses a table that who can see, but that has no records for them.
+func (m *Tables) checkRecords(ctx context.Context, who access.Principal, t *meta.Table) error {
 	switch {
-	case table.Origin != OriginContributed:
-		return table, errNotManaged(table)
-	case table.State == catalog.Trashed:
-		return table, fault.Conflict("%s is in the trash: restore it first", table.Name)
-	case !table.Restricted:
-		return table, nil // It reads no other table, so no other restriction applies to it.
+	case t.Origin != OriginContributed:
+		return errNotManaged(t.Public(access.Read))
+	case t.State == catalog.Trashed:
+		return fault.Conflict("%s is in the trash: restore it first", t.Name)
+	case !t.Restricted:
+		return nil // It reads no other table, so no other restriction applies to it.
 	}
-	return table, m.core.Access.CheckRows(ctx, who, t)
+	return m.core.Access.CheckRows(ctx, who, t)
 }

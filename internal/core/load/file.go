@@ -135,7 +135,7 @@ func (q *Queue) resumeFile(ctx context.Context, attempt origin.Attempt) error {
 }
 
 func (imp fileImport) load(ctx context.Context, q *Queue, attempt origin.Attempt, f *tabular.File) ([]catalogtype.Run, error) {
-	whole := fileLoad{file: f, FileOptions: imp.FileOptions, history: History{q.runs, attempt.Who}, skipped: f.Skipped}
+	whole := fileLoad{file: f, FileOptions: imp.FileOptions, queue: q, skipped: f.Skipped}
 	if len(imp.Sheets) == 0 {
 		run, err := q.runs.Load(ctx, attempt, Origin, imp.Table, imp.LoadOptions, whole.fill)
 		return []catalogtype.Run{run}, err

@@ -20,8 +20,8 @@ import (
 // fileLoad takes one table of a file into the catalog.
 type fileLoad struct {
 	FileOptions
-	history History
-	file    *tabular.File
+	queue *Queue
+	file  *tabular.File
 	// skipped are the file's notes, where this run is to carry them.
 	skipped []string
 
@@ -57,7 +57,7 @@ func (l *fileLoad) check(ctx context.Context, t catalogtype.Table, definition js
 	}
 	err = read(l.remembered)
 	if !l.Forget {
-		err = l.history.RetryAsGuessed(ctx, t, l.remembered, err, read, func(note string) { l.table.Guesses = append(l.table.Guesses, note) })
+		err = l.queue.RetryAsGuessed(ctx, t, l.remembered, err, read, func(note string) { l.table.Guesses = append(l.table.Guesses, note) })
 	}
 	if err != nil {
 		return err

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
-	"github.com/vintage-data/vintage/internal/core/run"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/format/tabular"
-	"github.com/vintage-data/vintage/internal/store/paging"
+	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -20,16 +19,10 @@ const guessWarning = "read the text as %s; if it looks wrong, set encoding (--en
 
 var guessPattern = regexp.MustCompile(`^read the text as (windows-1252|utf-16le|utf-16be); if it looks wrong`)
 
-// History reads the earlier runs of tables, as a principal may see them.
-type History struct {
-	Runs *run.Executor
-	Who  access.Principal
-}
-
 // RetryAsGuessed keeps a table importing whose encoding was guessed under storage format 1. If failure
 // says that a file is not UTF-8 and opts name no encoding, it calls read with the one that was guessed,
 // and then warn. In every other case it returns failure, which may be nil.
-func (h History) RetryAsGuessed(
+func (q *Queue) RetryAsGuessed(
 	ctx context.Context, t catalogtype.Table, opts warehouse.FileOptions, failure error,
 	read func(warehouse.FileOptions) error, warn func(string),
 ) error {
@@ -37,7 +30,7 @@ func (h History) RetryAsGuessed(
 		return failure
 	}
 	var err error
-	opts.Encoding, err = h.guessedEncoding(ctx, t)
+	opts.Encoding, err = q.guessedEncoding(ctx, t)
 	if err != nil {
 		return errors.Join(failure, err)
 	}
@@ -54,12 +47,13 @@ func (h History) RetryAsGuessed(
 	return err
 }
 
-// guessedEncoding returns the latest guess among the table's recent runs, if there is one.
-func (h History) guessedEncoding(ctx context.Context, t catalogtype.Table) (string, error) {
-	runs, err := h.Runs.Runs(ctx, h.Who, catalogtype.Ref{Space: t.Space, Name: t.Name}, paging.Request{Limit: paging.MaxLimit})
-	for _, run := range runs.Items {
+// guessedEncoding returns the latest guess among the table's runs, if there is one.
+func (q *Queue) guessedEncoding(ctx context.Context, t catalogtype.Table) (string, error) {
+	runs, err := store.Query[meta.Run](ctx, q.db,
+		"SELECT id, warnings FROM vintage_runs WHERE table_id = ? AND state = ? ORDER BY id DESC", t.ID, catalogtype.Succeeded)
+	for _, run := range runs {
 		for _, warning := range run.Warnings {
-			if match := guessPattern.FindStringSubmatch(warning); match != nil && run.State == catalogtype.Succeeded {
+			if match := guessPattern.FindStringSubmatch(warning); match != nil {
 				return match[1], nil
 			}
 		}
