@@ -12,45 +12,52 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// evaluation is a plan over the inputs that one run or read holds.
+// evaluation is a compiled definition over the inputs that one run or read holds.
 type evaluation struct {
-	*plan
+	*compiledQuery
 	wh     *warehouse.Warehouse
 	target expr.Target
 	with   []warehouse.Binding
 }
 
-func (p *plan) over(wh *warehouse.Warehouse, inputs []*origin.Source, now time.Time) evaluation {
-	return evaluation{p, wh, expr.Target{Dialect: wh.Dialect(), Now: now}, origin.Bindings(inputs)}
+func (q *compiledQuery) over(wh *warehouse.Warehouse, inputs []*origin.Source, now time.Time) evaluation {
+	return evaluation{q, wh, expr.Target{Dialect: wh.Dialect(), Now: now}, origin.Bindings(inputs)}
 }
 
-// build writes the plan's rows, and proves them.
-func (p *plan) build(ctx context.Context, wh *warehouse.Warehouse, job *origin.Job) (origin.Output, error) {
-	e := p.over(wh, job.Sources, job.Started)
-	if err := blocking(job, e.proveTotals(ctx)); err != nil {
-		return origin.Output{}, err
-	}
-	q := warehouse.Query{SQL: p.selectSQL(e.target), With: e.with, Schema: p.schema(false)}
-	if job.Limit > 0 && !p.keyGiven && len(p.checks) == 0 {
-		q.SQL += fmt.Sprintf("\nLIMIT %d", job.Limit)
-	}
-	stored, err := job.Build(ctx, q)
+// builder builds the tables whose definition is a T.
+type builder[T compilable] struct{ wh *warehouse.Warehouse }
+
+// Build writes a table's rows, and proves its totals, its key and its checks.
+func (b builder[T]) Build(ctx context.Context, job *origin.Job) (origin.Output, error) {
+	q, err := compileSaved[T](job.Definition, lookupHeld(job.Sources))
 	if err != nil {
 		return origin.Output{}, err
 	}
-	if err := blocking(job, e.proveKey(ctx, stored)); err != nil {
+	e := q.over(b.wh, job.Sources, job.Started)
+	if err := failOrWarn(job, e.proveTotals(ctx)); err != nil {
 		return origin.Output{}, err
 	}
-	if err := blocking(job, runChecks(ctx, wh, job, stored, p.checks)); err != nil {
+	query := warehouse.Query{SQL: q.selectSQL(e.target), With: e.with, Schema: q.schema(false)}
+	if job.Limit > 0 && !q.keyGiven && len(q.checks) == 0 {
+		query.SQL += fmt.Sprintf("\nLIMIT %d", job.Limit)
+	}
+	stored, err := job.Build(ctx, query)
+	if err != nil {
 		return origin.Output{}, err
 	}
-	stored.Schema = p.schema(true)
-	return origin.Output{Segments: []warehouse.Stored{stored}, Key: p.visibleKey()}, nil
+	if err := failOrWarn(job, e.proveKey(ctx, stored)); err != nil {
+		return origin.Output{}, err
+	}
+	if err := failOrWarn(job, runChecks(ctx, b.wh, job, stored, q.checks)); err != nil {
+		return origin.Output{}, err
+	}
+	stored.Schema = q.schema(true)
+	return origin.Output{Segments: []warehouse.Stored{stored}, Key: q.visibleKey()}, nil
 }
 
-// blocking returns the error of a proof. A preview is only warned, so that its author can see the
-// rows at fault.
-func blocking(job *origin.Job, err error) error {
+// failOrWarn returns the error of a failed proof. In a preview it adds warnings instead, so that the
+// author can see the rows at fault.
+func failOrWarn(job *origin.Job, err error) error {
 	failed, ok := errors.AsType[*catalog.InvalidError](err)
 	if !ok || job.Limit == 0 {
 		return err

@@ -17,8 +17,8 @@ import (
 
 const checkSamples = 5
 
-// runChecks runs every check, warns of those that only warn, and fails for all the others at once.
-func runChecks(ctx context.Context, wh *warehouse.Warehouse, job *origin.Job, built warehouse.Stored, checks []plannedCheck) error {
+// runChecks runs every check. Those that fail are reported together, or as warnings if they are marked so.
+func runChecks(ctx context.Context, wh *warehouse.Warehouse, job *origin.Job, built warehouse.Stored, checks []typedCheck) error {
 	var faults fault.List
 	for _, c := range checks {
 		problem, err := c.run(ctx, wh, job, built)
@@ -39,7 +39,7 @@ func runChecks(ctx context.Context, wh *warehouse.Warehouse, job *origin.Job, bu
 }
 
 // run describes how the rows fail the check, if they do.
-func (c plannedCheck) run(ctx context.Context, wh *warehouse.Warehouse, job *origin.Job, built warehouse.Stored) (problem string, err error) {
+func (c typedCheck) run(ctx context.Context, wh *warehouse.Warehouse, job *origin.Job, built warehouse.Stored) (string, error) {
 	if c.Kind == RowCount {
 		return c.countProblem(built.Rows), nil
 	}
@@ -55,15 +55,14 @@ func (c plannedCheck) run(ctx context.Context, wh *warehouse.Warehouse, job *ori
 	if err != nil || len(rows) == 0 {
 		return "", err
 	}
-	samples := make([]string, len(rows))
-	for i, row := range rows {
-		samples[i] = compare.BadKey{Key: row[:len(c.shown)], Rows: row[len(c.shown)].Int()}.String()
-	}
+	samples := mapped(rows, func(row warehouse.Row) string {
+		return compare.BadKey{Key: row[:len(c.shown)], Rows: row[len(c.shown)].Int()}.String()
+	})
 	return fmt.Sprintf("%s, and fails on %d of %d rows: %s has %s", c.rule(), rows[0][len(c.shown)+1].Int(), built.Rows,
 		list(c.shown.Names()), strings.Join(samples, "; ")), nil
 }
 
-func (c plannedCheck) countProblem(rows int64) string {
+func (c typedCheck) countProblem(rows int64) string {
 	switch {
 	case c.Min != nil && rows < *c.Min:
 		return fmt.Sprintf("the row count must be at least %d, and is %d", *c.Min, rows)
@@ -73,7 +72,7 @@ func (c plannedCheck) countProblem(rows int64) string {
 	return ""
 }
 
-func (c plannedCheck) rule() string {
+func (c typedCheck) rule() string {
 	switch c.Kind {
 	case NotNull:
 		return list(c.Columns) + " must not be NULL"
@@ -95,16 +94,13 @@ func list(names []string) string {
 }
 
 // failuresSQL selects the first values that fail, each with its count of rows and that of them all.
-func (c plannedCheck) failuresSQL(wh *warehouse.Warehouse, t expr.Target) string {
+func (c typedCheck) failuresSQL(wh *warehouse.Warehouse, t expr.Target) string {
 	alias := checkedAlias
 	if c.Kind == Condition {
 		alias = c.condition.Columns()[0].Alias
 	}
 	alias = t.Dialect.Quote(alias)
-	columns := make([]string, len(c.shown))
-	for i, column := range c.shown {
-		columns[i] = alias + "." + t.Dialect.Quote(column.Name)
-	}
+	columns := mapped(c.shown, func(column warehouse.Column) string { return alias + "." + t.Dialect.Quote(column.Name) })
 	present := strings.Join(columns, " IS NOT NULL AND ") + " IS NOT NULL"
 	var join, where, having string
 	switch c.Kind {
@@ -115,18 +111,20 @@ func (c plannedCheck) failuresSQL(wh *warehouse.Warehouse, t expr.Target) string
 	case AcceptedValues:
 		where = present + c.unacceptedSQL(wh, columns[0])
 	case Reference:
-		other := t.Dialect.Quote(otherAlias)
-		join = fmt.Sprintf(` LEFT JOIN (SELECT DISTINCT %s FROM "#other") AS %s ON %s`, t.Dialect.QuoteAll(c.References), other, c.condition.SQL(t))
+		other, referenced := t.Dialect.Quote(otherAlias), t.Dialect.QuoteAll(c.References)
+		join = fmt.Sprintf(` LEFT JOIN (SELECT DISTINCT %s FROM "#other") AS %s ON %s`, referenced, other, c.condition.SQL(t))
 		where = present + " AND " + other + "." + t.Dialect.Quote(c.References[0]) + " IS NULL"
 	default:
 		where = "NOT (" + c.condition.SQL(t) + ")"
 	}
-	return fmt.Sprintf(`SELECT %[1]s, count(*), CAST(sum(count(*)) OVER () AS %[2]s) FROM "#built" AS %[3]s%[4]s WHERE %[5]s GROUP BY %[1]s%[6]s ORDER BY %[1]s LIMIT %[7]d`,
-		strings.Join(columns, ", "), t.Dialect.TypeName(integerType), alias, join, where, having, checkSamples)
+	const failures = `SELECT %[1]s, count(*), CAST(sum(count(*)) OVER () AS %[2]s) FROM "#built" AS %[3]s%[4]s ` +
+		`WHERE %[5]s GROUP BY %[1]s%[6]s ORDER BY %[1]s LIMIT %[7]d`
+	return fmt.Sprintf(failures, strings.Join(columns, ", "), t.Dialect.TypeName(integerType), alias, join, where, having, checkSamples)
 }
 
-// unacceptedSQL leaves out a value that the warehouse cannot hold, which no row can have.
-func (c plannedCheck) unacceptedSQL(wh *warehouse.Warehouse, column string) string {
+// unacceptedSQL is a further condition: that the column has none of the accepted values. It leaves
+// out a value that the warehouse cannot hold, which no row can have.
+func (c typedCheck) unacceptedSQL(wh *warehouse.Warehouse, column string) string {
 	var literals []string
 	for _, v := range c.values {
 		if wh.Check(v) == nil {

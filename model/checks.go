@@ -16,8 +16,8 @@ const (
 	otherAlias   = "other"
 )
 
-// plannedCheck is a check that has been typed. Its Columns and References are normalized.
-type plannedCheck struct {
+// typedCheck is a check that has been typed. Its Columns and References are normalized.
+type typedCheck struct {
 	Check
 	field string
 	// shown are the columns whose values a failure samples.
@@ -29,37 +29,39 @@ type plannedCheck struct {
 	other input
 }
 
-func (c plannedCheck) volatile() bool { return c.condition.Expr != nil && c.condition.Volatile() }
+func (c typedCheck) volatile() bool { return c.condition.Expr != nil && c.condition.Volatile() }
 
-// addChecks plans the checks on a table. A column with no type is at fault, and is passed over.
-func (p *planner) addChecks(table string, schema warehouse.Schema, checks []Check) {
+// addChecks compiles the checks on a table. A column with no type already has a fault, and is skipped.
+func (q *compiler) addChecks(table string, schema warehouse.Schema, checks []Check) {
 	if len(checks) > maxChecks {
-		p.faults.Add("checks", "there are at most %d checks", maxChecks)
+		q.faults.Add("checks", "there are at most %d checks", maxChecks)
 		return
 	}
 	for i, check := range checks {
-		c := plannedCheck{Check: check, field: fault.Index("checks", i)}
-		p.checkFields(c)
+		c := typedCheck{Check: check, field: fault.Index("checks", i)}
+		if !slices.Contains([]CheckKind{NotNull, Unique, AcceptedValues, Reference, Condition, RowCount}, c.Kind) {
+			q.faults.Add(c.field+".kind", "must be not_null, unique, accepted_values, reference, condition or row_count")
+			continue
+		}
+		q.checkFields(c)
 		switch c.Kind {
 		case NotNull, Unique:
-			p.planColumns(&c, schema)
+			q.typeColumns(&c, schema)
 		case AcceptedValues:
-			p.planValues(&c, schema)
+			q.typeValues(&c, schema)
 		case Reference:
-			p.planReference(&c, naming.Name(table), schema)
+			q.typeReference(&c, naming.Name(table), schema)
 		case Condition:
-			p.planCondition(&c, naming.Name(table), schema)
+			q.typeCondition(&c, naming.Name(table), schema)
 		case RowCount:
-			p.planBounds(c)
-		default:
-			p.faults.Add(c.field+".kind", "must be not_null, unique, accepted_values, reference, condition or row_count")
+			q.checkBounds(c)
 		}
-		p.checks = append(p.checks, c)
+		q.checks = append(q.checks, c)
 	}
 }
 
 // checkFields refuses a field that the check's kind would ignore.
-func (p *planner) checkFields(c plannedCheck) {
+func (q *compiler) checkFields(c typedCheck) {
 	for _, f := range []struct {
 		name  string
 		given bool
@@ -73,74 +75,70 @@ func (p *planner) checkFields(c plannedCheck) {
 		{"min", c.Min != nil, []CheckKind{RowCount}},
 		{"max", c.Max != nil, []CheckKind{RowCount}},
 	} {
-		known := slices.Contains([]CheckKind{NotNull, Unique, AcceptedValues, Reference, Condition, RowCount}, c.Kind)
-		if known && f.given && !slices.Contains(f.kinds, c.Kind) {
-			p.faults.Add(c.field+"."+f.name, "a %s check has no use for it", c.Kind)
+		if f.given && !slices.Contains(f.kinds, c.Kind) {
+			q.faults.Add(c.field+"."+f.name, "a %s check has no use for it", c.Kind)
 		}
 	}
 }
 
-func normalized(names []string) []string {
-	normal := make([]string, len(names))
-	for i, name := range names {
-		normal[i] = naming.Name(name)
-	}
-	return normal
-}
+func isTyped(c warehouse.Column) bool { return c.Type.Kind != 0 }
 
-// selectTyped returns the named columns, and whether they all exist and are sound.
-func (p *planner) selectTyped(field string, schema warehouse.Schema, names []string) (warehouse.Schema, bool) {
+// selectTyped returns the named columns, and whether they all exist and have types.
+func (q *compiler) selectTyped(field string, schema warehouse.Schema, names []string) (warehouse.Schema, bool) {
 	selected, err := schema.Select(names...)
-	p.faults.Merge(field, err)
+	q.faults.Merge(field, err)
 	if len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
-		p.faults.Add(field, "a column is named twice")
+		q.faults.Add(field, "a column is named twice")
 	}
-	return selected, err == nil && all(selected, func(c warehouse.Column) bool { return c.Type.Kind != 0 })
+	return selected, err == nil && all(selected, isTyped)
 }
 
-func (p *planner) planColumns(c *plannedCheck, schema warehouse.Schema) (ok bool) {
-	if c.Columns = normalized(c.Columns); len(c.Columns) == 0 {
-		p.faults.Add(c.field+".columns", "at least one column is required")
+func (q *compiler) typeColumns(c *typedCheck, schema warehouse.Schema) (ok bool) {
+	c.Columns = mapped(c.Columns, naming.Name)
+	if len(c.Columns) == 0 {
+		q.faults.Add(c.field+".columns", "at least one column is required")
 		return false
 	}
-	c.shown, ok = p.selectTyped(c.field+".columns", schema, c.Columns)
+	c.shown, ok = q.selectTyped(c.field+".columns", schema, c.Columns)
 	return ok
 }
 
-func (p *planner) planValues(c *plannedCheck, schema warehouse.Schema) {
+func (q *compiler) typeValues(c *typedCheck, schema warehouse.Schema) {
 	if len(c.Values) == 0 {
-		p.faults.Add(c.field+".values", "at least one value is required")
+		q.faults.Add(c.field+".values", "at least one value is required")
 	}
 	if len(c.Columns) > 1 {
-		p.faults.Add(c.field+".columns", "accepted values are those of one column")
+		q.faults.Add(c.field+".columns", "accepted values are those of one column")
 	}
-	if !p.planColumns(c, schema) {
+	if !q.typeColumns(c, schema) {
 		return
 	}
 	for i, text := range c.Values {
 		v, err := warehouse.Parse(c.shown[0].Type, text)
-		p.faults.Merge(fault.Index(c.field+".values", i), err)
+		q.faults.Merge(fault.Index(c.field+".values", i), err)
 		c.values = append(c.values, v)
 	}
 }
 
-func (p *planner) planReference(c *plannedCheck, table string, schema warehouse.Schema) {
-	sound, found, theirs := p.planColumns(c, schema), true, schema
+func (q *compiler) typeReference(c *typedCheck, table string, schema warehouse.Schema) {
+	typed := q.typeColumns(c, schema)
+	theirs, found := schema, true
 	if naming.Name(c.Table) != table {
-		c.other, found = p.input(c.field+".table", c.Table)
+		c.other, found = q.input(c.field+".table", c.Table)
 		theirs = c.other.Columns
 	}
-	if c.References = normalized(c.References); len(c.References) == 0 {
+	c.References = mapped(c.References, naming.Name)
+	if len(c.References) == 0 {
 		c.References = c.Columns
 	}
 	if len(c.References) != len(c.Columns) {
-		p.faults.Add(c.field+".references", "there must be one for each of the columns")
+		q.faults.Add(c.field+".references", "there must be one for each of the columns")
 		return
 	}
-	if !found || !sound {
+	if !found || !typed {
 		return
 	}
-	referenced, ok := p.selectTyped(c.field+".references", theirs, c.References)
+	referenced, ok := q.selectTyped(c.field+".references", theirs, c.References)
 	if !ok {
 		return
 	}
@@ -148,27 +146,25 @@ func (p *planner) planReference(c *plannedCheck, table string, schema warehouse.
 	for i := range pairs {
 		pairs[i] = checkedAlias + `."` + c.Columns[i] + `" = ` + otherAlias + `."` + c.References[i] + `"`
 	}
-	matches, err := expr.Compile(strings.Join(pairs, " AND "), []expr.Source{{Alias: checkedAlias, Columns: schema}, {Alias: otherAlias, Columns: referenced}})
-	if c.condition.Expr = matches; err != nil {
-		p.faults.Add(c.field+".references", "(%s) cannot be compared with (%s)", describeTypes(c.shown), describeTypes(referenced))
+	scope := []expr.Source{{Alias: checkedAlias, Columns: schema}, {Alias: otherAlias, Columns: referenced}}
+	matches, err := expr.Compile(strings.Join(pairs, " AND "), scope)
+	c.condition.Expr = matches
+	if err != nil {
+		q.faults.Add(c.field+".references", "(%s) cannot be compared with (%s)", describeTypes(c.shown), describeTypes(referenced))
 	}
 }
 
 func describeTypes(schema warehouse.Schema) string {
-	described := make([]string, len(schema))
-	for i, c := range schema {
-		described[i] = c.Name + " " + c.Type.String()
-	}
-	return strings.Join(described, ", ")
+	return strings.Join(mapped(schema, func(c warehouse.Column) string { return c.Name + " " + c.Type.String() }), ", ")
 }
 
-func (p *planner) planCondition(c *plannedCheck, table string, schema warehouse.Schema) {
+func (q *compiler) typeCondition(c *typedCheck, table string, schema warehouse.Schema) {
 	field := c.field + ".condition"
-	if !all(schema, func(c warehouse.Column) bool { return c.Type.Kind != 0 }) {
-		p.faults.Merge(field, expr.CheckSyntax(c.Condition))
+	if !all(schema, isTyped) {
+		q.faults.Merge(field, expr.CheckSyntax(c.Condition))
 		return
 	}
-	c.condition = p.condition(field, p.compileIn([]expr.Source{{Alias: table, Columns: schema}}, nil, field, c.Condition))
+	c.condition = q.condition(field, q.typeExprIn([]expr.Source{{Alias: table, Columns: schema}}, nil, field, c.Condition))
 	if c.condition.Expr == nil {
 		return
 	}
@@ -176,19 +172,19 @@ func (p *planner) planCondition(c *plannedCheck, table string, schema warehouse.
 		c.shown = append(c.shown, schema[schema.Index(ref.Column)])
 	}
 	if len(c.shown) == 0 {
-		p.faults.Add(field, "must read a column")
+		q.faults.Add(field, "must read a column")
 	}
 }
 
-func (p *planner) planBounds(c plannedCheck) {
+func (q *compiler) checkBounds(c typedCheck) {
 	switch {
 	case c.Min == nil && c.Max == nil:
-		p.faults.Add(c.field+".min", "min, max or both are required")
+		q.faults.Add(c.field+".min", "min, max or both are required")
 	case c.Min != nil && *c.Min < 0:
-		p.faults.Add(c.field+".min", "cannot be negative")
+		q.faults.Add(c.field+".min", "cannot be negative")
 	case c.Max != nil && *c.Max < 0:
-		p.faults.Add(c.field+".max", "cannot be negative")
+		q.faults.Add(c.field+".max", "cannot be negative")
 	case c.Min != nil && c.Max != nil && *c.Max < *c.Min:
-		p.faults.Add(c.field+".max", "cannot be below min")
+		q.faults.Add(c.field+".max", "cannot be below min")
 	}
 }

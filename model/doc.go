@@ -11,5 +11,8 @@
 // source's row twice, the key is unique and never NULL, and each [Check] holds. If a proof fails, the
 // run's error names the join or shows the rows at fault, and readers keep the last good version.
 //
+// A definition is first compiled: checked, typed and put in the order of its joins. Its SQL, its
+// lineage and its proofs all come from that compiled form.
+//
 // Drafts and revisions are the catalog's, and take [Definition.Definition].
 package model

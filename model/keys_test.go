@@ -10,7 +10,7 @@ import (
 )
 
 func TestKeysProveTotalsWithoutAQuery(t *testing.T) {
-	p := Model{
+	q := Model{
 		Sources: []Source{
 			{Table: "customers"},
 			{Table: "orders", Parent: "customers", Join: Left, Condition: "orders.ref = customers.id"},
@@ -18,12 +18,12 @@ func TestKeysProveTotalsWithoutAQuery(t *testing.T) {
 			{Table: "products", Parent: "lines", Join: Left, Condition: "products.id = lines.n AND products.n > 0"},
 		},
 		Columns: []Column{{Name: "a", Expr: "sum(lines.n)"}, {Name: "b", Expr: "count(*)"}, {Name: "c", Expr: "avg(lines.n * orders.n)"}},
-	}.plan(func(name string) (catalog.Table, error) {
+	}.compile(func(name string) (catalog.Table, error) {
 		return catalog.Table{Name: name, Key: []string{"id"},
 			Columns: warehouse.Schema{{Name: "id", Type: integerType}, {Name: "ref", Type: integerType}, {Name: "n", Type: integerType}}}, nil
 	})
-	require.Empty(t, p.faults)
-	withoutWarehouse := evaluation{plan: &p.plan}
+	require.Empty(t, q.faults)
+	withoutWarehouse := evaluation{compiledQuery: &q.compiledQuery}
 	require.NoError(t, withoutWarehouse.proveTotals(t.Context()))
-	require.False(t, p.keysProveOnce(1, nil), "lines can repeat an order")
+	require.False(t, q.keysProveOnce(1, nil), "lines can repeat an order")
 }

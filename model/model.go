@@ -7,7 +7,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/core/origin"
 )
 
@@ -15,15 +14,16 @@ import (
 const tagPublished = "published"
 
 type modelOrigin struct {
+	builder[Model]
 	cat *catalog.Catalog
 }
 
-func (m Model) plan(find lookup) *planner {
-	p := &planner{lookup: find}
-	p.addRows(m.Grain, m.Sources, m.Columns, m.Filters)
-	p.addChecks(m.Name, p.schema(false), m.Checks)
-	p.finish("columns")
-	return p
+func (m Model) compile(find lookup) *compiler {
+	q := &compiler{lookup: find}
+	q.addRows(m.Grain, m.Sources, m.Columns, m.Filters)
+	q.addChecks(m.Name, q.schema(false), m.Checks)
+	q.finish("columns")
+	return q
 }
 
 func (modelOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (origin.Shape, error) {
@@ -31,14 +31,10 @@ func (modelOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (ori
 	if err := origin.Decode(proposal.Definition, &m); err != nil {
 		return origin.Shape{}, err
 	}
-	p := m.plan(proposed(ctx, proposal))
-	if err := p.keepRollupsLast(ctx, proposal, OriginModel, "sources"); err != nil {
+	shape, err := m.compile(lookupProposed(ctx, proposal)).describe(ctx, proposal, OriginModel)
+	if err != nil {
 		return origin.Shape{}, err
 	}
-	if err := p.faults.Err(); err != nil {
-		return origin.Shape{}, err
-	}
-	shape := p.shape()
 	shape.Buildable, shape.Paused, shape.Object = true, !m.Published, m.Object
 	if m.Published {
 		shape.Tags = []string{tagPublished}
@@ -48,16 +44,8 @@ func (modelOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (ori
 	return shape, nil
 }
 
-func (o modelOrigin) Build(ctx context.Context, job *origin.Job) (origin.Output, error) {
-	p, err := planned[Model](job.Definition, among(job.Sources))
-	if err != nil {
-		return origin.Output{}, err
-	}
-	return p.build(ctx, (*core.Catalog)(o.cat).Parts().Meta.Warehouse, job)
-}
-
-// Save follows the field Active only when a revision changes it, so that an unrelated edit does not
-// undo a switch that was thrown by hand.
+// Save applies the field Active only when a revision changes it, so that an unrelated edit does not
+// undo a call of SetEnabled.
 func (o modelOrigin) Save(ctx context.Context, who access.Principal, table catalog.Table, definition json.RawMessage) error {
 	var now, before Model
 	if err := origin.Decode(definition, &now); err != nil {

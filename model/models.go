@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -18,6 +19,7 @@ import (
 // Models saves and builds this package's tables. It is safe for concurrent use.
 type Models struct {
 	cat    *catalog.Catalog
+	meta   *meta.Store
 	runner *runner.Runner
 }
 
@@ -26,15 +28,15 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Models, error) {
 	parts := (*core.Catalog)(cat).Parts()
 	wh := parts.Meta.Warehouse
 	err := parts.Origins.Register(ctx, origin.Module{Name: "model", Origins: map[string]origin.Origin{
-		OriginModel:   modelOrigin{cat},
-		OriginRollup:  rollupOrigin{wh},
-		OriginView:    viewOrigin{parts},
+		OriginModel:   modelOrigin{builder[Model]{wh}, cat},
+		OriginRollup:  rollupOrigin{builder[Rollup]{wh}},
+		OriginView:    viewOrigin{parts.Meta},
 		OriginDerived: derivedOrigin{wh},
 	}})
 	if err != nil {
 		return nil, err
 	}
-	return &Models{cat, runner.New(cat, runner.Config{})}, nil
+	return &Models{cat, parts.Meta, runner.New(cat, runner.Config{})}, nil
 }
 
 // Sections are this package's parts of a definition file.
@@ -45,7 +47,7 @@ func (m *Models) Sections() []apply.Section {
 		section.OfTables("views", View.Definition),
 		section.OfTables("derived", func(d Derived) (catalog.Definition, error) {
 			// Saving fills in the dialect, which is no difference between a file and the store.
-			d.Dialect = cmp.Or(d.Dialect, string((*core.Catalog)(m.cat).Parts().Meta.Warehouse.Dialect()))
+			d.Dialect = cmp.Or(d.Dialect, string(m.meta.Warehouse.Dialect()))
 			return d.Definition()
 		}),
 	}
@@ -53,7 +55,9 @@ func (m *Models) Sections() []apply.Section {
 
 // Save creates a table, or saves over its definition. One that has a Revision, as it does from [Get],
 // is saved only over that revision.
-func (m *Models) Save(ctx context.Context, who access.Principal, space string, definition Definition, opts catalog.SaveOptions) (catalog.Saved, error) {
+func (m *Models) Save(
+	ctx context.Context, who access.Principal, space string, definition Definition, opts catalog.SaveOptions,
+) (catalog.Saved, error) {
 	def, err := definition.Definition()
 	if err != nil {
 		return catalog.Saved{}, err
@@ -62,13 +66,16 @@ func (m *Models) Save(ctx context.Context, who access.Principal, space string, d
 }
 
 // SaveAll saves all of the definitions, or none. They may read one another, in any order.
-func (m *Models) SaveAll(ctx context.Context, who access.Principal, space string, definitions []Definition, opts catalog.SaveOptions) ([]catalog.Saved, error) {
+func (m *Models) SaveAll(
+	ctx context.Context, who access.Principal, space string, definitions []Definition, opts catalog.SaveOptions,
+) ([]catalog.Saved, error) {
 	defs := make([]catalog.Definition, len(definitions))
 	for i, d := range definitions {
-		var err error
-		if defs[i], err = d.Definition(); err != nil {
+		def, err := d.Definition()
+		if err != nil {
 			return nil, err
 		}
+		defs[i] = def
 	}
 	return m.cat.SaveAll(ctx, who, space, defs, opts)
 }

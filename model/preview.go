@@ -5,7 +5,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
@@ -47,24 +46,21 @@ func (m *Models) Preview(ctx context.Context, who access.Principal, space string
 		return Preview{}, err
 	}
 	preview := Preview{Columns: shape.Columns, Key: shape.Key, Warnings: shape.Warnings}
-	d, ok := definition.(declared)
+	d, ok := definition.(compilable)
 	if !ok {
 		var derived Derived
 		err := origin.Decode(def.Body, &derived)
 		preview.SQL, preview.EngineSQL = derived.SQL, derived.SQL
 		return preview, err
 	}
-	p := d.plan(func(name string) (catalog.Table, error) {
-		return m.cat.Table(ctx, who, catalog.Ref{Space: space, Name: name})
-	})
-	if err := p.faults.Err(); err != nil {
+	q := d.compile(m.lookupSaved(ctx, who, space))
+	if err := q.faults.Err(); err != nil {
 		return Preview{}, err
 	}
-	parts := (*core.Catalog)(m.cat).Parts()
-	preview.SQL = p.readableSQL()
-	preview.EngineSQL = p.namedSQL(expr.Target{Dialect: parts.Meta.Warehouse.Dialect(), Now: parts.Meta.Now()}, true)
-	preview.Grain = p.grain
-	if source := p.sources[0].tables[0]; def.Origin == OriginRollup && source.Origin == OriginModel {
+	preview.SQL = q.readableSQL()
+	preview.EngineSQL = q.namedSQL(expr.Target{Dialect: m.meta.Warehouse.Dialect(), Now: m.meta.Now()}, true)
+	preview.Grain = q.grain
+	if source := q.sources[0].tables[0]; def.Origin == OriginRollup && source.Origin == OriginModel {
 		model, err := Get[Model](ctx, m, who, source.Ref())
 		if err != nil {
 			return Preview{}, err
@@ -78,8 +74,8 @@ func (m *Models) Preview(ctx context.Context, who access.Principal, space string
 
 // Sample runs a definition and returns up to limit of its rows, as [catalog.Catalog.Sample] does.
 // A proof or check that would fail a build is among its warnings.
-func (m *Models) Sample(ctx context.Context, who access.Principal, space string, definition Definition, limit int) (catalog.Sample, error) {
-	def, err := definition.Definition()
+func (m *Models) Sample(ctx context.Context, who access.Principal, space string, d Definition, limit int) (catalog.Sample, error) {
+	def, err := d.Definition()
 	if err != nil {
 		return catalog.Sample{}, err
 	}

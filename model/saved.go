@@ -19,7 +19,7 @@ type Kind interface {
 // Defined is a table with its definition, at the table's Revision.
 type Defined[T Kind] struct {
 	Table catalog.Table `json:"table"`
-	// Definition is nil for a mere reader when it names a table that they cannot see.
+	// Definition is nil if the caller has only read access, and it names a table that they cannot see.
 	Definition *T `json:"definition,omitempty"`
 }
 
@@ -42,13 +42,20 @@ func Get[T Kind](ctx context.Context, m *Models, who access.Principal, ref catal
 }
 
 // List returns by name the definitions of one kind that the caller can see.
-func List[T Kind](ctx context.Context, m *Models, who access.Principal, space string, page catalog.Paging) (catalog.Page[Defined[T]], error) {
+func List[T Kind](
+	ctx context.Context, m *Models, who access.Principal, space string, page catalog.Paging,
+) (none catalog.Page[Defined[T]], _ error) {
 	tables, err := m.cat.Tables(ctx, who, space, catalog.TableFilter{Origin: originOf[T]()}, page)
-	items := make([]Defined[T], len(tables.Items))
-	for i := 0; err == nil && i < len(items); i++ {
-		items[i], err = defined[T](ctx, m, who, tables.Items[i])
+	if err != nil {
+		return none, err
 	}
-	return catalog.Page[Defined[T]]{Items: items, NextCursor: tables.NextCursor}, err
+	items := make([]Defined[T], len(tables.Items))
+	for i, table := range tables.Items {
+		if items[i], err = defined[T](ctx, m, who, table); err != nil {
+			return none, err
+		}
+	}
+	return catalog.Page[Defined[T]]{Items: items, NextCursor: tables.NextCursor}, nil
 }
 
 func defined[T Kind](ctx context.Context, m *Models, who access.Principal, table catalog.Table) (Defined[T], error) {

@@ -9,21 +9,32 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// shape tells the catalog what the plan makes, and how little of each input it needs.
-func (p *plan) shape() origin.Shape {
-	shape := origin.Shape{Columns: p.schema(true), Key: p.visibleKey(), Order: p.order, Lineage: p.lineage()}
-	shape.Volatile = slices.ContainsFunc(p.expressions(), written.Volatile) || slices.ContainsFunc(p.checks, plannedCheck.volatile)
-	for _, s := range p.sources {
-		used := p.used(s).Names()
+// describe returns the shape of a proposed model or view, or all of its faults.
+func (q *compiler) describe(ctx context.Context, proposal *origin.Proposal, originName string) (origin.Shape, error) {
+	if err := q.keepRollupsLast(ctx, proposal, originName, "sources"); err != nil {
+		return origin.Shape{}, err
+	}
+	if err := q.faults.Err(); err != nil {
+		return origin.Shape{}, err
+	}
+	return q.shape(), nil
+}
+
+// shape tells the catalog what the definition makes, and which columns and rows of each input it needs.
+func (q *compiledQuery) shape() origin.Shape {
+	shape := origin.Shape{Columns: q.schema(true), Key: q.visibleKey(), Order: q.order, Lineage: q.lineage()}
+	shape.Volatile = slices.ContainsFunc(q.expressions(), written.Volatile) || slices.ContainsFunc(q.checks, typedCheck.volatile)
+	for _, s := range q.sources {
+		used := q.used(s).Names()
 		for _, t := range s.tables {
-			use := origin.Use{Table: t.Name, Columns: used, Filters: p.pushable(s, t)}
+			use := origin.Use{Table: t.Name, Columns: used, Filters: q.pushable(s, t)}
 			if len(used) == 0 && !t.Stored {
 				use.Columns = t.Columns.Names()[:1] // Rows cannot be staged without a column.
 			}
 			shape.Uses = append(shape.Uses, use)
 		}
 	}
-	for _, c := range p.checks {
+	for _, c := range q.checks {
 		if c.other.Name != "" {
 			shape.Uses = append(shape.Uses, origin.Use{Table: c.other.Name, Columns: c.References})
 		}
@@ -31,11 +42,11 @@ func (p *plan) shape() origin.Shape {
 	return shape
 }
 
-func (p *plan) lineage() map[string][]warehouse.ColumnRef {
+func (q *compiledQuery) lineage() map[string][]warehouse.ColumnRef {
 	lineage := map[string][]warehouse.ColumnRef{}
-	for _, c := range p.columns {
+	for _, c := range q.columns {
 		for _, ref := range c.expr.Columns() {
-			for _, t := range p.sources[position(p.sources, ref.Alias)].tables {
+			for _, t := range q.sources[position(q.sources, ref.Alias)].tables {
 				if from := (warehouse.ColumnRef{Table: t.Name, Column: ref.Column}); c.visible && !slices.Contains(lineage[c.Name], from) {
 					lineage[c.Name] = append(lineage[c.Name], from)
 				}
@@ -50,8 +61,8 @@ func (p *plan) lineage() map[string][]warehouse.ColumnRef {
 // A comparison is never true of NULL, so as a filter it also rejects the rows that an outer join
 // would pad in place of those left out. In a join's condition it decides only which rows match, so
 // it is of no use where the join keeps the rows that do not.
-func (p *plan) pushable(s plannedSource, t input) []warehouse.Filter {
-	conditions := slices.Clone(p.filters)
+func (q *compiledQuery) pushable(s typedSource, t input) []warehouse.Filter {
+	conditions := slices.Clone(q.filters)
 	if s.join == Inner || s.join == Left {
 		conditions = append(conditions, s.condition)
 	}
@@ -85,28 +96,29 @@ func againstConstant(e *expr.Expr) (ref expr.Ref, op string, value warehouse.Val
 
 // keepRollupsLast refuses a proposal, whose inputs have been recorded, that would put a rollup
 // upstream of a model.
-func (p *planner) keepRollupsLast(ctx context.Context, proposal *origin.Proposal, origin, field string) error {
+func (q *compiler) keepRollupsLast(ctx context.Context, proposal *origin.Proposal, originName, field string) error {
 	if proposal.Recheck {
 		return nil
 	}
 	upstream, err := proposal.Upstream(ctx)
-	rollup, found := relative(upstream, OriginRollup)
+	rollup, found := describeFirst(upstream, OriginRollup)
 	if err != nil || !found {
 		return err
 	}
-	if origin == OriginModel {
-		p.faults.Add(field, "a model never reads a rollup, directly or through other tables, and this would read %s: read the rollup's model instead", rollup)
+	if originName == OriginModel {
+		q.faults.Add(field, "a model never reads a rollup, directly or through other tables, and this would read %s: "+
+			"read the rollup's model instead", rollup)
 		return nil
 	}
 	downstream, err := proposal.Downstream(ctx)
-	if model, found := relative(downstream, OriginModel); found {
-		p.faults.Add(field, "a model never reads a rollup, and through this table %s would read %s", model, rollup)
+	if model, found := describeFirst(downstream, OriginModel); found {
+		q.faults.Add(field, "a model never reads a rollup, and through this table %s would read %s", model, rollup)
 	}
 	return err
 }
 
-// relative describes the first table of an origin.
-func relative(tables []origin.Relative, originName string) (string, bool) {
+// describeFirst describes the first of the tables that has an origin, if any does.
+func describeFirst(tables []origin.Relative, originName string) (string, bool) {
 	switch i := slices.IndexFunc(tables, func(t origin.Relative) bool { return t.Origin == originName }); {
 	case i < 0:
 		return "", false

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,30 +20,37 @@ const stackPosition = "#stack"
 // user's shadow a source's column.
 func numbered(i int) string { return `"#` + strconv.Itoa(i+1) + `"` }
 
-// selectSQL writes the plan over tables that are bound by their names.
-func (p *plan) selectSQL(t expr.Target) string {
-	var columns, grouping []string
-	for i, c := range p.columns {
-		columns = append(columns, p.columnSQL(t, c)+" AS "+numbered(i))
-		if p.grouped && !c.aggregates() {
-			grouping = append(grouping, strconv.Itoa(i+1))
-		}
+// selectSQL writes the query over tables that are bound by their names.
+func (q *compiledQuery) selectSQL(t expr.Target) string {
+	var columns []string
+	for i, c := range q.columns {
+		columns = append(columns, q.columnSQL(t, c)+" AS "+numbered(i))
 	}
-	return "SELECT " + strings.Join(columns, ",\n  ") + "\n" + p.fromSQL(t, false) + clause("GROUP BY", grouping, ", ")
+	return "SELECT " + strings.Join(columns, ",\n  ") + "\n" + q.fromSQL(t, false) + q.groupBySQL()
 }
 
-func (p *plan) columnSQL(t expr.Target, c plannedColumn) string {
-	if p.grouped && !c.aggregates() {
+func (q *compiledQuery) groupBySQL() string {
+	var positions []string
+	for i, c := range q.columns {
+		if q.grouped && !c.aggregates() {
+			positions = append(positions, strconv.Itoa(i+1))
+		}
+	}
+	return clause("GROUP BY", positions, ", ")
+}
+
+func (q *compiledQuery) columnSQL(t expr.Target, c typedColumn) string {
+	if q.grouped && !c.aggregates() {
 		return c.expr.GroupSQL(t)
 	}
 	return c.expr.SQL(t)
 }
 
 // fromSQL writes the joins and filters. With numberRows, each source also has a rowNumber.
-func (p *plan) fromSQL(t expr.Target, numberRows bool) string {
+func (q *compiledQuery) fromSQL(t expr.Target, numberRows bool) string {
 	var sql strings.Builder
-	for _, s := range p.sources {
-		table := p.sourceSQL(t, s)
+	for _, s := range q.sources {
+		table := q.sourceSQL(t, s)
 		if numberRows {
 			table = "(SELECT *, row_number() OVER () AS " + rowNumber + " FROM " + table + ")"
 		}
@@ -50,40 +58,36 @@ func (p *plan) fromSQL(t expr.Target, numberRows bool) string {
 		if s.parent == "" {
 			sql.WriteString("FROM " + table)
 		} else {
-			sql.WriteString("\n" + s.join.keyword() + " " + table + " ON " + s.condition.JoinSQL(t, s.bound(), p.sources[0].bound()))
+			sql.WriteString("\n" + s.join.keyword() + " " + table + " ON " + s.condition.JoinSQL(t, s.bound(), q.sources[0].bound()))
 		}
 	}
-	filters := make([]*expr.Expr, len(p.filters))
-	for i, filter := range p.filters {
-		filters[i] = filter.Expr
-	}
-	if len(filters) > 0 {
-		sql.WriteString("\nWHERE " + expr.FilterSQL(t, filters))
+	if len(q.filters) > 0 {
+		sql.WriteString("\nWHERE " + expr.FilterSQL(t, mapped(q.filters, func(f written) *expr.Expr { return f.Expr })))
 	}
 	return sql.String()
 }
 
-// bound is the source with columns that its SQL is sure to have.
-func (s plannedSource) bound() expr.Source {
+// bound is the source with only those columns that its SQL is sure to have.
+func (s typedSource) bound() expr.Source {
 	if len(s.tables) == 1 {
 		return s.Source
 	}
 	return expr.Source{Alias: s.Alias, Columns: warehouse.Schema{{Name: stackPosition, Type: integerType}}}
 }
 
-func (p *plan) sourceSQL(t expr.Target, s plannedSource) string {
+func (q *compiledQuery) sourceSQL(t expr.Target, s typedSource) string {
 	if name := s.tables[0].Name; len(s.tables) == 1 {
-		if name != s.Alias && position(p.sources, name) >= 0 {
+		if name != s.Alias && position(q.sources, name) >= 0 {
 			// ClickHouse would take the other source's alias for this table's name.
 			return "(SELECT * FROM " + t.Dialect.Quote(name) + ")"
 		}
 		return t.Dialect.Quote(name)
 	}
-	used, parts := p.used(s), make([]string, len(s.tables))
+	used, parts := q.used(s), make([]string, len(s.tables))
 	for i, table := range s.tables {
 		columns := []string{strconv.Itoa(i) + " AS " + t.Dialect.Quote(stackPosition)}
 		for _, c := range used {
-			e, _ := s.stacked(table, c) // Planning has reported any fault.
+			e, _ := s.stacked(table, c) // Compiling has reported any fault.
 			columns = append(columns, e.SQL(t)+" AS "+t.Dialect.Quote(c.Name))
 		}
 		parts[i] = "SELECT " + strings.Join(columns, ", ") + " FROM " + t.Dialect.Quote(table.Name)
@@ -93,59 +97,46 @@ func (p *plan) sourceSQL(t expr.Target, s plannedSource) string {
 
 // namedSQL is selectSQL for other queries to read: its columns have their names and exactly their
 // types, and its rows are in order.
-func (p *plan) namedSQL(t expr.Target, onlyVisible bool) string {
+func (q *compiledQuery) namedSQL(t expr.Target, onlyVisible bool) string {
 	var columns []string
-	for i, c := range p.columns {
+	for i, c := range q.columns {
 		if c.visible || !onlyVisible {
 			columns = append(columns, "CAST("+numbered(i)+" AS "+t.Dialect.TypeName(c.Type)+") AS "+t.Dialect.Quote(c.Name))
 		}
 	}
-	return "SELECT " + strings.Join(columns, ", ") + " FROM (\n" + p.selectSQL(t) + "\n)" + orderSQL(p.order, t.Dialect.Quote)
+	return "SELECT " + strings.Join(columns, ", ") + " FROM (\n" + q.selectSQL(t) + "\n)" + orderSQL(q.order, t.Dialect.Quote)
 }
 
-// readableSQL writes the plan with its expressions as they were written, for people.
-func (p *plan) readableSQL() string {
-	var columns, grouping, filters []string
-	for i, c := range p.columns {
-		columns = append(columns, c.expr.text+" AS "+plainName(c.Name))
-		if p.grouped && !c.aggregates() {
-			grouping = append(grouping, strconv.Itoa(i+1))
-		}
-	}
+// readableSQL writes the query for people, with its expressions as they were written.
+func (q *compiledQuery) readableSQL() string {
+	columns := mapped(q.columns, func(c typedColumn) string { return c.expr.text + " AS " + plainName(c.Name) })
 	sql := "SELECT\n  " + strings.Join(columns, ",\n  ")
-	for _, s := range p.sources {
+	for _, s := range q.sources {
 		if s.parent == "" {
-			sql += "\nFROM " + p.readableSource(s)
+			sql += "\nFROM " + q.readableSource(s)
 		} else {
-			sql += "\n" + s.join.keyword() + " " + p.readableSource(s) + " ON " + s.condition.text
+			sql += "\n" + s.join.keyword() + " " + q.readableSource(s) + " ON " + s.condition.text
 		}
 	}
-	for _, filter := range p.filters {
-		if len(p.filters) > 1 && slices.Contains(strings.Fields(strings.NewReplacer("(", " ", ")", " ").Replace(strings.ToLower(filter.text))), "or") {
-			filter.text = "(" + filter.text + ")"
+	filters := mapped(q.filters, func(filter written) string {
+		words := strings.Fields(strings.NewReplacer("(", " ", ")", " ").Replace(strings.ToLower(filter.text)))
+		if len(q.filters) > 1 && slices.Contains(words, "or") {
+			return "(" + filter.text + ")"
 		}
-		filters = append(filters, filter.text)
-	}
-	return sql + clause("WHERE", filters, "\n  AND ") + clause("GROUP BY", grouping, ", ") + orderSQL(p.order, plainName)
+		return filter.text
+	})
+	return sql + clause("WHERE", filters, "\n  AND ") + q.groupBySQL() + orderSQL(q.order, plainName)
 }
 
-func (p *plan) readableSource(s plannedSource) string {
+func (q *compiledQuery) readableSource(s typedSource) string {
 	switch name := s.tables[0].Name; {
 	case len(s.tables) == 1 && name == s.Alias:
 		return plainName(name)
 	case len(s.tables) == 1:
 		return plainName(name) + " AS " + plainName(s.Alias)
 	}
-	var columns, parts []string
-	for _, c := range p.used(s) {
-		columns = append(columns, plainName(c.Name))
-	}
-	if len(columns) == 0 {
-		columns = []string{"1"}
-	}
-	for _, table := range s.tables {
-		parts = append(parts, "SELECT "+strings.Join(columns, ", ")+" FROM "+plainName(table.Name))
-	}
+	columns := cmp.Or(strings.Join(mapped(q.used(s).Names(), plainName), ", "), "1")
+	parts := mapped(s.tables, func(table input) string { return "SELECT " + columns + " FROM " + plainName(table.Name) })
 	return "(\n  " + strings.Join(parts, "\n  UNION ALL ") + "\n) AS " + plainName(s.Alias)
 }
 
@@ -164,7 +155,8 @@ func (j Join) keyword() string { return strings.ToUpper(string(j)) + " JOIN" }
 func orderSQL(order []warehouse.Sort, quote func(string) string) string {
 	terms := make([]string, len(order))
 	for i, by := range order {
-		if terms[i] = quote(by.Column); by.Descending {
+		terms[i] = quote(by.Column)
+		if by.Descending {
 			terms[i] += " DESC"
 		}
 	}

@@ -29,14 +29,13 @@ func (m *Models) SuggestJoins(ctx context.Context, who access.Principal, space s
 	if err != nil {
 		return nil, err
 	}
-	p := &planner{lookup: func(name string) (catalog.Table, error) {
-		return m.cat.Table(ctx, who, catalog.Ref{Space: space, Name: name})
-	}}
-	if p.addSources(sources); len(p.faults) > 0 {
-		return nil, p.faults.Err()
+	q := &compiler{lookup: m.lookupSaved(ctx, who, space)}
+	q.addSources(sources)
+	if err := q.faults.Err(); err != nil {
+		return nil, err
 	}
-	s := suggester{plan: &p.plan, suggestions: []Suggestion{}}
-	for _, source := range p.sources {
+	s := suggester{compiledQuery: &q.compiledQuery, suggestions: []Suggestion{}}
+	for _, source := range q.sources {
 		own := source.tables[0]
 		for _, key := range own.ForeignKeys {
 			if at := slices.IndexFunc(tables, func(t catalog.Table) bool { return t.Name == key.Table }); at >= 0 {
@@ -54,7 +53,7 @@ func (m *Models) SuggestJoins(ctx context.Context, who access.Principal, space s
 	return s.suggestions, nil
 }
 
-// usableTables lists those that a new source could name, with their foreign keys.
+// usableTables lists the tables that a new source could name, with their foreign keys.
 func (m *Models) usableTables(ctx context.Context, who access.Principal, space string) (tables []catalog.Table, err error) {
 	for page := (catalog.Paging{Limit: paging.MaxLimit}); ; {
 		found, err := m.cat.Tables(ctx, who, space, catalog.TableFilter{}, page)
@@ -62,24 +61,25 @@ func (m *Models) usableTables(ctx context.Context, who access.Principal, space s
 			return nil, err
 		}
 		for _, table := range slices.DeleteFunc(found.Items, func(t catalog.Table) bool { return !t.Enabled }) {
-			if table, err = m.cat.Table(ctx, who, table.Ref()); err == nil {
-				tables = append(tables, table)
+			if whole, err := m.cat.Table(ctx, who, table.Ref()); err == nil {
+				tables = append(tables, whole)
 			} else if !errors.Is(err, catalog.ErrNotFound) {
 				return nil, err
 			}
 		}
-		if page.Cursor = found.NextCursor; page.Cursor == "" {
+		if found.NextCursor == "" {
 			return tables, nil
 		}
+		page.Cursor = found.NextCursor
 	}
 }
 
 type suggester struct {
-	*plan
+	*compiledQuery
 	suggestions []Suggestion
 }
 
-func (s *suggester) suggest(parent plannedSource, ours []string, table catalog.Table, theirs []string, many bool) {
+func (s *suggester) suggest(parent typedSource, ours []string, table catalog.Table, theirs []string, many bool) {
 	if len(ours) == 0 || len(ours) != len(theirs) || s.joined(parent.Alias, ours, table.Name, theirs) {
 		return
 	}
@@ -90,14 +90,15 @@ func (s *suggester) suggest(parent plannedSource, ours []string, table catalog.T
 	condition := strings.Join(pairs, " AND ")
 	// A key's columns may be hidden, or of types that do not compare.
 	if _, err := expr.Compile(condition, []expr.Source{parent.Source, {Alias: alias, Columns: table.Columns}}); err == nil {
-		s.suggestions = append(s.suggestions, Suggestion{Source{Alias: alias, Table: table.Name, Parent: parent.Alias, Join: Left, Condition: condition}, many})
+		source := Source{Alias: alias, Table: table.Name, Parent: parent.Alias, Join: Left, Condition: condition}
+		s.suggestions = append(s.suggestions, Suggestion{source, many})
 	}
 }
 
-// joined tells whether some condition already equates these columns with those of that table.
-func (p *plan) joined(alias string, ours []string, table string, theirs []string) bool {
+// joined reports whether some condition already equates these columns with those of that table.
+func (q *compiledQuery) joined(alias string, ours []string, table string, theirs []string) bool {
 	equal := map[[2]expr.Ref]bool{}
-	for _, s := range p.sources[1:] {
+	for _, s := range q.sources[1:] {
 		for _, part := range s.condition.Conjuncts() {
 			if _, op, _, ok := part.Comparison(); ok && op == "=" && len(part.Columns()) == 2 {
 				a, b := part.Columns()[0], part.Columns()[1]
@@ -105,7 +106,7 @@ func (p *plan) joined(alias string, ours []string, table string, theirs []string
 			}
 		}
 	}
-	return slices.ContainsFunc(p.sources, func(other plannedSource) bool {
+	return slices.ContainsFunc(q.sources, func(other typedSource) bool {
 		for i := range ours {
 			if !equal[[2]expr.Ref{{Alias: alias, Column: ours[i]}, {Alias: other.Alias, Column: theirs[i]}}] {
 				return false

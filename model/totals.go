@@ -21,7 +21,7 @@ type total struct {
 	column string
 	// sources are those whose values it combines.
 	sources []int
-	// counts is SQL that is true of the joined rows that bear on it.
+	// counts is SQL that is true of the joined rows that affect it.
 	counts string
 }
 
@@ -64,8 +64,8 @@ func (e evaluation) totalsOf(column string, call expr.Call) []total {
 	return totals
 }
 
-func (p *plan) everySource() []int {
-	sources := make([]int, len(p.sources))
+func (q *compiledQuery) everySource() []int {
+	sources := make([]int, len(q.sources))
 	for i := range sources {
 		sources[i] = i
 	}
@@ -79,17 +79,17 @@ func (p *plan) everySource() []int {
 // looks the others up. Where an outer join leaves that source out, another must take its place.
 func (e evaluation) proveTotals(ctx context.Context) error {
 	totals := e.totals()
-	var doubted []int
+	var unproved []int
 	for _, t := range totals {
-		sources, _ := e.discharge(t.sources, nil, nil)
-		doubted = append(doubted, sources...)
+		sources, _ := e.ruleOut(t.sources, nil, nil)
+		unproved = append(unproved, sources...)
 	}
-	if len(doubted) == 0 {
+	if len(unproved) == 0 {
 		return nil
 	}
-	// One pass over all the joined rows usually settles every column.
-	slices.Sort(doubted)
-	once, err := e.countedOnce(ctx, total{sources: slices.Compact(doubted), counts: "true"}, nil)
+	// One pass over all the joined rows usually proves every column.
+	slices.Sort(unproved)
+	once, err := e.countedOnce(ctx, total{sources: slices.Compact(unproved), counts: "true"}, nil)
 	if err != nil {
 		return err
 	}
@@ -103,23 +103,24 @@ func (e evaluation) proveTotals(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if failed[t.column] = problem != ""; problem != "" {
+		if problem != "" {
+			failed[t.column] = true
 			faults.Add("", "%s", problem)
 		}
 	}
 	return faults.Err()
 }
 
-// discharge takes from sources those that are known to be counted once, and adds them to absent:
-// only the joined rows that lack them are still in doubt. No sources are left if no rows are.
-func (p *plan) discharge(sources, once, absent []int) (doubted, nowAbsent []int) {
+// ruleOut moves the sources that are known to be counted once to absent, since only the joined rows
+// that lack them still need a proof. It returns no sources if no such rows can exist.
+func (q *compiledQuery) ruleOut(sources, once, absent []int) (unproved, nowAbsent []int) {
 	sources, absent = slices.Clone(sources), slices.Clone(absent)
 	for {
-		at := slices.IndexFunc(sources, func(i int) bool { return slices.Contains(once, i) || p.keysProveOnce(i, absent) })
+		at := slices.IndexFunc(sources, func(i int) bool { return slices.Contains(once, i) || q.keysProveOnce(i, absent) })
 		if at < 0 {
 			return sources, absent
 		}
-		if p.alwaysPresent(sources[at]) {
+		if q.alwaysPresent(sources[at]) {
 			return nil, absent
 		}
 		absent = append(absent, sources[at])
@@ -131,7 +132,8 @@ func (p *plan) discharge(sources, once, absent []int) (doubted, nowAbsent []int)
 func (e evaluation) proveTotal(ctx context.Context, t total, once []int) (problem string, err error) {
 	var absent []int
 	for {
-		if t.sources, absent = e.discharge(t.sources, once, absent); len(t.sources) == 0 {
+		t.sources, absent = e.ruleOut(t.sources, once, absent)
+		if len(t.sources) == 0 {
 			return "", nil
 		}
 		measured, err := e.countedOnce(ctx, t, absent)
@@ -156,7 +158,7 @@ func (e evaluation) countedOnce(ctx context.Context, t total, absent []int) (onc
 		schema = append(schema, warehouse.Column{Name: rowOf(i), Type: booleanType})
 	}
 	sql := "SELECT " + strings.Join(most, ", ") + " FROM (SELECT " + strings.Join(surplus, ", ") + "\n" +
-		e.joinedSQL(e.grouping(), t.counts, absent) + clause("GROUP BY", valuesOf(e.grouping()), ", ") + ")"
+		e.joinedSQL(e.grouping(), t.counts, absent) + clause("GROUP BY", mapped(e.grouping(), valueOf), ", ") + ")"
 	rows, err := e.wh.QueryAll(ctx, warehouse.Query{SQL: sql, With: e.with, Schema: schema})
 	if err != nil {
 		return nil, err
@@ -171,7 +173,7 @@ func (e evaluation) countedOnce(ctx context.Context, t total, absent []int) (onc
 
 // joinedSQL is FROM and WHERE over the joined rows that meet a condition and lack the absent
 // sources. They have the valueOf each of the columns, and the rowOf each source.
-func (e evaluation) joinedSQL(columns []plannedColumn, condition string, absent []int) string {
+func (e evaluation) joinedSQL(columns []typedColumn, condition string, absent []int) string {
 	selected, conditions := []string{condition + ` AS "#counts"`}, []string{`"#counts"`}
 	for _, c := range columns {
 		selected = append(selected, e.columnSQL(e.target, c)+" AS "+valueOf(c))
@@ -187,12 +189,4 @@ func (e evaluation) joinedSQL(columns []plannedColumn, condition string, absent 
 
 func rowOf(source int) string { return fmt.Sprintf(`"#row%d"`, source) }
 
-func valueOf(c plannedColumn) string { return `"#` + c.Name + ` value"` }
-
-func valuesOf(columns []plannedColumn) []string {
-	values := make([]string, len(columns))
-	for i, c := range columns {
-		values[i] = valueOf(c)
-	}
-	return values
-}
+func valueOf(c typedColumn) string { return `"#` + c.Name + ` value"` }

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -17,29 +17,27 @@ import (
 // maxExpansion bounds the tables that a view's SQL names once the views beneath it are written out.
 const maxExpansion = 500
 
-type viewOrigin struct {
-	core *core.Parts
-}
+type viewOrigin struct{ meta *meta.Store }
 
-func (v View) plan(find lookup) *planner {
-	p := &planner{lookup: find}
-	p.addRows(v.Grain, v.Sources, v.Columns, v.Filters)
+func (v View) compile(find lookup) *compiler {
+	q := &compiler{lookup: find}
+	q.addRows(v.Grain, v.Sources, v.Columns, v.Filters)
 	for i, by := range v.Order {
 		field := fault.Index("order", i) + ".column"
 		by.Column = naming.Name(by.Column)
-		_, err := p.schema(true).Select(by.Column)
-		p.faults.Merge(field, err)
-		if slices.ContainsFunc(p.order, func(other warehouse.Sort) bool { return other.Column == by.Column }) {
-			p.faults.Add(field, "%s is in the order twice", by.Column)
+		_, err := q.schema(true).Select(by.Column)
+		q.faults.Merge(field, err)
+		if slices.ContainsFunc(q.order, func(other warehouse.Sort) bool { return other.Column == by.Column }) {
+			q.faults.Add(field, "%s is in the order twice", by.Column)
 		}
-		p.order = append(p.order, by)
+		q.order = append(q.order, by)
 	}
-	p.finish("columns")
-	return p
+	q.finish("columns")
+	return q
 }
 
 func (viewOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (origin.Shape, error) {
-	// Any table can be amended with a retention or a schedule, so these get a reason.
+	// Any table can be amended with a retention or a schedule, so a view says why it has neither.
 	var amended struct {
 		Retention catalog.Duration `json:"retention"`
 		Schedule  string           `json:"schedule"`
@@ -55,16 +53,9 @@ func (viewOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (orig
 	if err := origin.Decode(proposal.Definition, &v); err != nil {
 		return origin.Shape{}, err
 	}
-	p := v.plan(proposed(ctx, proposal))
-	if err := p.keepRollupsLast(ctx, proposal, OriginView, "sources"); err != nil {
-		return origin.Shape{}, err
-	}
-	if err := p.faults.Err(); err != nil {
-		return origin.Shape{}, err
-	}
-	shape := p.shape()
+	shape, err := v.compile(lookupProposed(ctx, proposal)).describe(ctx, proposal, OriginView)
 	shape.Live = true
-	return shape, nil
+	return shape, err
 }
 
 // Bind makes each view a query over its inputs, once its totals and key are proved.
@@ -86,13 +77,14 @@ func (o viewOrigin) Bind(ctx context.Context, lease *origin.Lease, sources []*or
 
 func (o viewOrigin) bind(ctx context.Context, s *origin.Source) error {
 	if expansion(s) > maxExpansion {
-		return fault.TooLarge("a view reads at most %d tables, counting those beneath it each time that they are reached: make one of them a model", maxExpansion)
+		return fault.TooLarge("a view reads at most %d tables, counting those beneath it each time that they are reached: "+
+			"make one of them a model", maxExpansion)
 	}
-	p, err := planned[View](s.Definition, among(s.Inputs))
+	q, err := compileSaved[View](s.Definition, lookupHeld(s.Inputs))
 	if err != nil {
 		return err
 	}
-	e := p.over(o.core.Meta.Warehouse, s.Inputs, o.core.Meta.Now())
+	e := q.over(o.meta.Warehouse, s.Inputs, o.meta.Now())
 	if err := e.proveTotals(ctx); err != nil {
 		return err
 	}
@@ -103,7 +95,7 @@ func (o viewOrigin) bind(ctx context.Context, s *origin.Source) error {
 	return nil
 }
 
-// expansion is quick, since each view beneath s has been held to the limit already.
+// expansion counts the tables beneath s. It is quick, since each view among them is already within the limit.
 func expansion(s *origin.Source) int {
 	count := len(s.Inputs)
 	for _, input := range s.Inputs {
@@ -112,7 +104,7 @@ func expansion(s *origin.Source) int {
 	return count
 }
 
-// relation has the plan's rows without storing them.
+// relation is a query for the view's rows.
 func (e evaluation) relation(onlyVisible bool) warehouse.Relation {
 	schema := e.schema(onlyVisible)
 	return warehouse.Relation{Schema: schema, Query: &warehouse.Query{SQL: e.namedSQL(e.target, onlyVisible), With: e.with, Schema: schema}}
