@@ -40,19 +40,19 @@ func (r *Releases) applyDataset(ctx context.Context, e *section.Entry, file Defi
 	default:
 		return err
 	}
-	plan, err := section.Reconcile(e, subject)
-	if err != nil || plan.Gone {
+	merged, err := section.Reconcile(e, subject)
+	if err != nil || merged.Gone {
 		return err
 	}
-	if plan.Save {
-		plan.Value.Private = plan.Value.Private && subject.Stored == nil // Turning it on goes by the last apply, below.
-		saved, err := r.SaveDataset(ctx, e.Who, e.Space, plan.Value)
+	if merged.Save {
+		merged.Value.Private = merged.Value.Private && subject.Stored == nil // An existing dataset is made private below.
+		saved, err := r.SaveDataset(ctx, e.Who, e.Space, merged.Value)
 		if err != nil {
 			return err
 		}
 		e.Change, e.Warnings, e.Unshared = saved.Change, saved.Warnings, saved.Dataset.Unshared
 	}
-	if subject.Stored != nil && file.Private && plan.Last != nil && !plan.Last.Private {
+	if subject.Stored != nil && file.Private && merged.Last != nil && !merged.Last.Private {
 		e.Change = catalog.Updated
 		revoked, err := r.cat.Revoke(ctx, e.Who, KindDataset, e.Ref(), access.Grant{Space: true})
 		e.Unshared = append(e.Unshared, revoked.Unshared...)
@@ -65,7 +65,7 @@ func (r *Releases) applyDataset(ctx context.Context, e *section.Entry, file Defi
 // saving to report them.
 func asSaved(def Definition) Definition {
 	var faults fault.List
-	saved := Definition{Name: def.Name, Private: def.Private, Metadata: def.settle(&faults)}
+	saved := Definition{Name: def.Name, Private: def.Private, Metadata: def.normalize(&faults)}
 	if len(faults) > 0 {
 		return def
 	}

@@ -54,7 +54,7 @@ func (r *Releases) Create(ctx context.Context, who access.Principal, dataset cat
 		}
 		row := &releaseRow{
 			ID: naming.NewID(), Space: d.Space, DatasetID: d.ID, Dataset: d.resource.Name, Number: d.Latest + 1, Label: label,
-			Metadata: d.Metadata, Author: who.ID, CreatedAt: store.At(r.core.Meta.Now()),
+			Metadata: d.Metadata, Author: who.ID, CreatedAt: r.core.Meta.Stamp(),
 		}
 		if err := r.pin(ctx, row, members); err != nil {
 			return err
@@ -71,7 +71,7 @@ func (r *Releases) Create(ctx context.Context, who access.Principal, dataset cat
 	return release, err
 }
 
-// checkUndamaged asks the warehouse, so it holds no lock while it waits.
+// checkUndamaged refuses a dataset with a damaged member. It holds no lock while it waits for the warehouse.
 func (r *Releases) checkUndamaged(ctx context.Context, who access.Principal, dataset catalog.Ref) error {
 	var members []version.Status
 	err := r.withDataset(ctx, who, dataset, access.Edit, func(ctx context.Context, d *datasetRow) (err error) {
@@ -81,11 +81,7 @@ func (r *Releases) checkUndamaged(ctx context.Context, who access.Principal, dat
 	if err != nil {
 		return err
 	}
-	ids := make([]string, len(members))
-	for i, s := range members {
-		ids[i] = s.Table.ID
-	}
-	damaged, err := r.core.Versions.DamagedTables(ctx, ids)
+	damaged, err := r.core.Versions.DamagedTables(ctx, tableIDs(members))
 	for _, s := range members {
 		if damaged[s.Table.ID] {
 			return fault.Damaged("the rows of %s are damaged: import or build it again first", s.Table.Name)
@@ -94,15 +90,9 @@ func (r *Releases) checkUndamaged(ctx context.Context, who access.Principal, dat
 	return err
 }
 
-// present are a dataset's members, without those deleted for good.
-func (r *Releases) present(ctx context.Context, who access.Principal, d *datasetRow) ([]version.Status, error) {
-	standings, err := r.core.Versions.Inspect(ctx, who, d.Space, d.Members)
-	return slices.DeleteFunc(standings, func(s version.Status) bool { return s.Table.State == catalog.Deleted }), err
-}
-
 // releasable returns the members to pin, or says what is wrong with each that cannot be.
 func (r *Releases) releasable(ctx context.Context, who access.Principal, d *datasetRow) ([]version.Status, error) {
-	members, err := r.present(ctx, who, d)
+	members, err := r.currentMembers(ctx, who, d)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +102,7 @@ func (r *Releases) releasable(ctx context.Context, who access.Principal, d *data
 	var reasons []string
 	refuse := fault.Conflict
 	for _, s := range members {
-		switch c := judge(s); {
+		switch c := candidateOf(s); {
 		case c.Obstacle == Restricted || c.Obstacle == Unreadable:
 			reasons, refuse = append(reasons, c.Reason), fault.Forbidden
 		case c.Obstacle != "":
@@ -133,7 +123,8 @@ func (r *Releases) releasable(ctx context.Context, who access.Principal, d *data
 func (r *Releases) checkNew(ctx context.Context, who access.Principal, d *datasetRow, label string, members []version.Status) error {
 	taken, err := store.Find[releaseRow](ctx, r.db, "dataset_id = ? AND label = ? AND label <> ''", d.ID, label)
 	if taken != nil {
-		return &catalog.ConflictError{Field: "label", Message: "release " + strconv.Itoa(taken.Number) + " already has the label " + label, Current: taken.public()}
+		message := "release " + strconv.Itoa(taken.Number) + " already has the label " + label
+		return &catalog.ConflictError{Field: "label", Message: message, Current: taken.public()}
 	}
 	if err != nil || d.Latest == 0 {
 		return err
@@ -146,13 +137,14 @@ func (r *Releases) checkNew(ctx context.Context, who access.Principal, d *datase
 	if err != nil || slices.ContainsFunc(drift(pinned, members), func(d Drift) bool { return d.Change != Unchanged }) {
 		return err
 	}
-	return &catalog.ConflictError{Message: "nothing has changed since " + last.name() + ": it has the same members, at the same versions", Current: last.public()}
+	message := "nothing has changed since " + last.name() + ": it has the same members, at the same versions"
+	return &catalog.ConflictError{Message: message, Current: last.public()}
 }
 
+// pin pins the members and stores the release, with a warning for each that is out of date.
 func (r *Releases) pin(ctx context.Context, row *releaseRow, members []version.Status) error {
-	ids, known := make([]string, len(members)), map[string]bool{}
-	for i, s := range members {
-		ids[i] = s.Table.ID
+	known := map[string]bool{}
+	for _, s := range members {
 		stale, err := r.stale(ctx, row.Space, s.Table.ID, known)
 		if err != nil {
 			return err
@@ -161,29 +153,37 @@ func (r *Releases) pin(ctx context.Context, row *releaseRow, members []version.S
 			row.Warnings = append(row.Warnings, s.Table.Name+" was out of date: an input or a definition had moved since it was built")
 		}
 	}
-	if err := r.core.Versions.Pin(ctx, row.Space, row.ID, ids); err != nil {
+	if err := r.core.Versions.Pin(ctx, row.Space, row.ID, tableIDs(members)); err != nil {
 		return err
 	}
 	return r.db.Insert(ctx, row)
 }
 
-// stale tells whether a table, or any that it was built from, has an input that has since moved.
+// stale reports whether a table, or any that it was built from, has an input that has changed since.
 func (r *Releases) stale(ctx context.Context, space, id string, known map[string]bool) (bool, error) {
 	if stale, seen := known[id]; seen {
 		return stale, nil
 	}
-	standings, err := r.core.Versions.Inspect(ctx, inspector(), space, []string{id})
+	statuses, err := r.core.Versions.Inspect(ctx, inspector(), space, []string{id})
 	if err != nil {
 		return false, err
 	}
-	known[id] = standings[0].Stale && standings[0].Table.State != catalog.Deleted
-	for _, input := range standings[0].Version.Inputs {
+	known[id] = statuses[0].Stale && statuses[0].Table.State != catalog.Deleted
+	for _, input := range statuses[0].Version.Inputs {
 		if known[id] || input.Version == 0 {
 			continue
 		}
-		if known[id], err = r.stale(ctx, space, input.ID, known); err != nil {
+		known[id], err = r.stale(ctx, space, input.ID, known)
+		if err != nil {
 			return false, err
 		}
 	}
 	return known[id], nil
+}
+
+func tableIDs(members []version.Status) (ids []string) {
+	for _, s := range members {
+		ids = append(ids, s.Table.ID)
+	}
+	return ids
 }

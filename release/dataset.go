@@ -26,8 +26,8 @@ type Definition struct {
 	// Members are tables of any stored origin. The name of a member that was deleted goes on meaning
 	// that table, until [Releases.AddMembers] adds a new one.
 	Members []string `json:"members,omitempty"`
-	// Private keeps a new dataset from the rest of its space. Turning it on later takes the space off
-	// the dataset, which needs manage access.
+	// Private keeps a new dataset from the rest of its space. Turning it on later revokes the
+	// space's grant, which needs manage access.
 	Private bool `json:"private,omitempty"`
 	Metadata
 }
@@ -37,7 +37,7 @@ type Dataset struct {
 	Space string `json:"space"`
 	Name  string `json:"name"`
 	Owner string `json:"owner"`
-	// Revision moves with each change to the members or the metadata.
+	// Revision increases with each change to the members or the metadata.
 	Revision int `json:"revision"`
 	// Members are left out of lists.
 	Members []Member `json:"members,omitempty"`
@@ -59,7 +59,7 @@ type datasetRow struct {
 	// Members are the ids of tables.
 	Members  []string
 	Revision int
-	// Private is what the last save said, so that turning it on can be told from saying it again.
+	// Private is what the last save said, so that only a save that turns it on revokes a grant.
 	Private   bool
 	Latest    int
 	CreatedAt store.Instant
@@ -76,11 +76,16 @@ func (d *datasetRow) public() Dataset {
 	}
 }
 
+// find returns a dataset, if who has the access that is needed.
 func (r *Releases) find(ctx context.Context, who access.Principal, ref catalog.Ref, need access.Level) (*datasetRow, error) {
 	resource, err := r.core.Access.Resource(ctx, who, KindDataset, ref, need)
 	if err != nil {
 		return nil, err
 	}
+	return r.datasetOf(ctx, resource)
+}
+
+func (r *Releases) datasetOf(ctx context.Context, resource authz.Resource) (*datasetRow, error) {
 	d, err := store.Find[datasetRow](ctx, r.db, "id = ?", resource.ID)
 	if err != nil {
 		return nil, err
@@ -94,9 +99,9 @@ func (r *Releases) find(ctx context.Context, who access.Principal, ref catalog.R
 
 func (r *Releases) showDataset(ctx context.Context, who access.Principal, d *datasetRow) (Dataset, error) {
 	dataset := d.public()
-	standings, err := r.core.Versions.Inspect(ctx, who, d.Space, d.Members)
-	for _, s := range standings {
-		dataset.Members = append(dataset.Members, memberOf(s))
+	statuses, err := r.core.Versions.Inspect(ctx, who, d.Space, d.Members)
+	for _, s := range statuses {
+		dataset.Members = append(dataset.Members, Member{s.Table.Name, s.Table.Origin, s.Table.State, s.Version.Number, s.Readable})
 	}
 	return dataset, err
 }
@@ -119,8 +124,10 @@ const (
 	Shared Scope = "shared" // owned by someone else
 )
 
-// Datasets lists by name those of a space that the caller can see.
-func (r *Releases) Datasets(ctx context.Context, who access.Principal, space string, scope Scope, page catalog.Paging) (catalog.Page[Dataset], error) {
+// Datasets lists by name the datasets of a space that the caller can see.
+func (r *Releases) Datasets(
+	ctx context.Context, who access.Principal, space string, scope Scope, page catalog.Paging,
+) (catalog.Page[Dataset], error) {
 	var mine *bool
 	if scope == Mine || scope == Shared {
 		mine = new(scope == Mine)
@@ -133,13 +140,10 @@ func (r *Releases) Datasets(ctx context.Context, who access.Principal, space str
 	}
 	datasets := catalog.Page[Dataset]{Items: []Dataset{}, NextCursor: resources.NextCursor}
 	for _, resource := range resources.Items {
-		d, err := store.Find[datasetRow](ctx, r.db, "id = ?", resource.ID)
-		if err != nil {
-			return catalog.Page[Dataset]{}, err
-		}
-		if d != nil {
-			d.resource = resource
+		if d, err := r.datasetOf(ctx, resource); err == nil {
 			datasets.Items = append(datasets.Items, d.public())
+		} else if !errors.Is(err, catalog.ErrNotFound) {
+			return catalog.Page[Dataset]{}, err
 		}
 	}
 	return datasets, nil
@@ -161,7 +165,7 @@ func (r *Releases) SaveDataset(ctx context.Context, who access.Principal, space 
 		}
 		d, err := r.find(ctx, who, catalog.Ref{Space: space, Name: def.Name}, access.Read)
 		if errors.Is(err, catalog.ErrNotFound) {
-			d, err = &datasetRow{Space: space, CreatedAt: store.At(r.core.Meta.Now())}, nil
+			d, err = &datasetRow{Space: space, CreatedAt: r.core.Meta.Stamp()}, nil
 		}
 		if err != nil {
 			return err
@@ -172,11 +176,11 @@ func (r *Releases) SaveDataset(ctx context.Context, who access.Principal, space 
 		if saved.Change, err = r.save(ctx, who, d, def); err != nil {
 			return err
 		}
-		closed, err := r.setPrivate(ctx, who, d, def.Private)
+		madePrivate, err := r.setPrivate(ctx, who, d, def.Private)
 		if err != nil {
 			return err
 		}
-		if closed {
+		if madePrivate {
 			saved.Change = catalog.Updated
 		}
 		if saved.Dataset, err = r.showDataset(ctx, who, d); err != nil {
@@ -188,8 +192,8 @@ func (r *Releases) SaveDataset(ctx context.Context, who access.Principal, space 
 	return saved, err
 }
 
-// setPrivate records what a save says, and tells whether that took the space off the dataset.
-func (r *Releases) setPrivate(ctx context.Context, who access.Principal, d *datasetRow, private bool) (closed bool, _ error) {
+// setPrivate records a save's Private, and reports whether that revoked the space's grant on the dataset.
+func (r *Releases) setPrivate(ctx context.Context, who access.Principal, d *datasetRow, private bool) (madePrivate bool, _ error) {
 	if private == d.Private || !private && !d.resource.Access.Includes(access.Edit) {
 		return false, nil
 	}
@@ -222,12 +226,12 @@ func (r *Releases) checkRevision(ctx context.Context, who access.Principal, d *d
 	return fault.Stale(current.Name, d.Revision, def.Revision, current)
 }
 
-// save makes d, which is new if it has no id, as def says. It needs the space's lock.
+// save stores def in d, which is new if it has no id. It needs the space's lock.
 func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow, def Definition) (change catalog.Change, err error) {
 	var faults fault.List
 	name, err := naming.Declared("name", def.Name)
 	faults.Merge("", err)
-	metadata := def.settle(&faults)
+	metadata := def.normalize(&faults)
 	metadata.Label = cmp.Or(def.Label, naming.Label(def.Name, name))
 	members, err := r.resolveMembers(ctx, who, d, def.Members, keepDeleted, &faults)
 	if err := cmp.Or(err, faults.Err()); err != nil {
@@ -245,10 +249,11 @@ func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow
 		}
 		return catalog.Updated, r.update(ctx, who, d, before, string(catalog.Updated))
 	}
-	if d.resource, err = r.core.Access.AddResource(ctx, who, KindDataset, ref, def.Private); err != nil {
+	d.resource, err = r.core.Access.AddResource(ctx, who, KindDataset, ref, def.Private)
+	if err != nil {
 		return "", err
 	}
-	// Revisions follow those of a deleted dataset of this name, so that no edit of that one fits this one.
+	// Revisions follow those of a deleted dataset of this name, so that an edit of that one cannot be saved over this one.
 	earlier, err := store.Query[int](ctx, r.db,
 		"SELECT coalesce(max(revision), 0) FROM vintage_deleted_datasets WHERE space = ? AND name = ?", d.Space, name)
 	if err != nil {
@@ -261,20 +266,23 @@ func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow
 	return catalog.Created, r.core.Meta.Audit(ctx, who, d.Space, "dataset.save", name, string(catalog.Created))
 }
 
-// update stores d as its next revision. Before has the members of the last.
+// update stores d as its next revision. The members of the last revision are in before.
 func (r *Releases) update(ctx context.Context, who access.Principal, d *datasetRow, before []string, detail string) (err error) {
-	if d.unshared, err = r.unshareLeavers(ctx, who, d, before); err != nil {
+	d.unshared, err = r.unshareRemoved(ctx, who, d, before)
+	if err != nil {
 		return err
 	}
-	d.Revision, d.UpdatedAt = d.Revision+1, store.At(r.core.Meta.Now())
+	d.Revision, d.UpdatedAt = d.Revision+1, r.core.Meta.Stamp()
 	if err := r.db.Save(ctx, d); err != nil {
 		return err
 	}
 	return r.core.Meta.Audit(ctx, who, d.Space, "dataset.save", d.resource.Name, detail)
 }
 
-// withDataset runs fn on a dataset as it stands under its space's lock.
-func (r *Releases) withDataset(ctx context.Context, who access.Principal, ref catalog.Ref, need access.Level, fn func(context.Context, *datasetRow) error) error {
+// withDataset runs fn on a dataset, read under its space's lock.
+func (r *Releases) withDataset(
+	ctx context.Context, who access.Principal, ref catalog.Ref, need access.Level, fn func(context.Context, *datasetRow) error,
+) error {
 	return r.core.Meta.Lock(ctx, ref.Space, func(ctx context.Context) error {
 		d, err := r.find(ctx, who, ref, need)
 		if err != nil {

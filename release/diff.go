@@ -65,14 +65,14 @@ type Span struct {
 	From, To string
 }
 
-// state is a dataset at one end of a span.
-type state struct {
-	// scope is nil for the tables as they now stand.
+// endpoint is a dataset at one end of a span.
+type endpoint struct {
+	// scope is nil for the current tables.
 	scope   resolve.Scope
 	members []version.Status
 }
 
-func (r *Releases) states(ctx context.Context, who access.Principal, dataset catalog.Ref, span Span) (ends [2]state, err error) {
+func (r *Releases) endpoints(ctx context.Context, who access.Principal, dataset catalog.Ref, span Span) (ends [2]endpoint, err error) {
 	err = r.withDataset(ctx, who, dataset, access.Read, func(ctx context.Context, d *datasetRow) error {
 		for i, which := range []string{span.From, span.To} {
 			row, err := r.releaseOf(ctx, d, which)
@@ -80,7 +80,7 @@ func (r *Releases) states(ctx context.Context, who access.Principal, dataset cat
 				ends[i].scope = r.core.Names.Pinned(row.ID)
 				ends[i].members, err = r.pins(ctx, who, row)
 			} else if errors.Is(err, catalog.ErrNotFound) && (which == "" || which == "now") {
-				ends[i].members, err = r.present(ctx, who, d)
+				ends[i].members, err = r.currentMembers(ctx, who, d)
 			}
 			if err != nil {
 				return err
@@ -92,9 +92,9 @@ func (r *Releases) states(ctx context.Context, who access.Principal, dataset cat
 }
 
 // wants names the table's version at each end. Table is empty for an end that lacks it.
-func wants(ends [2]state, table string) (both [2]version.Want) {
+func wants(ends [2]endpoint, table string) (both [2]version.Want) {
 	for i, end := range ends {
-		if s := standingOf(end.members, table); s != nil {
+		if s := statusOf(end.members, table); s != nil {
 			both[i] = version.Want{Table: s.Table.Name, Version: s.Version.Number, In: end.scope}
 		}
 	}
@@ -137,7 +137,7 @@ func (r *Releases) compare(ctx context.Context, who access.Principal, space stri
 // Diff compares, in the warehouse, every table that is at either end of the span. It lists them by
 // name. Rows are compared on the columns that both ends have.
 func (r *Releases) Diff(ctx context.Context, who access.Principal, dataset catalog.Ref, span Span) ([]TableDiff, error) {
-	ends, err := r.states(ctx, who, dataset, span)
+	ends, err := r.endpoints(ctx, who, dataset, span)
 	if err != nil {
 		return nil, err
 	}
@@ -156,8 +156,8 @@ func (r *Releases) Diff(ctx context.Context, who access.Principal, dataset catal
 	return diffs, nil
 }
 
-func (r *Releases) diffTable(ctx context.Context, who access.Principal, space string, ends [2]state, table string) (TableDiff, error) {
-	both, from, to := wants(ends, table), standingOf(ends[0].members, table), standingOf(ends[1].members, table)
+func (r *Releases) diffTable(ctx context.Context, who access.Principal, space string, ends [2]endpoint, table string) (TableDiff, error) {
+	both, from, to := wants(ends, table), statusOf(ends[0].members, table), statusOf(ends[1].members, table)
 	result := TableDiff{Table: table, Change: Changed, FromVersion: both[0].Version, ToVersion: both[1].Version}
 	switch {
 	case from == nil:
@@ -222,7 +222,7 @@ func (r *Releases) DiffRows(
 	ctx context.Context, who access.Principal, dataset catalog.Ref, span Span, table string, page catalog.Paging,
 ) (catalog.Page[RowDiff], error) {
 	var none catalog.Page[RowDiff]
-	ends, err := r.states(ctx, who, dataset, span)
+	ends, err := r.endpoints(ctx, who, dataset, span)
 	if err != nil {
 		return none, err
 	}
@@ -234,11 +234,11 @@ func (r *Releases) DiffRows(
 	if err != nil {
 		return none, err
 	}
-	for i, version := range window.After.Versions {
-		if window.After.Offset < 0 || version != both[i].Version && (both[i].In != nil || both[i].Table == "") {
+	for i, number := range window.After.Versions {
+		if window.After.Offset < 0 || number != both[i].Version && (both[i].In != nil || both[i].Table == "") {
 			return none, fault.Invalid("cursor", "belongs to another diff, or the dataset has moved on: start again without it")
 		}
-		both[i].Version = version
+		both[i].Version = number
 	}
 	c, err := r.compare(ctx, who, dataset.Space, both)
 	if err != nil {

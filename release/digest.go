@@ -30,7 +30,7 @@ func (r *Releases) digestOfVersion(ctx context.Context, tableID string, version 
 	return found[0], nil
 }
 
-// record keeps a digest unless the version has one already, and returns the one that stands. It
+// record stores a digest unless the version has one already, and returns the stored one. It
 // refuses rows that are not as many as were written.
 func (r *Releases) record(ctx context.Context, s version.Status, digest string, rows int64) (string, error) {
 	if rows != s.Version.Rows {
@@ -65,18 +65,20 @@ func (r *Releases) compute(ctx context.Context, lease *origin.Lease) (digest str
 	return digestOf(ctx, ahead.Read(ctx, rows), nil)
 }
 
-// digestOf reads and closes rows. It calls check, unless that is nil, on each.
-func digestOf(ctx context.Context, rows warehouse.Reader, check func(warehouse.Row) error) (digest string, count int64, _ error) {
+// digestOf reads and closes rows. It calls check, unless that is nil, on each value.
+func digestOf(ctx context.Context, rows warehouse.Reader, check func(warehouse.Value) error) (digest string, count int64, _ error) {
 	rows = warehouse.Digesting(rows, func(sum string, n int64) error {
 		digest, count = sum, n
 		return nil
 	})
 	for row, err := range warehouse.All(ctx, rows) {
-		if err == nil && check != nil {
-			err = check(row)
-		}
 		if err != nil {
 			return "", 0, err
+		}
+		for i := 0; check != nil && i < len(row); i++ {
+			if err := check(row[i]); err != nil {
+				return "", 0, err
+			}
 		}
 	}
 	return digest, count, nil
@@ -84,6 +86,7 @@ func digestOf(ctx context.Context, rows warehouse.Reader, check func(warehouse.R
 
 // ensureDigest computes a pinned version's digest, unless that is done or its rows are erased.
 func (r *Releases) ensureDigest(ctx context.Context, row *releaseRow, s version.Status) error {
+	// Callers that want the same version wait for one another, so that its rows are read once.
 	key, done := s.Table.ID+"@"+strconv.Itoa(s.Version.Number), make(chan struct{})
 	for {
 		other, busy := r.computing.LoadOrStore(key, done)
@@ -118,7 +121,7 @@ func (r *Releases) ensureDigest(ctx context.Context, row *releaseRow, s version.
 	return err
 }
 
-// ensureDigests goes on past a member that fails, so that the others are protected.
+// ensureDigests computes the missing digests of a release. It continues after a member fails, to protect the others.
 func (r *Releases) ensureDigests(ctx context.Context, row *releaseRow) error {
 	pinned, err := r.pins(ctx, inspector(), row)
 	for _, s := range pinned {
@@ -130,7 +133,7 @@ func (r *Releases) ensureDigests(ctx context.Context, row *releaseRow) error {
 // RecordDigests computes those of a release's digests that are not yet recorded, and returns the
 // release. A change to the rows can be noticed only from then on.
 func (r *Releases) RecordDigests(ctx context.Context, who access.Principal, release catalog.Ref) (Release, error) {
-	_, row, err := r.named(ctx, who, release, access.Read)
+	row, err := r.named(ctx, who, release, access.Read)
 	if err != nil {
 		return Release{}, err
 	}
@@ -140,12 +143,13 @@ func (r *Releases) RecordDigests(ctx context.Context, who access.Principal, rele
 	return r.show(ctx, who, row)
 }
 
-// digestNew is the chore. It tries again only where that could help.
+// digestNew computes missing digests in the background. It retries only temporary errors.
 func (r *Releases) digestNew(ctx context.Context) error {
 	rows, failures := store.Select[releaseRow](ctx, r.db, "NOT digested ORDER BY id")
 	for _, row := range rows {
 		err := r.ensureDigests(ctx, &row)
-		if row.Digested = !passing(ctx, err); row.Digested {
+		if !temporary(ctx, err) {
+			row.Digested = true
 			err = errors.Join(err, r.core.Meta.Lock(ctx, row.Space, func(ctx context.Context) error { return r.db.Save(ctx, &row, "digested") }))
 		}
 		if err != nil {
@@ -155,48 +159,8 @@ func (r *Releases) digestNew(ctx context.Context) error {
 	return failures
 }
 
-// passing tells whether err comes from the moment, and says nothing about the rows.
-func passing(ctx context.Context, err error) bool {
+// temporary reports whether err may go away, and so says nothing about the rows.
+func temporary(ctx context.Context, err error) bool {
 	_, disk := errors.AsType[*fs.PathError](err)
 	return err != nil && (ctx.Err() != nil || disk || errors.Is(err, catalog.ErrUnavailable))
-}
-
-// Erase removes for good the rows that a release has pinned for one table. Every release that pins
-// that version then says so, and keeps its schema, row count and digest. It is for the space's
-// administrators. The last of the Warnings that it returns says where such rows can still be.
-func (r *Releases) Erase(ctx context.Context, who access.Principal, release catalog.Ref, table string) (Release, error) {
-	_, row, err := r.named(ctx, who, release, access.Read)
-	if err != nil {
-		return Release{}, err
-	}
-	if !who.AdminOf(row.Space) {
-		return Release{}, fault.Forbidden("only an administrator of the space erases rows")
-	}
-	pinned, err := r.pins(ctx, who, row)
-	if err != nil {
-		return Release{}, err
-	}
-	s := standingOf(pinned, table)
-	if s == nil {
-		return Release{}, fault.NotFound("%s has no table %s", row.name(), fault.Quote(table))
-	}
-	// Rows that are too damaged to have a digest must still be erasable.
-	if err := r.ensureDigest(ctx, row, *s); passing(ctx, err) {
-		return Release{}, err
-	}
-	if err := r.core.Versions.Erase(ctx, who, s.Table.ID, s.Version.Number); err != nil {
-		return Release{}, err
-	}
-	row.Warnings = append(row.Warnings, leftByErasure(*s))
-	return r.show(ctx, who, row)
-}
-
-// leftByErasure keeps an administrator from taking one version for every copy of its rows.
-func leftByErasure(s version.Status) string {
-	if s.Version.Position > 0 {
-		return fmt.Sprintf("version %d of %s can no longer be read, but no record was removed: a managed table keeps its whole history, "+
-			"which the table, its other versions and their releases still show", s.Version.Number, s.Table.Name)
-	}
-	return fmt.Sprintf("only version %d of %s is erased: rows that are also in another version, as they are if the table accumulates, "+
-		"or in a table built from it, stay in storage and can still be read there", s.Version.Number, s.Table.Name)
 }

@@ -9,6 +9,6 @@
 // from them, still need a grant on their table, and that is checked at each read. The calls that
 // take no principal give only what is published.
 //
-// A pinned version's digest is recorded once, by whichever needs it first, and is never replaced.
+// A pinned version's digest is recorded once, by whichever call needs it first, and is never replaced.
 // An export or download whose rows no longer have that digest fails before its end.
 package release

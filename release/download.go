@@ -8,14 +8,14 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
-	"github.com/vintage-data/vintage/internal/store"
 )
 
-// PublicFile is something of a published release's that anyone can download.
+// PublicFile is a file of a published release, which anyone can download.
 type PublicFile struct {
 	// Name is TABLE.csv, TABLE.parquet, package.csv.zip or package.parquet.zip.
 	Name      string `json:"name"`
@@ -53,36 +53,34 @@ type Download struct {
 // Download prepares, for anyone, one of a publication's [Publication.Files]. While the publication
 // is withdrawn or suspended it is [catalog.ErrForbidden].
 func (r *Releases) Download(ctx context.Context, id, name string) (*Download, error) {
-	p, pinned, err := r.admitPublic(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	row, err := store.Find[releaseRow](ctx, r.db, "id = ?", p.ID)
+	p, pinned, err := r.requirePublished(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	files := p.Files()
 	at := slices.IndexFunc(files, func(f PublicFile) bool { return f.Name == name })
-	if at < 0 || row == nil {
+	if at < 0 {
 		return nil, fault.NotFound("this release has no file %s", fault.Quote(name))
 	}
 	file := files[at]
 	if file.Table != "" {
-		pinned = []version.Status{*standingOf(pinned, file.Table)}
+		pinned = []version.Status{*statusOf(pinned, file.Table)}
 	}
-	e := &Export{r, row, p.Metadata, pinned, file.Format, true, func(ctx context.Context, want version.Want) (*origin.Lease, error) {
-		if _, _, err := r.admitPublic(ctx, id); err != nil {
+	e := &Export{r: r, descriptor: p.descriptor(), members: pinned, format: file.Format, public: true}
+	e.hold = func(ctx context.Context, table catalog.Table) (*origin.Lease, error) {
+		if _, _, err := r.requirePublished(ctx, id); err != nil {
 			return nil, err
 		}
-		return r.core.Versions.HoldUnchecked(ctx, row.Space, want)
-	}}
+		return r.core.Versions.HoldUnchecked(ctx, table.Space, r.pinned(p.ID, table.Name))
+	}
 	if err := e.ready(ctx); err != nil {
 		return nil, err
 	}
 	return &Download{file, p.etag(file), e}, nil
 }
 
-func (r *Releases) admitPublic(ctx context.Context, id string) (Publication, []version.Status, error) {
+// requirePublished returns a publication and its members, unless it is withdrawn or suspended.
+func (r *Releases) requirePublished(ctx context.Context, id string) (Publication, []version.Status, error) {
 	p, pinned, err := r.discloseID(ctx, id)
 	if err == nil && p.State != Published {
 		err = fault.Forbidden("this release is %s. %s", p.State, p.Notice)

@@ -25,7 +25,7 @@ const (
 	Behind Change = "behind"
 )
 
-// Drift is how a member stands now against a release.
+// Drift compares a member's current version with the one that a release pins.
 type Drift struct {
 	Table  string `json:"table"`
 	Change Change `json:"change"`
@@ -34,21 +34,17 @@ type Drift struct {
 	Current int `json:"current,omitempty"`
 }
 
-// Drift says, by name, how each member has moved since a release. It reads no row.
+// Drift says, by name, how each member has changed since a release. It reads no row.
 func (r *Releases) Drift(ctx context.Context, who access.Principal, release catalog.Ref) ([]Drift, error) {
-	d, row, err := r.named(ctx, who, release, access.Read)
+	row, err := r.open(ctx, who, release, access.Read)
 	if err != nil {
 		return nil, err
 	}
-	pinned, err := r.pins(ctx, who, row)
+	members, err := r.currentMembers(ctx, who, row.parent)
 	if err != nil {
 		return nil, err
 	}
-	members, err := r.present(ctx, who, d)
-	if err != nil {
-		return nil, err
-	}
-	return drift(pinned, members), nil
+	return drift(row.members, members), nil
 }
 
 // drift matches tables by id, so a new table with a deleted one's name is another member.
@@ -64,7 +60,8 @@ func drift(pinned, members []version.Status) []Drift {
 			continue
 		}
 		d := &drifts[i]
-		switch d.Current = s.Version.Number; {
+		d.Current = s.Version.Number
+		switch {
 		case d.Current > d.Pinned:
 			d.Change = Ahead
 		case d.Current < d.Pinned:

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strconv"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -32,29 +31,35 @@ const (
 // open. Rows come in the order of their key, or else of all columns, so the same release always
 // gives the same CSV files.
 type Export struct {
-	r        *Releases
-	release  *releaseRow
-	metadata Metadata
-	members  []version.Status
-	format   Format
-	public   bool
-	// hold checks access again, as each table is read.
-	hold func(context.Context, version.Want) (*origin.Lease, error)
+	r *Releases
+	// descriptor lacks the members, which are added as they are written.
+	descriptor datapackage.Descriptor
+	members    []version.Status
+	format     Format
+	public     bool
+	// hold holds a member's pinned version. It checks access again each time.
+	hold func(context.Context, catalog.Table) (*origin.Lease, error)
 }
 
 // Export prepares a release, of which the caller must be able to read every member. The empty
 // format is CSV. A member whose rows were erased is named in the descriptor, and has no file.
 func (r *Releases) Export(ctx context.Context, who access.Principal, release catalog.Ref, format Format) (*Export, error) {
-	if format = cmp.Or(format, CSV); format != CSV && format != Parquet {
+	format = cmp.Or(format, CSV)
+	if format != CSV && format != Parquet {
 		return nil, fault.Invalid("format", "must be csv or parquet")
 	}
-	row, pinned, err := r.readable(ctx, who, release)
+	row, err := r.readable(ctx, who, release)
 	if err != nil {
 		return nil, err
 	}
-	e := &Export{r, row, row.Metadata, pinned, format, false, func(ctx context.Context, want version.Want) (*origin.Lease, error) {
-		return r.core.Versions.Hold(ctx, who, row.Space, want)
-	}}
+	if !slices.ContainsFunc(row.members, func(s version.Status) bool { return !erased(s) }) {
+		return nil, fault.Conflict("an administrator has erased these rows of %s", row.name())
+	}
+	p := Publication{ID: row.ID, Dataset: row.Dataset, Version: row.version(), Metadata: row.Metadata, ReleasedAt: row.CreatedAt.Time()}
+	e := &Export{r: r, descriptor: p.descriptor(), members: row.members, format: format}
+	e.hold = func(ctx context.Context, table catalog.Table) (*origin.Lease, error) {
+		return r.core.Versions.Hold(ctx, who, row.Space, r.pinned(row.ID, table.Name))
+	}
 	if err := e.ready(ctx); err != nil {
 		return nil, err
 	}
@@ -63,9 +68,6 @@ func (r *Releases) Export(ctx context.Context, who access.Principal, release cat
 
 // ready finds, before the first byte, what would otherwise cut a stream short.
 func (e *Export) ready(ctx context.Context) error {
-	if !slices.ContainsFunc(e.members, func(s version.Status) bool { return !erased(s) }) {
-		return fault.Conflict("an administrator has erased these rows of %s", e.release.name())
-	}
 	if err := e.r.wh.Ping(ctx); err != nil {
 		return err
 	}
@@ -74,7 +76,7 @@ func (e *Export) ready(ctx context.Context) error {
 			continue
 		}
 		// Holding a version checks that its rows are all there.
-		lease, err := e.hold(ctx, e.r.pinned(e.release.ID, s.Table.Name))
+		lease, err := e.hold(ctx, s.Table)
 		if err != nil {
 			return err
 		}
@@ -85,7 +87,7 @@ func (e *Export) ready(ctx context.Context) error {
 
 // WriteZip streams the package as a zip. After an error the zip is unfinished, and cannot be opened.
 func (e *Export) WriteZip(ctx context.Context, w io.Writer) error {
-	return datapackage.ToZip(w, e.release.CreatedAt.Time(), func(sink datapackage.Sink) error { return e.write(ctx, sink) })
+	return datapackage.ToZip(w, e.descriptor.Created, func(sink datapackage.Sink) error { return e.write(ctx, sink) })
 }
 
 // WriteFolder writes the package into dir, which it makes if need be. It replaces no file, writes
@@ -95,7 +97,7 @@ func (e *Export) WriteFolder(ctx context.Context, dir string) error {
 }
 
 func (e *Export) write(ctx context.Context, sink datapackage.Sink) error {
-	descriptor := e.descriptor()
+	descriptor := e.descriptor
 	for _, s := range e.members {
 		resource := resourceOf(s)
 		if !erased(s) {
@@ -103,10 +105,11 @@ func (e *Export) write(ctx context.Context, sink datapackage.Sink) error {
 				return err
 			}
 		}
-		var err error
-		if resource.Digest, err = e.r.recorded(ctx, s); err != nil {
+		digest, err := e.r.recorded(ctx, s)
+		if err != nil {
 			return err
 		}
+		resource.Digest = digest
 		if erased(s) {
 			descriptor.Erased = append(descriptor.Erased, resource)
 		} else {
@@ -130,7 +133,7 @@ func (e *Export) writeMember(ctx context.Context, sink datapackage.Sink, resourc
 // rows reads a member in order. At their end it records the digest if there is none, and fails if
 // there is another.
 func (e *Export) rows(ctx context.Context, s version.Status) (warehouse.Reader, error) {
-	lease, err := e.hold(ctx, e.r.pinned(e.release.ID, s.Table.Name))
+	lease, err := e.hold(ctx, s.Table)
 	if err != nil {
 		return nil, err
 	}
@@ -148,13 +151,11 @@ func (e *Export) rows(ctx context.Context, s version.Status) (warehouse.Reader, 
 	})), nil
 }
 
-// version is how a release is cited.
-func (row *releaseRow) version() string { return cmp.Or(row.Label, strconv.Itoa(row.Number)) }
-
-func (e *Export) descriptor() datapackage.Descriptor {
-	m := e.metadata
+// descriptor describes a release in a Data Package, without its members.
+func (p Publication) descriptor() datapackage.Descriptor {
+	m := p.Metadata
 	d := datapackage.Descriptor{
-		Name: e.release.Dataset, ID: e.release.ID, Version: e.release.version(), Created: e.release.CreatedAt.Time(),
+		Name: p.Dataset, ID: p.ID, Version: p.Version, Created: p.ReleasedAt,
 		Title: m.Label, Description: m.Description, Keywords: m.Keywords, Attribution: m.Attribution,
 	}
 	if m.License != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -31,7 +32,7 @@ type ImportOptions struct {
 	Force bool
 }
 
-// ImportPackage makes each file of an export a new version of a landed table, with the same
+// ImportPackage makes each file of an export a new version of an imported table, with the same
 // columns, key and digest. It checks the whole package before it stores anything. If a load then
 // fails, the runs that it returns are those that had succeeded.
 func (r *Releases) ImportPackage(
@@ -40,7 +41,27 @@ func (r *Releases) ImportPackage(
 	return r.importPackage(ctx, who, space, files, nil, opts)
 }
 
-// importPackage takes the zip that the files are in, or nil if they are in none.
+// ImportZip is [Releases.ImportPackage] for a zipped export, which it keeps in a temporary file.
+func (r *Releases) ImportZip(
+	ctx context.Context, who access.Principal, space string, zipped io.Reader, opts ImportOptions,
+) ([]catalog.Run, error) {
+	// Only a member of the space gets to use the disk.
+	if _, err := r.core.Access.Enter(ctx, who, space); err != nil {
+		return nil, err
+	}
+	file, err := datapackage.Spool(zipped, "the package")
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	files, err := datapackage.Unzip(file, file.Size())
+	if err != nil {
+		return nil, err
+	}
+	return r.importPackage(ctx, who, space, files, file.Reader(), opts)
+}
+
+// importPackage imports files. If they come from a zip, zipped reads it, and otherwise it is nil.
 func (r *Releases) importPackage(
 	ctx context.Context, who access.Principal, space string, files fs.FS, zipped io.Reader, opts ImportOptions,
 ) (runs []catalog.Run, _ error) {
@@ -60,7 +81,8 @@ func (r *Releases) importPackage(
 		}
 		imp.Tables = append(imp.Tables, name)
 	}
-	if imp.Options, err = json.Marshal(opts); err != nil {
+	imp.Options, err = json.Marshal(opts)
+	if err != nil {
 		return nil, err
 	}
 	imp.Save = func(w io.Writer) error {
@@ -81,7 +103,33 @@ func (r *Releases) importPackage(
 	return runs, err
 }
 
-// loadPackage makes the tables that are left of an attempt.
+// resumeImport finishes an interrupted import, from the zip and options that it saved.
+func (r *Releases) resumeImport(ctx context.Context, attempt origin.Attempt) error {
+	var opts ImportOptions
+	if err := json.Unmarshal(attempt.Options, &opts); err != nil {
+		return err
+	}
+	file, err := crypt.NewTemp()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := io.Copy(file, attempt.File); err != nil {
+		return err
+	}
+	files, err := datapackage.Unzip(file, file.Size())
+	if err != nil {
+		return err
+	}
+	p, err := datapackage.Open(files)
+	if err != nil {
+		return err
+	}
+	_, err = r.loadPackage(ctx, attempt, p, opts)
+	return err
+}
+
+// loadPackage imports the tables that earlier attempts have not.
 func (r *Releases) loadPackage(
 	ctx context.Context, attempt origin.Attempt, p *datapackage.Package, opts ImportOptions,
 ) (runs []catalog.Run, _ error) {
@@ -113,14 +161,9 @@ func (r *Releases) checkTarget(ctx context.Context, who access.Principal, ref ca
 	return nil
 }
 
-// checkPackage refuses rows that lack their digest, or that this warehouse cannot hold.
+// checkPackage refuses rows that do not match their digest, or that this warehouse cannot hold.
 func (r *Releases) checkPackage(ctx context.Context, p *datapackage.Package) error {
-	checks, err := verifyPackage(ctx, p, func(row warehouse.Row) (err error) {
-		for i := 0; err == nil && i < len(row); i++ {
-			err = r.wh.Check(row[i])
-		}
-		return err
-	})
+	checks, err := verifyPackage(ctx, p, r.wh.Check)
 	if err != nil {
 		return err
 	}

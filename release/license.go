@@ -42,8 +42,8 @@ func Licenses() []License {
 	}
 }
 
-// settle fills in a known license. It takes back the name and URL that it gave, and no others.
-func (l License) settle() (License, error) {
+// normalize checks a license, and fills in the name and URL of a known one. It refuses others for that id.
+func (l License) normalize() (License, error) {
 	var faults fault.List
 	if l.ID == "" {
 		faults.Merge("name", required(l.Name))
@@ -52,7 +52,8 @@ func (l License) settle() (License, error) {
 	}
 	var ids []string
 	for _, known := range Licenses() {
-		if ids = append(ids, known.ID); !strings.EqualFold(known.ID, l.ID) {
+		ids = append(ids, known.ID)
+		if !strings.EqualFold(known.ID, l.ID) {
 			continue
 		}
 		if l.Name != "" && l.Name != known.Name {
@@ -63,5 +64,6 @@ func (l License) settle() (License, error) {
 		}
 		return known, faults.Err()
 	}
-	return l, fault.Invalid("id", "%s is not a known license: give a name and a url instead, or choose from %s", fault.Quote(l.ID), strings.Join(ids, ", "))
+	return l, fault.Invalid("id", "%s is not a known license: give a name and a url instead, or choose from %s",
+		fault.Quote(l.ID), strings.Join(ids, ", "))
 }

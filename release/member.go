@@ -16,7 +16,7 @@ import (
 
 const maxMembers = 1000
 
-// Member is a table of a dataset, as it now stands.
+// Member is a table of a dataset, in its present state.
 type Member struct {
 	Table  string `json:"table"`
 	Origin string `json:"origin"`
@@ -26,10 +26,6 @@ type Member struct {
 	Version int `json:"version"`
 	// Readable tells whether the caller may read its rows.
 	Readable bool `json:"readable"`
-}
-
-func memberOf(s version.Status) Member {
-	return Member{s.Table.Name, s.Table.Origin, s.Table.State, s.Version.Number, s.Readable}
 }
 
 // Obstacle is why a table cannot be added to a dataset, or released.
@@ -51,7 +47,8 @@ type Candidate struct {
 	Reason   string   `json:"reason,omitempty"`
 }
 
-func judge(s version.Status) Candidate {
+// candidateOf says whether a table can be a member, and if not why.
+func candidateOf(s version.Status) Candidate {
 	switch name := s.Table.Name; {
 	case s.Table.Access == access.None:
 		return Candidate{name, Unreadable, "you cannot read " + name + ": ask its owner, " + s.Table.Owner}
@@ -70,7 +67,7 @@ func judge(s version.Status) Candidate {
 	}
 }
 
-// candidate also returns the table's id, if the caller can see it.
+// candidate is candidateOf for a table by name. It also returns the table's id, if the caller can see it.
 func (r *Releases) candidate(ctx context.Context, who access.Principal, ref catalog.Ref) (Candidate, string, error) {
 	table, err := r.cat.Table(ctx, who, ref)
 	if errors.Is(err, catalog.ErrNotFound) {
@@ -79,11 +76,11 @@ func (r *Releases) candidate(ctx context.Context, who access.Principal, ref cata
 	if err != nil {
 		return Candidate{}, "", err
 	}
-	standings, err := r.core.Versions.Inspect(ctx, who, ref.Space, []string{table.ID})
+	statuses, err := r.core.Versions.Inspect(ctx, who, ref.Space, []string{table.ID})
 	if err != nil {
 		return Candidate{}, "", err
 	}
-	return judge(standings[0]), table.ID, nil
+	return candidateOf(statuses[0]), table.ID, nil
 }
 
 // Candidates says of each table whether the caller could add it to a dataset, and if not why.
@@ -108,11 +105,12 @@ func checkMemberCount(count int) error {
 	return nil
 }
 
-func standingOf(standings []version.Status, table string) *version.Status {
+// statusOf finds a table by name, or returns nil.
+func statusOf(statuses []version.Status, table string) *version.Status {
 	name := naming.Name(table)
-	for i := range standings {
-		if standings[i].Table.Name == name {
-			return &standings[i]
+	for i := range statuses {
+		if statuses[i].Table.Name == name {
+			return &statuses[i]
 		}
 	}
 	return nil
@@ -141,7 +139,7 @@ func (r *Releases) resolveMembers(
 	ids := make([]string, len(names))
 	for i, name := range names {
 		var c Candidate
-		old := standingOf(present, name)
+		old := statusOf(present, name)
 		if old == nil || old.Table.State == catalog.Deleted && reused == replaceDeleted {
 			if c, ids[i], err = r.candidate(ctx, who, catalog.Ref{Space: d.Space, Name: name}); err != nil {
 				return nil, err
@@ -180,14 +178,15 @@ func (r *Releases) reusedNames(ctx context.Context, who access.Principal, datase
 // AddMembers adds all of the tables, or none and says for each why it cannot be added. A table
 // replaces a deleted member of its name. It takes edit access.
 func (r *Releases) AddMembers(ctx context.Context, who access.Principal, dataset catalog.Ref, tables ...string) (Dataset, error) {
-	return r.changeMembers(ctx, who, dataset, "added ", tables, func(ctx context.Context, d *datasetRow, present []version.Status) error {
+	detail := "added " + strings.Join(tables, ", ")
+	return r.changeMembers(ctx, who, dataset, detail, func(ctx context.Context, d *datasetRow, present []version.Status) error {
 		var faults fault.List
 		ids, err := r.resolveMembers(ctx, who, d, tables, replaceDeleted, &faults)
 		if err := cmp.Or(err, faults.Err()); err != nil {
 			return err
 		}
 		for i, id := range ids {
-			if old := standingOf(present, tables[i]); old != nil {
+			if old := statusOf(present, tables[i]); old != nil {
 				d.Members[slices.Index(d.Members, old.Table.ID)] = id
 			} else {
 				d.Members = append(d.Members, id)
@@ -200,8 +199,8 @@ func (r *Releases) AddMembers(ctx context.Context, who access.Principal, dataset
 // RemoveMember takes a table out of a dataset. Releases keep it, and those with whom it was shared
 // through the dataset keep only that. It takes edit access.
 func (r *Releases) RemoveMember(ctx context.Context, who access.Principal, dataset catalog.Ref, table string) (Dataset, error) {
-	return r.changeMembers(ctx, who, dataset, "removed ", []string{table}, func(_ context.Context, d *datasetRow, present []version.Status) error {
-		old := standingOf(present, table)
+	return r.changeMembers(ctx, who, dataset, "removed "+table, func(_ context.Context, d *datasetRow, present []version.Status) error {
+		old := statusOf(present, table)
 		if old == nil {
 			return fault.NotFound("%s has no member %s", d.resource.Name, fault.Quote(table))
 		}
@@ -210,21 +209,32 @@ func (r *Releases) RemoveMember(ctx context.Context, who access.Principal, datas
 	})
 }
 
-func (r *Releases) changeMembers(ctx context.Context, who access.Principal, ref catalog.Ref, verb string, tables []string,
-	edit func(context.Context, *datasetRow, []version.Status) error) (changed Dataset, err error) {
+// changeMembers lets edit change a dataset's members, and saves a revision if it did. The detail is for the audit log.
+func (r *Releases) changeMembers(
+	ctx context.Context, who access.Principal, ref catalog.Ref, detail string, edit func(context.Context, *datasetRow, []version.Status) error,
+) (changed Dataset, err error) {
 	err = r.withDataset(ctx, who, ref, access.Edit, func(ctx context.Context, d *datasetRow) error {
 		present, err := r.core.Versions.Inspect(ctx, who, d.Space, d.Members)
 		if err != nil {
 			return err
 		}
 		before := slices.Clone(d.Members)
-		if err = edit(ctx, d, present); err == nil && !slices.Equal(before, d.Members) {
-			err = r.update(ctx, who, d, before, verb+naming.Storable(strings.Join(tables, ", ")))
+		if err := edit(ctx, d, present); err != nil {
+			return err
 		}
-		if err == nil {
-			changed, err = r.showDataset(ctx, who, d)
+		if !slices.Equal(before, d.Members) {
+			if err := r.update(ctx, who, d, before, naming.Storable(detail)); err != nil {
+				return err
+			}
 		}
+		changed, err = r.showDataset(ctx, who, d)
 		return err
 	})
 	return changed, err
+}
+
+// currentMembers returns a dataset's members, without those deleted for good.
+func (r *Releases) currentMembers(ctx context.Context, who access.Principal, d *datasetRow) ([]version.Status, error) {
+	statuses, err := r.core.Versions.Inspect(ctx, who, d.Space, d.Members)
+	return slices.DeleteFunc(statuses, func(s version.Status) bool { return s.Table.State == catalog.Deleted }), err
 }

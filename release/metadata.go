@@ -21,7 +21,7 @@ const (
 	maxProseBytes = 20_000
 )
 
-// Metadata is what a stranger needs to know of a dataset.
+// Metadata is what someone outside the team needs to know about a dataset.
 type Metadata struct {
 	// Label is its title.
 	Label       string   `json:"label,omitempty"`
@@ -62,8 +62,8 @@ type Link struct {
 	URL   string `json:"url"`
 }
 
-// settle checks the metadata, and returns a copy with what follows from it filled in.
-func (m Metadata) settle(faults *fault.List) Metadata {
+// normalize checks the metadata, and returns a copy with what follows from it filled in.
+func (m Metadata) normalize(faults *fault.List) Metadata {
 	faults.Merge("", naming.CheckText("label", m.Label, maxShortBytes))
 	faults.Merge("", naming.CheckText("description", m.Description, maxProseBytes))
 	faults.Merge("", naming.CheckText("attribution", m.Attribution, maxProseBytes))
@@ -73,7 +73,7 @@ func (m Metadata) settle(faults *fault.List) Metadata {
 		return m
 	}
 	if m.License != nil {
-		license, err := m.License.settle()
+		license, err := m.License.normalize()
 		faults.Merge("license", err)
 		m.License = &license
 	}
@@ -82,7 +82,7 @@ func (m Metadata) settle(faults *fault.List) Metadata {
 	}
 	m.Creators = slices.Clone(m.Creators)
 	for i := range m.Creators {
-		faults.Merge(fault.Index("creators", i), m.Creators[i].settle())
+		faults.Merge(fault.Index("creators", i), m.Creators[i].normalize())
 	}
 	for i, link := range m.Links {
 		faults.Merge(fault.Index("links", i), naming.CheckText("title", link.Title, maxShortBytes))
@@ -95,7 +95,7 @@ func (m Metadata) settle(faults *fault.List) Metadata {
 	return m
 }
 
-// equal takes an empty list for a missing one, as storing it does.
+// equal treats an empty list like a missing one, as storing it does.
 func (m Metadata) equal(other Metadata) bool {
 	// Text and lists of text cannot fail to encode.
 	a, _ := json.Marshal(m)
@@ -103,7 +103,7 @@ func (m Metadata) equal(other Metadata) bool {
 	return bytes.Equal(a, b)
 }
 
-func (c *Creator) settle() error {
+func (c *Creator) normalize() error {
 	var faults fault.List
 	faults.Merge("name", required(c.Name))
 	switch c.Kind {

@@ -20,7 +20,7 @@ import (
 // against their digest. So they are checked once, and the file's SHA-256 is kept beside the digest:
 // a later file with that hash has those rows. A file with any other is checked again.
 
-// engineRows is the size from which that pays.
+// engineRows is the number of rows from which the engine writes the file.
 const engineRows = 100_000
 
 func suitsEngine(wh *warehouse.Warehouse, v catalog.Version) bool {
@@ -33,7 +33,7 @@ func (e *Export) writeByEngine(ctx context.Context, sink datapackage.Sink, resou
 	if e.format != Parquet || e.public || !suitsEngine(e.r.wh, s.Version) {
 		return errors.ErrUnsupported
 	}
-	lease, err := e.hold(ctx, e.r.pinned(e.release.ID, s.Table.Name))
+	lease, err := e.hold(ctx, s.Table)
 	if err != nil {
 		return err
 	}
@@ -54,15 +54,17 @@ func (r *Releases) digestWithFile(lease *origin.Lease, s version.Status) error {
 	if err != nil || sorts {
 		return cmp.Or(err, errors.ErrUnsupported)
 	}
-	return r.copyChecked(lease, s, q, nowhere{}, &datapackage.Resource{})
+	return r.copyChecked(lease, s, q, discardSink{}, &datapackage.Resource{})
 }
 
-type nowhere struct{}
+type discardSink struct{}
 
-func (nowhere) Create(string) (io.Writer, error) { return io.Discard, nil }
+func (discardSink) Create(string) (io.Writer, error) { return io.Discard, nil }
 
-// copyChecked adds a file of q, which reads the lease's table, and then fails unless that has its digest.
-func (r *Releases) copyChecked(lease *origin.Lease, s version.Status, q warehouse.Query, sink datapackage.Sink, resource *datapackage.Resource) error {
+// copyChecked writes q, which reads the lease's table, to a file. It then fails unless the rows have their digest.
+func (r *Releases) copyChecked(
+	lease *origin.Lease, s version.Status, q warehouse.Query, sink datapackage.Sink, resource *datapackage.Resource,
+) error {
 	ctx, relation := lease.Context(), lease.Sources[0].Relation
 	if blank, err := r.hasBlanks(ctx, relation, s.Version.Key); err != nil || blank {
 		return cmp.Or(err, errors.ErrUnsupported)
@@ -74,13 +76,13 @@ func (r *Releases) copyChecked(lease *origin.Lease, s version.Status, q warehous
 	if err := cmp.Or(resource.AddParquet(ctx, sink, file), file.Close()); err != nil {
 		return err
 	}
-	return r.vouch(ctx, s, relation, resource.Hash)
+	return r.checkFile(ctx, s, relation, resource.Hash)
 }
 
-// vouch checks the rows that a file was just made of, unless a file with its hash was checked before.
-func (r *Releases) vouch(ctx context.Context, s version.Status, relation warehouse.Relation, hash string) error {
-	const version = " WHERE table_id = ? AND version = ?"
-	known, err := store.Query[string](ctx, r.db, "SELECT parquet_hash FROM vintage_digests"+version, s.Table.ID, s.Version.Number)
+// checkFile checks the rows that a file was just made of, unless a file with its hash was checked before.
+func (r *Releases) checkFile(ctx context.Context, s version.Status, relation warehouse.Relation, hash string) error {
+	const where = " WHERE table_id = ? AND version = ?"
+	known, err := store.Query[string](ctx, r.db, "SELECT parquet_hash FROM vintage_digests"+where, s.Table.ID, s.Version.Number)
 	if err != nil || len(known) > 0 && known[0] == hash {
 		return err
 	}
@@ -96,7 +98,7 @@ func (r *Releases) vouch(ctx context.Context, s version.Status, relation warehou
 		return err
 	}
 	return r.core.Meta.Lock(ctx, s.Table.Space, func(ctx context.Context) error {
-		_, err := r.db.Exec(ctx, "UPDATE vintage_digests SET parquet_hash = ?"+version, hash, s.Table.ID, s.Version.Number)
+		_, err := r.db.Exec(ctx, "UPDATE vintage_digests SET parquet_hash = ?"+where, hash, s.Table.ID, s.Version.Number)
 		return err
 	})
 }

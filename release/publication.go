@@ -64,10 +64,11 @@ func (p Publication) Citation(address string) string {
 	for i, c := range p.Metadata.Creators {
 		names[i] = c.Name
 	}
-	return fmt.Sprintf("%s (%d). %s (version %s) [Data set]. %s", strings.Join(names, "; "), p.PublishedAt.Year(), p.Title(), p.Version, address)
+	creators := strings.Join(names, "; ")
+	return fmt.Sprintf("%s (%d). %s (version %s) [Data set]. %s", creators, p.PublishedAt.Year(), p.Title(), p.Version, address)
 }
 
-// public is the publication as a notice. Only [Releases.disclose] says more.
+// public is the publication as if it were withdrawn. Only [Releases.disclose] shows more.
 func (p *publicationRow) public() Publication {
 	return Publication{
 		ID: p.ID, State: Withdrawn, Dataset: p.Dataset, Version: p.Version, Notice: p.Notice,
@@ -76,8 +77,8 @@ func (p *publicationRow) public() Publication {
 	}
 }
 
-// disclose is the one gate to the public, passed at each read. It returns the members only if they
-// can be read.
+// disclose decides what the public sees of a release, and every public read calls it. It returns the
+// members only if they can be read.
 func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publication, []version.Status, error) {
 	p := row.public()
 	if row.WithdrawnAt != 0 {
@@ -97,7 +98,8 @@ func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publicati
 		if err != nil {
 			return Publication{}, nil, err
 		}
-		p.Tables = append(p.Tables, PublicTable{s.Table.Name, resourceOf(s).Description, s.Version.Columns, s.Version.Key, s.Version.Rows, digest, erased(s)})
+		v := s.Version
+		p.Tables = append(p.Tables, PublicTable{s.Table.Name, resourceOf(s).Description, v.Columns, v.Key, v.Rows, digest, erased(s)})
 	}
 	return p, pinned, nil
 }
@@ -127,10 +129,15 @@ func (r *Releases) Publications(ctx context.Context, page catalog.Paging) (catal
 		return catalog.Page[Publication]{}, err
 	}
 	rows, err := store.Select[publicationRow](ctx, r.db, "withdrawn_at = 0 AND id > ? ORDER BY id LIMIT ?", window.After, window.Fetch())
+	if err != nil {
+		return catalog.Page[Publication]{}, err
+	}
 	found := paging.Fill(window, rows, func(p *publicationRow) string { return p.ID }, (*publicationRow).public)
-	for i := 0; err == nil && i < len(found.Items); i++ {
-		found.Items[i], _, err = r.disclose(ctx, &rows[i])
+	for i := range found.Items {
+		if found.Items[i], _, err = r.disclose(ctx, &rows[i]); err != nil {
+			return catalog.Page[Publication]{}, err
+		}
 	}
 	found.Items = slices.DeleteFunc(found.Items, func(p Publication) bool { return p.State != Published })
-	return found, err
+	return found, nil
 }

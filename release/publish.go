@@ -63,7 +63,7 @@ func (r *Releases) Publish(ctx context.Context, who access.Principal, release ca
 		case err != nil:
 			return err
 		case p.PublishedAt == 0:
-			p.PublishedAt = store.At(r.core.Meta.Now())
+			p.PublishedAt = r.core.Meta.Stamp()
 			err = r.db.Insert(ctx, p)
 		case p.WithdrawnAt == 0:
 			return nil
@@ -84,22 +84,16 @@ func (r *Releases) Publish(ctx context.Context, who access.Principal, release ca
 
 // publishable returns a release with its publication, which is unsaved if it has no PublishedAt.
 func (r *Releases) publishable(ctx context.Context, who access.Principal, ref catalog.Ref) (*releaseRow, *publicationRow, error) {
-	d, row, err := r.named(ctx, who, ref, access.Manage)
-	if err != nil {
-		return nil, nil, err
-	}
-	pinned, err := r.pins(ctx, who, row)
+	row, err := r.open(ctx, who, ref, access.Manage)
 	if err != nil {
 		return nil, nil, err
 	}
 	var reasons []string
-	for _, s := range pinned {
+	for _, s := range row.members {
 		if !manages(s) {
 			reasons = append(reasons, "you need manage access to "+s.Table.Name+" to publish it: ask its owner, "+s.Table.Owner)
-		} else if s.Restricted {
-			reasons = append(reasons, judge(s).Reason)
-		} else if !s.Readable {
-			reasons = append(reasons, s.Table.Name+" is built from a private table that you cannot read")
+		} else if s.Restricted || !s.Readable {
+			reasons = append(reasons, candidateOf(s).Reason)
 		}
 	}
 	if len(reasons) > 0 {
@@ -109,8 +103,9 @@ func (r *Releases) publishable(ctx context.Context, who access.Principal, ref ca
 	if err != nil || p != nil {
 		return row, p, err
 	}
-	metadata, err := publicMetadata(row.Metadata, d.Metadata)
-	return row, &publicationRow{ID: row.ID, Space: row.Space, Dataset: row.Dataset, Version: row.version(), Metadata: metadata, ReleasedAt: row.CreatedAt}, err
+	p = &publicationRow{ID: row.ID, Space: row.Space, Dataset: row.Dataset, Version: row.version(), ReleasedAt: row.CreatedAt}
+	p.Metadata, err = publicMetadata(row.Metadata, row.parent.Metadata)
+	return row, p, err
 }
 
 func manages(s version.Status) bool { return s.Table.Access == access.Manage }
@@ -141,21 +136,18 @@ func publicMetadata(m, now Metadata) (Metadata, error) {
 
 // Withdraw ends public reading of a release. Its address then shows the citation and the notice,
 // which is public. It takes manage access to the dataset, or to any member.
-func (r *Releases) Withdraw(ctx context.Context, who access.Principal, release catalog.Ref, notice string) (withdrawn Publication, err error) {
+func (r *Releases) Withdraw(ctx context.Context, who access.Principal, release catalog.Ref, notice string) (Publication, error) {
 	if err := naming.CheckText("notice", notice, maxProseBytes); err != nil {
 		return Publication{}, err
 	}
-	err = r.core.Meta.Lock(ctx, release.Space, func(ctx context.Context) error {
-		d, row, err := r.named(ctx, who, release, access.Read)
+	var withdrawn Publication
+	err := r.core.Meta.Lock(ctx, release.Space, func(ctx context.Context) error {
+		row, err := r.open(ctx, who, release, access.Read)
 		if err != nil {
 			return err
 		}
-		pinned, err := r.pins(ctx, who, row)
-		if err != nil {
-			return err
-		}
-		if d.resource.Access != access.Manage && !slices.ContainsFunc(pinned, manages) {
-			return fault.Forbidden("you need manage access to the dataset or to a member: ask %s", d.resource.Owner)
+		if dataset := row.parent.resource; dataset.Access != access.Manage && !slices.ContainsFunc(row.members, manages) {
+			return fault.Forbidden("you need manage access to the dataset or to a member: ask %s", dataset.Owner)
 		}
 		p, err := r.publication(ctx, row.ID)
 		if err != nil {
@@ -164,7 +156,7 @@ func (r *Releases) Withdraw(ctx context.Context, who access.Principal, release c
 		if p == nil {
 			return fault.Conflict("%s is not published", row.name())
 		}
-		p.WithdrawnAt, p.Notice = cmp.Or(p.WithdrawnAt, store.At(r.core.Meta.Now())), cmp.Or(notice, p.Notice, "Its publisher has withdrawn it.")
+		p.WithdrawnAt, p.Notice = cmp.Or(p.WithdrawnAt, r.core.Meta.Stamp()), cmp.Or(notice, p.Notice, "Its publisher has withdrawn it.")
 		if err := r.db.Save(ctx, p); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"math"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/jsonomit"
@@ -24,7 +24,7 @@ import (
 
 const latest = "latest"
 
-// Release is a dataset frozen.
+// Release is a dataset with each member pinned at one version. It never changes.
 type Release struct {
 	// ID is also the last part of its address, once it is published.
 	ID      string `json:"id"`
@@ -63,7 +63,7 @@ type Pin struct {
 
 	Columns warehouse.Schema `json:"columns,omitempty"`
 	Key     []string         `json:"key,omitempty"`
-	// Definition is left out for a mere reader when it names a table that they cannot see.
+	// Definition is left out if the caller has only read access, and it names a table that they cannot see.
 	Definition json.RawMessage `json:"definition,omitempty"`
 	Inputs     []catalog.Input `json:"inputs,omitempty"`
 }
@@ -89,9 +89,16 @@ type releaseRow struct {
 	Digested  bool
 	Author    string
 	CreatedAt store.Instant
+
+	parent *datasetRow
+	// members is set by [Releases.open], as its caller sees them.
+	members []version.Status
 }
 
 func (row *releaseRow) name() string { return row.Dataset + "@" + strconv.Itoa(row.Number) }
+
+// version is how a release is cited.
+func (row *releaseRow) version() string { return cmp.Or(row.Label, strconv.Itoa(row.Number)) }
 
 func (row *releaseRow) public() Release {
 	return Release{
@@ -100,7 +107,7 @@ func (row *releaseRow) public() Release {
 	}
 }
 
-// inspector sees every table. It is for questions about tables, and never reads a row.
+// inspector is a principal that sees every table. It is for questions about tables, and never reads a row.
 func inspector() access.Principal { return access.Principal{ID: "release", Admin: true} }
 
 func erased(s version.Status) bool { return s.Version.State == catalog.Erased }
@@ -131,7 +138,7 @@ func (r *Releases) show(ctx context.Context, who access.Principal, row *releaseR
 		} else {
 			pin.Rows, pin.RowsWithheld = catalog.Withheld, true
 		}
-		if all := standingOf(whole, pin.Table); all != nil && s.Table.Access != access.None {
+		if all := statusOf(whole, pin.Table); all != nil && s.Table.Access != access.None {
 			pin.Columns, pin.Key, pin.Inputs = s.Version.Columns, s.Version.Key, s.Version.Inputs
 			if s.Table.Access.Includes(access.Edit) || len(pin.Inputs) == len(all.Version.Inputs) {
 				pin.Definition = s.Definition
@@ -143,18 +150,28 @@ func (r *Releases) show(ctx context.Context, who access.Principal, row *releaseR
 	return release, err
 }
 
-// named finds DATASET@LABEL, DATASET@NUMBER or DATASET@latest.
-func (r *Releases) named(ctx context.Context, who access.Principal, ref catalog.Ref, need access.Level) (*datasetRow, *releaseRow, error) {
+// named finds DATASET@LABEL, DATASET@NUMBER or DATASET@latest, if who has the access to the dataset that is needed.
+func (r *Releases) named(ctx context.Context, who access.Principal, ref catalog.Ref, need access.Level) (*releaseRow, error) {
 	name, which := naming.SplitRelease(ref.Name)
 	if which == "" {
-		return nil, nil, fault.Invalid("release", "%s does not name a release: write DATASET@LABEL, DATASET@NUMBER or DATASET@latest", fault.Quote(ref.Name))
+		return nil, fault.Invalid("release", "%s does not name a release: write DATASET@LABEL, DATASET@NUMBER or DATASET@latest",
+			fault.Quote(ref.Name))
 	}
 	d, err := r.find(ctx, who, catalog.Ref{Space: ref.Space, Name: name}, need)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	row, err := r.releaseOf(ctx, d, which)
-	return d, row, err
+	return r.releaseOf(ctx, d, which)
+}
+
+// open is named, and also reads the release's members.
+func (r *Releases) open(ctx context.Context, who access.Principal, ref catalog.Ref, need access.Level) (*releaseRow, error) {
+	row, err := r.named(ctx, who, ref, need)
+	if err != nil {
+		return nil, err
+	}
+	row.members, err = r.pins(ctx, who, row)
+	return row, err
 }
 
 // releaseOf finds a release by label, by number or as latest.
@@ -166,15 +183,16 @@ func (r *Releases) releaseOf(ctx context.Context, d *datasetRow, which string) (
 		}
 		row, err = store.Find[releaseRow](ctx, r.db, "dataset_id = ? AND (number = ? OR label = ?)", d.ID, number, which)
 	}
-	if err == nil && row == nil {
-		err = fault.NotFound("%s has no release %s", d.resource.Name, fault.Quote(which))
+	if row == nil {
+		return nil, cmp.Or(err, fault.NotFound("%s has no release %s", d.resource.Name, fault.Quote(which)))
 	}
-	return row, err
+	row.parent = d
+	return row, nil
 }
 
 // Release returns the release that ref names, as DATASET@LABEL, DATASET@NUMBER or DATASET@latest.
 func (r *Releases) Release(ctx context.Context, who access.Principal, ref catalog.Ref) (Release, error) {
-	_, row, err := r.named(ctx, who, ref, access.Read)
+	row, err := r.named(ctx, who, ref, access.Read)
 	if err != nil {
 		return Release{}, err
 	}
@@ -182,55 +200,27 @@ func (r *Releases) Release(ctx context.Context, who access.Principal, ref catalo
 }
 
 // Releases lists a dataset's releases, newest first.
-func (r *Releases) Releases(ctx context.Context, who access.Principal, dataset catalog.Ref, page catalog.Paging) (catalog.Page[Release], error) {
+func (r *Releases) Releases(
+	ctx context.Context, who access.Principal, dataset catalog.Ref, page catalog.Paging,
+) (none catalog.Page[Release], _ error) {
 	d, err := r.find(ctx, who, dataset, access.Read)
 	if err != nil {
-		return catalog.Page[Release]{}, err
+		return none, err
 	}
 	window, err := paging.Open(page, math.MaxInt)
 	if err != nil {
-		return catalog.Page[Release]{}, err
+		return none, err
 	}
-	rows, err := store.Select[releaseRow](ctx, r.db, "dataset_id = ? AND number < ? ORDER BY number DESC LIMIT ?", d.ID, window.After, window.Fetch())
+	const where = "dataset_id = ? AND number < ? ORDER BY number DESC LIMIT ?"
+	rows, err := store.Select[releaseRow](ctx, r.db, where, d.ID, window.After, window.Fetch())
+	if err != nil {
+		return none, err
+	}
 	releases := paging.Fill(window, rows, func(row *releaseRow) int { return row.Number }, (*releaseRow).public)
-	for i := 0; err == nil && i < len(releases.Items); i++ {
-		err = r.addPublishing(ctx, &releases.Items[i])
-	}
-	return releases, err
-}
-
-// Query runs q over the members of a release, such as "sales@2026-q1", as they were pinned. It can
-// name no other table.
-func (r *Releases) Query(ctx context.Context, who access.Principal, release string, q catalog.Query) (warehouse.Reader, error) {
-	_, row, err := r.named(ctx, who, catalog.Ref{Space: q.Space, Name: release}, access.Read)
-	if err != nil {
-		return nil, err
-	}
-	return r.core.Versions.Query(ctx, who, q, r.core.Names.Pinned(row.ID))
-}
-
-// readable finds a release, and its members if who may read the rows of them all.
-func (r *Releases) readable(ctx context.Context, who access.Principal, ref catalog.Ref) (*releaseRow, []version.Status, error) {
-	_, row, err := r.named(ctx, who, ref, access.Read)
-	if err != nil {
-		return nil, nil, err
-	}
-	pinned, err := r.pins(ctx, who, row)
-	if err != nil {
-		return nil, nil, err
-	}
-	var reasons []string
-	for _, s := range pinned {
-		switch t := s.Table; {
-		case s.Readable:
-		case s.Restricted && !t.Restricted:
-			reasons = append(reasons, judge(s).Reason)
-		default:
-			reasons = append(reasons, authz.UnreadablePin(t.ID, t.Name, t.Owner, t.Restricted, t.State == catalog.Deleted))
+	for i := range releases.Items {
+		if err := r.addPublishing(ctx, &releases.Items[i]); err != nil {
+			return none, err
 		}
 	}
-	if len(reasons) > 0 {
-		return nil, nil, fault.Forbidden("%s", strings.Join(reasons, "\n"))
-	}
-	return row, pinned, nil
+	return releases, nil
 }

@@ -15,57 +15,6 @@ import (
 // KindDataset is the kind of resource that a dataset is, in the catalog's calls about access.
 const KindDataset catalog.Kind = "dataset"
 
-var migrations = []string{`
-CREATE TABLE vintage_datasets (
-	id TEXT PRIMARY KEY,
-	space TEXT NOT NULL,
-	metadata TEXT NOT NULL,
-	members TEXT,
-	latest BIGINT NOT NULL,
-	created_at BIGINT NOT NULL,
-	updated_at BIGINT NOT NULL);
-CREATE TABLE vintage_releases (
-	id TEXT PRIMARY KEY,
-	space TEXT NOT NULL,
-	dataset_id TEXT NOT NULL,
-	dataset TEXT NOT NULL,
-	number BIGINT NOT NULL,
-	label TEXT NOT NULL,
-	metadata TEXT NOT NULL,
-	warnings TEXT,
-	digested BOOLEAN NOT NULL,
-	author TEXT NOT NULL,
-	created_at BIGINT NOT NULL,
-	UNIQUE (dataset_id, number));
-CREATE UNIQUE INDEX vintage_releases_label ON vintage_releases (dataset_id, label) WHERE label <> '';
-CREATE INDEX vintage_releases_undigested ON vintage_releases (id) WHERE NOT digested;
-CREATE TABLE vintage_digests (
-	table_id TEXT NOT NULL,
-	version BIGINT NOT NULL,
-	space TEXT NOT NULL,
-	digest TEXT NOT NULL,
-	parquet_hash TEXT NOT NULL DEFAULT '',
-	PRIMARY KEY (table_id, version));
-CREATE TABLE vintage_publications (
-	id TEXT PRIMARY KEY,
-	space TEXT NOT NULL,
-	dataset TEXT NOT NULL,
-	version TEXT NOT NULL,
-	metadata TEXT NOT NULL,
-	released_at BIGINT NOT NULL,
-	published_at BIGINT NOT NULL,
-	withdrawn_at BIGINT NOT NULL,
-	notice TEXT NOT NULL)`, `
-ALTER TABLE vintage_datasets ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
-ALTER TABLE vintage_datasets ADD COLUMN private BOOLEAN NOT NULL DEFAULT false;
-
-CREATE TABLE vintage_deleted_datasets (
-	space TEXT NOT NULL,
-	name TEXT NOT NULL,
-	revision BIGINT NOT NULL,
-	PRIMARY KEY (space, name, revision))`,
-}
-
 // Releases keeps a catalog's datasets and releases. It is safe for concurrent use.
 type Releases struct {
 	cat  *catalog.Catalog
@@ -91,7 +40,7 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Releases, error) {
 	return r, nil
 }
 
-// deleteSpace leaves only a notice at each address that was published.
+// deleteSpace deletes a space's datasets and releases. Each address that was published keeps a notice.
 func (r *Releases) deleteSpace(ctx context.Context, space string) error {
 	for _, table := range []string{"vintage_digests", "vintage_releases", "vintage_datasets", "vintage_deleted_datasets"} {
 		if _, err := r.db.Exec(ctx, "DELETE FROM "+table+" WHERE space = ?", space); err != nil {
@@ -99,6 +48,15 @@ func (r *Releases) deleteSpace(ctx context.Context, space string) error {
 		}
 	}
 	_, err := r.db.Exec(ctx, "UPDATE vintage_publications SET withdrawn_at = ?, notice = ? WHERE space = ? AND withdrawn_at = 0",
-		store.At(r.core.Meta.Now()), "Its publisher has deleted it.", space)
+		r.core.Meta.Stamp(), "Its publisher has deleted it.", space)
 	return err
+}
+
+// holderName names a release as DATASET@LABEL, given the id under which it holds its pins.
+func (r *Releases) holderName(ctx context.Context, holder string) (string, error) {
+	row, err := store.Find[releaseRow](ctx, r.db, "id = ?", holder)
+	if err != nil || row == nil {
+		return "", err
+	}
+	return row.Dataset + "@" + row.Label, nil
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// ShareOptions let a caller look before sharing, and then share just that.
+// ShareOptions let a caller preview a share, and then share exactly what the preview showed.
 type ShareOptions struct {
 	// DryRun says what would open, and opens nothing.
 	DryRun bool `json:"dry_run,omitempty" query:"dry_run" doc:"Say what would open, and open nothing."`
@@ -104,7 +104,7 @@ func (s *sharer) shareDataset(ctx context.Context, ref catalog.Ref) error {
 	if err != nil {
 		return err
 	}
-	members, err := s.present(ctx, s.who, d)
+	members, err := s.currentMembers(ctx, s.who, d)
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (s *sharer) obstacle(member version.Status) string {
 	if member.Table.Owner != s.who.ID {
 		return member.Table.Name + " is for its owner, " + member.Table.Owner + ", to share"
 	}
-	return judge(member).Reason
+	return candidateOf(member).Reason
 }
 
 func (s *sharer) shareMember(ctx context.Context, d *datasetRow, member version.Status) error {
@@ -144,31 +144,27 @@ func (s *sharer) shareMember(ctx context.Context, d *datasetRow, member version.
 		return nil
 	}
 	made, err := s.core.Access.ShareTable(ctx, s.who, d.ID, member.Table.ID)
-	s.record(pinnedTable{Table: member.Table}, made)
+	s.addOpenings(pinnedTable{Table: member.Table}, made)
 	return err
 }
 
 func (s *sharer) shareRelease(ctx context.Context, ref catalog.Ref) error {
-	d, row, err := s.named(ctx, s.who, ref, access.Manage)
+	row, err := s.open(ctx, s.who, ref, access.Manage)
 	if err != nil {
 		return err
 	}
-	pins, err := s.pins(ctx, s.who, row)
+	all, err := s.pinnedTables(ctx, s.who, row.parent)
 	if err != nil {
 		return err
 	}
-	all, err := s.pinnedTables(ctx, s.who, d)
-	if err != nil {
-		return err
-	}
-	for _, pin := range pins {
+	for _, pin := range row.members {
 		if reason := pinObstacle(pin); reason != "" {
 			s.share.Skipped = append(s.share.Skipped, Skipped{pin.Table.Name, reason})
 			continue
 		}
 		table := all[slices.IndexFunc(all, func(t pinnedTable) bool { return t.ID == pin.Table.ID })]
 		table.shareable = []int{pin.Version.Number}
-		if err := s.sharePins(ctx, d, table); err != nil {
+		if err := s.sharePins(ctx, row.parent, table); err != nil {
 			return err
 		}
 	}
@@ -181,7 +177,7 @@ func pinObstacle(pin version.Status) string {
 	case !manages(pin):
 		return "you need manage access to " + name + ": ask its owner, " + pin.Table.Owner + ", or an administrator"
 	case pin.Restricted || !pin.Readable:
-		return judge(pin).Reason
+		return candidateOf(pin).Reason
 	}
 	return ""
 }
@@ -191,18 +187,19 @@ func (s *sharer) sharePins(ctx context.Context, d *datasetRow, table pinnedTable
 		return nil
 	}
 	made, err := s.core.Access.SharePins(ctx, s.who, d.ID, table.ID, table.shareable)
-	s.record(table, made)
+	s.addOpenings(table, made)
 	return err
 }
 
-func (s *sharer) record(table pinnedTable, made []authz.Share) {
+// addOpenings adds the grants that were made on a table to the result.
+func (s *sharer) addOpenings(table pinnedTable, made []authz.Share) {
 	if !slices.Contains(s.share.Tables, table.Name) {
 		s.share.Tables = append(s.share.Tables, table.Name)
 	}
 	for _, m := range made {
 		opening := Opening{Table: table.Name, User: m.To.User, Group: m.To.Group, Space: m.To.Space}
-		for _, version := range m.Versions {
-			opening.Releases = append(opening.Releases, table.releases[version]...)
+		for _, number := range m.Versions {
+			opening.Releases = append(opening.Releases, table.releases[number]...)
 		}
 		slices.Sort(opening.Releases)
 		s.share.Opens = append(s.share.Opens, opening)
@@ -210,7 +207,7 @@ func (s *sharer) record(table pinnedTable, made []authz.Share) {
 	}
 }
 
-// pinnedTable is a table as all the releases of a dataset have it.
+// pinnedTable is a table, with the versions of it that a dataset's releases pin.
 type pinnedTable struct {
 	catalog.Table
 	// releases has their numbers, by the version that they pin.
@@ -235,19 +232,19 @@ func (r *Releases) pinnedTables(ctx context.Context, who access.Principal, d *da
 			if at < 0 {
 				at, tables = len(tables), append(tables, pinnedTable{Table: pin.Table, releases: map[int][]int{}})
 			}
-			table, version := &tables[at], pin.Version.Number
-			if table.releases[version] == nil && pinObstacle(pin) == "" {
-				table.shareable = append(table.shareable, version)
+			table, number := &tables[at], pin.Version.Number
+			if table.releases[number] == nil && pinObstacle(pin) == "" {
+				table.shareable = append(table.shareable, number)
 			}
-			table.releases[version] = append(table.releases[version], row.Number)
+			table.releases[number] = append(table.releases[number], row.Number)
 		}
 	}
 	return tables, nil
 }
 
-// unshareLeavers takes back what sharing gave of those tables in before that are no longer members of
+// unshareRemoved takes back what sharing gave of those tables in before that are no longer members of
 // d. Readers keep the versions that its releases pin. It names the tables that the space lost.
-func (r *Releases) unshareLeavers(ctx context.Context, who access.Principal, d *datasetRow, before []string) (unshared []string, _ error) {
+func (r *Releases) unshareRemoved(ctx context.Context, who access.Principal, d *datasetRow, before []string) (unshared []string, _ error) {
 	left := slices.DeleteFunc(slices.Clone(before), func(id string) bool { return slices.Contains(d.Members, id) })
 	if len(left) == 0 {
 		return nil, nil

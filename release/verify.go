@@ -38,10 +38,10 @@ type Check struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// conclude gives the verdict on rows that were found to have a digest, or could not be read.
+// conclude sets the verdict from the digest that was found, or from the error that reading the rows gave.
 func (c Check) conclude(ctx context.Context, found string, err error) (Check, error) {
 	switch {
-	case passing(ctx, err) || errors.Is(err, catalog.ErrForbidden):
+	case temporary(ctx, err) || errors.Is(err, catalog.ErrForbidden):
 		return Check{}, err
 	case err != nil:
 		c.Verdict, c.Problem = Failed, err.Error()
@@ -54,12 +54,12 @@ func (c Check) conclude(ctx context.Context, found string, err error) (Check, er
 // Verify reads every row of a release from the warehouse, and compares each table's digest with the
 // recorded one. A table that fails is a [Check], and no error. The caller must be able to read all.
 func (r *Releases) Verify(ctx context.Context, who access.Principal, release catalog.Ref) ([]Check, error) {
-	row, pinned, err := r.readable(ctx, who, release)
+	row, err := r.readable(ctx, who, release)
 	if err != nil {
 		return nil, err
 	}
-	checks := make([]Check, len(pinned))
-	for i, s := range pinned {
+	checks := make([]Check, len(row.members))
+	for i, s := range row.members {
 		if checks[i], err = r.verify(ctx, who, row, s); err != nil {
 			return nil, err
 		}
@@ -76,7 +76,8 @@ func (r *Releases) verify(ctx context.Context, who access.Principal, row *releas
 	lease, err := r.core.Versions.Hold(ctx, who, row.Space, r.pinned(row.ID, s.Table.Name))
 	if errors.Is(err, fault.ErrDamaged) {
 		return check.conclude(ctx, "", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return Check{}, err
 	}
 	found, rows, err := r.compute(ctx, lease)
@@ -97,7 +98,7 @@ func VerifyPackage(ctx context.Context, files fs.FS) ([]Check, error) {
 	return verifyPackage(ctx, p, nil)
 }
 
-func verifyPackage(ctx context.Context, p *datapackage.Package, each func(warehouse.Row) error) ([]Check, error) {
+func verifyPackage(ctx context.Context, p *datapackage.Package, each func(warehouse.Value) error) ([]Check, error) {
 	var checks []Check
 	for _, resource := range p.Resources {
 		var found string

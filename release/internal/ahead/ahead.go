@@ -29,15 +29,17 @@ func Read(ctx context.Context, source warehouse.Reader) warehouse.Reader {
 	go func() {
 		defer close(r.batches)
 		defer r.panicked.Catch()
-		for r.err == nil {
-			var batch warehouse.Batch
-			if batch, r.err = source.Next(ctx); r.err != nil {
+		for {
+			batch, err := source.Next(ctx)
+			if err != nil {
+				r.err = err
 				return
 			}
 			select {
 			case r.batches <- batch:
 			case <-ctx.Done():
 				r.err = context.Cause(ctx)
+				return
 			}
 		}
 	}()
