@@ -101,7 +101,8 @@ func (c *console) openEditor(v *visit, open opening) (e *draftEditor, err error)
 		v.typed.Set("draft", e.Stored.ID)
 		v.typed.Set("draft_revision", strconv.Itoa(e.Stored.Revision))
 	}
-	if e.Kind, err = c.definitionKind(e.Stored.Origin); err == nil {
+	e.Kind, err = c.definitionKind(e.Stored.Origin)
+	if err == nil {
 		_, err = e.Kind.bind(binder{v: v}, e.Stored.Body)
 	}
 	if err != nil && e.Stored.ID != "" {

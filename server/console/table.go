@@ -175,8 +175,8 @@ func (c *console) showRows(v tableVisit) error {
 		catalog.RowPage
 	}{tableVisit: v}
 	if !v.Table.Stored || v.Table.Version > 0 {
-		var err error
-		if err = v.request.AcquireSlot(v.ctx); err == nil {
+		err := v.request.AcquireSlot(v.ctx)
+		if err == nil {
 			page.RowPage, err = c.Catalog.Rows(v.ctx, v.Who, v.Table.Ref(), number(v.Query("version")), v.paging())
 		}
 		if err = v.explain(err); err != nil {
