@@ -44,13 +44,16 @@ var chromium = sync.OnceValues(func() (context.Context, error) {
 		chromedp.ExecPath("chromium"), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		// Drawing the browser's own window costs more than the pages do. Each page's viewport is set apart from it.
-		chromedp.WindowSize(200, 100), chromedp.Flag("force-prefers-reduced-motion", true), chromedp.Flag("animation-duration-scale", "0"),
-		chromedp.Flag("disable-threaded-compositing", true), chromedp.Flag("disable-threaded-animation", true),
-		chromedp.Flag("disable-checker-imaging", true),
 		// These start a renderer for each window's own controls, or for each page that is loaded.
 		chromedp.Flag("disable-features", "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,"+
 			"WebUIReloadButton,PreloadTopChromeWebUI,SpareRendererForSitePerProcess,BackForwardCache,RenderDocument"))
+	// Drawing the browser's own window costs more than the pages do, and each page's viewport is set
+	// apart from it. But a screenshot never ends in a window this small.
+	if os.Getenv("VINTAGE_TEST_SCREENSHOTS") == "" {
+		options = append(options, chromedp.WindowSize(200, 100), chromedp.Flag("force-prefers-reduced-motion", true),
+			chromedp.Flag("animation-duration-scale", "0"), chromedp.Flag("disable-threaded-compositing", true),
+			chromedp.Flag("disable-threaded-animation", true), chromedp.Flag("disable-checker-imaging", true))
+	}
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	stopChromium = func() { closeTab(); stop() }
