@@ -198,6 +198,3 @@ func (o capturedOrigin) Save(ctx context.Context, _ access.Principal, table cata
 func (o capturedOrigin) Delete(ctx context.Context, _ access.Principal, table catalog.Table) error {
 	return o.meta.DeleteWhere(ctx, table.ID, "vintage_captures.table_id")
 }
-
-// Purge implements [origin.Saver].
-func (capturedOrigin) Purge(context.Context, catalog.Table) error { return nil }

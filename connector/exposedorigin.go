@@ -229,9 +229,6 @@ func (o exposedOrigin) Delete(ctx context.Context, _ access.Principal, table cat
 	return o.meta.DeleteWhere(ctx, table.ID, "vintage_exposures.table_id")
 }
 
-// Purge implements [origin.Saver].
-func (exposedOrigin) Purge(context.Context, catalog.Table) error { return nil }
-
 // connectionIn returns the connection that a definition names. An imported or loaded table has none.
 func connectionIn(definition json.RawMessage) string {
 	var def struct {

@@ -154,7 +154,3 @@ func (o managedOrigin) Delete(ctx context.Context, who access.Principal, table c
 	}
 	return o.deleteTables(ctx, "table_id = ?", table.ID)
 }
-
-// Purge has nothing left to do: a table that could be deleted had only empty versions, which are
-// read without a log.
-func (managedOrigin) Purge(context.Context, catalog.Table) error { return nil }

@@ -68,5 +68,3 @@ func (o modelOrigin) Save(ctx context.Context, who access.Principal, table catal
 }
 
 func (modelOrigin) Delete(context.Context, access.Principal, catalog.Table) error { return nil }
-
-func (modelOrigin) Purge(context.Context, catalog.Table) error { return nil }

@@ -60,8 +60,6 @@ type Saver interface {
 	Save(ctx context.Context, who access.Principal, table catalogtype.Table, definition json.RawMessage) error
 	// Delete comes before a table is deleted for good, and may refuse.
 	Delete(ctx context.Context, who access.Principal, table catalogtype.Table) error
-	// Purge follows once no version of a deleted table is kept.
-	Purge(ctx context.Context, table catalogtype.Table) error
 }
 
 // Withdrawer is an origin whose tables can show one another's rows in ways that the catalog does not see.

@@ -9,7 +9,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
-	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -68,13 +67,7 @@ func (m *Manager) ReleaseStorage(ctx context.Context, t *meta.Table) error {
 			needed = append(needed, s.Name)
 		}
 	}
-	if err := m.meta.MarkForDeletion(ctx, "owner = ? AND name NOT IN (?)", t.ID, store.In(meta.Union(needed, nil))); err != nil {
-		return err
-	}
-	if saver, ok := origin.As[origin.Saver](m.origins, t.Origin); ok && t.State == catalogtype.Deleted && len(kept) == 0 {
-		return saver.Purge(ctx, t.Public(access.None))
-	}
-	return nil
+	return m.meta.MarkForDeletion(ctx, "owner = ? AND name NOT IN (?)", t.ID, store.In(meta.Union(needed, nil)))
 }
 
 // Erase removes the rows of one version even though it is pinned or current, and keeps its schema
