@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 )
 
@@ -131,3 +132,13 @@ func (w *Warehouse) Drop(ctx context.Context, name Name) error {
 	defer w.counts.Delete(name)
 	return w.driver.Drop(ctx, Object{Name: name})
 }
+
+// The kinds of error that a driver reports, by wrapping one. They are the catalog's errors of the
+// same names.
+var (
+	ErrInvalid     = fault.ErrInvalid
+	ErrNotFound    = fault.ErrNotFound
+	ErrConflict    = fault.ErrConflict
+	ErrTooLarge    = fault.ErrTooLarge
+	ErrUnavailable = fault.ErrUnavailable
+)

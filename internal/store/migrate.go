@@ -93,3 +93,6 @@ func (d *DB) applyStep(ctx context.Context, step string) error {
 	}
 	return nil
 }
+
+// Format is the version of the storage format, which docs/compatibility.md describes.
+const Format = 2

@@ -136,3 +136,10 @@ var (
 		quantileTDigest retention simpleLinearRegression singleValueOrNull skewPop skewSamp stddev_pop stddev_samp stddevPop
 		stddevSamp string_agg sum sumKahan topK uniq uniqCombined uniqExact var_pop var_samp varPop varSamp windowFunnel`)
 )
+
+// StoresOwnRows tells whether a table of this ClickHouse engine holds its rows itself, and does not
+// stand for other tables.
+func StoresOwnRows(engine string) bool {
+	return strings.HasSuffix(engine, "MergeTree") ||
+		slices.Contains([]string{"Log", "TinyLog", "StripeLog", "Memory", "Set", "Join", "Null", "EmbeddedRocksDB"}, engine)
+}

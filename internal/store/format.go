@@ -1,4 +1,0 @@
-package store
-
-// Format is the version of the storage format, which docs/compatibility.md describes.
-const Format = 2
