@@ -14,10 +14,11 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// An origin describes its tables in these terms.
 type (
+	// Shape is what a definition makes.
 	Shape = meta.Shape
-	Use   = meta.Use
+	// Use is how a definition reads one input.
+	Use = meta.Use
 )
 
 // Origin is where some tables' rows come from. It may also be a [Completer], [Builder], [Binder],
