@@ -18,7 +18,7 @@ func TestTenantsWithAnyNameWorkAndNeverShareASpace(t *testing.T) {
 		"a-b":                                  {"a_b", "a.b", "A-B"},
 		"A":                                    {"a"},
 		"plain":                                {"Plain"},
-		"売上":                                   {"在庫", "__"},
+		"売上":                                   {"売㆖"},
 		"3f2b8c1e-7d4a-4e9b-a1c5-0b6d2e8f9a17": {"3F2B8C1E-7D4A-4E9B-A1C5-0B6D2E8F9A17"},
 	}
 	each(t, func(f *fixture) {

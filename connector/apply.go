@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
 )
 
 // connectionEntry is a connection in a definition file.
@@ -21,8 +22,15 @@ type connectionEntry struct {
 // Sections are "connections" and "captures". A file adds links and exposes tables. It never takes a
 // link away, and hides a table that it has dropped only when it overwrites.
 func (c *Connections) Sections() []apply.Section {
+	nameOf := func(ctx context.Context, e *section.Entry) (string, error) {
+		row, err := c.connectionNamed(ctx, e.Declared.Name)
+		if row == nil {
+			return naming.Name(e.Declared.Name), err
+		}
+		return row.Name, err
+	}
 	return []apply.Section{
-		section.Custom("connections", section.Connections, c.prepareApplied),
+		section.Named(section.Custom("connections", section.Connections, c.prepareApplied), nameOf),
 		section.OfTables("captures", Capture.Definition),
 	}
 }
@@ -69,7 +77,7 @@ func (c *Connections) prepareApplied(ctx context.Context, e *section.Entry, file
 // mergeConnection returns what to save, and the row that it was merged with, if any. There is nothing
 // to save after a conflict, or if the connection is to stay deleted.
 func (c *Connections) mergeConnection(ctx context.Context, e *section.Entry, file Definition) (*Definition, *connectionRow, error) {
-	row, err := c.connectionNamed(ctx, file.Name)
+	row, _, err := c.connectionDeclared(ctx, file)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -93,6 +93,14 @@ func (l *exposeList) readKnown(ctx context.Context) (err error) {
 	return err
 }
 
+// nameFor returns the name of the exposed table that text means, or else the name that a new one would get.
+func (l *exposeList) nameFor(text string) string {
+	if at := slices.IndexFunc(l.tables, func(t exposedTable) bool { return !t.deleted() && t.answersTo(text) }); at >= 0 {
+		return l.tables[at].Name
+	}
+	return naming.Name(text)
+}
+
 // nameOf returns the name that an exposure has or would get in the space, and its source's identity.
 // That is empty if the source has no such table now.
 func (l *exposeList) nameOf(ctx context.Context, file Exposure) (name, identity string, err error) {
@@ -101,10 +109,10 @@ func (l *exposeList) nameOf(ctx context.Context, file Exposure) (name, identity 
 		return "", "", err
 	}
 	if err == nil {
-		name, identity = naming.Name(source.Described.Name), source.Source
+		name, identity = l.nameFor(source.Described.Name), source.Source
 	}
 	if file.As != "" {
-		return naming.Name(file.As), identity, nil
+		return l.nameFor(file.As), identity, nil
 	}
 	if _, taken := l.known[name]; taken {
 		return name, identity, nil

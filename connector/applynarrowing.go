@@ -97,7 +97,7 @@ func (l *exposeList) mismatch(subject section.Subject[Exposure], name string, fi
 
 func showsMoreColumns(e, than Exposure) bool {
 	unlisted := func(column string) bool {
-		return !slices.ContainsFunc(than.Columns, func(other string) bool { return naming.Name(other) == naming.Name(column) })
+		return !slices.ContainsFunc(than.Columns, func(other string) bool { return naming.Same(other, column) })
 	}
 	return len(than.Columns) > 0 && (len(e.Columns) == 0 || slices.ContainsFunc(e.Columns, unlisted))
 }

@@ -102,9 +102,9 @@ func (c Capture) check() (faults fault.List) {
 }
 
 // fields names and types a query's columns, and checks all that refers to them.
-func (c Capture) fields(columns []SourceColumn) (fields, error) {
+func (c Capture) fields(columns []SourceColumn, known warehouse.Schema) (fields, error) {
 	var faults fault.List
-	all := nameFields(columns, nil)
+	all := nameFields(columns, nil, known)
 	all.override(c.Types, &faults)
 	if len(all) == 0 {
 		faults.Add("query", "it yields no columns")

@@ -51,7 +51,7 @@ func (o capturedOrigin) Describe(ctx context.Context, p *origin.Proposal) (shape
 		return shape, err
 	}
 	if columns != nil {
-		all, err := def.fields(columns)
+		all, err := def.fields(columns, p.Columns())
 		if err != nil {
 			return shape, err
 		}

@@ -114,7 +114,7 @@ func (r *captureRun) withoutStamp(schema warehouse.Schema) warehouse.Schema {
 
 // plan returns the scan for a run. It yields only the saved columns, if there are any.
 func (r *captureRun) plan(ctx context.Context, columns []SourceColumn, saved warehouse.Schema) (sc scan, err error) {
-	if sc.fields, err = r.fields(columns); err != nil {
+	if sc.fields, err = r.fields(columns, r.job.KnownColumns); err != nil {
 		return sc, err
 	}
 	saved = r.withoutStamp(saved)

@@ -103,7 +103,7 @@ func (d *doctor) examine(ctx context.Context, name string) (findings []Finding, 
 	}
 	findings = []Finding{}
 	for _, row := range connections {
-		if name == "" || row.Name == naming.Name(name) {
+		if name == "" || naming.Same(row.Name, name) {
 			found, err := d.connection(ctx, &row)
 			if err != nil {
 				return nil, err

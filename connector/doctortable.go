@@ -9,14 +9,17 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // table gives a catalog table's finding, and then one for each source that it reads which is stuck.
 func (d *doctor) table(ctx context.Context, name string) ([]Finding, error) {
-	exposure, err := store.Find[exposureRow](ctx, d.db, "space = ? AND name = ?", d.space, naming.Name(name))
+	var exposure *exposureRow
+	named, err := d.meta.TableNamed(ctx, d.space, name)
+	if named != nil {
+		exposure, err = d.exposureOf(ctx, named.ID)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +89,7 @@ func (d *doctor) exposure(ctx context.Context, e *exposureRow) (f Finding, err e
 	if err != nil {
 		return f, err
 	}
-	b := &binding{exposed: def, row: e}
+	b := &binding{exposed: def, row: e, columns: table.Columns}
 	if b.connection, err = d.existing(ctx, def.Connection); err != nil {
 		return f, err
 	}

@@ -275,8 +275,7 @@ func checkRevision(name string, edited Exposure, current *exposedTable) error {
 
 // knownAs returns the table that had the name before the call, or nil.
 func (x *exposing) knownAs(name string) *exposedTable {
-	name = naming.Name(name)
-	if at := slices.IndexFunc(x.known, func(t exposedTable) bool { return t.Name == name && !t.deleted() }); at >= 0 {
+	if at := slices.IndexFunc(x.known, func(t exposedTable) bool { return t.answersTo(name) && !t.deleted() }); at >= 0 {
 		return &x.known[at]
 	}
 	return nil
@@ -284,12 +283,16 @@ func (x *exposing) knownAs(name string) *exposedTable {
 
 // save exposes one table. Wildcard says whether it is, or remains, one that only "*" has asked for.
 func (x *exposing) save(ctx context.Context, def exposed, wildcard bool) error {
-	if slices.ContainsFunc(x.saved, func(s catalog.Saved) bool { return s.Table.Name == naming.Name(def.Name) }) {
-		return nameUsedTwice(naming.Name(def.Name))
+	name, current := naming.Name(def.Name), x.knownAs(def.Name)
+	if current != nil {
+		name = current.Name
+	}
+	if slices.ContainsFunc(x.saved, func(s catalog.Saved) bool { return s.Table.Name == name }) {
+		return nameUsedTwice(name)
 	}
 	var before catalog.Table
 	narrower := false
-	if current := x.knownAs(def.Name); current != nil {
+	if current != nil {
 		before, narrower = current.table, storedColumns(nil).wider(current.def.Exposure, def.Exposure)
 		if err := x.prepareToReplace(ctx, &current.exposureRow, def); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // exposedOrigin is what the origins of live and synced tables share. Any member can send it a definition
@@ -23,21 +24,18 @@ type binding struct {
 	exposed
 	connection *connectionRow
 	source     *sourceRow
-	// row is nil for a table that has not been saved.
-	row *exposureRow
+	// row and columns are nil for a table that has not been saved.
+	row     *exposureRow
+	columns warehouse.Schema
 }
 
 func (b *binding) layOut() (*layout, error) {
-	var kept map[string]string
-	if b.row != nil {
-		kept = b.row.ColumnNames
-	}
-	return b.Exposure.layOut(b.source.Described, kept)
+	return b.Exposure.layOut(b.source.Described, b.row, b.columns)
 }
 
 // bound resolves a saved table for reading. It refuses one that is not exposed right now.
 func (c *Connections) bound(ctx context.Context, table catalog.Table, definition json.RawMessage) (b *binding, err error) {
-	b = &binding{}
+	b = &binding{columns: table.Columns}
 	if b.row, err = c.readable(ctx, table); err != nil {
 		return nil, err
 	}
@@ -79,6 +77,7 @@ func (c *Connections) proposed(ctx context.Context, space string, def exposed, c
 		b.source, err = c.sourceNamed(ctx, b.connection, def.Table)
 		return b, err
 	}
+	b.columns = current.Columns
 	taken := fault.Invalid("as", "the name %s is taken by another table: give this one another with as", current.Name)
 	if b.row, err = c.exposureOf(ctx, current.ID); err != nil {
 		return nil, err
@@ -211,11 +210,13 @@ func (o exposedOrigin) Save(ctx context.Context, _ access.Principal, table catal
 		TableID: table.ID, ConnectionID: b.connection.ID, Source: b.source.Source,
 		Space: table.Space, Name: table.Name, Narrowed: def.narrowed(),
 	}
+	l, _ := b.layOut() // Describe has reported its faults.
+	row.KnownColumns = l.known
 	if b.row == nil {
-		row.ColumnNames = nameFields(b.source.Described.Columns, nil).names()
+		row.ColumnNames = l.all.names()
 		return o.db.Insert(ctx, &row)
 	}
-	return o.db.Save(ctx, &row, "source", "narrowed")
+	return o.db.Save(ctx, &row, "source", "narrowed", "known_columns")
 }
 
 // Delete implements [origin.Saver]. The source's table is hidden again.

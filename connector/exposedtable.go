@@ -20,6 +20,14 @@ type exposedTable struct {
 	private bool
 }
 
+// answersTo tells whether text, as the name of an exposure, means t.
+func (t exposedTable) answersTo(text string) bool {
+	named := func(t exposedTable) naming.Named {
+		return naming.Named{Name: t.Name, Label: naming.Label(t.def.Name, t.Name)}
+	}
+	return naming.FindDeclared([]exposedTable{t}, named, naming.Named{Name: text}) != nil
+}
+
 func (t exposedTable) deleted() bool { return t.table.State == catalog.Deleted }
 
 // settings returns the exposure as [Connections.Exposures] gives it. Its revision counts hidings too, so
@@ -114,7 +122,7 @@ func namesOf(tables []exposedTable, source string) []exposedTable {
 // deleted one of that name if there is one, and otherwise all that show the same source.
 func otherNames(tables []exposedTable, source, name string) []exposedTable {
 	others := namesOf(tables, source)
-	if at := slices.IndexFunc(others, func(t exposedTable) bool { return t.Name == naming.Name(name) }); at >= 0 {
+	if at := slices.IndexFunc(others, func(t exposedTable) bool { return t.answersTo(name) }); at >= 0 {
 		return others[at : at+1]
 	}
 	return others

@@ -26,7 +26,7 @@ func (c *Connections) foreignKeys(ctx context.Context, space string, b *binding,
 			if err != nil {
 				return nil, err
 			}
-			if far, err := def.layOut(source.Described, target.ColumnNames); err == nil {
+			if far, err := def.layOut(source.Described, &target, table.Columns); err == nil {
 				if references := far.shown.named(key.References); columns != nil && references != nil {
 					keys = append(keys, warehouse.ForeignKey{Columns: columns, Table: table.Name, References: references})
 				}

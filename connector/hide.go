@@ -6,7 +6,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 )
 
@@ -60,8 +59,12 @@ func (c *Connections) exposedAs(ctx context.Context, connection *connectionRow, 
 	if err != nil {
 		return nil, err
 	}
-	if at := slices.IndexFunc(rows, func(row exposureRow) bool { return row.Name == naming.Name(text) }); at >= 0 && text != AllTables {
-		return []string{rows[at].TableID}, nil
+	named, _, err := c.meta.TableDeclared(ctx, space, text)
+	if err != nil && !fault.Refused(err) {
+		return nil, err
+	}
+	if named != nil && text != AllTables && slices.ContainsFunc(rows, func(row exposureRow) bool { return row.TableID == named.ID }) {
+		return []string{named.ID}, nil
 	}
 	for _, row := range rows {
 		source, err := c.sourceOf(ctx, &row)

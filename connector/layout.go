@@ -6,7 +6,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -31,27 +30,51 @@ func (f field) overridden() bool { return f.Type != f.source.Type }
 
 type fields []field
 
-// nameFields names a source's columns. One whose id is in kept has the name that it had before, and
-// no other column takes that name.
-func nameFields(columns []SourceColumn, kept map[string]string) fields {
-	taken := map[string]bool{}
+// nameFields names a source's columns. One whose id is in kept has the name that it had before, even if the
+// source has renamed it. Any other keeps the name that its heading has among the known columns.
+func nameFields(columns []SourceColumn, kept map[string]string, known warehouse.Schema) fields {
+	var byID, headings warehouse.Schema
 	for _, c := range columns {
-		taken[kept[c.ID]] = true
+		if name, found := kept[c.ID]; found {
+			byID = append(byID, warehouse.Column{Name: name})
+		} else {
+			headings = append(headings, warehouse.Column{Name: c.Name})
+		}
 	}
+	// Those with ids come first, and so claim their own names.
+	named := slices.Concat(byID, headings).NormalizeAfter(withOthers(byID, known))[len(byID):]
 	all := make(fields, len(columns))
-	for i, fresh := range naming.Columns(Schema(columns).Names()) {
-		c := columns[i]
-		name, known := kept[c.ID]
-		if !known {
-			name = fresh
-			for n := 2; taken[name]; n++ {
-				name = fresh + "_" + strconv.Itoa(n)
-			}
-			taken[name] = true
+	for i, c := range columns {
+		name, found := kept[c.ID]
+		if !found {
+			name, named = named[0].Name, named[1:]
 		}
 		all[i] = field{warehouse.Column{Name: name, Label: naming.Storable(naming.Label(c.Name, name)), Type: c.Type}, c}
 	}
 	return all
+}
+
+// withOthers returns columns, followed by those of the earlier ones that have other names.
+func withOthers(columns, earlier warehouse.Schema) warehouse.Schema {
+	others := slices.DeleteFunc(slices.Clone(earlier), func(c warehouse.Column) bool { return columns.Index(c.Name) >= 0 })
+	return slices.Concat(columns, others[:min(len(others), warehouse.MaxColumns)])
+}
+
+// knownColumns returns an exposure's [exposureRow.KnownColumns]. For one of storage format 1, they are the
+// table's own, and then the source's others as that format named them.
+func knownColumns(row *exposureRow, shown warehouse.Schema, source SourceTable) warehouse.Schema {
+	if row.KnownColumns != nil {
+		return row.KnownColumns
+	}
+	names := make([]string, len(source.Columns))
+	for i, c := range source.Columns {
+		names[i] = naming.Stem(naming.Format1Name(c.Name))
+	}
+	var others warehouse.Schema
+	for i, name := range naming.Distinct(names) {
+		others = append(others, warehouse.Column{Name: name, Label: naming.Label(source.Columns[i].Name, name), Type: source.Columns[i].Type})
+	}
+	return withOthers(shown, others)
 }
 
 // overrideTypes gives the source's columns the types of the fields that show them.
@@ -80,16 +103,21 @@ func (all fields) schema() warehouse.Schema {
 	return schema
 }
 
-// find looks a column up by its name in the catalog or at the source. Where columns have ids the
-// catalog's name wins, since a rename leaves that one alone.
+// find looks a column up by its name in the catalog or at the source. Where columns have ids, one that the
+// source has renamed goes on answering to its name in the catalog.
 func (all fields) find(text string) (*field, error) {
-	here := slices.IndexFunc(all, func(f field) bool { return f.Name == naming.Name(text) })
-	there := slices.IndexFunc(all, func(f field) bool { return f.source.Name == text })
-	switch {
-	case here >= 0 && (there < 0 || all[here].source.ID != ""):
-		return &all[here], nil
-	case there >= 0:
-		return &all[there], nil
+	renamed := func(f field) bool {
+		return f.source.ID != "" && (f.Name == text || f.Name == naming.Name(text) && !naming.Same(f.source.Name, f.Name))
+	}
+	if at := slices.IndexFunc(all, renamed); at >= 0 {
+		return &all[at], nil
+	}
+	if at := slices.IndexFunc(all, func(f field) bool { return f.source.Name == text }); at >= 0 {
+		return &all[at], nil
+	}
+	schema := all.schema()
+	if found, err := schema.Find(text); err == nil {
+		return &all[schema.Index(found.Name)], nil
 	}
 	return nil, fault.Invalid("", "the source has no column %s", fault.Quote(text))
 }
@@ -144,12 +172,21 @@ type layout struct {
 	table SourceTable
 	// all has the columns that are left out too.
 	all, shown fields
+	// known are all, followed by those that the source no longer has.
+	known      warehouse.Schema
 	conditions []condition
 	maxRows    int
 }
 
-func (e Exposure) layOut(table SourceTable, kept map[string]string) (*layout, error) {
-	l := &layout{table: table, all: nameFields(table.Columns, kept), maxRows: e.MaxRows}
+// layOut resolves an exposure. Row and shown are nil for a table that has not been saved.
+func (e Exposure) layOut(table SourceTable, row *exposureRow, shown warehouse.Schema) (*layout, error) {
+	l := &layout{table: table, maxRows: e.MaxRows}
+	var kept map[string]string
+	if row != nil {
+		kept, l.known = row.ColumnNames, knownColumns(row, shown, table)
+	}
+	l.all = nameFields(table.Columns, kept, l.known)
+	l.known = withOthers(l.all.schema(), l.known)
 	var faults fault.List
 	l.all.override(e.Types, &faults)
 	if len(e.Columns) == 0 {

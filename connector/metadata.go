@@ -3,12 +3,14 @@ package connector
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 var migrations = []string{`
@@ -57,6 +59,8 @@ CREATE TABLE vintage_captures (
 	// would have made it is taken to be so, and every hiding is taken to be on request.
 	`
 ALTER TABLE vintage_connections ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
+ALTER TABLE vintage_connections ADD COLUMN written TEXT NOT NULL DEFAULT '';
+ALTER TABLE vintage_exposures ADD COLUMN known_columns TEXT;
 ALTER TABLE vintage_source_tables ADD COLUMN traced BOOLEAN NOT NULL DEFAULT false;
 ALTER TABLE vintage_exposures ADD COLUMN wildcard BOOLEAN NOT NULL DEFAULT false;
 ALTER TABLE vintage_exposures ADD COLUMN hidden_on_request BOOLEAN NOT NULL DEFAULT false;
@@ -85,8 +89,10 @@ type connectionRow struct {
 	bun.BaseModel `bun:"vintage_connections"`
 	ID            string `bun:",pk"`
 	Name          string
-	Kind          string
-	Description   string
+	// Written is the text that the name was made from. Storage format 1 did not keep it.
+	Written     string
+	Kind        string
+	Description string
 	// Sealed is the encrypted credentials, or empty if there are none.
 	Sealed       string
 	HostDatabase string
@@ -95,6 +101,10 @@ type connectionRow struct {
 	DiscoveredAt store.Instant
 	CreatedAt    store.Instant
 	UpdatedAt    store.Instant
+}
+
+func (row *connectionRow) Named() naming.Named {
+	return naming.Named{Name: row.Name, Label: naming.Label(row.Written, row.Name)}
 }
 
 // settings returns text that changes whenever the driver would have to be opened again.
@@ -140,6 +150,9 @@ type exposureRow struct {
 	Approved *narrowing
 	// ColumnNames keeps, by id, the name that each column was first given here.
 	ColumnNames map[string]string
+	// KnownColumns are the source's columns as they have been named here, shown or not, present or not.
+	// They are nil for an exposure that has not been saved or synced since storage format 1.
+	KnownColumns warehouse.Schema
 }
 
 type captureRow struct {
@@ -156,8 +169,31 @@ func (r *captureRow) Requote(change func(text, place string) string) {
 	r.CursorValue = change(r.CursorValue, "capture "+r.TableID)
 }
 
-func (c *Connections) connectionNamed(ctx context.Context, name string) (*connectionRow, error) {
-	return store.Find[connectionRow](ctx, c.db, "name = ?", naming.Name(name))
+// connectionNamed returns the connection that text means, or nil. One of storage format 1 answers to any text
+// that gave its name there, until it is saved again.
+func (c *Connections) connectionNamed(ctx context.Context, text string) (*connectionRow, error) {
+	row, err := store.FindNamed[connectionRow](ctx, c.db, text, "true")
+	if err != nil || row != nil {
+		return row, err
+	}
+	return store.Find[connectionRow](ctx, c.db, "name = ? AND written = ''", naming.Format1Name(text))
+}
+
+// connectionDeclared returns the name that a definition is saved under, and the connection that it replaces,
+// or nil. One of storage format 1 that only may have been written so must also have the definition's URL.
+func (c *Connections) connectionDeclared(ctx context.Context, def Definition) (*connectionRow, string, error) {
+	row, name, err := store.FindDeclared[connectionRow](ctx, c.db, naming.Named{Name: def.Name}, "true")
+	if err != nil || row != nil {
+		return row, name, err
+	}
+	if row, err = c.connectionNamed(ctx, def.Name); err != nil || row == nil {
+		return nil, name, err
+	}
+	saved, _ := c.vault.credentials(row)
+	if def.URL != "" && def.URL != saved.URL || def.Database != "" && def.Database != row.HostDatabase {
+		return nil, name, nil
+	}
+	return row, row.Name, nil
 }
 
 func (c *Connections) existing(ctx context.Context, name string) (*connectionRow, error) {
@@ -171,10 +207,13 @@ func (c *Connections) existing(ctx context.Context, name string) (*connectionRow
 // linked returns a connection that the space may use. It does not tell one that is not linked from
 // one that does not exist.
 func (c *Connections) linked(ctx context.Context, space, name string) (*connectionRow, error) {
-	row, err := store.Find[connectionRow](ctx, c.db,
-		"name = ? AND id IN (SELECT connection_id FROM vintage_connection_links WHERE space = ?)", naming.Name(name), space)
-	if err == nil && row == nil {
-		err = fault.Invalid("connection", "no connection %s is linked to the space %s: an administrator adds the space to its spaces",
+	row, err := c.connectionNamed(ctx, name)
+	var spaces []string
+	if row != nil {
+		spaces, err = c.spacesOf(ctx, row.ID)
+	}
+	if err == nil && !slices.Contains(spaces, space) {
+		return nil, fault.Invalid("connection", "no connection %s is linked to the space %s: an administrator adds the space to its spaces",
 			fault.Quote(name), space)
 	}
 	return row, err

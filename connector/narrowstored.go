@@ -66,7 +66,7 @@ func (s storedColumns) untested(have, wanted Exposure) []warehouse.Filter {
 // typeOf is a column's override, or the zero type.
 func (e Exposure) typeOf(column string) warehouse.Type {
 	for name, t := range e.Types {
-		if naming.Name(name) == naming.Name(column) {
+		if naming.Same(name, column) {
 			return t
 		}
 	}

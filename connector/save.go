@@ -12,6 +12,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/store"
 )
 
 // Limits on a connection.
@@ -85,12 +86,13 @@ func (c *Connections) prepare(ctx context.Context, who access.Principal, def Def
 		return nil, err
 	}
 	s := &saving{Connections: c, who: who}
+	var name string
 	var err error
-	if s.before, err = c.connectionNamed(ctx, def.Name); err != nil {
+	if s.before, name, err = c.connectionDeclared(ctx, def); err != nil {
 		return nil, err
 	}
 	if def.Revision != 0 && !def.editedFrom(s.before) {
-		return nil, s.conflict(ctx, naming.Name(def.Name), s.before)
+		return nil, s.conflict(ctx, name, s.before)
 	}
 	var faults fault.List
 	if err := s.planLinks(ctx, def.Spaces, &faults); err != nil {
@@ -180,6 +182,9 @@ func (s *saving) fillRow(def Definition) error {
 	if s.before != nil {
 		row = *s.before
 	}
+	if row.Written == "" && (s.before == nil || def.Name != row.Name) {
+		row.Written = def.Name
+	}
 	s.row = &row
 	secret := credentials{def.URL, def.Secret}
 	saved, unreadable := s.vault.credentials(&row)
@@ -214,7 +219,7 @@ func (s *saving) change() catalog.Change {
 func (s *saving) commit(ctx context.Context) (catalog.Change, error) {
 	change := s.change()
 	return change, s.update(ctx, s.unlink, func(ctx context.Context) error {
-		now, err := s.connectionNamed(ctx, s.row.Name)
+		now, err := store.Find[connectionRow](ctx, s.db, "name = ?", s.row.Name)
 		switch {
 		case err != nil:
 			return err

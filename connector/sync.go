@@ -53,9 +53,9 @@ func (o importedOrigin) Build(ctx context.Context, job *origin.Job) (out origin.
 	if err != nil {
 		return out, err
 	}
-	if names := l.all.names(); !maps.Equal(names, b.row.ColumnNames) {
-		b.row.ColumnNames = names
-		if err := o.saveLocked(ctx, b.row, "column_names"); err != nil {
+	if names := l.all.names(); !maps.Equal(names, b.row.ColumnNames) || !slices.Equal(l.known, b.row.KnownColumns) {
+		b.row.ColumnNames, b.row.KnownColumns = names, l.known
+		if err := o.saveLocked(ctx, b.row, "column_names", "known_columns"); err != nil {
 			return out, err
 		}
 	}

@@ -69,7 +69,7 @@ func (o *overlaps) candidates(source *sourceRow, def exposed) []exposedTable {
 		return known
 	}
 	for _, t := range o.tables {
-		if old := o.byIdentity[t.Source]; t.Name == naming.Name(def.Name) && (old == nil || old.Gone) {
+		if old := o.byIdentity[t.Source]; t.answersTo(def.Name) && (old == nil || old.Gone) {
 			t.Source, t.def.Table = source.Source, def.Table
 			return []exposedTable{t}
 		}

@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 )
 
 const (
@@ -67,7 +66,8 @@ func (m *Tables) commit(ctx context.Context, ref catalog.Ref, w *write) (record 
 	return Record{}, err
 }
 
-func queueKey(ref catalog.Ref) string { return meta.SpaceName(ref.Space) + "." + naming.Name(ref.Name) }
+// queueKey is the reference as it is written, since only the catalog can tell that two mean one table.
+func queueKey(ref catalog.Ref) string { return strconv.Quote(ref.Space) + ref.Name }
 
 // commitBatch commits one batch, and releases the queue's lock. It returns an error only if it took no batch.
 func (m *Tables) commitBatch(caller context.Context, ref catalog.Ref, q *queue, own *write) error {

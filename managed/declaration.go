@@ -96,8 +96,8 @@ func (cs columns) index(name string) int {
 	return slices.IndexFunc(cs, func(c column) bool { return c.Name == name })
 }
 
-// decode reads a declaration and checks its columns.
-func decode(body json.RawMessage) (d Declaration, cs columns, err error) {
+// decode reads a declaration and checks its columns, which keep the names that they have among the previous ones.
+func decode(body json.RawMessage, previous warehouse.Schema) (d Declaration, cs columns, err error) {
 	if err := origin.Decode(body, &d); err != nil {
 		return d, nil, err
 	}
@@ -107,7 +107,7 @@ func decode(body json.RawMessage) (d Declaration, cs columns, err error) {
 	var faults fault.List
 	for i, declared := range d.Columns {
 		field := fault.Index("columns", i)
-		c, err := declared.check()
+		c, err := declared.check(previous)
 		faults.Merge(field, err)
 		if c.Name != "" && cs.index(c.Name) >= 0 {
 			faults.Add(field+".name", "%s is named twice", c.Name)
@@ -117,9 +117,11 @@ func decode(body json.RawMessage) (d Declaration, cs columns, err error) {
 	return d, cs, faults.Err()
 }
 
-func (d Column) check() (column, error) {
+func (d Column) check(previous warehouse.Schema) (column, error) {
 	var faults fault.List
-	name, err := naming.Declared("name", d.Name)
+	_, err := naming.Declared("name", d.Name)
+	name := naming.Kept(previous, func(c warehouse.Column) naming.Named { return naming.Named{Name: c.Name, Label: c.Label} },
+		naming.Named{Name: d.Name, Label: d.Label})
 	faults.Merge("", err)
 	if reserved(name) {
 		faults.Add("name", "%s is a column of the record log: choose another name", name)

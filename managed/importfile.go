@@ -10,7 +10,6 @@ import (
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/tabular"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -65,11 +64,7 @@ func (u *upload) err() error {
 }
 
 func (s *session) readFile(ctx context.Context, file *tabular.File, opts ImportOptions) (*upload, error) {
-	headings := s.columns.headings()
-	opts.Read.Types, opts.Read.AllText = make(map[string]warehouse.Type, len(headings)), true
-	for heading, at := range headings {
-		opts.Read.Types[heading] = s.columns[at].Type
-	}
+	file.Into, opts.Read.AllText = s.table.Columns, true
 	table, err := file.Table(ctx, opts.Read, nil)
 	if err != nil {
 		return nil, err
@@ -78,7 +73,7 @@ func (s *session) readFile(ctx context.Context, file *tabular.File, opts ImportO
 		return nil, fault.TooLarge("an import adds at most %d records, and the file has %d rows: split it", maxImportRows, table.Count)
 	}
 	u := &upload{outcome: Imported{Warnings: table.Guesses}}
-	u.places, err = s.matchColumns(table.Schema, headings)
+	u.places, err = s.matchColumns(table.Schema)
 	if err != nil {
 		return nil, err
 	}
@@ -97,30 +92,14 @@ func (s *session) readFile(ctx context.Context, file *tabular.File, opts ImportO
 	return u, nil
 }
 
-// headings maps each heading that a file may use to its column: a name, or a label that no other column has.
-func (cs columns) headings() map[string]int {
-	headings, count := map[string]int{}, map[string]int{}
-	for _, c := range cs {
-		count[naming.Name(c.Label)]++
-	}
-	for i, c := range cs {
-		if label := naming.Name(c.Label); label != "" && count[label] == 1 {
-			headings[label] = i
-		}
-	}
-	for i, c := range cs {
-		headings[c.Name] = i
-	}
-	return headings
-}
-
 // matchColumns returns the table's column for each of the file's.
-func (s *session) matchColumns(file warehouse.Schema, headings map[string]int) (places []int, err error) {
+func (s *session) matchColumns(file warehouse.Schema) (places []int, err error) {
 	var faults fault.List
 	for _, c := range file {
-		at, known := headings[c.Name]
+		found, err := s.table.Columns.Find(cmp.Or(c.Label, c.Name))
+		at := s.columns.index(found.Name)
 		switch {
-		case !known:
+		case err != nil:
 			faults.Add("column "+c.Name, "%s has no such column, only %s", s.table.Name, strings.Join(s.table.Columns.Names(), ", "))
 			continue
 		case slices.Contains(places, at):

@@ -19,7 +19,7 @@ import (
 type managedOrigin struct{ *Tables }
 
 func (o managedOrigin) Describe(ctx context.Context, p *origin.Proposal) (origin.Shape, error) {
-	d, cs, badColumns := decode(p.Definition)
+	d, cs, badColumns := decode(p.Definition, p.Columns())
 	shape := origin.Shape{Columns: cs.schema(), Key: cs.key(), Accumulates: true}
 	if p.Recheck {
 		return shape, badColumns
@@ -67,7 +67,7 @@ func allFaults(errs ...error) error {
 }
 
 func (o managedOrigin) Save(ctx context.Context, _ access.Principal, table catalog.Table, body json.RawMessage) error {
-	d, cs, err := decode(body)
+	d, cs, err := decode(body, table.Columns)
 	if err != nil {
 		return err
 	}

@@ -86,7 +86,7 @@ func (m *Tables) load(ctx context.Context, who access.Principal, id string) (*se
 		return nil, err
 	}
 	s := &session{Tables: m, who: who, table: table, groupNames: map[string]string{}}
-	s.decl, s.columns, err = decode(body)
+	s.decl, s.columns, err = decode(body, table.Columns)
 	if err != nil {
 		return nil, err
 	}

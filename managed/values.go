@@ -86,7 +86,7 @@ func (s *session) parse(values Values, base warehouse.Row) (warehouse.Row, error
 	unknown := slices.DeleteFunc(slices.Collect(maps.Keys(values)), func(name string) bool { return s.columns.index(name) >= 0 })
 	slices.Sort(unknown)
 	for _, name := range unknown[:min(len(unknown), maxColumns+maxFaults)] {
-		faults.Add("values."+naming.Storable(name[:min(len(name), naming.MaxLength)]), "%s has no such column", s.table.Name)
+		faults.Add("values."+naming.Storable(naming.Stem(name)), "%s has no such column", s.table.Name)
 	}
 	if len(faults) > 0 {
 		return nil, faults.Err()

@@ -29,7 +29,7 @@ type builder[T compilable] struct{ wh *warehouse.Warehouse }
 
 // Build writes a table's rows, and proves its totals, its key and its checks.
 func (b builder[T]) Build(ctx context.Context, job *origin.Job) (origin.Output, error) {
-	q, err := compileSaved[T](job.Definition, lookupHeld(job.Sources))
+	q, err := compileSaved[T](job.Definition, lookupHeld(job.Sources), job.Table.Columns)
 	if err != nil {
 		return origin.Output{}, err
 	}

@@ -83,9 +83,10 @@ func (q *compiler) checkFields(c typedCheck) {
 
 func isTyped(c warehouse.Column) bool { return c.Type.Kind != 0 }
 
-// selectTyped returns the named columns, and whether they all exist and have types.
-func (q *compiler) selectTyped(field string, schema warehouse.Schema, names []string) (warehouse.Schema, bool) {
-	selected, err := schema.Select(names...)
+// selectTyped returns the columns that the texts mean, and whether they all exist and have types.
+func (q *compiler) selectTyped(field string, schema warehouse.Schema, texts []string) (warehouse.Schema, bool) {
+	names, err := schema.FindNames(texts...)
+	selected, _ := schema.Select(names...)
 	q.faults.Merge(field, err)
 	if len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
 		q.faults.Add(field, "a column is named twice")
@@ -94,12 +95,14 @@ func (q *compiler) selectTyped(field string, schema warehouse.Schema, names []st
 }
 
 func (q *compiler) typeColumns(c *typedCheck, schema warehouse.Schema) (ok bool) {
-	c.Columns = mapped(c.Columns, naming.Name)
 	if len(c.Columns) == 0 {
 		q.faults.Add(c.field+".columns", "at least one column is required")
 		return false
 	}
 	c.shown, ok = q.selectTyped(c.field+".columns", schema, c.Columns)
+	if ok {
+		c.Columns = c.shown.Names()
+	}
 	return ok
 }
 
@@ -121,15 +124,14 @@ func (q *compiler) typeValues(c *typedCheck, schema warehouse.Schema) {
 }
 
 func (q *compiler) typeReference(c *typedCheck, table string, schema warehouse.Schema) {
+	if len(c.References) == 0 {
+		c.References = c.Columns
+	}
 	typed := q.typeColumns(c, schema)
 	theirs, found := schema, true
 	if naming.Name(c.Table) != table {
 		c.other, found = q.input(c.field+".table", c.Table)
 		theirs = c.other.Columns
-	}
-	c.References = mapped(c.References, naming.Name)
-	if len(c.References) == 0 {
-		c.References = c.Columns
 	}
 	if len(c.References) != len(c.Columns) {
 		q.faults.Add(c.field+".references", "there must be one for each of the columns")
@@ -142,6 +144,7 @@ func (q *compiler) typeReference(c *typedCheck, table string, schema warehouse.S
 	if !ok {
 		return
 	}
+	c.References = referenced.Names()
 	pairs := make([]string, len(c.Columns))
 	for i := range pairs {
 		pairs[i] = checkedAlias + `."` + c.Columns[i] + `" = ` + otherAlias + `."` + c.References[i] + `"`

@@ -7,9 +7,9 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -66,13 +66,20 @@ func lookupProposed(ctx context.Context, proposal *origin.Proposal) lookup {
 // Only a version's key has been proved: what a live table declares may not hold.
 func lookupHeld(sources []*origin.Source) lookup {
 	return func(name string) (catalog.Table, error) {
-		for _, s := range sources {
-			if table := s.Table; table.Name == naming.Name(name) {
-				table.Columns, table.Key = s.Relation.Schema, s.Version.Key
-				return table, nil
+		at := meta.FindAmong(sources, func(s *origin.Source) *meta.Table { return s.Row }, name)
+		if at < 0 {
+			return catalog.Table{}, fault.NotFound("%s is not among the inputs", name)
+		}
+		s := sources[at]
+		table := s.Table
+		table.Columns, table.Key = slices.Clone(s.Relation.Schema), s.Version.Key
+		for i, c := range table.Columns {
+			// References were resolved against the present labels, which can change with no new version.
+			if now := s.Table.Columns.Index(c.Name); now >= 0 {
+				table.Columns[i].Label = s.Table.Columns[now].Label
 			}
 		}
-		return catalog.Table{}, fault.NotFound("%s is not among the inputs", name)
+		return table, nil
 	}
 }
 
@@ -83,18 +90,19 @@ func (m *Models) lookupSaved(ctx context.Context, who access.Principal, space st
 	}
 }
 
-// compilable is a definition in the expression language.
+// compilable is a definition in the expression language. Its columns keep the names that they have among
+// the previous ones.
 type compilable interface {
-	compile(lookup) *compiler
+	compile(find lookup, previous warehouse.Schema) *compiler
 }
 
 // compileSaved decodes and compiles a saved definition.
-func compileSaved[T compilable](body json.RawMessage, find lookup) (*compiledQuery, error) {
+func compileSaved[T compilable](body json.RawMessage, find lookup, previous warehouse.Schema) (*compiledQuery, error) {
 	var definition T
 	if err := origin.Decode(body, &definition); err != nil {
 		return nil, err
 	}
-	q := definition.compile(find)
+	q := definition.compile(find, previous)
 	return &q.compiledQuery, q.faults.Err()
 }
 

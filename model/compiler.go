@@ -15,7 +15,9 @@ import (
 type compiler struct {
 	compiledQuery
 	lookup lookup
-	faults fault.List
+	// previous are the columns that the table has now.
+	previous warehouse.Schema
+	faults   fault.List
 	// unknown has the aliases of sources that are at fault. Their columns are not reported missing.
 	unknown []string
 }
@@ -93,7 +95,8 @@ func (q *compiler) addFilters(filters []string) {
 }
 
 func (q *compiler) addColumn(field string, c Column) (typedColumn, bool) {
-	name, err := naming.Declared("name", c.Name)
+	_, err := naming.Declared("name", c.Name)
+	name := naming.Kept(q.previous, named, naming.Named{Name: c.Name, Label: c.Label})
 	q.faults.Merge(field, err)
 	q.faults.Merge(field, naming.CheckText("label", c.Label, naming.MaxLabelBytes))
 	if err == nil && slices.ContainsFunc(q.columns, func(other typedColumn) bool { return other.Name == name }) {
@@ -104,7 +107,7 @@ func (q *compiler) addColumn(field string, c Column) (typedColumn, bool) {
 		visible: c.Visible == nil || *c.Visible, repeats: c.Repeats,
 	}
 	if name != "" || c.Expr != "" {
-		column.expr = q.columnExpr(field, name, c)
+		column.expr = q.columnExpr(field, c)
 	}
 	if column.expr.Expr != nil {
 		column.Type = column.expr.Type()
@@ -120,12 +123,14 @@ func (q *compiler) addColumn(field string, c Column) (typedColumn, bool) {
 	return column, column.expr.Expr != nil
 }
 
-func (q *compiler) columnExpr(field, name string, c Column) written {
+func named(c warehouse.Column) naming.Named { return naming.Named{Name: c.Name, Label: c.Label} }
+
+func (q *compiler) columnExpr(field string, c Column) written {
 	aggregate := strings.ToLower(string(c.Aggregate))
 	if aggregate == string(Count) && (c.Expr == "" || c.Expr == "*") {
 		return q.typeExpr(field+".expr", "count(*)")
 	}
-	e := q.typeExpr(field+".expr", cmp.Or(c.Expr, `"`+name+`"`))
+	e := q.typeExpr(field+".expr", cmp.Or(c.Expr, `"`+strings.ReplaceAll(c.Name, `"`, `""`)+`"`))
 	if e.Expr == nil || aggregate == "" {
 		return e
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -42,7 +42,6 @@ func (o derivedOrigin) approve(ctx context.Context, definition json.RawMessage) 
 		return d, fault.Invalid("dialect", "the SQL is written for %s, and this warehouse is %s: save it again in that dialect",
 			fault.Quote(d.Dialect), o.wh.Dialect())
 	}
-	d.Key = mapped(d.Key, naming.Name)
 	d.query, d.found, err = o.wh.Approve(ctx, d.SQL, nil)
 	if invalid, ok := errors.AsType[*catalog.InvalidError](err); ok && invalid.Faults[0].Field == "params" {
 		err = fault.Invalid("sql", "a derived table has no parameters: write the value in")
@@ -69,8 +68,8 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) 
 	}
 	q := &compiler{lookup: storedOnly(lookupProposed(ctx, proposal))}
 	for _, name := range d.found.Tables {
-		if name != naming.Name(name) {
-			q.faults.Add("sql", "%s is not the name of a table: a query reads only the catalog's tables, and no files", fault.Quote(name))
+		if err := version.CheckTableInSQL(name); err != nil {
+			q.faults.Merge("", err)
 			continue
 		}
 		table, _ := q.input("sql", name)
@@ -83,8 +82,10 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) 
 	if err != nil {
 		return origin.Shape{}, fault.At("sql", err)
 	}
-	shape := origin.Shape{Columns: schema.Normalize(), Key: d.Key, Buildable: true}
-	q.selectTyped("key", shape.Columns, d.Key)
+	shape := origin.Shape{Columns: schema.NormalizeAfter(proposal.Columns()), Buildable: true}
+	if key, _ := q.selectTyped("key", shape.Columns, d.Key); len(key) > 0 {
+		shape.Key = key.Names()
+	}
 	q.addChecks(d.Name, shape.Columns, d.Checks)
 	shape.Volatile = d.found.Volatile || slices.ContainsFunc(q.checks, typedCheck.volatile)
 	if err := q.keepRollupsLast(ctx, proposal, OriginDerived, "sql"); err != nil {
@@ -101,13 +102,23 @@ func (o derivedOrigin) Build(ctx context.Context, job *origin.Job) (origin.Outpu
 	q := &compiler{lookup: lookupHeld(job.Sources)}
 	// A later engine could find a name in the SQL that was not found when it was saved.
 	for _, name := range d.found.Tables {
-		if _, err := q.lookup(name); err != nil {
+		table, err := q.lookup(name)
+		if err != nil {
 			return origin.Output{}, err
 		}
+		at := slices.IndexFunc(job.Sources, func(s *origin.Source) bool { return s.Table.ID == table.ID })
+		d.query.With = append(d.query.With, warehouse.Binding{Name: name, Relation: job.Sources[at].Relation})
 	}
-	d.query.With = origin.Bindings(job.Sources)
 	if job.Limit > 0 && len(d.Key)+len(d.Checks) == 0 {
 		d.query.SQL = fmt.Sprintf("SELECT * FROM (\n%s\n) LIMIT %d", d.query.SQL, job.Limit)
+	}
+	schema, err := o.wh.Describe(ctx, d.query)
+	if err != nil {
+		return origin.Output{}, err
+	}
+	d.query.Schema = schema.NormalizeAfter(job.Table.Columns)
+	if d.Key, err = d.query.Schema.FindNames(d.Key...); err != nil {
+		return origin.Output{}, fault.At("key", err)
 	}
 	stored, err := job.Build(ctx, d.query)
 	if err != nil {

@@ -21,7 +21,7 @@ func TestKeysProveTotalsWithoutAQuery(t *testing.T) {
 	}.compile(func(name string) (catalog.Table, error) {
 		return catalog.Table{Name: name, Key: []string{"id"},
 			Columns: warehouse.Schema{{Name: "id", Type: integerType}, {Name: "ref", Type: integerType}, {Name: "n", Type: integerType}}}, nil
-	})
+	}, nil)
 	require.Empty(t, q.faults)
 	withoutWarehouse := evaluation{compiledQuery: &q.compiledQuery}
 	require.NoError(t, withoutWarehouse.proveTotals(t.Context()))

@@ -8,6 +8,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // tagPublished marks the models that a rollup may bind to.
@@ -18,8 +19,8 @@ type modelOrigin struct {
 	cat *catalog.Catalog
 }
 
-func (m Model) compile(find lookup) *compiler {
-	q := &compiler{lookup: find}
+func (m Model) compile(find lookup, previous warehouse.Schema) *compiler {
+	q := &compiler{lookup: find, previous: previous}
 	q.addRows(m.Grain, m.Sources, m.Columns, m.Filters)
 	q.addChecks(m.Name, q.schema(false), m.Checks)
 	q.finish("columns")
@@ -31,7 +32,7 @@ func (modelOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (ori
 	if err := origin.Decode(proposal.Definition, &m); err != nil {
 		return origin.Shape{}, err
 	}
-	shape, err := m.compile(lookupProposed(ctx, proposal)).describe(ctx, proposal, OriginModel)
+	shape, err := m.compile(lookupProposed(ctx, proposal), proposal.Columns()).describe(ctx, proposal, OriginModel)
 	if err != nil {
 		return origin.Shape{}, err
 	}

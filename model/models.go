@@ -13,7 +13,6 @@ import (
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 )
 
 // Models saves and builds this package's tables. It is safe for concurrent use.
@@ -34,6 +33,9 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Models, error) {
 		OriginDerived: derivedOrigin{wh},
 	}})
 	if err != nil {
+		return nil, err
+	}
+	if err := parts.Definitions.CorrectReferences(ctx, OriginModel, OriginRollup, OriginView); err != nil {
 		return nil, err
 	}
 	return &Models{cat, parts.Meta, runner.New(cat, runner.Config{})}, nil
@@ -83,9 +85,13 @@ func (m *Models) SaveAll(
 // Build brings a table up to date, after all that it reads, and returns its own run. To build many
 // tables, or by force, use package runner.
 func (m *Models) Build(ctx context.Context, who access.Principal, ref catalog.Ref) (catalog.Run, error) {
-	runs, err := m.runner.Build(ctx, who, runner.Request{Space: ref.Space, Tables: []string{ref.Name}})
+	table, err := m.cat.Table(ctx, who, ref)
+	if err != nil {
+		return catalog.Run{}, err
+	}
+	runs, err := m.runner.Build(ctx, who, runner.Request{Space: ref.Space, Tables: []string{table.Name}})
 	for _, run := range runs {
-		if run.Table == naming.Name(ref.Name) {
+		if run.Table == table.Name {
 			return run, err
 		}
 	}

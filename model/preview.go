@@ -53,7 +53,7 @@ func (m *Models) Preview(ctx context.Context, who access.Principal, space string
 		preview.SQL, preview.EngineSQL = derived.SQL, derived.SQL
 		return preview, err
 	}
-	q := d.compile(m.lookupSaved(ctx, who, space))
+	q := d.compile(m.lookupSaved(ctx, who, space), shape.Columns)
 	if err := q.faults.Err(); err != nil {
 		return Preview{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/sql/expr"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 type rollupOrigin struct{ builder[Rollup] }
@@ -15,18 +16,19 @@ type rollupOrigin struct{ builder[Rollup] }
 // source is the table that r groups, and the field that names it.
 func (r Rollup) source() (name, field string) {
 	if r.Model == "" && r.Table != "" {
-		return naming.Name(r.Table), "table"
+		return r.Table, "table"
 	}
-	return naming.Name(r.Model), "model"
+	return r.Model, "model"
 }
 
-func (r Rollup) compile(find lookup) *compiler {
-	q := &compiler{lookup: find}
+func (r Rollup) compile(find lookup, previous warehouse.Schema) *compiler {
+	q := &compiler{lookup: find, previous: previous}
 	if r.Model != "" && r.Table != "" {
 		q.faults.Add("table", "a rollup reads one model, or else one table: leave one out")
 	}
 	name, field := r.source()
 	table, ok := q.input(field, name)
+	name = naming.Name(name)
 	if !ok {
 		q.unknown = []string{name}
 	}
@@ -63,10 +65,10 @@ func (rollupOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (or
 	if err := origin.Decode(proposal.Definition, &r); err != nil {
 		return origin.Shape{}, err
 	}
-	q := r.compile(lookupProposed(ctx, proposal))
+	q := r.compile(lookupProposed(ctx, proposal), proposal.Columns())
 	source := q.sources[0].tables[0]
 	if source.Origin == OriginModel {
-		q.faults.Merge(source.field, requirePublished(ctx, proposal, source.Name))
+		q.faults.Merge(source.field, requirePublished(ctx, proposal, r, source.Name))
 	} else if source.Name != "" && r.Model != "" {
 		q.faults.Add("model", "%s is not a model: name it as table, to read it without a contract", source.Name)
 	}
@@ -83,7 +85,7 @@ func (rollupOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (or
 
 // requirePublished refuses a model that is not published, unless the rollup is bound to it already. The
 // catalog does the same for one that is not active.
-func requirePublished(ctx context.Context, proposal *origin.Proposal, model string) error {
+func requirePublished(ctx context.Context, proposal *origin.Proposal, r Rollup, model string) error {
 	var saved Rollup
 	if proposal.Saved != nil {
 		if err := origin.Decode(proposal.Saved, &saved); err != nil {
@@ -91,8 +93,9 @@ func requirePublished(ctx context.Context, proposal *origin.Proposal, model stri
 		}
 	}
 	bound, _ := saved.source()
+	written, _ := r.source()
 	input, err := proposal.Relative(ctx, model)
-	if err != nil || bound == model || slices.Contains(input.Tags, tagPublished) {
+	if err != nil || bound == written || naming.Name(bound) == model || slices.Contains(input.Tags, tagPublished) {
 		return err
 	}
 	return fault.Invalid("", "the model %s is not published: publish it, so that rollups can bind to it", model)

@@ -27,7 +27,8 @@ func (q *compiledQuery) shape() origin.Shape {
 	for _, s := range q.sources {
 		used := q.used(s).Names()
 		for _, t := range s.tables {
-			use := origin.Use{Table: t.Name, Columns: used, Filters: q.pushable(s, t)}
+			columns := mapped(used, func(name string) string { return s.columnOf(t, name).Name })
+			use := origin.Use{Table: t.Name, Columns: columns, Filters: q.pushable(s, t)}
 			if len(used) == 0 && !t.Stored {
 				use.Columns = t.Columns.Names()[:1] // Rows cannot be staged without a column.
 			}
@@ -46,8 +47,10 @@ func (q *compiledQuery) lineage() map[string][]warehouse.ColumnRef {
 	lineage := map[string][]warehouse.ColumnRef{}
 	for _, c := range q.columns {
 		for _, ref := range c.expr.Columns() {
-			for _, t := range q.sources[position(q.sources, ref.Alias)].tables {
-				if from := (warehouse.ColumnRef{Table: t.Name, Column: ref.Column}); c.visible && !slices.Contains(lineage[c.Name], from) {
+			s := q.sources[position(q.sources, ref.Alias)]
+			for _, t := range s.tables {
+				from := warehouse.ColumnRef{Table: t.Name, Column: s.columnOf(t, ref.Column).Name}
+				if c.visible && !slices.Contains(lineage[c.Name], from) {
 					lineage[c.Name] = append(lineage[c.Name], from)
 				}
 			}
@@ -70,9 +73,12 @@ func (q *compiledQuery) pushable(s typedSource, t input) []warehouse.Filter {
 	for _, condition := range conditions {
 		for _, part := range condition.Conjuncts() {
 			ref, op, value, ok := againstConstant(part)
+			if !ok || ref.Alias != s.Alias {
+				continue
+			}
 			// Sources disagree about NaN, and a stack may have widened the column.
-			if ok && ref.Alias == s.Alias && value.Type().Kind != warehouse.Float && t.Columns[t.Columns.Index(ref.Column)].Type == value.Type() {
-				filters = append(filters, warehouse.Filter{Column: ref.Column, Op: op, Value: value.String()})
+			if column := s.columnOf(t, ref.Column); value.Type().Kind != warehouse.Float && column.Type == value.Type() {
+				filters = append(filters, warehouse.Filter{Column: column.Name, Op: op, Value: value.String()})
 			}
 		}
 	}

@@ -28,6 +28,26 @@ type input struct {
 	field string
 }
 
+// counterpart returns t's column for one of the first table of a stack. It goes by the heading, since two
+// tables can have one name for different headings, such as "Growth %" and "Growth $".
+func (t input) counterpart(c warehouse.Column) (warehouse.Column, bool) {
+	heading := named(c).Written()
+	if at := t.Columns.Index(c.Name); at >= 0 && named(t.Columns[at]).Written() == heading {
+		return t.Columns[at], true
+	}
+	found := naming.FindDeclared(t.Columns, named, naming.Named{Name: heading})
+	if len(found) != 1 {
+		return warehouse.Column{}, false
+	}
+	return t.Columns[found[0]], true
+}
+
+// columnOf returns the column of t, one of the source's tables, that a compiled reference reads.
+func (s typedSource) columnOf(t input, name string) warehouse.Column {
+	c, _ := t.counterpart(s.Columns[s.Columns.Index(name)])
+	return c
+}
+
 func (q *compiler) input(field, name string) (input, bool) {
 	if strings.TrimSpace(name) == "" {
 		q.faults.Add(field, "a table is required")
@@ -157,26 +177,25 @@ func isExact(t warehouse.Type) bool {
 func (s *typedSource) stack(t input) {
 	s.tables = append(s.tables, t)
 	for i, c := range s.Columns {
-		if at := t.Columns.Index(c.Name); at >= 0 {
-			if other := t.Columns[at].Type; other != c.Type && isExact(other) && isExact(c.Type) {
-				s.Columns[i].Type = warehouse.Type{Kind: warehouse.Decimal, Scale: max(other.Scale, c.Type.Scale)}
-			}
+		if other, found := t.counterpart(c); found && other.Type != c.Type && isExact(other.Type) && isExact(c.Type) {
+			s.Columns[i].Type = warehouse.Type{Kind: warehouse.Decimal, Scale: max(other.Type.Scale, c.Type.Scale)}
 		}
 	}
 }
 
 // stacked reads a column of the source from one of its tables.
 func (s typedSource) stacked(t input, c warehouse.Column) (*expr.Expr, error) {
-	text := `"` + c.Name + `"`
-	switch at := t.Columns.Index(c.Name); {
-	case at < 0:
-		return nil, fmt.Errorf("%s has no column %s, which is read from %s", t.Name, c.Name, s.Alias)
-	case t.Columns[at].Type == c.Type:
-	case isExact(t.Columns[at].Type) && isExact(c.Type):
+	own, found := t.counterpart(c)
+	text := `"` + own.Name + `"`
+	switch {
+	case !found:
+		return nil, fmt.Errorf("%s has no column %s, which is read from %s", t.Name, named(c).Written(), s.Alias)
+	case own.Type == c.Type:
+	case isExact(own.Type) && isExact(c.Type):
 		text = "CAST(" + text + " AS " + c.Type.String() + ")"
 	default:
 		return nil, fmt.Errorf("%s is %s in %s, and %s in %s: stack a view that casts it",
-			c.Name, t.Columns[at].Type, t.Name, c.Type, s.tables[0].Name)
+			c.Name, own.Type, t.Name, c.Type, s.tables[0].Name)
 	}
 	return expr.Compile(text, []expr.Source{{Alias: t.Name, Columns: t.Columns}})
 }

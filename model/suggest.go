@@ -120,7 +120,7 @@ func (s *suggester) freeAlias(table string) string {
 	alias := table
 	taken := func(other Suggestion) bool { return other.Source.Alias == alias }
 	for n := 2; position(s.sources, alias) >= 0 || slices.ContainsFunc(s.suggestions, taken); n++ {
-		alias = table[:min(len(table), naming.MaxLength-len("_9999"))] + "_" + strconv.Itoa(n)
+		alias = naming.Stem(table) + "_" + strconv.Itoa(n)
 	}
 	return alias
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -19,15 +18,15 @@ const maxExpansion = 500
 
 type viewOrigin struct{ meta *meta.Store }
 
-func (v View) compile(find lookup) *compiler {
-	q := &compiler{lookup: find}
+func (v View) compile(find lookup, previous warehouse.Schema) *compiler {
+	q := &compiler{lookup: find, previous: previous}
 	q.addRows(v.Grain, v.Sources, v.Columns, v.Filters)
 	for i, by := range v.Order {
 		field := fault.Index("order", i) + ".column"
-		by.Column = naming.Name(by.Column)
-		_, err := q.schema(true).Select(by.Column)
+		column, err := q.schema(true).Find(by.Column)
 		q.faults.Merge(field, err)
-		if slices.ContainsFunc(q.order, func(other warehouse.Sort) bool { return other.Column == by.Column }) {
+		by.Column = column.Name
+		if err == nil && slices.ContainsFunc(q.order, func(other warehouse.Sort) bool { return other.Column == by.Column }) {
 			q.faults.Add(field, "%s is in the order twice", by.Column)
 		}
 		q.order = append(q.order, by)
@@ -53,7 +52,7 @@ func (viewOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (orig
 	if err := origin.Decode(proposal.Definition, &v); err != nil {
 		return origin.Shape{}, err
 	}
-	shape, err := v.compile(lookupProposed(ctx, proposal)).describe(ctx, proposal, OriginView)
+	shape, err := v.compile(lookupProposed(ctx, proposal), proposal.Columns()).describe(ctx, proposal, OriginView)
 	shape.Live = true
 	return shape, err
 }
@@ -80,7 +79,7 @@ func (o viewOrigin) bind(ctx context.Context, s *origin.Source) error {
 		return fault.TooLarge("a view reads at most %d tables, counting those beneath it each time that they are reached: "+
 			"make one of them a model", maxExpansion)
 	}
-	q, err := compileSaved[View](s.Definition, lookupHeld(s.Inputs))
+	q, err := compileSaved[View](s.Definition, lookupHeld(s.Inputs), s.Table.Columns)
 	if err != nil {
 		return err
 	}

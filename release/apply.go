@@ -15,11 +15,19 @@ import (
 
 // Sections are this package's parts of a definition file.
 func (r *Releases) Sections() []apply.Section {
-	return []apply.Section{section.Simple("datasets", section.Datasets, r.applyDataset)}
+	nameOf := func(ctx context.Context, e *section.Entry) (string, error) {
+		_, name, err := r.core.Access.ResourceDeclared(ctx, KindDataset, e.Space, e.Declared)
+		return name, err
+	}
+	return []apply.Section{section.Named(section.Simple("datasets", section.Datasets, r.applyDataset), nameOf)}
 }
 
 func (r *Releases) applyDataset(ctx context.Context, e *section.Entry, file Definition) error {
-	subject := section.Subject[Definition]{File: asSaved(file)}
+	saved, err := r.asSaved(ctx, e, file)
+	if err != nil {
+		return err
+	}
+	subject := section.Subject[Definition]{File: saved}
 	dataset, err := r.Dataset(ctx, e.Who, e.Ref())
 	switch {
 	case err == nil:
@@ -63,15 +71,19 @@ func (r *Releases) applyDataset(ctx context.Context, e *section.Entry, file Defi
 
 // asSaved returns a definition with what saving fills in. One that has faults stays as it is, for
 // saving to report them.
-func asSaved(def Definition) Definition {
+func (r *Releases) asSaved(ctx context.Context, e *section.Entry, def Definition) (Definition, error) {
 	var faults fault.List
 	saved := Definition{Name: def.Name, Private: def.Private, Metadata: def.normalize(&faults)}
 	if len(faults) > 0 {
-		return def
+		return def, nil
 	}
-	saved.Label = cmp.Or(def.Label, naming.Label(def.Name, naming.Name(def.Name)))
+	saved.Label = cmp.Or(def.Label, naming.Label(def.Name, e.Name))
 	for _, member := range def.Members {
-		saved.Members = append(saved.Members, naming.Name(member))
+		table, err := r.cat.Table(ctx, e.Who, catalog.Ref{Space: e.Space, Name: member})
+		if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+			return def, err
+		}
+		saved.Members = append(saved.Members, cmp.Or(table.Name, member))
 	}
-	return saved
+	return saved, nil
 }

@@ -163,7 +163,11 @@ func (r *Releases) SaveDataset(ctx context.Context, who access.Principal, space 
 		if space, err = r.core.Access.Enter(ctx, who, space); err != nil {
 			return err
 		}
-		d, err := r.find(ctx, who, catalog.Ref{Space: space, Name: def.Name}, access.Read)
+		_, name, err := r.core.Access.ResourceDeclared(ctx, KindDataset, space, naming.Named{Name: def.Name, Label: def.Label})
+		if err != nil {
+			return err
+		}
+		d, err := r.find(ctx, who, catalog.Ref{Space: space, Name: name}, access.Read)
 		if errors.Is(err, catalog.ErrNotFound) {
 			d, err = &datasetRow{Space: space, CreatedAt: r.core.Meta.Stamp()}, nil
 		}
@@ -231,6 +235,7 @@ func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow
 	var faults fault.List
 	name, err := naming.Declared("name", def.Name)
 	faults.Merge("", err)
+	name = cmp.Or(d.resource.Name, name)
 	metadata := def.normalize(&faults)
 	metadata.Label = cmp.Or(def.Label, naming.Label(def.Name, name))
 	members, err := r.resolveMembers(ctx, who, d, def.Members, keepDeleted, &faults)
@@ -242,7 +247,7 @@ func (r *Releases) save(ctx context.Context, who access.Principal, d *datasetRow
 	}
 	before := d.Members
 	d.Members, d.Metadata = members, metadata
-	ref := catalog.Ref{Space: d.Space, Name: def.Name}
+	ref := catalog.Ref{Space: d.Space, Name: cmp.Or(d.resource.Name, def.Name)}
 	if d.ID != "" {
 		if _, err := r.core.Access.Resource(ctx, who, KindDataset, ref, access.Edit); err != nil {
 			return "", err

@@ -13,6 +13,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
+	"github.com/vintage-data/vintage/internal/naming"
 )
 
 // PublicFile is a file of a published release, which anyone can download.
@@ -31,7 +32,8 @@ func (p Publication) Files() []PublicFile {
 	for _, t := range p.Tables {
 		for _, format := range []Format{CSV, Parquet} {
 			if !t.Erased {
-				tables = append(tables, PublicFile{t.Name + "." + string(format), datapackage.MediaType(string(format)), t.Name, format})
+				name := naming.FileName(t.Name, "."+string(format))
+				tables = append(tables, PublicFile{name, datapackage.MediaType(string(format)), t.Name, format})
 			}
 		}
 	}

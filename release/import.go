@@ -150,7 +150,7 @@ func (r *Releases) checkTarget(ctx context.Context, who access.Principal, ref ca
 	if _, err := naming.Declared("prefix", ref.Name); err != nil {
 		return err
 	}
-	switch t, err := r.cat.Table(ctx, who, ref); {
+	switch t, err := r.core.Definitions.Declared(ctx, who, ref); {
 	case errors.Is(err, catalog.ErrNotFound):
 		return nil
 	case err != nil:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -76,7 +77,7 @@ func (r *Releases) candidate(ctx context.Context, who access.Principal, ref cata
 	if err != nil {
 		return Candidate{}, "", err
 	}
-	statuses, err := r.core.Versions.Inspect(ctx, who, ref.Space, []string{table.ID})
+	statuses, err := r.core.Versions.Inspect(ctx, who, table.Space, []string{table.ID})
 	if err != nil {
 		return Candidate{}, "", err
 	}
@@ -107,13 +108,24 @@ func checkMemberCount(count int) error {
 
 // statusOf finds a table by name, or returns nil.
 func statusOf(statuses []version.Status, table string) *version.Status {
-	name := naming.Name(table)
-	for i := range statuses {
-		if statuses[i].Table.Name == name {
-			return &statuses[i]
-		}
+	if at := meta.FindAmong(statuses, func(s version.Status) *meta.Table { return s.Row }, table); at >= 0 {
+		return &statuses[at]
 	}
 	return nil
+}
+
+// presentMember is statusOf for a list of members that is being saved. There a member's label does not
+// stand for it if another table has that name.
+func (r *Releases) presentMember(ctx context.Context, d *datasetRow, present []version.Status, text string) (*version.Status, error) {
+	old := statusOf(present, text)
+	if old == nil || old.Table.Name == text {
+		return old, nil
+	}
+	named, err := r.core.Meta.TableNamed(ctx, d.Space, text)
+	if err != nil || named != nil && named.Name != old.Table.Name {
+		return nil, err
+	}
+	return old, nil
 }
 
 // reusedName says what the name of a deleted member means, once a new table has it.
@@ -139,7 +151,10 @@ func (r *Releases) resolveMembers(
 	ids := make([]string, len(names))
 	for i, name := range names {
 		var c Candidate
-		old := statusOf(present, name)
+		old, err := r.presentMember(ctx, d, present, name)
+		if err != nil {
+			return nil, err
+		}
 		if old == nil || old.Table.State == catalog.Deleted && reused == replaceDeleted {
 			if c, ids[i], err = r.candidate(ctx, who, catalog.Ref{Space: d.Space, Name: name}); err != nil {
 				return nil, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -37,7 +38,22 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Releases, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := parts.Meta.Upgrade(ctx, "written names of datasets", r.recordWrittenNames); err != nil {
+		return nil, err
+	}
 	return r, nil
+}
+
+// recordWrittenNames lets the datasets of storage format 1 be found by their labels. That format kept the
+// text of a name nowhere else.
+func (r *Releases) recordWrittenNames(ctx context.Context) error {
+	datasets, err := store.Select[datasetRow](ctx, r.db, "true")
+	for _, d := range datasets {
+		if err := r.db.Save(ctx, &meta.Resource{ID: d.ID, Written: d.Metadata.Label}, "written"); err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 // deleteSpace deletes a space's datasets and releases. Each address that was published keeps a notice.

@@ -44,6 +44,8 @@ CREATE TABLE vintage_publications (
 ALTER TABLE vintage_datasets ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
 ALTER TABLE vintage_datasets ADD COLUMN private BOOLEAN NOT NULL DEFAULT false;
 
+INSERT INTO vintage_upgrades VALUES ('written names of datasets');
+
 CREATE TABLE vintage_deleted_datasets (
 	space TEXT NOT NULL,
 	name TEXT NOT NULL,

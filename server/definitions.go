@@ -17,7 +17,7 @@ import (
 
 // sameName refuses a body that names something other than its path does.
 func sameName(inPath, inBody string) error {
-	if naming.Name(inPath) != naming.Name(inBody) {
+	if !naming.Same(inPath, inBody) {
 		return fault.Invalid("name", "is %s, and the path says %s: a name never changes", fault.Quote(inBody), fault.Quote(inPath))
 	}
 	return nil

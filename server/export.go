@@ -46,7 +46,7 @@ func (s *server) exportRelease(ctx context.Context, r *gate.Request, in *struct 
 		return nil, err
 	}
 	return &huma.StreamResponse{Body: func(out huma.Context) {
-		saveAs(out, naming.Name(in.Ref().Name)+".zip")
+		saveAs(out, naming.FileName(naming.Name(in.Ref().Name), ".zip"))
 		stream(r, zipType, func(w io.Writer) error { return export.WriteZip(ctx, w) }).Body(out)
 	}}, nil
 }

@@ -14,6 +14,8 @@ type FileOptions struct {
 	Delimiter string `json:"delimiter,omitempty"`
 	// HeaderRow is the line that names the columns, from 1, or -1 if none does.
 	HeaderRow int `json:"header_row,omitempty"`
+	// HeaderRows is how many rows the heading has, from that line on. A column's name joins its cells.
+	HeaderRows int `json:"header_rows,omitempty"`
 	// FooterRows is how many rows to leave out at the end, such as a total.
 	FooterRows int `json:"footer_rows,omitempty"`
 	// BlankRows is skip, or keep to make each a row of NULLs.

@@ -129,24 +129,64 @@ func (s Schema) Select(names ...string) (Schema, error) {
 	for i, name := range names {
 		at := s.Index(name)
 		if at < 0 {
-			return nil, fault.Invalid("", "there is no column %s; the columns are %s", fault.Quote(name), strings.Join(s.Names(), ", "))
+			return nil, s.noColumn(name)
 		}
 		selected[i] = s[at]
 	}
 	return selected, nil
 }
 
+// Find returns the column that people mean by text: the one with exactly that name, or else that label,
+// or else the name that the text gives. It refuses text that means no column, or could mean two.
+func (s Schema) Find(text string) (Column, error) {
+	switch found := naming.Find(s, Column.named, text); len(found) {
+	case 0:
+		return Column{}, s.noColumn(text)
+	case 1:
+		return s[found[0]], nil
+	default:
+		return Column{}, fault.Invalid("", "%s could be the column %s or %s: use its name", fault.Quote(text), s[found[0]].Name, s[found[1]].Name)
+	}
+}
+
+// FindNames is [Schema.Find] for a list, such as a key, and returns the columns' names.
+func (s Schema) FindNames(texts ...string) (names []string, _ error) {
+	for _, text := range texts {
+		c, err := s.Find(text)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, c.Name)
+	}
+	return names, nil
+}
+
+func (s Schema) noColumn(text string) error {
+	return fault.Invalid("", "there is no column %s; the columns are %s", fault.Quote(text), strings.Join(s.Names(), ", "))
+}
+
+func (c Column) named() naming.Named { return naming.Named{Name: c.Name, Label: c.Label} }
+
 // Normalize turns each column's name into one that a table can have, and keeps the text as its
 // label. Names that collide get _2, _3 and so on.
-func (s Schema) Normalize() Schema {
+func (s Schema) Normalize() Schema { return s.NormalizeAfter(nil) }
+
+// NormalizeAfter is [Schema.Normalize] for rows that replace those of a table with the previous columns.
+// A column keeps its name by its heading, wherever it now stands, and no other column gets that name.
+func (s Schema) NormalizeAfter(previous Schema) Schema {
 	normal := slices.Clone(s)
-	for i, name := range naming.Columns(s.Names()) {
-		if normal[i].Label == "" {
-			normal[i].Label = naming.Storable(naming.Label(s[i].Name, name))
-		}
-		normal[i].Name = name
+	for i, n := range naming.Assign(s.named(), previous.named()) {
+		normal[i].Name, normal[i].Label = n.Name, n.Label
 	}
 	return normal
+}
+
+func (s Schema) named() []naming.Named {
+	named := make([]naming.Named, len(s))
+	for i, c := range s {
+		named[i] = c.named()
+	}
+	return named
 }
 
 // check refuses a schema that a table cannot have.
@@ -162,7 +202,7 @@ func (s Schema) check() error {
 	for i, c := range s {
 		switch field := fault.Index("columns", i); {
 		case c.Name == "" || c.Name != naming.Name(c.Name):
-			faults.Add(field, "%s is not a name: use a-z, 0-9 and _", fault.Quote(c.Name))
+			faults.Add(field, "%s is not a name: use lower-case letters, digits and _", fault.Quote(c.Name))
 		case seen[c.Name]:
 			faults.Add(field, "%s is named twice", c.Name)
 		case !c.Type.valid():

@@ -41,7 +41,7 @@ func (p Principal) MemberOf(space string) bool {
 
 func listsSpace(spaces []string, space string) bool {
 	name := naming.Name(space)
-	return slices.ContainsFunc(spaces, func(text string) bool { return naming.Name(text) == name })
+	return slices.ContainsFunc(spaces, func(text string) bool { return naming.Name(text) == name || naming.Format1Name(text) == name })
 }
 
 // Level is how much may be done with a table or dataset. Each includes those before it.

@@ -127,12 +127,19 @@ func prepare(ctx context.Context, scope *section.Scope, entries []*entry) (err e
 	seen := map[identity]bool{}
 	var faults fault.List
 	for _, e := range entries {
+		e.Scope = scope
+		if e.section.NameOf != nil {
+			e.Name, err = e.section.NameOf(ctx, &e.Entry)
+			if err := e.report(err, &faults); err != nil {
+				return err
+			}
+		}
 		id := identity{e.section.Stage, e.Name}
 		if seen[id] && e.Name != "" {
 			faults.Add(e.at("name"), "%s is defined twice", e.Name)
 			continue
 		}
-		e.Scope, e.Outcome, seen[id] = scope, section.Outcome{}, true
+		e.Outcome, seen[id] = section.Outcome{}, true
 		e.step, err = e.section.Prepare(ctx, &e.Entry, e.value)
 		if err := e.report(err, &faults); err != nil {
 			return err

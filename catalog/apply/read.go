@@ -13,7 +13,6 @@ import (
 
 	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 )
 
 // Limits on one apply.
@@ -156,8 +155,9 @@ func (r *reader) readEntry(e *entry, node *yaml.Node) {
 	d := decoder{reader: r, entry: e}
 	d.decode(node, value.Elem(), "", 0)
 	e.value, e.Name = value.Interface(), fieldsOf(value.Elem())["name"].String()
-	if e.section.Stage != section.Groups && e.Name != "" { // A group's name is kept as it is written.
-		e.Name = naming.Name(e.Name)
+	e.Declared.Name = e.Name
+	if label := fieldsOf(value.Elem())["label"]; label.IsValid() {
+		e.Declared.Label = label.String()
 	}
 	r.entries = append(r.entries, e)
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/internal/sqlsource"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -103,8 +102,8 @@ func (d driver) Capture(ctx context.Context, q connector.Query) (warehouse.Reade
 
 // inherit gives a column of NULLs the type that it had in the last run, or else string.
 func inherit(columns []connector.SourceColumn, previous warehouse.Schema) {
-	for i, name := range naming.Columns(connector.Schema(columns).Names()) {
-		switch at := previous.Index(name); {
+	for i, c := range connector.Schema(columns).NormalizeAfter(previous) {
+		switch at := previous.Index(c.Name); {
 		case !untyped(columns[i]):
 		case at >= 0:
 			columns[i].Type = previous[at].Type

@@ -117,7 +117,10 @@ func (p *Parts) migrate(ctx context.Context) error {
 	if err := p.Meta.Migrate(ctx); err != nil {
 		return err
 	}
-	return p.Meta.DB.Update(ctx, "migrations", p.Access.UpgradePrivacy)
+	if err := p.Meta.Upgrade(ctx, "written names", p.Meta.RecordWrittenNames); err != nil {
+		return err
+	}
+	return p.Meta.Upgrade(ctx, "privacy", p.Access.UpgradePrivacy)
 }
 
 func (p *Parts) check(ctx context.Context) error {

@@ -2,59 +2,109 @@ package naming
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
-// MaxLength bounds a name. ClickHouse keeps names in file names, which have a limit.
+// MaxLength bounds a name, in characters.
 const MaxLength = 128
 
-// Name lower-cases text, turns each character outside a-z0-9_ into _, and puts _ before a
-// leading digit.
+// Name normalises text (NFKC) and lower-cases it. Letters, marks and digits of any script stay, each
+// other character becomes _, and a leading digit gets _ before it.
 func Name(text string) string {
 	name := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+		if unicode.IsLetter(r) || unicode.IsMark(r) || unicode.IsDigit(r) {
 			return r
 		}
 		return '_'
-	}, strings.ToLower(text))
-	if name != "" && name[0] <= '9' {
+	}, lower(text))
+	if first, _ := utf8.DecodeRuneInString(name); unicode.IsDigit(first) {
 		return "_" + name
 	}
 	return name
 }
 
+// lower gives text in normal form and lower case. A Greek word ends in ς, and the Turkish İ is a plain i.
+func lower(text string) string {
+	if IsASCII(text) {
+		return strings.ToLower(text)
+	}
+	text = strings.ReplaceAll(norm.NFKC.String(text), "İ", "i")
+	return norm.NFKC.String(cases.Lower(language.Und).String(text))
+}
+
+// IsASCII tells whether text has no other characters. Every storage format gives such text the same name.
+func IsASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+}
+
+// Format1Name is the name that storage format 1 gave to text: it kept only a-z and 0-9. Stored names
+// never change, so some are still of this kind.
+func Format1Name(text string) string {
+	return Name(strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return '_'
+		}
+		return r
+	}, strings.ToLower(text)))
+}
+
 // Declared is Name for text that someone chose, which is refused if it cannot make a name.
 func Declared(field, text string) (string, error) {
 	name := Name(text)
-	switch {
+	switch length := utf8.RuneCountInString(name); {
 	case strings.TrimSpace(text) == "":
 		return "", fault.Invalid(field, "a name is required")
-	case len(name) > MaxLength:
-		return "", fault.Invalid(field, "a name has at most %d characters, and this has %d", MaxLength, len(name))
+	case length > MaxLength:
+		return "", fault.Invalid(field, "a name has at most %d characters, and this has %d", MaxLength, length)
 	}
-	return name, CheckText(field, text, 4*MaxLength)
+	return name, CheckText(field, text, MaxLabelBytes)
 }
 
-// Columns names imported columns. Those that collide get _2, _3 and so on, and one with no
-// heading is named for its position.
-func Columns(headings []string) []string {
-	names := make([]string, len(headings))
-	for i, heading := range headings {
-		name := Name(heading)
-		if name == "" {
-			name = "column_" + strconv.Itoa(i+1)
-		}
-		names[i] = name[:min(len(name), MaxLength-len("_9999"))]
+// Stem cuts a name, so that there is room for a number such as _2 after it.
+func Stem(name string) string {
+	const most = MaxLength - len("_9999")
+	if len(name) <= most {
+		return name
 	}
-	return Distinct(names)
+	characters := []rune(name)
+	return string(characters[:min(len(characters), most)])
 }
+
+// Fit returns name if it takes at most limit bytes, where a byte outside ASCII counts as weight of them.
+// Otherwise it cuts the name and ends it with a hash, so that different names stay different.
+func Fit(name string, limit, weight int) string {
+	const hashLength = len("_12345678")
+	size, cut := 0, 0
+	for i, r := range name {
+		if size+hashLength <= limit {
+			cut = i
+		}
+		if size++; r > unicode.MaxASCII {
+			size += weight*utf8.RuneLen(r) - 1
+		}
+	}
+	if size <= limit {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	return name[:cut] + "_" + hex.EncodeToString(sum[:4])
+}
+
+// FileName is a name with an ending such as .csv, within the 255 bytes that file systems allow.
+func FileName(name, ending string) string { return Fit(name, 255-len(ending), 1) + ending }
 
 // Distinct adds _2, _3 and so on to repeats, whatever their case. A name that was not a repeat
 // is never taken from its column.

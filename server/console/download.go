@@ -5,6 +5,7 @@ import (
 	"mime"
 
 	"github.com/vintage-data/vintage/internal/format/tabular"
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -30,7 +31,7 @@ func (a attachment) Write(data []byte) (int, error) {
 func (v *visit) download(name, format string, rows warehouse.Reader) error {
 	if format == string(tabular.XLSX) {
 		const workbookType = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-		return tabular.Write(v.ctx, v.attach(name+".xlsx", workbookType), tabular.XLSX, rows)
+		return tabular.Write(v.ctx, v.attach(naming.FileName(name, ".xlsx"), workbookType), tabular.XLSX, rows)
 	}
-	return tabular.Write(v.ctx, v.attach(name+".csv", "text/csv; charset=utf-8"), tabular.ExcelCSV, rows)
+	return tabular.Write(v.ctx, v.attach(naming.FileName(name, ".csv"), "text/csv; charset=utf-8"), tabular.ExcelCSV, rows)
 }

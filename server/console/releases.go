@@ -126,7 +126,8 @@ func (c *console) exportRelease(v datasetVisit) error {
 	if err != nil {
 		return err
 	}
-	return export.WriteZip(v.ctx, v.attach(fmt.Sprintf("%s.%s.zip", naming.Name(v.releaseRef().Name), format), "application/zip"))
+	name := naming.FileName(naming.Name(v.releaseRef().Name), fmt.Sprintf(".%s.zip", format))
+	return export.WriteZip(v.ctx, v.attach(name, "application/zip"))
 }
 
 func (c *console) publish(v *visit) error {

@@ -47,8 +47,10 @@ func (v *visit) namesOf(source connector.Discovered) (tables []sourceTable, _ er
 	}
 	for _, exposure := range saved {
 		table := sourceTable{Source: source, Exposure: exposure}
-		if name := naming.Name(exposure.As); slices.Contains(source.Exposed, v.Space+"/"+name) {
-			table.Name = name
+		for _, exposed := range source.Exposed {
+			if name, here := strings.CutPrefix(exposed, v.Space+"/"); here && naming.Same(name, exposure.As) {
+				table.Name = name
+			}
 		}
 		tables = append(tables, table)
 	}

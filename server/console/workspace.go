@@ -6,7 +6,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/model"
 )
 
@@ -123,8 +122,8 @@ func (w workspace) Columns() (columns []shownColumn) {
 	add := func(role string, declared []model.Column) {
 		for _, column := range declared {
 			shown := shownColumn{Column: column, Role: role, Hidden: hiddenColumn(column)}
-			if i := w.Table.Columns.Index(naming.Name(column.Name)); i >= 0 {
-				shown.Type = w.Table.Columns[i].Type.String()
+			if found, err := w.Table.Columns.Find(column.Name); err == nil && !shown.Hidden {
+				shown.Type = found.Type.String()
 			}
 			columns = append(columns, shown)
 		}

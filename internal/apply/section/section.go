@@ -13,6 +13,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store/applied"
 )
 
@@ -26,6 +27,14 @@ type Spec struct {
 	// Item is the type of a definition, and Prepare takes a pointer to one.
 	Item    reflect.Type
 	Prepare func(ctx context.Context, e *Entry, item any) (Step, error)
+	// NameOf gives an entry the name that the store has, or would have, for it. Nil keeps it as it is written.
+	NameOf func(context.Context, *Entry) (string, error)
+}
+
+// Named sets a section's [Spec.NameOf].
+func Named(s Section, nameOf func(context.Context, *Entry) (string, error)) Section {
+	s.spec().NameOf = nameOf
+	return s
 }
 
 func (s *Spec) spec() *Spec { return s }
@@ -61,6 +70,8 @@ type Entry struct {
 	Section string
 	// Name is the one that the store knows it by.
 	Name string
+	// Declared is its name and label as the file writes them.
+	Declared naming.Named
 	// Given lists the fields that the file gives, by the path of the object that has them.
 	Given map[string][]string
 	// Variables are the paths of the values that a ${NAME} variable went into.

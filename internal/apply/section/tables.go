@@ -29,7 +29,7 @@ func OfTables[T any](name string, define func(T) (catalogtype.Definition, error)
 func OfTablesWithWarnings[T any](
 	name string, define func(T) (catalogtype.Definition, error), warn func(ctx context.Context, tableID string) ([]string, error),
 ) Section {
-	return Simple(name, Tables, func(ctx context.Context, e *Entry, file T) error {
+	section := Simple(name, Tables, func(ctx context.Context, e *Entry, file T) error {
 		def, err := define(file)
 		if err != nil {
 			return err
@@ -63,6 +63,10 @@ func OfTablesWithWarnings[T any](
 		e.Table = &Table{Definition: def, ID: table.ID, Save: plan.Save}
 		return err
 	})
+	return Named(section, func(ctx context.Context, e *Entry) (string, error) {
+		_, name, err := e.Core.Meta.TableDeclared(ctx, e.Space, e.Declared.Name)
+		return name, err
+	})
 }
 
 // readTable fills in what the store has of the subject. It is not visible if the name belongs to a
@@ -70,10 +74,10 @@ func OfTablesWithWarnings[T any](
 func readTable[T any](
 	ctx context.Context, e *Entry, origin string, subject *Subject[T],
 ) (table catalogtype.Table, visible bool, err error) {
-	table, err = e.Core.Definitions.Table(ctx, e.Who, e.Ref())
+	table, err = e.Core.Definitions.Declared(ctx, e.Who, e.Ref())
 	if errors.Is(err, fault.ErrNotFound) {
-		taken, err := e.Taken(ctx, catalogtype.KindTable)
-		return table, !taken, err
+		hidden, _, err := e.Core.Meta.TableDeclared(ctx, e.Space, e.Name)
+		return table, !hidden.Findable(), err
 	}
 	if err != nil || table.Origin != origin {
 		return table, true, err

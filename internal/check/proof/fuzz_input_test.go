@@ -70,10 +70,14 @@ func FuzzValue(f *testing.F) {
 func FuzzNames(f *testing.F) {
 	f.Add("a,A,a_2,,column_4,9,İ," + strings.Repeat("x", 130) + "," + strings.Repeat("x", 131))
 	f.Fuzz(func(t *testing.T, header string) {
-		names := naming.Columns(strings.Split(header, ","))
+		var headings warehouse.Schema
+		for heading := range strings.SplitSeq(header, ",") {
+			headings = append(headings, warehouse.Column{Name: heading})
+		}
+		names := headings.Normalize().Names()
 		require.Len(t, slices.Compact(slices.Sorted(slices.Values(names))), strings.Count(header, ",")+1)
 		for _, name := range names {
-			require.Regexp(t, `^[a-z_][a-z0-9_]*$`, name)
+			require.Regexp(t, `^[\pL\pM_][\pL\pM\p{Nd}_]*$`, name)
 			require.Equal(t, name, must(naming.Declared("", name))(t))
 		}
 	})

@@ -193,6 +193,9 @@ func (c *Control) FindTableForEach(
 		}
 		level := levelOn(who, t.Resource(), grants[t.ID])
 		answers[i] = Answer{level, allows(t.Resource(), level, need)}
+		if level == access.None {
+			answers[i].Refusal = meta.NoTable(ref.Name) // A label must not reveal the name.
+		}
 	}
 	return t, answers, nil
 }

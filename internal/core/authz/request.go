@@ -72,7 +72,7 @@ func (c *Control) RequestAccess(
 		if err := c.makeRoomFor(ctx, row); err != nil {
 			return err
 		}
-		r, err := c.resourceNamed(ctx, row.Kind, ref)
+		r, err := c.resourceNamed(ctx, row.Kind, row.Space, ref.Name)
 		if err != nil {
 			return err
 		}

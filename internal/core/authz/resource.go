@@ -2,6 +2,7 @@ package authz
 
 import (
 	"context"
+	"errors"
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
@@ -36,13 +37,14 @@ func (c *Control) AddResource(
 		if row.Name, err = naming.Declared("name", ref.Name); err != nil {
 			return err
 		}
-		taken, err := c.resourceNamed(ctx, kind, catalogtype.Ref{Space: row.Space, Name: row.Name})
+		taken, name, err := c.ResourceDeclared(ctx, kind, row.Space, naming.Named{Name: ref.Name})
 		if err != nil {
 			return err
 		}
 		if taken != nil {
-			return &fault.ConflictError{Field: "name", Message: "the name " + row.Name + " is taken: choose another"}
+			return &fault.ConflictError{Field: "name", Message: "the name " + name + " is taken: choose another"}
 		}
+		row.Written = naming.Label(ref.Name, name)
 		added = showResource(row, access.Manage)
 		if err := c.db.Insert(ctx, row); err != nil || private {
 			return err
@@ -52,13 +54,20 @@ func (c *Control) AddResource(
 	return added, err
 }
 
+// ResourceDeclared returns the name under which a resource is saved, and the one that has it now, or nil.
+// It checks no access.
+func (c *Control) ResourceDeclared(
+	ctx context.Context, kind catalogtype.Kind, space string, declared naming.Named,
+) (row *meta.Resource, name string, _ error) {
+	return store.FindDeclared[meta.Resource](ctx, c.db, declared, "space = ? AND kind = ?", space, kind)
+}
+
 // resourceNamed finds a resource of any kind, tables included, and checks no access.
-func (c *Control) resourceNamed(ctx context.Context, kind catalogtype.Kind, ref catalogtype.Ref) (*meta.Resource, error) {
+func (c *Control) resourceNamed(ctx context.Context, kind catalogtype.Kind, space, text string) (*meta.Resource, error) {
 	if kind != catalogtype.KindTable {
-		return store.Find[meta.Resource](ctx, c.db, "space = ? AND kind = ? AND name = ?",
-			meta.SpaceName(ref.Space), normalKind(kind), naming.Name(ref.Name))
+		return store.FindNamed[meta.Resource](ctx, c.db, text, "space = ? AND kind = ?", space, normalKind(kind))
 	}
-	t, err := c.meta.TableNamed(ctx, meta.SpaceName(ref.Space), ref.Name)
+	t, err := c.meta.TableNamed(ctx, space, text)
 	if err != nil || !t.Findable() {
 		return nil, err
 	}
@@ -67,9 +76,8 @@ func (c *Control) resourceNamed(ctx context.Context, kind catalogtype.Kind, ref 
 
 // deletedTable finds a deleted table by its id, since its name may be another's. Its grants still guard
 // the versions that releases pin.
-func (c *Control) deletedTable(ctx context.Context, ref catalogtype.Ref) (*meta.Resource, error) {
-	t, err := store.Find[meta.Table](ctx, c.db, "space = ? AND id = ? AND state = ?",
-		meta.SpaceName(ref.Space), naming.Storable(ref.Name), catalogtype.Deleted)
+func (c *Control) deletedTable(ctx context.Context, space, id string) (*meta.Resource, error) {
+	t, err := store.Find[meta.Table](ctx, c.db, "space = ? AND id = ? AND state = ?", space, naming.Storable(id), catalogtype.Deleted)
 	if err != nil || t == nil {
 		return nil, err
 	}
@@ -81,20 +89,25 @@ func (c *Control) deletedTable(ctx context.Context, ref catalogtype.Ref) (*meta.
 func (c *Control) FindResource(
 	ctx context.Context, who access.Principal, kind catalogtype.Kind, ref catalogtype.Ref, need access.Level,
 ) (*meta.Resource, access.Level, error) {
-	if _, err := c.Enter(ctx, who, ref.Space); err != nil {
+	space, err := c.Enter(ctx, who, ref.Space)
+	if err != nil {
 		return nil, access.None, err
 	}
-	row, err := c.resourceNamed(ctx, kind, ref)
+	row, err := c.resourceNamed(ctx, kind, space, ref.Name)
 	if err == nil && row == nil && kind == catalogtype.KindTable {
-		row, err = c.deletedTable(ctx, ref)
+		row, err = c.deletedTable(ctx, space, ref.Name)
 	}
 	if err != nil {
 		return nil, access.None, err
 	}
+	unseen := meta.NotVisible(normalKind(kind), naming.Name(ref.Name))
 	if row == nil {
-		return nil, access.None, meta.NotVisible(normalKind(kind), naming.Name(ref.Name))
+		return nil, access.None, unseen
 	}
 	level, err := c.Require(ctx, who, *row, need)
+	if errors.Is(err, fault.ErrNotFound) {
+		err = unseen // A label must not reveal the name.
+	}
 	return row, level, err
 }
 

@@ -91,7 +91,7 @@ func (c *Control) CreateSpace(ctx context.Context, who access.Principal, name st
 	}
 	row := tenant.Space{Name: space, Label: naming.Label(name, space), CreatedAt: c.meta.Stamp()}
 	return publicSpace(&row), c.meta.Lock(ctx, space, func(ctx context.Context) error {
-		taken, err := tenant.Find(ctx, c.db, space)
+		taken, err := tenant.Find(ctx, c.db, name)
 		if err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func (c *Control) CreateSpace(ctx context.Context, who access.Principal, name st
 				fault.Quote(name), fault.Quote(taken.Written()), space)
 		}
 		if taken != nil {
-			return &fault.ConflictError{Field: "name", Message: "there is already a space named " + space, Current: publicSpace(taken)}
+			return &fault.ConflictError{Field: "name", Message: "there is already a space named " + taken.Name, Current: publicSpace(taken)}
 		}
 		if err := c.db.Insert(ctx, &row); err != nil {
 			return err

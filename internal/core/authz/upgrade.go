@@ -11,14 +11,10 @@ import (
 	"github.com/vintage-data/vintage/internal/store/audit"
 )
 
-// UpgradePrivacy brings a store of format 1 under the rule of privacy, once. That format did not record
+// UpgradePrivacy brings a store of format 1 under the rule of privacy. That format did not record
 // what a grant covers, so the audit log says when each was made. A table that is shared by no such
 // decision, and is built from a private one, stops being shared.
 func (c *Control) UpgradePrivacy(ctx context.Context) error {
-	due, err := c.db.Exec(ctx, "DELETE FROM vintage_upgrades WHERE name = 'privacy'")
-	if err != nil || due == 0 {
-		return err
-	}
 	spaces, err := store.Query[string](ctx, c.db, "SELECT DISTINCT space FROM vintage_tables")
 	if err != nil {
 		return err

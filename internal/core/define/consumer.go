@@ -36,13 +36,18 @@ type consumerRow struct {
 	Revision      int
 }
 
+func (r *consumerRow) Named() naming.Named { return naming.Named{Name: r.Name, Label: r.Label} }
+
 // SaveConsumer registers a consumer against tables that the caller can see, or replaces one of the
 // caller's own.
 func (e *Editor) SaveConsumer(
 	ctx context.Context, who access.Principal, space string, consumer catalogtype.Consumer,
 ) (saved catalogtype.Consumer, err error) {
 	err = e.meta.Lock(ctx, space, func(ctx context.Context) error {
-		row, err := e.ownConsumer(ctx, who, catalogtype.Ref{Space: space, Name: consumer.Name})
+		if space, err = e.access.Enter(ctx, who, space); err != nil {
+			return err
+		}
+		row, name, err := e.ownConsumer(ctx, who, space, naming.Named{Name: consumer.Name, Label: consumer.Label})
 		switch {
 		case err != nil:
 			return err
@@ -50,7 +55,7 @@ func (e *Editor) SaveConsumer(
 			return fault.Conflict("the consumer %s has been deleted since you read it: to make it anew, send no revision",
 				fault.Quote(consumer.Name))
 		case row == nil:
-			row = &consumerRow{ID: naming.NewID(), Space: meta.SpaceName(space), Owner: who.ID}
+			row = &consumerRow{ID: naming.NewID(), Space: space, Name: name, Owner: who.ID}
 		}
 		before, err := e.showConsumer(ctx, who, row)
 		if err != nil {
@@ -102,17 +107,13 @@ func (e *Editor) showConsumer(ctx context.Context, who access.Principal, row *co
 	return shown[0], err
 }
 
-// ownConsumer returns nil if the name is free.
-func (e *Editor) ownConsumer(ctx context.Context, who access.Principal, ref catalogtype.Ref) (*consumerRow, error) {
-	space, err := e.access.Enter(ctx, who, ref.Space)
-	if err != nil {
-		return nil, err
-	}
-	row, err := store.Find[consumerRow](ctx, e.db, "space = ? AND name = ?", space, naming.Name(ref.Name))
+// ownConsumer returns the name that a consumer is saved under, and its row unless the name is free.
+func (e *Editor) ownConsumer(ctx context.Context, who access.Principal, space string, declared naming.Named) (*consumerRow, string, error) {
+	row, name, err := store.FindDeclared[consumerRow](ctx, e.db, declared, "space = ?", space)
 	if row != nil && row.Owner != who.ID && !who.AdminOf(space) {
-		return nil, fault.Forbidden("the consumer %s is someone else's", row.Name)
+		return nil, "", fault.Forbidden("the consumer %s is someone else's", name)
 	}
-	return row, err
+	return row, name, err
 }
 
 // fillConsumer checks a consumer, copies it into the row, and returns its references.
@@ -120,7 +121,7 @@ func (e *Editor) fillConsumer(
 	ctx context.Context, who access.Principal, row *consumerRow, consumer catalogtype.Consumer,
 ) (references []referenceRow, err error) {
 	var faults fault.List
-	row.Name, err = naming.Declared("name", consumer.Name)
+	_, err = naming.Declared("name", consumer.Name)
 	row.Label, row.URL = cmp.Or(consumer.Label, naming.Label(consumer.Name, row.Name)), consumer.URL
 	faults.Merge("", err)
 	faults.Merge("", naming.CheckText("label", consumer.Label, naming.MaxLabelBytes))
@@ -146,8 +147,8 @@ func (e *Editor) fillConsumer(
 		}
 		ref := referenceRow{Holder: row.ID, TableID: t.ID, Kind: kindConsumer, Name: row.Name, Owner: row.Owner}
 		for j, column := range read.Columns {
-			ref.Columns = append(ref.Columns, naming.Name(column))
-			_, err := t.Columns.Select(naming.Name(column))
+			found, err := t.Columns.Find(column)
+			ref.Columns = append(ref.Columns, found.Name)
 			faults.Merge(fault.Index(field+".columns", j), err)
 		}
 		references = append(references, ref)
@@ -173,7 +174,11 @@ func (e *Editor) consumable(ctx context.Context, who access.Principal, ref catal
 // DeleteConsumer is for whoever registered it, and for administrators.
 func (e *Editor) DeleteConsumer(ctx context.Context, who access.Principal, ref catalogtype.Ref) error {
 	return e.meta.Lock(ctx, ref.Space, func(ctx context.Context) error {
-		row, err := e.ownConsumer(ctx, who, ref)
+		space, err := e.access.Enter(ctx, who, ref.Space)
+		if err != nil {
+			return err
+		}
+		row, _, err := e.ownConsumer(ctx, who, space, naming.Named{Name: ref.Name})
 		if err != nil || row == nil {
 			return cmp.Or(err, meta.NotVisible(kindConsumer, ref.Name))
 		}

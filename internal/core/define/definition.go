@@ -3,6 +3,7 @@ package define
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
 
@@ -67,10 +68,22 @@ type header struct {
 	Schedule    string               `json:"schedule,omitempty"`
 	Retention   catalogtype.Duration `json:"retention,omitempty"`
 	Private     bool                 `json:"private,omitempty"`
+	// written is the name as the body has it.
+	written string
 }
 
-// readHeader returns the name by the naming rule, with the text as written for a label if there is none.
-// The name is set even if other fields are at fault.
+// readHeaderIn is [readHeader], with the name of the table that the definition saves over, if there is one.
+func (e *Editor) readHeaderIn(ctx context.Context, space string, d catalogtype.Definition) (header, error) {
+	h, faults := readHeader(d)
+	if h.Name == "" {
+		return h, faults
+	}
+	_, name, err := e.meta.TableDeclared(ctx, space, h.written)
+	h.Name = name
+	return h, cmp.Or(err, faults)
+}
+
+// readHeader returns the name that the rule gives. It is set even if other fields are at fault.
 func readHeader(d catalogtype.Definition) (h header, err error) {
 	if len(d.Body) > maxDefinitionBytes {
 		return h, fault.TooLarge("a definition has at most %d bytes", maxDefinitionBytes)
@@ -81,15 +94,12 @@ func readHeader(d catalogtype.Definition) (h header, err error) {
 	if err := json.Unmarshal(d.Body, &h); err != nil {
 		return header{}, fault.Invalid("", "the definition cannot be read: %v", err)
 	}
-	written := h.Name
+	h.written = h.Name
 	var faults fault.List
-	h.Name, err = naming.Declared("name", written)
+	h.Name, err = naming.Declared("name", h.written)
 	faults.Merge("", err)
 	faults.Merge("", naming.CheckText("label", h.Label, naming.MaxLabelBytes))
 	faults.Merge("", naming.CheckText("description", h.Description, maxDescriptionBytes))
-	if h.Label == "" {
-		h.Label = naming.Label(written, h.Name)
-	}
 	if len(h.Keywords) > maxKeywords {
 		faults.Add("keywords", "there are at most %d", maxKeywords)
 	}

@@ -148,25 +148,25 @@ func (e *Editor) fillDraft(ctx context.Context, who access.Principal, d *Draft, 
 	if err != nil {
 		return err
 	}
-	h, _ := readHeader(def) // Faults are reported when the draft is validated.
+	h, err := e.readHeaderIn(ctx, d.Space, def)
+	if err != nil && !fault.Refused(err) { // Faults are reported when the draft is validated.
+		return err
+	}
+	edited, err := e.Declared(ctx, who, catalogtype.Ref{Space: d.Space, Name: h.Name})
+	if err != nil && !fault.Refused(err) {
+		return err
+	}
+	exists := err == nil
 	if def.Base == 0 && h.Name == d.Name {
 		def.Base = d.Base
 	}
-	if def.Base > 0 && def.TableID != "" {
-		t, _, err := e.access.FindTable(ctx, who, catalogtype.Ref{Space: d.Space, Name: h.Name}, access.Read)
-		if err != nil && !fault.Refused(err) {
-			return err
-		}
-		if err == nil && t.ID != def.TableID {
-			def.Base = catalogtype.BaseNew // The table that was edited has gone, and its successor must not be saved over.
-		}
+	if def.Base > 0 && def.TableID != "" && exists && edited.ID != def.TableID {
+		def.Base = catalogtype.BaseNew // The table that was edited has gone, and its successor must not be saved over.
 	}
 	if def.Base == 0 {
 		def.Base = catalogtype.BaseNew
-		if t, _, err := e.access.FindTable(ctx, who, catalogtype.Ref{Space: d.Space, Name: h.Name}, access.Read); err == nil && d.Origin == "" {
-			def.Base = t.Revision
-		} else if err != nil && !fault.Refused(err) {
-			return err
+		if exists && d.Origin == "" {
+			def.Base = edited.Revision
 		}
 	}
 	d.Origin, d.Name, d.Definition, d.Base, d.UpdatedAt = def.Origin, h.Name, string(def.Body), def.Base, e.meta.Stamp()

@@ -10,7 +10,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -110,8 +109,9 @@ func (e *Editor) ColumnLineage(
 	if err != nil {
 		return catalogtype.ColumnLineage{}, err
 	}
-	start := warehouse.ColumnRef{Table: f.table.Name, Column: naming.Name(column)}
-	if f.table.Columns.Index(start.Column) < 0 {
+	found, err := f.table.Columns.Find(column)
+	start := warehouse.ColumnRef{Table: f.table.Name, Column: found.Name}
+	if err != nil {
 		return catalogtype.ColumnLineage{}, fault.NotFound("%s has no column %s", f.table.Name, fault.Quote(column))
 	}
 	up, down, visible := map[warehouse.ColumnRef][]warehouse.ColumnRef{}, map[warehouse.ColumnRef][]warehouse.ColumnRef{}, map[string]bool{}

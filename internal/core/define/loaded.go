@@ -10,13 +10,15 @@ import (
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
 )
 
 // InsertArriving reserves a name for a table whose first load is about to run.
 func (e *Editor) InsertArriving(
 	ctx context.Context, who access.Principal, ref catalogtype.Ref, originName string, private bool,
 ) (*meta.Table, error) {
-	t, err := e.insertTable(ctx, e.newProposal(who, ref.Space, ref.Name, nil), originName, private)
+	p := e.newProposal(who, ref.Space, naming.Name(ref.Name), nil)
+	t, err := e.insertTable(ctx, p, originName, header{written: ref.Name, Private: private})
 	if err != nil {
 		return nil, err
 	}

@@ -42,12 +42,12 @@ func (p *proposal) Input(ctx context.Context, name string) (catalogtype.Table, e
 }
 
 func (p *proposal) input(ctx context.Context, name string) (*meta.Table, error) {
-	name = naming.Name(name)
 	if i := slices.IndexFunc(p.inputs, func(t *meta.Table) bool { return t.Name == name }); i >= 0 {
 		return p.inputs[i], nil
 	}
-	if name == p.Name {
-		return nil, fault.Invalid("", "%s cannot read itself", name)
+	readsItself := fault.Invalid("", "%s cannot read itself", p.Name)
+	if naming.Name(name) == p.Name {
+		return nil, readsItself
 	}
 	t, err := p.lookup(ctx, name)
 	if err != nil {
@@ -56,7 +56,12 @@ func (p *proposal) input(ctx context.Context, name string) (*meta.Table, error) 
 		}
 		return nil, err
 	}
-	p.inputs = append(p.inputs, t)
+	if t.Name == p.Name {
+		return nil, readsItself
+	}
+	if !slices.Contains(p.inputIDs(), t.ID) {
+		p.inputs = append(p.inputs, t)
+	}
 	return t, nil
 }
 
@@ -148,7 +153,7 @@ func (e *Editor) propose(
 		}
 	}
 	p := e.newProposal(who, space, name, def.Body)
-	t, err := e.meta.TableNamed(ctx, space, name)
+	t, _, err := e.meta.TableDeclared(ctx, space, name)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -250,9 +255,9 @@ func (e *Editor) describeUnsaved(
 		return nil, meta.Shape{}, err
 	}
 	var faults fault.List
-	h, err := readHeader(def)
+	h, err := e.readHeaderIn(ctx, space, def)
 	faults.Merge("", err)
-	if h.Name == "" {
+	if h.Name == "" || err != nil && !fault.Refused(err) {
 		return nil, meta.Shape{}, err
 	}
 	// An edit of a saved table may go on using what it uses already.

@@ -46,7 +46,7 @@ func (e *Editor) newReshaping(who access.Principal) *reshaping {
 // current, and saves it. A change that breaks the columns' users is refused unless forced.
 func (e *Editor) FollowRows(ctx context.Context, who access.Principal, t *meta.Table, v *meta.Version, force bool) error {
 	old := t.Columns
-	t.Columns, t.KeyColumns = v.Columns, v.KeyColumns
+	t.SetColumns(v.Columns, v.KeyColumns)
 	if err := e.meta.SaveTable(ctx, t); err != nil {
 		return err
 	}
@@ -68,11 +68,15 @@ func (r *reshaping) refusal(force bool) error {
 	return fault.Conflict("%s: %s. Change those first, or force it", WouldBreak, strings.Join(slices.Compact(r.breaks), "; "))
 }
 
-// Changed is called once t, whose columns were old, has been saved.
+// changed is called once t, whose columns were old, has been saved. Labels count, since references use them.
 func (r *reshaping) changed(ctx context.Context, t *meta.Table, old warehouse.Schema) error {
-	if t.Columns.Equal(old) {
+	if slices.Equal(t.Columns, old) {
 		return nil
 	}
+	return r.retypeReaders(ctx, t, old)
+}
+
+func (r *reshaping) retypeReaders(ctx context.Context, t *meta.Table, old warehouse.Schema) error {
 	if err := r.checkReferences(ctx, t, old, t.Columns); err != nil {
 		return err
 	}
@@ -162,12 +166,18 @@ func (r *reshaping) retype(ctx context.Context, id string, input *meta.Table, ol
 		return err
 	}
 	if _, err := r.origins.Find(t.Origin); err != nil {
-		r.broke(visible, fmt.Sprintf("%s cannot be checked: %v", t.Name, err))
+		if !input.Columns.Equal(old) {
+			r.broke(visible, fmt.Sprintf("%s cannot be checked: %v", t.Name, err))
+		}
 		return nil
 	}
 
 	before := t.Columns
-	switch shape, err := r.recheck(ctx, t); {
+	shape, err := r.recheck(ctx, t)
+	if err == nil && !shape.ReadsAs(t.Shape) {
+		err = fault.Invalid("", "a name in its definition now means another column or table than when it was saved")
+	}
+	switch {
 	case err == nil:
 		t.SetShape(shape)
 	case !errors.Is(err, fault.ErrInvalid):

@@ -11,6 +11,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
 )
 
 const maxDefinitions = 5000
@@ -82,8 +83,8 @@ type saveItem struct {
 func (s *saveSet) saveAll(ctx context.Context, defs []catalogtype.Definition, field func(int) string) ([]catalogtype.Saved, error) {
 	items := make([]*saveItem, len(defs))
 	for i, def := range defs {
-		h, err := readHeader(def)
-		if errors.Is(err, fault.ErrTooLarge) {
+		h, err := s.readHeaderIn(ctx, s.space, def)
+		if err != nil && !errors.Is(err, fault.ErrInvalid) {
 			return nil, err
 		}
 		item := &saveItem{Definition: def, header: h, done: h.Name == "" && err != nil}
@@ -127,10 +128,15 @@ func (s *saveSet) finish(ctx context.Context, items []*saveItem) ([]catalogtype.
 		r.rewritten[item.after.ID] = item.change != catalogtype.Unchanged
 	}
 	for _, item := range items {
-		if item.before != nil {
-			if err := r.changed(ctx, item.after, item.before.Columns); err != nil {
-				return nil, err
-			}
+		if item.before == nil {
+			continue
+		}
+		follow := r.changed
+		if item.before.Label != item.after.Label {
+			follow = r.retypeReaders // They may refer to it by its label.
+		}
+		if err := follow(ctx, item.after, item.before.Columns); err != nil {
+			return nil, err
 		}
 	}
 	if err := r.refusal(s.force); err != nil {
@@ -208,7 +214,14 @@ func (s *saveSet) describeAndWrite(ctx context.Context, item *saveItem) error {
 	item.before = before
 	plain := p.lookup
 	p.lookup = func(ctx context.Context, name string) (*meta.Table, error) {
-		if err := s.saveFirst(ctx, name); err != nil {
+		if err := s.saveFirst(ctx, s.itemNamed(name)); err != nil {
+			return nil, err
+		}
+		t, err := plain(ctx, name)
+		if !errors.Is(err, fault.ErrNotFound) {
+			return t, err
+		}
+		if err := s.saveFirst(ctx, s.itemLabelled(name, item)); err != nil {
 			return nil, err
 		}
 		return plain(ctx, name)
@@ -228,12 +241,30 @@ func (s *saveSet) describeAndWrite(ctx context.Context, item *saveItem) error {
 	return err
 }
 
-// saveFirst saves an input that is itself in the set.
-func (s *saveSet) saveFirst(ctx context.Context, name string) error {
-	input := s.byName[name]
+// itemNamed returns the definition in the set whose name a reference means, or nil.
+func (s *saveSet) itemNamed(text string) *saveItem {
+	if earlier := s.byName[naming.Format1Name(text)]; earlier != nil && naming.Name(earlier.written) == naming.Name(text) {
+		return earlier
+	}
+	return s.byName[naming.Name(text)]
+}
+
+// itemLabelled returns a definition in the set, other than reader, that has the label, or nil.
+func (s *saveSet) itemLabelled(label string, reader *saveItem) *saveItem {
+	for _, item := range s.byName {
+		if item.Label == label && item != reader {
+			return item
+		}
+	}
+	return nil
+}
+
+// saveFirst saves an input that is itself in the set. It does nothing for nil.
+func (s *saveSet) saveFirst(ctx context.Context, input *saveItem) error {
 	if input == nil {
 		return nil
 	}
+	name := input.Name
 	if at := slices.Index(s.path, name); at >= 0 {
 		return fault.Invalid("", "the tables read one another in a circle: %s reads %s", strings.Join(s.path[at:], " reads "), name)
 	}

@@ -61,6 +61,19 @@ func (e *Editor) withForeignKeys(ctx context.Context, who access.Principal, t *m
 	return table, nil
 }
 
+// Declared is [Editor.Table] for the name in a definition or an import, so it finds what that would save over.
+func (e *Editor) Declared(ctx context.Context, who access.Principal, ref catalogtype.Ref) (catalogtype.Table, error) {
+	space, err := e.access.Enter(ctx, who, ref.Space)
+	if err != nil {
+		return catalogtype.Table{}, err
+	}
+	t, name, err := e.meta.TableDeclared(ctx, space, ref.Name)
+	if err != nil || t == nil {
+		return catalogtype.Table{}, cmp.Or(err, meta.NoTable(name))
+	}
+	return e.Table(ctx, who, catalogtype.Ref{Space: space, Name: name})
+}
+
 const maxSearchWords = 20
 
 // Tables lists by name the tables of a space that the caller can see.

@@ -2,8 +2,10 @@ package define
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Write stores a definition that has been described, as a new table or a new revision of before.
@@ -27,7 +30,7 @@ func (e *Editor) write(
 	}
 	t, change := &meta.Table{}, catalogtype.Updated
 	if before == nil {
-		t, err = e.insertTable(ctx, p, originName, h.Private)
+		t, err = e.insertTable(ctx, p, originName, h)
 		change = catalogtype.Created
 	} else {
 		// Saving an input first may have changed this row.
@@ -38,14 +41,12 @@ func (e *Editor) write(
 	}
 	t.SetShape(shape)
 	if before != nil && meta.SameJSON(p.Saved, p.Definition) {
-		if t.Broken == before.Broken && sameShape(shape, before.Shape) {
-			return t, catalogtype.Unchanged, nil
-		}
-		return t, catalogtype.Unchanged, e.meta.SaveTable(ctx, t)
+		return t, catalogtype.Unchanged, e.saveShape(ctx, t, before)
 	}
 
 	t.Revision++
-	t.Label, t.Description, t.Keywords, t.Retention = h.Label, h.Description, h.Keywords, int64(h.Retention)
+	t.Label = cmp.Or(h.Label, naming.Label(h.written, t.Name))
+	t.Description, t.Keywords, t.Retention = h.Description, h.Keywords, int64(h.Retention)
 	if t.Object != object && t.Version > 0 { // A table with no version has no name in the warehouse.
 		e.versions.PointLater(ctx, t.Object, object)
 	}
@@ -68,6 +69,19 @@ func (e *Editor) write(
 		}
 	}
 	return t, change, e.meta.Audit(ctx, p.Who, t.Space, "table.save", t.Name, "revision "+strconv.Itoa(t.Revision))
+}
+
+// saveShape stores what an unchanged definition now makes of its inputs.
+func (e *Editor) saveShape(ctx context.Context, t, before *meta.Table) error {
+	if t.Broken == before.Broken && sameShape(t.Shape, before.Shape) {
+		return nil
+	}
+	if !t.Shape.ReadsAs(before.Shape) {
+		if err := e.meta.MakeStale(ctx, t); err != nil {
+			return err
+		}
+	}
+	return e.meta.SaveTable(ctx, t)
 }
 
 // revised does all that follows from a new revision of a table that had one before. The caller then
@@ -107,15 +121,15 @@ func sameShape(a, b meta.Shape) bool {
 
 // insertTable makes a table with no revision yet. Its space can read it, unless it is private or
 // reads a table that is.
-func (e *Editor) insertTable(ctx context.Context, p *proposal, origin string, private bool) (*meta.Table, error) {
+func (e *Editor) insertTable(ctx context.Context, p *proposal, origin string, h header) (*meta.Table, error) {
 	t := &meta.Table{
-		ID: naming.NewID(), Space: p.Space, Name: p.Name, Origin: origin, Owner: p.Who.ID,
-		State: catalogtype.Active, Enabled: true, CreatedAt: e.meta.Stamp(),
+		ID: naming.NewID(), Space: p.Space, Name: p.Name, Written: naming.Label(h.written, p.Name), Origin: origin,
+		Owner: p.Who.ID, State: catalogtype.Active, Enabled: true, CreatedAt: e.meta.Stamp(),
 	}
 	if err := e.db.Insert(ctx, t); err != nil {
 		return nil, err
 	}
-	if private {
+	if h.Private {
 		return t, nil
 	}
 	return t, e.access.ShareNew(ctx, t.ID, p.inputIDs())
@@ -139,7 +153,7 @@ func (e *Editor) insertRevision(ctx context.Context, p *proposal, t *meta.Table)
 
 // claimStableName refuses a name that another table has, or that was asked for and is a stranger's.
 func (e *Editor) claimStableName(ctx context.Context, p *proposal, shape meta.Shape, before *meta.Table) (string, error) {
-	object, err := stableName(p, shape, before)
+	object, err := e.stableName(p, shape, before)
 	if err != nil || object == "" || before != nil && before.Object == object {
 		return object, err
 	}
@@ -168,16 +182,19 @@ func (e *Editor) claimStableName(ctx context.Context, p *proposal, shape meta.Sh
 }
 
 // stableName gives the "schema.table" that a shape asks for.
-func stableName(p *proposal, shape meta.Shape, before *meta.Table) (string, error) {
+func (e *Editor) stableName(p *proposal, shape meta.Shape, before *meta.Table) (string, error) {
 	if shape.Live {
 		return "", nil
 	}
 	if shape.Object == "" {
-		return p.Space + "." + p.Name, nil
+		return e.objectName(p.Space, p.Name), nil
 	}
 	schema, table, qualified := strings.Cut(shape.Object, ".")
 	if !qualified {
 		schema, table = p.Space, shape.Object
+	}
+	if before != nil && before.Object == naming.Format1Name(schema)+"."+naming.Format1Name(table) && before.Shape.Object == shape.Object {
+		return before.Object, nil
 	}
 	for _, part := range []*string{&schema, &table} {
 		var err error
@@ -185,7 +202,7 @@ func stableName(p *proposal, shape meta.Shape, before *meta.Table) (string, erro
 			return "", err
 		}
 	}
-	object := schema + "." + table
+	object := e.objectName(schema, table)
 	switch {
 	case before != nil && before.Object == object:
 	case meta.ReservedSchema(schema):
@@ -194,4 +211,15 @@ func stableName(p *proposal, shape meta.Shape, before *meta.Table) (string, erro
 		return "", fault.Forbidden("only an administrator of the instance puts a table in the schema %s", schema)
 	}
 	return object, nil
+}
+
+// objectName joins the parts of a stable name. ClickHouse puts both in one file's name, with three bytes for
+// each byte outside ASCII, so there a long name in another script is cut.
+func (e *Editor) objectName(schema, table string) string {
+	const room = 190 // of 255, beside a UUID and the catalog's prefix
+	if e.meta.Warehouse.Dialect() != warehouse.ClickHouse || naming.IsASCII(schema+table) {
+		return schema + "." + table
+	}
+	schema = naming.Fit(schema, room/2, 3)
+	return schema + "." + naming.Fit(table, room-len(url.QueryEscape(schema)), 3)
 }

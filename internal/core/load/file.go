@@ -63,11 +63,11 @@ func (q *Queue) ImportAll(
 	ctx context.Context, who access.Principal, table catalogtype.Ref, content io.Reader, opts FileOptions,
 ) ([]catalogtype.Run, error) {
 	_, nameErr := naming.Declared("table", table.Name)
-	_, spaceErr := q.access.Enter(ctx, who, table.Space)
+	space, spaceErr := q.access.Enter(ctx, who, table.Space)
 	if err := cmp.Or(spaceErr, nameErr, tabular.CheckOptions(opts.Read)); err != nil {
 		return nil, err
 	}
-	if _, err := q.definitions.Table(ctx, who, table); opts.Read.Sheet != "" || !errors.Is(err, fault.ErrNotFound) {
+	if _, err := q.definitions.Declared(ctx, who, table); opts.Read.Sheet != "" || !errors.Is(err, fault.ErrNotFound) {
 		run, err := q.ImportFile(ctx, who, table, content, opts)
 		return succeeded([]catalogtype.Run{run}, err)
 	}
@@ -77,14 +77,17 @@ func (q *Queue) ImportAll(
 	}
 	defer f.Close()
 	imp := fileImport{FileOptions: opts, Table: table.Name}
-	if !q.isSplit(ctx, who, table, f.Parts()) {
+	names, err := q.sheetTables(ctx, catalogtype.Ref{Space: space, Name: table.Name}, f.Parts())
+	if err != nil {
+		return nil, err
+	}
+	if names == nil {
 		if err := q.runs.MayLoad(ctx, who, Origin, table); err != nil {
 			return nil, err
 		}
 		return succeeded(imp.start(ctx, q, who, table.Space, []string{table.Name}, f))
 	}
 	imp.Sheets = f.Parts()
-	names := partNames(table, imp.Sheets)
 	for _, name := range names {
 		if err := q.runs.MayLoad(ctx, who, Origin, catalogtype.Ref{Space: table.Space, Name: name}); err != nil {
 			return nil, InFile(name, err)

@@ -32,7 +32,7 @@ type fileLoad struct {
 }
 
 // check reads the file through for a table, which is the zero Table but for its name if it is new.
-func (l *fileLoad) check(ctx context.Context, t catalogtype.Table, definition json.RawMessage) (err error) {
+func (l *fileLoad) check(ctx context.Context, t catalogtype.Table, known warehouse.Schema, definition json.RawMessage) (err error) {
 	l.file.Progress = func(rows, total int64) {
 		if l.Progress != nil {
 			l.Progress(t.Name, rows, total)
@@ -49,8 +49,8 @@ func (l *fileLoad) check(ctx context.Context, t catalogtype.Table, definition js
 		}
 		previous = t.Columns
 	}
-	l.remembered, l.checked = tabular.Overlay(l.Read, earlier.File), [2]int{t.Revision, t.Version}
-	l.file.StrictEncoding = l.Read.Encoding == ""
+	l.remembered, l.checked = tabular.Overlay(tabular.ByName(l.Read, known), earlier.File), [2]int{t.Revision, t.Version}
+	l.file.StrictEncoding, l.file.KnownColumns = l.Read.Encoding == "", known
 	read := func(opts warehouse.FileOptions) (err error) {
 		l.table, err = l.file.Table(ctx, opts, previous)
 		return err
@@ -62,14 +62,14 @@ func (l *fileLoad) check(ctx context.Context, t catalogtype.Table, definition js
 	if err != nil {
 		return err
 	}
-	if given := l.Read; l.table.Misfit != "" && given.HeaderRow == 0 && given.FooterRows == 0 && given.Delimiter == "" {
+	if given := l.Read; l.table.Misfit != "" && given.HeaderRow == 0 && given.HeaderRows+given.FooterRows == 0 && given.Delimiter == "" {
 		return fault.Invalid("", "the remembered %s: give it again to confirm it, or set forget (--forget)", l.table.Misfit)
 	}
 	return nil
 }
 
 func (l *fileLoad) fill(ctx context.Context, job *origin.Job) (out origin.Output, err error) {
-	if err := l.check(ctx, job.Table, job.Definition); err != nil {
+	if err := l.check(ctx, job.Table, job.KnownColumns, job.Definition); err != nil {
 		return out, l.locate(err)
 	}
 	if err := CheckTypes(l.Read.Types, l.table.Schema); err != nil {
@@ -89,7 +89,7 @@ func (l *fileLoad) fill(ctx context.Context, job *origin.Job) (out origin.Output
 		return out, l.locate(err)
 	}
 	out = origin.Rows(stored)
-	out.Definition, err = remember(job.Definition, l.remembered)
+	out.Definition, err = remember(job.Definition, tabular.ByName(l.remembered, l.table.Schema))
 	return out, err
 }
 
@@ -103,7 +103,7 @@ func warn(job *origin.Job, notes []string) {
 func CheckTypes(types map[string]warehouse.Type, columns warehouse.Schema) error {
 	var faults fault.List
 	for _, name := range slices.Sorted(maps.Keys(types)) {
-		if columns.Index(naming.Name(name)) < 0 {
+		if _, err := columns.Find(name); err != nil {
 			faults.Add("types", "the file has no column %s; its columns are %s", fault.Quote(name), strings.Join(columns.Names(), ", "))
 		}
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 )
 
@@ -68,9 +67,17 @@ func (q *Queue) Import(ctx context.Context, who access.Principal, imp Import) er
 	starter := StarterOf(ctx)
 	// The host's OnRun gets this context, and may load a table of its own.
 	ctx = WithStarter(ctx, nil)
-	row := &meta.Import{Space: meta.SpaceName(imp.Space), Actor: who, Position: math.MaxInt64}
-	for _, name := range imp.Tables {
-		row.Targets = append(row.Targets, meta.ImportTarget{Name: naming.Name(name)})
+	space, err := q.meta.SpaceName(ctx, imp.Space)
+	if err != nil {
+		return err
+	}
+	row := &meta.Import{Space: space, Actor: who, Position: math.MaxInt64}
+	for _, text := range imp.Tables {
+		_, name, err := q.meta.TableDeclared(ctx, space, text)
+		if err != nil {
+			return err
+		}
+		row.Targets = append(row.Targets, meta.ImportTarget{Name: name})
 	}
 	if starter == nil && len(imp.Tables) == 1 {
 		if err := q.awaitEarlier(ctx, row); err != nil {

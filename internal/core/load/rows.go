@@ -43,7 +43,7 @@ func (q *Queue) importInto(ctx context.Context, who access.Principal, imp Import
 
 // savedRows is what a later attempt needs besides the rows, which are saved as exact CSV.
 type savedRows struct {
-	// Name is the table's, as it was written.
+	// Name and Columns are as they were written.
 	Name    string
 	Columns warehouse.Schema
 	Options catalogtype.LoadOptions
@@ -58,7 +58,7 @@ func (q *Queue) Load(
 		return run, err
 	}
 	columns := rows.Schema().Normalize()
-	options, err := json.Marshal(savedRows{table.Name, columns, opts})
+	options, err := json.Marshal(savedRows{table.Name, rows.Schema(), opts})
 	if err != nil {
 		return run, fault.Invalid("", "the columns or options are not valid: %v", err)
 	}
@@ -85,7 +85,7 @@ func (q *Queue) Rows(
 ) (catalogtype.Run, error) {
 	defer rows.Close()
 	return q.runs.Load(ctx, attempt, Origin, table, opts, func(ctx context.Context, job *origin.Job) (origin.Output, error) {
-		stored, err := job.Load(ctx, rows)
+		stored, err := job.Load(ctx, renamedRows{rows, rows.Schema().NormalizeAfter(job.KnownColumns)})
 		return origin.Rows(stored), err
 	})
 }
@@ -95,8 +95,17 @@ func (q *Queue) loadSavedRows(ctx context.Context, attempt origin.Attempt) (cata
 	if err := json.Unmarshal(attempt.Options, &saved); err != nil {
 		return catalogtype.Run{}, err
 	}
-	return q.Rows(ctx, attempt, saved.Name, tabular.ReadExactCSV(attempt.File, saved.Columns), saved.Options)
+	rows := renamedRows{tabular.ReadExactCSV(attempt.File, saved.Columns.Normalize()), saved.Columns}
+	return q.Rows(ctx, attempt, saved.Name, rows, saved.Options)
 }
+
+// renamedRows gives a reader's columns other names.
+type renamedRows struct {
+	warehouse.Reader
+	columns warehouse.Schema
+}
+
+func (r renamedRows) Schema() warehouse.Schema { return r.columns }
 
 // typedRows gives each value its column's type, so that its text reads back as the same value.
 type typedRows struct {

@@ -1,19 +1,23 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
+
+	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
-	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -32,27 +36,50 @@ func (q *Queue) loadParts(ctx context.Context, attempt origin.Attempt, parts []*
 	return runs, nil
 }
 
-// isSplit tells whether each sheet is a table. The one that is left of several stays so.
-func (q *Queue) isSplit(ctx context.Context, who access.Principal, table catalogtype.Ref, sheets []string) bool {
-	if len(sheets) != 1 || sheets[0] == "" {
-		return len(sheets) > 1
+// sheetTables names a table for each sheet. A sheet that was imported before keeps its table, wherever it
+// now stands. It returns nil for a file of one table, unless that is the one left of several.
+func (q *Queue) sheetTables(ctx context.Context, table catalogtype.Ref, sheets []string) (names []string, _ error) {
+	earlier, err := q.importedSheets(ctx, table)
+	if err != nil {
+		return nil, err
 	}
-	ref := catalogtype.Ref{Space: table.Space, Name: partName(table, sheets[0])}
-	saved, err := q.definitions.Revision(ctx, who, ref, 0)
-	var earlier struct{ File warehouse.FileOptions }
-	return err == nil && json.Unmarshal(saved.Body, &earlier) == nil && earlier.File.Sheet != ""
-}
-
-func partName(table catalogtype.Ref, sheet string) string {
-	return naming.Name(table.Name + "_" + tabular.Stem(sheet))
-}
-
-func partNames(table catalogtype.Ref, sheets []string) []string {
-	names := make([]string, len(sheets))
+	headings := make([]naming.Named, len(sheets))
 	for i, sheet := range sheets {
-		names[i] = partName(table, sheet)
+		headings[i].Name = sheetTitle(table, sheet)
 	}
-	return naming.Distinct(names)
+	for _, assigned := range naming.Assign(headings, earlier) {
+		names = append(names, assigned.Name)
+	}
+	if len(sheets) == 1 && !slices.ContainsFunc(earlier, func(e naming.Named) bool { return e.Name == names[0] }) {
+		return nil, nil
+	}
+	return names, nil
+}
+
+// sheetTitle is the text from which a sheet's table gets its name.
+func sheetTitle(table catalogtype.Ref, sheet string) string {
+	return table.Name + "_" + tabular.Stem(sheet)
+}
+
+// importedSheets lists the tables that earlier imports under this name made of sheets, with their titles as labels.
+func (q *Queue) importedSheets(ctx context.Context, table catalogtype.Ref) (sheets []naming.Named, _ error) {
+	prefix := func(name string) any {
+		return bun.SafeQuery("t.name > ? AND t.name < ?", name+"_", name+"`") // ` follows _.
+	}
+	rows, err := store.Query[struct{ Name, Definition string }](ctx, q.db, `SELECT t.name, r.definition FROM vintage_tables AS t
+		JOIN vintage_revisions AS r ON r.table_id = t.id AND r.number = t.revision
+		WHERE t.space = ? AND t.state <> 'deleted' AND t.origin = ? AND (? OR ?) ORDER BY t.name`,
+		table.Space, Origin, prefix(naming.Name(table.Name)), prefix(naming.Format1Name(table.Name)))
+	for _, row := range rows {
+		var saved struct{ File warehouse.FileOptions }
+		if json.Unmarshal([]byte(row.Definition), &saved) != nil || saved.File.Sheet == "" {
+			continue
+		}
+		if sheet := (naming.Named{Name: row.Name, Label: sheetTitle(table, saved.File.Sheet)}); sheet.Written() == sheet.Label {
+			sheets = append(sheets, sheet)
+		}
+	}
+	return sheets, err
 }
 
 type part struct {
@@ -63,6 +90,7 @@ type part struct {
 // checkParts reads through the sheets whose tables are left to make.
 func (q *Queue) checkParts(ctx context.Context, attempt origin.Attempt, sheets []string, whole fileLoad) ([]*part, error) {
 	var parts []*part
+	unused := maps.Clone(whole.Read.Types)
 	var columns warehouse.Schema
 	for i := attempt.Made; i < len(sheets); i++ {
 		p := &part{catalogtype.Ref{Space: attempt.Space, Name: attempt.Tables[i]}, whole}
@@ -71,32 +99,39 @@ func (q *Queue) checkParts(ctx context.Context, attempt origin.Attempt, sheets [
 			return nil, err
 		}
 		parts, columns = append(parts, p), append(columns, p.table.Schema...)
+		for name := range p.Read.Types {
+			delete(unused, name)
+		}
 	}
 	if attempt.Made > 0 {
 		return parts, nil // An earlier attempt has seen the whole file.
 	}
 	parts[0].table.Guesses = append(parts[0].table.Guesses, whole.skipped...)
-	return parts, CheckTypes(whole.Read.Types, columns)
+	return parts, CheckTypes(unused, columns)
 }
 
 // checkAhead finds the faults that fileLoad would, as far as the file decides them.
 func (p *part) checkAhead(ctx context.Context, q *Queue, who access.Principal) error {
-	t, err := q.definitions.Table(ctx, who, p.ref)
-	var saved catalogtype.Revision
-	switch {
-	case errors.Is(err, fault.ErrNotFound):
-		t.Name, err = p.ref.Name, nil
-	case err == nil:
-		saved, err = q.definitions.Revision(ctx, who, p.ref, 0)
+	if err := q.runs.MayLoad(ctx, who, Origin, p.ref); err != nil {
+		return InFile(p.ref.Name, err)
+	}
+	t, _, err := q.meta.TableDeclared(ctx, p.ref.Space, p.ref.Name)
+	var definition json.RawMessage
+	if t != nil && t.Revision > 0 {
+		definition, err = q.meta.Definition(ctx, t)
 	}
 	if err != nil {
 		return err
 	}
-	if err := p.check(ctx, t, saved.Body); err != nil {
+	t = cmp.Or(t, &meta.Table{Name: p.ref.Name})
+	if err := p.check(ctx, t.Public(access.Edit), t.KnownColumns(), definition); err != nil {
 		return p.locate(err)
 	}
 	// A type is for the tables that have such a column.
-	absent := func(name string, _ warehouse.Type) bool { return p.table.Schema.Index(naming.Name(name)) < 0 }
+	absent := func(name string, _ warehouse.Type) bool {
+		_, err := p.table.Schema.Find(name)
+		return err != nil
+	}
 	p.Read.Types = maps.Clone(p.Read.Types)
 	maps.DeleteFunc(p.Read.Types, absent)
 	maps.DeleteFunc(p.remembered.Types, absent)

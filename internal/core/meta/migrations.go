@@ -203,7 +203,7 @@ CREATE TABLE vintage_drafts (
 	updated_at BIGINT NOT NULL);
 CREATE INDEX vintage_drafts_owner ON vintage_drafts (space, owner, id)`, `
 CREATE TABLE vintage_upgrades (name TEXT PRIMARY KEY);
-INSERT INTO vintage_upgrades VALUES ('privacy');
+INSERT INTO vintage_upgrades VALUES ('privacy'), ('written names'), ('references');
 
 CREATE TABLE vintage_covers (
 	table_id TEXT NOT NULL,
@@ -262,6 +262,11 @@ CREATE TABLE vintage_pin_grants (
 	PRIMARY KEY (table_id, version, subject, resource_id));
 
 ALTER TABLE vintage_spaces ADD COLUMN join_by_name BOOLEAN NOT NULL DEFAULT true;
+
+ALTER TABLE vintage_tables ADD COLUMN written TEXT NOT NULL DEFAULT '';
+ALTER TABLE vintage_tables ADD COLUMN former_columns TEXT;
+CREATE INDEX vintage_tables_label ON vintage_tables (space, label) WHERE label <> '';
+ALTER TABLE vintage_resources ADD COLUMN written TEXT NOT NULL DEFAULT '';
 
 ALTER TABLE vintage_runs ADD COLUMN unshared TEXT;
 ALTER TABLE vintage_leases ADD COLUMN run_lock TEXT NOT NULL DEFAULT '';

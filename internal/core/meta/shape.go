@@ -3,7 +3,9 @@ package meta
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -44,6 +46,14 @@ type Shape struct {
 
 	// Warnings go to whoever saves the definition.
 	Warnings []string `json:"-"`
+}
+
+// ReadsAs tells whether two shapes of one definition take their columns from the same ones, as far as they say.
+func (s Shape) ReadsAs(other Shape) bool {
+	sameColumns := func(a, b Use) bool {
+		return a.Table == b.Table && slices.Equal(slices.Sorted(slices.Values(a.Columns)), slices.Sorted(slices.Values(b.Columns)))
+	}
+	return len(s.Lineage) == 0 || maps.EqualFunc(s.Lineage, other.Lineage, slices.Equal) && slices.EqualFunc(s.Uses, other.Uses, sameColumns)
 }
 
 // Use is how a definition reads one input.

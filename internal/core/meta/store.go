@@ -110,7 +110,11 @@ const CleanupTime = 30 * time.Second
 // Lock runs fn in a transaction, under the space's lock. Every call made with fn's context joins the
 // transaction. No read or run may be started inside.
 func (m *Store) Lock(ctx context.Context, space string, fn func(context.Context) error) error {
-	return m.DB.Update(ctx, "space "+SpaceName(space), fn)
+	name, err := m.SpaceName(ctx, space)
+	if err != nil {
+		return err
+	}
+	return m.DB.Update(ctx, "space "+name, fn)
 }
 
 var errDryRun = errors.New("dry run")

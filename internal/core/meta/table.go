@@ -1,7 +1,6 @@
 package meta
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -28,11 +26,13 @@ type Table struct {
 	ID            string `bun:",pk"`
 	Space         string
 	Name          string
-	Origin        string
-	Owner         string
-	State         catalogtype.TableState
-	Enabled       bool
-	Restricted    bool
+	// Written is the text that the name was made from, where that differs. It never changes.
+	Written    string
+	Origin     string
+	Owner      string
+	State      catalogtype.TableState
+	Enabled    bool
+	Restricted bool
 	// Search has the words by which it is found.
 	Search string
 	// DueAt is when its schedule next builds it.
@@ -57,6 +57,8 @@ type Definition struct {
 	// Columns and KeyColumns are the shape's, or if only running tells, the current version's.
 	Columns    warehouse.Schema
 	KeyColumns []string
+	// FormerColumns are those that it once had, the latest first.
+	FormerColumns warehouse.Schema
 	// Broken says why the definition no longer fits its inputs.
 	Broken string
 }
@@ -92,11 +94,6 @@ func (m *Store) SaveTable(ctx context.Context, t *Table) error {
 	t.Search = t.searchText()
 	t.UpdatedAt = m.Stamp()
 	return m.DB.Save(ctx, t)
-}
-
-// TableNamed checks no access. It returns nil if the name is free.
-func (m *Store) TableNamed(ctx context.Context, space, name string) (*Table, error) {
-	return store.Find[Table](ctx, m.DB, "space = ? AND name = ? AND state <> 'deleted'", space, naming.Name(name))
 }
 
 // TableByID returns a table in any state, and checks no access.
@@ -152,7 +149,7 @@ func (t *Table) searchText() string {
 func (t *Table) SetShape(shape Shape) {
 	t.Shape, t.Broken = shape, ""
 	if shape.Columns != nil {
-		t.Columns, t.KeyColumns = shape.Columns, shape.Key
+		t.SetColumns(shape.Columns, shape.Key)
 	}
 }
 
@@ -186,9 +183,6 @@ func NotVisible(kind catalogtype.Kind, name string) error {
 	return fault.NotFound("there is no %s %s that you can see", kind, fault.Quote(name))
 }
 
-// SpaceName is the name of the space that some text means. No text means the default space.
-func SpaceName(text string) string { return naming.Name(cmp.Or(text, catalogtype.DefaultSpace)) }
-
 // ReservedSchema tells whether a schema is Vintage's own or the engine's.
 func ReservedSchema(name string) bool {
 	return slices.Contains([]string{pairing.StorageSchema, "information_schema", "pg_catalog"}, name)
@@ -207,6 +201,19 @@ func (m *Store) SaveCurrent(ctx context.Context, t *Table) error {
 	return m.DB.Save(ctx, t, "version", "last_version", "row_count", "basis", "as_of", "updated_at")
 }
 
+// MakeStale forgets what t, and all that is built from it, were last built from. Their next builds are
+// then not skipped. It needs the space's lock.
+func (m *Store) MakeStale(ctx context.Context, t *Table) error {
+	tables, err := m.DownstreamOf(ctx, t.ID)
+	for _, stale := range append(tables, *t) {
+		if err := m.DB.Save(ctx, &Table{ID: stale.ID}, "basis"); err != nil {
+			return err
+		}
+	}
+	t.Basis = nil
+	return err
+}
+
 // Findable tells whether a name finds t, which may be nil: it is active, or in the trash.
 func (t *Table) Findable() bool {
 	return t != nil && (t.State == catalogtype.Active || t.State == catalogtype.Trashed)
@@ -220,8 +227,10 @@ type Resource struct {
 	Space         string
 	Kind          catalogtype.Kind
 	Name          string
-	Owner         string
-	Restricted    bool
+	// Written is the text that the name was made from, where that differs.
+	Written    string
+	Owner      string
+	Restricted bool
 }
 
 // Resource is t as something that has an owner and grants.

@@ -86,6 +86,14 @@ type Proposal struct {
 	Graph
 }
 
+// Columns are those of the table as it is saved. A new one has none.
+func (p *Proposal) Columns() warehouse.Schema {
+	if p.Current == nil {
+		return nil
+	}
+	return p.Current.Columns
+}
+
 // Graph is the tables around a proposal.
 type Graph interface {
 	// Input returns a table that the definition reads, and records that it does. Its error is a fault

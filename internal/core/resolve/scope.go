@@ -6,7 +6,6 @@ import (
 
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 )
 
@@ -42,13 +41,13 @@ type pinned struct {
 }
 
 func (p pinned) Lookup(ctx context.Context, space, name string) (*meta.Table, int, error) {
-	pin, err := store.Find[meta.Pin](ctx, p.DB, "holder = ? AND name = ?", p.holder, naming.Name(name))
+	t, err := p.FindTable(ctx, name, "space = ? AND id IN (SELECT table_id FROM vintage_pins WHERE holder = ?)", space, p.holder)
+	var pin *meta.Pin
+	if t != nil {
+		pin, err = store.Find[meta.Pin](ctx, p.DB, "holder = ? AND table_id = ?", p.holder, t.ID)
+	}
 	if err != nil || pin == nil {
 		return nil, 0, cmp.Or(err, fault.NotFound("the release has no table %s", fault.Quote(name)))
 	}
-	t, err := p.TableByID(ctx, pin.TableID)
-	if err == nil && t.Space != space {
-		err = meta.NoTable(name)
-	}
-	return t, pin.Version, err
+	return t, pin.Version, nil
 }

@@ -126,7 +126,7 @@ func (j *job) begin(ctx context.Context, t *meta.Table, inputs []*origin.Source,
 	}
 	run.State, run.StartedAt, run.LeaseID, run.Revision = catalogtype.Running, e.meta.Stamp(), held.ID, t.Revision
 	j.Lease = &origin.Lease{Lease: held, Sources: inputs}
-	j.Who, j.Table, j.Started = run.Actor, t.Public(access.Edit), run.StartedAt.Time()
+	j.Who, j.Table, j.KnownColumns, j.Started = run.Actor, t.Public(access.Edit), t.KnownColumns(), run.StartedAt.Time()
 	return e.db.Save(ctx, run)
 }
 

@@ -22,11 +22,10 @@ func (e *Executor) MayLoad(ctx context.Context, who access.Principal, originName
 	if err != nil {
 		return err
 	}
-	name, err := naming.Declared("table", ref.Name)
-	if err != nil {
+	if _, err := naming.Declared("table", ref.Name); err != nil {
 		return err
 	}
-	t, err := e.meta.TableNamed(ctx, space, name)
+	t, _, err := e.meta.TableDeclared(ctx, space, ref.Name)
 	if err != nil || t == nil || t.State == meta.Arriving {
 		return err
 	}
@@ -40,7 +39,7 @@ func (e *Executor) Load(
 	ctx context.Context, attempt origin.Attempt, originName, table string, opts catalogtype.LoadOptions, fill Fill,
 ) (catalogtype.Run, error) {
 	row, err := e.execute(ctx, attempt.Space, func(ctx context.Context) (*job, *meta.Run, error) {
-		job, err := e.claimLoad(ctx, attempt, originName, naming.Name(table), opts)
+		job, err := e.claimLoad(ctx, attempt, originName, table, opts)
 		return job, nil, err
 	}, withOptions(opts, table, fill))
 	if row == nil {
@@ -63,9 +62,8 @@ func withOptions(opts catalogtype.LoadOptions, name string, fill Fill) Fill {
 		}
 		out.Key = job.Table.Key
 		if opts.Key != nil {
-			out.Key = nil
-			for _, column := range opts.Key {
-				out.Key = append(out.Key, naming.Name(column))
+			if out.Key, err = out.Whole().Schema.FindNames(opts.Key...); err != nil {
+				return origin.Output{}, fault.At("key", err)
 			}
 		}
 		if out.Definition == nil {
@@ -81,12 +79,12 @@ func withOptions(opts catalogtype.LoadOptions, name string, fill Fill) Fill {
 func (e *Executor) claimLoad(
 	ctx context.Context, attempt origin.Attempt, originName, table string, opts catalogtype.LoadOptions,
 ) (*job, error) {
-	who, ref := attempt.Who, catalogtype.Ref{Space: attempt.Space, Name: table}
-	space, err := e.access.Enter(ctx, who, ref.Space)
+	who := attempt.Who
+	space, err := e.access.Enter(ctx, who, attempt.Space)
 	if err != nil {
 		return nil, err
 	}
-	t, err := e.meta.TableNamed(ctx, space, ref.Name)
+	t, _, err := e.meta.TableDeclared(ctx, space, table)
 	if err == nil && t != nil && t.State == meta.Arriving {
 		// Fencing a dead first load frees the name.
 		t, err = nil, e.leases.CheckUnlocked(ctx, t.ID)

@@ -27,7 +27,10 @@ func (e *Executor) RoomForRuns(ctx context.Context, space string, more int) erro
 // Enqueue records a pending run for each step of a plan, for whichever process takes it first.
 func (e *Executor) Enqueue(ctx context.Context, who access.Principal, space string, steps []Step) (runs []catalogtype.Run, err error) {
 	err = e.meta.Lock(ctx, space, func(ctx context.Context) error {
-		if err := e.RoomForRuns(ctx, meta.SpaceName(space), len(steps)); err != nil {
+		if space, err = e.meta.SpaceName(ctx, space); err != nil {
+			return err
+		}
+		if err := e.RoomForRuns(ctx, space, len(steps)); err != nil {
 			return err
 		}
 		runs = make([]catalogtype.Run, len(steps))

@@ -3,6 +3,7 @@ package version
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -66,7 +67,9 @@ func (m *Manager) hold(ctx context.Context, who *access.Principal, space string,
 			}
 			check = m.access.For(*who, space)
 		}
-		space = meta.SpaceName(space)
+		if space, err = m.meta.SpaceName(ctx, space); err != nil {
+			return err
+		}
 		if held.Sources, all, err = m.resolveAll(ctx, check, space, wants); err != nil {
 			return err
 		}
@@ -116,7 +119,11 @@ func resolveOne(ctx context.Context, check *authz.Checker, r *resolve.Resolver, 
 	}
 	// A pinned version can be granted apart from its table.
 	if check != nil && pinned == 0 {
-		if err := check.Require(ctx, t, access.Read); err != nil {
+		err := check.Require(ctx, t, access.Read)
+		if errors.Is(err, fault.ErrNotFound) {
+			err = meta.NoTable(want.Table) // A label must not reveal the name.
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -17,7 +17,7 @@ import (
 // same transaction.
 func (m *Manager) Pin(ctx context.Context, space, holder string, tableIDs []string) error {
 	return m.meta.Lock(ctx, space, func(ctx context.Context) error {
-		tables, err := store.Select[meta.Table](ctx, m.db, "space = ? AND id IN (?)", meta.SpaceName(space), store.In(tableIDs))
+		tables, err := store.Select[meta.Table](ctx, m.db, "space = ? AND id IN (?)", space, store.In(tableIDs))
 		if err != nil {
 			return err
 		}
@@ -49,6 +49,8 @@ func (m *Manager) Pin(ctx context.Context, space, holder string, tableIDs []stri
 type Status struct {
 	// Table may be in any state. Its Access is none if the caller cannot see it.
 	Table catalogtype.Table
+	// Row is that table as it is stored, for finding it by name.
+	Row *meta.Table
 	// Version is zero if the table has none. Its inputs are those that the caller can see.
 	Version catalogtype.Version
 	// Definition is the body of the revision that made the version. It is not filtered.
@@ -67,7 +69,7 @@ func (m *Manager) Inspect(ctx context.Context, who access.Principal, space strin
 	for i, id := range tableIDs {
 		pins[i].TableID = id
 	}
-	return m.statuses(ctx, who, meta.SpaceName(space), pins)
+	return m.statuses(ctx, who, space, pins)
 }
 
 // InspectPins returns the status of each version that holder has pinned, by name.
@@ -76,7 +78,7 @@ func (m *Manager) InspectPins(ctx context.Context, who access.Principal, space, 
 	if err != nil {
 		return nil, err
 	}
-	return m.statuses(ctx, who, meta.SpaceName(space), pins)
+	return m.statuses(ctx, who, space, pins)
 }
 
 func (m *Manager) statuses(ctx context.Context, who access.Principal, space string, pins []meta.Pin) ([]Status, error) {
@@ -118,7 +120,7 @@ func (m *Manager) status(ctx context.Context, who access.Principal, w authz.Rest
 		return Status{}, err
 	}
 	status := Status{
-		Table: t.Public(levels[t.ID]), Version: s.Version, Restricted: len(w.Over(t.ID, p)) > 0,
+		Table: t.Public(levels[t.ID]), Row: t, Version: s.Version, Restricted: len(w.Over(t.ID, p)) > 0,
 		Readable: levels[t.ID] != access.None && allowed,
 	}
 	if s.Stored == nil {

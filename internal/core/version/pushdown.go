@@ -27,7 +27,7 @@ func (m *Manager) narrow(ctx context.Context, space, sql string, wants []Want) e
 	if parts == nil || len(wants) != 1 || wants[0].In != nil {
 		return nil
 	}
-	t, err := m.meta.TableNamed(ctx, meta.SpaceName(space), wants[0].Table)
+	t, err := m.meta.TableNamed(ctx, space, wants[0].Table)
 	if err != nil || t == nil || !t.Shape.Live {
 		return err
 	}

@@ -3,20 +3,20 @@ package version
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
-	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/resolve"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Query approves q, and runs it over the tables of a scope. Nil means the saved tables.
 func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype.Query, in resolve.Scope) (warehouse.Reader, error) {
-	if _, err := m.access.Enter(ctx, who, q.Space); err != nil {
+	space, err := m.access.Enter(ctx, who, q.Space)
+	if err != nil {
 		return nil, err
 	}
 	params := make([]warehouse.Value, len(q.Params))
@@ -33,7 +33,7 @@ func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype
 		}
 		wants, err := wantsOf(q, inspection.Tables, in)
 		if err == nil {
-			err = m.narrow(ctx, q.Space, q.SQL, wants)
+			err = m.narrow(ctx, space, q.SQL, wants)
 		}
 		if err != nil {
 			return nil, err
@@ -42,19 +42,28 @@ func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype
 		if err != nil {
 			return nil, err
 		}
-		approved.With = append(approved.With, origin.Bindings(lease.Sources)...)
+		// Each name is bound exactly as it is written, or the engine would look for it elsewhere.
+		for i, s := range lease.Sources {
+			approved.With = append(approved.With, warehouse.Binding{Name: wants[i].Table, Relation: s.Relation})
+		}
 		rows, err := lease.Query(approved)
 		return rows, fault.At("sql", err)
 	})
 }
 
+// CheckTableInSQL refuses a name in a query that looks like the path of a file.
+func CheckTableInSQL(name string) error {
+	if strings.ContainsAny(name, `./\`) {
+		return fault.Invalid("sql", "%s is not the name of a table: a query reads only the catalog's tables, and no files", fault.Quote(name))
+	}
+	return nil
+}
+
 func wantsOf(q catalogtype.Query, tables []string, in resolve.Scope) ([]Want, error) {
 	wants := make([]Want, len(tables))
 	for i, name := range tables {
-		// The name must be bound exactly as it is written, or the engine would look for it elsewhere.
-		if name != naming.Name(name) {
-			return nil, fault.Invalid("sql", "%s is not the name of a table: a query reads only the catalog's tables, and no files",
-				fault.Quote(name))
+		if err := CheckTableInSQL(name); err != nil {
+			return nil, err
 		}
 		wants[i] = Want{Table: name, Version: q.Versions[name], In: in}
 	}

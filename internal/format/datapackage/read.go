@@ -96,7 +96,8 @@ func (p *Package) check() error {
 }
 
 func isTableName(name string) bool {
-	return name != "" && name == naming.Name(name) && len(name) <= naming.MaxLength
+	declared, err := naming.Declared("", name)
+	return err == nil && declared == name
 }
 
 // checkErased checks the fields that verify prints, where free text could imitate another table's line.
@@ -120,7 +121,7 @@ func (r Resource) check() error {
 		return fault.Invalid("name", "%s is not the name of a table", fault.Quote(r.Name))
 	case r.Format != CSV && r.Format != Parquet:
 		return fault.Invalid("format", "must be csv or parquet")
-	case r.Path != r.Name+"."+r.Format:
+	case r.Path != naming.FileName(r.Name, "."+r.Format):
 		// This also keeps every file inside the package.
 		return fault.Invalid("path", "must be %s.%s", r.Name, r.Format)
 	case len(columns) == 0 || len(columns) > warehouse.MaxColumns:
@@ -128,7 +129,7 @@ func (r Resource) check() error {
 	case slices.ContainsFunc(columns, func(c warehouse.Column) bool { return c.Type.Kind == 0 }):
 		return fault.Invalid("schema.fields", "each needs a vintage:type")
 	case !columns.Normalize().Equal(columns):
-		return fault.Invalid("schema.fields", "the names must differ, and hold only a-z, 0-9 and _")
+		return fault.Invalid("schema.fields", "the names must differ, and hold only lower-case letters, digits and _")
 	}
 	_, err := columns.Select(r.Schema.PrimaryKey...)
 	return fault.At("schema.primaryKey", err)

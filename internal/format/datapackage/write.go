@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/internal/format/tabular"
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -23,7 +24,7 @@ func WriteRows(ctx context.Context, w io.Writer, format string, rows warehouse.R
 // Write adds a resource's file to the sink, and fills in its path, size, hash and dialect.
 // It closes the reader.
 func (r *Resource) Write(ctx context.Context, sink Sink, format string, rows warehouse.Reader) error {
-	r.Path, r.Format, r.MediaType = r.Name+"."+format, format, MediaType(format)
+	r.Path, r.Format, r.MediaType = naming.FileName(r.Name, "."+format), format, MediaType(format)
 	file, err := sink.Create(r.Path)
 	if err != nil {
 		_ = rows.Close() // The other error says more.
@@ -57,7 +58,7 @@ func (r *Resource) Write(ctx context.Context, sink Sink, format string, rows war
 
 // AddParquet is [Resource.Write] for a finished file, in which no key or row is blank.
 func (r *Resource) AddParquet(ctx context.Context, sink Sink, content io.Reader) error {
-	r.Path, r.Format, r.MediaType = r.Name+"."+Parquet, Parquet, MediaType(Parquet)
+	r.Path, r.Format, r.MediaType = naming.FileName(r.Name, "."+Parquet), Parquet, MediaType(Parquet)
 	file, err := sink.Create(r.Path)
 	if err != nil {
 		return err

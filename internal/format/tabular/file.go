@@ -32,6 +32,12 @@ type File struct {
 	// StrictEncoding refuses a file that looks like UTF-8 if [Options.Encoding] names another encoding.
 	// Set it where the option may have been chosen for an earlier file. Without it, there is a warning.
 	StrictEncoding bool
+	// KnownColumns are all that the table has or had. A heading keeps the name that it has among them.
+	// Without them, it keeps the one that it has among the previous columns.
+	KnownColumns warehouse.Schema
+	// Into, if set, is a table whose types are fixed. They replace [Options.Types] for the headings that
+	// refer to its columns.
+	Into warehouse.Schema
 
 	parts []part
 	// bytesLeft is how many more bytes may be unpacked.
@@ -52,8 +58,10 @@ type reading struct {
 	Options
 	ctx      context.Context
 	previous warehouse.Schema
-	guesses  guesses
-	progress func(rows, total int64)
+	// known and into are the file's KnownColumns and Into.
+	known, into warehouse.Schema
+	guesses     guesses
+	progress    func(rows, total int64)
 
 	strictEncoding bool
 }
@@ -126,7 +134,10 @@ func (f *File) Table(ctx context.Context, opts Options, previous warehouse.Schem
 		return nil, err
 	}
 	r := &reading{Options: opts, ctx: ctx, previous: previous, progress: f.report, strictEncoding: f.StrictEncoding}
-	r.Types = typesByName(opts)
+	r.known, r.into = f.KnownColumns, f.Into
+	if r.known == nil {
+		r.known = previous
+	}
 	t, err := p.read(r)
 	if err != nil {
 		return nil, err

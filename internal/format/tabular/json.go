@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -61,8 +60,12 @@ func (s *jsonScanner) reorder(previous warehouse.Schema, columns []evidence) []e
 		return columns
 	}
 	keys, ordered, index := make([]string, len(s.keys)), slices.Clone(columns), map[string]int{}
+	headings := make(warehouse.Schema, len(s.keys))
 	for i, heading := range s.headings() {
-		at := previous.Index(naming.Name(heading))
+		headings[i].Name = heading
+	}
+	for i, c := range headings.NormalizeAfter(previous) {
+		at := previous.Index(c.Name)
 		if at < 0 || keys[at] != "" {
 			return columns
 		}

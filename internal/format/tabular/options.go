@@ -19,6 +19,7 @@ const (
 	maxCellBytes   = 16 << 20
 	maxRecordBytes = 64 << 20
 	maxParts       = 1000
+	maxHeaderRows  = 20
 	maxFooterRows  = 100
 	maxNulls       = 100
 	maxOptionBytes = 1024
@@ -36,23 +37,49 @@ func Overlay(o, earlier Options) Options {
 	o.Encoding, o.Delimiter = cmp.Or(o.Encoding, earlier.Encoding), cmp.Or(o.Delimiter, earlier.Delimiter)
 	o.HeaderRow, o.FooterRows = cmp.Or(o.HeaderRow, earlier.HeaderRow), cmp.Or(o.FooterRows, earlier.FooterRows)
 	o.DateOrder, o.DecimalMark = cmp.Or(o.DateOrder, earlier.DateOrder), cmp.Or(o.DecimalMark, earlier.DecimalMark)
-	o.BlankRows = cmp.Or(o.BlankRows, earlier.BlankRows)
+	o.HeaderRows, o.BlankRows = cmp.Or(o.HeaderRows, earlier.HeaderRows), cmp.Or(o.BlankRows, earlier.BlankRows)
 	o.AllText, o.Trim = o.AllText || earlier.AllText, o.Trim || earlier.Trim
 	if o.Nulls == nil {
 		o.Nulls = earlier.Nulls
 	}
-	types := typesByName(earlier)
-	maps.Copy(types, typesByName(o))
+	types := map[string]warehouse.Type{}
+	maps.Copy(types, earlier.Types)
+	maps.Copy(types, o.Types)
 	o.Types = types
 	return o
 }
 
-func typesByName(o Options) map[string]warehouse.Type {
-	types := make(map[string]warehouse.Type, len(o.Types))
-	for name, t := range o.Types {
-		types[naming.Name(name)] = t
+// ByName returns o with each column under its name, where o refers to one of the columns in another way.
+// What is given in that way outranks what is given under the name, since remembered options have names.
+func ByName(o Options, columns warehouse.Schema) Options {
+	o.Types = byName(o.Types, columns)
+	return o
+}
+
+func byName[T any](values map[string]T, columns warehouse.Schema) map[string]T {
+	named := maps.Clone(values)
+	for _, text := range slices.Sorted(maps.Keys(values)) {
+		if c, err := columns.Find(text); err == nil && c.Name != text {
+			delete(named, text)
+			named[c.Name] = values[text]
+		}
 	}
-	return types
+	return named
+}
+
+// name gives a table's columns their names, and makes the options refer to them by those.
+func (r *reading) name(headings warehouse.Schema) warehouse.Schema {
+	schema := headings.NormalizeAfter(r.known)
+	r.Options = ByName(r.Options, schema)
+	if r.into != nil {
+		r.Types = map[string]warehouse.Type{}
+	}
+	for i, heading := range headings {
+		if c, err := r.into.Find(heading.Name); err == nil {
+			r.Types[schema[i].Name] = c.Type
+		}
+	}
+	return schema
 }
 
 // CheckOptions reports every option that is not valid.
@@ -77,6 +104,9 @@ func CheckOptions(o Options) error {
 	if o.HeaderRow < NoHeader {
 		faults.Add("header_row", "is a line from 1, or -1 for a file with no header")
 	}
+	if o.HeaderRows < 0 || o.HeaderRows > maxHeaderRows || o.HeaderRows > 0 && o.HeaderRow == NoHeader {
+		faults.Add("header_rows", "is from 1 to %d, in a file that has a header", maxHeaderRows)
+	}
 	if o.FooterRows < 0 || o.FooterRows > maxFooterRows {
 		faults.Add("footer_rows", "is from 0 to %d", maxFooterRows)
 	}
@@ -88,7 +118,7 @@ func CheckOptions(o Options) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Types)) {
 		_, err := warehouse.ParseType(o.Types[name].String())
-		faults.Merge(fault.Path("types", naming.Name(name)), err)
+		faults.Merge(fault.Path("types", naming.Storable(name)), err)
 	}
 	return faults.Err()
 }

@@ -75,7 +75,7 @@ func (r *reading) parquet(data *io.SectionReader) (*Table, error) {
 	if p.unpackedBytes() > maxFileBytes {
 		return nil, errTooLarge()
 	}
-	stated := p.schema.Normalize()
+	stated := r.name(p.schema)
 	schema := slices.Clone(stated)
 	kept := map[string]bool{}
 	for i, c := range schema {

@@ -127,7 +127,8 @@ func (s *survey) table(headings []string) (*Table, error) {
 	for i := range t.Schema {
 		t.Schema[i].Name = headings[first+i]
 	}
-	t.Schema, t.allValid = t.Schema.Normalize(), len(s.Types) == 0
+	t.Schema = s.name(t.Schema)
+	t.allValid = len(s.Types) == 0
 	d := newDecider(s)
 	parsers := make([]parser, len(t.Schema))
 	var faults fault.List

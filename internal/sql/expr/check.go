@@ -1,8 +1,10 @@
 package expr
 
 import (
-	"slices"
 	"strings"
+
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // maxNodes bounds the checked tree, in which the subject of a CASE stands once for each WHEN.
@@ -36,31 +38,55 @@ func (c *checker) check(parsed *node) (*node, error) {
 	return apply(&n)
 }
 
+// resolve finds the column that n was written to mean.
 func (c *checker) resolve(n *node) error {
-	var found []Ref
-	var known, aliases []string
-	for _, source := range c.sources {
-		aliases = append(aliases, source.Alias)
-		if n.column.Alias != "" && n.column.Alias != source.Alias {
-			continue
+	sources, err := c.sourcesOf(n)
+	if err != nil {
+		return err
+	}
+	type candidate struct {
+		alias string
+		warehouse.Column
+	}
+	var candidates []candidate
+	var known []string
+	for _, source := range sources {
+		for _, column := range source.Columns {
+			candidates, known = append(candidates, candidate{source.Alias, column}), append(known, column.Name)
 		}
-		known = append(known, source.Columns.Names()...)
-		if i := source.Columns.Index(n.column.Column); i >= 0 {
-			found, n.typ = append(found, Ref{source.Alias, n.column.Column}), source.Columns[i].Type
-		}
+	}
+	named := func(c candidate) naming.Named { return naming.Named{Name: c.Name, Label: c.Label} }
+	ref := func(at int) Ref { return Ref{candidates[at].alias, candidates[at].Name} }
+	found := naming.Find(candidates, named, n.column.Column)
+	if len(found) == 1 {
+		// However closely it matches one source's column, another's of that name makes it ambiguous.
+		found = naming.Find(candidates, named, candidates[found[0]].Name)
 	}
 	switch {
 	case len(found) == 1:
-		n.column = &found[0]
+		n.column, n.typ = new(ref(found[0])), candidates[found[0]].Type
 		return nil
 	case len(found) > 1:
-		return errorAt(n.at, "%s could be %s or %s: say which", n.column, found[0], found[1])
-	case n.column.Alias != "" && !slices.Contains(aliases, n.column.Alias):
-		return errorAt(n.at, "there is no source %s here; the sources are %s", n.column.Alias, strings.Join(aliases, ", "))
+		return errorAt(n.at, "%s could be %s or %s: say which", n.column, ref(found[0]), ref(found[1]))
 	case len(known) > 30:
 		known = append(known[:30], "...")
 	}
 	return errorAt(n.at, "there is no column %s; the columns are %s", n.column, strings.Join(known, ", "))
+}
+
+// sourcesOf returns the source whose alias n gives, or else all of them.
+func (c *checker) sourcesOf(n *node) ([]Source, error) {
+	if n.column.Alias == "" {
+		return c.sources, nil
+	}
+	if found := naming.Find(c.sources, Source.named, n.column.Alias); len(found) == 1 {
+		return c.sources[found[0] : found[0]+1], nil
+	}
+	var aliases []string
+	for _, source := range c.sources {
+		aliases = append(aliases, source.Alias)
+	}
+	return nil, errorAt(n.at, "there is no source %s here; the sources are %s", n.column.Alias, strings.Join(aliases, ", "))
 }
 
 // apply types an operation whose arguments are typed already.

@@ -3,6 +3,7 @@ package expr
 import (
 	"slices"
 
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -23,6 +24,8 @@ type Source struct {
 	Alias   string
 	Columns warehouse.Schema
 }
+
+func (s Source) named() naming.Named { return naming.Named{Name: s.Alias} }
 
 // Expr is an expression that has been parsed and typed. It never changes.
 type Expr struct {

@@ -40,7 +40,9 @@ const (
 type token struct {
 	kind tokenKind
 	text string
-	at   int
+	// written is a word or a quoted name in its own letter case.
+	written string
+	at      int
 }
 
 func (t token) String() string {
@@ -51,8 +53,8 @@ func (t token) String() string {
 }
 
 var (
-	spacePattern  = regexp.MustCompile(`^(\s+|--[^\n]*|/\*(?s:.*?)\*/)`)
-	wordPattern   = regexp.MustCompile(`^[\pL_][\pL\pN_]*`)
+	spacePattern  = regexp.MustCompile(`^([\s\p{Zs}]+|--[^\n]*|/\*(?s:.*?)\*/)`)
+	wordPattern   = regexp.MustCompile(`^[\pL_][\pL\pM\pN_]*`)
 	numberPattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
 	quotedPattern = regexp.MustCompile(`^('([^']|'')*'|"([^"]|"")*")`)
 	symbolPattern = regexp.MustCompile(`^(<=|>=|<>|!=|\|\||::|[-+*/%=<>(),.])`)
@@ -81,26 +83,27 @@ func next(source string, at int) (token, int, error) {
 		return token{}, len(text), nil
 	}
 	if text := wordPattern.FindString(source); text != "" {
-		return token{wordToken, strings.ToLower(text), at}, len(text), nil
+		return token{wordToken, strings.ToLower(text), text, at}, len(text), nil
 	}
 	if text := numberPattern.FindString(source); text != "" {
 		if r, _ := utf8.DecodeRuneInString(source[len(text):]); unicode.IsLetter(r) || r == '_' {
 			return token{}, 0, errorAt(at, "a name cannot start with a digit: put _ before it")
 		}
-		return token{numberToken, text, at}, len(text), nil
+		return token{kind: numberToken, text: text, at: at}, len(text), nil
 	}
 	if text := quotedPattern.FindString(source); text != "" {
 		quote, kind := text[:1], stringToken
 		if quote == `"` {
 			kind = quotedToken
 		}
-		return token{kind, strings.ReplaceAll(text[1:len(text)-1], quote+quote, quote), at}, len(text), nil
+		content := strings.ReplaceAll(text[1:len(text)-1], quote+quote, quote)
+		return token{kind, content, content, at}, len(text), nil
 	}
 	if source[0] == '\'' || source[0] == '"' || strings.HasPrefix(source, "/*") {
 		return token{}, 0, errorAt(at, "this quote or comment is never closed")
 	}
 	if text := symbolPattern.FindString(source); text != "" {
-		return token{symbolToken, text, at}, len(text), nil
+		return token{kind: symbolToken, text: text, at: at}, len(text), nil
 	}
 	r, _ := utf8.DecodeRuneInString(source)
 	return token{}, 0, errorAt(at, "unexpected %q", r)

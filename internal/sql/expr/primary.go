@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -53,13 +52,13 @@ func (p *parser) time(t warehouse.Type) *node {
 }
 
 func (p *parser) column(first token) *node {
-	ref := &Ref{Column: naming.Name(first.text)}
+	ref := &Ref{Column: first.written}
 	if p.accept(".") {
 		t := p.take()
 		if t.kind != wordToken && t.kind != quotedToken {
 			return p.fail(t.at, "expected a column's name, and found %s", t)
 		}
-		ref = &Ref{Alias: ref.Column, Column: naming.Name(t.text)}
+		ref = &Ref{Alias: ref.Column, Column: t.written}
 	}
 	return &node{at: first.at, column: ref}
 }

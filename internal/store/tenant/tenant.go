@@ -7,6 +7,7 @@ package tenant
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/uptrace/bun"
 
@@ -24,9 +25,14 @@ type Space struct {
 	CreatedAt  store.Instant
 }
 
-// Find returns the space that has the name which the rule gives to text, or nil.
+// Find returns the space that text means, or else the one that has the name which the rule gives to text, or nil.
 func Find(ctx context.Context, db *store.DB, text string) (*Space, error) {
-	return store.Find[Space](ctx, db, "name = ?", naming.Name(text))
+	spaces, err := store.Select[Space](ctx, db, "name = ? OR name = ? AND label = ? ORDER BY name",
+		naming.Name(text), naming.Format1Name(text), naming.Storable(text))
+	if err != nil || len(spaces) == 0 {
+		return nil, err
+	}
+	return &spaces[max(0, slices.IndexFunc(spaces, func(s Space) bool { return s.Addressed(text) }))], nil
 }
 
 // Written is the text that the space was created with.

@@ -39,11 +39,12 @@ type readFlags struct {
 	Encoding    string   `help:"The encoding of a file that is not UTF-8 and has no byte-order mark, such as windows-1252."`
 	Delimiter   string   `placeholder:"CHAR" help:"One ASCII character, or tab."`
 	HeaderRow   int      `placeholder:"LINE" help:"The line that names the columns, from 1; --header-row=-1 if none does."`
+	HeaderRows  int      `placeholder:"N" help:"How many rows the heading has."`
 	FooterRows  int      `placeholder:"N" help:"How many rows to leave out at the end."`
 	BlankRows   string   `placeholder:"skip|keep" help:"Leave out blank rows, or make each a row of NULLs."`
 	DateOrder   string   `placeholder:"dmy|mdy|ymd" help:"The order of a date such as 03/04/2026."`
 	DecimalMark string   `placeholder:".|," help:"The mark before a number's fraction."`
-	Null        []string `sep:"none" placeholder:"TEXT" help:"A text that stands for NULL. Repeat it for more."`
+	Null        []string `sep:"none" placeholder:"[COLUMN=]TEXT" help:"A text that stands for NULL, in one column or in all. Repeat it for more."`
 	Type        []string `sep:"none" placeholder:"COLUMN=TYPE" help:"A column's type. Repeat it for more."`
 	AllText     bool     `help:"Make a string of every column that is given no type."`
 	Trim        bool     `help:"Remove the spaces around text."`
@@ -61,7 +62,7 @@ func (cmd *importCommand) query() url.Values {
 			query.Set(name, value)
 		}
 	}
-	for name, value := range map[string]int{"header_row": r.HeaderRow, "footer_rows": r.FooterRows} {
+	for name, value := range map[string]int{"header_row": r.HeaderRow, "header_rows": r.HeaderRows, "footer_rows": r.FooterRows} {
 		if value != 0 {
 			query.Set(name, strconv.Itoa(value))
 		}

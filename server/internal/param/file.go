@@ -37,6 +37,7 @@ type Import struct {
 	Encoding    string   `query:"encoding" doc:"The encoding of a file that is not UTF-8 and has no byte-order mark, such as windows-1252."`
 	Delimiter   string   `query:"delimiter" doc:"One ASCII character, or tab."`
 	HeaderRow   int      `query:"header_row" doc:"The line that names the columns, from 1, or -1 if none does."`
+	HeaderRows  int      `query:"header_rows" doc:"How many rows the heading has."`
 	FooterRows  int      `query:"footer_rows" doc:"How many rows to leave out at the end."`
 	BlankRows   string   `query:"blank_rows" doc:"skip, or keep to make each a row of NULLs."`
 	DateOrder   string   `query:"date_order" doc:"dmy, mdy or ymd."`
@@ -63,7 +64,7 @@ func (in *Import) Options() (file.Options, error) {
 		Name: in.Filename, Forget: in.Forget,
 		Read: warehouse.FileOptions{
 			Format: in.Format, Sheet: in.Sheet, Encoding: in.Encoding, Delimiter: in.Delimiter,
-			HeaderRow: in.HeaderRow, FooterRows: in.FooterRows, BlankRows: in.BlankRows,
+			HeaderRow: in.HeaderRow, HeaderRows: in.HeaderRows, FooterRows: in.FooterRows, BlankRows: in.BlankRows,
 			DateOrder: in.DateOrder, DecimalMark: in.DecimalMark, Nulls: in.Nulls, Trim: in.Trim,
 			AllText: in.AllText, Types: map[string]warehouse.Type{},
 		},
