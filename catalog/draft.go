@@ -14,6 +14,12 @@ type (
 	Shape = catalogtype.Shape
 	// Sample is some rows of a definition that has not been saved.
 	Sample = catalogtype.Sample
+	// ImportPreview is what an import would make of one table.
+	ImportPreview = catalogtype.ImportPreview
+	// ColumnChange is a column that an import would add, remove or give another type.
+	ColumnChange = catalogtype.ColumnChange
+	// RowChanges counts the rows that an import would add, remove and change.
+	RowChanges = catalogtype.RowChanges
 )
 
 // Describe returns what a definition would make, and saves nothing. Unlike a dry run of

@@ -53,18 +53,7 @@ type Imported struct {
 // columns that the file lacks. Records that the file lacks stay. A fault's field is its line and
 // column. The import is a run in the table's history.
 func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.Ref, file io.Reader, opts ImportOptions) (Imported, error) {
-	s, err := m.open(ctx, who, ref)
-	if err != nil {
-		return Imported{}, err
-	}
-	if len(opts.Read.Types) > 0 || opts.Read.AllText {
-		return Imported{}, fault.Invalid("",
-			"%s is a managed table, so its declaration gives the types: leave out types and all_text", s.table.Name)
-	}
-	if _, err := s.groupFor(ctx, opts.Group); err != nil {
-		return Imported{}, err
-	}
-	spooled, err := tabular.Spool(ctx, opts.Name, file)
+	s, spooled, err := m.receive(ctx, who, ref, file, opts)
 	if err != nil {
 		return Imported{}, err
 	}
@@ -75,13 +64,31 @@ func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.R
 	}
 	var outcome Imported
 	err = m.core.Imports.Import(ctx, who, load.Import{
-		Space: ref.Space, Tables: []string{ref.Name}, Kind: kindRecords, Options: options, Save: spooled.Save,
+		Space: s.table.Space, Tables: []string{s.table.Name}, Kind: kindRecords, Options: options, Save: spooled.Save,
 		Make: func(ctx context.Context, attempt origin.Attempt) (err error) {
 			outcome, err = m.importFile(ctx, attempt, spooled, opts)
 			return err
 		},
 	})
 	return outcome, err
+}
+
+// receive checks who may import what, and then spools the file, which the caller closes.
+func (m *Tables) receive(
+	ctx context.Context, who access.Principal, ref catalog.Ref, file io.Reader, opts ImportOptions,
+) (*session, *tabular.File, error) {
+	s, err := m.open(ctx, who, ref)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(opts.Read.Types) > 0 || opts.Read.AllText {
+		return nil, nil, fault.Invalid("", "%s is a managed table, so its declaration gives the types: leave out types and all_text", s.table.Name)
+	}
+	if _, err := s.groupFor(ctx, opts.Group); err != nil {
+		return nil, nil, err
+	}
+	spooled, err := tabular.Spool(ctx, opts.Name, file)
+	return s, spooled, err
 }
 
 // resumeImport runs an import from the file and options that it saved.
@@ -112,14 +119,7 @@ func (m *Tables) importFile(ctx context.Context, attempt origin.Attempt, spooled
 			return origin.Prepared{}, err
 		}
 		return origin.Prepared{Warnings: file.outcome.Warnings, Commit: func(ctx context.Context) error {
-			now, err := m.open(ctx, who, ref)
-			if err != nil {
-				return err
-			}
-			if now.table.ID != s.table.ID || now.table.Revision != s.table.Revision {
-				return fault.Conflict("the declaration of %s changed while the file was read: try again", s.table.Name)
-			}
-			err = file.apply(ctx, newLogTx(now), opts)
+			err := s.commitUpload(ctx, file, opts)
 			outcome = file.outcome
 			return err
 		}}, nil
@@ -130,6 +130,18 @@ func (m *Tables) importFile(ctx context.Context, attempt origin.Attempt, spooled
 	// A program that exits now would leave the records unseen by outside SQL tools.
 	m.provision(ctx, s.table.ID)
 	return outcome, nil
+}
+
+// commitUpload writes the records of a file that s has read. It needs the space's lock.
+func (s *session) commitUpload(ctx context.Context, u *upload, opts ImportOptions) error {
+	now, err := s.open(ctx, s.who, s.table.Ref())
+	if err != nil {
+		return err
+	}
+	if now.table.ID != s.table.ID || now.table.Revision != s.table.Revision {
+		return fault.Conflict("the declaration of %s changed while the file was read: try again", s.table.Name)
+	}
+	return u.apply(ctx, newLogTx(now), opts)
 }
 
 func (u *upload) request(opts ImportOptions) request {

@@ -34,15 +34,17 @@ type importInput struct {
 	param.Long
 	IdempotencyKey string `header:"Idempotency-Key" doc:"For a managed table: makes the import safe to repeat."`
 	Group          string `query:"group" doc:"For a managed table: the group of the new records."`
+	DryRun         bool   `query:"dry_run" doc:"Store nothing, and answer at once with previews."`
 	Progress       bool   `query:"progress" doc:"Wait, and stream JSON Lines: progress, and then the outcome or a problem."`
 }
 
 // importReply has exactly one of its fields set.
 type importReply struct {
-	Runs     []catalog.Run     `json:"runs,omitempty" doc:"One for each table."`
-	Records  *managed.Imported `json:"records,omitempty" doc:"In place of runs, when an import into a managed table was waited for."`
-	Progress *file.Progress    `json:"progress,omitempty"`
-	Problem  *problem          `json:"problem,omitempty"`
+	Runs     []catalog.Run           `json:"runs,omitempty" doc:"One for each table."`
+	Records  *managed.Imported       `json:"records,omitempty" doc:"In place of runs, when an import into a managed table was waited for."`
+	Previews []catalog.ImportPreview `json:"previews,omitempty" doc:"For a dry run: one for each table."`
+	Progress *file.Progress          `json:"progress,omitempty"`
+	Problem  *problem                `json:"problem,omitempty"`
 }
 
 func (s *server) importRoutes() {
@@ -64,7 +66,7 @@ func (s *server) importFile(ctx context.Context, r *gate.Request, in *importInpu
 	}
 	var outcome importReply
 	status := http.StatusOK
-	if in.Wait {
+	if in.Wait || in.DryRun {
 		outcome, err = s.importInto(ctx, r.Who, in, opts)
 	} else {
 		status = http.StatusAccepted
@@ -113,13 +115,24 @@ func (s *server) importInto(ctx context.Context, who access.Principal, in *impor
 		const message = "%s is a managed table, so its declaration decides: leave out key, private, force and forget"
 		return importReply{}, fault.Invalid("", message, table.Name)
 	case records:
-		imported, err := s.Managed.Import(ctx, who, in.Ref(), in.Content(),
-			managed.ImportOptions{Name: in.Filename, Read: opts.Read, Group: in.Group, IdempotencyKey: in.IdempotencyKey})
-		return importReply{Records: &imported}, err
+		return s.importRecords(ctx, who, in, opts)
 	case in.Group != "":
 		const message = "a group is for a managed table, and there is none named %s that you can see"
 		return importReply{}, fault.Invalid("", message, fault.Quote(in.Table))
+	case in.DryRun:
+		previews, err := file.Preview(ctx, s.Catalog, who, in.Ref(), in.Content(), opts)
+		return importReply{Previews: previews}, err
 	}
 	runs, err := file.ImportAll(ctx, s.Catalog, who, in.Ref(), in.Content(), opts)
 	return importReply{Runs: runs}, err
+}
+
+func (s *server) importRecords(ctx context.Context, who access.Principal, in *importInput, read file.Options) (importReply, error) {
+	opts := managed.ImportOptions{Name: in.Filename, Read: read.Read, Group: in.Group, IdempotencyKey: in.IdempotencyKey}
+	if in.DryRun {
+		preview, err := s.Managed.PreviewImport(ctx, who, in.Ref(), in.Content(), opts)
+		return importReply{Previews: []catalog.ImportPreview{preview}}, err
+	}
+	imported, err := s.Managed.Import(ctx, who, in.Ref(), in.Content(), opts)
+	return importReply{Records: &imported}, err
 }

@@ -44,7 +44,7 @@ func (w *Warehouse) Approve(ctx context.Context, sql string, params []Value) (Qu
 		return Query{}, Inspection{}, err
 	}
 	q := Query{Params: params}
-	if q.SQL, err = w.placeParams(tokens, params); err != nil {
+	if q.SQL, err = w.placeParams(quoteNames(tokens), params); err != nil {
 		return Query{}, Inspection{}, err
 	}
 	inspection, err := w.driver.Inspect(ctx, w.statement(q))
@@ -91,6 +91,32 @@ func oneStatement(tokens []sqltext.Token) ([]sqltext.Token, error) {
 		return nil, fault.Invalid("sql", "a bracket is never closed")
 	}
 	return tokens, nil
+}
+
+var bareName = regexp.MustCompile(`^[\pL_][\pL\pM\p{Nd}_]*$`)
+
+// quoteNames makes bare names in other scripts work as those in ASCII do. ClickHouse reads them only in quotes,
+// and DuckDB ignores letter case only in ASCII. A name that the query spells out, after AS or in quotes, keeps its case.
+func quoteNames(tokens []sqltext.Token) []sqltext.Token {
+	spelt, afterAs := map[string]bool{}, false
+	for _, token := range tokens {
+		if token.Kind == sqltext.Space {
+			continue
+		}
+		if afterAs || token.Kind == sqltext.Quoted {
+			spelt[strings.Trim(token.Text, "\"`")] = true
+		}
+		afterAs = strings.EqualFold(token.Text, "as")
+	}
+	for i, token := range tokens {
+		if name := token.Text; token.Kind == sqltext.Word && !naming.IsASCII(name) && bareName.MatchString(name) {
+			if !spelt[name] {
+				name = naming.Name(name)
+			}
+			tokens[i] = sqltext.Token{Kind: sqltext.Quoted, Text: `"` + name + `"`}
+		}
+	}
+	return tokens
 }
 
 var numberedParam = regexp.MustCompile(`^\$\d+$`)

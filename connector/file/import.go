@@ -52,6 +52,14 @@ func ImportAll(
 	return (*core.Catalog)(cat).Parts().Imports.ImportAll(ctx, who, table, content, opts.forLanding())
 }
 
+// Preview says what [ImportAll] would do to each table: its columns and types, its first rows, and what would
+// change. It gives the refusal that the import would give, and stores nothing.
+func Preview(
+	ctx context.Context, cat *catalog.Catalog, who access.Principal, table catalog.Ref, content io.Reader, opts Options,
+) ([]catalog.ImportPreview, error) {
+	return (*core.Catalog)(cat).Parts().Imports.Preview(ctx, who, table, content, opts.forLanding())
+}
+
 func (opts Options) forLanding() load.FileOptions {
 	landing := load.FileOptions{Name: opts.Name, Read: opts.Read, Forget: opts.Forget, LoadOptions: opts.LoadOptions}
 	if opts.Progress != nil {

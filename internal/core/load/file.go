@@ -40,18 +40,12 @@ type fileImport struct {
 func (q *Queue) ImportFile(
 	ctx context.Context, who access.Principal, table catalogtype.Ref, content io.Reader, opts FileOptions,
 ) (catalogtype.Run, error) {
-	if err := tabular.CheckOptions(opts.Read); err != nil {
-		return catalogtype.Run{}, err
-	}
-	if err := q.runs.MayLoad(ctx, who, Origin, table); err != nil {
-		return catalogtype.Run{}, err
-	}
-	f, err := tabular.Spool(ctx, opts.Name, content)
+	f, err := q.receive(ctx, who, table, content, opts, oneTable)
 	if err != nil {
-		return catalogtype.Run{}, InFile(opts.Name, err)
+		return catalogtype.Run{}, err
 	}
 	defer f.Close()
-	runs, err := fileImport{FileOptions: opts, Table: table.Name}.start(ctx, q, who, table.Space, []string{table.Name}, f)
+	runs, err := f.start(ctx, q, who)
 	if len(runs) == 0 {
 		return catalogtype.Run{}, err
 	}
@@ -62,60 +56,91 @@ func (q *Queue) ImportFile(
 func (q *Queue) ImportAll(
 	ctx context.Context, who access.Principal, table catalogtype.Ref, content io.Reader, opts FileOptions,
 ) ([]catalogtype.Run, error) {
-	_, nameErr := naming.Declared("table", table.Name)
-	space, spaceErr := q.access.Enter(ctx, who, table.Space)
-	if err := cmp.Or(spaceErr, nameErr, tabular.CheckOptions(opts.Read)); err != nil {
-		return nil, err
-	}
-	if _, err := q.definitions.Declared(ctx, who, table); opts.Read.Sheet != "" || !errors.Is(err, fault.ErrNotFound) {
-		run, err := q.ImportFile(ctx, who, table, content, opts)
-		return succeeded([]catalogtype.Run{run}, err)
-	}
-	f, err := tabular.Spool(ctx, opts.Name, content)
+	f, err := q.receive(ctx, who, table, content, opts, splitSheets)
 	if err != nil {
-		return nil, InFile(opts.Name, err)
+		return nil, err
 	}
 	defer f.Close()
-	imp := fileImport{FileOptions: opts, Table: table.Name}
-	names, err := q.sheetTables(ctx, catalogtype.Ref{Space: space, Name: table.Name}, f.Parts())
-	if err != nil {
-		return nil, err
+	runs, err := f.start(ctx, q, who)
+	if err != nil && len(f.Sheets) == 0 {
+		return nil, err // The one run has failed.
 	}
-	if names == nil {
+	return runs, err
+}
+
+// received is a file that has arrived, with the tables that it goes into.
+type received struct {
+	*tabular.File
+	fileImport
+	space  string
+	tables []string
+}
+
+// splitting says whether each sheet of a file may become a table.
+type splitting bool
+
+const (
+	oneTable    splitting = false
+	splitSheets splitting = true
+)
+
+// receive spools a file, and checks that who may load its tables. Where it can, it refuses before it reads.
+func (q *Queue) receive(
+	ctx context.Context, who access.Principal, table catalogtype.Ref, content io.Reader, opts FileOptions, split splitting,
+) (f received, err error) {
+	f = received{fileImport: fileImport{FileOptions: opts, Table: table.Name}, tables: []string{table.Name}}
+	_, nameErr := naming.Declared("table", table.Name)
+	f.space, err = q.access.Enter(ctx, who, table.Space)
+	if err := cmp.Or(err, nameErr, tabular.CheckOptions(opts.Read)); err != nil {
+		return f, err
+	}
+	if _, err := q.definitions.Declared(ctx, who, table); opts.Read.Sheet != "" || !errors.Is(err, fault.ErrNotFound) {
+		split = oneTable
+	}
+	if split == oneTable {
 		if err := q.runs.MayLoad(ctx, who, Origin, table); err != nil {
-			return nil, err
-		}
-		return succeeded(imp.start(ctx, q, who, table.Space, []string{table.Name}, f))
-	}
-	imp.Sheets = f.Parts()
-	for _, name := range names {
-		if err := q.runs.MayLoad(ctx, who, Origin, catalogtype.Ref{Space: table.Space, Name: name}); err != nil {
-			return nil, InFile(name, err)
+			return f, err
 		}
 	}
-	return imp.start(ctx, q, who, table.Space, names, f)
-}
-
-// succeeded leaves out the run of a single table that failed.
-func succeeded(runs []catalogtype.Run, err error) ([]catalogtype.Run, error) {
+	if f.File, err = tabular.Spool(ctx, opts.Name, content); err != nil {
+		return f, InFile(opts.Name, err)
+	}
+	if split == splitSheets {
+		err = f.split(ctx, q, who)
+	}
 	if err != nil {
-		return nil, err
+		_ = f.Close() // The other error says more.
 	}
-	return runs, nil
+	return f, err
 }
 
-func (imp fileImport) start(
-	ctx context.Context, q *Queue, who access.Principal, space string, tables []string, f *tabular.File,
-) (runs []catalogtype.Run, _ error) {
+// split gives each sheet a table, if the file has several.
+func (f *received) split(ctx context.Context, q *Queue, who access.Principal) error {
+	whole := catalogtype.Ref{Space: f.space, Name: f.fileImport.Table}
+	names, err := q.sheetTables(ctx, whole, f.Parts())
+	if err != nil || names == nil {
+		return cmp.Or(err, q.runs.MayLoad(ctx, who, Origin, whole))
+	}
+	f.Sheets, f.tables = f.Parts(), names
+	for _, name := range names {
+		if err := q.runs.MayLoad(ctx, who, Origin, catalogtype.Ref{Space: f.space, Name: name}); err != nil {
+			return InFile(name, err)
+		}
+	}
+	return nil
+}
+
+func (f received) start(ctx context.Context, q *Queue, who access.Principal) (runs []catalogtype.Run, _ error) {
+	imp := f.fileImport
 	imp.Nulls = imp.Read.Nulls
 	options, err := json.Marshal(imp)
 	if err != nil {
 		return nil, err
 	}
 	err = q.importInto(ctx, who, Import{
-		Space: space, Tables: tables, Kind: kindFile, Options: options, Save: f.Save,
+		Space: f.space, Tables: f.tables, Kind: kindFile, Options: options, Save: f.Save,
 		Make: func(ctx context.Context, attempt origin.Attempt) (err error) {
-			runs, err = imp.load(ctx, q, attempt, f)
+			runs, err = imp.load(ctx, q, attempt, f.File)
 			return err
 		},
 	})

@@ -53,7 +53,10 @@ func (s Shape) ReadsAs(other Shape) bool {
 	sameColumns := func(a, b Use) bool {
 		return a.Table == b.Table && slices.Equal(slices.Sorted(slices.Values(a.Columns)), slices.Sorted(slices.Values(b.Columns)))
 	}
-	return len(s.Lineage) == 0 || maps.EqualFunc(s.Lineage, other.Lineage, slices.Equal) && slices.EqualFunc(s.Uses, other.Uses, sameColumns)
+	if len(s.Lineage) == 0 || len(s.Uses) == 0 {
+		return true
+	}
+	return maps.EqualFunc(s.Lineage, other.Lineage, slices.Equal) && slices.EqualFunc(s.Uses, other.Uses, sameColumns)
 }
 
 // Use is how a definition reads one input.

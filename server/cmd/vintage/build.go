@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mattn/go-runewidth"
+
 	"github.com/vintage-data/vintage/catalog"
 )
 
@@ -57,7 +59,7 @@ func (c *client) building(ctx context.Context) string {
 func (c console) printRuns(runs []catalog.Run) {
 	width := 0
 	for _, run := range runs {
-		width = max(width, len(run.Table))
+		width = max(width, runewidth.StringWidth(run.Table))
 	}
 	for _, run := range runs {
 		c.printRun(run, width)
@@ -66,7 +68,7 @@ func (c console) printRuns(runs []catalog.Run) {
 
 // printRun writes a line for the run, with its table's name padded to width.
 func (c console) printRun(run catalog.Run, width int) {
-	line := fmt.Sprintf("%-*s  %-9s", width, run.Table, run.State)
+	line := fmt.Sprintf("%s  %-9s", runewidth.FillRight(run.Table, width), run.State)
 	if run.State == catalog.Succeeded || run.State == catalog.Skipped {
 		line += fmt.Sprintf("  version %d, %s", run.Version, rowCount(run.Rows, run.RowsWithheld))
 	}

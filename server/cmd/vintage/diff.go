@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mattn/go-runewidth"
+
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/release"
 )
@@ -67,11 +69,12 @@ func (cmd *diffCommand) Run(ctx context.Context, c *client) error {
 func (c console) printTableDiff(t release.TableDiff, width int) {
 	switch {
 	case t.Withheld != "":
-		c.printf("%-*s  %-9s  rows not compared", width, t.Table, t.Change)
+		c.printf("%s  %-9s  rows not compared", runewidth.FillRight(t.Table, width), t.Change)
 	case t.Change == release.Unchanged:
-		c.printf("%-*s  %s", width, t.Table, t.Change)
+		c.printf("%s  %s", runewidth.FillRight(t.Table, width), t.Change)
 	default:
-		c.printf("%-*s  %-9s  %s added, %d removed, %d changed", width, t.Table, t.Change, count(t.Added, "row"), t.Removed, t.Changed)
+		c.printf("%s  %-9s  %s added, %d removed, %d changed",
+			runewidth.FillRight(t.Table, width), t.Change, count(t.Added, "row"), t.Removed, t.Changed)
 	}
 	for _, column := range t.Columns {
 		if column.Change == release.Changed {

@@ -24,6 +24,7 @@ type importCommand struct {
 	Private bool     `help:"Keep a new table from the rest of its space."`
 	Force   bool     `env:"VINTAGE_IMPORT_FORCE" help:"Allow a column in use to be removed or retyped."`
 	Forget  bool     `help:"Start again, without the remembered options or the columns' present types."`
+	DryRun  bool     `env:"VINTAGE_IMPORT_DRY_RUN" help:"Show the columns, the first rows and what would change, and store nothing."`
 
 	Read readFlags `embed:"" group:"How to read the file (remembered for the next import):"`
 }
@@ -63,7 +64,9 @@ func (cmd *importCommand) query() url.Values {
 			query.Set(name, strconv.Itoa(value))
 		}
 	}
-	switches := map[string]bool{"private": cmd.Private, "force": cmd.Force, "forget": cmd.Forget, "all_text": r.AllText, "trim": r.Trim}
+	switches := map[string]bool{
+		"private": cmd.Private, "force": cmd.Force, "forget": cmd.Forget, "dry_run": cmd.DryRun, "all_text": r.AllText, "trim": r.Trim,
+	}
 	for name, value := range switches {
 		if value {
 			query.Set(name, "true")
@@ -93,6 +96,9 @@ func (cmd *importCommand) Run(ctx context.Context, c *client) error {
 	}
 	status.end()
 	c.printRuns(outcome.Runs)
+	for _, preview := range outcome.Previews {
+		err = errors.Join(err, c.printPreview(preview))
+	}
 	if r := outcome.Records; r != nil {
 		for _, warning := range r.Warnings {
 			c.notef("%s: %s", cmd.Table, warning)
@@ -105,6 +111,7 @@ func (cmd *importCommand) Run(ctx context.Context, c *client) error {
 type importLine struct {
 	Runs     []catalog.Run
 	Records  *managed.Imported
+	Previews []catalog.ImportPreview
 	Progress *file.Progress
 	Problem  *problemError
 }
