@@ -11,6 +11,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -70,6 +71,35 @@ func TestParquetKeepsTypesAndRoundsNothing(t *testing.T) {
 			_, err = i.try("t", damaged, file.Options{})
 			require.ErrorIs(t, err, catalog.ErrInvalid)
 			require.ErrorContains(t, err, "the Parquet file is damaged")
+		}
+	})
+}
+
+// asDuckDBReads returns a file's rows as Vintage reads them once DuckDB has written them again, plainly.
+func asDuckDBReads(t *testing.T, path string) string {
+	return parquetOf(t, "SELECT * FROM read_parquet('"+path+"')", "")
+}
+
+func TestPublicParquetFiles(t *testing.T) {
+	dir := enginetest.Shared(t, "data/parquet")
+	legacyLZ4 := []string{"1593604800|YWJj|42", "1593604800|ZGVm|7.7", "1593604801|YWJj|42.125", "1593604801|ZGVm|7.7"}
+	// DuckDB cannot read these.
+	stated := map[string][]string{"hadoop_lz4_compressed": legacyLZ4, "non_hadoop_lz4_compressed": legacyLZ4}
+	counts := map[string]int{
+		"column_chunk_key_value_metadata": 0, "datapage_v2_empty_datapage.snappy": 1, "float16_nonzeros_and_nans": 8,
+		"hadoop_lz4_compressed": 4, "non_hadoop_lz4_compressed": 4, "repeated_no_annotation": 6,
+	}
+	each(t, func(t *testing.T, i importer) {
+		for name, count := range counts {
+			path, want := filepath.Join(dir, name+".parquet"), stated[name]
+			i.ok("got", readFile(t, path), file.Options{Forget: true})
+			if want == nil {
+				i.ok("want", asDuckDBReads(t, path), file.Options{Forget: true})
+				want = i.QueryText("SELECT * FROM want")
+				require.Equal(t, i.columns("want"), i.columns("got"), name)
+			}
+			require.Len(t, want, count, name)
+			require.ElementsMatch(t, want, i.QueryText("SELECT * FROM got"), name)
 		}
 	})
 }

@@ -15,7 +15,10 @@ import (
 
 // parquetFile has a column for each field at the top. A nested field is JSON text.
 type parquetFile struct {
-	file *parquet.File
+	data   *io.SectionReader
+	footer parquetFooter
+	// decoder has the tree of columns, and decodes their pages.
+	decoder *parquet.File
 	// schema has the names and types that the file states.
 	schema warehouse.Schema
 	// leaves read the file's physical columns, by index.
@@ -31,17 +34,27 @@ func recoverDamage(err *error) {
 
 func openParquet(r io.ReaderAt, size int64) (_ *parquetFile, err error) {
 	defer recoverDamage(&err)
-	file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
-	if err != nil {
+	p := &parquetFile{data: io.NewSectionReader(r, 0, size)}
+	if p.footer, err = readFooter(p.data); err != nil {
 		return nil, damaged("Parquet file", err)
 	}
-	p := &parquetFile{file: file}
+	elements := p.footer.leaves()
+	if len(elements) > warehouse.MaxColumns {
+		return nil, fault.TooLarge("the file has more than %d columns", warehouse.MaxColumns)
+	}
+	if p.footer.unpackedBytes() > maxFileBytes {
+		return nil, errTooLarge()
+	}
+	if p.decoder, err = p.footer.decoder(); err != nil {
+		return nil, damaged("Parquet file", err)
+	}
 	var faults fault.List
-	for _, top := range file.Root().Columns() {
+	for _, top := range p.decoder.Root().Columns() {
 		c := warehouse.Column{Name: top.Name(), Type: stringType}
 		for _, column := range leavesOf(top) {
-			l, err := leafOf(column.Type())
+			l, err := leafOf(column.Type(), elements[column.Index()])
 			faults.Merge("column "+fault.Quote(top.Name()), err)
+			l.column = column
 			p.leaves = append(p.leaves, l)
 			if isFlat(top) {
 				c.Type = l.Type
@@ -49,8 +62,8 @@ func openParquet(r io.ReaderAt, size int64) (_ *parquetFile, err error) {
 		}
 		p.schema = append(p.schema, c)
 	}
-	if len(p.leaves) > warehouse.MaxColumns {
-		return nil, fault.TooLarge("the file has more than %d columns", warehouse.MaxColumns)
+	if len(p.leaves) == 0 {
+		return nil, fault.Invalid("", "the Parquet file has no columns")
 	}
 	return p, faults.Err()
 }
@@ -71,9 +84,6 @@ func (r *reading) parquet(data *io.SectionReader) (*Table, error) {
 	p, err := openParquet(data, data.Size())
 	if err != nil {
 		return nil, err
-	}
-	if p.unpackedBytes() > maxFileBytes {
-		return nil, errTooLarge()
 	}
 	stated := r.name(p.schema)
 	schema := slices.Clone(stated)
@@ -106,18 +116,11 @@ func (r *reading) parquet(data *io.SectionReader) (*Table, error) {
 	return p.table(schema, r.Options), nil
 }
 
-func (p *parquetFile) unpackedBytes() (size int64) {
-	for _, group := range p.file.Metadata().RowGroups {
-		size += min(max(group.TotalByteSize, 0), maxFileBytes+1)
-	}
-	return size
-}
-
 // table reads the file as the schema's types.
 func (p *parquetFile) table(schema warehouse.Schema, opts Options) *Table {
-	return &Table{Schema: schema, Count: p.file.NumRows(), open: func() (recordReader, error) {
-		return &parquetReader{parquetFile: p, columns: schema, opts: opts, groups: p.file.RowGroups(),
-			buffer: make([]parquet.Row, 64), values: make([][]parquet.Value, len(p.leaves))}, nil
+	return &Table{Schema: schema, Count: p.footer.Rows, open: func() (recordReader, error) {
+		values := make([][]parquet.Value, len(p.leaves))
+		return &parquetReader{parquetFile: p, columns: schema, opts: opts, groups: p.footer.Groups, values: values}, nil
 	}}
 }
 
@@ -126,10 +129,10 @@ type parquetReader struct {
 	columns warehouse.Schema
 	opts    Options
 
-	groups          []parquet.RowGroup
-	rows            parquet.Rows
-	drained         bool
-	buffer, pending []parquet.Row
+	// groups are those not yet begun. chunks read the one at hand, which has rowsLeft.
+	groups   []rowGroup
+	chunks   []*chunkReader
+	rowsLeft int64
 	// values are those of the row at hand, by physical column.
 	values [][]parquet.Value
 	line   int
@@ -138,24 +141,17 @@ type parquetReader struct {
 
 func (r *parquetReader) next() (_ Record, err error) {
 	defer recoverDamage(&err)
-	for len(r.pending) == 0 {
-		if err := r.fill(); err != nil {
+	for r.rowsLeft == 0 {
+		if err := r.nextGroup(); err != nil {
 			return Record{}, err
 		}
 	}
-	clear(r.values)
-	row := r.pending[0]
-	row.Range(func(column int, values []parquet.Value) bool {
-		r.values[column] = values
-		return true
-	})
-	r.pending, r.line = r.pending[1:], r.line+1
-	tooLong := func(v parquet.Value) bool { return v.Kind() == parquet.ByteArray && len(v.ByteArray()) > maxCellBytes }
-	if slices.ContainsFunc(row, tooLong) {
-		return Record{}, errLongCell(r.line)
+	r.rowsLeft, r.line = r.rowsLeft-1, r.line+1
+	if err := r.readValues(true); err != nil {
+		return Record{}, err
 	}
 	out := Record{Line: r.line, Row: r.slab.row(len(r.columns))}
-	for i, top := range r.file.Root().Columns() {
+	for i, top := range r.decoder.Root().Columns() {
 		v, err := r.value(top, r.columns[i])
 		if err != nil {
 			out.Faults.Add(r.columns[i].Name, "%v", err)
@@ -166,34 +162,48 @@ func (r *parquetReader) next() (_ Record, err error) {
 	return out, nil
 }
 
-func (r *parquetReader) fill() error {
-	if r.rows == nil || r.drained {
-		if err := r.close(); err != nil {
-			return err
+// readValues reads a row of every column. It fails unless all have one, or none does, as expected.
+func (r *parquetReader) readValues(expected bool) (err error) {
+	for i, chunk := range r.chunks {
+		r.values[i], err = chunk.next(r.line)
+		if err == nil && len(r.values[i]) > 0 != expected {
+			err = fmt.Errorf("column %s has another number of rows than its row group", fault.Quote(r.leaves[i].column.Path()[0]))
 		}
-		if len(r.groups) == 0 {
-			if int64(r.line) != r.file.NumRows() {
-				return damaged("Parquet file", fmt.Errorf("it has %d of its %d rows", r.line, r.file.NumRows()))
-			}
-			return io.EOF
+		if err != nil {
+			return damaged("Parquet file", err)
 		}
-		r.rows, r.groups = r.groups[0].Rows(), r.groups[1:]
-	}
-	n, err := r.rows.ReadRows(r.buffer)
-	r.pending, r.drained = r.buffer[:n], errors.Is(err, io.EOF) || n == 0
-	if err != nil && !errors.Is(err, io.EOF) {
-		return damaged("Parquet file", err)
 	}
 	return nil
 }
 
-func (r *parquetReader) close() error {
-	rows := r.rows
-	r.rows = nil
-	if rows == nil {
-		return nil
+func (r *parquetReader) nextGroup() error {
+	if err := errors.Join(r.readValues(false), r.close()); err != nil {
+		return err
 	}
-	return rows.Close()
+	if len(r.groups) == 0 {
+		return io.EOF
+	}
+	group := r.groups[0]
+	if len(group.Columns) != len(r.leaves) {
+		return damaged("Parquet file", fmt.Errorf("a row group has %d of the %d columns", len(group.Columns), len(r.leaves)))
+	}
+	for i, decoder := range r.decoder.RowGroups()[0].ColumnChunks() {
+		if name := group.Columns[i].File; name != "" {
+			return fault.Invalid("", "this Parquet file only lists others, such as %s: import those", fault.Quote(name))
+		}
+		pages := decoder.(*parquet.FileColumnChunk).PagesFrom(newPageStream(r.data, group.Columns[i].Chunk))
+		r.chunks = append(r.chunks, &chunkReader{pages: pages, repeated: r.leaves[i].column.MaxRepetitionLevel() > 0})
+	}
+	r.groups, r.rowsLeft = r.groups[1:], group.Rows
+	return nil
+}
+
+func (r *parquetReader) close() (err error) {
+	for _, chunk := range r.chunks {
+		err = errors.Join(err, chunk.pages.Close())
+	}
+	r.chunks = nil
+	return err
 }
 
 func (r *parquetReader) value(top *parquet.Column, c warehouse.Column) (v warehouse.Value, err error) {

@@ -1,7 +1,9 @@
 package tabular
 
 import (
+	"encoding/binary"
 	"fmt"
+	"math"
 	"math/big"
 	"strconv"
 	"time"
@@ -19,7 +21,8 @@ const secondsPerDay = 24 * 60 * 60
 // leaf reads one physical column of a Parquet file.
 type leaf struct {
 	warehouse.Type
-	read func(parquet.Value) (warehouse.Value, error)
+	column *parquet.Column
+	read   func(parquet.Value) (warehouse.Value, error)
 	// instant is set for timestamps, which can be read as text when they are too fine to store.
 	instant func(parquet.Value) time.Time
 }
@@ -44,7 +47,13 @@ func plainLeaf(kind warehouse.Kind, read func(parquet.Value) warehouse.Value) le
 	return leaf{Type: warehouse.Type{Kind: kind}, read: func(v parquet.Value) (warehouse.Value, error) { return read(v), nil }}
 }
 
-func leafOf(t parquet.Type) (leaf, error) {
+func leafOf(t parquet.Type, stated format.SchemaElement) (leaf, error) {
+	// The library's type leaves this annotation out.
+	if _, half := stated.LogicalType.Value.(*format.Float16Type); half && t.Kind() == parquet.FixedLenByteArray && t.Length() == 2 {
+		return plainLeaf(warehouse.Float, func(v parquet.Value) warehouse.Value {
+			return warehouse.FloatValue(float16(binary.LittleEndian.Uint16(v.ByteArray())))
+		}), nil
+	}
 	logical := t.LogicalType()
 	if logical == nil {
 		return physicalLeaf(t.Kind()), nil
@@ -105,6 +114,21 @@ func physicalLeaf(kind parquet.Kind) leaf {
 		}}
 	}
 	return plainLeaf(warehouse.Bytes, func(v parquet.Value) warehouse.Value { return warehouse.BytesValue(v.ByteArray()) })
+}
+
+// float16 is the exact value of a half-precision float.
+func float16(bits uint16) float64 {
+	exponent, fraction := int(bits>>10&0x1f), float64(bits&0x3ff)
+	size := math.Ldexp(1024+fraction, exponent-25)
+	switch {
+	case exponent == 0:
+		size = math.Ldexp(fraction, -24)
+	case exponent == 0x1f && fraction == 0:
+		size = math.Inf(1)
+	case exponent == 0x1f:
+		return math.NaN()
+	}
+	return math.Copysign(size, float64(int16(bits)))
 }
 
 func signed(v parquet.Value) int64 {
