@@ -67,12 +67,14 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) 
 		return origin.Shape{}, err
 	}
 	q := &compiler{lookup: storedOnly(lookupProposed(ctx, proposal))}
+	stored := map[string]string{}
 	for _, name := range d.found.Tables {
 		if err := version.CheckTableInSQL(name); err != nil {
 			q.faults.Merge("", err)
 			continue
 		}
 		table, _ := q.input("sql", name)
+		stored[name] = table.Name
 		d.query.With = append(d.query.With, warehouse.Binding{Name: name, Relation: warehouse.Relation{Schema: table.Columns}})
 	}
 	if err := q.faults.Err(); err != nil {
@@ -83,6 +85,12 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) 
 		return origin.Shape{}, fault.At("sql", err)
 	}
 	shape := origin.Shape{Columns: schema.NormalizeAfter(proposal.Columns()), Buildable: true}
+	d.query.Schema = schema
+	traces, err := o.wh.Trace(ctx, d.query)
+	if err != nil {
+		return origin.Shape{}, err
+	}
+	shape.Lineage = tracedLineage(shape.Columns, traces, stored)
 	if key, _ := q.selectTyped("key", shape.Columns, d.Key); len(key) > 0 {
 		shape.Key = key.Names()
 	}
@@ -92,6 +100,17 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) 
 		return origin.Shape{}, err
 	}
 	return shape, q.faults.Err()
+}
+
+// tracedLineage gives each column's sources. Stored has the tables' own names, by those that the SQL uses.
+func tracedLineage(columns warehouse.Schema, traces []warehouse.Trace, stored map[string]string) map[string][]warehouse.ColumnRef {
+	lineage := map[string][]warehouse.ColumnRef{}
+	for i, c := range columns {
+		for _, ref := range traces[i].From {
+			lineage[c.Name] = append(lineage[c.Name], warehouse.ColumnRef{Table: stored[ref.Table], Column: ref.Column})
+		}
+	}
+	return lineage
 }
 
 func (o derivedOrigin) Build(ctx context.Context, job *origin.Job) (origin.Output, error) {

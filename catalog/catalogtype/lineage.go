@@ -23,8 +23,8 @@ type LineageTable struct {
 	Reads []string `json:"reads,omitempty"`
 }
 
-// ColumnLineage is [Lineage] for one column. It reaches as far as the expression language is used:
-// a derived table ends it.
+// ColumnLineage is [Lineage] for one column. Where a derived table's SQL cannot be followed, a column
+// counts as computed from all that it might be.
 type ColumnLineage struct {
 	Upstream   []warehouse.ColumnRef `json:"upstream"`
 	Downstream []warehouse.ColumnRef `json:"downstream"`

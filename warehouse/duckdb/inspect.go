@@ -13,10 +13,23 @@ import (
 )
 
 func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.Inspection, error) {
+	statement, err := d.parse(ctx, s)
+	if err != nil {
+		return warehouse.Inspection{}, err
+	}
+	in := inspector{tables: map[string]bool{}}
+	if err := in.visit(statement, nil); err != nil {
+		return warehouse.Inspection{}, fault.Invalid("", "%v", err)
+	}
+	return warehouse.Inspection{Tables: slices.Sorted(maps.Keys(in.tables)), Volatile: in.volatile}, nil
+}
+
+// parse returns the syntax tree of one SELECT.
+func (d *driver) parse(ctx context.Context, s warehouse.Statement) (node, error) {
 	sql := "SELECT CAST(json_serialize_sql(" + text(s.SQL) + ", skip_null := true, skip_empty := true) AS VARCHAR)"
 	serialized, err := d.all(ctx, sql, nil, warehouse.String)
 	if err != nil {
-		return warehouse.Inspection{}, err
+		return nil, err
 	}
 	var parsed struct {
 		Error      bool   `json:"error"`
@@ -26,19 +39,15 @@ func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.
 	}
 	switch err := json.Unmarshal([]byte(serialized[0][0].String()), &parsed); {
 	case err != nil:
-		return warehouse.Inspection{}, fault.Invalid("", "the query was not understood: %v", err)
+		return nil, fault.Invalid("", "the query was not understood: %v", err)
 	case parsed.Error && parsed.Kind == "not implemented": // DuckDB serializes no other statement.
-		return warehouse.Inspection{}, fault.Invalid("", "only a SELECT is allowed (and a PIVOT only with its IN list)")
+		return nil, fault.Invalid("", "only a SELECT is allowed (and a PIVOT only with its IN list)")
 	case parsed.Error:
-		return warehouse.Inspection{}, fault.Invalid("", "%s", parsed.Message)
+		return nil, fault.Invalid("", "%s", parsed.Message)
 	case len(parsed.Statements) != 1:
-		return warehouse.Inspection{}, fault.Invalid("", "write exactly one SELECT")
+		return nil, fault.Invalid("", "write exactly one SELECT")
 	}
-	in := inspector{tables: map[string]bool{}}
-	if err := in.visit(parsed.Statements[0], nil); err != nil {
-		return warehouse.Inspection{}, fault.Invalid("", "%v", err)
-	}
-	return warehouse.Inspection{Tables: slices.Sorted(maps.Keys(in.tables)), Volatile: in.volatile}, nil
+	return parsed.Statements[0], nil
 }
 
 // node is an object of DuckDB's syntax tree. It is left untyped so that the walk reaches every
