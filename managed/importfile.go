@@ -69,6 +69,9 @@ func (s *session) readFile(ctx context.Context, file *tabular.File, opts ImportO
 	if err != nil {
 		return nil, err
 	}
+	if err := tabular.CheckColumns(tabular.Options{Nulls: opts.Read.Nulls}, table.Schema); err != nil {
+		return nil, err
+	}
 	if table.Count > maxImportRows {
 		return nil, fault.TooLarge("an import adds at most %d records, and the file has %d rows: split it", maxImportRows, table.Count)
 	}

@@ -5,7 +5,7 @@ package warehouse
 type FileOptions struct {
 	// Format is csv, json, xlsx or parquet. TSV is csv, and JSON Lines is json.
 	Format string `json:"format,omitempty"`
-	// Sheet picks one sheet of a workbook, or one entry of a zip.
+	// Sheet picks one sheet of a workbook, or one entry of a zip, or the list of rows in a JSON object.
 	Sheet string `json:"sheet,omitempty"`
 	// Encoding is a name such as windows-1252 or shift_jis. The default is UTF-8, and a byte-order
 	// mark in the file overrides it.
@@ -22,9 +22,12 @@ type FileOptions struct {
 	BlankRows string `json:"blank_rows,omitempty"`
 	// DateOrder is dmy, mdy or ymd.
 	DateOrder string `json:"date_order,omitempty"`
+	// CenturyStart is the first year that two digits can stand for: with 1930, 30 is 1930 and 29 is 2029.
+	CenturyStart int `json:"century_start,omitempty"`
 	// DecimalMark is "." or ",".
 	DecimalMark string `json:"decimal_mark,omitempty"`
-	// Nulls are texts that stand for NULL, such as n/a.
+	// Nulls are texts that stand for NULL, such as n/a. COLUMN=TEXT is for one column, and *=TEXT is for
+	// all of them where the text has an equals sign.
 	Nulls []string `json:"nulls,omitempty"`
 	// Types gives columns their types, by name.
 	Types map[string]Type `json:"types,omitempty"`

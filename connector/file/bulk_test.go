@@ -77,6 +77,10 @@ func TestTheBulkPathGivesTheSameRows(t *testing.T) {
 		{name: "a stray quote", content: many + "2, \"a\"\n"},
 		{name: "a title", content: "A title\n\n" + many},
 		{name: "a NULL spelling", content: many + "2,-\n", opts: warehouse.FileOptions{Nulls: []string{"-"}}},
+		{name: "a NULL spelling for one column", content: many + "2,-\n", opts: warehouse.FileOptions{Nulls: []string{"s=-"}}},
+		{name: "one for another column", content: many + "2,-\n", opts: warehouse.FileOptions{Nulls: []string{"n=-"}}, bulk: true},
+		{name: "money", content: many + "$2,a\n"},
+		{name: "a guarded formula", content: "\uFEFF" + strings.ReplaceAll(many+"2,\"'=a\"\n", "\n", "\r\n")},
 		{name: "a line that the engine refuses", content: many + "2," + strings.Repeat("x", 3<<20) + "\n"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

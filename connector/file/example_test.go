@@ -58,7 +58,7 @@ func ExampleImport() {
 	// day date
 	// amount decimal(38,2)
 	// read ';' as the delimiter; if that is wrong, set delimiter (--delimiter)
-	// column amount: read "," as the decimal mark; if that is wrong, set decimal_mark (--decimal-mark)
+	// column amount: read "," as the decimal mark
 }
 
 // A zip or a workbook makes a table of each of its parts.

@@ -98,7 +98,7 @@ func (f folder) Read(ctx context.Context, r connector.Read) (warehouse.Reader, e
 	source.StrictEncoding = true
 	table, err := source.Table(ctx, opts, r.Previous)
 	if err == nil {
-		err = load.CheckTypes(opts.Types, table.Schema)
+		err = tabular.CheckColumns(opts, table.Schema)
 	}
 	if err != nil {
 		_ = source.Close() // It was only read.

@@ -94,8 +94,8 @@ func (v *visit) readOptions(saved warehouse.FileOptions, faults *fault.List) war
 	return warehouse.FileOptions{
 		Format: v.value("format"), Sheet: v.value("sheet"), Encoding: v.value("encoding"), Delimiter: v.value("delimiter"),
 		HeaderRow: v.wholeNumber("header_row", faults), HeaderRows: v.wholeNumber("header_rows", faults),
-		FooterRows: v.wholeNumber("footer_rows", faults),
-		BlankRows:  v.value("blank_rows"), DateOrder: v.value("date_order"), DecimalMark: v.value("decimal_mark"),
+		FooterRows: v.wholeNumber("footer_rows", faults), CenturyStart: v.wholeNumber("century_start", faults),
+		BlankRows: v.value("blank_rows"), DateOrder: v.value("date_order"), DecimalMark: v.value("decimal_mark"),
 		Nulls: v.listOver("nulls", saved.Nulls), Types: saved.Types, AllText: v.checked("all_text"), Trim: v.checked("trim"),
 	}
 }

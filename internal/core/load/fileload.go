@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/origin"
@@ -72,7 +70,7 @@ func (l *fileLoad) fill(ctx context.Context, job *origin.Job) (out origin.Output
 	if err := l.check(ctx, job.Table, job.KnownColumns, job.Definition); err != nil {
 		return out, l.locate(err)
 	}
-	if err := CheckTypes(l.Read.Types, l.table.Schema); err != nil {
+	if err := tabular.CheckColumns(l.Read, l.table.Schema); err != nil {
 		return out, err
 	}
 	if l.Read.Sheet == "" && l.remembered.Sheet == "" {
@@ -97,17 +95,6 @@ func warn(job *origin.Job, notes []string) {
 	for _, note := range notes {
 		job.Warn("%s", note)
 	}
-}
-
-// CheckTypes refuses a type for a column that is not there, which is most likely misspelt.
-func CheckTypes(types map[string]warehouse.Type, columns warehouse.Schema) error {
-	var faults fault.List
-	for _, name := range slices.Sorted(maps.Keys(types)) {
-		if _, err := columns.Find(name); err != nil {
-			faults.Add("types", "the file has no column %s; its columns are %s", fault.Quote(name), strings.Join(columns.Names(), ", "))
-		}
-	}
-	return faults.Err()
 }
 
 // remember sets the field "file" of a definition, which may be nil, and keeps its other fields.

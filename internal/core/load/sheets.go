@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -90,7 +89,7 @@ type part struct {
 // checkParts reads through the sheets whose tables are left to make.
 func (q *Queue) checkParts(ctx context.Context, attempt origin.Attempt, sheets []string, whole fileLoad) ([]*part, error) {
 	var parts []*part
-	unused := maps.Clone(whole.Read.Types)
+	unused := whole.Read
 	var columns warehouse.Schema
 	for i := attempt.Made; i < len(sheets); i++ {
 		p := &part{catalogtype.Ref{Space: attempt.Space, Name: attempt.Tables[i]}, whole}
@@ -99,15 +98,13 @@ func (q *Queue) checkParts(ctx context.Context, attempt origin.Attempt, sheets [
 			return nil, err
 		}
 		parts, columns = append(parts, p), append(columns, p.table.Schema...)
-		for name := range p.Read.Types {
-			delete(unused, name)
-		}
+		unused = tabular.Absent(unused, p.table.Schema)
 	}
 	if attempt.Made > 0 {
 		return parts, nil // An earlier attempt has seen the whole file.
 	}
 	parts[0].table.Guesses = append(parts[0].table.Guesses, whole.skipped...)
-	return parts, CheckTypes(unused, columns)
+	return parts, tabular.CheckColumns(unused, columns)
 }
 
 // checkAhead finds the faults that fileLoad would, as far as the file decides them.
@@ -127,13 +124,8 @@ func (p *part) checkAhead(ctx context.Context, q *Queue, who access.Principal) e
 	if err := p.check(ctx, t.Public(access.Edit), t.KnownColumns(), definition); err != nil {
 		return p.locate(err)
 	}
-	// A type is for the tables that have such a column.
-	absent := func(name string, _ warehouse.Type) bool {
-		_, err := p.table.Schema.Find(name)
-		return err != nil
-	}
-	p.Read.Types = maps.Clone(p.Read.Types)
-	maps.DeleteFunc(p.Read.Types, absent)
-	maps.DeleteFunc(p.remembered.Types, absent)
+	// An option for a column is for the tables that have such a column.
+	absent := tabular.Absent(p.Read, p.table.Schema)
+	p.Read, p.remembered = tabular.Without(p.Read, absent), tabular.Without(p.remembered, absent)
 	return p.locate(p.table.Check(ctx))
 }

@@ -37,8 +37,13 @@ func (b *booleanEvidence) add(line int, text string) {
 }
 
 // unambiguous reports whether the words can only be booleans. NO alone may be Norway, and F a sex.
+// N beside T and F is a third value.
 func (b *booleanEvidence) unambiguous() bool {
 	const digits, yes = 3 << (len(booleanWords) - 2), 1 << 3
 	const falses = 0x55555555
+	const yesOrNo, yOrN, tOrF = 3 << 2, 3 << 4, 3 << 6
+	if b.words&tOrF != 0 && b.words&^(3|tOrF) != 0 || b.words&yOrN != 0 && b.words&^(3|yesOrNo|yOrN) != 0 {
+		return false
+	}
 	return b.words&digits == 0 && (b.words&3 != 0 || b.words == yes || b.words&falses&(b.words>>1) != 0)
 }

@@ -23,6 +23,14 @@ type cell struct {
 	form form
 }
 
+// literalCell is known to be text. If it is blank, it is still not NULL.
+func literalCell(text string) cell {
+	if strings.TrimSpace(text) == "" {
+		return cell{text, quoted}
+	}
+	return cell{text, opaque}
+}
+
 // trimmed is the text without the spaces around it.
 func (c cell) trimmed() string {
 	if t := c.text; t == "" || t[0]-'!' < 0x5e && t[len(t)-1]-'!' < 0x5e {

@@ -1,7 +1,7 @@
 package tabular
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -9,11 +9,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-var (
-	stringType = warehouse.Type{Kind: warehouse.String}
-	// dateName is a column in which numbers of the right size are taken for a spreadsheet's dates.
-	dateName = regexp.MustCompile(`(^|_)(date|datetime|datum|timestamp)$|^(day|at|when)$|ed_(at|on)$|^date_(of|[a-z]+ed$)`)
-)
+var stringType = warehouse.Type{Kind: warehouse.String}
 
 // decider turns evidence into a parser for each column. One column can resolve another's ambiguity.
 type decider struct {
@@ -29,37 +25,49 @@ func newDecider(s *survey) *decider {
 	d := &decider{survey: s, quotesNull: s.quotesAll}
 	for i := range s.columns {
 		e := &s.columns[i]
+		d.marks[0] = d.marks[0] || e.needsMark(0)
 		for own := range 2 {
-			n := &e.numbers[own]
-			d.marks[own] = d.marks[own] || n.all() && !e.numbers[1-own].all() && n.traits&marked != 0
 			d.orders[own] = d.orders[own] || e.dates[own].all() && !e.dates[1-own].all()
 		}
 		d.quotesNull = d.quotesNull && e.emptyBare == 0
 	}
+	for i := range s.columns {
+		d.marks[1] = d.marks[1] || s.columns[i].needsMark(1) && d.provesComma(&s.columns[i])
+	}
 	return d
 }
 
-func (d *decider) decide(name string, e *evidence) (parser, error) {
-	p := parser{nulls: d.Nulls, trim: d.Trim, quotesNull: d.quotesNull}
+// needsMark tells whether the column is numbers with one decimal mark, and not with the other.
+func (e *evidence) needsMark(own int) bool {
+	return e.numbers[own].all() && !e.numbers[1-own].all() && e.numbers[own].traits&marked != 0
+}
+
+func (d *decider) decide(e *evidence) (_ parser, err error) {
+	p := parser{nulls: e.nullTexts, trim: d.Trim, quotesNull: d.quotesNull, centuryStart: e.years.start}
 	var markErr, orderErr error
 	p.comma, markErr = d.mark(e)
 	p.order, orderErr = d.order(e)
-	c := column{evidence: e, name: name, number: &e.numbers[0], date: &e.dates[p.order], guesses: &d.guesses}
+	c := column{evidence: e, number: &e.numbers[0], date: &e.dates[p.order], guesses: &d.guesses}
 	if p.comma {
 		c.number = &e.numbers[1]
 	}
-	p.Type = d.typeOf(c)
+	if at := d.previous.Index(e.name); at >= 0 {
+		c.was = d.previous[at].Type
+	}
+	p.unit, p.unitAt = c.number.unit, c.number.inUnit.example
+	if p.Type, err = d.typeOf(c); err != nil {
+		return p, err
+	}
 	switch p.Kind {
 	case warehouse.Integer, warehouse.Decimal, warehouse.Float:
-		if markErr == nil && d.DecimalMark == "" {
+		if d.DecimalMark == "" {
 			c.reportMark(p.comma)
 		}
+		c.reportUnit()
 		return p, markErr
 	case warehouse.Date, warehouse.Timestamp:
-		if orderErr == nil {
-			c.reportDates(p.order, d.DateOrder != "")
-		}
-		return p, orderErr
+		c.reportDates(p.order, d.Options)
+		return p, cmp.Or(orderErr, c.doubtCentury(p.order))
 	case warehouse.String:
 		if e.padded.count > 0 && !d.Trim {
 			c.guess("kept the spaces around %s (%s); to remove them, set %s",
@@ -72,33 +80,37 @@ func (d *decider) decide(name string, e *evidence) (parser, error) {
 	return p, nil
 }
 
-func (d *decider) typeOf(c column) warehouse.Type {
+func (d *decider) typeOf(c column) (warehouse.Type, error) {
 	if t, given := d.Types[c.name]; given {
-		return t
+		return t, nil
 	}
 	if d.AllText {
-		return stringType
+		return stringType, nil
 	}
-	at := d.previous.Index(c.name)
-	if at >= 0 && c.fits(d.previous[at].Type) {
-		quiet := c
-		quiet.guesses = new(guesses)
-		if t := quiet.infer(); d.previous[at].Type == stringType && t != stringType {
-			c.guess("stays text, as before, though every value is a valid %s; to change it, set %s", t.Kind, c.typesOption())
-		}
-		return d.previous[at].Type
+	if c.was == stringType {
+		c.explainKeptText()
+	}
+	if c.was.Kind != 0 && c.fits(c.was) {
+		return c.was, nil
 	}
 	t := stringType
 	// Only a program that tells "" from NULL writes it so, and only in a column of text.
 	if c.emptyQuotes.count == 0 || d.quotesAll || len(d.columns) == 1 {
 		t = c.infer()
-	} else if c.values > 0 && (c.number.all() || c.date.all()) {
-		c.guess(`is text, as line %d has the empty string, ""; to read that as NULL, set %s`, c.emptyQuotes.line, c.typesOption())
+	} else if other := c.quiet().infer(); other != stringType {
+		c.guess(`is text, as line %d has the empty string, ""; to read that as NULL, set %s`, c.emptyQuotes.line, c.typeOption(other.String()))
 	}
-	if at >= 0 {
-		c.guess("was %s and is now %s, as not every value fits", d.previous[at].Type, t)
+	if c.was.Kind != 0 {
+		c.guess("was %s and is now %s, as not every value fits", c.was, t)
 	}
-	return t
+	if isNumeric(t) {
+		return t, d.doubtNumbers(c)
+	}
+	return t, nil
+}
+
+func isNumeric(t warehouse.Type) bool {
+	return t.Kind == warehouse.Integer || t.Kind == warehouse.Decimal || t.Kind == warehouse.Float
 }
 
 // mark tells whether the decimal mark is a comma. The error counts only if the column is numbers.
@@ -113,7 +125,12 @@ func (d *decider) mark(e *evidence) (comma bool, ambiguity error) {
 		return other < point, nil
 	}
 	// Where the comma is the decimal mark, programs separate fields with something else.
-	usual := d.delimiter == ',' || d.delimiter != ';' && !strings.Contains(e.twoNumbers.text, ",")
+	hasComma := strings.ContainsAny(e.twoNumbers.text, ",，")
+	usual := d.delimiter == ',' || d.delimiter != ';' && !hasComma
+	// Money seldom has three decimals, so €1.200 is in doubt, and $1,200 is not.
+	if unit := e.numbers[0].unit; unit != "" && unit != percent {
+		usual = hasComma && (usual || d.delimiter != ';' && strings.ContainsAny(unit, "$£¥₩₹円元원"))
+	}
 	switch {
 	case !d.marks[1] && (usual || d.marks[0]):
 		return false, nil
@@ -132,6 +149,9 @@ func (d *decider) order(e *evidence) (_ dateOrder, ambiguity error) {
 		return dateOrder(slices.Index(orderNames[:], d.DateOrder)), nil
 	case month < day:
 		return monthFirst, nil
+	case e.dates[yearFirst].all() && e.years.mayLead():
+		return dayFirst, fault.Invalid("", "%s, which could have its day or its year first: set %s to dmy or ymd",
+			e.years.first.example, option("date_order"))
 	case day < month || e.twoDates.count == 0:
 		return dayFirst, nil
 	case d.orders[monthFirst] && !d.orders[dayFirst]:
@@ -146,7 +166,8 @@ func (d *decider) order(e *evidence) (_ dateOrder, ambiguity error) {
 // column is a column's evidence, under the decimal mark and the date order chosen for it.
 type column struct {
 	*evidence
-	name    string
+	// was is the column's type in the table, or the zero Type.
+	was     warehouse.Type
 	number  *numberEvidence
 	date    *tally
 	guesses *guesses
@@ -156,10 +177,18 @@ func (c column) guess(format string, args ...any) {
 	c.guesses.add("column %s: "+format, append([]any{c.name}, args...)...)
 }
 
-func (c column) typesOption() string { return "types (--type " + c.name + "=TYPE)" }
+// quiet is the same column, whose guesses go nowhere.
+func (c column) quiet() column {
+	c.guesses = new(guesses)
+	return c
+}
+
+func (c column) wasNumbers() bool { return isNumeric(c.was) }
+
+func (c column) wasFractional() bool { return c.was.Kind == warehouse.Float || c.was.Scale > 0 }
 
 func (c column) isNumbers() bool {
-	return c.number.all() && c.number.codes.count == 0 && c.opaque == 0
+	return c.number.all() && !c.number.isCodes() && c.number.misfit().count == 0 && c.opaque == 0
 }
 
 // fits tells whether every value can be read as t, with nothing lost.
@@ -168,7 +197,8 @@ func (c column) fits(t warehouse.Type) bool {
 	case warehouse.Boolean:
 		return c.booleans.all()
 	case warehouse.Integer, warehouse.Decimal, warehouse.Float:
-		return c.isNumbers() && c.number.holds(t)
+		_, _, numbering := c.numbering()
+		return c.isNumbers() && c.number.holds(t) && !numbering
 	case warehouse.Date, warehouse.Timestamp:
 		if c.date.all() {
 			return t.Kind == warehouse.Timestamp || c.dateTraits&offMidnight == 0
@@ -188,7 +218,7 @@ func (c column) infer() warehouse.Type {
 	case c.values == 0 || c.opaque > 0:
 	case c.booleans.all() && c.booleans.unambiguous():
 		if c.booleans.words > 3 {
-			c.guess("read its words as booleans; to keep them as text, set %s", c.typesOption())
+			c.guess("read its words as booleans; to keep them as text, set %s", c.typeOption("string"))
 		}
 		return warehouse.Type{Kind: warehouse.Boolean}
 	case c.isNumbers():
@@ -205,23 +235,23 @@ func (c column) infer() warehouse.Type {
 
 func (c column) inferNumber() warehouse.Type {
 	n, t := c.number, c.number.narrowest()
-	serials := n.undated == 0 && n.unlikeSerials == 0 && n.traits&grouped == 0
-	dated := serials && dateName.MatchString(c.name) && !strings.HasSuffix(c.name, "to_date")
+	short, long, numbering := c.numbering()
+	plain := n.traits&marked == 0 && n.unit == ""
 	likePhoneNumbers := n.traits&spaced != 0 && c.shortest == c.longest && c.longest > len("123 456")
+	likeProducts := n.traits&(productLike|grouped) == productLike && n.scale != 2
+	asNumbers := "; to read them as numbers, set " + c.typeOption(t.String())
 	switch {
-	case n.nonFinite == c.values:
+	case n.nonFinite == n.hits:
 	case t.Kind == 0:
 		c.guess("is text, as no type of number holds all of its digits")
-	case c.textual == c.values && n.traits&marked == 0:
-		c.guess("is text, as the file stores its numbers as text; to read them as numbers, set %s", c.typesOption())
-	case n.traits&marked == 0 && (n.accounting == c.values || likePhoneNumbers):
-		c.guess("is text, as its numbers look like codes; to read them as numbers, set %s", c.typesOption())
-	case dated && n.needed == 0:
-		return warehouse.Type{Kind: warehouse.Date}
-	case dated:
-		return warehouse.Type{Kind: warehouse.Timestamp}
+	case numbering:
+		c.guess("is text, as its numbers look like clauses or versions (%s, and %s)%s", short, long, asNumbers)
+	case plain && c.textual == c.values:
+		c.guess("is text, as the file stores its numbers as text%s", asNumbers)
+	case plain && (n.accounting == n.hits || likePhoneNumbers) || likeProducts:
+		c.guess("is text, as its numbers look like codes%s", asNumbers)
 	default:
-		c.explainNumber(t, serials)
+		c.explainNumber(t)
 		return t
 	}
 	return stringType

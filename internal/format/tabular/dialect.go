@@ -30,6 +30,10 @@ func (r *reading) csv(text textFile, sample, extension string) (*Table, error) {
 	if m := sepLine.FindStringSubmatch(sample); m != nil {
 		hint, d.delimiter = m[0], m[1][0]
 	}
+	guarded := hasGuards(r.ctx, text, sample)
+	if guarded {
+		d.delimiter = ','
+	}
 	first := window{rest: sample[len(hint):], line: 1 + lineEnds(hint), ended: true}
 	if d.delimiter == 0 {
 		d.delimiter = r.guessDelimiter(first, extension)
@@ -45,10 +49,13 @@ func (r *reading) csv(text textFile, sample, extension string) (*Table, error) {
 		}
 		w.rest, w.line = strings.TrimPrefix(w.rest, hint), first.line
 		last = newCSVScanner(w, d)
+		if guarded {
+			return unguarded{last}, nil
+		}
 		return last, nil
 	}
 	t, err := g.table()
-	if err == nil && t.verbatim && text.utf8 != nil && hint == "" && last.regular() {
+	if err == nil && t.verbatim && text.utf8 != nil && hint == "" && !guarded && last.regular() {
 		t.plain, t.delimiter = text.utf8, d.delimiter
 	}
 	return t, err

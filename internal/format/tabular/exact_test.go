@@ -37,7 +37,7 @@ func drawValue(t *rapid.T, of warehouse.Type) (v warehouse.Value) {
 	case warehouse.Float:
 		return warehouse.FloatValue(rapid.OneOf(rapid.Float64(), rapid.SampledFrom([]float64{math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1)})).Draw(t, "float"))
 	case warehouse.String:
-		awkward := rapid.SampledFrom([]string{"", " ", " a ", "007", "NULL", "a\r\nb", `"`, "a;b", "\uFEFFa", "\x00", "\uFFFD", "1,234", "03/04/2026", "=1"})
+		awkward := rapid.SampledFrom([]string{"", " ", " a ", "007", "NULL", "a\r\nb", `"`, "a;b", "\uFEFFa", "\x00", "\uFFFD", "1,234", "03/04/2026", "=1", "'=1", "'a", "-5", "$5"})
 		return warehouse.StringValue(rapid.OneOf(rapid.String(), awkward).Draw(t, "string"))
 	case warehouse.Bytes:
 		return warehouse.BytesValue(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"))
@@ -102,6 +102,11 @@ func TestWhatIsWrittenReadsBackTheSame(t *testing.T) {
 		same(imported(csv.Bytes(), schema))
 		same(imported(json.Bytes(), schema))
 		same(imported(parquet.Bytes(), nil))
+		for _, output := range []tabular.Output{tabular.ExcelCSV, tabular.XLSX} {
+			var download bytes.Buffer
+			require.NoError(t, tabular.Write(ctx, &download, output, warehouse.FromRows(schema, rows...)))
+			same(imported(download.Bytes(), schema))
+		}
 	})
 }
 

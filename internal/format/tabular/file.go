@@ -205,7 +205,7 @@ func (r *reading) plain(name string, data *io.SectionReader) (*Table, error) {
 		return nil, err
 	}
 	if r.Format == formatJSON || r.Format == "" && (format == formatJSON || jsonStart.MatchString(sample)) {
-		return r.json(text)
+		return r.json(text.open, extension(name))
 	}
 	return r.csv(text, sample, extension(name))
 }

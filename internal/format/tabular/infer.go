@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
 // example is a cell that a message can quote.
@@ -26,7 +26,7 @@ type examples struct {
 
 func (s *examples) add(line int, text string) {
 	s.count++
-	if s.count == 1 {
+	if s.count == 1 || line < s.line {
 		// Copying lets the block that holds the text be freed.
 		s.example = example{line, strings.Clone(text[:min(len(text), 400)])}
 	}
@@ -43,6 +43,8 @@ func plural(n int, noun string) string {
 type tally struct {
 	hits   int
 	misses examples
+	// markers counts the misses that may stand for no value.
+	markers int
 }
 
 func (t *tally) count(hit bool, line int, text string) {
@@ -54,83 +56,28 @@ func (t *tally) count(hit bool, line int, text string) {
 }
 
 // open reports whether this way of reading is still worth trying on more cells.
-func (t *tally) open() bool { return t.misses.count <= t.hits+100 }
+func (t *tally) open() bool { return t.misses.count-t.markers <= t.hits+100 }
 
 func (t *tally) all() bool { return t.misses.count == 0 }
 
 func (t *tally) most() bool { return t.hits > 0 && t.hits >= t.misses.count }
 
-// numberEvidence is what a column has shown of being numbers with one decimal mark.
-type numberEvidence struct {
-	tally
-	traits               traits
-	whole, scale, needed int
-	// These count the numbers that are no integer of 64 bits, no float, no date, and so on.
-	wide, inexact, undated, unlikeSerials, accounting, nonFinite int
-	codes                                                        examples
+func (t *tally) allButMarkers() bool {
+	return t.hits > 0 && t.markers > 0 && t.misses.count == t.markers
 }
 
-func (e *numberEvidence) add(n *number, ok bool, line int, text string) {
-	e.count(ok, line, text)
-	if !ok {
-		return
-	}
-	e.traits |= n.traits
-	e.whole, e.scale, e.needed = max(e.whole, n.whole), max(e.scale, n.scale), max(e.needed, n.needed)
-	if n.traits&coded != 0 {
-		e.codes.add(line, text)
-	}
-	if n.traits&accounting != 0 {
-		e.accounting++
-	}
-	if n.traits&nonFinite != 0 {
-		e.nonFinite++
-	}
-	if n.whole > 18 && !n.fitsInteger() {
-		e.wide++
-	}
-	if e.inexact == 0 && !n.fitsFloat() {
-		e.inexact++
-	}
-	if e.undated == 0 {
-		if _, ok := dateNumber(*n); !ok {
-			e.undated++
-		} else if n.whole != 5 || n.text < "2" || n.text >= "6" {
-			e.unlikeSerials++
-		}
-	}
-}
-
-// holds tells whether a type of number has room for every one.
-func (e *numberEvidence) holds(t warehouse.Type) bool {
-	switch t.Kind {
-	case warehouse.Integer:
-		return e.needed == 0 && e.wide == 0 && e.nonFinite == 0
-	case warehouse.Decimal:
-		return e.needed <= t.Scale && e.whole+t.Scale <= warehouse.MaxDigits && e.nonFinite == 0
-	}
-	return e.inexact == 0
-}
-
-// narrowest is the zero Type if no type of number has room for every one.
-func (e *numberEvidence) narrowest() warehouse.Type {
-	types := []warehouse.Type{{Kind: warehouse.Integer}, {Kind: warehouse.Decimal, Scale: e.scale}, {Kind: warehouse.Float}}
-	switch {
-	case e.traits&exponent != 0 && e.whole+e.scale > 18:
-		types = []warehouse.Type{types[2], types[1]}
-	case e.scale > 0:
-		types = types[1:]
-	}
-	for _, t := range types {
-		if e.holds(t) {
-			return t
-		}
-	}
-	return warehouse.Type{}
+func (t *tally) addMarker(line int, text string) {
+	t.markers++
+	t.misses.add(line, text)
 }
 
 // evidence is what a column's cells have shown of its type, under each way of reading them.
 type evidence struct {
+	// name and nullTexts are set once the file has been read through.
+	name      string
+	nullTexts []string
+	held      heldCells
+
 	values, textual, opaque int
 	shortest, longest       int
 	padded, emptyQuotes     examples
@@ -145,8 +92,11 @@ type evidence struct {
 	dateTraits traits
 	// twoNumbers and twoDates are cells that read differently by the mark, or by the order.
 	twoNumbers, twoDates examples
-	// amounts are numbers with a unit or a currency.
-	amounts examples
+	// measures are numbers with a unit that is not read, such as kg.
+	measures  examples
+	markers   markers
+	fractions fractions
+	years     shortYears
 }
 
 func (e *evidence) add(line int, c cell, text string) {
@@ -182,10 +132,18 @@ func (e *evidence) add(line int, c cell, text string) {
 	if e.booleans.open() {
 		e.booleans.add(line, text)
 	}
-	if e.numbers[0].open() || e.numbers[1].open() {
+	numbers := e.numbers[0].open() || e.numbers[1].open()
+	dates := e.dates[dayFirst].open() || e.dates[monthFirst].open() || e.dates[yearFirst].open()
+	if (numbers || dates) && e.markers.add(text) {
+		for _, t := range [...]*tally{&e.numbers[0].tally, &e.numbers[1].tally, &e.dates[dayFirst], &e.dates[monthFirst], &e.dates[yearFirst]} {
+			t.addMarker(line, text)
+		}
+		return
+	}
+	if numbers {
 		e.addNumber(line, text, c.form == numeric)
 	}
-	if e.dates[dayFirst].open() || e.dates[monthFirst].open() || e.dates[yearFirst].open() {
+	if dates {
 		e.addDate(line, text)
 	}
 }
@@ -196,6 +154,9 @@ func (e *evidence) addNumber(line int, text string, known bool) {
 		point.traits &^= coded | marked
 	}
 	e.numbers[0].add(&point, isPoint, line, text)
+	if isPoint && point.traits&(marked|respelled|exponent) == marked {
+		e.fractions.add(line, &point)
+	}
 	if !e.numbers[1].open() {
 		return
 	}
@@ -209,18 +170,18 @@ func (e *evidence) addNumber(line int, text string, known bool) {
 		comma = &other
 	}
 	e.numbers[1].add(comma, isComma, line, text)
-	if !isPoint && !isComma && isAmount(text) {
-		e.amounts.add(line, text)
+	if !isPoint && !isComma && isMeasure(text) {
+		e.measures.add(line, text)
 	}
 }
 
-func isAmount(text string) bool {
-	bare := strings.Trim(text, "$€£¥%-() \u00a0")
-	if at := strings.LastIndexByte(text, ' '); at > 0 && len(text)-at <= 4 && !isDigit(text[len(text)-1]) {
-		bare = text[:at]
+func isMeasure(text string) bool {
+	at := strings.LastIndexByte(text, ' ')
+	if at < 0 || len(text)-at > 4 || isDigit(text[len(text)-1]) {
+		return false
 	}
-	n, point := scanNumber(bare, '.')
-	_, comma := scanNumber(bare, ',')
+	n, point := scanNumber(text[:at], '.')
+	_, comma := scanNumber(text[:at], ',')
 	return (point || comma) && n.traits&nonFinite == 0
 }
 
@@ -229,18 +190,23 @@ func (e *evidence) addDate(line int, text string) {
 	if ok {
 		e.dateTraits |= m.traits
 	}
+	var t time.Time
+	exists := false
+	for order := range dateOrder(len(e.dates)) {
+		if ok && (m.open || order == 0) {
+			t, exists = m.in(order, e.years.start)
+		}
+		e.dates[order].count(exists, line, text)
+		if exists && m.traits&shortYear != 0 {
+			e.years.add(line, text, order, t.Add(-m.clock).Year())
+		}
+	}
 	if !ok || !m.open {
-		if ok {
-			_, ok = m.in(yearFirst)
-		}
-		for order := range e.dates {
-			e.dates[order].count(ok, line, text)
-		}
 		return
 	}
-	for order := range e.dates {
-		_, ok := m.in(dateOrder(order))
-		e.dates[order].count(ok, line, text)
+	if m.traits&shortYear != 0 {
+		e.years.first.add(line, text)
+		e.years.firsts, e.years.lasts = e.years.firsts|1<<m.parts[0], e.years.lasts|1<<m.parts[2]
 	}
 	if m.parts[0] != m.parts[1] && m.parts[0] <= 12 && m.parts[1] <= 12 {
 		e.twoDates.add(line, text)

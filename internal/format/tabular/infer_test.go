@@ -37,8 +37,15 @@ func TestTypesFoundInAColumn(t *testing.T) {
 		{"192.168.100.200", "string", "", "look like codes"},
 		{"(1)|(2)", "string", "", "look like codes"},
 		{"1.2.10|2024.1.2|10-11-12", "string", "", ""},
-		{"1|2|n/a", "string", "", `most of it is numbers: line 4 has "n/a"`},
-		{"$5|12%|3 kg", "string", "", "a unit or a currency"},
+		{"1|2|n/a", "string", "", `it has "n/a" among its numbers`},
+		{"1|2|<5", "string", "", `most of it is numbers: line 4 has "<5"`},
+		{"2 kg|3 kg", "string", "", "come with a unit"},
+		{"+5|-3", "integer", "5|-3", ""},
+		{"+44|+1", "string", "", ""},
+		{"T|F|N", "string", "", ""},
+		{"１２|٣٤|–5", "integer", "12|34|-5", ""},
+		{"０１２|３", "string", "", ""},
+		{"2026年3月25日|２０２６－０３－０４", "date", "2026-03-25|2026-03-04", ""},
 		{"NO|NO", "string", "", ""},
 		{"F|F", "string", "", ""},
 		{"Y|n", "boolean", "true|false", "as booleans"},
@@ -103,11 +110,4 @@ func TestAGivenTypeRoundsNothing(t *testing.T) {
 		require.ErrorContains(t, err, "line 2: column v: ")
 		require.ErrorContains(t, err, c.message)
 	}
-}
-
-func TestOnlyANameLikeADatesMakesNumbersDates(t *testing.T) {
-	mustRead(t, "", "order_date,sales_to_date,salary,due\n46085,46085,46085,46085\n", options{}).is(t, result{
-		"order_date date, sales_to_date integer, salary integer, due integer", "2026-03-04,46085,46085,46085\n",
-		"column due: is numbers; if they are a spreadsheet's dates, set types (--type due=TYPE)",
-	})
 }

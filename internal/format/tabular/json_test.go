@@ -31,11 +31,25 @@ func TestJSONValues(t *testing.T) {
 		`{"a":[1, {"b": "]\""}],"c":{"d": 1.10}}`: {"a string, c string", `"[1,{""b"":""]\""""}]","{""d"":1.10}"` + "\n", ""},
 		`[{"zip":"12345"}]`:                       {"zip string", "12345\n", "stores its numbers as text"},
 		`[{"price":"0.99"}]`:                      {"price decimal(38,2)", "0.99\n", "that the file stores as text"},
-		`[{"a":1.234},{"a":"x"}]`:                 {"a string", "1.234\nx\n", "most of it is numbers"},
-		`{"data":[{"a":1}]}`:                      {"data string", `"[{""a"":1}]"` + "\n", `if the rows are the list in "data"`},
+		`[{"a":1.234},{"a":"x"}]`:                 {"a string", "1.234\nx\n", "among its numbers"},
+		`{"data":[{"a":1}]}`:                      {"a integer", "1\n", `read the rows of the list in "data"`},
 	} {
 		mustRead(t, "", content, options{}).is(t, want)
 	}
+}
+
+func TestRowsInsideAJSONObject(t *testing.T) {
+	const page = `{"count":2,"items":[{"a":1},{"a":2}]}`
+	_, err := read(t, "", page, options{}, nil)
+	require.ErrorContains(t, err, "set sheet (--sheet items); for one row, set types (--type items=string)")
+	mustRead(t, "", page, options{Sheet: "items"}).is(t, result{"a integer", "1\n2\n", `the list in "items"`})
+
+	oneRow := result{"count integer, items string", `2,"[{""a"":1},{""a"":2}]"` + "\n", ""}
+	mustRead(t, "", page, options{Types: types(t, "items", "string")}).is(t, oneRow)
+	mustRead(t, "a.jsonl", page, options{}).is(t, oneRow)
+	got, err := read(t, "", page, options{}, warehouse.Schema{{Name: "items", Type: typeNamed(t, "string")}})
+	require.NoError(t, err)
+	got.is(t, oneRow)
 }
 
 func TestJSONKeepsTheColumnsOfTheTableBefore(t *testing.T) {

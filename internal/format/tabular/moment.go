@@ -2,9 +2,12 @@ package tabular
 
 import (
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/vintage-data/vintage/internal/naming"
 )
 
 // dateOrder is the order of the parts of a date that is all numbers.
@@ -28,11 +31,22 @@ type moment struct {
 	clock time.Duration
 }
 
-// scanDateTime reads the usual spellings of dates and timestamps, without allocating.
+// scanDateTime reads the usual spellings of dates and timestamps. It does not allocate for ASCII.
 func scanDateTime(text string) (m moment, ok bool) {
-	if len(text) < len("1/2/34") || len(text) > 64 {
+	if len(text) < len("1/2/34") || len(text) > 96 {
 		return m, false
 	}
+	if m, ok = scanASCIIDateTime(text); ok || naming.IsASCII(text) {
+		return m, ok
+	}
+	m, ok = scanASCIIDateTime(eastAsianDate.ReplaceAllString(asciiDigits(text), "$1-$2-$3"))
+	m.traits |= respelled
+	return m, ok
+}
+
+var eastAsianDate = regexp.MustCompile(`^(\d{4})[年년] ?(\d+)[月월] ?(\d+)[日일]`)
+
+func scanASCIIDateTime(text string) (m moment, ok bool) {
 	rest, ok := m.cutNumericDate(text)
 	if !ok {
 		m = moment{traits: respelled}
@@ -207,8 +221,9 @@ func readOffset(text string) (minutes int, ok bool) {
 	return minutes, ok && text[0] == '+'
 }
 
-// in returns the instant, if the date exists when it is read in that order.
-func (m moment) in(order dateOrder) (time.Time, bool) {
+// in returns the instant, if the date exists when it is read in that order. A year of two digits is
+// one of the hundred from centuryStart.
+func (m moment) in(order dateOrder, centuryStart int) (time.Time, bool) {
 	year, month, day := m.parts[0], m.parts[1], m.parts[2]
 	switch {
 	case m.open && order == dayFirst:
@@ -219,7 +234,7 @@ func (m moment) in(order dateOrder) (time.Time, bool) {
 		return time.Time{}, false
 	}
 	if m.traits&shortYear != 0 {
-		year = 1969 + (year+31)%100
+		year = centuryStart + (year+100-centuryStart%100)%100
 	}
 	if year < 1 || month < 1 || month > 12 || day < 1 {
 		return time.Time{}, false
@@ -250,8 +265,11 @@ func fromSerial(days float64, from1904 bool) (time.Time, bool) {
 
 // dateNumber reads a number that stands for a date: a spreadsheet's serial, or 20260131.
 func dateNumber(n number) (time.Time, bool) {
+	if n.unit != "" {
+		return time.Time{}, false
+	}
 	if digits, rest := cutDigits(n.text); len(digits) == 8 && rest == "" {
-		return moment{parts: [3]int{smallInt(digits[:4]), smallInt(digits[4:6]), smallInt(digits[6:])}}.in(yearFirst)
+		return moment{parts: [3]int{smallInt(digits[:4]), smallInt(digits[4:6]), smallInt(digits[6:])}}.in(yearFirst, 0)
 	}
 	days, err := strconv.ParseFloat(n.text, 64)
 	// A number of four digits or fewer is more likely a year or a mistake than a day before 1928.

@@ -7,11 +7,11 @@ import (
 	"unicode/utf8"
 )
 
-// traits are the ways in which a value is not written as Vintage would write it.
-type traits uint16
+// traits are what stands out in the way that a value is written.
+type traits uint32
 
 const (
-	coded      traits = 1 << iota // like 0171, +47 or 12E3, which are more often codes than numbers
+	coded      traits = 1 << iota // like 0171 or 12E3, which are more often codes than numbers
 	grouped                       // with thousands separators
 	spaced                        // those being plain spaces or points, as in telephone numbers
 	marked                        // with a decimal mark
@@ -19,7 +19,11 @@ const (
 	exponent                      // like 1.5e3
 	nonFinite                     // NaN or an infinity
 	respelled                     // in any way that needs rewriting
-	timed                         // a date with a time of day
+	plus                          // with a plus sign, as in telephone numbers
+	negative
+	cents       // with a fraction that counts nothing, like .05 or .99
+	productLike // with a currency that could be a word or the start of a code, like TOP 10 or CAD101
+	timed       // a date with a time of day
 	offMidnight
 	shortYear
 	dotted // a date like 31.01.2026
@@ -32,14 +36,28 @@ type number struct {
 	traits traits
 	// whole and scale count the digits on each side of the point; needed is scale without trailing zeros.
 	whole, scale, needed int
+	// fraction is the digits after the mark, and unit is a currency or a percent sign.
+	fraction, unit string
 }
 
 const groupSeparators = ",.' ’\u00a0\u202f\u2009"
 
-// scanNumber reads text whose decimal mark is mark. It allocates only if the text must be respelled.
+// scanNumber reads a number, money or a percentage whose decimal mark is mark.
 func scanNumber(text string, mark byte) (n number, ok bool) {
-	body, negative := n.cutSign(text)
-	if body == "" || len(body) > 400 {
+	const longest = 400
+	if len(text) > longest {
+		return n, false
+	}
+	if n, ok = scanDigits(text, mark); ok {
+		return n, true
+	}
+	return scanAmount(text, mark)
+}
+
+// scanDigits reads a number that has no unit. It allocates only if the text must be respelled.
+func scanDigits(text string, mark byte) (n number, ok bool) {
+	body, minus := n.cutSign(text)
+	if body == "" {
 		return n, false
 	}
 	if !isDigit(body[0]) && body[0] != mark {
@@ -66,20 +84,26 @@ func scanNumber(text string, mark byte) (n number, ok bool) {
 		n.traits |= coded | respelled
 	}
 	n.measure(whole, fraction, shift)
-	n.text = text
+	if minus {
+		n.traits |= negative
+	}
+	if len(fraction) > 1 && fraction[0] == '0' || fraction == "99" || fraction == "95" {
+		n.traits |= cents
+	}
+	n.text, n.fraction = text, fraction
 	if n.traits&respelled != 0 {
-		n.text = spell(negative, whole, fraction, rest)
+		n.text = spell(minus, whole, fraction, rest)
 	}
 	return n, true
 }
 
-func (n *number) cutSign(text string) (body string, negative bool) {
+func (n *number) cutSign(text string) (body string, minus bool) {
 	switch last := len(text) - 1; {
 	case last < 1:
 	case text[0] == '-':
 		return text[1:], true
 	case text[0] == '+':
-		n.traits = coded | respelled
+		n.traits = plus | respelled
 		return text[1:], false
 	case text[0] == '(' && text[last] == ')':
 		n.traits = accounting | respelled
@@ -87,7 +111,7 @@ func (n *number) cutSign(text string) (body string, negative bool) {
 	case text[last] == '-':
 		n.traits = accounting | respelled
 		return text[:last], true
-	case strings.HasPrefix(text, "−"):
+	case strings.HasPrefix(text, "−") || strings.HasPrefix(text, "–"): // A minus sign and a dash are equally long.
 		n.traits = respelled
 		return text[len("−"):], true
 	}
@@ -149,11 +173,11 @@ func (n *number) measure(whole, fraction string, shift int) {
 	n.whole, n.needed = max(0, n.whole+shift), max(0, n.needed-shift)
 }
 
-func spell(negative bool, whole, fraction, exponent string) string {
+func spell(minus bool, whole, fraction, exponent string) string {
 	if whole == "" {
 		whole = "0"
 	}
-	if negative {
+	if minus {
 		whole = "-" + whole
 	}
 	if fraction == "" {

@@ -21,7 +21,7 @@ const (
 	maxParts       = 1000
 	maxHeaderRows  = 20
 	maxFooterRows  = 100
-	maxNulls       = 100
+	maxNulls       = 1000
 	maxOptionBytes = 1024
 )
 
@@ -39,9 +39,7 @@ func Overlay(o, earlier Options) Options {
 	o.DateOrder, o.DecimalMark = cmp.Or(o.DateOrder, earlier.DateOrder), cmp.Or(o.DecimalMark, earlier.DecimalMark)
 	o.HeaderRows, o.BlankRows = cmp.Or(o.HeaderRows, earlier.HeaderRows), cmp.Or(o.BlankRows, earlier.BlankRows)
 	o.AllText, o.Trim = o.AllText || earlier.AllText, o.Trim || earlier.Trim
-	if o.Nulls == nil {
-		o.Nulls = earlier.Nulls
-	}
+	o.CenturyStart, o.Nulls = cmp.Or(o.CenturyStart, earlier.CenturyStart), overlayNulls(o.Nulls, earlier.Nulls)
 	types := map[string]warehouse.Type{}
 	maps.Copy(types, earlier.Types)
 	maps.Copy(types, o.Types)
@@ -52,8 +50,48 @@ func Overlay(o, earlier Options) Options {
 // ByName returns o with each column under its name, where o refers to one of the columns in another way.
 // What is given in that way outranks what is given under the name, since remembered options have names.
 func ByName(o Options, columns warehouse.Schema) Options {
-	o.Types = byName(o.Types, columns)
+	o.Types, o.Nulls = byName(o.Types, columns), nullsByName(o.Nulls, columns)
 	return o
+}
+
+// Absent returns only the types and NULL texts that are for some other column than these.
+func Absent(o Options, columns warehouse.Schema) Options {
+	has := func(name string) bool {
+		_, err := columns.Find(name)
+		return err == nil
+	}
+	absent := Options{Types: maps.Clone(o.Types), Nulls: slices.Clone(o.Nulls)}
+	maps.DeleteFunc(absent.Types, func(name string, _ warehouse.Type) bool { return has(name) })
+	absent.Nulls = slices.DeleteFunc(absent.Nulls, func(entry string) bool { return nullColumn(entry) == "" || has(nullColumn(entry)) })
+	return absent
+}
+
+// Without returns o without the types and NULL texts that some has.
+func Without(o, some Options) Options {
+	o.Types = maps.Clone(o.Types)
+	for name := range some.Types {
+		delete(o.Types, name)
+	}
+	kept := slices.DeleteFunc(slices.Clone(o.Nulls), func(entry string) bool { return slices.Contains(some.Nulls, entry) })
+	if len(kept) == 0 && len(o.Nulls) > 0 {
+		kept = nil // An empty list would drop the remembered texts.
+	}
+	o.Nulls = kept
+	return o
+}
+
+// CheckColumns refuses a type or a NULL text for a column that is not there, which is most likely misspelt.
+func CheckColumns(o Options, columns warehouse.Schema) error {
+	var faults fault.List
+	absent, names := Absent(o, columns), strings.Join(columns.Names(), ", ")
+	for _, name := range slices.Sorted(maps.Keys(absent.Types)) {
+		faults.Add("types", "the file has no column %s; its columns are %s", fault.Quote(name), names)
+	}
+	for _, entry := range absent.Nulls {
+		faults.Add("nulls", "the file has no column %s; its columns are %s. If the whole text stands for NULL, write %s",
+			fault.Quote(nullColumn(entry)), names, fault.Quote(everyColumn+"="+entry))
+	}
+	return faults.Err()
 }
 
 func byName[T any](values map[string]T, columns warehouse.Schema) map[string]T {
@@ -110,6 +148,9 @@ func CheckOptions(o Options) error {
 	if o.FooterRows < 0 || o.FooterRows > maxFooterRows {
 		faults.Add("footer_rows", "is from 0 to %d", maxFooterRows)
 	}
+	if o.CenturyStart != 0 && (o.CenturyStart < 1000 || o.CenturyStart > 9900) {
+		faults.Add("century_start", "is a year of four digits, such as 1930")
+	}
 	if len(o.Nulls) > maxNulls {
 		faults.Add("nulls", "there are at most %d", maxNulls)
 	}
@@ -139,7 +180,7 @@ func option(name string) string {
 	return fmt.Sprintf("%s (--%s)", name, strings.ReplaceAll(name, "_", "-"))
 }
 
-// guesses lists what was inferred, and not given as an option.
+// guesses lists what was done that no option asked for.
 type guesses []string
 
 func (g *guesses) add(format string, args ...any) { *g = append(*g, fmt.Sprintf(format, args...)) }

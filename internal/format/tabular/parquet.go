@@ -120,7 +120,8 @@ func (r *reading) parquet(data *io.SectionReader) (*Table, error) {
 func (p *parquetFile) table(schema warehouse.Schema, opts Options) *Table {
 	return &Table{Schema: schema, Count: p.footer.Rows, open: func() (recordReader, error) {
 		values := make([][]parquet.Value, len(p.leaves))
-		return &parquetReader{parquetFile: p, columns: schema, opts: opts, groups: p.footer.Groups, values: values}, nil
+		return &parquetReader{parquetFile: p, columns: schema, opts: opts, nulls: nullsOf(opts.Nulls, schema),
+			groups: p.footer.Groups, values: values}, nil
 	}}
 }
 
@@ -128,6 +129,7 @@ type parquetReader struct {
 	*parquetFile
 	columns warehouse.Schema
 	opts    Options
+	nulls   [][]string
 
 	// groups are those not yet begun. chunks read the one at hand, which has rowsLeft.
 	groups   []rowGroup
@@ -230,7 +232,7 @@ func (r *parquetReader) value(top *parquet.Column, c warehouse.Column) (v wareho
 // that was only kept from the last import must give the same text back.
 func (r *parquetReader) fromText(text string, c warehouse.Column) (warehouse.Value, error) {
 	trimmed := strings.TrimSpace(text)
-	if slices.Contains(r.opts.Nulls, trimmed) {
+	if slices.Contains(r.nulls[r.columns.Index(c.Name)], trimmed) {
 		return warehouse.Value{}, nil
 	}
 	if r.opts.Trim {

@@ -11,9 +11,13 @@ import (
 // parser makes values of one column's cells.
 type parser struct {
 	warehouse.Type
-	comma            bool
-	order            dateOrder
-	nulls            []string
+	comma        bool
+	order        dateOrder
+	centuryStart int
+	nulls        []string
+	// unit is the column's currency or percent sign, and unitAt is the first cell that has it.
+	unit             string
+	unitAt           example
 	trim, quotesNull bool
 	// direct says that the cells are known to be what [warehouse.Parse] reads, or empty.
 	direct bool
@@ -47,6 +51,10 @@ func (p *parser) parse(c cell) (warehouse.Value, error) {
 		return p.moment(text, c.form)
 	default:
 		n, ok := p.number(text, c.form)
+		if ok && n.unit != p.unit && (n.unit != "" || p.unit == percent && n.whole+n.needed > 0) {
+			return warehouse.Value{}, fault.Invalid("", "%s is in another unit than the column, where %s: write them all in one",
+				fault.Quote(text), p.unitAt)
+		}
 		if ok && p.Kind == warehouse.Float && !n.fitsFloat() {
 			return warehouse.Value{}, fault.Invalid("", "%s has more digits than a float holds", fault.Quote(text))
 		}
@@ -68,7 +76,7 @@ func (p *parser) moment(text string, f form) (warehouse.Value, error) {
 	var t time.Time
 	m, ok := scanDateTime(text)
 	if ok {
-		t, ok = m.in(p.order)
+		t, ok = m.in(p.order, p.centuryStart)
 	} else if n, isNumber := p.number(text, f); isNumber {
 		t, ok = dateNumber(n)
 	}
@@ -100,9 +108,9 @@ func (p *parser) verbatim(e *evidence) bool {
 	case warehouse.Boolean:
 		return e.booleans.all() && !e.booleans.respelled
 	case warehouse.Integer, warehouse.Decimal:
-		return !p.comma && n.all() && n.traits&^marked == 0 && n.scale <= p.Scale && n.holds(p.Type)
+		return !p.comma && n.all() && n.traits&(respelled|exponent|coded) == 0 && n.scale <= p.Scale && n.holds(p.Type)
 	case warehouse.Float:
-		return !p.comma && n.all() && n.traits&^(marked|exponent) == 0 && n.holds(p.Type)
+		return !p.comma && n.all() && n.traits&(respelled|coded) == 0 && n.holds(p.Type)
 	case warehouse.Date:
 		return e.dates[yearFirst].all() && e.dateTraits == 0
 	case warehouse.Timestamp:

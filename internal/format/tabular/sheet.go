@@ -23,7 +23,7 @@ func (r *reading) sheet(b *workbook, location string) (*Table, error) {
 	var last *sheetScanner
 	g := &grid{reading: r, open: func() (scanner, error) {
 		p, err := b.open(location)
-		last = &sheetScanner{workbook: b, in: p, nulls: r.Nulls}
+		last = &sheetScanner{workbook: b, in: p, nulls: nullTexts(r.Nulls)}
 		return last, err
 	}}
 	sample, err := g.open()
@@ -165,7 +165,7 @@ func (s *sheetScanner) readCell(t xml.StartElement) error {
 	switch {
 	case err != nil:
 		return lineFault(s.line, "cell %s: %v", fault.Quote(attribute(t, "r")), err)
-	case c.text == "":
+	case c.text == "" && c.form != quoted:
 		return nil
 	case len(c.text) > maxCellBytes:
 		return errLongCell(s.line)
@@ -180,7 +180,13 @@ func (s *sheetScanner) readCell(t xml.StartElement) error {
 }
 
 func (s *sheetScanner) cell(raw content, kind, style string) (cell, error) {
+	var format numberStyle
+	if i, _ := strconv.Atoi(style); 0 <= i && i < len(s.styles) { // No style is the first.
+		format = s.styles[i]
+	}
 	switch {
+	case kind == "inlineStr" && format.literal:
+		return literalCell(raw.text), nil
 	case kind == "inlineStr" || kind == "str" && (raw.stored || !raw.formula):
 		return cell{raw.text, textual}, nil
 	case raw.formula && (raw.text == "" || raw.text == "0" && s.uncalculated):
@@ -200,10 +206,6 @@ func (s *sheetScanner) cell(raw content, kind, style string) (cell, error) {
 			return cell{}, errors.New("its text is missing, so the workbook is damaged")
 		}
 		return cell{s.strings[i], textual}, nil
-	}
-	var format numberStyle
-	if i, _ := strconv.Atoi(style); 0 <= i && i < len(s.styles) { // No style is the first.
-		format = s.styles[i]
 	}
 	if kind == "d" && !format.clock {
 		return cell{text: strings.TrimSuffix(strings.TrimSuffix(raw.text, "Z"), "T00:00:00")}, nil

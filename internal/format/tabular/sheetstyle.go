@@ -17,12 +17,15 @@ type numberStyle struct {
 	elapsed bool
 	// mask has a 0 for each digit of a code such as 00171 or 012-34.
 	mask string
+	// literal marks text that is to stay text, as [XLSX] writes it.
+	literal bool
 }
 
 func (b *workbook) readStyles(location string) error {
 	type format struct {
-		ID   int    `xml:"numFmtId,attr"`
-		Code string `xml:"formatCode,attr"`
+		ID          int    `xml:"numFmtId,attr"`
+		Code        string `xml:"formatCode,attr"`
+		QuotePrefix string `xml:"quotePrefix,attr"`
 	}
 	var styles struct {
 		Custom []format `xml:"numFmts>numFmt"`
@@ -42,6 +45,7 @@ func (b *workbook) readStyles(location string) error {
 			style.elapsed = id == 46
 			style.date = id == 22 || !style.clock && (14 <= id && id <= 17 || 27 <= id && id <= 36 || 50 <= id && id <= 58)
 		}
+		style.literal = f.QuotePrefix == "1"
 		b.styles = append(b.styles, style)
 	}
 	return nil

@@ -22,6 +22,9 @@ type survey struct {
 	delimiter byte
 	quotesAll bool
 
+	// mayBeNull are the texts that stand for NULL in some column.
+	mayBeNull []string
+
 	columns []evidence
 	rows    int64
 }
@@ -36,6 +39,7 @@ type recordBatch struct {
 // read scans in the caller's goroutine, while another examines the records in their order.
 func (s *survey) read(in scanner) (err error) {
 	const batches, batchBytes = 4, 128 << 10
+	s.mayBeNull = nullTexts(s.Nulls)
 	full, empty := make(chan *recordBatch, batches), make(chan *recordBatch, batches)
 	for range batches {
 		empty <- new(recordBatch)
@@ -98,8 +102,8 @@ func (l *recordBatch) add(row record) {
 func (s *survey) examine(row record) {
 	s.widen(len(row.cells))
 	for i, c := range row.cells {
-		if text := c.trimmed(); slices.Contains(s.Nulls, text) {
-			s.columns[i].nulls++
+		if text := c.trimmed(); slices.Contains(s.mayBeNull, text) {
+			s.columns[i].held.add(row.line, c, text)
 		} else {
 			s.columns[i].add(row.line, c, text)
 		}
@@ -108,14 +112,17 @@ func (s *survey) examine(row record) {
 
 func (s *survey) widen(width int) {
 	for len(s.columns) < width {
-		s.columns = append(s.columns, evidence{})
+		s.columns = append(s.columns, evidence{years: newShortYears(s.CenturyStart)})
 	}
 }
 
 // table decides how to read each column. It leaves out those at either side with no heading and no values.
 func (s *survey) table(headings []string) (*Table, error) {
 	s.widen(len(headings))
-	margin := func(i int) bool { return headings[i] == "" && s.columns[i].values+s.columns[i].nulls == 0 }
+	margin := func(i int) bool {
+		filled := func(c heldCell) bool { return c.text != "" }
+		return headings[i] == "" && s.columns[i].values == 0 && !slices.ContainsFunc(s.columns[i].held, filled)
+	}
 	first, end := 0, len(headings)
 	for end > 1 && margin(end-1) {
 		end--
@@ -129,13 +136,17 @@ func (s *survey) table(headings []string) (*Table, error) {
 	}
 	t.Schema = s.name(t.Schema)
 	t.allValid = len(s.Types) == 0
+	for i, nulls := range nullsOf(s.Nulls, t.Schema) {
+		s.columns[first+i].name = t.Schema[i].Name
+		s.columns[first+i].setNulls(nulls)
+	}
 	d := newDecider(s)
 	parsers := make([]parser, len(t.Schema))
 	var faults fault.List
 	for i, c := range t.Schema {
 		var err error
 		e := &s.columns[first+i]
-		parsers[i], err = d.decide(c.Name, e)
+		parsers[i], err = d.decide(e)
 		faults.Merge("column "+c.Name, err)
 		t.Schema[i].Type = parsers[i].Type
 		parsers[i].direct = parsers[i].verbatim(e)

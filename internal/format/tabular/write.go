@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"io"
 	"strings"
-	"unicode"
 
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -97,10 +96,9 @@ func (w csvWriter) row(row warehouse.Row) {
 
 func (w csvWriter) field(v warehouse.Value) string {
 	text, kind := v.String(), v.Type().Kind
-	quote := text == "" || strings.ContainsAny(text, ",\"\r\n") || strings.HasPrefix(text, "\uFEFF")
+	quote := needsQuotes(text)
 	if w.excel && (kind == warehouse.String || kind == warehouse.Bytes || text == "-Infinity") {
-		text = escapeFormulas(text)
-		quote = quote || strings.ContainsAny(text, ";\t")
+		text, quote = excelField(text)
 	}
 	if quote {
 		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
@@ -108,24 +106,14 @@ func (w csvWriter) field(v warehouse.Value) string {
 	return text
 }
 
-// escapeFormulas puts an apostrophe wherever a spreadsheet could take text for the start of a formula: at
-// the start, and after a character on which some locales split a line.
-func escapeFormulas(text string) string {
-	var safe strings.Builder
-	start := 0
-	for i, r := range text + ";" {
-		if !strings.ContainsRune(";\t\r\n", r) {
-			continue
-		}
-		part := text[start:min(i+1, len(text))]
-		lead := strings.TrimLeftFunc(part, func(r rune) bool { return unicode.IsSpace(r) || r == '"' })
-		if strings.IndexAny(lead, "=+-@＝＋－＠") == 0 || i == 0 && r != ';' {
-			safe.WriteByte('\'')
-		}
-		safe.WriteString(part)
-		start = i + 1
-	}
-	return safe.String()
+func needsQuotes(text string) bool {
+	return text == "" || strings.ContainsAny(text, ",\"\r\n") || strings.HasPrefix(text, "\uFEFF")
+}
+
+// excelField guards text against running as a formula. Guarded text is always quoted, which marks the guard as ours.
+func excelField(text string) (guarded string, quote bool) {
+	guarded = escapeFormulas(text)
+	return guarded, guarded != text || needsQuotes(text) || strings.ContainsAny(text, partEnds)
 }
 
 func (csvWriter) end() {}

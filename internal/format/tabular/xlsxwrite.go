@@ -31,7 +31,8 @@ const (
 	partKinds  = "application/vnd.openxmlformats-officedocument.spreadsheetml"
 )
 
-// workbookParts end with the start of the one sheet. Style 1 is a date, and 2 a timestamp.
+// workbookParts end with the start of the one sheet. Style 1 is a date, 2 a timestamp, and 3 text that
+// stays text when it is edited or imported.
 var workbookParts = [][2]string{
 	{"[Content_Types].xml", `<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types">` +
 		`<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>` +
@@ -49,8 +50,8 @@ var workbookParts = [][2]string{
 		`<numFmt numFmtId="165" formatCode="yyyy-mm-dd hh:mm:ss"/></numFmts>` +
 		`<fonts count="1"><font><sz val="11"/><name val="Calibri"/></font></fonts>` +
 		`<fills count="2"><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>` +
-		`<borders count="1"><border/></borders><cellStyleXfs count="1"><xf/></cellStyleXfs><cellXfs count="3"><xf/>` +
-		`<xf numFmtId="164" applyNumberFormat="1"/><xf numFmtId="165" applyNumberFormat="1"/></cellXfs>` +
+		`<borders count="1"><border/></borders><cellStyleXfs count="1"><xf/></cellStyleXfs><cellXfs count="4"><xf/>` +
+		`<xf numFmtId="164" applyNumberFormat="1"/><xf numFmtId="165" applyNumberFormat="1"/><xf quotePrefix="1"/></cellXfs>` +
 		`<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>`},
 	{"xl/worksheets/sheet1.xml", `<worksheet ` + sheetSpace + `><sheetFormatPr defaultColWidth="20" defaultRowHeight="15"/><sheetData>`},
 }
@@ -127,7 +128,11 @@ func (s *sheetWriter) row(row warehouse.Row) error {
 			return fault.TooLarge("row %d, column %s: a sheet's cell holds at most %d characters: use CSV or Parquet",
 				s.line-1, s.schema[i].Name, sheetCharacters)
 		}
-		fmt.Fprintf(s.out, `<c r="%s" t="inlineStr"><is><t xml:space="preserve">`, at)
+		style := ""
+		if kind := v.Type().Kind; s.line > 1 && (kind == warehouse.String || kind == warehouse.Bytes) {
+			style = ` s="3"`
+		}
+		fmt.Fprintf(s.out, `<c r="%s"%s t="inlineStr"><is><t xml:space="preserve">`, at, style)
 		_ = xml.EscapeText(s.out, []byte(escape(text))) // The buffer keeps the error.
 		s.out.WriteString("</t></is></c>")
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -31,20 +32,21 @@ type importCommand struct {
 
 type readFlags struct {
 	// VINTAGE_FORMAT is the format of a query's output.
-	Format      string   `env:"VINTAGE_FILE_FORMAT" help:"csv, json, xlsx or parquet."`
-	Sheet       string   `help:"One sheet of a workbook, or one entry of a zip."`
-	Encoding    string   `help:"The encoding of a file that is not UTF-8 and has no byte-order mark, such as windows-1252."`
-	Delimiter   string   `placeholder:"CHAR" help:"One ASCII character, or tab."`
-	HeaderRow   int      `placeholder:"LINE" help:"The line that names the columns, from 1; --header-row=-1 if none does."`
-	HeaderRows  int      `placeholder:"N" help:"How many rows the heading has."`
-	FooterRows  int      `placeholder:"N" help:"How many rows to leave out at the end."`
-	BlankRows   string   `placeholder:"skip|keep" help:"Leave out blank rows, or make each a row of NULLs."`
-	DateOrder   string   `placeholder:"dmy|mdy|ymd" help:"The order of a date such as 03/04/2026."`
-	DecimalMark string   `placeholder:".|," help:"The mark before a number's fraction."`
-	Null        []string `sep:"none" placeholder:"[COLUMN=]TEXT" help:"A text that stands for NULL, in one column or in all. Repeat it for more."`
-	Type        []string `sep:"none" placeholder:"COLUMN=TYPE" help:"A column's type. Repeat it for more."`
-	AllText     bool     `help:"Make a string of every column that is given no type."`
-	Trim        bool     `help:"Remove the spaces around text."`
+	Format       string   `env:"VINTAGE_FILE_FORMAT" help:"csv, json, xlsx or parquet."`
+	Sheet        string   `help:"One sheet of a workbook, or one entry of a zip."`
+	Encoding     string   `help:"The encoding of a file that is not UTF-8 and has no byte-order mark, such as windows-1252."`
+	Delimiter    string   `placeholder:"CHAR" help:"One ASCII character, or tab."`
+	HeaderRow    int      `placeholder:"LINE" help:"The line that names the columns, from 1; --header-row=-1 if none does."`
+	HeaderRows   int      `placeholder:"N" help:"How many rows the heading has."`
+	FooterRows   int      `placeholder:"N" help:"How many rows to leave out at the end."`
+	BlankRows    string   `placeholder:"skip|keep" help:"Leave out blank rows, or make each a row of NULLs."`
+	DateOrder    string   `placeholder:"dmy|mdy|ymd" help:"The order of a date such as 03/04/2026."`
+	CenturyStart int      `placeholder:"YEAR" help:"The first year that two digits can stand for, such as 1930."`
+	DecimalMark  string   `placeholder:".|," help:"The mark before a number's fraction."`
+	Null         []string `sep:"none" placeholder:"[COLUMN=]TEXT" help:"A text that stands for NULL, in one column or in all. Repeat it for more."`
+	Type         []string `sep:"none" placeholder:"COLUMN=TYPE" help:"A column's type. Repeat it for more."`
+	AllText      bool     `help:"Make a string of every column that is given no type."`
+	Trim         bool     `help:"Remove the spaces around text."`
 }
 
 // query has the flags that were given, as the API's parameters.
@@ -59,7 +61,9 @@ func (cmd *importCommand) query() url.Values {
 			query.Set(name, value)
 		}
 	}
-	for name, value := range map[string]int{"header_row": r.HeaderRow, "header_rows": r.HeaderRows, "footer_rows": r.FooterRows} {
+	for name, value := range map[string]int{
+		"header_row": r.HeaderRow, "header_rows": r.HeaderRows, "footer_rows": r.FooterRows, "century_start": r.CenturyStart,
+	} {
 		if value != 0 {
 			query.Set(name, strconv.Itoa(value))
 		}

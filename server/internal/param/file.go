@@ -31,19 +31,20 @@ func (in *File) Content() io.Reader { return in.content }
 type Import struct {
 	InTable
 	File
-	Filename    string   `query:"filename" doc:"The file's name, for errors and as a hint of its format."`
-	Format      string   `query:"format" doc:"csv (also for TSV), json (also for JSON Lines), xlsx or parquet."`
-	Sheet       string   `query:"sheet" doc:"One sheet of a workbook, or one entry of a zip."`
-	Encoding    string   `query:"encoding" doc:"The encoding of a file that is not UTF-8 and has no byte-order mark, such as windows-1252."`
-	Delimiter   string   `query:"delimiter" doc:"One ASCII character, or tab."`
-	HeaderRow   int      `query:"header_row" doc:"The line that names the columns, from 1, or -1 if none does."`
-	HeaderRows  int      `query:"header_rows" doc:"How many rows the heading has."`
-	FooterRows  int      `query:"footer_rows" doc:"How many rows to leave out at the end."`
-	BlankRows   string   `query:"blank_rows" doc:"skip, or keep to make each a row of NULLs."`
-	DateOrder   string   `query:"date_order" doc:"dmy, mdy or ymd."`
-	DecimalMark string   `query:"decimal_mark" doc:"A point or a comma."`
-	Nulls       []string `query:"nulls,explode" doc:"A text that stands for NULL. Repeat it for more."`
-	Trim        bool     `query:"trim" doc:"Remove the spaces around text."`
+	Filename     string   `query:"filename" doc:"The file's name, for errors and as a hint of its format."`
+	Format       string   `query:"format" doc:"csv (also for TSV), json (also for JSON Lines), xlsx or parquet."`
+	Sheet        string   `query:"sheet" doc:"One sheet of a workbook, or one entry of a zip."`
+	Encoding     string   `query:"encoding" doc:"The encoding of a file that is not UTF-8 and has no byte-order mark, such as windows-1252."`
+	Delimiter    string   `query:"delimiter" doc:"One ASCII character, or tab."`
+	HeaderRow    int      `query:"header_row" doc:"The line that names the columns, from 1, or -1 if none does."`
+	HeaderRows   int      `query:"header_rows" doc:"How many rows the heading has."`
+	FooterRows   int      `query:"footer_rows" doc:"How many rows to leave out at the end."`
+	BlankRows    string   `query:"blank_rows" doc:"skip, or keep to make each a row of NULLs."`
+	DateOrder    string   `query:"date_order" doc:"dmy, mdy or ymd."`
+	CenturyStart int      `query:"century_start" doc:"The first year that two digits can stand for, such as 1930."`
+	DecimalMark  string   `query:"decimal_mark" doc:"A point or a comma."`
+	Nulls        []string `query:"nulls,explode" doc:"A text that stands for NULL, or COLUMN=TEXT for one column. Repeat it for more."`
+	Trim         bool     `query:"trim" doc:"Remove the spaces around text."`
 
 	Types   []string `query:"types,explode" doc:"COLUMN=TYPE. Repeat it for more."`
 	AllText bool     `query:"all_text" doc:"Make a string of every column that is given no type."`
@@ -65,7 +66,7 @@ func (in *Import) Options() (file.Options, error) {
 		Read: warehouse.FileOptions{
 			Format: in.Format, Sheet: in.Sheet, Encoding: in.Encoding, Delimiter: in.Delimiter,
 			HeaderRow: in.HeaderRow, HeaderRows: in.HeaderRows, FooterRows: in.FooterRows, BlankRows: in.BlankRows,
-			DateOrder: in.DateOrder, DecimalMark: in.DecimalMark, Nulls: in.Nulls, Trim: in.Trim,
+			DateOrder: in.DateOrder, CenturyStart: in.CenturyStart, DecimalMark: in.DecimalMark, Nulls: in.Nulls, Trim: in.Trim,
 			AllText: in.AllText, Types: map[string]warehouse.Type{},
 		},
 		LoadOptions: catalog.LoadOptions{Key: in.Key, Private: in.Private, Force: in.Force},
