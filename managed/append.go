@@ -17,17 +17,17 @@ type logTx struct {
 	appended []*entry
 	// heads has the last appended entry of each record, by id.
 	heads map[string]*entry
-	// byKey has the record with each stored key that has been looked up, or nil if the key is free.
-	byKey map[string]*entry
+	// byKey has the records with each stored key that has been looked up: none, one, or twins.
+	byKey map[string][]*entry
 	// requests has the appended entries that have an idempotency key, by author and key.
 	requests map[[2]string]*entry
 }
 
 func newLogTx(s *session) *logTx {
-	return &logTx{session: s, heads: map[string]*entry{}, byKey: map[string]*entry{}, requests: map[[2]string]*entry{}}
+	return &logTx{session: s, heads: map[string]*entry{}, byKey: map[string][]*entry{}, requests: map[[2]string]*entry{}}
 }
 
-// loadKeys fills in byKey for those of the keys that it lacks.
+// loadKeys fills in byKey for those of the keys that it lacks, less the records that have since left them.
 func (tx *logTx) loadKeys(ctx context.Context, keys ...string) error {
 	// If the query named the table, SQLite would scan that for a long list.
 	const query = selectHeads + "h.record_key <> '' AND h.record_key IN (?)"
@@ -44,7 +44,11 @@ func (tx *logTx) loadKeys(ctx context.Context, keys ...string) error {
 			tx.byKey[key] = nil
 		}
 		for i, e := range entries {
-			tx.byKey[tx.keyOf(e.row)] = &entries[i]
+			if tx.heads[e.RecordID] != nil {
+				continue
+			}
+			key := tx.keyOf(e.row)
+			tx.byKey[key] = append(tx.byKey[key], &entries[i])
 		}
 	}
 	return nil
@@ -57,9 +61,12 @@ func (tx *logTx) put(ctx context.Context, head *entry, row warehouse.Row) (*entr
 	if err := tx.loadKeys(ctx, key); err != nil {
 		return nil, err
 	}
-	if other := tx.byKey[key]; other != nil && other.RecordID != head.RecordID {
-		message := "another record has " + tx.columns.describeKey(row) + ": edit that one instead"
-		return nil, tx.conflict(ctx, other, "values."+tx.table.Key[0], message)
+	keepsKey := head.row != nil && tx.columns.sameKeyValues(head.row, row)
+	for _, other := range tx.byKey[key] {
+		if other.RecordID != head.RecordID && !keepsKey {
+			message := "another record has " + tx.columns.describeKey(other.row) + ": edit that one instead"
+			return nil, tx.conflict(ctx, other, "values."+tx.table.Key[0], message)
+		}
 	}
 	return tx.append(head, row, key), nil
 }
@@ -81,11 +88,11 @@ func (tx *logTx) append(head *entry, row warehouse.Row, key string) *entry {
 	if e.Revision == 1 {
 		e.RecordID, e.Added = naming.NewID(), e.Position
 		tx.row.Records++
-	} else {
-		tx.byKey[tx.keyOf(head.row)] = nil
+	} else if old := tx.keyOf(head.row); tx.byKey[old] != nil {
+		tx.byKey[old] = slices.DeleteFunc(tx.byKey[old], func(other *entry) bool { return other.RecordID == e.RecordID })
 	}
 	if key != "" {
-		tx.byKey[key] = e
+		tx.byKey[key] = append(tx.byKey[key], e)
 	}
 	e.Content = tx.key.Seal(encodeRow(tx.columns, row), e.place())
 	tx.appended = append(tx.appended, e)
@@ -141,7 +148,7 @@ func (tx *logTx) flush(ctx context.Context) error {
 			replaced = append(replaced, e.Added)
 		}
 		if !e.Retracted {
-			heads = append(heads, headRow{TableID: e.TableID, Added: e.Added, Position: e.Position, RecordKey: e.key})
+			heads = append(heads, newHead(e, e.key, len(tx.byKey[e.key]) > 1))
 		}
 	}
 	// All old heads are deleted before any is inserted, since records may have exchanged keys.

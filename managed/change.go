@@ -1,6 +1,7 @@
 package managed
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -86,7 +87,7 @@ func (s *session) checkRecords(ctx context.Context, next columns) error {
 		}
 		// Each column is reported once, with the first record that breaks its rules.
 		stricter = slices.DeleteFunc(stricter, func(i int) bool {
-			err := next[i].allows(e.row[i])
+			err := cmp.Or(next[i].allows(e.row[i]), next[i].checkFilled(e.row[i]))
 			if err != nil {
 				faults.Add(fault.Index("columns", i), "record %s would no longer be valid (%s: %v): edit it first", e.RecordID, next[i].Name, err)
 			}
@@ -115,21 +116,6 @@ func (c column) stricterThan(before columns) bool {
 	dropped := func(value string) bool { return !slices.Contains(c.enum, value) }
 	fewerValues := len(c.enum) > 0 && (len(was.enum) == 0 || slices.ContainsFunc(was.enum, dropped))
 	return fewerValues || c.required && !was.required
-}
-
-// rekey recomputes the stored key of every current record, for new key columns.
-func (m *Tables) rekey(ctx context.Context, id string, cs columns) error {
-	var heads []headRow
-	for e, err := range m.scanHeads(ctx, id, cs.schema()) {
-		if err != nil {
-			return err
-		}
-		heads = append(heads, headRow{TableID: id, Added: e.Added, Position: e.Position, RecordKey: m.storedKey(id, cs, e.row)})
-	}
-	if _, err := m.db.Exec(ctx, "DELETE FROM vintage_managed_heads WHERE table_id = ?", id); err != nil {
-		return err
-	}
-	return insertAll(ctx, m.db, heads)
 }
 
 func sameMembers(a, b []string) bool {

@@ -50,9 +50,9 @@ type Column struct {
 	Scale int `json:"scale,omitempty"`
 	// Values are those that an enum allows. It is a string in SQL.
 	Values []string `json:"values,omitempty"`
-	// Required refuses NULL.
+	// Required refuses NULL, and text that has only spaces.
 	Required bool `json:"required,omitempty"`
-	// Key columns are required, and unique together among current records.
+	// Key columns are required, and unique together among current records. Spaces around them are dropped.
 	Key bool `json:"key,omitempty"`
 }
 

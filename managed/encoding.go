@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,6 +18,8 @@ import (
 
 // maxKeyBytes bounds a key that is stored as its own text.
 const maxKeyBytes = 64
+
+var errUnreadable = errors.New("cannot be read")
 
 // place ties sealed content to its entry, so that it cannot be moved to another.
 func (e *entry) place() string {
@@ -51,13 +54,13 @@ func (m *Tables) decodeRow(e *entry, schema warehouse.Schema) error {
 	}
 	if err != nil {
 		// The cause is not wrapped, since it would then look like a fault of the request.
-		return fmt.Errorf("revision %d of record %s cannot be read: %s", e.Revision, e.RecordID, err.Error())
+		return fmt.Errorf("revision %d of record %s %w: %s", e.Revision, e.RecordID, errUnreadable, err.Error())
 	}
 	return nil
 }
 
-// keyText encodes a row's key, whatever the columns' order, and no two keys have one text. It is empty
-// for a table with no key. A short key is not hashed, so that keys in sequence share index pages.
+// keyText encodes a row's key, whatever the columns' order and the spaces around each value. No two other keys have
+// one text. It is empty for a table with no key. A short key is not hashed, so that keys in sequence share index pages.
 func (cs columns) keyText(row warehouse.Row) string {
 	var parts []string
 	for _, name := range slices.Sorted(slices.Values(cs.key())) {
@@ -65,7 +68,7 @@ func (cs columns) keyText(row warehouse.Row) string {
 		if v.Type().Kind == warehouse.Float && v.Float() == 0 {
 			v = warehouse.FloatValue(0) // SQL takes -0 for 0.
 		}
-		parts = append(parts, v.String())
+		parts = append(parts, trim(v.String()))
 	}
 	text := joinParts(parts)
 	if len(text) > maxKeyBytes || strings.ContainsRune(text, 0) {

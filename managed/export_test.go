@@ -6,6 +6,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // FailShipping records that the warehouse refused a table's entries with this message.
@@ -33,4 +34,13 @@ func (m *Tables) Waiting() (count int) {
 		l.mu.Unlock()
 	}
 	return count
+}
+
+// AddAsFormat1 stores a record with its values as they are, spaces included, and leaves the table
+// waiting for its upgrade, with an index that finds no key.
+func (m *Tables) AddAsFormat1(ctx context.Context, who access.Principal, ref catalog.Ref, row ...warehouse.Value) (Record, error) {
+	return m.commit(ctx, ref, &write{who: who, apply: func(ctx context.Context, tx *logTx) (*entry, error) {
+		_, err := m.db.Exec(ctx, "UPDATE vintage_managed_tables SET exact_keys = TRUE")
+		return tx.append(&entry{GroupID: who.Groups[0]}, row, ""), err
+	}})
 }

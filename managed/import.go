@@ -175,15 +175,24 @@ func (u *upload) apply(ctx context.Context, tx *logTx, opts ImportOptions) error
 	}
 	first := map[string]int{}
 	for _, line := range u.lines {
-		if earlier, seen := first[line.key]; seen && line.key != "" {
+		head, err := tx.recordFor(line)
+		if err != nil {
+			u.fail(line.number, tx.table.Key[0], err)
+			continue
+		}
+		record := line.key
+		if len(tx.byKey[line.key]) > 1 {
+			record = head.RecordID // Each twin can have a line of its own.
+		}
+		if earlier, seen := first[record]; seen && record != "" {
 			u.fail(line.number, tx.table.Key[0], fmt.Errorf("line %d has %s too", earlier, tx.columns.describeKey(line.row)))
 			continue
 		}
-		first[line.key] = line.number
+		first[record] = line.number
 		if line.bad {
 			continue
 		}
-		if err := u.applyLine(ctx, tx, group, line); fault.Refused(err) {
+		if err := u.applyLine(ctx, tx, group, head, line); fault.Refused(err) {
 			u.fail(line.number, "", err)
 		} else if err != nil {
 			return err
@@ -198,25 +207,32 @@ func (u *upload) apply(ctx context.Context, tx *logTx, opts ImportOptions) error
 	return tx.flush(ctx)
 }
 
-// applyLine adds a record, or updates the one that has the line's key.
-func (u *upload) applyLine(ctx context.Context, tx *logTx, group string, line line) error {
-	head, row, count := tx.byKey[line.key], line.row, &u.outcome.Updated
+// applyLine adds a record if head is nil, and otherwise updates all of head but its key.
+func (u *upload) applyLine(ctx context.Context, tx *logTx, group string, head *entry, line line) error {
+	row, count := make(warehouse.Row, len(tx.columns)), &u.outcome.Updated
 	if head == nil {
 		head, count = &entry{GroupID: group}, &u.outcome.Added
 		for i, c := range tx.columns {
-			if err := c.allows(row[i]); err != nil {
+			if err := c.allows(line.row[i]); err != nil {
 				u.fail(line.number, c.Name, fmt.Errorf("%w for a new record, and the file lacks the column", err))
 			}
 		}
-	} else {
-		row = slices.Clone(head.row)
-		for _, at := range u.places {
-			row[at] = line.row[at]
+	}
+	copy(row, head.row)
+	for _, at := range u.places {
+		c := tx.columns[at]
+		if c.key && head.row != nil {
+			continue
 		}
-		if slices.Equal(row, head.row) {
-			u.outcome.Unchanged++
+		var err error
+		if row[at], err = c.replace(row[at], line.row[at]); err != nil {
+			u.fail(line.number, c.Name, err)
 			return nil
 		}
+	}
+	if slices.Equal(row, head.row) {
+		u.outcome.Unchanged++
+		return nil
 	}
 	if err := cmp.Or(tx.requireWriter(ctx, head.GroupID), checkSize(row)); err != nil {
 		return err

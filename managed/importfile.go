@@ -26,7 +26,8 @@ type upload struct {
 
 type line struct {
 	number int
-	row    warehouse.Row
+	// row still has any spaces around its key.
+	row warehouse.Row
 	// key is empty if the table has no key, or the line has a fault there.
 	key string
 	bad bool
@@ -128,8 +129,8 @@ func (u *upload) read(s *session, file warehouse.Schema, record tabular.Record) 
 		if bad := slices.IndexFunc(record.Faults, func(f fault.Fault) bool { return f.Field == file[i].Name }); bad >= 0 {
 			err = errors.New(record.Faults[bad].Message)
 		}
-		l.row[at] = v
-		if err := cmp.Or(err, s.check(c, v)); err != nil {
+		l.row[at] = c.asDeclared(v)
+		if err := cmp.Or(err, s.check(c, l.row[at])); err != nil {
 			u.fail(l.number, c.Name, err)
 			l.bad, keyed = true, keyed && !c.key
 		}

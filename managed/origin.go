@@ -18,21 +18,27 @@ import (
 // managedOrigin is what the catalog calls for managed tables. Every save of a declaration passes through it.
 type managedOrigin struct{ *Tables }
 
-func (o managedOrigin) Describe(ctx context.Context, p *origin.Proposal) (origin.Shape, error) {
-	d, cs, badColumns := decode(p.Definition, p.Columns())
-	shape := origin.Shape{Columns: cs.schema(), Key: cs.key(), Accumulates: true}
+func (o managedOrigin) Describe(ctx context.Context, p *origin.Proposal) (shape origin.Shape, err error) {
 	if p.Recheck {
-		return shape, badColumns
+		_, cs, err := decode(p.Definition, p.Columns())
+		return cs.shape(), err
 	}
 	if !p.Who.AdminOf(p.Space) {
 		return shape, errNotAdmin()
 	}
-	var writers []writer
+	saved := new(session)
 	if p.Current != nil {
-		saved, err := o.load(ctx, p.Who, p.Current.ID)
-		if err != nil {
+		if saved, err = o.load(ctx, p.Who, p.Current.ID); err != nil {
 			return shape, err
 		}
+	}
+	if p.Definition, err = trimEnums(p.Definition, saved.columns); err != nil {
+		return shape, err
+	}
+	d, cs, badColumns := decode(p.Definition, p.Columns())
+	shape = cs.shape()
+	var writers []writer
+	if p.Current != nil {
 		shown, err := saved.shownDeclaration(ctx)
 		if err != nil {
 			return shape, err
@@ -52,6 +58,10 @@ func (o managedOrigin) Describe(ctx context.Context, p *origin.Proposal) (origin
 	warnings, err := o.reusedNames(ctx, writers)
 	shape.Warnings = warnings
 	return shape, err
+}
+
+func (cs columns) shape() origin.Shape {
+	return origin.Shape{Columns: cs.schema(), Key: cs.key(), Accumulates: true}
 }
 
 // allFaults joins invalid errors into one. An error of another kind comes before them.

@@ -53,7 +53,11 @@ CREATE TABLE vintage_managed_parts (
 	follows BIGINT NOT NULL,
 	columns TEXT NOT NULL,
 	name TEXT NOT NULL,
-	PRIMARY KEY (table_id, revision))`}
+	PRIMARY KEY (table_id, revision))`, `
+ALTER TABLE vintage_managed_tables ADD COLUMN exact_keys BOOLEAN NOT NULL DEFAULT TRUE;
+ALTER TABLE vintage_managed_heads ADD COLUMN twin BIGINT NOT NULL DEFAULT 0;
+DROP INDEX vintage_managed_heads_key;
+CREATE UNIQUE INDEX vintage_managed_heads_key ON vintage_managed_heads (record_key, twin) WHERE record_key <> ''`}
 }
 
 type tableRow struct {
@@ -68,6 +72,8 @@ type tableRow struct {
 	Shipped int64
 	State   State
 	Failure string
+	// ExactKeys is set on a table of storage format 1 until [Tables.upgradeKeys] has indexed it.
+	ExactKeys bool
 }
 
 // writer is a group as the declaration wrote it, and the id that the name had then.
@@ -116,6 +122,8 @@ type headRow struct {
 	Position      int64
 	// RecordKey is empty if the table has no key. See [Tables.storedKey].
 	RecordKey string
+	// Twin is 0, or else Added, which tells apart records that have one RecordKey.
+	Twin int64
 }
 
 // part is a table in the warehouse that copies the entries after Follows, until the next part begins.

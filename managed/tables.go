@@ -50,6 +50,9 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Tables, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := m.upgradeKeys(ctx); err != nil {
+		return nil, err
+	}
 	return m, nil
 }
 

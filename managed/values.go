@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ import (
 // maxRecordBytes bounds the text of one record's values.
 const maxRecordBytes = 1 << 20
 
-// Values are what is written, by column name. Each is nil for NULL, text that [warehouse.Parse]
+// Values are what is written, by a column's name or label. Each is nil for NULL, text that [warehouse.Parse]
 // reads as the column's type, or anything that [warehouse.ValueOf] takes and that converts exactly.
 type Values map[string]any
 
@@ -68,37 +67,80 @@ func (cells Cells) MarshalJSON() ([]byte, error) {
 	return slices.Concat([]byte("{"), bytes.Join(fields, []byte(",")), []byte("}")), nil
 }
 
-// parse makes a row of values, and takes the others from base, which may be nil. It reports every field at fault.
-func (s *session) parse(values Values, base warehouse.Row) (warehouse.Row, error) {
+// parse makes the row that follows the stored one. A value that is left out is NULL, unless merge keeps it.
+// It reports every field at fault.
+func (s *session) parse(values Values, stored warehouse.Row, merge bool) (warehouse.Row, error) {
 	row := make(warehouse.Row, len(s.columns))
-	copy(row, base)
+	if merge {
+		copy(row, stored)
+	}
+	written, unknown := s.findColumns(values)
 	var faults fault.List
 	for i, c := range s.columns {
 		var err error
-		if given, ok := values[c.Name]; ok {
-			row[i], err = convert(given, c.Type)
+		text, given := written[c.Name]
+		if given {
+			row[i], err = convert(values[text], c.Type)
+		}
+		if given && err == nil {
+			row[i], err = c.replace(stored[i], c.asDeclared(row[i]))
 		}
 		if err == nil {
 			err = s.check(c, row[i])
 		}
-		faults.Merge("values."+c.Name, err)
+		faults.Merge("values."+cmp.Or(text, c.Name), err)
 	}
-	unknown := slices.DeleteFunc(slices.Collect(maps.Keys(values)), func(name string) bool { return s.columns.index(name) >= 0 })
-	slices.Sort(unknown)
-	for _, name := range unknown[:min(len(unknown), maxColumns+maxFaults)] {
-		faults.Add("values."+naming.Storable(naming.Stem(name)), "%s has no such column", s.table.Name)
-	}
-	if len(faults) > 0 {
+	if faults = append(faults, unknown...); len(faults) > 0 {
 		return nil, faults.Err()
 	}
 	return row, checkSize(row)
 }
+
+// findColumns returns the entry of values that stands for each column, by the column's name. The faults
+// are the entries that mean no column, or one that has an entry already.
+func (s *session) findColumns(values Values) (written map[string]string, faults fault.List) {
+	written = make(map[string]string, len(s.columns))
+	var others []string
+	for text := range values {
+		if s.columns.index(text) >= 0 {
+			written[text] = text
+		} else {
+			others = append(others, text)
+		}
+	}
+	slices.Sort(others)
+	for _, text := range others[:min(len(others), maxColumns+maxFaults)] {
+		field := "values." + naming.Storable(naming.Stem(text))
+		var found []int
+		if len(text) <= naming.MaxLabelBytes {
+			found = naming.Find(s.columns, column.named, text)
+		}
+		switch {
+		case len(found) == 0:
+			faults.Add(field, "%s has no such column", s.table.Name)
+		case len(found) > 1:
+			faults.Add(field, "could be the column %s or %s: use its name", s.columns[found[0]].Name, s.columns[found[1]].Name)
+		case written[s.columns[found[0]].Name] != "":
+			name := s.columns[found[0]].Name
+			faults.Add(field, "is a second value for the column %s, beside %s: give one", name, fault.Quote(written[name]))
+		default:
+			written[s.columns[found[0]].Name] = text
+		}
+	}
+	return written, faults
+}
+
+func (c column) named() naming.Named { return naming.Named{Name: c.Name, Label: c.Label} }
 
 func convert(given any, t warehouse.Type) (warehouse.Value, error) {
 	switch given := given.(type) {
 	case json.RawMessage:
 		if !validUnicode(given) {
 			return warehouse.Value{}, fault.Invalid("", "is not valid Unicode")
+		}
+		var text string
+		if bytes.HasPrefix(given, []byte(`"`)) && json.Unmarshal(given, &text) == nil {
+			return parseText(t, text)
 		}
 		return warehouse.ParseJSON(t, given)
 	case json.Number:
@@ -108,10 +150,25 @@ func convert(given any, t warehouse.Type) (warehouse.Value, error) {
 	switch {
 	case err != nil:
 		return v, err
-	case v.Type().Kind == warehouse.String:
-		return warehouse.Parse(t, v.String())
+	case isString(v):
+		return parseText(t, v.String())
 	}
 	return v.Convert(t)
+}
+
+// parseText is [warehouse.Parse] for what people type. Only a string can hold spaces, and a comma in
+// a number is never guessed at.
+func parseText(t warehouse.Type, text string) (warehouse.Value, error) {
+	switch numbers := []warehouse.Kind{warehouse.Integer, warehouse.Decimal, warehouse.Float}; {
+	case t.Kind == warehouse.String:
+		return warehouse.Parse(t, text)
+	case onlySpaces(text):
+		return warehouse.Value{}, nil
+	case slices.Contains(numbers, t.Kind) && strings.Contains(text, ","):
+		return warehouse.Value{}, fault.Invalid("", "%s has a comma: write a point before any decimals, and nothing between thousands",
+			fault.Quote(text))
+	}
+	return warehouse.Parse(t, trim(text))
 }
 
 // jsonEscape matches a pair of surrogates, or else half of one as its group, or else any escape.

@@ -55,7 +55,7 @@ func (m *Tables) Add(ctx context.Context, who access.Principal, ref catalog.Ref,
 	return m.commit(ctx, ref, &write{
 		who: who, req: newRequest(a.IdempotencyKey, a.Values, "add", a.Group),
 		prepare: func(s *session) string {
-			row, badValues = s.parse(a.Values, nil)
+			row, badValues = s.parse(a.Values, make(warehouse.Row, len(s.columns)), false)
 			if badValues != nil {
 				return ""
 			}
@@ -80,11 +80,7 @@ func (m *Tables) Edit(ctx context.Context, who access.Principal, ref catalog.Ref
 		if err != nil {
 			return nil, err
 		}
-		var kept warehouse.Row
-		if e.Merge {
-			kept = head.row
-		}
-		row, err := tx.parse(e.Values, kept)
+		row, err := tx.parse(e.Values, head.row, e.Merge)
 		if err != nil {
 			return nil, err
 		}

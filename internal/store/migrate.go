@@ -16,7 +16,7 @@ const createMigrations = `CREATE TABLE IF NOT EXISTS vintage_migrations (
 
 // lastSteps has every component, so that the first to open a database can refuse it for any other,
 // before recovery has changed anything. Migrate fails until a new step is counted here.
-var lastSteps = map[string]int{"access": 2, "apply": 1, "audit": 1, "catalog": 2, "connector": 2, "managed": 1, "pairing": 1, "release": 2}
+var lastSteps = map[string]int{"access": 2, "apply": 1, "audit": 1, "catalog": 2, "connector": 2, "managed": 2, "pairing": 1, "release": 2}
 
 // Migrate applies, in one transaction, those of a component's steps that the database lacks. Steps
 // are numbered from 1 by position, so a released one is never edited or moved. It is safe for

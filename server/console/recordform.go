@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"math"
 	"strings"
 
 	"github.com/vintage-data/vintage/managed"
@@ -34,7 +33,7 @@ func (f form) Cell(column managed.Column, value warehouse.Value) []field {
 }
 
 // inputFor gives the kind of input, and the value as that holds it. It is plain text where a
-// browser would otherwise drop the value.
+// browser would otherwise drop or change the value: a number input can turn a typed 1,50 into 150.
 func inputFor(column managed.Column, value warehouse.Value) (kind, text string) {
 	if !value.IsNull() {
 		text = value.String()
@@ -44,9 +43,7 @@ func inputFor(column managed.Column, value warehouse.Value) (kind, text string) 
 	case "boolean", "enum", "date":
 		return kind, text
 	case "integer", "decimal", "float":
-		if value.Type().Kind != warehouse.Float || !math.IsNaN(value.Float()) && !math.IsInf(value.Float(), 0) {
-			return "number", text
-		}
+		return "text", text
 	case "timestamp":
 		if value.IsNull() {
 			return "datetime-local", ""

@@ -51,6 +51,7 @@ func TestAClerkAddsEditsHitsAConflictAndRetracts(t *testing.T) {
 
 		b.click("Add a record").fill("Depot", "North", "Fee", "1.005", "Gate", "open", "Staffed", "Yes", "Opened on", "2026-03-01", "Last checked", "2026-03-02T09:30", "Note", markup)
 		b.click("Save").beside("Loading bays", "required").beside("Fee", "1.005").holds("Note", markup).look("record-faults")
+		b.fill("Loading bays", "1,50", "Fee", "1,50").click("Save").beside("Loading bays", "comma").beside("Fee", "comma").holds("Fee", "1,50")
 		b.fill("Loading bays", "9007199254740993", "Fee", "1.50").click("Save").sees("The record is added", "9007199254740993", markup).look("records")
 
 		b.clickIn("North", "Edit").fill("Gate", "locked").click("Save").sees("The record is saved", "locked")
