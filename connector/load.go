@@ -6,6 +6,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -18,11 +19,19 @@ func Load(
 	return (*core.Catalog)(cat).Parts().Imports.Load(ctx, who, table, rows, opts)
 }
 
-// LoadStructs is [Load] for Go structs, as [warehouse.FromStructs] reads them.
+// LoadStructs is [Load] for Go structs, as [warehouse.FromStructsAfter] reads them. A decimal's scale is
+// the one in its field's tag. With none, it widens as the rows need, and never narrows.
 func LoadStructs[T any](
 	ctx context.Context, cat *catalog.Catalog, who access.Principal, table catalog.Ref, structs []T, opts catalog.LoadOptions,
 ) (catalog.Run, error) {
-	rows, err := warehouse.FromStructs(structs)
+	var known warehouse.Schema
+	// A refusal means that the table is new, or else Load gives its own.
+	if t, _, err := (*core.Catalog)(cat).Parts().Access.FindTable(ctx, who, table, access.Edit); err == nil {
+		known = t.KnownColumns()
+	} else if !fault.Refused(err) {
+		return catalog.Run{}, err
+	}
+	rows, err := warehouse.FromStructsAfter(structs, known)
 	if err != nil {
 		return catalog.Run{}, err
 	}

@@ -2,15 +2,9 @@ package warehouse
 
 import (
 	"context"
-	"fmt"
 	"reflect"
-	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 )
 
 // FromStructs returns a Reader with a column for each exported field of T, and of the structs that
@@ -18,27 +12,32 @@ import (
 //
 // A field is a bool, an integer, a float, a string, a []byte, a [time.Time], a shopspring
 // decimal.Decimal, or a pointer to one, where nil is NULL. A uint64 becomes a decimal, since it may
-// not fit an integer. A tag gives a name and options, or leaves the field out:
+// not fit an integer. A tag gives a heading and an option, or leaves the field out:
 //
 //	Day   time.Time       `vintage:"sold_on,date"` // a date, and not a timestamp
 //	Price decimal.Decimal `vintage:",scale=2"`     // otherwise the largest scale among the rows
+//	Gain  float64         `vintage:"Growth %"`     // the column growth__, with that label
 //	Note  string          `vintage:"-"`
-func FromStructs[T any](structs []T) (Reader, error) {
+func FromStructs[T any](structs []T) (Reader, error) { return FromStructsAfter(structs, nil) }
+
+// FromStructsAfter is [FromStructs] for rows that replace those of a table with the previous columns.
+// Each field keeps its column's name, and a decimal with no scale in its tag keeps at least its column's scale.
+func FromStructsAfter[T any](structs []T, previous Schema) (Reader, error) {
 	fields, err := fieldsOf(reflect.TypeFor[T]())
 	if err != nil {
 		return nil, err
 	}
-	schema := make(Schema, len(fields))
-	for i, f := range fields {
-		schema[i] = f.column
+	schema, err := columnsOf(fields, previous)
+	if err != nil {
+		return nil, err
 	}
 	rows := make([]Row, len(structs))
 	for r := range structs {
 		rows[r] = make(Row, len(fields))
 		for i, f := range fields {
-			v, err := valueOf(reflect.ValueOf(&structs[r]).Elem().FieldByIndex(f.index), f.column.Type.Kind == Date)
+			v, err := valueOf(reflect.ValueOf(&structs[r]).Elem().FieldByIndex(f.index), f.typ.Kind == Date)
 			if err != nil {
-				return nil, fault.Invalid("", "row %d, column %s: %v", r+1, f.column.Name, err)
+				return nil, fault.Invalid("", "row %d, column %s: %v", r+1, schema[i].Name, err)
 			}
 			if !f.fixedScale {
 				schema[i].Type.Scale = max(schema[i].Type.Scale, int(v.scale))
@@ -89,95 +88,4 @@ func Collect[T any](ctx context.Context, r Reader) ([]T, error) {
 		collected = append(collected, item)
 	}
 	return collected, nil
-}
-
-// matchFields finds each column's field. It returns nil when t itself takes the only column.
-func matchFields(t reflect.Type, schema Schema) ([][]int, error) {
-	if _, plain := kindOf(t); plain {
-		if len(schema) != 1 {
-			return nil, fault.Invalid("", "%s takes one column, and there are %d: use a struct", t, len(schema))
-		}
-		return nil, nil
-	}
-	fields, err := fieldsOf(t)
-	if err != nil {
-		return nil, err
-	}
-	loose := func(name string) string { return strings.ReplaceAll(naming.Name(name), "_", "") }
-	targets := make([][]int, len(schema))
-	for i, c := range schema {
-		for _, f := range fields {
-			if f.column.Name == c.Name || targets[i] == nil && loose(f.column.Name) == loose(c.Name) {
-				targets[i] = f.index
-			}
-		}
-		if targets[i] == nil {
-			return nil, fault.Invalid("", "%s has no field for the column %s", t, fault.Quote(c.Name))
-		}
-		if other := slices.IndexFunc(targets[:i], func(index []int) bool { return slices.Equal(index, targets[i]) }); other >= 0 {
-			return nil, fault.Invalid("", "%s has one field for both %s and %s", t, fault.Quote(schema[other].Name), fault.Quote(c.Name))
-		}
-	}
-	return targets, nil
-}
-
-type structField struct {
-	index      []int
-	column     Column
-	fixedScale bool
-}
-
-var wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z]{2})`)
-
-func fieldsOf(t reflect.Type) ([]structField, error) {
-	if t.Kind() != reflect.Struct {
-		return nil, fault.Invalid("", "%s is not a struct", t)
-	}
-	var fields []structField
-	for f := range t.Fields() {
-		tag := f.Tag.Get("vintage")
-		kind, plain := kindOf(f.Type)
-		switch {
-		case tag == "-":
-		case f.Anonymous && !plain && f.Type.Kind() == reflect.Struct:
-			embedded, err := fieldsOf(f.Type)
-			if err != nil {
-				return nil, err
-			}
-			for _, e := range embedded {
-				e.index = append([]int{f.Index[0]}, e.index...)
-				fields = append(fields, e)
-			}
-		case !f.IsExported():
-		case !plain:
-			return nil, fault.Invalid("", "field %s is a %s, which no column can hold: tag it `vintage:\"-\"`", f.Name, f.Type)
-		default:
-			name := wordStart.ReplaceAllString(f.Name, "${1}${3}_${2}${4}")
-			field := structField{index: f.Index, column: Column{Name: name, Type: Type{Kind: kind}}}
-			if err := field.readTag(tag); err != nil {
-				return nil, fault.Invalid("", "field %s: %v", f.Name, err)
-			}
-			fields = append(fields, field)
-		}
-	}
-	return fields, nil
-}
-
-func (f *structField) readTag(tag string) error {
-	name, option, _ := strings.Cut(tag, ",")
-	if name == "" {
-		name = f.column.Name
-	}
-	f.column.Name = naming.Name(name)
-	scale, err := strconv.Atoi(strings.TrimPrefix(option, "scale="))
-	switch t := &f.column.Type; {
-	case option == "":
-	case option == "date" && t.Kind == Timestamp:
-		t.Kind = Date
-	case err == nil && t.Kind == Decimal:
-		t.Scale, f.fixedScale = scale, true
-	default:
-		return fmt.Errorf("the option %q does not apply to a %s", option, t.Kind)
-	}
-	return nil
 }

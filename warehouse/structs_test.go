@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -125,5 +126,57 @@ func TestReaderIsClosedOnceAndItsFailureKept(t *testing.T) {
 		require.ErrorIs(t, err, cut)
 		require.NoError(t, rows.Close())
 		require.Equal(t, 1, closes)
+	}
+}
+
+type growth struct {
+	Money       int `vintage:"Growth $"`
+	Share       int `vintage:"Growth %"`
+	Quantity    int `vintage:"数量"`
+	ЦенаЗаШтуку int
+}
+
+func integers(namesAndLabels ...string) (schema warehouse.Schema) {
+	for pair := range slices.Chunk(namesAndLabels, 2) {
+		schema = append(schema, warehouse.Column{Name: pair[0], Label: pair[1], Type: warehouse.Type{Kind: warehouse.Integer}})
+	}
+	return schema
+}
+
+func TestFieldsAndTagsFollowTheRuleForNames(t *testing.T) {
+	rows, err := warehouse.FromStructs([]growth{{900, 5, 3, 100}})
+	require.NoError(t, err)
+	require.Equal(t, integers("growth__", "Growth $", "growth___2", "Growth %", "数量", "", "цена_за_штуку", ""), rows.Schema())
+	back, err := warehouse.Collect[growth](t.Context(), rows)
+	require.NoError(t, err)
+	require.Equal(t, []growth{{900, 5, 3, 100}}, back)
+
+	read := func(schema warehouse.Schema) ([]growth, error) {
+		row := warehouse.Row{warehouse.IntValue(1), warehouse.IntValue(2), warehouse.IntValue(3)}
+		return warehouse.Collect[growth](t.Context(), warehouse.FromRows(schema, row[:len(schema)]))
+	}
+	back, err = read(integers("growth__", "Growth %", "growth___2", "Growth $", "__", "数量"))
+	require.NoError(t, err)
+	require.Equal(t, []growth{{Share: 1, Money: 2, Quantity: 3}}, back)
+	for _, schema := range []warehouse.Schema{integers("__", "単価"), integers("growth__", "Growth €"), integers("growth__", "")} {
+		_, err := read(schema)
+		require.ErrorIs(t, err, warehouse.ErrInvalid, schema)
+	}
+}
+
+func TestFieldsKeepTheColumnsThatFormat1MadeForThem(t *testing.T) {
+	type old struct {
+		Share       int `vintage:"Growth %"`
+		Quantity    int `vintage:"数量"`
+		ЦенаЗаШтуку int
+		UnitPrice   int
+	}
+	previous := integers("growth__", "", "__", "", "___________", "", "unit_price", "")
+	for range 2 {
+		rows, err := warehouse.FromStructsAfter([]old{}, previous)
+		require.NoError(t, err)
+		require.Equal(t, integers("growth__", "Growth %", "__", "数量", "___________", "ЦенаЗаШтуку", "unit_price", ""), rows.Schema())
+		require.Equal(t, rows.Schema(), rows.Schema().NormalizeAfter(previous), "a load names them again")
+		previous = rows.Schema()
 	}
 }
