@@ -103,6 +103,9 @@ func (o importedOrigin) copyTable(
 		r.Columns = slices.Clone(table.Columns)
 		l.all.overrideTypes(r.Columns)
 	}
+	if l, err = o.followText(ctx, b, l, &r, rows); err != nil {
+		return nil, stored, err
+	}
 	stored, err = s.load(ctx, job.Lease, rows, r.Columns, l.scan(), nil)
 	return l, stored, err
 }

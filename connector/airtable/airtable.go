@@ -27,7 +27,7 @@ func open(s connector.Settings) (connector.Driver, error) {
 	client, err := webapi.Open(webapi.Service{
 		Name: "Airtable", URL: "https://api.airtable.com/v0", PingPath: "meta/bases", Explain: explain,
 		// A base allows five requests a second.
-		Interval: 210 * time.Millisecond, Penalty: 30 * time.Second,
+		Interval: 210 * time.Millisecond, Penalty: 30 * time.Second, QuotaCode: "PUBLIC_API_BILLING_LIMIT_EXCEEDED",
 	}, s)
 	if err != nil {
 		return nil, err
@@ -35,15 +35,19 @@ func open(s connector.Settings) (connector.Driver, error) {
 	return &driver{client, webapi.IDs(s.Options["bases"])}, nil
 }
 
-// explain reads an error, which is either its name or an object.
+// explain reads an error, which is its name, an object, or the first of a list.
 func explain(body []byte) (code, message string) {
 	var named struct{ Error string }
-	if json.Unmarshal(body, &named) == nil {
+	if json.Unmarshal(body, &named) == nil && named.Error != "" {
 		return named.Error, ""
 	}
 	var described struct {
-		Error struct{ Type, Message string }
+		Error  struct{ Type, Message string }
+		Errors []struct{ Error, Message string }
 	}
 	_ = json.Unmarshal(body, &described) // The status still says something.
+	if len(described.Errors) > 0 {
+		return described.Errors[0].Error, described.Errors[0].Message
+	}
 	return described.Error.Type, described.Error.Message
 }

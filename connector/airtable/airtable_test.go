@@ -2,6 +2,7 @@ package airtable_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -63,6 +64,13 @@ func TestSignsOfAPartialRead(t *testing.T) {
 	source.Fails("404 NOT_FOUND")
 	service.Answer("listRecords", 429, `{"error":{"type":"RATE_LIMIT_REACHED"}}`)
 	source.Fails("last of 6 attempts")
+	const spent = `"PUBLIC_API_BILLING_LIMIT_EXCEEDED"`
+	for _, body := range []string{`{"error":{"type":` + spent + `}}`, `{"errors":[{"error":` + spent + `}]}`} {
+		service.Answer("listRecords", 429, body)
+		_, err := source.Try()
+		require.ErrorContains(t, err, "calls for this month are used up")
+		require.NotContains(t, err.Error(), "attempts")
+	}
 }
 
 func TestFields(t *testing.T) {
@@ -75,6 +83,12 @@ func TestFields(t *testing.T) {
 		{"formula", "number", `{"error":"#ERROR!"}`, "NULL"}, {"formula", "date", `"2026-03-01"`, "timestamp 2026-03-01T00:00:00Z"},
 		{"multipleLookupValues", "number", "[1.50,2]", "string [1.50,2]"}, {"multipleRecordLinks", "", `["rec1"]`, `string ["rec1"]`},
 		{"multipleAttachments", "", `[{"id":"att1","url":"expires","filename":"a.png","size":9}]`, `string [{"id":"att1","filename":"a.png","size":9}]`},
+		{"formula", "number", "[2.5]", "float 2.5"}, {"rollup", "number", "[null]", "NULL"}, {"rollup", "checkbox", "[null,null]", "boolean false"},
+		{"rollup", "number", `[{"specialValue":"Infinity"}]`, "float Infinity"}, {"rollup", "number", "[2,null]", "string [2,null]"},
+		{"rollup", "date", `["2026-03-01"]`, "timestamp 2026-03-01T00:00:00Z"}, {"rollup", "checkbox", "[true,true]", "string [true,true]"},
+		{"formula", "date", `{"specialValue":"NaN"}`, "NULL"}, {"formula", "number", `[{"error":"#ERROR!"}]`, "NULL"},
+		{"formula", "singleLineText", `["a"]`, `string ["a"]`}, {"formula", "singleLineText", `{"specialValue":"NaN"}`, "string NaN"},
+		{"multipleLookupValues", "number", `[1,{"specialValue":"NaN"}]`, `string [1,{"specialValue":"NaN"}]`},
 		{"notInventedYet", "", `{"a":1}`, `string {"a":1}`},
 	} {
 		service := apitest.NewAirtable(t, apitest.Column{ID: "fld", Name: "V", Type: c[0], Result: c[1]})
@@ -82,7 +96,8 @@ func TestFields(t *testing.T) {
 		source, warned := service.Open(t, airtable.Kind(), nil), false
 		source.Whole.Warn = func(string, string) { warned = true }
 		assert.Equal(t, c[3], source.Cells()[0]["V"], c)
-		assert.Equal(t, c[2] == `{"error":"#ERROR!"}`, warned, c)
+		nulled := c[3] == "NULL" && strings.Contains(c[2], "{")
+		assert.Equal(t, nulled || c[0] == "rollup" && strings.HasPrefix(c[3], "string"), warned, c)
 	}
 }
 

@@ -45,6 +45,8 @@ type Service struct {
 	Interval time.Duration
 	// Penalty is the wait after a 429 that has no Retry-After.
 	Penalty time.Duration
+	// QuotaCode is the error by which the service says that the plan's calls are used up. It is not retried.
+	QuotaCode string
 	// Explain reads an error's body, and returns nothing for one that it does not understand.
 	Explain func(body []byte) (code, message string)
 }

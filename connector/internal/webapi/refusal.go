@@ -51,6 +51,8 @@ func (c *Client) refusal(r Request, response *http.Response, body []byte) *Refus
 	// The text is scrubbed before it is truncated, or it could leave part of a credential.
 	text = fmt.Sprintf("%.*s", mostCharacters, strings.Join(strings.Fields(c.scrub(r, text)), " "))
 	switch status := response.StatusCode; {
+	case c.quotaSpent(code):
+		text += " (the plan's calls for this month are used up: sync less often, or change the plan)"
 	case status/100 == 3:
 		text += " (a redirect is never followed: check the connection's url)"
 	case status == http.StatusUnauthorized:

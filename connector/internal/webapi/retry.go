@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxAttempts is small, since a spent quota looks like a rate limit and does not clear.
+	// maxAttempts is small, since a spent quota can look like a rate limit and does not clear.
 	maxAttempts = 6
 	maxWait     = 5 * time.Minute
 )
@@ -96,7 +96,7 @@ func (c *Client) Fetch(ctx context.Context, r Request) ([]byte, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		if err == nil || !r.retryable(err) {
+		if err == nil || !r.retryable(err) || c.quotaSpent(RefusalIn(err).Code) {
 			return body, err
 		}
 		wait, asked := c.delay(RefusalIn(err), attempt)
@@ -116,6 +116,8 @@ func (c *Client) Fetch(ctx context.Context, r Request) ([]byte, error) {
 		}
 	}
 }
+
+func (c *Client) quotaSpent(code string) bool { return code != "" && code == c.service.QuotaCode }
 
 func (r Request) retryable(err error) bool {
 	status := RefusalIn(err).Status
