@@ -12,11 +12,12 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// A column's name never changes a value. It only raises or settles a doubt about numbers.
+// A column's name only raises or settles a doubt about its numbers.
 var (
-	dateName = regexp.MustCompile(
-		`(^|_)(date|datetime|datum|timestamp|dob|birthday|fecha|дата)$|^(day|at|when)$|ed_(at|on)$|^date_(of|[a-z]+ed$)|日付$|日期$`)
-	amountName = regexp.MustCompile(`(^|_)(price|amount|cost|total|fee|tax|salary|revenue|sale|balance|rate|weight|` +
+	dateName = regexp.MustCompile(`(date|datetime|datum|timestamp|日付|日期)$|(^|_)(dob|born|birthday|deadline|expiry|fecha|дата)$|` +
+		`^(day|at|when|created|updated)$|ed_(at|on)$|^date_(of|[a-z]+ed$)`)
+	notDateName = regexp.MustCompile(`(to_?|candi|man|up)date$`)
+	amountName  = regexp.MustCompile(`(^|_)(price|amount|cost|total|fee|tax|salary|revenue|sale|balance|rate|weight|` +
 		`prix|montant|precio|importe|цена|сумма)s?(_|$)|preis|betrag|価格|単価|金額|价格|金额`)
 	codeName = regexp.MustCompile(`(^|_)(clause|section|chapter|version|release|code|id|icd\d*|diagnosis)$`)
 )
@@ -27,8 +28,8 @@ type fractions struct {
 	// lines has the first few distinct numbers that have a point, and full says that there were more.
 	lines map[string]int
 	full  bool
-	// shortest has the fewest digits after the point, and padded the most of those that end in zero.
-	shortest, padded measured
+	// These go by the digits after the point. Padded is the longest of those that end in zero.
+	shortest, longest, padded measured
 }
 
 // measured is an example that was chosen for its size.
@@ -45,6 +46,9 @@ func (f *fractions) add(line int, n *number) {
 	}
 	if f.shortest.size == 0 || size < f.shortest.size {
 		f.shortest = measured{example{line, strings.Clone(n.text)}, size}
+	}
+	if size > f.longest.size {
+		f.longest = measured{example{line, strings.Clone(n.text)}, size}
 	}
 	if size > f.padded.size && n.fraction[size-1] == '0' {
 		f.padded = measured{example{line, strings.Clone(n.text)}, size}
@@ -98,7 +102,13 @@ func (c column) numbering() (short, long example, found bool) {
 	if c.number != &c.numbers[0] || c.isAmounts(c.number) || c.was.Kind == warehouse.Float || c.was.Scale > 1 {
 		return short, long, false
 	}
-	return c.fractions.counting()
+	short, long, found = c.fractions.counting()
+	if n := c.number; !found && !c.wasNumbers() && c.fractions.lines != nil && codeName.MatchString(c.name) {
+		// Under such a name, 1.1 beside 1.11 must not become 1.10.
+		short = cmp.Or(n.unmarked.example, c.fractions.shortest.example)
+		return short, c.fractions.longest.example, n.unmarked.count > 0 || c.fractions.shortest.size < c.fractions.longest.size
+	}
+	return short, long, found
 }
 
 // provesComma tells whether a column that reads with a decimal comma cannot be lists, such as "2,3".
@@ -110,7 +120,12 @@ func (d *decider) provesComma(e *evidence) bool {
 	case d.delimiter == ',' || d.delimiter == 0:
 		return false
 	}
-	return n.marked.count == n.hits
+	return n.unmarked.count == 0
+}
+
+// likeLists tells whether the column is like "101,102" and 103. Quantities seldom have only three, six or nine digits.
+func (e *numberEvidence) likeLists() bool {
+	return e.unlikeLists == 0 && 0 < e.grouped.count && e.grouped.count < e.hits
 }
 
 // doubtNumbers refuses numbers that may well be something else, in a column whose type nothing else settles.
@@ -122,7 +137,10 @@ func (d *decider) doubtNumbers(c column) error {
 		return fault.Invalid("", `%s, which could be a list or have a decimal comma: set %s to ",", or %s`,
 			n.marked.example, option("decimal_mark"), c.typeOption("string"))
 	case c.wasNumbers():
-	case n.undated == 0 && n.unlikeSerials == 0 && n.traits&grouped == 0 && dateName.MatchString(c.name) && !strings.HasSuffix(c.name, "to_date"):
+	case n.likeLists() && d.DecimalMark == "" && !amountName.MatchString(c.name):
+		return fault.Invalid("", "%s, which could be a list or have thousands separators: set %s, or %s",
+			n.grouped.example, c.typeOption("string"), c.typeFlag(n.narrowest().String()))
+	case n.undated == 0 && n.unlikeSerials == 0 && n.traits&grouped == 0 && dateName.MatchString(c.name) && !notDateName.MatchString(c.name):
 		moment := "date"
 		if n.needed > 0 {
 			moment = "timestamp"

@@ -19,6 +19,9 @@ func TestNumberingIsNotMergedAsDecimals(t *testing.T) {
 	}
 	for _, c := range []struct{ name, was, cells, of string }{
 		{"clause", "", "1.1|1.10", "string"},
+		{"clause", "", "1.1|1.11", "string"},
+		{"version", "", "2|2.0", "string"},
+		{"version", "decimal(38,1)", "2|2.5", "decimal(38,1)"},
 		{"python", "", "3.9|3.10|3.11", "string"},
 		{"icd9", "", "250.0|250.00|250.01", "string"},
 		{"v", "", long.String() + "1.1|1.10", "string"},
@@ -52,6 +55,7 @@ func TestADoubtIsRefusedWithAnOptionThatSettlesIt(t *testing.T) {
 		}{
 			{"id,rooms\n1,\"2,3\"\n2,4\n", "(--type rooms=string)", options{Types: types(t, "rooms", "string")}, "1,\"2,3\"\n2,4\n"},
 			{"id\tv\n1\t2,3\n2\t4\n", `line 2 has "2,3", which could be a list`, options{DecimalMark: ","}, "1,2.3\n2,4.0\n"},
+			{"v\n\"101,102\"\n103\n", "a list or have thousands separators", options{Types: types(t, "v", "integer")}, "101102\n103\n"},
 			{`[{"v":"10,11"}]`, "could be a list", options{DecimalMark: ","}, "10.11\n"},
 			{"v\n€1.200\n", "set decimal_mark", options{DecimalMark: ","}, "1200\n"},
 			{"born\n6/17/47\n3/25/82\n1/2/05\n", `line 2 has "6/17/47", which could be in 1947 or 2047: set century_start (--century-start)`,
@@ -73,12 +77,12 @@ func TestADoubtIsRefusedWithAnOptionThatSettlesIt(t *testing.T) {
 
 func TestEvidenceSettlesADoubt(t *testing.T) {
 	for content, rows := range map[string]string{
-		"id;v\n1;2,3\n2;4\n":               "1,2.3\n2,4.0\n",
-		"id,price\n1,\"2,3\"\n2,4\n":       "1,2.3\n2,4.0\n",
-		"a,b\n\"2,3\",\"1,05\"\n":          "2.3,1.05\n",
-		"id\tv\n1\t$1,200\n":               "1,1200\n",
-		"gdp\n2.14332E+13\n47271463\n":     "21433200000000\n47271463\n",
-		"sales_to_date,due\n46085,46085\n": "46085,46085\n",
+		"id;v\n1;2,3\n2;4\n":           "1,2.3\n2,4.0\n",
+		"id,price\n1,\"2,3\"\n2,4\n":   "1,2.3\n2,4.0\n",
+		"a,b\n\"2,3\",\"1,05\"\n":      "2.3,1.05\n",
+		"id\tv\n1\t$1,200\n":           "1,1200\n",
+		"gdp\n2.14332E+13\n47271463\n": "21433200000000\n47271463\n",
+		"candidate,due\n46085,46085\n": "46085,46085\n",
 	} {
 		require.Equal(t, rows, mustRead(t, "", content, options{}).rows)
 	}

@@ -56,10 +56,10 @@ func hasGuards(ctx context.Context, text textFile, sample string) (found bool) {
 			return found && errors.Is(err, io.EOF) && in.regular() && in.ends[1] == records
 		}
 		for _, c := range row.cells {
-			plain := unescapeFormulas(c.text)
-			if c.form == bare && (c.text == "" || isNegativeNumber(c.text)) {
+			if c.form == bare && needsNoGuard(c.text) {
 				continue
 			}
+			plain := unescapeFormulas(c.text)
 			if written, quote := excelField(plain); written != c.text || quote != (c.form == quoted) {
 				return false
 			}
@@ -69,12 +69,13 @@ func hasGuards(ctx context.Context, text textFile, sample string) (found bool) {
 	return false
 }
 
-func isNegativeNumber(text string) bool {
-	if text[0] != '-' {
-		return false
+// needsNoGuard quickly passes most fields that have no quotes: NULL, a word or a number.
+func needsNoGuard(text string) bool {
+	if text != "" && text[0] == '-' {
+		_, isNumber := scanDigits(text, '.')
+		return isNumber
 	}
-	_, ok := scanDigits(text, '.')
-	return ok
+	return text == "" || '0' <= text[0] && text[0] <= 'z' && text[0] != '=' && text[0] != '@' && !strings.ContainsAny(text, partEnds)
 }
 
 // unguarded reads a file for which [hasGuards] holds.

@@ -1,10 +1,13 @@
 package tabular
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/vintage-data/vintage/warehouse"
 )
+
+var listOfCodes = regexp.MustCompile(`^[1-9]\d\d(,[1-9]\d\d)*$`)
 
 // numberEvidence is what a column has shown of being numbers with one decimal mark.
 type numberEvidence struct {
@@ -12,9 +15,9 @@ type numberEvidence struct {
 	traits               traits
 	whole, scale, needed int
 	// These count the numbers that are no integer of 64 bits, no float, no date, and so on.
-	wide, inexact, undated, unlikeSerials, accounting, nonFinite int
-	first                                                        example
-	marked                                                       examples
+	wide, inexact, undated, unlikeSerials, unlikeLists, accounting, nonFinite int
+	first                                                                     example
+	marked, unmarked, grouped                                                 examples
 	// cut are like 4.00638E+12, and short counts the numbers that have too few digits to be such a code.
 	cut   examples
 	short int
@@ -35,6 +38,14 @@ func (e *numberEvidence) add(n *number, ok bool, line int, text string) {
 	}
 	if n.traits&marked != 0 {
 		e.marked.add(line, text)
+	} else {
+		e.unmarked.add(line, text)
+	}
+	if n.traits&grouped != 0 {
+		e.grouped.add(line, text)
+	}
+	if e.unlikeLists == 0 && !listOfCodes.MatchString(text) {
+		e.unlikeLists++
 	}
 	if n.whole < 10 {
 		e.short++
