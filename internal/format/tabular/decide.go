@@ -248,7 +248,7 @@ func (c column) inferNumber() warehouse.Type {
 		c.guess("is text, as its numbers look like clauses or versions (%s, and %s)%s", short, long, asNumbers)
 	case plain && c.textual == c.values:
 		c.guess("is text, as the file stores its numbers as text%s", asNumbers)
-	case plain && (n.accounting == n.hits || likePhoneNumbers) || likeProducts:
+	case plain && (n.accounting == n.hits || n.addresses == n.hits || likePhoneNumbers) || likeProducts:
 		c.guess("is text, as its numbers look like codes%s", asNumbers)
 	default:
 		c.explainNumber(t)

@@ -34,7 +34,7 @@ func TestTypesFoundInAColumn(t *testing.T) {
 		{"1,200|45,000|3", "integer", "1200|45000|3", "thousands separators"},
 		{"12,34,567.5|1'000", "decimal(38,1)", "1234567.5|1000.0", "thousands separators"},
 		{"555 123 456|555 987 654", "string", "", "look like codes"},
-		{"192.168.100.200", "string", "", "look like codes"},
+		{"192.168.100.200|10.100.200.100", "string", "", "look like codes"},
 		{"(1)|(2)", "string", "", "look like codes"},
 		{"1.2.10|2024.1.2|10-11-12", "string", "", ""},
 		{"1|2|n/a", "string", "", `it has "n/a" among its numbers`},

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"net/netip"
 	"regexp"
 	"strings"
 
@@ -15,9 +16,9 @@ type numberEvidence struct {
 	traits               traits
 	whole, scale, needed int
 	// These count the numbers that are no integer of 64 bits, no float, no date, and so on.
-	wide, inexact, undated, unlikeSerials, unlikeLists, accounting, nonFinite int
-	first                                                                     example
-	marked, unmarked, grouped                                                 examples
+	wide, inexact, undated, unlikeSerials, unlikeLists, addresses, accounting, nonFinite int
+	first                                                                                example
+	marked, unmarked, grouped                                                            examples
 	// cut are like 4.00638E+12, and short counts the numbers that have too few digits to be such a code.
 	cut   examples
 	short int
@@ -43,6 +44,9 @@ func (e *numberEvidence) add(n *number, ok bool, line int, text string) {
 	}
 	if n.traits&grouped != 0 {
 		e.grouped.add(line, text)
+		if isAddress(text) {
+			e.addresses++
+		}
 	}
 	if e.unlikeLists == 0 && !listOfCodes.MatchString(text) {
 		e.unlikeLists++
@@ -72,6 +76,15 @@ func (e *numberEvidence) add(n *number, ok bool, line int, text string) {
 			e.unlikeSerials++
 		}
 	}
+}
+
+// isAddress tells whether text is an IP address, which can pass for a number with points between its thousands.
+func isAddress(text string) bool {
+	if strings.Count(text, ".") != 3 {
+		return false
+	}
+	_, err := netip.ParseAddr(text)
+	return err == nil
 }
 
 func (e *numberEvidence) addUnit(n *number, line int, text string) {
