@@ -13,7 +13,7 @@ import (
 const insertBytes = 32 << 20
 
 func (d *driver) Append(ctx context.Context, name warehouse.Name, rows warehouse.Reader) error {
-	if err := d.checkEncryption(ctx); err != nil {
+	if err := d.checkServer(ctx); err != nil {
 		return err
 	}
 	for {

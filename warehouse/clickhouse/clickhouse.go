@@ -42,6 +42,8 @@ type driver struct {
 	// encrypted is nil until encryptedPolicies has asked the server.
 	encrypted  atomic.Pointer[[]string]
 	encryption *encryption
+	// newEnough is set once the server has told its version.
+	newEnough atomic.Bool
 }
 
 // Open returns a warehouse, which the caller closes. It does not dial, so it succeeds while the
@@ -125,7 +127,7 @@ func (d *driver) Ping(ctx context.Context) error {
 	if err := d.conn.Ping(bounded); err != nil {
 		return d.classify(ctx, err)
 	}
-	return d.checkEncryption(ctx)
+	return d.checkServer(ctx)
 }
 
 func (d *driver) Close() error { return d.conn.Close() }

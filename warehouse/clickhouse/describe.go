@@ -12,7 +12,7 @@ import (
 )
 
 func (d *driver) Describe(ctx context.Context, s warehouse.Statement) (warehouse.Schema, error) {
-	if err := d.checkEncryption(ctx); err != nil {
+	if err := d.checkServer(ctx); err != nil {
 		return nil, err
 	}
 	var schema warehouse.Schema

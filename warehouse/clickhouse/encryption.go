@@ -16,8 +16,7 @@ type encryption struct {
 	settings atomic.Pointer[engine.Settings]
 }
 
-// checkEncryption verifies that the policy's disks are encrypted, and remembers a success. It is
-// called before any statement that touches rows.
+// checkEncryption verifies that the policy's disks are encrypted, and remembers a success.
 func (d *driver) checkEncryption(ctx context.Context) error {
 	e := d.encryption
 	if e == nil || e.settings.Load() != nil {

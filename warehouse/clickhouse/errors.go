@@ -87,6 +87,7 @@ func (d *driver) tidy(exception *engine.Exception) string {
 	if hint := suggestion.FindString(exception.Message); hint != "" && !strings.Contains(message, hint) {
 		message += ". " + hint
 	}
-	physical := regexp.MustCompile("[`\"]?\\b" + d.prefix + "\\w+[`\"]?\\.[`\"]?\\w+[`\"]?( \\([0-9a-f-]{36}\\))?")
+	const name, quote = `[\pL\pM\pN_]+`, "[`\"]?"
+	physical := regexp.MustCompile(quote + `\b` + d.prefix + name + quote + `\.` + quote + name + quote + `( \([0-9a-f-]{36}\))?`)
 	return strings.TrimSpace(generatedAlias.ReplaceAllString(physical.ReplaceAllString(message, "(a stored table)"), ""))
 }

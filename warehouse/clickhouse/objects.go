@@ -27,7 +27,7 @@ func (d *driver) create(ctx context.Context, schema, sql string) error {
 }
 
 func (d *driver) Create(ctx context.Context, name warehouse.Name, schema warehouse.Schema) error {
-	if err := d.checkEncryption(ctx); err != nil {
+	if err := d.checkServer(ctx); err != nil {
 		return err
 	}
 	columns := make([]string, len(schema))

@@ -9,7 +9,7 @@ import (
 )
 
 func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Reader, error) {
-	if err := d.checkEncryption(ctx); err != nil {
+	if err := d.checkServer(ctx); err != nil {
 		return nil, err
 	}
 	running, stop := context.WithCancel(ctx)

@@ -99,6 +99,9 @@ func parameters(params []warehouse.Value) engine.Parameters {
 
 // exec runs a statement that writes.
 func (d *driver) exec(ctx context.Context, sql string, params ...warehouse.Value) error {
+	if err := d.checkVersion(ctx); err != nil {
+		return err
+	}
 	sent, id := d.prepare(ctx, writing, params)
 	return d.finish(ctx, id, d.conn.Exec(sent, sql))
 }
@@ -121,6 +124,9 @@ func (d *driver) kill(ctx context.Context, id string) {
 
 // each runs a short read, and calls visit after scanning each row into targets.
 func (d *driver) each(ctx context.Context, sql string, params []warehouse.Value, visit func(), targets ...any) error {
+	if err := d.checkVersion(ctx); err != nil {
+		return err
+	}
 	sent, id := d.prepare(ctx, reading, params)
 	return d.finish(ctx, id, d.scanAll(sent, sql, visit, targets))
 }

@@ -23,6 +23,8 @@ type Proxy struct {
 	// What a client sends is withheld if it holds the marker, and reported on held.
 	marker []byte
 	held   chan struct{}
+
+	replaced, replacement []byte
 }
 
 // New stands in front of the server at a URL until the test ends.
@@ -70,7 +72,7 @@ func (p *Proxy) serve(client net.Conn, target string) {
 	}
 	var passing sync.WaitGroup
 	passing.Go(func() { pass(server, watched{client, p}) })
-	pass(client, server)
+	pass(client, edited{server, p})
 	passing.Wait()
 }
 
