@@ -16,7 +16,7 @@ type FileOptions struct {
 	HeaderRow int `json:"header_row,omitempty"`
 	// HeaderRows is how many rows the heading has, from that line on. A column's name joins its cells.
 	HeaderRows int `json:"header_rows,omitempty"`
-	// FooterRows is how many rows to leave out at the end, such as a total.
+	// FooterRows is how many rows to leave out at the end, or -1 to keep even totals and notes.
 	FooterRows int `json:"footer_rows,omitempty"`
 	// BlankRows is skip, or keep to make each a row of NULLs.
 	BlankRows string `json:"blank_rows,omitempty"`

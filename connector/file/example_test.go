@@ -57,7 +57,7 @@ func ExampleImport() {
 	// shop string
 	// day date
 	// amount decimal(38,2)
-	// read ';' as the delimiter; if that is wrong, set delimiter (--delimiter)
+	// read ';' as the delimiter
 	// column amount: read "," as the decimal mark
 }
 

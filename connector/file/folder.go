@@ -100,12 +100,12 @@ func (f folder) Read(ctx context.Context, r connector.Read) (warehouse.Reader, e
 	if err == nil {
 		err = tabular.CheckColumns(opts, table.Schema)
 	}
+	if err == nil && table.Misfit != "" {
+		err = fault.Invalid("", "%s: change that option under file, where the connection exposes the table", table.Misfit)
+	}
 	if err != nil {
 		_ = source.Close() // It was only read.
 		return nil, load.InFile(name, err)
-	}
-	if table.Misfit != "" {
-		r.Warn("", table.Misfit)
 	}
 	for _, guess := range table.Guesses {
 		r.Warn("", guess)

@@ -36,12 +36,14 @@ func (r *reading) csv(text textFile, sample, extension string) (*Table, error) {
 	}
 	first := window{rest: sample[len(hint):], line: 1 + lineEnds(hint), ended: true}
 	if d.delimiter == 0 {
-		d.delimiter = r.guessDelimiter(first, extension)
+		var err error
+		if d.delimiter, err = r.findDelimiter(first, extension); err != nil {
+			return nil, err
+		}
 	}
 	d.spaced = r.isSpaced(first, d)
-	rows, _ := firstRecords(newCSVScanner(new(first), d)) // A fault recurs when the file is read.
 	var last *csvScanner
-	g := &grid{reading: r, strict: true, delimiter: d.delimiter, headerLine: r.findHeader(rows)}
+	g := &grid{reading: r, strict: true, delimiter: d.delimiter}
 	g.open = func() (scanner, error) {
 		w := text.open()
 		if err := w.grow(); err != nil {
@@ -67,47 +69,78 @@ func (s *csvScanner) regular() bool {
 	return strings.IndexByte(usualDelimiters, s.delimiter) >= 0 && !s.loose && !s.spaced && oneLineEnd
 }
 
-// guessDelimiter prefers the one under which most rows are as wide as their header.
-func (r *reading) guessDelimiter(sample window, extension string) byte {
-	type trial struct {
-		delimiter   byte
-		share       float64
-		line, width int
+// trial is how well a delimiter splits the start of a file.
+type trial struct {
+	delimiter byte
+	// share is that of the rows which are as wide as the header.
+	share       float64
+	line, width int
+	spaced      bool
+}
+
+// try returns a trial of width zero if the delimiter does not split the header.
+func (r *reading) try(sample window, delimiter byte) trial {
+	d := dialect{delimiter: delimiter}
+	d.spaced = r.isSpaced(sample, d)
+	all, err := firstRecords(newCSVScanner(&sample, d))
+	rows := from(all, r.findHeader(all))
+	if len(rows) == 0 || len(rows[0].cells) < 2 {
+		return trial{delimiter: delimiter}
 	}
+	t, even, count := trial{delimiter: delimiter, line: rows[0].line, width: len(rows[0].cells)}, 0, len(all)
+	for _, row := range rows {
+		if len(row.cells) == t.width {
+			even++
+		}
+	}
+	if err != nil && count < sampleRows/2 {
+		count++
+	}
+	t.share = float64(even) / float64(count)
+	t.spaced = d.spaced || !slices.ContainsFunc(rows[0].cells[1:], func(c cell) bool { return !strings.HasPrefix(c.text, " ") })
+	return t
+}
+
+// beats decides between two delimiters that split the rows equally well. Text often has commas, and a
+// space after its punctuation, but hardly ever a tab.
+func (t trial) beats(other trial) bool {
+	switch {
+	case t.delimiter == '\t' || other.delimiter == '\t':
+		return t.delimiter == '\t'
+	case t.spaced != other.spaced && max(t.width, other.width) <= min(t.width, other.width)+1:
+		return other.spaced
+	}
+	return t.width > other.width+1 || t.width > other.width && other.delimiter == ','
+}
+
+// findDelimiter returns the one under which most rows are as wide as their header.
+func (r *reading) findDelimiter(sample window, extension string) (byte, error) {
 	candidates := []byte(usualDelimiters)
 	if extension == ".tsv" || extension == ".tab" {
 		candidates = []byte("\t,;|")
 	}
-	best := trial{delimiter: candidates[0], share: -1}
-	for _, delimiter := range candidates {
-		d := dialect{delimiter: delimiter}
-		d.spaced = r.isSpaced(sample, d)
-		rows, err := firstRecords(newCSVScanner(new(sample), d))
-		rows = from(rows, r.findHeader(rows))
-		if len(rows) == 0 || len(rows[0].cells) < 2 {
-			continue
+	best, rival := r.try(sample, candidates[0]), trial{}
+	if best.delimiter == '\t' && best.width > 0 {
+		return '\t', nil
+	}
+	for _, delimiter := range candidates[1:] {
+		t := r.try(sample, delimiter)
+		switch order := cmp.Or(cmp.Compare(t.share, best.share), best.line-t.line); {
+		case t.width == 0:
+		case order > 0 || order == 0 && t.beats(best):
+			best, rival = t, trial{}
+		case order == 0 && !best.beats(t):
+			rival = t
 		}
-		t, even, all := trial{delimiter: delimiter, line: rows[0].line, width: len(rows[0].cells)}, 0, len(rows)
-		for _, row := range rows {
-			if len(row.cells) == t.width {
-				even++
-			}
-		}
-		if err != nil && all < sampleRows/2 {
-			all++
-		}
-		t.share = float64(even) / float64(all)
-		if delimiter == '\t' && candidates[0] == '\t' {
-			return delimiter
-		}
-		if cmp.Or(cmp.Compare(t.share, best.share), best.line-t.line, t.width-best.width) > 0 {
-			best = t
-		}
+	}
+	if rival.width > 0 {
+		return 0, lineFault(best.line, "both %q and %q split the rows evenly: set %s to one of them",
+			best.delimiter, rival.delimiter, option("delimiter"))
 	}
 	if best.delimiter != candidates[0] {
-		r.guesses.add("read %q as the delimiter; if that is wrong, set %s", best.delimiter, option("delimiter"))
+		r.guesses.add("read %q as the delimiter", best.delimiter)
 	}
-	return best.delimiter
+	return best.delimiter, nil
 }
 
 // isSpaced tells whether a space follows every delimiter of the header, and some in the next row.
@@ -125,12 +158,16 @@ func (r *reading) isSpaced(sample window, d dialect) bool {
 	return slices.ContainsFunc(rows[0].cells[1:], spaced) && !slices.ContainsFunc(rows[0].cells[1:], tight)
 }
 
-const sampleRows = 100
+// A sample of a table's start has so many rows, or fewer if they are long.
+const (
+	sampleRows  = 100
+	sampleBytes = 16 << 20
+)
 
 // firstRecords returns some records that are not blank, and the fault that cut them short if one did.
 func firstRecords(s scanner) ([]record, error) {
 	var rows []record
-	for len(rows) < sampleRows {
+	for size := 0; len(rows) < sampleRows && size < sampleBytes; {
 		row, err := s.next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -139,7 +176,7 @@ func firstRecords(s scanner) ([]record, error) {
 			return rows, err
 		}
 		if filled(row) > 0 {
-			rows = append(rows, record{row.line, slices.Clone(row.cells)})
+			rows, size = append(rows, row.clone()), size+row.size()
 		}
 	}
 	return rows, nil

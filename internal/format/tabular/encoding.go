@@ -63,6 +63,8 @@ func isGarbled(sample string, converted bool) bool {
 // fail, since most encodings accept any bytes. It only objects, and never picks the encoding.
 func (r *reading) checkNotUTF8(data *io.SectionReader) error {
 	var valid, invalid int
+	// Bytes of another encoding can pass for a few characters, but not for many, or for accented Latin letters.
+	seen, latin := map[rune]bool{}, false
 	in := bufio.NewReaderSize(fromStart(data), blockBytes)
 	for read := 0; valid+invalid < 1000; read++ {
 		c, size, err := in.ReadRune()
@@ -78,6 +80,7 @@ func (r *reading) checkNotUTF8(data *io.SectionReader) error {
 			return nil
 		case size > 1:
 			valid++
+			seen[c], latin = true, latin || c <= 'ž'
 		case c == utf8.RuneError:
 			invalid++
 		}
@@ -87,9 +90,9 @@ func (r *reading) checkNotUTF8(data *io.SectionReader) error {
 	case r.strictEncoding:
 		const message = "the table's encoding is %s, but this file looks like UTF-8: set encoding to utf-8 (--encoding utf-8)"
 		return fault.Because(fault.Invalid("", message, r.Encoding), ErrEncoding)
-	default:
-		r.guesses.add("read the text as %s, as told, though it looks like utf-8; if it looks wrong, set %s",
-			r.Encoding, option("encoding"))
+	case invalid == 0 && (latin || len(seen) >= 5):
+		const message = "this file is UTF-8, and would be garbled if read as %s: set encoding to utf-8 (--encoding utf-8)"
+		return fault.Because(fault.Invalid("", message, r.Encoding), ErrEncoding)
 	}
 	return nil
 }

@@ -67,7 +67,12 @@ func TestTextThatIsNotValidIsRefusedWithItsLineAndTheOption(t *testing.T) {
 
 func TestAUTF8FileIsNotSilentlyReadInAnotherEncoding(t *testing.T) {
 	western := options{Encoding: "windows-1252"}
-	mustRead(t, "", "a\né\n", western).is(t, result{"a string", "Ã©\n", "though it looks like utf-8"})
+	for _, content := range []string{"a\né\n", "a\nМосква\n"} {
+		_, err := read(t, "", content, western, nil)
+		require.ErrorContains(t, err, "this file is UTF-8, and would be garbled if read as windows-1252")
+	}
+	byChance := encoded(t, charmap.Windows1250, "a\nSPÓŁKA\n")
+	mustRead(t, "", byChance, options{Encoding: "windows-1250"}).is(t, result{"a string", "SPÓŁKA\n", ""})
 	for _, content := range []string{"a\né\n", "a\n\xe9\né\n"} {
 		f := open(t, "", content)
 		f.StrictEncoding = true

@@ -30,7 +30,7 @@ type File struct {
 	// the first pass, which finds it.
 	Progress func(rows, total int64)
 	// StrictEncoding refuses a file that looks like UTF-8 if [Options.Encoding] names another encoding.
-	// Set it where the option may have been chosen for an earlier file. Without it, there is a warning.
+	// Set it where the option may have been chosen for an earlier file. Without it, the file must plainly be UTF-8.
 	StrictEncoding bool
 	// KnownColumns are all that the table has or had. A heading keeps the name that it has among them.
 	// Without them, it keeps the one that it has among the previous columns.

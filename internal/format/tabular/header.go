@@ -15,7 +15,7 @@ func (r *reading) findHeader(rows []record) int {
 	widest := 0
 	for i, row := range rows[:min(len(rows), 30)] {
 		width := filled(row)
-		if i > 0 && width > widest && !slices.ContainsFunc(row.cells, isValue) && isPreamble(rows[:i], widest, rows[i:]) {
+		if i > 0 && width > widest && isPreamble(rows[:i], widest, rows[i:]) && canBeHeader(row, rows[i+1:]) {
 			return row.line
 		}
 		widest = max(widest, width)
@@ -44,28 +44,27 @@ func isPreamble(above []record, widest int, table []record) bool {
 	return prose && indent(above[0]) <= indent(header) && len(below) > 0 && (typed || width >= 3 && widest == 1)
 }
 
-// indent is the number of empty cells that a row begins with.
-func indent(row record) int {
-	return slices.IndexFunc(row.cells, func(c cell) bool { return c.trimmed() != "" })
-}
-
-func filled(row record) (count int) {
-	for _, c := range row.cells {
-		if c.trimmed() != "" {
-			count++
-		}
-	}
-	return count
-}
-
-// isValue tells whether a cell looks like data and not like a heading, which a year may be.
-func isValue(c cell) bool {
-	text := c.trimmed()
-	if len(text) == 4 && "1900" <= text && text <= "2100" {
+// canBeHeader tells whether a row has no values, or only such as head columns: dates above amounts, say.
+func canBeHeader(row record, below []record) bool {
+	if marksNote(row.text(indent(row))) && len(below) == 0 {
 		return false
 	}
-	_, point := scanNumber(text, '.')
-	_, comma := scanNumber(text, ',')
-	_, date := scanDateTime(text)
-	return point || comma || date
+	if !slices.ContainsFunc(row.cells, isValue) {
+		return true
+	}
+	l := likenessOf(row, below, kindsOf(below))
+	return l.alike == "" && l.unlike > 0
+}
+
+// valueInHeader returns a cell that makes the header look like one more row of data, if it does.
+func valueInHeader(header record, below []record) string {
+	if !slices.ContainsFunc(header.cells, func(c cell) bool { return kindOf(c.trimmed()).isValue() }) {
+		return ""
+	}
+	l := likenessOf(header, below, kindsOf(below))
+	emptyCorner := len(below) > 0 && !slices.ContainsFunc(below, func(row record) bool { return indent(row) >= indent(header) })
+	if l.words > 0 || emptyCorner {
+		return ""
+	}
+	return l.alike
 }

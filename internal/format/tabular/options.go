@@ -145,8 +145,8 @@ func CheckOptions(o Options) error {
 	if o.HeaderRows < 0 || o.HeaderRows > maxHeaderRows || o.HeaderRows > 0 && o.HeaderRow == NoHeader {
 		faults.Add("header_rows", "is from 1 to %d, in a file that has a header", maxHeaderRows)
 	}
-	if o.FooterRows < 0 || o.FooterRows > maxFooterRows {
-		faults.Add("footer_rows", "is from 0 to %d", maxFooterRows)
+	if o.FooterRows < NoFooter || o.FooterRows > maxFooterRows {
+		faults.Add("footer_rows", "is from 1 to %d, or -1 to keep every row", maxFooterRows)
 	}
 	if o.CenturyStart != 0 && (o.CenturyStart < 1000 || o.CenturyStart > 9900) {
 		faults.Add("century_start", "is a year of four digits, such as 1930")

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
@@ -20,30 +19,32 @@ func (r *reading) sheet(b *workbook, location string) (*Table, error) {
 	if err := b.loadStrings(r.ctx); err != nil {
 		return nil, err
 	}
-	var last *sheetScanner
-	g := &grid{reading: r, open: func() (scanner, error) {
-		p, err := b.open(location)
-		last = &sheetScanner{workbook: b, in: p, nulls: nullTexts(r.Nulls)}
-		return last, err
-	}}
-	sample, err := g.open()
+	merged, err := b.readMerges(r.ctx, location)
 	if err != nil {
 		return nil, err
 	}
-	rows, _ := firstRecords(sample) // A fault recurs when the sheet is read.
-	g.headerLine = r.findHeader(rows)
+	var last *sheetScanner
+	g := &grid{reading: r, merged: merged, asWritten: b.ours, open: func() (scanner, error) {
+		p, err := b.open(location)
+		last = &sheetScanner{workbook: b, in: p, nulls: nullTexts(r.Nulls), merged: mergeFiller{ahead: merged}}
+		return last, err
+	}}
 	t, err := g.table()
+	if err != nil {
+		return nil, err
+	}
 	if last.hidden.count > 0 {
 		r.guesses.add("kept %s, from line %d", plural(last.hidden.count, "hidden row"), last.hidden.line)
 	}
 	if last.failed.count > 0 {
-		r.guesses.add("read %s as text (%s); to read them as NULL, add each to nulls (--null)",
-			plural(last.failed.count, "error cell"), last.failed.example)
+		r.guesses.add("read %s as text (%s); to read them as NULL, add each to nulls (--null '%s')",
+			plural(last.failed.count, "error cell"), last.failed.example, strings.Join(last.failures, "' --null '"))
 	}
-	if last.merged.count > 0 {
-		r.guesses.add("read merged cells (%s) as one value in the first, and NULL in the rest", fault.Quote(last.merged.text))
+	if i := slices.IndexFunc(merged, func(m merge) bool { return m.top > g.heading.last && m.top <= last.line }); i >= 0 {
+		r.guesses.add("read merged cells (%s) by giving text and dates to each of their rows, and a number only to the first",
+			fault.Quote(merged[i].name))
 	}
-	return t, err
+	return t, nil
 }
 
 // isEmpty reports whether a sheet has no values, as a chart's sheet does.
@@ -75,10 +76,17 @@ type sheetScanner struct {
 	cells        []cell
 	nulls        []string
 	// yielded is the last line that next has returned.
-	yielded                int
-	complete               bool
-	hidden, merged, failed examples
+	yielded        int
+	complete       bool
+	merged         mergeFiller
+	hidden, failed examples
+	// failures are the different errors, such as #N/A, that cells hold.
+	failures []string
+	// summed is the last line with a formula that adds up the cells above it.
+	summed int
 }
+
+func (s *sheetScanner) sumsAbove(line int) bool { return s.summed == line }
 
 // next also yields the blank rows that a sheet does not store.
 func (s *sheetScanner) next() (record, error) {
@@ -86,6 +94,7 @@ func (s *sheetScanner) next() (record, error) {
 		if err := s.readRow(); err != nil {
 			return record{}, err
 		}
+		s.cells = s.merged.fill(record{s.line, s.cells})
 	}
 	s.yielded++
 	if s.yielded < s.line {
@@ -123,8 +132,6 @@ func (s *sheetScanner) readRow() error {
 
 func (s *sheetScanner) start(t xml.StartElement) error {
 	switch name := t.Name.Local; {
-	case name == "mergeCell":
-		s.merged.add(0, attribute(t, "ref"))
 	case s.complete:
 	case name == "row":
 		s.line, s.column, s.cells = s.line+1, 0, s.cells[:0]
@@ -152,14 +159,14 @@ func attribute(t xml.StartElement, name string) string {
 func (s *sheetScanner) readCell(t xml.StartElement) error {
 	s.column++
 	if letters, _ := cutLetters(attribute(t, "r")); letters != "" {
-		s.column = 0
-		for _, letter := range []byte(letters[:min(len(letters), 4)]) {
-			s.column = s.column*26 + int(letter|0x20-'a') + 1
-		}
+		s.column = columnNumber(letters)
 	}
-	raw, err := s.in.content("c")
+	raw, err := s.in.content("c", attribute(t, "t") == "inlineStr")
 	if err != nil {
 		return damaged("workbook", err)
+	}
+	if raw.expression != "" && s.addsUpAbove(raw.expression) {
+		s.summed = s.line
 	}
 	c, err := s.cell(raw, attribute(t, "t"), attribute(t, "s"))
 	switch {
@@ -179,6 +186,29 @@ func (s *sheetScanner) readCell(t xml.StartElement) error {
 	return nil
 }
 
+// columnNumber is 1 for A, and 27 for AA.
+func columnNumber(letters string) (number int) {
+	for _, letter := range []byte(letters[:min(len(letters), 4)]) {
+		number = number*26 + int(letter|0x20-'a') + 1
+	}
+	return number
+}
+
+var (
+	rangeSum = regexp.MustCompile(`^(?i)\+?(?:SUM\(|SUBTOTAL\((?:9|109), ?)\$?([A-Z]+)\$?(\d+):\$?([A-Z]+)\$?(\d+)\)$`)
+	// tableSum is what a spreadsheet writes in the row of totals of a named table.
+	tableSum = regexp.MustCompile(`^SUBTOTAL\(10\d, ?[^\[\]]*\[[^@#]*\]\)$`)
+)
+
+// addsUpAbove tells whether a formula in the current cell is the sum of cells above it in its column.
+func (s *sheetScanner) addsUpAbove(formula string) bool {
+	m := rangeSum.FindStringSubmatch(formula)
+	if m == nil {
+		return tableSum.MatchString(formula)
+	}
+	return columnNumber(m[1]) == s.column && columnNumber(m[3]) == s.column && smallInt(m[4]) < s.line
+}
+
 func (s *sheetScanner) cell(raw content, kind, style string) (cell, error) {
 	var format numberStyle
 	if i, _ := strconv.Atoi(style); 0 <= i && i < len(s.styles) { // No style is the first.
@@ -187,7 +217,7 @@ func (s *sheetScanner) cell(raw content, kind, style string) (cell, error) {
 	switch {
 	case kind == "inlineStr" && format.literal:
 		return literalCell(raw.text), nil
-	case kind == "inlineStr" || kind == "str" && (raw.stored || !raw.formula):
+	case kind == "inlineStr" || raw.inline || kind == "str" && (raw.stored || !raw.formula):
 		return cell{raw.text, textual}, nil
 	case raw.formula && (raw.text == "" || raw.text == "0" && s.uncalculated):
 		return cell{}, errors.New("its formula has no saved result: open the workbook in a spreadsheet, and save it again")
@@ -196,6 +226,9 @@ func (s *sheetScanner) cell(raw content, kind, style string) (cell, error) {
 	case kind == "e":
 		if !slices.Contains(s.nulls, raw.text) {
 			s.failed.add(s.line, raw.text)
+			if len(s.failures) < 10 && !slices.Contains(s.failures, raw.text) {
+				s.failures = append(s.failures, raw.text)
+			}
 		}
 		return cell{text: raw.text}, nil
 	case kind == "b":
@@ -223,57 +256,4 @@ func (s *sheetScanner) cell(raw content, kind, style string) (cell, error) {
 		f, _ = strconv.ParseFloat(strconv.FormatFloat(f, 'g', sheetDigits, 64), 64) // It was just formatted.
 	}
 	return format.cell(f, text, s.from1904), nil
-}
-
-// content is what a cell or a shared string holds.
-type content struct {
-	text            string
-	stored, formula bool
-}
-
-// content reads to the end of an element, and leaves out formulas and phonetic guides.
-func (p xmlPart) content(element string) (c content, _ error) {
-	var text []byte
-	for inText, inGuide := false, false; ; {
-		token, err := p.RawToken()
-		if errors.Is(err, io.EOF) {
-			err = io.ErrUnexpectedEOF
-		}
-		if err != nil {
-			return c, err
-		}
-		switch t := token.(type) {
-		case xml.StartElement:
-			name := t.Name.Local
-			inText, inGuide = name == "v" || name == "t", inGuide || name == "rPh"
-			c.stored, c.formula = c.stored || inText, c.formula || name == "f"
-		case xml.CharData:
-			if inText && !inGuide {
-				text = append(text, t...)
-			}
-		case xml.EndElement:
-			inText, inGuide = false, inGuide && t.Name.Local != "rPh"
-			if t.Name.Local == element {
-				c.text = unescape(string(text))
-				return c, nil
-			}
-		}
-	}
-}
-
-// escapes are how a workbook writes characters that XML cannot hold.
-var escapes = regexp.MustCompile(`(_x[0-9A-Fa-f]{4}_)+`)
-
-func unescape(text string) string {
-	if !strings.Contains(text, "_x") {
-		return text
-	}
-	return escapes.ReplaceAllStringFunc(text, func(run string) string {
-		var units []uint16
-		for ; run != ""; run = run[len("_x0000_"):] {
-			unit, _ := strconv.ParseUint(run[2:6], 16, 16) // The pattern has checked it.
-			units = append(units, uint16(unit))
-		}
-		return string(utf16.Decode(units))
-	})
 }

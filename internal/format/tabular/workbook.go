@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"path"
 	"strings"
 
@@ -23,7 +24,11 @@ const (
 // workbook reads xlsx. The streaming reader of excelize does not tell text from a number or a date,
 // and takes damaged XML for the end of a sheet, so it cannot keep this package's promises.
 type workbook struct {
-	entries  map[string]*zip.File
+	entries map[string]*zip.File
+	// index is the path of the part that lists the sheets.
+	index string
+	// ours says that Vintage wrote the workbook, and no spreadsheet has saved it since.
+	ours     bool
 	from1904 bool
 	// uncalculated is set by a program that leaves formulas for a spreadsheet to work out.
 	uncalculated bool
@@ -39,14 +44,30 @@ func asWorkbook(archive *zip.Reader) *workbook {
 	for _, entry := range archive.File {
 		b.entries[strings.ToLower(strings.TrimPrefix(entryName(entry), "/"))] = entry
 	}
-	if b.entries["xl/workbook.xml"] == nil {
+	b.index = "xl/workbook.xml"
+	links, _ := b.linksOf("") // Without them, the usual place is tried.
+	for _, link := range links {
+		if link.kind == "officeDocument" && b.isIndex(link.location) {
+			b.index = link.location
+		}
+	}
+	if b.entries[b.index] == nil {
 		return nil
 	}
 	return b
 }
 
+// isIndex tells a workbook's main part from that of another kind of document.
+func (b *workbook) isIndex(location string) bool {
+	var root struct{ XMLName xml.Name }
+	return b.decode(location, &root) == nil && root.XMLName.Local == "workbook"
+}
+
 func (f *File) addSheets(ctx context.Context, b *workbook, prefix string) error {
 	var index struct {
+		Writer struct {
+			Name string `xml:"appName,attr"`
+		} `xml:"fileVersion"`
 		Properties struct {
 			From1904 bool `xml:"date1904,attr"`
 		} `xml:"workbookPr"`
@@ -59,15 +80,18 @@ func (f *File) addSheets(ctx context.Context, b *workbook, prefix string) error 
 			Link  string `xml:"id,attr"`
 		} `xml:"sheets>sheet"`
 	}
-	if err := b.decode("xl/workbook.xml", &index); err != nil {
+	if err := b.decode(b.index, &index); err != nil {
 		return err
 	}
-	b.from1904, b.uncalculated = index.Properties.From1904, index.Calculation.Due
+	b.from1904, b.uncalculated, b.ours = index.Properties.From1904, index.Calculation.Due, index.Writer.Name == writerName
 	paths, err := b.readLinks()
 	if err != nil {
 		return err
 	}
 	for _, sheet := range index.Sheets {
+		if sheet.Link == "" && sheet.State == "veryHidden" {
+			continue // It is a module of macros.
+		}
 		name, location := prefix+sheet.Name, paths[sheet.Link]
 		p := part{name: name, read: func(r *reading) (*Table, error) { return r.sheet(b, location) }}
 		empty, err := b.isEmpty(ctx, location)
@@ -85,30 +109,53 @@ func (f *File) addSheets(ctx context.Context, b *workbook, prefix string) error 
 	return nil
 }
 
-// readLinks returns the path of each of the workbook's parts by its id, and reads the styles.
-func (b *workbook) readLinks() (map[string]string, error) {
-	var links struct {
+// link is a relationship from one part of a workbook to another.
+type link struct {
+	id, kind, location string
+}
+
+// linksOf returns the relationships of a part, or of the whole package if the part is "".
+func (b *workbook) linksOf(part string) ([]link, error) {
+	var stored struct {
 		All []struct {
 			ID     string `xml:"Id,attr"`
 			Type   string `xml:"Type,attr"`
 			Target string `xml:"Target,attr"`
 		} `xml:"Relationship"`
 	}
-	if err := b.decode("xl/_rels/workbook.xml.rels", &links); err != nil {
+	folder, name := path.Split(part)
+	if err := b.decode(folder+"_rels/"+name+".rels", &stored); err != nil {
+		return nil, err
+	}
+	var links []link
+	for _, l := range stored.All {
+		location := strings.ToLower(strings.ReplaceAll(l.Target, `\`, "/"))
+		if !path.IsAbs(location) {
+			location = folder + location
+		}
+		location = path.Join("/", location)[1:]
+		if plain, err := url.PathUnescape(location); err == nil && b.entries[location] == nil {
+			location = strings.ToLower(plain)
+		}
+		links = append(links, link{l.ID, path.Base(l.Type), location})
+	}
+	return links, nil
+}
+
+// readLinks returns the path of each of the workbook's parts by its id, and reads the styles.
+func (b *workbook) readLinks() (map[string]string, error) {
+	links, err := b.linksOf(b.index)
+	if err != nil {
 		return nil, err
 	}
 	paths := map[string]string{}
-	for _, link := range links.All {
-		location, absolute := strings.CutPrefix(strings.ToLower(link.Target), "/")
-		if !absolute {
-			location = path.Join("xl", location)
-		}
-		paths[link.ID] = location
-		switch path.Base(link.Type) {
+	for _, link := range links {
+		paths[link.id] = link.location
+		switch link.kind {
 		case "sharedStrings":
-			b.stringsPath = location
+			b.stringsPath = link.location
 		case "styles":
-			if err := b.readStyles(location); err != nil {
+			if err := b.readStyles(link.location); err != nil {
 				return nil, err
 			}
 		}
@@ -183,7 +230,7 @@ func (b *workbook) loadStrings(ctx context.Context) error {
 		}
 		if start, ok := token.(xml.StartElement); ok && start.Name.Local == "si" {
 			var c content
-			c, err = p.content("si")
+			c, err = p.content("si", true)
 			texts = append(texts, c.text)
 		}
 		if err != nil {

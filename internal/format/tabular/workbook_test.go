@@ -69,7 +69,7 @@ func TestCellsAreReadAsTheSheetMeansThem(t *testing.T) {
 	require.NoError(t, b.MergeCell("Sheet1", "F2", "F3"))
 	mustRead(t, "", b.String(), options{}).is(t, result{
 		"code string, zip string, seen timestamp, took string, old date, note string, column_7 string",
-		"007,00171,2026-03-04T09:30:01Z,25:30:00,1900-02-28,a b,\n07,90210,,12:00:00,1900-03-01,,stray\n7,,,,,,\n",
+		"007,00171,2026-03-04T09:30:01Z,25:30:00,1900-02-28,a b,\n07,90210,,12:00:00,1900-03-01,a b,stray\n7,,,,,,\n",
 		`merged cells ("F2:F3")`,
 	})
 }

@@ -31,6 +31,9 @@ const (
 	partKinds  = "application/vnd.openxmlformats-officedocument.spreadsheetml"
 )
 
+// writerName marks a workbook in which every row below the first is data. A spreadsheet replaces it on saving.
+const writerName = "vintage"
+
 // workbookParts end with the start of the one sheet. Style 1 is a date, 2 a timestamp, and 3 text that
 // stays text when it is edited or imported.
 var workbookParts = [][2]string{
@@ -42,7 +45,7 @@ var workbookParts = [][2]string{
 	{"_rels/.rels", linksStart +
 		`<Relationship Id="rId1" Type="` + linkKinds + `/officeDocument" Target="xl/workbook.xml"/></Relationships>`},
 	{"xl/workbook.xml", `<workbook ` + sheetSpace + ` xmlns:r="` + linkKinds + `">` +
-		`<sheets><sheet name="Sheet1" sheetId="1" r:id="rId1"/></sheets></workbook>`},
+		`<fileVersion appName="` + writerName + `"/><sheets><sheet name="Sheet1" sheetId="1" r:id="rId1"/></sheets></workbook>`},
 	{"xl/_rels/workbook.xml.rels", linksStart +
 		`<Relationship Id="rId1" Type="` + linkKinds + `/worksheet" Target="worksheets/sheet1.xml"/>` +
 		`<Relationship Id="rId2" Type="` + linkKinds + `/styles" Target="styles.xml"/></Relationships>`},

@@ -16,7 +16,7 @@ func TestImportNamesTheFlagThatSettlesADoubt(t *testing.T) {
 	require.Contains(t, s.refused("import", "t", path), "takings.csv: column day: line 2 has \"03/04/2026\", which could have its day or its month first: set date_order (--date-order)")
 
 	got := s.run("import", "t", path, "--date-order", "dmy", "--null", "n,a", "--type", "n=decimal(9,2)")
-	require.Equal(t, outcome{0, "t  succeeded  version 1, 1 row\n", "warning: t: read ';' as the delimiter; if that is wrong, set delimiter (--delimiter)\n"}, got)
+	require.Equal(t, outcome{0, "t  succeeded  version 1, 1 row\n", "warning: t: read ';' as the delimiter\n"}, got)
 	s.ok("import", "t", s.file("next.csv", "day,n\n05/06/2026,2\n"))
 	require.Equal(t, []string{"2026-06-05,2.00"}, s.csv("SELECT * FROM t"))
 

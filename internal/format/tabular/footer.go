@@ -1,0 +1,184 @@
+package tabular
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// NoFooter is the FooterRows of a file in which every row below the header is data.
+const NoFooter = -1
+
+// extras are the rows below the heading that are not data.
+type extras struct {
+	// footer is the line from which everything is left out, if it is not zero.
+	footer int
+	// totals are the lines that are left out above that, in order.
+	totals  []int
+	reports []string
+	misfit  string
+}
+
+func (e *extras) any() bool { return e.footer > 0 || len(e.totals) > 0 }
+
+func (e *extras) report(format string, args ...any) {
+	e.reports = append(e.reports, fmt.Sprintf(format, args...))
+}
+
+// placedRow is a row with what the rows around it show.
+type placedRow struct {
+	record
+	// number counts the rows as footer_rows does, from 1.
+	number int
+	// after is the line of the last row before it that is not blank, and apart says that there are blank ones between.
+	after int
+	apart bool
+	// formula says that the sheet computes it as a sum of the rows above.
+	formula bool
+}
+
+// formulaScanner is a scanner that knows whether its current row is a sum by formula.
+type formulaScanner interface {
+	sumsAbove(line int) bool
+}
+
+func hasFormula(in scanner, line int) bool {
+	sheet, ok := in.(formulaScanner)
+	return ok && sheet.sumsAbove(line)
+}
+
+// mayHaveExtras tells whether a table is worth a pass to look for totals and notes. Subtotals come with
+// a total in the first or the last rows, so a large table shows its signs there.
+func (g *grid) mayHaveExtras(pass *gridScanner) bool {
+	if pass.rows <= sampleRows {
+		return pass.rows > 0
+	}
+	sample, last := g.heading.body, pass.latest[0]
+	kinds, start := kindsOf(sample), new(span)
+	for _, row := range append(slices.Clone(sample), pass.latest[1]) {
+		if kind, _ := g.labelIn(row); kind >= totalLabel {
+			return true
+		}
+		start.add(row)
+	}
+	kind, _ := g.labelIn(last)
+	return kind != noLabel || g.couldBeNote(last, kinds) || hasFormula(pass.in, last.line) || start.reachedBy(last)
+}
+
+// maxNoteRows is how far from the end notes are looked for.
+const maxNoteRows = 2 * maxFooterRows
+
+// footerSearch is the pass that finds the extras.
+type footerSearch struct {
+	*grid
+	kinds  columnKinds
+	totals totalSearch
+	// tail has the last rows, which are judged when the end is known.
+	tail []placedRow
+	rows int
+
+	// These describe the rows that have been taken for data: whether one has a single cell, or begins as
+	// a note may, and the length of the longest text that one begins with.
+	lone, marked bool
+	longest      int
+}
+
+// findExtras reads the table through to find its totals and notes. It refuses rows that could be either those or data.
+func (g *grid) findExtras() error {
+	in, err := g.scan()
+	if err != nil {
+		return err
+	}
+	f := &footerSearch{grid: g, kinds: kindsOf(g.heading.body), totals: totalSearch{grid: g}}
+	for after, blanks := g.heading.last, 0; ; {
+		row, err := in.kept()
+		if errors.Is(err, io.EOF) {
+			return f.finish()
+		}
+		if err != nil {
+			return err
+		}
+		f.rows++
+		f.tail = append(f.tail, placedRow{row.clone(), f.rows, after, in.blank.count > blanks, hasFormula(in.in, row.line)})
+		if !g.isBlank(row) {
+			after, blanks = row.line, in.blank.count
+		}
+		if len(f.tail) > maxNoteRows {
+			if g.isRagged(f.tail[0].record) {
+				return g.errRagged(f.tail[0].record)
+			}
+			f.take(1)
+		}
+		if g.ctx.Err() != nil {
+			return context.Cause(g.ctx)
+		}
+	}
+}
+
+// take settles that the first rows of the tail are not notes, and not the totals that close the table.
+func (f *footerSearch) take(count int) {
+	for _, row := range f.tail[:count] {
+		if !f.isBlank(row.record) {
+			f.describe(row.record)
+			f.totals.add(row, false)
+		}
+	}
+	f.tail = f.tail[count:]
+}
+
+func (f *footerSearch) describe(row record) {
+	lead := row.text(indent(row))
+	f.lone, f.marked, f.longest = f.lone || filled(row) == 1, f.marked || marksNote(lead), max(f.longest, len(lead))
+}
+
+func (f *footerSearch) finish() error {
+	var given []placedRow
+	if cut := max(0, len(f.tail)-f.FooterRows); cut < len(f.tail) {
+		f.tail, given = f.tail[:cut], f.tail[cut:]
+		f.extras.footer = given[0].line
+		if !f.keepsBlank() {
+			f.extras.footer = given[0].after + 1
+		}
+	}
+	f.tail = slices.DeleteFunc(f.tail, func(row placedRow) bool { return f.isBlank(row.record) })
+	if err := f.cutNotes(); err != nil {
+		return err
+	}
+	closing := len(f.tail)
+	for closing > 0 && f.totals.couldClose(f.tail[closing-1]) {
+		closing--
+	}
+	f.take(max(0, min(closing, len(f.tail)-1)))
+	for _, row := range f.tail {
+		f.totals.add(row, true)
+	}
+	f.checkGiven(given)
+	if err := f.totals.settle(f.rows); err != nil {
+		return err
+	}
+	// Blank rows before the closing totals go with them.
+	for _, row := range slices.Backward(f.tail) {
+		if !slices.Contains(f.extras.totals, row.line) {
+			break
+		}
+		f.extras.footer = row.after + 1
+	}
+	return nil
+}
+
+// checkGiven looks at the rows that footer_rows leaves out, since it may have been set for another file.
+func (f *footerSearch) checkGiven(given []placedRow) {
+	for _, row := range given {
+		kind, _ := f.labelIn(row.record)
+		switch {
+		case f.isBlank(row.record):
+		case kind > summaryLabel || row.formula || f.totals.all.compare(row.record, -1).sums > 0 && f.totals.all.rows > 1:
+			f.totals.footerHasTotal = true
+		case kind != noLabel || marksNote(row.text(indent(row.record))) || f.couldBeNote(row.record, f.kinds) || f.isRagged(row.record):
+		case f.extras.misfit == "":
+			f.extras.misfit = fmt.Sprintf("%s leaves out line %d, which looks like data", option("footer_rows"), row.line)
+		}
+	}
+}

@@ -1,0 +1,175 @@
+package tabular_test
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// fileOf makes a file of text in which " / " ends a line.
+func fileOf(text string) string { return strings.ReplaceAll(text, " / ", "\n") + "\n" }
+
+// withAndWithout returns a file, and the same without its lines that begin with "~", which only marks them.
+func withAndWithout(text string) (with, without string) {
+	for line := range strings.Lines(fileOf(text)) {
+		rest, extra := strings.CutPrefix(line, "~")
+		with += rest
+		if !extra {
+			without += line
+		}
+	}
+	return with, without
+}
+
+var everyRow = options{FooterRows: -1, HeaderRows: 1}
+
+func requireLeftOut(t *testing.T, text, report string) {
+	with, without := withAndWithout(text)
+	want := mustRead(t, "", without, everyRow)
+	mustRead(t, "", with, options{}).is(t, result{want.columns, want.rows, report})
+}
+
+func TestTotalsAreLeftOut(t *testing.T) {
+	for _, text := range []string{
+		"k,n / a,10 / b,20 / ~Total,30",
+		"k,n / a,1 / b,2 / ~TOTAL,3",
+		"k,n / a,25 / ~Total,25",
+		"k,n / a,0 / b,0 / ~Total,0",
+		"k,n / a,10 / b,-25 / c, / d,n/a / ~ / ~Grand Total:,(15)",
+		"k,n / a,10 / b,20 / ~合　計,30",
+		"k,n / a,10 / b,20 / ~Итого,30",
+		"k,n / a,10 / b,20 / ~Total sales,30",
+		"k,n / a,10 / b,20 / ~All regions,30",
+		"k;n / a;1.000,50 / b;2,25 / ~Summe;1.002,75",
+		`k,n / a,"1,000.50" / b,2.25 / ~Sum,"1,002.75"`,
+		"k,n / a,33.3 / b,33.3 / c,33.3 / ~Total,100.0",
+		"k,n / a,10.5 / b,20.25 / ~,30.75",
+		"k,n,m / a,10,1 / b,20,4 / ~,30,5",
+		"id,day,n / 1,2026-01-01,10 / 2,2026-01-02,20 / ~Total,,30",
+		"id,k,n / 1,a,10 / 2,b,20 / ~,Total,30",
+		"k,unit,price,n / a,EUR,1.5,10 / b,EUR,2.5,20 / ~Total,EUR,2.17,30",
+		"k,n / ~Total,1234 / a,1000 / b,234",
+		"k,n / a,10 / b,20 / ~Total,30 / ~Average,15 / ~Max,20",
+		"k,n / a,10 / b,20 / ~Subtotal,30 / Tax,6 / ~Total,36",
+		"k,n / a,10 / b,20 / ~North total,30 / c,5 / ~South total,5 / ~Grand total,35",
+		"k,n / a,10 / b,20 / ~小計,30 / c,1 / d,2 / ~小計,3",
+		"g,k,n / N,a,10 / N,b,20 / ~N,Total,30 / S,a,1 / S,b,2 / ~S,Total,3 / ~Total,,33",
+		"k,n / a,1 / b,2 / ~Subtotal,3 / c,4 / d,5 / ~Subtotal,9 / ~East total,12 / e,6 / f,7 / ~Subtotal,13 / ~West total,13 / ~Total,25",
+		"k,n / Shell,10 / Total,7 / BP,20 / ~Total,37",
+		"k,n / Shell,10 / BP,20 / Total,30 / Eni,5 / ~Total,65",
+		"k,n / a,10 / b,20 / ~Total,30 / ~ / ~Source: the till",
+	} {
+		t.Run(text, func(t *testing.T) { requireLeftOut(t, text, "total") })
+	}
+}
+
+func TestNotesAreLeftOut(t *testing.T) {
+	for _, notes := range []string{
+		"Source: the census", "Source: the census,,", " / Source: the census, 2021", `,, / "Figures are rounded, and may not add up.",,`,
+		"* provisional", "* These are provisional.,,", " / Checked", "(2 rows)", "注：単位は千円,,", " / Generated,2026-01-01,",
+		" / Notes,, / 1,Rounded to ten,", "Note: a,, / and more of it,,", " / Notes / 1. Rounded / 2. Provisional",
+	} {
+		text := "k,n,m / a,10,x / b,20,y / ~" + strings.ReplaceAll(notes, " / ", " / ~")
+		t.Run(notes, func(t *testing.T) { requireLeftOut(t, text, "of notes, from line") })
+	}
+	for _, text := range []string{
+		"year,n / 2024,1 / 2025,2 / ~Figures are in thousands,",
+		"n / 1 / 2 / ~ / ~Source: the census",
+		"a;b / x;1 / ~ / ~Source: the census, the survey",
+		"a,b / x,y / ~Source: the census,",
+	} {
+		t.Run(text, func(t *testing.T) { requireLeftOut(t, text, "of notes, from line") })
+	}
+}
+
+func TestRowsOfDataStay(t *testing.T) {
+	for _, text := range []string{
+		"k,n / Shell,380 / BP,240 / Total,200",
+		"k,n / Shell,10 / BP,20 / Total,15",
+		"k,n / Shell,10 / BP,20 / Total,99",
+		"k,n / Total,7 / Shell,10 / BP,20",
+		"k,n / Total,30",
+		"k,n / Shell,10 / BP,20 / Total SA,30",
+		"k,n / Shell,10 / BP,20 / Total,30 / Eni,5",
+		"id,k,n / 1,Shell,380 / 2,BP,240 / 3,Total,300",
+		"k,land,n / Shell,UK,10 / BP,UK,20 / Total,FR,31",
+		"k,n / a,10 / b,20 / c,30",
+		"k,n / a,100 / b,200 / c,300 / d,600",
+		"k,n / a,1 / b,1 / ,2",
+		"k,n / a,10 / ,5 / b,20 / ,35",
+		"k,n / Total Recall,113 / Heat,170 / Total Eclipse,111",
+		"g,k,n / DE,Total,9 / DE,young,2 / FR,Total,8 / FR,young,1 / IT,young,3 / IT,Total,70",
+		"k,n / Ada,4 / Max,9",
+		"k,n / a,1 / b,",
+		"k,n,m / a,1,2 / The Lord of the Rings,,",
+		"k,n / Pens,1 / Notes,12",
+		"k,n / Pens,1 / Notes,",
+		"k,n / a,1 / *b,2",
+		"k,n / Note: a,1 / Note: b,",
+		"id,n / 1,1 / A7,",
+		"text / One / Note: two",
+		"word,german / sum,Betrag / total,Summe",
+	} {
+		t.Run(text, func(t *testing.T) {
+			want, got := mustRead(t, "", fileOf(text), everyRow), mustRead(t, "", fileOf(text), options{})
+			require.Equal(t, want.rows, got.rows)
+			require.Equal(t, strings.Count(text, " / "), strings.Count(got.rows, "\n"))
+		})
+	}
+}
+
+var advice = regexp.MustCompile(`footer_rows \(--footer-rows\) to (\d+) to leave [a-z ]+, or to (-?\d+) to keep`)
+
+func TestEachWayOutOfADoubtSettlesIt(t *testing.T) {
+	for _, text := range []string{
+		"k,n / a,100 / b,200 / ~Total,304",
+		"k,n / a,10 / b,20 / ~Grand total,99",
+		"k,n / a,10 / b,20 / ~,30",
+		"k,n / a,1 / ~Total,1",
+		"k,n / a,10 / b,20 / ~Average,15",
+		"k,n / a,1200 / b,310 / c,47 / ~World,1557",
+		"k,n / a,9 / b,8 / c,7 / d,6 / ~Total,500",
+		"k,land,n / Shell,UK,10 / BP,NL,20 / ~Total,,45",
+		"k,land,n / Shell,UK,10 / BP,UK,20 / ~Total,FR,30",
+		"g,k,n / N,a,10 / N,b,20 / ~N,Total,30 / S,a,1 / S,b,2 / ~S,Total,3",
+		"k,n / a,10 / b,20 / ~Subtotal,31 / c,1 / d,2 / ~Subtotal,3 / ~Total,33",
+		"k,n,m / a,1,2 / b,3,4 / ~These figures have not been audited.,,",
+	} {
+		t.Run(text, func(t *testing.T) {
+			with, without := withAndWithout(text)
+			_, err := read(t, "", with, options{}, nil)
+			require.Error(t, err)
+			counts := advice.FindStringSubmatch(err.Error())
+			require.NotNil(t, counts, err)
+			for i, want := range []string{without, with} {
+				rows, err := strconv.Atoi(counts[i+1])
+				require.NoError(t, err)
+				require.Equal(t, mustRead(t, "", want, everyRow).rows, mustRead(t, "", with, options{FooterRows: rows}).rows)
+			}
+		})
+	}
+	noted := fileOf("k,n / a,100 / b,200 / Total,304 /  / Source: the till")
+	_, err := read(t, "", noted, options{}, nil)
+	require.ErrorContains(t, err, "to 2 to leave it out, or to 1 to keep it")
+	require.Equal(t, "a,100\nb,200\nTotal,304\n", mustRead(t, "", noted, options{FooterRows: 1}).rows)
+}
+
+func TestTheEndOfALongTable(t *testing.T) {
+	var rows strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&rows, "r%d,%d\n", i, i+1)
+	}
+	for _, end := range []string{"Total,500500\n", ",500500\n", "\nSource: the till\n", "Total,500500\nNote: none,\n"} {
+		mustRead(t, "", "k,n\n"+rows.String()+end, options{}).is(t, result{"k string, n integer", rows.String(), "left out"})
+	}
+	for end, message := range map[string]string{"World,500500\n": "could be a total", "r1000\n": "line 1002: has 1 field"} {
+		_, err := read(t, "", "k,n\n"+rows.String()+end, options{}, nil)
+		require.ErrorContains(t, err, message)
+	}
+	_, err := read(t, "", "k,n\nSource: the till\n"+rows.String(), options{}, nil)
+	require.ErrorContains(t, err, "line 2: has 1 field")
+}

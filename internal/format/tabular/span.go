@@ -1,0 +1,201 @@
+package tabular
+
+import (
+	"math"
+	"strconv"
+)
+
+// span adds up consecutive rows, to tell whether another row is their total. Floats are close enough,
+// since no value is made from them.
+type span struct {
+	rows    int
+	columns []columnSum
+	// labelled counts the rows in it that are labelled as totals, but were not found to be.
+	labelled int
+}
+
+type columnSum struct {
+	// marks are the sums with a decimal point, and with a decimal comma.
+	marks  [2]sum
+	filled int
+	// text is that of every filled cell, unless varied is set.
+	text   string
+	varied bool
+}
+
+type sum struct {
+	count, nonZero     int
+	total, least, most float64
+	// slack is how far the total can be off because the numbers were rounded for display.
+	slack float64
+}
+
+// sumOf is the sum of one cell, and its text as a plain number. The count is zero if it is no number.
+func sumOf(c cell, mark int) (sum, string) {
+	if c.form == numeric {
+		mark = 0
+	}
+	n, ok := scanNumber(c.trimmed(), ".,"[mark])
+	if !ok || n.traits&nonFinite != 0 || c.form == opaque {
+		return sum{}, ""
+	}
+	f, err := strconv.ParseFloat(n.text, 64)
+	if err != nil {
+		return sum{}, ""
+	}
+	s := sum{count: 1, total: f, least: f, most: f, slack: math.Pow10(-n.scale) / 2}
+	if f != 0 {
+		s.nonZero = 1
+	}
+	return s, n.text
+}
+
+func (s *sum) merge(o sum) {
+	switch {
+	case s.count == 0:
+		*s = o
+	case o.count > 0:
+		*s = sum{s.count + o.count, s.nonZero + o.nonZero, s.total + o.total, min(s.least, o.least), max(s.most, o.most), s.slack + o.slack}
+	}
+}
+
+func (c *columnSum) merge(o columnSum) {
+	if o.filled == 0 {
+		return
+	}
+	c.marks[0].merge(o.marks[0])
+	c.marks[1].merge(o.marks[1])
+	c.varied = c.varied || o.varied || c.filled > 0 && c.text != o.text
+	c.filled, c.text = c.filled+o.filled, o.text
+}
+
+func (s *span) merge(o span) {
+	s.rows, s.labelled = s.rows+o.rows, s.labelled+o.labelled
+	s.columns = append(s.columns, make([]columnSum, max(0, len(o.columns)-len(s.columns)))...)
+	for i, c := range o.columns {
+		s.columns[i].merge(c)
+	}
+}
+
+// set makes the span that of one row.
+func (s *span) set(row record) {
+	*s = span{rows: 1, columns: s.columns[:0]}
+	for _, c := range row.cells {
+		one := columnSum{text: c.trimmed()}
+		if one.text != "" {
+			one.filled = 1
+			one.marks[0], _ = sumOf(c, 0)
+			one.marks[1], _ = sumOf(c, 1)
+		}
+		s.columns = append(s.columns, one)
+	}
+}
+
+func (s *span) add(row record) {
+	var one span
+	one.set(row)
+	s.merge(one)
+}
+
+// reachedBy tells whether every number of a row is at least the sum of its column.
+func (s *span) reachedBy(row record) bool {
+	f := s.compare(row, -1)
+	return f.numbers > 0 && f.reached == f.numbers
+}
+
+// fit is how a row compares with the sums of a span.
+type fit struct {
+	rows int
+	// numbers counts the row's numbers. Each is a sum, within its column's range as an average is, or a stray.
+	numbers, sums, within, strays int
+	// digits counts the significant digits in which the sums agree, and largest is the largest of them.
+	digits  int
+	largest float64
+	// These count the numbers that are close to the sum, half of it, no less than it, or the mean.
+	near, halves, reached, means int
+	// These count the numbers that are above every one in their column, and above twice that.
+	larger, outsized int
+	// details counts the other cells that tell the row from the rest, and missing those it lacks and the rest have.
+	details, missing int
+}
+
+// compare takes the numbers after the label for sums. Those before it are such as an id or a year.
+func (s *span) compare(row record, label int) fit {
+	f, zeros := fit{rows: s.rows}, 0
+	for i, column := range s.columns {
+		text := row.text(i)
+		numbers := max(column.marks[0].count, column.marks[1].count)
+		switch kind := kindOf(text); {
+		case i == label && text != "" || column.filled == 0:
+		case kind <= noValueCell:
+			if column.filled == s.rows && (numbers < column.filled || i <= label) {
+				f.missing++
+			}
+		case kind.isNumber() && i > label && numbers > 0:
+			if f.addNumber(row.cells[i], column, numbers) {
+				zeros++
+			}
+		case (column.varied || text != column.text) && labelOf(text) < partLabel:
+			f.details++
+		}
+	}
+	if f.numbers == 0 {
+		f.numbers, f.sums = zeros, zeros
+	}
+	return f
+}
+
+// addNumber tries each decimal mark that reads the most of the column's numbers. It passes over a zero
+// below zeros, which shows nothing, and says so.
+func (f *fit) addNumber(c cell, column columnSum, numbers int) (zero bool) {
+	var own, above sum
+	var text string
+	for mark, s := range column.marks {
+		one, plain := sumOf(c, mark)
+		if s.count == numbers && one.count > 0 && (own.count == 0 || one.agrees(s) && !own.agrees(above)) {
+			own, above, text = one, s, plain
+		}
+	}
+	if own.count > 0 && own.nonZero+above.nonZero == 0 {
+		return true
+	}
+	value, off := own.total, math.Abs(own.total-above.total)
+	count := func(n *int, holds bool) {
+		if holds && own.count > 0 {
+			*n++
+		}
+	}
+	f.numbers++
+	count(&f.reached, math.Abs(value) >= 0.99*math.Abs(above.total))
+	switch {
+	case own.count > 0 && own.agrees(above):
+		f.sums, f.largest = f.sums+1, max(f.largest, math.Abs(value))
+		digits := len(significant(text))
+		if !own.equals(above) {
+			digits = min(digits, int(math.Log10(math.Abs(value)/off)))
+		}
+		if above.nonZero > 1 || f.rows == 1 {
+			f.digits += digits
+		}
+		return false
+	case own.count > 0 && above.least <= value && value <= above.most:
+		f.within++
+	default:
+		f.strays++
+	}
+	count(&f.near, f.rows > 1 && value > above.most && off <= max(own.slack+above.slack, 0.02*math.Abs(value)))
+	count(&f.halves, f.rows > 3 && value >= above.most && math.Abs(2*value-above.total) <= 1e-3*math.Abs(value))
+	count(&f.means, f.rows > 1 && math.Abs(value*float64(above.count)-above.total) <= own.slack*float64(above.count))
+	count(&f.larger, value > above.most || above.least < 0)
+	count(&f.outsized, f.rows > 3 && above.least >= 0 && value > 2*above.most)
+	return false
+}
+
+func (s sum) equals(o sum) bool {
+	return math.Abs(s.total-o.total) <= 1e-11*max(math.Abs(s.total), math.Abs(o.least), math.Abs(o.most))
+}
+
+// agrees allows for rounding, as in 33% + 33% + 33% = 100%, but by no more than a hundredth.
+func (s sum) agrees(o sum) bool {
+	return s.equals(o) || math.Abs(s.total-o.total) <= min(s.slack+o.slack, 0.0101*math.Abs(s.total))
+}

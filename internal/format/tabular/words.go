@@ -1,0 +1,135 @@
+package tabular
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// This file has the words by which people mark the rows that are not data. A word alone never
+// leaves a row out: the row's place, shape or arithmetic must agree.
+
+func wordSet(words string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		set[strings.ReplaceAll(word, "_", " ")] = true
+	}
+	return set
+}
+
+var (
+	// totalWords can also be a name or a category.
+	totalWords = wordSet(`total sum all overall totale totaal totalt summa suma soma somme som gesamt insgesamt zusammen ensemble
+		razem ogółem celkem spolu összesen yhteensä kokku i_alt toplam ukupno skupaj jumlah tổng всего усього всього общо σύνολο
+		計 计 総数 总数 全体 계 전체 รวม कुल`)
+	sureTotalWords = wordSet(`totals grand_total overall_total sum_total summe gesamtsumme gesamtergebnis gesamtbetrag endsumme totaux
+		total_général total_general total_geral totales totali totale_complessivo eindtotaal totalsumma genel_toplam tổng_cộng
+		итого итог общий_итог разом 合計 総計 総合計 合计 总计 總計 합계 총계 المجموع الإجمالي סה"כ`)
+	subtotalWords = wordSet(`subtotal subtotals sub-total sub_total zwischensumme sous-total subtotale subtotaal delsumma ara_toplam
+		подытог промежуточный_итог 小計 小计 소계`)
+	// partWords can stand before or after the name of what is added up.
+	partWords = wordSet(`total totals totale totaal totalt sum summe gesamt ergebnis razem celkem итого итог всего 합계`)
+	firmWords = wordSet(`sa s.a se ag plc inc ltd llc gmbh bv nv corp co group energies`)
+
+	summaryWords = wordSet(`average averages avg mean median min minimum max maximum count durchschnitt mittelwert anzahl moyenne
+		promedio media média gemiddelde среднее 平均 平均值 件数 평균`)
+	noteWords = wordSet(`source sources data_source note notes footnote footnotes nb n.b remarks legend disclaimer copyright generated
+		generated_on generated_at generated_by exported exported_on exported_by printed printed_on prepared_by updated last_updated
+		end end_of_report end_of_file eof trailer rows records row_count quelle quellen hinweis anmerkung anmerkungen stand
+		fuente fonte nota notas remarque bron källa kilde źródło источник примечание 注 注記 備考 出典 出所 資料 资料来源 来源 备注 출처`)
+
+	// noValueWords say that a cell has no value, and so tell nothing about its row.
+	noValueWords = wordSet(`na n/a n.a n.a. nan null none nil nd n.d n.d. n/d k.a. \n missing unknown tbd inf -inf infinity -infinity`)
+
+	unitWords = wordSet(`% ‰ $ € £ ¥ ° # unit units einheit unité unidad 単位 单位 ед. usd eur gbp jpy chf cny cad aud sek nok dkk inr rub
+		keur teur kusd meur musd 000 '000 000s thousand thousands million millions mio mio. tsd. percent pct count pcs pieces stk stk.
+		stück persons people mm cm m km μm nm in ft mi m2 m3 km2 ha l ml g mg μg kg t kt lb lbs oz tonnes tons s ms sec min h hr hrs hours
+		d days weeks months yr years °c °f degc degf deg degrees c f k pa hpa kpa mpa bar mbar psi n kn j kj mj kcal w kw mw gw wh kwh mwh gwh
+		v mv kv a ma hz khz mhz db rpm ppm ppb mol mmol mph kph knots kb mb gb yyyy-mm-dd dd/mm/yyyy mm/dd/yyyy dd.mm.yyyy hh:mm hh:mm:ss utc
+		円 千円 万円 百万円 元 万元 人 個 个 件 台 歳 원 명 руб руб. шт шт. кг`)
+
+	noteMark = regexp.MustCompile(`^([*†‡※©#]|[¹²³⁴]|\(?\[?[0-9a-z]{1,2}[)\]] |\(\d+ rows?( affected)?\)$|\d+ (rows?|records?)\b)`)
+)
+
+// fold is text as the sets of words have it.
+func fold(text string) string { return strings.ToLower(norm.NFKC.String(text)) }
+
+// labelKind is what a cell's words say of its row.
+type labelKind uint8
+
+const (
+	noLabel       labelKind = iota
+	summaryLabel            // Average
+	emptyLabel              // numbers, with nothing before them
+	partLabel               // North total, which may also be a firm or a film
+	totalLabel              // Total, which may also be a firm or a category
+	sureLabel               // Grand total
+	subtotalLabel           // Subtotal
+)
+
+func labelOf(text string) labelKind {
+	if text == "" || len(text) > 100 {
+		return noLabel
+	}
+	text = fold(text)
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(":*=()[]【】,", r) })
+	if len(words) == 0 {
+		return noLabel
+	}
+	phrase, first, last := strings.Join(words, " "), words[0], words[len(words)-1]
+	closedUp := strings.Join(words, "") // 合　計 is often spaced out.
+	switch {
+	case subtotalWords[phrase] || subtotalWords[closedUp] || subtotalWords[first] || subtotalWords[last]:
+		return subtotalLabel
+	case sureTotalWords[phrase] || sureTotalWords[closedUp] || totalWords[phrase] && strings.HasSuffix(text, ":"):
+		return sureLabel
+	case totalWords[phrase]:
+		return totalLabel
+	case summaryWords[phrase]:
+		return summaryLabel
+	case firmWords[strings.TrimSuffix(last, ".")]:
+	case partWords[first] || partWords[last] || first == "all" || strings.HasSuffix(last, "計") || strings.HasSuffix(last, "计"):
+		return partLabel
+	}
+	return noLabel
+}
+
+// namesNote tells whether text begins as "Source: the census" or "(3 rows)" do.
+func namesNote(text string) bool {
+	text = fold(text[:min(len(text), 100)])
+	word, _, hasColon := strings.Cut(text, ":")
+	word = strings.TrimRight(word, "0123456789 ")
+	return hasColon && (noteWords[word] || labelOf(word) >= partLabel) || strings.HasPrefix(text, "(") && strings.Contains(text, " row")
+}
+
+// marksNote tells whether text begins as a note may, though a value may too.
+func marksNote(text string) bool {
+	words := strings.Fields(fold(text[:min(len(text), 100)]))
+	for n := 1; n <= min(len(words), 3); n++ {
+		if noteWords[strings.Trim(strings.Join(words[:n], " "), "-.:()")] {
+			return true
+		}
+	}
+	return namesNote(text) || noteMark.MatchString(text)
+}
+
+// saysNoValue tells whether text is a word such as n/a, an error such as #REF!, or only dashes or dots.
+func saysNoValue(text string) bool {
+	return len(text) < 40 && (noValueWords[strings.ToLower(text)] || strings.Trim(text, "-–—−_=.…:?* ") == "" ||
+		len(text) > 3 && text[0] == '#' && text == strings.ToUpper(text) && !strings.ContainsAny(text[:2], "0123456789"))
+}
+
+// isUnit tells whether text is a unit such as kg, (EUR), in % or m/s.
+func isUnit(text string) bool {
+	parts := strings.FieldsFunc(fold(text), func(r rune) bool { return strings.ContainsRune("()[]/^ ", r) })
+	known := func(part string) bool { return unitWords[part] || part == "per" }
+	return unitWords[fold(text)] || len(parts) > 0 && !slices.ContainsFunc(parts, func(part string) bool { return !known(part) })
+}
+
+func inBrackets(text string) bool {
+	text = fold(text)
+	return strings.HasPrefix(text, "(") && strings.HasSuffix(text, ")") || strings.HasPrefix(text, "[") && strings.HasSuffix(text, "]")
+}
