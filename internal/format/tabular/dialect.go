@@ -43,7 +43,7 @@ func (r *reading) csv(text textFile, sample, extension string) (*Table, error) {
 	}
 	d.spaced = r.isSpaced(first, d)
 	var last *csvScanner
-	g := &grid{reading: r, strict: true, delimiter: d.delimiter}
+	g := &grid{reading: r, strict: true, delimiter: d.delimiter, asWritten: guarded}
 	g.open = func() (scanner, error) {
 		w := text.open()
 		if err := w.grow(); err != nil {

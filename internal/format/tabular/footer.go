@@ -174,7 +174,7 @@ func (f *footerSearch) checkGiven(given []placedRow) {
 		kind, _ := f.labelIn(row.record)
 		switch {
 		case f.isBlank(row.record):
-		case kind > summaryLabel || row.formula || f.totals.all.compare(row.record, -1).sums > 0 && f.totals.all.rows > 1:
+		case kind > summaryLabel || row.formula || f.totals.judge(candidate{fit: f.totals.all.compare(row.record, -1)}, row) != isData:
 			f.totals.footerHasTotal = true
 		case kind != noLabel || marksNote(row.text(indent(row.record))) || f.couldBeNote(row.record, f.kinds) || f.isRagged(row.record):
 		case f.extras.misfit == "":

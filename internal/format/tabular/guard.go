@@ -43,8 +43,8 @@ func rewriteFormulas(text string, rewrite func(part string) string) string {
 	return out.String()
 }
 
-// hasGuards tells whether the text was written as [ExcelCSV], and has apostrophes to remove. Every field must be
-// just as that writes it, which includes quotes around guarded text where no other program would put them.
+// hasGuards tells whether the text was written as [ExcelCSV], and has apostrophes to remove or rows that look
+// like totals or notes. Every field must be just as that writes it, with quotes where no other program would put them.
 func hasGuards(ctx context.Context, text textFile, sample string) (found bool) {
 	if text.utf8 == nil || text.utf8.Size() == text.data.Size() || !strings.Contains(sample, "\r") {
 		return false
@@ -60,10 +60,12 @@ func hasGuards(ctx context.Context, text textFile, sample string) (found bool) {
 				continue
 			}
 			plain := unescapeFormulas(c.text)
-			if written, quote := excelField(plain); written != c.text || quote != (c.form == quoted) {
+			written, quote := excelField(plain)
+			marked := !quote && c.form == quoted && marksExtra(plain)
+			if written != c.text || (quote || marked) != (c.form == quoted) {
 				return false
 			}
-			found = found || plain != c.text
+			found = found || plain != c.text || marked
 		}
 	}
 	return false

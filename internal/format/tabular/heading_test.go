@@ -42,6 +42,8 @@ func TestHeadings(t *testing.T) {
 
 		{"country,score / NA,NA / DE,4", options{}, "country, score", 2},
 		{"name,a,b / Ada,refused,refused / Bo,1,2", options{}, "name, a, b", 2},
+		{"currency,rate / USD,- / GBP,2", options{}, "currency, rate", 2},
+		{"k,n / ,N/A / a,2", options{}, "k, n", 2},
 		{"name,size / Ada,M / Bo,42", options{}, "name, size", 2},
 		{"state,a,b / AL,(D),(D) / AK,1,2", options{}, "state, a, b", 2},
 		{"name,n / North, / a,1", options{}, "name, n#", 2},

@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // cellKind is roughly what a cell holds, which is enough to tell headings, data and notes apart.
@@ -37,12 +36,16 @@ func kindOf(text string) cellKind {
 	case isDate(text):
 		return dateCell
 	}
-	_, point := scanNumber(text, '.')
-	_, comma := scanNumber(text, ',')
+	n, ok := scanNumber(text, '.')
+	if !ok {
+		n, ok = scanNumber(text, ',')
+	}
 	switch {
-	case !point && !comma:
+	case !ok || n.traits&productLike != 0:
 		return wordCell
-	case strings.HasSuffix(text, "%"):
+	case n.traits&nonFinite != 0:
+		return noValueCell
+	case n.unit == "%":
 		return percentCell
 	}
 	return numberCell

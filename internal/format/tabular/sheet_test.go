@@ -47,13 +47,15 @@ func TestAFormulaShowsATotal(t *testing.T) {
 	}
 }
 
-func TestAWrittenWorkbookKeepsEveryRow(t *testing.T) {
+func TestADownloadForSpreadsheetsKeepsEveryRow(t *testing.T) {
 	const rows = ",kg\na,10\nb,20\nTotal,30\nSource: the till,\n"
 	text := typeNamed(t, "string")
-	in := tabular.ReadExactCSV(strings.NewReader("k,n\n"+rows), warehouse.Schema{{Name: "k", Type: text}, {Name: "n", Type: text}})
-	var out strings.Builder
-	require.NoError(t, tabular.Write(t.Context(), &out, tabular.XLSX, in))
-	require.Equal(t, rows, mustRead(t, "", out.String(), options{}).rows)
+	for _, output := range []tabular.Output{tabular.XLSX, tabular.ExcelCSV} {
+		in := tabular.ReadExactCSV(strings.NewReader("k,n\n"+rows), warehouse.Schema{{Name: "k", Type: text}, {Name: "n", Type: text}})
+		var out strings.Builder
+		require.NoError(t, tabular.Write(t.Context(), &out, output, in))
+		require.Equal(t, rows, mustRead(t, "", out.String(), options{}).rows)
+	}
 }
 
 func TestACellWithAValueAndAnInlineString(t *testing.T) {

@@ -28,8 +28,9 @@ type subheading struct {
 	units, letters, brackets, dashes int
 	// noValues counts the cells such as n/a, and those that the column has again below.
 	noValues int
-	// labelled says that a column of text has text in this row too, and unlabelled that one has none.
-	labelled, unlabelled bool
+	// Of the columns of text, worded says that one has text in this row, labelled that one has text other
+	// than a unit, and unlabelled that one has not.
+	worded, labelled, unlabelled bool
 	// spans counts the cells below a group's name that goes on from the left, and groups those names.
 	spans, groups int
 	// shared counts the columns that have text of their own in both rows.
@@ -57,7 +58,7 @@ func (g *grid) roleOf(upper, row record, below []record) rowRole {
 		return dataRole
 	case units > 0 && units == s.named && s.unlike == 0 && !s.labelled && (s.unlabelled || units > min(s.letters, 1)):
 		return unitsRole
-	case s.dashes > 0 && s.named+s.unlike+s.noValues == 0 && !s.labelled && (s.unlabelled || s.dashes == len(row.cells)):
+	case s.dashes > 0 && s.named+s.unlike+s.noValues == 0 && !s.labelled && !s.worded && (s.unlabelled || s.dashes == len(row.cells)):
 		return emptyRole
 	case s.spans > 0 && s.noValues == 0 && (s.named > 0 || s.unlike > 0 && (corner || across || s.groups > 1)):
 		return namesRole
@@ -101,6 +102,7 @@ func (g *grid) examineSubheading(upper, row record, below []record) subheading {
 			continue
 		}
 		blank := text == "" || !recurs && (isDashes(text) || isUnit(text) && utf8.RuneCountInString(text) > 1)
+		s.worded = s.worded || text != "" && !isDashes(text)
 		s.labelled, s.unlabelled = s.labelled || !blank, s.unlabelled || blank && kinds.at(i) == wordCell
 	}
 	return s

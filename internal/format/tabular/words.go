@@ -41,9 +41,6 @@ var (
 		end end_of_report end_of_file eof trailer rows records row_count quelle quellen hinweis anmerkung anmerkungen stand
 		fuente fonte nota notas remarque bron källa kilde źródło источник примечание 注 注記 備考 出典 出所 資料 资料来源 来源 备注 출처`)
 
-	// noValueWords say that a cell has no value, and so tell nothing about its row.
-	noValueWords = wordSet(`na n/a n.a n.a. nan null none nil nd n.d n.d. n/d k.a. \n missing unknown tbd inf -inf infinity -infinity`)
-
 	unitWords = wordSet(`% ‰ $ € £ ¥ ° # unit units einheit unité unidad 単位 单位 ед. usd eur gbp jpy chf cny cad aud sek nok dkk inr rub
 		keur teur kusd meur musd 000 '000 000s thousand thousands million millions mio mio. tsd. percent pct count pcs pieces stk stk.
 		stück persons people mm cm m km μm nm in ft mi m2 m3 km2 ha l ml g mg μg kg t kt lb lbs oz tonnes tons s ms sec min h hr hrs hours
@@ -116,15 +113,22 @@ func marksNote(text string) bool {
 	return namesNote(text) || noteMark.MatchString(text)
 }
 
-// saysNoValue tells whether text is a word such as n/a, an error such as #REF!, or only dashes or dots.
+// marksExtra tells whether text could make its row pass for a total or a note.
+func marksExtra(text string) bool {
+	return labelOf(text) >= partLabel || strings.ContainsAny(text, ":：") && namesNote(text)
+}
+
+// saysNoValue tells whether text is a marker such as n/a, and not also a unit or the name of an axis.
 func saysNoValue(text string) bool {
-	return len(text) < 40 && (noValueWords[strings.ToLower(text)] || strings.Trim(text, "-–—−_=.…:?* ") == "" ||
-		len(text) > 3 && text[0] == '#' && text == strings.ToUpper(text) && !strings.ContainsAny(text[:2], "0123456789"))
+	return len(text) < 40 && !strings.ContainsFunc(text, unicode.IsDigit) && isUsualMarker(text) && !isUnit(text) && fold(text) != "x"
 }
 
 // isUnit tells whether text is a unit such as kg, (EUR), in % or m/s.
 func isUnit(text string) bool {
 	parts := strings.FieldsFunc(fold(text), func(r rune) bool { return strings.ContainsRune("()[]/^ ", r) })
+	if len(parts) > 1 && isUsualMarker(text) {
+		return false // N/A is not newtons per ampere.
+	}
 	known := func(part string) bool { return unitWords[part] || part == "per" }
 	return unitWords[fold(text)] || len(parts) > 0 && !slices.ContainsFunc(parts, func(part string) bool { return !known(part) })
 }

@@ -99,6 +99,7 @@ func (w csvWriter) field(v warehouse.Value) string {
 	quote := needsQuotes(text)
 	if w.excel && (kind == warehouse.String || kind == warehouse.Bytes || text == "-Infinity") {
 		text, quote = excelField(text)
+		quote = quote || marksExtra(text)
 	}
 	if quote {
 		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`

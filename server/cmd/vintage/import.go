@@ -38,7 +38,7 @@ type readFlags struct {
 	Delimiter    string   `placeholder:"CHAR" help:"One ASCII character, or tab."`
 	HeaderRow    int      `placeholder:"LINE" help:"The line that names the columns, from 1; --header-row=-1 if none does."`
 	HeaderRows   int      `placeholder:"N" help:"How many rows the heading has."`
-	FooterRows   int      `placeholder:"N" help:"How many rows to leave out at the end."`
+	FooterRows   int      `placeholder:"N" help:"How many rows to leave out at the end; --footer-rows=-1 keeps even totals and notes."`
 	BlankRows    string   `placeholder:"skip|keep" help:"Leave out blank rows, or make each a row of NULLs."`
 	DateOrder    string   `placeholder:"dmy|mdy|ymd" help:"The order of a date such as 03/04/2026."`
 	CenturyStart int      `placeholder:"YEAR" help:"The first year that two digits can stand for, such as 1930."`

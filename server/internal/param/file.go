@@ -38,7 +38,7 @@ type Import struct {
 	Delimiter    string   `query:"delimiter" doc:"One ASCII character, or tab."`
 	HeaderRow    int      `query:"header_row" doc:"The line that names the columns, from 1, or -1 if none does."`
 	HeaderRows   int      `query:"header_rows" doc:"How many rows the heading has."`
-	FooterRows   int      `query:"footer_rows" doc:"How many rows to leave out at the end."`
+	FooterRows   int      `query:"footer_rows" doc:"How many rows to leave out at the end, or -1 to keep even totals and notes."`
 	BlankRows    string   `query:"blank_rows" doc:"skip, or keep to make each a row of NULLs."`
 	DateOrder    string   `query:"date_order" doc:"dmy, mdy or ymd."`
 	CenturyStart int      `query:"century_start" doc:"The first year that two digits can stand for, such as 1930."`
