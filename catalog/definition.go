@@ -21,6 +21,8 @@ type (
 	Revision = catalogtype.Revision
 	// Amendment changes what every origin's definition has.
 	Amendment = catalogtype.Amendment
+	// ColumnDescription says what one of a table's columns holds.
+	ColumnDescription = catalogtype.ColumnDescription
 	// Difference is one field that two revisions disagree on.
 	Difference = catalogtype.Difference
 	// Duration is a [time.Duration] that is written as text, such as 90s, 12h or 30d.

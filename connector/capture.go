@@ -44,6 +44,8 @@ type Capture struct {
 	Types map[string]warehouse.Type `json:"types,omitempty"`
 	// Key names columns that must be unique together in each run, and never NULL.
 	Key []string `json:"key,omitempty"`
+	// Columns describe some of those that the query yields.
+	Columns []catalog.ColumnDescription `json:"columns,omitempty"`
 
 	// Mode is Replace when empty.
 	Mode Mode `json:"mode,omitempty"`

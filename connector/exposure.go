@@ -19,6 +19,8 @@ type Exposure struct {
 	Label       string   `json:"label,omitempty"`
 	Description string   `json:"description,omitempty"`
 	Keywords    []string `json:"keywords,omitempty"`
+	// Descriptions are those of some columns. They show no column and hide none.
+	Descriptions []catalog.ColumnDescription `json:"descriptions,omitempty"`
 	// Private keeps the table from the rest of its space. Only a grant shares it again.
 	Private bool `json:"private,omitempty"`
 
@@ -44,7 +46,7 @@ type Exposure struct {
 
 	// Revision is the one that [Connections.Exposures] gave. Exposing over another is a conflict.
 	// Zero skips the check, and [catalog.BaseNew] requires that there be no such table yet. With zero, an
-	// empty Label, Description, Keywords, Schedule or Retention keeps the table's.
+	// empty Label, Description, Descriptions, Keywords, Schedule or Retention keeps the table's.
 	Revision int `json:"revision,omitempty"`
 	// TableID is read with Revision, and tells the table from a later one of the same name.
 	TableID string `json:"table_id,omitempty"`
@@ -71,5 +73,8 @@ func (d *exposed) keepUnnamed(old Exposure) {
 	d.Schedule, d.Retention = cmp.Or(d.Schedule, old.Schedule), cmp.Or(d.Retention, old.Retention)
 	if d.Keywords == nil {
 		d.Keywords = old.Keywords
+	}
+	if d.Descriptions == nil {
+		d.Descriptions = old.Descriptions
 	}
 }

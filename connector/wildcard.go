@@ -23,8 +23,8 @@ type LeftOut struct {
 // exposeAll exposes every table of the source, but never widens what a space sees of one. A table that
 // was exposed before keeps its own settings, and one that someone withdrew is left out.
 func (x *exposing) exposeAll(ctx context.Context, each Exposure) error {
-	if each.As != "" || each.Label != "" || each.Revision != 0 {
-		return fault.Invalid("table", "* stands for many tables, so it takes no as, label or revision")
+	if each.As != "" || each.Label != "" || each.Revision != 0 || len(each.Descriptions) > 0 {
+		return fault.Invalid("table", "* stands for many tables, so it takes no as, label, descriptions or revision")
 	}
 	o, err := x.loadOverlaps(ctx, x.connection.ID, x.space)
 	if err != nil {

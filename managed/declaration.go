@@ -41,8 +41,9 @@ type Declaration struct {
 
 // Column is one field of every record.
 type Column struct {
-	Name  string `json:"name"`
-	Label string `json:"label,omitempty"`
+	Name        string `json:"name"`
+	Label       string `json:"label,omitempty"`
+	Description string `json:"description,omitempty"`
 	// Type is string, integer, float, boolean, date, timestamp, enum or decimal.
 	Type string `json:"type"`
 	// Scale is the number of digits after a decimal's point. The type may give it instead, as in

@@ -212,7 +212,8 @@ func templateOf(table catalog.Table) Template {
 			t.Notes = append(t.Notes, fmt.Sprintf("the column %s needs another name, since the record log has one so called", c.Name))
 		}
 		t.Declaration.Columns = append(t.Declaration.Columns, Column{
-			Name: c.Name, Label: c.Label, Type: c.Type.Kind.String(), Scale: c.Type.Scale, Key: keyed && slices.Contains(table.Key, c.Name),
+			Name: c.Name, Label: c.Label, Description: c.Description,
+			Type: c.Type.Kind.String(), Scale: c.Type.Scale, Key: keyed && slices.Contains(table.Key, c.Name),
 		})
 	}
 	if !keyed {

@@ -94,8 +94,9 @@ const (
 
 // Column is one column of a model, or a dimension or measure of a rollup.
 type Column struct {
-	Name  string `json:"name"`
-	Label string `json:"label,omitempty"`
+	Name        string `json:"name"`
+	Label       string `json:"label,omitempty"`
+	Description string `json:"description,omitempty"`
 	// Expr is the source column of the same name when empty, or with Count every row. It may hold
 	// aggregates of its own.
 	Expr      string    `json:"expr,omitempty"`
@@ -170,6 +171,8 @@ type Derived struct {
 	// Key names columns that are proved unique together, and never NULL, at each build.
 	Key    []string `json:"key,omitempty"`
 	Checks []Check  `json:"checks,omitempty"`
+	// Columns describe some of those that the SQL yields.
+	Columns []catalog.ColumnDescription `json:"columns,omitempty"`
 
 	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
 	Revision int `json:"revision,omitempty"`

@@ -27,6 +27,9 @@ func (o derivedOrigin) Complete(definition json.RawMessage) (json.RawMessage, er
 	return completed.Body, err
 }
 
+// DescriptionsField implements [origin.Annotated].
+func (derivedOrigin) DescriptionsField(json.RawMessage) string { return origin.ColumnsField }
+
 // approved is a derived table whose SQL the warehouse has parsed and accepted.
 type approved struct {
 	Derived

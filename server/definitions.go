@@ -13,6 +13,7 @@ import (
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/server/internal/param"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // sameName refuses a body that names something other than its path does.
@@ -50,8 +51,9 @@ func (s *server) revisionRoutes() {
 		}) (*reply[catalog.Saved], error) {
 			return respond(s.Catalog.Save(ctx, who, in.Space, in.Body, in.SaveOptions))
 		})
-	amend := operation(http.MethodPatch, tablePath, "amend-table", "Change a table's label, description, keywords, schedule or retention")
-	route(s, acceptsReply(amend, "the reply of get-table", writable[catalog.Table, catalog.Amendment](s, "id")),
+	amend := operation(http.MethodPatch, tablePath, "amend-table",
+		"Change a table's label, description, keywords, schedule or retention, or its columns' descriptions")
+	route(s, acceptsReply(amend, "the reply of get-table", amendmentOf(s)),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InTable
 			Body catalog.Amendment
@@ -133,4 +135,19 @@ func definitionRoutesBy[T model.Definition](
 			def.Base = cmp.Or(in.Base, def.Base)
 			return respond(s.Catalog.Save(ctx, who, in.Space, def, in.SaveOptions))
 		})
+}
+
+// amendmentOf turns the reply of get-table into an amendment. Of each column, that has the name and description.
+func amendmentOf(s *server) func(members) members {
+	table, column := writable[catalog.Table, catalog.Amendment](s, "id"), writable[warehouse.Column, catalog.ColumnDescription](s, "name")
+	return func(given members) members {
+		var columns []members
+		if json.Unmarshal(given["columns"], &columns) == nil {
+			for _, c := range columns {
+				column(c)
+			}
+			given["columns"], _ = json.Marshal(columns) // They were decoded from JSON.
+		}
+		return table(given)
+	}
 }

@@ -29,7 +29,8 @@ type Driver interface {
 	Create(ctx context.Context, name Name, schema Schema) error
 	// Append adds rows, already checked against the table's schema, and leaves the reader open.
 	Append(ctx context.Context, name Name, rows Reader) error
-	// Point makes or replaces, in one step, a view of s that carries the mark.
+	// Point makes or replaces, in one step, a view of s that carries the mark, and the descriptions
+	// in s.Schema as its columns' comments.
 	Point(ctx context.Context, name Name, s Statement, mark string) error
 	// List returns the tables and views that match. An empty part of the name matches all.
 	List(ctx context.Context, match Name) ([]Object, error)

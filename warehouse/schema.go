@@ -99,6 +99,8 @@ type Column struct {
 	// Label is the name as people wrote it, where that differs.
 	Label string `json:"label,omitempty"`
 	Type  Type   `json:"type"`
+	// Description says what it holds. It is no part of a stored table, but a view carries it as a comment.
+	Description string `json:"description,omitempty"`
 }
 
 // Schema is a table's columns, in order.
@@ -118,7 +120,7 @@ func (s Schema) Index(name string) int {
 	return slices.IndexFunc(s, func(c Column) bool { return c.Name == name })
 }
 
-// Equal compares names, types and order. Labels do not count.
+// Equal compares names, types and order. Labels and descriptions do not count.
 func (s Schema) Equal(other Schema) bool {
 	return slices.EqualFunc(s, other, func(a, b Column) bool { return a.Name == b.Name && a.Type == b.Type })
 }
@@ -168,7 +170,7 @@ func (s Schema) noColumn(text string) error {
 func (c Column) named() naming.Named { return naming.Named{Name: c.Name, Label: c.Label} }
 
 // Normalize turns each column's name into one that a table can have, and keeps the text as its
-// label. Names that collide get _2, _3 and so on.
+// label. Names that collide get _2, _3 and so on. Descriptions are left out.
 func (s Schema) Normalize() Schema { return s.NormalizeAfter(nil) }
 
 // NormalizeAfter is [Schema.Normalize] for rows that replace those of a table with the previous columns.
@@ -176,7 +178,7 @@ func (s Schema) Normalize() Schema { return s.NormalizeAfter(nil) }
 func (s Schema) NormalizeAfter(previous Schema) Schema {
 	normal := slices.Clone(s)
 	for i, n := range naming.Assign(s.named(), previous.named()) {
-		normal[i].Name, normal[i].Label = n.Name, n.Label
+		normal[i] = Column{Name: n.Name, Label: n.Label, Type: s[i].Type}
 	}
 	return normal
 }

@@ -24,8 +24,8 @@ func (o Object) ViewMark() (Mark, bool) {
 	return Mark{owner, detail}, marked && o.View
 }
 
-// Point makes name a view of r, in one step. It returns [ErrConflict] if the name belongs to
-// anything but a view of the same owner.
+// Point makes name a view of r, in one step, with its columns' descriptions as their comments. It
+// returns [ErrConflict] if the name belongs to anything but a view of the same owner.
 func (w *Warehouse) Point(ctx context.Context, name Name, r Relation, mark Mark) error {
 	return w.change(ctx, name, func(objects []Object) ([]Object, error) {
 		for _, o := range objects {

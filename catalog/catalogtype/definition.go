@@ -11,7 +11,7 @@ import (
 //
 // The catalog reads these fields of every body, and leaves the rest to the origin: name, label,
 // description, keywords, schedule, retention, and private, which withholds the space's grant from a
-// new table, and takes it away when it is turned on later.
+// new table, and takes it away when it is turned on later. It also reads the descriptions of columns.
 type Definition struct {
 	Origin string          `json:"origin"`
 	Body   json.RawMessage `json:"body"`
@@ -76,10 +76,19 @@ type Amendment struct {
 	Keywords    *[]string `json:"keywords,omitempty"`
 	Schedule    *string   `json:"schedule,omitempty"`
 	Retention   *Duration `json:"retention,omitempty"`
+	// Columns set the descriptions of those that they name, and the others keep theirs.
+	Columns []ColumnDescription `json:"columns,omitempty"`
 	// Revision is the table's when it was read, and amending another is a conflict. Zero amends any.
 	Revision int `json:"revision,omitempty" minimum:"0"`
 	// ID is the table's too. With a Revision, amending a later table of the same name is a conflict.
 	ID string `json:"id,omitempty"`
+}
+
+// ColumnDescription says what one of a table's columns holds.
+type ColumnDescription struct {
+	// Name is the column's name or label.
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
 }
 
 // Difference is one field that two revisions disagree on. From or To is empty where it is absent.

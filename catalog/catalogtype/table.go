@@ -98,7 +98,7 @@ const DefaultSpace = "default"
 // TableFilter narrows a list of tables. Its zero value lists all that are not in the trash.
 type TableFilter struct {
 	// Search is words that must each occur, in any case, in the name, label, description, keywords
-	// or columns.
+	// or columns, with their descriptions.
 	Search string `query:"search"`
 	Origin string `query:"origin"`
 	Owner  string `query:"owner"`

@@ -115,7 +115,7 @@ func (v *visit) typedColumns() (columns []managed.Column) {
 	for _, row := range v.rows("columns") {
 		column := managed.Column{
 			Name: v.value(row + ".name"), Label: v.value(row + ".label"), Type: v.value(row + ".type"),
-			Required: v.checked(row + ".required"), Key: v.checked(row + ".key"),
+			Required: v.checked(row + ".required"), Key: v.checked(row + ".key"), Description: v.value(row + ".description"),
 		}
 		switch column.Type {
 		case "decimal":

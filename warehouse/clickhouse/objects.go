@@ -64,8 +64,8 @@ func (d *driver) Point(ctx context.Context, name warehouse.Name, s warehouse.Sta
 	for _, setting := range slices.Sorted(maps.Keys(standardSQL)) {
 		settings = append(settings, setting+" = "+text(fmt.Sprint(standardSQL[setting])))
 	}
-	return d.create(ctx, name.Schema, fmt.Sprintf("CREATE OR REPLACE VIEW %s AS (SELECT * FROM (\n%s\n) SETTINGS %s) COMMENT %s",
-		d.Qualify(name), s.SQL, strings.Join(settings, ", "), text(mark)))
+	return d.create(ctx, name.Schema, fmt.Sprintf("CREATE OR REPLACE VIEW %s%s AS (SELECT * FROM (\n%s\n) SETTINGS %s) COMMENT %s",
+		d.Qualify(name), commented(s.Schema), s.SQL, strings.Join(settings, ", "), text(mark)))
 }
 
 func (d *driver) List(ctx context.Context, match warehouse.Name) ([]warehouse.Object, error) {

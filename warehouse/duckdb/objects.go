@@ -60,8 +60,32 @@ func (d *driver) Point(ctx context.Context, name warehouse.Name, s warehouse.Sta
 	d.ddl.Lock()
 	defer d.ddl.Unlock()
 	alias := dialect.Quote(mark + markEnd(name))
-	_, err := d.all(ctx, fmt.Sprintf("CREATE OR REPLACE VIEW %s AS FROM (\n%s\n) AS %s", d.target(name), s.SQL, alias), nil)
+	statements := []string{fmt.Sprintf("CREATE OR REPLACE VIEW %s AS FROM (\n%s\n) AS %s", d.target(name), s.SQL, alias)}
+	for _, c := range s.Schema {
+		if c.Description != "" {
+			statements = append(statements, "COMMENT ON COLUMN "+d.target(name)+"."+dialect.Quote(c.Name)+" IS "+text(c.Description))
+		}
+	}
+	if len(statements) > 1 {
+		return classify(ctx, d.execTogether(ctx, statements))
+	}
+	_, err := d.all(ctx, statements[0], nil)
 	return err
+}
+
+// execTogether runs statements in one transaction.
+func (d *driver) execTogether(ctx context.Context, statements []string) error {
+	tx, err := d.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	for _, statement := range statements {
+		if _, err := tx.ExecContext(ctx, statement); err != nil {
+			_ = tx.Rollback() // The first error is the cause.
+			return err
+		}
+	}
+	return tx.Commit()
 }
 
 // A view's mark is the alias that ends its SQL, since a comment would take three more statements.

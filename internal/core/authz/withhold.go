@@ -80,7 +80,7 @@ func (c *Control) WithholdTables(ctx context.Context, who access.Principal, tabl
 
 // ShowTable is t as who may see it.
 func (c *Control) ShowTable(ctx context.Context, who access.Principal, t *meta.Table, level access.Level) (catalogtype.Table, error) {
-	table := t.Public(level)
+	table := t.Described(level)
 	err := c.WithholdTables(ctx, who, &table)
 	return table, err
 }

@@ -119,7 +119,9 @@ func (p *proposal) inputIDs() []string {
 func (e *Editor) describe(ctx context.Context, originName string, p *proposal) (meta.Shape, error) {
 	found, err := e.origins.Find(originName)
 	if err != nil && p.loadedOnly {
-		return meta.Shape{}, nil
+		var shape meta.Shape
+		err := e.addDescriptions(originName, p, &shape)
+		return shape, err
 	}
 	if err != nil {
 		return meta.Shape{}, err
@@ -136,7 +138,8 @@ func (e *Editor) describe(ctx context.Context, originName string, p *proposal) (
 	if shape.Buildable && (!builds || shape.Live) || shape.Live && !binds {
 		return meta.Shape{}, errors.New("the origin " + originName + " describes a table that it cannot build or bind")
 	}
-	return shape, nil
+	err = e.addDescriptions(originName, p, &shape)
+	return shape, err
 }
 
 // propose checks that who may save def under the name, and returns the table that has it, if any.
@@ -244,7 +247,7 @@ func (e *Editor) draftProposal(who access.Principal, space, name string, def cat
 // Describe returns what a definition would make, and saves nothing.
 func (e *Editor) Describe(ctx context.Context, who access.Principal, space string, def catalogtype.Definition) (catalogtype.Shape, error) {
 	_, shape, err := e.describeUnsaved(ctx, who, space, def)
-	return catalogtype.Shape{Columns: shape.Columns, Key: shape.Key, Warnings: shape.Warnings}, err
+	return catalogtype.Shape{Columns: shape.Descriptions.On(shape.Columns), Key: shape.Key, Warnings: shape.Warnings}, err
 }
 
 func (e *Editor) describeUnsaved(

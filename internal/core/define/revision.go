@@ -77,8 +77,8 @@ func (e *Editor) showRevisions(
 func (e *Editor) Amend(
 	ctx context.Context, who access.Principal, ref catalogtype.Ref, changes catalogtype.Amendment,
 ) (saved catalogtype.Saved, err error) {
-	base, id := changes.Revision, changes.ID
-	changes.Revision, changes.ID = 0, ""
+	base, id, descriptions := changes.Revision, changes.ID, changes.Columns
+	changes.Revision, changes.ID, changes.Columns = 0, "", nil
 	err = e.meta.Lock(ctx, ref.Space, func(ctx context.Context) error {
 		t, def, err := e.editable(ctx, who, ref, 0)
 		if err != nil {
@@ -89,6 +89,12 @@ func (e *Editor) Amend(
 		}
 		if def.Body, err = overlay(def.Body, changes); err != nil {
 			return err
+		}
+		if len(descriptions) > 0 {
+			lists := openColumnLists(def.Body, e.annotationsOf(t.Origin, def.Body, t.LoadedOnly()))
+			if def.Body, err = lists.withDescriptions(t.Columns, descriptions); err != nil {
+				return err
+			}
 		}
 		def.Base, def.TableID = base, id
 		saved, err = e.Save(ctx, who, t.Space, def, catalogtype.SaveOptions{})

@@ -156,7 +156,7 @@ func (s *saveSet) finish(ctx context.Context, items []*saveItem) ([]catalogtype.
 		if err != nil {
 			return nil, err
 		}
-		saved[i] = catalogtype.Saved{Table: t.Public(levels[t.ID]), Change: item.change, Warnings: item.warnings}
+		saved[i] = catalogtype.Saved{Table: t.Described(levels[t.ID]), Change: item.change, Warnings: item.warnings}
 		if saved[i].Unshared, err = s.access.UnsharedNames(ctx, s.who, item.unshared); err != nil {
 			return nil, err
 		}

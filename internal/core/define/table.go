@@ -123,7 +123,7 @@ func (e *Editor) Tables(
 		return paging.Page[catalogtype.Table]{}, err
 	}
 	found := paging.Fill(window, rows, func(t *meta.Table) place { return place{t.Name, t.ID} },
-		func(t *meta.Table) catalogtype.Table { return t.Public(levels[t.ID]) })
+		func(t *meta.Table) catalogtype.Table { return t.Described(levels[t.ID]) })
 	shown := make([]*catalogtype.Table, len(found.Items))
 	for i := range shown {
 		shown[i] = &found.Items[i]

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -39,12 +40,22 @@ func (e *Editor) write(
 	if err != nil {
 		return nil, "", err
 	}
+	if t.Version > 0 && !slices.Equal(t.Shape.Descriptions, shape.Descriptions) {
+		e.versions.PointLater(ctx, object) // Its columns' comments change.
+	}
 	t.SetShape(shape)
 	if before != nil && meta.SameJSON(p.Saved, p.Definition) {
 		return t, catalogtype.Unchanged, e.saveShape(ctx, t, before)
 	}
 
+	bare, err := e.undescribed(originName, p)
+	if err != nil {
+		return nil, "", err
+	}
 	t.Revision++
+	if before == nil || !meta.SameJSON(bare.Saved, bare.Definition) || !t.Shape.ReadsAs(before.Shape) {
+		t.RowsRevision = t.Revision
+	}
 	t.Label = cmp.Or(h.Label, naming.Label(h.written, t.Name))
 	t.Description, t.Keywords, t.Retention = h.Description, h.Keywords, int64(h.Retention)
 	if t.Object != object && t.Version > 0 { // A table with no version has no name in the warehouse.
@@ -59,7 +70,7 @@ func (e *Editor) write(
 		return nil, "", err
 	}
 	if before != nil {
-		if err := e.revised(ctx, p, h, t); err != nil {
+		if err := e.revised(ctx, p, &bare, h, t); err != nil {
 			return nil, "", err
 		}
 	}
@@ -86,7 +97,7 @@ func (e *Editor) saveShape(ctx context.Context, t, before *meta.Table) error {
 
 // revised does all that follows from a new revision of a table that had one before. The caller then
 // unshares what is downstream, once all of its definitions are saved.
-func (e *Editor) revised(ctx context.Context, p *proposal, h header, t *meta.Table) error {
+func (e *Editor) revised(ctx context.Context, p *proposal, undescribed *origin.Proposal, h header, t *meta.Table) error {
 	if old, _ := readHeader((catalogtype.Definition{Body: p.Saved})); h.Private && !old.Private && p.Saved != nil {
 		r, _, err := e.access.FindResource(ctx, p.Who, catalogtype.KindTable, catalogtype.Ref{Space: t.Space, Name: t.Name}, access.Manage)
 		if err != nil {
@@ -99,14 +110,14 @@ func (e *Editor) revised(ctx context.Context, p *proposal, h header, t *meta.Tab
 	if err := e.applyNarrowing(ctx, p, t); err != nil {
 		return err
 	}
-	if err := e.access.CarryCovers(ctx, &p.Proposal, t, p.inputIDs()); err != nil {
+	if err := e.access.CarryCovers(ctx, undescribed, t, p.inputIDs()); err != nil {
 		return err
 	}
 	ended, err := e.access.EndClearances(ctx, p.Who, t)
 	if ended {
 		e.versions.RepairNamesLater(ctx)
 	}
-	if err != nil || !t.Shape.Live {
+	if err != nil || !t.Shape.Live || t.RowsRevision < t.Revision {
 		return err
 	}
 	return e.meta.WakeDependents(ctx, t)

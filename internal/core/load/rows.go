@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"slices"
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/define"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/tabular"
@@ -80,13 +82,24 @@ func (q *Queue) Load(
 }
 
 // Rows makes the rows a new version of one table of an import, and closes the reader.
+// A description in its schema becomes the column's.
 func (q *Queue) Rows(
 	ctx context.Context, attempt origin.Attempt, table string, rows warehouse.Reader, opts catalogtype.LoadOptions,
 ) (catalogtype.Run, error) {
 	defer rows.Close()
 	return q.runs.Load(ctx, attempt, Origin, table, opts, func(ctx context.Context, job *origin.Job) (origin.Output, error) {
-		stored, err := job.Load(ctx, renamedRows{rows, rows.Schema().NormalizeAfter(job.KnownColumns)})
-		return origin.Rows(stored), err
+		given := rows.Schema()
+		columns := given.NormalizeAfter(job.KnownColumns)
+		stored, err := job.Load(ctx, renamedRows{rows, columns})
+		if err != nil {
+			return origin.Output{}, err
+		}
+		described, out := slices.Clone(columns), origin.Rows(stored)
+		for i := range described {
+			described[i].Description = given[i].Description
+		}
+		out.Definition, err = define.DescribeLoaded(job.Definition, described)
+		return out, err
 	})
 }
 

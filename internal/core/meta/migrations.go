@@ -261,6 +261,10 @@ CREATE TABLE vintage_pin_grants (
 	shared_sources TEXT,
 	PRIMARY KEY (table_id, version, subject, resource_id));
 
+ALTER TABLE vintage_tables ADD COLUMN rows_revision BIGINT NOT NULL DEFAULT 0;
+UPDATE vintage_tables SET rows_revision = revision;
+ALTER TABLE vintage_pins ADD COLUMN descriptions TEXT;
+
 ALTER TABLE vintage_spaces ADD COLUMN join_by_name BOOLEAN NOT NULL DEFAULT true;
 
 ALTER TABLE vintage_tables ADD COLUMN written TEXT NOT NULL DEFAULT '';

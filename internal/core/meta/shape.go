@@ -23,6 +23,8 @@ type Shape struct {
 	Uses []Use `json:"uses,omitempty"`
 	// Lineage gives the input columns that each column is computed from, where that is known.
 	Lineage map[string][]warehouse.ColumnRef `json:"lineage,omitempty"`
+	// Descriptions are read from the definition by the core, and not set by its origin.
+	Descriptions ColumnDescriptions `json:"descriptions,omitempty"`
 
 	// Live tables store nothing, and need a binder.
 	Live bool `json:"live,omitempty"`

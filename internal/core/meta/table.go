@@ -51,6 +51,8 @@ type Definition struct {
 	Keywords    []string
 	Schedule    string
 	Retention   int64
+	// RowsRevision is the latest revision that changed more than descriptions. Builds go by it.
+	RowsRevision int
 	// Object is the stable name, as schema.table. A live table has none.
 	Object string
 	Shape  Shape
@@ -137,8 +139,8 @@ func NoTable(name string) error {
 // searchText has each word once, since a search reads this for every table.
 func (t *Table) searchText() string {
 	texts := append([]string{t.Name, t.Label, t.Description}, t.Keywords...)
-	for _, column := range t.Columns {
-		texts = append(texts, column.Name, column.Label)
+	for _, column := range t.Shape.Descriptions.On(t.Columns) {
+		texts = append(texts, column.Name, column.Label, column.Description)
 	}
 	words := strings.Fields(strings.ToLower(strings.Join(texts, " ")))
 	slices.Sort(words)

@@ -14,7 +14,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Basis is all that a table's rows depend on, unless it is volatile.
+// Basis is all that a table's rows depend on, unless it is volatile. Its revisions are [Definition.RowsRevision].
 type Basis struct {
 	Revision int                 `json:"revision"`
 	Inputs   []catalogtype.Input `json:"inputs,omitempty"`
@@ -116,6 +116,8 @@ type Pin struct {
 	TableID       string `bun:",pk"`
 	Version       int
 	Name          string
+	// Descriptions are those that the table had then. A pin of storage format 1 has none.
+	Descriptions *Descriptions
 }
 
 // Supersede starts the retention of t's current version.

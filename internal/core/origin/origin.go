@@ -22,7 +22,7 @@ type (
 )
 
 // Origin is where some tables' rows come from. It may also be a [Completer], [Builder], [Binder],
-// [Pointer], [Saver] or [Withdrawer].
+// [Pointer], [Saver] or [Withdrawer], or be [Annotated].
 type Origin interface {
 	// Describe validates a definition and says what table it makes, reporting every fault at once.
 	// It changes nothing, and may be called inside a transaction.
@@ -33,6 +33,16 @@ type Origin interface {
 type Completer interface {
 	Complete(definition json.RawMessage) (json.RawMessage, error)
 }
+
+// Annotated is an origin whose definitions do not declare their columns, and so have a list that only describes
+// them. Any other origin gives a description in the entry of columns, dimensions or measures that declares one.
+type Annotated interface {
+	// DescriptionsField names the field that has the list. It is [ColumnsField] unless that means something else.
+	DescriptionsField(definition json.RawMessage) string
+}
+
+// ColumnsField is the field in which most definitions list columns.
+const ColumnsField = "columns"
 
 // Builder is an origin whose rows a run makes.
 type Builder interface {

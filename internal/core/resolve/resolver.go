@@ -108,12 +108,12 @@ func (r *Resolver) Used(ctx context.Context, rows []meta.Table, uses []meta.Use)
 // Basis is what a run of t would read, once its inputs are resolved, and whether any of that is
 // volatile.
 func (r *Resolver) Basis(t *meta.Table) (b *meta.Basis, volatile bool) {
-	b, volatile = &meta.Basis{Revision: t.Revision}, t.Shape.Volatile
+	b, volatile = &meta.Basis{Revision: t.RowsRevision}, t.Shape.Volatile
 	byName := func(a, b *origin.Source) int { return strings.Compare(a.Row.Name, b.Row.Name) }
 	for _, s := range slices.SortedFunc(maps.Values(r.current), byName) {
 		input := catalogtype.Input{ID: s.Row.ID, Table: s.Row.Name, Version: s.Row.Version}
 		if s.Row.Shape.Live {
-			input.Revision = s.Row.Revision
+			input.Revision = s.Row.RowsRevision
 			volatile = volatile || s.Row.Shape.Volatile
 		}
 		b.Inputs = append(b.Inputs, input)

@@ -107,9 +107,9 @@ func (j *job) commit(ctx context.Context, out origin.Output, segments []meta.Seg
 			if t, err = e.definitions.SaveWithRows(ctx, &j.Job, t, out.Definition); err != nil {
 				return err
 			}
-			run.Revision = t.Revision
+			run.Revision, j.basis.Revision = t.Revision, t.RowsRevision
 		}
-		t.Basis, t.AsOf = &meta.Basis{Revision: run.Revision, Inputs: j.basis.Inputs}, run.StartedAt
+		t.Basis, t.AsOf = &meta.Basis{Revision: j.basis.Revision, Inputs: j.basis.Inputs}, run.StartedAt
 		run.Changed = segments != nil
 		if run.Changed {
 			err = j.addVersion(ctx, t, &run, out, segments)

@@ -60,6 +60,7 @@ func (m *Manager) targetOf(ctx context.Context, t *meta.Table, w authz.Restricti
 		}
 		relation = *current
 	}
+	relation.Schema = t.Shape.Descriptions.On(relation.Schema)
 	encoded, err := json.Marshal(relation)
 	sum := sha256.Sum256(encoded)
 	return target{relation: relation, version: v, detail: hex.EncodeToString(sum[:16])}, err

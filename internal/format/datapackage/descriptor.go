@@ -110,11 +110,12 @@ type Schema struct {
 
 // Field is a column.
 type Field struct {
-	Name   string         `json:"name"`
-	Title  string         `json:"title,omitempty"`
-	Type   string         `json:"type"`
-	Format string         `json:"format,omitempty"`
-	Exact  warehouse.Type `json:"vintage:type"`
+	Name        string         `json:"name"`
+	Title       string         `json:"title,omitempty"`
+	Description string         `json:"description,omitempty"`
+	Type        string         `json:"type"`
+	Format      string         `json:"format,omitempty"`
+	Exact       warehouse.Type `json:"vintage:type"`
 }
 
 // NewSchema describes columns and their key.
@@ -125,7 +126,7 @@ func NewSchema(columns warehouse.Schema, key []string) Schema {
 	}
 	schema := Schema{PrimaryKey: key}
 	for _, c := range columns {
-		field := Field{Name: c.Name, Title: c.Label, Type: types[c.Type.Kind], Exact: c.Type}
+		field := Field{Name: c.Name, Title: c.Label, Description: c.Description, Type: types[c.Type.Kind], Exact: c.Type}
 		if c.Type.Kind == warehouse.Bytes {
 			field.Format = "binary"
 		}
@@ -138,7 +139,7 @@ func NewSchema(columns warehouse.Schema, key []string) Schema {
 func (s Schema) Columns() warehouse.Schema {
 	columns := make(warehouse.Schema, len(s.Fields))
 	for i, f := range s.Fields {
-		columns[i] = warehouse.Column{Name: f.Name, Label: f.Title, Type: f.Exact}
+		columns[i] = warehouse.Column{Name: f.Name, Label: f.Title, Description: f.Description, Type: f.Exact}
 	}
 	return columns
 }

@@ -61,7 +61,8 @@ func (cmd *tableShowCommand) Run(ctx context.Context, c *client) error {
 	}
 	columns := [][]string{{}, {"column", "type"}}
 	for _, column := range t.Columns {
-		columns = append(columns, []string{column.Name, column.Type.String(), mark(slices.Contains(t.Key, column.Name), "key")})
+		columns = append(columns, []string{column.Name, column.Type.String(), mark(slices.Contains(t.Key, column.Name), "key"),
+			strings.Join(strings.Fields(column.Description), " ")})
 	}
 	return c.printColumns(columns)
 }
