@@ -137,6 +137,9 @@ func (r *Releases) checkNew(ctx context.Context, who access.Principal, d *datase
 	if err != nil || slices.ContainsFunc(drift(pinned, members), func(d Drift) bool { return d.Change != Unchanged }) {
 		return err
 	}
+	if redescribed(pinned, members) {
+		return nil
+	}
 	message := "nothing has changed since " + last.name() + ": it has the same members, at the same versions"
 	return &catalog.ConflictError{Message: message, Current: last.public()}
 }

@@ -47,6 +47,16 @@ func (r *Releases) Drift(ctx context.Context, who access.Principal, release cata
 	return drift(row.members, members), nil
 }
 
+// redescribed tells whether a member, or one of its columns, has another description than it was pinned with.
+func redescribed(pinned, members []version.Status) bool {
+	return slices.ContainsFunc(pinned, func(then version.Status) bool {
+		return slices.ContainsFunc(members, func(now version.Status) bool {
+			return now.Table.ID == then.Table.ID &&
+				(now.Description != then.Description || !slices.Equal(now.Version.Columns, then.Version.Columns))
+		})
+	})
+}
+
 // drift matches tables by id, so a new table with a deleted one's name is another member.
 func drift(pinned, members []version.Status) []Drift {
 	drifts, at := make([]Drift, len(pinned)), map[string]int{}

@@ -170,13 +170,13 @@ func (p Publication) descriptor() datapackage.Descriptor {
 	return d
 }
 
-// resourceOf takes the label and description from the definition that made the version, since the
+// resourceOf takes the label from the definition that made the version, since the
 // table's own may have changed.
 func resourceOf(s version.Status) datapackage.Resource {
-	var then struct{ Label, Description string }
-	_ = json.Unmarshal(s.Definition, &then) // The catalog checked both fields when it was saved.
+	var then struct{ Label string }
+	_ = json.Unmarshal(s.Definition, &then) // The catalog checked it when it was saved.
 	return datapackage.Resource{
-		Name: s.Table.Name, Type: "table", Title: then.Label, Description: then.Description,
+		Name: s.Table.Name, Type: "table", Title: then.Label, Description: s.Description,
 		Rows: s.Version.Rows, Schema: datapackage.NewSchema(s.Version.Columns, s.Version.Key),
 	}
 }

@@ -99,7 +99,7 @@ func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publicati
 			return Publication{}, nil, err
 		}
 		v := s.Version
-		p.Tables = append(p.Tables, PublicTable{s.Table.Name, resourceOf(s).Description, v.Columns, v.Key, v.Rows, digest, erased(s)})
+		p.Tables = append(p.Tables, PublicTable{s.Table.Name, s.Description, v.Columns, v.Key, v.Rows, digest, erased(s)})
 	}
 	return p, pinned, nil
 }

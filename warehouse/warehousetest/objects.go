@@ -2,6 +2,7 @@ package warehousetest
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -13,6 +14,7 @@ func objectChecks() []check {
 	return []check{
 		{"a table is never overwritten", newNamesOnly},
 		{"a view moves in one step", movingView},
+		{"a view has its columns' descriptions as comments", columnComments},
 		{"a stranger's object is left alone", strangers},
 		{"builds run side by side", parallelBuilds},
 	}
@@ -108,4 +110,24 @@ func parallelBuilds(s *suite) {
 	require.NoError(s, builds.Wait())
 	require.Len(s, s.list(warehouse.Name{Schema: "_store"}), 8)
 	require.Len(s, s.list(warehouse.Name{Schema: "new"}), 4)
+}
+
+func columnComments(s *suite) {
+	const text = "It's \\'; \"all\" of ? and $1 {p:Int8} @x -- /*\n größe\\"
+	const row = "1|1.50|2026-01-02|true|NULL|a"
+	t := s.table("t", "n integer; price decimal(38,2); day date; ok boolean; data bytes; größe string", row)
+	view := warehouse.Name{Schema: "default", Table: "described"}
+	shown := warehouse.Relation{Schema: slices.Clone(t.Schema), Tables: []warehouse.Name{view}}
+	comments := warehouse.Query{With: []warehouse.Binding{{Name: "v", Relation: shown}}, Schema: s.schema("name string; comment string")}
+	comments.SQL = s.pick("SELECT column_name, comment FROM duckdb_columns() WHERE table_name = 'described' AND comment <> ''",
+		`SELECT name, comment FROM system.columns WHERE comment <> '' AND format('"{}"."{}"', database, table) = '`+s.wh.Qualify(view)+"'")
+
+	t.Schema[5].Description = text
+	require.NoError(s, s.wh.Point(s.Context(), view, t, warehouse.Mark{Owner: "me", Detail: "with"}))
+	require.Equal(s, []string{"größe|" + text}, s.lines(comments))
+	require.Equal(s, []string{row}, s.lines(s.wh.Scan(shown)))
+
+	t.Schema[5].Description = ""
+	require.NoError(s, s.wh.Point(s.Context(), view, t, warehouse.Mark{Owner: "me", Detail: "without"}))
+	require.Empty(s, s.lines(comments))
 }

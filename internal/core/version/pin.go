@@ -36,7 +36,7 @@ func (m *Manager) Pin(ctx context.Context, space, holder string, tableIDs []stri
 			if err := m.names.RefuseTooWide(ctx, &t, v); err != nil {
 				return err
 			}
-			pins[i] = meta.Pin{Holder: holder, TableID: t.ID, Version: t.Version, Name: t.Name}
+			pins[i] = meta.Pin{Holder: holder, TableID: t.ID, Version: t.Version, Name: t.Name, Descriptions: t.Descriptions()}
 		}
 		// An earlier copy of the catalog would sweep these versions.
 		m.meta.Changed(ctx)
@@ -55,6 +55,8 @@ type Status struct {
 	Version catalogtype.Version
 	// Definition is the body of the revision that made the version. It is not filtered.
 	Definition json.RawMessage
+	// Description is the table's. Like those of the version's columns, it is as it was when the version was pinned.
+	Description string
 	// Restricted is set if the rows fall under a restriction, their own table's or another's.
 	Restricted bool
 	// Readable is set if the caller has read access and no restriction or private source keeps the rows from them.
@@ -96,6 +98,20 @@ func (m *Manager) statuses(ctx context.Context, who access.Principal, space stri
 	return statuses, m.access.HideInputs(ctx, who, space, lists...)
 }
 
+// descriptionsAt returns those that a pin has kept, or the table's own if there is no holder. A pin of storage
+// format 1 has the description in the revision that made its version.
+func descriptionsAt(pin meta.Pin, t *meta.Table, made *meta.Revision) *meta.Descriptions {
+	if pin.Holder == "" {
+		return t.Descriptions()
+	}
+	if pin.Descriptions != nil {
+		return pin.Descriptions
+	}
+	var then struct{ Description string }
+	_ = json.Unmarshal([]byte(made.Definition), &then) // It was checked when it was saved.
+	return &meta.Descriptions{Table: then.Description}
+}
+
 func (m *Manager) status(ctx context.Context, who access.Principal, w authz.Restrictions, pin meta.Pin) (Status, error) {
 	t, err := m.meta.TableByID(ctx, pin.TableID)
 	if err != nil {
@@ -130,6 +146,8 @@ func (m *Manager) status(ctx context.Context, who access.Principal, w authz.Rest
 	if err != nil {
 		return Status{}, err
 	}
+	described := descriptionsAt(pin, t, revision)
+	status.Description, status.Version.Columns = described.Table, described.Columns.On(s.Version.Columns)
 	status.Definition = json.RawMessage(revision.Definition)
 	if pin.Version == 0 {
 		status.Stale, err = m.names.Stale(ctx, t)
