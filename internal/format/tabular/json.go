@@ -76,7 +76,8 @@ func (r *reading) wrappedRows(s *jsonScanner) (*jsonList, error) {
 		return &s.lists[0], nil
 	}
 	key := s.lists[0].key
-	return nil, fault.Invalid("", "the file is one object, with a list in %s: for the list's rows, set sheet (%s); for one row, set types (%s)",
+	return nil, fault.Invalid("", "the file is one object, with a list in %s: "+
+		"for the list's rows, set sheet (%s); for one row, set types (%s)",
 		fault.Quote(key), shellFlag("sheet", key), shellFlag("type", key+"=string"))
 }
 
