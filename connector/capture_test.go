@@ -11,6 +11,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -91,7 +92,7 @@ func TestHistoryIsTrimmedButNeverUnderARelease(t *testing.T) {
 		}
 		after(0, "")
 		assert.Equal(t, []string{"1|2026-01-01T00:00:00Z", "2|2026-01-02T00:00:00Z"}, after(day, "INSERT INTO events VALUES (2)"))
-		require.NoError(t, enginetest.Parts(f.Catalog).Versions.Pin(ctx, "default", "release", []string{f.table("history").ID}))
+		require.NoError(t, enginetest.Parts(f.Catalog).Versions.Pin(ctx, "default", "release", []meta.Pin{{TableID: f.table("history").ID}}))
 		assert.Equal(t, []string{"2|2026-01-02T00:00:00Z"}, after(2*day, "ALTER TABLE events ADD COLUMN extra int"))
 		assert.Empty(t, after(30*day, ""))
 		assert.Equal(t, []string{"3|2026-03-05T00:00:00Z"}, after(30*day, "INSERT INTO events VALUES (3)"), "trimmed rows are not archived again")

@@ -14,6 +14,7 @@ import (
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -132,7 +133,7 @@ func TestASyncedTableThatLacksWhatItsFiltersNeedWaitsForABuild(t *testing.T) {
 			assert.ErrorContains(t, f.refused("SELECT * FROM orders"), "has been narrowed")
 			_, err := f.stableName()
 			assert.Error(t, err)
-			err = enginetest.Parts(f.Catalog).Versions.Pin(t.Context(), "default", "r", []string{f.table("orders").ID})
+			err = enginetest.Parts(f.Catalog).Versions.Pin(t.Context(), "default", "r", []meta.Pin{{TableID: f.table("orders").ID}})
 			assert.ErrorContains(t, err, "has been narrowed")
 			f.build("orders")
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -139,7 +140,7 @@ func TestDeletingIsRefusedOnceThereIsHistory(t *testing.T) {
 		ctx := t.Context()
 		table, err := f.Table(ctx, f.Admin, stops)
 		require.NoError(t, err)
-		require.NoError(t, enginetest.Parts(f.Catalog).Versions.Pin(ctx, "default", "holder", []string{table.ID}))
+		require.NoError(t, enginetest.Parts(f.Catalog).Versions.Pin(ctx, "default", "holder", []meta.Pin{{TableID: table.ID}}))
 		require.NoError(t, f.Delete(ctx, f.Admin, stops))
 		require.Empty(t, f.storage())
 

@@ -11,6 +11,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
@@ -162,7 +163,7 @@ func TestChangingTheObjectRetiresTheOldName(t *testing.T) {
 		require.NoError(t, err)
 		m := s.model(`name: sales, object: sales_a, sources: [{table: orders}], columns: [{name: id}]`)
 		s.made(m)
-		require.NoError(t, enginetest.Parts(s.Catalog).Versions.Pin(ctx, "default", "holder", []string{s.save(m).Table.ID}))
+		require.NoError(t, enginetest.Parts(s.Catalog).Versions.Pin(ctx, "default", "holder", []meta.Pin{{TableID: s.save(m).Table.ID}}))
 
 		m.Object, m.Filters = "sales_b", []string{"id = 2"}
 		s.made(m)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/core/run"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -32,31 +34,62 @@ func checkLabel(label string) error {
 	return nil
 }
 
-// Create makes the next release of a dataset, with an optional label. It takes edit access, and is
-// refused if it would pin just what the latest release does.
+// CreateOptions says how a release is made.
+type CreateOptions struct {
+	// Label is an optional name for it, besides its number.
+	Label string
+	// Build first brings the members, and all that they read, up to date from one snapshot of their inputs,
+	// and releases the result whatever is written meanwhile. It takes the access that building them does.
+	Build bool
+	// Force releases members that were built from different versions of the same table. The release keeps a warning.
+	Force bool
+}
+
+// Create is [Releases.CreateWith] with only a label, which may be empty.
+func (r *Releases) Create(ctx context.Context, who access.Principal, dataset catalog.Ref, label string) (Release, error) {
+	return r.CreateWith(ctx, who, dataset, CreateOptions{Label: label})
+}
+
+// CreateWith makes the next release of a dataset. It takes edit access. It is refused if it would pin just
+// what the latest release does, or if the members were built from different versions of the same table.
 //
-// It reads no row, so it records no digest. A runner does that soon after, and a host that has none
-// calls [Releases.RecordDigests].
-func (r *Releases) Create(ctx context.Context, who access.Principal, dataset catalog.Ref, label string) (release Release, err error) {
-	if err := checkLabel(label); err != nil {
+// It records no digest. A runner does that soon after, and a host that has none calls [Releases.RecordDigests].
+func (r *Releases) CreateWith(ctx context.Context, who access.Principal, dataset catalog.Ref, opts CreateOptions) (Release, error) {
+	if err := checkLabel(opts.Label); err != nil {
 		return Release{}, err
 	}
-	if err := r.checkUndamaged(ctx, who, dataset); err != nil {
+	if opts.Build {
+		return r.buildAndCreate(ctx, who, dataset, opts)
+	}
+	return r.create(ctx, who, dataset, opts, nil)
+}
+
+// create releases the members as a snapshot has them, or for nil at their current versions.
+func (r *Releases) create(
+	ctx context.Context, who access.Principal, dataset catalog.Ref, opts CreateOptions, snapshot *run.Snapshot,
+) (release Release, err error) {
+	if err := r.checkUndamaged(ctx, who, dataset, snapshot); err != nil {
 		return Release{}, err
 	}
 	err = r.withDataset(ctx, who, dataset, access.Edit, func(ctx context.Context, d *datasetRow) error {
-		members, err := r.releasable(ctx, who, d)
+		members, err := r.releasable(ctx, who, d, snapshot)
 		if err != nil {
 			return err
 		}
-		if err := r.checkNew(ctx, who, d, label, members); err != nil {
+		if err := r.checkLabelFree(ctx, d, opts.Label); err != nil {
 			return err
 		}
 		row := &releaseRow{
-			ID: naming.NewID(), Space: d.Space, DatasetID: d.ID, Dataset: d.resource.Name, Number: d.Latest + 1, Label: label,
+			ID: naming.NewID(), Space: d.Space, DatasetID: d.ID, Dataset: d.resource.Name, Number: d.Latest + 1, Label: opts.Label,
 			Metadata: d.Metadata, Author: who.ID, CreatedAt: r.core.Meta.Stamp(),
 		}
-		if err := r.pin(ctx, row, members); err != nil {
+		if row.Warnings, err = r.checkAgreement(ctx, who, d.Space, members, opts); err != nil {
+			return err
+		}
+		if err := r.checkNew(ctx, who, d, members); err != nil {
+			return err
+		}
+		if err := r.pin(ctx, row, members, snapshot); err != nil {
 			return err
 		}
 		d.Latest = row.Number
@@ -66,39 +99,58 @@ func (r *Releases) Create(ctx context.Context, who access.Principal, dataset cat
 		if release, err = r.show(ctx, who, row); err != nil {
 			return err
 		}
-		return r.core.Meta.Audit(ctx, who, d.Space, "dataset.release", row.name(), label)
+		return r.core.Meta.Audit(ctx, who, d.Space, "dataset.release", row.name(), opts.Label)
 	})
 	return release, err
 }
 
 // checkUndamaged refuses a dataset with a damaged member. It holds no lock while it waits for the warehouse.
-func (r *Releases) checkUndamaged(ctx context.Context, who access.Principal, dataset catalog.Ref) error {
-	var members []version.Status
-	err := r.withDataset(ctx, who, dataset, access.Edit, func(ctx context.Context, d *datasetRow) (err error) {
-		members, err = r.releasable(ctx, who, d)
+func (r *Releases) checkUndamaged(ctx context.Context, who access.Principal, dataset catalog.Ref, snapshot *run.Snapshot) error {
+	var versions []meta.Version
+	names := map[string]string{}
+	err := r.withDataset(ctx, who, dataset, access.Edit, func(ctx context.Context, d *datasetRow) error {
+		members, err := r.releasable(ctx, who, d, snapshot)
+		for _, s := range members {
+			versions, names[s.Table.ID] = append(versions, *s.Stored), s.Table.Name
+		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	damaged, err := r.core.Versions.DamagedTables(ctx, tableIDs(members))
-	for _, s := range members {
-		if damaged[s.Table.ID] {
-			return fault.Damaged("the rows of %s are damaged: import or build it again first", s.Table.Name)
-		}
+	damaged, err := r.core.Versions.KnownDamaged(ctx, versions)
+	if len(damaged) > 0 {
+		return fault.Damaged("the rows of %s are damaged: import or build it again first", names[damaged[0].TableID])
 	}
 	return err
 }
 
-// releasable returns the members to pin, or says what is wrong with each that cannot be.
-func (r *Releases) releasable(ctx context.Context, who access.Principal, d *datasetRow) ([]version.Status, error) {
-	members, err := r.currentMembers(ctx, who, d)
+// releasable returns the members to pin: as a snapshot has them, or for nil at their current versions.
+func (r *Releases) releasable(ctx context.Context, who access.Principal, d *datasetRow, snapshot *run.Snapshot) ([]version.Status, error) {
+	members, err := r.someMembers(ctx, who, d)
+	if err == nil && snapshot != nil {
+		members, err = r.membersIn(ctx, who, d, members, snapshot)
+	}
+	if err == nil {
+		err = checkMembers(members)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if len(members) == 0 {
-		return nil, fault.Conflict("%s has no table to release: add one first", d.resource.Name)
+	return members, nil
+}
+
+// someMembers is currentMembers, and refuses a dataset that has none.
+func (r *Releases) someMembers(ctx context.Context, who access.Principal, d *datasetRow) ([]version.Status, error) {
+	members, err := r.currentMembers(ctx, who, d)
+	if err == nil && len(members) == 0 {
+		err = fault.Conflict("%s has no table to release: add one first", d.resource.Name)
 	}
+	return members, err
+}
+
+// checkMembers says what is wrong with each member that cannot be pinned.
+func checkMembers(members []version.Status) error {
 	var reasons []string
 	refuse := fault.Conflict
 	for _, s := range members {
@@ -114,20 +166,24 @@ func (r *Releases) releasable(ctx context.Context, who access.Principal, d *data
 		}
 	}
 	if len(reasons) > 0 {
-		return nil, refuse("%s", strings.Join(reasons, "\n"))
+		return refuse("%s", strings.Join(reasons, "\n"))
 	}
-	return members, nil
+	return nil
 }
 
-// checkNew refuses a label that is taken, and a release that would repeat the latest.
-func (r *Releases) checkNew(ctx context.Context, who access.Principal, d *datasetRow, label string, members []version.Status) error {
+func (r *Releases) checkLabelFree(ctx context.Context, d *datasetRow, label string) error {
 	taken, err := store.Find[releaseRow](ctx, r.db, "dataset_id = ? AND label = ? AND label <> ''", d.ID, label)
 	if taken != nil {
 		message := "release " + strconv.Itoa(taken.Number) + " already has the label " + label
 		return &catalog.ConflictError{Field: "label", Message: message, Current: taken.public()}
 	}
-	if err != nil || d.Latest == 0 {
-		return err
+	return err
+}
+
+// checkNew refuses a release that would repeat the latest.
+func (r *Releases) checkNew(ctx context.Context, who access.Principal, d *datasetRow, members []version.Status) error {
+	if d.Latest == 0 {
+		return nil
 	}
 	last, err := r.releaseOf(ctx, d, latest)
 	if err != nil {
@@ -145,48 +201,34 @@ func (r *Releases) checkNew(ctx context.Context, who access.Principal, d *datase
 }
 
 // pin pins the members and stores the release, with a warning for each that is out of date.
-func (r *Releases) pin(ctx context.Context, row *releaseRow, members []version.Status) error {
-	known := map[string]bool{}
-	for _, s := range members {
-		stale, err := r.stale(ctx, row.Space, s.Table.ID, known)
-		if err != nil {
-			return err
-		}
-		if stale {
-			row.Warnings = append(row.Warnings, s.Table.Name+" was out of date: an input or a definition had moved since it was built")
-		}
+func (r *Releases) pin(ctx context.Context, row *releaseRow, members []version.Status, snapshot *run.Snapshot) error {
+	scope := r.core.Names.Saved()
+	if snapshot != nil {
+		scope = snapshot.Scope
 	}
-	if err := r.core.Versions.Pin(ctx, row.Space, row.ID, tableIDs(members)); err != nil {
+	stale, err := r.core.Names.OutOfDate(ctx, scope, row.Space, tableNames(members))
+	if err != nil {
+		return err
+	}
+	for _, name := range stale {
+		row.Warnings = append(row.Warnings, name+" was out of date: an input or a definition had moved since it was built")
+	}
+	if err := r.core.Versions.Pin(ctx, row.Space, row.ID, pinsOf(members)); err != nil {
 		return err
 	}
 	return r.db.Insert(ctx, row)
 }
 
-// stale reports whether a table, or any that it was built from, has an input that has changed since.
-func (r *Releases) stale(ctx context.Context, space, id string, known map[string]bool) (bool, error) {
-	if stale, seen := known[id]; seen {
-		return stale, nil
+func pinsOf(members []version.Status) (pins []meta.Pin) {
+	for _, s := range members {
+		pins = append(pins, meta.Pin{TableID: s.Table.ID, Version: s.Version.Number})
 	}
-	statuses, err := r.core.Versions.Inspect(ctx, inspector(), space, []string{id})
-	if err != nil {
-		return false, err
-	}
-	known[id] = statuses[0].Stale && statuses[0].Table.State != catalog.Deleted
-	for _, input := range statuses[0].Version.Inputs {
-		if known[id] || input.Version == 0 {
-			continue
-		}
-		known[id], err = r.stale(ctx, space, input.ID, known)
-		if err != nil {
-			return false, err
-		}
-	}
-	return known[id], nil
+	return pins
 }
 
-func tableIDs(members []version.Status) (ids []string) {
+func tableNames(members []version.Status) (names []string) {
 	for _, s := range members {
-		ids = append(ids, s.Table.ID)
+		names = append(names, s.Table.Name)
 	}
-	return ids
+	return names
 }

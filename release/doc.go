@@ -3,7 +3,8 @@
 //
 // A release pins one version of each member, all at one instant under the space's lock. It copies
 // no row, and a pinned version outlives retention, the trash and deletion. Only [Releases.Erase]
-// removes its rows. A release is named DATASET@LABEL, DATASET@NUMBER or DATASET@latest.
+// removes its rows. A release is named DATASET@LABEL, DATASET@NUMBER or DATASET@latest. Its members
+// come from the same version of each table that they share, unless it was forced.
 //
 // A grant on a dataset shows its description, members and releases. Rows, and all that is computed
 // from them, still need a grant on their table, and that is checked at each read. The calls that

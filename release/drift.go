@@ -72,12 +72,13 @@ func drift(pinned, members []version.Status) []Drift {
 		d := &drifts[i]
 		d.Current = s.Version.Number
 		switch {
-		case d.Current > d.Pinned:
-			d.Change = Ahead
-		case d.Current < d.Pinned:
-			d.Change = Behind
-		default:
+		case d.Current == d.Pinned:
 			d.Change = Unchanged
+		// A version that was built for a release may have a higher number than a newer one.
+		case d.Current > d.Pinned, s.Version.CreatedAt.After(pinned[i].Version.CreatedAt):
+			d.Change = Ahead
+		default:
+			d.Change = Behind
 		}
 	}
 	slices.SortStableFunc(drifts, func(a, b Drift) int { return strings.Compare(a.Table, b.Table) })

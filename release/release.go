@@ -36,8 +36,8 @@ type Release struct {
 	Metadata Metadata `json:"metadata"`
 	// Members are left out of lists.
 	Members []Pin `json:"members,omitempty"`
-	// Warnings name the members that were out of date when it was made. [Releases.Erase] adds one
-	// to what it returns.
+	// Warnings name the members that were out of date when it was made, or did not agree. The call that
+	// built them adds those of its runs to what it returns, and [Releases.Erase] adds one.
 	Warnings    []string  `json:"warnings,omitempty"`
 	Author      string    `json:"author"`
 	CreatedAt   time.Time `json:"created_at"`

@@ -170,7 +170,7 @@ func (s *shop) releaseUntil(enough int, check func(latest int)) {
 	deadline := time.Now().Add(2 * time.Minute) // Only a step that has failed leaves it waiting.
 	for latest := 0; latest < enough; {
 		require.True(s.t, time.Now().Before(deadline), "nothing changes")
-		made, err := s.create("")
+		made, err := s.createWith(release.CreateOptions{Force: true})
 		if !errors.Is(err, catalog.ErrConflict) {
 			require.NoError(s.t, err)
 			latest = made.Number

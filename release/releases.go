@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/run"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -22,6 +23,8 @@ type Releases struct {
 	core *core.Parts
 	db   *store.DB
 	wh   *warehouse.Warehouse
+	// builds bounds the tables that releases build at once.
+	builds run.Slots
 	// computing has a channel, closed at the end, for each version whose digest is being computed.
 	computing sync.Map
 }
@@ -29,7 +32,7 @@ type Releases struct {
 // Open creates or migrates this package's tables.
 func Open(ctx context.Context, cat *catalog.Catalog) (*Releases, error) {
 	parts := (*core.Catalog)(cat).Parts()
-	r := &Releases{cat: cat, core: parts, db: parts.Meta.DB, wh: parts.Meta.Warehouse}
+	r := &Releases{cat: cat, core: parts, db: parts.Meta.DB, wh: parts.Meta.Warehouse, builds: make(run.Slots, run.DefaultSlots)}
 	err := parts.Origins.Register(ctx, origin.Module{
 		Name: "release", Migrations: migrations, DeleteSpace: r.deleteSpace, HolderName: r.holderName, Digest: r.digestOfVersion,
 		Importers: map[string]origin.Importer{kindPackage: r.resumeImport},

@@ -18,6 +18,8 @@ const releasePath = datasetPath + "/releases/{release}"
 
 type releaseBody struct {
 	Label string `json:"label,omitempty"`
+	Build bool   `json:"build,omitempty" doc:"First build the members from one snapshot of their inputs. The reply waits for that."`
+	Force bool   `json:"force,omitempty" doc:"Release members that were built from different versions of the same table."`
 }
 
 type datasetDiff struct {
@@ -36,7 +38,7 @@ func (s *server) releaseRoutes() {
 	s.datasetMemberRoutes()
 	route(s, create(datasetPath+"/releases", "create-release", "Release a dataset"),
 		func(ctx context.Context, who access.Principal, in *datasetBody[*releaseBody]) (*reply[release.Release], error) {
-			return respond(s.Releases.Create(ctx, who, in.Ref(), cmp.Or(in.Body, &releaseBody{}).Label))
+			return respond(s.Releases.CreateWith(ctx, who, in.Ref(), release.CreateOptions(*cmp.Or(in.Body, &releaseBody{}))))
 		})
 	route(s, get(datasetPath+"/releases", "list-releases", "List a dataset's releases"),
 		func(ctx context.Context, who access.Principal, in *struct {

@@ -18,8 +18,11 @@ const pollInterval = 500 * time.Millisecond
 // Start is [Runner.Build] without the wait. It returns pending runs, which [Runner.Run] or
 // [Runner.Drain] carries out, in this process or another. Watch them with the catalog's Run.
 func (r *Runner) Start(ctx context.Context, who access.Principal, req Request) ([]catalog.Run, error) {
-	steps, err := r.plan(ctx, who, req)
+	steps, err := r.core.Runs.Steps(ctx, who, req.Space, req.Tables, req.Force)
 	if err != nil {
+		return nil, err
+	}
+	if err := r.core.Meta.Warehouse.Ping(ctx); err != nil {
 		return nil, err
 	}
 	defer r.wakeUp()
@@ -134,6 +137,6 @@ func (r *Runner) ready(ctx context.Context) ([]catalog.Run, error) {
 }
 
 func (r *Runner) resume(ctx context.Context, run catalog.Run) error {
-	defer r.builds.take(ctx)()
+	defer r.builds.Take(ctx)()
 	return r.core.Runs.Resume(ctx, run)
 }

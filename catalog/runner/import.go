@@ -106,7 +106,7 @@ func (s *startedImport) Started(runs []catalog.Run, saved bool) {
 	close(s.detached)
 }
 
-func (s *startedImport) Slot(ctx context.Context) (release func()) { return s.r.imports.take(ctx) }
+func (s *startedImport) Slot(ctx context.Context) (release func()) { return s.r.imports.Take(ctx) }
 
 // importOwner owns started imports, on behalf of a call of Run.
 type importOwner struct {

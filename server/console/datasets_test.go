@@ -149,6 +149,21 @@ func TestAccessToAnUnseenDatasetCanBeRequested(t *testing.T) {
 	s.get("colleague", bakery).is(200, "Our recipes.")
 }
 
+func TestReleasingWithABuildOrByForce(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.hand("cakes", "id integer", "1")
+	total := model.Derived{Name: "total", SQL: "SELECT count(*) AS n FROM cakes"}
+	must(s.config.Models.Save(t.Context(), s.Member, "", total, catalog.SaveOptions{}))
+	s.saveDataset(release.Definition{Name: "bakery", Members: []string{"cakes", "total"}})
+	s.get("member", bakery+"/releases").is(200, "Build the members first").lacks("Release by force")
+	s.post("member", bakery+"/releases?do=release", "build", "true").is(303)
+	s.hand("cakes", "id integer", "1", "2")
+	s.post("member", bakery+"/releases?do=release").is(409, "build total first", "Release by force")
+	s.post("member", bakery+"/releases?do=release", "force", "true").is(303)
+	s.get("member", bakery+"/releases/2").is(200, "total did not agree")
+}
+
 func TestALongDiffPagesWithItsColumnsInOrder(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

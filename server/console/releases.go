@@ -62,7 +62,8 @@ func (c *console) listReleases(v datasetVisit) error {
 }
 
 func (c *console) createRelease(v *visit) error {
-	made, err := c.Releases.Create(v.ctx, v.Who, v.ref("dataset"), v.value("label"))
+	opts := release.CreateOptions{Label: v.value("label"), Build: v.checked("build"), Force: v.checked("force")}
+	made, err := c.Releases.CreateWith(v.ctx, v.Who, v.ref("dataset"), opts)
 	return v.done(err, v.Link("datasets", made.Dataset, "releases", made.Number), "Released. These rows will never change.")
 }
 

@@ -33,7 +33,7 @@ type referenceRow struct {
 type reshaping struct {
 	*Editor
 	who access.Principal
-	// rewritten tables were saved with the change, so their authors have seen it.
+	// rewritten tables were saved with the change, changed or not, so their authors have seen it.
 	rewritten map[string]bool
 	breaks    []string
 }

@@ -125,7 +125,7 @@ func (s *saveSet) saveAll(ctx context.Context, defs []catalogtype.Definition, fi
 func (s *saveSet) finish(ctx context.Context, items []*saveItem) ([]catalogtype.Saved, error) {
 	r := s.newReshaping(s.who)
 	for _, item := range items {
-		r.rewritten[item.after.ID] = item.change != catalogtype.Unchanged
+		r.rewritten[item.after.ID] = true
 	}
 	for _, item := range items {
 		if item.before == nil {

@@ -100,6 +100,16 @@ func (m *Manager) New(ctx context.Context, req Request) (*Lease, error) {
 	return l, db.Insert(ctx, &holds)
 }
 
+// Hold adds a version to those that the lease holds, or returns [ErrLost]. It needs the space's lock.
+func (l *Lease) Hold(ctx context.Context, tableID string, version int) error {
+	if err := l.Alive(ctx); err != nil {
+		return err
+	}
+	_, err := l.meta.DB.Exec(ctx, "INSERT INTO vintage_holds (lease_id, table_id, version) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+		l.ID, tableID, version)
+	return err
+}
+
 // Start begins to renew the lease. The caller must close it.
 func (l *Lease) Start(ctx context.Context) {
 	l.ctx, l.cancel = context.WithCancelCause(l.meta.DB.Detach(ctx))

@@ -273,6 +273,7 @@ CREATE INDEX vintage_tables_label ON vintage_tables (space, label) WHERE label <
 ALTER TABLE vintage_resources ADD COLUMN written TEXT NOT NULL DEFAULT '';
 
 ALTER TABLE vintage_runs ADD COLUMN unshared TEXT;
+CREATE INDEX vintage_runs_version ON vintage_runs (table_id, version, id) WHERE state = 'succeeded';
 ALTER TABLE vintage_leases ADD COLUMN run_lock TEXT NOT NULL DEFAULT '';
 UPDATE vintage_leases SET run_lock = coalesce((SELECT id FROM vintage_tables WHERE run_id = vintage_leases.run_id), '') WHERE run_id <> '';
 CREATE UNIQUE INDEX vintage_leases_run_lock ON vintage_leases (run_lock) WHERE run_lock <> '';

@@ -120,16 +120,3 @@ func (r *Resolver) Basis(t *meta.Table) (b *meta.Basis, volatile bool) {
 	}
 	return b, volatile
 }
-
-// Stale tells whether t's definition or a stored input has moved since it was last built.
-func (n *Names) Stale(ctx context.Context, t *meta.Table) (bool, error) {
-	if !t.Shape.Buildable || t.Version == 0 {
-		return false, nil
-	}
-	r := n.Resolver()
-	if _, err := r.Inputs(ctx, t); err != nil {
-		return false, err
-	}
-	now, _ := r.Basis(t)
-	return !t.Basis.Equal(now), nil
-}

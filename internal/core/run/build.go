@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,9 +16,9 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// Build runs one step, whatever state its inputs are in, and waits for any other run of the table.
+// buildStep runs one step, whatever state its inputs are in, and waits for any other run of the table.
 // A run that did not succeed or skip comes with its error.
-func (e *Executor) Build(ctx context.Context, who access.Principal, step Step) (_ catalogtype.Run, err error) {
+func (e *Executor) buildStep(ctx context.Context, who access.Principal, step Step) (_ catalogtype.Run, err error) {
 	defer fault.Recover(ctx, e.meta.Logger, &err)
 	run, err := e.execute(ctx, step.Table.Space, func(ctx context.Context) (*job, *meta.Run, error) {
 		t, _, err := e.access.FindActiveTable(ctx, who, step.Table, access.Edit)
@@ -28,7 +29,7 @@ func (e *Executor) Build(ctx context.Context, who access.Principal, step Step) (
 		if err := e.db.Insert(ctx, run); err != nil {
 			return nil, nil, err
 		}
-		return e.claimBuild(ctx, t, run)
+		return e.claimBuild(ctx, t, run, step.in)
 	}, e.build)
 	if run == nil {
 		return unrecorded(who, step, catalogtype.Failed, err), err
@@ -50,9 +51,12 @@ func (e *Executor) build(ctx context.Context, job *origin.Job) (origin.Output, e
 	return builder.Build(ctx, job)
 }
 
-// claimBuild starts a pending run as its actor, or ends it as skipped.
-func (e *Executor) claimBuild(ctx context.Context, t *meta.Table, run *meta.Run) (*job, *meta.Run, error) {
+// claimBuild starts a pending run as its actor, or ends it as skipped. It reads the current versions if in is nil.
+func (e *Executor) claimBuild(ctx context.Context, t *meta.Table, run *meta.Run, in *Snapshot) (*job, *meta.Run, error) {
 	check, r := e.access.For(run.Actor, t.Space), e.names.Resolver()
+	if in != nil {
+		r = e.names.In(in.Scope)
+	}
 	if err := e.runnable(ctx, check, t); err != nil {
 		return nil, nil, err
 	}
@@ -63,12 +67,32 @@ func (e *Executor) claimBuild(ctx context.Context, t *meta.Table, run *meta.Run)
 	if err != nil {
 		return nil, nil, err
 	}
-	if basis := unchangedBasis(r, t); basis != nil && !run.Forced {
-		e.markSkipped(ctx, run, t, basis)
-		return nil, run, e.db.Save(ctx, run)
+	basis, volatile := r.Basis(t)
+	last, aside := t.Current, false
+	if in != nil {
+		if err := in.checkDefinitions(t, r.All); err != nil {
+			return nil, nil, err
+		}
+		if aside, err = in.setsAside(ctx, t, r.All); err != nil {
+			return nil, nil, err
+		}
+		last = in.unchanged(t, basis)
+	}
+	if !run.Forced && !volatile && last.Basis.Equal(basis) {
+		e.markSkipped(ctx, run, t, last)
+		if in != nil {
+			err = in.keep(ctx, t.ID, last, false)
+		}
+		return nil, run, cmp.Or(err, e.db.Save(ctx, run))
 	}
 	job, err := e.take(ctx, t, run, r, inputs)
-	return job, nil, err
+	if err != nil {
+		return nil, nil, err
+	}
+	if in != nil {
+		job.snapshot, job.aside, job.resolved = in, aside, in.shareLive(job.resolved)
+	}
+	return job, nil, nil
 }
 
 func mayBuild(ctx context.Context, check *authz.Checker, t *meta.Table) error {
@@ -121,8 +145,8 @@ func upstreamFailed(table string) error {
 	return errors.New("not built, since " + table + " was not")
 }
 
-// Abandon records that a step did not run, because the table upstream was not built.
-func (e *Executor) Abandon(ctx context.Context, who access.Principal, step Step, upstream string) (catalogtype.Run, error) {
+// abandon records that a step did not run, because the table upstream was not built.
+func (e *Executor) abandon(ctx context.Context, who access.Principal, step Step, upstream string) (catalogtype.Run, error) {
 	shown := unrecorded(who, step, catalogtype.Canceled, upstreamFailed(upstream))
 	err := e.meta.Lock(ctx, step.Table.Space, func(ctx context.Context) error {
 		t, _, err := e.access.FindActiveTable(ctx, who, step.Table, access.Edit)

@@ -109,17 +109,8 @@ func (j *job) commit(ctx context.Context, out origin.Output, segments []meta.Seg
 			}
 			run.Revision, j.basis.Revision = t.Revision, t.RowsRevision
 		}
-		t.Basis, t.AsOf = &meta.Basis{Revision: j.basis.Revision, Inputs: j.basis.Inputs}, run.StartedAt
 		run.Changed = segments != nil
-		if run.Changed {
-			err = j.addVersion(ctx, t, &run, out, segments)
-		} else {
-			err = e.meta.SaveCurrent(ctx, t)
-		}
-		if err != nil {
-			return err
-		}
-		if err := j.repair(ctx, t); err != nil {
+		if err := j.record(ctx, t, &run, out, segments); err != nil {
 			return err
 		}
 		if run.Unshared, err = j.unshare(ctx, t, &run); err != nil {
@@ -132,6 +123,31 @@ func (j *job) commit(ctx context.Context, out origin.Output, segments []meta.Seg
 		j.run = &run
 	}
 	return err
+}
+
+// record leaves t at the version that has the job's rows. The stored table moves with it, unless the job is set aside.
+func (j *job) record(ctx context.Context, t *meta.Table, run *meta.Run, out origin.Output, segments []meta.Segment) (err error) {
+	t.Basis = j.basis
+	if j.snapshot != nil && len(j.Sources) > 0 && !t.Shape.Unbound {
+		t.AsOf = max(t.AsOf, j.snapshot.taken)
+	} else {
+		t.AsOf = run.StartedAt
+	}
+	switch {
+	case run.Changed:
+		err = j.addVersion(ctx, t, run, out, segments)
+	case j.aside: // Another version may have been restored since the rows were compared.
+		t.Version, t.RowCount = j.Previous.Stored.Number, j.Previous.Stored.RowCount
+	default:
+		err = j.executor.meta.SaveCurrent(ctx, t)
+	}
+	if err == nil && !j.aside {
+		err = j.repair(ctx, t)
+	}
+	if err != nil || j.snapshot == nil {
+		return err
+	}
+	return j.snapshot.keep(ctx, t.ID, t.Current, j.aside && run.Changed)
 }
 
 // succeed records that the run has left t at its current version.
@@ -181,6 +197,9 @@ func (j *job) addVersion(ctx context.Context, t *meta.Table, run *meta.Run, out 
 	}
 	if err := j.executor.db.Insert(ctx, &claims); err != nil {
 		return err
+	}
+	if j.aside {
+		return j.executor.insertAside(ctx, t, v, j.snapshot.taken)
 	}
 	return j.executor.insertVersion(ctx, j.Who, t, v, j.force)
 }

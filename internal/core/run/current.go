@@ -25,6 +25,19 @@ func (e *Executor) insertVersion(ctx context.Context, who access.Principal, t *m
 	return e.makeCurrent(ctx, who, t, v, force)
 }
 
+// insertAside numbers v, and stores it as superseded from the start. It is dated at the time of its inputs,
+// so that it is older than the current version. It moves t to v, but stores only that the number is taken.
+func (e *Executor) insertAside(ctx context.Context, t *meta.Table, v *meta.Version, asOf store.Instant) error {
+	t.LastVersion++
+	v.TableID, v.Number, v.State, v.CreatedAt, v.SupersededAt = t.ID, t.LastVersion, catalogtype.Kept, asOf, e.meta.Stamp()
+	if err := e.db.Insert(ctx, v); err != nil {
+		return err
+	}
+	e.meta.Changed(ctx)
+	t.Version, t.RowCount = v.Number, v.RowCount
+	return e.db.Save(ctx, t, "last_version")
+}
+
 // makeCurrent moves t to v and saves it. Where t's columns follow its rows, a change that breaks
 // their users is refused unless forced.
 func (e *Executor) makeCurrent(ctx context.Context, who access.Principal, t *meta.Table, v *meta.Version, force bool) error {

@@ -6,5 +6,6 @@
 // current. Every version, however it was made, becomes current in current.go.
 //
 // What to build is worked out in order.go and skip.go, and pending runs wait in queue.go. The goroutines
-// that carry them out belong to package catalog/runner.
+// that carry those out belong to package catalog/runner. A build reads the current versions, or those of a
+// [Snapshot]. agreement.go tells from the history of runs whether versions come from the same inputs.
 package run

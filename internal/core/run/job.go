@@ -49,11 +49,14 @@ type job struct {
 	basis    *meta.Basis
 	// previousDamaged is set if the warehouse no longer has the rows of the previous version.
 	previousDamaged bool
-	// resolved has all that the inputs are, or read through.
+	// resolved has all that the inputs are, or read through, and that is yet to be bound.
 	resolved []*origin.Source
 	force    bool
 	// repairs lists the damaged versions that have exactly the rows which the job made.
 	repairs []int
+	// snapshot is nil for a job that reads the current versions. aside is set if its version must not become current.
+	snapshot *Snapshot
+	aside    bool
 }
 
 // Fill makes a job's rows.

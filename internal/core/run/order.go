@@ -19,6 +19,8 @@ type Step struct {
 	After []int
 	// Force builds it even if nothing has changed.
 	Force bool
+	// in is where its inputs are resolved. Nil means the current versions.
+	in *Snapshot
 }
 
 // Steps lists what must run to bring the named tables up to date, each after what it reads. With no

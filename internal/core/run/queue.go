@@ -192,7 +192,7 @@ func (e *Executor) claimPending(ctx context.Context, run *meta.Run) (job *job, e
 		return nil, nil, err
 	}
 	if err = e.refreshActor(ctx, t, run); err == nil {
-		job, ended, err = e.claimBuild(ctx, t, run)
+		job, ended, err = e.claimBuild(ctx, t, run, nil)
 	}
 	if !fault.Refused(err) {
 		return job, ended, err

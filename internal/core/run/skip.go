@@ -13,11 +13,12 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// Skip records, in one transaction, a skipped run for each step of a plan that has nothing to do and
+// skip records, in one transaction, a skipped run for each step of a plan that has nothing to do and
 // waits for none that has. It returns a run for each step: the zero Run for those left to build.
-func (e *Executor) Skip(ctx context.Context, who access.Principal, space string, steps []Step) ([]catalogtype.Run, error) {
+// The steps of a snapshot are all left, since each must hold the version that it finds.
+func (e *Executor) skip(ctx context.Context, who access.Principal, space string, steps []Step) ([]catalogtype.Run, error) {
 	runs := make([]catalogtype.Run, len(steps))
-	if !slices.ContainsFunc(steps, func(step Step) bool { return !step.Force && len(step.After) == 0 }) {
+	if !slices.ContainsFunc(steps, func(step Step) bool { return step.in == nil && !step.Force && len(step.After) == 0 }) {
 		return runs, nil
 	}
 	err := e.meta.Lock(ctx, space, func(ctx context.Context) error {
@@ -47,7 +48,7 @@ func (e *Executor) Skip(ctx context.Context, who access.Principal, space string,
 }
 
 // skippable returns the ended runs, not yet stored, and the positions of their steps. A step that
-// would be refused, or have to wait, is left for Build to deal with.
+// would be refused, or have to wait, is left for buildStep to deal with.
 func (e *Executor) skippable(
 	ctx context.Context, who access.Principal, space string, steps []Step,
 ) (rows []meta.Run, positions []int, err error) {
@@ -56,7 +57,7 @@ func (e *Executor) skippable(
 		names[i] = step.Table.Name
 	}
 	check := e.access.For(who, space)
-	s, err := e.takeSnapshot(ctx, check, space, names)
+	s, err := e.prefetch(ctx, check, space, names)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -76,34 +77,25 @@ func (e *Executor) skippable(
 		if err != nil && !fault.Refused(err) {
 			return nil, nil, err
 		}
-		if basis := unchangedBasis(r, t); err == nil && basis != nil {
+		if basis, volatile := r.Basis(t); err == nil && !volatile && t.Basis.Equal(basis) {
 			run := e.meta.NewRun(who, t, catalogtype.ByHand, false)
-			e.markSkipped(ctx, run, t, basis)
+			e.markSkipped(ctx, run, t, t.Current)
 			rows, positions, skipped[i] = append(rows, *run), append(positions, i), true
 		}
 	}
 	return rows, positions, nil
 }
 
-// unchangedBasis returns what a run of t would read, once its inputs are resolved, if the last run read
-// just that. Otherwise it returns nil.
-func unchangedBasis(r *resolve.Resolver, t *meta.Table) *meta.Basis {
-	if now, volatile := r.Basis(t); !volatile && t.Basis.Equal(now) {
-		return now
-	}
-	return nil
-}
-
-// markSkipped ends a run that has nothing to do. The caller stores it.
-func (e *Executor) markSkipped(ctx context.Context, run *meta.Run, t *meta.Table, basis *meta.Basis) {
-	run.StartedAt, run.Revision, run.Inputs = e.meta.Stamp(), t.Revision, basis.Inputs
-	run.Version, run.RowCount = t.Version, t.RowCount
+// markSkipped ends a run that has nothing to do, since the last one read just the same. The caller stores it.
+func (e *Executor) markSkipped(ctx context.Context, run *meta.Run, t *meta.Table, last meta.Current) {
+	run.StartedAt, run.Revision, run.Inputs = e.meta.Stamp(), t.Revision, last.Basis.Inputs
+	run.Version, run.RowCount = last.Version, last.RowCount
 	e.leases.MarkEnded(ctx, run, catalogtype.Skipped, nil)
 }
 
-// snapshot is the scope of the saved tables, with what it will be asked about some of them read ahead in a
+// prefetched is the scope of the saved tables, with what it will be asked about some of them read ahead in a
 // few statements. It holds while the space's lock does.
-type snapshot struct {
+type prefetched struct {
 	resolve.Scope
 	named map[string]*meta.Table
 	// inputs and versions are by the table's id. The versions are the current ones.
@@ -111,23 +103,23 @@ type snapshot struct {
 	versions map[string]*meta.Version
 }
 
-func (s *snapshot) InputsOf(ctx context.Context, id string) ([]meta.Table, error) {
+func (s *prefetched) InputsOf(ctx context.Context, id string) ([]meta.Table, error) {
 	if inputs := s.inputs[id]; inputs != nil {
 		return inputs, nil
 	}
 	return s.Scope.InputsOf(ctx, id)
 }
 
-func (s *snapshot) Version(ctx context.Context, t *meta.Table, number int) (*meta.Version, error) {
+func (s *prefetched) Version(ctx context.Context, t *meta.Table, number int) (*meta.Version, error) {
 	if v := s.versions[t.ID]; v != nil && v.Number == number {
 		return v, nil
 	}
 	return s.Scope.Version(ctx, t, number)
 }
 
-// takeSnapshot reads the named tables and their inputs, and has check look up its levels on them.
-func (e *Executor) takeSnapshot(ctx context.Context, check *authz.Checker, space string, names []string) (*snapshot, error) {
-	s := &snapshot{e.names.Saved(), map[string]*meta.Table{}, map[string][]meta.Table{}, map[string]*meta.Version{}}
+// prefetch reads the named tables and their inputs, and has check look up its levels on them.
+func (e *Executor) prefetch(ctx context.Context, check *authz.Checker, space string, names []string) (*prefetched, error) {
+	s := &prefetched{e.names.Saved(), map[string]*meta.Table{}, map[string][]meta.Table{}, map[string]*meta.Version{}}
 	// A table that was never built has nothing to be compared with.
 	built, err := store.Query[string](ctx, e.db,
 		"SELECT id FROM vintage_tables WHERE space = ? AND name IN (?) AND state <> 'deleted' AND version > 0", space, store.In(names))

@@ -100,18 +100,24 @@ func (m *Manager) DamagedAmong(ctx context.Context, versions []meta.Version) (da
 	return damaged, nil
 }
 
-// DamagedTables picks, by id, the tables whose current version is damaged. One that the warehouse
-// cannot count just now is not picked, and whatever reads it finds out.
+// KnownDamaged is [Manager.DamagedAmong], but finds none if the warehouse cannot count them just now.
+// Whatever reads them then finds out.
+func (m *Manager) KnownDamaged(ctx context.Context, versions []meta.Version) ([]meta.Version, error) {
+	damaged, err := m.DamagedAmong(ctx, versions)
+	if errors.Is(err, fault.ErrUnavailable) || errors.Is(err, fault.ErrTooLarge) {
+		return nil, context.Cause(ctx)
+	}
+	return damaged, err
+}
+
+// DamagedTables picks, by id, the tables whose current version is known to be damaged.
 func (m *Manager) DamagedTables(ctx context.Context, ids []string) (map[string]bool, error) {
 	current, err := store.Query[meta.Version](ctx, m.db, `SELECT v.table_id, v.segments FROM vintage_tables AS t
 		JOIN vintage_versions AS v ON v.table_id = t.id AND v.number = t.version WHERE t.id IN (?)`, store.In(ids))
 	if err != nil {
 		return nil, err
 	}
-	damaged, err := m.DamagedAmong(ctx, current)
-	if errors.Is(err, fault.ErrUnavailable) || errors.Is(err, fault.ErrTooLarge) {
-		return nil, context.Cause(ctx)
-	}
+	damaged, err := m.KnownDamaged(ctx, current)
 	picked := map[string]bool{}
 	for _, v := range damaged {
 		picked[v.TableID] = true

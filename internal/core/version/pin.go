@@ -1,6 +1,7 @@
 package version
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -12,31 +13,29 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// Pin keeps the current version of each table for holder, whatever retention, the trash or deletion
-// would do. All are taken at one instant. The caller checks access, with [Manager.Inspect] in the
-// same transaction.
-func (m *Manager) Pin(ctx context.Context, space, holder string, tableIDs []string) error {
+// Pin keeps the given version of each table for holder, whatever retention, the trash or deletion would
+// do. Version 0 is the current one, and all those are taken at one instant. The caller checks access, with
+// [Manager.InspectVersions] in the same transaction.
+func (m *Manager) Pin(ctx context.Context, space, holder string, versions []meta.Pin) error {
 	return m.meta.Lock(ctx, space, func(ctx context.Context) error {
-		tables, err := store.Select[meta.Table](ctx, m.db, "space = ? AND id IN (?)", space, store.In(tableIDs))
-		if err != nil {
-			return err
-		}
-		if len(tables) != len(tableIDs) {
-			return fault.NotFound("a table to be pinned no longer exists")
-		}
-		pins := make([]meta.Pin, len(tables))
-		for i, t := range tables {
-			if t.Version == 0 {
+		pins := make([]meta.Pin, len(versions))
+		for i, wanted := range versions {
+			t, err := store.Find[meta.Table](ctx, m.db, "space = ? AND id = ?", space, wanted.TableID)
+			if err != nil || t == nil {
+				return cmp.Or(err, fault.NotFound("a table to be pinned no longer exists"))
+			}
+			number := cmp.Or(wanted.Version, t.Version)
+			if number == 0 {
 				return fault.Conflict("%s has no version to pin: build it first", t.Name)
 			}
-			v, err := m.meta.Version(ctx, &t, t.Version)
+			v, err := m.meta.Version(ctx, t, number)
 			if err != nil {
 				return err
 			}
-			if err := m.names.RefuseTooWide(ctx, &t, v); err != nil {
+			if err := m.names.RefuseTooWide(ctx, t, v); err != nil {
 				return err
 			}
-			pins[i] = meta.Pin{Holder: holder, TableID: t.ID, Version: t.Version, Name: t.Name, Descriptions: t.Descriptions()}
+			pins[i] = meta.Pin{Holder: holder, TableID: t.ID, Version: number, Name: t.Name, Descriptions: t.Descriptions()}
 		}
 		// An earlier copy of the catalog would sweep these versions.
 		m.meta.Changed(ctx)
@@ -53,6 +52,8 @@ type Status struct {
 	Row *meta.Table
 	// Version is zero if the table has none. Its inputs are those that the caller can see.
 	Version catalogtype.Version
+	// Stored is that version as it is stored, or nil.
+	Stored *meta.Version
 	// Definition is the body of the revision that made the version. It is not filtered.
 	Definition json.RawMessage
 	// Description is the table's. Like those of the version's columns, it is as it was when the version was pinned.
@@ -61,8 +62,6 @@ type Status struct {
 	Restricted bool
 	// Readable is set if the caller has read access and no restriction or private source keeps the rows from them.
 	Readable bool
-	// Stale is set if the definition or a stored input has moved since the table last ran.
-	Stale bool
 }
 
 // Inspect returns the status of each table's current version, in the order of the ids.
@@ -71,7 +70,7 @@ func (m *Manager) Inspect(ctx context.Context, who access.Principal, space strin
 	for i, id := range tableIDs {
 		pins[i].TableID = id
 	}
-	return m.statuses(ctx, who, space, pins)
+	return m.InspectVersions(ctx, who, space, pins)
 }
 
 // InspectPins returns the status of each version that holder has pinned, by name.
@@ -80,10 +79,11 @@ func (m *Manager) InspectPins(ctx context.Context, who access.Principal, space, 
 	if err != nil {
 		return nil, err
 	}
-	return m.statuses(ctx, who, space, pins)
+	return m.InspectVersions(ctx, who, space, pins)
 }
 
-func (m *Manager) statuses(ctx context.Context, who access.Principal, space string, pins []meta.Pin) ([]Status, error) {
+// InspectVersions returns the status of each of the versions, in their order. Version 0 is the current one.
+func (m *Manager) InspectVersions(ctx context.Context, who access.Principal, space string, pins []meta.Pin) ([]Status, error) {
 	w, err := m.access.Restrictions(ctx, who, space)
 	if err != nil {
 		return nil, err
@@ -136,7 +136,7 @@ func (m *Manager) status(ctx context.Context, who access.Principal, w authz.Rest
 		return Status{}, err
 	}
 	status := Status{
-		Table: t.Public(levels[t.ID]), Row: t, Version: s.Version, Restricted: len(w.Over(t.ID, p)) > 0,
+		Table: t.Public(levels[t.ID]), Row: t, Version: s.Version, Stored: s.Stored, Restricted: len(w.Over(t.ID, p)) > 0,
 		Readable: levels[t.ID] != access.None && allowed,
 	}
 	if s.Stored == nil {
@@ -149,8 +149,5 @@ func (m *Manager) status(ctx context.Context, who access.Principal, w authz.Rest
 	described := descriptionsAt(pin, t, revision)
 	status.Description, status.Version.Columns = described.Table, described.Columns.On(s.Version.Columns)
 	status.Definition = json.RawMessage(revision.Definition)
-	if pin.Version == 0 {
-		status.Stale, err = m.names.Stale(ctx, t)
-	}
-	return status, err
+	return status, nil
 }

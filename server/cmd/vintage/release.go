@@ -41,6 +41,8 @@ func actOnRelease[T any](ctx context.Context, c *client, name, action string, bo
 type releaseCommand struct {
 	Dataset string `arg:"" json:"-"`
 	Label   string `help:"A name for the release, besides its number." json:"label,omitempty"`
+	Build   bool   `help:"First build the members, from one snapshot of their inputs." json:"build,omitempty"`
+	Force   bool   `help:"Release members that were built from different versions of the same table." json:"force,omitempty"`
 }
 
 func (cmd *releaseCommand) Run(ctx context.Context, c *client) error {

@@ -43,6 +43,20 @@ func TestVerifyFailsForARowAlteredRightAfterTheRelease(t *testing.T) {
 	require.Empty(t, left)
 }
 
+func TestReleasingMembersThatDisagree(t *testing.T) {
+	t.Parallel()
+	s := releasedShop(t)
+	s.ok("apply", s.file("shop.yaml", `{derived: [{name: total, sql: "SELECT count(*) AS n FROM orders"}],
+  datasets: [{name: shop, members: [orders, total]}]}`))
+	s.ok("release", "shop", "--build")
+	s.ok("import", "orders", s.file("orders.csv", "id,item\n1,bun\n"))
+	require.Contains(t, s.refused("release", "shop"), "build total first")
+	forced := s.run("release", "shop", "--force")
+	require.Zero(t, forced.status)
+	require.Contains(t, forced.err, "warning: it was released by force, although total did not agree")
+	require.Equal(t, "released shop@4\n  orders at version 2, 1 row\n  total at version 2, 1 row\n", s.ok("release", "shop", "--build"))
+}
+
 func TestDiffOnTheCommandLine(t *testing.T) {
 	t.Parallel()
 	s := releasedShop(t)
