@@ -116,7 +116,7 @@ func (w *walk) shareAndDeleteDataset() bool {
 }
 
 func (w *walk) release(by *person, d *dataset) bool {
-	r, ok := w.act(by, "POST "+d.url()+"/releases", object{})
+	r, ok := w.act(by, "POST "+d.url()+"/releases", object{"force": true})
 	if !ok {
 		return false
 	}

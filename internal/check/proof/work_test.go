@@ -65,8 +65,14 @@ func (s *shop) addNote() error {
 	return errOf(s.managed.Add(s.ctx, s.Admin, ref("notes"), managed.Addition{Values: managed.Values{"n": s.round}, IdempotencyKey: strconv.Itoa(s.round)}))
 }
 
-func (s *shop) release() error {
-	err := errOf(s.releases.Create(s.ctx, s.Admin, ref("shop"), "r"+strconv.Itoa(s.round)))
+// release is forced, since a round may leave the copy behind its input.
+func (s *shop) release() error { return s.releaseWith(release.CreateOptions{Force: true}) }
+
+func (s *shop) buildAndRelease() error { return s.releaseWith(release.CreateOptions{Build: true}) }
+
+func (s *shop) releaseWith(opts release.CreateOptions) error {
+	opts.Label = "r" + strconv.Itoa(s.round)
+	err := errOf(s.releases.CreateWith(s.ctx, s.Admin, ref("shop"), opts))
 	if conflict, ok := errors.AsType[*catalog.ConflictError](err); ok && conflict.Field == "label" {
 		return nil // That is how a caller learns that an attempt with no answer went through.
 	}
@@ -176,6 +182,7 @@ func kindsOfWork() []work {
 		{name: "record write", do: (*shop).addNote, shown: notes, stable: stableNotes},
 		{name: "shipping", prepare: (*shop).addNote, do: (*shop).ship, shown: notes, stable: stableNotes, unseen: true},
 		{name: "release", prepare: (*shop).importSales, do: (*shop).release, shown: (*shop).released},
+		{name: "release with build", prepare: (*shop).importSales, do: (*shop).buildAndRelease, shown: (*shop).released},
 		{
 			name: "digests", prepare: func(s *shop) error { return errors.Join(s.importSales(), s.release()) },
 			do: (*shop).recordDigests, shown: (*shop).released, unseen: true,

@@ -140,7 +140,8 @@ func (l *ledger) importZip(ctx context.Context, c *client) error {
 
 func (l *ledger) release(ctx context.Context, c *client) error {
 	l.labelsSent++
-	made, err := call[release.Release](ctx, c, http.MethodPost, c.inSpace("datasets", "shop", "releases"), releaseCommand{Label: fmt.Sprint("r", l.labelsSent)})
+	request := releaseCommand{Label: fmt.Sprint("r", l.labelsSent), Build: true}
+	made, err := call[release.Release](ctx, c, http.MethodPost, c.inSpace("datasets", "shop", "releases"), request)
 	if err != nil {
 		return err
 	}
