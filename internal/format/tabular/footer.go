@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 )
 
 // NoFooter is the FooterRows of a file in which every row below the header is data.
@@ -15,7 +16,7 @@ const NoFooter = -1
 type extras struct {
 	// footer is the line from which everything is left out, if it is not zero.
 	footer int
-	// totals are the lines that are left out above that, in order.
+	// totals are the lines, of totals and the like, that are left out above that, in order.
 	totals  []int
 	reports []string
 	misfit  string
@@ -52,16 +53,18 @@ func hasFormula(in scanner, line int) bool {
 // mayHaveExtras tells whether a table is worth a pass to look for totals and notes. Subtotals come with
 // a total in the first or the last rows, so a large table shows its signs there.
 func (g *grid) mayHaveExtras(pass *gridScanner) bool {
-	if pass.rows <= sampleRows {
+	if pass.rows <= sampleRows || pass.repeatsHeading {
 		return pass.rows > 0
 	}
 	sample, last := g.heading.body, pass.latest[0]
-	kinds, start := kindsOf(sample), new(span)
+	kinds := g.heading.kinds
+	var start, one span
 	for _, row := range append(slices.Clone(sample), pass.latest[1]) {
 		if kind, _ := g.labelIn(row); kind >= totalLabel {
 			return true
 		}
-		start.add(row)
+		one.set(row, kinds)
+		start.merge(one)
 	}
 	kind, _ := g.labelIn(last)
 	return kind != noLabel || g.couldBeNote(last, kinds) || hasFormula(pass.in, last.line) || start.reachedBy(last)
@@ -76,13 +79,17 @@ type footerSearch struct {
 	kinds  columnKinds
 	totals totalSearch
 	// tail has the last rows, which are judged when the end is known.
-	tail []placedRow
-	rows int
+	tail  []placedRow
+	rows  int
+	ended bool
+
+	// repeats are the lines that repeat the header, and rules those that are only dashes.
+	repeats, rules []int
 
 	// These describe the rows that have been taken for data: whether one has a single cell, or begins as
-	// a note may, and the length of the longest text that one begins with.
-	lone, marked bool
-	longest      int
+	// a note may, or with a sentence, and the length of the longest text that one begins with.
+	lone, marked, wordy bool
+	longest             int
 }
 
 // findExtras reads the table through to find its totals and notes. It refuses rows that could be either those or data.
@@ -91,7 +98,7 @@ func (g *grid) findExtras() error {
 	if err != nil {
 		return err
 	}
-	f := &footerSearch{grid: g, kinds: kindsOf(g.heading.body), totals: totalSearch{grid: g}}
+	f := &footerSearch{grid: g, kinds: g.heading.kinds, totals: totalSearch{grid: g}}
 	for after, blanks := g.heading.last, 0; ; {
 		row, err := in.kept()
 		if errors.Is(err, io.EOF) {
@@ -120,7 +127,13 @@ func (g *grid) findExtras() error {
 // take settles that the first rows of the tail are not notes, and not the totals that close the table.
 func (f *footerSearch) take(count int) {
 	for _, row := range f.tail[:count] {
-		if !f.isBlank(row.record) {
+		switch {
+		case f.isBlank(row.record):
+		case f.isHeading(row.record):
+			f.repeats = append(f.repeats, row.line)
+		case !slices.ContainsFunc(row.cells, func(c cell) bool { return c.text != "" && (len(c.text) < 3 || !isDashes(c.trimmed())) }):
+			f.rules = append(f.rules, row.line)
+		default:
 			f.describe(row.record)
 			f.totals.add(row, false)
 		}
@@ -128,12 +141,25 @@ func (f *footerSearch) take(count int) {
 	f.tail = f.tail[count:]
 }
 
+// isHeading tells whether a row repeats the header, as on each page of a report or in files joined end to end.
+func (g *grid) isHeading(row record) bool {
+	header := g.heading.rows[len(g.heading.rows)-1].cells
+	same := func(a, b cell) bool { return strings.TrimPrefix(a.text, "\uFEFF") == b.text }
+	return g.HeaderRow != NoHeader && slices.EqualFunc(row.cells, header, same) && len(header) > 1 &&
+		slices.ContainsFunc(g.heading.kinds, cellKind.isValue) && likenessOf(row, g.heading.body, g.heading.kinds).alike == ""
+}
+
 func (f *footerSearch) describe(row record) {
 	lead := row.text(indent(row))
-	f.lone, f.marked, f.longest = f.lone || filled(row) == 1, f.marked || marksNote(lead), max(f.longest, len(lead))
+	f.lone, f.longest = f.lone || filled(row) == 1, max(f.longest, len(lead))
+	// Words are slow to look up, so they are judged by the rows at either end.
+	if row.line < f.heading.last+10*sampleRows || f.ended {
+		f.marked, f.wordy = f.marked || marksNote(lead), f.wordy || isSentence(lead)
+	}
 }
 
 func (f *footerSearch) finish() error {
+	f.ended = true
 	var given []placedRow
 	if cut := max(0, len(f.tail)-f.FooterRows); cut < len(f.tail) {
 		f.tail, given = f.tail[:cut], f.tail[cut:]
@@ -158,6 +184,13 @@ func (f *footerSearch) finish() error {
 	if err := f.totals.settle(f.rows); err != nil {
 		return err
 	}
+	if len(f.extras.totals) > 0 {
+		f.extras.totals = append(f.extras.totals, f.rules...)
+	}
+	if len(f.repeats) > 0 {
+		f.extras.report("left out %s of the header, from line %d", plural(len(f.repeats), "repeat"), f.repeats[0])
+	}
+	f.extras.totals = slices.Sorted(slices.Values(append(f.extras.totals, f.repeats...)))
 	// Blank rows before the closing totals go with them.
 	for _, row := range slices.Backward(f.tail) {
 		if !slices.Contains(f.extras.totals, row.line) {

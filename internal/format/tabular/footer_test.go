@@ -50,6 +50,12 @@ func TestTotalsAreLeftOut(t *testing.T) {
 		"k;n / a;1.200,50 € / b;9,00 € / ~Gesamt;1.209,50 €",
 		"k,n / a,33% / b,33% / c,33% / ~Total,100%",
 		"k,n / a,１０ / b,２０ / ~計,３０",
+		"n,k / 10,a / 20,b / ~30,Total",
+		"k,n / a,1:30 / b,2:30 / ~Total,4:00",
+		"k,n / a,10 kg / b,20 kg / ~Total,30 kg",
+		"k,n / a,10 / b,20 / ~---,--- / ~Total,30",
+		"k,n / a,10 / ~k,n / b,20 / ~Total,30",
+		"k,n / a,110 / b,21 / ~,131 / c,100 / d,12 / ~,112",
 		"k,n / a,33.3 / b,33.3 / c,33.3 / ~Total,100.0",
 		"k,n / a,10.5 / b,20.25 / ~,30.75",
 		"k,n,m / a,10,1 / b,20,4 / ~,30,5",
@@ -84,6 +90,8 @@ func TestNotesAreLeftOut(t *testing.T) {
 		"year,n / 2024,1 / 2025,2 / ~Figures are in thousands,",
 		"n / 1 / 2 / ~ / ~Source: the census",
 		"a;b / x;1 / ~ / ~Source: the census, the survey",
+		"a,n / x,1 / ~Source: the census, 2021",
+		"a,n / x,1 / ~Figures are rounded.",
 		"a,b / x,y / ~Source: the census,",
 	} {
 		t.Run(text, func(t *testing.T) { requireLeftOut(t, text, "of notes, from line") })
@@ -107,6 +115,8 @@ func TestRowsOfDataStay(t *testing.T) {
 		"k,n / a,10 / ,5 / b,20 / ,35",
 		"k,n / Total Recall,113 / Heat,170 / Total Eclipse,111",
 		"g,k,n / DE,Total,9 / DE,young,2 / FR,Total,8 / FR,young,1 / IT,young,3 / IT,Total,70",
+		"id,k / 1,Shell / 2,BP / 3,Total",
+		"k,n / Chad,1 / Peru,2 / Democratic Republic of the Congo,",
 		"k,n / Ada,4 / Max,9",
 		"k,n / a,1 / b,",
 		"k,n,m / a,1,2 / The Lord of the Rings,,",
@@ -134,6 +144,7 @@ func TestEachWayOutOfADoubtSettlesIt(t *testing.T) {
 		"k,n / a,10 / b,20 / ~Grand total,99",
 		"k,n / a,10 / b,20 / ~,30",
 		"k,n / a,1 / ~Total,1",
+		"k,n / a,1 / b,2 / ~Prices exclude VAT,",
 		"k,n / a,10 / b,20 / ~Average,15",
 		"k,n / a,1200 / b,310 / c,47 / ~World,1557",
 		"k,n / a,9 / b,8 / c,7 / d,6 / ~Total,500",
@@ -167,7 +178,7 @@ func TestTheEndOfALongTable(t *testing.T) {
 	for i := range 1000 {
 		fmt.Fprintf(&rows, "r%d,%d\n", i, i+1)
 	}
-	for _, end := range []string{"Total,500500\n", ",500500\n", "\nSource: the till\n", "Total,500500\nNote: none,\n"} {
+	for _, end := range []string{"Total,500500\n", ",500500\n", "\nSource: the till\n", "k,n\nTotal,500500\n", "Total,500500\nNote: none,\n"} {
 		mustRead(t, "", "k,n\n"+rows.String()+end, options{}).is(t, result{"k string, n integer", rows.String(), "left out"})
 	}
 	for end, message := range map[string]string{"World,500500\n": "could be a total", "r1000\n": "line 1002: has 1 field"} {

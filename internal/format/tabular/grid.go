@@ -87,9 +87,10 @@ type gridScanner struct {
 	blank  examples
 
 	// If remembers is set, latest has the last row that was not blank, and the one before it.
-	remembers bool
-	latest    [2]record
-	rows      int
+	remembers      bool
+	latest         [2]record
+	rows           int
+	repeatsHeading bool
 }
 
 func (g *grid) scan() (*gridScanner, error) {
@@ -109,7 +110,7 @@ func (s *gridScanner) next() (record, error) {
 		err = s.errRagged(row)
 	case s.remembers && !s.isBlank(row):
 		s.latest[0], s.latest[1] = record{row.line, append(s.latest[1].cells[:0], row.cells...)}, s.latest[0]
-		s.rows++
+		s.rows, s.repeatsHeading = s.rows+1, s.repeatsHeading || s.isHeading(row)
 	}
 	return row, err
 }

@@ -23,7 +23,8 @@ type heading struct {
 	// last is the last line that is not data.
 	last int
 	// body is a sample of the rows below.
-	body []record
+	body  []record
+	kinds columnKinds
 	// quoted says that every name is, as by a program that writes NULL as "".
 	quoted bool
 }
@@ -51,6 +52,7 @@ func (g *grid) readHeading() error {
 			return err
 		}
 	}
+	h.kinds = kindsOf(h.body)
 	h.quoted = !slices.ContainsFunc(h.rows[0].cells, func(c cell) bool { return c.form != quoted })
 	return nil
 }

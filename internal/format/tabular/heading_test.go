@@ -75,6 +75,8 @@ func TestAnUnclearHeadingIsRefused(t *testing.T) {
 		"2026-01-01,5 / 2026-01-02,n/a": row,
 		"id,q1,q2 / Response,Your age,Your height / r1,30,180": rows,
 		"field,length / ,furlongs / a,1":                       rows,
+		",2025,2026 / Shop,Sales,Sales / a,1,2":                rows,
+		"Shop,Sales,Costs / ,2025,2025 / a,1,2":                rows,
 		"item,mass / name,kg / a,1":                            rows,
 		"Name,,Place, / First,Last,City,Land / w,x,y,z":        rows,
 		"Name,,Age / First,Last, / Ada,Lee,3":                  rows,

@@ -18,7 +18,7 @@ func (g *grid) headingMisfit() string {
 	// If the table's columns came from a narrower row above, the option mends an earlier reading.
 	mends := slices.ContainsFunc(h.above, func(row record) bool { return filled(row) < filled(last) && knows(row) })
 	switch {
-	case g.HeaderRows > 1 && (likenessOf(last, h.body, kindsOf(h.body)).alike != "" || none && !slices.ContainsFunc(h.rows, knows)):
+	case g.HeaderRows > 1 && (likenessOf(last, h.body, h.kinds).alike != "" || none && !slices.ContainsFunc(h.rows, knows)):
 		return fmt.Sprintf("%s takes line %d into the heading, which then has other columns than the table", option("header_rows"), last.line)
 	case none && g.Delimiter != "" && g.strict && len(h.names) == 1:
 		return option("delimiter") + " finds none of the table's columns"

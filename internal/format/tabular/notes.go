@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/vintage-data/vintage/internal/fault"
 )
@@ -23,6 +24,14 @@ func hasData(row record, kinds columnKinds) bool {
 }
 
 func isProse(text string) bool { return len(strings.Fields(text)) >= 3 }
+
+// isSentence tells prose from a name or a title, whose longer words have capitals.
+func isSentence(text string) bool {
+	return isProse(text) && slices.ContainsFunc(strings.Fields(text)[1:], func(word string) bool {
+		first, _ := utf8.DecodeRuneInString(word)
+		return len(word) > 3 && unicode.IsLower(first)
+	}) || strings.HasSuffix(text, "。")
+}
 
 // couldBeNote tells whether a row lacks what would make it data for certain.
 func (g *grid) couldBeNote(row record, kinds columnKinds) bool {
@@ -84,23 +93,26 @@ func (f *footerSearch) judgeNote(rows []placedRow) verdict {
 	unusual := ragged || lone && !f.lone
 	// Words are out of place in a column of numbers or dates.
 	misplaced := f.kinds.at(column).isValue() && isProse(lead)
-	long := isProse(lead) && len(lead) > f.longest
+	sentence := isSentence(lead) && !f.wordy
+	long := (sentence || isProse(lead)) && len(lead) > f.longest
+	// A comma in a note splits it, and is followed by a space.
+	split := len(row.cells) > 1 && !slices.ContainsFunc(row.cells[1:], func(c cell) bool { return !strings.HasPrefix(c.text, " ") })
 	named, marked := namesNote(lead) && !f.marked, marksNote(lead) && !f.marked
 	// As in "Generated,2026-01-01", what follows the first cell does not suit its columns.
 	l := likenessOf(row.record, f.heading.body, f.kinds)
 	unsuited := l.alike == "" && l.words+l.unlike > 0
 	var found verdict
 	switch {
-	case named && (row.apart || ragged || lone || misplaced),
+	case named && (row.apart || ragged || split || lone || misplaced),
 		marked && (ragged || row.apart && (unusual || long || unsuited) || unusual && long),
 		row.apart && (ragged && lone || unusual && long || misplaced && (lone || len(f.heading.names) == 1)),
-		misplaced && unusual:
+		misplaced && unusual, ragged && sentence && strings.HasSuffix(row.text(len(row.cells)-1), "."):
 		found = isExtra
 	case ragged:
 		return isData // It is refused for its width.
 	case named && len(f.heading.names) > 1, marked && unsuited, row.apart && unusual && len(f.heading.names) > 2,
 		marked && (row.apart || unusual && len(rows) > 1),
-		unusual && long && (strings.HasSuffix(lead, ".") || len(strings.Fields(lead)) >= 6 && len(lead) > 2*f.longest):
+		unusual && long && sentence:
 		found = isDoubtful
 	}
 	// Without a blank row above, what follows a note must look like one too.

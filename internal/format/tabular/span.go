@@ -2,7 +2,10 @@ package tabular
 
 import (
 	"math"
+	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // span adds up consecutive rows, to tell whether another row is their total. Floats are close enough,
@@ -35,8 +38,8 @@ func sumOf(c cell, mark int) (sum, string) {
 	if c.form == numeric {
 		mark = 0
 	}
-	n, ok := scanNumber(c.trimmed(), ".,"[mark])
-	if !ok || n.traits&nonFinite != 0 || c.form == opaque {
+	n, ok := scanQuantity(c.trimmed(), ".,"[mark])
+	if !ok || n.traits&(nonFinite|coded) != 0 {
 		return sum{}, ""
 	}
 	f, err := strconv.ParseFloat(n.text, 64)
@@ -50,6 +53,22 @@ func sumOf(c cell, mark int) (sum, string) {
 	return s, n.text
 }
 
+var hoursAndMinutes = regexp.MustCompile(`^(\d{1,6}):([0-5]\d)(?::([0-5]\d))?$`)
+
+// scanQuantity also reads what is stored as text but can be added up: 30 kg, or 1:30 as seconds.
+func scanQuantity(text string, mark byte) (number, bool) {
+	if n, ok := scanNumber(text, mark); ok {
+		return n, true
+	}
+	if m := hoursAndMinutes.FindStringSubmatch(text); m != nil {
+		return number{text: strconv.Itoa(smallInt(m[1])*3600 + smallInt(m[2])*60 + smallInt(m[3]))}, true
+	}
+	if at := strings.LastIndexByte(text, ' '); at > 0 && unitWords[strings.ToLower(text[at+1:])] {
+		return scanNumber(text[:at], mark)
+	}
+	return number{}, false
+}
+
 func (s *sum) merge(o sum) {
 	switch {
 	case s.count == 0:
@@ -58,6 +77,8 @@ func (s *sum) merge(o sum) {
 		*s = sum{s.count + o.count, s.nonZero + o.nonZero, s.total + o.total, min(s.least, o.least), max(s.most, o.most), s.slack + o.slack}
 	}
 }
+
+func (c *columnSum) numbers() int { return max(c.marks[0].count, c.marks[1].count) }
 
 func (c *columnSum) merge(o columnSum) {
 	if o.filled == 0 {
@@ -78,23 +99,20 @@ func (s *span) merge(o span) {
 }
 
 // set makes the span that of one row.
-func (s *span) set(row record) {
+func (s *span) set(row record, kinds columnKinds) {
 	*s = span{rows: 1, columns: s.columns[:0]}
-	for _, c := range row.cells {
+	for i, c := range row.cells {
 		one := columnSum{text: c.trimmed()}
-		if one.text != "" {
-			one.filled = 1
+		one.filled = min(len(one.text), 1)
+		if kind := kinds.at(i); one.filled > 0 && kind != dateCell && (kind != wordCell || isDigit(one.text[0])) {
 			one.marks[0], _ = sumOf(c, 0)
-			one.marks[1], _ = sumOf(c, 1)
+			one.marks[1] = one.marks[0]
+			if strings.ContainsAny(one.text, ".,．，") {
+				one.marks[1], _ = sumOf(c, 1)
+			}
 		}
 		s.columns = append(s.columns, one)
 	}
-}
-
-func (s *span) add(row record) {
-	var one span
-	one.set(row)
-	s.merge(one)
 }
 
 // reachedBy tells whether every number of a row is at least the sum of its column.
@@ -119,19 +137,24 @@ type fit struct {
 	details, missing int
 }
 
-// compare takes the numbers after the label for sums. Those before it are such as an id or a year.
+// compare takes the numbers after the label for sums, as those before it are such as an id or a year. If there
+// are none after it, it takes those before.
 func (s *span) compare(row record, label int) fit {
 	f, zeros := fit{rows: s.rows}, 0
+	labelLast := !slices.ContainsFunc(s.columns[min(label+1, len(s.columns)):], func(c columnSum) bool { return c.numbers() > 0 })
 	for i, column := range s.columns {
 		text := row.text(i)
-		numbers := max(column.marks[0].count, column.marks[1].count)
+		_, point := scanQuantity(text, '.')
+		_, comma := scanQuantity(text, ',')
+		countsUp := column.marks[0].least == 1 && column.marks[0].most == float64(s.rows) && text == strconv.Itoa(s.rows+1)
+		numbers := column.numbers()
 		switch kind := kindOf(text); {
 		case i == label && text != "" || column.filled == 0:
 		case kind <= noValueCell:
 			if column.filled == s.rows && (numbers < column.filled || i <= label) {
 				f.missing++
 			}
-		case kind.isNumber() && i > label && numbers > 0:
+		case (point || comma) && numbers > 0 && (i > label || labelLast && !countsUp):
 			if f.addNumber(row.cells[i], column, numbers) {
 				zeros++
 			}

@@ -64,10 +64,12 @@ func (g *grid) roleOf(upper, row record, below []record) rowRole {
 		return namesRole
 	case s.named > 0 && s.shared == 0 && s.noValues == 0 && s.typed > 1:
 		return namesRole
+	case s.unlike > 0 && s.unlike == s.typed && s.unlabelled && !s.labelled:
+		return unclearRole
 	case s.unlike > 0 && s.spans == 0:
 		return dataRole
 	case s.units > s.letters || s.units > 0 && !s.labelled || s.named > 0 && !s.labelled && s.unlabelled,
-		len(s.names) > 1 && s.named == s.typed,
+		s.named == s.typed && (len(s.names) > 1 || s.named > 1 && indent(upper) > indent(row)),
 		s.spans > 0 && s.noValues == 0 && (across || s.typed > 0 || s.groups > 1 || indent(row) > indent(upper)):
 		return unclearRole
 	}

@@ -4,21 +4,18 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // labelIn returns a row's plainest label as a total, and the column that has it.
 func (g *grid) labelIn(row record) (kind labelKind, column int) {
-	lead, words := indent(row), false
 	for i := range row.cells {
-		if text := row.text(i); strings.ContainsFunc(text, unicode.IsLetter) {
-			if own := labelOf(text); own > kind {
-				kind, column = own, i
-			}
-			words = words || kindOf(text) == wordCell
+		if own := labelOf(row.text(i)); own > kind {
+			kind, column = own, i
 		}
 	}
-	if kind == noLabel && !words && len(g.heading.body) > 0 && lead > indent(g.heading.body[0]) {
+	isWord := func(c cell) bool { return kindOf(c.trimmed()) == wordCell }
+	lead, body := indent(row), g.heading.body
+	if kind == noLabel && len(body) > 0 && lead > indent(body[0]) && !slices.ContainsFunc(row.cells, isWord) {
 		return emptyLabel, lead - 1
 	}
 	if kind == noLabel {
@@ -68,7 +65,7 @@ func (t *totalSearch) couldClose(row placedRow) bool {
 
 // add takes the next row. If closing is set, no row that is plainly data follows it.
 func (t *totalSearch) add(row placedRow, closing bool) {
-	t.one.set(row.record)
+	t.one.set(row.record, t.heading.kinds)
 	t.lastNumber = row.number
 	kind, column := t.labelIn(row.record)
 	switch {
@@ -168,7 +165,7 @@ func (t *totalSearch) judge(c candidate, row placedRow) verdict {
 		return doubtIf(c.closing && f.rows > 1 || c.kind >= sureLabel)
 	case c.kind >= sureLabel:
 		return isExtra
-	case f.strays > 0 && f.digits < 4 && f.sums < 2, f.largest < 10 && (f.within > 0 || f.rows == 1 && len(t.found) == 0):
+	case f.strays > 0 && f.digits < 4 && f.sums < 2, f.largest < 10 && f.within > 0, f.rows == 1 && f.digits < 2 && len(t.found) == 0:
 		return isDoubtful
 	}
 	return isExtra

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -23,7 +24,7 @@ func wordSet(words string) map[string]bool {
 var (
 	// totalWords can also be a name or a category.
 	totalWords = wordSet(`total sum all overall totale totaal totalt summa suma soma somme som gesamt insgesamt zusammen ensemble
-		razem ogółem celkem spolu összesen yhteensä kokku i_alt toplam ukupno skupaj jumlah tổng всего усього всього общо σύνολο
+		razem ogółem celkem spolu összesen yhteensä kokku i_alt toplam ukupno skupaj jumlah tổng всего усього всього общо σύνολο σ ∑
 		計 计 総数 总数 全体 계 전체 รวม कुल`)
 	sureTotalWords = wordSet(`totals grand_total overall_total sum_total summe gesamtsumme gesamtergebnis gesamtbetrag endsumme totaux
 		total_général total_general total_geral totales totali totale_complessivo eindtotaal totalsumma genel_toplam tổng_cộng
@@ -68,7 +69,7 @@ const (
 )
 
 func labelOf(text string) labelKind {
-	if text == "" || len(text) > 100 {
+	if text == "" || len(text) > 100 || !mayBeLabel(text) {
 		return noLabel
 	}
 	text = fold(text)
@@ -92,6 +93,36 @@ func labelOf(text string) labelKind {
 		return partLabel
 	}
 	return noLabel
+}
+
+// labelStarts has the first word of each label in ASCII.
+var labelStarts = func() map[string]bool {
+	starts := map[string]bool{}
+	for _, set := range []map[string]bool{totalWords, sureTotalWords, subtotalWords, partWords, summaryWords} {
+		for phrase := range set {
+			word, _ := cutLetters(phrase)
+			starts[word] = true
+		}
+	}
+	return starts
+}()
+
+// mayBeLabel rules out most text in ASCII without allocating, since every cell of a large table may be asked about.
+func mayBeLabel(text string) bool {
+	word := make([]byte, 0, 128)
+	for i := 0; i <= len(text); i++ {
+		switch {
+		case i < len(text) && text[i] >= utf8.RuneSelf:
+			return true
+		case i < len(text) && (text[i]|0x20)-'a' < 26:
+			word = append(word, text[i]|0x20)
+		case len(word) > 0 && labelStarts[string(word)]:
+			return true
+		default:
+			word = word[:0]
+		}
+	}
+	return false
 }
 
 // namesNote tells whether text begins as "Source: the census" or "(3 rows)" do.
