@@ -176,7 +176,11 @@ func (f *footerSearch) finish() error {
 	for closing > 0 && f.totals.couldClose(f.tail[closing-1]) {
 		closing--
 	}
-	f.take(max(0, min(closing, len(f.tail)-1)))
+	// The last row closes the table whatever its label, unless it repeats the header.
+	if closing > 0 && closing == len(f.tail) && !f.isHeading(f.tail[closing-1].record) {
+		closing--
+	}
+	f.take(closing)
 	for _, row := range f.tail {
 		f.totals.add(row, true)
 	}

@@ -8,6 +8,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/vintage-data/vintage/internal/format/tabular"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // fileOf makes a file of text in which " / " ends a line.
@@ -187,4 +191,29 @@ func TestTheEndOfALongTable(t *testing.T) {
 	}
 	_, err := read(t, "", "k,n\nSource: the till\n"+rows.String(), options{}, nil)
 	require.ErrorContains(t, err, "line 2: has 1 field")
+}
+
+func TestNoRowIsLeftOutUnsaid(t *testing.T) {
+	cells := rapid.SampledFrom([]string{"", "", "a", "b", "10", "20", "30", "2026", "Total", "Subtotal", "Average", "kg", "-", "Note: x", `""`})
+	rapid.Check(t, func(t *rapid.T) {
+		width := rapid.IntRange(2, 3).Draw(t, "width")
+		content := "k,n,m"[:2*width-1] + "\n"
+		for _, row := range rapid.SliceOfN(rapid.SliceOfN(cells, width, width), 0, 7).Draw(t, "rows") {
+			content += strings.Join(row, ",") + "\n"
+		}
+		f, err := tabular.Open(t.Context(), "", strings.NewReader(content), int64(len(content)))
+		require.NoError(t, err)
+		whole, err := f.Table(t.Context(), options{HeaderRow: 1, HeaderRows: 1, FooterRows: -1, AllText: true}, nil)
+		require.NoError(t, err)
+		table, err := f.Table(t.Context(), options{AllText: true}, nil)
+		if err != nil {
+			require.Regexp(t, `set (header|footer)_rows? `, err.Error())
+			return
+		}
+		rows, err := warehouse.ReadAll(t.Context(), table.Rows())
+		require.NoError(t, err)
+		if len(rows) != int(whole.Count) {
+			require.Regexp(t, `left out line|of notes|of totals|took line`, strings.Join(table.Guesses, "\n"))
+		}
+	})
 }

@@ -247,6 +247,7 @@ func (g *grid) reportHeading() {
 		g.guesses.add("took %s for the header", lines)
 	}
 	if h.units > 0 {
-		g.guesses.add("left out line %d, a row of units; to join it to the names, set %s to %d", h.units, option("header_rows"), len(h.rows)+1)
+		g.guesses.add("left out line %d, a row of units; to join it to the names, set %s to %d",
+			h.units, option("header_rows"), len(h.rows)+1)
 	}
 }

@@ -19,7 +19,7 @@ func (g *grid) headingMisfit() string {
 	mends := slices.ContainsFunc(h.above, func(row record) bool { return filled(row) < filled(last) && knows(row) })
 	switch {
 	case g.HeaderRows > 1 && (likenessOf(last, h.body, h.kinds).alike != "" || none && !slices.ContainsFunc(h.rows, knows)):
-		return fmt.Sprintf("%s takes line %d into the heading, which then has other columns than the table", option("header_rows"), last.line)
+		return fmt.Sprintf("%s takes line %d into the heading, which changes the columns", option("header_rows"), last.line)
 	case none && g.Delimiter != "" && g.strict && len(h.names) == 1:
 		return option("delimiter") + " finds none of the table's columns"
 	case none && g.HeaderRow > 1 && !mends && !slices.ContainsFunc(h.rows, knows):

@@ -105,7 +105,8 @@ func kindsOf(rows []record) columnKinds {
 				counts = append(counts, [dateCell + 1]int{})
 			}
 			text := row.text(i)
-			if kind := kindOf(text); i != lead || kind != wordCell || counts[i][wordCell] > 0 || labelOf(text) == noLabel && filled(row) > 1 {
+			kind := kindOf(text)
+			if i != lead || kind != wordCell || counts[i][wordCell] > 0 || labelOf(text) == noLabel && filled(row) > 1 {
 				counts[i][kind]++
 			}
 		}

@@ -193,13 +193,7 @@ func (f *fit) addNumber(c cell, column columnSum, numbers int) (zero bool) {
 	switch {
 	case own.count > 0 && own.agrees(above):
 		f.sums, f.largest = f.sums+1, max(f.largest, math.Abs(value))
-		digits := len(significant(text))
-		if !own.equals(above) {
-			digits = min(digits, int(math.Log10(math.Abs(value)/off)))
-		}
-		if above.nonZero > 1 || f.rows == 1 {
-			f.digits += digits
-		}
+		f.digits += agreeingDigits(own, above, text, f.rows)
 		return false
 	case own.count > 0 && above.least <= value && value <= above.most:
 		f.within++
@@ -212,6 +206,21 @@ func (f *fit) addNumber(c cell, column columnSum, numbers int) (zero bool) {
 	count(&f.larger, value > above.most || above.least < 0)
 	count(&f.outsized, f.rows > 3 && above.least >= 0 && value > 2*above.most)
 	return false
+}
+
+// agreeingDigits tells how unlikely it is that a number is a sum by chance. Digits that were rounded do not
+// count, nor do those that merely repeat the largest of the numbers above.
+func agreeingDigits(own, above sum, text string, rows int) int {
+	digits := len(significant(text))
+	if rows == 1 {
+		return digits
+	}
+	off := max(math.Abs(own.total-above.total), 1e-11*math.Abs(own.total))
+	rest := min(math.Abs(above.total-above.most), math.Abs(above.total-above.least))
+	if rest <= 2*off {
+		return 0
+	}
+	return max(0, min(digits, int(math.Log10(rest/max(10*off, 2*own.slack)))+2))
 }
 
 func (s sum) equals(o sum) bool {

@@ -17,7 +17,7 @@ type Table struct {
 	Schema warehouse.Schema
 	// Count is the number of rows.
 	Count int64
-	// Guesses says what was inferred, and which option overrides it.
+	// Guesses says what was done that no option asked for.
 	Guesses []string
 	// Misfit, if set, says that the options given for the layout do not seem to suit this file.
 	Misfit string

@@ -23,7 +23,8 @@ func (t *totalSearch) settle(rows int) error {
 	var doubt *candidate
 	var left []candidate
 	for i, c := range t.found {
-		marked := c.formula || c.kind == subtotalLabel || c.fit.missing > 0 && c.kind > emptyLabel || c.kind <= partLabel && len(t.found) > 1
+		// A plain "Total" in a full row may be a category, as in statistics by sex or age.
+		marked := c.kind == subtotalLabel || c.fit.missing > 0 && c.kind > emptyLabel || c.kind <= partLabel && len(t.found) > 1
 		sure := c.verdict == isExtra && (c.formula || c.whole && (c.closing || c.number == 0) || unexplained == 0 && (grand || marked))
 		switch {
 		case sure || t.footerHasTotal && (!c.closing || c.verdict == isExtra):
@@ -72,13 +73,12 @@ func (t *totalSearch) reportTotals(left []candidate) {
 	for _, c := range left {
 		t.extras.totals = append(t.extras.totals, c.line)
 	}
-	keep := "set " + option("footer_rows") + " to -1"
-	switch len(left) {
-	case 0:
-	case 1:
-		t.extras.report("left out line %d, which is the total of other rows (%s); to keep it, %s", left[0].line, fault.Quote(left[0].text), keep)
-	default:
-		t.extras.report("left out %d rows of totals, from line %d (%s); to keep them, %s", len(left), left[0].line, fault.Quote(left[0].text), keep)
+	if len(left) > 0 {
+		what := fmt.Sprintf("%d rows of totals, from line %d", len(left), left[0].line)
+		if len(left) == 1 {
+			what = fmt.Sprintf("line %d, which is the total of other rows", left[0].line)
+		}
+		t.extras.report("left out %s (%s); to keep every row, set %s to -1", what, fault.Quote(left[0].text), option("footer_rows"))
 	}
 	if t.keptLast.count > 0 {
 		t.extras.report("kept line %d (%s) as a row of data", t.keptLast.line, fault.Quote(t.keptLast.text))

@@ -42,11 +42,12 @@ var (
 		end end_of_report end_of_file eof trailer rows records row_count quelle quellen hinweis anmerkung anmerkungen stand
 		fuente fonte nota notas remarque bron källa kilde źródło источник примечание 注 注記 備考 出典 出所 資料 资料来源 来源 备注 출처`)
 
-	unitWords = wordSet(`% ‰ $ € £ ¥ ° # unit units einheit unité unidad 単位 单位 ед. usd eur gbp jpy chf cny cad aud sek nok dkk inr rub
-		keur teur kusd meur musd 000 '000 000s thousand thousands million millions mio mio. tsd. percent pct count pcs pieces stk stk.
-		stück persons people mm cm m km μm nm in ft mi m2 m3 km2 ha l ml g mg μg kg t kt lb lbs oz tonnes tons s ms sec min h hr hrs hours
-		d days weeks months yr years °c °f degc degf deg degrees c f k pa hpa kpa mpa bar mbar psi n kn j kj mj kcal w kw mw gw wh kwh mwh gwh
-		v mv kv a ma hz khz mhz db rpm ppm ppb mol mmol mph kph knots kb mb gb yyyy-mm-dd dd/mm/yyyy mm/dd/yyyy dd.mm.yyyy hh:mm hh:mm:ss utc
+	unitWords = wordSet(`% ‰ $ € £ ¥ ° # unit units einheit unité unidad 単位 单位 ед. usd eur gbp jpy chf cny cad aud
+		sek nok dkk inr rub keur teur kusd meur musd 000 '000 000s thousand thousands million millions mio mio. tsd.
+		percent pct count pcs pieces stk stk. stück persons people mm cm m km μm nm in ft mi m2 m3 km2 ha l ml g mg μg
+		kg t kt lb lbs oz tonnes tons s ms sec min h hr hrs hours d days weeks months yr years °c °f degc degf deg
+		degrees c f k pa hpa kpa mpa bar mbar psi n kn j kj mj kcal w kw mw gw wh kwh mwh gwh v mv kv a ma hz khz mhz
+		db rpm ppm ppb mol mmol mph kph knots kb mb gb yyyy-mm-dd dd/mm/yyyy mm/dd/yyyy dd.mm.yyyy hh:mm hh:mm:ss utc
 		円 千円 万円 百万円 元 万元 人 個 个 件 台 歳 원 명 руб руб. шт шт. кг`)
 
 	noteMark = regexp.MustCompile(`^([*†‡※©#]|[¹²³⁴]|\(?\[?[0-9a-z]{1,2}[)\]] |\(\d+ rows?( affected)?\)$|\d+ (rows?|records?)\b)`)

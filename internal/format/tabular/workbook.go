@@ -83,7 +83,8 @@ func (f *File) addSheets(ctx context.Context, b *workbook, prefix string) error 
 	if err := b.decode(b.index, &index); err != nil {
 		return err
 	}
-	b.from1904, b.uncalculated, b.ours = index.Properties.From1904, index.Calculation.Due, index.Writer.Name == writerName
+	b.from1904, b.uncalculated = index.Properties.From1904, index.Calculation.Due
+	b.ours = index.Writer.Name == writerName
 	paths, err := b.readLinks()
 	if err != nil {
 		return err
