@@ -91,6 +91,11 @@ func (d *DB) update(ctx context.Context, lock string, fn func(context.Context) e
 	return t.after, nil
 }
 
+// limitIdleTime keeps a process that stalls from holding a lock for ever, unless the session has a limit of
+// its own. It is set for the transaction, since a pooler such as PgBouncer refuses it at the session's start.
+const limitIdleTime = `CASE current_setting('idle_in_transaction_session_timeout')
+	WHEN '0' THEN set_config('idle_in_transaction_session_timeout', '60s', true) END`
+
 func (d *DB) lock(ctx context.Context, t *transaction, lock string) (err error) {
 	switch {
 	case slices.Contains(t.locks, lock):
@@ -98,7 +103,7 @@ func (d *DB) lock(ctx context.Context, t *transaction, lock string) (err error) 
 	case d.postgres:
 		hash := fnv.New64a()
 		_, _ = hash.Write([]byte("vintage " + lock)) // It cannot fail.
-		_, err = d.Exec(ctx, "SELECT pg_advisory_xact_lock(?)", int64(hash.Sum64()))
+		_, err = d.Exec(ctx, "SELECT pg_advisory_xact_lock(?), "+limitIdleTime, int64(hash.Sum64()))
 	case len(t.locks) == 0:
 		// A write takes SQLite's one lock. Taking it after a read could fail instead of waiting.
 		_, err = d.Exec(ctx, "DELETE FROM vintage_migrations WHERE 0")

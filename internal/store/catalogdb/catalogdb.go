@@ -51,10 +51,6 @@ func Postgres(address string) (*bun.DB, error) {
 	}
 	// bun sends no parameters, so preparing a statement would only add a round trip.
 	cfg.DefaultQueryExecMode = pgx.QueryExecModeSimpleProtocol
-	// A process that stalls inside a transaction must not hold its space's lock for ever.
-	if _, set := cfg.RuntimeParams["idle_in_transaction_session_timeout"]; !set {
-		cfg.RuntimeParams["idle_in_transaction_session_timeout"] = "60s"
-	}
 	db := stdlib.OpenDB(*cfg)
 	db.SetMaxOpenConns(20)
 	db.SetMaxIdleConns(20)
