@@ -41,7 +41,7 @@ func (o capturedOrigin) Describe(ctx context.Context, p *origin.Proposal) (shape
 		if err := mayWriteQuery(p, def, s, connection); err != nil {
 			return err
 		}
-		columns, err = o.approve(ctx, s, p.Who, connection, p.Space, def.Query, func(e exposureRow) error {
+		columns, _, err = o.approve(ctx, s, p.Who, connection, p.Space, def.Query, func(e exposureRow) error {
 			_, err := p.Input(ctx, e.Name)
 			return err
 		})
@@ -75,21 +75,21 @@ func mayWriteQuery(p *origin.Proposal, def Capture, s *session, connection *conn
 		"unless the connection's option %s is true", connection.Name, OptionMembersCapture)
 }
 
-// approve has the driver approve a query, and returns its columns. Each table that the query reads must
-// be exposed whole in the space, under a name that admit accepts.
+// approve has the driver approve a query, and returns its columns and the tables that it reads. Each of
+// those must be exposed whole in the space, under a name that admit accepts.
 func (c *Connections) approve(
 	ctx context.Context, s *session, who access.Principal, connection *connectionRow, space, query string, admit func(exposureRow) error,
-) ([]SourceColumn, error) {
+) ([]SourceColumn, []TableName, error) {
 	capturer, ok := s.Driver.(Capturer)
 	if !ok {
-		return nil, fault.Invalid("connection", "a %s connection runs no captures: expose its tables, and derive a table from them",
+		return nil, nil, fault.Invalid("connection", "a %s connection runs no captures: expose its tables, and derive a table from them",
 			connection.Kind)
 	}
 	approve := capturer.Approve
 	if scoped, ok := s.Driver.(ScopedApprover); ok {
 		whole, err := c.wholeTables(ctx, who, connection.ID, space)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		approve = func(ctx context.Context, query string) ([]TableName, error) {
 			return scoped.ApproveAmong(ctx, query, whole)
@@ -100,21 +100,21 @@ func (c *Connections) approve(
 	defer cancel()
 	tables, err := approve(asking, query)
 	if err != nil {
-		return nil, queryFault(s.failure(asking, err))
+		return nil, nil, queryFault(s.failure(asking, err))
 	}
 	var faults fault.List
 	for _, table := range tables {
 		exposures, err := c.exposuresOf(ctx, connection.ID, space, table)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		faults.Merge("query", admitWhole(table, exposures, admit))
 	}
 	if len(faults) > 0 {
-		return nil, faults.Err()
+		return nil, nil, faults.Err()
 	}
 	columns, err := capturer.Columns(asking, query)
-	return distinguishRepeats(columns), queryFault(s.failure(asking, err))
+	return distinguishRepeats(columns), tables, queryFault(s.failure(asking, err))
 }
 
 // wholeTables lists the source's tables that are exposed whole in the space, and that who can see.

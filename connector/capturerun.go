@@ -64,7 +64,8 @@ func (r *captureRun) capture(ctx context.Context, s *session, connection *connec
 	var warnings driverWarnings
 	defer warnings.report(s.redact, r.job.Warn)
 	q := Query{Text: r.Query, Warn: warnings.add}
-	if q.Columns, err = r.approve(ctx, s, r.job.Who, connection, r.job.Table.Space, r.Query, r.admit); err != nil {
+	var tables []TableName
+	if q.Columns, tables, err = r.approve(ctx, s, r.job.Who, connection, r.job.Table.Space, r.Query, r.admit); err != nil {
 		return out, err
 	}
 	if r.job.Previous != nil {
@@ -75,6 +76,10 @@ func (r *captureRun) capture(ctx context.Context, s *session, connection *connec
 		if sc, err = r.plan(ctx, q.Columns, r.job.Table.Columns); err != nil {
 			return out, err
 		}
+		if sc.references, err = r.references(ctx, connection, sc.fields, q.Columns, tables); err != nil {
+			return out, err
+		}
+		q.Tests = sc.tests()
 		q.Filters, q.Limit = sc.pushed()
 		sc.fields.overrideTypes(q.Columns)
 	}
@@ -97,6 +102,23 @@ func (r *captureRun) capture(ctx context.Context, s *session, connection *connec
 	}
 	stored, err := s.load(ctx, r.job.Lease, rows, q.Columns, sc, r.stamp)
 	return origin.Output{Segments: []warehouse.Stored{stored}, Key: r.key(sc.fields)}, err
+}
+
+// references finds the fields that hold a foreign key of a table that the query reads.
+func (r *captureRun) references(
+	ctx context.Context, connection *connectionRow, all fields, columns []SourceColumn, reads []TableName,
+) ([]reference, error) {
+	if !slices.ContainsFunc(all, field.comparedAtSource) {
+		return nil, nil
+	}
+	if err := r.rediscoverUpgraded(ctx, connection); err != nil {
+		return nil, err
+	}
+	tables, err := r.tablesBehind(ctx, connection.ID, reads)
+	if err != nil {
+		return nil, err
+	}
+	return r.openReferences(ctx, connection.ID, r.job.Table.Space, all.references(columns, tables))
 }
 
 // admit passes only the tables that the catalog has checked for this run.
@@ -140,7 +162,7 @@ func (r *captureRun) plan(ctx context.Context, columns []SourceColumn, saved war
 	}
 	last, err := r.lastCursor(ctx, cursor.Column)
 	if !last.IsNull() {
-		sc.conditions = []condition{{*cursor, ">", last}}
+		sc.conditions = []condition{{*cursor, ">", last, captureCursor}}
 	}
 	return sc, err
 }

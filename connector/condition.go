@@ -14,7 +14,17 @@ type condition struct {
 	field field
 	op    string
 	value warehouse.Value
+	role  role
 }
+
+// role is what a condition is for.
+type role int
+
+const (
+	exposureFilter role = iota
+	readerFilter
+	captureCursor
+)
 
 func (all fields) condition(filter warehouse.Filter) (condition, error) {
 	f, err := all.find(filter.Column)
@@ -25,13 +35,13 @@ func (all fields) condition(filter warehouse.Filter) (condition, error) {
 		return condition{}, fault.Invalid("op", "%s is not one of = <> < <= > >=", fault.Quote(filter.Op))
 	}
 	value, err := warehouse.Parse(f.Type, filter.Value)
-	return condition{*f, filter.Op, value}, fault.At("value", err)
+	return condition{*f, filter.Op, value, exposureFilter}, fault.At("value", err)
 }
 
 // pushable tells whether a source is sure to test the condition as holds does. It would compare an
 // overridden column as another type, and sources disagree on NaN.
 func (c condition) pushable() bool {
-	return !c.field.overridden() && c.field.Type.Kind != warehouse.Float
+	return !c.asksSource() && !c.field.overridden() && c.field.Type.Kind != warehouse.Float
 }
 
 // holds tells whether a value passes. NULL never does.

@@ -120,7 +120,23 @@ func (d *doctor) exposure(ctx context.Context, e *exposureRow) (f Finding, err e
 		}
 		return finding(ChangedShape, advice, "at the source, %s", listed(changes)), nil
 	}
+	if refusal := d.checkRead(ctx, b.connection, l); refusal != nil {
+		return finding(Unusable, "change the source, the connection or the exposure as the refusal says", "a read is refused: %v", refusal), nil
+	}
 	return usable(table), nil
+}
+
+// checkRead returns the error that a read of the table would have, if the driver can tell.
+func (d *doctor) checkRead(ctx context.Context, connection *connectionRow, l *layout) error {
+	return d.use(connection, func(s *session) error {
+		checker, ok := s.Driver.(Checker)
+		if !ok {
+			return nil
+		}
+		ctx, cancel := s.withTimeout(ctx, approvalTime)
+		defer cancel()
+		return s.failure(ctx, checker.Check(ctx, l.scan().request(l.table, func(string, string) {})))
+	})
 }
 
 func shapeChanges(saved, now warehouse.Schema) (changes []string) {

@@ -91,6 +91,16 @@ type ScopedApprover interface {
 	ApproveAmong(ctx context.Context, query string, tables []TableName) ([]TableName, error)
 }
 
+// Checker is a [TableReader] that can tell, without reading a row, that its source would refuse a read.
+// The doctor asks it.
+type Checker interface {
+	Check(ctx context.Context, r Read) error
+}
+
+// OptionRowSecurity is for a kind whose source can have policies that hide rows from an account. Unless it
+// is "true", a read or capture that such a policy applies to fails.
+const OptionRowSecurity = "row_security"
+
 // OptionMembersCapture is for a kind that runs captures and has no tables to expose, so that a capture
 // can read all of its source. Unless it is "true", only administrators of the instance write their queries.
 const OptionMembersCapture = "members_capture"
@@ -142,6 +152,9 @@ type SourceColumn struct {
 	Native string `json:"native,omitempty"`
 	// Type is the one that holds every value exactly: string, where no other does.
 	Type warehouse.Type `json:"type"`
+	// Comparison is set on a string that the source may not compare byte by byte. A driver that sets it
+	// answers each [Test] of the column.
+	Comparison Comparison `json:"comparison,omitempty"`
 }
 
 // ForeignKey says that some columns hold the References columns of another table.
@@ -149,6 +162,9 @@ type ForeignKey struct {
 	Columns    []string  `json:"columns"`
 	Table      TableName `json:"table"`
 	References []string  `json:"references"`
+	// Collation names the collation or type under which a value can match a key that has other bytes, as
+	// ABC can match abc. It is empty if none can. A driver that sets it answers each [Test] of the key.
+	Collation string `json:"collation,omitempty"`
 }
 
 // Read asks for rows of one table.
@@ -162,6 +178,8 @@ type Read struct {
 	// Filters allow rows to be left out. A driver uses those that it can, and must keep every row
 	// that passes as Vintage compares, which for text is byte by byte. It may keep more.
 	Filters []Filter
+	// Tests each add a column to the reader, after Columns.
+	Tests []Test
 	// Limit, if above zero, says that this many rows are enough. It never comes with Filters.
 	Limit int
 	// Warn is never nil.
@@ -178,8 +196,9 @@ type Query struct {
 	Text string
 	// Columns are what [Capturer.Columns] has just returned, with overrides as in [Read.Columns].
 	Columns []SourceColumn
-	// Filters and Limit apply to the query's result, as in a [Read]. A cursor is a filter.
+	// Filters, Tests and Limit apply to the query's result, as in a [Read]. A cursor is a filter or a test.
 	Filters []Filter
+	Tests   []Test
 	Limit   int
 	// Warn is never nil.
 	Warn Warn

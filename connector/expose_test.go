@@ -109,6 +109,9 @@ func TestANarrowedTableShowsOnlyItsPart(t *testing.T) {
 		assert.ErrorContains(t, err, "only some columns or rows", "narrowing stops a capture that was saved before")
 
 		f.do(`INSERT INTO orders VALUES (5, 'zz', 'NaN', '')`)
+		assert.Len(t, f.QueryText("SELECT * FROM orders"), 2, "the source leaves the row out")
+		ours.Filters[0].Op, ours.Filters[0].Value, ours.Types = "<", "v", asString("Tenant")
+		f.expose(ours)
 		err = f.refused("SELECT * FROM orders")
 		assert.ErrorContains(t, err, "column total")
 		assert.NotContains(t, err.Error(), "NaN", "another tenant's value is not shown")

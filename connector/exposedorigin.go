@@ -3,6 +3,7 @@ package connector
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -52,6 +53,13 @@ func (c *Connections) bound(ctx context.Context, table catalog.Table, definition
 		if b.row, err = c.readable(ctx, table); err != nil {
 			return nil, err
 		}
+	}
+	if b.source, err = c.sourceOf(ctx, b.row); err != nil || !b.source.untraced() || c.kinds[b.connection.Kind].Lands {
+		return b, err
+	}
+	// Format 1 did not record how the source compares text, which a live read must know.
+	if _, err := c.rediscover(ctx, b.connection); err != nil {
+		return nil, fmt.Errorf("%s: %w", table.Name, err)
 	}
 	b.source, err = c.sourceOf(ctx, b.row)
 	return b, err

@@ -177,6 +177,7 @@ type database interface {
 	connector.Discoverer
 	connector.Snapshotter
 	connector.Capturer
+	connector.Checker
 }
 
 func (w *watch) over(kind connector.Kind) connector.Kind {

@@ -16,6 +16,8 @@ import (
 type field struct {
 	warehouse.Column
 	source SourceColumn
+	// typeChosen says that types names the column, even if with the type that it has anyway.
+	typeChosen bool
 }
 
 // asked returns the source's column with its type override, as a driver is asked for it.
@@ -49,7 +51,7 @@ func nameFields(columns []SourceColumn, kept map[string]string, known warehouse.
 		if !found {
 			name, named = named[0].Name, named[1:]
 		}
-		all[i] = field{warehouse.Column{Name: name, Label: naming.Storable(naming.Label(c.Name, name)), Type: c.Type}, c}
+		all[i] = field{warehouse.Column{Name: name, Label: naming.Storable(naming.Label(c.Name, name)), Type: c.Type}, c, false}
 	}
 	return all
 }
@@ -140,7 +142,7 @@ func (all fields) override(types map[string]warehouse.Type, faults *fault.List) 
 		if f, err := all.find(name); err != nil {
 			faults.Merge("types."+name, err)
 		} else {
-			f.Type = types[name]
+			f.Type, f.typeChosen = types[name], true
 		}
 	}
 }
@@ -231,7 +233,11 @@ func (all fields) pick(saved warehouse.Schema) (fields, error) {
 		if at < 0 || slices.ContainsFunc(picked[:i], func(f field) bool { return f.source == all[at].source }) {
 			return nil, fault.Invalid("", "the source no longer has the column %s", column.Name)
 		}
-		picked[i] = field{column, all[at].source}
+		if now := all[at]; now.source.Native == "money" && column.Type.Kind == warehouse.String && now.Type.Kind != warehouse.String {
+			return nil, fault.Invalid("", "the column %s is money, which is now a decimal, and it was saved as text: "+
+				"expose or save the table again, with the type string under types if it must stay text", column.Name)
+		}
+		picked[i] = field{column, all[at].source, all[at].typeChosen}
 	}
 	return picked, nil
 }

@@ -45,7 +45,11 @@ func (o liveOrigin) Bind(ctx context.Context, lease *origin.Lease, sources []*or
 		if err != nil {
 			return err
 		}
-		read, err := planRead(source, b)
+		behind, err := o.tablesBehind(ctx, b.connection.ID, b.source.Described.Reads)
+		if err != nil {
+			return err
+		}
+		read, err := planRead(source, b, behind)
 		if err != nil {
 			return changedShape(source.Table.Name, err)
 		}
@@ -69,7 +73,8 @@ func changedShape(table string, cause error) error {
 	return fault.Conflict("%s is gone from its source, or has changed shape there (%v): an administrator can run doctor on it", table, cause)
 }
 
-func planRead(source *origin.Source, b *binding) (read liveRead, err error) {
+// planRead takes the tables behind the source's, if that is a view.
+func planRead(source *origin.Source, b *binding, behind []SourceTable) (read liveRead, err error) {
 	l, err := b.layOut()
 	if err != nil {
 		return read, err
@@ -78,13 +83,17 @@ func planRead(source *origin.Source, b *binding) (read liveRead, err error) {
 	wanted := slices.DeleteFunc(slices.Clone(saved), func(c warehouse.Column) bool {
 		return source.Columns != nil && !slices.Contains(source.Columns, c.Name)
 	})
-	if len(wanted) == 0 {
+	counting := len(wanted) == 0
+	if counting {
 		wanted = saved[:1] // Counting rows takes a column.
 	}
 	read = liveRead{Source: source, scan: l.scan(), table: l.table, cache: time.Duration(b.Cache)}
 	read.limit = source.Limit
 	if read.fields, err = l.shown.pick(wanted); err != nil {
 		return read, err
+	}
+	if !counting {
+		read.references = read.fields.references(l.table.Columns, append(behind, l.table))
 	}
 	for _, filter := range source.Filters {
 		if c, ok := readerCondition(l, saved, filter); ok {
@@ -108,6 +117,7 @@ func readerCondition(l *layout, saved warehouse.Schema, filter warehouse.Filter)
 		return condition{}, false
 	}
 	c, err := picked.condition(filter)
+	c.role = readerFilter
 	return c, err == nil
 }
 

@@ -173,7 +173,7 @@ func TestNoErrorShowsARowThatAFilterExcludes(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		ours := []warehouse.Filter{{Column: "tenant", Op: "<", Value: "b"}}
 		f.do("CREATE TABLE fees AS SELECT 'b' AS tenant, DATE '0044-03-15 BC' AS due")
-		f.expose(connector.Exposure{Table: "fees", Filters: ours})
+		f.expose(connector.Exposure{Table: "fees", Filters: ours, Types: asString("tenant")})
 		err := f.refused("SELECT * FROM fees")
 		assert.ErrorContains(t, err, "column due")
 		assert.NotContains(t, err.Error(), "0044")

@@ -121,7 +121,8 @@ type sourceRow struct {
 	Name      string
 	Described SourceTable
 	Gone      bool
-	// Traced is false if the table was last discovered in format 1, which did not ask what it reads.
+	// Traced is false if the table was last discovered in format 1, which did not ask what it reads or
+	// how it compares text.
 	Traced bool
 }
 

@@ -35,7 +35,7 @@ func (s storedColumns) find(text string) int {
 
 func (s storedColumns) field(at int) field {
 	c := s[at]
-	return field{c, SourceColumn{Name: c.Name, Type: c.Type}}
+	return field{Column: c, source: SourceColumn{Name: c.Name, Type: c.Type}}
 }
 
 // condition resolves a filter, unless its column is not stored.

@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -14,8 +15,10 @@ import (
 
 // scan is the columns, rows and limits of one read of a source. It is applied whatever the driver did.
 type scan struct {
-	fields     fields
+	fields fields
+	// conditions has an exposure's before a reader's.
 	conditions []condition
+	references []reference
 	// limit, if above zero, ends the read early. Passing maxRows fails it.
 	limit, maxRows int
 	// withholds says that the rows which do not pass are not the reader's to see.
@@ -71,25 +74,40 @@ func (s scan) pushed() (filters []Filter, limit int) {
 	return nil, s.limit
 }
 
+// tests lists what the source must answer: for conditions, and then for references.
+func (s scan) tests() (tests []Test) {
+	for _, c := range s.conditions {
+		if c.asksSource() {
+			tests = append(tests, Test{Column: c.field.source, Op: c.op, Value: c.value.String(), Narrows: c.role == exposureFilter})
+		}
+	}
+	for _, r := range s.references {
+		tests = append(tests, Test{Column: r.field.source, Key: r.key})
+	}
+	return tests
+}
+
 func (s scan) request(table SourceTable, warn Warn) Read {
-	r := Read{Table: table, Columns: s.asked(), Warn: warn}
+	r := Read{Table: table, Columns: s.asked(), Tests: s.tests(), Warn: warn}
 	r.Filters, r.Limit = s.pushed()
 	return r
 }
 
-// apply applies the scan to rows, which have the given columns. Closing one reader closes the other.
+// apply applies the scan to rows, which have the given columns and then the answers to its tests. Closing
+// one reader closes the other.
 func (s scan) apply(rows warehouse.Reader, columns []SourceColumn) (warehouse.Reader, error) {
-	if len(rows.Schema()) != len(columns) {
-		return nil, fault.Conflict("the source gave %d columns instead of %d: try again", len(rows.Schema()), len(columns))
+	width := len(columns) + len(s.tests())
+	if len(rows.Schema()) != width {
+		return nil, fault.Conflict("the source gave %d columns instead of %d: try again", len(rows.Schema()), width)
 	}
-	r := &scanReader{Reader: rows, scan: s, schema: s.fields.schema(), width: len(columns)}
+	r := &scanReader{Reader: rows, scan: s, schema: s.fields.schema(), width: width, answers: len(columns)}
 	for _, f := range s.fields {
 		r.from = append(r.from, slices.Index(columns, f.asked()))
 	}
 	for _, c := range s.conditions {
 		r.tested = append(r.tested, slices.Index(columns, c.field.asked()))
 	}
-	r.inOrder = slices.IsSorted(r.from) && len(r.from) == len(columns)
+	r.inOrder = slices.IsSorted(r.from) && len(r.from) == width
 	if r.inOrder && len(s.conditions)+s.limit+s.maxRows == 0 && slices.Equal(rows.Schema().Normalize(), r.schema) {
 		return rows, nil // A reader may know a faster way into the warehouse.
 	}
@@ -102,6 +120,8 @@ type scanReader struct {
 	schema warehouse.Schema
 	// from and tested are the positions of the fields and the conditions in a row of the source.
 	from, tested []int
+	// answers is the position of the first answer to a test.
+	answers      int
 	width, count int
 	inOrder      bool
 }
@@ -141,15 +161,8 @@ func (r *scanReader) shape(in warehouse.Row) (_ warehouse.Row, err error) {
 	if len(in) != r.width {
 		return nil, fault.Invalid("", "the source gave a row of %d values for %d columns", len(in), r.width)
 	}
-	for i, c := range r.conditions {
-		v, err := exact.Convert(in[r.tested[i]], c.field.Type)
-		if err != nil {
-			// The value may be another tenant's, so it is not shown.
-			return nil, fault.Invalid("", "column %s has a value that does not fit the type %s", c.field.Name, c.field.Type)
-		}
-		if !c.holds(v) {
-			return nil, nil
-		}
+	if kept, err := r.keeps(in); !kept || err != nil {
+		return nil, err
 	}
 	out := in
 	if !r.inOrder {
@@ -161,4 +174,38 @@ func (r *scanReader) shape(in warehouse.Row) (_ warehouse.Row, err error) {
 		}
 	}
 	return out, nil
+}
+
+// keeps tells whether a row passes the conditions. It fails on a row that the reader may see, if the
+// source and Vintage would compare it differently.
+func (r *scanReader) keeps(in warehouse.Row) (bool, error) {
+	yes, answers, kept := warehouse.IntValue(1), in[r.answers:], true
+	var doubt error
+	for i, c := range r.conditions {
+		v, err := exact.Convert(in[r.tested[i]], c.field.Type)
+		if err != nil {
+			// The value may be another tenant's, so it is not shown.
+			return false, fault.Invalid("", "column %s has a value that does not fit the type %s", c.field.Name, c.field.Type)
+		}
+		answer := false
+		if c.asksSource() {
+			answer, answers = answers[0] == yes, answers[1:]
+		}
+		if kept = c.passes(v, answer); !kept && c.role != readerFilter {
+			return false, nil
+		}
+		if !kept {
+			break
+		}
+		doubt = cmp.Or(doubt, c.confirm(v))
+	}
+	if doubt != nil {
+		return false, doubt
+	}
+	for i, reference := range r.references {
+		if answers[i] == yes {
+			return false, reference.misspelled(in[r.from[slices.Index(r.fields, reference.field)]])
+		}
+	}
+	return kept, nil
 }

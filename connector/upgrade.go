@@ -22,6 +22,16 @@ const unchecked = "unchecked AND wildcard AND NOT hidden"
 // untraced tells whether the table must be discovered again to learn what it reads. The row may be nil.
 func (s *sourceRow) untraced() bool { return s != nil && !s.Traced && !s.Gone }
 
+// rediscoverUpgraded discovers a source that was last discovered in format 1.
+func (c *Connections) rediscoverUpgraded(ctx context.Context, connection *connectionRow) error {
+	old, err := store.Query[string](ctx, c.db,
+		"SELECT source FROM vintage_source_tables WHERE connection_id = ? AND NOT traced AND NOT gone LIMIT 1", connection.ID)
+	if len(old) > 0 {
+		_, err = c.rediscover(ctx, connection)
+	}
+	return err
+}
+
 // checkUpgraded hides each of a connection's unchecked tables in a space that shows the rows of a guarded
 // one. It fails if that could be so and the source does not answer.
 func (c *Connections) checkUpgraded(ctx context.Context, connection *connectionRow, space string) error {

@@ -121,7 +121,7 @@ func Read(t testing.TB, source connector.TableReader, r connector.Read) []string
 	rows, err := source.Read(t.Context(), r)
 	require.NoError(t, err)
 	if len(r.Columns) > 0 {
-		assert.Equal(t, connector.Schema(r.Columns).Names(), rows.Schema().Names())
+		assert.Equal(t, connector.Schema(r.Columns).Names(), rows.Schema().Names()[:len(rows.Schema())-len(r.Tests)])
 	}
 	return Text(t, rows)
 }

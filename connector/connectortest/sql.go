@@ -46,6 +46,9 @@ func Run(t *testing.T, source Source) {
 	t.Run("discovery", s.discovery)
 	t.Run("reads", s.reads)
 	t.Run("filters keep every row that passes", s.filters)
+	if s.authors.Columns[1].Comparison != "" {
+		t.Run("tests are answered", s.tests)
+	}
 	t.Run("approval", s.approval)
 	t.Run("captures", s.captures)
 	t.Run("a table that has gone", s.gone)
@@ -126,6 +129,17 @@ func (s *suite) filters(t *testing.T) {
 	assert.Subset(t, ids(s.books, 3, ">=", "1955-04-02"), []string{"1", "2"})
 	assert.Subset(t, ids(s.books, 3, "<", "9999-12-31"), []string{"1", "2"})
 	assert.Subset(t, ids(s.books, 3, ">", "0001-01-01"), []string{"1", "2"})
+}
+
+// tests asks only what every collation agrees on.
+func (s *suite) tests(t *testing.T) {
+	r := Whole(s.authors)
+	r.Tests = []connector.Test{{Column: r.Columns[1], Op: "=", Value: "O'Néil"}, {Column: r.Columns[1], Op: "<>", Value: `\' OR '?$1`}}
+	rows := Read(t, s.reader(), r)
+	assert.Len(t, rows, 7)
+	assert.Subset(t, rows, []string{"1|ann|0|1", "4|O'Néil|1|1", "5||0|1", "6|NULL|0|0"})
+	r.Tests[0].Narrows = true
+	assert.Contains(t, Read(t, s.reader(), r), "4|O'Néil|1|1")
 }
 
 func (s *suite) approval(t *testing.T) {

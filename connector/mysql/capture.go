@@ -77,6 +77,8 @@ func (d driver) Columns(ctx context.Context, query string) (columns []connector.
 	if err != nil {
 		return nil, err
 	}
+	// A limit outside would not keep the server from materializing all of the query.
+	parsed.Body = "(" + parsed.Body + "\n) LIMIT 0"
 	err = d.With(ctx, func(s *sqlsource.Session) error {
 		types, err := s.ColumnTypes(ctx, parsed.Define(sqlsource.Result)+"SELECT * FROM "+sqlsource.Result+" LIMIT 0")
 		for _, t := range types {
@@ -96,7 +98,7 @@ func resultColumn(t *sql.ColumnType) connector.SourceColumn {
 		// A sum is declared with far more digits than it has. One that is too long is an error.
 		native = fmt.Sprintf("decimal(%d,%d)", warehouse.MaxDigits, scale)
 	}
-	return connector.SourceColumn{Name: t.Name(), Native: native, Type: typeOf(native)}
+	return column(t.Name(), native)
 }
 
 func (d driver) Capture(ctx context.Context, q connector.Query) (warehouse.Reader, error) {

@@ -3,13 +3,14 @@ package mysql
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/internal/sqlsource"
 )
 
 func (d driver) Discover(ctx context.Context) ([]connector.SourceTable, error) {
-	var found discovery
+	found := discovery{collations: map[columnName]string{}}
 	err := d.With(ctx, func(s *sqlsource.Session) error {
 		var chosen bool
 		if err := s.Scan(ctx, "SELECT DATABASE() IS NOT NULL", &chosen); err != nil {
@@ -32,7 +33,13 @@ func (d driver) Discover(ctx context.Context) ([]connector.SourceTable, error) {
 
 type discovery struct {
 	sqlsource.Tables
-	where string
+	where      string
+	collations map[columnName]string
+}
+
+type columnName struct {
+	table connector.TableName
+	name  string
 }
 
 func (d *discovery) tables(ctx context.Context, s *sqlsource.Session) error {
@@ -61,16 +68,17 @@ func (d *discovery) views(ctx context.Context, s *sqlsource.Session) error {
 
 func (d *discovery) columns(ctx context.Context, s *sqlsource.Session) error {
 	var name connector.TableName
-	var c connector.SourceColumn
+	var own, native, collation string
 	var inKey bool
 	// PRI also marks a unique index with no NULLs, in a table that has no primary key.
-	return s.Each(ctx, `SELECT table_schema, table_name, column_name, column_type, column_key = 'PRI'
+	return s.Each(ctx, `SELECT table_schema, table_name, column_name, column_type, COALESCE(collation_name, ''), column_key = 'PRI'
 		FROM information_schema.columns`+d.where+` ORDER BY ordinal_position`, func() {
-		c.Type = typeOf(c.Native)
-		d.AddColumn(name, c, inKey)
-	}, &name.Schema, &name.Name, &c.Name, &c.Native, &inKey)
+		d.AddColumn(name, column(own, native), inKey)
+		d.collations[columnName{name, strings.ToLower(own)}] = collation
+	}, &name.Schema, &name.Name, &own, &native, &collation, &inKey)
 }
 
+// keys takes every collation for one that can match other bytes: even most binary ones ignore spaces at the end.
 func (d *discovery) keys(ctx context.Context, s *sqlsource.Session) error {
 	var from, to connector.TableName
 	var key, column, references string
@@ -78,6 +86,8 @@ func (d *discovery) keys(ctx context.Context, s *sqlsource.Session) error {
 			referenced_table_schema, referenced_table_name, referenced_column_name
 		FROM information_schema.key_column_usage`+d.where+` AND referenced_table_name IS NOT NULL
 		ORDER BY table_schema, table_name, constraint_name, ordinal_position`,
-		func() { d.AddReference(from, key, column, to, references) },
+		func() {
+			d.AddReference(from, key, column, to, references, d.collations[columnName{to, strings.ToLower(references)}])
+		},
 		&from.Schema, &from.Name, &key, &column, &to.Schema, &to.Name, &references)
 }

@@ -36,6 +36,11 @@ var quote = sqlsource.Quoter("`", "`")
 func dialect(borrowed bool) sqlsource.Dialect {
 	return sqlsource.Dialect{
 		Begin: begin, Finish: finish, Classify: classify, Quote: quote, Condition: condition, Decode: decode,
+		Comparer: sqlsource.Comparer{
+			Compare:   compare,
+			Bytes:     func(ref string, _ connector.SourceColumn) string { return asBytes(ref) },
+			Spellings: "IF(MIN(%[1]s) = MAX(%[1]s), MIN(%[1]s), CONCAT(MIN(%[1]s), X'FF'))",
+		},
 		Select: func(ref string, c connector.SourceColumn) string { return selected(ref, c, borrowed) },
 		// The text protocol rounds a FLOAT to six digits.
 		Prepare: true,
@@ -71,6 +76,12 @@ func classify(err error) error {
 	switch refusal.Number {
 	case 1054, 1109, 1146, 1356, 1932: // No such column or table, or a view that has lost one.
 		return fault.NotFound("%s", refusal.Message)
+	case 1267, 3988: // Text that the column's character set lacks, or two collations.
+		return fault.Conflict("the source cannot compare two texts: %s", refusal.Message)
+	case 1305:
+		if name := strings.ToLower(refusal.Message); strings.Contains(name, ".md5 ") || strings.Contains(name, ".sha1 ") {
+			return fault.Invalid("", "%s: since MySQL 9.6 it needs the component classic_hashing; install that, or use sha2", refusal.Message)
+		}
 	case 1969, 3024: // The server's limit on time is the context's.
 		return fault.TooLarge("the query ran past its time limit: %w", context.DeadlineExceeded)
 	// The sign-in, a server that is busy or stopping, a lock, or a table altered since the snapshot.

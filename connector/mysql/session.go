@@ -34,6 +34,8 @@ func settings(ctx context.Context, mariaDB bool) []setting {
 		{"time_zone", "'+00:00'"},
 		{"character_set_client", "'utf8mb4'"},
 		{"character_set_results", "'utf8mb4'"},
+		// Padding is no part of a value.
+		{"sql_mode", "TRIM(BOTH ',' FROM REPLACE(CONCAT(@@session.sql_mode, ','), 'PAD_CHAR_TO_FULL_LENGTH,', ''))"},
 		// The server would hang up on a reader that waits for the warehouse.
 		{"net_write_timeout", "3600"},
 		// Each of these cuts a result short without an error.
@@ -42,6 +44,8 @@ func settings(ctx context.Context, mariaDB bool) []setting {
 	}
 	if mariaDB {
 		list = append(list, setting{"max_recursive_iterations", "4294967295"})
+	} else {
+		list = append(list, setting{"cte_max_recursion_depth", "4294967295"})
 	}
 	deadline, limited := ctx.Deadline()
 	// The server can go on with a query after its client has gone.
@@ -68,7 +72,7 @@ func change(ctx context.Context, s *sqlsource.Session, list []setting) error {
 		old := before[i].String
 		if !before[i].Valid {
 			old = "NULL"
-		} else if strings.HasPrefix(variable.value, "'") {
+		} else if !sqlsource.IsNumber(variable.value) {
 			old = "'" + old + "'"
 		}
 		set[i], undo[i] = names[i]+" = "+variable.value, names[i]+" = "+old

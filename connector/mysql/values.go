@@ -3,6 +3,7 @@ package mysql
 import (
 	"bytes"
 	"encoding/hex"
+	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/connector"
@@ -32,6 +33,19 @@ func typeOf(native string) warehouse.Type {
 		kind = warehouse.Bytes
 	}
 	return warehouse.Type{Kind: kind}
+}
+
+// column describes a column of a type as information_schema writes it.
+func column(name, native string) connector.SourceColumn {
+	c := connector.SourceColumn{Name: name, Native: native, Type: typeOf(native)}
+	switch base, _, _ := sqlsource.SplitType(native); {
+	case c.Type.Kind != warehouse.String:
+	case strings.HasSuffix(base, "char") || strings.HasSuffix(base, "text") || base == "enum" || base == "set":
+		c.Comparison = connector.Collated
+	case slices.Contains([]string{"time", "decimal", "uuid", "inet4", "inet6"}, base):
+		c.Comparison = connector.Typed
+	}
+	return c
 }
 
 func temporal(native string) bool {
@@ -79,7 +93,25 @@ func condition(ref string, f connector.Filter) string {
 		if f.Op == "=" && sqlsource.Portable(text) {
 			return compare + "'" + text + "'"
 		}
-		return "CAST(CONVERT(" + ref + " USING utf8mb4) AS BINARY) " + f.Op + " X'" + hex.EncodeToString([]byte(text)) + "'"
+		return asBytes(ref) + " " + f.Op + " " + hexadecimal(text)
 	}
 	return ""
+}
+
+func asBytes(ref string) string { return "CAST(CONVERT(" + ref + " USING utf8mb4) AS BINARY)" }
+
+// hexadecimal writes text in a form whose meaning no sql_mode changes.
+func hexadecimal(text string) string { return "X'" + hex.EncodeToString([]byte(text)) + "'" }
+
+func compare(ref string, t connector.Test) string {
+	value := "_utf8mb4 " + hexadecimal(t.Value)
+	switch base, _, _ := sqlsource.SplitType(t.Column.Native); {
+	case base == "time":
+		value = "CAST(" + value + " AS TIME(6))"
+	case base == "decimal" && sqlsource.IsNumber(t.Value):
+		value = t.Value // A string would be compared as a float.
+	case base == "decimal":
+		value = "NULL"
+	}
+	return ref + " " + t.Op + " " + value
 }

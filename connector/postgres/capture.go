@@ -122,10 +122,10 @@ func (s *source) Columns(ctx context.Context, query string) (columns []connector
 			types, modifiers = append(types, int64(f.DataTypeOID)), append(modifiers, int64(f.TypeModifier))
 			columns = append(columns, connector.SourceColumn{Name: f.Name})
 		}
-		natives, err := collect[struct{ Name string }](ctx, conn, `SELECT pg_catalog.format_type(type::oid, modifier::int)
+		natives, err := collect[typeRow](ctx, conn, `SELECT pg_catalog.format_type(type::oid, modifier::int), `+moneyScaleSQL+`
 			FROM unnest($1::bigint[], $2::bigint[]) WITH ORDINALITY AS u (type, modifier, place) ORDER BY place`, types, modifiers)
 		for i, native := range natives {
-			columns[i].Native, columns[i].Type = native.Name, resultType(native.Name)
+			columns[i] = native.resultColumn(columns[i].Name)
 		}
 		return err
 	})
@@ -137,5 +137,5 @@ func (s *source) Capture(ctx context.Context, q connector.Query) (warehouse.Read
 	if err != nil {
 		return nil, err
 	}
-	return s.stream(ctx, selectQuery(parsed.text, q), q.Columns)
+	return s.stream(ctx, selectQuery(parsed.text, q), q.Columns, q.Tests)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/bulk"
 	"github.com/vintage-data/vintage/warehouse"
@@ -30,7 +31,10 @@ type copyReader struct {
 }
 
 // copyOut starts a COPY of a SELECT. Closing the reader calls release, which may be nil.
-func (t *transaction) copyOut(ctx context.Context, sql string, columns []connector.SourceColumn, release func() error) warehouse.Reader {
+func (t *transaction) copyOut(
+	ctx context.Context, sql string, columns []connector.SourceColumn, tests []connector.Test, release func() error,
+) warehouse.Reader {
+	columns = sqlsource.WithAnswers(columns, tests)
 	r := &copyReader{schema: connector.Schema(columns), batches: make(chan warehouse.Batch, 1), release: release}
 	for i, c := range columns {
 		r.schema[i].Type = readType(c)
@@ -50,7 +54,7 @@ func (t *transaction) copyOut(ctx context.Context, sql string, columns []connect
 		r.err = t.with(ctx, func(conn *pgx.Conn) error {
 			tag, err := conn.PgConn().CopyTo(ctx, w, "COPY ("+sql+") TO STDOUT")
 			if err != nil {
-				return err
+				return explainTests(err, tests)
 			}
 			if tag.RowsAffected() != w.rows || len(w.partial) > 0 {
 				return fault.Unavailable("PostgreSQL sent %d rows, and %d arrived", tag.RowsAffected(), w.rows)

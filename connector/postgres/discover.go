@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,7 +19,7 @@ WITH RECURSIVE domains (oid, base, typmod) AS (
 	SELECT d.oid, t.typbasetype, t.typtypmod FROM domains AS d JOIN pg_catalog.pg_type AS t ON t.oid = d.base AND t.typtype = 'd'
 )
 SELECT n.nspname::text, c.relname::text, coalesce(note.description, ''), a.attname::text,
-	pg_catalog.format_type(coalesce(d.base, a.atttypid), coalesce(d.typmod, a.atttypmod))
+	pg_catalog.format_type(coalesce(d.base, a.atttypid), coalesce(d.typmod, a.atttypmod)), ` + moneyScaleSQL + `
 FROM pg_catalog.pg_class AS c
 JOIN pg_catalog.pg_namespace AS n ON n.oid = c.relnamespace
 JOIN pg_catalog.pg_attribute AS a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
@@ -35,7 +36,10 @@ SELECT n.nspname::text, c.relname::text,
 		JOIN pg_catalog.pg_attribute AS a ON a.attrelid = k.conrelid AND a.attnum = u.number ORDER BY u.place),
 	coalesce(fn.nspname::text, ''), coalesce(f.relname::text, ''),
 	ARRAY(SELECT a.attname::text FROM unnest(k.confkey) WITH ORDINALITY AS u (number, place)
-		JOIN pg_catalog.pg_attribute AS a ON a.attrelid = k.confrelid AND a.attnum = u.number ORDER BY u.place)
+		JOIN pg_catalog.pg_attribute AS a ON a.attrelid = k.confrelid AND a.attnum = u.number ORDER BY u.place),
+	coalesce((SELECT min(l.collname::text) FROM pg_catalog.pg_attribute AS a JOIN pg_catalog.pg_collation AS l ON l.oid = a.attcollation
+		WHERE a.attrelid = k.confrelid AND a.attnum = ANY (k.confkey) AND NOT l.collisdeterministic), ''),
+	coalesce(pg_catalog.row_security_active(f.oid) AND NOT pg_catalog.current_setting('row_security')::boolean, false)
 FROM pg_catalog.pg_constraint AS k
 JOIN pg_catalog.pg_class AS c ON c.oid = k.conrelid
 JOIN pg_catalog.pg_namespace AS n ON n.oid = c.relnamespace
@@ -45,7 +49,8 @@ WHERE k.contype = 'p' AND NOT (c.relkind = 'r' AND c.relhassubclass) OR k.contyp
 ORDER BY k.conname`
 
 type columnRow struct {
-	Schema, Table, Comment, Name, Native string
+	Schema, Table, Comment, Name string
+	typeRow
 }
 
 // keyRow is a primary key if it has no FarTable.
@@ -54,6 +59,10 @@ type keyRow struct {
 	Columns             []string
 	FarSchema, FarTable string
 	FarColumns          []string
+	// FarCollation is that of one of FarColumns, if it is nondeterministic.
+	FarCollation string
+	// FarRefused says that row-level security would fail a read of FarTable.
+	FarRefused bool
 }
 
 func (s *source) Discover(ctx context.Context) ([]connector.SourceTable, error) {
@@ -67,14 +76,14 @@ func (s *source) Discover(ctx context.Context) ([]connector.SourceTable, error) 
 		for _, c := range columns {
 			name := connector.TableName{Schema: c.Schema, Name: c.Table}
 			found.Add(connector.SourceTable{TableName: name, Comment: c.Comment})
-			found.AddColumn(name, connector.SourceColumn{Name: c.Name, Native: c.Native, Type: typeOf(c.Native)}, false)
+			found.AddColumn(name, c.column(c.Name), false)
 		}
 		keys, err := collect[keyRow](ctx, conn, keysSQL)
 		if err != nil {
 			return err
 		}
 		for _, k := range keys {
-			k.addTo(found.Get(connector.TableName{Schema: k.Schema, Name: k.Table}))
+			k.addTo(&found)
 		}
 		links, err = findLinks(ctx, conn)
 		return err
@@ -90,13 +99,31 @@ func (s *source) Discover(ctx context.Context) ([]connector.SourceTable, error) 
 }
 
 // addTo ignores a key with a column that the account may not read.
-func (k keyRow) addTo(table *connector.SourceTable) {
+func (k keyRow) addTo(found *sqlsource.Tables) {
+	table := found.Get(connector.TableName{Schema: k.Schema, Name: k.Table})
 	switch {
 	case slices.ContainsFunc(k.Columns, func(name string) bool { return connector.Schema(table.Columns).Index(name) < 0 }):
 	case k.FarTable == "":
 		table.Key = k.Columns
 	default:
 		far := connector.TableName{Schema: k.FarSchema, Name: k.FarTable}
-		table.ForeignKeys = append(table.ForeignKeys, connector.ForeignKey{Columns: k.Columns, Table: far, References: k.FarColumns})
+		key := connector.ForeignKey{Columns: k.Columns, Table: far, References: k.FarColumns, Collation: k.collation(found.Get(far))}
+		table.ForeignKeys = append(table.ForeignKeys, key)
 	}
+}
+
+// collation returns [connector.ForeignKey.Collation], or nothing if the account cannot read the key.
+// Besides citext, a type such as numeric or interval has several texts for one value.
+func (k keyRow) collation(far *connector.SourceTable) string {
+	rule := k.FarCollation
+	for _, name := range k.FarColumns {
+		at := connector.Schema(far.Columns).Index(name)
+		if at < 0 || k.FarRefused {
+			return ""
+		}
+		if c := far.Columns[at]; c.Comparison != "" && c.Native != "uuid" && !textType.MatchString(c.Native) {
+			rule = cmp.Or(rule, c.Native)
+		}
+	}
+	return rule
 }

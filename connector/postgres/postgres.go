@@ -18,25 +18,34 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
 // Kind is "postgres". Its URL is postgres://USER:PASSWORD@HOST:PORT/DATABASE, and a secret is the
 // password. A host's own pool must be on pgx's stdlib driver.
-func Kind() connector.Kind { return connector.Kind{Name: "postgres", Open: open} }
+func Kind() connector.Kind {
+	return connector.Kind{Name: "postgres", Options: []string{connector.OptionRowSecurity}, Open: open}
+}
 
 type source struct {
 	db *sql.DB
 	// borrowed is set for a host's pool.
 	borrowed bool
+	// rowSecurity lets policies hide rows. Otherwise the server refuses a query that one applies to.
+	rowSecurity bool
 }
 
 func open(s connector.Settings) (connector.Driver, error) {
+	rowSecurity, err := sqlsource.RowSecurityMeant(s)
+	if err != nil {
+		return nil, err
+	}
 	if s.DB != nil {
 		if _, ok := s.DB.Driver().(*stdlib.Driver); !ok {
 			return nil, fault.Invalid("database", "the pool must be opened with github.com/jackc/pgx/v5/stdlib, since rows are read by COPY")
 		}
-		return &source{db: s.DB, borrowed: true}, nil
+		return &source{db: s.DB, borrowed: true, rowSecurity: rowSecurity}, nil
 	}
 	cfg, err := pgx.ParseConfig(s.URL)
 	if err != nil || !strings.HasPrefix(s.URL, "postgres://") && !strings.HasPrefix(s.URL, "postgresql://") {
@@ -50,7 +59,7 @@ func open(s connector.Settings) (connector.Driver, error) {
 	db := stdlib.OpenDB(*cfg)
 	db.SetMaxOpenConns(16)
 	db.SetConnMaxIdleTime(5 * time.Minute)
-	return &source{db: db}, nil
+	return &source{db: db, rowSecurity: rowSecurity}, nil
 }
 
 func (s *source) Ping(ctx context.Context) error {
@@ -80,6 +89,8 @@ func classify(ctx context.Context, err error) error {
 		return fault.Unavailable("PostgreSQL cannot be reached: %s", strings.Join(strings.Fields(err.Error()), " "))
 	}
 	switch code := refusal.Code; {
+	case code == "42501" && refusal.Routine == "check_enable_rls": // The message may be in any language.
+		return sqlsource.RowsHidden("use an account with BYPASSRLS, which a view's owner needs too")
 	case code == "42P01" || code == "42703" || code == "3F000":
 		return fault.NotFound("%s", refusal.Message)
 	case len(code) == 5 && strings.Contains("08 28 40 53 55 57 58 XX", code[:2]):

@@ -30,7 +30,7 @@ func TestValuesArriveWholeWhateverTheSessionsSettings(t *testing.T) {
 	host := sourcetest.Pool(t, "pgx", s.Settings.URL+"&TimeZone=Asia/Tokyo&DateStyle=German&bytea_output=escape&extra_float_digits=-5&IntervalStyle=sql_standard")
 	host.SetMaxOpenConns(1)
 	s = s.With(connector.Settings{DB: host})
-	s.Do("CREATE TYPE mood AS ENUM ('ok')", "CREATE DOMAIN price AS numeric(6,2)", "CREATE DOMAIN fare AS price")
+	s.Do("CREATE TYPE mood AS ENUM ('ok')", "CREATE DOMAIN price AS numeric(6,2)", "CREATE DOMAIN fare AS price", "CREATE DOMAIN code AS char(5)")
 	s.Values("v", [][4]string{
 		{"boolean", "false", "boolean", "false"},
 		{"bigint", "9007199254740995", "integer", "9007199254740995"},
@@ -45,7 +45,9 @@ func TestValuesArriveWholeWhateverTheSessionsSettings(t *testing.T) {
 		{"double precision", "'-Infinity'", "float", "-Infinity"},
 		{"text", `E'a\tb\nc\\N\r\b\f\x0b\\.'`, "string", "a\tb\nc\\N\r\b\f\v\\."},
 		{"text", `'\N'`, "string", `\N`},
-		{"char(3)", "'é'", "string", "é  "},
+		{"char(3)", "'é'", "string", "é"},
+		{"code", `E' a\t'`, "string", " a\t"},
+		{"money", "-92233720368547758.08", "decimal(38,2)", "-92233720368547758.08"},
 		{"bytea", `'\x00ff5c'`, "bytes", "AP9c"},
 		{"date", "'0001-01-01'", "date", "0001-01-01"},
 		{"timestamp", "'2024-06-03 01:02:03.000004'", "timestamp", "2024-06-03T01:02:03.000004Z"},

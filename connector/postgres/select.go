@@ -12,19 +12,25 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-var uuidText = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+var (
+	uuidText  = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	quoteText = sqlsource.Quoter("'", "'")
+)
+
+func quote(name string) string { return pgx.Identifier{name}.Sanitize() }
 
 // selectTable gives the table an alias, or a column that has gone could be taken for its whole row.
 func selectTable(r connector.Read) string {
-	from := pgx.Identifier{r.Table.Schema, r.Table.Name}.Sanitize() + " AS vintage_source"
-	return selectSQL(sqlsource.Statement{From: from, Columns: r.Columns, Filters: r.Filters, Limit: r.Limit})
+	from := sqlsource.Qualify(r.Table.TableName, quote) + " AS " + sqlsource.Result
+	return selectSQL(sqlsource.Statement{From: from, Columns: r.Columns, Filters: r.Filters, Tests: r.Tests, Limit: r.Limit})
 }
 
 // selectQuery names the columns of a user's statement by position, since theirs may repeat.
 func selectQuery(statement string, q connector.Query) string {
 	// The statement stands on lines of its own, in case it ends in a comment.
 	s := sqlsource.Numbered(q, func(head string) string { return "(\n" + statement + "\n) AS " + head })
-	return selectSQL(sqlsource.Statement{From: s.With, Columns: s.Columns, Filters: s.Filters, Limit: s.Limit})
+	s.From, s.With = s.With, ""
+	return selectSQL(s)
 }
 
 // selectSQL leaves the columns unqualified, unlike [sqlsource.Dialect.SQL]. If the column x has gone,
@@ -32,22 +38,45 @@ func selectQuery(statement string, q connector.Query) string {
 func selectSQL(s sqlsource.Statement) string {
 	values := make([]string, len(s.Columns))
 	for i, c := range s.Columns {
-		values[i] = pgx.Identifier{c.Name}.Sanitize()
-		if strings.HasSuffix(c.Native, "[]") {
-			values[i] = "pg_catalog.to_json(" + values[i] + ")"
-		}
+		values[i] = selected(c)
 	}
-	sql, joiner := "SELECT "+strings.Join(values, ", ")+" FROM "+s.From, " WHERE "
+	// A test's own column is always among the values, which fail if it has gone.
+	answers, conditions := comparer.Tests(s.Tests, quote, sqlsource.Result)
 	for _, f := range s.Filters {
 		if value := literal(f); value != "" {
-			name := pgx.Identifier{f.Column.Name}.Sanitize()
-			sql, joiner = sql+joiner+name+" "+f.Op+" "+value, " AND "
+			conditions = append(conditions, selectedForFilter(f.Column)+" "+f.Op+" "+value)
 		}
+	}
+	sql := "SELECT " + strings.Join(append(values, answers...), ", ") + " FROM " + s.From
+	if len(conditions) > 0 {
+		sql += " WHERE " + strings.Join(conditions, " AND ")
 	}
 	if s.Limit > 0 {
 		sql += " LIMIT " + strconv.Itoa(s.Limit)
 	}
 	return sql
+}
+
+// selected is the expression that yields a column as it arrives.
+func selected(c connector.SourceColumn) string {
+	switch name := quote(c.Name); {
+	case strings.HasSuffix(c.Native, "[]"):
+		return "pg_catalog.to_json(" + name + ")"
+	case paddedType.MatchString(c.Native):
+		return name + "::pg_catalog.text" // This drops the padding.
+	case c.Native == "money" && c.Type.Kind != warehouse.String:
+		return name + "::pg_catalog.numeric"
+	default:
+		return name
+	}
+}
+
+// selectedForFilter leaves a padded column as it is, so that its index can be used.
+func selectedForFilter(c connector.SourceColumn) string {
+	if paddedType.MatchString(c.Native) {
+		return quote(c.Name)
+	}
+	return selected(c)
 }
 
 // literal writes a filter's value, or nothing if PostgreSQL could leave out a row that passes. Its
@@ -64,9 +93,9 @@ func literal(f connector.Filter) string {
 	case warehouse.Timestamp:
 		return "'" + text + "'"
 	case warehouse.String:
-		exact := textType.MatchString(f.Column.Native) || f.Column.Native == "uuid" && uuidText.MatchString(text)
+		exact := isText(f.Column.Native) || f.Column.Native == "uuid" && uuidText.MatchString(text)
 		if exact && f.Op == "=" && !strings.Contains(text, "\x00") {
-			return "'" + strings.ReplaceAll(text, "'", "''") + "'"
+			return quoteText(text)
 		}
 	}
 	return ""

@@ -28,7 +28,7 @@ type transaction struct {
 }
 
 func (s *source) begin(ctx context.Context) (*transaction, error) {
-	statements := beginSQL
+	statements := beginSQL + fmt.Sprintf("SET LOCAL row_security = %t;", s.rowSecurity)
 	if deadline, ok := ctx.Deadline(); ok {
 		// The server then stops by itself, even if this process has died.
 		statements += fmt.Sprintf("SET LOCAL statement_timeout = %d", min(max(time.Until(deadline).Milliseconds(), 0)+1000, math.MaxInt32))
@@ -100,18 +100,26 @@ func (s *source) Snapshot(ctx context.Context) (connector.Snapshot, error) {
 }
 
 func (t *transaction) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
-	return t.copyOut(ctx, selectTable(r), r.Columns, nil), nil
+	return t.copyOut(ctx, selectTable(r), r.Columns, r.Tests, nil), nil
 }
 
 func (s *source) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
-	return s.stream(ctx, selectTable(r), r.Columns)
+	return s.stream(ctx, selectTable(r), r.Columns, r.Tests)
+}
+
+// Check implements [connector.Checker]. Preparing a query applies the policies of its tables.
+func (s *source) Check(ctx context.Context, r connector.Read) error {
+	return s.ask(ctx, func(conn *pgx.Conn) error {
+		_, err := conn.PgConn().Prepare(ctx, "", selectTable(r), nil)
+		return explainTests(err, r.Tests)
+	})
 }
 
 // stream reads the rows of a SELECT, in a transaction that ends with the reader.
-func (s *source) stream(ctx context.Context, sql string, columns []connector.SourceColumn) (warehouse.Reader, error) {
+func (s *source) stream(ctx context.Context, sql string, columns []connector.SourceColumn, tests []connector.Test) (warehouse.Reader, error) {
 	t, err := s.begin(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return t.copyOut(ctx, sql, columns, t.Close), nil
+	return t.copyOut(ctx, sql, columns, tests, t.Close), nil
 }

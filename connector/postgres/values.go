@@ -14,8 +14,51 @@ import (
 var (
 	numericType   = regexp.MustCompile(`^numeric\((\d+),(-?\d+)\)$`)
 	timestampType = regexp.MustCompile(`^timestamp(\(\d\))? with(out)? time zone$`)
-	textType      = regexp.MustCompile(`^(text|character varying(\(\d+\))?)$`)
+	textType      = regexp.MustCompile(`^(text|name|character varying(\(\d+\))?)$`)
+	paddedType    = regexp.MustCompile(`^(bpchar|character(\(\d+\))?)$`)
+	// The group is the schema of the extension, if that is not on the search path.
+	citextType = regexp.MustCompile(`^(.+\.)?citext$`)
 )
+
+// moneyScaleSQL gives the digits that money has after the point, which lc_monetary decides.
+const moneyScaleSQL = "pg_catalog.scale(0::pg_catalog.money::pg_catalog.numeric)"
+
+// mostMoneyDigits is the greatest scale that PostgreSQL takes from a locale.
+const mostMoneyDigits = 10
+
+// typeRow is a type as format_type writes it.
+type typeRow struct {
+	Native     string
+	MoneyScale int
+}
+
+func (t typeRow) column(name string) connector.SourceColumn {
+	c := connector.SourceColumn{Name: name, Native: t.Native, Type: typeOf(t.Native)}
+	switch {
+	case t.Native == "money":
+		c.Type.Scale = t.MoneyScale
+	// An array arrives as JSON, and PostgreSQL does not compare json or xml.
+	case c.Type.Kind != warehouse.String, strings.HasSuffix(t.Native, "[]"), t.Native == "json", t.Native == "xml":
+	case isText(t.Native):
+		c.Comparison = connector.Collated
+	default:
+		c.Comparison = connector.Typed
+	}
+	return c
+}
+
+// resultColumn describes a capture's column. PostgreSQL declares no precision for any sum or
+// product, and those must stay numbers, so a value with more digits than this is an error.
+func (t typeRow) resultColumn(name string) connector.SourceColumn {
+	if t.Native == "numeric" {
+		return connector.SourceColumn{Name: name, Native: t.Native, Type: warehouse.Type{Kind: warehouse.Decimal, Scale: 12}}
+	}
+	return t.column(name)
+}
+
+func isText(native string) bool {
+	return textType.MatchString(native) || paddedType.MatchString(native) || citextType.MatchString(native)
+}
 
 // typeOf maps a type as format_type writes it.
 func typeOf(native string) warehouse.Type {
@@ -31,6 +74,8 @@ func typeOf(native string) warehouse.Type {
 		kind = warehouse.Bytes
 	case "date":
 		kind = warehouse.Date
+	case "money":
+		return warehouse.Type{Kind: warehouse.Decimal, Scale: mostMoneyDigits}
 	}
 	if timestampType.MatchString(native) {
 		kind = warehouse.Timestamp
@@ -45,19 +90,13 @@ func typeOf(native string) warehouse.Type {
 	return warehouse.Type{Kind: kind}
 }
 
-// resultType maps the type of a capture's column. PostgreSQL declares no precision for any sum or
-// product, and those must stay numbers, so a value with more digits than this is an error.
-func resultType(native string) warehouse.Type {
-	if native == "numeric" {
-		return warehouse.Type{Kind: warehouse.Decimal, Scale: 12}
-	}
-	return typeOf(native)
-}
-
 // readType is the type in which a column is decoded. A value such as NaN or infinity has no
 // match in the column's own type, so with an override that can hold it, it goes as text.
 func readType(c connector.SourceColumn) warehouse.Type {
 	own := typeOf(c.Native)
+	if c.Native == "money" && c.Type.Kind == warehouse.Decimal {
+		return c.Type
+	}
 	textual := c.Type.Kind == warehouse.String && own.Kind != warehouse.Bytes && own.Kind != warehouse.Boolean
 	if textual || c.Type.Kind == warehouse.Float && own.Kind == warehouse.Decimal {
 		return warehouse.Type{Kind: warehouse.String}

@@ -41,7 +41,7 @@ func (d driver) describe(ctx context.Context, query string) (columns []connector
 		for _, t := range types {
 			c := connector.SourceColumn{Name: t.Name(), Native: t.DatabaseTypeName()}
 			if c.Native != "" {
-				c.Type = typeOf(c.Native)
+				c = column(c.Name, c.Native)
 			}
 			columns = append(columns, c)
 		}
@@ -74,7 +74,7 @@ func inferTypes(ctx context.Context, s *sqlsource.Session, query string, columns
 		case strings.Contains(seen, "blob"):
 			columns[i].Type.Kind = warehouse.Bytes
 		case strings.Contains(seen, "text"):
-			columns[i].Type.Kind = warehouse.String
+			columns[i] = column(columns[i].Name, "")
 		case strings.Contains(seen, "real"):
 			columns[i].Type.Kind = warehouse.Float
 		case seen != "":

@@ -44,8 +44,7 @@ func describe(ctx context.Context, s *sqlsource.Session, name string) (connector
 	mayBeNull := false
 	columns := `SELECT name, type, pk > 0, "notnull" FROM pragma_table_xinfo(` + literal(name) + `, 'main') WHERE hidden <> 1 ORDER BY cid`
 	err := s.Each(ctx, columns, func() {
-		c.Type = typeOf(c.Native)
-		found.AddColumn(from, c, inKey)
+		found.AddColumn(from, column(c.Name, c.Native), inKey)
 		mayBeNull = mayBeNull || inKey && !required
 	}, &c.Name, &c.Native, &inKey, &required)
 	if err != nil {
@@ -60,13 +59,18 @@ func describe(ctx context.Context, s *sqlsource.Session, name string) (connector
 		table.Key = nil
 	}
 	// A foreign key may spell its target in another case, or name no columns and mean the primary key.
+	// Its collation is that of the target's index.
 	var to connector.TableName
-	var key, column, references string
-	err = s.Each(ctx, `SELECT k.id, k."from", coalesce(m.name, ''), coalesce((
-			SELECT name FROM pragma_table_xinfo(m.name, 'main') WHERE name = k."to" COLLATE NOCASE OR k."to" IS NULL AND pk = k.seq + 1), '')
+	var key, own, references, collation string
+	err = s.Each(ctx, `SELECT id, own, target, referenced, coalesce((
+			SELECT x.coll FROM pragma_index_list(target, 'main') AS i, pragma_index_xinfo(i.name, 'main') AS x
+			WHERE i."unique" AND x.key AND x.name = referenced AND upper(x.coll) <> 'BINARY'), '')
+		FROM (SELECT k.id, k.seq, k."from" AS own, coalesce(m.name, '') AS target, coalesce((
+			SELECT name FROM pragma_table_xinfo(m.name, 'main') WHERE name = k."to" COLLATE NOCASE OR k."to" IS NULL AND pk = k.seq + 1
+		), '') AS referenced
 		FROM pragma_foreign_key_list(`+literal(from.Name)+`, 'main') AS k
-		LEFT JOIN sqlite_master AS m ON m.type = 'table' AND m.name = k."table" COLLATE NOCASE ORDER BY k.id DESC, k.seq`,
-		func() { found.AddReference(from, key, column, to, references) }, &key, &column, &to.Name, &references)
+		LEFT JOIN sqlite_master AS m ON m.type = 'table' AND m.name = k."table" COLLATE NOCASE) ORDER BY id DESC, seq`,
+		func() { found.AddReference(from, key, own, to, references, collation) }, &key, &own, &to.Name, &references, &collation)
 	dangling := func(k connector.ForeignKey) bool { return slices.Contains(k.References, "") }
 	table.ForeignKeys = slices.DeleteFunc(table.ForeignKeys, dangling)
 	return *table, err

@@ -37,6 +37,10 @@ var (
 func dialect() sqlsource.Dialect {
 	return sqlsource.Dialect{
 		Begin: begin, Classify: classify, Quote: quote, Condition: condition, Decode: decode,
+		Comparer: sqlsource.Comparer{
+			Compare: compare,
+			Bytes:   func(ref string, _ connector.SourceColumn) string { return "CAST(" + ref + " AS BLOB)" },
+		},
 		// An expression has no declared type, by which a driver would turn text into a time.
 		Select: func(ref string, _ connector.SourceColumn) string { return "+" + ref },
 	}

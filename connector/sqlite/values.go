@@ -33,6 +33,19 @@ func typeOf(declared string) warehouse.Type {
 	return warehouse.Type{Kind: kind}
 }
 
+// column describes a column of a declared type. SQLite does not tell its collation, so any string may have one.
+func column(name, declared string) connector.SourceColumn {
+	c := connector.SourceColumn{Name: name, Native: declared, Type: typeOf(declared)}
+	switch base, _, _ := sqlsource.SplitType(declared); {
+	case c.Type.Kind != warehouse.String:
+	case base == "numeric" || base == "decimal":
+		c.Comparison = connector.Typed
+	default:
+		c.Comparison = connector.Collated
+	}
+	return c
+}
+
 // goTime is how a Go program's driver may have written a time: 2006-01-02 15:04:05 -0700 MST.
 var goTime = regexp.MustCompile(`^([\d-]+ [\d:.]+) ([-+]\d{4}) \S+( m=\S+)?$`)
 
@@ -56,4 +69,20 @@ func condition(ref string, f connector.Filter) string {
 		return "(" + ref + " = " + literal(text) + " OR " + ref + " < '' OR " + ref + " >= x'')"
 	}
 	return ""
+}
+
+var textAffinity = regexp.MustCompile(`(?i)char|clob|text`)
+
+// compare takes a stored number for a number, and all else for text in the column's collation, which a cast keeps.
+func compare(ref string, t connector.Test) string {
+	value := "(" + strings.ReplaceAll(literal(t.Value), "\x00", "' || char(0) || '") + ")"
+	asText := "CAST(" + ref + " AS TEXT) " + t.Op + " " + value
+	switch {
+	case textAffinity.MatchString(t.Column.Native):
+		// This form can use an index, and the rest is for a value that was stored as a blob.
+		return "(" + ref + " " + t.Op + " " + value + " OR " + ref + " >= x'') AND " + asText
+	case sqlsource.IsNumber(t.Value):
+		return "CASE WHEN typeof(" + ref + ") IN ('integer', 'real') THEN " + ref + " " + t.Op + " " + t.Value + " ELSE " + asText + " END"
+	}
+	return asText
 }

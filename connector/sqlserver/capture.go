@@ -56,8 +56,7 @@ func (d driver) Columns(ctx context.Context, query string) (columns []connector.
 	err = d.With(ctx, func(s *sqlsource.Session) error {
 		return s.Each(ctx, "SELECT COALESCE(name, ''), COALESCE(system_type_name, user_type_name, ''), COALESCE(error_message, '')"+
 			" FROM sys.dm_exec_describe_first_result_set(N"+literal(parsed.With+parsed.Body)+", NULL, 0) ORDER BY column_ordinal DESC", func() {
-			c.Type = typeOf(c.Native)
-			columns = append(columns, c)
+			columns = append(columns, column(c.Name, c.Native))
 		}, &c.Name, &c.Native, &refusal)
 	})
 	if err == nil && refusal != "" {
@@ -69,23 +68,27 @@ func (d driver) Columns(ctx context.Context, query string) (columns []connector.
 }
 
 func (d driver) Capture(ctx context.Context, q connector.Query) (warehouse.Reader, error) {
-	query, err := captureSQL(q)
+	query, tables, err := captureSQL(q)
 	if err != nil {
 		return nil, err
 	}
-	return d.Stream(ctx, query, q)
+	return d.Stream(ctx, query, q, tables...)
 }
 
-func captureSQL(q connector.Query) (string, error) {
+// captureSQL returns the statement to run, and the tables that it reads.
+func captureSQL(q connector.Query) (_ string, tables []connector.TableName, err error) {
 	parsed, err := language.Parse(q.Text)
 	if err != nil {
-		return "", err
+		return "", nil, err
+	}
+	for _, table := range parsed.Tables {
+		tables = append(tables, connector.TableName{Schema: table.Schema, Name: table.Name})
 	}
 	asWritten := parsed.With + parsed.Body
 	if parsed.OnlyOrdered {
 		parsed.Body += " OFFSET 0 ROWS" // A subquery may have ORDER BY only with this, or TOP.
 	}
-	return dialect().CaptureSQL(q, asWritten, parsed.Define), nil
+	return dialect().CaptureSQL(q, asWritten, parsed.Define), tables, nil
 }
 
 // language is never changed.

@@ -21,9 +21,13 @@ const columnsQuery = `SELECT SCHEMA_NAME(o.schema_id), o.name, c.name,
 	FROM sys.objects AS o JOIN sys.columns AS c ON c.object_id = o.object_id
 	WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0 ORDER BY c.object_id, c.column_id`
 
+// Every collation ignores spaces at the end. None is given for a key that the account may not read.
 const foreignKeysQuery = `SELECT OBJECT_SCHEMA_NAME(parent_object_id), OBJECT_NAME(parent_object_id), constraint_object_id,
 	COL_NAME(parent_object_id, parent_column_id), OBJECT_SCHEMA_NAME(referenced_object_id), OBJECT_NAME(referenced_object_id),
-	COL_NAME(referenced_object_id, referenced_column_id)
+	COL_NAME(referenced_object_id, referenced_column_id),
+	COALESCE((SELECT c.collation_name FROM sys.columns AS c WHERE c.object_id = referenced_object_id AND c.column_id = referenced_column_id
+		AND HAS_PERMS_BY_NAME(QUOTENAME(OBJECT_SCHEMA_NAME(c.object_id)) + '.' + QUOTENAME(OBJECT_NAME(c.object_id)),
+			'OBJECT', 'SELECT', QUOTENAME(c.name), 'COLUMN') = 1), '')
 	FROM sys.foreign_key_columns
 	WHERE COL_NAME(parent_object_id, parent_column_id) IS NOT NULL AND COL_NAME(referenced_object_id, referenced_column_id) IS NOT NULL
 	ORDER BY constraint_object_id, constraint_column_id`
@@ -36,15 +40,14 @@ func (d driver) Discover(ctx context.Context) ([]connector.SourceTable, error) {
 		var inKey, opaque bool
 		err := s.Each(ctx, columnsQuery, func() {
 			found.Add(connector.SourceTable{TableName: name, Opaque: opaque})
-			c.Type = typeOf(c.Native)
-			found.AddColumn(name, c, inKey)
+			found.AddColumn(name, column(c.Name, c.Native), inKey)
 		}, &name.Schema, &name.Name, &c.Name, &c.Native, &inKey, &opaque)
 		if err != nil {
 			return err
 		}
-		var key, column, references string
-		return s.Each(ctx, foreignKeysQuery, func() { found.AddReference(name, key, column, to, references) },
-			&name.Schema, &name.Name, &key, &column, &to.Schema, &to.Name, &references)
+		var key, own, references, collation string
+		return s.Each(ctx, foreignKeysQuery, func() { found.AddReference(name, key, own, to, references, collation) },
+			&name.Schema, &name.Name, &key, &own, &to.Schema, &to.Name, &references, &collation)
 	})
 	return found.List(), err
 }

@@ -2,11 +2,13 @@ package sqlserver
 
 import (
 	"net"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
 
 	engine "github.com/microsoft/go-mssqldb"
+	"github.com/microsoft/go-mssqldb/msdsn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -16,10 +18,6 @@ import (
 	"github.com/vintage-data/vintage/connector/internal/sourcetest"
 	"github.com/vintage-data/vintage/warehouse"
 )
-
-func column(name, native string) connector.SourceColumn {
-	return connector.SourceColumn{Name: name, Native: native, Type: typeOf(native)}
-}
 
 func TestCheckListsEveryTable(t *testing.T) {
 	for query, want := range map[string]string{
@@ -128,12 +126,12 @@ func TestCaptureIsWrappedOnlyForACursor(t *testing.T) {
 		"SELECT TOP 5 id FROM a ORDER BY id":            "WITH vintage_result (c1) AS (\nSELECT TOP 5 id FROM a ORDER BY id",
 	} {
 		q := connector.Query{Text: query + "; -- done", Columns: []connector.SourceColumn{column("id", "int")}}
-		plain, err := captureSQL(q)
+		plain, _, err := captureSQL(q)
 		require.NoError(t, err)
 		assert.Equal(t, query, plain)
 
 		q.Filters = []connector.Filter{{Column: q.Columns[0], Op: ">", Value: warehouse.IntValue(7)}}
-		wrapped, err := captureSQL(q)
+		wrapped, _, err := captureSQL(q)
 		require.NoError(t, err)
 		assert.Equal(t, want+outside, wrapped)
 	}
@@ -158,7 +156,9 @@ func TestValuesAsTheDriverScansThem(t *testing.T) {
 		{"datetimeoffset(3)", instant.Truncate(time.Millisecond), "timestamp", "2024-06-03T10:00:00.123Z"},
 		{"datetimeoffset(7)", instant, "string", "2024-06-03T12:00:00.1234567+02:00"},
 		{"time(7)", instant, "string", "12:00:00.1234567"},
-		{"nvarchar(max)", "🍇", "string", "🍇"},
+		{"nvarchar(max)", "🍇 ", "string", "🍇 "},
+		{"char", " shop  ", "string", " shop"},
+		{"nchar(6)", "é\t    ", "string", "é\t"},
 		{"timestamp", []byte{0, 0xff}, "bytes", "AP8="},
 	} {
 		value, err := decode(c.raw, column("c", c.native), nil)
@@ -168,6 +168,32 @@ func TestValuesAsTheDriverScansThem(t *testing.T) {
 	overridden := connector.SourceColumn{Native: "datetime2(7)", Type: warehouse.Type{Kind: warehouse.Timestamp}}
 	_, err := decode(instant, overridden, nil)
 	assert.ErrorContains(t, err, "finer than a microsecond")
+}
+
+func TestTheSourceIsAskedToCompare(t *testing.T) {
+	code, note := column("code", "char"), column("note", "ntext")
+	key := connector.ForeignKey{Columns: []string{"code"}, Table: connector.TableName{Schema: "dbo", Name: "p"}, References: []string{"k"}}
+	r := connector.Read{
+		Table: connector.SourceTable{TableName: connector.TableName{Name: "a"}}, Columns: []connector.SourceColumn{code},
+		Tests: []connector.Test{{Column: code, Op: "<>", Value: "x", Narrows: true}, {Column: note, Op: ">", Value: "é'"}, {Column: code, Key: key}},
+	}
+	assert.Equal(t, "SELECT t.[code] AS vintage_1, CASE WHEN t.[code] <> 'x' THEN 1 ELSE 0 END, "+
+		"CASE WHEN CAST(t.[note] AS nvarchar(max)) > CAST(0xE9002700 AS nvarchar(max)) THEN 1 ELSE 0 END, "+
+		"CASE WHEN (SELECT MIN(CAST(CAST(RTRIM(vintage_key.[k]) AS nvarchar(max)) + N'.' AS varbinary(max))) "+
+		"FROM [dbo].[p] AS vintage_key WHERE vintage_key.[k] = t.[code]) <> "+
+		"CAST(CAST(RTRIM(t.[code]) AS nvarchar(max)) + N'.' AS varbinary(max)) THEN 1 ELSE 0 END "+
+		"FROM [a] AS t WHERE t.[code] <> 'x'", dialect().TableSQL(r))
+}
+
+func TestReadOnlyIntentInAnyCase(t *testing.T) {
+	for intent, readOnly := range map[string]bool{"readonly": true, "READONLY": true, "ReadOnly": true, "readwrite": false} {
+		options := url.Values{"database": {"d"}, "applicationintent": {intent}}
+		require.NoError(t, spellIntent(options))
+		config, err := msdsn.Parse("sqlserver://u@127.0.0.1?" + options.Encode())
+		require.NoError(t, err)
+		assert.Equal(t, readOnly, config.ReadOnlyIntent, intent)
+	}
+	sourcetest.RefusesURLs(t, Kind(), "sqlserver://u@127.0.0.1?database=d&applicationintent=read", "sqlserver://u@127.0.0.1?applicationintent=readonly")
 }
 
 func TestErrorKinds(t *testing.T) {

@@ -58,6 +58,7 @@ func TestServerValuesArriveWhole(t *testing.T) {
 		{"datetimeoffset(0)", "'2024-06-03T12:00:00+02:00'", "timestamp", "2024-06-03T10:00:00Z"},
 		{"time", "'12:00:00.1234567'", "string", "12:00:00.1234567"},
 		{"nvarchar(max)", "N'🍇'", "string", "🍇"},
+		{"nchar(6)", "N'shop'", "string", "shop"},
 		{"sysname", "N'name'", "string", "name"},
 		{"xml", "'<a>1</a>'", "string", "<a>1</a>"},
 		{"hierarchyid", "'/1/2/'", "string", "/1/2/"},
@@ -80,3 +81,14 @@ const endless = "WITH d AS (SELECT n FROM (VALUES (1), (2), (3), (4), (5), (6)) 
 func TestServerLostConnectionIsAnError(t *testing.T) { open(t).Cut(endless) }
 
 func TestServerTimeLimit(t *testing.T) { open(t).TimesOut(endless) }
+
+func TestServerRefusesRowsThatAPolicyFilters(t *testing.T) {
+	s := open(t)
+	s.Do("CREATE TABLE a (id int)", "INSERT INTO a VALUES (1), (2)", "CREATE VIEW v AS SELECT id FROM a",
+		"CREATE FUNCTION dbo.first(@id int) RETURNS TABLE WITH SCHEMABINDING AS RETURN SELECT 1 AS ok WHERE @id = 1",
+		"CREATE SECURITY POLICY p ADD FILTER PREDICATE dbo.first(id) ON dbo.a")
+	require.ErrorContains(t, s.Fail(s.Whole("a")), "row-level security")
+	require.ErrorContains(t, s.Fail(s.Whole("v")), "row-level security")
+	s = s.With(connector.Settings{URL: s.Settings.URL, Options: map[string]string{connector.OptionRowSecurity: "true"}})
+	require.Equal(t, []string{"1"}, s.Read(s.Whole("v")))
+}

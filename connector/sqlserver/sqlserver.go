@@ -9,6 +9,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"net/url"
+	"strings"
 	"time"
 
 	engine "github.com/microsoft/go-mssqldb"
@@ -20,9 +22,19 @@ import (
 
 // Kind is the kind "sqlserver", whose URL is sqlserver://USER:PASSWORD@HOST:1433?database=NAME.
 func Kind() connector.Kind {
-	return connector.Kind{Name: "sqlserver", Open: func(settings connector.Settings) (connector.Driver, error) {
-		return sqlsource.Open(settings, dialect(), open, func(s *sqlsource.Source) connector.Driver { return driver{s} })
-	}}
+	return connector.Kind{Name: "sqlserver", Options: []string{connector.OptionRowSecurity}, Open: openDriver}
+}
+
+func openDriver(settings connector.Settings) (connector.Driver, error) {
+	meant, err := sqlsource.RowSecurityMeant(settings)
+	if err != nil {
+		return nil, err
+	}
+	d := dialect()
+	if !meant {
+		d.Admit = refusePolicies
+	}
+	return sqlsource.Open(settings, d, open, func(s *sqlsource.Source) connector.Driver { return driver{s} })
 }
 
 type driver struct{ *sqlsource.Source }
@@ -33,7 +45,10 @@ var (
 )
 
 func dialect() sqlsource.Dialect {
-	return sqlsource.Dialect{Begin: begin, Classify: classify, Quote: quote, Select: selected, Condition: condition, Decode: decode, Top: true}
+	return sqlsource.Dialect{
+		Begin: begin, Classify: classify, Quote: quote, Select: selected, Condition: condition, Decode: decode, Top: true,
+		Comparer: sqlsource.Comparer{Compare: compare, Bytes: asBytes},
+	}
 }
 
 func open(settings connector.Settings) (*sql.DB, error) {
@@ -51,6 +66,9 @@ func open(settings connector.Settings) (*sql.DB, error) {
 	if !options.Has("encrypt") {
 		options.Set("encrypt", "true")
 	}
+	if err := spellIntent(options); err != nil {
+		return nil, err
+	}
 	address.RawQuery = options.Encode()
 	dialer, err := engine.NewConnector(address.String())
 	if err != nil {
@@ -58,6 +76,22 @@ func open(settings connector.Settings) (*sql.DB, error) {
 		return nil, fault.Invalid("url", "the URL's port, or the value of one of its options, was not understood")
 	}
 	return sql.OpenDB(dialer), nil
+}
+
+// spellIntent writes applicationintent as the driver needs it. It would ignore any other spelling, and
+// read from the primary.
+func spellIntent(options url.Values) error {
+	const name = "applicationintent"
+	switch intent := strings.ToLower(options.Get(name)); {
+	case !options.Has(name) || intent == "readwrite":
+		return nil
+	case intent != "readonly":
+		return fault.Invalid("url", "the URL's option %s is ReadOnly or ReadWrite", name)
+	case options.Get("database") == "":
+		return fault.Invalid("url", "the URL's option %s=ReadOnly needs the option database", name)
+	}
+	options.Set(name, "ReadOnly")
+	return nil
 }
 
 func begin(ctx context.Context, s *sqlsource.Session, purpose sqlsource.Purpose) error {

@@ -1,9 +1,12 @@
 package sqlserver
 
 import (
+	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+	"unicode/utf16"
 
 	engine "github.com/microsoft/go-mssqldb"
 
@@ -40,6 +43,23 @@ func typeOf(native string) warehouse.Type {
 	return warehouse.Type{Kind: kind}
 }
 
+// column describes a column of a type. SQL Server does not compare xml, json or vectors.
+func column(name, native string) connector.SourceColumn {
+	c := connector.SourceColumn{Name: name, Native: native, Type: typeOf(native)}
+	switch base, _, _ := sqlsource.SplitType(native); {
+	case c.Type.Kind != warehouse.String:
+	case strings.HasSuffix(base, "char") || strings.HasSuffix(base, "text"):
+		c.Comparison = connector.Collated
+	case slices.Contains([]string{"uniqueidentifier", "time", "datetime2", "datetimeoffset", "hierarchyid"}, base):
+		c.Comparison = connector.Typed
+	}
+	return c
+}
+
+func padded(native string) bool {
+	return strings.HasPrefix(native, "char") || strings.HasPrefix(native, "nchar")
+}
+
 // variantText writes a sql_variant in the style that keeps all of its value.
 const variantText = "CASE" +
 	" WHEN SQL_VARIANT_PROPERTY(%[1]s, 'BaseType') IN ('float', 'real') THEN CONVERT(nvarchar(max), CONVERT(float, %[1]s), 3)" +
@@ -67,6 +87,10 @@ func decode(raw any, c connector.SourceColumn, _ connector.Warn) (warehouse.Valu
 				return warehouse.Value{}, err
 			}
 			raw = text
+		}
+	case string:
+		if padded(c.Native) {
+			raw = strings.TrimRight(value, " ")
 		}
 	case float64:
 		if c.Native == "real" {
@@ -133,4 +157,27 @@ func around(ref, op string, instant time.Time) string {
 		return bound(">", -time.Second) + " AND " + bound("<", time.Second)
 	}
 	return ""
+}
+
+// compare writes other text than plain ASCII as UTF-16, since a backslash before a line's end would vanish.
+func compare(ref string, t connector.Test) string {
+	if strings.HasSuffix(t.Column.Native, "text") {
+		ref = "CAST(" + ref + " AS nvarchar(max))"
+	}
+	if sqlsource.Portable(t.Value) {
+		return ref + " " + t.Op + " " + literal(t.Value)
+	}
+	var units []byte
+	for _, unit := range utf16.Encode([]rune(t.Value)) {
+		units = binary.LittleEndian.AppendUint16(units, unit)
+	}
+	return fmt.Sprintf("%s %s CAST(0x%X AS nvarchar(max))", ref, t.Op, units)
+}
+
+func asBytes(ref string, c connector.SourceColumn) string {
+	if padded(c.Native) {
+		ref = "RTRIM(" + ref + ")"
+	}
+	// Two binary values are compared as if zeros filled the shorter, so each ends in a mark.
+	return "CAST(CAST(" + ref + " AS nvarchar(max)) + N'.' AS varbinary(max))"
 }

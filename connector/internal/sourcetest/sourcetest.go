@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -33,6 +34,28 @@ func Server(t testing.TB, variable string) *url.URL {
 	address, err := url.Parse(os.Getenv(variable))
 	require.NoError(t, err)
 	return address
+}
+
+// EachMySQL runs a test on the server in VINTAGE_TEST_MYSQL, and on each in VINTAGE_TEST_MYSQL_MORE, which
+// only CI=true requires. The subtests are named for the servers' versions. The caller registers the driver.
+func EachMySQL(t *testing.T, test func(*testing.T, url.URL)) {
+	t.Helper()
+	more := strings.Fields(os.Getenv("VINTAGE_TEST_MYSQL_MORE"))
+	require.False(t, len(more) == 0 && os.Getenv("CI") == "true", "CI=true, and VINTAGE_TEST_MYSQL_MORE is not set")
+	for _, text := range append(more, Server(t, "VINTAGE_TEST_MYSQL").String()) {
+		address, err := url.Parse(text)
+		require.NoError(t, err)
+		var version string
+		require.NoError(t, MySQLPool(t, *address, "", "").QueryRowContext(t.Context(), "SELECT VERSION()").Scan(&version))
+		t.Run(version, func(t *testing.T) { test(t, *address) })
+	}
+}
+
+// MySQLPool opens a database of a server, with the driver's own options.
+func MySQLPool(t testing.TB, server url.URL, database, options string) *sql.DB {
+	t.Helper()
+	password, _ := server.User.Password()
+	return Pool(t, "mysql", server.User.Username()+":"+password+"@tcp("+server.Host+")/"+database+"?"+options)
 }
 
 // Pool is closed when the test ends.

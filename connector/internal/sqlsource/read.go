@@ -13,20 +13,20 @@ import (
 
 // Read implements [connector.TableReader].
 func (s *Source) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
-	return s.stream(ctx, s.Dialect.TableSQL(r), r)
+	return s.stream(ctx, s.Dialect.TableSQL(r), r, r.Table.TableName)
 }
 
-// Stream runs the SQL of a capture.
-func (s *Source) Stream(ctx context.Context, query string, q connector.Query) (warehouse.Reader, error) {
-	return s.stream(ctx, query, connector.Read{Columns: q.Columns, Warn: q.Warn})
+// Stream runs the SQL of a capture. The tables that it reads are for [Dialect.Admit].
+func (s *Source) Stream(ctx context.Context, query string, q connector.Query, tables ...connector.TableName) (warehouse.Reader, error) {
+	return s.stream(ctx, query, connector.Read{Columns: q.Columns, Tests: q.Tests, Warn: q.Warn}, tables...)
 }
 
-func (s *Source) stream(ctx context.Context, query string, r connector.Read) (warehouse.Reader, error) {
+func (s *Source) stream(ctx context.Context, query string, r connector.Read, tables ...connector.TableName) (warehouse.Reader, error) {
 	session, err := s.Begin(ctx, OneRead)
 	if err != nil {
 		return nil, err
 	}
-	return session.stream(ctx, query, r, session.release)
+	return session.stream(ctx, query, r, session.release, tables...)
 }
 
 // Snapshot implements [connector.Snapshotter], for a source whose sessions see a consistent snapshot.
@@ -40,11 +40,20 @@ func (s *Source) Snapshot(ctx context.Context) (connector.Snapshot, error) {
 
 // Read implements [connector.Snapshot].
 func (s *Session) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
-	return s.stream(ctx, s.Source.Dialect.TableSQL(r), r, func() {})
+	return s.stream(ctx, s.Source.Dialect.TableSQL(r), r, func() {}, r.Table.TableName)
 }
 
 // stream calls done when the reader is closed, or if there is none.
-func (s *Session) stream(ctx context.Context, query string, read connector.Read, done func()) (warehouse.Reader, error) {
+func (s *Session) stream(
+	ctx context.Context, query string, read connector.Read, done func(), tables ...connector.TableName,
+) (warehouse.Reader, error) {
+	if admit := s.Source.Dialect.Admit; admit != nil {
+		if err := admit(ctx, s, tables); err != nil {
+			done()
+			return nil, err
+		}
+	}
+	read.Columns = WithAnswers(read.Columns, read.Tests)
 	running, stop := context.WithCancel(ctx)
 	r := &result{session: s, Read: read, targets: make([]any, len(read.Columns))}
 	release := func() error {

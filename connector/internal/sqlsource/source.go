@@ -35,6 +35,10 @@ type Dialect struct {
 	Select func(ref string, c connector.SourceColumn) string
 	// Condition holds for every row that passes the filter. It is empty if there is no safe one.
 	Condition func(ref string, f connector.Filter) string
+	// Comparer is needed if discovery sets a Comparison or a Collation.
+	Comparer Comparer
+	// Admit, if set, can refuse to read some tables.
+	Admit func(ctx context.Context, s *Session, tables []connector.TableName) error
 	// Decode turns what was scanned, which is not nil, into a value of the column's type.
 	Decode func(raw any, c connector.SourceColumn, warn connector.Warn) (warehouse.Value, error)
 	// Finish, if set, fails a result that the server has cut short without an error.

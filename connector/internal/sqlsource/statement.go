@@ -17,17 +17,25 @@ type Statement struct {
 	With, From string
 	Columns    []connector.SourceColumn
 	Filters    []connector.Filter
+	Tests      []connector.Test
 	Limit      int
 }
 
 // TableSQL is the SQL of a read.
 func (d Dialect) TableSQL(r connector.Read) string {
-	from := d.Quote(r.Table.Name)
-	if r.Table.Schema != "" {
-		from = d.Quote(r.Table.Schema) + "." + from
-	}
-	return d.SQL(Statement{From: from, Columns: r.Columns, Filters: r.Filters, Limit: r.Limit})
+	return d.SQL(Statement{From: Qualify(r.Table.TableName, d.Quote), Columns: r.Columns, Filters: r.Filters, Tests: r.Tests, Limit: r.Limit})
 }
+
+// Qualify writes a table's name, with its schema if it has one.
+func Qualify(name connector.TableName, quote func(string) string) string {
+	if name.Schema == "" {
+		return quote(name.Name)
+	}
+	return quote(name.Schema) + "." + quote(name.Name)
+}
+
+// position is the name of a capture's column in [Numbered].
+func position(index int) string { return "c" + strconv.Itoa(index+1) }
 
 // Numbered is the statement of a capture whose columns go by position, since a result's names may
 // be empty or repeat. Define makes the WITH clause that gives the query a head, "name (c1, c2)".
@@ -36,7 +44,7 @@ func Numbered(q connector.Query, define func(head string) string) Statement {
 	renamed := map[string]string{}
 	positions := make([]string, len(q.Columns))
 	for i, c := range q.Columns {
-		positions[i] = "c" + strconv.Itoa(i+1)
+		positions[i] = position(i)
 		if _, repeats := renamed[c.Name]; repeats {
 			renamed[c.Name] = ""
 		} else {
@@ -51,6 +59,9 @@ func Numbered(q connector.Query, define func(head string) string) Statement {
 			s.Filters = append(s.Filters, f)
 		}
 	}
+	for _, t := range q.Tests {
+		s.Tests = append(s.Tests, numberTest(t, q.Columns))
+	}
 	s.With = define(Result + " (" + strings.Join(positions, ", ") + ")")
 	return s
 }
@@ -61,8 +72,10 @@ func (d Dialect) SQL(s Statement) string {
 	for i, c := range s.Columns {
 		columns[i] = d.Select("t."+d.Quote(c.Name), c) + " AS vintage_" + strconv.Itoa(i+1)
 	}
+	answers, conditions := d.Comparer.Tests(s.Tests, d.Quote, "t")
+	columns = append(columns, answers...)
 	var top, where, limit string
-	if conditions := d.conditions(s); len(conditions) > 0 {
+	if conditions = append(conditions, d.conditions(s)...); len(conditions) > 0 {
 		where = " WHERE " + strings.Join(conditions, " AND ")
 	}
 	switch {
@@ -88,7 +101,7 @@ func (d Dialect) conditions(s Statement) (conditions []string) {
 func (d Dialect) CaptureSQL(q connector.Query, asWritten string, define func(head string) string) string {
 	s := Numbered(q, define)
 	converted := func(c connector.SourceColumn) bool { return d.Select("c", c) != "c" }
-	if slices.ContainsFunc(s.Columns, converted) || len(d.conditions(s)) > 0 {
+	if slices.ContainsFunc(s.Columns, converted) || len(d.conditions(s))+len(s.Tests) > 0 {
 		return d.SQL(s)
 	}
 	return asWritten

@@ -49,8 +49,9 @@ func (t *Tables) Get(name connector.TableName) *connector.SourceTable {
 	return cmp.Or(t.byName[name], &connector.SourceTable{})
 }
 
-// AddReference adds the next column of the named foreign key.
-func (t *Tables) AddReference(from connector.TableName, key, column string, to connector.TableName, references string) {
+// AddReference adds the next column of the named foreign key. The collation is that of the column which
+// it references, if that can take different bytes for equal.
+func (t *Tables) AddReference(from connector.TableName, key, column string, to connector.TableName, references, collation string) {
 	table := t.Get(from)
 	if len(table.ForeignKeys) == 0 || t.lastKey.table != from || t.lastKey.name != key {
 		table.ForeignKeys = append(table.ForeignKeys, connector.ForeignKey{Table: to})
@@ -58,6 +59,7 @@ func (t *Tables) AddReference(from connector.TableName, key, column string, to c
 	}
 	last := &table.ForeignKeys[len(table.ForeignKeys)-1]
 	last.Columns, last.References = append(last.Columns, column), append(last.References, references)
+	last.Collation = cmp.Or(last.Collation, collation)
 }
 
 // MarkOpaque marks each table that takes rows from one which was not discovered, since
