@@ -152,6 +152,13 @@ func TestTheNextRunnerFinishesStartedImportsAsTheyWereAsked(t *testing.T) {
 				return errOf(f.releases.ImportPackage(ctx, f.Member, "", unzipped, release.ImportOptions{Prefix: "folder_"}))
 			},
 			func(ctx context.Context) error {
+				return errOf(f.releases.ImportPackage(ctx, f.Member, "", fstest.MapFS{
+					"datapackage.json": {Data: []byte(`{"resources": [{"path": "data/theirs.csv", "schema": "s.json"}, {"path": "a.pdf"}]}`)},
+					"s.json":           {Data: []byte(`{"fields": [{"name": "n", "type": "integer"}]}`)},
+					"data/theirs.csv":  {Data: []byte("n\n007\n")},
+				}, release.ImportOptions{}))
+			},
+			func(ctx context.Context) error {
 				rows := []row{{nil, 0.1}, {new(""), 1e300}, {new("a,\"\r\n"), 3}}
 				return errOf(connector.LoadStructs(ctx, f.Catalog, f.Member, ref("rows"), rows, catalog.LoadOptions{}))
 			},
@@ -159,14 +166,17 @@ func TestTheNextRunnerFinishesStartedImportsAsTheyWereAsked(t *testing.T) {
 			runs = append(runs, b.start(work)...)
 		}
 		b.stop()
-		require.Equal(t, []string{"my_long pending", "codes pending", "zip_t pending", "folder_t pending", "rows pending"}, f.now(runs...))
+		require.Equal(t, []string{"my_long pending", "codes pending", "zip_t pending", "folder_t pending", "theirs pending", "rows pending"},
+			f.now(runs...))
 		require.ErrorIs(t, errOf(f.Run(f.ctx, f.Colleague, "", runs[0].ID)), catalog.ErrNotFound)
 
 		f.Clock.Advance(48 * time.Hour)
 		must(f.Sweep(f.ctx, f.Admin))(t)
 		require.NoError(t, f.another().runner.Drain(f.ctx))
-		require.Equal(t, []string{"my_long succeeded", "codes succeeded", "zip_t succeeded", "folder_t succeeded", "rows succeeded"},
-			f.now(runs...))
+		require.Equal(t, []string{
+			"my_long succeeded", "codes succeeded", "zip_t succeeded", "folder_t succeeded", "theirs succeeded", "rows succeeded",
+		}, f.now(runs...))
+		require.Equal(t, []string{"7"}, f.QueryText("SELECT n FROM theirs"))
 		require.Equal(t, []string{"17500|NA|7|7|1"},
 			f.QueryText("SELECT (SELECT sum(n) FROM my_long), code, z.n, f.n, b.n FROM codes, zip_t AS z, folder_t AS f, blocker AS b"))
 		rows := must(warehouse.ReadAll(f.ctx, must(f.Query(f.ctx, f.Member, catalog.Query{SQL: `SELECT * FROM "rows" ORDER BY "float"`}))(t)))(t)

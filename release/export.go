@@ -14,6 +14,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/release/internal/ahead"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -170,13 +171,14 @@ func (p Publication) descriptor() datapackage.Descriptor {
 	return d
 }
 
-// resourceOf takes the label from the definition that made the version, since the
-// table's own may have changed.
+// resourceOf takes the label from the definition that made the version, since the table's own may have
+// changed. Where that gives none, the label is the name as it was written.
 func resourceOf(s version.Status) datapackage.Resource {
-	var then struct{ Label string }
-	_ = json.Unmarshal(s.Definition, &then) // The catalog checked it when it was saved.
+	var then struct{ Name, Label string }
+	_ = json.Unmarshal(s.Definition, &then) // The catalog checked both when it was saved.
+	title := cmp.Or(then.Label, naming.Label(then.Name, s.Table.Name))
 	return datapackage.Resource{
-		Name: s.Table.Name, Type: "table", Title: then.Label, Description: s.Description,
+		Name: s.Table.Name, Type: "table", Title: title, Description: s.Description,
 		Rows: s.Version.Rows, Schema: datapackage.NewSchema(s.Version.Columns, s.Version.Key),
 	}
 }

@@ -32,16 +32,19 @@ type ImportOptions struct {
 	Force bool
 }
 
-// ImportPackage makes each file of an export a new version of an imported table, with the same
-// columns, key and digest. It checks the whole package before it stores anything. If a load then
-// fails, the runs that it returns are those that had succeeded.
+// ImportPackage makes each table of a Data Package a new version of an imported table. An export gives
+// the same columns, key and digest. Another tool's package, of version 1 or 2, is read by its own schemas
+// and dialects, and nothing outside files is read.
+//
+// It checks the whole package before it stores anything. If a load then fails, the runs that it returns
+// are those that had succeeded.
 func (r *Releases) ImportPackage(
 	ctx context.Context, who access.Principal, space string, files fs.FS, opts ImportOptions,
 ) ([]catalog.Run, error) {
 	return r.importPackage(ctx, who, space, files, nil, opts)
 }
 
-// ImportZip is [Releases.ImportPackage] for a zipped export, which it keeps in a temporary file.
+// ImportZip is [Releases.ImportPackage] for a zipped package, which it keeps in a temporary file.
 func (r *Releases) ImportZip(
 	ctx context.Context, who access.Principal, space string, zipped io.Reader, opts ImportOptions,
 ) ([]catalog.Run, error) {
@@ -69,13 +72,13 @@ func (r *Releases) importPackage(
 	if err != nil {
 		return nil, err
 	}
-	p, err := datapackage.Open(files)
+	p, err := datapackage.OpenAny(files)
 	if err != nil {
 		return nil, err
 	}
 	imp := load.Import{Space: space, Kind: kindPackage}
-	for _, resource := range p.Resources {
-		name := opts.Prefix + resource.Name
+	for _, table := range p.TableNames() {
+		name := opts.Prefix + table
 		if err := r.checkTarget(ctx, who, catalog.Ref{Space: space, Name: name}); err != nil {
 			return nil, err
 		}
@@ -121,7 +124,7 @@ func (r *Releases) resumeImport(ctx context.Context, attempt origin.Attempt) err
 	if err != nil {
 		return err
 	}
-	p, err := datapackage.Open(files)
+	p, err := datapackage.OpenAny(files)
 	if err != nil {
 		return err
 	}
@@ -131,8 +134,12 @@ func (r *Releases) resumeImport(ctx context.Context, attempt origin.Attempt) err
 
 // loadPackage imports the tables that earlier attempts have not.
 func (r *Releases) loadPackage(
-	ctx context.Context, attempt origin.Attempt, p *datapackage.Package, opts ImportOptions,
+	ctx context.Context, attempt origin.Attempt, source datapackage.Source, opts ImportOptions,
 ) (runs []catalog.Run, _ error) {
+	p, exported := source.(*datapackage.Package)
+	if !exported {
+		return r.loadForeign(ctx, attempt, source.(*datapackage.Foreign), opts)
+	}
 	if err := r.checkPackage(ctx, p); err != nil {
 		return nil, err
 	}

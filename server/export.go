@@ -33,7 +33,7 @@ func saveAs(ctx huma.Context, filename string) {
 func (s *server) exportRoutes() {
 	export := get(releasePath+"/export", "export-release", "Stream a release as a zipped Data Package")
 	requestRoute(s, fileOperation(export, zipType), s.exportRelease)
-	importZip := long[runList](s, spacePath+"/import-package", "import-package", "Make a table of each file in a zipped export")
+	importZip := long[runList](s, spacePath+"/import-package", "import-package", "Import the tables of a zipped Data Package")
 	route(s, upload(importZip), s.importPackage)
 }
 

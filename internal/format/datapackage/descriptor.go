@@ -1,5 +1,8 @@
-// Package datapackage writes and reads the Frictionless Data Packages (v2) that releases are
-// exported as. What the standard has no field for goes in properties that start with "vintage:".
+// Package datapackage writes and reads Frictionless Data Packages.
+//
+// A release is exported as a [Package] of version 2. What the standard has no field for goes in properties
+// that start with "vintage:", and a descriptor that has any of those is held to all that an export promises.
+// Any other, of version 1 or 2, is [Foreign], and is read by its own schemas and dialects.
 package datapackage
 
 import (
@@ -27,8 +30,10 @@ func MediaType(format string) string {
 
 // Descriptor is the content of datapackage.json.
 type Descriptor struct {
-	Profile      string        `json:"$schema"`
-	Name         string        `json:"name"`
+	Profile string `json:"$schema"`
+	Name    string `json:"name"`
+	// FullName is only in the file, where Name stands in for a name that the validator would reject.
+	FullName     string        `json:"vintage:name,omitempty"`
 	ID           string        `json:"id,omitempty"`
 	Version      string        `json:"version"`
 	Title        string        `json:"title,omitempty"`
@@ -66,7 +71,9 @@ type Link struct {
 
 // Resource is one table.
 type Resource struct {
-	Name        string `json:"name"`
+	Name string `json:"name"`
+	// FullName is as in a [Descriptor].
+	FullName    string `json:"vintage:name,omitempty"`
 	Type        string `json:"type"`
 	Title       string `json:"title,omitempty"`
 	Description string `json:"description,omitempty"`

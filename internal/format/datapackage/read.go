@@ -1,20 +1,16 @@
 package datapackage
 
 import (
-	"archive/zip"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"path"
 	"regexp"
 	"slices"
 
-	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/format/charset"
 	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -36,41 +32,63 @@ type Package struct {
 	files fs.FS
 }
 
+// Source is a package to import: a [*Package] or a [*Foreign].
+type Source interface {
+	// TableNames lists the tables, in the order of the descriptor.
+	TableNames() []string
+	// Copy adds the files that an import needs to a sink as they are, and the descriptor last.
+	Copy(Sink) error
+}
+
+// ownProperty finds a property that only Vintage writes.
+var ownProperty = regexp.MustCompile(`"vintage:\w+"\s*:`)
+
+// OpenAny reads the descriptor of an export, or of another tool's package. An export that has lost only
+// some of its marks is refused, and not taken for another tool's.
+func OpenAny(files fs.FS) (Source, error) {
+	descriptor, err := readDescriptor(files)
+	switch {
+	case err != nil:
+		return nil, err
+	case ownProperty.Match(descriptor):
+		return openExport(files, descriptor)
+	}
+	return openForeign(files, descriptor)
+}
+
 // Open reads the descriptor. It refuses a package that Vintage could not have written.
 func Open(files fs.FS) (*Package, error) {
-	file, err := files.Open(DescriptorName)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.Invalid("", "there is no %s, so this is not a whole export", DescriptorName)
+	descriptor, err := readDescriptor(files)
+	switch {
+	case err != nil:
+		return nil, err
+	case !ownProperty.Match(descriptor):
+		return nil, fault.Invalid("", "%s has no digests to verify, so Vintage did not export this", DescriptorName)
 	}
-	if err != nil {
-		return nil, unreadable(DescriptorName, err)
+	return openExport(files, descriptor)
+}
+
+func readDescriptor(files fs.FS) ([]byte, error) {
+	if _, err := fs.Stat(files, DescriptorName); errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.Invalid("", "there is no %s, so this is not a whole export or Data Package", DescriptorName)
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxDescriptorBytes+1))
-	if len(data) > maxDescriptorBytes {
-		return nil, fault.TooLarge("%s has at most %d MiB", DescriptorName, maxDescriptorBytes>>20)
-	}
+	return readDocument(files, DescriptorName, maxDescriptorBytes)
+}
+
+func openExport(files fs.FS, descriptor []byte) (*Package, error) {
 	p := &Package{files: files}
+	err := json.Unmarshal(descriptor, &p.Descriptor)
 	if err == nil {
-		data, err = charset.Decode(data)
-	}
-	if err == nil {
-		err = json.Unmarshal(data, &p.Descriptor)
-	}
-	if err == nil {
+		p.Name, p.FullName = cmp.Or(p.FullName, p.Name), ""
+		for i, r := range p.Resources {
+			p.Resources[i].Name, p.Resources[i].FullName = cmp.Or(r.FullName, r.Name), ""
+		}
 		err = p.check()
 	}
 	if err != nil {
 		return nil, unreadable(DescriptorName, err)
 	}
 	return p, nil
-}
-
-func unreadable(name string, err error) error {
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
-	return fault.Invalid("", "%s: %v", name, err)
 }
 
 func (p *Package) check() error {
@@ -116,14 +134,14 @@ func (r Resource) check() error {
 	columns := r.Schema.Columns()
 	switch {
 	case !digestPattern.MatchString(r.Digest):
-		return fault.Invalid("vintage:digest", "is missing or malformed, so Vintage did not export this: import its files one by one")
+		return fault.Invalid("vintage:digest", "is missing or malformed, so Vintage did not export this as it is now")
 	case !isTableName(r.Name):
 		return fault.Invalid("name", "%s is not the name of a table", fault.Quote(r.Name))
 	case r.Format != CSV && r.Format != Parquet:
 		return fault.Invalid("format", "must be csv or parquet")
 	case r.Path != naming.FileName(r.Name, "."+r.Format):
 		// This also keeps every file inside the package.
-		return fault.Invalid("path", "must be %s.%s", r.Name, r.Format)
+		return fault.Invalid("path", "must be %s", naming.FileName(r.Name, "."+r.Format))
 	case len(columns) == 0 || len(columns) > warehouse.MaxColumns:
 		return fault.Invalid("schema.fields", "there must be from 1 to %d", warehouse.MaxColumns)
 	case slices.ContainsFunc(columns, func(c warehouse.Column) bool { return c.Type.Kind == 0 }):
@@ -137,7 +155,7 @@ func (r Resource) check() error {
 
 // Rows reads a resource's file exactly, guessing nothing.
 func (p *Package) Rows(r Resource) (warehouse.Reader, error) {
-	file, size, err := p.open(r.Path)
+	file, size, err := openFile(p.files, r.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -161,37 +179,21 @@ func (p *Package) Rows(r Resource) (warehouse.Reader, error) {
 	return fileReader{rows, r.Path, closer}, nil
 }
 
-func (p *Package) open(name string) (fs.File, int64, error) {
-	info, err := fs.Stat(p.files, name)
-	if err == nil && !info.Mode().IsRegular() {
-		err = errors.New("it is not a file")
+// TableNames implements [Source].
+func (p *Package) TableNames() (names []string) {
+	for _, r := range p.Resources {
+		names = append(names, r.Name)
 	}
-	if err != nil {
-		return nil, 0, unreadable(name, err)
-	}
-	file, err := p.files.Open(name)
-	if err != nil {
-		return nil, 0, unreadable(name, err)
-	}
-	return file, info.Size(), nil
+	return names
 }
 
-// Copy adds the package's files to a sink as they are, and the descriptor last.
+// Copy implements [Source].
 func (p *Package) Copy(sink Sink) error {
-	for _, r := range append(slices.Clone(p.Resources), Resource{Path: DescriptorName}) {
-		from, _, err := p.open(r.Path)
-		if err != nil {
-			return err
-		}
-		to, err := sink.Create(r.Path)
-		if err == nil {
-			_, err = io.Copy(to, from)
-		}
-		if err := errors.Join(err, from.Close()); err != nil {
-			return err
-		}
+	var paths []string
+	for _, r := range p.Resources {
+		paths = append(paths, r.Path)
 	}
-	return nil
+	return copyFiles(sink, p.files, paths)
 }
 
 // fileReader names its file in errors, and closes it.
@@ -212,40 +214,4 @@ func (r fileReader) Next(ctx context.Context) (warehouse.Batch, error) {
 func (r fileReader) Close() error {
 	_ = r.file.Close() // It was only read.
 	return r.Reader.Close()
-}
-
-// Spool copies content to a temporary file, for a format that must be read out of order.
-func Spool(content io.Reader, name string) (*crypt.Temp, error) {
-	file, err := crypt.NewTemp()
-	if err != nil {
-		return nil, fmt.Errorf("make room for %s: %w", name, fault.Disk(err))
-	}
-	size, err := io.Copy(file, io.LimitReader(content, MaxBytes+1))
-	if _, disk := errors.AsType[*fs.PathError](err); err != nil && !disk {
-		err = unreadable(name, err)
-	} else if size > MaxBytes {
-		err = fault.TooLarge("%s has more than %d GiB", name, MaxBytes>>30)
-	}
-	if err != nil {
-		return nil, errors.Join(fault.Disk(err), file.Close())
-	}
-	return file, nil
-}
-
-// Unzip returns the files of a zipped package. Where the package is in a folder of the zip, as
-// it is when people zip a folder, they are that folder's.
-func Unzip(content io.ReaderAt, size int64) (fs.FS, error) {
-	archive, err := zip.NewReader(content, size)
-	if err != nil {
-		return nil, fault.Invalid("", "this is not a whole zip: %v", err)
-	}
-	if !tabular.ZipFits(archive, MaxBytes) {
-		return nil, fault.TooLarge("a zipped package unpacks to at most %d GiB", MaxBytes>>30)
-	}
-	if _, err := fs.Stat(archive, DescriptorName); err != nil {
-		if found, _ := fs.Glob(archive, "*/"+DescriptorName); len(found) == 1 {
-			return fs.Sub(archive, path.Dir(found[0]))
-		}
-	}
-	return archive, nil
 }

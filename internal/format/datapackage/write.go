@@ -1,12 +1,15 @@
 package datapackage
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"io"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -80,6 +83,11 @@ func (r *Resource) AddParquet(ctx context.Context, sink Sink, content io.Reader)
 // Write adds the descriptor to the sink, which completes the package.
 func (d Descriptor) Write(sink Sink) error {
 	d.Profile = "https://datapackage.org/profiles/2.0/datapackage.json"
+	d.Name, d.FullName = portableName(d.Name)
+	d.Resources = slices.Clone(d.Resources)
+	for i, r := range d.Resources {
+		d.Resources[i].Name, d.Resources[i].FullName = portableName(r.Name)
+	}
 	file, err := sink.Create(DescriptorName)
 	if err != nil {
 		return err
@@ -88,6 +96,17 @@ func (d Descriptor) Write(sink Sink) error {
 	out.SetIndent("", "  ")
 	out.SetEscapeHTML(false)
 	return out.Encode(d)
+}
+
+// portableName returns a name in ASCII, as version 1 of the standard and the validator require, and the
+// full name if that differs. No table's name has a dash, so a stand-in is never another's name.
+func portableName(name string) (portable, full string) {
+	if naming.IsASCII(name) {
+		return name, ""
+	}
+	words := strings.FieldsFunc(name, func(r rune) bool { return r == '_' || r > unicode.MaxASCII })
+	sum := sha256.Sum256([]byte(name))
+	return cmp.Or(strings.Join(words, "_"), "data") + "-" + hex.EncodeToString(sum[:6]), name
 }
 
 type counter struct{ count *int64 }

@@ -15,7 +15,7 @@ import (
 )
 
 type importPackageCommand struct {
-	Path    string `arg:"" help:"An exported folder or zip."`
+	Path    string `arg:"" help:"A Data Package, from Vintage or another tool: a folder, a zip, or its datapackage.json."`
 	Prefix  string `help:"Goes before each table's name."`
 	Private bool   `help:"Keep new tables from the rest of their space."`
 	Force   bool   `env:"VINTAGE_IMPORT_FORCE" help:"Allow a column in use to be removed or retyped."`
@@ -23,7 +23,7 @@ type importPackageCommand struct {
 
 func (cmd *importPackageCommand) Run(ctx context.Context, c *client) error {
 	return withPackage(cmd.Path, func(files fs.FS) error {
-		p, err := datapackage.Open(files)
+		p, err := datapackage.OpenAny(files)
 		if err != nil {
 			return err
 		}
@@ -33,8 +33,8 @@ func (cmd *importPackageCommand) Run(ctx context.Context, c *client) error {
 	})
 }
 
-// send zips only the files that the descriptor names, as it goes.
-func (cmd *importPackageCommand) send(ctx context.Context, c *client, p *datapackage.Package) ([]catalog.Run, error) {
+// send zips only the files that the import needs, as it goes.
+func (cmd *importPackageCommand) send(ctx context.Context, c *client, p datapackage.Source) ([]catalog.Run, error) {
 	body, zipped := io.Pipe()
 	packed := make(chan error)
 	go func() {

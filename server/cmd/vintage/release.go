@@ -15,7 +15,7 @@ type releaseCommands struct {
 	Diff          diffCommand          `cmd:"" help:"Compare two releases of a dataset, or a release and now."`
 	Verify        verifyCommand        `cmd:"" help:"Check a release, or an export, against its digests."`
 	Export        exportCommand        `cmd:"" help:"Write a release as a Data Package."`
-	ImportPackage importPackageCommand `cmd:"" help:"Make a table of each file in an export."`
+	ImportPackage importPackageCommand `cmd:"" help:"Import the tables of a Data Package."`
 	Publish       publishCommand       `cmd:"" help:"Make a release readable without signing in."`
 	Withdraw      withdrawCommand      `cmd:"" help:"End public reading of a release, and leave a notice."`
 }

@@ -1,0 +1,275 @@
+package datapackage_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/md5"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/xuri/excelize/v2"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/format/datapackage"
+	"github.com/vintage-data/vintage/internal/format/tabular"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// foreign returns a package of the resources. The rest are the names and contents of its files, in turn.
+func foreign(resources string, rest ...string) fstest.MapFS {
+	files := fstest.MapFS{datapackage.DescriptorName: {Data: []byte(`{"resources": [` + resources + `]}`)}}
+	for i := 0; i < len(rest); i += 2 {
+		files[rest[i]] = &fstest.MapFile{Data: []byte(rest[i+1])}
+	}
+	return files
+}
+
+// firstTable reads a package's first table as "NAME TYPE, ... / VALUE|... / ...".
+func firstTable(t *testing.T, files fs.FS) (string, error) {
+	source, err := datapackage.OpenAny(files)
+	if err != nil {
+		return "", err
+	}
+	table, err := source.(*datapackage.Foreign).Resources[0].Read(t.Context(), nil)
+	if err != nil {
+		return "", err
+	}
+	defer table.Close()
+	if err := table.Check(t.Context(), table.Key, func(warehouse.Value) error { return nil }); err != nil {
+		return "", err
+	}
+	var columns []string
+	for _, c := range table.Columns {
+		columns = append(columns, c.Name+" "+c.Type.String())
+	}
+	lines := []string{strings.Join(columns, ", ")}
+	for row, err := range warehouse.All(t.Context(), table.Rows(t.Context(), table.Columns)) {
+		require.NoError(t, err)
+		var texts []string
+		for _, v := range row {
+			texts = append(texts, v.String())
+		}
+		lines = append(lines, strings.Join(texts, "|"))
+	}
+	return strings.Join(lines, " / "), nil
+}
+
+// expect checks the table, or if want begins with ! the refusal.
+func expect(t *testing.T, files fs.FS, want string) {
+	t.Helper()
+	got, err := firstTable(t, files)
+	descriptor, _ := fs.ReadFile(files, datapackage.DescriptorName)
+	if message, refused := strings.CutPrefix(want, "!"); refused {
+		assert.True(t, fault.Refused(err), "%s gave %q, %v", descriptor, got, err)
+		assert.ErrorContains(t, err, message, "%s", descriptor)
+		return
+	}
+	assert.NoError(t, err, "%s", descriptor)
+	assert.Equal(t, want, got, "%s", descriptor)
+}
+
+const (
+	twoFields = `"schema": {"fields": [{"name": "n", "type": "integer"}, {"name": "s"}]}`
+	twoTypes  = "n integer, s string / "
+)
+
+func TestDialects(t *testing.T) {
+	for _, c := range []struct{ dialect, content, want string }{
+		{`{}`, "\uFEFFn,s\r\n1,\"a,\"\"\r\nb\"\r\n\r\n2,\"\"\r\n3, c ", "1|a,\"\r\nb / 2|NULL / 3| c "},
+		{`{}`, "n;s\r1;a,b\r", "1|a,b"},
+		{`{"delimiter": "::", "lineTerminator": "~"}`, "n::s~1::a:\nb~", "1|a:\nb"},
+		{`{"csv": {"delimiter": "§", "quoteChar": "'"}}`, "n§s\n1§'it''s § \"'\n", `1|it's § "`},
+		{`{"quoteChar": ""}`, "n,s\n1,\"a\n", `1|"a`},
+		{`{"escapeChar": "\\", "doubleQuote": false, "nullSequence": "\\N"}`, `n,s` + "\n" + `\N,a\,b` + "\n" + `2,"\"\\"` + "\n" + `3,\\N`,
+			`NULL|a,b / 2|"\ / 3|\N`},
+		{`{"nullSequence": "NULL"}`, "n,s\nNULL,\"NULL.\"\n", "NULL|NULL."},
+		{`{"skipInitialSpace": true}`, "n, s\n1,  \"a, b\"\n", "1|a, b"},
+		{`{"header": false}`, "1,a\n2,b\n", "1|a / 2|b"},
+		{`{"commentChar": "#"}`, "# it's \"new\nn,s\n#2,b\n1,\"a\n#\"\n", "1|a\n#"},
+		{`{"headerRows": [3], "commentRows": [4]}`, "Title\n\nn,s\nkg,text\n1,a\n", "1|a"},
+		{`{}`, "N,S\n1,a\n", "1|a"},
+		{`{}`, "n,s\n1,a\n2\n", "!t.csv: line 3: the table has 2 columns, and this row has 1"},
+		{`{}`, "n,s\n1,\"a\nb\"\nx,c\n", `!t.csv: line 4: column n: "x" is not a valid integer`},
+		{`{}`, "n,s\n1,\"a\n", "!line 2: a quote is never closed"},
+		{`{}`, "n,s\n1,\"a\"b\n", "!line 2: text follows a closing quote"},
+		{`{}`, "n,s\n1,caf\xe9\n", "!line 2: the text is not in the encoding utf-8"},
+		{`{}`, "s,n\na,1\n", `!set fieldsMatch to "equal"`},
+		{`{}`, "1,a\n2,b\n", `!column 1 is headed "1", and the schema has "n" there`},
+		{`{}`, "", "!the file has no header"},
+		{`{"delimiter": ","}`, "n;s\n", "!the schema has 2 fields, and the header has 1"},
+		{`{"delimiter": 1}`, "", "!resources[0].dialect.delimiter: cannot be a JSON number"},
+	} {
+		if c.want[0] != '!' {
+			c.want = twoTypes + c.want
+		}
+		expect(t, foreign(`{"path": "t.csv", "dialect": `+c.dialect+`, `+twoFields+`}`, "t.csv", c.content), c.want)
+	}
+	const stacked = `{"path": "t.csv", "dialect": {"headerRows": [1, 2], "headerJoin": "-"}, "schema": {"fields": [{"name": "a-x"}, {"name": "%s"}]}}`
+	for _, second := range []string{"a-y", "y"} {
+		expect(t, foreign(fmt.Sprintf(stacked, second), "t.csv", "a,\nx,y\n1,2\n"), "a-x string, "+second+" string / 1|2")
+	}
+}
+
+func TestFieldsMatchAndKeys(t *testing.T) {
+	const fields = `"fields": [{"name": "n", "type": "integer"}, {"name": "s"}]`
+	for _, c := range []struct{ rule, content, want string }{
+		{`"fieldsMatch": "equal"`, "s,n\na,1\n", twoTypes + "1|a"},
+		{`"fieldsMatch": "equal"`, "s\na\n", `!lacks the schema's field "n"`},
+		{`"fieldsMatch": "equal"`, "s,n,n\na,1,2\n", `!has "n" twice`},
+		{`"fieldsMatch": "subset"`, "x,s,n\n007,a,1\n", "n integer, s string, x string / 1|a|007"},
+		{`"fieldsMatch": "superset"`, "s\na\n", twoTypes + "NULL|a"},
+		{`"fieldsMatch": "superset"`, "s,x\na,b\n", `!"x" is no field`},
+		{`"fieldsMatch": ["partial"]`, "s,x\na,b\n", "n integer, s string, x string / NULL|a|b"},
+		{`"fieldsMatch": "partial"`, "x\nb\n", "!lacks the schema's field"},
+		{`"fieldsMatch": "some"`, "", "!fieldsMatch: must be"},
+		{`"primaryKey": ["n", "s"]`, "n,s\n1,a\n1,b\n", twoTypes + "1|a / 1|b"},
+		{`"primaryKey": "n"`, "n,s\n1,a\n2,b\n01,c\n", `!t.csv: line 4: the key "1" is also in line 2 of t.csv`},
+		{`"primaryKey": "s"`, "n,s\n1,\n", "!line 2: column s: a key cannot be missing"},
+		{`"primaryKey": "x"`, "", `!schema.primaryKey: "x" is no field`},
+		{`"missingValues": ["NA", {"value": "-9", "label": "refused"}]`, "n,s\n-9,\n NA ,NA\n", twoTypes + "NULL| / NULL|NULL"},
+		{`"missingValues": []`, "n,s\n,\n", `!"" is not among the missingValues`},
+	} {
+		expect(t, foreign(`{"path": "t.csv", "schema": {`+fields+`, `+c.rule+`}}`, "t.csv", c.content), c.want)
+	}
+}
+
+func TestWhereRowsComeFrom(t *testing.T) {
+	const rows, want = "n,s\n1,é\n", twoTypes + "1|é"
+	var packed, columnar bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, err := packer.Write([]byte(rows))
+	require.NoError(t, errors.Join(err, packer.Close()))
+	stored := warehouse.Schema{{Name: "n", Type: warehouse.Type{Kind: warehouse.Float}}, {Name: "s", Type: warehouse.Type{Kind: warehouse.Bytes}}}
+	row := warehouse.Row{warehouse.FloatValue(1), warehouse.BytesValue([]byte("é"))}
+	require.NoError(t, tabular.WriteParquet(t.Context(), &columnar, warehouse.FromRows(stored, row)))
+	files := []string{
+		"data/deep/t.csv", rows, "more.csv", "2,b\n", "again.csv", "n,s\n3,c", "turned.csv", "s,n\n4,5\n", "t.csv.gz", packed.String(),
+		"latin.csv", "n,s\n1,\xe9\n", "wide.csv", "\xff\xfen\x00,\x00s\x00\n\x001\x00,\x00\xe9\x00", "t.tsv", "n\ts\n1\té\n",
+		"t.json", `{"about": {}, "rows": [{"s": "é", "n": 1}]}`, "t.jsonl", `{"n": 1, "s": "é"}` + "\n", "cut.json", `[{"n": 1}`,
+		"t.parquet", columnar.String(),
+	}
+	const path = `"path": "data/deep/t.csv"`
+	for resource, want := range map[string]string{
+		`"path": "./data/deep/t.csv"`: want, `"path": "t.csv.gz"`: want, `"path": "t.tsv"`: want, `"path": "t.jsonl"`: want,
+		`"path": "t.parquet"`: want, `"path": "wide.csv", "encoding": "utf-16"`: want, `"path": "latin.csv", "encoding": "ISO-8859-1"`: want,
+		`"path": "t.json", "dialect": {"property": "rows"}`: want,
+		`"data": [["n", "s"], [1.0, "é"]]`:                  want,
+		`"data": "n,s\n1,é", "format": "csv"`:               want,
+		`"data": [{"n": "1"}, {"s": 2.50, "n": null}]`:      twoTypes + "1|NULL / NULL|2.50",
+		`"data": []`: strings.TrimSuffix(twoTypes, " / "),
+		`"path": ["data/deep/t.csv", "more.csv", "again.csv"]`:                               want + " / 2|b / 3|c",
+		path + fmt.Sprintf(`, "hash": "%x"`, md5.Sum([]byte(rows))):                          want,
+		path + fmt.Sprintf(`, "bytes": 9, "hash": "sha256:%X"`, sha256.Sum256([]byte(rows))): want,
+
+		path + `, "bytes": 8`:                       "!data/deep/t.csv has 9 bytes, and the descriptor says 8",
+		path + `, "hash": "sha1:00"`:                "!has the sha1 hash",
+		path + `, "hash": "crc:00"`:                 `!the hash "crc" cannot be checked`,
+		path + `, "encoding": "cp1252"`:             "!this looks like UTF-8",
+		path + `, "encoding": "runes"`:              `!encoding: "runes" is not an encoding`,
+		`"path": ["data/deep/t.csv", "turned.csv"]`: "!turned.csv: the header is not that of data/deep/t.csv",
+		`"path": "t.json"`:                          "!is not a list of rows",
+		`"path": "cut.json"`:                        "!the JSON is not valid",
+		`"path": "t.xls"`:                           `!"xls" cannot be read`,
+		`"path": "none.csv"`:                        "!none.csv: file does not exist",
+		`"data": [{"n": 1}, {"n": 1.5}]`:            `!the data of t: row 2: column n: "1.5" is not a valid integer`,
+		`"data": [{"n": 1, "x": 2}]`:                `!"x" is no field`,
+		`"data": [{"n": 1, "n": 2}]`:                `!has the key "n" twice`,
+		`"data": [{"n": 1}, [2, "b"]]`:              "!all lists or all objects",
+	} {
+		expect(t, foreign(`{"name": "t", `+resource+`, `+twoFields+`}`, files...), want)
+	}
+}
+
+func TestASheetIsReadByItsSchema(t *testing.T) {
+	book := excelize.NewFile()
+	_, err := book.NewSheet("Second")
+	require.NoError(t, err)
+	require.NoError(t, book.SetSheetRow("Sheet1", "A1", &[]any{"day", "n"}))
+	require.NoError(t, book.SetSheetRow("Sheet1", "A2", &[]any{"03/04/2026", 1.234}))
+	require.NoError(t, book.SetSheetRow("Second", "A1", &[]any{"day", "n"}))
+	require.NoError(t, book.SetSheetRow("Second", "A2", &[]any{"03/04/2026", "1.234,5"}))
+	require.NoError(t, book.SetSheetRow("Second", "A3", &[]any{time.Date(2026, 3, 4, 0, 0, 0, 0, time.UTC), 2.5}))
+	content, err := book.WriteToBuffer()
+	require.NoError(t, err)
+	const resource = `{"path": "t.xlsx", "dialect": %s, "schema": {"fields": [
+		{"name": "day", "type": "date", "format": "%%d/%%m/%%Y"}, {"name": "n", "type": "number", "decimalChar": ",", "groupChar": "."}]}}`
+	const second = "day date, n decimal(38,1) / 2026-04-03|1234.5 / 2026-03-04|2.5"
+	for dialect, want := range map[string]string{
+		`{"sheetNumber": 2}`: second, `{"excel": {"sheet": "Second"}}`: second, `{}`: `!"1.234" could be 1.234, or by its field 1234`,
+	} {
+		expect(t, foreign(fmt.Sprintf(resource, dialect), "t.xlsx", content.String()), want)
+	}
+}
+
+func TestAResourceWithNoSchemaIsInferred(t *testing.T) {
+	const want = "Code string, n decimal(38,1) / 007|1.5 / 008|NULL"
+	files := []string{
+		"t.csv", "Code;n\n007;1,5\n008;\n", "odd.csv", "#\nCode;n\n'007';1,5\n008;\\N\n", "a.csv", "Code,n\n007,1.5\n", "b.csv", "008,\n",
+		"t.json", `[{"Code": "007", "n": 1.5}, {"Code": "008"}]`, "days.csv", "day\n03/04/2026\n",
+	}
+	for resource, want := range map[string]string{
+		`"path": "t.csv"`: want, `"path": "t.json"`: want, `"path": ["a.csv", "b.csv"]`: want,
+		`"path": "odd.csv", "dialect": {"commentChar": "#", "quoteChar": "'", "nullSequence": "\\N"}`: want,
+		`"data": [["Code", "n"], ["007", 1.5], ["008", null]]`:                                        want,
+		`"path": "b.csv", "dialect": {"header": false, "delimiter": ";"}`:                             "column_1 string / 008,",
+		`"path": "days.csv"`: "!give the resource a schema",
+	} {
+		expect(t, foreign(`{`+resource+`}`, files...), want)
+	}
+}
+
+func TestOnlyTablesAreTakenAndCopied(t *testing.T) {
+	files := foreign(`{"name": "notes", "path": "README.md"}, {"name": "site", "path": "https://example.org/a.pdf"},
+		{"name": "map", "path": "m.geojson", `+twoFields+`}, {"name": "config", "path": "c.json"}, {"name": "facts", "data": {"a": 1}},
+		{"name": "My Table", "path": "data/t.txt", "schema": "meta/s.json", "dialect": "meta/d.json"}`,
+		"README.md", "a,b", "c.json", `{"a": []}`, "data/t.txt", "1/a", "meta/d.json", `{"delimiter": "/", "header": false}`,
+		"meta/s.json", strings.TrimPrefix(twoFields, `"schema":`), "secret.csv", "a")
+	source, err := datapackage.OpenAny(files)
+	require.NoError(t, err)
+	require.Equal(t, []string{"My Table"}, source.TableNames())
+	notes := source.(*datapackage.Foreign).Notes
+	require.Len(t, notes, 5)
+	require.Equal(t, `left out the resource "notes", which is not a table`, notes[0])
+
+	dir := t.TempDir()
+	var zipped bytes.Buffer
+	require.NoError(t, datapackage.ToZip(&zipped, time.Time{}, source.Copy))
+	copied, err := datapackage.Unzip(bytes.NewReader(zipped.Bytes()), int64(zipped.Len()))
+	require.NoError(t, err)
+	require.NoError(t, os.CopyFS(dir, copied))
+	require.NoFileExists(t, filepath.Join(dir, "secret.csv"))
+	expect(t, os.DirFS(dir), twoTypes+"1|a")
+
+	expect(t, foreign(`{"path": "a.pdf"}`), "!no resource is a table")
+	expect(t, foreign(`{"name": "a-b", "data": [[1]]}, {"name": "a.b", "data": [[1]]}`), "!would both be the table a_b")
+	_, err = datapackage.Open(files)
+	require.ErrorContains(t, err, "has no digests to verify")
+}
+
+func TestNothingOutsideThePackageIsRead(t *testing.T) {
+	outer := t.TempDir()
+	dir := filepath.Join(outer, "package")
+	require.NoError(t, os.CopyFS(outer, fstest.MapFS{"t.csv": {Data: []byte("a\n1\n")}, "package/t.csv": {Data: []byte("a\n2\n")}}))
+	require.NoError(t, os.Symlink(outer, filepath.Join(dir, "link")))
+	for resource, want := range map[string]string{
+		`"path": "../t.csv"`: "!not the path of a file inside", `"path": "a/../../t.pdf"`: "!not the path of a file inside",
+		`"path": "` + outer + `/t.csv"`: "!not the path of a file inside", `"path": "..\\t.csv"`: "!not the path of a file inside",
+		`"path": "link/t.csv"`: "!is a link", `"path": "file://` + outer + `/t.csv"`: "!is a URL, and nothing is fetched",
+		`"path": ["t.csv", "https://example.org/t.csv"]`: "!is a URL", `"url": "https://example.org/t.csv"`: "!is a URL",
+		`"path": "t.csv", "schema": "https://example.org/s.json"`: "!schema: ", `"path": "t.csv", "dialect": "../d.json"`: "!dialect: ",
+	} {
+		descriptor := foreign("{" + resource + "}")[datapackage.DescriptorName]
+		require.NoError(t, os.WriteFile(filepath.Join(dir, datapackage.DescriptorName), descriptor.Data, 0o600))
+		expect(t, os.DirFS(dir), want)
+	}
+}

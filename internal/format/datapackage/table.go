@@ -1,0 +1,244 @@
+package datapackage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"hash/maphash"
+	"io"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/format/datapackage/tableschema"
+	"github.com/vintage-data/vintage/internal/format/tabular"
+	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Table is the rows of a foreign resource, which can be read any number of times until it is closed.
+type Table struct {
+	// Columns have their headings as written for names, and their titles for labels.
+	Columns warehouse.Schema
+	// Key has the positions of the primary key's columns.
+	Key []int
+	// Notes say what was inferred.
+	Notes []string
+
+	resource *ForeignResource
+	rows     func(context.Context) iter.Seq2[placedRow, error]
+	// file is set if package tabular reads the resource.
+	file *tabular.File
+	// count is the number of rows that [Table.Check] found.
+	count int64
+}
+
+// placedRow is a row's values, and the record that they came from.
+type placedRow struct {
+	values warehouse.Row
+	record
+}
+
+// Read checks the resource's size and hash, and reads it through to find its columns. Previous are the
+// columns of the table that it will replace, whose types are kept where the resource leaves room for that.
+func (r *ForeignResource) Read(ctx context.Context, previous warehouse.Schema) (*Table, error) {
+	if err := r.checkHash(ctx); err != nil {
+		return nil, err
+	}
+	t := &Table{resource: r}
+	read := t.readBySchema
+	if r.schema == nil {
+		read = t.infer
+	}
+	if err := read(ctx, previous); err != nil {
+		return nil, errors.Join(cmp.Or(context.Cause(ctx), err), t.Close())
+	}
+	return t, nil
+}
+
+// Close removes the temporary files.
+func (t *Table) Close() error {
+	if t.file == nil {
+		return nil
+	}
+	return t.file.Close()
+}
+
+// records is what can be read by a schema, any number of times.
+type records = func(context.Context) iter.Seq2[record, error]
+
+func (t *Table) textRecords(ctx context.Context) ([]*tableschema.Column, records, error) {
+	g, err := t.resource.readGrid(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	columns, err := g.columns()
+	return columns, g.records, g.locate(0, err)
+}
+
+func (t *Table) readBySchema(ctx context.Context, previous warehouse.Schema) error {
+	open := t.textRecords
+	if !t.resource.isText() {
+		open = t.typedRecords
+	}
+	columns, all, err := open(ctx)
+	if err != nil {
+		return err
+	}
+	for row, err := range all(ctx) {
+		if err != nil {
+			return err
+		}
+		for _, c := range columns {
+			c.Observe(row.Cells)
+		}
+	}
+	t.Columns = headings(columns)
+	for i, named := range t.Columns.NormalizeAfter(previous) {
+		var before warehouse.Type
+		if at := previous.Index(named.Name); at >= 0 {
+			before = previous[at].Type
+		}
+		columns[i].Settle(before)
+		t.Columns[i].Type = columns[i].Stored
+	}
+	t.Key, t.rows = t.resource.schema.Key(), func(ctx context.Context) iter.Seq2[placedRow, error] {
+		return t.convert(all(ctx), columns)
+	}
+	return nil
+}
+
+// headings returns the columns' names and titles. Where fields would get the same name, a label is all that
+// tells them apart at the next import, so a title that they share is left out.
+func headings(columns []*tableschema.Column) (schema warehouse.Schema) {
+	alike := map[[2]string]int{}
+	for _, c := range columns {
+		alike[[2]string{naming.Name(c.Name), c.Title}]++
+	}
+	for _, c := range columns {
+		heading := warehouse.Column{Name: strings.TrimSpace(c.Name)}
+		if alike[[2]string{naming.Name(c.Name), c.Title}] == 1 {
+			heading.Label = naming.Storable(c.Title)
+		}
+		schema = append(schema, heading)
+	}
+	return schema
+}
+
+func (t *Table) convert(all iter.Seq2[record, error], columns []*tableschema.Column) iter.Seq2[placedRow, error] {
+	return func(yield func(placedRow, error) bool) {
+		for from, err := range all {
+			row := placedRow{make(warehouse.Row, len(columns)), from}
+			for i := 0; i < len(columns) && err == nil; i++ {
+				if row.values[i], err = columns[i].Value(from.Cells); err != nil {
+					err = t.cellFault(row, i, err)
+				}
+			}
+			if !yield(row, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (t *Table) cellFault(row placedRow, column int, err error) error {
+	return t.resource.locate(row.part, fault.Invalid(row.Place(), "column %s: %v", naming.Storable(t.Columns[column].Name), err))
+}
+
+// Check reads every row. It refuses a value that does not fit its type or that storable refuses, and a key,
+// given by the positions of its columns, that is missing or repeats.
+func (t *Table) Check(ctx context.Context, key []int, storable func(warehouse.Value) error) error {
+	t.count = 0
+	for row, err := range t.rows(ctx) {
+		if err != nil {
+			return cmp.Or(context.Cause(ctx), err)
+		}
+		for i, v := range row.values {
+			if err := storable(v); err != nil {
+				return t.cellFault(row, i, err)
+			}
+		}
+		for _, i := range key {
+			if row.values[i].IsNull() {
+				return t.cellFault(row, i, errors.New("a key cannot be missing"))
+			}
+		}
+		t.count++
+	}
+	return cmp.Or(t.checkUnique(ctx, key, maxKeyHashes), context.Cause(ctx))
+}
+
+// maxKeyHashes bounds the memory that checking a key takes. More rows take several readings.
+const maxKeyHashes = 16 << 20
+
+func (t *Table) checkUnique(ctx context.Context, key []int, most int64) error {
+	seed, passes := maphash.MakeSeed(), uint64(t.count/most+1)
+	for pass := uint64(0); pass < passes && len(key) > 0; pass++ {
+		var sums []uint64
+		for row, err := range t.rows(ctx) {
+			if err != nil {
+				return err
+			}
+			if sum := maphash.String(seed, keyText(row.values, key)); sum%passes == pass {
+				sums = append(sums, sum)
+			}
+		}
+		slices.Sort(sums)
+		for i := 1; i < len(sums); i++ {
+			if sums[i] != sums[i-1] {
+				continue
+			}
+			if err := t.findRepeat(ctx, key, func(text string) bool { return maphash.String(seed, text) == sums[i] }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// findRepeat compares the suspect keys themselves, since different ones can have one hash.
+func (t *Table) findRepeat(ctx context.Context, key []int, suspect func(string) bool) error {
+	seen := map[string]string{}
+	for row, err := range t.rows(ctx) {
+		if err != nil {
+			return err
+		}
+		text := keyText(row.values, key)
+		if first, repeated := seen[text]; repeated {
+			return t.resource.locate(row.part, fault.Invalid(row.Place(), "the key %.200s is also in %s", text, first))
+		}
+		if suspect(text) {
+			seen[text] = row.Place() + " of " + t.resource.place(row.part)
+		}
+	}
+	return nil
+}
+
+func keyText(row warehouse.Row, key []int) string {
+	texts := make([]string, len(key))
+	for i, at := range key {
+		texts[i] = strconv.Quote(row[at].String())
+	}
+	return strings.Join(texts, ", ")
+}
+
+// Rows returns the rows that [Table.Check] has passed, under the columns' final names.
+func (t *Table) Rows(ctx context.Context, columns warehouse.Schema) warehouse.Reader {
+	next, stop := iter.Pull2(t.rows(ctx))
+	left := t.count
+	return warehouse.NewReader(columns, func() (warehouse.Row, error) {
+		row, err, more := next()
+		switch left--; {
+		case more:
+			return row.values, err
+		case left != -1:
+			return nil, errChanged()
+		}
+		return nil, io.EOF
+	}, func() error {
+		stop()
+		return nil
+	})
+}
