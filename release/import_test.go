@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/csv"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -31,14 +32,31 @@ func inline(resources string) fs.FS {
 	return fstest.MapFS{"datapackage.json": {Data: []byte(`{"resources": [` + resources + `]}`)}}
 }
 
+func withoutFirstResource(t *testing.T, files fs.FS) fs.FS {
+	var descriptor struct{ Resources []json.RawMessage }
+	require.NoError(t, json.Unmarshal(must(fs.ReadFile(files, "datapackage.json"))(t), &descriptor))
+	descriptor.Resources = descriptor.Resources[1:]
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, files))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "datapackage.json"), must(json.Marshal(descriptor))(t), 0o600))
+	return os.DirFS(dir)
+}
+
 func TestAPublicPackageIsImportedByItsSchema(t *testing.T) {
 	files := os.DirFS(enginetest.Shared(t, "data/gold-prices"))
 	refused(release.VerifyPackage(t.Context(), files))(t, catalog.ErrInvalid, "no digests")
 	each(t, func(t *testing.T, s *shop) {
-		require.Len(t, must(s.importPackage(files))(t), 3)
-		for name, kind := range map[string]warehouse.Kind{
-			"annual": warehouse.Integer, "monthly": warehouse.String, "monthly-processed": warehouse.Date,
-		} {
+		kinds := map[string]warehouse.Kind{"annual": warehouse.Integer, "monthly": warehouse.String, "monthly-processed": warehouse.Date}
+		source := files
+		if first := must(warehouse.Parse(warehouse.Type{Kind: warehouse.Date}, "1833-01-01"))(t); s.Config.Warehouse.Check(first) != nil {
+			// ClickHouse has no dates so early. The other tables are imported without that one.
+			refused(s.importPackage(files))(t, catalog.ErrInvalid, "monthly-processed.csv: line 2: column Date: 1833-01-01 is outside")
+			refused(s.Table(t.Context(), s.Member, ref("annual")))(t, catalog.ErrNotFound)
+			source = withoutFirstResource(t, files)
+			delete(kinds, "monthly-processed")
+		}
+		require.Len(t, must(s.importPackage(source))(t), len(kinds))
+		for name, kind := range kinds {
 			table := must(s.Table(t.Context(), s.Member, ref(name)))(t)
 			require.Equal(t, []warehouse.Kind{kind, warehouse.Decimal}, []warehouse.Kind{table.Columns[0].Type.Kind, table.Columns[1].Type.Kind})
 			require.Contains(t, table.Description, "troy ounce")
@@ -66,6 +84,13 @@ func TestAForeignPackageKeepsNamesKeysAndTitles(t *testing.T) {
 		must(s.importPackage(inline(`{"name": "firms", "data": [{"n": 2, "Growth $": "800", "Growth %": "4"}]}`)))(t)
 		require.Equal(t, []string{"4|800|2"}, s.QueryText("SELECT growth__, growth___2, n FROM firms"))
 	})
+}
+
+func TestARunSaysThatRowsWithNoValueWereLeftOut(t *testing.T) {
+	files := inline(`{"format": "csv", "data": "a,b\n,\n1,2\n\n", "schema": {"fields": [{"name": "a"}, {"name": "b"}]}}`)
+	run := must(embedded(t).importPackage(files))(t)[0]
+	require.EqualValues(t, 1, run.Rows)
+	require.Contains(t, run.Warnings, "left out the rows that have no value, of which there are 1")
 }
 
 func TestAForeignPackageWithAFaultImportsNothing(t *testing.T) {

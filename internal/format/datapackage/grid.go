@@ -26,6 +26,8 @@ type grid struct {
 	width    int
 	// skip is how many rows come before the data, in each part.
 	skip []int
+	// emptyRows counts the rows of delimiters alone that the last reading left out.
+	emptyRows int
 }
 
 // record is a row of data, and where it came from.
@@ -201,6 +203,7 @@ func (g *grid) readLaterHeaders(ctx context.Context) error {
 // records ranges over the rows of data. A blank line is left out, but in a table of one column it is a row.
 func (g *grid) records(ctx context.Context) iter.Seq2[record, error] {
 	return func(yield func(record, error) bool) {
+		g.emptyRows = 0
 		width, index := g.width, map[string]int{}
 		if width == 0 && g.schema != nil && !g.keyed {
 			width = len(g.schema.Fields)
@@ -210,7 +213,13 @@ func (g *grid) records(ctx context.Context) iter.Seq2[record, error] {
 		}
 		for part, skip := range g.skip {
 			for row, err := range g.all(ctx, part) {
-				if skip--; err == nil && (skip >= 0 || row.Blank && (width > 1 || g.dialect.SkipBlankRows)) {
+				if skip--; err == nil && skip >= 0 {
+					continue
+				}
+				if err == nil && row.Blank && (width > 1 || g.dialect.SkipBlankRows) {
+					if len(row.Cells) > 1 {
+						g.emptyRows++
+					}
 					continue
 				}
 				if err == nil {

@@ -117,6 +117,7 @@ func (t *Table) openAsCSV(ctx context.Context) (opts tabular.Options, _ error) {
 	if err != nil {
 		return opts, err
 	}
+	t.grid = g
 	temp, err := crypt.NewTemp()
 	if err != nil {
 		return opts, fault.Disk(err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"io"
 	"iter"
@@ -29,7 +30,8 @@ type Table struct {
 
 	resource *ForeignResource
 	rows     func(context.Context) iter.Seq2[placedRow, error]
-	// file is set if package tabular reads the resource.
+	// grid is set if the resource is split by its dialect, and file if package tabular reads it.
+	grid *grid
 	file *tabular.File
 	// count is the number of rows that [Table.Check] found.
 	count int64
@@ -55,6 +57,9 @@ func (r *ForeignResource) Read(ctx context.Context, previous warehouse.Schema) (
 	if err := read(ctx, previous); err != nil {
 		return nil, errors.Join(cmp.Or(context.Cause(ctx), err), t.Close())
 	}
+	if t.grid != nil && t.grid.emptyRows > 0 {
+		t.Notes = append(t.Notes, fmt.Sprintf("left out the rows that have no value, of which there are %d", t.grid.emptyRows))
+	}
 	return t, nil
 }
 
@@ -74,6 +79,7 @@ func (t *Table) textRecords(ctx context.Context) ([]*tableschema.Column, records
 	if err != nil {
 		return nil, nil, err
 	}
+	t.grid = g
 	columns, err := g.columns()
 	return columns, g.records, g.locate(0, err)
 }

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -23,6 +24,11 @@ func (d Dialect) Delimited(text io.Reader) Rows {
 		if s.EscapeChar == s.quote {
 			s.EscapeChar, s.DoubleQuote = "", nil
 		}
+		for _, mark := range append([]string{"\r", "\n", s.Delimiter, s.quote, s.EscapeChar}, s.ends...) {
+			if mark != "" {
+				s.marks[mark[0]] = true
+			}
+		}
 		for number := 1; s.peek(1) != nil; number++ {
 			row, err := s.row(number)
 			if err = cmp.Or(s.err, err); err == nil && row.Cells == nil {
@@ -43,6 +49,8 @@ type scanner struct {
 	in    *bufio.Reader
 	quote string
 	ends  []string
+	// marks has the bytes with which a mark or a line end can begin.
+	marks [256]bool
 	// err is a failure to read, after which the text seems to end.
 	err error
 
@@ -87,6 +95,16 @@ func (s *scanner) take() byte {
 	return b
 }
 
+// takePlain adds to text the buffered bytes that cannot begin a mark.
+func (s *scanner) takePlain() {
+	buffered, n := s.peek(s.in.Buffered()), 0
+	for n < len(buffered) && !s.marks[buffered[n]] {
+		n++
+	}
+	s.raw, s.text = append(s.raw, buffered[:n]...), append(s.text, buffered[:n]...)
+	_, _ = s.in.Discard(n) // They are in the buffer.
+}
+
 // skipEnd moves past the end of a row, if that is next.
 func (s *scanner) skipEnd() bool {
 	for _, end := range s.ends {
@@ -99,7 +117,7 @@ func (s *scanner) skipEnd() bool {
 
 // row reads the next row. A comment has no cells.
 func (s *scanner) row(number int) (Row, error) {
-	row := Row{Number: number, Line: s.line}
+	row := Row{Number: number, Line: s.line, Blank: true}
 	s.raw = s.raw[:0]
 	if s.skip(s.CommentChar) {
 		for !s.skipEnd() {
@@ -124,7 +142,7 @@ func (s *scanner) row(number int) (Row, error) {
 		if err := row.add(cell); err != nil {
 			return row, err
 		}
-		row.Blank = last && end == 0
+		row.Blank = row.Blank && len(bytes.TrimSpace(s.raw[start:end])) == 0
 	}
 	s.width = len(row.Cells)
 	return row, nil
@@ -158,6 +176,7 @@ func (s *scanner) cell(row Row, last *bool) (end int, _ error) {
 			return 0, fault.Invalid(row.Place(), "the file ends with an escape")
 		default:
 			s.text = append(s.text, s.take())
+			s.takePlain()
 		}
 	}
 }

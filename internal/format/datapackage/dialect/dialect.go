@@ -113,7 +113,7 @@ type Row struct {
 	Cells        []tableschema.Cell
 	// Keys name the cells of an object. They are nil in any other row.
 	Keys []string
-	// Blank is set for an empty line.
+	// Blank is set for a line that has nothing but spaces and delimiters.
 	Blank bool
 }
 
