@@ -58,7 +58,9 @@ func TestAPublicPackageIsImportedByItsSchema(t *testing.T) {
 		require.Len(t, must(s.importPackage(source))(t), len(kinds))
 		for name, kind := range kinds {
 			table := must(s.Table(t.Context(), s.Member, ref(name)))(t)
-			require.Equal(t, []warehouse.Kind{kind, warehouse.Decimal}, []warehouse.Kind{table.Columns[0].Type.Kind, table.Columns[1].Type.Kind})
+			require.Equal(t, kind, table.Columns[0].Type.Kind)
+			require.Equal(t, warehouse.Decimal, table.Columns[1].Type.Kind)
+			require.Contains(t, table.Columns[1].Description, "USD per troy ounce")
 			require.Contains(t, table.Description, "troy ounce")
 			var want []string
 			for _, row := range must(csv.NewReader(bytes.NewReader(must(fs.ReadFile(files, "data/"+name+".csv"))(t))).ReadAll())(t)[1:] {
@@ -116,7 +118,8 @@ func TestAnExportWithoutItsDigestsIsNotTakenForVerified(t *testing.T) {
 	dir := s.export("shop@r1", release.CSV)
 	edit := func(name, pattern, replacement string) {
 		path := filepath.Join(dir, name)
-		require.NoError(t, os.WriteFile(path, regexp.MustCompile(pattern).ReplaceAll(must(os.ReadFile(path))(t), []byte(replacement)), 0o600))
+		edited := regexp.MustCompile(pattern).ReplaceAll(must(os.ReadFile(path))(t), []byte(replacement))
+		require.NoError(t, os.WriteFile(path, edited, 0o600))
 	}
 	edit("a.csv", "1", "2")
 	edit("datapackage.json", `"vintage:(digest|rows)`, `"x`)

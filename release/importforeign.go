@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/define"
 	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
@@ -19,6 +20,9 @@ import (
 
 // noDigests keeps an export whose digests were removed from passing as a verified one.
 const noDigests = "read the package as another tool's: it has no digests, so its rows were not verified against a release"
+
+// maxColumnProseBytes bounds the descriptions of all of a table's columns, which must fit in its definition.
+const maxColumnProseBytes = 512 << 10
 
 // loadForeign imports the tables of another tool's package that earlier attempts have not.
 func (r *Releases) loadForeign(
@@ -92,7 +96,7 @@ func (r *Releases) loadTable(
 	// fitting leaves out text that a table cannot have, since the rows matter more.
 	fitting := func(field, text string, limit int) string {
 		if err := naming.CheckText("", text, limit); err != nil {
-			table.Notes = append(table.Notes, fmt.Sprintf("left out the resource's %s, which %v", field, err))
+			table.Notes = append(table.Notes, fmt.Sprintf("left out the %s, which %v", field, err))
 			return ""
 		}
 		return text
@@ -100,6 +104,11 @@ func (r *Releases) loadTable(
 	options := catalog.LoadOptions{
 		Label: fitting("title", resource.Title, naming.MaxLabelBytes), Private: opts.Private, Force: opts.Force,
 		Description: fitting("description", resource.Description, maxProseBytes),
+	}
+	room := maxColumnProseBytes
+	for i, c := range table.Columns {
+		table.Columns[i].Description = fitting("description of "+fault.Quote(c.Name), c.Description, min(maxProseBytes, room))
+		room -= len(table.Columns[i].Description)
 	}
 	if table.Key != nil {
 		options.Key = make([]string, len(table.Key))
@@ -116,7 +125,15 @@ func (r *Releases) loadTable(
 		rows := table.Rows(ctx, columns)
 		defer rows.Close()
 		stored, err := job.Load(ctx, rows)
-		return origin.Rows(stored), err
+		if err != nil {
+			return origin.Output{}, err
+		}
+		described, out := slices.Clone(columns), origin.Rows(stored)
+		for i, c := range table.Columns {
+			described[i].Description = c.Description
+		}
+		out.Definition, err = define.DescribeLoaded(job.Definition, described)
+		return out, err
 	}
 	return r.core.Runs.Load(ctx, attempt, load.Origin, opts.Prefix+resource.Name, options, fill)
 }

@@ -178,7 +178,8 @@ func (r *ForeignResource) openText(ctx context.Context, part int) (text, error) 
 	start := string(sample[:bytes.LastIndexAny(sample, "\r\n")+1])
 	encoding, _ := charset.Lookup(r.encoding())
 	marked := bytes.HasPrefix(sample, []byte("\uFEFF"))
-	converted := !marked && (encoding != charset.UTF8 || bytes.HasPrefix(sample, []byte("\xff\xfe")) || bytes.HasPrefix(sample, []byte("\xfe\xff")))
+	wide := bytes.HasPrefix(sample, []byte("\xff\xfe")) || bytes.HasPrefix(sample, []byte("\xfe\xff"))
+	converted := wide || !marked && encoding != charset.UTF8
 	// Most encodings accept any bytes, so decoding would not fail.
 	if converted && utf8.ValidString(start) && !naming.IsASCII(start) && !strings.Contains(start, "\x00") {
 		err := fault.Invalid("", "the resource's encoding is %s, but this looks like UTF-8: set it to utf-8", r.stated.Encoding)

@@ -24,7 +24,9 @@ func TestWhereRowsComeFrom(t *testing.T) {
 	packer := gzip.NewWriter(&packed)
 	_, err := packer.Write([]byte(rows))
 	require.NoError(t, errors.Join(err, packer.Close()))
-	stored := warehouse.Schema{{Name: "n", Type: warehouse.Type{Kind: warehouse.Float}}, {Name: "s", Type: warehouse.Type{Kind: warehouse.Bytes}}}
+	stored := warehouse.Schema{
+		{Name: "n", Type: warehouse.Type{Kind: warehouse.Float}}, {Name: "s", Type: warehouse.Type{Kind: warehouse.Bytes}},
+	}
 	row := warehouse.Row{warehouse.FloatValue(1), warehouse.BytesValue([]byte("é"))}
 	require.NoError(t, tabular.WriteParquet(t.Context(), &columnar, warehouse.FromRows(stored, row)))
 	files := []string{
@@ -36,7 +38,8 @@ func TestWhereRowsComeFrom(t *testing.T) {
 	const path = `"path": "data/deep/t.csv"`
 	for resource, want := range map[string]string{
 		`"path": "./data/deep/t.csv"`: want, `"path": "t.csv.gz"`: want, `"path": "t.tsv"`: want, `"path": "t.jsonl"`: want,
-		`"path": "t.parquet"`: want, `"path": "wide.csv", "encoding": "utf-16"`: want, `"path": "latin.csv", "encoding": "ISO-8859-1"`: want,
+		`"path": "t.parquet"`: want, `"path": "wide.csv", "encoding": "utf-16"`: want,
+		`"path": "latin.csv", "encoding": "ISO-8859-1"`:     want,
 		`"path": "t.json", "dialect": {"property": "rows"}`: want,
 		`"data": [["n", "s"], [1.0, "é"]]`:                  want,
 		`"data": "n,s\n1,é", "format": "csv"`:               want,

@@ -48,7 +48,7 @@ func readDocument(files fs.FS, name string, limit int) ([]byte, error) {
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
 	if len(data) > limit {
-		return nil, fault.TooLarge("%s has at most %d MiB, with the schemas and dialects that it names", DescriptorName, maxDescriptorBytes>>20)
+		return nil, fault.TooLarge("%s has at most %d MiB, with its schemas and dialects", DescriptorName, maxDescriptorBytes>>20)
 	}
 	if err == nil {
 		data, err = charset.Decode(data)

@@ -227,7 +227,7 @@ func (p *Foreign) use(stated string) (string, error) {
 	name := path.Clean(stated)
 	switch {
 	case urlScheme.MatchString(stated):
-		return "", fault.Invalid("", "%s is a URL, and nothing is fetched: put the file in the package, and give its path", fault.Quote(stated))
+		return "", fault.Invalid("", "%s is a URL, and nothing is fetched: put the file in the package", fault.Quote(stated))
 	case !isInside(stated):
 		return "", errOutside(stated)
 	}

@@ -111,7 +111,8 @@ func TestDialects(t *testing.T) {
 		}
 		expect(t, foreign(`{"path": "t.csv", "dialect": `+c.dialect+`, `+twoFields+`}`, "t.csv", c.content), c.want)
 	}
-	const stacked = `{"path": "t.csv", "dialect": {"headerRows": [1, 2], "headerJoin": "-"}, "schema": {"fields": [{"name": "a-x"}, {"name": "%s"}]}}`
+	const stacked = `{"path": "t.csv", "dialect": {"headerRows": [1, 2], "headerJoin": "-"},
+		"schema": {"fields": [{"name": "a-x"}, {"name": "%s"}]}}`
 	for _, second := range []string{"a-y", "y"} {
 		expect(t, foreign(fmt.Sprintf(stacked, second), "t.csv", "a,\nx,y\n1,2\n"), "a-x string, "+second+" string / 1|2")
 	}

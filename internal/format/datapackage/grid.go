@@ -103,7 +103,7 @@ func (g *grid) all(ctx context.Context, part int) dialect.Rows {
 		garbled := func(c tableschema.Cell) bool { return charset.FirstInvalid(c.Text, in.converted) >= 0 }
 		for row, err := range rows {
 			if err == nil && slices.ContainsFunc(row.Cells, garbled) {
-				err = fault.Invalid(row.Place(), "the text is not in the encoding %s: state the resource's own", cmp.Or(g.encoding(), "utf-8"))
+				err = fault.Invalid(row.Place(), "the text is not in the encoding %s: state its own", cmp.Or(g.encoding(), "utf-8"))
 			}
 			if (err != nil || !g.dialect.IsComment(row)) && (!yield(row, g.locate(part, err)) || err != nil) {
 				return

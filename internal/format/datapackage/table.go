@@ -124,7 +124,7 @@ func headings(columns []*tableschema.Column) (schema warehouse.Schema) {
 		alike[[2]string{naming.Name(c.Name), c.Title}]++
 	}
 	for _, c := range columns {
-		heading := warehouse.Column{Name: strings.TrimSpace(c.Name)}
+		heading := warehouse.Column{Name: strings.TrimSpace(c.Name), Description: c.Description}
 		if alike[[2]string{naming.Name(c.Name), c.Title}] == 1 {
 			heading.Label = naming.Storable(c.Title)
 		}

@@ -26,6 +26,7 @@ type Schema struct {
 type Field struct {
 	Name          string   `json:"name"`
 	Title         string   `json:"title"`
+	Description   string   `json:"description"`
 	Type          string   `json:"type"`
 	Format        string   `json:"format"`
 	MissingValues []marker `json:"missingValues"`
