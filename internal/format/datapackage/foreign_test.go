@@ -135,7 +135,7 @@ func TestFieldsMatchAndKeys(t *testing.T) {
 		{`"primaryKey": "s"`, "n,s\n1,\n", "!line 2: column s: a key cannot be missing"},
 		{`"primaryKey": "x"`, "", `!schema.primaryKey: "x" is no field`},
 		{`"missingValues": ["NA", {"value": "-9", "label": "refused"}]`, "n,s\n-9,\n NA ,NA\n", twoTypes + "NULL| / NULL|NULL"},
-		{`"missingValues": []`, "n,s\n,\n", `!"" is not among the missingValues`},
+		{`"missingValues": []`, "n,s\n,a\n", `!"" is not among the missingValues`},
 	} {
 		expect(t, foreign(`{"path": "t.csv", "schema": {`+fields+`, `+c.rule+`}}`, "t.csv", c.content), c.want)
 	}
