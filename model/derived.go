@@ -83,11 +83,11 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) 
 	if err := q.faults.Err(); err != nil {
 		return origin.Shape{}, err
 	}
-	schema, err := o.wh.Describe(ctx, d.query)
+	schema, err := o.wh.DescribeAfter(ctx, d.query, proposal.Columns())
 	if err != nil {
 		return origin.Shape{}, fault.At("sql", err)
 	}
-	shape := origin.Shape{Columns: schema.NormalizeAfter(proposal.Columns()), Buildable: true}
+	shape := origin.Shape{Columns: schema, Buildable: true}
 	d.query.Schema = schema
 	traces, err := o.wh.Trace(ctx, d.query)
 	if err != nil {
@@ -134,11 +134,9 @@ func (o derivedOrigin) Build(ctx context.Context, job *origin.Job) (origin.Outpu
 	if job.Limit > 0 && len(d.Key)+len(d.Checks) == 0 {
 		d.query.SQL = fmt.Sprintf("SELECT * FROM (\n%s\n) LIMIT %d", d.query.SQL, job.Limit)
 	}
-	schema, err := o.wh.Describe(ctx, d.query)
-	if err != nil {
+	if d.query.Schema, err = o.wh.DescribeAfter(ctx, d.query, job.Table.Columns); err != nil {
 		return origin.Output{}, err
 	}
-	d.query.Schema = schema.NormalizeAfter(job.Table.Columns)
 	if d.Key, err = d.query.Schema.FindNames(d.Key...); err != nil {
 		return origin.Output{}, fault.At("key", err)
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
@@ -70,8 +69,9 @@ func loadTPCH(t *testing.T, s shop) []warehouse.Row {
 	return queries
 }
 
-func TestTPCHQueriesAsDerivedTables(t *testing.T) {
-	s := openShop(t, catalogtest.New(t))
+func TestTPCHQueriesAsDerivedTables(t *testing.T) { eachShop(t, buildTPCH) }
+
+func buildTPCH(t *testing.T, s shop) {
 	queries := loadTPCH(t, s)
 	require.Len(t, queries, 22)
 	for i, q := range queries {

@@ -3,7 +3,9 @@ package warehouse
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -51,8 +53,31 @@ func (w *Warehouse) Approve(ctx context.Context, sql string, params []Value) (Qu
 	if err != nil {
 		return Query{}, Inspection{}, fault.At("sql", err)
 	}
-	q.SQL = cmp.Or(inspection.SQL, q.SQL)
+	q.SQL, q.approved, q.written = cmp.Or(inspection.SQL, q.SQL), true, inspection.Written
 	return q, inspection, nil
+}
+
+// DescribeAfter returns the columns of an approved query as they are stored in place of the previous ones.
+// See [Schema.NormalizeAfter]. A column that was stored under ClickHouse's own heading, such as a.id, keeps its name.
+func (w *Warehouse) DescribeAfter(ctx context.Context, q Query, previous Schema) (Schema, error) {
+	schema, err := w.Describe(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	lost := func(c Column) bool { return strings.Contains(c.Label, ".") && schema.Index(c.Label) < 0 }
+	if q.written != "" && slices.ContainsFunc(previous, lost) {
+		q.SQL = q.written
+		written, err := w.Describe(ctx, q)
+		if err != nil && !errors.Is(err, ErrInvalid) {
+			return nil, err
+		}
+		for i, c := range written {
+			if slices.ContainsFunc(previous, func(p Column) bool { return p.Label == c.Name && lost(p) }) {
+				schema[i].Name = c.Name
+			}
+		}
+	}
+	return schema.NormalizeAfter(previous), nil
 }
 
 // oneStatement drops a final semicolon, and refuses text that would not stay inside brackets put

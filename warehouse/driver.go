@@ -97,6 +97,8 @@ type Inspection struct {
 	// Volatile says that it reads the clock or is random, so the same inputs can give other rows.
 	Volatile bool
 	// SQL, if set, runs in place of the statement's. A driver wraps the SQL where its engine would
-	// otherwise look for a name beyond Tables.
+	// otherwise look for a name beyond Tables, or give a wrong value.
 	SQL string
+	// Written is set if SQL can name its columns otherwise than the statement did. It has the statement's names.
+	Written string
 }

@@ -29,6 +29,10 @@ type Query struct {
 	// Schema is set for generated SQL that is known to yield exactly these columns. Otherwise the
 	// engine is asked for them, and each value is checked.
 	Schema Schema
+
+	// approved is set for a user's SQL, whose values are checked even if Schema is set. written is its [Inspection.Written].
+	approved bool
+	written  string
 }
 
 // Scan is the query that reads all of r.
@@ -36,9 +40,9 @@ func (w *Warehouse) Scan(r Relation) Query {
 	return Query{SQL: "SELECT * FROM t", With: []Binding{{"t", r}}, Schema: r.Schema}
 }
 
-// statement binds q's names by wrapping its SQL, which is never rewritten.
+// statement binds q's names by wrapping its SQL.
 func (w *Warehouse) statement(q Query) Statement {
-	s := Statement{Params: q.Params, Schema: q.Schema, Exact: q.Schema != nil}
+	s := Statement{Params: q.Params, Schema: q.Schema, Exact: q.Schema != nil && !q.approved}
 	s.SQL = w.render(q, &s.Reads)
 	return s
 }

@@ -50,7 +50,7 @@ func gather(ctx context.Context, rows warehouse.Reader) ([]warehouse.Row, error)
 }
 
 func (d *driver) insert(ctx context.Context, name warehouse.Name, rows []warehouse.Row) error {
-	sent, id := d.prepare(ctx, writing, nil)
+	sent, id := d.prepare(ctx, writing, "", nil)
 	batch, err := d.conn.PrepareBatch(sent, "INSERT INTO "+d.Qualify(name))
 	if err != nil {
 		return d.classify(ctx, err)

@@ -61,11 +61,11 @@ func misfit(source, cast string, t warehouse.Type) (bad, shown string) {
 
 var misfitMessage = regexp.MustCompile(`'misfit (\d+) ([^;']*);'`)
 
-// explainMisfit rewords the failure that conform arranges, and returns any other as it is.
+// explainMisfit rewords the failures that conform and exactly arrange, and returns any other as it is.
 func explainMisfit(err error, schema warehouse.Schema) error {
 	m := misfitMessage.FindStringSubmatch(err.Error())
 	if m == nil {
-		return err
+		return explainOverflow(err)
 	}
 	i, _ := strconv.Atoi(m[1])
 	if i >= len(schema) {

@@ -11,7 +11,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-func (d *driver) Describe(ctx context.Context, s warehouse.Statement) (warehouse.Schema, error) {
+func (d *driver) describe(ctx context.Context, s warehouse.Statement) (warehouse.Schema, error) {
 	if err := d.checkServer(ctx); err != nil {
 		return nil, err
 	}

@@ -6,22 +6,33 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/sql/exact"
 	"github.com/vintage-data/vintage/internal/sql/querytree"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.Inspection, error) {
-	if err := querytree.CheckTokens(s.SQL); err != nil {
+// Inspect approves the SQL twice: as it was written, and in the form that will run.
+func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (_ warehouse.Inspection, err error) {
+	written := s.SQL
+	if s.SQL, err = exact.KeepDigits(s.SQL); err != nil {
 		return warehouse.Inspection{}, fault.Invalid("", "%v", err)
 	}
-	// With no passes, nothing is resolved or run. The brackets are those that the SQL will run in.
-	root, err := d.explain(ctx, "run_passes = 0", "SELECT * FROM (\n"+s.SQL+"\n)", s.Params)
+	root, found, err := d.approve(ctx, s.SQL, s.Params)
 	if err != nil {
 		return warehouse.Inspection{}, err
 	}
-	found, err := querytree.Inspect(root, false)
+	canonical, err := d.canonical(ctx, s, root)
+	if err != nil {
+		return warehouse.Inspection{}, err
+	}
+	sql, err := exact.StandardNames(canonical)
 	if err != nil {
 		return warehouse.Inspection{}, fault.Invalid("", "%v", err)
+	}
+	if sql != canonical {
+		if _, found, err = d.approve(ctx, sql, s.Params); err != nil {
+			return warehouse.Inspection{}, err
+		}
 	}
 	var tables []string
 	for _, name := range found.Tables {
@@ -29,14 +40,41 @@ func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.
 	}
 	slices.Sort(tables)
 	tables = slices.Compact(tables)
-	return warehouse.Inspection{Tables: tables, Volatile: found.Volatile, SQL: enclose(s.SQL, found, tables)}, nil
+	return warehouse.Inspection{
+		Tables: tables, Volatile: found.Volatile, SQL: enclose(exact.Mark(sql), found, tables), Written: enclose(written, found, tables),
+	}, nil
+}
+
+func (d *driver) approve(ctx context.Context, sql string, params []warehouse.Value) (*querytree.Node, querytree.Findings, error) {
+	if err := querytree.CheckTokens(sql); err != nil {
+		return nil, querytree.Findings{}, fault.Invalid("", "%v", err)
+	}
+	root, err := d.parse(ctx, sql, params)
+	if err != nil {
+		return nil, querytree.Findings{}, err
+	}
+	found, err := querytree.Inspect(root, false)
+	if err != nil {
+		return nil, found, fault.Invalid("", "%v", err)
+	}
+	return root, found, nil
+}
+
+// parse resolves and runs nothing. The brackets are those that the SQL will run in.
+func (d *driver) parse(ctx context.Context, sql string, params []warehouse.Value) (*querytree.Node, error) {
+	return d.explain(ctx, "run_passes = 0", "SELECT * FROM (\n"+sql+"\n)", params)
 }
 
 func (d *driver) explain(ctx context.Context, options, sql string, params []warehouse.Value) (*querytree.Node, error) {
+	return d.explainAs(ctx, reading, options, sql, params)
+}
+
+func (d *driver) explainAs(ctx context.Context, m mode, options, sql string, params []warehouse.Value) (*querytree.Node, error) {
 	var lines []string
 	var line string
-	err := d.each(ctx, "EXPLAIN QUERY TREE "+options+" "+sql, params, func() { lines = append(lines, line) }, &line)
-	if err != nil {
+	sql = "EXPLAIN QUERY TREE " + options + " " + sql
+	sent, id := d.prepare(ctx, m, sql, params)
+	if err := d.finish(ctx, id, d.scanAll(sent, sql, func() { lines = append(lines, line) }, []any{&line})); err != nil {
 		return nil, err
 	}
 	return querytree.Parse(lines)

@@ -46,6 +46,10 @@ func (d *driver) Create(ctx context.Context, name warehouse.Name, schema warehou
 }
 
 func (d *driver) Build(ctx context.Context, name warehouse.Name, s warehouse.Statement) (int64, error) {
+	s, err := d.exactly(ctx, s)
+	if err != nil {
+		return 0, err
+	}
 	// A Replicated database refuses CREATE TABLE AS SELECT.
 	if err := d.Create(ctx, name, s.Schema); err != nil {
 		return 0, err
@@ -54,7 +58,7 @@ func (d *driver) Build(ctx context.Context, name warehouse.Name, s warehouse.Sta
 		return 0, explainMisfit(err, s.Schema)
 	}
 	var rows int64
-	err := d.each(ctx, "SELECT toInt64(count()) FROM "+d.Qualify(name), nil, func() {}, &rows)
+	err = d.each(ctx, "SELECT toInt64(count()) FROM "+d.Qualify(name), nil, func() {}, &rows)
 	return rows, err
 }
 

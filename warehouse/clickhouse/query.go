@@ -12,8 +12,12 @@ func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Re
 	if err := d.checkServer(ctx); err != nil {
 		return nil, err
 	}
+	s, err := d.exactly(ctx, s)
+	if err != nil {
+		return nil, err
+	}
 	running, stop := context.WithCancel(ctx)
-	sent, id := d.prepare(running, reading, s.Params)
+	sent, id := d.prepare(running, reading, s.SQL, s.Params)
 	rows, err := d.conn.Query(sent, conform(s))
 	if err != nil {
 		stop()

@@ -11,6 +11,7 @@ import (
 	engine "github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/sql/exact"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -31,12 +32,15 @@ var standardSQL = engine.Settings{
 	"use_variant_as_common_type": 0,
 }
 
-// mode is whether a statement may change anything.
-type mode bool
+// mode is what a statement is for. Only one that is writing may change anything.
+type mode int
 
 const (
-	reading mode = false
-	writing mode = true
+	reading mode = iota
+	writing
+	// probing resolves a query for its types, which runs its scalar subqueries. In sampling they stop after their first rows.
+	probing
+	sampling
 )
 
 func (m mode) settings() engine.Settings {
@@ -54,7 +58,13 @@ func (m mode) settings() engine.Settings {
 		"distinct_overflow_mode": "throw", "timeout_overflow_mode": "throw",
 	}
 	maps.Copy(settings, standardSQL)
-	if m == reading {
+	if m == probing || m == sampling {
+		settings["enable_scalar_subquery_optimization"] = 0 // It would leave some subqueries out of the tree.
+	}
+	if m == sampling {
+		settings["max_rows_to_read"], settings["read_overflow_mode"] = 1, "break"
+	}
+	if m != writing {
 		settings["readonly"] = 1
 		return settings
 	}
@@ -71,9 +81,12 @@ type noDeadline struct{ context.Context }
 func (noDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 
 // prepare returns the context that carries a statement's options, and the statement's id.
-func (d *driver) prepare(ctx context.Context, m mode, params []warehouse.Value) (context.Context, string) {
+func (d *driver) prepare(ctx context.Context, m mode, sql string, params []warehouse.Value) (context.Context, string) {
 	id := "vintage-" + naming.NewID()
 	settings := m.settings()
+	if exact.IsMarked(sql) {
+		maps.Copy(settings, usersSQL)
+	}
 	maps.Copy(settings, d.encryption.querySettings())
 	bound := engine.WithParameters(parameters(params))
 	return engine.Context(noDeadline{ctx}, engine.WithQueryID(id), engine.WithSettings(settings), bound), id
@@ -102,7 +115,7 @@ func (d *driver) exec(ctx context.Context, sql string, params ...warehouse.Value
 	if err := d.checkVersion(ctx); err != nil {
 		return err
 	}
-	sent, id := d.prepare(ctx, writing, params)
+	sent, id := d.prepare(ctx, writing, sql, params)
 	return d.finish(ctx, id, d.conn.Exec(sent, sql))
 }
 
@@ -127,7 +140,7 @@ func (d *driver) each(ctx context.Context, sql string, params []warehouse.Value,
 	if err := d.checkVersion(ctx); err != nil {
 		return err
 	}
-	sent, id := d.prepare(ctx, reading, params)
+	sent, id := d.prepare(ctx, reading, sql, params)
 	return d.finish(ctx, id, d.scanAll(sent, sql, visit, targets))
 }
 

@@ -31,7 +31,7 @@ func (d *driver) encryptedPolicies(ctx context.Context) ([]string, error) {
 	var policies []string
 	var policy string
 	var isDefault bool
-	sent, _ := d.prepare(ctx, reading, nil)
+	sent, _ := d.prepare(ctx, reading, "", nil)
 	err := d.scanAll(sent, `SELECT policy_name,
 			toBool(policy_name IN (SELECT value FROM system.merge_tree_settings WHERE name = 'storage_policy'))
 		FROM system.storage_policies ARRAY JOIN disks AS disk WHERE disk IN (SELECT name FROM system.disks WHERE is_encrypted)`, func() {

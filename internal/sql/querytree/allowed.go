@@ -25,17 +25,20 @@ func Functions() (names []string) {
 
 // allowed tells whether a SELECT may call the function, whose name is in lower case.
 func allowed(name string) bool {
-	return functions[name] || volatileFunctions[name] || membership[name] || higherOrder[name] || aggregate(name)
+	return functions[name] || volatileFunctions[name] || membership[name] || higherOrder[name] || IsAggregate(name)
 }
 
-// aggregate recognizes an aggregate function with any combinators, as in sumIf or uniqArrayIf.
-func aggregate(name string) bool {
+// IsAggregate recognizes an aggregate function in lower case with any combinators, as in sumIf or uniqArrayIf.
+func IsAggregate(name string) bool { return aggregates[WithoutCombinators(name)] }
+
+// WithoutCombinators gives sum for sumif. It leaves a name that is no aggregate's as it is.
+func WithoutCombinators(name string) string {
 	for _, combinator := range [...]string{"if", "ornull", "ordefault", "distinct", "array", "foreach", "argmin", "argmax"} {
-		if base, ok := strings.CutSuffix(name, combinator); ok && aggregate(base) {
-			return true
+		if base, ok := strings.CutSuffix(name, combinator); ok && IsAggregate(base) {
+			return WithoutCombinators(base)
 		}
 	}
-	return aggregates[name]
+	return name
 }
 
 // What a user's SELECT may contain. These are never changed.

@@ -35,12 +35,7 @@ const anyKind = warehouse.Kind(255)
 // Origins traces each column of a resolved query to where its values are made. It gives Boolean for
 // a predicate, Bytes for bytes, and zero for anything else.
 func Origins(query *Node, columns int) []warehouse.Kind {
-	t := tracer{sources: map[string]*Node{}, known: map[*Node]warehouse.Kind{}}
-	query.walk(func(n *Node) {
-		if n.kind == "QUERY" || n.kind == "UNION" {
-			t.sources[n.attribute("id")] = n
-		}
-	})
+	t := newTracer(query)
 	kinds := make([]warehouse.Kind, columns)
 	for i := range kinds {
 		kinds[i] = t.column(query, i)
@@ -51,6 +46,16 @@ func Origins(query *Node, columns int) []warehouse.Kind {
 type tracer struct {
 	sources map[string]*Node
 	known   map[*Node]warehouse.Kind
+}
+
+func newTracer(query *Node) tracer {
+	t := tracer{sources: map[string]*Node{}, known: map[*Node]warehouse.Kind{}}
+	query.walk(func(n *Node) {
+		if n.kind == "QUERY" || n.kind == "UNION" {
+			t.sources[n.attribute("id")] = n
+		}
+	})
+	return t
 }
 
 func (t tracer) column(query *Node, i int) warehouse.Kind {
@@ -94,6 +99,9 @@ func (t tracer) trace(n *Node) warehouse.Kind {
 }
 
 func (t tracer) call(n *Node) warehouse.Kind {
+	if inner, _ := n.numbered(); inner != nil {
+		return t.expression(inner)
+	}
 	name := strings.ToLower(n.attribute("function_name"))
 	switch arguments := n.part("ARGUMENTS"); {
 	case predicates[name]:

@@ -1,0 +1,133 @@
+package warehousetest
+
+import (
+	"strings"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// exactChecks hold a user's SQL to the right value or a refusal.
+func exactChecks() []check {
+	return []check{
+		{"arithmetic is right", rightArithmetic},
+		{"what would wrap, be cut or be clamped is refused", refusedArithmetic},
+		{"a result is checked even if its columns are given", givenColumns},
+		{"a column comes before an alias", aliases},
+		{"a column is named without its table", shortNames},
+	}
+}
+
+func (s *suite) extremes() {
+	s.table("t", "n integer; low integer; a decimal(38,2); b decimal(38,2); huge decimal(38,2); f float; s string; d date; ts timestamp",
+		"9000000000000000000|-9223372036854775808|2.00|3.00|"+strings.Repeat("9", 36)+".99|2.5|héé|1955-04-02|2026-01-31T23:30:00.5Z",
+		"9000000000000000000|NULL|2.55|NULL|"+strings.Repeat("9", 36)+".99|NULL|NULL|NULL|NULL")
+}
+
+func rightArithmetic(s *suite) {
+	s.extremes()
+	for columns, want := range map[string]string{
+		"a / b, a / 100, 7 / 2, a * b, a - n":                                                "0.6666666666666666|0.02|3.5|6.0000|-8999999999999999998.00",
+		"CASE WHEN n < 0 THEN a ELSE a / 4 END, coalesce(a / nullif(b, 3), a)":               "0.5|2",
+		"(a + b) % 2, 7 % b, -7 % length(s), n % 7":                                          "1.00|1.00|-1|2",
+		"round(f), round(-f), round(f / 20, 2), round(n, -18)":                               "3|-3|0.13|9000000000000000000",
+		"CAST(1.15 AS DECIMAL(9,2)), CAST('1.159' AS DECIMAL(9,2))":                          "1.15|1.16",
+		"CAST(a * CAST(1.3 AS DECIMAL(2,1)) AS INTEGER), CAST(2.5 AS BIGINT)":                "3|3",
+		"0.06 + 0.01 = 0.07, 12345678901234567.89, huge > CAST(a AS DECIMAL(38,10))":         "true|12345678901234567.89|true",
+		"length(s), upper(s), substring(s, 2, 1), reverse(s), position('é' IN s)":            "3|HÉÉ|é|ééh|2",
+		"CAST(ts AS TIMESTAMP), TIMESTAMP '2026-01-01 00:00:00.25'":                          "2026-01-31T23:30:00.5Z|2026-01-01T00:00:00.25Z",
+		"d + 1, CAST(d - INTERVAL 1 MONTH + INTERVAL 50 YEAR AS DATE), ts + INTERVAL 1 HOUR": "1955-04-03|2005-03-02|2026-02-01T00:30:00.5Z",
+	} {
+		s.expect("SELECT "+columns+" FROM t WHERE b = 3", want)
+	}
+	s.expect("SELECT avg(n) = 9e18, sum(n - 8999999999999999999), sum(a), count(CAST(b AS INTEGER)) FROM t", "true|2|4.55|1")
+	s.expect("SELECT CASE WHEN n < 100 THEN n * n ELSE 0 END FROM t", "0", "0")
+	s.expect("SELECT t.a * 2, sum(a * 2) FROM t GROUP BY a * 2 ORDER BY 1", "4.00|4.00", "5.10|5.10")
+	s.expect("SELECT * FROM (SELECT a FROM t UNION ALL SELECT b / 8 FROM t) ORDER BY a", "0.375", "2", "2.55", "NULL")
+	s.expect("SELECT var_pop(a + 1000000000000) BETWEEN 0.07 AND 0.08, stddev_samp(b), max(a / 0) FROM t", "true|NULL|Infinity")
+	s.expect("SELECT t.a * 2, count(*) FROM t GROUP BY ROLLUP (a * 2) ORDER BY 1", "4.00|1", "5.10|1", "NULL|2")
+	s.expect("WITH unused AS (SELECT n * n FROM t) SELECT x + 1 FROM (SELECT max(a) FROM t) AS q(x)", "3.55")
+	require.Len(s, s.lines(s.approve("SELECT a FROM t LIMIT ?", warehouse.IntValue(1))), 1, "a checked constant is still a constant")
+	s.expect("SELECT median(n) FROM "+s.count("100001"), "50000")
+}
+
+func refusedArithmetic(s *suite) {
+	s.extremes()
+	expressions := []string{
+		"sum(n)", "sum(n) FILTER (WHERE a > 0)", "sum(n) OVER ()", "sum(huge)", "n + n", "low - 1", "n * 2", "-low", "abs(low)",
+		"huge * a", "huge * 1000", "huge + huge", "huge + CAST(a AS DECIMAL(38,10))", "9000000000000000000 + 9000000000000000000",
+		"(SELECT sum(n) FROM t)", "CAST(n AS INTEGER)", "CAST(n AS DECIMAL(10,2))", "CAST(a * 1000 AS DECIMAL(4,2))",
+		"CAST(huge AS DECIMAL(38,10))", "CAST(s AS INTEGER)", "CAST(s AS DOUBLE)", "CAST('99999999999' AS INTEGER)",
+		"CAST(concat('2026-02-', '30') AS DATE)", "d = '2026-02-30'", "d + 4294967296", "ts + INTERVAL 2000000000 DAY",
+	}
+	if s.wh.Dialect() == warehouse.ClickHouse {
+		expressions = append(expressions, "toInt32(n)", "toUInt64(low)", "toInt64(a)", "toInt64(f)", "toDecimal32(n, 0)", "-toInt8(-128)",
+			"intDiv(low, -1)", "lcm(n, 7)", "bitShiftLeft(n, 1)", "round(n, -19)", "arraySum([n, n])", "sumArray([n])",
+			"arrayMap(x -> x * x, [n])", "toDate32(n)", "toDate(toString(d))", "toDateTime(toString(d))", "toDateTime(-5)",
+			"DATE '1975-01-01' - INTERVAL 10 YEAR", "DATE '1975-01-01' - 4000", "makeDate32(2026, 2, 30)", "fromUnixTimestamp(n)",
+			"toStartOfDay(toDate(concat('21', '40-01-01')))", "toInt256(n) * n * n * n * n", "d + INTERVAL 1.5 DAY", "(n, n) + (n, n)")
+	}
+	for _, expression := range expressions {
+		q := s.approve("SELECT " + expression + " FROM t")
+		_, err := s.wh.QueryAll(s.Context(), q)
+		if !assert.ErrorIs(s, err, warehouse.ErrInvalid, expression) {
+			continue
+		}
+		assert.NotRegexp(s, "(?i)syntax|unknown|could not be checked", err.Error(), expression)
+	}
+	s.fails("SELECT sum(n) AS total FROM t", s.pick("total", "overflow"))
+}
+
+// A derived table gives its columns, so that they keep their names.
+func givenColumns(s *suite) {
+	s.extremes()
+	q := s.approve("SELECT sum(CAST(n AS " + s.pick("HUGEINT", "Int128") + ")) FROM t")
+	q.Schema = s.schema("total integer")
+	_, err := s.wh.Build(s.Context(), s.newName(), q)
+	require.ErrorContains(s, err, "total")
+}
+
+func aliases(s *suite) {
+	s.table("t", "a integer; b integer; s string", "1|30|x", "2|20|x", "20|10|y")
+	s.expect("SELECT a + 100 AS a, a + 1 AS next FROM t WHERE a > 10", "120|21")
+	s.expect("SELECT b AS a FROM t ORDER BY a LIMIT 1", "10")
+	s.expect("SELECT -a AS a, 1 AS b FROM t ORDER BY b, a", "-20|1", "-2|1", "-1|1")
+	s.expect("SELECT s, sum(b) AS b, max(b) FROM t WHERE b > 5 GROUP BY s HAVING b > 10 AND sum(b) > 10 ORDER BY b", "x|50|30")
+	s.expect("SELECT a % 2 AS a, count(*) FROM t GROUP BY a % 2 ORDER BY a", "0|2", "1|1")
+	s.expect("SELECT upper(s) AS s, count(*) FROM t GROUP BY s ORDER BY s DESC", "Y|1", "X|2")
+	s.expect("SELECT a % 2 AS odd, count(*) FROM t WHERE odd = 0 GROUP BY odd", "0|2")
+	s.expect("SELECT coalesce(s, 'z') AS s, count(*) FROM t GROUP BY ROLLUP (s) ORDER BY s", "x|2", "y|1", "z|3")
+	if s.wh.Dialect() == warehouse.ClickHouse {
+		s.expect("SELECT a % 2 AS a, count(*) FROM t GROUP BY a HAVING a = 0", "0|2")
+	}
+}
+
+func shortNames(s *suite) {
+	s.table("t", "id integer; x integer", "1|2")
+	s.table("u", "id integer; y integer", "1|3")
+	const from = " FROM t a JOIN t b ON a.id = b.id JOIN u c ON c.id = a.id"
+	for sql, want := range map[string]string{
+		"SELECT a.id, b.x" + from:                          "id x",
+		"SELECT c.*, b.x" + from:                           "id y x",
+		"SELECT x, id FROM (SELECT a.id, b.x" + from + ")": "x id",
+		`SELECT a.id AS "a.id", b.x` + from:                "a.id x",
+		"SELECT sum(a.x), max(b.x) / 2 AS half" + from:     "sum(a.x) half",
+		"SELECT x / 2 FROM t":                              s.pick("(x / 2)", "divide(x, 2)"),
+	} {
+		schema, err := s.wh.Describe(s.Context(), s.approve(sql))
+		require.NoError(s, err, sql)
+		require.Equal(s, want, strings.Join(schema.Names(), " "), sql)
+	}
+
+	stored := warehouse.Schema{{Name: "a_id", Label: "a.id"}, {Name: "b_x", Label: "b.x"}}
+	for sql, want := range map[string]string{
+		"SELECT c.y, b.x, a.id" + from:        s.pick("y x id", "y b_x a_id"),
+		"SELECT a.id AS id, c.id AS x" + from: "id x",
+	} {
+		schema, err := s.wh.DescribeAfter(s.Context(), s.approve(sql), stored)
+		require.NoError(s, err, sql)
+		require.Equal(s, want, strings.Join(schema.Names(), " "), sql)
+	}
+}
