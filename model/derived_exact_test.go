@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -26,7 +27,7 @@ func TestADerivedTableKeepsANameThatHadItsTable(t *testing.T) {
 		s.LoadText("t", "id integer; x integer", "1|2")
 		const from = " FROM t a JOIN t b ON a.id = b.id JOIN t c ON c.id = a.id"
 		assert.Equal(t, []string{"id", "x"}, s.save(model.Derived{Name: "fresh", SQL: "SELECT a.id, b.x" + from}).Table.Columns.Names())
-		if s.Catalog.Warehouse().Dialect() != warehouse.ClickHouse {
+		if enginetest.Parts(s.Catalog).Meta.Warehouse.Dialect() != warehouse.ClickHouse {
 			return
 		}
 		// The alias is the heading that ClickHouse itself gives.

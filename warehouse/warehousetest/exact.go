@@ -35,12 +35,15 @@ func rightArithmetic(s *suite) {
 		"round(f), round(-f), round(f / 20, 2), round(n, -18)":                               "3|-3|0.13|9000000000000000000",
 		"CAST(1.15 AS DECIMAL(9,2)), CAST('1.159' AS DECIMAL(9,2))":                          "1.15|1.16",
 		"CAST(a * CAST(1.3 AS DECIMAL(2,1)) AS INTEGER), CAST(2.5 AS BIGINT)":                "3|3",
-		"0.06 + 0.01 = 0.07, 12345678901234567.89, huge > CAST(a AS DECIMAL(38,10))":         "true|12345678901234567.89|true",
+		"0.06 + 0.01 = 0.07, 12345678901234567.89":                                           "true|12345678901234567.89",
 		"length(s), upper(s), substring(s, 2, 1), reverse(s), position('é' IN s)":            "3|HÉÉ|é|ééh|2",
 		"CAST(ts AS TIMESTAMP), TIMESTAMP '2026-01-01 00:00:00.25'":                          "2026-01-31T23:30:00.5Z|2026-01-01T00:00:00.25Z",
 		"d + 1, CAST(d - INTERVAL 1 MONTH + INTERVAL 50 YEAR AS DATE), ts + INTERVAL 1 HOUR": "1955-04-03|2005-03-02|2026-02-01T00:30:00.5Z",
 	} {
 		s.expect("SELECT "+columns+" FROM t WHERE b = 3", want)
+	}
+	if s.wh.Dialect() == warehouse.ClickHouse { // DuckDB refuses this.
+		s.expect("SELECT huge > CAST(a AS DECIMAL(38,10)) FROM t", "true", "true")
 	}
 	s.expect("SELECT avg(n) = 9e18, sum(n - 8999999999999999999), sum(a), count(CAST(b AS INTEGER)) FROM t", "true|2|4.55|1")
 	s.expect("SELECT CASE WHEN n < 100 THEN n * n ELSE 0 END FROM t", "0", "0")
