@@ -195,12 +195,12 @@ func (p *Foreign) readSchema(r *ForeignResource) error {
 
 // document returns a property that is an object, or the file that it names. It is nil if there is none.
 func (p *Foreign) document(property json.RawMessage) ([]byte, error) {
-	var stated string
-	if json.Unmarshal(property, &stated) != nil {
+	if bytes.HasPrefix(property, []byte("{")) || property == nil {
 		return property, nil
 	}
-	if stated == "" {
-		return nil, nil
+	var stated string
+	if err := json.Unmarshal(property, &stated); err != nil || stated == "" {
+		return nil, jsonFault(err)
 	}
 	name, err := p.use(stated)
 	if err != nil {
