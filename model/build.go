@@ -4,37 +4,35 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
-	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// evaluation is a compiled definition over the inputs that one run or read holds.
-type evaluation struct {
-	*compiledQuery
-	wh     *warehouse.Warehouse
-	target expr.Target
-	with   []warehouse.Binding
-}
-
-func (q *compiledQuery) over(wh *warehouse.Warehouse, inputs []*origin.Source, now time.Time) evaluation {
-	return evaluation{q, wh, expr.Target{Dialect: wh.Dialect(), Now: now}, origin.Bindings(inputs)}
-}
-
 // builder builds the tables whose definition is a T.
-type builder[T compilable] struct{ wh *warehouse.Warehouse }
+type builder[T compilable] struct{ core *core.Parts }
 
 // Build writes a table's rows, and proves its totals, its key and its checks.
 func (b builder[T]) Build(ctx context.Context, job *origin.Job) (origin.Output, error) {
-	q, err := compileSaved[T](job.Definition, lookupHeld(job.Sources), job.Table.Columns)
+	wh := b.core.Meta.Warehouse
+	inputs, err := holdWithFacts(ctx, wh, job.Sources, job.Started)
 	if err != nil {
 		return origin.Output{}, err
 	}
-	e := q.over(b.wh, job.Sources, job.Started)
+	e, err := evaluate[T](inputs, job.Definition, job.Table.Columns)
+	if err != nil {
+		return origin.Output{}, err
+	}
+	e.disclose = discloseTo(ctx, b.core, job.Who, job.Space)
 	if err := failOrWarn(job, e.proveTotals(ctx)); err != nil {
+		return origin.Output{}, err
+	}
+	q, facts, err := e.trackRows(ctx)
+	if err != nil {
 		return origin.Output{}, err
 	}
 	query := warehouse.Query{SQL: q.selectSQL(e.target), With: e.with, Schema: q.schema(false)}
@@ -48,11 +46,25 @@ func (b builder[T]) Build(ctx context.Context, job *origin.Job) (origin.Output, 
 	if err := failOrWarn(job, e.proveKey(ctx, stored)); err != nil {
 		return origin.Output{}, err
 	}
-	if err := failOrWarn(job, runChecks(ctx, b.wh, job, stored, q.checks)); err != nil {
+	if err := failOrWarn(job, runChecks(ctx, wh, job, stored, q.checks)); err != nil {
 		return origin.Output{}, err
 	}
 	stored.Schema = q.schema(true)
-	return origin.Output{Segments: []warehouse.Stored{stored}, Key: q.visibleKey()}, nil
+	for i := range facts.Measures {
+		facts.Measures[i].Description = "" // A description makes no new version.
+	}
+	out := origin.Output{Segments: []warehouse.Stored{stored}, Key: q.visibleKey(), Facts: facts}
+	return out, failOrWarn(job, e.proveMeasures(ctx, stored.Relation, facts))
+}
+
+// discloseTo returns a function that conceals the cause of a part, unless who can see the definition that has it.
+func discloseTo(ctx context.Context, parts *core.Parts, who access.Principal, space string) func(meta.Part) meta.Part {
+	return func(p meta.Part) meta.Part {
+		if revision, err := parts.Definitions.Revision(ctx, who, catalog.Ref{Space: space, Name: p.In}, 0); err != nil || revision.Body == nil {
+			return concealed(p)
+		}
+		return p
+	}
 }
 
 // failOrWarn returns the error of a failed proof. In a preview it adds warnings instead, so that the

@@ -2,14 +2,12 @@ package model
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
-	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -25,11 +23,16 @@ const (
 
 // compiledQuery is a model, rollup or view that has been checked and typed.
 type compiledQuery struct {
+	// name is that of the table that it makes.
+	name string
 	// sources are in the order of joining, each after its parent.
 	sources []typedSource
 	columns []typedColumn
 	filters []written
 	grouped bool
+	rollup  bool
+	// measures are a model's own.
+	measures []typedMeasure
 	// key is the table's key. One that was given must be proved. Any other is the grouping, which needs no proof.
 	key      []string
 	keyGiven bool
@@ -46,64 +49,72 @@ type written struct {
 
 type typedColumn struct {
 	warehouse.Column
-	expr    written
+	expr written
+	// field is its place in the definition.
+	field   string
 	visible bool
 	repeats bool
+	// measure is set if it is a model's measure, which sees to rows that repeat by itself.
+	measure bool
 }
+
+func (c typedColumn) column() warehouse.Column { return c.Column }
 
 func (c typedColumn) aggregates() bool { return len(c.expr.Aggregates()) > 0 }
 
 // lookup finds a table that a definition reads: as it is defined when saving, and at the version
 // being read when building.
-type lookup func(name string) (catalog.Table, error)
+type lookup func(name string) (table, error)
+
+// table is one that a definition reads, with what is known of its columns.
+type table struct {
+	catalog.Table
+	facts meta.Facts
+	// built are its columns with the labels that its version has, if those may differ.
+	built warehouse.Schema
+}
+
+func (t table) columnsAsBuilt() warehouse.Schema {
+	if t.built == nil {
+		return t.Columns
+	}
+	return t.built
+}
 
 // lookupProposed looks tables up for a definition that is being saved, and makes them its inputs.
 func lookupProposed(ctx context.Context, proposal *origin.Proposal) lookup {
-	return func(name string) (catalog.Table, error) { return proposal.Input(ctx, name) }
-}
-
-// lookupHeld looks tables up among those that a run or read holds, with the columns that they have there.
-// Only a version's key has been proved: what a live table declares may not hold.
-func lookupHeld(sources []*origin.Source) lookup {
-	return func(name string) (catalog.Table, error) {
-		at := meta.FindAmong(sources, func(s *origin.Source) *meta.Table { return s.Row }, name)
-		if at < 0 {
-			return catalog.Table{}, fault.NotFound("%s is not among the inputs", name)
+	return func(name string) (table, error) {
+		found, err := proposal.Input(ctx, name)
+		if err != nil {
+			return table{}, err
 		}
-		s := sources[at]
-		table := s.Table
-		table.Columns, table.Key = slices.Clone(s.Relation.Schema), s.Version.Key
-		for i, c := range table.Columns {
-			// References were resolved against the present labels, which can change with no new version.
-			if now := s.Table.Columns.Index(c.Name); now >= 0 {
-				table.Columns[i].Label = s.Table.Columns[now].Label
-			}
-		}
-		return table, nil
+		relative, err := proposal.Relative(ctx, found.Name)
+		return table{Table: found, facts: relative.Facts}, err
 	}
 }
 
 // lookupSaved looks tables up as they are saved, and as who sees them.
 func (m *Models) lookupSaved(ctx context.Context, who access.Principal, space string) lookup {
-	return func(name string) (catalog.Table, error) {
-		return m.cat.Table(ctx, who, catalog.Ref{Space: space, Name: name})
+	return func(name string) (table, error) {
+		t, level, err := m.core.Access.FindTable(ctx, who, catalog.Ref{Space: space, Name: name}, access.Read)
+		if err != nil {
+			return table{}, err
+		}
+		return table{Table: t.Public(level), facts: t.Shape.Facts}, nil
 	}
+}
+
+// overTable starts a query that groups one table.
+func overTable(t table, alias string) *compiledQuery {
+	source := typedSource{Source: expr.Source{Alias: alias, Columns: t.Columns}, tables: []input{{table: t}}}
+	source.stackFacts()
+	return &compiledQuery{sources: []typedSource{source}, grouped: true}
 }
 
 // compilable is a definition in the expression language. Its columns keep the names that they have among
 // the previous ones.
 type compilable interface {
 	compile(find lookup, previous warehouse.Schema) *compiler
-}
-
-// compileSaved decodes and compiles a saved definition.
-func compileSaved[T compilable](body json.RawMessage, find lookup, previous warehouse.Schema) (*compiledQuery, error) {
-	var definition T
-	if err := origin.Decode(body, &definition); err != nil {
-		return nil, err
-	}
-	q := definition.compile(find, previous)
-	return &q.compiledQuery, q.faults.Err()
 }
 
 func (q *compiledQuery) schema(onlyVisible bool) warehouse.Schema {

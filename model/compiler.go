@@ -15,11 +15,17 @@ import (
 type compiler struct {
 	compiledQuery
 	lookup lookup
+	// offered are the measures of the one source, once one has been asked for.
+	offered []typedMeasure
 	// previous are the columns that the table has now.
 	previous warehouse.Schema
 	faults   fault.List
 	// unknown has the aliases of sources that are at fault. Their columns are not reported missing.
 	unknown []string
+}
+
+func newCompiler(name string, find lookup, previous warehouse.Schema) *compiler {
+	return &compiler{compiledQuery: compiledQuery{name: naming.Name(name)}, lookup: find, previous: previous}
 }
 
 // addRows compiles what a model and a view have in common.
@@ -36,7 +42,7 @@ func (q *compiler) addRows(grain string, sources []Source, columns []Column, fil
 			q.key, q.keyGiven = append(q.key, column.Name), true
 		}
 	}
-	q.addFilters(filters)
+	q.addFilters("filters", filters)
 }
 
 // typeExpr types an expression against the sources joined so far. Its Expr is nil if it is at fault,
@@ -83,13 +89,13 @@ func (q *compiler) condition(field string, e written) written {
 	return e
 }
 
-func (q *compiler) addFilters(filters []string) {
+func (q *compiler) addFilters(list string, filters []string) {
 	if len(filters) > maxFilters {
-		q.faults.Add("filters", "there are at most %d filters", maxFilters)
+		q.faults.Add(list, "there are at most %d filters", maxFilters)
 		return
 	}
 	for i, text := range filters {
-		field := fault.Index("filters", i)
+		field := fault.Index(list, i)
 		q.filters = append(q.filters, q.condition(field, q.typeExpr(field, text)))
 	}
 }
@@ -103,8 +109,8 @@ func (q *compiler) addColumn(field string, c Column) (typedColumn, bool) {
 		q.faults.Add(field+".name", "there is already a column named %s", name)
 	}
 	column := typedColumn{
-		Column:  warehouse.Column{Name: name, Label: cmp.Or(c.Label, naming.Label(c.Name, name))},
-		visible: c.Visible == nil || *c.Visible, repeats: c.Repeats,
+		Column: warehouse.Column{Name: name, Label: cmp.Or(c.Label, naming.Label(c.Name, name))},
+		field:  field, visible: c.Visible == nil || *c.Visible, repeats: c.Repeats,
 	}
 	if name != "" || c.Expr != "" {
 		column.expr = q.columnExpr(field, c)
@@ -128,20 +134,42 @@ func named(c warehouse.Column) naming.Named { return naming.Named{Name: c.Name, 
 func (q *compiler) columnExpr(field string, c Column) written {
 	aggregate := strings.ToLower(string(c.Aggregate))
 	if aggregate == string(Count) && (c.Expr == "" || c.Expr == "*") {
-		return q.typeExpr(field+".expr", "count(*)")
+		return q.typeExpr(fault.Path(field, "expr"), "count(*)")
 	}
-	e := q.typeExpr(field+".expr", cmp.Or(c.Expr, `"`+strings.ReplaceAll(c.Name, `"`, `""`)+`"`))
+	e := q.typeExpr(fault.Path(field, "expr"), cmp.Or(c.Expr, defaultExpr(c.Name, c.Aggregate)))
 	if e.Expr == nil || aggregate == "" {
 		return e
 	}
 	whole, err := e.Aggregate(aggregate)
 	if err != nil {
-		q.faults.Add(field+".aggregate", "%s", strings.TrimPrefix(err.Error(), "at position 1: "))
+		q.faults.Add(fault.Path(field, "aggregate"), "%s", strings.TrimPrefix(err.Error(), "at position 1: "))
 	}
 	if aggregate == string(CountDistinct) {
 		return written{whole, "count(DISTINCT " + e.text + ")"}
 	}
 	return written{whole, aggregate + "(" + e.text + ")"}
+}
+
+// defaultExpr is what a column or a measure with no expression reads.
+func defaultExpr(name string, aggregate Aggregate) string {
+	if strings.EqualFold(string(aggregate), string(Count)) {
+		return "*"
+	}
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+}
+
+// addOrder resolves an order by the visible columns.
+func (q *compiler) addOrder(order []warehouse.Sort) {
+	for i, by := range order {
+		field := fault.Index("order", i) + ".column"
+		column, err := q.schema(true).Find(by.Column)
+		q.faults.Merge(field, err)
+		by.Column = column.Name
+		if err == nil && slices.ContainsFunc(q.order, func(other warehouse.Sort) bool { return other.Column == by.Column }) {
+			q.faults.Add(field, "%s is in the order twice", by.Column)
+		}
+		q.order = append(q.order, by)
+	}
 }
 
 // finish makes the checks that need the whole definition.

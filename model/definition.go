@@ -45,7 +45,9 @@ type Model struct {
 	Columns []Column `json:"columns"`
 	// Filters are conditions that a joined row must all meet, before any grouping.
 	Filters []string `json:"filters,omitempty"`
-	Checks  []Check  `json:"checks,omitempty"`
+	// Measures can be asked for with [Models.Measure], and named by rollups.
+	Measures []Measure `json:"measures,omitempty"`
+	Checks   []Check   `json:"checks,omitempty"`
 
 	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
 	Revision int `json:"revision,omitempty"`
@@ -101,7 +103,8 @@ type Column struct {
 	// aggregates of its own.
 	Expr      string    `json:"expr,omitempty"`
 	Aggregate Aggregate `json:"aggregate,omitempty"`
-	// Repeats lets its aggregates count a source's row once for each row that a join makes of it.
+	// Repeats lets aggregates, here and downstream, count a source's row once for each row that a join makes
+	// of it. It also lets them add up averages and the like.
 	Repeats bool `json:"repeats,omitempty"`
 	// Key columns are proved unique together, and never NULL, at each build.
 	Key bool `json:"key,omitempty"`
@@ -124,9 +127,10 @@ type Rollup struct {
 	// Table names a plain table in place of a model, and earns a warning.
 	Table      string   `json:"table,omitempty"`
 	Dimensions []Column `json:"dimensions,omitempty"`
-	Measures   []Column `json:"measures,omitempty"`
-	Filters    []string `json:"filters,omitempty"`
-	Checks     []Check  `json:"checks,omitempty"`
+	// A measure with only a name is the model's measure of that name.
+	Measures []Column `json:"measures,omitempty"`
+	Filters  []string `json:"filters,omitempty"`
+	Checks   []Check  `json:"checks,omitempty"`
 
 	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
 	Revision int `json:"revision,omitempty"`

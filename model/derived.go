@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -54,13 +55,13 @@ func (o derivedOrigin) approve(ctx context.Context, definition json.RawMessage) 
 
 // storedOnly refuses a table that would be read from its source.
 func storedOnly(find lookup) lookup {
-	return func(name string) (catalog.Table, error) {
-		table, err := find(name)
-		if err == nil && !table.Stored {
+	return func(name string) (table, error) {
+		found, err := find(name)
+		if err == nil && !found.Stored {
 			err = fault.Invalid("", "%s is read live, and a derived table reads only stored tables: put a model or a capture between them",
-				table.Name)
+				found.Name)
 		}
-		return table, err
+		return found, err
 	}
 }
 
@@ -70,15 +71,15 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) 
 		return origin.Shape{}, err
 	}
 	q := &compiler{lookup: storedOnly(lookupProposed(ctx, proposal))}
-	stored := map[string]string{}
+	tables := map[string]table{}
 	for _, name := range d.found.Tables {
 		if err := version.CheckTableInSQL(name); err != nil {
 			q.faults.Merge("", err)
 			continue
 		}
-		table, _ := q.input("sql", name)
-		stored[name] = table.Name
-		d.query.With = append(d.query.With, warehouse.Binding{Name: name, Relation: warehouse.Relation{Schema: table.Columns}})
+		found, _ := q.input("sql", name)
+		tables[name] = found.table
+		d.query.With = append(d.query.With, warehouse.Binding{Name: name, Relation: warehouse.Relation{Schema: found.Columns}})
 	}
 	if err := q.faults.Err(); err != nil {
 		return origin.Shape{}, err
@@ -93,7 +94,8 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) 
 	if err != nil {
 		return origin.Shape{}, err
 	}
-	shape.Lineage = tracedLineage(shape.Columns, traces, stored)
+	shape.Lineage = tracedLineage(shape.Columns, traces, tables)
+	shape.Facts = copies{columns: shape.Columns, traces: traces, tables: tables}.facts()
 	if key, _ := q.selectTyped("key", shape.Columns, d.Key); len(key) > 0 {
 		shape.Key = key.Names()
 	}
@@ -105,12 +107,12 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) 
 	return shape, q.faults.Err()
 }
 
-// tracedLineage gives each column's sources. Stored has the tables' own names, by those that the SQL uses.
-func tracedLineage(columns warehouse.Schema, traces []warehouse.Trace, stored map[string]string) map[string][]warehouse.ColumnRef {
+// tracedLineage gives each column's sources. The tables are by the names that the SQL uses.
+func tracedLineage(columns warehouse.Schema, traces []warehouse.Trace, tables map[string]table) map[string][]warehouse.ColumnRef {
 	lineage := map[string][]warehouse.ColumnRef{}
 	for i, c := range columns {
 		for _, ref := range traces[i].From {
-			lineage[c.Name] = append(lineage[c.Name], warehouse.ColumnRef{Table: stored[ref.Table], Column: ref.Column})
+			lineage[c.Name] = append(lineage[c.Name], warehouse.ColumnRef{Table: tables[ref.Table].Name, Column: ref.Column})
 		}
 	}
 	return lineage
@@ -121,14 +123,17 @@ func (o derivedOrigin) Build(ctx context.Context, job *origin.Job) (origin.Outpu
 	if err != nil {
 		return origin.Output{}, err
 	}
-	q := &compiler{lookup: lookupHeld(job.Sources)}
+	inputs, err := holdWithFacts(ctx, o.wh, job.Sources, job.Started)
+	if err != nil {
+		return origin.Output{}, err
+	}
+	q, tables := &compiler{lookup: inputs.lookup}, map[string]table{}
 	// A later engine could find a name in the SQL that was not found when it was saved.
 	for _, name := range d.found.Tables {
-		table, err := q.lookup(name)
-		if err != nil {
+		if tables[name], err = q.lookup(name); err != nil {
 			return origin.Output{}, err
 		}
-		at := slices.IndexFunc(job.Sources, func(s *origin.Source) bool { return s.Table.ID == table.ID })
+		at := slices.IndexFunc(job.Sources, func(s *origin.Source) bool { return s.Table.ID == tables[name].ID })
 		d.query.With = append(d.query.With, warehouse.Binding{Name: name, Relation: job.Sources[at].Relation})
 	}
 	if job.Limit > 0 && len(d.Key)+len(d.Checks) == 0 {
@@ -151,5 +156,28 @@ func (o derivedOrigin) Build(ctx context.Context, job *origin.Job) (origin.Outpu
 	if err := failOrWarn(job, job.CheckKey(ctx, stored, d.Key)); err != nil {
 		return origin.Output{}, err
 	}
-	return origin.Output{Segments: []warehouse.Stored{stored}, Key: d.Key}, failOrWarn(job, runChecks(ctx, o.wh, job, stored, q.checks))
+	out := origin.Output{Segments: []warehouse.Stored{stored}, Key: d.Key}
+	if err := failOrWarn(job, runChecks(ctx, o.wh, job, stored, q.checks)); err != nil || job.Limit > 0 {
+		return out, err
+	}
+	d.query.Schema = schema
+	out.Facts, err = o.factsOf(ctx, job.Table.Name, d.query, tables, stored.Relation)
+	return out, err
+}
+
+// factsOf follows the facts of a query's tables into the rows that were built from it.
+func (o derivedOrigin) factsOf(
+	ctx context.Context, name string, query warehouse.Query, tables map[string]table, built warehouse.Relation,
+) (meta.Facts, error) {
+	traces, err := o.wh.Trace(ctx, query)
+	if err != nil {
+		return meta.Facts{}, err
+	}
+	with := []warehouse.Binding{{Name: "#built", Relation: built}}
+	for _, b := range query.With {
+		with = append(with, warehouse.Binding{Name: b.Name, Relation: tables[b.Name].facts.Widen(b.Relation)})
+	}
+	probe := newProber(ctx, o.wh, with)
+	facts := copies{name, o.wh.Dialect(), built.Schema, traces, tables, probe.finds}.facts()
+	return facts, probe.err
 }

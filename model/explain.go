@@ -60,12 +60,12 @@ func (q *compiledQuery) multiplyingJoins(d *duplicates, anchor int, targets []in
 		}
 	}
 	slices.Sort(joins)
-	var described []string
-	for _, j := range slices.Compact(joins) {
-		s, parent := q.sources[j], q.sources[q.parentOf(j)]
-		described = append(described, fmt.Sprintf("the %s join of %s to %s (%s)", s.join, s.describe(), parent.describe(), s.condition.text))
-	}
-	return strings.Join(described, " and ")
+	return strings.Join(mapped(slices.Compact(joins), q.describeJoin), " and ")
+}
+
+func (q *compiledQuery) describeJoin(j int) string {
+	s, parent := q.sources[j], q.sources[q.parentOf(j)]
+	return fmt.Sprintf("the %s join of %s to %s (%s)", s.join, s.describe(), parent.describe(), s.condition.text)
 }
 
 func (q *compiledQuery) parentOf(source int) int {
@@ -101,15 +101,20 @@ func (e evaluation) explainTotal(ctx context.Context, t total, absent []int) (st
 	if d == nil {
 		return "", fault.Conflict("the rows of %s changed while %s was being proved: try again", name, t.column)
 	}
+	const advice = "aggregate before joining, or if that is meant give the column repeats: true"
+	group, joins := e.describeGroup(d.values), e.multiplyingJoins(d, anchor, e.everySource())
+	return fmt.Sprintf("%s would count a row of %s %d times%s, because of %s: %s", t.column, name, d.rows, group, joins, advice), nil
+}
+
+// describeGroup says where an output row is, given the values of its grouping.
+func (q *compiledQuery) describeGroup(values warehouse.Row) string {
 	var where []string
-	for i, column := range grouping {
+	for i, column := range q.grouping() {
 		if column.visible && len(where) < 5 {
-			where = append(where, column.Name+" is "+quoteValue(d.values[i]))
+			where = append(where, column.Name+" is "+quoteValue(values[i]))
 		}
 	}
-	const advice = "aggregate before joining, or if that is meant give the column repeats: true"
-	group, joins := strings.Replace(clause("where", where, " and "), "\n", " ", 1), e.multiplyingJoins(d, anchor, e.everySource())
-	return fmt.Sprintf("%s would count a row of %s %d times%s, because of %s: %s", t.column, name, d.rows, group, joins, advice), nil
+	return strings.Replace(clause("where", where, " and "), "\n", " ", 1)
 }
 
 func quoteValue(v warehouse.Value) string {

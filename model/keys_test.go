@@ -18,9 +18,9 @@ func TestKeysProveTotalsWithoutAQuery(t *testing.T) {
 			{Table: "products", Parent: "lines", Join: Left, Condition: "products.id = lines.n AND products.n > 0"},
 		},
 		Columns: []Column{{Name: "a", Expr: "sum(lines.n)"}, {Name: "b", Expr: "count(*)"}, {Name: "c", Expr: "avg(lines.n * orders.n)"}},
-	}.compile(func(name string) (catalog.Table, error) {
-		return catalog.Table{Name: name, Key: []string{"id"},
-			Columns: warehouse.Schema{{Name: "id", Type: integerType}, {Name: "ref", Type: integerType}, {Name: "n", Type: integerType}}}, nil
+	}.compile(func(name string) (table, error) {
+		return table{Table: catalog.Table{Name: name, Key: []string{"id"},
+			Columns: warehouse.Schema{{Name: "id", Type: integerType}, {Name: "ref", Type: integerType}, {Name: "n", Type: integerType}}}}, nil
 	}, nil)
 	require.Empty(t, q.faults)
 	withoutWarehouse := evaluation{compiledQuery: &q.compiledQuery}

@@ -20,19 +20,20 @@ type modelOrigin struct {
 }
 
 func (m Model) compile(find lookup, previous warehouse.Schema) *compiler {
-	q := &compiler{lookup: find, previous: previous}
+	q := newCompiler(m.Name, find, previous)
 	q.addRows(m.Grain, m.Sources, m.Columns, m.Filters)
+	q.addMeasures(m.Measures)
 	q.addChecks(m.Name, q.schema(false), m.Checks)
 	q.finish("columns")
 	return q
 }
 
-func (modelOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (origin.Shape, error) {
+func (o modelOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (origin.Shape, error) {
 	var m Model
 	if err := origin.Decode(proposal.Definition, &m); err != nil {
 		return origin.Shape{}, err
 	}
-	shape, err := m.compile(lookupProposed(ctx, proposal), proposal.Columns()).describe(ctx, proposal, OriginModel)
+	shape, err := m.compile(lookupProposed(ctx, proposal), proposal.Columns()).describe(ctx, o.core, proposal, OriginModel)
 	if err != nil {
 		return origin.Shape{}, err
 	}
@@ -40,7 +41,7 @@ func (modelOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (ori
 	if m.Published {
 		shape.Tags = []string{tagPublished}
 	} else if m.Schedule != "" {
-		shape.Warnings = []string{"the schedule does not run until the model is published"}
+		shape.Warnings = append(shape.Warnings, "the schedule does not run until the model is published")
 	}
 	return shape, nil
 }

@@ -18,6 +18,7 @@ import (
 // Models saves and builds this package's tables. It is safe for concurrent use.
 type Models struct {
 	cat    *catalog.Catalog
+	core   *core.Parts
 	meta   *meta.Store
 	runner *runner.Runner
 }
@@ -27,18 +28,18 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Models, error) {
 	parts := (*core.Catalog)(cat).Parts()
 	wh := parts.Meta.Warehouse
 	err := parts.Origins.Register(ctx, origin.Module{Name: "model", Origins: map[string]origin.Origin{
-		OriginModel:   modelOrigin{builder[Model]{wh}, cat},
-		OriginRollup:  rollupOrigin{builder[Rollup]{wh}},
-		OriginView:    viewOrigin{parts.Meta},
+		OriginModel:   modelOrigin{builder[Model]{parts}, cat},
+		OriginRollup:  rollupOrigin{builder[Rollup]{parts}},
+		OriginView:    viewOrigin{parts},
 		OriginDerived: derivedOrigin{wh},
 	}})
 	if err != nil {
 		return nil, err
 	}
-	if err := parts.Definitions.CorrectReferences(ctx, OriginModel, OriginRollup, OriginView); err != nil {
+	if err := parts.Definitions.CheckAgain(ctx, OriginModel, OriginRollup, OriginView, OriginDerived); err != nil {
 		return nil, err
 	}
-	return &Models{cat, parts.Meta, runner.New(cat, runner.Config{})}, nil
+	return &Models{cat, parts, parts.Meta, runner.New(cat, runner.Config{})}, nil
 }
 
 // Sections are this package's parts of a definition file.

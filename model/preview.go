@@ -58,7 +58,7 @@ func (m *Models) Preview(ctx context.Context, who access.Principal, space string
 		return Preview{}, err
 	}
 	preview.SQL = q.readableSQL()
-	preview.EngineSQL = q.namedSQL(expr.Target{Dialect: m.meta.Warehouse.Dialect(), Now: m.meta.Now()}, true)
+	preview.EngineSQL = q.namedSQL(expr.Target{Dialect: m.meta.Warehouse.Dialect(), Now: m.meta.Now()}, q.schema(true))
 	preview.Grain = q.grain
 	if source := q.sources[0].tables[0]; def.Origin == OriginRollup && source.Origin == OriginModel {
 		model, err := Get[Model](ctx, m, who, source.Ref())

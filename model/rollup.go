@@ -1,13 +1,13 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
-	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -22,7 +22,7 @@ func (r Rollup) source() (name, field string) {
 }
 
 func (r Rollup) compile(find lookup, previous warehouse.Schema) *compiler {
-	q := &compiler{lookup: find, previous: previous}
+	q := newCompiler(r.Name, find, previous)
 	if r.Model != "" && r.Table != "" {
 		q.faults.Add("table", "a rollup reads one model, or else one table: leave one out")
 	}
@@ -32,7 +32,8 @@ func (r Rollup) compile(find lookup, previous warehouse.Schema) *compiler {
 	if !ok {
 		q.unknown = []string{name}
 	}
-	q.sources, q.grouped = []typedSource{{Source: expr.Source{Alias: name, Columns: table.Columns}, tables: []input{table}}}, true
+	q.sources, q.grouped, q.rollup = overTable(table.table, name).sources, true, true
+	q.sources[0].tables[0].field = table.field
 	if len(r.Dimensions)+len(r.Measures) == 0 {
 		q.faults.Add("measures", "at least one dimension or measure is required")
 	}
@@ -46,21 +47,52 @@ func (r Rollup) compile(find lookup, previous warehouse.Schema) *compiler {
 	}
 	for i, c := range r.Measures {
 		field := fault.Index("measures", i)
-		column, ok := q.addColumn(field, c)
-		if ok && !column.aggregates() {
-			q.faults.Add(field+".aggregate", "a measure needs an aggregate, such as sum")
+		if c.Expr == "" && c.Aggregate == "" && q.addModelMeasure(field, c.Name) {
+			q.adjustMeasure(c)
+		} else if column, ok := q.addColumn(field, c); ok && !column.aggregates() {
+			q.faults.Add(field+".aggregate", "a measure needs an aggregate, such as sum, unless the model has a measure of its name")
 		}
 		if c.Key {
 			q.faults.Add(field+".key", "a rollup's key is its dimensions")
 		}
 	}
-	q.addFilters(r.Filters)
+	q.addFilters("filters", r.Filters)
 	q.addChecks(r.Name, q.schema(false), r.Checks)
 	q.finish("measures")
 	return q
 }
 
-func (rollupOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (origin.Shape, error) {
+// addModelMeasure adds the source's measure that text means, and tells whether it has one.
+func (q *compiler) addModelMeasure(field, text string) bool {
+	if source := q.sources[0]; q.offered == nil {
+		var err error
+		q.offered, err = measuresOf(source.tables[0].table, source.Alias)
+		q.faults.Merge(field, err)
+	}
+	found, err := measureColumns(q.offered).Find(text)
+	if err != nil {
+		return false
+	}
+	column := q.offered[measureColumns(q.offered).Index(found.Name)].typedColumn
+	column.field = field
+	q.columns = append(q.columns, column)
+	return true
+}
+
+// adjustMeasure gives the model's measure that was added last the settings that a rollup has for it.
+func (q *compiler) adjustMeasure(c Column) {
+	column := &q.columns[len(q.columns)-1]
+	column.Label, column.visible = cmp.Or(c.Label, column.Label), c.Visible == nil || *c.Visible
+	q.faults.Merge(column.field, naming.CheckText("label", c.Label, naming.MaxLabelBytes))
+	if q.schema(false).Index(column.Name) < len(q.columns)-1 {
+		q.faults.Add(column.field+".name", "there is already a column named %s", column.Name)
+	}
+	if c.Repeats {
+		q.faults.Add(column.field+".repeats", "the model says how its measure counts rows")
+	}
+}
+
+func (o rollupOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (origin.Shape, error) {
 	var r Rollup
 	if err := origin.Decode(proposal.Definition, &r); err != nil {
 		return origin.Shape{}, err
@@ -72,13 +104,14 @@ func (rollupOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (or
 	} else if source.Name != "" && r.Model != "" {
 		q.faults.Add("model", "%s is not a model: name it as table, to read it without a contract", source.Name)
 	}
-	if err := q.faults.Err(); err != nil {
+	shape, err := q.checkedShape(discloseTo(ctx, o.core, proposal.Who, proposal.Space))
+	if err != nil {
 		return origin.Shape{}, err
 	}
-	shape := q.shape()
 	shape.Buildable = true
 	if source.Origin != OriginModel {
-		shape.Warnings = []string{source.Name + " is not a model, so the rollup has no contract: nothing states its grain, or proves it"}
+		shape.Warnings = append(shape.Warnings,
+			source.Name+" is not a model, so the rollup has no contract: nothing states its grain, or proves it")
 	}
 	return shape, nil
 }

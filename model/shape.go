@@ -4,20 +4,31 @@ import (
 	"context"
 	"slices"
 
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // describe returns the shape of a proposed model or view, or all of its faults.
-func (q *compiler) describe(ctx context.Context, proposal *origin.Proposal, originName string) (origin.Shape, error) {
+func (q *compiler) describe(ctx context.Context, parts *core.Parts, proposal *origin.Proposal, originName string) (origin.Shape, error) {
 	if err := q.keepRollupsLast(ctx, proposal, originName, "sources"); err != nil {
 		return origin.Shape{}, err
 	}
+	return q.checkedShape(discloseTo(ctx, parts, proposal.Who, proposal.Space))
+}
+
+// checkedShape returns the shape, or all of the faults, with those that its totals and measures are sure to have.
+func (q *compiler) checkedShape(disclose func(meta.Part) meta.Part) (origin.Shape, error) {
 	if err := q.faults.Err(); err != nil {
 		return origin.Shape{}, err
 	}
-	return q.shape(), nil
+	shape := q.shape()
+	_, shape.Facts = q.track(unseen{})
+	shape.Warnings = q.checkTotals(disclose)
+	q.checkMeasures(shape)
+	return shape, q.faults.Err()
 }
 
 // shape tells the catalog what the definition makes, and which columns and rows of each input it needs.
@@ -48,6 +59,9 @@ func (q *compiledQuery) lineage() map[string][]warehouse.ColumnRef {
 	for _, c := range q.columns {
 		for _, ref := range c.expr.Columns() {
 			s := q.sources[position(q.sources, ref.Alias)]
+			if s.Columns.Index(ref.Column) < 0 {
+				continue // A measure reads a hidden column of its model.
+			}
 			for _, t := range s.tables {
 				from := warehouse.ColumnRef{Table: t.Name, Column: s.columnOf(t, ref.Column).Name}
 				if c.visible && !slices.Contains(lineage[c.Name], from) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/sql/expr"
@@ -20,11 +20,16 @@ type typedSource struct {
 	parent    string
 	join      Join
 	condition written
+	// facts are by column, and name some of the hidden columns.
+	facts  map[string]meta.ColumnFacts
+	hidden warehouse.Schema
+	// stackedIDs has, for each table of a stack, its columns that fill the hidden ones.
+	stackedIDs []map[string]string
 }
 
 // input is a table, with the field that names it.
 type input struct {
-	catalog.Table
+	table
 	field string
 }
 
@@ -118,6 +123,7 @@ func (q *compiler) source(field string, s Source) typedSource {
 			typed.stack(t)
 		}
 	}
+	typed.stackFacts()
 	return typed
 }
 
@@ -157,10 +163,12 @@ func (q *compiledQuery) positions(refs []expr.Ref) []int {
 	return slices.Compact(found)
 }
 
-// used lists the columns of s that any expression reads.
+// used lists the columns of s that any expression reads, but for those of a model's measures.
 func (q *compiledQuery) used(s typedSource) warehouse.Schema {
 	read := map[expr.Ref]bool{}
-	for _, e := range q.expressions() {
+	plain := *q
+	plain.columns = slices.DeleteFunc(slices.Clone(q.columns), func(c typedColumn) bool { return c.measure })
+	for _, e := range plain.expressions() {
 		for _, ref := range e.Columns() {
 			read[ref] = true
 		}

@@ -10,9 +10,6 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// rowNumber is the column that tells a source's rows apart. No table can have its name.
-const rowNumber = `"#row"`
-
 // stackPosition is a column that a stack has even if none of its own is read.
 const stackPosition = "#stack"
 
@@ -22,11 +19,15 @@ func numbered(i int) string { return `"#` + strconv.Itoa(i+1) + `"` }
 
 // selectSQL writes the query over tables that are bound by their names.
 func (q *compiledQuery) selectSQL(t expr.Target) string {
+	if calls, branches := q.branches(); branches != nil {
+		return q.branchedSQL(t, calls, branches)
+	}
 	var columns []string
 	for i, c := range q.columns {
 		columns = append(columns, q.columnSQL(t, c)+" AS "+numbered(i))
 	}
-	return "SELECT " + strings.Join(columns, ",\n  ") + "\n" + q.fromSQL(t, false) + q.groupBySQL()
+	reads := mapped(q.columns, func(c typedColumn) *expr.Expr { return c.expr.Expr })
+	return "SELECT " + strings.Join(columns, ",\n  ") + "\n" + q.fromSQL(t, reads, fixedOrder) + q.groupBySQL()
 }
 
 func (q *compiledQuery) groupBySQL() string {
@@ -46,13 +47,29 @@ func (q *compiledQuery) columnSQL(t expr.Target, c typedColumn) string {
 	return c.expr.SQL(t)
 }
 
-// fromSQL writes the joins and filters. With numberRows, each source also has a rowNumber.
-func (q *compiledQuery) fromSQL(t expr.Target, numberRows bool) string {
+// numbering is the order in which a source's rows get their rowID.
+type numbering bool
+
+const (
+	anyOrder numbering = false
+	// fixedOrder is by all that is read of them, so that equal inputs give equal rows.
+	fixedOrder numbering = true
+)
+
+// fromSQL writes the joins and filters. A source has a rowID if one of the expressions, which may be nil, reads it.
+func (q *compiledQuery) fromSQL(t expr.Target, reads []*expr.Expr, order numbering) string {
 	var sql strings.Builder
 	for _, s := range q.sources {
 		table := q.sourceSQL(t, s)
-		if numberRows {
-			table = "(SELECT *, row_number() OVER () AS " + rowNumber + " FROM " + table + ")"
+		readsID := func(e *expr.Expr) bool {
+			return e != nil && slices.Contains(e.Columns(), expr.Ref{Alias: s.Alias, Column: rowID})
+		}
+		if slices.ContainsFunc(reads, readsID) {
+			var by []string
+			if order == fixedOrder {
+				by = mapped(slices.Concat(q.used(s), s.hidden).Names(), t.Dialect.Quote)
+			}
+			table = "(SELECT *, row_number() OVER (" + clause("ORDER BY", by, ", ") + ") AS " + t.Dialect.Quote(rowID) + " FROM " + table + ")"
 		}
 		table += " AS " + t.Dialect.Quote(s.Alias)
 		if s.parent == "" {
@@ -90,20 +107,25 @@ func (q *compiledQuery) sourceSQL(t expr.Target, s typedSource) string {
 			e, _ := s.stacked(table, c) // Compiling has reported any fault.
 			columns = append(columns, e.SQL(t)+" AS "+t.Dialect.Quote(c.Name))
 		}
+		for _, c := range s.hidden {
+			value := t.Dialect.Null(c.Type)
+			if from := s.stackedIDs[i][c.Name]; from != "" {
+				value = t.Dialect.Quote(table.Name) + "." + t.Dialect.Quote(from)
+			}
+			columns = append(columns, value+" AS "+t.Dialect.Quote(c.Name))
+		}
 		parts[i] = "SELECT " + strings.Join(columns, ", ") + " FROM " + t.Dialect.Quote(table.Name)
 	}
 	return "(" + strings.Join(parts, " UNION ALL ") + ")"
 }
 
-// namedSQL is selectSQL for other queries to read: its columns have their names and exactly their
-// types, and its rows are in order.
-func (q *compiledQuery) namedSQL(t expr.Target, onlyVisible bool) string {
-	var columns []string
-	for i, c := range q.columns {
-		if c.visible || !onlyVisible {
-			columns = append(columns, "CAST("+numbered(i)+" AS "+t.Dialect.TypeName(c.Type)+") AS "+t.Dialect.Quote(c.Name))
-		}
-	}
+// namedSQL is selectSQL for other queries to read: it has the wanted columns, with their names and exactly
+// their types, and its rows are in order.
+func (q *compiledQuery) namedSQL(t expr.Target, wanted warehouse.Schema) string {
+	schema := q.schema(false)
+	columns := mapped(wanted, func(c warehouse.Column) string {
+		return "CAST(" + numbered(schema.Index(c.Name)) + " AS " + t.Dialect.TypeName(c.Type) + ") AS " + t.Dialect.Quote(c.Name)
+	})
 	return "SELECT " + strings.Join(columns, ", ") + " FROM (\n" + q.selectSQL(t) + "\n)" + orderSQL(q.order, t.Dialect.Quote)
 }
 
@@ -153,14 +175,14 @@ func plainName(name string) string {
 func (j Join) keyword() string { return strings.ToUpper(string(j)) + " JOIN" }
 
 func orderSQL(order []warehouse.Sort, quote func(string) string) string {
-	terms := make([]string, len(order))
-	for i, by := range order {
-		terms[i] = quote(by.Column)
-		if by.Descending {
-			terms[i] += " DESC"
-		}
+	return clause("ORDER BY", mapped(order, func(by warehouse.Sort) string { return quote(by.Column) + direction(by) }), ", ")
+}
+
+func direction(by warehouse.Sort) string {
+	if by.Descending {
+		return " DESC"
 	}
-	return clause("ORDER BY", terms, ", ")
+	return ""
 }
 
 // clause is a new line of SQL, or nothing if it would have no terms.

@@ -29,7 +29,7 @@ func (e evaluation) totals() []total {
 	var totals []total
 	for _, c := range e.columns {
 		for _, call := range c.expr.Aggregates() {
-			if !c.repeats && !slices.Contains([]Aggregate{Min, Max, CountDistinct}, Aggregate(call.Name)) {
+			if !c.repeats && countsRows(call) {
 				totals = append(totals, e.totalsOf(c.Name, call)...)
 			}
 		}
@@ -72,12 +72,36 @@ func (q *compiledQuery) everySource() []int {
 	return sources
 }
 
-// proveTotals fails for each column that would count a source's row twice within an output row.
+// proveTotals fails for each column that would count a row twice within an output row, whether the definition's own
+// joins repeat it or a table upstream did. It also fails for one that would add up averages and the like.
+func (e evaluation) proveTotals(ctx context.Context) error {
+	if err := e.proveJoins(ctx); err != nil {
+		return err
+	}
+	var faults fault.List
+	failed := map[string]bool{}
+	for _, t := range e.upstreamTotals() {
+		if failed[t.column.Name] {
+			continue
+		}
+		problem, err := e.proveUpstream(ctx, t)
+		if err != nil {
+			return err
+		}
+		if problem != "" {
+			failed[t.column.Name] = true
+			faults.Add("", "%s", problem)
+		}
+	}
+	return faults.Err()
+}
+
+// proveJoins fails for each column that would count a source's row twice within an output row.
 //
 // A total over one source needs that source's rows to come once. One over several, such as a line's
 // quantity times its order's rate, needs that of one of them: it is a total over that source, which
 // looks the others up. Where an outer join leaves that source out, another must take its place.
-func (e evaluation) proveTotals(ctx context.Context) error {
+func (e evaluation) proveJoins(ctx context.Context) error {
 	totals := e.totals()
 	var unproved []int
 	for _, t := range totals {
@@ -178,13 +202,16 @@ func (e evaluation) joinedSQL(columns []typedColumn, condition string, absent []
 	for _, c := range columns {
 		selected = append(selected, e.columnSQL(e.target, c)+" AS "+valueOf(c))
 	}
-	for i, s := range e.sources {
-		selected = append(selected, e.target.Dialect.Quote(s.Alias)+"."+rowNumber+" AS "+rowOf(i))
+	ids := mapped(e.sources, func(s typedSource) *expr.Expr {
+		return expr.ColumnOf(expr.Ref{Alias: s.Alias, Column: rowID}, integerType)
+	})
+	for i, id := range ids {
+		selected = append(selected, id.SQL(e.target)+" AS "+rowOf(i))
 	}
 	for _, i := range absent {
 		conditions = append(conditions, rowOf(i)+" IS NULL")
 	}
-	return "FROM (SELECT " + strings.Join(selected, ", ") + "\n" + e.fromSQL(e.target, true) + ")" + clause("WHERE", conditions, " AND ")
+	return "FROM (SELECT " + strings.Join(selected, ", ") + "\n" + e.fromSQL(e.target, ids, anyOrder) + ")" + clause("WHERE", conditions, " AND ")
 }
 
 func rowOf(source int) string { return fmt.Sprintf(`"#row%d"`, source) }

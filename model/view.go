@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
@@ -16,26 +16,17 @@ import (
 // maxExpansion bounds the tables that a view's SQL names once the views beneath it are written out.
 const maxExpansion = 500
 
-type viewOrigin struct{ meta *meta.Store }
+type viewOrigin struct{ core *core.Parts }
 
 func (v View) compile(find lookup, previous warehouse.Schema) *compiler {
-	q := &compiler{lookup: find, previous: previous}
+	q := newCompiler(v.Name, find, previous)
 	q.addRows(v.Grain, v.Sources, v.Columns, v.Filters)
-	for i, by := range v.Order {
-		field := fault.Index("order", i) + ".column"
-		column, err := q.schema(true).Find(by.Column)
-		q.faults.Merge(field, err)
-		by.Column = column.Name
-		if err == nil && slices.ContainsFunc(q.order, func(other warehouse.Sort) bool { return other.Column == by.Column }) {
-			q.faults.Add(field, "%s is in the order twice", by.Column)
-		}
-		q.order = append(q.order, by)
-	}
+	q.addOrder(v.Order)
 	q.finish("columns")
 	return q
 }
 
-func (viewOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (origin.Shape, error) {
+func (o viewOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (origin.Shape, error) {
 	// Any table can be amended with a retention or a schedule, so a view says why it has neither.
 	var amended struct {
 		Retention catalog.Duration `json:"retention"`
@@ -52,7 +43,7 @@ func (viewOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (orig
 	if err := origin.Decode(proposal.Definition, &v); err != nil {
 		return origin.Shape{}, err
 	}
-	shape, err := v.compile(lookupProposed(ctx, proposal), proposal.Columns()).describe(ctx, proposal, OriginView)
+	shape, err := v.compile(lookupProposed(ctx, proposal), proposal.Columns()).describe(ctx, o.core, proposal, OriginView)
 	shape.Live = true
 	return shape, err
 }
@@ -79,18 +70,23 @@ func (o viewOrigin) bind(ctx context.Context, s *origin.Source) error {
 		return fault.TooLarge("a view reads at most %d tables, counting those beneath it each time that they are reached: "+
 			"make one of them a model", maxExpansion)
 	}
-	q, err := compileSaved[View](s.Definition, lookupHeld(s.Inputs), s.Table.Columns)
+	inputs := hold(o.core.Meta.Warehouse, s.Inputs, o.core.Meta.Now())
+	e, err := evaluate[View](inputs, s.Definition, s.Table.Columns)
+	if err == nil && e.grouped {
+		if inputs, err = holdWithFacts(ctx, inputs.wh, s.Inputs, inputs.now); err == nil {
+			e, err = evaluate[View](inputs, s.Definition, s.Table.Columns)
+		}
+	}
 	if err != nil {
 		return err
 	}
-	e := q.over(o.meta.Warehouse, s.Inputs, o.meta.Now())
 	if err := e.proveTotals(ctx); err != nil {
 		return err
 	}
-	if err := e.proveKey(ctx, warehouse.Stored{Relation: e.relation(false)}); err != nil {
+	if err := e.proveKey(ctx, warehouse.Stored{Relation: e.relation(e.schema(false))}); err != nil {
 		return err
 	}
-	s.Relation = e.relation(true)
+	s.Relation = e.relation(e.schema(true))
 	return nil
 }
 
@@ -103,8 +99,7 @@ func expansion(s *origin.Source) int {
 	return count
 }
 
-// relation is a query for the view's rows.
-func (e evaluation) relation(onlyVisible bool) warehouse.Relation {
-	schema := e.schema(onlyVisible)
-	return warehouse.Relation{Schema: schema, Query: &warehouse.Query{SQL: e.namedSQL(e.target, onlyVisible), With: e.with, Schema: schema}}
+// relation is a query for some of the view's columns.
+func (e evaluation) relation(schema warehouse.Schema) warehouse.Relation {
+	return warehouse.Relation{Schema: schema, Query: &warehouse.Query{SQL: e.namedSQL(e.target, schema), With: e.with, Schema: schema}}
 }

@@ -42,6 +42,15 @@ func (r *Releases) Rows(
 	return r.core.Versions.Rows(ctx, who, table.Space, r.pinned(row.ID, table.Name), page)
 }
 
+// holderOf returns the id under which a release holds its pins.
+func (r *Releases) holderOf(ctx context.Context, who access.Principal, release catalog.Ref) (string, error) {
+	row, err := r.named(ctx, who, release, access.Read)
+	if err != nil {
+		return "", err
+	}
+	return row.ID, nil
+}
+
 // pinned asks for the version of a table that a release has pinned.
 func (r *Releases) pinned(releaseID, table string) version.Want {
 	return version.Want{Table: table, In: r.core.Names.Pinned(releaseID)}

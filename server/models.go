@@ -27,6 +27,7 @@ func (s *server) modelRoutes() {
 	modelKindRoutes[model.Rollup](s, "rollups", "rollup")
 	modelKindRoutes[model.View](s, "views", "view")
 	modelKindRoutes[model.Derived](s, "derived", "derived table")
+	s.measureRoute()
 	route(s, post(spacePath+"/models/suggest-joins", "suggest-joins", "Suggest joins from the foreign keys to and from some sources"),
 		func(ctx context.Context, who access.Principal, in *spaceBody[sourcesBody]) (*reply[suggestionsReply], error) {
 			suggestions, err := s.Models.SuggestJoins(ctx, who, in.Space, in.Body.Sources)

@@ -137,8 +137,3 @@ func spelling(text string) string {
 		return r
 	}, lower(text))
 }
-
-// Numbered tells whether n got a number such as _2, because its text gave a name that was taken.
-func (n Named) Numbered() bool {
-	return made(n.Name, n.Label) && n.Name != Name(n.Label) && n.Name != Format1Name(n.Label)
-}

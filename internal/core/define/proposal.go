@@ -70,7 +70,7 @@ func (p *proposal) Relative(ctx context.Context, name string) (origin.Relative, 
 	if err != nil {
 		return origin.Relative{}, err
 	}
-	return origin.Relative{Name: t.Name, Origin: t.Origin, Tags: t.Shape.Tags}, nil
+	return origin.Relative{Name: t.Name, Origin: t.Origin, Tags: t.Shape.Tags, Facts: t.Shape.Facts}, nil
 }
 
 func (p *proposal) Upstream(ctx context.Context) ([]origin.Relative, error) {

@@ -172,7 +172,7 @@ func (r *reshaping) retype(ctx context.Context, id string, input *meta.Table, ol
 		return nil
 	}
 
-	before := t.Columns
+	before, facts := t.Columns, t.Shape.Facts
 	shape, err := r.recheck(ctx, t)
 	if err == nil && !shape.ReadsAs(t.Shape) {
 		err = fault.Invalid("", "a name in its definition now means another column or table than when it was saved")
@@ -190,6 +190,9 @@ func (r *reshaping) retype(ctx context.Context, id string, input *meta.Table, ol
 	}
 	if err := r.meta.SaveTable(ctx, t); err != nil {
 		return err
+	}
+	if !facts.Equal(t.Shape.Facts) {
+		return r.retypeReaders(ctx, t, before)
 	}
 	return r.changed(ctx, t, before)
 }

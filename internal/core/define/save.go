@@ -132,8 +132,8 @@ func (s *saveSet) finish(ctx context.Context, items []*saveItem) ([]catalogtype.
 			continue
 		}
 		follow := r.changed
-		if item.before.Label != item.after.Label {
-			follow = r.retypeReaders // They may refer to it by its label.
+		if item.before.Label != item.after.Label || !item.before.Shape.Facts.Equal(item.after.Shape.Facts) {
+			follow = r.retypeReaders // They may refer to it by its label, or use its measures.
 		}
 		if err := follow(ctx, item.after, item.before.Columns); err != nil {
 			return nil, err

@@ -272,6 +272,7 @@ ALTER TABLE vintage_tables ADD COLUMN former_columns TEXT;
 CREATE INDEX vintage_tables_label ON vintage_tables (space, label) WHERE label <> '';
 ALTER TABLE vintage_resources ADD COLUMN written TEXT NOT NULL DEFAULT '';
 
+ALTER TABLE vintage_versions ADD COLUMN facts TEXT NOT NULL DEFAULT '{}';
 ALTER TABLE vintage_runs ADD COLUMN unshared TEXT;
 CREATE INDEX vintage_runs_version ON vintage_runs (table_id, version, id) WHERE state = 'succeeded';
 ALTER TABLE vintage_leases ADD COLUMN run_lock TEXT NOT NULL DEFAULT '';

@@ -25,6 +25,8 @@ type Shape struct {
 	Lineage map[string][]warehouse.ColumnRef `json:"lineage,omitempty"`
 	// Descriptions are read from the definition by the core, and not set by its origin.
 	Descriptions ColumnDescriptions `json:"descriptions,omitempty"`
+	// Facts say how its columns may be aggregated, as far as is known without their rows.
+	Facts Facts `json:"facts,omitzero"`
 
 	// Live tables store nothing, and need a binder.
 	Live bool `json:"live,omitempty"`
@@ -58,7 +60,9 @@ func (s Shape) ReadsAs(other Shape) bool {
 	if len(s.Lineage) == 0 || len(s.Uses) == 0 {
 		return true
 	}
-	return maps.EqualFunc(s.Lineage, other.Lineage, slices.Equal) && slices.EqualFunc(s.Uses, other.Uses, sameColumns)
+	// A rollup reads whatever its model's measures now read.
+	sameLineage := s.Facts.Rollup != nil || maps.EqualFunc(s.Lineage, other.Lineage, slices.Equal)
+	return sameLineage && slices.EqualFunc(s.Uses, other.Uses, sameColumns)
 }
 
 // Use is how a definition reads one input.

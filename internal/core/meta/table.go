@@ -203,16 +203,18 @@ func (m *Store) SaveCurrent(ctx context.Context, t *Table) error {
 	return m.DB.Save(ctx, t, "version", "last_version", "row_count", "basis", "as_of", "updated_at")
 }
 
-// MakeStale forgets what t, and all that is built from it, were last built from. Their next builds are
-// then not skipped. It needs the space's lock.
+// MakeStale keeps the next builds of t, and of all that is built from it, from being skipped. It needs the space's lock.
 func (m *Store) MakeStale(ctx context.Context, t *Table) error {
-	tables, err := m.DownstreamOf(ctx, t.ID)
-	for _, stale := range append(tables, *t) {
-		if err := m.DB.Save(ctx, &Table{ID: stale.ID}, "basis"); err != nil {
+	downstream, err := m.DownstreamOf(ctx, t.ID)
+	for _, stale := range append(downstream, *t) {
+		if stale.Basis == nil || stale.Basis.Revision == 0 {
+			continue
+		}
+		stale.Basis.Revision = 0 // No definition has this one.
+		if err := m.DB.Save(ctx, &stale, "basis"); err != nil {
 			return err
 		}
 	}
-	t.Basis = nil
 	return err
 }
 

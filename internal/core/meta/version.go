@@ -42,6 +42,7 @@ type Version struct {
 	RowCount      int64
 	Segments      []Segment
 	Position      int64
+	Facts         Facts
 	Revision      int
 	RunID         string
 	Inputs        []catalogtype.Input

@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/lease"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -54,6 +55,8 @@ type Output struct {
 	Segments []warehouse.Stored
 	// Key lists columns that the builder has proved to be a key, with its lease's CheckKey.
 	Key []string
+	// Facts say how the columns may be aggregated. The segments also have their hidden columns.
+	Facts meta.Facts
 	// Append adds the rows to those of the previous version, which must have the same columns.
 	Append bool
 	// Without lists tables of the previous version that an appended one leaves out.

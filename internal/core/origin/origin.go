@@ -119,6 +119,8 @@ type Graph interface {
 
 // Relative is a table up or down the graph from a proposal, as far as an origin's rules need it.
 type Relative struct {
+	// Facts are those of its shape, and are given only for an input.
+	Facts meta.Facts
 	// Name is empty unless the proposal's author can see the table.
 	Name   string
 	Origin string

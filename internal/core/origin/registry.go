@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
@@ -28,6 +30,8 @@ type Module struct {
 	Digest func(ctx context.Context, tableID string, version int) (string, error)
 	// HolderName says what to call one of the module's holders of pins. It is empty for any other.
 	HolderName func(ctx context.Context, holder string) (string, error)
+	// Release returns the holder of the pins of a release, such as sales@2026-q1, if who may read it.
+	Release func(ctx context.Context, who access.Principal, release catalogtype.Ref) (holder string, _ error)
 	// DeleteSpace removes the module's rows for a space, in the transaction that deletes it.
 	DeleteSpace func(ctx context.Context, space string) error
 }
@@ -116,6 +120,16 @@ func (r *Registry) HolderName(ctx context.Context, holder string) (string, error
 		}
 	}
 	return holder, nil
+}
+
+// FindRelease returns the holder of a release's pins, if who may read it.
+func (r *Registry) FindRelease(ctx context.Context, who access.Principal, release catalogtype.Ref) (holder string, _ error) {
+	for _, m := range r.Modules() {
+		if m.Release != nil {
+			return m.Release(ctx, who, release)
+		}
+	}
+	return "", fault.Invalid("release", "this program keeps no releases")
 }
 
 // RecordedDigest returns the digest that a module has recorded for v, or nothing.

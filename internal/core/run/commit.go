@@ -41,8 +41,8 @@ func (j *job) segments(ctx context.Context, out origin.Output) ([]meta.Segment, 
 	}
 	// Equal rows from other tables fall under other restrictions, and only a new version can record that.
 	sameSources := previous.Provenance.SameTables(j.provenance(j.run.Revision))
-	if sameSources && previous.RowCount == whole.Rows && slices.Equal(previous.KeyColumns, out.Key) {
-		same, err := compare.Same(ctx, j.executor.meta.Warehouse, j.Previous.Relation, whole.Relation)
+	if sameSources && previous.RowCount == whole.Rows && slices.Equal(previous.KeyColumns, out.Key) && previous.Facts.Equal(out.Facts) {
+		same, err := compare.Same(ctx, j.executor.meta.Warehouse, out.Facts.Widen(j.Previous.Relation), out.Facts.Widen(whole.Relation))
 		if err != nil || same {
 			return nil, err
 		}
@@ -182,7 +182,7 @@ func (j *job) unshare(ctx context.Context, t *meta.Table, run *meta.Run) ([]stri
 
 func (j *job) addVersion(ctx context.Context, t *meta.Table, run *meta.Run, out origin.Output, segments []meta.Segment) error {
 	v := &meta.Version{
-		Columns: out.Whole().Schema, KeyColumns: out.Key, Segments: segments,
+		Columns: out.Whole().Schema, KeyColumns: out.Key, Segments: segments, Facts: out.Facts,
 		Revision: run.Revision, RunID: run.ID, Inputs: run.Inputs, Provenance: j.provenance(run.Revision),
 	}
 	if out.Append && j.Previous != nil {

@@ -41,7 +41,9 @@ func (j *job) repairable(ctx context.Context, out origin.Output) (numbers []int,
 	if err != nil {
 		return nil, err
 	}
-	alike = slices.DeleteFunc(alike, func(v meta.Version) bool { return !v.Columns.Equal(whole.Schema) })
+	alike = slices.DeleteFunc(alike, func(v meta.Version) bool {
+		return !v.Columns.Equal(whole.Schema) || !v.Facts.Equal(out.Facts) && len(v.Facts.Hidden) > 0
+	})
 	damaged, err := e.versions.DamagedAmong(ctx, alike)
 	if err != nil || len(damaged) == 0 {
 		return nil, err

@@ -26,7 +26,7 @@ func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype
 			return nil, fault.At(fault.Index("params", i), err)
 		}
 	}
-	return m.timed(ctx, q.Timeout, func(ctx context.Context) (warehouse.Reader, error) {
+	return m.Timed(ctx, q.Timeout, func(ctx context.Context) (warehouse.Reader, error) {
 		approved, inspection, err := m.meta.Warehouse.Approve(ctx, q.SQL, params)
 		if err != nil {
 			return nil, err
@@ -87,8 +87,8 @@ func (m *Manager) TimeLimit(ctx context.Context, limit time.Duration) (context.C
 		"the query passed its time limit of %s: make it do less, or save it as a table", limit))
 }
 
-// timed opens a reader under a time limit.
-func (m *Manager) timed(
+// Timed opens a reader under a time limit.
+func (m *Manager) Timed(
 	ctx context.Context, limit time.Duration, open func(context.Context) (warehouse.Reader, error),
 ) (warehouse.Reader, error) {
 	ctx, cancel := m.TimeLimit(ctx, limit)

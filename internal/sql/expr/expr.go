@@ -124,6 +124,8 @@ type Call struct {
 	Name string
 	// Argument is nil for count(*).
 	Argument *Expr
+	// Once says that it counts a row once, however often joins have repeated it. Package model sees to that.
+	Once bool
 }
 
 // Aggregates lists the aggregates in e.
@@ -131,7 +133,7 @@ func (e *Expr) Aggregates() []Call {
 	var calls []Call
 	e.root.walk(func(n *node) bool {
 		if n.aggregate {
-			call := Call{Name: n.op}
+			call := Call{Name: n.op, Once: n.once}
 			if len(n.args) > 0 {
 				call.Argument = &Expr{n.args[0], e.text}
 			}

@@ -26,6 +26,10 @@ type node struct {
 	guards    []guard
 	aggregate bool
 	size      int
+	// once is set on an aggregate of a measure; see [Call.Once].
+	once bool
+	// filter is set on the CASE that [Call.Where] makes.
+	filter bool
 }
 
 func (n *node) constant() bool { return n.op == "" && n.column == nil }

@@ -9,9 +9,12 @@ const maxTerms = 64
 // takes one: the sides of + and -, and the results of CASE, coalesce, greatest and least. Factors,
 // casts and rounding go with each. A term is NULL on the rows that do not take it, and constant ones are left out.
 // Where there is nothing to split, e is the only term.
-func (e *Expr) Terms() []*Expr {
+func (e *Expr) Terms() []*Expr { return e.TermsBy(func(ref Ref) string { return ref.Alias }) }
+
+// TermsBy is [Expr.Terms] for a value over several groups of columns.
+func (e *Expr) TermsBy(group func(Ref) string) []*Expr {
 	var terms []*Expr
-	for _, n := range e.root.terms() {
+	for _, n := range e.root.terms(group) {
 		if term := (&Expr{n, e.text}); n == e.root || len(term.Operands()) > 0 {
 			terms = append(terms, term)
 		}
@@ -19,30 +22,31 @@ func (e *Expr) Terms() []*Expr {
 	return terms
 }
 
-func (n *node) terms() []*node {
+func (n *node) terms(group func(Ref) string) []*node {
 	operands := (&Expr{root: n}).Operands()
-	if !slices.ContainsFunc(operands, func(ref Ref) bool { return ref.Alias != operands[0].Alias }) {
+	if !slices.ContainsFunc(operands, func(ref Ref) bool { return group(ref) != group(operands[0]) }) {
 		return []*node{n}
 	}
 	var terms []*node
 	switch n.op {
 	case "+", "-":
-		terms = slices.Concat(n.args[0].terms(), n.args[1].terms())
+		terms = slices.Concat(n.args[0].terms(group), n.args[1].terms(group))
 	case "*":
-		right := n.args[1].terms()
-		for _, left := range n.args[0].terms() {
+		right := n.args[1].terms(group)
+		for _, left := range n.args[0].terms(group) {
 			terms = append(terms, n.with(0, left).withEach(1, right)...)
 		}
-	case "/", "CAST", "TRY_CAST", "unary +", "unary -", "abs", "round", "trunc", "floor", "ceil", "nullif":
-		terms = n.withEach(0, n.args[0].terms())
+	case "/", "moderate", "CAST", "TRY_CAST", "unary +", "unary -", "abs", "round", "trunc", "floor", "ceil", "nullif":
+		terms = n.withEach(0, n.args[0].terms(group))
 	case "CASE":
-		terms = n.resultTerms()
+		terms = n.resultTerms(group)
 	case "coalesce":
-		terms = n.asCase(func(arg *node) *node { return wrap(arg, "IS NOT NULL", booleanType, both("($1 IS NOT NULL)")) }).resultTerms()
+		given := func(arg *node) *node { return wrap(arg, "IS NOT NULL", booleanType, both("($1 IS NOT NULL)")) }
+		terms = n.asCase(given).resultTerms(group)
 	case "greatest", "least":
 		terms = n.asCase(func(arg *node) *node {
 			return &node{at: n.at, op: "=", args: []*node{n, arg}, typ: booleanType, sql: both("($1 = $2)")}
-		}).resultTerms()
+		}).resultTerms(group)
 	}
 	if len(terms) == 0 || len(terms) > maxTerms {
 		return []*node{n}
@@ -51,7 +55,7 @@ func (n *node) terms() []*node {
 }
 
 // resultTerms has a CASE for each term of each result, in which the other results are NULL.
-func (n *node) resultTerms() (terms []*node) {
+func (n *node) resultTerms(group func(Ref) string) (terms []*node) {
 	blank := *n
 	blank.args = slices.Clone(n.args)
 	var results []int
@@ -62,7 +66,7 @@ func (n *node) resultTerms() (terms []*node) {
 	}
 	for _, i := range results {
 		if !n.args[i].constant() && len(terms) <= maxTerms {
-			terms = append(terms, blank.withEach(i, n.args[i].terms())...)
+			terms = append(terms, blank.withEach(i, n.args[i].terms(group))...)
 		}
 	}
 	return terms

@@ -102,14 +102,17 @@ func (c *client) send(ctx context.Context, method, path, contentType string, bod
 		return nil, fmt.Errorf("no reply from the server: %w", failure.Err)
 	}
 	if response.StatusCode < 300 {
-		return replyBody{response.Body}, nil
+		return replyBody{response.Body, response.Header}, nil
 	}
 	defer response.Body.Close()
 	return nil, readProblem(response)
 }
 
 // replyBody explains a cut connection, which is how the server reports an error in mid-reply.
-type replyBody struct{ io.ReadCloser }
+type replyBody struct {
+	io.ReadCloser
+	header http.Header
+}
 
 func (b replyBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)

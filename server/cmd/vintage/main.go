@@ -42,12 +42,13 @@ type commandLine struct {
 	settings
 	Version versionFlag `env:"-" help:"Show the version, the storage format and the engines' versions."`
 
-	Demo   demoCommand   `cmd:"" help:"Import, build and release sample data, and print each step."`
-	Serve  serveCommand  `cmd:"" help:"Serve the API, and run schedules."`
-	Import importCommand `cmd:"" help:"Make a file a new version of a table."`
-	Apply  applyCommand  `cmd:"" help:"Create or update all that the files define."`
-	Build  buildCommand  `cmd:"" help:"Bring tables, and what they read, up to date."`
-	Query  queryCommand  `cmd:"" help:"Run one SELECT."`
+	Demo    demoCommand    `cmd:"" help:"Import, build and release sample data, and print each step."`
+	Serve   serveCommand   `cmd:"" help:"Serve the API, and run schedules."`
+	Import  importCommand  `cmd:"" help:"Make a file a new version of a table."`
+	Apply   applyCommand   `cmd:"" help:"Create or update all that the files define."`
+	Build   buildCommand   `cmd:"" help:"Bring tables, and what they read, up to date."`
+	Query   queryCommand   `cmd:"" help:"Run one SELECT."`
+	Measure measureCommand `cmd:"" help:"Ask for a model's measures, at any grouping."`
 	releaseCommands
 	connectionCommands
 	Sweep   sweepCommand   `cmd:"" help:"Apply retention now."`

@@ -25,6 +25,11 @@ func (cmd *queryCommand) Run(ctx context.Context, c *client) (err error) {
 	if err != nil {
 		return err
 	}
+	return c.printResult(rows)
+}
+
+// printResult copies the rows of a reply, and closes it.
+func (c console) printResult(rows io.ReadCloser) error {
 	defer rows.Close()
 	if _, err := io.Copy(c.out, rows); err != nil {
 		return fmt.Errorf("the result is incomplete: %w", err)

@@ -1,0 +1,90 @@
+package meta
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Facts says how a table's columns may be aggregated. Package model works them out, and the core keeps them: with
+// a version as its rows are, and with a shape as far as the keys can tell.
+type Facts struct {
+	// Columns leaves out those whose every value belongs to one row of the table.
+	Columns map[string]ColumnFacts `json:"columns,omitempty"`
+	// Hidden are columns that the segments have beside the version's own. No reader sees them.
+	Hidden warehouse.Schema `json:"hidden,omitempty"`
+	// Groups are the columns that it is grouped by, if it has an average or the like.
+	Groups []string `json:"groups,omitempty"`
+	// Measures are a model's.
+	Measures []Measure `json:"measures,omitempty"`
+	// Rollup is set for a rollup that can stand in for its model.
+	Rollup *Rollup `json:"rollup,omitempty"`
+}
+
+// Equal compares all that is stored of them.
+func (f Facts) Equal(other Facts) bool {
+	a, errA := json.Marshal(f)
+	b, errB := json.Marshal(other)
+	return errA == nil && errB == nil && bytes.Equal(a, b)
+}
+
+// Widen returns a relation over the same segments that has the hidden columns too.
+func (f Facts) Widen(r warehouse.Relation) warehouse.Relation {
+	r.Schema = slices.Concat(r.Schema, f.Hidden)
+	return r
+}
+
+// ColumnFacts says what a column is a fact of.
+type ColumnFacts struct {
+	// Parts are the terms of its value that belong to other rows than the table's own, such as an order's
+	// fee on each of its lines.
+	Parts []Part `json:"parts,omitempty"`
+	// Own is set if it has a further term, which belongs to the table's own rows.
+	Own bool `json:"own,omitempty"`
+	// Total is set for a sum or a count, which makes a ratio of whatever is divided by it.
+	Total bool `json:"total,omitempty"`
+}
+
+// Part is one term of a column's value, with the rows that it belongs to.
+type Part struct {
+	// IDs are the columns that tell those rows apart, and are all NULL where the term has no value. There
+	// are none if the rows cannot be told apart.
+	IDs []string `json:"ids,omitempty"`
+	// Keyed lists the ids of the tables whose keys the IDs hold. It is empty if they are row numbers, which mean
+	// nothing in another table.
+	Keyed string `json:"keyed,omitempty"`
+	// Repeats is set if one of those rows can be in several of this table's.
+	Repeats bool `json:"repeats,omitempty"`
+	// Expected is set if the keys say that they will be.
+	Expected bool `json:"expected,omitempty"`
+	// Summary is set in place of the rows for a value that cannot be added up, such as "an average".
+	Summary string `json:"summary,omitempty"`
+	// Of names the rows' table, and In the table whose definition has the Cause: a join, or an aggregate.
+	Of    string `json:"of,omitempty"`
+	In    string `json:"in,omitempty"`
+	Cause string `json:"cause,omitempty"`
+}
+
+// Measure is a model's measure, as package model documents it, with the type of its values.
+type Measure struct {
+	Name        string         `json:"name"`
+	Label       string         `json:"label,omitempty"`
+	Description string         `json:"description,omitempty"`
+	Expr        string         `json:"expr,omitempty"`
+	Aggregate   string         `json:"aggregate,omitempty"`
+	Filter      string         `json:"filter,omitempty"`
+	Repeats     bool           `json:"repeats,omitempty"`
+	Type        warehouse.Type `json:"type"`
+	// Reads lists the columns that its expressions were found to mean.
+	Reads []string `json:"reads,omitempty"`
+}
+
+// Rollup has a rollup's expressions in a canonical form, so that a question's can be compared with them.
+type Rollup struct {
+	// Dimensions and Totals map each expression to its column.
+	Dimensions map[string]string `json:"dimensions,omitempty"`
+	Totals     map[string]string `json:"totals,omitempty"`
+	Filters    []string          `json:"filters,omitempty"`
+}
