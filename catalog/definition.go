@@ -23,6 +23,8 @@ type (
 	Amendment = catalogtype.Amendment
 	// ColumnDescription says what one of a table's columns holds.
 	ColumnDescription = catalogtype.ColumnDescription
+	// MeasureDescription says what one of a model's measures is.
+	MeasureDescription = catalogtype.MeasureDescription
 	// Difference is one field that two revisions disagree on.
 	Difference = catalogtype.Difference
 	// Duration is a [time.Duration] that is written as text, such as 90s, 12h or 30d.

@@ -96,11 +96,15 @@ func lookupProposed(ctx context.Context, proposal *origin.Proposal) lookup {
 // lookupSaved looks tables up as they are saved, and as who sees them.
 func (m *Models) lookupSaved(ctx context.Context, who access.Principal, space string) lookup {
 	return func(name string) (table, error) {
-		t, level, err := m.core.Access.FindTable(ctx, who, catalog.Ref{Space: space, Name: name}, access.Read)
+		found, err := m.cat.Table(ctx, who, catalog.Ref{Space: space, Name: name})
 		if err != nil {
 			return table{}, err
 		}
-		return table{Table: t.Public(level), facts: t.Shape.Facts}, nil
+		row, err := m.meta.TableByID(ctx, found.ID)
+		if err != nil {
+			return table{}, err
+		}
+		return table{Table: found, facts: row.Shape.Facts}, nil
 	}
 }
 

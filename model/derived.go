@@ -160,7 +160,6 @@ func (o derivedOrigin) Build(ctx context.Context, job *origin.Job) (origin.Outpu
 	if err := failOrWarn(job, runChecks(ctx, o.wh, job, stored, q.checks)); err != nil || job.Limit > 0 {
 		return out, err
 	}
-	d.query.Schema = schema
 	out.Facts, err = o.factsOf(ctx, job.Table.Name, d.query, tables, stored.Relation)
 	return out, err
 }

@@ -11,6 +11,10 @@
 // source's row twice, the key is unique and never NULL, and each [Check] holds. If a proof fails, the
 // run's error names the join or shows the rows at fault, and readers keep the last good version.
 //
+// The proof of totals crosses tables. Each version records which rows its columns are facts of, and stores hidden
+// columns that tell those rows apart where a join has repeated them. A [Measure] uses the same columns to count
+// each row once, at whatever grouping [Models.Measure] is asked for.
+//
 // A definition is first compiled: checked, typed and put in the order of its joins. Its SQL, its
 // lineage and its proofs all come from that compiled form.
 //

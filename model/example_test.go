@@ -203,3 +203,29 @@ func ExampleGet() {
 	// 2
 	// true
 }
+
+func ExampleModels_Measure() {
+	ctx, who := context.Background(), access.Principal{ID: "admin", Admin: true}
+	cat, closeAll := openBakery(ctx, who)
+	defer closeAll()
+
+	models := must(model.Open(ctx, cat))
+	must(models.Save(ctx, who, catalog.DefaultSpace, model.Model{
+		Name: "sales", Grain: "one row per line", Sources: bakerySources,
+		Columns: []model.Column{{Name: "town"}, {Name: "price"}, {Name: "delivery"}},
+		Measures: []model.Measure{
+			{Name: "goods", Expr: "price", Aggregate: model.Sum},
+			{Name: "delivery", Aggregate: model.Sum}, // Ely's order has two lines, and counts once.
+			{Name: "revenue", Expr: "goods + delivery"},
+		},
+	}, catalog.SaveOptions{}))
+	must(models.Build(ctx, who, catalog.Ref{Name: "sales"}))
+
+	type total struct {
+		Town              string
+		Delivery, Revenue int64
+	}
+	question := model.Question{Model: "sales", Measures: []string{"delivery", "revenue"}, By: []string{"town"}}
+	fmt.Println(must(warehouse.Collect[total](ctx, must(models.Measure(ctx, who, catalog.DefaultSpace, question)))))
+	// Output: [{Ely 5 55} {Rye 5 45}]
+}

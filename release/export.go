@@ -178,7 +178,7 @@ func resourceOf(s version.Status) datapackage.Resource {
 	_ = json.Unmarshal(s.Definition, &then) // The catalog checked both when it was saved.
 	title := cmp.Or(then.Label, naming.Label(then.Name, s.Table.Name))
 	return datapackage.Resource{
-		Name: s.Table.Name, Type: "table", Title: title, Description: s.Description,
+		Name: s.Table.Name, Type: "table", Title: title, Description: s.Description, Measures: s.Measures,
 		Rows: s.Version.Rows, Schema: datapackage.NewSchema(s.Version.Columns, s.Version.Key),
 	}
 }

@@ -46,13 +46,14 @@ type Publication struct {
 
 // PublicTable is a member of a published release.
 type PublicTable struct {
-	Name        string           `json:"name"`
-	Description string           `json:"description,omitempty"`
-	Columns     warehouse.Schema `json:"columns"`
-	Key         []string         `json:"key,omitempty"`
-	Rows        int64            `json:"rows"`
-	Digest      string           `json:"digest,omitempty"`
-	Erased      bool             `json:"erased,omitempty"`
+	Name        string                       `json:"name"`
+	Description string                       `json:"description,omitempty"`
+	Columns     warehouse.Schema             `json:"columns"`
+	Measures    []catalog.MeasureDescription `json:"measures,omitempty"`
+	Key         []string                     `json:"key,omitempty"`
+	Rows        int64                        `json:"rows"`
+	Digest      string                       `json:"digest,omitempty"`
+	Erased      bool                         `json:"erased,omitempty"`
 }
 
 // Title is the dataset's label, or else its name.
@@ -99,7 +100,7 @@ func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publicati
 			return Publication{}, nil, err
 		}
 		v := s.Version
-		p.Tables = append(p.Tables, PublicTable{s.Table.Name, s.Description, v.Columns, v.Key, v.Rows, digest, erased(s)})
+		p.Tables = append(p.Tables, PublicTable{s.Table.Name, s.Description, v.Columns, s.Measures, v.Key, v.Rows, digest, erased(s)})
 	}
 	return p, pinned, nil
 }

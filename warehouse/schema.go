@@ -101,6 +101,11 @@ type Column struct {
 	Type  Type   `json:"type"`
 	// Description says what it holds. It is no part of a stored table, but a view carries it as a comment.
 	Description string `json:"description,omitempty"`
+	// Repeats and Summary are set only where the catalog describes one table, for whoever writes SQL over it. Repeats
+	// says that a join has copied a value to several rows, so that its sum, count or average is too high or skewed.
+	Repeats bool `json:"repeats,omitempty"`
+	// Summary says what a value is that does not add up, such as "an average".
+	Summary string `json:"summary,omitempty"`
 }
 
 // Schema is a table's columns, in order.

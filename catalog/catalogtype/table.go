@@ -39,6 +39,8 @@ type Table struct {
 	// Columns are those of the definition. Until the next build, the current version may differ.
 	Columns warehouse.Schema `json:"columns"`
 	Key     []string         `json:"key,omitempty"`
+	// Measures are those of a model's definition.
+	Measures []MeasureDescription `json:"measures,omitempty"`
 	// ForeignKeys are given only by Catalog.Table, and only to tables that the caller can see.
 	ForeignKeys []warehouse.ForeignKey `json:"foreign_keys,omitempty"`
 	Revision    int                    `json:"revision"`
@@ -95,10 +97,18 @@ type Space struct {
 // DefaultSpace always exists. An empty space name means this one.
 const DefaultSpace = "default"
 
+// MeasureDescription says what one of a model's measures is.
+type MeasureDescription struct {
+	Name        string         `json:"name"`
+	Label       string         `json:"label,omitempty"`
+	Type        warehouse.Type `json:"type"`
+	Description string         `json:"description,omitempty"`
+}
+
 // TableFilter narrows a list of tables. Its zero value lists all that are not in the trash.
 type TableFilter struct {
-	// Search is words that must each occur, in any case, in the name, label, description, keywords
-	// or columns, with their descriptions.
+	// Search is words that must each occur, in any case, in the name, label, description, keywords,
+	// columns or measures, with their descriptions.
 	Search string `query:"search"`
 	Origin string `query:"origin"`
 	Owner  string `query:"owner"`

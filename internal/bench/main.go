@@ -27,6 +27,8 @@ var benchmarks = []benchmark{
 	{name: "load-postgres", target: 1.25, prepare: prepareLoadPostgres},
 	{name: "read-release", target: 1.1, rounds: 11, prepare: readRelease("main")},
 	{name: "read-narrow", rounds: 3, prepare: readRelease("generated")},
+	{name: "measure-repeated", target: 1.2, prepare: askQuestion()},
+	{name: "measure-rollup", target: 0.05, prepare: askQuestion(byPriority)},
 	{name: "release-scale", target: 1.2, rounds: 15, prepare: prepareReleaseScale},
 	{name: "export-parquet", target: 1.3, rounds: 3, prepare: exportLines("", "lineitem")},
 	// Only a first export both sorts the rows and checks them.

@@ -43,7 +43,25 @@ func (e *Editor) Table(ctx context.Context, who access.Principal, ref catalogtyp
 	if err != nil {
 		return catalogtype.Table{}, err
 	}
-	return e.withForeignKeys(ctx, who, t, level)
+	table, err := e.withForeignKeys(ctx, who, t, level)
+	if err != nil {
+		return catalogtype.Table{}, err
+	}
+	return table, e.markColumns(ctx, t, table)
+}
+
+// markColumns says which of a table's columns repeat: as its rows show, or as far as the keys tell for a caller
+// who has no rows to go by.
+func (e *Editor) markColumns(ctx context.Context, t *meta.Table, shown catalogtype.Table) error {
+	if t.Version == 0 || shown.RowsWithheld {
+		t.Shape.Facts.Mark(shown.Columns)
+		return nil
+	}
+	versions, err := store.Query[meta.Version](ctx, e.db, "SELECT facts FROM vintage_versions WHERE table_id = ? AND number = ?", t.ID, t.Version)
+	for _, v := range versions {
+		v.Facts.Mark(shown.Columns)
+	}
+	return err
 }
 
 func (e *Editor) withForeignKeys(ctx context.Context, who access.Principal, t *meta.Table, level access.Level) (catalogtype.Table, error) {

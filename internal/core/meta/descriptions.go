@@ -34,19 +34,20 @@ func FindColumn(columns warehouse.Schema, text string) int {
 
 // Descriptions are those of a table and its columns at one time.
 type Descriptions struct {
-	Table   string             `json:"table,omitempty"`
-	Columns ColumnDescriptions `json:"columns,omitempty"`
+	Table    string                           `json:"table,omitempty"`
+	Columns  ColumnDescriptions               `json:"columns,omitempty"`
+	Measures []catalogtype.MeasureDescription `json:"measures,omitempty"`
 }
 
 // Descriptions returns those that t has now.
 func (t *Table) Descriptions() *Descriptions {
-	return &Descriptions{Table: t.Description, Columns: t.Shape.Descriptions}
+	return &Descriptions{Table: t.Description, Columns: t.Shape.Descriptions, Measures: t.Shape.Facts.DescribeMeasures(nil)}
 }
 
 // Described is [Table.Public] with the columns' descriptions. Origins are given columns without them,
 // since they compare and store what they get.
 func (t *Table) Described(level access.Level) catalogtype.Table {
 	table := t.Public(level)
-	table.Columns = t.Shape.Descriptions.On(table.Columns)
+	table.Columns, table.Measures = t.Shape.Descriptions.On(table.Columns), t.Shape.Facts.DescribeMeasures(nil)
 	return table
 }

@@ -2,9 +2,11 @@ package meta
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 
+	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -34,6 +36,27 @@ func (f Facts) Equal(other Facts) bool {
 func (f Facts) Widen(r warehouse.Relation) warehouse.Relation {
 	r.Schema = slices.Concat(r.Schema, f.Hidden)
 	return r
+}
+
+// Mark sets, on columns that are being shown, which of them repeat and which do not add up.
+func (f Facts) Mark(columns warehouse.Schema) {
+	for i, c := range columns {
+		for _, p := range f.Columns[c.Name].Parts {
+			columns[i].Summary = cmp.Or(columns[i].Summary, p.Summary)
+			columns[i].Repeats = columns[i].Repeats || p.Repeats && p.Summary == ""
+		}
+	}
+}
+
+// DescribeMeasures lists the measures, with the descriptions that they have among the others.
+func (f Facts) DescribeMeasures(others []catalogtype.MeasureDescription) (list []catalogtype.MeasureDescription) {
+	for _, m := range f.Measures {
+		if at := slices.IndexFunc(others, func(other catalogtype.MeasureDescription) bool { return other.Name == m.Name }); at >= 0 {
+			m.Description = others[at].Description
+		}
+		list = append(list, catalogtype.MeasureDescription{Name: m.Name, Label: m.Label, Type: m.Type, Description: m.Description})
+	}
+	return list
 }
 
 // ColumnFacts says what a column is a fact of.

@@ -142,6 +142,9 @@ func (t *Table) searchText() string {
 	for _, column := range t.Shape.Descriptions.On(t.Columns) {
 		texts = append(texts, column.Name, column.Label, column.Description)
 	}
+	for _, measure := range t.Shape.Facts.Measures {
+		texts = append(texts, measure.Name, measure.Label, measure.Description)
+	}
 	words := strings.Fields(strings.ToLower(strings.Join(texts, " ")))
 	slices.Sort(words)
 	return strings.Join(slices.Compact(words), " ")

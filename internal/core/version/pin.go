@@ -58,6 +58,7 @@ type Status struct {
 	Definition json.RawMessage
 	// Description is the table's. Like those of the version's columns, it is as it was when the version was pinned.
 	Description string
+	Measures    []catalogtype.MeasureDescription
 	// Restricted is set if the rows fall under a restriction, their own table's or another's.
 	Restricted bool
 	// Readable is set if the caller has read access and no restriction or private source keeps the rows from them.
@@ -148,6 +149,7 @@ func (m *Manager) status(ctx context.Context, who access.Principal, w authz.Rest
 	}
 	described := descriptionsAt(pin, t, revision)
 	status.Description, status.Version.Columns = described.Table, described.Columns.On(s.Version.Columns)
+	status.Measures = s.Stored.Facts.DescribeMeasures(described.Measures)
 	status.Definition = json.RawMessage(revision.Definition)
 	return status, nil
 }

@@ -8,6 +8,7 @@ package datapackage
 import (
 	"time"
 
+	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -88,6 +89,8 @@ type Resource struct {
 	Rows    int64    `json:"vintage:rows"`
 	Dialect *Dialect `json:"dialect,omitempty"`
 	Schema  Schema   `json:"schema"`
+	// Measures describe a model's. An import does not read them.
+	Measures []catalogtype.MeasureDescription `json:"vintage:measures,omitempty"`
 }
 
 // Dialect spells out what a reader would otherwise guess.

@@ -122,7 +122,7 @@ func TestNamesOfFormat1StayAndAreFoundByTheirLabels(t *testing.T) {
 	require.Contains(t, s.ok("table", "show", "unknown"), "there is no column 在庫")
 	s.ok("build", "downstream")
 	require.Equal(t, []string{"3,3"}, s.csv("SELECT __, n FROM misread, downstream"))
-	require.Contains(t, s.ok("build", "plain"), "skipped")
+	require.Contains(t, s.ok("build", "plain"), "the same as before")
 
 	s.ok("import", "在庫", s.file("stock.csv", "n\n9\n"))
 	s.ok("import", "売上", s.file("sales.csv", "数量,個数,Größe,単価\n4,1,8,200\n"), "--key", "数量")

@@ -61,11 +61,17 @@ func (cmd *tableShowCommand) Run(ctx context.Context, c *client) error {
 	}
 	columns := [][]string{{}, {"column", "type"}}
 	for _, column := range t.Columns {
-		columns = append(columns, []string{column.Name, column.Type.String(), mark(slices.Contains(t.Key, column.Name), "key"),
-			strings.Join(strings.Fields(column.Description), " ")})
+		notes := []string{mark(slices.Contains(t.Key, column.Name), "key"), mark(column.Repeats, "repeats"), column.Summary}
+		notes = slices.DeleteFunc(notes, func(note string) bool { return note == "" })
+		columns = append(columns, []string{column.Name, column.Type.String(), strings.Join(notes, ", "), oneLine(column.Description)})
+	}
+	for _, measure := range t.Measures {
+		columns = append(columns, []string{measure.Name, measure.Type.String(), "measure", oneLine(measure.Description)})
 	}
 	return c.printColumns(columns)
 }
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func whyUnshared(why *catalog.Unsharing) string {
 	switch {
