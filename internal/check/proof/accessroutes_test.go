@@ -29,6 +29,9 @@ var routes = []route{
 		filter := oneOf(w, "", "", " WHERE zone = 'south'")
 		query(w, p, object{"sql": "SELECT CAST(" + oneOf(w, "v", "v", "w") + " AS INTEGER) AS n FROM " + t.name + filter})
 	}},
+	{name: "measure", suits: func(_ *walk, t *table) bool { return t.kind == "model" && !t.deleted }, ask: func(w *walk, p *person, t *table) {
+		measure(w, p, t, "")
+	}},
 
 	{name: "rows of a version", suits: hasVersions, ask: func(w *walk, p *person, t *table) {
 		w.ask(p, fmt.Sprintf("GET %s/%s?version=%d", t.url(), oneOf(w, "rows", "download"), anyVersion(w, t)), nil)
@@ -70,6 +73,7 @@ var routes = []route{
 	}),
 	released("query of a release", func(w *walk, p *person, t *table, s *snapshot) {
 		query(w, p, object{"sql": "SELECT * FROM " + t.name, "release": s.name()})
+		measure(w, p, t, s.name())
 	}),
 	released("diff", func(w *walk, p *person, t *table, s *snapshot) {
 		to := oneOf(w, "now", "now", fmt.Sprint(pick(w, s.dataset.releases).number))
@@ -109,6 +113,11 @@ func get(path string) func(*walk, *person, *table) {
 }
 
 func query(w *walk, p *person, body object) { w.ask(p, "POST "+space+"/query", body) }
+
+// measure also tries to group by the hidden column that a measure reads.
+func measure(w *walk, p *person, t *table, release string) {
+	w.ask(p, "POST "+space+"/measure", object{"model": t.name, "measures": list{"top", "n"}, "by": list{oneOf(w, "v", "v", "w")}, "release": release})
+}
 
 // released makes a route that asks about a table in one of the releases that pin it.
 func released(name string, ask func(*walk, *person, *table, *snapshot)) route {

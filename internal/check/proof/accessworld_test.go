@@ -174,6 +174,7 @@ func definitionBody(name string, def definition, fault string) object {
 		// The model of the rule knows no value with this tag, so nobody may ever see one.
 		hidden := object{"name": "w", "expr": strings.Replace(tagged, "d", "h", 1), "visible": false}
 		body["sources"], body["columns"] = sources, append(columns, hidden)
+		body["measures"] = list{object{"name": "top", "expr": "v", "aggregate": "max"}, object{"name": "n", "expr": "w", "aggregate": "count"}}
 	case "rollup":
 		body["table"], body["dimensions"], body["measures"] = def.inputs[0], columns, list{object{"name": "n", "aggregate": "count"}}
 	case "captured":

@@ -68,7 +68,7 @@ func (e *Editor) checkAgain(ctx context.Context, t *meta.Table) error {
 		}
 		t.SetShape(shape)
 	}
-	if err := e.meta.SaveTable(ctx, t); err != nil || finding == "" {
+	if err := e.db.Save(ctx, t, "shape", "columns", "key_columns", "broken"); err != nil || finding == "" {
 		return err
 	}
 	e.meta.Logger.WarnContext(ctx, "the upgrade found a wrong definition", "space", t.Space, "table", t.Name, "finding", finding)

@@ -116,7 +116,7 @@ func TestALabelNeverChangesWhatASavedDefinitionReads(t *testing.T) {
 // The release of storage format 1 wrote the store. It imported 売上, 担当者一覧, one and a zip named book, applied the
 // names.yaml beside it, built every table, released 月報, and imported t into the space 東京.
 func TestNamesOfFormat1StayAndAreFoundByTheirLabels(t *testing.T) {
-	t.Chdir(unzipped(t, "testdata/format-1-names.zip"))
+	t.Chdir(unzipped(t, "testdata/ascii-names.zip"))
 	s := &shell{t, ".", []string{"--data", "data", "--key-file", "key", "--allow-folder", "drop"}}
 	require.Equal(t, []string{"100"}, s.csv("SELECT __ FROM misread"), "it summed 単価, and says 数量")
 	require.Contains(t, s.ok("table", "show", "unknown"), "there is no column 在庫")
