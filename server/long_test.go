@@ -70,11 +70,14 @@ func (a *api) awaitRunning(run catalog.Run, user string) {
 
 // longFile unpacks to far more than can be read before the next call.
 func longFile(t *testing.T) string {
-	var long strings.Builder
-	zipper := gzip.NewWriter(&long)
-	_, err := zipper.Write([]byte(strings.Repeat("1\n", 100_000)))
-	require.NoError(t, errors.Join(err, zipper.Close()))
-	return strings.Repeat(long.String(), 50)
+	pack := func(text string) string {
+		var packed strings.Builder
+		zipper := gzip.NewWriter(&packed)
+		_, err := zipper.Write([]byte(text))
+		require.NoError(t, errors.Join(err, zipper.Close()))
+		return packed.String()
+	}
+	return pack("n\n") + strings.Repeat(pack(strings.Repeat("1\n", 100_000)), 50)
 }
 
 // zipOf takes each entry's name, and then its content.

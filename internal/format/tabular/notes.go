@@ -86,7 +86,8 @@ func (f *footerSearch) cutNotes() error {
 func (f *footerSearch) judgeNote(rows []placedRow) verdict {
 	row, column := rows[0], indent(rows[0].record)
 	lead, ragged := row.text(column), f.isRagged(row.record)
-	if row.number == 1 || !strings.ContainsFunc(lead, unicode.IsLetter) && !(row.apart && filled(row.record) == 2) {
+	numbered := row.apart && filled(row.record) == 2
+	if row.number == 1 || !numbered && !strings.ContainsFunc(lead, unicode.IsLetter) {
 		return isData
 	}
 	lone := filled(row.record) == 1 && len(f.heading.names) > 1

@@ -33,7 +33,7 @@ func (b *workbook) readMerges(ctx context.Context, location string) ([]merge, er
 			return nil, context.Cause(ctx)
 		}
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return nil, nil //nolint:nilerr // Any damage is reported when the rows are read.
+			return nil, nil // Any damage is reported when the rows are read.
 		}
 		if bytes.HasSuffix(tag, []byte("sheetData>")) && bytes.Contains(tag, []byte("</")) {
 			break

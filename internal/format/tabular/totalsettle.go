@@ -18,7 +18,8 @@ func (t *totalSearch) settle(rows int) error {
 	// Among many rows that have such labels and are data, a few add up by chance, as may one firm's small number.
 	t.found = slices.DeleteFunc(slices.Clone(t.found), func(c candidate) bool {
 		weak := len(t.found) == 1 && !c.closing && c.number > 0 && c.kind < sureLabel && c.fit.digits < 3 && c.fit.missing == 0
-		return !c.formula && !(c.closing && c.whole && c.kind > emptyLabel) && (unexplained > 3*len(t.found) || weak && !t.footerHasTotal)
+		stands := c.formula || c.closing && c.whole && c.kind > emptyLabel
+		return !stands && (unexplained > 3*len(t.found) || weak && !t.footerHasTotal)
 	})
 	var doubt *candidate
 	var left []candidate

@@ -2,7 +2,6 @@ package main
 
 import (
 	"archive/zip"
-	"bytes"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -58,11 +57,14 @@ func storedZip(t *testing.T, content string) string {
 
 // slowFile unpacks to far more rows than are read during the test.
 func slowFile(t *testing.T) string {
-	var packed bytes.Buffer
-	zipper := gzip.NewWriter(&packed)
-	_, err := zipper.Write(bytes.Repeat([]byte("1\n"), 500_000))
-	require.NoError(t, errors.Join(err, zipper.Close()))
-	return strings.Repeat(packed.String(), 200)
+	pack := func(text string) string {
+		var packed strings.Builder
+		zipper := gzip.NewWriter(&packed)
+		_, err := zipper.Write([]byte(text))
+		require.NoError(t, errors.Join(err, zipper.Close()))
+		return packed.String()
+	}
+	return pack("n\n") + strings.Repeat(pack(strings.Repeat("1\n", 500_000)), 200)
 }
 
 func importAcrossARestart(t *testing.T, stores settings, signal os.Signal) {
