@@ -52,29 +52,37 @@ func bracket(query string) (string, error) {
 }
 
 func (d *driver) Approve(ctx context.Context, query string) (tables []connector.TableName, err error) {
-	if query, err = bracket(query); err != nil {
-		return nil, err
+	if _, err := bracket(query); err != nil {
+		return nil, err // This needs no server.
 	}
 	err = d.source.With(ctx, func(s *sqlsource.Session) error {
-		var lines []string
-		var line string
-		// With no passes, nothing is resolved or run.
-		explain := "EXPLAIN QUERY TREE run_passes = 0 SELECT * FROM " + query
-		if err := s.Each(ctx, explain, func() { lines = append(lines, line) }, &line); err != nil {
-			return err
-		}
-		root, err := querytree.Parse(lines)
-		if err != nil {
-			return err
-		}
-		found, err := querytree.Inspect(root, true)
-		if err != nil {
-			return fault.Invalid("", "%v", err)
-		}
-		tables, err = resolve(ctx, s, found)
+		tables, err = approve(ctx, s, query)
 		return err
 	})
 	return tables, err
+}
+
+func approve(ctx context.Context, s *sqlsource.Session, query string) ([]connector.TableName, error) {
+	query, err := bracket(query)
+	if err != nil {
+		return nil, err
+	}
+	var lines []string
+	var line string
+	// With no passes, nothing is resolved or run.
+	explain := "EXPLAIN QUERY TREE run_passes = 0 SELECT * FROM " + query
+	if err := s.Each(ctx, explain, func() { lines = append(lines, line) }, &line); err != nil {
+		return nil, err
+	}
+	root, err := querytree.Parse(lines)
+	if err != nil {
+		return nil, err
+	}
+	found, err := querytree.Inspect(root, true)
+	if err != nil {
+		return nil, fault.Invalid("", "%v", err)
+	}
+	return resolve(ctx, s, found)
 }
 
 // resolve lists every table that a name could mean. The tree prints `a.b` as it does a.b, and
@@ -107,8 +115,7 @@ func (d *driver) Columns(ctx context.Context, query string) (columns []connector
 		var c connector.SourceColumn
 		var rest string
 		return s.Each(ctx, "DESCRIBE (SELECT * FROM "+query+")", func() {
-			c.Type = typeOf(c.Native)
-			columns = append(columns, c)
+			columns = append(columns, describe(c))
 		}, &c.Name, &c.Native, &rest, &rest, &rest, &rest, &rest)
 	})
 	return columns, err
@@ -119,6 +126,13 @@ func (d *driver) Capture(ctx context.Context, q connector.Query) (warehouse.Read
 	if err != nil {
 		return nil, err
 	}
-	statement := sqlsource.Statement{From: query, Columns: q.Columns, Filters: q.Filters, Limit: q.Limit}
-	return d.source.Stream(ctx, d.source.Dialect.SQL(statement), q)
+	tables, err := d.Approve(ctx, q.Text)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.checkTests(ctx, q.Tests); err != nil {
+		return nil, err
+	}
+	statement := sqlsource.Statement{From: query, Columns: q.Columns, Filters: q.Filters, Tests: q.Tests, Limit: q.Limit}
+	return d.source.Stream(ctx, d.source.Dialect.SQL(statement), q, tables...)
 }

@@ -12,9 +12,11 @@ import (
 	"net"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	engine "github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/internal/sqlsource"
@@ -24,14 +26,23 @@ import (
 
 // Kind is the kind "clickhouse", whose URL is clickhouse://USER:PASSWORD@HOST:9000/DATABASE?secure=true.
 func Kind() connector.Kind {
-	return connector.Kind{Name: "clickhouse", Open: func(settings connector.Settings) (connector.Driver, error) {
-		dialect := sqlsource.Dialect{Begin: begin, Classify: classify, Quote: quote, Select: selected, Condition: condition, Decode: decode}
-		d := &driver{}
-		return sqlsource.Open(settings, dialect, d.open, func(s *sqlsource.Source) connector.Driver {
-			d.source = s
-			return d
-		})
-	}}
+	return connector.Kind{Name: "clickhouse", Options: []string{connector.OptionRowSecurity}, Open: openDriver}
+}
+
+func openDriver(settings connector.Settings) (connector.Driver, error) {
+	meant, err := sqlsource.RowSecurityMeant(settings)
+	if err != nil {
+		return nil, err
+	}
+	d := &driver{policiesMeant: meant}
+	dialect := sqlsource.Dialect{
+		Begin: d.begin, Classify: classify, Quote: quote, Select: selected, Condition: condition, Decode: decode,
+		Comparer: sqlsource.Comparer{Compare: compare}, Admit: d.admit,
+	}
+	return sqlsource.Open(settings, dialect, d.open, func(s *sqlsource.Source) connector.Driver {
+		d.source = s
+		return d
+	})
 }
 
 // driver does not embed its source, since it would then offer a Snapshot that ClickHouse cannot give.
@@ -39,12 +50,19 @@ type driver struct {
 	source *sqlsource.Source
 	// allDatabases says that the URL names no database.
 	allDatabases bool
+	// policiesMeant is [connector.OptionRowSecurity].
+	policiesMeant bool
+	// newEnough is set once the server has told its version.
+	newEnough atomic.Bool
 }
 
 func (d *driver) Ping(ctx context.Context) error { return d.source.Ping(ctx) }
 func (d *driver) Close() error                   { return d.source.Close() }
 
 func (d *driver) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
+	if err := d.checkTests(ctx, r.Tests); err != nil {
+		return nil, err
+	}
 	return d.source.Read(ctx, r)
 }
 
@@ -75,7 +93,31 @@ func (d *driver) open(settings connector.Settings) (*sql.DB, error) {
 	return engine.OpenDB(options), nil
 }
 
-func begin(ctx context.Context, s *sqlsource.Session, _ sqlsource.Purpose) error {
+// oldest is the first release with the setting enable_analyzer, whose query tree approves captures.
+var oldest = proto.Version{Major: 24, Minor: 8}
+
+// checkVersion sends no setting, since an old server may not know it.
+func (d *driver) checkVersion(ctx context.Context, s *sqlsource.Session) error {
+	if d.newEnough.Load() {
+		return nil
+	}
+	s.Decorate = func(ctx context.Context) context.Context { return noDeadline{ctx} }
+	var version string
+	if err := s.Scan(ctx, "SELECT version()", &version); err != nil {
+		return err
+	}
+	if !proto.CheckMinVersion(oldest, proto.ParseVersion(version)) {
+		return fault.Unavailable("the server is ClickHouse %s, and a connection needs %d.%d or later: upgrade it",
+			version, oldest.Major, oldest.Minor)
+	}
+	d.newEnough.Store(true)
+	return nil
+}
+
+func (d *driver) begin(ctx context.Context, s *sqlsource.Session, _ sqlsource.Purpose) error {
+	if err := d.checkVersion(ctx, s); err != nil {
+		return err
+	}
 	// These are the defaults, which even an account that may change no setting can ask for. Under a
 	// profile with others, a result could be partial, or a query could change its meaning after approval.
 	settings := engine.Settings{

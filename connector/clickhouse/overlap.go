@@ -17,7 +17,8 @@ import (
 
 // definition is how ClickHouse describes a table.
 type definition struct {
-	name connector.TableName
+	name    connector.TableName
+	comment string
 	// engine is its name alone, and engineFull has its arguments too.
 	engine, engineFull string
 	create, query      string
@@ -53,13 +54,20 @@ func (d *driver) traceView(ctx context.Context, def definition, found *sqlsource
 	view.Reads, view.Opaque = append(view.Reads, reads...), err != nil
 
 	// The table that a materialized view fills has the rows of its query too.
+	for _, name := range target(def) {
+		view.Parts = append(view.Parts, name)
+		filled := found.Get(name)
+		filled.Reads = append(filled.Reads, def.name)
+	}
+	return nil
+}
+
+// target returns the table that a materialized view fills, if it names one.
+func target(def definition) []connector.TableName {
 	header := tokens(def.create)
 	header = header[:max(0, slices.IndexFunc(header, func(t string) bool { return t == "(" || t == "AS" }))]
 	if at := slices.Index(header, "TO"); at >= 0 && at+3 < len(header) {
-		target := connector.TableName{Schema: unquote(header[at+1]), Name: unquote(header[at+3])}
-		view.Parts = append(view.Parts, target)
-		filled := found.Get(target)
-		filled.Reads = append(filled.Reads, def.name)
+		return []connector.TableName{{Schema: unquote(header[at+1]), Name: unquote(header[at+3])}}
 	}
 	return nil
 }
