@@ -167,7 +167,7 @@ func (all fields) wideNumbers() (warnings []string) {
 	return warnings
 }
 
-var wideNumber = regexp.MustCompile(`(?i)^(numeric|decimal)[(\d, )]*$`)
+var wideNumber = regexp.MustCompile(`(?i)^(nullable\(|lowcardinality\()*(numeric|decimal|u?int128|u?int256)[(\d, )]*$`)
 
 // layout is an exposure, resolved against a source's table.
 type layout struct {
