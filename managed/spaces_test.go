@@ -82,11 +82,11 @@ func TestKeysStoredWithSpacesAreFoundAndNeverMerged(t *testing.T) {
 		f = f.another()
 
 		for _, key := range []string{"a", " a", "b", longMarker} {
-			conflict(t, f.tryAdd(managed.Values{"stop_id": key}))
+			require.ErrorIs(t, f.tryAdd(managed.Values{"stop_id": key}), catalog.ErrConflict)
 		}
 		require.Equal(t, "  |1|NULL", text(f.edit(old["  "], managed.Values{"stop_id": "  ", "benches": 1}).Values))
 		twin := f.edit(old["b "], managed.Values{"benches": 2})
-		conflict(t, f.tryEdit(twin, managed.Values{"stop_id": "b"}))
+		require.ErrorIs(t, f.tryEdit(twin, managed.Values{"stop_id": "b"}), catalog.ErrConflict)
 
 		f.imports("+0 ~2 =2", "stop_id,benches\na,3\n\"b \",2\n\" b\",4\n"+longMarker+",\n")
 		require.Equal(t, []string{"  |1|NULL", " a|3|NULL", " b|4|NULL", "b |2|NULL", longMarker + "\u00a0|NULL|NULL"}, f.rows())
@@ -94,7 +94,7 @@ func TestKeysStoredWithSpacesAreFoundAndNeverMerged(t *testing.T) {
 		require.ErrorContains(t, err, "differ only in spaces")
 
 		f.retract(twin)
-		conflict(t, f.tryAdd(managed.Values{"stop_id": "b"}))
+		require.ErrorIs(t, f.tryAdd(managed.Values{"stop_id": "b"}), catalog.ErrConflict)
 		f.imports("+0 ~1 =0", "stop_id,benches\nb,5\n")
 		require.Equal(t, longMarker+"|NULL|NULL", text(f.edit(old[longMarker+"\u00a0"], managed.Values{"stop_id": longMarker}).Values))
 	})

@@ -35,7 +35,7 @@ func (d *driver) admit(ctx context.Context, s *sqlsource.Session, named []connec
 	for i := 0; i < len(tables); i++ {
 		filtered, err := hasPolicy(ctx, s, tables[i])
 		if filtered {
-			return sqlsource.RowsHidden("take the account out of the table's row policies, or give it one that passes every row")
+			return sqlsource.RowsHidden("let the table's row policies pass every row for the account")
 		}
 		// The account need not be able to read what is behind a view.
 		if err != nil && (i < len(named) || !isRefusal(err)) {
