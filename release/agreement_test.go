@@ -117,7 +117,8 @@ func TestRestoredVersionsMustAgreeToo(t *testing.T) {
 	s.build()
 	restore("mid")
 	for _, build := range []bool{false, true} {
-		refused(s.createWith(release.CreateOptions{Build: build}))(t, catalog.ErrConflict, "build mid first", "older version of mid was restored")
+		opts := release.CreateOptions{Build: build}
+		refused(s.createWith(opts))(t, catalog.ErrConflict, "build mid first", "older version of mid was restored")
 	}
 	restore("src")
 	s.release("")

@@ -215,7 +215,8 @@ func TestTablesThatAreWrittenAllTheTimeCanBeReleased(t *testing.T) {
 				if _, err := s.createWith(release.CreateOptions{Build: true}); err != nil {
 					require.ErrorContains(t, err, "nothing has changed")
 				}
-				require.Equal(t, s.read("shop@latest", "SELECT count(*), max(n) FROM log CROSS JOIN src"), s.read("shop@latest", "SELECT * FROM total"))
+				want := s.read("shop@latest", "SELECT count(*), max(n) FROM log CROSS JOIN src")
+				require.Equal(t, want, s.read("shop@latest", "SELECT * FROM total"))
 			}
 		}, paced(add), paced(load), paced(buildCopy))
 	})

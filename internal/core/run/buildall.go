@@ -30,7 +30,9 @@ func (s Slots) Take(ctx context.Context) (release func()) {
 
 // BuildAll carries out the steps, side by side where they do not wait for one another, and returns a run for
 // each. A failure stops only what is downstream of it. The error then joins the causes, and comes with the runs.
-func (e *Executor) BuildAll(ctx context.Context, who access.Principal, space string, steps []Step, slots Slots) ([]catalogtype.Run, error) {
+func (e *Executor) BuildAll(
+	ctx context.Context, who access.Principal, space string, steps []Step, slots Slots,
+) ([]catalogtype.Run, error) {
 	if err := e.meta.Warehouse.Ping(ctx); err != nil {
 		return nil, err
 	}
