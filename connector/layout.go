@@ -235,7 +235,7 @@ func (all fields) pick(saved warehouse.Schema) (fields, error) {
 		}
 		if now := all[at]; now.source.Native == "money" && column.Type.Kind == warehouse.String && now.Type.Kind != warehouse.String {
 			return nil, fault.Invalid("", "the column %s is money, which is now a decimal, and it was saved as text: "+
-				"expose or save the table again, with the type string under types if it must stay text", column.Name)
+				"give it the type %s under types, or string if it must stay text", column.Name, now.Type)
 		}
 		picked[i] = field{column, all[at].source, all[at].typeChosen}
 	}
