@@ -66,8 +66,9 @@ func (c condition) confirm(v warehouse.Value) error {
 		rule = "type " + c.field.source.Native
 	}
 	if c.role == captureCursor {
-		return fault.Conflict("the cursor %s is in one order by the source's %s and in another as text, so rows would be missed or repeated: "+
-			"use a number or a time, or give it the type string under types if it grows byte by byte", c.field.Name, rule)
+		return fault.Conflict("the cursor %s is in one order by the source's %s and in another as text, "+
+			"so rows would be missed or repeated: use a number or a time, "+
+			"or give it the type string under types if it grows byte by byte", c.field.Name, rule)
 	}
 	c.value = warehouse.StringValue(strings.TrimRight(c.value.String(), " ")) // It may be padded as the column is.
 	if c.field.source.Comparison == Typed || c.holds(v) {

@@ -121,7 +121,8 @@ func (d *doctor) exposure(ctx context.Context, e *exposureRow) (f Finding, err e
 		return finding(ChangedShape, advice, "at the source, %s", listed(changes)), nil
 	}
 	if refusal := d.checkRead(ctx, b.connection, l); refusal != nil {
-		return finding(Unusable, "change the source, the connection or the exposure as the refusal says", "a read is refused: %v", refusal), nil
+		const advice = "change the source, the connection or the exposure as the refusal says"
+		return finding(Unusable, advice, "a read is refused: %v", refusal), nil
 	}
 	return usable(table), nil
 }

@@ -77,7 +77,7 @@ func (d driver) Columns(ctx context.Context, query string) (columns []connector.
 	if err != nil {
 		return nil, err
 	}
-	// A limit outside would not keep the server from materializing all of the query.
+	// MySQL runs a subquery that yields one row while it plans, whatever the limit outside.
 	parsed.Body = "(" + parsed.Body + "\n) LIMIT 0"
 	err = d.With(ctx, func(s *sqlsource.Session) error {
 		types, err := s.ColumnTypes(ctx, parsed.Define(sqlsource.Result)+"SELECT * FROM "+sqlsource.Result+" LIMIT 0")

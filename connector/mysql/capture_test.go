@@ -131,9 +131,9 @@ func TestDescribingACaptureDoesNotRunIt(t *testing.T) {
 	each(t, func(t *testing.T, s sourcetest.Source) {
 		s.Do("CREATE TABLE a (id INT)", "INSERT INTO a VALUES (1), (2)")
 		// The subquery has two rows, which is an error only if it is run.
-		const fails = "SELECT x.id, max((SELECT id FROM a WHERE id > x.id - 9)) AS n FROM a AS x GROUP BY x.id"
+		const fails = "SELECT min(x.id) AS id, max((SELECT id FROM a WHERE id > x.id - 9)) AS n FROM a AS x"
 		for _, query := range []string{
-			fails, fails + " ORDER BY 1 LIMIT 5", fails + " UNION SELECT 1, 2", "WITH w AS (" + fails + ") SELECT * FROM w",
+			fails, fails + " ORDER BY 1 LIMIT 5", fails + " UNION SELECT 1, 2", "WITH w AS (SELECT 1) " + fails,
 		} {
 			columns, err := s.Driver.(connector.Capturer).Columns(t.Context(), query)
 			assert.NoError(t, err, query)

@@ -80,7 +80,7 @@ func classify(err error) error {
 		return fault.Conflict("the source cannot compare two texts: %s", refusal.Message)
 	case 1305:
 		if name := strings.ToLower(refusal.Message); strings.Contains(name, ".md5 ") || strings.Contains(name, ".sha1 ") {
-			return fault.Invalid("", "%s: since MySQL 9.6 it needs the component classic_hashing; install that, or use sha2", refusal.Message)
+			return fault.Invalid("", "%s: since MySQL 9.6, use sha2 or install the component classic_hashing", refusal.Message)
 		}
 	case 1969, 3024: // The server's limit on time is the context's.
 		return fault.TooLarge("the query ran past its time limit: %w", context.DeadlineExceeded)

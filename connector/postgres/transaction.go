@@ -116,7 +116,9 @@ func (s *source) Check(ctx context.Context, r connector.Read) error {
 }
 
 // stream reads the rows of a SELECT, in a transaction that ends with the reader.
-func (s *source) stream(ctx context.Context, sql string, columns []connector.SourceColumn, tests []connector.Test) (warehouse.Reader, error) {
+func (s *source) stream(
+	ctx context.Context, sql string, columns []connector.SourceColumn, tests []connector.Test,
+) (warehouse.Reader, error) {
 	t, err := s.begin(ctx)
 	if err != nil {
 		return nil, err

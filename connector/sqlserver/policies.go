@@ -55,7 +55,8 @@ func refusePolicies(ctx context.Context, s *sqlsource.Session, tables []connecto
 func readsQuery(view connector.TableName) string {
 	return "SELECT DISTINCT OBJECT_SCHEMA_NAME(referenced_id), OBJECT_NAME(referenced_id)" +
 		" FROM sys.dm_sql_referenced_entities(N" + literal(sqlsource.Qualify(view, quote)) + ", 'OBJECT')" +
-		" WHERE referenced_class = 1 AND COALESCE(referenced_database_name, DB_NAME()) = DB_NAME() AND OBJECT_NAME(referenced_id) IS NOT NULL"
+		" WHERE referenced_class = 1 AND COALESCE(referenced_database_name, DB_NAME()) = DB_NAME()" +
+		" AND OBJECT_NAME(referenced_id) IS NOT NULL"
 }
 
 // Check implements [connector.Checker].

@@ -23,7 +23,8 @@ type Statement struct {
 
 // TableSQL is the SQL of a read.
 func (d Dialect) TableSQL(r connector.Read) string {
-	return d.SQL(Statement{From: Qualify(r.Table.TableName, d.Quote), Columns: r.Columns, Filters: r.Filters, Tests: r.Tests, Limit: r.Limit})
+	from := Qualify(r.Table.TableName, d.Quote)
+	return d.SQL(Statement{From: from, Columns: r.Columns, Filters: r.Filters, Tests: r.Tests, Limit: r.Limit})
 }
 
 // Qualify writes a table's name, with its schema if it has one.
