@@ -84,6 +84,8 @@ type Statement struct {
 	Schema Schema
 	// Exact says that the SQL yields only values of Schema's types, which need no checking.
 	Exact bool
+	// Approved says that the SQL holds a user's. Describe refuses that if the engine would round a value in it unasked.
+	Approved bool
 	// Short says that the rows are few, so that streaming them would gain nothing.
 	Short bool
 	// Reads lists the tables that the SQL names.

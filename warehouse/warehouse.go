@@ -3,6 +3,7 @@ package warehouse
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -57,14 +58,34 @@ func (w *Warehouse) Describe(ctx context.Context, q Query) (Schema, error) {
 	if q.Schema != nil {
 		return q.Schema, nil
 	}
-	schema, err := w.driver.Describe(ctx, w.statement(q))
+	s, err := w.described(ctx, q)
+	return s.Schema, err
+}
+
+// described is the statement that runs q, with its columns.
+func (w *Warehouse) described(ctx context.Context, q Query) (Statement, error) {
+	s := w.statement(q)
+	// Only DuckDB can change a query while describing it.
+	if s.Exact || q.Schema != nil && w.Dialect() != DuckDB {
+		return s, nil
+	}
+	schema, err := w.driver.Describe(ctx, s)
+	if q.approved && w.Dialect() == DuckDB && errors.Is(err, ErrInvalid) {
+		narrowed := w.statement(narrowDecimals(q))
+		if found, again := w.driver.Describe(ctx, narrowed); !errors.Is(again, ErrInvalid) {
+			s, schema, err = narrowed, found, again
+		}
+	}
 	if err != nil {
-		return nil, err
+		return Statement{}, err
 	}
 	for i, name := range naming.Distinct(schema.Names()) {
 		schema[i].Name = name
 	}
-	return schema, nil
+	if s.Schema == nil {
+		s.Schema = schema
+	}
+	return s, nil
 }
 
 // Query runs q until ctx ends or the reader is closed.
@@ -72,12 +93,12 @@ func (w *Warehouse) Query(ctx context.Context, q Query) (Reader, error) {
 	return w.query(ctx, q, false)
 }
 
-func (w *Warehouse) query(ctx context.Context, q Query, short bool) (rows Reader, err error) {
-	s := w.statement(q)
-	s.Short = short
-	if s.Schema, err = w.Describe(ctx, q); err != nil {
+func (w *Warehouse) query(ctx context.Context, q Query, short bool) (Reader, error) {
+	s, err := w.described(ctx, q)
+	if err != nil {
 		return nil, err
 	}
+	s.Short = short
 	return w.driver.Query(ctx, s)
 }
 
@@ -99,12 +120,11 @@ type Stored struct {
 // Build stores the rows of q in a new table, inside the engine. Its columns are those of q,
 // normalized.
 func (w *Warehouse) Build(ctx context.Context, name Name, q Query) (Stored, error) {
-	schema, err := w.Describe(ctx, q)
+	s, err := w.described(ctx, q)
 	if err != nil {
 		return Stored{}, err
 	}
-	s := w.statement(q)
-	s.Schema = schema.Normalize()
+	s.Schema = s.Schema.Normalize()
 	if err := s.Schema.check(); err != nil {
 		return Stored{}, err
 	}

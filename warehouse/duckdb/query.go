@@ -12,6 +12,9 @@ import (
 func (d *driver) Describe(ctx context.Context, s warehouse.Statement) (warehouse.Schema, error) {
 	sql := "SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM (\n" + s.SQL + "\n))"
 	rows, err := d.all(ctx, sql, s.Params, warehouse.String, warehouse.String)
+	if err == nil && s.Approved {
+		err = d.checkScales(ctx, s)
+	}
 	schema := make(warehouse.Schema, len(rows))
 	for i, row := range rows {
 		schema[i] = warehouse.Column{Name: row[0].String(), Type: typeOf(row[1].String())}

@@ -14,6 +14,7 @@ func exactChecks() []check {
 	return []check{
 		{"arithmetic is right", rightArithmetic},
 		{"what would wrap, be cut or be clamped is refused", refusedArithmetic},
+		{"decimals of different scales mix without rounding", mixedScales},
 		{"a result is checked even if its columns are given", givenColumns},
 		{"a column comes before an alias", aliases},
 		{"a column is named without its table", shortNames},
@@ -81,6 +82,19 @@ func refusedArithmetic(s *suite) {
 		assert.NotRegexp(s, "(?i)syntax|unknown|could not be checked", err.Error(), expression)
 	}
 	s.fails("SELECT sum(n) AS total FROM t", s.pick("total", "overflow"))
+}
+
+func mixedScales(s *suite) {
+	s.table("t", "a decimal(38,2); b decimal(38,4)", "2.01|0.0625")
+	s.expect("SELECT coalesce(b, a), least(a, b), CAST(b AS DECIMAL(9,1)), b::DECIMAL(9,2) FROM t", "0.0625|0.0625|0.1|0.06")
+	s.expect("SELECT * FROM (SELECT a FROM t UNION ALL SELECT b FROM t) ORDER BY a", "0.0625", "2.0100")
+	require.Equal(s, []string{"0.0625"}, s.lines(s.approve("SELECT coalesce(b, ?) FROM t", s.value("decimal(38,4)", "1"))))
+	if s.wh.Dialect() == warehouse.DuckDB {
+		s.expect("SELECT CASE WHEN a > 0 THEN a * 0.9 ELSE a END, a % b FROM t", "1.809|0.0100")
+		s.expect("SELECT coalesce(sum(a), 0.000), coalesce(CAST(sum(a) AS DECIMAL(38,4)), sum(b)) FROM t", "2.01|2.0100")
+		s.fails("SELECT coalesce(sum(b), sum(a)) FROM t", "cast the shorter to DECIMAL(38,4)")
+		s.fails("SELECT coalesce(CAST(b AS DECIMAL(38,4)), sum(a) OVER ()) FROM t", "would round to 2")
+	}
 }
 
 // A derived table gives its columns, so that they keep their names.

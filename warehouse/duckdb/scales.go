@@ -1,0 +1,149 @@
+package duckdb
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/sql/sqltext"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// mixing has the words of SQL that gives several values one type. Without any, there is no plan to read.
+var mixing = set(`case if ifnull nullif coalesce greatest least union except intersect values using natural unpivot
+	lag lead % mod [ array list_value list_append list_prepend list_concat array_concat map`)
+
+// checkScales refuses a user's SQL in which DuckDB would round a decimal unasked. It does so where two types
+// need more than 38 digits between them: coalesce of DECIMAL(38,4) and DECIMAL(38,2) has a scale of 2.
+func (d *driver) checkScales(ctx context.Context, s warehouse.Statement) error {
+	tokens, err := sqltext.Syntax{}.Split(s.SQL)
+	if err != nil || !slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return mixing[fold(strings.Trim(t.Text, `"`))] }) {
+		return err
+	}
+	var sql strings.Builder
+	for _, t := range tokens {
+		// DuckDB cannot serialize a plan that has parameters.
+		if n, err := strconv.Atoi(strings.TrimPrefix(t.Text, "$")); err == nil && t.Text[0] == '$' {
+			t.Text = dialect.Literal(s.Params[n-1])
+		}
+		sql.WriteString(t.Text)
+	}
+	s.SQL = sql.String()
+	explain := "SELECT CAST(json_serialize_plan(" + text(s.SQL) + ", skip_null := true, skip_empty := true) AS VARCHAR)"
+	serialized, err := d.all(ctx, explain, nil, warehouse.String)
+	if err != nil {
+		return err
+	}
+	var plan node
+	if err := json.Unmarshal([]byte(serialized[0][0].String()), &plan); err != nil || plan["error"] == true {
+		return fault.Invalid("", "the query could not be checked for rounding: %s", field(plan, "error_message"))
+	}
+	if len(findAll(plan, isFloatRemainder)) > 0 {
+		return fault.Invalid("", "DuckDB would take this remainder of decimals in floats: cast both to one decimal type")
+	}
+	cuts := findAll(plan, cutsScale)
+	if len(cuts) == 0 {
+		return nil
+	}
+	statement, err := d.parse(ctx, s)
+	if err != nil {
+		return err
+	}
+	written := findAll(statement, func(n node) bool { return field(n, "class") == "CAST" })
+	for _, cut := range cuts {
+		from, to := castScales(cut)
+		asked := func(cast node) bool {
+			return cast["query_location"] == cut["query_location"] && writtenScale(cast) == to
+		}
+		if !slices.ContainsFunc(written, asked) {
+			return fault.Invalid("", "the query mixes decimals with %d and %d digits after the point, and DuckDB would round to %[2]d: "+
+				"cast the shorter to DECIMAL(38,%[1]d), or round the longer", from, to)
+		}
+	}
+	return nil
+}
+
+func findAll(tree any, match func(node) bool) (found []node) {
+	switch tree := tree.(type) {
+	case []any:
+		for _, item := range tree {
+			found = append(found, findAll(item, match)...)
+		}
+	case node:
+		if match(tree) {
+			found = append(found, tree)
+		}
+		for _, item := range tree {
+			found = append(found, findAll(item, match)...)
+		}
+	}
+	return found
+}
+
+func first(n node, key string) node {
+	for _, item := range list(n, key) {
+		c, _ := item.(node)
+		return c
+	}
+	return nil
+}
+
+// scaleOf is the scale of a decimal type, or of a list's decimals, and -1 for any other type.
+func scaleOf(t node) int {
+	if element := child(child(t, "type_info"), "child_type"); element != nil {
+		return scaleOf(element)
+	}
+	if field(t, "id") != "DECIMAL" {
+		return -1
+	}
+	scale, _ := child(t, "type_info")["scale"].(float64)
+	return int(scale)
+}
+
+func castScales(cast node) (from, to int) {
+	return scaleOf(first(cast, "arguments")), scaleOf(child(cast, "return_type"))
+}
+
+// cutsScale recognizes a cast in a plan that drops digits. The final zeros of a constant, as in 0.000, are none.
+func cutsScale(n node) bool {
+	from, to := castScales(n)
+	if field(n, "type") != "OPERATOR_CAST" || to < 0 || from <= to {
+		return false
+	}
+	digits, constant := child(first(n, "children"), "value")["value"].(float64)
+	return !constant || from > 15 || !decimal.NewFromFloat(digits).Shift(int32(to-from)).IsInteger()
+}
+
+// isFloatRemainder recognizes a remainder whose operands are floats only because their decimals have no common type.
+func isFloatRemainder(n node) bool {
+	path := list(child(n, "qname"), "path")
+	if len(path) == 0 || path[len(path)-1] != "%" && path[len(path)-1] != "mod" || field(child(n, "return_type"), "id") != "DOUBLE" {
+		return false
+	}
+	return !slices.ContainsFunc(list(n, "children"), func(operand any) bool {
+		cast, _ := operand.(node)
+		from, _ := castScales(cast)
+		return field(cast, "type") != "OPERATOR_CAST" || from < 0
+	})
+}
+
+// writtenScale is the scale that a CAST in a syntax tree asks for, if its type is a decimal.
+func writtenScale(cast node) int {
+	switch numbers := findAll(list(child(cast, "type_expr"), "children"), isLiteral); len(numbers) {
+	case 0:
+		return 3
+	case 1:
+		return 0
+	default:
+		scale, _ := strconv.Atoi(fmt.Sprint(child(numbers[1], "literal")["text"]))
+		return scale
+	}
+}
+
+func isLiteral(n node) bool { return n["literal"] != nil }
