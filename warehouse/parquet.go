@@ -15,13 +15,13 @@ type parquetWriter interface {
 
 // Parquet has the engine write the rows of q to a temporary file, which the caller closes. It
 // returns [errors.ErrUnsupported] if the engine cannot.
-func (w *Warehouse) Parquet(ctx context.Context, q Query) (_ io.ReadCloser, err error) {
+func (w *Warehouse) Parquet(ctx context.Context, q Query) (io.ReadCloser, error) {
 	writer, writes := w.engine.(parquetWriter)
 	if !writes {
 		return nil, errors.ErrUnsupported
 	}
-	s := w.statement(q)
-	if s.Schema, err = w.Describe(ctx, q); err != nil {
+	s, err := w.described(ctx, q)
+	if err != nil {
 		return nil, err
 	}
 	return writer.Parquet(ctx, s)

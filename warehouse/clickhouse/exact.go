@@ -82,6 +82,13 @@ func (d *driver) Describe(ctx context.Context, s warehouse.Statement) (warehouse
 	typed := s
 	typed.SQL = user.Typed()
 	schema, err := d.describe(ctx, typed)
+	if errors.Is(err, fault.ErrInvalid) {
+		// ClickHouse cannot describe a choice between decimals of different scales until it is rewritten.
+		if rewritten, failed := d.exactly(ctx, s); failed == nil {
+			typed = rewritten
+			schema, err = d.describe(ctx, typed)
+		}
+	}
 	if err != nil {
 		return nil, explainOverflow(err)
 	}
@@ -116,7 +123,7 @@ func explainOverflow(err error) error {
 	}
 	switch m := failedNarrowing.FindStringSubmatch(err.Error()); {
 	case m != nil && m[1] != "":
-		return fault.Invalid("", "overflow: a sum, a cast or another result does not fit %s: cast to a wider type first, such as Decimal(38, 0)", m[1])
+		return fault.Invalid("", "overflow: a sum, a cast or another result does not fit %s: cast to Decimal(38, 0) first", m[1])
 	case m != nil:
 		return fault.Invalid("", "overflow: a sum, a cast or another result has more digits than its type: cast to a wider type first")
 	case failedCheck.MatchString(err.Error()):

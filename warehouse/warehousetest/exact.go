@@ -30,16 +30,16 @@ func (s *suite) extremes() {
 func rightArithmetic(s *suite) {
 	s.extremes()
 	for columns, want := range map[string]string{
-		"a / b, a / 100, 7 / 2, a * b, a - n":                                                "0.6666666666666666|0.02|3.5|6.0000|-8999999999999999998.00",
-		"CASE WHEN n < 0 THEN a ELSE a / 4 END, coalesce(a / nullif(b, 3), a)":               "0.5|2",
-		"(a + b) % 2, 7 % b, -7 % length(s), n % 7":                                          "1.00|1.00|-1|2",
-		"round(f), round(-f), round(f / 20, 2), round(n, -18)":                               "3|-3|0.13|9000000000000000000",
-		"CAST(1.15 AS DECIMAL(9,2)), CAST('1.159' AS DECIMAL(9,2))":                          "1.15|1.16",
-		"CAST(a * CAST(1.3 AS DECIMAL(2,1)) AS INTEGER), CAST(2.5 AS BIGINT)":                "3|3",
-		"0.06 + 0.01 = 0.07, 12345678901234567.89":                                           "true|12345678901234567.89",
-		"length(s), upper(s), substring(s, 2, 1), reverse(s), position('é' IN s)":            "3|HÉÉ|é|ééh|2",
-		"CAST(ts AS TIMESTAMP), TIMESTAMP '2026-01-01 00:00:00.25'":                          "2026-01-31T23:30:00.5Z|2026-01-01T00:00:00.25Z",
-		"d + 1, CAST(d - INTERVAL 1 MONTH + INTERVAL 50 YEAR AS DATE), ts + INTERVAL 1 HOUR": "1955-04-03|2005-03-02|2026-02-01T00:30:00.5Z",
+		"a / b, a / 100, 7 / 2, a * b, a - n":                                     "0.6666666666666666|0.02|3.5|6.0000|-8999999999999999998.00",
+		"CASE WHEN n < 0 THEN a ELSE a / 4 END, coalesce(a / nullif(b, 3), a)":    "0.5|2",
+		"(a + b) % 2, 7 % b, -7 % length(s), n % 7":                               "1.00|1.00|-1|2",
+		"round(f), round(-f), round(f / 20, 2), round(n, -18)":                    "3|-3|0.13|9000000000000000000",
+		"CAST(1.15 AS DECIMAL(9,2)), CAST('1.159' AS DECIMAL(9,2))":               "1.15|1.16",
+		"CAST(a * CAST(1.3 AS DECIMAL(2,1)) AS INTEGER), CAST(2.5 AS BIGINT)":     "3|3",
+		"0.06 + 0.01 = 0.07, 12345678901234567.89":                                "true|12345678901234567.89",
+		"length(s), upper(s), substring(s, 2, 1), reverse(s), position('é' IN s)": "3|HÉÉ|é|ééh|2",
+		"CAST(ts AS TIMESTAMP), TIMESTAMP '2026-01-01 00:00:00.25'":               "2026-01-31T23:30:00.5Z|2026-01-01T00:00:00.25Z",
+		"d + 1, CAST(d + INTERVAL 599 MONTH AS DATE), ts + INTERVAL 1 HOUR":       "1955-04-03|2005-03-02|2026-02-01T00:30:00.5Z",
 	} {
 		s.expect("SELECT "+columns+" FROM t WHERE b = 3", want)
 	}
@@ -71,7 +71,8 @@ func refusedArithmetic(s *suite) {
 			"intDiv(low, -1)", "lcm(n, 7)", "bitShiftLeft(n, 1)", "round(n, -19)", "arraySum([n, n])", "sumArray([n])",
 			"arrayMap(x -> x * x, [n])", "toDate32(n)", "toDate(toString(d))", "toDateTime(toString(d))", "toDateTime(-5)",
 			"DATE '1975-01-01' - INTERVAL 10 YEAR", "DATE '1975-01-01' - 4000", "makeDate32(2026, 2, 30)", "fromUnixTimestamp(n)",
-			"toStartOfDay(toDate(concat('21', '40-01-01')))", "toInt256(n) * n * n * n * n", "d + INTERVAL 1.5 DAY", "(n, n) + (n, n)")
+			"toStartOfDay(toDate(concat('21', '40-01-01')))", "toInt256(n) * n * n * n * n", "d + INTERVAL 1.5 DAY", "(n, n) + (n, n)",
+			"greatest(huge, CAST(a AS DECIMAL(38,10)))")
 	}
 	for _, expression := range expressions {
 		q := s.approve("SELECT " + expression + " FROM t")

@@ -112,6 +112,6 @@ func toDecimal(c call) string {
 	default:
 		return c.String()
 	}
-	limit := toDecimal256("'1"+strings.Repeat("0", min(to.precision-to.scale, 75-max(from.scale, to.scale+1)))+"'", 0)
+	limit := toDecimal256("'1"+strings.Repeat("0", max(0, min(to.precision-to.scale, 75-max(from.scale, to.scale+1))))+"'", 0)
 	return c.unlessBad(unread+"abs("+wide+") >= "+limit, "a value is not a number that fits "+to.name, c.convert(wide))
 }

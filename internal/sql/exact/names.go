@@ -2,6 +2,7 @@ package exact
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/vintage-data/vintage/internal/sql/querytree"
 	"github.com/vintage-data/vintage/internal/sql/sqltext"
@@ -44,7 +45,7 @@ func cutBefore(words []*node, keywords ...string) (runs [][]*node) {
 	return runs
 }
 
-var clauseKeywords = []string{"FROM", "WHERE", "GROUP", "HAVING", "WINDOW", "QUALIFY", "ORDER", "INTERPOLATE", "LIMIT", "UNION", "INTERSECT"}
+var clauseKeywords = strings.Fields("FROM WHERE GROUP HAVING WINDOW QUALIFY ORDER INTERPOLATE LIMIT UNION INTERSECT")
 
 // aliases maps names to the expressions that they stand for.
 type aliases map[string]*node

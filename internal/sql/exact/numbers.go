@@ -2,6 +2,7 @@ package exact
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/warehouse"
@@ -133,6 +134,21 @@ func comparison(c call) string {
 		return c.String()
 	}
 	return c.as(c.name, c.widened(0), c.widened(1))
+}
+
+// choice brings the branches of CASE, coalesce and the like to one scale. ClickHouse would fail, or wrap a large value.
+func choice(c call) string {
+	// Where a condition is constant, the probe can show the chosen branch in place of the call.
+	if c.result.family != decimal || len(c.types) != len(c.arguments) {
+		return c.String()
+	}
+	arguments := slices.Clone(c.arguments)
+	for _, i := range branches(c.source) {
+		if t := c.types[i]; t.family == decimal && t.scale != c.result.scale || t.family == integer && !rescales(t, c.result) {
+			arguments[i] = c.result.narrow(toDecimal256(arguments[i], c.result.scale))
+		}
+	}
+	return c.as(c.name, arguments...)
 }
 
 // total is a sum or an average, with any combinators or window, or the like over an array.

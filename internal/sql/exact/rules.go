@@ -31,6 +31,7 @@ var rules = func() map[string]rule {
 	add(rounding, "round roundBankers floor ceil ceiling")
 	add(comparison, "equals notEquals less lessOrEquals greater greaterOrEquals")
 	add(total, "sum sumKahan avg "+strings.Join(arrayTotals, " "))
+	add(choice, "if multiIf caseWithExpression coalesce ifNull greatest least")
 	add(quantile, "median quantile quantiles")
 	add(cast, `CAST accurateCast accurateCastOrNull accurateCastOrDefault date toDate toDate32 toDateOrNull toDate32OrNull
 		toDateTime toDateTimeOrNull toDateTime64 toDateTime64OrNull parseDateTimeBestEffort parseDateTimeBestEffortOrNull
@@ -55,7 +56,7 @@ var rules = func() map[string]rule {
 // splitCombinators splits sumIf into sum, in lower case, and If.
 func splitCombinators(n *node) (base, combinators string) {
 	base = querytree.WithoutCombinators(n.name())
-	if n.kind == function {
+	if base != n.name() {
 		combinators = unquote(n.text)[len(base):]
 	}
 	return base, combinators
@@ -88,6 +89,9 @@ func applyRule(n *node, c call, typed querytree.Call) (string, error) {
 	for _, name := range typed.Arguments {
 		t := parseType(name)
 		c.types, names = append(c.types, t), append(names, t.name)
+	}
+	if branches(n) != nil {
+		return choice(c), nil // NULL is an ordinary branch.
 	}
 	if c.result.family == null || slices.ContainsFunc(c.types, func(t dataType) bool { return t.family == null }) {
 		return c.String(), nil

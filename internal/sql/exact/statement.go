@@ -1,6 +1,7 @@
 package exact
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +22,9 @@ const maxCallBytes = 2 << 20
 
 // Mark sets approved SQL between comments, by which [Read] finds it.
 func Mark(sql string) string { return opening + sql + closing }
+
+// Unmark removes those comments from SQL that a user wrote.
+func Unmark(sql string) string { return cmp.Or(strings.Join(cutAtMarks(sql), " "), sql) }
 
 // IsMarked tells whether a statement holds a user's SQL.
 func IsMarked(sql string) bool { return len(cutAtMarks(sql)) > 1 }

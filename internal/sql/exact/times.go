@@ -108,8 +108,8 @@ func wholeInterval(c call) string {
 		return c.String()
 	}
 	bad := fmt.Sprintf("notEquals(trunc(%s), %[1]s)", c.arguments[0])
-	whole := call{result: parseType("Int64"), constant: c.constant}.refusing(bad, "an interval is a whole number: use a smaller unit", "toInt64("+c.arguments[0]+")")
-	return c.withFirst(whole)
+	count := call{result: parseType("Int64"), constant: c.constant}
+	return c.withFirst(count.refusing(bad, "an interval is a whole number: use a smaller unit", "toInt64("+c.arguments[0]+")"))
 }
 
 // shiftByOperator is a time plus or minus an interval, or a number of days or seconds.
