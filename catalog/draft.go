@@ -7,6 +7,9 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 )
 
+// PreviewRows is how many rows an [ImportPreview] shows.
+const PreviewRows = catalogtype.PreviewRows
+
 type (
 	// Draft is an unsaved definition of any origin.
 	Draft = catalogtype.Draft

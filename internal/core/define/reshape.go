@@ -161,7 +161,7 @@ func (r *reshaping) retype(ctx context.Context, id string, input *meta.Table, ol
 	if err != nil {
 		return err
 	}
-	lost, visible, err := r.checkUses(ctx, t, input, old, input.Columns)
+	lost, visible, err := r.checkUses(ctx, t, input, widened(old, input.Columns), input.Columns)
 	if err != nil {
 		return err
 	}
@@ -218,6 +218,18 @@ func (e *Editor) recheck(ctx context.Context, t *meta.Table) (meta.Shape, error)
 		return input, err
 	}
 	return e.describe(ctx, t.Origin, p)
+}
+
+// widened returns old with each decimal at its scale in now, where that is larger. A table that reads such
+// a column loses nothing, since it is typed again.
+func widened(old, now warehouse.Schema) warehouse.Schema {
+	wide := slices.Clone(old)
+	for i, c := range old {
+		if at := now.Index(c.Name); at >= 0 && c.Type.Kind == warehouse.Decimal && now[at].Type.Scale > c.Type.Scale {
+			wide[i].Type = now[at].Type
+		}
+	}
+	return wide
 }
 
 // lostColumns lists those of the used columns that were in old, and are now gone or retyped.
