@@ -64,6 +64,9 @@ func (d *driver) exactly(ctx context.Context, s warehouse.Statement) (warehouse.
 		if err != nil {
 			return s, explainOverflow(err)
 		}
+		if name := querytree.RepeatedInUnion(root); name != "" {
+			return s, fault.Invalid("", "the first SELECT of a UNION has two columns named %s: give one an alias", fault.Quote(name))
+		}
 		calls = querytree.Calls(root)
 	}
 	s.SQL, err = user.Exact(calls)

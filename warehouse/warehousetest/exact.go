@@ -17,6 +17,7 @@ func exactChecks() []check {
 		{"decimals of different scales mix without rounding", mixedScales},
 		{"a result is checked even if its columns are given", givenColumns},
 		{"a column comes before an alias", aliases},
+		{"columns with one name keep their own values", repeatedNames},
 		{"a column is named without its table", shortNames},
 	}
 }
@@ -119,6 +120,20 @@ func aliases(s *suite) {
 	s.expect("SELECT coalesce(s, 'z') AS s, count(*) FROM t GROUP BY ROLLUP (s) ORDER BY s", "x|2", "y|1", "z|3")
 	if s.wh.Dialect() == warehouse.ClickHouse {
 		s.expect("SELECT a % 2 AS a, count(*) FROM t GROUP BY a HAVING a = 0", "0|2")
+	}
+}
+
+func repeatedNames(s *suite) {
+	s.table("t", "a integer; s string", "1|x")
+	s.expect("SELECT a + 1 AS a, a, a + 2 AS a FROM t", "2|1|3")
+	for _, first := range []string{"a, a", "1, 1", "a * 1, a * 1", "length('`'), length('`')"} {
+		s.expect("SELECT * FROM (SELECT s, "+first+" FROM t UNION ALL SELECT 'y', 5, 7) ORDER BY s", "x|1|1", "y|5|7")
+	}
+	const starred = "SELECT * FROM (SELECT *, a FROM t UNION ALL SELECT 5, 'y', 7) ORDER BY s"
+	if s.wh.Dialect() == warehouse.ClickHouse {
+		s.fails(starred, `two columns named "a"`)
+	} else {
+		s.expect(starred, "1|x|1", "5|y|7")
 	}
 }
 

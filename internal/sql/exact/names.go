@@ -2,10 +2,12 @@ package exact
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/sql/querytree"
 	"github.com/vintage-data/vintage/internal/sql/sqltext"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // StandardNames names the column t.a as a, and prepares SQL for the setting prefer_column_name_to_alias. That
@@ -58,6 +60,7 @@ func standardSelect(words []*node, quoted map[string]bool) []*node {
 	}
 	items := splitAtCommas(clauses[0][start:])
 	nameColumns(items, quoted)
+	numberRepeats(items, quoted)
 	clauses[0] = slices.Clone(clauses[0][:start])
 	all, computed := aliases{}, aliases{}
 	for i, item := range items {
@@ -127,6 +130,26 @@ func nameColumns(items []*node, quoted map[string]bool) {
 		if column := item.column(); column != nil && column != item && uses[unquote(column.text)] == 1 && !quoted[item.String()] {
 			items[i] = &node{kind: phrase, parts: []*node{item, leaf("AS"), leaf(column.text)}}
 		}
+	}
+}
+
+// numberRepeats gives another name to each item that has an earlier one's. ClickHouse finds columns by name, so
+// the later one would get the earlier one's values: in SELECT a + 1 AS a, a, and in each branch of a UNION.
+func numberRepeats(items []*node, quoted map[string]bool) {
+	taken := map[string]bool{}
+	for i, item := range items {
+		name, value := item.alias()
+		if name == "" {
+			name = unquote(item.String())
+		}
+		if taken[name] && !item.isStar() {
+			first := name
+			for n := 2; taken[name] || quoted[name]; n++ {
+				name = first + "_" + strconv.Itoa(n)
+			}
+			items[i] = &node{kind: phrase, parts: []*node{value, leaf("AS"), leaf(warehouse.ClickHouse.Quote(name))}}
+		}
+		taken[name] = true
 	}
 }
 

@@ -148,9 +148,12 @@ func (s *Statement) Typed() string {
 	return s.write(func(_ *node, c call) string { return c.String() })
 }
 
-// Probe is the statement to have resolved for [Statement.Exact]. It is empty if no types are needed.
+// Probe is the statement to have resolved for [Statement.Exact]. It is empty if no types are needed, and
+// there is no UNION whose columns must be told apart.
 func (s *Statement) Probe() string {
-	if len(s.numbers) == 0 {
+	union := false
+	s.walk(func(n *node) { union = union || n.is("UNION") })
+	if len(s.numbers) == 0 && !union {
 		return ""
 	}
 	return s.write(func(n *node, c call) string { return querytree.Numbered(c.String(), s.numbers[n]) })

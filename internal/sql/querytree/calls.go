@@ -101,3 +101,22 @@ func Applied(query *Node) (names []string) {
 	})
 	return names
 }
+
+// RepeatedInUnion returns a name that two columns of a UNION share in a resolved query, or nothing. ClickHouse would
+// give both the same values.
+func RepeatedInUnion(query *Node) (repeated string) {
+	query.walk(func(n *Node) {
+		branches := n.part("QUERIES")
+		if len(branches) == 0 {
+			return
+		}
+		seen := map[string]bool{}
+		for _, column := range branches[0].part("PROJECTION COLUMNS") {
+			if seen[column.kind] { // The line has its name and its type.
+				repeated, _, _ = strings.Cut(column.kind, " ")
+			}
+			seen[column.kind] = true
+		}
+	})
+	return repeated
+}
