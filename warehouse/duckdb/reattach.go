@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/bulk"
@@ -69,12 +70,20 @@ func (d *reattaching) reattach(ctx context.Context, epoch int64) error {
 	d.epoch.Or(1)
 	name := dialect.Quote(database)
 	detachAndAttach := "DETACH DATABASE IF EXISTS " + name + "; ATTACH " + text(d.path) + " AS " + name + " (TYPE duckdb)"
-	if _, err := d.spare.ExecContext(context.WithoutCancel(ctx), detachAndAttach); err != nil {
-		return fault.Unavailable("DuckDB could not open its file again: %s", err.Error())
+	for deadline := time.Now().Add(releaseWait); ; time.Sleep(10 * time.Millisecond) {
+		_, err := d.spare.ExecContext(context.WithoutCancel(ctx), detachAndAttach)
+		if err == nil {
+			d.epoch.Add(1)
+			return nil
+		}
+		if !strings.Contains(err.Error(), "Unique file handle conflict") || time.Now().After(deadline) {
+			return fault.Unavailable("DuckDB could not open its file again: %s", err.Error())
+		}
 	}
-	d.epoch.Add(1)
-	return nil
 }
+
+// releaseWait is how long to wait for the statements that were under way, which hold the file after it is detached.
+const releaseWait = 5 * time.Second
 
 // once makes a call. If it failed because the file was unusable, once reattaches it and returns true.
 func (d *reattaching) once(ctx context.Context, call func() error) (again bool, err error) {

@@ -155,7 +155,7 @@ func (s *sweep) queryAndDownload() {
 // isFile requires a reply that no browser takes for a page, with no name but a plain one, and no header that a text has added.
 func (s *sweep) isFile(r reply) {
 	s.t.Helper()
-	require.Regexp(s.t, `^(attachment; filename=\w[\w.-]*)?$`, r.header.Get("Content-Disposition"))
+	require.Regexp(s.t, `^(attachment; filename(=\w[\w.-]*|\*=utf-8''([\w.-]|%[89A-F][0-9A-F])+))?$`, r.header.Get("Content-Disposition"))
 	require.NotContains(s.t, r.header.Get("Content-Type"), "html")
 	require.Equal(s.t, "nosniff", r.header.Get("X-Content-Type-Options"))
 	require.Empty(s.t, r.header.Values("Set-Cookie"))
