@@ -18,6 +18,15 @@ type (
 	Trigger = catalogtype.Trigger
 	// LoadOptions go with rows that are imported or loaded into a table.
 	LoadOptions = catalogtype.LoadOptions
+	// LoadMode says what becomes of the rows that a table already has.
+	LoadMode = catalogtype.LoadMode
+)
+
+// The modes of a load, which [catalogtype.LoadMode] describes.
+const (
+	LoadReplace = catalogtype.LoadReplace
+	LoadAppend  = catalogtype.LoadAppend
+	LoadMerge   = catalogtype.LoadMerge
 )
 
 // The states of a run, which [catalogtype.RunState] describes.

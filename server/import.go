@@ -112,7 +112,7 @@ func (s *server) importInto(ctx context.Context, who access.Principal, in *impor
 	case err != nil && !errors.Is(err, catalog.ErrNotFound):
 		return importReply{}, err
 	case records && in.HasTableOptions():
-		const message = "%s is a managed table, so its declaration decides: leave out key, private, force and forget"
+		const message = "%s is a managed table, so its declaration decides: leave out key, mode, private, force and forget"
 		return importReply{}, fault.Invalid("", message, table.Name)
 	case records:
 		return s.importRecords(ctx, who, in, opts)

@@ -84,4 +84,19 @@ type LoadOptions struct {
 	Private bool
 	// Force allows a column in use to be removed or retyped.
 	Force bool
+	// Mode is for this load alone. Without one, the rows replace the table's.
+	Mode LoadMode
 }
+
+// LoadMode says what becomes of the rows that a table already has.
+type LoadMode string
+
+// The modes of a load. To append or merge, the new rows must have each of the table's columns, and may have more.
+const (
+	// LoadReplace keeps none.
+	LoadReplace LoadMode = "replace"
+	// LoadAppend keeps all. A key must still be unique in the whole table.
+	LoadAppend LoadMode = "append"
+	// LoadMerge keeps those whose key is not among the new rows.
+	LoadMerge LoadMode = "merge"
+)

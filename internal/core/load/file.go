@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/run"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -91,7 +92,7 @@ func (q *Queue) receive(
 	f = received{fileImport: fileImport{FileOptions: opts, Table: table.Name}, tables: []string{table.Name}}
 	_, nameErr := naming.Declared("table", table.Name)
 	f.space, err = q.access.Enter(ctx, who, table.Space)
-	if err := cmp.Or(err, nameErr, tabular.CheckOptions(opts.Read)); err != nil {
+	if err := cmp.Or(err, nameErr, run.CheckMode(opts.Mode), tabular.CheckOptions(opts.Read)); err != nil {
 		return f, err
 	}
 	if _, err := q.definitions.Declared(ctx, who, table); opts.Read.Sheet != "" || !errors.Is(err, fault.ErrNotFound) {
@@ -165,8 +166,8 @@ func (q *Queue) resumeFile(ctx context.Context, attempt origin.Attempt) error {
 func (imp fileImport) load(ctx context.Context, q *Queue, attempt origin.Attempt, f *tabular.File) ([]catalogtype.Run, error) {
 	whole := fileLoad{file: f, FileOptions: imp.FileOptions, queue: q, skipped: f.Skipped}
 	if len(imp.Sheets) == 0 {
-		run, err := q.runs.Load(ctx, attempt, Origin, imp.Table, imp.LoadOptions, whole.fill)
-		return []catalogtype.Run{run}, err
+		loaded, err := q.runs.Load(ctx, attempt, Origin, imp.Table, imp.LoadOptions, whole.fill)
+		return []catalogtype.Run{loaded}, err
 	}
 	parts, err := q.checkParts(ctx, attempt, imp.Sheets, whole)
 	if err != nil {

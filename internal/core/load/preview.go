@@ -28,12 +28,18 @@ func (q *Queue) Preview(
 	}
 	previews := make([]catalogtype.ImportPreview, len(parts))
 	for i, p := range parts {
-		if previews[i], err = q.runs.PreviewLoad(ctx, who, Origin, p.ref, opts.LoadOptions, p.fill); err != nil {
+		var first []warehouse.Row
+		// The file can be read only while the job that checked it lasts.
+		fill := func(ctx context.Context, job *origin.Job) (out origin.Output, err error) {
+			if out, err = p.fill(ctx, job); err == nil {
+				first, err = firstRows(ctx, p.table.Rows())
+			}
+			return out, err
+		}
+		if previews[i], err = q.runs.PreviewLoad(ctx, who, Origin, p.ref, opts.LoadOptions, fill); err != nil {
 			return nil, err
 		}
-		if previews[i].FirstRows, err = firstRows(ctx, p.table.Rows()); err != nil {
-			return nil, err
-		}
+		previews[i].FirstRows = first
 	}
 	return previews, nil
 }

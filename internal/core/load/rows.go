@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/define"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/run"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/warehouse"
@@ -54,15 +56,15 @@ type savedRows struct {
 // Load is package connector's Load.
 func (q *Queue) Load(
 	ctx context.Context, who access.Principal, table catalogtype.Ref, rows warehouse.Reader, opts catalogtype.LoadOptions,
-) (run catalogtype.Run, err error) {
+) (loaded catalogtype.Run, err error) {
 	defer rows.Close()
-	if err := q.runs.MayLoad(ctx, who, Origin, table); err != nil {
-		return run, err
+	if err := cmp.Or(q.runs.MayLoad(ctx, who, Origin, table), run.CheckMode(opts.Mode)); err != nil {
+		return loaded, err
 	}
 	columns := rows.Schema().Normalize()
 	options, err := json.Marshal(savedRows{table.Name, rows.Schema(), opts})
 	if err != nil {
-		return run, fault.Invalid("", "the columns or options are not valid: %v", err)
+		return loaded, fault.Invalid("", "the columns or options are not valid: %v", err)
 	}
 	err = q.importInto(ctx, who, Import{
 		Space: table.Space, Tables: []string{table.Name}, Kind: kindRows, Options: options,
@@ -71,14 +73,14 @@ func (q *Queue) Load(
 		},
 		Make: func(ctx context.Context, attempt origin.Attempt) (err error) {
 			if attempt.File != nil { // Saving has used the reader up.
-				run, err = q.loadSavedRows(ctx, attempt)
+				loaded, err = q.loadSavedRows(ctx, attempt)
 			} else {
-				run, err = q.Rows(ctx, attempt, table.Name, rows, opts)
+				loaded, err = q.Rows(ctx, attempt, table.Name, rows, opts)
 			}
 			return err
 		},
 	})
-	return run, err
+	return loaded, err
 }
 
 // Rows makes the rows a new version of one table of an import, and closes the reader.

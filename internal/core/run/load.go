@@ -41,7 +41,13 @@ func (e *Executor) Load(
 	row, err := e.execute(ctx, attempt.Space, func(ctx context.Context) (*job, *meta.Run, error) {
 		job, err := e.claimLoad(ctx, attempt, originName, table, opts)
 		return job, nil, err
-	}, withOptions(opts, table, fill))
+	}, func(ctx context.Context, job *origin.Job) (origin.Output, error) {
+		out, err := withOptions(opts, table, fill)(ctx, job)
+		if err != nil {
+			return out, err
+		}
+		return e.addToPrevious(ctx, job, opts.Mode, out)
+	})
 	if row == nil {
 		return catalogtype.Run{}, err
 	}
@@ -105,8 +111,13 @@ func (e *Executor) claimLoad(
 		return nil, err
 	}
 	job, err := e.take(ctx, t, run, e.names.Resolver(), nil)
-	if err == nil {
-		job.force = opts.Force
+	if err != nil {
+		return nil, err
+	}
+	job.force = opts.Force
+	if adds(opts.Mode) && job.Previous != nil {
+		// The key check's failures would show the rows that are there.
+		err = e.access.For(who, space).MayRead(ctx, job.Previous)
 	}
 	return job, err
 }

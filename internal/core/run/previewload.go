@@ -20,7 +20,7 @@ func (e *Executor) PreviewLoad(
 	ctx context.Context, who access.Principal, originName string, ref catalogtype.Ref, opts catalogtype.LoadOptions, fill Fill,
 ) (preview catalogtype.ImportPreview, err error) {
 	defer fault.Recover(ctx, e.meta.Logger, &err)
-	job, err := e.claimPreview(ctx, who, originName, ref)
+	job, err := e.claimPreview(ctx, who, originName, ref, opts.Mode)
 	if err != nil {
 		return preview, err
 	}
@@ -31,6 +31,9 @@ func (e *Executor) PreviewLoad(
 		return preview, fault.Disk(err)
 	}
 	rows := out.Whole()
+	if out, err = e.addToPrevious(job.Context(), job, opts.Mode, out); err != nil {
+		return preview, fault.Disk(err)
+	}
 	preview = catalogtype.ImportPreview{
 		Table: job.Table.Name, New: job.Table.ID == "", Columns: rows.Schema, Key: out.Key, Rows: rows.Rows, Warnings: job.Warnings(),
 	}
@@ -38,8 +41,9 @@ func (e *Executor) PreviewLoad(
 		preview.RowChanges = &catalogtype.RowChanges{Added: rows.Rows}
 		return preview, nil
 	}
-	preview.ColumnChanges = columnChanges(job.Table.Columns, rows.Schema)
-	if job.Previous != nil && job.Previous.Stored != nil {
+	columns := out.Whole().Schema
+	preview.ColumnChanges = columnChanges(job.Table.Columns, columns)
+	if job.Previous != nil {
 		if preview.RowChanges, err = e.rowChanges(job.Context(), job.Previous, out); err != nil {
 			return preview, err
 		}
@@ -49,12 +53,14 @@ func (e *Executor) PreviewLoad(
 		if err != nil {
 			return err
 		}
-		return e.definitions.FollowRows(ctx, who, t, &meta.Version{Columns: rows.Schema, KeyColumns: out.Key}, opts.Force)
+		return e.definitions.FollowRows(ctx, who, t, &meta.Version{Columns: columns, KeyColumns: out.Key}, opts.Force)
 	})
 }
 
 // claimPreview returns a job that has no run. It has the current version only if who may read its rows.
-func (e *Executor) claimPreview(ctx context.Context, who access.Principal, originName string, ref catalogtype.Ref) (*origin.Job, error) {
+func (e *Executor) claimPreview(
+	ctx context.Context, who access.Principal, originName string, ref catalogtype.Ref, mode catalogtype.LoadMode,
+) (*origin.Job, error) {
 	job := &origin.Job{Who: who, Started: e.meta.Now()}
 	return job, e.meta.Lock(ctx, ref.Space, func(ctx context.Context) error {
 		if err := e.MayLoad(ctx, who, originName, ref); err != nil {
@@ -78,10 +84,13 @@ func (e *Executor) claimPreview(ctx context.Context, who access.Principal, origi
 			if job.Previous, err = r.At(ctx, t, 0); err != nil {
 				return err
 			}
-			if err := e.access.For(who, space).MayRead(ctx, job.Previous); fault.Refused(err) {
+			if err := e.access.For(who, space).MayRead(ctx, job.Previous); fault.Refused(err) && !adds(mode) {
 				job.Previous = nil
 			} else if err != nil {
 				return err
+			}
+			if job.Previous != nil && (job.Previous.Stored == nil || job.Previous.Stored.State != catalogtype.Kept) {
+				job.Previous = nil
 			}
 		}
 		held, err := e.leases.New(ctx, lease.Request{Space: space, Holds: origin.StoredVersions(r.All)})
@@ -100,7 +109,7 @@ func (e *Executor) rowChanges(ctx context.Context, previous *origin.Source, out 
 	if slices.Equal(previous.Version.Key, out.Key) {
 		key = out.Key
 	}
-	counts, err := diff.New(e.meta.Warehouse, previous.Relation, out.Whole().Relation, key).Count(ctx)
+	counts, err := diff.New(e.meta.Warehouse, previous.Relation, resulting(previous.Stored, out).Relation, key).Count(ctx)
 	return new(catalogtype.RowChanges(counts)), err
 }
 

@@ -22,6 +22,7 @@ type importCommand struct {
 	File    string   `arg:"" help:"CSV, TSV, xlsx, Parquet, JSON or JSON Lines, plain, gzipped or zipped; or - for standard input."`
 	Group   string   `help:"For a managed table: the group that the records are added to."`
 	Key     []string `env:"VINTAGE_IMPORT_KEY" help:"Columns that must be unique together and never NULL."`
+	Mode    string   `env:"VINTAGE_IMPORT_MODE" placeholder:"replace|append|merge" help:"Replace the table's rows (the default), add to them, or merge by the key."`
 	Private bool     `help:"Keep a new table from the rest of its space."`
 	Force   bool     `env:"VINTAGE_IMPORT_FORCE" help:"Allow a column in use to be removed or retyped."`
 	Forget  bool     `help:"Start again, without the remembered options or the columns' present types."`
@@ -55,7 +56,7 @@ func (cmd *importCommand) query() url.Values {
 	query := url.Values{"wait": {"true"}, "nulls": r.Null, "types": r.Type}
 	for name, value := range map[string]string{
 		"filename": cmd.File, "group": cmd.Group, "key": strings.Join(cmd.Key, ","), "format": r.Format, "sheet": r.Sheet, "encoding": r.Encoding,
-		"delimiter": r.Delimiter, "blank_rows": r.BlankRows, "date_order": r.DateOrder, "decimal_mark": r.DecimalMark,
+		"delimiter": r.Delimiter, "blank_rows": r.BlankRows, "date_order": r.DateOrder, "decimal_mark": r.DecimalMark, "mode": cmd.Mode,
 	} {
 		if value != "" {
 			query.Set(name, value)

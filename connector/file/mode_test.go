@@ -1,0 +1,95 @@
+package file_test
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/file"
+)
+
+func inMode(mode catalog.LoadMode, key ...string) file.Options {
+	return file.Options{LoadOptions: catalog.LoadOptions{Mode: mode, Key: key}}
+}
+
+func TestAppendingKeepsTheRowsAndTheKey(t *testing.T) {
+	each(t, func(t *testing.T, i importer) {
+		appending := inMode(catalog.LoadAppend)
+		i.ok("t", "id,price\n1,10\n", appending)
+		i.ok("t", "price,id\n20,2\n", inMode(catalog.LoadAppend, "id"))
+		require.EqualValues(t, 3, i.ok("t", "id,price,note\n3,0.25,new\n", appending).Rows)
+		type row struct {
+			ID, Price int
+			Note      string
+		}
+		_, err := connector.LoadStructs(t.Context(), i.Catalog, i.Admin, ref("t"), []row{{4, 7, "Go"}}, appending.LoadOptions)
+		require.NoError(t, err)
+		require.False(t, i.ok("t", "id,price,note\n", appending).Changed)
+
+		for content, want := range map[string]string{
+			"id,price,note\n5,1,a\n2,1,b\n": "must be unique and never NULL, but has 2 on 2 rows",
+			"id,cost,note\n5,1,a\n":         "the new rows lack the column price",
+			"id,price,note\n5,free,a\n":     "price is decimal(38,2) in the table, and string in the new rows",
+		} {
+			_, err := i.try("t", content, appending)
+			require.ErrorContains(t, err, want)
+		}
+		_, err = i.try("t", "id\n1\n", inMode("add"))
+		require.ErrorContains(t, err, "is not replace, append or merge")
+		require.Equal(t, "id,price,note\n1,10.00,\n2,20.00,\n3,0.25,new\n4,7.00,Go\n", i.csv("SELECT * FROM t ORDER BY id"))
+
+		require.EqualValues(t, 1, i.ok("t", "id,price,note\n9,1,a\n", file.Options{}).Rows, "the mode is not remembered")
+	})
+}
+
+func TestMergingGoesByTheKey(t *testing.T) {
+	each(t, func(t *testing.T, i importer) {
+		merging := inMode(catalog.LoadMerge)
+		i.ok("t", "shop,day,n\na,1,1\na,2,2\nb,1,3\n", file.Options{})
+		_, err := i.try("t", "shop,day,n\na,1,5\n", merging)
+		require.ErrorContains(t, err, "t has none: set key")
+		i.ok("t", "shop,day,n\na,1,5\n", inMode(catalog.LoadMerge, "shop", "day"))
+		require.False(t, i.ok("t", "shop,day,n\nb,1,3\na,1,5\n", merging).Changed)
+
+		const next = "shop,day,n\nb,1,\n\nb,2,4\na,2,2\n"
+		previews, err := file.Preview(t.Context(), i.Catalog, i.Admin, ref("t"), strings.NewReader(next), merging)
+		require.NoError(t, err)
+		require.Equal(t, &catalog.RowChanges{Added: 1, Changed: 1}, previews[0].RowChanges)
+		require.Len(t, previews[0].FirstRows, 3)
+
+		i.ok("t", next, merging)
+		require.Equal(t, "shop,day,n\na,1,5\na,2,2\nb,1,\nb,2,4\n", i.csv("SELECT * FROM t ORDER BY shop, day"))
+	})
+}
+
+func TestRandomMergesLeaveTheLastRowOfEachKey(t *testing.T) {
+	each(t, func(t *testing.T, i importer) {
+		random, want := rand.New(rand.NewPCG(1, 2)), map[int]int{}
+		text := func(rows map[int]int) string {
+			lines := "id,n\n"
+			for _, id := range slices.Sorted(maps.Keys(rows)) {
+				lines += fmt.Sprintf("%d,%d\n", id, rows[id])
+			}
+			return lines
+		}
+		for range 12 {
+			rows := map[int]int{}
+			for range 1 + random.IntN(3) {
+				rows[random.IntN(12)] = random.IntN(2)
+			}
+			before := text(want)
+			maps.Copy(want, rows)
+			run := i.ok("t", text(rows), inMode(catalog.LoadMerge, "id"))
+			require.Equal(t, text(want), i.csv("SELECT * FROM t ORDER BY id"))
+			require.Equal(t, before != text(want), run.Changed)
+			require.EqualValues(t, len(want), run.Rows)
+		}
+	})
+}

@@ -1,0 +1,220 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/sql/compare"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// CheckMode refuses a mode that does not exist.
+func CheckMode(mode catalogtype.LoadMode) error {
+	if mode != "" && mode != catalogtype.LoadReplace && !adds(mode) {
+		return fault.Invalid("mode", "%s is not replace, append or merge", fault.Quote(string(mode)))
+	}
+	return nil
+}
+
+func adds(mode catalogtype.LoadMode) bool {
+	return mode == catalogtype.LoadAppend || mode == catalogtype.LoadMerge
+}
+
+// addToPrevious turns the output of a load, which has just the new rows, into that of its mode. The
+// key is proved for the whole table.
+func (e *Executor) addToPrevious(ctx context.Context, job *origin.Job, mode catalogtype.LoadMode, out origin.Output) (origin.Output, error) {
+	if mode == catalogtype.LoadMerge && len(out.Key) == 0 {
+		return out, fault.Invalid("key", "a merge goes by the table's key, and %s has none: set key (--key)", job.Table.Name)
+	}
+	if !adds(mode) || job.Previous == nil {
+		return out, nil
+	}
+	previous := job.Previous.Stored
+	damaged, err := e.versions.DamagedAmong(ctx, []meta.Version{*previous})
+	if err != nil {
+		return out, err
+	}
+	if len(damaged) > 0 {
+		return out, fault.Damaged("%s is damaged, so no rows can be added to it: restore a backup, or replace its rows", job.Table.Name)
+	}
+	a := addition{job: job, wh: e.meta.Warehouse, key: out.Key}
+	if a.columns, err = commonColumns(previous.Columns, out.Whole().Schema); err != nil {
+		return out, err
+	}
+	added, err := a.conform(ctx, out.Whole())
+	if err != nil {
+		return out, err
+	}
+	out.Segments = []warehouse.Stored{added}
+	old := warehouse.Stored{Relation: previous.Relation(), Rows: previous.RowCount}
+	// A version's segments all have its columns, and only a new version can record another key.
+	if out.Append = previous.Columns.Equal(a.columns) && slices.Equal(previous.KeyColumns, out.Key); !out.Append {
+		if old, err = a.rewrite(ctx, old.Relation); err != nil {
+			return out, err
+		}
+		out.Segments = []warehouse.Stored{old, added}
+	}
+	if mode == catalogtype.LoadMerge {
+		if out, err = a.merge(ctx, out, old, added); err != nil {
+			return out, err
+		}
+	}
+	return out, job.CheckKey(ctx, resulting(previous, out), out.Key)
+}
+
+// resulting is all the rows of the version that out makes.
+func resulting(previous *meta.Version, out origin.Output) warehouse.Stored {
+	whole := out.Whole()
+	if !out.Append {
+		return whole
+	}
+	for i, name := range previous.Relation().Tables {
+		if !slices.Contains(out.Without, name) {
+			whole.Tables, whole.Rows = append(whole.Tables, name), whole.Rows+previous.Segments[i].Rows
+		}
+	}
+	return whole
+}
+
+// commonColumns are the table's columns, as wide as both sides need, and then any that only the new rows have.
+func commonColumns(table, added warehouse.Schema) (warehouse.Schema, error) {
+	var faults fault.List
+	common := slices.Clone(table)
+	for i, c := range table {
+		at := added.Index(c.Name)
+		if at < 0 {
+			// Filling it with NULL would hide a heading that has changed, and a merge would erase its values.
+			faults.Add("", "the new rows lack the column %s: add it, even if it is empty", c.Name)
+			continue
+		}
+		switch t := added[at].Type; {
+		case t == c.Type:
+		case isExact(t) && isExact(c.Type):
+			common[i].Type = warehouse.Type{Kind: warehouse.Decimal, Scale: max(t.Scale, c.Type.Scale)}
+		default:
+			faults.Add("", "the column %s is %s in the table, and %s in the new rows: give it the table's type", c.Name, c.Type, t)
+		}
+	}
+	for _, c := range added {
+		if table.Index(c.Name) < 0 {
+			common = append(common, c)
+		}
+	}
+	return common, faults.Err()
+}
+
+func isExact(t warehouse.Type) bool {
+	return t.Kind == warehouse.Integer || t.Kind == warehouse.Decimal
+}
+
+// addition adds rows to a table that will have these columns and this key.
+type addition struct {
+	job     *origin.Job
+	wh      *warehouse.Warehouse
+	columns warehouse.Schema
+	key     []string
+}
+
+// conform gives new rows the table's columns. Their order alone needs no copy, since they are read by name.
+func (a addition) conform(ctx context.Context, rows warehouse.Stored) (warehouse.Stored, error) {
+	if ordered, err := rows.Schema.Select(a.columns.Names()...); err != nil || !ordered.Equal(a.columns) {
+		return a.rewrite(ctx, rows.Relation)
+	}
+	rows.Schema = a.columns
+	return rows, nil
+}
+
+// rewrite copies rows into the table's columns. Values are converted in Go, which refuses one that does not fit.
+func (a addition) rewrite(ctx context.Context, r warehouse.Relation) (warehouse.Stored, error) {
+	rows, err := a.wh.Query(ctx, a.wh.Scan(r))
+	if err != nil {
+		return warehouse.Stored{}, err
+	}
+	defer rows.Close()
+	return a.job.Load(ctx, widenedRows{rows, a.columns})
+}
+
+// merge leaves out the old rows whose keys are among those added. Segments that have none are shared.
+func (a addition) merge(ctx context.Context, out origin.Output, old, added warehouse.Stored) (origin.Output, error) {
+	if out.Append {
+		matched := a.joined(old.Relation, added.Relation, "NOT NULL")
+		same, err := compare.Same(ctx, a.wh, warehouse.Relation{Schema: a.columns, Query: &matched}, added.Relation)
+		if err != nil {
+			return out, err
+		}
+		if same {
+			out.Segments[0], err = a.job.Build(ctx, a.wh.Scan(warehouse.Relation{Schema: a.columns}))
+			return out, err
+		}
+		for _, name := range old.Tables {
+			probe := a.joined(warehouse.Relation{Schema: a.columns, Tables: []warehouse.Name{name}}, added.Relation, "NOT NULL")
+			probe.SQL += " LIMIT 1"
+			found, err := a.wh.QueryAll(ctx, probe)
+			if err != nil {
+				return out, err
+			}
+			if len(found) > 0 {
+				out.Without = append(out.Without, name)
+			}
+		}
+		if old.Tables = out.Without; len(old.Tables) == 0 {
+			return out, nil
+		}
+	}
+	kept, err := a.job.Build(ctx, a.joined(old.Relation, added.Relation, "NULL"))
+	out.Segments = []warehouse.Stored{kept, added}
+	return out, err
+}
+
+// joined selects the old rows whose match among those added is NULL, or is NOT NULL.
+func (a addition) joined(old, added warehouse.Relation, match string) warehouse.Query {
+	d := a.wh.Dialect()
+	equal := make([]string, len(a.key))
+	for i, name := range a.key {
+		equal[i] = "t." + d.Quote(name) + " = added." + d.Quote(name)
+	}
+	added.Schema, _ = added.Schema.Select(a.key...) // The key has been found among them.
+	return warehouse.Query{
+		SQL:    "SELECT t.* FROM t LEFT JOIN added ON " + strings.Join(equal, " AND ") + " WHERE added." + d.Quote(a.key[0]) + " IS " + match,
+		With:   []warehouse.Binding{{Name: "t", Relation: old}, {Name: "added", Relation: added}},
+		Schema: a.columns,
+	}
+}
+
+// widenedRows has a reader's values in other columns, by name. One that the reader lacks is NULL.
+type widenedRows struct {
+	rows    warehouse.Reader
+	columns warehouse.Schema
+}
+
+func (r widenedRows) Schema() warehouse.Schema { return r.columns }
+
+func (r widenedRows) Close() error { return r.rows.Close() }
+
+func (r widenedRows) Next(ctx context.Context) (warehouse.Batch, error) {
+	batch, err := r.rows.Next(ctx)
+	if err != nil {
+		return nil, err
+	}
+	wide := make(warehouse.Batch, len(batch))
+	for i := range wide {
+		wide[i] = make(warehouse.Row, len(r.columns))
+	}
+	for j, c := range r.columns {
+		at := r.rows.Schema().Index(c.Name)
+		if at < 0 {
+			continue
+		}
+		for i, row := range batch {
+			if wide[i][j], err = row[at].Convert(c.Type); err != nil {
+				return nil, fault.Invalid("", "column %s: %v", c.Name, err)
+			}
+		}
+	}
+	return wide, nil
+}
