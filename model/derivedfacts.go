@@ -9,8 +9,8 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// copies follows facts through the columns of a derived table that are plain references. SQL cannot carry hidden
-// columns, so it tells whether rows repeat by comparing the result with the tables that it copies.
+// copies follows facts through the columns of a derived table that each copy or scale one other. SQL cannot carry
+// hidden columns, so it tells whether rows repeat by comparing the result with the tables that it copies.
 type copies struct {
 	name    string
 	dialect warehouse.Dialect
@@ -21,6 +21,9 @@ type copies struct {
 	// finds tells whether a query finds a row. The result is bound as "#built", and the tables with their
 	// hidden columns. It is nil before a build.
 	finds func(sql string) bool
+	// repeatsMark runs the SQL again with a different mark in each row of a source's column. It tells whether that
+	// gives as many rows, and one mark twice in column i.
+	repeatsMark func(i int, source warehouse.Copy) bool
 }
 
 // pair is a column of the result, with the one that it copies.
@@ -46,6 +49,9 @@ func (c copies) facts() meta.Facts {
 		if len(column.Parts) == 0 {
 			column.Parts, column.Own = c.multiplied(i), false
 		}
+		if column.Total = column.Total || trace.Total; trace.Summary != "" {
+			column.Parts = append(column.Parts, meta.Part{Repeats: true, Summary: trace.Summary, In: c.name, Cause: "computed by the SQL"})
+		}
 		if column.Total || len(column.Parts) > 0 {
 			facts.Columns[c.columns[i].Name] = column
 		}
@@ -62,7 +68,7 @@ func (c copies) stillRepeating(i int, source warehouse.Copy, p meta.Part) []meta
 		return []meta.Part{p}
 	}
 	if p.IDs = copiedAs(beside, ids); p.IDs != nil {
-		return c.ifTwice(p)
+		return c.ifTwice(i, p)
 	}
 	// No row is in the result twice if the result's rows all differ, and no two of them can have been copied from it.
 	idColumns, _ := slices.Concat(t.Columns, t.facts.Hidden).Select(ids...)
@@ -72,9 +78,10 @@ func (c copies) stillRepeating(i int, source warehouse.Copy, p meta.Part) []meta
 		upstream += ", t." + quote(id.Name) + " AS " + names[n]
 		built += ", " + c.dialect.Null(id.Type) + " AS " + names[n]
 	}
-	both := fmt.Sprintf("SELECT DISTINCT %s%s, 0 AS copied FROM %s AS t UNION ALL SELECT %s%s, 1 AS copied FROM \"#built\" AS t",
-		selectAs(mapped(beside, pair.source), values), upstream, c.dialect.Quote(source.Table), selectAs(mapped(beside, pair.name), values), built)
-	if c.finds(twiceSQL(`"#built"`, mapped(mapped(beside, pair.name), quote), "true")) || c.finds(twiceSQL(
+	both := fmt.Sprintf(`SELECT DISTINCT %s%s, 0 AS copied FROM %s AS t UNION ALL SELECT %s%s, 1 AS copied FROM "#built" AS t WHERE %s`,
+		selectAs(mapped(beside, pair.source), values), upstream, c.dialect.Quote(source.Table),
+		selectAs(mapped(beside, pair.name), values), built, c.counts(i))
+	if c.finds(twiceSQL(`"#built"`, mapped(mapped(beside, pair.name), quote), c.counts(i))) || c.finds(twiceSQL(
 		fmt.Sprintf("(SELECT *, max(copied) OVER (PARTITION BY %s) AS kept FROM (%s))", strings.Join(values, ", "), both),
 		names, "kept = 1 AND "+anyGiven(names))) {
 		return []meta.Part{p}
@@ -93,26 +100,39 @@ func (c copies) multiplied(i int) []meta.Part {
 	if len(sources) == 1 && len(t.Key) > 0 && t.Origin != OriginRollup {
 		if p.IDs = copiedAs(beside, t.Key); p.IDs != nil {
 			p.Keyed = t.ID
-			return c.ifTwice(p)
+			return c.ifTwice(i, p)
 		}
 	}
-	// Without the key, rows have been repeated if the result has some values more often than their tables do.
-	var sides []string
+	// Without the key, a surplus of some values shows that rows were repeated. A filter can hide it, where rows are equal.
+	surplus, fewer := c.compareCounts(i, beside)
+	if surplus || fewer && len(sources) == 1 && isNumber(c.columns[i].Type) &&
+		c.finds(twiceSQL(`"#built"`, []string{quote(c.columns[i].Name)}, "true")) && c.repeatsMark(i, sources[0]) {
+		return []meta.Part{p}
+	}
+	return nil
+}
+
+// compareCounts tells whether the result has some values more often than their tables do, and whether it may have
+// some less often.
+func (c copies) compareCounts(i int, beside []pair) (surplus, fewer bool) {
+	sources := c.traces[i].Copies
 	if len(sources) > 1 {
 		beside = []pair{{c.columns[i], ""}}
 	}
+	var sides []string
 	values := numberedAs("v", len(beside))
 	for _, source := range sources {
 		from := mapped(beside, pair.source)
 		if len(sources) > 1 {
 			from = []string{source.Column}
 		}
-		if side := sideSQL(from, values, 0, c.dialect.Quote(source.Table)); !slices.Contains(sides, side) && (len(sources) == 1 || c.sameType(i, source)) {
+		side := sideSQL(from, values, 0, c.dialect.Quote(source.Table))
+		if !slices.Contains(sides, side) && (len(sources) == 1 || c.unchanged(i, source)) {
 			sides = append(sides, side)
 		}
 	}
 	if len(beside) == 0 || len(sides) == 0 {
-		return nil
+		return false, true
 	}
 	// An outer join gives NULL, and coalesce often zero, for a row that is not there at all.
 	present := mapped(values, func(value string) string { return value + " IS NOT NULL" })
@@ -122,16 +142,23 @@ func (c copies) multiplied(i int) []meta.Part {
 		}
 	}
 	sides = append(sides, sideSQL(mapped(beside, pair.name), values, 1, `"#built"`))
-	if !c.finds(fmt.Sprintf("SELECT true FROM (%s) WHERE %s GROUP BY %s HAVING sum(copied) < count(*) AND 2 * sum(copied) > count(*)",
-		strings.Join(sides, " UNION ALL "), strings.Join(present, " OR "), strings.Join(values, ", "))) {
-		return nil
-	}
-	return []meta.Part{p}
+	having := fmt.Sprintf("SELECT true FROM (%s) WHERE %s GROUP BY %s HAVING ",
+		strings.Join(sides, " UNION ALL "), strings.Join(present, " OR "), strings.Join(values, ", "))
+	surplus = c.finds(having + "sum(copied) < count(*) AND 2 * sum(copied) > count(*)")
+	return surplus, !surplus && c.finds(having+"2 * sum(copied) < count(*)")
 }
 
-// ifTwice returns p if two rows of the result have the same ids.
-func (c copies) ifTwice(p meta.Part) []meta.Part {
-	if ids := mapped(p.IDs, quote); !c.finds(twiceSQL(`"#built"`, ids, anyGiven(ids))) {
+// counts is true of the result's rows in which column i has something to add up.
+func (c copies) counts(i int) string {
+	if !c.traces[i].Copies[0].Changed || !isNumber(c.columns[i].Type) {
+		return "true"
+	}
+	return quote(c.columns[i].Name) + " <> 0"
+}
+
+// ifTwice returns p if two rows of the result that count for column i have the same ids.
+func (c copies) ifTwice(i int, p meta.Part) []meta.Part {
+	if ids := mapped(p.IDs, quote); !c.finds(twiceSQL(`"#built"`, ids, anyGiven(ids)+" AND "+c.counts(i))) {
 		return nil
 	}
 	return []meta.Part{p}
@@ -140,16 +167,16 @@ func (c copies) ifTwice(p meta.Part) []meta.Part {
 // beside lists the result's columns that copy, with their types, the same row as source does.
 func (c copies) beside(source warehouse.Copy) (pairs []pair) {
 	for i, trace := range c.traces {
-		if len(trace.Copies) == 1 && trace.Copies[0].Instance == source.Instance && c.sameType(i, trace.Copies[0]) {
+		if len(trace.Copies) == 1 && trace.Copies[0].Instance == source.Instance && c.unchanged(i, trace.Copies[0]) {
 			pairs = append(pairs, pair{c.columns[i], trace.Copies[0].Column})
 		}
 	}
 	return pairs
 }
 
-func (c copies) sameType(i int, source warehouse.Copy) bool {
+func (c copies) unchanged(i int, source warehouse.Copy) bool {
 	columns := c.tables[source.Table].Columns
-	return columns[columns.Index(source.Column)].Type == c.columns[i].Type
+	return !source.Changed && columns[columns.Index(source.Column)].Type == c.columns[i].Type
 }
 
 func (p pair) name() string   { return p.Name }

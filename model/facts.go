@@ -8,6 +8,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/sql/expr"
+	"github.com/vintage-data/vintage/internal/sql/lineage"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -15,6 +16,9 @@ import (
 type inspector interface {
 	// repeats tells whether one of the rows is in several output rows, among those that meet a condition or nil.
 	repeats(id identity, condition *expr.Expr) bool
+	// divisorCounts tells whether a divisor is the number of joined rows that have the same one of the rows: for
+	// some that repeat, and for all.
+	divisorCounts(id identity, divisor *expr.Expr) (some, all bool)
 	// onePerGroup tells whether each output row has just one of them.
 	onePerGroup(id identity) bool
 }
@@ -25,8 +29,12 @@ type unseen struct{}
 func (unseen) repeats(identity, *expr.Expr) bool { return true }
 func (unseen) onePerGroup(identity) bool         { return false }
 
+func (unseen) divisorCounts(identity, *expr.Expr) (some, all bool) { return false, false }
+
 // summaries are the aggregates whose results cannot be added up.
-var summaries = map[Aggregate]string{Avg: "an average", Median: "a median", Stddev: "a standard deviation", CountDistinct: "a distinct count"}
+var summaries = map[Aggregate]string{
+	Avg: lineage.Average, Median: lineage.Median, Stddev: lineage.Deviation, CountDistinct: lineage.DistinctCount,
+}
 
 // tracker works out the facts of a query's columns. It adds the hidden columns that they need.
 type tracker struct {
@@ -47,7 +55,7 @@ func (q *compiledQuery) track(rows inspector) (*compiledQuery, meta.Facts) {
 		if !c.visible {
 			t.facts.Hidden = append(t.facts.Hidden, c.Column)
 		}
-		if facts := t.factsOf(c); facts.Total || len(facts.Parts) > 0 {
+		if facts := t.factsOf(c); facts.Total || facts.Flag || len(facts.Parts) > 0 {
 			facts.Own = facts.Own && len(facts.Parts) > 0
 			t.facts.Columns[c.Name] = facts
 		}
@@ -62,14 +70,13 @@ func (t *tracker) factsOf(c typedColumn) meta.ColumnFacts {
 	if c.repeats || t.grouped && !isNumber(c.Type) {
 		return meta.ColumnFacts{}
 	}
-	operands := c.expr.Operands()
-	total := func(ref expr.Ref) bool { return t.sources[position(t.sources, ref.Alias)].facts[ref.Column].Total }
-	totals := len(operands) > 0 && all(operands, total)
-	if totals && len(c.expr.Divisors()) > 0 && len(t.positions(operands)) == 1 {
-		return t.summary("a ratio", c)
+	if t.isRatio(c.expr.Expr) {
+		return t.summary(lineage.Ratio, c)
 	}
-	facts := t.follow(c.expr.Expr, "")
-	facts.Total = totals && isNumber(c.Type)
+	facts, operands := t.follow(c.expr.Expr, ""), c.expr.Operands()
+	facts.Total = len(operands) > 0 && all(operands, t.isTotal) && isNumber(c.Type)
+	ref, plain := c.expr.Column()
+	facts.Flag = c.expr.IsFlag() || plain && t.isFlag(ref)
 	return facts
 }
 
@@ -100,7 +107,7 @@ func (t *tracker) aggregated(c typedColumn) (facts meta.ColumnFacts) {
 	}
 	total := func(ref expr.Ref) bool { return operands[ref].Total }
 	if slices.ContainsFunc(over.Divisors(), total) {
-		return t.summary("a ratio", c)
+		return t.summary(lineage.Ratio, c)
 	}
 	for _, term := range over.TermsBy(expr.Ref.String) {
 		refs := term.Operands()
@@ -152,6 +159,14 @@ func (t *tracker) followPart(p part, condition *expr.Expr) (followed meta.Part, 
 		return followed, true
 	}
 	followed.Repeats = !settled && (len(id.ids) == 0 || t.rows.repeats(id, nil) && (condition == nil || t.rows.repeats(id, condition)))
+	if followed.Repeats && !t.grouped {
+		switch share, doubtful := t.isShare(p, t.rows); {
+		case share:
+			return followed, true
+		case doubtful:
+			return meta.Part{Repeats: true, Summary: lineage.Ratio, In: t.name, Cause: "a quotient"}, false
+		}
+	}
 	switch {
 	case !followed.Repeats && (t.grouped || id.keyed == ""):
 		return followed, true
@@ -169,6 +184,26 @@ func (t *tracker) followPart(p part, condition *expr.Expr) (followed meta.Part, 
 		followed.IDs = append(followed.IDs, t.keep(value))
 	}
 	return followed, false
+}
+
+// isShare tells whether a part that repeats is divided by the number of times that it does, as a fee that is
+// spread over an order's lines is. Each joined row then counts. It is in doubt if that holds only in places,
+// or might but for a filter. No total of it is then sure to be right.
+func (q *compiledQuery) isShare(p part, rows inspector) (share, doubtful bool) {
+	id := q.identify(p)
+	for _, ref := range p.term.Divisors() {
+		columns := q.sources[position(q.sources, ref.Alias)].Columns
+		if at := columns.Index(ref.Column); at < 0 || columns[at].Type != integerType || !id.whole {
+			continue
+		}
+		some, all := rows.divisorCounts(id, expr.ColumnOf(ref, integerType))
+		if some && all {
+			return true, false
+		}
+		_, blind := rows.(unseen)
+		doubtful = doubtful || some || q.isTotal(ref) && !blind
+	}
+	return false, doubtful
 }
 
 // keep returns a stored column that has the value, and adds a hidden one if there is none.
@@ -194,11 +229,12 @@ func (s *typedSource) stackFacts() {
 	}
 	s.facts, s.stackedIDs = map[string]meta.ColumnFacts{}, make([]map[string]string, len(s.tables))
 	for _, c := range s.Columns {
-		stacked, at := meta.ColumnFacts{Total: true}, map[string]int{}
+		stacked, at := meta.ColumnFacts{Total: true, Flag: true}, map[string]int{}
 		for i, t := range s.tables {
 			own, _ := t.counterpart(c)
 			facts := t.facts.Columns[own.Name]
 			stacked.Own, stacked.Total = stacked.Own || facts.Own || len(facts.Parts) == 0, stacked.Total && facts.Total
+			stacked.Flag = stacked.Flag && facts.Flag
 			for n, p := range facts.Parts {
 				ids, _ := slices.Concat(t.Columns, t.facts.Hidden).Select(p.IDs...)
 				shared := cmp.Or(p.Keyed, t.ID) + strconv.Itoa(n) + describeTypes(mapped(ids, unnamed))

@@ -43,8 +43,8 @@ func holdWithFacts(ctx context.Context, wh *warehouse.Warehouse, sources []*orig
 	return h, nil
 }
 
-// viewFacts returns a view's facts, and its rows with the hidden columns. Unless it groups, its rows are not looked
-// at: whatever reads it does that.
+// viewFacts returns a view's facts, and its rows with the hidden columns. Unless it groups or divides, its rows are not
+// looked at: whatever reads it does that.
 func (h held) viewFacts(ctx context.Context, view *origin.Source) (facts meta.Facts, _ warehouse.Relation, _ error) {
 	inputs, err := holdWithFacts(ctx, h.wh, view.Inputs, h.now)
 	if err != nil {
@@ -54,7 +54,7 @@ func (h held) viewFacts(ctx context.Context, view *origin.Source) (facts meta.Fa
 	if err != nil {
 		return facts, warehouse.Relation{}, err
 	}
-	if e.grouped {
+	if e.grouped || slices.ContainsFunc(e.columns, func(c typedColumn) bool { return len(c.expr.Divisors()) > 0 }) {
 		e.compiledQuery, facts, err = e.trackRows(ctx)
 	} else {
 		e.compiledQuery, facts = e.track(unseen{})

@@ -130,9 +130,12 @@ func (m Measure) value(q *compiler, others []typedMeasure) written {
 	}
 	over, err := expr.Compile(m.Expr, []expr.Source{{Columns: measureColumns(others)}})
 	if err != nil || len(over.Columns()) == 0 || len(over.Aggregates()) > 0 {
-		detail := "it must read other measures, and not aggregate them"
+		detail := "it must read one, and not aggregate it"
 		if err != nil {
 			detail = strings.NewReplacer("no column", "no measure", "columns are", "measures that it can read are").Replace(err.Error())
+			if detail = strings.TrimSpace(detail); strings.HasSuffix(detail, " are") {
+				detail += " none"
+			}
 		}
 		q.faults.Add("expr", "with no aggregate, such as sum, a measure is computed from other measures, and never from itself: %s", detail)
 		return written{}
@@ -273,12 +276,16 @@ func (e evaluation) proveCall(ctx context.Context, call expr.Call) error {
 	if err != nil || repeated == nil {
 		return err
 	}
+	probe := newProber(ctx, e.wh, e.with)
+	if share, doubtful := e.isShare(*repeated, joinedRows{e, probe}); share || doubtful {
+		return fault.Invalid("", "it divides %s by a count of rows, so it may be a share that belongs to each of them: if so, "+
+			"give the measure repeats: true, and if not, compute the quotient before the join", repeated.term.Subjects()[0].Column)
+	}
 	id := e.identify(*repeated)
 	owners := len(id.ids)
 	id.ids = append(id.ids, call.Argument)
 	selected, _, ids := e.identifiedSQL(id, counted(call.Argument, Aggregate(call.Name)), false)
 	unowned := strings.Join(ids[:owners], " IS NULL AND ") + " IS NULL"
-	probe := newProber(ctx, e.wh, e.with)
 	if !probe.finds(fmt.Sprintf("SELECT true FROM (SELECT DISTINCT * FROM (%s)) GROUP BY %s HAVING count(*) > 1 OR %s",
 		selected, strings.Join(ids[:owners], ", "), unowned)) {
 		return probe.err

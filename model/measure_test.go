@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -188,6 +189,7 @@ func TestAveragesAndTheLikeAreNotAddedUp(t *testing.T) {
 		} {
 			require.Equal(t, []string{want}, s.made(over(measure)), measure)
 		}
+		require.Contains(t, s.failed(over("avg(total / n)")), "would average its argument, which is a ratio")
 		s.save(s.view("name: divided, sources: [{table: groups}], columns: [{name: each, expr: total / n}]"))
 		require.Contains(t, s.failed(s.model("name: m, sources: [{table: divided}], columns: [{name: each, aggregate: avg}]")), "which is a ratio")
 	})
@@ -216,18 +218,29 @@ func TestTheProofOfTotalsCrossesTheReferencesOfADerivedTable(t *testing.T) {
 		s.loadDeliveries(true)
 		s.made(s.model(salesOfLines), s.model("name: means, sources: [{table: sales}], columns: [{name: town}, {name: fee, expr: avg(quantity)}]"))
 		const joined = " FROM lines AS l JOIN orders AS o ON o.id = l.order_id"
+		s.loadKeyed("parcels", []string{"id"}, "id integer; order_id integer", "1|2", "2|2")
 		for sql, want := range map[string]string{
-			"SELECT line, fee FROM sales":                                        "",
-			"SELECT fee FROM sales WHERE town = 'Oslo'":                          "",
-			"SELECT town, fee FROM means WHERE fee > 0":                          "",
-			"SELECT o.id, o.fee" + joined:                                        "",
-			"SELECT o.fee" + joined:                                              "",
-			"SELECT fee FROM orders UNION ALL SELECT fee FROM orders":            "",
-			"SELECT DISTINCT day, fee FROM sales":                                "20",
-			"SELECT line, fee FROM sales WHERE line > 11":                        "20",
-			"SELECT l.quantity AS fee" + joined:                                  "15",
-			"SELECT o.id, o.fee" + joined + " WHERE l.id > 11":                   "20",
-			"SELECT fee FROM orders UNION ALL SELECT quantity AS fee FROM lines": "35",
+			"SELECT line, fee FROM sales":                                            "",
+			"SELECT fee FROM sales WHERE town = 'Oslo'":                              "",
+			"SELECT town, fee FROM means WHERE fee > 0":                              "",
+			"SELECT o.id, o.fee" + joined:                                            "",
+			"SELECT o.fee" + joined:                                                  "",
+			"SELECT fee FROM orders UNION ALL SELECT fee FROM orders":                "",
+			"SELECT o.fee FROM parcels AS p JOIN orders AS o ON o.id = p.order_id":   "",
+			"SELECT o.fee * 2 AS fee" + joined:                                       "",
+			"SELECT abs(fee) AS fee FROM sales":                                      "",
+			"SELECT CASE WHEN town = 'Oslo' THEN fee ELSE 0 END AS fee FROM sales":   "",
+			"SELECT product, day, max(fee) AS fee FROM sales GROUP BY product, day":  "",
+			"SELECT town, avg(quantity) AS fee FROM sales GROUP BY town":             "",
+			"SELECT day, max(fee) AS fee FROM sales GROUP BY day":                    "20",
+			"SELECT line, CASE WHEN line > 11 THEN fee ELSE 0 END AS fee FROM sales": "20",
+			"SELECT o.fee" + joined + " WHERE l.id > 12":                             "10",
+			"SELECT l.quantity * 2 AS fee" + joined:                                  "30",
+			"SELECT DISTINCT day, fee FROM sales":                                    "20",
+			"SELECT line, fee FROM sales WHERE line > 11":                            "20",
+			"SELECT l.quantity AS fee" + joined:                                      "15",
+			"SELECT o.id, o.fee" + joined + " WHERE l.id > 11":                       "20",
+			"SELECT fee FROM orders UNION ALL SELECT quantity AS fee FROM lines":     "35",
 		} {
 			_, err := s.models.Save(t.Context(), s.Member, "", model.Derived{Name: "d", SQL: sql}, catalog.SaveOptions{Force: true})
 			require.NoError(t, err, sql)
@@ -248,5 +261,42 @@ func TestTheProofOfTotalsCrossesTheReferencesOfADerivedTable(t *testing.T) {
 		answer, err := s.models.Measure(t.Context(), s.Member, "", model.Question{Model: "sales_again", Measures: []string{"fee"}})
 		require.NoError(t, err)
 		require.Equal(t, []string{"20"}, catalogtest.Text(t, answer))
+	})
+}
+
+func TestAFeeThatIsSpreadOverLinesCountsOnEach(t *testing.T) {
+	eachShop(t, func(t *testing.T, s shop) {
+		s.loadDeliveries(true)
+		s.made(s.model("name: counts, sources: [{table: lines}], columns: [{name: order_id, key: true}, {name: n, aggregate: count}]"))
+		sales := func(rest string) model.Model {
+			return s.model(`name: sales, published: true, sources: [{alias: l, table: lines},
+				{alias: o, table: orders, parent: l, join: inner, condition: o.id = l.order_id},
+				{alias: c, table: counts, parent: l, join: inner, condition: c.order_id = l.order_id}],
+				columns: [{name: product}, {name: fee}, {name: n}, {name: share, expr: o.fee * 3 / c.n}, {name: in_euros, expr: o.fee / o.rate}], ` + rest)
+		}
+		s.made(sales("measures: [{name: share, aggregate: sum}, {name: in_euros, aggregate: sum}]"))
+		require.Equal(t, []string{"60|15"}, s.answer("measures: [share, in_euros]"))
+		require.Equal(t, []string{"bun|25", "cake|35"},
+			s.made(s.rollup("name: r, model: sales, dimensions: [{name: product}], measures: [{name: x, expr: sum(share)}]")))
+		require.Contains(t, s.failed(sales("measures: [{name: m, expr: sum(fee / n)}]")), "may be a share")
+		require.Contains(t, s.failed(sales("measures: [{name: share, aggregate: sum}], filters: [product = 'cake']")), "share is a ratio")
+	})
+}
+
+func TestAConditionAsANumberOnlyPicksRows(t *testing.T) {
+	eachShop(t, func(t *testing.T, s shop) {
+		s.loadDeliveries(true)
+		s.made(s.model(strings.TrimSuffix(salesOfLines, "]") + `, {name: is_cake, expr: "if(product = 'cake', 1, 0)"},
+			{name: is_bun, expr: "CAST(product = 'bun' AS integer)"}], measures: [{name: m, expr: sum(fee * is_cake)}]`))
+		require.Equal(t, []string{"15"}, s.answer("measures: [m]"))
+		over := func(total string) model.Rollup {
+			return s.rollup(`name: r, model: sales, measures: [{name: x, expr: "` + total + `"}]`)
+		}
+		for _, total := range []string{"sum(fee * is_cake)", "sum(fee * CAST(product = 'cake' AS integer))"} {
+			require.Contains(t, s.failed(over(total)), "would count a row of orders 2 times")
+		}
+		for total, want := range map[string]string{"sum(fee * is_bun)": "15", "sum(quantity * is_cake)": "8", "sum(is_cake)": "3"} {
+			require.Equal(t, []string{want}, s.made(over(total)), total)
+		}
 	})
 }

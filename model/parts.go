@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/sql/expr"
+	"github.com/vintage-data/vintage/internal/sql/lineage"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -30,10 +31,32 @@ type part struct {
 	owners []owner
 }
 
+func (q *compiledQuery) factsOfRef(ref expr.Ref) meta.ColumnFacts {
+	return q.sources[position(q.sources, ref.Alias)].facts[ref.Column]
+}
+
+func (q *compiledQuery) isTotal(ref expr.Ref) bool { return q.factsOfRef(ref).Total }
+
+func (q *compiledQuery) isFlag(ref expr.Ref) bool { return q.factsOfRef(ref).Flag }
+
+// withoutFlags leaves out the columns that only pick a term's rows, unless it has no others.
+func (q *compiledQuery) withoutFlags(refs []expr.Ref) []expr.Ref {
+	if all(refs, q.isFlag) {
+		return refs
+	}
+	return slices.DeleteFunc(refs, q.isFlag)
+}
+
+// isRatio tells whether a value divides totals of one source by others.
+func (q *compiledQuery) isRatio(value *expr.Expr) bool {
+	operands := value.Operands()
+	return len(value.Divisors()) > 0 && all(operands, q.isTotal) && len(q.positions(operands)) == 1
+}
+
 // ownersOf returns one for each part of a source's column.
 func (q *compiledQuery) ownersOf(ref expr.Ref) (owners []owner) {
 	source := position(q.sources, ref.Alias)
-	facts := q.sources[source].facts[ref.Column]
+	facts := q.factsOfRef(ref)
 	for i := range facts.Parts {
 		owners = append(owners, owner{source, &facts.Parts[i]})
 	}
@@ -58,9 +81,14 @@ func keyOf(owners []owner) string {
 // partsOf splits a value into its parts. A constant has none.
 func (q *compiledQuery) partsOf(value *expr.Expr) (parts []part) {
 	for _, term := range value.TermsBy(func(ref expr.Ref) string { return keyOf(q.ownersOf(ref)) }) {
+		if q.isRatio(term) {
+			ratio := &meta.Part{Repeats: true, Summary: lineage.Ratio, In: q.name, Cause: "a quotient of totals"}
+			parts = append(parts, part{term, []owner{{q.positions(term.Operands())[0], ratio}}})
+			continue
+		}
 		var combinations [][]owner
 		seen := map[string]bool{}
-		for _, ref := range term.Subjects() {
+		for _, ref := range q.withoutFlags(term.Subjects()) {
 			if owners := q.ownersOf(ref); !seen[keyOf(owners)] {
 				seen[keyOf(owners)] = true
 				combinations = combine(combinations, owners)

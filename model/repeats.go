@@ -8,6 +8,7 @@ import (
 
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/sql/expr"
+	"github.com/vintage-data/vintage/internal/sql/lineage"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -63,6 +64,14 @@ func (r joinedRows) repeats(id identity, condition *expr.Expr) bool {
 func (r joinedRows) onePerGroup(id identity) bool {
 	selected, groups, _ := r.identifiedSQL(id, nil, false)
 	return !r.anyTwice("SELECT DISTINCT * FROM ("+selected+")", groups)
+}
+
+func (r joinedRows) divisorCounts(id identity, divisor *expr.Expr) (some, all bool) {
+	id.ids = append(slices.Clip(id.ids), divisor)
+	selected, _, ids := r.identifiedSQL(id, expr.Fill("a <> 0", divisor), false)
+	having, n := "SELECT true FROM ("+selected+")"+clause("GROUP BY", ids, ", ")+" HAVING ", ids[len(ids)-1]
+	some = r.probe.finds(having + "count(*) > 1 AND count(*) = " + n)
+	return some, some && !r.probe.finds(having+"count(*) <> "+n)
 }
 
 // anyTwice tells whether two rows of a query agree in the columns.
@@ -137,16 +146,16 @@ func (e evaluation) proveUpstream(ctx context.Context, t upstreamTotal) (problem
 	if described.Summary != "" {
 		return t.summaryProblem(e.disclose(described)), nil
 	}
-	times := "more than once"
-	if e.identify(t.part).whole {
+	times, whole := "more than once", e.identify(t.part).whole
+	if whole {
 		times = fmt.Sprintf("%d times", rows[0][0].Int())
 	}
-	return t.repeatProblem(e.disclose(described), times+e.describeGroup(rows[0][1:]), e.sources[t.owners[0].source]), nil
+	return t.repeatProblem(e.disclose(described), times+e.describeGroup(rows[0][1:]), e.sources[t.owners[0].source], whole), nil
 }
 
-func (t upstreamTotal) repeatProblem(p meta.Part, times string, source typedSource) string {
+func (t upstreamTotal) repeatProblem(p meta.Part, times string, source typedSource, measurable bool) string {
 	advice := "aggregate before joining"
-	if ref, plain := t.call.Argument.Column(); plain && source.tables[0].Origin == OriginModel {
+	if ref, plain := t.call.Argument.Column(); plain && len(source.tables) == 1 && source.tables[0].Origin == OriginModel && measurable {
 		advice = fmt.Sprintf("give %s the measure {name: %s, expr: %s, aggregate: %s}, which counts each row once, and name that in a rollup",
 			source.tables[0].Name, t.column.Name, plainName(ref.Column), t.call.Name)
 	}
@@ -159,14 +168,18 @@ func (t upstreamTotal) summaryProblem(p meta.Part) string {
 	if Aggregate(t.call.Name) == Avg {
 		verb = "average"
 	}
-	if p.Summary == "a ratio" {
+	if p.Summary == lineage.Ratio {
 		advice = "keep its two totals there, and write sum(numerator) / sum(denominator) here"
 	} else if p.Summary != summaries[Avg] {
 		advice = "compute it from the rows that it summarises"
 	}
-	return fmt.Sprintf("%s would %s %s, which is %s (%s in %s), and that gives a wrong number: %s, or make {name: %[1]s, expr: %[5]s} "+
+	value := "its argument"
+	if subjects := t.term.Subjects(); len(subjects) == 1 {
+		value = subjects[0].Column
+	}
+	return fmt.Sprintf("%s would %s %s, which is %s (%s in %s), and that gives a wrong number: %s, or define it as "+
 		"a measure of the model that has those rows. If it is meant, give the column repeats: true",
-		t.column.Name, verb, t.term.Subjects()[0].Column, p.Summary, p.Cause, p.In, advice)
+		t.column.Name, verb, value, p.Summary, p.Cause, p.In, advice)
 }
 
 // checkTotals finds what is known before any build. Adding up averages is a fault where a group is sure to be
@@ -179,7 +192,7 @@ func (q *compiler) checkTotals(disclose func(meta.Part) meta.Part) (warnings []s
 		case described.Summary != "" && len(q.sources) == 1 && len(q.filters) == 0 && len(t.term.Columns()) == 1:
 			q.faults.Add(t.column.field, "%s", t.summaryProblem(disclose(described)))
 		case described.Expected:
-			warnings = append(warnings, willFail+t.repeatProblem(disclose(described), "more than once", source))
+			warnings = append(warnings, willFail+t.repeatProblem(disclose(described), "more than once", source, q.identify(t.part).whole))
 		}
 	}
 	return slices.Compact(append(warnings, q.expectedOfJoins()...))

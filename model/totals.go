@@ -49,7 +49,7 @@ func (e evaluation) totalsOf(column string, call expr.Call) []total {
 	var totals []total
 	terms := call.Argument.Terms()
 	for _, term := range terms {
-		t := total{column, e.positions(term.Operands()), "(" + term.SQL(e.target) + ")" + test}
+		t := total{column, e.positions(e.withoutFlags(term.Operands())), "(" + term.SQL(e.target) + ")" + test}
 		if len(terms) > 1 {
 			t.counts += " AND (" + call.Argument.SQL(e.target) + ") IS NOT NULL"
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/resolve"
 	"github.com/vintage-data/vintage/internal/core/version"
@@ -26,10 +27,11 @@ type TableDiff struct {
 	Removed int64 `json:"removed" required:"false"`
 	Changed int64 `json:"changed" required:"false"`
 	// Key is what rows were matched by, if both sides have the same one.
-	Key         []string     `json:"key,omitempty"`
-	Columns     []ColumnDiff `json:"columns,omitempty"`
-	FromVersion int          `json:"from_version,omitempty"`
-	ToVersion   int          `json:"to_version,omitempty"`
+	Key         []string      `json:"key,omitempty"`
+	Columns     []ColumnDiff  `json:"columns,omitempty"`
+	Measures    []MeasureDiff `json:"measures,omitempty"`
+	FromVersion int           `json:"from_version,omitempty"`
+	ToVersion   int           `json:"to_version,omitempty"`
 	// Withheld says why the rows were not compared, in which case the counts are [catalog.Withheld].
 	Withheld string `json:"withheld,omitempty"`
 }
@@ -46,6 +48,12 @@ type ColumnDiff struct {
 	Change Change         `json:"change"`
 	From   warehouse.Type `json:"from,omitzero"`
 	To     warehouse.Type `json:"to,omitzero"`
+}
+
+// MeasureDiff is a measure that was added, removed or given another definition.
+type MeasureDiff struct {
+	Measure string `json:"measure"`
+	Change  Change `json:"change"`
 }
 
 // RowDiff is a row that differs. Its cells are by column.
@@ -189,10 +197,30 @@ func (r *Releases) diffTable(ctx context.Context, who access.Principal, space st
 	}
 	result.Added, result.Removed, result.Changed = counts.Added, counts.Removed, counts.Changed
 	result.Columns = diffColumns(from.Version.Columns, to.Version.Columns)
-	if counts == (diff.Counts{}) && from.Version.Columns.Equal(to.Version.Columns) {
+	result.Measures = diffMeasures(c.sides[0].Stored.Facts.Measures, c.sides[1].Stored.Facts.Measures)
+	if counts == (diff.Counts{}) && len(result.Measures) == 0 && from.Version.Columns.Equal(to.Version.Columns) {
 		result.Change = Unchanged
 	}
 	return result, nil
+}
+
+func diffMeasures(from, to []meta.Measure) (diffs []MeasureDiff) {
+	find := func(among []meta.Measure, m meta.Measure) int {
+		return slices.IndexFunc(among, func(other meta.Measure) bool { return other.Name == m.Name })
+	}
+	for _, m := range from {
+		if at := find(to, m); at < 0 {
+			diffs = append(diffs, MeasureDiff{m.Name, Removed})
+		} else if now := to[at]; now.Expr != m.Expr || now.Aggregate != m.Aggregate || now.Filter != m.Filter || now.Repeats != m.Repeats {
+			diffs = append(diffs, MeasureDiff{m.Name, Changed})
+		}
+	}
+	for _, m := range to {
+		if find(from, m) < 0 {
+			diffs = append(diffs, MeasureDiff{m.Name, Added})
+		}
+	}
+	return diffs
 }
 
 func diffColumns(from, to warehouse.Schema) (diffs []ColumnDiff) {

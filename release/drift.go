@@ -51,8 +51,8 @@ func (r *Releases) Drift(ctx context.Context, who access.Principal, release cata
 func redescribed(pinned, members []version.Status) bool {
 	return slices.ContainsFunc(pinned, func(then version.Status) bool {
 		return slices.ContainsFunc(members, func(now version.Status) bool {
-			return now.Table.ID == then.Table.ID &&
-				(now.Description != then.Description || !slices.Equal(now.Version.Columns, then.Version.Columns))
+			return now.Table.ID == then.Table.ID && (now.Description != then.Description ||
+				!slices.Equal(now.Version.Columns, then.Version.Columns) || !slices.Equal(now.Measures, then.Measures))
 		})
 	})
 }

@@ -105,7 +105,9 @@ func finishDocument(document *huma.OpenAPI) {
 			s.AdditionalProperties = nil
 		}
 		for _, property := range s.Properties {
-			property.Nullable = property.Nullable && property.Type != huma.TypeArray
+			for list := property; list != nil && list.Type == huma.TypeArray; list = list.Items {
+				list.Nullable = false
+			}
 		}
 	}
 }

@@ -15,15 +15,21 @@ type Trace struct {
 	// Copies is set for a plain reference: one copy, or one for each branch of a UNION in which it is plain.
 	// A cast to a decimal or a float, and coalesce with a constant, count as plain.
 	Copies []Copy
+	// Total is set for a sum or a count.
+	Total bool
+	// Summary is set for an aggregate that does not add up, such as "an average".
+	Summary string
 }
 
-// Copy is a table's column that reaches a query's result unchanged.
+// Copy is a table's column that reaches a query's result.
 type Copy struct {
 	ColumnRef
 	// Instance tells apart the mentions of tables. Columns with the same one come from the same row.
 	Instance int
 	// Multiplied says that a join, a union or the like may have repeated the table's rows on the way.
 	Multiplied bool
+	// Changed says that the value has been scaled, rounded or picked on the way, as by CASE or max.
+	Changed bool
 }
 
 // tracer is a [Driver] that can follow columns through its engine's syntax tree.

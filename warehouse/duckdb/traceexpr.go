@@ -103,17 +103,44 @@ func (t *tracer) expression(n node, s scope) warehouse.Trace {
 	case class == "CAST" && numericTypes[fold(field(child(n, "type_expr"), "type_name"))]:
 		return t.expression(child(n, "child"), s)
 	case field(n, "type") == "OPERATOR_COALESCE":
-		var values []warehouse.Trace
-		for _, value := range children(n, "children") {
-			values = append(values, t.expression(value, s))
+		return lineage.Coalesced(t.expressions(children(n, "children"), s)...)
+	case class == "FUNCTION":
+		return t.call(n, s)
+	case class == "CASE":
+		results := []warehouse.Trace{t.expression(child(n, "else_expr"), s)}
+		var conditions []warehouse.Trace
+		for _, check := range children(n, "case_checks") {
+			results = append(results, t.expression(child(check, "then_expr"), s))
+			conditions = append(conditions, t.expression(child(check, "when_expr"), s))
 		}
-		return lineage.Coalesced(values...)
+		return lineage.Picked(results, lineage.Computed(slices.Concat(results, conditions)...))
 	case class == "SUBQUERY":
 		return t.subquery(n, s)
 	case field(n, "syntax_type") == "LAMBDA_KEYWORD":
 		return lineage.Computed(t.expression(child(n, "expr"), s.see(parameters(n["lhs"]))))
 	}
 	return t.within(parts(n), s)
+}
+
+func (t *tracer) expressions(nodes []node, s scope) (traces []warehouse.Trace) {
+	for _, n := range nodes {
+		traces = append(traces, t.expression(n, s))
+	}
+	return traces
+}
+
+func (t *tracer) call(n node, s scope) warehouse.Trace {
+	name := fold(field(n, "function_name"))
+	if name == "count" && n["distinct"] == true {
+		name = "countdistinct"
+	}
+	var arguments []warehouse.Trace
+	for _, argument := range children(n, "arguments") {
+		arguments = append(arguments, t.expression(child(argument, "expression"), s))
+	}
+	clauses := maps.Clone(n)
+	delete(clauses, "arguments")
+	return lineage.Call(name, arguments, lineage.Computed(lineage.Computed(arguments...), t.within(parts(clauses), s)))
 }
 
 // within traces a value that is computed from all the expressions in tree.

@@ -83,6 +83,7 @@ func refusedArithmetic(s *suite) {
 		}
 		assert.NotRegexp(s, "(?i)syntax|unknown|could not be checked", err.Error(), expression)
 	}
+	s.fails("SELECT CAST(s AS INTEGER) FROM t", "héé")
 	s.fails("SELECT sum(n) AS total FROM t", s.pick("total", "overflow"))
 }
 

@@ -15,7 +15,8 @@ func traceChecks() []check {
 	return []check{{"lineage follows references and notes what repeats rows", tracesColumns}}
 }
 
-// traced writes each column's copies as o.id#1, with * if multiplied, or else its sources in brackets.
+// traced writes each column's copies as o.id#1, with * if multiplied and ~ if changed, or else its
+// sources in brackets, with any summary.
 // Instances are numbered as they appear.
 func (s *suite) traced(sql string) string {
 	s.Helper()
@@ -37,11 +38,14 @@ func (s *suite) traced(sql string) string {
 			if c.Multiplied {
 				text += "*"
 			}
+			if c.Changed {
+				text += "~"
+			}
 			copies = append(copies, text)
 		}
 		slices.Sort(from)
 		if columns[i] = strings.Join(copies, "+"); copies == nil {
-			columns[i] = "(" + strings.Join(from, " ") + ")"
+			columns[i] = "(" + strings.Join(from, " ") + ")" + trace.Summary
 		}
 	}
 	return strings.Join(columns, ", ")
@@ -59,10 +63,13 @@ func tracesColumns(s *suite) {
 		{"SELECT data, größe FROM B", "b.data#1, b.größe#1"},
 		{"SELECT 1, count(*), sum(total) FROM o WHERE id > 1", "(), (), (o.total)"},
 		{`SELECT "T t" FROM (SELECT x.total AS "T t" FROM o AS x) ORDER BY 1 LIMIT 5`, "o.total#1"},
-		{"SELECT id + 1 AS n, n * total FROM o", "(o.id), (o.id o.total)"},
+		{"SELECT id + 1 AS n, n * total FROM o", "o.id#1~, (o.id o.total)"},
+		{"SELECT round(total * 2, 1), max(id), total / count(*) FROM o GROUP BY total", "o.total#1~, o.id#1~, (o.total)"},
+		{"SELECT round(avg(total), 2), count(DISTINCT id), 100 * sum(total) / count(*) FROM o",
+			"(o.total)an average, (o.id)a distinct count, (o.total)a ratio"},
 		{"SELECT CAST(total AS DOUBLE), CAST(id AS DECIMAL(18, 2)), coalesce(total, 0), ifnull(id, 0) FROM o",
 			"o.total#1, o.id#1, o.total#1, o.id#1"},
-		{"SELECT CAST(id AS VARCHAR), coalesce(id, qty), CASE WHEN qty > 1 THEN id END FROM l", "(l.id), (l.id l.qty), (l.id l.qty)"},
+		{"SELECT CAST(id AS VARCHAR), coalesce(id, qty), CASE WHEN qty > 1 THEN id END FROM l", "(l.id), (l.id l.qty), l.id#1~"},
 		{"SELECT sum(qty) OVER w FROM l WINDOW w AS (PARTITION BY id)", "(l.id l.qty)"},
 		{"WITH o AS (SELECT qty AS total FROM l) SELECT total FROM o", "l.qty#1"},
 		{"WITH c AS (SELECT * FROM o) SELECT x.id, y.id, x.total FROM c AS x, c AS y", "o.id#1*, o.id#2*, o.total#1*"},
@@ -74,13 +81,13 @@ func tracesColumns(s *suite) {
 		{"SELECT id FROM l FULL JOIN o USING (id)", "(l.id o.id)"},
 		{"SELECT total FROM o WHERE id IN (SELECT id FROM l)", "o.total#1"},
 		{"SELECT total FROM o SEMI JOIN l ON l.id = o.id", "o.total#1"},
-		{"SELECT id IN (SELECT qty FROM l), (SELECT max(qty) FROM l) FROM o", "(l.qty o.id), (l.qty)"},
+		{"SELECT id IN (SELECT qty FROM l), (SELECT max(qty) FROM l) FROM o", "(l.qty o.id), l.qty#1*~"},
 		{"SELECT qty, (SELECT total FROM o WHERE o.id = l.id) FROM l", "l.qty#1, o.total#2*"},
 		{"SELECT o.id, total, sum(qty)" + joined + " GROUP BY 1, total", "o.id#1, o.total#1, (l.qty)"},
 		{"SELECT total, sum(qty)" + joined + " GROUP BY ALL", "o.total#1, (l.qty)"},
 		{"SELECT total" + joined + " GROUP BY total, qty", "o.total#1*"},
 		{"SELECT DISTINCT o.id, total" + joined, "o.id#1, o.total#1"},
-		{"SELECT DISTINCT total, qty + 1" + joined, "o.total#1*, (l.qty)"},
+		{"SELECT DISTINCT total, qty + 1" + joined, "o.total#1*, l.qty#2*~"},
 		{"SELECT id, total FROM o GROUP BY ROLLUP (id, total)", "o.id#1*, o.total#1*"},
 		{"SELECT id, total FROM o GROUP BY GROUPING SETS ((id, total), (total))", "o.id#1*, o.total#1*"},
 		{"SELECT id, total FROM o UNION ALL SELECT qty, 0 FROM l", "o.id#1+l.qty#2, o.total#1"},

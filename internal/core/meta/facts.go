@@ -68,6 +68,8 @@ type ColumnFacts struct {
 	Own bool `json:"own,omitempty"`
 	// Total is set for a sum or a count, which makes a ratio of whatever is divided by it.
 	Total bool `json:"total,omitempty"`
+	// Flag is set for a condition as 1 or 0. In a product it only picks rows.
+	Flag bool `json:"flag,omitempty"`
 }
 
 // Part is one term of a column's value, with the rows that it belongs to.

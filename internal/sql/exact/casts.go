@@ -22,7 +22,7 @@ func cast(c call) string {
 	case to.isTime():
 		return toTime(c)
 	case to.family == float && from.family == text:
-		return c.unlessBad(c.unread(c.String()), "a text is not a number", c.String())
+		return c.unlessUnfit(c.unread(c.String()), "is not a number", c.String())
 	case to.family == array && from.family == array && !c.lenient():
 		return to.narrow(c.arguments[0])
 	}
@@ -38,6 +38,16 @@ func (c call) unlessBad(bad, problem, value string) string {
 		return "if(ifNull(" + bad + ", 0), NULL, " + value + ")"
 	}
 	return c.refusing(bad, problem, value)
+}
+
+// unlessUnfit is unlessBad with the start of the cast's argument before the problem. Only a failed cast can show a value.
+func (c call) unlessUnfit(bad, problem, value string) string {
+	if c.lenient() {
+		return c.unlessBad(bad, problem, value)
+	}
+	shown := "ifNull(replaceRegexpAll(substringUTF8(toString(" + c.arguments[0] + "), 1, 40), " + quote(`[>'\\]`) + ", '?'), '')"
+	check := fmt.Sprintf(`toUInt8(if(ifNull(%s, 0), concat('refused <"', %s, %s), '0'))`, bad, shown, quote(`" `+problem+">"))
+	return fmt.Sprintf("if(%s, defaultValueOfTypeName(%s), %s)", check, c.result.quoted(), value)
 }
 
 // unread is true where converting text gave NULL, as it does for anything that is not understood in a nullable column.
@@ -69,7 +79,7 @@ func toInteger(c call) string {
 		if to.bits > 64 {
 			bad += fmt.Sprintf(" OR abs(toFloat64OrNull(%s)) >= exp2(%d)", x, to.bits-1)
 		}
-		return c.unlessBad(bad, "a text is not an integer that fits "+to.name, c.convert(x))
+		return c.unlessUnfit(bad, "is not an integer that fits "+to.name, c.convert(x))
 	case float:
 		if rounds && c.source.parts[0].bare().isNumber() {
 			return c.convert(roundFloat(x, "0"))
@@ -113,5 +123,5 @@ func toDecimal(c call) string {
 		return c.String()
 	}
 	limit := toDecimal256("'1"+strings.Repeat("0", max(0, min(to.precision-to.scale, 75-max(from.scale, to.scale+1))))+"'", 0)
-	return c.unlessBad(unread+"abs("+wide+") >= "+limit, "a value is not a number that fits "+to.name, c.convert(wide))
+	return c.unlessUnfit(unread+"abs("+wide+") >= "+limit, "is not a number that fits "+to.name, c.convert(wide))
 }

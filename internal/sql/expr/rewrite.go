@@ -1,8 +1,6 @@
 package expr
 
 import (
-	"slices"
-
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -116,14 +114,16 @@ func (e *Expr) Subjects() []Ref {
 	return n.columns(true)
 }
 
-// Divisors lists the columns that e divides by.
+// Divisors lists the columns that e's value is divided by.
 func (e *Expr) Divisors() (refs []Ref) {
-	e.root.walk(func(n *node) bool {
-		if n.op == "/" {
-			refs = slices.Concat(refs, (&Expr{root: n.args[1]}).Operands())
+	if e.root.op == "/" {
+		refs = (&Expr{root: e.root.args[1]}).Operands()
+	}
+	for i, arg := range e.root.args {
+		if e.root.isResult(i) {
+			refs = append(refs, (&Expr{root: arg}).Divisors()...)
 		}
-		return true
-	})
+	}
 	return refs
 }
 

@@ -1,6 +1,10 @@
 package expr
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/vintage-data/vintage/warehouse"
+)
 
 // maxTerms bounds what one operation is split into, since a product multiplies its factors' terms.
 const maxTerms = 64
@@ -72,8 +76,28 @@ func (n *node) resultTerms(group func(Ref) string) (terms []*node) {
 	return terms
 }
 
-// isResult is false for the conditions of a CASE, and true for any other argument.
-func (n *node) isResult(i int) bool { return n.op != "CASE" || i%2 == 1 || i == len(n.args)-1 }
+// isResult is false for the conditions of a CASE and for one that is cast to a number, and true for any other argument.
+func (n *node) isResult(i int) bool {
+	return !n.castsCondition() && (n.op != "CASE" || i%2 == 1 || i == len(n.args)-1)
+}
+
+func (n *node) castsCondition() bool {
+	return n.op == "CAST" && n.args[0].typ == booleanType && n.typ.Kind == warehouse.Integer
+}
+
+// IsFlag tells whether e is a condition written as a number, which is 1, 0 or NULL.
+func (e *Expr) IsFlag() bool {
+	n := e.root
+	if n.op != "CASE" || n.typ.Kind != warehouse.Integer {
+		return n.castsCondition()
+	}
+	for i, arg := range n.args {
+		if n.isResult(i) && (!arg.constant() || arg.given() && arg.value.Int() != 0 && arg.value.Int() != 1) {
+			return false
+		}
+	}
+	return true
+}
 
 // asCase rewrites a function that gives the first of its arguments to be chosen, or else the last.
 func (n *node) asCase(chosen func(arg *node) *node) *node {

@@ -61,6 +61,54 @@ func Coalesced(parts ...warehouse.Trace) warehouse.Trace {
 	return Computed(parts...)
 }
 
+// The kinds of [warehouse.Trace.Summary].
+const (
+	Average       = "an average"
+	Median        = "a median"
+	Deviation     = "a standard deviation"
+	DistinctCount = "a distinct count"
+	Ratio         = "a ratio"
+)
+
+// summaries has aggregates by their names on either engine, in lower case.
+var summaries = map[string]string{
+	"avg": Average, "mean": Average, "median": Median, "quantile": Median, "quantile_cont": Median, "uniqexact": DistinctCount,
+	"stddev": Deviation, "stddev_samp": Deviation, "stddev_pop": Deviation, "stddevsamp": Deviation, "stddevpop": Deviation,
+	"countdistinct": DistinctCount,
+}
+
+// Call traces a call that is not over a window, given its arguments and what [Computed] makes of it.
+func Call(name string, arguments []warehouse.Trace, computed warehouse.Trace) warehouse.Trace {
+	switch name {
+	case "sum", "count", "count_star":
+		computed.Total = true
+	case "/", "divide":
+		if len(arguments) == 2 && arguments[0].Total && arguments[1].Total {
+			computed.Summary = Ratio
+			return computed
+		}
+		return Picked(arguments, computed)
+	case "+", "-", "*", "plus", "minus", "multiply", "negate", "abs", "round", "floor", "ceil", "nullif", "min", "max", "any_value", "any":
+		return Picked(arguments, computed)
+	default:
+		computed.Summary = summaries[name]
+		computed.Total = computed.Summary == DistinctCount
+	}
+	return computed
+}
+
+// Picked traces a value that is made from some others, such as the results of a CASE. If all but one of
+// them are constants, it is a changed copy of that one.
+func Picked(values []warehouse.Trace, computed warehouse.Trace) warehouse.Trace {
+	values = slices.DeleteFunc(slices.Clone(values), func(v warehouse.Trace) bool { return len(v.From) == 0 && !v.Total })
+	if len(values) != 1 {
+		return computed
+	}
+	picked := changeCopies(values, func(c *warehouse.Copy) { c.Changed = true })[0]
+	picked.From = computed.From
+	return picked
+}
+
 // Multiplied traces columns whose rows may have been repeated.
 func Multiplied(columns ...warehouse.Trace) []warehouse.Trace {
 	return changeCopies(columns, func(c *warehouse.Copy) { c.Multiplied = true })
@@ -71,7 +119,7 @@ func Multiplied(columns ...warehouse.Trace) []warehouse.Trace {
 func Grouped(columns, keys []warehouse.Trace) []warehouse.Trace {
 	instance := 0
 	for _, key := range keys {
-		if len(key.Copies) != 1 || instance != 0 && key.Copies[0].Instance != instance {
+		if len(key.Copies) != 1 || key.Copies[0].Changed || instance != 0 && key.Copies[0].Instance != instance {
 			return columns
 		}
 		instance = key.Copies[0].Instance
@@ -97,7 +145,7 @@ func Union(branches ...[]warehouse.Trace) []warehouse.Trace {
 				slices.SortStableFunc(copies, func(a, b warehouse.Copy) int { return compareRefs(a.ColumnRef, b.ColumnRef) })
 				copies = slices.CompactFunc(copies, func(a, b warehouse.Copy) bool { return a.ColumnRef == b.ColumnRef })
 			}
-			columns[i] = warehouse.Trace{From: Computed(columns[i], part).From, Copies: copies}
+			columns[i] = warehouse.Trace{From: Computed(columns[i], part).From, Copies: copies, Summary: cmp.Or(columns[i].Summary, part.Summary)}
 		}
 	}
 	return columns

@@ -128,6 +128,16 @@ func (f *follower) expression(n *Node) warehouse.Trace {
 		return f.expression(arguments[0])
 	case name == "coalesce" || name == "ifnull":
 		return lineage.Coalesced(f.expressions(arguments)...)
+	case name == "if" || name == "multiif":
+		all := f.expressions(arguments)
+		results := slices.Clone(all[len(all)-1:])
+		for i := 1; i < len(all); i += 2 {
+			results = append(results, all[i])
+		}
+		return lineage.Picked(results, lineage.Computed(all...))
+	case name != "" && n.attribute("function_type") != "window":
+		all := f.expressions(arguments)
+		return lineage.Call(strings.TrimSuffix(name, "ornull"), all, lineage.Computed(all...))
 	}
 	return lineage.Computed(f.expressions(n.children)...)
 }

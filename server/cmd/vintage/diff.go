@@ -83,6 +83,9 @@ func (c console) printTableDiff(t release.TableDiff, width int) {
 			c.printf("  column %s %s", column.Column, column.Change)
 		}
 	}
+	for _, measure := range t.Measures {
+		c.printf("  measure %s %s", measure.Measure, measure.Change)
+	}
 }
 
 // listRows prints the rows that differ. After an error its JSON is left unclosed, so that it cannot

@@ -41,6 +41,11 @@ func TestChinooksInvoicesAreCountedOnce(t *testing.T) {
 		asked := s.run("measure", "sales", "invoiced", "--by", "country", "--order", "invoiced desc", "--limit", "1", "--format", "csv")
 		require.Equal(t, outcome{0, "country,invoiced\nCzech Republic,25.86\n", "answered from the rollup by_country\n"}, asked)
 		require.Equal(t, "invoiced\n2328.60\n", s.ok("measure", "sales", "invoiced", "--release", "music@r1", "--format", "csv"))
+		require.Contains(t, s.ok("diff", "music", "r1"), "measure invoiced changed")
+
+		s.ok("release", "music", "--label", "r2")
+		s.ok("apply", s.file("sales.yaml", strings.Replace(invoiceMeasures, "aggregate: sum", "aggregate: max, description: The largest.", 1)))
+		s.ok("release", "music", "--label", "r3")
 	})
 }
 
