@@ -292,7 +292,7 @@ func TestAConditionAsANumberOnlyPicksRows(t *testing.T) {
 		over := func(total string) model.Rollup {
 			return s.rollup(`name: r, model: sales, measures: [{name: x, expr: "` + total + `"}]`)
 		}
-		for _, total := range []string{"sum(fee * is_cake)", "sum(fee * CAST(product = 'cake' AS integer))"} {
+		for _, total := range []string{"sum(fee * is_cake)", "sum(fee * CAST(product = 'cake' AS integer))", "sum(nullif(fee, quantity * 10))"} {
 			require.Contains(t, s.failed(over(total)), "would count a row of orders 2 times")
 		}
 		for total, want := range map[string]string{"sum(fee * is_bun)": "15", "sum(quantity * is_cake)": "8", "sum(is_cake)": "3"} {

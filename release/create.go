@@ -27,7 +27,7 @@ func checkLabel(label string) error {
 	case label == "":
 		return nil
 	case !labelPattern.MatchString(label):
-		return fault.Invalid("label", "use up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit")
+		return fault.Invalid("label", "use up to 64 ASCII letters, digits, dots, dashes and underscores, starting with a letter or digit")
 	case numberPattern.MatchString(label) || strings.EqualFold(label, latest):
 		return fault.Invalid("label", "cannot be a number or %q, since those name releases too", latest)
 	}

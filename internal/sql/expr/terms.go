@@ -76,8 +76,12 @@ func (n *node) resultTerms(group func(Ref) string) (terms []*node) {
 	return terms
 }
 
-// isResult is false for the conditions of a CASE and for one that is cast to a number, and true for any other argument.
+// isResult is false for an argument that only decides: a condition of a CASE, one that is cast to a number, and
+// what nullif compares with.
 func (n *node) isResult(i int) bool {
+	if n.op == "nullif" {
+		return i == 0
+	}
 	return !n.castsCondition() && (n.op != "CASE" || i%2 == 1 || i == len(n.args)-1)
 }
 
