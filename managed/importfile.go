@@ -66,6 +66,11 @@ func (u *upload) err() error {
 
 func (s *session) readFile(ctx context.Context, file *tabular.File, opts ImportOptions) (*upload, error) {
 	file.Into, opts.Read.AllText = s.table.Columns, true
+	for _, c := range s.columns {
+		if c.key || len(c.enum) > 0 {
+			file.IntoTrims = append(file.IntoTrims, c.Name)
+		}
+	}
 	table, err := file.Table(ctx, opts.Read, nil)
 	if err != nil {
 		return nil, err

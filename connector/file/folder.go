@@ -100,8 +100,8 @@ func (f folder) Read(ctx context.Context, r connector.Read) (warehouse.Reader, e
 	if err == nil {
 		err = tabular.CheckColumns(opts, table.Schema)
 	}
-	if err == nil && table.Misfit != "" {
-		err = fault.Invalid("", "%s: change that option under file, where the connection exposes the table", table.Misfit)
+	if err == nil && table.Misfit() != "" {
+		err = fault.Invalid("", "%s: change that option under file, where the connection exposes the table", table.Misfit())
 	}
 	if err != nil {
 		_ = source.Close() // It was only read.

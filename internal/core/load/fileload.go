@@ -26,6 +26,7 @@ type fileLoad struct {
 	// These are what check found, and for which revision and version of the table.
 	table      *tabular.Table
 	remembered warehouse.FileOptions
+	seen       seenFiles
 	checked    [2]int
 }
 
@@ -39,7 +40,10 @@ func (l *fileLoad) check(ctx context.Context, t catalogtype.Table, known warehou
 	if l.table != nil && l.checked == [2]int{t.Revision, t.Version} {
 		return nil
 	}
-	var earlier struct{ File warehouse.FileOptions }
+	var earlier struct {
+		File warehouse.FileOptions
+		Seen seenFiles `json:"file_seen"`
+	}
 	var previous warehouse.Schema
 	if definition != nil && !l.Forget {
 		if err := json.Unmarshal(definition, &earlier); err != nil {
@@ -60,10 +64,10 @@ func (l *fileLoad) check(ctx context.Context, t catalogtype.Table, known warehou
 	if err != nil {
 		return err
 	}
-	if given := l.Read; l.table.Misfit != "" && given.HeaderRow == 0 && given.HeaderRows+given.FooterRows == 0 && given.Delimiter == "" {
-		return fault.Invalid("", "the remembered %s: give it again to confirm it, or set forget (--forget)", l.table.Misfit)
+	if l.seen, err = earlier.Seen.with(l.table, l.Read); err != nil {
+		l.table = nil // The next check must fail too.
 	}
-	return nil
+	return err
 }
 
 func (l *fileLoad) fill(ctx context.Context, job *origin.Job) (out origin.Output, err error) {
@@ -87,7 +91,10 @@ func (l *fileLoad) fill(ctx context.Context, job *origin.Job) (out origin.Output
 		return out, l.locate(err)
 	}
 	out = origin.Rows(stored)
-	out.Definition, err = remember(job.Definition, tabular.ByName(l.remembered, l.table.Schema))
+	if out.Definition, err = remember(job.Definition, "file", tabular.ByName(l.remembered, l.table.Schema)); err != nil {
+		return out, err
+	}
+	out.Definition, err = remember(out.Definition, "file_seen", l.seen)
 	return out, err
 }
 
@@ -97,19 +104,19 @@ func warn(job *origin.Job, notes []string) {
 	}
 }
 
-// remember sets the field "file" of a definition, which may be nil, and keeps its other fields.
-func remember(definition json.RawMessage, opts warehouse.FileOptions) (_ json.RawMessage, err error) {
+// remember sets one field of a definition, which may be nil, and keeps its other fields.
+func remember[T any](definition json.RawMessage, field string, value T) (_ json.RawMessage, err error) {
 	fields := map[string]json.RawMessage{}
 	if definition != nil {
 		if err := json.Unmarshal(definition, &fields); err != nil {
 			return nil, err
 		}
 	}
-	if fields["file"], err = json.Marshal(opts); err != nil {
+	if fields[field], err = json.Marshal(value); err != nil {
 		return nil, err
 	}
-	if string(fields["file"]) == "{}" {
-		delete(fields, "file")
+	if string(fields[field]) == "{}" {
+		delete(fields, field)
 	}
 	return json.Marshal(fields)
 }

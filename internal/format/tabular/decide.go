@@ -45,8 +45,13 @@ func (e *evidence) needsMark(own int) bool {
 func (d *decider) decide(e *evidence) (_ parser, err error) {
 	p := parser{nulls: e.nullTexts, trim: d.Trim, quotesNull: d.quotesNull, centuryStart: e.years.start}
 	var markErr, orderErr error
-	p.comma, markErr = d.mark(e)
-	p.order, orderErr = d.order(e)
+	p.comma, p.order = d.DecimalMark == ",", dateOrder(max(0, slices.Index(orderNames[:], d.DateOrder)))
+	if d.DecimalMark == "" {
+		p.comma, markErr = d.ownMark(e)
+	}
+	if d.DateOrder == "" {
+		p.order, orderErr = d.ownOrder(e)
+	}
 	c := column{evidence: e, number: &e.numbers[0], date: &e.dates[p.order], guesses: &d.guesses}
 	if p.comma {
 		c.number = &e.numbers[1]
@@ -57,6 +62,12 @@ func (d *decider) decide(e *evidence) (_ parser, err error) {
 	p.unit, p.unitAt = c.number.unit, c.number.inUnit.example
 	if p.Type, err = d.typeOf(c); err != nil {
 		return p, err
+	}
+	if d.DecimalMark != "" {
+		d.checkMark(c, p.Type)
+	}
+	if d.DateOrder != "" {
+		d.checkOrder(c, p.Type)
 	}
 	switch p.Kind {
 	case warehouse.Integer, warehouse.Decimal, warehouse.Float:
@@ -69,7 +80,7 @@ func (d *decider) decide(e *evidence) (_ parser, err error) {
 		c.reportDates(p.order, d.Options)
 		return p, cmp.Or(orderErr, c.doubtCentury(p.order))
 	case warehouse.String:
-		if e.padded.count > 0 && !d.Trim {
+		if e.padded.count > 0 && !d.Trim && !slices.Contains(d.trimmed, e.name) {
 			c.guess("kept the spaces around %s (%s); to remove them, set %s",
 				plural(e.padded.count, "value"), e.padded.example, option("trim"))
 		}
@@ -113,12 +124,10 @@ func isNumeric(t warehouse.Type) bool {
 	return t.Kind == warehouse.Integer || t.Kind == warehouse.Decimal || t.Kind == warehouse.Float
 }
 
-// mark tells whether the decimal mark is a comma. The error counts only if the column is numbers.
-func (d *decider) mark(e *evidence) (comma bool, ambiguity error) {
+// ownMark tells whether the file shows the decimal mark to be a comma. The error counts only if the column is numbers.
+func (d *decider) ownMark(e *evidence) (comma bool, ambiguity error) {
 	point, other := e.numbers[0].misses.count, e.numbers[1].misses.count
 	switch {
-	case d.DecimalMark != "":
-		return d.DecimalMark == ",", nil
 	case !e.numbers[1].open():
 		return false, nil
 	case point != other || e.twoNumbers.count == 0:
@@ -141,12 +150,10 @@ func (d *decider) mark(e *evidence) (comma bool, ambiguity error) {
 		e.twoNumbers.example, option("decimal_mark"))
 }
 
-// order is the order of a date's parts. The error counts only if the column is dates.
-func (d *decider) order(e *evidence) (_ dateOrder, ambiguity error) {
+// ownOrder is the order of a date's parts that the file shows. The error counts only if the column is dates.
+func (d *decider) ownOrder(e *evidence) (_ dateOrder, ambiguity error) {
 	day, month := e.dates[dayFirst].misses.count, e.dates[monthFirst].misses.count
 	switch {
-	case d.DateOrder != "":
-		return dateOrder(slices.Index(orderNames[:], d.DateOrder)), nil
 	case month < day:
 		return monthFirst, nil
 	case e.dates[yearFirst].all() && e.years.mayLead():

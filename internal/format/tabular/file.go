@@ -38,6 +38,8 @@ type File struct {
 	// Into, if set, is a table whose types are fixed. They replace [Options.Types] for the headings that
 	// refer to its columns.
 	Into warehouse.Schema
+	// IntoTrims names the columns of Into from whose values the caller removes the spaces.
+	IntoTrims []string
 
 	parts []part
 	// bytesLeft is how many more bytes may be unpacked.
@@ -60,8 +62,12 @@ type reading struct {
 	previous warehouse.Schema
 	// known and into are the file's KnownColumns and Into.
 	known, into warehouse.Schema
-	guesses     guesses
-	progress    func(rows, total int64)
+	// intoTrims is the file's IntoTrims, and trimmed has the names that those columns have in the file.
+	intoTrims, trimmed []string
+
+	guesses  guesses
+	misfits  []Misfit
+	progress func(rows, total int64)
 
 	strictEncoding bool
 }
@@ -134,7 +140,7 @@ func (f *File) Table(ctx context.Context, opts Options, previous warehouse.Schem
 		return nil, err
 	}
 	r := &reading{Options: opts, ctx: ctx, previous: previous, progress: f.report, strictEncoding: f.StrictEncoding}
-	r.known, r.into = f.KnownColumns, f.Into
+	r.known, r.into, r.intoTrims = f.KnownColumns, f.Into, f.IntoTrims
 	if r.known == nil {
 		r.known = previous
 	}
@@ -142,7 +148,7 @@ func (f *File) Table(ctx context.Context, opts Options, previous warehouse.Schem
 	if err != nil {
 		return nil, err
 	}
-	t.Guesses, t.progress = r.guesses, f.report
+	t.Guesses, t.Misfits, t.progress = r.guesses, r.misfits, f.report
 	return t, nil
 }
 

@@ -19,7 +19,6 @@ type extras struct {
 	// totals are the lines, of totals and the like, that are left out above that, in order.
 	totals  []int
 	reports []string
-	misfit  string
 }
 
 func (e *extras) any() bool { return e.footer > 0 || len(e.totals) > 0 }
@@ -50,24 +49,25 @@ func hasFormula(in scanner, line int) bool {
 	return ok && sheet.sumsAbove(line)
 }
 
-// mayHaveExtras tells whether a table is worth a pass to look for totals and notes. Subtotals come with
-// a total in the first or the last rows, so a large table shows its signs there.
+// mayHaveExtras tells whether a table is worth a pass to look for totals and notes.
 func (g *grid) mayHaveExtras(pass *gridScanner) bool {
-	if pass.rows <= sampleRows || pass.repeatsHeading {
+	if pass.rows <= sampleRows || pass.suspect {
 		return pass.rows > 0
 	}
-	sample, last := g.heading.body, pass.latest[0]
-	kinds := g.heading.kinds
+	last, kinds := pass.latest[0], g.heading.kinds
 	var start, one span
-	for _, row := range append(slices.Clone(sample), pass.latest[1]) {
-		if kind, _ := g.labelIn(row); kind >= totalLabel {
-			return true
-		}
+	for _, row := range append(slices.Clone(g.heading.body), pass.latest[1]) {
 		one.set(row, kinds)
 		start.merge(one)
 	}
 	kind, _ := g.labelIn(last)
-	return kind != noLabel || g.couldBeNote(last, kinds) || hasFormula(pass.in, last.line) || start.reachedBy(last)
+	return kind != noLabel || g.couldBeNote(last, kinds) || start.reachedBy(last)
+}
+
+// isSuspect is the quick look that every row gets, for a sign that it is a total or repeats the header.
+func (s *gridScanner) isSuspect(row record) bool {
+	kind, _ := s.labelIn(row)
+	return kind > summaryLabel || hasFormula(s.in, row.line) || s.isHeading(row)
 }
 
 // maxNoteRows is how far from the end notes are looked for.
@@ -192,7 +192,8 @@ func (f *footerSearch) finish() error {
 		f.extras.totals = append(f.extras.totals, f.rules...)
 	}
 	if len(f.repeats) > 0 {
-		f.extras.report("left out %s of the header, from line %d", plural(len(f.repeats), "repeat"), f.repeats[0])
+		f.extras.report("left out %s of the header, from line %d; to keep every row, set %s to -1",
+			plural(len(f.repeats), "repeat"), f.repeats[0], option("footer_rows"))
 	}
 	f.extras.totals = slices.Sorted(slices.Values(append(f.extras.totals, f.repeats...)))
 	// Blank rows before the closing totals go with them.
@@ -208,14 +209,17 @@ func (f *footerSearch) finish() error {
 // checkGiven looks at the rows that footer_rows leaves out, since it may have been set for another file.
 func (f *footerSearch) checkGiven(given []placedRow) {
 	for _, row := range given {
-		kind, _ := f.labelIn(row.record)
+		kind, column := f.labelIn(row.record)
 		switch {
 		case f.isBlank(row.record):
 		case kind > summaryLabel || row.formula || f.totals.judge(candidate{fit: f.totals.all.compare(row.record, -1)}, row) != isData:
 			f.totals.footerHasTotal = true
+			if len(f.totals.found) == 0 && f.totals.all.compare(row.record, column).halves > 0 {
+				f.extras.report("kept the rows above line %d, though they add up to twice its total, so they may hold subtotals", row.line)
+			}
 		case kind != noLabel || marksNote(row.text(indent(row.record))) || f.couldBeNote(row.record, f.kinds) || f.isRagged(row.record):
-		case f.extras.misfit == "":
-			f.extras.misfit = fmt.Sprintf("%s leaves out line %d, which looks like data", option("footer_rows"), row.line)
+		default:
+			f.misfit("footer_rows", "", "leaves out line %d, which looks like data", row.line)
 		}
 	}
 }

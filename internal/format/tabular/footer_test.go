@@ -46,8 +46,18 @@ func TestTotalsAreLeftOut(t *testing.T) {
 		"k,n / a,10 / b,-25 / c, / d,n/a / ~ / ~Grand Total:,(15)",
 		"k,n / a,10 / b,20 / ~合　計,30",
 		"k,n / a,10 / b,20 / ~Итого,30",
-		"k,n / a,10 / b,20 / ~Total sales,30",
-		"k,n / a,10 / b,20 / ~All regions,30",
+		"k,n / a,110 / b,21 / ~Total sales,131",
+		"k,n / a,110 / b,21 / ~All regions,131",
+		"k,n / a,10 / b,20 / ~ΣΥΝΟΛΟ,30",
+		"k,n / a,10 / b,20 / ~GrandTotal,30",
+		"k,n / a,110 / b,21 / ~Γενικό Σύνολο,131",
+		"k,n / a,110 / b,21 / ~कुल योग,131",
+		"k,n / a,110 / b,21 / ~المجموع الكلي,131",
+		"k,n / a,110 / b,21 / ~Общая сумма,131",
+		"k,n / a,110 / b,21 / ~合計金額,131",
+		"k,n / a,110 / b,21 / ~Total1,131",
+		"k,n / a,110 / b,21 / ~Tot.,131",
+		"k,n / a,10 / b,20 / ~Total,30 / ~Exported by Ada on Monday,",
 		"k;n / a;1.000,50 / b;2,25 / ~Summe;1.002,75",
 		`k,n / a,"1,000.50" / b,2.25 / ~Sum,"1,002.75"`,
 		`k,n / a,"$1,200.50" / b,$9.00 / ~Total,"$1,209.50"`,
@@ -109,6 +119,7 @@ func TestRowsOfDataStay(t *testing.T) {
 		"k,n / Shell,10 / BP,20 / Total,99",
 		"k,n / Total,7 / Shell,10 / BP,20",
 		"k,n / Total,30",
+		"k,n / a,0 / b,0 / Total Wine,0",
 		"k,n / Shell,10 / BP,20 / Total SA,30",
 		"k,n / Shell,10 / BP,20 / Total,30 / Eni,5",
 		"id,k,n / 1,Shell,380 / 2,BP,240 / 3,Total,300",
@@ -148,6 +159,15 @@ func TestEachWayOutOfADoubtSettlesIt(t *testing.T) {
 		"k,n / a,10 / b,20 / ~Grand total,99",
 		"k,n / a,10 / b,20 / ~,30",
 		"k,n / a,1 / ~Total,1",
+		"k,n / Alien,10 / Heat,20 / ~Total Recall,30",
+		"k,n / Basic,10 / Plus,20 / ~All Access,30",
+		"k,n / 営業,3 / 開発,4 / ~設計,7",
+		"k,n / a,1210 / b,347 / ~Europe,1557",
+		"id,k,price,n / 1,a,2,1210 / 2,b,4,315 / 3,c,3,42 / ~4,Europe,3,1567",
+		"k,n / a,1210 / b,347 / ~Total,1557 / ~Last year,1400",
+		"k,n / Alien,1 / Heat,2 / ~Notes on a Scandal,",
+		"k,n / Alien,1 / Heat,2 / ~Notes from the underground, / ~Up,",
+		"k,n / Write,3 / ~Note: call Bo, / ~Test,",
 		"k,n / a,1 / b,2 / ~Prices exclude VAT,",
 		"k,n / a,10 / b,20 / ~Average,15",
 		"k,n / a,1200 / b,310 / c,47 / ~World,1557",
@@ -191,6 +211,19 @@ func TestTheEndOfALongTable(t *testing.T) {
 	}
 	_, err := read(t, "", "k,n\nSource: the till\n"+rows.String(), options{}, nil)
 	require.ErrorContains(t, err, "line 2: has 1 field")
+}
+
+func TestTotalsInTheMiddleOfALongTable(t *testing.T) {
+	group := func(name string) string { return strings.Repeat(name+",x,7 / ", 151) }
+	requireLeftOut(t, "g,k,n / "+group("a")+"~a Total,,1057 / "+group("b")+"~b Total,,1057 / c,x,1 / c,y,2", "2 rows of totals")
+	requireLeftOut(t, "g,k,n / "+group("a")+"~,Total,1057 / ,Budget,1000 / ,Variance,57", "the total of other rows")
+}
+
+func TestTotalsAboveTheirRowsAreNotKeptUnsaid(t *testing.T) {
+	pivot := fileOf("k,n / North,353 / a,121 / b,232 / South,140 / c,133 / d,7 / Grand Total,493")
+	_, err := read(t, "", pivot, options{}, nil)
+	require.ErrorContains(t, err, "may hold subtotals: remove those from the file")
+	require.Contains(t, mustRead(t, "", pivot, options{FooterRows: 1}).guesses, "may hold subtotals")
 }
 
 func TestNoRowIsLeftOutUnsaid(t *testing.T) {

@@ -1,7 +1,6 @@
 package tabular
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -44,7 +43,7 @@ func (g *grid) table() (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.Misfit = cmp.Or(g.extras.misfit, g.headingMisfit())
+	g.checkHeading()
 	t.verbatim = t.verbatim && h.last == 1 && !g.extras.any() && pass.blank.count == 0 && lineEnds(strings.Join(h.names, "")) == 0
 	return t, nil
 }
@@ -54,12 +53,15 @@ func (g *grid) table() (*Table, error) {
 func (g *grid) surveyData() (s *survey, pass *gridScanner, err error) {
 	if g.FooterRows <= 0 {
 		s, pass, err = g.survey()
-		if g.FooterRows == NoFooter || g.asWritten || err != nil && !errors.Is(err, errRagged) || err == nil && !g.mayHaveExtras(pass) {
+		if g.FooterRows == NoFooter && err != nil || g.asWritten || err != nil && !errors.Is(err, errRagged) || err == nil && !g.mayHaveExtras(pass) {
 			return s, pass, err
 		}
 	}
 	if err := g.findExtras(); err != nil {
 		return nil, nil, err
+	}
+	if g.FooterRows == NoFooter {
+		g.extras = extras{} // The search was only for misfits.
 	}
 	if s != nil && !g.extras.any() {
 		return s, pass, err
@@ -73,7 +75,7 @@ func (g *grid) survey() (*survey, *gridScanner, error) {
 		return nil, nil, err
 	}
 	pass.remembers = true
-	s := &survey{reading: g.reading, delimiter: g.delimiter, quotesAll: g.heading.quoted}
+	s := &survey{reading: g.reading, delimiter: g.delimiter, quotesAll: g.heading.quoted, headed: g.headingMeanings()}
 	s.open = func() (scanner, error) { return g.scan() }
 	return s, pass, s.read(pass)
 }
@@ -87,10 +89,11 @@ type gridScanner struct {
 	blank  examples
 
 	// If remembers is set, latest has the last row that was not blank, and the one before it.
-	remembers      bool
-	latest         [2]record
-	rows           int
-	repeatsHeading bool
+	remembers bool
+	latest    [2]record
+	rows      int
+	// suspect says that some row may not be data.
+	suspect bool
 }
 
 func (g *grid) scan() (*gridScanner, error) {
@@ -110,7 +113,7 @@ func (s *gridScanner) next() (record, error) {
 		err = s.errRagged(row)
 	case s.remembers && !s.isBlank(row):
 		s.latest[0], s.latest[1] = record{row.line, append(s.latest[1].cells[:0], row.cells...)}, s.latest[0]
-		s.rows, s.repeatsHeading = s.rows+1, s.repeatsHeading || s.isHeading(row)
+		s.rows, s.suspect = s.rows+1, s.suspect || s.isSuspect(row)
 	}
 	return row, err
 }

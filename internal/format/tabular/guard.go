@@ -43,8 +43,8 @@ func rewriteFormulas(text string, rewrite func(part string) string) string {
 	return out.String()
 }
 
-// hasGuards tells whether the text was written as [ExcelCSV], and has apostrophes to remove or rows that look
-// like totals or notes. Every field must be just as that writes it, with quotes where no other program would put them.
+// hasGuards tells whether the text was written as [ExcelCSV], so that every row is data and its guards can be removed.
+// Every field must be just as that writes it, and some must have quotes where no other program would put them.
 func hasGuards(ctx context.Context, text textFile, sample string) (found bool) {
 	if text.utf8 == nil || text.utf8.Size() == text.data.Size() || !strings.Contains(sample, "\r") {
 		return false
@@ -55,13 +55,13 @@ func hasGuards(ctx context.Context, text textFile, sample string) (found bool) {
 		if err != nil { // A fault recurs when the file is read.
 			return found && errors.Is(err, io.EOF) && in.regular() && in.ends[1] == records
 		}
-		for _, c := range row.cells {
+		for i, c := range row.cells {
 			if c.form == bare && needsNoGuard(c.text) {
 				continue
 			}
 			plain := unescapeFormulas(c.text)
 			written, quote := excelField(plain)
-			marked := !quote && c.form == quoted && marksExtra(plain)
+			marked := !quote && c.form == quoted && bearsMark(plain, records == 0 && i > 0 && i == len(row.cells)-1)
 			if written != c.text || (quote || marked) != (c.form == quoted) {
 				return false
 			}
@@ -69,6 +69,12 @@ func hasGuards(ctx context.Context, text textFile, sample string) (found bool) {
 		}
 	}
 	return false
+}
+
+// bearsMark tells whether [ExcelCSV] quotes a text that needs no quotes, to show that every row is data. The last
+// heading bears the mark, unless it follows the byte-order mark or has a space, which other programs quote too.
+func bearsMark(text string, lastHeading bool) bool {
+	return lastHeading && !strings.Contains(text, " ") || marksExtra(text)
 }
 
 // needsNoGuard quickly passes most fields that have no quotes: NULL, a word or a number.

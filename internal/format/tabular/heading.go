@@ -18,8 +18,10 @@ type heading struct {
 	// above are the last of the rows that were left out above it.
 	above      []record
 	countAbove int
-	// units is the line of a row of units, if one was left out.
-	units int
+	// units is the row of units, if one was left out. Otherwise its line is zero.
+	units record
+	// groups is the row that names groups of the columns, if one was left out.
+	groups record
 	// last is the last line that is not data.
 	last int
 	// body is a sample of the rows below.
@@ -92,9 +94,12 @@ func (g *grid) placeHeading(rows []record) (err error) {
 			return err
 		}
 	}
-	h.rows, h.last = rows[first:end], max(rows[end-1].line, h.units)
+	h.rows, h.last = rows[first:end], max(rows[end-1].line, h.units.line)
 	h.body, h.names, h.countAbove = from(rows, h.last+1), g.join(h.rows), first
 	h.above = append(h.above, rows[:first]...)
+	if g.HeaderRow == 0 && g.groupsAbove(rows, first) {
+		h.groups = rows[first-1]
+	}
 	if g.HeaderRow != 0 || g.HeaderRows != 0 || len(h.rows) > 1 {
 		return nil
 	}
@@ -156,9 +161,9 @@ func (g *grid) foundRows(rows []record, at int) (first, end int, _ error) {
 				"set %s to %d to join it to the heading, or to %d to read it as data", option("header_rows"), end-at+1, end-at)
 		}
 		if role == unitsRole && distinctNames(g.join(rows[at:end]), rows[end:]) || role == emptyRole {
-			g.heading.units = rows[end].line
+			g.heading.units = rows[end]
 		}
-		if role == dataRole || g.heading.units > 0 {
+		if role == dataRole || g.heading.units.line > 0 {
 			break
 		}
 	}
@@ -169,7 +174,7 @@ func (g *grid) foundRows(rows []record, at int) (first, end int, _ error) {
 		names := g.join(rows[first:end])
 		return distinctNames(names, rows[end:]) || g.countKnown(names) == len(names)
 	}
-	for end-first > 1 && (role != unitsRole || g.heading.units > 0) && onlyGroups(rows[first], rows[first+1]) && settled(first+1) {
+	for end-first > 1 && (role != unitsRole || g.heading.units.line > 0) && onlyGroups(rows[first], rows[first+1]) && settled(first+1) {
 		first++
 	}
 	for end-first < maxFoundRows && g.groupsAbove(rows, first) && !settled(first) {
@@ -246,8 +251,9 @@ func (g *grid) reportHeading() {
 	case len(h.rows) > 1 && g.HeaderRows == 0:
 		g.guesses.add("took %s for the header", lines)
 	}
-	if h.units > 0 {
-		g.guesses.add("left out line %d, a row of units; to join it to the names, set %s to %d",
-			h.units, option("header_rows"), len(h.rows)+1)
+	if h.units.line > 0 {
+		units := strings.Join(slices.DeleteFunc(g.join([]record{h.units}), func(unit string) bool { return unit == "" }), ", ")
+		g.guesses.add("left out line %d, a row of units (%s); set %s to %d to join it to the names, or to %d to read it as data",
+			h.units.line, fault.Quote(units), option("header_rows"), len(h.rows)+1, len(h.rows))
 	}
 }

@@ -109,7 +109,7 @@ func TestOptionsMadeForAnotherLayoutAreNoticed(t *testing.T) {
 		}
 		table, err := open(t, "", fileOf(c.text)).Table(t.Context(), c.opts, previous)
 		require.NoError(t, err)
-		require.Equal(t, c.misfit == "", table.Misfit == "", "%s: %s", c.text, table.Misfit)
-		require.Contains(t, table.Misfit, c.misfit)
+		require.Equal(t, c.misfit == "", table.Misfit() == "", "%s: %s", c.text, table.Misfit())
+		require.Contains(t, table.Misfit(), c.misfit)
 	}
 }

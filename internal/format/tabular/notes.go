@@ -68,7 +68,7 @@ func (f *footerSearch) cutNotes() error {
 	for i := start; i < len(f.tail); i++ {
 		row := f.tail[i]
 		lead := fault.Quote(row.text(indent(row.record)))
-		switch found := f.judgeNote(f.tail[i:]); {
+		switch found := f.judgeNote(f.tail[i:], i > 0 && f.isLabelledTotal(f.tail[i-1].record)); {
 		case found == isExtra:
 			f.extras.report("left out %s of notes, from line %d (%s)", plural(len(f.tail)-i, "row"), row.line, lead)
 			f.tail, f.extras.footer = f.tail[:i], row.after+1
@@ -82,8 +82,13 @@ func (f *footerSearch) cutNotes() error {
 	return nil
 }
 
+func (g *grid) isLabelledTotal(row record) bool {
+	kind, _ := g.labelIn(row)
+	return kind >= totalLabel
+}
+
 // judgeNote tells whether the first of the table's last rows begins its notes.
-func (f *footerSearch) judgeNote(rows []placedRow) verdict {
+func (f *footerSearch) judgeNote(rows []placedRow, belowTotal bool) verdict {
 	row, column := rows[0], indent(rows[0].record)
 	lead, ragged := row.text(column), f.isRagged(row.record)
 	numbered := row.apart && filled(row.record) == 2
@@ -102,23 +107,27 @@ func (f *footerSearch) judgeNote(rows []placedRow) verdict {
 	// As in "Generated,2026-01-01", what follows the first cell does not suit its columns.
 	l := likenessOf(row.record, f.heading.body, f.kinds)
 	unsuited := l.alike == "" && l.words+l.unlike > 0
+	// A first word such as Notes also begins titles and names, so directly below data it is not enough.
+	footnote := belowTotal || sentence && noteMark.MatchString(lead)
 	var found verdict
 	switch {
 	case named && (row.apart || ragged || split || lone || misplaced),
-		marked && (ragged || row.apart && (unusual || long || unsuited) || unusual && long),
+		marked && (ragged || row.apart && (unusual || long || unsuited) || unusual && long && footnote),
 		row.apart && (ragged && lone || unusual && long || misplaced && (lone || len(f.heading.names) == 1)),
 		misplaced && unusual, ragged && sentence && strings.HasSuffix(row.text(len(row.cells)-1), "."):
 		found = isExtra
 	case ragged:
 		return isData // It is refused for its width.
 	case named && len(f.heading.names) > 1, marked && unsuited, row.apart && unusual && len(f.heading.names) > 2,
-		marked && (row.apart || unusual && len(rows) > 1),
+		marked && (row.apart || unusual && (long || len(rows) > 1)),
 		unusual && long && sentence:
 		found = isDoubtful
 	}
-	// Without a blank row above, what follows a note must look like one too.
+	// Without a blank row or a total above, what follows a note must look like one too.
 	likeData := func(next placedRow) bool {
-		return filled(next.record) > 1 && !f.isRagged(next.record) && !marksNote(next.text(indent(next.record)))
+		text := next.text(indent(next.record))
+		plain := !belowTotal && !misplaced && !isSentence(text)
+		return (filled(next.record) > 1 || plain) && !f.isRagged(next.record) && !marksNote(text)
 	}
 	if found == isExtra && !row.apart && slices.ContainsFunc(rows[1:], likeData) {
 		return isDoubtful

@@ -115,6 +115,9 @@ func (r *reading) name(headings warehouse.Schema) warehouse.Schema {
 	for i, heading := range headings {
 		if c, err := r.into.Find(heading.Name); err == nil {
 			r.Types[schema[i].Name] = c.Type
+			if slices.Contains(r.intoTrims, c.Name) {
+				r.trimmed = append(r.trimmed, schema[i].Name)
+			}
 		}
 	}
 	return schema

@@ -195,18 +195,21 @@ func columnNumber(letters string) (number int) {
 }
 
 var (
-	rangeSum = regexp.MustCompile(`^(?i)\+?(?:SUM\(|SUBTOTAL\((?:9|109), ?)\$?([A-Z]+)\$?(\d+):\$?([A-Z]+)\$?(\d+)\)$`)
+	// cellSum is such as SUM(B2:B4), SUM(B4,B8) or B2+B3+B4.
+	cellSum = regexp.MustCompile(`^(?i)\+?(?:(?:SUM\(|SUBTOTAL\((?:9|109), ?)[A-Z$]+\d+(?:[:,+] ?[A-Z$]+\d+)+\)|` +
+		`[A-Z$]+\d+(?: ?\+ ?[A-Z$]+\d+)+)$`)
+	cellRef = regexp.MustCompile(`(?i)([A-Z]+)\$?(\d+)`)
 	// tableSum is what a spreadsheet writes in the row of totals of a named table.
 	tableSum = regexp.MustCompile(`^SUBTOTAL\(10\d, ?[^\[\]]*\[[^@#]*\]\)$`)
 )
 
 // addsUpAbove tells whether a formula in the current cell is the sum of cells above it in its column.
 func (s *sheetScanner) addsUpAbove(formula string) bool {
-	m := rangeSum.FindStringSubmatch(formula)
-	if m == nil {
+	if !cellSum.MatchString(formula) {
 		return tableSum.MatchString(formula)
 	}
-	return columnNumber(m[1]) == s.column && columnNumber(m[3]) == s.column && smallInt(m[4]) < s.line
+	elsewhere := func(ref []string) bool { return columnNumber(ref[1]) != s.column || smallInt(ref[2]) >= s.line }
+	return !slices.ContainsFunc(cellRef.FindAllStringSubmatch(formula, -1), elsewhere)
 }
 
 func (s *sheetScanner) cell(raw content, kind, style string) (cell, error) {

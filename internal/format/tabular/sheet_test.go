@@ -40,6 +40,7 @@ func TestMergedCells(t *testing.T) {
 func TestAFormulaShowsATotal(t *testing.T) {
 	for formula, want := range map[string]string{
 		"SUM(A2:A3)": "1\n2\n", "SUBTOTAL(109,$A$2:$A$3)": "1\n2\n", "SUBTOTAL(109,Sales[v])": "1\n2\n",
+		"A2+A3": "1\n2\n", "SUM(A2,$A$3)": "1\n2\n", "A2+B3": "1\n2\n3\n",
 		"SUM(B2:B3)": "1\n2\n3\n", "SUM(A2:A3)*1": "1\n2\n3\n",
 	} {
 		rows := `<row><c><v>1</v></c></row><row><c><v>2</v></c></row><row><c><f>` + formula + `</f><v>3</v></c></row></sheetData></worksheet>`
@@ -47,14 +48,24 @@ func TestAFormulaShowsATotal(t *testing.T) {
 	}
 }
 
+func TestAFormulaInOneCellDoesNotDropARow(t *testing.T) {
+	for _, sales := range []string{"450", "150"} {
+		rows := `<row><c><v>100</v></c><c><v>5</v></c></row><row><c><v>200</v></c><c><v>7</v></c></row>` +
+			`<row><c><v>` + sales + `</v></c><c><f>SUM(B2:B3)</f><v>12</v></c></row></sheetData></worksheet>`
+		_, err := read(t, "", rawBook(t, rows), options{HeaderRow: 1}, nil)
+		require.ErrorContains(t, err, "not all of its numbers are such sums: set footer_rows")
+	}
+}
+
 func TestADownloadForSpreadsheetsKeepsEveryRow(t *testing.T) {
-	const rows = ",kg\na,10\nb,20\nTotal,30\nSource: the till,\n"
 	text := typeNamed(t, "string")
-	for _, output := range []tabular.Output{tabular.XLSX, tabular.ExcelCSV} {
-		in := tabular.ReadExactCSV(strings.NewReader("k,n\n"+rows), warehouse.Schema{{Name: "k", Type: text}, {Name: "n", Type: text}})
-		var out strings.Builder
-		require.NoError(t, tabular.Write(t.Context(), &out, output, in))
-		require.Equal(t, rows, mustRead(t, "", out.String(), options{}).rows)
+	for _, rows := range []string{",kg\na,10\nb,20\nTotal,30\nSource: the till,\n", ",kg\nb,250\nc,350\nk,n\n", "a,121\nb,234\n,355\n"} {
+		for _, output := range []tabular.Output{tabular.XLSX, tabular.ExcelCSV} {
+			in := tabular.ReadExactCSV(strings.NewReader("k,n\n"+rows), warehouse.Schema{{Name: "k", Type: text}, {Name: "n", Type: text}})
+			var out strings.Builder
+			require.NoError(t, tabular.Write(t.Context(), &out, output, in))
+			require.Equal(t, rows, mustRead(t, "", out.String(), options{}).rows)
+		}
 	}
 }
 

@@ -63,7 +63,7 @@ func scanQuantity(text string, mark byte) (number, bool) {
 	if m := hoursAndMinutes.FindStringSubmatch(text); m != nil {
 		return number{text: strconv.Itoa(smallInt(m[1])*3600 + smallInt(m[2])*60 + smallInt(m[3]))}, true
 	}
-	if at := strings.LastIndexByte(text, ' '); at > 0 && unitWords[strings.ToLower(text[at+1:])] {
+	if at := strings.LastIndexByte(text, ' '); at > 0 && unitWords[fold(text[at+1:])] {
 		return scanNumber(text[:at], mark)
 	}
 	return number{}, false
@@ -115,10 +115,10 @@ func (s *span) set(row record, kinds columnKinds) {
 	}
 }
 
-// reachedBy tells whether every number of a row is at least the sum of its column.
+// reachedBy tells whether every number of a row is at least the sum of its column, or some are and one stands out.
 func (s *span) reachedBy(row record) bool {
 	f := s.compare(row, -1)
-	return f.numbers > 0 && f.reached == f.numbers
+	return f.reached > 0 && (f.reached == f.numbers || f.outsized > 0)
 }
 
 // fit is how a row compares with the sums of a span.
@@ -126,8 +126,9 @@ type fit struct {
 	rows int
 	// numbers counts the row's numbers. Each is a sum, within its column's range as an average is, or a stray.
 	numbers, sums, within, strays int
-	// digits counts the significant digits in which the sums agree, and largest is the largest of them.
-	digits  int
+	// digits counts the significant digits in which the sums agree, and longest is the most in one sum.
+	digits, longest int
+	// largest is the largest of the sums.
 	largest float64
 	// These count the numbers that are close to the sum, half of it, no less than it, or the mean.
 	near, halves, reached, means int
@@ -135,6 +136,14 @@ type fit struct {
 	larger, outsized int
 	// details counts the other cells that tell the row from the rest, and missing those it lacks and the rest have.
 	details, missing int
+}
+
+// beyondChance tells whether the sums alone, with no label, agree too well to be data.
+func (f fit) beyondChance() bool {
+	if f.sums < f.numbers {
+		return f.rows > 1 && f.longest >= 4 && f.rows+f.longest >= 7
+	}
+	return f.rows > 1 && f.digits >= 3 && f.rows+f.digits >= 6 || f.rows >= 6 && f.digits >= 2
 }
 
 // compare takes the numbers after the label for sums, as those before it are such as an id or a year. If there
@@ -193,7 +202,8 @@ func (f *fit) addNumber(c cell, column columnSum, numbers int) (zero bool) {
 	switch {
 	case own.count > 0 && own.agrees(above):
 		f.sums, f.largest = f.sums+1, max(f.largest, math.Abs(value))
-		f.digits += agreeingDigits(own, above, text, f.rows)
+		digits := agreeingDigits(own, above, text, f.rows)
+		f.digits, f.longest = f.digits+digits, max(f.longest, digits)
 		return false
 	case own.count > 0 && above.least <= value && value <= above.most:
 		f.within++

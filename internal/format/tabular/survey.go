@@ -21,6 +21,8 @@ type survey struct {
 	// delimiter is zero unless the file is delimited text.
 	delimiter byte
 	quotesAll bool
+	// headed has what the rows left out of the heading say of each column.
+	headed []Meaning
 
 	// mayBeNull are the texts that stand for NULL in some column.
 	mayBeNull []string
@@ -135,7 +137,7 @@ func (s *survey) table(headings []string) (*Table, error) {
 		t.Schema[i].Name = headings[first+i]
 	}
 	t.Schema = s.name(t.Schema)
-	t.allValid = len(s.Types) == 0
+	t.allValid, t.Meanings = len(s.Types) == 0, map[string]Meaning{}
 	for i, nulls := range nullsOf(s.Nulls, t.Schema) {
 		s.columns[first+i].name = t.Schema[i].Name
 		s.columns[first+i].setNulls(nulls)
@@ -151,6 +153,9 @@ func (s *survey) table(headings []string) (*Table, error) {
 		t.Schema[i].Type = parsers[i].Type
 		parsers[i].direct = parsers[i].verbatim(e)
 		t.verbatim = t.verbatim && parsers[i].direct
+		if meaning := s.meaning(first+i, parsers[i]); meaning != (Meaning{}) {
+			t.Meanings[c.Name] = meaning
+		}
 	}
 	t.open = func() (recordReader, error) {
 		in, err := s.open()

@@ -19,8 +19,10 @@ type Table struct {
 	Count int64
 	// Guesses says what was done that no option asked for.
 	Guesses []string
-	// Misfit, if set, says that the options given for the layout do not seem to suit this file.
-	Misfit string
+	// Misfits are the options that do not seem to suit this file.
+	Misfits []Misfit
+	// Meanings has what the file says of each column, by name, and the table does not store.
+	Meanings map[string]Meaning
 
 	open     func() (recordReader, error)
 	progress func(rows, total int64)

@@ -151,16 +151,20 @@ func (t *totalSearch) match(c candidate, row placedRow, column int) candidate {
 func (t *totalSearch) judge(c candidate, row placedRow) verdict {
 	f := c.fit
 	switch {
+	case c.formula && (c.kind < totalLabel && f.strays > 0 || c.kind == noLabel && f.within > 0):
+		return isDoubtful // A row of data may have one cell that is computed from the rows above.
 	case c.formula:
 		return isExtra
 	case c.kind == noLabel:
-		return doubtIf(f.sums > 0 && f.sums == f.numbers && f.rows > 1 && f.digits >= 4 && f.rows+f.digits >= 7)
+		return doubtIf(f.beyondChance())
 	case c.kind == summaryLabel:
 		return doubtIf(f.means > 0 && f.means == f.numbers && f.details == 0)
 	case c.kind == emptyLabel:
 		return judgeUnlabelled(c, row)
 	case f.sums == 0:
 		return t.judgeUnequal(c, row)
+	case c.kind == partLabel && f.largest == 0 && f.digits == 0 && len(t.found) == 0:
+		return isData
 	case f.details > 0:
 		return doubtIf(c.closing && f.rows > 1 || c.kind >= sureLabel)
 	case c.kind >= sureLabel:
@@ -175,7 +179,7 @@ func (t *totalSearch) judge(c candidate, row placedRow) verdict {
 func judgeUnlabelled(c candidate, row placedRow) verdict {
 	switch f := c.fit; {
 	case f.details > 0 || f.rows < 2:
-		return isData
+		return doubtIf(c.closing && f.beyondChance())
 	case f.digits == 0:
 		return doubtIf(c.closing && f.halves == f.numbers && f.halves > 0 && f.rows > 5 && f.missing == 0)
 	case (f.largest < 10 || f.missing == 0 || f.strays > 0) && f.digits < 4 && !row.apart:

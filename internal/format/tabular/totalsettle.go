@@ -7,6 +7,9 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
+// fewRows is how many rows below a total may well be remarks on it, such as a budget.
+const fewRows = 10
+
 // settle decides on the candidates together, given the number of rows that footer_rows counts.
 func (t *totalSearch) settle(rows int) error {
 	t.addFirst()
@@ -19,16 +22,25 @@ func (t *totalSearch) settle(rows int) error {
 	t.found = slices.DeleteFunc(slices.Clone(t.found), func(c candidate) bool {
 		weak := len(t.found) == 1 && !c.closing && c.number > 0 && c.kind < sureLabel && c.fit.digits < 3 && c.fit.missing == 0
 		stands := c.formula || c.closing && c.whole && c.kind > emptyLabel
+		if !stands && weak && !t.footerHasTotal && c.kind == totalLabel {
+			t.keptLast = examples{c.example, 1}
+		}
 		return !stands && (unexplained > 3*len(t.found) || weak && !t.footerHasTotal)
 	})
+	if t.FooterRows == NoFooter {
+		t.noteKept()
+		return nil
+	}
 	var doubt *candidate
 	var left []candidate
 	for i, c := range t.found {
 		// A plain "Total" in a full row may be a category, as in statistics by sex or age.
 		marked := c.kind == subtotalLabel || c.fit.missing > 0 && c.kind > emptyLabel || c.kind <= partLabel && len(t.found) > 1
 		sure := c.verdict == isExtra && (c.formula || c.whole && (c.closing || c.number == 0) || unexplained == 0 && (grand || marked))
+		// A name such as Total Recall needs more than a digit or two, or another total, to go on.
+		thin := c.kind == partLabel && c.fit.digits < 3 && !c.formula && len(t.found) == 1
 		switch {
-		case sure || t.footerHasTotal && (!c.closing || c.verdict == isExtra):
+		case sure && !thin || t.footerHasTotal && (!c.closing || c.verdict == isExtra):
 			left = append(left, c)
 		case t.FooterRows > 0:
 			t.keptLast = examples{c.example, 1}
@@ -43,9 +55,21 @@ func (t *totalSearch) settle(rows int) error {
 	return nil
 }
 
+// maxKeptTotals is how many rows, from the end, a table remembers as confirmed to be data.
+const maxKeptTotals = 50
+
+// noteKept notes the candidates that footer_rows keeps, since it may have been set for a file without them.
+func (t *totalSearch) noteKept() {
+	for _, c := range t.found[max(0, len(t.found)-maxKeptTotals):] {
+		t.misfit("footer_rows", "keeps "+fault.Quote(c.text), "keeps line %d (%s), which may be a total", c.line, fault.Quote(c.text))
+	}
+}
+
 func (t *totalSearch) errDoubt(c candidate, rows int) error {
 	cause := "its numbers are not the sums of the rows above"
 	switch {
+	case c.formula:
+		cause = "a formula adds up the cells above it, and not all of its numbers are such sums"
 	case c.kind == summaryLabel:
 		cause = "it has the means of the rows above"
 	case c.fit.sums > 0 && c.whole:
@@ -53,7 +77,8 @@ func (t *totalSearch) errDoubt(c candidate, rows int) error {
 	case c.fit.sums > 0:
 		cause = "it adds up a group of the rows above"
 	case c.fit.halves > 0:
-		cause = "it is half of their sum, so the rows above may hold subtotals, which only you can remove"
+		return lineFault(c.line, "the row with %s is half of the sum of the rows above, so they may hold subtotals: "+
+			"remove those from the file, or set %s to -1 to keep every row", fault.Quote(c.text), option("footer_rows"))
 	}
 	// Rows of notes and totals may follow, and are still left out if this one is kept.
 	keep := NoFooter
@@ -66,6 +91,8 @@ func (t *totalSearch) errDoubt(c candidate, rows int) error {
 		if !c.closing {
 			advice = fmt.Sprintf("set %s to %d to leave out every total, or to -1 to keep them", option("footer_rows"), rows-last.number+1)
 		}
+	} else if below := rows - c.number; c.whole && below < fewRows {
+		advice = fmt.Sprintf("set %s to %d to leave out both it and what follows, or to -1 to keep them", option("footer_rows"), below+1)
 	}
 	return lineFault(c.line, "the row with %s could be a total or data, as %s: %s", fault.Quote(c.text), cause, advice)
 }

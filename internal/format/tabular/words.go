@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/vintage-data/vintage/internal/naming"
 )
 
 // This file has the words by which people mark the rows that are not data. A word alone never
@@ -15,8 +17,8 @@ import (
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[strings.ReplaceAll(word, "_", " ")] = true
+	for word := range strings.FieldsSeq(fold(words)) {
+		set[strings.ReplaceAll(word, "_", " ")], set[strings.ReplaceAll(word, "_", "")] = true, true
 	}
 	return set
 }
@@ -32,7 +34,7 @@ var (
 	subtotalWords = wordSet(`subtotal subtotals sub-total sub_total zwischensumme sous-total subtotale subtotaal delsumma ara_toplam
 		подытог промежуточный_итог 小計 小计 소계`)
 	// partWords can stand before or after the name of what is added up.
-	partWords = wordSet(`total totals totale totaal totalt sum summe gesamt ergebnis razem celkem итого итог всего 합계`)
+	partWords = wordSet(`total tot totale totaal totalt sum gesamt ergebnis razem celkem toplam сумма योग`)
 	firmWords = wordSet(`sa s.a se ag plc inc ltd llc gmbh bv nv corp co group energies`)
 
 	summaryWords = wordSet(`average averages avg mean median min minimum max maximum count durchschnitt mittelwert anzahl moyenne
@@ -53,8 +55,18 @@ var (
 	noteMark = regexp.MustCompile(`^([*†‡※©#]|[¹²³⁴]|\(?\[?[0-9a-z]{1,2}[)\]] |\(\d+ rows?( affected)?\)$|\d+ (rows?|records?)\b)`)
 )
 
-// fold is text as the sets of words have it.
-func fold(text string) string { return strings.ToLower(norm.NFKC.String(text)) }
+// fold is text as the sets of words have it: in lower case, and without the accents that capitals often lack.
+func fold(text string) string {
+	if naming.IsASCII(text) {
+		return strings.ToLower(text)
+	}
+	return norm.NFC.String(strings.Map(func(r rune) rune {
+		if '\u0300' <= r && r <= '\u036f' {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFKD.String(text)))
+}
 
 // labelKind is what a cell's words say of its row.
 type labelKind uint8
@@ -90,10 +102,20 @@ func labelOf(text string) labelKind {
 	case summaryWords[phrase]:
 		return summaryLabel
 	case firmWords[strings.TrimSuffix(last, ".")]:
-	case partWords[first] || partWords[last] || first == "all" || strings.HasSuffix(last, "計") || strings.HasSuffix(last, "计"):
+	case saysTotal(first) || saysTotal(last) || first == "all":
 		return partLabel
 	}
 	return noLabel
+}
+
+// saysTotal tells whether a word at either end of a label may mean a total. It may have a footnote's number.
+func saysTotal(word string) bool {
+	word = strings.TrimRight(word, "0123456789.†‡")
+	if first, size := utf8.DecodeRuneInString(word); unicode.Is(unicode.Han, first) && sureTotalWords[word[:min(len(word), 2*size)]] {
+		return true // No space follows it, as in 合計金額.
+	}
+	return partWords[word] || sureTotalWords[word] || totalWords[word] && !naming.IsASCII(word) ||
+		strings.HasSuffix(word, "計") || strings.HasSuffix(word, "计")
 }
 
 // labelStarts has the first word of each label in ASCII.

@@ -75,17 +75,19 @@ func newCSVWriter(out *bufio.Writer, schema warehouse.Schema, excel bool) csvWri
 		header[i] = warehouse.StringValue(c.Name)
 	}
 	w := csvWriter{out, excel}
-	w.row(header)
+	w.write(header, true)
 	return w
 }
 
-func (w csvWriter) row(row warehouse.Row) {
+func (w csvWriter) row(row warehouse.Row) { w.write(row, false) }
+
+func (w csvWriter) write(row warehouse.Row, header bool) {
 	for i, v := range row {
 		if i > 0 {
 			w.out.WriteByte(',')
 		}
 		if !v.IsNull() {
-			w.out.WriteString(w.field(v))
+			w.out.WriteString(w.field(v, header && i > 0 && i == len(row)-1))
 		}
 	}
 	if w.excel {
@@ -94,12 +96,12 @@ func (w csvWriter) row(row warehouse.Row) {
 	w.out.WriteByte('\n')
 }
 
-func (w csvWriter) field(v warehouse.Value) string {
+func (w csvWriter) field(v warehouse.Value, lastHeading bool) string {
 	text, kind := v.String(), v.Type().Kind
 	quote := needsQuotes(text)
 	if w.excel && (kind == warehouse.String || kind == warehouse.Bytes || text == "-Infinity") {
 		text, quote = excelField(text)
-		quote = quote || marksExtra(text)
+		quote = quote || bearsMark(text, lastHeading)
 	}
 	if quote {
 		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`

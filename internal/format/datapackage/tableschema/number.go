@@ -55,7 +55,7 @@ func (f Field) numberSpeller() (speller, error) {
 const minuses = "-−–"
 
 // bareNumber removes what stands around a number, such as a currency, and keeps its sign. It returns ""
-// where that might change the value: for (5), 5- or Rs.5.
+// where that might change the value: for (5), 5-, Rs.5, ▲5 or 5k.
 func bareNumber(text, mark string) string {
 	first, last := strings.IndexAny(text, "0123456789"), strings.LastIndexAny(text, "0123456789")
 	if first < 0 {
@@ -71,12 +71,24 @@ func bareNumber(text, mark string) string {
 	before = strings.TrimSpace(before)
 	unsigned := strings.Trim(before, minuses)
 	switch {
-	case strings.ContainsAny(unsigned, minuses+"(") || strings.Trim(after, minuses) != after:
+	case strings.ContainsAny(unsigned, minuses+"(") || strings.Trim(after, minuses) != after, changesValue(unsigned), changesValue(after):
 		return ""
 	case unsigned != before:
 		return "-" + number
 	}
 	return number
+}
+
+// scaleOrSign matches the words that multiply a number, or give its sign in accounts.
+var scaleOrSign = regexp.MustCompile(`(?i)(^|\PL)([kmb]|[kmt](eur|usd|gbp|chf|sek|nok|dkk|kr)|bn|mn|mio|mln|mrd|tsd|cr|dr|` +
+	`(thousand|[mb]illion|trillion|lakh|crore)s?|тыс|млн|млрд)($|[^\pL²³/])|[千万萬億亿兆천만억]`)
+
+// changesValue tells whether what stands beside a number may be more than its currency or unit.
+func changesValue(side string) bool {
+	unknown := func(r rune) bool {
+		return unicode.IsSymbol(r) && !unicode.Is(unicode.Sc, r) && !strings.ContainsRune("+°℃℉", r)
+	}
+	return strings.ContainsFunc(side, unknown) || scaleOrSign.MatchString(side)
 }
 
 // digits is the room that a column's numbers need.

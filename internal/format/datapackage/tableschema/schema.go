@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -169,8 +170,21 @@ func (s Schema) checkOrder(headings []string) error {
 }
 
 // spellsOnly tells whether a heading gives the same name as the field at a position, and as no other.
+// Symbols are lost in a name, so where both have some they must be the same: Price € is not Price $.
 func (s Schema) spellsOnly(heading string, at int) bool {
+	if own, wanted := symbols(heading), symbols(s.Fields[at].Name); own != wanted && own != "" && wanted != "" {
+		return false
+	}
 	name := naming.Name(heading)
 	same := func(f Field) bool { return naming.Name(f.Name) == name }
 	return slices.IndexFunc(s.Fields, same) == at && !slices.ContainsFunc(s.Fields[at+1:], same)
+}
+
+func symbols(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSymbol(r) || strings.ContainsRune("%‰#", r) {
+			return r
+		}
+		return -1
+	}, text)
 }
