@@ -99,6 +99,11 @@ func (d *decider) typeOf(c column) (warehouse.Type, error) {
 		return stringType, nil
 	}
 	if c.was == stringType {
+		if text, t := d.ownRow.text(d.previous.Index(c.name)), c.quiet().infer(); text != "" && t != stringType {
+			return stringType, fault.Invalid("", "%s, which could be part of the heading or, as the column is text, a value: "+
+				"set %s to 1 and %s to -1 to keep the row, or set %s to leave it out",
+				example{d.ownRow.line, text}, option("header_rows"), option("footer_rows"), c.typeOption(t.String()))
+		}
 		c.explainKeptText()
 	}
 	if c.was.Kind != 0 && c.fits(c.was) {

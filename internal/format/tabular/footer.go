@@ -17,7 +17,9 @@ type extras struct {
 	// footer is the line from which everything is left out, if it is not zero.
 	footer int
 	// totals are the lines, of totals and the like, that are left out above that, in order.
-	totals  []int
+	totals []int
+	// repeat is the first of those that repeats the header, if it is not zero.
+	repeat  int
 	reports []string
 }
 
@@ -192,6 +194,7 @@ func (f *footerSearch) finish() error {
 		f.extras.totals = append(f.extras.totals, f.rules...)
 	}
 	if len(f.repeats) > 0 {
+		f.extras.repeat = f.repeats[0]
 		f.extras.report("left out %s of the header, from line %d; to keep every row, set %s to -1",
 			plural(len(f.repeats), "repeat"), f.repeats[0], option("footer_rows"))
 	}

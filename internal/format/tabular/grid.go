@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
@@ -76,8 +77,28 @@ func (g *grid) survey() (*survey, *gridScanner, error) {
 	}
 	pass.remembers = true
 	s := &survey{reading: g.reading, delimiter: g.delimiter, quotesAll: g.heading.quoted, headed: g.headingMeanings()}
+	s.ownRow = g.ownRow()
 	s.open = func() (scanner, error) { return g.scan() }
 	return s, pass, s.read(pass)
+}
+
+// ownRow returns the row of units or the repeat of the header that is left out, if it could be a row of the table
+// in its own download: the header is the table's names, and each word is in a column that the table has as text.
+func (g *grid) ownRow() record {
+	h := &g.heading
+	row := h.units
+	if row.line == 0 {
+		row = record{g.extras.repeat, h.rows[0].cells}
+	}
+	if row.line == 0 || g.delimiter != ',' || !slices.Equal(h.names, g.previous.Names()) {
+		return record{}
+	}
+	for i, c := range g.previous {
+		if row.text(i) != "" && c.Type != stringType {
+			return record{}
+		}
+	}
+	return row
 }
 
 // gridScanner yields the rows of data.

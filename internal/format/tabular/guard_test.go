@@ -49,3 +49,17 @@ func TestApostrophesInOtherFilesAreData(t *testing.T) {
 	}
 	require.Equal(t, "-5,'tis\n", mustRead(t, "", "\uFEFFa,b\r\n\"'-5\",'tis\r\n", options{}).rows)
 }
+
+func TestAPlainDownloadLosesNoRowOfItsOwnTable(t *testing.T) {
+	text := typeNamed(t, "string")
+	table := warehouse.Schema{{Name: "k", Type: text}, {Name: "v", Type: text}}
+	for _, rows := range []string{",kg\nb,250\nc,350\n", "b,250\nc,350\nk,v\n"} {
+		_, err := read(t, "", "k,v\n"+rows, options{}, table)
+		require.ErrorContains(t, err, "to -1 to keep the row, or set types (--type v=integer) to leave it out")
+		for want, opts := range map[string]options{rows: everyRow, "b,250\nc,350\n": {Types: types(t, "v", "integer")}} {
+			got, err := read(t, "", "k,v\n"+rows, opts, table)
+			require.NoError(t, err)
+			require.Equal(t, want, got.rows)
+		}
+	}
+}

@@ -23,6 +23,8 @@ type survey struct {
 	quotesAll bool
 	// headed has what the rows left out of the heading say of each column.
 	headed []Meaning
+	// ownRow was left out, but may be why the table has text in a column. It is empty if there is none.
+	ownRow record
 
 	// mayBeNull are the texts that stand for NULL in some column.
 	mayBeNull []string
