@@ -54,7 +54,8 @@ func (g *grid) table() (*Table, error) {
 func (g *grid) surveyData() (s *survey, pass *gridScanner, err error) {
 	if g.FooterRows <= 0 {
 		s, pass, err = g.survey()
-		if g.FooterRows == NoFooter && err != nil || g.asWritten || err != nil && !errors.Is(err, errRagged) || err == nil && !g.mayHaveExtras(pass) {
+		failed := err != nil && (g.FooterRows == NoFooter || !errors.Is(err, errRagged))
+		if g.asWritten || failed || err == nil && !g.mayHaveExtras(pass) {
 			return s, pass, err
 		}
 	}
