@@ -110,7 +110,7 @@ func TestQueryFormats(t *testing.T) {
 		for accept, want := range map[string]string{
 			"*/*":                    `[{"n":9007199254740995,"d":"0.10","s":"=1+1","at":"2026-03-01T09:30:00Z"},` + "\n" + `{"n":null,"d":null,"s":"","at":null}]` + "\n",
 			"text/csv, */*":          "n,d,s,at\n9007199254740995,0.10,=1+1,2026-03-01T09:30:00Z\n,,\"\",\n",
-			"text/csv;profile=excel": "\uFEFFn,d,s,\"at\"\r\n9007199254740995,0.10,\"'=1+1\",2026-03-01T09:30:00Z\r\n,,\"\",\r\n",
+			"text/csv;profile=excel": "\uFEFFn,d,s,at\r\n9007199254740995,0.10,\"'=1+1\",2026-03-01T09:30:00Z\r\n,,\"\",\r\n",
 		} {
 			require.Equal(t, want, a.call("colleague", "POST "+space+"/query", all, "Accept", accept).is(200).body)
 		}

@@ -50,18 +50,20 @@ func hasGuards(ctx context.Context, text textFile, sample string) (found bool) {
 		return false
 	}
 	in := newCSVScanner(text.open(), dialect{delimiter: ','})
+	var lines lineWatch
 	for records := 0; ctx.Err() == nil; records++ {
 		row, err := in.next()
 		if err != nil { // A fault recurs when the file is read.
 			return found && errors.Is(err, io.EOF) && in.regular() && in.ends[1] == records
 		}
-		for i, c := range row.cells {
+		unusual := len(row.cells) > 0 && lines.unusual(row.cells[0].text)
+		for _, c := range row.cells {
 			if c.form == bare && needsNoGuard(c.text) {
 				continue
 			}
 			plain := unescapeFormulas(c.text)
 			written, quote := excelField(plain)
-			marked := !quote && c.form == quoted && bearsMark(plain, records == 0 && i > 0 && i == len(row.cells)-1)
+			marked := !quote && c.form == quoted && bearsMark(plain, unusual)
 			if written != c.text || (quote || marked) != (c.form == quoted) {
 				return false
 			}
@@ -71,10 +73,23 @@ func hasGuards(ctx context.Context, text textFile, sample string) (found bool) {
 	return false
 }
 
-// bearsMark tells whether [ExcelCSV] quotes a text that needs no quotes, to show that every row is data. The last
-// heading bears the mark, unless it follows the byte-order mark or has a space, which other programs quote too.
-func bearsMark(text string, lastHeading bool) bool {
-	return lastHeading && !strings.Contains(text, " ") || marksExtra(text)
+// bearsMark tells whether [ExcelCSV] quotes a text that needs no quotes, to show that every row is data. It does where
+// the row could be taken for something else. Other programs quote a text with a space too, and a quoted minus needs a guard.
+func bearsMark(text string, unusual bool) bool {
+	return unusual && !strings.Contains(text, " ") && !strings.HasPrefix(text, "-") || marksExtra(text)
+}
+
+// lineWatch follows the lines of a file, from its header on.
+type lineWatch struct{ heading *string }
+
+// unusual tells, from its first field, whether the next line could be a row of units, a total with no label,
+// or a repeat of the header.
+func (l *lineWatch) unusual(first string) bool {
+	if l.heading == nil {
+		l.heading = &first
+		return false
+	}
+	return first == "" || strings.EqualFold(first, *l.heading)
 }
 
 // needsNoGuard quickly passes most fields that have no quotes: NULL, a word or a number.

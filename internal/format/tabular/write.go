@@ -64,9 +64,10 @@ func Write(ctx context.Context, w io.Writer, output Output, rows warehouse.Reade
 type csvWriter struct {
 	out   *bufio.Writer
 	excel bool
+	lines lineWatch
 }
 
-func newCSVWriter(out *bufio.Writer, schema warehouse.Schema, excel bool) csvWriter {
+func newCSVWriter(out *bufio.Writer, schema warehouse.Schema, excel bool) *csvWriter {
 	if excel {
 		out.WriteString("\uFEFF") // Without it, Excel assumes the system's code page.
 	}
@@ -74,20 +75,26 @@ func newCSVWriter(out *bufio.Writer, schema warehouse.Schema, excel bool) csvWri
 	for i, c := range schema {
 		header[i] = warehouse.StringValue(c.Name)
 	}
-	w := csvWriter{out, excel}
-	w.write(header, true)
+	w := &csvWriter{out: out, excel: excel}
+	w.row(header)
 	return w
 }
 
-func (w csvWriter) row(row warehouse.Row) { w.write(row, false) }
-
-func (w csvWriter) write(row warehouse.Row, header bool) {
+func (w *csvWriter) row(row warehouse.Row) {
+	unusual := false
+	if w.excel {
+		first := ""
+		if !row[0].IsNull() {
+			first = row[0].String()
+		}
+		unusual = w.lines.unusual(first)
+	}
 	for i, v := range row {
 		if i > 0 {
 			w.out.WriteByte(',')
 		}
 		if !v.IsNull() {
-			w.out.WriteString(w.field(v, header && i > 0 && i == len(row)-1))
+			w.out.WriteString(w.field(v, unusual))
 		}
 	}
 	if w.excel {
@@ -96,13 +103,13 @@ func (w csvWriter) write(row warehouse.Row, header bool) {
 	w.out.WriteByte('\n')
 }
 
-func (w csvWriter) field(v warehouse.Value, lastHeading bool) string {
+func (w *csvWriter) field(v warehouse.Value, unusual bool) string {
 	text, kind := v.String(), v.Type().Kind
 	quote := needsQuotes(text)
 	if w.excel && (kind == warehouse.String || kind == warehouse.Bytes || text == "-Infinity") {
 		text, quote = excelField(text)
-		quote = quote || bearsMark(text, lastHeading)
 	}
+	quote = quote || w.excel && bearsMark(text, unusual)
 	if quote {
 		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 	}

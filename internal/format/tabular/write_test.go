@@ -18,7 +18,7 @@ func TestEachOutput(t *testing.T) {
 	const exact = "s,n,d\n\"=a,\"\"b\"\"\",9007199254740995,-1.50\n\"\",,\n東\x1b,-1,\n"
 	for output, want := range map[tabular.Output]string{
 		tabular.CSV:      exact,
-		tabular.ExcelCSV: "\uFEFFs,n,\"d\"\r\n\"'=a,\"\"b\"\"\",9007199254740995,-1.50\r\n\"\",,\r\n東\x1b,-1,\r\n",
+		tabular.ExcelCSV: "\uFEFFs,n,d\r\n\"'=a,\"\"b\"\"\",9007199254740995,-1.50\r\n\"\",,\r\n東\x1b,-1,\r\n",
 		tabular.JSON:     `[{"s":"=a,\"b\"","n":9007199254740995,"d":"-1.50"},` + "\n" + `{"s":"","n":null,"d":null},` + "\n" + `{"s":"東\u001b","n":-1,"d":null}]` + "\n",
 		tabular.Text: `s                      n      d
 ------  ----------------  -----
