@@ -31,6 +31,8 @@ type cacheEntry struct {
 	expires  time.Time
 	tables   []*cachedTable
 	warnings []string
+	// summarized is as in [staged].
+	summarized bool
 	// room is the most that size may be. A larger entry is not cached.
 	size, room int
 	used       int64
@@ -98,7 +100,7 @@ func (r tapReader) Next(ctx context.Context) (warehouse.Batch, error) {
 	return batch, err
 }
 
-func (c *cache) put(e *cacheEntry, warnings []string) {
+func (c *cache) put(e *cacheEntry, result staged) {
 	if e.size > e.room {
 		return
 	}
@@ -113,7 +115,7 @@ func (c *cache) put(e *cacheEntry, warnings []string) {
 		c.remove(slices.MinFunc(entries, func(a, b *cacheEntry) int { return cmp.Compare(a.used, b.used) }))
 	}
 	c.uses++
-	e.warnings, e.used = warnings, c.uses
+	e.warnings, e.summarized, e.used = result.warnings, result.summarized, c.uses
 	c.entries[e.key] = e
 	c.size += e.size
 }
@@ -138,7 +140,7 @@ func (c *cache) forgetTable(id string) {
 }
 
 func (e *cacheEntry) stage(ctx context.Context, lease *origin.Lease) (staged, error) {
-	result := staged{warnings: e.warnings}
+	result := staged{warnings: e.warnings, summarized: e.summarized}
 	for _, table := range e.tables {
 		stored, err := lease.Load(ctx, warehouse.FromRows(table.schema, table.rows...))
 		if err != nil {

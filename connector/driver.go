@@ -32,7 +32,7 @@ type Settings struct {
 }
 
 // Driver is an open connection. It is also a [Discoverer], a [Capturer] or both, and may be a
-// [Snapshotter]. Package connectortest defines it in full.
+// [Snapshotter] or a [Computer]. Package connectortest defines it in full.
 //
 // Its methods are called concurrently and stop when ctx ends. An error wraps
 // [warehouse.ErrUnavailable] if the source cannot be reached or refuses the sign-in,
@@ -178,12 +178,24 @@ type Read struct {
 	// Filters allow rows to be left out. A driver uses those that it can, and must keep every row
 	// that passes as Vintage compares, which for text is byte by byte. It may keep more.
 	Filters []Filter
+	// Matches allow rows to be left out, as Filters do.
+	Matches []Match
 	// Tests each add a column to the reader, after Columns.
 	Tests []Test
-	// Limit, if above zero, says that this many rows are enough. It never comes with Filters.
+	// Limit, if above zero, says that this many rows are enough. Unless Exact is set, it never comes
+	// with Filters or Matches.
 	Limit int
 	// Warn is never nil.
 	Warn Warn
+
+	// Exact is set only for a [Computer] that has accepted the read, which has no Tests. Just the rows
+	// that pass the Filters and Matches count. If the read fails as invalid, a plain one takes its place.
+	Exact bool
+	// Order, in an exact read, says which rows are the first, for Limit.
+	Order []Sort
+	// Totals, in an exact read, ask for a row for each group, or for one row if nothing is grouped by.
+	// Columns then name and type the totals, and are not the table's.
+	Totals []Total
 
 	// Previous, in a sync, has the columns of the current version, if there is one.
 	Previous warehouse.Schema

@@ -27,6 +27,8 @@ type liveRead struct {
 	scan
 	table SourceTable
 	cache time.Duration
+	// complete says that the scan has every one of the reader's conditions.
+	complete bool
 }
 
 // group is the tables of one connection that a read needs. It is cached and shared only as a
@@ -85,10 +87,11 @@ func planRead(source *origin.Source, b *binding, behind []SourceTable) (read liv
 	})
 	counting := len(wanted) == 0
 	if counting {
-		wanted = saved[:1] // Counting rows takes a column.
+		// Counting rows takes a column. An integer is small, and can always be read.
+		at := max(slices.IndexFunc(saved, func(c warehouse.Column) bool { return c.Type.Kind == warehouse.Integer }), 0)
+		wanted = saved[at : at+1]
 	}
-	read = liveRead{Source: source, scan: l.scan(), table: l.table, cache: time.Duration(b.Cache)}
-	read.limit = source.Limit
+	read = liveRead{Source: source, scan: l.scan(), table: l.table, cache: time.Duration(b.Cache), complete: true}
 	if read.fields, err = l.shown.pick(wanted); err != nil {
 		return read, err
 	}
@@ -99,8 +102,18 @@ func planRead(source *origin.Source, b *binding, behind []SourceTable) (read liv
 		if c, ok := readerCondition(l, saved, filter); ok {
 			read.conditions = append(read.conditions, c)
 		} else {
-			read.limit = 0
+			read.complete = false
 		}
+	}
+	for _, m := range source.Matches {
+		if resolved, ok := read.fields.match(m); ok {
+			read.matches = append(read.matches, resolved)
+		} else {
+			read.complete = false
+		}
+	}
+	if read.complete && len(source.SortBy) == 0 {
+		read.limit = source.Limit
 	}
 	return read, nil
 }
@@ -127,6 +140,10 @@ func (g *group) key() string {
 	key.WriteString(g.connection.settings())
 	for _, r := range g.reads {
 		fmt.Fprintf(&key, "\n%s %d %q %#v", r.Table.ID, r.Table.Revision, r.table.identity(), r.scan)
+		fmt.Fprintf(&key, " %t %d %#v", r.complete, r.Limit, r.SortBy)
+		if r.Summary != nil {
+			fmt.Fprintf(&key, " %#v", r.Summary.Totals)
+		}
 	}
 	return key.String()
 }
@@ -140,6 +157,8 @@ func (g *group) cacheTime() time.Duration {
 type staged struct {
 	relations []warehouse.Relation
 	warnings  []string
+	// summarized says that the one relation has its reader's totals, in place of rows.
+	summarized bool
 }
 
 func (c *Connections) bindGroup(ctx context.Context, lease *origin.Lease, g *group) (err error) {
@@ -159,7 +178,7 @@ func (c *Connections) bindGroup(ctx context.Context, lease *origin.Lease, g *gro
 		return err
 	}
 	for i, r := range g.reads {
-		r.Relation = result.relations[i]
+		r.Relation, r.Summarized = result.relations[i], result.summarized
 	}
 	for _, warning := range result.warnings {
 		lease.Warn("%s", warning)
@@ -167,14 +186,40 @@ func (c *Connections) bindGroup(ctx context.Context, lease *origin.Lease, g *gro
 	return nil
 }
 
-// stage reads a group from its source, in one snapshot where the source has them.
+// stage reads a group from its source. The source orders or totals the rows where it can do so exactly.
 func (c *Connections) stage(ctx context.Context, lease *origin.Lease, g *group, key string) (result staged, err error) {
-	recording := c.cache.record(key, g)
+	var recording *cacheEntry
 	err = c.use(g.connection, func(s *session) error {
 		source, ok := s.Driver.(TableReader)
 		if !ok {
 			return fault.Conflict("the connection %s has no tables", s.name)
 		}
+		var warnings driverWarnings
+		read := func(r liveRead, request Read, sc scan) error {
+			rows, err := source.Read(ctx, request)
+			if err != nil {
+				return readFailure(r.Table.Name, r.hideValue(s.failure(ctx, err)))
+			}
+			stored, err := s.load(ctx, lease, rows, request.Columns, sc, recording.tap)
+			if err != nil {
+				return readFailure(r.Table.Name, err)
+			}
+			result.relations, result.summarized = append(result.relations, stored.Relation), request.Totals != nil
+			warnings.report(s.redact, func(format string, args ...any) {
+				result.warnings = append(result.warnings, r.Table.Name+": "+fmt.Sprintf(format, args...))
+			})
+			return nil
+		}
+		if computer, ok := s.Driver.(Computer); ok && len(g.reads) == 1 {
+			if request, sc, ok := g.reads[0].computed(warnings.add); ok && computer.Computes(request) {
+				recording = c.cache.record(key, g)
+				// If a total does not fit, or a column has changed its type, the rows themselves decide.
+				if err := read(g.reads[0], request, sc); !errors.Is(err, fault.ErrInvalid) {
+					return err
+				}
+			}
+		}
+		recording = c.cache.record(key, g)
 		if snapshotter, ok := s.Driver.(Snapshotter); ok && len(g.reads) > 1 {
 			snapshot, err := snapshotter.Snapshot(ctx)
 			if err != nil {
@@ -187,25 +232,15 @@ func (c *Connections) stage(ctx context.Context, lease *origin.Lease, g *group, 
 			if len(g.reads) > 1 {
 				r.limit = 0 // Leaving a reader early may end the snapshot.
 			}
-			var warnings driverWarnings
-			request := r.request(r.table, warnings.add)
-			rows, err := source.Read(ctx, request)
-			if err != nil {
-				return readFailure(r.Table.Name, r.hideValue(s.failure(ctx, err)))
+			warnings = driverWarnings{}
+			if err := read(r, r.request(r.table, warnings.add), r.scan); err != nil {
+				return err
 			}
-			stored, err := s.load(ctx, lease, rows, request.Columns, r.scan, recording.tap)
-			if err != nil {
-				return readFailure(r.Table.Name, err)
-			}
-			result.relations = append(result.relations, stored.Relation)
-			warnings.report(s.redact, func(format string, args ...any) {
-				result.warnings = append(result.warnings, r.Table.Name+": "+fmt.Sprintf(format, args...))
-			})
 		}
 		return nil
 	})
 	if err == nil {
-		c.cache.put(recording, result.warnings)
+		c.cache.put(recording, result)
 	}
 	return result, err
 }

@@ -18,6 +18,7 @@ type scan struct {
 	fields fields
 	// conditions has an exposure's before a reader's.
 	conditions []condition
+	matches    []match
 	references []reference
 	// limit, if above zero, ends the read early. Passing maxRows fails it.
 	limit, maxRows int
@@ -65,7 +66,7 @@ func (s scan) pushed() (filters []Filter, limit int) {
 			filters = append(filters, Filter{c.field.source, c.op, c.value})
 		}
 	}
-	if len(s.conditions) > 0 {
+	if len(s.conditions)+len(s.matches) > 0 {
 		return filters, 0
 	}
 	if s.maxRows > 0 && (s.limit == 0 || s.limit > s.maxRows) {
@@ -88,7 +89,7 @@ func (s scan) tests() (tests []Test) {
 }
 
 func (s scan) request(table SourceTable, warn Warn) Read {
-	r := Read{Table: table, Columns: s.asked(), Tests: s.tests(), Warn: warn}
+	r := Read{Table: table, Columns: s.asked(), Matches: s.pushedMatches(), Tests: s.tests(), Warn: warn}
 	r.Filters, r.Limit = s.pushed()
 	return r
 }
@@ -108,7 +109,7 @@ func (s scan) apply(rows warehouse.Reader, columns []SourceColumn) (warehouse.Re
 		r.tested = append(r.tested, slices.Index(columns, c.field.asked()))
 	}
 	r.inOrder = slices.IsSorted(r.from) && len(r.from) == width
-	if r.inOrder && len(s.conditions)+s.limit+s.maxRows == 0 && slices.Equal(rows.Schema().Normalize(), r.schema) {
+	if r.inOrder && len(s.conditions)+len(s.matches)+s.limit+s.maxRows == 0 && slices.Equal(rows.Schema().Normalize(), r.schema) {
 		return rows, nil // A reader may know a faster way into the warehouse.
 	}
 	return r, nil
@@ -207,5 +208,6 @@ func (r *scanReader) keeps(in warehouse.Row) (bool, error) {
 			return false, reference.misspelled(in[r.from[slices.Index(r.fields, reference.field)]])
 		}
 	}
-	return kept, nil
+	excluded := slices.ContainsFunc(r.matches, func(m match) bool { return m.excludes(in[r.from[m.at]], r.schema[m.at].Type) })
+	return kept && !excluded, nil
 }

@@ -39,7 +39,8 @@ func (q *compiledQuery) shape() origin.Shape {
 		used := q.used(s).Names()
 		for _, t := range s.tables {
 			columns := mapped(used, func(name string) string { return s.columnOf(t, name).Name })
-			use := origin.Use{Table: t.Name, Columns: columns, Filters: q.pushable(s, t)}
+			use := origin.Use{Table: t.Name, Columns: columns}
+			use.Filters, use.Matches = q.pushable(s, t)
 			if len(used) == 0 && !t.Stored {
 				use.Columns = t.Columns.Names()[:1] // Rows cannot be staged without a column.
 			}
@@ -73,19 +74,21 @@ func (q *compiledQuery) lineage() map[string][]warehouse.ColumnRef {
 	return lineage
 }
 
-// pushable lists the comparisons that hold for every row of t that can affect the result.
+// pushable lists the conditions that hold for every row of t that can affect the result.
 //
 // A comparison is never true of NULL, so as a filter it also rejects the rows that an outer join
 // would pad in place of those left out. In a join's condition it decides only which rows match, so
 // it is of no use where the join keeps the rows that do not.
-func (q *compiledQuery) pushable(s typedSource, t input) []warehouse.Filter {
+func (q *compiledQuery) pushable(s typedSource, t input) (filters []warehouse.Filter, matches []warehouse.Match) {
 	conditions := slices.Clone(q.filters)
 	if s.join == Inner || s.join == Left {
 		conditions = append(conditions, s.condition)
 	}
-	var filters []warehouse.Filter
 	for _, condition := range conditions {
 		for _, part := range condition.Conjuncts() {
+			if match, ok := q.matchOn(s, t, part); ok {
+				matches = append(matches, match)
+			}
 			ref, op, value, ok := againstConstant(part)
 			if !ok || ref.Alias != s.Alias {
 				continue
@@ -96,7 +99,26 @@ func (q *compiledQuery) pushable(s typedSource, t input) []warehouse.Filter {
 			}
 		}
 	}
-	return filters
+	return filters, matches
+}
+
+// matchOn reads e as a match on a column of t. IS NULL is true of the rows that an outer join pads, so it is
+// of use only where there is none.
+func (q *compiledQuery) matchOn(s typedSource, t input, e *expr.Expr) (warehouse.Match, bool) {
+	ref, op, values, ok := e.Match()
+	outer := slices.ContainsFunc(q.sources[1:], func(s typedSource) bool { return s.join != Inner })
+	if !ok || ref.Alias != s.Alias || op == warehouse.IsNull && outer {
+		return warehouse.Match{}, false
+	}
+	column := s.columnOf(t, ref.Column)
+	match := warehouse.Match{Column: column.Name, Op: op}
+	for _, value := range values {
+		if value.Type() != column.Type {
+			return match, false
+		}
+		match.Values = append(match.Values, value.String())
+	}
+	return match, true
 }
 
 // againstConstant reads e as a column compared with a constant, whichever is written first.

@@ -21,8 +21,12 @@ func quote(name string) string { return pgx.Identifier{name}.Sanitize() }
 
 // selectTable gives the table an alias, or a column that has gone could be taken for its whole row.
 func selectTable(r connector.Read) string {
+	if r.Exact {
+		sql, _ := computeSQL(r)
+		return sql
+	}
 	from := sqlsource.Qualify(r.Table.TableName, quote) + " AS " + sqlsource.Result
-	return selectSQL(sqlsource.Statement{From: from, Columns: r.Columns, Filters: r.Filters, Tests: r.Tests, Limit: r.Limit})
+	return selectSQL(sqlsource.Statement{From: from, Columns: r.Columns, Filters: r.Filters, Matches: r.Matches, Tests: r.Tests, Limit: r.Limit})
 }
 
 // selectQuery names the columns of a user's statement by position, since theirs may repeat.
@@ -45,6 +49,11 @@ func selectSQL(s sqlsource.Statement) string {
 	for _, f := range s.Filters {
 		if value := literal(f); value != "" {
 			conditions = append(conditions, selectedForFilter(f.Column)+" "+f.Op+" "+value)
+		}
+	}
+	for _, m := range s.Matches {
+		if test := matchTest(m); test != "" {
+			conditions = append(conditions, selectedForFilter(m.Column)+test)
 		}
 	}
 	sql := "SELECT " + strings.Join(append(values, answers...), ", ") + " FROM " + s.From

@@ -94,7 +94,7 @@ func typeOf(native string) warehouse.Type {
 // match in the column's own type, so with an override that can hold it, it goes as text.
 func readType(c connector.SourceColumn) warehouse.Type {
 	own := typeOf(c.Native)
-	if c.Native == "money" && c.Type.Kind == warehouse.Decimal {
+	if c.Native == "" || c.Native == "money" && c.Type.Kind == warehouse.Decimal { // A count has no native type.
 		return c.Type
 	}
 	textual := c.Type.Kind == warehouse.String && own.Kind != warehouse.Bytes && own.Kind != warehouse.Boolean

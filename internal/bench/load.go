@@ -82,8 +82,8 @@ func prepareLoadCSV(ctx context.Context, l *lab) (trial, error) {
 }
 
 // ordersInPostgres makes a schema that holds the orders, until the lab is closed.
-func ordersInPostgres(ctx context.Context, l *lab, url string) (_ *pgx.Conn, table string, err error) {
-	path, err := ordersCSV(ctx, l, l.scaled(1_000_000))
+func ordersInPostgres(ctx context.Context, l *lab, url string, rows int) (_ *pgx.Conn, table string, err error) {
+	path, err := ordersCSV(ctx, l, l.scaled(rows))
 	if err != nil {
 		return nil, "", err
 	}
@@ -124,19 +124,28 @@ func copyToFile(ctx context.Context, conn *pgx.Conn, table, path string) error {
 }
 
 // defineCapture saves a capture of all of a table.
-func (g *loading) defineCapture(ctx context.Context, l *lab, url, table string) error {
+// exposeOrders makes a table of PostgreSQL the live table live_orders, of the connection shop.
+func exposeOrders(ctx context.Context, l *lab, cat *catalog.Catalog, url, table string) (*connector.Connections, error) {
 	cfg := connector.Config{Kinds: []connector.Kind{postgres.Kind()}, SecretsKey: connector.KeyFile(l.path("secrets.key"))}
-	connections, err := connector.Open(ctx, g.cat, cfg)
+	connections, err := connector.Open(ctx, cat, cfg)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	l.later(connections.Close)
 	shop := connector.Definition{Name: "shop", Kind: "postgres", URL: url, Spaces: []string{catalog.DefaultSpace}}
 	if _, err := connections.Save(ctx, admin, shop); err != nil {
-		return err
+		return nil, err
 	}
 	live := []connector.Exposure{{Table: table, As: "live_orders"}}
 	if _, err := connections.Expose(ctx, admin, catalog.DefaultSpace, "shop", live, catalog.SaveOptions{}); err != nil {
+		return nil, err
+	}
+	return connections, nil
+}
+
+func (g *loading) defineCapture(ctx context.Context, l *lab, url, table string) error {
+	connections, err := exposeOrders(ctx, l, g.cat, url, table)
+	if err != nil {
 		return err
 	}
 	capture := connector.Capture{Name: "orders", Connection: "shop", Query: "SELECT * FROM " + table}
@@ -149,7 +158,7 @@ func prepareLoadPostgres(ctx context.Context, l *lab) (trial, error) {
 	if err != nil {
 		return trial{}, err
 	}
-	conn, table, err := ordersInPostgres(ctx, l, server.String())
+	conn, table, err := ordersInPostgres(ctx, l, server.String(), 1_000_000)
 	var g loading
 	var copied string
 	return trial{

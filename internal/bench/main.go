@@ -25,6 +25,8 @@ var benchmarks = []benchmark{
 	{name: "page-during-build", target: 0.05, rounds: 3, prepare: preparePageDuringBuild},
 	{name: "load-csv", target: 1.5, prepare: prepareLoadCSV},
 	{name: "load-postgres", target: 1.25, prepare: prepareLoadPostgres},
+	{name: "live-sum", target: 1.5, rounds: 11, prepare: askLive(liveSumSQL)},
+	{name: "live-group", target: 1.5, rounds: 11, prepare: askLive(liveGroupSQL)},
 	{name: "read-release", target: 1.1, rounds: 11, prepare: readRelease("main")},
 	{name: "read-narrow", rounds: 3, prepare: readRelease("generated")},
 	{name: "measure-repeated", target: 1.2, prepare: askQuestion()},

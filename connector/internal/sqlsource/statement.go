@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Result is the name by which a capture's query is read. No exposed table can have it.
@@ -17,6 +18,7 @@ type Statement struct {
 	With, From string
 	Columns    []connector.SourceColumn
 	Filters    []connector.Filter
+	Matches    []connector.Match
 	Tests      []connector.Test
 	Limit      int
 }
@@ -24,7 +26,7 @@ type Statement struct {
 // TableSQL is the SQL of a read.
 func (d Dialect) TableSQL(r connector.Read) string {
 	from := Qualify(r.Table.TableName, d.Quote)
-	return d.SQL(Statement{From: from, Columns: r.Columns, Filters: r.Filters, Tests: r.Tests, Limit: r.Limit})
+	return d.SQL(Statement{From: from, Columns: r.Columns, Filters: r.Filters, Matches: r.Matches, Tests: r.Tests, Limit: r.Limit})
 }
 
 // Qualify writes a table's name, with its schema if it has one.
@@ -94,7 +96,36 @@ func (d Dialect) conditions(s Statement) (conditions []string) {
 			conditions = append(conditions, condition)
 		}
 	}
+	for _, m := range s.Matches {
+		if condition := d.match("t."+d.Quote(m.Column.Name), m); condition != "" {
+			conditions = append(conditions, condition)
+		}
+	}
 	return conditions
+}
+
+// maxListed bounds the values of IN that are sent one by one, since sources limit the depth of an expression.
+const maxListed = 200
+
+// match holds for every row that passes m. It is empty if there is no safe condition.
+func (d Dialect) match(ref string, m connector.Match) string {
+	if m.Op != warehouse.In {
+		// Other values, such as MySQL's zero dates, can arrive as NULL and not be so at the source.
+		if kind := m.Column.Type.Kind; kind == warehouse.Integer || kind == warehouse.Decimal {
+			return ref + " " + string(m.Op)
+		}
+		return ""
+	}
+	if len(m.Values) > maxListed {
+		return ""
+	}
+	options := make([]string, len(m.Values))
+	for i, v := range m.Values {
+		if options[i] = d.Condition(ref, connector.Filter{Column: m.Column, Op: "=", Value: v}); options[i] == "" {
+			return ""
+		}
+	}
+	return "(" + strings.Join(options, " OR ") + ")"
 }
 
 // CaptureSQL is the SQL of [Numbered]. If that would neither convert nor filter, it is the query as

@@ -70,8 +70,9 @@ type Use struct {
 	Table string `json:"table"`
 	// Columns are all that it needs. Removing or retyping one of them is refused.
 	Columns []string `json:"columns"`
-	// Filters hold for every row that it needs, so a live source may leave the others out.
+	// Filters and Matches hold for every row that it needs, so a live source may leave the others out.
 	Filters []warehouse.Filter `json:"filters,omitempty"`
+	Matches []warehouse.Match  `json:"matches,omitempty"`
 }
 
 // SameJSON ignores spacing and the order of fields.

@@ -27,10 +27,17 @@ type Source struct {
 	Inputs []*Source
 	// Columns are all that will be read, unless nil. A relation may leave the others out.
 	Columns []string
-	// Filters hold for every row that will be read, and a Limit above zero says that any that
-	// many rows will do. A relation may ignore both.
+	// Filters and Matches hold for every row that will be read. A relation may ignore any of them.
 	Filters []warehouse.Filter
-	Limit   int
+	Matches []warehouse.Match
+	// Limit, if above zero, says that this many of the rows that pass them all will do: the first by
+	// SortBy, or without that any.
+	Limit  int
+	SortBy []warehouse.Sort
+	// Summary, if set, says that totals of the rows that pass them all will do. A binder that gives a
+	// relation of those sets Summarized.
+	Summary    *warehouse.Summary
+	Summarized bool
 
 	// The rest is the core's own.
 
@@ -53,7 +60,7 @@ func NewSource(t *meta.Table) *Source { return &Source{Table: t.Public(access.Re
 // limit of zero every row.
 func (s *Source) AddReader(use *Use, limit int) {
 	s.readers++
-	s.Limit = 0
+	s.Limit, s.SortBy, s.Summary, s.Matches = 0, nil, nil, nil
 	if s.readers == 1 {
 		s.Limit = limit
 	}
@@ -61,9 +68,17 @@ func (s *Source) AddReader(use *Use, limit int) {
 	case use == nil:
 		s.Columns, s.Filters = nil, nil
 	case s.readers == 1:
-		s.Columns, s.Filters = append([]string{}, use.Columns...), use.Filters
+		s.Columns, s.Filters, s.Matches = append([]string{}, use.Columns...), use.Filters, use.Matches
 	case s.Columns != nil:
 		s.Columns, s.Filters = append([]string{}, meta.Union(s.Columns, use.Columns)...), nil
+	}
+}
+
+// AddQuery is AddReader for a query, which may need only the first rows, or totals.
+func (s *Source) AddQuery(need warehouse.Need) {
+	s.AddReader(&Use{Columns: need.Columns, Filters: need.Filters, Matches: need.Matches}, need.Limit)
+	if s.readers == 1 {
+		s.SortBy, s.Summary = need.Order, need.Summary
 	}
 }
 

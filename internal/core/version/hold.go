@@ -15,6 +15,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/resolve"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Manager reads and keeps the versions of one catalog.
@@ -39,24 +40,25 @@ type Want struct {
 	In resolve.Scope
 	// Version is the current one when zero. It is ignored if the scope has pinned one.
 	Version int
-	// Use, if set, and Limit say how little of a live table will do.
-	Use   *meta.Use
+	// Limit, if above zero, says that any that many rows of a live table will do.
 	Limit int
 }
 
 // Hold resolves the wanted tables at one instant, checks that who may read their rows, and holds them.
 // The caller closes the lease.
 func (m *Manager) Hold(ctx context.Context, who access.Principal, space string, wants ...Want) (*origin.Lease, error) {
-	return m.hold(ctx, &who, space, wants)
+	return m.hold(ctx, &who, space, wants, nil)
 }
 
 // HoldUnchecked is Hold for work done on nobody's behalf, or that the module has allowed itself.
 func (m *Manager) HoldUnchecked(ctx context.Context, space string, wants ...Want) (*origin.Lease, error) {
-	return m.hold(ctx, nil, space, wants)
+	return m.hold(ctx, nil, space, wants, nil)
 }
 
-// hold checks no access if who is nil.
-func (m *Manager) hold(ctx context.Context, who *access.Principal, space string, wants []Want) (*origin.Lease, error) {
+// hold checks no access if who is nil. With a query, the tables are read only as far as that needs them.
+func (m *Manager) hold(
+	ctx context.Context, who *access.Principal, space string, wants []Want, query *warehouse.Query,
+) (*origin.Lease, error) {
 	held := &origin.Lease{}
 	var all []*origin.Source
 	err := m.meta.Lock(ctx, space, func(ctx context.Context) (err error) {
@@ -80,7 +82,11 @@ func (m *Manager) hold(ctx context.Context, who *access.Principal, space string,
 		return nil, err
 	}
 	held.Start(ctx)
-	if err := m.Bind(held, all); err != nil {
+	err = m.narrow(held, wants, query)
+	if err == nil {
+		err = m.Bind(held, all)
+	}
+	if err != nil {
 		held.Close()
 		return nil, err
 	}
@@ -132,7 +138,6 @@ func resolveOne(ctx context.Context, check *authz.Checker, r *resolve.Resolver, 
 		return nil, err
 	}
 	s.Pinned = pinned != 0
-	s.AddReader(want.Use, want.Limit)
 	if check != nil {
 		if err := check.MayRead(ctx, s); err != nil {
 			return nil, err

@@ -15,8 +15,7 @@ import (
 
 // Query approves q, and runs it over the tables of a scope. Nil means the saved tables.
 func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype.Query, in resolve.Scope) (warehouse.Reader, error) {
-	space, err := m.access.Enter(ctx, who, q.Space)
-	if err != nil {
+	if _, err := m.access.Enter(ctx, who, q.Space); err != nil {
 		return nil, err
 	}
 	params := make([]warehouse.Value, len(q.Params))
@@ -32,19 +31,19 @@ func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype
 			return nil, err
 		}
 		wants, err := wantsOf(q, inspection.Tables, in)
-		if err == nil {
-			err = m.narrow(ctx, space, q.SQL, wants)
-		}
 		if err != nil {
 			return nil, err
 		}
-		lease, err := m.Hold(ctx, who, q.Space, wants...)
+		lease, err := m.hold(ctx, &who, q.Space, wants, &approved)
 		if err != nil {
 			return nil, err
 		}
 		// Each name is bound exactly as it is written, or the engine would look for it elsewhere.
 		for i, s := range lease.Sources {
 			approved.With = append(approved.With, warehouse.Binding{Name: wants[i].Table, Relation: s.Relation})
+		}
+		if len(lease.Sources) == 1 && lease.Sources[0].Summarized {
+			approved = m.meta.Warehouse.Answer(lease.Sources[0].Summary, lease.Sources[0].Relation)
 		}
 		rows, err := lease.Query(approved)
 		return rows, fault.At("sql", err)
