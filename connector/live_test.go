@@ -82,7 +82,7 @@ func TestTheCacheExpiresAndIsBounded(t *testing.T) {
 	const minute = catalog.Duration(time.Minute)
 	f.expose(connector.Exposure{Table: "*", Cache: minute})
 	asks := func(table string) bool {
-		f.QueryText("SELECT count(*) FROM " + table)
+		f.QueryText("SELECT n FROM " + table)
 		return len(f.watch.take()) > 0
 	}
 	assert.Equal(t, []bool{true, false, true, true}, []bool{asks("small"), asks("small"), asks("big"), asks("big")})
