@@ -26,7 +26,9 @@ func selectTable(r connector.Read) string {
 		return sql
 	}
 	from := sqlsource.Qualify(r.Table.TableName, quote) + " AS " + sqlsource.Result
-	return selectSQL(sqlsource.Statement{From: from, Columns: r.Columns, Filters: r.Filters, Matches: r.Matches, Tests: r.Tests, Limit: r.Limit})
+	return selectSQL(sqlsource.Statement{
+		From: from, Columns: r.Columns, Filters: r.Filters, Matches: r.Matches, Tests: r.Tests, Limit: r.Limit,
+	})
 }
 
 // selectQuery names the columns of a user's statement by position, since theirs may repeat.

@@ -94,7 +94,8 @@ func (o *outliner) selection(n node) *demand.Select {
 		switch field(modifier, "type") {
 		case "ORDER_MODIFIER":
 			for _, key := range children(modifier, "orders") {
-				s.Order = append(s.Order, demand.Key{Term: o.term(child(key, "expression")), Descending: field(key, "type") == "DESCENDING"})
+				by := demand.Key{Term: o.term(child(key, "expression")), Descending: field(key, "type") == "DESCENDING"}
+				s.Order = append(s.Order, by)
 				s.Plain = s.Plain && slices.Contains([]string{"ORDER_DEFAULT", "NULLS LAST"}, field(key, "null_order"))
 			}
 		case "LIMIT_MODIFIER":
@@ -200,7 +201,8 @@ func (o *outliner) term(n node) demand.Term {
 			t.Star = t.Star && !strings.HasSuffix(key, "_list") && key != "expr" // These are EXCLUDE, REPLACE and the like.
 		}
 	case "FUNCTION":
-		if n["distinct"] == true || n["export_state"] == true || n["filter"] != nil || child(n, "order_bys")["orders"] != nil || qualified(n) {
+		ordered := child(n, "order_bys")["orders"] != nil
+		if ordered || n["distinct"] == true || n["export_state"] == true || n["filter"] != nil || qualified(n) {
 			break
 		}
 		name, arguments := fold(field(n, "function_name")), children(n, "arguments")

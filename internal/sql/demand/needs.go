@@ -117,7 +117,8 @@ func (m mention) addFilter(need *warehouse.Need, p Predicate) bool {
 		need.Matches = append(need.Matches, warehouse.Match{Column: column.Name, Op: op, Values: values})
 	case Between:
 		need.Filters = append(need.Filters,
-			warehouse.Filter{Column: column.Name, Op: ">=", Value: values[0]}, warehouse.Filter{Column: column.Name, Op: "<=", Value: values[1]})
+			warehouse.Filter{Column: column.Name, Op: ">=", Value: values[0]},
+			warehouse.Filter{Column: column.Name, Op: "<=", Value: values[1]})
 	default:
 		need.Filters = append(need.Filters, warehouse.Filter{Column: column.Name, Op: p.Op, Value: values[0]})
 	}
