@@ -22,11 +22,34 @@ const (
 	Replace Mode = "replace"
 	// Append keeps them, and adds the column captured_at to tell runs apart.
 	Append Mode = "append"
+	// Merge keeps one row for each key, as the source has it now.
+	Merge Mode = "merge"
+	// History keeps each state of each key, and adds the columns valid_from and valid_to.
+	History Mode = "history"
 )
 
-const capturedAt = "captured_at"
+const capturedAt, validFrom, validTo = "captured_at", "valid_from", "valid_to"
 
-var capturedAtColumn = warehouse.Column{Name: capturedAt, Type: warehouse.Type{Kind: warehouse.Timestamp}}
+func (m Mode) replaces() bool { return m == "" || m == Replace }
+
+// stamps are the columns that the mode adds. A mode that has any accumulates rows which no run could bring back.
+func (m Mode) stamps() warehouse.Schema {
+	instant := warehouse.Type{Kind: warehouse.Timestamp}
+	switch m {
+	case Append:
+		return warehouse.Schema{{Name: capturedAt, Type: instant}}
+	case History:
+		return warehouse.Schema{{Name: validFrom, Type: instant}, {Name: validTo, Type: instant}}
+	default:
+		return nil
+	}
+}
+
+// stamped tells whether the mode adds columns, and the schema has them.
+func (m Mode) stamped(schema warehouse.Schema) bool {
+	stamps := m.stamps()
+	return len(stamps) > 0 && !slices.ContainsFunc(stamps, func(c warehouse.Column) bool { return schema.Index(c.Name) < 0 })
+}
 
 // Capture is a stored table that is made by one query on one connection.
 type Capture struct {
@@ -42,20 +65,21 @@ type Capture struct {
 	Query string `json:"query"`
 	// Types override those of some columns.
 	Types map[string]warehouse.Type `json:"types,omitempty"`
-	// Key names columns that must be unique together in each run, and never NULL.
+	// Key names columns that must be unique together in each run, and never NULL. Merge and
+	// History need one.
 	Key []string `json:"key,omitempty"`
 	// Columns describe some of those that the query yields.
 	Columns []catalog.ColumnDescription `json:"columns,omitempty"`
 
 	// Mode is Replace when empty.
 	Mode Mode `json:"mode,omitempty"`
-	// Cursor, when appending, is a column that only grows. A run keeps only the rows in which it is
-	// greater than in all earlier runs.
+	// Cursor is a column that tends to grow, by whose ranges a run finds what it need not read again.
+	// When appending, it also makes a run add only the rows that the capture has never had.
 	Cursor string `json:"cursor,omitempty"`
 	// KeepRows, when appending, is how long a row stays in new versions. Zero means for ever.
 	KeepRows catalog.Duration `json:"keep_rows,omitempty"`
 
-	// MaxRows, if above zero, fails a run that has more.
+	// MaxRows, if above zero, fails a run that has more. With a cursor, only new rows count.
 	MaxRows int `json:"max_rows,omitempty"`
 	// Timeout bounds a run. Zero means an hour.
 	Timeout   catalog.Duration `json:"timeout,omitempty"`
@@ -88,11 +112,14 @@ func (c Capture) check() (faults fault.List) {
 		faults.Add("query", "a query is required")
 	}
 	faults.Merge("", naming.CheckText("query", c.Query, maxQueryBytes))
-	if !slices.Contains([]Mode{"", Replace, Append}, c.Mode) {
-		faults.Add("mode", "%s is not a mode: use replace or append", fault.Quote(string(c.Mode)))
+	if !slices.Contains([]Mode{"", Replace, Append, Merge, History}, c.Mode) {
+		faults.Add("mode", "%s is not a mode: use replace, append, merge or history", fault.Quote(string(c.Mode)))
 	}
-	if c.Mode != Append && c.Cursor != "" {
-		faults.Add("cursor", "needs the mode append")
+	if c.Mode.replaces() && c.Cursor != "" {
+		faults.Add("cursor", "needs the mode append, merge or history")
+	}
+	if (c.Mode == Merge || c.Mode == History) && len(c.Key) == 0 {
+		faults.Add("key", "the mode %s needs a key: name the columns that tell the source's rows apart", c.Mode)
 	}
 	if c.Mode != Append && c.KeepRows != 0 {
 		faults.Add("keep_rows", "needs the mode append; retention says how long replaced rows are kept")
@@ -111,45 +138,40 @@ func (c Capture) fields(columns []SourceColumn, known warehouse.Schema) (fields,
 	if len(all) == 0 {
 		faults.Add("query", "it yields no columns")
 	}
-	if c.Mode == Append && all.schema().Index(capturedAt) >= 0 {
-		faults.Add("query", "appending adds the column %s, so give the query's own another name", capturedAt)
+	for _, stamp := range c.Mode.stamps() {
+		if all.schema().Index(stamp.Name) >= 0 {
+			faults.Add("query", "the mode %s adds the column %s, so give the query's own another name", c.Mode, stamp.Name)
+		}
 	}
 	for i, name := range c.Key {
 		_, err := all.find(name)
 		faults.Merge(fault.Index("key", i), err)
 	}
 	if c.Cursor != "" {
-		numbers := []warehouse.Kind{warehouse.Integer, warehouse.Decimal, warehouse.Float}
 		f, err := all.find(c.Cursor)
 		switch {
 		case err != nil:
 			faults.Merge("cursor", err)
 		case slices.Contains([]warehouse.Kind{warehouse.Boolean, warehouse.Float, warehouse.Bytes}, f.Type.Kind):
 			faults.Add("cursor", "%s is a %s: use a number that is exact, a time or a string", f.Name, f.Type)
-		case f.numberAsText() || f.Type.Kind == warehouse.String && slices.Contains(numbers, f.source.Type.Kind):
-			faults.Add("cursor", "%s is a number that arrives as text, where 10 comes before 9, so rows would be missed: "+
-				"make it an integer or a decimal under types", f.Name)
 		}
 	}
 	return all, faults.Err()
 }
 
-// key returns the table's key. When appending, that includes captured_at.
+// key returns the table's key. It ends with captured_at or valid_from, if the mode adds one.
 func (c Capture) key(all fields) (key []string) {
 	for _, name := range c.Key {
 		if f, err := all.find(name); err == nil {
 			key = append(key, f.Name)
 		}
 	}
-	if key != nil && c.Mode == Append {
-		key = append(key, capturedAt)
+	if stamps := c.Mode.stamps(); key != nil && stamps != nil {
+		key = append(key, stamps[0].Name)
 	}
 	return key
 }
 
 func (c Capture) schema(all fields) warehouse.Schema {
-	if c.Mode == Append {
-		return append(all.schema(), capturedAtColumn)
-	}
-	return all.schema()
+	return append(all.schema(), c.Mode.stamps()...)
 }

@@ -104,7 +104,7 @@ func TestHistoryIsTrimmedButNeverUnderARelease(t *testing.T) {
 		assert.Equal(t, []string{"1", "2"}, catalogtest.Text(t, pinned))
 
 		f.capture(history)
-		history.Query = "SELECT id, 1 AS more FROM events"
+		history.Query = "SELECT id::text, extra FROM events"
 		assert.ErrorContains(t, f.tryCapture(history), "new name")
 		assert.ErrorContains(t, f.tryCapture(connector.Capture{Name: "history", Query: "SELECT id FROM events"}), "lose the history")
 	})
@@ -158,13 +158,13 @@ func TestBadCapturesAreRefused(t *testing.T) {
 		`query: column "nope"`:          {Query: "SELECT nope FROM a"},
 		"not a table exposed":           {Query: "SELECT * FROM pg_shadow"},
 		`no table "pay" that you can`:   {Query: "TABLE pay"},
-		"query: appending adds":         {Query: "SELECT 1 AS captured_at", Mode: connector.Append},
+		"query: the mode append adds":   {Query: "SELECT 1 AS captured_at", Mode: connector.Append},
 		"query: it yields no columns":   {Query: "SELECT FROM a"},
-		"mode:":                         {Query: "TABLE a", Mode: "merge"},
+		"mode:":                         {Query: "TABLE a", Mode: "upsert"},
 		"cursor: needs the mode append": {Query: "TABLE a", Cursor: "id"},
 		"cursor: the source has no":     {Query: "TABLE a", Cursor: "at", Mode: connector.Append},
-		"cursor: id is a number that":   {Query: "SELECT id::numeric(50,0) FROM a", Cursor: "id", Mode: connector.Append},
-		"10 comes before 9":             {Query: "TABLE a", Cursor: "id", Mode: connector.Append, Types: map[string]warehouse.Type{"id": {Kind: warehouse.String}}},
+		"key: the mode merge needs":     {Query: "TABLE a", Mode: connector.Merge},
+		"adds the column valid_to":      {Query: "SELECT id, 1 AS valid_to FROM a", Mode: connector.History, Key: []string{"id"}},
 		"connection:":                   {Query: "TABLE a", Connection: "none"},
 	} {
 		capture.Name = "c"

@@ -3,16 +3,14 @@ package connector
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"time"
+	"slices"
 
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// keepHistory refuses a change that would lose what an appending capture has gathered.
+// keepHistory refuses a change that would lose or garble what an accumulating capture has gathered.
 func keepHistory(p *origin.Proposal, def Capture, shape *origin.Shape) error {
 	var saved Capture
 	if p.Current == nil || p.Current.Version == 0 {
@@ -22,95 +20,109 @@ func keepHistory(p *origin.Proposal, def Capture, shape *origin.Shape) error {
 		return err
 	}
 	const advice = "save it under a new name, and a derived table can join the two"
-	switch {
-	case saved.Mode != Append && def.Mode == Append && p.Current.Columns.Index(capturedAt) >= 0:
-		return fault.Invalid("mode", "the rows of %s have a %s of their own, so they cannot begin a history: %s", p.Name, capturedAt, advice)
-	case saved.Mode != Append || p.Current.Columns.Index(capturedAt) < 0:
+	current := p.Current.Columns
+	switch gathered := saved.Mode.stamped(current); {
+	case !gathered && def.Mode.stamped(current):
+		return fault.Invalid("mode", "the rows of %s have a %s of their own, so they cannot begin a history: %s",
+			p.Name, def.Mode.stamps()[0].Name, advice)
+	case !gathered:
 		return nil
-	case def.Mode != Append:
-		return fault.Invalid("mode", "replacing would lose the history that %s has gathered: %s", p.Name, advice)
-	case shape.Columns == nil || shape.Columns.Equal(p.Current.Columns):
+	case def.Mode != saved.Mode:
+		return fault.Invalid("mode", "another mode would lose the history that %s has gathered: %s", p.Name, advice)
+	case shape.Columns == nil:
+		return nil
+	case def.Mode == History && !slices.Equal(shape.Key, p.Current.Key):
+		return fault.Invalid("key", "the history that %s has gathered is by another key: %s", p.Name, advice)
+	}
+	lost, loses := lostColumn(current, shape.Columns)
+	switch {
+	case !loses:
 		return nil
 	case def.Query == saved.Query && sameJSON(def.Types, saved.Types):
 		// The source has changed, and runs go on yielding the columns that the history has.
-		shape.Columns = p.Current.Columns
+		shape.Columns = current
 		return nil
 	}
-	return fault.Invalid("query", "its columns would differ from those of the history that %s has gathered: %s", p.Name, advice)
+	return fault.Invalid("query", "the history that %s has gathered has the column %s, of type %s, which the query must keep: or %s",
+		p.Name, lost.Name, lost.Type, advice)
 }
 
-// queryOver is a query of generated SQL, which reads the relation as t.
-func queryOver(r warehouse.Relation, schema warehouse.Schema, format string, args ...any) warehouse.Query {
-	return warehouse.Query{SQL: fmt.Sprintf(format, args...), With: []warehouse.Binding{{Name: "t", Relation: r}}, Schema: schema}
+// lostColumn finds a column that after lacks, or has with another type.
+func lostColumn(before, after warehouse.Schema) (warehouse.Column, bool) {
+	for _, c := range before {
+		if at := after.Index(c.Name); at < 0 || after[at].Type != c.Type {
+			return c, true
+		}
+	}
+	return warehouse.Column{}, false
 }
 
-// lastCursor returns the cursor's greatest value so far, or NULL. It comes from committed rows, so a
-// failed run cannot move it, and it is recorded before trimming can remove those rows.
-func (r *captureRun) lastCursor(ctx context.Context, cursor warehouse.Column) (last warehouse.Value, err error) {
-	row, err := store.Find[captureRow](ctx, r.db, "table_id = ?", r.job.Table.ID)
-	if err != nil || row == nil {
-		return last, err
-	}
-	if row.CursorColumn == cursor.Name {
-		var text string
-		if err := json.Unmarshal([]byte(row.CursorValue), &text); err != nil {
-			return last, err
-		}
-		if last, err = warehouse.Parse(cursor.Type, text); err != nil {
-			return last, fault.At("cursor", err)
-		}
-	}
-	if r.history == nil {
-		return last, nil
-	}
-	q := queryOver(*r.history, warehouse.Schema{cursor}, "SELECT max(t.%s) AS reached FROM t", r.wh.Dialect().Quote(cursor.Name))
-	rows, err := r.wh.QueryAll(ctx, q)
-	if err != nil {
-		return last, err
-	}
-	greatest := rows[0][0]
-	if greatest.IsNull() || !last.IsNull() && compare(greatest, last) <= 0 {
-		return last, nil
-	}
-	text, err := json.Marshal(greatest.String())
-	if err != nil {
-		return last, err
-	}
-	row.CursorColumn, row.CursorValue = cursor.Name, string(text)
-	return greatest, r.saveLocked(ctx, row, "cursor_column", "cursor_value")
+// change is the difference between a capture's previous version and its next. Segments that it does not
+// touch are shared by both, and older versions keep all of theirs, so a release loses nothing.
+type change struct {
+	*sets
+	// held has the previous version's rows that the next one keeps, in whole segments.
+	held warehouse.Relation
+	// previous lists that version's segments.
+	previous []warehouse.Name
+	// widened, if set, is all of those rows under new columns, and stands in for them in held.
+	widened warehouse.Stored
+	added   []warehouse.Stored
 }
 
-// extend adds a run's rows to the history. Trimming leaves out of the new version each segment that
-// has rows past their time, and copies its other rows. Older versions keep their segments, so a
-// release loses nothing.
-func (r *captureRun) extend(ctx context.Context, out origin.Output) (_ origin.Output, err error) {
-	out.Append = true
-	added := out.Segments[0]
-	if r.KeepRows == 0 || !r.history.Schema.Equal(added.Schema) {
-		return out, nil
+// newChange starts from the previous version's rows. They have NULL in any column that schema has gained.
+func newChange(ctx context.Context, s *sets, previous warehouse.Relation, schema warehouse.Schema) (*change, error) {
+	c := &change{sets: s, held: previous, previous: previous.Tables}
+	if lost, loses := lostColumn(previous.Schema, schema); loses {
+		return nil, fault.Conflict("the new rows lack the column %s, of type %s, that the earlier ones have", lost.Name, lost.Type)
 	}
-	cutoff, err := warehouse.TimestampValue(r.job.Started.Add(-time.Duration(r.KeepRows)).Truncate(time.Microsecond))
-	if err != nil || r.wh.Check(cutoff) != nil {
-		return out, nil //nolint:nilerr // No row can be older than what a warehouse holds.
+	if !previous.Schema.Equal(schema) {
+		c.widened = s.store(ctx, s.reshape(previous, schema, nil))
+		c.held = c.widened.Relation
 	}
-	bounds := warehouse.Schema{{Name: "oldest", Type: capturedAtColumn.Type}, {Name: "newest", Type: capturedAtColumn.Type}}
-	kept := warehouse.Relation{Schema: added.Schema, Tables: added.Tables}
-	for _, name := range r.history.Tables {
-		segment := warehouse.Relation{Schema: added.Schema, Tables: []warehouse.Name{name}}
-		span, err := r.wh.QueryAll(ctx, queryOver(segment, bounds, "SELECT min(t.captured_at) AS oldest, max(t.captured_at) AS newest FROM t"))
-		if err != nil {
-			return out, err
+	return c, s.err
+}
+
+// remove leaves out the rows for which a condition holds, by copying the rest of each segment that has any.
+// The condition is never NULL.
+func (c *change) remove(ctx context.Context, condition string, with ...warehouse.Binding) {
+	var untouched []warehouse.Name
+	for _, name := range c.held.Tables {
+		segment := warehouse.Relation{Schema: c.held.Schema, Tables: []warehouse.Name{name}}
+		if c.count(ctx, c.where(segment, condition, with...)) == 0 {
+			untouched = append(untouched, name)
+			continue
 		}
-		if oldest, newest := span[0][0], span[0][1]; !oldest.IsNull() && compare(oldest, cutoff) < 0 {
-			out.Without = append(out.Without, name)
-			if compare(newest, cutoff) >= 0 {
-				kept.Tables = append(kept.Tables, name)
-			}
+		c.added = append(c.added, c.store(ctx, c.where(segment, "NOT ("+condition+")", with...)))
+	}
+	c.held.Tables = untouched
+}
+
+// output adds the run's new rows, and tells whether the result differs from the previous version.
+func (c *change) output(fresh warehouse.Stored, key []string) (out origin.Output, changed bool) {
+	out = origin.Output{Append: true, Key: key}
+	kept := func(name warehouse.Name) bool { return slices.Contains(c.held.Tables, name) }
+	out.Without = slices.DeleteFunc(slices.Clone(c.previous), kept)
+	if slices.ContainsFunc(c.widened.Tables, kept) {
+		out.Segments = append(out.Segments, c.widened)
+	}
+	empty := func(s warehouse.Stored) bool { return s.Rows == 0 }
+	out.Segments = slices.DeleteFunc(slices.Concat(out.Segments, c.added, []warehouse.Stored{fresh}), empty)
+	changed = len(out.Segments)+len(out.Without) > 0
+	if len(out.Segments) == 0 {
+		out.Segments = []warehouse.Stored{fresh}
+	}
+	return out, changed
+}
+
+// whole is all the rows of the version that out makes.
+func (c *change) whole(ctx context.Context, out origin.Output) warehouse.Stored {
+	whole := out.Whole()
+	for _, name := range c.previous {
+		if !slices.Contains(out.Without, name) {
+			whole.Tables = append(whole.Tables, name)
 		}
 	}
-	if len(kept.Tables) > 1 {
-		q := queryOver(kept, added.Schema, "SELECT * FROM t WHERE t.captured_at >= %s", r.wh.Dialect().Literal(cutoff))
-		out.Segments[0], err = r.job.Build(ctx, q)
-	}
-	return out, err
+	whole.Rows = c.count(ctx, whole.Relation)
+	return whole
 }

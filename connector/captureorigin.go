@@ -22,7 +22,7 @@ func (o capturedOrigin) Describe(ctx context.Context, p *origin.Proposal) (shape
 	if err := origin.Decode(p.Definition, &def); err != nil {
 		return shape, err
 	}
-	shape = origin.Shape{Buildable: true, Volatile: true, Unbound: true, Accumulates: def.Mode == Append}
+	shape = origin.Shape{Buildable: true, Volatile: true, Unbound: true, Accumulates: def.Mode.stamps() != nil}
 	if p.Recheck {
 		shape.Columns, shape.Key = p.Current.Columns, p.Current.Key
 		return shape, nil
@@ -196,5 +196,8 @@ func (o capturedOrigin) Save(ctx context.Context, _ access.Principal, table cata
 
 // Delete implements [origin.Saver].
 func (o capturedOrigin) Delete(ctx context.Context, _ access.Principal, table catalog.Table) error {
-	return o.meta.DeleteWhere(ctx, table.ID, "vintage_captures.table_id")
+	if err := o.meta.MarkForDeletion(ctx, "owner = ?", ledgerOwner(table.ID)); err != nil {
+		return err
+	}
+	return o.meta.DeleteWhere(ctx, table.ID, "vintage_captures.table_id", "vintage_capture_states.table_id")
 }

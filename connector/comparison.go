@@ -47,11 +47,8 @@ func (c condition) asksSource() bool { return c.role != readerFilter && c.field.
 
 // passes tells whether a row is kept, given its value and the source's answer.
 func (c condition) passes(v warehouse.Value, answer bool) bool {
-	switch {
-	case !c.asksSource():
+	if !c.asksSource() {
 		return c.holds(v)
-	case c.role == captureCursor:
-		return answer || c.holds(v)
 	}
 	return answer
 }
@@ -61,22 +58,13 @@ func (c condition) confirm(v warehouse.Value) error {
 	if !c.asksSource() || c.holds(v) {
 		return nil
 	}
-	rule := "collation"
-	if c.field.source.Comparison == Typed {
-		rule = "type " + c.field.source.Native
-	}
-	if c.role == captureCursor {
-		return fault.Conflict("the cursor %s is in one order by the source's %s and in another as text, "+
-			"so rows would be missed or repeated: use a number or a time, "+
-			"or give it the type string under types if it grows byte by byte", c.field.Name, rule)
-	}
 	c.value = warehouse.StringValue(strings.TrimRight(c.value.String(), " ")) // It may be padded as the column is.
 	if c.field.source.Comparison == Typed || c.holds(v) {
 		return nil
 	}
 	// The row may be another tenant's, or one of this tenant's that was typed differently.
-	return fault.Conflict("a row passes the table's filter on %s by the source's %s, but not byte by byte: an administrator can "+
-		"correct the row at the source, or give the column the type string under types to leave such rows out", c.field.Name, rule)
+	return fault.Conflict("a row passes the table's filter on %s by the source's collation, but not byte by byte: an administrator can "+
+		"correct the row at the source, or give the column the type string under types to leave such rows out", c.field.Name)
 }
 
 // reference is a field that refers to a key, and whose spelling may differ from the key's.

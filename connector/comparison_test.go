@@ -177,13 +177,11 @@ func TestACursorThatTheSourceOrdersOtherwiseMissesNoRow(t *testing.T) {
 		f.do("CREATE TABLE events (v " + native + ")")
 		f.exposeAll()
 		f.capture(connector.Capture{Name: "log", Query: "SELECT v FROM events", Mode: connector.Append, Cursor: "v"})
-		for _, value := range values[:2] {
+		for _, value := range values {
 			f.do("INSERT INTO events VALUES ('" + value + "')")
 			f.build("log")
 		}
-		f.do("INSERT INTO events VALUES ('" + values[2] + "')")
-		f.buildFails("log", "rows would be missed")
-		assert.Equal(f.t, values[:2], f.QueryText("SELECT v FROM log ORDER BY v"))
+		assert.ElementsMatch(f.t, values, f.QueryText("SELECT v FROM log"))
 	}
 	check(embedded(t), "interval", "P8D", "P9D", "P10D")
 	f := newFixture(t, catalogtest.New(t))

@@ -23,7 +23,6 @@ type role int
 const (
 	exposureFilter role = iota
 	readerFilter
-	captureCursor
 )
 
 func (all fields) condition(filter warehouse.Filter) (condition, error) {

@@ -208,7 +208,7 @@ type Query struct {
 	Text string
 	// Columns are what [Capturer.Columns] has just returned, with overrides as in [Read.Columns].
 	Columns []SourceColumn
-	// Filters, Tests and Limit apply to the query's result, as in a [Read]. A cursor is a filter or a test.
+	// Filters, Tests and Limit apply to the query's result, as in a [Read].
 	Filters []Filter
 	Tests   []Test
 	Limit   int

@@ -79,7 +79,14 @@ CREATE TABLE vintage_deleted_exposures (
 	connection_id TEXT NOT NULL,
 	source TEXT NOT NULL,
 	space TEXT NOT NULL,
-	name TEXT NOT NULL)`,
+	name TEXT NOT NULL);
+
+CREATE TABLE vintage_capture_states (
+	table_id TEXT NOT NULL,
+	version BIGINT NOT NULL,
+	space TEXT NOT NULL,
+	state TEXT NOT NULL,
+	PRIMARY KEY (table_id, version))`,
 }
 
 // connectionsLock guards connections and what was discovered. Spaces' locks are taken before it.
@@ -161,7 +168,7 @@ type captureRow struct {
 	TableID       string `bun:",pk"`
 	ConnectionID  string
 	Space, Name   string
-	// CursorValue is the greatest that a version has had, which trimming must not forget.
+	// CursorValue is the greatest that storage format 1 recorded, by which the next run knows what it trimmed.
 	CursorColumn, CursorValue string
 }
 
@@ -232,5 +239,6 @@ func (c *Connections) saveLocked(ctx context.Context, row any, columns ...string
 func (c *Connections) deleteSpace(ctx context.Context, space string) error {
 	c.cache.forget(func(*cacheEntry) bool { return true })
 	return c.meta.DeleteWhere(ctx, space,
-		"vintage_connection_links.space", "vintage_exposures.space", "vintage_deleted_exposures.space", "vintage_captures.space")
+		"vintage_connection_links.space", "vintage_exposures.space", "vintage_deleted_exposures.space", "vintage_captures.space",
+		"vintage_capture_states.space")
 }

@@ -42,7 +42,7 @@ func (d *driver) checkTests(ctx context.Context, tests []connector.Test) error {
 			sample := "materialize(defaultValueOfTypeName(" + literal(bare(t.Column.Native)) + "))"
 			err := s.Scan(ctx, "SELECT toString(ifNull("+compare(sample, t)+", 0))", new(string))
 			if !holdsNumber(t) || isRefusal(err) {
-				return fault.Conflict("ClickHouse cannot compare the column %s, a %s, with the value in a filter or cursor: "+
+				return fault.Conflict("ClickHouse cannot compare the column %s, a %s, with the value in a filter: "+
 					"correct that, or give the column the type string under types to compare it as text", t.Column.Name, t.Column.Native)
 			} else if err != nil {
 				return err

@@ -58,7 +58,7 @@ func TestAValueThatItsColumnCannotHoldFailsTheRead(t *testing.T) {
 	}
 }
 
-func TestACapturesCursorIsComparedAtTheSource(t *testing.T) {
+func TestACapturesColumnIsComparedAtTheSource(t *testing.T) {
 	capturer, query := open(t).Driver.(connector.Capturer), "SELECT toInt128(number) AS n, 'x' AS s FROM numbers(9, 2)"
 	columns, err := capturer.Columns(t.Context(), query)
 	require.NoError(t, err)

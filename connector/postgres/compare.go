@@ -42,6 +42,6 @@ func explainTests(err error, tests []connector.Test) error {
 	if !ok || len(tests) == 0 || refusal.Position == 0 || !strings.HasPrefix(refusal.Code, "22") && refusal.Code != "42883" {
 		return err
 	}
-	return fault.Conflict("PostgreSQL cannot compare a column with a filter, a cursor or a key (%s): "+
+	return fault.Conflict("PostgreSQL cannot compare a column with a filter or a key (%s): "+
 		"correct that, or give the column the type string under types to compare it as text", refusal.Message)
 }

@@ -57,7 +57,7 @@ type Output struct {
 	Key []string
 	// Facts say how the columns may be aggregated. The segments also have their hidden columns.
 	Facts meta.Facts
-	// Append adds the rows to those of the previous version, which must have the same columns.
+	// Append adds the rows to those of the previous version, which must have the same columns if any of its tables stay.
 	Append bool
 	// Without lists tables of the previous version that an appended one leaves out.
 	Without []warehouse.Name

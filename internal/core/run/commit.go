@@ -29,7 +29,7 @@ func (j *job) segments(ctx context.Context, out origin.Output) ([]meta.Segment, 
 	}
 	previous, whole := j.Previous.Stored, out.Whole()
 	if out.Append {
-		if !previous.Columns.Equal(whole.Schema) {
+		if !previous.Columns.Equal(whole.Schema) && len(out.Without) < len(previous.Segments) {
 			return nil, fault.Conflict("the new rows do not have the columns of those that they would be added to")
 		}
 		leftOut := func(s meta.Segment) bool { return slices.Contains(out.Without, pairing.StorageName(s.Name)) }

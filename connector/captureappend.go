@@ -1,0 +1,195 @@
+package connector
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// appendRows adds the rows that were read to those of earlier runs, and trims those that are past keep_rows.
+// With a cursor it adds only the rows that the capture has never had.
+func (r *captureRun) appendRows(ctx context.Context, c *change, in reading) (out origin.Output, changed bool, err error) {
+	fresh := in.rows
+	if r.Cursor != "" {
+		if fresh, err = r.unseen(ctx, c, in); err != nil {
+			return out, false, err
+		}
+		if err := r.checkAdded(fresh); err != nil {
+			return out, false, err
+		}
+	}
+	if expired := r.expired(); expired != "" {
+		c.remove(ctx, expired)
+	}
+	out, changed = c.output(fresh, in.key)
+	unproved := fresh
+	if changed && !r.sameKey(in) {
+		unproved = c.whole(ctx, out)
+	}
+	if c.err != nil {
+		return out, false, c.err
+	}
+	return out, changed, r.job.CheckKey(ctx, unproved, in.key)
+}
+
+// expired is the condition that a row is past keep_rows, or empty if none can be.
+func (r *captureRun) expired() string {
+	cutoff, err := warehouse.TimestampValue(r.job.Started.Add(-time.Duration(r.KeepRows)).Truncate(time.Microsecond))
+	if r.KeepRows == 0 || err != nil || r.wh.Check(cutoff) != nil {
+		return ""
+	}
+	return r.sets.ref(capturedAt) + " < " + r.sets.d.Literal(cutoff)
+}
+
+// expiring returns ranges that cover, ends included, the rows which this run trims. The run reads them once
+// more, so that the ledger learns which of them the source still has.
+func (r *captureRun) expiring(ctx context.Context, cursor warehouse.Column) (ranges []Range, _ error) {
+	s, expired := r.sets, r.expired()
+	if expired == "" {
+		return nil, nil
+	}
+	rows := s.where(*r.previous, expired)
+	if least, greatest := s.extent(ctx, rows, cursor); !least.IsNull() {
+		ranges = append(ranges, Range{After: least, UpTo: greatest})
+	}
+	if s.count(ctx, s.where(rows, s.ref(cursor.Name)+" IS NULL")) > 0 {
+		ranges = append(ranges, Range{Null: true})
+	}
+	return ranges, s.err
+}
+
+// unseen returns those of the rows that the capture has never had. A row is known by all of its values, since
+// neither a cursor nor a key can tell a row that has changed from a new one after a counter's restart.
+func (r *captureRun) unseen(ctx context.Context, c *change, in reading) (warehouse.Stored, error) {
+	var past pastRuns
+	var err error
+	if r.last == nil {
+		past, err = r.format1Runs(ctx, in)
+	} else if past.edited = r.next.edited(r.last); r.next.Query == r.last.Query {
+		r.next.Unstable = r.last.Unstable
+	}
+	if err == nil && past.edited {
+		r.next.Unstable, err = r.unstableColumns(ctx, in)
+	}
+	if err != nil {
+		return warehouse.Stored{}, err
+	}
+	found, err := r.sift(ctx, c, in, past)
+	if err == nil && found.replacing > 0 && found.fresh.Rows == in.rows.Rows && r.next.Unstable == nil {
+		if r.next.Unstable, err = r.unstableColumns(ctx, in); r.next.Unstable != nil {
+			found, err = r.sift(ctx, c, in, past)
+		}
+	}
+	if found.replacing > 0 {
+		r.job.Warn("%d of the new rows have the %s of a row that the source no longer has. If rows change at the source, "+
+			"each of their states is appended: the mode merge keeps one row for each key", found.replacing, in.cursor.Name)
+	}
+	if found.rewritten > 0 {
+		r.job.Warn("the query has changed, and %d of its rows were taken for earlier ones by their %s", found.rewritten, in.cursor.Name)
+	}
+	return found.fresh, err
+}
+
+// pastRuns says how earlier runs may have differed from this one.
+type pastRuns struct {
+	// edited says that they ran another query on the same tables.
+	edited bool
+	// padded lists the columns in which they may have kept the spaces at the end.
+	padded []string
+	// trimmed, if set, is the condition that a row may have been trimmed without an entry in the ledger.
+	trimmed string
+}
+
+// sifted is the rows that are new to a capture.
+type sifted struct {
+	fresh warehouse.Stored
+	// replacing counts those whose cursor is that of a captured row which the source has lost.
+	replacing int64
+	// rewritten counts the rows that are not among them, but only because an edited query explains their values.
+	rewritten int64
+}
+
+// sift matches the rows that were read with those that the capture has had, and brings the ledger up to date.
+func (r *captureRun) sift(ctx context.Context, c *change, in reading, past pastRuns) (found sifted, _ error) {
+	identity, cursor := without(in.columns, r.next.Unstable), []string{in.cursor.Name}
+	held := in.within(c.sets, c.held, in.cursor.Name)
+	var expiring warehouse.Stored
+	if expired := r.expired(); expired != "" {
+		held, expiring = c.where(held, "NOT ("+expired+")"), c.counted(ctx, c.where(held, expired))
+	}
+	// absent are the source's rows that the next version lacks so far, and unmatched are its own that the source lacks.
+	absent, unmatched := c.match(ctx, in.rows, c.counted(ctx, held), identity)
+	fresh, lost := absent, unmatched
+	gained := without(identity, r.previous.Schema.Names())
+	if r.last == nil || r.last.Ledger != nil || expiring.Rows > 0 || past.edited || len(gained) > 0 {
+		book, err := r.openLedger(ctx, in, absent, identity)
+		if err != nil {
+			return found, err
+		}
+		var noted warehouse.Stored
+		fresh, noted = c.match(ctx, book.absent, book.entries, []string{book.known})
+		if expiring.Rows > 0 {
+			lost = warehouse.Stored{Relation: c.union(lost.Relation, expiring.Relation), Rows: lost.Rows + expiring.Rows}
+			fresh, lost = c.match(ctx, fresh, lost, identity)
+		}
+		// These passes leave out the columns in which a row may differ from its captured self.
+		for _, ignored := range [][]string{gained, past.padded} {
+			if on := without(without(identity, gained), ignored); len(ignored) > 0 && len(on) > 0 {
+				fresh, lost = c.match(ctx, fresh, lost, on)
+			}
+		}
+		if book.sameCursor {
+			lost = c.minus(ctx, lost, c.where(book.entries.Relation, c.ref(book.held)), cursor) // Each counts once.
+		}
+		if before := fresh.Rows; past.edited && !slices.Contains(gained, in.cursor.Name) {
+			if book.sameCursor {
+				fresh = c.minus(ctx, fresh, noted.Relation, cursor)
+			}
+			fresh, lost = c.match(ctx, fresh, lost, cursor)
+			found.rewritten = before - fresh.Rows
+		}
+		if past.trimmed != "" {
+			fresh = c.counted(ctx, c.where(fresh.Relation, "NOT ("+past.trimmed+")"))
+		}
+		r.next.Ledger = book.last
+		if expiring.Rows > 0 || noted.Rows > 0 || !book.holdsJust(absent.Rows-fresh.Rows) {
+			r.next.Ledger = book.rewrite(ctx, fresh, unmatched)
+		}
+		fresh = c.store(ctx, c.reshape(fresh.Relation, in.rows.Schema, nil))
+	}
+	if found.fresh = fresh; lost.Rows > 0 {
+		found.replacing = fresh.Rows - c.minus(ctx, fresh, lost.Relation, cursor).Rows
+	}
+	return found, c.err
+}
+
+// unstableColumns runs the query again, and returns the columns in which no row is as it was a moment ago.
+// Such a column, as of now() or random(), would make every row look new at every run.
+func (r *captureRun) unstableColumns(ctx context.Context, first reading) (unstable []string, _ error) {
+	if first.rows.Rows == 0 {
+		return nil, nil
+	}
+	second, err := r.read(ctx, false)
+	if err != nil || !second.rows.Schema.Equal(first.rows.Schema) {
+		return nil, err
+	}
+	allDiffer := func(on ...string) bool {
+		return r.sets.minus(ctx, first.rows, second.rows.Relation, on).Rows == first.rows.Rows
+	}
+	if !allDiffer(first.columns...) || allDiffer(first.cursor.Name) {
+		return nil, r.sets.err
+	}
+	for _, column := range first.columns {
+		if allDiffer(first.cursor.Name, column) {
+			unstable = append(unstable, column)
+		}
+	}
+	return unstable, r.sets.err
+}
+
+func without(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
+}
