@@ -72,10 +72,10 @@ type Capture struct {
 	Columns []catalog.ColumnDescription `json:"columns,omitempty"`
 
 	// Mode is Replace when empty.
-	Mode Mode `json:"mode,omitempty"`
+	Mode Mode `json:"mode,omitempty" doc:"replace (the default), append, merge or history. The last two need a key."`
 	// Cursor is a column that tends to grow, by whose ranges a run finds what it need not read again.
 	// When appending, it also makes a run add only the rows that the capture has never had.
-	Cursor string `json:"cursor,omitempty"`
+	Cursor string `json:"cursor,omitempty" doc:"A column that tends to grow. It saves work, and makes appending add only new rows."`
 	// KeepRows, when appending, is how long a row stays in new versions. Zero means for ever.
 	KeepRows catalog.Duration `json:"keep_rows,omitempty"`
 

@@ -97,10 +97,12 @@ func (r *captureRun) unseen(ctx context.Context, c *change, in reading) (warehou
 type pastRuns struct {
 	// edited says that they ran another query on the same tables.
 	edited bool
-	// padded lists the columns in which they may have kept the spaces at the end.
-	padded []string
-	// trimmed, if set, is the condition that a row may have been trimmed without an entry in the ledger.
-	trimmed string
+	// unpadded has, for each column in which they kept a char(n)'s padding, the expression that drops it.
+	unpadded map[string]string
+	// trimmedRows were trimmed without an entry in the ledger. trimmed, if set, is the condition that any other
+	// row may have been.
+	trimmedRows []warehouse.Relation
+	trimmed     string
 }
 
 // sifted is the rows that are new to a capture.
@@ -131,15 +133,16 @@ func (r *captureRun) sift(ctx context.Context, c *change, in reading, past pastR
 		}
 		var noted warehouse.Stored
 		fresh, noted = c.match(ctx, book.absent, book.entries, []string{book.known})
-		if expiring.Rows > 0 {
-			lost = warehouse.Stored{Relation: c.union(lost.Relation, expiring.Relation), Rows: lost.Rows + expiring.Rows}
+		lost = c.both(lost, expiring)
+		for _, rows := range past.trimmedRows {
+			lost = c.both(lost, c.counted(ctx, c.reshape(rows, c.held.Schema, nil)))
+		}
+		lost.Relation = c.reshape(lost.Relation, lost.Schema, past.unpadded)
+		if expiring.Rows > 0 || r.last == nil {
 			fresh, lost = c.match(ctx, fresh, lost, identity)
 		}
-		// These passes leave out the columns in which a row may differ from its captured self.
-		for _, ignored := range [][]string{gained, past.padded} {
-			if on := without(without(identity, gained), ignored); len(ignored) > 0 && len(on) > 0 {
-				fresh, lost = c.match(ctx, fresh, lost, on)
-			}
+		if on := without(identity, gained); len(gained) > 0 && len(on) > 0 {
+			fresh, lost = c.match(ctx, fresh, lost, on)
 		}
 		if book.sameCursor {
 			lost = c.minus(ctx, lost, c.where(book.entries.Relation, c.ref(book.held)), cursor) // Each counts once.

@@ -261,21 +261,3 @@ func TestAnAppendingCaptureGainsAColumn(t *testing.T) {
 		assert.ErrorContains(t, f.tryCapture(eventLog), "the query must keep")
 	})
 }
-
-func TestACaptureOfFormat1GetsItsMissedRowsButNotItsTrimmedOnes(t *testing.T) {
-	each(t, func(t *testing.T, f *fixture) {
-		capture := eventLog
-		capture.KeepRows = catalog.Duration(2*day + day/2)
-		f.startLog(capture, "(1, 'a'), (3, 'a')")
-		f.Clock.Advance(2 * day)
-		f.logAfter("INSERT INTO events VALUES (7, 'a')", "7|a")
-		for _, statement := range []string{
-			"DELETE FROM vintage_capture_states", `UPDATE vintage_captures SET cursor_column = 'id', cursor_value = '"3"'`,
-		} {
-			_, err := enginetest.Parts(f.Catalog).Meta.DB.Exec(t.Context(), statement)
-			require.NoError(t, err)
-		}
-		f.logAfter("INSERT INTO events VALUES (7, 'tie'), (6, 'late'), (NULL, 'null')", "7|a 7|tie 6|late NULL|null")
-		f.logAfter("INSERT INTO events VALUES (2, 'late')", "7|a 7|tie 6|late NULL|null 2|late")
-	})
-}

@@ -4,21 +4,22 @@ import (
 	"context"
 	"slices"
 
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	sqlcompare "github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// intact tells whether the warehouse has all the rows of the previous version.
-func (r *captureRun) intact(ctx context.Context) (bool, error) {
-	tables := r.job.Previous.Relation.Tables
+// intact tells whether the warehouse has all the rows of a version.
+func (r *captureRun) intact(ctx context.Context, v *meta.Version) (bool, error) {
+	tables := v.Relation().Tables
 	counts, err := r.wh.CountRows(ctx, tables)
 	var rows int64
 	for _, count := range counts {
 		rows += count
 	}
-	return len(counts) == len(tables) && rows == r.job.Previous.Stored.RowCount, err
+	return len(counts) == len(tables) && rows == v.RowCount, err
 }
 
 // mergeAnew is a merge whose definition or connection has changed. It takes nothing from the previous version,

@@ -88,7 +88,7 @@ func (r *captureRun) prepare(ctx context.Context) (err error) {
 	}
 	builds := r.Mode.stamped(job.Previous.Relation.Schema)
 	if r.Mode == Merge && job.Limit == 0 {
-		builds, err = r.intact(ctx)
+		builds, err = r.intact(ctx, job.Previous.Stored)
 	}
 	if !builds || err != nil {
 		return err

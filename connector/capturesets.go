@@ -65,6 +65,14 @@ func (s *sets) union(a, b warehouse.Relation) warehouse.Relation {
 	return s.query(a.Schema, fmt.Sprintf("SELECT * FROM %s UNION ALL SELECT * FROM %s", first.Name, second.Name), first, second)
 }
 
+// both is the union of rows that have been counted. The second may be the zero value.
+func (s *sets) both(a, b warehouse.Stored) warehouse.Stored {
+	if b.Rows == 0 {
+		return a
+	}
+	return warehouse.Stored{Relation: s.union(a.Relation, b.Relation), Rows: a.Rows + b.Rows}
+}
+
 // minus stores the rows of a that remain once each row of b has taken away one that equals it in some columns.
 func (s *sets) minus(ctx context.Context, a warehouse.Stored, b warehouse.Relation, on []string) warehouse.Stored {
 	if a.Rows == 0 {
