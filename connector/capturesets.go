@@ -159,7 +159,8 @@ func (s *sets) aggregate(ctx context.Context, r warehouse.Relation, t warehouse.
 	}
 	var rows []warehouse.Row
 	if s.err == nil {
-		rows, s.err = s.wh.QueryAll(ctx, *s.query(schema, fmt.Sprintf("SELECT %s FROM %s AS t", strings.Join(values, ", "), b.Name), b).Query)
+		sql := fmt.Sprintf("SELECT %s FROM %s AS t", strings.Join(values, ", "), b.Name)
+		rows, s.err = s.wh.QueryAll(ctx, *s.query(schema, sql, b).Query)
 	}
 	if s.err != nil {
 		return make(warehouse.Row, len(values))

@@ -32,7 +32,9 @@ func (s *source) CaptureRanges(ctx context.Context, q connector.Query, cursor in
 		}
 		return ""
 	}
-	r.Run = func(ctx context.Context, s sqlsource.Statement, columns []connector.SourceColumn, tests []connector.Test) (warehouse.Reader, error) {
+	r.Run = func(
+		ctx context.Context, s sqlsource.Statement, columns []connector.SourceColumn, tests []connector.Test,
+	) (warehouse.Reader, error) {
 		s.From += " AS " + sqlsource.Result
 		return t.copyOut(ctx, selectSQL(s), columns, tests, nil), nil
 	}
