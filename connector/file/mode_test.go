@@ -11,8 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 func inMode(mode catalog.LoadMode, key ...string) file.Options {
@@ -45,6 +47,14 @@ func TestAppendingKeepsTheRowsAndTheKey(t *testing.T) {
 		require.ErrorContains(t, err, "is not replace, append or merge")
 		require.Equal(t, "id,price,note\n1,10.00,\n2,20.00,\n3,0.25,new\n4,7.00,Go\n", i.csv("SELECT * FROM t ORDER BY id"))
 
+		_, err = i.try("t", "id,price,note\n5,1,a\n", file.Options{Forget: true, LoadOptions: appending.LoadOptions})
+		require.ErrorContains(t, err, "only a replacement can forget")
+
+		i.ok("late", "id,n\n1,\n", appending)
+		appending.Read.Types = map[string]warehouse.Type{"n": {Kind: warehouse.Integer}}
+		i.ok("late", "id,n\n2,5\n3,10\n", appending)
+		require.Equal(t, "n\n10\n", i.csv("SELECT max(n) AS n FROM late"))
+
 		require.EqualValues(t, 1, i.ok("t", "id,price,note\n9,1,a\n", file.Options{}).Rows, "the mode is not remembered")
 	})
 }
@@ -55,6 +65,8 @@ func TestMergingGoesByTheKey(t *testing.T) {
 		i.ok("t", "shop,day,n\na,1,1\na,2,2\nb,1,3\n", file.Options{})
 		_, err := i.try("t", "shop,day,n\na,1,5\n", merging)
 		require.ErrorContains(t, err, "t has none: set key")
+		_, err = i.try("t", "shop,day,n\na,1,5\n", inMode(catalog.LoadMerge, "shop"))
+		require.ErrorContains(t, err, `in the rows that t has: the key (shop) must be unique and never NULL, but has "a" on 2 rows`)
 		i.ok("t", "shop,day,n\na,1,5\n", inMode(catalog.LoadMerge, "shop", "day"))
 		require.False(t, i.ok("t", "shop,day,n\nb,1,3\na,1,5\n", merging).Changed)
 
@@ -92,4 +104,16 @@ func TestRandomMergesLeaveTheLastRowOfEachKey(t *testing.T) {
 			require.EqualValues(t, len(want), run.Rows)
 		}
 	})
+}
+
+func TestOnlyAReaderOfTheRowsAddsToThem(t *testing.T) {
+	i := importer{catalogtest.New(t), t}
+	_, err := file.Import(t.Context(), i.Catalog, i.Member, ref("t"), strings.NewReader("n\n7\n7\n"), file.Options{})
+	require.NoError(t, err)
+	_, err = i.Restrict(t.Context(), i.Member, ref("t"), true)
+	require.NoError(t, err)
+	_, err = i.try("t", "n\n1\n", inMode(catalog.LoadAppend, "n"))
+	require.ErrorIs(t, err, catalog.ErrForbidden)
+	_, err = file.Preview(t.Context(), i.Catalog, i.Admin, ref("t"), strings.NewReader("n\n1\n"), inMode(catalog.LoadMerge, "n"))
+	require.ErrorIs(t, err, catalog.ErrForbidden)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strconv"
+	"strings"
 
 	bindings "github.com/duckdb/duckdb-go-bindings"
 	"github.com/duckdb/duckdb-go/v2/mapping"
@@ -113,8 +114,31 @@ func bind(statement mapping.PreparedStatement, n int, v warehouse.Value) mapping
 		return mapping.BindDouble(statement, at, v.Float())
 	case warehouse.Bytes:
 		return mapping.BindBlob(statement, at, v.Bytes())
+	case warehouse.String:
+		if number, ok := wouldRound(statement, at, v.String()); ok {
+			hi, lo := number.Unscaled()
+			return mapping.BindDecimal(statement, at, mapping.NewDecimal(warehouse.MaxDigits, uint8(number.Type().Scale), mapping.NewHugeInt(lo, hi)))
+		}
 	}
 	return mapping.BindVarchar(statement, at, v.String())
+}
+
+// wouldRound returns text as a decimal if it stands where DuckDB expects a number with fewer digits after the point.
+func wouldRound(statement mapping.PreparedStatement, at mapping.IdxT, text string) (warehouse.Value, bool) {
+	_, fraction, _ := strings.Cut(text, ".")
+	number, err := warehouse.Parse(warehouse.Type{Kind: warehouse.Decimal, Scale: min(len(fraction), warehouse.MaxDigits)}, text)
+	if err != nil || fraction == "" {
+		return number, false
+	}
+	switch mapping.ParamType(statement, at) {
+	case mapping.TypeInteger, mapping.TypeBigInt, mapping.TypeHugeInt:
+		return number, true
+	case mapping.TypeDecimal:
+		expected := mapping.ParamLogicalType(statement, at)
+		defer mapping.DestroyLogicalType(&expected)
+		return number, int(mapping.DecimalScale(expected)) < len(fraction)
+	}
+	return number, false
 }
 
 func (r *resultReader) start(executed mapping.State) error {

@@ -55,6 +55,13 @@ func rightArithmetic(s *suite) {
 	s.expect("SELECT t.a * 2, count(*) FROM t GROUP BY ROLLUP (a * 2) ORDER BY 1", "4.00|1", "5.10|1", "NULL|2")
 	s.expect("WITH unused AS (SELECT n * n FROM t) SELECT x + 1 FROM (SELECT max(a) FROM t) AS q(x)", "3.55")
 	require.Len(s, s.lines(s.approve("SELECT a FROM t LIMIT ?", warehouse.IntValue(1))), 1, "a checked constant is still a constant")
+	for _, c := range [][3]string{
+		{"a = ?", "2.004", "0"}, {"a > ?", "1.999", "2"}, {"? >= a", "2.549", "1"}, {"a = ?", "2.550", "1"},
+		{"a BETWEEN ? AND 3", "2.001", "1"}, {"length(s) > ?", "2.6", "1"}, {"s <> ?", "2.6", "1"},
+	} {
+		counted := s.lines(s.approve("SELECT count(*) FROM t WHERE "+c[0], warehouse.StringValue(c[1])))
+		assert.Equal(s, c[2:], counted, "a text parameter is not rounded in %s", c[0])
+	}
 	s.expect("SELECT median(n) FROM "+s.count("100001"), "50000")
 }
 

@@ -43,7 +43,7 @@ func (s seenFiles) with(file *tabular.Table, given warehouse.FileOptions) (seenF
 	for _, name := range file.Schema.Names() {
 		meaning, err := file.Meanings[name].After(s.Columns[name])
 		if err != nil {
-			faults.Add("column "+name, "%v: if the change is meant, set forget (--forget)", err)
+			faults.Add("column "+name, "%v: if the change is meant, replace the rows with forget (--forget)", err)
 		}
 		if meaning != (tabular.Meaning{}) {
 			next.Columns[name] = meaning

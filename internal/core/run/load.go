@@ -115,7 +115,7 @@ func (e *Executor) claimLoad(
 		return nil, err
 	}
 	job.force = opts.Force
-	if adds(opts.Mode) && job.Previous != nil {
+	if Adds(opts.Mode) && job.Previous != nil {
 		// The key check's failures would show the rows that are there.
 		err = e.access.For(who, space).MayRead(ctx, job.Previous)
 	}

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,13 +16,14 @@ import (
 
 // CheckMode refuses a mode that does not exist.
 func CheckMode(mode catalogtype.LoadMode) error {
-	if mode != "" && mode != catalogtype.LoadReplace && !adds(mode) {
+	if mode != "" && mode != catalogtype.LoadReplace && !Adds(mode) {
 		return fault.Invalid("mode", "%s is not replace, append or merge", fault.Quote(string(mode)))
 	}
 	return nil
 }
 
-func adds(mode catalogtype.LoadMode) bool {
+// Adds tells whether a load in the mode keeps rows that the table has.
+func Adds(mode catalogtype.LoadMode) bool {
 	return mode == catalogtype.LoadAppend || mode == catalogtype.LoadMerge
 }
 
@@ -31,7 +33,7 @@ func (e *Executor) addToPrevious(ctx context.Context, job *origin.Job, mode cata
 	if mode == catalogtype.LoadMerge && len(out.Key) == 0 {
 		return out, fault.Invalid("key", "a merge goes by the table's key, and %s has none: set key (--key)", job.Table.Name)
 	}
-	if !adds(mode) || job.Previous == nil {
+	if !Adds(mode) || job.Previous == nil {
 		return out, nil
 	}
 	previous := job.Previous.Stored
@@ -43,7 +45,8 @@ func (e *Executor) addToPrevious(ctx context.Context, job *origin.Job, mode cata
 		return out, fault.Damaged("%s is damaged, so no rows can be added to it: restore a backup, or replace its rows", job.Table.Name)
 	}
 	a := addition{job: job, wh: e.meta.Warehouse, key: out.Key}
-	if a.columns, err = commonColumns(previous.Columns, out.Whole().Schema); err != nil {
+	old := warehouse.Stored{Relation: previous.Relation(), Rows: previous.RowCount}
+	if a.columns, err = a.commonColumns(ctx, old.Relation, out.Whole().Relation); err != nil {
 		return out, err
 	}
 	added, err := a.conform(ctx, out.Whole())
@@ -51,11 +54,14 @@ func (e *Executor) addToPrevious(ctx context.Context, job *origin.Job, mode cata
 		return out, err
 	}
 	out.Segments = []warehouse.Stored{added}
-	old := warehouse.Stored{Relation: previous.Relation(), Rows: previous.RowCount}
 	// A version's segments all have its columns, and only a new version can record another key.
 	if out.Append = previous.Columns.Equal(a.columns) && slices.Equal(previous.KeyColumns, out.Key); !out.Append {
 		if old, err = a.rewrite(ctx, old.Relation); err != nil {
 			return out, err
+		}
+		// One new row would replace all those that share a key which is not theirs.
+		if err := job.CheckKey(ctx, old, out.Key); err != nil {
+			return out, fmt.Errorf("in the rows that %s has: %w", job.Table.Name, err)
 		}
 		out.Segments = []warehouse.Stored{old, added}
 	}
@@ -81,33 +87,6 @@ func resulting(previous *meta.Version, out origin.Output) warehouse.Stored {
 	return whole
 }
 
-// commonColumns are the table's columns, as wide as both sides need, and then any that only the new rows have.
-func commonColumns(table, added warehouse.Schema) (warehouse.Schema, error) {
-	var faults fault.List
-	common := slices.Clone(table)
-	for i, c := range table {
-		at := added.Index(c.Name)
-		if at < 0 {
-			// Filling it with NULL would hide a heading that has changed, and a merge would erase its values.
-			faults.Add("", "the new rows lack the column %s: add it, even if it is empty", c.Name)
-			continue
-		}
-		switch t := added[at].Type; {
-		case t == c.Type:
-		case isExact(t) && isExact(c.Type):
-			common[i].Type = warehouse.Type{Kind: warehouse.Decimal, Scale: max(t.Scale, c.Type.Scale)}
-		default:
-			faults.Add("", "the column %s is %s in the table, and %s in the new rows: give it the table's type", c.Name, c.Type, t)
-		}
-	}
-	for _, c := range added {
-		if table.Index(c.Name) < 0 {
-			common = append(common, c)
-		}
-	}
-	return common, faults.Err()
-}
-
 func isExact(t warehouse.Type) bool {
 	return t.Kind == warehouse.Integer || t.Kind == warehouse.Decimal
 }
@@ -118,6 +97,55 @@ type addition struct {
 	wh      *warehouse.Warehouse
 	columns warehouse.Schema
 	key     []string
+}
+
+// commonColumns are the table's columns, as wide as both sides need, and then any that only the new rows have.
+// A column that is NULL throughout one side takes the other's type.
+func (a addition) commonColumns(ctx context.Context, table, added warehouse.Relation) (warehouse.Schema, error) {
+	var faults fault.List
+	common := slices.Clone(table.Schema)
+	for i, c := range table.Schema {
+		at := added.Schema.Index(c.Name)
+		if at < 0 {
+			// Filling it with NULL would hide a heading that has changed, and a merge would erase its values.
+			faults.Add("", "the new rows lack the column %s: add it, even if it is empty", c.Name)
+			continue
+		}
+		t := added.Schema[at].Type
+		if t == c.Type {
+			continue
+		}
+		inTable, err := a.hasValue(ctx, table, c.Name)
+		if err != nil {
+			return nil, err
+		}
+		inAdded, err := a.hasValue(ctx, added, c.Name)
+		switch {
+		case err != nil:
+			return nil, err
+		case !inAdded:
+		case !inTable:
+			common[i].Type = t
+		case isExact(t) && isExact(c.Type):
+			common[i].Type = warehouse.Type{Kind: warehouse.Decimal, Scale: max(t.Scale, c.Type.Scale)}
+		default:
+			faults.Add("", "the column %s is %s in the table, and %s in the new rows: give it the table's type (--type '%[1]s=%[2]s'), "+
+				"which shows any value that does not fit", c.Name, c.Type, t)
+		}
+	}
+	for _, c := range added.Schema {
+		if table.Schema.Index(c.Name) < 0 {
+			common = append(common, c)
+		}
+	}
+	return common, faults.Err()
+}
+
+func (a addition) hasValue(ctx context.Context, rows warehouse.Relation, column string) (bool, error) {
+	q := a.wh.Scan(rows)
+	q.SQL += " WHERE " + a.wh.Dialect().Quote(column) + " IS NOT NULL LIMIT 1"
+	found, err := a.wh.QueryAll(ctx, q)
+	return len(found) > 0, err
 }
 
 // conform gives new rows the table's columns. Their order alone needs no copy, since they are read by name.

@@ -84,7 +84,7 @@ func (e *Executor) claimPreview(
 			if job.Previous, err = r.At(ctx, t, 0); err != nil {
 				return err
 			}
-			if err := e.access.For(who, space).MayRead(ctx, job.Previous); fault.Refused(err) && !adds(mode) {
+			if err := e.access.For(who, space).MayRead(ctx, job.Previous); fault.Refused(err) && !Adds(mode) {
 				job.Previous = nil
 			} else if err != nil {
 				return err

@@ -129,6 +129,10 @@ func comparison(c call) string {
 			return c.refusing("1", written+" is not a date", "0")
 		}
 	}
+	if c.source.parts[0].isParameter() && b.isExact() || c.source.parts[1].isParameter() && a.isExact() {
+		// Text would be cut to the other side's scale.
+		return c.as(c.name, toDecimal256(c.arguments[0], warehouse.MaxDigits), toDecimal256(c.arguments[1], warehouse.MaxDigits))
+	}
 	common := dataType{scale: max(a.scale, b.scale)}
 	if !a.isExact() || !b.isExact() || a.scale == b.scale || rescales(a, common) && rescales(b, common) && max(a.bits, b.bits) >= 128 {
 		return c.String()

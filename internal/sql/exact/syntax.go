@@ -83,6 +83,9 @@ func (n *node) isNumber() bool {
 	return err == nil
 }
 
+// isParameter tells whether n is a parameter that is text. Any other is inside a cast.
+func (n *node) isParameter() bool { return strings.HasPrefix(n.String(), "{") }
+
 // quotedText is what is between the quotes of a string written out.
 func (n *node) quotedText() (string, bool) {
 	return strings.Trim(n.text, "'"), n.kind == token && strings.HasPrefix(n.text, "'")

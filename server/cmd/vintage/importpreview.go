@@ -23,7 +23,7 @@ func (c console) printPreview(p catalog.ImportPreview) error {
 	case changes == nil:
 		c.printf("%s  would get %s", p.Table, count(p.Rows, "row"))
 	default:
-		c.printf("%s  would get %s: %d added, %d removed, %d changed",
+		c.printf("%s  would take in %s: %d added, %d removed, %d changed",
 			p.Table, count(p.Rows, "row"), changes.Added, changes.Removed, changes.Changed)
 	}
 	for _, change := range p.ColumnChanges {

@@ -16,7 +16,7 @@ func TestADryRunShowsAnImportAndStoresNothing(t *testing.T) {
 
 		s.ok("import", "t", first, "--key", "id")
 		next := s.file("next.csv", "id,price,town\n1,5.00,x\n2,1.25,y\n4,9,z\n")
-		require.Contains(t, s.ok("import", "t", next, "--dry-run"), "t  would get 3 rows: 1 added, 1 removed, 1 changed\n"+
+		require.Contains(t, s.ok("import", "t", next, "--dry-run"), "t  would take in 3 rows: 1 added, 1 removed, 1 changed\n"+
 			"  column price would change from integer to decimal(38,2)\n  column town would be added, as string\n  column note would be removed\n")
 		require.Contains(t, s.refused("import", "t", s.file("twice.csv", "id\n1\n1\n"), "--dry-run"), "1 on 2 rows")
 
@@ -31,7 +31,7 @@ managed: [{name: m, writers: [ops], columns: [{name: id, type: integer, key: tru
 
 		s.ok("import", "m", s.file("m.csv", "id,n\n1,1\n2,2\n"), "--group", "ops")
 		require.Contains(t, s.ok("import", "m", s.file("m.csv", "n,id\n1,1\n9,2\n3,3\n"), "--group", "ops", "--dry-run"),
-			"m  would get 3 rows: 1 added, 0 removed, 1 changed\n  key: id\n\nn        id\n")
+			"m  would take in 3 rows: 1 added, 0 removed, 1 changed\n  key: id\n\nn        id\n")
 		require.Equal(t, []string{"3"}, s.csv("SELECT sum(n) FROM m"))
 
 		sheets := s.ok("import", "book", s.archive("a.csv", "n\n1\n", "b.csv", "n\n2\n"), "--dry-run")
