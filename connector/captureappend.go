@@ -70,6 +70,8 @@ func (r *captureRun) unseen(ctx context.Context, c *change, in reading) (warehou
 		past, err = r.format1Runs(ctx, in)
 	} else if past.edited = r.next.edited(r.last); r.next.Query == r.last.Query {
 		r.next.Unstable = r.last.Unstable
+	} else if past.edited {
+		past.rewritten = r.rewrites(r.last.Formulas, in)
 	}
 	if err == nil && past.edited {
 		r.next.Unstable, err = r.unstableColumns(ctx, in)
@@ -93,10 +95,16 @@ func (r *captureRun) unseen(ctx context.Context, c *change, in reading) (warehou
 	return found.fresh, err
 }
 
+func (r *captureRun) rewrites(before formulas, in reading) []string {
+	return r.next.Formulas.rewrites(before, in.columns, r.previous.Schema.Names())
+}
+
 // pastRuns says how earlier runs may have differed from this one.
 type pastRuns struct {
 	// edited says that they ran another query on the same tables.
 	edited bool
+	// rewritten are the columns in which that may have given a row other values.
+	rewritten []string
 	// unpadded has, for each column in which they kept a char(n)'s padding, the expression that drops it.
 	unpadded map[string]string
 	// trimmedRows were trimmed without an entry in the ledger. trimmed, if set, is the condition that any other
@@ -147,11 +155,11 @@ func (r *captureRun) sift(ctx context.Context, c *change, in reading, past pastR
 		if book.sameCursor {
 			lost = c.minus(ctx, lost, c.where(book.entries.Relation, c.ref(book.held)), cursor) // Each counts once.
 		}
-		if before := fresh.Rows; past.edited && !slices.Contains(gained, in.cursor.Name) {
+		if before := fresh.Rows; len(past.rewritten) > 0 && !slices.Contains(gained, in.cursor.Name) {
 			if book.sameCursor {
 				fresh = c.minus(ctx, fresh, noted.Relation, cursor)
 			}
-			fresh, lost = c.match(ctx, fresh, lost, cursor)
+			fresh, lost = c.match(ctx, fresh, lost, slices.Concat(cursor, without(identity, slices.Concat(cursor, gained, past.rewritten))))
 			found.rewritten = before - fresh.Rows
 		}
 		if past.trimmed != "" {

@@ -261,3 +261,23 @@ func TestAnAppendingCaptureGainsAColumn(t *testing.T) {
 		assert.ErrorContains(t, f.tryCapture(eventLog), "the query must keep")
 	})
 }
+
+func TestAnEditedQueryLosesNoRowAndRepeatsNone(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		capture := eventLog
+		edit := func(query string) {
+			capture.Query = query
+			f.capture(capture)
+		}
+		capture.Query = "SELECT id, v, v AS w FROM events WHERE v <> 'south'"
+		f.startLog(capture, "(1, 'north'), (1, 'south'), (2, 'old')")
+		edit("SELECT id, v, v AS w FROM events WHERE v <> 'north'")
+		f.logAfter("", "1|north 1|south 2|old")
+		edit("SELECT id, v, v AS w, length(v) AS size FROM events")
+		f.logAfter("DELETE FROM events WHERE id = 2; INSERT INTO events VALUES (2, 'new')", "1|north 1|south 2|old 2|new")
+		edit("SELECT id, v, upper(v) AS w, length(v) AS size FROM events")
+		run := f.logAfter("INSERT INTO events VALUES (2, 'newer')", "1|north 1|south 2|old 2|new 2|newer")
+		assert.Contains(t, strings.Join(run.Warnings, "\n"), "3 of its rows were taken for earlier ones")
+		f.logAfter("INSERT INTO events VALUES (1, 'west')", "1|north 1|south 2|old 2|new 2|newer 1|west")
+	})
+}

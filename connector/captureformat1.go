@@ -35,7 +35,9 @@ func (r *captureRun) format1Runs(ctx context.Context, in reading) (past pastRuns
 		if err := json.Unmarshal([]byte(revision.Definition), &def); err != nil {
 			return past, err
 		}
-		past.edited = past.edited || def.Mode == Append && def.Query != r.Query
+		if def.Mode == Append && def.Query != r.Query {
+			past.edited, past.rewritten = true, append(past.rewritten, r.rewrites(formulasOf(def.Query), in)...)
+		}
 		if keep := time.Duration(def.KeepRows); keep > 0 {
 			shortest = min(cmp.Or(shortest, keep), keep)
 		}

@@ -79,7 +79,7 @@ func (r *captureRun) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	r.stampTime, r.readingTime = job.Started, r.timeLimit()
-	r.next.Query = digestOf(r.Query, r.Types)
+	r.next.Query, r.next.Formulas = digestOf(r.Query, r.Types), formulasOf(r.Query)
 	for _, source := range job.Sources {
 		r.next.Reads = append(r.next.Reads, source.Table.ID)
 	}

@@ -19,8 +19,9 @@ type captureState struct {
 	// Stamp is the last time that rows were stamped with.
 	Stamp time.Time `json:"stamp"`
 	// Query is a digest of the query and its types, and Reads has the ids of its tables.
-	Query string   `json:"query"`
-	Reads []string `json:"reads,omitempty"`
+	Query    string   `json:"query"`
+	Reads    []string `json:"reads,omitempty"`
+	Formulas formulas `json:"formulas,omitzero"`
 
 	// Bounds and Sums are the [checksums] of the source's rows, all of which the version has or has had.
 	// They hold only for a run with the same Basis.
