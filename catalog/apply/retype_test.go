@@ -22,16 +22,16 @@ models:
 	}
 	const rollup = "rollups: [{name: total, model: sales, dimensions: [{name: n}], measures: [{name: amount, aggregate: sum}]}]\n"
 	each(t, func(t *testing.T, f *fixture) {
-		f.apply(sales("a.m * 1.0") + rollup)
+		f.apply(sales("a.m * 1.000") + rollup)
 		f.must(f.models.Build(t.Context(), f.Admin, ref("total")))
-		require.Contains(t, f.conflict(sales("a.m * 1.000")), "total uses the retyped column amount")
+		require.Contains(t, f.conflict(sales("a.m * 1.0")), "total uses the retyped column amount")
 		_, err := f.try(sales("'ten'") + rollup)
 		require.ErrorIs(t, err, catalog.ErrInvalid)
 
-		require.Equal(t, []string{"updated sales"}, f.apply(sales("a.m * 1.000")+rollup))
+		require.Equal(t, []string{"updated sales"}, f.apply(sales("a.m * 1.0")+rollup))
 		f.must(f.models.Build(t.Context(), f.Admin, ref("total")))
 		total := f.table("total")
 		require.Equal(t, 2, total.Version)
-		require.EqualValues(t, 3, total.Columns[1].Type.Scale)
+		require.EqualValues(t, 1, total.Columns[1].Type.Scale)
 	})
 }
