@@ -26,7 +26,7 @@ datasets: [{name: music, members: [sales]}]
 func TestChinooksInvoicesAreCountedOnce(t *testing.T) {
 	onEachPairing(t, func(t *testing.T, s *shell) {
 		for _, table := range []string{"Invoice", "InvoiceLine"} {
-			s.ok("import", table, enginetest.Shared(t, "chinook/"+table+".csv"))
+			s.ok("import", table, enginetest.Shared(t, "data/chinook/"+table+".csv"))
 		}
 		s.ok("apply", s.file("sales.yaml", invoiceMeasures+"rollups: [{name: wrong, model: sales, measures: [{name: total, aggregate: sum}]}]"))
 		require.Contains(t, s.refused("build"), "because of the inner join of invoice as i to invoiceline as l")
