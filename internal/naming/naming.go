@@ -47,7 +47,11 @@ func lower(text string) string {
 
 // IsASCII tells whether text has no other characters. Every storage format gives such text the same name.
 func IsASCII(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+	var bits byte
+	for i := range len(text) {
+		bits |= text[i]
+	}
+	return bits <= unicode.MaxASCII
 }
 
 // Format1Name is the name that storage format 1 gave to text: it kept only a-z and 0-9. Stored names

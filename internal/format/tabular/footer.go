@@ -68,8 +68,21 @@ func (g *grid) mayHaveExtras(pass *gridScanner) bool {
 
 // isSuspect is the quick look that every row gets, for a sign that it is a total or repeats the header.
 func (s *gridScanner) isSuspect(row record) bool {
-	kind, _ := s.labelIn(row)
-	return kind > summaryLabel || hasFormula(s.in, row.line) || s.isHeading(row)
+	kind, column := s.labelIn(row)
+	labelled := kind >= sureLabel || kind > summaryLabel && !hasDetail(row, s.latest[1], column)
+	return labelled || hasFormula(s.in, row.line) || s.isHeading(row)
+}
+
+// hasDetail tells whether a row has a word or a date of its own beside its label, which a subtotal lacks.
+func hasDetail(row, above record, label int) bool {
+	for i := range row.cells {
+		text, kind := row.text(i), kindOf(row.text(i))
+		if i != label && (kind == dateCell || kind == wordCell && !isDigit(text[0])) &&
+			above.text(i) != "" && text != above.text(i) && labelOf(text) < partLabel {
+			return true
+		}
+	}
+	return false
 }
 
 // maxNoteRows is how far from the end notes are looked for.

@@ -118,13 +118,13 @@ func saysTotal(word string) bool {
 		strings.HasSuffix(word, "計") || strings.HasSuffix(word, "计")
 }
 
-// labelStarts has the first word of each label in ASCII.
-var labelStarts = func() map[string]bool {
-	starts := map[string]bool{}
+// labelStarts has the first word of each label in ASCII, by its length.
+var labelStarts = func() (starts [32][]string) {
 	for _, set := range []map[string]bool{totalWords, sureTotalWords, subtotalWords, partWords, summaryWords} {
 		for phrase := range set {
-			word, _ := cutLetters(phrase)
-			starts[word] = true
+			if word, _ := cutLetters(phrase); word != "" && naming.IsASCII(word) && !slices.Contains(starts[len(word)], word) {
+				starts[len(word)] = append(starts[len(word)], word)
+			}
 		}
 	}
 	return starts
@@ -132,20 +132,35 @@ var labelStarts = func() map[string]bool {
 
 // mayBeLabel rules out most text in ASCII without allocating, since every cell of a large table may be asked about.
 func mayBeLabel(text string) bool {
-	word := make([]byte, 0, 128)
-	for i := 0; i <= len(text); i++ {
-		switch {
-		case i < len(text) && text[i] >= utf8.RuneSelf:
-			return true
-		case i < len(text) && (text[i]|0x20)-'a' < 26:
-			word = append(word, text[i]|0x20)
-		case len(word) > 0 && labelStarts[string(word)]:
-			return true
-		default:
-			word = word[:0]
-		}
+	if isDigit(text[0]) && isDigit(text[len(text)-1]) {
+		return false
 	}
-	return false
+	if !naming.IsASCII(text) {
+		return true
+	}
+	start, end := 0, len(text)
+	for start < end && !isLetter(text[start]) {
+		start++
+	}
+	for start < end && !isLetter(text[end-1]) {
+		end--
+	}
+	afterFirst, atLast := start, end
+	for afterFirst < end && isLetter(text[afterFirst]) {
+		afterFirst++
+	}
+	for atLast > afterFirst && isLetter(text[atLast-1]) {
+		atLast--
+	}
+	return startsLabel(text[start:afterFirst]) || startsLabel(text[atLast:end])
+}
+
+func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
+
+func startsLabel(word string) bool {
+	return len(word) < len(labelStarts) && slices.ContainsFunc(labelStarts[len(word)], func(start string) bool {
+		return start[0] == word[0]|0x20 && strings.EqualFold(start, word)
+	})
 }
 
 // namesNote tells whether text begins as "Source: the census" or "(3 rows)" do.
