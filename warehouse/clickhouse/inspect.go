@@ -14,7 +14,7 @@ import (
 // Inspect approves the SQL twice: as it was written, and in the form that will run.
 func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (_ warehouse.Inspection, err error) {
 	written := exact.Unmark(s.SQL)
-	if s.SQL, err = exact.KeepDigits(written); err != nil {
+	if s.SQL, err = exact.KeepDigits(exact.OrderUnions(written)); err != nil {
 		return warehouse.Inspection{}, fault.Invalid("", "%v", err)
 	}
 	root, found, err := d.approve(ctx, s.SQL, s.Params)

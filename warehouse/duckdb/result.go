@@ -117,7 +117,8 @@ func bind(statement mapping.PreparedStatement, n int, v warehouse.Value) mapping
 	case warehouse.String:
 		if number, ok := wouldRound(statement, at, v.String()); ok {
 			hi, lo := number.Unscaled()
-			return mapping.BindDecimal(statement, at, mapping.NewDecimal(warehouse.MaxDigits, uint8(number.Type().Scale), mapping.NewHugeInt(lo, hi)))
+			exact := mapping.NewDecimal(warehouse.MaxDigits, uint8(number.Type().Scale), mapping.NewHugeInt(lo, hi))
+			return mapping.BindDecimal(statement, at, exact)
 		}
 	}
 	return mapping.BindVarchar(statement, at, v.String())

@@ -18,6 +18,7 @@ func exactChecks() []check {
 		{"a result is checked even if its columns are given", givenColumns},
 		{"a column comes before an alias", aliases},
 		{"columns with one name keep their own values", repeatedNames},
+		{"an order and a limit apply to a whole union", orderedUnions},
 		{"a column is named without its table", shortNames},
 	}
 }
@@ -142,6 +143,18 @@ func repeatedNames(s *suite) {
 		s.fails(starred, `two columns named "a"`)
 	} else {
 		s.expect(starred, "1|x|1", "5|y|7")
+	}
+}
+
+func orderedUnions(s *suite) {
+	s.table("t", "a integer", "1", "2")
+	const union = "SELECT a FROM t UNION ALL SELECT a + 10 FROM t"
+	s.expect(union+" ORDER BY 1 DESC LIMIT 1", "12")
+	s.expect("WITH u AS (SELECT a FROM t) SELECT a FROM u UNION SELECT 0 ORDER BY a", "0", "1", "2")
+	s.expect("SELECT count(*) FROM ("+union+" LIMIT 3)", "3")
+	s.expect("SELECT sum(a) FROM (SELECT a FROM t UNION ALL (SELECT a + 10 FROM t ORDER BY 1 LIMIT 1))", "14")
+	if s.wh.Dialect() == warehouse.ClickHouse {
+		s.expect("SELECT count(*) FROM (SELECT a FROM t LIMIT 1 UNION ALL SELECT a FROM t LIMIT 1)", "2")
 	}
 }
 

@@ -29,7 +29,9 @@ func Adds(mode catalogtype.LoadMode) bool {
 
 // addToPrevious turns the output of a load, which has just the new rows, into that of its mode. The
 // key is proved for the whole table.
-func (e *Executor) addToPrevious(ctx context.Context, job *origin.Job, mode catalogtype.LoadMode, out origin.Output) (origin.Output, error) {
+func (e *Executor) addToPrevious(
+	ctx context.Context, job *origin.Job, mode catalogtype.LoadMode, out origin.Output,
+) (origin.Output, error) {
 	if mode == catalogtype.LoadMerge && len(out.Key) == 0 {
 		return out, fault.Invalid("key", "a merge goes by the table's key, and %s has none: set key (--key)", job.Table.Name)
 	}
