@@ -82,7 +82,8 @@ func (m *Tables) receive(
 		return nil, nil, err
 	}
 	if len(opts.Read.Types) > 0 || opts.Read.AllText {
-		return nil, nil, fault.Invalid("", "%s is a managed table, so its declaration gives the types: leave out types and all_text", s.table.Name)
+		return nil, nil, fault.Invalid("",
+			"%s is a managed table, so its declaration gives the types: leave out types and all_text", s.table.Name)
 	}
 	if _, err := s.groupFor(ctx, opts.Group); err != nil {
 		return nil, nil, err

@@ -75,7 +75,8 @@ func (q *compiledQuery) branchSQL(t expr.Target, calls []expr.Call, b branch) st
 	var value *expr.Expr
 	if b.distinct != nil {
 		rows := *q
-		rows.columns = slices.Concat(q.grouping(), mapped(b.distinct, func(e *expr.Expr) typedColumn { return typedColumn{expr: written{Expr: e}} }))
+		rows.columns = slices.Concat(q.grouping(),
+			mapped(b.distinct, func(e *expr.Expr) typedColumn { return typedColumn{expr: written{Expr: e}} }))
 		from = "FROM (" + rows.selectSQL(t) + ") AS " + t.Dialect.Quote(alias)
 		for i := range groups {
 			groups[i] = t.Dialect.Quote(alias) + "." + numbered(i)

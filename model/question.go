@@ -184,9 +184,11 @@ func (question Question) query(q *compiledQuery, t expr.Target) warehouse.Query 
 	}
 	if question.Subtotals {
 		name := naming.Distinct(append(schema.Names(), subtotalColumn))[len(schema)]
-		selected, schema = append(selected, level+" AS "+t.Dialect.Quote(name)), append(schema, warehouse.Column{Name: name, Type: integerType})
+		selected = append(selected, level+" AS "+t.Dialect.Quote(name))
+		schema = append(schema, warehouse.Column{Name: name, Type: integerType})
 	}
-	sql := "SELECT " + strings.Join(selected, ", ") + " FROM (\n" + strings.Join(levels, "\nUNION ALL\n") + "\n)" + clause("ORDER BY", order, ", ")
+	sql := "SELECT " + strings.Join(selected, ", ") + " FROM (\n" + strings.Join(levels, "\nUNION ALL\n") + "\n)" +
+		clause("ORDER BY", order, ", ")
 	if question.Limit > 0 {
 		sql += " LIMIT " + strconv.Itoa(question.Limit)
 	}

@@ -211,7 +211,8 @@ func (e evaluation) joinedSQL(columns []typedColumn, condition string, absent []
 	for _, i := range absent {
 		conditions = append(conditions, rowOf(i)+" IS NULL")
 	}
-	return "FROM (SELECT " + strings.Join(selected, ", ") + "\n" + e.fromSQL(e.target, ids, anyOrder) + ")" + clause("WHERE", conditions, " AND ")
+	return "FROM (SELECT " + strings.Join(selected, ", ") + "\n" + e.fromSQL(e.target, ids, anyOrder) + ")" +
+		clause("WHERE", conditions, " AND ")
 }
 
 func rowOf(source int) string { return fmt.Sprintf(`"#row%d"`, source) }

@@ -110,7 +110,8 @@ func prepareClickHouseBuild(ctx context.Context, l *lab) (trial, error) {
 		work:     s.build,
 		baseline: func(ctx context.Context) error { return buildBare(ctx, bare, "INSERT INTO sales "+salesSQL) },
 		check: func(ctx context.Context) error {
-			return sameAnswer(ctx, cat, bare, "SELECT concat(toString(count()), ' rows, sum ', toString(sum(toUInt128(cityHash64(tuple(*)))))) FROM sales")
+			return sameAnswer(ctx, cat, bare,
+				"SELECT concat(toString(count()), ' rows, sum ', toString(sum(toUInt128(cityHash64(tuple(*)))))) FROM sales")
 		},
 	}, err
 }

@@ -65,7 +65,9 @@ func buildOrderLines(ctx context.Context, t tpch, rollups []model.Definition) (*
 	}
 	lines := model.Model{
 		Name: question.Model, Published: true,
-		Sources: []model.Source{{Table: "lineitem"}, {Table: "orders", Parent: "lineitem", Join: model.Inner, Condition: "o_orderkey = l_orderkey"}},
+		Sources: []model.Source{
+			{Table: "lineitem"}, {Table: "orders", Parent: "lineitem", Join: model.Inner, Condition: "o_orderkey = l_orderkey"},
+		},
 		Columns: []model.Column{{Name: "o_orderpriority"}, {Name: "o_totalprice"}, {Name: "l_extendedprice"}},
 		Measures: []model.Measure{
 			{Name: "revenue", Expr: "l_extendedprice", Aggregate: model.Sum}, {Name: "ordered", Expr: "o_totalprice", Aggregate: model.Sum},
@@ -92,7 +94,8 @@ func answerByHand(ctx context.Context, db *sql.DB) (answer []warehouse.Row, _ er
 		if err := rows.Scan(&priority, &revenue, &ordered); err != nil {
 			return nil, err
 		}
-		answer = append(answer, warehouse.Row{warehouse.StringValue(priority), warehouse.StringValue(revenue), warehouse.StringValue(ordered)})
+		answer = append(answer,
+			warehouse.Row{warehouse.StringValue(priority), warehouse.StringValue(revenue), warehouse.StringValue(ordered)})
 	}
 	return answer, rows.Err()
 }

@@ -25,7 +25,8 @@ func (d *driver) checkVersion(ctx context.Context) error {
 		return d.classify(ctx, err)
 	}
 	if !proto.CheckMinVersion(oldest, proto.ParseVersion(version)) {
-		return fault.Conflict("the server is ClickHouse %s, and a warehouse needs %d.%d or later: upgrade it", version, oldest.Major, oldest.Minor)
+		return fault.Conflict("the server is ClickHouse %s, and a warehouse needs %d.%d or later: upgrade it",
+			version, oldest.Major, oldest.Minor)
 	}
 	d.newEnough.Store(true)
 	return nil

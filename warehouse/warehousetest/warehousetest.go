@@ -14,7 +14,9 @@ import (
 // Run checks a driver against its real engine. Each call of open returns an empty warehouse, and
 // arranges for it to be closed.
 func Run(t *testing.T, open func(t *testing.T) *warehouse.Warehouse) {
-	for _, group := range [][]check{valueChecks(), queryChecks(), approvalChecks(), objectChecks(), trapChecks(), exactChecks(), traceChecks()} {
+	for _, group := range [][]check{
+		valueChecks(), queryChecks(), approvalChecks(), objectChecks(), trapChecks(), exactChecks(), traceChecks(),
+	} {
 		for _, c := range group {
 			t.Run(c.name, func(t *testing.T) { c.run(&suite{T: t, wh: open(t)}) })
 		}

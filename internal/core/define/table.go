@@ -57,7 +57,8 @@ func (e *Editor) markColumns(ctx context.Context, t *meta.Table, shown catalogty
 		t.Shape.Facts.Mark(shown.Columns)
 		return nil
 	}
-	versions, err := store.Query[meta.Version](ctx, e.db, "SELECT facts FROM vintage_versions WHERE table_id = ? AND number = ?", t.ID, t.Version)
+	versions, err := store.Query[meta.Version](ctx, e.db,
+		"SELECT facts FROM vintage_versions WHERE table_id = ? AND number = ?", t.ID, t.Version)
 	for _, v := range versions {
 		v.Facts.Mark(shown.Columns)
 	}

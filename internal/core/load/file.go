@@ -96,7 +96,8 @@ func (q *Queue) receive(
 		return f, err
 	}
 	if opts.Forget && run.Adds(opts.Mode) {
-		return f, fault.Invalid("forget", "the rows that stay were read with the remembered options and units, so only a replacement can forget them")
+		return f, fault.Invalid("forget",
+			"the rows that stay were read with the remembered options and units, so only a replacement can forget them")
 	}
 	if _, err := q.definitions.Declared(ctx, who, table); opts.Read.Sheet != "" || !errors.Is(err, fault.ErrNotFound) {
 		split = oneTable
