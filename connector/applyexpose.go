@@ -158,7 +158,7 @@ func (l *exposeList) mergeNamed(ctx context.Context, file Exposure, path string)
 		// It has been asked for by name now, even if "*" exposed it.
 		return l.db.Save(ctx, &exposureRow{TableID: known.TableID}, "wildcard")
 	}
-	if subject.State == catalog.Trashed && l.entry.Overwrite {
+	if plan.Restore {
 		if _, err := l.cat.Restore(ctx, l.entry.Who, catalog.Ref{Space: l.entry.Space, Name: name}); err != nil {
 			return err
 		}

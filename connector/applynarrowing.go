@@ -2,6 +2,7 @@ package connector
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -80,7 +81,7 @@ func (l *exposeList) keptLists(subject section.Subject[Exposure], file, current 
 func (l *exposeList) mismatch(subject section.Subject[Exposure], name string, file, current any) section.Mismatch {
 	d := section.Mismatch{Field: fault.Path(subject.Part.Field(), name)}
 	filled := func(path string) bool { return strings.HasPrefix(path, fault.Path(subject.Part.Path, name)) }
-	d.Secret = slices.Contains(subject.Secrets, name) || slices.ContainsFunc(l.entry.Variables, filled)
+	d.Secret = slices.Contains(subject.Secrets, name) || slices.ContainsFunc(slices.Collect(maps.Keys(l.entry.Variables)), filled)
 	if d.Secret {
 		return d
 	}

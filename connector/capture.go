@@ -85,6 +85,8 @@ type Capture struct {
 	Timeout   catalog.Duration `json:"timeout,omitempty"`
 	Schedule  string           `json:"schedule,omitempty"`
 	Retention catalog.Duration `json:"retention,omitempty"`
+	// FreshWithin is how long it may go without being brought up to date before it is stale. Zero means for ever.
+	FreshWithin catalog.Duration `json:"fresh_within,omitempty"`
 
 	// Revision is the one that was read, and saving over another is a conflict. Zero saves over any.
 	Revision int `json:"revision,omitempty"`

@@ -41,12 +41,14 @@ type Exposure struct {
 	// Schedule and Retention are for a table that is synced.
 	Schedule  string           `json:"schedule,omitempty"`
 	Retention catalog.Duration `json:"retention,omitempty"`
+	// FreshWithin is how long it may go without being brought up to date before it is stale. Zero means for ever.
+	FreshWithin catalog.Duration `json:"fresh_within,omitempty"`
 	// File is for a table of a file connection.
 	File *warehouse.FileOptions `json:"file,omitempty"`
 
 	// Revision is the one that [Connections.Exposures] gave. Exposing over another is a conflict.
 	// Zero skips the check, and [catalog.BaseNew] requires that there be no such table yet. With zero, an
-	// empty Label, Description, Descriptions, Keywords, Schedule or Retention keeps the table's.
+	// empty Label, Description, Descriptions, Keywords, Schedule, Retention or FreshWithin keeps the table's.
 	Revision int `json:"revision,omitempty"`
 	// TableID is read with Revision, and tells the table from a later one of the same name.
 	TableID string `json:"table_id,omitempty"`
@@ -71,6 +73,7 @@ func (d exposed) scope() exposed {
 func (d *exposed) keepUnnamed(old Exposure) {
 	d.Label, d.Description = cmp.Or(d.Label, old.Label), cmp.Or(d.Description, old.Description)
 	d.Schedule, d.Retention = cmp.Or(d.Schedule, old.Schedule), cmp.Or(d.Retention, old.Retention)
+	d.FreshWithin = cmp.Or(d.FreshWithin, old.FreshWithin)
 	if d.Keywords == nil {
 		d.Keywords = old.Keywords
 	}

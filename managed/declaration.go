@@ -27,6 +27,8 @@ type Declaration struct {
 	Description string           `json:"description,omitempty"`
 	Keywords    []string         `json:"keywords,omitempty"`
 	Retention   catalog.Duration `json:"retention,omitempty"`
+	// FreshWithin is how long it may go without being brought up to date before it is stale. Zero means for ever.
+	FreshWithin catalog.Duration `json:"fresh_within,omitempty"`
 	// Private keeps a new table from the rest of its space.
 	Private bool `json:"private,omitempty"`
 	// Writers are the groups that may add records, by name or id. With none, nobody can.

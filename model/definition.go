@@ -37,6 +37,8 @@ type Model struct {
 	// Schedule is five-field cron in UTC, or "inputs".
 	Schedule  string           `json:"schedule,omitempty"`
 	Retention catalog.Duration `json:"retention,omitempty"`
+	// FreshWithin is how long it may go without being brought up to date before it is stale. Zero means for ever.
+	FreshWithin catalog.Duration `json:"fresh_within,omitempty"`
 	// Object is the stable name that outside SQL tools read, as "table" or "schema.table". It is the
 	// model's own name when empty. Only an administrator of the instance names another schema.
 	Object string `json:"object,omitempty"`
@@ -121,6 +123,8 @@ type Rollup struct {
 	Private     bool             `json:"private,omitempty"`
 	Schedule    string           `json:"schedule,omitempty"`
 	Retention   catalog.Duration `json:"retention,omitempty"`
+	// FreshWithin is how long it may go without being brought up to date before it is stale. Zero means for ever.
+	FreshWithin catalog.Duration `json:"fresh_within,omitempty"`
 
 	// Model must be published and active when the rollup first names it.
 	Model string `json:"model,omitempty"`
@@ -168,6 +172,8 @@ type Derived struct {
 	Private     bool             `json:"private,omitempty"`
 	Schedule    string           `json:"schedule,omitempty"`
 	Retention   catalog.Duration `json:"retention,omitempty"`
+	// FreshWithin is how long it may go without being brought up to date before it is stale. Zero means for ever.
+	FreshWithin catalog.Duration `json:"fresh_within,omitempty"`
 
 	SQL string `json:"sql"`
 	// Dialect is recorded when the table is saved, and it builds on no warehouse of another.

@@ -29,13 +29,16 @@ func (v View) compile(find lookup, previous warehouse.Schema) *compiler {
 func (o viewOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (origin.Shape, error) {
 	// Any table can be amended with a retention or a schedule, so a view says why it has neither.
 	var amended struct {
-		Retention catalog.Duration `json:"retention"`
-		Schedule  string           `json:"schedule"`
+		Retention   catalog.Duration `json:"retention"`
+		Schedule    string           `json:"schedule"`
+		FreshWithin catalog.Duration `json:"fresh_within"`
 	}
 	_ = json.Unmarshal(proposal.Definition, &amended) // Decode reports what cannot be read.
 	switch {
 	case amended.Retention != 0:
 		return origin.Shape{}, fault.Invalid("retention", "a view stores no versions, so it has none: make it a model to keep some")
+	case amended.FreshWithin != 0:
+		return origin.Shape{}, fault.Invalid("fresh_within", "a view stores no versions, so it is never stale: set it on what the view reads")
 	case amended.Schedule != "":
 		return origin.Shape{}, fault.Invalid("schedule", "a view stores no versions, so it is never built: make it a model to schedule it")
 	}

@@ -13,9 +13,13 @@ type applyReply struct {
 
 func (s *server) applyRoutes() {
 	applier := apply.New(s.Catalog, s.sections...)
-	route(s, post(spacePath+"/apply", "apply", "Create or update all that some definition files define"),
+	route(s, withProject(post(spacePath+"/apply", "apply", "Create or update all that a project's files define")),
 		func(ctx context.Context, who access.Principal, in *spaceBody[apply.Request]) (*reply[applyReply], error) {
-			in.Body.Space = in.Space
+			data, err := projectData(ctx)
+			if err != nil {
+				return nil, err
+			}
+			in.Body.Space, in.Body.Data = in.Space, data
 			results, err := applier.Apply(ctx, who, in.Body)
 			return respond(applyReply{results}, err)
 		})

@@ -1,20 +1,20 @@
-// Package apply saves what a set of definition files define, all at once or not at all.
+// Package apply saves what a project's files define, all at once or not at all.
 //
 // A file is YAML or JSON. Each key at its top is a section, which lists definitions with the same
-// field names as the API and the Go structs. The packages that a host opens supply the sections.
+// field names as the API and the Go structs. The packages that a host opens supply the sections. A .sql
+// file is one derived table. A [Reader] gathers the files of a folder into a [Project].
 //
 // The catalog remembers what was last applied, and an apply changes only what the files have changed
 // since. So an unchanged file changes nothing, what was set in another way stays and is reported as
-// drift, and a field that both have changed is a conflict. Nothing is ever deleted.
+// drift, and a field that both have changed is a conflict. Nothing is taken away without [Request.Prune].
 package apply
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
+	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -24,22 +24,17 @@ import (
 	"github.com/vintage-data/vintage/internal/store/applied"
 )
 
-// maxAttempts bounds how often an apply starts, if a connection keeps changing while it is tried.
+// maxAttempts bounds how often an apply starts, if a connection or an imported table keeps changing while it is read.
 const maxAttempts = 3
-
-// File is a definition file. Its name appears in errors.
-type File struct {
-	Name    string `json:"name"`
-	Content string `json:"content"`
-}
 
 // Request is one apply.
 type Request struct {
 	// Space is the default space when empty.
 	Space string `json:"-"`
-	Files []File `json:"files"`
-	// Env has the values of the ${NAME} variables that connections use; see [Variables].
-	Env map[string]string `json:"env,omitempty"`
+	// Files, Env and Data are those of a [Project].
+	Files []File            `json:"files"`
+	Env   map[string]string `json:"env,omitempty"`
+	Data  fs.FS             `json:"-"`
 	// DryRun does all the checks, and saves nothing.
 	DryRun bool `json:"dry_run,omitempty"`
 	// Force allows a column in use to be removed or retyped.
@@ -71,10 +66,11 @@ type Applier struct {
 	sections map[string]*section.Spec
 }
 
-// New returns an applier of the given sections.
+// New returns an applier of the given sections, and of "files" and "consumers". It passes over "tests".
 func New(cat *catalog.Catalog, sections ...Section) *Applier {
 	a := &Applier{cat: cat, sections: map[string]*section.Spec{}}
-	for _, s := range sections {
+	own := []Section{section.NamedAsTables(section.Custom(filesSection, section.Tables, prepareFile)), consumerSection(), Ignored("tests")}
+	for _, s := range append(own, sections...) {
 		a.sections[section.Open(s).Name] = section.Open(s)
 	}
 	return a
@@ -85,16 +81,21 @@ func New(cat *catalog.Catalog, sections ...Section) *Applier {
 // error is a [catalog.ConflictError] that lists each [Conflict].
 func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) (results []Result, err error) {
 	parts := (*core.Catalog)(a.cat).Parts()
-	scope := &section.Scope{Core: parts, Who: who, Force: req.Force, Overwrite: req.Overwrite, ChangeShared: req.ChangeShared}
+	scope := &section.Scope{
+		Core: parts, Who: who, Data: req.Data, Force: req.Force, Overwrite: req.Overwrite, ChangeShared: req.ChangeShared,
+	}
+	defer scope.Release()
 	if scope.Space, err = parts.Access.Enter(ctx, who, req.Space); err != nil {
 		return nil, err
 	}
-	entries, err := a.read(req)
-	if err != nil {
+	files := reader{sections: a.sections}
+	if err := files.read(Project{Files: req.Files, Env: req.Env}); err != nil {
 		return nil, err
 	}
+	entries := files.entries
 	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(a.section.Stage, b.section.Stage) })
 	for range maxAttempts {
+		scope.Release()
 		if err := prepare(ctx, scope, entries); err != nil {
 			return nil, err
 		}
@@ -121,8 +122,7 @@ func prepare(ctx context.Context, scope *section.Scope, entries []*entry) (err e
 		return err
 	}
 	type identity struct {
-		stage section.Stage
-		name  string
+		kind, name string
 	}
 	seen := map[identity]bool{}
 	var faults fault.List
@@ -134,7 +134,7 @@ func prepare(ctx context.Context, scope *section.Scope, entries []*entry) (err e
 				return err
 			}
 		}
-		id := identity{e.section.Stage, e.Name}
+		id := identity{e.kind(), e.Name}
 		if seen[id] && e.Name != "" {
 			faults.Add(e.at("name"), "%s is defined twice", e.Name)
 			continue
@@ -164,6 +164,9 @@ func commit(ctx context.Context, scope *section.Scope, entries []*entry) (err er
 			break
 		}
 	}
+	if err == nil {
+		err = followImports(ctx, scope, entries)
+	}
 	// A conflict stops no stage, so that all are listed at once. It may be the cause of a later fault.
 	if err := cmp.Or(conflictIn(entries), err); err != nil {
 		return err
@@ -183,8 +186,4 @@ func applyStage(ctx context.Context, scope *section.Scope, stage section.Stage, 
 		return saveTables(ctx, scope, entries)
 	}
 	return faults.Err()
-}
-
-func (a *Applier) sectionNames() string {
-	return strings.Join(slices.Sorted(maps.Keys(a.sections)), ", ")
 }

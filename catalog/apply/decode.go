@@ -10,7 +10,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
@@ -53,6 +52,11 @@ func (d decoder) decode(n *yaml.Node, v reflect.Value, path string, depth int) {
 		return
 	}
 	if v.Kind() == reflect.Pointer {
+		// An empty variable leaves a number or a flag unset, and not zero.
+		text, err := (&expansion{env: d.env}).expand(n.Value)
+		if err == nil && text == "" && n.Value != "" && v.Type().Elem().Kind() != reflect.String {
+			return
+		}
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
 	}
@@ -135,15 +139,24 @@ func (d decoder) scalar(n *yaml.Node, v reflect.Value, path string) {
 		d.fault(path, "must be a single value; put quotes around text that has : or { or [ in it")
 		return
 	}
-	text := d.expand(n.Value, path)
-	if target, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
-		if err := target.UnmarshalText([]byte(text)); err != nil {
-			d.fault(path, "%v", err)
-		}
+	x := expansion{env: d.env, code: codePath.MatchString(path)}
+	text, err := x.expand(n.Value)
+	if err != nil {
+		d.fault(path, "%v", err)
 		return
 	}
+	if x.used {
+		d.entry.NoteVariable(path, n.Value)
+	}
 	// These messages quote the text as written, since a variable's value may be a secret.
-	switch {
+	switch target, parses := v.Addr().Interface().(encoding.TextUnmarshaler); {
+	case text == "" && n.Value != "": // An empty variable leaves the field unset.
+	case parses:
+		if err := target.UnmarshalText([]byte(text)); err != nil && x.used {
+			d.fault(path, "%s", strings.ReplaceAll(err.Error(), fault.Quote(text), "the value of "+fault.Quote(n.Value)))
+		} else if err != nil {
+			d.fault(path, "%v", err)
+		}
 	case v.Kind() == reflect.String:
 		v.SetString(text)
 	case v.Kind() == reflect.Bool:
@@ -160,19 +173,4 @@ func (d decoder) scalar(n *yaml.Node, v reflect.Value, path string) {
 	default:
 		d.fault(path, "cannot be given in a file")
 	}
-}
-
-func (d decoder) expand(text, path string) string {
-	if d.entry.section.Stage != section.Connections {
-		return text
-	}
-	return variable.ReplaceAllStringFunc(text, func(reference string) string {
-		name := reference[2 : len(reference)-1]
-		d.entry.Variables = append(d.entry.Variables, path)
-		value, set := d.env[name]
-		if !set {
-			d.fault(path, "the environment variable %s is not set", name)
-		}
-		return value
-	})
 }

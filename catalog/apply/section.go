@@ -36,3 +36,6 @@ func GroupSection(accounts *access.Accounts) Section {
 		return err
 	})
 }
+
+// Ignored is a section that files may have, and that is neither read nor applied.
+func Ignored(name string) Section { return &section.Spec{Name: name} }

@@ -27,12 +27,38 @@ func saveTables(ctx context.Context, scope *section.Scope, entries []*entry) err
 		return locateFaults(invalid.Faults, entries)
 	}
 	for i, s := range saved {
-		entries[i].Warnings, entries[i].Unshared = s.Warnings, s.Unshared
-		if s.Change != catalog.Unchanged {
-			entries[i].Change = s.Change
+		e := entries[i]
+		for _, warning := range s.Warnings {
+			if !slices.Contains(e.Warnings, warning) {
+				e.Warnings = append(e.Warnings, warning)
+			}
+		}
+		e.Unshared = append(e.Unshared, s.Unshared...)
+		if s.Change != catalog.Unchanged && e.Change != catalog.Created {
+			e.Change = s.Change
 		}
 	}
 	return err
+}
+
+// followImports refuses a file whose new columns break a reader that has not been changed with it.
+func followImports(ctx context.Context, scope *section.Scope, entries []*entry) error {
+	rewritten := map[string]bool{}
+	for _, e := range entries {
+		if e.Table != nil && e.Change != catalog.Unchanged {
+			rewritten[e.Table.ID] = true
+		}
+	}
+	for _, e := range entries {
+		if e.Table == nil || e.Table.FormerColumns == nil {
+			continue
+		}
+		err := scope.Core.Definitions.FollowColumns(ctx, scope.Who, e.Table.ID, e.Table.FormerColumns, rewritten, scope.Force)
+		if err != nil {
+			return e.locate(err)
+		}
+	}
+	return nil
 }
 
 // tablesToSave returns those that have changed, and those that read them, whose columns may follow.
@@ -41,7 +67,7 @@ func tablesToSave(ctx context.Context, scope *section.Scope, entries []*entry) (
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return e.Table == nil })
 	changed := map[string]bool{}
 	for _, e := range entries {
-		if e.Table.Save && e.Table.ID != "" {
+		if e.Table.Save && e.Table.ID != "" || e.Table.FormerColumns != nil {
 			changed[e.Table.ID] = true
 		}
 	}

@@ -10,8 +10,8 @@ import (
 // Definition says what a table is.
 //
 // The catalog reads these fields of every body, and leaves the rest to the origin: name, label,
-// description, keywords, schedule, retention, and private, which withholds the space's grant from a
-// new table, and takes it away when it is turned on later. It also reads the descriptions of columns.
+// description, keywords, schedule, retention, fresh_within, and private, which withholds the space's grant
+// from a new table, and takes it away when it is turned on later. It also reads the descriptions of columns.
 type Definition struct {
 	Origin string          `json:"origin"`
 	Body   json.RawMessage `json:"body"`
@@ -76,6 +76,7 @@ type Amendment struct {
 	Keywords    *[]string `json:"keywords,omitempty"`
 	Schedule    *string   `json:"schedule,omitempty"`
 	Retention   *Duration `json:"retention,omitempty"`
+	FreshWithin *Duration `json:"fresh_within,omitempty"`
 	// Columns set the descriptions of those that they name, and the others keep theirs.
 	Columns []ColumnDescription `json:"columns,omitempty"`
 	// Revision is the table's when it was read, and amending another is a conflict. Zero amends any.

@@ -66,6 +66,8 @@ type Table struct {
 	Schedule  string    `json:"schedule,omitempty"`
 	NextRunAt time.Time `json:"next_run_at,omitzero"`
 	Retention Duration  `json:"retention,omitempty"`
+	// FreshWithin is how old AsOf may be before the table is stale. Zero means any age.
+	FreshWithin Duration `json:"fresh_within,omitempty"`
 
 	// Unshared is given only by Catalog.RestoreVersion, and names the tables that it stopped sharing.
 	Unshared []string `json:"unshared,omitempty"`

@@ -146,7 +146,7 @@ func (c *console) declare(v *visit) (err error) {
 			return err
 		}
 		d.Name, d.Keywords = v.path("table"), v.listOver("keywords", table.Declaration.Keywords)
-		d.TableID = v.value("table_id")
+		d.TableID, d.FreshWithin = v.value("table_id"), table.Declaration.FreshWithin
 		table, err = c.Managed.Change(v.ctx, v.Who, v.Space, d, number(v.value("base")), catalog.SaveOptions{})
 	}
 	return v.done(err, v.Link("managed"), withUnshared(table.Declaration.Name+" is saved.", table.Unshared))

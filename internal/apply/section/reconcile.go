@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -63,6 +64,8 @@ type Plan[T any] struct {
 	// Value is what the store should have, and Save is false if it has that already.
 	Value T
 	Save  bool
+	// Restore says that it is in the trash, and is to be taken out first.
+	Restore bool
 	// Last is what the file said when it was last applied, or nil if that is not known.
 	Last *T
 }
@@ -79,6 +82,7 @@ func Reconcile[T any](e *Entry, subject Subject[T]) (plan Plan[T], err error) {
 		return plan, nil
 	}
 	plan.Value, plan.Save = subject.File, true
+	plan.Restore = subject.State == catalogtype.Trashed && (e.Overwrite || r.record.Pruned)
 	if subject.Stored != nil {
 		stored, err := merge.From(subject.Stored)
 		if err != nil {
@@ -137,9 +141,12 @@ func newReconciler[T any](e *Entry, subject Subject[T]) (_ *reconciler[T], err e
 	merge.MarkGiven(r.file, part.Path, e.Given)
 	for name := range r.file {
 		filled := func(path string) bool { return within(path, fault.Path(part.Path, name)) }
-		if slices.ContainsFunc(e.Variables, filled) {
+		if slices.ContainsFunc(slices.Collect(maps.Keys(e.Variables)), filled) {
 			r.secrets = append(r.secrets, name)
 		}
+	}
+	if part.Section != "" {
+		e.Parts = append(e.Parts, part.Name)
 	}
 	section, name := cmp.Or(part.Section, e.Section), cmp.Or(part.Name, e.Name)
 	r.record, r.recorded = e.Records.Get(section, name)
@@ -175,7 +182,7 @@ func (r *reconciler[T]) remember() error {
 		return nil
 	}
 	record := r.record
-	record.Parent = r.subject.Part.Parent
+	record.Parent, record.Pruned, record.Variables = r.subject.Part.Parent, false, r.optionVariables()
 	record.Sealed = r.subject.Vault != nil && slices.ContainsFunc(r.secrets, func(name string) bool { return r.file[name] != nil })
 	text, err := json.Marshal(r.file)
 	if err != nil {
@@ -191,6 +198,20 @@ func (r *reconciler[T]) remember() error {
 	return nil
 }
 
+// optionVariables is [applied.Record.Variables]. It leaves out each default, which may be a secret too.
+func (r *reconciler[T]) optionVariables() string {
+	names := map[string]string{}
+	for path, written := range r.entry.Variables {
+		if option, found := strings.CutPrefix(path, "options."); found && r.subject.Part.Section == "" {
+			names[option] = variableDefault.ReplaceAllString(written, "$1}")
+		}
+	}
+	text, _ := json.Marshal(names) // Any text can be encoded.
+	return string(text)
+}
+
+var variableDefault = regexp.MustCompile(`(\$\{\w+):-[^}]*\}`)
+
 func (r *reconciler[T]) outOfUse() bool {
 	return r.subject.State == catalogtype.Trashed || r.subject.State == catalogtype.Hidden
 }
@@ -204,7 +225,9 @@ func (r *reconciler[T]) staysGone() bool {
 		gone.State = catalogtype.Deleted
 	}
 	switch {
-	case !r.recorded, r.subject.Stored != nil && !r.outOfUse(), r.subject.Stored == nil && !unchanged:
+	case !r.recorded, r.record.Pruned && r.subject.State != catalogtype.Hidden:
+		return false
+	case r.subject.Stored != nil && !r.outOfUse(), r.subject.Stored == nil && !unchanged:
 		return false
 	case e.Overwrite:
 		e.Replaced = append(e.Replaced, gone)

@@ -7,6 +7,7 @@ package section
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"reflect"
 
 	"github.com/vintage-data/vintage/catalog/access"
@@ -15,6 +16,7 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store/applied"
+	"github.com/vintage-data/vintage/internal/store/paging"
 )
 
 // Section keeps a [Spec] out of a host's reach.
@@ -24,11 +26,48 @@ type Section interface{ spec() *Spec }
 type Spec struct {
 	Name  string
 	Stage Stage
-	// Item is the type of a definition, and Prepare takes a pointer to one.
+	// Item is the type of a definition, and Prepare takes a pointer to one. It is nil if the section is ignored.
 	Item    reflect.Type
 	Prepare func(ctx context.Context, e *Entry, item any) (Step, error)
 	// NameOf gives an entry the name that the store has, or would have, for it. Nil keeps it as it is written.
 	NameOf func(context.Context, *Entry) (string, error)
+	// Removal prunes what is not a table. Without one, that is never pruned.
+	Removal *Removal
+	// Export lists what the space has that the caller may read, each an Item. It may be nil.
+	Export func(context.Context, *Scope) ([]any, error)
+}
+
+// Removal prunes the definitions of a section that has no trash.
+type Removal struct {
+	// Find returns the id of what has the name, or nothing unless the caller may edit it.
+	Find func(ctx context.Context, scope *Scope, name string) (id string, _ error)
+	// Delete refuses what must stay, before it has changed anything.
+	Delete func(ctx context.Context, scope *Scope, name string) error
+	// Using, if set, describes the section's definitions that need a table.
+	Using func(ctx context.Context, scope *Scope, tableID string) ([]string, error)
+}
+
+// Exported sets the [Spec.Export] of a section whose definitions are each a T.
+func Exported[T any](s Section, list func(context.Context, *Scope) ([]T, error)) Section {
+	s.spec().Export = func(ctx context.Context, scope *Scope) (items []any, _ error) {
+		found, err := list(ctx, scope)
+		for _, item := range found {
+			items = append(items, item)
+		}
+		return items, err
+	}
+	return s
+}
+
+// All returns the items of every page of a list.
+func All[T any](list func(paging.Request) (paging.Page[T], error)) (items []T, _ error) {
+	for request := (paging.Request{}); ; {
+		page, err := list(request)
+		items, request.Cursor = append(items, page.Items...), page.NextCursor
+		if err != nil || request.Cursor == "" {
+			return items, err
+		}
+	}
 }
 
 // Named sets a section's [Spec.NameOf].
@@ -48,10 +87,10 @@ type Stage int
 // The stages, in order.
 const (
 	Groups Stage = iota
-	// Connections is the only stage whose text may hold ${NAME} variables.
 	Connections
 	// Tables are all saved together.
 	Tables
+	// Datasets is for all that names tables.
 	Datasets
 )
 
@@ -61,7 +100,23 @@ type Scope struct {
 	Who                            access.Principal
 	Space                          string
 	Force, Overwrite, ChangeShared bool
+	Data                           fs.FS
 	Records                        *applied.Records
+	// Omitted says what an export has left out, and why.
+	Omitted []string
+
+	deferred []func()
+}
+
+// Defer has release called once this attempt at the apply has ended, whatever its outcome.
+func (s *Scope) Defer(release func()) { s.deferred = append(s.deferred, release) }
+
+// Release ends an attempt.
+func (s *Scope) Release() {
+	for _, release := range s.deferred {
+		release()
+	}
+	s.deferred = nil
 }
 
 // Entry is one definition of a file, while it is applied.
@@ -74,9 +129,19 @@ type Entry struct {
 	Declared naming.Named
 	// Given lists the fields that the file gives, by the path of the object that has them.
 	Given map[string][]string
-	// Variables are the paths of the values that a ${NAME} variable went into.
-	Variables []string
+	// Variables has the text as written of each value that a variable went into, by its path.
+	Variables map[string]string
+	// DataNames gives the name in Data of each path that the entry's file imports.
+	DataNames map[string]string
 	Outcome
+}
+
+// NoteVariable adds to the entry's Variables.
+func (e *Entry) NoteVariable(path, written string) {
+	if e.Variables == nil {
+		e.Variables = map[string]string{}
+	}
+	e.Variables[path] = written
 }
 
 // Outcome is what became of an entry.
@@ -86,6 +151,8 @@ type Outcome struct {
 	Drift, Replaced, Conflicts []Mismatch
 	// Table is set by a step of the stage [Tables], unless the table is to stay out of use.
 	Table *Table
+	// Parts name the tables that are defined inside the entry.
+	Parts []string
 }
 
 // Step applies one definition, inside the apply's transaction.

@@ -8,6 +8,8 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store/paging"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Table is a merged definition, which is saved together with those of the other tables.
@@ -17,9 +19,11 @@ type Table struct {
 	ID string
 	// Save is false if the store has this definition already.
 	Save bool
+	// FormerColumns are set if the apply has imported rows that have other columns.
+	FormerColumns warehouse.Schema
 }
 
-// OfTables is a section of table definitions, each a T.
+// OfTables is a section of table definitions, each a T. Define must give the origin even for a zero T.
 func OfTables[T any](name string, define func(T) (catalogtype.Definition, error)) Section {
 	return OfTablesWithWarnings(name, define, nil)
 }
@@ -39,7 +43,7 @@ func OfTablesWithWarnings[T any](
 		if err := json.Unmarshal(def.Body, &subject.File); err != nil {
 			return err
 		}
-		table, visible, err := readTable(ctx, e, def.Origin, &subject)
+		table, visible, err := ReadTable(ctx, e, def.Origin, &subject)
 		if err != nil || !visible {
 			e.Table = &Table{Definition: def, Save: true} // Saving says why it cannot be.
 			return err
@@ -48,11 +52,8 @@ func OfTablesWithWarnings[T any](
 		if err != nil || plan.Gone {
 			return err
 		}
-		if table.State == catalogtype.Trashed && e.Overwrite {
-			if _, err := e.Core.Definitions.Restore(ctx, e.Who, e.Ref()); err != nil {
-				return err
-			}
-			e.Change = catalogtype.Updated
+		if err := e.RestoreTable(ctx, plan.Restore); err != nil {
+			return err
 		}
 		if warn != nil && !plan.Save && !subject.ReadOnly {
 			if e.Warnings, err = warn(ctx, table.ID); err != nil {
@@ -63,15 +64,63 @@ func OfTablesWithWarnings[T any](
 		e.Table = &Table{Definition: def, ID: table.ID, Save: plan.Save}
 		return err
 	})
+	return Exported(NamedAsTables(section), func(ctx context.Context, scope *Scope) ([]T, error) {
+		def, err := define(*new(T))
+		if err != nil {
+			return nil, err
+		}
+		return storedTables[T](ctx, scope, def.Origin)
+	})
+}
+
+// storedTables returns the definitions of an origin's tables that are in use.
+func storedTables[T any](ctx context.Context, scope *Scope, origin string) (definitions []T, _ error) {
+	editor := scope.Core.Definitions
+	tables, err := All(func(page paging.Request) (paging.Page[catalogtype.Table], error) {
+		return editor.Tables(ctx, scope.Who, scope.Space, catalogtype.TableFilter{Origin: origin}, page)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, table := range tables {
+		revision, err := editor.Revision(ctx, scope.Who, table.Ref(), 0)
+		if err != nil {
+			return nil, err
+		}
+		if revision.Body == nil {
+			scope.Omitted = append(scope.Omitted, table.Name+" is left out, since it reads a table that you cannot see")
+			continue
+		}
+		var definition T
+		if err := json.Unmarshal(revision.Body, &definition); err != nil {
+			return nil, err
+		}
+		definitions = append(definitions, definition)
+	}
+	return definitions, nil
+}
+
+// RestoreTable takes the entry's table out of the trash, if that is wanted.
+func (e *Entry) RestoreTable(ctx context.Context, wanted bool) error {
+	if !wanted {
+		return nil
+	}
+	e.Change = catalogtype.Updated
+	_, err := e.Core.Definitions.Restore(ctx, e.Who, e.Ref())
+	return err
+}
+
+// NamedAsTables gives a section's entries the names of tables.
+func NamedAsTables(section Section) Section {
 	return Named(section, func(ctx context.Context, e *Entry) (string, error) {
 		_, name, err := e.Core.Meta.TableDeclared(ctx, e.Space, e.Declared.Name)
 		return name, err
 	})
 }
 
-// readTable fills in what the store has of the subject. It is not visible if the name belongs to a
+// ReadTable fills in what the store has of the subject. It is not visible if the name belongs to a
 // table whose definition the caller may not read, and then nothing of it may be compared or shown.
-func readTable[T any](
+func ReadTable[T any](
 	ctx context.Context, e *Entry, origin string, subject *Subject[T],
 ) (table catalogtype.Table, visible bool, err error) {
 	table, err = e.Core.Definitions.Declared(ctx, e.Who, e.Ref())

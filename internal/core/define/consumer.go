@@ -116,6 +116,21 @@ func (e *Editor) ownConsumer(ctx context.Context, who access.Principal, space st
 	return row, name, err
 }
 
+// ConsumerDeclared returns the name that a consumer is saved under, and the one that has it, if who can see that.
+func (e *Editor) ConsumerDeclared(
+	ctx context.Context, who access.Principal, space string, declared naming.Named,
+) (*catalogtype.Consumer, string, error) {
+	row, name, err := store.FindDeclared[consumerRow](ctx, e.db, declared, "space = ?", space)
+	if err != nil || row == nil {
+		return nil, name, err
+	}
+	shown, err := e.showConsumer(ctx, who, row)
+	if err != nil || len(shown.Reads) == 0 && row.Owner != who.ID && !who.AdminOf(space) {
+		return nil, name, err
+	}
+	return &shown, name, nil
+}
+
 // fillConsumer checks a consumer, copies it into the row, and returns its references.
 func (e *Editor) fillConsumer(
 	ctx context.Context, who access.Principal, row *consumerRow, consumer catalogtype.Consumer,

@@ -67,6 +67,7 @@ type header struct {
 	Keywords    []string             `json:"keywords,omitempty"`
 	Schedule    string               `json:"schedule,omitempty"`
 	Retention   catalogtype.Duration `json:"retention,omitempty"`
+	FreshWithin catalogtype.Duration `json:"fresh_within,omitempty"`
 	Private     bool                 `json:"private,omitempty"`
 	// written is the name as the body has it.
 	written string

@@ -150,10 +150,11 @@ func DescribeLoaded(definition json.RawMessage, columns warehouse.Schema) (json.
 	return openColumnLists(definition, origin.ColumnsField).withDescriptions(columns, given)
 }
 
-// withoutDescriptions returns what a definition says besides those of the table and its columns.
+// withoutDescriptions returns what a definition says besides those of the table and its columns, and its fresh_within.
 func (e *Editor) withoutDescriptions(originName string, body json.RawMessage, loadedOnly bool) (json.RawMessage, error) {
 	c := openColumnLists(body, e.annotationsOf(originName, body, loadedOnly))
 	delete(c.fields, "description")
+	delete(c.fields, "fresh_within")
 	for i := range c.entries {
 		c.entries[i].description = ""
 	}

@@ -92,7 +92,7 @@ func (e *Editor) SetHidden(
 		if t.State == catalogtype.Deleted {
 			return meta.NoTable(t.Name)
 		}
-		if users, err = e.usersOf(ctx, who, t); err != nil || hidden == (t.State == catalogtype.Hidden) {
+		if users, err = e.usersOf(ctx, who, t, anyTable); err != nil || hidden == (t.State == catalogtype.Hidden) {
 			return err
 		}
 		state, action := catalogtype.Active, "table.expose"
@@ -158,7 +158,7 @@ func (e *Editor) DeleteByID(ctx context.Context, who access.Principal, id string
 }
 
 func (e *Editor) deleteTable(ctx context.Context, who access.Principal, t *meta.Table) error {
-	users, err := e.usersOf(ctx, who, t)
+	users, err := e.usersOf(ctx, who, t, anyTable)
 	if err != nil {
 		return err
 	}
@@ -197,8 +197,10 @@ func (e *Editor) deleteTable(ctx context.Context, who access.Principal, t *meta.
 	return e.meta.Audit(ctx, who, t.Space, "table.delete", t.Name, "")
 }
 
-// usersOf describes all that refers to t, as far as who may know of it.
-func (e *Editor) usersOf(ctx context.Context, who access.Principal, t *meta.Table) ([]string, error) {
+func anyTable(meta.Table) bool { return true }
+
+// usersOf describes all that refers to t, as far as who may know of it. Of tables, it lists those that count.
+func (e *Editor) usersOf(ctx context.Context, who access.Principal, t *meta.Table, counts func(meta.Table) bool) ([]string, error) {
 	dependents, err := e.meta.DependentsOf(ctx, t.ID)
 	if err != nil {
 		return nil, err
@@ -209,9 +211,11 @@ func (e *Editor) usersOf(ctx context.Context, who access.Principal, t *meta.Tabl
 	}
 	var users []string
 	for _, d := range dependents {
-		if levels[d.ID] == access.None {
+		switch {
+		case !counts(d):
+		case levels[d.ID] == access.None:
 			users = append(users, "a table that you cannot see")
-		} else {
+		default:
 			users = append(users, "the table "+d.Name)
 		}
 	}

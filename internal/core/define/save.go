@@ -233,6 +233,9 @@ func (s *saveSet) describeAndWrite(ctx context.Context, item *saveItem) error {
 	if item.Schedule != "" && !shape.Buildable {
 		item.faults.Add("schedule", "a %s table like this is not built, so it cannot have a schedule", item.Origin)
 	}
+	if item.FreshWithin != 0 && shape.Live {
+		item.faults.Add("fresh_within", "%s is read live, so it is never stale", item.Name)
+	}
 	if len(item.faults) > 0 {
 		return nil
 	}

@@ -58,6 +58,7 @@ func (e *Editor) write(
 	}
 	t.Label = cmp.Or(h.Label, naming.Label(h.written, t.Name))
 	t.Description, t.Keywords, t.Retention = h.Description, h.Keywords, int64(h.Retention)
+	t.FreshWithin = int64(h.FreshWithin)
 	if t.Object != object && t.Version > 0 { // A table with no version has no name in the warehouse.
 		e.versions.PointLater(ctx, t.Object, object)
 	}

@@ -269,6 +269,7 @@ ALTER TABLE vintage_spaces ADD COLUMN join_by_name BOOLEAN NOT NULL DEFAULT true
 
 ALTER TABLE vintage_tables ADD COLUMN written TEXT NOT NULL DEFAULT '';
 ALTER TABLE vintage_tables ADD COLUMN former_columns TEXT;
+ALTER TABLE vintage_tables ADD COLUMN fresh_within BIGINT NOT NULL DEFAULT 0;
 CREATE INDEX vintage_tables_label ON vintage_tables (space, label) WHERE label <> '';
 ALTER TABLE vintage_resources ADD COLUMN written TEXT NOT NULL DEFAULT '';
 

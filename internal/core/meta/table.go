@@ -51,6 +51,7 @@ type Definition struct {
 	Keywords    []string
 	Schedule    string
 	Retention   int64
+	FreshWithin int64
 	// RowsRevision is the latest revision that changed more than descriptions. Builds go by it.
 	RowsRevision int
 	// Object is the stable name, as schema.table. A live table has none.
@@ -87,7 +88,7 @@ func (t *Table) Public(level access.Level) catalogtype.Table {
 		Columns: append(warehouse.Schema{}, t.Columns...), Key: t.KeyColumns, Revision: t.Revision, Broken: broken,
 		Stored: !t.Shape.Live, Buildable: t.Shape.Buildable, Version: t.Version, Rows: t.RowCount, AsOf: t.AsOf.Time(),
 		StableName: t.Object, Schedule: t.Schedule, NextRunAt: t.DueAt.Time(), Retention: catalogtype.Duration(t.Retention),
-		Access: level, CreatedAt: t.CreatedAt.Time(), UpdatedAt: t.UpdatedAt.Time(),
+		FreshWithin: catalogtype.Duration(t.FreshWithin), Access: level, CreatedAt: t.CreatedAt.Time(), UpdatedAt: t.UpdatedAt.Time(),
 	}
 }
 

@@ -66,37 +66,42 @@ func (e *Executor) claimPreview(
 		if err := e.MayLoad(ctx, who, originName, ref); err != nil {
 			return err
 		}
-		space, err := e.meta.SpaceName(ctx, ref.Space)
-		if err != nil {
-			return err
-		}
-		t, name, err := e.meta.TableDeclared(ctx, space, ref.Name)
-		if err != nil {
-			return err
-		}
-		r := e.names.Resolver()
-		job.Table = catalogtype.Table{Space: space, Name: name}
-		if t.Findable() {
-			job.Table, job.KnownColumns = t.Public(access.Edit), t.KnownColumns()
-			if job.Definition, err = e.meta.Definition(ctx, t); err != nil {
-				return err
-			}
-			if job.Previous, err = r.At(ctx, t, 0); err != nil {
-				return err
-			}
-			if err := e.access.For(who, space).MayRead(ctx, job.Previous); fault.Refused(err) && !Adds(mode) {
-				job.Previous = nil
-			} else if err != nil {
-				return err
-			}
-			if job.Previous != nil && (job.Previous.Stored == nil || job.Previous.Stored.State != catalogtype.Kept) {
-				job.Previous = nil
-			}
-		}
-		held, err := e.leases.New(ctx, lease.Request{Space: space, Holds: origin.StoredVersions(r.All)})
-		job.Lease = &origin.Lease{Lease: held}
-		return err
+		return e.leaseWithoutRun(ctx, job, ref, mode)
 	})
+}
+
+// leaseWithoutRun gives a job its table and its lease. It needs the space's lock.
+func (e *Executor) leaseWithoutRun(ctx context.Context, job *origin.Job, ref catalogtype.Ref, mode catalogtype.LoadMode) error {
+	space, err := e.meta.SpaceName(ctx, ref.Space)
+	if err != nil {
+		return err
+	}
+	t, name, err := e.meta.TableDeclared(ctx, space, ref.Name)
+	if err != nil {
+		return err
+	}
+	r := e.names.Resolver()
+	job.Table = catalogtype.Table{Space: space, Name: name}
+	if t.Findable() {
+		job.Table, job.KnownColumns = t.Public(access.Edit), t.KnownColumns()
+		if job.Definition, err = e.meta.Definition(ctx, t); err != nil {
+			return err
+		}
+		if job.Previous, err = r.At(ctx, t, 0); err != nil {
+			return err
+		}
+		if err := e.access.For(job.Who, space).MayRead(ctx, job.Previous); fault.Refused(err) && !Adds(mode) {
+			job.Previous = nil
+		} else if err != nil {
+			return err
+		}
+		if job.Previous != nil && (job.Previous.Stored == nil || job.Previous.Stored.State != catalogtype.Kept) {
+			job.Previous = nil
+		}
+	}
+	held, err := e.leases.New(ctx, lease.Request{Space: space, Holds: origin.StoredVersions(r.All)})
+	job.Lease = &origin.Lease{Lease: held}
+	return err
 }
 
 // rowChanges returns nil if the previous rows cannot be read, as when they are damaged.

@@ -14,6 +14,9 @@ import (
 // Exposures is the section under which an exposed table is recorded, by its name in the space.
 const Exposures = "expose"
 
+// Imports is the section under which the rows that an apply imported are recorded, by their table's name.
+const Imports = "imports"
+
 // Record is one definition as it was last applied.
 type Record struct {
 	bun.BaseModel `bun:"vintage_applied"`
@@ -25,6 +28,10 @@ type Record struct {
 	// Definition is JSON, or empty if it is not known. It is encrypted if Sealed is set.
 	Definition string
 	Sealed     bool
+	// Variables is a JSON object that has, as it was written, each of a connection's options that a variable went into.
+	Variables string
+	// Pruned says that an apply has put it in the trash, so the next that defines it takes it out.
+	Pruned bool
 }
 
 // Migrate makes the table of records, after the catalog's own.
@@ -40,8 +47,10 @@ CREATE TABLE vintage_applied (
 	parent TEXT NOT NULL,
 	definition TEXT NOT NULL,
 	sealed BOOLEAN NOT NULL,
+	variables TEXT NOT NULL,
+	pruned BOOLEAN NOT NULL,
 	PRIMARY KEY (space, section, name));
-INSERT INTO vintage_applied SELECT space, 'expose', name, '', '', FALSE FROM vintage_tables WHERE state = 'hidden'`})
+INSERT INTO vintage_applied SELECT space, 'expose', name, '', '', FALSE, '', FALSE FROM vintage_tables WHERE state = 'hidden'`})
 }
 
 // DeleteSpace removes a space's records, so that a new space of its name starts with none.

@@ -2,17 +2,12 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
-	"net/http"
-	"os"
 
 	"github.com/vintage-data/vintage/catalog/apply"
-	"github.com/vintage-data/vintage/internal/format/charset"
 )
 
 type applyCommand struct {
-	Files        []string `arg:"" name:"file" help:"Definition files, in YAML or JSON."`
+	Files        []string `arg:"" name:"path" help:"Folders of a project, or single YAML, JSON or SQL files."`
 	DryRun       bool     `help:"Check everything, and save nothing."`
 	Force        bool     `env:"VINTAGE_APPLY_FORCE" help:"Allow a column in use to be removed or retyped."`
 	Overwrite    bool     `env:"VINTAGE_APPLY_OVERWRITE" help:"Make the store match the files, whatever has been changed there since."`
@@ -20,23 +15,13 @@ type applyCommand struct {
 }
 
 func (cmd *applyCommand) Run(ctx context.Context, c *client) error {
-	request := apply.Request{
-		DryRun: cmd.DryRun, Force: cmd.Force, Overwrite: cmd.Overwrite, ChangeShared: cmd.ChangeShared,
-		Env: map[string]string{},
+	project, err := c.readProject(cmd.Files)
+	if err != nil {
+		return err
 	}
-	for _, name := range cmd.Files {
-		content, err := c.readText(name)
-		if err != nil {
-			return err
-		}
-		request.Files = append(request.Files, apply.File{Name: name, Content: content})
-	}
-	for _, name := range apply.Variables(request.Files) {
-		if value, set := os.LookupEnv(name); set {
-			request.Env[name] = value
-		}
-	}
-	reply, err := call[struct{ Results []apply.Result }](ctx, c, http.MethodPost, c.inSpace("apply"), request)
+	request := project.Request()
+	request.DryRun, request.Force, request.Overwrite, request.ChangeShared = cmd.DryRun, cmd.Force, cmd.Overwrite, cmd.ChangeShared
+	reply, err := postProject[struct{ Results []apply.Result }](ctx, c, c.inSpace("apply"), request, project)
 	if err != nil {
 		return err
 	}
@@ -57,26 +42,4 @@ func (cmd *applyCommand) Run(ctx context.Context, c *client) error {
 		c.notef("This was a dry run: nothing was saved.")
 	}
 	return nil
-}
-
-// readText reads UTF-8, or UTF-16 that has a byte-order mark.
-func (c console) readText(name string) (string, error) {
-	const maxBytes = 16 << 20
-	file, err := c.openInput(name)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
-	if err != nil {
-		return "", err
-	}
-	if len(data) > maxBytes {
-		return "", fmt.Errorf("%s is larger than %d MiB", name, maxBytes>>20)
-	}
-	text, err := charset.Decode(data)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w: save the file as UTF-8", name, err)
-	}
-	return string(text), nil
 }

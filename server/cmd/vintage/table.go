@@ -54,7 +54,7 @@ func (cmd *tableShowCommand) Run(ctx context.Context, c *client) error {
 		{"table", t.Name}, {"label", t.Label}, {"description", t.Description}, {"origin", t.Origin}, {"owner", t.Owner},
 		{"state", string(t.State) + mark(!t.Enabled, ", disabled") + mark(t.Restricted, ", restricted")}, {"broken", t.Broken},
 		{"version", mark(t.Version > 0, fmt.Sprintf("%d, %s", t.Version, rowCount(t.Rows, t.RowsWithheld)))}, {"schedule", t.Schedule},
-		{"unshared", whyUnshared(sharing.Unshared)},
+		{"fresh_within", mark(t.FreshWithin > 0, t.FreshWithin.String())}, {"unshared", whyUnshared(sharing.Unshared)},
 	}
 	if err := c.printColumns(slices.DeleteFunc(facts, func(fact []string) bool { return fact[1] == "" })); err != nil {
 		return err
