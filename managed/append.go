@@ -21,10 +21,17 @@ type logTx struct {
 	byKey map[string][]*entry
 	// requests has the appended entries that have an idempotency key, by author and key.
 	requests map[[2]string]*entry
+	// matched has the values that have been found in other tables, by the field of the reference.
+	matched map[string]map[warehouse.Value]bool
+	// referrers is nil until a key is to be taken away.
+	referrers []referrer
 }
 
 func newLogTx(s *session) *logTx {
-	return &logTx{session: s, heads: map[string]*entry{}, byKey: map[string][]*entry{}, requests: map[[2]string]*entry{}}
+	return &logTx{
+		session: s, heads: map[string]*entry{}, byKey: map[string][]*entry{}, requests: map[[2]string]*entry{},
+		matched: map[string]map[warehouse.Value]bool{},
+	}
 }
 
 // loadKeys fills in byKey for those of the keys that it lacks, less the records that have since left them.

@@ -5,15 +5,16 @@ import (
 	"context"
 	"slices"
 
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
 // checkChange refuses columns that the stored records do not fit.
-func (s *session) checkChange(ctx context.Context, next columns) error {
+func (s *session) checkChange(ctx context.Context, next columns, refers []meta.Reference) error {
 	if err := s.checkHistory(ctx, next); err != nil {
 		return err
 	}
-	return s.checkRecords(ctx, next)
+	return allFaults(s.checkKeyKept(ctx, next), s.checkRecords(ctx, next), s.checkNewReferences(ctx, next, refers))
 }
 
 // requireReadable refuses someone who may not read the records, since whether they fit a change tells what is in them.
@@ -115,7 +116,8 @@ func (c column) stricterThan(before columns) bool {
 	was := before[at]
 	dropped := func(value string) bool { return !slices.Contains(c.enum, value) }
 	fewerValues := len(c.enum) > 0 && (len(was.enum) == 0 || slices.ContainsFunc(was.enum, dropped))
-	return fewerValues || c.required && !was.required
+	narrower := c.Type == was.Type && c.bounds.narrowerThan(was.bounds) // A column that is retyped has no values.
+	return fewerValues || narrower || c.required && !was.required
 }
 
 func sameMembers(a, b []string) bool {

@@ -57,6 +57,11 @@ type Column struct {
 	Required bool `json:"required,omitempty"`
 	// Key columns are required, and unique together among current records. Spaces around them are dropped.
 	Key bool `json:"key,omitempty"`
+	// Min and Max bound a number, a date or a timestamp, and are themselves allowed. They are read as the column's type.
+	Min string `json:"min,omitempty"`
+	Max string `json:"max,omitempty"`
+	// Reference requires a value that is written to be in a column of another table.
+	Reference *Reference `json:"reference,omitempty"`
 }
 
 const (
@@ -74,6 +79,7 @@ type column struct {
 	warehouse.Column
 	enum          []string
 	required, key bool
+	bounds        bounds
 }
 
 type columns []column
@@ -132,10 +138,15 @@ func (d Column) check(previous warehouse.Schema) (column, error) {
 	faults.Merge("", naming.CheckText("label", d.Label, naming.MaxLabelBytes))
 	t, err := d.storedType()
 	faults.Merge("", err)
+	var allowed bounds
+	if err == nil {
+		allowed, err = d.parseBounds(t)
+		faults.Merge("", err)
+	}
 	faults.Merge("", d.checkEnum())
 	return column{
 		Column: warehouse.Column{Name: name, Label: cmp.Or(d.Label, naming.Label(d.Name, name)), Type: t},
-		enum:   d.Values, required: d.Required || d.Key, key: d.Key,
+		enum:   d.Values, required: d.Required || d.Key, key: d.Key, bounds: allowed,
 	}, faults.Err()
 }
 

@@ -117,6 +117,9 @@ func (m *Tables) report(ctx context.Context, who access.Principal, id string) (T
 	if t.Declaration, err = s.shownDeclaration(ctx); err != nil {
 		return Table{}, err
 	}
+	if err := s.hideReferences(ctx, t.Declaration); err != nil {
+		return Table{}, err
+	}
 	t.Declaration.Revision, t.Declaration.TableID = s.table.Revision, s.table.ID
 	for i, w := range s.row.Writers {
 		if s.mayWrite(w.ID) {

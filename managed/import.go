@@ -199,6 +199,12 @@ func (u *upload) apply(ctx context.Context, tx *logTx, opts ImportOptions) error
 			return err
 		}
 	}
+	// A line at fault is not appended, and those that refer to it would seem to be at fault too.
+	if len(u.faults) == 0 {
+		if err := u.checkReferences(ctx, tx); err != nil {
+			return err
+		}
+	}
 	if err := u.err(); err != nil {
 		return err
 	}
@@ -239,6 +245,7 @@ func (u *upload) applyLine(ctx context.Context, tx *logTx, group string, head *e
 		return err
 	}
 	*count++
+	u.written = append(u.written, writtenLine{line.number, head.row, row})
 	_, err := tx.put(ctx, head, row)
 	return err
 }

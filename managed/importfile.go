@@ -18,6 +18,8 @@ type upload struct {
 	// places has the table's column for each of the file's.
 	places []int
 	lines  []line
+	// written has those that added or changed a record.
+	written []writtenLine
 	// faults has the first few that were found, and more counts the rest.
 	faults  []lineFault
 	more    int
@@ -31,6 +33,12 @@ type line struct {
 	// key is empty if the table has no key, or the line has a fault there.
 	key string
 	bad bool
+}
+
+type writtenLine struct {
+	number int
+	// before is nil for a new record.
+	before, row warehouse.Row
 }
 
 type lineFault struct {

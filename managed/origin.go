@@ -20,8 +20,11 @@ type managedOrigin struct{ *Tables }
 
 func (o managedOrigin) Describe(ctx context.Context, p *origin.Proposal) (shape origin.Shape, err error) {
 	if p.Recheck {
-		_, cs, err := decode(p.Definition, p.Columns())
-		return cs.shape(), err
+		d, cs, err := decode(p.Definition, p.Columns())
+		if shape = cs.shape(); err == nil {
+			shape.Refers, err = linkReferences(ctx, p, d, cs)
+		}
+		return shape, err
 	}
 	if !p.Who.AdminOf(p.Space) {
 		return shape, errNotAdmin()
@@ -37,6 +40,9 @@ func (o managedOrigin) Describe(ctx context.Context, p *origin.Proposal) (shape 
 	}
 	d, cs, badColumns := decode(p.Definition, p.Columns())
 	shape = cs.shape()
+	if badColumns == nil {
+		shape.Refers, badColumns = linkReferences(ctx, p, d, cs)
+	}
 	var writers []writer
 	if p.Current != nil {
 		shown, err := saved.shownDeclaration(ctx)
@@ -48,7 +54,7 @@ func (o managedOrigin) Describe(ctx context.Context, p *origin.Proposal) (shape 
 		}
 		writers = saved.row.Writers
 		if badColumns == nil {
-			badColumns = saved.checkChange(ctx, cs)
+			badColumns = saved.checkChange(ctx, cs, shape.Refers)
 		}
 	}
 	writers, badWriters := o.resolveWriters(ctx, d.Writers, writers)

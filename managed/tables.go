@@ -69,6 +69,7 @@ type session struct {
 	row     *tableRow
 	decl    Declaration
 	columns columns
+	refers  []meta.Reference
 	// groupNames caches names by id.
 	groupNames map[string]string
 }
@@ -84,11 +85,15 @@ func (m *Tables) open(ctx context.Context, who access.Principal, ref catalog.Ref
 
 // load reads a table's declaration and state. It checks no access.
 func (m *Tables) load(ctx context.Context, who access.Principal, id string) (*session, error) {
-	table, body, err := m.core.Meta.TableWithDefinition(ctx, id)
+	table, err := m.core.Meta.TableByID(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Tables: m, who: who, table: table, groupNames: map[string]string{}}
+	body, err := m.core.Meta.Definition(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{Tables: m, who: who, table: table.Public(access.None), refers: table.Shape.Refers, groupNames: map[string]string{}}
 	s.decl, s.columns, err = decode(body, table.Columns)
 	if err != nil {
 		return nil, err

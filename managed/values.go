@@ -190,7 +190,7 @@ func (c column) allows(v warehouse.Value) error {
 	case v.IsNull() && c.required:
 		return fault.Invalid("", "a value is required")
 	case v.IsNull() || len(c.enum) == 0 || slices.Contains(c.enum, v.String()):
-		return nil
+		return c.bounds.check(v)
 	case len(c.enum) > shown:
 		return fault.Invalid("", "%s is not one of the column's %d values", fault.Quote(v.String()), len(c.enum))
 	}

@@ -66,7 +66,11 @@ func (m *Tables) Add(ctx context.Context, who access.Principal, ref catalog.Ref,
 			if err := allFaults(badGroup, badValues); err != nil {
 				return nil, err
 			}
-			return tx.put(ctx, &entry{GroupID: group}, row)
+			head := &entry{GroupID: group}
+			if err := tx.checkWrite(ctx, head, row); err != nil {
+				return nil, err
+			}
+			return tx.put(ctx, head, row)
 		},
 	})
 }
@@ -84,17 +88,23 @@ func (m *Tables) Edit(ctx context.Context, who access.Principal, ref catalog.Ref
 		if err != nil {
 			return nil, err
 		}
+		if err := tx.checkWrite(ctx, head, row); err != nil {
+			return nil, err
+		}
 		return tx.put(ctx, head, row)
 	}})
 }
 
 // Retract removes a record from its table for good, and keeps its history. It conflicts as
-// [Tables.Edit] does.
+// [Tables.Edit] does, and while a current record of a managed table refers to it.
 func (m *Tables) Retract(ctx context.Context, who access.Principal, ref catalog.Ref, id string, r Retraction) (Record, error) {
 	req := newRequest(r.IdempotencyKey, nil, "retract", id, strconv.Itoa(r.BaseRevision))
 	return m.commit(ctx, ref, &write{who: who, req: req, apply: func(ctx context.Context, tx *logTx) (*entry, error) {
 		head, err := tx.base(ctx, id, r.BaseRevision)
 		if err != nil {
+			return nil, err
+		}
+		if err := tx.checkUnreferred(ctx, head); err != nil {
 			return nil, err
 		}
 		return tx.retract(head), nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/sql/compare"
@@ -17,39 +18,105 @@ import (
 
 const checkSamples = 5
 
-// runChecks runs every check. Those that fail are reported together, or as warnings if they are marked so.
+// runChecks runs every check, and those that tables upstream have deferred to this one. Those that fail are reported
+// together, or as warnings if they are marked so.
 func runChecks(ctx context.Context, wh *warehouse.Warehouse, job *origin.Job, built warehouse.Stored, checks []typedCheck) error {
-	var faults fault.List
+	r := &checkRun{held: hold(wh, job.Sources, job.Started), job: job, built: built}
 	for _, c := range checks {
-		problem, err := c.run(ctx, wh, job, built)
-		if errors.Is(err, catalog.ErrInvalid) {
-			problem = "the check cannot be computed: " + err.Error()
-		} else if err != nil {
+		if slices.ContainsFunc(job.Refers, func(deferred meta.Reference) bool { return deferred.Field == c.field }) {
+			continue
+		}
+		problem, err := r.run(ctx, c)
+		if err := r.report(c.field, c.Warn, problem, err); err != nil {
 			return err
 		}
-		switch {
-		case problem == "":
-		case c.Warn:
-			job.Warn("%s: %s", c.field, problem)
-		default:
-			faults.Add(c.field, "%s", problem)
+	}
+	// A preview may have only some of the rows.
+	for i := 0; job.Limit == 0 && i < len(job.Sources); i++ {
+		if err := r.runDeferred(ctx, job.Sources[i]); err != nil {
+			return err
 		}
 	}
-	return faults.Err()
+	return r.faults.Err()
 }
 
-// run describes how the rows fail the check, if they do.
-func (c typedCheck) run(ctx context.Context, wh *warehouse.Warehouse, job *origin.Job, built warehouse.Stored) (string, error) {
-	if c.Kind == RowCount {
-		return c.countProblem(built.Rows), nil
+// checkRun checks the rows that a job has built.
+type checkRun struct {
+	held
+	job    *origin.Job
+	built  warehouse.Stored
+	faults fault.List
+}
+
+// report keeps the outcome of a check, and returns an error that is not the check's own.
+func (r *checkRun) report(field string, warn bool, problem string, err error) error {
+	if errors.Is(err, catalog.ErrInvalid) {
+		problem = "the check cannot be computed: " + err.Error()
+	} else if err != nil {
+		return err
 	}
-	other := built.Relation
-	if at := slices.IndexFunc(job.Sources, func(s *origin.Source) bool { return s.Table.Name == c.other.Name }); at >= 0 {
-		other = job.Sources[at].Relation
+	switch {
+	case problem == "":
+	case warn:
+		r.job.Warn("%s: %s", field, problem)
+	default:
+		r.faults.Add(field, "%s", problem)
 	}
-	rows, err := wh.QueryAll(ctx, warehouse.Query{
-		SQL:    c.failuresSQL(wh, expr.Target{Dialect: wh.Dialect(), Now: job.Started}),
-		With:   []warehouse.Binding{{Name: "#built", Relation: built.Relation}, {Name: "#other", Relation: other}},
+	return nil
+}
+
+// run describes how the rows fail a check, if they do.
+func (r *checkRun) run(ctx context.Context, c typedCheck) (string, error) {
+	switch {
+	case c.Kind == RowCount:
+		return c.countProblem(r.built.Rows), nil
+	case c.Kind == SQL:
+		return r.runSelect(ctx, c)
+	case !c.refersToAnother():
+		return r.failures(ctx, c, r.built, r.built.Relation)
+	}
+	other, rows, err := r.input(c.Table)
+	if err != nil {
+		return "", err
+	}
+	var q compiler
+	q.typeMatch(&c, other.Columns)
+	if err := q.faults.Err(); err != nil {
+		return "", err
+	}
+	return r.failures(ctx, c, r.built, rows)
+}
+
+// runDeferred checks that the built rows have all that an input's deferred checks refer to.
+func (r *checkRun) runDeferred(ctx context.Context, s *origin.Source) error {
+	for _, ref := range s.Row.Shape.DeferredTo(r.job.Table.Name) {
+		var problem string
+		c, err := typeDeferred(ref, s.Relation.Schema, r.built.Schema)
+		if err == nil {
+			problem, err = r.failures(ctx, c, warehouse.Stored{Relation: s.Relation, Rows: s.Version.Rows}, r.built.Relation)
+		}
+		if err := r.report(ref.Field+" of "+s.Table.Name, ref.Warn, problem, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// input returns one of the job's inputs, and its rows.
+func (r *checkRun) input(name string) (table, warehouse.Relation, error) {
+	found, err := r.lookup(name)
+	if err != nil {
+		return table{}, warehouse.Relation{}, err
+	}
+	at := slices.IndexFunc(r.sources, func(s *origin.Source) bool { return s.Table.ID == found.ID })
+	return found, r.sources[at].Relation, nil
+}
+
+// failures describes the checked rows that break a rule, if any do.
+func (r *checkRun) failures(ctx context.Context, c typedCheck, checked warehouse.Stored, other warehouse.Relation) (string, error) {
+	rows, err := r.wh.QueryAll(ctx, warehouse.Query{
+		SQL:    c.failuresSQL(r.wh, expr.Target{Dialect: r.wh.Dialect(), Now: r.now}),
+		With:   []warehouse.Binding{{Name: "#built", Relation: checked.Relation}, {Name: "#other", Relation: other}},
 		Schema: slices.Concat(c.shown, warehouse.Schema{{Name: "#rows", Type: integerType}, {Name: "#all", Type: integerType}}),
 	})
 	if err != nil || len(rows) == 0 {
@@ -58,7 +125,7 @@ func (c typedCheck) run(ctx context.Context, wh *warehouse.Warehouse, job *origi
 	samples := mapped(rows, func(row warehouse.Row) string {
 		return compare.BadKey{Key: row[:len(c.shown)], Rows: row[len(c.shown)].Int()}.String()
 	})
-	return fmt.Sprintf("%s, and fails on %d of %d rows: %s has %s", c.rule(), rows[0][len(c.shown)+1].Int(), built.Rows,
+	return fmt.Sprintf("%s, and fails on %d of %d rows: %s has %s", c.rule(), rows[0][len(c.shown)+1].Int(), checked.Rows,
 		list(c.shown.Names()), strings.Join(samples, "; ")), nil
 }
 

@@ -16,20 +16,36 @@ const (
 	otherAlias   = "other"
 )
 
-// typedCheck is a check that has been typed. Its Columns and References are normalized.
+// typedCheck is a check that has been typed against its own table. Its Columns are normalized. Other tables
+// are looked up when it is saved, and when it runs.
 type typedCheck struct {
 	Check
 	field string
+	// table is the name of the one that is checked, and schema has its hidden columns too.
+	table  string
+	schema warehouse.Schema
 	// shown are the columns whose values a failure samples.
 	shown warehouse.Schema
 	// condition is a Condition's own, or for a Reference what makes two rows match.
 	condition written
 	values    []warehouse.Value
-	// other is the table that a Reference reads, unless that is the one being checked.
-	other input
+
+	// The rest is known only when saving.
+
+	// other is the input that a Reference reads, and downstream names the table if it is no input.
+	other      input
+	downstream string
+	// volatileSQL says that a SELECT reads the clock, or is random.
+	volatileSQL bool
 }
 
-func (c typedCheck) volatile() bool { return c.condition.Expr != nil && c.condition.Volatile() }
+func (c typedCheck) volatile() bool {
+	return c.volatileSQL || c.condition.Expr != nil && c.condition.Volatile()
+}
+
+func (c typedCheck) refersToAnother() bool {
+	return c.Kind == Reference && naming.Name(c.Table) != c.table
+}
 
 // addChecks compiles the checks on a table. A column with no type already has a fault, and is skipped.
 func (q *compiler) addChecks(table string, schema warehouse.Schema, checks []Check) {
@@ -38,9 +54,9 @@ func (q *compiler) addChecks(table string, schema warehouse.Schema, checks []Che
 		return
 	}
 	for i, check := range checks {
-		c := typedCheck{Check: check, field: fault.Index("checks", i)}
-		if !slices.Contains([]CheckKind{NotNull, Unique, AcceptedValues, Reference, Condition, RowCount}, c.Kind) {
-			q.faults.Add(c.field+".kind", "must be not_null, unique, accepted_values, reference, condition or row_count")
+		c := typedCheck{Check: check, field: fault.Index("checks", i), table: naming.Name(table), schema: schema}
+		if !slices.Contains([]CheckKind{NotNull, Unique, AcceptedValues, Reference, Condition, RowCount, SQL}, c.Kind) {
+			q.faults.Add(c.field+".kind", "must be not_null, unique, accepted_values, reference, condition, row_count or sql")
 			continue
 		}
 		q.checkFields(c)
@@ -50,9 +66,9 @@ func (q *compiler) addChecks(table string, schema warehouse.Schema, checks []Che
 		case AcceptedValues:
 			q.typeValues(&c, schema)
 		case Reference:
-			q.typeReference(&c, naming.Name(table), schema)
+			q.typeReference(&c)
 		case Condition:
-			q.typeCondition(&c, naming.Name(table), schema)
+			q.typeCondition(&c, c.table, schema)
 		case RowCount:
 			q.checkBounds(c)
 		}
@@ -74,6 +90,7 @@ func (q *compiler) checkFields(c typedCheck) {
 		{"condition", c.Condition != "", []CheckKind{Condition}},
 		{"min", c.Min != nil, []CheckKind{RowCount}},
 		{"max", c.Max != nil, []CheckKind{RowCount}},
+		{"sql", c.SQL != "", []CheckKind{SQL}},
 	} {
 		if f.given && !slices.Contains(f.kinds, c.Kind) {
 			q.faults.Add(c.field+"."+f.name, "a %s check has no use for it", c.Kind)
@@ -123,22 +140,26 @@ func (q *compiler) typeValues(c *typedCheck, schema warehouse.Schema) {
 	}
 }
 
-func (q *compiler) typeReference(c *typedCheck, table string, schema warehouse.Schema) {
+func (q *compiler) typeReference(c *typedCheck) {
 	if len(c.References) == 0 {
 		c.References = c.Columns
 	}
-	typed := q.typeColumns(c, schema)
-	theirs, found := schema, true
-	if naming.Name(c.Table) != table {
-		c.other, found = q.input(c.field+".table", c.Table)
-		theirs = c.other.Columns
+	if !q.typeColumns(c, c.schema) {
+		c.shown = nil
 	}
 	if len(c.References) != len(c.Columns) {
 		q.faults.Add(c.field+".references", "there must be one for each of the columns")
-		return
+		c.shown = nil
 	}
-	if !found || !typed {
-		return
+	if !c.refersToAnother() {
+		q.typeMatch(c, c.schema)
+	}
+}
+
+// typeMatch types a reference against the columns of the table that it refers to, and normalizes its References.
+func (q *compiler) typeMatch(c *typedCheck, theirs warehouse.Schema) {
+	if c.shown == nil {
+		return // Its own columns are at fault.
 	}
 	referenced, ok := q.selectTyped(c.field+".references", theirs, c.References)
 	if !ok {
@@ -149,7 +170,7 @@ func (q *compiler) typeReference(c *typedCheck, table string, schema warehouse.S
 	for i := range pairs {
 		pairs[i] = checkedAlias + `."` + c.Columns[i] + `" = ` + otherAlias + `."` + c.References[i] + `"`
 	}
-	scope := []expr.Source{{Alias: checkedAlias, Columns: schema}, {Alias: otherAlias, Columns: referenced}}
+	scope := []expr.Source{{Alias: checkedAlias, Columns: c.shown}, {Alias: otherAlias, Columns: referenced}}
 	matches, err := expr.Compile(strings.Join(pairs, " AND "), scope)
 	c.condition.Expr = matches
 	if err != nil {

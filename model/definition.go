@@ -207,6 +207,8 @@ const (
 	Condition CheckKind = "condition"
 	// RowCount requires from Min to Max rows.
 	RowCount CheckKind = "row_count"
+	// SQL requires that its SELECT returns no rows.
+	SQL CheckKind = "sql"
 )
 
 // Check is something that a build's rows must meet before they become current. It can read hidden
@@ -216,13 +218,16 @@ type Check struct {
 	Columns []string  `json:"columns,omitempty"`
 	// Values are read as the column's type.
 	Values []string `json:"values,omitempty"`
-	// Table may be the one that is checked.
+	// Table may be the one that is checked. If it is downstream, its own builds make the check.
 	Table string `json:"table,omitempty"`
 	// References are named like Columns when empty.
 	References []string `json:"references,omitempty"`
 	Condition  string   `json:"condition,omitempty"`
 	Min        *int64   `json:"min,omitempty"`
 	Max        *int64   `json:"max,omitempty"`
+	// SQL is one SELECT in the warehouse's dialect. It has the rows to check under their table's name, and
+	// may read other tables.
+	SQL string `json:"sql,omitempty"`
 	// Warn lets rows that fail become current, with a warning on the run.
 	Warn bool `json:"warn,omitempty"`
 }

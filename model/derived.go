@@ -102,6 +102,10 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) 
 		shape.Key = key.Names()
 	}
 	q.addChecks(d.Name, shape.Columns, d.Checks)
+	if err := q.linkChecks(ctx, o.wh, proposal, shape.Columns); err != nil {
+		return origin.Shape{}, err
+	}
+	shape.Refers = q.deferredChecks()
 	shape.Volatile = d.found.Volatile || slices.ContainsFunc(q.checks, typedCheck.volatile)
 	if err := q.keepRollupsLast(ctx, proposal, OriginDerived, "sql"); err != nil {
 		return origin.Shape{}, err

@@ -11,7 +11,7 @@ import (
 )
 
 // Validate returns a definition's warnings, or every fault in it as a [catalog.InvalidError]. It
-// saves nothing. Only a derived table needs the warehouse, to parse and type its SQL.
+// saves nothing. Only SQL needs the warehouse, to be parsed and typed.
 func (m *Models) Validate(ctx context.Context, who access.Principal, space string, definition Definition) (warnings []string, err error) {
 	def, err := definition.Definition()
 	if err != nil {

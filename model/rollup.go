@@ -104,6 +104,9 @@ func (o rollupOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (
 	} else if source.Name != "" && r.Model != "" {
 		q.faults.Add("model", "%s is not a model: name it as table, to read it without a contract", source.Name)
 	}
+	if err := q.linkChecks(ctx, o.core.Meta.Warehouse, proposal, q.schema(true)); err != nil {
+		return origin.Shape{}, err
+	}
 	shape, err := q.checkedShape(discloseTo(ctx, o.core, proposal.Who, proposal.Space))
 	if err != nil {
 		return origin.Shape{}, err

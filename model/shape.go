@@ -13,6 +13,9 @@ import (
 
 // describe returns the shape of a proposed model or view, or all of its faults.
 func (q *compiler) describe(ctx context.Context, parts *core.Parts, proposal *origin.Proposal, originName string) (origin.Shape, error) {
+	if err := q.linkChecks(ctx, parts.Meta.Warehouse, proposal, q.schema(true)); err != nil {
+		return origin.Shape{}, err
+	}
 	if err := q.keepRollupsLast(ctx, proposal, originName, "sources"); err != nil {
 		return origin.Shape{}, err
 	}
@@ -33,7 +36,7 @@ func (q *compiler) checkedShape(disclose func(meta.Part) meta.Part) (origin.Shap
 
 // shape tells the catalog what the definition makes, and which columns and rows of each input it needs.
 func (q *compiledQuery) shape() origin.Shape {
-	shape := origin.Shape{Columns: q.schema(true), Key: q.visibleKey(), Order: q.order, Lineage: q.lineage()}
+	shape := origin.Shape{Columns: q.schema(true), Key: q.visibleKey(), Order: q.order, Lineage: q.lineage(), Refers: q.deferredChecks()}
 	shape.Volatile = slices.ContainsFunc(q.expressions(), written.Volatile) || slices.ContainsFunc(q.checks, typedCheck.volatile)
 	for _, s := range q.sources {
 		used := q.used(s).Names()

@@ -36,6 +36,7 @@ var schemaNames = map[string]string{
 	"connector.Hidden": "HiddenTable", "connector.Status": "ConnectionStatus", "connector.TableName": "SourceTableName",
 	"file.Progress":    "ImportProgress",
 	"managed.Addition": "RecordAddition", "managed.Change": "RecordChange", "managed.Column": "ManagedColumn",
+	"managed.Reference":   "ManagedReference",
 	"managed.Declaration": "ManagedDeclaration", "managed.Edit": "RecordEdit", "managed.Imported": "ImportedRecords",
 	"managed.Retraction": "RecordRetraction", "managed.Revision": "RecordRevision", "managed.Table": "ManagedTable",
 	"managed.Template": "ManagedTemplate",

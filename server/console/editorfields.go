@@ -117,6 +117,7 @@ func bindCheck(b binder, c *model.Check) {
 	bindLine(b, "table", &c.Table)
 	bindList(b, "references", &c.References)
 	bindText(b, "condition", &c.Condition)
+	bindText(b, "sql", &c.SQL)
 	bindCount(b, "min", &c.Min)
 	bindCount(b, "max", &c.Max)
 	bindFlag(b, "warn", &c.Warn)

@@ -116,6 +116,11 @@ func (v *visit) typedColumns() (columns []managed.Column) {
 		column := managed.Column{
 			Name: v.value(row + ".name"), Label: v.value(row + ".label"), Type: v.value(row + ".type"),
 			Required: v.checked(row + ".required"), Key: v.checked(row + ".key"), Description: v.value(row + ".description"),
+			Min: v.value(row + ".min"), Max: v.value(row + ".max"),
+		}
+		to := managed.Reference{Table: v.value(row + ".reference.table"), Column: v.value(row + ".reference.column")}
+		if to != (managed.Reference{}) {
+			column.Reference = &to
 		}
 		switch column.Type {
 		case "decimal":

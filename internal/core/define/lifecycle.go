@@ -188,7 +188,8 @@ func (e *Editor) deleteTable(ctx context.Context, who access.Principal, t *meta.
 	if err := e.meta.SaveTable(ctx, t); err != nil {
 		return err
 	}
-	if err := e.meta.DeleteWhere(ctx, t.ID, "vintage_inputs.table_id", "vintage_requests.object_id"); err != nil {
+	err = e.meta.DeleteWhere(ctx, t.ID, "vintage_inputs.table_id", "vintage_requests.object_id", "vintage_references.holder")
+	if err != nil {
 		return err
 	}
 	if _, err := e.versions.SweepTable(ctx, t); err != nil {
@@ -223,9 +224,13 @@ func (e *Editor) usersOf(ctx context.Context, who access.Principal, t *meta.Tabl
 	for _, ref := range references {
 		if ref.Kind == kindDraft {
 			users = append(users, "a draft of "+ref.Owner+"'s")
-		} else {
-			users = append(users, "the "+ref.Kind+" "+ref.Name)
+			continue
 		}
+		holder, err := e.describeHolder(ctx, who, t.Space, ref)
+		if err != nil {
+			return nil, err
+		}
+		users = append(users, holder)
 	}
 	return meta.Union(users, nil), err
 }

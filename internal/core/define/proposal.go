@@ -21,6 +21,8 @@ type proposal struct {
 	editor *Editor
 	lookup func(ctx context.Context, name string) (*meta.Table, error)
 	inputs []*meta.Table
+	// set is nil unless the definition is being saved.
+	set *saveSet
 	// loadedOnly says that the table exists, and is [meta.Table.LoadedOnly].
 	loadedOnly bool
 	// failure is a lookup's error that is no fault of the definition.

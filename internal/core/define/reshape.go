@@ -17,7 +17,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// referenceRow says that something which is not a table, such as a consumer or a draft, reads one.
+// referenceRow says that something such as a consumer, a draft or another table's rule reads a table.
 type referenceRow struct {
 	bun.BaseModel `bun:"vintage_references"`
 	Holder        string `bun:",pk"`
@@ -122,7 +122,11 @@ func (r *reshaping) checkReferences(ctx context.Context, t *meta.Table, old, now
 	}
 	for _, ref := range references {
 		if lost := lostColumns(old, now, ref.Columns); len(lost) > 0 {
-			r.broke(levels[t.ID] != access.None, fmt.Sprintf("the %s %s uses %s of %s", ref.Kind, ref.Name, describeLost(old, now, lost), t.Name))
+			holder, err := r.describeHolder(ctx, r.who, t.Space, ref)
+			if err != nil {
+				return err
+			}
+			r.broke(levels[t.ID] != access.None, fmt.Sprintf("%s uses %s of %s", holder, describeLost(old, now, lost), t.Name))
 		}
 	}
 	return nil
@@ -199,14 +203,22 @@ func (r *reshaping) retype(ctx context.Context, id string, input *meta.Table, ol
 
 // recheck describes a saved definition again, against its inputs as they now are.
 func (e *Editor) recheck(ctx context.Context, t *meta.Table) (meta.Shape, error) {
-	body, err := e.meta.Definition(ctx, t)
+	p, err := e.savedProposal(ctx, t)
 	if err != nil {
 		return meta.Shape{}, err
+	}
+	return e.describe(ctx, t.Origin, p)
+}
+
+func (e *Editor) savedProposal(ctx context.Context, t *meta.Table) (*proposal, error) {
+	body, err := e.meta.Definition(ctx, t)
+	if err != nil {
+		return nil, err
 	}
 	current := t.Public(access.Manage)
 	owner, err := e.access.PlainMember(ctx, t.Space, t.Owner)
 	if err != nil {
-		return meta.Shape{}, err
+		return nil, err
 	}
 	p := e.newProposal(owner, t.Space, t.Name, body)
 	p.Current, p.Saved, p.Recheck = &current, body, true
@@ -217,7 +229,7 @@ func (e *Editor) recheck(ctx context.Context, t *meta.Table) (meta.Shape, error)
 		}
 		return input, err
 	}
-	return e.describe(ctx, t.Origin, p)
+	return p, nil
 }
 
 // widened returns old with each decimal at its scale in now, where that is larger. A table that reads such

@@ -56,7 +56,7 @@ func (e *Editor) showRevisions(
 ) (func(*meta.Revision) catalogtype.Revision, error) {
 	var ids []string
 	for _, row := range rows {
-		ids = meta.Union(ids, row.Inputs)
+		ids = meta.Union(ids, slices.Concat(row.Inputs, row.Refers))
 	}
 	visible, err := e.access.Visible(ctx, who, t.Space, ids)
 	return func(r *meta.Revision) catalogtype.Revision {
@@ -64,7 +64,7 @@ func (e *Editor) showRevisions(
 			Number: r.Number, TableID: t.ID, Origin: t.Origin, Body: json.RawMessage(r.Definition),
 			Author: r.Author, CreatedAt: r.CreatedAt.Time(),
 		}
-		for _, id := range r.Inputs {
+		for _, id := range slices.Concat(r.Inputs, r.Refers) {
 			if !visible[id] && !level.Includes(access.Edit) {
 				shown.Body = nil
 			}

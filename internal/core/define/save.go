@@ -73,6 +73,8 @@ type saveItem struct {
 	header
 	faults fault.List
 	done   bool
+	// tried is set once a rule has referred to it, and describeAgain if one of its own rules had to wait.
+	tried, describeAgain bool
 	// before is nil for a new table.
 	before, after *meta.Table
 	change        catalogtype.Change
@@ -103,6 +105,13 @@ func (s *saveSet) saveAll(ctx context.Context, defs []catalogtype.Definition, fi
 			return nil, err
 		}
 		faults.Merge(field(i), item.faults.Err())
+	}
+	for i := 0; len(faults) == 0 && i < len(items); i++ {
+		err := s.settle(ctx, items[i])
+		if err != nil && !errors.Is(err, fault.ErrInvalid) {
+			return nil, err
+		}
+		faults.Merge(field(i), err)
 	}
 	for i := 0; len(faults) == 0 && i < len(items); i++ {
 		if item := items[i]; item.change == catalogtype.Updated {
@@ -211,7 +220,7 @@ func (s *saveSet) describeAndWrite(ctx context.Context, item *saveItem) error {
 	if err != nil {
 		return err
 	}
-	item.before = before
+	item.before, p.set = before, s
 	plain := p.lookup
 	p.lookup = func(ctx context.Context, name string) (*meta.Table, error) {
 		if err := s.saveFirst(ctx, s.itemNamed(name)); err != nil {

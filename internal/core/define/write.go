@@ -147,7 +147,8 @@ func (e *Editor) insertTable(ctx context.Context, p *proposal, origin string, h 
 	return t, e.access.ShareNew(ctx, t.ID, p.inputIDs())
 }
 
-func (e *Editor) insertRevision(ctx context.Context, p *proposal, t *meta.Table) error {
+// saveInputs replaces the edges from t to what it reads.
+func (e *Editor) saveInputs(ctx context.Context, p *proposal, t *meta.Table) error {
 	if _, err := e.db.Exec(ctx, "DELETE FROM vintage_inputs WHERE table_id = ?", t.ID); err != nil {
 		return err
 	}
@@ -155,7 +156,11 @@ func (e *Editor) insertRevision(ctx context.Context, p *proposal, t *meta.Table)
 	for i, input := range p.inputs {
 		inputs[i] = meta.Edge{TableID: t.ID, InputID: input.ID}
 	}
-	if err := e.db.Insert(ctx, &inputs); err != nil {
+	return e.db.Insert(ctx, &inputs)
+}
+
+func (e *Editor) insertRevision(ctx context.Context, p *proposal, t *meta.Table) error {
+	if err := e.saveInputs(ctx, p, t); err != nil {
 		return err
 	}
 	return e.db.Insert(ctx, &meta.Revision{

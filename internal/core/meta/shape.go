@@ -21,6 +21,8 @@ type Shape struct {
 	Order []warehouse.Sort `json:"order,omitempty"`
 	// Uses says how each input is read. An input that is left out may be read whole.
 	Uses []Use `json:"uses,omitempty"`
+	// Refers lists its rules about tables that are not inputs.
+	Refers []Reference `json:"refers,omitempty"`
 	// Lineage gives the input columns that each column is computed from, where that is known.
 	Lineage map[string][]warehouse.ColumnRef `json:"lineage,omitempty"`
 	// Descriptions are read from the definition by the core, and not set by its origin.

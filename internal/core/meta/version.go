@@ -81,13 +81,14 @@ func (m *Store) Version(ctx context.Context, t *Table, number int) (*Version, er
 	return nil, fault.NotFound("%s has no version %d", t.Name, number)
 }
 
-// Revision is a revision's row. Inputs are the ids of the tables that it reads.
+// Revision is a revision's row. Inputs are the ids of the tables that it reads, and Refers those of a [Reference].
 type Revision struct {
 	bun.BaseModel `bun:"vintage_revisions"`
 	TableID       string `bun:",pk"`
 	Number        int    `bun:",pk"`
 	Definition    string
 	Inputs        []string
+	Refers        []string
 	Author        string
 	CreatedAt     store.Instant
 }

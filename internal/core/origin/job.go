@@ -38,6 +38,8 @@ type Job struct {
 	Definition json.RawMessage
 	// KnownColumns are all that the table has or had, whose names new rows must keep to.
 	KnownColumns warehouse.Schema
+	// Refers are those of the table's shape.
+	Refers []meta.Reference
 	// Previous is the current version, held too, or nil if there is none.
 	Previous *Source
 	// Started is the time of the run by the catalog's clock, to the microsecond.

@@ -115,6 +115,28 @@ type Graph interface {
 	Upstream(ctx context.Context) ([]Relative, error)
 	// Downstream lists all that reads the table as it is saved, directly or not.
 	Downstream(ctx context.Context) ([]Relative, error)
+	// Referred returns a table that a rule refers to, and does not record it as an input. Its error is like that of Input.
+	Referred(ctx context.Context, name string) (Referred, error)
+	// Referrers lists the tables upstream that defer checks to this one, and records them as inputs.
+	Referrers(ctx context.Context) ([]Referrer, error)
+}
+
+// Referred is a table that a rule refers to.
+type Referred struct {
+	catalogtype.Table
+	// Downstream says that it reads the proposed table, directly or not.
+	Downstream bool
+	// Pending says that it is saved together with the proposal, and after it. It may have only a name so far, and the
+	// proposal is described again when that is done.
+	Pending bool
+}
+
+// Referrer is a table with deferred references to a proposal.
+type Referrer struct {
+	// Name is empty unless the proposal's author can see the table.
+	Name       string
+	Columns    warehouse.Schema
+	References []meta.Reference
 }
 
 // Relative is a table up or down the graph from a proposal, as far as an origin's rules need it.

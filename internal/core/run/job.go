@@ -130,6 +130,7 @@ func (j *job) begin(ctx context.Context, t *meta.Table, inputs []*origin.Source,
 	run.State, run.StartedAt, run.LeaseID, run.Revision = catalogtype.Running, e.meta.Stamp(), held.ID, t.Revision
 	j.Lease = &origin.Lease{Lease: held, Sources: inputs}
 	j.Who, j.Table, j.KnownColumns, j.Started = run.Actor, t.Public(access.Edit), t.KnownColumns(), run.StartedAt.Time()
+	j.Refers = t.Shape.Refers
 	return e.db.Save(ctx, run)
 }
 

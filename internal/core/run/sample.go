@@ -104,7 +104,7 @@ func (e *Executor) claimSample(
 		}
 		job = &origin.Job{
 			Lease: &origin.Lease{Lease: held, Sources: own.Inputs},
-			Who:   who, Table: t.Public(access.Edit), Definition: own.Definition, Started: e.meta.Now(), Limit: limit,
+			Who:   who, Table: t.Public(access.Edit), Definition: own.Definition, Refers: t.Shape.Refers, Started: e.meta.Now(), Limit: limit,
 		}
 		return nil
 	})
