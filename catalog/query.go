@@ -21,7 +21,11 @@ type (
 //
 // SQL that writes, or reaches a file, the network, a setting or a physical table, is [ErrInvalid].
 func (c *Catalog) Query(ctx context.Context, who access.Principal, q Query) (warehouse.Reader, error) {
-	return c.parts().Versions.Query(ctx, who, q, nil)
+	scope, err := c.parts().Plans.Scope(ctx, who, q.Space, q.Plan)
+	if err != nil {
+		return nil, err
+	}
+	return c.parts().Versions.Query(ctx, who, q, scope)
 }
 
 // Select runs q and collects its rows, as [warehouse.Collect] does.

@@ -45,6 +45,7 @@ const (
 	ByLoad     = catalogtype.ByLoad
 	BySchedule = catalogtype.BySchedule
 	ByInputs   = catalogtype.ByInputs
+	ByPlan     = catalogtype.ByPlan
 )
 
 // OnInputs is the schedule that rebuilds a table whenever a stored input changes.

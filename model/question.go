@@ -42,6 +42,8 @@ type Question struct {
 	Subtotals bool `json:"subtotals,omitempty"`
 	// Release, such as "sales@2026-q1", reads the model and its measures as that release pinned them.
 	Release string `json:"release,omitempty"`
+	// Plan reads the model and its measures as the plan with this id has them.
+	Plan string `json:"plan,omitempty"`
 	// Timeout shortens the time limit of a query.
 	Timeout catalog.Duration `json:"timeout,omitempty"`
 }
@@ -56,13 +58,9 @@ type Answer struct {
 // Measure answers a question from the model's current version, with the measures that it was built with. A rollup
 // of that version answers in its place if the caller can read it, and it gives exactly the same rows.
 func (m *Models) Measure(ctx context.Context, who access.Principal, space string, question Question) (answer Answer, err error) {
-	scope := m.core.Names.Saved()
-	if question.Release != "" {
-		holder, err := m.core.Origins.FindRelease(ctx, who, catalog.Ref{Space: space, Name: question.Release})
-		if err != nil {
-			return answer, err
-		}
-		scope = m.core.Names.Pinned(holder)
+	scope, err := m.scopeOf(ctx, who, space, question)
+	if err != nil {
+		return answer, err
 	}
 	answer.Reader, err = m.core.Versions.Timed(ctx, time.Duration(question.Timeout), func(ctx context.Context) (warehouse.Reader, error) {
 		lease, q, err := m.prepare(ctx, who, space, scope, question)
@@ -79,6 +77,19 @@ func (m *Models) Measure(ctx context.Context, who access.Principal, space string
 		return lease.Query(query)
 	})
 	return answer, err
+}
+
+func (m *Models) scopeOf(ctx context.Context, who access.Principal, space string, question Question) (resolve.Scope, error) {
+	switch {
+	case question.Plan != "" && question.Release != "":
+		return nil, fault.Invalid("plan", "a question reads a release or a plan, and not both")
+	case question.Plan != "":
+		return m.core.Plans.Scope(ctx, who, space, question.Plan)
+	case question.Release != "":
+		holder, err := m.core.Origins.FindRelease(ctx, who, catalog.Ref{Space: space, Name: question.Release})
+		return m.core.Names.Pinned(holder), err
+	}
+	return m.core.Names.Saved(), nil
 }
 
 // prepare compiles a question over the model or one of its rollups, and holds that table.

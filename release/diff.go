@@ -27,11 +27,13 @@ type TableDiff struct {
 	Removed int64 `json:"removed" required:"false"`
 	Changed int64 `json:"changed" required:"false"`
 	// Key is what rows were matched by, if both sides have the same one.
-	Key         []string      `json:"key,omitempty"`
-	Columns     []ColumnDiff  `json:"columns,omitempty"`
-	Measures    []MeasureDiff `json:"measures,omitempty"`
-	FromVersion int           `json:"from_version,omitempty"`
-	ToVersion   int           `json:"to_version,omitempty"`
+	Key      []string      `json:"key,omitempty"`
+	Columns  []ColumnDiff  `json:"columns,omitempty"`
+	Measures []MeasureDiff `json:"measures,omitempty"`
+	// Totals has each measure, and the sum of each column that adds up. A member at one version on both sides has none.
+	Totals      []catalog.Total `json:"totals,omitempty"`
+	FromVersion int             `json:"from_version,omitempty"`
+	ToVersion   int             `json:"to_version,omitempty"`
 	// Withheld says why the rows were not compared, in which case the counts are [catalog.Withheld].
 	Withheld string `json:"withheld,omitempty"`
 }
@@ -113,9 +115,9 @@ func wants(ends [2]endpoint, table string) (both [2]version.Want) {
 type comparison struct {
 	*diff.Diff
 	lease *origin.Lease
-	// sides has a zero Source for an end that lacks the table.
-	sides [2]origin.Source
-	key   []string
+	// before or after is nil for an end that lacks the table.
+	before, after *origin.Source
+	key           []string
 }
 
 func (r *Releases) compare(ctx context.Context, who access.Principal, space string, both [2]version.Want) (*comparison, error) {
@@ -124,22 +126,19 @@ func (r *Releases) compare(ctx context.Context, who access.Principal, space stri
 	if err != nil {
 		return nil, err
 	}
-	var sides [2]origin.Source
+	c := &comparison{lease: lease}
+	var from, to warehouse.Relation
 	if both[0].Table != "" {
-		sides[0] = *lease.Sources[0]
+		c.before = lease.Sources[0]
+		from = c.before.Relation
 	}
 	if both[1].Table != "" {
-		sides[1] = *lease.Sources[len(lease.Sources)-1]
+		c.after = lease.Sources[len(lease.Sources)-1]
+		to = c.after.Relation
 	}
-	// Rows are matched by a key only if each end that has the table has the same one.
-	var key []string
-	from, to := sides[0].Version, sides[1].Version
-	if to.Number == 0 {
-		key = from.Key
-	} else if from.Number == 0 || slices.Equal(slices.Sorted(slices.Values(from.Key)), slices.Sorted(slices.Values(to.Key))) {
-		key = to.Key
-	}
-	return &comparison{diff.New(r.wh, sides[0].Relation, sides[1].Relation, key), lease, sides, key}, nil
+	c.key = version.SharedKey(c.before, c.after)
+	c.Diff = diff.New(r.wh, from, to, c.key)
+	return c, nil
 }
 
 // Diff compares, in the warehouse, every table that is at either end of the span. It lists them by
@@ -187,8 +186,15 @@ func (r *Releases) diffTable(ctx context.Context, who access.Principal, space st
 	}
 	defer c.lease.Close()
 	result.Key = c.key
-	if result.Change != Changed {
-		result.Removed, result.Added = c.sides[0].Version.Rows, c.sides[1].Version.Rows
+	if result.Totals, err = r.core.Versions.Totals(c.lease.Context(), c.before, c.after); err != nil {
+		return TableDiff{}, err
+	}
+	switch result.Change {
+	case Added:
+		result.Added = c.after.Version.Rows
+		return result, nil
+	case Removed:
+		result.Removed = c.before.Version.Rows
 		return result, nil
 	}
 	counts, err := c.Count(c.lease.Context())
@@ -197,7 +203,7 @@ func (r *Releases) diffTable(ctx context.Context, who access.Principal, space st
 	}
 	result.Added, result.Removed, result.Changed = counts.Added, counts.Removed, counts.Changed
 	result.Columns = diffColumns(from.Version.Columns, to.Version.Columns)
-	result.Measures = diffMeasures(c.sides[0].Stored.Facts.Measures, c.sides[1].Stored.Facts.Measures)
+	result.Measures = diffMeasures(c.before.Stored.Facts.Measures, c.after.Stored.Facts.Measures)
 	if counts == (diff.Counts{}) && len(result.Measures) == 0 && from.Version.Columns.Equal(to.Version.Columns) {
 		result.Change = Unchanged
 	}

@@ -35,7 +35,7 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Releases, error) {
 	r := &Releases{cat: cat, core: parts, db: parts.Meta.DB, wh: parts.Meta.Warehouse, builds: make(run.Slots, run.DefaultSlots)}
 	err := parts.Origins.Register(ctx, origin.Module{
 		Name: "release", Migrations: migrations, DeleteSpace: r.deleteSpace, HolderName: r.holderName, Digest: r.digestOfVersion,
-		Release:   r.holderOf,
+		Release: r.holderOf, Datasets: r.datasetsWith,
 		Importers: map[string]origin.Importer{kindPackage: r.resumeImport},
 		Tasks:     []origin.Task{{Name: "record digests", Every: time.Second, Do: r.digestNew}},
 	})

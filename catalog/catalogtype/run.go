@@ -33,6 +33,8 @@ const (
 	ByLoad     Trigger = "load"
 	BySchedule Trigger = "schedule"
 	ByInputs   Trigger = "inputs"
+	// ByPlan is the promotion of a plan, or its undoing. Such a run builds nothing.
+	ByPlan Trigger = "plan"
 )
 
 // Run is one attempt to make a version.

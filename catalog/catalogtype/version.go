@@ -89,6 +89,8 @@ type Query struct {
 	Params []any
 	// Versions reads the named tables at older versions.
 	Versions map[string]int
+	// Plan reads the tables as the plan with this id has them.
+	Plan string
 	// Timeout shortens the catalog's time limit.
 	Timeout time.Duration
 }

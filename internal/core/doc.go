@@ -12,6 +12,7 @@
 //   - define: saving definitions, lineage, columns in use, drafts, the trash
 //   - run: builds, the commit, skipping, the queue of runs, previews
 //   - load: imports of files and rows
+//   - plan: unsaved definitions that are built beside the current tables, and their promotion
 //
 // This package puts the parts together, and has what concerns a whole store: opening it, sweeps, backups,
 // rewinding, and deleting a space.

@@ -12,6 +12,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/pairing"
+	"github.com/vintage-data/vintage/internal/core/plan"
 	"github.com/vintage-data/vintage/internal/core/resolve"
 	"github.com/vintage-data/vintage/internal/core/run"
 	"github.com/vintage-data/vintage/internal/core/version"
@@ -39,6 +40,7 @@ type Parts struct {
 	Definitions *define.Editor
 	Runs        *run.Executor
 	Imports     *load.Queue
+	Plans       *plan.Manager
 }
 
 // Open checks that the two stores belong together, migrates the catalog, and recovers from what a dead
@@ -98,6 +100,7 @@ func assemble(ctx context.Context, cfg meta.Config) (*Parts, error) {
 	p.Definitions = define.New(m, p.Origins, p.Names, p.Access, p.Versions)
 	p.Runs = run.New(m, p.Leases, p.Origins, p.Names, p.Access, p.Versions, p.Definitions)
 	p.Imports = load.New(m, p.Leases, p.Origins, p.Access, p.Definitions, p.Runs)
+	p.Plans = plan.New(m, p.Leases, p.Origins, p.Names, p.Access, p.Versions, p.Definitions, p.Runs)
 	return p, p.Origins.Register(ctx, origin.Module{
 		Name:      "catalog",
 		Importers: p.Imports.Importers(),

@@ -33,6 +33,9 @@ func (p *Parts) sweep(ctx context.Context, in func(space string) bool) (swept ca
 	if err := p.Leases.RemoveSpools(ctx); err != nil {
 		return swept, err
 	}
+	if err := p.Plans.Sweep(ctx, in); err != nil {
+		return swept, err
+	}
 	// This also moves any stable name that is still on a superseded version.
 	if swept.Orphans, err = p.Versions.RepairWarehouse(ctx); err != nil {
 		return swept, err

@@ -19,11 +19,13 @@ type Control struct {
 	meta    *meta.Store
 	origins *origin.Registry
 	names   *resolve.Names
+	// plan is set by [Control.In].
+	plan *resolve.Planned
 }
 
 // New returns the access control of one catalog.
 func New(m *meta.Store, origins *origin.Registry, names *resolve.Names) *Control {
-	return &Control{m.DB, m, origins, names}
+	return &Control{db: m.DB, meta: m, origins: origins, names: names}
 }
 
 // Checker decides what one principal may read or build in one space. It remembers what it has looked

@@ -88,6 +88,9 @@ func (c *Control) grantsOn(ctx context.Context, resources []meta.Resource, princ
 	for _, g := range rows {
 		grants[g.ObjectID] = append(grants[g.ObjectID], g)
 	}
+	for _, id := range ids {
+		grants[id] = c.plannedGrants(id, grants[id])
+	}
 	return grants, err
 }
 

@@ -82,6 +82,9 @@ func (a *audience) load(ctx context.Context, ids []string) error {
 	for _, h := range held {
 		a.held[h.ID] = h
 	}
+	for _, id := range ids {
+		a.holdPlanned(id)
+	}
 	for _, row := range covers {
 		if row.Subject == subjectSpace || a.held[row.TableID].Named {
 			at := linkRevision{link{row.ReaderID, row.SourceID}, row.Revision}
@@ -198,8 +201,8 @@ func (c *Control) NoteShared(ctx context.Context, sources []*origin.Source) erro
 		byID[s.Row.ID] = s
 	}
 	shared, err := c.sharedAmong(ctx, slices.Collect(maps.Keys(byID)))
-	for _, id := range shared {
-		byID[id].Shared = true
+	for id, s := range byID {
+		s.Shared = c.sharedInPlan(id, slices.Contains(shared, id))
 	}
 	return err
 }

@@ -183,6 +183,9 @@ func (e *Editor) deleteTable(ctx context.Context, who access.Principal, t *meta.
 	if err := e.meta.Supersede(ctx, t); err != nil {
 		return err
 	}
+	if err := e.meta.EndPlansOver(ctx, t); err != nil {
+		return err
+	}
 	// Grants and clearances stay, since they still guard the pinned versions.
 	t.State, t.Object, t.Version, t.RowCount = catalogtype.Deleted, "", 0, 0
 	if err := e.meta.SaveTable(ctx, t); err != nil {

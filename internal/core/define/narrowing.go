@@ -26,6 +26,9 @@ func (e *Editor) applyNarrowing(ctx context.Context, p *proposal, t *meta.Table)
 	if !narrowed {
 		return nil
 	}
+	if err := e.meta.EndPlansOver(ctx, t); err != nil {
+		return err
+	}
 	if err := e.dropPreviews(ctx, t); err != nil || t.Version == 0 {
 		return err
 	}

@@ -135,7 +135,7 @@ func sameShape(a, b meta.Shape) bool {
 // reads a table that is.
 func (e *Editor) insertTable(ctx context.Context, p *proposal, origin string, h header) (*meta.Table, error) {
 	t := &meta.Table{
-		ID: naming.NewID(), Space: p.Space, Name: p.Name, Written: naming.Label(h.written, p.Name), Origin: origin,
+		ID: newTableID(ctx, p.Name), Space: p.Space, Name: p.Name, Written: naming.Label(h.written, p.Name), Origin: origin,
 		Owner: p.Who.ID, State: catalogtype.Active, Enabled: true, CreatedAt: e.meta.Stamp(),
 	}
 	if err := e.db.Insert(ctx, t); err != nil {

@@ -238,6 +238,30 @@ CREATE TABLE vintage_imports (
 	lease_id TEXT NOT NULL,
 	begun BOOLEAN NOT NULL,
 	interruptions BIGINT NOT NULL);
+CREATE TABLE vintage_plans (
+	id TEXT PRIMARY KEY,
+	space TEXT NOT NULL,
+	author TEXT NOT NULL,
+	state TEXT NOT NULL,
+	detail TEXT NOT NULL,
+	promoter TEXT NOT NULL,
+	created_at BIGINT NOT NULL,
+	promoted_at BIGINT NOT NULL,
+	expires_at BIGINT NOT NULL);
+CREATE INDEX vintage_plans_author ON vintage_plans (space, author, id);
+CREATE TABLE vintage_plan_tables (
+	plan_id TEXT NOT NULL,
+	table_id TEXT NOT NULL,
+	new_name TEXT NOT NULL,
+	fingerprint TEXT NOT NULL,
+	sources TEXT,
+	detail TEXT NOT NULL,
+	PRIMARY KEY (plan_id, table_id));
+CREATE INDEX vintage_plan_tables_fingerprint ON vintage_plan_tables (fingerprint);
+CREATE TABLE vintage_plan_segments (
+	plan_id TEXT NOT NULL,
+	name TEXT NOT NULL,
+	PRIMARY KEY (plan_id, name));
 CREATE TABLE vintage_spool (
 	import_id TEXT NOT NULL,
 	number BIGINT NOT NULL,

@@ -58,6 +58,12 @@ type Binder interface {
 	Bind(ctx context.Context, lease *Lease, sources []*Source) error
 }
 
+// Measurer is an origin whose versions have measures.
+type Measurer interface {
+	// MeasureQuery yields one row: the named measures, over all the rows of a source that is held.
+	MeasureQuery(source *Source, measures []string) (warehouse.Query, error)
+}
+
 // Pointer is a stored [Binder] that has something for a stable name to show.
 type Pointer interface {
 	// Current returns a relation that always has the table's latest rows, or nil if there is none yet.

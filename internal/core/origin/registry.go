@@ -32,6 +32,8 @@ type Module struct {
 	HolderName func(ctx context.Context, holder string) (string, error)
 	// Release returns the holder of the pins of a release, such as sales@2026-q1, if who may read it.
 	Release func(ctx context.Context, who access.Principal, release catalogtype.Ref) (holder string, _ error)
+	// Datasets names those that who can see, and that have one of the tables as a member.
+	Datasets func(ctx context.Context, who access.Principal, space string, tableIDs []string) ([]string, error)
 	// DeleteSpace removes the module's rows for a space, in the transaction that deletes it.
 	DeleteSpace func(ctx context.Context, space string) error
 }
@@ -140,4 +142,14 @@ func (r *Registry) RecordedDigest(ctx context.Context, v *meta.Version) (string,
 		}
 	}
 	return "", nil
+}
+
+// DatasetsWith names the datasets that who can see, and that have one of the tables as a member.
+func (r *Registry) DatasetsWith(ctx context.Context, who access.Principal, space string, tableIDs []string) ([]string, error) {
+	for _, m := range r.Modules() {
+		if m.Datasets != nil && len(tableIDs) > 0 {
+			return m.Datasets(ctx, who, space, tableIDs)
+		}
+	}
+	return nil, nil
 }

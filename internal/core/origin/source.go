@@ -165,6 +165,8 @@ func (s *Source) problem() string {
 		return TooWideProblem
 	case t.Shape.Live && t.Broken != "":
 		return "no longer fits its inputs: fix its definition"
+	case s.Stored == nil && t.LastVersion == meta.Planned:
+		return "was not built in this plan, whose report says why"
 	case !t.Shape.Live && s.Stored == nil:
 		return "has not been built yet: build it first"
 	}

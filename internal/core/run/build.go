@@ -40,8 +40,8 @@ func (e *Executor) buildStep(ctx context.Context, who access.Principal, step Ste
 		shown.ID = run.ID
 		return shown, showErr
 	}
-	if shown.Error == withheld {
-		err = fault.Forbidden("the run failed, and its error is %s", withheld)
+	if shown.Error == Withheld {
+		err = fault.Forbidden("the run failed, and its error is %s", Withheld)
 	}
 	return shown, err
 }

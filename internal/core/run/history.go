@@ -139,7 +139,8 @@ func (e *Executor) showRun(ctx context.Context, who access.Principal, run *meta.
 	return runs[0], nil
 }
 
-const withheld = "withheld, since it may quote rows that you cannot read"
+// Withheld stands for an error or a warning that its reader may not see.
+const Withheld = "withheld, since it may quote rows that you cannot read"
 
 // showRuns leaves out what who may not see. An error or warning can quote the rows of any input, so
 // reading it takes what reading those would.
@@ -212,7 +213,7 @@ func (e *Executor) hideTooWideMessages(ctx context.Context, rows []meta.Run, sho
 
 func withholdMessages(run *catalogtype.Run) {
 	if run.Error != "" {
-		run.Error = withheld
+		run.Error = Withheld
 	}
-	run.Warnings = slices.Repeat([]string{withheld}, min(1, len(run.Warnings)))
+	run.Warnings = slices.Repeat([]string{Withheld}, min(1, len(run.Warnings)))
 }

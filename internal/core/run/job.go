@@ -57,6 +57,8 @@ type job struct {
 	// snapshot is nil for a job that reads the current versions. aside is set if its version must not become current.
 	snapshot *Snapshot
 	aside    bool
+	// trial is set for a plan's job, whose rows go to the plan and not to the table.
+	trial *Trial
 }
 
 // Fill makes a job's rows.

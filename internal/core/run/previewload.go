@@ -42,7 +42,7 @@ func (e *Executor) PreviewLoad(
 		return preview, nil
 	}
 	columns := out.Whole().Schema
-	preview.ColumnChanges = columnChanges(job.Table.Columns, columns)
+	preview.ColumnChanges = ColumnChanges(job.Table.Columns, columns)
 	if job.Previous != nil {
 		if preview.RowChanges, err = e.rowChanges(job.Context(), job.Previous, out); err != nil {
 			return preview, err
@@ -118,7 +118,8 @@ func (e *Executor) rowChanges(ctx context.Context, previous *origin.Source, out 
 	return new(catalogtype.RowChanges(counts)), err
 }
 
-func columnChanges(old, now warehouse.Schema) (changes []catalogtype.ColumnChange) {
+// ColumnChanges lists the columns that are added, retyped or removed.
+func ColumnChanges(old, now warehouse.Schema) (changes []catalogtype.ColumnChange) {
 	for _, c := range now {
 		if at := old.Index(c.Name); at < 0 {
 			changes = append(changes, catalogtype.ColumnChange{Name: c.Name, To: c.Type})

@@ -60,9 +60,9 @@ func (s *Snapshot) readLive(ctx context.Context, who access.Principal, steps []S
 	case mayRead:
 		s.Warnings = s.lease.Warnings()
 	case err != nil && ctx.Err() == nil:
-		return fault.Conflict("a live table could not be read, and the error is %s", withheld)
+		return fault.Conflict("a live table could not be read, and the error is %s", Withheld)
 	case len(s.lease.Warnings()) > 0:
-		s.Warnings = []string{"reading a live table gave a warning, which is " + withheld}
+		s.Warnings = []string{"reading a live table gave a warning, which is " + Withheld}
 	}
 	return err
 }

@@ -67,7 +67,7 @@ func (m *Manager) hold(
 			if space, err = m.access.Enter(ctx, *who, space); err != nil {
 				return err
 			}
-			check = m.access.For(*who, space)
+			check = m.access.In(planAmong(wants)).For(*who, space)
 		}
 		if space, err = m.meta.SpaceName(ctx, space); err != nil {
 			return err
@@ -91,6 +91,16 @@ func (m *Manager) hold(
 		return nil, err
 	}
 	return held, nil
+}
+
+// planAmong returns the scope of a plan that one of the wants reads, or nil.
+func planAmong(wants []Want) resolve.Scope {
+	for _, want := range wants {
+		if plan, ok := want.In.(*resolve.Planned); ok {
+			return plan
+		}
+	}
+	return nil
 }
 
 // resolveAll returns a source for each want, and also all that those read through.

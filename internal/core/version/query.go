@@ -18,6 +18,9 @@ func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype
 	if _, err := m.access.Enter(ctx, who, q.Space); err != nil {
 		return nil, err
 	}
+	if _, planned := in.(*resolve.Planned); q.Plan != "" && !planned {
+		return nil, fault.Invalid("plan", "a query reads a release or a plan, and not both")
+	}
 	params := make([]warehouse.Value, len(q.Params))
 	for i, param := range q.Params {
 		var err error
@@ -68,7 +71,7 @@ func wantsOf(q catalogtype.Query, tables []string, in resolve.Scope) ([]Want, er
 	}
 	for name := range q.Versions {
 		if in != nil {
-			return nil, fault.Invalid("versions", "a release fixes the versions already")
+			return nil, fault.Invalid("versions", "a release or a plan fixes the versions already")
 		}
 		if !slices.Contains(tables, name) {
 			return nil, fault.Invalid("versions", "the query does not read %s", fault.Quote(name))

@@ -102,6 +102,9 @@ func (m *Manager) Erase(ctx context.Context, who access.Principal, tableID strin
 		if err := m.ReleaseStorage(ctx, t); err != nil {
 			return err
 		}
+		if err := m.meta.EndPlansOver(ctx, t); err != nil {
+			return err
+		}
 		return m.meta.Audit(ctx, who, t.Space, "table.erase", t.Name, "version "+strconv.Itoa(version))
 	})
 }

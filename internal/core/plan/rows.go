@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"context"
+
+	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/version"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/sql/diff"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// maxSamples bounds the differing rows that a report shows of one table.
+const maxSamples = 10
+
+// compareRows adds all that a report says of a table's rows. It reads both sides as any query of the caller's would,
+// so one who is refused either learns nothing of them, not even whether they differ.
+func (r *reporter) compareRows(ctx context.Context, t *table, shown catalogtype.PlanTable) (catalogtype.PlanTable, error) {
+	had := t.From == catalogtype.Active && (t.Before.Shape.Live || t.Before.Version > 0)
+	has := t.Row.State == catalogtype.Active && (t.Row.Shape.Live || t.Row.Version > 0)
+	if !had && !has || t.Row.Shape.Live && t.Status == unaffected {
+		return notCompared(shown, "it stores no rows"), nil
+	}
+	var wants []version.Want
+	if had {
+		wants = append(wants, version.Want{Table: t.Row.Name, In: r.before})
+	}
+	if has {
+		wants = append(wants, version.Want{Table: t.Row.Name, In: r.after})
+	}
+	limited, cancel := r.versions.TimeLimit(ctx, 0)
+	defer cancel()
+	compared := shown
+	lease, err := r.versions.Hold(limited, r.who, r.plan.Space, wants...)
+	if err == nil {
+		defer lease.Close()
+		var before, after *origin.Source
+		if had {
+			before = lease.Sources[0]
+		}
+		if has {
+			after = lease.Sources[len(wants)-1]
+		}
+		err = r.compareSources(lease.Context(), &compared, before, after)
+	}
+	if fault.Refused(err) && ctx.Err() == nil {
+		return notCompared(shown, err.Error()), nil
+	}
+	compared.Reused = t.Reused
+	return compared, err
+}
+
+func (r *reporter) compareSources(ctx context.Context, shown *catalogtype.PlanTable, before, after *origin.Source) (err error) {
+	if shown.Totals, err = r.versions.Totals(ctx, before, after); err != nil {
+		return err
+	}
+	var from, to warehouse.Relation
+	if before != nil {
+		from = before.Relation
+	}
+	if after != nil {
+		to = after.Relation
+	}
+	shown.Key = version.SharedKey(before, after)
+	d, counts := diff.New(r.meta.Warehouse, from, to, shown.Key), diff.Counts{}
+	if before == nil || after == nil || before.Stored == nil || before.Version.Number != after.Version.Number {
+		if counts, err = d.Count(ctx); err != nil {
+			return err
+		}
+	}
+	shown.Added, shown.Removed, shown.Changed = counts.Added, counts.Removed, counts.Changed
+	if counts == (diff.Counts{}) {
+		if shown.Change == catalogtype.EffectChanged && len(shown.Definition)+len(shown.Columns) == 0 && sameTotals(shown.Totals) {
+			shown.Change = catalogtype.EffectUnchanged
+		}
+		return nil
+	}
+	rows, err := d.Rows(ctx, 0, maxSamples)
+	for _, row := range rows {
+		shown.Samples = append(shown.Samples, catalogtype.RowSample{
+			Change: catalogtype.Effect(row.Change), Count: row.Count, Key: row.Key, From: row.From, To: row.To,
+		})
+	}
+	return err
+}
+
+func sameTotals(totals []catalogtype.Total) bool {
+	for _, total := range totals {
+		if total.Moved() {
+			return false
+		}
+	}
+	return true
+}
