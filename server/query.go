@@ -19,6 +19,7 @@ type queryBody struct {
 	SQL      string            `json:"sql" doc:"One SELECT, in the warehouse's dialect."`
 	Params   []json.RawMessage `json:"params,omitempty" doc:"Values for ? or $1, $2 and so on."`
 	Release  string            `json:"release,omitempty" doc:"DATASET@LABEL, DATASET@NUMBER or DATASET@latest."`
+	Plan     string            `json:"plan,omitempty" doc:"The id of a plan, to read the tables as it has them."`
 	Versions map[string]int    `json:"versions,omitempty" doc:"Older versions to read, by table."`
 	Timeout  catalog.Duration  `json:"timeout,omitempty" doc:"Shortens the time limit, as in 30s."`
 }
@@ -35,7 +36,7 @@ func (s *server) queryRoutes() {
 }
 
 func (s *server) query(ctx context.Context, who access.Principal, space string, body queryBody) (warehouse.Reader, error) {
-	q := catalog.Query{Space: space, SQL: body.SQL, Versions: body.Versions, Timeout: time.Duration(body.Timeout)}
+	q := catalog.Query{Space: space, SQL: body.SQL, Versions: body.Versions, Plan: body.Plan, Timeout: time.Duration(body.Timeout)}
 	for i, raw := range body.Params {
 		var v warehouse.Value
 		if err := v.UnmarshalJSON(raw); err != nil {

@@ -76,7 +76,8 @@ func (s *server) routes() {
 	add("releases", s.Releases != nil, s.releaseRoutes)
 	add("records", s.Managed != nil, s.managedRoutes)
 	add("connections", s.Connections != nil, s.connectionRoutes)
-	add("spaces", true, s.applyRoutes) // It comes last, to have every package's sections.
+	add("spaces", true, s.applyRoutes) // These come last, to have every package's sections.
+	add("plans", true, s.planRoutes)
 	finishDocument(s.api.OpenAPI())
 }
 

@@ -79,16 +79,12 @@ type fileImport struct {
 func prepareFile(ctx context.Context, e *section.Entry, file importedFile) (section.Step, error) {
 	f := &fileImport{Entry: e, file: file}
 	f.now.Read, f.now.Key = digestOf(file.FileOptions), digestOf(append([]string{}, file.Key...))
-	err := f.read(func(content io.Reader) error {
-		_, err := io.Copy(io.Discard, content)
-		return err
-	})
-	if err != nil {
+	if err := f.digest(); err != nil {
 		return nil, err
 	}
 	table, last, plan, err := f.compare(ctx)
 	if err == nil && !plan.Gone && f.due(table, last) {
-		err = f.stage(ctx, last)
+		err = f.stageOrReuse(ctx, last)
 	}
 	return f.commit, err
 }
@@ -179,9 +175,6 @@ func (f *fileImport) stage(ctx context.Context, last *lastImport) error {
 	if errors.Is(err, fault.ErrInvalid) && f.Overwrite && !opts.Forget {
 		opts.Forget = true
 		err = f.read(stage)
-	}
-	if err == nil {
-		f.Defer(f.staged.Close)
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/plan"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store/applied"
@@ -102,10 +103,19 @@ type Scope struct {
 	Force, Overwrite, ChangeShared bool
 	Data                           fs.FS
 	Records                        *applied.Records
+	// Plan is nil unless a plan is being made or promoted.
+	Plan *Planning
 	// Omitted says what an export has left out, and why.
 	Omitted []string
 
 	deferred []func()
+}
+
+// Planning is how a plan stands between the data files and their tables.
+type Planning struct {
+	Stage plan.Stager
+	// Digests has that of each file's content, by its table's name. Promoting has only these, and not the files.
+	Digests map[string]string
 }
 
 // Defer has release called once this attempt at the apply has ended, whatever its outcome.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
-	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/resolve"
 	"github.com/vintage-data/vintage/internal/core/run"
@@ -17,53 +16,6 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 )
-
-// File is one whose rows replace a table's in a plan.
-type File struct {
-	// Table is the name as it was written.
-	Table   string
-	Options catalogtype.LoadOptions
-	// Digest stands for the content and for all options, so that an earlier plan's rows can be reused.
-	Digest string
-	Fill   run.Fill
-}
-
-// loadFiles gives the plan a table for each file. It comes before the save, since only the rows tell their columns.
-func (m *Manager) loadFiles(ctx context.Context, who access.Principal, p *plan, ids map[string]string, files []File) error {
-	for _, file := range files {
-		if err := m.runs.MayLoad(ctx, who, load.Origin, catalogtype.Ref{Space: p.Space, Name: file.Table}); err != nil {
-			return err
-		}
-		saved, name, err := m.meta.TableDeclared(ctx, p.Space, file.Table)
-		if err != nil {
-			return err
-		}
-		t := &table{Before: saved, Load: &loadOptions{file.Table, file.Options}}
-		if saved == nil {
-			ids[name] = cmp.Or(ids[name], naming.NewID())
-			t.Row = meta.Table{ID: ids[name], Space: p.Space, Name: name, Origin: load.Origin, Owner: who.ID, Enabled: true}
-		} else {
-			t.Row = *saved
-		}
-		p.tables = append(p.tables, t)
-		if err := m.loadFile(ctx, who, p, t, file); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m *Manager) loadFile(ctx context.Context, who access.Principal, p *plan, t *table, file File) error {
-	trial := run.Trial{Who: who, Scope: m.names.Planned(), Table: t.Row, Owner: segmentOwner}
-	trial.Keep = func(ctx context.Context, outcome run.Outcome) error { return m.keep(ctx, p, t, outcome) }
-	t.Fingerprint = m.fingerprint(t, []string{file.Digest})
-	err := m.meta.Lock(ctx, p.Space, func(ctx context.Context) error { return m.reuse(ctx, p, t) })
-	if err != nil || t.Reused {
-		return err
-	}
-	_, err = m.runs.TryLoad(ctx, trial, file.Table, file.Options, file.Fill)
-	return err
-}
 
 // keep stores the outcome of a table's trial.
 func (m *Manager) keep(ctx context.Context, p *plan, t *table, outcome run.Outcome) error {

@@ -108,6 +108,9 @@ func (m *Manager) otherEffects(ctx context.Context, who access.Principal, p *pla
 	for _, t := range p.tables {
 		before, after := e.before[t.Row.ID], e.after[t.Row.ID]
 		same := after.State == t.Row.State && (after.Revision != before.Revision) == (t.Revision != nil)
+		if t.Loaded {
+			same = same && (after.Version != before.Version) == (t.Version != nil)
+		}
 		if same && t.Revision != nil {
 			saved, err := m.meta.Revision(ctx, &t.Row, after.Revision)
 			if err != nil {

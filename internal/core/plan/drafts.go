@@ -38,15 +38,17 @@ func (m *Manager) MakeOfDrafts(ctx context.Context, who access.Principal, req ca
 		stored.Definitions = append(stored.Definitions, def)
 	}
 	stored.Definitions = append(stored.Definitions, req.Definitions...)
-	change := Change{Kind: kindDrafts, Save: m.saveDrafts(who, space, stored)}
-	if change.Request, err = json.Marshal(stored); err != nil {
+	request, err := json.Marshal(stored)
+	if err != nil {
 		return none, fault.Invalid("definitions", "a body is not JSON")
 	}
-	return m.Make(ctx, who, space, change)
+	return m.Make(ctx, who, space, Change{Kind: kindDrafts, Prepare: func(context.Context, string, Stager) (Save, json.RawMessage, error) {
+		return m.saveDrafts(who, space, stored), request, nil
+	}})
 }
 
 func (m *Manager) replayDrafts(who access.Principal) Replay {
-	return func(_ context.Context, space string, request json.RawMessage) (Save, error) {
+	return func(_ context.Context, space string, request json.RawMessage, _ Stager) (Save, error) {
 		var stored draftsRequest
 		err := json.Unmarshal(request, &stored)
 		return m.saveDrafts(who, space, stored), err

@@ -5,10 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/define"
-	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/internal/store/applied"
@@ -60,8 +58,8 @@ func (e *effects) reshaped(id string) bool {
 		before.Basis != after.Basis || before.State != after.State || before.Broken != after.Broken)
 }
 
-// perform gives the plan's files to their tables and saves its definitions, for real. It needs the space's lock.
-func (m *Manager) perform(ctx context.Context, who access.Principal, p *plan, ids map[string]string, save Save) (e effects, err error) {
+// perform saves a plan's files and definitions, for real. It needs the space's lock.
+func (m *Manager) perform(ctx context.Context, p *plan, ids map[string]string, save Save) (e effects, err error) {
 	ctx = define.WithReservedIDs(ctx, ids)
 	if e.before, err = m.footprints(ctx, p.Space); err != nil {
 		return e, err
@@ -69,17 +67,6 @@ func (m *Manager) perform(ctx context.Context, who access.Principal, p *plan, id
 	records, err := store.Select[applied.Record](ctx, m.db, "space = ?", p.Space)
 	if err != nil {
 		return e, err
-	}
-	loaded := map[string]bool{}
-	for _, t := range p.tables {
-		if t.Load == nil {
-			continue
-		}
-		ref := catalogtype.Ref{Space: p.Space, Name: t.Load.Written}
-		if err := m.runs.AdoptLoad(ctx, who, load.Origin, ref, t.Load.LoadOptions, t.Outcome); err != nil {
-			return e, err
-		}
-		loaded[t.Row.ID] = true
 	}
 	if e.summary, err = save(ctx); err != nil {
 		return e, err
@@ -92,7 +79,7 @@ func (m *Manager) perform(ctx context.Context, who access.Principal, p *plan, id
 	}
 	var reshaped []string
 	for id, after := range e.after {
-		if after != e.before[id] || loaded[id] {
+		if after != e.before[id] || p.table(id) != nil && p.table(id).Loaded {
 			e.ids = append(e.ids, id)
 		}
 		if e.reshaped(id) {

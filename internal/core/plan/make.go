@@ -15,12 +15,10 @@ import (
 
 // Change is what a plan tries.
 type Change struct {
-	// Kind and Request are stored for the [Replay] that promotes the plan. They must hold no credential.
-	Kind    string
-	Request json.RawMessage
-	// Files are loaded before the definitions are saved.
-	Files       []File
-	Save        Save
+	Kind string
+	// Prepare comes before the space is locked. Its request is stored for the [Replay] that promotes the plan, and
+	// must hold no credential.
+	Prepare     func(ctx context.Context, space string, stage Stager) (_ Save, request json.RawMessage, _ error)
 	FailedTests []catalogtype.FailedTest
 }
 
@@ -43,8 +41,9 @@ func (m *Manager) Make(ctx context.Context, who access.Principal, space string, 
 	if err != nil {
 		return catalogtype.Plan{}, err
 	}
-	if err = m.loadFiles(ctx, who, p, ids, change.Files); err == nil {
-		err = m.whileUnfinished(ctx, p, func(ctx context.Context) error { return m.rehearse(ctx, who, p, ids, change.Save) })
+	var save Save
+	if save, p.Request, err = change.Prepare(ctx, p.Space, m.stageNew(who, p, ids)); err == nil {
+		err = m.whileUnfinished(ctx, p, func(ctx context.Context) error { return m.rehearse(ctx, p, ids, save) })
 	}
 	if err != nil {
 		m.abandon(ctx, p)
@@ -63,7 +62,7 @@ func (m *Manager) Make(ctx context.Context, who access.Principal, space string, 
 // since rows that were built from such a table can be reused only under the same id.
 func (m *Manager) begin(ctx context.Context, who access.Principal, space string, change Change) (p *plan, ids map[string]string, err error) {
 	now := m.meta.Now()
-	p, ids = &plan{detail: detail{Kind: change.Kind, Request: change.Request, FailedTests: change.FailedTests}}, map[string]string{}
+	p, ids = &plan{detail: detail{Kind: change.Kind, FailedTests: change.FailedTests}}, map[string]string{}
 	p.planRow = planRow{
 		ID: naming.NewID(), Author: who.ID, State: catalogtype.PlanUnfinished, Detail: "{}",
 		CreatedAt: store.At(now), ExpiresAt: store.At(now.Add(lifetime)),

@@ -14,7 +14,7 @@ import (
 )
 
 // Replay returns the save of a [Change] again, for whoever promotes it. It comes before the space is locked.
-type Replay func(ctx context.Context, space string, request json.RawMessage) (Save, error)
+type Replay func(ctx context.Context, space string, request json.RawMessage, stage Stager) (Save, error)
 
 // Promote makes a plan's definitions and versions current in one transaction, as who. Drafts need no replay, and a
 // plan of any other kind does.
@@ -34,7 +34,7 @@ func (m *Manager) Promote(ctx context.Context, who access.Principal, space, id s
 	if err := m.checkRows(ctx, p); err != nil {
 		return shown, err
 	}
-	save, err := replay(ctx, p.Space, p.Request)
+	save, err := replay(ctx, p.Space, p.Request, m.stageKept(who, p))
 	if err != nil {
 		return shown, err
 	}
@@ -135,7 +135,7 @@ func (m *Manager) promote(ctx context.Context, who access.Principal, p *plan, sa
 			ids[t.Row.Name] = t.Row.ID
 		}
 	}
-	e, err := m.perform(ctx, who, p, ids, save)
+	e, err := m.perform(ctx, p, ids, save)
 	if err != nil {
 		return err
 	}
@@ -143,7 +143,7 @@ func (m *Manager) promote(ctx context.Context, who access.Principal, p *plan, sa
 		return planAgain(conflicts, err)
 	}
 	for _, t := range p.tables {
-		if t.adopted() && t.Load == nil {
+		if t.adopted() && !t.Loaded {
 			if err := m.runs.Adopt(ctx, who, t.Row.ID, t.Outcome); err != nil {
 				return err
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
@@ -12,12 +11,9 @@ import (
 )
 
 // rehearse saves the definitions and undoes that, and stores the tables as the save left them.
-func (m *Manager) rehearse(ctx context.Context, who access.Principal, p *plan, ids map[string]string, save Save) error {
-	if conflicts, err := m.moved(ctx, who, p); err != nil || len(conflicts) > 0 {
-		return planAgain(conflicts, err) // A file was compared with rows that have been replaced since.
-	}
+func (m *Manager) rehearse(ctx context.Context, p *plan, ids map[string]string, save Save) error {
 	err := m.db.Rehearse(ctx, func(ctx context.Context) error {
-		e, err := m.perform(ctx, who, p, ids, save)
+		e, err := m.perform(ctx, p, ids, save)
 		if err != nil {
 			return err
 		}
@@ -88,7 +84,7 @@ func (m *Manager) noteTable(ctx context.Context, t *table, before stamp) (err er
 	if t.Row.RowsRevision != before.RowsRevision {
 		t.Row.RowsRevision = meta.Planned
 	}
-	if t.Load != nil && t.Outcome.Version != nil {
+	if t.Loaded && t.Outcome.Version != nil {
 		t.Outcome.Version.Revision, t.Outcome.Version.Provenance = meta.Planned, origin.ProvenanceOf(t.Row.ID, meta.Planned, nil)
 	}
 	return nil
@@ -153,7 +149,7 @@ func (m *Manager) firstStatus(p *plan, t *table) status {
 	shape := t.Row.Shape
 	computed := !synced && (shape.Buildable && !shape.Unbound && !shape.Accumulates || shape.Live && len(t.Inputs) > 0)
 	switch {
-	case t.Load != nil:
+	case t.Loaded:
 		return built
 	case t.Row.State != catalogtype.Active:
 		return unaffected

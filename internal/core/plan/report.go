@@ -156,9 +156,9 @@ func (r *reporter) definition(ctx context.Context, t *table) ([]catalogtype.Diff
 		}
 	}
 	if !r.levels[t.Row.ID].Includes(access.Edit) {
-		visible, err := r.access.Visible(ctx, r.who, r.plan.Space, old.Inputs)
-		unseen := slices.ContainsFunc(t.Inputs, func(id string) bool { return r.levels[id] == access.None })
-		if err != nil || unseen || len(visible) < len(old.Inputs) {
+		named := slices.Concat(old.Inputs, old.Refers, t.Revision.Inputs, t.Revision.Refers)
+		visible, err := r.access.Visible(ctx, r.who, r.plan.Space, named)
+		if err != nil || slices.ContainsFunc(named, func(id string) bool { return !visible[id] && r.levels[id] == access.None }) {
 			return nil, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/uptrace/bun"
 
@@ -36,13 +37,16 @@ func (m *Manager) fingerprint(t *table, reads []string) string {
 }
 
 // identify describes each input of a build. One that the plan has built is known by its very rows, since a query
-// may give others each time, and a view that it changes by its definition.
+// may give others each time. An input's definition counts too, for a view's rows and for checks that it defers.
 func (b *builder) identify(basis *meta.Basis) (inputs []string) {
-	for _, input := range basis.Inputs {
-		text := fmt.Sprint(input.ID, input.Version, input.Revision)
-		planned, _ := b.scope.Table(input.ID)
-		if input.Version == meta.Planned {
-			text += fmt.Sprint(b.byID[input.ID].Outcome.Segments)
+	for _, read := range basis.Inputs {
+		planned, _ := b.scope.Table(read.ID)
+		text := fmt.Sprint(read.ID, read.Version, read.Revision, planned.Row.RowsRevision)
+		if read.Version == meta.Planned {
+			text += fmt.Sprint(b.byID[read.ID].Outcome.Segments)
+		}
+		if at := slices.IndexFunc(b.plan.Inputs, func(in input) bool { return in.ID == read.ID }); at >= 0 {
+			text += fmt.Sprint(" ", b.plan.Inputs[at].RowsRevision)
 		}
 		if planned.Revision != nil {
 			text += planned.Revision.Definition

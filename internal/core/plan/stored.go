@@ -124,8 +124,8 @@ type table struct {
 	WasShared, WasStale bool
 	// Reshaped says that its rows may differ even if no input's do.
 	Reshaped bool
-	// Load is set if its rows come from a file of the plan.
-	Load        *loadOptions
+	// Loaded is set if its rows come from a file of the plan.
+	Loaded      bool
 	Status      status
 	Outcome     run.Outcome
 	Error       string
@@ -133,11 +133,6 @@ type table struct {
 	Reused      bool
 	// Promoted is how the promotion left it.
 	Promoted stamp
-}
-
-type loadOptions struct {
-	Written string
-	catalogtype.LoadOptions
 }
 
 // current is what the table had when the plan began.

@@ -144,14 +144,14 @@ func (m *Manager) undoBeforeSaving(ctx context.Context, who access.Principal, t 
 		_, err := m.definitions.Restore(ctx, who, catalogtype.Ref{Space: t.Row.Space, Name: t.Row.Name})
 		return err
 	}
-	if t.Load != nil && t.Before.Version > 0 {
+	if t.Loaded && t.Before.Version > 0 {
 		return m.runs.Revert(ctx, who, t.Row.ID, t.Before.Current, true)
 	}
 	return nil
 }
 
 func (m *Manager) undoAfterSaving(ctx context.Context, who access.Principal, t *table, sameInputs bool) error {
-	if t.adopted() && t.Load == nil && t.current().Version > 0 {
+	if t.adopted() && !t.Loaded && t.current().Version > 0 {
 		if err := m.runs.Revert(ctx, who, t.Row.ID, t.Before.Current, sameInputs && !t.WasStale); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Adopt makes the outcome of a trial build current, and records it as a run of who's. The caller has the space's
@@ -31,32 +32,37 @@ func (e *Executor) Adopt(ctx context.Context, who access.Principal, tableID stri
 	return j.adopt(ctx, t, outcome)
 }
 
-// AdoptLoad is [Executor.Adopt] for a trial load, which may make its table.
-func (e *Executor) AdoptLoad(
-	ctx context.Context, who access.Principal, originName string, ref catalogtype.Ref, opts catalogtype.LoadOptions, outcome Outcome,
-) error {
-	t, _, err := e.meta.TableDeclared(ctx, ref.Space, ref.Name)
-	switch {
-	case err != nil:
-	case t == nil:
-		t, err = e.definitions.InsertArriving(ctx, who, ref, originName, opts.Private)
-	default:
-		err = e.mayLoadInto(ctx, who, originName, t)
-	}
-	if err != nil {
-		return err
-	}
+// Restage returns rows that were handed to a plan as a staged load again, for t as it was then. A new table has no revision.
+func (e *Executor) Restage(who access.Principal, t *meta.Table, written string, private bool, outcome Outcome) *Staged {
 	j := e.adopting(who, t, nil)
+	if t.Revision == 0 {
+		j.Table.ID = ""
+	}
+	s := &Staged{job: j, origin: t.Origin, ref: catalogtype.Ref{Space: t.Space, Name: written}, private: private, kept: &outcome}
+	if v := outcome.Version; v != nil {
+		s.out, s.segments = origin.Output{Segments: []warehouse.Stored{{Relation: v.Relation()}}, Key: v.KeyColumns}, v.Segments
+	}
+	return s
+}
+
+// adopt is the last step of [Staged.Commit] for rows that a plan has kept.
+func (s *Staged) adopt(ctx context.Context, t *meta.Table) (made catalogtype.Run, _ *meta.Table, err error) {
+	e := s.job.executor
+	j := e.adopting(s.job.Who, t, nil)
 	if t.Revision > 0 {
 		if j.Definition, err = e.meta.Definition(ctx, t); err != nil {
-			return err
+			return made, nil, err
 		}
 	}
-	if t, err = e.definitions.SaveWithRows(ctx, &j.Job, t, outcome.Definition); err != nil {
-		return err
+	if t, err = e.definitions.SaveWithRows(ctx, &j.Job, t, s.kept.Definition); err != nil {
+		return made, nil, err
 	}
-	j.basis, j.force = &meta.Basis{Revision: t.RowsRevision}, opts.Force
-	return j.adopt(ctx, t, outcome)
+	j.basis = &meta.Basis{Revision: t.RowsRevision}
+	if err := j.adopt(ctx, t, *s.kept); err != nil {
+		return made, nil, err
+	}
+	t, err = e.meta.TableByID(ctx, t.ID)
+	return catalogtype.Run{Changed: s.Changes()}, t, err
 }
 
 // adopting returns a job that has nothing left to write, and so needs no lease.

@@ -90,11 +90,10 @@ func (j *job) compact(ctx context.Context, schema warehouse.Schema, segments []m
 
 // commit makes the version current, ends the run and gives up the lease, in one transaction.
 func (j *job) commit(ctx context.Context, out origin.Output, segments []meta.Segment) error {
-	e, run := j.executor, *j.run
 	if j.trial != nil {
-		v, claims := j.newVersion(&run, out, segments)
-		return j.handOver(ctx, v, claims, out.Definition)
+		return j.handOver(ctx, out, segments)
 	}
+	e, run := j.executor, *j.run
 	err := e.meta.Lock(ctx, j.Space, func(ctx context.Context) error {
 		// A run that was fenced, however late it wakes, finds its lease gone.
 		if err := j.Finish(ctx); err != nil {
@@ -184,12 +183,7 @@ func (j *job) unshare(ctx context.Context, t *meta.Table, run *meta.Run) ([]stri
 	return j.executor.access.UnsharedNames(ctx, j.Who, append(lost, lapsed...))
 }
 
-// newVersion returns the version that has the job's rows, with no number yet, and the claims on the tables written for it.
-// It is nil if the rows are the previous ones again.
-func (j *job) newVersion(run *meta.Run, out origin.Output, segments []meta.Segment) (*meta.Version, []meta.Claim) {
-	if segments == nil {
-		return nil, nil
-	}
+func (j *job) addVersion(ctx context.Context, t *meta.Table, run *meta.Run, out origin.Output, segments []meta.Segment) error {
 	v := &meta.Version{
 		Columns: out.Whole().Schema, KeyColumns: out.Key, Segments: segments, Facts: out.Facts,
 		Revision: run.Revision, RunID: run.ID, Inputs: run.Inputs, Provenance: j.provenance(run.Revision),
@@ -201,14 +195,9 @@ func (j *job) newVersion(run *meta.Run, out origin.Output, segments []meta.Segme
 	for _, s := range segments {
 		v.RowCount += s.Rows
 		if j.Wrote(s.Name) { // Any others are the previous version's.
-			claims = append(claims, meta.Claim{Name: s.Name, Owner: j.Table.ID, Space: j.Space})
+			claims = append(claims, meta.Claim{Name: s.Name, Owner: t.ID, Space: t.Space})
 		}
 	}
-	return v, claims
-}
-
-func (j *job) addVersion(ctx context.Context, t *meta.Table, run *meta.Run, out origin.Output, segments []meta.Segment) error {
-	v, claims := j.newVersion(run, out, segments)
 	if err := j.executor.db.Insert(ctx, &claims); err != nil {
 		return err
 	}

@@ -28,6 +28,8 @@ type Staged struct {
 	out      origin.Output
 	segments []meta.Segment
 	former   warehouse.Schema
+	// kept is set for rows that a plan has, and then there is no lease to close.
+	kept *Outcome
 }
 
 // Stage writes the rows that would replace a table's, or make it. The table may be in the trash, if it is
@@ -96,6 +98,9 @@ func (s *Staged) Commit(ctx context.Context) (made catalogtype.Run, _ *meta.Tabl
 			return made, nil, err
 		}
 	}
+	if s.kept != nil {
+		return s.adopt(ctx, t)
+	}
 	j.run = e.meta.NewRun(j.Who, t, catalogtype.ByLoad, false)
 	j.run.StartedAt, j.run.Revision = j.run.CreatedAt, t.Revision
 	j.Table = t.Public(access.Edit)
@@ -131,6 +136,8 @@ func (s *Staged) claim(ctx context.Context) (*meta.Table, error) {
 		return e.definitions.InsertArriving(ctx, j.Who, s.ref, s.origin, s.private)
 	case t == nil || t.ID != j.Table.ID || t.Revision != j.Table.Revision || t.Version != j.Table.Version:
 		return nil, ErrOvertaken
+	case s.kept != nil:
+		return t, e.mayLoadInto(ctx, j.Who, s.origin, t)
 	}
 	return t, cmp.Or(j.Alive(ctx), e.mayLoadInto(ctx, j.Who, s.origin, t))
 }

@@ -10,9 +10,11 @@ import (
 	"github.com/vintage-data/vintage/internal/core/lease"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/core/resolve"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Trial is a job for a plan. Its rows are written and checked as any job's are, and then handed to the plan
@@ -24,7 +26,7 @@ type Trial struct {
 	Table meta.Table
 	// Owner claims the warehouse tables that it writes.
 	Owner string
-	// Skip is asked, under the space's lock, whether a build with this basis is needless. It may be nil.
+	// Skip is asked, under the space's lock, whether a build with this basis is needless.
 	Skip func(ctx context.Context, basis *meta.Basis, volatile bool) (bool, error)
 	// Keep stores the outcome, in the transaction that ends the job.
 	Keep func(context.Context, Outcome) error
@@ -45,42 +47,21 @@ type Outcome struct {
 }
 
 // TryBuild builds a table in a plan. With an error, the outcome has the warnings so far and what guards them.
-func (e *Executor) TryBuild(ctx context.Context, trial Trial) (Outcome, error) {
-	t := &trial.Table
-	return e.try(ctx, trial, e.build, func(ctx context.Context, r *resolve.Resolver) (inputs []*origin.Source, skip bool, err error) {
-		check := e.access.In(trial.Scope).For(trial.Who, t.Space)
-		if err := e.runnable(ctx, check, t); err != nil {
-			return nil, false, err
-		}
-		if inputs, err = allowedInputs(ctx, check, r, t); err != nil || trial.Skip == nil {
-			return inputs, false, err
-		}
-		basis, volatile := r.Basis(t)
-		skip, err = trial.Skip(ctx, basis, volatile)
-		return inputs, skip, err
-	})
-}
-
-// TryLoad is [Executor.Load] in a plan. The table has no revision if it is new, and the rows replace any that it has.
-func (e *Executor) TryLoad(ctx context.Context, trial Trial, written string, opts catalogtype.LoadOptions, fill Fill) (Outcome, error) {
-	t := &trial.Table
-	return e.try(ctx, trial, withOptions(opts, written, fill), func(ctx context.Context, _ *resolve.Resolver) ([]*origin.Source, bool, error) {
-		return nil, false, e.MayLoad(ctx, trial.Who, t.Origin, catalogtype.Ref{Space: t.Space, Name: written})
-	})
-}
-
-// admit checks that a trial may start, and resolves its inputs.
-type admit func(context.Context, *resolve.Resolver) (inputs []*origin.Source, skip bool, _ error)
-
-func (e *Executor) try(ctx context.Context, trial Trial, fill Fill, admit admit) (failed Outcome, err error) {
+func (e *Executor) TryBuild(ctx context.Context, trial Trial) (failed Outcome, err error) {
 	defer fault.Recover(ctx, e.meta.Logger, &err)
 	var j *job
 	t := &trial.Table
 	err = e.meta.Lock(ctx, t.Space, func(ctx context.Context) error {
-		r := e.names.In(trial.Scope)
-		inputs, skip, err := admit(ctx, r)
-		failed.Provenance = origin.ProvenanceOf(t.ID, t.Revision, inputs)
-		if err != nil || skip {
+		check, r := e.access.In(trial.Scope).For(trial.Who, t.Space), e.names.In(trial.Scope)
+		if err := e.runnable(ctx, check, t); err != nil {
+			return err
+		}
+		inputs, err := allowedInputs(ctx, check, r, t)
+		if failed.Provenance = origin.ProvenanceOf(t.ID, t.Revision, inputs); err != nil {
+			return err
+		}
+		basis, volatile := r.Basis(t)
+		if skip, err := trial.Skip(ctx, basis, volatile); err != nil || skip {
 			return err
 		}
 		j, err = e.takeTrial(ctx, &trial, r, inputs)
@@ -91,7 +72,7 @@ func (e *Executor) try(ctx context.Context, trial Trial, fill Fill, admit admit)
 	}
 	j.Start(ctx)
 	defer j.Close()
-	err = j.make(fill)
+	err = j.make(e.build)
 	failed.Warnings = j.Warnings()
 	return failed, fault.Disk(err)
 }
@@ -102,13 +83,11 @@ func (e *Executor) takeTrial(ctx context.Context, trial *Trial, r *resolve.Resol
 	j := &job{executor: e, trial: trial, resolved: slices.Clone(r.All), run: e.meta.NewRun(trial.Who, t, catalogtype.ByPlan, false)}
 	j.basis, _ = r.Basis(t)
 	j.run.Revision, j.run.Inputs, j.run.StartedAt = t.Revision, j.basis.Inputs, e.meta.Stamp()
-	if t.Revision > 0 {
-		revision, err := trial.Scope.Revision(ctx, t, t.Revision)
-		if err != nil {
-			return nil, err
-		}
-		j.Definition = json.RawMessage(revision.Definition)
+	revision, err := trial.Scope.Revision(ctx, t, t.Revision)
+	if err != nil {
+		return nil, err
 	}
+	j.Definition, j.Refers = json.RawMessage(revision.Definition), t.Shape.Refers
 	if t.Version > 0 {
 		if j.Previous, err = r.At(ctx, t, 0); err != nil {
 			return nil, err
@@ -123,28 +102,38 @@ func (e *Executor) takeTrial(ctx context.Context, trial *Trial, r *resolve.Resol
 	return j, err
 }
 
-// handOver ends a trial's lease, and gives the plan what was written under it, in one transaction. The version is nil
-// if the rows are the previous ones again.
-func (j *job) handOver(ctx context.Context, v *meta.Version, claims []meta.Claim, definition json.RawMessage) error {
+// HandOver gives the rows to a plan, in which [Executor.Restage] can stage them again. A new table is to have the
+// id of the trial's.
+func (s *Staged) HandOver(ctx context.Context, trial Trial) error {
+	j := s.job
+	j.trial, j.Table.ID, j.run.StartedAt = &trial, trial.Table.ID, store.At(j.Started)
+	return j.handOver(ctx, s.out, s.segments)
+}
+
+// handOver ends a trial's lease, and gives the plan what was written under it, in one transaction. A trial never
+// appends, so its version shares no segment with another.
+func (j *job) handOver(ctx context.Context, out origin.Output, segments []meta.Segment) error {
 	e := j.executor
 	return e.meta.Lock(ctx, j.Space, func(ctx context.Context) error {
-		if err := j.Finish(ctx); err != nil {
-			return err
-		}
 		if err := e.access.In(j.trial.Scope).NoteShared(ctx, j.Sources); err != nil {
 			return err
 		}
-		outcome := Outcome{
-			Version: v, Definition: definition, Warnings: j.Warnings(), Provenance: j.provenance(j.run.Revision), AsOf: j.run.StartedAt,
+		outcome := Outcome{Definition: out.Definition, Warnings: j.Warnings(), Provenance: j.provenance(j.run.Revision), AsOf: j.run.StartedAt}
+		if segments != nil {
+			outcome.Version = &meta.Version{
+				TableID: j.Table.ID, Number: meta.Planned, State: catalogtype.Kept, CreatedAt: e.meta.Stamp(),
+				Columns: out.Whole().Schema, KeyColumns: out.Key, RowCount: out.Whole().Rows, Segments: segments, Facts: out.Facts,
+				Revision: j.run.Revision, Inputs: j.run.Inputs, Provenance: outcome.Provenance,
+			}
 		}
-		if v != nil {
-			v.TableID, v.Number, v.State, v.CreatedAt = j.Table.ID, meta.Planned, catalogtype.Kept, e.meta.Stamp()
-			v.Provenance = outcome.Provenance
+		var tables []warehouse.Name
+		for _, segment := range segments {
+			tables, outcome.Segments = append(tables, pairing.StorageName(segment.Name)), append(outcome.Segments, segment.Name)
 		}
-		for i := range claims {
-			claims[i].Owner, outcome.Segments = j.trial.Owner, append(outcome.Segments, claims[i].Name)
+		if err := j.Keep(ctx, j.trial.Owner, tables...); err != nil {
+			return err
 		}
-		if err := e.db.Insert(ctx, &claims); err != nil {
+		if err := j.Finish(ctx); err != nil {
 			return err
 		}
 		e.meta.Changed(ctx)

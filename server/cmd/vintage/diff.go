@@ -86,6 +86,9 @@ func (c console) printTableDiff(t release.TableDiff, width int) {
 	for _, measure := range t.Measures {
 		c.printf("  measure %s %s", measure.Measure, measure.Change)
 	}
+	if t.Change != release.Unchanged {
+		c.printTotals(t.Totals)
+	}
 }
 
 // listRows prints the rows that differ. After an error its JSON is left unclosed, so that it cannot

@@ -49,6 +49,7 @@ type commandLine struct {
 	Build   buildCommand   `cmd:"" help:"Bring tables, and what they read, up to date."`
 	Query   queryCommand   `cmd:"" help:"Run one SELECT."`
 	Measure measureCommand `cmd:"" help:"Ask for a model's measures, at any grouping."`
+	planCommands
 	releaseCommands
 	connectionCommands
 	Sweep   sweepCommand   `cmd:"" help:"Apply retention now."`

@@ -20,6 +20,7 @@ type measureCommand struct {
 	Limit     int              `placeholder:"N" help:"Give at most this many rows."`
 	Subtotals bool             `help:"Add a row for each group of the first dimensions, and one for the whole."`
 	Release   string           `placeholder:"DATASET@LABEL" help:"Read the model and its measures as this release pinned them."`
+	Plan      string           `placeholder:"ID" env:"-" help:"Read the model and its measures as this plan has them."`
 	Timeout   catalog.Duration `placeholder:"DURATION" help:"Shorten the time limit, as in 30s."`
 	Format    string           `enum:"table,csv,excel-csv,json,xlsx" default:"table" help:"table, csv, excel-csv, json or xlsx."`
 }
@@ -27,7 +28,7 @@ type measureCommand struct {
 func (cmd *measureCommand) Run(ctx context.Context, c *client) error {
 	question := model.Question{
 		Model: cmd.Model, Measures: cmd.Measures, By: cmd.By, Where: cmd.Where,
-		Limit: cmd.Limit, Subtotals: cmd.Subtotals, Release: cmd.Release, Timeout: cmd.Timeout,
+		Limit: cmd.Limit, Subtotals: cmd.Subtotals, Release: cmd.Release, Plan: cmd.Plan, Timeout: cmd.Timeout,
 	}
 	for _, text := range cmd.Order {
 		name, descending := strings.CutSuffix(strings.ToLower(text), " desc")

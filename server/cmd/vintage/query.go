@@ -10,6 +10,7 @@ import (
 type queryCommand struct {
 	SQL     string   `arg:"" help:"One SELECT, or - to read it from standard input." json:"sql"`
 	Release string   `placeholder:"DATASET@LABEL" help:"Read the tables as this release pinned them." json:"release,omitempty"`
+	Plan    string   `placeholder:"ID" env:"-" help:"Read the tables as this plan has them." json:"plan,omitempty"`
 	Params  []string `name:"param" sep:"none" help:"Text for the next ? in the query." json:"params,omitempty"`
 	Timeout string   `placeholder:"DURATION" help:"Shorten the time limit, as in 30s." json:"timeout,omitempty"`
 	Format  string   `enum:"table,csv,excel-csv,json,xlsx" default:"table" help:"table, csv, excel-csv, json or xlsx." json:"-"`

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+)
+
+// markdown is the report as a comment on a pull request. Users' text is all in code spans or blocks, where it can
+// be no link, mention or markup.
+func (r planReport) markdown() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "## Plan %s\n\n**%s**\n", code(r.ID), r.verdict())
+	if len(r.Tables) > 0 {
+		b.WriteString("\n| Table | Change | Rows added | Rows removed | Rows changed |\n|---|---|--:|--:|--:|\n")
+	}
+	for _, t := range r.Tables {
+		counts := fmt.Sprintf("%d | %d | %d", t.Added, t.Removed, t.Changed)
+		if t.NotCompared != "" {
+			counts = "not compared | | "
+		}
+		fmt.Fprintf(&b, "| %s | %s | %s |\n", codeCell(t.Table), t.outcome(), counts)
+	}
+	for _, t := range r.Tables {
+		t.writeMarkdown(&b)
+	}
+	for _, test := range r.FailedTests {
+		fmt.Fprintf(&b, "\n### Failed test of %s\n%s", code(test.Table), block(test.Name, test.Problem))
+	}
+	gap := "\n"
+	for _, list := range r.lists() {
+		for _, item := range list.items {
+			fmt.Fprintf(&b, "%s- %s: %s\n", gap, list.label, code(item))
+			gap = ""
+		}
+	}
+	if r.State == catalog.PlanReady && len(r.Conflicts) == 0 {
+		fmt.Fprintf(&b, "\nMake it current with %s.\n", code("vintage promote "+r.ID))
+	}
+	return strings.TrimSuffix(b.String(), "\n")
+}
+
+func (t planTable) writeMarkdown(b *strings.Builder) {
+	if t.Change == catalog.EffectUnchanged && len(t.Warnings) == 0 {
+		return
+	}
+	fmt.Fprintf(b, "\n### %s\n", code(t.Table))
+	b.WriteString(block(t.changes()...))
+	if t.Error != "" {
+		b.WriteString("\nIt failed:\n" + block(t.Error))
+	} else if t.NotCompared != "" {
+		b.WriteString("\nIts rows were not compared:\n" + block(t.NotCompared))
+	}
+	if len(t.Warnings) > 0 {
+		b.WriteString("\nWarnings:\n" + block(t.Warnings...))
+	}
+	if len(t.Totals) > 0 {
+		b.WriteString("\n| Total | Before | After | Difference |\n|---|--:|--:|--:|\n")
+	}
+	for _, total := range t.Totals {
+		fmt.Fprintf(b, "| %s | %s | %s | %s |\n", codeCell(total.Name), codeCell(orNone(total.Before)), codeCell(orNone(total.After)),
+			codeCell(cmp.Or(total.Error, difference(total))))
+	}
+	if len(t.Samples) > 0 {
+		fmt.Fprintf(b, "\n<details><summary>Rows that differ</summary>\n%s\n</details>\n", block(t.sampleLines()...))
+	}
+}
+
+// fence returns a run of backticks that the text does not have.
+func fence(text, shortest string) string {
+	for strings.Contains(text, shortest) {
+		shortest += "`"
+	}
+	return shortest
+}
+
+func code(text string) string {
+	if text = strings.Join(strings.Fields(text), " "); text == "" {
+		return ""
+	}
+	ticks := fence(text, "`")
+	if ticks != "`" {
+		text = " " + text + " "
+	}
+	return ticks + text + ticks
+}
+
+// codeCell is code in a table, where a bar ends the cell even so.
+func codeCell(text string) string { return strings.ReplaceAll(code(text), "|", `\|`) }
+
+func block(lines ...string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	text := strings.Join(lines, "\n")
+	ticks := fence(text, "```")
+	return "\n" + ticks + "text\n" + text + "\n" + ticks + "\n"
+}
