@@ -80,7 +80,8 @@ linters:
           deny: [{pkg: github.com/vintage-data/vintage/catalog, desc: the catalog is above this package}]
           allow: [github.com/vintage-data/vintage/catalog/access, github.com/vintage-data/vintage/catalog/catalogtype]
         below-the-middle:
-          files: ["${base-path}/{warehouse,catalog,internal}/**", "!${base-path}/internal/{check,bench}/**", "!$test"]
+          files: ["${base-path}/{warehouse,catalog,internal}/**", "!${base-path}/internal/{check,bench}/**", "!$test",
+            "!${base-path}/catalog/catalogtest/**"]
           deny:
             - &connector {pkg: github.com/vintage-data/vintage/connector, desc: only the server joins the four middle packages}
             - &model {pkg: github.com/vintage-data/vintage/model, desc: only the server joins the four middle packages}

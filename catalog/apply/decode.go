@@ -106,7 +106,7 @@ func (d decoder) mapping(n *yaml.Node, v reflect.Value, path string, depth int) 
 			v.SetMapIndex(reflect.ValueOf(name).Convert(v.Type().Key()), item)
 		case known:
 			d.decode(pair[1], field, child, depth+1)
-		default:
+		case !d.outline:
 			d.fault(child, "unknown field; the fields here are %s", strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 		}
 		seen[name] = true
@@ -141,9 +141,14 @@ func (d decoder) scalar(n *yaml.Node, v reflect.Value, path string) {
 	}
 	x := expansion{env: d.env, code: codePath.MatchString(path)}
 	text, err := x.expand(n.Value)
-	if err != nil {
+	if err != nil && d.outline {
+		text = n.Value
+	} else if err != nil {
 		d.fault(path, "%v", err)
 		return
+	}
+	if target, ok := v.Addr().Interface().(*Scalar); ok {
+		target.Quoted = n.Style != 0 && n.ShortTag() == "!!str" && text == n.Value
 	}
 	if x.used {
 		d.entry.NoteVariable(path, n.Value)

@@ -60,7 +60,17 @@ func (e Entry[T]) At(field string) string { return e.entry.at(field) }
 // includes the .sql files. Fields go by T's JSON names. A string takes any single value as it is written, and
 // null leaves a pointer nil.
 func Entries[T any](p Project, name string) ([]Entry[T], error) {
-	r := reader{sections: map[string]*section.Spec{name: {Name: name, Item: reflect.TypeFor[T]()}}, skipOthers: true}
+	return readSection[T](p, name, false)
+}
+
+// Outlines is [Entries] for a T that has a name and only some of the other fields. It passes over the rest, and
+// leaves a variable that is not set as it is written.
+func Outlines[T any](p Project, name string) ([]Entry[T], error) {
+	return readSection[T](p, name, true)
+}
+
+func readSection[T any](p Project, name string, outline bool) ([]Entry[T], error) {
+	r := reader{sections: map[string]*section.Spec{name: {Name: name, Item: reflect.TypeFor[T]()}}, skipOthers: true, outline: outline}
 	if err := r.read(p); err != nil {
 		return nil, err
 	}

@@ -90,6 +90,8 @@ type reader struct {
 	sections map[string]*section.Spec
 	// skipOthers passes over the sections that are not listed.
 	skipOthers bool
+	// outline is as in [Outlines].
+	outline bool
 
 	env     map[string]string
 	budget  int

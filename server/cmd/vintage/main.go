@@ -46,6 +46,7 @@ type commandLine struct {
 	Serve   serveCommand   `cmd:"" help:"Serve the API, and run schedules."`
 	Import  importCommand  `cmd:"" help:"Make a file a new version of a table."`
 	Apply   applyCommand   `cmd:"" help:"Create or update all that the files define."`
+	Test    testCommand    `cmd:"" help:"Run a project's unit tests, in memory."`
 	Build   buildCommand   `cmd:"" help:"Bring tables, and what they read, up to date."`
 	Query   queryCommand   `cmd:"" help:"Run one SELECT."`
 	Measure measureCommand `cmd:"" help:"Ask for a model's measures, at any grouping."`

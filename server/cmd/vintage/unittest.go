@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/store/catalogdb"
+	"github.com/vintage-data/vintage/model/unittest"
+	"github.com/vintage-data/vintage/warehouse/duckdb"
+)
+
+// testCommand calls the library, and not a route, since it must work with no store and no server.
+type testCommand struct {
+	Paths []string `arg:"" name:"path" help:"Folders of a project, or single YAML, JSON or SQL files."`
+}
+
+func (cmd *testCommand) Run(ctx context.Context, c *client) error {
+	project, err := c.readProject(cmd.Paths)
+	if err != nil {
+		return err
+	}
+	results, err := unittest.Run(ctx, project, c.openScratch)
+	if err != nil {
+		return err
+	}
+	failed := 0
+	for _, result := range results {
+		if result.Passed {
+			c.printf("passed  %s: %s", result.Table, result.Name)
+			continue
+		}
+		failed++
+		c.printf("failed  %s: %s", result.Table, result.Name)
+		c.printf("        %s", strings.ReplaceAll(result.Details(), "\n", "\n        "))
+	}
+	switch {
+	case failed > 0:
+		return fmt.Errorf("%d of %d tests failed", failed, len(results))
+	case len(results) == 0:
+		c.notef("The project has no tests: they go in a section named tests.")
+	}
+	return nil
+}
+
+// openScratch is a [unittest.Scratch] in memory.
+func (s settings) openScratch(ctx context.Context) (cfg catalog.Config, err error) {
+	if cfg.DB, err = catalogdb.Memory(); err != nil {
+		return cfg, err
+	}
+	if cfg.Warehouse, err = duckdb.Open(ctx, duckdb.Config{MemoryLimit: int64(s.MemoryMiB) << 20}); err != nil {
+		return cfg, errors.Join(err, cfg.DB.Close())
+	}
+	return cfg, nil
+}
