@@ -1,0 +1,132 @@
+package plan_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/model"
+)
+
+// reviewed is a plan's report as Colleague gets it, with all that is sent of it.
+func (f *fixture) reviewed(p catalog.Plan) (catalog.Plan, string) {
+	shown := must(f.Plan(f.t.Context(), f.Colleague, "", p.ID))(f.t)
+	return shown, string(must(json.Marshal(shown.Tables))(f.t))
+}
+
+func (f *fixture) grant(table string, grant access.Grant) {
+	require.NoError(f.t, f.Grant(f.t.Context(), f.Member, catalog.KindTable, ref(table), grant))
+}
+
+func (f *fixture) makePrivate(table string) {
+	must(f.Revoke(f.t.Context(), f.Member, catalog.KindTable, ref(table), access.Grant{Space: true}))(f.t)
+}
+
+func TestReviewerSeesWhatTheirOwnAccessAllows(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		ctx := t.Context()
+		p := f.plan(doubled + "derived: [{name: fresh, sql: 'SELECT town FROM by_town'}]\n")
+		shown, _ := f.reviewed(p)
+		require.Equal(t, p.Tables, shown.Tables)
+		require.Len(t, must(f.queryAs(f.Colleague, p, "SELECT * FROM fresh"))(t), 2)
+		require.Empty(t, must(f.Plans(ctx, f.Colleague, "", catalog.Paging{}))(t).Items)
+		require.ErrorIs(t, f.DiscardPlan(ctx, f.Colleague, "", p.ID), catalog.ErrForbidden)
+		_, err := f.applier.Promote(ctx, f.Colleague, "", p.ID)
+		require.ErrorIs(t, err, catalog.ErrForbidden)
+		_, err = f.Plan(ctx, access.Principal{ID: "outsider"}, "", p.ID)
+		require.ErrorIs(t, err, catalog.ErrNotFound)
+
+		must(f.Restrict(ctx, f.Member, ref("orders"), true))(t)
+		shown, sent := f.reviewed(p)
+		require.Len(t, shown.Tables, 5)
+		require.NotRegexp(t, `Hull|York|\d\.00|"added":|"totals"|"samples"`, sent)
+		for _, who := range []access.Principal{f.Colleague, f.Admin} {
+			for _, table := range []string{"sales", "large", "fresh"} {
+				_, err := f.queryAs(who, p, "SELECT * FROM "+table)
+				require.ErrorIs(t, err, catalog.ErrForbidden)
+			}
+		}
+		_, err = f.applier.Promote(ctx, f.Admin, "", p.ID)
+		require.ErrorIs(t, err, catalog.ErrForbidden)
+	})
+}
+
+func TestGrantOverPrivateRowsDoesNotReachAPlannedDefinition(t *testing.T) {
+	f := embedded(t)
+	f.LoadText("pay", "team string; salary integer", "north|777")
+	f.makePrivate("pay")
+	save := func(sql string) {
+		must(f.models.Save(t.Context(), f.Member, "", model.Derived{Name: "teams", SQL: sql}, catalog.SaveOptions{}))(t)
+		f.build()
+	}
+	save("SELECT team FROM pay")
+	f.grant("teams", access.Grant{User: f.Colleague.ID, Level: access.Read})
+	p := f.planAs(f.Member, model.Derived{Name: "teams", SQL: "SELECT team, salary FROM pay"})
+	save("SELECT team FROM pay WHERE true") // The grant now covers the revision that the plan would have made.
+
+	_, err := f.queryAs(f.Colleague, p, "SELECT * FROM teams")
+	require.ErrorIs(t, err, catalog.ErrForbidden)
+	_, sent := f.reviewed(p)
+	require.NotRegexp(t, `777|pay`, sent)
+}
+
+func TestClearanceDoesNotReachAPlannedDefinition(t *testing.T) {
+	f := embedded(t)
+	must(f.Restrict(t.Context(), f.Member, ref("orders"), true))(t)
+	require.NoError(t, f.AddClearance(t.Context(), f.Member, ref("orders"), "by_town"))
+	const sql = "SELECT * FROM by_town"
+	must(f.queryAs(f.Colleague, catalog.Plan{}, sql))(t)
+	_, err := f.queryAs(f.Colleague, f.plan(doubled), sql)
+	require.ErrorIs(t, err, catalog.ErrForbidden)
+}
+
+func TestWhatAPlanMakesPrivateIsPrivateInIt(t *testing.T) {
+	f := embedded(t)
+	f.orders += "4,Secretville,1.00\n"
+	p := f.plan(edit(shop, "key: [id]}", "key: [id], private: true}") + "derived: [{name: fresh, sql: 'SELECT town FROM orders'}]\n")
+	require.True(t, tableOf(t, p, "by_town").Unshared)
+	shown, _ := f.reviewed(p)
+	require.Empty(t, shown.Tables)
+	for _, table := range []string{"orders", "sales", "large", "fresh"} {
+		_, err := f.queryAs(f.Colleague, p, "SELECT * FROM "+table)
+		require.ErrorIs(t, err, catalog.ErrNotFound)
+	}
+	require.Len(t, must(f.queryAs(f.Colleague, catalog.Plan{}, "SELECT * FROM by_town"))(t), 2)
+
+	require.NoError(t, f.promote(p))
+	require.Empty(t, must(f.Tables(t.Context(), f.Colleague, "", catalog.TableFilter{}, catalog.Paging{}))(t).Items)
+}
+
+func TestPlanHasItsAuthorsAccessAndNoMore(t *testing.T) {
+	f := embedded(t)
+	ctx := t.Context()
+	sales := must(model.Get[model.Model](ctx, f.models, f.Colleague, ref("sales")))(t).Definition
+	sales.Filters = []string{"o.id > 1"}
+	_, err := f.CreatePlan(ctx, f.Colleague, catalog.PlanRequest{Definitions: []catalog.Definition{must(sales.Definition())(t)}})
+	require.ErrorIs(t, err, catalog.ErrForbidden)
+
+	f.grant("sales", access.Grant{User: f.Colleague.ID, Level: access.Edit})
+	p := f.planAs(f.Colleague, *sales)
+	require.EqualValues(t, 1, tableOf(t, p, "sales").Removed)
+	require.Contains(t, tableOf(t, p, "by_town").NotCompared, "may not build")
+
+	must(f.Revoke(ctx, f.Member, catalog.KindTable, ref("sales"), access.Grant{User: f.Colleague.ID}))(t)
+	_, err = f.Promote(ctx, f.Colleague, "", p.ID)
+	require.ErrorIs(t, err, catalog.ErrForbidden)
+	must(f.Promote(ctx, f.Member, "", p.ID))(t)
+	require.ElementsMatch(t, []string{"by_town", "large_copy"}, f.build())
+}
+
+func TestErrorIsWithheldFromThoseWhoMayNotReadTheInputs(t *testing.T) {
+	f := embedded(t)
+	p := f.planAs(f.Member, model.Derived{Name: "towns", SQL: "SELECT town FROM sales", Key: []string{"town"}})
+	_, sent := f.reviewed(p)
+	require.Contains(t, sent, "Hull")
+	f.makePrivate("orders")
+	shown, sent := f.reviewed(p)
+	require.Contains(t, tableOf(t, shown, "towns").Error, "withheld")
+	require.NotContains(t, sent, "Hull")
+}
