@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -28,6 +29,8 @@ type Config struct {
 	// Runner runs builds and imports in the background, so keep its Run going. If it is nil, each one
 	// finishes before its reply is sent.
 	Runner *runner.Runner
+	// Tester runs a project's unit tests when it is planned. If it is nil, the plan says that they were not run.
+	Tester apply.Tester
 
 	// Accounts serves users, groups and tokens, and checks bearer tokens unless Authenticate is set.
 	Accounts *access.Accounts

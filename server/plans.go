@@ -24,7 +24,7 @@ func (s *server) planRoutes() {
 			if err != nil {
 				return nil, err
 			}
-			in.Body.Space, in.Body.Data = in.Space, data
+			in.Body.Space, in.Body.Data, in.Body.Tester = in.Space, data, s.Tester
 			return respond(applier.Plan(ctx, who, in.Body))
 		})
 	readRoute(s, create(spacePath+"/plans", "create-plan", "Build what some drafts or definitions would change, and report on it"),

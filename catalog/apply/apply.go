@@ -35,6 +35,8 @@ type Request struct {
 	Files []File            `json:"files"`
 	Env   map[string]string `json:"env,omitempty"`
 	Data  fs.FS             `json:"-"`
+	// Tester runs the section "tests" in a plan. Without one, the plan says that they were not run.
+	Tester Tester `json:"-"`
 	// DryRun does all the checks, and saves nothing.
 	DryRun bool `json:"dry_run,omitempty"`
 	// Force allows a column in use to be removed or retyped.

@@ -21,7 +21,7 @@ import (
 const kindProject = "project"
 
 // Plan builds what applying the files would change, and all that is downstream of it, beside the current tables.
-// Nothing current changes. A build or check that fails is no error: the plan is then [catalog.PlanFailed].
+// Nothing current changes. A build, check or test that fails is no error: the plan is then [catalog.PlanFailed].
 //
 // A plan leaves out groups and connections, which reach beyond the space and may hold credentials: apply those first.
 func (a *Applier) Plan(ctx context.Context, who access.Principal, req Request) (catalog.Plan, error) {
@@ -37,6 +37,12 @@ func (a *Applier) Plan(ctx context.Context, who access.Principal, req Request) (
 		return catalog.Plan{}, err
 	}
 	change := plan.Change{Kind: kindProject}
+	if _, err := (*core.Catalog)(a.cat).Parts().Access.Enter(ctx, who, req.Space); err != nil {
+		return catalog.Plan{}, err
+	}
+	if change.FailedTests, project.Untested, err = runTests(ctx, req); err != nil {
+		return catalog.Plan{}, err
+	}
 	change.Prepare = func(ctx context.Context, space string, stage plan.Stager) (plan.Save, json.RawMessage, error) {
 		scope := &section.Scope{Who: who, Space: space, Data: req.Data, Plan: &section.Planning{Stage: stage, Digests: project.Digests}}
 		save, err := a.prepareKept(ctx, scope, project)
@@ -47,6 +53,23 @@ func (a *Applier) Plan(ctx context.Context, who access.Principal, req Request) (
 		return save, request, err
 	}
 	return (*core.Catalog)(a.cat).Parts().Plans.Make(ctx, who, req.Space, change)
+}
+
+// Tester runs a project's unit tests, and returns those that fail. Package unittest makes one.
+type Tester func(context.Context, Project) ([]catalog.FailedTest, error)
+
+// runTests also tells whether the project has tests that nothing can run.
+func runTests(ctx context.Context, req Request) (failed []catalog.FailedTest, untested bool, err error) {
+	project := Project{Files: req.Files, Env: req.Env, Data: req.Data}
+	if req.Tester != nil {
+		failed, err = req.Tester(ctx, project)
+		return failed, false, err
+	}
+	// The files have been read once, so a fault here is one of a test's other fields.
+	tests, err := Entries[struct {
+		Name string `json:"name"`
+	}](project, "tests")
+	return nil, len(tests) > 0 || err != nil, nil
 }
 
 // Promote is [catalog.Catalog.Promote] for any plan. That of a project leaves the store as applying and building the
@@ -68,6 +91,7 @@ func (a *Applier) Promote(ctx context.Context, who access.Principal, space, id s
 type keptProject struct {
 	Entries          []keptEntry
 	Force, Overwrite bool
+	Untested         bool
 	// Digests has that of each data file's content, by its table's name.
 	Digests map[string]string
 }
@@ -134,7 +158,11 @@ func (a *Applier) prepareKept(ctx context.Context, scope *section.Scope, project
 	}
 	return func(ctx context.Context) (plan.Summary, error) {
 		err := commit(ctx, scope, entries)
-		return a.summarize(entries, leftOut), err
+		summary := a.summarize(entries, leftOut)
+		if project.Untested {
+			summary.Notes = append(summary.Notes, "the project's tests were not run, since this program has no scratch store for them")
+		}
+		return summary, err
 	}, nil
 }
 

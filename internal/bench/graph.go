@@ -32,6 +32,20 @@ func (g *graph) sourceSQL(i int) string {
 		'item ' || (n + %[1]d) %% 500 AS label FROM range(%d) AS r(n)`, i+1, g.rows)
 }
 
+func (g *graph) model(layer, i int) model.Model {
+	return model.Model{
+		Name: g.table(layer, i),
+		Sources: []model.Source{
+			{Alias: "a", Table: g.table(layer-1, i)},
+			{Alias: "b", Table: g.table(layer-1, i+1), Parent: "a", Join: model.Inner, Condition: "b.id = a.id"},
+		},
+		Columns: []model.Column{
+			{Name: "id", Expr: "a.id", Key: true}, {Name: "quantity", Expr: "a.quantity + b.quantity"},
+			{Name: "amount", Expr: "a.amount"}, {Name: "label", Expr: "b.label"},
+		},
+	}
+}
+
 // define opens a new catalog, with the sources loaded and the models saved but not built.
 func (g *graph) define(ctx context.Context, l *lab) (err error) {
 	if g.cat, err = l.catalog(ctx); err != nil {
@@ -47,17 +61,7 @@ func (g *graph) define(ctx context.Context, l *lab) (err error) {
 			return err
 		}
 		for layer := 1; layer <= g.layers; layer++ {
-			definitions = append(definitions, model.Model{
-				Name: g.table(layer, i),
-				Sources: []model.Source{
-					{Alias: "a", Table: g.table(layer-1, i)},
-					{Alias: "b", Table: g.table(layer-1, i+1), Parent: "a", Join: model.Inner, Condition: "b.id = a.id"},
-				},
-				Columns: []model.Column{
-					{Name: "id", Expr: "a.id", Key: true}, {Name: "quantity", Expr: "a.quantity + b.quantity"},
-					{Name: "amount", Expr: "a.amount"}, {Name: "label", Expr: "b.label"},
-				},
-			})
+			definitions = append(definitions, g.model(layer, i))
 		}
 	}
 	_, err = models.SaveAll(ctx, member, catalog.DefaultSpace, definitions, catalog.SaveOptions{})

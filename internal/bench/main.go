@@ -20,6 +20,8 @@ import (
 var benchmarks = []benchmark{
 	{name: "dag-cold", target: 1.3, rounds: 15, prepare: prepareColdGraph},
 	{name: "dag-unchanged", target: 0.05, prepare: prepareUnchangedGraph},
+	{name: "plan-last", target: 0.05, rounds: 11, prepare: preparePlanLast},
+	{name: "promote-scale", target: 1.2, rounds: 15, prepare: preparePromoteScale},
 	{name: "build-large", target: 1, prepare: prepareLargeBuild},
 	{name: "build-clickhouse", target: 1.1, prepare: prepareClickHouseBuild},
 	{name: "page-during-build", target: 0.05, rounds: 3, prepare: preparePageDuringBuild},

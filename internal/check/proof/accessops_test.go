@@ -37,6 +37,8 @@ var operations = []operation{
 	{"define", 10, defineBy((*walk).saveByRoute)},
 	{"define in a draft", 1, defineBy((*walk).saveByDraft)},
 	{"define in a file", 2, defineBy((*walk).saveByFile)},
+	{"make a plan", 4, (*walk).makePlan},
+	{"promote a plan", 3, (*walk).promotePlan},
 	{"expose in a file", 2, (*walk).exposeByFile},
 	{"apply a file again", 4, func(w *walk) bool { return w.applyAgain(false) }},
 	{"overwrite with a file", 1, func(w *walk) bool { return w.applyAgain(true) }},

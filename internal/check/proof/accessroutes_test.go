@@ -58,6 +58,7 @@ var routes = []route{
 	{name: "stored preview", suits: func(w *walk, _ *table) bool { return w.draft.by != nil }, ask: func(w *walk, p *person, _ *table) {
 		w.ask(oneOf(w, p, w.draft.by), "GET "+space+"/drafts/"+w.draft.id+"/preview", nil)
 	}},
+	{name: "plan", suits: hasPlan, ask: readPlan},
 
 	{name: "records", suits: hasRecords, ask: func(w *walk, p *person, t *table) {
 		if id := pick(w, w.ask(p, "GET "+t.url()+"/records", nil).at("items.id")); id != "" {

@@ -152,6 +152,8 @@ type snapshot struct {
 type rule struct {
 	tables   []*table
 	datasets []*dataset
+	// inPlans are the tables that only a plan has.
+	inPlans []*table
 }
 
 // allowed returns the texts that p may be shown.
@@ -169,6 +171,9 @@ func (r *rule) allowed(p *person) map[string]bool {
 		if !t.hidden && !t.unlinked && !t.deleted {
 			allow(slices.Concat(t.stored, r.rows(t)), func(v value) bool { return v.withinNarrowing() && sees(p, v) && lent(p, v) })
 		}
+	}
+	for _, t := range r.inPlans {
+		allow(t.stored, func(v value) bool { return sees(p, v) })
 	}
 	for _, d := range r.datasets {
 		for _, s := range d.releases {

@@ -26,6 +26,7 @@ type world struct {
 	revisions map[*table][]revision
 	files     []appliedFile
 	draft     draft
+	plan      openPlan
 	addresses map[*snapshot]string
 }
 

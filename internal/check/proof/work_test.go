@@ -92,6 +92,28 @@ func (s *shop) ship() error {
 	return err
 }
 
+// planAndPromote gives two tables the round's rows together, one by its definition and the other by reading it.
+func (s *shop) planAndPromote() error {
+	plan, err := s.CreatePlan(s.ctx, s.Admin, catalog.PlanRequest{Definitions: []catalog.Definition{
+		must(model.Derived{Name: "planned", SQL: fmt.Sprintf("SELECT %d AS batch, n FROM sales", s.round)}.Definition())(s.t),
+		must(model.Derived{Name: "follower", SQL: "SELECT batch, n FROM planned"}.Definition())(s.t),
+	}})
+	if err != nil {
+		return err
+	}
+	return errOf(s.Promote(s.ctx, s.Admin, "", plan.ID))
+}
+
+// promoted returns the round that both of those tables have, by the names that a reader uses.
+func (s *shop) promoted(name func(string) string, query func(sql string) (warehouse.Reader, error)) int {
+	if errors.Is(errOf(s.Table(s.ctx, s.Admin, ref("planned"))), catalog.ErrNotFound) {
+		return 0
+	}
+	batch := s.batchIn(name("planned"), query)
+	require.Equal(s.t, batch, s.batchIn(name("follower"), query), "both tables move together")
+	return batch
+}
+
 // batchIn returns the round whose rows a table has, and requires that it has each of them once.
 func (s *shop) batchIn(table string, query func(sql string) (warehouse.Reader, error)) int {
 	s.t.Helper()
@@ -179,6 +201,11 @@ func kindsOfWork() []work {
 		{name: "first import", do: func(s *shop) error { return s.importAs(s.newTable()) }, shown: ifNew(batch), stable: ifNew(stable), certain: true},
 		{name: "import", do: (*shop).importSales, shown: batch("sales"), stable: stable("sales"), certain: true},
 		{name: "build", prepare: (*shop).importSales, do: (*shop).build, shown: batch("copied"), stable: stable("copied"), certain: true},
+		{
+			name: "plan and promotion", do: (*shop).planAndPromote,
+			shown:  func(s *shop) int { return s.promoted(strings.Clone, s.current) },
+			stable: func(s *shop) int { return s.promoted(s.stableName, s.outside) },
+		},
 		{name: "record write", do: (*shop).addNote, shown: notes, stable: stableNotes},
 		{name: "shipping", prepare: (*shop).addNote, do: (*shop).ship, shown: notes, stable: stableNotes, unseen: true},
 		{name: "release", prepare: (*shop).importSales, do: (*shop).release, shown: (*shop).released},
@@ -237,11 +264,12 @@ func (s *shop) try(w work, brief bool, trouble func(do func() error) error) {
 	}
 }
 
-// recover lets the leases run out and sweeps. It requires that no run or lease is left, and that the
+// recover lets the leases and plans run out and sweeps. It requires that no run or lease is left, and that the
 // warehouse has just the tables that the catalog claims.
 func (s *shop) recover() {
 	t, db := s.t, enginetest.Parts(s.Catalog).Meta.DB
 	must(db.Exec(s.ctx, "UPDATE vintage_leases SET expires_at = 1"))(t)
+	must(db.Exec(s.ctx, "UPDATE vintage_plans SET expires_at = 1"))(t)
 	require.NoError(t, s.sweep())
 	require.Empty(t, must(store.Query[string](s.ctx, db, `SELECT 'run ' || state FROM vintage_runs WHERE state = 'running'
 		UNION ALL SELECT 'lease' FROM vintage_leases UNION ALL SELECT 'hold' FROM vintage_holds`))(t))

@@ -174,6 +174,7 @@ func TestDeletingASpaceDropsItsPlans(t *testing.T) {
 
 func TestWhatAPlanCannotTryIsSaidAndLeftToABuild(t *testing.T) {
 	f := embedded(t)
+	f.Member.Admin = true // Only an administrator declares a managed table.
 	project := doubled + `managed: [{name: notes, columns: [{name: n, type: integer}]}]
 derived: [{name: counted, sql: 'SELECT count(*) AS n FROM notes'}]
 `

@@ -19,6 +19,7 @@ import (
 	"github.com/vintage-data/vintage/internal/store/catalogdb"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/model/unittest"
 	"github.com/vintage-data/vintage/release"
 	"github.com/vintage-data/vintage/server"
 )
@@ -33,7 +34,7 @@ type instance struct {
 }
 
 func openInstance(ctx context.Context, s settings, logger *slog.Logger) (*instance, error) {
-	in := &instance{Config: server.Config{Logger: logger, BaseURL: s.BaseURL}}
+	in := &instance{Config: server.Config{Logger: logger, BaseURL: s.BaseURL, Tester: unittest.Tester(s.openScratch)}}
 	if err := in.open(ctx, s); err != nil {
 		return nil, errors.Join(err, in.close())
 	}
