@@ -195,6 +195,10 @@ func (m *Manager) restoreRecords(ctx context.Context, p *plan) error {
 	for _, change := range p.Records {
 		switch {
 		case !slices.Contains(p.TableSections, change.Section):
+		case change.Before == nil && slices.ContainsFunc(p.tables, func(t *table) bool { return t.Before == nil && t.Row.Name == change.Name }):
+			// The table is in the trash as if it had been pruned, so a file that defines it again takes it out.
+			change.After.Pruned = true
+			records.Put(*change.After)
 		case change.Before == nil:
 			records.Forget(change.Section, change.Name)
 		default:

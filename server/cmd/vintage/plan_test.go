@@ -54,7 +54,7 @@ func (s *shell) plan(args ...string) (p planned) {
 // Of jaffle_shop's 167,200 cents, 13 coupons make up 18,500.
 func TestJaffleShopThroughAPlan(t *testing.T) {
 	t.Parallel()
-	data := enginetest.Shared(t, "jaffle_shop")
+	data := enginetest.Shared(t, "data/jaffle_shop")
 	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
 		sh := newShell(t)
 		if p.ClickHouse {
