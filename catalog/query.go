@@ -14,6 +14,8 @@ type (
 	Query = catalogtype.Query
 	// RowPage is some of a table's rows.
 	RowPage = catalogtype.RowPage
+	// TableSchema is a table as a query finds it.
+	TableSchema = catalogtype.TableSchema
 )
 
 // Query runs q against the versions that are current as it starts. It runs until its reader is
@@ -26,6 +28,26 @@ func (c *Catalog) Query(ctx context.Context, who access.Principal, q Query) (war
 		return nil, err
 	}
 	return c.parts().Versions.Query(ctx, who, q, scope)
+}
+
+// DescribeQuery returns the columns that q would have. It makes the checks of [Catalog.Query], and reads no row.
+func (c *Catalog) DescribeQuery(ctx context.Context, who access.Principal, q Query) (warehouse.Schema, error) {
+	scope, err := c.parts().Plans.Scope(ctx, who, q.Space, q.Plan)
+	if err != nil {
+		return nil, err
+	}
+	return c.parts().Versions.Describe(ctx, who, q, scope)
+}
+
+// Columns returns those that a query finds in a table, if the caller may read its rows. They are the
+// current version's, which differ from the definition's between a change and the next build.
+func (c *Catalog) Columns(ctx context.Context, who access.Principal, table Ref) (warehouse.Schema, error) {
+	return c.parts().Versions.Columns(ctx, who, table, nil)
+}
+
+// Schemas lists by name all the tables of a space that the caller can see, for a tool that writes SQL.
+func (c *Catalog) Schemas(ctx context.Context, who access.Principal, space string) ([]TableSchema, error) {
+	return c.parts().Versions.Schemas(ctx, who, space)
 }
 
 // Select runs q and collects its rows, as [warehouse.Collect] does.
@@ -48,3 +70,6 @@ func (c *Catalog) Read(ctx context.Context, who access.Principal, ref Ref, numbe
 func (c *Catalog) Rows(ctx context.Context, who access.Principal, ref Ref, number int, page Paging) (RowPage, error) {
 	return c.parts().Versions.Rows(ctx, who, ref.Space, version.Want{Table: ref.Name, Version: number}, page)
 }
+
+// Dialect is the SQL in which a [Query] is written.
+func (c *Catalog) Dialect() warehouse.Dialect { return c.parts().Meta.Warehouse.Dialect() }

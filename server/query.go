@@ -33,18 +33,50 @@ func (s *server) queryRoutes() {
 		}) (*huma.StreamResponse, error) {
 			return streamRows(ctx, r, in.Formatted, func() (warehouse.Reader, error) { return s.query(ctx, r.Who, in.Space, in.Body) })
 		})
+	readRoute(s, post(spacePath+"/query/describe", "describe-query", "Give a SELECT's columns without running it"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			Body queryBody
+		}) (*reply[queryDescription], error) {
+			columns, err := s.describe(ctx, who, in.Space, in.Body)
+			return respond(queryDescription{columns}, err)
+		})
 }
 
-func (s *server) query(ctx context.Context, who access.Principal, space string, body queryBody) (warehouse.Reader, error) {
+type queryDescription struct {
+	Columns warehouse.Schema `json:"columns"`
+}
+
+func (body queryBody) query(space string) (catalog.Query, error) {
 	q := catalog.Query{Space: space, SQL: body.SQL, Versions: body.Versions, Plan: body.Plan, Timeout: time.Duration(body.Timeout)}
 	for i, raw := range body.Params {
 		var v warehouse.Value
 		if err := v.UnmarshalJSON(raw); err != nil {
-			return nil, fault.At(fault.Index("params", i), err)
+			return q, fault.At(fault.Index("params", i), err)
 		}
 		q.Params = append(q.Params, v)
 	}
+	return q, nil
+}
+
+func (s *server) describe(ctx context.Context, who access.Principal, space string, body queryBody) (warehouse.Schema, error) {
+	switch q, err := body.query(space); {
+	case err != nil:
+		return nil, err
+	case body.Release == "":
+		return s.Catalog.DescribeQuery(ctx, who, q)
+	case s.Releases == nil:
+		return nil, errNoReleases()
+	default:
+		return s.Releases.DescribeQuery(ctx, who, body.Release, q)
+	}
+}
+
+func (s *server) query(ctx context.Context, who access.Principal, space string, body queryBody) (warehouse.Reader, error) {
+	q, err := body.query(space)
 	switch {
+	case err != nil:
+		return nil, err
 	case body.Release == "":
 		return s.Catalog.Query(ctx, who, q)
 	case s.Releases == nil:

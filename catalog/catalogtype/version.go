@@ -91,6 +91,9 @@ type Query struct {
 	Versions map[string]int
 	// Plan reads the tables as the plan with this id has them.
 	Plan string
+	// Columns guards SQL that was generated for certain columns: the query is refused as a conflict if
+	// a table named here has others.
+	Columns map[string]warehouse.Schema
 	// Timeout shortens the catalog's time limit.
 	Timeout time.Duration
 }

@@ -42,6 +42,8 @@ type Want struct {
 	Version int
 	// Limit, if above zero, says that any that many rows of a live table will do.
 	Limit int
+	// Columns, if set, are those that the table must have.
+	Columns warehouse.Schema
 }
 
 // Hold resolves the wanted tables at one instant, checks that who may read their rows, and holds them.
@@ -152,6 +154,14 @@ func resolveOne(ctx context.Context, check *authz.Checker, r *resolve.Resolver, 
 		if err := check.MayRead(ctx, s); err != nil {
 			return nil, err
 		}
+	}
+	if snapshot, ok := want.In.(*Snapshot); ok {
+		if err := snapshot.check(ctx, t.Name, t); err != nil {
+			return nil, err
+		}
+	}
+	if want.Columns != nil && !want.Columns.Equal(columnsOf(s)) {
+		return nil, fault.Conflict("%s no longer has the columns that the query was written for: try again", t.Name)
 	}
 	return s, s.Readable()
 }

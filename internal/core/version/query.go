@@ -15,25 +15,8 @@ import (
 
 // Query approves q, and runs it over the tables of a scope. Nil means the saved tables.
 func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype.Query, in resolve.Scope) (warehouse.Reader, error) {
-	if _, err := m.access.Enter(ctx, who, q.Space); err != nil {
-		return nil, err
-	}
-	if _, planned := in.(*resolve.Planned); q.Plan != "" && !planned {
-		return nil, fault.Invalid("plan", "a query reads a release or a plan, and not both")
-	}
-	params := make([]warehouse.Value, len(q.Params))
-	for i, param := range q.Params {
-		var err error
-		if params[i], err = warehouse.ValueOf(param); err != nil {
-			return nil, fault.At(fault.Index("params", i), err)
-		}
-	}
 	return m.Timed(ctx, q.Timeout, func(ctx context.Context) (warehouse.Reader, error) {
-		approved, inspection, err := m.meta.Warehouse.Approve(ctx, q.SQL, params)
-		if err != nil {
-			return nil, err
-		}
-		wants, err := wantsOf(q, inspection.Tables, in)
+		approved, wants, err := m.approve(ctx, who, q, in)
 		if err != nil {
 			return nil, err
 		}
@@ -53,6 +36,30 @@ func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype
 	})
 }
 
+// approve returns q as the warehouse will run it once its tables are bound, and those tables.
+func (m *Manager) approve(
+	ctx context.Context, who access.Principal, q catalogtype.Query, in resolve.Scope,
+) (approved warehouse.Query, _ []Want, err error) {
+	if _, err := m.access.Enter(ctx, who, q.Space); err != nil {
+		return approved, nil, err
+	}
+	if _, planned := in.(*resolve.Planned); q.Plan != "" && !planned {
+		return approved, nil, fault.Invalid("plan", "a query reads a release or a plan, and not both")
+	}
+	params := make([]warehouse.Value, len(q.Params))
+	for i, param := range q.Params {
+		if params[i], err = warehouse.ValueOf(param); err != nil {
+			return approved, nil, fault.At(fault.Index("params", i), err)
+		}
+	}
+	approved, inspection, err := m.meta.Warehouse.Approve(ctx, q.SQL, params)
+	if err != nil {
+		return approved, nil, err
+	}
+	wants, err := wantsOf(q, inspection.Tables, in)
+	return approved, wants, err
+}
+
 // CheckTableInSQL refuses a name in a query that looks like the path of a file.
 func CheckTableInSQL(name string) error {
 	if strings.ContainsAny(name, `./\`) {
@@ -67,11 +74,11 @@ func wantsOf(q catalogtype.Query, tables []string, in resolve.Scope) ([]Want, er
 		if err := CheckTableInSQL(name); err != nil {
 			return nil, err
 		}
-		wants[i] = Want{Table: name, Version: q.Versions[name], In: in}
+		wants[i] = Want{Table: name, Version: q.Versions[name], In: in, Columns: q.Columns[name]}
 	}
 	for name := range q.Versions {
 		if in != nil {
-			return nil, fault.Invalid("versions", "a release or a plan fixes the versions already")
+			return nil, fault.Invalid("versions", "a release, a plan or a snapshot fixes the versions already")
 		}
 		if !slices.Contains(tables, name) {
 			return nil, fault.Invalid("versions", "the query does not read %s", fault.Quote(name))
