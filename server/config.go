@@ -16,6 +16,7 @@ import (
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
+	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
 // Config configures the API and the console. It needs a Catalog, and Accounts or Authenticate.
@@ -51,6 +52,17 @@ type Config struct {
 	// explain. Nil discards them.
 	Logger *slog.Logger
 	Limits Limits
+	// Gate makes the servers that are given it share their limits, log and metrics. It has its own
+	// Limits and Logger. If it is nil, each server has one to itself.
+	Gate *Gate
+}
+
+// Gate counts requests and failed sign-ins against the limits, logs them, and keeps the metrics.
+type Gate gate.Gate
+
+// NewGate returns one for the API and PostgreSQL's protocol to share. The logger may be nil.
+func NewGate(limits Limits, logger *slog.Logger) *Gate {
+	return (*Gate)(gate.New(gate.Limits(limits), logger))
 }
 
 // Limits bound what callers can ask of a server. A query's time is limited by the catalog's

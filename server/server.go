@@ -54,7 +54,10 @@ func newServer(cfg Config) (*server, error) {
 	if noRunner {
 		cfg.Runner = runner.New(cfg.Catalog, runner.Config{})
 	}
-	return &server{Config: cfg, gate: gate.New(gate.Limits(cfg.Limits), cfg.Logger), noRunner: noRunner}, nil
+	if cfg.Gate == nil {
+		cfg.Gate = NewGate(cfg.Limits, cfg.Logger)
+	}
+	return &server{Config: cfg, gate: (*gate.Gate)(cfg.Gate), noRunner: noRunner}, nil
 }
 
 func (s *server) routes() {

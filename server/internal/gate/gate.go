@@ -1,5 +1,5 @@
-// Package gate is the middleware that the API and the console share. It gives each request an id,
-// a line in the log, metrics, limits and a principal, and maps errors to HTTP statuses.
+// Package gate is the middleware that the API, the console and PostgreSQL's protocol share. It gives each
+// request an id, a line in the log, metrics, limits and a principal, and maps errors to HTTP statuses.
 package gate
 
 import (
@@ -62,7 +62,8 @@ type Request struct {
 	Who access.Principal
 
 	gate    *Gate
-	client  string
+	summary Summary
+	began   time.Time
 	hasSlot bool
 	stalled atomic.Bool
 }
@@ -76,27 +77,42 @@ func From(ctx context.Context) *Request {
 	return r
 }
 
+// Logger is the server's. It is never nil.
+func (g *Gate) Logger() *slog.Logger { return g.logger }
+
 // Log returns a logger that adds the request's id.
 func (r *Request) Log() *slog.Logger { return r.gate.logger.With("request_id", r.ID) }
 
-// Serve runs one request, and then logs and counts it by the status that serve returns.
-func (g *Gate) Serve(ctx context.Context, s Summary, serve func(context.Context, *Request) int) {
-	r, began := &Request{ID: naming.NewID(), gate: g, client: s.Client}, time.Now()
+// Cut is the status of a request whose reply failed midway.
+const Cut = -1
+
+// Begin starts a request, which the caller must end.
+func (g *Gate) Begin(s Summary) *Request {
 	g.metrics.active.Inc()
-	status := "cut" // It stays so if serve panics.
-	defer func() {
-		if r.hasSlot {
-			<-g.slots
-		}
-		took := time.Since(began)
-		g.metrics.active.Dec()
-		g.metrics.requests.WithLabelValues(s.Operation, status).Inc()
-		g.metrics.seconds.WithLabelValues(s.Operation).Observe(took.Seconds())
-		r.Log().InfoContext(ctx, "request", "operation", s.Operation, "method", s.Method, "path", s.Path,
-			"status", status, "duration", took, "user", r.Who.ID, "client", s.Client)
-	}()
-	code := serve(context.WithValue(ctx, requestKey{}, r), r)
-	status = strconv.Itoa(cmp.Or(code, http.StatusOK))
+	return &Request{ID: naming.NewID(), gate: g, summary: s, began: time.Now()}
+}
+
+// End frees the request's slot, and logs and counts it by an HTTP status or [Cut].
+func (r *Request) End(ctx context.Context, code int) {
+	g, s, took, status := r.gate, r.summary, time.Since(r.began), strconv.Itoa(code)
+	if code == Cut {
+		status = "cut"
+	}
+	if r.hasSlot {
+		<-g.slots
+	}
+	g.metrics.active.Dec()
+	g.metrics.requests.WithLabelValues(s.Operation, status).Inc()
+	g.metrics.seconds.WithLabelValues(s.Operation).Observe(took.Seconds())
+	r.Log().InfoContext(ctx, "request", "operation", s.Operation, "method", s.Method, "path", s.Path,
+		"status", status, "duration", took, "user", r.Who.ID, "client", s.Client)
+}
+
+// Serve runs one request, and ends it with the status that serve returns.
+func (g *Gate) Serve(ctx context.Context, s Summary, serve func(context.Context, *Request) int) {
+	r, status := g.Begin(s), Cut // It stays so if serve panics.
+	defer func() { r.End(ctx, status) }()
+	status = cmp.Or(serve(context.WithValue(ctx, requestKey{}, r), r), http.StatusOK)
 }
 
 // Handler serves plain HTTP requests as one operation. One that is already inside another gate
