@@ -156,7 +156,7 @@ func TestAMistakeNeverPasses(t *testing.T) {
 		{`table: taxed, given: {rates: [], rtaes: []}, expect: []`, `given.rtaes: taxed does not read this table`},
 		{`table: towns, given: {sales: [], orders: []}, expect: []`, `given.orders: towns does not read this table`},
 		{`table: taxed, given: {rates: [{rat: 1}]}, expect: [{rate: null}]`, `shop/tests.yaml:8: tests[6].given.rates[0].rat`},
-		{`table: towns, given: {sales: [{twon: A}]}, expect: [{town: null}]`, `given.sales[0].twon`},
+		{`table: towns, given: {sales: [{place: A}]}, expect: [{town: null}]`, `given.sales[0].place`},
 		{`table: taxed, given: {rates: [{rate: 1}]}, expect: [{rat: 1}]`, `expect[0].rat`},
 		{`table: taxed, given: {rates: [{rate: 0.001}]}, expect: [{}]`, `given.rates[0].rate`},
 		{`table: taxed, given: {rates: []}, types: {other: {a: date}}, expect: []`, `types.other`},
