@@ -20,12 +20,13 @@ func TestAnAdministratorDeclaresATable(t *testing.T) {
 	b.fill("Column name 2", "unwanted").click("Add a column")
 	b.fill("Column name 3", "Gate", "Type 3", "Decimal").fill("Digits after the point 3", "2").click("Key 3")
 	b.click("Remove row 2").click("Move row 2 up").click("Save").beside("Column name 2", "named twice").look("declaration")
+	b.fill("Least value 1", "0", "Referenced table 1", "2026 Depot Hours", "Referenced column 1", "fee")
 	b.fill("Column name 1", "fee").click("Save").sees("2026 Depot Hours", "Ready ops").look("managed")
 
 	ref := catalog.Ref{Name: "_2026_depot_hours"}
 	saved := must(s.config.Managed.Table(t.Context(), s.Admin, ref))
 	require.Equal(t, []managed.Column{
-		{Name: "fee", Type: "decimal", Scale: 2, Key: true},
+		{Name: "fee", Type: "decimal", Scale: 2, Key: true, Min: "0", Reference: &managed.Reference{Table: "2026 Depot Hours", Column: "fee"}},
 		{Name: "gate", Label: "Gate", Type: "enum", Values: []string{"open", markup}},
 	}, saved.Declaration.Columns)
 
