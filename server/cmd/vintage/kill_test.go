@@ -55,7 +55,9 @@ var passing = regexp.MustCompile(`nothing has changed|lost its lease|was interru
 // chosen at random, has succeeded.
 func (l *ledger) workUntilKilled(random *rand.Rand) {
 	address, end := l.start()
-	kinds := []func(context.Context, *client) error{l.importBatch, l.importZip, l.importPair, l.build, l.writeNote, l.release, new(sweepCommand).Run}
+	kinds := []func(context.Context, *client) error{
+		l.importBatch, l.importZip, l.importPair, l.build, l.planAndPromote, l.writeNote, l.release, new(sweepCommand).Run,
+	}
 	awaited, delay := random.IntN(len(kinds)), time.Duration(random.IntN(100_000))*time.Microsecond
 	working, stop := context.WithCancel(l.t.Context())
 	outcomes := make(chan error, 2*len(kinds))
@@ -166,6 +168,9 @@ func (l *ledger) restartAndCheck() {
 		require.GreaterOrEqual(t, number, least, table)
 		batches[table] = batch
 	}
+	promoted := server.csv(fmt.Sprint("SELECT p.batch FROM planned AS p JOIN follower AS f ON f.batch = p.batch WHERE p.batch >= ", l.promoted))
+	require.Len(t, promoted, 1, "a promotion is whole or absent, and there if it was acknowledged")
+	batches["planned"], batches["follower"] = promoted[0], promoted[0]
 	c := &client{settings: settings{Server: address, Token: l.token, Space: "default"}}
 	doubled, err := call[catalog.Table](t.Context(), c, http.MethodGet, c.inSpace("tables", "doubled"), nil)
 	require.NoError(t, err)

@@ -26,7 +26,10 @@ const (
 	killDefinitions = `
 groups: [{name: ops}]
 managed: [{name: notes, writers: [ops], columns: [{name: n, type: integer, key: true}]}]
-derived: [{name: doubled, retention: 1s, sql: 'SELECT s.batch AS batch, s.n * 2 AS n FROM sales AS s'}]
+derived:
+  - {name: doubled, retention: 1s, sql: 'SELECT s.batch AS batch, s.n * 2 AS n FROM sales AS s'}
+  - {name: planned, sql: 'SELECT 0 AS batch'}
+  - {name: follower, sql: 'SELECT batch FROM planned'}
 datasets: [{name: shop, members: [sales, doubled, notes]}]
 `
 )
@@ -38,17 +41,18 @@ type ledger struct {
 	token  string
 	env    []string // added to each server's environment
 
-	batchesSent, batch int
-	built              int // a version of doubled
-	notesSent          int
-	notes              []string
-	pairsSent          int
-	pairs              []string // the first note of each pair that was accepted
-	pairRuns, zipRuns  []catalog.Run
-	labelsSent         int
-	labels             map[int]string // by the release's number
-	verified           int
-	interrupted        int // runs
+	batchesSent, batch  int
+	built               int // a version of doubled
+	notesSent           int
+	notes               []string
+	pairsSent           int
+	pairs               []string // the first note of each pair that was accepted
+	pairRuns, zipRuns   []catalog.Run
+	labelsSent          int
+	labels              map[int]string // by the release's number
+	plansSent, promoted int
+	verified            int
+	interrupted         int // runs
 }
 
 func batchOf(batch int) []byte {
@@ -81,6 +85,21 @@ func (l *ledger) build(ctx context.Context, c *client) error {
 		} else if run.Error != "" {
 			return errors.New(run.Error)
 		}
+	}
+	return err
+}
+
+// planAndPromote gives planned a new batch, which follower must get with it.
+func (l *ledger) planAndPromote(ctx context.Context, c *client) error {
+	l.plansSent++
+	body := fmt.Appendf(nil, `{"name": "planned", "sql": "SELECT %d AS batch"}`, l.plansSent)
+	request := catalog.PlanRequest{Definitions: []catalog.Definition{{Origin: "derived", Body: body}}}
+	plan, err := call[planReport](ctx, c, http.MethodPost, c.inSpace("plans"), request)
+	if err == nil {
+		err = c.do(ctx, http.MethodPost, c.inSpace("plans", plan.ID, "promote"), nil)
+	}
+	if err == nil {
+		l.promoted = l.plansSent
 	}
 	return err
 }
