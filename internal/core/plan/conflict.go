@@ -55,14 +55,6 @@ func compare(then, now stamp) (moved []movement) {
 	return nil
 }
 
-func (p *plan) movedInputs(now map[string]stamp) (moved []movement) {
-	for _, in := range p.Inputs {
-		then := stamp{ID: in.ID, Name: in.Name, State: in.State, RowsRevision: in.RowsRevision, Version: in.Current.Version}
-		moved = append(moved, compare(then, now[in.ID])...)
-	}
-	return moved
-}
-
 // comparable leaves out of a table's stamp what may move freely: descriptions that the plan does not save over, and
 // rows that it has not looked at.
 func (t *table) comparable(then, now stamp) stamp {
@@ -81,7 +73,11 @@ func (m *Manager) moved(ctx context.Context, who access.Principal, p *plan) ([]s
 	if err != nil {
 		return nil, err
 	}
-	moved := p.movedInputs(now)
+	var moved []movement
+	for _, in := range p.Inputs {
+		then := stamp{ID: in.ID, Name: in.Name, State: in.State, RowsRevision: in.RowsRevision, Version: in.Current.Version}
+		moved = append(moved, compare(then, now[in.ID])...)
+	}
 	for _, t := range p.tables {
 		if b := t.Before; b != nil {
 			then := stamp{b.ID, b.Name, b.State, b.Revision, b.RowsRevision, b.Version}

@@ -183,6 +183,19 @@ func TestUndoAfterAnInputHasMovedLeavesTheOldVersionsStale(t *testing.T) {
 	require.Equal(t, []string{"11.00|11.00|11.00"}, f.QueryText(sums))
 }
 
+func TestUndoNoticesAnInputThatOnlyTheOldDefinitionRead(t *testing.T) {
+	f := embedded(t)
+	f.LoadText("rates", "n integer", "1")
+	must(f.models.Save(t.Context(), f.Member, "", model.Derived{Name: "rate", SQL: "SELECT n FROM rates"}, catalog.SaveOptions{}))(t)
+	f.build()
+	p := f.planAs(f.Member, model.Derived{Name: "rate", SQL: "SELECT 5 AS n"})
+	require.NoError(t, f.promote(p))
+	f.LoadText("rates", "n integer", "2")
+	require.NoError(t, f.undo(p))
+	require.Equal(t, []string{"rate"}, f.build())
+	require.Equal(t, []string{"2"}, f.QueryText("SELECT n FROM rate"))
+}
+
 func TestUndoLosesNothingLater(t *testing.T) {
 	project := edit(doubled, "{name: town},", "{name: town}, {name: loud, expr: upper(o.town)},")
 	for want, move := range map[string]func(*fixture){

@@ -133,10 +133,7 @@ func (m *Manager) noteBefore(ctx context.Context, t *table) (err error) {
 	if t.Before, err = m.meta.TableByID(ctx, t.Row.ID); err != nil {
 		return err
 	}
-	if t.WasShared, err = m.access.Shared(ctx, t.Row.ID); err != nil {
-		return err
-	}
-	t.WasStale, err = m.names.Stale(ctx, t.Before)
+	t.WasShared, err = m.access.Shared(ctx, t.Row.ID)
 	return err
 }
 

@@ -39,6 +39,9 @@ type reporter struct {
 
 // report reads no rows of a plan that is not open, so it may then be called under the space's lock.
 func (m *Manager) report(ctx context.Context, who access.Principal, p *plan) (shown catalogtype.Plan, err error) {
+	if p.State == catalogtype.PlanUnfinished {
+		return p.public(), nil
+	}
 	r := &reporter{Manager: m, who: who, plan: p, control: m.access}
 	if r.before, r.after = m.scopes(p); p.open() {
 		r.control = m.access.In(r.after)
@@ -103,7 +106,6 @@ func (r *reporter) addNotes(shown *catalogtype.Plan) {
 
 // reasons say why a table of some status has no rows to compare.
 var reasons = map[status]string{
-	waiting:    "it has not been built yet",
 	failed:     "it failed",
 	blocked:    "it was not built, since a table that it reads failed",
 	passedOver: "it was not built, since it is disabled or the plan's author may not build it: build it after promoting",

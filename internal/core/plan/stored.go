@@ -119,9 +119,9 @@ const (
 type table struct {
 	resolve.PlannedTable
 	Position int
-	// Before is the saved row as the plan found it, and nil for a new table. WasShared and WasStale go with it.
-	Before              *meta.Table
-	WasShared, WasStale bool
+	// Before is the saved row as the plan found it, and nil for a new table. WasShared goes with it.
+	Before    *meta.Table
+	WasShared bool
 	// Reshaped says that its rows may differ even if no input's do.
 	Reshaped bool
 	// Loaded is set if its rows come from a file of the plan.

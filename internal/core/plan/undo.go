@@ -41,7 +41,7 @@ func (m *Manager) Undo(ctx context.Context, who access.Principal, space, id stri
 			return &fault.ConflictError{Current: conflicts, Message: "undoing the promotion would lose later changes, " +
 				"so plan the old definitions instead: " + strings.Join(conflicts, "; ")}
 		}
-		if err := m.undo(ctx, who, p, len(p.movedInputs(now)) == 0); err != nil {
+		if err := m.undo(ctx, who, p); err != nil {
 			return err
 		}
 		p.State, p.ExpiresAt = catalogtype.PlanUndone, store.At(m.meta.Now().Add(lifetime))
@@ -98,9 +98,8 @@ func (m *Manager) canUndo(ctx context.Context, row *planRow) (bool, error) {
 	return true, nil
 }
 
-// undo goes in the order of the promotion: loaded rows, definitions, and then built rows. If an input has moved since,
-// the old versions come back stale.
-func (m *Manager) undo(ctx context.Context, who access.Principal, p *plan, sameInputs bool) error {
+// undo goes in the order of the promotion: loaded rows, definitions, and then built rows.
+func (m *Manager) undo(ctx context.Context, who access.Principal, p *plan) error {
 	broken, err := m.brokenTables(ctx, p.Space)
 	if err != nil {
 		return err
@@ -129,7 +128,7 @@ func (m *Manager) undo(ctx context.Context, who access.Principal, p *plan, sameI
 		return err
 	}
 	for _, t := range p.tables {
-		if err := m.undoAfterSaving(ctx, who, t, sameInputs); err != nil {
+		if err := m.undoAfterSaving(ctx, who, p, t); err != nil {
 			return err
 		}
 	}
@@ -145,14 +144,15 @@ func (m *Manager) undoBeforeSaving(ctx context.Context, who access.Principal, t 
 		return err
 	}
 	if t.Loaded && t.Before.Version > 0 {
-		return m.runs.Revert(ctx, who, t.Row.ID, t.Before.Current, true)
+		return m.runs.Revert(ctx, who, t.Row.ID, t.Before.Current, func(*meta.Basis) bool { return true })
 	}
 	return nil
 }
 
-func (m *Manager) undoAfterSaving(ctx context.Context, who access.Principal, t *table, sameInputs bool) error {
+func (m *Manager) undoAfterSaving(ctx context.Context, who access.Principal, p *plan, t *table) error {
 	if t.adopted() && !t.Loaded && t.current().Version > 0 {
-		if err := m.runs.Revert(ctx, who, t.Row.ID, t.Before.Current, sameInputs && !t.WasStale); err != nil {
+		upToDate := func(now *meta.Basis) bool { return p.gaveOldRows(t, now) }
+		if err := m.runs.Revert(ctx, who, t.Row.ID, t.Before.Current, upToDate); err != nil {
 			return err
 		}
 	}
@@ -161,6 +161,18 @@ func (m *Manager) undoAfterSaving(ctx context.Context, who access.Principal, t *
 	}
 	_, err := m.definitions.Trash(ctx, who, catalogtype.Ref{Space: t.Row.Space, Name: t.Row.Name})
 	return err
+}
+
+// gaveOldRows tells whether a table's old version was built from its old definition, and from the inputs that it has now.
+// A view that has just got its old definition back has that under a new number.
+func (p *plan) gaveOldRows(t *table, now *meta.Basis) bool {
+	then := meta.Basis{Revision: t.Before.RowsRevision, Inputs: slices.Clone(now.Inputs)}
+	for i, input := range then.Inputs {
+		if view := p.table(input.ID); view != nil && view.Before != nil && input.Revision > 0 {
+			then.Inputs[i].Revision = view.Before.RowsRevision
+		}
+	}
+	return t.Before.Basis.Equal(&then)
 }
 
 func (m *Manager) brokenTables(ctx context.Context, space string) ([]string, error) {

@@ -112,7 +112,9 @@ func (e *Executor) recordAdopted(ctx context.Context, t *meta.Table, run *meta.R
 
 // Revert takes a table back to the version that it had before [Executor.Adopt], whatever that breaks. The caller has
 // the space's lock, and says whether the table's definition and inputs, as they now are, give that version.
-func (e *Executor) Revert(ctx context.Context, who access.Principal, tableID string, to meta.Current, upToDate bool) error {
+func (e *Executor) Revert(
+	ctx context.Context, who access.Principal, tableID string, to meta.Current, upToDate func(*meta.Basis) bool,
+) error {
 	t, err := e.meta.TableByID(ctx, tableID)
 	if err != nil {
 		return err
@@ -139,7 +141,7 @@ func (e *Executor) Revert(ctx context.Context, who access.Principal, tableID str
 		return err
 	}
 	t.Basis, _ = r.Basis(t)
-	if t.AsOf = to.AsOf; !upToDate {
+	if t.AsOf = to.AsOf; !upToDate(t.Basis) {
 		t.Basis.Revision = 0 // No definition has this one, so the next build is not skipped.
 		return e.meta.SaveCurrent(ctx, t)
 	}
