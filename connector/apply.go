@@ -30,7 +30,7 @@ func (c *Connections) Sections() []apply.Section {
 		return row.Name, err
 	}
 	return []apply.Section{
-		section.Named(section.Custom("connections", section.Connections, c.prepareApplied), nameOf),
+		section.Exported(section.Named(section.Custom("connections", section.Connections, c.prepareApplied), nameOf), c.exportConnections),
 		section.OfTables("captures", Capture.Definition),
 	}
 }

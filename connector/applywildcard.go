@@ -33,6 +33,7 @@ func (l *exposeList) applyWildcard(ctx context.Context, file Exposure, path stri
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.known)) {
+		e.Parts = append(e.Parts, name)
 		if err := l.adopt(name, path, file); err != nil {
 			return err
 		}

@@ -19,7 +19,9 @@ func (r *Releases) Sections() []apply.Section {
 		_, name, err := r.core.Access.ResourceDeclared(ctx, KindDataset, e.Space, e.Declared)
 		return name, err
 	}
-	return []apply.Section{section.Named(section.Simple("datasets", section.Datasets, r.applyDataset), nameOf)}
+	datasets := section.Named(section.Simple("datasets", section.Datasets, r.applyDataset), nameOf)
+	section.Open(datasets).Removal = r.removal()
+	return []apply.Section{section.Exported(datasets, r.exportDatasets)}
 }
 
 func (r *Releases) applyDataset(ctx context.Context, e *section.Entry, file Definition) error {
@@ -61,6 +63,9 @@ func (r *Releases) applyDataset(ctx context.Context, e *section.Entry, file Defi
 		e.Change, e.Warnings, e.Unshared = saved.Change, saved.Warnings, saved.Dataset.Unshared
 	}
 	if subject.Stored != nil && file.Private && merged.Last != nil && !merged.Last.Private {
+		if shared, err := r.sharedWithSpace(ctx, e.Ref()); err != nil || !shared {
+			return err
+		}
 		e.Change = catalog.Updated
 		revoked, err := r.cat.Revoke(ctx, e.Who, KindDataset, e.Ref(), access.Grant{Space: true})
 		e.Unshared = append(e.Unshared, revoked.Unshared...)

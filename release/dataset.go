@@ -206,13 +206,17 @@ func (r *Releases) setPrivate(ctx context.Context, who access.Principal, d *data
 		return false, err
 	}
 	ref := catalog.Ref{Space: d.Space, Name: d.resource.Name}
-	sharing, err := r.cat.Sharing(ctx, inspector(), KindDataset, ref)
-	if err != nil || !slices.ContainsFunc(sharing.Grants, func(g access.Grant) bool { return g.Space }) {
+	if shared, err := r.sharedWithSpace(ctx, ref); err != nil || !shared {
 		return false, err
 	}
 	revoked, err := r.cat.Revoke(ctx, who, KindDataset, ref, access.Grant{Space: true})
 	d.unshared = append(d.unshared, revoked.Unshared...)
 	return true, err
+}
+
+func (r *Releases) sharedWithSpace(ctx context.Context, dataset catalog.Ref) (bool, error) {
+	sharing, err := r.cat.Sharing(ctx, inspector(), KindDataset, dataset)
+	return slices.ContainsFunc(sharing.Grants, func(g access.Grant) bool { return g.Space }), err
 }
 
 // checkRevision refuses a definition that was edited from another revision than d's.

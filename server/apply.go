@@ -5,6 +5,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
+	"github.com/vintage-data/vintage/server/internal/gate"
+	"github.com/vintage-data/vintage/server/internal/param"
 )
 
 type applyReply struct {
@@ -23,4 +25,11 @@ func (s *server) applyRoutes() {
 			results, err := applier.Apply(ctx, who, in.Body)
 			return respond(applyReply{results}, err)
 		})
+	route(s, get(spacePath+"/definitions", "export-definitions", "Get the space's definitions as a project's files"),
+		func(ctx context.Context, who access.Principal, in *param.InSpace) (*reply[apply.Export], error) {
+			return respond(applier.Definitions(ctx, who, in.Space))
+		})
+	schema := object(applier.Schema())
+	public(s, get("/v1/definition-schema", "get-definition-schema", "Get the JSON Schema of definition files"),
+		func(context.Context, *gate.Request, *struct{}) (*reply[object], error) { return respond(schema, nil) })
 }

@@ -30,7 +30,7 @@ func apiConfig(schemaPrefix string) huma.Config {
 
 // schemaNames renames the types whose names are unclear without their package.
 var schemaNames = map[string]string{
-	"apply.File": "ApplyFile", "apply.Request": "ApplyBody", "apply.Result": "ApplyResult",
+	"apply.Export": "ExportedDefinitions", "apply.File": "ApplyFile", "apply.Request": "ApplyBody", "apply.Result": "ApplyResult",
 	"catalogtype.Amendment": "TableAmendment", "catalogtype.Definition": "TableDefinition", "catalogtype.Saved": "SavedTable",
 	"connector.Definition": "ConnectionDefinition", "connector.Discovered": "SourceTable", "connector.ForeignKey": "SourceForeignKey",
 	"connector.Hidden": "HiddenTable", "connector.Status": "ConnectionStatus", "connector.TableName": "SourceTableName",

@@ -37,6 +37,8 @@ type Request struct {
 	Data  fs.FS             `json:"-"`
 	// Tester runs the section "tests" in a plan. Without one, the plan says that they were not run.
 	Tester Tester `json:"-"`
+	// Prune takes away what this project once defined and no longer does, unless that is in use.
+	Prune bool `json:"prune,omitempty"`
 	// DryRun does all the checks, and saves nothing.
 	DryRun bool `json:"dry_run,omitempty"`
 	// Force allows a column in use to be removed or retyped.
@@ -94,14 +96,26 @@ func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) 
 	if err := files.read(Project{Files: req.Files, Env: req.Env}); err != nil {
 		return nil, err
 	}
-	entries := files.entries
+	entries, owners := files.entries, &ownership{Scope: scope, sections: a.sections}
+	if owners.checkouts, err = checkoutsOf(req, files.names); err != nil {
+		return nil, err
+	}
+	var pruned []Result
 	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(a.section.Stage, b.section.Stage) })
 	for range maxAttempts {
 		scope.Release()
 		if err := prepare(ctx, scope, entries); err != nil {
 			return nil, err
 		}
-		err = parts.Meta.Attempt(ctx, scope.Space, req.DryRun, func(ctx context.Context) error { return commit(ctx, scope, entries) })
+		err = parts.Meta.Attempt(ctx, scope.Space, req.DryRun, func(ctx context.Context) (err error) {
+			if err := commit(ctx, scope, entries); err != nil {
+				return err
+			}
+			if pruned, err = owners.update(ctx, entries, req.Prune); err != nil {
+				return err
+			}
+			return scope.Records.Save(ctx)
+		})
 		if !errors.Is(err, section.ErrChanged) {
 			break
 		}
@@ -110,12 +124,18 @@ func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) 
 		return nil, err
 	}
 	for _, e := range entries {
+		// An exposed table that was dropped is no drift once it is pruned.
+		e.Drift = slices.DeleteFunc(e.Drift, func(d section.Mismatch) bool {
+			return slices.ContainsFunc(pruned, func(r Result) bool {
+				return r.Change == Trashed && d.Field == section.Part{Section: r.Section, Name: r.Name}.Field()
+			})
+		})
 		results = append(results, Result{
 			Section: e.Section, Name: e.Name, Change: e.Change, Warnings: e.Warnings, Unshared: e.Unshared,
 			Drift: mismatches(e.Drift), Replaced: mismatches(e.Replaced),
 		})
 	}
-	return results, nil
+	return append(results, pruned...), nil
 }
 
 // prepare does the slow work, such as reaching a source, before the space is locked.
@@ -151,7 +171,7 @@ func prepare(ctx context.Context, scope *section.Scope, entries []*entry) (err e
 	return faults.Err()
 }
 
-// commit merges and saves under the space's lock, and then stores what the files said.
+// commit merges and saves under the space's lock.
 func commit(ctx context.Context, scope *section.Scope, entries []*entry) (err error) {
 	parts := scope.Core
 	// The space may have been deleted while the lock was awaited.
@@ -170,10 +190,7 @@ func commit(ctx context.Context, scope *section.Scope, entries []*entry) (err er
 		err = followImports(ctx, scope, entries)
 	}
 	// A conflict stops no stage, so that all are listed at once. It may be the cause of a later fault.
-	if err := cmp.Or(conflictIn(entries), err); err != nil {
-		return err
-	}
-	return scope.Records.Save(ctx)
+	return cmp.Or(conflictIn(entries), err)
 }
 
 func applyStage(ctx context.Context, scope *section.Scope, stage section.Stage, all []*entry) error {

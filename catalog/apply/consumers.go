@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -29,12 +30,16 @@ func consumerSection() Section {
 		return name, err
 	}
 	s.Removal = &section.Removal{
-		Find: func(ctx context.Context, scope *section.Scope, name string) (string, error) {
-			stored, _, err := scope.Core.Definitions.ConsumerDeclared(ctx, scope.Who, scope.Space, naming.Named{Name: name})
-			if stored == nil || stored.Owner != scope.Who.ID && !scope.Who.AdminOf(scope.Space) {
-				return "", err
+		Find: func(ctx context.Context, scope *section.Scope, name string) (string, access.Level, error) {
+			administrator := access.Principal{ID: scope.Who.ID, Admin: true}
+			stored, _, err := scope.Core.Definitions.ConsumerDeclared(ctx, administrator, scope.Space, naming.Named{Name: name})
+			switch {
+			case stored == nil:
+				return "", access.None, err
+			case stored.Owner == scope.Who.ID || scope.Who.AdminOf(scope.Space):
+				return stored.ID, access.Manage, err
 			}
-			return stored.ID, err
+			return stored.ID, access.None, err
 		},
 		Delete: func(ctx context.Context, scope *section.Scope, name string) error {
 			return scope.Core.Definitions.DeleteConsumer(ctx, scope.Who, catalog.Ref{Space: scope.Space, Name: name})

@@ -122,9 +122,18 @@ func fieldsOf(v reflect.Value) map[string]reflect.Value {
 	if v.Kind() != reflect.Struct {
 		return fields
 	}
-	for _, f := range reflect.VisibleFields(v.Type()) {
+	for name, field := range namedFields(v.Type()) {
+		fields[name] = v.FieldByIndex(field.Index)
+	}
+	return fields
+}
+
+// namedFields gives the fields of a struct that a file can have, by their JSON names.
+func namedFields(t reflect.Type) map[string]reflect.StructField {
+	fields := map[string]reflect.StructField{}
+	for _, f := range reflect.VisibleFields(t) {
 		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); f.IsExported() && name != "" && name != "-" {
-			fields[name] = v.FieldByIndex(f.Index)
+			fields[name] = f
 		}
 	}
 	// A save carries these, but they are no part of a definition.

@@ -164,6 +164,7 @@ func (f *fixture) describe(name, description string) {
 func (f *fixture) forget() {
 	f.t.Helper()
 	f.must(f.Config.DB.ExecContext(f.t.Context(), "DROP TABLE vintage_applied"))
+	f.must(f.Config.DB.ExecContext(f.t.Context(), "DROP TABLE vintage_applied_claims"))
 	f.must(f.Config.DB.ExecContext(f.t.Context(), "DELETE FROM vintage_migrations WHERE component = 'apply'"))
 	f.must(catalog.Open(f.t.Context(), f.Config))
 }

@@ -42,10 +42,12 @@ func (e *entry) at(field string) string {
 	return strings.TrimSuffix(e.place(field)+": "+fault.Path(e.path, field), ": ")
 }
 
+const tablesKind = "tables"
+
 // kind is the same for the sections whose names must differ.
 func (e *entry) kind() string {
 	if e.section.Stage == section.Tables {
-		return "tables"
+		return tablesKind
 	}
 	return e.Section
 }

@@ -40,8 +40,8 @@ type Spec struct {
 
 // Removal prunes the definitions of a section that has no trash.
 type Removal struct {
-	// Find returns the id of what has the name, or nothing unless the caller may edit it.
-	Find func(ctx context.Context, scope *Scope, name string) (id string, _ error)
+	// Find returns the id of what has the name, if anything has, and the caller's access to it.
+	Find func(ctx context.Context, scope *Scope, name string) (id string, _ access.Level, _ error)
 	// Delete refuses what must stay, before it has changed anything.
 	Delete func(ctx context.Context, scope *Scope, name string) error
 	// Using, if set, describes the section's definitions that need a table.

@@ -50,11 +50,23 @@ CREATE TABLE vintage_applied (
 	variables TEXT NOT NULL,
 	pruned BOOLEAN NOT NULL,
 	PRIMARY KEY (space, section, name));
+CREATE TABLE vintage_applied_claims (
+	space TEXT NOT NULL,
+	id TEXT NOT NULL,
+	project TEXT NOT NULL,
+	folder TEXT NOT NULL,
+	path TEXT NOT NULL,
+	section TEXT NOT NULL,
+	name TEXT NOT NULL,
+	PRIMARY KEY (space, id, project, folder, path));
 INSERT INTO vintage_applied SELECT space, 'expose', name, '', '', FALSE, '', FALSE FROM vintage_tables WHERE state = 'hidden'`})
 }
 
 // DeleteSpace removes a space's records, so that a new space of its name starts with none.
 func DeleteSpace(ctx context.Context, db *store.DB, space string) error {
+	if _, err := db.Exec(ctx, "DELETE FROM vintage_applied_claims WHERE space = ?", space); err != nil {
+		return err
+	}
 	_, err := db.Exec(ctx, "DELETE FROM vintage_applied WHERE space = ?", space)
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 type applyCommand struct {
 	Files        []string `arg:"" name:"path" help:"Folders of a project, or single YAML, JSON or SQL files."`
+	Prune        bool     `env:"VINTAGE_APPLY_PRUNE" help:"Move to the trash what this project once defined, and no longer does."`
 	DryRun       bool     `help:"Check everything, and save nothing."`
 	Force        bool     `env:"VINTAGE_APPLY_FORCE" help:"Allow a column in use to be removed or retyped."`
 	Overwrite    bool     `env:"VINTAGE_APPLY_OVERWRITE" help:"Make the store match the files, whatever has been changed there since."`
@@ -21,6 +22,7 @@ func (cmd *applyCommand) Run(ctx context.Context, c *client) error {
 	}
 	request := project.Request()
 	request.DryRun, request.Force, request.Overwrite, request.ChangeShared = cmd.DryRun, cmd.Force, cmd.Overwrite, cmd.ChangeShared
+	request.Prune = cmd.Prune
 	reply, err := postProject[struct{ Results []apply.Result }](ctx, c, c.inSpace("apply"), request, project)
 	if err != nil {
 		return err

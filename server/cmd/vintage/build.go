@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -30,17 +32,31 @@ func (cmd *buildCommand) Run(ctx context.Context, c *client) error {
 	if len(reply.Runs) == 0 {
 		c.notef("There is nothing to build.")
 	}
+	failure := buildFailure(reply.Runs)
+	for i := range reply.Runs {
+		reply.Runs[i].Error = "" // The failure has those that matter.
+	}
 	c.printRuns(reply.Runs)
-	var unbuilt []string
-	for _, run := range reply.Runs {
-		if run.State != catalog.Succeeded && run.State != catalog.Skipped {
-			unbuilt = append(unbuilt, run.Table)
+	return failure
+}
+
+// buildFailure gives the cause of each run that failed, and then names the tables that were only stopped. The runs
+// are in dependency order, so the first that did not end well was stopped by no other.
+func buildFailure(runs []catalog.Run) error {
+	var causes, stopped []string
+	for _, run := range runs {
+		switch {
+		case run.State == catalog.Succeeded || run.State == catalog.Skipped:
+		case run.State == catalog.Failed || causes == nil:
+			causes = append(causes, run.Table+": "+cmp.Or(run.Error, "its run is "+string(run.State)))
+		default:
+			stopped = append(stopped, run.Table)
 		}
 	}
-	if len(unbuilt) > 0 {
-		return fmt.Errorf("not built: %s", strings.Join(unbuilt, ", "))
+	if causes == nil {
+		return nil
 	}
-	return nil
+	return errors.New(strings.Join(causes, "\n") + mark(stopped != nil, "\nnot built either: "+strings.Join(stopped, ", ")))
 }
 
 // building names what the space is building now.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"strings"
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/airtable"
@@ -24,7 +25,8 @@ type connectionSettings struct {
 }
 
 type connectionCommands struct {
-	Doctor doctorCommand `cmd:"" help:"Say at which stage a connection or table is stuck, and what to do."`
+	Connection connectionCommand `cmd:"" help:"List connections."`
+	Doctor     doctorCommand     `cmd:"" help:"Say at which stage a connection or table is stuck, and what to do."`
 }
 
 func (in *instance) openConnections(ctx context.Context, s settings) (err error) {
@@ -39,4 +41,22 @@ func (in *instance) openConnections(ctx context.Context, s settings) (err error)
 		in.closers = append(in.closers, in.Connections)
 	}
 	return err
+}
+
+type connectionCommand struct {
+	List connectionListCommand `cmd:"" help:"List the connections that the space can use."`
+}
+
+type connectionListCommand struct {
+	All bool `env:"-" help:"List those of every space. It is for administrators."`
+}
+
+func (cmd *connectionListCommand) Run(ctx context.Context, c *client) error {
+	path := c.inSpace("connections")
+	if cmd.All {
+		path = apiPath("connections")
+	}
+	return printList(ctx, c, path, nil, 0, "connection kind spaces description", func(found connector.Connection) []string {
+		return []string{found.Name, found.Kind, strings.Join(found.Spaces, ", "), oneLine(found.Description)}
+	})
 }

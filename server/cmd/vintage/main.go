@@ -42,11 +42,12 @@ type commandLine struct {
 	settings
 	Version versionFlag `env:"-" help:"Show the version, the storage format and the engines' versions."`
 
-	Demo    demoCommand    `cmd:"" help:"Import, build and release sample data, and print each step."`
-	Serve   serveCommand   `cmd:"" help:"Serve the API, and run schedules."`
-	Import  importCommand  `cmd:"" help:"Make a file a new version of a table."`
-	Apply   applyCommand   `cmd:"" help:"Create or update all that the files define."`
-	Test    testCommand    `cmd:"" help:"Run a project's unit tests, in memory."`
+	Demo   demoCommand   `cmd:"" help:"Import, build and release sample data, and print each step."`
+	Serve  serveCommand  `cmd:"" help:"Serve the API, and run schedules."`
+	Import importCommand `cmd:"" help:"Make a file a new version of a table."`
+	Apply  applyCommand  `cmd:"" help:"Create or update all that a project defines."`
+	Test   testCommand   `cmd:"" help:"Run a project's unit tests, in memory."`
+	projectCommands
 	Build   buildCommand   `cmd:"" help:"Bring tables, and what they read, up to date."`
 	Query   queryCommand   `cmd:"" help:"Run one SELECT."`
 	Measure measureCommand `cmd:"" help:"Ask for a model's measures, at any grouping."`
@@ -58,7 +59,8 @@ type commandLine struct {
 	Restore restoreCommand `cmd:"" help:"Fill a new data folder from a backup."`
 	Rewind  rewindCommand  `cmd:"" help:"Accept an older copy of the catalog or warehouse. It first lists what would be lost."`
 	Keygen  keygenCommand  `cmd:"" help:"Make a key for --key-file."`
-	Table   tableCommand   `cmd:"" help:"Find, share and trash tables."`
+	Table   tableCommand   `cmd:"" help:"Find, share, trace, trash and delete tables."`
+	Dataset datasetCommand `cmd:"" help:"List datasets and their releases."`
 	Runs    runCommand     `cmd:"" name:"run" help:"List and cancel runs."`
 	Spaces  spaceCommand   `cmd:"" name:"space" help:"Manage spaces."`
 	User    userCommand    `cmd:"" help:"Manage users."`

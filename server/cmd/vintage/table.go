@@ -17,9 +17,11 @@ import (
 type tableCommand struct {
 	List    tableListCommand    `cmd:"" help:"List or search the tables."`
 	Show    tableShowCommand    `cmd:"" help:"Show a table's state and columns."`
+	Lineage tableLineageCommand `cmd:"" help:"Show what a table reads, and what reads it."`
 	Grant   tableGrantCommand   `cmd:"" help:"Give a level of access, or take it away."`
 	Trash   tableTrashCommand   `cmd:"" help:"Move a table to the trash."`
 	Restore tableRestoreCommand `cmd:"" help:"Take a table out of the trash."`
+	Delete  tableDeleteCommand  `cmd:"" help:"Delete for good a table that nothing uses."`
 }
 
 type tableListCommand struct {
@@ -116,7 +118,35 @@ type tableTrashCommand struct {
 }
 
 func (cmd *tableTrashCommand) Run(ctx context.Context, c *client) error {
-	return c.do(ctx, http.MethodPost, c.inSpace("tables", cmd.Table, "trash"), nil)
+	lineage, err := call[catalog.Lineage](ctx, c, http.MethodGet, c.inSpace("tables", cmd.Table, "lineage"), nil)
+	if err != nil {
+		return err
+	}
+	if err := c.do(ctx, http.MethodPost, c.inSpace("tables", cmd.Table, "trash"), nil); err != nil {
+		return err
+	}
+	var readers []string
+	for _, t := range lineage.Downstream {
+		if t.State == catalog.Active {
+			readers = append(readers, t.Name)
+		}
+	}
+	for _, consumer := range lineage.Consumers {
+		readers = append(readers, "the consumer "+consumer.Name)
+	}
+	if readers != nil {
+		c.printf("%s is in the trash, and is read by %s", lineage.Table.Name, strings.Join(readers, ", "))
+		c.notef("They get no new rows from it until you run: vintage table restore %s", lineage.Table.Name)
+	}
+	return nil
+}
+
+type tableDeleteCommand struct {
+	Table string `arg:""`
+}
+
+func (cmd *tableDeleteCommand) Run(ctx context.Context, c *client) error {
+	return c.do(ctx, http.MethodDelete, c.inSpace("tables", cmd.Table), nil)
 }
 
 type tableRestoreCommand struct {
