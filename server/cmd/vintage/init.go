@@ -62,6 +62,10 @@ func (cmd *initCommand) Run(c *client) error {
 	if err != nil {
 		return err
 	}
+	// The data folder has rows and the key to credentials, and is made wherever a command is run.
+	if _, err := os.Lstat(filepath.Join(dir, ".gitignore")); errors.Is(err, fs.ErrNotExist) {
+		files = append(files, apply.File{Name: ".gitignore", Content: "vintage-data/\n"})
+	}
 	if err := c.writeFolder(cmd.Dir, files); err != nil {
 		return err
 	}
