@@ -3,12 +3,10 @@ package release
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/apply/section"
-	"github.com/vintage-data/vintage/internal/store"
 )
 
 // removal lets a project's pruning delete a dataset that has no release, and keeps the members of the others.
@@ -23,7 +21,7 @@ func (r *Releases) removal() *section.Removal {
 			if !errors.Is(err, catalog.ErrNotFound) {
 				return "", access.None, err
 			}
-			unseen, err := r.core.Access.Resource(ctx, access.Principal{ID: scope.Who.ID, Admin: true}, KindDataset, ref, access.Read)
+			unseen, err := r.core.Access.Resource(ctx, inspector(), KindDataset, ref, access.Read)
 			if errors.Is(err, catalog.ErrNotFound) {
 				err = nil
 			}
@@ -32,34 +30,24 @@ func (r *Releases) removal() *section.Removal {
 		Delete: func(ctx context.Context, scope *section.Scope, name string) error {
 			return r.DeleteDataset(ctx, scope.Who, catalog.Ref{Space: scope.Space, Name: name})
 		},
-		Using: r.datasetsWith,
+		Using: r.datasetsUsing,
 	}
 }
 
-// datasetsWith describes those that have a table as a member.
-func (r *Releases) datasetsWith(ctx context.Context, scope *section.Scope, tableID string) (users []string, _ error) {
-	datasets, err := store.Select[datasetRow](ctx, r.db, "space = ? ORDER BY id", scope.Space)
+// datasetsUsing describes those that have a table as a member.
+func (r *Releases) datasetsUsing(ctx context.Context, scope *section.Scope, tableID string) (users []string, _ error) {
+	seen, err := r.datasetsWith(ctx, scope.Who, scope.Space, []string{tableID})
 	if err != nil {
 		return nil, err
 	}
-	for _, d := range datasets {
-		if !slices.Contains(d.Members, tableID) {
-			continue
-		}
-		names, err := store.Query[string](ctx, r.db, "SELECT name FROM vintage_resources WHERE id = ?", d.ID)
-		if err != nil || len(names) == 0 {
-			return nil, err
-		}
-		switch _, err := r.find(ctx, scope.Who, catalog.Ref{Space: scope.Space, Name: names[0]}, access.Read); {
-		case err == nil:
-			users = append(users, "the dataset "+names[0])
-		case errors.Is(err, catalog.ErrNotFound):
-			users = append(users, "a dataset that you cannot see")
-		default:
-			return nil, err
-		}
+	for _, name := range seen {
+		users = append(users, "the dataset "+name)
 	}
-	return users, nil
+	all, err := r.datasetsWith(ctx, inspector(), scope.Space, []string{tableID})
+	if len(all) > len(seen) {
+		users = append(users, "a dataset that you cannot see")
+	}
+	return users, err
 }
 
 // exportDatasets returns the definitions of those that the caller can see.

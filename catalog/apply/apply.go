@@ -73,7 +73,8 @@ type Applier struct {
 // New returns an applier of the given sections, and of "files" and "consumers". It passes over "tests".
 func New(cat *catalog.Catalog, sections ...Section) *Applier {
 	a := &Applier{cat: cat, sections: map[string]*section.Spec{}}
-	own := []Section{section.NamedAsTables(section.Custom(filesSection, section.Tables, prepareFile)), consumerSection(), Ignored("tests")}
+	files := section.NamedAsTables(section.Custom(filesSection, section.Tables, prepareFile))
+	own := []Section{files, consumerSection(), Ignored[any]("tests")}
 	for _, s := range append(own, sections...) {
 		a.sections[section.Open(s).Name] = section.Open(s)
 	}
@@ -96,8 +97,9 @@ func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) 
 	if err := files.read(Project{Files: req.Files, Env: req.Env}); err != nil {
 		return nil, err
 	}
-	entries, owners := files.entries, &ownership{Scope: scope, sections: a.sections}
-	if owners.checkouts, err = checkoutsOf(req, files.names); err != nil {
+	entries := files.entries
+	owners, err := a.ownership(scope, req, files.names)
+	if err != nil {
 		return nil, err
 	}
 	var pruned []Result
@@ -108,13 +110,8 @@ func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) 
 			return nil, err
 		}
 		err = parts.Meta.Attempt(ctx, scope.Space, req.DryRun, func(ctx context.Context) (err error) {
-			if err := commit(ctx, scope, entries); err != nil {
-				return err
-			}
-			if pruned, err = owners.update(ctx, entries, req.Prune); err != nil {
-				return err
-			}
-			return scope.Records.Save(ctx)
+			pruned, err = commit(ctx, owners, entries)
+			return err
 		})
 		if !errors.Is(err, section.ErrChanged) {
 			break
@@ -171,8 +168,19 @@ func prepare(ctx context.Context, scope *section.Scope, entries []*entry) (err e
 	return faults.Err()
 }
 
-// commit merges and saves under the space's lock.
-func commit(ctx context.Context, scope *section.Scope, entries []*entry) (err error) {
+// commit saves and prunes under the space's lock, and then stores what the files said.
+func commit(ctx context.Context, owners *ownership, entries []*entry) (pruned []Result, err error) {
+	if err := save(ctx, owners.Scope, entries); err != nil {
+		return nil, err
+	}
+	if pruned, err = owners.update(ctx, entries); err != nil {
+		return nil, err
+	}
+	return pruned, owners.Records.Save(ctx)
+}
+
+// save merges each entry with what is stored, stage by stage.
+func save(ctx context.Context, scope *section.Scope, entries []*entry) (err error) {
 	parts := scope.Core
 	// The space may have been deleted while the lock was awaited.
 	if _, err := parts.Access.Enter(ctx, scope.Who, scope.Space); err != nil {

@@ -75,8 +75,15 @@ type ownership struct {
 	*section.Scope
 	sections  map[string]*section.Spec
 	checkouts []*checkout
+	pruning   bool
 	// defined has what the files define now, as claims with no id.
 	defined map[thing]applied.Claim
+}
+
+// ownership takes the name that each folder's files give to their project.
+func (a *Applier) ownership(scope *section.Scope, req Request, projects map[string]string) (*ownership, error) {
+	checkouts, err := checkoutsOf(req, projects)
+	return &ownership{Scope: scope, sections: a.sections, checkouts: checkouts, pruning: req.Prune}, err
 }
 
 func (o *ownership) thingOf(claim applied.Claim) thing {
@@ -140,9 +147,9 @@ func (o *ownership) find(ctx context.Context, claim applied.Claim) (string, acce
 	return t.ID, levels[t.ID], err
 }
 
-// update records what the files define, and with prune takes away what they no longer do. It changes no claim
+// update records what the files define, and if pruning takes away what they no longer do. It changes no claim
 // to something that the caller may not edit.
-func (o *ownership) update(ctx context.Context, entries []*entry, prune bool) (pruned []Result, _ error) {
+func (o *ownership) update(ctx context.Context, entries []*entry) (pruned []Result, _ error) {
 	if len(o.checkouts) == 0 {
 		return nil, nil
 	}
@@ -151,47 +158,41 @@ func (o *ownership) update(ctx context.Context, entries []*entry, prune bool) (p
 		return nil, err
 	}
 	o.define(entries)
-	var after, others, dropped []applied.Claim
-	renewed := map[thing]bool{}
-	for key, claim := range o.defined {
-		id, level, err := o.find(ctx, claim)
-		if err != nil {
-			return nil, err
-		}
-		if level.Includes(access.Edit) && claim.Project+claim.Folder != "" {
-			claim.ID, renewed[key] = id, true
-			after = append(after, claim)
-		}
+	after, err := o.renew(ctx)
+	if err != nil {
+		return nil, err
+	}
+	renewed := map[string]bool{}
+	for _, claim := range after {
+		renewed[claim.ID] = true
 	}
 	for _, c := range o.checkouts {
 		o.findClones(c, before)
 	}
+	var others, dropped []applied.Claim
 	for _, claim := range before {
 		taken, own := o.take(claim)
-		_, defined := o.defined[o.thingOf(claim)]
-		switch {
-		case !own:
+		if !own {
 			others = append(others, claim)
-		case renewed[o.thingOf(claim)]:
-		case defined:
-			after = append(after, claim)
+		}
+		if !own || renewed[claim.ID] {
+			continue
+		}
+		_, defined := o.defined[o.thingOf(claim)]
+		switch id, level, err := o.find(ctx, claim); {
+		case err != nil:
+			return nil, err
+		case id != claim.ID: // It has been deleted.
+		case !defined && level.Includes(access.Edit):
+			dropped = append(dropped, taken)
 		default:
-			id, level, err := o.find(ctx, claim)
-			switch {
-			case err != nil:
-				return nil, err
-			case id != claim.ID: // It has been deleted.
-			case level.Includes(access.Edit):
-				dropped = append(dropped, taken)
-			default:
-				after = append(after, claim)
-				if prune && level != access.None {
-					pruned = append(pruned, kept(claim, "you may not edit it"))
-				}
+			after = append(after, claim)
+			if o.pruning && !defined && level != access.None {
+				pruned = append(pruned, kept(claim, "you may not edit it"))
 			}
 		}
 	}
-	if prune {
+	if o.pruning {
 		results, left, err := o.prune(ctx, dropped, others)
 		if err != nil {
 			return nil, err
@@ -199,6 +200,21 @@ func (o *ownership) update(ctx context.Context, entries []*entry, prune bool) (p
 		pruned, dropped = append(results, pruned...), left
 	}
 	return pruned, applied.ReplaceClaims(ctx, o.Core.Meta.DB, before, slices.Concat(after, others, dropped))
+}
+
+// renew returns the claims to what the files define now.
+func (o *ownership) renew(ctx context.Context) (claims []applied.Claim, _ error) {
+	for _, claim := range o.defined {
+		id, level, err := o.find(ctx, claim)
+		if err != nil {
+			return nil, err
+		}
+		if level.Includes(access.Edit) && claim.Project+claim.Folder != "" {
+			claim.ID = id
+			claims = append(claims, claim)
+		}
+	}
+	return claims, nil
 }
 
 func (o *ownership) take(claim applied.Claim) (applied.Claim, bool) {

@@ -28,6 +28,9 @@ func (a *Applier) Plan(ctx context.Context, who access.Principal, req Request) (
 	if req.DryRun {
 		return catalog.Plan{}, fault.Invalid("dry_run", "a plan saves nothing anyway: leave this out")
 	}
+	if req.Prune {
+		return catalog.Plan{}, fault.Invalid("prune", "a plan takes nothing away: apply with prune once it is promoted")
+	}
 	files := reader{sections: a.sections}
 	if err := files.read(Project{Files: req.Files, Env: req.Env}); err != nil {
 		return catalog.Plan{}, err
@@ -92,6 +95,8 @@ type keptProject struct {
 	Entries          []keptEntry
 	Force, Overwrite bool
 	Untested         bool
+	// Names has the name that each folder gives to its project.
+	Names map[string]string
 	// Digests has that of each data file's content, by its table's name.
 	Digests map[string]string
 }
@@ -112,7 +117,7 @@ type keptEntry struct {
 func tried(s *section.Spec) bool { return s.Stage == section.Tables || s.Stage == section.Datasets }
 
 func keepProject(req Request, files *reader) (_ *keptProject, err error) {
-	project := &keptProject{Force: req.Force, Overwrite: req.Overwrite, Digests: map[string]string{}}
+	project := &keptProject{Force: req.Force, Overwrite: req.Overwrite, Names: files.names, Digests: map[string]string{}}
 	for _, e := range files.entries {
 		kept := keptEntry{Section: e.Section, Declared: e.Declared, Path: e.path}
 		kept.File = File{Name: e.file.Name, Folder: e.file.Folder, Path: e.file.Path, Alone: e.file.Alone, Data: e.file.Data}
@@ -135,11 +140,13 @@ func (a *Applier) prepareKept(ctx context.Context, scope *section.Scope, project
 	scope.Core, scope.Force, scope.Overwrite = (*core.Catalog)(a.cat).Parts(), project.Force, project.Overwrite
 	var entries []*entry
 	var leftOut []string
+	var files []File
 	for _, kept := range project.Entries {
 		e := &entry{section: a.sections[kept.Section], file: &kept.File, path: kept.Path, lines: kept.Lines}
 		if e.section == nil {
 			return nil, fault.Invalid("", "the plan has the section %s, whose package this program has not opened", kept.Section)
 		}
+		files = append(files, kept.File)
 		if !tried(e.section) {
 			leftOut = append(leftOut, kept.Section+"/"+kept.Declared.Name)
 			continue
@@ -153,11 +160,15 @@ func (a *Applier) prepareKept(ctx context.Context, scope *section.Scope, project
 		entries = append(entries, e)
 	}
 	slices.SortStableFunc(entries, func(a, b *entry) int { return int(a.section.Stage - b.section.Stage) })
+	owners, err := a.ownership(scope, Request{Files: files}, project.Names)
+	if err != nil {
+		return nil, err
+	}
 	if err := prepare(ctx, scope, entries); err != nil {
 		return nil, err
 	}
 	return func(ctx context.Context) (plan.Summary, error) {
-		err := commit(ctx, scope, entries)
+		_, err := commit(ctx, owners, entries)
 		summary := a.summarize(entries, leftOut)
 		if project.Untested {
 			summary.Notes = append(summary.Notes, "the project's tests were not run, since this program has no scratch store for them")

@@ -105,3 +105,15 @@ func TestANamedProjectIsKnownInAnyFolder(t *testing.T) {
 		require.Equal(t, []string{"trashed y", "trashed z"}, f.apply("", dropped, prune))
 	})
 }
+
+func TestWhatAPromotionMadeCanBePruned(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		files := folder{"x.sql": anyRows, "y.sql": anyRows}
+		project, err := files.read("p", nil)
+		require.NoError(t, err)
+		plan, err := f.applier.Plan(t.Context(), f.Admin, project.Request())
+		require.NoError(t, err)
+		f.must(f.applier.Promote(t.Context(), f.Admin, "", plan.ID))
+		require.Equal(t, []string{"trashed y"}, f.apply("", f.from("p", files.without("y.sql")), prune))
+	})
+}

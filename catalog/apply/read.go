@@ -178,7 +178,7 @@ func (r *reader) readDocument(file *File, root *yaml.Node) {
 		key, items := pair[0], resolve(pair[1])
 		section, known := r.sections[key.Value]
 		switch {
-		case !known && r.skipOthers, key.Value == schemaKey, known && section.Item == nil:
+		case !known && r.skipOthers, key.Value == schemaKey, known && section.Ignored:
 		case key.Value == projectKey:
 			r.readProjectName(file, items)
 		case !known:

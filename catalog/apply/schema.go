@@ -33,10 +33,7 @@ func (a *Applier) Schema() []byte {
 		},
 	}
 	for name, spec := range a.sections {
-		root.Properties[name] = &jsonSchema{}
-		if spec.Item != nil {
-			root.Properties[name] = schemaOf(reflect.SliceOf(spec.Item), 0)
-		}
+		root.Properties[name] = schemaOf(reflect.SliceOf(spec.Item), 0)
 	}
 	text, _ := json.MarshalIndent(root, "", "  ") // It holds only text.
 	return append(text, '\n')

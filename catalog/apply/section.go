@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"reflect"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -37,5 +38,7 @@ func GroupSection(accounts *access.Accounts) Section {
 	})
 }
 
-// Ignored is a section that files may have, and that is neither read nor applied.
-func Ignored(name string) Section { return &section.Spec{Name: name} }
+// Ignored is a section that files may have, and that is neither read nor applied. The schema gives its items as T.
+func Ignored[T any](name string) Section {
+	return &section.Spec{Name: name, Item: reflect.TypeFor[T](), Ignored: true}
+}

@@ -23,7 +23,7 @@ func (r *reader) readSQL(file *File) {
 	if spec == nil && !r.skipOthers {
 		r.faults.Add(file.Name, "a .sql file is a derived table, and the sections here are only %s", r.sectionNames())
 	}
-	if spec == nil || spec.Item == nil {
+	if spec == nil || spec.Ignored {
 		return
 	}
 	text := strings.ReplaceAll(file.Content, "\r\n", "\n")

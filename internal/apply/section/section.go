@@ -27,11 +27,13 @@ type Section interface{ spec() *Spec }
 type Spec struct {
 	Name  string
 	Stage Stage
-	// Item is the type of a definition, and Prepare takes a pointer to one. It is nil if the section is ignored.
+	// Item is the type of a definition, and Prepare takes a pointer to one.
 	Item    reflect.Type
 	Prepare func(ctx context.Context, e *Entry, item any) (Step, error)
 	// NameOf gives an entry the name that the store has, or would have, for it. Nil keeps it as it is written.
 	NameOf func(context.Context, *Entry) (string, error)
+	// Ignored says that applying passes over the section.
+	Ignored bool
 	// Removal prunes what is not a table. Without one, that is never pruned.
 	Removal *Removal
 	// Export lists what the space has that the caller may read, each an Item. It may be nil.

@@ -19,6 +19,7 @@ import (
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/model/unittest"
 	"github.com/vintage-data/vintage/release"
 )
 
@@ -139,7 +140,7 @@ func isDefinitionFile(name string) bool {
 // definitionSchema needs no store, since only the sections' types are used.
 func definitionSchema() []byte {
 	sections := slices.Concat(new(model.Models).Sections(), new(managed.Tables).Sections(), new(release.Releases).Sections(),
-		new(connector.Connections).Sections(), []apply.Section{apply.GroupSection(nil)})
+		new(connector.Connections).Sections(), []apply.Section{apply.GroupSection(nil), apply.Ignored[unittest.Test]("tests")})
 	return apply.New(nil, sections...).Schema()
 }
 

@@ -33,6 +33,7 @@ func TestInitMakesAProjectThatAppliesBuildsAndPrunes(t *testing.T) {
 	dir := filepath.Join(s.dir, "shop")
 	s.ok("init", dir)
 	require.Contains(t, s.refused("init", dir), "already has")
+	s.ok("test", dir)
 	require.NoDirExists(t, filepath.Join(s.dir, "data"))
 	s.ok("apply", dir)
 	s.ok("build")
@@ -92,6 +93,7 @@ func TestTheSchemaAcceptsTheExamplesAndRejectsMistakes(t *testing.T) {
 	for content, message := range map[string]string{
 		"modles: []": "modles", "models: [{name: m, columns: [{name: n, exp: n}]}]": "exp", "files: [{name: f, keys: [id]}]": "keys",
 		"models: [{name: m, published: maybe}]": "published", "derived: [{sql: SELECT 1}]": "name",
+		"tests: [{name: t, expected: []}]": "expected",
 	} {
 		require.ErrorContains(t, validate(content), message)
 	}
