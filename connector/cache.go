@@ -30,9 +30,7 @@ type cacheEntry struct {
 	tableIDs []string
 	expires  time.Time
 	tables   []*cachedTable
-	warnings []string
-	// summarized is as in [staged].
-	summarized bool
+	findings
 	// room is the most that size may be. A larger entry is not cached.
 	size, room int
 	used       int64
@@ -115,7 +113,7 @@ func (c *cache) put(e *cacheEntry, result staged) {
 		c.remove(slices.MinFunc(entries, func(a, b *cacheEntry) int { return cmp.Compare(a.used, b.used) }))
 	}
 	c.uses++
-	e.warnings, e.summarized, e.used = result.warnings, result.summarized, c.uses
+	e.findings, e.used = result.findings, c.uses
 	c.entries[e.key] = e
 	c.size += e.size
 }
@@ -140,7 +138,7 @@ func (c *cache) forgetTable(id string) {
 }
 
 func (e *cacheEntry) stage(ctx context.Context, lease *origin.Lease) (staged, error) {
-	result := staged{warnings: e.warnings, summarized: e.summarized}
+	result := staged{findings: e.findings}
 	for _, table := range e.tables {
 		stored, err := lease.Load(ctx, warehouse.FromRows(table.schema, table.rows...))
 		if err != nil {

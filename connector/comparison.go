@@ -28,6 +28,7 @@ const (
 type Test struct {
 	Column SourceColumn
 	// Op, unless it is empty, asks whether the column compares so with Value, by the source's own rules.
+	// In a [Survey] it can also be LIKE, with a pattern that has no escapes.
 	Op, Value string
 	// Narrows allows the rows for which the answer is 0 to be left out.
 	Narrows bool
@@ -55,7 +56,7 @@ func (c condition) passes(v warehouse.Value, answer bool) bool {
 
 // confirm refuses a value that has passed only by the source's rules, where keeping it could be wrong.
 func (c condition) confirm(v warehouse.Value) error {
-	if !c.asksSource() || c.holds(v) {
+	if !c.asksSource() || c.role == sourceFilter || c.holds(v) {
 		return nil
 	}
 	c.value = warehouse.StringValue(strings.TrimRight(c.value.String(), " ")) // It may be padded as the column is.

@@ -23,6 +23,8 @@ type role int
 const (
 	exposureFilter role = iota
 	readerFilter
+	// sourceFilter is a reader's, as the source would apply it.
+	sourceFilter
 )
 
 func (all fields) condition(filter warehouse.Filter) (condition, error) {

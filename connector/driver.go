@@ -153,8 +153,13 @@ type SourceColumn struct {
 	// Type is the one that holds every value exactly: string, where no other does.
 	Type warehouse.Type `json:"type"`
 	// Comparison is set on a string that the source may not compare byte by byte. A driver that sets it
-	// answers each [Test] of the column.
+	// answers each [Test] and [Survey] of the column.
 	Comparison Comparison `json:"comparison,omitempty"`
+	// Collation, with a Comparison, names the collation or type under which two of its texts can be equal. It is
+	// empty if none can. Only discovery sets it.
+	Collation string `json:"collation,omitempty"`
+	// OwnOrder, with a Comparison, says that the source sorts it by what it means, as an enum or a number.
+	OwnOrder bool `json:"own_order,omitempty"`
 }
 
 // ForeignKey says that some columns hold the References columns of another table.
@@ -187,6 +192,9 @@ type Read struct {
 	Limit int
 	// Warn is never nil.
 	Warn Warn
+
+	// Survey, if set, asks about the values of the one column, and not for rows.
+	Survey *Survey
 
 	// Exact is set only for a [Computer] that has accepted the read, which has no Tests. Just the rows
 	// that pass the Filters and Matches count. If the read fails as invalid, a plain one takes its place.

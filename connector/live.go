@@ -145,6 +145,9 @@ func (g *group) key() string {
 			fmt.Fprintf(&key, " %#v", r.Summary.Totals)
 		}
 	}
+	for _, q := range g.questions() {
+		key.WriteString("\n" + q.key())
+	}
 	return key.String()
 }
 
@@ -156,9 +159,16 @@ func (g *group) cacheTime() time.Duration {
 // staged is a group's rows, copied into warehouse tables that a lease owns.
 type staged struct {
 	relations []warehouse.Relation
-	warnings  []string
+	findings
+}
+
+// findings are what reading a group has shown, beside its rows.
+type findings struct {
+	warnings []string
 	// summarized says that the one relation has its reader's totals, in place of rows.
 	summarized bool
+	// doubted says that the source may disagree with one of the readers' comparisons.
+	doubted bool
 }
 
 func (c *Connections) bindGroup(ctx context.Context, lease *origin.Lease, g *group) (err error) {
@@ -179,6 +189,9 @@ func (c *Connections) bindGroup(ctx context.Context, lease *origin.Lease, g *gro
 	}
 	for i, r := range g.reads {
 		r.Relation, r.Summarized = result.relations[i], result.summarized
+	}
+	if result.doubted {
+		g.reads[0].Confirm = func(ctx context.Context) error { return c.confirm(ctx, lease, g) }
 	}
 	for _, warning := range result.warnings {
 		lease.Warn("%s", warning)
@@ -239,6 +252,12 @@ func (c *Connections) stage(ctx context.Context, lease *origin.Lease, g *group, 
 		}
 		return nil
 	})
+	if questions := g.questions(); err == nil && len(questions) > 0 {
+		err = c.use(g.connection, func(s *session) (err error) {
+			result.doubted, err = s.doubts(ctx, questions)
+			return err
+		})
+	}
 	if err == nil {
 		c.cache.put(recording, result)
 	}

@@ -79,7 +79,7 @@ func (s scan) pushed() (filters []Filter, limit int) {
 func (s scan) tests() (tests []Test) {
 	for _, c := range s.conditions {
 		if c.asksSource() {
-			tests = append(tests, Test{Column: c.field.source, Op: c.op, Value: c.value.String(), Narrows: c.role == exposureFilter})
+			tests = append(tests, Test{Column: c.field.source, Op: c.op, Value: c.value.String(), Narrows: true})
 		}
 	}
 	for _, r := range s.references {

@@ -74,7 +74,7 @@ func (f *flight) follow(ctx context.Context, duplicate copier) (result staged, a
 	if f.abandoned || f.err != nil {
 		return result, f.abandoned, f.err
 	}
-	result.warnings, result.summarized = f.result.warnings, f.result.summarized
+	result.findings = f.result.findings
 	for _, relation := range f.result.relations {
 		stored, err := duplicate(relation)
 		if err != nil {

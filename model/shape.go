@@ -55,6 +55,7 @@ func (q *compiledQuery) shape() origin.Shape {
 			shape.Uses = append(shape.Uses, origin.Use{Table: c.other.Name, Columns: c.References})
 		}
 	}
+	q.addComparisons(&shape)
 	return shape
 }
 

@@ -21,6 +21,8 @@ type Need struct {
 	Limit int
 	// Summary is set if the answer is only totals of those rows.
 	Summary *Summary
+	// Comparisons are those whose first operand is one of its columns.
+	Comparisons []Comparison
 }
 
 // Match tests a column in a way that a [Filter] cannot.

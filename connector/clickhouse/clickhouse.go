@@ -63,6 +63,11 @@ func (d *driver) Read(ctx context.Context, r connector.Read) (warehouse.Reader, 
 	if err := d.checkTests(ctx, r.Tests); err != nil {
 		return nil, err
 	}
+	if r.Survey != nil {
+		if err := d.checkTests(ctx, r.Survey.Tests); err != nil {
+			return nil, err
+		}
+	}
 	return d.source.Read(ctx, r)
 }
 

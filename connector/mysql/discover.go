@@ -73,7 +73,11 @@ func (d *discovery) columns(ctx context.Context, s *sqlsource.Session) error {
 	// PRI also marks a unique index with no NULLs, in a table that has no primary key.
 	return s.Each(ctx, `SELECT table_schema, table_name, column_name, column_type, COALESCE(collation_name, ''), column_key = 'PRI'
 		FROM information_schema.columns`+d.where+` ORDER BY ordinal_position`, func() {
-		d.AddColumn(name, column(own, native), inKey)
+		c := column(own, native)
+		if c.Comparison == connector.Collated {
+			c.Collation = collation
+		}
+		d.AddColumn(name, c, inKey)
 		d.collations[columnName{name, strings.ToLower(own)}] = collation
 	}, &name.Schema, &name.Name, &own, &native, &collation, &inKey)
 }

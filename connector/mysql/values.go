@@ -41,9 +41,9 @@ func column(name, native string) connector.SourceColumn {
 	switch base, _, _ := sqlsource.SplitType(native); {
 	case c.Type.Kind != warehouse.String:
 	case strings.HasSuffix(base, "char") || strings.HasSuffix(base, "text") || base == "enum" || base == "set":
-		c.Comparison = connector.Collated
+		c.Comparison, c.OwnOrder = connector.Collated, base == "enum" || base == "set"
 	case slices.Contains([]string{"time", "decimal", "uuid", "inet4", "inet6"}, base):
-		c.Comparison = connector.Typed
+		c.Comparison, c.OwnOrder = connector.Typed, base != "uuid"
 	}
 	return c
 }

@@ -24,7 +24,7 @@ func compare(ref string, t connector.Test) string {
 	}
 	// No text of PostgreSQL's has a NUL, which would end the statement. As an escape it is refused.
 	value := strings.NewReplacer(`\`, `\\`, "\x00", `\x00`).Replace(t.Value)
-	return ref + " " + operator(t.Column, t.Op) + " E" + quoteText(value)
+	return ref + " " + operator(t.Column, strings.Replace(t.Op, "LIKE", "~~", 1)) + " E" + quoteText(value)
 }
 
 // operator names that of a citext which is off the search path, since text's would be used in its place.
@@ -39,7 +39,11 @@ func operator(c connector.SourceColumn, op string) string {
 // An error with a position is about the statement's text, so it quotes no row.
 func explainTests(err error, tests []connector.Test) error {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || len(tests) == 0 || refusal.Position == 0 || !strings.HasPrefix(refusal.Code, "22") && refusal.Code != "42883" {
+	if !ok || len(tests) == 0 {
+		return err
+	}
+	unsupported := refusal.Code == "0A000" && tests[0].Op == "LIKE" // Before version 18, under a nondeterministic collation.
+	if !unsupported && (refusal.Position == 0 || !strings.HasPrefix(refusal.Code, "22") && refusal.Code != "42883") {
 		return err
 	}
 	return fault.Conflict("PostgreSQL cannot compare a column with a filter or a key (%s): "+

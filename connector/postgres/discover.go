@@ -19,7 +19,9 @@ WITH RECURSIVE domains (oid, base, typmod) AS (
 	SELECT d.oid, t.typbasetype, t.typtypmod FROM domains AS d JOIN pg_catalog.pg_type AS t ON t.oid = d.base AND t.typtype = 'd'
 )
 SELECT n.nspname::text, c.relname::text, coalesce(note.description, ''), a.attname::text,
-	pg_catalog.format_type(coalesce(d.base, a.atttypid), coalesce(d.typmod, a.atttypmod)), ` + moneyScaleSQL + `
+	pg_catalog.format_type(coalesce(d.base, a.atttypid), coalesce(d.typmod, a.atttypmod)), ` + moneyScaleSQL + `,
+	coalesce((SELECT l.collname::text FROM pg_catalog.pg_collation AS l WHERE l.oid = a.attcollation AND NOT l.collisdeterministic), ''),
+	EXISTS (SELECT FROM pg_catalog.pg_type AS t WHERE t.oid = coalesce(d.base, a.atttypid) AND t.typtype = 'e')
 FROM pg_catalog.pg_class AS c
 JOIN pg_catalog.pg_namespace AS n ON n.oid = c.relnamespace
 JOIN pg_catalog.pg_attribute AS a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
@@ -51,6 +53,21 @@ ORDER BY k.conname`
 type columnRow struct {
 	Schema, Table, Comment, Name string
 	typeRow
+	// Collation is set if it is nondeterministic.
+	Collation string
+	Enum      bool
+}
+
+// described gives the column a collation unless each of its values has just one text, as a UUID does.
+func (r columnRow) described() connector.SourceColumn {
+	c := r.column(r.Name)
+	if c.Comparison != "" && !r.Enum && r.Native != "uuid" && !textType.MatchString(r.Native) {
+		c.Collation = r.Native
+	}
+	if c.Comparison != "" {
+		c.Collation = cmp.Or(r.Collation, c.Collation)
+	}
+	return c
 }
 
 // keyRow is a primary key if it has no FarTable.
@@ -76,7 +93,7 @@ func (s *source) Discover(ctx context.Context) ([]connector.SourceTable, error) 
 		for _, c := range columns {
 			name := connector.TableName{Schema: c.Schema, Name: c.Table}
 			found.Add(connector.SourceTable{TableName: name, Comment: c.Comment})
-			found.AddColumn(name, c.column(c.Name), false)
+			found.AddColumn(name, c.described(), false)
 		}
 		keys, err := collect[keyRow](ctx, conn, keysSQL)
 		if err != nil {

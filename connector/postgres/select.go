@@ -19,8 +19,22 @@ var (
 
 func quote(name string) string { return pgx.Identifier{name}.Sanitize() }
 
+// surveys writes a survey, which follows a read that has found its columns. It is never changed.
+var surveys = sqlsource.Dialect{
+	Quote: quote, Select: arriving, Comparer: comparer,
+	Condition: func(_ string, f connector.Filter) string {
+		if value := literal(f); value != "" {
+			return selectedForFilter(f.Column) + " " + f.Op + " " + value
+		}
+		return ""
+	},
+}
+
 // selectTable gives the table an alias, or a column that has gone could be taken for its whole row.
 func selectTable(r connector.Read) string {
+	if r.Survey != nil {
+		return surveys.TableSQL(r)
+	}
 	if r.Exact {
 		sql, _ := computeSQL(r)
 		return sql
@@ -69,8 +83,10 @@ func selectSQL(s sqlsource.Statement) string {
 }
 
 // selected is the expression that yields a column as it arrives.
-func selected(c connector.SourceColumn) string {
-	switch name := quote(c.Name); {
+func selected(c connector.SourceColumn) string { return arriving(quote(c.Name), c) }
+
+func arriving(name string, c connector.SourceColumn) string {
+	switch {
 	case strings.HasSuffix(c.Native, "[]"):
 		return "pg_catalog.to_json(" + name + ")"
 	case paddedType.MatchString(c.Native):

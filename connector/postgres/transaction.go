@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -100,11 +101,11 @@ func (s *source) Snapshot(ctx context.Context) (connector.Snapshot, error) {
 }
 
 func (t *transaction) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
-	return t.copyOut(ctx, selectTable(r), r.Columns, r.Tests, nil), nil
+	return t.copyOut(ctx, selectTable(r), r.Columns, sqlsource.Answered(r), nil), nil
 }
 
 func (s *source) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
-	return s.stream(ctx, selectTable(r), r.Columns, r.Tests)
+	return s.stream(ctx, selectTable(r), r.Columns, sqlsource.Answered(r))
 }
 
 // Check implements [connector.Checker]. Preparing a query applies the policies of its tables.

@@ -42,7 +42,7 @@ func (t typeRow) column(name string) connector.SourceColumn {
 	case isText(t.Native):
 		c.Comparison = connector.Collated
 	default:
-		c.Comparison = connector.Typed
+		c.Comparison, c.OwnOrder = connector.Typed, t.Native != "uuid"
 	}
 	return c
 }

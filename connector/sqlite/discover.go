@@ -34,6 +34,25 @@ func (d driver) Discover(ctx context.Context) (tables []connector.SourceTable, e
 	return tables, err
 }
 
+// findCollations tries each string's collation on constants, since SQLite does not tell it. A UNION compares by that
+// of its first column. One that is missing from this program is left unnamed, as nothing can be compared by it.
+func findCollations(ctx context.Context, s *sqlsource.Session, table *connector.SourceTable) error {
+	for i, c := range table.Columns {
+		if c.Comparison != connector.Collated {
+			continue
+		}
+		merges := func(text string) string {
+			return "(SELECT count(*) = 1 FROM (SELECT t." + quote(c.Name) + " FROM main." + quote(table.Name) +
+				" AS t WHERE 0 UNION SELECT 'a' UNION SELECT " + literal(text) + "))"
+		}
+		query := "SELECT CASE WHEN " + merges("A") + " THEN 'NOCASE' WHEN " + merges("a ") + " THEN 'RTRIM' ELSE '' END"
+		if err := s.Scan(ctx, query, &table.Columns[i].Collation); err != nil && !fault.Refused(err) {
+			return err
+		}
+	}
+	return nil
+}
+
 func describe(ctx context.Context, s *sqlsource.Session, name string) (connector.SourceTable, error) {
 	var found sqlsource.Tables
 	from := connector.TableName{Name: name}
@@ -48,6 +67,9 @@ func describe(ctx context.Context, s *sqlsource.Session, name string) (connector
 		mayBeNull = mayBeNull || inKey && !required
 	}, &c.Name, &c.Native, &inKey, &required)
 	if err != nil {
+		return *table, err
+	}
+	if err := findCollations(ctx, s, table); err != nil {
 		return *table, err
 	}
 	// A primary key can hold NULL, unless it is the rowid, which has no index.

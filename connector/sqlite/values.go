@@ -33,15 +33,15 @@ func typeOf(declared string) warehouse.Type {
 	return warehouse.Type{Kind: kind}
 }
 
-// column describes a column of a declared type. SQLite does not tell its collation, so any string may have one.
+// column describes a column of a declared type. Any string may have a collation.
 func column(name, declared string) connector.SourceColumn {
 	c := connector.SourceColumn{Name: name, Native: declared, Type: typeOf(declared)}
 	switch base, _, _ := sqlsource.SplitType(declared); {
 	case c.Type.Kind != warehouse.String:
 	case base == "numeric" || base == "decimal":
-		c.Comparison = connector.Typed
+		c.Comparison, c.OwnOrder = connector.Typed, true
 	default:
-		c.Comparison = connector.Collated
+		c.Comparison, c.OwnOrder = connector.Collated, !textAffinity.MatchString(declared) // It may hold numbers.
 	}
 	return c
 }

@@ -17,7 +17,8 @@ const columnsQuery = `SELECT SCHEMA_NAME(o.schema_id), o.name, c.name,
 	CASE WHEN EXISTS (SELECT 1 FROM sys.indexes AS i JOIN sys.index_columns AS k ON k.object_id = i.object_id AND k.index_id = i.index_id
 		WHERE i.object_id = c.object_id AND i.is_primary_key = 1 AND i.is_disabled = 0
 			AND k.column_id = c.column_id AND k.key_ordinal > 0) THEN 1 ELSE 0 END,
-	CASE WHEN o.type = 'V' OR OBJECTPROPERTY(o.object_id, 'TableTemporalType') = 1 THEN 1 ELSE 0 END
+	CASE WHEN o.type = 'V' OR OBJECTPROPERTY(o.object_id, 'TableTemporalType') = 1 THEN 1 ELSE 0 END,
+	COALESCE(c.collation_name, '')
 	FROM sys.objects AS o JOIN sys.columns AS c ON c.object_id = o.object_id
 	WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0 ORDER BY c.object_id, c.column_id`
 
@@ -40,8 +41,12 @@ func (d driver) Discover(ctx context.Context) ([]connector.SourceTable, error) {
 		var inKey, opaque bool
 		err := s.Each(ctx, columnsQuery, func() {
 			found.Add(connector.SourceTable{TableName: name, Opaque: opaque})
-			found.AddColumn(name, column(c.Name, c.Native), inKey)
-		}, &name.Schema, &name.Name, &c.Name, &c.Native, &inKey, &opaque)
+			described := column(c.Name, c.Native)
+			if described.Comparison == connector.Collated {
+				described.Collation = c.Collation
+			}
+			found.AddColumn(name, described, inKey)
+		}, &name.Schema, &name.Name, &c.Name, &c.Native, &inKey, &opaque, &c.Collation)
 		if err != nil {
 			return err
 		}

@@ -23,6 +23,7 @@ func (d *driver) Needs(ctx context.Context, s warehouse.Statement, tables schema
 	}
 	o := outliner{params: s.Params}
 	o.visit(statement, &demand.Select{})
+	o.Tree = o.tree(child(statement, "node"))
 	if field(child(statement, "node"), "type") == "SELECT_NODE" {
 		o.Top = o.Selects[0]
 	}

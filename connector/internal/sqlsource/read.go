@@ -53,7 +53,7 @@ func (s *Session) stream(
 			return nil, err
 		}
 	}
-	read.Columns = WithAnswers(read.Columns, read.Tests)
+	read.Columns = WithAnswers(read.Columns, Answered(read))
 	running, stop := context.WithCancel(ctx)
 	r := &result{session: s, Read: read, targets: make([]any, len(read.Columns))}
 	release := func() error {

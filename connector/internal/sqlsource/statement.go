@@ -25,6 +25,9 @@ type Statement struct {
 
 // TableSQL is the SQL of a read.
 func (d Dialect) TableSQL(r connector.Read) string {
+	if r.Survey != nil {
+		return d.surveySQL(r)
+	}
 	from := Qualify(r.Table.TableName, d.Quote)
 	return d.SQL(Statement{From: from, Columns: r.Columns, Filters: r.Filters, Matches: r.Matches, Tests: r.Tests, Limit: r.Limit})
 }

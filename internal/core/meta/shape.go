@@ -25,6 +25,8 @@ type Shape struct {
 	Refers []Reference `json:"refers,omitempty"`
 	// Lineage gives the input columns that each column is computed from, where that is known.
 	Lineage map[string][]warehouse.ColumnRef `json:"lineage,omitempty"`
+	// Yields gives, for a column that passes on those of live inputs unchanged, which they are.
+	Yields map[string][]warehouse.Operand `json:"yields,omitempty"`
 	// Descriptions are read from the definition by the core, and not set by its origin.
 	Descriptions ColumnDescriptions `json:"descriptions,omitempty"`
 	// Facts say how its columns may be aggregated, as far as is known without their rows.
@@ -75,6 +77,8 @@ type Use struct {
 	// Filters and Matches hold for every row that it needs, so a live source may leave the others out.
 	Filters []warehouse.Filter `json:"filters,omitempty"`
 	Matches []warehouse.Match  `json:"matches,omitempty"`
+	// Comparisons are those of live inputs' text whose first operand is one of its columns.
+	Comparisons []warehouse.Comparison `json:"comparisons,omitempty"`
 }
 
 // SameJSON ignores spacing and the order of fields.

@@ -1,6 +1,7 @@
 package origin
 
 import (
+	"context"
 	"encoding/json"
 	"slices"
 
@@ -38,6 +39,10 @@ type Source struct {
 	// relation of those sets Summarized.
 	Summary    *warehouse.Summary
 	Summarized bool
+	// Comparisons are where its readers compare its text. A binder that doubts one sets Confirm, which is called
+	// once every source has been bound.
+	Comparisons []*Comparison
+	Confirm     func(context.Context) error
 
 	// The rest is the core's own.
 
@@ -51,6 +56,7 @@ type Source struct {
 	// Shared is set on a build's sources as it commits, if the whole space can read them.
 	Shared  bool
 	readers int
+	yields  map[string][]Operand
 }
 
 // NewSource returns a table as a source that has no version or inputs yet.

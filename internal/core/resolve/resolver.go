@@ -102,6 +102,10 @@ func (r *Resolver) Used(ctx context.Context, rows []meta.Table, uses []meta.Use)
 			sources[i].AddReader(nil, 0)
 		}
 	}
+	named := origin.ByName(sources)
+	for _, use := range uses {
+		origin.AddComparisons(use.Comparisons, named)
+	}
 	return sources, nil
 }
 

@@ -196,5 +196,12 @@ func (m *Manager) Bind(l *origin.Lease, sources []*origin.Source) (err error) {
 			}
 		}
 	}
+	for _, s := range sources {
+		if s.Confirm != nil {
+			if err := s.Confirm(ctx); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }

@@ -26,7 +26,12 @@ func (m *Manager) narrow(lease *origin.Lease, wants []Want, query *warehouse.Que
 			return err
 		}
 	}
+	named := map[string]*origin.Source{}
 	for i, s := range lease.Sources {
+		named[wants[i].Table] = s
+	}
+	for i, s := range lease.Sources {
+		origin.AddComparisons(needs[wants[i].Table].Comparisons, named)
 		if need, known := needs[wants[i].Table]; known && isLive(s) {
 			s.AddQuery(need)
 		} else {

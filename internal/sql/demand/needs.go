@@ -42,6 +42,7 @@ func (o *Outline) Needs(tables map[string]warehouse.Schema) map[string]warehouse
 		}
 		needs[name] = need
 	}
+	o.addComparisons(needs, tables)
 	return needs
 }
 

@@ -3,7 +3,10 @@
 // here, once. Whatever an outline does not describe makes a query need more, and never less.
 package demand
 
-import "github.com/vintage-data/vintage/warehouse"
+import (
+	"github.com/vintage-data/vintage/internal/sql/compared"
+	"github.com/vintage-data/vintage/warehouse"
+)
 
 // Outline is what matters of a query. Names are spelt as the engine compares them, and tables' in lower case.
 type Outline struct {
@@ -16,6 +19,8 @@ type Outline struct {
 	Whole []string
 	// ColumnsFirst says that a name in ORDER BY is a column's before it is an alias.
 	ColumnsFirst bool
+	// Tree is the whole query, for what it compares.
+	Tree *compared.Query
 }
 
 // Select is one SELECT, without those inside it.

@@ -25,6 +25,7 @@ func Outline(root *Node, sql string) *demand.Outline {
 	o := outliner{Outline: demand.Outline{ColumnsFirst: true}, renaming: renamingAliases(sql), tables: map[*Node]bool{}}
 	for _, query := range root.part("JOIN TREE") {
 		o.visit(query, &demand.Select{})
+		o.Tree = treeOf(query)
 		if query.kind == "QUERY" {
 			o.Top = o.Selects[0]
 		}

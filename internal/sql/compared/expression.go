@@ -1,0 +1,173 @@
+package compared
+
+import (
+	"slices"
+
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// value is what an expression can yield unchanged: the text of columns, and constants.
+type value struct {
+	operands  []warehouse.Operand
+	constants []string
+}
+
+// either merges values. The result is no longer always one column.
+func either(values ...value) (merged value) {
+	for _, v := range values {
+		for _, o := range v.operands {
+			if o.Row = ""; !slices.Contains(merged.operands, o) {
+				merged.operands = append(merged.operands, o)
+			}
+		}
+		merged.constants = append(merged.constants, v.constants...)
+	}
+	slices.Sort(merged.constants)
+	merged.constants = slices.Compact(merged.constants)
+	return merged
+}
+
+// eitherRow merges rows column by column.
+func eitherRow(rows ...[]value) (merged []value) {
+	var columns [][]value
+	for _, row := range rows {
+		for i, v := range row {
+			if i == len(columns) {
+				columns = append(columns, nil)
+			}
+			columns[i] = append(columns[i], v)
+		}
+	}
+	for _, column := range columns {
+		merged = append(merged, either(column...))
+	}
+	return merged
+}
+
+// expression notes the comparisons in e, and returns its value, or for a row or a subquery each of its values.
+func (f *finder) expression(e Expr, in *scope) []value {
+	f.each(e.Others, in)
+	switch {
+	case e.Query != nil:
+		return valuesOf(f.query(e.Query, in))
+	case e.Op == Star:
+		return valuesOf(f.star(e, in))
+	case e.Column != nil:
+		return []value{in.find(e.Column)}
+	case e.Value.Type().Kind == warehouse.String:
+		return []value{{constants: []string{e.Value.String()}}}
+	case len(e.Args) == 0:
+		return []value{{}}
+	}
+	return f.call(e.Op, f.each(e.Args, in))
+}
+
+func (f *finder) each(list []Expr, in *scope) (rows [][]value) {
+	for _, e := range list {
+		rows = append(rows, f.expression(e, in))
+	}
+	return rows
+}
+
+// call knows the functions of both engines and of the expression language. No name means two things among them.
+func (f *finder) call(op string, args [][]value) []value {
+	switch all := slices.Concat(args...); op {
+	case "=", "<", "<=", ">", ">=", "LIKE":
+		f.compare(op, args[0], eitherRow(args[1:]...))
+	case "list_contains", "array_contains", "list_has", "has":
+		f.compare("=", args[0], eitherRow(args[1:]...))
+	case "nullif":
+		f.compare("=", args[0], eitherRow(args[1:]...))
+		return eitherRow(args[0])
+	case Group, "count_distinct", "countdistinct", "uniq", "uniqexact", "uniqcombined", "approx_count_distinct",
+		"groupuniqarray", "mode", "histogram", "topk":
+		f.group(all)
+	case Between:
+		f.compare(">=", args[0], args[1])
+		f.compare("<=", args[0], args[2])
+	case Sort:
+		f.sort(all...)
+	case "min", "max":
+		f.sort(args[0]...)
+		return eitherRow(args[0])
+	case "greatest", "least":
+		f.sort(either(all...))
+		return eitherRow(args...)
+	case "arg_min", "arg_max", "argmin", "argmax", "min_by", "max_by":
+		f.sort(slices.Concat(args[1:]...)...)
+		return eitherRow(args[0])
+	case "any", "any_value", "anylast", "first", "last", "first_value", "last_value", "nth_value", "lag", "lead",
+		"laginframe", "leadinframe", "unnest", "arrayjoin", "tonullable", "assumenotnull":
+		return eitherRow(args[0])
+	case Pick, "ifnull", "list_value", "array", "if", "multiif", "case": // A condition has no text to yield.
+		return eitherRow(args...)
+	case Row, "tuple":
+		return all
+	}
+	return []value{{}}
+}
+
+// compare notes a comparison of two rows, column by column.
+func (f *finder) compare(op string, left, right []value) {
+	for i := range min(len(left), len(right)) {
+		a, b := left[i], right[i]
+		f.against(a, op, b.constants)
+		if op == "LIKE" {
+			continue
+		}
+		f.against(b, mirrored[op], a.constants)
+		if a.constant() || b.constant() {
+			continue
+		}
+		f.group([]value{either(a, b)})
+		if op != "=" {
+			f.sort(either(a, b))
+		}
+	}
+}
+
+// mirrored is never changed.
+var mirrored = map[string]string{"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+func (v value) constant() bool { return len(v.operands) == 0 && len(v.constants) > 0 }
+
+func (f *finder) against(v value, op string, constants []string) {
+	if len(constants) > 0 {
+		f.add(warehouse.Comparison{Operands: v.operands, Op: op, Values: constants})
+	}
+}
+
+// maxWithin bounds the other columns that each column of a wide grouping lists.
+const maxWithin = 32
+
+// group notes that rows are told apart by some values together.
+func (f *finder) group(keys []value) {
+	for _, key := range keys {
+		c := warehouse.Comparison{Operands: key.operands}
+		for _, other := range keys[:min(len(keys), maxWithin)] {
+			if key.plain() && other.plain() && other.operands[0].Row == key.operands[0].Row && other.operands[0] != key.operands[0] {
+				c.Within = append(c.Within, other.operands[0])
+			}
+		}
+		f.add(c)
+	}
+}
+
+func (v value) plain() bool { return len(v.operands) == 1 && v.operands[0].Row != "" }
+
+func (f *finder) sort(keys ...value) {
+	for _, key := range keys {
+		f.add(warehouse.Comparison{Operands: key.operands, Sorts: true})
+	}
+}
+
+// add leaves out what is not text.
+func (f *finder) add(c warehouse.Comparison) {
+	c.Operands = slices.DeleteFunc(slices.Clone(c.Operands), func(o warehouse.Operand) bool {
+		schema := f.tables[o.Table]
+		return schema[schema.Index(o.Column)].Type.Kind != warehouse.String
+	})
+	if len(c.Operands) > 0 {
+		f.found = append(f.found, c)
+	}
+}
