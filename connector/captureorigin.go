@@ -100,7 +100,7 @@ func (c *Connections) approve(
 	defer cancel()
 	tables, err := approve(asking, query)
 	if err != nil {
-		return nil, nil, queryFault(s.failure(asking, err))
+		return nil, nil, queryFault(c.explainNarrowed(ctx, connection.ID, space, tables, s.failure(asking, err)))
 	}
 	var faults fault.List
 	for _, table := range tables {
@@ -169,8 +169,7 @@ func admitWhole(table TableName, exposures []exposureRow, admit func(exposureRow
 	err := fault.Invalid("", "it reads %s, which is not a table exposed to this space", fault.Quote(table.String()))
 	for _, e := range exposures {
 		if e.Narrowed {
-			err = fault.Invalid("", "it reads %s, of which this space sees only some columns or rows: "+
-				"read %s with a model or a derived table instead", fault.Quote(table.String()), e.Name)
+			err = readsNarrowed(table, e)
 		}
 	}
 	for _, e := range exposures {

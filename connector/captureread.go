@@ -84,6 +84,9 @@ func (r *captureRun) request(ctx context.Context, s *session) (q Query, sc scan,
 	if sc.references, err = r.references(ctx, r.connection, sc.fields, q.Columns, tables); err != nil {
 		return q, sc, err
 	}
+	if sc.strays, err = r.strays(ctx, s, r.connection.ID, r.job.Table.Space, sc, tables); err != nil {
+		return q, sc, err
+	}
 	q.Tests = sc.tests()
 	q.Filters, q.Limit = sc.pushed()
 	sc.fields.overrideTypes(q.Columns)

@@ -64,13 +64,16 @@ models:
     columns: [{name: amount, expr: s.amount}]
 captures:
   - {name: copy, connection: db, query: "SELECT amount, code, zone FROM sales"}
+  - {name: renamed, connection: db, query: "SELECT amount, code AS shop FROM sales"}
   - {name: joined, connection: db, query: "SELECT p.zone, p.code, amount FROM shops p JOIN sales s ON p.zone = s.zone AND p.code = s.code"}`)
 	f.build("m")
 	f.build("copy")
+	f.build("renamed")
 
 	f.do("UPDATE sales SET code = '" + other + "' WHERE amount = 60")
 	f.buildFails("m", collation)
 	f.buildFails("copy", collation)
+	f.buildFails("renamed", collation)
 	assert.Equal(t, []string{"70"}, f.QueryText("SELECT sum(amount) FROM m"))
 	assert.ErrorContains(t, f.refused("SELECT code FROM recent"), collation)
 	assert.ErrorContains(t, f.refused("SELECT amount FROM sales WHERE code = 'abc'"), collation)
@@ -104,11 +107,23 @@ func TestTextThatOnlyTheSourceTakesForEqual(t *testing.T) {
 	})
 	for collation, other := range map[string]string{"NOCASE": "ABC", "RTRIM": "abc "} {
 		t.Run(collation, func(t *testing.T) {
-			f := embedded(t)
-			f.switchToSQLite()
-			f.checkCollation("TEXT COLLATE "+collation, other, collation)
+			check := func(_ *testing.T, f *fixture) {
+				f.switchToSQLite()
+				f.checkCollation("TEXT COLLATE "+collation, other, collation)
+			}
+			if collation == "NOCASE" {
+				each(t, check)
+			} else {
+				check(t, embedded(t))
+			}
 		})
 	}
+	t.Run("MySQL on each warehouse", func(t *testing.T) {
+		each(t, func(t *testing.T, f *fixture) {
+			f.switchToMySQL(*sourcetest.Server(t, "VINTAGE_TEST_MYSQL"))
+			f.checkCollation("varchar(9)", "ABC", "_ci")
+		})
+	})
 	sourcetest.EachMySQL(t, func(t *testing.T, server url.URL) {
 		t.Parallel()
 		for _, c := range [][3]string{{"", "ÁBC", "_ci"}, {"COLLATE latin1_bin", "abc ", "latin1_bin"}} {

@@ -76,7 +76,7 @@ func (c *Connections) addVisible(ctx context.Context, s *session, o operand, see
 		defer rows.Close()
 	} else {
 		sc := o.read.relevant()
-		request := sc.request(o.read.table, func(string, string) {})
+		request := sc.request(o.read.table, ignoreNote)
 		if rows, err = s.Driver.(TableReader).Read(ctx, request); err != nil {
 			return sc.hideValue(s.failure(ctx, err))
 		}

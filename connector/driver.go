@@ -88,6 +88,7 @@ type Capturer interface {
 // ScopedApprover is a [Capturer] whose refusals could tell what tables and columns its source has.
 type ScopedApprover interface {
 	// ApproveAmong is called in place of Approve, and answers as if the source had only these tables.
+	// With a refusal because the query names another, it returns that name.
 	ApproveAmong(ctx context.Context, query string, tables []TableName) ([]TableName, error)
 }
 

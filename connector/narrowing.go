@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -122,4 +124,33 @@ func (c *Connections) checkNarrowing(ctx context.Context, space string, b *bindi
 		return fault.Invalid("table", "%s is narrowed in this space: give both columns and filters, as [] if need be", b.source.Name)
 	}
 	return err
+}
+
+func readsNarrowed(table TableName, e exposureRow) error {
+	return fault.Invalid("", "it reads %s, of which this space sees only some columns or rows: "+
+		"read %s with a model or a view instead", fault.Quote(table.String()), e.Name)
+}
+
+// explainNarrowed rewords a [ScopedApprover]'s refusal, if a table that it misses is exposed to the space in part.
+func (c *Connections) explainNarrowed(ctx context.Context, connectionID, space string, missing []TableName, refusal error) error {
+	if len(missing) == 0 || !fault.Refused(refusal) {
+		return refusal
+	}
+	rows, err := store.Select[exposureRow](ctx, c.db, "connection_id = ? AND space = ? AND NOT hidden ORDER BY name", connectionID, space)
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		if !row.Narrowed {
+			continue
+		}
+		source, err := c.sourceOf(ctx, &row)
+		if err != nil {
+			return err
+		}
+		if strings.EqualFold(source.Described.String(), missing[0].String()) {
+			return readsNarrowed(missing[0], row)
+		}
+	}
+	return refusal
 }

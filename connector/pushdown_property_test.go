@@ -16,6 +16,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/clickhouse"
 	"github.com/vintage-data/vintage/connector/internal/sourcetest"
 	"github.com/vintage-data/vintage/connector/mysql"
 	"github.com/vintage-data/vintage/connector/sqlite"
@@ -144,31 +145,36 @@ func drawRows(f *fixture, g *queryMaker) (insert string) {
 	return "INSERT INTO t VALUES " + strings.Join(tuples, ", ")
 }
 
-// connectCopies exposes the same rows in each source twice, as NAME_t and NAME_u. Each source ignores letter case.
+// connectCopies exposes the same rows in each source twice, as NAME_t and NAME_u. All but ClickHouse ignore letter case.
 func connectCopies(f *fixture, insert string) (names []string) {
 	const create = "CREATE TABLE t (id integer PRIMARY KEY, n bigint, m decimal(9,2), s %s, d date, ts %s, b boolean, f double precision)"
-	f.config.Kinds = append(f.config.Kinds, sqlite.Kind(), mysql.Kind())
+	f.config.Kinds = append(f.config.Kinds, f.watch.computing(sqlite.Kind()), f.watch.computing(mysql.Kind()), f.watch.computing(clickhouse.Kind()))
 	f.reopen()
-	add := func(name, kind, url string, db *sql.DB, text, timestamp string) {
-		for _, statement := range []string{fmt.Sprintf(create, text, timestamp), insert} {
+	add := func(name, kind, url string, db *sql.DB, create string) {
+		for _, statement := range []string{create, insert} {
 			_, err := db.ExecContext(f.t.Context(), statement)
 			require.NoError(f.t, err)
 		}
 		f.connect(connector.Definition{Name: name, Kind: kind, URL: url, Spaces: []string{"default"}})
-		types := map[string]warehouse.Type{"b": {Kind: warehouse.Boolean}} // MySQL's is an integer.
+		// MySQL's boolean is an integer. The text has several spellings of one value, and is to compare as the copy's does.
+		types := map[string]warehouse.Type{"b": {Kind: warehouse.Boolean}, "s": {Kind: warehouse.String}}
 		_, err := f.tryExpose(name,
 			connector.Exposure{Table: "t", As: name + "_t", Types: types}, connector.Exposure{Table: "t", As: name + "_u", Types: types})
 		require.NoError(f.t, err)
 		names = append(names, name)
 	}
 	f.do("CREATE COLLATION anycase (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
-	add("pg", "postgres", f.line.URL, f.source, "text COLLATE anycase", "timestamp")
+	add("pg", "postgres", f.line.URL, f.source, fmt.Sprintf(create, "text COLLATE anycase", "timestamp"))
 	path := filepath.Join(f.t.TempDir(), "source.db")
-	add("lite", "sqlite", path, sourcetest.Pool(f.t, "sqlite", path), "text COLLATE NOCASE", "timestamp")
+	add("lite", "sqlite", path, sourcetest.Pool(f.t, "sqlite", path), fmt.Sprintf(create, "text COLLATE NOCASE", "timestamp"))
 	server := sourcetest.Server(f.t, "VINTAGE_TEST_MYSQL")
 	database := sourcetest.CreateDatabase(f.t, sourcetest.MySQLPool(f.t, *server, "", ""))
 	server.Path = "/" + database
-	add("my", "mysql", server.String(), sourcetest.MySQLPool(f.t, *server, database, ""), "varchar(9) CHARACTER SET utf8mb4", "datetime(6)")
+	add("my", "mysql", server.String(), sourcetest.MySQLPool(f.t, *server, database, ""),
+		fmt.Sprintf(create, "varchar(9) CHARACTER SET utf8mb4", "datetime(6)"))
+	url, db := clickHouseSource(f.t)
+	add("ch", "clickhouse", url, db, `CREATE TABLE t (id Int32, n Nullable(Int64), m Nullable(Decimal(9, 2)), s Nullable(String),
+		d Nullable(Date32), ts Nullable(DateTime64(6, 'UTC')), b Nullable(Bool), f Nullable(Float64)) ENGINE = Memory`)
 	return names
 }
 
@@ -176,6 +182,9 @@ func TestLiveAnswersEqualThoseOfAnImportedCopy(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		g, queries := &queryMaker{Rand: rand.New(rand.NewPCG(23, 1))}, 60
 		sources := connectCopies(f, drawRows(f, g))
+		if f.Config.Warehouse.Dialect() == warehouse.ClickHouse {
+			sources = sources[:1] // The warehouse decides what is needed, whichever source is asked.
+		}
 		answer := func(sql, first, second string) []string {
 			sql = strings.NewReplacer("{t}", first, "{u}", second).Replace(sql)
 			rows, err := f.Query(t.Context(), f.Member, catalog.Query{SQL: sql, Params: g.params})
@@ -183,27 +192,27 @@ func TestLiveAnswersEqualThoseOfAnImportedCopy(t *testing.T) {
 			return append([]string{fmt.Sprint(rows.Schema())}, catalogtest.Text(t, rows)...)
 		}
 		pushed := map[string]int{}
-		for i := range queries {
+		for range queries {
 			sql := g.query()
 			want := answer(sql, "copy", "copy")
-			for _, source := range []string{sources[0], sources[1+i%2]} {
+			for _, source := range sources {
 				assert.Equal(t, want, answer(sql, source+"_t", source+"_u"), "%s: %s %v", source, sql, g.params)
-			}
-			reads := f.watch.take()
-			for what, sent := range map[string]func(connector.Read) bool{
-				"columns": func(r connector.Read) bool { return len(r.Columns) <= len(drawnColumns) },
-				"filters": func(r connector.Read) bool { return len(r.Filters) > 0 },
-				"matches": func(r connector.Read) bool { return len(r.Matches) > 0 },
-				"order":   func(r connector.Read) bool { return len(r.Order) > 0 },
-				"totals":  func(r connector.Read) bool { return len(r.Totals) > 0 },
-			} {
-				if slices.ContainsFunc(reads, sent) {
-					pushed[what]++
+				reads := f.watch.take()
+				for what, sent := range map[string]func(connector.Read) bool{
+					"columns": func(r connector.Read) bool { return len(r.Columns) <= len(drawnColumns) },
+					"filters": func(r connector.Read) bool { return len(r.Filters) > 0 },
+					"matches": func(r connector.Read) bool { return len(r.Matches) > 0 },
+					"order":   func(r connector.Read) bool { return len(r.Order) > 0 },
+					"totals":  func(r connector.Read) bool { return len(r.Totals) > 0 },
+				} {
+					if slices.ContainsFunc(reads, sent) {
+						pushed[source+" "+what]++
+					}
 				}
+				assert.False(t, reads[0].Exact && len(reads) > 1, "%s refused an exact read: %s", source, sql)
 			}
-			assert.False(t, reads[0].Exact && len(reads) > 1, "the source refused an exact read: %s", sql)
 		}
-		t.Logf("of %d queries, PostgreSQL was sent: %v", queries, pushed)
-		assert.Len(t, pushed, 5)
+		t.Logf("of %d queries each, the sources were sent: %v", queries, pushed)
+		assert.Len(t, pushed, 5*len(sources))
 	})
 }

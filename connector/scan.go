@@ -20,6 +20,7 @@ type scan struct {
 	conditions []condition
 	matches    []match
 	references []reference
+	strays     []stray
 	// limit, if above zero, ends the read early. Passing maxRows fails it.
 	limit, maxRows int
 	// withholds says that the rows which do not pass are not the reader's to see.
@@ -109,7 +110,7 @@ func (s scan) apply(rows warehouse.Reader, columns []SourceColumn) (warehouse.Re
 		r.tested = append(r.tested, slices.Index(columns, c.field.asked()))
 	}
 	r.inOrder = slices.IsSorted(r.from) && len(r.from) == width
-	if r.inOrder && len(s.conditions)+len(s.matches)+s.limit+s.maxRows == 0 && slices.Equal(rows.Schema().Normalize(), r.schema) {
+	if r.inOrder && len(s.conditions)+len(s.matches)+len(s.strays)+s.limit+s.maxRows == 0 && slices.Equal(rows.Schema().Normalize(), r.schema) {
 		return rows, nil // A reader may know a faster way into the warehouse.
 	}
 	return r, nil
@@ -206,6 +207,11 @@ func (r *scanReader) keeps(in warehouse.Row) (bool, error) {
 	for i, reference := range r.references {
 		if answers[i] == yes {
 			return false, reference.misspelled(in[r.from[slices.Index(r.fields, reference.field)]])
+		}
+	}
+	for _, stray := range r.strays {
+		if v := in[r.from[slices.Index(r.fields, stray.field)]]; !v.IsNull() && stray.values[v.String()] {
+			return false, stray.misspelled(v)
 		}
 	}
 	excluded := slices.ContainsFunc(r.matches, func(m match) bool { return m.excludes(in[r.from[m.at]], r.schema[m.at].Type) })

@@ -150,8 +150,13 @@ func (w *Warehouse) placeParams(tokens []sqltext.Token, params []Value) (string,
 	var sql strings.Builder
 	used := make([]bool, len(params))
 	positional, numbered := 0, false
+	last := ""
 	for _, token := range tokens {
 		var n int
+		counts := strings.EqualFold(last, "LIMIT") || strings.EqualFold(last, "OFFSET")
+		if token.Kind != sqltext.Space {
+			last = token.Text
+		}
 		switch {
 		case token.Text == "?":
 			positional++
@@ -172,7 +177,11 @@ func (w *Warehouse) placeParams(tokens []sqltext.Token, params []Value) (string,
 			return "", fault.Invalid("params", "the query uses parameter %d, and %d were given", n, len(params))
 		}
 		used[n-1] = true
-		sql.WriteString(" " + w.Dialect().placeholder(n, params[n-1]) + " ")
+		param := params[n-1]
+		if count, err := strconv.ParseInt(param.String(), 10, 64); counts && param.kind == String && err == nil {
+			param = IntValue(count) // ClickHouse takes no text for a count of rows.
+		}
+		sql.WriteString(" " + w.Dialect().placeholder(n, param) + " ")
 	}
 	for i := range used {
 		if !used[i] {

@@ -10,8 +10,9 @@ type Comparison struct {
 	Values []string `json:"values,omitempty"`
 	// Sorts says that the operands are put in order, and not tested for equality.
 	Sorts bool `json:"sorts,omitempty"`
-	// Within has the other columns of a grouping. Two values meet only in rows that agree on these.
-	Within []Operand `json:"within,omitempty"`
+	// Within has the other columns of a grouping, or the other pairs of a join. Two values meet only in rows that
+	// agree on each of these.
+	Within [][]Operand `json:"within,omitempty"`
 }
 
 // Operand is a column whose values an expression can yield.

@@ -37,7 +37,7 @@ func openDriver(settings connector.Settings) (connector.Driver, error) {
 	d := &driver{policiesMeant: meant}
 	dialect := sqlsource.Dialect{
 		Begin: d.begin, Classify: classify, Quote: quote, Select: selected, Condition: condition, Decode: decode,
-		Comparer: sqlsource.Comparer{Compare: compare}, Admit: d.admit,
+		Comparer: sqlsource.Comparer{Compare: compare}, Admit: d.admit, Exact: exact(),
 	}
 	return sqlsource.Open(settings, dialect, d.open, func(s *sqlsource.Source) connector.Driver {
 		d.source = s
@@ -127,7 +127,7 @@ func (d *driver) begin(ctx context.Context, s *sqlsource.Session, _ sqlsource.Pu
 	// profile with others, a result could be partial, or a query could change its meaning after approval.
 	settings := engine.Settings{
 		"enable_analyzer": 1, "enable_global_with_statement": 1, "date_time_output_format": "simple",
-		"limit": 0, "offset": 0, "skip_unavailable_shards": 0,
+		"limit": 0, "offset": 0, "skip_unavailable_shards": 0, "empty_result_for_aggregation_by_empty_set": 0,
 		"group_by_overflow_mode": "throw", "join_overflow_mode": "throw", "read_overflow_mode": "throw",
 		"result_overflow_mode": "throw", "set_overflow_mode": "throw", "sort_overflow_mode": "throw",
 		"distinct_overflow_mode": "throw", "timeout_overflow_mode": "throw", "transfer_overflow_mode": "throw",

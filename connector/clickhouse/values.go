@@ -85,21 +85,28 @@ func decode(raw any, c connector.SourceColumn, _ connector.Warn) (warehouse.Valu
 }
 
 func condition(ref string, f connector.Filter) string {
-	compare := ref + " " + f.Op + " "
+	if value := constant(f); value != "" {
+		return ref + " " + f.Op + " " + value
+	}
+	return ""
+}
+
+// constant writes a filter's value. It is empty if the server could read it as another.
+func constant(f connector.Filter) string {
 	switch kind, native := f.Value.Type().Kind, bare(f.Column.Native); {
-	case kind == warehouse.Integer:
-		return compare + f.Value.String()
+	case kind == warehouse.Integer || kind == warehouse.Boolean:
+		return f.Value.String()
 	case native == "UInt64" && kind == warehouse.Decimal && f.Value.Decimal().BigInt().IsUint64():
-		return compare + f.Value.String()
+		return f.Value.String()
 	case native == "String":
-		return compare + literal(f.Value.String())
+		return literal(f.Value.String())
 	case kind != warehouse.Date && kind != warehouse.Timestamp || !strings.HasPrefix(native, "Date"):
 	// Outside these years the constant might be clamped to the range of a type.
 	case f.Value.Time().Year() <= 1970 || f.Value.Time().Year() > 2105:
 	case kind == warehouse.Date:
-		return compare + "toDate32('" + f.Value.String() + "')"
+		return "toDate32('" + f.Value.String() + "')"
 	default:
-		return compare + "toDateTime64('" + f.Value.Time().Format("2006-01-02 15:04:05.000000") + "', 6, 'UTC')"
+		return "toDateTime64('" + f.Value.Time().Format("2006-01-02 15:04:05.000000") + "', 6, 'UTC')"
 	}
 	return ""
 }

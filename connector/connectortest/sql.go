@@ -48,6 +48,7 @@ func Run(t *testing.T, source Source) {
 	t.Run("filters keep every row that passes", s.filters)
 	if s.authors.Columns[1].Comparison != "" {
 		t.Run("tests are answered", s.tests)
+		t.Run("surveys are answered", s.surveys)
 	}
 	t.Run("approval", s.approval)
 	t.Run("captures", s.captures)

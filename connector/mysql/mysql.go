@@ -35,7 +35,7 @@ var quote = sqlsource.Quoter("`", "`")
 
 func dialect(borrowed bool) sqlsource.Dialect {
 	return sqlsource.Dialect{
-		Begin: begin, Finish: finish, Classify: classify, Quote: quote, Condition: condition, Decode: decode,
+		Begin: begin, Finish: finish, Classify: classify, Quote: quote, Condition: condition, Decode: decode, Exact: exact(),
 		Comparer: sqlsource.Comparer{
 			Compare:   compare,
 			Bytes:     func(ref string, _ connector.SourceColumn) string { return asBytes(ref) },
@@ -76,7 +76,7 @@ func classify(err error) error {
 	switch refusal.Number {
 	case 1054, 1109, 1146, 1356, 1932: // No such column or table, or a view that has lost one.
 		return fault.NotFound("%s", refusal.Message)
-	case 1267, 3988: // Text that the column's character set lacks, or two collations.
+	case 1267, 3854, 3988: // Text that the column's character set lacks, or two collations.
 		return fault.Conflict("the source cannot compare two texts: %s", refusal.Message)
 	case 1305:
 		if name := strings.ToLower(refusal.Message); strings.Contains(name, ".md5 ") || strings.Contains(name, ".sha1 ") {

@@ -73,27 +73,37 @@ func decode(raw any, c connector.SourceColumn, warn connector.Warn) (warehouse.V
 }
 
 func condition(ref string, f connector.Filter) string {
-	compare := ref + " " + f.Op + " "
+	switch value := literal(f); {
+	case value == "":
+		return ""
+	case f.Value.Type().Kind != warehouse.String:
+		return ref + " " + f.Op + " " + value
+	// Every collation treats identical text as equal, and this form can use an index.
+	case f.Op == "=" && sqlsource.Portable(f.Value.String()) && !f.Column.OwnOrder:
+		return ref + " = '" + f.Value.String() + "'"
+	default:
+		return asBytes(ref) + " " + f.Op + " " + value
+	}
+}
+
+// literal writes a filter's value, and text as its bytes. It is empty if MySQL could read it as another.
+func literal(f connector.Filter) string {
+	kind := f.Value.Type().Kind
 	switch name, _, _ := sqlsource.SplitType(f.Column.Native); name {
 	// A YEAR is left out: it takes 24 to mean 2024.
 	case "tinyint", "smallint", "mediumint", "int", "bigint", "decimal":
-		if kind := f.Value.Type().Kind; kind == warehouse.Integer || kind == warehouse.Decimal {
-			return compare + f.Value.String()
+		if kind == warehouse.Integer || kind == warehouse.Decimal {
+			return f.Value.String()
 		}
 	case "date", "datetime", "timestamp":
-		if kind := f.Value.Type().Kind; kind != warehouse.Date && kind != warehouse.Timestamp {
+		if kind != warehouse.Date && kind != warehouse.Timestamp {
 			return ""
 		}
 		if instant := f.Value.Time(); name != "timestamp" || 1970 < instant.Year() && instant.Year() < 2038 {
-			return compare + instant.Format("TIMESTAMP '2006-01-02 15:04:05.000000'")
+			return instant.Format("TIMESTAMP '2006-01-02 15:04:05.000000'")
 		}
-	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext":
-		text := f.Value.String()
-		// Every collation treats identical text as equal, and this form can use an index.
-		if f.Op == "=" && sqlsource.Portable(text) {
-			return compare + "'" + text + "'"
-		}
-		return asBytes(ref) + " " + f.Op + " " + hexadecimal(text)
+	case "char", "varchar", "tinytext", "text", "mediumtext", "longtext", "enum", "set":
+		return hexadecimal(f.Value.String())
 	}
 	return ""
 }

@@ -42,18 +42,12 @@ func computeSQL(r connector.Read) (string, bool) {
 		order = append(order, c.sort(by))
 	}
 	sql := "SELECT " + strings.Join(values, ", ") + " FROM " + sqlsource.Qualify(r.Table.TableName, quote) + " AS " + sqlsource.Result +
-		clause(" WHERE ", c.conditions, " AND ") + clause(" GROUP BY ", groups, ", ") + clause(" ORDER BY ", order, ", ")
+		sqlsource.Clause(" WHERE ", c.conditions, " AND ") + sqlsource.Clause(" GROUP BY ", groups, ", ") +
+		sqlsource.Clause(" ORDER BY ", order, ", ")
 	if r.Limit > 0 {
 		sql += " LIMIT " + strconv.Itoa(r.Limit)
 	}
 	return sql, c.exact
-}
-
-func clause(keyword string, items []string, separator string) string {
-	if len(items) == 0 {
-		return ""
-	}
-	return keyword + strings.Join(items, separator)
 }
 
 // computation collects the conditions of an exact read.

@@ -70,7 +70,8 @@ func (d driver) approve(ctx context.Context, query string, exists func(connector
 		}
 	}
 	if err := in.inspect(ctx, query); err != nil {
-		return nil, cmp.Or(context.Cause(ctx), in.refusal, refusal(err))
+		missing, err := refusal(err)
+		return missing, cmp.Or(context.Cause(ctx), in.refusal, err)
 	}
 	var names []connector.TableName
 	for _, name := range slices.Sorted(maps.Keys(in.read)) {
@@ -79,12 +80,14 @@ func (d driver) approve(ctx context.Context, query string, exists func(connector
 	return names, nil
 }
 
-func refusal(err error) error {
+// refusal also returns the table that is missing, if that is the cause.
+func refusal(err error) ([]connector.TableName, error) {
 	message := classify(err).Error()
 	if name, missing := strings.CutPrefix(message, "no such table: "); missing {
-		return sqlsource.NoTable(strings.TrimPrefix(name, "main."))
+		name = strings.TrimPrefix(name, "main.")
+		return []connector.TableName{{Name: name}}, sqlsource.NoTable(name)
 	}
-	return fault.Invalid("", "%s", message)
+	return nil, fault.Invalid("", "%s", message)
 }
 
 type inspector struct {

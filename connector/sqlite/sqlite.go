@@ -36,7 +36,7 @@ var (
 
 func dialect() sqlsource.Dialect {
 	return sqlsource.Dialect{
-		Begin: begin, Classify: classify, Quote: quote, Condition: condition, Decode: decode,
+		Begin: begin, Classify: classify, Quote: quote, Condition: condition, Decode: decode, Exact: exact(),
 		Comparer: sqlsource.Comparer{
 			Compare: compare,
 			Bytes:   func(ref string, _ connector.SourceColumn) string { return "CAST(" + ref + " AS BLOB)" },

@@ -107,7 +107,8 @@ func (o *outliner) inside(n node, except ...string) (all []compared.Expr) {
 
 // comparedAs has the operators by their types, and some functions by their names. It is never changed.
 var comparedAs = map[string]string{
-	"COMPARE_EQUAL": "=", "COMPARE_NOTEQUAL": "=", "COMPARE_DISTINCT_FROM": "=", "COMPARE_NOT_DISTINCT_FROM": "=",
+	"CONJUNCTION_AND": compared.And, "COMPARE_EQUAL": compared.Equal,
+	"COMPARE_NOTEQUAL": "=", "COMPARE_DISTINCT_FROM": "=", "COMPARE_NOT_DISTINCT_FROM": "=",
 	"COMPARE_IN": "=", "COMPARE_NOT_IN": "=", "COMPARE_LESSTHAN": "<", "COMPARE_LESSTHANOREQUALTO": "<=",
 	"COMPARE_GREATERTHAN": ">", "COMPARE_GREATERTHANOREQUALTO": ">=", "OPERATOR_COALESCE": compared.Pick,
 	"ARRAY_CONSTRUCTOR": compared.Pick, "~~": "LIKE", "!~~": "LIKE",
@@ -133,7 +134,7 @@ func (o *outliner) expr(n node) compared.Expr {
 			e.Args = append(e.Args, o.expr(child(entry, "value")))
 			e.Args[len(e.Args)-1].Alias = fold(field(entry, "key"))
 		}
-	case "COMPARISON", "OPERATOR":
+	case "COMPARISON", "OPERATOR", "CONJUNCTION":
 		e.Op, e.Args = comparedAs[field(n, "type")], fields("left", "right", "children")
 	case "BETWEEN":
 		e.Op, e.Args = compared.Between, fields("input", "lower", "upper")

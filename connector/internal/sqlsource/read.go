@@ -53,6 +53,10 @@ func (s *Session) stream(
 			return nil, err
 		}
 	}
+	if err := s.checkTypes(ctx, read); err != nil {
+		done()
+		return nil, err
+	}
 	read.Columns = WithAnswers(read.Columns, Answered(read))
 	running, stop := context.WithCancel(ctx)
 	r := &result{session: s, Read: read, targets: make([]any, len(read.Columns))}

@@ -37,6 +37,8 @@ type Dialect struct {
 	Condition func(ref string, f connector.Filter) string
 	// Comparer is needed if discovery sets a Comparison or a Collation.
 	Comparer Comparer
+	// Exact, if set, lets the source order and total rows.
+	Exact Exact
 	// Admit, if set, can refuse to read some tables.
 	Admit func(ctx context.Context, s *Session, tables []connector.TableName) error
 	// Decode turns what was scanned, which is not nil, into a value of the column's type.

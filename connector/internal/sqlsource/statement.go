@@ -28,6 +28,10 @@ func (d Dialect) TableSQL(r connector.Read) string {
 	if r.Survey != nil {
 		return d.surveySQL(r)
 	}
+	if r.Exact {
+		sql, _ := d.computeSQL(r)
+		return sql
+	}
 	from := Qualify(r.Table.TableName, d.Quote)
 	return d.SQL(Statement{From: from, Columns: r.Columns, Filters: r.Filters, Matches: r.Matches, Tests: r.Tests, Limit: r.Limit})
 }
@@ -76,7 +80,7 @@ func Numbered(q connector.Query, define func(head string) string) Statement {
 func (d Dialect) SQL(s Statement) string {
 	columns := make([]string, len(s.Columns))
 	for i, c := range s.Columns {
-		columns[i] = d.Select("t."+d.Quote(c.Name), c) + " AS vintage_" + strconv.Itoa(i+1)
+		columns[i] = d.Select("t."+d.Quote(c.Name), c) + " AS " + alias(i)
 	}
 	answers, conditions := d.Comparer.Tests(s.Tests, d.Quote, "t")
 	columns = append(columns, answers...)

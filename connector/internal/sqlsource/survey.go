@@ -23,9 +23,9 @@ func Answered(r connector.Read) []connector.Test {
 // rules apply to it, and its bytes stand beside it so that DISTINCT merges no two spellings.
 func (d Dialect) surveySQL(r connector.Read) string {
 	survey, column := r.Survey, r.Columns[0]
-	branches := []string{d.surveyed(r, survey)}
+	branches := []string{d.surveyed(r)}
 	for _, other := range survey.Others {
-		branches = append(branches, d.surveyed(other, survey))
+		branches = append(branches, d.surveyed(other))
 	}
 	texts := "(SELECT DISTINCT * FROM (" + strings.Join(branches, " UNION ALL ") + ") AS t) AS t"
 	selected := "SELECT " + d.Select("t.vintage_value", column) + " AS vintage_1"
@@ -50,7 +50,8 @@ func (d Dialect) surveySQL(r connector.Read) string {
 func within(index int) string { return "vintage_within_" + strconv.Itoa(index+1) }
 
 // surveyed selects what a survey needs of one table.
-func (d Dialect) surveyed(r connector.Read, survey *connector.Survey) string {
+func (d Dialect) surveyed(r connector.Read) string {
+	survey := r.Survey
 	ref, bytes := "t."+d.Quote(r.Columns[0].Name), d.Comparer.Bytes
 	if bytes == nil {
 		bytes = d.Select

@@ -12,8 +12,8 @@ type Comparison struct {
 	Op       string
 	Values   []string
 	Sorts    bool
-	// Within names other columns of the table, if there is just one operand.
-	Within []string
+	// Within lists what rows must agree on for their values to meet. Each entry names a column beside each operand.
+	Within [][]string
 }
 
 // Operand is a column of a live table.
@@ -34,11 +34,9 @@ type Place struct {
 func AddComparisons(list []warehouse.Comparison, sources map[string]*Source) {
 	for _, c := range list {
 		followed := &Comparison{Operands: follow(c.Operands, sources), Op: c.Op, Values: c.Values, Sorts: c.Sorts}
-		if len(followed.Operands) == 1 && followed.Operands[0].row != "" {
-			for _, other := range follow(c.Within, sources) {
-				if other.row == followed.Operands[0].row {
-					followed.Within = append(followed.Within, other.Column)
-				}
+		for _, others := range c.Within {
+			if names := beside(followed.Operands, follow(others, sources)); names != nil {
+				followed.Within = append(followed.Within, names)
 			}
 		}
 		for _, o := range followed.Operands {
@@ -47,6 +45,18 @@ func AddComparisons(list []warehouse.Comparison, sources map[string]*Source) {
 			}
 		}
 	}
+}
+
+// beside names, for each operand, the one of the others that is from its row. It is nil unless each has one.
+func beside(operands, others []Operand) (names []string) {
+	for _, o := range operands {
+		at := slices.IndexFunc(others, func(other Operand) bool { return other.row == o.row })
+		if at < 0 || o.row == "" {
+			return nil
+		}
+		names = append(names, others[at].Column)
+	}
+	return names
 }
 
 func follow(operands []warehouse.Operand, sources map[string]*Source) (found []Operand) {

@@ -50,6 +50,9 @@ func (f *finder) expression(e Expr, in *scope) []value {
 	switch {
 	case e.Query != nil:
 		return valuesOf(f.query(e.Query, in))
+	case e.Op == And || e.Op == Equal && len(e.Args) == 2:
+		f.equate(f.conjunction(e, in))
+		return []value{{}}
 	case e.Op == Star:
 		return valuesOf(f.star(e, in))
 	case e.Column != nil:
@@ -146,7 +149,7 @@ func (f *finder) group(keys []value) {
 		c := warehouse.Comparison{Operands: key.operands}
 		for _, other := range keys[:min(len(keys), maxWithin)] {
 			if key.plain() && other.plain() && other.operands[0].Row == key.operands[0].Row && other.operands[0] != key.operands[0] {
-				c.Within = append(c.Within, other.operands[0])
+				c.Within = append(c.Within, other.operands)
 			}
 		}
 		f.add(c)

@@ -139,16 +139,18 @@ func (f *finder) table(t Table, in *scope) (columns []column) {
 
 // join adds a table's columns to a FROM, and compares those that are matched by name.
 func (f *finder) join(q *Query, in *scope, columns []column) {
+	var pairs []pair
 	for _, right := range columns {
 		if !q.Natural && !slices.Contains(q.Using, right.name) {
 			continue
 		}
 		for _, left := range in.from {
 			if left.name == right.name {
-				f.compare("=", []value{left.value}, []value{right.value})
+				pairs = append(pairs, pair{left.value, right.value})
 			}
 		}
 	}
+	f.equate(pairs)
 	in.from = append(in.from, columns...)
 }
 

@@ -46,7 +46,8 @@ type Expr struct {
 	Column []string
 	Value  warehouse.Value
 	Query  *Query
-	// Op is one of the constants below, one of = < <= > >= LIKE, or a function's name in lower case.
+	// Op is one of the constants below, one of = < <= > >= LIKE, or a function's name in lower case. A comparison
+	// stands for its negation too, and = for IN.
 	Op   string
 	Args []Expr
 	// Others are parts that give it no value, such as the conditions of a CASE.
@@ -55,10 +56,13 @@ type Expr struct {
 	Except []string
 }
 
-// The operations that are no comparison or function.
+// The other operations.
 const (
+	// And joins conditions, and Equal is a = that is not negated.
+	And   = "and"
+	Equal = "=="
 	// Star stands for the columns of the table that Column names, or of all. Args replace those of their Alias.
-	Star = "*"
+	Star = "#star"
 	// Pick yields any of its arguments.
 	Pick = "coalesce"
 	// Row yields all of its arguments side by side.

@@ -3,7 +3,9 @@ package expr
 import "github.com/vintage-data/vintage/internal/sql/compared"
 
 // comparedAs has the operations that package compared knows by other names. It is never changed.
-var comparedAs = map[string]string{"<>": "=", "IS": "=", "IN": "=", "CASE": compared.Pick, "list": compared.Pick}
+var comparedAs = map[string]string{
+	"AND": compared.And, "=": compared.Equal, "<>": "=", "IS": "=", "IN": "=", "CASE": compared.Pick, "list": compared.Pick,
+}
 
 // Compared returns e in the form that package compared reads.
 func (e *Expr) Compared() compared.Expr { return e.root.compared() }

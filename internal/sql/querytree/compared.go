@@ -22,7 +22,7 @@ func treeOf(n *Node) *compared.Query {
 		case "WITH":
 			for _, defined := range parts {
 				if name := defined.attribute("cte_name"); name != "" {
-					q.With = append(q.With, compared.Table{Alias: strings.ToLower(name), Query: treeOf(defined)})
+					q.With = append(q.With, compared.Table{Alias: strings.ToLower(name), Query: treeOf(defined), Columns: defined.columns})
 				} else {
 					q.Aliases = append(q.Aliases, exprOf(defined))
 				}
@@ -56,9 +56,9 @@ func addSources(q *compared.Query, sources []*Node) {
 			if alias == "" {
 				alias = name
 			}
-			q.From = append(q.From, compared.Table{Name: strings.ToLower(name), Alias: alias})
+			q.From = append(q.From, compared.Table{Name: strings.ToLower(name), Alias: alias, Columns: n.columns})
 		case "QUERY", "UNION":
-			q.From = append(q.From, compared.Table{Alias: alias, Query: treeOf(n)})
+			q.From = append(q.From, compared.Table{Alias: alias, Query: treeOf(n), Columns: n.columns})
 		default:
 			for _, part := range n.children {
 				if strings.HasSuffix(part.kind, "TABLE EXPRESSION") {
@@ -90,7 +90,7 @@ func exprsOf(nodes []*Node) (all []compared.Expr) {
 
 // comparedAs is by the names of functions in lower case. It is never changed.
 var comparedAs = map[string]string{
-	"equals": "=", "notequals": "=", "isdistinctfrom": "=", "isnotdistinctfrom": "=",
+	"equals": compared.Equal, "notequals": "=", "isdistinctfrom": "=", "isnotdistinctfrom": "=",
 	"less": "<", "lessorequals": "<=", "greater": ">", "greaterorequals": ">=", "like": "LIKE", "notlike": "LIKE",
 }
 
@@ -99,6 +99,10 @@ func exprOf(n *Node) compared.Expr {
 	switch n.kind {
 	case "IDENTIFIER":
 		e.Column = n.name()
+	case "CONSTANT":
+		if nested, _ := readNested(n.literal()); nested.Op != "" {
+			e.Op, e.Args = nested.Op, nested.Args
+		}
 	case "QUERY", "UNION":
 		e.Query = treeOf(n)
 	case "LIST":
@@ -148,13 +152,24 @@ func members(n *Node, whole compared.Expr, rows bool) (items []compared.Expr) {
 		return []compared.Expr{whole, {Query: all}}
 	case whole.Op == "tuple" && (!rows || len(whole.Args) > 0 && whole.Args[0].Op == "tuple"):
 		return whole.Args
-	case n.kind == "CONSTANT" && !rows:
-		for _, item := range listOf(n) {
-			items = append(items, compared.Expr{Value: item.Value})
-		}
-		return items
-	case n.kind == "CONSTANT": // The values of constant rows are not read, so each column is compared with itself.
-		return nil
 	}
 	return []compared.Expr{whole}
+}
+
+// readNested reads the constant that text starts with, which may be a tuple or an array of others.
+func readNested(text string) (e compared.Expr, rest string) {
+	for op, opening := range map[string]string{"tuple": "Tuple_(", "array": "Array_["} {
+		rest, more := strings.CutPrefix(text, opening)
+		if !more {
+			continue
+		}
+		for e.Op = op; more; rest, more = strings.CutPrefix(rest, ", ") {
+			var item compared.Expr
+			item, rest = readNested(rest)
+			e.Args = append(e.Args, item)
+		}
+		return e, rest[min(len(rest), 1):]
+	}
+	e.Value, rest = readLiteral(text)
+	return e, rest
 }

@@ -76,7 +76,7 @@ func (n *Node) literal() string {
 // readLiteral reads the whole number or the string that text starts with. It gives NULL for anything else.
 func readLiteral(text string) (v warehouse.Value, rest string) {
 	if !strings.HasPrefix(text, "'") {
-		end := strings.IndexAny(text+",", ",)")
+		end := strings.IndexAny(text+",", ",)]")
 		if kind, digits, _ := strings.Cut(text[:end], "_"); kind == "UInt64" || kind == "Int64" {
 			v, _ = warehouse.Parse(warehouse.Type{Kind: warehouse.Integer}, digits)
 		}

@@ -22,7 +22,9 @@ var (
 // Outline describes canonical SQL, which runs with prefer_column_name_to_alias. Root is the tree of
 // SELECT * FROM (sql), made with run_passes = 0.
 func Outline(root *Node, sql string) *demand.Outline {
-	o := outliner{Outline: demand.Outline{ColumnsFirst: true}, renaming: renamingAliases(sql), tables: map[*Node]bool{}}
+	o := outliner{Outline: demand.Outline{ColumnsFirst: true}, tables: map[*Node]bool{}}
+	lists := columnLists(sql)
+	root.walk(func(n *Node) { n.columns = lists[cmp.Or(n.attribute("cte_name"), n.attribute("alias"))] })
 	for _, query := range root.part("JOIN TREE") {
 		o.visit(query, &demand.Select{})
 		o.Tree = treeOf(query)
@@ -33,22 +35,34 @@ func Outline(root *Node, sql string) *demand.Outline {
 	return &o.Outline
 }
 
-// renamingAliases finds each x in AS x(a, b), since the tree does not show those lists.
-func renamingAliases(sql string) map[string]bool {
+// columnLists finds the names in each AS x(a, b) and WITH x(a, b) AS, by their x, since the tree does not show them.
+func columnLists(sql string) map[string][]string {
 	tokens, _ := sqltext.ClickHouse().Split(sql) // It has been approved.
-	tokens = slices.DeleteFunc(tokens, func(t sqltext.Token) bool { return t.Kind == sqltext.Space })
-	aliases := map[string]bool{}
-	for i := 2; i < len(tokens); i++ {
-		if tokens[i].Text == "(" && tokens[i-2].Text == "AS" {
-			aliases[strings.Trim(tokens[i-1].Text, "`")] = true
+	var words []string
+	for _, t := range tokens {
+		if t.Kind != sqltext.Space {
+			words = append(words, t.Text)
 		}
 	}
-	return aliases
+	lists := map[string][]string{}
+	for i := 2; i < len(words); i++ {
+		if words[i] != "(" {
+			continue
+		}
+		var names []string
+		end := i
+		for ; end+2 < len(words) && (end == i || words[end] == ","); end += 2 {
+			names = append(names, strings.Trim(words[end+1], "`"))
+		}
+		if words[i-2] == "AS" || end+2 < len(words) && slices.Equal(words[end:end+3], []string{")", "AS", "("}) {
+			lists[strings.Trim(words[i-1], "`")] = names
+		}
+	}
+	return lists
 }
 
 type outliner struct {
 	demand.Outline
-	renaming map[string]bool
 	// tables has the identifiers that stand in a FROM.
 	tables map[*Node]bool
 }
@@ -130,9 +144,9 @@ func (o *outliner) source(n *Node, s *demand.Select) {
 		name := n.attribute("identifier")
 		s.From, o.tables[n] = append(s.From, demand.Table{Name: strings.ToLower(name), Qualifier: cmp.Or(alias, name)}), true
 		s.Irregular = s.Irregular || !n.hasOnly("id", "alias", "identifier")
-		if alias != "" && name != strings.ToLower(name) || o.renaming[alias] {
+		if alias != "" && name != strings.ToLower(name) || n.columns != nil {
 			// Its columns are renamed by position, or can be reached through a third name.
-			s.AllColumns, s.Irregular = true, s.Irregular || o.renaming[alias]
+			s.AllColumns, s.Irregular = true, s.Irregular || n.columns != nil
 		}
 		return
 	case "QUERY", "UNION", "TABLE_FUNCTION":

@@ -13,6 +13,8 @@ type Node struct {
 	// attributes is the rest of an element's line, and empty for a heading.
 	attributes string
 	children   []*Node
+	// columns are the names that the SQL gives to those of a table or a subquery. Only [Outline] sets them.
+	columns []string
 }
 
 // Parse reads the lines that EXPLAIN QUERY TREE returns.

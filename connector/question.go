@@ -1,0 +1,183 @@
+package connector
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// question is something that a reader compares, and that the source might compare otherwise.
+type question struct {
+	operands []operand
+	op       string
+	values   []string
+	sorts    bool
+}
+
+// operand is a field of one of a group's reads.
+type operand struct {
+	field
+	read  *liveRead
+	named origin.Place
+	// beside has a field for each entry of [origin.Comparison.Within].
+	beside fields
+}
+
+// questions lists, each once, what the group's source must be asked about its readers' comparisons.
+func (g *group) questions() (all []question) {
+	seen, asked := map[*origin.Comparison]bool{}, map[string]bool{}
+	for _, r := range g.reads {
+		for _, c := range r.Comparisons {
+			if seen[c] {
+				continue
+			}
+			seen[c] = true
+			for _, q := range questionsOf(c, g.operands(c)) {
+				if key := q.key(); !asked[key] {
+					all, asked[key] = append(all, q), true
+				}
+			}
+		}
+	}
+	return all
+}
+
+// operands resolves those that are the group's, and for which the source has rules of its own.
+func (g *group) operands(c *origin.Comparison) (found []operand) {
+	for i, o := range c.Operands {
+		at := slices.IndexFunc(g.reads, func(r liveRead) bool { return r.Source == o.Source })
+		if at < 0 {
+			continue
+		}
+		own := operand{read: &g.reads[at], named: o.Named}
+		for _, names := range c.Within {
+			own.beside = append(own.beside, own.read.field(names[i]))
+		}
+		if own.field = own.read.field(o.Column); own.comparedAtSource() {
+			found = append(found, own)
+		}
+	}
+	return found
+}
+
+// field is zero for a column that is not read.
+func (r liveRead) field(name string) field {
+	if at := slices.IndexFunc(r.fields, func(f field) bool { return f.Name == name }); at >= 0 {
+		return r.fields[at]
+	}
+	return field{}
+}
+
+func questionsOf(c *origin.Comparison, operands []operand) (all []question) {
+	if c.Op != "" {
+		for _, o := range operands {
+			if slices.ContainsFunc(c.Values, func(value string) bool { return o.source.mayDisagree(c.Op, value) }) {
+				all = append(all, question{operands: []operand{o}, op: c.Op, values: c.Values})
+			}
+		}
+		return all
+	}
+	for _, pool := range pools(operands) {
+		first := pool[0]
+		proved := len(pool) == 1 && first.unique() || len(pool) == 2 && (first.refersTo(pool[1]) || pool[1].refersTo(first))
+		if c.Sorts && first.source.OwnOrder || !c.Sorts && first.source.Collation != "" && !proved {
+			all = append(all, question{operands: pool, sorts: c.Sorts})
+		}
+	}
+	return all
+}
+
+var (
+	plainUUID = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	// Sources and engines do not agree on what these mean in a pattern.
+	patternEscape = regexp.MustCompile(`[\\[]`)
+)
+
+// mayDisagree tells whether some value of the column could compare otherwise with a constant at the source.
+func (c SourceColumn) mayDisagree(op, value string) bool {
+	switch op {
+	case "=":
+		return c.Collation != "" || c.Comparison == Typed && !plainUUID.MatchString(value)
+	case "LIKE":
+		return c.Collation != "" && c.Comparison == Collated && !patternEscape.MatchString(value)
+	}
+	return c.Comparison == Collated || c.OwnOrder
+}
+
+// pools divides operands into those that the source can compare with one another. One that has a collation comes first.
+func pools(operands []operand) (all [][]operand) {
+	family := func(c SourceColumn) string {
+		if c.Comparison == Collated {
+			return ""
+		}
+		return c.Native
+	}
+	slices.SortStableFunc(operands, func(a, b operand) int { return cmp.Compare(b.source.Collation, a.source.Collation) })
+	for _, o := range operands {
+		at := slices.IndexFunc(all, func(pool []operand) bool { return family(pool[0].source) == family(o.source) })
+		if at < 0 {
+			at, all = len(all), append(all, nil)
+		}
+		all[at] = append(all[at], o)
+	}
+	return all
+}
+
+// unique tells whether the source's key keeps apart every two rows in which the operand's values could meet.
+func (o operand) unique() bool {
+	key, own := o.read.table.Key, append(fields{o.field}, o.beside...)
+	return len(key) > 0 && own.named(key) != nil
+}
+
+// refersTo tells whether the operand is a foreign key to another, whose spelling the read checks row by row.
+func (o operand) refersTo(key operand) bool {
+	return slices.ContainsFunc(o.read.references, func(r reference) bool {
+		return r.field == o.field && r.key.Table == key.read.table.TableName && slices.Equal(r.key.References, []string{key.source.Name})
+	})
+}
+
+// within lists, for each operand, the columns beside it that the source can group by. It lists none if a reader sees
+// only some rows, since whether two texts meet would then depend on the others.
+func (q question) within() [][]SourceColumn {
+	lists := make([][]SourceColumn, len(q.operands))
+	for at, first := range q.operands[0].beside {
+		unfit := func(o operand) bool {
+			c, like := o.beside[at].source, first.source
+			differs := c.Type != like.Type || c.Type.Kind == warehouse.String && (c.Native != like.Native || c.Collation != like.Collation)
+			return differs || !o.beside[at].groupable() || o.read.withholds || o.named.Source != o.read.Source
+		}
+		if slices.ContainsFunc(q.operands, unfit) || len(lists[0]) == maxSurveyWithin {
+			continue
+		}
+		for i, o := range q.operands {
+			lists[i] = append(lists[i], o.beside[at].source)
+		}
+	}
+	return lists
+}
+
+// groupable tells whether every source can group by the field, and joins the rows that Vintage would.
+func (f field) groupable() bool {
+	switch c := f.source; c.Type.Kind {
+	case 0, warehouse.Float, warehouse.Bytes:
+		return false
+	case warehouse.String:
+		return !f.overridden() && (c.Comparison == Collated || c.Comparison == Typed && c.Collation == "")
+	}
+	return !f.overridden()
+}
+
+// key is the same for two questions about a group only if they have the same answer for the same reader.
+func (q question) key() string {
+	var key strings.Builder
+	for _, o := range q.operands {
+		fmt.Fprintf(&key, "%s %q %s %q ", o.read.Table.ID, o.Name, o.named.Source.Table.ID, o.named.Column)
+	}
+	fmt.Fprintf(&key, "%s %q %t %#v", q.op, q.values, q.sorts, q.within())
+	return key.String()
+}
