@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/connector/internal/sqlsource"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -121,7 +122,7 @@ func Read(t testing.TB, source connector.TableReader, r connector.Read) []string
 	rows, err := source.Read(t.Context(), r)
 	require.NoError(t, err)
 	if len(r.Columns) > 0 {
-		assert.Equal(t, connector.Schema(r.Columns).Names(), rows.Schema().Names()[:len(rows.Schema())-len(r.Tests)])
+		assert.Equal(t, connector.Schema(r.Columns).Names(), rows.Schema().Names()[:len(rows.Schema())-len(sqlsource.Answered(r))])
 	}
 	return Text(t, rows)
 }

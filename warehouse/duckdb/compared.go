@@ -156,6 +156,8 @@ func (o *outliner) expr(n node) compared.Expr {
 		}
 		if n["distinct"] == true {
 			e.Op = compared.Group
+		} else if e.Op == "contains" && len(e.Args) == 2 && e.Args[0].Op == "list_value" { // It was x IN [a, b].
+			e.Op = "="
 		}
 		e.Others = append(o.inside(n, "arguments", "partitions", "orders", "order_bys", "arg_orders"),
 			compared.Call(compared.Group, fields("partitions")...), compared.Call(compared.Sort, fields("orders", "order_bys", "arg_orders")...))
