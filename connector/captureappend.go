@@ -22,12 +22,12 @@ func (r *captureRun) appendRows(ctx context.Context, c *change, in reading) (out
 		}
 	}
 	if expired := r.expired(); expired != "" {
-		c.remove(ctx, expired)
+		c.removed, c.removedBy = c.counted(ctx, c.where(c.held.Relation, expired)), []string{capturedAt}
 	}
-	out, changed = c.output(fresh, in.key)
+	out, changed = c.output(ctx, fresh, in.key)
 	unproved := fresh
 	if changed && !r.sameKey(in) {
-		unproved = c.whole(ctx, out)
+		unproved = out.Result(r.wh, r.job.Previous)
 	}
 	if c.err != nil {
 		return out, false, c.err
@@ -125,7 +125,7 @@ type sifted struct {
 // sift matches the rows that were read with those that the capture has had, and brings the ledger up to date.
 func (r *captureRun) sift(ctx context.Context, c *change, in reading, past pastRuns) (found sifted, _ error) {
 	identity, cursor := without(in.columns, r.next.Unstable), []string{in.cursor.Name}
-	held := in.within(c.sets, c.held, in.cursor.Name)
+	held := in.within(c.sets, c.held.Relation, in.cursor.Name)
 	var expiring warehouse.Stored
 	if expired := r.expired(); expired != "" {
 		held, expiring = c.where(held, "NOT ("+expired+")"), c.counted(ctx, c.where(held, expired))

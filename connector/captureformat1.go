@@ -83,8 +83,8 @@ func (r *captureRun) holdEarlierVersions(ctx context.Context) ([]meta.Version, e
 	}
 	slices.SortFunc(versions, func(a, b meta.Version) int { return b.Number - a.Number })
 	for i, v := range versions {
-		intact, err := r.intact(ctx, &v)
-		if err != nil || !intact || v.Number != previous.Number-1-i || !v.Columns.Equal(previous.Columns) {
+		damaged, err := r.versions.DamagedAmong(ctx, []meta.Version{v})
+		if err != nil || len(damaged) > 0 || v.Number != previous.Number-1-i || !v.Columns.Equal(previous.Columns) {
 			return versions[:i], err
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	sqlcompare "github.com/vintage-data/vintage/internal/sql/compare"
+
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
@@ -57,72 +59,47 @@ func lostColumn(before, after warehouse.Schema) (warehouse.Column, bool) {
 	return warehouse.Column{}, false
 }
 
-// change is the difference between a capture's previous version and its next. Segments that it does not
-// touch are shared by both, and older versions keep all of theirs, so a release loses nothing.
+// change is the difference between a capture's previous version and its next, which shares the rest of its rows.
 type change struct {
 	*sets
-	// held has the previous version's rows that the next one keeps, in whole segments.
-	held warehouse.Relation
-	// previous lists that version's segments.
-	previous []warehouse.Name
-	// widened, if set, is all of those rows under new columns, and stands in for them in held.
-	widened warehouse.Stored
-	added   []warehouse.Stored
+	// held has the previous version's rows. If widened is set, they have been copied under new columns.
+	held    warehouse.Stored
+	widened bool
+	// removed are those that go, and no other has their values in the columns removedBy.
+	removed   warehouse.Stored
+	removedBy []string
+	added     []warehouse.Stored
 }
 
 // newChange starts from the previous version's rows. They have NULL in any column that schema has gained.
-func newChange(ctx context.Context, s *sets, previous warehouse.Relation, schema warehouse.Schema) (*change, error) {
-	c := &change{sets: s, held: previous, previous: previous.Tables}
+func newChange(ctx context.Context, s *sets, previous warehouse.Stored, schema warehouse.Schema) (*change, error) {
+	c := &change{sets: s, held: previous}
 	if lost, loses := lostColumn(previous.Schema, schema); loses {
 		return nil, fault.Conflict("the new rows lack the column %s, of type %s, that the earlier ones have", lost.Name, lost.Type)
 	}
-	if !previous.Schema.Equal(schema) {
-		c.widened = s.store(ctx, s.reshape(previous, schema, nil))
-		c.held = c.widened.Relation
+	if c.widened = !previous.Schema.Equal(schema); c.widened {
+		c.held = s.store(ctx, s.reshape(previous.Relation, schema, nil))
 	}
 	return c, s.err
 }
 
-// remove leaves out the rows for which a condition holds, by copying the rest of each segment that has any.
-// The condition is never NULL.
-func (c *change) remove(ctx context.Context, condition string, with ...warehouse.Binding) {
-	var untouched []warehouse.Name
-	for _, name := range c.held.Tables {
-		segment := warehouse.Relation{Schema: c.held.Schema, Tables: []warehouse.Name{name}}
-		if c.count(ctx, c.where(segment, condition, with...)) == 0 {
-			untouched = append(untouched, name)
-			continue
-		}
-		c.added = append(c.added, c.store(ctx, c.where(segment, "NOT ("+condition+")", with...)))
+// kept has the held rows that stay.
+func (c *change) kept() warehouse.Relation {
+	if c.removed.Rows == 0 {
+		return c.held.Relation
 	}
-	c.held.Tables = untouched
+	return sqlcompare.NewSets(c.wh, c.lease).NotMatching(c.held.Relation, c.removed.Relation, c.removedBy)
 }
 
 // output adds the run's new rows, and tells whether the result differs from the previous version.
-func (c *change) output(fresh warehouse.Stored, key []string) (out origin.Output, changed bool) {
-	out = origin.Output{Append: true, Key: key}
-	kept := func(name warehouse.Name) bool { return slices.Contains(c.held.Tables, name) }
-	out.Without = slices.DeleteFunc(slices.Clone(c.previous), kept)
-	if slices.ContainsFunc(c.widened.Tables, kept) {
-		out.Segments = append(out.Segments, c.widened)
-	}
-	empty := func(s warehouse.Stored) bool { return s.Rows == 0 }
-	out.Segments = slices.DeleteFunc(slices.Concat(out.Segments, c.added, []warehouse.Stored{fresh}), empty)
-	changed = len(out.Segments)+len(out.Without) > 0
-	if len(out.Segments) == 0 {
-		out.Segments = []warehouse.Stored{fresh}
-	}
-	return out, changed
-}
-
-// whole is all the rows of the version that out makes.
-func (c *change) whole(ctx context.Context, out origin.Output) warehouse.Stored {
-	whole := out.Whole()
-	for _, name := range c.previous {
-		if !slices.Contains(out.Without, name) {
-			whole.Tables = append(whole.Tables, name)
+func (c *change) output(ctx context.Context, fresh warehouse.Stored, key []string) (out origin.Output, changed bool) {
+	out = origin.Output{Append: true, Segments: append(c.added, fresh), Key: key, Removed: c.removed, RemovedBy: c.removedBy}
+	if c.widened {
+		kept := c.held
+		if c.removed.Rows > 0 {
+			kept = c.store(ctx, c.kept())
 		}
+		out.Segments, out.Removed = slices.Insert(out.Segments, 0, kept), c.held
 	}
-	whole.Rows = c.count(ctx, whole.Relation)
-	return whole
+	return out, c.widened || out.Whole().Rows+out.Removed.Rows > 0
 }

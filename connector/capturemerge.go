@@ -4,23 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	sqlcompare "github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
 )
-
-// intact tells whether the warehouse has all the rows of a version.
-func (r *captureRun) intact(ctx context.Context, v *meta.Version) (bool, error) {
-	tables := v.Relation().Tables
-	counts, err := r.wh.CountRows(ctx, tables)
-	var rows int64
-	for _, count := range counts {
-		rows += count
-	}
-	return len(counts) == len(tables) && rows == v.RowCount, err
-}
 
 // mergeAnew is a merge whose definition or connection has changed. It takes nothing from the previous version,
 // whose rows may have come from other tables.
@@ -54,33 +42,20 @@ func (r *captureRun) follow(ctx context.Context, c *change, in reading) (out ori
 	if r.Mode == History {
 		current, key = c.ref(validTo)+" IS NULL", key[:len(key)-1]
 	}
-	before := c.counted(ctx, in.within(c.sets, c.where(c.held, current), in.cursor.Name))
+	before := c.counted(ctx, in.within(c.sets, c.where(c.held.Relation, current), in.cursor.Name))
 	fresh, gone := c.match(ctx, in.rows, before, in.columns)
-	if gone.Rows > 0 {
-		condition, keys := c.keyIn(gone.Relation, key)
-		if r.Mode == History {
-			ended := c.reshape(gone.Relation, gone.Schema, map[string]string{validTo: c.d.Literal(r.stampValue())})
-			c.added = append(c.added, c.store(ctx, ended))
-		}
-		c.remove(ctx, current+" AND "+condition, keys)
+	c.removed, c.removedBy = gone, in.key
+	if gone.Rows > 0 && r.Mode == History {
+		ended := c.reshape(gone.Relation, gone.Schema, map[string]string{validTo: c.d.Literal(r.stampValue())})
+		c.added = append(c.added, c.store(ctx, ended))
 	}
-	out, changed = c.output(fresh, in.key)
+	out, changed = c.output(ctx, fresh, in.key)
 	if fresh.Rows == 0 || c.err != nil {
 		return out, changed, c.err
 	}
 	if err := r.checkAdded(fresh); err != nil {
 		return out, false, err
 	}
-	if err := r.job.CheckKey(ctx, fresh, key); err != nil {
-		return out, false, err
-	}
 	// The source may also have a new row's key in a row that has not changed.
-	condition, keys := c.keyIn(fresh.Relation, key)
-	rivals := c.where(c.whole(ctx, out).Relation, current+" AND "+condition, keys)
-	if c.count(ctx, rivals) > fresh.Rows {
-		if stored := c.store(ctx, rivals); c.err == nil {
-			return out, false, r.job.CheckKey(ctx, stored, key)
-		}
-	}
-	return out, changed, c.err
+	return out, changed, r.job.CheckAddedKey(ctx, c.where(c.kept(), current), fresh, key)
 }

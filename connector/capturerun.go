@@ -88,10 +88,10 @@ func (r *captureRun) prepare(ctx context.Context) (err error) {
 	}
 	builds := r.Mode.stamped(job.Previous.Relation.Schema)
 	if r.Mode == Merge && job.Limit == 0 {
-		builds, err = r.intact(ctx, job.Previous.Stored)
+		builds = !job.PreviousDamaged
 	}
-	if !builds || err != nil {
-		return err
+	if !builds {
+		return nil
 	}
 	r.previous = &job.Previous.Relation
 	if err := r.loadState(ctx); err != nil || r.last == nil {
@@ -113,7 +113,7 @@ func (r *captureRun) stampValue() warehouse.Value {
 
 // accumulate makes the next version from the previous one and the rows that were read.
 func (r *captureRun) accumulate(ctx context.Context, in reading) (out origin.Output, changed bool, _ error) {
-	c, err := newChange(ctx, r.sets, *r.previous, in.rows.Schema)
+	c, err := newChange(ctx, r.sets, warehouse.Stored{Relation: *r.previous, Rows: r.job.Previous.Stored.RowCount}, in.rows.Schema)
 	switch {
 	case err != nil:
 		return out, false, err

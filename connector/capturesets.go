@@ -107,15 +107,6 @@ func (s *sets) match(ctx context.Context, a, b warehouse.Stored, on []string) (r
 	return s.minus(ctx, a, b.Relation, on), s.minus(ctx, b, a.Relation, on)
 }
 
-// keyIn is the condition that a row has the key of one of r's rows, with the binding that it reads. No key is NULL.
-func (s *sets) keyIn(r warehouse.Relation, key []string) (string, warehouse.Binding) {
-	b, values := s.bind(r), make([]string, len(key))
-	for i, name := range key {
-		values[i] = sqlcompare.Identity(s.d, s.ref(name), r.Schema[r.Schema.Index(name)].Type)
-	}
-	return fmt.Sprintf("(%[1]s) IN (SELECT %[1]s FROM %[2]s AS t)", strings.Join(values, ", "), b.Name), b
-}
-
 // inRanges is the condition that a column's value is in one of the ranges. It is never NULL.
 func (s *sets) inRanges(column string, ranges []Range) string {
 	ref, conditions := s.ref(column), []string{"false"}

@@ -18,6 +18,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -61,6 +62,7 @@ type Connections struct {
 	access      *authz.Control
 	definitions *define.Editor
 	imports     *load.Queue
+	versions    *version.Manager
 	db          *store.DB
 	wh          *warehouse.Warehouse
 
@@ -80,7 +82,7 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 	parts := (*core.Catalog)(cat).Parts()
 	c := &Connections{
 		cat: cat, meta: parts.Meta, access: parts.Access, definitions: parts.Definitions, imports: parts.Imports,
-		db: parts.Meta.DB, wh: parts.Meta.Warehouse, kinds: map[string]Kind{}, databases: maps.Clone(cfg.Databases),
+		versions: parts.Versions, db: parts.Meta.DB, wh: parts.Meta.Warehouse, kinds: map[string]Kind{}, databases: maps.Clone(cfg.Databases),
 		vault:   vault{key: cfg.SecretsKey},
 		drivers: pool{sessions: map[string]*session{}},
 		cache:   cache{capacity: cmp.Or(cfg.CacheBytes, 128<<20), now: parts.Meta.Now, entries: map[string]*cacheEntry{}},

@@ -11,7 +11,8 @@
 // write waits for the copy. A read first asks the warehouse what it holds and ships the rest, so a
 // copy that is behind or lost is repaired before it is used. The read then takes each record's last
 // entry up to its position, so an entry that was shipped twice does no harm, and processes need no
-// lock to ship. A runner also ships in the background, for outside SQL tools.
+// lock to ship. A runner also ships in the background, for outside SQL tools. So that a read costs by
+// the records and not by their history, it starts from a snapshot of them, which reads renew.
 //
 // A write that is refused appends nothing, and does not affect the others in its transaction. An
 // import adds all of its rows or none. While the warehouse fails, records can still be written and

@@ -54,6 +54,12 @@ CREATE TABLE vintage_managed_parts (
 	columns TEXT NOT NULL,
 	name TEXT NOT NULL,
 	PRIMARY KEY (table_id, revision))`, `
+CREATE TABLE vintage_managed_snapshots (
+	table_id TEXT NOT NULL PRIMARY KEY,
+	position BIGINT NOT NULL,
+	columns TEXT NOT NULL,
+	records BIGINT NOT NULL,
+	name TEXT NOT NULL);
 ALTER TABLE vintage_managed_tables ADD COLUMN exact_keys BOOLEAN NOT NULL DEFAULT TRUE;
 ALTER TABLE vintage_managed_heads ADD COLUMN twin BIGINT NOT NULL DEFAULT 0;
 DROP INDEX vintage_managed_heads_key;
@@ -152,7 +158,7 @@ func (m *Tables) parts(ctx context.Context, id string) ([]part, error) {
 // deleteTables deletes all that this package stores for the tables that match.
 func (m *Tables) deleteTables(ctx context.Context, where string, args ...any) error {
 	matching := " WHERE table_id IN (SELECT table_id FROM vintage_managed_tables WHERE " + where + ")"
-	for _, table := range []string{"log", "heads", "parts", "tables"} {
+	for _, table := range []string{"log", "heads", "parts", "snapshots", "tables"} {
 		_, err := m.db.Exec(ctx, "DELETE FROM vintage_managed_"+table+matching, args...)
 		if err != nil {
 			return err

@@ -2,8 +2,10 @@ package model
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -16,10 +18,9 @@ import (
 // builder builds the tables whose definition is a T.
 type builder[T compilable] struct{ core *core.Parts }
 
-// Build writes a table's rows, and proves its totals, its key and its checks.
+// Build writes a table's rows, from the changes to its inputs where it can, and proves its totals, its key and its checks.
 func (b builder[T]) Build(ctx context.Context, job *origin.Job) (origin.Output, error) {
-	wh := b.core.Meta.Warehouse
-	inputs, err := holdWithFacts(ctx, wh, job.Sources, job.Started)
+	inputs, err := holdWithFacts(ctx, b.core.Meta.Warehouse, job.Sources, job.Started)
 	if err != nil {
 		return origin.Output{}, err
 	}
@@ -28,33 +29,73 @@ func (b builder[T]) Build(ctx context.Context, job *origin.Job) (origin.Output, 
 		return origin.Output{}, err
 	}
 	e.disclose = discloseTo(ctx, b.core, job.Who, job.Space)
-	if err := failOrWarn(job, e.proveTotals(ctx)); err != nil {
-		return origin.Output{}, err
+	out, err := e.buildFromChanges(ctx, job)
+	if reason, whole := errors.AsType[wholeBecause](err); whole {
+		out, err = e.buildWhole(ctx, job)
+		out.WholeBecause = string(reason)
+		return out, err
 	}
-	q, facts, err := e.trackRows(ctx)
 	if err != nil {
-		return origin.Output{}, err
+		return out, err
 	}
-	query := warehouse.Query{SQL: q.selectSQL(e.target), With: e.with, Schema: q.schema(false)}
-	if job.Limit > 0 && !q.keyGiven && len(q.checks) == 0 {
+	added := out.Whole()
+	added.Relation = out.Facts.Widen(added.Relation)
+	return out, runChecks(ctx, e.wh, job, out.Result(e.wh, job.Previous), e.checksLeft(ctx, job, added))
+}
+
+func (e evaluation) buildWhole(ctx context.Context, job *origin.Job) (out origin.Output, err error) {
+	if err := failOrWarn(job, e.proveTotals(ctx)); err != nil {
+		return out, err
+	}
+	tracked := e
+	if tracked.compiledQuery, out.Facts, err = e.trackRows(ctx); err != nil {
+		return out, err
+	}
+	query := warehouse.Query{SQL: tracked.selectSQL(e.target), With: e.with, Schema: tracked.schema(false)}
+	if job.Limit > 0 && !e.keyGiven && len(e.checks) == 0 {
 		query.SQL += fmt.Sprintf("\nLIMIT %d", job.Limit)
 	}
 	stored, err := job.Build(ctx, query)
 	if err != nil {
-		return origin.Output{}, err
+		return out, err
 	}
 	if err := failOrWarn(job, e.proveKey(ctx, stored)); err != nil {
-		return origin.Output{}, err
+		return out, err
 	}
-	if err := failOrWarn(job, runChecks(ctx, wh, job, stored, q.checks)); err != nil {
-		return origin.Output{}, err
+	if err := failOrWarn(job, runChecks(ctx, e.wh, job, stored, e.checks)); err != nil {
+		return out, err
 	}
-	stored.Schema = q.schema(true)
+	stored.Schema = e.schema(true)
+	out.Segments, out.Key, out.Facts = []warehouse.Stored{stored}, e.visibleKey(), storedFacts(tracked.compiledQuery, out.Facts)
+	if out.Recipe, err = tracked.recipe(ctx); err != nil {
+		return out, err
+	}
+	return out, failOrWarn(job, e.proveMeasures(ctx, stored.Relation, out.Facts, nil))
+}
+
+// storedFacts are the facts of a query that has its hidden columns, as a version keeps them. They list all of those
+// columns, since the next build may need any.
+func storedFacts(q *compiledQuery, facts meta.Facts) meta.Facts {
+	facts.Hidden = nil
+	for _, c := range q.columns {
+		if !c.visible {
+			facts.Hidden = append(facts.Hidden, c.Column)
+		}
+	}
 	for i := range facts.Measures {
 		facts.Measures[i].Description = "" // A description makes no new version.
 	}
-	out := origin.Output{Segments: []warehouse.Stored{stored}, Key: q.visibleKey(), Facts: facts}
-	return out, failOrWarn(job, e.proveMeasures(ctx, stored.Relation, facts))
+	return facts
+}
+
+// recipe is a digest of all that decides the rows, besides those of the inputs.
+func (e evaluation) recipe(ctx context.Context) (string, error) {
+	version, err := e.wh.Version(ctx)
+	parts := []string{version, e.selectSQL(e.target), describeTypes(e.schema(false))}
+	for _, s := range e.sources {
+		parts = append(parts, describeTypes(e.used(s)))
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(parts, "\x00")))), err
 }
 
 // discloseTo returns a function that conceals the cause of a part, unless who can see the definition that has it.

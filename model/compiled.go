@@ -39,6 +39,8 @@ type compiledQuery struct {
 	order    []warehouse.Sort
 	checks   []typedCheck
 	grain    string
+	// lastJoin is SQL that follows the joins, and only picks among their rows.
+	lastJoin string
 }
 
 // written is a typed expression, with the text that it was written as.

@@ -12,7 +12,7 @@ import (
 
 // proveKey fails unless a key that was given is unique and never NULL in the rows.
 func (e evaluation) proveKey(ctx context.Context, rows warehouse.Stored) error {
-	if !e.keyGiven {
+	if !e.keyGiven || e.keyFollows() {
 		return nil
 	}
 	bad, err := compare.BadKeys(ctx, e.wh, rows, e.key)
@@ -24,6 +24,50 @@ func (e evaluation) proveKey(ctx context.Context, rows warehouse.Stored) error {
 		return err
 	}
 	return fault.Invalid("", "%s%s", compare.DescribeBadKeys(e.key, bad), cause)
+}
+
+// keyFollows tells whether the sources' keys and the joins prove the key, whatever the rows.
+func (q *compiledQuery) keyFollows() bool {
+	isKey := func(c typedColumn) bool { return slices.Contains(q.key, c.Name) }
+	key := slices.DeleteFunc(slices.Clone(q.columns), func(c typedColumn) bool { return !isKey(c) })
+	if !all(key, q.neverNull) {
+		return false
+	}
+	if q.grouped {
+		return all(q.grouping(), isKey)
+	}
+	// The key names one row of some sources. Those must fix the whole joined row.
+	named := func(i int) bool { return q.columnsWithKeyOf(i, key) != nil }
+	lookedUp := func(i int) bool { return i > 0 && q.equatesKey(i, i, func(other int) bool { return other < i }) }
+	onlyFromRoot := all(q.sources, func(s typedSource) bool { return s.join != Right && s.join != Full })
+	return slices.ContainsFunc(q.everySource(), func(i int) bool { return named(i) && q.keysProveOnce(i, nil) }) ||
+		onlyFromRoot && all(q.everySource(), func(i int) bool { return named(i) || lookedUp(i) })
+}
+
+// neverNull tells whether c is part of the key of a source that every joined row has. Engines differ on equal floats.
+func (q *compiledQuery) neverNull(c typedColumn) bool {
+	ref, plain := c.expr.Column()
+	if !plain || c.Type.Kind == warehouse.Float {
+		return false
+	}
+	i := position(q.sources, ref.Alias)
+	return q.keyIdentifies(i) && q.alwaysPresent(i) && slices.Contains(q.sources[i].tables[0].Key, ref.Column)
+}
+
+// columnsWithKeyOf picks among the columns those that are a source's key, or none if they do not have all of it.
+func (q *compiledQuery) columnsWithKeyOf(source int, columns []typedColumn) (names []string) {
+	s := q.sources[source]
+	for _, name := range s.tables[0].Key {
+		at := slices.IndexFunc(columns, func(c typedColumn) bool {
+			ref, plain := c.expr.Column()
+			return plain && ref == expr.Ref{Alias: s.Alias, Column: name}
+		})
+		if at < 0 || len(s.tables) > 1 {
+			return nil
+		}
+		names = append(names, columns[at].Name)
+	}
+	return names
 }
 
 // keysProveOnce reports whether the sources' keys alone show that no row of source i is in two joined

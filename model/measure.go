@@ -12,6 +12,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -248,7 +249,8 @@ func (q *compiler) checkMeasures(shape origin.Shape) {
 }
 
 // proveMeasures fails unless each measure can be answered from the rows that were built, at any grouping.
-func (e evaluation) proveMeasures(ctx context.Context, built warehouse.Relation, facts meta.Facts) error {
+// If all but some added ones have been proved before, added has those.
+func (e evaluation) proveMeasures(ctx context.Context, built warehouse.Relation, facts meta.Facts, added *warehouse.Relation) error {
 	over := evaluation{compiledQuery: e.ownTable(built.Schema, facts), wh: e.wh, target: e.target}
 	over.with = []warehouse.Binding{{Name: e.name, Relation: facts.Widen(built)}}
 	var faults fault.List
@@ -260,7 +262,7 @@ func (e evaluation) proveMeasures(ctx context.Context, built warehouse.Relation,
 				continue
 			}
 			proved[sql] = call.Once
-			if err := over.proveCall(ctx, call); fault.Refused(err) {
+			if err := over.proveCall(ctx, call, added); fault.Refused(err) {
 				faults.Add(m.field, "%s: %v", m.Column.Name, err)
 			} else if err != nil {
 				return err
@@ -271,7 +273,7 @@ func (e evaluation) proveMeasures(ctx context.Context, built warehouse.Relation,
 }
 
 // proveCall fails unless each row that repeats has one value to count. A sum also lets it be zero in some places.
-func (e evaluation) proveCall(ctx context.Context, call expr.Call) error {
+func (e evaluation) proveCall(ctx context.Context, call expr.Call, added *warehouse.Relation) error {
 	repeated, err := e.repeatedPart(call)
 	if err != nil || repeated == nil {
 		return err
@@ -283,6 +285,10 @@ func (e evaluation) proveCall(ctx context.Context, call expr.Call) error {
 	}
 	id := e.identify(*repeated)
 	owners := len(id.ids)
+	if added != nil && owners > 0 {
+		columns := mapped(id.ids, func(id *expr.Expr) string { return id.Columns()[0].Column })
+		probe.with = []warehouse.Binding{{Name: e.with[0].Name, Relation: compare.NewSets(e.wh, nil).Matching(e.with[0].Relation, *added, columns)}}
+	}
 	id.ids = append(id.ids, call.Argument)
 	selected, _, ids := e.identifiedSQL(id, counted(call.Argument, Aggregate(call.Name)), false)
 	unowned := strings.Join(ids[:owners], " IS NULL AND ") + " IS NULL"

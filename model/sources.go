@@ -25,6 +25,8 @@ type typedSource struct {
 	hidden warehouse.Schema
 	// stackedIDs has, for each table of a stack, its columns that fill the hidden ones.
 	stackedIDs []map[string]string
+	// binding, if set, names rows to read in place of the tables'.
+	binding string
 }
 
 // input is a table, with the field that names it.

@@ -78,6 +78,7 @@ func (q *compiledQuery) fromSQL(t expr.Target, reads []*expr.Expr, order numberi
 			sql.WriteString("\n" + s.join.keyword() + " " + table + " ON " + s.condition.JoinSQL(t, s.bound(), q.sources[0].bound()))
 		}
 	}
+	sql.WriteString(q.lastJoin)
 	if len(q.filters) > 0 {
 		sql.WriteString("\nWHERE " + expr.FilterSQL(t, mapped(q.filters, func(f written) *expr.Expr { return f.Expr })))
 	}
@@ -86,13 +87,16 @@ func (q *compiledQuery) fromSQL(t expr.Target, reads []*expr.Expr, order numberi
 
 // bound is the source with only those columns that its SQL is sure to have.
 func (s typedSource) bound() expr.Source {
-	if len(s.tables) == 1 {
+	if len(s.tables) == 1 && s.binding == "" {
 		return s.Source
 	}
 	return expr.Source{Alias: s.Alias, Columns: warehouse.Schema{{Name: stackPosition, Type: integerType}}}
 }
 
 func (q *compiledQuery) sourceSQL(t expr.Target, s typedSource) string {
+	if s.binding != "" {
+		return t.Dialect.Quote(s.binding)
+	}
 	if name := s.tables[0].Name; len(s.tables) == 1 {
 		if name != s.Alias && position(q.sources, name) >= 0 {
 			// ClickHouse would take the other source's alias for this table's name.

@@ -42,7 +42,8 @@ func totalOrder(dialect warehouse.Dialect, v catalog.Version) (terms []string) {
 // in the order in which it was written.
 func (r *Releases) storedInOrder(ctx context.Context, relation warehouse.Relation, key, terms []string) (bool, error) {
 	const mostTerms = 16 // Each nests the condition deeper.
-	if r.wh.Dialect() != warehouse.DuckDB || len(key) == 0 || len(terms) > mostTerms || relation.Query != nil || len(relation.Tables) != 1 {
+	oneTable := relation.Query == nil && len(relation.Tables) == 1 && len(relation.Masks) == 0
+	if r.wh.Dialect() != warehouse.DuckDB || len(key) == 0 || len(terms) > mostTerms || !oneTable {
 		return false, nil
 	}
 	// The query finds rows that do not sort after the row before. The first row is always one, so two mean disorder.

@@ -63,6 +63,27 @@ func (d Dialect) cast(sql string, t Type) string {
 	return "CAST(" + sql + " AS " + d.TypeName(t) + ")"
 }
 
+// Identity writes an expression that is equal for two values of type t only if they are the same
+// value. It differs from the value itself for floats, where engines take -0 for 0 or tell one NaN
+// from another.
+func (d Dialect) Identity(sql string, t Type) string {
+	switch {
+	case t.Kind != Float:
+		return sql
+	case d == ClickHouse:
+		return fmt.Sprintf("if(isNaN(%[1]s), 'nan', toString(%[1]s))", sql)
+	}
+	return fmt.Sprintf("CASE WHEN isnan(%[1]s) THEN 'nan' ELSE CAST(%[1]s AS VARCHAR) END", sql)
+}
+
+// NotDistinct writes the condition that two values are equal, or are both NULL.
+func (d Dialect) NotDistinct(a, b string) string {
+	if d == ClickHouse {
+		return "isNotDistinctFrom(" + a + ", " + b + ")"
+	}
+	return "(" + a + ") IS NOT DISTINCT FROM (" + b + ")"
+}
+
 // Literal writes v as SQL of exactly its type. Check it with [Warehouse.Check] first, since
 // ClickHouse clamps a date that it cannot hold.
 func (d Dialect) Literal(v Value) string {

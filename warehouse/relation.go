@@ -1,7 +1,6 @@
 package warehouse
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -11,6 +10,8 @@ type Relation struct {
 	Schema Schema
 	// Tables hold the rows between them.
 	Tables []Name
+	// Masks hide some of those rows.
+	Masks []Mask `json:",omitempty"`
 	// Query, if set, yields the rows instead. It has no parameters.
 	Query *Query
 }
@@ -65,17 +66,8 @@ func (w *Warehouse) render(q Query, reads *[]Name) string {
 
 func (w *Warehouse) renderRelation(r Relation, reads *[]Name) string {
 	d := w.Dialect()
-	columns := make([]string, len(r.Schema))
-	for i, c := range r.Schema {
-		columns[i] = d.Quote(c.Name)
-		if d == ClickHouse && c.Type.Kind == Bytes {
-			// ClickHouse stores bytes as text. The cast changes nothing, but tells its driver.
-			columns[i] = d.cast(columns[i], c.Type) + " AS " + columns[i]
-		}
-	}
-	from := "SELECT " + strings.Join(columns, ", ") + " FROM "
 	if r.Query != nil {
-		return from + "(\n" + w.render(*r.Query, reads) + "\n)"
+		return "SELECT " + d.selectList(r.Schema) + " FROM (\n" + w.render(*r.Query, reads) + "\n)"
 	}
 	if len(r.Tables) == 0 {
 		nulls := make([]string, len(r.Schema))
@@ -88,12 +80,17 @@ func (w *Warehouse) renderRelation(r Relation, reads *[]Name) string {
 		}
 		return "SELECT " + strings.Join(nulls, ", ") + " WHERE false"
 	}
-	parts := make([]string, len(r.Tables))
-	for i, name := range r.Tables {
-		parts[i] = from + w.driver.Qualify(name)
-		if !slices.Contains(*reads, name) {
-			*reads = append(*reads, name)
+	return w.renderTables(r, reads)
+}
+
+func (d Dialect) selectList(schema Schema) string {
+	columns := make([]string, len(schema))
+	for i, c := range schema {
+		columns[i] = d.Quote(c.Name)
+		if d == ClickHouse && c.Type.Kind == Bytes {
+			// ClickHouse stores bytes as text. The cast changes nothing, but tells its driver.
+			columns[i] = d.cast(columns[i], c.Type) + " AS " + columns[i]
 		}
 	}
-	return strings.Join(parts, " UNION ALL ")
+	return strings.Join(columns, ", ")
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -26,6 +27,8 @@ type shared struct {
 	listings listings
 	// counts caches the number of rows of some tables, by name.
 	counts sync.Map
+	// version caches that of an engine which lives in this process.
+	version atomic.Pointer[string]
 }
 
 // New wraps a driver. Hosts call a driver package's Open instead.
@@ -48,6 +51,22 @@ func (w *Warehouse) Ping(ctx context.Context) error {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	return nil
+}
+
+// Version is the engine's own. Another version may compute a function otherwise.
+func (w *Warehouse) Version(ctx context.Context) (string, error) {
+	if known := w.version.Load(); known != nil {
+		return *known, nil
+	}
+	rows, err := w.QueryAll(ctx, Query{SQL: "SELECT version()", Schema: Schema{{Name: "version", Type: Type{Kind: String}}}})
+	if err != nil {
+		return "", err
+	}
+	version := rows[0][0].String()
+	if w.info.Session != "" {
+		w.version.Store(&version)
+	}
+	return version, nil
 }
 
 // Close releases the engine. Close readers first.

@@ -52,9 +52,14 @@ type Run struct {
 	// Version is the one that resulted. Changed is false if that was the current one again.
 	Version int  `json:"version,omitempty"`
 	Changed bool `json:"changed" required:"false"`
+	// Incremental is set if a model or a rollup was built from the changes to its inputs. If it could have been, as it
+	// had a version already, WholeBecause says why it was not.
+	Incremental  bool   `json:"incremental,omitempty"`
+	WholeBecause string `json:"whole_because,omitempty"`
 	// Rows counts the version's rows, or while it runs those loaded so far.
 	Rows int64 `json:"rows" required:"false"`
-	// RowsWithheld is set, and Rows is [Withheld], if the caller may not read the rows. Changed then says nothing.
+	// RowsWithheld is set, and Rows is [Withheld], if the caller may not read the rows. Changed and the two
+	// fields after it then say nothing.
 	RowsWithheld bool `json:"rows_withheld,omitempty"`
 	// Unshared names the tables that stopped being shared with the space because of it. Only its actor
 	// and administrators see them.

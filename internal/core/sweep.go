@@ -10,7 +10,7 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// Sweep applies retention in every space that the caller administers, and then does all that
+// Sweep applies retention and compacts versions in every space that the caller administers, and then does all that
 // recovery does.
 func (p *Parts) Sweep(ctx context.Context, who access.Principal) (catalogtype.Swept, error) {
 	if who.ID == "" || !who.Admin && len(who.Administers) == 0 {
@@ -40,6 +40,8 @@ func (p *Parts) sweep(ctx context.Context, in func(space string) bool) (swept ca
 	if swept.Orphans, err = p.Versions.RepairWarehouse(ctx); err != nil {
 		return swept, err
 	}
-	swept.Versions, err = p.Versions.ApplyRetention(ctx, in)
-	return swept, err
+	if swept.Versions, err = p.Versions.ApplyRetention(ctx, in); err != nil {
+		return swept, err
+	}
+	return swept, p.Versions.Compact(ctx, in)
 }

@@ -138,6 +138,7 @@ func (c *Control) WithholdRuns(ctx context.Context, who access.Principal, space 
 		}
 		if !allowed {
 			shown[i].Rows, shown[i].Changed, shown[i].RowsWithheld = catalogtype.Withheld, false, true
+			shown[i].Incremental, shown[i].WholeBecause = false, ""
 		}
 	}
 	return nil

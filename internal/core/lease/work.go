@@ -69,6 +69,15 @@ func (l *Lease) CheckKey(ctx context.Context, table warehouse.Stored, key []stri
 	return fault.Invalid("", "%s", compare.DescribeBadKeys(key, bad))
 }
 
+// CheckAddedKey is [Lease.CheckKey] for rows that are added to others, which have been proved to have the key.
+func (l *Lease) CheckAddedKey(ctx context.Context, others warehouse.Relation, added warehouse.Stored, key []string) error {
+	if len(key) == 0 || added.Rows == 0 {
+		return nil
+	}
+	rivals := compare.NewSets(l.meta.Warehouse, l).Matching(others, added.Relation, key)
+	return l.CheckKey(ctx, warehouse.Stored{Relation: compare.Union(added.Relation, rivals)}, key)
+}
+
 type countingReader struct {
 	warehouse.Reader
 	count *atomic.Int64

@@ -298,6 +298,15 @@ ALTER TABLE vintage_tables ADD COLUMN fresh_within BIGINT NOT NULL DEFAULT 0;
 CREATE INDEX vintage_tables_label ON vintage_tables (space, label) WHERE label <> '';
 ALTER TABLE vintage_resources ADD COLUMN written TEXT NOT NULL DEFAULT '';
 
+CREATE TABLE vintage_segment_holds (
+	table_id TEXT NOT NULL,
+	name TEXT NOT NULL,
+	lease_id TEXT NOT NULL,
+	PRIMARY KEY (table_id, name, lease_id));
+ALTER TABLE vintage_tables ADD COLUMN erased_at BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE vintage_runs ADD COLUMN incremental BOOLEAN NOT NULL DEFAULT false;
+ALTER TABLE vintage_runs ADD COLUMN whole_because TEXT NOT NULL DEFAULT '';
+
 ALTER TABLE vintage_versions ADD COLUMN facts TEXT NOT NULL DEFAULT '{}';
 ALTER TABLE vintage_runs ADD COLUMN unshared TEXT;
 CREATE INDEX vintage_runs_version ON vintage_runs (table_id, version, id) WHERE state = 'succeeded';

@@ -31,16 +31,18 @@ type Run struct {
 	Revision int
 	Inputs   []catalogtype.Input
 	// Provenance is kept only with an error or warnings, to guard them.
-	Provenance Provenance
-	Version    int
-	Changed    bool
-	RowCount   int64
-	Unshared   []string
-	Warnings   []string
-	Error      string
-	CreatedAt  store.Instant
-	StartedAt  store.Instant
-	EndedAt    store.Instant
+	Provenance   Provenance
+	Version      int
+	Changed      bool
+	Incremental  bool
+	WholeBecause string
+	RowCount     int64
+	Unshared     []string
+	Warnings     []string
+	Error        string
+	CreatedAt    store.Instant
+	StartedAt    store.Instant
+	EndedAt      store.Instant
 }
 
 // Public is r as a host sees it, with nothing withheld yet.
@@ -48,7 +50,7 @@ func (r *Run) Public() catalogtype.Run {
 	run := catalogtype.Run{
 		ID: r.ID, Space: r.Space, Table: r.TableName, State: r.State, Trigger: r.Cause, Actor: r.Actor.ID,
 		Revision: r.Revision, Inputs: slices.Clone(r.Inputs), Version: r.Version, Changed: r.Changed, Rows: r.RowCount,
-		Unshared: r.Unshared, Warnings: r.Warnings, Error: r.Error,
+		Incremental: r.Incremental, WholeBecause: r.WholeBecause, Unshared: r.Unshared, Warnings: r.Warnings, Error: r.Error,
 		CreatedAt: r.CreatedAt.Time(), StartedAt: r.StartedAt.Time(), EndedAt: r.EndedAt.Time(),
 	}
 	if r.StartedAt != 0 && r.EndedAt != 0 {

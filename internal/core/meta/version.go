@@ -8,7 +8,6 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
-	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -18,17 +17,19 @@ import (
 type Basis struct {
 	Revision int                 `json:"revision"`
 	Inputs   []catalogtype.Input `json:"inputs,omitempty"`
+
+	// The rest lets the next build go on from this one, and is no part of what is compared.
+
+	// Recipe is the builder's mark of how it made the version Made from those inputs.
+	Recipe string `json:"recipe,omitempty"`
+	Made   int    `json:"made,omitempty"`
+	// Positions has, by id, how far each input that is a log reached.
+	Positions map[string]int64 `json:"positions,omitempty"`
 }
 
 // Equal tells whether both are known, and are the same.
 func (b *Basis) Equal(other *Basis) bool {
 	return b != nil && other != nil && b.Revision == other.Revision && slices.Equal(b.Inputs, other.Inputs)
-}
-
-// Segment is a table in the storage schema. A version is a list of them.
-type Segment struct {
-	Name string `json:"name"`
-	Rows int64  `json:"rows"`
 }
 
 // Version is a version's row.
@@ -40,7 +41,7 @@ type Version struct {
 	Columns       warehouse.Schema
 	KeyColumns    []string
 	RowCount      int64
-	Segments      []Segment
+	Segments      Layout
 	Position      int64
 	Facts         Facts
 	Revision      int
@@ -61,13 +62,10 @@ func (v *Version) Public() catalogtype.Version {
 }
 
 // Relation reads v's segments in the warehouse.
-func (v *Version) Relation() warehouse.Relation {
-	r := warehouse.Relation{Schema: v.Columns}
-	for _, s := range v.Segments {
-		r.Tables = append(r.Tables, pairing.StorageName(s.Name))
-	}
-	return r
-}
+func (v *Version) Relation() warehouse.Relation { return v.Segments.Relation(v.Columns) }
+
+// StoredColumns are all that v's segments have: its own, and the hidden ones.
+func (v *Version) StoredColumns() warehouse.Schema { return slices.Concat(v.Columns, v.Facts.Hidden) }
 
 // Version returns one of t's versions, or says why there is none.
 func (m *Store) Version(ctx context.Context, t *Table, number int) (*Version, error) {

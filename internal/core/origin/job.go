@@ -10,6 +10,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/lease"
 	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -42,12 +43,33 @@ type Job struct {
 	Refers []meta.Reference
 	// Previous is the current version, held too, or nil if there is none.
 	Previous *Source
+	// PreviousDamaged is set if the warehouse no longer has that version's rows.
+	PreviousDamaged bool
 	// Started is the time of the run by the catalog's clock, to the microsecond.
 	Started time.Time
 	// Limit is above zero in a preview, which is never committed and needs only that many rows.
 	Limit int
 	// Partial is set by a builder that cuts a preview short itself.
 	Partial bool
+	// Since is how the inputs have changed since the previous version was built from them. If that version cannot be
+	// built on, Since is nil and WholeBecause says why.
+	Since        *Since
+	WholeBecause string
+}
+
+// Since is what lies between the build of a previous version and a job.
+type Since struct {
+	// Recipe is that build's [Output.Recipe].
+	Recipe string
+	// Changes has, by id, those of the job's sources that have changed.
+	Changes map[string]Change
+}
+
+// Change leads from an earlier version of a table to the one that a job reads. Its relations have the hidden columns too.
+type Change struct {
+	Before warehouse.Relation
+	// Added and Removed can have rows in common, which cancel. A count may be too high, but never zero if there are rows.
+	Added, Removed warehouse.Stored
 }
 
 // Output is the rows that a job made.
@@ -59,10 +81,18 @@ type Output struct {
 	Key []string
 	// Facts say how the columns may be aggregated. The segments also have their hidden columns.
 	Facts meta.Facts
-	// Append adds the rows to those of the previous version, which must have the same columns if any of its tables stay.
+	// Append adds the rows to those of the previous version, which must have the same columns if any of its rows stay.
+	// A segment with no rows then needs no table.
 	Append bool
-	// Without lists tables of the previous version that an appended one leaves out.
-	Without []warehouse.Name
+	// Removed are the rows of the previous version that an appended one leaves out, with their hidden columns and their
+	// exact count. No row that stays may equal one of them in the columns RemovedBy.
+	Removed   warehouse.Stored
+	RemovedBy []string
+	// Recipe, if set, stands for all that the rows depend on besides the inputs. The next job is then told what has changed.
+	Recipe string
+	// Incremental says that the appended rows were worked out from those changes, and WholeBecause why they were not.
+	Incremental  bool
+	WholeBecause string
 	// Definition, if set, is saved with the version, as a new revision if it differs.
 	Definition json.RawMessage
 }
@@ -73,10 +103,25 @@ func Rows(segments ...warehouse.Stored) Output { return Output{Segments: segment
 // Whole is all of the segments as one relation.
 func (o Output) Whole() (whole warehouse.Stored) {
 	for _, s := range o.Segments {
-		whole.Schema, whole.Tables = s.Schema, append(whole.Tables, s.Tables...)
-		whole.Rows += s.Rows
+		if whole.Schema = s.Schema; s.Rows > 0 || !o.Append {
+			whole.Tables, whole.Rows = append(whole.Tables, s.Tables...), whole.Rows+s.Rows
+		}
 	}
 	return whole
+}
+
+// Result is all the rows of the version that o makes after the previous one, which may be nil, with their hidden columns.
+func (o Output) Result(wh *warehouse.Warehouse, previous *Source) warehouse.Stored {
+	rows := o.Whole()
+	rows.Relation = o.Facts.Widen(rows.Relation)
+	if !o.Append || previous == nil || o.Removed.Rows == previous.Stored.RowCount {
+		return rows
+	}
+	kept := previous.Stored.Segments.Relation(rows.Schema)
+	if o.Removed.Rows > 0 {
+		kept = compare.NewSets(wh, nil).NotMatching(kept, o.Removed.Relation, o.RemovedBy)
+	}
+	return warehouse.Stored{Relation: compare.Union(kept, rows.Relation), Rows: previous.Stored.RowCount - o.Removed.Rows + rows.Rows}
 }
 
 // Importer makes each table that is left of an attempt, in order, with package run's Load or Track.

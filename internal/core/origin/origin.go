@@ -70,6 +70,12 @@ type Pointer interface {
 	Current(ctx context.Context, table catalogtype.Table) (*warehouse.Relation, error)
 }
 
+// Log is a [Binder] whose versions are positions in a log.
+type Log interface {
+	// Since returns what has changed in a source, which is bound, after an earlier position.
+	Since(ctx context.Context, source *Source, position int64) (Change, error)
+}
+
 // Saver is an origin that keeps metadata of its own. It is called inside the catalog's transaction,
 // and an error undoes all of that.
 type Saver interface {

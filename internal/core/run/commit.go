@@ -2,96 +2,17 @@ package run
 
 import (
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
-	"github.com/vintage-data/vintage/internal/core/pairing"
-	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/sql/compare"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
-// maxSegments bounds the tables that one version reads.
-const maxSegments = 32
-
-// segments returns those of the version that out makes, or nil if that is the current one again.
-func (j *job) segments(ctx context.Context, out origin.Output) ([]meta.Segment, error) {
-	made, err := j.written(out)
-	if err != nil {
-		return nil, err
-	}
-	if j.Previous == nil || j.Previous.TooWide || j.previousDamaged {
-		return j.compact(ctx, out.Whole().Schema, made)
-	}
-	previous, whole := j.Previous.Stored, out.Whole()
-	if out.Append {
-		if !previous.Columns.Equal(whole.Schema) && len(out.Without) < len(previous.Segments) {
-			return nil, fault.Conflict("the new rows do not have the columns of those that they would be added to")
-		}
-		leftOut := func(s meta.Segment) bool { return slices.Contains(out.Without, pairing.StorageName(s.Name)) }
-		kept := slices.DeleteFunc(slices.Clone(previous.Segments), leftOut)
-		if whole.Rows == 0 && len(kept) == len(previous.Segments) {
-			return nil, nil
-		}
-		return j.compact(ctx, whole.Schema, append(kept, made...))
-	}
-	// Equal rows from other tables fall under other restrictions, and only a new version can record that.
-	sameSources := previous.Provenance.SameTables(j.provenance(j.run.Revision))
-	if sameSources && previous.RowCount == whole.Rows && slices.Equal(previous.KeyColumns, out.Key) && previous.Facts.Equal(out.Facts) {
-		same, err := compare.Same(ctx, j.executor.meta.Warehouse, out.Facts.Widen(j.Previous.Relation), out.Facts.Widen(whole.Relation))
-		if err != nil || same {
-			return nil, err
-		}
-	}
-	return j.compact(ctx, whole.Schema, made)
-}
-
-// written returns the output's segments, unless the origin has broken its contract.
-func (j *job) written(out origin.Output) (made []meta.Segment, _ error) {
-	broken := errors.New("a job's output must be distinct tables, written under its lease with the same columns")
-	for _, s := range out.Segments {
-		if len(s.Tables) != 1 || !j.Wrote(s.Tables[0].Table) || !s.Schema.Equal(out.Segments[0].Schema) {
-			return nil, broken
-		}
-		segment := meta.Segment{Name: s.Tables[0].Table, Rows: s.Rows}
-		if slices.Contains(made, segment) {
-			return nil, broken
-		}
-		made = append(made, segment)
-	}
-	if made == nil {
-		return nil, broken
-	}
-	return made, nil
-}
-
-// compact merges the newest segments when there are too many. It takes in an older one only while
-// that is no larger than the rest together, so a row is copied a logarithmic number of times.
-func (j *job) compact(ctx context.Context, schema warehouse.Schema, segments []meta.Segment) ([]meta.Segment, error) {
-	if len(segments) <= maxSegments {
-		return segments, nil
-	}
-	from, rows := len(segments)-1, segments[len(segments)-1].Rows
-	for from > 0 && (from > maxSegments/2 || segments[from-1].Rows <= rows) {
-		from--
-		rows += segments[from].Rows
-	}
-	tail := meta.Version{Columns: schema, Segments: segments[from:]}
-	merged, err := j.Build(ctx, j.executor.meta.Warehouse.Scan(tail.Relation()))
-	if err != nil {
-		return nil, err
-	}
-	return append(segments[:from], meta.Segment{Name: merged.Tables[0].Table, Rows: merged.Rows}), nil
-}
-
 // commit makes the version current, ends the run and gives up the lease, in one transaction.
-func (j *job) commit(ctx context.Context, out origin.Output, segments []meta.Segment) error {
+func (j *job) commit(ctx context.Context, out origin.Output, layout meta.Layout) error {
 	if j.trial != nil {
-		return j.handOver(ctx, out, segments)
+		return j.handOver(ctx, out, layout)
 	}
 	e, run := j.executor, *j.run
 	err := e.meta.Lock(ctx, j.Space, func(ctx context.Context) error {
@@ -112,8 +33,8 @@ func (j *job) commit(ctx context.Context, out origin.Output, segments []meta.Seg
 			}
 			run.Revision, j.basis.Revision = t.Revision, t.RowsRevision
 		}
-		run.Changed = segments != nil
-		if err := j.record(ctx, t, &run, out, segments); err != nil {
+		run.Changed, run.Incremental, run.WholeBecause = layout != nil, out.Incremental, out.WholeBecause
+		if err := j.record(ctx, t, &run, out, layout); err != nil {
 			return err
 		}
 		if run.Unshared, err = j.unshare(ctx, t, &run); err != nil {
@@ -129,8 +50,13 @@ func (j *job) commit(ctx context.Context, out origin.Output, segments []meta.Seg
 }
 
 // record leaves t at the version that has the job's rows. The stored table moves with it, unless the job is set aside.
-func (j *job) record(ctx context.Context, t *meta.Table, run *meta.Run, out origin.Output, segments []meta.Segment) (err error) {
+func (j *job) record(ctx context.Context, t *meta.Table, run *meta.Run, out origin.Output, layout meta.Layout) (err error) {
 	t.Basis = j.basis
+	if t.Basis.Recipe = out.Recipe; run.Changed {
+		t.Basis.Made = t.LastVersion + 1
+	} else {
+		t.Basis.Made = j.Previous.Stored.Number
+	}
 	if j.snapshot != nil && len(j.Sources) > 0 && !t.Shape.Unbound {
 		t.AsOf = max(t.AsOf, j.snapshot.taken)
 	} else {
@@ -138,7 +64,7 @@ func (j *job) record(ctx context.Context, t *meta.Table, run *meta.Run, out orig
 	}
 	switch {
 	case run.Changed:
-		err = j.addVersion(ctx, t, run, out, segments)
+		err = j.addVersion(ctx, t, run, out, layout)
 	case j.aside: // Another version may have been restored since the rows were compared.
 		t.Version, t.RowCount = j.Previous.Stored.Number, j.Previous.Stored.RowCount
 	default:
@@ -183,22 +109,15 @@ func (j *job) unshare(ctx context.Context, t *meta.Table, run *meta.Run) ([]stri
 	return j.executor.access.UnsharedNames(ctx, j.Who, append(lost, lapsed...))
 }
 
-func (j *job) addVersion(ctx context.Context, t *meta.Table, run *meta.Run, out origin.Output, segments []meta.Segment) error {
+func (j *job) addVersion(ctx context.Context, t *meta.Table, run *meta.Run, out origin.Output, layout meta.Layout) error {
 	v := &meta.Version{
-		Columns: out.Whole().Schema, KeyColumns: out.Key, Segments: segments, Facts: out.Facts,
+		Columns: out.Whole().Schema, KeyColumns: out.Key, Segments: layout, RowCount: layout.Rows(), Facts: out.Facts,
 		Revision: run.Revision, RunID: run.ID, Inputs: run.Inputs, Provenance: j.provenance(run.Revision),
 	}
-	if out.Append && j.Previous != nil {
+	if out.Append && !out.Incremental && j.Previous != nil {
 		v.Provenance.Merge(j.Previous.Stored.Provenance)
 	}
-	var claims []meta.Claim
-	for _, s := range segments {
-		v.RowCount += s.Rows
-		if j.Wrote(s.Name) { // Any others are the previous version's.
-			claims = append(claims, meta.Claim{Name: s.Name, Owner: t.ID, Space: t.Space})
-		}
-	}
-	if err := j.executor.db.Insert(ctx, &claims); err != nil {
+	if err := j.claimSegments(ctx, t, layout); err != nil {
 		return err
 	}
 	if j.aside {

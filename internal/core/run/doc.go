@@ -7,6 +7,8 @@
 //
 // A plan's job is the same up to the commit, and hands its rows to the plan (trial.go). Promoting it makes them
 // a version (adopt.go).
+// A version can share segments with the one before (layout.go). A builder is told how its inputs have changed since
+// its last build (changes.go), so that it can write just the difference.
 //
 // What to build is worked out in order.go and skip.go, and pending runs wait in queue.go. The goroutines
 // that carry those out belong to package catalog/runner. A build reads the current versions, or those of a

@@ -47,8 +47,8 @@ type job struct {
 	executor *Executor
 	run      *meta.Run
 	basis    *meta.Basis
-	// previousDamaged is set if the warehouse no longer has the rows of the previous version.
-	previousDamaged bool
+	// earlier is nil unless the job can go on from the build of its previous version.
+	earlier *earlier
 	// resolved has all that the inputs are, or read through, and that is yet to be bound.
 	resolved []*origin.Source
 	force    bool
@@ -100,8 +100,10 @@ func (e *Executor) take(
 	ctx context.Context, t *meta.Table, run *meta.Run, r *resolve.Resolver, inputs []*origin.Source,
 ) (_ *job, err error) {
 	j := &job{executor: e, run: run}
-	j.basis, _ = r.Basis(t)
+	var volatile bool
+	j.basis, volatile = r.Basis(t)
 	run.Inputs = j.basis.Inputs
+	notePositions(j.basis, inputs)
 	if !t.Shape.Unbound {
 		j.resolved = slices.Clone(r.All)
 	}
@@ -118,7 +120,10 @@ func (e *Executor) take(
 			j.Previous = nil
 		}
 	}
-	return j, j.begin(ctx, t, inputs, lease.Request{RunLock: t.ID, Holds: origin.StoredVersions(r.All)})
+	if j.earlier, j.WholeBecause, err = j.findEarlier(ctx, t, inputs, volatile); err != nil {
+		return nil, err
+	}
+	return j, j.begin(ctx, t, inputs, lease.Request{RunLock: t.ID, Holds: append(origin.StoredVersions(r.All), j.earlier.holds()...)})
 }
 
 // begin gives the job its lease, and records that its run is running.
@@ -146,18 +151,21 @@ func (j *job) make(fill Fill) (err error) {
 	if err := j.checkPrevious(ctx); err != nil {
 		return err
 	}
+	if err := j.offerChanges(ctx); err != nil {
+		return err
+	}
 	out, err := fill(ctx, &j.Job)
 	if err != nil {
 		return err
 	}
-	segments, err := j.segments(ctx, out)
+	layout, err := j.layout(ctx, out)
 	if err != nil {
 		return err
 	}
 	if j.repairs, err = j.repairable(ctx, out); err != nil {
 		return err
 	}
-	return j.commit(ctx, out, segments)
+	return j.commit(ctx, out, layout)
 }
 
 // fail ends the run, and then reads how it really ended: it may have been cancelled, or a commit

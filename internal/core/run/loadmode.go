@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
@@ -65,28 +64,14 @@ func (e *Executor) addToPrevious(
 		if err := job.CheckKey(ctx, old, out.Key); err != nil {
 			return out, fmt.Errorf("in the rows that %s has: %w", job.Table.Name, err)
 		}
-		out.Segments = []warehouse.Stored{old, added}
 	}
 	if mode == catalogtype.LoadMerge {
-		if out, err = a.merge(ctx, out, old, added); err != nil {
-			return out, err
-		}
+		return a.merge(ctx, out, old, added)
 	}
-	return out, job.CheckKey(ctx, resulting(previous, out), out.Key)
-}
-
-// resulting is all the rows of the version that out makes.
-func resulting(previous *meta.Version, out origin.Output) warehouse.Stored {
-	whole := out.Whole()
 	if !out.Append {
-		return whole
+		out.Segments = []warehouse.Stored{old, added}
 	}
-	for i, name := range previous.Relation().Tables {
-		if !slices.Contains(out.Without, name) {
-			whole.Tables, whole.Rows = append(whole.Tables, name), whole.Rows+previous.Segments[i].Rows
-		}
-	}
-	return whole
+	return out, job.CheckAddedKey(ctx, old.Relation, added, out.Key)
 }
 
 func isExact(t warehouse.Type) bool {
@@ -169,51 +154,21 @@ func (a addition) rewrite(ctx context.Context, r warehouse.Relation) (warehouse.
 	return a.job.Load(ctx, widenedRows{rows, a.columns})
 }
 
-// merge leaves out the old rows whose keys are among those added. Segments that have none are shared.
+// merge leaves out the old rows whose keys are among those added. A row that arrives as it is stays where it is.
 func (a addition) merge(ctx context.Context, out origin.Output, old, added warehouse.Stored) (origin.Output, error) {
-	if out.Append {
-		matched := a.joined(old.Relation, added.Relation, "NOT NULL")
-		same, err := compare.Same(ctx, a.wh, warehouse.Relation{Schema: a.columns, Query: &matched}, added.Relation)
-		if err != nil {
-			return out, err
-		}
-		if same {
-			out.Segments[0], err = a.job.Build(ctx, a.wh.Scan(warehouse.Relation{Schema: a.columns}))
-			return out, err
-		}
-		for _, name := range old.Tables {
-			probe := a.joined(warehouse.Relation{Schema: a.columns, Tables: []warehouse.Name{name}}, added.Relation, "NOT NULL")
-			probe.SQL += " LIMIT 1"
-			found, err := a.wh.QueryAll(ctx, probe)
-			if err != nil {
-				return out, err
-			}
-			if len(found) > 0 {
-				out.Without = append(out.Without, name)
-			}
-		}
-		if old.Tables = out.Without; len(old.Tables) == 0 {
-			return out, nil
-		}
+	sets := compare.NewSets(a.wh, a.job)
+	if !out.Append {
+		kept, err := sets.Store(ctx, sets.NotMatching(old.Relation, added.Relation, a.key), 0)
+		out.Segments = []warehouse.Stored{kept, added}
+		return out, err
 	}
-	kept, err := a.job.Build(ctx, a.joined(old.Relation, added.Relation, "NULL"))
-	out.Segments = []warehouse.Stored{kept, added}
+	matched, err := sets.Store(ctx, sets.Matching(old.Relation, added.Relation, a.key), 0)
+	if err != nil {
+		return out, err
+	}
+	out.Segments[0], out.Removed, err = sets.Net(ctx, added, matched)
+	out.RemovedBy = a.key
 	return out, err
-}
-
-// joined selects the old rows whose match among those added is NULL, or is NOT NULL.
-func (a addition) joined(old, added warehouse.Relation, match string) warehouse.Query {
-	d := a.wh.Dialect()
-	equal := make([]string, len(a.key))
-	for i, name := range a.key {
-		equal[i] = "t." + d.Quote(name) + " = added." + d.Quote(name)
-	}
-	added.Schema, _ = added.Schema.Select(a.key...) // The key has been found among them.
-	return warehouse.Query{
-		SQL:    "SELECT t.* FROM t LEFT JOIN added ON " + strings.Join(equal, " AND ") + " WHERE added." + d.Quote(a.key[0]) + " IS " + match,
-		With:   []warehouse.Binding{{Name: "t", Relation: old}, {Name: "added", Relation: added}},
-		Schema: a.columns,
-	}
 }
 
 // widenedRows has a reader's values in other columns, by name. One that the reader lacks is NULL.

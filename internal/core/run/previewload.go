@@ -114,7 +114,7 @@ func (e *Executor) rowChanges(ctx context.Context, previous *origin.Source, out 
 	if slices.Equal(previous.Version.Key, out.Key) {
 		key = out.Key
 	}
-	counts, err := diff.New(e.meta.Warehouse, previous.Relation, resulting(previous.Stored, out).Relation, key).Count(ctx)
+	counts, err := diff.New(e.meta.Warehouse, previous.Relation, out.Result(e.meta.Warehouse, previous).Relation, key).Count(ctx)
 	return new(catalogtype.RowChanges(counts)), err
 }
 

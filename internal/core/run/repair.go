@@ -21,8 +21,8 @@ func (j *job) checkPrevious(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	j.previousDamaged = len(damaged) > 0
-	if j.previousDamaged && j.Previous.Row.Shape.Accumulates {
+	j.PreviousDamaged = len(damaged) > 0
+	if j.PreviousDamaged && j.Previous.Row.Shape.Accumulates {
 		return fault.Damaged("%s is damaged, as the warehouse no longer has the rows of its earlier runs, and no run can bring "+
 			"them back: restore a backup, or save it under a new name", j.Table.Name)
 	}
@@ -92,7 +92,7 @@ func (j *job) repair(ctx context.Context, t *meta.Table) error {
 // removeReplaced removes the damaged version that the job has made again, unless a release pins it.
 // Nothing can prove that the new rows are the lost ones, so they do not take its number.
 func (j *job) removeReplaced(ctx context.Context, t *meta.Table) error {
-	if !j.previousDamaged {
+	if !j.PreviousDamaged {
 		return nil
 	}
 	e, previous := j.executor, j.Previous.Stored

@@ -49,7 +49,7 @@ func (m *Manager) damageOf(ctx context.Context, tableID string) ([]catalogtype.D
 	if err != nil || len(damaged) == 0 {
 		return nil, err
 	}
-	// A sweep may have removed some meanwhile.
+	// A sweep may have removed or compacted some meanwhile.
 	if versions, err = store.Select[meta.Version](ctx, m.db, kept, tableID); err != nil {
 		return nil, err
 	}
@@ -64,7 +64,9 @@ func (m *Manager) damageOf(ctx context.Context, tableID string) ([]catalogtype.D
 			TableID: t.ID, Table: t.Name, Version: v.Number,
 			Current: v.Number == t.Version, Released: slices.Contains(pinned, v.Number),
 		}
-		stillKept := slices.ContainsFunc(versions, func(now meta.Version) bool { return now.Number == v.Number })
+		stillKept := slices.ContainsFunc(versions, func(now meta.Version) bool {
+			return now.Number == v.Number && slices.Equal(now.Segments.Names(), v.Segments.Names())
+		})
 		if stillKept {
 			found = append(found, d)
 		}

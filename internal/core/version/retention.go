@@ -29,50 +29,57 @@ func (m *Manager) ShortensRetention(from, to catalogtype.Duration) bool {
 	return to < cmp.Or(from, catalogtype.Duration(defaultRetention))
 }
 
+func (m *Manager) retention(t *meta.Table) time.Duration {
+	return cmp.Or(time.Duration(t.Retention), m.meta.Config.Retention, defaultRetention)
+}
+
 // SweepTable marks t's expired versions for deletion, under the lock that pins and holds are taken under.
 // Their rows are dropped after the commit.
 func (m *Manager) SweepTable(ctx context.Context, t *meta.Table) (int, error) {
-	retention := cmp.Or(time.Duration(t.Retention), m.meta.Config.Retention)
 	var spared string // a condition on the versions that are young enough
 	switch {
 	case t.State == catalogtype.Deleted:
 		spared = "false"
-	case retention > 0:
+	case t.Retention > 0 || m.meta.Config.Retention > 0:
 		spared = "superseded_at > ?1"
 	default:
-		retention = defaultRetention
 		spared = `superseded_at > ?1 AND number IN (SELECT number FROM vintage_versions
 			WHERE table_id = ?0 AND superseded_at > 0 ORDER BY superseded_at DESC, number DESC LIMIT ?3)`
 	}
 	removed, err := m.db.Exec(ctx, `DELETE FROM vintage_versions WHERE table_id = ?0 AND number <> ?2 AND NOT (`+spared+`)
 		AND number NOT IN (SELECT version FROM vintage_pins WHERE table_id = ?0)
 		AND number NOT IN (SELECT version FROM vintage_holds WHERE table_id = ?0)`,
-		t.ID, store.At(m.meta.Now().Add(-retention)), t.Version, defaultVersions)
+		t.ID, store.At(m.meta.Now().Add(-m.retention(t))), t.Version, defaultVersions)
 	if err != nil || removed == 0 && t.State != catalogtype.Deleted {
 		return 0, err
 	}
 	return int(removed), m.ReleaseStorage(ctx, t)
 }
 
-// ReleaseStorage gives up what no kept version of t needs.
+// ReleaseStorage gives up what no kept version of t needs, nor any lease that held one before it was compacted.
 func (m *Manager) ReleaseStorage(ctx context.Context, t *meta.Table) error {
 	kept, err := store.Query[meta.Version](ctx, m.db, "SELECT segments FROM vintage_versions WHERE table_id = ? AND state = ?",
 		t.ID, catalogtype.Kept)
 	if err != nil {
 		return err
 	}
-	needed := []string{""}
+	_, err = m.db.Exec(ctx, "DELETE FROM vintage_segment_holds WHERE table_id = ? AND lease_id NOT IN (SELECT id FROM vintage_leases)", t.ID)
+	if err != nil {
+		return err
+	}
+	needed, err := store.Query[string](ctx, m.db, "SELECT '' UNION SELECT name FROM vintage_segment_holds WHERE table_id = ?", t.ID)
+	if err != nil {
+		return err
+	}
 	for _, v := range kept {
-		for _, s := range v.Segments {
-			needed = append(needed, s.Name)
-		}
+		needed = append(needed, v.Segments.Names()...)
 	}
 	return m.meta.MarkForDeletion(ctx, "owner = ? AND name NOT IN (?)", t.ID, store.In(meta.Union(needed, nil)))
 }
 
 // Erase removes the rows of one version even though it is pinned or current, and keeps its schema
 // and row count. It is for the space's administrators. Rows that another kept version shares, as
-// in a table that accumulates, stay until that one goes too.
+// in a table that accumulates, stay until that one goes too. Versions that only hide them are rewritten.
 func (m *Manager) Erase(ctx context.Context, who access.Principal, tableID string, version int) error {
 	return m.meta.WithTable(ctx, tableID, func(ctx context.Context, t *meta.Table) error {
 		if !who.AdminOf(t.Space) {
@@ -91,10 +98,16 @@ func (m *Manager) Erase(ctx context.Context, who access.Principal, tableID strin
 			}
 			t.Basis = nil
 			t.Reschedule(m.meta.Now())
-			if err := m.meta.SaveTable(ctx, t); err != nil {
-				return err
-			}
 		}
+		t.ErasedAt = m.meta.Stamp()
+		if err := m.meta.SaveTable(ctx, t); err != nil {
+			return err
+		}
+		m.db.AfterCommit(ctx, func(ctx context.Context) {
+			if err := m.compactTable(ctx, t.ID); err != nil {
+				m.meta.Logger.WarnContext(ctx, "some erased rows are still stored; the next sweep tries again", "table", t.ID, "error", err)
+			}
+		})
 		v.State, v.Segments = catalogtype.Erased, nil
 		if err := m.db.Save(ctx, v); err != nil {
 			return err

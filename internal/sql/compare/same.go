@@ -53,15 +53,5 @@ func fingerprintsDiffer(ctx context.Context, w *warehouse.Warehouse, a, b wareho
 	return err == nil && rows[0][0].Bool(), err
 }
 
-// Identity writes an expression that is equal for two values of type t only if they are the same
-// value. It differs from the value itself for floats, where engines take -0 for 0 or tell one NaN
-// from another.
-func Identity(d warehouse.Dialect, sql string, t warehouse.Type) string {
-	switch {
-	case t.Kind != warehouse.Float:
-		return sql
-	case d == warehouse.ClickHouse:
-		return fmt.Sprintf("if(isNaN(%[1]s), 'nan', toString(%[1]s))", sql)
-	}
-	return fmt.Sprintf("CASE WHEN isnan(%[1]s) THEN 'nan' ELSE CAST(%[1]s AS VARCHAR) END", sql)
-}
+// Identity is [warehouse.Dialect.Identity].
+func Identity(d warehouse.Dialect, sql string, t warehouse.Type) string { return d.Identity(sql, t) }

@@ -91,6 +91,11 @@ func (c console) printRun(run catalog.Run, width int) {
 	if run.State == catalog.Succeeded && !run.Changed && !run.RowsWithheld {
 		line += ", the same as before"
 	}
+	if run.Incremental {
+		line += " (incremental)"
+	} else if run.WholeBecause != "" {
+		line += " (built whole: " + run.WholeBecause + ")"
+	}
 	c.printf("%s", strings.TrimRight(line, " "))
 	c.printUnshared(run.Unshared)
 	for _, warning := range run.Warnings {
