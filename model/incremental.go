@@ -239,10 +239,12 @@ func (n *increment) prove(ctx context.Context, out origin.Output, added warehous
 
 // checksLeft leaves out the checks of single rows that the previous version had to pass, if the added rows pass them too.
 func (e evaluation) checksLeft(ctx context.Context, job *origin.Job, added warehouse.Stored) []typedCheck {
+	run := &checkRun{held: hold(e.wh, job.Sources, job.Started), job: job, built: added}
 	return slices.DeleteFunc(slices.Clone(e.checks), func(c typedCheck) bool {
 		if c.Warn || !slices.Contains([]CheckKind{NotNull, AcceptedValues, Condition}, c.Kind) {
 			return false
 		}
-		return runChecks(ctx, e.wh, job, added, []typedCheck{c}) == nil
+		problem, err := run.run(ctx, c)
+		return err == nil && problem == ""
 	})
 }

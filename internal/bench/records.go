@@ -38,6 +38,10 @@ func declareInspections(ctx context.Context, l *lab) (*managed.Tables, error) {
 	if err != nil {
 		return nil, err
 	}
+	return declareInspectionsIn(ctx, cat)
+}
+
+func declareInspectionsIn(ctx context.Context, cat *catalog.Catalog) (*managed.Tables, error) {
 	tables, err := managed.Open(ctx, cat)
 	if err != nil {
 		return nil, err
@@ -198,4 +202,33 @@ func newLastPage(ctx context.Context, l *lab, count, size int) (*lastPage, error
 	}
 	cursor, err := walkRecords(ctx, tables, count-size, func([]managed.Record) {})
 	return &lastPage{tables: tables, paging: catalog.Paging{Cursor: cursor, Limit: size}}, err
+}
+
+// prepareRecordHistory queries records that have had 20 revisions each, and the same records with one.
+func prepareRecordHistory(ctx context.Context, l *lab) (trial, error) {
+	revised, err := reviseRecords(ctx, l, 20)
+	if err != nil {
+		return trial{}, err
+	}
+	fresh, err := reviseRecords(ctx, l, 1)
+	const query = "SELECT shelter, sum(benches), count(DISTINCT stop) FROM inspections GROUP BY shelter ORDER BY shelter"
+	return compareQueries(revised, query, fresh, query), err
+}
+
+// reviseRecords ends with the same values, however many revisions there are.
+func reviseRecords(ctx context.Context, l *lab, revisions int) (*catalog.Catalog, error) {
+	cat, err := l.catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := declareInspectionsIn(ctx, cat)
+	for ; revisions > 0 && err == nil; revisions-- {
+		file := bytes.NewBufferString("id,stop,benches,shelter\n")
+		for n := range l.scaled(20_000) {
+			id, stop, benches, shelter := inspection(n)
+			fmt.Fprintf(file, "%d,%s,%d,%s\n", id, stop, benches+revisions, shelter)
+		}
+		_, err = tables.Import(ctx, inspector(0), inspections, file, managed.ImportOptions{Name: "inspections.csv"})
+	}
+	return cat, err
 }

@@ -20,6 +20,7 @@ func queryChecks() []check {
 		{"parameters are values", parameters},
 		{"results are typed", resultTypes},
 		{"relations nest and stack", relations},
+		{"masks hide rows of earlier tables", masks},
 		{"a mistake is the query's fault", mistakes},
 		{"work stops when its context ends", cancellation},
 		{"sameness is exact", sameness},
@@ -191,4 +192,17 @@ func badKeys(s *suite) {
 		require.NoError(s, err, rows)
 		require.Equal(s, limits.Replace(want), fmt.Sprint(bad), rows)
 	}
+}
+
+func masks(s *suite) {
+	const columns = "n integer; f float; text string"
+	first := s.table("first", columns, "1|0|a", "1|-0|b", "NULL|NaN|c", "2|NULL|d", "3|1|e")
+	hidden, again := s.table("hidden", columns, "1|-0|b", "NULL|NaN|c"), s.table("again", columns, "1|-0|f", "4|1|g")
+	byText := s.table("by_text", "text string", "e", "g")
+	s.bound["masked"] = warehouse.Relation{
+		Schema: first.Schema[2:], Tables: []warehouse.Name{first.Tables[0], again.Tables[0]},
+		Masks: []warehouse.Mask{{Table: hidden.Tables[0], By: first.Schema[:2], Covers: 1}, {Table: byText.Tables[0], By: byText.Schema, Covers: 2}},
+	}
+	s.expect("SELECT * FROM masked ORDER BY text", "a", "d", "f")
+	s.expect("SELECT count(*) FROM masked", "3")
 }

@@ -40,7 +40,7 @@ func (e *Executor) Restage(who access.Principal, t *meta.Table, written string, 
 	}
 	s := &Staged{job: j, origin: t.Origin, ref: catalogtype.Ref{Space: t.Space, Name: written}, private: private, kept: &outcome}
 	if v := outcome.Version; v != nil {
-		s.out, s.segments = origin.Output{Segments: []warehouse.Stored{{Relation: v.Relation()}}, Key: v.KeyColumns}, v.Segments
+		s.out, s.layout = origin.Output{Segments: []warehouse.Stored{{Relation: v.Relation()}}, Key: v.KeyColumns}, v.Segments
 	}
 	return s
 }

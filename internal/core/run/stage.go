@@ -21,13 +21,13 @@ var ErrOvertaken = fault.Conflict("the table changed while its new rows were bei
 // Staged is a load whose rows are written and checked, and can become current in a transaction of the caller's,
 // together with other changes. Until then it has no run, takes no lock and leaves no trace.
 type Staged struct {
-	job      *job
-	origin   string
-	ref      catalogtype.Ref
-	private  bool
-	out      origin.Output
-	segments []meta.Segment
-	former   warehouse.Schema
+	job     *job
+	origin  string
+	ref     catalogtype.Ref
+	private bool
+	out     origin.Output
+	layout  meta.Layout
+	former  warehouse.Schema
 	// kept is set for rows that a plan has, and then there is no lease to close.
 	kept *Outcome
 }
@@ -70,7 +70,7 @@ func (s *Staged) write(ctx context.Context, fill Fill) (err error) {
 	if s.out, err = fill(ctx, &j.Job); err != nil {
 		return err
 	}
-	if s.segments, err = j.segments(ctx, s.out); err != nil {
+	if s.layout, err = j.layout(ctx, s.out); err != nil {
 		return err
 	}
 	j.repairs, err = j.repairable(ctx, s.out)
@@ -78,7 +78,7 @@ func (s *Staged) write(ctx context.Context, fill Fill) (err error) {
 }
 
 // Changes tells whether the rows differ from the table's.
-func (s *Staged) Changes() bool { return s.segments != nil }
+func (s *Staged) Changes() bool { return s.layout != nil }
 
 // FormerColumns returns the columns that the table had, if the commit has changed them.
 func (s *Staged) FormerColumns() warehouse.Schema { return s.former }
@@ -108,7 +108,7 @@ func (s *Staged) Commit(ctx context.Context) (made catalogtype.Run, _ *meta.Tabl
 	if err := e.db.Insert(ctx, j.run); err != nil {
 		return made, nil, err
 	}
-	if err := j.commit(ctx, s.out, s.segments); err != nil {
+	if err := j.commit(ctx, s.out, s.layout); err != nil {
 		return made, nil, err
 	}
 	shown := []catalogtype.Run{j.run.Public()}

@@ -10,11 +10,9 @@ import (
 	"github.com/vintage-data/vintage/internal/core/lease"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
-	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/core/resolve"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Trial is a job for a plan. Its rows are written and checked as any job's are, and then handed to the plan
@@ -107,30 +105,27 @@ func (e *Executor) takeTrial(ctx context.Context, trial *Trial, r *resolve.Resol
 func (s *Staged) HandOver(ctx context.Context, trial Trial) error {
 	j := s.job
 	j.trial, j.Table.ID, j.run.StartedAt = &trial, trial.Table.ID, store.At(j.Started)
-	return j.handOver(ctx, s.out, s.segments)
+	return j.handOver(ctx, s.out, s.layout)
 }
 
 // handOver ends a trial's lease, and gives the plan what was written under it, in one transaction. A trial never
 // appends, so its version shares no segment with another.
-func (j *job) handOver(ctx context.Context, out origin.Output, segments []meta.Segment) error {
+func (j *job) handOver(ctx context.Context, out origin.Output, layout meta.Layout) error {
 	e := j.executor
 	return e.meta.Lock(ctx, j.Space, func(ctx context.Context) error {
 		if err := e.access.In(j.trial.Scope).NoteShared(ctx, j.Sources); err != nil {
 			return err
 		}
 		outcome := Outcome{Definition: out.Definition, Warnings: j.Warnings(), Provenance: j.provenance(j.run.Revision), AsOf: j.run.StartedAt}
-		if segments != nil {
+		if layout != nil {
 			outcome.Version = &meta.Version{
 				TableID: j.Table.ID, Number: meta.Planned, State: catalogtype.Kept, CreatedAt: e.meta.Stamp(),
-				Columns: out.Whole().Schema, KeyColumns: out.Key, RowCount: out.Whole().Rows, Segments: segments, Facts: out.Facts,
+				Columns: out.Whole().Schema, KeyColumns: out.Key, RowCount: out.Whole().Rows, Segments: layout, Facts: out.Facts,
 				Revision: j.run.Revision, Inputs: j.run.Inputs, Provenance: outcome.Provenance,
 			}
 		}
-		var tables []warehouse.Name
-		for _, segment := range segments {
-			tables, outcome.Segments = append(tables, pairing.StorageName(segment.Name)), append(outcome.Segments, segment.Name)
-		}
-		if err := j.Keep(ctx, j.trial.Owner, tables...); err != nil {
+		outcome.Segments = layout.Names()
+		if err := j.Keep(ctx, j.trial.Owner, layout.Stacked(nil).Tables...); err != nil {
 			return err
 		}
 		if err := j.Finish(ctx); err != nil {

@@ -56,7 +56,7 @@ var passing = regexp.MustCompile(`nothing has changed|lost its lease|was interru
 func (l *ledger) workUntilKilled(random *rand.Rand) {
 	address, end := l.start()
 	kinds := []func(context.Context, *client) error{
-		l.importBatch, l.importZip, l.importPair, l.build, l.planAndPromote, l.writeNote, l.release, new(sweepCommand).Run,
+		l.importBatch, l.importZip, l.importPair, l.mergeStock, l.build, l.planAndPromote, l.writeNote, l.release, new(sweepCommand).Run,
 	}
 	awaited, delay := random.IntN(len(kinds)), time.Duration(random.IntN(100_000))*time.Microsecond
 	working, stop := context.WithCancel(l.t.Context())
@@ -142,7 +142,7 @@ func (l *ledger) finishImports(address string) {
 	defer cancel()
 	require.NoError(l.t, watch(ctx, c, slices.Concat(l.pairRuns, l.zipRuns)))
 	// These wait for any that was accepted while the server was killed, with no answer.
-	require.NoError(l.t, errors.Join(l.importPair(ctx, c), l.importZip(ctx, c)))
+	require.NoError(l.t, errors.Join(l.importPair(ctx, c), l.importZip(ctx, c), l.mergeStock(ctx, c)))
 }
 
 // restartAndCheck starts a server again, and compares what it serves with what was acknowledged.
@@ -175,6 +175,10 @@ func (l *ledger) restartAndCheck() {
 	doubled, err := call[catalog.Table](t.Context(), c, http.MethodGet, c.inSpace("tables", "doubled"), nil)
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, doubled.Version, l.built)
+	stock := server.csv("SELECT batch, count(*) FROM stock GROUP BY batch ORDER BY batch")
+	require.Equal(t, stock, server.csv("SELECT batch, copies FROM batches ORDER BY batch"), "what was built from the changes")
+	require.Equal(t, fmt.Sprint(l.merged, ",", mergeRows), stock[len(stock)-1])
+	require.Equal(t, []string{fmt.Sprintf("%d,%[1]d", batchRows)}, server.csv("SELECT count(*) AS copies, count(DISTINCT n) AS numbers FROM stocked"))
 	notes := map[string]int{}
 	for _, n := range server.csv("SELECT n FROM notes") {
 		notes[n]++
@@ -223,6 +227,7 @@ func killRepeatedly(t *testing.T, stores settings) {
 	stores.Data = filepath.Join(shell.dir, "data")
 	l := &ledger{shell: shell, stores: stores, batch: 1, labels: map[int]string{1: "first"}}
 	l.ok("import", "sales", l.file("sales.csv", string(batchOf(1))))
+	l.ok("import", "stock", l.file("stock.csv", string(batchOf(1))), "--key", "n")
 	l.ok("apply", l.file("shop.yaml", killDefinitions))
 	l.ok("build")
 	l.ok("release", "shop", "--label", "first")

@@ -22,6 +22,7 @@ import (
 
 const (
 	batchRows       = 500
+	mergeRows       = 5
 	pairsFrom       = 1_000_000_000
 	killDefinitions = `
 groups: [{name: ops}]
@@ -30,6 +31,8 @@ derived:
   - {name: doubled, retention: 1s, sql: 'SELECT s.batch AS batch, s.n * 2 AS n FROM sales AS s'}
   - {name: planned, sql: 'SELECT 0 AS batch'}
   - {name: follower, sql: 'SELECT batch FROM planned'}
+models: [{name: stocked, published: true, retention: 1s, sources: [{table: stock}], columns: [{name: n, key: true}, {name: batch}]}]
+rollups: [{name: batches, model: stocked, dimensions: [{name: batch}], measures: [{name: copies, expr: count(*)}]}]
 datasets: [{name: shop, members: [sales, doubled, notes]}]
 `
 )
@@ -43,6 +46,7 @@ type ledger struct {
 
 	batchesSent, batch  int
 	built               int // a version of doubled
+	mergesSent, merged int
 	notesSent           int
 	notes               []string
 	pairsSent           int
@@ -75,6 +79,23 @@ func (l *ledger) importBatch(ctx context.Context, c *client) error {
 	}
 	l.batch = l.batchesSent + 1
 	return nil
+}
+
+// mergeStock moves a few rows of stock to a new batch, and has the tables that read it follow.
+func (l *ledger) mergeStock(ctx context.Context, c *client) error {
+	l.mergesSent++
+	rows := "batch,n\n"
+	for i := range mergeRows {
+		rows += fmt.Sprintf("%d,%d\n", l.mergesSent+1, (l.mergesSent*mergeRows+i)%batchRows)
+	}
+	runs, err := decode[struct{ Runs []catalog.Run }](
+		c.send(ctx, http.MethodPost, c.inSpace("tables", "stock", "import")+"?mode=merge", "text/csv", strings.NewReader(rows)))
+	if err := cmp.Or(err, watch(ctx, c, runs.Runs)); err != nil {
+		return err
+	}
+	l.merged = l.mergesSent + 1
+	_, err = call[struct{}](ctx, c, http.MethodPost, c.inSpace("build")+"?wait=true", buildCommand{Tables: []string{"batches"}})
+	return err
 }
 
 func (l *ledger) build(ctx context.Context, c *client) error {
