@@ -37,7 +37,7 @@ func TestReadsStartFromASnapshotOfTheRecords(t *testing.T) {
 		const totals = "SELECT count(*), sum(benches) FROM stops"
 		odd := f.add(managed.Values{"stop_id": "odd", "benches": 1000})
 		f.importStops(1)
-		early := f.state().Version
+		early := f.state().Table.Version
 		require.Equal(t, []string{"601|1600"}, f.QueryText(totals))
 		first := f.snapshots()
 		require.Len(t, first, 1)

@@ -131,8 +131,8 @@ func (n *increment) changed(s typedSource) bool {
 	})
 }
 
-// trackAsBefore gives the query its hidden columns, which must be those of the previous version. Rows that repeated
-// then are taken to repeat still. That can only make a table downstream look at them.
+// trackAsBefore gives the query its facts and its hidden columns, which must be those of the previous version.
+// Rows that repeated then are taken to repeat still. That can only make a table downstream look at them.
 func (n *increment) trackAsBefore(ctx context.Context) error {
 	rows := joinedRows{n.evaluation, newProber(ctx, n.wh, n.with)}
 	q, facts := n.track(stillRepeating{rows})
@@ -142,16 +142,13 @@ func (n *increment) trackAsBefore(ctx context.Context) error {
 	if rows.probe.err != nil {
 		return rows.probe.err
 	}
-	if !storedFacts(q, facts).Equal(n.facts) {
-		return wholeBecause("its joins have begun or ceased to repeat rows")
-	}
-	n.compiledQuery = q
+	n.compiledQuery, n.facts = q, storedFacts(q, facts)
 	recipe, err := n.recipe(ctx)
 	if err != nil {
 		return err
 	}
 	if recipe != n.job.Since.Recipe {
-		return wholeBecause("Vintage, the warehouse or the columns that it reads have changed")
+		return wholeBecause("its columns are now computed otherwise")
 	}
 	for i, s := range n.sources {
 		if n.reads(s, rowID) && (i == 0 || n.changed(s)) {
@@ -234,6 +231,9 @@ func (n *increment) prove(ctx context.Context, out origin.Output, added warehous
 	}
 	visible := rows.Relation
 	visible.Schema = n.schema(true)
+	if !n.facts.Equal(n.job.Previous.Stored.Facts) {
+		return n.proveMeasures(ctx, visible, n.facts, nil)
+	}
 	return n.proveMeasures(ctx, visible, n.facts, &added.Relation)
 }
 

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -289,30 +288,23 @@ func (g *graph) step(outcomes map[string]int) {
 }
 
 func TestIncrementalBuildsEqualWholeOnes(t *testing.T) {
-	var mu sync.Mutex
-	outcomes := map[string]int{}
-	t.Run("graphs", func(t *testing.T) {
-		for seed := range uint64(2 * *propTimes) {
+	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
+		graphs := map[bool]int{false: 3, true: 1}[p.ClickHouse] * *propTimes
+		outcomes, builds := map[string]int{}, 0
+		for seed := range uint64(graphs) {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
-				eachShop(t, func(_ *testing.T, s shop) {
-					g, found := newGraph(s, s.openChanging(), seed), map[string]int{}
-					for range 5 {
-						g.step(found)
-					}
-					mu.Lock()
-					defer mu.Unlock()
-					for outcome, n := range found {
-						outcomes[outcome] += n
-					}
-				})
+				s := openShop(t, catalogtest.Open(t, p.Config(t, catalog.Config{})))
+				g := newGraph(s, s.openChanging(), seed)
+				for range 5 {
+					g.step(outcomes)
+				}
 			})
 		}
+		for _, outcome := range slices.Sorted(maps.Keys(outcomes)) {
+			t.Logf("%5d %s", outcomes[outcome], outcome)
+			builds += outcomes[outcome]
+		}
+		require.Greater(t, outcomes["incremental"], builds/3)
+		require.Zero(t, outcomes["the changes could not be computed alone"], "only a build that fails has cause to say so")
 	})
-	builds := 0
-	for _, outcome := range slices.Sorted(maps.Keys(outcomes)) {
-		t.Logf("%5d %s", outcomes[outcome], outcome)
-		builds += outcomes[outcome]
-	}
-	require.Greater(t, outcomes["incremental"], builds/3)
-	require.Zero(t, outcomes["the changes could not be computed alone"], "only a build that fails has cause to say so")
 }

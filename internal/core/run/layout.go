@@ -23,7 +23,7 @@ func (j *job) layout(ctx context.Context, out origin.Output) (meta.Layout, error
 	}
 	switch {
 	case j.Previous == nil || j.Previous.TooWide || j.PreviousDamaged:
-	case out.Append && made.Rows()+out.Removed.Rows == 0 && j.Previous.Stored.Columns.Equal(out.Whole().Schema):
+	case out.Append && made.Rows()+out.Removed.Rows == 0 && j.shapedAsPrevious(out):
 		return nil, nil
 	case out.Append:
 		if made, err = j.afterPrevious(ctx, out, made); err != nil {
@@ -40,6 +40,10 @@ func (j *job) layout(ctx context.Context, out origin.Output) (meta.Layout, error
 		return meta.Layout{empty}, err
 	}
 	return j.executor.versions.Bound(ctx, j.Lease.Lease, columns, made)
+}
+
+func (j *job) shapedAsPrevious(out origin.Output) bool {
+	return j.Previous.Stored.Columns.Equal(out.Whole().Schema) && j.Previous.Stored.Facts.Equal(out.Facts)
 }
 
 func (j *job) sameAsPrevious(ctx context.Context, out origin.Output) (bool, error) {
