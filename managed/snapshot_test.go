@@ -37,7 +37,8 @@ func TestReadsStartFromASnapshotOfTheRecords(t *testing.T) {
 		const totals = "SELECT count(*), sum(benches) FROM stops"
 		odd := f.add(managed.Values{"stop_id": "odd", "benches": 1000})
 		f.importStops(1)
-		early := f.state().Table.Version
+		early, err := f.Table(t.Context(), f.Member, stops)
+		require.NoError(t, err)
 		require.Equal(t, []string{"601|1600"}, f.QueryText(totals))
 		first := f.snapshots()
 		require.Len(t, first, 1)
@@ -51,7 +52,7 @@ func TestReadsStartFromASnapshotOfTheRecords(t *testing.T) {
 		f.importStops(2)
 		require.Equal(t, []string{"600|1200"}, f.QueryText(totals))
 		require.NotEqual(t, first, f.snapshots())
-		rows, err := f.Read(t.Context(), f.Member, stops, early)
+		rows, err := f.Read(t.Context(), f.Member, stops, early.Version)
 		require.NoError(t, err)
 		require.Contains(t, catalogtest.Text(t, rows), "odd|1000|NULL")
 

@@ -80,6 +80,10 @@ func (j *job) adopt(ctx context.Context, t *meta.Table, outcome Outcome) (err er
 	}
 	run.Revision, run.Inputs, run.Changed = t.Revision, j.basis.Inputs, outcome.Version != nil
 	t.Basis, t.AsOf = j.basis, max(t.AsOf, outcome.AsOf)
+	notePositions(t.Basis, j.Sources)
+	if t.Basis.Recipe, t.Basis.Made = outcome.Recipe, t.Version; run.Changed {
+		t.Basis.Made = t.LastVersion + 1
+	}
 	if run.Changed {
 		v := *outcome.Version
 		v.Revision, v.RunID, v.Inputs, v.Provenance = run.Revision, run.ID, run.Inputs, j.provenance(run.Revision)

@@ -42,6 +42,8 @@ type Outcome struct {
 	// Provenance guards the warnings, and the error of a trial that failed.
 	Provenance meta.Provenance
 	AsOf       store.Instant
+	// Recipe is the output's, by which the next build can go on from this one.
+	Recipe string
 }
 
 // TryBuild builds a table in a plan. With an error, the outcome has the warnings so far and what guards them.
@@ -117,6 +119,7 @@ func (j *job) handOver(ctx context.Context, out origin.Output, layout meta.Layou
 			return err
 		}
 		outcome := Outcome{Definition: out.Definition, Warnings: j.Warnings(), Provenance: j.provenance(j.run.Revision), AsOf: j.run.StartedAt}
+		outcome.Recipe = out.Recipe
 		if layout != nil {
 			outcome.Version = &meta.Version{
 				TableID: j.Table.ID, Number: meta.Planned, State: catalogtype.Kept, CreatedAt: e.meta.Stamp(),

@@ -46,7 +46,7 @@ type ledger struct {
 
 	batchesSent, batch  int
 	built               int // a version of doubled
-	mergesSent, merged int
+	mergesSent, merged  int
 	notesSent           int
 	notes               []string
 	pairsSent           int
