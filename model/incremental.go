@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/vintage-data/vintage/internal/core/meta"
@@ -66,6 +67,12 @@ func (e evaluation) tryFromChanges(ctx context.Context, job *origin.Job) (out or
 	}
 	if err := n.trackAsBefore(ctx); err != nil {
 		return out, err
+	}
+	// What was proved of the groups that stay may have rested on facts that no longer hold.
+	if slices.ContainsFunc(slices.Collect(maps.Values(job.Since.Changes)), func(c origin.Change) bool { return c.OtherFacts }) {
+		if err := n.proveTotals(ctx); err != nil {
+			return out, err
+		}
 	}
 	then, now, err := n.touchedRoots(ctx)
 	switch {

@@ -70,6 +70,8 @@ type Change struct {
 	Before warehouse.Relation
 	// Added and Removed can have rows in common, which cancel. A count may be too high, but never zero if there are rows.
 	Added, Removed warehouse.Stored
+	// OtherFacts is set if what is known of its columns has changed too.
+	OtherFacts bool
 }
 
 // Output is the rows that a job made.

@@ -8,7 +8,6 @@ import (
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/store"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
 // earlier is what the build of a job's previous version read, where that differs from what the job reads.
@@ -125,12 +124,14 @@ func (j *job) offerChanges(ctx context.Context) (err error) {
 
 // changeSince compares two versions by their layouts, and reads no row.
 func (j *job) changeSince(ctx context.Context, then, now *meta.Version) (_ origin.Change, known bool, _ error) {
-	if now == nil || !then.Columns.Equal(now.Columns) || !then.Facts.Equal(now.Facts) {
+	if now == nil || !then.StoredColumns().Equal(now.StoredColumns()) {
 		return origin.Change{}, false, nil
 	}
 	damaged, err := j.executor.versions.DamagedAmong(ctx, []meta.Version{*then})
 	columns := now.StoredColumns()
 	added, removed := now.Segments.Since(then.Segments)
-	stacked := func(l meta.Layout) warehouse.Stored { return l.Stacked(columns) }
-	return origin.Change{Before: then.Segments.Relation(columns), Added: stacked(added), Removed: stacked(removed)}, len(damaged) == 0, err
+	return origin.Change{
+		Before: then.Segments.Relation(columns), Added: added.Stacked(columns), Removed: removed.Stacked(columns),
+		OtherFacts: !then.Facts.Equal(now.Facts),
+	}, len(damaged) == 0, err
 }
