@@ -74,6 +74,9 @@ linters:
         before-plan:
           files: ["${base-path}/internal/core/{pairing,meta,lease,origin,resolve,authz,version,define,run,load}/**", "!$test"]
           deny: [{pkg: github.com/vintage-data/vintage/internal/core/plan, desc: a later part of the core}]
+        before-health:
+          files: ["${base-path}/internal/core/{pairing,meta,lease,origin,resolve,authz,version,define,run,load,plan}/**", "!$test"]
+          deny: [{pkg: github.com/vintage-data/vintage/internal/core/health, desc: a later part of the core}]
         below-the-catalog:
           files: ["${base-path}/{warehouse,internal}/**", "!${base-path}/internal/{check,bench}/**", "!$test"]
           list-mode: lax

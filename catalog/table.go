@@ -43,12 +43,12 @@ const Withheld = catalogtype.Withheld
 
 // Table returns one table, even if it is in the trash.
 func (c *Catalog) Table(ctx context.Context, who access.Principal, ref Ref) (Table, error) {
-	return c.parts().Definitions.Table(ctx, who, ref)
+	return c.parts().Health.Table(ctx, who, ref)
 }
 
 // Tables lists by name the tables of a space that the caller can see.
 func (c *Catalog) Tables(ctx context.Context, who access.Principal, space string, filter TableFilter, page Paging) (Page[Table], error) {
-	return c.parts().Definitions.Tables(ctx, who, space, filter, page)
+	return c.parts().Health.Tables(ctx, who, space, filter, page)
 }
 
 // Versions lists a table's versions, newest first.

@@ -73,7 +73,7 @@ func (s *server) routes() {
 	add("tables", true, s.tableRoutes, s.lifecycleRoutes, s.lineageRoutes, s.queryRoutes, s.importRoutes)
 	add("access", true, s.accessRoutes)
 	add("drafts", true, s.draftRoutes)
-	add("runs", true, s.runRoutes)
+	add("runs", true, s.runRoutes, s.statusRoutes)
 	add("accounts", s.Accounts != nil, s.accountRoutes, s.sessionRoutes)
 	add("models", s.Models != nil, s.modelRoutes)
 	add("releases", s.Releases != nil, s.releaseRoutes)

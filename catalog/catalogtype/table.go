@@ -47,6 +47,10 @@ type Table struct {
 	// Broken says why the definition no longer fits its inputs, after a forced change to one. The
 	// details describe those inputs, so they take edit access.
 	Broken string `json:"broken,omitempty"`
+	// Health is zero for a healthy table. Outdated is set if the rows were built from an earlier definition.
+	// Both are given only by Catalog.Table and Catalog.Tables.
+	Health   Health `json:"health,omitzero"`
+	Outdated bool   `json:"outdated,omitempty"`
 
 	// Stored is false for a table that is read live, which has no versions.
 	Stored bool `json:"stored"`

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/define"
+	"github.com/vintage-data/vintage/internal/core/health"
 	"github.com/vintage-data/vintage/internal/core/lease"
 	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/internal/core/meta"
@@ -41,6 +42,7 @@ type Parts struct {
 	Runs        *run.Executor
 	Imports     *load.Queue
 	Plans       *plan.Manager
+	Health      *health.Monitor
 }
 
 // Open checks that the two stores belong together, migrates the catalog, and recovers from what a dead
@@ -101,12 +103,14 @@ func assemble(ctx context.Context, cfg meta.Config) (*Parts, error) {
 	p.Runs = run.New(m, p.Leases, p.Origins, p.Names, p.Access, p.Versions, p.Definitions)
 	p.Imports = load.New(m, p.Leases, p.Origins, p.Access, p.Definitions, p.Runs)
 	p.Plans = plan.New(m, p.Leases, p.Origins, p.Names, p.Access, p.Versions, p.Definitions, p.Runs)
+	p.Health = health.New(m, p.Access, p.Versions, p.Definitions, p.Runs)
 	return p, p.Origins.Register(ctx, origin.Module{
 		Name:      "catalog",
 		Importers: p.Imports.Importers(),
 		Tasks: []origin.Task{
 			{Name: "end dead leases", Every: m.Config.LeaseTime, Do: p.Leases.EndDead},
 			{Name: "make a checkpoint", Every: meta.CheckpointInterval, Do: m.Pair.Checkpoint},
+			{Name: "look for damage", Every: 5 * time.Minute, Do: p.Health.FindDamage},
 			{Name: "sweep", Every: 10 * time.Minute, Do: func(ctx context.Context) error {
 				_, err := p.sweep(ctx, func(string) bool { return true })
 				return err

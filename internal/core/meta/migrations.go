@@ -272,6 +272,9 @@ ALTER TABLE vintage_runs ADD COLUMN import_id TEXT NOT NULL DEFAULT '';
 INSERT INTO vintage_imports SELECT id, space, 0, '{}', false, NULL, '', '', '', 0, id, false, 0 FROM vintage_leases WHERE run_id = '*';
 UPDATE vintage_runs SET import_id = lease_id, lease_id = '' WHERE ended_at = 0 AND lease_id IN (SELECT id FROM vintage_imports);
 
+CREATE TABLE vintage_damage (table_id TEXT PRIMARY KEY, version BIGINT NOT NULL);
+CREATE INDEX vintage_runs_last ON vintage_runs (table_id, ended_at, id) WHERE state IN ('succeeded', 'failed', 'skipped');
+
 ALTER TABLE vintage_revisions ADD COLUMN refers TEXT;
 ALTER TABLE vintage_drafts ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
 ALTER TABLE vintage_consumers ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;

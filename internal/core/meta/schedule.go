@@ -56,14 +56,15 @@ func CheckSchedule(schedule string) error {
 	return err
 }
 
-func (t *Table) scheduled() bool {
+// Scheduled tells whether t has a schedule that is in force.
+func (t *Table) Scheduled() bool {
 	return t.Schedule != "" && t.State == catalogtype.Active && t.Enabled && t.Shape.Buildable && !t.Shape.Paused
 }
 
 // Reschedule sets when t is next due, counting from now, so nothing is back-filled.
 func (t *Table) Reschedule(now time.Time) {
 	t.DueAt = 0
-	if !t.scheduled() {
+	if !t.Scheduled() {
 		return
 	}
 	if t.Schedule == catalogtype.OnInputs {
@@ -85,7 +86,7 @@ func (m *Store) WakeDependents(ctx context.Context, t *Table) error {
 			if d.Shape.Live && !seen[d.ID] {
 				seen[d.ID], pending = true, append(pending, d.ID)
 			}
-			if d.Schedule == catalogtype.OnInputs && d.DueAt == 0 && d.scheduled() {
+			if d.Schedule == catalogtype.OnInputs && d.DueAt == 0 && d.Scheduled() {
 				d.Reschedule(m.Now())
 				if err := m.DB.Save(ctx, &d, "due_at"); err != nil {
 					return err
@@ -103,7 +104,7 @@ func (m *Store) Retry(ctx context.Context, run *Run) error {
 		return nil
 	}
 	t, err := m.TableByID(ctx, run.TableID)
-	if err != nil || t.Schedule != catalogtype.OnInputs || t.DueAt != 0 || !t.scheduled() {
+	if err != nil || t.Schedule != catalogtype.OnInputs || t.DueAt != 0 || !t.Scheduled() {
 		return err
 	}
 	t.DueAt = store.At(m.Now().Add(retryTime))

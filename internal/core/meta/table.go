@@ -183,7 +183,7 @@ func (m *Store) RemoveTables(ctx context.Context, where string, args ...any) err
 		"vintage_holds.table_id", "vintage_pins.table_id", "vintage_grants.object_id", "vintage_requests.object_id",
 		"vintage_covers.table_id", "vintage_unsharings.table_id", "vintage_segment_holds.table_id",
 		"vintage_clearances.table_id", "vintage_references.table_id", "vintage_pin_grants.table_id",
-		"vintage_tables.id")
+		"vintage_damage.table_id", "vintage_tables.id")
 }
 
 // NotVisible is [NoTable] for any kind of thing.

@@ -42,7 +42,7 @@ func TestDailyWorkIsTheSameThroughAServer(t *testing.T) {
 	const want = `$ import orders
 orders succeeded version 1, 1 row
 $ table list
-table origin version rows owner
+table origin version rows owner health
 orders landed 1 1 admin
 $ table show
 table orders
@@ -68,7 +68,7 @@ vintage: the run has already ended: it succeeded
 failed
 $ table trash
 $ table list
-table origin version rows owner
+table origin version rows owner health
 orders landed 1 1 admin
 $ table restore
 $ user tokens

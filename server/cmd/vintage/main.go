@@ -51,6 +51,7 @@ type commandLine struct {
 	Build   buildCommand   `cmd:"" help:"Bring tables, and what they read, up to date."`
 	Query   queryCommand   `cmd:"" help:"Run one SELECT."`
 	Measure measureCommand `cmd:"" help:"Ask for a model's measures, at any grouping."`
+	Status  statusCommand  `cmd:"" help:"List the tables that are not healthy, each with its first cause."`
 	planCommands
 	releaseCommands
 	connectionCommands

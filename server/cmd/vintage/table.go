@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,9 +32,9 @@ type tableListCommand struct {
 
 func (cmd *tableListCommand) Run(ctx context.Context, c *client) error {
 	query := url.Values{"search": {strings.Join(cmd.Search, " ")}, "state": {mark(cmd.Trashed, string(catalog.Trashed))}}
-	return printList(ctx, c, c.inSpace("tables"), query, 0, "table origin version rows owner", func(t catalog.Table) []string {
+	return printList(ctx, c, c.inSpace("tables"), query, 0, "table origin version rows owner health", func(t catalog.Table) []string {
 		return []string{t.Name, t.Origin, mark(t.Version > 0, fmt.Sprint(t.Version)),
-			mark(t.Version > 0, rowNumber(t.Rows, t.RowsWithheld)), t.Owner}
+			mark(t.Version > 0, rowNumber(t.Rows, t.RowsWithheld)), t.Owner, cmp.Or(string(t.Health.State), mark(t.Outdated, "outdated"))}
 	})
 }
 
@@ -54,7 +55,8 @@ func (cmd *tableShowCommand) Run(ctx context.Context, c *client) error {
 	}
 	facts := [][]string{
 		{"table", t.Name}, {"label", t.Label}, {"description", t.Description}, {"origin", t.Origin}, {"owner", t.Owner},
-		{"state", string(t.State) + mark(!t.Enabled, ", disabled") + mark(t.Restricted, ", restricted")}, {"broken", t.Broken},
+		{"state", string(t.State) + mark(!t.Enabled, ", disabled") + mark(t.Restricted, ", restricted")},
+		{"health", describeHealth(t.Health)}, {"outdated", mark(t.Outdated, "its rows are older than its definition: build it")},
 		{"version", mark(t.Version > 0, fmt.Sprintf("%d, %s", t.Version, rowCount(t.Rows, t.RowsWithheld)))}, {"schedule", t.Schedule},
 		{"fresh_within", mark(t.FreshWithin > 0, t.FreshWithin.String())}, {"unshared", whyUnshared(sharing.Unshared)},
 	}
