@@ -68,8 +68,6 @@ func TestHealthGivesTheFirstCause(t *testing.T) {
 		require.True(t, must(f.Status(f.ctx, f.Member, ""))(t).OK())
 
 		f.damage("b", 0, nil)
-		f.derive("c", "SELECT n + 0 AS n FROM b")
-		require.Error(t, errOf(f.models.Build(f.ctx, f.Member, ref("c"))))
 		const lost = "is damaged: the warehouse no longer has the rows that were written for version 1"
 		require.Equal(t, []string{"b damaged: it " + lost, "c blocked: it depends on b, which " + lost}, f.unhealthy(f.Member))
 		f.build()

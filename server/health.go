@@ -15,7 +15,7 @@ import (
 // pingTime is how long the readiness check waits for the stores.
 const pingTime = 5 * time.Second
 
-type health struct {
+type probeReply struct {
 	Status string `json:"status"`
 }
 
@@ -23,13 +23,13 @@ type health struct {
 func (s *server) healthRoutes() {
 	up := get("/healthz", "get-health", "Check that the process is up")
 	s.document(&up, 503) // With only one problem listed, huma would add a default of another shape.
-	public(s, up, func(context.Context, *gate.Request, *struct{}) (*reply[health], error) {
-		return respond(health{"ok"}, nil)
+	public(s, up, func(context.Context, *gate.Request, *struct{}) (*reply[probeReply], error) {
+		return respond(probeReply{"ok"}, nil)
 	})
 
 	ready := get("/readyz", "get-readiness", "Check that the catalog database and the warehouse answer")
 	s.document(&ready, 503)
-	public(s, ready, func(ctx context.Context, r *gate.Request, _ *struct{}) (*reply[health], error) {
+	public(s, ready, func(ctx context.Context, r *gate.Request, _ *struct{}) (*reply[probeReply], error) {
 		ctx, cancel := context.WithTimeout(ctx, pingTime)
 		defer cancel()
 		if err := s.Catalog.Ping(ctx); err != nil {
@@ -37,7 +37,7 @@ func (s *server) healthRoutes() {
 			r.Log().WarnContext(ctx, "a store does not answer", "error", err)
 			return nil, fault.Unavailable("a store does not answer, and the server's log says why")
 		}
-		return respond(health{"ok"}, nil)
+		return respond(probeReply{"ok"}, nil)
 	})
 
 	scrape := get("/metrics", "get-metrics", "Get metrics for Prometheus")
