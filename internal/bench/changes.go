@@ -18,7 +18,7 @@ var lineKey = []string{"l_orderkey", "l_linenumber"}
 
 // byNation is a rollup of [sales], and byNationSQL the same as a bare statement.
 var byNation = model.Rollup{
-	Name: "by_nation", Table: salesRef.Name,
+	Name: "by_nation", Model: salesRef.Name,
 	Dimensions: []model.Column{{Name: "n_name"}, {Name: "month", Expr: "date_trunc('month', o_orderdate)"}},
 	Measures:   []model.Column{{Name: "revenue", Expr: "sum(l_extendedprice)"}, {Name: "lines", Expr: "count(*)"}},
 }

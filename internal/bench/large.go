@@ -38,7 +38,7 @@ func (s sales) define(ctx context.Context) error {
 		return err
 	}
 	m := model.Model{
-		Name: salesRef.Name,
+		Name: salesRef.Name, Published: true,
 		Sources: []model.Source{
 			{Table: "lineitem"},
 			{Table: "orders", Parent: "lineitem", Join: model.Inner, Condition: "o_orderkey = l_orderkey"},
