@@ -94,7 +94,8 @@ func TestClickHouseTotalsAndSortsExactlyOrNotAtAll(t *testing.T) {
 	f := embedded(t)
 	address, db := clickHouseSource(t)
 	f.switchTo(clickhouse.Kind(), address, db)
-	f.do("CREATE TABLE t (id UInt8, small Int8, n Int64, u UInt64, at DateTime('Asia/Tokyo'), level Enum8('low' = 1, 'high' = 2)) ENGINE = Memory")
+	f.do(`CREATE TABLE t (id UInt8, small Int8, n Int64, u UInt64, at DateTime('Asia/Tokyo'), level Enum8('low' = 1, 'high' = 2))
+		ENGINE = Memory`)
 	f.do(`INSERT INTO t VALUES (1, 100, 9000000000000000000, 18446744073709551615, '2024-06-03 09:00:00', 'low'),
 		(2, 100, 9000000000000000000, 1, '2024-06-04 09:00:00', 'high')`)
 	f.exposeAll()
@@ -112,7 +113,8 @@ func TestALimitMayBeATextParameter(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		f.do("CREATE TABLE t AS SELECT g AS id FROM generate_series(1, 9) AS g")
 		f.exposeAll()
-		rows, err := f.Query(t.Context(), f.Member, catalog.Query{SQL: "SELECT id FROM t ORDER BY id LIMIT ? OFFSET ?", Params: []any{"2", "1"}})
+		query := catalog.Query{SQL: "SELECT id FROM t ORDER BY id LIMIT ? OFFSET ?", Params: []any{"2", "1"}}
+		rows, err := f.Query(t.Context(), f.Member, query)
 		require.NoError(t, err)
 		assert.Equal(t, []string{"2", "3"}, catalogtest.Text(t, rows))
 		assert.Equal(t, 3, f.watch.take()[0].Limit)

@@ -1,7 +1,6 @@
 package connector
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -212,16 +211,20 @@ func (d *disagreement) failure(direct bool) error {
 	for _, o := range d.operands {
 		names = append(names, o.read.Table.Name+"."+o.Name)
 	}
-	claim, remedy := "%s equals %s", "spell them alike, or compare what lower or another function makes of the column"
+	const lowered = "compare what lower or another function makes of the column"
+	const cast = "cast the column to a type that has that order, or compare it in a capture"
+	claim, remedy := "%s equals %s", "spell them alike, or "+lowered
 	switch {
 	case d.op == "LIKE":
 		claim, remedy = "%s is like %s", "use ILIKE"
 	case d.sorts:
-		claim, remedy = "%s comes before %s", ""
+		claim, remedy = "%s comes before %s", cast
 	case d.op != "" && d.op != "=":
-		claim, remedy = "%s "+d.op+" %s has the other answer", ""
+		claim, remedy = "%s "+d.op+" %s has the other answer", lowered
+		if first.source.OwnOrder {
+			remedy = cast
+		}
 	}
 	return fault.Conflict("%s: under the source's %s, %s, and Vintage compares text byte by byte, so the result would differ: %s; %s",
-		strings.Join(slices.Compact(names), " and "), rule, fmt.Sprintf(claim, text, other),
-		cmp.Or(remedy, "cast the column to a type that has that order, or compare it in a capture"), optOut)
+		strings.Join(slices.Compact(names), " and "), rule, fmt.Sprintf(claim, text, other), remedy, optOut)
 }

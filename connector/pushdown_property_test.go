@@ -148,7 +148,9 @@ func drawRows(f *fixture, g *queryMaker) (insert string) {
 // connectCopies exposes the same rows in each source twice, as NAME_t and NAME_u. All but ClickHouse ignore letter case.
 func connectCopies(f *fixture, insert string) (names []string) {
 	const create = "CREATE TABLE t (id integer PRIMARY KEY, n bigint, m decimal(9,2), s %s, d date, ts %s, b boolean, f double precision)"
-	f.config.Kinds = append(f.config.Kinds, f.watch.computing(sqlite.Kind()), f.watch.computing(mysql.Kind()), f.watch.computing(clickhouse.Kind()))
+	for _, kind := range []connector.Kind{sqlite.Kind(), mysql.Kind(), clickhouse.Kind()} {
+		f.config.Kinds = append(f.config.Kinds, f.watch.computing(kind))
+	}
 	f.reopen()
 	add := func(name, kind, url string, db *sql.DB, create string) {
 		for _, statement := range []string{create, insert} {

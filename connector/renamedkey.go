@@ -25,7 +25,8 @@ func (c *Connections) strays(ctx context.Context, s *session, connectionID, spac
 		return nil, err
 	}
 	renamed := slices.DeleteFunc(slices.Clone(sc.fields), func(f field) bool {
-		return !f.comparedAtSource() || slices.ContainsFunc(tables, func(t SourceTable) bool { return Schema(t.Columns).Index(f.source.Name) >= 0 })
+		has := func(t SourceTable) bool { return Schema(t.Columns).Index(f.source.Name) >= 0 }
+		return !f.comparedAtSource() || slices.ContainsFunc(tables, has)
 	})
 	if len(renamed) == 0 {
 		return nil, nil

@@ -110,7 +110,8 @@ func (s scan) apply(rows warehouse.Reader, columns []SourceColumn) (warehouse.Re
 		r.tested = append(r.tested, slices.Index(columns, c.field.asked()))
 	}
 	r.inOrder = slices.IsSorted(r.from) && len(r.from) == width
-	if r.inOrder && len(s.conditions)+len(s.matches)+len(s.strays)+s.limit+s.maxRows == 0 && slices.Equal(rows.Schema().Normalize(), r.schema) {
+	untouched := len(s.conditions)+len(s.matches)+len(s.strays)+s.limit+s.maxRows == 0
+	if r.inOrder && untouched && slices.Equal(rows.Schema().Normalize(), r.schema) {
 		return rows, nil // A reader may know a faster way into the warehouse.
 	}
 	return r, nil

@@ -198,7 +198,8 @@ func TestAHiddenRowFailsNoComparison(t *testing.T) {
 
 // checkSorting takes a type, and two values that the source orders as given and their texts the other way.
 func (f *fixture) checkSorting(name, native, low, high string) {
-	f.do(fmt.Sprintf("CREATE TABLE %[1]s (id int, v %[2]s); INSERT INTO %[1]s VALUES (1, %[3]s), (2, %[4]s), (3, NULL)", name, native, low, high))
+	f.do(fmt.Sprintf("CREATE TABLE %[1]s (id int, v %[2]s); INSERT INTO %[1]s VALUES (1, %[3]s), (2, %[4]s), (3, NULL)",
+		name, native, low, high))
 	f.expose(whole(name))
 	f.differs("comes before", "SELECT max(v) FROM "+name, "SELECT id FROM "+name+" ORDER BY v LIMIT 1")
 	f.answers(map[string]string{

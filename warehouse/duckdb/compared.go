@@ -70,7 +70,8 @@ func (o *outliner) from(n node, q *compared.Query) {
 		o.from(child(n, "source"), table.Query)
 		for _, pivot := range children(n, "pivots") {
 			for _, column := range o.exprs(pivot["pivot_expressions"]) {
-				table.Query.Others = append(table.Query.Others, compared.Call("=", append([]compared.Expr{column}, o.exprs(pivot["entries"])...)...))
+				listed := append([]compared.Expr{column}, o.exprs(pivot["entries"])...)
+				table.Query.Others = append(table.Query.Others, compared.Call("=", listed...))
 			}
 		}
 	default:

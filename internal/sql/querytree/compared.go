@@ -148,7 +148,8 @@ func callOf(n *Node) (op string, args, others []compared.Expr) {
 func members(n *Node, whole compared.Expr, rows bool) (items []compared.Expr) {
 	switch {
 	case n.kind == "IDENTIFIER": // It names a table, or else an alias.
-		all := &compared.Query{From: []compared.Table{{Name: strings.ToLower(n.attribute("identifier"))}}, Items: []compared.Expr{{Op: compared.Star}}}
+		table := compared.Table{Name: strings.ToLower(n.attribute("identifier"))}
+		all := &compared.Query{From: []compared.Table{table}, Items: []compared.Expr{{Op: compared.Star}}}
 		return []compared.Expr{whole, {Query: all}}
 	case whole.Op == "tuple" && (!rows || len(whole.Args) > 0 && whole.Args[0].Op == "tuple"):
 		return whole.Args
