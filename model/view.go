@@ -38,7 +38,7 @@ func (o viewOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (or
 	case amended.Retention != 0:
 		return origin.Shape{}, fault.Invalid("retention", "a view stores no versions, so it has none: make it a model to keep some")
 	case amended.FreshWithin != 0:
-		return origin.Shape{}, fault.Invalid("fresh_within", "a view stores no versions, so it is never stale: set it on what the view reads")
+		return origin.Shape{}, fault.Invalid("fresh_within", "a view stores no versions, so it is never stale: set it on its inputs")
 	case amended.Schedule != "":
 		return origin.Shape{}, fault.Invalid("schedule", "a view stores no versions, so it is never built: make it a model to schedule it")
 	}

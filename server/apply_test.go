@@ -1,8 +1,12 @@
 package server_test
 
 import (
+	"bytes"
 	"database/sql"
 	"encoding/json"
+	"errors"
+	"mime/multipart"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -86,5 +90,35 @@ func TestApplyingInOneSpaceDoesNotRepointAnothersConnection(t *testing.T) {
 		require.Equal(t, []string{"live"}, a.QueryText("SELECT DISTINCT place FROM orders"))
 		a.applyIn("other", file("other", "trial"), apply.Request{ChangeShared: true}).is(200).lacks(".sqlite")
 		require.Equal(t, []string{"trial"}, a.QueryText("SELECT DISTINCT place FROM orders"))
+	})
+}
+
+func TestAProjectsDataComesOnlyFromItsRequest(t *testing.T) {
+	t.Parallel()
+	eachAPI(t, func(t *testing.T, a *api) {
+		onServer := filepath.Join(t.TempDir(), "secret.csv")
+		require.NoError(t, os.WriteFile(onServer, []byte("n\n7\n"), 0o600))
+		send := func(user, path string, names map[string]string, cut int) answer {
+			var body bytes.Buffer
+			form := multipart.NewWriter(&body)
+			request, err := json.Marshal(apply.Request{Files: []apply.File{
+				{Name: "p.yaml", Content: "files: [{name: t, path: '" + path + "'}]", Folder: filepath.Dir(onServer), Data: names},
+			}})
+			require.NoError(t, errors.Join(err, form.WriteField("request", string(request))))
+			require.NoError(t, errors.Join(form.WriteField("d/t.csv", "n\n1\n22\n"), form.Close()))
+			return a.call(user, "POST "+space+"/apply", body.String()[:body.Len()-cut], "Content-Type", form.FormDataContentType())
+		}
+		send("", "d/t.csv", nil, 0).is(401)
+		send("member", onServer, nil, 0).is(422, "outside the project")
+		send("member", "t.csv", map[string]string{"t.csv": onServer}, 0).is(422, "outside the project")
+		send("member", "secret.csv", nil, 0).is(422, "has no file")
+		send("member", "apply.go", nil, 0).is(422, "has no file")
+		send("member", "d/t.csv", nil, 70).is(422, "cut short")
+		a.call("member", "GET "+tables+"t", "").is(404)
+		send("member", "./d/t.csv", nil, 0).is(200, `"change":"created"`)
+		require.Equal(t, []string{"1", "22"}, a.QueryText("SELECT n FROM t ORDER BY n"))
+
+		a.call("outsider", "GET "+space+"/definitions", "").is(404)
+		a.call("member", "GET "+space+"/definitions", "").is(200, "left out: t")
 	})
 }

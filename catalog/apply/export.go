@@ -64,7 +64,8 @@ func noteImported(ctx context.Context, scope *section.Scope) error {
 		}
 	}
 	if names != nil {
-		scope.Omitted = append(scope.Omitted, "imported tables are rows and not definitions, so these are left out: "+strings.Join(names, ", "))
+		scope.Omitted = append(scope.Omitted,
+			"imported tables are rows and not definitions, so these are left out: "+strings.Join(names, ", "))
 	}
 	return err
 }

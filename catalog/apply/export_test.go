@@ -42,7 +42,8 @@ derived: [{name: secretive, private: true, sql: SELECT n FROM a}]
 datasets: [{name: Sales Pack, members: [m, r], license: {id: MIT}, labels: {"007": "1.10"}}]
 consumers: [{name: App, url: "https://example.org", tables: [r], reads: [{table: M, columns: [N]}]}]`})
 		f.apply("", original)
-		for i, text := range []string{"${HOME} $${x} */", "null", " lead\n  and\ntrail \n\n", "a\r\nb\u0085\x7f", "\tx\n", "a\n\tb \nc\n", "yes: #"} {
+		texts := []string{"${HOME} $${x} */", "null", " lead\n  and\ntrail \n\n", "a\r\nb\u0085\x7f", "\tx\n", "a\n\tb \nc\n", "yes: #"}
+		for i, text := range texts {
 			d := model.Derived{Name: fmt.Sprint("odd", i), Description: text, SQL: "SELECT '" + text + "' AS s FROM a"}
 			f.must(f.models.Save(t.Context(), f.Admin, "", d, catalog.SaveOptions{}))
 		}
@@ -64,5 +65,19 @@ consumers: [{name: App, url: "https://example.org", tables: [r], reads: [{table:
 		_, text = f.export(f.Member)
 		require.NotContains(t, text, "secretive")
 		require.NotContains(t, text, "guarded")
+	})
+}
+
+func TestAnOptionFromAVariableIsWrittenAsTheVariable(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		f.source("URL", 1)
+		f.env["TOKEN"] = "hunter2"
+		f.apply(`connections: [{name: c, kind: guarded, url: "${URL}", spaces: [default], options: {token: "t-${TOKEN:-hunter2}"}}]`)
+		files, text := f.export(f.Admin)
+		require.Contains(t, text, "t-${TOKEN}")
+		require.Empty(t, f.apply("", f.from("out", files)))
+		var records []string
+		require.NoError(t, f.Config.DB.NewRaw("SELECT definition || variables FROM vintage_applied").Scan(t.Context(), &records))
+		require.NotContains(t, fmt.Sprint(text, records), "hunter2")
 	})
 }

@@ -72,7 +72,7 @@ func (f *fixture) open() {
 // kindWithSecret is SQLite, but takes a secret as a server would.
 func kindWithSecret() connector.Kind {
 	kind := sqlite.Kind()
-	kind.Name = "guarded"
+	kind.Name, kind.Options = "guarded", []string{"token"}
 	kind.Open = func(settings connector.Settings) (connector.Driver, error) {
 		settings.Secret = ""
 		return sqlite.Kind().Open(settings)

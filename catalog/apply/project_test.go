@@ -80,7 +80,8 @@ func TestNoPathLeadsOutOfAProject(t *testing.T) {
 }
 
 func derivedIn(content string, env map[string]string) (model.Derived, error) {
-	entries, err := apply.Entries[model.Derived](apply.Project{Files: []apply.File{{Name: "m/t.sql", Content: content}}, Env: env}, "derived")
+	project := apply.Project{Files: []apply.File{{Name: "m/t.sql", Content: content}}, Env: env}
+	entries, err := apply.Entries[model.Derived](project, "derived")
 	if err != nil {
 		return model.Derived{}, err
 	}
@@ -126,8 +127,9 @@ func TestAVariableStaysAValue(t *testing.T) {
 		Label: "a b c ${YES} ${YES} $5",
 	}, got)
 	for sql, want := range map[string]string{
-		"a = '${QUOTE}'": "a = 'x'' OR ''1''=''1'", `"${QUOTE}"`: `"x' OR '1'='1"`, "1-${N}": "1- -5", "${COLUMN} > ${NONE:-1 + 1}": "t.n > 1 + 1",
-		"1 -- ${LINES} ${NONE}": "1 -- ${LINES} ${NONE}", "$1, $$a$$, '^a$', '$${YES}', '${2}'": "$1, $$a$$, '^a$', '${YES}', '${2}'",
+		"a = '${QUOTE}'": "a = 'x'' OR ''1''=''1'", `"${QUOTE}"`: `"x' OR '1'='1"`, "1-${N}": "1- -5",
+		"${COLUMN} > ${NONE:-1 + 1}": "t.n > 1 + 1",
+		"1 -- ${LINES} ${NONE}":      "1 -- ${LINES} ${NONE}", "$1, $$a$$, '^a$', '$${YES}', '${2}'": "$1, $$a$$, '^a$', '${YES}', '${2}'",
 	} {
 		got, err := derivedIn("SELECT "+sql, env)
 		require.NoError(t, err)

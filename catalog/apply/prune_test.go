@@ -41,14 +41,18 @@ func TestPruningTrashesWhatWasDroppedAndIsNotInUse(t *testing.T) {
 		const connection = `connections: [{name: c, kind: sqlite, url: "${URL}", spaces: [default]`
 		files := folder{
 			"c.yaml": connection + ", expose: [{table: staff}]}]", "t.csv": "n\n1\n",
-			"low.sql": "SELECT n FROM t", "top.sql": "SELECT n FROM low", "read.sql": anyRows, "member.sql": anyRows, "watched.sql": anyRows,
+			"low.sql": "SELECT n FROM t", "top.sql": "SELECT n FROM low",
+			"read.sql": anyRows, "member.sql": anyRows, "watched.sql": anyRows,
 			"more.yaml": "files: [{name: t, path: t.csv}]\ndatasets: [{name: d, members: [top]}]\nconsumers: [{name: app, tables: [top]}]",
 		}
 		f.apply("", f.from("p", files))
 		f.apply("derived: [{name: other, sql: SELECT n FROM read}]\ndatasets: [{name: theirs, members: [member]}]\n" +
 			"consumers: [{name: board, tables: [watched]}]")
 		rest := f.from("p", folder{"c.yaml": connection + "}]"})
-		want := []string{"deleted app", "deleted d", "trashed top", "trashed staff", "trashed low", "trashed t", "kept member", "kept read", "kept watched"}
+		want := []string{
+			"deleted app", "deleted d", "trashed top", "trashed staff", "trashed low", "trashed t",
+			"kept member", "kept read", "kept watched",
+		}
 		require.ElementsMatch(t, want, f.apply("", rest, prune, dryRun))
 		f.apply("", rest)
 		require.Equal(t, catalog.Active, f.table("top").State)

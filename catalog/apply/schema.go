@@ -26,7 +26,8 @@ type jsonSchema struct {
 // are read into, and does not use the catalog.
 func (a *Applier) Schema() []byte {
 	root := jsonSchema{
-		Schema: "http://json-schema.org/draft-07/schema#", Title: "Vintage definition file", Type: []string{"object", "null"}, Others: false,
+		Schema: "http://json-schema.org/draft-07/schema#", Title: "Vintage definition file",
+		Type: []string{"object", "null"}, Others: false,
 		Properties: map[string]*jsonSchema{
 			schemaKey:  {Type: []string{"string"}},
 			projectKey: {Type: []string{"string"}, Description: "The project's name, by which pruning knows it in any folder."},

@@ -35,7 +35,8 @@ func (r *reader) readSQL(file *File) {
 	add := func(name, value string, line int) {
 		for pair := range slices.Chunk(fields.Content, 2) {
 			if pair[0].Value == name {
-				r.faults.Add(fmt.Sprintf("%s:%d", file.Name, pair[0].Line), "the file itself gives the %s: take it out of the comment", name)
+				r.faults.Add(fmt.Sprintf("%s:%d", file.Name, pair[0].Line),
+					"the file itself gives the %s: take it out of the comment", name)
 				return
 			}
 		}

@@ -33,7 +33,8 @@ func (q *Queue) Stage(
 		return nil, InFile(opts.Name, err)
 	}
 	defer f.Close()
-	if err := q.awaitEarlier(ctx, &meta.Import{Space: space, Position: math.MaxInt64, Targets: []meta.ImportTarget{{Name: name}}}); err != nil {
+	last := &meta.Import{Space: space, Position: math.MaxInt64, Targets: []meta.ImportTarget{{Name: name}}}
+	if err := q.awaitEarlier(ctx, last); err != nil {
 		return nil, err
 	}
 	whole := fileLoad{file: f, FileOptions: opts, queue: q, skipped: f.Skipped}

@@ -83,7 +83,8 @@ func (cmd *definitionsCommand) Run(ctx context.Context, c *client) error {
 	if err != nil {
 		return err
 	}
-	first := apply.File{Name: "project.yaml", Content: "# Name the project, so that apply --prune knows it in any folder.\n# project: NAME\n"}
+	const advice = "# Name the project, so that apply --prune knows it in any folder.\n# project: NAME\n"
+	first := apply.File{Name: "project.yaml", Content: advice}
 	if err := c.writeFolder(cmd.Dir, append([]apply.File{first}, export.Files...)); err != nil {
 		return err
 	}

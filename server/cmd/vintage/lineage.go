@@ -42,7 +42,8 @@ func (cmd *tableLineageCommand) Run(ctx context.Context, c *client) error {
 }
 
 func (cmd *tableLineageCommand) followColumn(ctx context.Context, c *client) error {
-	lineage, err := call[catalog.ColumnLineage](ctx, c, http.MethodGet, c.inSpace("tables", cmd.Table, "columns", cmd.Column, "lineage"), nil)
+	path := c.inSpace("tables", cmd.Table, "columns", cmd.Column, "lineage")
+	lineage, err := call[catalog.ColumnLineage](ctx, c, http.MethodGet, path, nil)
 	if err != nil {
 		return err
 	}
