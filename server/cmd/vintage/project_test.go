@@ -16,7 +16,12 @@ import (
 
 func TestTheExampleProjectWorksThroughAServer(t *testing.T) {
 	t.Parallel()
-	project, local := enginetest.Shared(t, "examples/project"), newShell(t)
+	eachWarehouse(t, tryExampleProject)
+}
+
+func tryExampleProject(local *shell) {
+	t := local.t
+	project := enginetest.Shared(t, "examples/project")
 	token := strings.TrimSpace(local.ok("user", "add", "ana"))
 	s := local.remote(local.serve(), token)
 	require.Contains(t, s.ok("apply", project), "created    files/lines\n")
