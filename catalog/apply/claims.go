@@ -179,6 +179,7 @@ func (o *ownership) update(ctx context.Context, entries []*entry) (pruned []Resu
 			continue
 		}
 		_, defined := o.defined[o.thingOf(claim)]
+		defined = defined || o.Plan != nil && claim.Section == applied.Exposures // A plan has not read the connections.
 		switch id, level, err := o.find(ctx, claim); {
 		case err != nil:
 			return nil, err

@@ -81,3 +81,20 @@ func Example_drift() {
 	// unchanged [description is "In cents" in the store, and not set in the file]
 	// updated description
 }
+
+// A plan shows what a change does to the totals, and promoting it builds nothing.
+func ExampleApplier_Plan() {
+	ctx := context.Background()
+	cat, applier, closeAll := openBakery(ctx)
+	defer closeAll()
+
+	plan := check(applier.Plan(ctx, baker, apply.Request{Files: bakeryFiles}))
+	table := plan.Tables[0]
+	fmt.Println(table.Table, table.Change, table.Totals[0].Name, *table.Totals[0].After)
+
+	check(applier.Promote(ctx, baker, "", plan.ID))
+	fmt.Println(check(catalog.Select[int](ctx, cat, baker, catalog.Query{SQL: "SELECT cents FROM revenue"})))
+	// Output:
+	// revenue added cents 640
+	// [640]
+}

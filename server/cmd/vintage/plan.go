@@ -27,6 +27,7 @@ type planFormat struct {
 type planCommand struct {
 	Files     []string `arg:"" optional:"" name:"path" help:"Folders of a project, or single YAML, JSON or SQL files."`
 	Drafts    []string `name:"draft" placeholder:"ID" env:"-" help:"Plan one of your drafts instead of files. Repeat it for more."`
+	Prune     bool     `env:"VINTAGE_APPLY_PRUNE" help:"Move to the trash what this project once defined, and no longer does."`
 	Force     bool     `env:"VINTAGE_APPLY_FORCE" help:"Allow a column in use to be removed or retyped."`
 	Overwrite bool     `env:"VINTAGE_APPLY_OVERWRITE" help:"Make the store match the files, whatever has been changed there since."`
 	planFormat
@@ -56,7 +57,7 @@ func (cmd *planCommand) make(ctx context.Context, c *client) (json.RawMessage, e
 		return nil, err
 	}
 	request := project.Request()
-	request.Force, request.Overwrite = cmd.Force, cmd.Overwrite
+	request.Prune, request.Force, request.Overwrite = cmd.Prune, cmd.Force, cmd.Overwrite
 	return postProject[json.RawMessage](ctx, c, c.inSpace("plan"), request, project)
 }
 

@@ -142,3 +142,27 @@ func TestKilledPlanAndPromotionLeaveAllOrNothing(t *testing.T) {
 	require.Equal(t, []string{"230,232"}, c.csv(sums))
 	require.Equal(t, 2, strings.Count(c.ok("build"), "skipped    version 2"))
 }
+
+func TestPlanSurvivesABackupOfAnEncryptedStore(t *testing.T) {
+	t.Parallel()
+	key := newKeyFile(t)
+	sh, restored := newShell(t, "--key-file", key), newShell(t, "--key-file", key)
+	sh.ok("import", "words", sh.file("words.csv", "word\nhush_hush\n"))
+	const checked = "{name: copied, sql: SELECT word FROM words, checks: [{kind: accepted_values, columns: [word], values: [a], warn: true}]}"
+	id := sh.plan(sh.file("copied.yaml", "derived: ["+checked+"]")).ID
+	require.Contains(t, sh.ok("plans", "show", id), "warning: ")
+	stored, err := filepath.Glob(filepath.Join(sh.dir, "data", "catalog*"))
+	require.NoError(t, err)
+	require.NotEmpty(t, stored)
+	for _, path := range stored {
+		content, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.False(t, strings.Contains(string(content), "hush_hush"), path)
+	}
+
+	backup := filepath.Join(sh.dir, "backup")
+	sh.ok("backup", backup)
+	restored.ok("restore", backup)
+	restored.ok("promote", id)
+	require.Equal(t, []string{"hush_hush"}, restored.csv("SELECT word FROM copied"))
+}
