@@ -16,7 +16,8 @@ func TestPlanPrunesAndLeavesConnectionsAlone(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		ctx := t.Context()
 		source := f.source("SOURCE", 1)
-		const connection = "connections: [{name: db, kind: sqlite, spaces: [default], url: '${SOURCE}', expose: [{table: orders}, {table: staff}]}]\n"
+		const connection = "connections: [{name: db, kind: sqlite, spaces: [default], url: '${SOURCE}', " +
+			"expose: [{table: orders}, {table: staff}]}]\n"
 		const model = "models: [{name: ids, sources: [{table: orders}], columns: [{name: id, expr: id * %d}]}]\n"
 		request := func(content string) apply.Request {
 			return apply.Request{Files: []apply.File{{Name: "p.yaml", Folder: "p", Path: "p.yaml", Content: connection + content}}, Prune: true}
@@ -36,7 +37,8 @@ func TestPlanPrunesAndLeavesConnectionsAlone(t *testing.T) {
 			"a plan neither tries nor promotes the section connections: if it has changed, apply it first",
 		}, plan.Notes)
 		require.Len(t, plan.Tables, 2)
-		require.Equal(t, []any{"old", catalog.EffectRemoved, int64(2)}, []any{plan.Tables[1].Table, plan.Tables[1].Change, plan.Tables[1].Removed})
+		old := plan.Tables[1]
+		require.Equal(t, []any{"old", catalog.EffectRemoved, int64(2)}, []any{old.Table, old.Change, old.Removed})
 		_, err = f.Query(ctx, f.Admin, catalog.Query{SQL: "SELECT * FROM old", Plan: plan.ID})
 		require.ErrorContains(t, err, "in the trash")
 
@@ -49,7 +51,8 @@ func TestPlanPrunesAndLeavesConnectionsAlone(t *testing.T) {
 		rows, err := f.Query(ctx, f.Admin, catalog.Query{SQL: "SELECT id FROM ids ORDER BY id"})
 		require.NoError(t, err)
 		require.Equal(t, []string{"10", "20"}, catalogtest.Text(t, rows))
-		require.Equal(t, []catalog.TableState{catalog.Trashed, catalog.Active}, []catalog.TableState{f.table("old").State, f.table("staff").State})
+		require.Equal(t, catalog.Trashed, f.table("old").State)
+		require.Equal(t, catalog.Active, f.table("staff").State)
 
 		f.must(f.UndoPromotion(ctx, f.Admin, "", plan.ID))
 		require.Equal(t, catalog.Active, f.table("old").State)

@@ -14,9 +14,7 @@ func planURL(id string) string { return space + "/plans/" + id }
 func (w *walk) downstreamOf(t *table) []*table {
 	order := []*table{t}
 	for i := 0; i < len(order); i++ {
-		for _, reader := range where(w.tables, func(r *table) bool { return !r.deleted && slices.Contains(r.inputs, order[i].name) }) {
-			order = append(order, reader)
-		}
+		order = append(order, where(w.tables, func(r *table) bool { return !r.deleted && slices.Contains(r.inputs, order[i].name) })...)
 	}
 	// A table that is reached twice belongs at its later place.
 	slices.Reverse(order)

@@ -60,7 +60,9 @@ func (m *Manager) Make(ctx context.Context, who access.Principal, space string, 
 
 // begin stores an unfinished plan. It returns the ids that the author's earlier plans gave to new tables, by name,
 // since rows that were built from such a table can be reused only under the same id.
-func (m *Manager) begin(ctx context.Context, who access.Principal, space string, change Change) (p *plan, ids map[string]string, err error) {
+func (m *Manager) begin(
+	ctx context.Context, who access.Principal, space string, change Change,
+) (p *plan, ids map[string]string, err error) {
 	now := m.meta.Now()
 	p, ids = &plan{detail: detail{Kind: change.Kind, FailedTests: change.FailedTests}}, map[string]string{}
 	p.planRow = planRow{

@@ -72,7 +72,9 @@ func (m *Manager) Scope(ctx context.Context, who access.Principal, space, id str
 var errUnfinished = fault.Conflict("the plan is still being built, or was interrupted: wait for it, or plan again")
 
 // List gives the caller's plans, or for an administrator everyone's, newest first and without their tables.
-func (m *Manager) List(ctx context.Context, who access.Principal, space string, page paging.Request) (paging.Page[catalogtype.Plan], error) {
+func (m *Manager) List(
+	ctx context.Context, who access.Principal, space string, page paging.Request,
+) (paging.Page[catalogtype.Plan], error) {
 	space, err := m.access.Enter(ctx, who, space)
 	if err != nil {
 		return paging.Page[catalogtype.Plan]{}, err

@@ -65,7 +65,7 @@ func TestEqualRowsBuildNothingBelow(t *testing.T) {
 
 func TestFailedCheckFailsThePlan(t *testing.T) {
 	f := embedded(t)
-	p := f.plan(edit(shop, "    measures: [{name: revenue, expr", "    checks: [{kind: unique, columns: [town]}]\n    measures: [{name: revenue, expr"))
+	p := f.plan(edit(shop, "published: true", "published: true\n    checks: [{kind: unique, columns: [town]}]"))
 	require.Equal(t, catalog.PlanFailed, p.State)
 	require.Contains(t, tableOf(t, p, "sales").Error, "Hull")
 	require.Contains(t, tableOf(t, p, "large_copy").NotCompared, "a table that it reads failed")
