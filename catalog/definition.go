@@ -5,6 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/define"
 )
 
@@ -62,18 +63,18 @@ func (c *Catalog) Amend(ctx context.Context, who access.Principal, ref Ref, chan
 
 // Revision returns one revision of a table's definition, or for number 0 the current one.
 func (c *Catalog) Revision(ctx context.Context, who access.Principal, ref Ref, number int) (Revision, error) {
-	return c.parts().Definitions.Revision(ctx, who, ref, number)
+	return c.parts().Definitions.Revision(ctx, authz.Reading(who), ref, number)
 }
 
 // Revisions lists a table's revisions, newest first.
 func (c *Catalog) Revisions(ctx context.Context, who access.Principal, ref Ref, page Paging) (Page[Revision], error) {
-	return c.parts().Definitions.Revisions(ctx, who, ref, page)
+	return c.parts().Definitions.Revisions(ctx, authz.Reading(who), ref, page)
 }
 
 // CompareRevisions lists what changed between two revisions, where 0 is the current one. Items of a
 // list that have a name or an alias are matched by it, as in "columns[revenue].expr".
 func (c *Catalog) CompareRevisions(ctx context.Context, who access.Principal, ref Ref, from, to int) ([]Difference, error) {
-	return c.parts().Definitions.CompareRevisions(ctx, who, ref, from, to)
+	return c.parts().Definitions.CompareRevisions(ctx, authz.Reading(who), ref, from, to)
 }
 
 // RestoreRevision saves an old revision's definition as a new revision.

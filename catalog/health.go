@@ -5,6 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/authz"
 )
 
 type (
@@ -31,5 +32,5 @@ const (
 // cause. It counts their rows in the warehouse to find damage. [Catalog.Table] and [Catalog.Tables] give the
 // same health without the warehouse, so they show damage once this or a runner has found it.
 func (c *Catalog) Status(ctx context.Context, who access.Principal, space string) (Status, error) {
-	return c.parts().Health.Status(ctx, who, space)
+	return c.parts().Health.Status(ctx, authz.Reading(who), space)
 }

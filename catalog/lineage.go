@@ -5,6 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/authz"
 )
 
 type (
@@ -22,12 +23,12 @@ type (
 
 // Lineage returns a table's place in the graph.
 func (c *Catalog) Lineage(ctx context.Context, who access.Principal, ref Ref) (Lineage, error) {
-	return c.parts().Definitions.Lineage(ctx, who, ref)
+	return c.parts().Definitions.Lineage(ctx, authz.Reading(who), ref)
 }
 
 // ColumnLineage returns the columns that one is computed from, and those computed from it.
 func (c *Catalog) ColumnLineage(ctx context.Context, who access.Principal, ref Ref, column string) (ColumnLineage, error) {
-	return c.parts().Definitions.ColumnLineage(ctx, who, ref, column)
+	return c.parts().Definitions.ColumnLineage(ctx, authz.Reading(who), ref, column)
 }
 
 // SaveConsumer registers a consumer against tables that the caller can see, or replaces one of the
@@ -38,7 +39,7 @@ func (c *Catalog) SaveConsumer(ctx context.Context, who access.Principal, space 
 
 // Consumers lists by name the caller's own, and those that read a table that the caller can see.
 func (c *Catalog) Consumers(ctx context.Context, who access.Principal, space string, page Paging) (Page[Consumer], error) {
-	return c.parts().Definitions.Consumers(ctx, who, space, page)
+	return c.parts().Definitions.Consumers(ctx, authz.Reading(who), space, page)
 }
 
 // DeleteConsumer is for whoever registered it, and for administrators.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/authz"
 )
 
 type (
@@ -48,17 +49,17 @@ const (
 //
 // A plan holds its versions for 7 days, or until it is promoted or discarded. Package apply makes one of a project.
 func (c *Catalog) CreatePlan(ctx context.Context, who access.Principal, req PlanRequest) (Plan, error) {
-	return c.parts().Plans.MakeOfDrafts(ctx, who, req)
+	return c.parts().Plans.MakeOfDrafts(ctx, authz.Drafting(who), req)
 }
 
 // Plan returns a plan's report. Any member of the space who has its id may ask, and sees what their own access allows.
 func (c *Catalog) Plan(ctx context.Context, who access.Principal, space, id string) (Plan, error) {
-	return c.parts().Plans.Report(ctx, who, space, id)
+	return c.parts().Plans.Report(ctx, authz.Reading(who), space, id)
 }
 
 // Plans lists those that the caller made or promoted, or for an administrator everyone's, newest first.
 func (c *Catalog) Plans(ctx context.Context, who access.Principal, space string, page Paging) (Page[Plan], error) {
-	return c.parts().Plans.List(ctx, who, space, page)
+	return c.parts().Plans.List(ctx, authz.Reading(who), space, page)
 }
 
 // DiscardPlan drops a plan and its rows. It is for the plan's author, and for administrators.

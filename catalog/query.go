@@ -5,6 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -23,6 +24,7 @@ type (
 //
 // SQL that writes, or reaches a file, the network, a setting or a physical table, is [ErrInvalid].
 func (c *Catalog) Query(ctx context.Context, who access.Principal, q Query) (warehouse.Reader, error) {
+	who = authz.Reading(who)
 	scope, err := c.parts().Plans.Scope(ctx, who, q.Space, q.Plan)
 	if err != nil {
 		return nil, err
@@ -32,6 +34,7 @@ func (c *Catalog) Query(ctx context.Context, who access.Principal, q Query) (war
 
 // DescribeQuery returns the columns that q would have. It makes the checks of [Catalog.Query], and reads no row.
 func (c *Catalog) DescribeQuery(ctx context.Context, who access.Principal, q Query) (warehouse.Schema, error) {
+	who = authz.Reading(who)
 	scope, err := c.parts().Plans.Scope(ctx, who, q.Space, q.Plan)
 	if err != nil {
 		return nil, err
@@ -42,12 +45,12 @@ func (c *Catalog) DescribeQuery(ctx context.Context, who access.Principal, q Que
 // Columns returns those that a query finds in a table, if the caller may read its rows. They are the
 // current version's, which differ from the definition's between a change and the next build.
 func (c *Catalog) Columns(ctx context.Context, who access.Principal, table Ref) (warehouse.Schema, error) {
-	return c.parts().Versions.Columns(ctx, who, table, nil)
+	return c.parts().Versions.Columns(ctx, authz.Reading(who), table, nil)
 }
 
 // Schemas lists by name all the tables of a space that the caller can see, for a tool that writes SQL.
 func (c *Catalog) Schemas(ctx context.Context, who access.Principal, space string) ([]TableSchema, error) {
-	return c.parts().Versions.Schemas(ctx, who, space)
+	return c.parts().Versions.Schemas(ctx, authz.Reading(who), space)
 }
 
 // Select runs q and collects its rows, as [warehouse.Collect] does.
@@ -61,14 +64,14 @@ func Select[T any](ctx context.Context, c *Catalog, who access.Principal, q Quer
 
 // Read streams all the rows of a table at a version, or for 0 as it now stands. It has no time limit.
 func (c *Catalog) Read(ctx context.Context, who access.Principal, ref Ref, number int) (warehouse.Reader, error) {
-	return c.parts().Versions.Read(ctx, who, ref.Space, version.Want{Table: ref.Name, Version: number})
+	return c.parts().Versions.Read(ctx, authz.Reading(who), ref.Space, version.Want{Table: ref.Name, Version: number})
 }
 
 // Rows returns a page of a table at a version, or for 0 as it stood at the first page. Rows come in
 // the table's own order if it has one, else by key, and else by all columns. A live table may
 // change between pages.
 func (c *Catalog) Rows(ctx context.Context, who access.Principal, ref Ref, number int, page Paging) (RowPage, error) {
-	return c.parts().Versions.Rows(ctx, who, ref.Space, version.Want{Table: ref.Name, Version: number}, page)
+	return c.parts().Versions.Rows(ctx, authz.Reading(who), ref.Space, version.Want{Table: ref.Name, Version: number}, page)
 }
 
 // Dialect is the SQL in which a [Query] is written.

@@ -7,6 +7,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -33,7 +34,7 @@ func (c *Catalog) Sweep(ctx context.Context, who access.Principal) (Swept, error
 // Damage counts the rows of every version in a space, and lists those that are damaged. It is
 // for the space's administrators.
 func (c *Catalog) Damage(ctx context.Context, who access.Principal, space string) ([]Damage, error) {
-	return c.parts().Versions.Damage(ctx, who, space)
+	return c.parts().Versions.Damage(ctx, authz.Reading(who), space)
 }
 
 // Backup is a backup that has been allowed and recorded, and is ready to be written.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/meta"
 )
 
@@ -53,13 +54,13 @@ const OnInputs = catalogtype.OnInputs
 
 // Run returns a run as it now stands. Poll it to watch one.
 func (c *Catalog) Run(ctx context.Context, who access.Principal, space, id string) (Run, error) {
-	return c.parts().Runs.Run(ctx, who, space, id)
+	return c.parts().Runs.Run(ctx, authz.Reading(who), space, id)
 }
 
 // Runs lists the runs of a table, newest first, or with no name those of every table in the space
 // that the caller can see. A pending import is listed to whoever started it, and to administrators.
 func (c *Catalog) Runs(ctx context.Context, who access.Principal, ref Ref, page Paging) (Page[Run], error) {
-	return c.parts().Runs.Runs(ctx, who, ref, page)
+	return c.parts().Runs.Runs(ctx, authz.Reading(who), ref, page)
 }
 
 // CancelRun stops a run that is pending or running, in any process. It takes edit access, unless

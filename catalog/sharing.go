@@ -5,6 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/authz"
 )
 
 type (
@@ -34,7 +35,7 @@ const (
 
 // Sharing returns who has access to a resource of a kind, such as [KindTable]. It takes manage access.
 func (c *Catalog) Sharing(ctx context.Context, who access.Principal, kind Kind, ref Ref) (Sharing, error) {
-	return c.parts().Access.Sharing(ctx, who, kind, ref)
+	return c.parts().Access.Sharing(ctx, authz.Reading(who), kind, ref)
 }
 
 // Grant sets what a user, a group or the whole space may do with a resource. A grant with no level
@@ -86,7 +87,7 @@ func (c *Catalog) EndClearance(ctx context.Context, who access.Principal, restri
 func (c *Catalog) RequestAccess(
 	ctx context.Context, who access.Principal, kind Kind, ref Ref, level access.Level, reason string,
 ) (AccessRequest, error) {
-	return c.parts().Access.RequestAccess(ctx, who, kind, ref, level, reason)
+	return c.parts().Access.RequestAccess(ctx, authz.AsMember(who), kind, ref, level, reason)
 }
 
 // AccessRequests lists, newest first, the caller's own requests and those that they can decide. An
@@ -94,7 +95,7 @@ func (c *Catalog) RequestAccess(
 func (c *Catalog) AccessRequests(
 	ctx context.Context, who access.Principal, space string, state RequestState, page Paging,
 ) (Page[AccessRequest], error) {
-	return c.parts().Access.AccessRequests(ctx, who, space, state, page)
+	return c.parts().Access.AccessRequests(ctx, authz.Reading(who), space, state, page)
 }
 
 // DecideAccess approves a request, which makes the grant, or declines it. It takes manage access.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -20,7 +21,7 @@ type Snapshot struct {
 
 // Snapshot keeps the current versions of a space from being removed, until it is closed or ctx ends.
 func (c *Catalog) Snapshot(ctx context.Context, who access.Principal, space string) (*Snapshot, error) {
-	scope, err := c.parts().Versions.Snapshot(ctx, who, space)
+	scope, err := c.parts().Versions.Snapshot(ctx, authz.Reading(who), space)
 	if err != nil {
 		return nil, err
 	}
@@ -30,19 +31,19 @@ func (c *Catalog) Snapshot(ctx context.Context, who access.Principal, space stri
 // Query is [Catalog.Query] in the snapshot. It ignores q.Space.
 func (s *Snapshot) Query(ctx context.Context, who access.Principal, q Query) (warehouse.Reader, error) {
 	q.Space = s.scope.Space
-	return s.versions.Query(ctx, who, q, s.scope)
+	return s.versions.Query(ctx, authz.Reading(who), q, s.scope)
 }
 
 // DescribeQuery is [Catalog.DescribeQuery] in the snapshot. It ignores q.Space.
 func (s *Snapshot) DescribeQuery(ctx context.Context, who access.Principal, q Query) (warehouse.Schema, error) {
 	q.Space = s.scope.Space
-	return s.versions.Describe(ctx, who, q, s.scope)
+	return s.versions.Describe(ctx, authz.Reading(who), q, s.scope)
 }
 
 // Columns is [Catalog.Columns] in the snapshot. It ignores table.Space.
 func (s *Snapshot) Columns(ctx context.Context, who access.Principal, table Ref) (warehouse.Schema, error) {
 	table.Space = s.scope.Space
-	return s.versions.Columns(ctx, who, table, s.scope)
+	return s.versions.Columns(ctx, authz.Reading(who), table, s.scope)
 }
 
 // Close ends the snapshot. Readers that are open go on.

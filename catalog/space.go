@@ -5,6 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/authz"
 )
 
 type (
@@ -25,7 +26,7 @@ func (c *Catalog) CreateSpace(ctx context.Context, who access.Principal, name st
 
 // Spaces lists by name those that the caller belongs to.
 func (c *Catalog) Spaces(ctx context.Context, who access.Principal, page Paging) (Page[Space], error) {
-	return c.parts().Access.Spaces(ctx, who, page)
+	return c.parts().Access.Spaces(ctx, authz.Reading(who), page)
 }
 
 // DeleteSpace deletes a space with all that it holds, releases included. Its audit log moves to the
@@ -36,12 +37,12 @@ func (c *Catalog) DeleteSpace(ctx context.Context, who access.Principal, name st
 
 // Audit lists a space's log, newest first, for its administrators.
 func (c *Catalog) Audit(ctx context.Context, who access.Principal, space string, page Paging) (Page[AuditEntry], error) {
-	return c.parts().Access.SpaceAudit(ctx, who, space, page)
+	return c.parts().Access.SpaceAudit(ctx, authz.Reading(who), space, page)
 }
 
 // InstanceAudit lists, newest first, the changes that belong to no space: to users, groups and
 // connections, and all that happened in spaces since deleted. It is for the instance's
 // administrators.
 func (c *Catalog) InstanceAudit(ctx context.Context, who access.Principal, page Paging) (Page[AuditEntry], error) {
-	return c.parts().Access.InstanceAudit(ctx, who, page)
+	return c.parts().Access.InstanceAudit(ctx, authz.Reading(who), page)
 }

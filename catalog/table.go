@@ -5,6 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/authz"
 )
 
 type (
@@ -43,17 +44,17 @@ const Withheld = catalogtype.Withheld
 
 // Table returns one table, even if it is in the trash.
 func (c *Catalog) Table(ctx context.Context, who access.Principal, ref Ref) (Table, error) {
-	return c.parts().Health.Table(ctx, who, ref)
+	return c.parts().Health.Table(ctx, authz.Reading(who), ref)
 }
 
 // Tables lists by name the tables of a space that the caller can see.
 func (c *Catalog) Tables(ctx context.Context, who access.Principal, space string, filter TableFilter, page Paging) (Page[Table], error) {
-	return c.parts().Health.Tables(ctx, who, space, filter, page)
+	return c.parts().Health.Tables(ctx, authz.Reading(who), space, filter, page)
 }
 
 // Versions lists a table's versions, newest first.
 func (c *Catalog) Versions(ctx context.Context, who access.Principal, ref Ref, page Paging) (Page[Version], error) {
-	return c.parts().Versions.Versions(ctx, who, ref, page)
+	return c.parts().Versions.Versions(ctx, authz.Reading(who), ref, page)
 }
 
 // RestoreVersion makes an older version current again. It stays so until an input or the definition

@@ -6,6 +6,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/internal/store/paging"
@@ -54,6 +55,7 @@ func (c *Connections) public(ctx context.Context, who access.Principal, row *con
 
 // Connection returns one connection, and tries its source. It is for administrators of the instance.
 func (c *Connections) Connection(ctx context.Context, who access.Principal, name string) (Connection, error) {
+	who = authz.Reading(who)
 	row, err := c.adminConnection(ctx, who, "sees a connection", name)
 	if err != nil {
 		return Connection{}, err
@@ -72,6 +74,7 @@ func statusOf(err error) *Status {
 
 // Connections gives administrators of the instance every connection, by name.
 func (c *Connections) Connections(ctx context.Context, who access.Principal, page catalog.Paging) (catalog.Page[Connection], error) {
+	who = authz.Reading(who)
 	if err := requireAdmin(who, "lists every connection"); err != nil {
 		return catalog.Page[Connection]{}, err
 	}
@@ -82,6 +85,7 @@ func (c *Connections) Connections(ctx context.Context, who access.Principal, pag
 func (c *Connections) Linked(
 	ctx context.Context, who access.Principal, space string, page catalog.Paging,
 ) (catalog.Page[Connection], error) {
+	who = authz.Reading(who)
 	space, err := c.access.Enter(ctx, who, space)
 	if err != nil {
 		return catalog.Page[Connection]{}, err

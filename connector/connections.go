@@ -128,7 +128,7 @@ func (c *Connections) kind(name string) (Kind, error) {
 
 func requireAdmin(who access.Principal, action string) error {
 	if !who.AdminOfInstance() {
-		return fault.Forbidden("only an administrator of the instance %s", action)
+		return cmp.Or(who.CheckScope(), fault.Forbidden("only an administrator of the instance %s", action))
 	}
 	return nil
 }

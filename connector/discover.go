@@ -11,6 +11,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -144,7 +145,7 @@ func (c *Connections) Discover(ctx context.Context, who access.Principal, connec
 func (c *Connections) Tables(
 	ctx context.Context, who access.Principal, connection string, page catalog.Paging,
 ) (none catalog.Page[Discovered], err error) {
-	row, err := c.adminConnection(ctx, who, "sees a connection's hidden tables", connection)
+	row, err := c.adminConnection(ctx, authz.Reading(who), "sees a connection's hidden tables", connection)
 	if err != nil {
 		return none, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -83,6 +84,7 @@ type doctor struct {
 // name is a connection's, a table's, or that of a source's table; without one, it examines every
 // connection, and looks for damage in every table. It is for administrators of the instance.
 func (c *Connections) Doctor(ctx context.Context, who access.Principal, space, name string) (findings []Finding, err error) {
+	who = authz.Reading(who)
 	if err := requireAdmin(who, "runs the doctor"); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -61,7 +62,7 @@ func (t exposedTable) open() bool {
 // unless it has been changed or hidden since. The table is a [Discovered] one's Table or ID. It is
 // for administrators of the instance.
 func (c *Connections) Exposures(ctx context.Context, who access.Principal, space, connection, table string) ([]Exposure, error) {
-	row, space, err := c.adminConnectionIn(ctx, who, "sees how a table is exposed", space, connection)
+	row, space, err := c.adminConnectionIn(ctx, authz.Reading(who), "sees how a table is exposed", space, connection)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/jsonomit"
 	"github.com/vintage-data/vintage/warehouse"
@@ -88,6 +89,7 @@ func (m *Tables) Change(
 
 // Table returns a table's declaration and state, to whoever may read its rows.
 func (m *Tables) Table(ctx context.Context, who access.Principal, ref catalog.Ref) (Table, error) {
+	who = authz.Reading(who)
 	table, err := m.findReadable(ctx, who, ref)
 	if err != nil {
 		return Table{}, err
@@ -186,6 +188,7 @@ type Template struct {
 // Template gives the shape of any table as a declaration. It saves nothing, and is for the space's
 // administrators.
 func (m *Tables) Template(ctx context.Context, who access.Principal, ref catalog.Ref) (Template, error) {
+	who = authz.Reading(who)
 	table, err := m.cat.Table(ctx, who, ref)
 	switch {
 	case err != nil:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -64,7 +65,7 @@ type Change struct {
 // between pages, no record is repeated, and none that is still current is skipped.
 func (m *Tables) Records(ctx context.Context, who access.Principal, ref catalog.Ref, page catalog.Paging) (catalog.Page[Record], error) {
 	var none catalog.Page[Record]
-	s, err := m.open(ctx, who, ref)
+	s, err := m.open(ctx, authz.Reading(who), ref)
 	if err != nil {
 		return none, err
 	}
@@ -87,7 +88,7 @@ func (m *Tables) Records(ctx context.Context, who access.Principal, ref catalog.
 
 // Record returns a record at its latest revision, even if it is retracted.
 func (m *Tables) Record(ctx context.Context, who access.Principal, ref catalog.Ref, id string) (Record, error) {
-	s, err := m.open(ctx, who, ref)
+	s, err := m.open(ctx, authz.Reading(who), ref)
 	if err != nil {
 		return Record{}, err
 	}
@@ -102,7 +103,7 @@ func (m *Tables) Record(ctx context.Context, who access.Principal, ref catalog.R
 func (m *Tables) Revisions(
 	ctx context.Context, who access.Principal, ref catalog.Ref, id string, page catalog.Paging,
 ) (none catalog.Page[Revision], _ error) {
-	s, err := m.open(ctx, who, ref)
+	s, err := m.open(ctx, authz.Reading(who), ref)
 	if err != nil {
 		return none, err
 	}

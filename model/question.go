@@ -11,6 +11,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/resolve"
 	"github.com/vintage-data/vintage/internal/core/version"
@@ -58,6 +59,7 @@ type Answer struct {
 // Measure answers a question from the model's current version, with the measures that it was built with. A rollup
 // of that version answers in its place if the caller can read it, and it gives exactly the same rows.
 func (m *Models) Measure(ctx context.Context, who access.Principal, space string, question Question) (answer Answer, err error) {
+	who = authz.Reading(who)
 	scope, err := m.scopeOf(ctx, who, space, question)
 	if err != nil {
 		return answer, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/internal/store/paging"
@@ -25,6 +26,7 @@ type Suggestion struct {
 // SuggestJoins follows foreign keys both ways from each of the sources, to the tables that the
 // caller can see. It leaves out the joins that the sources have already.
 func (m *Models) SuggestJoins(ctx context.Context, who access.Principal, space string, sources []Source) ([]Suggestion, error) {
+	who = authz.Drafting(who)
 	tables, err := m.usableTables(ctx, who, space)
 	if err != nil {
 		return nil, err

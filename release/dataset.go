@@ -108,6 +108,7 @@ func (r *Releases) showDataset(ctx context.Context, who access.Principal, d *dat
 
 // Dataset returns one dataset.
 func (r *Releases) Dataset(ctx context.Context, who access.Principal, ref catalog.Ref) (Dataset, error) {
+	who = authz.Reading(who)
 	d, err := r.find(ctx, who, ref, access.Read)
 	if err != nil {
 		return Dataset{}, err
@@ -134,7 +135,7 @@ func (r *Releases) Datasets(
 	} else if scope != "" {
 		return catalog.Page[Dataset]{}, fault.Invalid("scope", "must be mine or shared")
 	}
-	resources, err := r.core.Access.Resources(ctx, who, KindDataset, space, mine, page)
+	resources, err := r.core.Access.Resources(ctx, authz.Reading(who), KindDataset, space, mine, page)
 	if err != nil {
 		return catalog.Page[Dataset]{}, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/resolve"
@@ -144,6 +145,7 @@ func (r *Releases) compare(ctx context.Context, who access.Principal, space stri
 // Diff compares, in the warehouse, every table that is at either end of the span. It lists them by
 // name. Rows are compared on the columns that both ends have.
 func (r *Releases) Diff(ctx context.Context, who access.Principal, dataset catalog.Ref, span Span) ([]TableDiff, error) {
+	who = authz.Reading(who)
 	ends, err := r.endpoints(ctx, who, dataset, span)
 	if err != nil {
 		return nil, err
@@ -255,6 +257,7 @@ type diffCursor struct {
 func (r *Releases) DiffRows(
 	ctx context.Context, who access.Principal, dataset catalog.Ref, span Span, table string, page catalog.Paging,
 ) (catalog.Page[RowDiff], error) {
+	who = authz.Reading(who)
 	var none catalog.Page[RowDiff]
 	ends, err := r.endpoints(ctx, who, dataset, span)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/version"
 )
 
@@ -36,6 +37,7 @@ type Drift struct {
 
 // Drift says, by name, how each member has changed since a release. It reads no row.
 func (r *Releases) Drift(ctx context.Context, who access.Principal, release catalog.Ref) ([]Drift, error) {
+	who = authz.Reading(who)
 	row, err := r.open(ctx, who, release, access.Read)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -45,6 +46,7 @@ type Export struct {
 // Export prepares a release, of which the caller must be able to read every member. The empty
 // format is CSV. A member whose rows were erased is named in the descriptor, and has no file.
 func (r *Releases) Export(ctx context.Context, who access.Principal, release catalog.Ref, format Format) (*Export, error) {
+	who = authz.Reading(who)
 	format = cmp.Or(format, CSV)
 	if format != CSV && format != Parquet {
 		return nil, fault.Invalid("format", "must be csv or parquet")

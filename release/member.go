@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -86,6 +87,7 @@ func (r *Releases) candidate(ctx context.Context, who access.Principal, ref cata
 
 // Candidates says of each table whether the caller could add it to a dataset, and if not why.
 func (r *Releases) Candidates(ctx context.Context, who access.Principal, space string, tables ...string) ([]Candidate, error) {
+	who = authz.Reading(who)
 	space, err := r.core.Access.Enter(ctx, who, space)
 	if err := cmp.Or(err, checkMemberCount(len(tables))); err != nil {
 		return nil, err

@@ -15,6 +15,7 @@ import (
 // Query runs q over the members of a release, such as "sales@2026-q1", as they were pinned. It can
 // name no other table.
 func (r *Releases) Query(ctx context.Context, who access.Principal, release string, q catalog.Query) (warehouse.Reader, error) {
+	who = authz.Reading(who)
 	row, err := r.named(ctx, who, catalog.Ref{Space: q.Space, Name: release}, access.Read)
 	if err != nil {
 		return nil, err
@@ -24,6 +25,7 @@ func (r *Releases) Query(ctx context.Context, who access.Principal, release stri
 
 // Read is [catalog.Catalog.Read] for a member of a release, such as "sales@2026-q1", as it was pinned.
 func (r *Releases) Read(ctx context.Context, who access.Principal, release string, table catalog.Ref) (warehouse.Reader, error) {
+	who = authz.Reading(who)
 	row, err := r.named(ctx, who, catalog.Ref{Space: table.Space, Name: release}, access.Read)
 	if err != nil {
 		return nil, err
@@ -35,6 +37,7 @@ func (r *Releases) Read(ctx context.Context, who access.Principal, release strin
 func (r *Releases) Rows(
 	ctx context.Context, who access.Principal, release string, table catalog.Ref, page catalog.Paging,
 ) (catalog.RowPage, error) {
+	who = authz.Reading(who)
 	row, err := r.named(ctx, who, catalog.Ref{Space: table.Space, Name: release}, access.Read)
 	if err != nil {
 		return catalog.RowPage{}, err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/jsonomit"
@@ -192,6 +193,7 @@ func (r *Releases) releaseOf(ctx context.Context, d *datasetRow, which string) (
 
 // Release returns the release that ref names, as DATASET@LABEL, DATASET@NUMBER or DATASET@latest.
 func (r *Releases) Release(ctx context.Context, who access.Principal, ref catalog.Ref) (Release, error) {
+	who = authz.Reading(who)
 	row, err := r.named(ctx, who, ref, access.Read)
 	if err != nil {
 		return Release{}, err
@@ -203,7 +205,7 @@ func (r *Releases) Release(ctx context.Context, who access.Principal, ref catalo
 func (r *Releases) Releases(
 	ctx context.Context, who access.Principal, dataset catalog.Ref, page catalog.Paging,
 ) (none catalog.Page[Release], _ error) {
-	d, err := r.find(ctx, who, dataset, access.Read)
+	d, err := r.find(ctx, authz.Reading(who), dataset, access.Read)
 	if err != nil {
 		return none, err
 	}

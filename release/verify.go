@@ -7,6 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
@@ -54,6 +55,7 @@ func (c Check) conclude(ctx context.Context, found string, err error) (Check, er
 // Verify reads every row of a release from the warehouse, and compares each table's digest with the
 // recorded one. A table that fails is a [Check], and no error. The caller must be able to read all.
 func (r *Releases) Verify(ctx context.Context, who access.Principal, release catalog.Ref) ([]Check, error) {
+	who = authz.Reading(who)
 	row, err := r.readable(ctx, who, release)
 	if err != nil {
 		return nil, err

@@ -15,7 +15,9 @@ type userBody[T any] struct {
 }
 
 type tokenBody struct {
-	Life catalog.Duration `json:"life,omitempty" doc:"How long it lasts, as in 30d. A year by default."`
+	Name  string           `json:"name,omitempty" doc:"What it is for."`
+	Scope access.Scope     `json:"scope,omitempty" enum:"read,draft" doc:"With read it changes nothing, and with draft only drafts and plans."`
+	Life  catalog.Duration `json:"life,omitempty" doc:"How long it lasts, as in 30d. A year by default."`
 }
 
 type signInLinkBody struct {
@@ -56,7 +58,8 @@ func (s *server) accountRoutes() {
 		})
 	route(s, create("/v1/users/{user}/tokens", "create-token", "Make a token, whose secret is shown only now"),
 		func(ctx context.Context, who access.Principal, in *userBody[tokenBody]) (*reply[access.Token], error) {
-			return respond(s.Accounts.AddToken(ctx, who, in.User, time.Duration(in.Body.Life)))
+			opts := access.TokenOptions{Name: in.Body.Name, Scope: in.Body.Scope, Life: time.Duration(in.Body.Life)}
+			return respond(s.Accounts.AddTokenWith(ctx, who, in.User, opts))
 		})
 	const linkSummary = "Make a link that signs a user in once, at /console/sign-in?link=SECRET"
 	route(s, create("/v1/users/{user}/sign-in-links", "create-sign-in-link", linkSummary),

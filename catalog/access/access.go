@@ -19,24 +19,29 @@ type Principal struct {
 	Groups []string `json:"groups,omitempty"`
 	// Spaces are those that it is a member of, each written exactly as it was when it was created.
 	Spaces []string `json:"spaces,omitempty"`
+	// Reads lists the spaces of which it is a reader, written likewise. There it reads what a member would and
+	// can ask for access, but defines and changes nothing. Being a member too lifts that.
+	Reads []string `json:"reads,omitempty"`
 	// Administers lists the spaces in which it manages everything, written likewise.
 	Administers []string `json:"administers,omitempty"`
 	// Admin makes it an administrator of the instance, and so of every space.
 	Admin bool `json:"admin,omitempty"`
+	// Scope is that of the token that it signed in with.
+	Scope Scope `json:"scope,omitempty"`
 }
 
-// AdminOfInstance tells whether p manages spaces, connections and users.
-func (p Principal) AdminOfInstance() bool { return p.ID != "" && p.Admin }
+// AdminOfInstance tells whether p manages spaces, connections and users. One that has a scope does not.
+func (p Principal) AdminOfInstance() bool { return p.ID != "" && p.Admin && p.CheckScope() == nil }
 
 // AdminOf tells whether p manages everything in the space.
 func (p Principal) AdminOf(space string) bool {
 	return p.ID != "" && (p.Admin || listsSpace(p.Administers, space))
 }
 
-// MemberOf tells whether p lists the space, by the naming rule. The catalog also requires that it be
-// written as it was created, so that a-b and a_b are never one tenant.
+// MemberOf tells whether p lists the space, if only as a reader, by the naming rule. The catalog also
+// requires that it be written as it was created, so that a-b and a_b are never one tenant.
 func (p Principal) MemberOf(space string) bool {
-	return p.AdminOf(space) || p.ID != "" && listsSpace(p.Spaces, space)
+	return p.AdminOf(space) || p.ID != "" && (listsSpace(p.Spaces, space) || listsSpace(p.Reads, space))
 }
 
 func listsSpace(spaces []string, space string) bool {

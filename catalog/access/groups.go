@@ -39,7 +39,7 @@ func (a *Accounts) Group(ctx context.Context, idOrName string) (Group, error) {
 // EnsureGroup returns the group of that name, and whether it had to be made. Only making one takes
 // an administrator. It is a conflict if a group has the name in another letter case.
 func (a *Accounts) EnsureGroup(ctx context.Context, who Principal, name string) (group Group, made bool, err error) {
-	if who.ID == "" {
+	if who.ID == "" || who.CheckScope() != nil {
 		return Group{}, false, requireAdmin(who)
 	}
 	if err := checkName("name", name); err != nil {
@@ -138,6 +138,6 @@ func (a *Accounts) writeGroup(ctx context.Context, who Principal, before Group, 
 // own.
 func (a *Accounts) Groups(ctx context.Context, who Principal, page Paging) (Page[Group], error) {
 	byName := paging.Ascending("name", func(r *groupRow) string { return r.Name })
-	rows, err := paging.Select(ctx, a.db, page, byName, "? OR id IN (?)", who.AdminOfInstance(), store.In(who.Groups))
+	rows, err := paging.Select(ctx, a.db, page, byName, "? OR id IN (?)", who.reading().AdminOfInstance(), store.In(who.Groups))
 	return paging.Map(rows, (*groupRow).public), err
 }

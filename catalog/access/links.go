@@ -36,7 +36,7 @@ type linkRow struct {
 // AddSignInLink makes a link that lasts for life, or a day if that is zero, and ends the user's
 // earlier one. Users make their own, and administrators anyone's.
 func (a *Accounts) AddSignInLink(ctx context.Context, who Principal, user string, life time.Duration) (SignInLink, error) {
-	account, err := a.User(ctx, who, user)
+	account, err := a.ownOrAnyUser(ctx, who, user)
 	switch {
 	case err != nil:
 		return SignInLink{}, err

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 	"time"
 
 	"github.com/uptrace/bun"
@@ -22,6 +23,9 @@ const defaultTokenLife = 365 * 24 * time.Hour
 type Token struct {
 	ID   string `json:"id"`
 	User string `json:"user"`
+	// Name says what it is for. It need not be unique.
+	Name  string `json:"name,omitempty"`
+	Scope Scope  `json:"scope,omitempty"`
 	// Secret is known only when the token is made. Its hash is what is stored.
 	Secret string `json:"secret,omitempty"`
 	// Session is set if signing in made it, so that signing out ends it.
@@ -35,13 +39,18 @@ type tokenRow struct {
 	ID            string `bun:",pk"`
 	Hash          string
 	UserID        string
+	Name          string
+	Scope         Scope
 	Session       bool
 	CreatedAt     store.Instant
 	ExpiresAt     store.Instant
 }
 
 func (r *tokenRow) public() Token {
-	return Token{ID: r.ID, User: r.UserID, Session: r.Session, CreatedAt: r.CreatedAt.Time(), ExpiresAt: r.ExpiresAt.Time()}
+	return Token{
+		ID: r.ID, User: r.UserID, Name: r.Name, Scope: r.Scope, Session: r.Session,
+		CreatedAt: r.CreatedAt.Time(), ExpiresAt: r.ExpiresAt.Time(),
+	}
 }
 
 func (r *tokenRow) kind() string {
@@ -57,16 +66,37 @@ func hashSecret(secret string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// AddToken makes a token that lasts for life, or a year if that is zero. Users make their own, and
-// administrators anyone's.
+// TokenOptions describes a new token.
+type TokenOptions struct {
+	Name  string
+	Scope Scope
+	// Life is how long it lasts. Zero means a year.
+	Life time.Duration
+}
+
+// AddToken is [Accounts.AddTokenWith] for a token with no name and no scope.
 func (a *Accounts) AddToken(ctx context.Context, who Principal, user string, life time.Duration) (Token, error) {
-	if _, err := a.User(ctx, who, user); err != nil {
+	return a.AddTokenWith(ctx, who, user, TokenOptions{Life: life})
+}
+
+// AddTokenWith makes a token. Users make their own, and administrators anyone's. A principal that has a
+// scope makes none.
+func (a *Accounts) AddTokenWith(ctx context.Context, who Principal, user string, opts TokenOptions) (Token, error) {
+	if _, err := a.ownOrAnyUser(ctx, who, user); err != nil {
 		return Token{}, err
 	}
-	if life < 0 {
-		return Token{}, fault.Invalid("life", "cannot be negative")
+	var faults fault.List
+	faults.Merge("", naming.CheckText("name", opts.Name, naming.MaxLabelBytes))
+	if opts.Scope != "" && opts.Scope != ScopeRead && opts.Scope != ScopeDraft {
+		faults.Add("scope", "must be read or draft, or be left out")
 	}
-	return a.issue(ctx, who, tokenRow{UserID: user}, cmp.Or(life, defaultTokenLife))
+	if opts.Life < 0 {
+		faults.Add("life", "cannot be negative")
+	}
+	if len(faults) > 0 {
+		return Token{}, faults.Err()
+	}
+	return a.issue(ctx, who, tokenRow{UserID: user, Name: opts.Name, Scope: opts.Scope}, cmp.Or(opts.Life, defaultTokenLife))
 }
 
 // issue completes and stores a token, and forgets its user's sessions that have expired.
@@ -81,7 +111,7 @@ func (a *Accounts) issue(ctx context.Context, who Principal, row tokenRow, life 
 		if err := a.db.Insert(ctx, &row); err != nil {
 			return err
 		}
-		return a.audit(ctx, who, row.kind()+".create", row.UserID, row.ID)
+		return a.audit(ctx, who, row.kind()+".create", row.UserID, strings.TrimSpace(row.ID+" "+string(row.Scope)))
 	})
 	if err != nil {
 		return Token{}, err
@@ -91,8 +121,8 @@ func (a *Accounts) issue(ctx context.Context, who Principal, row tokenRow, life 
 	return token, nil
 }
 
-// Authenticate returns the user whose token has this secret. It is [ErrNotFound] if the token is
-// unknown or has expired, or its user is disabled.
+// Authenticate returns the user whose token has this secret, with the token's scope. It is [ErrNotFound]
+// if the token is unknown or has expired, or its user is disabled.
 func (a *Accounts) Authenticate(ctx context.Context, secret string) (Principal, error) {
 	row, err := store.Find[tokenRow](ctx, a.db, "hash = ? AND expires_at > ?", hashSecret(secret), store.At(time.Now()))
 	if err != nil {
@@ -101,7 +131,12 @@ func (a *Accounts) Authenticate(ctx context.Context, secret string) (Principal, 
 	if row == nil {
 		return Principal{}, fault.NotFound("the token is unknown, or has expired")
 	}
-	return a.Principal(ctx, row.UserID)
+	who, err := a.Principal(ctx, row.UserID)
+	if err != nil {
+		return Principal{}, err
+	}
+	who.Scope = row.Scope
+	return who, nil
 }
 
 // Tokens lists a user's tokens, oldest first, without their secrets. Users list their own, and
@@ -116,7 +151,7 @@ func (a *Accounts) Tokens(ctx context.Context, who Principal, user string, page 
 
 // RevokeToken ends a token at once. Users revoke their own, and administrators anyone's.
 func (a *Accounts) RevokeToken(ctx context.Context, who Principal, user, id string) error {
-	if _, err := a.User(ctx, who, user); err != nil {
+	if _, err := a.ownOrAnyUser(ctx, who, user); err != nil {
 		return err
 	}
 	return a.db.Update(ctx, accountsLock, func(ctx context.Context) error {

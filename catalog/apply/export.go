@@ -15,6 +15,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store/applied"
@@ -31,6 +32,7 @@ type Export struct {
 // Definitions returns a file for each definition in use that the caller may read. Applying them to the same space
 // changes nothing. They have no credentials and no rows, and so no imported table.
 func (a *Applier) Definitions(ctx context.Context, who access.Principal, space string) (export Export, err error) {
+	who = authz.Reading(who)
 	scope := &section.Scope{Core: (*core.Catalog)(a.cat).Parts(), Who: who}
 	if scope.Space, err = scope.Core.Access.Enter(ctx, who, space); err != nil {
 		return export, err

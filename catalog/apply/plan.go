@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/plan"
 	"github.com/vintage-data/vintage/internal/fault"
 )
@@ -20,6 +21,7 @@ const kindProject = "project"
 //
 // A plan leaves out groups and connections, which reach beyond the space and may hold credentials: apply those first.
 func (a *Applier) Plan(ctx context.Context, who access.Principal, req Request) (catalog.Plan, error) {
+	who = authz.Drafting(who)
 	if req.DryRun {
 		return catalog.Plan{}, fault.Invalid("dry_run", "a plan saves nothing anyway: leave this out")
 	}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -20,7 +21,7 @@ import (
 // AllowBackup checks that who may make a backup of this store, and records that they do.
 func (p *Parts) AllowBackup(ctx context.Context, who access.Principal) error {
 	if !who.AdminOfInstance() {
-		return fault.Forbidden("only an administrator of the instance makes a backup")
+		return cmp.Or(who.CheckScope(), fault.Forbidden("only an administrator of the instance makes a backup"))
 	}
 	if p.Meta.Config.DB.Dialect().Name() != dialect.SQLite || p.Meta.Warehouse.Dialect() != warehouse.DuckDB {
 		return fault.Invalid("", "a backup covers SQLite with DuckDB: back up PostgreSQL and ClickHouse with their own tools")

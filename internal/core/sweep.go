@@ -13,6 +13,9 @@ import (
 // Sweep applies retention and compacts versions in every space that the caller administers, and then does all that
 // recovery does.
 func (p *Parts) Sweep(ctx context.Context, who access.Principal) (catalogtype.Swept, error) {
+	if err := who.CheckScope(); err != nil {
+		return catalogtype.Swept{}, err
+	}
 	if who.ID == "" || !who.Admin && len(who.Administers) == 0 {
 		return catalogtype.Swept{}, fault.Forbidden("only an administrator sweeps")
 	}

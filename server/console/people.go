@@ -61,7 +61,8 @@ func (v peopleVisit) Tabs() []tab {
 
 func (v *visit) typedUser(name string) access.User {
 	return access.User{
-		Name: name, Groups: append(v.typed["groups"], v.list("new_groups")...), Spaces: v.typed["spaces"], Administers: v.typed["administers"],
+		Name: name, Groups: append(v.typed["groups"], v.list("new_groups")...),
+		Spaces: v.typed["spaces"], Reads: v.typed["reads"], Administers: v.typed["administers"],
 		Admin: v.checked("admin"), Disabled: v.checked("disabled"), Revision: number(v.value("revision")),
 	}
 }
@@ -139,7 +140,9 @@ func (c *console) showUser(v *visit, secret string) error {
 }
 
 func (c *console) addToken(v *visit) error {
-	token, err := c.Accounts.AddToken(v.ctx, v.Who, v.subject(), time.Duration(number(v.value("days")))*24*time.Hour)
+	token, err := c.Accounts.AddTokenWith(v.ctx, v.Who, v.subject(), access.TokenOptions{
+		Name: v.value("token_name"), Scope: access.Scope(v.value("scope")), Life: time.Duration(number(v.value("days"))) * 24 * time.Hour,
+	})
 	if err != nil {
 		return err
 	}

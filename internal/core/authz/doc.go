@@ -9,6 +9,8 @@
 // The last two are checked against the provenance that each version records, and not against today's
 // definitions. A [Checker] applies all three to a read or a build.
 //
+// A token's scope, and being only a reader of a space, are checked on entering the space (scope.go).
+//
 // Access widens only on purpose. When a change would let the whole space read private rows, the tables
 // concerned stop being shared, in the same transaction (unshare.go).
 package authz

@@ -208,7 +208,7 @@ func (c *Control) Actor(ctx context.Context, space, id string) (access.Principal
 	if err != nil {
 		return user, err
 	}
-	_, err = c.Enter(ctx, user, space)
+	_, err = c.Enter(ctx, AsMember(user), space)
 	return user, err
 }
 

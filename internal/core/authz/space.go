@@ -21,7 +21,7 @@ func publicSpace(r *tenant.Space) catalogtype.Space {
 	return catalogtype.Space{Name: r.Name, Label: r.Label, CreatedAt: r.CreatedAt.Time()}
 }
 
-// Enter returns the space's name, if it exists and who belongs to it.
+// Enter returns the space's name, if it exists and who may work there. See [Reading] for scopes and readers.
 func (c *Control) Enter(ctx context.Context, who access.Principal, space string) (string, error) {
 	row, err := c.spaceOf(ctx, space)
 	if err != nil {
@@ -41,10 +41,13 @@ func mayEnter(who access.Principal, space *tenant.Space, text string) error {
 	if err := naming.CheckText("principal", who.ID, maxPrincipalBytes); err != nil {
 		return err
 	}
-	if space == nil || !admits(space, who) {
+	if space == nil || !admits(space, AsMember(who)) {
 		return fault.NotFound("there is no space %s that you belong to", fault.Quote(cmp.Or(text, catalogtype.DefaultSpace)))
 	}
-	return nil
+	if !admits(space, who) {
+		return fault.Forbidden("%s is a reader of the space %s, and can change nothing there: ask an administrator", who.ID, space.Name)
+	}
+	return who.CheckScope()
 }
 
 // spaceOf returns the space that a reference means, or nil.
@@ -80,7 +83,7 @@ func (c *Control) PlainMember(ctx context.Context, space, id string) (access.Pri
 // CreateSpace is for the instance's administrators.
 func (c *Control) CreateSpace(ctx context.Context, who access.Principal, name string) (catalogtype.Space, error) {
 	if !who.AdminOfInstance() {
-		return catalogtype.Space{}, fault.Forbidden("only an administrator of the instance creates spaces")
+		return catalogtype.Space{}, cmp.Or(who.CheckScope(), fault.Forbidden("only an administrator of the instance creates spaces"))
 	}
 	space, err := naming.Declared("name", name)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -204,10 +205,10 @@ func (e *Editor) Drafts(
 	return paging.Map(rows, (*Draft).public), err
 }
 
-// DeleteDraft removes a draft, and its preview with it.
+// DeleteDraft removes a draft, and its preview with it. An administrator's token that has a scope removes only their own.
 func (e *Editor) DeleteDraft(ctx context.Context, who access.Principal, space, id string) error {
 	return e.meta.Lock(ctx, space, func(ctx context.Context) error {
-		d, err := e.FindDraft(ctx, who, space, id, false)
+		d, err := e.FindDraft(ctx, authz.Drafting(who), space, id, who.Scope != "")
 		if err != nil {
 			return err
 		}

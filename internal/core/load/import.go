@@ -244,6 +244,9 @@ func (q *Queue) awaitAndImport(l *lease.Lease, row *meta.Import, slot slotTaker,
 		if errors.Is(err, fault.ErrNotFound) || err == nil && !attempt.Who.MemberOf(row.Space) {
 			return fault.Forbidden("the import was started by %s, who is no longer a member of the space", row.Actor.ID)
 		}
+		if err == nil {
+			_, err = q.access.Enter(l.Context(), attempt.Who, row.Space) // A reader imports nothing.
+		}
 	}
 	if err == nil && row.Kind != "" {
 		attempt.Options, attempt.File, err = q.openSpool(l.Context(), row)

@@ -96,14 +96,14 @@ func (r *planRow) public() catalogtype.Plan {
 	return shown
 }
 
-// Discard ends a plan that has not been promoted. It is for its author, and for administrators.
+// Discard ends a plan that has not been promoted. It is for its author, and for administrators who have no scope.
 func (m *Manager) Discard(ctx context.Context, who access.Principal, space, id string) error {
 	return m.meta.Lock(ctx, space, func(ctx context.Context) error {
-		p, err := m.find(ctx, who, space, id)
+		p, err := m.find(ctx, authz.Drafting(who), space, id)
 		switch {
 		case err != nil:
 			return err
-		case p.Author != who.ID && !who.AdminOf(p.Space):
+		case p.Author != who.ID && (!who.AdminOf(p.Space) || who.Scope != ""):
 			return fault.Forbidden("the plan is %s's", p.Author)
 		case p.State == catalogtype.PlanPromoted:
 			return fault.Conflict("the plan has been promoted: undo that instead")

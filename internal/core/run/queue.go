@@ -224,6 +224,7 @@ func (e *Executor) refreshActor(ctx context.Context, t *meta.Table, run *meta.Ru
 	}
 	if err == nil {
 		run.Actor = actor
+		_, err = e.access.Enter(ctx, actor, run.Space) // A reader builds nothing.
 	}
 	return err
 }

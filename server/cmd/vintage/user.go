@@ -25,6 +25,7 @@ type userCommand struct {
 type userAddCommand struct {
 	Name   string   `arg:""`
 	Admin  bool     `env:"VINTAGE_USER_ADMIN" help:"Make them an administrator of the instance."`
+	Reader bool     `env:"VINTAGE_USER_READER" help:"Make them a reader of the space, who defines and changes nothing."`
 	Groups []string `name:"group" env:"VINTAGE_USER_GROUP" sep:"none" help:"A group to put them in, made if need be."`
 }
 
@@ -34,6 +35,9 @@ func (cmd *userAddCommand) Run(ctx context.Context, c *client) error {
 		return err
 	}
 	user := access.User{Name: cmd.Name, Groups: cmd.Groups, Spaces: []string{c.Space}, Admin: cmd.Admin}
+	if cmd.Reader {
+		user.Spaces, user.Reads = nil, user.Spaces
+	}
 	_, err := call[access.User](ctx, c, http.MethodPost, apiPath("users"), user)
 	if problem, ok := errors.AsType[*problemError](err); ok && problem.Status == http.StatusConflict {
 		// The operator's account comes with the store, so adding it just updates it and makes a token.
@@ -45,16 +49,18 @@ func (cmd *userAddCommand) Run(ctx context.Context, c *client) error {
 	if err != nil {
 		return err
 	}
-	return (&userTokenCommand{Name: cmd.Name}).Run(ctx, c)
+	return (&userTokenCommand{User: cmd.Name}).Run(ctx, c)
 }
 
 type userTokenCommand struct {
-	Name string `arg:"" json:"-"`
-	Life string `placeholder:"DURATION" help:"How long it lasts, as in 30d. A year by default." json:"life,omitempty"`
+	User  string `arg:"" name:"name" json:"-"`
+	Name  string `placeholder:"TEXT" env:"VINTAGE_TOKEN_NAME" help:"What it is for." json:"name,omitempty"`
+	Scope string `placeholder:"read|draft" env:"VINTAGE_TOKEN_SCOPE" help:"Let it only read, or also draft and plan." json:"scope,omitempty"`
+	Life  string `placeholder:"DURATION" help:"How long it lasts, as in 30d. A year by default." json:"life,omitempty"`
 }
 
 func (cmd *userTokenCommand) Run(ctx context.Context, c *client) error {
-	token, err := call[access.Token](ctx, c, http.MethodPost, apiPath("users", cmd.Name, "tokens"), cmd)
+	token, err := call[access.Token](ctx, c, http.MethodPost, apiPath("users", cmd.User, "tokens"), cmd)
 	if err == nil {
 		c.printf("%s", token.Secret)
 	}
@@ -82,6 +88,9 @@ type userListCommand struct{}
 
 func (*userListCommand) Run(ctx context.Context, c *client) error {
 	return printList(ctx, c, apiPath("users"), nil, 0, "user spaces groups", func(u access.User) []string {
+		for _, space := range u.Reads {
+			u.Spaces = append(u.Spaces, space+" (reader)")
+		}
 		spaces, groups := strings.Join(u.Spaces, ", "), strings.Join(u.Groups, ", ")
 		return []string{u.Name, spaces, groups, mark(u.Admin, "administrator"), mark(u.Disabled, "disabled")}
 	})
@@ -92,8 +101,8 @@ type userTokensCommand struct {
 }
 
 func (cmd *userTokensCommand) Run(ctx context.Context, c *client) error {
-	return printList(ctx, c, apiPath("users", cmd.Name, "tokens"), nil, 0, "id created expires", func(t access.Token) []string {
-		return []string{t.ID, timestamp(t.CreatedAt), timestamp(t.ExpiresAt), mark(t.Session, "session")}
+	return printList(ctx, c, apiPath("users", cmd.Name, "tokens"), nil, 0, "id created expires scope name", func(t access.Token) []string {
+		return []string{t.ID, timestamp(t.CreatedAt), timestamp(t.ExpiresAt), cmp.Or(string(t.Scope), "full"), t.Name, mark(t.Session, "session")}
 	})
 }
 

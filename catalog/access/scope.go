@@ -1,0 +1,39 @@
+package access
+
+import "github.com/vintage-data/vintage/internal/fault"
+
+// Scope limits a principal, whatever its roles and grants. The zero Scope is no limit.
+type Scope string
+
+// The scopes. A principal with any other can do nothing.
+const (
+	// ScopeRead can read what its user can, and changes nothing.
+	ScopeRead Scope = "read"
+	// ScopeDraft can also make, preview and discard its user's drafts and plans. It cannot save or promote them.
+	ScopeDraft Scope = "draft"
+)
+
+// CheckScope is [ErrForbidden] if p has a scope. Every operation makes this check, and those that a scope
+// allows lift it first. A host can guard its own changes with it.
+func (p Principal) CheckScope() error {
+	switch p.Scope {
+	case "":
+		return nil
+	case ScopeRead:
+		return fault.Forbidden("this token can only read: use one with a wider scope")
+	case ScopeDraft:
+		return fault.Forbidden("this token can only read, and make drafts and plans: use one with no scope, or ask a person to do this")
+	}
+	return fault.Forbidden("%s is not a scope: use read, draft or none", fault.Quote(string(p.Scope)))
+}
+
+// ErrForbidden is the catalog's error of the same name.
+var ErrForbidden = fault.ErrForbidden
+
+// reading is p in an operation on accounts that changes nothing.
+func (p Principal) reading() Principal {
+	if p.Scope == ScopeRead || p.Scope == ScopeDraft {
+		p.Scope = ""
+	}
+	return p
+}
