@@ -205,8 +205,8 @@ func TestEveryOperationAsEveryCaller(t *testing.T) {
 		undo := errors.New("undo")
 		want, got := map[string]string{}, map[string]string{}
 		for name, op := range changes {
-			want[name] = op.outcomes
-			for _, who := range callers {
+			want[name] = withLimited(name, op.outcomes)
+			for _, who := range everyCaller() {
 				require.ErrorIs(t, enginetest.Parts(s.Catalog).Meta.Lock(s.ctx, team, func(ctx context.Context) error {
 					got[name] += letter(op.call(ctx, who))
 					return undo
@@ -214,8 +214,8 @@ func TestEveryOperationAsEveryCaller(t *testing.T) {
 			}
 		}
 		for name, op := range work {
-			want[name] = op.outcomes
-			for _, who := range callers {
+			want[name] = withLimited(name, op.outcomes)
+			for _, who := range everyCaller() {
 				got[name] += letter(op.call(s.ctx, who))
 			}
 		}

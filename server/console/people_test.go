@@ -31,6 +31,18 @@ func TestAnAdministratorAddsAUserAndRevokesTheirToken(t *testing.T) {
 	b.click("Tokens").sees("Your tokens").look("tokens")
 }
 
+func TestSigningInWithATokenKeepsItsScope(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.post("admin", "/console/tokens?do=token", "days", "1", "token_name", "The board", "scope", "read").is(200, "The board", "<td>Read</td>")
+	token := must(s.config.Accounts.AddTokenWith(t.Context(), s.Admin, "admin", access.TokenOptions{Scope: access.ScopeRead}))
+	s.tokens["board"] = token.Secret
+	s.get("board", "/console/people").is(200)
+	for _, action := range []string{"tokens?do=token", "people/admin?do=link", "people/all/spaces?do=add"} {
+		s.post("board", "/console/"+action, "name", "other").is(403, "this token can only read")
+	}
+}
+
 func TestAMemberManagesOnlyTheirOwnTokens(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

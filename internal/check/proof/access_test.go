@@ -219,7 +219,8 @@ var marked = regexp.MustCompile(`(?:[dh]\d+_)*mark\d+x`)
 // ask sends a request as someone, and notes the marked values in the reply but for those that they sent.
 func (w *walk) ask(who *person, request string, body any, headers ...string) reply {
 	w.requests++
-	r := w.send(request, body, append(headers, "Test-User", who.name)...)
+	scope := w.tryScopes(who, request, body, headers)
+	r := w.send(request, body, append(headers, "Test-User", who.name, "Test-Scope", string(scope))...)
 	request = strings.TrimSpace(strings.Replace(request, space, "S", 1) + " " + w.text(body))
 	require.Less(w.t, r.status, 500, "%s as %q: %s\n%s", request, who.name, r.body, w.story())
 	sent := marked.FindAllString(request, -1)

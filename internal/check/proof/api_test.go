@@ -23,7 +23,7 @@ import (
 
 const space = "/v1/spaces/default"
 
-// api is a server at which the caller is the user in the header Test-User, or else an administrator.
+// api is a server at which the caller is the user in the header Test-User, with any Test-Scope, or else an administrator.
 type api struct {
 	*library
 	url string
@@ -46,7 +46,9 @@ func newAPI(t *testing.T, cfg catalog.Config) *api {
 		Logger: slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})),
 		Authenticate: func(r *http.Request) (access.Principal, error) {
 			if user, named := r.Header["Test-User"]; named {
-				return accounts.Principal(r.Context(), user[0])
+				who, err := accounts.Principal(r.Context(), user[0])
+				who.Scope = access.Scope(r.Header.Get("Test-Scope"))
+				return who, err
 			}
 			return l.Admin, nil
 		},
