@@ -15,6 +15,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/server"
+	"github.com/vintage-data/vintage/server/internal/inprocess"
 )
 
 // client calls the API. It opens the data folder on first use, unless there is a server to call.
@@ -23,6 +24,8 @@ type client struct {
 	console
 	http     *http.Client
 	instance *instance
+	// signIn says who acts on a local store. Nil means the operator.
+	signIn func(*http.Request) (access.Principal, error)
 }
 
 func (c *client) connect(ctx context.Context) (err error) {
@@ -41,8 +44,11 @@ func (c *client) connect(ctx context.Context) (err error) {
 	}
 	cfg := c.instance.Config
 	cfg.Authenticate = func(*http.Request) (access.Principal, error) { return operator, nil }
+	if c.signIn != nil {
+		cfg.Authenticate = c.signIn
+	}
 	handler, err := server.New(cfg)
-	c.http = &http.Client{Transport: inProcess{handler}}
+	c.http = &http.Client{Transport: inprocess.Transport{Handler: handler, Logger: cfg.Logger}}
 	return err
 }
 
@@ -82,7 +88,7 @@ func (c *client) send(ctx context.Context, method, path, contentType string, bod
 	}
 	base := strings.TrimSuffix(c.Server, "/")
 	if base == "" {
-		base = "http://vintage"
+		base = inprocess.URL
 	}
 	request, err := http.NewRequestWithContext(ctx, method, base+path, body)
 	if err != nil {

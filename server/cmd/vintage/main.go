@@ -52,6 +52,7 @@ type commandLine struct {
 	Query   queryCommand   `cmd:"" help:"Run one SELECT."`
 	Measure measureCommand `cmd:"" help:"Ask for a model's measures, at any grouping."`
 	Status  statusCommand  `cmd:"" help:"List the tables that are not healthy, each with its first cause."`
+	MCP     mcpCommand     `cmd:"" name:"mcp" help:"Serve an agent the Model Context Protocol, on standard input and output."`
 	planCommands
 	releaseCommands
 	connectionCommands

@@ -15,6 +15,7 @@ import (
 
 	"github.com/vintage-data/vintage/server"
 	pages "github.com/vintage-data/vintage/server/console"
+	"github.com/vintage-data/vintage/server/mcp"
 )
 
 // shutdownTime is how long requests and accepted imports get to finish before they are stopped.
@@ -84,6 +85,7 @@ func (cmd *serveCommand) serve(ctx context.Context, cfg server.Config, listening
 	if err != nil {
 		return err
 	}
+	handler = mcp.Handler(handler, cfg)
 	if cmd.BehindProxy {
 		handler = behindProxy(handler)
 	}

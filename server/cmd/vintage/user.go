@@ -11,6 +11,9 @@ import (
 	pages "github.com/vintage-data/vintage/server/console"
 )
 
+// defaultAddress is where vintage serve listens unless it is told otherwise.
+const defaultAddress = "http://127.0.0.1:8080"
+
 type userCommand struct {
 	Add     userAddCommand     `cmd:"" help:"Add a member of the current space, and print a token for them."`
 	Token   userTokenCommand   `cmd:"" help:"Print a new token for a user."`
@@ -77,7 +80,7 @@ func (cmd *userLinkCommand) Run(ctx context.Context, c *client) error {
 	if err != nil {
 		return err
 	}
-	c.printf("%s", pages.SignInURL(cmp.Or(c.BaseURL, c.Server, "http://127.0.0.1:8080"), link))
+	c.printf("%s", pages.SignInURL(cmp.Or(c.BaseURL, c.Server, defaultAddress), link))
 	if c.BaseURL == "" && c.Server == "" {
 		c.notef("That is for vintage serve at its default address. For another, give --base-url.")
 	}

@@ -1,18 +1,28 @@
-package main
+// Package inprocess lets an HTTP client call a handler with no socket between them.
+package inprocess
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"log/slog"
 	"net/http"
+	"runtime/debug"
 	"strconv"
 )
 
-// inProcess answers requests with a handler and no socket. Replies stream as they would over one.
-type inProcess struct {
-	handler http.Handler
+// URL stands for the server in a request to a [Transport], which looks only at the path.
+const URL = "http://vintage"
+
+// Transport answers requests with a handler. Replies stream as they would over a socket.
+type Transport struct {
+	Handler http.Handler
+	// Logger gets a handler's panic, which otherwise only cuts its reply. It may be nil.
+	Logger *slog.Logger
 }
 
-func (t inProcess) RoundTrip(request *http.Request) (*http.Response, error) {
+// RoundTrip returns once the handler has begun its reply.
+func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(request.Context())
 	request = request.Clone(ctx)
 	if request.Body == nil {
@@ -26,15 +36,17 @@ func (t inProcess) RoundTrip(request *http.Request) (*http.Response, error) {
 		defer request.Body.Close()
 		defer func() {
 			var failure error
-			if r := recover(); r == http.ErrAbortHandler { //nolint:errorlint // It is compared as net/http does.
+			if r := recover(); r != nil {
 				failure = io.ErrUnexpectedEOF
-			} else if r != nil {
-				panic(r)
+				if r != http.ErrAbortHandler { //nolint:errorlint // It is compared as net/http does.
+					w.WriteHeader(http.StatusInternalServerError)
+					cmp.Or(t.Logger, slog.New(slog.DiscardHandler)).ErrorContext(ctx, "a request panicked", "error", r, "stack", string(debug.Stack()))
+				}
 			}
 			w.WriteHeader(http.StatusOK)
 			writer.CloseWithError(failure)
 		}()
-		t.handler.ServeHTTP(w, request)
+		t.Handler.ServeHTTP(w, request)
 	}()
 	<-w.started
 	return &http.Response{
