@@ -34,9 +34,11 @@ var unserved = map[string][]string{
 	"import-file and query do it for Go's own": {"file.Import", "connector.Load", "connector.LoadStructs", "catalog.Select"},
 	"import-package does it":                   {"s.Releases.ImportPackage"},
 	"apply does it":                            {"s.Catalog.SaveAll", "s.Models.Save", "s.Models.SaveAll"},
-	"it is short for a call that has one":      {"s.Accounts.RenameGroup", "s.Releases.Create", "s.Releases.ShareTables", "s.Connections.Expose"},
-	"build does it":                            {"s.Models.Build"},
-	"each origin's create and save do it":      {"s.Connections.SaveCapture", "s.Managed.Declare", "s.Managed.Change"},
+	"it is short for a call that has one": {
+		"s.Accounts.RenameGroup", "s.Accounts.AddToken", "s.Releases.Create", "s.Releases.ShareTables", "s.Connections.Expose",
+	},
+	"build does it":                       {"s.Models.Build"},
+	"each origin's create and save do it": {"s.Connections.SaveCapture", "s.Managed.Declare", "s.Managed.Change"},
 }
 
 // inspect visits the source of a package, without its tests.
