@@ -38,7 +38,7 @@ var callers = []access.Principal{
 // and manager on each table. The table wall is restricted, and behind is built from it.
 type scene struct {
 	*fixture
-	run, draft, request string
+	run, draft, request, plan, promoted string
 }
 
 func in(name string) catalog.Ref { return catalog.Ref{Space: team, Name: name} }
@@ -63,7 +63,14 @@ func newScene(f *fixture) scene {
 	s.draft = must(f.CreateDraft(f.ctx, owner, team, f.definition(over("new", "t", "n", "n"))))(t).ID
 	must(f.PreviewDraft(f.ctx, owner, team, s.draft, 0))(t)
 	s.request = must(f.RequestAccess(f.ctx, access.Principal{ID: "asker", Spaces: []string{team}}, catalog.KindTable, in("t"), "", ""))(t).ID
+	s.promoted = must(s.planOf(f.ctx, owner, "promoted"))(t).ID
+	must(f.Promote(f.ctx, owner, team, s.promoted))(t)
+	s.plan = must(s.planOf(f.ctx, owner, "planned"))(t).ID
 	return s
+}
+
+func (s scene) planOf(ctx context.Context, who access.Principal, table string) (catalog.Plan, error) {
+	return s.CreatePlan(ctx, who, catalog.PlanRequest{Space: team, Definitions: []catalog.Definition{s.definition(over(table, "t", "n", "n"))}})
 }
 
 // listed makes an empty list count as not found.
@@ -148,6 +155,8 @@ func (s scene) changes() map[string]operation {
 		"DeleteDraft":    {"FNNNNNyyy", func(c ctx, w who) error { return s.DeleteDraft(c, w, team, s.draft) }},
 		"UpdateDraft":    {"FNNNNNyFF", func(c ctx, w who) error { return errOf(s.UpdateDraft(c, w, team, s.draft, fresh)) }},
 		"SaveDraft":      {"FNNNNNyFF", func(c ctx, w who) error { return errOf(s.SaveDraft(c, w, team, s.draft, plain)) }},
+		"Plans":          {"FNNNNNyyy", func(c ctx, w who) error { return listed(s.Plans(c, w, team, page)) }},
+		"DiscardPlan":    {"FNFFFFyyy", func(c ctx, w who) error { return s.DiscardPlan(c, w, team, s.plan) }},
 		"LastPreview":    {"FNNNNNyFF", func(c ctx, w who) error { return errOf(s.LastPreview(c, w, team, s.draft)) }},
 	}
 }
@@ -185,7 +194,24 @@ func (s scene) work() map[string]operation {
 		"Build":               {editors, func(c ctx, w who) error { return errOf(s.runner.Build(c, w, build("m"))) }},
 		"Build behind a wall": {"FNNFyyyFF", func(c ctx, w who) error { return errOf(s.runner.Build(c, w, build("behind"))) }},
 		"Start":               {editors, func(c ctx, w who) error { return errOf(s.runner.Start(c, w, build("m"))) }},
-		"Sweep":               {"FyFFFFFyy", func(c ctx, w who) error { return errOf(s.Sweep(c, w)) }},
+		"DescribeQuery": {readers, func(c ctx, w who) error {
+			return errOf(s.DescribeQuery(c, w, catalog.Query{Space: team, SQL: "SELECT n FROM t"}))
+		}},
+		"Columns": {readers, func(c ctx, w who) error { return errOf(s.Columns(c, w, in("t"))) }},
+		"Schemas": {members, func(c ctx, w who) error { return errOf(s.Schemas(c, w, team)) }},
+		"Snapshot": {members, func(c ctx, w who) error {
+			snapshot, err := s.Snapshot(c, w, team)
+			if err == nil {
+				snapshot.Close()
+			}
+			return err
+		}},
+		"CreatePlan": {"FNIyyyyyy", func(c ctx, w who) error { return errOf(s.planOf(c, w, "tried")) }},
+		"Plan":       {members, func(c ctx, w who) error { return errOf(s.Plan(c, w, team, s.plan)) }},
+		// These two succeed for the first caller who may, and then have nothing left to do.
+		"Promote":       {"FNIyCCCCC", func(c ctx, w who) error { return errOf(s.Promote(c, w, team, s.plan)) }},
+		"UndoPromotion": {"FNFFFFyCC", func(c ctx, w who) error { return errOf(s.UndoPromotion(c, w, team, s.promoted)) }},
+		"Sweep":         {"FyFFFFFyy", func(c ctx, w who) error { return errOf(s.Sweep(c, w)) }},
 	}
 }
 
@@ -221,7 +247,7 @@ func TestEveryOperationAsEveryCaller(t *testing.T) {
 		}
 		require.Equal(t, want, got)
 
-		tried := append(slices.Collect(maps.Keys(want)), "Ping")
+		tried := append(slices.Collect(maps.Keys(want)), "Ping", "Dialect")
 		for method := range reflect.TypeFor[*catalog.Catalog]().Methods() {
 			require.Contains(t, tried, method.Name, "a new operation needs a row here")
 		}

@@ -165,7 +165,7 @@ func (m *Tables) Retry(ctx context.Context, who access.Principal, ref catalog.Re
 	case err != nil:
 		return Table{}, err
 	case !who.AdminOf(table.Space):
-		return Table{}, errNotAdmin()
+		return Table{}, cmp.Or(who.CheckScope(), errNotAdmin())
 	case table.Origin != OriginContributed:
 		return Table{}, errNotManaged(table)
 	}

@@ -26,7 +26,7 @@ type Suggestion struct {
 // SuggestJoins follows foreign keys both ways from each of the sources, to the tables that the
 // caller can see. It leaves out the joins that the sources have already.
 func (m *Models) SuggestJoins(ctx context.Context, who access.Principal, space string, sources []Source) ([]Suggestion, error) {
-	who = authz.Drafting(who)
+	who = authz.Reading(who)
 	tables, err := m.usableTables(ctx, who, space)
 	if err != nil {
 		return nil, err

@@ -33,15 +33,15 @@ type Principal struct {
 // AdminOfInstance tells whether p manages spaces, connections and users. One that has a scope does not.
 func (p Principal) AdminOfInstance() bool { return p.ID != "" && p.Admin && p.CheckScope() == nil }
 
-// AdminOf tells whether p manages everything in the space.
+// AdminOf tells whether p manages everything in the space. One that has a scope does not.
 func (p Principal) AdminOf(space string) bool {
-	return p.ID != "" && (p.Admin || listsSpace(p.Administers, space))
+	return p.ID != "" && p.CheckScope() == nil && (p.Admin || listsSpace(p.Administers, space))
 }
 
 // MemberOf tells whether p lists the space, if only as a reader, by the naming rule. The catalog also
 // requires that it be written as it was created, so that a-b and a_b are never one tenant.
 func (p Principal) MemberOf(space string) bool {
-	return p.AdminOf(space) || p.ID != "" && (listsSpace(p.Spaces, space) || listsSpace(p.Reads, space))
+	return p.ID != "" && (p.Admin || listsSpace(p.Spaces, space) || listsSpace(p.Reads, space) || listsSpace(p.Administers, space))
 }
 
 func listsSpace(spaces []string, space string) bool {

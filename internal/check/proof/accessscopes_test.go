@@ -19,14 +19,15 @@ import (
 
 // A scope allows each GET, and the requests that these match.
 var (
-	readRequest  = regexp.MustCompile(`^GET |^POST /v1/sign-out$|^POST ` + space + `/(query|query/describe|measure|datasets/[^/]+/releases/[^/]+/verify)$`)
+	readRequest = regexp.MustCompile(`^GET |^POST /v1/sign-out$|^POST ` + space +
+		`/(query|query/describe|measure|check-members|models/suggest-joins|datasets/[^/]+/releases/[^/]+/verify)$`)
 	draftRequest = regexp.MustCompile(`^(POST|PUT|DELETE) ` + space + `/(describe|sample|drafts(/[^/]+(/preview)?)?|plan|plans(/[^/]+)?|` +
-		`(models|rollups|views|derived)/(validate|preview|sample|suggest-joins))$`)
+		`(models|rollups|views|derived)/(validate|preview|sample))$`)
 )
 
 func scopeAllows(scope access.Scope, request string) bool {
 	request, _, _ = strings.Cut(request, "?")
-	return request != "GET /v1/backup" && (readRequest.MatchString(request) || scope == access.ScopeDraft && draftRequest.MatchString(request))
+	return readRequest.MatchString(request) || scope == access.ScopeDraft && draftRequest.MatchString(request)
 }
 
 // tryScopes sends a request that is about to be made with a token that has a scope, which must not get it done.

@@ -41,13 +41,16 @@ func mayEnter(who access.Principal, space *tenant.Space, text string) error {
 	if err := naming.CheckText("principal", who.ID, maxPrincipalBytes); err != nil {
 		return err
 	}
+	if err := who.CheckScope(); err != nil {
+		return err
+	}
 	if space == nil || !admits(space, AsMember(who)) {
 		return fault.NotFound("there is no space %s that you belong to", fault.Quote(cmp.Or(text, catalogtype.DefaultSpace)))
 	}
 	if !admits(space, who) {
 		return fault.Forbidden("%s is a reader of the space %s, and can change nothing there: ask an administrator", who.ID, space.Name)
 	}
-	return who.CheckScope()
+	return nil
 }
 
 // spaceOf returns the space that a reference means, or nil.
@@ -117,6 +120,9 @@ func (c *Control) CreateSpace(ctx context.Context, who access.Principal, name st
 func (c *Control) Spaces(ctx context.Context, who access.Principal, page paging.Request) (paging.Page[catalogtype.Space], error) {
 	if who.ID == "" {
 		return paging.Page[catalogtype.Space]{}, fault.Forbidden("sign in first")
+	}
+	if err := who.CheckScope(); err != nil {
+		return paging.Page[catalogtype.Space]{}, err
 	}
 	var listed []string
 	for _, text := range slices.Concat(who.Spaces, who.Administers) {

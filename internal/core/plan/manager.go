@@ -103,7 +103,7 @@ func (m *Manager) Discard(ctx context.Context, who access.Principal, space, id s
 		switch {
 		case err != nil:
 			return err
-		case p.Author != who.ID && (!who.AdminOf(p.Space) || who.Scope != ""):
+		case p.Author != who.ID && !who.AdminOf(p.Space):
 			return fault.Forbidden("the plan is %s's", p.Author)
 		case p.State == catalogtype.PlanPromoted:
 			return fault.Conflict("the plan has been promoted: undo that instead")
