@@ -209,7 +209,7 @@ func (s scene) work() map[string]operation {
 		"CreatePlan": {"FNIyyyyyy", func(c ctx, w who) error { return errOf(s.planOf(c, w, "tried")) }},
 		"Plan":       {members, func(c ctx, w who) error { return errOf(s.Plan(c, w, team, s.plan)) }},
 		// These two succeed for the first caller who may, and then have nothing left to do.
-		"Promote":       {"FNIyCCCCC", func(c ctx, w who) error { return errOf(s.Promote(c, w, team, s.plan)) }},
+		"Promote":       {"FNFFFFyCC", func(c ctx, w who) error { return errOf(s.Promote(c, w, team, s.plan)) }},
 		"UndoPromotion": {"FNFFFFyCC", func(c ctx, w who) error { return errOf(s.UndoPromotion(c, w, team, s.promoted)) }},
 		"Sweep":         {"FyFFFFFyy", func(c ctx, w who) error { return errOf(s.Sweep(c, w)) }},
 	}
