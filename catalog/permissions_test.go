@@ -199,6 +199,7 @@ func (s scene) work() map[string]operation {
 		}},
 		"Columns": {readers, func(c ctx, w who) error { return errOf(s.Columns(c, w, in("t"))) }},
 		"Schemas": {members, func(c ctx, w who) error { return errOf(s.Schemas(c, w, team)) }},
+		"Status":  {members, func(c ctx, w who) error { return errOf(s.Status(c, w, team)) }},
 		"Snapshot": {members, func(c ctx, w who) error {
 			snapshot, err := s.Snapshot(c, w, team)
 			if err == nil {

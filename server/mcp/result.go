@@ -51,7 +51,7 @@ func (b *budget) take(value any) bool {
 }
 
 // fit keeps the first items that the budget has room for, and tells whether that is all of them.
-func fit[T any](b *budget, items *[]T) bool {
+func fit[S ~[]T, T any](b *budget, items *S) bool {
 	for i, item := range *items {
 		if !b.take(item) {
 			*items = (*items)[:i]
