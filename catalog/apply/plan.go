@@ -22,9 +22,6 @@ const kindProject = "project"
 // A plan leaves out groups and connections, which reach beyond the space and may hold credentials: apply those first.
 func (a *Applier) Plan(ctx context.Context, who access.Principal, req Request) (catalog.Plan, error) {
 	who = authz.Drafting(who)
-	if _, err := (*core.Catalog)(a.cat).Parts().Access.Enter(ctx, who, req.Space); err != nil {
-		return catalog.Plan{}, err
-	}
 	if req.DryRun {
 		return catalog.Plan{}, fault.Invalid("dry_run", "a plan saves nothing anyway: leave this out")
 	}
