@@ -102,7 +102,7 @@ func (a agent) ok(tool, arguments string, args ...any) (r result) {
 func TestAnAgentProposesAChangeThatOnlyAPersonSaves(t *testing.T) {
 	enginetest.Each(t, func(t *testing.T, env *catalogtest.Env) {
 		s := newSite(t, env)
-		env.LoadText("orders", "id integer; amount decimal(9,2)", "1,1.10", "-9007199254740993,2.20")
+		env.LoadText("orders", "id integer; amount decimal(9,2)", "1|1.10", "-9007199254740993|2.20")
 		a := must(s.connect("member", ""))
 		const sales = `"origin": "model", "body": {"name": "sales", "grain": "an order", "sources": [{"table": "orders"}], "filters": [%q],
 			"columns": [{"name": "id"}, {"name": "amount"}], "measures": [{"name": "revenue", "expr": "amount", "aggregate": "sum"}]}`
@@ -142,7 +142,7 @@ func TestResultsAreCappedAndSaySo(t *testing.T) {
 			lines[i] = fmt.Sprint(i)
 		}
 		env.LoadText("numbers", "n integer", lines...)
-		env.LoadText("texts", "n integer; s string", "1,"+strings.Repeat("a", 40000), "2,"+strings.Repeat("b", 40000))
+		env.LoadText("texts", "n integer; s string", "1|"+strings.Repeat("a", 40000), "2|"+strings.Repeat("b", 40000))
 		a := must(newSite(t, env).connect("member", ""))
 		for _, c := range []struct {
 			sql         string
