@@ -38,6 +38,7 @@ var unserved = map[string][]string{
 		"s.Accounts.RenameGroup", "s.Accounts.AddToken", "s.Releases.Create", "s.Releases.ShareTables", "s.Connections.Expose",
 	},
 	"build does it":                       {"s.Models.Build"},
+	"promote-plan does it for any plan":   {"s.Catalog.Promote"},
 	"each origin's create and save do it": {"s.Connections.SaveCapture", "s.Managed.Declare", "s.Managed.Change"},
 }
 
