@@ -159,7 +159,10 @@ func TestMembersInTheTrashAndDeleted(t *testing.T) {
 		require.Equal(t, []string{"2"}, s.read("shop@r1", "SELECT n FROM b"))
 		require.Equal(t, []string{"3"}, s.read("shop@r3", "SELECT n FROM b"))
 		require.Equal(t, []string{"a ok", "b ok"}, func() []string { s.digests("shop@r1"); return s.verdicts("shop@r1") }())
-		require.Equal(t, release.TableDiff{Table: "b", Change: release.Changed, Added: 1, Removed: 1, FromVersion: 1, ToVersion: 1}, s.diff("r1", "r3")[1])
+		require.Equal(t, release.TableDiff{
+			Table: "b", Change: release.Changed, Added: 1, Removed: 1, FromVersion: 1, ToVersion: 1,
+			Totals: []catalog.Total{{Name: "n", Before: new("2"), After: new("3")}},
+		}, s.diff("r1", "r3")[1])
 	})
 }
 

@@ -63,7 +63,8 @@ func TestDiffOnTheCommandLine(t *testing.T) {
 	require.Contains(t, s.refused("release", "shop"), "nothing has changed")
 	require.Equal(t, "[]\n", s.ok("diff", "shop", "r1", "--rows", "orders", "--format", "json"))
 	s.ok("import", "orders", s.file("orders.csv", "id,item,n\n2,pie,1\n3,o&t,1\n"))
-	require.Equal(t, "orders  changed    1 row added, 1 removed, 1 changed\n  column n added\n", s.ok("diff", "shop", "r1", "now"))
+	require.Equal(t, "orders  changed    1 row added, 1 removed, 1 changed\n  column n added\n  total n  none -> 2\n",
+		s.ok("diff", "shop", "r1", "now"))
 	s.ok("release", "shop")
 	require.Contains(t, s.ok("diff", "shop", "r1", "2", "--format", "json"), `{"tables":[{"table":"orders","change":"changed","added":1,"removed":1,"changed":1,`)
 	require.Equal(t, `removed  id=1  item="bun"
