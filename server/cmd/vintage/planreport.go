@@ -140,7 +140,7 @@ func (c console) printTotals(totals []catalog.Total) {
 }
 
 func (c console) printIndented(label, text string) {
-	c.printf("  %s%s", label, strings.ReplaceAll(text, "\n", "\n    "))
+	c.printf("  %s%s", label, strings.ReplaceAll(text, "\n", "\n  "+strings.Repeat(" ", len(label))))
 }
 
 func (c console) printPlan(r planReport) {
