@@ -17,7 +17,7 @@ import (
 
 type queryBody struct {
 	SQL      string            `json:"sql" doc:"One SELECT, in the warehouse's dialect."`
-	Params   []json.RawMessage `json:"params,omitempty" doc:"Values for ? or $1, $2 and so on."`
+	Params   []json.RawMessage `json:"params,omitempty" doc:"Values for ? or $1, $2 and so on. An array is a list, for IN (?)."`
 	Release  string            `json:"release,omitempty" doc:"DATASET@LABEL, DATASET@NUMBER or DATASET@latest."`
 	Plan     string            `json:"plan,omitempty" doc:"The id of a plan, to read the tables as it has them."`
 	Versions map[string]int    `json:"versions,omitempty" doc:"Older versions to read, by table."`
@@ -50,7 +50,7 @@ type queryDescription struct {
 func (body queryBody) query(space string) (catalog.Query, error) {
 	q := catalog.Query{Space: space, SQL: body.SQL, Versions: body.Versions, Plan: body.Plan, Timeout: time.Duration(body.Timeout)}
 	for i, raw := range body.Params {
-		var v warehouse.Value
+		var v warehouse.Param
 		if err := v.UnmarshalJSON(raw); err != nil {
 			return q, fault.At(fault.Index("params", i), err)
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
@@ -19,24 +18,26 @@ const (
 	maxSQLBytes = 200_000
 	maxNesting  = 100
 	maxParams   = 5000
+	// maxListBytes bounds the SQL that lists become, which one that is used many times could make huge.
+	maxListBytes = 4 << 20
 )
 
 // Approve checks SQL that a user wrote. It must be one SELECT that uses only known functions and
-// names tables without a schema. Parameters are written ? or $1, $2 and so on, in every dialect.
+// names tables without a schema. Parameters are written ? or $1, $2 and so on, in every dialect,
+// and each is something that [ParamOf] takes.
 //
 // The query that comes back must not run until each of the inspection's tables is bound in its
 // With: a name left unbound could reach something of the engine's own.
-func (w *Warehouse) Approve(ctx context.Context, sql string, params []Value) (Query, Inspection, error) {
-	if len(sql) > maxSQLBytes || len(params) > maxParams {
-		return Query{}, Inspection{}, fault.TooLarge("a query has at most %d bytes and %d parameters", maxSQLBytes, maxParams)
+func (w *Warehouse) Approve(ctx context.Context, sql string, params []any) (Query, Inspection, error) {
+	if len(sql) > maxSQLBytes {
+		return Query{}, Inspection{}, fault.TooLarge("a query has at most %d bytes", maxSQLBytes)
 	}
 	if err := naming.CheckText("sql", sql, maxSQLBytes); err != nil {
 		return Query{}, Inspection{}, err
 	}
-	for i, v := range params {
-		if err := w.Check(v); err != nil {
-			return Query{}, Inspection{}, fault.At(fault.Index("params", i), err)
-		}
+	bound, values, err := w.bindParams(params)
+	if err != nil {
+		return Query{}, Inspection{}, err
 	}
 	tokens, err := w.Dialect().syntax().Split(sql)
 	if err != nil {
@@ -45,8 +46,8 @@ func (w *Warehouse) Approve(ctx context.Context, sql string, params []Value) (Qu
 	if tokens, err = oneStatement(tokens); err != nil {
 		return Query{}, Inspection{}, err
 	}
-	q := Query{Params: params}
-	if q.SQL, err = w.placeParams(quoteNames(tokens), params); err != nil {
+	q := Query{Params: values}
+	if q.SQL, err = w.placeParams(quoteNames(tokens), bound); err != nil {
 		return Query{}, Inspection{}, err
 	}
 	inspection, err := w.driver.Inspect(ctx, w.statement(q))
@@ -142,51 +143,4 @@ func quoteNames(tokens []sqltext.Token) []sqltext.Token {
 		}
 	}
 	return tokens
-}
-
-var numberedParam = regexp.MustCompile(`^\$\d+$`)
-
-func (w *Warehouse) placeParams(tokens []sqltext.Token, params []Value) (string, error) {
-	var sql strings.Builder
-	used := make([]bool, len(params))
-	positional, numbered := 0, false
-	last := ""
-	for _, token := range tokens {
-		var n int
-		counts := strings.EqualFold(last, "LIMIT") || strings.EqualFold(last, "OFFSET")
-		if token.Kind != sqltext.Space {
-			last = token.Text
-		}
-		switch {
-		case token.Text == "?":
-			positional++
-			n = positional
-		case numberedParam.MatchString(token.Text):
-			n, _ = strconv.Atoi(token.Text[1:])
-			numbered = true
-		case token.Text == "{" && w.Dialect() == ClickHouse, token.Kind == sqltext.Word && token.Text[0] == '$':
-			return "", fault.Invalid("sql", "write a parameter as ?, or as $1, $2 and so on, and not by name")
-		default:
-			sql.WriteString(token.Text)
-			continue
-		}
-		if numbered && positional > 0 {
-			return "", fault.Invalid("sql", "write every parameter as ?, or every one as $1, $2 and so on")
-		}
-		if n < 1 || n > len(params) {
-			return "", fault.Invalid("params", "the query uses parameter %d, and %d were given", n, len(params))
-		}
-		used[n-1] = true
-		param := params[n-1]
-		if count, err := strconv.ParseInt(param.String(), 10, 64); counts && param.kind == String && err == nil {
-			param = IntValue(count) // ClickHouse takes no text for a count of rows.
-		}
-		sql.WriteString(" " + w.Dialect().placeholder(n, param) + " ")
-	}
-	for i := range used {
-		if !used[i] {
-			return "", fault.Invalid(fault.Index("params", i), "the query does not use this parameter")
-		}
-	}
-	return sql.String(), nil
 }

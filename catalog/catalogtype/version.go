@@ -85,7 +85,7 @@ type Query struct {
 	Space string
 	SQL   string
 	// Params fill the placeholders ? or $1, $2 and so on. Each is a [warehouse.Value], or a Go value
-	// that [warehouse.ValueOf] takes.
+	// that [warehouse.ValueOf] takes. A slice of them is a list, for IN (?), and a []byte is one value.
 	Params []any
 	// Versions reads the named tables at older versions.
 	Versions map[string]int

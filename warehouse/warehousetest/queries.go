@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/internal/sql/compare"
@@ -18,6 +19,7 @@ func queryChecks() []check {
 		{"unmatched cells of an outer join are NULL", outerJoins},
 		{"aggregates of no rows are NULL", emptyAggregates},
 		{"parameters are values", parameters},
+		{"a list is a parameter of IN", listParameters},
 		{"results are typed", resultTypes},
 		{"relations nest and stack", relations},
 		{"masks hide rows of earlier tables", masks},
@@ -74,9 +76,57 @@ func parameters(s *suite) {
 	require.Empty(s, s.lines(s.approve("SELECT id FROM customers WHERE name = ?", text("x' OR '1' = '1"))))
 
 	for _, sql := range []string{"SELECT 1", "SELECT ?, ?", "SELECT ?, $1", "SELECT $2"} {
-		_, _, err := s.wh.Approve(s.Context(), sql, []warehouse.Value{id})
+		_, _, err := s.wh.Approve(s.Context(), sql, []any{id})
 		require.ErrorIs(s, err, warehouse.ErrInvalid, sql)
 	}
+}
+
+func listParameters(s *suite) {
+	s.table("t", "id integer; name string; amount decimal(38,2); day date; blob bytes; ratio float",
+		"1|a|10.50|2026-01-01|AQI=|0.1", "2|b, c|10.49|2026-01-02|Aw==|0.5", "3|NULL|NULL|NULL|NULL|NULL")
+	midnight := time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+	for _, c := range []struct {
+		where  string
+		params []any
+		want   []string
+	}{
+		{"id IN (?)", []any{[]int{3, 1, 9}}, []string{"1", "3"}},
+		{"id > ? AND id not in ( /* ids */ ? ) AND id < ?", []any{0, []int{2}, 3}, []string{"1"}},
+		{"id IN ($2) OR id + 1 IN ($2) OR name = $1", []any{"z", []int64{2}}, []string{"1", "2"}},
+		{"name IN (?)", []any{[]string{"b, c", `a') OR ('1' = '1`, `{p1:String} ? \`}}, []string{"2"}},
+		{"id IN (?) AND amount NOT IN (?)", []any{[]uint64{1, 2}, []int{10, -1}}, []string{"1", "2"}},
+		{"CAST(day AS TIMESTAMP) IN (?)", []any{[]warehouse.Value{s.value("date", "2026-01-02")}}, []string{"2"}},
+		{"amount IN (?)", []any{[]warehouse.Value{s.value("decimal(38,3)", "10.499"), s.value("decimal(38,1)", "10.5")}}, []string{"1"}},
+		{"id IN (?)", []any{[]float64{1.5, 2}}, []string{"2"}},
+		{"ratio IN (?)", []any{[]float64{0.1, 7}}, []string{"1"}},
+		{"day IN (?)", []any{[]string{"2026-01-02", "2026-01-03"}}, []string{"2"}},
+		{"day IN (?)", []any{[]time.Time{midnight, midnight.Add(33 * time.Hour)}}, []string{"1"}},
+		{"blob IN (?)", []any{[]byte{1, 2}}, []string{"1"}},
+		{"blob IN (?)", []any{[][]byte{{3}, {1}}}, []string{"2"}},
+		{"id IN (?) OR name IN (?) OR day IN (?) OR id = ?", []any{[]int{}, []string(nil), []any{}, 2}, []string{"2"}},
+		{"amount NOT IN (?)", []any{[]int{}}, []string{"1", "2", "3"}},
+		{"NOT (name IN (?))", []any{[]string{}}, []string{"1", "2", "3"}},
+	} {
+		found := s.lines(s.approve("SELECT id FROM t WHERE "+c.where+" ORDER BY id", c.params...))
+		assert.Equal(s, c.want, found, "%s with %v", c.where, c.params)
+	}
+
+	longest := make([]int, 5000)
+	for i := range longest {
+		longest[i] = i + 3
+	}
+	require.Equal(s, []string{"3"}, s.lines(s.approve("SELECT id FROM t WHERE id IN (?)", longest)))
+
+	for sql, list := range map[string]any{
+		"SELECT 1 = ?": []int{1}, "SELECT greatest(?)": []int{1, 2}, "SELECT 1 IN (?, 2)": []int{1}, "SELECT 1 IN (?)": [][]int{{1}},
+		"SELECT 1 NOT IN (?)": []any{2, nil},
+	} {
+		_, _, err := s.wh.Approve(s.Context(), sql, []any{list})
+		require.ErrorIs(s, err, warehouse.ErrInvalid, sql)
+		require.ErrorContains(s, err, "params[0]", sql)
+	}
+	_, _, err := s.wh.Approve(s.Context(), "SELECT 1 IN (?)", []any{make([]int, 5001)})
+	require.ErrorIs(s, err, warehouse.ErrTooLarge)
 }
 
 func resultTypes(s *suite) {

@@ -95,7 +95,7 @@ func (s *suite) table(name, columns string, lines ...string) warehouse.Relation 
 }
 
 // approve approves sql and binds its tables, as the catalog does.
-func (s *suite) approve(sql string, params ...warehouse.Value) warehouse.Query {
+func (s *suite) approve(sql string, params ...any) warehouse.Query {
 	s.Helper()
 	q, inspection, err := s.wh.Approve(s.Context(), sql, params)
 	require.NoError(s, err, sql)

@@ -46,13 +46,7 @@ func (m *Manager) approve(
 	if _, planned := in.(*resolve.Planned); q.Plan != "" && !planned {
 		return approved, nil, fault.Invalid("plan", "a query reads a release or a plan, and not both")
 	}
-	params := make([]warehouse.Value, len(q.Params))
-	for i, param := range q.Params {
-		if params[i], err = warehouse.ValueOf(param); err != nil {
-			return approved, nil, fault.At(fault.Index("params", i), err)
-		}
-	}
-	approved, inspection, err := m.meta.Warehouse.Approve(ctx, q.SQL, params)
+	approved, inspection, err := m.meta.Warehouse.Approve(ctx, q.SQL, q.Params)
 	if err != nil {
 		return approved, nil, err
 	}
