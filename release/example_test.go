@@ -102,7 +102,7 @@ func ExampleReleases_Query() {
 	defer closeAll()
 
 	total := catalog.Query{SQL: "SELECT sum(cents) FROM sales"}
-	fmt.Println("march:", check(warehouse.Collect[int](ctx, check(releases.Query(ctx, finance, "bakery@march", total)))))
+	fmt.Println("march:", check(release.Select[int](ctx, releases, finance, "bakery@march", total)))
 	fmt.Println("now:", check(catalog.Select[int](ctx, cat, finance, total)))
 	// Output:
 	// march: [160]
