@@ -16,7 +16,7 @@ type userBody[T any] struct {
 
 type tokenBody struct {
 	Name  string           `json:"name,omitempty" doc:"What it is for."`
-	Scope access.Scope     `json:"scope,omitempty" enum:"read,draft" doc:"With read it changes nothing, and with draft only drafts and plans."`
+	Scope access.Scope     `json:"scope,omitempty" enum:"read,draft" doc:"It only reads, or also makes drafts and plans."`
 	Life  catalog.Duration `json:"life,omitempty" doc:"How long it lasts, as in 30d. A year by default."`
 }
 

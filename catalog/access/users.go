@@ -87,7 +87,7 @@ func (a *Accounts) saveUser(ctx context.Context, who Principal, user User, add b
 	}
 	for i, space := range user.Reads {
 		if user.Admin || slices.Contains(user.Spaces, space) || slices.Contains(user.Administers, space) {
-			return User{}, fault.Invalid(fault.Index("reads", i), "a reader of %s cannot also be a member or an administrator: choose one", space)
+			return User{}, fault.Invalid(fault.Index("reads", i), "a reader of %s cannot also be a member or administrator", space)
 		}
 	}
 	if err := a.checkSpaces(ctx, "administers", user.Administers); err != nil {
@@ -262,7 +262,9 @@ func (a *Accounts) Principal(ctx context.Context, id string) (Principal, error) 
 	if row.Disabled {
 		return Principal{}, fault.NotFound("the user %s is disabled", id)
 	}
-	return Principal{ID: row.ID, Groups: row.GroupIDs, Spaces: row.Spaces, Reads: row.Reads, Administers: row.Administers, Admin: row.Admin}, nil
+	return Principal{
+		ID: row.ID, Groups: row.GroupIDs, Spaces: row.Spaces, Reads: row.Reads, Administers: row.Administers, Admin: row.Admin,
+	}, nil
 }
 
 // ForgetSpace ends every membership of a space. The catalog calls it when the space is deleted, so

@@ -17,7 +17,7 @@ func (t tools) addAsking(s *sdk.Server) {
 	add(t, s, &sdk.Tool{
 		Name: "query", Annotations: reads(),
 		Description: "Run one SELECT over the tables, by their bare names, in the warehouse's SQL: DuckDB's or ClickHouse's. " +
-			"Only the first rows come back, so aggregate and filter in the SQL.",
+			"Only the first rows come back, so aggregate and filter in the SQL, and give a large table a LIMIT.",
 	}, t.query)
 	add(t, s, &sdk.Tool{
 		Name: "measure", Annotations: reads(),
@@ -52,7 +52,7 @@ type measureArguments struct {
 	By        []string         `json:"by,omitempty" jsonschema:"Columns, or expressions such as date_trunc('month', day) AS month."`
 	Where     []string         `json:"where,omitempty" jsonschema:"Conditions that a row must all meet, such as town = 'Oslo'."`
 	Order     []warehouse.Sort `json:"order,omitempty" jsonschema:"Dimensions and measures to sort by. The default is the dimensions."`
-	Subtotals bool             `json:"subtotals,omitempty" jsonschema:"Add a row for each group of the first dimensions, and for the whole."`
+	Subtotals bool             `json:"subtotals,omitempty" jsonschema:"Add a row for each group of the first dimensions, and a total."`
 	source
 	limited
 }
@@ -102,7 +102,7 @@ func (t tools) firstRows(ctx context.Context, route string, body any, most int) 
 	case err != nil && bounded.N == 0:
 		result.leaveOutRest()
 	case err != nil:
-		return rows{}, fmt.Errorf("the query failed after its first rows, perhaps at a limit on rows or time, and the server's log says why (%w)", err)
+		return rows{}, fmt.Errorf("the query failed after its first rows, perhaps at a limit, and the server's log says why (%w)", err)
 	}
 	return result, nil
 }

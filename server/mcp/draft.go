@@ -18,11 +18,13 @@ import (
 const saveDraftDescription = `Keep a definition as a draft, and check it. No table changes until a person saves it at review_url.
 To change a table, start from the definition that describe_table gives, with its base_revision. A body, by origin:
 model: {"name": "sales", "description": "...", "grain": "one row per order line",
-  "sources": [{"alias": "l", "table": "lines"}, {"alias": "o", "table": "orders", "parent": "l", "join": "inner", "condition": "o.id = l.order_id"}],
+  "sources": [{"alias": "l", "table": "lines"},
+    {"alias": "o", "table": "orders", "parent": "l", "join": "inner", "condition": "o.id = l.order_id"}],
   "columns": [{"name": "id", "expr": "l.id", "key": true}, {"name": "amount", "expr": "l.price * l.quantity"}], "filters": ["o.paid"],
   "measures": [{"name": "revenue", "expr": "amount", "aggregate": "sum"}]}
 view: as a model, with no grain or measures. It is not stored.
-rollup, of a model that has "published": true: {"name": "by_town", "model": "sales", "dimensions": [{"name": "town"}], "measures": [{"name": "revenue"}]}
+rollup, of a model that has "published": true:
+  {"name": "by_town", "model": "sales", "dimensions": [{"name": "town"}], "measures": [{"name": "revenue"}]}
 derived: {"name": "large_orders", "sql": "SELECT ...", "key": ["id"]}`
 
 func (t tools) addDrafting(s *sdk.Server) {
@@ -94,7 +96,8 @@ func (t tools) saveDraft(ctx context.Context, in saveDraftArguments) (saved save
 		saved.Replaces = draft.Name
 	}
 	// The draft is kept by now, so the agent gets its id however the check ends.
-	saved.Shape, err = call[catalog.Shape](ctx, t, http.MethodPost, t.inSpace("describe"), catalog.Definition{Origin: def.Origin, Body: def.Body})
+	def = catalog.Definition{Origin: def.Origin, Body: def.Body}
+	saved.Shape, err = call[catalog.Shape](ctx, t, http.MethodPost, t.inSpace("describe"), def)
 	if saved.Valid = err == nil; err != nil {
 		saved.Problem = err.Error()
 	}

@@ -72,7 +72,8 @@ func (s site) connect(as user, query string) (agent, error) {
 
 func (a agent) call(wantError bool, tool, arguments string, args ...any) string {
 	a.t.Helper()
-	result := must(a.session.CallTool(a.t.Context(), &sdk.CallToolParams{Name: tool, Arguments: json.RawMessage(fmt.Sprintf(arguments, args...))}))
+	params := &sdk.CallToolParams{Name: tool, Arguments: json.RawMessage(fmt.Sprintf(arguments, args...))}
+	result := must(a.session.CallTool(a.t.Context(), params))
 	text := result.Content[0].(*sdk.TextContent).Text
 	require.Equal(a.t, wantError, result.IsError, text)
 	return text
@@ -126,7 +127,7 @@ func TestAnAgentProposesAChangeThatOnlyAPersonSaves(t *testing.T) {
 		a.refused("query", `{"sql": "DELETE FROM orders"}`)
 		a.refused("describe_table", `{"table": "sales"}`)
 
-		page := must((&http.Client{Transport: user("member")}).Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, draft.ReviewURL, nil))))
+		page := must(user("member").RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, draft.ReviewURL, nil))))
 		defer page.Body.Close()
 		require.Equal(t, http.StatusOK, page.StatusCode)
 		require.Contains(t, string(must(io.ReadAll(page.Body))), "id &lt; 0")
@@ -177,7 +178,8 @@ func TestResultsAreCappedAndSaySo(t *testing.T) {
 func TestAnAgentHasOnlyItsCallersAccess(t *testing.T) {
 	env := catalogtest.New(t)
 	s := newSite(t, env)
-	must(env.Load(t.Context(), env.Member, catalog.Ref{Name: "pay"}, catalogtest.Rows(t, "n integer", "1"), catalog.LoadOptions{Private: true}))
+	pay := catalogtest.Rows(t, "n integer", "1")
+	must(env.Load(t.Context(), env.Member, catalog.Ref{Name: "pay"}, pay, catalog.LoadOptions{Private: true}))
 	require.Len(t, must(s.connect("member", "")).ok("search_tables", `{"search": "pay"}`).Tables, 1)
 
 	colleague := must(s.connect("colleague", ""))
@@ -201,5 +203,6 @@ func TestAReplyThatIsCutIsAnErrorAndNotAResult(t *testing.T) {
 	})
 	web := httptest.NewServer(mcp.Handler(api, server.Config{}))
 	t.Cleanup(web.Close)
-	require.Contains(t, must(site{t: t, url: web.URL}.connect("member", "")).refused("query", `{"sql": "SELECT 1"}`), "failed after its first rows")
+	a := must(site{t: t, url: web.URL}.connect("member", ""))
+	require.Contains(t, a.refused("query", `{"sql": "SELECT 1"}`), "failed after its first rows")
 }

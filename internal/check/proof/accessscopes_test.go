@@ -41,7 +41,8 @@ func (w *walk) tryScopes(who *person, request string, body any, headers []string
 		return scope
 	}
 	r := w.send(request, body, slices.Concat(headers, []string{"Test-User", who.name, "Test-Scope", string(scope)})...)
-	require.Contains(w.t, []int{401, 403, 404, 422}, r.status, "%s as %q with the scope %s: %s\n%s", request, who.name, scope, r.body, w.story())
+	require.Contains(w.t, []int{401, 403, 404, 422}, r.status,
+		"%s as %q with the scope %s: %s\n%s", request, who.name, scope, r.body, w.story())
 	return ""
 }
 

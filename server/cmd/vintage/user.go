@@ -58,7 +58,7 @@ func (cmd *userAddCommand) Run(ctx context.Context, c *client) error {
 type userTokenCommand struct {
 	User  string `arg:"" name:"name" json:"-"`
 	Name  string `placeholder:"TEXT" env:"VINTAGE_TOKEN_NAME" help:"What it is for." json:"name,omitempty"`
-	Scope string `placeholder:"read|draft" env:"VINTAGE_TOKEN_SCOPE" help:"Let it only read, or also draft and plan." json:"scope,omitempty"`
+	Scope string `placeholder:"read|draft" env:"VINTAGE_TOKEN_SCOPE" help:"Let it only read, or also draft." json:"scope,omitempty"`
 	Life  string `placeholder:"DURATION" help:"How long it lasts, as in 30d. A year by default." json:"life,omitempty"`
 }
 
@@ -105,7 +105,8 @@ type userTokensCommand struct {
 
 func (cmd *userTokensCommand) Run(ctx context.Context, c *client) error {
 	return printList(ctx, c, apiPath("users", cmd.Name, "tokens"), nil, 0, "id created expires scope name", func(t access.Token) []string {
-		return []string{t.ID, timestamp(t.CreatedAt), timestamp(t.ExpiresAt), cmp.Or(string(t.Scope), "full"), t.Name, mark(t.Session, "session")}
+		scope := cmp.Or(string(t.Scope), "full")
+		return []string{t.ID, timestamp(t.CreatedAt), timestamp(t.ExpiresAt), scope, t.Name, mark(t.Session, "session")}
 	})
 }
 

@@ -40,7 +40,8 @@ func (t Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 				failure = io.ErrUnexpectedEOF
 				if r != http.ErrAbortHandler { //nolint:errorlint // It is compared as net/http does.
 					w.WriteHeader(http.StatusInternalServerError)
-					cmp.Or(t.Logger, slog.New(slog.DiscardHandler)).ErrorContext(ctx, "a request panicked", "error", r, "stack", string(debug.Stack()))
+					log := cmp.Or(t.Logger, slog.New(slog.DiscardHandler))
+					log.ErrorContext(ctx, "a request panicked", "error", r, "stack", string(debug.Stack()))
 				}
 			}
 			w.WriteHeader(http.StatusOK)
