@@ -77,6 +77,9 @@ linters:
         before-health:
           files: ["${base-path}/internal/core/{pairing,meta,lease,origin,resolve,authz,version,define,run,load,plan}/**", "!$test"]
           deny: [{pkg: github.com/vintage-data/vintage/internal/core/health, desc: a later part of the core}]
+        before-alert:
+          files: ["${base-path}/internal/core/{pairing,meta,lease,origin,resolve,authz,version,define,run,load,plan,health}/**", "!$test"]
+          deny: [{pkg: github.com/vintage-data/vintage/internal/core/alert, desc: a later part of the core}]
         below-the-catalog:
           files: ["${base-path}/{warehouse,internal}/**", "!${base-path}/internal/{check,bench}/**", "!$test"]
           list-mode: lax

@@ -23,11 +23,14 @@ type Config struct {
 	// Key encrypts what the catalog database holds of rows, and backups. A catalog has one from its
 	// first opening or never, and its warehouse must be encrypted too.
 	Key *warehouse.Key
+	// SecretsKey returns at least 32 bytes, which encrypt alerts' addresses and connections' credentials. It is called
+	// when they are first needed. Package connector's KeyFile makes one.
+	SecretsKey func() ([]byte, error)
 	// Directory resolves groups' names, and the owners that scheduled runs and views act as. Without
 	// one, a group's name is its id, and an owner is a plain member of the table's space. It is asked
 	// inside transactions, so a host's own must not wait for DB's last connection.
 	Directory access.Directory
-	// Logger gets failures that no caller is waiting to hear of. Nil discards them.
+	// Logger gets each run's end, and failures that no caller is waiting to hear of. Nil discards them.
 	Logger *slog.Logger
 	// Now dates versions, and drives schedules and retention. Nil means [time.Now].
 	Now func() time.Time
@@ -39,6 +42,11 @@ type Config struct {
 	Retention time.Duration
 	// LeaseTime is how long a silent process keeps its runs and holds. Zero means 15 seconds.
 	LeaseTime time.Duration
+	// RunRetention is how long a run stays in the history. Zero means 90 days. Each table's last run stays for
+	// longer, as do those that say what a kept version was built from.
+	RunRetention time.Duration
+	// AuditRetention is how long an entry stays in the audit log. Zero means for ever.
+	AuditRetention time.Duration
 
 	// OnRun is told how each run ended, by the process that ended it.
 	OnRun func(context.Context, Run)

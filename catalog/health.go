@@ -17,6 +17,8 @@ type (
 	TableHealth = catalogtype.TableHealth
 	// Status is what needs attention in a space.
 	Status = catalogtype.Status
+	// Metrics are counts for a host's monitoring.
+	Metrics = catalogtype.Metrics
 )
 
 // The ways in which a table is not healthy, which [catalogtype.HealthState] describes.
@@ -32,5 +34,8 @@ const (
 // cause. It counts their rows in the warehouse to find damage. [Catalog.Table] and [Catalog.Tables] give the
 // same health without the warehouse, so they show damage once this or a runner has found it.
 func (c *Catalog) Status(ctx context.Context, who access.Principal, space string) (Status, error) {
-	return c.parts().Health.Status(ctx, authz.Reading(who), space)
+	return c.parts().Alerts.Status(ctx, authz.Reading(who), space)
 }
+
+// Metrics returns counts over the whole catalog, and checks no access. Even with an error, it gives those of runs.
+func (c *Catalog) Metrics(ctx context.Context) (Metrics, error) { return c.parts().Metrics(ctx) }

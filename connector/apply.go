@@ -153,7 +153,7 @@ func (s *saving) commitApplied(ctx context.Context, e *section.Entry) (err error
 
 // recordVault encrypts the secrets that apply remembers. It is nil in a program with no secrets key.
 func (c *Connections) recordVault() section.Vault {
-	if c.vault.key == nil {
+	if !c.vault.HasKey() {
 		return nil
 	}
 	return &c.vault

@@ -19,6 +19,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/version"
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -45,7 +46,7 @@ type Config struct {
 	// Kinds are added to the kind "warehouse", which always exists.
 	Kinds []Kind
 	// SecretsKey returns at least 32 bytes, which encrypt credentials; see [KeyFile]. It is called
-	// when they are first needed. Without it, no connection can have a URL or a secret.
+	// when they are first needed. Nil means the catalog's. With neither, no connection can have a URL or a secret.
 	SecretsKey func() ([]byte, error)
 	// Databases are the host's own pools, which a [Definition] can name instead of a URL. They
 	// stay the host's to close.
@@ -83,10 +84,13 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 	c := &Connections{
 		cat: cat, meta: parts.Meta, access: parts.Access, definitions: parts.Definitions, imports: parts.Imports,
 		versions: parts.Versions, db: parts.Meta.DB, wh: parts.Meta.Warehouse, kinds: map[string]Kind{}, databases: maps.Clone(cfg.Databases),
-		vault:   vault{key: cfg.SecretsKey},
+		vault:   vault{parts.Meta.Secrets},
 		drivers: pool{sessions: map[string]*session{}},
 		cache:   cache{capacity: cmp.Or(cfg.CacheBytes, 128<<20), now: parts.Meta.Now, entries: map[string]*cacheEntry{}},
 		flights: flights{running: map[string]*flight{}},
+	}
+	if cfg.SecretsKey != nil {
+		c.vault = vault{crypt.NewVault(cfg.SecretsKey)}
 	}
 	for _, kind := range append([]Kind{warehouseKind(c.wh)}, cfg.Kinds...) {
 		if _, taken := c.kinds[kind.Name]; taken || kind.Name == "" || kind.Open == nil {

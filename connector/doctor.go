@@ -35,6 +35,11 @@ const (
 	NotBuilt State = "not_built"
 	Unusable State = "unusable"
 	Damaged  State = "damaged"
+	// These are the states of a table's health, where the doctor has nothing more exact to say.
+	Failed  = State(catalog.HealthFailed)
+	Broken  = State(catalog.HealthBroken)
+	Blocked = State(catalog.HealthBlocked)
+	Stale   = State(catalog.HealthStale)
 )
 
 func (s State) stage() int {
@@ -60,6 +65,8 @@ type Finding struct {
 	Detail string `json:"detail"`
 	// Advice says what to do, unless the state is OK.
 	Advice string `json:"advice,omitempty"`
+	// Health is that of a table, as the catalog's Status gives it.
+	Health catalog.Health `json:"health,omitzero"`
 }
 
 func finding(state State, advice, format string, args ...any) Finding {
@@ -82,7 +89,7 @@ type doctor struct {
 
 // Doctor asks the sources, and says at which stage a name is stuck in a space and what to do. The
 // name is a connection's, a table's, or that of a source's table; without one, it examines every
-// connection, and looks for damage in every table. It is for administrators of the instance.
+// connection, and each table's health and versions. It is for administrators of the instance.
 func (c *Connections) Doctor(ctx context.Context, who access.Principal, space, name string) (findings []Finding, err error) {
 	who = authz.Reading(who)
 	if err := requireAdmin(who, "runs the doctor"); err != nil {
@@ -95,7 +102,10 @@ func (c *Connections) Doctor(ctx context.Context, who access.Principal, space, n
 	if findings, err = d.examine(ctx, name); err != nil {
 		return nil, err
 	}
-	return d.withDamage(ctx, findings, name)
+	if findings, err = d.withDamage(ctx, findings, name); err != nil {
+		return nil, err
+	}
+	return d.withHealth(ctx, findings, name)
 }
 
 func (d *doctor) examine(ctx context.Context, name string) (findings []Finding, err error) {

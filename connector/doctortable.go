@@ -202,3 +202,35 @@ func damageFinding(damage catalog.Damage) Finding {
 	return finding(Damaged, advice,
 		"the warehouse no longer has the rows that were written for version %d, %s", damage.Version, which)
 }
+
+// withHealth gives each finding about a table that table's health. An unhealthy one of which nothing worse has been
+// found gets that as its finding: in the whole space, or with a name, among the tables that have been examined.
+func (d *doctor) withHealth(ctx context.Context, findings []Finding, name string) ([]Finding, error) {
+	status, err := d.cat.Status(ctx, d.who, d.space)
+	for _, table := range status.Tables {
+		at := slices.IndexFunc(findings, func(f Finding) bool { return f.Kind == "table" && f.Name == table.Table })
+		own := finding(State(table.State), healthAdvice(table.Health), "%s", table.Cause).of("table", table.Table)
+		switch {
+		case at < 0 && name != "":
+			continue
+		case at < 0:
+			at, findings = len(findings), append(findings, own)
+		case findings[at].State == OK || findings[at].State == NotBuilt:
+			findings[at] = own
+		}
+		findings[at].Health = table.Health
+	}
+	return findings, err
+}
+
+func healthAdvice(health catalog.Health) string {
+	switch {
+	case health.Upstream != "":
+		return "fix " + health.Upstream + " first"
+	case health.State == catalog.HealthBroken:
+		return "fix its definition"
+	case health.State == catalog.HealthStale:
+		return "build it or import its rows again, and keep a server running for its schedule"
+	}
+	return "mend that cause, and then build it or import its rows again"
+}

@@ -2,28 +2,20 @@ package connector
 
 import (
 	"bytes"
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/hkdf"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
-const (
-	minKeyBytes = 32
-	// sealedFormat starts stored credentials: AES-256-GCM, bound to the connection's id, in base64.
-	sealedFormat = "v1:"
-)
+// sealedFormat starts stored credentials: AES-256-GCM, bound to the connection's id, in base64.
+const sealedFormat = "v1:"
 
 // KeyFile is a [Config.SecretsKey] that is kept in a file. If there is none, it makes a random key
 // that only this user can read.
@@ -65,61 +57,8 @@ type credentials struct {
 	Secret string `json:"secret,omitempty"`
 }
 
-// vault encrypts credentials, and the secrets that apply remembers. It reads its key when first needed.
-type vault struct {
-	key  func() ([]byte, error)
-	mu   sync.Mutex
-	aead cipher.AEAD
-}
-
-func (v *vault) cipher() (cipher.AEAD, error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.aead != nil {
-		return v.aead, nil
-	}
-	if v.key == nil {
-		return nil, fault.Conflict("this program has no key to encrypt credentials with: set SecretsKey in the connector's Config")
-	}
-	key, err := v.key()
-	if err != nil {
-		return nil, fault.Unavailable("the secrets key cannot be read: %v", err)
-	}
-	if len(key) < minKeyBytes {
-		return nil, fault.Conflict("the secrets key has %d bytes, and needs at least %d", len(key), minKeyBytes)
-	}
-	if key, err = hkdf.Key(sha256.New, key, nil, "vintage connection credentials", 32); err != nil {
-		return nil, err
-	}
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, err
-	}
-	v.aead, err = cipher.NewGCMWithRandomNonce(block)
-	return v.aead, err
-}
-
-// Seal encrypts text so that it can be opened only with the same place.
-func (v *vault) Seal(text, place string) (string, error) {
-	aead, err := v.cipher()
-	if err != nil {
-		return "", err
-	}
-	return base64.StdEncoding.EncodeToString(aead.Seal(nil, nil, []byte(text), []byte(place))), nil
-}
-
-// Open decrypts what Seal returned.
-func (v *vault) Open(sealed, place string) (string, error) {
-	aead, err := v.cipher()
-	if err != nil {
-		return "", err
-	}
-	data, err := base64.StdEncoding.DecodeString(sealed)
-	if err == nil {
-		data, err = aead.Open(nil, nil, data, []byte(place))
-	}
-	return string(data), err
-}
+// vault encrypts credentials, and the secrets that apply remembers.
+type vault struct{ *crypt.Vault }
 
 // setCredentials encrypts them into the row.
 func (v *vault) setCredentials(row *connectionRow, secret credentials) error {
@@ -137,7 +76,7 @@ func (v *vault) credentials(row *connectionRow) (secret credentials, err error) 
 	if row.Sealed == "" {
 		return secret, nil
 	}
-	if _, err := v.cipher(); err != nil {
+	if err := v.Check(); err != nil {
 		return secret, err // There is no key, rather than a wrong one.
 	}
 	plain, err := v.Open(strings.TrimPrefix(row.Sealed, sealedFormat), row.ID)

@@ -99,6 +99,13 @@ func (r *Releases) create(
 		if release, err = r.show(ctx, who, row); err != nil {
 			return err
 		}
+		err = r.core.Meta.Watcher.Announce(ctx, catalog.AlertMessage{
+			Type: "release.created", Text: who.ID + " released " + row.Dataset + "@" + row.version(),
+			Data: catalog.AlertData{Space: d.Space, Dataset: row.Dataset, Release: row.Number, Label: row.Label},
+		})
+		if err != nil {
+			return err
+		}
 		return r.core.Meta.Audit(ctx, who, d.Space, "dataset.release", row.name(), opts.Label)
 	})
 	return release, err

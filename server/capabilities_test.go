@@ -24,7 +24,7 @@ var served = map[string]string{
 var unserved = map[string][]string{
 	"it is for the program that runs the server": {
 		"catalog.Open", "access.OpenAccounts", "connector.Open", "model.Open", "managed.Open", "release.Open", "catalog.RestoreBackup",
-		"s.Runner.Run", "s.Runner.Drain", "s.Accounts.FirstSignInLink", "catalog.Check",
+		"s.Runner.Run", "s.Runner.Drain", "s.Runner.SendAlerts", "s.Accounts.FirstSignInLink", "catalog.Check",
 	},
 	"no server runs on a store that needs it": {"catalog.PreviewRewind", "catalog.Rewind"},
 	"doctor does it":                           {"s.Catalog.Damage"},

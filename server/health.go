@@ -6,8 +6,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server/internal/gate"
 )
@@ -44,11 +45,44 @@ func (s *server) healthRoutes() {
 	scrape.Responses = map[string]*huma.Response{"200": {Description: "The metrics.", Content: map[string]*huma.MediaType{
 		"text/plain": {Schema: &huma.Schema{Type: huma.TypeString}},
 	}}}
-	exposition := s.gate.Metrics()
-	route(s, scrape, func(context.Context, access.Principal, *struct{}) (*huma.StreamResponse, error) {
+	requestRoute(s, scrape, func(ctx context.Context, r *gate.Request, _ *struct{}) (*huma.StreamResponse, error) {
+		ctx, cancel := context.WithTimeout(ctx, pingTime)
+		defer cancel()
+		counts, err := s.Catalog.Metrics(ctx)
+		if err != nil { // The rest are needed most when the catalog database is down.
+			r.Log().WarnContext(ctx, "the metrics of tables and alerts are left out", "error", err)
+		}
+		exposition := s.gate.Metrics(catalogMetrics(counts, err == nil))
 		return &huma.StreamResponse{Body: func(ctx huma.Context) {
 			request, w := humago.Unwrap(ctx)
 			exposition.ServeHTTP(w, request)
 		}}, nil
 	})
+}
+
+// catalogMetrics has the counts of one scrape. Those that come from the catalog database are left out unless it answered.
+func catalogMetrics(counts catalog.Metrics, answered bool) *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	runs := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "vintage_runs_total", Help: "Runs that this process has ended.",
+	}, []string{"outcome"})
+	for state, count := range counts.Runs {
+		runs.WithLabelValues(string(state)).Add(float64(count))
+	}
+	registry.MustRegister(runs)
+	if !answered {
+		return registry
+	}
+	tables := prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "vintage_tables_unhealthy", Help: "Tables of all spaces that are not healthy.",
+	}, []string{"state"})
+	for state, count := range counts.Unhealthy {
+		tables.WithLabelValues(string(state)).Set(float64(count))
+	}
+	undelivered := prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "vintage_alert_messages_failing", Help: "Messages that an alert has not accepted, and that will be tried again.",
+	})
+	undelivered.Set(float64(counts.Undelivered))
+	registry.MustRegister(tables, undelivered)
+	return registry
 }

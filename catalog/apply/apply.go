@@ -70,11 +70,11 @@ type Applier struct {
 	sections map[string]*section.Spec
 }
 
-// New returns an applier of the given sections, and of "files" and "consumers". It passes over "tests".
+// New returns an applier of the given sections, and of "files", "consumers" and "alerts". It passes over "tests".
 func New(cat *catalog.Catalog, sections ...Section) *Applier {
 	a := &Applier{cat: cat, sections: map[string]*section.Spec{}}
 	files := section.NamedAsTables(section.Custom(filesSection, section.Tables, prepareFile))
-	own := []Section{files, consumerSection(), Ignored[any]("tests")}
+	own := []Section{files, consumerSection(), alertSection(), Ignored[any]("tests")}
 	for _, s := range append(own, sections...) {
 		a.sections[section.Open(s).Name] = section.Open(s)
 	}

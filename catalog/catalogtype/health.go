@@ -48,7 +48,21 @@ type Status struct {
 	Outdated []string `json:"outdated,omitempty"`
 	// WarehouseDown is set if the warehouse did not answer. Damage is then as it was last seen.
 	WarehouseDown bool `json:"warehouse_down,omitempty"`
+	// FailedDeliveries are given only to administrators of the space.
+	FailedDeliveries []FailedDelivery `json:"failed_deliveries,omitempty"`
 }
 
 // OK tells whether nothing needs attention.
-func (s Status) OK() bool { return len(s.Tables) == 0 && !s.WarehouseDown }
+func (s Status) OK() bool {
+	return len(s.Tables) == 0 && !s.WarehouseDown && len(s.FailedDeliveries) == 0
+}
+
+// Metrics are counts for a host's monitoring. They name no space or table.
+type Metrics struct {
+	// Runs counts the runs that this process has ended since it opened the catalog.
+	Runs map[RunState]int64
+	// Unhealthy counts the tables of every space.
+	Unhealthy map[HealthState]int
+	// Undelivered counts the alerts' messages that have failed, and wait to be tried again.
+	Undelivered int
+}

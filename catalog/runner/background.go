@@ -36,7 +36,7 @@ func (r *Runner) wakeUp() {
 	}
 }
 
-// Run does the background work until ctx ends: schedules, pending runs, interrupted imports, sweeps,
+// Run does the background work until ctx ends: schedules, pending runs, interrupted imports, sweeps, alerts,
 // and the tasks of the packages that were open when it began. It logs failures and goes on. When it
 // returns, all that it started has stopped. Any number of processes can run it on one catalog.
 func (r *Runner) Run(ctx context.Context) {
@@ -97,8 +97,8 @@ func (r *Runner) do(ctx context.Context, task origin.Task) (err error) {
 }
 
 // Drain carries out every run that is due or pending, and returns when none is left that it could
-// start. It is for tests, and for hosts that would rather be woken than keep [Runner.Run] going.
-// How each run ended is in its history.
+// start. Then it sends the alerts that are due. It is for tests, and for hosts that would rather be woken
+// than keep [Runner.Run] going. How each run ended is in its history.
 func (r *Runner) Drain(ctx context.Context) error {
 	defer r.core.Meta.Checkpoint(ctx)
 	if err := r.core.Imports.ResumeImports(ctx); err != nil {
@@ -106,8 +106,11 @@ func (r *Runner) Drain(ctx context.Context) error {
 	}
 	for {
 		ready, err := r.ready(ctx)
-		if err != nil || len(ready) == 0 {
+		if err != nil {
 			return err
+		}
+		if len(ready) == 0 {
+			return errors.Join(r.core.Alerts.Check(ctx), r.SendAlerts(ctx))
 		}
 		failures := make([]error, len(ready))
 		var work sync.WaitGroup
@@ -120,6 +123,10 @@ func (r *Runner) Drain(ctx context.Context) error {
 		}
 	}
 }
+
+// SendAlerts tries once to deliver each of the alerts' messages that is due. [Runner.Run] does this all the time, so it is
+// for a program that builds and then exits. A receiver's failure is no error: it shows in the catalog's Status.
+func (r *Runner) SendAlerts(ctx context.Context) error { return r.core.Alerts.Send(ctx) }
 
 // ready leaves runs pending while the warehouse is down, so that each runs once when it returns.
 func (r *Runner) ready(ctx context.Context) ([]catalog.Run, error) {

@@ -14,6 +14,7 @@
 //   - load: imports of files and rows
 //   - plan: unsaved definitions that are built beside the current tables, and their promotion
 //   - health: whether a table is healthy, and the first cause if it is not
+//   - alert: webhooks that are told when health changes
 //
 // This package puts the parts together, and has what concerns a whole store: opening it, sweeps, backups,
 // rewinding, and deleting a space.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/vintage-data/vintage/internal/core/alert"
 	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/define"
 	"github.com/vintage-data/vintage/internal/core/health"
@@ -43,6 +44,7 @@ type Parts struct {
 	Imports     *load.Queue
 	Plans       *plan.Manager
 	Health      *health.Monitor
+	Alerts      *alert.Manager
 }
 
 // Open checks that the two stores belong together, migrates the catalog, and recovers from what a dead
@@ -104,6 +106,8 @@ func assemble(ctx context.Context, cfg meta.Config) (*Parts, error) {
 	p.Imports = load.New(m, p.Leases, p.Origins, p.Access, p.Definitions, p.Runs)
 	p.Plans = plan.New(m, p.Leases, p.Origins, p.Names, p.Access, p.Versions, p.Definitions, p.Runs)
 	p.Health = health.New(m, p.Access, p.Versions, p.Definitions, p.Runs)
+	p.Alerts = alert.New(m, p.Access, p.Health)
+	var checking health.Pace
 	return p, p.Origins.Register(ctx, origin.Module{
 		Name:      "catalog",
 		Importers: p.Imports.Importers(),
@@ -111,6 +115,13 @@ func assemble(ctx context.Context, cfg meta.Config) (*Parts, error) {
 			{Name: "end dead leases", Every: m.Config.LeaseTime, Do: p.Leases.EndDead},
 			{Name: "make a checkpoint", Every: meta.CheckpointInterval, Do: m.Pair.Checkpoint},
 			{Name: "look for damage", Every: 5 * time.Minute, Do: p.Health.FindDamage},
+			{Name: "check health for alerts", Every: 2 * time.Second, Do: func(ctx context.Context) error {
+				return checking.Do(func() error { return p.Alerts.Check(ctx) })
+			}},
+			{Name: "send alerts", Every: time.Second, Do: p.Alerts.Send},
+			{Name: "remove old history", Every: 6 * time.Hour, Do: func(ctx context.Context) error {
+				return p.removeOldHistory(ctx, func(string) bool { return true })
+			}},
 			{Name: "sweep", Every: 10 * time.Minute, Do: func(ctx context.Context) error {
 				_, err := p.sweep(ctx, func(string) bool { return true })
 				return err

@@ -49,6 +49,9 @@ func (p *Parts) emptySpace(ctx context.Context, space string) error {
 			return err
 		}
 	}
+	if err := p.Alerts.DeleteSpace(ctx, space); err != nil {
+		return err
+	}
 	if err := p.Plans.DeleteSpace(ctx, space); err != nil {
 		return err
 	}

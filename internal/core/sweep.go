@@ -8,6 +8,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/store/audit"
 )
 
 // Sweep applies retention and compacts versions in every space that the caller administers, and then does all that
@@ -19,7 +20,33 @@ func (p *Parts) Sweep(ctx context.Context, who access.Principal) (catalogtype.Sw
 	if who.ID == "" || !who.Admin && len(who.Administers) == 0 {
 		return catalogtype.Swept{}, fault.Forbidden("only an administrator sweeps")
 	}
-	return p.sweep(ctx, who.AdminOf)
+	swept, err := p.sweep(ctx, who.AdminOf)
+	if err != nil {
+		return swept, err
+	}
+	return swept, p.removeOldHistory(ctx, func(space string) bool { return who.AdminOfInstance() || space != "" && who.AdminOf(space) })
+}
+
+// removeOldHistory applies the retention of runs and of the audit log. The instance's own log is that of the space "".
+func (p *Parts) removeOldHistory(ctx context.Context, in func(space string) bool) error {
+	spaces, err := store.Query[string](ctx, p.Meta.DB, "SELECT name FROM vintage_spaces UNION ALL SELECT ''")
+	if err != nil {
+		return err
+	}
+	for _, space := range spaces {
+		if !in(space) {
+			continue
+		}
+		if err := p.Runs.RemoveOld(ctx, space); err != nil {
+			return err
+		}
+		if keep := p.Meta.Config.AuditRetention; keep > 0 {
+			if err := audit.RemoveBefore(ctx, p.Meta.DB, space, p.Meta.Now().Add(-keep)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (p *Parts) sweep(ctx context.Context, in func(space string) bool) (swept catalogtype.Swept, err error) {

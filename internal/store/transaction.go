@@ -19,6 +19,8 @@ type transaction struct {
 type lastStep struct {
 	name string
 	do   func(context.Context) error
+	// items are what [DB.Gather] has been given.
+	items *[]string
 }
 
 type transactionKey struct{ db *bun.DB }
@@ -129,9 +131,24 @@ func (d *DB) BeforeCommit(ctx context.Context, name string, step func(context.Co
 		return step(ctx)
 	}
 	if !slices.ContainsFunc(t.last, func(s lastStep) bool { return s.name == name }) {
-		t.last = append(t.last, lastStep{name, step})
+		t.last = append(t.last, lastStep{name: name, do: step})
 	}
 	return nil
+}
+
+// Gather is [DB.BeforeCommit] for a step that is given the item of each call with its name. Outside a
+// transaction it does nothing.
+func (d *DB) Gather(ctx context.Context, name, item string, step func(context.Context, []string) error) {
+	t := d.transaction(ctx)
+	if t == nil {
+		return
+	}
+	if at := slices.IndexFunc(t.last, func(s lastStep) bool { return s.name == name }); at >= 0 {
+		*t.last[at].items = append(*t.last[at].items, item)
+		return
+	}
+	items := []string{item}
+	t.last = append(t.last, lastStep{name, func(ctx context.Context) error { return step(ctx, items) }, &items})
 }
 
 // AfterCommit runs effect once the transaction in ctx has committed, or now if there is none.

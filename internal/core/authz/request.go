@@ -43,6 +43,16 @@ func (r *requestRow) public() catalogtype.AccessRequest {
 	}
 }
 
+// message tells alerts of a request for the resource with the given name. It leaves out the reason, which may quote anything.
+func (r *requestRow) message(name string) catalogtype.AlertMessage {
+	data := catalogtype.AlertData{Space: r.Space, Table: name, Request: r.ID, Requester: r.Requester}
+	if r.Kind != catalogtype.KindTable {
+		data.Table, data.Dataset = "", name
+	}
+	text := r.Requester + " asks for " + string(r.Level) + " access to the " + string(r.Kind) + " " + name
+	return catalogtype.AlertMessage{Type: "access.requested", Text: text, Data: data}
+}
+
 func (c *Control) announce(ctx context.Context, row *requestRow) {
 	if c.meta.Config.OnAccessRequest != nil {
 		c.db.AfterCommit(ctx, func(ctx context.Context) { c.meta.Config.OnAccessRequest(ctx, row.public()) })
@@ -79,6 +89,9 @@ func (c *Control) RequestAccess(
 		if r != nil {
 			row.ObjectID = r.ID
 			c.announce(ctx, row)
+			if err := c.meta.Watcher.Announce(ctx, row.message(r.Name)); err != nil {
+				return err
+			}
 		}
 		if err := c.db.Insert(ctx, row); err != nil {
 			return err

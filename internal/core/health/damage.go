@@ -32,26 +32,19 @@ func (m *Monitor) findDamage(ctx context.Context, space string, ids []string) er
 	if err != nil {
 		return err
 	}
-	found, changed := make([]damageRow, len(damaged)), []string{}
-	for i, v := range damaged {
-		found[i] = damageRow{TableID: v.TableID, Version: v.Number}
-		if !slices.Contains(known, found[i]) {
-			changed = append(changed, v.TableID)
-		}
-	}
+	stored := map[damageRow]bool{}
 	for _, row := range known {
-		if !slices.Contains(found, row) {
-			changed = append(changed, row.TableID)
-		}
+		stored[row] = true
 	}
-	if len(changed) == 0 {
+	isNew := func(v meta.Version) bool { return !stored[damageRow{TableID: v.TableID, Version: v.Number}] }
+	if len(damaged) == len(known) && !slices.ContainsFunc(damaged, isNew) {
 		return nil
 	}
 	return m.meta.Lock(ctx, space, func(ctx context.Context) error {
 		if err := m.meta.DeleteWhere(ctx, store.In(ids), "vintage_damage.table_id"); err != nil {
 			return err
 		}
-		return m.db.Insert(ctx, &found)
+		return m.meta.RecordDamage(ctx, space, damaged)
 	})
 }
 

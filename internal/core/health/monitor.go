@@ -3,6 +3,7 @@ package health
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
@@ -24,11 +25,14 @@ type Monitor struct {
 	versions    *version.Manager
 	definitions *define.Editor
 	runs        *run.Executor
+
+	counting Pace
+	counts   atomic.Pointer[map[catalogtype.HealthState]int]
 }
 
 // New returns the monitor of one catalog.
 func New(m *meta.Store, control *authz.Control, versions *version.Manager, editor *define.Editor, runs *run.Executor) *Monitor {
-	return &Monitor{m.DB, m, control, versions, editor, runs}
+	return &Monitor{db: m.DB, meta: m, access: control, versions: versions, definitions: editor, runs: runs}
 }
 
 // Status looks for damage in the tables that who can see, and lists those that are not healthy.
@@ -104,21 +108,6 @@ func (m *Monitor) addHealth(ctx context.Context, who access.Principal, tables []
 		}
 	}
 	return nil
-}
-
-// Counts counts by state the tables of every space that are not healthy. It checks no access.
-func (m *Monitor) Counts(ctx context.Context) (map[catalogtype.HealthState]int, error) {
-	counts := map[catalogtype.HealthState]int{}
-	err := m.eachSpace(ctx, func(space string, ids []string) error {
-		g, err := m.examine(ctx, space, ids)
-		for _, n := range g {
-			if n.fault.state != "" {
-				counts[n.fault.state]++
-			}
-		}
-		return err
-	})
-	return counts, err
 }
 
 // activeIDs lists, in the order of their names, the active tables for which a SQL condition holds.

@@ -3,6 +3,9 @@ package lease
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"maps"
+	"time"
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
@@ -22,10 +25,37 @@ func (m *Manager) MarkEnded(ctx context.Context, run *meta.Run, state catalogtyp
 	if cause != nil {
 		run.Error = naming.Storable(cause.Error())
 	}
-	if m.meta.Config.OnRun != nil {
-		ended := run.Public()
-		m.meta.DB.AfterCommit(ctx, func(ctx context.Context) { m.meta.Config.OnRun(ctx, ended) })
+	if state == catalogtype.Failed && run.TableID != "" {
+		m.meta.NoteFailure(ctx, run.Space, run.TableID)
 	}
+	ended := run.Public()
+	m.meta.DB.AfterCommit(ctx, func(ctx context.Context) { m.tellEnded(ctx, ended) })
+}
+
+// tellEnded counts and logs a run, and tells the host. The log leaves out the error, which may quote rows.
+func (m *Manager) tellEnded(ctx context.Context, run catalogtype.Run) {
+	m.mu.Lock()
+	m.ended[run.State]++
+	m.mu.Unlock()
+	level := slog.LevelInfo
+	if run.State == catalogtype.Failed && (run.Trigger == catalogtype.BySchedule || run.Trigger == catalogtype.ByInputs) {
+		level = slog.LevelWarn // No caller hears of it.
+	}
+	m.meta.Logger.LogAttrs(ctx, level, "run ended", slog.String("space", run.Space), slog.String("table", run.Table),
+		slog.String("run", run.ID), slog.String("state", string(run.State)), slog.String("trigger", string(run.Trigger)),
+		slog.String("actor", run.Actor), slog.Int("version", run.Version), slog.Duration("duration", time.Duration(run.Duration)))
+	if m.meta.Config.OnRun != nil {
+		m.meta.Config.OnRun(ctx, run)
+	}
+}
+
+// EndedRuns counts the runs that this process has ended, by each state in which one can end.
+func (m *Manager) EndedRuns() map[catalogtype.RunState]int64 {
+	counts := map[catalogtype.RunState]int64{catalogtype.Succeeded: 0, catalogtype.Failed: 0, catalogtype.Canceled: 0, catalogtype.Skipped: 0}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.Copy(counts, m.ended)
+	return counts
 }
 
 // End fences a lease: its holds go, and its run ends in the given state and can no longer

@@ -27,10 +27,14 @@ type Manager struct {
 	mu   sync.Mutex
 	// leases are those of this process.
 	leases map[string]*Lease
+	// ended counts the runs that this process has ended.
+	ended map[catalogtype.RunState]int64
 }
 
 // NewManager starts nothing.
-func NewManager(m *meta.Store) *Manager { return &Manager{meta: m, leases: map[string]*Lease{}} }
+func NewManager(m *meta.Store) *Manager {
+	return &Manager{meta: m, leases: map[string]*Lease{}, ended: map[catalogtype.RunState]int64{}}
+}
 
 type row struct {
 	bun.BaseModel `bun:"vintage_leases"`

@@ -272,6 +272,33 @@ ALTER TABLE vintage_runs ADD COLUMN import_id TEXT NOT NULL DEFAULT '';
 INSERT INTO vintage_imports SELECT id, space, 0, '{}', false, NULL, '', '', '', 0, id, false, 0 FROM vintage_leases WHERE run_id = '*';
 UPDATE vintage_runs SET import_id = lease_id, lease_id = '' WHERE ended_at = 0 AND lease_id IN (SELECT id FROM vintage_imports);
 
+CREATE TABLE vintage_alerts (
+	id TEXT PRIMARY KEY,
+	space TEXT NOT NULL,
+	name TEXT NOT NULL,
+	sealed TEXT NOT NULL,
+	updated_at BIGINT NOT NULL,
+	UNIQUE (space, name));
+CREATE TABLE vintage_alert_states (
+	table_id TEXT NOT NULL,
+	alert_id TEXT NOT NULL,
+	state TEXT NOT NULL,
+	PRIMARY KEY (table_id, alert_id));
+CREATE TABLE vintage_alert_messages (
+	id TEXT PRIMARY KEY,
+	alert_id TEXT NOT NULL,
+	subject TEXT NOT NULL,
+	position BIGINT NOT NULL,
+	body TEXT NOT NULL,
+	attempts BIGINT NOT NULL,
+	error TEXT NOT NULL,
+	claimed BOOLEAN NOT NULL,
+	created_at BIGINT NOT NULL,
+	due_at BIGINT NOT NULL,
+	UNIQUE (alert_id, position));
+CREATE INDEX vintage_alert_messages_subject ON vintage_alert_messages (alert_id, subject, position);
+ALTER TABLE vintage_tables ADD COLUMN alerted BOOLEAN NOT NULL DEFAULT false;
+CREATE INDEX vintage_tables_alerted ON vintage_tables (id) WHERE alerted;
 CREATE TABLE vintage_damage (table_id TEXT PRIMARY KEY, version BIGINT NOT NULL);
 CREATE INDEX vintage_runs_last ON vintage_runs (table_id, ended_at, id) WHERE state IN ('succeeded', 'failed', 'skipped');
 

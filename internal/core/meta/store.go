@@ -14,6 +14,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/pairing"
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/internal/store/audit"
@@ -25,10 +26,12 @@ type Config struct {
 	DB                                 *bun.DB
 	Warehouse                          *warehouse.Warehouse
 	Key                                *warehouse.Key
+	SecretsKey                         func() ([]byte, error)
 	Directory                          access.Directory
 	Logger                             *slog.Logger
 	Now                                func() time.Time
 	QueryTimeout, Retention, LeaseTime time.Duration
+	RunRetention, AuditRetention       time.Duration
 	OnRun                              func(context.Context, catalogtype.Run)
 	OnAccessRequest                    func(context.Context, catalogtype.AccessRequest)
 }
@@ -44,6 +47,10 @@ type Store struct {
 	Pair      *pairing.Pair
 	// ID tells this catalog's objects in the warehouse from those of any other.
 	ID string
+	// Secrets encrypts with Config.SecretsKey.
+	Secrets *crypt.Vault
+	// Watcher is set by package alert.
+	Watcher Watcher
 
 	// dropping is shared by drops of tables, and guards the count of backups that are being written.
 	dropping sync.RWMutex
@@ -59,7 +66,7 @@ func New(cfg Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Store{Config: cfg, Logger: cfg.Logger, DB: db}
+	m := &Store{Config: cfg, Logger: cfg.Logger, DB: db, Secrets: crypt.NewVault(cfg.SecretsKey)}
 	db.SealWith(m.Key())
 	m.Pair = pairing.New(db, cfg.Warehouse, func(ctx context.Context, table string) error {
 		_, err := m.dropUnlessCopying(ctx, table)
@@ -76,7 +83,7 @@ func (cfg *Config) fill() error {
 	if err := CheckEncryption(cfg.Key, cfg.Warehouse); err != nil {
 		return err
 	}
-	if cfg.QueryTimeout < 0 || cfg.Retention < 0 || cfg.LeaseTime < 0 {
+	if cfg.QueryTimeout < 0 || cfg.Retention < 0 || cfg.LeaseTime < 0 || cfg.RunRetention < 0 || cfg.AuditRetention < 0 {
 		return fault.Invalid("", "the catalog's timeout, retention and lease time cannot be negative")
 	}
 	if cfg.Logger == nil {
@@ -86,6 +93,7 @@ func (cfg *Config) fill() error {
 		cfg.Now = time.Now
 	}
 	cfg.QueryTimeout = cmp.Or(cfg.QueryTimeout, 5*time.Minute)
+	cfg.RunRetention = cmp.Or(cfg.RunRetention, 90*24*time.Hour)
 	cfg.LeaseTime = max(cmp.Or(cfg.LeaseTime, 15*time.Second), 30*time.Millisecond)
 	return nil
 }

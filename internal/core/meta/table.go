@@ -33,6 +33,8 @@ type Table struct {
 	State      catalogtype.TableState
 	Enabled    bool
 	Restricted bool
+	// Alerted says that an alert has been told that it is not healthy, and not yet of its recovery.
+	Alerted bool
 	// Search has the words by which it is found.
 	Search string
 	// DueAt is when its schedule next builds it.
@@ -98,6 +100,7 @@ func (t *Table) Public(level access.Level) catalogtype.Table {
 func (m *Store) SaveTable(ctx context.Context, t *Table) error {
 	t.Search = t.searchText()
 	t.UpdatedAt = m.Stamp()
+	m.NoteHealth(ctx, t)
 	return m.DB.Save(ctx, t)
 }
 
@@ -183,7 +186,7 @@ func (m *Store) RemoveTables(ctx context.Context, where string, args ...any) err
 		"vintage_holds.table_id", "vintage_pins.table_id", "vintage_grants.object_id", "vintage_requests.object_id",
 		"vintage_covers.table_id", "vintage_unsharings.table_id", "vintage_segment_holds.table_id",
 		"vintage_clearances.table_id", "vintage_references.table_id", "vintage_pin_grants.table_id",
-		"vintage_damage.table_id", "vintage_tables.id")
+		"vintage_damage.table_id", "vintage_alert_states.table_id", "vintage_tables.id")
 }
 
 // NotVisible is [NoTable] for any kind of thing.
@@ -206,6 +209,7 @@ func (t *Table) Requote(change func(text, place string) string) {
 // SaveCurrent writes only which version of t is current. It needs the space's lock.
 func (m *Store) SaveCurrent(ctx context.Context, t *Table) error {
 	t.UpdatedAt = m.Stamp()
+	m.NoteHealth(ctx, t)
 	return m.DB.Save(ctx, t, "version", "last_version", "row_count", "basis", "as_of", "updated_at")
 }
 

@@ -91,6 +91,7 @@ func (e *Executor) markSkipped(ctx context.Context, run *meta.Run, t *meta.Table
 	run.StartedAt, run.Revision, run.Inputs = e.meta.Stamp(), t.Revision, last.Basis.Inputs
 	run.Version, run.RowCount = last.Version, last.RowCount
 	e.leases.MarkEnded(ctx, run, catalogtype.Skipped, nil)
+	e.meta.NoteHealth(ctx, t)
 }
 
 // prefetched is the scope of the saved tables, with what it will be asked about some of them read ahead in a

@@ -140,6 +140,9 @@ func (m *Manager) checkRows(ctx context.Context, l *origin.Lease, sources []*ori
 	if err != nil || len(damaged) == 0 {
 		return err
 	}
+	if err := m.meta.RecordDamage(ctx, l.Space, damaged); err != nil {
+		m.meta.Logger.WarnContext(ctx, "damage was not recorded; the next check finds it again", "error", err)
+	}
 	for _, s := range l.Sources {
 		if s.Row.ID == damaged[0].TableID {
 			return DamagedVersion(s.Row.Name, damaged[0].Number)

@@ -38,3 +38,16 @@ func Write(ctx context.Context, db *store.DB, at time.Time, entry Row) error {
 	entry.Actor, entry.Subject, entry.Detail = naming.Storable(entry.Actor), naming.Storable(entry.Subject), naming.Storable(entry.Detail)
 	return db.Insert(ctx, &entry)
 }
+
+// RemoveBefore deletes a space's entries that are older than a time, in short transactions.
+func RemoveBefore(ctx context.Context, db *store.DB, space string, cutoff time.Time) (err error) {
+	const atOnce = 1000
+	for removed := int64(atOnce); err == nil && removed == atOnce; {
+		err = db.Update(ctx, "audit", func(ctx context.Context) (err error) {
+			removed, err = db.Exec(ctx, "DELETE FROM vintage_audit WHERE id IN (SELECT id FROM vintage_audit WHERE space = ? AND at < ? LIMIT ?)",
+				space, store.At(cutoff), atOnce)
+			return err
+		})
+	}
+	return err
+}

@@ -20,7 +20,7 @@ import (
 )
 
 type connectionSettings struct {
-	SecretsKeyFile string   `placeholder:"FILE" help:"The key to connections' credentials. By default it is made in the data folder."`
+	SecretsKeyFile string   `placeholder:"FILE" help:"The key to connections' and alerts' secrets. By default it is made in the data folder."`
 	AllowFolder    []string `placeholder:"DIR" help:"A folder that file connections may read. It can be repeated."`
 }
 
@@ -29,13 +29,16 @@ type connectionCommands struct {
 	Doctor     doctorCommand     `cmd:"" help:"Say at which stage a connection or table is stuck, and what to do."`
 }
 
+func (s settings) secretsKey() func() ([]byte, error) {
+	return connector.KeyFile(cmp.Or(s.SecretsKeyFile, filepath.Join(s.Data, "secrets.key")))
+}
+
 func (in *instance) openConnections(ctx context.Context, s settings) (err error) {
 	in.Connections, err = connector.Open(ctx, in.Catalog, connector.Config{
 		Kinds: []connector.Kind{
 			postgres.Kind(), mysql.Kind(), sqlite.Kind(), sqlserver.Kind(), clickhouse.Kind(),
 			file.Kind(s.AllowFolder...), airtable.Kind(), coda.Kind(), notion.Kind(), powerbi.Kind(),
 		},
-		SecretsKey: connector.KeyFile(cmp.Or(s.SecretsKeyFile, filepath.Join(s.Data, "secrets.key"))),
 	})
 	if err == nil {
 		in.closers = append(in.closers, in.Connections)

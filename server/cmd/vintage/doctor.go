@@ -22,7 +22,7 @@ func (cmd *doctorCommand) Run(ctx context.Context, c *client) error {
 		return err
 	}
 	if len(reply.Findings) == 0 {
-		c.printf("no table is damaged, and there are no connections: define one under connections in a file, and apply it")
+		c.printf("every table is healthy, no version is damaged, and there are no connections: define one under connections in a file, and apply it")
 	}
 	var stuck []string
 	for _, f := range reply.Findings {
@@ -34,6 +34,9 @@ func (cmd *doctorCommand) Run(ctx context.Context, c *client) error {
 		stage := map[int]string{1: "connect", 2: "discover", 3: "expose", 4: "use"}[f.Stage]
 		state := strings.ReplaceAll(string(f.State), "_", " ")
 		c.printf("%s %s: %s, at stage %d (%s): %s\n  what to do: %s", f.Kind, f.Name, state, f.Stage, stage, f.Detail, f.Advice)
+		if f.Health.State != "" && string(f.Health.State) != string(f.State) {
+			c.printf("  health: %s", describeHealth(f.Health))
+		}
 	}
 	if stuck != nil {
 		return fmt.Errorf("stuck: %s", strings.Join(slices.Compact(stuck), ", "))

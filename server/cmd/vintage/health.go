@@ -34,6 +34,8 @@ func (cmd *statusCommand) Run(ctx context.Context, c *client) error {
 		return err
 	case status.WarehouseDown:
 		return errors.New("the warehouse does not answer")
+	case len(status.Tables) == 0:
+		return errors.New("not delivering: " + count(len(status.FailedDeliveries), "alert"))
 	}
 	return errors.New("not healthy: " + count(len(status.Tables), "table"))
 }
@@ -44,6 +46,9 @@ func (c console) printStatus(status catalog.Status) {
 	}
 	if len(status.Tables) == 0 && !status.WarehouseDown {
 		c.printf("every table is healthy")
+	}
+	for _, d := range status.FailedDeliveries {
+		c.printf("alert %s: %s not delivered since %s%s", d.Alert, count(d.Messages, "message"), timestamp(d.Since), mark(d.Error != "", ": "+d.Error))
 	}
 	if len(status.Outdated) > 0 {
 		c.printf("rows older than their definitions, until they are built: %s", strings.Join(status.Outdated, ", "))

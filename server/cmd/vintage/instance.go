@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/uptrace/bun"
 
@@ -79,7 +80,10 @@ func (in *instance) open(ctx context.Context, s settings) error {
 
 // openStores opens the catalog database and the warehouse, and creates any file that is missing.
 func (in *instance) openStores(ctx context.Context, s settings) (cfg catalog.Config, err error) {
-	cfg = catalog.Config{Logger: in.Logger, LeaseTime: s.LeaseTime, QueryTimeout: s.QueryTime}
+	cfg = catalog.Config{
+		Logger: in.Logger, LeaseTime: s.LeaseTime, QueryTimeout: s.QueryTime, SecretsKey: s.secretsKey(),
+		RunRetention: time.Duration(s.RunRetention), AuditRetention: time.Duration(s.AuditRetention),
+	}
 	if cfg.Key, err = s.key(); err != nil {
 		return cfg, err
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/format/tabular"
 )
 
@@ -36,6 +37,9 @@ type settings struct {
 	MemoryMiB uint32        `name:"memory-mib" help:"DuckDB's memory, in MiB. Zero means 80% of the machine's."`
 	KeyFile   string        `placeholder:"FILE" help:"The key to stored rows, from vintage keygen. Only a new store can be given one."`
 	connectionSettings
+
+	RunRetention   catalog.Duration `default:"90d" help:"How long a run that nothing needs stays in the history."`
+	AuditRetention catalog.Duration `placeholder:"730d" help:"How long an entry stays in the audit log. By default, for ever."`
 }
 
 type commandLine struct {
@@ -63,6 +67,7 @@ type commandLine struct {
 	Keygen  keygenCommand  `cmd:"" help:"Make a key for --key-file."`
 	Table   tableCommand   `cmd:"" help:"Find, share, trace, trash and delete tables."`
 	Dataset datasetCommand `cmd:"" help:"List datasets and their releases."`
+	Alert   alertCommand   `cmd:"" help:"List, test and delete alerts."`
 	Runs    runCommand     `cmd:"" name:"run" help:"List and cancel runs."`
 	Spaces  spaceCommand   `cmd:"" name:"space" help:"Manage spaces."`
 	User    userCommand    `cmd:"" help:"Manage users."`
@@ -108,7 +113,9 @@ func run(ctx context.Context, args []string, term console) int {
 		return 2
 	}
 	c := &client{settings: cli.settings, console: term}
-	if err := errors.Join(parsed.Run(c), c.close()); err != nil {
+	err = parsed.Run(c)
+	c.sendAlerts(ctx)
+	if err := errors.Join(err, c.close()); err != nil {
 		term.notef("vintage: %v", err)
 		if _, usage := errors.AsType[usageError](err); usage {
 			return 2

@@ -33,7 +33,7 @@ func newMetrics() metrics {
 	return m
 }
 
-// Metrics returns the handler that Prometheus scrapes.
-func (g *Gate) Metrics() http.Handler {
-	return promhttp.HandlerFor(g.metrics.registry, promhttp.HandlerOpts{})
+// Metrics returns the handler that Prometheus scrapes, with more metrics beside the gate's own.
+func (g *Gate) Metrics(more prometheus.Gatherer) http.Handler {
+	return promhttp.HandlerFor(prometheus.Gatherers{g.metrics.registry, more}, promhttp.HandlerOpts{})
 }
