@@ -226,7 +226,10 @@ func TestAlertsInFilesKeepTheirSecrets(t *testing.T) {
 	require.NoError(t, f.TestAlert(f.ctx, f.Admin, ref("On Call")))
 	require.ErrorIs(t, f.TestAlert(f.ctx, f.Member, ref("on_call")), catalog.ErrForbidden)
 
-	must(applier.Plan(f.ctx, f.Admin, apply.Request{Files: []apply.File{{Name: "p.yaml", Content: text}}}))(t)
+	planned := apply.File{Name: "p.yaml", Folder: "/p", Path: "p.yaml", Content: text}
+	plan := must(applier.Plan(f.ctx, f.Admin, apply.Request{Files: []apply.File{planned}, Prune: true}))(t)
+	must(applier.Promote(f.ctx, f.Admin, "", plan.ID))(t)
+	require.Len(t, must(f.Alerts(f.ctx, f.Admin, "", catalog.Paging{}))(t).Items, 1, "a plan prunes no alert")
 	var tables []string
 	require.NoError(t, f.Config.DB.NewRaw("SELECT name FROM sqlite_master WHERE type = 'table'").Scan(f.ctx, &tables))
 	for _, table := range tables {

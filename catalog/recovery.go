@@ -25,7 +25,7 @@ type (
 	LostRecords = catalogtype.LostRecords
 )
 
-// Sweep applies retention in every space that the caller administers, and then does all that
+// Sweep applies the retention of versions, runs and the audit log in every space that the caller administers, and then does all that
 // recovery does. It never removes a version that is current, pinned or being read.
 func (c *Catalog) Sweep(ctx context.Context, who access.Principal) (Swept, error) {
 	return c.parts().Sweep(ctx, who)

@@ -9,6 +9,8 @@ import (
 	"github.com/vintage-data/vintage/internal/naming"
 )
 
+const alertsSection = "alerts"
+
 // alertDefinition is an entry of the section "alerts".
 type alertDefinition struct {
 	Name   string `json:"name"`
@@ -18,7 +20,7 @@ type alertDefinition struct {
 
 // alertSection is of the stage of connections, since it too holds credentials, which a plan must not keep.
 func alertSection() Section {
-	s := section.Open(section.Simple("alerts", section.Connections, applyAlert))
+	s := section.Open(section.Simple(alertsSection, section.Connections, applyAlert))
 	s.NameOf = func(_ context.Context, e *section.Entry) (string, error) {
 		return naming.Declared("name", e.Declared.Name)
 	}

@@ -179,7 +179,8 @@ func (o *ownership) update(ctx context.Context, entries []*entry) (pruned []Resu
 			continue
 		}
 		_, defined := o.defined[o.thingOf(claim)]
-		defined = defined || o.Plan != nil && claim.Section == applied.Exposures // A plan has not read the connections.
+		// A plan has not read the connections, or the alerts.
+		defined = defined || o.Plan != nil && (claim.Section == applied.Exposures || claim.Section == alertsSection)
 		switch id, level, err := o.find(ctx, claim); {
 		case err != nil:
 			return nil, err

@@ -36,7 +36,8 @@ func (e *Executor) RemoveOld(ctx context.Context, space string) error {
 				return err
 			}
 		}
-		after, ids = ids[len(ids)-1], slices.DeleteFunc(ids, func(id string) bool { return needed[id] })
+		after = ids[len(ids)-1]
+		ids = slices.DeleteFunc(ids, func(id string) bool { return needed[id] })
 		if len(ids) == 0 {
 			continue
 		}
