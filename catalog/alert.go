@@ -5,6 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/authz"
 )
 
 type (
@@ -28,7 +29,7 @@ func (c *Catalog) SaveAlert(ctx context.Context, who access.Principal, space str
 
 // Alerts lists a space's alerts by name, for its administrators.
 func (c *Catalog) Alerts(ctx context.Context, who access.Principal, space string, page Paging) (Page[Alert], error) {
-	return c.parts().Alerts.List(ctx, who, space, page)
+	return c.parts().Alerts.List(ctx, authz.Reading(who), space, page)
 }
 
 // DeleteAlert deletes an alert and the messages that wait for it. It is for the instance's administrators.
