@@ -6,6 +6,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/sql/expr"
@@ -98,7 +99,7 @@ func lookupProposed(ctx context.Context, proposal *origin.Proposal) lookup {
 // lookupSaved looks tables up as they are saved, and as who sees them.
 func (m *Models) lookupSaved(ctx context.Context, who access.Principal, space string) lookup {
 	return func(name string) (table, error) {
-		found, err := m.cat.Table(ctx, who, catalog.Ref{Space: space, Name: name})
+		found, err := m.core.Definitions.Table(ctx, authz.Reading(who), catalog.Ref{Space: space, Name: name})
 		if err != nil {
 			return table{}, err
 		}
