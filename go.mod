@@ -40,7 +40,7 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/standard-webhooks/standard-webhooks/libraries v1.4.2 // indirect
+require github.com/standard-webhooks/standard-webhooks/libraries v1.4.2
 
 require (
 	filippo.io/edwards25519 v1.2.0 // indirect
