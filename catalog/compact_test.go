@@ -86,12 +86,14 @@ func TestCompactionKeepsEachVersionAndItsReaders(t *testing.T) {
 func TestAnErasedRowIsNotKeptByTheVersionsThatHideIt(t *testing.T) {
 	each(t, func(f *fixture) {
 		f.startPeople()
+		f.exec(`UPDATE vintage_runs SET warnings = '["a row has secret"]'`)
 		f.release("staff", "people")
 		f.merge("0|withheld")
 		f.merge("1|second")
 		require.NotZero(t, f.stored("secret"))
 		must(f.releases.Erase(f.ctx, f.Admin, ref("staff@latest"), "people"))(t)
 		require.Zero(t, f.stored("secret"))
+		require.Empty(t, f.runs("people")[2].Warnings)
 		require.Equal(t, []string{"0|withheld", "1|second"}, f.outside("people")[:2])
 		require.Len(t, catalogtest.Text(t, must(f.Read(f.ctx, f.Member, ref("people"), 2))(t)), 200)
 	})

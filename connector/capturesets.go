@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/core/origin"
-	sqlcompare "github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -83,7 +82,7 @@ func (s *sets) minus(ctx context.Context, a warehouse.Stored, b warehouse.Relati
 		alias := fmt.Sprintf("vintage_%d", i)
 		ofA, result = append(ofA, s.ref(c.Name)+" AS "+alias), append(result, "t."+alias+" AS "+s.d.Quote(c.Name))
 		if slices.Contains(on, c.Name) {
-			ofB, identity = append(ofB, s.ref(c.Name)+" AS "+alias), append(identity, sqlcompare.Identity(s.d, "t."+alias, c.Type))
+			ofB, identity = append(ofB, s.ref(c.Name)+" AS "+alias), append(identity, s.d.Identity("t."+alias, c.Type))
 		} else {
 			ofB = append(ofB, s.d.Null(c.Type)+" AS "+alias)
 		}

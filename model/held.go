@@ -59,7 +59,7 @@ func (h held) viewFacts(ctx context.Context, view *origin.Source) (facts meta.Fa
 	} else {
 		e.compiledQuery, facts = e.track(unseen{})
 	}
-	return facts, e.relation(slices.Concat(e.schema(true), facts.Hidden)), err
+	return facts, e.viewRelation(slices.Concat(e.schema(true), facts.Hidden)), err
 }
 
 // lookup finds an input, with the columns that it has here. Only a version's key has been proved: what a live

@@ -96,6 +96,7 @@ func (e evaluation) tryFromChanges(ctx context.Context, job *origin.Job) (out or
 // checkWorthwhile refuses what can be seen with no look at the rows.
 func (n *increment) checkWorthwhile() error {
 	var changed, all int64
+	reason := tooManyChanges
 	for _, s := range n.sources {
 		if s.join == Right || s.join == Full {
 			return wholeBecause("it has a right or full join")
@@ -103,10 +104,13 @@ func (n *increment) checkWorthwhile() error {
 		for _, t := range s.tables {
 			change := n.job.Since.Changes[t.ID]
 			changed, all = changed+max(change.Added.Rows, change.Removed.Rows), all+n.rowCount(t)
+			if change.Removed.Rows > 0 && change.Added.Rows >= n.rowCount(t) {
+				reason = "a table that it reads was replaced or built whole"
+			}
 		}
 	}
 	if costly(changed, all) {
-		return tooManyChanges
+		return reason
 	}
 	return nil
 }
@@ -155,7 +159,7 @@ func (n *increment) trackAsBefore(ctx context.Context) error {
 		return err
 	}
 	if recipe != n.job.Since.Recipe {
-		return wholeBecause("its columns are now computed otherwise")
+		return wholeBecause("a join has begun or ceased to repeat rows, or the warehouse or Vintage has been upgraded")
 	}
 	for i, s := range n.sources {
 		if n.reads(s, rowID) && (i == 0 || n.changed(s)) {

@@ -53,7 +53,11 @@ func TestARunSaysWhetherItWasIncrementalAndWhyNot(t *testing.T) {
 			s.rollup(`name: total, model: sales, measures: [{name: sold, expr: sum(quantity)}]`))
 		require.Empty(t, s.how("total", false))
 
-		s.merge("lines", lineColumns, "20|3|5")
+		for quantity := range 12 {
+			s.merge("lines", lineColumns, fmt.Sprint("20|3|", 16-quantity))
+		}
+		_, err := s.Sweep(t.Context(), s.Admin) // It spares the version that sales was built from.
+		require.NoError(t, err)
 		require.Equal(t, "incremental", s.how("sales", false))
 		require.Equal(t, "incremental", s.how("total", false))
 		s.merge("lines", lineColumns, "20|3|7")
@@ -62,10 +66,10 @@ func TestARunSaysWhetherItWasIncrementalAndWhyNot(t *testing.T) {
 		require.Equal(t, "it was forced", s.how("sales", true))
 
 		// The restored rows are not those of the inputs that the table is now said to have read.
-		_, err := s.RestoreVersion(t.Context(), s.Member, named("sales"), 1, catalog.SaveOptions{})
+		_, err = s.RestoreVersion(t.Context(), s.Member, named("sales"), 1, catalog.SaveOptions{})
 		require.NoError(t, err)
 		s.merge("orders", orderColumns, "0|elsewhere|1")
-		require.Equal(t, "its current rows were not built from known inputs", s.how("sales", false))
+		require.Equal(t, "its current version was restored or erased, or is from before an upgrade", s.how("sales", false))
 		require.Len(t, s.rows("sales"), 21)
 	})
 }

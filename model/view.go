@@ -89,7 +89,7 @@ func (o viewOrigin) bind(ctx context.Context, s *origin.Source) error {
 	if err := e.proveKey(ctx, warehouse.Stored{Relation: e.relation(e.schema(false))}); err != nil {
 		return err
 	}
-	s.Relation = e.relation(e.schema(true))
+	s.Relation = e.viewRelation(e.schema(true))
 	return nil
 }
 
@@ -105,4 +105,13 @@ func expansion(s *origin.Source) int {
 // relation is a query for some of the view's columns.
 func (e evaluation) relation(schema warehouse.Schema) warehouse.Relation {
 	return warehouse.Relation{Schema: schema, Query: &warehouse.Query{SQL: e.namedSQL(e.target, schema), With: e.with, Schema: schema}}
+}
+
+// viewRelation is [evaluation.relation] for a view's readers, who may have no right to the rows that it leaves out.
+func (e evaluation) viewRelation(schema warehouse.Schema) warehouse.Relation {
+	r := e.relation(schema)
+	if len(e.filters) > 0 || len(e.sources) > 1 {
+		r.Query.SQL = e.target.Dialect.Fence(r.Query.SQL)
+	}
+	return r
 }

@@ -67,3 +67,18 @@ func TestViewsThatExpandTooFarAreRefused(t *testing.T) {
 	_, err := s.Read(t.Context(), s.Member, named("a8"), 0)
 	require.ErrorIs(t, err, catalog.ErrTooLarge)
 }
+
+func TestAReadersExpressionNeverSeesARowThatAViewLeavesOut(t *testing.T) {
+	eachShop(t, func(t *testing.T, s shop) {
+		s.LoadText("notes", "id integer; text string", "1|5", "2|secret")
+		s.LoadText("shown", "id integer", "1", "3", "4", "5")
+		s.save(s.view(`name: filtered, sources: [{table: notes}], columns: [{name: text}], filters: ["lower(text) NOT LIKE '%cre%'"]`),
+			s.view(`name: joined, columns: [{name: text}],
+				sources: [{table: notes}, {table: shown, parent: notes, join: inner, condition: shown.id + 0 = notes.id + 0}]`))
+		for _, view := range []string{"filtered", "joined"} {
+			require.Equal(t, []string{"5"}, s.QueryText("SELECT text FROM "+view+" WHERE CAST(text AS integer) = 5"))
+			require.Equal(t, []string{"5"}, s.made(s.model(
+				"name: of_"+view+", sources: [{table: "+view+"}], columns: [{name: text}], filters: ['text::integer = 5']")))
+		}
+	})
+}

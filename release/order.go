@@ -7,7 +7,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/core/origin"
-	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -32,7 +31,7 @@ func totalOrder(dialect warehouse.Dialect, v catalog.Version) (terms []string) {
 		column, t := "t."+dialect.Quote(name), v.Columns[v.Columns.Index(name)].Type
 		terms = append(terms, column)
 		if t.Kind == warehouse.Float {
-			terms = append(terms, compare.Identity(dialect, column, t)) // Otherwise 0 and -0 would tie.
+			terms = append(terms, dialect.Identity(column, t)) // Otherwise 0 and -0 would tie.
 		}
 	}
 	return terms

@@ -84,6 +84,16 @@ func (d Dialect) NotDistinct(a, b string) string {
 	return "(" + a + ") IS NOT DISTINCT FROM (" + b + ")"
 }
 
+// Fence wraps a SELECT that leaves rows out. It keeps the engine from moving a reader's expression into it, where that
+// could fail on such a row and quote it.
+func (d Dialect) Fence(sql string) string {
+	if d == ClickHouse {
+		return "SELECT * FROM (\n" + sql + "\n) LIMIT 9223372036854775807"
+	}
+	// DuckDB moves nothing that can fail past a volatile column, and then drops the column.
+	return `SELECT * EXCLUDE ("#fence") FROM (SELECT *, random() AS "#fence" FROM (` + "\n" + sql + "\n))"
+}
+
 // Literal writes v as SQL of exactly its type. Check it with [Warehouse.Check] first, since
 // ClickHouse clamps a date that it cannot hold.
 func (d Dialect) Literal(v Value) string {

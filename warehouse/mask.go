@@ -56,7 +56,7 @@ func (w *Warehouse) renderMasked(schema Schema, tables []Name, masks []Mask, rea
 		})
 		sql = w.antiJoin(sql, by, alike, reads)
 	}
-	return "SELECT " + d.selectList(schema) + " FROM (" + sql + ")"
+	return "SELECT " + d.selectList(schema) + " FROM (" + d.Fence(sql) + ")"
 }
 
 // antiJoin leaves out the rows of sql that match a row of the masks.

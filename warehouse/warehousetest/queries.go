@@ -23,6 +23,7 @@ func queryChecks() []check {
 		{"results are typed", resultTypes},
 		{"relations nest and stack", relations},
 		{"masks hide rows of earlier tables", masks},
+		{"no expression sees a hidden row", hiddenRows},
 		{"a mistake is the query's fault", mistakes},
 		{"work stops when its context ends", cancellation},
 		{"sameness is exact", sameness},
@@ -255,4 +256,31 @@ func masks(s *suite) {
 	}
 	s.expect("SELECT * FROM masked ORDER BY text", "a", "d", "f")
 	s.expect("SELECT count(*) FROM masked", "3")
+}
+
+// hiddenRows has expressions that would fail on a hidden row, and quote it, if the engine moved them beneath the mask.
+func hiddenRows(s *suite) {
+	const columns, secret = "id integer; v string; n integer", "0|secret|9000000000000000000"
+	rows := []string{secret}
+	for id := 1; id <= 3000; id++ {
+		rows = append(rows, fmt.Sprintf("%d|%[1]d|%[1]d", id))
+	}
+	all, mask := s.table("all", columns, rows...), s.table("mask", columns, append(rows[1001:], secret)...)
+	s.table("few", "k integer", "5")
+	all.Masks = []warehouse.Mask{{Table: mask.Tables[0], By: all.Schema[:1], Covers: 1}}
+	s.bound["t"] = all
+	for _, sql := range []string{
+		"SELECT count(*) FROM t WHERE CAST(v AS integer) = 5",
+		"SELECT count(*) FROM t WHERE n * 4 = 20",
+		"SELECT count(*) FROM t WHERE id < 6 AND CAST(v AS integer) > 4",
+		"SELECT count(*) FROM t JOIN few ON CAST(t.v AS integer) = few.k",
+		"SELECT count(*) FROM few JOIN t ON t.n * 4 = few.k + 15",
+		"SELECT count(*) FROM t WHERE CAST(v AS integer) IN (SELECT k FROM few)",
+		"SELECT count(*) FROM t, few WHERE CAST(t.v AS integer) * few.k = 25",
+		"SELECT count(*) FROM (SELECT CAST(v AS integer) AS c FROM t) AS u WHERE c = 5",
+		"SELECT count(*) FROM (SELECT CAST(v AS integer) AS c FROM t GROUP BY 1) AS u JOIN few ON u.c = few.k",
+		"SELECT count(*) FROM (SELECT id FROM t ORDER BY CAST(v AS integer) LIMIT 1) AS u",
+	} {
+		s.expect(sql, "1")
+	}
 }

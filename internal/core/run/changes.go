@@ -52,7 +52,7 @@ func (j *job) findEarlier(ctx context.Context, t *meta.Table, inputs []*origin.S
 	case volatile:
 		return nil, "it reads a live table or the clock", nil
 	case j.Previous == nil || j.Previous.TooWide || last == nil || last.Recipe == "" || last.Made != t.Version:
-		return nil, "its current rows were not built from known inputs", nil
+		return nil, "its current version was restored or erased, or is from before an upgrade", nil
 	case last.Revision != j.basis.Revision || !slices.EqualFunc(last.Inputs, j.basis.Inputs, sameDefinition):
 		return nil, "its definition, or that of a view that it reads, has changed", nil
 	}
@@ -113,7 +113,7 @@ func (j *job) offerChanges(ctx context.Context) (err error) {
 			continue
 		}
 		if err != nil || !known {
-			j.WholeBecause = "a table that it reads cannot be compared with its earlier version"
+			j.WholeBecause = "a table that it reads has other columns now, or its earlier version is damaged"
 			return err
 		}
 		since.Changes[s.Row.ID] = change

@@ -43,17 +43,38 @@ func (m *Manager) SweepTable(ctx context.Context, t *meta.Table) (int, error) {
 	case t.Retention > 0 || m.meta.Config.Retention > 0:
 		spared = "superseded_at > ?1"
 	default:
-		spared = `superseded_at > ?1 AND number IN (SELECT number FROM vintage_versions
-			WHERE table_id = ?0 AND superseded_at > 0 ORDER BY superseded_at DESC, number DESC LIMIT ?3)`
+		spared = `superseded_at > ?1 AND (number IN (?4) OR number IN (SELECT number FROM vintage_versions
+			WHERE table_id = ?0 AND superseded_at > 0 ORDER BY superseded_at DESC, number DESC LIMIT ?3))`
+	}
+	builtOn, err := m.builtOn(ctx, t)
+	if err != nil {
+		return 0, err
 	}
 	removed, err := m.db.Exec(ctx, `DELETE FROM vintage_versions WHERE table_id = ?0 AND number <> ?2 AND NOT (`+spared+`)
 		AND number NOT IN (SELECT version FROM vintage_pins WHERE table_id = ?0)
 		AND number NOT IN (SELECT version FROM vintage_holds WHERE table_id = ?0)`,
-		t.ID, store.At(m.meta.Now().Add(-m.retention(t))), t.Version, defaultVersions)
+		t.ID, store.At(m.meta.Now().Add(-m.retention(t))), t.Version, defaultVersions, store.In(append(builtOn, 0)))
 	if err != nil || removed == 0 && t.State != catalogtype.Deleted {
 		return 0, err
 	}
 	return int(removed), m.ReleaseStorage(ctx, t)
+}
+
+// builtOn lists the versions of t that its readers' next builds will compare with the current one.
+func (m *Manager) builtOn(ctx context.Context, t *meta.Table) (numbers []int, _ error) {
+	readers, err := store.Query[meta.Table](ctx, m.db,
+		"SELECT basis FROM vintage_tables WHERE state = 'active' AND id IN (SELECT table_id FROM vintage_inputs WHERE input_id = ?)", t.ID)
+	for _, reader := range readers {
+		if reader.Basis == nil || reader.Basis.Recipe == "" {
+			continue
+		}
+		for _, input := range reader.Basis.Inputs {
+			if _, isLog := reader.Basis.Positions[t.ID]; input.ID == t.ID && !isLog {
+				numbers = append(numbers, input.Version)
+			}
+		}
+	}
+	return numbers, err
 }
 
 // ReleaseStorage gives up what no kept version of t needs, nor any lease that held one before it was compacted.
@@ -108,6 +129,10 @@ func (m *Manager) Erase(ctx context.Context, who access.Principal, tableID strin
 				m.meta.Logger.WarnContext(ctx, "some erased rows are still stored; the next sweep tries again", "table", t.ID, "error", err)
 			}
 		})
+		// A warning may quote the rows.
+		if _, err := m.db.Exec(ctx, "UPDATE vintage_runs SET warnings = NULL WHERE table_id = ? AND version = ?", t.ID, version); err != nil {
+			return err
+		}
 		v.State, v.Segments = catalogtype.Erased, nil
 		if err := m.db.Save(ctx, v); err != nil {
 			return err

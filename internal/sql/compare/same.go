@@ -21,7 +21,7 @@ func Same(ctx context.Context, w *warehouse.Warehouse, a, b warehouse.Relation) 
 	values, aliases := make([]string, len(a.Schema)), make([]string, len(a.Schema))
 	for i, c := range a.Schema {
 		aliases[i] = fmt.Sprintf("c%d", i)
-		values[i] = Identity(d, "t."+d.Quote(c.Name), c.Type) + " AS " + aliases[i]
+		values[i] = d.Identity("t."+d.Quote(c.Name), c.Type) + " AS " + aliases[i]
 	}
 	rows, err := w.QueryAll(ctx, warehouse.Query{
 		SQL: fmt.Sprintf(`SELECT true FROM (SELECT %[1]s, 1 AS side FROM a AS t UNION ALL SELECT %[1]s, -1 AS side FROM b AS t)
@@ -38,7 +38,7 @@ func fingerprintsDiffer(ctx context.Context, w *warehouse.Warehouse, a, b wareho
 	d := w.Dialect()
 	hash, values := "hash", make([]string, len(a.Schema))
 	for i, c := range a.Schema {
-		values[i] = Identity(d, "t."+d.Quote(c.Name), c.Type)
+		values[i] = d.Identity("t."+d.Quote(c.Name), c.Type)
 		if d == warehouse.ClickHouse {
 			// One NULL would make the row's hash NULL.
 			hash, values[i] = "cityHash64", "ifNull(cityHash64("+values[i]+"), 0)"
@@ -52,6 +52,3 @@ func fingerprintsDiffer(ctx context.Context, w *warehouse.Warehouse, a, b wareho
 	})
 	return err == nil && rows[0][0].Bool(), err
 }
-
-// Identity is [warehouse.Dialect.Identity].
-func Identity(d warehouse.Dialect, sql string, t warehouse.Type) string { return d.Identity(sql, t) }

@@ -86,7 +86,7 @@ func (s Sets) filter(rows warehouse.Relation, join string, others warehouse.Rela
 	}
 	sql := "SELECT t.* FROM %s AS t " + join + " (SELECT " + literally(strings.Join(values, ", ")) + " FROM %s AS o) AS o ON " +
 		literally(strings.Join(matches, " AND "))
-	return over(rows.Schema, sql, rows, others)
+	return over(rows.Schema, d.Fence(sql), rows, others)
 }
 
 // Equal writes the condition that two values of type t fall in one group: NULL equals NULL, NaN equals NaN, and 0 equals -0.

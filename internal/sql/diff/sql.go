@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -43,9 +42,9 @@ func (p pairedColumn) differ(a, b warehouse.Value) bool {
 func (d *Diff) identity(sql string, p pairedColumn, side int) string {
 	t, dialect := p.types[side], d.wh.Dialect()
 	if p.types[0] == p.types[1] || !p.shared() {
-		return compare.Identity(dialect, sql, p.typeOn(side))
+		return dialect.Identity(sql, p.typeOn(side))
 	}
-	text := "CAST(" + compare.Identity(dialect, sql, t) + " AS " + dialect.TypeName(warehouse.Type{Kind: warehouse.String}) + ")"
+	text := "CAST(" + dialect.Identity(sql, t) + " AS " + dialect.TypeName(warehouse.Type{Kind: warehouse.String}) + ")"
 	switch {
 	case !p.exact():
 		return fmt.Sprintf("('%d' || %s)", side, text)
