@@ -23,10 +23,10 @@ func (s shop) merge(table, columns string, rows ...string) {
 	require.NoError(s.t, err)
 }
 
-// openOrders gives 20 orders with a fee of 1, each in a town of its own and with one line.
-func (s shop) openOrders() {
+// openOrders gives some orders with a fee of 1, each in a town of its own and with one line.
+func (s shop) openOrders(count int) {
 	var orders, lines []string
-	for id := range 20 {
+	for id := range count {
 		orders, lines = append(orders, fmt.Sprintf("%d|t%02[1]d|1", id)), append(lines, fmt.Sprintf("%d|%[1]d|1", id))
 	}
 	s.merge("orders", orderColumns, orders...)
@@ -48,21 +48,21 @@ const joinedSources = `sources: [{alias: l, table: lines}, {alias: o, table: ord
 
 func TestARunSaysWhetherItWasIncrementalAndWhyNot(t *testing.T) {
 	eachShop(t, func(t *testing.T, s shop) {
-		s.openOrders()
+		s.openOrders(200)
 		s.save(s.model(`name: sales, published: true, `+joinedSources+`, columns: [{name: id, expr: l.id, key: true}, {name: town}, {name: quantity}]`),
 			s.rollup(`name: total, model: sales, measures: [{name: sold, expr: sum(quantity)}]`))
 		require.Empty(t, s.how("total", false))
 
 		for quantity := range 12 {
-			s.merge("lines", lineColumns, fmt.Sprint("20|3|", 16-quantity))
+			s.merge("lines", lineColumns, fmt.Sprint("200|3|", 16-quantity))
 		}
 		_, err := s.Sweep(t.Context(), s.Admin) // It spares the version that sales was built from.
 		require.NoError(t, err)
 		require.Equal(t, "incremental", s.how("sales", false))
 		require.Equal(t, "incremental", s.how("total", false))
-		s.merge("lines", lineColumns, "20|3|7")
+		s.merge("lines", lineColumns, "200|3|7")
 		require.Equal(t, "the changes touch most of its groups", s.how("total", false))
-		require.Equal(t, []string{"27"}, s.rows("total"))
+		require.Equal(t, []string{"207"}, s.rows("total"))
 		require.Equal(t, "it was forced", s.how("sales", true))
 
 		// The restored rows are not those of the inputs that the table is now said to have read.
@@ -70,13 +70,13 @@ func TestARunSaysWhetherItWasIncrementalAndWhyNot(t *testing.T) {
 		require.NoError(t, err)
 		s.merge("orders", orderColumns, "0|elsewhere|1")
 		require.Equal(t, "its current version was restored or erased, or is from before an upgrade", s.how("sales", false))
-		require.Len(t, s.rows("sales"), 21)
+		require.Len(t, s.rows("sales"), 201)
 	})
 }
 
 func TestAChangeThatFailsAProofFailsAsAWholeBuildDoes(t *testing.T) {
 	eachShop(t, func(t *testing.T, s shop) {
-		s.openOrders()
+		s.openOrders(20)
 		problems := map[string]string{
 			`columns: [{name: id, expr: o.id, key: true}]`:                                                            "must be unique and never NULL, but has 3 on 2 rows",
 			`columns: [{name: town}, {name: fees, expr: sum(o.fee)}]`:                                                 "fees would count a row of orders as o 2 times",
