@@ -213,7 +213,9 @@ func TestAlertsInFilesKeepTheirSecrets(t *testing.T) {
 	}
 	text := `alerts: [{name: On Call, url: "` + r.url + `", secret: "` + hookSecret + `"}]`
 	require.ErrorIs(t, errOf(try(access.Principal{ID: "boss", Administers: []string{"default"}}, text, false)), catalog.ErrForbidden)
-	for _, bad := range []string{`url: "ftp://t0ken", secret: ` + hookSecret, `url: "` + r.url + `", secret: "t0ken!"`, `url: "` + r.url + `"`} {
+	for _, bad := range []string{
+		`url: "ftp://t0ken", secret: ` + hookSecret, `url: "` + r.url + `", secret: "t0ken!"`, `url: "` + r.url + `"`,
+	} {
 		err := errOf(try(f.Admin, "alerts: [{name: x, "+bad+"}]", false))
 		require.ErrorIs(t, err, catalog.ErrInvalid)
 		require.NotContains(t, err.Error(), "t0ken")

@@ -18,7 +18,8 @@ func TestEachRunsEndIsLoggedAndCounted(t *testing.T) {
 	f.source(scripted{Name: "a"})
 	f.derive("b", "SELECT n FROM a")
 	f.failBuild("ana earns 90000")
-	require.Contains(t, log.String(), `msg="run ended" space=default table=a run=`+f.runs("a")[0].ID+" state=failed trigger=manual actor=member")
+	require.Contains(t, log.String(),
+		`msg="run ended" space=default table=a run=`+f.runs("a")[0].ID+" state=failed trigger=manual actor=member")
 	require.NotContains(t, log.String(), "90000")
 	require.Equal(t, catalog.Metrics{
 		Runs:      map[catalog.RunState]int64{"succeeded": 0, "failed": 1, "canceled": 1, "skipped": 0},

@@ -190,7 +190,9 @@ func (m *Manager) alertsOf(ctx context.Context, space string) (ids []string, _ e
 }
 
 // List returns a space's alerts by name, for its administrators.
-func (m *Manager) List(ctx context.Context, who access.Principal, space string, page paging.Request) (paging.Page[catalogtype.Alert], error) {
+func (m *Manager) List(
+	ctx context.Context, who access.Principal, space string, page paging.Request,
+) (paging.Page[catalogtype.Alert], error) {
 	space, err := m.access.Enter(ctx, who, space)
 	if err != nil {
 		return paging.Page[catalogtype.Alert]{}, err

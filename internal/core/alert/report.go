@@ -40,7 +40,8 @@ func (m *Manager) HealthChanged(ctx context.Context, space string, tableIDs []st
 	if err != nil {
 		return err
 	}
-	return m.report(ctx, space, alerts, meta.Union(tableIDs, downstream), func(id string) bool { return failed && slices.Contains(tableIDs, id) })
+	hasFailed := func(id string) bool { return failed && slices.Contains(tableIDs, id) }
+	return m.report(ctx, space, alerts, meta.Union(tableIDs, downstream), hasFailed)
 }
 
 // Check reports what no transaction has, in every space that has an alert.
@@ -85,7 +86,9 @@ func (m *Manager) check(ctx context.Context, space string) error {
 //
 // A failure counts only for a table that hasFailed picks. Any other that shows as failed now was blocked when its
 // run ended, so that run was a result of what has already been reported.
-func (m *Manager) changes(ctx context.Context, space string, alerts, ids []string, hasFailed func(id string) bool) (found []change, _ error) {
+func (m *Manager) changes(
+	ctx context.Context, space string, alerts, ids []string, hasFailed func(id string) bool,
+) (found []change, _ error) {
 	verdicts, err := m.health.Verdicts(ctx, space, ids)
 	if err != nil {
 		return nil, err

@@ -84,12 +84,14 @@ func (m *Manager) sendTo(ctx context.Context, alert *alertRow) (err error) {
 
 // claim takes the alert's next message for this process. It returns nil if none is due, or if another process came first.
 func (m *Manager) claim(ctx context.Context, alertID string) (*messageRow, error) {
-	message, err := store.Find[messageRow](ctx, m.db, `alert_id = ? AND due_at <= ? AND NOT EXISTS (SELECT 1 FROM vintage_alert_messages AS o
-		WHERE o.alert_id = t.alert_id AND o.subject = t.subject AND o.position < t.position) ORDER BY attempts, position`, alertID, m.meta.Stamp())
+	message, err := store.Find[messageRow](ctx, m.db, `alert_id = ? AND due_at <= ? AND NOT EXISTS (
+		SELECT 1 FROM vintage_alert_messages AS o WHERE o.alert_id = t.alert_id AND o.subject = t.subject AND o.position < t.position)
+		ORDER BY attempts, position`, alertID, m.meta.Stamp())
 	if err != nil || message == nil {
 		return nil, err
 	}
-	taken, err := m.write(ctx, "UPDATE vintage_alert_messages SET attempts = attempts + 1, claimed = true, due_at = ? WHERE id = ? AND attempts = ?",
+	taken, err := m.write(ctx,
+		"UPDATE vintage_alert_messages SET attempts = attempts + 1, claimed = true, due_at = ? WHERE id = ? AND attempts = ?",
 		store.At(m.meta.Now().Add(claimTime)), message.ID, message.Attempts)
 	if err != nil || taken == 0 {
 		return nil, err

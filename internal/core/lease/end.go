@@ -51,7 +51,9 @@ func (m *Manager) tellEnded(ctx context.Context, run catalogtype.Run) {
 
 // EndedRuns counts the runs that this process has ended, by each state in which one can end.
 func (m *Manager) EndedRuns() map[catalogtype.RunState]int64 {
-	counts := map[catalogtype.RunState]int64{catalogtype.Succeeded: 0, catalogtype.Failed: 0, catalogtype.Canceled: 0, catalogtype.Skipped: 0}
+	counts := map[catalogtype.RunState]int64{
+		catalogtype.Succeeded: 0, catalogtype.Failed: 0, catalogtype.Canceled: 0, catalogtype.Skipped: 0,
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	maps.Copy(counts, m.ended)

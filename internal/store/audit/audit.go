@@ -44,7 +44,8 @@ func RemoveBefore(ctx context.Context, db *store.DB, space string, cutoff time.T
 	const atOnce = 1000
 	for removed := int64(atOnce); err == nil && removed == atOnce; {
 		err = db.Update(ctx, "audit", func(ctx context.Context) (err error) {
-			removed, err = db.Exec(ctx, "DELETE FROM vintage_audit WHERE id IN (SELECT id FROM vintage_audit WHERE space = ? AND at < ? LIMIT ?)",
+			removed, err = db.Exec(ctx,
+				"DELETE FROM vintage_audit WHERE id IN (SELECT id FROM vintage_audit WHERE space = ? AND at < ? LIMIT ?)",
 				space, store.At(cutoff), atOnce)
 			return err
 		})

@@ -48,7 +48,8 @@ func (c console) printStatus(status catalog.Status) {
 		c.printf("every table is healthy")
 	}
 	for _, d := range status.FailedDeliveries {
-		c.printf("alert %s: %s not delivered since %s%s", d.Alert, count(d.Messages, "message"), timestamp(d.Since), mark(d.Error != "", ": "+d.Error))
+		c.printf("alert %s: %s not delivered since %s%s",
+			d.Alert, count(d.Messages, "message"), timestamp(d.Since), mark(d.Error != "", ": "+d.Error))
 	}
 	if len(status.Outdated) > 0 {
 		c.printf("rows older than their definitions, until they are built: %s", strings.Join(status.Outdated, ", "))

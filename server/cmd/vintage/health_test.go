@@ -36,7 +36,8 @@ derived: [{name: d, key: [n], sql: SELECT n FROM t}, {name: e, sql: SELECT n FRO
 	require.Equal(t, "table.failed", <-types)
 	got := s.run("status", "--format", "json")
 	require.Equal(t, 1, got.status)
-	require.Regexp(t, `^\{"tables":\[\{"table":"d","state":"failed","cause":"it failed in its last run: .*\{"table":"e","state":"blocked"`, got.out)
+	require.Regexp(t,
+		`^\{"tables":\[\{"table":"d","state":"failed","cause":"it failed in its last run: .*\{"table":"e","state":"blocked"`, got.out)
 	require.Regexp(t, `(?s)table d: failed, .*table e: blocked, .*what to do: fix d first`, s.run("doctor").out)
 
 	token := strings.TrimSpace(s.ok("user", "token", "admin"))
