@@ -11,20 +11,34 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/vintage-data/vintage/internal/format/arrowstream"
 	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/server/internal/param"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-const workbookType = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+const (
+	workbookType = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+	parquetType  = "application/vnd.apache.parquet"
+	arrowType    = "application/vnd.apache.arrow.stream"
+)
+
+// These outputs have writers of their own.
+const (
+	parquetOutput tabular.Output = "parquet"
+	arrowOutput   tabular.Output = "arrow"
+)
 
 var contentTypes = map[tabular.Output]string{
-	tabular.JSON:     "application/json",
-	tabular.CSV:      "text/csv; charset=utf-8",
-	tabular.ExcelCSV: "text/csv; charset=utf-8",
-	tabular.Text:     "text/plain; charset=utf-8",
-	tabular.XLSX:     workbookType,
+	tabular.JSON:      "application/json",
+	tabular.CSV:       "text/csv; charset=utf-8",
+	tabular.ExcelCSV:  "text/csv; charset=utf-8",
+	tabular.Text:      "text/plain; charset=utf-8",
+	tabular.XLSX:      workbookType,
+	tabular.TypedJSON: "application/json",
+	parquetOutput:     parquetType,
+	arrowOutput:       arrowType,
 }
 
 // negotiate chooses by the format parameter, and without one by the Accept header.
@@ -42,9 +56,13 @@ func negotiate(format, accept string) (tabular.Output, error) {
 		output := map[string]tabular.Output{
 			"application/json": tabular.JSON, "application/*": tabular.JSON, "*/*": tabular.JSON,
 			"text/csv": tabular.CSV, "text/*": tabular.CSV, "text/plain": tabular.Text, workbookType: tabular.XLSX,
+			parquetType: parquetOutput, arrowType: arrowOutput,
 		}[mediaType]
 		if output == tabular.CSV && params["profile"] == "excel" {
 			output = tabular.ExcelCSV
+		}
+		if output == tabular.JSON && params["profile"] == "typed" {
+			output = tabular.TypedJSON
 		}
 		weight, err := strconv.ParseFloat(params["q"], 64)
 		if err != nil {
@@ -58,7 +76,8 @@ func negotiate(format, accept string) (tabular.Output, error) {
 		}
 	}
 	if best == "" {
-		const types = "application/json, text/csv, text/csv;profile=excel, text/plain or " + workbookType
+		const types = "application/json, application/json;profile=typed, text/csv, text/csv;profile=excel, text/plain, " +
+			parquetType + ", " + arrowType + " or " + workbookType
 		return "", &gate.Failure{Status: http.StatusNotAcceptable, Message: "accept " + types}
 	}
 	return best, nil
@@ -67,11 +86,15 @@ func negotiate(format, accept string) (tabular.Output, error) {
 // rowsOperation documents that op answers with rows.
 func rowsOperation(op huma.Operation) huma.Operation {
 	text := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
-	op.Responses = map[string]*huma.Response{"200": {Description: "The rows.", Content: map[string]*huma.MediaType{
+	binary := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}
+	const description = `The rows. As typed-json they are the "rows" of an object, whose "columns" have their names and types.`
+	op.Responses = map[string]*huma.Response{"200": {Description: description, Content: map[string]*huma.MediaType{
 		"application/json": {Schema: &huma.Schema{Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeObject, AdditionalProperties: true}}},
 		"text/csv":         text,
 		"text/plain":       text,
-		workbookType:       {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
+		workbookType:       binary,
+		parquetType:        binary,
+		arrowType:          binary,
 	}}}
 	return op
 }
@@ -94,8 +117,19 @@ func streamRows(
 		return nil, err
 	}
 	return stream(r, contentTypes[output], func(w io.Writer) error {
-		return tabular.Write(ctx, w, output, &primedReader{Reader: rows, first: first, err: err})
+		return writeRows(ctx, w, output, &primedReader{Reader: rows, first: first, err: err})
 	}), nil
+}
+
+// writeRows closes the reader.
+func writeRows(ctx context.Context, w io.Writer, output tabular.Output, rows warehouse.Reader) error {
+	switch output {
+	case parquetOutput:
+		return tabular.WriteParquet(ctx, w, rows)
+	case arrowOutput:
+		return arrowstream.Write(ctx, w, rows)
+	}
+	return tabular.Write(ctx, w, output, rows)
 }
 
 // stream cuts the connection if write fails, or the client stalls.

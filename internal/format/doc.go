@@ -2,6 +2,7 @@
 // of the catalog:
 //
 //   - tabular is files of rows: CSV, JSON, Parquet and Excel.
+//   - arrowstream writes rows as an Arrow stream.
 //   - charset turns bytes into text.
 //   - datapackage is a release as a Frictionless Data Package.
 //   - backupfile is the one file that a backup is.

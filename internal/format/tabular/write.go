@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"strings"
 
@@ -21,6 +22,8 @@ const (
 	ExcelCSV Output = "excel-csv"
 	// JSON is an array of objects, with decimals as strings.
 	JSON Output = "json"
+	// TypedJSON is an object whose "columns" have their names and types, and whose "rows" are as in JSON.
+	TypedJSON Output = "typed-json"
 	// Text is aligned for a terminal, with control characters escaped.
 	Text Output = "table"
 	// XLSX is a workbook of one sheet, in which no cell is a formula.
@@ -43,6 +46,10 @@ func Write(ctx context.Context, w io.Writer, output Output, rows warehouse.Reade
 	switch output {
 	case JSON:
 		writer = &jsonWriter{out: out, schema: rows.Schema()}
+	case TypedJSON:
+		columns, _ := json.Marshal(rows.Schema()) // It cannot fail.
+		fmt.Fprintf(out, "{\"columns\":%s,\n\"rows\":", columns)
+		writer = &jsonWriter{out: out, schema: rows.Schema(), closing: "}"}
 	case Text:
 		writer = &textWriter{out: out, schema: rows.Schema()}
 	default:
@@ -132,6 +139,8 @@ type jsonWriter struct {
 	out     *bufio.Writer
 	schema  warehouse.Schema
 	started bool
+	// closing follows the array.
+	closing string
 }
 
 func (w *jsonWriter) row(row warehouse.Row) {
@@ -148,7 +157,7 @@ func (w *jsonWriter) end() {
 	if !w.started {
 		w.out.WriteString("[")
 	}
-	w.out.WriteString("]\n")
+	w.out.WriteString("]" + w.closing + "\n")
 }
 
 // Object is a row as a JSON object, with its columns in order.

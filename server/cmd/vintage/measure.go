@@ -22,7 +22,7 @@ type measureCommand struct {
 	Release   string           `placeholder:"DATASET@LABEL" help:"Read the model and its measures as this release pinned them."`
 	Plan      string           `placeholder:"ID" env:"-" help:"Read the model and its measures as this plan has them."`
 	Timeout   catalog.Duration `placeholder:"DURATION" help:"Shorten the time limit, as in 30s."`
-	Format    string           `enum:"table,csv,excel-csv,json,xlsx" default:"table" help:"table, csv, excel-csv, json or xlsx."`
+	Format    string           `enum:"table,csv,excel-csv,json,typed-json,xlsx,parquet,arrow" default:"table" help:"One of ${enum}."`
 }
 
 func (cmd *measureCommand) Run(ctx context.Context, c *client) error {

@@ -56,7 +56,7 @@ func (in InDataset) Ref() catalog.Ref { return catalog.Ref{Space: in.Space, Name
 
 // Formatted is the input of a route that answers with rows.
 type Formatted struct {
-	Format string `query:"format" enum:"json,csv,excel-csv,xlsx,table" doc:"Overrides the Accept header."`
+	Format string `query:"format" enum:"json,typed-json,csv,excel-csv,xlsx,parquet,arrow,table" doc:"Overrides the Accept header."`
 	Accept string `header:"Accept"`
 }
 
