@@ -50,11 +50,12 @@ func (w *Warehouse) Approve(ctx context.Context, sql string, params []any) (Quer
 	if q.SQL, err = w.placeParams(quoteNames(tokens), bound); err != nil {
 		return Query{}, Inspection{}, err
 	}
-	inspection, err := w.driver.Inspect(ctx, w.statement(q))
+	inspection, err := w.inspectOnce(ctx, w.statement(q))
 	if err != nil {
 		return Query{}, Inspection{}, fault.At("sql", err)
 	}
 	q.SQL, q.approved, q.written = cmp.Or(inspection.SQL, q.SQL), true, inspection.Written
+	q.volatile = inspection.Volatile
 	return q, inspection, nil
 }
 

@@ -34,6 +34,8 @@ type Query struct {
 	// approved is set for a user's SQL, whose values are checked even if Schema is set. written is its [Inspection.Written].
 	approved bool
 	written  string
+	// volatile is its [Inspection.Volatile].
+	volatile bool
 }
 
 // Scan is the query that reads all of r.

@@ -29,6 +29,9 @@ type shared struct {
 	counts sync.Map
 	// version caches that of an engine which lives in this process.
 	version atomic.Pointer[string]
+	// inspections and descriptions cache what the engine has said of users' queries.
+	inspections  memo[Inspection]
+	descriptions memo[Statement]
 }
 
 // New wraps a driver. Hosts call a driver package's Open instead.
@@ -113,7 +116,7 @@ func (w *Warehouse) Query(ctx context.Context, q Query) (Reader, error) {
 }
 
 func (w *Warehouse) query(ctx context.Context, q Query, short bool) (Reader, error) {
-	s, err := w.described(ctx, q)
+	s, err := w.describedOnce(ctx, q)
 	if err != nil {
 		return nil, err
 	}
