@@ -36,6 +36,8 @@ var benchmarks = []benchmark{
 	{name: "live-group", target: 1.5, rounds: 11, prepare: askLive(liveGroupSQL)},
 	{name: "read-release", target: 1.1, rounds: 11, prepare: readRelease("main")},
 	{name: "read-narrow", rounds: 3, prepare: readRelease("generated")},
+	{name: "query-small", target: 2, rounds: 11, prepare: askSmallQueries(true)},
+	{name: "query-small-new", target: 2, rounds: 11, prepare: askSmallQueries(false)},
 	{name: "measure-repeated", target: 1.2, prepare: askQuestion()},
 	{name: "measure-rollup", target: 0.05, prepare: askQuestion(byPriority)},
 	{name: "release-scale", target: 1.2, rounds: 15, prepare: prepareReleaseScale},

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"hash/fnv"
 	"slices"
 
@@ -10,10 +11,11 @@ import (
 )
 
 type transaction struct {
-	tx    bun.Tx
-	locks []string
-	last  []lastStep
-	after []func(context.Context)
+	tx       bun.Tx
+	readOnly bool
+	locks    []string
+	last     []lastStep
+	after    []func(context.Context)
 }
 
 type lastStep struct {
@@ -39,6 +41,9 @@ func (d *DB) Detach(ctx context.Context) context.Context {
 // Inside another Update it joins that one, and an error must then be passed on to undo its writes.
 func (d *DB) Update(ctx context.Context, lock string, fn func(context.Context) error) error {
 	if t := d.transaction(ctx); t != nil {
+		if t.readOnly {
+			return errors.New("the catalog database cannot be changed inside a read-only transaction")
+		}
 		if err := d.lock(ctx, t, lock); err != nil {
 			return err
 		}
@@ -49,6 +54,41 @@ func (d *DB) Update(ctx context.Context, lock string, fn func(context.Context) e
 		effect(context.WithoutCancel(ctx))
 	}
 	return err
+}
+
+// View runs fn in a read-only transaction, which sees the database as it was at one instant. It takes no lock and
+// waits for no writer. Inside another transaction it joins that one.
+func (d *DB) View(ctx context.Context, fn func(context.Context) error) error {
+	if d.transaction(ctx) != nil {
+		return fn(ctx)
+	}
+	options := &sql.TxOptions{ReadOnly: true}
+	if d.postgres {
+		options.Isolation = sql.LevelRepeatableRead
+	}
+	t, end, err := d.begin(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer end()
+	t.readOnly = true
+	return fn(context.WithValue(ctx, transactionKey{d.bun}, t))
+}
+
+// begin starts a transaction. The function that it returns undoes what has not been committed, and frees the connection.
+func (d *DB) begin(ctx context.Context, options *sql.TxOptions) (_ *transaction, end func(), _ error) {
+	conn, err := d.bun.Conn(ctx)
+	if err != nil {
+		return nil, nil, classify(ctx, err)
+	}
+	// Were ctx to end the transaction, the pool would discard the connection, and with it an
+	// in-memory database.
+	tx, err := conn.BeginTx(context.WithoutCancel(ctx), options)
+	if err != nil {
+		_ = conn.Close() // The first error is the one to report.
+		return nil, nil, classify(ctx, err)
+	}
+	return &transaction{tx: tx}, func() { _, _ = tx.Rollback(), conn.Close() }, nil
 }
 
 func (d *DB) update(ctx context.Context, lock string, fn func(context.Context) error) ([]func(context.Context), error) {
@@ -62,19 +102,11 @@ func (d *DB) update(ctx context.Context, lock string, fn func(context.Context) e
 			return nil, context.Cause(ctx)
 		}
 	}
-	conn, err := d.bun.Conn(ctx)
+	t, end, err := d.begin(ctx, options)
 	if err != nil {
-		return nil, classify(ctx, err)
+		return nil, err
 	}
-	defer conn.Close()
-	// Were ctx to end the transaction, the pool would discard the connection, and with it an
-	// in-memory database.
-	tx, err := conn.BeginTx(context.WithoutCancel(ctx), options)
-	if err != nil {
-		return nil, classify(ctx, err)
-	}
-	defer func() { _ = tx.Rollback() }() // After a commit it does nothing.
-	t := &transaction{tx: tx}
+	defer end()
 	ctx = context.WithValue(ctx, transactionKey{d.bun}, t)
 	if err := d.lock(ctx, t, lock); err != nil {
 		return nil, err
@@ -87,7 +119,7 @@ func (d *DB) update(ctx context.Context, lock string, fn func(context.Context) e
 			return nil, err
 		}
 	}
-	if err := tx.Commit(); err != nil {
+	if err := t.tx.Commit(); err != nil {
 		return nil, classify(ctx, err)
 	}
 	return t.after, nil

@@ -155,11 +155,15 @@ func (m *Manager) EndDead(ctx context.Context) error {
 	return nil
 }
 
-func (m *Manager) isDead(ctx context.Context, id string) (bool, error) {
+// inUse tells whether work is going on under a lease in this process.
+func (m *Manager) inUse(id string) bool {
 	m.mu.Lock()
-	_, ours := m.leases[id]
-	m.mu.Unlock()
-	if ours {
+	defer m.mu.Unlock()
+	return m.leases[id] != nil || m.shares[id] != nil && m.shares[id].readers > 0
+}
+
+func (m *Manager) isDead(ctx context.Context, id string) (bool, error) {
+	if m.inUse(id) {
 		return false, nil
 	}
 	row, err := store.Find[row](ctx, m.meta.DB, deadLease+" AND id = ?2", m.meta.DB.Now(), m.meta.Warehouse.Info().Session, id)

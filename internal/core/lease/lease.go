@@ -29,11 +29,16 @@ type Manager struct {
 	leases map[string]*Lease
 	// ended counts the runs that this process has ended.
 	ended map[catalogtype.RunState]int64
+	// shares are those that have not ended, by id. latest has the last one made for each key, even if it has.
+	shares, latest map[string]*share
 }
 
 // NewManager starts nothing.
 func NewManager(m *meta.Store) *Manager {
-	return &Manager{meta: m, leases: map[string]*Lease{}, ended: map[catalogtype.RunState]int64{}}
+	return &Manager{
+		meta: m, leases: map[string]*Lease{}, ended: map[catalogtype.RunState]int64{},
+		shares: map[string]*share{}, latest: map[string]*share{},
+	}
 }
 
 type row struct {
@@ -72,6 +77,10 @@ type Lease struct {
 	runID     string
 	manager   *Manager
 	meta      *meta.Store
+	// share, if set, has the holds of a read. Such a lease is not recorded, and so has no row, until it writes a table.
+	share     *share
+	recorded  atomic.Bool
+	recording sync.Mutex
 
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
@@ -89,22 +98,38 @@ type Lease struct {
 // New records a lease and its holds, under the space's lock. Start it after the commit.
 func (m *Manager) New(ctx context.Context, req Request) (*Lease, error) {
 	l := &Lease{ID: naming.NewID(), Space: req.Space, runID: req.RunID, manager: m, meta: m.meta}
+	l.recorded.Store(true)
+	return l, m.insert(ctx, l.ID, req)
+}
+
+func (m *Manager) insert(ctx context.Context, id string, req Request) error {
 	db, session := m.meta.DB, m.meta.Warehouse.Info().Session
 	_, err := db.Exec(ctx, "INSERT INTO vintage_leases (id, space, session, run_id, run_lock, expires_at) VALUES (?, ?, ?, ?, ?, ? + ?)",
-		l.ID, l.Space, session, req.RunID, req.RunLock, db.Now(), m.meta.Config.LeaseTime.Microseconds())
+		id, req.Space, session, req.RunID, req.RunLock, db.Now(), m.meta.Config.LeaseTime.Microseconds())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var holds []holdRow
 	for _, v := range req.Holds {
-		if hold := (holdRow{LeaseID: l.ID, TableID: v.TableID, Version: v.Number}); !slices.Contains(holds, hold) {
+		if hold := (holdRow{LeaseID: id, TableID: v.TableID, Version: v.Number}); !slices.Contains(holds, hold) {
 			holds = append(holds, hold)
 		}
 	}
-	return l, db.Insert(ctx, &holds)
+	return db.Insert(ctx, &holds)
 }
 
-// Hold adds a version to those that the lease holds, or returns [ErrLost]. It needs the space's lock.
+// rows are the ids of the rows that must last for as long as the lease.
+func (l *Lease) rows() (ids []string) {
+	if l.share != nil {
+		ids = append(ids, l.share.id)
+	}
+	if l.recorded.Load() {
+		ids = append(ids, l.ID)
+	}
+	return ids
+}
+
+// Hold adds a version to those that a lease from [Manager.New] holds, or returns [ErrLost]. It needs the space's lock.
 func (l *Lease) Hold(ctx context.Context, tableID string, version int) error {
 	if err := l.Alive(ctx); err != nil {
 		return err
@@ -129,7 +154,7 @@ func (l *Lease) Context() context.Context { return l.ctx }
 // renew runs at least once a second, which is also how a run shows its progress and learns that
 // another process has cancelled it.
 func (l *Lease) renew() {
-	db, life := l.meta.DB, l.meta.Config.LeaseTime
+	life := l.meta.Config.LeaseTime
 	ticker := time.NewTicker(min(life/3, time.Second))
 	defer ticker.Stop()
 	for renewed := time.Now(); ; {
@@ -138,19 +163,33 @@ func (l *Lease) renew() {
 			return
 		case <-ticker.C:
 		}
-		asked, found := time.Now(), int64(0)
-		err := db.Update(l.ctx, "lease "+l.ID, func(ctx context.Context) (err error) {
-			found, err = db.Exec(ctx, "UPDATE vintage_leases SET expires_at = ? + ? WHERE id = ?", db.Now(), life.Microseconds(), l.ID)
-			return err
-		})
-		if err == nil && found > 0 {
+		asked := time.Now()
+		if err := l.extend(); err == nil {
 			renewed = asked
 			l.showProgress()
-		} else if err == nil || time.Since(renewed) > life {
+		} else if errors.Is(err, ErrLost) || time.Since(renewed) > life {
 			l.cancel(ErrLost)
 			return
 		}
 	}
+}
+
+// extend renews each row in a transaction of its own, so that it never holds one while it waits for another.
+func (l *Lease) extend() error {
+	db, life := l.meta.DB, l.meta.Config.LeaseTime
+	for _, id := range l.rows() {
+		err := db.Update(l.ctx, "lease "+id, func(ctx context.Context) error {
+			found, err := db.Exec(ctx, "UPDATE vintage_leases SET expires_at = ? + ? WHERE id = ?", db.Now(), life.Microseconds(), id)
+			if err == nil && found == 0 {
+				return ErrLost
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // showProgress has a transaction of its own: holding the lease's row while it waited for the run's
@@ -170,8 +209,9 @@ func (l *Lease) showProgress() {
 // Alive returns [ErrLost] if the lease has ended. It needs the space's lock, which whoever ends a lease
 // takes too.
 func (l *Lease) Alive(ctx context.Context) error {
-	row, err := store.Find[row](ctx, l.meta.DB, "id = ?", l.ID)
-	if err == nil && row == nil {
+	ids := l.rows()
+	found, err := store.Select[row](ctx, l.meta.DB, "id IN (?)", store.In(ids))
+	if err == nil && len(found) < len(ids) {
 		return ErrLost
 	}
 	return err
@@ -195,9 +235,9 @@ func (m *Manager) delete(ctx context.Context, id string) error {
 	return m.deleteHolds(ctx, id)
 }
 
-// deleteHolds is all that it takes to end a lease that wrote nothing.
-func (m *Manager) deleteHolds(ctx context.Context, id string) error {
-	return m.meta.DeleteWhere(ctx, id, "vintage_leases.id", "vintage_holds.lease_id")
+// deleteHolds is all that it takes to end leases that wrote nothing.
+func (m *Manager) deleteHolds(ctx context.Context, ids ...string) error {
+	return m.meta.DeleteWhere(ctx, store.In(ids), "vintage_leases.id", "vintage_holds.lease_id")
 }
 
 // Close ends the lease, and drops the tables written under it that were not kept. What it cannot do now,
@@ -220,11 +260,14 @@ func (l *Lease) Close() {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), meta.CleanupTime)
 	defer cancel()
 	var err error
-	if !ended {
+	if !ended && l.recorded.Load() {
 		err = m.meta.Lock(ctx, l.Space, func(ctx context.Context) error { return l.end(ctx, len(written) > 0) })
 	}
 	if err == nil && len(written) > 0 {
 		_, err = m.meta.DropGarbage(ctx, written)
+	}
+	if l.share != nil {
+		err = errors.Join(err, m.leave(ctx, l.share))
 	}
 	if err != nil {
 		m.meta.Logger.WarnContext(ctx, "a lease was not cleaned up; recovery will do it", "lease", l.ID, "error", err)

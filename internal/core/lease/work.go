@@ -38,23 +38,34 @@ func (l *Lease) Wrote(table string) bool {
 	return slices.Contains(l.written, table)
 }
 
-// NewName returns a name for a table that the lease owns, never used before.
-func (l *Lease) NewName() warehouse.Name {
+// newName returns a name for a table that the lease owns, never used before.
+func (l *Lease) newName(ctx context.Context) (warehouse.Name, error) {
+	if err := l.record(ctx); err != nil {
+		return warehouse.Name{}, err
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	name := pairing.TableName(l.meta.ID, l.ID, len(l.written))
 	l.written = append(l.written, name)
-	return pairing.StorageName(name)
+	return pairing.StorageName(name), nil
 }
 
 // Load writes rows to a new table that the lease owns. The reader stays open.
 func (l *Lease) Load(ctx context.Context, rows warehouse.Reader) (warehouse.Stored, error) {
-	return l.meta.Warehouse.Load(ctx, l.NewName(), countingReader{rows, &l.progress})
+	name, err := l.newName(ctx)
+	if err != nil {
+		return warehouse.Stored{}, err
+	}
+	return l.meta.Warehouse.Load(ctx, name, countingReader{rows, &l.progress})
 }
 
 // Build writes the rows of q to a new table that the lease owns.
 func (l *Lease) Build(ctx context.Context, q warehouse.Query) (warehouse.Stored, error) {
-	return l.meta.Warehouse.Build(ctx, l.NewName(), q)
+	name, err := l.newName(ctx)
+	if err != nil {
+		return warehouse.Stored{}, err
+	}
+	return l.meta.Warehouse.Build(ctx, name, q)
 }
 
 // CheckKey fails unless the columns are unique together and never NULL, and shows some that are not.

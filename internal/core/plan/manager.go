@@ -115,8 +115,15 @@ func (m *Manager) Discard(ctx context.Context, who access.Principal, space, id s
 // remove makes a plan expire, and deletes it unless a read may still need its rows. A later sweep does that then.
 func (m *Manager) remove(ctx context.Context, row *planRow) error {
 	row.ExpiresAt = min(row.ExpiresAt, m.meta.Stamp())
-	readers, err := store.Query[string](ctx, m.db, `SELECT lease_id FROM vintage_holds
-		WHERE version = ? AND table_id IN (SELECT table_id FROM vintage_plan_tables WHERE plan_id = ?) LIMIT 1`, meta.Planned, row.ID)
+	tables, err := store.Query[string](ctx, m.db, "SELECT table_id FROM vintage_plan_tables WHERE plan_id = ?", row.ID)
+	if err == nil {
+		err = m.leases.EndUnused(ctx, tables...)
+	}
+	if err != nil {
+		return err
+	}
+	readers, err := store.Query[string](ctx, m.db, "SELECT lease_id FROM vintage_holds WHERE version = ? AND table_id IN (?) LIMIT 1",
+		meta.Planned, store.In(tables))
 	if err != nil {
 		return err
 	}

@@ -57,30 +57,43 @@ func (m *Manager) HoldUnchecked(ctx context.Context, space string, wants ...Want
 	return m.hold(ctx, nil, space, wants, nil)
 }
 
+type holdTaker func(ctx context.Context, space string, versions []*meta.Version) (*lease.Lease, error)
+
 // hold checks no access if who is nil. With a query, the tables are read only as far as that needs them.
 func (m *Manager) hold(
-	ctx context.Context, who *access.Principal, space string, wants []Want, query *warehouse.Query,
+	ctx context.Context, who *access.Principal, asked string, wants []Want, query *warehouse.Query,
 ) (*origin.Lease, error) {
 	held := &origin.Lease{}
 	var all []*origin.Source
-	err := m.meta.Lock(ctx, space, func(ctx context.Context) (err error) {
-		var check *authz.Checker
-		if who != nil {
-			if space, err = m.access.Enter(ctx, *who, space); err != nil {
+	resolveAndHold := func(take holdTaker) func(context.Context) error {
+		return func(ctx context.Context) (err error) {
+			var check *authz.Checker
+			var space string
+			if who == nil {
+				space, err = m.meta.SpaceName(ctx, asked)
+			} else if space, err = m.access.Enter(ctx, *who, asked); err == nil {
+				check = m.access.In(planAmong(wants)).For(*who, space)
+			}
+			if err != nil {
 				return err
 			}
-			check = m.access.In(planAmong(wants)).For(*who, space)
-		}
-		if space, err = m.meta.SpaceName(ctx, space); err != nil {
+			if held.Sources, all, err = m.resolveAll(ctx, check, space, wants); err != nil {
+				return err
+			}
+			held.Lease, err = take(ctx, space, origin.StoredVersions(all))
 			return err
 		}
-		if held.Sources, all, err = m.resolveAll(ctx, check, space, wants); err != nil {
-			return err
-		}
-		held.Lease, err = m.leases.New(ctx, lease.Request{Space: space, Holds: origin.StoredVersions(all)})
-		return err
-	})
+	}
+	// A read that can join a hold needs no lock. Any other starts again under the lock, since a sweep may have
+	// removed what it found.
+	err := m.db.View(ctx, resolveAndHold(m.leases.Join))
+	if err == nil && held.Lease == nil {
+		err = m.meta.Lock(ctx, asked, resolveAndHold(m.leases.Share))
+	}
 	if err != nil {
+		if held.Lease != nil {
+			held.Abandon()
+		}
 		return nil, err
 	}
 	held.Start(ctx)

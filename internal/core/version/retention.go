@@ -36,6 +36,9 @@ func (m *Manager) retention(t *meta.Table) time.Duration {
 // SweepTable marks t's expired versions for deletion, under the lock that pins and holds are taken under.
 // Their rows are dropped after the commit.
 func (m *Manager) SweepTable(ctx context.Context, t *meta.Table) (int, error) {
+	if err := m.leases.EndUnused(ctx, t.ID); err != nil {
+		return 0, err
+	}
 	var spared string // a condition on the versions that are young enough
 	switch {
 	case t.State == catalogtype.Deleted:
@@ -79,6 +82,9 @@ func (m *Manager) builtOn(ctx context.Context, t *meta.Table) (numbers []int, _ 
 
 // ReleaseStorage gives up what no kept version of t needs, nor any lease that held one before it was compacted.
 func (m *Manager) ReleaseStorage(ctx context.Context, t *meta.Table) error {
+	if err := m.leases.EndUnused(ctx, t.ID); err != nil {
+		return err
+	}
 	kept, err := store.Query[meta.Version](ctx, m.db, "SELECT segments FROM vintage_versions WHERE table_id = ? AND state = ?",
 		t.ID, catalogtype.Kept)
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/runner"
+	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/store/catalogdb"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
@@ -99,6 +100,11 @@ func (in *instance) openStores(ctx context.Context, s settings) (cfg catalog.Con
 }
 
 func (in *instance) close() (err error) {
+	if in.Catalog != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = (*core.Catalog)(in.Catalog).Parts().Leases.EndIdle(ctx) // Any that is left expires.
+	}
 	for _, closer := range slices.Backward(in.closers) {
 		err = errors.Join(err, closer.Close())
 	}
