@@ -39,7 +39,7 @@ func SQLite(path string) (*bun.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxIdleConns(8)
+	db.SetMaxIdleConns(32) // A new connection must parse the whole schema.
 	return bun.NewDB(db, sqlitedialect.New()), nil
 }
 
