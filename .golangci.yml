@@ -118,7 +118,7 @@ linters:
             - "!${base-path}/connector/{postgres,mysql,sqlite,sqlserver,clickhouse}/**"
             - "!${base-path}/catalog/catalogtest/**"
             - "!${base-path}/internal/{store/catalogdb,check,bench}/**"
-            - "!${base-path}/server/cmd/**"
+            - "!${base-path}/server/{cmd,internal/datafolder}/**"
             - "!${base-path}/examples/**"
           deny:
             - {pkg: github.com/duckdb, desc: only a driver imports an engine}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/connectortest"
 )
@@ -27,6 +26,6 @@ func TestItIsAConnector(t *testing.T) {
 
 func TestItTotalsBytesByExtension(t *testing.T) {
 	var out strings.Builder
-	require.NoError(t, report(t.Context(), catalogtest.New(t).Catalog, folder(t), &out))
+	require.NoError(t, report(t.Context(), folder(t), &out))
 	require.Equal(t, ".txt 8\n.go 2\n", out.String())
 }

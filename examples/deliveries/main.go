@@ -8,20 +8,14 @@ import (
 	_ "embed"
 	"fmt"
 	"log"
-	"slices"
 	"strings"
 
-	"github.com/uptrace/bun"
-	"github.com/uptrace/bun/dialect/sqlitedialect"
-
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/sqlite"
-	"github.com/vintage-data/vintage/model"
-	"github.com/vintage-data/vintage/warehouse/duckdb"
+	"github.com/vintage-data/vintage/server/embedded"
 )
 
 //go:embed definitions.yaml
@@ -33,22 +27,19 @@ var consumers = []catalog.Consumer{
 }
 
 func main() {
-	ctx, me := context.Background(), access.Principal{ID: "me", Admin: true}
-	wh := must(duckdb.Open(ctx, duckdb.Config{}))
-	defer wh.Close()
-	cat := must(catalog.Open(ctx, catalog.Config{DB: bun.NewDB(inMemory(ctx, "SELECT 1"), sqlitedialect.New()), Warehouse: wh}))
-	connections := must(connector.Open(ctx, cat, connector.Config{
+	ctx, me := context.Background(), embedded.Admin()
+	store := must(embedded.Open(ctx, embedded.Config{InMemory: true, Connections: connector.Config{
 		Kinds:     []connector.Kind{sqlite.Kind()},
 		Databases: map[string]*sql.DB{"dispatch": inMemory(ctx, dispatch), "finance": inMemory(ctx, finance)},
-	}))
-	defer connections.Close()
-	applier := apply.New(cat, slices.Concat(connections.Sections(), must(model.Open(ctx, cat)).Sections())...)
+	}}))
+	defer store.Close()
+	cat := store.Catalog
 	define := func(text string) error {
-		_, err := applier.Apply(ctx, me, apply.Request{Files: []apply.File{{Name: "definitions.yaml", Content: text}}})
+		_, err := store.Projects.Apply(ctx, me, apply.Request{Files: []apply.File{{Name: "definitions.yaml", Content: text}}})
 		return err
 	}
 	report := func() {
-		must(runner.New(cat, runner.Config{}).Build(ctx, me, runner.Request{}))
+		must(store.Runner.Build(ctx, me, runner.Request{}))
 		for _, consumer := range must(cat.Lineage(ctx, me, catalog.Ref{Name: "depot_costs"})).Consumers {
 			query := catalog.Query{SQL: "SELECT cents FROM " + consumer.Reads[0].Table + " ORDER BY cents"}
 			fmt.Println(" ", consumer.Name, must(catalog.Select[float64](ctx, cat, me, query)))

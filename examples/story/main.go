@@ -4,33 +4,22 @@ package main
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"log"
 	"strings"
 
-	"github.com/uptrace/bun"
-	"github.com/uptrace/bun/dialect/sqlitedialect"
-	_ "modernc.org/sqlite"
-
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector/file"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/release"
-	"github.com/vintage-data/vintage/warehouse"
-	"github.com/vintage-data/vintage/warehouse/duckdb"
+	"github.com/vintage-data/vintage/server/embedded"
 )
 
 func main() {
-	ctx, me := context.Background(), access.Principal{ID: "me", Admin: true}
-	db := bun.NewDB(must(sql.Open("sqlite", ":memory:")), sqlitedialect.New())
-	db.SetMaxOpenConns(1)
-	defer db.Close()
-	wh := must(duckdb.Open(ctx, duckdb.Config{}))
-	defer wh.Close()
-	cat := must(catalog.Open(ctx, catalog.Config{DB: db, Warehouse: wh}))
-	models, releases := must(model.Open(ctx, cat)), must(release.Open(ctx, cat))
+	ctx, me := context.Background(), embedded.Admin()
+	store := must(embedded.Open(ctx, embedded.Config{InMemory: true}))
+	defer store.Close()
+	cat, models, releases := store.Catalog, store.Models, store.Releases
 	load := func(table, csv string) {
 		must(file.Import(ctx, cat, me, catalog.Ref{Name: table}, strings.NewReader(csv), file.Options{}))
 	}
@@ -53,7 +42,7 @@ func main() {
 	must(models.Build(ctx, me, catalog.Ref{Name: "sales"}))
 	total := catalog.Query{SQL: "SELECT sum(revenue) FROM sales"}
 	fmt.Println("now", must(catalog.Select[string](ctx, cat, me, total)))
-	fmt.Println("march", must(warehouse.Collect[string](ctx, must(releases.Query(ctx, me, "bakery@march", total)))))
+	fmt.Println("march", must(release.Select[string](ctx, releases, me, "bakery@march", total)))
 }
 
 func must[T any](value T, err error) T {

@@ -14,12 +14,13 @@ import (
 	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/format/backupfile"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
+	"github.com/vintage-data/vintage/server/internal/datafolder"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 const (
-	catalogFile   = "catalog.sqlite"
-	warehouseFile = "warehouse.duckdb"
+	catalogFile   = datafolder.CatalogFile
+	warehouseFile = datafolder.WarehouseFile
 )
 
 type backupCommand struct {
@@ -121,7 +122,7 @@ func (cmd *restoreCommand) Run(ctx context.Context, c *client) error {
 
 // restoreInto moves the stores into the folder only once they have opened.
 func restoreInto(ctx context.Context, s settings, archive *io.SectionReader) error {
-	if err := s.makeDataFolder(); err != nil {
+	if err := s.folder().Make(); err != nil {
 		return err
 	}
 	staging, err := os.MkdirTemp(s.Data, "restoring-")
@@ -161,7 +162,7 @@ func unpack(ctx context.Context, s settings, archive *io.SectionReader) error {
 	if err != nil {
 		return err
 	}
-	wh, err := openWarehouse(ctx, s, key)
+	wh, err := s.folder().OpenWarehouse(ctx, key)
 	if err != nil {
 		return err
 	}

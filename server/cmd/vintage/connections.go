@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"path/filepath"
 	"strings"
 
 	"github.com/vintage-data/vintage/connector"
@@ -29,21 +27,11 @@ type connectionCommands struct {
 	Doctor     doctorCommand     `cmd:"" help:"Say at which stage a connection or table is stuck, and what to do."`
 }
 
-func (s settings) secretsKey() func() ([]byte, error) {
-	return connector.KeyFile(cmp.Or(s.SecretsKeyFile, filepath.Join(s.Data, "secrets.key")))
-}
-
-func (in *instance) openConnections(ctx context.Context, s settings) (err error) {
-	in.Connections, err = connector.Open(ctx, in.Catalog, connector.Config{
-		Kinds: []connector.Kind{
-			postgres.Kind(), mysql.Kind(), sqlite.Kind(), sqlserver.Kind(), clickhouse.Kind(),
-			file.Kind(s.AllowFolder...), airtable.Kind(), coda.Kind(), notion.Kind(), powerbi.Kind(),
-		},
-	})
-	if err == nil {
-		in.closers = append(in.closers, in.Connections)
+func (s settings) connectionKinds() []connector.Kind {
+	return []connector.Kind{
+		postgres.Kind(), mysql.Kind(), sqlite.Kind(), sqlserver.Kind(), clickhouse.Kind(),
+		file.Kind(s.AllowFolder...), airtable.Kind(), coda.Kind(), notion.Kind(), powerbi.Kind(),
 	}
-	return err
 }
 
 type connectionCommand struct {

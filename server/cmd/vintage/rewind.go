@@ -14,12 +14,18 @@ type rewindCommand struct {
 }
 
 // Run opens the stores itself, since no server can be running on a catalog and a warehouse that do not match.
-func (cmd *rewindCommand) Run(ctx context.Context, c *client) error {
+func (cmd *rewindCommand) Run(ctx context.Context, c *client) (err error) {
 	if c.Server != "" {
 		return usageError{errors.New("rewind opens the stores itself, so it takes no --server: stop every server first")}
 	}
+	servers := &instance{}
+	defer func() { err = errors.Join(explainLock(err), servers.close()) }()
+	cfg, err := servers.openServers(ctx, c.settings, c.logger())
+	if err != nil {
+		return err
+	}
 	var loss catalog.Loss
-	err := c.inspectStores(ctx, func(cfg catalog.Config) (err error) {
+	err = c.folder().Inspect(ctx, cfg, func(cfg catalog.Config) (err error) {
 		loss, err = catalog.PreviewRewind(ctx, cfg)
 		return err
 	})
@@ -33,13 +39,11 @@ func (cmd *rewindCommand) Run(ctx context.Context, c *client) error {
 		printLoss(c, loss)
 		return errors.New("nothing was changed: read the list, and confirm it with its code")
 	}
-	in := &instance{}
-	in.Logger = c.logger()
-	cfg, err := in.openStores(ctx, c.settings)
-	if err == nil {
-		err = catalog.Rewind(ctx, operator, cfg, cmd.Confirm)
+	cfg, closeStores, err := c.folder().Open(ctx, cfg)
+	if err != nil {
+		return err
 	}
-	if err := errors.Join(err, in.close()); err != nil {
+	if err := errors.Join(catalog.Rewind(ctx, operator, cfg, cmd.Confirm), closeStores()); err != nil {
 		return err
 	}
 	c.printf("the catalog and the warehouse now belong together")

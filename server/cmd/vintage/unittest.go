@@ -2,14 +2,10 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/store/catalogdb"
 	"github.com/vintage-data/vintage/model/unittest"
-	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
 
 // testCommand calls the library, and not a route, since it must work with no store and no server.
@@ -22,7 +18,7 @@ func (cmd *testCommand) Run(ctx context.Context, c *client) error {
 	if err != nil {
 		return err
 	}
-	results, err := unittest.Run(ctx, project, c.openScratch)
+	results, err := unittest.Run(ctx, project, c.folder().Scratch)
 	if err != nil {
 		return err
 	}
@@ -43,15 +39,4 @@ func (cmd *testCommand) Run(ctx context.Context, c *client) error {
 		c.notef("The project has no tests: they go in a section named tests.")
 	}
 	return nil
-}
-
-// openScratch is a [unittest.Scratch] in memory.
-func (s settings) openScratch(ctx context.Context) (cfg catalog.Config, err error) {
-	if cfg.DB, err = catalogdb.Memory(); err != nil {
-		return cfg, err
-	}
-	if cfg.Warehouse, err = duckdb.Open(ctx, duckdb.Config{MemoryLimit: int64(s.MemoryMiB) << 20}); err != nil {
-		return cfg, errors.Join(err, cfg.DB.Close())
-	}
-	return cfg, nil
 }

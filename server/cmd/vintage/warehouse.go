@@ -5,25 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 
+	"github.com/uptrace/bun"
+
+	"github.com/vintage-data/vintage/internal/store/catalogdb"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/clickhouse"
-	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
 
-func openWarehouse(ctx context.Context, s settings, key *warehouse.Key) (*warehouse.Warehouse, error) {
-	if s.Warehouse != "" {
-		return openClickHouse(ctx, s.Warehouse, key != nil)
+func openPostgres(address string) (*bun.DB, error) {
+	if !strings.HasPrefix(address, "postgres://") && !strings.HasPrefix(address, "postgresql://") {
+		return nil, usageError{errors.New("--catalog takes a URL that starts with postgres://")}
 	}
-	path, err := s.dataFile(warehouseFile)
-	if err != nil {
-		return nil, err
-	}
-	wh, err := duckdb.Open(ctx, duckdb.Config{Path: path, Key: key, MemoryLimit: int64(s.MemoryMiB) << 20})
-	if errors.Is(err, duckdb.ErrLocked) {
-		return nil, fmt.Errorf("%w. If that is vintage serve, call it with --server URL and --token TOKEN", err)
-	}
-	return wh, err
+	return catalogdb.Postgres(address)
 }
 
 // openClickHouse takes the tables' engine and storage policy from the URL's query.
