@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/vintage-data/vintage/catalog/apply"
 )
@@ -23,7 +24,7 @@ func (cmd *applyCommand) Run(ctx context.Context, c *client) error {
 	request := project.Request()
 	request.DryRun, request.Force, request.Overwrite, request.ChangeShared = cmd.DryRun, cmd.Force, cmd.Overwrite, cmd.ChangeShared
 	request.Prune = cmd.Prune
-	reply, err := postProject[struct{ Results []apply.Result }](ctx, c, c.inSpace("apply"), request, project)
+	reply, err := call[struct{ Results []apply.Result }](ctx, c, http.MethodPost, c.inSpace("apply"), request)
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -12,11 +10,13 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/runner"
+	api "github.com/vintage-data/vintage/server/client"
 )
 
 type buildCommand struct {
-	Tables []string `arg:"" optional:"" name:"table" help:"All tables if none is named." json:"tables,omitempty"`
-	Force  bool     `help:"Build them even if nothing has changed." json:"force"`
+	Tables []string `arg:"" optional:"" name:"table" help:"All tables if none is named."`
+	Force  bool     `help:"Build them even if nothing has changed."`
 }
 
 func (cmd *buildCommand) Run(ctx context.Context, c *client) error {
@@ -24,45 +24,22 @@ func (cmd *buildCommand) Run(ctx context.Context, c *client) error {
 		return err
 	}
 	stop := newStatusLine(c.err).follow(ctx, c.building)
-	reply, err := decode[struct{ Runs []catalog.Run }](c.sendQuietly(ctx, http.MethodPost, c.inSpace("build")+"?wait=true", cmd))
+	runs, err := c.api.Build(ctx, runner.Request{Tables: cmd.Tables, Force: cmd.Force})
 	stop()
-	if err != nil {
-		return err
-	}
-	if len(reply.Runs) == 0 {
+	if err == nil && len(runs) == 0 {
 		c.notef("There is nothing to build.")
 	}
-	failure := buildFailure(reply.Runs)
-	for i := range reply.Runs {
-		reply.Runs[i].Error = "" // The failure has those that matter.
+	for i := range runs {
+		runs[i].Error = "" // The error has those that matter.
 	}
-	c.printRuns(reply.Runs)
-	return failure
-}
-
-// buildFailure gives the cause of each run that failed, and then names the tables that were only stopped. The runs
-// are in dependency order, so the first that did not end well was stopped by no other.
-func buildFailure(runs []catalog.Run) error {
-	var causes, stopped []string
-	for _, run := range runs {
-		switch {
-		case run.State == catalog.Succeeded || run.State == catalog.Skipped:
-		case run.State == catalog.Failed || causes == nil:
-			causes = append(causes, run.Table+": "+cmp.Or(run.Error, "its run is "+string(run.State)))
-		default:
-			stopped = append(stopped, run.Table)
-		}
-	}
-	if causes == nil {
-		return nil
-	}
-	return errors.New(strings.Join(causes, "\n") + mark(stopped != nil, "\nnot built either: "+strings.Join(stopped, ", ")))
+	c.printRuns(runs)
+	return err
 }
 
 // building names what the space is building now.
 func (c *client) building(ctx context.Context) string {
 	// If this fails, so will the build, which then says why.
-	page, _ := decode[catalog.Page[catalog.Run]](c.sendQuietly(ctx, http.MethodGet, c.inSpace("runs"), nil))
+	page, _ := api.Call[catalog.Page[catalog.Run]](ctx, c.api, http.MethodGet, c.inSpace("runs"), nil)
 	running := slices.DeleteFunc(page.Items, func(run catalog.Run) bool { return run.State != catalog.Running })
 	if len(running) == 0 {
 		return "building"

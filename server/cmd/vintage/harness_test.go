@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"io"
 	"os"
 	"os/exec"
@@ -16,6 +17,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	api "github.com/vintage-data/vintage/server/client"
 )
 
 // asBinary makes the test binary run main, so that a test can start and kill real processes
@@ -134,4 +137,16 @@ func (s *shell) serve() string {
 // remote is a shell that calls a server.
 func (s *shell) remote(address, token string) *shell {
 	return &shell{s.t, s.dir, []string{"--server", address, "--token", token}}
+}
+
+// send is a request whose body is written out already.
+func (c *client) send(ctx context.Context, method, path, contentType string, body io.Reader) (*api.Reply, error) {
+	if contentType != "application/json" {
+		return c.sendJSON(ctx, method, path, body)
+	}
+	text, err := io.ReadAll(body)
+	if err != nil {
+		return nil, err
+	}
+	return c.sendJSON(ctx, method, path, json.RawMessage(text))
 }

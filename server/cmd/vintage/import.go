@@ -2,19 +2,14 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"os"
-	"strconv"
-	"strings"
 
-	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/connector/file"
-	"github.com/vintage-data/vintage/managed"
+	api "github.com/vintage-data/vintage/server/client"
+	"github.com/vintage-data/vintage/server/internal/param"
 )
 
 type importCommand struct {
@@ -50,37 +45,21 @@ type readFlags struct {
 	Trim         bool     `help:"Remove the spaces around text."`
 }
 
-// query has the flags that were given, as the API's parameters.
-func (cmd *importCommand) query() url.Values {
+// options reads the flags as the API reads its parameters of the same names.
+func (cmd *importCommand) options() (api.ImportOptions, error) {
 	r := cmd.Read
-	query := url.Values{"wait": {"true"}, "nulls": r.Null, "types": r.Type}
-	for name, value := range map[string]string{
-		"filename": cmd.File, "group": cmd.Group, "key": strings.Join(cmd.Key, ","), "format": r.Format, "sheet": r.Sheet, "encoding": r.Encoding,
-		"delimiter": r.Delimiter, "blank_rows": r.BlankRows, "date_order": r.DateOrder, "decimal_mark": r.DecimalMark, "mode": cmd.Mode,
-	} {
-		if value != "" {
-			query.Set(name, value)
-		}
-	}
-	for name, value := range map[string]int{
-		"header_row": r.HeaderRow, "header_rows": r.HeaderRows, "footer_rows": r.FooterRows, "century_start": r.CenturyStart,
-	} {
-		if value != 0 {
-			query.Set(name, strconv.Itoa(value))
-		}
-	}
-	switches := map[string]bool{
-		"private": cmd.Private, "force": cmd.Force, "forget": cmd.Forget, "dry_run": cmd.DryRun, "all_text": r.AllText, "trim": r.Trim,
-	}
-	for name, value := range switches {
-		if value {
-			query.Set(name, "true")
-		}
+	flags := param.Import{
+		Filename: cmd.File, Key: cmd.Key, Mode: cmd.Mode, Private: cmd.Private, Force: cmd.Force, Forget: cmd.Forget,
+		Format: r.Format, Sheet: r.Sheet, Encoding: r.Encoding, Delimiter: r.Delimiter,
+		HeaderRow: r.HeaderRow, HeaderRows: r.HeaderRows, FooterRows: r.FooterRows, BlankRows: r.BlankRows,
+		DateOrder: r.DateOrder, CenturyStart: r.CenturyStart, DecimalMark: r.DecimalMark,
+		Nulls: r.Null, Types: r.Type, AllText: r.AllText, Trim: r.Trim,
 	}
 	if cmd.File == "-" {
-		query.Set("filename", "standard input")
+		flags.Filename = "standard input"
 	}
-	return query
+	opts, err := flags.Options()
+	return api.ImportOptions{Options: opts, Group: cmd.Group, DryRun: cmd.DryRun}, err
 }
 
 func (cmd *importCommand) Run(ctx context.Context, c *client) error {
@@ -89,16 +68,18 @@ func (cmd *importCommand) Run(ctx context.Context, c *client) error {
 		return err
 	}
 	defer content.Close()
-	status := newStatusLine(c.err)
-	query := cmd.query()
-	query.Set("progress", strconv.FormatBool(status.shown))
-	reply, err := c.send(ctx, http.MethodPost, c.inSpace("tables", cmd.Table, "import")+"?"+query.Encode(),
-		"application/octet-stream", &countedReader{Reader: content, verb: "sent", status: status})
-	var outcome importLine
-	if err == nil {
-		defer reply.Close()
-		outcome, err = followImport(reply, status)
+	opts, err := cmd.options()
+	if err != nil {
+		return err
 	}
+	if err := c.connect(ctx); err != nil {
+		return err
+	}
+	status := newStatusLine(c.err)
+	if status.shown {
+		opts.Progress = status.showImport
+	}
+	outcome, err := c.api.Import(ctx, cmd.Table, &countedReader{Reader: content, verb: "sent", status: status}, opts)
 	status.end()
 	c.printRuns(outcome.Runs)
 	for _, preview := range outcome.Previews {
@@ -113,32 +94,14 @@ func (cmd *importCommand) Run(ctx context.Context, c *client) error {
 	return err
 }
 
-type importLine struct {
-	Runs     []catalog.Run
-	Records  *managed.Imported
-	Previews []catalog.ImportPreview
-	Progress *file.Progress
-	Problem  *problemError
-}
-
-// followImport shows the progress in a reply, and returns its outcome.
-func followImport(reply io.Reader, status *statusLine) (importLine, error) {
-	for lines := json.NewDecoder(reply); ; {
-		var line importLine
-		switch err := lines.Decode(&line); {
-		case err != nil:
-			return line, fmt.Errorf("read the server's reply: %w", err)
-		case line.Problem != nil:
-			return line, line.Problem
-		case line.Progress == nil:
-			return line, nil
-		case line.Progress.Total == 0:
-			status.show("%s: checked %d rows", line.Progress.Table, line.Progress.Rows)
-		case line.Progress.Rows == 0:
-			status.show("%s: loading %s", line.Progress.Table, count(line.Progress.Total, "row"))
-		default:
-			status.show("%s: loaded %d of %d rows", line.Progress.Table, line.Progress.Rows, line.Progress.Total)
-		}
+func (s *statusLine) showImport(p file.Progress) {
+	switch {
+	case p.Total == 0:
+		s.show("%s: checked %d rows", p.Table, p.Rows)
+	case p.Rows == 0:
+		s.show("%s: loading %s", p.Table, count(p.Total, "row"))
+	default:
+		s.show("%s: loaded %d of %d rows", p.Table, p.Rows, p.Total)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/connector/file"
 )
 
 func TestImportNamesTheFlagThatSettlesADoubt(t *testing.T) {
@@ -45,10 +47,10 @@ func TestImportShowsProgressAndThenErasesIt(t *testing.T) {
 	t.Parallel()
 	var terminal strings.Builder
 	status := &statusLine{out: &terminal, shown: true}
-	_, err := followImport(strings.NewReader(`{"progress":{"table":"t","rows":5}} {"progress":{"table":"t","total":9}}
-		{"progress":{"table":"t","rows":4,"total":9}} {"problem":{"status":422,"detail":"line 7: broken"}}`), status)
+	for _, p := range []file.Progress{{Table: "t", Rows: 5}, {Table: "t", Total: 9}, {Table: "t", Rows: 4, Total: 9}} {
+		status.showImport(p)
+	}
 	status.end()
-	require.EqualError(t, err, "line 7: broken")
 	require.Equal(t, []string{"", "t: checked 5 rows", "t: loading 9 rows", "t: loaded 4 of 9 rows", ""}, strings.Split(terminal.String(), eraseLine))
 }
 

@@ -44,7 +44,7 @@ func (cmd *importPackageCommand) send(ctx context.Context, c *client, p datapack
 	}()
 	path := c.inSpace("import-package") +
 		fmt.Sprintf("?wait=true&prefix=%s&private=%t&force=%t", url.QueryEscape(cmd.Prefix), cmd.Private, cmd.Force)
-	reply, err := decode[struct{ Runs []catalog.Run }](c.send(ctx, http.MethodPost, path, "application/zip", body))
+	reply, err := call[struct{ Runs []catalog.Run }](ctx, c, http.MethodPost, path, body)
 	body.Close()
 	// A fault in the files says more than the broken request that it caused.
 	if failure := <-packed; failure != nil && !errors.Is(failure, io.ErrClosedPipe) {

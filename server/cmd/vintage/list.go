@@ -2,44 +2,33 @@ package main
 
 import (
 	"context"
-	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/mattn/go-runewidth"
 
-	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/format/tabular"
+	api "github.com/vintage-data/vintage/server/client"
 )
-
-// maxPage is the longest page that the API gives.
-const maxPage = 1000
 
 // printList writes a line for each item of a list, or for the first few if most is above zero.
 func printList[T any](
 	ctx context.Context, c *client, path string, query url.Values, most int, headings string, cells func(T) []string,
 ) error {
+	if err := c.connect(ctx); err != nil {
+		return err
+	}
 	lines := [][]string{strings.Fields(headings)}
-	for cursor, left := "", most; ; {
-		limit := maxPage
-		if most > 0 {
-			limit = min(limit, left)
-		}
-		paging := url.Values{"limit": {strconv.Itoa(limit)}, "cursor": {cursor}}
-		page, err := call[catalog.Page[T]](ctx, c, http.MethodGet, path+"?"+paging.Encode()+"&"+query.Encode(), nil)
+	for item, err := range api.List[T](ctx, c.api, path, query) {
 		if err != nil {
 			return err
 		}
-		for _, item := range page.Items {
-			lines = append(lines, cells(item))
-		}
-		cursor, left = page.NextCursor, left-len(page.Items)
-		if cursor == "" || most > 0 && left <= 0 {
-			return c.printColumns(lines)
+		if lines = append(lines, cells(item)); most > 0 && len(lines) > most {
+			break
 		}
 	}
+	return c.printColumns(lines)
 }
 
 // printColumns aligns cells, which may hold users' text.

@@ -116,7 +116,7 @@ func run(ctx context.Context, args []string, term console) int {
 	err = parsed.Run(c)
 	c.sendAlerts(ctx)
 	if err := errors.Join(err, c.close()); err != nil {
-		term.notef("vintage: %v", err)
+		term.notef("vintage: %v", explainToken(err))
 		if _, usage := errors.AsType[usageError](err); usage {
 			return 2
 		}

@@ -27,6 +27,7 @@ import (
 	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/internal/check/enginetest/clickhousetest"
 	"github.com/vintage-data/vintage/internal/store/catalogdb"
+	api "github.com/vintage-data/vintage/server/client"
 )
 
 // A marker is a prefix, which no definition contains, and the name of the way by which it came.
@@ -106,7 +107,7 @@ type markedRun struct {
 	prefix string
 }
 
-func (r *markedRun) post(body io.Reader, contentType string, path ...string) (io.ReadCloser, error) {
+func (r *markedRun) post(body io.Reader, contentType string, path ...string) (*api.Reply, error) {
 	return r.api.send(r.t.Context(), http.MethodPost, r.api.inSpace(path...), contentType, body)
 }
 

@@ -38,7 +38,7 @@ func (cmd *measureCommand) Run(ctx context.Context, c *client) error {
 	if err != nil {
 		return err
 	}
-	if rollup, _ := url.PathUnescape(rows.(replyBody).header.Get("Vintage-Rollup")); rollup != "" {
+	if rollup, _ := url.PathUnescape(rows.Header.Get("Vintage-Rollup")); rollup != "" {
 		c.notef("answered from the rollup %s", rollup)
 	}
 	return c.printResult(rows)

@@ -58,7 +58,7 @@ func (cmd *planCommand) make(ctx context.Context, c *client) (json.RawMessage, e
 	}
 	request := project.Request()
 	request.Prune, request.Force, request.Overwrite = cmd.Prune, cmd.Force, cmd.Overwrite
-	return postProject[json.RawMessage](ctx, c, c.inSpace("plan"), request, project)
+	return call[json.RawMessage](ctx, c, http.MethodPost, c.inSpace("plan"), request)
 }
 
 func (f planFormat) print(c console, reply json.RawMessage) (report planReport, err error) {

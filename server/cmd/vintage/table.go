@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -101,9 +99,6 @@ func (cmd *tableGrantCommand) Run(ctx context.Context, c *client) error {
 	grant := access.Grant{User: cmd.User, Group: cmd.Group, Space: cmd.Everyone, Level: access.Level(mark(cmd.Level != "none", cmd.Level))}
 	grant.AllVersions = cmd.AllVersions
 	revoked, err := call[catalog.Revoked](ctx, c, http.MethodPost, c.inSpace("tables", cmd.Table, "grants"), grant)
-	if errors.Is(err, io.EOF) { // The reply is empty unless there is something to tell.
-		return nil
-	}
 	c.printUnshared(revoked.Unshared)
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	api "github.com/vintage-data/vintage/server/client"
 	pages "github.com/vintage-data/vintage/server/console"
 )
 
@@ -42,10 +43,10 @@ func (cmd *userAddCommand) Run(ctx context.Context, c *client) error {
 		user.Spaces, user.Reads = nil, user.Spaces
 	}
 	_, err := call[access.User](ctx, c, http.MethodPost, apiPath("users"), user)
-	if problem, ok := errors.AsType[*problemError](err); ok && problem.Status == http.StatusConflict {
+	if problem, ok := errors.AsType[*api.Error](err); ok && problem.Status == http.StatusConflict {
 		// The operator's account comes with the store, so adding it just updates it and makes a token.
 		if cmd.Name != operator.ID || !cmd.Admin {
-			return errors.New(problem.Detail + ": vintage user token makes them a new token")
+			return errors.New(problem.Message + ": vintage user token makes them a new token")
 		}
 		_, err = call[access.User](ctx, c, http.MethodPut, apiPath("users", cmd.Name), user)
 	}
