@@ -48,7 +48,8 @@ func Serve(ctx context.Context, cfg Config, in io.Reader, out io.Writer) error {
 	if _, err := call[struct{}](ctx, t, http.MethodGet, "/v1/me", nil); err != nil {
 		return err
 	}
-	err := t.server(nil).Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: maxMessageBytes})
+	lines := &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: maxMessageBytes}
+	err := t.server(nil).Run(ctx, answering{lines})
 	if errors.Is(err, context.Canceled) {
 		return nil
 	}

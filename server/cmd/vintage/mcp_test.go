@@ -77,3 +77,14 @@ func TestAReaderDefinesNothing(t *testing.T) {
 	require.Equal(t, []string{"1"}, viewer.csv("SELECT id FROM orders"))
 	require.Contains(t, viewer.refused("import", "mine", orders), "viewer is a reader of the space default")
 }
+
+func TestMCPAnswersEachCallBeforeItEndsWithItsInput(t *testing.T) {
+	cmd := newShell(t).process("mcp")
+	cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"pipe","version":"1"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"query","arguments":{"sql":"SELECT 6 * 7 AS answer"}}}
+`)
+	out, err := cmd.Output()
+	require.NoError(t, err)
+	require.Contains(t, string(out), `"answer":42`)
+}
