@@ -106,7 +106,7 @@ linters:
           files: ["${base-path}/release/**", "!$test"]
           deny: [*connector, *model, *managed]
         http:
-          files: ["!${base-path}/server/**", "!${base-path}/examples/**", "!$test"]
+          files: ["!${base-path}/server/**", "!${base-path}/{examples,internal/bench}/**", "!$test"]
           deny:
             - {pkg: github.com/danielgtaylor/huma, desc: only the server imports huma}
             - {pkg: github.com/vintage-data/vintage/server, desc: the server is above everything}
@@ -120,6 +120,8 @@ linters:
             - "!${base-path}/internal/{store/catalogdb,check,bench}/**"
             - "!${base-path}/server/{cmd,internal/datafolder}/**"
             - "!${base-path}/examples/**"
+          list-mode: lax
+          allow: [github.com/jackc/pgx/v5/pgproto3, github.com/jackc/pgx/v5/pgtype] # The protocol's messages and values.
           deny:
             - {pkg: github.com/duckdb, desc: only a driver imports an engine}
             - {pkg: github.com/ClickHouse, desc: only a driver imports an engine}

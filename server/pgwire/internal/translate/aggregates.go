@@ -1,0 +1,238 @@
+package translate
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/server/pgwire/internal/sqlstate"
+	"github.com/vintage-data/vintage/server/pgwire/internal/tree"
+	"github.com/vintage-data/vintage/server/pgwire/internal/types"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// aggregate translates an aggregate or a window function. It reports false for any other.
+func (t *translator) aggregate(name string, call *tree.Call, args []expr, in *scope) (_ expr, ok bool) {
+	apply := func(function string, args ...expr) expr { return t.applyAggregate(function, call, args, in) }
+	if call.WithinGroup {
+		return t.percentile(name, call, args, in), true
+	}
+	switch name + "/" + strconv.Itoa(len(args)) {
+	case "count/0", "count/1":
+		return apply("count", args...).like(expr{typ: types.Int8}), true
+	case "sum/1":
+		return t.sum(apply, args[0]), true
+	case "avg/1":
+		return t.average(apply, args[0]), true
+	case "min/1", "max/1":
+		return t.extreme(apply, name, t.settle(args[0])), true
+	case "bool_and/1", "every/1":
+		return apply("min", t.coerce(args[0], types.Bool)).like(boolean(true)), true
+	case "bool_or/1":
+		return apply("max", t.coerce(args[0], types.Bool)).like(boolean(true)), true
+	case "stddev/1", "stddev_samp/1", "stddev_pop/1", "variance/1", "var_samp/1", "var_pop/1":
+		function := cmp.Or(map[string]string{"stddev": "stddev_samp", "variance": "var_samp"}[name], name)
+		result := apply(function, t.coerce(args[0], types.Float8)).like(null(types.Float8))
+		if args[0].typ.Kind != warehouse.Float {
+			result = t.cast(result, types.Numeric)
+		}
+		return result, true
+	case "corr/2", "covar_pop/2", "covar_samp/2":
+		result := apply(name, t.coerce(args[0], types.Float8), t.coerce(args[1], types.Float8))
+		return t.call(template{"CASE WHEN NOT isnan($1) THEN $1 END", "if(isNaN($1), NULL, $1)"}, types.Float8, result), true
+	case "string_agg/2":
+		t.requireDuckDB(name)
+		return apply(name, t.coerce(args[0], types.Text), text(t.constantText(args[1], ""))).like(text("")), true
+	case "array_agg/1":
+		t.requireDuckDB(name)
+		item := t.settle(args[0])
+		return apply(name, item).like(expr{typ: arrayOf(item.typ), scale: item.scale}), true
+	case "row_number/0", "rank/0", "dense_rank/0":
+		return apply(name).like(null(types.Int8)), true
+	case "percent_rank/0", "cume_dist/0":
+		return apply(name).like(null(types.Float8)), true
+	case "ntile/1":
+		return apply(name, integer(t.constantInt(args[0], 1))).like(null(types.Int4)), true
+	case "first_value/1", "last_value/1", "nth_value/2", "lag/1", "lag/2", "lag/3", "lead/1", "lead/2", "lead/3":
+		return t.neighbour(apply, name, args), true
+	}
+	return expr{}, false
+}
+
+// applier calls an engine's aggregate with the clauses that the query gave. Its result has no type yet.
+type applier func(function string, args ...expr) expr
+
+func (t *translator) applyAggregate(function string, call *tree.Call, args []expr, in *scope) expr {
+	suffix := ""
+	if call.Filter != nil && t.onClickHouse() {
+		if len(args) == 0 {
+			args = []expr{integer(1)}
+		}
+		args[0] = t.call(both("if($1, $2, NULL)"), nil, t.condition(call.Filter, in), args[0])
+	} else if call.Filter != nil {
+		suffix = " FILTER (WHERE " + t.sql(t.condition(call.Filter, in)) + ")"
+	}
+	list := t.list(args, ", ")
+	if call.Star && len(args) == 0 {
+		list = "*"
+	} else if call.Distinct {
+		list = "DISTINCT " + list
+	}
+	if function == "string_agg" || function == "array_agg" {
+		list += t.orderBy(call.Order, in, nil)
+	}
+	if call.Over != nil {
+		w := inherit(call.Over, in)
+		if w.Name != "" {
+			w = in.window(w.Name)
+		}
+		suffix += " OVER (" + t.window(w, in) + ")"
+	}
+	return computed(function+"("+list+")"+suffix, nil)
+}
+
+// sum of bigints is a numeric, so that dividing it keeps the fraction.
+func (t *translator) sum(apply applier, e expr) expr {
+	if e.typ == types.Interval {
+		return apply("sum", e).like(e)
+	}
+	result := apply("sum", t.nullable(t.number("sum", e))).like(e)
+	switch {
+	case e.typ == types.Int2 || e.typ == types.Int4:
+		result.typ = types.Int8
+	case isInteger(e.typ):
+		result.typ, result.integral = types.Numeric, true
+	case e.typ != types.Numeric:
+		result.typ = types.Float8
+	}
+	return result
+}
+
+func (t *translator) average(apply applier, e expr) expr {
+	if e.typ == types.Interval {
+		return t.cast(t.average(apply, expr{text: t.sql(e), typ: types.Int8}), types.Int8).like(e)
+	}
+	if e = t.number("avg", e); e.typ.Kind == warehouse.Float {
+		return apply("avg", t.nullable(e)).like(null(types.Float8))
+	}
+	e = t.cast(e, types.Numeric)
+	e = t.rescale(e, e.scale)
+	count := t.call(both("nullif($1, 0)"), types.Int8, apply("count", e))
+	return t.quotient(apply("sum", e).like(e), t.cast(count, types.Numeric))
+}
+
+func (t *translator) extreme(apply applier, name string, e expr) expr {
+	if e.typ.Kind != warehouse.Float || !t.onClickHouse() {
+		return apply(name, t.nullable(e)).like(e)
+	}
+	isNaN, others := t.call(both("isNaN($1)"), nil, e), t.call(both("if(isNaN($1), NULL, $1)"), nil, e)
+	return t.call(both("if($1, nan, $2)"), e.typ, apply(name, isNaN), apply(name, others))
+}
+
+// nullable makes ClickHouse give NULL, and not zero, where there is no value.
+func (t *translator) nullable(e expr) expr {
+	if !t.onClickHouse() || e.modifier != 0 {
+		return e
+	}
+	return t.call(both("toNullable($1)"), nil, e).like(e)
+}
+
+// neighbour gives the value of another row of a window.
+func (t *translator) neighbour(apply applier, name string, args []expr) expr {
+	if args[0] = t.settle(args[0]); len(args) == 3 {
+		pair := t.branches([]expr{args[0], args[2]})
+		args[0], args[2] = pair[0], pair[1]
+	}
+	if len(args) > 1 {
+		args[1] = integer(t.constantInt(args[1], 1))
+	}
+	value := args[0]
+	if args[0] = t.nullable(value); !t.onClickHouse() || !strings.HasSuffix(name, "t_value") {
+		return apply(name, args...).like(value)
+	}
+	// ClickHouse's first_value and last_value skip NULL, but not a tuple that holds it.
+	return t.call(both("tupleElement($1, 1)"), nil, apply(name, t.call(both("tuple($1)"), nil, args[0]))).like(value)
+}
+
+func (t *translator) percentile(name string, call *tree.Call, args []expr, in *scope) expr {
+	if name != "percentile_cont" && name != "percentile_disc" || len(args) != 1 || len(call.Order) != 1 {
+		panic(noFunction(name, args))
+	}
+	by, fraction := call.Order[0].SortBy, t.coerce(args[0], types.Float8)
+	if fraction.param != 0 {
+		fraction = t.cast(integer(0), types.Float8)
+	}
+	at := requireConstant(fraction).Float()
+	if by.Direction == "SORTBY_DESC" || !(0 <= at && at <= 1) {
+		panic(unsupported("a percentile in descending order, or outside 0 to 1,"))
+	}
+	value, level := t.expr(by.Node, in), expr{text: strconv.FormatFloat(at, 'f', -1, 64)}
+	if name == "percentile_disc" {
+		t.requireDuckDB(name)
+		return t.applyAggregate("quantile_disc", call, []expr{value, level}, in).like(value)
+	}
+	if value = t.coerce(value, types.Float8); t.onClickHouse() {
+		return t.applyAggregate("quantileExactInclusive("+level.text+")", call, []expr{value}, in).like(value)
+	}
+	return t.applyAggregate("quantile_cont", call, []expr{value, level}, in).like(value)
+}
+
+func (s *scope) window(name string) *tree.Window {
+	if s.windows[name] == nil {
+		panic(fail(sqlstate.UndefinedObject, "window %s does not exist", fault.Quote(name)))
+	}
+	return s.windows[name]
+}
+
+// inherit completes a window that names another.
+func inherit(w *tree.Window, in *scope) *tree.Window {
+	if w.Refname == "" {
+		return w
+	}
+	base, whole := in.window(w.Refname), *w
+	if whole.PartitionClause = base.PartitionClause; whole.OrderClause == nil {
+		whole.OrderClause = base.OrderClause
+	}
+	return &whole
+}
+
+// The bits of a window's FrameOptions. Each bound has one bit as the start, and the next as the end.
+const (
+	frameWritten = 0x1
+	frameRows    = 0x4
+	frameGroups  = 0x8
+	frameExclude = 0x38000
+)
+
+var frameBounds = map[int]string{
+	0x20: "UNBOUNDED PRECEDING", 0x80: "UNBOUNDED FOLLOWING", 0x200: "CURRENT ROW", 0x800: " PRECEDING", 0x2000: " FOLLOWING",
+}
+
+func (t *translator) window(w *tree.Window, in *scope) (sql string) {
+	if keys := t.exprs(w.PartitionClause, in); len(keys) > 0 {
+		sql = "PARTITION BY " + t.list(keys, ", ")
+	}
+	if sql += t.orderBy(w.OrderClause, in, nil); w.FrameOptions&frameWritten == 0 {
+		return sql
+	}
+	if w.FrameOptions&(frameGroups|frameExclude) != 0 {
+		panic(unsupported("GROUPS or EXCLUDE in a window"))
+	}
+	var bounds [2]string
+	for end, offset := range (tree.Nodes{w.StartOffset, w.EndOffset}) {
+		if offset != nil {
+			bounds[end] = strconv.FormatInt(t.constantInt(t.expr(offset, in), 0), 10)
+		}
+		if offset != nil && w.FrameOptions&frameRows == 0 {
+			t.requireDuckDB("RANGE with an offset")
+		}
+		for bit, words := range frameBounds {
+			if w.FrameOptions&(bit<<end) != 0 {
+				bounds[end] += words
+			}
+		}
+	}
+	unit := map[bool]string{true: " ROWS", false: " RANGE"}[w.FrameOptions&frameRows != 0]
+	return sql + unit + " BETWEEN " + bounds[0] + " AND " + bounds[1]
+}

@@ -1,0 +1,243 @@
+package translate
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/shopspring/decimal"
+
+	"github.com/vintage-data/vintage/server/pgwire/internal/sqlstate"
+	"github.com/vintage-data/vintage/server/pgwire/internal/types"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// quotientScale is how many digits after the point a quotient has. PostgreSQL's varies by value, and a column's cannot.
+const quotientScale = 16
+
+func (t *translator) castNumber(e expr, to *types.Type) expr {
+	from := e.typ
+	if e.constant && (to.Kind == warehouse.Float || isInteger(from)) && from.Kind != warehouse.Float {
+		return constant(must(to.Parse(e.value.String(), nil)), to)
+	}
+	switch {
+	case from == to:
+		return e
+	case to == types.Numeric && isInteger(from):
+		return expr{text: e.text, typ: to, integral: true}
+	case to == types.Numeric:
+		// PostgreSQL keeps 15 significant digits, so that 2.675 does not become 2.67499….
+		digits := map[*types.Type]string{types.Float4: "'%.5e'", types.Float8: "'%.14e'"}[from]
+		written := t.call(both("printf("+digits+", $1)"), types.Text, e)
+		return t.castInEngine(written, expr{typ: to, scale: quotientScale, rounded: true})
+	case to == types.Float4:
+		return t.call(template{"CAST(CAST($1 AS FLOAT) AS DOUBLE)", "toFloat64(toFloat32($1))"}, to, e)
+	case to == types.Float8 && from == types.Numeric && !e.integral:
+		// Only through its text does a long decimal reach the nearest float.
+		return t.call(template{"CAST(CAST($1 AS VARCHAR) AS DOUBLE)", "toFloat64(toString($1))"}, to, e)
+	case to == types.Float8:
+		return t.castInEngine(e, expr{typ: to})
+	case from.Kind == warehouse.Float:
+		e = t.castInEngine(t.call(roundToEven, from, e), expr{typ: types.Int8})
+	case from == types.Numeric:
+		e = t.castInEngine(e, expr{typ: types.Int8})
+	}
+	if narrow := map[*types.Type]template{
+		types.Int2: {"CAST($1 AS SMALLINT)", "toInt16($1)"}, types.Int4: {"CAST($1 AS INTEGER)", "toInt32($1)"},
+	}[to]; narrow.duck != "" && e.typ.Size > to.Size {
+		return t.call(narrow, to, e)
+	}
+	return expr{text: e.text, typ: to}
+}
+
+var roundToEven = template{"round_even($1, 0)", "roundBankers($1)"}
+
+// rescale has the engine hold a numeric as a decimal of that scale. Halves round away from zero.
+func (t *translator) rescale(e expr, scale int) expr {
+	to := expr{typ: types.Numeric, scale: scale, rounded: e.rounded && scale >= e.scale}
+	switch {
+	case scale > warehouse.MaxDigits:
+		panic(fail(sqlstate.OutOfRange, "a number would have %d digits after the point: round it first", scale))
+	case e.isNull():
+		return e.like(to)
+	case e.constant:
+		v, err := warehouse.Parse(warehouse.Type{Kind: warehouse.Decimal, Scale: scale}, e.value.Decimal().Round(int32(scale)).String())
+		if err != nil {
+			panic(fail(sqlstate.OutOfRange, "%v", err))
+		}
+		return constant(v, types.Numeric)
+	case e.scale == scale && !e.integral:
+		return e
+	}
+	return t.castInEngine(e, to)
+}
+
+// toPrecision is a cast to numeric(precision, scale).
+func (t *translator) toPrecision(e expr, precision, scale int) expr {
+	if e = t.rescale(e, scale); precision < warehouse.MaxDigits {
+		limit := constant(must(warehouse.DecimalValue(decimal.New(1, int32(precision-scale)))), types.Numeric)
+		e = t.guard(e, t.compare(">=", t.call(both("abs($1)"), nil, e).like(e), limit), "numeric field overflow")
+	}
+	e.modifier = int32(precision<<16|scale) + 4
+	return e
+}
+
+// arithmetic is + - * / or % on numbers.
+func (t *translator) arithmetic(operator string, left, right expr) expr {
+	common := commonType([]expr{left, right})
+	if common == nil || common.Category != 'N' || operator == "%" && common.Kind == warehouse.Float {
+		panic(noOperator(operator, left, right))
+	}
+	if common == types.Float4 {
+		common = types.Float8
+	}
+	left, right = t.cast(left, common), t.cast(right, common)
+	if left.constant && right.constant && (left.isNull() || right.isNull()) {
+		return expr{typ: common, constant: true, param: max(left.param, right.param)}
+	}
+	if common == types.Numeric {
+		return t.numericArithmetic(operator, left, right)
+	}
+	if isInteger(common) && left.constant && right.constant && strings.Contains("+-*", operator) {
+		a, b := left.value.Decimal(), right.value.Decimal()
+		result := map[string]func(decimal.Decimal) decimal.Decimal{"+": a.Add, "-": a.Sub, "*": a.Mul}[operator](b)
+		return constant(must(common.Parse(result.String(), nil)), common)
+	}
+	p := both("$1 " + operator + " $2")
+	if operator == "/" && isInteger(common) {
+		p = template{"$1 // $2", "intDiv($1, $2)"}
+	}
+	if operator == "/" || operator == "%" {
+		right = t.divisor(left, right)
+	}
+	return t.call(p, common, t.widen(left), t.widen(right))
+}
+
+// divisor fails on zero, where an engine would give NULL or an infinity. NULL over zero is NULL.
+func (t *translator) divisor(left, right expr) expr {
+	if right.constant && strings.Trim(right.value.String(), "-0.") != "" {
+		return right
+	}
+	nonzero := t.call(both("nullif($1, 0)"), nil, right).like(right)
+	if right.constant { // An engine would drop a guard around a constant NULL.
+		nonzero = t.unify(right, integer(1))[1]
+	}
+	return t.guard(nonzero, t.call(both("$2 = 0 AND $1 IS NOT NULL"), types.Bool, left, right), "division by zero")
+}
+
+func (t *translator) numericArithmetic(operator string, left, right expr) expr {
+	// 38 digits have no room for the exact result, which would be no more right.
+	if operator == "*" && left.rounded && right.rounded || operator == "/" && right.rounded {
+		return t.approximate(t.arithmetic(operator, t.cast(left, types.Float8), t.cast(right, types.Float8)))
+	}
+	switch operator {
+	case "/":
+		if exact, ok := smallReciprocal(right); ok && !left.rounded {
+			return t.numericArithmetic("*", left, exact)
+		}
+		return t.quotient(left, t.divisor(left, right))
+	case "*":
+		result := t.rescale(null(types.Numeric), left.scale+right.scale)
+		result.rounded = left.rounded || right.rounded
+		return t.call(both("$1 * $2"), nil, t.rescale(left, left.scale), t.rescale(right, right.scale)).like(result)
+	}
+	pair := t.unify(left, right)
+	if operator == "%" {
+		pair[1] = t.divisor(pair[0], pair[1])
+	}
+	return t.call(both("$1 "+operator+" $2"), nil, pair...).like(pair[0])
+}
+
+// approximate makes a numeric of a result that was computed in floats, unless it would have wrong digits before the point.
+func (t *translator) approximate(e expr) expr {
+	const message = "numeric overflow: a result that is computed in floats has at most 15 digits: cast to double precision"
+	return t.cast(t.guard(e, t.call(both("abs($1) >= 1e15"), types.Bool, e), message), types.Numeric)
+}
+
+// smallReciprocal finds one over a constant such as 1e18, by which a quotient would lose its digits.
+func smallReciprocal(e expr) (_ expr, ok bool) {
+	const large, mostDigits = 1e9, 24
+	if !e.constant || e.value.Decimal().Abs().LessThan(decimal.NewFromInt(large)) {
+		return expr{}, false
+	}
+	reciprocal, rest := decimal.NewFromInt(1).QuoRem(e.value.Decimal(), mostDigits)
+	return constant(must(types.Numeric.Parse(reciprocal.String(), nil)), types.Numeric), rest.IsZero()
+}
+
+// quotient divides exactly, to one digit more than it keeps, and then rounds. DuckDB's own division is in floats.
+func (t *translator) quotient(left, right expr) expr {
+	result := expr{typ: types.Numeric, scale: max(quotientScale, left.scale, right.scale), rounded: true}
+	digits := t.rescale(null(types.Numeric), result.scale+1).scale
+	if t.onClickHouse() {
+		// divideDecimal takes a NULL for a zero.
+		p := both("divideDecimal(if($2 IS NULL, NULL, $1), coalesce($2, $3), %d)").with(digits)
+		divisor := t.unify(right, integer(1))
+		long := t.call(p, nil, t.rescale(left, left.scale), divisor[0], divisor[1])
+		return t.castInEngine(long, result)
+	}
+	shift, unit := "1"+strings.Repeat("0", digits+right.scale-left.scale), "0."+strings.Repeat("0", digits-1)+"1"
+	p := both("CAST($1 * CAST('%s' AS HUGEINT) // $2 AS DECIMAL(38,0)) * CAST('%s' AS DECIMAL(38,%d))").with(shift, unit, digits)
+	return t.castInEngine(t.call(p, nil, t.unscaled(left), t.unscaled(right)), result)
+}
+
+// unscaled is a numeric's digits as one of DuckDB's 128-bit integers.
+func (t *translator) unscaled(e expr) expr {
+	const mostToMultiply = 6
+	if e.scale > mostToMultiply {
+		return t.call(both("CAST(replace(CAST($1 AS VARCHAR), '.', '') AS HUGEINT)"), nil, e)
+	}
+	return t.call(both("CAST($1 * 1"+strings.Repeat("0", e.scale)+" AS HUGEINT)"), nil, e)
+}
+
+// number gives an argument that must be one its type.
+func (t *translator) number(name string, e expr) expr {
+	if untyped(e) {
+		return t.cast(e, types.Float8)
+	}
+	if e.typ.Category != 'N' {
+		panic(noFunction(name, []expr{e}))
+	}
+	return e
+}
+
+// rounding is round, trunc, floor or ceil.
+func (t *translator) rounding(name string, args []expr) expr {
+	e, digits := t.number(name, args[0]), 0
+	if len(args) == 1 && e.typ != types.Numeric {
+		p := both(name + "($1)")
+		if name == "round" {
+			p = roundToEven
+		}
+		return t.call(p, types.Float8, t.cast(e, types.Float8))
+	}
+	if len(args) == 2 {
+		digits = int(min(max(t.constantInt(args[1], 0), -18), warehouse.MaxDigits+1))
+	}
+	e = t.cast(e, types.Numeric)
+	if e = t.rescale(e, e.scale); digits < e.scale && (name != "round" || digits < 0) {
+		p := both(name + "($1)")
+		if len(args) == 2 {
+			p = both(name + "($1, " + strconv.Itoa(digits) + ")")
+		}
+		e = t.call(p, nil, e).like(e)
+	}
+	return t.rescale(e, max(digits, 0))
+}
+
+// inexact applies a function that only floats have. Of numerics it gives a numeric, as PostgreSQL does.
+func (t *translator) inexact(name string, p template, args []expr) expr {
+	for i := range args {
+		args[i] = t.number(name, args[i])
+	}
+	common := commonType(args)
+	for i := range args {
+		args[i] = t.cast(args[i], types.Float8)
+	}
+	if least, limited := map[string]string{"sqrt": "<", "ln": "<=", "log": "<=", "log10": "<="}[name]; limited {
+		args[0] = t.guard(args[0], t.compare(least, args[0], integer(0)), "the argument of "+name+" is out of range")
+	}
+	result := t.call(p, types.Float8, args...)
+	if common == types.Numeric {
+		return t.approximate(result)
+	}
+	return result
+}

@@ -1,0 +1,163 @@
+package types
+
+import (
+	"cmp"
+	"encoding/hex"
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/shopspring/decimal"
+
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/server/pgwire/internal/sqlstate"
+	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Parse reads the text of a value that is no array or interval. An instant with no offset is in the zone.
+func (t *Type) Parse(text string, zone *time.Location) (warehouse.Value, error) {
+	trimmed, code := strings.TrimSpace(text), sqlstate.InvalidText
+	switch t.Kind {
+	case warehouse.String:
+		return warehouse.StringValue(text), nil
+	case warehouse.Boolean:
+		if b, ok := ParseBool(trimmed); ok {
+			return warehouse.BoolValue(b), nil
+		}
+	case warehouse.Integer:
+		n, err := strconv.ParseInt(trimmed, 10, 64)
+		if err == nil && t.Holds(n) {
+			return warehouse.IntValue(n), nil
+		} else if err == nil || errors.Is(err, strconv.ErrRange) {
+			return warehouse.Value{}, sqlstate.OutOfRange.Errorf("%s is out of range for type %s", fault.Quote(text), t.Title)
+		}
+	case warehouse.Decimal:
+		if d, err := decimal.NewFromString(trimmed); err == nil {
+			v, err := warehouse.DecimalValue(d)
+			if err != nil {
+				return v, sqlstate.OutOfRange.Errorf("%v", err)
+			}
+			return v, nil
+		}
+	case warehouse.Float:
+		if f, err := strconv.ParseFloat(trimmed, int(t.Size)*8); err == nil {
+			return warehouse.FloatValue(f), nil
+		}
+	case warehouse.Bytes:
+		digits, isHex := strings.CutPrefix(text, `\x`)
+		if b, err := hex.DecodeString(digits); isHex && err == nil {
+			return warehouse.BytesValue(b), nil
+		} else if !strings.Contains(text, `\`) {
+			return warehouse.BytesValue([]byte(text)), nil
+		}
+	default:
+		if v, ok := t.parseTime(trimmed, zone); ok {
+			return v, nil
+		}
+		code = sqlstate.InvalidDatetime
+	}
+	return warehouse.Value{}, code.Errorf("invalid input syntax for type %s: %s", t.Title, fault.Quote(text))
+}
+
+// ParseBool reads a boolean value or setting.
+func ParseBool(text string) (value, ok bool) {
+	switch strings.ToLower(text) {
+	case "t", "true", "y", "yes", "on", "1":
+		return true, true
+	case "f", "false", "n", "no", "off", "0":
+		return false, true
+	}
+	return false, false
+}
+
+var isoTime = regexp.MustCompile(`^(\d{4}-\d\d?-\d\d?)(?:[ T](\d\d?:\d\d)(:\d\d(?:\.\d+)?)?)? ?(Z|UTC|[+-]\d\d(?::?\d\d){0,2})?$`)
+
+// parseTime reads only ISO 8601, whose meaning no setting changes. As in PostgreSQL, a type ignores the parts that it lacks.
+func (t *Type) parseTime(text string, zone *time.Location) (_ warehouse.Value, ok bool) {
+	m := isoTime.FindStringSubmatch(text)
+	if m == nil {
+		return warehouse.Value{}, false
+	}
+	clock, err := time.Parse("2006-1-2 15:04:05", m[1]+" "+cmp.Or(m[2], "00:00")+cmp.Or(m[3], ":00"))
+	if err != nil {
+		return warehouse.Value{}, false
+	}
+	if t == Date {
+		v, err := warehouse.DateValue(time.Date(clock.Year(), clock.Month(), clock.Day(), 0, 0, 0, 0, time.UTC))
+		return v, err == nil
+	}
+	if offset := strings.ReplaceAll(m[4], ":", ""); t == Timestamptz && offset == "" {
+		clock = Instant(clock, zone)
+	} else if t == Timestamptz && offset != "Z" && offset != "UTC" {
+		offset += "0000"
+		ahead, _ := time.ParseDuration(offset[:3] + "h" + offset[3:5] + "m" + offset[5:7] + "s") // These are digits.
+		clock = clock.Add(-ahead)
+	}
+	v, err := warehouse.TimestampValue(clock.Round(time.Microsecond))
+	return v, err == nil
+}
+
+// Instant is when a zone's clocks show what clock shows in UTC. Where they skip or repeat that time, it is
+// the later reading, as in PostgreSQL.
+func Instant(clock time.Time, zone *time.Location) time.Time {
+	offsetAt := func(at time.Time) time.Duration {
+		_, seconds := at.In(zone).Zone()
+		return time.Duration(seconds) * time.Second
+	}
+	before, after := offsetAt(clock.Add(-24*time.Hour)), offsetAt(clock.Add(24*time.Hour))
+	if offsetAt(clock.Add(-after)) == after {
+		return clock.Add(-after)
+	}
+	return clock.Add(-before)
+}
+
+// LoadZone finds a time zone by its IANA name, or as a whole number of hours such as GMT-1.
+func LoadZone(name string) (*time.Location, error) {
+	switch upper := strings.ToUpper(name); {
+	case upper == "UTC" || upper == "GMT" || upper == "ETC/UTC" || upper == "Z" || upper == "0" || upper == "+00:00":
+		return time.UTC, nil
+	case strings.HasPrefix(upper, "GMT+") || strings.HasPrefix(upper, "GMT-"):
+		if hours, err := strconv.Atoi(strings.TrimSuffix(upper[4:], ":00")); err == nil {
+			name = "Etc/" + upper[:4] + strconv.Itoa(hours)
+		}
+	}
+	// A name with no region, such as CET, is a fixed offset in some of PostgreSQL's syntax and a zone in the rest.
+	zone, err := time.LoadLocation(name)
+	if err != nil || !strings.Contains(name, "/") {
+		return nil, sqlstate.InvalidParameter.Errorf("time zone %s is unknown: give UTC, or a name such as Europe/Paris", fault.Quote(name))
+	}
+	return zone, nil
+}
+
+// ParseArray splits the text of an array of one dimension. A NULL item is nil.
+func ParseArray(text string) ([]*string, error) {
+	var array pgtype.Array[*string]
+	if err := pgtype.NewMap().Scan(Text.Array.OID, pgtype.TextFormatCode, []byte(text), &array); err != nil || len(array.Dims) > 1 {
+		return nil, sqlstate.InvalidText.Errorf("malformed array literal: %s", fault.Quote(text))
+	}
+	return array.Elements, nil
+}
+
+// FromBinary gives the text of a parameter that was sent in binary.
+func (t *Type) FromBinary(data []byte) (text string, _ error) {
+	if t.Kind == warehouse.String && t.Element == nil {
+		return string(data), nil
+	}
+	err := fault.Catch(func() error {
+		codecs := pgtype.NewMap()
+		var value any
+		if err := codecs.Scan(t.OID, pgtype.BinaryFormatCode, data, &value); err != nil {
+			return err
+		}
+		encoded, err := codecs.Encode(t.OID, pgtype.TextFormatCode, value, nil)
+		text = string(encoded)
+		return err
+	})
+	if err != nil {
+		return "", sqlstate.InvalidBinary.Errorf("incorrect binary data for a parameter of type %s", t.Title)
+	}
+	return text, nil
+}
