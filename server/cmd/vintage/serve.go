@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -24,8 +25,13 @@ var shutdownTime = 10 * time.Second
 
 type serveCommand struct {
 	Addr        string `default:"127.0.0.1:8080" help:"The address to listen on."`
-	BehindProxy bool   `help:"Take a client's address from the end of X-Forwarded-For. Only the proxy must be able to connect."`
+	PgAddr      string `placeholder:"HOST:PORT" help:"Also speak PostgreSQL's protocol on this address."`
+	TLSCert     string `placeholder:"FILE" and:"tls" help:"Serve both protocols over TLS, with this PEM certificate and its chain."`
+	TLSKey      string `placeholder:"FILE" and:"tls" help:"The certificate's private key."`
+	BehindProxy bool   `help:"A proxy does the TLS, and adds the client's address to X-Forwarded-For. Only it must be able to connect."`
 	LogFormat   string `default:"text" enum:"text,json" help:"How the log is written: text or json."`
+
+	PgConnections int `name:"max-pg-connections" default:"200" group:"Limits:" help:"How many connections to --pg-addr each user may have."`
 
 	Limits limitFlags `embed:"" group:"Limits:"`
 	OIDC   oidcFlags  `embed:"" prefix:"oidc-" group:"Signing in to the console with OpenID Connect:"`
@@ -78,6 +84,11 @@ func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
 // serve runs the API, the console and the background work until ctx ends. It calls listening with its URL.
 func (cmd *serveCommand) serve(ctx context.Context, cfg server.Config, listening func(address string) error) (err error) {
 	cfg.Limits, cfg.OIDC = server.Limits(cmd.Limits), server.OIDC(cmd.OIDC)
+	cfg.Gate = server.NewGate(cfg.Limits, cfg.Logger)
+	secure, err := cmd.tlsConfig()
+	if err != nil {
+		return err
+	}
 	if cfg.Console, err = pages.New(cfg); err != nil {
 		return err
 	}
@@ -89,12 +100,22 @@ func (cmd *serveCommand) serve(ctx context.Context, cfg server.Config, listening
 	if cmd.BehindProxy {
 		handler = behindProxy(handler)
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cmd.Addr)
+	listener, err := cmd.listen(ctx, cmd.Addr)
 	if err != nil {
 		return err
 	}
-	if err := listening("http://" + listener.Addr().String()); err != nil {
-		return errors.Join(err, listener.Close())
+	defer listener.Close()
+	address := "http://" + listener.Addr().String()
+	if secure != nil {
+		address, listener = "https://"+listener.Addr().String(), tls.NewListener(listener, secure)
+	}
+	sql, err := cmd.listenForSQL(ctx, cfg, secure)
+	if err != nil {
+		return err
+	}
+	defer sql.close()
+	if err := listening(address); err != nil {
+		return err
 	}
 
 	requests, abort := context.WithCancel(context.WithoutCancel(ctx))
@@ -115,6 +136,7 @@ func (cmd *serveCommand) serve(ctx context.Context, cfg server.Config, listening
 		cfg.Runner.Run(ctx)
 		return nil
 	})
+	work.Go(func() error { return sql.serve(ctx) })
 	work.Go(func() error {
 		<-ctx.Done()
 		defer time.AfterFunc(shutdownTime, abort).Stop()
