@@ -34,6 +34,7 @@ var benchmarks = []benchmark{
 	{name: "load-postgres", target: 1.25, prepare: prepareLoadPostgres},
 	{name: "live-sum", target: 1.5, rounds: 11, prepare: askLive(liveSumSQL)},
 	{name: "live-group", target: 1.5, rounds: 11, prepare: askLive(liveGroupSQL)},
+	{name: "read-pgwire", target: 1, prepare: prepareReadOverProtocol},
 	{name: "read-release", target: 1.1, rounds: 11, prepare: readRelease("main")},
 	{name: "read-narrow", rounds: 3, prepare: readRelease("generated")},
 	{name: "query-small", target: 2, rounds: 11, prepare: askSmallQueries(true)},

@@ -53,6 +53,8 @@ type walk struct {
 	seed   uint64
 	random *rand.Rand
 
+	sql *sqlDoor
+
 	steps, requests int
 	history         []string
 	// unjudged are the replies that have not been compared with the model yet.
@@ -77,6 +79,7 @@ type sighting struct {
 
 func newWalk(a *api, seed uint64) *walk {
 	w := &walk{api: a, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), proved: map[string]bool{}}
+	w.sql = newSQLDoor(a)
 	w.populate()
 	for _, name := range opening {
 		w.step(first(operations, func(op operation) bool { return op.name == name }))

@@ -29,6 +29,11 @@ var routes = []route{
 		filter := oneOf(w, "", "", " WHERE zone = 'south'")
 		query(w, p, object{"sql": "SELECT CAST(" + oneOf(w, "v", "v", "w") + " AS INTEGER) AS n FROM " + t.name + filter})
 	}},
+	{name: "PostgreSQL's protocol", ask: func(w *walk, p *person, t *table) { w.readOverSQL(p, "default", t) }},
+	{name: "describing a query", neverShows: true, ask: func(w *walk, p *person, t *table) {
+		w.ask(p, "POST "+space+"/query/describe", object{"sql": "SELECT (SELECT CAST(max(v) AS INTEGER) FROM " + t.name + ") AS n"})
+	}},
+	{name: "row count in pg_catalog", suits: hasVersions, ask: rowCountOverSQL},
 	{name: "measure", suits: func(_ *walk, t *table) bool { return t.kind == "model" && !t.deleted }, ask: func(w *walk, p *person, t *table) {
 		measure(w, p, t, "")
 	}},
@@ -75,6 +80,9 @@ var routes = []route{
 	released("query of a release", func(w *walk, p *person, t *table, s *snapshot) {
 		query(w, p, object{"sql": "SELECT * FROM " + t.name, "release": s.name()})
 		measure(w, p, t, s.name())
+	}),
+	released("a release as a database", func(w *walk, p *person, t *table, s *snapshot) {
+		w.readOverSQL(p, fmt.Sprint("default.", s.dataset.name, ".", s.number), t)
 	}),
 	released("diff", func(w *walk, p *person, t *table, s *snapshot) {
 		to := oneOf(w, "now", "now", fmt.Sprint(pick(w, s.dataset.releases).number))
