@@ -27,7 +27,7 @@ func TestDailyWorkIsTheSameThroughAServer(t *testing.T) {
 		run("table", "trash", "orders")
 		run("table", "list", "--trashed")
 		run("table", "restore", "orders")
-		run("user", "revoke", "ana", strings.Fields(run("user", "tokens", "ana"))[3])
+		run("user", "revoke", "ana", strings.Fields(run("user", "tokens", "ana"))[5])
 		run("user", "tokens", "ana")
 		run("user", "link", "ana", "--base-url", "https://data.example.org/")
 		run("user", "disable", "ana")
@@ -72,11 +72,11 @@ table origin version rows owner health
 orders landed 1 1 admin
 $ table restore
 $ user tokens
-id created expires
-* * *
+id created expires scope name
+* * * full
 $ user revoke
 $ user tokens
-id created expires
+id created expires scope name
 $ user link
 https://data.example.org/console/sign-in?link=*
 $ user disable

@@ -116,7 +116,8 @@ func importAcrossARestart(t *testing.T, stores settings, signal os.Signal) {
 	disk.once()
 	require.Empty(t, disk.found, "a saved file is encrypted, with a key or without")
 
-	c.Server, end = l.start()
+	address, end = l.start()
+	c = &client{settings: settings{Server: address, Token: l.token, Space: "default"}}
 	server := l.remote(c.Server, l.token)
 	for _, run := range slices.Backward(slow) {
 		server.ok("run", "cancel", run.ID)
