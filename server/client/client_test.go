@@ -69,7 +69,10 @@ func TestValuesGoThereAndBackExactly(t *testing.T) {
 			rows := must(c.Query(t.Context(), client.Query{SQL: "SELECT ?" + strings.Repeat(", ?", len(params)-1), Params: params}))
 			require.Equal(t, []warehouse.Row{values}, must(warehouse.ReadAll(t.Context(), rows)))
 
-			in := client.Query{SQL: "SELECT 2 IN (?) AND 2 NOT IN (?) AND ? IN (?)", Params: []any{[]int{1, 2}, []int{}, []byte{1}, [][]byte{{1}}}}
+			in := client.Query{
+				SQL:    "SELECT 2 IN (?) AND 2 NOT IN (?) AND ? IN (?)",
+				Params: []any{[]int{1, 2}, []int{}, []byte{1}, [][]byte{{1}}},
+			}
 			require.Equal(t, []bool{true}, must(client.Select[bool](t.Context(), c, in)))
 		})
 	}

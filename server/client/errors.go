@@ -83,7 +83,8 @@ func (p problem) kind() error {
 		return catalog.ErrForbidden
 	case http.StatusRequestEntityTooLarge:
 		return catalog.ErrTooLarge
-	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusRequestTimeout, http.StatusTooManyRequests,
+		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return catalog.ErrUnavailable
 	}
 	return nil

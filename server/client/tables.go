@@ -10,7 +10,9 @@ import (
 
 // Tables lists those that the caller can see, and that pass the filter.
 func (c *Client) Tables(ctx context.Context, filter catalog.TableFilter) iter.Seq2[catalog.Table, error] {
-	query := queryOf(map[string]string{"search": filter.Search, "origin": filter.Origin, "owner": filter.Owner, "state": string(filter.State)})
+	query := queryOf(map[string]string{
+		"search": filter.Search, "origin": filter.Origin, "owner": filter.Owner, "state": string(filter.State),
+	})
 	return List[catalog.Table](ctx, c, c.SpacePath("tables"), query)
 }
 

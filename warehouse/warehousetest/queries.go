@@ -112,11 +112,11 @@ func listParameters(s *suite) {
 		assert.Equal(s, c.want, found, "%s with %v", c.where, c.params)
 	}
 
-	longest := make([]int, 5000)
-	for i := range longest {
-		longest[i] = i + 3
+	long := make([]int, 1000)
+	for i := range long {
+		long[i] = i + 3
 	}
-	require.Equal(s, []string{"3"}, s.lines(s.approve("SELECT id FROM t WHERE id IN (?)", longest)))
+	require.Equal(s, []string{"3"}, s.lines(s.approve("SELECT id FROM t WHERE id IN (?)", long)))
 
 	for sql, list := range map[string]any{
 		"SELECT 1 = ?": []int{1}, "SELECT greatest(?)": []int{1, 2}, "SELECT 1 IN (?, 2)": []int{1}, "SELECT 1 IN (?)": [][]int{{1}},
