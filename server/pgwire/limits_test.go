@@ -3,6 +3,7 @@ package pgwire_test
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -37,13 +38,20 @@ func limited(limits server.Limits) func(*door) {
 	return func(d *door) { d.config.Gate = server.NewGate(limits, d.config.Logger) }
 }
 
-// awaitLeases waits until that many reads are holding versions.
-func (d *door) awaitLeases(want int) {
+// awaitQueries waits until that many are in progress, beside the request that asks.
+func (d *door) awaitQueries(want int) {
 	d.t.Helper()
 	require.Eventually(d.t, func() bool {
-		var count int
-		return d.Config.DB.QueryRowContext(d.t.Context(), "SELECT count(*) FROM vintage_leases").Scan(&count) == nil && count == want
+		_, metrics := d.get("/metrics", d.tokens["admin"].Secret)
+		return strings.Contains(metrics, fmt.Sprintf("vintage_requests_active %d\n", want+1))
 	}, time.Minute, 5*time.Millisecond)
+}
+
+// snapshots counts the holds on the table unread, which only a snapshot takes.
+func (d *door) snapshots() (count int) {
+	const sql = "SELECT count(*) FROM vintage_holds JOIN vintage_tables AS t ON t.id = table_id WHERE t.name = 'unread'"
+	require.NoError(d.t, d.Config.DB.QueryRowContext(d.t.Context(), sql).Scan(&count))
+	return count
 }
 
 func (d *door) refuses(url, code string) {
@@ -55,11 +63,11 @@ func (d *door) refuses(url, code string) {
 func TestAQueryStopsWhenItIsCancelledOrItsClientLeaves(t *testing.T) {
 	t.Parallel()
 	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
-		d := newDoor(t, p, nil)
+		d := newDoor(t, p, limited(server.Limits{}))
 		c, failed := d.connect("member"), make(chan error)
 		start := func() {
 			go func() { _, err := c.try(endless); failed <- err }()
-			d.awaitLeases(1)
+			d.awaitQueries(1)
 		}
 		start()
 		require.NoError(t, c.PgConn().CancelRequest(t.Context()))
@@ -69,13 +77,13 @@ func TestAQueryStopsWhenItIsCancelledOrItsClientLeaves(t *testing.T) {
 		start()
 		require.NoError(t, c.PgConn().Conn().Close())
 		require.Error(t, <-failed)
-		d.awaitLeases(0)
+		d.awaitQueries(0)
 
 		c = d.connect("member")
 		start()
 		d.stop()
 		require.Error(t, <-failed)
-		d.awaitLeases(0)
+		d.awaitQueries(0)
 	})
 }
 
@@ -84,12 +92,13 @@ func TestARepeatableReadSeesOneSetOfVersions(t *testing.T) {
 	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
 		d := newDoor(t, p, nil)
 		d.loadSample()
+		d.LoadText("unread", "n integer")
 		d.LoadText("a", "n integer", "1")
 		d.LoadText("b", "n integer", "1")
 		c, other := d.connect("colleague"), d.connect("colleague")
 		c.gives("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT n FROM a", "1")
 		other.gives("BEGIN; SELECT n FROM a", "1")
-		d.awaitLeases(1)
+		require.Equal(t, 1, d.snapshots())
 		d.LoadText("b", "n decimal(38,1)", "2.0")
 		d.LoadText("later", "n integer", "2")
 		c.gives("SELECT n FROM b", "1")
@@ -99,7 +108,7 @@ func TestARepeatableReadSeesOneSetOfVersions(t *testing.T) {
 		must(d.Restrict(t.Context(), d.Admin, catalog.Ref{Name: "a"}, true))(t)
 		c.fails("ROLLBACK TO s; SELECT n FROM a", "42P01")
 		c.gives("COMMIT; SELECT n FROM b", "2.0")
-		d.awaitLeases(0)
+		require.Zero(t, d.snapshots())
 	})
 }
 
@@ -181,13 +190,14 @@ func TestOnlyAConnectionThatHoldsSomethingIsClosedWhenIdle(t *testing.T) {
 	d := newDoor(t, enginetest.Pairing{}, func(d *door) {
 		d.config.Limits.StallTime, d.options.SnapshotIdleTime = 500*time.Millisecond, time.Millisecond
 	})
+	d.LoadText("unread", "n integer")
 	idle := d.connect("member")
 	idle.gives("BEGIN; SELECT 1", "1")
 	for _, sql := range []string{"BEGIN; DECLARE c CURSOR FOR SELECT 1", "BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT 1 WHERE false"} {
 		c := d.connect("member")
 		c.gives(sql)
 		requireCode(t, "25P03", c.PgConn().WaitForNotification(t.Context()))
-		d.awaitLeases(0)
+		require.Zero(t, d.snapshots())
 	}
 	idle.gives("SELECT 2", "2")
 }

@@ -91,10 +91,12 @@ func (c *session) work(ctx context.Context, p *portal, step func() error) error 
 		return p.failure
 	}
 	if p.request == nil {
-		p.request = c.begin("pg-query")
 		p.ctx, p.cancel = context.WithCancelCause(ctx)
 	}
 	err := c.interruptibly(p.cancel, func() (err error) {
+		if p.request == nil {
+			p.request = c.begin("pg-query") // Once it shows as active, it can be cancelled.
+		}
 		defer fault.Recover(ctx, p.request.Log(), &err)
 		if err := c.authenticate(p.ctx, p.request); err != nil {
 			return err
