@@ -31,9 +31,12 @@ var unserved = map[string][]string{
 	"the catalog asks it of its directory":     {"s.Accounts.Principal", "s.Accounts.Group", "s.Accounts.ForgetSpace"},
 	"the console calls it for a provider":      {"s.Accounts.SignInWithIdentity"},
 	"it reads files, and needs no store":       {"release.VerifyPackage"},
-	"import-file and query do it for Go's own": {"file.Import", "connector.Load", "connector.LoadStructs", "catalog.Select"},
-	"import-package does it":                   {"s.Releases.ImportPackage"},
-	"apply does it":                            {"s.Catalog.SaveAll", "s.Models.Save", "s.Models.SaveAll"},
+	"import-file and query do it for Go's own": {"file.Import", "connector.Load", "connector.LoadStructs", "catalog.Select", "release.Select"},
+	"PostgreSQL's protocol calls it": {
+		"s.Catalog.Columns", "s.Catalog.Schemas", "s.Catalog.Snapshot", "s.Releases.Columns", "s.Releases.Schemas",
+	},
+	"import-package does it": {"s.Releases.ImportPackage"},
+	"apply does it":          {"s.Catalog.SaveAll", "s.Models.Save", "s.Models.SaveAll"},
 	"it is short for a call that has one": {
 		"s.Accounts.RenameGroup", "s.Accounts.AddToken", "s.Releases.Create", "s.Releases.ShareTables", "s.Connections.Expose",
 	},

@@ -18,11 +18,6 @@ const (
 	HealthStale HealthState = "stale"
 )
 
-// HealthStates lists them all.
-func HealthStates() []HealthState {
-	return []HealthState{HealthDamaged, HealthBroken, HealthFailed, HealthBlocked, HealthStale}
-}
-
 // Health is what is wrong with a table. Its zero value means that nothing is.
 type Health struct {
 	State HealthState `json:"state" enum:"damaged,broken,failed,blocked,stale"`

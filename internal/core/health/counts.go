@@ -9,6 +9,10 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 )
 
+var states = []catalogtype.HealthState{
+	catalogtype.HealthDamaged, catalogtype.HealthBroken, catalogtype.HealthFailed, catalogtype.HealthBlocked, catalogtype.HealthStale,
+}
+
 // Pace keeps a pass over all tables to a small share of the time, however many there are.
 type Pace struct {
 	mu   sync.Mutex
@@ -36,7 +40,7 @@ func (p *Pace) Do(pass func() error) error {
 func (m *Monitor) Counts(ctx context.Context) (map[catalogtype.HealthState]int, error) {
 	err := m.counting.Do(func() error {
 		counts := map[catalogtype.HealthState]int{}
-		for _, state := range catalogtype.HealthStates() {
+		for _, state := range states {
 			counts[state] = 0
 		}
 		err := m.eachSpace(ctx, func(space string, ids []string) error {

@@ -26,9 +26,12 @@ type Limits struct {
 	StallTime     time.Duration
 }
 
+// limits lets a gate embed them without a field that hosts can see.
+type limits = Limits
+
 // Gate is the state that a server's requests share. It is safe for concurrent use.
 type Gate struct {
-	Limits
+	limits
 	logger  *slog.Logger
 	metrics metrics
 	auth    *auth.Authenticator
@@ -43,7 +46,7 @@ func New(l Limits, logger *slog.Logger) *Gate {
 	l.FailedSignIns = cmp.Or(l.FailedSignIns, 100)
 	l.StallTime = cmp.Or(l.StallTime, time.Minute)
 	return &Gate{
-		Limits: l, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), metrics: newMetrics(),
+		limits: l, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), metrics: newMetrics(),
 		auth: auth.New(l.FailedSignIns), slots: make(chan struct{}, l.Queries),
 	}
 }
