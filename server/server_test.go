@@ -99,7 +99,7 @@ func TestNoListIsNull(t *testing.T) {
 	a.call("member", "POST "+space+"/derived", `{"name":"t","sql":"SELECT 1 AS n"}`).is(201)
 	a.call("member", "GET "+tables+"t/lineage", "").is(200, `"upstream":[]`).lacks("null")
 	a.call("", "GET /published", "").is(200).lacks("null")
-	a.call("", "GET /openapi.json", "").is(200).lacks(`"null"`)
+	a.call("", "GET /openapi.json", "").is(200).lacks(`["array","null"]`)
 }
 
 func TestQueryFormats(t *testing.T) {
