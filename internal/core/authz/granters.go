@@ -86,7 +86,7 @@ func (a *audience) knownGranter(ctx context.Context, space string, g granter) (f
 // covers tells whether the audience has a cover that still counts. A granter may rely on a cover in
 // turn, but the chain must end at someone who needs none, so granting oneself or each other keeps nothing.
 func (k *privacyCheck) covers(table string, at linkRevision) bool {
-	if len(k.covered[table][at]) == 0 {
+	if len(k.covered[table][at]) == 0 || k.control.touched(table, k.p) {
 		return false
 	}
 	readers := map[granter]bool{}

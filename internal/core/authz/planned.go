@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/resolve"
 )
 
-// In returns the control for the tables of a scope. Only a plan's differs, and only in whether the space can read a
-// table: a new one is shared if saving would share it, and any other needs the space's grant both now and after saving.
+// In returns the control for the tables of a scope. Only a plan's differs. A new table is shared if saving would share
+// it, and any other needs the space's grant both now and after saving. No cover or clearance reaches what it touches.
 func (c *Control) In(scope resolve.Scope) *Control {
 	in := *c
 	in.plan, _ = scope.(*resolve.Planned)
@@ -20,6 +21,20 @@ func (c *Control) planned(id string) (resolve.PlannedTable, bool) {
 		return resolve.PlannedTable{}, false
 	}
 	return c.plan.Table(id)
+}
+
+// touched tells whether a plan has a say in a table's rows, by any of its inputs. Whoever makes a plan could otherwise
+// choose which private rows a join lets through. It goes by the provenance, since a view may be newer than the plan.
+func (c *Control) touched(table string, p meta.Provenance) bool {
+	if c.plan == nil {
+		return false
+	}
+	for id := range p.Upstream(table, nil) {
+		if t, _ := c.plan.Table(id); t.Touched {
+			return true
+		}
+	}
+	return false
 }
 
 // plannedGrants returns a table's grants as the plan leaves them.

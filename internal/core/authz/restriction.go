@@ -39,6 +39,7 @@ func (cl *clearanceRow) covers(p meta.Provenance) bool {
 type Restrictions struct {
 	restricted []meta.Resource
 	clearances []clearanceRow
+	control    *Control
 	who        access.Principal
 	// grants are those that who may hold on the restricted tables.
 	grants map[string][]grantRow
@@ -48,7 +49,7 @@ type Restrictions struct {
 
 // Restrictions loads a space's, as they apply to who.
 func (c *Control) Restrictions(ctx context.Context, who access.Principal, space string) (w Restrictions, err error) {
-	w.who, w.audience = who, c.audienceOf(who, space)
+	w.control, w.who, w.audience = c, who, c.audienceOf(who, space)
 	w.restricted, err = store.Query[meta.Resource](ctx, c.db,
 		"SELECT id, space, name, owner, restricted FROM vintage_tables WHERE space = ? AND restricted", space)
 	if err != nil || len(w.restricted) == 0 {
@@ -80,7 +81,7 @@ func (w Restrictions) Over(table string, p meta.Provenance) []meta.Resource {
 		}
 		cleared := func(id string) bool {
 			return slices.ContainsFunc(w.clearances, func(cl clearanceRow) bool {
-				return cl.RestrictedID == r.ID && cl.TableID == id && cl.covers(p)
+				return cl.RestrictedID == r.ID && cl.TableID == id && cl.covers(p) && !w.control.touched(id, p)
 			})
 		}
 		if p.Upstream(table, cleared)[r.ID] {

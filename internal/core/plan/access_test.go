@@ -8,6 +8,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/catalogtest"
+	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/model"
 )
 
@@ -129,4 +131,59 @@ func TestErrorIsWithheldFromThoseWhoMayNotReadTheInputs(t *testing.T) {
 	shown, sent := f.reviewed(p)
 	require.Contains(t, tableOf(t, shown, "towns").Error, "withheld")
 	require.NotContains(t, sent, "Hull")
+}
+
+func overView(name, expr string) model.Model {
+	return model.Model{Name: name, Sources: []model.Source{{Alias: "v", Table: "pv"}}, Columns: []model.Column{{Name: "n", Expr: expr}}}
+}
+
+func TestPlannedInputDoesNotSteerAViewOverGuardedRows(t *testing.T) {
+	for _, guard := range []string{"private", "restricted"} {
+		t.Run(guard, func(t *testing.T) {
+			t.Parallel()
+			f, ctx := open(t, catalogtest.New(t)), t.Context()
+			save := func(who access.Principal, d model.Definition) {
+				must(f.models.Save(ctx, who, "", d, catalog.SaveOptions{}))(t)
+			}
+			view := func(name string) {
+				save(f.Member, model.View{
+					Name: name, Columns: []model.Column{{Name: "salary"}},
+					Sources: []model.Source{
+						{Alias: "k", Table: "pick"}, {Alias: "p", Table: "pay", Parent: "k", Join: model.Inner, Condition: "p.id = k.id"},
+					},
+				})
+				f.grant(name, access.Grant{User: f.Colleague.ID, Level: access.Read})
+				if guard == "restricted" {
+					require.NoError(t, f.AddClearance(ctx, f.Member, ref("pay"), name))
+				}
+			}
+			build := func() { must(runner.New(f.Catalog, runner.Config{}).Build(ctx, f.Colleague, runner.Request{}))(t) }
+			f.LoadText("pay", "id integer; salary integer", "1|100", "2|777777")
+			if guard == "private" {
+				f.makePrivate("pay")
+			} else {
+				must(f.Restrict(ctx, f.Member, ref("pay"), true))(t)
+			}
+			save(f.Colleague, model.Derived{Name: "pick", SQL: "SELECT 1 AS id"})
+			build()
+			view("pv")
+			save(f.Colleague, overView("atop", "v.salary"))
+			build()
+
+			p := f.planAs(f.Colleague, model.Derived{Name: "pick", SQL: "SELECT 2 AS id"}, overView("quoting", "CAST('x' || v.salary AS integer)"))
+			view("later")
+			_, sent := f.reviewed(p)
+			require.NotContains(t, sent, "777777")
+			require.NotEmpty(t, tableOf(t, p, "pv").NotCompared)
+			require.NotEmpty(t, tableOf(t, p, "atop").NotCompared)
+			for _, table := range []string{"pv", "later"} {
+				_, err := f.queryAs(f.Colleague, p, "SELECT * FROM "+table)
+				require.ErrorIs(t, err, catalog.ErrForbidden)
+				require.Equal(t, []string{"777777"}, f.query(p, "SELECT * FROM "+table))
+			}
+
+			below := f.planAs(f.Colleague, overView("atop", "v.salary + 1"))
+			require.Equal(t, []string{"101"}, must(f.queryAs(f.Colleague, below, "SELECT * FROM atop"))(t))
+		})
+	}
 }

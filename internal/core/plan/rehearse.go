@@ -60,6 +60,7 @@ func (m *Manager) noteTables(ctx context.Context, p *plan, e *effects) error {
 			for _, input := range t.Inputs {
 				visit(input)
 			}
+			t.Touched = t.Reshaped || slices.ContainsFunc(p.tables, func(in *table) bool { return in.Touched && slices.Contains(t.Inputs, in.Row.ID) })
 			t.Position, p.tables = len(p.tables), append(p.tables, t)
 		}
 	}

@@ -27,6 +27,8 @@ type PlannedTable struct {
 	From catalogtype.TableState
 	// Shared says that the whole space could read it, once the plan's definitions were saved.
 	Shared bool
+	// Touched says that the plan may give it other rows, by its own definition or file or by one upstream.
+	Touched bool
 	// Inputs are the ids of the tables that it reads.
 	Inputs []string
 	// Revision and Version are nil unless the plan has its own.
