@@ -47,6 +47,8 @@ var rules = func() map[string]rule {
 	add(fromEpoch, "fromUnixTimestamp from_unixtime")
 	add(fromParts, "makeDate makeDate32 makeDateTime makeDateTime64")
 	add(startOfPeriod, "toStartOfDay toStartOfWeek toMonday")
+	add(fromWholeSecond, `date_trunc dateTrunc toStartOfYear toStartOfISOYear toStartOfQuarter toStartOfMonth toStartOfHour toStartOfMinute
+		toStartOfFiveMinutes toStartOfTenMinutes toStartOfFifteenMinutes toStartOfInterval toLastDayOfMonth`)
 	for name := range byCharacter {
 		add(characters, name)
 	}

@@ -3,6 +3,7 @@ package exact
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -97,10 +98,27 @@ func fromParts(c call) string {
 // startOfPeriod checks the start of a Date's day or week, which can lie beyond the type that it is given in.
 func startOfPeriod(c call) string {
 	if c.types[0].name != "Date" {
-		return c.String()
+		return fromWholeSecond(c)
 	}
 	wide := c.withFirst("toDate32(" + c.arguments[0] + ")")
 	return c.refusing(fmt.Sprintf("toYYYYMMDD(%s) != toYYYYMMDD(%s)", wide, c), outOfRange(c.result), c.String())
+}
+
+// fromWholeSecond drops the fraction of a second from a time whose period is asked for. Before 1970, ClickHouse would
+// take it for the next second, which can be in the next year.
+func fromWholeSecond(c call) string {
+	arguments := slices.Clone(c.arguments)
+	for i, t := range c.types {
+		unit := strings.ToLower(t.name + c.arguments[i])
+		if t.family != timestamp && (strings.Contains(unit, "millis") || strings.Contains(unit, "micros") || strings.Contains(unit, "nanos")) {
+			return c.String()
+		}
+		if t.family == timestamp && t.scale > 0 && t.scale <= 6 {
+			arguments[i] = fmt.Sprintf("CAST(addMicroseconds(%[1]s, -toInt64(positiveModulo(toUnixTimestamp64Micro(%[1]s), 1000000))), %[2]s)",
+				arguments[i], t.quoted())
+		}
+	}
+	return c.as(c.name, arguments...)
 }
 
 func wholeInterval(c call) string {
