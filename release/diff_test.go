@@ -52,7 +52,7 @@ func TestDiffByKeyShowsTheCells(t *testing.T) {
 			{Table: "still", Change: release.Unchanged, FromVersion: 1, ToVersion: 1},
 			{Table: "young", Change: release.Added, Added: 1, Key: []string{"n"}, ToVersion: 1},
 		}
-		want[0].Totals = []catalog.Total{{Name: "f", Before: new("NaN"), After: new("NaN")}}
+		want[0].Totals = []catalog.Total{{Name: "f", Before: new("NaN"), After: new("NaN"), Approximate: true}}
 		want[1].Totals = []catalog.Total{{Name: "n", Before: new("2")}}
 		require.Equal(t, want, s.diff("r1", "now"))
 		s.release("r2")

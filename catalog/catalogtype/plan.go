@@ -75,6 +75,10 @@ type PlanTable struct {
 	Totals  []Total     `json:"totals,omitempty"`
 	// NotCompared says why the rows were not compared, in which case the counts are [Withheld].
 	NotCompared string `json:"not_compared,omitempty"`
+	// Unbuilt says that the plan has not built it, so it is still to be built after promoting.
+	Unbuilt bool `json:"unbuilt,omitempty"`
+	// Stale says that its current rows are behind their inputs or definition, so a build would change them without the plan too.
+	Stale bool `json:"stale,omitempty"`
 	// Reused says that its rows were taken from an earlier plan.
 	Reused bool `json:"reused,omitempty"`
 	// Unshared says that it would stop being shared with the space.
@@ -118,7 +122,11 @@ type Total struct {
 	// Before and After are exact text. One is nil where it is NULL, or where that side has no such total.
 	Before *string `json:"before"`
 	After  *string `json:"after"`
-	// Error says why a side has none, such as a sum that overflows.
+	// Approximate is set for floats, whose last digits can move with the order of the rows.
+	Approximate bool `json:"approximate,omitempty"`
+	// Note says that the column adds up on only one side, as when a join has come to repeat it.
+	Note string `json:"note,omitempty"`
+	// Error says why a side has none, such as a sum of more than 38 digits.
 	Error string `json:"error,omitempty"`
 }
 

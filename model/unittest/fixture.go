@@ -50,6 +50,11 @@ func (r *tester) prepare(ctx context.Context, test apply.Entry[Test]) (f *fixtur
 	if test.Value.Expect == nil {
 		faults.Add("expect", "is needed: list the rows that must result, or write [] for none")
 	}
+	for i, row := range test.Value.Expect {
+		if len(row) == 0 {
+			faults.Add("expect["+strconv.Itoa(i)+"]", "an empty row would match any row: name at least one column")
+		}
+	}
 	if target.definition == nil {
 		faults.Add("table", "the project has no model, rollup, view or derived table %s", fault.Quote(test.Value.Table))
 		return nil, locate(faults.Err(), test.At)

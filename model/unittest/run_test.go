@@ -158,11 +158,12 @@ func TestAMistakeNeverPasses(t *testing.T) {
 		{`table: taxed, given: {rates: [{rat: 1}]}, expect: [{rate: null}]`, `shop/tests.yaml:8: tests[6].given.rates[0].rat`},
 		{`table: towns, given: {sales: [{place: A}]}, expect: [{town: null}]`, `given.sales[0].place`},
 		{`table: taxed, given: {rates: [{rate: 1}]}, expect: [{rat: 1}]`, `expect[0].rat`},
-		{`table: taxed, given: {rates: [{rate: 0.001}]}, expect: [{}]`, `given.rates[0].rate`},
+		{`table: taxed, given: {rates: [{rate: 0.001}]}, expect: []`, `given.rates[0].rate`},
 		{`table: taxed, given: {rates: []}, types: {other: {a: date}}, expect: []`, `types.other`},
 		{`table: paid_visits, given: {visits: [{statsu: paid}], people: []}, expect: []`, `given.visits[0].statsu: nothing reads this column`},
 		{`table: paid_visits, given: {visits: [{status: 1}], people: []}, expect: []`, `shop/shop.yaml:28: models[1].filters[0]`},
-		{`table: sales, given: {orders: [{id: 1}, {id: 1}], lines: [{id: 1, order_id: 1}]}, expect: [{}, {}]`, `line_id`},
+		{`table: sales, given: {orders: [{id: 1}, {id: 1}], lines: [{id: 1, order_id: 1}]}, expect: []`, `line_id`},
+		{`table: taxed, given: {rates: [{rate: 1}]}, expect: [{}]`, `expect[0]: an empty row`},
 	}
 	var tests string
 	for _, c := range cases {

@@ -114,11 +114,15 @@ func TestPlanHasItsAuthorsAccessAndNoMore(t *testing.T) {
 	p := f.planAs(f.Colleague, *sales)
 	require.EqualValues(t, 1, tableOf(t, p, "sales").Removed)
 	require.Contains(t, tableOf(t, p, "by_town").NotCompared, "may not build")
+	_, err = f.queryAs(f.Colleague, p, "SELECT * FROM by_town")
+	require.ErrorContains(t, err, "was not built in this plan")
 
 	must(f.Revoke(ctx, f.Member, catalog.KindTable, ref("sales"), access.Grant{User: f.Colleague.ID}))(t)
 	_, err = f.Promote(ctx, f.Colleague, "", p.ID)
 	require.ErrorIs(t, err, catalog.ErrForbidden)
-	must(f.Promote(ctx, f.Member, "", p.ID))(t)
+	promoted := must(f.Promote(ctx, f.Member, "", p.ID))(t)
+	require.True(t, tableOf(t, promoted, "by_town").Unbuilt)
+	require.False(t, tableOf(t, promoted, "sales").Unbuilt)
 	require.ElementsMatch(t, []string{"by_town", "large_copy"}, f.build())
 }
 

@@ -90,11 +90,14 @@ func (b *builder) build(ctx context.Context, t *table) (err error) {
 	case reads(func(input *table) bool { return input.Status == failed || input.Status == blocked }):
 		t.settle(blocked)
 		return nil
+	case reads(func(input *table) bool { return input.Status == passedOver }):
+		t.settle(passedOver)
+		return nil
 	case !t.Reshaped && !reads((*table).differs):
 		t.settle(unaffected)
 		return nil
 	case !t.Row.Enabled && !t.Row.Shape.Live:
-		t.settle(passedOver)
+		t.settle(disabled)
 		return nil
 	}
 	defer b.builds.Take(ctx)()

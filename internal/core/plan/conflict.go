@@ -57,11 +57,12 @@ func compare(then, now stamp) (moved []movement) {
 
 // comparable leaves out of a table's stamp what may move freely: descriptions that the plan does not save over, and
 // rows that it has not looked at.
-func (t *table) comparable(then, now stamp) stamp {
+func (p *plan) comparable(t *table, then, now stamp) stamp {
 	if t.Revision == nil {
 		then.Revision = 0
 	}
-	if t.Status == untried {
+	read := p.open() && slices.ContainsFunc(p.tables, func(reader *table) bool { return slices.Contains(reader.Inputs, t.Row.ID) })
+	if t.Status == untried || t.Status == kept && !read {
 		then.Version = now.Version
 	}
 	return then
@@ -81,7 +82,7 @@ func (m *Manager) moved(ctx context.Context, who access.Principal, p *plan) ([]s
 	for _, t := range p.tables {
 		if b := t.Before; b != nil {
 			then := stamp{b.ID, b.Name, b.State, b.Revision, b.RowsRevision, b.Version}
-			moved = append(moved, compare(t.comparable(then, now[b.ID]), now[b.ID])...)
+			moved = append(moved, compare(p.comparable(t, then, now[b.ID]), now[b.ID])...)
 			continue
 		}
 		for _, other := range now {

@@ -59,6 +59,7 @@ type fixture struct {
 	applier  *apply.Applier
 	models   *model.Models
 	releases *release.Releases
+	records  *managed.Tables
 	// orders is the content of the project's file.
 	orders string
 }
@@ -78,8 +79,8 @@ func embedded(t *testing.T) *fixture {
 func open(t *testing.T, env *catalogtest.Env) *fixture {
 	f := &fixture{Env: env, t: t, orders: "id,town,amount\n1,Hull,4.00\n2,Hull,6.00\n3,York,20.00\n"}
 	f.models, f.releases = must(model.Open(t.Context(), f.Catalog))(t), must(release.Open(t.Context(), f.Catalog))(t)
-	records := must(managed.Open(t.Context(), f.Catalog))(t)
-	f.applier = apply.New(f.Catalog, slices.Concat(f.models.Sections(), f.releases.Sections(), records.Sections())...)
+	f.records = must(managed.Open(t.Context(), f.Catalog))(t)
+	f.applier = apply.New(f.Catalog, slices.Concat(f.models.Sections(), f.releases.Sections(), f.records.Sections())...)
 	return f
 }
 

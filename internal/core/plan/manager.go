@@ -82,7 +82,23 @@ func (m *Manager) List(
 	rows, err := paging.Select(ctx, m.db, page, paging.Descending("id", func(r *planRow) string { return r.ID }),
 		"space = ?0 AND (author = ?1 OR promoter = ?1 OR ?2) AND (expires_at > ?3 OR state = ?4)",
 		space, who.ID, who.AdminOf(space), m.meta.Stamp(), catalogtype.PlanPromoted)
-	return paging.Map(rows, (*planRow).public), err
+	plans := paging.Map(rows, (*planRow).public)
+	for i := 0; err == nil && i < len(rows.Items); i++ {
+		plans.Items[i].Conflicts, err = m.conflictsOf(ctx, who, &rows.Items[i])
+	}
+	return plans, err
+}
+
+// conflictsOf says what keeps a plan that is ready from being promoted.
+func (m *Manager) conflictsOf(ctx context.Context, who access.Principal, row *planRow) ([]string, error) {
+	if row.State != catalogtype.PlanReady {
+		return nil, nil
+	}
+	p, err := m.read(ctx, row)
+	if err != nil {
+		return nil, err
+	}
+	return m.moved(ctx, who, p)
 }
 
 func (r *planRow) public() catalogtype.Plan {

@@ -195,9 +195,8 @@ func TestTotalsLeaveOutWhatDoesNotAddUp(t *testing.T) {
 				{Alias: "l", Table: "lines"}, {Alias: "o", Table: "orders", Parent: "l", Join: model.Inner, Condition: "o.id = l.order_id"},
 			},
 			Columns:  []model.Column{{Name: "line", Expr: "l.id", Key: true}, {Name: "order_id"}, {Name: "units"}, {Name: "huge"}, {Name: "amount"}},
-			Measures: []model.Measure{{Name: "ordered", Expr: "amount", Aggregate: model.Sum}},
+			Measures: []model.Measure{{Name: "ordered", Expr: "amount", Aggregate: model.Sum}, {Name: "vast", Expr: "huge", Aggregate: model.Sum}},
 		})
-		require.Equal(t, []string{"joined added +2 -0 ~0 ordered:>4.00 units:>5 huge:>"}, outline(p))
-		require.NotEmpty(t, p.Tables[0].Totals[2].Error)
+		require.Equal(t, []string{"joined added +2 -0 ~0 ordered:>4.00 vast:>9223372036854775808 units:>5 huge:>9223372036854775808"}, outline(p))
 	})
 }

@@ -100,7 +100,13 @@ func (m *Manager) noteSaved(ctx context.Context, p *plan) (err error) {
 				return err
 			}
 		}
-		t.settle(m.firstStatus(p, t))
+		first := m.firstStatus(p, t)
+		if first == untried && !m.computed(t) {
+			if first, err = m.outsideStatus(ctx, t); err != nil {
+				return err
+			}
+		}
+		t.settle(first)
 		if t.Status == waiting {
 			inputs = append(inputs, t.Inputs...)
 		}
@@ -134,6 +140,9 @@ func (m *Manager) noteBefore(ctx context.Context, t *table) (err error) {
 	if t.Before, err = m.meta.TableByID(ctx, t.Row.ID); err != nil {
 		return err
 	}
+	if t.Stale, err = m.names.Stale(ctx, t.Before); err != nil {
+		return err
+	}
 	t.WasShared, err = m.access.Shared(ctx, t.Row.ID)
 	return err
 }
@@ -143,9 +152,7 @@ func (m *Manager) firstStatus(p *plan, t *table) status {
 	reads := func(s ...status) bool {
 		return slices.ContainsFunc(t.Inputs, func(id string) bool { return p.table(id) != nil && slices.Contains(s, p.table(id).Status) })
 	}
-	_, synced := origin.As[origin.Narrower](m.origins, t.Row.Origin)
-	shape := t.Row.Shape
-	computed := !synced && (shape.Buildable && !shape.Unbound && !shape.Accumulates || shape.Live && len(t.Inputs) > 0)
+	computed := m.computed(t)
 	switch {
 	case t.Loaded:
 		return built
@@ -153,7 +160,7 @@ func (m *Manager) firstStatus(p *plan, t *table) status {
 		return unaffected
 	case computed && reads(untried), !computed && t.Reshaped && !t.Row.LoadedOnly():
 		return untried
-	case computed && (t.Reshaped || reads(waiting, built)):
+	case computed && (t.Reshaped || reads(waiting, built, kept)):
 		return waiting
 	}
 	return unaffected

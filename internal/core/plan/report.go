@@ -35,6 +35,7 @@ type reporter struct {
 	control *authz.Control
 	// levels are the caller's on the plan's tables and on what they read, by id.
 	levels map[string]access.Level
+	stale  map[string]bool
 }
 
 // report reads no rows of a plan that is not open, so it may then be called under the space's lock.
@@ -42,7 +43,7 @@ func (m *Manager) report(ctx context.Context, who access.Principal, p *plan) (sh
 	if p.State == catalogtype.PlanUnfinished {
 		return p.public(), nil
 	}
-	r := &reporter{Manager: m, who: who, plan: p, control: m.access}
+	r := &reporter{Manager: m, who: who, plan: p, control: m.access, stale: p.staleTables()}
 	if r.before, r.after = m.scopes(p); p.open() {
 		r.control = m.access.In(r.after)
 	}
@@ -108,13 +109,15 @@ func (r *reporter) addNotes(shown *catalogtype.Plan) {
 var reasons = map[status]string{
 	failed:     "it failed",
 	blocked:    "it was not built, since a table that it reads failed",
-	passedOver: "it was not built, since it is disabled or the plan's author may not build it: build it after promoting",
+	disabled:   "it was not built, since it is disabled: it keeps its rows",
+	passedOver: "it was not built, since the plan's author may not build it or a table that it reads: build it after promoting",
 	untried:    "a plan cannot try a change to what is read from a source or kept as records, nor what reads it: build it after promoting",
 }
 
 func (r *reporter) table(ctx context.Context, t *table) (shown catalogtype.PlanTable, err error) {
 	shown = catalogtype.PlanTable{
 		Table: t.Row.Name, Origin: t.Row.Origin, Change: catalogtype.EffectChanged, Unshared: t.WasShared && !t.Shared,
+		Unbuilt: t.leftOut() && t.Row.Shape.Buildable,
 	}
 	switch {
 	case t.Row.State != catalogtype.Active:

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"slices"
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/origin"
@@ -11,6 +12,16 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
+// staleTables has the ids of those whose rows may differ in the plan for a reason that is older than it.
+func (p *plan) staleTables() map[string]bool {
+	stale := map[string]bool{}
+	for _, t := range p.tables {
+		inherits := slices.ContainsFunc(t.Inputs, func(id string) bool { return stale[id] })
+		stale[t.Row.ID] = t.Status == built && t.differs() && !t.Loaded && (t.Stale || inherits)
+	}
+	return stale
+}
+
 // maxSamples bounds the differing rows that a report shows of one table.
 const maxSamples = 10
 
@@ -19,7 +30,7 @@ const maxSamples = 10
 func (r *reporter) compareRows(ctx context.Context, t *table, shown catalogtype.PlanTable) (catalogtype.PlanTable, error) {
 	had := t.From == catalogtype.Active && (t.Before.Shape.Live || t.Before.Version > 0)
 	has := t.Row.State == catalogtype.Active && (t.Row.Shape.Live || t.Row.Version > 0)
-	if !had && !has || t.Row.Shape.Live && t.Status == unaffected {
+	if !had && !has || t.Row.Shape.Live && t.Status != built {
 		return notCompared(shown, "it stores no rows"), nil
 	}
 	var wants []version.Want
@@ -48,6 +59,7 @@ func (r *reporter) compareRows(ctx context.Context, t *table, shown catalogtype.
 		return notCompared(shown, err.Error()), nil
 	}
 	compared.Reused = t.Reused
+	compared.Stale = had && r.stale[t.Row.ID] && compared.Added+compared.Removed+compared.Changed > 0
 	return compared, err
 }
 

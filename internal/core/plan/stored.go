@@ -109,8 +109,12 @@ const (
 	failed     status = "failed"
 	// blocked reads a table that failed.
 	blocked status = "blocked"
-	// passedOver keeps its rows, as it would in a build: it is disabled, or the author may not build it.
+	// disabled keeps its rows, as it would in a build.
+	disabled status = "disabled"
+	// passedOver is one that the author may not build, or reads such a table.
 	passedOver status = "passed over"
+	// kept gets its rows from outside, and has a change that alters none. Its readers are built from its current rows.
+	kept status = "kept"
 	// untried gets its rows from outside, or reads such a table that the plan changes.
 	untried status = "untried"
 )
@@ -124,6 +128,8 @@ type table struct {
 	WasShared bool
 	// Reshaped says that its rows may differ even if no input's do.
 	Reshaped bool
+	// Stale says that a build would not have been skipped even without the plan.
+	Stale bool
 	// Loaded is set if its rows come from a file of the plan.
 	Loaded      bool
 	Status      status
@@ -146,8 +152,15 @@ func (t *table) current() meta.Current {
 // adopted tells whether promoting records a run of the table.
 func (t *table) adopted() bool { return t.Status == built && !t.Row.Shape.Live }
 
-// differs tells whether its readers get other rows in the plan, or the same from another definition of a view.
-func (t *table) differs() bool { return t.Status == built && (t.Row.Shape.Live || t.Version != nil) }
+// differs tells whether its readers get other rows in the plan, or the same from another definition.
+func (t *table) differs() bool {
+	return t.Status == kept || t.Status == built && (t.Row.Shape.Live || t.Version != nil)
+}
+
+// leftOut tells whether the plan did not try to give it rows.
+func (t *table) leftOut() bool {
+	return t.Status == disabled || t.Status == passedOver || t.Status == untried
+}
 
 // settle gives the table the rows that go with a status.
 func (t *table) settle(s status) {
@@ -155,7 +168,7 @@ func (t *table) settle(s status) {
 	switch {
 	case s == built && t.Outcome.Version != nil:
 		t.Version, t.Row.Version, t.Row.RowCount = t.Outcome.Version, meta.Planned, t.Outcome.Version.RowCount
-	case s != built && s != unaffected && s != passedOver:
+	case s != built && s != unaffected && s != disabled && s != kept:
 		// Its present rows must not pass for the plan's.
 		t.Row.Current = meta.Current{LastVersion: meta.Planned}
 	}

@@ -68,8 +68,8 @@ func (m *Manager) mayUndo(ctx context.Context, who access.Principal, p *plan) er
 
 func (p *plan) movedSincePromotion(now map[string]stamp) (moved []movement) {
 	for _, t := range p.tables {
-		if t.Status != passedOver || t.Revision != nil {
-			moved = append(moved, compare(t.comparable(t.Promoted, now[t.Row.ID]), now[t.Row.ID])...)
+		if t.Status != passedOver && t.Status != disabled || t.Revision != nil {
+			moved = append(moved, compare(p.comparable(t, t.Promoted, now[t.Row.ID]), now[t.Row.ID])...)
 		}
 	}
 	return moved

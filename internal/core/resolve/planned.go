@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Planned is the scope of a plan: a [Fixed] scope in which some tables also have a definition or a version that
@@ -31,6 +32,8 @@ type PlannedTable struct {
 	Touched bool
 	// Inputs are the ids of the tables that it reads.
 	Inputs []string
+	// Columns, if set, are those with which its current version is read: a table of records has NULL in a new one.
+	Columns warehouse.Schema
 	// Revision and Version are nil unless the plan has its own.
 	Revision *meta.Revision
 	Version  *meta.Version
@@ -102,10 +105,15 @@ func (p *Planned) InputsOf(ctx context.Context, tableID string) (inputs []meta.T
 
 // Version implements [Scope].
 func (p *Planned) Version(ctx context.Context, t *meta.Table, number int) (*meta.Version, error) {
-	if planned, _ := p.Table(t.ID); planned.Version != nil && number == meta.Planned {
+	planned, _ := p.Table(t.ID)
+	if planned.Version != nil && number == meta.Planned {
 		return planned.Version, nil
 	}
-	return p.saved.Version(ctx, t, number)
+	v, err := p.saved.Version(ctx, t, number)
+	if err == nil && planned.Columns != nil && number == planned.Row.Version {
+		v.Columns = planned.Columns
+	}
+	return v, err
 }
 
 // Revision implements [Scope].
