@@ -147,7 +147,10 @@ func (d rowDiff) String() string {
 func showCell(cell json.RawMessage) string {
 	var text string
 	if !strings.HasPrefix(string(cell), `"`) || json.Unmarshal(cell, &text) != nil {
-		return string(cell)
+		return unescapeHTML.Replace(string(cell))
 	}
 	return strconv.Quote(text)
 }
+
+// unescapeHTML mends the strings within a list or an object. It steps over a backslash that is itself escaped.
+var unescapeHTML = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")

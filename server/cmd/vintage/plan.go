@@ -101,7 +101,11 @@ type planListCommand struct{}
 
 func (cmd *planListCommand) Run(ctx context.Context, c *client) error {
 	return printList(ctx, c, c.inSpace("plans"), nil, 0, "plan state author created", func(p catalog.Plan) []string {
-		return []string{p.ID, string(p.State), p.Author, timestamp(p.CreatedAt)}
+		state := string(p.State)
+		if len(p.Conflicts) > 0 {
+			state = "out of date"
+		}
+		return []string{p.ID, state, p.Author, timestamp(p.CreatedAt)}
 	})
 }
 
@@ -121,7 +125,11 @@ func (cmd *promoteCommand) Run(ctx context.Context, c *client) error {
 	}
 	var unshared []string
 	for _, t := range report.Tables {
-		c.printf("%-9s  %s", report.State, t.Table)
+		if t.Unbuilt && !cmd.Undo {
+			c.printf("%-9s  %s", "to build", t.Table)
+		} else {
+			c.printf("%-9s  %s", report.State, t.Table)
+		}
 		if t.Unshared && !cmd.Undo {
 			unshared = append(unshared, t.Table)
 		}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -61,7 +60,7 @@ func (t planTable) writeMarkdown(b *strings.Builder) {
 	}
 	for _, total := range t.Totals {
 		fmt.Fprintf(b, "| %s | %s | %s | %s |\n", codeCell(total.Name), codeCell(orNone(total.Before)), codeCell(orNone(total.After)),
-			codeCell(cmp.Or(total.Error, difference(total))))
+			codeCell(remarks(total)))
 	}
 	if len(t.Samples) > 0 {
 		fmt.Fprintf(b, "\n<details><summary>Rows that differ</summary>\n%s\n</details>\n", block(t.sampleLines()...))

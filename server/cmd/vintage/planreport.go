@@ -1,13 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
 
-	"github.com/mattn/go-runewidth"
-	"github.com/shopspring/decimal"
+	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/warehouse"
@@ -47,7 +45,7 @@ func (r planReport) verdict() string {
 	case r.State != catalog.PlanReady:
 		return "The plan is " + string(r.State) + "."
 	case len(r.Tables) == 0:
-		return "The plan changes no table."
+		return "The plan changes no table that you can see."
 	}
 	return "The plan is ready."
 }
@@ -75,7 +73,11 @@ func (t planTable) changes() (lines []string) {
 		return showCell(text)
 	}
 	for _, d := range t.Definition {
-		if t.Change != catalog.EffectAdded {
+		switch edits := lineDiff(d); {
+		case t.Change == catalog.EffectAdded:
+		case edits != nil:
+			lines = append(append(lines, d.Field+":"), edits...)
+		default:
 			lines = append(lines, fmt.Sprintf("%s: %s -> %s", d.Field, value(d.From), value(d.To)))
 		}
 	}
@@ -92,6 +94,23 @@ func (t planTable) changes() (lines []string) {
 	if t.Unshared {
 		lines = append(lines, "it stops being shared with the space")
 	}
+	if t.Stale {
+		lines = append(lines, "it is stale: part of the difference comes from inputs or a definition that changed since it was built")
+	}
+	return lines
+}
+
+// lineDiff shows how a text of several lines has changed. It is nil for any other difference.
+func lineDiff(d catalog.Difference) (lines []string) {
+	var from, to string
+	if json.Unmarshal(d.From, &from) != nil || json.Unmarshal(d.To, &to) != nil || !strings.Contains(from+to, "\n") {
+		return nil
+	}
+	unified := udiff.Unified("", "", strings.TrimSuffix(from, "\n")+"\n", strings.TrimSuffix(to, "\n")+"\n")
+	_, hunks, _ := strings.Cut(unified, "+++ \n")
+	for line := range strings.Lines(hunks) {
+		lines = append(lines, "  "+strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
+	}
 	return lines
 }
 
@@ -104,39 +123,6 @@ func (t planTable) sampleLines() (lines []string) {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
 	return lines
-}
-
-func orNone(total *string) string { return *cmp.Or(total, new("none")) }
-
-// difference is by how much a total has moved, with its sign. It is empty unless both sides are numbers that differ.
-func difference(total catalog.Total) string {
-	before, errBefore := decimal.NewFromString(orNone(total.Before))
-	after, errAfter := decimal.NewFromString(orNone(total.After))
-	if errBefore != nil || errAfter != nil || before.Equal(after) {
-		return ""
-	}
-	text := after.Sub(before).StringFixed(max(0, -before.Exponent(), -after.Exponent()))
-	if after.GreaterThan(before) {
-		return "+" + text
-	}
-	return text
-}
-
-func (c console) printTotals(totals []catalog.Total) {
-	width := 0
-	for _, total := range totals {
-		width = max(width, runewidth.StringWidth(total.Name))
-	}
-	for _, total := range totals {
-		text := orNone(total.After) + ", as before"
-		if total.Moved() {
-			text = orNone(total.Before) + " -> " + orNone(total.After)
-		}
-		if remark := cmp.Or(total.Error, difference(total)); remark != "" {
-			text += "  (" + remark + ")"
-		}
-		c.printf("  total %s  %s", runewidth.FillRight(total.Name, width), text)
-	}
 }
 
 func (c console) printIndented(label, text string) {
