@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ const (
 type Test struct {
 	Column SourceColumn
 	// Op, unless it is empty, asks whether the column compares so with Value, by the source's own rules.
-	// In a [Survey] it can also be LIKE, with a pattern that has no escapes.
+	// In a [Survey] it can also be LIKE, with a pattern whose escape character is !.
 	Op, Value string
 	// Narrows allows the rows for which the answer is 0 to be left out.
 	Narrows bool
@@ -46,6 +47,18 @@ func (f field) comparedAtSource() bool {
 // own language, and must give the same rows whether or not it reaches the source.
 func (c condition) asksSource() bool { return c.role != readerFilter && c.field.comparedAtSource() }
 
+// labelledType matches MySQL's enums and sets.
+var labelledType = regexp.MustCompile(`^(enum|set)\('`)
+
+// checkRange refuses a range that has two meanings at the source, so that it cannot show what was meant to be hidden.
+func (c condition) checkRange() error {
+	if c.op == "=" || c.op == "<>" || !c.asksSource() || !labelledType.MatchString(c.field.source.Native) {
+		return nil
+	}
+	return fault.Invalid("op", "the source sorts the column %s in its declared order, but compares it with %s as text: choose its values "+
+		"with = or with a <> for each one to hide, or give it the type string under types to compare it byte by byte", c.field.Name, c.op)
+}
+
 // passes tells whether a row is kept, given its value and the source's answer.
 func (c condition) passes(v warehouse.Value, answer bool) bool {
 	if !c.asksSource() {
@@ -60,7 +73,7 @@ func (c condition) confirm(v warehouse.Value) error {
 		return nil
 	}
 	c.value = warehouse.StringValue(strings.TrimRight(c.value.String(), " ")) // It may be padded as the column is.
-	if c.field.source.Comparison == Typed || c.holds(v) {
+	if source := c.field.source; source.Comparison == Typed || source.Untyped && source.Collation == "" || c.holds(v) {
 		return nil
 	}
 	// The row may be another tenant's, or one of this tenant's that was typed differently.

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/sql/compared"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -134,9 +134,6 @@ func (s *session) ask(ctx context.Context, q question, counts func(string) bool)
 	}
 }
 
-// judge takes a survey's rows in turn, and returns a disagreement that one of them shows.
-type judge func(text string, answers warehouse.Row) *disagreement
-
 func (s *session) survey(ctx context.Context, request Read, next judge, counts func(string) bool) (found *disagreement, err error) {
 	rows, err := s.Driver.(TableReader).Read(ctx, request)
 	if err != nil {
@@ -150,47 +147,6 @@ func (s *session) survey(ctx context.Context, request Read, next judge, counts f
 		return found == nil
 	})
 	return found, s.failure(ctx, err)
-}
-
-func (q question) judge(survey *Survey) judge {
-	if q.op != "" {
-		return q.judgeAnswers(survey.Tests)
-	}
-	var last string
-	var lastAnswers warehouse.Row
-	return func(text string, answers warehouse.Row) (found *disagreement) {
-		if q.sorts && text < last || !q.sorts && text != last && slices.Equal(answers, lastAnswers) {
-			found = &disagreement{q, last, text}
-		}
-		last, lastAnswers = text, slices.Clone(answers)
-		return found
-	}
-}
-
-func (q question) judgeAnswers(tests []Test) judge {
-	holds := make([]func(string) bool, len(tests))
-	for i, t := range tests {
-		holds[i] = func(text string) bool {
-			return condition{op: t.Op, value: warehouse.StringValue(t.Value)}.holds(warehouse.StringValue(text))
-		}
-		switch t.Op {
-		case "=": // A list may have both spellings.
-			holds[i] = func(text string) bool { return slices.Contains(q.values, text) }
-		case "LIKE":
-			pattern := strings.NewReplacer("%", ".*", "_", ".").Replace(regexp.QuoteMeta(strings.ToValidUTF8(t.Value, "_")))
-			if compiled, err := regexp.Compile("(?s)^" + pattern + "$"); err == nil {
-				holds[i] = compiled.MatchString
-			}
-		}
-	}
-	return func(text string, answers warehouse.Row) *disagreement {
-		for i, t := range tests {
-			if passes := answers[i] == warehouse.IntValue(1); (passes || !t.Narrows) && passes != holds[i](text) {
-				return &disagreement{q, text, t.Value}
-			}
-		}
-		return nil
-	}
 }
 
 const optOut = "to compare the column byte by byte, give it the type string under types"
@@ -217,6 +173,13 @@ func (d *disagreement) failure(direct bool) error {
 	switch {
 	case d.op == "LIKE":
 		claim, remedy = "%s is like %s", "use ILIKE"
+	case d.op == compared.Regexp:
+		claim, remedy = "%s matches %s without regard to case", "start the expression with (?i), or with (?-i) to heed case"
+	case d.op == compared.AnyPattern:
+		return fault.Conflict("%s: the source's %s may match a pattern otherwise than Vintage, which can be checked only for a constant "+
+			"pattern with no options: write one, use ILIKE, or %s; %s", names[0], rule, lowered, optOut)
+	case d.op == "" && !d.sorts && d.text == d.other:
+		rule, claim, remedy = "rules", "%s as a number differs from %s as text", "store them alike, or cast the column"
 	case d.sorts:
 		claim, remedy = "%s comes before %s", cast
 	case d.op != "" && d.op != "=":

@@ -161,6 +161,8 @@ type SourceColumn struct {
 	Collation string `json:"collation,omitempty"`
 	// OwnOrder, with a Comparison, says that the source sorts it by what it means, as an enum or a number.
 	OwnOrder bool `json:"own_order,omitempty"`
+	// Untyped, with a Comparison, says that it can hold both numbers and text, so that two values can arrive as one text.
+	Untyped bool `json:"untyped,omitempty"`
 }
 
 // ForeignKey says that some columns hold the References columns of another table.

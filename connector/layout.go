@@ -206,6 +206,9 @@ func (e Exposure) layOut(table SourceTable, row *exposureRow, shown warehouse.Sc
 	}
 	for i, filter := range e.Filters {
 		c, err := l.all.condition(filter)
+		if err == nil {
+			err = c.checkRange()
+		}
 		faults.Merge(fault.Index("filters", i), err)
 		l.conditions = append(l.conditions, c)
 	}

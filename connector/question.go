@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/sql/compared"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -75,27 +76,77 @@ func (r liveRead) field(name string) field {
 
 func questionsOf(c *origin.Comparison, operands []operand) (all []question) {
 	if c.Op != "" {
-		for _, o := range operands {
-			if slices.ContainsFunc(c.Values, func(value string) bool { return o.source.mayDisagree(c.Op, value) }) {
-				all = append(all, question{operands: []operand{o}, op: c.Op, values: c.Values})
-			}
-		}
-		return all
+		return against(operands, c.Op, c.Values)
 	}
 	for _, pool := range pools(operands) {
-		first := pool[0]
-		proved := len(pool) == 1 && first.unique() || len(pool) == 2 && (first.refersTo(pool[1]) || pool[1].refersTo(first))
-		if c.Sorts && first.source.OwnOrder || !c.Sorts && first.source.Collation != "" && !proved {
-			all = append(all, question{operands: pool, sorts: c.Sorts})
+		if q := (question{operands: pool, sorts: c.Sorts}); c.Sorts && pool[0].source.OwnOrder || !c.Sorts && q.mayMerge() {
+			all = append(all, q)
+		}
+	}
+	if !c.Sorts {
+		return append(all, against(operands, "=", constantsOf(c))...)
+	}
+	ordered := slices.DeleteFunc(operands, func(o operand) bool { return !o.source.OwnOrder })
+	return append(all, against(ordered, "<", constantsOf(c))...)
+}
+
+// against lists the questions about comparing each operand with some constants.
+func against(operands []operand, op string, values []string) (all []question) {
+	for _, o := range operands {
+		if slices.ContainsFunc(values, func(value string) bool { return o.source.mayDisagree(op, value) }) {
+			all = append(all, question{operands: []operand{o}, op: op, values: values})
 		}
 	}
 	return all
 }
 
+// constantsOf lists the constants that are grouped or sorted among the operands' values, by the reader or through a view.
+func constantsOf(c *origin.Comparison) []string {
+	constants, seen := slices.Clone(c.Values), map[origin.Place]bool{}
+	var visit func(origin.Place)
+	visit = func(p origin.Place) {
+		if p.Source == nil || p.Source.Stored != nil || seen[p] {
+			return
+		}
+		seen[p] = true
+		for _, o := range p.Source.Row.Shape.Yields[p.Column] {
+			if o.Table == "" {
+				constants = append(constants, o.Column)
+			} else {
+				visit(origin.Place{Source: origin.ByName(p.Source.Inputs)[o.Table], Column: o.Column})
+			}
+		}
+	}
+	for _, o := range c.Operands {
+		visit(o.Named)
+	}
+	slices.Sort(constants)
+	return slices.Compact(constants)
+}
+
+// mayMerge tells whether the source could take two of the operands' texts for one value, or one text for two.
+func (q question) mayMerge() bool {
+	pool, first := q.operands, q.operands[0]
+	switch {
+	case q.untyped():
+		return true
+	case len(pool) == 1 && first.unique(), len(pool) == 2 && (first.refersTo(pool[1]) || pool[1].refersTo(first)):
+		return false
+	}
+	resized := func(o operand) bool { return o.source.Comparison == Typed && o.source.Native != first.source.Native }
+	return first.source.Collation != "" || slices.ContainsFunc(pool, resized)
+}
+
+func (q question) untyped() bool {
+	return slices.ContainsFunc(q.operands, func(o operand) bool { return o.source.Untyped })
+}
+
 var (
 	plainUUID = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-	// Sources and engines do not agree on what these mean in a pattern.
-	patternEscape = regexp.MustCompile(`[\\[]`)
+	// A binary collation ignores at most the spaces at the end, and in a pattern not even those.
+	binaryCollation = regexp.MustCompile(`(?i)_bin2?(_utf8)?$`)
+	// typeSize is the part of a type's name that changes its values' text and not their meaning.
+	typeSize = regexp.MustCompile(`\([\d, ]*\)| unsigned| zerofill`)
 )
 
 // mayDisagree tells whether some value of the column could compare otherwise with a constant at the source.
@@ -104,7 +155,10 @@ func (c SourceColumn) mayDisagree(op, value string) bool {
 	case "=":
 		return c.Collation != "" || c.Comparison == Typed && !plainUUID.MatchString(value)
 	case "LIKE":
-		return c.Collation != "" && c.Comparison == Collated && !patternEscape.MatchString(value)
+		return c.Collation != "" && c.Comparison == Collated
+	case compared.Regexp, compared.AnyPattern: // PostgreSQL's char(n) has its type for a collation, and heeds case.
+		padded := c.Collation == c.Native && !strings.HasSuffix(c.Native, "citext")
+		return c.Collation != "" && c.Comparison == Collated && !padded && !binaryCollation.MatchString(c.Collation)
 	}
 	return c.Comparison == Collated || c.OwnOrder
 }
@@ -115,7 +169,7 @@ func pools(operands []operand) (all [][]operand) {
 		if c.Comparison == Collated {
 			return ""
 		}
-		return c.Native
+		return typeSize.ReplaceAllString(c.Native, "")
 	}
 	slices.SortStableFunc(operands, func(a, b operand) int { return cmp.Compare(b.source.Collation, a.source.Collation) })
 	for _, o := range operands {
@@ -142,7 +196,7 @@ func (o operand) refersTo(key operand) bool {
 }
 
 // within lists, for each operand, the columns beside it that the source can group by. It lists none if a reader sees
-// only some rows, since whether two texts meet would then depend on the others.
+// only some rows, since whether two texts meet would then depend on the others, nor for an untyped operand.
 func (q question) within() [][]SourceColumn {
 	lists := make([][]SourceColumn, len(q.operands))
 	for at, first := range q.operands[0].beside {
@@ -151,7 +205,7 @@ func (q question) within() [][]SourceColumn {
 			differs := c.Type != like.Type || c.Type.Kind == warehouse.String && (c.Native != like.Native || c.Collation != like.Collation)
 			return differs || !o.beside[at].groupable() || o.read.withholds || o.named.Source != o.read.Source
 		}
-		if slices.ContainsFunc(q.operands, unfit) || len(lists[0]) == maxSurveyWithin {
+		if slices.ContainsFunc(q.operands, unfit) || q.untyped() || len(lists[0]) == maxSurveyWithin {
 			continue
 		}
 		for i, o := range q.operands {

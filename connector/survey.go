@@ -3,6 +3,7 @@ package connector
 import (
 	"slices"
 
+	"github.com/vintage-data/vintage/internal/sql/compared"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -10,7 +11,8 @@ import (
 // texts once, and never NULL. The read's own Filters, Matches and Tests only allow rows to be left out.
 //
 // With neither Tests nor Sorted, it has only the texts that the source takes for equal to another. Those that are
-// equal come one after another, and share a number in a second column.
+// equal come one after another, and share a number in a second column. If an Untyped column is among those that
+// hold both numbers and text, it has every value, so a text may come twice, with two numbers.
 type Survey struct {
 	// Tests each add a column with their answers. If they narrow, a text for which all are 0 may be left out.
 	Tests []Test
@@ -58,6 +60,10 @@ func (q question) requests() (all []Read) {
 	request := reads[0]
 	if q.op == "" {
 		request.Survey.Sorted, request.Survey.Others = q.sorts, reads[1:]
+		return []Read{request}
+	}
+	if q.op == compared.Regexp || q.op == compared.AnyPattern { // These are judged from the texts alone.
+		request.Survey.Sorted = true
 		return []Read{request}
 	}
 	for values := range slices.Chunk(q.values, maxSurveyTests) {

@@ -39,6 +39,7 @@ func dialect(borrowed bool) sqlsource.Dialect {
 		Comparer: sqlsource.Comparer{
 			Compare:   compare,
 			Bytes:     func(ref string, _ connector.SourceColumn) string { return asBytes(ref) },
+			Text:      func(bytes string) string { return "CONVERT(" + bytes + " USING utf8mb4)" },
 			Spellings: "IF(MIN(%[1]s) = MAX(%[1]s), MIN(%[1]s), CONCAT(MIN(%[1]s), X'FF'))",
 		},
 		Select: func(ref string, c connector.SourceColumn) string { return selected(ref, c, borrowed) },

@@ -123,5 +123,5 @@ func compare(ref string, t connector.Test) string {
 	case base == "decimal":
 		value = "NULL"
 	}
-	return ref + " " + t.Op + " " + value
+	return ref + " " + t.Op + " " + value + sqlsource.Escape(t)
 }

@@ -15,6 +15,7 @@ import (
 var comparer = sqlsource.Comparer{
 	Compare: compare,
 	Bytes:   func(ref string, _ connector.SourceColumn) string { return ref + `::pg_catalog.text COLLATE "C"` },
+	Text:    func(bytes string) string { return bytes },
 	Equals:  func(c connector.SourceColumn) string { return operator(c, "=") },
 }
 
@@ -23,8 +24,11 @@ func compare(ref string, t connector.Test) string {
 		ref += "::" + t.Column.Native // A domain over an enum has no operators of its own.
 	}
 	// No text of PostgreSQL's has a NUL, which would end the statement. As an escape it is refused.
-	value := strings.NewReplacer(`\`, `\\`, "\x00", `\x00`).Replace(t.Value)
-	return ref + " " + operator(t.Column, strings.Replace(t.Op, "LIKE", "~~", 1)) + " E" + quoteText(value)
+	value := "E" + quoteText(strings.NewReplacer(`\`, `\\`, "\x00", `\x00`).Replace(t.Value))
+	if t.Op == "LIKE" {
+		return ref + " " + operator(t.Column, "~~") + " pg_catalog.like_escape(" + value + ", '!')"
+	}
+	return ref + " " + operator(t.Column, t.Op) + " " + value
 }
 
 // operator names that of a citext which is off the search path, since text's would be used in its place.

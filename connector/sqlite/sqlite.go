@@ -40,6 +40,7 @@ func dialect() sqlsource.Dialect {
 		Comparer: sqlsource.Comparer{
 			Compare: compare,
 			Bytes:   func(ref string, _ connector.SourceColumn) string { return "CAST(" + ref + " AS BLOB)" },
+			Class:   func(ref string) string { return "replace(typeof(" + ref + "), 'real', 'integer')" },
 		},
 		// An expression has no declared type, by which a driver would turn text into a time.
 		Select: func(ref string, _ connector.SourceColumn) string { return "+" + ref },

@@ -41,7 +41,8 @@ func column(name, declared string) connector.SourceColumn {
 	case base == "numeric" || base == "decimal":
 		c.Comparison, c.OwnOrder = connector.Typed, true
 	default:
-		c.Comparison, c.OwnOrder = connector.Collated, !textAffinity.MatchString(declared) // It may hold numbers.
+		c.Comparison, c.Untyped = connector.Collated, !textAffinity.MatchString(declared)
+		c.OwnOrder = c.Untyped
 	}
 	return c
 }
@@ -75,7 +76,7 @@ var textAffinity = regexp.MustCompile(`(?i)char|clob|text`)
 
 // compare takes a stored number for a number, and all else for text in the column's collation, which a cast keeps.
 func compare(ref string, t connector.Test) string {
-	value := "(" + strings.ReplaceAll(literal(t.Value), "\x00", "' || char(0) || '") + ")"
+	value := "(" + strings.ReplaceAll(literal(t.Value), "\x00", "' || char(0) || '") + ")" + sqlsource.Escape(t)
 	asText := "CAST(" + ref + " AS TEXT) " + t.Op + " " + value
 	switch {
 	case textAffinity.MatchString(t.Column.Native):

@@ -47,7 +47,7 @@ var (
 func dialect() sqlsource.Dialect {
 	return sqlsource.Dialect{
 		Begin: begin, Classify: classify, Quote: quote, Select: selected, Condition: condition, Decode: decode, Top: true,
-		Comparer: sqlsource.Comparer{Compare: compare, Bytes: asBytes},
+		Comparer: sqlsource.Comparer{Compare: compare, Bytes: asBytes, Text: asText},
 	}
 }
 

@@ -165,13 +165,18 @@ func compare(ref string, t connector.Test) string {
 		ref = "CAST(" + ref + " AS nvarchar(max))"
 	}
 	if sqlsource.Portable(t.Value) {
-		return ref + " " + t.Op + " " + literal(t.Value)
+		return ref + " " + t.Op + " " + literal(t.Value) + sqlsource.Escape(t)
 	}
 	var units []byte
 	for _, unit := range utf16.Encode([]rune(t.Value)) {
 		units = binary.LittleEndian.AppendUint16(units, unit)
 	}
-	return fmt.Sprintf("%s %s CAST(0x%X AS nvarchar(max))", ref, t.Op, units)
+	return fmt.Sprintf("%s %s CAST(0x%X AS nvarchar(max))", ref, t.Op, units) + sqlsource.Escape(t)
+}
+
+// asText undoes asBytes.
+func asText(bytes string) string {
+	return "LEFT(CAST(" + bytes + " AS nvarchar(max)) COLLATE Latin1_General_BIN2, DATALENGTH(" + bytes + ") / 2 - 1)"
 }
 
 func asBytes(ref string, c connector.SourceColumn) string {

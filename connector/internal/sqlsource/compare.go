@@ -18,11 +18,23 @@ type Comparer struct {
 	Compare func(ref string, t connector.Test) string
 	// Bytes is an expression that is equal for two values only if they arrive as the same text.
 	Bytes func(ref string, c connector.SourceColumn) string
+	// Text, if set, turns Bytes back into the text. It is for a source whose UNION converts values to one type.
+	Text func(bytes string) string
+	// Class is needed if a column can be Untyped. It is an expression that differs between a number and a text.
+	Class func(ref string) string
 	// Equals, if set, gives the operator that compares a column with a key, in place of =.
 	Equals func(c connector.SourceColumn) string
 	// Spellings is for a source whose foreign keys may refer to several rows. It is the format of an
 	// aggregate of their Bytes, which equals one of them only if they all do.
 	Spellings string
+}
+
+// Escape is what follows a test's value: for LIKE, the clause that names its escape character.
+func Escape(t connector.Test) string {
+	if t.Op == "LIKE" {
+		return " ESCAPE '!'"
+	}
+	return ""
 }
 
 // Tests returns an expression for the answer to each test, and the conditions that may leave rows out.

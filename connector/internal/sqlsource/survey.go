@@ -23,12 +23,16 @@ func Answered(r connector.Read) []connector.Test {
 // rules apply to it, and its bytes stand beside it so that DISTINCT merges no two spellings.
 func (d Dialect) surveySQL(r connector.Read) string {
 	survey, column := r.Survey, r.Columns[0]
-	branches := []string{d.surveyed(r)}
+	branches, text, untyped := []string{d.surveyed(r)}, d.Select("t.vintage_value", column), column.Untyped
 	for _, other := range survey.Others {
 		branches = append(branches, d.surveyed(other))
+		untyped = untyped || other.Columns[0].Untyped
+		if other.Columns[0].Native != column.Native && d.Comparer.Text != nil {
+			text = d.Comparer.Text("t.vintage_bytes")
+		}
 	}
 	texts := "(SELECT DISTINCT * FROM (" + strings.Join(branches, " UNION ALL ") + ") AS t) AS t"
-	selected := "SELECT " + d.Select("t.vintage_value", column) + " AS vintage_1"
+	selected := "SELECT " + text + " AS vintage_1"
 	if survey.Tests != nil {
 		for _, t := range survey.Tests {
 			selected += ", CASE WHEN " + d.Comparer.Compare("t.vintage_value", t) + " THEN 1 ELSE 0 END"
@@ -42,7 +46,12 @@ func (d Dialect) surveySQL(r connector.Read) string {
 	keys += "t.vintage_value"
 	if !survey.Sorted {
 		selected += ", dense_rank() OVER (ORDER BY " + keys + ")"
-		texts = "(SELECT t.*, count(*) OVER (PARTITION BY " + keys + ") AS vintage_count FROM " + texts + ") AS t WHERE t.vintage_count > 1"
+		doubtful := "count(*) OVER (PARTITION BY " + keys + ") > 1"
+		if untyped {
+			class := d.Comparer.Class("t.vintage_value")
+			doubtful += " OR min(" + class + ") OVER () <> max(" + class + ") OVER ()"
+		}
+		texts = "(SELECT t.*, CASE WHEN " + doubtful + " THEN 1 ELSE 0 END AS vintage_doubt FROM " + texts + ") AS t WHERE t.vintage_doubt = 1"
 	}
 	return selected + " FROM " + texts + " ORDER BY " + keys + ", t.vintage_bytes"
 }

@@ -61,6 +61,9 @@ func (f *finder) expression(e Expr, in *scope) []value {
 		return []value{{constants: []string{e.Value.String()}}}
 	case len(e.Args) == 0:
 		return []value{{}}
+	case patternReaders[e.Op] != nil && len(e.Args) > 1:
+		f.match(e, in)
+		return []value{{}}
 	}
 	return f.call(e.Op, f.each(e.Args, in))
 }
@@ -75,7 +78,7 @@ func (f *finder) each(list []Expr, in *scope) (rows [][]value) {
 // call knows the functions of both engines and of the expression language. No name means two things among them.
 func (f *finder) call(op string, args [][]value) []value {
 	switch all := slices.Concat(args...); op {
-	case "=", "<", "<=", ">", ">=", "LIKE":
+	case "=", "<", "<=", ">", ">=":
 		f.compare(op, args[0], eitherRow(args[1:]...))
 	case "list_contains", "array_contains", "list_has", "has":
 		f.compare("=", args[0], eitherRow(args[1:]...))
@@ -88,7 +91,8 @@ func (f *finder) call(op string, args [][]value) []value {
 	case Between:
 		f.compare(">=", args[0], args[1])
 		f.compare("<=", args[0], args[2])
-	case Sort:
+	case Sort: // Rows that tie share a rank and a frame.
+		f.group(all)
 		f.sort(all...)
 	case "min", "max":
 		f.sort(args[0]...)
@@ -115,16 +119,14 @@ func (f *finder) compare(op string, left, right []value) {
 	for i := range min(len(left), len(right)) {
 		a, b := left[i], right[i]
 		f.against(a, op, b.constants)
-		if op == "LIKE" {
-			continue
-		}
 		f.against(b, mirrored[op], a.constants)
 		if a.constant() || b.constant() {
 			continue
 		}
-		f.group([]value{either(a, b)})
+		columns := value{operands: either(a, b).operands}
+		f.group([]value{columns})
 		if op != "=" {
-			f.sort(either(a, b))
+			f.sort(columns)
 		}
 	}
 }
@@ -143,10 +145,10 @@ func (f *finder) against(v value, op string, constants []string) {
 // maxWithin bounds the other columns that each column of a wide grouping lists.
 const maxWithin = 32
 
-// group notes that rows are told apart by some values together.
+// group notes that rows are told apart by some values together. The constants that a key can yield meet its columns' text.
 func (f *finder) group(keys []value) {
 	for _, key := range keys {
-		c := warehouse.Comparison{Operands: key.operands}
+		c := warehouse.Comparison{Operands: key.operands, Values: key.constants}
 		for _, other := range keys[:min(len(keys), maxWithin)] {
 			if key.plain() && other.plain() && other.operands[0].Row == key.operands[0].Row && other.operands[0] != key.operands[0] {
 				c.Within = append(c.Within, other.operands)
@@ -160,7 +162,7 @@ func (v value) plain() bool { return len(v.operands) == 1 && v.operands[0].Row !
 
 func (f *finder) sort(keys ...value) {
 	for _, key := range keys {
-		f.add(warehouse.Comparison{Operands: key.operands, Sorts: true})
+		f.add(warehouse.Comparison{Operands: key.operands, Values: key.constants, Sorts: true})
 	}
 }
 

@@ -11,7 +11,8 @@ import (
 // Result is what a query does with the text of its tables.
 type Result struct {
 	Comparisons []warehouse.Comparison
-	// Yields has, for each column of the query's result, the columns whose values it can have.
+	// Yields has, for each column of the query's result, the columns whose values it can have. After them come the
+	// constants that it can have in their place, each as the Column of an operand with no Table.
 	Yields [][]warehouse.Operand
 }
 
@@ -19,7 +20,13 @@ type Result struct {
 func Find(q *Query, tables map[string]warehouse.Schema) (r Result) {
 	f := finder{tables: tables}
 	for _, c := range f.query(q, nil) {
-		r.Yields = append(r.Yields, c.operands)
+		yields := slices.Clone(c.operands)
+		for _, text := range c.constants {
+			if len(c.operands) > 0 {
+				yields = append(yields, warehouse.Operand{ColumnRef: warehouse.ColumnRef{Column: text}})
+			}
+		}
+		r.Yields = append(r.Yields, yields)
 	}
 	r.Comparisons = f.found
 	return r
