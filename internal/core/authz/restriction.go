@@ -120,6 +120,9 @@ func (w Restrictions) Check(ctx context.Context, id, name string, p meta.Provena
 		case namedLevel(w.who, r, w.grants[r.ID]) != access.None:
 		case r.ID == id:
 			return fault.Forbidden("%s is restricted, and only those named on it can read it: ask its owner, %s", name, r.Owner)
+		case w.control.touched(id, p):
+			return fault.Forbidden("%s is built from a restricted table, and no clearance reaches rows that a plan may change: "+
+				"ask %s, who owns that table, for access to it", name, r.Owner)
 		default:
 			return fault.Forbidden("%s is built from a restricted table: ask %s, who owns that table, for access to it or to clear this one",
 				name, r.Owner)
@@ -131,6 +134,10 @@ func (w Restrictions) Check(ctx context.Context, id, name string, p meta.Provena
 	barrier, err := w.audience.barrier(ctx, id, p, w.cleared(id, p)...)
 	if err != nil || barrier == "" {
 		return err
+	}
+	if w.control.touched(id, p) {
+		return fault.Forbidden("%s is built from a private table, and no grant on it reaches rows that a plan may change: "+
+			"ask someone who can read that table to review the plan", name)
 	}
 	return fault.Forbidden("these rows of %s come from a private table, which your access does not cover: "+
 		"ask someone who manages %[1]s and can read them to grant it again, with all versions if these are older rows", name)

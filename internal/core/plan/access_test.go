@@ -183,6 +183,7 @@ func TestPlannedInputDoesNotSteerAViewOverGuardedRows(t *testing.T) {
 			for _, table := range []string{"pv", "later"} {
 				_, err := f.queryAs(f.Colleague, p, "SELECT * FROM "+table)
 				require.ErrorIs(t, err, catalog.ErrForbidden)
+				require.ErrorContains(t, err, "rows that a plan may change")
 				require.Equal(t, []string{"777777"}, f.query(p, "SELECT * FROM "+table))
 			}
 

@@ -194,8 +194,10 @@ func TestTotalsLeaveOutWhatDoesNotAddUp(t *testing.T) {
 			Sources: []model.Source{
 				{Alias: "l", Table: "lines"}, {Alias: "o", Table: "orders", Parent: "l", Join: model.Inner, Condition: "o.id = l.order_id"},
 			},
-			Columns:  []model.Column{{Name: "line", Expr: "l.id", Key: true}, {Name: "order_id"}, {Name: "units"}, {Name: "huge"}, {Name: "amount"}},
-			Measures: []model.Measure{{Name: "ordered", Expr: "amount", Aggregate: model.Sum}, {Name: "vast", Expr: "huge", Aggregate: model.Sum}},
+			Columns: []model.Column{{Name: "line", Expr: "l.id", Key: true}, {Name: "order_id"}, {Name: "units"}, {Name: "huge"}, {Name: "amount"}},
+			Measures: []model.Measure{
+				{Name: "ordered", Expr: "amount", Aggregate: model.Sum}, {Name: "vast", Expr: "huge", Aggregate: model.Sum},
+			},
 		})
 		require.Equal(t, []string{"joined added +2 -0 ~0 ordered:>4.00 vast:>9223372036854775808 units:>5 huge:>9223372036854775808"}, outline(p))
 	})

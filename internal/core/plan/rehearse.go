@@ -60,7 +60,8 @@ func (m *Manager) noteTables(ctx context.Context, p *plan, e *effects) error {
 			for _, input := range t.Inputs {
 				visit(input)
 			}
-			t.Touched = t.Reshaped || slices.ContainsFunc(p.tables, func(in *table) bool { return in.Touched && slices.Contains(t.Inputs, in.Row.ID) })
+			touched := func(input string) bool { return p.table(input) != nil && p.table(input).Touched }
+			t.Touched = t.Reshaped || slices.ContainsFunc(t.Inputs, touched)
 			t.Position, p.tables = len(p.tables), append(p.tables, t)
 		}
 	}
