@@ -55,7 +55,7 @@ func (w *Warehouse) Approve(ctx context.Context, sql string, params []any) (Quer
 		return Query{}, Inspection{}, fault.At("sql", err)
 	}
 	q.SQL, q.approved, q.written = cmp.Or(inspection.SQL, q.SQL), true, inspection.Written
-	q.volatile = inspection.Volatile
+	q.volatile, q.cast = inspection.Volatile, inspection.Cast
 	return q, inspection, nil
 }
 

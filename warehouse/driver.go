@@ -98,6 +98,9 @@ type Inspection struct {
 	Tables []string
 	// Volatile says that it reads the clock or is random, so the same inputs can give other rows.
 	Volatile bool
+	// Cast names the columns whose values the engine could change by a cast, if they are text. An empty name stands
+	// for any other text.
+	Cast []string
 	// SQL, if set, runs in place of the statement's. A driver wraps the SQL where its engine would
 	// otherwise look for a name beyond Tables, or give a wrong value.
 	SQL string

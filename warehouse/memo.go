@@ -66,7 +66,7 @@ func (w *Warehouse) inspectOnce(ctx context.Context, s Statement) (found Inspect
 		}
 		w.inspections.put(key, found, len(s.SQL)+len(found.SQL)+len(found.Written))
 	}
-	found.Tables = slices.Clone(found.Tables)
+	found.Tables, found.Cast = slices.Clone(found.Tables), slices.Clone(found.Cast)
 	return found, nil
 }
 

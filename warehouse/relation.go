@@ -34,8 +34,9 @@ type Query struct {
 	// approved is set for a user's SQL, whose values are checked even if Schema is set. written is its [Inspection.Written].
 	approved bool
 	written  string
-	// volatile is its [Inspection.Volatile].
+	// volatile is its [Inspection.Volatile], and cast its [Inspection.Cast].
 	volatile bool
+	cast     []string
 }
 
 // Scan is the query that reads all of r.

@@ -86,15 +86,13 @@ func (w *Warehouse) Describe(ctx context.Context, q Query) (Schema, error) {
 
 // described is the statement that runs q, with its columns.
 func (w *Warehouse) described(ctx context.Context, q Query) (Statement, error) {
-	s := w.statement(q)
 	// Only DuckDB can change a query while describing it.
-	if s.Exact || q.Schema != nil && w.Dialect() != DuckDB {
-		return s, nil
+	if q.Schema != nil && (w.Dialect() != DuckDB || !q.approved && !q.mayCastText()) {
+		return w.statement(q), nil
 	}
-	schema, err := w.driver.Describe(ctx, s)
+	s, schema, err := w.exactly(ctx, q)
 	if q.approved && w.Dialect() == DuckDB && errors.Is(err, ErrInvalid) {
-		narrowed := w.statement(narrowDecimals(q))
-		if found, again := w.driver.Describe(ctx, narrowed); !errors.Is(again, ErrInvalid) {
+		if narrowed, found, again := w.exactly(ctx, narrowDecimals(q)); !errors.Is(again, ErrInvalid) {
 			s, schema, err = narrowed, found, again
 		}
 	}

@@ -21,7 +21,7 @@ func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.
 	if err := in.visit(statement, nil); err != nil {
 		return warehouse.Inspection{}, fault.Invalid("", "%v", err)
 	}
-	return warehouse.Inspection{Tables: slices.Sorted(maps.Keys(in.tables)), Volatile: in.volatile}, nil
+	return warehouse.Inspection{Tables: slices.Sorted(maps.Keys(in.tables)), Volatile: in.volatile, Cast: castOperands(statement)}, nil
 }
 
 // parse returns the syntax tree of one SELECT.

@@ -2,7 +2,6 @@ package duckdb
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -26,32 +25,18 @@ func (d *driver) checkScales(ctx context.Context, s warehouse.Statement) error {
 	if err != nil || !slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return mixing[fold(strings.Trim(t.Text, `"`))] }) {
 		return err
 	}
-	var sql strings.Builder
-	for _, t := range tokens {
-		// DuckDB cannot serialize a plan that has parameters.
-		if n, err := strconv.Atoi(strings.TrimPrefix(t.Text, "$")); err == nil && t.Text[0] == '$' {
-			t.Text = dialect.Literal(s.Params[n-1])
-		}
-		sql.WriteString(t.Text)
-	}
-	s.SQL = sql.String()
-	explain := "SELECT CAST(json_serialize_plan(" + text(s.SQL) + ", skip_null := true, skip_empty := true) AS VARCHAR)"
-	serialized, err := d.all(ctx, explain, nil, warehouse.String)
+	p, err := d.plan(ctx, tokens, s.Params)
 	if err != nil {
 		return err
 	}
-	var plan node
-	if err := json.Unmarshal([]byte(serialized[0][0].String()), &plan); err != nil || plan["error"] == true {
-		return fault.Invalid("", "the query could not be checked for rounding: %s", field(plan, "error_message"))
-	}
-	if len(findAll(plan, isFloatRemainder)) > 0 {
+	if len(findAll(p.root, isFloatRemainder)) > 0 {
 		return fault.Invalid("", "DuckDB would take this remainder of decimals in floats: cast both to one decimal type")
 	}
-	cuts := findAll(plan, cutsScale)
+	cuts := findAll(p.root, cutsScale)
 	if len(cuts) == 0 {
 		return nil
 	}
-	statement, err := d.parse(ctx, s)
+	statement, err := d.parse(ctx, warehouse.Statement{SQL: p.sql})
 	if err != nil {
 		return err
 	}

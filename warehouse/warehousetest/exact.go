@@ -15,6 +15,8 @@ func exactChecks() []check {
 		{"arithmetic is right", rightArithmetic},
 		{"what would wrap, be cut or be clamped is refused", refusedArithmetic},
 		{"decimals of different scales mix without rounding", mixedScales},
+		{"a string keeps its digits, its time and its offset", stringConstants},
+		{"a column of text is not rounded", textColumns},
 		{"a result is checked even if its columns are given", givenColumns},
 		{"a column comes before an alias", aliases},
 		{"columns with one name keep their own values", repeatedNames},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/sql/sqltext"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -127,9 +128,12 @@ func comparison(c call) string {
 		if written, _ := operand.quotedText(); isImpossibleDate(written) && c.types[1-i].isTime() {
 			c.constant = true
 			return c.refusing("1", written+" is not a date", "0")
+		} else if sqltext.HasNanoseconds(written) && c.types[1-i].isTime() && c.types[1-i].scale <= 6 {
+			c.constant = true
+			return c.refusing("1", written+" is finer than a microsecond", "0")
 		}
 	}
-	if c.source.parts[0].isParameter() && b.isExact() || c.source.parts[1].isParameter() && a.isExact() {
+	if c.source.parts[0].mayBeCut() && b.isExact() || c.source.parts[1].mayBeCut() && a.isExact() {
 		// Text would be cut to the other side's scale.
 		return c.as(c.name, toDecimal256(c.arguments[0], warehouse.MaxDigits), toDecimal256(c.arguments[1], warehouse.MaxDigits))
 	}

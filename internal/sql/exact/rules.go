@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/sql/querytree"
+	"github.com/vintage-data/vintage/internal/sql/sqltext"
 )
 
 // rule writes a call so that it gives the right value, of the same type, or fails.
@@ -30,6 +31,8 @@ var rules = func() map[string]rule {
 	add(shiftLeft, "bitShiftLeft")
 	add(rounding, "round roundBankers floor ceil ceiling")
 	add(comparison, "equals notEquals less lessOrEquals greater greaterOrEquals")
+	add(membership, "in notIn")
+	add(nullIf, "nullIf")
 	add(total, "sum sumKahan avg "+strings.Join(arrayTotals, " "))
 	add(choice, "if multiIf caseWithExpression coalesce ifNull greatest least")
 	add(quantile, "median quantile quantiles")
@@ -75,10 +78,16 @@ func hasRule(n *node) bool {
 	if rules[base] == nil || len(n.parts) == 0 {
 		return false
 	}
+	switch base {
+	case "in", "notin":
+		return len(n.parts) == 2 && n.parts[1].mayBeMisread()
+	case "nullif":
+		return len(n.parts) == 2 && n.parts[1].mayBeCut()
+	}
 	// These are common, and would cost many a query a probe that it does not need.
 	written := func(operand *node) bool {
 		text, ok := operand.quotedText()
-		return operand.isNumber() || ok && !isImpossibleDate(text)
+		return operand.isNumber() || ok && !isImpossibleDate(text) && !operand.mayBeCut() && !sqltext.HasNanoseconds(text)
 	}
 	comparing := strings.HasSuffix(base, "equals") || base == "less" || base == "greater"
 	return !comparing || !slices.ContainsFunc(n.parts, written)
