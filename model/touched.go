@@ -47,29 +47,38 @@ func (n *increment) storeFew(ctx context.Context, rows warehouse.Relation, all i
 	return stored, err
 }
 
-// changesOf stores the rows that a source has gained and lost. A change to a column that is not read is none.
+// changesOf returns the rows that a source has gained and lost. A change to a column that is not read is none.
 func (n *increment) changesOf(ctx context.Context, source int) (added, removed warehouse.Stored, err error) {
 	empty := slices.Clone(n.with)
 	for i, b := range empty {
 		empty[i].Relation = warehouse.Relation{Schema: b.Relation.Schema}
 	}
-	side := func(pick func(origin.Change) warehouse.Stored) (warehouse.Stored, error) {
-		rows := n.rowsOf(source, n.rebind(func(c origin.Change) warehouse.Relation { return pick(c).Relation }, empty))
-		if all(n.sources[source].tables, func(t input) bool { return pick(n.job.Since.Changes[t.ID]).Rows == 0 }) {
-			return warehouse.Stored{Relation: warehouse.Relation{Schema: rows.Schema}}, nil
+	side := func(pick func(origin.Change) warehouse.Stored) (rows warehouse.Stored) {
+		rows.Relation = n.rowsOf(source, n.rebind(func(c origin.Change) warehouse.Relation { return pick(c).Relation }, empty))
+		for _, t := range n.sources[source].tables {
+			rows.Rows += pick(n.job.Since.Changes[t.ID]).Rows
 		}
-		return n.sets.Store(ctx, rows, 0)
+		if rows.Rows == 0 {
+			rows.Query = nil
+		}
+		return rows
 	}
-	if added, err = side(func(c origin.Change) warehouse.Stored { return c.Added }); err != nil {
+	added = side(func(c origin.Change) warehouse.Stored { return c.Added })
+	removed = side(func(c origin.Change) warehouse.Stored { return c.Removed })
+	if added.Rows == 0 || removed.Rows == 0 {
+		return added, removed, nil
+	}
+	// Each side is read several times, and only storing it gives its exact count.
+	if added, err = n.sets.Store(ctx, added.Relation, 0); err != nil {
 		return added, removed, err
 	}
-	if removed, err = side(func(c origin.Change) warehouse.Stored { return c.Removed }); err != nil {
+	if removed, err = n.sets.Store(ctx, removed.Relation, 0); err != nil {
 		return added, removed, err
 	}
 	return n.sets.Net(ctx, added, removed)
 }
 
-// rootsMeetingChanges stores, of the root rows that are joined to a changed row, the columns that they are joined by.
+// rootsMeetingChanges stores, of the earlier root rows that are joined to a changed row, the columns that they are joined by.
 //
 // The joins that lead to a source are read as they are now. Where one of those has changed for a root row, that row is
 // found by that join's own changes.
@@ -84,7 +93,8 @@ func (n *increment) rootsMeetingChanges(ctx context.Context, rootRows int64) (me
 			return met, nil, err
 		}
 		if added.Rows+removed.Rows > 0 {
-			paths = append(paths, n.reading(i, compare.Union(added.Relation, removed.Relation)).joinedTo(i))
+			earlier := n.reading(0, n.rowsOf(0, n.before))
+			paths = append(paths, earlier.reading(i, compare.Union(added.Relation, removed.Relation)).joinedTo(i))
 		}
 	}
 	if len(paths) == 0 {
@@ -153,8 +163,16 @@ func (e evaluation) rowsOf(source int, with []warehouse.Binding) warehouse.Relat
 		selected = append(selected, `"#rows".`+d.Quote(c.Name)+" AS "+d.Quote(c.Name))
 	}
 	schema = slices.Insert(schema, 0, position)
-	sql := "SELECT " + strings.Join(selected, ", ") + " FROM " + e.sourceSQL(e.target, s) + ` AS "#rows"`
-	return warehouse.Relation{Schema: schema, Query: &warehouse.Query{SQL: sql, With: with, Schema: schema}}
+	// The tables get other names, since a query that reads these rows may bind theirs to another version.
+	q := &warehouse.Query{Schema: schema}
+	s.tables = slices.Clone(s.tables)
+	for i, t := range s.tables {
+		bound := with[slices.IndexFunc(with, func(b warehouse.Binding) bool { return b.Name == t.Name })]
+		bound.Name = "#table " + strconv.Itoa(i)
+		s.tables[i].Name, q.With = bound.Name, append(q.With, bound)
+	}
+	q.SQL = "SELECT " + strings.Join(selected, ", ") + " FROM " + e.sourceSQL(e.target, s) + ` AS "#rows"`
+	return warehouse.Relation{Schema: schema, Query: q}
 }
 
 // reads tells whether any expression reads a column of s.

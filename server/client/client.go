@@ -123,7 +123,7 @@ func (c *Client) send(ctx context.Context, method, path string, header http.Head
 	if c.token != "" {
 		header.Set("Authorization", "Bearer "+c.token)
 	}
-	response, err := c.http.Do(request) //nolint:bodyclose // The reply's reader closes it.
+	response, err := c.http.Do(request)
 	if unread, ok := errors.AsType[uploadError](err); ok {
 		return nil, unread.error
 	}
@@ -145,7 +145,7 @@ type uploadError struct{ error }
 
 func (u upload) Read(p []byte) (int, error) {
 	n, err := u.file.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a failure.
+	if err != nil && err != io.EOF { // A wrapped EOF is a failure.
 		err = uploadError{err}
 	}
 	return n, err

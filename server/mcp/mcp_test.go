@@ -127,7 +127,8 @@ func TestAnAgentProposesAChangeThatOnlyAPersonSaves(t *testing.T) {
 		a.refused("query", `{"sql": "DELETE FROM orders"}`)
 		a.refused("describe_table", `{"table": "sales"}`)
 
-		page := must(user("member").RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, draft.ReviewURL, nil))))
+		page, err := user("member").RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, draft.ReviewURL, nil)))
+		require.NoError(t, err)
 		defer page.Body.Close()
 		require.Equal(t, http.StatusOK, page.StatusCode)
 		require.Contains(t, string(must(io.ReadAll(page.Body))), "id &lt; 0")

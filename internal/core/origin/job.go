@@ -68,7 +68,7 @@ type Since struct {
 // Change leads from an earlier version of a table to the one that a job reads. Its relations have the hidden columns too.
 type Change struct {
 	Before warehouse.Relation
-	// Added and Removed can have rows in common, which cancel. A count may be too high, but never zero if there are rows.
+	// Added and Removed can have rows in common, which cancel. A count may be too high, if the other is not zero.
 	Added, Removed warehouse.Stored
 	// OtherFacts is set if what is known of its columns has changed too.
 	OtherFacts bool
