@@ -185,6 +185,7 @@ func TestAHiddenRowFailsNoComparison(t *testing.T) {
 		connector.Exposure{Table: "mixed", As: "ours", Types: floats, Filters: where("n", "<", "15"), Cache: catalog.Duration(time.Minute)})
 	f.define(`views:
   - {name: open, sources: [{table: mixed}], columns: [{name: city}], filters: ["id % 2 = 1"]}
+  - {name: above, sources: [{table: open}], columns: [{name: cities, expr: count(DISTINCT city)}]}
   - {name: counted, sources: [{table: mixed}], columns: [{name: cities, expr: count(DISTINCT city)}]}`)
 	for _, table := range []string{"ours", "ours", "open"} {
 		f.answers(map[string]string{
@@ -193,6 +194,7 @@ func TestAHiddenRowFailsNoComparison(t *testing.T) {
 		})
 		f.differs(`"Leeds" equals "LEEDS"`, "SELECT 1 FROM "+table+" WHERE city = 'LEEDS'")
 	}
+	f.answers(map[string]string{"SELECT cities FROM above": "2"})
 	assert.NotContains(t, f.refused("SELECT cities FROM counted").Error(), "eeds")
 }
 
