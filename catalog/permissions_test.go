@@ -107,11 +107,18 @@ func (s scene) changes() map[string]operation {
 	edit, fresh := s.definition(over("m", "t", "n", "n + 1")), s.definition(model.Model{Name: "fresh", Sources: []model.Source{{Table: "t"}}, Columns: []model.Column{{Name: "n"}}})
 	board := catalog.Consumer{Name: "board", Reads: []catalog.ConsumerRead{{Table: "t"}}}
 	return map[string]operation{
-		"CreateSpace":      {"FFFFFFFFy", func(c ctx, w who) error { return errOf(s.CreateSpace(c, w, "new")) }},
-		"DeleteSpace":      {"FNFFFFFFy", func(c ctx, w who) error { return s.DeleteSpace(c, w, team) }},
-		"Spaces":           {"Fyyyyyyyy", func(c ctx, w who) error { return listed(s.Spaces(c, w, page)) }},
-		"Damage":           {"FNFFFFFyy", func(c ctx, w who) error { return errOf(s.Damage(c, w, team)) }},
-		"Audit":            {"FNFFFFFyy", func(c ctx, w who) error { return listed(s.Audit(c, w, team, page)) }},
+		"CreateSpace": {"FFFFFFFFy", func(c ctx, w who) error { return errOf(s.CreateSpace(c, w, "new")) }},
+		"DeleteSpace": {"FNFFFFFFy", func(c ctx, w who) error { return s.DeleteSpace(c, w, team) }},
+		"Spaces":      {"Fyyyyyyyy", func(c ctx, w who) error { return listed(s.Spaces(c, w, page)) }},
+		"Damage":      {"FNFFFFFyy", func(c ctx, w who) error { return errOf(s.Damage(c, w, team)) }},
+		"Audit":       {"FNFFFFFyy", func(c ctx, w who) error { return listed(s.Audit(c, w, team, page)) }},
+		"Alerts":      {"FNFFFFFyy", func(c ctx, w who) error { return errOf(s.Alerts(c, w, team, page)) }},
+		// Only an administrator of the instance gets as far as the alert, which has no address and does not exist.
+		"SaveAlert": {"FNFFFFFFI", func(c ctx, w who) error {
+			return errOf(s.SaveAlert(c, w, team, catalog.AlertDefinition{Name: "pager"}))
+		}},
+		"DeleteAlert":      {"FNFFFFFFN", func(c ctx, w who) error { return s.DeleteAlert(c, w, in("pager")) }},
+		"TestAlert":        {"FNFFFFFFN", func(c ctx, w who) error { return s.TestAlert(c, w, in("pager")) }},
 		"InstanceAudit":    {"FFFFFFFFy", func(c ctx, w who) error { return errOf(s.InstanceAudit(c, w, page)) }},
 		"Table":            {readers, func(c ctx, w who) error { return errOf(s.Table(c, w, in("t"))) }},
 		"Tables":           {readers, func(c ctx, w who) error { return listed(s.Tables(c, w, team, catalog.TableFilter{}, page)) }},
@@ -248,7 +255,7 @@ func TestEveryOperationAsEveryCaller(t *testing.T) {
 		}
 		require.Equal(t, want, got)
 
-		tried := append(slices.Collect(maps.Keys(want)), "Ping", "Dialect")
+		tried := append(slices.Collect(maps.Keys(want)), "Ping", "Dialect", "Metrics")
 		for method := range reflect.TypeFor[*catalog.Catalog]().Methods() {
 			require.Contains(t, tried, method.Name, "a new operation needs a row here")
 		}

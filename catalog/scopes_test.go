@@ -9,7 +9,7 @@ import (
 
 // Every operation that is not listed here must refuse a token that has a scope, and a reader of the space.
 var (
-	reading = strings.Fields(`Spaces Damage Status Audit InstanceAudit Table Tables Versions Revision Revisions CompareRevisions
+	reading = strings.Fields(`Spaces Damage Status Alerts Audit InstanceAudit Table Tables Versions Revision Revisions CompareRevisions
 		Lineage ColumnLineage Runs Run Sharing AccessRequests Consumers Draft Drafts LastPreview Query DescribeQuery Columns Schemas
 		Snapshot Read Rows Plan Plans`)
 	drafting = strings.Fields(`Describe Sample CreateDraft UpdateDraft DeleteDraft PreviewDraft CreatePlan DiscardPlan`)
