@@ -37,7 +37,8 @@ func openDriver(settings connector.Settings) (connector.Driver, error) {
 	d := &driver{policiesMeant: meant}
 	dialect := sqlsource.Dialect{
 		Begin: d.begin, Classify: classify, Quote: quote, Select: selected, Condition: condition, Decode: decode,
-		Comparer: sqlsource.Comparer{Compare: compare}, Admit: d.admit, Exact: exact(),
+		Comparer: sqlsource.Comparer{Compare: compare, Text: func(text string) string { return text }},
+		Admit:    d.admit, Exact: exact(),
 	}
 	return sqlsource.Open(settings, dialect, d.open, func(s *sqlsource.Source) connector.Driver {
 		d.source = s

@@ -114,3 +114,14 @@ func TestAnOldServerIsRefusedByItsVersion(t *testing.T) {
 	claim("24.8.")
 	require.NoError(t, driver.Ping(t.Context()))
 }
+
+func TestASurveyOfTwoSizesOfATypeKeepsEachText(t *testing.T) {
+	s := open(t)
+	s.Do("CREATE TABLE c (a DateTime64(7, 'UTC'), b DateTime64(9, 'UTC')) ENGINE = Memory", "INSERT INTO c VALUES (0, 0)")
+	r, other := s.Whole("c"), s.Whole("c")
+	other.Columns, other.Survey = other.Columns[1:], &connector.Survey{}
+	r.Columns, r.Survey = r.Columns[:1], &connector.Survey{Others: []connector.Read{other}}
+	rows, err := s.Driver.(connector.TableReader).Read(t.Context(), r)
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []string{"1970-01-01T00:00:00.0000000Z|1", "1970-01-01T00:00:00.000000000Z|1"}, connectortest.Text(t, rows))
+}
