@@ -43,7 +43,7 @@ func (w *Warehouse) exactly(ctx context.Context, q Query) (Statement, Schema, er
 	s := w.statement(q)
 	schema, err := w.driver.Describe(ctx, s)
 	caster, casts := w.engine.(textCaster)
-	if err != nil || !casts || !q.mayCastText() {
+	if err != nil || !casts || !s.CastsText {
 		return s, schema, err
 	}
 	sql, err := caster.ExactCasts(ctx, s)

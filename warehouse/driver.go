@@ -86,6 +86,8 @@ type Statement struct {
 	Exact bool
 	// Approved says that the SQL holds a user's. Describe refuses that if the engine would round a value in it unasked.
 	Approved bool
+	// CastsText says that a cast of text may change a value in a user's SQL. See [Inspection.Cast].
+	CastsText bool
 	// Short says that the rows are few, so that streaming them would gain nothing.
 	Short bool
 	// Reads lists the tables that the SQL names.

@@ -47,7 +47,7 @@ func (w *Warehouse) Scan(r Relation) Query {
 // statement binds q's names by wrapping its SQL.
 func (w *Warehouse) statement(q Query) Statement {
 	s := Statement{Params: q.Params, Schema: q.Schema, Exact: q.Schema != nil && !q.approved, Approved: q.approved}
-	s.SQL = w.render(q, &s.Reads)
+	s.SQL, s.CastsText = w.render(q, &s.Reads), q.mayCastText()
 	return s
 }
 

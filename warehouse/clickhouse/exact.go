@@ -49,7 +49,7 @@ func (d *driver) canonical(ctx context.Context, s warehouse.Statement, root *que
 
 // exactly rewrites the user's SQL in s, if it has any, so that no value wraps or is cut.
 func (d *driver) exactly(ctx context.Context, s warehouse.Statement) (warehouse.Statement, error) {
-	user, err := exact.Read(s.SQL)
+	user, err := exact.Read(s.SQL, s.CastsText)
 	if user == nil {
 		return s, err
 	}
@@ -75,7 +75,7 @@ func (d *driver) exactly(ctx context.Context, s warehouse.Statement) (warehouse.
 
 // Describe takes the types from the user's SQL as it will run, and the names from that SQL as it was written.
 func (d *driver) Describe(ctx context.Context, s warehouse.Statement) (warehouse.Schema, error) {
-	user, err := exact.Read(s.SQL)
+	user, err := exact.Read(s.SQL, s.CastsText)
 	if err != nil {
 		return nil, err
 	}

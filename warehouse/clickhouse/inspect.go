@@ -42,6 +42,7 @@ func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (_ warehous
 	tables = slices.Compact(tables)
 	return warehouse.Inspection{
 		Tables: tables, Volatile: found.Volatile, SQL: enclose(exact.Mark(sql), found, tables), Written: enclose(written, found, tables),
+		Cast: exact.CastOperands(sql),
 	}, nil
 }
 

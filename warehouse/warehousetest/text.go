@@ -54,11 +54,18 @@ func textColumns(s *suite) {
 	}
 	_, err := s.wh.QueryAll(s.Context(), s.approve("SELECT 1 FROM t WHERE price = ?", 10))
 	require.ErrorIs(s, err, warehouse.ErrInvalid)
+	for _, column := range []string{
+		"price IN (2, 10)", "price NOT IN (10)", "CASE price WHEN 10 THEN 1 END", "n IN (SELECT price FROM t)", "ts IN (SELECT zoned FROM t)",
+	} {
+		s.fails("SELECT "+column+" FROM t", "cast")
+	}
+	s.expect("SELECT price IN (SELECT price FROM t), n + 0 NOT IN (1, 2), CASE whole WHEN 10 THEN 1 END FROM t", "true|true|1")
+	s.expect("SELECT count(*) FROM t x JOIN t y ON x.n = y.n AND y.whole IN (10) WHERE (x.n, x.price) IN (SELECT n, price FROM t)", "1")
 	if s.wh.Dialect() == warehouse.ClickHouse {
 		return
 	}
 	for _, column := range []string{
-		"price IN (2, 10)", "CASE price WHEN 10 THEN 1 WHEN 1.5 THEN 2 END", "price::VARCHAR = 10", "(price) || '1' = 10",
+		"CASE price WHEN 10 THEN 1 WHEN 1.5 THEN 2 END", "price::VARCHAR = 10", "(price) || '1' = 10",
 	} {
 		s.fails("SELECT "+column+" FROM t", `the text "9.6`)
 	}

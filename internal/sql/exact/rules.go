@@ -80,7 +80,7 @@ func hasRule(n *node) bool {
 	}
 	switch base {
 	case "in", "notin":
-		return len(n.parts) == 2 && n.parts[1].mayBeMisread()
+		return len(n.parts) == 2 && (n.parts[1].mayBeMisread() || n.parts[1].mayHoldNumbers())
 	case "nullif":
 		return len(n.parts) == 2 && n.parts[1].mayBeCut()
 	}
@@ -100,6 +100,9 @@ func applyRule(n *node, c call, typed querytree.Call) (string, error) {
 	for _, name := range typed.Arguments {
 		t := parseType(name)
 		c.types, names = append(c.types, t), append(names, t.name)
+	}
+	if base == "casewithexpression" && len(c.types) > 1 && c.types[0].family == text && numberType.MatchString(c.types[1].name) {
+		return c.wholeText(choice(c)), nil
 	}
 	if branches(n) != nil {
 		return choice(c), nil // NULL is an ordinary branch.

@@ -27,7 +27,6 @@ var (
 
 // standardize makes the changes that need no types, and is alone in changing a type.
 func standardize(root *node) {
-	root.walk(foldLists)
 	root.walk(func(n *node) {
 		if n.kind != function || len(n.parts) == 0 {
 			return

@@ -56,8 +56,8 @@ type Statement struct {
 	alike map[*node]*[]int
 }
 
-// Read returns nil for a statement that has no user's SQL.
-func Read(sql string) (*Statement, error) {
+// Read returns nil for a statement that has no user's SQL. For castsText, see [warehouse.Statement].
+func Read(sql string, castsText bool) (*Statement, error) {
 	pieces := cutAtMarks(sql)
 	if len(pieces) < 2 {
 		return nil, nil //nolint:nilnil // Most statements have none.
@@ -72,6 +72,7 @@ func Read(sql string) (*Statement, error) {
 		if err != nil {
 			return nil, fault.Invalid("", "%v", err)
 		}
+		foldLists(root, castsText)
 		standardize(root)
 		s.number(root, map[string]*[]int{})
 		s.selects = append(s.selects, root)

@@ -1,6 +1,7 @@
 package exact
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,27 +31,34 @@ func (n *node) items() []*node {
 	return []*node{n}
 }
 
-// foldLists writes IN as a call, so that it gets its rule, where the list has text that could be misread.
-func foldLists(n *node) {
-	for i := 1; n.kind != function && i+1 < len(n.parts); i++ {
-		if !n.parts[i].is("IN") || !n.parts[i+1].mayBeMisread() {
-			continue
+// foldLists writes IN as a call, so that it gets its rule, where it could misread text.
+func foldLists(root *node, castsText bool) {
+	root.walk(func(n *node) {
+		for i := 1; n.kind != function && i+1 < len(n.parts); i++ {
+			left, list := leftOfIn(n.parts, i), n.parts[i+1]
+			if left < 0 || !list.mayBeMisread() && (!castsText || !list.mayHoldNumbers()) {
+				continue
+			}
+			name := "in"
+			if n.parts[i-1].is("NOT") {
+				name = "notIn"
+			}
+			n.parts, i = slices.Replace(n.parts, left, i+2, callOf(name, n.parts[left], list)), left
 		}
-		name, left := "in", i-1
-		if n.parts[left].is("NOT") {
-			name, left = "notIn", left-1
-		}
-		if at(n.parts, left).is("GLOBAL") {
-			left--
-		}
-		if left >= 0 {
-			n.parts, i = slices.Replace(n.parts, left, i+2, callOf(name, n.parts[left], n.parts[i+1])), left
-		}
-	}
+	})
 }
 
 // membership reads the strings after IN with all their digits, or with their offsets.
 func membership(c call) string {
+	switch a, b := c.types[0], c.types[1]; {
+	case a.family == text && numberType.MatchString(b.name):
+		return c.wholeText(c.String())
+	case c.source.parts[1].isSubquery() && (a.family == text && b.isTime() || b.family == text && (a.isExact() || a.isTime())):
+		c.constant = true
+		return c.refusing("1", "IN compares text with numbers or times: cast the text, as in CAST(x AS DECIMAL(38,6))", "0")
+	case !c.source.parts[1].mayBeMisread():
+		return c.String()
+	}
 	left, items := c.arguments[0], c.source.parts[1].items()
 	values := make([]string, len(items))
 	for i, item := range items {
@@ -82,4 +90,61 @@ func nullIf(c call) string {
 	equal := c
 	equal.name = "equals"
 	return "if(ifNull(" + comparison(equal) + ", 0), NULL, " + c.arguments[0] + ")"
+}
+
+// mayHoldNumbers tells whether what follows IN is a subquery, or a list with a number or a cast.
+func (n *node) mayHoldNumbers() bool {
+	return n.isSubquery() || slices.ContainsFunc(n.items(), func(item *node) bool { return item.isNumber() || item.name() == "cast" })
+}
+
+// CastOperands finds [warehouse.Inspection.Cast] in canonical SQL. Only IN casts a column of text unasked.
+func CastOperands(canonical string) (columns []string) {
+	root, err := parse(canonical)
+	if err != nil {
+		return []string{""}
+	}
+	var operands []*node
+	aliases, renames := map[string]bool{}, false
+	root.walk(func(n *node) {
+		for i, w := range n.parts {
+			next := at(n.parts, i+1)
+			if column := at(n.parts, i-1).column(); w.is("AS") && (column == nil || column.text != next.text) {
+				aliases[unquote(next.text)] = true
+			}
+			renames = renames || w.is("AS") && strings.HasSuffix(next.text, ")")
+			if left := leftOfIn(n.parts, i); left >= 0 && next.mayHoldNumbers() {
+				operands = append(operands, n.parts[left])
+				for _, list := range selectLists(next.parts) {
+					operands = append(operands, list[0][0])
+				}
+			}
+		}
+	})
+	for _, operand := range operands {
+		column := operand.column()
+		if column == nil || renames || aliases[unquote(column.text)] {
+			return []string{""}
+		}
+		columns = append(columns, unquote(column.text))
+	}
+	return columns
+}
+
+// leftOfIn is the place of the operand before IN, NOT IN or GLOBAL IN. It is negative if the word at i is not IN.
+func leftOfIn(words []*node, i int) int {
+	if !words[i].is("IN") {
+		return -1
+	}
+	for i--; at(words, i).is("NOT", "GLOBAL"); {
+		i--
+	}
+	return i
+}
+
+var numberType = regexp.MustCompile(`Int|Float|Decimal`)
+
+// wholeText checks text that is looked up among numbers. ClickHouse compares their spellings, so 10.0 would not be 10.
+func (c call) wholeText(value string) string {
+	const problem = "text that is not a whole number is compared with numbers: cast the text, as in CAST(x AS DECIMAL(38,6))"
+	return c.refusing("NOT match("+c.arguments[0]+", '^(0|-?[1-9][0-9]*)$')", problem, value)
 }
