@@ -3,7 +3,7 @@ package warehouse
 // Comparison is one place where a query or a definition compares text that it takes unchanged from its tables.
 // A live table's source may compare that text by other rules.
 type Comparison struct {
-	// Operands are compared with Values if there is an Op, and otherwise with one another.
+	// Operands are compared with Values if there is an Op, and otherwise with one another and with any Values.
 	Operands []Operand `json:"operands"`
 	// Op is one of = < <= > >= LIKE. A negation is not told apart, and IN is = with several Values.
 	Op     string   `json:"op,omitempty"`

@@ -163,7 +163,8 @@ func (s *sweep) isFile(r reply) {
 
 func (s *sweep) apply(sections object) {
 	s.t.Helper()
-	s.ok("POST "+space+"/apply", object{"files": list{object{"name": s.text, "content": string(must(json.Marshal(sections))(s.t))}}})
+	content := strings.ReplaceAll(string(must(json.Marshal(sections))(s.t)), "${", "$${") // It would begin a variable.
+	s.ok("POST "+space+"/apply", object{"files": list{object{"name": s.text, "content": content}}})
 	for _, state := range s.ok("POST "+space+"/build?wait=true", object{}).has("runs.error").at("runs.state") {
 		require.Contains(s.t, []string{"succeeded", "skipped"}, state)
 	}

@@ -25,7 +25,7 @@ type Shape struct {
 	Refers []Reference `json:"refers,omitempty"`
 	// Lineage gives the input columns that each column is computed from, where that is known.
 	Lineage map[string][]warehouse.ColumnRef `json:"lineage,omitempty"`
-	// Yields gives, for a column that passes on those of live inputs unchanged, which they are.
+	// Yields gives, for a column that passes on those of live inputs unchanged, which they are. A constant has no Table.
 	Yields map[string][]warehouse.Operand `json:"yields,omitempty"`
 	// Descriptions are read from the definition by the core, and not set by its origin.
 	Descriptions ColumnDescriptions `json:"descriptions,omitempty"`
