@@ -31,7 +31,10 @@ func (d *driver) ExactCasts(ctx context.Context, s warehouse.Statement) (string,
 }
 
 func (e *encrypted) ExactCasts(ctx context.Context, s warehouse.Statement) (string, error) {
-	return e.engine.ExactCasts(ctx, s)
+	if err := e.shapeAll(ctx, s); err != nil {
+		return "", err
+	}
+	return e.shapes.ExactCasts(ctx, s)
 }
 
 func (d *reattaching) ExactCasts(ctx context.Context, s warehouse.Statement) (string, error) {

@@ -85,16 +85,21 @@ func (e *encrypted) Close() error {
 }
 
 func (e *encrypted) Describe(ctx context.Context, s warehouse.Statement) (warehouse.Schema, error) {
-	tables, views := e.named(s)
-	for _, t := range tables {
-		if err := e.shape(ctx, t); err != nil {
-			return nil, err
-		}
-	}
-	if err := install(ctx, e.shapes, views); err != nil {
+	if err := e.shapeAll(ctx, s); err != nil {
 		return nil, err
 	}
 	return e.shapes.Describe(ctx, s)
+}
+
+// shapeAll lets e.shapes resolve all that s names.
+func (e *encrypted) shapeAll(ctx context.Context, s warehouse.Statement) error {
+	tables, views := e.named(s)
+	for _, t := range tables {
+		if err := e.shape(ctx, t); err != nil {
+			return err
+		}
+	}
+	return install(ctx, e.shapes, views)
 }
 
 func (e *encrypted) Query(ctx context.Context, s warehouse.Statement) (rows warehouse.Reader, err error) {
