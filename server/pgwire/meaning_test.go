@@ -62,6 +62,9 @@ func TestAQueryMeansWhatItDoesInPostgreSQL(t *testing.T) {
 			}
 			assert.Empty(t, got.differences(want, strings.Contains(sql, "-- about")), sql)
 		}
+		for _, tooLong := range []string{"round(12345678901234.56 / avg(1), 2)", "round(1234567.891234 / avg(1), 10)"} {
+			assert.Contains(t, []string{"22003", "54000"}, ask(vintage, "SELECT "+tooLong+" FROM s").code, "floats have too few digits for %s", tooLong)
+		}
 	})
 }
 

@@ -272,3 +272,17 @@ SELECT n, count(*) FROM s
 SELECT id FROM s WHERE n
 
 SELEKT 1
+
+SELECT 'a' AS k, id FROM s ORDER BY k, id
+
+SELECT sum(14 / n) FILTER (WHERE n <> 0) AS total FROM s
+
+-- about
+SELECT stddev(id + 170000000000000000) AS a, var_pop(1000000000000 + id * 0.01) AS b, stddev_pop(n) AS c FROM s
+
+-- duckdb
+SELECT count(k) AS labelled FROM (SELECT 'a'::text AS k, count(*) FROM s GROUP BY ROLLUP (1)) AS r
+
+SELECT split_part(name, '', 1) AS a, split_part(name, '', 2) AS b FROM s ORDER BY id
+
+SELECT lpad(name, 7, '') AS a, rpad(name, 7, '.') AS b FROM s ORDER BY id

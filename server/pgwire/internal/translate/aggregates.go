@@ -33,11 +33,13 @@ func (t *translator) aggregate(name string, call *tree.Call, args []expr, in *sc
 		return apply("max", t.coerce(args[0], types.Bool)).like(boolean(true)), true
 	case "stddev/1", "stddev_samp/1", "stddev_pop/1", "variance/1", "var_samp/1", "var_pop/1":
 		function := cmp.Or(map[string]string{"stddev": "stddev_samp", "variance": "var_samp"}[name], name)
-		result := apply(function, t.coerce(args[0], types.Float8)).like(null(types.Float8))
-		if args[0].typ.Kind != warehouse.Float {
-			result = t.cast(result, types.Numeric)
+		if args[0] = t.number(name, args[0]); args[0].typ.Kind == warehouse.Float {
+			return apply(function, t.coerce(args[0], types.Float8)).like(null(types.Float8)), true
 		}
-		return result, true
+		if call.Distinct {
+			panic(unsupported("%s of DISTINCT integers or numerics", name))
+		}
+		return t.approximate(t.deviation(apply, function, t.cast(args[0], types.Numeric)), 0), true
 	case "corr/2", "covar_pop/2", "covar_samp/2":
 		result := apply(name, t.coerce(args[0], types.Float8), t.coerce(args[1], types.Float8))
 		return t.call(template{"CASE WHEN NOT isnan($1) THEN $1 END", "if(isNaN($1), NULL, $1)"}, types.Float8, result), true
@@ -71,7 +73,11 @@ func (t *translator) applyAggregate(function string, call *tree.Call, args []exp
 		}
 		args[0] = t.call(both("if($1, $2, NULL)"), nil, t.condition(call.Filter, in), args[0])
 	} else if call.Filter != nil {
-		suffix = " FILTER (WHERE " + t.sql(t.condition(call.Filter, in)) + ")"
+		condition := t.condition(call.Filter, in)
+		suffix = " FILTER (WHERE " + t.sql(condition) + ")"
+		if len(args) > 0 { // DuckDB computes the argument for every row.
+			args[0] = t.call(both("CASE WHEN $1 THEN $2 END"), nil, condition, args[0])
+		}
 	}
 	list := t.list(args, ", ")
 	if call.Star && len(args) == 0 {
@@ -120,6 +126,26 @@ func (t *translator) average(apply applier, e expr) expr {
 	e = t.rescale(e, e.scale)
 	count := t.call(both("nullif($1, 0)"), types.Int8, apply("count", e))
 	return t.quotient(apply("sum", e).like(e), t.cast(count, types.Numeric))
+}
+
+// deviation is a variance or a standard deviation of numerics. It subtracts exactly, since floats lose every digit of
+// values that are large and close together. A quotient has too many digits for that, and is no more exact than a float.
+func (t *translator) deviation(apply applier, function string, e expr) expr {
+	if e.rounded {
+		return apply(function, t.cast(e, types.Float8)).like(null(types.Float8))
+	}
+	e = t.nullable(t.rescale(e, e.scale))
+	square, count := t.arithmetic("*", e, e), apply("count", e).like(expr{typ: types.Int8})
+	sum, squares := apply("sum", e).like(e), apply("sum", square).like(square)
+	spread := t.arithmetic("-", t.arithmetic("*", count, squares), t.arithmetic("*", sum, sum))
+	variance := "$1 / nullif($2 * $2, 0)"
+	if strings.HasSuffix(function, "_samp") {
+		variance = "$1 / nullif($2 * ($2 - 1), 0)"
+	}
+	if strings.HasPrefix(function, "stddev") {
+		variance = "sqrt(" + variance + ")"
+	}
+	return t.call(both(variance), types.Float8, t.cast(spread, types.Float8), t.cast(count, types.Float8))
 }
 
 func (t *translator) extreme(apply applier, name string, e expr) expr {

@@ -85,7 +85,7 @@ func (t *translator) unify(items ...expr) []expr {
 	}
 	for i := 0; common == types.Numeric && i < len(unified); i++ {
 		unified[i] = t.rescale(unified[i], scale)
-		unified[i].rounded = rounded
+		unified[i].rounded, unified[i].floated = rounded, slices.ContainsFunc(items, func(e expr) bool { return e.floated })
 	}
 	return unified
 }

@@ -46,6 +46,9 @@ func (t *translator) groups(items tree.Nodes, in *scope, results []expr) string 
 	}
 	written := make([]expr, len(sets))
 	for i, set := range sets {
+		if t.onClickHouse() && slices.ContainsFunc(set, func(key expr) bool { return key.constant }) {
+			panic(unsupported("a constant in ROLLUP, CUBE or GROUPING SETS on ClickHouse")) // It would stay in the total's row.
+		}
 		written[i].text = "(" + t.list(set, ", ") + ")"
 	}
 	return "GROUPING SETS (" + t.list(written, ", ") + ")"
@@ -103,6 +106,9 @@ func (t *translator) orderBy(items tree.Nodes, in *scope, results []expr) string
 			key = t.widen(t.expr(by.Node, in))
 		} else {
 			key = t.key(by.Node, in, results, true)
+		}
+		if key.constant {
+			continue // DuckDB refuses it.
 		}
 		order := " ASC"
 		if by.Direction == "SORTBY_DESC" {

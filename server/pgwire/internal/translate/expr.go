@@ -19,6 +19,8 @@ type expr struct {
 	// scale is a numeric's. With integral the engine holds it as an integer, and with rounded it comes from a quotient or a float.
 	scale             int
 	integral, rounded bool
+	// floated is set for a numeric that has only the 15 digits of a float.
+	floated bool
 	// elapsed is set for an interval that is one difference of timestamps, which has under 24 hours beside its days.
 	elapsed bool
 
@@ -47,6 +49,7 @@ func (e expr) named(name string) expr {
 // like gives e the type of another.
 func (e expr) like(other expr) expr {
 	e.typ, e.scale, e.integral, e.rounded = other.typ, other.scale, other.integral, other.rounded
+	e.floated = other.floated
 	return e
 }
 

@@ -38,9 +38,10 @@ func trim(duck, click string) []signature {
 
 func pad(name, click string) []signature {
 	const size = "CASE WHEN $2 < 0 THEN 0 ELSE $2 END"
+	const unlessEmpty = "CASE WHEN $3 = '' THEN substring($1, 1, " + size + ") ELSE "
 	return []signature{
 		{"si", types.Text, template{name + "($1, " + size + ", ' ')", click + "($1, " + size + ", ' ')"}},
-		{"sis", types.Text, template{name + "($1, " + size + ", $3)", click + "($1, " + size + ", $3)"}},
+		{"sis", types.Text, template{unlessEmpty + name + "($1, " + size + ", $3) END", unlessEmpty + click + "($1, " + size + ", $3) END"}},
 	}
 }
 
@@ -64,7 +65,8 @@ var signatures = map[string][]signature{
 	"md5":         {{"s", types.Text, template{"md5($1)", "lower(hex(MD5($1)))"}}},
 	"chr":         {{"i", types.Text, duckOnly("chr(CAST($1 AS INTEGER))")}},
 	"split_part": {{"ssi", types.Text, template{
-		"split_part($1, $2, $3)", "if($1 IS NULL, NULL, arrayElement(splitByString($2, coalesce($1, '')), $3))",
+		"CASE WHEN $2 = '' AND abs($3) = 1 THEN $1 WHEN $2 = '' THEN substring($1, 1, 0) ELSE split_part($1, $2, $3) END",
+		"if($1 IS NULL, NULL, arrayElement(if($2 = '', [coalesce($1, '')], splitByString($2, coalesce($1, ''))), $3))",
 	}}},
 	"string_to_array": {{"ss", types.Text.Array, duckOnly("CASE WHEN $1 = '' THEN [] ELSE string_split($1, $2) END")}},
 

@@ -14,6 +14,9 @@ import (
 // quotientScale is how many digits after the point a quotient has. PostgreSQL's varies by value, and a column's cannot.
 const quotientScale = 16
 
+// leastDecimals is how many digits after the point are right, at least, where quotients are multiplied or divided by.
+const leastDecimals = 4
+
 func (t *translator) castNumber(e expr, to *types.Type) expr {
 	from := e.typ
 	if e.constant && (to.Kind == warehouse.Float || isInteger(from)) && from.Kind != warehouse.Float {
@@ -54,6 +57,10 @@ var roundToEven = template{"round_even($1, 0)", "roundBankers($1)"}
 // rescale has the engine hold a numeric as a decimal of that scale. Halves round away from zero.
 func (t *translator) rescale(e expr, scale int) expr {
 	to := expr{typ: types.Numeric, scale: scale, rounded: e.rounded && scale >= e.scale}
+	if e.floated && leastDecimals < scale && scale < e.scale {
+		e = t.withinFloat(e, scale)
+	}
+	to.floated = e.floated && scale >= e.scale
 	switch {
 	case scale > warehouse.MaxDigits:
 		panic(fail(sqlstate.OutOfRange, "a number would have %d digits after the point: round it first", scale))
@@ -127,7 +134,7 @@ func (t *translator) divisor(left, right expr) expr {
 func (t *translator) numericArithmetic(operator string, left, right expr) expr {
 	// 38 digits have no room for the exact result, which would be no more right.
 	if operator == "*" && left.rounded && right.rounded || operator == "/" && right.rounded {
-		return t.approximate(t.arithmetic(operator, t.cast(left, types.Float8), t.cast(right, types.Float8)))
+		return t.approximate(t.arithmetic(operator, t.cast(left, types.Float8), t.cast(right, types.Float8)), leastDecimals)
 	}
 	switch operator {
 	case "/":
@@ -137,7 +144,7 @@ func (t *translator) numericArithmetic(operator string, left, right expr) expr {
 		return t.quotient(left, t.divisor(left, right))
 	case "*":
 		result := t.rescale(null(types.Numeric), left.scale+right.scale)
-		result.rounded = left.rounded || right.rounded
+		result.rounded, result.floated = left.rounded || right.rounded, left.floated || right.floated
 		return t.call(both("$1 * $2"), nil, t.rescale(left, left.scale), t.rescale(right, right.scale)).like(result)
 	}
 	pair := t.unify(left, right)
@@ -147,10 +154,18 @@ func (t *translator) numericArithmetic(operator string, left, right expr) expr {
 	return t.call(both("$1 "+operator+" $2"), nil, pair...).like(pair[0])
 }
 
-// approximate makes a numeric of a result that was computed in floats, unless it would have wrong digits before the point.
-func (t *translator) approximate(e expr) expr {
+// approximate makes a numeric of a result that was computed in floats, unless it would have wrong digits among so many
+// after the point.
+func (t *translator) approximate(e expr, decimals int) expr {
+	e = t.cast(t.withinFloat(e, decimals), types.Numeric)
+	e.floated = true
+	return e
+}
+
+// withinFloat refuses a value whose 15 significant digits do not reach so many places after the point.
+func (t *translator) withinFloat(e expr, decimals int) expr {
 	const message = "numeric overflow: a result that is computed in floats has at most 15 digits: cast to double precision"
-	return t.cast(t.guard(e, t.call(both("abs($1) >= 1e15"), types.Bool, e), message), types.Numeric)
+	return t.guard(e, t.call(both("abs($1) >= 1e"+strconv.Itoa(15-decimals)), types.Bool, e), message)
 }
 
 // smallReciprocal finds one over a constant such as 1e18, by which a quotient would lose its digits.
@@ -165,7 +180,7 @@ func smallReciprocal(e expr) (_ expr, ok bool) {
 
 // quotient divides exactly, to one digit more than it keeps, and then rounds. DuckDB's own division is in floats.
 func (t *translator) quotient(left, right expr) expr {
-	result := expr{typ: types.Numeric, scale: max(quotientScale, left.scale, right.scale), rounded: true}
+	result := expr{typ: types.Numeric, scale: max(quotientScale, left.scale, right.scale), rounded: true, floated: left.floated}
 	digits := t.rescale(null(types.Numeric), result.scale+1).scale
 	if t.onClickHouse() {
 		// divideDecimal takes a NULL for a zero.
@@ -237,7 +252,7 @@ func (t *translator) inexact(name string, p template, args []expr) expr {
 	}
 	result := t.call(p, types.Float8, args...)
 	if common == types.Numeric {
-		return t.approximate(result)
+		return t.approximate(result, 0)
 	}
 	return result
 }
