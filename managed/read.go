@@ -189,8 +189,9 @@ func (m *Tables) entriesOf(parts []part, columns warehouse.Schema, after, throug
 func (m *Tables) latest(entries warehouse.Relation, schema warehouse.Schema) warehouse.Relation {
 	ranked := fmt.Sprintf(`SELECT *, row_number() OVER (PARTITION BY %s ORDER BY %s DESC) AS %s FROM "log entries"`,
 		columnRecord, columnPosition, columnRank)
+	columns := m.wh.Dialect().QuoteAll(schema.Names())
 	return warehouse.Relation{Schema: schema, Query: &warehouse.Query{
-		SQL:  fmt.Sprintf("SELECT %s FROM (%s) WHERE %s = 1 AND NOT %s", m.wh.Dialect().QuoteAll(schema.Names()), ranked, columnRank, columnRetracted),
+		SQL:  fmt.Sprintf("SELECT %s FROM (%s) WHERE %s = 1 AND NOT %s", columns, ranked, columnRank, columnRetracted),
 		With: []warehouse.Binding{{Name: "log entries", Relation: entries}}, Schema: schema,
 	}}
 }

@@ -287,7 +287,8 @@ func (e evaluation) proveCall(ctx context.Context, call expr.Call, added *wareho
 	owners := len(id.ids)
 	if added != nil && owners > 0 {
 		columns := mapped(id.ids, func(id *expr.Expr) string { return id.Columns()[0].Column })
-		probe.with = []warehouse.Binding{{Name: e.with[0].Name, Relation: compare.NewSets(e.wh, nil).Matching(e.with[0].Relation, *added, columns)}}
+		sameOwners := compare.NewSets(e.wh, nil).Matching(e.with[0].Relation, *added, columns)
+		probe.with = []warehouse.Binding{{Name: e.with[0].Name, Relation: sameOwners}}
 	}
 	id.ids = append(id.ids, call.Argument)
 	selected, _, ids := e.identifiedSQL(id, counted(call.Argument, Aggregate(call.Name)), false)

@@ -55,7 +55,9 @@ func (l *lab) pipeline(ctx context.Context) (p *pipeline, err error) {
 }
 
 // change makes a version of a table from what fill writes.
-func change(ctx context.Context, cat *catalog.Catalog, table string, mode catalog.LoadMode, fill func(*origin.Job) (origin.Output, error)) error {
+func change(
+	ctx context.Context, cat *catalog.Catalog, table string, mode catalog.LoadMode, fill func(*origin.Job) (origin.Output, error),
+) error {
 	_, err := (*core.Catalog)(cat).Parts().Runs.Load(ctx, origin.Attempt{Who: member}, connector.OriginLanded, table,
 		catalog.LoadOptions{Mode: mode}, func(_ context.Context, job *origin.Job) (origin.Output, error) { return fill(job) })
 	return err

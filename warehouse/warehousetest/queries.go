@@ -252,7 +252,9 @@ func masks(s *suite) {
 	byText := s.table("by_text", "text string", "e", "g")
 	s.bound["masked"] = warehouse.Relation{
 		Schema: first.Schema[2:], Tables: []warehouse.Name{first.Tables[0], again.Tables[0]},
-		Masks: []warehouse.Mask{{Table: hidden.Tables[0], By: first.Schema[:2], Covers: 1}, {Table: byText.Tables[0], By: byText.Schema, Covers: 2}},
+		Masks: []warehouse.Mask{
+			{Table: hidden.Tables[0], By: first.Schema[:2], Covers: 1}, {Table: byText.Tables[0], By: byText.Schema, Covers: 2},
+		},
 	}
 	s.expect("SELECT * FROM masked ORDER BY text", "a", "d", "f")
 	s.expect("SELECT count(*) FROM masked", "3")

@@ -116,8 +116,8 @@ func utc(s *suite) {
 		"2026-01-31|23|2026-06-01T12:00:00Z")
 	s.expect("SELECT "+s.pick("CAST(date_trunc('month', d) AS DATE)", "toStartOfMonth(d)")+" FROM t", "1955-04-01")
 	s.table("last", "at timestamp", "1969-12-31 23:59:59.5", "NULL")
-	s.expect("SELECT year(date_trunc('year', l.at)), day(date_trunc('day', l.at)), second(date_trunc('second', l.at)) FROM last AS l ORDER BY 1",
-		"1969|31|59", "NULL|NULL|NULL")
+	s.expect("SELECT year(date_trunc('year', l.at)), day(date_trunc('day', l.at)), second(date_trunc('second', l.at)) "+
+		"FROM last AS l ORDER BY 1", "1969|31|59", "NULL|NULL|NULL")
 	require.Len(s, s.lines(s.approve("SELECT 1 FROM t WHERE moment = ?", s.value("timestamp", "2026-01-31T23:30:00.000001Z"))), 1)
 }
 
