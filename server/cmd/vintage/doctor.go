@@ -22,7 +22,8 @@ func (cmd *doctorCommand) Run(ctx context.Context, c *client) error {
 		return err
 	}
 	if len(reply.Findings) == 0 {
-		c.printf("every table is healthy, no version is damaged, and there are no connections: define one under connections in a file, and apply it")
+		c.printf("every table is healthy, no version is damaged, and there are no connections: " +
+			"define one under connections in a file, and apply it")
 	}
 	var stuck []string
 	for _, f := range reply.Findings {

@@ -56,7 +56,8 @@ var passing = regexp.MustCompile(`nothing has changed|lost its lease|was interru
 func (l *ledger) workUntilKilled(random *rand.Rand) {
 	address, end := l.start()
 	kinds := []func(context.Context, *client) error{
-		l.importBatch, l.importZip, l.importPair, l.mergeStock, l.build, l.planAndPromote, l.writeNote, l.release, new(sweepCommand).Run,
+		l.importBatch, l.importZip, l.importPair, l.mergeStock, l.capture, l.build, l.planAndPromote, l.writeNote, l.release,
+		new(sweepCommand).Run,
 	}
 	awaited, delay := random.IntN(len(kinds)), time.Duration(random.IntN(100_000))*time.Microsecond
 	working, stop := context.WithCancel(l.t.Context())
@@ -175,6 +176,7 @@ func (l *ledger) restartAndCheck() {
 	doubled, err := call[catalog.Table](t.Context(), c, http.MethodGet, c.inSpace("tables", "doubled"), nil)
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, doubled.Version, l.built)
+	l.checkCaptures(server, c)
 	stock := server.csv("SELECT batch, count(*) FROM stock GROUP BY batch ORDER BY batch")
 	require.Equal(t, stock, server.csv("SELECT batch, copies FROM batches ORDER BY batch"), "what was built from the changes")
 	require.Equal(t, fmt.Sprint(l.merged, ",", mergeRows), stock[len(stock)-1])
@@ -229,6 +231,7 @@ func killRepeatedly(t *testing.T, stores settings) {
 	l.ok("import", "sales", l.file("sales.csv", string(batchOf(1))))
 	l.ok("import", "stock", l.file("stock.csv", string(batchOf(1))), "--key", "n")
 	l.ok("apply", l.file("shop.yaml", killDefinitions))
+	l.openSource()
 	l.ok("build")
 	l.ok("release", "shop", "--label", "first")
 	l.token = strings.TrimSpace(l.ok("user", "add", "ann", "--admin", "--group", "ops"))

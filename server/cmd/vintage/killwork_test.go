@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -41,6 +42,7 @@ datasets: [{name: shop, members: [sales, doubled, notes]}]
 type ledger struct {
 	*shell
 	stores settings
+	source *sql.DB
 	token  string
 	env    []string // added to each server's environment
 
