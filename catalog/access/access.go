@@ -44,6 +44,12 @@ func (p Principal) MemberOf(space string) bool {
 	return p.ID != "" && (p.Admin || listsSpace(p.Spaces, space) || listsSpace(p.Reads, space) || listsSpace(p.Administers, space))
 }
 
+// WritesIn tells whether p can define and change things in the space: it is a member, and neither only
+// a reader nor limited by a scope.
+func (p Principal) WritesIn(space string) bool {
+	return p.AdminOf(space) || p.ID != "" && p.CheckScope() == nil && listsSpace(p.Spaces, space)
+}
+
 func listsSpace(spaces []string, space string) bool {
 	name := naming.Name(space)
 	return slices.ContainsFunc(spaces, func(text string) bool { return naming.Name(text) == name || naming.Format1Name(text) == name })

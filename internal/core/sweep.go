@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/internal/store/audit"
+	"github.com/vintage-data/vintage/internal/store/forms"
 )
 
 // Sweep applies retention and compacts versions in every space that the caller administers, and then does all that
@@ -61,6 +62,9 @@ func (p *Parts) sweep(ctx context.Context, in func(space string) bool) (swept ca
 		return swept, err
 	}
 	if err := p.Leases.RemoveSpools(ctx); err != nil {
+		return swept, err
+	}
+	if err := forms.New(p.Meta.DB).RemoveExpired(ctx); err != nil {
 		return swept, err
 	}
 	if err := p.Plans.Sweep(ctx, in); err != nil {

@@ -8,6 +8,8 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/runner"
+	"github.com/vintage-data/vintage/internal/core"
+	"github.com/vintage-data/vintage/internal/store/forms"
 	"github.com/vintage-data/vintage/server"
 	"github.com/vintage-data/vintage/server/internal/gate"
 )
@@ -28,6 +30,7 @@ type console struct {
 	server.Config
 	mux       *http.ServeMux
 	templates templates
+	forms     forms.Store
 	// startBuild waits for the end if the host gave no Runner, since nothing would run the build later.
 	startBuild func(context.Context, access.Principal, runner.Request) ([]catalog.Run, error)
 }
@@ -41,6 +44,7 @@ func New(cfg server.Config) (_ http.Handler, err error) {
 		return nil, err
 	}
 	c := &console{Config: cfg, mux: http.NewServeMux(), startBuild: cfg.Runner.Start}
+	c.forms = forms.New((*core.Catalog)(cfg.Catalog).Parts().Meta.DB)
 	if cfg.Runner == nil {
 		c.startBuild = runner.New(cfg.Catalog, runner.Config{}).Build
 	}

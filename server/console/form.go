@@ -21,11 +21,11 @@ const (
 	maxFormValues = 50_000
 )
 
-// readForm reads a posted form. One that has a file is read by [visit.upload] instead.
+// readForm reads a posted form, and finds its file if it has one.
 func (v *visit) readForm() error {
 	v.typed = url.Values{}
 	if strings.HasPrefix(v.r.Header.Get("Content-Type"), "multipart/") {
-		return nil
+		return v.readMultipart()
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(v.w, v.r.Body, maxFormBytes))
 	// Package url stops at 10,000 values, and the form of a table with the most columns has more.
@@ -40,33 +40,34 @@ func (v *visit) readForm() error {
 		v.typed = url.Values{}
 		return fault.Invalid("", "the form could not be read: %v", err)
 	}
-	return nil
+	return v.recallFile()
 }
 
-// upload reads a form as far as its file, which must be its last input, and streams that. Nothing
-// is put on the disk.
-func (v *visit) upload() (*multipart.Part, error) {
-	errNoFile := fault.Invalid("file", "choose a file")
+// readMultipart reads a form that may have one file.
+func (v *visit) readMultipart() error {
 	parts, err := v.r.MultipartReader()
-	if err != nil {
-		return nil, errNoFile
-	}
-	for left := int64(maxFormBytes); left > 0; {
-		part, err := parts.NextPart()
-		if err != nil {
+	for left := int64(maxFormBytes); err == nil; {
+		var part *multipart.Part
+		if part, err = parts.NextPart(); err != nil {
 			break
 		}
-		if part.FileName() != "" {
-			return part, nil
+		if part.FileName() != "" && v.file == nil {
+			if err := v.keepFile(part); err != nil {
+				return err
+			}
+			continue
 		}
-		value, err := io.ReadAll(io.LimitReader(part, left))
-		if err != nil {
-			break
-		}
-		left -= int64(len(value) + len(part.FormName()) + 1)
+		var value []byte
+		value, err = io.ReadAll(http.MaxBytesReader(v.w, part, left))
 		v.typed.Add(part.FormName(), string(value))
+		if left -= int64(len(value) + len(part.FormName()) + 1); left < 0 {
+			err = &http.MaxBytesError{Limit: maxFormBytes}
+		}
 	}
-	return nil, errNoFile
+	if err != io.EOF { //nolint:errorlint // A form that is cut short gives an error that wraps this one.
+		return fault.Invalid("", "the form could not be read: %v", err)
+	}
+	return v.recallFile()
 }
 
 // value is what was typed in an input. Browsers send each line break as CRLF.

@@ -2,12 +2,14 @@ package console_test
 
 import (
 	"context"
+	"html"
 	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -71,11 +73,16 @@ func openSite(t *testing.T, p enginetest.Pairing, adjust func(*server.Config)) *
 	if adjust != nil {
 		adjust(&cfg)
 	}
+	s.url = s.serve(cfg)
+	return s
+}
+
+// serve starts a server, and returns its address.
+func (s *site) serve(cfg server.Config) string {
 	cfg.Console = must(console.New(cfg))
 	web := httptest.NewServer(must(server.New(cfg)))
-	t.Cleanup(web.Close)
-	s.url = web.URL
-	return s
+	s.t.Cleanup(web.Close)
+	return web.URL
 }
 
 func (s *site) openLibrary(p enginetest.Pairing) {
@@ -173,6 +180,24 @@ func (r reply) is(status int, texts ...string) reply {
 		require.Contains(r.t, r.body, text)
 	}
 	return r
+}
+
+// follow gets the page that the reply redirects to, with the cookies that it sets.
+func (s *site) follow(user string, r reply) reply {
+	s.t.Helper()
+	request := must(http.NewRequestWithContext(s.t.Context(), http.MethodGet, s.url+r.is(303).header.Get("Location"), nil))
+	for _, cookie := range r.header.Values("Set-Cookie") {
+		request.AddCookie(must(http.ParseSetCookie(cookie)))
+	}
+	return s.send(user, request)
+}
+
+// hidden returns the value of the first hidden input of a name.
+func (r reply) hidden(name string) string {
+	r.t.Helper()
+	found := regexp.MustCompile(`type="hidden" name="` + name + `" value="([^"]*)"`).FindStringSubmatch(r.body)
+	require.NotNil(r.t, found, r.body)
+	return html.UnescapeString(found[1])
 }
 
 // lacks requires that the body holds none of the texts.

@@ -37,6 +37,8 @@ type field struct {
 	Foreign                      bool
 	Options                      []option
 	Errors                       []string
+	// Kept is the name of a file that has been uploaded already.
+	Kept string
 }
 
 // option is one choice of a select, or one suggestion for a text input.

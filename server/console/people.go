@@ -117,6 +117,7 @@ func (v *visit) subject() string { return cmp.Or(v.path("user"), v.Who.ID) }
 
 // showUser draws a user's page, with a secret that has just been made. That is never put in a cookie or an address.
 func (c *console) showUser(v *visit, secret string) error {
+	v.hasSecret = secret != ""
 	user, err := c.Accounts.User(v.ctx, v.Who, v.subject())
 	if err != nil {
 		return err

@@ -7,6 +7,8 @@ import (
 	"path"
 	"strings"
 	"sync"
+
+	"github.com/vintage-data/vintage/internal/store/forms"
 )
 
 // templates are the files in pages, by name. Each defines "title" and "main", and may use all
@@ -74,9 +76,5 @@ func (v *visit) show(name string, data any) error {
 	if err != nil {
 		return err
 	}
-	v.answered = true
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(v.status)
-	_, _ = v.w.Write([]byte(whole)) // It fails only if the browser has gone.
-	return nil
+	return v.send(forms.Page{Status: v.status, HTML: withFormTokens(string(whole)), Once: v.hasSecret})
 }

@@ -14,6 +14,7 @@ type handler func(*visit) error
 
 // actions are what a page's forms can do, by the name given to [visit.Form]. One that succeeds ends
 // with [visit.done], or else draws something. If it does neither, or is refused, the page is drawn.
+// Each runs once, however often its form is sent: see once.go.
 type actions map[string]handler
 
 // page adds a page for those who are signed in. The pattern follows [Path].
@@ -29,7 +30,11 @@ func (c *console) publicPage(pattern string, show handler, can actions) {
 func (c *console) handle(pattern string, show handler, can actions, authorize handler) {
 	serve := func(w http.ResponseWriter, r *http.Request) {
 		v := &visit{c: c, w: w, r: r, ctx: r.Context(), request: gate.From(r.Context()), status: http.StatusOK}
+		defer v.endOnce("", nil) // A download, or a panic, leaves no reply to repeat.
 		err := authorize(v)
+		if err == nil && !v.answered {
+			err = v.showReply()
+		}
 		if err == nil && !v.answered && r.Method == http.MethodPost {
 			err = v.act(can)
 		}
@@ -53,6 +58,9 @@ func (v *visit) act(can actions) error {
 	}
 	err := v.readForm()
 	if err == nil {
+		err = v.beginOnce()
+	}
+	if err == nil && !v.answered {
 		err = do(v)
 	}
 	if v.answered {

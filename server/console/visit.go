@@ -11,6 +11,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store/forms"
 	"github.com/vintage-data/vintage/server/internal/gate"
 )
 
@@ -37,12 +39,18 @@ type visit struct {
 
 	status   int
 	answered bool
+	// hasSecret is set by a page that must be shown only once.
+	hasSecret bool
 
 	// did is the action that was posted, with what was typed, and why it was refused if it was.
 	did     string
 	typed   url.Values
 	refusal error
 	faults  []catalog.Fault
+	file    *keptFile
+	// sent identifies the posted form by its token and content, and action is set while this request acts on it.
+	sent   string
+	action *forms.Action
 	// inputs counts those drawn, to give each an id.
 	inputs int
 }
@@ -65,6 +73,21 @@ func number(text string) int {
 // Admin tells whether the viewer administers the space.
 func (v *visit) Admin() bool { return v.Who.AdminOf(v.Space) }
 
+var errOnlyReads = fault.Forbidden("you can only read in this space")
+
+// CanWrite is false for a reader of the space, and for a token with a scope. A page shows them no form that
+// saves something new. For a table or dataset, its Access says as much.
+func (v *visit) CanWrite() bool { return v.Who.WritesIn(v.Space) }
+
+// CanDraft tells whether the viewer can make drafts and plans, and so use the editor.
+func (v *visit) CanDraft() bool {
+	who := v.Who
+	if who.Scope == access.ScopeDraft {
+		who.Scope = ""
+	}
+	return who.WritesIn(v.Space)
+}
+
 // Link is the address of a page in the space. Each part is one segment, whatever it holds.
 func (v *visit) Link(parts ...any) string { return link(append([]any{"spaces", v.Space}, parts...)...) }
 
@@ -85,6 +108,7 @@ func (v *visit) baseURL() string { return gate.BaseURL(v.c.BaseURL, v.r.Host, v.
 func (v *visit) Here(pairs ...string) string {
 	query := v.r.URL.Query()
 	query.Del("do")
+	query.Del(replyParam)
 	for i := 0; i+1 < len(pairs); i += 2 {
 		query.Set(pairs[i], pairs[i+1])
 		if pairs[i+1] == "" {
@@ -127,6 +151,7 @@ func all[T any](list func(catalog.Paging) (catalog.Page[T], error)) (items []T, 
 
 // goTo redirects.
 func (v *visit) goTo(address string) error {
+	v.endOnce(address, nil)
 	v.answered = true
 	http.Redirect(v.w, v.r, address, http.StatusSeeOther)
 	return nil
@@ -137,6 +162,7 @@ func (v *visit) done(err error, address, notice string) error {
 	if err != nil {
 		return err
 	}
+	v.discardFile()
 	notice = strings.ToValidUTF8(notice[:min(len(notice), maxNotice)], "")
 	v.setCookie(noticeCookie, base64.RawURLEncoding.EncodeToString([]byte(notice)), 60)
 	return v.goTo(address)

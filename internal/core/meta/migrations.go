@@ -272,6 +272,24 @@ ALTER TABLE vintage_runs ADD COLUMN import_id TEXT NOT NULL DEFAULT '';
 INSERT INTO vintage_imports SELECT id, space, 0, '{}', false, NULL, '', '', '', 0, id, false, 0 FROM vintage_leases WHERE run_id = '*';
 UPDATE vintage_runs SET import_id = lease_id, lease_id = '' WHERE ended_at = 0 AND lease_id IN (SELECT id FROM vintage_imports);
 
+CREATE TABLE vintage_forms (
+	id TEXT PRIMARY KEY,
+	owner TEXT NOT NULL,
+	wanted_at BIGINT NOT NULL,
+	renewed_at BIGINT NOT NULL,
+	ended_at BIGINT NOT NULL,
+	final BOOLEAN NOT NULL,
+	reply BLOB,
+	page BLOB);
+CREATE INDEX vintage_forms_owner ON vintage_forms (owner, wanted_at);
+CREATE TABLE vintage_form_files (
+	id TEXT NOT NULL,
+	number BIGINT NOT NULL,
+	owner TEXT NOT NULL,
+	created_at BIGINT NOT NULL,
+	data BLOB NOT NULL,
+	PRIMARY KEY (id, number));
+
 CREATE TABLE vintage_alerts (
 	id TEXT PRIMARY KEY,
 	space TEXT NOT NULL,

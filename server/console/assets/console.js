@@ -43,7 +43,7 @@ async function poll() {
   const page = await fetchPage(old.dataset.poll).catch(() => null);
   const fresh = page?.querySelector("[data-poll]");
   if (page && !fresh) return location.replace(old.dataset.poll);
-  if (fresh && fresh.innerHTML !== old.innerHTML) {
+  if (fresh && fresh.textContent !== old.textContent) {
     const focused = old.contains(document.activeElement);
     old.replaceWith(fresh);
     if (focused) fresh.querySelector("button")?.focus();
