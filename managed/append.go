@@ -171,5 +171,5 @@ func (tx *logTx) flush(ctx context.Context) error {
 	if err := tx.db.Save(ctx, tx.row, "position", "records"); err != nil {
 		return err
 	}
-	return tx.core.Runs.Advance(ctx, tx.table, tx.row.Position, tx.row.Records)
+	return tx.core.Runs.Advance(ctx, tx.who, tx.table, tx.row.Position, tx.row.Records)
 }

@@ -117,6 +117,9 @@ func (c *Control) AddClearance(ctx context.Context, who access.Principal, restri
 		if len(path) < 2 {
 			return fault.Conflict("%s is not built from %s, so there is nothing to clear", t.Name, source.Name)
 		}
+		if err := c.settle(ctx, t, source.ID, subjectSpace, false); err != nil {
+			return err
+		}
 		return c.db.Insert(ctx, &clearanceRow{
 			RestrictedID: source.ID, TableID: t.ID, Space: t.Space, Path: path, Author: who.ID, CreatedAt: c.meta.Stamp(),
 		})

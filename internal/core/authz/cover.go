@@ -58,6 +58,7 @@ func (c *Control) cover(ctx context.Context, who access.Principal, tableID, subj
 		return err
 	}
 	var readable []meta.Provenance
+	seesPresent := true
 	for i, p := range all {
 		cleared := w.cleared(t.ID, p)
 		barrier, err := w.audience.barrier(ctx, t.ID, p, cleared...)
@@ -67,6 +68,7 @@ func (c *Control) cover(ctx context.Context, who access.Principal, tableID, subj
 		// A cover reaches later builds too, so rows that who has only kept from when their source was
 		// shared give no right to make one.
 		laterBarrier, err := w.audience.barrier(ctx, t.ID, p.AllPrivate(), cleared...)
+		seesPresent = seesPresent && (i >= len(present) || laterBarrier == "")
 		switch {
 		case err != nil:
 			return err
@@ -78,7 +80,10 @@ func (c *Control) cover(ctx context.Context, who access.Principal, tableID, subj
 			readable = append(readable, p.PrivateLinks())
 		}
 	}
-	return c.coverRows(ctx, who, t, subject, readable)
+	if err := c.coverRows(ctx, who, t, subject, readable); err != nil || !seesPresent {
+		return err
+	}
+	return c.settle(ctx, t, guardPrivate, subject, allVersions && len(readable) == len(all))
 }
 
 // mayGrantByName refuses a manager from whom a private source keeps the table's present rows, since the

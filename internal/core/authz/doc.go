@@ -6,6 +6,7 @@
 //   - Being named on each restricted table that the rows came from, or a clearance (restriction.go).
 //   - For each private table that the rows came from, access to it, or a grant that covers it (privacy.go).
 //
+// Neither a clearance nor a cover counts for someone who has since changed a table upstream (steering.go).
 // The last two are checked against the provenance that each version records, and not against today's
 // definitions. A [Checker] applies all three to a read or a build.
 //

@@ -86,7 +86,7 @@ func (a *audience) knownGranter(ctx context.Context, space string, g granter) (f
 // covers tells whether the audience has a cover that still counts. A granter may rely on a cover in
 // turn, but the chain must end at someone who needs none, so granting oneself or each other keeps nothing.
 func (k *privacyCheck) covers(table string, at linkRevision) bool {
-	if len(k.covered[table][at]) == 0 || k.control.touched(table, k.p) {
+	if len(k.unsteered(table, at)) == 0 || k.control.touched(table, k.p) {
 		return false
 	}
 	readers := map[granter]bool{}
@@ -94,12 +94,21 @@ func (k *privacyCheck) covers(table string, at linkRevision) bool {
 	for grew := true; grew; {
 		grew = false
 		for g, theirs := range k.granters {
-			if !readers[g] && (theirs.needsNoCover(table, at.link) || slices.ContainsFunc(theirs.covered[table][at], counts)) {
+			if !readers[g] && (theirs.needsNoCover(table, at.link) || slices.ContainsFunc(theirs.unsteered(table, at), counts)) {
 				readers[g], grew = true, true
 			}
 		}
 	}
-	return slices.ContainsFunc(k.covered[table][at], counts)
+	return slices.ContainsFunc(k.unsteered(table, at), counts)
+}
+
+// unsteered returns the audience's covers of a link, unless it may have chosen which of the source's rows came through.
+// A source that has inputs holds no rows but theirs, and their links are checked too.
+func (k *privacyCheck) unsteered(table string, at linkRevision) []coverRow {
+	if len(k.p[at.source].Inputs) == 0 && k.steerings.reach(table, guardPrivate, k.p) {
+		return nil
+	}
+	return k.covered[table][at]
 }
 
 // needsNoCover tells whether a granter can read a link's source, or gets its rows only through tables

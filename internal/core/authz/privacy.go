@@ -34,6 +34,8 @@ type audience struct {
 	held   map[string]holding
 	// covered has, by table, the covers of the audience's grants on it, including those that have lapsed.
 	covered map[string]map[linkRevision][]coverRow
+	// steerings are the principal's, on the tables in covered.
+	steerings steerings
 	// known has the granters that were looked up, with nil for one who has left.
 	known map[granter]*audience
 }
@@ -75,6 +77,13 @@ func (a *audience) load(ctx context.Context, ids []string) error {
 	covers, err := store.Select[coverRow](ctx, a.control.db, "table_id IN (?) AND subject IN (?)", store.In(ids), store.In(a.subjects))
 	if err != nil {
 		return err
+	}
+	if len(covers) > 0 && a.owner != "" {
+		rows, err := store.Select[steeringRow](ctx, a.control.db, "table_id IN (?) AND user_id = ?", store.In(ids), a.owner)
+		if err != nil {
+			return err
+		}
+		a.steerings = append(a.steerings, rows...)
 	}
 	for _, id := range ids {
 		a.covered[id] = map[linkRevision][]coverRow{}

@@ -39,8 +39,10 @@ func (cl *clearanceRow) covers(p meta.Provenance) bool {
 type Restrictions struct {
 	restricted []meta.Resource
 	clearances []clearanceRow
-	control    *Control
-	who        access.Principal
+	// steerings are who's, on the cleared tables.
+	steerings steerings
+	control   *Control
+	who       access.Principal
 	// grants are those that who may hold on the restricted tables.
 	grants map[string][]grantRow
 	// audience is the reader, for the check of privacy. It is nil if nothing is checked.
@@ -56,6 +58,11 @@ func (c *Control) Restrictions(ctx context.Context, who access.Principal, space 
 		return w, err
 	}
 	if w.clearances, err = store.Select[clearanceRow](ctx, c.db, "space = ?", space); err != nil {
+		return w, err
+	}
+	w.steerings, err = store.Select[steeringRow](ctx, c.db,
+		"user_id = ? AND table_id IN (SELECT table_id FROM vintage_clearances WHERE space = ?)", who.ID, space)
+	if err != nil {
 		return w, err
 	}
 	w.grants, err = c.grantsOn(ctx, w.restricted, who)
@@ -81,8 +88,8 @@ func (w Restrictions) Over(table string, p meta.Provenance) []meta.Resource {
 		}
 		cleared := func(id string) bool {
 			return slices.ContainsFunc(w.clearances, func(cl clearanceRow) bool {
-				return cl.RestrictedID == r.ID && cl.TableID == id && cl.covers(p) && !w.control.touched(id, p)
-			})
+				return cl.RestrictedID == r.ID && cl.TableID == id && cl.covers(p)
+			}) && !w.control.touched(id, p) && !w.steerings.reach(id, r.ID, p)
 		}
 		if p.Upstream(table, cleared)[r.ID] {
 			found = append(found, r)
@@ -123,6 +130,9 @@ func (w Restrictions) Check(ctx context.Context, id, name string, p meta.Provena
 		case w.control.touched(id, p):
 			return fault.Forbidden("%s is built from a restricted table, and no clearance reaches rows that a plan may change: "+
 				"ask %s, who owns that table, for access to it", name, r.Owner)
+		case w.steerings.reachAny(r.ID, p):
+			return fault.Forbidden("%s is built from a restricted table, and from one that you have changed since it was cleared: "+
+				"ask %s, who owns the restricted table, for access to it or to clear this one again", name, r.Owner)
 		default:
 			return fault.Forbidden("%s is built from a restricted table: ask %s, who owns that table, for access to it or to clear this one",
 				name, r.Owner)
@@ -138,6 +148,10 @@ func (w Restrictions) Check(ctx context.Context, id, name string, p meta.Provena
 	if w.control.touched(id, p) {
 		return fault.Forbidden("%s is built from a private table, and no grant on it reaches rows that a plan may change: "+
 			"ask someone who can read that table to review the plan", name)
+	}
+	if w.audience.steerings.reachAny(guardPrivate, p) {
+		return fault.Forbidden("%s is built from a private table, and from one that you have changed since it was granted, which may "+
+			"have chosen the private rows that it shows: ask someone who manages %[1]s and can read it to grant it again", name)
 	}
 	return fault.Forbidden("these rows of %s come from a private table, which your access does not cover: "+
 		"ask someone who manages %[1]s and can read them to grant it again, with all versions if these are older rows", name)

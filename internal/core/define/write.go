@@ -114,6 +114,9 @@ func (e *Editor) revised(ctx context.Context, p *proposal, undescribed *origin.P
 	if err := e.access.CarryCovers(ctx, undescribed, t, p.inputIDs()); err != nil {
 		return err
 	}
+	if err := e.access.NoteEdit(ctx, undescribed, t); err != nil {
+		return err
+	}
 	ended, err := e.access.EndClearances(ctx, p.Who, t)
 	if ended {
 		e.versions.RepairNamesLater(ctx)

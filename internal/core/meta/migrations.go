@@ -218,6 +218,15 @@ CREATE TABLE vintage_covers (
 CREATE INDEX vintage_covers_source ON vintage_covers (source_id);
 CREATE INDEX vintage_covers_reader ON vintage_covers (reader_id);
 
+CREATE TABLE vintage_steerings (
+	table_id TEXT NOT NULL,
+	user_id TEXT NOT NULL,
+	guard TEXT NOT NULL,
+	after_version BIGINT NOT NULL,
+	settled BOOLEAN NOT NULL,
+	settled_version BIGINT NOT NULL,
+	PRIMARY KEY (table_id, user_id, guard));
+
 CREATE TABLE vintage_unsharings (
 	table_id TEXT PRIMARY KEY,
 	source_id TEXT NOT NULL,

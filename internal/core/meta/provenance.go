@@ -19,6 +19,8 @@ type Step struct {
 	Inputs    []string `json:"i,omitempty"`
 	// Private is set unless the whole space could read the table when its rows were built into another.
 	Private bool `json:"p,omitempty"`
+	// Version is the newest of its versions that took part, or 0 for a table that is read without one.
+	Version int `json:"v,omitempty"`
 }
 
 // Union returns the values of both lists, sorted and each once.
@@ -30,7 +32,11 @@ func Union[T int | string](a, b []T) []T {
 
 // Add adds s to what p knows of one table.
 func (p Provenance) Add(id string, s Step) {
-	p[id] = Step{Union(p[id].Revisions, s.Revisions), Union(p[id].Inputs, s.Inputs), p[id].Private || s.Private}
+	known := p[id]
+	p[id] = Step{
+		Revisions: Union(known.Revisions, s.Revisions), Inputs: Union(known.Inputs, s.Inputs),
+		Private: known.Private || s.Private, Version: max(known.Version, s.Version),
+	}
 }
 
 // Merge adds all that other knows.
@@ -44,7 +50,8 @@ func (p Provenance) Merge(other Provenance) {
 func (p Provenance) AllPrivate() Provenance {
 	private := Provenance{}
 	for id, s := range p {
-		private[id] = Step{s.Revisions, s.Inputs, true}
+		s.Private = true
+		private[id] = s
 	}
 	return private
 }

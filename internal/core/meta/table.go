@@ -184,7 +184,7 @@ func (m *Store) RemoveTables(ctx context.Context, where string, args ...any) err
 	return m.DeleteWhere(ctx, ids,
 		"vintage_revisions.table_id", "vintage_inputs.table_id", "vintage_versions.table_id", "vintage_runs.table_id",
 		"vintage_holds.table_id", "vintage_pins.table_id", "vintage_grants.object_id", "vintage_requests.object_id",
-		"vintage_covers.table_id", "vintage_unsharings.table_id", "vintage_segment_holds.table_id",
+		"vintage_covers.table_id", "vintage_steerings.table_id", "vintage_unsharings.table_id", "vintage_segment_holds.table_id",
 		"vintage_clearances.table_id", "vintage_references.table_id", "vintage_pin_grants.table_id",
 		"vintage_damage.table_id", "vintage_alert_states.table_id", "vintage_tables.id")
 }

@@ -18,10 +18,16 @@ import (
 func (e *Executor) insertVersion(ctx context.Context, who access.Principal, t *meta.Table, v *meta.Version, force bool) error {
 	t.LastVersion++
 	v.TableID, v.Number, v.State, v.CreatedAt = t.ID, t.LastVersion, catalogtype.Kept, e.meta.Stamp()
+	v.Provenance.Add(t.ID, meta.Step{Version: v.Number})
 	if err := e.db.Insert(ctx, v); err != nil {
 		return err
 	}
 	e.meta.Changed(ctx)
+	if !t.Shape.Buildable {
+		if err := e.access.NoteChange(ctx, who, t.ID); err != nil {
+			return err
+		}
+	}
 	return e.makeCurrent(ctx, who, t, v, force)
 }
 
@@ -30,6 +36,7 @@ func (e *Executor) insertVersion(ctx context.Context, who access.Principal, t *m
 func (e *Executor) insertAside(ctx context.Context, t *meta.Table, v *meta.Version, asOf store.Instant) error {
 	t.LastVersion++
 	v.TableID, v.Number, v.State, v.CreatedAt, v.SupersededAt = t.ID, t.LastVersion, catalogtype.Kept, asOf, e.meta.Stamp()
+	v.Provenance.Add(t.ID, meta.Step{Version: v.Number})
 	if err := e.db.Insert(ctx, v); err != nil {
 		return err
 	}
@@ -63,7 +70,7 @@ func (e *Executor) makeCurrent(ctx context.Context, who access.Principal, t *met
 // Advance makes a new version of a table whose rows are a log: the given number of rows, as of a position.
 // The table must still be at the revision that the caller read. It joins the transaction that wrote the
 // log, and does not need the warehouse.
-func (e *Executor) Advance(ctx context.Context, table catalogtype.Table, position, rows int64) error {
+func (e *Executor) Advance(ctx context.Context, who access.Principal, table catalogtype.Table, position, rows int64) error {
 	return e.meta.Lock(ctx, table.Space, func(ctx context.Context) error {
 		t, err := store.Find[meta.Table](ctx, e.db, "id = ? AND revision = ?", table.ID, table.Revision)
 		if err != nil || t == nil {
@@ -74,7 +81,7 @@ func (e *Executor) Advance(ctx context.Context, table catalogtype.Table, positio
 			Columns: t.Columns, KeyColumns: t.KeyColumns, RowCount: rows, Position: position,
 			Revision: t.Revision, Provenance: origin.ProvenanceOf(t.ID, t.Revision, nil),
 		}
-		return e.insertVersion(ctx, access.Principal{}, t, v, false)
+		return e.insertVersion(ctx, who, t, v, false)
 	})
 }
 
@@ -149,6 +156,9 @@ func (e *Executor) restoreVersion(ctx context.Context, who access.Principal, t *
 		return err
 	}
 	if err := e.makeCurrent(ctx, who, t, v, force); err != nil {
+		return err
+	}
+	if err := e.access.NoteChange(ctx, who, t.ID); err != nil {
 		return err
 	}
 	return e.meta.Audit(ctx, who, t.Space, "table.restore_version", t.Name, "version "+strconv.Itoa(v.Number))
