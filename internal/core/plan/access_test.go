@@ -174,7 +174,13 @@ func TestPlannedInputDoesNotSteerAViewOverGuardedRows(t *testing.T) {
 			save(f.Colleague, overView("atop", "v.salary"))
 			build()
 
-			p := f.planAs(f.Colleague, model.Derived{Name: "pick", SQL: "SELECT 2 AS id"}, overView("quoting", "CAST('x' || v.salary AS integer)"))
+			steering, quoting := model.Derived{Name: "pick", SQL: "SELECT 2 AS id"}, overView("quoting", "CAST('x' || v.salary AS integer)")
+			both := []catalog.Definition{must(steering.Definition())(t), must(quoting.Definition())(t)}
+			_, err := f.CreatePlan(ctx, f.Colleague, catalog.PlanRequest{Definitions: both})
+			require.ErrorIs(t, err, catalog.ErrForbidden)
+			require.NotContains(t, err.Error(), "777777")
+
+			p := f.planAs(f.Colleague, steering)
 			view("later")
 			_, sent := f.reviewed(p)
 			require.NotContains(t, sent, "777777")
