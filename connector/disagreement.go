@@ -160,7 +160,7 @@ func (d *disagreement) failure(direct bool) error {
 	} else if d.op != "" {
 		other = "a constant"
 	}
-	if first.source.Comparison == Collated && !d.sorts {
+	if first.source.Comparison == Collated && (!d.sorts || !first.source.OwnOrder) {
 		rule = strings.TrimSpace("collation " + first.source.Collation)
 	}
 	var names []string
@@ -180,8 +180,10 @@ func (d *disagreement) failure(direct bool) error {
 			"pattern with no options: write one, use ILIKE, or %s; %s", names[0], rule, lowered, optOut)
 	case d.op == "" && !d.sorts && d.text == d.other:
 		rule, claim, remedy = "rules", "%s as a number differs from %s as text", "store them alike, or cast the column"
-	case d.sorts:
+	case d.sorts && first.source.OwnOrder:
 		claim, remedy = "%s comes before %s", cast
+	case d.sorts:
+		claim, remedy = "%s comes before %s", lowered
 	case d.op != "" && d.op != "=":
 		claim, remedy = "%s "+d.op+" %s has the other answer", lowered
 		if first.source.OwnOrder {

@@ -25,7 +25,7 @@ func (q question) judge(survey *Survey) judge {
 	var last string
 	var lastAnswers warehouse.Row
 	return func(text string, answers warehouse.Row) (found *disagreement) {
-		if q.sorts && text < last || !q.sorts && text != last && slices.Equal(answers, lastAnswers) {
+		if (q.sorts && text < last || !q.sorts && text != last) && slices.Equal(answers, lastAnswers) {
 			found = &disagreement{q, last, text}
 		}
 		if splits {

@@ -79,14 +79,14 @@ func questionsOf(c *origin.Comparison, operands []operand) (all []question) {
 		return against(operands, c.Op, c.Values)
 	}
 	for _, pool := range pools(operands) {
-		if q := (question{operands: pool, sorts: c.Sorts}); c.Sorts && pool[0].source.OwnOrder || !c.Sorts && q.mayMerge() {
+		if q := (question{operands: pool, sorts: c.Sorts}); c.Sorts && q.mayReorder(c) || !c.Sorts && q.mayMerge() {
 			all = append(all, q)
 		}
 	}
 	if !c.Sorts {
 		return append(all, against(operands, "=", constantsOf(c))...)
 	}
-	ordered := slices.DeleteFunc(operands, func(o operand) bool { return !o.source.OwnOrder })
+	ordered := slices.DeleteFunc(operands, func(o operand) bool { return !o.source.sortsOtherwise(c) })
 	return append(all, against(ordered, "<", constantsOf(c))...)
 }
 
@@ -137,12 +137,27 @@ func (q question) mayMerge() bool {
 	return first.source.Collation != "" || slices.ContainsFunc(pool, resized)
 }
 
+// mayReorder tells whether the source could put the operands' texts in another order that matters.
+func (q question) mayReorder(c *origin.Comparison) bool {
+	first := q.operands[0]
+	return first.source.sortsOtherwise(c) && (len(q.operands) > 1 || !first.keyed(first.beside))
+}
+
+// sortsOtherwise leaves out text and UUIDs that only arrange a result, which has the same rows in any order.
+func (c SourceColumn) sortsOtherwise(sort *origin.Comparison) bool {
+	if sort.Arranges {
+		return c.OwnOrder && !uuidType.MatchString(c.Native)
+	}
+	return c.OwnOrder || c.Comparison == Collated
+}
+
 func (q question) untyped() bool {
 	return slices.ContainsFunc(q.operands, func(o operand) bool { return o.source.Untyped })
 }
 
 var (
 	plainUUID = regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+	uuidType  = regexp.MustCompile(`(?i)^((nullable|lowcardinality)\()*(uuid|uniqueidentifier)\b`)
 	// A binary collation ignores at most the spaces at the end, and in a pattern not even those.
 	binaryCollation = regexp.MustCompile(`(?i)_bin2?(_utf8)?$`)
 	// typeSize is the part of a type's name that changes its values' text and not their meaning.
@@ -183,9 +198,11 @@ func pools(operands []operand) (all [][]operand) {
 }
 
 // unique tells whether the source's key keeps apart every two rows in which the operand's values could meet.
-func (o operand) unique() bool {
-	key, own := o.read.table.Key, append(fields{o.field}, o.beside...)
-	return len(key) > 0 && own.named(key) != nil
+func (o operand) unique() bool { return o.keyed(append(fields{o.field}, o.beside...)) }
+
+// keyed tells whether some fields hold the source's key.
+func (o operand) keyed(some fields) bool {
+	return len(o.read.table.Key) > 0 && some.named(o.read.table.Key) != nil
 }
 
 // refersTo tells whether the operand is a foreign key to another, whose spelling the read checks row by row.

@@ -16,7 +16,8 @@ import (
 type Survey struct {
 	// Tests each add a column with their answers. If they narrow, a text for which all are 0 may be left out.
 	Tests []Test
-	// Sorted asks for all of the texts in the source's order, and for equal ones in that of their bytes.
+	// Sorted asks for all of the texts in the source's order, and for equal ones in that of their bytes. With Within, it
+	// asks for that in each group of rows, whose texts come together and share a number in a second column.
 	Sorted bool
 	// Others each have one column of a like type, whose values count as well, and a Survey with just its Within.
 	Others []Read

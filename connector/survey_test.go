@@ -52,13 +52,18 @@ func (f *fixture) checkCities(text, collation string) {
 	f.fillCities(text)
 	f.differs(collation,
 		"SELECT n FROM clean WHERE city = 'leeds'", "SELECT n FROM clean WHERE city < 'M'",
-		"SELECT city, sum(n) FROM mixed GROUP BY city", "SELECT a.n FROM clean AS a JOIN loud AS b ON a.city = b.city")
+		"SELECT city, sum(n) FROM mixed GROUP BY city", "SELECT a.n FROM clean AS a JOIN loud AS b ON a.city = b.city",
+		"SELECT max(city) FROM clean", "SELECT id FROM clean ORDER BY city LIMIT 2", "SELECT rank() OVER (ORDER BY city) FROM clean",
+		"SELECT a.id FROM clean AS a JOIN clean AS b ON a.city < b.city", "SELECT max(city) OVER () FROM clean GROUP BY id, city")
 	f.answers(map[string]string{
 		"SELECT city FROM mixed ORDER BY city":                                             "Leeds York leeds",
 		"SELECT sum(n) FROM clean WHERE city = 'Leeds'":                                    "30",
 		"SELECT sum(n) FROM mixed WHERE city IN ('York', 'Leeds', 'leeds', '🙂')":           "40",
 		"SELECT count(*) FROM clean WHERE city > 'A'":                                      "4",
-		"SELECT count(DISTINCT city), max(city) FROM clean":                                "3|de Panne",
+		"SELECT count(DISTINCT city) FROM clean":                                           "3",
+		"SELECT max(city) FROM clean WHERE n < 40":                                         "York",
+		"SELECT max(city) FROM clean GROUP BY n ORDER BY n LIMIT 1 OFFSET 3":               "de Panne",
+		"SELECT city FROM clean ORDER BY id, city LIMIT 1":                                 "Leeds",
 		"SELECT count(*) FROM (SELECT DISTINCT city, n FROM mixed) AS q":                   "3",
 		"SELECT count(*) FROM mixed AS a JOIN mixed AS b ON a.city = b.city AND b.n = a.n": "3",
 		"SELECT count(DISTINCT city) FROM mixed WHERE n = 10":                              "2",

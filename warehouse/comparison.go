@@ -10,8 +10,10 @@ type Comparison struct {
 	Values []string `json:"values,omitempty"`
 	// Sorts says that the operands are put in order, and not tested for equality.
 	Sorts bool `json:"sorts,omitempty"`
-	// Within has the other columns of a grouping, or the other pairs of a join. Two values meet only in rows that
-	// agree on each of these.
+	// Arranges says that the order is only that of the result's rows, and picks no row or value.
+	Arranges bool `json:"arranges,omitempty"`
+	// Within has the other columns of a grouping, the other pairs of a join, or the earlier keys of an order. Two values
+	// meet only in rows that agree on each of these.
 	Within [][]Operand `json:"within,omitempty"`
 }
 

@@ -18,7 +18,7 @@ import (
 func describe(c connector.SourceColumn) connector.SourceColumn {
 	c.Type = typeOf(c.Native)
 	if name, _, _ := sqlsource.SplitType(bare(c.Native)); c.Type.Kind == warehouse.String && name != "string" && name != "json" {
-		c.Comparison, c.OwnOrder = connector.Typed, name != "uuid" && name != "fixedstring"
+		c.Comparison, c.OwnOrder = connector.Typed, name != "fixedstring"
 	}
 	return c
 }

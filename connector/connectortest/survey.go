@@ -34,5 +34,12 @@ func (s *suite) surveys(t *testing.T) {
 		answered = nil
 	}
 	assert.ElementsMatch(t, answered, grouped)
+	numbers := map[string]bool{}
+	for _, row := range survey(connector.Survey{Sorted: true, Within: s.authors.Columns[:1]}) {
+		_, number, _ := strings.Cut(row, "|")
+		assert.False(t, numbers[number], "each id makes a group of its own")
+		numbers[number] = true
+	}
+	assert.NotEmpty(t, numbers)
 	assert.Empty(t, survey(connector.Survey{Within: s.authors.Columns[:1]}), "no two rows have the same id")
 }

@@ -43,7 +43,7 @@ func column(name, native string) connector.SourceColumn {
 	case strings.HasSuffix(base, "char") || strings.HasSuffix(base, "text") || base == "enum" || base == "set":
 		c.Comparison, c.OwnOrder = connector.Collated, base == "enum" || base == "set"
 	case slices.Contains([]string{"time", "decimal", "uuid", "inet4", "inet6"}, base):
-		c.Comparison, c.OwnOrder = connector.Typed, base != "uuid"
+		c.Comparison, c.OwnOrder = connector.Typed, true
 	}
 	return c
 }
@@ -79,7 +79,7 @@ func condition(ref string, f connector.Filter) string {
 	case f.Value.Type().Kind != warehouse.String:
 		return ref + " " + f.Op + " " + value
 	// Every collation treats identical text as equal, and this form can use an index.
-	case f.Op == "=" && sqlsource.Portable(f.Value.String()) && !f.Column.OwnOrder:
+	case f.Op == "=" && sqlsource.Portable(f.Value.String()) && (!f.Column.OwnOrder || f.Column.Native == "uuid"):
 		return ref + " = '" + f.Value.String() + "'"
 	default:
 		return asBytes(ref) + " " + f.Op + " " + value

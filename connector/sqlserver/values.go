@@ -51,7 +51,7 @@ func column(name, native string) connector.SourceColumn {
 	case strings.HasSuffix(base, "char") || strings.HasSuffix(base, "text"):
 		c.Comparison = connector.Collated
 	case slices.Contains([]string{"uniqueidentifier", "time", "datetime2", "datetimeoffset", "hierarchyid"}, base):
-		c.Comparison, c.OwnOrder = connector.Typed, base != "uniqueidentifier"
+		c.Comparison, c.OwnOrder = connector.Typed, true
 	}
 	return c
 }

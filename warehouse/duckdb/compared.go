@@ -36,11 +36,13 @@ func (o *outliner) tree(n node) *compared.Query {
 	for _, modifier := range children(n, "modifiers") {
 		switch on := o.exprs(modifier["distinct_on_targets"]); {
 		case len(on) > 0:
-			q.Others = append(q.Others, compared.Call(compared.Group, on...))
+			q.Others, q.Limited = append(q.Others, compared.Call(compared.Group, on...)), true
 		case field(modifier, "type") == "DISTINCT_MODIFIER":
 			q.Distinct = true
 		case field(modifier, "type") == "ORDER_MODIFIER":
 			q.Order = o.exprs(modifier["orders"])
+		default:
+			q.Limited = true
 		}
 	}
 	return q

@@ -13,10 +13,10 @@ func Answered(r connector.Read) []connector.Test {
 	switch {
 	case r.Survey == nil:
 		return r.Tests
-	case r.Survey.Tests != nil || r.Survey.Sorted:
+	case r.Survey.Tests != nil || r.Survey.Sorted && r.Survey.Within == nil:
 		return r.Survey.Tests
 	}
-	return make([]connector.Test, 1) // The number that equal texts share.
+	return make([]connector.Test, 1) // The number that equal texts, or those of a group, share.
 }
 
 // surveySQL writes a [connector.Survey]. A value keeps its collation through the subqueries, so the source's own
@@ -42,6 +42,9 @@ func (d Dialect) surveySQL(r connector.Read) string {
 	var keys string
 	for i := range survey.Within {
 		keys += "t." + within(i) + ", "
+	}
+	if survey.Sorted && keys != "" {
+		selected += ", dense_rank() OVER (ORDER BY " + strings.TrimSuffix(keys, ", ") + ")"
 	}
 	keys += "t.vintage_value"
 	if !survey.Sorted {

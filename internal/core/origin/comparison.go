@@ -8,10 +8,10 @@ import (
 
 // Comparison is a [warehouse.Comparison] that has been followed through views to the live tables beneath them.
 type Comparison struct {
-	Operands []Operand
-	Op       string
-	Values   []string
-	Sorts    bool
+	Operands        []Operand
+	Op              string
+	Values          []string
+	Sorts, Arranges bool
 	// Within lists what rows must agree on for their values to meet. Each entry names a column beside each operand.
 	Within [][]string
 }
@@ -33,7 +33,7 @@ type Place struct {
 // AddComparisons gives each comparison to the live tables whose text it reaches. The sources are by the names that it uses.
 func AddComparisons(list []warehouse.Comparison, sources map[string]*Source) {
 	for _, c := range list {
-		followed := &Comparison{Operands: follow(c.Operands, sources), Op: c.Op, Values: c.Values, Sorts: c.Sorts}
+		followed := &Comparison{Operands: follow(c.Operands, sources), Op: c.Op, Values: c.Values, Sorts: c.Sorts, Arranges: c.Arranges}
 		for _, others := range c.Within {
 			if names := beside(followed.Operands, follow(others, sources)); names != nil {
 				followed.Within = append(followed.Within, names)

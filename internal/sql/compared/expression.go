@@ -93,9 +93,9 @@ func (f *finder) call(op string, args [][]value) []value {
 		f.compare("<=", args[0], args[2])
 	case Sort: // Rows that tie share a rank and a frame.
 		f.group(all)
-		f.sort(all...)
+		f.order(all, false)
 	case "min", "max":
-		f.sort(args[0]...)
+		f.extremes = append(f.extremes, args[0]...)
 		return eitherRow(args[0])
 	case "greatest", "least":
 		f.sort(either(all...))
@@ -148,21 +148,47 @@ const maxWithin = 32
 // group notes that rows are told apart by some values together. The constants that a key can yield meet its columns' text.
 func (f *finder) group(keys []value) {
 	for _, key := range keys {
-		c := warehouse.Comparison{Operands: key.operands, Values: key.constants}
-		for _, other := range keys[:min(len(keys), maxWithin)] {
-			if key.plain() && other.plain() && other.operands[0].Row == key.operands[0].Row && other.operands[0] != key.operands[0] {
-				c.Within = append(c.Within, other.operands)
-			}
-		}
-		f.add(c)
+		f.add(key.within(keys))
 	}
+}
+
+// within compares the value among the rows that agree on those of the others that are from its own row.
+func (v value) within(others []value) warehouse.Comparison {
+	c := warehouse.Comparison{Operands: v.operands, Values: v.constants}
+	for _, other := range others[:min(len(others), maxWithin)] {
+		if v.plain() && other.plain() && other.operands[0].Row == v.operands[0].Row && other.operands[0] != v.operands[0] {
+			c.Within = append(c.Within, other.operands)
+		}
+	}
+	return c
 }
 
 func (v value) plain() bool { return len(v.operands) == 1 && v.operands[0].Row != "" }
 
-func (f *finder) sort(keys ...value) {
-	for _, key := range keys {
-		f.add(warehouse.Comparison{Operands: key.operands, Values: key.constants, Sorts: true})
+func (f *finder) sort(values ...value) {
+	for _, v := range values {
+		f.order([]value{v}, false)
+	}
+}
+
+// order notes the keys of an ORDER BY, each of which only breaks the ties of those before it.
+func (f *finder) order(keys []value, arranges bool) {
+	for i, key := range keys {
+		c := key.within(keys[:i])
+		c.Sorts, c.Arranges = true, arranges
+		f.add(c)
+	}
+}
+
+// sortExtremes notes a query's min and max, which compare only within a group. One of a group's own keys is a window's.
+func (f *finder) sortExtremes(groups []value) {
+	for _, v := range f.extremes {
+		c := v.within(groups)
+		if slices.ContainsFunc(groups, func(key value) bool { return slices.Equal(key.operands, v.operands) }) {
+			c.Within = nil
+		}
+		c.Sorts = true
+		f.add(c)
 	}
 }
 

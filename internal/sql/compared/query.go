@@ -18,7 +18,7 @@ type Result struct {
 
 // Find follows the text of the tables, which it takes by name, through a query.
 func Find(q *Query, tables map[string]warehouse.Schema) (r Result) {
-	f := finder{tables: tables}
+	f := finder{tables: tables, outermost: q}
 	for _, c := range f.query(q, nil) {
 		yields := slices.Clone(c.operands)
 		for _, text := range c.constants {
@@ -33,9 +33,12 @@ func Find(q *Query, tables map[string]warehouse.Schema) (r Result) {
 }
 
 type finder struct {
-	tables   map[string]warehouse.Schema
-	found    []warehouse.Comparison
-	mentions int
+	tables    map[string]warehouse.Schema
+	found     []warehouse.Comparison
+	mentions  int
+	outermost *Query
+	// extremes are the arguments of min and max, in the query that is being read.
+	extremes []value
 }
 
 // column is one of a FROM or of a result. Table is its qualifier.
@@ -80,6 +83,8 @@ func (s *scope) find(name []string) value {
 
 func (f *finder) query(q *Query, outer *scope) []column {
 	in := &scope{outer: outer, defined: map[string][]column{}}
+	outside := f.extremes
+	f.extremes = nil
 	for _, t := range q.With {
 		in.defined[t.Alias] = f.table(t, in)
 	}
@@ -112,7 +117,9 @@ func (f *finder) query(q *Query, outer *scope) []column {
 		}
 	}
 	f.group(groups)
-	f.sort(f.keys(q.Order, in, q.ColumnsFirst)...)
+	f.order(f.keys(q.Order, in, q.ColumnsFirst), q == f.outermost && !q.Limited)
+	f.sortExtremes(groups)
+	f.extremes = outside
 	return in.items
 }
 

@@ -22,6 +22,8 @@ type Query struct {
 	// Distinct says that whole rows of the result are compared, as by DISTINCT, UNION or GROUP BY ALL.
 	Distinct      bool
 	Groups, Order []Expr
+	// Limited says that it keeps only some of its rows, by their order.
+	Limited bool
 	// Subtotals says that it also groups by only some of the Groups, as ROLLUP does.
 	Subtotals bool
 	// Aliases name expressions that are no items.

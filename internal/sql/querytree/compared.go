@@ -18,6 +18,7 @@ func treeOf(n *Node) *compared.Query {
 	}
 	q.Distinct = n.attribute("is_distinct")+n.attribute("is_group_by_all") != ""
 	for _, clause := range n.children {
+		q.Limited = q.Limited || strings.HasPrefix(clause.kind, "LIMIT") || clause.kind == "OFFSET"
 		switch parts := n.part(clause.kind); clause.kind {
 		case "WITH":
 			for _, defined := range parts {
