@@ -149,7 +149,7 @@ func TestEachChangeOfStateIsAMessage(t *testing.T) {
 	f.build()
 	f.Clock.Advance(2 * time.Hour)
 	r := f.alert()
-	const stale = "table.stale: d was last brought up to date at 2026-01-01T0%d:00:00Z, and its fresh_within is 1h"
+	const stale = "table.stale: d was last brought up to date at 2026-01-01T0%d:00:00Z, and should be fresh within 1h"
 	require.Equal(t, []string{strings.Replace(stale, "%d", "0", 1)}, f.sent(r), "a new alert hears of what is wrong already")
 	require.Equal(t, []string{"d skipped"}, f.build())
 	require.Equal(t, []string{"table.recovered: d is healthy again"}, f.sent(r))

@@ -99,7 +99,7 @@ func TestFreshnessCountsSkippedBuildsAndStaleInputs(t *testing.T) {
 	f.Clock.Advance(time.Hour)
 	require.Empty(t, f.unhealthy(f.Member))
 	f.Clock.Advance(time.Second)
-	const old = "was last brought up to date at 2026-01-01T00:00:00Z, and its fresh_within is 1h"
+	const old = "was last brought up to date at 2026-01-01T00:00:00Z, and should be fresh within 1h"
 	require.Equal(t, []string{"d stale: it " + old}, f.unhealthy(f.Member))
 	require.Equal(t, []string{"between skipped", "d skipped"}, f.build())
 	require.Empty(t, f.unhealthy(f.Member), "an input that promises nothing is never too old")

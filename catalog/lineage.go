@@ -21,9 +21,9 @@ type (
 	ConsumerRead = catalogtype.ConsumerRead
 )
 
-// Lineage returns a table's place in the graph.
+// Lineage returns a table's place in the graph, with the health of each table in it.
 func (c *Catalog) Lineage(ctx context.Context, who access.Principal, ref Ref) (Lineage, error) {
-	return c.parts().Definitions.Lineage(ctx, authz.Reading(who), ref)
+	return c.parts().Health.Lineage(ctx, authz.Reading(who), ref)
 }
 
 // ColumnLineage returns the columns that one is computed from, and those computed from it.

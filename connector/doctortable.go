@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -204,14 +206,19 @@ func damageFinding(damage catalog.Damage) Finding {
 }
 
 // withHealth gives each finding about a table that table's health. An unhealthy one of which nothing worse has been
-// found gets that as its finding: in the whole space, or with a name, among the tables that have been examined.
+// found gets that as its finding: in the whole space, or with a name, among the tables that have been examined
+// and all that is built on a connection of that name.
 func (d *doctor) withHealth(ctx context.Context, findings []Finding, name string) ([]Finding, error) {
+	fed, err := d.fedBy(ctx, name)
+	if err != nil {
+		return nil, err
+	}
 	status, err := d.cat.Status(ctx, d.who, d.space)
 	for _, table := range status.Tables {
 		at := slices.IndexFunc(findings, func(f Finding) bool { return f.Kind == "table" && f.Name == table.Table })
 		own := finding(State(table.State), healthAdvice(table.Health), "%s", table.Cause).of("table", table.Table)
 		switch {
-		case at < 0 && name != "":
+		case at < 0 && name != "" && !fed[table.Table]:
 			continue
 		case at < 0:
 			at, findings = len(findings), append(findings, own)
@@ -221,6 +228,34 @@ func (d *doctor) withHealth(ctx context.Context, findings []Finding, name string
 		findings[at].Health = table.Health
 	}
 	return findings, err
+}
+
+// fedBy names the tables that get rows from a connection, directly or not. It is empty if none has the name.
+func (d *doctor) fedBy(ctx context.Context, name string) (map[string]bool, error) {
+	connections, err := store.Select[connectionRow](ctx, d.db, "true")
+	at := slices.IndexFunc(connections, func(row connectionRow) bool { return naming.Same(row.Name, name) })
+	if at < 0 {
+		return nil, err
+	}
+	id := connections[at].ID
+	direct, err := store.Query[meta.Table](ctx, d.db, `SELECT id, name, state FROM vintage_tables WHERE space = ? AND id IN (
+		SELECT table_id FROM vintage_exposures WHERE connection_id = ? UNION SELECT table_id FROM vintage_captures WHERE connection_id = ?)`,
+		d.space, id, id)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(direct))
+	for i, t := range direct {
+		ids[i] = t.ID
+	}
+	downstream, err := d.meta.DownstreamOf(ctx, ids...)
+	fed := map[string]bool{}
+	for _, t := range slices.Concat(direct, downstream) {
+		if t.State == catalog.Active {
+			fed[t.Name] = true
+		}
+	}
+	return fed, err
 }
 
 func healthAdvice(health catalog.Health) string {

@@ -89,7 +89,7 @@ func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publicati
 	if err != nil {
 		return Publication{}, nil, err
 	}
-	if slices.ContainsFunc(pinned, func(s version.Status) bool { return s.Restricted }) {
+	if anyRestricted(pinned) {
 		p.State, p.Notice = Suspended, "Access to some of its data has been restricted."
 		return p, nil, nil
 	}
@@ -103,6 +103,20 @@ func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publicati
 		p.Tables = append(p.Tables, PublicTable{s.Table.Name, s.Description, v.Columns, s.Measures, v.Key, v.Rows, digest, erased(s)})
 	}
 	return p, pinned, nil
+}
+
+func anyRestricted(pinned []version.Status) bool {
+	return slices.ContainsFunc(pinned, func(s version.Status) bool { return s.Restricted })
+}
+
+// suspended tells whether a member is restricted. It reads no member in a space that has no restricted table.
+func (r *Releases) suspended(ctx context.Context, row *publicationRow) (bool, error) {
+	restrictions, err := r.core.Access.Restrictions(ctx, inspector(), row.Space)
+	if err != nil || !restrictions.Any() {
+		return false, err
+	}
+	pinned, err := r.core.Versions.InspectPins(ctx, inspector(), row.Space, row.ID)
+	return anyRestricted(pinned), err
 }
 
 func (r *Releases) discloseID(ctx context.Context, id string) (Publication, []version.Status, error) {

@@ -37,8 +37,12 @@ func (r *Releases) publication(ctx context.Context, id string) (*publicationRow,
 
 func (r *Releases) addPublishing(ctx context.Context, release *Release) error {
 	p, err := r.publication(ctx, release.ID)
-	if p != nil {
-		release.PublishedAt, release.WithdrawnAt = p.PublishedAt.Time(), p.WithdrawnAt.Time()
+	if p == nil {
+		return err
+	}
+	release.PublishedAt, release.WithdrawnAt = p.PublishedAt.Time(), p.WithdrawnAt.Time()
+	if p.WithdrawnAt == 0 {
+		release.Suspended, err = r.suspended(ctx, p)
 	}
 	return err
 }

@@ -44,6 +44,8 @@ type Release struct {
 	CreatedAt   time.Time `json:"created_at"`
 	PublishedAt time.Time `json:"published_at,omitzero"`
 	WithdrawnAt time.Time `json:"withdrawn_at,omitzero"`
+	// Suspended is set while a member's restriction keeps the public from a release that is published.
+	Suspended bool `json:"suspended,omitempty"`
 }
 
 // Pin is one member of a release.

@@ -21,6 +21,13 @@ type LineageTable struct {
 	State  TableState `json:"state"`
 	// Reads lists those of its direct inputs that are in the graph.
 	Reads []string `json:"reads,omitempty"`
+
+	// These are as in [Table].
+
+	Health          Health `json:"health,omitzero"`
+	Outdated        bool   `json:"outdated,omitempty"`
+	Restricted      bool   `json:"restricted,omitempty"`
+	RestrictedInput bool   `json:"restricted_input,omitempty"`
 }
 
 // ColumnLineage is [Lineage] for one column. Where a derived table's SQL cannot be followed, a column

@@ -35,6 +35,9 @@ type Table struct {
 	Enabled     bool       `json:"enabled"`
 	// Restricted is set on the restricted table itself, and not on those built from it.
 	Restricted bool `json:"restricted"`
+	// RestrictedInput is set if its rows come from a restricted table, and are not cleared. It is given only by
+	// Catalog.Table and Catalog.Tables.
+	RestrictedInput bool `json:"restricted_input,omitempty"`
 
 	// Columns are those of the definition. Until the next build, the current version may differ.
 	Columns warehouse.Schema `json:"columns"`

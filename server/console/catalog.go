@@ -10,7 +10,7 @@ import (
 var origins = []option{
 	{connector.OriginLive, "Live"}, {connector.OriginLanded, "Landed"}, {connector.OriginCaptured, "Captured"},
 	{model.OriginModel, "Model"}, {model.OriginRollup, "Rollup"}, {model.OriginDerived, "Derived"},
-	{model.OriginView, "View"}, {managed.OriginContributed, "Contributed"},
+	{model.OriginView, "View"}, {managed.OriginContributed, "Managed"},
 }
 
 func originLabel(origin string) string {
@@ -26,6 +26,7 @@ func originLabel(origin string) string {
 func (v *visit) CanUpload() bool { return v.c.Connections != nil }
 
 func (c *console) catalogRoutes() {
+	c.page(inSpace+"health", c.showHealth, nil)
 	c.page(inSpace+"tables", c.listTables, actions{
 		"restore": func(v *visit) error {
 			table, err := c.Catalog.Restore(v.ctx, v.Who, catalog.Ref{Space: v.Space, Name: v.value("table")})
@@ -44,13 +45,19 @@ func (c *console) listTables(v *visit) error {
 	if err != nil {
 		return err
 	}
+	filtered := filter.Search+filter.Origin+filter.Owner != ""
+	var lead attention
+	if !trash && !filtered && v.Query("cursor") == "" { // This is the home page.
+		lead = v.briefAttention()
+	}
 	return v.show("catalog", struct {
 		*visit
 		catalog.Page[catalog.Table]
+		Attention       attention
 		Trash, Filtered bool
 		Origins, Owners []option
 	}{
-		v, tables, trash, filter.Search+filter.Origin+filter.Owner != "",
+		v, tables, lead, trash, filtered,
 		append(options("=Any origin"), origins...), []option{{"", "Anyone's"}, {v.Who.ID, "Mine"}},
 	})
 }

@@ -37,6 +37,7 @@ var formats = template.FuncMap{
 	"canceller": canceller,
 	"unshared":  unsharedNotice,
 	"origin":    originLabel,
+	"marks":     marksOf,
 	"grid":      func(columns warehouse.Schema, rows []warehouse.Row) grid { return grid{columns, rows} },
 	"numeric":   numeric,
 	"confirm":   func(action, verb, question string) confirmation { return confirmation{action, verb, question} },
@@ -133,9 +134,9 @@ func tone(state any) string {
 	switch fmt.Sprint(state) {
 	case "succeeded", "ready", "active", "published", "approved", "current", "exposed", "added", "ok":
 		return "good"
-	case "failed", "broken", "withdrawn", "erased", "declined", "removed", "retracted", "error":
+	case "failed", "broken", "withdrawn", "erased", "declined", "removed", "retracted", "error", "damaged", "blocked":
 		return "bad"
-	case "pending", "running", "waiting", "provisioning", "stale", "ahead", "behind", "restricted", "changed", "trashed":
+	case "pending", "running", "waiting", "provisioning", "stale", "ahead", "behind", "restricted", "changed", "trashed", "outdated", "suspended":
 		return "warn"
 	}
 	return ""

@@ -74,6 +74,7 @@ func (v *visit) Sections() (sections []tab) {
 	if member && v.r.URL.EscapedPath() == v.Link("upload") {
 		sections[0].Current = true
 	}
+	add(member, "Health", v.Link("health"))
 	add(member && v.c.Models != nil, "Models", v.Link("models"))
 	add(member && v.c.Releases != nil, "Datasets", v.Link("datasets"))
 	add(member, "Query", v.Link("query"))

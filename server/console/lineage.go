@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mattn/go-runewidth"
+
 	"github.com/vintage-data/vintage/catalog"
 )
 
 // The sizes in a lineage picture, in pixels.
 const (
-	boxWidth, boxHeight = 190, 52
+	boxWidth, boxHeight = 210, 68
 	columnGap, rowGap   = 56, 18
 	margin              = 24
 	boxLetters          = 22
@@ -30,10 +32,14 @@ type box struct {
 
 // Short is as much of the name as fits.
 func (b box) Short() string {
-	if len(b.Name) > boxLetters {
-		return b.Name[:boxLetters-1] + "…"
-	}
-	return b.Name
+	return runewidth.Truncate(b.Name, boxLetters, "…")
+}
+
+// Marks are those that the table has on every other page.
+func (b box) Marks() []mark {
+	return marksOf(catalog.Table{
+		State: b.State, Enabled: true, Health: b.Health, Outdated: b.Outdated, Restricted: b.Restricted, RestrictedInput: b.RestrictedInput,
+	})
 }
 
 func (c *console) showLineage(v tableVisit) error {

@@ -125,9 +125,9 @@ func (g graph) stale(n *node, now time.Time) problem {
 	case within > 0 && n.staleInput != nil: // No build makes it fresher than what it reads.
 		return problem{state: catalogtype.HealthStale, input: n.staleInput}
 	case tooOld && confirmed == 0:
-		return stale("has had no rows since it was created at %s, and its fresh_within is %s", timestamp(n.CreatedAt.Time()), within)
+		return stale("has had no rows since it was created at %s, and should be fresh within %s", timestamp(n.CreatedAt.Time()), within)
 	case tooOld:
-		return stale("was last brought up to date at %s, and its fresh_within is %s", timestamp(confirmed.Time()), within)
+		return stale("was last brought up to date at %s, and should be fresh within %s", timestamp(confirmed.Time()), within)
 	case !due.IsZero() && now.Sub(due) > dueGrace:
 		return stale("missed its schedule at %s, as no server was running it", timestamp(due))
 	case n.waiting > confirmed && now.Sub(n.waiting.Time()) > waitGrace:

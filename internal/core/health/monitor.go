@@ -107,7 +107,7 @@ func (m *Monitor) addHealth(ctx context.Context, who access.Principal, tables []
 			tables[i].AsOf = max(n.confirmed(), store.At(tables[i].AsOf)).Time()
 		}
 	}
-	return nil
+	return m.addRestriction(ctx, who, e.graph, tables)
 }
 
 // activeIDs lists, in the order of their names, the active tables for which a SQL condition holds.

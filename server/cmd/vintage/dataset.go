@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -27,7 +28,7 @@ type datasetReleasesCommand struct {
 func (cmd *datasetReleasesCommand) Run(ctx context.Context, c *client) error {
 	path := c.inSpace("datasets", cmd.Dataset, "releases")
 	return printList(ctx, c, path, nil, 0, "release label created author state", func(r release.Release) []string {
-		state := mark(!r.PublishedAt.IsZero(), "published")
+		state := cmp.Or(mark(r.Suspended, "suspended"), mark(!r.PublishedAt.IsZero(), "published"))
 		if !r.WithdrawnAt.IsZero() {
 			state = "withdrawn"
 		}
