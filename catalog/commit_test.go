@@ -239,7 +239,7 @@ func TestOpeningRepairsTheWarehouse(t *testing.T) {
 		mark, _ := view.ViewMark()
 
 		// What a process leaves if it dies after a write, and around a commit.
-		f.exec("INSERT INTO vintage_leases VALUES ('dead', 'default', '', '', 1, '')")
+		f.exec("INSERT INTO vintage_leases VALUES ('dead', 'default', '', '', 1, '', '')")
 		orphan := must(wh.Load(f.ctx, warehouse.Name{Schema: pairing.StorageSchema, Table: "t" + mark.Owner + "_dead_0"}, catalogtest.Rows(t, "n integer", "9")))(t)
 		for _, name := range []string{"t", "retired"} {
 			require.NoError(t, wh.Point(f.ctx, warehouse.Name{Schema: "default", Table: name}, orphan.Relation, warehouse.Mark{Owner: mark.Owner, Detail: "stale"}))

@@ -143,9 +143,9 @@ func TestSweepSparesWhatIsCurrentPinnedOrBeingRead(t *testing.T) {
 
 		other := f.another()
 		f.Clock.Advance(30 * day)
-		require.Zero(t, must(other.Sweep(f.ctx, f.Admin))(t))
-		require.Equal(t, []string{"2"}, catalogtest.Text(t, reading))
 		require.Equal(t, 1, must(other.Sweep(f.ctx, f.Admin))(t).Versions)
+		require.Len(t, f.objects(pairing.StorageSchema), 3)
+		require.Equal(t, []string{"2"}, catalogtest.Text(t, reading))
 
 		require.Equal(t, []int{3, 1}, f.versions("t"))
 		require.Len(t, f.objects(pairing.StorageSchema), 2)

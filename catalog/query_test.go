@@ -115,12 +115,13 @@ func TestQueriesStop(t *testing.T) {
 	})
 }
 
-func TestLosingAHoldFailsTheRead(t *testing.T) {
+func TestDeletingASpaceFailsItsReads(t *testing.T) {
 	eachWith(t, catalog.Config{}, func(f *fixture) {
-		f.LoadText("t", "n integer", "1")
-		lease := must(enginetest.Parts(f.Catalog).Versions.Hold(f.ctx, f.Member, "", version.Want{Table: "t"}))(f.t)
+		must(f.CreateSpace(f.ctx, f.Admin, "brief"))(f.t)
+		must(f.Load(f.ctx, f.Admin, catalog.Ref{Space: "brief", Name: "t"}, catalogtest.Rows(f.t, "n integer", "1"), catalog.LoadOptions{}))(f.t)
+		lease := must(enginetest.Parts(f.Catalog).Versions.Hold(f.ctx, f.Admin, "brief", version.Want{Table: "t"}))(f.t)
 		rows := must(lease.Query(f.Config.Warehouse.Scan(lease.Sources[0].Relation)))(f.t)
-		f.exec("DELETE FROM vintage_leases")
+		require.NoError(f.t, f.DeleteSpace(f.ctx, f.Admin, "brief"))
 		<-lease.Context().Done()
 		require.ErrorIs(f.t, drain(rows, nil), catalog.ErrUnavailable)
 	})

@@ -20,6 +20,9 @@ func (o managedOrigin) Bind(ctx context.Context, lease *origin.Lease, sources []
 	for _, s := range sources {
 		v := s.Version
 		from, superseded, err := o.snapshotFor(ctx, s.Table.ID, v.Columns, v.Position)
+		if err == nil && from.Name != "" {
+			err = lease.Use(ctx, from.Name)
+		}
 		if err != nil {
 			return err
 		}

@@ -143,14 +143,8 @@ func TestRowsThatFailMidwayCutTheConnection(t *testing.T) {
 	defer response.Body.Close()
 	require.Equal(t, http.StatusOK, response.StatusCode)
 
-	// Nothing is being read, so the server is still writing when it finds that its hold has gone.
-	leases := func() (count int) {
-		require.NoError(t, a.Config.DB.QueryRowContext(t.Context(), "SELECT count(*) FROM vintage_leases").Scan(&count))
-		return count
-	}
-	require.Equal(t, 1, leases())
-	_, err = a.Config.DB.ExecContext(t.Context(), "DELETE FROM vintage_leases")
-	require.NoError(t, err)
+	// Nothing is being read, so the server is still writing when its read is stopped.
+	enginetest.Parts(a.Catalog).Leases.StopReads(t.Context(), catalog.DefaultSpace)
 	for err == nil {
 		time.Sleep(50 * time.Millisecond)
 		_, err = io.CopyN(io.Discard, response.Body, 256<<10)

@@ -25,6 +25,7 @@ type shared struct {
 	engine   Driver
 	info     Info
 	listings listings
+	holds    holds
 	// counts caches the number of rows of some tables, by name.
 	counts sync.Map
 	// version caches that of an engine which lives in this process.

@@ -111,25 +111,9 @@ func preparePageDuringBuild(ctx context.Context, l *lab) (trial, error) {
 	}
 	return trial{
 		reset: s.define,
-		work: func(ctx context.Context) error {
-			built, begun := make(chan error, 1), time.Now()
-			go func() {
-				err := s.build(ctx)
-				building = time.Since(begun)
-				built <- err
-			}()
-			for slowest = 0; ; {
-				asked := time.Now()
-				if err := read(ctx, &during); err != nil {
-					return errors.Join(err, <-built)
-				}
-				slowest = max(slowest, time.Since(asked))
-				select {
-				case err := <-built:
-					return err
-				case <-time.After(20 * time.Millisecond):
-				}
-			}
+		work: func(ctx context.Context) (err error) {
+			slowest, building, err = slowestDuring(func() error { return s.build(ctx) }, func() error { return read(ctx, &during) })
+			return err
 		},
 		baseline: func(ctx context.Context) error { return read(ctx, &idle) },
 		times:    func() (work, baseline time.Duration) { return slowest, building },

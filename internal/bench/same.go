@@ -48,7 +48,11 @@ func sameValues(got, want []warehouse.Row) error {
 // makeTable makes a table of what a SELECT in the warehouse's dialect gives. It is for making data
 // quickly, and never part of the timed work.
 func makeTable(ctx context.Context, cat *catalog.Catalog, table, query string, key ...string) error {
-	_, err := (*core.Catalog)(cat).Parts().Runs.Load(ctx, origin.Attempt{Who: member}, connector.OriginLanded, table, catalog.LoadOptions{Key: key},
+	return makeTableAs(ctx, cat, origin.Attempt{Who: member}, table, query, key...)
+}
+
+func makeTableAs(ctx context.Context, cat *catalog.Catalog, as origin.Attempt, table, query string, key ...string) error {
+	_, err := (*core.Catalog)(cat).Parts().Runs.Load(ctx, as, connector.OriginLanded, table, catalog.LoadOptions{Key: key},
 		func(ctx context.Context, job *origin.Job) (origin.Output, error) {
 			stored, err := job.Build(ctx, warehouse.Query{SQL: query})
 			return origin.Rows(stored), err

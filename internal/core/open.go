@@ -113,7 +113,6 @@ func assemble(ctx context.Context, cfg meta.Config) (*Parts, error) {
 		Importers: p.Imports.Importers(),
 		Tasks: []origin.Task{
 			{Name: "end dead leases", Every: m.Config.LeaseTime, Do: p.Leases.EndDead},
-			{Name: "end idle holds", Every: time.Second, Do: p.Leases.EndSpent},
 			{Name: "make a checkpoint", Every: meta.CheckpointInterval, Do: m.Pair.Checkpoint},
 			{Name: "look for damage", Every: 5 * time.Minute, Do: p.Health.FindDamage},
 			{Name: "check health for alerts", Every: 2 * time.Second, Do: func(ctx context.Context) error {

@@ -62,6 +62,7 @@ func (p *Parts) emptySpace(ctx context.Context, space string) error {
 	if err := p.Meta.DeleteWhere(ctx, resources, "vintage_grants.object_id"); err != nil {
 		return err
 	}
+	p.Leases.StopReads(ctx, space)
 	p.Versions.RepairNamesLater(ctx)
 	if err := p.Meta.MarkForDeletion(ctx, "space = ?", space); err != nil {
 		return err

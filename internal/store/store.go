@@ -33,6 +33,9 @@ func New(db *bun.DB) (*DB, error) {
 	return &DB{bun: db, postgres: name == dialect.PG, writer: make(chan struct{}, 1)}, nil
 }
 
+// OneWriter tells whether every write waits for every other, whatever their locks, as on SQLite.
+func (d *DB) OneWriter() bool { return !d.postgres }
+
 func (d *DB) conn(ctx context.Context) bun.IDB {
 	if t := d.transaction(ctx); t != nil {
 		return t.tx

@@ -11,14 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
@@ -95,12 +93,7 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 	if err := s.openPackages(ctx, cfg); err != nil {
 		return nil, errors.Join(err, closeStores())
 	}
-	s.close = sync.OnceValue(func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_ = (*core.Catalog)(s.Catalog).Parts().Leases.EndIdle(ctx) // Any hold that is left expires.
-		return errors.Join(s.Connections.Close(), closeStores())
-	})
+	s.close = sync.OnceValue(func() error { return errors.Join(s.Connections.Close(), closeStores()) })
 	return s, nil
 }
 

@@ -4,7 +4,8 @@
 // run may carry the table's run lock. It renews itself by the database's clock. Ending a lease fences its
 // work: the lease's row goes, and a commit must delete that same row, so a run that wakes late cannot commit.
 //
-// Reads of the same versions in one process share a row, so that most of them write nothing: see [Manager.Join].
+// A read's lease takes no lock. It holds warehouse tables and not versions, and has a row only if another
+// process could drop them (read.go).
 //
 // Whoever ends a lease also ends its run, and puts an interrupted import back to wait.
 package lease

@@ -159,7 +159,7 @@ func (m *Manager) EndDead(ctx context.Context) error {
 func (m *Manager) inUse(id string) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.leases[id] != nil || m.shares[id] != nil && m.shares[id].readers > 0
+	return m.leases[id] != nil
 }
 
 func (m *Manager) isDead(ctx context.Context, id string) (bool, error) {
@@ -181,4 +181,19 @@ func (m *Manager) EndIfDead(ctx context.Context, space, id string) error {
 		}
 		return m.End(ctx, id, catalogtype.Failed, ErrInterrupted)
 	})
+}
+
+// EndUnused ends the dead leases that hold versions of some tables and have no run. Whoever removes rows calls it first,
+// under the space's lock.
+func (m *Manager) EndUnused(ctx context.Context, tableIDs ...string) error {
+	db := m.meta.DB
+	dead, err := store.Query[string](ctx, db, "SELECT id FROM vintage_leases WHERE "+deadLease+
+		" AND run_id = '' AND id IN (SELECT lease_id FROM vintage_holds WHERE table_id IN (?2))",
+		db.Now(), m.meta.Warehouse.Info().Session, store.In(tableIDs))
+	for _, id := range dead {
+		if err == nil && !m.inUse(id) {
+			err = m.End(ctx, id, catalogtype.Failed, ErrInterrupted)
+		}
+	}
+	return err
 }

@@ -29,16 +29,11 @@ type Manager struct {
 	leases map[string]*Lease
 	// ended counts the runs that this process has ended.
 	ended map[catalogtype.RunState]int64
-	// shares are those that have not ended, by id. latest has the last one made for each key, even if it has.
-	shares, latest map[string]*share
 }
 
 // NewManager starts nothing.
 func NewManager(m *meta.Store) *Manager {
-	return &Manager{
-		meta: m, leases: map[string]*Lease{}, ended: map[catalogtype.RunState]int64{},
-		shares: map[string]*share{}, latest: map[string]*share{},
-	}
+	return &Manager{meta: m, leases: map[string]*Lease{}, ended: map[catalogtype.RunState]int64{}}
 }
 
 type row struct {
@@ -49,6 +44,8 @@ type row struct {
 	RunID         string
 	RunLock       string
 	ExpiresAt     store.Instant
+	// Reads names the warehouse tables that a read holds, with a space on each side of each.
+	Reads string
 }
 
 type holdRow struct {
@@ -61,7 +58,7 @@ type holdRow struct {
 // Request says what a lease is for.
 type Request struct {
 	Space string
-	// RunID is empty for a read, and [ForImport] for an attempt at an import.
+	// RunID is empty for work that is no run, and [ForImport] for an attempt at an import.
 	RunID string
 	// RunLock, if set, keeps out every other run that asks for the same one. It is a table's id, which
 	// [Manager.CheckUnlocked] has passed.
@@ -77,10 +74,8 @@ type Lease struct {
 	runID     string
 	manager   *Manager
 	meta      *meta.Store
-	// share, if set, has the holds of a read. Such a lease is not recorded, and so has no row, until it writes a table.
-	share     *share
-	recorded  atomic.Bool
-	recording sync.Mutex
+	// read is nil unless the lease is from [Manager.Read].
+	read *reading
 
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
@@ -98,7 +93,6 @@ type Lease struct {
 // New records a lease and its holds, under the space's lock. Start it after the commit.
 func (m *Manager) New(ctx context.Context, req Request) (*Lease, error) {
 	l := &Lease{ID: naming.NewID(), Space: req.Space, runID: req.RunID, manager: m, meta: m.meta}
-	l.recorded.Store(true)
 	return l, m.insert(ctx, l.ID, req)
 }
 
@@ -118,17 +112,6 @@ func (m *Manager) insert(ctx context.Context, id string, req Request) error {
 	return db.Insert(ctx, &holds)
 }
 
-// rows are the ids of the rows that must last for as long as the lease.
-func (l *Lease) rows() (ids []string) {
-	if l.share != nil {
-		ids = append(ids, l.share.id)
-	}
-	if l.recorded.Load() {
-		ids = append(ids, l.ID)
-	}
-	return ids
-}
-
 // Hold adds a version to those that a lease from [Manager.New] holds, or returns [ErrLost]. It needs the space's lock.
 func (l *Lease) Hold(ctx context.Context, tableID string, version int) error {
 	if err := l.Alive(ctx); err != nil {
@@ -145,7 +128,9 @@ func (l *Lease) Start(ctx context.Context) {
 	l.manager.mu.Lock()
 	l.manager.leases[l.ID] = l
 	l.manager.mu.Unlock()
-	l.renewer.Go(l.renew)
+	if !l.inMemory() {
+		l.renewer.Go(l.renew)
+	}
 }
 
 // Context ends when the lease is lost or closed, or its caller gives up. Work under the lease uses it.
@@ -174,22 +159,18 @@ func (l *Lease) renew() {
 	}
 }
 
-// extend renews each row in a transaction of its own, so that it never holds one while it waits for another.
 func (l *Lease) extend() error {
-	db, life := l.meta.DB, l.meta.Config.LeaseTime
-	for _, id := range l.rows() {
-		err := db.Update(l.ctx, "lease "+id, func(ctx context.Context) error {
-			found, err := db.Exec(ctx, "UPDATE vintage_leases SET expires_at = ? + ? WHERE id = ?", db.Now(), life.Microseconds(), id)
-			if err == nil && found == 0 {
-				return ErrLost
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
+	if l.read != nil {
+		return l.recordRead(l.ctx)
 	}
-	return nil
+	db, life := l.meta.DB, l.meta.Config.LeaseTime
+	return db.Update(l.ctx, "lease "+l.ID, func(ctx context.Context) error {
+		found, err := db.Exec(ctx, "UPDATE vintage_leases SET expires_at = ? + ? WHERE id = ?", db.Now(), life.Microseconds(), l.ID)
+		if err == nil && found == 0 {
+			return ErrLost
+		}
+		return err
+	})
 }
 
 // showProgress has a transaction of its own: holding the lease's row while it waited for the run's
@@ -209,9 +190,11 @@ func (l *Lease) showProgress() {
 // Alive returns [ErrLost] if the lease has ended. It needs the space's lock, which whoever ends a lease
 // takes too.
 func (l *Lease) Alive(ctx context.Context) error {
-	ids := l.rows()
-	found, err := store.Select[row](ctx, l.meta.DB, "id IN (?)", store.In(ids))
-	if err == nil && len(found) < len(ids) {
+	if l.read != nil {
+		return context.Cause(l.ctx)
+	}
+	found, err := store.Find[row](ctx, l.meta.DB, "id = ?", l.ID)
+	if err == nil && found == nil {
 		return ErrLost
 	}
 	return err
@@ -235,16 +218,16 @@ func (m *Manager) delete(ctx context.Context, id string) error {
 	return m.deleteHolds(ctx, id)
 }
 
-// deleteHolds is all that it takes to end leases that wrote nothing.
-func (m *Manager) deleteHolds(ctx context.Context, ids ...string) error {
-	return m.meta.DeleteWhere(ctx, store.In(ids), "vintage_leases.id", "vintage_holds.lease_id")
+// deleteHolds is all that it takes to end a lease that wrote nothing.
+func (m *Manager) deleteHolds(ctx context.Context, id string) error {
+	return m.meta.DeleteWhere(ctx, id, "vintage_leases.id", "vintage_holds.lease_id")
 }
 
 // Close ends the lease, and drops the tables written under it that were not kept. What it cannot do now,
 // recovery does later.
 func (l *Lease) Close() {
 	l.mu.Lock()
-	closed, ended, written := l.closed, l.ended, l.written
+	closed := l.closed
 	l.closed = true
 	l.mu.Unlock()
 	if closed {
@@ -259,19 +242,25 @@ func (l *Lease) Close() {
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), meta.CleanupTime)
 	defer cancel()
-	var err error
-	if !ended && l.recorded.Load() {
-		err = m.meta.Lock(ctx, l.Space, func(ctx context.Context) error { return l.end(ctx, len(written) > 0) })
-	}
-	if err == nil && len(written) > 0 {
-		_, err = m.meta.DropGarbage(ctx, written)
-	}
-	if l.share != nil {
-		err = errors.Join(err, m.leave(ctx, l.share))
-	}
-	if err != nil {
+	if err := l.cleanUp(ctx); err != nil {
 		m.meta.Logger.WarnContext(ctx, "a lease was not cleaned up; recovery will do it", "lease", l.ID, "error", err)
 	}
+}
+
+func (l *Lease) cleanUp(ctx context.Context) (err error) {
+	if l.read != nil {
+		return l.endRead(ctx)
+	}
+	l.mu.Lock()
+	ended, written := l.ended, l.written
+	l.mu.Unlock()
+	if !ended {
+		err = l.meta.Lock(ctx, l.Space, func(ctx context.Context) error { return l.end(ctx, len(written) > 0) })
+	}
+	if err == nil {
+		_, err = l.meta.DropGarbage(ctx, written)
+	}
+	return err
 }
 
 func (l *Lease) end(ctx context.Context, wrote bool) error {

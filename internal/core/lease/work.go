@@ -40,13 +40,16 @@ func (l *Lease) Wrote(table string) bool {
 
 // newName returns a name for a table that the lease owns, never used before.
 func (l *Lease) newName(ctx context.Context) (warehouse.Name, error) {
-	if err := l.record(ctx); err != nil {
-		return warehouse.Name{}, err
-	}
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	name := pairing.TableName(l.meta.ID, l.ID, len(l.written))
+	if l.read != nil {
+		name = pairing.ReadTableName(l.meta.ID, l.ID, len(l.written))
+	}
 	l.written = append(l.written, name)
+	l.mu.Unlock()
+	if l.read != nil {
+		return pairing.StorageName(name), l.holdTables(ctx, name)
+	}
 	return pairing.StorageName(name), nil
 }
 

@@ -370,6 +370,7 @@ CREATE INDEX vintage_runs_version ON vintage_runs (table_id, version, id) WHERE 
 ALTER TABLE vintage_leases ADD COLUMN run_lock TEXT NOT NULL DEFAULT '';
 UPDATE vintage_leases SET run_lock = coalesce((SELECT id FROM vintage_tables WHERE run_id = vintage_leases.run_id), '') WHERE run_id <> '';
 CREATE UNIQUE INDEX vintage_leases_run_lock ON vintage_leases (run_lock) WHERE run_lock <> '';
+ALTER TABLE vintage_leases ADD COLUMN reads TEXT NOT NULL DEFAULT '';
 ALTER TABLE vintage_tables DROP COLUMN run_id;
 ALTER TABLE vintage_tables DROP COLUMN term`,
 }

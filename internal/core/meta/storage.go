@@ -27,10 +27,15 @@ func (m *Store) DropGarbage(ctx context.Context, tables []string) (dropped int, 
 	return m.DropAll(ctx, garbage)
 }
 
-// DropAll drops tables that are known to be garbage, unless a backup is being written. It counts those
-// that held rows, and so not the markers of old checkpoints.
+// DropAll drops tables that are known to be garbage, unless a read holds them or a backup is being written. It
+// counts those that held rows, and so not the markers of old checkpoints.
 func (m *Store) DropAll(ctx context.Context, garbage []string) (dropped int, err error) {
 	for _, table := range garbage {
+		if needed, err := m.stillNeeded(ctx, table); err != nil {
+			return dropped, err
+		} else if needed {
+			continue
+		}
 		gone, err := m.dropUnlessCopying(ctx, table)
 		if err != nil || !gone {
 			return dropped, err
@@ -40,6 +45,17 @@ func (m *Store) DropAll(ctx context.Context, garbage []string) (dropped int, err
 		}
 	}
 	return dropped, nil
+}
+
+// stillNeeded tells whether a read holds a table, in this process or another. A read may also have claimed a table that it
+// wrote, which it does before it lets go, so the claims are looked at last.
+func (m *Store) stillNeeded(ctx context.Context, table string) (bool, error) {
+	if m.Warehouse.PostponeDrop(pairing.StorageName(table)) {
+		return true, nil
+	}
+	needed, err := store.Query[bool](ctx, m.DB, `SELECT EXISTS (SELECT 1 FROM vintage_leases WHERE reads LIKE ? AND expires_at >= ?)
+		OR EXISTS (SELECT 1 FROM vintage_segments WHERE name = ?)`, "% "+table+" %", m.DB.Now(), table)
+	return err == nil && needed[0], err
 }
 
 // MarkForDeletion takes away the claims that match, and drops their tables once that has committed.

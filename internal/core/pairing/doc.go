@@ -15,7 +15,7 @@
 // Each other table in the storage schema is named for the lease that wrote it. The catalog knows it
 // while that lease lives, while a segment claims it, or while the lease is listed as garbage. Only the
 // last kind is ever dropped. A table that the catalog does not know proves that the catalog is the
-// older of the two.
+// older of the two. A table that a read wrote says so in its name, and counts as listed.
 //
 // # Failures
 //

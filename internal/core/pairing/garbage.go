@@ -57,7 +57,7 @@ func (p *Pair) Garbage(ctx context.Context, tables []string) (garbage []string, 
 			return nil, err
 		}
 		for i, table := range some {
-			if listed[leases[i]] && !claimed[table] {
+			if (listed[leases[i]] || leases[i] == readWord) && !claimed[table] {
 				garbage = append(garbage, table)
 			}
 		}

@@ -22,11 +22,20 @@ const restoredMarker = "restored"
 // markerWord stands in a marker's name where a lease's id stands in any other.
 const markerWord = "checkpoint"
 
+// readWord stands there in the name of a table that a read wrote. Such a table is garbage unless it is claimed or held,
+// so a read records no intent.
+const readWord = "read"
+
 var storedName = regexp.MustCompile(`^t([0-9a-f]{10})_([^_]*)_?(.*)$`)
 
 // TableName is the name of the nth table that a catalog writes under a lease.
 func TableName(catalogID, leaseID string, n int) string {
 	return "t" + catalogID + "_" + leaseID + "_" + strconv.Itoa(n)
+}
+
+// ReadTableName is [TableName] for the lease of a read.
+func ReadTableName(catalogID, leaseID string, n int) string {
+	return TableName(catalogID, readWord+"_"+leaseID, n)
 }
 
 // Owner returns the ids of the catalog and the lease that a table is named for. Both are empty if

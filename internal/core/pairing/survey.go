@@ -108,7 +108,7 @@ func (s *Survey) account(ctx context.Context, db *store.DB) error {
 			delete(segments, table)
 		case leases[lease]:
 			s.leased = append(s.leased, table)
-		case garbage[lease]:
+		case garbage[lease] || lease == readWord:
 			s.Garbage = append(s.Garbage, table)
 		default:
 			s.unknown = append(s.unknown, table)

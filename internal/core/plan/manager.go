@@ -128,7 +128,7 @@ func (m *Manager) Discard(ctx context.Context, who access.Principal, space, id s
 	})
 }
 
-// remove makes a plan expire, and deletes it unless a read may still need its rows. A later sweep does that then.
+// remove makes a plan expire, and deletes it unless a build may still need its rows. A later sweep does that then.
 func (m *Manager) remove(ctx context.Context, row *planRow) error {
 	row.ExpiresAt = min(row.ExpiresAt, m.meta.Stamp())
 	tables, err := store.Query[string](ctx, m.db, "SELECT table_id FROM vintage_plan_tables WHERE plan_id = ?", row.ID)

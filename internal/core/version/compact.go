@@ -183,7 +183,7 @@ func (m *Manager) compactVersion(held *lease.Lease, v *meta.Version, from int) e
 }
 
 // Retire gives up warehouse tables that held a table's rows. Each stays for as long as one of its versions has it, and
-// until the reads and runs that may have found it have ended. It needs the space's lock.
+// until the runs that may have found it have ended. It needs the space's lock.
 func (m *Manager) Retire(ctx context.Context, t *meta.Table, names []string) error {
 	if _, err := m.db.Exec(ctx, "UPDATE vintage_segments SET owner = ? WHERE name IN (?)", t.ID, store.In(names)); err != nil {
 		return err

@@ -140,6 +140,12 @@ func (m *Manager) checkRows(ctx context.Context, l *origin.Lease, sources []*ori
 	if err != nil || len(damaged) == 0 {
 		return err
 	}
+	// Rows that another process has swept before it learnt of this read are not damaged.
+	for _, v := range damaged {
+		if err := l.Use(ctx, v.Segments.Names()...); err != nil {
+			return err
+		}
+	}
 	if err := m.meta.RecordDamage(ctx, l.Space, damaged); err != nil {
 		m.meta.Logger.WarnContext(ctx, "damage was not recorded; the next check finds it again", "error", err)
 	}

@@ -57,47 +57,49 @@ func (m *Manager) HoldUnchecked(ctx context.Context, space string, wants ...Want
 	return m.hold(ctx, nil, space, wants, nil)
 }
 
-type holdTaker func(ctx context.Context, space string, versions []*meta.Version) (*lease.Lease, error)
+// maxStarts bounds how often a read starts, if sweeps keep removing what it has just found.
+const maxStarts = 5
 
 // hold checks no access if who is nil. With a query, the tables are read only as far as that needs them.
 func (m *Manager) hold(
 	ctx context.Context, who *access.Principal, asked string, wants []Want, query *warehouse.Query,
+) (held *origin.Lease, err error) {
+	for range maxStarts {
+		if held, err = m.holdOnce(ctx, who, asked, wants, query); !errors.Is(err, lease.ErrSwept) {
+			break
+		}
+	}
+	return held, err
+}
+
+func (m *Manager) holdOnce(
+	ctx context.Context, who *access.Principal, space string, wants []Want, query *warehouse.Query,
 ) (*origin.Lease, error) {
 	held := &origin.Lease{}
 	var all []*origin.Source
-	resolveAndHold := func(take holdTaker) func(context.Context) error {
-		return func(ctx context.Context) (err error) {
-			var check *authz.Checker
-			var space string
-			if who == nil {
-				space, err = m.meta.SpaceName(ctx, asked)
-			} else if space, err = m.access.Enter(ctx, *who, asked); err == nil {
-				check = m.access.In(planAmong(wants)).For(*who, space)
-			}
-			if err != nil {
-				return err
-			}
-			if held.Sources, all, err = m.resolveAll(ctx, check, space, wants); err != nil {
-				return err
-			}
-			held.Lease, err = take(ctx, space, origin.StoredVersions(all))
-			return err
+	err := m.db.View(ctx, func(ctx context.Context) (err error) {
+		var check *authz.Checker
+		if who == nil {
+			space, err = m.meta.SpaceName(ctx, space)
+		} else if space, err = m.access.Enter(ctx, *who, space); err == nil {
+			check = m.access.In(planAmong(wants)).For(*who, space)
 		}
-	}
-	// A read that can join a hold needs no lock. Any other starts again under the lock, since a sweep may have
-	// removed what it found.
-	err := m.db.View(ctx, resolveAndHold(m.leases.Join))
-	if err == nil && held.Lease == nil {
-		err = m.meta.Lock(ctx, asked, resolveAndHold(m.leases.Share))
-	}
+		if err == nil {
+			held.Sources, all, err = m.resolveAll(ctx, check, space, wants)
+		}
+		return err
+	})
 	if err != nil {
-		if held.Lease != nil {
-			held.Abandon()
-		}
 		return nil, err
 	}
-	held.Start(ctx)
-	err = m.narrow(held, wants, query)
+	var segments []string
+	for _, v := range origin.StoredVersions(all) {
+		segments = append(segments, v.Segments.Names()...)
+	}
+	held.Lease = m.leases.Read(ctx, space)
+	if err = held.Use(held.Context(), segments...); err == nil {
+		err = m.narrow(held, wants, query)
+	}
 	if err == nil {
 		err = m.Bind(held, all)
 	}

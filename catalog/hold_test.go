@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/check/enginetest/clickhousetest"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/core/version"
@@ -27,8 +27,6 @@ import (
 // dashboard is a second process that only reads, and whose statements to the catalog database are watched.
 type dashboard struct {
 	*fixture
-	// writes counts the statements that write or lock.
-	writes atomic.Int64
 	// midway, if set, runs once, after the next version has been looked up.
 	midway atomic.Pointer[func()]
 }
@@ -36,10 +34,6 @@ type dashboard struct {
 func (*dashboard) BeforeQuery(ctx context.Context, _ *bun.QueryEvent) context.Context { return ctx }
 
 func (d *dashboard) AfterQuery(_ context.Context, event *bun.QueryEvent) {
-	verb, _, _ := strings.Cut(event.Query, " ")
-	if verb == "INSERT" || verb == "UPDATE" || verb == "DELETE" || strings.Contains(event.Query, "pg_advisory") {
-		d.writes.Add(1)
-	}
 	if strings.Contains(event.Query, "vintage_versions") {
 		if do := d.midway.Swap(nil); do != nil {
 			(*do)()
@@ -64,13 +58,6 @@ func withDashboard(t *testing.T, test func(*fixture, *dashboard)) {
 	})
 }
 
-// warm asks until the hold is shared.
-func (d *dashboard) warm(sql string) []string {
-	d.QueryText(sql)
-	defer d.writes.Store(0)
-	return d.QueryText(sql)
-}
-
 func (f *fixture) leaseCount() (count int) {
 	require.NoError(f.t, f.Config.DB.QueryRowContext(f.ctx, "SELECT count(*) FROM vintage_leases").Scan(&count))
 	return count
@@ -87,82 +74,67 @@ func (f *fixture) sweepNextMonth() {
 	f.sweep()
 }
 
-func TestRepeatedReadsWriteNothingAndSeeEachChange(t *testing.T) {
+func TestReadsDoNotWaitForAWriter(t *testing.T) {
 	withDashboard(t, func(f *fixture, d *dashboard) {
 		t := f.t
 		const sql = "SELECT n FROM t"
 		f.LoadText("t", "n integer", "1")
-		d.QueryText(sql)
-		require.Zero(t, f.leaseCount(), "a lone read leaves nothing")
-		d.warm(sql)
 
-		// The space's lock is taken, and the reads do not wait for it.
 		require.NoError(t, enginetest.Parts(f.Catalog).Meta.Lock(f.ctx, "", func(context.Context) error {
-			var readers sync.WaitGroup
-			failures := make([]error, 8)
-			for i := range failures {
-				readers.Go(func() { failures[i] = d.try(d.Colleague, sql) })
-			}
-			readers.Wait()
-			require.Equal(t, make([]error, 8), failures)
-			return nil
+			require.Equal(t, []string{"1"}, f.QueryText(sql))
+			require.Equal(t, []string{"1"}, d.QueryText(sql))
+			// Nor does one that writes a table, as a live read does.
+			held := d.hold("t")
+			defer held.Close()
+			return errOf(held.Build(held.Context(), d.Config.Warehouse.Scan(held.Sources[0].Relation)))
 		}))
-		require.Zero(t, d.writes.Load())
+		require.Zero(t, f.leaseCount())
 
 		must(f.Revoke(f.ctx, f.Member, catalog.KindTable, ref("t"), access.Grant{Space: true}))(t)
 		require.ErrorIs(t, d.try(d.Colleague, sql), catalog.ErrNotFound)
 		f.LoadText("t", "n decimal(38,2)", "2.50")
 		require.Equal(t, []string{"2.50"}, d.QueryText(sql))
+	})
+}
 
-		// A read that writes a table is recorded first, so that a sweep leaves the table alone until the read ends.
-		d.warm(sql)
+func TestATableThatAReadWritesLastsAsLongAsTheRead(t *testing.T) {
+	withDashboard(t, func(f *fixture, d *dashboard) {
+		t := f.t
+		f.LoadText("t", "n integer", "1")
 		held := d.hold("t")
 		written := must(held.Build(held.Context(), d.Config.Warehouse.Scan(held.Sources[0].Relation)))(t).Tables[0].Table
 		f.sweep()
 		require.Contains(t, f.objects(pairing.StorageSchema), written)
 		held.Close()
 		require.NotContains(t, f.objects(pairing.StorageSchema), written)
+
+		// This is what a process that was killed during such a read leaves.
+		must(f.Config.Warehouse.Load(f.ctx, pairing.StorageName(written), catalogtest.Rows(t, "n integer", "1")))(t)
+		f.sweep()
+		require.NotContains(t, f.objects(pairing.StorageSchema), written)
 	})
 }
 
-func TestAReadThatSharesAHoldSeesOneInstantAndKeepsItsRows(t *testing.T) {
+func TestAReadStartsAgainIfWhatItFoundIsSwept(t *testing.T) {
 	withDashboard(t, func(f *fixture, d *dashboard) {
-		t := f.t
-		const sql = "SELECT a.n AS x, b.n AS y FROM a, b"
-		replace := func(n string) func() {
-			return func() {
-				f.LoadText("a", "n integer", n)
-				f.LoadText("b", "n integer", n)
-				f.sweepNextMonth()
-			}
+		replace := func(n string) {
+			f.LoadText("a", "n integer", n)
+			f.LoadText("b", "n integer", n)
+			f.sweepNextMonth()
 		}
-		replace("1")()
-		d.warm(sql)
-		d.midway.Store(new(replace("2")))
-		require.Equal(t, []string{"1|1"}, d.QueryText(sql))
-		require.Zero(t, d.writes.Load())
-
-		// Nothing holds the versions that this read finds first, and they are gone before it can.
-		d.midway.Store(new(replace("3")))
-		require.Equal(t, []string{"3|3"}, d.QueryText(sql))
-
-		// Nor is a hold joined once another process may take it for dead.
-		d.warm(sql)
-		f.exec("UPDATE vintage_leases SET expires_at = 1")
-		d.midway.Store(new(replace("4")))
-		require.Equal(t, []string{"4|4"}, d.QueryText(sql))
-		require.Len(t, f.versions("a"), 1)
+		replace("1")
+		d.midway.Store(new(func() { replace("2") }))
+		require.Equal(f.t, []string{"2|2"}, d.QueryText("SELECT a.n AS x, b.n AS y FROM a, b"))
+		require.Empty(f.t, must(f.Status(f.ctx, f.Admin, ""))(f.t).Tables, "nothing is taken for damaged")
 	})
 }
 
-func TestASharedHoldKeepsCompactedSegmentsOnlyForItsReaders(t *testing.T) {
+func TestSweptSegmentsStayOnlyForTheirReaders(t *testing.T) {
 	withDashboard(t, func(f *fixture, d *dashboard) {
 		t := f.t
 		f.startPeople()
 		f.merge("0|withheld")
-		d.warm("SELECT count(*) FROM people")
 		first, second := d.hold("people"), d.hold("people")
-		require.Zero(t, d.writes.Load())
 		first.Close()
 		f.sweepNextMonth()
 		d.sweep()
@@ -170,37 +142,39 @@ func TestASharedHoldKeepsCompactedSegmentsOnlyForItsReaders(t *testing.T) {
 		later := d.hold("people")
 		require.Len(t, catalogtest.Text(t, must(second.Query(d.Config.Warehouse.Scan(second.Sources[0].Relation)))(t)), 200)
 
-		// The hold is idle now, and the later read has the new segments.
-		d.sweep()
+		// The last reader has dropped them, and the later read has the new segments.
 		require.Zero(t, f.stored("secret"))
 		require.Len(t, catalogtest.Text(t, must(later.Query(d.Config.Warehouse.Scan(later.Sources[0].Relation)))(t)), 200)
 	})
 }
 
-func TestASharedHoldEndsSoon(t *testing.T) {
-	f := open(t, enginetest.Pairing{}.Config(t, catalog.Config{LeaseTime: 600 * time.Millisecond}))
-	f.LoadText("t", "n integer", "1")
-
-	// Reads that overlap without a pause do not keep one hold for ever.
-	held, seen := f.hold("t"), map[string]bool{}
-	f.eventually(func() bool {
-		next := f.hold("t")
-		held.Close()
-		held = next
-		var ids []string
-		require.NoError(t, f.Config.DB.NewRaw("SELECT id FROM vintage_leases").Scan(f.ctx, &ids))
-		if len(ids) == 1 {
-			seen[fmt.Sprint(ids)] = true
+// On SQLite a read's first renewal records it, and on PostgreSQL its start does.
+func TestAnotherProcessSparesWhatAReadHolds(t *testing.T) {
+	for _, catalogOn := range []enginetest.Pairing{{}, {Postgres: true}} {
+		address := enginetest.ClickHouseURL(t)
+		cfg := catalogOn.Config(t, catalog.Config{})
+		process := func() *fixture {
+			cfg.Warehouse = clickhousetest.Open(t, address)
+			return open(t, cfg)
 		}
-		return len(seen) > 1
-	})
-	held.Close()
+		reader, sweeper := process(), process()
+		sweeper.LoadText("t", "n integer", "1")
+		held := reader.hold("t")
+		reader.eventually(func() bool { return reader.leaseCount() == 1 })
+		sweeper.LoadText("t", "n integer", "2")
+		sweeper.sweepNextMonth()
+		rows := must(held.Query(reader.Config.Warehouse.Scan(held.Sources[0].Relation)))(t)
+		require.Equal(t, []string{"1"}, catalogtest.Text(t, rows))
+		sweeper.sweep()
+		require.NotContains(t, sweeper.objects(pairing.StorageSchema), held.Sources[0].Stored.Segments[0].Name)
 
-	f.QueryText("SELECT n FROM t")
-	f.eventually(func() bool {
-		require.NoError(t, enginetest.Parts(f.Catalog).Leases.EndSpent(f.ctx))
-		return f.leaseCount() == 0
-	})
+		// A read that was taken for dead fails.
+		held = reader.hold("t")
+		reader.eventually(func() bool { return reader.leaseCount() == 1 })
+		sweeper.exec("DELETE FROM vintage_leases")
+		<-held.Context().Done()
+		require.ErrorIs(t, context.Cause(held.Context()), catalog.ErrUnavailable)
+	}
 }
 
 func TestARepeatedQueryIsTypedByItsParameters(t *testing.T) {
