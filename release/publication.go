@@ -69,7 +69,7 @@ func (p Publication) Citation(address string) string {
 	return fmt.Sprintf("%s (%d). %s (version %s) [Data set]. %s", creators, p.PublishedAt.Year(), p.Title(), p.Version, address)
 }
 
-// public is the publication as if it were withdrawn. Only [Releases.disclose] shows more.
+// public is the publication as if it were withdrawn. Only [Releases.disclose] and [Releases.listed] show more.
 func (p *publicationRow) public() Publication {
 	return Publication{
 		ID: p.ID, State: Withdrawn, Dataset: p.Dataset, Version: p.Version, Notice: p.Notice,
@@ -78,7 +78,7 @@ func (p *publicationRow) public() Publication {
 	}
 }
 
-// disclose decides what the public sees of a release, and every public read calls it. It returns the
+// disclose decides what the public sees of a release, and every public read of its tables calls it. It returns the
 // members only if they can be read.
 func (r *Releases) disclose(ctx context.Context, row *publicationRow) (Publication, []version.Status, error) {
 	p := row.public()
@@ -119,13 +119,15 @@ func (r *Releases) suspended(ctx context.Context, row *publicationRow) (bool, er
 	return anyRestricted(pinned), err
 }
 
+func errNotPublished() error { return fault.NotFound("nothing is published at this address") }
+
 func (r *Releases) discloseID(ctx context.Context, id string) (Publication, []version.Status, error) {
 	row, err := r.publication(ctx, id)
 	if err != nil {
 		return Publication{}, nil, err
 	}
 	if row == nil {
-		return Publication{}, nil, fault.NotFound("nothing is published at this address")
+		return Publication{}, nil, errNotPublished()
 	}
 	return r.disclose(ctx, row)
 }
@@ -147,12 +149,11 @@ func (r *Releases) Publications(ctx context.Context, page catalog.Paging) (catal
 	if err != nil {
 		return catalog.Page[Publication]{}, err
 	}
-	found := paging.Fill(window, rows, func(p *publicationRow) string { return p.ID }, (*publicationRow).public)
+	found := paging.Fill(window, rows, publicationID, (*publicationRow).public)
 	for i := range found.Items {
 		if found.Items[i], _, err = r.disclose(ctx, &rows[i]); err != nil {
 			return catalog.Page[Publication]{}, err
 		}
 	}
-	found.Items = slices.DeleteFunc(found.Items, func(p Publication) bool { return p.State != Published })
-	return found, nil
+	return onlyPublished(found), nil
 }

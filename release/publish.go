@@ -29,6 +29,8 @@ type publicationRow struct {
 	PublishedAt store.Instant
 	WithdrawnAt store.Instant
 	Notice      string
+	// Search has the words by which the public catalog finds it.
+	Search string
 }
 
 func (r *Releases) publication(ctx context.Context, id string) (*publicationRow, error) {
@@ -63,9 +65,11 @@ func (r *Releases) Publish(ctx context.Context, who access.Principal, release ca
 	// Reading took time, in which a member may have been restricted, or latest may have moved.
 	err = r.core.Meta.Lock(ctx, row.Space, func(ctx context.Context) error {
 		_, p, err := r.publishable(ctx, who, catalog.Ref{Space: row.Space, Name: row.name()})
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
+		}
+		p.Search = p.words(row.members)
+		switch {
 		case p.PublishedAt == 0:
 			p.PublishedAt = r.core.Meta.Stamp()
 			err = r.db.Insert(ctx, p)

@@ -27,12 +27,14 @@ type Releases struct {
 	builds run.Slots
 	// computing has a channel, closed at the end, for each version whose digest is being computed.
 	computing sync.Map
+	samples   *samples
 }
 
 // Open creates or migrates this package's tables.
 func Open(ctx context.Context, cat *catalog.Catalog) (*Releases, error) {
 	parts := (*core.Catalog)(cat).Parts()
 	r := &Releases{cat: cat, core: parts, db: parts.Meta.DB, wh: parts.Meta.Warehouse, builds: make(run.Slots, run.DefaultSlots)}
+	r.samples = newSamples()
 	err := parts.Origins.Register(ctx, origin.Module{
 		Name: "release", Migrations: migrations, DeleteSpace: r.deleteSpace, HolderName: r.holderName, Digest: r.digestOfVersion,
 		Release: r.holderOf, Datasets: r.datasetsWith,
@@ -43,6 +45,9 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Releases, error) {
 		return nil, err
 	}
 	if err := parts.Meta.Upgrade(ctx, "written names of datasets", r.recordWrittenNames); err != nil {
+		return nil, err
+	}
+	if err := parts.Meta.Upgrade(ctx, "words of publications", r.recordWords); err != nil {
 		return nil, err
 	}
 	return r, nil

@@ -44,7 +44,11 @@ CREATE TABLE vintage_publications (
 ALTER TABLE vintage_datasets ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
 ALTER TABLE vintage_datasets ADD COLUMN private BOOLEAN NOT NULL DEFAULT false;
 
+ALTER TABLE vintage_publications ADD COLUMN search TEXT NOT NULL DEFAULT '';
+CREATE INDEX vintage_publications_dataset ON vintage_publications (space, dataset, id) WHERE withdrawn_at = 0;
+
 INSERT INTO vintage_upgrades VALUES ('written names of datasets');
+INSERT INTO vintage_upgrades VALUES ('words of publications');
 
 CREATE TABLE vintage_deleted_datasets (
 	space TEXT NOT NULL,

@@ -31,7 +31,11 @@ func (s *server) feedURL(in *param.Public) string {
 }
 
 func (s *server) locate(in *param.Public, p release.Publication) publication {
-	located := publication{Publication: p, URL: s.feedURL(in) + "/" + p.ID}
+	return locateAt(s.feedURL(in), p)
+}
+
+func locateAt(feedURL string, p release.Publication) publication {
+	located := publication{Publication: p, URL: feedURL + "/" + p.ID}
 	located.Citation = p.Citation(located.URL)
 	for _, file := range p.Files() {
 		located.Files = append(located.Files, publicFile{file, located.URL + "/" + file.Name})

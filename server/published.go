@@ -3,7 +3,6 @@ package server
 import (
 	"bytes"
 	"context"
-	_ "embed"
 	"encoding/json"
 	"html/template"
 	"io"
@@ -25,17 +24,14 @@ import (
 
 const (
 	linkedDataType = "application/ld+json"
+	publicPolicy   = "default-src 'none'; style-src 'unsafe-inline'"
 	// Anyone can start a download, and each sorts a table. So only a few run at once, in slots of
 	// their own, which leaves the other slots to those who are signed in.
-	maxDownloads      = 4
-	downloadQueueTime = 30 * time.Second
+	maxDownloads = 4
+	// maxPublicReads is the same for the pages and descriptions that are being put together.
+	maxPublicReads  = 4
+	publicQueueTime = 30 * time.Second
 )
-
-//go:embed published.html
-var landingPage string
-
-//go:embed published.css
-var landingStyle string
 
 // publicDocument is a reply that is already encoded. It must be fetched again each time, so that a
 // withdrawal takes effect at once.
@@ -49,7 +45,7 @@ type publicDocument struct {
 }
 
 func newPublicDocument(status int, contentType string, body []byte) *publicDocument {
-	return &publicDocument{status, contentType, "no-cache", "Accept", "default-src 'none'; style-src 'unsafe-inline'", body}
+	return &publicDocument{status, contentType, "no-cache", "Accept", publicPolicy, body}
 }
 
 type landingInput struct {
@@ -72,7 +68,9 @@ func (s *server) publicRoutes() {
 	feed.Responses = map[string]*huma.Response{"200": {Description: "One page of the catalog.", Content: map[string]*huma.MediaType{
 		linkedDataType: content(reflect.TypeFor[dcatCatalog]()),
 	}}}
-	s.document(&feed, 422, 503)
+	s.document(&feed, 422, 429, 503)
+	feed.Description = "A browser gets a page that it can search."
+	feed.Middlewares = huma.Middlewares{s.forBrowsers(s.catalogPage)}
 	public(s, feed, s.feed)
 
 	landing := get(publicPath+"/{id}", "get-publication", "Get a published release, at its permanent address")
@@ -84,17 +82,16 @@ func (s *server) publicRoutes() {
 		"200": {Description: "The release.", Content: forms}, "410": {Description: "A notice: it is withdrawn.", Content: forms},
 		"403": {Description: "A notice: a member is restricted.", Content: forms},
 	}
-	s.document(&landing, 404, 503)
-	page := template.Must(template.New("").Parse(landingPage))
-	public(s, landing, func(ctx context.Context, _ *gate.Request, in *landingInput) (*publicDocument, error) {
-		return s.landing(ctx, page, in)
-	})
+	s.document(&landing, 404, 429, 503)
+	landing.Middlewares = huma.Middlewares{s.forBrowsers(s.releasePage)}
+	public(s, landing, s.landing)
 
 	file := fileOperation(get(publicPath+"/{id}/{file}", "download-publication", "Download a file of a published release"),
 		zipType, datapackage.MediaType(datapackage.CSV), datapackage.MediaType(datapackage.Parquet))
 	file.Responses["304"] = &huma.Response{Description: "The ETag still matches."}
 	s.document(&file, 403, 404, 429, 503)
 	slots := make(chan struct{}, maxDownloads)
+	file.Middlewares = huma.Middlewares{s.downloadForBrowsers(slots)}
 	public(s, file, func(ctx context.Context, r *gate.Request, in *downloadInput) (*huma.StreamResponse, error) {
 		return s.download(ctx, r, slots, in)
 	})
@@ -104,6 +101,11 @@ func (s *server) feed(ctx context.Context, _ *gate.Request, in *struct {
 	param.Public
 	catalog.Paging
 }) (*publicDocument, error) {
+	leave, err := s.enterPublic(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	page, err := s.Releases.Publications(ctx, in.Paging)
 	if err != nil {
 		return nil, err
@@ -116,30 +118,46 @@ func (s *server) feed(ctx context.Context, _ *gate.Request, in *struct {
 	return newPublicDocument(http.StatusOK, linkedDataType, body), err
 }
 
-func (s *server) landing(ctx context.Context, page *template.Template, in *landingInput) (*publicDocument, error) {
+func (s *server) landing(ctx context.Context, _ *gate.Request, in *landingInput) (*publicDocument, error) {
+	leave, err := s.enterPublic(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	found, err := s.Releases.Publication(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}
 	p := s.locate(&in.Public, found)
-	status := map[release.PublicationState]int{
-		release.Published: http.StatusOK, release.Suspended: http.StatusForbidden, release.Withdrawn: http.StatusGone,
-	}[p.State]
-	switch negotiation.SelectQValue(in.Accept, []string{"application/json", linkedDataType, "text/html"}) {
-	case "text/html":
-		var body bytes.Buffer
-		err := page.Execute(&body, struct {
-			P          publication
-			LinkedData schemaDataset
-			Style      template.CSS
-		}{p, p.schemaOrg(), template.CSS(landingStyle)})
-		return newPublicDocument(status, "text/html; charset=utf-8", body.Bytes()), err
-	case linkedDataType:
+	if preferredType(in.Accept) == linkedDataType {
 		body, err := json.Marshal(p.schemaOrg())
-		return newPublicDocument(status, linkedDataType, body), err
+		return newPublicDocument(p.status(), linkedDataType, body), err
 	}
 	body, err := json.Marshal(p)
-	return newPublicDocument(status, "application/json", body), err
+	return newPublicDocument(p.status(), "application/json", body), err
+}
+
+func (p publication) status() int {
+	return map[release.PublicationState]int{
+		release.Published: http.StatusOK, release.Suspended: http.StatusForbidden, release.Withdrawn: http.StatusGone,
+	}[p.State]
+}
+
+// enterPublic waits for a slot in which to describe what is published. The caller leaves it before it writes a reply,
+// so that a slow reader holds none.
+func (s *server) enterPublic(ctx context.Context) (leave func(), _ error) {
+	return func() { <-s.publicSlots }, awaitSlot(ctx, s.publicSlots, "too many people are reading the catalog")
+}
+
+func awaitSlot(ctx context.Context, slots chan struct{}, busy string) error {
+	select {
+	case slots <- struct{}{}:
+		return nil
+	case <-time.After(publicQueueTime):
+		return &gate.Failure{Status: http.StatusTooManyRequests, Message: busy + ": try again in a minute"}
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // FilesOf returns one table's downloads, or the whole release's if the name is empty.
@@ -157,12 +175,8 @@ func (s *server) download(ctx context.Context, r *gate.Request, slots chan struc
 	}
 	unchanged := in.IfNoneMatch == "*" || strings.Contains(in.IfNoneMatch, file.ETag)
 	if !unchanged {
-		select {
-		case slots <- struct{}{}:
-		case <-time.After(downloadQueueTime):
-			return nil, &gate.Failure{Status: http.StatusTooManyRequests, Message: "too many downloads are running: try again in a minute"}
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := awaitSlot(ctx, slots, "too many downloads are running"); err != nil {
+			return nil, err
 		}
 	}
 	return &huma.StreamResponse{Body: func(out huma.Context) {

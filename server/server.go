@@ -21,6 +21,8 @@ type server struct {
 	noRunner bool
 	idPrefix string
 	gate     *gate.Gate
+	// publicSlots has an element for each request that is reading what is published.
+	publicSlots chan struct{}
 	// tag groups the operations that are being added.
 	tag string
 }
@@ -42,7 +44,9 @@ func New(cfg Config) (http.Handler, error) {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		mux.ServeHTTP(w, r)
+		if !s.serveMissingPublicPage(w, r, mux) {
+			mux.ServeHTTP(w, r)
+		}
 	}), nil
 }
 
@@ -57,7 +61,7 @@ func newServer(cfg Config) (*server, error) {
 	if cfg.Gate == nil {
 		cfg.Gate = NewGate(cfg.Limits, cfg.Logger)
 	}
-	return &server{Config: cfg, gate: (*gate.Gate)(cfg.Gate), noRunner: noRunner}, nil
+	return &server{Config: cfg, gate: (*gate.Gate)(cfg.Gate), noRunner: noRunner, publicSlots: make(chan struct{}, maxPublicReads)}, nil
 }
 
 func (s *server) routes() {
