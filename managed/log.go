@@ -51,6 +51,11 @@ func (m *Tables) scanHeads(ctx context.Context, id string, schema warehouse.Sche
 
 // scan ranges over pages of entries, each read after the last entry of the one before. An error is the last item.
 func scan(last entry, page func(last entry) ([]entry, error)) iter.Seq2[*entry, error] {
+	return scanBy(pageRows, last, page)
+}
+
+// scanBy is scan for pages of another size.
+func scanBy(size int, last entry, page func(last entry) ([]entry, error)) iter.Seq2[*entry, error] {
 	return func(yield func(*entry, error) bool) {
 		for {
 			entries, err := page(last)
@@ -63,10 +68,10 @@ func scan(last entry, page func(last entry) ([]entry, error)) iter.Seq2[*entry, 
 					return
 				}
 			}
-			if len(entries) < pageRows {
+			if len(entries) < size {
 				return
 			}
-			last = entries[pageRows-1]
+			last = entries[size-1]
 		}
 	}
 }

@@ -64,26 +64,8 @@ type Change struct {
 // Records lists a table's current records, in the order in which they were added. Whatever is written
 // between pages, no record is repeated, and none that is still current is skipped.
 func (m *Tables) Records(ctx context.Context, who access.Principal, ref catalog.Ref, page catalog.Paging) (catalog.Page[Record], error) {
-	var none catalog.Page[Record]
-	s, err := m.open(ctx, authz.Reading(who), ref)
-	if err != nil {
-		return none, err
-	}
-	window, err := paging.Open(page, int64(0))
-	if err != nil {
-		return none, err
-	}
-	entries, err := m.entries(ctx, s.table.Columns, selectHeadsAfter, s.table.ID, window.After, window.Fetch())
-	if err != nil {
-		return none, err
-	}
-	records := paging.Fill(window, entries, func(e *entry) int64 { return e.Added }, func(e *entry) (r Record) {
-		if err == nil {
-			r, err = s.record(ctx, e)
-		}
-		return r
-	})
-	return records, err
+	found, err := m.FindRecords(ctx, who, ref, RecordQuery{}, page)
+	return found.Page, err
 }
 
 // Record returns a record at its latest revision, even if it is retracted.

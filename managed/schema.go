@@ -60,6 +60,7 @@ CREATE TABLE vintage_managed_snapshots (
 	columns TEXT NOT NULL,
 	records BIGINT NOT NULL,
 	name TEXT NOT NULL);
+CREATE INDEX vintage_managed_log_retracted ON vintage_managed_log (table_id, added) WHERE retracted;
 ALTER TABLE vintage_managed_tables ADD COLUMN exact_keys BOOLEAN NOT NULL DEFAULT TRUE;
 ALTER TABLE vintage_managed_heads ADD COLUMN twin BIGINT NOT NULL DEFAULT 0;
 DROP INDEX vintage_managed_heads_key;

@@ -8,6 +8,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/managed"
+	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/server/internal/param"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -45,11 +46,36 @@ func (s *server) declarationRoutes() {
 		})
 }
 
+type recordSearch struct {
+	param.InTable
+	catalog.Paging
+	Search     string   `query:"search" doc:"Words that must each occur in some value, whatever their case and accents."`
+	Filter     []string `query:"filter,explode" doc:"A column, one of = != < <= > >= ~ and a value, as in fee>=1.50. Repeat it for more."`
+	Sort       string   `query:"sort" doc:"A column. By default, the order in which the records were added."`
+	Descending bool     `query:"descending"`
+	Retracted  bool     `query:"retracted" doc:"List the retracted records, in place of the current ones."`
+	Count      bool     `query:"count" doc:"Give the total."`
+}
+
+func (s *server) findRecords(ctx context.Context, r *gate.Request, in *recordSearch) (*reply[managed.RecordPage], error) {
+	q := managed.RecordQuery{Search: in.Search, Sort: in.Sort, Descending: in.Descending, Retracted: in.Retracted, Count: in.Count}
+	for _, text := range in.Filter {
+		filter, err := managed.ParseFilter(text)
+		if err != nil {
+			return nil, err
+		}
+		q.Filters = append(q.Filters, filter)
+	}
+	if q.Scans() {
+		if err := r.AcquireSlot(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return respond(s.Managed.FindRecords(ctx, r.Who, in.Ref(), q, in.Paging))
+}
+
 func (s *server) recordReadRoutes() {
-	route(s, get(recordsPath, "list-records", "List a managed table's current records"),
-		func(ctx context.Context, who access.Principal, in *tablePage) (*reply[catalog.Page[managed.Record]], error) {
-			return respond(s.Managed.Records(ctx, who, in.Ref(), in.Paging))
-		})
+	requestRoute(s, get(recordsPath, "list-records", "List, search, filter and sort a managed table's records"), s.findRecords)
 	route(s, get(recordPath, "get-record", "Get a record's current state, even if it is retracted"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InTable

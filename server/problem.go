@@ -67,7 +67,7 @@ func location(field string) string {
 	switch {
 	case field == "":
 		return "body"
-	case field == "cursor" || field == "limit" || field == "search" || field == "cron":
+	case field == "cursor" || field == "limit" || field == "search" || field == "cron" || field == "filter" || field == "sort":
 		return "query." + field
 	case strings.ContainsAny(field, ": "):
 		return field

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 )
 
 const browser = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
@@ -79,6 +80,10 @@ func TestVisitsToAPublishedReleaseReadTheWarehouseOnce(t *testing.T) {
 	a := newAPI(t, enginetest.Pairing{}, nil)
 	address := a.publishTable("trees", "oaks", "name\nOld Knobbley\n")
 	a.call("", "GET "+address, "", "Accept", browser).is(200, "Old Knobbley")
-	DROP
+	stored := enginetest.Objects(t, a.Config.Warehouse, pairing.StorageSchema)
+	require.NotEmpty(t, stored)
+	for _, object := range stored {
+		require.NoError(t, a.Config.Warehouse.Drop(t.Context(), object.Name))
+	}
 	a.call("", "GET "+address, "", "Accept", browser).is(200, "Old Knobbley")
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"iter"
 	"net/http"
+	"net/url"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -16,13 +17,32 @@ import (
 
 // Records lists a managed table's current records.
 func (c *Client) Records(ctx context.Context, table string) iter.Seq2[managed.Record, error] {
+	return c.FindRecords(ctx, table, managed.RecordQuery{})
+}
+
+// FindRecords lists the records that a query chooses. It ignores the query's Count.
+func (c *Client) FindRecords(ctx context.Context, table string, q managed.RecordQuery) iter.Seq2[managed.Record, error] {
+	query := url.Values{}
+	for _, filter := range q.Filters {
+		query.Add("filter", filter.String())
+	}
+	for name, value := range map[string]string{"search": q.Search, "sort": q.Sort} {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	for name, set := range map[string]bool{"descending": q.Descending, "retracted": q.Retracted} {
+		if set {
+			query.Set(name, "true")
+		}
+	}
 	return func(yield func(managed.Record, error) bool) {
 		t, err := c.Table(ctx, table)
 		if err != nil {
 			yield(managed.Record{}, err)
 			return
 		}
-		for data, err := range List[json.RawMessage](ctx, c, c.SpacePath("tables", table, "records"), nil) {
+		for data, err := range List[json.RawMessage](ctx, c, c.SpacePath("tables", table, "records"), query) {
 			var record managed.Record
 			if err == nil {
 				record, err = readRecord(data, t.Columns)

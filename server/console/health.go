@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -26,21 +27,23 @@ type attention struct {
 	Unknown bool
 }
 
-// attention puts first the tables that have a first cause, since mending those mends the rest.
+// urgency puts first the tables that have a first cause, since mending those mends the rest, and faults before age.
+func urgency(health catalog.Health) (rank int) {
+	if health.Upstream != "" {
+		rank += 2
+	}
+	if health.State == catalog.HealthStale {
+		rank++
+	}
+	return rank
+}
+
 func (v *visit) attention(ctx context.Context) (attention, error) {
 	if err := v.request.AcquireSlot(ctx); err != nil {
 		return attention{}, err
 	}
 	status, err := v.c.Catalog.Status(ctx, v.Who, v.Space)
-	var first, rest []catalog.TableHealth
-	for _, table := range status.Tables {
-		if table.Upstream == "" {
-			first = append(first, table)
-		} else {
-			rest = append(rest, table)
-		}
-	}
-	status.Tables = append(first, rest...)
+	slices.SortStableFunc(status.Tables, func(a, b catalog.TableHealth) int { return urgency(a.Health) - urgency(b.Health) })
 	return attention{visit: v, Status: status, Unhealthy: len(status.Tables)}, err
 }
 

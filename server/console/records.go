@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/url"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -76,23 +77,9 @@ func (v recordVisit) Revisions(items []managed.Revision) revisionList { return r
 // Retraction asks before it retracts a record, at the revision that is shown.
 func (v recordVisit) Retraction(record managed.Record) confirmation {
 	return confirmation{
-		fmt.Sprint(v.Under("records", record.ID), "?do=retract&revision=", record.Revision),
-		"Retract", "The record leaves the table permanently. Its history stays.",
+		v.recordLink(url.Values{"do": {"retract"}, "revision": {fmt.Sprint(record.Revision)}}, record.ID),
+		"Retract", "The record leaves the table permanently. Its history stays, under Retracted.",
 	}
-}
-
-func (c *console) listRecords(v recordVisit) error {
-	records, err := c.Managed.Records(v.ctx, v.Who, v.Table.Ref(), v.paging())
-	if v.Declared != nil || gate.Classify(err) != nil {
-		if err := v.explain(err); err != nil {
-			return err
-		}
-	}
-	return v.show("records", struct {
-		recordVisit
-		catalog.Page[managed.Record]
-		Listed bool
-	}{v, records, err == nil})
 }
 
 func (c *console) showHistory(v recordVisit) error {
@@ -135,7 +122,7 @@ func (c *console) showRecordForm(v recordVisit, record managed.Record) error {
 func (c *console) addRecord(v *visit) error {
 	addition := managed.Addition{Group: v.value("group"), Values: v.changedValues(), IdempotencyKey: v.value("once")}
 	_, err := c.Managed.Add(v.ctx, v.Who, v.ref("table"), addition)
-	return v.done(err, v.Link("tables", v.path("table"), "records"), "The record is added.")
+	return v.done(err, v.Back(), "The record is added.")
 }
 
 func (c *console) editRecord(v *visit) error {
@@ -145,7 +132,7 @@ func (c *console) editRecord(v *visit) error {
 	if isStaleEdit(err, v.path("record")) {
 		return fault.Conflict("Someone changed this record while you were editing it, so nothing was saved.")
 	}
-	return v.done(err, v.Link("tables", v.path("table"), "records"), "The record is saved.")
+	return v.done(err, v.Back(), "The record is saved.")
 }
 
 func (c *console) retractRecord(v *visit) error {
@@ -153,7 +140,7 @@ func (c *console) retractRecord(v *visit) error {
 	if isStaleEdit(err, v.path("record")) {
 		return fault.Conflict("Someone changed this record after you saw it, so it was not retracted. Their change is below.")
 	}
-	return v.done(err, v.Link("tables", v.path("table"), "records"), "The record is retracted.")
+	return v.done(err, v.ListLink(), "The record is retracted. Its history is under Retracted.")
 }
 
 // isStaleEdit reports whether err is a conflict with a later revision of the record, and not with

@@ -76,10 +76,15 @@ func Fill[K comparable, R, T any](w Window[K], rows []R, key func(*R) K, item fu
 		page.Items[i] = item(&rows[i])
 	}
 	if len(rows) > w.Limit {
-		data, _ := json.Marshal(key(&rows[w.Limit-1])) // Keys are plain data.
-		page.NextCursor = base64.RawURLEncoding.EncodeToString(data)
+		page.NextCursor = Cursor(key(&rows[w.Limit-1]))
 	}
 	return page
+}
+
+// Cursor is the one that [Open] reads as key.
+func Cursor[K comparable](key K) string {
+	data, _ := json.Marshal(key) // Keys are plain data.
+	return base64.RawURLEncoding.EncodeToString(data)
 }
 
 // Order is the unique column by which a list of rows is sorted and paged.

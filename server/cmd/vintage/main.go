@@ -66,6 +66,7 @@ type commandLine struct {
 	Rewind  rewindCommand  `cmd:"" help:"Accept an older copy of the catalog or warehouse. It first lists what would be lost."`
 	Keygen  keygenCommand  `cmd:"" help:"Make a key for --key-file."`
 	Table   tableCommand   `cmd:"" help:"Find, share, trace, trash and delete tables."`
+	Record  recordCommand  `cmd:"" help:"Find a managed table's records, and read their history."`
 	Dataset datasetCommand `cmd:"" help:"List datasets and their releases."`
 	Alert   alertCommand   `cmd:"" help:"List, test and delete alerts."`
 	Runs    runCommand     `cmd:"" name:"run" help:"List and cancel runs."`

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -50,5 +51,11 @@ func TestImportedRecordsAreJoinedAndReleased(t *testing.T) {
 		s.ok("build")
 		require.Equal(t, []string{"North,7", "South,8"}, s.csv("SELECT * FROM openings ORDER BY town"))
 		require.Equal(t, []string{"n,6"}, s.csv("SELECT * FROM depot_hours", "--release", "network@first"))
+
+		require.Regexp(t, `^record +depot +opens\n\w+ +s +8\n\w+ +n +7\n$`, s.ok("record", "list", "depot_hours", "--sort", "opens", "--descending"))
+		found := strings.Fields(s.ok("record", "list", "depot_hours", "N", "--filter", "opens>=7", "--filter", "opens<9"))
+		require.Len(t, found, 6)
+		require.Contains(t, s.ok("record", "history", "depot_hours", found[3]), "opens: 6 -> 7")
+		require.Contains(t, s.refused("record", "list", "depot_hours", "--filter", "opens=dawn"), "dawn")
 	})
 }
