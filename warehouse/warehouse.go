@@ -87,14 +87,14 @@ func (w *Warehouse) Describe(ctx context.Context, q Query) (Schema, error) {
 
 // described is the statement that runs q, with its columns.
 func (w *Warehouse) described(ctx context.Context, q Query) (Statement, error) {
-	// Only DuckDB can change a query while describing it.
-	if q.Schema != nil && (w.Dialect() != DuckDB || !q.approved && !q.mayCastText()) {
+	// Describing can change a user's SQL, and on DuckDB any that casts text.
+	if q.Schema != nil && !q.approved && (w.Dialect() != DuckDB || !q.mayCastText()) {
 		return w.statement(q), nil
 	}
 	s, schema, err := w.exactly(ctx, q)
-	if q.approved && w.Dialect() == DuckDB && errors.Is(err, ErrInvalid) {
-		if narrowed, found, again := w.exactly(ctx, narrowDecimals(q)); !errors.Is(again, ErrInvalid) {
-			s, schema, err = narrowed, found, again
+	if q.approved && errors.Is(err, ErrInvalid) {
+		if roomy, found, again := w.exactly(ctx, makeRoom(q, w.Dialect())); !errors.Is(again, ErrInvalid) {
+			s, schema, err = roomy, found, again
 		}
 	}
 	if err != nil {

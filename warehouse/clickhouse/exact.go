@@ -55,14 +55,9 @@ func (d *driver) exactly(ctx context.Context, s warehouse.Statement) (warehouse.
 	}
 	var calls map[int][]querytree.Call
 	if probe := user.Probe(); probe != "" {
-		probe = "SELECT * FROM (\n" + probe + "\n)"
-		root, err := d.explainAs(ctx, sampling, "passes = 1", probe, s.Params)
-		if errors.Is(err, fault.ErrInvalid) {
-			// The sample's values may be to blame, as with a count of zero for a divisor.
-			root, err = d.explainAs(ctx, probing, "passes = 1", probe, s.Params)
-		}
+		root, err := d.resolve(ctx, probe, s.Params)
 		if err != nil {
-			return s, explainOverflow(err)
+			return s, err
 		}
 		if name := querytree.RepeatedInUnion(root); name != "" {
 			return s, fault.Invalid("", "the first SELECT of a UNION has two columns named %s: give one an alias", fault.Quote(name))
@@ -71,6 +66,17 @@ func (d *driver) exactly(ctx context.Context, s warehouse.Statement) (warehouse.
 	}
 	s.SQL, err = user.Exact(calls)
 	return s, err
+}
+
+// resolve returns a SELECT's tree with its types.
+func (d *driver) resolve(ctx context.Context, sql string, params []warehouse.Value) (*querytree.Node, error) {
+	sql = "SELECT * FROM (\n" + sql + "\n)"
+	root, err := d.explainAs(ctx, sampling, "passes = 1", sql, params)
+	if errors.Is(err, fault.ErrInvalid) {
+		// The sample's values may be to blame, as with a count of zero for a divisor.
+		root, err = d.explainAs(ctx, probing, "passes = 1", sql, params)
+	}
+	return root, explainOverflow(err)
 }
 
 // Describe takes the types from the user's SQL as it will run, and the names from that SQL as it was written.
@@ -94,6 +100,15 @@ func (d *driver) Describe(ctx context.Context, s warehouse.Statement) (warehouse
 	}
 	if err != nil {
 		return nil, explainOverflow(err)
+	}
+	if user.MayMix() {
+		root, err := d.resolve(ctx, typed.SQL, s.Params)
+		if err != nil {
+			return nil, err
+		}
+		if err := exact.CheckScales(root); err != nil {
+			return nil, err
+		}
 	}
 	names := schema.Names()
 	if typed.SQL != s.SQL && slices.ContainsFunc(names, func(name string) bool { return strings.ContainsAny(name, "(.") }) {

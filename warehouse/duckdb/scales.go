@@ -16,13 +16,18 @@ import (
 
 // mixing has the words of SQL that gives several values one type. Without any, there is no plan to read.
 var mixing = set(`case if ifnull nullif coalesce greatest least union except intersect values using natural unpivot
-	lag lead % mod [ array list_value list_append list_prepend list_concat array_concat map`)
+	in any all some between interval lag lead % mod [ array map`)
+
+func mixes(t sqltext.Token) bool {
+	word := fold(strings.Trim(t.Text, `"`))
+	return mixing[word] || strings.HasPrefix(word, "list_") || strings.HasPrefix(word, "array_")
+}
 
 // checkScales refuses a user's SQL in which DuckDB would round a decimal unasked. It does so where two types
 // need more than 38 digits between them: coalesce of DECIMAL(38,4) and DECIMAL(38,2) has a scale of 2.
 func (d *driver) checkScales(ctx context.Context, s warehouse.Statement) error {
 	tokens, err := sqltext.Syntax{}.Split(s.SQL)
-	if err != nil || !slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return mixing[fold(strings.Trim(t.Text, `"`))] }) {
+	if err != nil || !slices.ContainsFunc(tokens, mixes) {
 		return err
 	}
 	p, err := d.plan(ctx, tokens, s.Params)
@@ -31,6 +36,9 @@ func (d *driver) checkScales(ctx context.Context, s warehouse.Statement) error {
 	}
 	if len(findAll(p.root, isFloatRemainder)) > 0 {
 		return fault.Invalid("", "DuckDB would take this remainder of decimals in floats: cast both to one decimal type")
+	}
+	if err := d.checkCuts(ctx, p); err != nil {
+		return err
 	}
 	cuts := findAll(p.root, cutsScale)
 	if len(cuts) == 0 {
@@ -102,13 +110,17 @@ func cutsScale(n node) bool {
 		return false
 	}
 	digits, constant := child(first(n, "children"), "value")["value"].(float64)
-	return !constant || from > 15 || !decimal.NewFromFloat(digits).Shift(int32(to-from)).IsInteger()
+	return !constant || from > 15 || !isWhole(digits, from-to)
+}
+
+// isWhole tells whether a constant's digits, as a plan has them, end in so many zeros.
+func isWhole(digits float64, zeros int) bool {
+	return decimal.NewFromFloat(digits).Shift(int32(-zeros)).IsInteger()
 }
 
 // isFloatRemainder recognizes a remainder whose operands are floats only because their decimals have no common type.
 func isFloatRemainder(n node) bool {
-	path := list(child(n, "qname"), "path")
-	if len(path) == 0 || path[len(path)-1] != "%" && path[len(path)-1] != "mod" || field(child(n, "return_type"), "id") != "DOUBLE" {
+	if name := functionOf(n); name != "%" && name != "mod" || field(child(n, "return_type"), "id") != "DOUBLE" {
 		return false
 	}
 	return !slices.ContainsFunc(list(n, "children"), func(operand any) bool {

@@ -12,6 +12,9 @@ import (
 // exactChecks hold a user's SQL to the right value or a refusal.
 func exactChecks() []check {
 	return []check{
+		{"a NULL in a set makes a miss unknown", nullsInSets},
+		{"subtotals have their total when there are no rows", emptySubtotals},
+		{"a default or an interval keeps its fraction", keptFractions},
 		{"arithmetic is right", rightArithmetic},
 		{"what would wrap, be cut or be clamped is refused", refusedArithmetic},
 		{"decimals of different scales mix without rounding", mixedScales},
@@ -102,6 +105,10 @@ func mixedScales(s *suite) {
 	s.expect("SELECT coalesce(b, a), least(a, b), CAST(b AS DECIMAL(9,1)), b::DECIMAL(9,2) FROM t", "0.0625|0.0625|0.1|0.06")
 	s.expect("SELECT * FROM (SELECT a FROM t UNION ALL SELECT b FROM t) ORDER BY a", "0.0625", "2.0100")
 	require.Equal(s, []string{"0.0625"}, s.lines(s.approve("SELECT coalesce(b, ?) FROM t", s.value("decimal(38,4)", "1"))))
+	s.expect("SELECT a - CAST(1.95 AS DECIMAL(3,2)) IN (SELECT b FROM t) FROM t", "false")
+	s.table("big", "n decimal(38,2); part decimal(38,10)", strings.Repeat("9", 36)+"|1")
+	s.fails("SELECT n FROM big UNION ALL SELECT part FROM big", "99999")
+	s.fails("SELECT CAST(n AS DECIMAL(38,2)) FROM big UNION ALL SELECT CAST(part AS DECIMAL(38,4)) FROM big", "DECIMAL(38,4)")
 	if s.wh.Dialect() == warehouse.DuckDB {
 		s.expect("SELECT CASE WHEN a > 0 THEN a * 0.9 ELSE a END, a % b FROM t", "1.809|0.0100")
 		s.expect("SELECT coalesce(sum(a), 0.000), coalesce(CAST(sum(a) AS DECIMAL(38,4)), sum(b)) FROM t", "2.01|2.0100")

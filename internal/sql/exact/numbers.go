@@ -133,6 +133,14 @@ func comparison(c call) string {
 			return c.refusing("1", written+" is finer than a microsecond", "0")
 		}
 	}
+	for i, operand := range c.source.parts {
+		written, _ := operand.quotedText()
+		if other := c.types[1-i]; other.family == timestamp && other.scale < 6 && (operand.mayBeCut() || fractionOfSecond.MatchString(written)) {
+			arguments := slices.Clone(c.arguments)
+			arguments[1-i] = "toDateTime64(" + arguments[1-i] + ", 6)" // The text would lose its fraction of a second.
+			return c.as(c.name, arguments...)
+		}
+	}
 	if c.source.parts[0].mayBeCut() && b.isExact() || c.source.parts[1].mayBeCut() && a.isExact() {
 		// Text would be cut to the other side's scale.
 		return c.as(c.name, toDecimal256(c.arguments[0], warehouse.MaxDigits), toDecimal256(c.arguments[1], warehouse.MaxDigits))

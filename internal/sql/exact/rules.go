@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/sql/querytree"
-	"github.com/vintage-data/vintage/internal/sql/sqltext"
 )
 
 // rule writes a call so that it gives the right value, of the same type, or fails.
@@ -87,7 +86,7 @@ func hasRule(n *node) bool {
 	// These are common, and would cost many a query a probe that it does not need.
 	written := func(operand *node) bool {
 		text, ok := operand.quotedText()
-		return operand.isNumber() || ok && !isImpossibleDate(text) && !operand.mayBeCut() && !sqltext.HasNanoseconds(text)
+		return operand.isNumber() || ok && !isImpossibleDate(text) && !operand.mayBeCut() && !fractionOfSecond.MatchString(text)
 	}
 	comparing := strings.HasSuffix(base, "equals") || base == "less" || base == "greater"
 	return !comparing || !slices.ContainsFunc(n.parts, written)

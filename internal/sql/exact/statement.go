@@ -72,6 +72,9 @@ func Read(sql string, castsText bool) (*Statement, error) {
 		if err != nil {
 			return nil, fault.Invalid("", "%v", err)
 		}
+		if err := standardSets(root, false); err != nil {
+			return nil, err
+		}
 		foldLists(root, castsText)
 		standardize(root)
 		s.number(root, map[string]*[]int{})
@@ -88,7 +91,7 @@ func (s *Statement) number(n *node, alike map[string]*[]int) {
 		}
 		s.number(child, alike)
 	}
-	if !hasRule(n) {
+	if !hasRule(n) || s.numbers[n] > 0 { // A node can stand in several places.
 		return
 	}
 	var text strings.Builder
