@@ -77,7 +77,7 @@ func (c *Catalog) CompareRevisions(ctx context.Context, who access.Principal, re
 	return c.parts().Definitions.CompareRevisions(ctx, authz.Reading(who), ref, from, to)
 }
 
-// RestoreRevision saves an old revision's definition as a new revision.
+// RestoreRevision saves an old revision's definition as a new revision. A model stays as published and as active as it is.
 func (c *Catalog) RestoreRevision(ctx context.Context, who access.Principal, ref Ref, number int, opts SaveOptions) (Saved, error) {
 	return c.parts().Definitions.RestoreRevision(ctx, who, ref, number, opts)
 }

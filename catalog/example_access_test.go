@@ -29,7 +29,7 @@ func ExampleCatalog_Grant() {
 	fmt.Println(catalog.Select[int](ctx, cat, analyst, vans))
 	// Output:
 	// [13] <nil>
-	// [] there is no table "depots" that you can see
+	// [] there is no table "depots" that you can see (line 1, column 23)
 }
 
 // A member asks for access to a private table, and its owner approves.

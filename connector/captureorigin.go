@@ -3,7 +3,6 @@ package connector
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"strconv"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/store"
 )
 
 type capturedOrigin struct{ *Connections }
@@ -119,27 +117,12 @@ func (c *Connections) approve(
 
 // wholeTables lists the source's tables that are exposed whole in the space, and that who can see.
 func (c *Connections) wholeTables(ctx context.Context, who access.Principal, connectionID, space string) ([]TableName, error) {
-	rows, err := store.Select[exposureRow](ctx, c.db,
-		"connection_id = ? AND space = ? AND NOT hidden AND NOT narrowed", connectionID, space)
-	if err != nil {
-		return nil, err
-	}
+	tables, err := c.capturable(ctx, who, connectionID, space)
 	var names []TableName
-	for _, row := range rows {
-		_, err := c.cat.Table(ctx, who, catalog.Ref{Space: space, Name: row.Name})
-		if errors.Is(err, catalog.ErrNotFound) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		source, err := c.sourceOf(ctx, &row)
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, source.Described.TableName)
+	for _, table := range tables {
+		names = append(names, table.Source)
 	}
-	return names, nil
+	return names, err
 }
 
 // distinguishRepeats gives an id to each column of a result that repeats an earlier one's name, as the

@@ -110,7 +110,7 @@ func ExampleConnections_Hide() {
 	fmt.Println(catalog.Select[int](ctx, cat, admin, count))
 	// Output:
 	// [2] <nil>
-	// [] there is no table "orders" that you can see
+	// [] there is no table "orders" that you can see (line 1, column 22)
 }
 
 // Doctor says why a table cannot be queried.

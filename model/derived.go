@@ -14,6 +14,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/sql/sqltext"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -145,6 +146,11 @@ func (o derivedOrigin) Build(ctx context.Context, job *origin.Job) (origin.Outpu
 	if job.Limit > 0 && len(d.Key)+len(d.Checks) == 0 {
 		d.query.SQL = fmt.Sprintf("SELECT * FROM (\n%s\n) LIMIT %d", d.query.SQL, job.Limit)
 	}
+	// Stored rows have no order, so a preview of ordered ones records it.
+	numbered := job.Limit > 0 && sqltext.Of(d.Dialect).Orders(d.SQL)
+	if numbered {
+		d.query.SQL = "SELECT *, row_number() OVER () AS \"#position\" FROM (\n" + d.query.SQL + "\n)"
+	}
 	if d.query.Schema, err = o.wh.DescribeAfter(ctx, d.query, job.Table.Columns); err != nil {
 		return origin.Output{}, err
 	}
@@ -155,6 +161,10 @@ func (o derivedOrigin) Build(ctx context.Context, job *origin.Job) (origin.Outpu
 	if err != nil {
 		return origin.Output{}, err
 	}
+	out := origin.Output{Segments: []warehouse.Stored{stored}, Key: d.Key, Numbered: numbered}
+	if numbered {
+		stored.Schema = stored.Schema[:len(stored.Schema)-1]
+	}
 	q.addChecks(d.Name, stored.Schema, d.Checks)
 	if err := q.faults.Err(); err != nil {
 		return origin.Output{}, err
@@ -162,7 +172,6 @@ func (o derivedOrigin) Build(ctx context.Context, job *origin.Job) (origin.Outpu
 	if err := failOrWarn(job, job.CheckKey(ctx, stored, d.Key)); err != nil {
 		return origin.Output{}, err
 	}
-	out := origin.Output{Segments: []warehouse.Stored{stored}, Key: d.Key}
 	if err := failOrWarn(job, runChecks(ctx, o.wh, job, stored, q.checks)); err != nil || job.Limit > 0 {
 		return out, err
 	}

@@ -46,6 +46,9 @@ func (o modelOrigin) Describe(ctx context.Context, proposal *origin.Proposal) (o
 	return shape, nil
 }
 
+// StateFields implements [origin.Stateful].
+func (modelOrigin) StateFields() []string { return []string{"published", "active"} }
+
 // Save applies the field Active only when a revision changes it, so that an unrelated edit does not
 // undo a call of SetEnabled.
 func (o modelOrigin) Save(ctx context.Context, who access.Principal, table catalog.Table, definition json.RawMessage) error {

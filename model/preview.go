@@ -2,23 +2,37 @@ package model
 
 import (
 	"context"
+	"errors"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/sql/expr"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Validate returns a definition's warnings, or every fault in it as a [catalog.InvalidError]. It
-// saves nothing. Only SQL needs the warehouse, to be parsed and typed.
+// saves nothing. SQL is parsed and typed by the warehouse. A view has no build to prove it, so it is read once.
 func (m *Models) Validate(ctx context.Context, who access.Principal, space string, definition Definition) (warnings []string, err error) {
 	def, err := definition.Definition()
 	if err != nil {
 		return nil, err
 	}
 	shape, err := m.cat.Describe(ctx, who, space, def)
-	return shape.Warnings, err
+	if err != nil || def.Origin != OriginView {
+		return shape.Warnings, err
+	}
+	switch _, err := m.cat.Sample(ctx, who, space, def, 1); {
+	case err == nil:
+		return shape.Warnings, nil
+	case errors.Is(err, catalog.ErrInvalid), errors.Is(err, catalog.ErrConflict):
+		return nil, fault.Invalid("", "%v", err)
+	case errors.Is(err, catalog.ErrForbidden):
+		return append(shape.Warnings, "its rows were not tried: "+err.Error()), nil
+	default:
+		return nil, err
+	}
 }
 
 // Preview is what a definition would make.

@@ -117,7 +117,7 @@ func (m *Models) prepare(
 
 func (question Question) compile(model *origin.Source) (*compiledQuery, error) {
 	if model.Table.Origin != OriginModel {
-		return nil, fault.Invalid("model", "%s is not a model, so it has no measures", model.Table.Name)
+		return nil, notAModel(model.Table.Name)
 	}
 	built := table{Table: model.Table, facts: model.Stored.Facts}
 	built.Columns = model.Relation.Schema
@@ -145,6 +145,10 @@ func (question Question) compile(model *origin.Source) (*compiledQuery, error) {
 		q.faults.Add("limit", "cannot be negative")
 	}
 	return &q.compiledQuery, q.faults.Err()
+}
+
+func notAModel(table string) error {
+	return fault.Invalid("model", "%s is not a model, so it has no measures", table)
 }
 
 // addDimension names a dimension after AS, or else after the first column that it reads.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/catalog/apply"
 )
 
 type userBody[T any] struct {
@@ -33,7 +32,6 @@ type groupEdit struct {
 }
 
 func (s *server) accountRoutes() {
-	s.sections = append(s.sections, apply.GroupSection(s.Accounts))
 	route(s, get("/v1/users", "list-users", "List users"),
 		func(ctx context.Context, who access.Principal, in *catalog.Paging) (*reply[catalog.Page[access.User]], error) {
 			return respond(s.Accounts.Users(ctx, who, *in))

@@ -14,7 +14,7 @@ type applyReply struct {
 }
 
 func (s *server) applyRoutes() {
-	applier := apply.New(s.Catalog, s.sections...)
+	applier := s.Applier()
 	route(s, withProject(post(spacePath+"/apply", "apply", "Create or update all that a project's files define")),
 		func(ctx context.Context, who access.Principal, in *spaceBody[apply.Request]) (*reply[applyReply], error) {
 			data, err := projectData(ctx)

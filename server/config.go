@@ -48,6 +48,9 @@ type Config struct {
 	// BaseURL is where the public reaches this server, for permanent addresses. Empty takes each
 	// request's host.
 	BaseURL string
+	// PgAddr is the HOST:PORT on which this server speaks PostgreSQL's protocol, for the console to show. Empty means
+	// that it does not. A HOST that is empty or unspecified stands for that of BaseURL.
+	PgAddr string
 	// Logger gets each request at level Info, and above that the failures that a reply does not
 	// explain. Nil discards them.
 	Logger *slog.Logger

@@ -47,7 +47,6 @@ type doctorReply struct {
 }
 
 func (s *server) connectionRoutes() {
-	s.sections = append(s.sections, s.Connections.Sections()...)
 	definitionRoutes[connector.Capture](s, "captures", "capture")
 	s.exposureRoutes()
 	route(s, get("/v1/connections", "list-connections", "List connections"),
@@ -107,6 +106,13 @@ func (s *server) exposureRoutes() {
 			Table      string `query:"table" required:"true" doc:"A discovered table's name or id."`
 		}) (*reply[catalog.Page[connector.Exposure]], error) {
 			return onePage(s.Connections.Exposures(ctx, who, in.Space, in.Connection, in.Table))
+		})
+	route(s, get(linkPath+"/capturable", "list-capturable-tables", "List the tables that a capture can read, by the source's own names"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			Connection string `path:"connection"`
+		}) (*reply[catalog.Page[connector.Capturable]], error) {
+			return onePage(s.Connections.Capturable(ctx, who, in.Space, in.Connection))
 		})
 	route(s, post(linkPath+"/hide", "hide-tables", "Hide tables again, and say what depends on them"),
 		func(ctx context.Context, who access.Principal, in *struct {

@@ -20,7 +20,6 @@ const (
 )
 
 func (s *server) managedRoutes() {
-	s.sections = append(s.sections, s.Managed.Sections()...)
 	// These two write their own JSON, which their Go types do not show.
 	schemas := s.api.OpenAPI().Components.Schemas
 	schemas.RegisterTypeAlias(reflect.TypeFor[managed.Cells](), reflect.TypeFor[managed.Values]())

@@ -6,6 +6,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/server/internal/param"
@@ -20,6 +21,14 @@ func (s *server) measureRoute() {
 		Description: "The rollup that answered, percent-encoded. It is absent if the model did.", Schema: &huma.Schema{Type: huma.TypeString},
 	}}
 	requestRoute(s, op, s.measure)
+	route(s, get(spacePath+"/models/{table}/choices", "get-model-choices", "List the columns and measures that can be asked of a model"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InTable
+			Release string `query:"release" doc:"DATASET@LABEL, DATASET@NUMBER or DATASET@latest."`
+			Plan    string `query:"plan" doc:"The id of a plan."`
+		}) (*reply[model.Choices], error) {
+			return respond(s.Models.Choices(ctx, who, in.Space, model.Question{Model: in.Table, Release: in.Release, Plan: in.Plan}))
+		})
 }
 
 func (s *server) measure(ctx context.Context, r *gate.Request, in *struct {

@@ -5,9 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/model"
-	"github.com/vintage-data/vintage/model/unittest"
 	"github.com/vintage-data/vintage/server/internal/param"
 )
 
@@ -24,7 +22,6 @@ type suggestionsReply struct {
 }
 
 func (s *server) modelRoutes() {
-	s.sections = append(append(s.sections, s.Models.Sections()...), apply.Ignored[unittest.Test]("tests"))
 	modelKindRoutes[model.Model](s, "models", "model")
 	modelKindRoutes[model.Rollup](s, "rollups", "rollup")
 	modelKindRoutes[model.View](s, "views", "view")

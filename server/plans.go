@@ -17,7 +17,7 @@ type inPlan struct {
 }
 
 func (s *server) planRoutes() {
-	applier := apply.New(s.Catalog, s.sections...)
+	applier := s.Applier()
 	readRoute(s, withProject(create(spacePath+"/plan", "plan-project", "Build what a project's files would change, and report on it")),
 		func(ctx context.Context, who access.Principal, in *spaceBody[apply.Request]) (*reply[catalog.Plan], error) {
 			data, err := projectData(ctx)

@@ -32,7 +32,6 @@ type verification struct {
 }
 
 func (s *server) releaseRoutes() {
-	s.sections = append(s.sections, s.Releases.Sections()...)
 	s.sharingRoutes(release.KindDataset, datasetPath)
 	s.datasetRoutes()
 	s.datasetMemberRoutes()

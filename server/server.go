@@ -7,7 +7,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/server/internal/gate"
 )
@@ -15,8 +14,6 @@ import (
 type server struct {
 	Config
 	api huma.API
-	// sections are gathered from the packages as their routes are added.
-	sections []apply.Section
 	// noRunner is set if the host gave no Runner, so that a build must end within its request.
 	noRunner bool
 	idPrefix string
@@ -83,7 +80,7 @@ func (s *server) routes() {
 	add("releases", s.Releases != nil, s.releaseRoutes)
 	add("records", s.Managed != nil, s.managedRoutes)
 	add("connections", s.Connections != nil, s.connectionRoutes)
-	add("spaces", true, s.applyRoutes) // These come last, to have every package's sections.
+	add("spaces", true, s.applyRoutes)
 	add("plans", true, s.planRoutes)
 	finishDocument(s.api.OpenAPI())
 }

@@ -46,7 +46,7 @@ func (w *Warehouse) Approve(ctx context.Context, sql string, params []any) (Quer
 	if tokens, err = oneStatement(tokens); err != nil {
 		return Query{}, Inspection{}, err
 	}
-	q := Query{Params: values}
+	q := Query{Params: values, source: sql}
 	if q.SQL, err = w.placeParams(quoteNames(tokens), bound); err != nil {
 		return Query{}, Inspection{}, err
 	}

@@ -144,9 +144,4 @@ func (d Dialect) placeholder(n int, v Value) string {
 	return d.cast(fmt.Sprintf("$%d", n), v.Type())
 }
 
-func (d Dialect) syntax() sqltext.Syntax {
-	if d == ClickHouse {
-		return sqltext.ClickHouse()
-	}
-	return sqltext.Syntax{}
-}
+func (d Dialect) syntax() sqltext.Syntax { return sqltext.Of(string(d)) }

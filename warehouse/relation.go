@@ -34,6 +34,8 @@ type Query struct {
 	// approved is set for a user's SQL, whose values are checked even if Schema is set. written is its [Inspection.Written].
 	approved bool
 	written  string
+	// source is the SQL as the user wrote it, for the places that messages give.
+	source string
 	// volatile is its [Inspection.Volatile], and cast its [Inspection.Cast].
 	volatile bool
 	cast     []string

@@ -98,7 +98,7 @@ func (w *Warehouse) described(ctx context.Context, q Query) (Statement, error) {
 		}
 	}
 	if err != nil {
-		return Statement{}, err
+		return Statement{}, w.explainUnknown(q, err)
 	}
 	for i, name := range naming.Distinct(schema.Names()) {
 		schema[i].Name = name

@@ -1,7 +1,11 @@
 package catalogtype
 
 import (
+	"cmp"
+	"math"
 	"time"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/vintage-data/vintage/internal/format/jsonomit"
 	"github.com/vintage-data/vintage/warehouse"
@@ -41,6 +45,8 @@ type Plan struct {
 	State  PlanState `json:"state"`
 	// Tables are those that it changes or builds, each after what it reads. A list of plans leaves them out.
 	Tables []PlanTable `json:"tables"`
+	// Defines names the tables whose definitions it adds, changes or removes. Only a list of plans has it.
+	Defines []string `json:"defines,omitempty"`
 	// FailedTests are the project's unit tests that fail.
 	FailedTests []FailedTest `json:"failed_tests,omitempty"`
 	// Datasets and Consumers have or read a table that changes.
@@ -133,6 +139,31 @@ type Total struct {
 // Moved tells whether the two sides differ.
 func (t Total) Moved() bool {
 	return (t.Before == nil) != (t.After == nil) || t.Before != nil && *t.Before != *t.After
+}
+
+// floatDigits is how many digits of a float can be trusted.
+const floatDigits = 15
+
+// Difference is by how much the total has moved, with its sign. It is empty unless both sides are numbers that differ.
+func (t Total) Difference() string {
+	before, errBefore := decimal.NewFromString(*cmp.Or(t.Before, new("")))
+	after, errAfter := decimal.NewFromString(*cmp.Or(t.After, new("")))
+	if errBefore != nil || errAfter != nil || before.Equal(after) {
+		return ""
+	}
+	text := after.Sub(before).StringFixed(max(0, -before.Exponent(), -after.Exponent()))
+	if t.Approximate {
+		larger := decimal.Max(before.Abs(), after.Abs()).InexactFloat64()
+		moved := after.Sub(before).Round(floatDigits - 1 - int32(math.Floor(math.Log10(larger))))
+		if moved.IsZero() {
+			return "only in its last digits"
+		}
+		text = warehouse.FloatValue(moved.InexactFloat64()).String()
+	}
+	if after.GreaterThan(before) {
+		return "+" + text
+	}
+	return text
 }
 
 // FailedTest is a unit test that fails.

@@ -79,6 +79,9 @@ func At(field string, err error) error {
 	}
 	var l List
 	l.Merge(field, err)
+	if unknown, ok := errors.AsType[*UnknownName](err); ok {
+		return Because(l.Err(), unknown)
+	}
 	return l.Err()
 }
 

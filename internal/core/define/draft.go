@@ -265,6 +265,7 @@ type Preview struct {
 	Table      string           `json:"table"`
 	Columns    warehouse.Schema `json:"columns"`
 	Order      []warehouse.Sort `json:"order,omitempty"`
+	Numbered   bool             `json:"numbered,omitempty"` // The last column only orders the rows.
 	Limit      int              `json:"limit"`
 	Partial    bool             `json:"partial,omitempty"`
 	Warnings   []string         `json:"warnings,omitempty"`

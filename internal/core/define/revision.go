@@ -108,6 +108,9 @@ func (e *Editor) RestoreRevision(
 	ctx context.Context, who access.Principal, ref catalogtype.Ref, number int, opts catalogtype.SaveOptions,
 ) (catalogtype.Saved, error) {
 	t, def, err := e.editable(ctx, who, ref, number)
+	if err == nil {
+		def.Body, err = e.withPresentState(ctx, t, def.Body)
+	}
 	if err != nil {
 		return catalogtype.Saved{}, err
 	}

@@ -81,6 +81,8 @@ type Output struct {
 	Segments []warehouse.Stored
 	// Key lists columns that the builder has proved to be a key, with its lease's CheckKey.
 	Key []string
+	// Numbered, in a preview, says that the last column is none of the table's, and gives each row's position.
+	Numbered bool
 	// Facts say how the columns may be aggregated. The segments also have their hidden columns.
 	Facts meta.Facts
 	// Append adds the rows to those of the previous version, which must have the same columns if any of its rows stay.

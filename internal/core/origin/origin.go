@@ -44,6 +44,12 @@ type Annotated interface {
 // ColumnsField is the field in which most definitions list columns.
 const ColumnsField = "columns"
 
+// Stateful is an origin whose definitions also hold a table's state. Restoring a revision leaves that as it is.
+type Stateful interface {
+	// StateFields names the fields that hold it.
+	StateFields() []string
+}
+
 // Builder is an origin whose rows a run makes.
 type Builder interface {
 	// Build writes and checks the rows. The catalog commits them.

@@ -84,7 +84,9 @@ func (m *Manager) List(
 		space, who.ID, who.AdminOf(space), m.meta.Stamp(), catalogtype.PlanPromoted)
 	plans := paging.Map(rows, (*planRow).public)
 	for i := 0; err == nil && i < len(rows.Items); i++ {
-		plans.Items[i].Conflicts, err = m.conflictsOf(ctx, who, &rows.Items[i])
+		if plans.Items[i].Conflicts, err = m.conflictsOf(ctx, who, &rows.Items[i]); err == nil {
+			plans.Items[i].Defines, err = m.defines(ctx, who, &rows.Items[i])
+		}
 	}
 	return plans, err
 }

@@ -44,20 +44,23 @@ func (e *Executor) sample(
 	if err := e.versions.Bind(job.Lease, resolved); err != nil {
 		return catalogtype.Sample{}, err
 	}
+	var out origin.Output
 	if own.Row.Shape.Buildable {
-		out, err := e.build(job.Context(), job)
-		if err != nil {
+		if out, err = e.build(job.Context(), job); err != nil {
 			return catalogtype.Sample{}, err
 		}
 		own.Relation = out.Whole().Relation
 	}
 	order := own.Order()
+	if columns := own.Relation.Schema; out.Numbered {
+		order = []warehouse.Sort{{Column: columns[len(columns)-1].Name}}
+	}
 	stored, err := job.Build(job.Context(), e.versions.PageQuery(own.Relation, order, 0, window.Fetch()))
 	if err != nil {
 		return catalogtype.Sample{}, err
 	}
 	p := &define.Preview{
-		Table: stored.Tables[0].Table, Columns: stored.Schema, Order: order, Limit: window.Limit,
+		Table: stored.Tables[0].Table, Columns: stored.Schema, Order: order, Numbered: out.Numbered, Limit: window.Limit,
 		Partial: job.Partial, Warnings: job.Warnings(), Provenance: own.Provenance(),
 	}
 	sample, err := e.readPreview(job.Context(), p)
@@ -114,8 +117,15 @@ func (e *Executor) claimSample(
 func (e *Executor) readPreview(ctx context.Context, p *define.Preview) (catalogtype.Sample, error) {
 	relation := warehouse.Relation{Schema: p.Columns, Tables: []warehouse.Name{pairing.StorageName(p.Table)}}
 	rows, err := e.meta.Warehouse.QueryAll(ctx, e.versions.PageQuery(relation, p.Order, 0, p.Limit+1))
+	columns := p.Columns
+	if p.Numbered {
+		columns = columns[:len(columns)-1]
+		for i := range rows {
+			rows[i] = rows[i][:len(columns)]
+		}
+	}
 	return catalogtype.Sample{
-		Columns: p.Columns, Rows: rows[:min(len(rows), p.Limit)],
+		Columns: columns, Rows: rows[:min(len(rows), p.Limit)],
 		Partial: p.Partial || len(rows) > p.Limit, Warnings: p.Warnings,
 	}, err
 }

@@ -26,7 +26,7 @@ func (m *Manager) Describe(ctx context.Context, who access.Principal, q catalogt
 	}
 	sources, err := m.resolveUnheld(ctx, who, q.Space, wants)
 	if err != nil {
-		return nil, err
+		return nil, m.explainUnknown(ctx, who, q, wants, err)
 	}
 	for i, s := range sources {
 		approved.With = append(approved.With, warehouse.Binding{Name: wants[i].Table, Relation: warehouse.Relation{Schema: columnsOf(s)}})

@@ -22,7 +22,7 @@ func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype
 		}
 		lease, err := m.hold(ctx, &who, q.Space, wants, &approved)
 		if err != nil {
-			return nil, err
+			return nil, m.explainUnknown(ctx, who, q, wants, err)
 		}
 		// Each name is bound exactly as it is written, or the engine would look for it elsewhere.
 		for i, s := range lease.Sources {

@@ -22,6 +22,14 @@ func ClickHouse() Syntax {
 	return Syntax{Backslashes: true, Backticks: true, LineComments: []string{"# ", "#!", "//"}}
 }
 
+// Of returns the syntax of a warehouse's dialect.
+func Of(dialect string) Syntax {
+	if dialect == "clickhouse" {
+		return ClickHouse()
+	}
+	return Syntax{}
+}
+
 // Kind classifies a token.
 type Kind uint8
 

@@ -17,7 +17,7 @@ func TestDifferenceOfFloatsHasNoFalseDigits(t *testing.T) {
 		{"0.3", "0.30000000000000004", "only in its last digits"},
 		{"NaN", "1", ""},
 	} {
-		require.Equal(t, c[2], difference(catalog.Total{Before: &c[0], After: &c[1], Approximate: true}))
+		require.Equal(t, c[2], catalog.Total{Before: &c[0], After: &c[1], Approximate: true}.Difference())
 	}
 }
 
