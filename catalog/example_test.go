@@ -53,7 +53,7 @@ func Example() {
 	}
 	fmt.Println(catalog.Select[Depot](ctx, cat, guest, large))
 	// Output:
-	// [] there is no table "depots" that you can see
+	// [] there is no table "depots" that you can see (line 1, column 15)
 	// [{York 9}] <nil>
 }
 
