@@ -36,7 +36,7 @@ func (m *Models) Choices(ctx context.Context, who access.Principal, space string
 		return Choices{}, notAModel(model.Table.Name)
 	}
 	// Descriptions are those of the present definition, which a reader of a release may not see.
-	described := model.Table.Measures
+	described := model.Row.Shape.Facts.DescribeMeasures(nil)
 	if model.Pinned {
 		described = nil
 	}

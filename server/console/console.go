@@ -71,6 +71,7 @@ func (c *console) routes() {
 	c.catalogRoutes()
 	c.tableRoutes()
 	c.queryRoutes()
+	c.reviewRoutes()
 	if c.Accounts != nil {
 		c.peopleRoutes()
 	}
@@ -80,6 +81,7 @@ func (c *console) routes() {
 	}
 	if c.Models != nil {
 		c.modelRoutes()
+		c.exploreRoutes()
 	}
 	if c.Connections != nil {
 		c.connectionRoutes()

@@ -4,6 +4,7 @@ import (
 	"io"
 	"mime"
 
+	"github.com/vintage-data/vintage/internal/format/arrowstream"
 	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -27,11 +28,21 @@ func (a attachment) Write(data []byte) (int, error) {
 	return a.v.w.Write(data)
 }
 
-// download sends rows for a spreadsheet, in which no text can run as a formula: as "xlsx", or else as CSV.
+// Formats are those in which rows can be downloaded.
+func (*visit) Formats() []option { return options("csv=CSV", "xlsx", "parquet=Parquet", "arrow=Arrow") }
+
+// download sends rows in one of the [visit.Formats], or else as CSV. In a spreadsheet, no text can run as a formula.
 func (v *visit) download(name, format string, rows warehouse.Reader) error {
-	if format == string(tabular.XLSX) {
-		const workbookType = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-		return tabular.Write(v.ctx, v.attach(naming.FileName(name, ".xlsx"), workbookType), tabular.XLSX, rows)
+	file := func(extension, mediaType string) io.Writer {
+		return v.attach(naming.FileName(name, extension), mediaType)
 	}
-	return tabular.Write(v.ctx, v.attach(naming.FileName(name, ".csv"), "text/csv; charset=utf-8"), tabular.ExcelCSV, rows)
+	switch format {
+	case "xlsx":
+		return tabular.Write(v.ctx, file(".xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"), tabular.XLSX, rows)
+	case "parquet":
+		return tabular.WriteParquet(v.ctx, file(".parquet", "application/vnd.apache.parquet"), rows)
+	case "arrow":
+		return arrowstream.Write(v.ctx, file(".arrows", "application/vnd.apache.arrow.stream"), rows)
+	}
+	return tabular.Write(v.ctx, file(".csv", "text/csv; charset=utf-8"), tabular.ExcelCSV, rows)
 }

@@ -2,11 +2,8 @@ package console
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"net/url"
 	"strconv"
-	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -14,7 +11,8 @@ import (
 )
 
 // draftEditor edits a definition of any kind. All of its state is in its form, so that nothing
-// typed depends on a draft or a table that may have gone.
+// typed depends on a draft or a table that may have gone. Validating and previewing write nothing, so they leave no
+// draft behind, and an earlier page in the browser's history still works.
 type draftEditor struct {
 	*visit
 	Kind definitionKind
@@ -79,12 +77,16 @@ func (c *console) editorPage(pattern string, open opening) {
 		"keep":     edit((*draftEditor).keep),
 		"validate": edit((*draftEditor).validate),
 		"preview":  edit((*draftEditor).preview),
+		"plan":     edit((*draftEditor).planIt),
 		"save":     edit((*draftEditor).save),
 	})
 }
 
 // openEditor fills the form, unless it has been posted.
 func (c *console) openEditor(v *visit, open opening) (e *draftEditor, err error) {
+	if !v.CanDraft() {
+		return nil, errOnlyReads
+	}
 	e = &draftEditor{visit: v}
 	if v.typed.Has("was") {
 		e.Kind, err = c.definitionKind(v.value("origin"))
@@ -145,123 +147,4 @@ func (e *draftEditor) read() (model.Definition, catalog.Definition, error) {
 	faults.Merge("", err)
 	def.Base, def.TableID = e.Base(), e.value("table_id")
 	return typed, def, faults.Err()
-}
-
-// store puts the form in its draft, or in a new one if that has gone.
-func (e *draftEditor) store() (model.Definition, error) {
-	typed, def, err := e.read()
-	if err != nil {
-		return nil, err
-	}
-	def.Revision = number(e.value("draft_revision"))
-	draft, err := e.c.Catalog.UpdateDraft(e.ctx, e.Who, e.Space, e.DraftID(), def)
-	if stale, ok := errors.AsType[*catalog.ConflictError](err); ok && stale.Field == "revision" {
-		e.typed.Del("draft_revision") // The viewer has been told, so a second try overwrites on purpose.
-		return nil, fault.Conflict("This draft has changed since you opened it, perhaps in another tab. " +
-			"Try again to replace it with what is below.")
-	}
-	if errors.Is(err, catalog.ErrNotFound) {
-		draft, err = e.c.Catalog.CreateDraft(e.ctx, e.Who, e.Space, def)
-	}
-	if err == nil {
-		e.typed.Set("draft", draft.ID)
-		e.typed.Set("draft_revision", strconv.Itoa(draft.Revision))
-	}
-	return typed, err
-}
-
-func (e *draftEditor) keep() error {
-	_, err := e.store()
-	return e.done(err, e.Link("models", "-", "drafts", e.DraftID()), "The draft is kept. Nothing else changes until you save it.")
-}
-
-func (e *draftEditor) validate() error {
-	saved, err := e.submit(true)
-	if err == nil {
-		e.Trial, e.MayForce = &trial{Valid: true, Warnings: saved.Warnings}, e.checked("force")
-		if len(saved.Unshared) > 0 {
-			e.Trial.Warnings = append(e.Trial.Warnings, "it reads a private table, so saving will stop sharing "+strings.Join(saved.Unshared, ", "))
-		}
-	}
-	return err
-}
-
-func (e *draftEditor) preview() error {
-	typed, err := e.store()
-	if err != nil {
-		return err
-	}
-	e.Trial, err = e.try(typed, func() (catalog.Sample, error) {
-		return e.c.Catalog.PreviewDraft(e.ctx, e.Who, e.Space, e.DraftID(), previewRows)
-	})
-	return err
-}
-
-// recallPreview shows the rows that the viewer's draft has kept.
-func (e *draftEditor) recallPreview() error {
-	if !e.Stored.Previewed || e.Stored.Owner != e.Who.ID {
-		return nil
-	}
-	sample, err := e.c.Catalog.LastPreview(e.ctx, e.Who, e.Space, e.Stored.ID)
-	if err == nil {
-		e.Trial = &trial{Sample: &sample, Warnings: sample.Warnings}
-	}
-	return err
-}
-
-func (e *draftEditor) save() error {
-	if e.typed.Has("over") {
-		e.typed.Set("base", e.value("over"))
-		e.typed.Del("table_id")
-	}
-	saved, err := e.submit(false)
-	return e.done(err, e.Link("models", saved.Table.Name), savedNotice(saved))
-}
-
-func savedNotice(saved catalog.Saved) string {
-	lines := []string{fmt.Sprintf("Saved as revision %d.", saved.Table.Revision)}
-	if saved.Change == catalog.Unchanged {
-		lines[0] = "Nothing had changed, so there is no new revision."
-	}
-	for _, warning := range saved.Warnings {
-		lines = append(lines, sentence(warning))
-	}
-	return withUnshared(strings.Join(lines, "\n"), saved.Unshared)
-}
-
-// submit validates or saves the form. It stores the draft first, so that a refusal loses nothing.
-func (e *draftEditor) submit(dryRun bool) (catalog.Saved, error) {
-	if _, err := e.store(); err != nil {
-		return catalog.Saved{}, err
-	}
-	saved, err := e.c.Catalog.SaveDraft(e.ctx, e.Who, e.Space, e.DraftID(), catalog.SaveOptions{DryRun: dryRun, Force: e.checked("force")})
-	if errors.Is(err, catalog.ErrConflict) && e.Base() > 0 {
-		err = e.explainConflict(err)
-	}
-	return saved, err
-}
-
-// explainConflict finds what has happened to the table since the edit began, so that the page can
-// offer a way to resolve it.
-func (e *draftEditor) explainConflict(conflict error) error {
-	ref := catalog.Ref{Space: e.Space, Name: outlineOf(json.RawMessage(e.value("was"))).Name}
-	latest, err := e.c.Catalog.Revision(e.ctx, e.Who, ref, 0)
-	switch {
-	case errors.Is(err, catalog.ErrNotFound):
-		e.Later = &laterEdit{Revision: catalog.BaseNew}
-		return conflict
-	case err != nil:
-		return err
-	case latest.Number <= e.Base():
-		_, err := e.c.Catalog.SaveDraft(e.ctx, e.Who, e.Space, e.DraftID(), catalog.SaveOptions{DryRun: true, Force: true})
-		e.MayForce = err == nil
-		return conflict
-	}
-	changes, err := e.changes(ref, e.Base(), latest.Number)
-	if err != nil {
-		return err
-	}
-	e.Later = &laterEdit{latest.Number, latest.Author, changes}
-	const message = "%s has saved revision %d since you began. What you typed is below, and is kept as a draft."
-	return fault.Conflict(message, latest.Author, latest.Number)
 }

@@ -76,6 +76,11 @@ func TestARefusedSaveKeepsWhatWasTypedAndOffersAWayOn(t *testing.T) {
 	const renamed = "SELECT count(*) AS renamed FROM orders"
 
 	s.editTotals("member", "save", "1", "sql", markup).is(422, html.EscapeString(markup), `aria-invalid`)
+	s.editTotals("member", "preview", "1", "sql", renamed).is(200)
+	require.Empty(t, s.draftsOf("member"))
+	s.editTotals("member", "keep", "1", "sql", renamed).is(303)
+	s.editTotals("member", "keep", "1", "sql", renamed).is(303)
+	require.Len(t, s.draftsOf("member"), 1)
 	draft := s.draftsOf("member")[0].ID
 	s.editTotals("member", "validate", "1", "sql", renamed, "draft", draft).is(409, "doubled", "Save by force")
 	s.editTotals("member", "save", "1", "sql", renamed, "draft", draft, "force", "true").is(303)
@@ -117,8 +122,9 @@ func TestADraftIsItsOwners(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.stock()
-	s.editTotals("member", "preview", "1", "sql", "SELECT 4242 AS n FROM orders").is(200, ">4242</td>")
+	s.editTotals("member", "keep", "1", "sql", "SELECT 4242 AS n FROM orders").is(303)
 	id := s.draftsOf("member")[0].ID
+	must(s.PreviewDraft(t.Context(), s.Member, "", id, 0))
 	const drafts = space + "models/-/drafts"
 	s.get("member", drafts+"/"+id).is(200, ">4242</td>")
 	s.get("colleague", drafts).is(200, "No drafts")

@@ -23,6 +23,8 @@ type editorPage struct {
 	Tables, Models, Connections []option
 	Suggestions                 []suggestedJoin
 	Offers                      []sourceOffer
+	// Capturable are the tables of a capture's connection.
+	Capturable []connector.Capturable
 }
 
 // suggestedJoin has the value of the button that adds it.
@@ -35,6 +37,8 @@ type suggestedJoin struct {
 type sourceOffer struct {
 	Table, Alias string
 	Columns      []columnOffer
+	// Measures are those of a rollup's model that it does not have yet.
+	Measures []string
 }
 
 type columnOffer struct {
@@ -82,7 +86,16 @@ func (p *editorPage) findChoices() error {
 			return p.c.Connections.Linked(p.ctx, p.Who, p.Space, page)
 		})
 		p.Connections = append(options("=Choose a connection"), optionsOf(linked, func(c connector.Connection) string { return c.Name })...)
-		return err
+		if err != nil || len(linked) == 0 {
+			return err
+		}
+		if p.Outline.Connection == "" && len(linked) == 1 {
+			p.Outline.Connection = linked[0].Name
+			p.typed.Set("connection", linked[0].Name)
+		}
+		if p.Capturable, err = p.c.Connections.Capturable(p.ctx, p.Who, p.Space, p.Outline.Connection); !fault.Refused(err) {
+			return err
+		}
 	}
 	return nil
 }
@@ -142,7 +155,12 @@ func (e *draftEditor) offers(o outline) (offers []sourceOffer, _ error) {
 				offer.Columns = append(offer.Columns, columnOffer{column, text})
 			}
 		}
-		if len(offer.Columns) > 0 {
+		for _, m := range table.Measures {
+			if !e.Kind.Joins() && !slices.ContainsFunc(o.Measures, func(has model.Measure) bool { return naming.Same(has.Name, m.Name) }) {
+				offer.Measures = append(offer.Measures, m.Name)
+			}
+		}
+		if len(offer.Columns)+len(offer.Measures) > 0 {
 			offers = append(offers, offer)
 		}
 	}
@@ -161,14 +179,49 @@ func nameInExpression(name string) string {
 // addColumns adds the ticked columns to the list that the button names. With none named, the
 // page is only drawn again, with what its sources now offer.
 func (e *draftEditor) addColumns() error {
-	o, list := e.outline(), e.value("to")
-	if list == "" {
+	if e.value("to") == "" {
 		return nil
 	}
+	return e.addTickedTo(e.value("to"))
+}
+
+// addTicked adds what is ticked, where it is plain which list that goes in.
+func (e *draftEditor) addTicked() error {
+	switch {
+	case len(e.typed["pick"])+len(e.typed["pick_measure"]) == 0:
+		return nil
+	case e.Kind.Joins():
+		return e.addTickedTo("columns")
+	case e.typed.Has("pick"):
+		return fault.Invalid("", "Some columns are ticked. Press Add as dimensions or Add as measures, or untick them.")
+	}
+	return e.addTickedTo("measures")
+}
+
+// MeasurePicked tells whether the box of a model's measure is ticked.
+func (e *draftEditor) MeasurePicked(name string) bool {
+	return slices.Contains(e.typed["pick_measure"], name)
+}
+
+// addTickedTo adds the ticked columns to a list, and a model's ticked measures to the measures.
+func (e *draftEditor) addTickedTo(list string) error {
+	o := e.outline()
 	offers, err := e.offers(o)
+	if err != nil {
+		return err
+	}
 	taken := map[string]bool{}
-	for _, column := range slices.Concat(o.Columns, o.Dimensions, o.Measures) {
+	for _, column := range slices.Concat(o.Columns, o.Dimensions) {
 		taken[naming.Name(column.Name)] = true
+	}
+	var measures []model.Column
+	for _, name := range e.typed["pick_measure"] {
+		measures, taken[name] = append(measures, model.Column{Name: name}), true
+	}
+	if !e.Kind.Joins() { // A model's measure may have the name of a column.
+		for _, m := range o.Measures {
+			taken[naming.Name(m.Name)] = true
+		}
 	}
 	var added []model.Column
 	for _, source := range offers {
@@ -192,6 +245,8 @@ func (e *draftEditor) addColumns() error {
 		}
 	}
 	bindRows(binder{v: e.visit}, list, &added, bindRollupColumn)
+	bindRows(binder{v: e.visit}, "measures", &measures, bindRollupColumn)
 	e.typed.Del("pick")
-	return err
+	e.typed.Del("pick_measure")
+	return nil
 }

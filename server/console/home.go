@@ -76,7 +76,9 @@ func (v *visit) Sections() (sections []tab) {
 	}
 	add(member, "Health", v.Link("health"))
 	add(member && v.c.Models != nil, "Models", v.Link("models"))
+	add(member, "Review", v.Link("review"))
 	add(member && v.c.Releases != nil, "Datasets", v.Link("datasets"))
+	add(member && v.c.Models != nil, "Explore", v.Link("explore"))
 	add(member, "Query", v.Link("query"))
 	add(member && v.c.Connections != nil, "Connections", v.Link("connections"))
 	add(member && v.c.Managed != nil && v.Admin(), "Managed tables", v.Link("managed"))

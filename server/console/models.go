@@ -55,15 +55,17 @@ func (k definitionKind) IsSQL() bool { return !k.Joins() && k.Origin != model.Or
 
 // outline is what the pages show of a definition, of whichever kind.
 type outline struct {
-	Name, Grain, Model, Table     string
-	SQL, Connection, Query        string
-	Mode, Cursor                  string
-	Published                     bool
-	Sources                       []model.Source
-	Columns, Dimensions, Measures []model.Column
-	Filters                       []string
-	Checks                        []model.Check
-	Order                         []warehouse.Sort
+	Name, Grain, Model, Table string
+	SQL, Connection, Query    string
+	Mode, Cursor              string
+	Published                 bool
+	Sources                   []model.Source
+	Columns, Dimensions       []model.Column
+	// Measures are a model's, or those of a rollup, which have the same fields but for the filter.
+	Measures []model.Measure
+	Filters  []string
+	Checks   []model.Check
+	Order    []warehouse.Sort
 }
 
 // outlineOf decodes a definition. It is empty if the body is withheld from the viewer.
@@ -140,6 +142,14 @@ func (c *console) listDrafts(v *visit) error {
 		catalog.Page[catalog.Draft]
 		Tabs []tab
 	}{v, drafts, v.modelTabs("")})
+}
+
+// ownDrafts lists the viewer's, newest first.
+func (v *visit) ownDrafts() ([]catalog.Draft, error) {
+	drafts, err := all(func(page catalog.Paging) (catalog.Page[catalog.Draft], error) {
+		return v.c.Catalog.Drafts(v.ctx, v.Who, v.Space, page)
+	})
+	return slices.DeleteFunc(drafts, func(d catalog.Draft) bool { return d.Owner != v.Who.ID }), err
 }
 
 func (c *console) discardDraft(v *visit) error {

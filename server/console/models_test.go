@@ -91,19 +91,21 @@ func TestTheEditorsLoseNothing(t *testing.T) {
 	columns := []model.Column{
 		{Name: "town", Label: "Two\nlines ", Key: true, Visible: new(true)},
 		{Name: "box", Expr: "\n" + `"case"`, Visible: new(false)},
-		{Name: "spent", Label: markup, Expr: "p.amount", Aggregate: model.Sum, Repeats: true},
+		{Name: "spent", Label: markup, Description: markup, Expr: "p.amount", Aggregate: model.Sum, Repeats: true},
 	}
 	s.define("member",
 		model.Model{
 			Name: "spending", Label: markup, Description: "\r\none\rtwo\n", Keywords: keywords, Grain: markup, Active: new(true), Published: true, Private: true,
-			Schedule: "0 3 * * *", Retention: day, Object: "spent", Sources: sources, Columns: columns, Filters: []string{"p.amount\n> 0"}, Checks: checks,
+			Measures: []model.Measure{{Name: "most", Label: markup, Description: "a\nb", Expr: "spent", Aggregate: model.Max, Filter: "spent\n> 0"}},
+			Schedule: "0 3 * * *", Retention: day, FreshWithin: 2 * day, Object: "spent", Sources: sources, Columns: columns, Filters: []string{"p.amount\n> 0"}, Checks: checks,
 		},
 		model.Rollup{
 			Name: "rolled", Model: "spending", Schedule: "inputs", Filters: []string{"spent > 0"}, Checks: checks[:1],
 			Dimensions: []model.Column{{Name: "town", Key: true}}, Measures: []model.Column{{Name: "spent", Aggregate: model.Sum, Visible: new(false)}},
 		},
 		model.View{Name: "viewed", Sources: sources, Columns: columns, Order: []warehouse.Sort{{Column: "spent", Descending: true}}},
-		model.Derived{Name: "written", SQL: "\nSELECT town -- " + markup + "\r\nFROM spending", Key: []string{"town"}, Checks: checks[:2]},
+		model.Derived{Name: "written", SQL: "\nSELECT town -- " + markup + "\r\nFROM spending", Key: []string{"town"}, Checks: checks[:2],
+			Columns: []catalog.ColumnDescription{{Name: "town", Description: markup}}},
 		connector.Capture{
 			Name: "caught", Connection: "bakery", Query: "SELECT id, amount\nFROM purchases", Types: map[string]warehouse.Type{"amount": must(warehouse.ParseType("decimal(38,2)"))},
 			Key: []string{"id"}, Mode: connector.Append, Cursor: "id", KeepRows: 30 * day, MaxRows: 100, Timeout: day / 48,

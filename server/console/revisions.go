@@ -2,30 +2,15 @@ package console
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"strconv"
 
 	"github.com/vintage-data/vintage/catalog"
 )
 
-// fieldChange is a difference between two revisions, as text, for the template "field-changes".
-type fieldChange struct{ Field, From, To string }
-
-func (v *visit) changes(ref catalog.Ref, from, to int) (changes []fieldChange, _ error) {
+func (v *visit) changes(ref catalog.Ref, from, to int) ([]fieldChange, error) {
 	differences, err := v.c.Catalog.CompareRevisions(v.ctx, v.Who, ref, from, to)
-	for _, d := range differences {
-		changes = append(changes, fieldChange{d.Field, readableJSON(d.From), readableJSON(d.To)})
-	}
-	return changes, err
-}
-
-// readableJSON gives a string as its text, and anything else indented.
-func readableJSON(value json.RawMessage) (text string) {
-	if err := json.Unmarshal(value, &text); err != nil {
-		return indent(value)
-	}
-	return text
+	return fieldChanges(differences), err
 }
 
 func (c *console) listRevisions(w workspace) error {

@@ -17,18 +17,12 @@ type trial struct {
 }
 
 func (c *console) validateSaved(v *visit) error {
-	def, err := v.savedDefinition()
-	if err != nil {
-		return err
-	}
-	shape, err := c.Catalog.Describe(v.ctx, v.Who, v.Space, def)
-	if err != nil {
-		return err
-	}
-	return c.inWorkspace(v, func(w workspace) error { return c.showTrial(w, &trial{Valid: true, Warnings: shape.Warnings}) })
+	return c.trySaved(v, func(typed model.Definition, _ catalog.Definition) (*trial, error) { return v.check(typed) })
 }
 
-func (c *console) previewSaved(v *visit) error {
+func (c *console) previewSaved(v *visit) error { return c.trySaved(v, v.try) }
+
+func (c *console) trySaved(v *visit, try func(model.Definition, catalog.Definition) (*trial, error)) error {
 	def, err := v.savedDefinition()
 	if err != nil {
 		return err
@@ -38,7 +32,7 @@ func (c *console) previewSaved(v *visit) error {
 		if err != nil {
 			return err
 		}
-		found, err := v.try(typed, func() (catalog.Sample, error) { return c.Catalog.Sample(v.ctx, v.Who, v.Space, def, previewRows) })
+		found, err := try(typed, def)
 		if err := v.explain(err); err != nil {
 			return err
 		}
@@ -46,8 +40,20 @@ func (c *console) previewSaved(v *visit) error {
 	})
 }
 
+// check validates a definition, which for a view means reading it.
+func (v *visit) check(definition model.Definition) (*trial, error) {
+	if err := v.request.AcquireSlot(v.ctx); err != nil {
+		return nil, err
+	}
+	warnings, err := v.c.Models.Validate(v.ctx, v.Who, v.Space, definition)
+	if err != nil {
+		return nil, err
+	}
+	return &trial{Valid: true, Warnings: warnings}, nil
+}
+
 // try previews a definition. It returns the SQL even if the rows cannot be had.
-func (v *visit) try(definition model.Definition, run func() (catalog.Sample, error)) (*trial, error) {
+func (v *visit) try(definition model.Definition, encoded catalog.Definition) (*trial, error) {
 	found := &trial{}
 	if _, captured := definition.(connector.Capture); !captured {
 		preview, err := v.c.Models.Preview(v.ctx, v.Who, v.Space, definition)
@@ -59,7 +65,7 @@ func (v *visit) try(definition model.Definition, run func() (catalog.Sample, err
 	if err := v.request.AcquireSlot(v.ctx); err != nil {
 		return found, err
 	}
-	sample, err := run()
+	sample, err := v.c.Catalog.Sample(v.ctx, v.Who, v.Space, encoded, previewRows)
 	if err == nil {
 		found.Sample, found.Warnings = &sample, sample.Warnings
 	}

@@ -113,13 +113,13 @@ func (w workspace) Tabs() (tabs []tab) {
 // shownColumn is a column as it is declared, with its type if it is visible.
 type shownColumn struct {
 	model.Column
-	Type, Role string
-	Hidden     bool
+	Type, Role, Filter string
+	Hidden             bool
 }
 
-// Columns are those that the definition declares, or else the table's own.
+// Columns are those that the definition declares, or else the table's own. Its measures come last.
 func (w workspace) Columns() (columns []shownColumn) {
-	add := func(role string, declared []model.Column) {
+	add := func(role string, declared ...model.Column) {
 		for _, column := range declared {
 			shown := shownColumn{Column: column, Role: role, Hidden: hiddenColumn(column)}
 			if found, err := w.Table.Columns.Find(column.Name); err == nil && !shown.Hidden {
@@ -128,15 +128,21 @@ func (w workspace) Columns() (columns []shownColumn) {
 			columns = append(columns, shown)
 		}
 	}
-	add("", w.Outline.Columns)
-	add("Dimension", w.Outline.Dimensions)
-	add("Measure", w.Outline.Measures)
-	if columns != nil {
+	if w.Kind.IsSQL() || w.Withheld {
+		for _, c := range w.Table.Columns {
+			add("", model.Column{Name: c.Name, Label: c.Label, Description: c.Description, Key: slices.Contains(w.Table.Key, c.Name)})
+		}
 		return columns
 	}
-	for _, column := range w.Table.Columns {
-		declared := model.Column{Name: column.Name, Label: column.Label, Key: slices.Contains(w.Table.Key, column.Name)}
-		columns = append(columns, shownColumn{Column: declared, Type: column.Type.String()})
+	add("", w.Outline.Columns...)
+	add("Dimension", w.Outline.Dimensions...)
+	for i, m := range w.Outline.Measures {
+		add("Measure", model.Column{
+			Name: m.Name, Label: m.Label, Description: m.Description, Expr: m.Expr, Aggregate: m.Aggregate, Repeats: m.Repeats,
+		})
+		if shown := &columns[len(columns)-1]; i < len(w.Table.Measures) {
+			shown.Type, shown.Filter = w.Table.Measures[i].Type.String(), m.Filter
+		}
 	}
 	return columns
 }
@@ -144,9 +150,7 @@ func (w workspace) Columns() (columns []shownColumn) {
 func (c *console) showOverview(w workspace) error { return c.showTrial(w, nil) }
 
 func (c *console) showTrial(w workspace, found *trial) error {
-	drafts, err := all(func(page catalog.Paging) (catalog.Page[catalog.Draft], error) {
-		return c.Catalog.Drafts(w.ctx, w.Who, w.Space, page)
-	})
+	drafts, err := w.ownDrafts()
 	if err != nil {
 		return err
 	}
@@ -154,7 +158,7 @@ func (c *console) showTrial(w workspace, found *trial) error {
 		workspace
 		Trial  *trial
 		Drafts []catalog.Draft
-	}{w, found, slices.DeleteFunc(drafts, func(d catalog.Draft) bool { return d.Name != w.Table.Name || d.Owner != w.Who.ID })})
+	}{w, found, slices.DeleteFunc(drafts, func(d catalog.Draft) bool { return d.Name != w.Table.Name })})
 }
 
 // savedDefinition returns the current definition of the table in the address.

@@ -15,7 +15,7 @@ import (
 	"github.com/vintage-data/vintage/model"
 )
 
-const saveDraftDescription = `Keep a definition as a draft, and check it. No table changes until a person saves it at review_url.
+const saveDraftDescription = `Keep a definition as a draft, and check it. No table changes until a person accepts it at review_url.
 To change a table, start from the definition that describe_table gives, with its base_revision. A body, by origin:
 model: {"name": "sales", "description": "...", "grain": "one row per order line",
   "sources": [{"alias": "l", "table": "lines"},
@@ -35,13 +35,13 @@ func (t tools) addDrafting(s *sdk.Server) {
 	add(t, s, &sdk.Tool{
 		Name: "plan", Annotations: drafts(),
 		Description: "Build drafts, and all that reads them, beside the current tables, and report which rows and totals would change. " +
-			"Nothing current changes. query and measure take the plan's id.",
+			"Nothing current changes. query and measure take the plan's id, and a person can promote it at review_url.",
 	}, t.plan)
 }
 
-// reviewURL is the console's page of a draft.
-func (t tools) reviewURL(draft string) string {
-	return t.BaseURL + "/console" + escaped("spaces", t.Space, "models", "-", "drafts", draft)
+// reviewURL is the console's page of a plan, or under "drafts" that of a draft.
+func (t tools) reviewURL(path ...string) string {
+	return t.BaseURL + "/console" + escaped(append([]string{"spaces", t.Space, "review"}, path...)...)
 }
 
 type saveDraftArguments struct {
@@ -91,7 +91,7 @@ func (t tools) saveDraft(ctx context.Context, in saveDraftArguments) (saved save
 	if err != nil {
 		return saved, err
 	}
-	saved = savedDraft{Draft: draft.ID, Revision: draft.Revision, ReviewURL: t.reviewURL(draft.ID)}
+	saved = savedDraft{Draft: draft.ID, Revision: draft.Revision, ReviewURL: t.reviewURL("drafts", draft.ID)}
 	if draft.Base > 0 {
 		saved.Replaces = draft.Name
 	}
@@ -124,7 +124,7 @@ func (t tools) previewDraft(ctx context.Context, in previewArguments) (previewed
 		Partial  bool
 		Warnings []string
 	}](ctx, t, http.MethodPost, t.inSpace("drafts", in.Draft, "preview")+"?limit="+strconv.Itoa(in.most()), nil)
-	previewed := previewedDraft{rows{Rows: sample.Items}, sample.Warnings, t.reviewURL(in.Draft)}
+	previewed := previewedDraft{rows{Rows: sample.Items}, sample.Warnings, t.reviewURL("drafts", in.Draft)}
 	if !fit(new(budget(maxResultBytes)), &previewed.Rows) || sample.Partial {
 		previewed.leaveOutRest()
 	}
@@ -138,15 +138,12 @@ type planArguments struct {
 type madePlan struct {
 	extent
 	catalog.Plan
-	// ReviewURLs are in the order of the drafts.
-	ReviewURLs []string `json:"review_urls"`
+	ReviewURL string `json:"review_url"`
 }
 
 func (t tools) plan(ctx context.Context, in planArguments) (made madePlan, err error) {
 	made.Plan, err = call[catalog.Plan](ctx, t, http.MethodPost, t.inSpace("plans"), catalog.PlanRequest{Drafts: in.Drafts})
-	for _, draft := range in.Drafts {
-		made.ReviewURLs = append(made.ReviewURLs, t.reviewURL(draft))
-	}
+	made.ReviewURL = t.reviewURL(made.ID)
 	if new(budget(maxResultBytes)).take(made.Tables) {
 		return made, err
 	}

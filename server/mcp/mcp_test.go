@@ -119,6 +119,7 @@ func TestAnAgentProposesAChangeThatOnlyAPersonSaves(t *testing.T) {
 
 		plan := a.ok("plan", `{"drafts": [%q]}`, draft.Draft)
 		require.Equal(t, "ready", plan.State)
+		require.Contains(t, plan.ReviewURL, "/console/spaces/default/review/"+plan.ID)
 		require.Equal(t, `{"partial":false,"rows":[{"revenue":"2.20"}]}`,
 			a.call(false, "measure", `{"model": "sales", "measures": ["revenue"], "plan": %q}`, plan.ID))
 		for _, id := range []string{draft.Draft + "/save?", draft.Draft + "/save#", "../plans/" + plan.ID + "/promote?"} {

@@ -55,7 +55,7 @@ func TestTheOfficialTypeScriptClientCallsEveryTool(t *testing.T) {
 		}
 		return got.Draft
 	}
-	const drafts = "/console/spaces/default/models/-/drafts/"
+	const drafts = "/console/spaces/default/review/drafts/"
 	require.Contains(t, agent(s.process("mcp").Args...), defaultAddress+drafts)
 	require.Contains(t, agent(s.process("mcp", "--token", reader).Args...), "this token can only read")
 

@@ -1,13 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
+	pages "github.com/vintage-data/vintage/server/console"
 )
 
 type planCommands struct {
@@ -41,7 +45,7 @@ func (cmd *planCommand) Run(ctx context.Context, c *client) error {
 	if err != nil {
 		return err
 	}
-	report, err := cmd.print(c.console, reply)
+	report, err := cmd.print(c, reply)
 	if err == nil && report.State == catalog.PlanFailed {
 		return errors.New(report.failure())
 	}
@@ -61,9 +65,12 @@ func (cmd *planCommand) make(ctx context.Context, c *client) (json.RawMessage, e
 	return call[json.RawMessage](ctx, c, http.MethodPost, c.inSpace("plan"), request)
 }
 
-func (f planFormat) print(c console, reply json.RawMessage) (report planReport, err error) {
+func (f planFormat) print(c *client, reply json.RawMessage) (report planReport, err error) {
 	if err := json.Unmarshal(reply, &report); err != nil {
 		return report, fmt.Errorf("read the server's reply: %w", err)
+	}
+	if base := cmp.Or(c.BaseURL, c.Server); base != "" {
+		report.page = strings.TrimSuffix(base, "/") + pages.Path + "spaces/" + url.PathEscape(report.Space) + "/review/" + report.ID
 	}
 	switch f.Format {
 	case "json":
@@ -84,7 +91,7 @@ type planShowCommand struct {
 func (cmd *planShowCommand) Run(ctx context.Context, c *client) error {
 	reply, err := call[json.RawMessage](ctx, c, http.MethodGet, c.inSpace("plans", cmd.ID), nil)
 	if err == nil {
-		_, err = cmd.print(c.console, reply)
+		_, err = cmd.print(c, reply)
 	}
 	return err
 }

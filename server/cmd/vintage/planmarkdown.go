@@ -12,6 +12,9 @@ import (
 func (r planReport) markdown() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "## Plan %s\n\n**%s**\n", code(r.ID), r.verdict())
+	if r.page != "" {
+		fmt.Fprintf(&b, "\n[Review it in the console](<%s>)\n", r.page)
+	}
 	if len(r.Tables) > 0 {
 		b.WriteString("\n| Table | Change | Rows added | Rows removed | Rows changed |\n|---|---|--:|--:|--:|\n")
 	}

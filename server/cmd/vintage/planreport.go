@@ -15,6 +15,8 @@ import (
 type planReport struct {
 	catalog.Plan
 	Tables []planTable `json:"tables"`
+	// page is its address in the console, if that of a server is known.
+	page string
 }
 
 type planTable struct {
@@ -160,6 +162,9 @@ func (c console) printPlan(r planReport) {
 		for _, item := range list.items {
 			c.printf("%s: %s", list.label, item)
 		}
+	}
+	if r.page != "" {
+		c.printf("Review it at %s", r.page)
 	}
 	c.printf("%s", r.verdict())
 	if r.State == catalog.PlanReady && len(r.Conflicts) == 0 {

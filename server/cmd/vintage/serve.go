@@ -84,7 +84,7 @@ func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
 // serve runs the API, the console and the background work until ctx ends. It calls listening with its URL.
 func (cmd *serveCommand) serve(ctx context.Context, cfg server.Config, listening func(address string) error) (err error) {
 	cfg.Limits, cfg.OIDC = server.Limits(cmd.Limits), server.OIDC(cmd.OIDC)
-	cfg.Gate = server.NewGate(cfg.Limits, cfg.Logger)
+	cfg.PgAddr, cfg.Gate = cmd.PgAddr, server.NewGate(cfg.Limits, cfg.Logger)
 	secure, err := cmd.tlsConfig()
 	if err != nil {
 		return err

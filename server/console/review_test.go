@@ -1,0 +1,92 @@
+package console_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/require"
+
+	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/apply"
+	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/model"
+)
+
+func TestAnAnalystEditsPlansAndPromotesAModel(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.openSales()
+	b := s.browse("member").open(space+"models/sales/edit").fill("Column 3", "city", "Expression 3", "upper(town)", "Stale after", "26h")
+	b.click("Write a measure").fill("Measure 4", "refunds", "Expression of measure 4", "amount", "Aggregate of measure 4", "Sum",
+		"Filter of measure 4", "amount < 0", "Description of measure 4", markup)
+	b.click("Add a filter").fill("Filter 1", "town <> 'Leeds'").click("town of till").click("Preview").sees("4 rows").holds("Label 3", "")
+	b.do(chromedp.Reload()).sees("4 rows").holds("Column 6", "town").look("editor-measures")
+	require.Empty(t, s.draftsOf("member"))
+
+	b.click("Plan").sees("revenue 1925.50 -80.00 -2005.50", "refunds none -450.00", "town <> 'Leeds'", "Removed 1 2026-01-05").look("plan")
+	b.click("Explore as planned").sees("Revenue -80.00").click("Review").sees("Plan of sales Ready member").look("review")
+	b.click("Draft of sales").sees("columns[city]").look("draft-review").click("Plan of sales")
+	require.Equal(t, []string{"7"}, s.QueryText("SELECT count(*) FROM sales"))
+	b.click("Promote").sees("Promoted by member").look("plan-promoted")
+	require.Equal(t, []string{"4"}, s.QueryText("SELECT count(city) FROM sales"))
+	require.Empty(t, s.draftsOf("member"))
+	require.Equal(t, "26h", s.defined("sales")["fresh_within"])
+
+	// A ticked column is saved, and a rollup asks where it goes. A double click saves once.
+	b.open(space+"models/-/new/rollup?from=sales").fill("Name", "towns").click("city of sales").click("Measure revenue of sales")
+	b.click("Save").sees("Some columns are ticked").click("Add as dimensions").click("Measure refunds of sales")
+	eval[bool](b, "((save) => (save.click(), setTimeout(() => save.click(), 10), true))("+call("find", "Save")+")")
+	b.sees("Saved as revision 1").click("Columns").sees("city Dimension", "revenue Measure", "refunds Measure")
+	require.Empty(t, s.draftsOf("member"))
+}
+
+func TestAPlanShowsAndOffersWhatTheViewersAccessAllows(t *testing.T) {
+	t.Parallel()
+	eachSite(t, func(t *testing.T, s *site) {
+		s.openSales()
+		s.addUser(access.User{Name: "reader", Reads: []string{"default"}})
+		for _, page := range []string{"models", "models/sales", "explore/sales"} {
+			s.get("reader", space+page).is(200).lacks("New model", "New rollup", ">Edit<", ">Preview<", ">Validate<", "Save as a rollup")
+		}
+		s.get("reader", space+"models/sales/edit").is(403)
+
+		// An administrator plans someone's draft, as they would an agent's.
+		secret := must(model.Derived{Name: "secret", Private: true, SQL: "SELECT 4242 AS n FROM sales LIMIT 1"}.Definition())
+		draft := space + "review/drafts/" + must(s.CreateDraft(t.Context(), s.Member, "", secret)).ID
+		s.get("colleague", draft).is(404)
+		plan := s.post("admin", draft+"?do=plan").is(303).header.Get("Location")
+		s.get("admin", plan).is(200, "<ins>4242</ins>", ">Promote<")
+		s.get("colleague", plan).is(200, "No table changes").lacks("secret", "4242", ">Promote<", ">Discard<")
+		s.post("colleague", plan+"?do=promote").is(403)
+		s.post("admin", plan+"?do=discard").is(303)
+
+		const project = "derived: [{name: towns, sql: \"SELECT town\\nFROM sales\\nWHERE amount > %s\"}]"
+		planOf := func(least string) string {
+			files := []apply.File{{Name: "project.yaml", Content: fmt.Sprintf(project, least)}}
+			return space + "review/" + must(s.config.Applier().Plan(t.Context(), s.Member, apply.Request{Files: files})).ID
+		}
+		s.post("member", planOf("0")+"?do=promote").is(303)
+		first, second := planOf("500"), planOf("900")
+		s.get("colleague", first).is(200, "<mark>WHERE amount &gt; 500").lacks(">Promote<")
+		s.post("member", first+"?do=promote").is(303)
+		s.get("member", second).is(200, "out of date").lacks(">Promote<")
+		s.get("member", space+"review").is(200, "Plan of towns", "Out of date", "Promoted")
+		s.post("member", first+"?do=undo").is(303)
+		require.Equal(t, []string{"5"}, s.QueryText("SELECT count(*) FROM towns"))
+	})
+}
+
+func TestTheEditorTriesWhatADefinitionReads(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.exposeBakery()
+	must(s.config.Connections.Expose(t.Context(), s.Admin, "default", "bakery", []connector.Exposure{
+		{Table: "purchases", As: "orders"}, {Table: "buyers", Private: true},
+	}, catalog.SaveOptions{}))
+	s.get("member", space+"models/-/new/captured").is(200, "<code>purchases</code></td><td>orders</td>", "id, buyer, amount").lacks("buyers")
+
+	s.define("member", model.View{Name: "spenders", Sources: []model.Source{{Table: "orders"}}, Columns: []model.Column{{Name: "buyer", Key: true}}})
+	s.post("member", space+"models/spenders?do=validate").is(422, "cannot be read").lacks("is valid")
+}
