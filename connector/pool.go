@@ -1,11 +1,13 @@
 package connector
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
 	"sync"
 
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
@@ -26,7 +28,12 @@ func (c *Connections) use(row *connectionRow, fn func(*session) error) error {
 	if closeErr := s.release(); closeErr != nil {
 		c.meta.Logger.Warn("a connection did not close", "connection", s.name, "error", closeErr)
 	}
-	return err
+	if err == nil || fault.Refused(err) {
+		return err
+	}
+	return &origin.SourceError{Err: err, Connection: row.Name, Answers: func(ctx context.Context) bool {
+		return c.use(row, func(s *session) error { return s.ping(ctx) }) == nil
+	}}
 }
 
 // connect checks a connection's settings, and opens a driver without reaching the source.

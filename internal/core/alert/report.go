@@ -22,11 +22,17 @@ type stateRow struct {
 	TableID       string `bun:",pk"`
 	AlertID       string `bun:",pk"`
 	State         catalogtype.HealthState
+	// Outage names a connection if the table failed because that could not be reached, and Since is when it did.
+	Outage string
+	Since  store.Instant
+	// Untold is set if the message about another table has told of that outage. Nothing is sent about this one.
+	Untold bool
 }
 
 // change is something that an alert has not been told.
 type change struct {
 	alertID string
+	last    stateRow
 	health.Verdict
 }
 
@@ -97,17 +103,19 @@ func (m *Manager) changes(
 	if err != nil {
 		return nil, err
 	}
-	told := map[[2]string]catalogtype.HealthState{}
+	told := map[[2]string]stateRow{}
 	for _, row := range states {
-		told[[2]string{row.AlertID, row.TableID}] = row.State
+		told[[2]string{row.AlertID, row.TableID}] = row
 	}
 	for _, v := range verdicts {
-		if v.Undecided || v.State == catalogtype.HealthFailed && !hasFailed(v.ID) {
+		failed := v.State == catalogtype.HealthFailed
+		if v.Undecided || failed && !hasFailed(v.ID) {
 			continue
 		}
 		for _, alertID := range alerts {
-			if told[[2]string{alertID, v.ID}] != v.State {
-				found = append(found, change{alertID, v})
+			last := told[[2]string{alertID, v.ID}]
+			if last.State != v.State || failed && (last.Untold || v.Outage != "" && v.Outage != last.Outage) {
+				found = append(found, change{alertID, last, v})
 			}
 		}
 	}
@@ -121,23 +129,52 @@ func (m *Manager) report(ctx context.Context, space string, alerts, ids []string
 		return err
 	}
 	for _, c := range found {
-		if _, err := m.db.Exec(ctx, "DELETE FROM vintage_alert_states WHERE table_id = ? AND alert_id = ?", c.ID, c.alertID); err != nil {
-			return err
-		}
-		message := catalogtype.AlertMessage{
-			Type: "table.recovered", Text: c.Text, Data: catalogtype.AlertData{Space: space, Table: c.Name, Run: c.Run},
-		}
-		if c.State != "" {
-			message.Type = "table." + string(c.State)
-			if err := m.db.Insert(ctx, &stateRow{TableID: c.ID, AlertID: c.alertID, State: c.State}); err != nil {
-				return err
-			}
-		}
-		if err := m.record(ctx, c.alertID, c.ID, message); err != nil {
+		if err := m.reportChange(ctx, space, c); err != nil {
 			return err
 		}
 	}
 	return m.markAlerted(ctx, space)
+}
+
+// reportChange stores a table's new state, and records a message unless another table's covers it. Whatever is told
+// of a table is followed by its recovery, and nothing else is.
+func (m *Manager) reportChange(ctx context.Context, space string, c change) error {
+	covered, err := m.outageTold(ctx, space, c)
+	wasTold := c.last.State != "" && !c.last.Untold
+	if err != nil || covered && wasTold && c.last.State == c.State {
+		return err
+	}
+	if _, err := m.db.Exec(ctx, "DELETE FROM vintage_alert_states WHERE table_id = ? AND alert_id = ?", c.ID, c.alertID); err != nil {
+		return err
+	}
+	message := catalogtype.AlertMessage{
+		Type: "table.recovered", Text: c.Text, Data: catalogtype.AlertData{Space: space, Table: c.Name, Run: c.Run},
+	}
+	if c.State != "" {
+		message.Type = "table." + string(c.State)
+		err = m.db.Insert(ctx, &stateRow{
+			TableID: c.ID, AlertID: c.alertID, State: c.State, Outage: c.Outage, Since: c.Ended, Untold: covered && !wasTold,
+		})
+	}
+	if err != nil || covered || c.State == "" && !wasTold {
+		return err
+	}
+	return m.record(ctx, c.alertID, c.ID, message)
+}
+
+// outageTold tells whether a failure is part of an outage that the alert has been told of. That is so if it was told
+// of another table's failure, since when this table has not reached the source. It is also so if the run was slow to
+// fail, and the outage has ended meanwhile.
+func (m *Manager) outageTold(ctx context.Context, space string, c change) (bool, error) {
+	if c.Outage == "" {
+		return false, nil
+	}
+	told, err := store.Query[bool](ctx, m.db, `SELECT EXISTS (SELECT 1 FROM vintage_alert_states
+			WHERE alert_id = ?0 AND outage = ?1 AND NOT untold AND since >= ?2)
+		OR EXISTS (SELECT 1 FROM vintage_runs AS r JOIN vintage_tables AS t ON t.id = r.table_id
+			WHERE r.space = ?3 AND r.outage = ?1 AND r.outage <> '' AND r.ended_at >= ?2 AND t.as_of > ?4 AND t.as_of > r.ended_at)`,
+		c.alertID, c.Outage, c.AsOf, space, c.Started)
+	return err == nil && told[0], err
 }
 
 // markAlerted brings [meta.Table.Alerted] into line with what the space's alerts have been told.

@@ -16,7 +16,7 @@ type node struct {
 	// Flags are the few fields of the shape that matter here. The rest is slow to decode.
 	Flags struct{ Live, Buildable, Paused bool }
 	// The last run that succeeded, failed or was skipped.
-	RunID                string
+	RunID, RunOutage     string
 	RunState             catalogtype.RunState
 	RunVersion           int
 	RunStarted, RunEnded store.Instant
@@ -42,7 +42,8 @@ type node struct {
 const selectNodes = `SELECT t.id, t.space, t.name, t.owner, t.state, t.enabled, t.restricted, t.revision, t.rows_revision, t.broken,
 	t.schedule, t.due_at, t.fresh_within, t.version, t.as_of, t.created_at, t.shape AS flags,
 	CASE WHEN t.due_at > 0 THEN t.basis END AS basis,
-	r.id AS run_id, r.state AS run_state, r.version AS run_version, r.started_at AS run_started, r.ended_at AS run_ended,
+	r.id AS run_id, r.state AS run_state, r.version AS run_version, r.outage AS run_outage,
+	r.started_at AS run_started, r.ended_at AS run_ended,
 	(SELECT revision FROM vintage_runs WHERE table_id = t.id AND version = t.version AND state = 'succeeded'
 		ORDER BY id DESC LIMIT 1) AS built_revision,
 	EXISTS (SELECT 1 FROM vintage_damage AS d WHERE d.table_id = t.id AND d.version = t.version) AS damaged,

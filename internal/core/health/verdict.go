@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/store"
 )
 
 // Verdict is a table's health as an alert needs it.
@@ -15,6 +16,10 @@ type Verdict struct {
 	Text string
 	// Run is the id of the run that failed, if that is what is wrong.
 	Run string
+	// Outage names the connection that the run could not reach, if that is why. The run went from Started to Ended, and
+	// AsOf is when the last one that succeeded began.
+	Outage               string
+	Started, Ended, AsOf store.Instant
 	// Undecided is set if the first cause is another table's, or if the directory could not say who the owner is.
 	Undecided bool
 	// Running is set if a run of the table is pending or running.
@@ -42,7 +47,10 @@ func (n *node) verdict() Verdict {
 	v.Undecided = n.fault.input != nil || n.ownerUnknown && v.State == ""
 	switch {
 	case v.State == catalogtype.HealthFailed:
-		v.Run = n.RunID
+		v.Run, v.Outage, v.Started, v.Ended, v.AsOf = n.RunID, n.RunOutage, n.RunStarted, n.RunEnded, n.AsOf
+		if v.Outage != "" {
+			v.Text += ", since the connection " + v.Outage + " cannot be reached, which stops every table that reads it"
+		}
 	case v.State != "":
 	case !n.watched():
 		v.Text = n.Name + " is no longer watched, since it " + n.whyUnusable()

@@ -310,7 +310,12 @@ CREATE TABLE vintage_alert_states (
 	table_id TEXT NOT NULL,
 	alert_id TEXT NOT NULL,
 	state TEXT NOT NULL,
+	outage TEXT NOT NULL,
+	since BIGINT NOT NULL,
+	untold BOOLEAN NOT NULL,
 	PRIMARY KEY (table_id, alert_id));
+ALTER TABLE vintage_runs ADD COLUMN outage TEXT NOT NULL DEFAULT '';
+CREATE INDEX vintage_runs_outage ON vintage_runs (space, outage, ended_at) WHERE outage <> '';
 CREATE TABLE vintage_alert_messages (
 	id TEXT PRIMARY KEY,
 	alert_id TEXT NOT NULL,

@@ -40,9 +40,11 @@ type Run struct {
 	Unshared     []string
 	Warnings     []string
 	Error        string
-	CreatedAt    store.Instant
-	StartedAt    store.Instant
-	EndedAt      store.Instant
+	// Outage names the connection that could not be reached, if that is why the run failed.
+	Outage    string
+	CreatedAt store.Instant
+	StartedAt store.Instant
+	EndedAt   store.Instant
 }
 
 // Public is r as a host sees it, with nothing withheld yet.

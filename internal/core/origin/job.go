@@ -152,3 +152,16 @@ type Prepared struct {
 	// Commit runs under the space's lock, in the transaction that ends the run.
 	Commit func(context.Context) error
 }
+
+// SourceError is the error of work that was using a connection.
+type SourceError struct {
+	Err        error
+	Connection string
+	// Answers tells whether the source can be reached now. If not, the failure is part of an outage.
+	Answers func(context.Context) bool
+}
+
+func (e *SourceError) Error() string { return e.Err.Error() }
+
+// Unwrap gives the cause.
+func (e *SourceError) Unwrap() error { return e.Err }

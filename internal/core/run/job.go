@@ -180,6 +180,9 @@ func (j *job) fail(caller context.Context, cause error) (*meta.Run, error) {
 	ended := *j.run
 	ended.State, ended.Error, ended.Warnings, ended.EndedAt = state, cause.Error(), j.Warnings(), e.meta.Stamp()
 	ended.Provenance = j.provenance(j.run.Revision)
+	if source, ok := errors.AsType[*origin.SourceError](cause); ok && !source.Answers(ctx) {
+		ended.Outage = source.Connection
+	}
 	err := e.meta.Lock(ctx, j.Space, func(ctx context.Context) error {
 		run, err := e.meta.RunByID(ctx, j.run.ID)
 		switch {
@@ -191,7 +194,7 @@ func (j *job) fail(caller context.Context, cause error) (*meta.Run, error) {
 			ended = *run
 			return nil
 		}
-		run.Warnings, run.Provenance = ended.Warnings, ended.Provenance
+		run.Warnings, run.Provenance, run.Outage = ended.Warnings, ended.Provenance, ended.Outage
 		if err := e.db.Save(ctx, run); err != nil {
 			return err
 		}
