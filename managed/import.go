@@ -119,11 +119,11 @@ func (m *Tables) importFile(ctx context.Context, attempt origin.Attempt, spooled
 		if err != nil {
 			return origin.Prepared{}, err
 		}
-		return origin.Prepared{Warnings: file.outcome.Warnings, Commit: func(ctx context.Context) error {
-			err := s.commitUpload(ctx, file, opts)
-			outcome = file.outcome
+		draft, err := s.draftUpload(ctx, file, opts)
+		return origin.Prepared{Warnings: file.outcome.Warnings, Commit: func(ctx context.Context) (err error) {
+			outcome, err = s.commitUpload(ctx, draft, file, opts)
 			return err
-		}}, nil
+		}}, err
 	})
 	if err != nil {
 		return Imported{}, err
@@ -131,18 +131,6 @@ func (m *Tables) importFile(ctx context.Context, attempt origin.Attempt, spooled
 	// A program that exits now would leave the records unseen by outside SQL tools.
 	m.provision(ctx, s.table.ID)
 	return outcome, nil
-}
-
-// commitUpload writes the records of a file that s has read. It needs the space's lock.
-func (s *session) commitUpload(ctx context.Context, u *upload, opts ImportOptions) error {
-	now, err := s.open(ctx, s.who, s.table.Ref())
-	if err != nil {
-		return err
-	}
-	if now.table.ID != s.table.ID || now.table.Revision != s.table.Revision {
-		return fault.Conflict("the declaration of %s changed while the file was read: try again", s.table.Name)
-	}
-	return u.apply(ctx, newLogTx(now), opts)
 }
 
 func (u *upload) request(opts ImportOptions) request {
@@ -157,10 +145,11 @@ func (u *upload) request(opts ImportOptions) request {
 	return request{opts.IdempotencyKey, digest}
 }
 
+// apply appends the lines to tx, and notes their faults.
 func (u *upload) apply(ctx context.Context, tx *logTx, opts ImportOptions) error {
 	req := u.request(opts)
 	if e, err := tx.findRequest(ctx, req); err != nil || e != nil {
-		u.outcome.Unchanged = len(u.lines)
+		u.outcome.Unchanged, u.faults, u.more = len(u.lines), nil, 0
 		return err
 	}
 	group, err := tx.groupFor(ctx, opts.Group)
@@ -199,19 +188,10 @@ func (u *upload) apply(ctx context.Context, tx *logTx, opts ImportOptions) error
 			return err
 		}
 	}
-	// A line at fault is not appended, and those that refer to it would seem to be at fault too.
-	if len(u.faults) == 0 {
-		if err := u.checkReferences(ctx, tx); err != nil {
-			return err
-		}
-	}
-	if err := u.err(); err != nil {
-		return err
-	}
 	if len(tx.appended) > 0 {
 		tx.saveRequest(tx.appended[0], req)
 	}
-	return tx.flush(ctx)
+	return nil
 }
 
 // applyLine adds a record if head is nil, and otherwise updates all of head but its key.

@@ -24,13 +24,16 @@ func (m *Tables) PreviewImport(
 	if err != nil {
 		return catalog.ImportPreview{}, err
 	}
-	err = m.core.Meta.Attempt(ctx, s.table.Space, true, func(ctx context.Context) error { return s.commitUpload(ctx, u, opts) })
+	d, err := s.draftUpload(ctx, u, opts)
+	if err == nil {
+		err = d.check(ctx)
+	}
 	if err != nil {
 		return catalog.ImportPreview{}, err
 	}
 	preview := catalog.ImportPreview{
 		Table: s.table.Name, Key: s.table.Key, Rows: int64(len(u.lines)), FirstRows: []warehouse.Row{}, Warnings: u.outcome.Warnings,
-		RowChanges: &catalog.RowChanges{Added: int64(u.outcome.Added), Changed: int64(u.outcome.Updated)},
+		RowChanges: &catalog.RowChanges{Added: int64(d.outcome.Added), Changed: int64(d.outcome.Updated)},
 	}
 	for _, at := range u.places {
 		preview.Columns = append(preview.Columns, s.columns[at].Column)
