@@ -146,7 +146,7 @@ func (q *compiler) keepRollupsLast(ctx context.Context, proposal *origin.Proposa
 	if proposal.Recheck {
 		return nil
 	}
-	upstream, err := proposal.Upstream(ctx)
+	upstream, err := proposal.Upstream(ctx, OriginRollup)
 	rollup, found := describeFirst(upstream, OriginRollup)
 	if err != nil || !found {
 		return err

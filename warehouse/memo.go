@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/vintage-data/vintage/internal/sql/recall"
 )
 
 // memoBytes bounds each memo. One that is full starts again.
@@ -61,7 +63,8 @@ func (w *Warehouse) inspectOnce(ctx context.Context, s Statement) (found Inspect
 	key := keyOf(s.SQL, params, nil)
 	found, known := w.inspections.get(key)
 	if !known {
-		if found, err = w.driver.Inspect(ctx, s); err != nil {
+		found, err = recall.Do(ctx, func() memoKey { return key }, func() (Inspection, error) { return w.driver.Inspect(ctx, s) })
+		if err != nil {
 			return found, err
 		}
 		w.inspections.put(key, found, len(s.SQL)+len(found.SQL)+len(found.Written))
@@ -88,4 +91,12 @@ func (w *Warehouse) describedOnce(ctx context.Context, q Query) (s Statement, er
 	}
 	s.Params, s.Schema = q.Params, slices.Clone(s.Schema)
 	return s, nil
+}
+
+// recalled is [recall.Do] for a question about a query that is bound only to columns, as a definition's is.
+func recalled[T any](ctx context.Context, w *Warehouse, q Query, ask func() (T, error)) (T, error) {
+	if !q.approved || slices.ContainsFunc(q.With, func(b Binding) bool { return len(b.Relation.Tables) > 0 || b.Relation.Query != nil }) {
+		return ask()
+	}
+	return recall.Do(ctx, func() memoKey { return keyOf(fmt.Sprint(len(q.Schema), " ", w.statement(q).SQL), q.Params, q.With) }, ask)
 }

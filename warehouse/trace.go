@@ -42,6 +42,10 @@ type tracer interface {
 // Trace returns the lineage of each column of an approved query, whose bindings need only a Schema.
 // Where the SQL cannot be followed, a column is from all that it might be from, and copies nothing.
 func (w *Warehouse) Trace(ctx context.Context, q Query) ([]Trace, error) {
+	return recalled(ctx, w, q, func() ([]Trace, error) { return w.trace(ctx, q) })
+}
+
+func (w *Warehouse) trace(ctx context.Context, q Query) ([]Trace, error) {
 	schema, err := w.Describe(ctx, q)
 	if err != nil {
 		return nil, err

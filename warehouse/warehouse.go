@@ -81,8 +81,8 @@ func (w *Warehouse) Describe(ctx context.Context, q Query) (Schema, error) {
 	if q.Schema != nil {
 		return q.Schema, nil
 	}
-	s, err := w.described(ctx, q)
-	return s.Schema, err
+	s, err := recalled(ctx, w, q, func() (Statement, error) { return w.described(ctx, q) })
+	return slices.Clone(s.Schema), err
 }
 
 // described is the statement that runs q, with its columns.

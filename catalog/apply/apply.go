@@ -21,6 +21,7 @@ import (
 	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/sql/recall"
 	"github.com/vintage-data/vintage/internal/store/applied"
 )
 
@@ -102,6 +103,7 @@ func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) 
 	if err != nil {
 		return nil, err
 	}
+	ctx = recall.With(ctx)
 	var pruned []Result
 	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(a.section.Stage, b.section.Stage) })
 	for range maxAttempts {
@@ -135,7 +137,7 @@ func (a *Applier) Apply(ctx context.Context, who access.Principal, req Request) 
 	return append(results, pruned...), nil
 }
 
-// prepare does the slow work, such as reaching a source, before the space is locked.
+// prepare does the slow work, such as reaching a source or asking the engine about SQL, before the space is locked.
 func prepare(ctx context.Context, scope *section.Scope, entries []*entry) (err error) {
 	if scope.Records, err = applied.Load(ctx, scope.Core.Meta.DB, scope.Space); err != nil {
 		return err
@@ -163,9 +165,15 @@ func prepare(ctx context.Context, scope *section.Scope, entries []*entry) (err e
 		if err := e.report(err, &faults); err != nil {
 			return err
 		}
+	}
+	if len(faults) > 0 {
+		return faults.Err()
+	}
+	err = describeAhead(ctx, scope, entries)
+	for _, e := range entries {
 		e.Outcome = section.Outcome{Change: catalog.Unchanged}
 	}
-	return faults.Err()
+	return err
 }
 
 // commit saves and prunes under the space's lock, and then stores what the files said.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -85,6 +86,12 @@ func prepareFile(ctx context.Context, e *section.Entry, file importedFile) (sect
 	table, last, plan, err := f.compare(ctx)
 	if err == nil && !plan.Gone && f.due(table, last) {
 		err = f.stageOrReuse(ctx, last)
+	}
+	if err == nil && f.staged != nil {
+		e.Table = &section.Table{ID: table.ID, Staged: f.staged.Columns()}
+		if !slices.Equal(table.Columns, e.Table.Staged) && table.ID != "" {
+			e.Table.FormerColumns = table.Columns
+		}
 	}
 	return f.commit, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/plan"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/sql/recall"
 )
 
 const kindProject = "project"
@@ -51,7 +52,7 @@ func (a *Applier) Plan(ctx context.Context, who access.Principal, req Request) (
 		request, err := json.Marshal(project)
 		return save, request, err
 	}
-	made, err := parts.Plans.Make(ctx, who, req.Space, change)
+	made, err := parts.Plans.Make(recall.With(ctx), who, req.Space, change)
 	if errors.Is(err, fault.ErrInvalid) && hasSection(files, "connections") {
 		var faults fault.List // A table or a column may be missing only because it has not been exposed yet.
 		faults.Merge("", err)
@@ -75,5 +76,5 @@ func (a *Applier) Promote(ctx context.Context, who access.Principal, space, id s
 		scope := &section.Scope{Who: who, Space: space, Plan: &section.Planning{Stage: stage, Digests: project.Digests}}
 		return a.prepareKept(ctx, scope, &project)
 	}
-	return (*core.Catalog)(a.cat).Parts().Plans.Promote(ctx, who, space, id, replay)
+	return (*core.Catalog)(a.cat).Parts().Plans.Promote(recall.With(ctx), who, space, id, replay)
 }

@@ -10,7 +10,27 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/apply/section"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
 )
+
+// describeAhead has the engine look at the tables that the prepared entries expect to save.
+func describeAhead(ctx context.Context, scope *section.Scope, entries []*entry) error {
+	loaded := map[string]warehouse.Schema{}
+	for _, e := range entries {
+		if e.Table != nil && e.Table.Staged != nil {
+			loaded[e.Name] = e.Table.Staged
+		}
+	}
+	entries, err := tablesToSave(ctx, scope, entries)
+	var defs []catalog.Definition
+	for _, e := range entries {
+		if e.Table.Staged == nil {
+			defs = append(defs, e.Table.Definition)
+		}
+	}
+	scope.Core.Definitions.DescribeAhead(ctx, scope.Who, scope.Space, defs, loaded)
+	return err
+}
 
 // saveTables saves the entries' merged definitions together, so that they can read one another.
 func saveTables(ctx context.Context, scope *section.Scope, entries []*entry) error {

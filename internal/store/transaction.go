@@ -32,6 +32,9 @@ func (d *DB) transaction(ctx context.Context) *transaction {
 	return t
 }
 
+// InTransaction tells whether ctx carries one.
+func (d *DB) InTransaction(ctx context.Context) bool { return d.transaction(ctx) != nil }
+
 // Detach returns a context that is outside any transaction.
 func (d *DB) Detach(ctx context.Context) context.Context {
 	return context.WithValue(ctx, transactionKey{d.bun}, (*transaction)(nil))

@@ -161,7 +161,8 @@ type Outcome struct {
 	Change                     catalogtype.Change
 	Warnings, Unshared         []string
 	Drift, Replaced, Conflicts []Mismatch
-	// Table is set by a step of the stage [Tables], unless the table is to stay out of use.
+	// Table is set by a step of the stage [Tables], unless the table is to stay out of use. Preparing sets it to what
+	// the step is expected to.
 	Table *Table
 	// Parts name the tables that are defined inside the entry.
 	Parts []string

@@ -21,6 +21,8 @@ type Table struct {
 	Save bool
 	// FormerColumns are set if the apply has imported rows that have other columns.
 	FormerColumns warehouse.Schema
+	// Staged has the columns of rows that wait to be imported. It is set only while the entry is prepared.
+	Staged warehouse.Schema
 }
 
 // OfTables is a section of table definitions, each a T. Define must give the origin even for a zero T.
@@ -33,36 +35,18 @@ func OfTables[T any](name string, define func(T) (catalogtype.Definition, error)
 func OfTablesWithWarnings[T any](
 	name string, define func(T) (catalogtype.Definition, error), warn func(ctx context.Context, tableID string) ([]string, error),
 ) Section {
-	section := Simple(name, Tables, func(ctx context.Context, e *Entry, file T) error {
-		def, err := define(file)
-		if err != nil {
-			return err
-		}
-		// The file is compared as define has completed it.
-		var subject Subject[T]
-		if err := json.Unmarshal(def.Body, &subject.File); err != nil {
-			return err
-		}
-		table, visible, err := ReadTable(ctx, e, def.Origin, &subject)
-		if err != nil || !visible {
-			e.Table = &Table{Definition: def, Save: true} // Saving says why it cannot be.
-			return err
-		}
-		plan, err := Reconcile(e, subject)
-		if err != nil || plan.Gone {
-			return err
-		}
-		if err := e.RestoreTable(ctx, plan.Restore); err != nil {
-			return err
-		}
-		if warn != nil && !plan.Save && !subject.ReadOnly {
-			if e.Warnings, err = warn(ctx, table.ID); err != nil {
-				return err
+	section := Custom(name, Tables, func(ctx context.Context, e *Entry, file T) (Step, error) {
+		_, _ = mergeTable(ctx, e, file, define) // The step reports any fault.
+		return func(ctx context.Context) error {
+			merged, err := mergeTable(ctx, e, file, define)
+			if err == nil {
+				err = e.RestoreTable(ctx, merged.restore)
 			}
-		}
-		def, err = define(plan.Value)
-		e.Table = &Table{Definition: def, ID: table.ID, Save: plan.Save}
-		return err
+			if err == nil && warn != nil && merged.unchanged {
+				e.Warnings, err = warn(ctx, e.Table.ID)
+			}
+			return err
+		}, nil
 	})
 	return Exported(NamedAsTables(section), func(ctx context.Context, scope *Scope) ([]T, error) {
 		def, err := define(*new(T))
@@ -71,6 +55,34 @@ func OfTablesWithWarnings[T any](
 		}
 		return storedTables[T](ctx, scope, def.Origin)
 	})
+}
+
+// mergedTable says what else follows from a merge. Unchanged is set only for a table that the caller may edit.
+type mergedTable struct{ restore, unchanged bool }
+
+// mergeTable sets the entry's Table, and writes nothing.
+func mergeTable[T any](ctx context.Context, e *Entry, file T, define func(T) (catalogtype.Definition, error)) (mergedTable, error) {
+	def, err := define(file)
+	if err != nil {
+		return mergedTable{}, err
+	}
+	// The file is compared as define has completed it.
+	var subject Subject[T]
+	if err := json.Unmarshal(def.Body, &subject.File); err != nil {
+		return mergedTable{}, err
+	}
+	table, visible, err := ReadTable(ctx, e, def.Origin, &subject)
+	if err != nil || !visible {
+		e.Table = &Table{Definition: def, Save: true} // Saving says why it cannot be.
+		return mergedTable{}, err
+	}
+	plan, err := Reconcile(e, subject)
+	if err != nil || plan.Gone {
+		return mergedTable{}, err
+	}
+	def, err = define(plan.Value)
+	e.Table = &Table{Definition: def, ID: table.ID, Save: plan.Save}
+	return mergedTable{restore: plan.Restore, unchanged: !plan.Save && !subject.ReadOnly}, err
 }
 
 // storedTables returns the definitions of an origin's tables that are in use.

@@ -75,13 +75,15 @@ func (p *proposal) Relative(ctx context.Context, name string) (origin.Relative, 
 	return origin.Relative{Name: t.Name, Origin: t.Origin, Tags: t.Shape.Tags, Facts: t.Shape.Facts}, nil
 }
 
-func (p *proposal) Upstream(ctx context.Context) ([]origin.Relative, error) {
-	tables, err := p.editor.meta.UpstreamOf(ctx, p.inputIDs()...)
+func (p *proposal) Upstream(ctx context.Context, originName string) ([]origin.Relative, error) {
+	tables, err := p.editor.meta.UpstreamWithOrigin(ctx, originName, p.inputIDs())
 	if err != nil {
 		return nil, err
 	}
 	for _, input := range p.inputs {
-		tables = append(tables, *input)
+		if input.Origin == originName {
+			tables = append(tables, *input)
+		}
 	}
 	return p.relatives(ctx, tables)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/sql/recall"
 )
 
 const maxDefinitions = 5000
@@ -40,6 +41,10 @@ func (e *Editor) save(
 ) (saved []catalogtype.Saved, err error) {
 	if len(defs) > maxDefinitions {
 		return nil, fault.TooLarge("at most %d definitions are saved at once", maxDefinitions)
+	}
+	if len(defs) > 1 {
+		ctx = recall.With(ctx)
+		e.DescribeAhead(ctx, who, space, defs, nil)
 	}
 	err = e.meta.Attempt(ctx, space, opts.DryRun, func(ctx context.Context) error {
 		space, err := e.access.Enter(ctx, who, space)

@@ -35,6 +35,12 @@ func (m *Store) UpstreamOf(ctx context.Context, ids ...string) ([]Table, error) 
 	return store.Query[Table](ctx, m.DB, withUpstream+selectReached, store.In(ids))
 }
 
+// UpstreamWithOrigin is [Store.UpstreamOf] for the tables of one origin.
+func (m *Store) UpstreamWithOrigin(ctx context.Context, origin string, ids []string) ([]Table, error) {
+	return store.Query[Table](ctx, m.DB,
+		withUpstream+"SELECT * FROM vintage_tables WHERE id IN (SELECT id FROM reached) AND origin = ? ORDER BY name", store.In(ids), origin)
+}
+
 // UpstreamIDs lists the ids of all that a table reads, directly or not, hidden tables included.
 func (m *Store) UpstreamIDs(ctx context.Context, id string) ([]string, error) {
 	return store.Query[string](ctx, m.DB, withUpstream+"SELECT id FROM reached", id)

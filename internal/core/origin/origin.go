@@ -129,8 +129,8 @@ type Graph interface {
 	Input(ctx context.Context, name string) (catalogtype.Table, error)
 	// Relative describes an input, and records it as Input does.
 	Relative(ctx context.Context, name string) (Relative, error)
-	// Upstream lists the inputs recorded so far, and all that they read in turn.
-	Upstream(ctx context.Context) ([]Relative, error)
+	// Upstream lists the inputs recorded so far, and all that they read in turn, if they have the origin.
+	Upstream(ctx context.Context, origin string) ([]Relative, error)
 	// Downstream lists all that reads the table as it is saved, directly or not.
 	Downstream(ctx context.Context) ([]Relative, error)
 	// Referred returns a table that a rule refers to, and does not record it as an input. Its error is like that of Input.

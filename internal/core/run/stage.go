@@ -80,6 +80,9 @@ func (s *Staged) write(ctx context.Context, fill Fill) (err error) {
 // Changes tells whether the rows differ from the table's.
 func (s *Staged) Changes() bool { return s.layout != nil }
 
+// Columns are those of the rows.
+func (s *Staged) Columns() warehouse.Schema { return s.out.Whole().Schema }
+
 // FormerColumns returns the columns that the table had, if the commit has changed them.
 func (s *Staged) FormerColumns() warehouse.Schema { return s.former }
 
