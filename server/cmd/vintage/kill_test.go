@@ -31,7 +31,7 @@ import (
 
 // start runs a server in a process of its own. Its end returns once the process has gone.
 func (l *ledger) start() (address string, end func(os.Signal) error) {
-	cmd := l.process("--lease-time", "1s", "serve", "--addr", "127.0.0.1:0")
+	cmd := l.process("--lease-time", cmp.Or(l.leaseTime, "1s"), "serve", "--addr", "127.0.0.1:0")
 	cmd.Env = append(cmd.Env, l.env...)
 	log, err := cmd.StderrPipe()
 	require.NoError(l.t, err)
@@ -51,14 +51,18 @@ func (l *ledger) start() (address string, end func(os.Signal) error) {
 // passing are refusals that a busy server may rightly give.
 var passing = regexp.MustCompile(`nothing has changed|lost its lease|was interrupted`)
 
+func (l *ledger) kindsOfWork() []func(context.Context, *client) error {
+	return []func(context.Context, *client) error{
+		l.importBatch, l.importZip, l.importPair, l.mergeStock, l.capture, l.build, l.planAndPromote, l.writeNote, l.release,
+		new(sweepCommand).Run,
+	}
+}
+
 // workUntilKilled does all kinds of work at once, and kills the server a moment after one kind,
 // chosen at random, has succeeded.
 func (l *ledger) workUntilKilled(random *rand.Rand) {
 	address, end := l.start()
-	kinds := []func(context.Context, *client) error{
-		l.importBatch, l.importZip, l.importPair, l.mergeStock, l.capture, l.build, l.planAndPromote, l.writeNote, l.release,
-		new(sweepCommand).Run,
-	}
+	kinds := l.kindsOfWork()
 	awaited, delay := random.IntN(len(kinds)), time.Duration(random.IntN(100_000))*time.Microsecond
 	working, stop := context.WithCancel(l.t.Context())
 	outcomes := make(chan error, 2*len(kinds))
@@ -223,8 +227,8 @@ func TestKilledServerLosesNothing(t *testing.T) {
 	t.Run("encrypted", func(t *testing.T) { killRepeatedly(t, settings{KeyFile: newKeyFile(t)}) })
 }
 
-func killRepeatedly(t *testing.T, stores settings) {
-	kills, seed := numberFrom(t, "VINTAGE_TEST_KILLS", "2"), numberFrom(t, "VINTAGE_TEST_SEED", "1")
+// newLedger fills new stores with what the kinds of work need.
+func newLedger(t *testing.T, stores settings) *ledger {
 	shell := newShell(t, "--catalog="+stores.Catalog, "--warehouse="+stores.Warehouse, "--key-file="+stores.KeyFile)
 	stores.Data = filepath.Join(shell.dir, "data")
 	l := &ledger{shell: shell, stores: stores, batch: 1, labels: map[int]string{1: "first"}}
@@ -235,7 +239,12 @@ func killRepeatedly(t *testing.T, stores settings) {
 	l.ok("build")
 	l.ok("release", "shop", "--label", "first")
 	l.token = strings.TrimSpace(l.ok("user", "add", "ann", "--admin", "--group", "ops"))
+	return l
+}
 
+func killRepeatedly(t *testing.T, stores settings) {
+	kills, seed := numberFrom(t, "VINTAGE_TEST_KILLS", "2"), numberFrom(t, "VINTAGE_TEST_SEED", "1")
+	l := newLedger(t, stores)
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	for kill := 1; kill <= kills; kill++ {
 		l.workUntilKilled(random)

@@ -45,6 +45,8 @@ type ledger struct {
 	source *sql.DB
 	token  string
 	env    []string // added to each server's environment
+	// leaseTime is each server's. Empty means a second.
+	leaseTime string
 
 	batchesSent, batch  int
 	built               int // a version of doubled
