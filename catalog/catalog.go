@@ -20,8 +20,8 @@ type Config struct {
 	// vintage_. Give a SQLite file a busy timeout, and an in-memory one a single connection.
 	DB        *bun.DB
 	Warehouse *warehouse.Warehouse
-	// Key encrypts what the catalog database holds of rows, and backups. A catalog has one from its
-	// first opening or never, and its warehouse must be encrypted too.
+	// Key encrypts what the catalog database holds of rows, and backups. The warehouse must be encrypted
+	// too. After the first opening, only [Catalog.RotateKey] gives or changes a key.
 	Key *warehouse.Key
 	// SecretsKey returns at least 32 bytes, which encrypt alerts' addresses and connections' credentials. It is called
 	// when they are first needed. Package connector's KeyFile makes one.

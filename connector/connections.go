@@ -19,7 +19,6 @@ import (
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/version"
-	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -90,7 +89,7 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 		flights: flights{running: map[string]*flight{}},
 	}
 	if cfg.SecretsKey != nil {
-		c.vault = vault{crypt.NewVault(cfg.SecretsKey)}
+		c.vault = vault{parts.Meta.Secrets.WithKey(cfg.SecretsKey)}
 	}
 	for _, kind := range append([]Kind{warehouseKind(c.wh)}, cfg.Kinds...) {
 		if _, taken := c.kinds[kind.Name]; taken || kind.Name == "" || kind.Open == nil {
@@ -99,7 +98,7 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 		c.kinds[kind.Name] = kind
 	}
 	err := parts.Origins.Register(ctx, origin.Module{
-		Name: "connector", Migrations: migrations, DeleteSpace: c.deleteSpace,
+		Name: "connector", Migrations: migrations, DeleteSpace: c.deleteSpace, RotateKey: c.rotateKey, RotateSecretsKey: c.rotateSecretsKey,
 		Tasks: []origin.Task{{Name: "check upgraded exposures", Every: checkUpgradedEvery, Do: c.checkAllUpgraded}},
 		Origins: map[string]origin.Origin{
 			OriginLive:     liveOrigin{exposedOrigin{Connections: c}},

@@ -83,14 +83,14 @@ func (m *Tables) storedKey(tableID string, cs columns, row warehouse.Row) string
 	if text == "" {
 		return ""
 	}
-	return tableID + m.key.Digest(text, "record key "+tableID)
+	return tableID + m.key.Digest(text, recordKeyPlace+tableID)
 }
 
 func (s *session) keyOf(row warehouse.Row) string { return s.storedKey(s.table.ID, s.columns, row) }
 
 // storedRequest is a request as it is stored. It hashes the idempotency key too, since callers often make it from a value.
 func (s *session) storedRequest(r request) request {
-	return request{s.key.Digest(r.key, "request key "+s.table.ID), s.key.Digest(r.digest, "request "+s.table.ID)}
+	return request{s.key.Digest(r.key, requestKeyPlace+s.table.ID), s.key.Digest(r.digest, requestPlace+s.table.ID)}
 }
 
 // Requote implements [store.Quoting], since the warehouse may quote a value in its error.

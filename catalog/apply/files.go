@@ -111,7 +111,7 @@ func (f *fileImport) read(use func(io.Reader) error) error {
 	defer content.Close()
 	hash := sha256.New()
 	err = use(io.TeeReader(content, hash))
-	f.now.Content = f.Core.Meta.Key().Digest(hex.EncodeToString(hash.Sum(nil)), "imported file")
+	f.now.Content = hex.EncodeToString(hash.Sum(nil))
 	return err
 }
 

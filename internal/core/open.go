@@ -68,6 +68,9 @@ func Open(ctx context.Context, cfg meta.Config) (*Catalog, error) {
 	} else if err != nil {
 		p.Meta.Logger.WarnContext(ctx, "the warehouse was not recovered; the next sweep tries again", "error", err)
 	}
+	if err := p.finishRotation(ctx); err != nil {
+		p.Meta.Logger.WarnContext(ctx, "what the former key protected is still on disk; the next opening tries again", "error", err)
+	}
 	return &Catalog{p}, nil
 }
 
@@ -127,6 +130,7 @@ func assemble(ctx context.Context, cfg meta.Config) (*Parts, error) {
 				return err
 			}},
 		},
+		RotateKey: p.rotateOwnRows, RotateSecretsKey: p.rotateOwnSecrets,
 		DeleteSpace: func(ctx context.Context, space string) error { return applied.DeleteSpace(ctx, m.DB, space) },
 	})
 }

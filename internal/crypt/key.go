@@ -28,6 +28,8 @@ type secret struct {
 	identity *age.X25519Identity
 	values   cipher.AEAD
 	digests  []byte
+	// formerDigests are those of the keys that this one has replaced, oldest first.
+	formerDigests [][]byte
 }
 
 var (
@@ -64,7 +66,7 @@ func derive(identity *age.X25519Identity) (*Key, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Key{&secret{identity, values, material[chacha20poly1305.KeySize:]}}, nil
+	return &Key{&secret{identity: identity, values: values, digests: material[chacha20poly1305.KeySize:]}}, nil
 }
 
 // Check refuses a key that neither Generate nor Parse made.
@@ -133,7 +135,14 @@ func (k *Key) Digest(value, place string) string {
 	if k == nil {
 		return value
 	}
-	mac := hmac.New(sha256.New, k.secret.digests)
+	for _, former := range k.secret.formerDigests {
+		value = keyedDigest(former, value, place)
+	}
+	return keyedDigest(k.secret.digests, value, place)
+}
+
+func keyedDigest(secret []byte, value, place string) string {
+	mac := hmac.New(sha256.New, secret)
 	mac.Write([]byte(place + "\x00" + value))
 	return base64.RawStdEncoding.EncodeToString(mac.Sum(nil))
 }

@@ -15,9 +15,13 @@ const minSecretsKeyBytes = 32
 
 // Vault encrypts credentials with AES-256-GCM, under the secrets key. It reads that key when first needed.
 type Vault struct {
-	key  func() ([]byte, error)
-	mu   sync.Mutex
-	aead cipher.AEAD
+	key func() ([]byte, error)
+	// retired has the fingerprints of keys that were replaced.
+	retired []string
+
+	mu          sync.Mutex
+	aead        cipher.AEAD
+	fingerprint string
 }
 
 // NewVault returns a vault, which refuses all work if key is nil.
@@ -49,6 +53,10 @@ func (v *Vault) cipher() (cipher.AEAD, error) {
 		return nil, fault.Conflict("the secrets key has %d bytes, and needs at least %d", len(key), minSecretsKeyBytes)
 	}
 	if key, err = hkdf.Key(sha256.New, key, nil, "vintage connection credentials", 32); err != nil {
+		return nil, err
+	}
+	v.fingerprint = keyedDigest(key, "", "fingerprint")
+	if err := v.checkNotRetired(); err != nil {
 		return nil, err
 	}
 	block, err := aes.NewCipher(key)

@@ -19,6 +19,7 @@ type DB struct {
 	// writer queues this process's transactions on SQLite, whose own waiting is by sleeping.
 	writer chan struct{}
 	key    *crypt.Key
+	guard  func(context.Context) error
 }
 
 // New refuses a database that is neither SQLite nor PostgreSQL.
@@ -57,12 +58,18 @@ func (d *DB) Insert(ctx context.Context, rows any) error {
 	if v := reflect.ValueOf(rows).Elem(); v.Kind() == reflect.Slice && v.Len() == 0 {
 		return nil
 	}
+	if d.unguarded(ctx) {
+		return d.Update(ctx, "lone write", func(ctx context.Context) error { return d.Insert(ctx, rows) })
+	}
 	_, err := d.conn(ctx).NewInsert().Model(d.sealed(rows)).Exec(d.statementContext(ctx))
 	return classify(ctx, err)
 }
 
 // Save writes the named columns, or all of them, to the row with the same primary key.
 func (d *DB) Save(ctx context.Context, row any, columns ...string) error {
+	if d.unguarded(ctx) {
+		return d.Update(ctx, "lone write", func(ctx context.Context) error { return d.Save(ctx, row, columns...) })
+	}
 	_, err := d.conn(ctx).NewUpdate().Model(d.sealed(row)).Column(columns...).WherePK().Exec(d.statementContext(ctx))
 	return classify(ctx, err)
 }

@@ -114,6 +114,9 @@ func (d *DB) update(ctx context.Context, lock string, fn func(context.Context) e
 	if err := d.lock(ctx, t, lock); err != nil {
 		return nil, err
 	}
+	if err := d.checkGuard(ctx); err != nil {
+		return nil, err
+	}
 	if err := fn(ctx); err != nil {
 		return nil, err
 	}

@@ -22,10 +22,27 @@ func (d *driver) checkEncryption(ctx context.Context) error {
 	if e == nil || e.settings.Load() != nil {
 		return nil
 	}
+	if err := d.checkPolicy(ctx, e.policy); err != nil {
+		return err
+	}
+
+	// The query log keeps errors, which quote values. Which steps can spill depends on the version.
+	settings := engine.Settings{"log_queries": 0}
+	var name string
+	err := d.each(ctx, "SELECT name FROM system.settings WHERE match(name, '^max_bytes_(ratio_)?before_external_') AND NOT is_obsolete", nil,
+		func() { settings[name] = 0 }, &name)
+	if err == nil {
+		e.settings.Store(&settings)
+	}
+	return err
+}
+
+// checkPolicy refuses a storage policy unless all of its disks are encrypted.
+func (d *driver) checkPolicy(ctx context.Context, policy string) error {
 	var disk, plainDisk string
 	var encrypted, found bool
 	err := d.each(ctx, `SELECT name, toBool(is_encrypted) FROM system.disks WHERE name IN
-		(SELECT arrayJoin(disks) FROM system.storage_policies WHERE policy_name = `+text(e.policy)+`)`, nil, func() {
+		(SELECT arrayJoin(disks) FROM system.storage_policies WHERE policy_name = `+text(policy)+`)`, nil, func() {
 		found = true
 		if !encrypted {
 			plainDisk = disk
@@ -35,21 +52,12 @@ func (d *driver) checkEncryption(ctx context.Context) error {
 	case err != nil:
 		return err
 	case !found:
-		return fault.Conflict("ClickHouse has no storage policy %s: add one whose disks are encrypted", fault.Quote(e.policy))
+		return fault.Conflict("ClickHouse has no storage policy %s: add one whose disks are encrypted", fault.Quote(policy))
 	case plainDisk != "":
 		return fault.Conflict("ClickHouse's storage policy %s has the disk %s, which is not encrypted: name a policy whose disks all are",
-			fault.Quote(e.policy), fault.Quote(plainDisk))
+			fault.Quote(policy), fault.Quote(plainDisk))
 	}
-
-	// The query log keeps errors, which quote values. Which steps can spill depends on the version.
-	settings := engine.Settings{"log_queries": 0}
-	var name string
-	err = d.each(ctx, "SELECT name FROM system.settings WHERE match(name, '^max_bytes_(ratio_)?before_external_') AND NOT is_obsolete", nil,
-		func() { settings[name] = 0 }, &name)
-	if err == nil {
-		e.settings.Store(&settings)
-	}
-	return err
+	return nil
 }
 
 // querySettings are added to each statement. They are nil for a warehouse that is not encrypted.

@@ -40,7 +40,7 @@ type Config struct {
 	MemoryLimit int64
 	// Threads is one for each core when zero.
 	Threads int
-	// Key encrypts the warehouse, from its first opening or never. Path is then a folder of encrypted
+	// Key encrypts the warehouse, and only the catalog's RotateKey changes it. Path is then a folder of encrypted
 	// files and nothing spills, so a query and the tables that it reads must fit in MemoryLimit.
 	Key *warehouse.Key
 }

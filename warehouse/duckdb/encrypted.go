@@ -26,6 +26,8 @@ type encrypted struct {
 	// shapes is a second engine, whose tables are empty, so that to describe a query loads nothing.
 	shapes *driver
 	folder *sealed.Folder
+	// path is where the folder belongs. It is beside that until a change of key has been finished.
+	path string
 	// limit is the engine's memory, in bytes.
 	limit int64
 
@@ -60,6 +62,10 @@ func openEncrypted(ctx context.Context, cfg Config) (warehouse.Driver, error) {
 	if e.shapes, err = open(ctx, cfg); err != nil {
 		return nil, errors.Join(err, engine.Close())
 	}
+	e.path = followLinks(path)
+	if sealed.Opens(e.path+NextSuffix, key) {
+		path = e.path + NextSuffix
+	}
 	var stored []*sealed.Table
 	e.limit, err = engine.integer(ctx, "SELECT CAST(parse_formatted_bytes(current_setting('memory_limit')) AS BIGINT)")
 	if err == nil {
@@ -74,6 +80,7 @@ func openEncrypted(ctx context.Context, cfg Config) (warehouse.Driver, error) {
 	if engine.address, err = realPath(path); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
+	engine.address = strings.TrimSuffix(engine.address, NextSuffix)
 	for _, files := range stored {
 		e.tables[folded(files.Name)] = newTable(files)
 	}

@@ -161,16 +161,12 @@ func within(path, field string) bool {
 	return path == field || strings.HasPrefix(path, field+".") || strings.HasPrefix(path, field+"[")
 }
 
-func (r *reconciler[T]) place() string {
-	return "applied " + r.record.Space + "/" + r.record.Section + "/" + r.record.Name
-}
-
 // readRecord is nil for a record that was encrypted with a key since lost, so that applying the file
 // again, which is how credentials are replaced then, still works.
 func (r *reconciler[T]) readRecord() merge.Object {
 	text := r.record.Definition
 	if r.record.Sealed && r.subject.Vault != nil {
-		text, _ = r.subject.Vault.Open(text, r.place())
+		text, _ = r.subject.Vault.Open(text, r.record.Place())
 	}
 	last, _ := merge.Parse([]byte(text))
 	return last
@@ -189,7 +185,7 @@ func (r *reconciler[T]) remember() error {
 	}
 	record.Definition = string(text)
 	if record.Sealed {
-		if record.Definition, err = r.subject.Vault.Seal(record.Definition, r.place()); err != nil {
+		if record.Definition, err = r.subject.Vault.Seal(record.Definition, r.record.Place()); err != nil {
 			return err
 		}
 	}

@@ -87,7 +87,7 @@ func (m *Manager) endpointOf(row *alertRow) (e endpoint, _ error) {
 	if err := m.meta.Secrets.Check(); err != nil {
 		return e, err
 	}
-	plain, err := m.meta.Secrets.Open(row.Sealed, "alert "+row.ID)
+	plain, err := m.meta.Secrets.Open(row.Sealed, row.place())
 	if err != nil {
 		return e, fault.Unavailable("its address was encrypted with another secrets key: put that key back, or save the alert again")
 	}
@@ -148,7 +148,7 @@ func (m *Manager) Save(
 			row.ID, write = naming.NewID(), m.create
 		}
 		plain, _ := json.Marshal(endpoint{def.URL, def.Secret}) // Strings always encode.
-		if row.Sealed, err = m.meta.Secrets.Seal(string(plain), "alert "+row.ID); err != nil {
+		if row.Sealed, err = m.meta.Secrets.Seal(string(plain), row.place()); err != nil {
 			return err
 		}
 		row.UpdatedAt = m.meta.Stamp()

@@ -17,17 +17,20 @@ import (
 
 // Key encrypts whatever the catalog database keeps of a row. It is nil, and changes nothing, in a catalog
 // that is not encrypted.
-func (m *Store) Key() *crypt.Key { return (*crypt.Key)(m.Config.Key) }
+func (m *Store) Key() *crypt.Key { return m.key }
 
 // keyCheck is stored with the catalog's id, to tell its key from any other. It is empty for no key.
-func (m *Store) keyCheck() string { return m.Key().Digest("", "catalog "+m.ID) }
+func (m *Store) keyCheck(key *warehouse.Key) string {
+	return (*crypt.Key)(key).Digest("", "catalog "+m.ID)
+}
 
 func (m *Store) checkKey(stored string) error {
 	switch {
-	case stored == m.keyCheck():
+	case stored == m.keyCheck(m.Config.Key):
 		return nil
 	case stored == "":
-		return fault.Conflict("this catalog was made without a key, and cannot be encrypted in place: open it without one")
+		return fault.Conflict("this catalog was made without a key: open it without one, " +
+			"or give it this one with vintage rotate key (in Go, Catalog.RotateKey)")
 	case m.Config.Key == nil:
 		return fault.Conflict("this catalog is encrypted: give its key")
 	}
@@ -45,7 +48,7 @@ func CheckEncryption(key *warehouse.Key, wh *warehouse.Warehouse) error {
 	return (*crypt.Key)(key).Check()
 }
 
-// CheckStoredKey refuses a key other than the one that the catalog was made with. It passes a database
+// CheckStoredKey refuses a key other than the catalog's. It passes a database
 // that has no catalog yet, and writes nothing.
 func (m *Store) CheckStoredKey(ctx context.Context) error {
 	steps, err := m.DB.Applied(ctx, "catalog")
@@ -76,7 +79,7 @@ func (m *Store) Migrate(ctx context.Context) error {
 			return err
 		}
 	}
-	return m.DB.Update(ctx, "migrations", m.identify)
+	return m.DB.Update(ctx, "migrations", m.readKeys)
 }
 
 // identify gives a new catalog its id and its default space.
@@ -86,7 +89,7 @@ func (m *Store) identify(ctx context.Context) error {
 	}
 	id := naming.NewID()
 	m.ID = id[len(id)-10:]
-	if _, err := m.DB.Exec(ctx, "INSERT INTO vintage_catalog VALUES (?, ?)", m.ID, m.keyCheck()); err != nil {
+	if _, err := m.DB.Exec(ctx, "INSERT INTO vintage_catalog VALUES (?, ?)", m.ID, m.keyCheck(m.Config.Key)); err != nil {
 		return err
 	}
 	if err := m.Pair.Begin(ctx); err != nil {

@@ -205,6 +205,12 @@ CREATE INDEX vintage_drafts_owner ON vintage_drafts (space, owner, id)`, `
 CREATE TABLE vintage_upgrades (name TEXT PRIMARY KEY);
 INSERT INTO vintage_upgrades VALUES ('privacy'), ('written names'), ('references');
 
+CREATE TABLE vintage_rotations (
+	number BIGINT PRIMARY KEY,
+	former_digests TEXT NOT NULL,
+	retired_secrets TEXT NOT NULL,
+	finished BOOLEAN NOT NULL);
+
 CREATE TABLE vintage_covers (
 	table_id TEXT NOT NULL,
 	subject TEXT NOT NULL,

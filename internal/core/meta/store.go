@@ -52,6 +52,10 @@ type Store struct {
 	// Watcher is set by package alert.
 	Watcher Watcher
 
+	key *crypt.Key
+	// rotations counts those that came before this opening.
+	rotations int
+
 	// dropping is shared by drops of tables, and guards the count of backups that are being written.
 	dropping sync.RWMutex
 	backups  int
@@ -66,7 +70,7 @@ func New(cfg Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Store{Config: cfg, Logger: cfg.Logger, DB: db, Secrets: crypt.NewVault(cfg.SecretsKey)}
+	m := &Store{Config: cfg, Logger: cfg.Logger, DB: db, Secrets: crypt.NewVault(cfg.SecretsKey), key: (*crypt.Key)(cfg.Key)}
 	db.SealWith(m.Key())
 	m.Pair = pairing.New(db, cfg.Warehouse, func(ctx context.Context, table string) error {
 		_, err := m.dropUnlessCopying(ctx, table)
@@ -98,9 +102,9 @@ func (cfg *Config) fill() error {
 	return nil
 }
 
-// Ping checks that the database and the warehouse answer, and belong together.
+// Ping checks that the database and the warehouse answer and belong together, and that the keys are still the store's.
 func (m *Store) Ping(ctx context.Context) error {
-	if _, err := store.Query[string](ctx, m.DB, "SELECT id FROM vintage_catalog"); err != nil {
+	if err := m.checkNotRotated(ctx); err != nil {
 		return err
 	}
 	return m.Warehouse.Ping(ctx)

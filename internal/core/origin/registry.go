@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -34,6 +35,10 @@ type Module struct {
 	Release func(ctx context.Context, who access.Principal, release catalogtype.Ref) (holder string, _ error)
 	// Datasets names those that who can see, and that have one of the tables as a member.
 	Datasets func(ctx context.Context, who access.Principal, space string, tableIDs []string) ([]string, error)
+	// RotateKey converts all that the module has sealed or digested with the catalog's key, in the rotation's transaction.
+	RotateKey func(context.Context, crypt.KeyChange) error
+	// RotateSecretsKey does the same for the secrets key, and names what neither key opens.
+	RotateSecretsKey func(context.Context, *crypt.SecretsChange) (unreadable []string, _ error)
 	// DeleteSpace removes the module's rows for a space, in the transaction that deletes it.
 	DeleteSpace func(ctx context.Context, space string) error
 }

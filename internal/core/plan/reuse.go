@@ -33,7 +33,7 @@ func (m *Manager) fingerprint(t *table, reads []string) string {
 		fmt.Fprint(sum, t.Revision.Definition)
 	}
 	text := hex.EncodeToString(sum.Sum(nil))
-	return m.meta.Key().Digest(text, "plan")
+	return m.meta.Key().Digest(text, fingerprintPlace)
 }
 
 // identify describes each input of a build. One that the plan has built is known by its very rows, since a query

@@ -31,7 +31,7 @@ func (cmd *keygenCommand) Run(c *client) error {
 	}
 	syncFolder(filepath.Dir(cmd.File))
 	c.printf("wrote a key to %s", cmd.File)
-	c.notef("Set VINTAGE_KEY_FILE to it before a store's first use. " +
+	c.notef("Set VINTAGE_KEY_FILE to it for a new store, or give it to one that exists with vintage rotate key. " +
 		"Keep a copy apart from the data: without it, no row or backup can be read.")
 	return nil
 }

@@ -35,7 +35,7 @@ type settings struct {
 	LeaseTime time.Duration `default:"15s" help:"How long a process that stops responding keeps its runs."`
 	QueryTime time.Duration `default:"5m" help:"How long a query may take, to its last row."`
 	MemoryMiB uint32        `name:"memory-mib" help:"DuckDB's memory, in MiB. Zero means 80% of the machine's."`
-	KeyFile   string        `placeholder:"FILE" help:"The key to stored rows, from vintage keygen. Only a new store can be given one."`
+	KeyFile   string        `placeholder:"FILE" help:"The key to stored rows, from vintage keygen."`
 	connectionSettings
 
 	RunRetention   catalog.Duration `default:"90d" help:"How long a run that nothing needs stays in the history."`
@@ -65,6 +65,7 @@ type commandLine struct {
 	Restore restoreCommand `cmd:"" help:"Fill a new data folder from a backup."`
 	Rewind  rewindCommand  `cmd:"" help:"Accept an older copy of the catalog or warehouse. It first lists what would be lost."`
 	Keygen  keygenCommand  `cmd:"" help:"Make a key for --key-file."`
+	Rotate  rotateCommand  `cmd:"" help:"Change the key or the secrets key, or give a store its first key."`
 	Table   tableCommand   `cmd:"" help:"Find, share, trace, trash and delete tables."`
 	Record  recordCommand  `cmd:"" help:"Find a managed table's records, and read their history."`
 	Dataset datasetCommand `cmd:"" help:"List datasets and their releases."`

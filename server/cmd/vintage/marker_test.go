@@ -195,8 +195,9 @@ func (r *markedRun) work(backup string) {
 	}
 }
 
-// markersFound does the work on a server with these flags, and then kills it, so that nothing is tidied away.
-func markersFound(t *testing.T, backUp bool, roots []string, flags ...string) map[string]string {
+// afterMarkedWork does the work on a server with these flags, and then kills it, so that nothing is tidied away.
+// It returns a shell on the server's stores, and the search so far.
+func afterMarkedWork(t *testing.T, backUp bool, roots []string, flags ...string) (*shell, *search) {
 	watched, prefix := t.TempDir(), enginetest.PrivateName()+"-"
 	local := &shell{t, t.TempDir(), append([]string{"--data", filepath.Join(watched, "data")}, flags...)}
 	token := local.ok("user", "add", "ann", "--admin")
@@ -234,6 +235,13 @@ func markersFound(t *testing.T, backUp bool, roots []string, flags ...string) ma
 	require.EqualError(t, server.Wait(), "signal: killed")
 	s.roots = append(s.roots, roots...)
 	s.once()
+	return local, s
+}
+
+// again searches only these folders, afresh.
+func (s *search) again(roots ...string) map[string]string {
+	s.roots, s.found = roots, map[string]string{}
+	s.once()
 	return s.found
 }
 
@@ -248,15 +256,30 @@ func TestWithAKeyNoMarkerReachesTheDisk(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("skipped: nameless files are found through /proc")
 	}
+	key := newKeyFile(t)
 	t.Run("duckdb", func(t *testing.T) {
-		require.Empty(t, markersFound(t, true, nil, "--key-file", newKeyFile(t)))
-		require.Equal(t, markedWays, slices.Sorted(maps.Keys(markersFound(t, true, nil))))
+		_, keyed := afterMarkedWork(t, true, nil, "--key-file", key)
+		require.Empty(t, keyed.found)
+
+		stores, clear := afterMarkedWork(t, true, nil)
+		require.Equal(t, markedWays, slices.Sorted(maps.Keys(clear.found)))
+		stores.ok("rotate", "key", key)
+		require.Empty(t, clear.again(filepath.Join(clear.roots[0], "data")))
+		stores.ok("verify", "marked@2", "--key-file", key)
 	})
 	t.Run("clickhouse", func(t *testing.T) {
-		folders := clickHouseFolders(t)
-		require.Empty(t, markersFound(t, false, folders, "--warehouse", enginetest.ClickHouseURL(t)+"?storage_policy=encrypted", "--key-file", newKeyFile(t)))
+		const policy = "?storage_policy=encrypted"
+		folders, address := clickHouseFolders(t), enginetest.ClickHouseURL(t)
+		_, keyed := afterMarkedWork(t, false, folders, "--warehouse", enginetest.ClickHouseURL(t)+policy, "--key-file", key)
+		require.Empty(t, keyed.found)
+
+		stores, clear := afterMarkedWork(t, false, folders, "--warehouse", address)
 		// A live read's rows have gone by the time that ClickHouse's folders are searched.
-		require.Subset(t, slices.Collect(maps.Keys(markersFound(t, false, folders, "--warehouse", enginetest.ClickHouseURL(t)))),
-			slices.DeleteFunc(slices.Clone(markedWays), func(way string) bool { return way == "live" }))
+		stored := slices.DeleteFunc(slices.Clone(markedWays), func(way string) bool { return way == "live" })
+		require.Subset(t, slices.Collect(maps.Keys(clear.found)), stored)
+		stores = stores.with("--warehouse", address+policy)
+		stores.ok("rotate", "key", key)
+		require.Empty(t, clear.again(append(folders, filepath.Join(clear.roots[0], "data"))...))
+		stores.ok("verify", "marked@2", "--key-file", key)
 	})
 }

@@ -133,5 +133,8 @@ func (f Folder) lacks(file string) bool {
 		return true
 	}
 	_, err := os.Stat(filepath.Join(f.Path, file))
+	if errors.Is(err, fs.ErrNotExist) && file == WarehouseFile {
+		return f.lacks(file + duckdb.NextSuffix)
+	}
 	return errors.Is(err, fs.ErrNotExist)
 }

@@ -73,7 +73,8 @@ func (f *Folder) Close() error { return f.lock.Close() }
 // prepare makes sure that the folder is this package's or empty.
 func (f *Folder) prepare() error {
 	if info, err := os.Stat(f.path); err == nil && !info.IsDir() {
-		return fault.Conflict("it was made without a key, and cannot be encrypted in place: open it without one")
+		return fault.Conflict("it was made without a key: open it without one, " +
+			"or give it this one with vintage rotate key (in Go, Catalog.RotateKey)")
 	}
 	if err := os.Mkdir(f.path, 0o700); err == nil {
 		return syncFolder(filepath.Dir(f.path))
