@@ -1,6 +1,8 @@
 package postgres_test
 
 import (
+	"context"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -24,6 +26,21 @@ func open(t *testing.T) sourcetest.Source {
 }
 
 func TestConformance(t *testing.T) { connectortest.Run(t, open(t).Source) }
+
+func TestConformanceThroughPgBouncer(t *testing.T) {
+	s := open(t)
+	direct, err := url.Parse(s.Settings.URL)
+	require.NoError(t, err)
+	pooled := sourcetest.Server(t, "VINTAGE_TEST_PGBOUNCER")
+	pooled.Path = direct.Path
+	admin := sourcetest.Pool(t, "pgx", sourcetest.Server(t, "VINTAGE_TEST_POSTGRES").String())
+	t.Cleanup(func() { // PgBouncer's connections would keep the database from being dropped.
+		const end = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1"
+		_, err := admin.ExecContext(context.WithoutCancel(t.Context()), end, direct.Path[1:])
+		require.NoError(t, err)
+	})
+	connectortest.Run(t, s.With(connector.Settings{URL: pooled.String()}).Source)
+}
 
 func TestValuesArriveWholeWhateverTheSessionsSettings(t *testing.T) {
 	s := open(t)
