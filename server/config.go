@@ -94,7 +94,7 @@ type OIDC struct {
 	Scopes []string
 	// NameClaim names a new account. Empty means email.
 	NameClaim string
-	// GroupsClaim is in the ID token, and dots reach into its objects. Empty means groups.
+	// GroupsClaim is in the ID token or userinfo, and dots reach into its objects. Empty means groups.
 	GroupsClaim string
 	// RequiredGroup, if set, keeps out those who are not in it.
 	RequiredGroup string

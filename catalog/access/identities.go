@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/uptrace/bun"
 
@@ -26,13 +28,15 @@ type Identity struct {
 	// Name is for the account that the first sign-in makes.
 	Name string
 	// Verified means that the provider has proved the name to be theirs. Only then can a first
-	// sign-in take an account that has it already.
+	// sign-in take an account that has it already, or that has the same email address in another letter case.
 	Verified bool
 	// Groups and Admin replace what the provider said last time. What an administrator gave stays.
 	// Each name means the group that has it as its Claim. The first time, that is the group of the
 	// name, which is made if need be. A name that can mean no group is left out.
 	Groups []string
 	Admin  bool
+	// GroupsUnknown means that the provider did not say. Groups and Admin are then ignored, and what it said last stands.
+	GroupsUnknown bool
 	// Spaces are those that a new account joins.
 	Spaces []string
 }
@@ -78,8 +82,18 @@ func (a *Accounts) SignInWithIdentity(ctx context.Context, id Identity) (session
 
 // enrol ties a new identity to an account.
 func (a *Accounts) enrol(ctx context.Context, id Identity) (*identityRow, error) {
+	if id.Name == "" {
+		return nil, fault.Forbidden("the provider sent no email address or other name for your account: ask an administrator")
+	}
 	if err := checkName("", id.Name); err != nil {
 		return nil, err
+	}
+	if id.Verified {
+		stored, err := a.storedAddress(ctx, id.Name)
+		if err != nil {
+			return nil, err
+		}
+		id.Name = stored
 	}
 	user, err := store.Find[userRow](ctx, a.db, "id = ?", id.Name)
 	if err != nil {
@@ -103,6 +117,25 @@ func (a *Accounts) enrol(ctx context.Context, id Identity) (*identityRow, error)
 		return nil, err
 	}
 	return row, a.audit(ctx, Principal{ID: id.Name}, "user.enrol", id.Name, id.Issuer)
+}
+
+// storedAddress returns the name of the one user who has an email address in some letter case, or else the address.
+// Only ASCII letters are folded, since a domain with ß, say, may have another owner than one with ss.
+func (a *Accounts) storedAddress(ctx context.Context, address string) (string, error) {
+	// Both databases lower only ASCII here: SQLite always, and PostgreSQL in the collation "C".
+	const query = `SELECT id FROM vintage_users WHERE id LIKE '%@%' AND lower(id) = ?`
+	names, err := store.Query[string](ctx, a.db, query, strings.Map(lowerASCII, address))
+	if err != nil || len(names) != 1 {
+		return address, err
+	}
+	return names[0], nil
+}
+
+func lowerASCII(r rune) rune {
+	if r > unicode.MaxASCII {
+		return r
+	}
+	return unicode.ToLower(r)
 }
 
 func (a *Accounts) addProviderUser(ctx context.Context, id Identity) error {
@@ -152,6 +185,9 @@ func (a *Accounts) follow(ctx context.Context, given *identityRow, id Identity) 
 	}
 	if user.Disabled {
 		return fault.Forbidden("the user %s is disabled: ask an administrator", user.ID)
+	}
+	if id.GroupsUnknown {
+		return nil
 	}
 	before, provider := *user, Principal{ID: user.ID, Admin: true}
 	user.GroupIDs = slices.DeleteFunc(slices.Clone(user.GroupIDs), func(group string) bool { return slices.Contains(given.GroupIDs, group) })

@@ -122,7 +122,7 @@ func TestAnAccountFollowsItsProvider(t *testing.T) {
 			},
 			{why: "a name given to another", id: access.Identity{Subject: "2", Name: "ana", Verified: true}, refusal: catalog.ErrForbidden},
 			{why: "a new user", id: access.Identity{Subject: "2", Name: "bo", Spaces: []string{"default"}}, want: access.User{Name: "bo", Spaces: []string{"default"}}},
-			{why: "no name", id: access.Identity{Subject: "3"}, refusal: catalog.ErrInvalid},
+			{why: "no name", id: access.Identity{Subject: "3"}, refusal: catalog.ErrForbidden},
 			{why: "no subject", id: access.Identity{Name: "cy"}, refusal: catalog.ErrInvalid},
 		} {
 			user, err := signIn(step.id)

@@ -4,19 +4,15 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
-	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server"
 )
@@ -89,12 +85,12 @@ func (p *provider) finish(v *visit) error {
 	if err != nil {
 		return err
 	}
-	token, err := p.redeem(v, flow, attempt)
+	token, granted, err := p.redeem(v, flow, attempt)
 	if err != nil {
 		v.request.Log().WarnContext(v.ctx, "a sign-in was not confirmed", "error", err)
 		return fault.Forbidden("the provider did not confirm this sign-in, and the server's log says why")
 	}
-	identity, err := p.identity(token)
+	identity, err := p.identity(v, token, granted)
 	if err != nil {
 		return err
 	}
@@ -107,68 +103,18 @@ func (p *provider) finish(v *visit) error {
 }
 
 // redeem exchanges the code for an ID token, and checks its signature, issuer, audience, time and nonce.
-func (p *provider) redeem(v *visit, flow *oauth2.Config, attempt url.Values) (*oidc.IDToken, error) {
+func (p *provider) redeem(v *visit, flow *oauth2.Config, attempt url.Values) (*oidc.IDToken, *oauth2.Token, error) {
 	granted, err := flow.Exchange(p.context(v), v.Query("code"), oauth2.VerifierOption(attempt.Get("verifier")))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		// Its description may quote the client's secret.
-		return nil, errors.New("the provider answered " + refusal.Response.Status + " " + refusal.ErrorCode)
+		return nil, nil, errors.New("the provider answered " + refusal.Response.Status + " " + refusal.ErrorCode)
 	} else if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	raw, _ := granted.Extra("id_token").(string)
 	token, err := p.found.Load().Verifier(&oidc.Config{ClientID: p.ClientID}).Verify(p.context(v), raw)
 	if err == nil && (token.Nonce == "" || token.Nonce != attempt.Get("nonce")) {
-		return nil, errors.New("the ID token is for another attempt")
+		return nil, nil, errors.New("the ID token is for another attempt")
 	}
-	return token, err
-}
-
-func (p *provider) identity(token *oidc.IDToken) (access.Identity, error) {
-	id := access.Identity{Issuer: token.Issuer, Subject: token.Subject, Spaces: p.Spaces}
-	var all claims
-	if err := token.Claims(&all); err != nil {
-		return id, err
-	}
-	nameClaim, groupsClaim := cmp.Or(p.NameClaim, "email"), cmp.Or(p.GroupsClaim, "groups")
-	names, _ := all.texts(nameClaim)
-	if len(names) != 1 {
-		return id, fault.Forbidden("the provider sent no %s to name you by: ask an administrator", nameClaim)
-	}
-	id.Name = names[0]
-	if nameClaim == "email" {
-		// Some providers write the answer as text, and some give none.
-		verified := strings.Trim(string(all["email_verified"]), `"`)
-		if verified == "false" {
-			return id, fault.Forbidden("verify your email address with the provider first")
-		}
-		id.Verified = verified == "true" && strings.Contains(id.Name, "@")
-	}
-	groups, ok := all.texts(groupsClaim)
-	if !ok {
-		return id, fault.Forbidden("the provider's claim %s is not a list of names: ask an administrator", groupsClaim)
-	}
-	id.Groups = groups
-	if p.RequiredGroup != "" && !slices.Contains(id.Groups, p.RequiredGroup) {
-		return id, fault.Forbidden("only members of the group %s can sign in here", p.RequiredGroup)
-	}
-	id.Admin = p.AdminGroup != "" && slices.Contains(id.Groups, p.AdminGroup)
-	return id, nil
-}
-
-type claims map[string]json.RawMessage
-
-// texts reads a claim that is a text, a list of them, or absent.
-func (c claims) texts(name string) (texts []string, ok bool) {
-	if raw, found := c[name]; found {
-		if json.Unmarshal(raw, &texts) == nil {
-			return texts, true
-		}
-		texts = []string{""}
-		return texts, json.Unmarshal(raw, &texts[0]) == nil
-	}
-	var inner claims
-	if outer, rest, dotted := strings.Cut(name, "."); dotted && json.Unmarshal(c[outer], &inner) == nil {
-		return inner.texts(rest)
-	}
-	return nil, true
+	return token, granted, err
 }

@@ -70,6 +70,7 @@ type person struct {
 func (p person) Claims(_ []string, base *mockoidc.IDTokenClaims) (jwt.Claims, error) {
 	claims := jwt.MapClaims{"iss": base.Issuer, "aud": base.Audience, "exp": base.ExpiresAt, "nonce": base.Nonce, "sub": "1", "email": "ana@example.org"}
 	maps.Copy(claims, p.claims)
+	delete(claims, userinfo)
 	return claims, nil
 }
 
