@@ -38,7 +38,7 @@ func TestReadinessFollowsBothStores(t *testing.T) {
 	for name, lose := range map[string]func(*api) error{
 		"warehouse": func(a *api) error { return a.Config.Warehouse.Close() },
 		"database": func(a *api) error {
-			_, err := a.Config.DB.ExecContext(t.Context(), "DROP TABLE vintage_catalog")
+			_, err := a.Config.DB.ExecContext(t.Context(), "DROP TABLE vintage_rotations")
 			return err
 		},
 	} {
