@@ -17,7 +17,7 @@ func (t tools) addAsking(s *sdk.Server) {
 	add(t, s, &sdk.Tool{
 		Name: "query", Annotations: reads(),
 		Description: "Run one SELECT over the tables, by their bare names, in the warehouse's SQL: DuckDB's or ClickHouse's. " +
-			"Only the first rows come back, so aggregate and filter in the SQL, and give a large table a LIMIT.",
+			"Only the first rows come back, so aggregate and filter in the SQL.",
 	}, t.query)
 	add(t, s, &sdk.Tool{
 		Name: "measure", Annotations: reads(),
@@ -43,6 +43,7 @@ type queryArguments struct {
 }
 
 func (t tools) query(ctx context.Context, in queryArguments) (rows, error) {
+	in.SQL = withLimit(in.SQL, in.most()+1)
 	return t.firstRows(ctx, "query", in.queryBody, in.most())
 }
 
@@ -77,7 +78,7 @@ func (r *rows) leaveOutRest() {
 
 // firstRows reads a route's rows until the result is full, and then hangs up. A reply that fails midway is an error.
 func (t tools) firstRows(ctx context.Context, route string, body any, most int) (rows, error) {
-	reply, err := t.send(ctx, http.MethodPost, t.inSpace(route), body)
+	reply, err := t.api.Do(ctx, http.MethodPost, t.api.SpacePath(route), body)
 	if err != nil {
 		return rows{}, err
 	}

@@ -8,11 +8,13 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/model"
+	"github.com/vintage-data/vintage/server/client"
 )
 
 const saveDraftDescription = `Keep a definition as a draft, and check it. No table changes until a person accepts it at review_url.
@@ -41,7 +43,7 @@ func (t tools) addDrafting(s *sdk.Server) {
 
 // reviewURL is the console's page of a plan, or under "drafts" that of a draft.
 func (t tools) reviewURL(path ...string) string {
-	return t.BaseURL + "/console" + escaped(append([]string{"spaces", t.Space, "review"}, path...)...)
+	return t.baseURL + "/console" + strings.TrimPrefix(t.api.SpacePath(append([]string{"review"}, path...)...), client.Path())
 }
 
 type saveDraftArguments struct {
@@ -77,17 +79,17 @@ func (t tools) saveDraft(ctx context.Context, in saveDraftArguments) (saved save
 	if !slices.Contains([]string{model.OriginModel, model.OriginView, model.OriginRollup, model.OriginDerived}, in.Origin) {
 		return saved, errors.New("origin: must be model, view, rollup or derived")
 	}
-	def, method, path := catalog.Definition{Origin: in.Origin, Base: in.Base}, http.MethodPost, t.inSpace("drafts")
+	def, method, path := catalog.Definition{Origin: in.Origin, Base: in.Base}, http.MethodPost, t.api.SpacePath("drafts")
 	if in.Draft != "" {
 		if in.Revision == 0 {
 			return saved, errors.New("revision: give the draft's, so that a person's later edits to it are not lost")
 		}
-		def.Revision, method, path = in.Revision, http.MethodPut, t.inSpace("drafts", in.Draft)
+		def.Revision, method, path = in.Revision, http.MethodPut, t.api.SpacePath("drafts", in.Draft)
 	}
 	if def.Body, err = encode(in.Body); err != nil {
 		return saved, err
 	}
-	draft, err := call[catalog.Draft](ctx, t, method, path, def)
+	draft, err := client.Call[catalog.Draft](ctx, t.api, method, path, def)
 	if err != nil {
 		return saved, err
 	}
@@ -97,7 +99,7 @@ func (t tools) saveDraft(ctx context.Context, in saveDraftArguments) (saved save
 	}
 	// The draft is kept by now, so the agent gets its id however the check ends.
 	def = catalog.Definition{Origin: def.Origin, Body: def.Body}
-	saved.Shape, err = call[catalog.Shape](ctx, t, http.MethodPost, t.inSpace("describe"), def)
+	saved.Shape, err = client.Call[catalog.Shape](ctx, t.api, http.MethodPost, t.api.SpacePath("describe"), def)
 	if saved.Valid = err == nil; err != nil {
 		saved.Problem = err.Error()
 	}
@@ -119,11 +121,11 @@ type previewedDraft struct {
 }
 
 func (t tools) previewDraft(ctx context.Context, in previewArguments) (previewedDraft, error) {
-	sample, err := call[struct {
+	sample, err := client.Call[struct {
 		Items    []json.RawMessage
 		Partial  bool
 		Warnings []string
-	}](ctx, t, http.MethodPost, t.inSpace("drafts", in.Draft, "preview")+"?limit="+strconv.Itoa(in.most()), nil)
+	}](ctx, t.api, http.MethodPost, t.api.SpacePath("drafts", in.Draft, "preview")+"?limit="+strconv.Itoa(in.most()), nil)
 	previewed := previewedDraft{rows{Rows: sample.Items}, sample.Warnings, t.reviewURL("drafts", in.Draft)}
 	if !fit(new(budget(maxResultBytes)), &previewed.Rows) || sample.Partial {
 		previewed.leaveOutRest()
@@ -142,7 +144,7 @@ type madePlan struct {
 }
 
 func (t tools) plan(ctx context.Context, in planArguments) (made madePlan, err error) {
-	made.Plan, err = call[catalog.Plan](ctx, t, http.MethodPost, t.inSpace("plans"), catalog.PlanRequest{Drafts: in.Drafts})
+	made.Plan, err = client.Call[catalog.Plan](ctx, t.api, http.MethodPost, t.api.SpacePath("plans"), catalog.PlanRequest{Drafts: in.Drafts})
 	made.ReviewURL = t.reviewURL(made.ID)
 	if new(budget(maxResultBytes)).take(made.Tables) {
 		return made, err

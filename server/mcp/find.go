@@ -9,6 +9,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/server/client"
 )
 
 func (t tools) addFinding(s *sdk.Server) {
@@ -48,7 +49,7 @@ type foundTable struct {
 
 func (t tools) searchTables(ctx context.Context, in searchArguments) (foundTables, error) {
 	query := url.Values{"search": {in.Search}, "limit": {strconv.Itoa(in.most())}}
-	page, err := call[catalog.Page[catalog.Table]](ctx, t, http.MethodGet, t.inSpace("tables")+"?"+query.Encode(), nil)
+	page, err := client.Call[catalog.Page[catalog.Table]](ctx, t.api, http.MethodGet, t.api.SpacePath("tables")+"?"+query.Encode(), nil)
 	found := foundTables{Tables: make([]foundTable, len(page.Items))}
 	for i, table := range page.Items {
 		found.Tables[i] = foundTable{table.Name, table.Label, table.Description, table.Origin, table.Measures}
@@ -71,7 +72,7 @@ type describedTable struct {
 }
 
 func (t tools) describeTable(ctx context.Context, in describeArguments) (described describedTable, err error) {
-	if described.Table, err = call[catalog.Table](ctx, t, http.MethodGet, t.inSpace("tables", in.Table), nil); err != nil {
+	if described.Table, err = client.Call[catalog.Table](ctx, t.api, http.MethodGet, t.api.SpacePath("tables", in.Table), nil); err != nil {
 		return described, err
 	}
 	table, room := &described.Table, budget(maxResultBytes)
@@ -81,8 +82,8 @@ func (t tools) describeTable(ctx context.Context, in describeArguments) (describ
 	if !fit(&room, &table.Columns) {
 		described.leaveOut("The table has more columns than fit.")
 	}
-	path := t.inSpace("tables", table.Name, "revisions", strconv.Itoa(table.Revision))
-	revision, err := call[catalog.Revision](ctx, t, http.MethodGet, path, nil)
+	path := t.api.SpacePath("tables", table.Name, "revisions", strconv.Itoa(table.Revision))
+	revision, err := client.Call[catalog.Revision](ctx, t.api, http.MethodGet, path, nil)
 	switch {
 	case err != nil || revision.Body == nil:
 	case room.take(revision.Body):
@@ -99,7 +100,7 @@ type spaceStatus struct {
 }
 
 func (t tools) status(ctx context.Context, _ struct{}) (status spaceStatus, err error) {
-	status.Status, err = call[catalog.Status](ctx, t, http.MethodGet, t.inSpace("status"), nil)
+	status.Status, err = client.Call[catalog.Status](ctx, t.api, http.MethodGet, t.api.SpacePath("status"), nil)
 	if room := budget(maxResultBytes); !fit(&room, &status.Tables) || !fit(&room, &status.Outdated) {
 		status.Outdated = nil
 		status.leaveOut("More tables need attention than fit: describe_table gives the health of any one.")

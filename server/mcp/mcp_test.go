@@ -147,6 +147,7 @@ func TestResultsAreCappedAndSaySo(t *testing.T) {
 		env.LoadText("numbers", "n integer", lines...)
 		env.LoadText("texts", "n integer; s string", "1|"+strings.Repeat("a", 40000), "2|"+strings.Repeat("b", 40000))
 		a := must(newSite(t, env).connect("member", ""))
+		const billion = "numbers, (SELECT n AS m FROM numbers) AS b, (SELECT n AS o FROM numbers) AS c"
 		for _, c := range []struct {
 			sql         string
 			limit, rows int
@@ -156,7 +157,13 @@ func TestResultsAreCappedAndSaySo(t *testing.T) {
 			{"numbers WHERE n < 100", 0, 100, false},
 			{"numbers WHERE n < 0", 0, 0, false},
 			{"numbers", 5000, 1000, true},
-			{"numbers AS a CROSS JOIN (SELECT n AS m FROM numbers) AS b", 2, 2, true},
+			{"numbers LIMIT 3;", 0, 3, false},
+			{"numbers -- LIMIT 3", 0, 100, true},
+			{"numbers EXCEPT SELECT * FROM numbers LIMIT 5000", 0, 0, false},
+			// Nothing could compute these billion rows in time.
+			{billion, 2, 2, true},
+			{billion + " LIMIT 900000000", 2, 2, true},
+			{billion + " LIMIT 900000000 OFFSET 1", 2, 2, true},
 			{"texts", 0, 1, true},
 			{"(SELECT s, s AS again FROM texts) AS t", 0, 0, true},
 		} {

@@ -102,7 +102,7 @@ func drafts() *sdk.ToolAnnotations {
 // add offers a tool. Its result goes both as text and as structured content, and its error to the agent.
 func add[In, Out any](t tools, s *sdk.Server, tool *sdk.Tool, do func(context.Context, In) (Out, error)) {
 	sdk.AddTool(s, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (_ *sdk.CallToolResult, _ any, err error) {
-		defer fault.Recover(ctx, t.Logger, &err)
+		defer fault.Recover(ctx, t.logger, &err)
 		out, err := do(ctx, in)
 		if err != nil {
 			return nil, nil, err

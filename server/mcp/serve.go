@@ -14,8 +14,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/server"
+	"github.com/vintage-data/vintage/server/client"
 	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/server/internal/inprocess"
 )
@@ -44,12 +44,15 @@ type Config struct {
 
 // Serve speaks the protocol on a pair of streams, until in ends or ctx does. It first checks that the API accepts the caller.
 func Serve(ctx context.Context, cfg Config, in io.Reader, out io.Writer) error {
-	t := newTools(cfg)
-	if _, err := call[struct{}](ctx, t, http.MethodGet, "/v1/me", nil); err != nil {
+	t, err := newTools(cfg)
+	if err != nil {
+		return err
+	}
+	if _, err := client.Call[struct{}](ctx, t.api, http.MethodGet, client.Path("me"), nil); err != nil {
 		return err
 	}
 	lines := &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: maxMessageBytes}
-	err := t.server(nil).Run(ctx, answering{lines})
+	err = t.server(nil).Run(ctx, answering{lines})
 	if errors.Is(err, context.Canceled) {
 		return nil
 	}
@@ -65,10 +68,11 @@ func (keptOpen) Close() error { return nil }
 func Handler(api http.Handler, cfg server.Config) http.Handler {
 	transport, schemas := inprocess.Transport{Handler: api, Logger: cfg.Logger}, sdk.NewSchemaCache()
 	protocol := sdk.NewStreamableHTTPHandler(func(r *http.Request) *sdk.Server {
-		return newTools(Config{
+		t, _ := newTools(Config{ // Its URL is constant.
 			URL: inprocess.URL, Client: &http.Client{Transport: onBehalfOf{r, transport}}, Space: r.URL.Query().Get("space"),
 			BaseURL: gate.BaseURL(cfg.BaseURL, r.Host, r.TLS != nil), Logger: cfg.Logger,
-		}).server(schemas)
+		})
+		return t.server(schemas)
 	}, &sdk.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxMessageBytes,
 		// That guards servers with no sign-in, and would refuse a proxy on the same machine.
@@ -124,21 +128,23 @@ func (b onBehalfOf) RoundTrip(request *http.Request) (*http.Response, error) {
 	sent := request.Clone(b.caller.Context())
 	sent.Header, sent.Host, sent.RemoteAddr, sent.TLS = b.caller.Header.Clone(), b.caller.Host, b.caller.RemoteAddr, b.caller.TLS
 	sent.Header.Del("Content-Length")
+	sent.Header.Set("Accept", "application/json")
 	for name, values := range request.Header {
 		sent.Header[name] = values
 	}
 	return b.api.RoundTrip(sent)
 }
 
-// tools has a method for each tool. Its Config has the defaults filled in.
-type tools struct{ Config }
+// tools has a method for each tool.
+type tools struct {
+	api     *client.Client
+	baseURL string
+	logger  *slog.Logger
+}
 
-func newTools(cfg Config) tools {
-	cfg.URL = strings.TrimSuffix(cfg.URL, "/")
-	cfg.BaseURL = strings.TrimSuffix(cmp.Or(cfg.BaseURL, cfg.URL), "/")
-	cfg.Client, cfg.Space = cmp.Or(cfg.Client, http.DefaultClient), cmp.Or(cfg.Space, catalog.DefaultSpace)
-	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
-	return tools{cfg}
+func newTools(cfg Config) (tools, error) {
+	api, err := client.New(client.Config{URL: cfg.URL, Token: cfg.Token, Space: cfg.Space, HTTP: cfg.Client})
+	return tools{api, strings.TrimSuffix(cmp.Or(cfg.BaseURL, cfg.URL), "/"), cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))}, err
 }
 
 const instructions = `Vintage holds a team's tables, and models that define numbers such as revenue once.
