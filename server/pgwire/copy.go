@@ -116,13 +116,14 @@ func (f copyFormat) appendField(out, field []byte, forced bool) []byte {
 // lines writes each row as a line of text or CSV, in a CopyData message.
 func (f copyFormat) lines(columns []types.Column, zone *time.Location) rowWriter {
 	var field []byte
+	encode := encoders(columns, nil, zone)
 	return func(out []byte, row warehouse.Row) (_ []byte, err error) {
 		start := len(out) + 1
 		out = append(out, 'd', 0, 0, 0, 0)
-		for i, v := range row {
-			if v.IsNull() {
+		for i := range row {
+			if row[i].IsNull() {
 				out = append(out, f.null...)
-			} else if field, err = columns[i].Type.Append(field[:0], v, false, zone); err != nil {
+			} else if field, err = encode[i](field[:0], &row[i]); err != nil {
 				return nil, err
 			} else {
 				out = f.appendField(out, field, slices.Contains(f.quoted, "*") || slices.Contains(f.quoted, columns[i].Name))

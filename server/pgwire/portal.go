@@ -128,17 +128,22 @@ type rowWriter func(out []byte, row warehouse.Row) ([]byte, error)
 
 // stream sends up to limit rows, or all for 0, and adds them to the count. It returns [io.EOF] after the last.
 func (c *session) stream(p *portal, limit int64, count *int64, write rowWriter) (err error) {
-	for ; limit == 0 || *count < limit; *count++ {
-		for len(p.batch) == 0 {
-			if p.batch, err = p.rows.Next(p.ctx); err != nil {
+	for limit == 0 || *count < limit {
+		if len(p.batch) == 0 {
+			if p.batch, err = p.next(); err != nil {
 				return err
 			}
 		}
-		out, err := write(c.out, p.batch[0])
-		if err != nil {
-			return err
+		out, rows, sent := c.out, p.batch, 0
+		if limit > 0 {
+			rows = rows[:min(int64(len(rows)), limit-*count)]
 		}
-		c.out, p.batch, p.begun = out, p.batch[1:], true
+		for ; sent < len(rows) && len(out) < flushBytes; sent++ {
+			if out, err = write(out, rows[sent]); err != nil {
+				return err
+			}
+		}
+		c.out, p.batch, p.begun, *count = out, p.batch[sent:], p.begun || sent > 0, *count+int64(sent)
 		if err := c.flushIfFull(); err != nil {
 			return err
 		}
@@ -146,8 +151,31 @@ func (c *session) stream(p *portal, limit int64, count *int64, write rowWriter) 
 	return nil
 }
 
+// next reads a batch, and gives each value the kind of its column's type.
+func (p *portal) next() (warehouse.Batch, error) {
+	batch, err := p.rows.Next(p.ctx)
+	for i, given := range p.rows.Schema() {
+		typ := p.columns[i].Type
+		for r := 0; err == nil && given.Type.Kind != typ.Kind && r < len(batch); r++ {
+			if v := batch[r][i]; !v.IsNull() {
+				batch[r][i], err = typ.Convert(v)
+			}
+		}
+	}
+	return batch, err
+}
+
+func encoders(columns []types.Column, f formats, zone *time.Location) []types.Encoder {
+	all := make([]types.Encoder, len(columns))
+	for i, column := range columns {
+		all[i] = column.Type.Encoder(f.binary(i), zone)
+	}
+	return all
+}
+
 // dataRows writes rows as DataRow messages. With the letter d, they are those of a binary COPY.
 func dataRows(letter byte, columns []types.Column, f formats, zone *time.Location) rowWriter {
+	encode := encoders(columns, f, zone)
 	return func(out []byte, row warehouse.Row) (_ []byte, err error) {
 		order, start := binary.BigEndian, len(out)+1
 		out = order.AppendUint16(append(out, letter, 0, 0, 0, 0), uint16(len(row)))
@@ -157,7 +185,7 @@ func dataRows(letter byte, columns []types.Column, f formats, zone *time.Locatio
 				continue
 			}
 			at := len(out)
-			if out, err = columns[i].Type.Append(out, row[i], f.binary(i), zone); err != nil {
+			if out, err = encode[i](out, &row[i]); err != nil {
 				return nil, err
 			}
 			order.PutUint32(out[at-4:], uint32(len(out)-at))

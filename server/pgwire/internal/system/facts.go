@@ -104,7 +104,8 @@ func (c *Catalog) gather(needed map[string]warehouse.Schema, seen Seen) (*facts,
 		f.settings = append(f.settings, setting{name, value})
 	}
 	for _, t := range types.All {
-		f.types = append(f.types, dataType{int64(t.OID), int64(t.Size), oidOf(t.Element), oidOf(t.Array), t.Name, t.Title, string(t.Category)})
+		category := strings.ToUpper(string(t.Category))
+		f.types = append(f.types, dataType{int64(t.OID), int64(t.Size), oidOf(t.Element), oidOf(t.Array), t.Name, t.Title, category})
 	}
 	for i, qualified := range slices.Sorted(maps.Keys(c.Relations)) {
 		schema, name, _ := strings.Cut(qualified, ".")

@@ -209,7 +209,7 @@ func (t *translator) toText(e expr) expr {
 		return t.expand("_"+e.typ.Name+"_name", t.cast(e, types.OID))
 	}
 	if e.constant && e.typ != types.Bool {
-		return text(string(must(e.typ.Append(nil, e.value, false, t.Zone))))
+		return text(string(must(e.typ.Encoder(false, t.Zone)(nil, &e.value))))
 	}
 	const clock = "rtrim(rtrim(strftime($1, '%Y-%m-%d %H:%M:%S.%f'), '0'), '.')"
 	timestamp := template{clock, `replaceRegexpOne(toString(toDateTime64($1, 6, 'UTC')), '\\.?0*$', '')`}

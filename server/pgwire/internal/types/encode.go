@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 	"time"
@@ -24,24 +25,32 @@ const (
 	microsPerDay  = secondsPerDay * 1_000_000
 )
 
-// Append adds a value that is not NULL to out, in text or in binary. Text shows an instant in the zone.
-func (t *Type) Append(out []byte, v warehouse.Value, inBinary bool, zone *time.Location) (_ []byte, err error) {
-	if kind := v.Type().Kind; kind != t.Kind {
-		if v, err = t.convert(v); err != nil {
-			return nil, err
-		}
-	}
+// Encoder adds a value that is not NULL to out. The value is of its type's kind, as [Type.Convert] makes it.
+type Encoder func(out []byte, v *warehouse.Value) ([]byte, error)
+
+// Encoder writes text or binary. Text shows an instant in the zone.
+func (t *Type) Encoder(inBinary bool, zone *time.Location) Encoder {
 	switch {
 	case t.Element != nil:
-		return t.appendArray(out, v.String(), inBinary)
+		return func(out []byte, v *warehouse.Value) ([]byte, error) { return t.appendArray(out, v.String(), inBinary) }
 	case t.Kind == warehouse.String:
-		return append(out, v.String()...), nil
-	case t.Kind == warehouse.Integer && t != Int8 && !t.Holds(v.Int()):
-		return nil, sqlstate.OutOfRange.Errorf("%d is out of range for type %s", v.Int(), t.Title)
+		return func(out []byte, v *warehouse.Value) ([]byte, error) { return append(out, v.String()...), nil }
+	case t.Kind == warehouse.Integer && t != Interval:
+		return func(out []byte, v *warehouse.Value) ([]byte, error) { return t.appendInteger(out, v.Int(), inBinary) }
 	case inBinary:
-		return t.appendBinary(out, v), nil
+		return func(out []byte, v *warehouse.Value) ([]byte, error) { return t.appendBinary(out, v), nil }
 	}
-	return t.appendText(out, v, zone), nil
+	return func(out []byte, v *warehouse.Value) ([]byte, error) { return t.appendText(out, v, zone), nil }
+}
+
+func (t *Type) appendInteger(out []byte, n int64, inBinary bool) ([]byte, error) {
+	switch {
+	case t != Int8 && !t.Holds(n):
+		return nil, sqlstate.OutOfRange.Errorf("%s out of range", t.Title)
+	case inBinary:
+		return binary.BigEndian.AppendUint64(out, uint64(n)<<(64-8*t.Size))[:len(out)+int(t.Size)], nil
+	}
+	return strconv.AppendInt(out, n, 10), nil
 }
 
 // Holds tells whether an integer type has room for n.
@@ -57,18 +66,23 @@ func (t *Type) Holds(n int64) bool {
 	return true
 }
 
-// convert takes a value that an engine gave in another kind, as ClickHouse gives a comparison as 0 or 1.
-func (t *Type) convert(v warehouse.Value) (warehouse.Value, error) {
+// Convert takes a value that an engine gave in another kind, as ClickHouse gives a comparison as 0 or 1.
+// An integer for a date or a timestamp is its microseconds since 1970.
+func (t *Type) Convert(v warehouse.Value) (warehouse.Value, error) {
 	switch kind := v.Type().Kind; {
 	case t == Bool && kind == warehouse.Integer:
 		return warehouse.BoolValue(v.Int() != 0), nil
 	case t == Bytea && kind == warehouse.String:
 		return warehouse.BytesValue([]byte(v.String())), nil
+	case t == Date && kind == warehouse.Integer:
+		return warehouse.DateValue(time.UnixMicro(v.Int()).UTC())
+	case t.Kind == warehouse.Timestamp && kind == warehouse.Integer:
+		return warehouse.TimestampValue(time.UnixMicro(v.Int()))
 	}
 	return v.Convert(warehouse.Type{Kind: t.Kind})
 }
 
-func (t *Type) appendText(out []byte, v warehouse.Value, zone *time.Location) []byte {
+func (t *Type) appendText(out []byte, v *warehouse.Value, zone *time.Location) []byte {
 	switch t {
 	case Bool:
 		return append(out, strconv.FormatBool(v.Bool())[0])
@@ -78,6 +92,8 @@ func (t *Type) appendText(out []byte, v warehouse.Value, zone *time.Location) []
 		return appendFloat(out, v.Float(), 32, 1e6)
 	case Float8:
 		return appendFloat(out, v.Float(), 64, 1e15)
+	case Time:
+		return v.Time().AppendFormat(out, "15:04:05.999999")
 	case Timestamp:
 		return v.Time().AppendFormat(out, "2006-01-02 15:04:05.999999")
 	case Timestamptz:
@@ -85,20 +101,18 @@ func (t *Type) appendText(out []byte, v warehouse.Value, zone *time.Location) []
 		return bytes.TrimSuffix(bytes.TrimSuffix(out, []byte(":00")), []byte(":00"))
 	case Interval:
 		return appendInterval(out, v.Int())
-	case Numeric, Date:
-		return append(out, v.String()...)
 	}
-	return strconv.AppendInt(out, v.Int(), 10)
+	return append(out, v.String()...)
 }
 
-func appendFloat(out []byte, f float64, bits int, plainBelow float64) []byte {
+func appendFloat(out []byte, f float64, width int, plainBelow float64) []byte {
 	switch size := math.Abs(f); {
 	case math.IsInf(f, 0):
 		return append(out, warehouse.FloatValue(f).String()...)
 	case size != 0 && (size < 1e-4 || size >= plainBelow):
-		return strconv.AppendFloat(out, f, 'e', -1, bits)
+		return strconv.AppendFloat(out, f, 'e', -1, width)
 	}
-	return strconv.AppendFloat(out, f, 'f', -1, bits)
+	return strconv.AppendFloat(out, f, 'f', -1, width)
 }
 
 func appendInterval(out []byte, micros int64) []byte {
@@ -117,73 +131,65 @@ func appendInterval(out []byte, micros int64) []byte {
 	return time.UnixMicro(rest).UTC().AppendFormat(out, "15:04:05.999999")
 }
 
-func (t *Type) appendBinary(out []byte, v warehouse.Value) []byte {
+func (t *Type) appendBinary(out []byte, v *warehouse.Value) []byte {
 	order := binary.BigEndian
 	switch t {
-	case Int8:
-		return order.AppendUint64(out, uint64(v.Int()))
 	case Numeric:
-		return appendNumeric(out, v.String())
+		return appendNumeric(out, v)
+	case Date:
+		return order.AppendUint32(out, uint32((v.Time().Unix()-epoch)/secondsPerDay))
+	case Timestamp, Timestamptz:
+		return order.AppendUint64(out, uint64(v.Time().UnixMicro()-epoch*1_000_000))
+	case Time:
+		return order.AppendUint64(out, uint64(v.Time().UnixMicro()))
 	case Bool:
 		if v.Bool() {
 			return append(out, 1)
 		}
 		return append(out, 0)
-	case Bytea:
-		return append(out, v.Bytes()...)
 	case Float4:
 		return order.AppendUint32(out, math.Float32bits(float32(v.Float())))
 	case Float8:
 		return order.AppendUint64(out, math.Float64bits(v.Float()))
-	case Date:
-		return order.AppendUint32(out, uint32((v.Time().Unix()-epoch)/secondsPerDay))
-	case Timestamp, Timestamptz:
-		return order.AppendUint64(out, uint64(v.Time().UnixMicro()-epoch*1_000_000))
 	case Interval:
 		return order.AppendUint32(order.AppendUint32(order.AppendUint64(out, uint64(v.Int()%microsPerDay)), uint32(v.Int()/microsPerDay)), 0)
-	case Int2:
-		return order.AppendUint16(out, uint16(v.Int()))
 	}
-	return order.AppendUint32(out, uint32(v.Int()))
+	return append(out, v.Bytes()...)
 }
 
-// appendNumeric writes a decimal's text as groups of four digits that meet at the point. Package pgtype does
+// appendNumeric writes a decimal as groups of four digits that meet at the point. Package pgtype does
 // the same with big integers, at many times the cost.
-func appendNumeric(out []byte, text string) []byte {
-	var sign uint16
-	if text[0] == '-' {
-		sign, text = 0x4000, text[1:]
+func appendNumeric(out []byte, v *warehouse.Value) []byte {
+	signed, lo := v.Unscaled()
+	hi, scale, sign := uint64(signed), v.Type().Scale, uint64(0)
+	if signed < 0 {
+		var borrow uint64
+		lo, borrow = bits.Sub64(0, lo, 0)
+		hi, sign = -hi-borrow, 0x4000
 	}
-	var room [warehouse.MaxDigits + 8]byte
-	digits := append(room[:0], text...)
-	whole, scale := len(digits), 0
-	if point := bytes.IndexByte(digits, '.'); point >= 0 {
-		digits = append(digits[:point], digits[point+1:]...)
-		whole, scale = point, len(digits)-point
-	}
-	var space [len(room) / 3]uint16
-	groups, lead := space[:0], (4-whole%4)%4
-	for start := -lead; start < len(digits); start += 4 {
-		var group uint16
-		for i := start; i < start+4; i++ {
-			if group *= 10; i >= 0 && i < len(digits) {
-				group += uint16(digits[i] - '0')
-			}
+	// The groups are found from the last, which may have fewer than four of the digits.
+	var groups [warehouse.MaxDigits/4 + 2]uint16
+	count, zeros := 0, 0
+	for pad := [...]uint32{1, 1000, 100, 10}[scale%4]; hi|lo != 0; pad = 1 {
+		size, rest := uint64(10000/pad), uint64(0)
+		if hi != 0 {
+			hi, rest = hi/size, hi%size
 		}
-		groups = append(groups, group)
+		lo, rest = bits.Div64(rest, lo, size)
+		if rest == 0 && count == 0 {
+			zeros++
+		} else {
+			groups[count] = uint16(rest) * uint16(pad)
+			count++
+		}
 	}
-	weight := (whole+lead)/4 - 1
-	for len(groups) > 0 && groups[len(groups)-1] == 0 {
-		groups = groups[:len(groups)-1]
+	var weight uint16
+	if count > 0 {
+		weight = uint16(count + zeros - 1 - (scale+3)/4)
 	}
-	for len(groups) > 0 && groups[0] == 0 {
-		groups, weight = groups[1:], weight-1
-	}
-	for _, n := range [...]uint16{uint16(len(groups)), uint16(weight), sign, uint16(scale)} {
-		out = binary.BigEndian.AppendUint16(out, n)
-	}
-	for _, group := range groups {
-		out = binary.BigEndian.AppendUint16(out, group)
+	out = binary.BigEndian.AppendUint64(out, uint64(count)<<48|uint64(weight)<<32|sign<<16|uint64(scale))
+	for i := count - 1; i >= 0; i-- {
+		out = binary.BigEndian.AppendUint16(out, groups[i])
 	}
 	return out
 }

@@ -18,7 +18,7 @@ type Type struct {
 	Kind warehouse.Kind
 	// Size is in bytes, or -1 if it varies.
 	Size int16
-	// Category is as in pg_type.
+	// Category is as in pg_type, but in lower case for a type that mixes with no other there.
 	Category byte
 	// Element is set for an array, and Array for a type that has one.
 	Element, Array *Type
@@ -32,7 +32,7 @@ func define(oid, arrayOID uint32, name, title string, kind warehouse.Kind, size 
 	return t
 }
 
-// The types. An interval is held as microseconds.
+// The types. An interval is held as microseconds, and a time as a timestamp on 1 January 1970.
 var (
 	Bool        = define(16, 1000, "bool", "boolean", warehouse.Boolean, 1, 'B')
 	Bytea       = define(17, 1001, "bytea", "bytea", warehouse.Bytes, -1, 'U')
@@ -50,6 +50,7 @@ var (
 	Bpchar      = define(1042, 1014, "bpchar", "character", warehouse.String, -1, 'S')
 	Varchar     = define(1043, 1015, "varchar", "character varying", warehouse.String, -1, 'S')
 	Date        = define(1082, 1182, "date", "date", warehouse.Date, 4, 'D')
+	Time        = define(1083, 1183, "time", "time without time zone", warehouse.Timestamp, 8, 'd')
 	Timestamp   = define(1114, 1115, "timestamp", "timestamp without time zone", warehouse.Timestamp, 8, 'D')
 	Timestamptz = define(1184, 1185, "timestamptz", "timestamp with time zone", warehouse.Timestamp, 8, 'D')
 	Interval    = define(1186, 1187, "interval", "interval", warehouse.Integer, 16, 'T')
@@ -70,7 +71,7 @@ var (
 var All = func() []*Type {
 	all := []*Type{
 		Bool, Bytea, Char, Name, Int8, Int2, Int2Vector, Int4, Regproc, Text, OID, JSON, Float4, Float8, Unknown, Bpchar, Varchar,
-		Date, Timestamp, Timestamptz, Interval, Numeric, Regclass, Regtype, Regnamespace, Record,
+		Date, Time, Timestamp, Timestamptz, Interval, Numeric, Regclass, Regtype, Regnamespace, Record,
 	}
 	for _, t := range all {
 		if t.Array != nil {
