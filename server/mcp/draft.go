@@ -121,11 +121,12 @@ type previewedDraft struct {
 }
 
 func (t tools) previewDraft(ctx context.Context, in previewArguments) (previewedDraft, error) {
+	path := t.api.SpacePath("drafts", in.Draft, "preview") + "?limit=" + strconv.Itoa(in.most())
 	sample, err := client.Call[struct {
 		Items    []json.RawMessage
 		Partial  bool
 		Warnings []string
-	}](ctx, t.api, http.MethodPost, t.api.SpacePath("drafts", in.Draft, "preview")+"?limit="+strconv.Itoa(in.most()), nil)
+	}](ctx, t.api, http.MethodPost, path, nil)
 	previewed := previewedDraft{rows{Rows: sample.Items}, sample.Warnings, t.reviewURL("drafts", in.Draft)}
 	if !fit(new(budget(maxResultBytes)), &previewed.Rows) || sample.Partial {
 		previewed.leaveOutRest()

@@ -74,6 +74,20 @@ func (s *Server) schemas(ctx context.Context, who access.Principal, db database)
 	return s.config.Catalog.Schemas(ctx, who, db.space)
 }
 
+// readable tells whether who may read the rows of a table that they can see. For a view, that depends on the tables under it.
+func (s *Server) readable(ctx context.Context, who access.Principal, db database, table catalog.TableSchema) (bool, error) {
+	if table.Stored {
+		return table.Rows != catalog.Withheld, nil
+	}
+	_, err := s.config.Catalog.Columns(ctx, who, catalog.Ref{Space: db.space, Name: table.Name})
+	for _, refusal := range []error{catalog.ErrForbidden, catalog.ErrNotFound, catalog.ErrInvalid, catalog.ErrConflict} {
+		if errors.Is(err, refusal) {
+			return false, nil
+		}
+	}
+	return err == nil, err
+}
+
 // databases names the spaces and releases that who can open. The current one is also there as the client wrote it.
 func (s *Server) databases(ctx context.Context, who access.Principal, current database) ([]string, error) {
 	names := []string{current.name}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -32,20 +33,60 @@ var codes = map[int]sqlstate.Code{
 }
 
 // causes narrow a code by the words of its message, which are all that an engine's error keeps. The first match wins.
+// Where PostgreSQL has a message, that takes the place of the engine's.
 var causes = []struct {
 	within, code sqlstate.Code
-	words        []string
+	words        *regexp.Regexp
+	message      string
 }{
-	{sqlstate.LimitExceeded, sqlstate.Canceled, []string{"passed its time limit"}},
-	{sqlstate.WrongState, sqlstate.SerializationFailure, []string{"snapshot", "columns that the query was written for"}},
-	{sqlstate.DataException, sqlstate.NotSupported, []string{"no snapshot can hold"}},
-	{sqlstate.DataException, sqlstate.DivisionByZero, []string{"division by zero"}},
-	{sqlstate.DataException, sqlstate.Grouping, []string{"group by", "aggregate function", "contain aggregates"}},
-	{sqlstate.DataException, sqlstate.Cardinality, []string{"more than one row"}},
-	{sqlstate.DataException, sqlstate.OutOfRange, []string{"overflow", "out of range", "does not fit"}},
-	{sqlstate.DataException, sqlstate.InvalidText, []string{"invalid input syntax", "could not convert", "cannot parse"}},
-	{sqlstate.DataException, sqlstate.InvalidQuery, []string{"binder error", "parser error", "syntax error"}},
+	{sqlstate.LimitExceeded, sqlstate.Canceled, words(`passed its time limit`), ""},
+	{sqlstate.WrongState, sqlstate.SerializationFailure, words(`snapshot|columns that the query was written for`), ""},
+	{sqlstate.DataException, sqlstate.NotSupported, words(`no snapshot can hold`), ""},
+	{sqlstate.DataException, sqlstate.DivisionByZero, words(`division by zero`), "division by zero"},
+	{
+		sqlstate.DataException, sqlstate.Grouping, words(`column \S*?([\pL\pN_]+)(?:#\d+)?\W* (?:must appear in|is not under aggregate)`),
+		`column "$1" must appear in the GROUP BY clause or be used in an aggregate function`,
+	},
+	{
+		sqlstate.DataException, sqlstate.Grouping, words(`cannot be nested|inside another aggregate`),
+		"aggregate function calls cannot be nested",
+	},
+	{
+		sqlstate.DataException, sqlstate.Grouping, words(`contain aggregates|aggregate function.* is found in`),
+		"aggregate functions are not allowed in WHERE, GROUP BY or a join's condition",
+	},
+	{sqlstate.DataException, sqlstate.Grouping, words(`group by|aggregate function`), ""},
+	{
+		sqlstate.DataException, sqlstate.Cardinality, words(`more than one row`),
+		"more than one row returned by a subquery used as an expression",
+	},
+	{
+		sqlstate.DataException, sqlstate.DatetimeOverflow, words(`: (.* is outside (?:what this warehouse|the years).*)`),
+		"date out of range: $1",
+	},
+	{
+		sqlstate.DataException, sqlstate.DatetimeOverflow, words(`a time does not exist`),
+		"date/time field value out of range, or beyond the years that the warehouse holds",
+	},
+	{
+		sqlstate.DataException, sqlstate.DatetimeOverflow, words(`(date|timestamp)\b.*out of range|overflow in timestamp`),
+		"date/time field value out of range",
+	},
+	{sqlstate.DataException, sqlstate.OutOfRange, words(tooLarge + `.*\bint16\b`), "smallint out of range"},
+	{sqlstate.DataException, sqlstate.OutOfRange, words(tooLarge + `.*\bint32\b`), "integer out of range"},
+	{sqlstate.DataException, sqlstate.OutOfRange, words(tooLarge + `.*\b(u?int64|integer)\b|nan to integer`), "bigint out of range"},
+	{sqlstate.DataException, sqlstate.OutOfRange, words(tooLarge + `.*\bfloat\b`), "value out of range: overflow"},
+	{
+		sqlstate.DataException, sqlstate.OutOfRange, words(tooLarge + `|to decimal\(|number that fits`),
+		"numeric field overflow: a numeric has at most 38 digits",
+	},
+	{sqlstate.DataException, sqlstate.InvalidText, words(`could not convert|cannot parse`), ""},
+	{sqlstate.DataException, sqlstate.InvalidQuery, words(`binder error|parser error|syntax error`), ""},
 }
+
+const tooLarge = `(?:overflow|out of range|does not fit|integer that fits|could not convert string '[-+\d]+')`
+
+func words(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?i)` + pattern) }
 
 // statuses say how an error that starts in this package is logged and counted. Any other is 422.
 var statuses = map[sqlstate.Code]int{
@@ -62,11 +103,13 @@ func classify(ctx context.Context, r *gate.Request, err error) (*sqlstate.Error,
 	}
 	told := r.Fail(ctx, err)
 	failure := &sqlstate.Error{Code: cmp.Or(codes[told.Status], sqlstate.Internal), Message: strings.TrimPrefix(told.Message, "sql: ")}
+	if raised := sqlstate.Raised(failure.Message); raised != nil && failure.Code == sqlstate.DataException {
+		return raised, told.Status
+	}
 	for _, cause := range causes {
-		for _, words := range cause.words {
-			if failure.Code == cause.within && strings.Contains(strings.ToLower(told.Message), words) {
-				failure.Code = cause.code
-			}
+		if at := cause.words.FindStringSubmatchIndex(failure.Message); at != nil && failure.Code == cause.within {
+			message := string(cause.words.ExpandString(nil, cause.message, failure.Message, at))
+			return &sqlstate.Error{Code: cause.code, Message: cmp.Or(message, failure.Message)}, told.Status
 		}
 	}
 	return failure, told.Status

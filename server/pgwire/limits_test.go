@@ -19,7 +19,9 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/server"
 )
 
@@ -129,6 +131,30 @@ func TestRevokingEndsAccessOnAnOpenConnection(t *testing.T) {
 	require.NoError(t, d.config.Accounts.RevokeToken(ctx, d.Admin, "colleague", d.tokens["colleague"].ID))
 	c.fails("SELECT 1", "28P01")
 	require.True(t, c.IsClosed())
+}
+
+func TestATableWhoseRowsAreRefusedHasNoPrivilege(t *testing.T) {
+	t.Parallel()
+	d, ctx := newDoor(t, enginetest.Pairing{}, nil), t.Context()
+	must(model.Open(ctx, d.Catalog))(t)
+	d.LoadText("open", "n integer", "1")
+	d.LoadText("pay", "n integer", "1")
+	for _, kind := range []model.Definition{
+		model.View{Name: "shown", Sources: []model.Source{{Table: "pay"}}, Columns: []model.Column{{Name: "n"}}},
+		model.Derived{Name: "copied", SQL: "SELECT n FROM pay"},
+	} {
+		must(d.Save(ctx, d.Member, "", must(kind.Definition())(t), catalog.SaveOptions{}))(t)
+	}
+	must(runner.New(d.Catalog, runner.Config{}).Build(ctx, d.Member, runner.Request{Tables: []string{"copied"}}))(t)
+	must(d.Restrict(ctx, d.Member, catalog.Ref{Name: "pay"}, true))(t)
+	// This is how Metabase asks.
+	const granted = `SELECT tablename, has_any_column_privilege(current_user, '"' || replace(schemaname, '"', '""') || '"."' ||
+		replace(tablename, '"', '""') || '"', 'select'), has_table_privilege('admin', tablename, 'select')
+		FROM pg_tables WHERE schemaname = 'public' AND has_schema_privilege(current_user, schemaname, 'usage') ORDER BY 1`
+	c := d.connect("colleague")
+	c.gives(granted, "copied|f|NULL", "open|t|NULL", "shown|f|NULL")
+	c.gives("SELECT table_name FROM information_schema.table_privileges", "open")
+	d.connect("member").gives(granted, "copied|t|NULL", "open|t|NULL", "pay|t|NULL", "shown|t|NULL")
 }
 
 func TestSigningInSharesTheAPIsThrottle(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -45,7 +46,7 @@ func loadBoth(d *door, postgres client) {
 }
 
 // Each paragraph of testdata/meaning.sql must give the names, types and values that PostgreSQL gives, or its SQLSTATE.
-// A number may differ past 15 digits only after "-- about". ClickHouse must refuse what follows "-- duckdb".
+// Only after "-- about" may a number differ past 15 digits, or a numeric be a float. ClickHouse must refuse what follows "-- duckdb".
 func TestAQueryMeansWhatItDoesInPostgreSQL(t *testing.T) {
 	t.Parallel()
 	queries := strings.Split(string(must(os.ReadFile("testdata/meaning.sql"))(t)), "\n\n")
@@ -63,8 +64,10 @@ func TestAQueryMeansWhatItDoesInPostgreSQL(t *testing.T) {
 			assert.Empty(t, got.differences(want, strings.Contains(sql, "-- about")), sql)
 		}
 		for _, tooLong := range []string{"round(12345678901234.56 / avg(1), 2)", "round(1234567.891234 / avg(1), 10)"} {
-			assert.Contains(t, []string{"22003", "54000"}, ask(vintage, "SELECT "+tooLong+" FROM s").code, "floats have too few digits for %s", tooLong)
+			assert.Equal(t, "22003", ask(vintage, "SELECT "+tooLong+" FROM s").code, "floats have too few digits for %s", tooLong)
 		}
+		inFloats := "SELECT pg_typeof(sqrt(2.0)), pg_typeof(2.0 ^ 2), pg_typeof((1 / avg(n))::numeric), pg_typeof(stddev(n)) FROM s"
+		vintage.gives(inFloats, strings.Repeat("|double precision", 4)[1:])
 	})
 }
 
@@ -83,10 +86,14 @@ func ask(c client, sql string) answer {
 	return answer{Result: results[0]}
 }
 
+var engineWords = regexp.MustCompile(`(?i)[a-z] error:|int\d\d|decimal|date32|#\d|<\w{5} `)
+
 func (got answer) differences(want answer, about bool) (found []string) {
 	switch {
 	case got.code != want.code:
 		return []string{fmt.Sprintf("the error %v, in place of %s %v", got.err, want.code, want.err)}
+	case got.code != "" && engineWords.MatchString(got.err.Error()):
+		return []string{fmt.Sprintf("the engine's words in %v, in place of %v", got.err, want.err)}
 	case got.code != "" || len(got.Rows)+len(want.Rows) == 0:
 		return nil
 	case len(got.Rows) != len(want.Rows) || len(got.FieldDescriptions) != len(want.FieldDescriptions):
@@ -96,6 +103,9 @@ func (got answer) differences(want answer, about bool) (found []string) {
 	family := map[uint32]uint32{pgtype.Int2OID: pgtype.Int8OID, pgtype.Int4OID: pgtype.Int8OID, pgtype.VarcharOID: pgtype.TextOID}
 	for c, field := range want.FieldDescriptions {
 		own := got.FieldDescriptions[c]
+		if about && field.DataTypeOID == pgtype.NumericOID && own.DataTypeOID == pgtype.Float8OID {
+			own.DataTypeOID = field.DataTypeOID
+		}
 		if own.Name != field.Name || own.DataTypeOID != field.DataTypeOID && family[field.DataTypeOID] != own.DataTypeOID {
 			found = append(found, fmt.Sprintf("column %d is %s %d, not %s %d", c+1, own.Name, own.DataTypeOID, field.Name, field.DataTypeOID))
 		}

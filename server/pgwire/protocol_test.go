@@ -187,6 +187,7 @@ func TestSettingsFollowTransactions(t *testing.T) {
 	c.gives("COMMIT; SHOW TIME ZONE", "Asia/Tokyo")
 	require.Equal(t, "kept", c.PgConn().ParameterStatus("application_name"))
 	c.gives("SELECT set_config('application_name', 'called', false); SHOW application_name", "called")
+	c.gives("SET TIME ZONE -5.5; SHOW timezone", "<-05:30>+05:30")
 	c.gives("DISCARD ALL; SHOW application_name", "app")
 	for sql, code := range map[string]string{
 		"SET DateStyle = German": "22023", "SET client_encoding = LATIN1": "22023", "SET TIME ZONE 'Mars/Base'": "22023",

@@ -52,7 +52,7 @@ func (c *session) translate(ctx context.Context, r *gate.Request, p *portal) (*t
 			return source.Columns(ctx, r.Who, catalog.Ref{Space: c.database.space, Name: table})
 		},
 		User: c.user, Database: c.database.name, ProcessID: c.id, Zone: c.zone(), Now: c.tx.began, Setting: c.settings.get,
-		ParamTypes: p.paramTypes, Params: p.params, Unbound: p.unbound,
+		SearchPath: c.settings.searchPath(), ParamTypes: p.paramTypes, Params: p.params, Unbound: p.unbound,
 	})
 	if err == nil && plan.System && c.server.options.SystemEngine == nil {
 		return nil, sqlstate.NotSupported.Errorf("this server has no system catalog: its host can give it one with Options.SystemEngine")
@@ -151,7 +151,8 @@ func (c *session) read(p *portal) (warehouse.Reader, error) {
 	}
 	defer time.AfterFunc(systemQueryTime, func() { p.cancel(errTimeout) }).Stop() // DuckDB computes all the rows first.
 	return definitions.Query(ctx, c.server.options.SystemEngine, p.plan, system.Seen{
-		User: c.user, Settings: c.settings,
+		User: c.user, Settings: c.settings, SearchPath: c.settings.searchPath(),
+		Readable:  func(table catalog.TableSchema) (bool, error) { return c.server.readable(ctx, who, c.database, table) },
 		Tables:    func() ([]catalog.TableSchema, error) { return c.server.schemas(ctx, who, c.database) },
 		Databases: func() ([]string, error) { return c.server.databases(ctx, who, c.database) },
 	})

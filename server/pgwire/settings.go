@@ -60,7 +60,7 @@ func acceptDateStyle(style string) (string, bool) {
 }
 
 func acceptZone(name string) (string, bool) {
-	zone, err := types.LoadZone(name)
+	zone, err := types.SessionZone(name)
 	return zone.String(), err == nil
 }
 
@@ -160,10 +160,21 @@ func (s settings) timeout() time.Duration {
 	return limit
 }
 
+// searchPath has the schemas of that setting that exist. As in PostgreSQL, any other is passed over.
+func (s settings) searchPath() (path []string) {
+	for name := range strings.SplitSeq(s["search_path"], ",") {
+		name = strings.ToLower(strings.Trim(name, ` "`))
+		if slices.Contains([]string{"public", "pg_catalog", "information_schema"}, name) && !slices.Contains(path, name) {
+			path = append(path, name)
+		}
+	}
+	return path
+}
+
 // zone is the session's time zone. It is loaded again only when the setting has changed.
 func (c *session) zone() *time.Location {
 	if name := c.settings["TimeZone"]; c.loadedZone == nil || c.loadedZone.String() != name {
-		c.loadedZone, _ = types.LoadZone(name) // It was accepted.
+		c.loadedZone, _ = types.SessionZone(name) // It was accepted.
 	}
 	return c.loadedZone
 }
@@ -213,6 +224,8 @@ func (c *session) set(s *tree.Set) (tag string, _ error) {
 		return "SET", c.setModes(s.Args, "", true)
 	case s.Kind == "VAR_SET_MULTI" && s.Name == "SESSION CHARACTERISTICS":
 		return "SET", c.setModes(s.Args, "default_", false)
+	case s.Kind == "VAR_SET_VALUE" && s.Args[0].TypeCast != nil: // Only a time zone can be an interval.
+		return "SET", c.change(s.Name, "INTERVAL '"+s.Args[0].TypeCast.Arg.Text()+"'", s.IsLocal)
 	case s.Kind == "VAR_SET_VALUE":
 		return "SET", c.change(s.Name, strings.Join(s.Args.Texts(), ", "), s.IsLocal)
 	case s.Kind != "VAR_RESET" && s.Kind != "VAR_SET_DEFAULT":

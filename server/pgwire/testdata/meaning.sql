@@ -83,7 +83,7 @@ SELECT f, f > 1, f <= 1, f = 'NaN', f <> f FROM odd ORDER BY f DESC
 
 SELECT f FROM odd ORDER BY f NULLS FIRST
 
-SELECT min(f), max(f), count(*) FILTER (WHERE f > 0) FROM odd
+SELECT min(f), max(f), count(*) FILTER (WHERE f > 0), sum(f * f - f), avg(2 / f * f) FILTER (WHERE f = 1) FROM odd
 
 SELECT coalesce(price, rate, 0), coalesce(n, 0.5), coalesce(name, '-'), greatest(n, price), least(n, 1), nullif(n, 7), nullif(price, 0),
     CASE WHEN n > 0 THEN price WHEN n < 0 THEN rate ELSE 1 END, CASE n WHEN 7 THEN 'a' WHEN 0 THEN 'b' END,
@@ -286,3 +286,87 @@ SELECT count(k) AS labelled FROM (SELECT 'a'::text AS k, count(*) FROM s GROUP B
 SELECT split_part(name, '', 1) AS a, split_part(name, '', 2) AS b FROM s ORDER BY id
 
 SELECT lpad(name, 7, '') AS a, rpad(name, 7, '.') AS b FROM s ORDER BY id
+
+SELECT round(100 * (avg(price) - avg(n)) / avg(n), 2), floor(0.3 / avg(0.1)), 0.3 / avg(0.1) = 3, round(2.5 / avg(1)), (2.5 / avg(1))::int,
+    (avg(n) / avg(id) / avg(rate) * 1e12)::numeric(12, 4), round(sqrt(sum(id))::numeric, 6), 1e-18::float8::numeric(30, 20)
+FROM s
+
+SELECT round(price / (n / 3.0) / (id / 7.0), 1) + 1, count(*) FROM s
+WHERE CASE WHEN n <> 0 THEN (price / 7 + rate / 3) / n * f * f * f < 1e308 END
+GROUP BY ROLLUP (round(price / (n / 3.0) / (id / 7.0), 1)) ORDER BY 1, 2
+
+SELECT (f * 1e15)::text, (f / 1e5)::text, (f / 3e20)::text, (-f * 0)::text, f::text::float, f::real * 0.1::real, -f::real, f::real * 3,
+    16777217::real = 16777217, sum(f::real / 4::real) OVER (), 1e308::float8
+FROM (SELECT f FROM odd UNION ALL SELECT 0.1) AS o ORDER BY f
+
+SELECT f * 1e308 FROM s
+
+SELECT exp(f * 1000) FROM s
+
+SELECT (f * 1e300)::real FROM s
+
+SELECT sum(abs(f) * 5e307) FROM s
+
+SELECT avg(f * 1e308 - f * 1e308) FROM s
+
+SELECT sqrt(n) FROM s
+
+SELECT ln(n) FROM s
+
+SELECT n ^ 0.5 FROM s
+
+SELECT substring(name, 2, n::int) FROM s
+
+SELECT make_date(2026, 2, 26 + id::int) FROM s
+
+SELECT '2026-02-30'::date
+
+SELECT (day || ' 2' || id || ':30')::timestamp FROM s
+
+SELECT name::date FROM s
+
+SELECT name ~ '(' FROM s
+
+SELECT 1 LIMIT -1
+
+SELECT 'missing'::regclass
+
+SELECT upper(name || 'ßẞﬁᾳ'), lower(name || 'İΑΣ'), substring(name FROM '[a-z]+'), substring(name FROM 'n(.)'),
+    to_char(at, 'Month FMMONTH mon Day DY FMDD D ID DDD YY"Q"Q HH:MI FMHH12 am FMSS.MS %'), at::time, at::time::text, at::time > '00:30',
+    extract(minute FROM at::time), at::timestamp(0), (at + INTERVAL '0.25 s')::timestamptz(0), date_trunc('milliseconds', at),
+    extract(milliseconds FROM at), date_trunc('day', at, 'Asia/Kolkata'), at AT TIME ZONE 'CET', at AT TIME ZONE '+05',
+    at AT TIME ZONE INTERVAL '5 hours', date_trunc('hour', at) + INTERVAL '7 minutes' * floor(extract(minute FROM at) / 7),
+    TIMESTAMP 'epoch' + f * INTERVAL '1 second', day - date_part('dow', day) * INTERVAL '1 day'
+FROM s ORDER BY id
+
+SELECT to_date(day::text, 'YYYY-MM-DD'), to_date(id || ' Feb 2024', 'DD Mon YYYY'), to_date('3 MARCH 2024', 'DD Month YYYY'),
+    to_timestamp('2024020' || id || '235901.5', 'YYYYMMDDHH24MISS.MS')
+FROM s ORDER BY id
+
+SELECT until, until > '2026-06-01', until IN ('9999-12-31', '2024-02-29'), at < until, count(*) FROM (
+    SELECT CASE WHEN id = 1 THEN '0001-01-01' ELSE coalesce(day, '9999-12-31') END AS until, coalesce(at, '9999-12-31') AS at FROM s) AS o
+GROUP BY until, at ORDER BY until
+
+SET TIME ZONE 'america/st_johns'
+
+SELECT at::text, (day || ' 10:00:00.5+05')::timestamptz, (day || 'T1:30')::timestamptz FROM s ORDER BY id
+
+SET TIME ZONE 'CET'
+
+SELECT at, at::timestamp FROM s ORDER BY id
+
+SET TIME ZONE -5
+
+SELECT at, at::date, day::timestamptz, current_setting('timezone') FROM s ORDER BY id
+
+SET TIME ZONE INTERVAL '+05:30' HOUR TO MINUTE
+
+SELECT TIMESTAMPTZ '2026-01-01 00:00Z', set_config('timezone', 'GMT+03:30', true)
+
+SET search_path = nope
+
+SELECT current_schema
+
+SELECT id FROM s
+
+RESET search_path

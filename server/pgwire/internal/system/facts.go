@@ -16,10 +16,12 @@ import (
 
 // Seen is what one user can see. Its functions are called only if a query needs them.
 type Seen struct {
-	User      string
-	Settings  map[string]string
-	Tables    func() ([]catalog.TableSchema, error)
-	Databases func() ([]string, error)
+	User       string
+	Settings   map[string]string
+	SearchPath []string
+	Readable   func(catalog.TableSchema) (bool, error)
+	Tables     func() ([]catalog.TableSchema, error)
+	Databases  func() ([]string, error)
 }
 
 // The rows of the tables of facts.
@@ -27,8 +29,9 @@ type (
 	relation struct {
 		ID, Namespace, Owner, Width, Rows int64
 		Name, Kind                        string
-		Indexed                           bool
-		Description                       *string
+		// Visible is set if its name needs no schema.
+		Indexed, Visible bool
+		Description      *string
 	}
 	column struct {
 		Relation, Number, Type, Modifier int64
@@ -53,12 +56,13 @@ type (
 )
 
 type facts struct {
-	relations        []relation
-	columns          []column
-	keys             []key
-	types            []dataType
-	roles, databases []object
-	settings         []setting
+	relations []relation
+	columns   []column
+	keys      []key
+	types     []dataType
+	// refused are the tables that the user can see, but not read.
+	roles, databases, refused []object
+	settings                  []setting
 
 	ids   map[string]int64
 	taken map[int64]bool
@@ -67,7 +71,7 @@ type facts struct {
 func (f *facts) tables() map[string]func() (warehouse.Reader, error) {
 	return map[string]func() (warehouse.Reader, error){
 		"relations": rowsOf(f.relations), "columns": rowsOf(f.columns), "keys": rowsOf(f.keys), "types": rowsOf(f.types),
-		"roles": rowsOf(f.roles), "databases": rowsOf(f.databases), "settings": rowsOf(f.settings),
+		"roles": rowsOf(f.roles), "databases": rowsOf(f.databases), "settings": rowsOf(f.settings), "refused": rowsOf(f.refused),
 	}
 }
 
@@ -118,12 +122,23 @@ func (c *Catalog) gather(needed map[string]warehouse.Schema, seen Seen) (*facts,
 		}
 		f.relations = append(f.relations, r)
 	}
-	if needed["relations"] != nil || needed["columns"] != nil || needed["keys"] != nil || needed["roles"] != nil {
+	if needed["relations"] != nil || needed["columns"] != nil || needed["keys"] != nil || needed["roles"] != nil || needed["refused"] != nil {
 		tables, err := seen.Tables()
 		if err != nil {
 			return nil, err
 		}
 		f.addTables(tables)
+		for i := 0; needed["refused"] != nil && i < len(tables); i++ {
+			if readable, err := seen.Readable(tables[i]); err != nil {
+				return nil, err
+			} else if !readable {
+				f.refused = append(f.refused, object{f.id(tables[i].ID), tables[i].Name})
+			}
+		}
+	}
+	for i, r := range f.relations {
+		schema := map[int64]string{publicSchema: "public", informationSchema: "information_schema"}[r.Namespace]
+		f.relations[i].Visible = r.Namespace == catalogSchema || slices.Contains(seen.SearchPath, schema)
 	}
 	if needed["databases"] == nil {
 		return f, nil

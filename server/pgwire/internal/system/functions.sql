@@ -2,7 +2,6 @@
 
 CREATE FUNCTION version() RETURNS text RETURN 'PostgreSQL ' || current_setting('server_version');
 CREATE FUNCTION "current_schema"() RETURNS name RETURN current_schema;
-CREATE FUNCTION current_schemas(bool) RETURNS name[] RETURN CASE WHEN $1 THEN ARRAY['pg_catalog', 'public'] ELSE ARRAY['public'] END;
 CREATE FUNCTION pg_encoding_to_char(int4) RETURNS name RETURN 'UTF8';
 CREATE FUNCTION pg_client_encoding() RETURNS name RETURN 'UTF8';
 CREATE FUNCTION getdatabaseencoding() RETURNS name RETURN 'UTF8';
@@ -14,10 +13,12 @@ CREATE FUNCTION quote_ident(text) RETURNS text
 
 -- Casts between names and OIDs.
 CREATE FUNCTION _unqualified(text) RETURNS text
-    RETURN CASE WHEN $1 LIKE '%"' THEN split_part($1, '"', -2) ELSE lower(split_part($1, '.', -1)) END;
+    RETURN CASE WHEN $1 LIKE '%"' THEN regexp_replace($1, '^.*"(.*)"$', '\1') ELSE lower(regexp_replace($1, '^.*\.', '')) END;
+CREATE FUNCTION _qualifier(text) RETURNS text RETURN lower(regexp_replace($1, '^(?:.*\.)?"?([^".]*)"?\.[^.]*$|^[^.]*$', '\1'));
 CREATE FUNCTION to_regclass(text) RETURNS regclass RETURN (
     SELECT min(r.id) FROM facts.relations AS r
-    WHERE r.name = _unqualified($1) AND (r.namespace = 13000) = ($1 LIKE 'information\_schema.%'));
+    WHERE r.name = _unqualified($1) AND CASE _qualifier($1) WHEN '' THEN r.visible
+        WHEN 'pg_catalog' THEN r.namespace = 11 WHEN 'public' THEN r.namespace = 2200 WHEN 'information_schema' THEN r.namespace = 13000 END);
 CREATE FUNCTION to_regtype(text) RETURNS regtype RETURN (SELECT min(id) FROM facts.types WHERE _unqualified($1) IN (name, title));
 CREATE FUNCTION to_regnamespace(text) RETURNS regnamespace RETURN (SELECT oid FROM pg_namespace WHERE nspname = _unqualified($1));
 CREATE FUNCTION _regclass_name(oid) RETURNS text RETURN coalesce((SELECT quote_ident(name) FROM facts.relations WHERE id = $1), $1::text);
@@ -37,24 +38,28 @@ CREATE FUNCTION pg_get_indexdef(oid, int4 = 0, bool = false) RETURNS text RETURN
             || replace(k.definition, 'PRIMARY KEY', ' USING btree')
         FROM facts.keys AS k JOIN facts.relations AS r ON r.id = k.relation WHERE k.index = $1 AND k.kind = 'p')
     ELSE (SELECT quote_ident(name) FROM facts.columns WHERE relation = $1 AND number = $2) END;
-CREATE FUNCTION pg_table_is_visible(oid) RETURNS bool RETURN $1 IN (SELECT id FROM facts.relations WHERE namespace <> 13000);
+CREATE FUNCTION pg_table_is_visible(oid) RETURNS bool RETURN $1 IN (SELECT id FROM facts.relations WHERE visible);
 CREATE FUNCTION pg_type_is_visible(oid) RETURNS bool RETURN true;
 CREATE FUNCTION pg_function_is_visible(oid) RETURNS bool RETURN true;
 CREATE FUNCTION pg_collation_is_visible(oid) RETURNS bool RETURN true;
 CREATE FUNCTION pg_partition_ancestors(regclass) RETURNS regclass RETURN $1;
 CREATE FUNCTION pg_relation_is_publishable(regclass) RETURNS bool RETURN false;
 
--- Whatever is listed can be selected from, and nothing can be changed. These answer for the session's own user.
+-- Nothing can be changed. A session knows only its own user's access, so the answer for another is NULL.
 CREATE FUNCTION _reads(text) RETURNS bool RETURN $1 ~* '(select|usage|connect) *(,|$)';
-CREATE FUNCTION has_table_privilege(anyelement, text) RETURNS bool RETURN $1::regclass IS NOT NULL AND _reads($2);
-CREATE FUNCTION has_table_privilege(anyelement, anyelement, text) RETURNS bool RETURN has_table_privilege($2, $3);
+CREATE FUNCTION _for(anyelement, bool) RETURNS bool
+    RETURN CASE WHEN EXISTS (SELECT FROM facts.roles WHERE name = current_user AND $1::text IN (name, id::text)) THEN $2 END;
+CREATE FUNCTION has_table_privilege(anyelement, text) RETURNS bool
+    RETURN $1::regclass::int8 IN (SELECT id FROM facts.relations EXCEPT SELECT id FROM facts.refused) AND _reads($2);
+CREATE FUNCTION has_table_privilege(anyelement, anyelement, text) RETURNS bool RETURN _for($1, has_table_privilege($2, $3));
 CREATE FUNCTION has_any_column_privilege(anyelement, text) RETURNS bool RETURN has_table_privilege($1, $2);
-CREATE FUNCTION has_any_column_privilege(anyelement, anyelement, text) RETURNS bool RETURN has_table_privilege($2, $3);
+CREATE FUNCTION has_any_column_privilege(anyelement, anyelement, text) RETURNS bool RETURN has_table_privilege($1, $2, $3);
 CREATE FUNCTION has_column_privilege(anyelement, anyelement, text) RETURNS bool RETURN has_table_privilege($1, $3);
-CREATE FUNCTION has_schema_privilege(anyelement, text) RETURNS bool RETURN _reads($2);
-CREATE FUNCTION has_schema_privilege(anyelement, anyelement, text) RETURNS bool RETURN _reads($3);
-CREATE FUNCTION has_database_privilege(anyelement, text) RETURNS bool RETURN _reads($2);
-CREATE FUNCTION has_database_privilege(anyelement, anyelement, text) RETURNS bool RETURN _reads($3);
+CREATE FUNCTION has_schema_privilege(anyelement, text) RETURNS bool RETURN $1::regnamespace IS NOT NULL AND _reads($2);
+CREATE FUNCTION has_schema_privilege(anyelement, anyelement, text) RETURNS bool RETURN _for($1, has_schema_privilege($2, $3));
+CREATE FUNCTION has_database_privilege(anyelement, text) RETURNS bool
+    RETURN EXISTS (SELECT FROM facts.databases WHERE $1::text IN (name, id::text)) AND _reads($2);
+CREATE FUNCTION has_database_privilege(anyelement, anyelement, text) RETURNS bool RETURN _for($1, has_database_privilege($2, $3));
 CREATE FUNCTION pg_has_role(anyelement, text) RETURNS bool RETURN false;
 
 -- These describe what Vintage has none of, or does not measure.

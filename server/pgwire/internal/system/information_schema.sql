@@ -54,4 +54,4 @@ WHERE k.kind = 'f';
 CREATE VIEW information_schema.table_privileges AS
 SELECT 'pg_database_owner'::name AS grantor, current_user AS grantee, table_catalog, table_schema, table_name,
     'SELECT'::varchar AS privilege_type, 'NO'::varchar AS is_grantable, 'NO'::varchar AS with_hierarchy
-FROM information_schema.tables;
+FROM information_schema.tables WHERE table_name NOT IN (SELECT name FROM facts.refused);

@@ -15,6 +15,9 @@ import (
 // aggregate translates an aggregate or a window function. It reports false for any other.
 func (t *translator) aggregate(name string, call *tree.Call, args []expr, in *scope) (_ expr, ok bool) {
 	apply := func(function string, args ...expr) expr { return t.applyAggregate(function, call, args, in) }
+	for i := 0; call.Over != nil && i < len(args); i++ {
+		args[i].formula = nil // The argument of a window must stay as it is, since it can be a key of GROUP BY.
+	}
 	if call.WithinGroup {
 		return t.percentile(name, call, args, in), true
 	}
@@ -34,14 +37,15 @@ func (t *translator) aggregate(name string, call *tree.Call, args []expr, in *sc
 	case "stddev/1", "stddev_samp/1", "stddev_pop/1", "variance/1", "var_samp/1", "var_pop/1":
 		function := cmp.Or(map[string]string{"stddev": "stddev_samp", "variance": "var_samp"}[name], name)
 		if args[0] = t.number(name, args[0]); args[0].typ.Kind == warehouse.Float {
-			return apply(function, t.coerce(args[0], types.Float8)).like(null(types.Float8)), true
+			e := t.aggregated(args[0], true)
+			return apply(function, e).like(e), true
 		}
 		if call.Distinct {
 			panic(unsupported("%s of DISTINCT integers or numerics", name))
 		}
-		return t.approximate(t.deviation(apply, function, t.cast(args[0], types.Numeric)), 0), true
+		return t.deviation(apply, function, t.cast(args[0], types.Numeric)).like(expr{typ: types.Float8, floated: true}), true
 	case "corr/2", "covar_pop/2", "covar_samp/2":
-		result := apply(name, t.coerce(args[0], types.Float8), t.coerce(args[1], types.Float8))
+		result := apply(name, t.aggregated(args[0], true), t.aggregated(args[1], true)).like(null(types.Float8))
 		return t.call(template{"CASE WHEN NOT isnan($1) THEN $1 END", "if(isNaN($1), NULL, $1)"}, types.Float8, result), true
 	case "string_agg/2":
 		t.requireDuckDB(name)
@@ -55,11 +59,19 @@ func (t *translator) aggregate(name string, call *tree.Call, args []expr, in *sc
 	case "percent_rank/0", "cume_dist/0":
 		return apply(name).like(null(types.Float8)), true
 	case "ntile/1":
-		return apply(name, integer(t.constantInt(args[0], 1))).like(null(types.Int4)), true
+		return apply(name, t.positive(name, args[0], sqlstate.InvalidNtile)).like(null(types.Int4)), true
 	case "first_value/1", "last_value/1", "nth_value/2", "lag/1", "lag/2", "lag/3", "lead/1", "lead/2", "lead/3":
 		return t.neighbour(apply, name, args), true
 	}
 	return expr{}, false
+}
+
+func (t *translator) positive(function string, e expr, code sqlstate.Code) expr {
+	n := t.constantInt(e, 1)
+	if n < 1 {
+		panic(fail(code, "argument of %s must be greater than zero", function))
+	}
+	return integer(n)
 }
 
 // applier calls an engine's aggregate with the clauses that the query gave. Its result has no type yet.
@@ -103,14 +115,16 @@ func (t *translator) sum(apply applier, e expr) expr {
 	if e.typ == types.Interval {
 		return apply("sum", e).like(e)
 	}
-	result := apply("sum", t.nullable(t.number("sum", e))).like(e)
+	if e = t.number("sum", e); isFloat(e) {
+		each := t.aggregated(e, false)
+		return t.cast(apply("sum", each).like(each), e.typ)
+	}
+	result := apply("sum", t.nullable(e)).like(e)
 	switch {
 	case e.typ == types.Int2 || e.typ == types.Int4:
 		result.typ = types.Int8
 	case isInteger(e.typ):
 		result.typ, result.integral = types.Numeric, true
-	case e.typ != types.Numeric:
-		result.typ = types.Float8
 	}
 	return result
 }
@@ -120,7 +134,8 @@ func (t *translator) average(apply applier, e expr) expr {
 		return t.cast(t.average(apply, expr{text: t.sql(e), typ: types.Int8}), types.Int8).like(e)
 	}
 	if e = t.number("avg", e); e.typ.Kind == warehouse.Float {
-		return apply("avg", t.nullable(e)).like(null(types.Float8))
+		e = t.aggregated(e, false)
+		return apply("avg", e).like(e)
 	}
 	e = t.cast(e, types.Numeric)
 	e = t.rescale(e, e.scale)
@@ -149,6 +164,9 @@ func (t *translator) deviation(apply applier, function string, e expr) expr {
 }
 
 func (t *translator) extreme(apply applier, name string, e expr) expr {
+	if e.far {
+		return expr{text: t.extreme(apply, name, e.held()).text, typ: e.typ, far: true}
+	}
 	if e.typ.Kind != warehouse.Float || !t.onClickHouse() {
 		return apply(name, t.nullable(e)).like(e)
 	}
@@ -170,7 +188,9 @@ func (t *translator) neighbour(apply applier, name string, args []expr) expr {
 		pair := t.branches([]expr{args[0], args[2]})
 		args[0], args[2] = pair[0], pair[1]
 	}
-	if len(args) > 1 {
+	if name == "nth_value" {
+		args[1] = t.positive(name, args[1], sqlstate.InvalidNthValue)
+	} else if len(args) > 1 {
 		args[1] = integer(t.constantInt(args[1], 1))
 	}
 	value := args[0]
@@ -190,8 +210,11 @@ func (t *translator) percentile(name string, call *tree.Call, args []expr, in *s
 		fraction = t.cast(integer(0), types.Float8)
 	}
 	at := requireConstant(fraction).Float()
-	if by.Direction == "SORTBY_DESC" || !(0 <= at && at <= 1) {
-		panic(unsupported("a percentile in descending order, or outside 0 to 1,"))
+	if !(0 <= at && at <= 1) {
+		panic(fail(sqlstate.OutOfRange, "percentile value %v is not between 0 and 1", at))
+	}
+	if by.Direction == "SORTBY_DESC" {
+		panic(unsupported("a percentile in descending order"))
 	}
 	value, level := t.expr(by.Node, in), expr{text: strconv.FormatFloat(at, 'f', -1, 64)}
 	if name == "percentile_disc" {

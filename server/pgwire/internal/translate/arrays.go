@@ -96,8 +96,7 @@ func (t *translator) anyOrAll(operator string, all bool, left, array expr) expr 
 	case array.isNull():
 		return t.binary(operator, left, null(array.typ.Element))
 	case array.items != nil && len(array.items) == 0:
-		// The value stays in the query, since it may be what makes that an aggregate.
-		return t.call(both("CASE WHEN $1 IS NULL THEN $2 ELSE $2 END"), types.Bool, t.settle(left), boolean(all))
+		return t.ignoring(left, boolean(all))
 	case array.items != nil && operator == "=" && !all:
 		return t.in(left, array.items)
 	case array.items != nil && operator == "<>" && all:

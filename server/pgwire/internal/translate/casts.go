@@ -3,7 +3,6 @@ package translate
 import (
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server/pgwire/internal/sqlstate"
@@ -78,14 +77,15 @@ func (t *translator) unify(items ...expr) []expr {
 		other := items[slices.IndexFunc(items, func(e expr) bool { return e.typ != items[0].typ })]
 		panic(fail(sqlstate.TypeMismatch, "types %s and %s cannot be matched", items[0].typ.Title, other.typ.Title))
 	}
-	unified, scale, rounded := make([]expr, len(items)), 0, false
+	unified, scale, rounded, floated := make([]expr, len(items)), 0, false, common == types.Float8 && floatedTogether(items...)
 	for i, e := range items {
-		unified[i] = t.cast(e, common)
+		unified[i] = t.near(t.cast(e, common))
+		unified[i].floated = floated
 		scale, rounded = max(scale, unified[i].scale), rounded || e.rounded
 	}
 	for i := 0; common == types.Numeric && i < len(unified); i++ {
 		unified[i] = t.rescale(unified[i], scale)
-		unified[i].rounded, unified[i].floated = rounded, slices.ContainsFunc(items, func(e expr) bool { return e.floated })
+		unified[i].rounded = rounded
 	}
 	return unified
 }
@@ -134,10 +134,16 @@ func (t *translator) castAsWritten(e expr, name *tree.TypeName) expr {
 		sizes = append(sizes, size)
 	}
 	switch {
-	case sizes == nil || to.Kind == warehouse.Timestamp && sizes[0] == 6:
-		return t.cast(e, to)
+	case sizes == nil && to == types.Numeric && e.floated:
+		return e
+	case sizes == nil || to.Kind == warehouse.Timestamp && sizes[0] >= 6:
+		e = t.cast(e, to)
+		e.floated = false
+		return e
+	case to.Category == 'D':
+		return t.roundTime(t.cast(e, to), sizes[0])
 	case to == types.Numeric:
-		return t.toPrecision(t.cast(e, to), sizes[0], append(sizes, 0)[1])
+		return t.toPrecision(e, sizes[0], append(sizes, 0)[1])
 	case to == types.Varchar:
 		return t.call(both("substring($1, 1, $2)"), to, t.cast(e, to), integer(int64(sizes[0])))
 	case to == types.Interval && len(sizes) == 1 && e.constant:
@@ -163,12 +169,12 @@ func (t *translator) cast(e expr, to *types.Type) expr {
 	case isString(to):
 		e = t.toText(e)
 	case isString(from) && isObjectName(to):
-		return t.expand("to_"+to.Name, e)
+		return t.lookUp(e, to)
 	case isString(from):
 		return t.fromText(e, to)
 	case from.Category == 'N' && to.Category == 'N':
 		return t.castNumber(e, to)
-	case from.Category == 'D' && to.Category == 'D':
+	case from.Category == 'D' && to.Category == 'D', from.Kind == warehouse.Timestamp && to == types.Time:
 		return t.castTime(e, to)
 	case from == types.Bool && isInteger(to):
 		e = t.castInEngine(e, expr{typ: to})
@@ -196,9 +202,23 @@ func (t *translator) parse(literal string, to *types.Type) expr {
 	}
 	v, err := to.Parse(literal, t.Zone)
 	if err != nil && isObjectName(to) {
-		return t.expand("to_"+to.Name, text(literal))
+		return t.lookUp(text(literal), to)
 	}
 	return constant(must(v, err), to)
+}
+
+// lookUp casts a name to an OID. Clients name many of PostgreSQL's own tables that are not here, and those are NULL.
+func (t *translator) lookUp(name expr, to *types.Type) expr {
+	c := map[*types.Type]check{
+		types.Regclass:     {"$1 IS NULL AND NOT starts_with($2, 'pg_')", sqlstate.UndefinedTable, "relation"},
+		types.Regtype:      {"$1 IS NULL AND $2 IS NOT NULL", sqlstate.UndefinedObject, "type"},
+		types.Regnamespace: {"$1 IS NULL AND $2 IS NOT NULL", sqlstate.UnknownSchema, "schema"},
+	}[to]
+	if name.constant {
+		c.message += " " + fault.Quote(name.value.String())
+	}
+	c.message += " does not exist"
+	return t.guard(c, t.expand("to_"+to.Name, name), name)
 }
 
 func (t *translator) toText(e expr) expr {
@@ -211,8 +231,6 @@ func (t *translator) toText(e expr) expr {
 	if e.constant && e.typ != types.Bool {
 		return text(string(must(e.typ.Encoder(false, t.Zone)(nil, &e.value))))
 	}
-	const clock = "rtrim(rtrim(strftime($1, '%Y-%m-%d %H:%M:%S.%f'), '0'), '.')"
-	timestamp := template{clock, `replaceRegexpOne(toString(toDateTime64($1, 6, 'UTC')), '\\.?0*$', '')`}
 	p := template{"CAST($1 AS VARCHAR)", "toString($1)"}
 	switch {
 	case e.typ == types.Bool:
@@ -220,11 +238,9 @@ func (t *translator) toText(e expr) expr {
 	case e.typ == types.Numeric && e.scale > 0:
 		p.click = "toDecimalString($1, " + strconv.Itoa(e.scale) + ")"
 	case e.typ == types.Float8:
-		p.duck = `regexp_replace(CAST($1 AS VARCHAR), '\.0$', '')`
-	case e.typ == types.Timestamp:
-		p = timestamp
-	case e.typ == types.Timestamptz && t.Zone == time.UTC:
-		return t.call(both("$1 || '+00'"), types.Text, t.call(timestamp, nil, e))
+		return t.floatToText(e)
+	case e.typ.Kind == warehouse.Timestamp:
+		return t.timeToText(e)
 	case e.typ == types.Bytea:
 		p = template{`'\x' || lower(hex($1))`, `'\\x' || lower(hex($1))`}
 	case e.typ == types.Int2Vector:
@@ -238,11 +254,11 @@ func (t *translator) toText(e expr) expr {
 
 // fromText converts text that is not constant. It must match a pattern, since each engine also reads forms of its own.
 func (t *translator) fromText(e expr, to *types.Type) expr {
+	problem := "invalid input syntax for type " + to.Title
 	checked := func(pattern string) expr {
-		e = t.call(template{"trim($1)", "trimBoth($1)"}, types.Text, e)
-		return t.guard(e, t.logic("NOT", t.matches(e, text("^(?:"+pattern+")$"))), "invalid input syntax for type "+to.Title)
+		trimmed := t.call(template{"trim($1)", "trimBoth($1)"}, types.Text, e)
+		return t.guard(check{"NOT regexp_matches($1, $2)", sqlstate.InvalidText, problem}, trimmed, text("^(?:"+pattern+")$"))
 	}
-	const day, clock = `\d{4}-\d\d-\d\d`, `([ T]\d\d:\d\d:\d\d(\.\d{1,6})?)?`
 	switch {
 	case to == types.JSON:
 		e.typ = to
@@ -252,21 +268,16 @@ func (t *translator) fromText(e expr, to *types.Type) expr {
 	case to == types.Numeric:
 		return t.castInEngine(checked(`[+-]?(\d+\.?\d{0,16}|\.\d{1,16})`), expr{typ: to, scale: quotientScale, rounded: true})
 	case to.Kind == warehouse.Float:
-		return t.castNumber(t.castInEngine(e, expr{typ: types.Float8}), to)
+		overflow := check{"isinf($1) AND regexp_matches($2, '[0-9]')", sqlstate.OutOfRange, "value out of range: overflow"}
+		return t.castNumber(t.once(checked(`(?i:[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)|nan)`), func(e expr) expr {
+			return t.guard(overflow, t.castInEngine(e, expr{typ: types.Float8}), e)
+		}), to)
 	case to == types.Bool:
 		return t.call(both("lower($1) IN ('t', 'true', 'y', 'yes', 'on', '1')"), to, checked(`(?i:t|true|y|yes|on|1|f|false|n|no|off|0)`))
-	case to == types.Date:
-		return t.castInEngine(t.call(both("substring($1, 1, 10)"), nil, checked(day+`([ T].*)?`)), expr{typ: to})
-	case to.Kind == warehouse.Timestamp:
-		return t.cast(t.castInEngine(checked(day+clock), expr{typ: types.Timestamp}), to)
+	case to.Category == 'D':
+		return t.readTime(e, isoLayout, to, problem)
 	case to.Element != nil && isInteger(to.Element):
 		return t.call(duckOnly(`CAST(regexp_extract_all($1, '-?\d+') AS BIGINT[])`), to, e)
 	}
 	panic(fail(sqlstate.CannotCast, "a cast from text to %s is not supported", to.Title))
-}
-
-// guard is e, or an error on the rows where a condition holds.
-func (t *translator) guard(e, condition expr, message string) expr {
-	p := template{"CASE WHEN $2 THEN error($3) ELSE $1 END", "if(throwIf(coalesce($2, false), $3) = 0, $1, NULL)"}
-	return t.call(p, nil, e, condition, text(message)).like(e)
 }

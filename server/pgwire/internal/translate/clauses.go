@@ -32,7 +32,7 @@ func (t *translator) key(n *tree.Node, in *scope, results []expr, resultsFirst b
 	if key = found[0]; key.constant {
 		return t.widen(t.settle(key)) // A bare number would be read as a position.
 	}
-	return key
+	return key.held()
 }
 
 // groups writes ROLLUP and CUBE as the sets that they stand for, since ClickHouse's own give no total of no rows.
@@ -103,7 +103,7 @@ func (t *translator) orderBy(items tree.Nodes, in *scope, results []expr) string
 		by := item.SortBy
 		var key expr
 		if results == nil {
-			key = t.widen(t.expr(by.Node, in))
+			key = t.widen(t.expr(by.Node, in).held())
 		} else {
 			key = t.key(by.Node, in, results, true)
 		}
@@ -139,8 +139,11 @@ func (t *translator) limit(s *tree.Select, in *scope) (sql string) {
 			continue
 		}
 		word, count := []string{"LIMIT", "OFFSET"}[i], t.cast(t.expr(n, in), types.Int8)
-		if !count.constant || count.value.Int() < 0 {
-			panic(fail(sqlstate.InvalidParameter, "%s must be a constant or a parameter, and not negative", word))
+		if !count.constant {
+			panic(unsupported("a %s that is no constant or parameter", word))
+		}
+		if count.value.Int() < 0 {
+			panic(fail([]sqlstate.Code{sqlstate.InvalidLimit, sqlstate.InvalidOffset}[i], "%s must not be negative", word))
 		}
 		if !count.value.IsNull() {
 			sql += " " + word + " " + count.value.String()

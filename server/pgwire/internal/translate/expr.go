@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server/pgwire/internal/sqlstate"
 	"github.com/vintage-data/vintage/server/pgwire/internal/tree"
@@ -19,8 +21,8 @@ type expr struct {
 	// scale is a numeric's. With integral the engine holds it as an integer, and with rounded it comes from a quotient or a float.
 	scale             int
 	integral, rounded bool
-	// floated is set for a numeric that has only the 15 digits of a float.
-	floated bool
+	// floated is set for a float that would be a numeric in PostgreSQL, and far for a time that is held as microseconds.
+	floated, far bool
 	// elapsed is set for an interval that is one difference of timestamps, which has under 24 hours beside its days.
 	elapsed bool
 
@@ -32,6 +34,8 @@ type expr struct {
 	items []expr
 	// span is an interval whose months and days are known apart.
 	span *span
+	// formula is set for the result of arithmetic on floats.
+	formula *formula
 	// set is the list whose items a set-returning function gives.
 	set string
 
@@ -73,6 +77,8 @@ func integer(n int64) expr {
 
 func (t *translator) sql(e expr) string {
 	switch {
+	case e.far:
+		return t.sql(t.near(e))
 	case e.span != nil:
 		return t.sql(t.micros(e))
 	case e.items != nil:
@@ -177,7 +183,16 @@ func (t *translator) literal(n *tree.Node) expr {
 	if v, err := types.Int8.Parse(n.Text(), nil); err == nil {
 		return integer(v.Int())
 	}
-	return t.cast(unknown(n.Text()), types.Numeric)
+	v, err := types.Numeric.Parse(n.Text(), nil)
+	if err == nil {
+		return constant(v, types.Numeric)
+	}
+	// A number such as 1e308 is no numeric here, but a float may have all of its digits.
+	written, _ := decimal.NewFromString(n.Text()) // Zero matches no float that comes this far.
+	if f, _ := types.Float8.Parse(n.Text(), nil); f.Float() != 0 && decimal.NewFromFloat(f.Float()).Equal(written) {
+		return constant(f, types.Float8)
+	}
+	panic(refusal{err})
 }
 
 // param makes a constant of a parameter, so that its value can decide a scale, a unit or the length of a list.
@@ -258,18 +273,21 @@ func (t *translator) caseExpr(c *tree.Case, in *scope) expr {
 
 // choose is CASE. It has one more result than conditions.
 func (t *translator) choose(conditions, results []expr) expr {
-	results = t.branches(results)
-	sql := "CASE"
-	for i, condition := range conditions {
-		sql = bounded(sql + " WHEN " + t.sql(condition) + " THEN " + t.sql(results[i]))
-	}
-	return computed(sql+" ELSE "+t.sql(results[len(conditions)])+" END", nil).like(results[0])
+	return t.oneOf(results, func(results []expr) expr {
+		sql := "CASE"
+		for i, condition := range conditions {
+			sql = bounded(sql + " WHEN " + t.sql(condition) + " THEN " + t.sql(results[i]))
+		}
+		return computed(sql+" ELSE "+t.sql(results[len(conditions)])+" END", nil).like(results[0])
+	})
 }
 
 // variadic calls a function that gives one of its arguments.
 func (t *translator) variadic(name string, args []expr) expr {
-	if args = t.branches(args); len(args) == 1 {
-		return args[0]
-	}
-	return computed(name+"("+t.list(args, ", ")+")", nil).like(args[0])
+	return t.oneOf(args, func(args []expr) expr {
+		if len(args) == 1 {
+			return args[0]
+		}
+		return computed(name+"("+t.list(args, ", ")+")", nil).like(args[0])
+	})
 }

@@ -1,7 +1,6 @@
 package translate
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -93,7 +92,7 @@ func renamed(columns []expr, names tree.Nodes) []expr {
 	return columns
 }
 
-// table finds a name among the WITH queries, then in pg_catalog, and then in public.
+// table finds a name among the WITH queries, then in pg_catalog, and then on the search path.
 func (t *translator) table(v *tree.RangeVar, in *scope) source {
 	for s := in; s != nil && v.Schemaname == ""; s = s.outer {
 		if common, ok := s.common[v.Relname]; ok {
@@ -103,16 +102,22 @@ func (t *translator) table(v *tree.RangeVar, in *scope) source {
 	if v.Catalogname != "" && v.Catalogname != t.Database {
 		panic(unsupported("a reference to another database"))
 	}
-	if definition := t.System.Relations[cmp.Or(v.Schemaname, "pg_catalog")+"."+v.Relname]; definition != nil {
-		t.requireSystem()
-		return t.subquery(t.systemRelation(definition))
+	path := []string{v.Schemaname}
+	if v.Schemaname == "" {
+		path = append([]string{"pg_catalog"}, t.SearchPath...)
+	}
+	for _, schema := range path {
+		if definition := t.System.Relations[schema+"."+v.Relname]; definition != nil && !t.hidesSystem(path, schema, v.Relname) {
+			t.requireSystem()
+			return t.subquery(t.systemRelation(definition))
+		}
 	}
 	if schema := t.System.Facts[v.Relname]; schema != nil && v.Schemaname == "facts" {
 		t.requireSystem()
 		return t.stored(v.Relname, schema)
 	}
-	if v.Schemaname != "" && v.Schemaname != "public" {
-		panic(fail(sqlstate.UndefinedTable, "relation %s does not exist", fault.Quote(v.Schemaname+"."+v.Relname)))
+	if !slices.Contains(path, "public") {
+		panic(fail(sqlstate.UndefinedTable, "relation %s does not exist", fault.Quote(strings.TrimPrefix(v.Schemaname+"."+v.Relname, "."))))
 	}
 	name := strings.ToLower(v.Relname) // The catalog looks up a name in SQL so.
 	schema, err := t.tables[name], error(nil)
@@ -128,6 +133,15 @@ func (t *translator) table(v *tree.RangeVar, in *scope) source {
 		panic(refusal{errMixed})
 	}
 	return t.stored(name, schema)
+}
+
+// hidesSystem tells whether a table of the user's comes before a system relation of its name.
+func (t *translator) hidesSystem(path []string, schema, name string) bool {
+	if !slices.Contains(path[:slices.Index(path, schema)], "public") {
+		return false
+	}
+	_, err := t.Columns(name)
+	return !errors.Is(err, fault.ErrNotFound)
 }
 
 func (t *translator) systemRelation(definition *tree.Statement) query {

@@ -11,14 +11,14 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// signature is a function with fixed types: s for text, i for an integer, f for a float and b for bytes.
+// signature is a function with fixed types: s for text, i for an integer and b for bytes.
 type signature struct {
 	args   string
 	result *types.Type
 	sql    template
 }
 
-var argumentTypes = map[rune]*types.Type{'s': types.Text, 'i': types.Int4, 'f': types.Float8, 'b': types.Bytea}
+var argumentTypes = map[rune]*types.Type{'s': types.Text, 'i': types.Int4, 'b': types.Bytea}
 
 // from is where PostgreSQL's substring begins: a start before the text is its beginning, and shortens the count.
 const from = "CASE WHEN $2 < 1 THEN 1 ELSE $2 END"
@@ -45,7 +45,24 @@ func pad(name, click string) []signature {
 	}
 }
 
-func ofFloat(name string) []signature { return []signature{{"f", types.Float8, both(name + "($1)")}} }
+// PostgreSQL changes the case of each character alone, and into one. The engines do otherwise for a few.
+var (
+	lower = template{"lower($1)", "lower(replaceAll(replaceAll($1, 'İ', 'i'), 'Σ', 'σ'))"}
+	upper = template{
+		"CASE WHEN contains($1, 'ß') THEN array_to_string(list_transform(string_split($1, 'ß'), lambda part: upper(part)), 'ß') " +
+			"ELSE upper($1) END",
+		"if(length(upper($1)) != length($1), arrayStringConcat(arrayMap(one -> if(length(upper(one)) = 1, upper(one), one), extractAll(" +
+			"translateUTF8(coalesce($1, ''), 'ᾀᾁᾂᾃᾄᾅᾆᾇᾐᾑᾒᾓᾔᾕᾖᾗᾠᾡᾢᾣᾤᾥᾦᾧᾳῃῳ', 'ᾈᾉᾊᾋᾌᾍᾎᾏᾘᾙᾚᾛᾜᾝᾞᾟᾨᾩᾪᾫᾬᾭᾮᾯᾼῌῼ'), '(?s).'))), upper($1))",
+	}
+)
+
+var negativeLength = check{"$1 < 0 AND $2 IS NOT NULL AND $3 IS NOT NULL", sqlstate.SubstringError, "negative substring length not allowed"}
+
+// thirdArguments are checks of that argument as $1, with the other two after it.
+var thirdArguments = map[string]check{
+	"substring": negativeLength, "substr": negativeLength,
+	"split_part": {"$1 = 0 AND $2 IS NOT NULL AND $3 IS NOT NULL", sqlstate.InvalidParameter, "field position must not be zero"},
+}
 
 var signatures = map[string][]signature{
 	"length": length, "char_length": length[:1], "character_length": length[:1],
@@ -54,8 +71,8 @@ var signatures = map[string][]signature{
 	"btrim": trim("trim", "trimBoth"), "ltrim": trim("ltrim", "trimLeft"), "rtrim": trim("rtrim", "trimRight"),
 	"lpad": pad("lpad", "leftPadUTF8"), "rpad": pad("rpad", "rightPadUTF8"),
 
-	"lower":       {{"s", types.Text, both("lower($1)")}},
-	"upper":       {{"s", types.Text, both("upper($1)")}},
+	"lower":       {{"s", types.Text, lower}},
+	"upper":       {{"s", types.Text, upper}},
 	"left":        {{"si", types.Text, template{"left($1, $2)", "leftUTF8($1, $2)"}}},
 	"right":       {{"si", types.Text, template{"right($1, $2)", "rightUTF8($1, $2)"}}},
 	"replace":     {{"sss", types.Text, template{"replace($1, $2, $3)", "replaceAll($1, $2, $3)"}}},
@@ -72,9 +89,6 @@ var signatures = map[string][]signature{
 
 	"pi":     {{"", types.Float8, both("pi()")}},
 	"random": {{"", types.Float8, template{"random()", "randCanonical()"}}},
-	"atan2":  {{"ff", types.Float8, both("atan2($1, $2)")}},
-	"sin":    ofFloat("sin"), "cos": ofFloat("cos"), "tan": ofFloat("tan"), "atan": ofFloat("atan"), "cbrt": ofFloat("cbrt"),
-	"degrees": ofFloat("degrees"), "radians": ofFloat("radians"),
 }
 
 func noFunction(name string, args []expr) refusal {
@@ -107,13 +121,21 @@ func (t *translator) function(call *tree.Call, in *scope) expr {
 			for i, kind := range s.args {
 				args[i] = t.cast(args[i], argumentTypes[kind])
 			}
-			return t.call(s.sql, s.result, args...)
+			return t.apply(name, s, args)
 		}
 	}
 	if to := types.ByName(name); to != nil && len(args) == 1 {
 		return t.cast(args[0], to)
 	}
 	return t.expand(name, args...)
+}
+
+func (t *translator) apply(name string, s signature, args []expr) expr {
+	c, checked := thirdArguments[name]
+	if !checked || len(args) != 3 || args[2].constant && args[2].value.Int() > 0 {
+		return t.call(s.sql, s.result, args...)
+	}
+	return t.let(args, func(x []expr) expr { return t.call(s.sql, s.result, x[0], x[1], t.guard(c, x[2], x[0], x[1])) })
 }
 
 // expand translates the body of one of the system's functions, with the arguments in place of its parameters.
@@ -138,6 +160,9 @@ func (t *translator) expand(name string, args ...expr) expr {
 }
 
 func (t *translator) mathFunction(name string, args []expr) (_ expr, ok bool) {
+	if f, known := floatFunctions[name]; known && len(args) == f.arity {
+		return t.applyFloatFunction(name, f, args...), true
+	}
 	switch name + "/" + strconv.Itoa(len(args)) {
 	case "abs/1":
 		e := t.widen(t.number(name, args[0]))
@@ -145,20 +170,14 @@ func (t *translator) mathFunction(name string, args []expr) (_ expr, ok bool) {
 	case "sign/1":
 		e := t.number(name, args[0])
 		sign := t.call(both("sign($1)"), types.Int8, e)
-		if e.typ == types.Numeric {
-			return t.cast(sign, e.typ), true
+		if e.typ == types.Numeric || e.floated {
+			return t.cast(sign, types.Numeric), true
 		}
 		return t.cast(sign, types.Float8), true
 	case "mod/2":
 		return t.arithmetic("%", args[0], args[1]), true
 	case "round/1", "round/2", "trunc/1", "trunc/2", "floor/1", "ceil/1", "ceiling/1":
 		return t.rounding(strings.TrimSuffix(name, "ing"), args), true
-	case "sqrt/1", "exp/1", "ln/1":
-		return t.inexact(name, both(name+"($1)"), args), true
-	case "log/1", "log10/1":
-		return t.inexact(name, both("log10($1)"), args), true
-	case "power/2", "pow/2":
-		return t.binary("^", args[0], args[1]), true
 	case "generate_series/2", "generate_series/3":
 		return t.series(args), true
 	}
@@ -183,6 +202,9 @@ func (t *translator) series(args []expr) expr {
 			args[i] = t.seriesStep(typ, t.coerce(args[i], types.Interval))
 		}
 	}
+	if len(args) == 3 && isInteger(typ) {
+		args[2] = t.guard(check{"$1 = 0", sqlstate.InvalidParameter, "step size cannot equal zero"}, args[2])
+	}
 	set := "generate_series(" + t.list(args, ", ") + ")"
 	return expr{text: "unnest(" + set + ")", typ: typ, set: set}
 }
@@ -202,7 +224,10 @@ func (t *translator) sessionValue(name string) expr {
 	case "current_catalog":
 		return t.cast(text(t.Database), types.Name)
 	case "current_schema":
-		return t.cast(text("public"), types.Name)
+		if len(t.SearchPath) == 0 {
+			return null(types.Name)
+		}
+		return t.cast(text(t.SearchPath[0]), types.Name)
 	}
 	panic(unsupported("%s", name))
 }

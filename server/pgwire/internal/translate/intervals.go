@@ -105,10 +105,19 @@ func (t *translator) times(e, factor expr) expr {
 	if untyped(factor) {
 		factor = t.cast(factor, types.Int8)
 	}
-	if !isInteger(factor.typ) && !factor.integral {
-		panic(unsupported("an interval times a value of type %s", factor.typ.Title))
+	if factor.typ.Category != 'N' {
+		panic(noOperator("*", e, factor))
 	}
 	s := t.spanOf(e)
+	switch {
+	case !isFloat(factor) && factor.scale == 0:
+	case s.months.typ == nil && s.days.typ == nil && s.micros.typ != nil:
+		product := t.arithmetic("*", s.micros, t.cast(factor, types.Float8))
+		product.floated = false
+		return expr{typ: types.Interval, span: &span{micros: t.cast(product, types.Int8)}}
+	default:
+		factor = t.guard(check{"floor($1) <> $1", sqlstate.NotSupported, "days or months times a fraction is not supported"}, factor)
+	}
 	for _, part := range s.parts() {
 		if part.typ != nil {
 			*part = t.arithmetic("*", *part, t.cast(factor, types.Int8))

@@ -14,9 +14,6 @@ import (
 // quotientScale is how many digits after the point a quotient has. PostgreSQL's varies by value, and a column's cannot.
 const quotientScale = 16
 
-// leastDecimals is how many digits after the point are right, at least, where quotients are multiplied or divided by.
-const leastDecimals = 4
-
 func (t *translator) castNumber(e expr, to *types.Type) expr {
 	from := e.typ
 	if e.constant && (to.Kind == warehouse.Float || isInteger(from)) && from.Kind != warehouse.Float {
@@ -28,17 +25,18 @@ func (t *translator) castNumber(e expr, to *types.Type) expr {
 	case to == types.Numeric && isInteger(from):
 		return expr{text: e.text, typ: to, integral: true}
 	case to == types.Numeric:
-		// PostgreSQL keeps 15 significant digits, so that 2.675 does not become 2.67499….
-		digits := map[*types.Type]string{types.Float4: "'%.5e'", types.Float8: "'%.14e'"}[from]
-		written := t.call(both("printf("+digits+", $1)"), types.Text, e)
-		return t.castInEngine(written, expr{typ: to, scale: quotientScale, rounded: true})
+		return t.toNumeric(e, 0)
 	case to == types.Float4:
-		return t.call(template{"CAST(CAST($1 AS FLOAT) AS DOUBLE)", "toFloat64(toFloat32($1))"}, to, e)
+		return t.once(t.cast(e, types.Float8), func(e expr) expr {
+			return t.inRange(t.call(template{"CAST(CAST($1 AS FLOAT) AS DOUBLE)", "toFloat64(toFloat32($1))"}, to, e), true, e)
+		})
 	case to == types.Float8 && from == types.Numeric && !e.integral:
 		// Only through its text does a long decimal reach the nearest float.
-		return t.call(template{"CAST(CAST($1 AS VARCHAR) AS DOUBLE)", "toFloat64(toString($1))"}, to, e)
+		return t.call(template{"CAST(CAST($1 AS VARCHAR) AS DOUBLE)", "toFloat64OrNull(toString($1))"}, to, e)
 	case to == types.Float8:
 		return t.castInEngine(e, expr{typ: to})
+	case e.floated:
+		return t.castNumber(t.toNumeric(e, 0), to)
 	case from.Kind == warehouse.Float:
 		e = t.castInEngine(t.call(roundToEven, from, e), expr{typ: types.Int8})
 	case from == types.Numeric:
@@ -57,10 +55,6 @@ var roundToEven = template{"round_even($1, 0)", "roundBankers($1)"}
 // rescale has the engine hold a numeric as a decimal of that scale. Halves round away from zero.
 func (t *translator) rescale(e expr, scale int) expr {
 	to := expr{typ: types.Numeric, scale: scale, rounded: e.rounded && scale >= e.scale}
-	if e.floated && leastDecimals < scale && scale < e.scale {
-		e = t.withinFloat(e, scale)
-	}
-	to.floated = e.floated && scale >= e.scale
 	switch {
 	case scale > warehouse.MaxDigits:
 		panic(fail(sqlstate.OutOfRange, "a number would have %d digits after the point: round it first", scale))
@@ -80,9 +74,9 @@ func (t *translator) rescale(e expr, scale int) expr {
 
 // toPrecision is a cast to numeric(precision, scale).
 func (t *translator) toPrecision(e expr, precision, scale int) expr {
-	if e = t.rescale(e, scale); precision < warehouse.MaxDigits {
+	if e = t.rescale(t.toNumeric(e, scale), scale); precision < warehouse.MaxDigits {
 		limit := constant(must(warehouse.DecimalValue(decimal.New(1, int32(precision-scale)))), types.Numeric)
-		e = t.guard(e, t.compare(">=", t.call(both("abs($1)"), nil, e).like(e), limit), "numeric field overflow")
+		e = t.guard(check{"abs($1) >= $2", sqlstate.OutOfRange, "numeric field overflow"}, e, t.rescale(limit, scale))
 	}
 	e.modifier = int32(precision<<16|scale) + 4
 	return e
@@ -90,82 +84,77 @@ func (t *translator) toPrecision(e expr, precision, scale int) expr {
 
 // arithmetic is + - * / or % on numbers.
 func (t *translator) arithmetic(operator string, left, right expr) expr {
+	if operator == "%" && (left.floated || right.floated) {
+		left, right = t.toNumeric(left, 0), t.toNumeric(right, 0)
+	}
 	common := commonType([]expr{left, right})
 	if common == nil || common.Category != 'N' || operator == "%" && common.Kind == warehouse.Float {
 		panic(noOperator(operator, left, right))
 	}
-	if common == types.Float4 {
-		common = types.Float8
+	if common.Kind == warehouse.Float {
+		return t.floatArithmetic(operator, left, right, floatType(left, right))
 	}
 	left, right = t.cast(left, common), t.cast(right, common)
+	// 38 digits have no room for the exact result, which would be no more right.
+	if operator == "*" && left.rounded && right.rounded || operator == "/" && right.rounded {
+		return t.floatArithmetic(operator, left, right, types.Float8)
+	}
 	if left.constant && right.constant && (left.isNull() || right.isNull()) {
 		return expr{typ: common, constant: true, param: max(left.param, right.param)}
 	}
 	if common == types.Numeric {
 		return t.numericArithmetic(operator, left, right)
 	}
-	if isInteger(common) && left.constant && right.constant && strings.Contains("+-*", operator) {
+	if left.constant && right.constant && strings.Contains("+-*", operator) {
 		a, b := left.value.Decimal(), right.value.Decimal()
 		result := map[string]func(decimal.Decimal) decimal.Decimal{"+": a.Add, "-": a.Sub, "*": a.Mul}[operator](b)
 		return constant(must(common.Parse(result.String(), nil)), common)
 	}
 	p := both("$1 " + operator + " $2")
-	if operator == "/" && isInteger(common) {
+	if operator == "/" {
 		p = template{"$1 // $2", "intDiv($1, $2)"}
 	}
-	if operator == "/" || operator == "%" {
-		right = t.divisor(left, right)
-	}
-	return t.call(p, common, t.widen(left), t.widen(right))
+	return t.operate(operator, left, right, func(left, right expr) expr { return t.call(p, common, t.widen(left), t.widen(right)) })
 }
+
+// operate applies an operator, after it has checked the divisor if there is one.
+func (t *translator) operate(operator string, left, right expr, apply func(left, right expr) expr) expr {
+	if operator != "/" && operator != "%" || isNonzeroConstant(right) {
+		return apply(left, right)
+	}
+	return t.let([]expr{left, right}, func(pair []expr) expr { return apply(pair[0], t.divisor(pair[0], pair[1])) })
+}
+
+func isNonzeroConstant(e expr) bool { return e.constant && strings.Trim(e.value.String(), "-0.") != "" }
 
 // divisor fails on zero, where an engine would give NULL or an infinity. NULL over zero is NULL.
 func (t *translator) divisor(left, right expr) expr {
-	if right.constant && strings.Trim(right.value.String(), "-0.") != "" {
+	if isNonzeroConstant(right) {
 		return right
 	}
 	nonzero := t.call(both("nullif($1, 0)"), nil, right).like(right)
 	if right.constant { // An engine would drop a guard around a constant NULL.
 		nonzero = t.unify(right, integer(1))[1]
 	}
-	return t.guard(nonzero, t.call(both("$2 = 0 AND $1 IS NOT NULL"), types.Bool, left, right), "division by zero")
+	return t.guard(check{"$3 = 0 AND $2 IS NOT NULL", sqlstate.DivisionByZero, "division by zero"}, nonzero, left, right)
 }
 
 func (t *translator) numericArithmetic(operator string, left, right expr) expr {
-	// 38 digits have no room for the exact result, which would be no more right.
-	if operator == "*" && left.rounded && right.rounded || operator == "/" && right.rounded {
-		return t.approximate(t.arithmetic(operator, t.cast(left, types.Float8), t.cast(right, types.Float8)), leastDecimals)
-	}
 	switch operator {
 	case "/":
 		if exact, ok := smallReciprocal(right); ok && !left.rounded {
 			return t.numericArithmetic("*", left, exact)
 		}
-		return t.quotient(left, t.divisor(left, right))
+		return t.operate(operator, left, right, t.quotient)
 	case "*":
 		result := t.rescale(null(types.Numeric), left.scale+right.scale)
-		result.rounded, result.floated = left.rounded || right.rounded, left.floated || right.floated
+		result.rounded = left.rounded || right.rounded
 		return t.call(both("$1 * $2"), nil, t.rescale(left, left.scale), t.rescale(right, right.scale)).like(result)
 	}
 	pair := t.unify(left, right)
-	if operator == "%" {
-		pair[1] = t.divisor(pair[0], pair[1])
-	}
-	return t.call(both("$1 "+operator+" $2"), nil, pair...).like(pair[0])
-}
-
-// approximate makes a numeric of a result that was computed in floats, unless it would have wrong digits among so many
-// after the point.
-func (t *translator) approximate(e expr, decimals int) expr {
-	e = t.cast(t.withinFloat(e, decimals), types.Numeric)
-	e.floated = true
-	return e
-}
-
-// withinFloat refuses a value whose 15 significant digits do not reach so many places after the point.
-func (t *translator) withinFloat(e expr, decimals int) expr {
-	const message = "numeric overflow: a result that is computed in floats has at most 15 digits: cast to double precision"
-	return t.guard(e, t.call(both("abs($1) >= 1e"+strconv.Itoa(15-decimals)), types.Bool, e), message)
+	return t.operate(operator, pair[0], pair[1], func(left, right expr) expr {
+		return t.call(both("$1 "+operator+" $2"), nil, left, right).like(left)
+	})
 }
 
 // smallReciprocal finds one over a constant such as 1e18, by which a quotient would lose its digits.
@@ -180,7 +169,7 @@ func smallReciprocal(e expr) (_ expr, ok bool) {
 
 // quotient divides exactly, to one digit more than it keeps, and then rounds. DuckDB's own division is in floats.
 func (t *translator) quotient(left, right expr) expr {
-	result := expr{typ: types.Numeric, scale: max(quotientScale, left.scale, right.scale), rounded: true, floated: left.floated}
+	result := expr{typ: types.Numeric, scale: max(quotientScale, left.scale, right.scale), rounded: true}
 	digits := t.rescale(null(types.Numeric), result.scale+1).scale
 	if t.onClickHouse() {
 		// divideDecimal takes a NULL for a zero.
@@ -217,7 +206,7 @@ func (t *translator) number(name string, e expr) expr {
 // rounding is round, trunc, floor or ceil.
 func (t *translator) rounding(name string, args []expr) expr {
 	e, digits := t.number(name, args[0]), 0
-	if len(args) == 1 && e.typ != types.Numeric {
+	if len(args) == 1 && e.typ != types.Numeric && !e.floated {
 		p := both(name + "($1)")
 		if name == "round" {
 			p = roundToEven
@@ -227,7 +216,7 @@ func (t *translator) rounding(name string, args []expr) expr {
 	if len(args) == 2 {
 		digits = int(min(max(t.constantInt(args[1], 0), -18), warehouse.MaxDigits+1))
 	}
-	e = t.cast(e, types.Numeric)
+	e = t.toNumeric(e, max(digits, 0))
 	if e = t.rescale(e, e.scale); digits < e.scale && (name != "round" || digits < 0) {
 		p := both(name + "($1)")
 		if len(args) == 2 {
@@ -236,23 +225,4 @@ func (t *translator) rounding(name string, args []expr) expr {
 		e = t.call(p, nil, e).like(e)
 	}
 	return t.rescale(e, max(digits, 0))
-}
-
-// inexact applies a function that only floats have. Of numerics it gives a numeric, as PostgreSQL does.
-func (t *translator) inexact(name string, p template, args []expr) expr {
-	for i := range args {
-		args[i] = t.number(name, args[i])
-	}
-	common := commonType(args)
-	for i := range args {
-		args[i] = t.cast(args[i], types.Float8)
-	}
-	if least, limited := map[string]string{"sqrt": "<", "ln": "<=", "log": "<=", "log10": "<="}[name]; limited {
-		args[0] = t.guard(args[0], t.compare(least, args[0], integer(0)), "the argument of "+name+" is out of range")
-	}
-	result := t.call(p, types.Float8, args...)
-	if common == types.Numeric {
-		return t.approximate(result, 0)
-	}
-	return result
 }

@@ -55,6 +55,12 @@ func (t *translator) prefix(operator string, e expr) expr {
 	case "+":
 		return t.number(operator, e)
 	case "-":
+		if isFloat(e) && !e.constant {
+			return t.call(both("-$1"), nil, e).like(e)
+		}
+		if isFloat(e) && !e.isNull() {
+			return constant(warehouse.FloatValue(-e.value.Float()), e.typ)
+		}
 		return t.binary("*", e, integer(-1))
 	}
 	panic(fail(sqlstate.UndefinedFunction, "operator does not exist: %s %s", operator, e.typ.Title))
@@ -70,7 +76,7 @@ func (t *translator) binary(operator string, left, right expr) expr {
 		}
 		return t.arithmetic(operator, left, right)
 	case operator == "^":
-		return t.inexact("power", both("pow($1, $2)"), []expr{left, right})
+		return t.applyFloatFunction("power", power, left, right)
 	case operator == "&" || operator == "|":
 		p := template{"$1 " + operator + " $2", map[string]string{"&": "bitAnd($1, $2)", "|": "bitOr($1, $2)"}[operator]}
 		pair := t.unify(left, right)
@@ -97,15 +103,18 @@ func (t *translator) joinConstants(left, right expr) expr {
 }
 
 func (t *translator) compare(operator string, left, right expr) expr {
-	if commonType([]expr{left, right}) == nil {
+	common := commonType([]expr{left, right})
+	if common == nil {
 		panic(noOperator(operator, left, right))
 	}
-	pair := t.unify(left, right)
+	if common == types.Float4 {
+		left, right = t.cast(left, floatType(left, right)), t.cast(right, floatType(left, right))
+	}
+	pair, _ := t.counted([]expr{left, right})
+	pair = t.unify(pair...)
 	for i, e := range pair {
-		// Every date that ClickHouse holds is on one side of such a constant as 9999-12-31, which it cannot hold itself.
-		if side := t.beyondRange(e); side != 0 && !pair[1-i].constant {
-			pair[i], pair[1-i] = integer(side), t.call(both("if($1 IS NULL, NULL, 0)"), types.Int4, pair[1-i])
-			break
+		if e.floated && !e.constant { // So 0.3 over an average of 0.1 is 3.
+			pair[i] = t.castInEngine(t.significant(e), e)
 		}
 	}
 	p := both("$1 " + operator + " $2")
@@ -120,7 +129,8 @@ func (t *translator) compare(operator string, left, right expr) expr {
 // in uses the engine's IN only for constants that are not NULL, on which all agree.
 func (t *translator) in(left expr, items []expr) expr {
 	all := append([]expr{left}, items...)
-	if commonType(all) != nil {
+	if common := commonType(all); common != nil && !left.floated && (common != types.Float4 || len(items) > 1) {
+		all, _ = t.counted(all)
 		if all = t.unify(all...); !slices.ContainsFunc(all[1:], func(e expr) bool { return !e.constant || e.isNull() }) {
 			list := expr{text: "(" + t.list(all[1:], ", ") + ")"}
 			return t.call(template{"$1 IN $2", "if($1 IS NULL, NULL, $1 IN $2)"}, types.Bool, all[0], list)

@@ -25,10 +25,10 @@ func (t *translator) render(q query) (sql string, columns []expr) {
 	for i, c := range q.columns {
 		c = t.settle(c)
 		alias := t.alias(c.name)
-		items[i].text = t.sql(c) + " AS " + alias
+		items[i].text = t.sql(c.held()) + " AS " + alias
 		columns = append(columns, expr{
 			text: alias, typ: c.typ, scale: c.scale, integral: c.integral, rounded: c.rounded, elapsed: c.elapsed,
-			name: c.name, label: c.label, modifier: c.modifier,
+			floated: c.floated, far: c.far, name: c.name, label: c.label, modifier: c.modifier,
 		})
 		q.columns[i] = c
 	}
@@ -115,7 +115,7 @@ func (t *translator) recursive(s *tree.Select, in *scope, define func(source)) s
 	}
 	start := t.query(s.Larg, in)
 	for i, c := range start.columns {
-		start.columns[i] = t.widen(t.settle(c)).named(c.name)
+		start.columns[i] = t.widen(t.near(t.settle(c))).named(c.name)
 	}
 	sql, columns := t.render(start)
 	define(source{columns: columns})

@@ -22,6 +22,7 @@ func (t *translator) subLink(link *tree.SubLink, in *scope) expr {
 	if link.Testexpr != nil {
 		return t.quantified(link, t.expr(link.Testexpr, in), q)
 	}
+	q.columns[0] = t.near(q.columns[0])
 	s := t.subquery(q)
 	if link.SubLinkType == "ARRAY_SUBLINK" {
 		t.requireDuckDB("an array")

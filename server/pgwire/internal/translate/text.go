@@ -1,11 +1,18 @@
 package translate
 
 import (
+	"regexp/syntax"
+	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server/pgwire/internal/sqlstate"
 	"github.com/vintage-data/vintage/server/pgwire/internal/types"
+)
+
+var (
+	replaceFirst = template{"regexp_replace($1, $2, $3)", "replaceRegexpOne($1, $2, $3)"}
+	extractGroup = template{"regexp_extract($1, $2, $3)", "regexpExtract($1, $2, $3)"}
 )
 
 func (t *translator) textFunction(name string, args []expr) (_ expr, ok bool) {
@@ -30,18 +37,31 @@ func (t *translator) textFunction(name string, args []expr) (_ expr, ok bool) {
 		if strings.Trim(flags, "gi") != "" {
 			panic(unsupported("the flags %s of regexp_replace", fault.Quote(flags)))
 		}
-		p := template{"regexp_replace($1, $2, $3)", "replaceRegexpOne($1, $2, $3)"}
+		p := replaceFirst
 		if strings.Contains(flags, "g") {
 			p = template{"regexp_replace($1, $2, $3, 'g')", "replaceRegexpAll($1, $2, $3)"}
 		}
 		replacement := text(strings.NewReplacer(`\\`, `\\`, `\&`, `\0`).Replace(t.constantText(args[2], "")))
 		pattern := t.regularExpression(args[1], strings.Contains(flags, "i"))
 		return t.call(p, types.Text, t.coerce(args[0], types.Text), pattern, replacement), true
+	case name == "substring" && count == 2 && (isString(args[1].typ) || args[1].typ == types.Unknown):
+		return t.matchedPart(t.coerce(args[0], types.Text), t.regularExpression(args[1], false)), true
+	case name == "current_schemas" && count == 1:
+		var path []expr
+		for _, schema := range t.SearchPath {
+			path = append(path, text(schema))
+		}
+		whole := path
+		if !slices.Contains(t.SearchPath, "pg_catalog") {
+			whole = append([]expr{text("pg_catalog")}, path...)
+		}
+		lists := []expr{t.castItems(whole, types.Name.Array), t.castItems(path, types.Name.Array)}
+		return t.choose([]expr{t.coerce(args[0], types.Bool)}, lists), true
 	case name == "json_build_object" && count%2 == 0:
 		t.requireSystem()
 		return computed("CAST(json_object("+t.list(args, ", ")+") AS VARCHAR)", types.JSON), true
 	case name == "pg_typeof" && count == 1:
-		return text(args[0].typ.Title), true
+		return t.ignoring(args[0], text(args[0].typ.Title)), true
 	case name == "current_database" && count == 0:
 		return t.sessionValue("current_catalog"), true
 	case name == "pg_backend_pid" && count == 0:
@@ -114,6 +134,23 @@ func (t *translator) matches(subject, pattern expr) expr {
 	return t.call(template{"regexp_matches($1, $2)", "match($1, $2)"}, types.Bool, subject, pattern)
 }
 
+// matchedPart is what the first group of a regular expression matches, or all of it if it has none.
+func (t *translator) matchedPart(subject, pattern expr) expr {
+	parsed := must(syntax.Parse(pattern.value.String(), syntax.Perl))
+	group := min(parsed.MaxCap(), 1)
+	if group == 1 && !needsFirstGroup(parsed) {
+		panic(unsupported("in substring, a first group that a match can leave out")) // The engines would give empty text for NULL.
+	}
+	return t.once(subject, func(subject expr) expr {
+		part := t.call(extractGroup, types.Text, subject, pattern, integer(int64(group)))
+		return t.call(both("CASE WHEN $1 THEN $2 END"), types.Text, t.matches(subject, pattern), part)
+	})
+}
+
+func needsFirstGroup(r *syntax.Regexp) bool {
+	return r.Op == syntax.OpCapture && r.Cap == 1 || r.Op == syntax.OpConcat && slices.ContainsFunc(r.Sub, needsFirstGroup)
+}
+
 // likePattern rewrites a pattern so that its escape is the backslash, and stands only before what needs it.
 func likePattern(pattern, escape string) string {
 	var rewritten strings.Builder
@@ -130,7 +167,7 @@ func likePattern(pattern, escape string) string {
 		escaped = false
 	}
 	if escaped {
-		panic(fail(sqlstate.InvalidParameter, "a LIKE pattern must not end with its escape character"))
+		panic(fail(sqlstate.InvalidEscape, "LIKE pattern must not end with escape character"))
 	}
 	return rewritten.String()
 }
@@ -154,5 +191,10 @@ func (t *translator) regularExpression(pattern expr, ignoreCase bool) expr {
 		rewritten, escaped = rewritten+piece, r == '\\' && !escaped
 	}
 	classes := strings.NewReplacer("[:alpha:]", `\pL`, "[:alnum:]", `\pL\pN`, "[:upper:]", `\p{Lu}`, "[:lower:]", `\p{Ll}`)
-	return text(classes.Replace(rewritten))
+	rewritten = classes.Replace(rewritten)
+	if _, err := syntax.Parse(rewritten, syntax.Perl); err != nil {
+		problem := strings.TrimPrefix(err.Error(), "error parsing regexp: ")
+		panic(fail(sqlstate.InvalidRegularExpression, "invalid regular expression: %s", problem))
+	}
+	return text(rewritten)
 }

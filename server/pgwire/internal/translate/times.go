@@ -1,14 +1,13 @@
 package translate
 
 import (
-	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/server/pgwire/internal/sqlstate"
 	"github.com/vintage-data/vintage/server/pgwire/internal/types"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -21,6 +20,10 @@ func (t *translator) castTime(e expr, to *types.Type) expr {
 	switch {
 	case e.typ == types.Timestamptz:
 		return t.cast(t.clockIn(e, t.Zone), to)
+	case to == types.Time:
+		return t.call(fromEpoch, to, t.call(remainder.with(microsPerDay), types.Int8, e))
+	case e.far && to == types.Timestamp:
+		return e.like(null(to))
 	case to == types.Timestamptz:
 		return t.instantIn(t.cast(e, types.Timestamp), t.Zone)
 	case e.constant:
@@ -29,27 +32,16 @@ func (t *translator) castTime(e expr, to *types.Type) expr {
 	return t.castInEngine(e, expr{typ: to})
 }
 
-// beyondRange is -1 for a constant before all that the warehouse can hold, 1 for one after, and otherwise 0.
-func (t *translator) beyondRange(e expr) int64 {
-	const firstYear, lastYear = 1900, 2299
-	switch {
-	case !t.onClickHouse() || !e.constant || e.isNull() || e.typ.Category != 'D':
-	case e.value.Time().Year() < firstYear:
-		return -1
-	case e.value.Time().Year() > lastYear:
-		return 1
-	}
-	return 0
-}
-
 // clockIn is what a zone's clocks show at an instant.
 func (t *translator) clockIn(e expr, zone *time.Location) expr {
-	switch {
+	switch ahead, fixed := types.FixedOffset(zone); {
 	case zone == time.UTC || e.isNull():
 		return e.like(null(types.Timestamp))
 	case e.constant:
 		_, offset := e.value.Time().In(zone).Zone()
 		return constant(must(warehouse.TimestampValue(e.value.Time().Add(time.Duration(offset)*time.Second))), types.Timestamp)
+	case fixed:
+		return t.shift(e, span{micros: integer(ahead.Microseconds())}).like(null(types.Timestamp))
 	}
 	p := template{"timezone($2, timezone('UTC', $1))", "toDateTime64(toString($1, $2), 6, 'UTC')"}
 	return t.call(p, types.Timestamp, e, text(zone.String()))
@@ -57,11 +49,13 @@ func (t *translator) clockIn(e expr, zone *time.Location) expr {
 
 // instantIn is when a zone's clocks show a time. Where they skip or repeat an hour, it is the later reading.
 func (t *translator) instantIn(e expr, zone *time.Location) expr {
-	switch {
+	switch ahead, fixed := types.FixedOffset(zone); {
 	case zone == time.UTC || e.isNull():
 		return e.like(null(types.Timestamptz))
 	case e.constant:
 		return constant(must(warehouse.TimestampValue(types.Instant(e.value.Time(), zone))), types.Timestamptz)
+	case fixed:
+		return t.shift(e, span{micros: integer(-ahead.Microseconds())}).like(null(types.Timestamptz))
 	case !t.onClickHouse():
 		return t.call(both("timezone('UTC', timezone($2, $1))"), types.Timestamptz, e, text(zone.String()))
 	}
@@ -93,39 +87,67 @@ func (t *translator) timeFunction(name string, args []expr) (_ expr, ok bool) {
 		return t.sessionValue("current_timestamp"), true
 	case "date_trunc/2":
 		return t.truncate(t.constantText(args[0], "day"), t.moment(name, args[1])), true
+	case "date_trunc/3":
+		e := t.cast(t.moment(name, args[1]), types.Timestamptz)
+		defer func(session *time.Location) { t.Zone = session }(t.Zone)
+		t.Zone = t.zone(args[2])
+		return t.truncate(t.constantText(args[0], "day"), e), true
 	case "extract/2":
 		return t.extract(t.constantText(args[0], "day"), args[1]), true
 	case "date_part/2":
 		return t.cast(t.extract(t.constantText(args[0], "day"), args[1]), types.Float8), true
 	case "timezone/2":
-		zone, e := must(types.LoadZone(t.constantText(args[0], "UTC"))), t.moment(name, args[1])
+		zone, e := t.zone(args[0]), t.moment(name, args[1])
 		if e.typ == types.Timestamp {
 			return t.instantIn(e, zone), true
 		}
 		return t.clockIn(t.cast(e, types.Timestamptz), zone), true
 	case "make_date/3":
-		parts := make([]expr, 3)
-		for i, width := range []string{"4", "2", "2"} {
-			p := template{"lpad($1, " + width + ", '0')", "leftPad($1, " + width + ", '0')"}
-			part := t.coerce(args[i], types.Int4)
-			part = t.guard(part, t.call(both("$1 >= 1e"+width), types.Bool, part), "a date's field is out of range")
-			parts[i] = t.call(p, types.Text, t.cast(part, types.Text))
-		}
-		return t.castInEngine(computed(t.list(parts, " || '-' || "), types.Text), expr{typ: types.Date}), true
+		return t.makeDate(t.coerce(args[0], types.Int8), t.coerce(args[1], types.Int8), t.coerce(args[2], types.Int8)), true
 	case "to_timestamp/1":
 		epoch := constant(must(warehouse.TimestampValue(time.Unix(0, 0))), types.Timestamptz)
 		return t.shift(epoch, span{micros: t.cast(t.arithmetic("*", t.coerce(args[0], types.Float8), integer(1e6)), types.Int8)}), true
 	case "to_timestamp/2":
-		return t.readTime(args[0], t.constantText(args[1], ""), types.Timestamptz), true
+		return t.readFormatted(args[0], t.constantText(args[1], "YYYY"), types.Timestamptz), true
 	case "to_date/2":
-		return t.readTime(args[0], t.constantText(args[1], ""), types.Date), true
+		return t.readFormatted(args[0], t.constantText(args[1], "YYYY"), types.Date), true
 	case "to_char/2":
 		return t.writeTime(t.cast(t.moment(name, args[0]), types.Timestamp), t.constantText(args[1], "")), true
 	}
 	return expr{}, false
 }
 
-var truncated = []string{"year", "quarter", "month", "week", "day", "hour", "minute", "second"}
+// zone is a constant that names one, or an interval east of UTC.
+func (t *translator) zone(e expr) *time.Location {
+	if e.span != nil {
+		return time.FixedZone("", int(requireConstant(t.micros(e)).Int()/1e6))
+	}
+	return must(types.ZoneInQuery(t.constantText(e, "UTC")))
+}
+
+var (
+	truncated = []string{"year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"}
+
+	sinceEpoch = template{"epoch_us($1)", "toUnixTimestamp64Micro($1)"}
+	fromEpoch  = template{"make_timestamp(CAST($1 AS BIGINT))", "fromUnixTimestamp64Micro(toInt64($1), 'UTC')"}
+	// remainder is how far a timestamp is into a period of so many microseconds.
+	remainder = template{"(epoch_us($1) %% %[1]d + %[1]d) %% %[1]d", "positiveModulo(toUnixTimestamp64Micro($1), %d)"}
+)
+
+// floorTime cuts a timestamp to a multiple of so many microseconds.
+func (t *translator) floorTime(e expr, size int64) expr {
+	return t.once(e, func(e expr) expr {
+		return t.call(fromEpoch, e.typ, t.call(both("$1 - $2"), types.Int8,
+			t.call(sinceEpoch, types.Int8, e), t.call(remainder.with(size), types.Int8, e)))
+	})
+}
+
+// roundTime is a cast to timestamp(digits). As in PostgreSQL, a half goes away from the year 2000.
+func (t *translator) roundTime(e expr, digits int) expr {
+	size := int64(math.Pow10(6 - digits))
+	half := both("$1 + %d - CASE WHEN $1 < 946684800000000 THEN 1 ELSE 0 END").with(size / 2)
+	return t.floorTime(t.call(fromEpoch, e.typ, t.call(half, types.Int8, t.call(sinceEpoch, types.Int8, e))), size)
+}
 
 func (t *translator) truncate(unit string, e expr) expr {
 	if unit = strings.TrimSuffix(strings.ToLower(unit), "s"); !slices.Contains(truncated, unit) {
@@ -134,18 +156,24 @@ func (t *translator) truncate(unit string, e expr) expr {
 	if e.typ == types.Date {
 		e = t.cast(e, types.Timestamptz)
 	}
-	// ClickHouse takes a fraction of a second before 1970 for the next second.
-	p := template{"date_trunc('%s', $1)", "date_trunc('%s', toDate32($1))"}.with(unit)
-	if size, fixed := map[string]int64{"day": microsPerDay, "hour": 3600e6, "minute": 60e6, "second": 1e6}[unit]; fixed {
-		p.click = fmt.Sprintf("addMicroseconds($1, -toInt64(positiveModulo(toUnixTimestamp64Micro($1), %d)))", size)
+	size := map[string]int64{"day": microsPerDay, "hour": 3600e6, "minute": 60e6, "second": 1e6, "millisecond": 1e3, "microsecond": 1}[unit]
+	cut := func(clock expr) expr {
+		if size > 0 && t.onClickHouse() { // It takes a fraction of a second before 1970 for the next second.
+			return t.floorTime(clock, size)
+		}
+		p := template{"date_trunc('%s', $1)", "date_trunc('%s', toDate32($1))"}.with(unit)
+		return t.castInEngine(t.call(p, types.Timestamp, clock), expr{typ: types.Timestamp})
 	}
-	cut := func(clock expr) expr { return t.castInEngine(t.call(p, nil, clock), expr{typ: types.Timestamp}) }
-	if e.typ == types.Timestamp || t.Zone == time.UTC || slices.Index(truncated, unit) <= slices.Index(truncated, "day") {
+	switch {
+	case 0 < size && size <= 1e6:
+		return t.floorTime(e, size)
+	case e.typ == types.Timestamp || t.Zone == time.UTC || size == 0 || unit == "day":
 		return t.onTheClock(e, cut)
 	}
 	// An hour that the clocks repeat is two hours.
-	clock := t.cast(e, types.Timestamp)
-	return t.shift(e, span{micros: t.difference(cut(clock), clock)})
+	return t.let([]expr{e, t.cast(e, types.Timestamp)}, func(x []expr) expr {
+		return t.shift(x[0], span{micros: t.difference(cut(x[1]), x[1])})
+	})
 }
 
 // fields are those of a timestamp that are whole numbers.
@@ -157,8 +185,6 @@ var fields = map[string]template{
 	"microsecond": {"microsecond($1)", "positiveModulo(toUnixTimestamp64Micro($1), 60000000)"},
 }
 
-var sinceEpoch = template{"epoch_us($1)", "toUnixTimestamp64Micro($1)"}
-
 func (t *translator) extract(field string, e expr) expr {
 	field = strings.TrimSuffix(strings.ToLower(field), "s")
 	seconds := func(micros expr) expr { return t.arithmetic("*", micros, t.cast(unknown("0.000001"), types.Numeric)) }
@@ -168,6 +194,9 @@ func (t *translator) extract(field string, e expr) expr {
 	if e.elapsed && field == "day" {
 		return t.cast(t.arithmetic("/", expr{text: t.sql(e), typ: types.Int8}, integer(microsPerDay)), types.Numeric)
 	}
+	if e.typ == types.Time && slices.Contains([]string{"epoch", "hour", "minute", "second", "millisecond", "microsecond"}, field) {
+		e.typ = types.Timestamp
+	}
 	if e = t.moment("extract", e); e.typ != types.Timestamptz || field != "epoch" {
 		e = t.cast(e, types.Timestamp)
 	}
@@ -176,54 +205,10 @@ func (t *translator) extract(field string, e expr) expr {
 		return seconds(t.call(sinceEpoch, types.Int8, e))
 	case field == "second":
 		return seconds(t.call(fields["microsecond"], types.Int8, e))
+	case field == "millisecond":
+		return t.arithmetic("*", t.call(fields["microsecond"], types.Int8, e), t.cast(unknown("0.001"), types.Numeric))
 	case known:
 		return t.cast(t.call(p, types.Int8, e), types.Numeric)
 	}
 	panic(unsupported("the field %s of extract", fault.Quote(field)))
-}
-
-// pattern is a part of the format of to_char and its kin, as each engine and Go write it. Longer ones come first.
-type pattern struct{ name, duck, click, layout string }
-
-var patterns = []pattern{
-	{"FMMonth", "%B", "%M", "January"}, {"FMDay", "%A", "%W", "Monday"}, {"YYYY", "%Y", "%Y", "2006"}, {"IYYY", "%G", "%G", ""},
-	{"HH24", "%H", "%H", "15"}, {"DDD", "%j", "%j", ""}, {"Mon", "%b", "%b", "Jan"}, {"MM", "%m", "%m", "01"}, {"DD", "%d", "%d", "02"},
-	{"MI", "%M", "%i", "04"}, {"SS", "%S", "%S", "05"}, {"US", "%f", "%f", "999999"}, {"IW", "%V", "%V", ""}, {"Dy", "%a", "%a", "Mon"},
-}
-
-// translateFormat refuses every letter that it does not know, since PostgreSQL gives most a meaning.
-func translateFormat(format string) (whole pattern) {
-	for rest := format; rest != ""; {
-		part := pattern{rest[:1], rest[:1], rest[:1], rest[:1]}
-		at := slices.IndexFunc(patterns, func(p pattern) bool {
-			return strings.HasPrefix(rest, p.name) || p.name == strings.ToUpper(p.name) && strings.HasPrefix(rest, strings.ToLower(p.name))
-		})
-		if at >= 0 {
-			part = patterns[at]
-		}
-		if at < 0 && !strings.Contains(" -/:.,", part.name) || strings.HasPrefix(strings.ToUpper(rest), "SSS") {
-			panic(unsupported("the format %s", fault.Quote(format)))
-		}
-		if part.layout == "" {
-			part.layout = "\x00" // No text matches it.
-		}
-		whole, rest = pattern{"", whole.duck + part.duck, whole.click + part.click, whole.layout + part.layout}, rest[len(part.name):]
-	}
-	return whole
-}
-
-func (t *translator) writeTime(clock expr, format string) expr {
-	p := translateFormat(format)
-	return t.call(template{"strftime($1, $2)", "formatDateTime($1, $3, 'UTC')"}, types.Text, clock, text(p.duck), text(p.click))
-}
-
-func (t *translator) readTime(e expr, format string, to *types.Type) expr {
-	if e = t.coerce(e, types.Text); e.isNull() {
-		return null(to)
-	}
-	clock, err := time.Parse(translateFormat(format).layout, requireConstant(e).String())
-	if err != nil {
-		panic(fail(sqlstate.InvalidDatetime, "%s does not have the format %s", fault.Quote(e.value.String()), fault.Quote(format)))
-	}
-	return t.cast(constant(must(warehouse.TimestampValue(clock)), types.Timestamp), to)
 }

@@ -8,7 +8,6 @@ package translate
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +32,8 @@ type Env struct {
 	// Now is when the transaction began.
 	Now     time.Time
 	Setting func(name string) (string, bool)
+	// SearchPath has the schemas of that setting that exist.
+	SearchPath []string
 
 	// ParamTypes has nil for each that is to be inferred.
 	ParamTypes []*types.Type
@@ -203,40 +204,6 @@ func (t *translator) requireDuckDB(what string) {
 		t.needsDuckDB = true
 		panic(unsupported("on a ClickHouse warehouse, %s", what))
 	}
-}
-
-// template is SQL for each engine, with $1 to $9 for its arguments. ClickHouse's is DuckDB's unless it is given.
-type template struct{ duck, click string }
-
-const never = "-"
-
-func both(sql string) template     { return template{duck: sql} }
-func duckOnly(sql string) template { return template{sql, never} }
-
-// with fills in fmt's verbs, which must be indexed or the same for both engines.
-func (p template) with(args ...any) template {
-	format := func(sql string) string {
-		if !strings.Contains(sql, "%") {
-			return sql
-		}
-		return fmt.Sprintf(sql, args...)
-	}
-	return template{format(p.duck), format(p.click)}
-}
-
-// call fills in a template. The result is in brackets, so that it can stand anywhere.
-func (t *translator) call(p template, result *types.Type, args ...expr) expr {
-	sql := p.duck
-	if p.click == never {
-		t.requireDuckDB("a function or operator of this query")
-	} else if t.onClickHouse() {
-		sql = cmp.Or(p.click, p.duck)
-	}
-	var pairs []string
-	for i, arg := range args {
-		pairs = append(pairs, "$"+strconv.Itoa(i+1), t.sql(arg))
-	}
-	return computed(strings.NewReplacer(pairs...).Replace(sql), result)
 }
 
 func computed(sql string, typ *types.Type) expr {

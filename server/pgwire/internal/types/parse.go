@@ -43,7 +43,10 @@ func (t *Type) Parse(text string, zone *time.Location) (warehouse.Value, error) 
 			return v, nil
 		}
 	case warehouse.Float:
-		if f, err := strconv.ParseFloat(trimmed, int(t.Size)*8); err == nil {
+		f, err := strconv.ParseFloat(trimmed, int(t.Size)*8)
+		if errors.Is(err, strconv.ErrRange) || err == nil && f == 0 && notZero.MatchString(trimmed) {
+			return warehouse.Value{}, sqlstate.OutOfRange.Errorf("%s is out of range for type %s", fault.Quote(text), t.Title)
+		} else if err == nil {
 			return warehouse.FloatValue(f), nil
 		}
 	case warehouse.Bytes:
@@ -54,8 +57,11 @@ func (t *Type) Parse(text string, zone *time.Location) (warehouse.Value, error) 
 			return warehouse.BytesValue([]byte(text)), nil
 		}
 	default:
-		if v, ok := t.parseTime(trimmed, zone); ok {
-			return v, nil
+		if m := isoTime.FindStringSubmatch(t.inFull(trimmed)); m != nil {
+			if v, ok := t.timeOf(m, zone); ok {
+				return v, nil
+			}
+			return warehouse.Value{}, sqlstate.DatetimeOverflow.Errorf("date/time field value out of range: %s", fault.Quote(text))
 		}
 		code = sqlstate.InvalidDatetime
 	}
@@ -73,17 +79,30 @@ func ParseBool(text string) (value, ok bool) {
 	return false, false
 }
 
+var notZero = regexp.MustCompile(`^[+-]?[0.]*[1-9]`)
+
+// isoTime is ISO 8601, the one form whose meaning no setting changes.
 var isoTime = regexp.MustCompile(`^(\d{4}-\d\d?-\d\d?)(?:[ T](\d\d?:\d\d)(:\d\d(?:\.\d+)?)?)? ?(Z|UTC|[+-]\d\d(?::?\d\d){0,2})?$`)
 
-// parseTime reads only ISO 8601, whose meaning no setting changes. As in PostgreSQL, a type ignores the parts that it lacks.
-func (t *Type) parseTime(text string, zone *time.Location) (_ warehouse.Value, ok bool) {
-	m := isoTime.FindStringSubmatch(text)
-	if m == nil {
-		return warehouse.Value{}, false
+// inFull writes out a time that has no date.
+func (t *Type) inFull(text string) string {
+	switch {
+	case t == Time && !isoTime.MatchString(text):
+		return "1970-01-01 " + text
+	case t != Time && strings.EqualFold(text, "epoch"):
+		return "1970-01-01 00:00Z"
 	}
+	return text
+}
+
+// timeOf takes a match of isoTime. As in PostgreSQL, a type ignores the parts that it lacks.
+func (t *Type) timeOf(m []string, zone *time.Location) (_ warehouse.Value, ok bool) {
 	clock, err := time.Parse("2006-1-2 15:04:05", m[1]+" "+cmp.Or(m[2], "00:00")+cmp.Or(m[3], ":00"))
 	if err != nil {
 		return warehouse.Value{}, false
+	}
+	if t == Time {
+		clock = time.Date(1970, 1, 1, clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), time.UTC)
 	}
 	if t == Date {
 		v, err := warehouse.DateValue(time.Date(clock.Year(), clock.Month(), clock.Day(), 0, 0, 0, 0, time.UTC))
@@ -97,39 +116,7 @@ func (t *Type) parseTime(text string, zone *time.Location) (_ warehouse.Value, o
 		clock = clock.Add(-ahead)
 	}
 	v, err := warehouse.TimestampValue(clock.Round(time.Microsecond))
-	return v, err == nil
-}
-
-// Instant is when a zone's clocks show what clock shows in UTC. Where they skip or repeat that time, it is
-// the later reading, as in PostgreSQL.
-func Instant(clock time.Time, zone *time.Location) time.Time {
-	offsetAt := func(at time.Time) time.Duration {
-		_, seconds := at.In(zone).Zone()
-		return time.Duration(seconds) * time.Second
-	}
-	before, after := offsetAt(clock.Add(-24*time.Hour)), offsetAt(clock.Add(24*time.Hour))
-	if offsetAt(clock.Add(-after)) == after {
-		return clock.Add(-after)
-	}
-	return clock.Add(-before)
-}
-
-// LoadZone finds a time zone by its IANA name, or as a whole number of hours such as GMT-1.
-func LoadZone(name string) (*time.Location, error) {
-	switch upper := strings.ToUpper(name); {
-	case upper == "UTC" || upper == "GMT" || upper == "ETC/UTC" || upper == "Z" || upper == "0" || upper == "+00:00":
-		return time.UTC, nil
-	case strings.HasPrefix(upper, "GMT+") || strings.HasPrefix(upper, "GMT-"):
-		if hours, err := strconv.Atoi(strings.TrimSuffix(upper[4:], ":00")); err == nil {
-			name = "Etc/" + upper[:4] + strconv.Itoa(hours)
-		}
-	}
-	// A name with no region, such as CET, is a fixed offset in some of PostgreSQL's syntax and a zone in the rest.
-	zone, err := time.LoadLocation(name)
-	if err != nil || !strings.Contains(name, "/") {
-		return nil, sqlstate.InvalidParameter.Errorf("time zone %s is unknown: give UTC, or a name such as Europe/Paris", fault.Quote(name))
-	}
-	return zone, nil
+	return v, err == nil && (t != Time || v.Time().Day() == 1)
 }
 
 // ParseArray splits the text of an array of one dimension. A NULL item is nil.
