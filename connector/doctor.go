@@ -35,6 +35,8 @@ const (
 	NotBuilt State = "not_built"
 	Unusable State = "unusable"
 	Damaged  State = "damaged"
+	// Overloaded is a warehouse that is running queries which could not be stopped.
+	Overloaded State = "overloaded"
 	// These are the states of a table's health, where the doctor has nothing more exact to say.
 	Failed  = State(catalog.HealthFailed)
 	Broken  = State(catalog.HealthBroken)
@@ -104,6 +106,11 @@ func (c *Connections) Doctor(ctx context.Context, who access.Principal, space, n
 	}
 	if findings, err = d.withDamage(ctx, findings, name); err != nil {
 		return nil, err
+	}
+	if count, users := d.meta.Runaways.Running(); count > 0 && name == "" {
+		const advice = "wait for them to end, or restart the engine: Vintage for DuckDB, or else the ClickHouse server"
+		running := finding(Overloaded, advice, "queries that could not be stopped: %d, of %s", count, strings.Join(users, ", "))
+		findings = append(findings, running.of("warehouse", string(d.wh.Dialect())))
 	}
 	return d.withHealth(ctx, findings, name)
 }

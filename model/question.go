@@ -64,7 +64,8 @@ func (m *Models) Measure(ctx context.Context, who access.Principal, space string
 	if err != nil {
 		return answer, err
 	}
-	answer.Reader, err = m.core.Versions.Timed(ctx, time.Duration(question.Timeout), func(ctx context.Context) (warehouse.Reader, error) {
+	limit := time.Duration(question.Timeout)
+	answer.Reader, err = m.core.Versions.Timed(ctx, who, limit, func(ctx context.Context) (warehouse.Reader, error) {
 		lease, q, err := m.prepare(ctx, who, space, scope, question)
 		if err != nil {
 			return nil, err

@@ -69,7 +69,11 @@ func catalogMetrics(counts catalog.Metrics, answered bool) *prometheus.Registry 
 	for state, count := range counts.Runs {
 		runs.WithLabelValues(string(state)).Add(float64(count))
 	}
-	registry.MustRegister(runs)
+	runaway := prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "vintage_queries_runaway", Help: "Queries that could not be stopped, and are still running.",
+	})
+	runaway.Set(float64(counts.RunawayQueries))
+	registry.MustRegister(runs, runaway)
 	if !answered {
 		return registry
 	}

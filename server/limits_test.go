@@ -7,12 +7,15 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/runaway"
 	"github.com/vintage-data/vintage/server"
 )
 
@@ -122,4 +125,49 @@ func TestFailedSignInsStopGuessesButNotThoseSignedIn(t *testing.T) {
 	a.config.Limits.Rows = -1
 	_, err := server.New(a.config)
 	require.ErrorContains(t, err, "cannot be negative")
+}
+
+func TestUnreadDownloadsLeaveSlotsForOthers(t *testing.T) {
+	t.Parallel()
+	a := limitedAPI(t, server.Limits{Queries: 4, QueueTime: time.Millisecond})
+	for _, status := range []int{200, 200, 429, 429} {
+		unread := a.begin("member", postQuery, longResult, 0)
+		defer unread.Body.Close()
+		require.Equal(t, status, unread.StatusCode)
+	}
+	a.call("member", postQuery, `{"sql":"SELECT 1"}`).is(429, "your share of 2")
+	a.call("colleague", postQuery, `{"sql":"SELECT 1"}`).is(200)
+}
+
+func TestQueriesThatCannotBeStoppedAreReported(t *testing.T) {
+	t.Parallel()
+	a := limitedAPI(t, server.Limits{})
+	ending := make(chan struct{})
+	end := sync.OnceFunc(func() { close(ending) })
+	defer end()
+	// Package duckdb tests this with a call of the engine.
+	runAway := func(who access.Principal, count int) {
+		ctx, cancel, err := enginetest.Parts(a.Catalog).Versions.TimeLimit(t.Context(), who, 0)
+		require.NoError(t, err)
+		cancel()
+		var calls sync.WaitGroup
+		for range count {
+			calls.Go(func() { runaway.Do(ctx, func() { <-ending }, func() {}) })
+		}
+		calls.Wait()
+	}
+	runAway(a.Member, 2)
+	a.call("member", postQuery, `{"sql":"SELECT 1"}`).is(503, "2 of your queries could not be stopped")
+	a.call("colleague", postQuery, `{"sql":"SELECT 1"}`).is(200)
+	a.call("member", "GET /metrics", "").is(200, "vintage_queries_runaway 2")
+	a.call("admin", "GET "+space+"/doctor", "").is(200, `"state":"overloaded"`, "could not be stopped: 2, of member")
+	a.call("member", "GET /readyz", "").is(200)
+
+	runAway(a.Admin, 30)
+	a.call("colleague", postQuery, `{"sql":"SELECT 1"}`).is(503, "busy with 32 queries")
+	a.call("member", "GET /readyz", "").is(503)
+	end()
+	served := func() bool { return a.call("member", postQuery, `{"sql":"SELECT 1"}`).status == 200 }
+	require.Eventually(t, served, time.Minute, time.Millisecond)
+	a.call("member", "GET /readyz", "").is(200)
 }

@@ -33,6 +33,8 @@ type shared struct {
 	// inspections and descriptions cache what the engine has said of users' queries.
 	inspections  memo[Inspection]
 	descriptions memo[Statement]
+	// short has those whose rows were few.
+	short memo[struct{}]
 }
 
 // New wraps a driver. Hosts call a driver package's Open instead.
@@ -118,6 +120,9 @@ func (w *Warehouse) query(ctx context.Context, q Query, short bool) (Reader, err
 	s, err := w.describedOnce(ctx, q)
 	if err != nil {
 		return nil, err
+	}
+	if q.approved && !q.volatile && !short && w.Dialect() == DuckDB {
+		return w.queryRepeatable(ctx, s)
 	}
 	s.Short = short
 	return w.driver.Query(ctx, s)

@@ -60,4 +60,6 @@ type Metrics struct {
 	Unhealthy map[HealthState]int
 	// Undelivered counts the alerts' messages that have failed, and wait to be tried again.
 	Undelivered int
+	// RunawayQueries counts the queries of this process that could not be stopped, and are still running.
+	RunawayQueries int
 }

@@ -9,6 +9,7 @@ import (
 // Metrics gives the counts of runs even with an error, since those need no database.
 func (p *Parts) Metrics(ctx context.Context) (metrics catalogtype.Metrics, err error) {
 	metrics.Runs = p.Leases.EndedRuns()
+	metrics.RunawayQueries, _ = p.Meta.Runaways.Running()
 	if metrics.Unhealthy, err = p.Health.Counts(ctx); err != nil {
 		return metrics, err
 	}

@@ -30,6 +30,11 @@ type Config struct {
 	// Encrypted is for a catalog with a key. No row is read or written until the server has shown that
 	// each disk of StoragePolicy is encrypted, and no query spills to disk or enters the query log.
 	Encrypted bool
+	// MemoryLimit is for each statement, in bytes. Zero means that of the user's settings profile, or else 4 GiB.
+	MemoryLimit int64
+	// TimeLimit is for each statement, and so for a build. Zero means that of the profile, or else 6 hours.
+	// A query also has the catalog's shorter limit.
+	TimeLimit time.Duration
 }
 
 type driver struct {
@@ -42,8 +47,9 @@ type driver struct {
 	// encrypted is nil until encryptedPolicies has asked the server.
 	encrypted  atomic.Pointer[[]string]
 	encryption *encryption
-	// newEnough is set once the server has told its version.
-	newEnough atomic.Bool
+	// configured has the limits of [Config], and limits those in force, once the server has told its version and its own.
+	configured limits
+	limits     atomic.Pointer[limits]
 }
 
 // Open returns a warehouse, which the caller closes. It does not dial, so it succeeds while the
@@ -82,6 +88,10 @@ func open(cfg Config) (*driver, error) {
 		const engines = "MergeTree, ReplicatedMergeTree or SharedMergeTree"
 		return nil, fault.Invalid("engine", "%s is not an engine that keeps every row: use %s", fault.Quote(cfg.Engine), engines)
 	}
+	if cfg.MemoryLimit < 0 || cfg.TimeLimit < 0 {
+		return nil, fault.Invalid("", "ClickHouse's memory and time limits cannot be negative")
+	}
+	d.configured = limits{cfg.MemoryLimit, cfg.TimeLimit}
 	d.engine, d.policy = tableEngine, cfg.StoragePolicy
 	if cfg.Encrypted {
 		if cfg.StoragePolicy == "" {
@@ -96,6 +106,7 @@ func open(cfg Config) (*driver, error) {
 	options.ReadTimeout = cmp.Or(options.ReadTimeout, 365*24*time.Hour)
 	options.MaxOpenConns = cmp.Or(options.MaxOpenConns, 256)
 	options.MaxIdleConns = cmp.Or(options.MaxIdleConns, 8)
+	options.BlockBufferSize = cmp.Or(options.BlockBufferSize, 1) // A block can be as large as the memory limit.
 	if d.conn, err = engine.Open(options); err != nil {
 		return nil, fault.Invalid("url", "%v", err)
 	}

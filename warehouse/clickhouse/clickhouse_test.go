@@ -138,8 +138,8 @@ func TestEncryptedTakesOnlyAnEncryptedPolicy(t *testing.T) {
 	}
 
 	leaks := warehouse.Query{SQL: `SELECT name FROM system.settings
-		WHERE name IN ('log_queries', 'max_bytes_ratio_before_external_group_by', 'max_bytes_ratio_before_external_sort') AND value <> '0'`}
-	for wh, count := range map[*warehouse.Warehouse]int{clickhousetest.Open(t, address): 3, open("encrypted"): 0} {
+		WHERE match(name, '^(log_queries|max_bytes_(ratio_)?before_external_(group_by|sort))$') AND value <> '0'`}
+	for wh, count := range map[*warehouse.Warehouse]int{clickhousetest.Open(t, address): 4, open("encrypted"): 0} {
 		rows, err := wh.QueryAll(ctx, leaks)
 		require.NoError(t, err)
 		require.Len(t, rows, count)

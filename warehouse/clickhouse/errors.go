@@ -17,6 +17,8 @@ const (
 	codeUnknownTable    = 60
 	codeSyntax          = 62
 	codeUnknownDatabase = 81
+	codeTimeout         = 159
+	codeMemoryLimit     = 241
 	codeAccessDenied    = 497
 )
 
@@ -55,6 +57,12 @@ func (d *driver) classify(ctx context.Context, err error) error {
 		return fault.NotFound("the warehouse has lost a table that the catalog expects")
 	case slices.Contains(conflictCodes, code):
 		return fault.Conflict("%s", message)
+	case code == codeMemoryLimit && strings.HasPrefix(message, "Query memory limit"):
+		return fault.TooLarge("the statement passed its memory limit of %d MiB on ClickHouse: make it do less, or raise the limit",
+			d.currentLimits().memory>>20)
+	case code == codeTimeout && strings.HasPrefix(message, "Timeout exceeded: "):
+		return fault.TooLarge("the statement passed its time limit of %s on ClickHouse: make it do less, or raise the limit",
+			d.currentLimits().time)
 	case slices.Contains(tooLargeCodes, code):
 		return fault.TooLarge("%s", message)
 	case slices.Contains(unavailableCodes, code):

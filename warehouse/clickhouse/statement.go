@@ -11,6 +11,7 @@ import (
 	engine "github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/internal/runaway"
 	"github.com/vintage-data/vintage/internal/sql/exact"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -84,8 +85,12 @@ func (noDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 func (d *driver) prepare(ctx context.Context, m mode, sql string, params []warehouse.Value) (context.Context, string) {
 	id := "vintage-" + naming.NewID()
 	settings := m.settings()
+	maps.Copy(settings, d.currentLimits().settings(ctx))
 	if exact.IsMarked(sql) {
 		maps.Copy(settings, usersSQL)
+		if m == reading {
+			settings["max_block_size"] = resultBlockRows
+		}
 	}
 	maps.Copy(settings, d.encryption.querySettings())
 	bound := engine.WithParameters(parameters(params))
@@ -127,12 +132,22 @@ func (d *driver) finish(ctx context.Context, id string, err error) error {
 	return d.classify(ctx, err)
 }
 
-// kill waits for an abandoned statement to stop, so that it writes nothing after its call returns.
-// A failure is ignored: the server also stops a statement when it sees its connection closed.
+// kill waits for an abandoned statement to stop, so that it writes nothing after its call returns. One that goes on is
+// followed until it ends, if it is watched. A failure is ignored: the server also stops a statement whose connection is closed.
 func (d *driver) kill(ctx context.Context, id string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replyTimeout/3)
-	defer cancel()
-	_ = d.conn.Exec(noDeadline{ctx}, "KILL QUERY WHERE query_id = "+text(id)+" SYNC")
+	detached := context.WithoutCancel(ctx)
+	stillRunning := func() bool {
+		bounded, cancel := context.WithTimeout(detached, replyTimeout/3)
+		defer cancel()
+		return d.conn.Exec(noDeadline{bounded}, "KILL QUERY WHERE query_id = "+text(id)+" SYNC") != nil && bounded.Err() != nil
+	}
+	ended, end := context.WithCancel(ctx)
+	end() // A reader that is closed early has a context that goes on.
+	runaway.Do(ended, func() {
+		for stillRunning() && runaway.Watched(ctx) && d.Ping(runaway.Unwatched(detached)) == nil {
+			continue
+		}
+	}, func() {})
 }
 
 // each runs a short read, and calls visit after scanning each row into targets.

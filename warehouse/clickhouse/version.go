@@ -15,7 +15,7 @@ var oldest = proto.Version{Major: 25, Minor: 10}
 // checkVersion refuses a server that is too old, and remembers one that is not. It sends no setting, since
 // an old server may not know it.
 func (d *driver) checkVersion(ctx context.Context) error {
-	if d.newEnough.Load() {
+	if d.limits.Load() != nil {
 		return nil
 	}
 	bounded, cancel := context.WithTimeout(ctx, replyTimeout)
@@ -28,8 +28,7 @@ func (d *driver) checkVersion(ctx context.Context) error {
 		return fault.Conflict("the server is ClickHouse %s, and a warehouse needs %d.%d or later: upgrade it",
 			version, oldest.Major, oldest.Minor)
 	}
-	d.newEnough.Store(true)
-	return nil
+	return d.classify(ctx, d.findLimits(noDeadline{bounded}))
 }
 
 // checkServer is called before any statement that touches rows.

@@ -53,13 +53,21 @@ func (p *queryPool) get() (mapping.Connection, error) {
 	if p.closed || mapping.Connect(p.db, &conn) == mapping.StateError {
 		return conn, fault.Unavailable("DuckDB is closed")
 	}
-	var result mapping.Result
-	defer mapping.DestroyResult(&result)
-	if mapping.Query(conn, "USE "+dialect.Quote(database), &result) == mapping.StateError {
+	if err := execOn(conn, useDatabase); err != nil {
 		mapping.Disconnect(&conn)
-		return conn, engineError(mapping.ResultError(&result))
+		return conn, err
 	}
 	return conn, nil
+}
+
+// execOn runs a statement that has no rows.
+func execOn(conn mapping.Connection, sql string) error {
+	var result mapping.Result
+	defer mapping.DestroyResult(&result)
+	if mapping.Query(conn, sql, &result) == mapping.StateError {
+		return engineError(mapping.ResultError(&result))
+	}
+	return nil
 }
 
 // put takes a connection back. One whose query is unfinished is closed, which ends the query.

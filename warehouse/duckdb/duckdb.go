@@ -5,8 +5,7 @@
 // its own, works in UTC, and no SQL can change those settings.
 //
 // Opening needs the system's temporary folder, where it makes and deletes an empty database file.
-// One process at a time can open a file. Vintage's own reads, such as exports, stream. For a
-// user's query DuckDB computes the whole result, in its own memory, before the first row is read.
+// One process at a time can open a file. Results stream, so one need not fit in memory.
 package duckdb
 
 import (
@@ -62,6 +61,9 @@ type driver struct {
 	key     *warehouse.Key
 	// placeholder is the folder of the file that the engine started on.
 	placeholder string
+	// memoryLimit is in bytes.
+	memoryLimit int64
+	macros      macros
 
 	// ddl orders changes to schemas and views, which conflict when they run together.
 	ddl sync.Mutex
@@ -97,7 +99,7 @@ func open(ctx context.Context, cfg Config) (*driver, error) {
 	attached := false
 	err := d.start(func(conn sqldriver.ExecerContext) (err error) {
 		if attached {
-			_, err = conn.ExecContext(context.WithoutCancel(ctx), "USE "+dialect.Quote(database), nil)
+			_, err = conn.ExecContext(context.WithoutCancel(ctx), useDatabase, nil)
 		}
 		return err
 	})
@@ -107,6 +109,9 @@ func open(ctx context.Context, cfg Config) (*driver, error) {
 	d.db.SetMaxIdleConns(0) // A connection made before the file is attached must not be reused.
 	if err = d.attach(ctx, cfg.Path); err == nil {
 		err = d.lockDown(ctx, cfg)
+	}
+	if err == nil {
+		err = d.prepareMacros(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.Close())

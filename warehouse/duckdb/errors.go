@@ -34,6 +34,10 @@ func classify(ctx context.Context, err error) error {
 		first, _, _ := strings.Cut(message, "\n")
 		return fault.TooLarge("%s", first)
 	}
+	if problem, refused := strings.CutPrefix(message, "Conversion Error: Could not convert string '"+overLimit); refused {
+		problem, _, _ = strings.Cut(problem, "'")
+		return fault.TooLarge("%s", problem)
+	}
 	switch failure.Type {
 	case engine.ErrorTypeIO, engine.ErrorTypeTransaction, engine.ErrorTypeConnection:
 		return fault.Unavailable("DuckDB: %s", message)

@@ -13,6 +13,9 @@ import (
 )
 
 func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.Inspection, error) {
+	if err := checkCases(s.SQL); err != nil {
+		return warehouse.Inspection{}, err
+	}
 	statement, err := d.parse(ctx, s)
 	if err != nil {
 		return warehouse.Inspection{}, err
@@ -20,6 +23,9 @@ func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.
 	in := inspector{tables: map[string]bool{}}
 	if err := in.visit(statement, nil); err != nil {
 		return warehouse.Inspection{}, fault.Invalid("", "%v", err)
+	}
+	if err := checkExpansion(statement); err != nil {
+		return warehouse.Inspection{}, err
 	}
 	return warehouse.Inspection{Tables: slices.Sorted(maps.Keys(in.tables)), Volatile: in.volatile, Cast: castOperands(statement)}, nil
 }
@@ -47,7 +53,8 @@ func (d *driver) parse(ctx context.Context, s warehouse.Statement) (node, error)
 	case len(parsed.Statements) != 1:
 		return nil, fault.Invalid("", "write exactly one SELECT")
 	}
-	return parsed.Statements[0], nil
+	// The tree spells out a name that the SQL may write with escapes.
+	return parsed.Statements[0], d.defineMacros(ctx, serialized[0][0].String())
 }
 
 // node is an object of DuckDB's syntax tree. It is left untyped so that the walk reaches every

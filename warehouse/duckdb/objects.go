@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/runaway"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -50,7 +51,28 @@ func (d *driver) Build(ctx context.Context, name warehouse.Name, s warehouse.Sta
 	if err := d.ensureSchema(ctx, name.Schema); err != nil {
 		return 0, err
 	}
-	return d.integer(ctx, "CREATE TABLE "+d.target(name)+" AS "+conform(s), s.Params...)
+	sql := "CREATE TABLE " + d.target(name) + " AS " + conform(s)
+	if !runaway.Watched(ctx) {
+		return d.integer(ctx, sql, s.Params...)
+	}
+	// A build that is left running must not make its table after the caller has cleaned up. So the commit is a step of its own.
+	create := warehouse.Statement{SQL: sql, Params: s.Params, Schema: warehouse.Schema{{Type: warehouse.Type{Kind: warehouse.Integer}}}}
+	r, err := d.connect(ctx, create)
+	if err != nil {
+		return 0, err
+	}
+	defer r.Close()
+	if err := execOn(r.conn, "BEGIN"); err != nil {
+		return 0, classify(r.ctx, err)
+	}
+	if err := r.await(func() error { return r.execute(create, false) }); err != nil {
+		return 0, err
+	}
+	count, err := r.Next(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return count[0][0].Int(), classify(r.ctx, execOn(r.conn, "COMMIT"))
 }
 
 func (d *driver) Point(ctx context.Context, name warehouse.Name, s warehouse.Statement, mark string) error {
@@ -69,7 +91,7 @@ func (d *driver) Point(ctx context.Context, name warehouse.Name, s warehouse.Sta
 	if len(statements) > 1 {
 		return classify(ctx, d.execTogether(ctx, statements))
 	}
-	_, err := d.all(ctx, statements[0], nil)
+	_, err := d.all(runaway.Unwatched(ctx), statements[0], nil)
 	return err
 }
 

@@ -70,5 +70,5 @@ func conform(s warehouse.Statement) string {
 
 func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Reader, error) {
 	s.SQL = conform(s)
-	return d.run(ctx, s, s.Exact && !s.Short)
+	return d.run(ctx, s, !s.Short)
 }

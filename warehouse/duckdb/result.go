@@ -12,16 +12,25 @@ import (
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/runaway"
 	"github.com/vintage-data/vintage/warehouse"
 )
+
+const maxRowBytes = 64 << 20
 
 // resultReader reads a result a chunk at a time. It holds its connection until it is closed.
 type resultReader struct {
 	ctx    context.Context
+	conn   mapping.Connection
 	schema warehouse.Schema
 	result *mapping.Result
-	// release gives the connection back. It is nil once the reader is closed.
+	// stop interrupts the statement, and release frees its result and its connection.
+	stop    func()
 	release func(finished bool)
+	// released is set once release has run, or is left to a call of the engine that could not be stopped.
+	released bool
+	// limitRows is set for a user's query, which could name one large value in each of its columns.
+	limitRows bool
 
 	chunk    mapping.DataChunk
 	vectors  []vector
@@ -31,26 +40,52 @@ type resultReader struct {
 }
 
 // run starts SQL whose columns have exactly the schema's types. With stream, the engine computes
-// rows as they are read. Without, it computes all of them first.
+// rows as they are read. Without, it computes all of them first, in memory that its limit does not count.
 func (d *driver) run(ctx context.Context, s warehouse.Statement, stream bool) (warehouse.Reader, error) {
+	r, err := d.connect(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	r.err = r.await(func() error { return r.execute(s, stream) })
+	if err := r.err; err != nil && !errors.Is(err, io.EOF) {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+// connect returns the reader of a statement that has not started.
+func (d *driver) connect(ctx context.Context, s warehouse.Statement) (*resultReader, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
+	}
+	if err := d.defineMacros(ctx, s.SQL); err != nil {
+		return nil, err
 	}
 	conn, err := d.queries.get()
 	if err != nil {
 		return nil, classify(ctx, err)
 	}
-	stopInterrupting := interruptOnCancel(ctx, conn)
-	r := &resultReader{ctx: ctx, schema: s.Schema, result: new(mapping.Result)}
+	r := &resultReader{conn: conn, schema: s.Schema, result: new(mapping.Result), limitRows: s.Approved}
+	r.ctx, r.stop = d.watchMemory(ctx)
+	stopInterrupting := interruptOnCancel(r.ctx, conn)
 	r.release = func(finished bool) {
 		stopInterrupting()
+		r.stop()
+		mapping.DestroyDataChunk(&r.chunk)
+		mapping.DestroyResult(r.result)
 		d.queries.put(conn, finished)
 	}
-	r.err = r.execute(conn, s, stream)
-	if err := r.err; err != nil && !errors.Is(err, io.EOF) {
-		return nil, errors.Join(err, r.Close())
-	}
 	return r, nil
+}
+
+// await makes a call of the engine, unless that goes on long after the statement was interrupted.
+func (r *resultReader) await(call func() error) error {
+	var err error
+	if runaway.Do(r.ctx, func() { err = call() }, func() { r.release(false) }) {
+		return err
+	}
+	r.released = true
+	return context.Cause(r.ctx)
 }
 
 // all returns every row of a short result whose columns have these kinds.
@@ -76,14 +111,14 @@ func (d *driver) integer(ctx context.Context, sql string, params ...warehouse.Va
 }
 
 // execute runs s as far as its first chunk. It returns io.EOF if there is none.
-func (r *resultReader) execute(conn mapping.Connection, s warehouse.Statement, stream bool) error {
+func (r *resultReader) execute(s warehouse.Statement, stream bool) error {
 	if !stream && len(s.Params) == 0 {
 		// Preparing would plan the statement twice, and on a small table planning is most of the work.
-		return r.start(mapping.Query(conn, s.SQL, r.result))
+		return r.start(mapping.Query(r.conn, s.SQL, r.result))
 	}
 	var statement mapping.PreparedStatement
 	defer mapping.DestroyPrepare(&statement)
-	if mapping.Prepare(conn, s.SQL, &statement) == mapping.StateError {
+	if mapping.Prepare(r.conn, s.SQL, &statement) == mapping.StateError {
 		return classify(r.ctx, engineError(mapping.PrepareError(statement)))
 	}
 	for i, v := range s.Params {
@@ -176,7 +211,7 @@ func (r *resultReader) Next(ctx context.Context) (warehouse.Batch, error) {
 		r.err = cmp.Or(context.Cause(ctx), context.Cause(r.ctx))
 	}
 	for r.err == nil && r.at == r.size {
-		r.err = r.fetch()
+		r.err = r.await(r.fetch)
 	}
 	if r.err != nil {
 		return nil, r.err
@@ -186,6 +221,10 @@ func (r *resultReader) Next(ctx context.Context) (warehouse.Batch, error) {
 	for size := 0; r.at < r.size && size < maxBytes; r.at++ {
 		if len(slab) == 0 {
 			slab = make(warehouse.Row, width*min(r.size-r.at, max(1, slabValues/width)))
+		}
+		if r.limitRows && textBytes(r.vectors, r.at) > maxRowBytes {
+			r.err = fault.TooLarge("a row of a query's result has at most %d MiB", maxRowBytes>>20)
+			return nil, r.err
 		}
 		row := slab[:width:width]
 		if column, err := readRow(row, r.vectors, r.at, &r.texts); err != nil {
@@ -198,12 +237,15 @@ func (r *resultReader) Next(ctx context.Context) (warehouse.Batch, error) {
 }
 
 func (r *resultReader) Close() error {
-	if r.release == nil {
-		return nil
+	finished := errors.Is(r.err, io.EOF)
+	switch {
+	case r.released:
+	case finished:
+		r.release(true)
+	default:
+		r.stop()
+		runaway.Do(r.ctx, func() { r.release(false) }, func() {}) // It waits for the engine's other threads.
 	}
-	mapping.DestroyDataChunk(&r.chunk)
-	mapping.DestroyResult(r.result)
-	r.release(errors.Is(r.err, io.EOF))
-	r.release, r.err = nil, errors.New("the reader is closed")
+	r.released, r.err = true, errors.New("the reader is closed")
 	return nil
 }

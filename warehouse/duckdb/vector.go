@@ -63,11 +63,25 @@ func (t *texts) clone(text []byte) string {
 	return t.block.String()[start:]
 }
 
+func (v *vector) isNull(at int) bool {
+	return v.valid != nil && *element[uint64](v.valid, at>>6)>>(at&63)&1 == 0
+}
+
+// textBytes is the size of a row's strings and bytes.
+func textBytes(vectors []vector, at int) (size int64) {
+	for i := range vectors {
+		if v := &vectors[i]; (v.Kind == warehouse.String || v.Kind == warehouse.Bytes) && !v.isNull(at) {
+			size += int64(element[varchar](v.data, at).length)
+		}
+	}
+	return size
+}
+
 // readRow fills a row of NULLs from the vectors.
 func readRow(row warehouse.Row, vectors []vector, at int, store *texts) (column int, err error) {
 	for i := range vectors {
 		v := &vectors[i]
-		if v.valid != nil && *element[uint64](v.valid, at>>6)>>(at&63)&1 == 0 {
+		if v.isNull(at) {
 			continue
 		}
 		switch v.Kind {

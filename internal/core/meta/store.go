@@ -16,6 +16,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/runaway"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/internal/store/audit"
 	"github.com/vintage-data/vintage/warehouse"
@@ -49,6 +50,8 @@ type Store struct {
 	ID string
 	// Secrets encrypts with Config.SecretsKey.
 	Secrets *crypt.Vault
+	// Runaways counts the queries that could not be stopped.
+	Runaways *runaway.Tracker
 	// Watcher is set by package alert.
 	Watcher Watcher
 
@@ -71,6 +74,7 @@ func New(cfg Config) (*Store, error) {
 		return nil, err
 	}
 	m := &Store{Config: cfg, Logger: cfg.Logger, DB: db, Secrets: crypt.NewVault(cfg.SecretsKey), key: (*crypt.Key)(cfg.Key)}
+	m.Runaways = runaway.NewTracker(cfg.Logger)
 	db.SealWith(m.Key())
 	m.Pair = pairing.New(db, cfg.Warehouse, func(ctx context.Context, table string) error {
 		_, err := m.dropUnlessCopying(ctx, table)
@@ -107,7 +111,7 @@ func (m *Store) Ping(ctx context.Context) error {
 	if err := m.checkNotRotated(ctx); err != nil {
 		return err
 	}
-	return m.Warehouse.Ping(ctx)
+	return cmp.Or(m.Runaways.Check(), m.Warehouse.Ping(ctx))
 }
 
 // Now is the time by the catalog's clock, in UTC and to the microsecond, as it would be stored.

@@ -40,7 +40,10 @@ func (r *reporter) compareRows(ctx context.Context, t *table, shown catalogtype.
 	if has {
 		wants = append(wants, version.Want{Table: t.Row.Name, In: r.after})
 	}
-	limited, cancel := r.versions.TimeLimit(ctx, 0)
+	limited, cancel, err := r.versions.TimeLimit(ctx, r.who, 0)
+	if err != nil {
+		return shown, err
+	}
 	defer cancel()
 	compared := shown
 	lease, err := r.versions.Hold(limited, r.who, r.plan.Space, wants...)

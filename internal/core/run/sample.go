@@ -33,7 +33,10 @@ func (e *Executor) sample(
 	if err != nil {
 		return catalogtype.Sample{}, err
 	}
-	ctx, cancel := e.versions.TimeLimit(ctx, 0)
+	ctx, cancel, err := e.versions.TimeLimit(ctx, who, 0)
+	if err != nil {
+		return catalogtype.Sample{}, err
+	}
 	defer cancel()
 	job, own, resolved, err := e.claimSample(ctx, who, space, def, window.Fetch())
 	if err != nil {

@@ -18,7 +18,10 @@ import (
 
 // Describe makes the checks of [Manager.Query], and returns the columns that q would have. It reads no row.
 func (m *Manager) Describe(ctx context.Context, who access.Principal, q catalogtype.Query, in resolve.Scope) (warehouse.Schema, error) {
-	ctx, cancel := m.TimeLimit(ctx, q.Timeout)
+	ctx, cancel, err := m.TimeLimit(ctx, who, q.Timeout)
+	if err != nil {
+		return nil, err
+	}
 	defer cancel()
 	approved, wants, err := m.approve(ctx, who, q, in)
 	if err != nil {

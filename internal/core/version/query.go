@@ -15,7 +15,7 @@ import (
 
 // Query approves q, and runs it over the tables of a scope. Nil means the saved tables.
 func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype.Query, in resolve.Scope) (warehouse.Reader, error) {
-	return m.Timed(ctx, q.Timeout, func(ctx context.Context) (warehouse.Reader, error) {
+	return m.Timed(ctx, who, q.Timeout, func(ctx context.Context) (warehouse.Reader, error) {
 		approved, wants, err := m.approve(ctx, who, q, in)
 		if err != nil {
 			return nil, err
@@ -81,20 +81,29 @@ func wantsOf(q catalogtype.Query, tables []string, in resolve.Scope) ([]Want, er
 	return wants, nil
 }
 
-// TimeLimit is the catalog's limit on a query, or a shorter one.
-func (m *Manager) TimeLimit(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+// TimeLimit is the catalog's limit on a query, or a shorter one. The caller is answered soon after it even if the engine
+// does not stop, and is refused while it has too many such queries.
+func (m *Manager) TimeLimit(ctx context.Context, who access.Principal, limit time.Duration) (context.Context, context.CancelFunc, error) {
+	ctx, err := m.meta.Runaways.Watch(ctx, who.ID)
+	if err != nil {
+		return nil, nil, err
+	}
 	if limit <= 0 || limit > m.meta.Config.QueryTimeout {
 		limit = m.meta.Config.QueryTimeout
 	}
-	return context.WithTimeoutCause(ctx, limit, fault.TooLarge(
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fault.TooLarge(
 		"the query passed its time limit of %s: make it do less, or save it as a table", limit))
+	return ctx, cancel, nil
 }
 
 // Timed opens a reader under a time limit.
 func (m *Manager) Timed(
-	ctx context.Context, limit time.Duration, open func(context.Context) (warehouse.Reader, error),
+	ctx context.Context, who access.Principal, limit time.Duration, open func(context.Context) (warehouse.Reader, error),
 ) (warehouse.Reader, error) {
-	ctx, cancel := m.TimeLimit(ctx, limit)
+	ctx, cancel, err := m.TimeLimit(ctx, who, limit)
+	if err != nil {
+		return nil, err
+	}
 	rows, err := open(ctx)
 	if err != nil {
 		cancel()

@@ -43,7 +43,7 @@ func (m *Manager) Rows(
 	}
 	want.Version = cmp.Or(want.Version, window.After.Version)
 	var source *origin.Source
-	reader, err := m.Timed(ctx, 0, func(ctx context.Context) (warehouse.Reader, error) {
+	reader, err := m.Timed(ctx, who, 0, func(ctx context.Context) (warehouse.Reader, error) {
 		lease, err := m.Hold(ctx, who, space, want)
 		if err != nil {
 			return nil, err

@@ -110,7 +110,7 @@ func (s Sets) Minus(ctx context.Context, a, b warehouse.Relation) (warehouse.Sto
 		}
 		kept = append(kept, value+` AS "#value`+strconv.Itoa(i)+`"`)
 	}
-	repeat := `, unnest(range(CAST(t."#times" AS BIGINT)))`
+	repeat := `, unnest(system.main.range(CAST(t."#times" AS BIGINT)))` // A bare range has a limit.
 	if d == warehouse.ClickHouse {
 		repeat = ` ARRAY JOIN range(toUInt64(assumeNotNull(t."#times"))) AS "#copy"`
 	}

@@ -61,6 +61,9 @@ var (
 	higherOrder = set(`arrayAll arrayAvg arrayCompact arrayCount arrayCumSum arrayExists arrayFilter arrayFirst arrayFirstIndex
 		arrayFold arrayLast arrayMap arrayMax arrayMin arrayReverseSort arraySort arraySum`)
 
+	comparesEachPair = set(`damerauLevenshteinDistance editDistance editDistanceUTF8 jaroSimilarity jaroWinklerSimilarity
+		levenshteinDistance`)
+
 	clockKeywords   = set(`curdate current_date current_timestamp localtime localtimestamp now today utc_timestamp`)
 	sessionKeywords = set(`current_database current_schema current_user currentDatabase currentUser session_user`)
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/sql/sqltext"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Findings are what an approved SELECT depends on.
@@ -125,6 +126,9 @@ func (in *inspector) checkCall(call *Node, names scope) error {
 		// A bare name here would be called as a function.
 		return fmt.Errorf("%s takes a lambda first, as in %[1]s(x -> x + 1, list)", name)
 	}
+	if comparesEachPair[folded] && !in.qualified && (len(arguments) == 0 || slices.ContainsFunc(arguments, mayBeLong)) {
+		return fmt.Errorf("%s cannot be stopped on long texts: write each as left(x, %d), or with a smaller count", name, maxCompared)
+	}
 	if len(arguments) > 0 && (folded == "todate" || folded == "todatetime" || folded == "todate32") {
 		return checkDateLiteral(folded, arguments[0].attribute("constant_value"))
 	}
@@ -136,6 +140,19 @@ func (in *inspector) checkCall(call *Node, names scope) error {
 		return in.readTable(table, names)
 	}
 	return nil
+}
+
+// maxCompared is how many characters a function may compare each with each.
+const maxCompared = 1000
+
+// mayBeLong is false for a short constant, and for the start of a text.
+func mayBeLong(text *Node) bool {
+	name, arguments := strings.ToLower(text.attribute("function_name")), text.part("ARGUMENTS")
+	if (name == "left" || name == "leftutf8") && len(arguments) == 2 {
+		count := constantOf(arguments[1])
+		return count.Type().Kind != warehouse.Integer || count.Int() < 0 || count.Int() > maxCompared
+	}
+	return text.kind != "CONSTANT" || len(text.literal()) > maxCompared
 }
 
 var dateLiteral = regexp.MustCompile(`^'(\d{4}-\d\d-\d\d)`)

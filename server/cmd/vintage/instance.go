@@ -61,7 +61,7 @@ func (in *instance) openServers(ctx context.Context, s settings, logger *slog.Lo
 		return cfg, err
 	}
 	if s.Warehouse != "" {
-		if cfg.Warehouse, err = openClickHouse(ctx, s.Warehouse, cfg.Key != nil); err != nil {
+		if cfg.Warehouse, err = openClickHouse(ctx, s.Warehouse, cfg.Key != nil, s.folder().MemoryLimit); err != nil {
 			return cfg, err
 		}
 		in.closers = append(in.closers, cfg.Warehouse)

@@ -34,7 +34,7 @@ type settings struct {
 	BaseURL   string        `name:"base-url" placeholder:"URL" help:"This server's public address, for links to published releases."`
 	LeaseTime time.Duration `default:"15s" help:"How long a process that stops responding keeps its runs."`
 	QueryTime time.Duration `default:"5m" help:"How long a query may take, to its last row."`
-	MemoryMiB uint32        `name:"memory-mib" help:"DuckDB's memory, in MiB. Zero means 80% of the machine's."`
+	MemoryMiB uint32        `name:"memory-mib" help:"MiB for DuckDB (by default 80% of memory), or for a ClickHouse statement (4096)."`
 	KeyFile   string        `placeholder:"FILE" help:"The key to stored rows, from vintage keygen."`
 	connectionSettings
 

@@ -18,7 +18,7 @@ import (
 
 func openWarehouse(ctx context.Context, s settings, key *warehouse.Key) (*warehouse.Warehouse, error) {
 	if s.Warehouse != "" {
-		return openClickHouse(ctx, s.Warehouse, key != nil)
+		return openClickHouse(ctx, s.Warehouse, key != nil, 0)
 	}
 	return s.folder().OpenWarehouse(ctx, key)
 }

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/uptrace/bun"
 
@@ -21,8 +23,8 @@ func openPostgres(address string) (*bun.DB, error) {
 	return catalogdb.Postgres(address)
 }
 
-// openClickHouse takes the tables' engine and storage policy from the URL's query.
-func openClickHouse(ctx context.Context, text string, encrypted bool) (*warehouse.Warehouse, error) {
+// openClickHouse takes the tables' engine and storage policy, and the time limit, from the URL's query.
+func openClickHouse(ctx context.Context, text string, encrypted bool, memoryLimit int64) (*warehouse.Warehouse, error) {
 	address, err := url.Parse(text)
 	if err != nil || address.Scheme != "clickhouse" {
 		return nil, usageError{errors.New("--warehouse takes a URL such as clickhouse://USER:PASSWORD@HOST:9000/NAME")}
@@ -33,6 +35,11 @@ func openClickHouse(ctx context.Context, text string, encrypted bool) (*warehous
 		const message = "with a key, --warehouse must name a storage policy whose disks are encrypted: add ?storage_policy=NAME"
 		return nil, usageError{errors.New(message)}
 	}
+	cfg.MemoryLimit = memoryLimit
+	if cfg.TimeLimit, err = time.ParseDuration(cmp.Or(query.Get("time_limit"), "0")); err != nil {
+		return nil, usageError{errors.New("--warehouse: time_limit takes a duration such as 12h")}
+	}
+	query.Del("time_limit")
 	query.Del("engine")
 	query.Del("storage_policy")
 	address.RawQuery = query.Encode()

@@ -1,0 +1,141 @@
+package duckdb
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+)
+
+// DuckDB calls a function on 2,048 values at once. It cannot interrupt the call, and its memory limit does not count
+// what the call makes. So each function that can make far more than it is given is hidden by a macro of the same name,
+// which checks the arguments first. The macros come before DuckDB's own functions in each connection's search path.
+const (
+	macroDatabase = "vintage.limits"
+	useDatabase   = `SET search_path = '"` + database + `".main,"` + macroDatabase + `".main'`
+
+	// A function may add to one value its share of the memory limit, or minGrowth bytes if that is more.
+	valuesPerCall = 2048
+	minGrowth     = 128 << 10
+	// maxPairs bounds the product of two texts' lengths, where a function compares each character with each.
+	maxPairs = 1_000_000
+	// overLimit starts the text whose cast fails.
+	overLimit = "past a limit: "
+)
+
+// check refuses some arguments of a function. Its SQL names them x, y and z, and the call's own a, b, c and d.
+type check struct {
+	// refused is a condition, and problem follows the function's name in the error.
+	refused, problem string
+}
+
+// around writes SQL that gives result unless the check fails. invoke evaluates each argument once, however often it is named.
+// The error comes from a cast, since a call of error would keep DuckDB from folding the expression or moving it.
+func (c check) around(function, result string, arguments ...string) string {
+	return fmt.Sprintf("invoke(lambda %s: CASE WHEN (CASE WHEN %s THEN %s END)::BOOLEAN IS NULL THEN %s END, %s)",
+		"x, y, z"[:3*len(arguments)-2], c.refused, text(overLimit+function+" "+c.problem), result, strings.Join(arguments, ", "))
+}
+
+// overload is one form of a macro, whose body calls DuckDB's own function with the checked arguments.
+func (c check) overload(function, parameters string, arguments ...string) string {
+	call := "system.main." + function + "(" + "x, y, z"[:3*len(arguments)-2] + ")"
+	return "(" + parameters + ") AS " + c.around(function, call, arguments...)
+}
+
+// boundedFunctions returns the overloads of each macro. None may add more than most bytes to a value.
+func boundedFunctions(most int64) map[string][]string {
+	adds := func(bytes ...string) check {
+		limit := fmt.Sprintf(" > %d", most)
+		return check{
+			strings.Join(bytes, limit+" AND ") + limit,
+			fmt.Sprintf("would add more than %d KiB to one value: ask for less, or raise the memory limit", most>>10),
+		}
+	}
+	items := func(count string) check {
+		return check{
+			fmt.Sprintf("%s > %d", count, most/8),
+			fmt.Sprintf("would make a list of more than %d items: call it in FROM, where it gives any number of rows", most/8),
+		}
+	}
+	// A string or a parameter is read as a number here, as it would be by the function itself.
+	const bigint, integer = "coalesce(b, NULL::BIGINT)", "coalesce(b, NULL::INTEGER)"
+	forms := map[string][]string{
+		"repeat": {adds("strlen(x::VARCHAR) * (y::DOUBLE - 1)").overload("repeat", "a, b", "a", bigint)},
+		// The first estimate is cheap, and spares nearly every row the exact one.
+		"replace": {adds(
+			"strlen(x) * (strlen(z) - strlen(y))",
+			"(strlen(x) - strlen(system.main.replace(x, y, ''))) / greatest(strlen(y), 1) * (strlen(z) - strlen(y))",
+		).overload("replace", "a, b, c", "a", "b", "c")},
+		// This makes no more than it is given, so it must not meet the limit of generate_series.
+		"generate_subscripts": {"(a, b) AS unnest(system.main.generate_series(1, array_length(a, b)))"},
+		// The separator must stay a constant.
+		"array_to_string": {"(a, b) AS system.main.array_to_string(" +
+			adds("len(x) * (strlen(y) - 8)").around("array_to_string", "x", "a", "b") + ", b)"},
+	}
+	// So must a pattern, or it is compiled for each row. Each match adds the replacement, and each reference but one the match again.
+	const without, references = "strlen(system.main.regexp_replace(x, y, '', d))", `len(string_split(z, '\')) - 1`
+	const matches = "(strlen(system.main.regexp_replace(x, y, '.', d)) - " + without + ")"
+	forms["regexp_replace"] = []string{"(a, b, c, d := '') AS system.main.regexp_replace(" + adds(
+		"(strlen(x) + 1) * strlen(z) * 2",
+		matches+" * strlen(z) + (strlen(x) - "+without+") * ("+references+" - 1)",
+	).around("regexp_replace", "x", "a", "b", "c") + ", b, c, d)"}
+	for _, name := range []string{"lpad", "rpad"} {
+		forms[name] = []string{adds("y::BIGINT - strlen(x)").overload(name, "a, b, c", "a", integer, "c")}
+	}
+	for _, name := range []string{"range", "generate_series"} {
+		times := items("epoch(z) <> 0 AND (epoch(y) - epoch(x)) / epoch(z)")
+		forms[name] = []string{
+			items("x").overload(name, "a BIGINT", "a"),
+			items("y::DOUBLE - x").overload(name, "a BIGINT, b BIGINT", "a", "b"),
+			items("z <> 0 AND (y::DOUBLE - x) / z").overload(name, "a BIGINT, b BIGINT, c BIGINT", "a", "b", "c"),
+			times.overload(name, "a TIMESTAMP, b TIMESTAMP, c INTERVAL", "a", "b", "c"),
+			times.overload(name, "a TIMESTAMPTZ, b TIMESTAMPTZ, c INTERVAL", "a", "b", "c"),
+		}
+	}
+	pairs := check{
+		fmt.Sprintf("strlen(x) * strlen(y) > %d", maxPairs),
+		fmt.Sprintf("takes texts whose lengths in bytes multiply to at most %d: compare their beginnings, as in left(x, 200)", maxPairs),
+	}
+	for _, name := range []string{"levenshtein", "editdist3", "damerau_levenshtein"} {
+		forms[name] = []string{pairs.overload(name, "a, b", "a", "b")}
+	}
+	for _, name := range []string{"jaro_similarity", "jaro_winkler_similarity"} {
+		forms[name] = []string{"(a, b, c := 0) AS " + pairs.around(name, "system.main."+name+"(x, y, z)", "a", "b", "c")}
+	}
+	return forms
+}
+
+// macros has those of [boundedFunctions] that are not defined yet. Defining them all would double the time to open.
+type macros struct {
+	mu      sync.Mutex
+	pending map[string][]string
+}
+
+// prepareMacros is called once the engine has its memory limit.
+func (d *driver) prepareMacros(ctx context.Context) error {
+	const limit = "SELECT CAST(parse_formatted_bytes(current_setting('memory_limit')) AS BIGINT)"
+	if err := d.db.QueryRowContext(ctx, limit).Scan(&d.memoryLimit); err != nil {
+		return err
+	}
+	d.macros.pending = boundedFunctions(max(d.memoryLimit/valuesPerCall, minGrowth))
+	_, err := d.db.ExecContext(ctx, "ATTACH ':memory:' AS "+dialect.Quote(macroDatabase))
+	return err
+}
+
+// defineMacros defines each whose name is anywhere in some text.
+func (d *driver) defineMacros(ctx context.Context, sql string) error {
+	sql = strings.ToLower(sql)
+	d.macros.mu.Lock()
+	defer d.macros.mu.Unlock()
+	for name, overloads := range d.macros.pending {
+		if !strings.Contains(sql, name) {
+			continue
+		}
+		create := "CREATE OR REPLACE MACRO " + dialect.Quote(macroDatabase) + ".main." + dialect.Quote(name) + strings.Join(overloads, ", ")
+		if _, err := d.db.ExecContext(ctx, create); err != nil {
+			return classify(ctx, err)
+		}
+		delete(d.macros.pending, name)
+	}
+	return nil
+}
