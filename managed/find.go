@@ -64,7 +64,10 @@ func (m *Tables) FindRecords(
 	if err != nil {
 		return found, err
 	}
-	ctx, cancel := m.core.Versions.TimeLimit(ctx, 0)
+	ctx, cancel, err := m.core.Versions.TimeLimit(ctx, who, 0)
+	if err != nil {
+		return found, err
+	}
 	defer cancel()
 	f, err := s.newFinder(ctx, q, window)
 	if err != nil {

@@ -72,6 +72,7 @@ func NewGate(limits Limits, logger *slog.Logger) *Gate {
 // configuration, and its memory by the warehouse's.
 type Limits struct {
 	// Queries is how many requests read the warehouse at once, not counting builds. Zero means 16.
+	// One user gets at most half of the slots that the others leave.
 	Queries int
 	// QueueTime is how long a further one waits for a free slot before a 429. Zero means 10 seconds.
 	QueueTime time.Duration

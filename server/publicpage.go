@@ -104,20 +104,18 @@ func (s *server) drawInSlot(
 }
 
 // downloadForBrowsers is middleware that gives a browser the file, or the page of an error.
-func (s *server) downloadForBrowsers(slots chan struct{}) func(huma.Context, func(huma.Context)) {
-	return func(ctx huma.Context, next func(huma.Context)) {
-		if preferredType(ctx.Header("Accept")) != pageType {
-			next(ctx)
-			return
-		}
-		in := &downloadInput{ID: ctx.Param("id"), File: ctx.Param("file"), IfNoneMatch: ctx.Header("If-None-Match")}
-		file, err := s.download(ctx.Context(), gate.From(ctx.Context()), slots, in)
-		if err != nil {
-			sendErrorPage(ctx, s.pageRequest(ctx).home, err)
-			return
-		}
-		file.Body(ctx)
+func (s *server) downloadForBrowsers(ctx huma.Context, next func(huma.Context)) {
+	if preferredType(ctx.Header("Accept")) != pageType {
+		next(ctx)
+		return
 	}
+	in := &downloadInput{ID: ctx.Param("id"), File: ctx.Param("file"), IfNoneMatch: ctx.Header("If-None-Match")}
+	file, err := s.download(ctx.Context(), gate.From(ctx.Context()), in)
+	if err != nil {
+		sendErrorPage(ctx, s.pageRequest(ctx).home, err)
+		return
+	}
+	file.Body(ctx)
 }
 
 // serveMissingPublicPage answers a browser at an address under the catalog that no route has. It tells whether it did.

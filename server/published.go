@@ -22,10 +22,7 @@ import (
 const (
 	linkedDataType = "application/ld+json"
 	publicPolicy   = "default-src 'none'; style-src 'unsafe-inline'"
-	// Anyone can start a download, and each sorts a table. So only a few run at once, in slots of
-	// their own, which leaves the other slots to those who are signed in.
-	maxDownloads = 4
-	// maxPublicReads is the same for the pages and descriptions that are being put together.
+	// Anyone can ask for a page or a description. So only a few are put together at once, in slots of their own.
 	maxPublicReads  = 4
 	publicQueueTime = 30 * time.Second
 )
@@ -87,11 +84,8 @@ func (s *server) publicRoutes() {
 		zipType, datapackage.MediaType(datapackage.CSV), datapackage.MediaType(datapackage.Parquet))
 	file.Responses["304"] = &huma.Response{Description: "The ETag still matches."}
 	s.document(&file, 403, 404, 429, 503)
-	slots := make(chan struct{}, maxDownloads)
-	file.Middlewares = huma.Middlewares{s.downloadForBrowsers(slots)}
-	public(s, file, func(ctx context.Context, r *gate.Request, in *downloadInput) (*huma.StreamResponse, error) {
-		return s.download(ctx, r, slots, in)
-	})
+	file.Middlewares = huma.Middlewares{s.downloadForBrowsers}
+	public(s, file, s.download)
 }
 
 func (s *server) feed(ctx context.Context, _ *gate.Request, in *struct {
@@ -143,17 +137,13 @@ func (p publication) status() int {
 // enterPublic waits for a slot in which to describe what is published. The caller leaves it before it writes a reply,
 // so that a slow reader holds none.
 func (s *server) enterPublic(ctx context.Context) (leave func(), _ error) {
-	return func() { <-s.publicSlots }, awaitSlot(ctx, s.publicSlots, "too many people are reading the catalog")
-}
-
-func awaitSlot(ctx context.Context, slots chan struct{}, busy string) error {
 	select {
-	case slots <- struct{}{}:
-		return nil
+	case s.publicSlots <- struct{}{}:
+		return func() { <-s.publicSlots }, nil
 	case <-time.After(publicQueueTime):
-		return &gate.Failure{Status: http.StatusTooManyRequests, Message: busy + ": try again in a minute"}
+		return nil, &gate.Failure{Status: http.StatusTooManyRequests, Message: "too many people are reading the catalog: try again in a minute"}
 	case <-ctx.Done():
-		return context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
 }
 
@@ -162,7 +152,7 @@ func (p publication) FilesOf(table string) []publicFile {
 	return slices.DeleteFunc(slices.Clone(p.Files), func(f publicFile) bool { return f.Table != table })
 }
 
-func (s *server) download(ctx context.Context, r *gate.Request, slots chan struct{}, in *downloadInput) (*huma.StreamResponse, error) {
+func (s *server) download(ctx context.Context, r *gate.Request, in *downloadInput) (*huma.StreamResponse, error) {
 	file, err := s.Releases.Download(ctx, in.ID, in.File)
 	if err != nil {
 		return nil, err
@@ -172,7 +162,7 @@ func (s *server) download(ctx context.Context, r *gate.Request, slots chan struc
 	}
 	unchanged := in.IfNoneMatch == "*" || strings.Contains(in.IfNoneMatch, file.ETag)
 	if !unchanged {
-		if err := awaitSlot(ctx, slots, "too many downloads are running"); err != nil {
+		if err := r.AcquirePublicSlot(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -183,7 +173,6 @@ func (s *server) download(ctx context.Context, r *gate.Request, slots chan struc
 			out.SetStatus(http.StatusNotModified)
 			return
 		}
-		defer func() { <-slots }()
 		saveAs(out, file.Name)
 		stream(r, file.MediaType, func(body io.Writer) error {
 			if out.Method() == http.MethodHead {

@@ -78,13 +78,19 @@ func (t *throttle) accept(c Credential) {
 	t.accepted[key] = struct{}{}
 }
 
-// bucket is the address under which a client's failures are counted.
-func (t *throttle) bucket(client string) netip.Addr {
+// Network is the address that stands for a client in a limit.
+func Network(client string) netip.Addr {
 	peer, _ := netip.ParseAddrPort(client) // Peers with no IP address share the zero one.
 	address := peer.Addr().Unmap()
 	if address.Is6() {
 		address = netip.PrefixFrom(address, 64).Masked().Addr() // One machine can hold a whole /64.
 	}
+	return address
+}
+
+// bucket is the address under which a client's failures are counted.
+func (t *throttle) bucket(client string) netip.Addr {
+	address := Network(client)
 	if t.failures[address] == 0 && len(t.failures) >= maxAddresses {
 		return netip.Addr{}
 	}

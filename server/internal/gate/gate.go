@@ -35,8 +35,8 @@ type Gate struct {
 	logger  *slog.Logger
 	metrics metrics
 	auth    *auth.Authenticator
-	// slots has an element for each request that is reading the warehouse.
-	slots chan struct{}
+	// queries limits the users who read the warehouse, and downloads the public.
+	queries, downloads *slots
 }
 
 // New makes a gate, with defaults for the limits that are zero. The logger may be nil.
@@ -47,7 +47,7 @@ func New(l Limits, logger *slog.Logger) *Gate {
 	l.StallTime = cmp.Or(l.StallTime, time.Minute)
 	return &Gate{
 		limits: l, logger: cmp.Or(logger, slog.New(slog.DiscardHandler)), metrics: newMetrics(),
-		auth: auth.New(l.FailedSignIns), slots: make(chan struct{}, l.Queries),
+		auth: auth.New(l.FailedSignIns), queries: newSlots(l.Queries), downloads: newSlots(maxDownloads),
 	}
 }
 
@@ -67,8 +67,9 @@ type Request struct {
 	gate    *Gate
 	summary Summary
 	began   time.Time
-	hasSlot bool
-	stalled atomic.Bool
+	// freeSlot is set while the request has a slot.
+	freeSlot func()
+	stalled  atomic.Bool
 }
 
 type requestKey struct{}
@@ -101,8 +102,8 @@ func (r *Request) End(ctx context.Context, code int) {
 	if code == Cut {
 		status = "cut"
 	}
-	if r.hasSlot {
-		<-g.slots
+	if r.freeSlot != nil {
+		r.freeSlot()
 	}
 	g.metrics.active.Dec()
 	g.metrics.requests.WithLabelValues(s.Operation, status).Inc()

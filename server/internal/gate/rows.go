@@ -9,25 +9,47 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/release"
+	"github.com/vintage-data/vintage/server/internal/auth"
 	"github.com/vintage-data/vintage/warehouse"
+)
+
+// Anyone can start a download of a published release, and each sorts a table. So only a few run at once, in slots of
+// their own, which leaves the other slots to those who are signed in.
+const (
+	maxDownloads      = 4
+	downloadQueueTime = 30 * time.Second
 )
 
 // AcquireSlot waits for one of the slots that limit concurrent reads of the warehouse. The request
 // keeps it until it ends.
 func (r *Request) AcquireSlot(ctx context.Context) error {
-	if r.hasSlot {
+	return r.acquire(ctx, r.gate.queries, r.Who.ID, r.gate.QueueTime, "queries")
+}
+
+// AcquirePublicSlot is AcquireSlot for a download by a caller who is known only by an address.
+func (r *Request) AcquirePublicSlot(ctx context.Context) error {
+	return r.acquire(ctx, r.gate.downloads, auth.Network(r.summary.Client).String(), downloadQueueTime, "public downloads")
+}
+
+func (r *Request) acquire(ctx context.Context, from *slots, caller string, wait time.Duration, what string) error {
+	if r.freeSlot != nil {
 		return nil
 	}
-	select {
-	case r.gate.slots <- struct{}{}:
-		r.hasSlot = true
+	waiting, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	held, granted := from.acquire(waiting, caller)
+	message := fmt.Sprintf("the server is at its limit of %d %s at once: try again", from.size, what)
+	switch {
+	case granted:
+		r.freeSlot = func() { from.release(caller) }
 		return nil
-	case <-ctx.Done():
+	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case <-time.After(r.gate.QueueTime):
-		message := fmt.Sprintf("the server is at its limit of %d queries at once: try again", r.gate.Queries)
-		return &Failure{http.StatusTooManyRequests, message, time.Second}
+	case held > 0:
+		message = fmt.Sprintf("the server runs %d %s at once, and you have your share of %d: finish reading one, and try again",
+			from.size, what, held)
 	}
+	return &Failure{http.StatusTooManyRequests, message, time.Second}
 }
 
 // Read acquires a slot and starts a read. The reader fails at the batch that passes the limit on rows.
