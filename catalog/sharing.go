@@ -98,6 +98,11 @@ func (c *Catalog) AccessRequests(
 	return c.parts().Access.AccessRequests(ctx, authz.Reading(who), space, state, page)
 }
 
+// AccessRequest returns one of those that [Catalog.AccessRequests] lists, with what else it needs.
+func (c *Catalog) AccessRequest(ctx context.Context, who access.Principal, space, id string) (AccessRequest, error) {
+	return c.parts().Access.AccessRequest(ctx, authz.Reading(who), space, id)
+}
+
 // DecideAccess approves a request, which makes the grant, or declines it. It takes manage access.
 func (c *Catalog) DecideAccess(ctx context.Context, who access.Principal, space, id string, approve bool) (AccessRequest, error) {
 	return c.parts().Access.DecideAccess(ctx, who, space, id, approve)

@@ -44,12 +44,18 @@ const Withheld = catalogtype.Withheld
 
 // Table returns one table, even if it is in the trash.
 func (c *Catalog) Table(ctx context.Context, who access.Principal, ref Ref) (Table, error) {
-	return c.parts().Health.Table(ctx, authz.Reading(who), ref)
+	table, err := c.parts().Health.Table(ctx, authz.Reading(who), ref)
+	table.Access = authz.Usable(who, table.Space, table.Access)
+	return table, err
 }
 
 // Tables lists by name the tables of a space that the caller can see.
 func (c *Catalog) Tables(ctx context.Context, who access.Principal, space string, filter TableFilter, page Paging) (Page[Table], error) {
-	return c.parts().Health.Tables(ctx, authz.Reading(who), space, filter, page)
+	tables, err := c.parts().Health.Tables(ctx, authz.Reading(who), space, filter, page)
+	for i, table := range tables.Items {
+		tables.Items[i].Access = authz.Usable(who, table.Space, table.Access)
+	}
+	return tables, err
 }
 
 // Versions lists a table's versions, newest first.
@@ -67,6 +73,13 @@ func (c *Catalog) RestoreVersion(ctx context.Context, who access.Principal, ref 
 // nothing new can use it. It takes edit access.
 func (c *Catalog) SetEnabled(ctx context.Context, who access.Principal, ref Ref, enabled bool) (Table, error) {
 	return c.parts().Definitions.SetEnabled(ctx, who, ref, enabled)
+}
+
+// Dependents describes what refers to a table: the tables, drafts and consumers that would stop working
+// without it, and that keep it from being deleted. It names only those that the caller can see, and takes
+// manage access.
+func (c *Catalog) Dependents(ctx context.Context, who access.Principal, ref Ref) ([]string, error) {
+	return c.parts().Definitions.Dependents(ctx, authz.Reading(who), ref)
 }
 
 // Trash takes a table out of use until it is restored. It keeps its name and its rows, and releases

@@ -21,7 +21,7 @@ type LeftOut struct {
 }
 
 // exposeAll exposes every table of the source, but never widens what a space sees of one. A table that
-// was exposed before keeps its own settings, and one that someone withdrew is left out.
+// was exposed before keeps its own settings, and one that someone withdrew, or whose name is taken, is left out.
 func (x *exposing) exposeAll(ctx context.Context, each Exposure) error {
 	if each.As != "" || each.Label != "" || each.Revision != 0 || len(each.Descriptions) > 0 {
 		return fault.Invalid("table", "* stands for many tables, so it takes no as, label, descriptions or revision")
@@ -52,7 +52,9 @@ func (x *exposing) exposeAll(ctx context.Context, each Exposure) error {
 				continue
 			}
 			err := x.save(ctx, t.def, t.Wildcard)
-			if errors.Is(err, catalog.ErrInvalid) {
+			if nameIsTaken(err) {
+				x.leftOut = append(x.leftOut, LeftOut{source.Name, "another table has its name, so expose it under another"})
+			} else if errors.Is(err, catalog.ErrInvalid) {
 				faults.Add("table", "%s: %v", source.Name, err)
 			} else if err != nil {
 				return err
@@ -60,6 +62,12 @@ func (x *exposing) exposeAll(ctx context.Context, each Exposure) error {
 		}
 	}
 	return faults.Err()
+}
+
+// nameIsTaken tells whether a table was refused for its name in the space, before anything was saved.
+func nameIsTaken(err error) bool {
+	invalid, ok := errors.AsType[*catalog.InvalidError](err)
+	return ok && len(invalid.Faults) == 1 && invalid.Faults[0].Field == "as"
 }
 
 // candidates are the tables that "*" stands for at one of the source's: those that show it already,

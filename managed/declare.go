@@ -89,12 +89,15 @@ func (m *Tables) Change(
 
 // Table returns a table's declaration and state, to whoever may read its rows.
 func (m *Tables) Table(ctx context.Context, who access.Principal, ref catalog.Ref) (Table, error) {
-	who = authz.Reading(who)
-	table, err := m.findReadable(ctx, who, ref)
+	table, err := m.findReadable(ctx, authz.Reading(who), ref)
 	if err != nil {
 		return Table{}, err
 	}
-	return m.report(ctx, who, table.ID)
+	report, err := m.report(ctx, authz.Reading(who), table.ID)
+	if !who.WritesIn(table.Space) {
+		report.WriteAs = []string{}
+	}
+	return report, err
 }
 
 func (m *Tables) report(ctx context.Context, who access.Principal, id string) (Table, error) {

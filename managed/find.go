@@ -9,7 +9,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store/paging"
 )
@@ -56,7 +55,7 @@ const firstPage, lastPage = 0, math.MinInt64
 func (m *Tables) FindRecords(
 	ctx context.Context, who access.Principal, ref catalog.Ref, q RecordQuery, page catalog.Paging,
 ) (found RecordPage, _ error) {
-	s, err := m.open(ctx, authz.Reading(who), ref)
+	s, err := m.openToRead(ctx, who, ref)
 	if err != nil {
 		return found, err
 	}

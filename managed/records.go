@@ -7,7 +7,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -70,7 +69,7 @@ func (m *Tables) Records(ctx context.Context, who access.Principal, ref catalog.
 
 // Record returns a record at its latest revision, even if it is retracted.
 func (m *Tables) Record(ctx context.Context, who access.Principal, ref catalog.Ref, id string) (Record, error) {
-	s, err := m.open(ctx, authz.Reading(who), ref)
+	s, err := m.openToRead(ctx, who, ref)
 	if err != nil {
 		return Record{}, err
 	}
@@ -85,7 +84,7 @@ func (m *Tables) Record(ctx context.Context, who access.Principal, ref catalog.R
 func (m *Tables) Revisions(
 	ctx context.Context, who access.Principal, ref catalog.Ref, id string, page catalog.Paging,
 ) (none catalog.Page[Revision], _ error) {
-	s, err := m.open(ctx, authz.Reading(who), ref)
+	s, err := m.openToRead(ctx, who, ref)
 	if err != nil {
 		return none, err
 	}

@@ -73,6 +73,8 @@ type session struct {
 	refers  []meta.Reference
 	// groupNames caches names by id.
 	groupNames map[string]string
+	// onlyReads is set for a reader or a token with a scope, which who then stands in for.
+	onlyReads bool
 }
 
 // open loads a table, if who may read its rows.

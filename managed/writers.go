@@ -8,6 +8,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
@@ -153,7 +154,17 @@ func (s *session) allowed(group string) bool {
 
 // mayWrite reports whether the caller writes as a group. An administrator writes as any that the table allows.
 func (s *session) mayWrite(group string) bool {
-	return s.table.Enabled && s.allowed(group) && (slices.Contains(s.who.Groups, group) || s.who.AdminOf(s.table.Space))
+	return !s.onlyReads && s.table.Enabled && s.allowed(group) &&
+		(slices.Contains(s.who.Groups, group) || s.who.AdminOf(s.table.Space))
+}
+
+// openToRead is open for an operation that changes nothing, and says truly what who could change.
+func (m *Tables) openToRead(ctx context.Context, who access.Principal, ref catalog.Ref) (*session, error) {
+	s, err := m.open(ctx, authz.Reading(who), ref)
+	if err == nil {
+		s.onlyReads = !who.WritesIn(s.table.Space)
+	}
+	return s, err
 }
 
 // requireWriter is mayWrite with the reason for a refusal.

@@ -50,8 +50,8 @@ func (r *Releases) Create(ctx context.Context, who access.Principal, dataset cat
 	return r.CreateWith(ctx, who, dataset, CreateOptions{Label: label})
 }
 
-// CreateWith makes the next release of a dataset. It takes edit access. It is refused if it would pin just
-// what the latest release does, or if the members were built from different versions of the same table.
+// CreateWith makes the next release of a dataset. It takes edit access. It is refused if its members and
+// metadata would be those of the latest release, or if the members were built from different versions of the same table.
 //
 // It records no digest. A runner does that soon after, and a host that has none calls [Releases.RecordDigests].
 func (r *Releases) CreateWith(ctx context.Context, who access.Principal, dataset catalog.Ref, opts CreateOptions) (Release, error) {
@@ -200,10 +200,10 @@ func (r *Releases) checkNew(ctx context.Context, who access.Principal, d *datase
 	if err != nil || slices.ContainsFunc(drift(pinned, members), func(d Drift) bool { return d.Change != Unchanged }) {
 		return err
 	}
-	if redescribed(pinned, members) {
+	if redescribed(pinned, members) || !d.Metadata.equal(last.Metadata) {
 		return nil
 	}
-	message := "nothing has changed since " + last.name() + ": it has the same members, at the same versions"
+	message := "nothing has changed since " + last.name() + ": it has the same metadata, and the same members at the same versions"
 	return &catalog.ConflictError{Message: message, Current: last.public()}
 }
 

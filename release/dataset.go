@@ -108,12 +108,12 @@ func (r *Releases) showDataset(ctx context.Context, who access.Principal, d *dat
 
 // Dataset returns one dataset.
 func (r *Releases) Dataset(ctx context.Context, who access.Principal, ref catalog.Ref) (Dataset, error) {
-	who = authz.Reading(who)
-	d, err := r.find(ctx, who, ref, access.Read)
+	d, err := r.find(ctx, authz.Reading(who), ref, access.Read)
 	if err != nil {
 		return Dataset{}, err
 	}
-	return r.showDataset(ctx, who, d)
+	d.resource.Access = authz.Usable(who, d.Space, d.resource.Access)
+	return r.showDataset(ctx, authz.Reading(who), d)
 }
 
 // Scope narrows a list of datasets. The zero Scope keeps all.
@@ -141,6 +141,7 @@ func (r *Releases) Datasets(
 	}
 	datasets := catalog.Page[Dataset]{Items: []Dataset{}, NextCursor: resources.NextCursor}
 	for _, resource := range resources.Items {
+		resource.Access = authz.Usable(who, resource.Space, resource.Access)
 		if d, err := r.datasetOf(ctx, resource); err == nil {
 			datasets.Items = append(datasets.Items, d.public())
 		} else if !errors.Is(err, catalog.ErrNotFound) {

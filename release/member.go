@@ -255,3 +255,19 @@ func (r *Releases) currentMembers(ctx context.Context, who access.Principal, d *
 	statuses, err := r.core.Versions.Inspect(ctx, who, d.Space, d.Members)
 	return slices.DeleteFunc(statuses, func(s version.Status) bool { return s.Table.State == catalog.Deleted }), err
 }
+
+// checkReadable refuses a dataset that has a member whose rows who may not read.
+func (r *Releases) checkReadable(ctx context.Context, who access.Principal, ref catalog.Ref) error {
+	dataset, err := r.Dataset(ctx, who, ref)
+	var closed []string
+	for _, member := range dataset.Members {
+		if !member.Readable && member.State == catalog.Active {
+			closed = append(closed, member.Table)
+		}
+	}
+	if len(closed) > 0 {
+		return fault.Forbidden("access to a dataset is not access to its tables: ask for %s too, "+
+			"or ask their owners to share them with the dataset's readers", strings.Join(closed, ", "))
+	}
+	return err
+}

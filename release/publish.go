@@ -118,8 +118,7 @@ func (r *Releases) publishable(ctx context.Context, who access.Principal, ref ca
 
 func manages(s version.Status) bool { return s.Table.Access == access.Manage }
 
-// publicMetadata completes a release's metadata from the dataset's, since a release cannot be made
-// again just for that.
+// publicMetadata completes a release's metadata from the dataset's.
 func publicMetadata(m, now Metadata) (Metadata, error) {
 	m.Maintenance, m.Labels = "", nil
 	m.Description = cmp.Or(strings.TrimSpace(m.Description), strings.TrimSpace(now.Description))

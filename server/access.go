@@ -53,6 +53,13 @@ func (s *server) accessRoutes() {
 		}) (*reply[catalog.Page[catalog.AccessRequest]], error) {
 			return respond(s.Catalog.AccessRequests(ctx, who, in.Space, in.State, in.Paging))
 		})
+	route(s, get(spacePath+"/requests/{request}", "get-access-request", "Show a request for access, and what else it needs"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InSpace
+			Request string `path:"request"`
+		}) (*reply[catalog.AccessRequest], error) {
+			return respond(s.Catalog.AccessRequest(ctx, who, in.Space, in.Request))
+		})
 	for _, verb := range []string{"approve", "decline"} {
 		route(s, post(spacePath+"/requests/{request}/"+verb, verb+"-access-request", "Decide a request for access: "+verb+" it"),
 			func(ctx context.Context, who access.Principal, in *struct {

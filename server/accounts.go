@@ -94,4 +94,10 @@ func (s *server) accountRoutes() {
 		}) (*reply[access.Group], error) {
 			return respond(s.Accounts.UpdateGroup(ctx, who, in.Group, access.Group(in.Body)))
 		})
+	route(s, remove("/v1/groups/{group}", "delete-group", "Delete a group, whose members then lose what it gave them"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			Group string `path:"group"`
+		}) (*struct{}, error) {
+			return done(s.Accounts.DeleteGroup(ctx, who, in.Group))
+		})
 }

@@ -159,6 +159,7 @@ func TestAReleaseKeepsItsDescriptions(t *testing.T) {
 
 	a.call("member", "GET "+shopRelease, "").is(200).lacks("Net", "Later.")
 	a.call("member", "GET "+second, "").is(200, "Net").lacks("Later.")
+	a.call("member", "GET "+second+"/outgoing", "").is(200, `"license"`).lacks("outdated")
 	a.call("member", "POST "+second+"/publish", "").is(200)
 	a.call("", "GET /published/"+id, "", "Accept", "text/html").is(200, "Paid.", "&lt;b&gt;Net&lt;/b&gt;").lacks("<b>Net", "Later.")
 	for _, format := range []string{"csv", "parquet"} {

@@ -8,10 +8,19 @@ import (
 	"github.com/vintage-data/vintage/server/internal/param"
 )
 
+type dependents struct {
+	Dependents []string `json:"dependents"`
+}
+
 func (s *server) lineageRoutes() {
 	route(s, get(tablePath+"/lineage", "get-lineage", "Show what a table reads, and what reads it"),
 		func(ctx context.Context, who access.Principal, in *param.InTable) (*reply[catalog.Lineage], error) {
 			return respond(s.Catalog.Lineage(ctx, who, in.Ref()))
+		})
+	route(s, get(tablePath+"/dependents", "list-dependents", "Describe what would stop working without a table"),
+		func(ctx context.Context, who access.Principal, in *param.InTable) (*reply[dependents], error) {
+			found, err := s.Catalog.Dependents(ctx, who, in.Ref())
+			return respond(dependents{append([]string{}, found...)}, err)
 		})
 	route(s, get(tablePath+"/columns/{column}/lineage", "get-column-lineage", "Show where a column comes from, and where it goes"),
 		func(ctx context.Context, who access.Principal, in *struct {

@@ -48,6 +48,10 @@ type withdrawalBody struct {
 }
 
 func (s *server) publishRoutes() {
+	route(s, get(releasePath+"/outgoing", "get-outgoing-metadata", "Show the metadata that publishing a release makes public"),
+		func(ctx context.Context, who access.Principal, in *param.InRelease) (*reply[release.Outgoing], error) {
+			return respond(s.Releases.Outgoing(ctx, who, in.Ref()))
+		})
 	route(s, post(releasePath+"/publish", "publish-release", "Make a release readable without signing in"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InRelease

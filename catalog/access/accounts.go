@@ -47,6 +47,7 @@ ALTER TABLE vintage_users ADD COLUMN reads TEXT;
 ALTER TABLE vintage_tokens ADD COLUMN name TEXT NOT NULL DEFAULT '';
 ALTER TABLE vintage_tokens ADD COLUMN scope TEXT NOT NULL DEFAULT '';
 
+ALTER TABLE vintage_groups ADD COLUMN deleted BOOLEAN NOT NULL DEFAULT false;
 ALTER TABLE vintage_groups ADD COLUMN claim TEXT NOT NULL DEFAULT '';
 UPDATE vintage_groups SET claim = name
 	WHERE EXISTS (SELECT 1 FROM vintage_identities AS i WHERE i.group_ids LIKE '%' || vintage_groups.id || '%');

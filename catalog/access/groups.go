@@ -3,6 +3,7 @@ package access
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/uptrace/bun"
 
@@ -18,15 +19,26 @@ type groupRow struct {
 	Name          string
 	Claim         string
 	Revision      int
+	// Deleted keeps the row of a deleted group, so that history and old grants still name it.
+	Deleted bool
 }
 
 func (r *groupRow) public() Group {
 	return Group{ID: r.ID, Name: r.Name, Claim: r.Claim, Revision: r.Revision}
 }
 
-// Group implements [Directory].
+// Group implements [Directory]. It finds a deleted group too, which has no members.
 func (a *Accounts) Group(ctx context.Context, idOrName string) (Group, error) {
-	row, err := store.Find[groupRow](ctx, a.db, "id = ?0 OR name = ?0 ORDER BY id = ?0 DESC", naming.Storable(idOrName))
+	return a.findGroup(ctx, idOrName, true)
+}
+
+func (a *Accounts) liveGroup(ctx context.Context, idOrName string) (Group, error) {
+	return a.findGroup(ctx, idOrName, false)
+}
+
+func (a *Accounts) findGroup(ctx context.Context, idOrName string, orDeleted bool) (Group, error) {
+	row, err := store.Find[groupRow](ctx, a.db, "(id = ?0 OR name = ?0) AND (?1 OR NOT deleted) ORDER BY id = ?0 DESC",
+		naming.Storable(idOrName), orDeleted)
 	if err != nil {
 		return Group{}, err
 	}
@@ -84,7 +96,7 @@ func (a *Accounts) UpdateGroup(ctx context.Context, who Principal, idOrName stri
 		return Group{}, err
 	}
 	err = a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
-		before, err := a.Group(ctx, idOrName)
+		before, err := a.liveGroup(ctx, idOrName)
 		switch {
 		case err != nil:
 			return err
@@ -102,6 +114,38 @@ func (a *Accounts) UpdateGroup(ctx context.Context, who Principal, idOrName stri
 		return Group{}, err
 	}
 	return group, nil
+}
+
+// DeleteGroup takes every user out of a group, so its grants give nothing more, and frees its name and
+// its claim. A new group of that name inherits nothing. Grants and records that name the old one show
+// it as deleted.
+func (a *Accounts) DeleteGroup(ctx context.Context, who Principal, idOrName string) error {
+	if err := requireAdmin(who); err != nil {
+		return err
+	}
+	return a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
+		group, err := a.liveGroup(ctx, idOrName)
+		if err != nil {
+			return err
+		}
+		members, err := store.Select[userRow](ctx, a.db, "group_ids LIKE ?", "%"+group.ID+"%")
+		if err != nil {
+			return err
+		}
+		for _, before := range members {
+			user := before
+			user.GroupIDs = slices.DeleteFunc(slices.Clone(user.GroupIDs), func(id string) bool { return id == group.ID })
+			if err := a.writeUser(ctx, who, &before, &user); err != nil {
+				return err
+			}
+		}
+		// No name that is given has brackets, and the end of an id is random.
+		name := group.Name + " (deleted " + group.ID[len(group.ID)-6:] + ")"
+		if err := a.db.Save(ctx, &groupRow{ID: group.ID, Name: name, Revision: group.Revision + 1, Deleted: true}); err != nil {
+			return err
+		}
+		return a.audit(ctx, who, "group.delete", group.Name, "")
+	})
 }
 
 // writeGroup stores row as the next revision, if it differs from before.
@@ -138,6 +182,7 @@ func (a *Accounts) writeGroup(ctx context.Context, who Principal, before Group, 
 // own.
 func (a *Accounts) Groups(ctx context.Context, who Principal, page Paging) (Page[Group], error) {
 	byName := paging.Ascending("name", func(r *groupRow) string { return r.Name })
-	rows, err := paging.Select(ctx, a.db, page, byName, "? OR id IN (?)", who.reading().AdminOfInstance(), store.In(who.Groups))
+	rows, err := paging.Select(ctx, a.db, page, byName, "NOT deleted AND (? OR id IN (?))",
+		who.reading().AdminOfInstance(), store.In(who.Groups))
 	return paging.Map(rows, (*groupRow).public), err
 }

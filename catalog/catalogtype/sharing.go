@@ -67,6 +67,9 @@ type AccessRequest struct {
 	Decider   string       `json:"decider,omitempty"`
 	CreatedAt time.Time    `json:"created_at"`
 	DecidedAt time.Time    `json:"decided_at,omitzero"`
+	// Needs says what else the requester needs before an approved request gives them the rows, and is empty
+	// once it does. It is left out of lists.
+	Needs string `json:"needs,omitempty"`
 }
 
 // AuditEntry is one change to access, a definition, a release or what is stored. It is written in

@@ -33,6 +33,8 @@ type Table struct {
 	Owner       string     `json:"owner"`
 	State       TableState `json:"state"`
 	Enabled     bool       `json:"enabled"`
+	// Private is set if it is not shared with its space, whatever its definition says. It is given only by Catalog.Table.
+	Private bool `json:"private,omitempty"`
 	// Restricted is set on the restricted table itself, and not on those built from it.
 	Restricted bool `json:"restricted"`
 	// RestrictedInput is set if its rows come from a restricted table, and are not cleared. It is given only by
@@ -78,7 +80,7 @@ type Table struct {
 
 	// Unshared is given only by Catalog.RestoreVersion, and names the tables that it stopped sharing.
 	Unshared []string `json:"unshared,omitempty"`
-	// Access is what the caller has been granted.
+	// Access is what the caller has been granted, and at most read for a reader or a token with a scope.
 	Access    access.Level `json:"access,omitempty"`
 	CreatedAt time.Time    `json:"created_at"`
 	UpdatedAt time.Time    `json:"updated_at"`

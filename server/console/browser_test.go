@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -15,6 +16,7 @@ import (
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -25,6 +27,9 @@ import (
 
 //go:embed testdata/user.js
 var userScript string
+
+// refusalLogged is what the browser logs of a refused form's status.
+var refusalLogged = regexp.MustCompile(`the server responded with a status of (4|503)`)
 
 // patience bounds each wait, so that a failure shows the page. No passing test waits it out.
 const patience = 30 * time.Second
@@ -67,8 +72,22 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// browse opens a window with cookies of its own, and signs a user in unless the name is empty.
+// browse opens a window with cookies of its own, on the home page of a user unless the name is empty.
 func (s *site) browse(user string) *browser {
+	s.t.Helper()
+	if user == "" {
+		return s.window("")
+	}
+	return s.browseAt(user, console.Path)
+}
+
+// browseAt starts on a page, which saves loading the home page.
+func (s *site) browseAt(user, path string) *browser {
+	s.t.Helper()
+	return s.window(user).open(path)
+}
+
+func (s *site) window(user string) *browser {
 	s.t.Helper()
 	if _, err := exec.LookPath("chromium"); err != nil {
 		enginetest.Missing(s.t, "chromium is not on the path")
@@ -86,14 +105,15 @@ func (s *site) browse(user string) *browser {
 	messages := chromedp.Console(ctx)
 	watching.Go(func() {
 		for message, err := range messages {
-			// A refused form is logged for its status.
-			if err == nil && !strings.Contains(message.Text, "the server responded with a status of 4") {
+			if err == nil && !refusalLogged.MatchString(message.Text) {
 				s.t.Errorf("the browser logged: %s", message.Text)
 			}
 		}
 	})
 	if user != "" {
-		b.open(console.Path).fill("Token", s.tokens[user]).click("Sign in")
+		must(chromedp.Call(ctx, network.SetCookie, network.SetCookieParams{
+			Name: "vintage_session", Value: s.tokens[user], URL: s.url, Path: console.Path,
+		}))
 	}
 	return b
 }
@@ -145,6 +165,38 @@ func (b *browser) clickIn(row, name string) *browser {
 	b.t.Helper()
 	at := eval[[2]float64](b, call("aim", name, row, false))
 	return b.do(chromedp.MouseClickXY(at[0], at[1])).await(call("settled"), "the page after "+name)
+}
+
+// after runs a script that leaves the page, and waits for the next.
+func (b *browser) after(script string) *browser {
+	b.t.Helper()
+	eval[bool](b, `document.querySelector("main").firstElementChild.leaving = true; `+script+"; true")
+	return b.await(call("settled"), "the page after "+script)
+}
+
+func (b *browser) reload() *browser { return b.after("location.reload()") }
+
+func (b *browser) back() *browser { return b.after("history.back()") }
+
+// clickTwice sends a form, and again before the reply has come.
+func (b *browser) clickTwice(name string) *browser {
+	b.t.Helper()
+	return b.after("{ const e = " + call("find", name) + "; e.click(); setTimeout(() => e.click(), 30) }")
+}
+
+// press gives the keyboard to a link, button or input, and presses Enter there.
+func (b *browser) press(name string) *browser {
+	b.t.Helper()
+	eval[[2]float64](b, call("aim", name, "", false))
+	eval[bool](b, call("find", name)+".focus(), true")
+	return b.do(chromedp.KeyEvent("\r")).await(call("settled"), "the page after "+name)
+}
+
+// ticked requires a checkbox's state.
+func (b *browser) ticked(label string, want bool) *browser {
+	b.t.Helper()
+	require.Equal(b.t, want, eval[bool](b, call("find", label)+".checked"), label)
+	return b
 }
 
 // fill types in inputs, or picks a choice by its text. It takes pairs of label and value.

@@ -23,7 +23,7 @@ func originLabel(origin string) string {
 }
 
 // CanUpload tells whether there is a page to upload files on.
-func (v *visit) CanUpload() bool { return v.c.Connections != nil }
+func (v *visit) CanUpload() bool { return v.c.Connections != nil && v.CanWrite() }
 
 func (c *console) catalogRoutes() {
 	c.page(inSpace+"health", c.showHealth, nil)

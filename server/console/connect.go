@@ -28,7 +28,8 @@ func kindLabel(kind string) string { return cmp.Or(kindLabels[kind], kind) }
 // connectionForm is for the template "connection-form". A new connection has no name.
 type connectionForm struct {
 	connectionVisit
-	Kinds []connector.Kind
+	Kinds    []connector.Kind
+	Settings connector.Definition
 }
 
 // Example is how the kind's URL is written, if it needs one.
@@ -44,23 +45,33 @@ func (f connectionForm) OptionNames() []string {
 
 // Linked tells whether a space's box is ticked.
 func (f connectionForm) Linked(space string) bool {
-	if f.did == "save" {
-		return slices.Contains(f.typed["spaces"], space)
+	return slices.Contains(f.Settings.Spaces, space)
+}
+
+// showConnectionForm draws the settings of a connection, which never include its credentials.
+func (c *console) showConnectionForm(v connectionVisit, page string) error {
+	if !v.Who.AdminOfInstance() {
+		return cmp.Or(v.Who.CheckScope(), fault.Forbidden("only an administrator of the instance adds or changes a connection"))
 	}
-	return slices.Contains(f.Connection.Spaces, space)
+	saved := v.Connection
+	settings := connector.Definition{
+		Description: saved.Description, Database: saved.Database, Options: saved.Options, Spaces: saved.Spaces,
+		Revision: saved.Revision, ConnectionID: saved.ConnectionID,
+	}
+	v.started = asJSON(settings)
+	if v.did == "save" {
+		settings = editing(v.visit, settings, func(connector.Definition) connector.Definition { return v.typedConnection("", "") })
+	}
+	return v.show(page, connectionForm{v, c.Connections.Kinds(), settings})
 }
 
 func (c *console) addConnection(v *visit) error {
-	// Listing connections checks access, so that no one fills in a form that they cannot save.
-	if _, err := c.Connections.Connections(v.ctx, v.Who, catalog.Paging{Limit: 1}); err != nil {
-		return err
-	}
 	blank := connector.Connection{Kind: v.Query("kind"), Spaces: []string{v.Space}}
-	return v.show("connection-add", connectionForm{connectionVisit{v, blank}, c.Connections.Kinds()})
+	return c.showConnectionForm(connectionVisit{v, blank}, "connection-add")
 }
 
 func (c *console) editConnection(v connectionVisit) error {
-	return v.show("connection-settings", connectionForm{v, c.Connections.Kinds()})
+	return c.showConnectionForm(v, "connection-settings")
 }
 
 // typedConnection takes the credentials out of what was typed, so that no page can show them.

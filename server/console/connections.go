@@ -14,7 +14,7 @@ import (
 const statusWait = 3 * time.Second
 
 func (c *console) connectionRoutes() {
-	c.page(inSpace+"upload", func(v *visit) error { return v.show("upload", uploadPage{visit: v}) }, actions{"upload": c.importFile})
+	c.uploadRoutes()
 	c.page(inSpace+"connections", c.listConnections, nil)
 	// No connection's name has a dash.
 	c.page(inSpace+"connections/add-new", c.addConnection, actions{"save": c.createConnection})
@@ -60,7 +60,11 @@ func (v connectionVisit) Under(parts ...any) string {
 
 // Tabs are the connection's pages.
 func (v connectionVisit) Tabs() []tab {
-	return []tab{v.Tab("Tables", v.Under()), v.Tab("Diagnosis", v.Under("diagnosis")), v.Tab("Settings", v.Under("settings"))}
+	tabs := []tab{v.Tab("Tables", v.Under()), v.Tab("Diagnosis", v.Under("diagnosis"))}
+	if v.Who.AdminOfInstance() {
+		tabs = append(tabs, v.Tab("Settings", v.Under("settings")))
+	}
+	return tabs
 }
 
 // listConnections gives an administrator all of them with their status, and a member the space's.

@@ -70,6 +70,7 @@ func (c *console) routes() {
 	c.homeRoutes()
 	c.catalogRoutes()
 	c.tableRoutes()
+	c.requestRoutes()
 	c.queryRoutes()
 	c.reviewRoutes()
 	if c.Accounts != nil {

@@ -3,12 +3,10 @@ package console
 import (
 	"errors"
 	"maps"
-	"net/http"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/release"
 )
 
@@ -16,16 +14,13 @@ func (c *console) datasetRoutes() {
 	c.page(inSpace+"datasets", c.listDatasets, actions{
 		"create": c.createDataset,
 		"decide": c.decideRequest,
-		"find": func(v *visit) error {
-			name, err := naming.Declared("wanted", v.value("wanted"))
-			return v.done(err, v.Link("datasets", name, "access"), "")
-		},
+		"find":   findUnseen,
 	})
 	c.datasetPage("", c.showDataset, actions{"remove": c.removeMember, "delete": func(v *visit) error {
 		return v.done(c.Releases.DeleteDataset(v.ctx, v.Who, v.ref("dataset")), v.Link("datasets"), "The dataset is deleted. Its tables stay.")
 	}})
-	c.datasetPage("/add", c.listCandidates, actions{"add": c.addMembers})
-	c.datasetPage("/metadata", c.editMetadata, actions{"save": c.saveMetadata, "arrange": arrange})
+	c.datasetPage("/add", forEditors(c.listCandidates), actions{"add": c.addMembers})
+	c.datasetPage("/metadata", forEditors(c.editMetadata), actions{"save": c.saveMetadata, "arrange": arrange})
 	c.datasetPage("/releases", c.listReleases, actions{"release": c.createRelease})
 	c.datasetPage("/releases/{release}", c.showRelease, actions{"publish": c.publish, "withdraw": c.withdraw})
 	c.datasetPage("/releases/{release}/verify", c.verifyRelease, nil)
@@ -49,13 +44,23 @@ func (c *console) datasetPage(pattern string, show func(datasetVisit) error, own
 	c.page(inSpace+"datasets/{dataset}"+pattern, func(v *visit) error {
 		dataset, err := c.Releases.Dataset(v.ctx, v.Who, v.ref("dataset"))
 		if errors.Is(err, catalog.ErrNotFound) {
-			return c.showUnseenDataset(v)
+			return v.showUnseen(release.KindDataset)
 		}
 		if err != nil {
 			return err
 		}
 		return show(datasetVisit{v, dataset})
 	}, can)
+}
+
+// forEditors refuses a page that is only a form to those who cannot send it.
+func forEditors(show func(datasetVisit) error) func(datasetVisit) error {
+	return func(v datasetVisit) error {
+		if !v.CanEdit() {
+			return fault.Forbidden("you need edit access to the dataset %s: ask for it on its Access tab", v.Dataset.Name)
+		}
+		return show(v)
+	}
 }
 
 // Under is the address of one of the dataset's pages.
@@ -82,7 +87,7 @@ func (c *console) listDatasets(v *visit) error {
 		return err
 	}
 	// Requests for tables come too, since a dataset's reader needs its members.
-	requests, err := v.waitingRequests(func(r catalog.AccessRequest) bool { return r.Requester != v.Who.ID })
+	requests, err := v.requests(func(r catalog.AccessRequest) bool { return r.Requester != v.Who.ID && r.State == catalog.Waiting })
 	if err != nil {
 		return err
 	}
@@ -109,23 +114,6 @@ func (c *console) createDataset(v *visit) error {
 	return v.done(err, v.Link("datasets", saved.Dataset.Name), "The dataset is made.")
 }
 
-// showUnseenDataset offers to request access. The page is the same whether or not the dataset exists.
-func (c *console) showUnseenDataset(v *visit) error {
-	name := naming.Name(v.path("dataset"))
-	requests, err := v.waitingRequests(func(r catalog.AccessRequest) bool { return r.Kind == release.KindDataset && r.Name == name })
-	if err != nil {
-		return err
-	}
-	if !v.Refused() {
-		v.status = http.StatusNotFound
-	}
-	return v.show("dataset-unseen", struct {
-		*visit
-		Name   string
-		Shared sharing
-	}{v, name, sharing{visit: v, Requests: requests}})
-}
-
 func (c *console) showDatasetAccess(v datasetVisit) error {
 	shared, err := v.sharing(release.KindDataset, catalog.Ref{Space: v.Space, Name: v.Dataset.Name})
 	if err != nil {
@@ -135,4 +123,9 @@ func (c *console) showDatasetAccess(v datasetVisit) error {
 		datasetVisit
 		Shared sharing
 	}{v, shared})
+}
+
+// Outgoing is the metadata that the public gets with the release.
+func (p releasePage) Outgoing() (release.Outgoing, error) {
+	return p.c.Releases.Outgoing(p.ctx, p.Who, p.releaseRef())
 }

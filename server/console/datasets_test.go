@@ -51,7 +51,7 @@ func TestAStewardReleasesTwiceAndPublishes(t *testing.T) {
 		b.click("Add a creator").fill("Creator 1", "Example Bakery", "Address of creator 1", "example.org").click("Save").beside("Address of creator 1", "https://")
 		b.look("dataset-metadata").fill("Address of creator 1", "https://example.org").click("Save").sees("Saved", markup)
 
-		b.click("Catalog").click("Upload a file").attach("File", "cakes.csv", "id;name;price;vegan\n1;Scone;2.75;no\n2;Bun;1.80;yes\n4;Loaf;4.20;yes\n").click("Upload")
+		b.click("Catalog").click("Upload a file").attach("File", "cakes.csv", "id;name;price;vegan\n1;Scone;2.75;no\n2;Bun;1.80;yes\n4;Loaf;4.20;yes\n").click("Upload").click("Replace the rows")
 		b.sees("Imported cakes: 3 rows, as version 2", "as the delimiter").look("upload").click("Reading options").look("upload-options")
 		b.click("Datasets").click("Bakery").sees("Version 2 Ahead was version 1", "Version 1 Unchanged").look("dataset")
 		b.click("Releases").fill("Label", "summer").click("Release").click("What changed")
@@ -86,7 +86,7 @@ func TestSavingMetadataLosesNothing(t *testing.T) {
 		Creators: []release.Creator{{Name: markup, Kind: release.Person, URL: "https://example.org/a"}, {Name: "Ovens"}},
 		Links:    []release.Link{{Title: markup, URL: "https://example.org/?a=1&b=2"}}, Labels: map[string]string{"cost_centre": markup},
 	}})
-	s.browse("member").open(bakery+"/metadata").click("Add a link").click("Save").beside("Address of link 2", "not an address").
+	s.browseAt("member", bakery+"/metadata").click("Add a link").click("Save").beside("Address of link 2", "not an address").
 		fill("Address of link 2", "https://example.org/b").click("Save").sees("Saved")
 
 	before.Links = append(before.Links, release.Link{URL: "https://example.org/b"})
@@ -138,7 +138,8 @@ func TestAccessToAnUnseenDatasetCanBeRequested(t *testing.T) {
 	s := newSite(t)
 	missing := s.get("colleague", bakery).is(404, "Request access").body
 	s.saveDataset(release.Definition{Name: "bakery", Private: true, Metadata: release.Metadata{Description: "Our recipes."}})
-	require.Equal(t, missing, s.get("colleague", bakery).body, "the page does not tell whether it exists")
+	token := regexp.MustCompile(`form_token" value="\w+`)
+	require.Equal(t, token.ReplaceAllString(missing, ""), token.ReplaceAllString(s.get("colleague", bakery).body, ""), "the page does not tell whether it exists")
 
 	s.post("colleague", bakery+"?do=request", "level", "read", "reason", markup).is(303)
 	s.get("colleague", bakery).is(404, "Waiting")
@@ -189,4 +190,24 @@ func TestAnExportKeepsToTheLimitOnRows(t *testing.T) {
 	s.saveDataset(release.Definition{Name: "bakery", Members: []string{"cakes"}})
 	s.post("member", bakery+"/releases?do=release").is(303)
 	s.get("member", bakery+"/releases/1/export").is(413, "limit of 2 rows")
+}
+
+func TestACorrectedLicenseGoesOutWithANewRelease(t *testing.T) {
+	t.Parallel()
+	eachSite(t, func(t *testing.T, s *site) {
+		s.hand("cakes", "id integer", "1")
+		def := release.Definition{Name: "bakery", Members: []string{"cakes"}, Metadata: release.Metadata{
+			Description: "Cakes.", License: &release.License{ID: "MIT"}, Creators: []release.Creator{{Name: "Ovens"}},
+		}}
+		s.saveDataset(def)
+		s.post("member", bakery+"/releases?do=release").is(303)
+		def.License = &release.License{ID: "CC-BY-4.0"}
+		s.saveDataset(def)
+		s.get("member", bakery+"/releases/1").is(200, "MIT", "metadata has changed since this release").lacks("Creative Commons")
+		s.post("member", bakery+"/releases?do=release").is(303)
+		s.post("member", bakery+"/releases?do=release").is(409, "nothing has changed")
+		s.get("member", bakery+"/releases/2").is(200, "Creative Commons").lacks("metadata has changed")
+		published := must(s.config.Releases.Publish(t.Context(), s.Member, catalog.Ref{Name: "bakery@2"}))
+		require.Equal(t, "CC-BY-4.0", published.Metadata.License.ID)
+	})
 }

@@ -6,6 +6,8 @@
 // the library that checks access.
 //
 // A form posts to the page that shows it. When the library refuses, that page is drawn again with
-// what was typed, and each fault beside its input. Posts from other sites are refused, and the
+// what was typed, and each fault beside its input. Each form takes effect once (once.go), an edit form
+// merges what someone else has saved meanwhile (merge.go), and a file is kept until it is used
+// (keptfile.go). Posts from other sites are refused, and the
 // content security policy allows nothing inline.
 package console

@@ -13,22 +13,38 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
+// exposureEdit is what the form of an exposure starts from.
+type exposureEdit struct {
+	connector.Exposure
+	// Exposed is empty while the table is hidden.
+	Exposed string `json:"exposed_as,omitempty"`
+}
+
 func (c *console) editExposure(v connectionVisit) error {
+	if err := v.Who.CheckScope(); err != nil {
+		return err
+	}
 	table, err := v.sourceTable(v.r.URL.Query())
 	if err != nil {
 		return err
 	}
-	if v.did != "" {
-		table.Filters = v.typedRowFilters()
-	}
+	// No columns means all of them, so two lists that are merged could show more than either.
+	shown := editing(v.visit, exposureEdit{table.Exposure, table.Name}, func(e exposureEdit) exposureEdit {
+		e.Exposure = v.typedExposure(e.Exposure, &fault.List{})
+		return e
+	}, "columns")
+	isNew := table.As == ""
+	table.Exposure = shown.Exposure
 	return v.show("exposure", struct {
 		connectionVisit
-		Table                sourceTable
+		Table sourceTable
+		// New is set if it was never exposed here.
+		New                  bool
 		Columns, Comparisons []option
 		TypeLines            string
 		Reading              readingForm
 	}{
-		v, table, optionsOf(table.Source.Columns, func(c connector.SourceColumn) string { return c.Name }),
+		v, table, isNew, optionsOf(table.Source.Columns, func(c connector.SourceColumn) string { return c.Name }),
 		[]option{{"=", "equal to"}, {"<>", "not equal to"}, {"<", "less than"}, {"<=", "at most"}, {">", "more than"}, {">=", "at least"}},
 		typeLines(table.Types), readingForm{v.Form("save", "arrange"), fileOptions(table.Exposure)},
 	})
@@ -48,30 +64,34 @@ func (c *console) saveExposure(v *visit) error {
 		return fault.Conflict("%s has been hidden since you opened this form: open it again to expose the table", v.value("exposed"))
 	}
 	var faults fault.List
-	e := table.Exposure
-	e.Revision, e.TableID = number(v.value("revision")), v.value("table_id")
-	if e.As == "" {
-		e.As, e.Private = strings.TrimSpace(v.value("as")), v.checked("private")
-	}
-	e.Columns, e.Filters, e.Types = v.listOver("columns", e.Columns), v.typedRowFilters(), v.columnTypes("types", &faults)
+	e := v.typedExposure(table.Exposure, &faults)
+	e.Revision, e.TableID, e.Private = number(v.value("revision")), v.value("table_id"), v.private(e.Private)
 	if e.Revision > 0 {
 		// The form showed this revision's columns and filters, so an empty list was emptied on purpose.
 		e.Columns, e.Filters = append([]string{}, e.Columns...), append([]warehouse.Filter{}, e.Filters...)
 	}
-	e.MaxRows, e.Schedule = v.wholeNumber("max_rows", &faults), strings.TrimSpace(v.value("schedule"))
-	e.Cache, e.Retention = v.duration("cache", &faults), v.duration("retention", &faults)
+	if err := faults.Err(); err != nil {
+		return err
+	}
+	return v.expose(e, v.Link("connections", v.path("connection")))
+}
+
+func (v *visit) typedExposure(e connector.Exposure, faults *fault.List) connector.Exposure {
+	if e.As == "" {
+		e.As, e.Private = strings.TrimSpace(v.value("as")), v.checked("private")
+	}
+	e.Columns, e.Filters, e.Types = v.listOver("columns", e.Columns), v.typedRowFilters(), v.columnTypes("types", faults)
+	e.MaxRows, e.Schedule = v.wholeNumber("max_rows", faults), strings.TrimSpace(v.value("schedule"))
+	e.Cache, e.Retention, e.FreshWithin = v.duration("cache", faults), v.duration("retention", faults), v.duration("fresh_within", faults)
 	if v.typed.Has("format") {
-		read := v.readOptions(fileOptions(e), &faults)
+		read := v.readOptions(fileOptions(e), faults)
 		faults.Merge("", tabular.CheckOptions(read))
 		e.File = nil
 		if !reflect.ValueOf(read).IsZero() {
 			e.File = &read
 		}
 	}
-	if err := faults.Err(); err != nil {
-		return err
-	}
-	return v.expose(e, v.Link("connections", v.path("connection")))
+	return e
 }
 
 func (v *visit) typedRowFilters() (filters []warehouse.Filter) {

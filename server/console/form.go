@@ -111,6 +111,9 @@ func (v *visit) explain(err error) error {
 	} else if conflict, ok := errors.AsType[*catalog.ConflictError](err); ok {
 		v.faults[0].Field = conflict.Field
 	}
+	for i, f := range v.faults {
+		v.faults[i].Message = inPageWords(f.Message)
+	}
 	return nil
 }
 

@@ -106,6 +106,16 @@ func (f form) Select(name, label string, value any, choices []option) field {
 	return in
 }
 
+// FreshWithin is the input for how long a stored table may go without being brought up to date.
+func (f form) FreshWithin(value catalog.Duration) field {
+	in := f.Text("fresh_within", controls["fresh_within"], "")
+	if in.Value == "" && value != 0 && !f.Posted {
+		in.Value = value.String()
+	}
+	in.Hint = "Such as 26h, without being brought up to date. Leave it empty for never."
+	return in
+}
+
 // Check is a checkbox.
 func (f form) Check(name, label string, checked bool) field {
 	in := f.Input("checkbox", name, label, "true")

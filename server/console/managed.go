@@ -23,6 +23,14 @@ func (c *console) managedRoutes() {
 			}
 			return v.done(err, v.Here(), table.Declaration.Name+" is "+string(table.State)+".")
 		},
+		"trash": func(v *visit) error {
+			table, err := c.Catalog.Trash(v.ctx, v.Who, catalog.Ref{Space: v.Space, Name: v.Query("table")})
+			return v.done(err, v.Link("managed"), table.Name+" is in the trash, with its records. You can restore it below.")
+		},
+		"restore": func(v *visit) error {
+			table, err := c.Catalog.Restore(v.ctx, v.Who, catalog.Ref{Space: v.Space, Name: v.value("table")})
+			return v.done(err, v.Link("managed"), table.Name+" is restored from the trash.")
+		},
 		"delete": func(v *visit) error {
 			err := c.Catalog.Delete(v.ctx, v.Who, catalog.Ref{Space: v.Space, Name: v.Query("table")})
 			return v.done(err, v.Link("managed"), "The table is deleted.")
@@ -30,11 +38,14 @@ func (c *console) managedRoutes() {
 	})
 	c.page(inSpace+"managed/new-table", c.showNewDeclaration, actions{"arrange": arrange, "save": c.declare})
 	c.page(inSpace+"managed/{table}", func(v *visit) error {
+		if table, err := c.Catalog.Table(v.ctx, v.Who, v.ref("table")); err == nil && table.State == catalog.Trashed && !v.Refused() {
+			return v.goTo(v.Link("tables", table.Name))
+		}
 		table, err := c.Managed.Table(v.ctx, v.Who, v.ref("table"))
 		if err != nil {
 			return err
 		}
-		return c.showDeclaration(v, managed.Template{Declaration: table.Declaration}, table.Revision)
+		return c.showDeclaration(v, managed.Template{Declaration: table.Declaration})
 	}, actions{"arrange": arrange, "save": c.declare})
 }
 
@@ -58,10 +69,16 @@ func (c *console) listManaged(v *visit) error {
 		}
 		page.Items = append(page.Items, item)
 	}
+	trashed, err := c.Catalog.Tables(v.ctx, v.Who, v.Space,
+		catalog.TableFilter{Origin: managed.OriginContributed, State: catalog.Trashed}, catalog.Paging{Limit: pageSize})
+	if err != nil {
+		return err
+	}
 	return v.show("managed", struct {
 		*visit
 		catalog.Page[entry]
-	}{v, page})
+		Trashed []catalog.Table
+	}{v, page, trashed.Items})
 }
 
 func (c *console) showNewDeclaration(v *visit) (err error) {
@@ -71,21 +88,23 @@ func (c *console) showNewDeclaration(v *visit) (err error) {
 			return err
 		}
 	}
-	return c.showDeclaration(v, start, 0)
+	return c.showDeclaration(v, start)
 }
 
-// showDeclaration draws the editor of a table at a revision, or for 0 of a new one.
-func (c *console) showDeclaration(v *visit, shown managed.Template, revision int) error {
-	if v.did != "" {
-		shown.Declaration.Columns, shown.Declaration.Writers = v.typedColumns(), v.typed["writers"]
+// showDeclaration draws the editor of a table, which is new if it has no revision.
+func (c *console) showDeclaration(v *visit, shown managed.Template) error {
+	if !v.Admin() {
+		return fault.Forbidden("only an administrator of the space declares or changes a managed table")
 	}
-	if errors.Is(v.refusal, catalog.ErrConflict) {
-		v.typed.Del("base") // The viewer has been told, so a second save overwrites on purpose.
-		v.typed.Del("table_id")
-	}
+	shown.Declaration = editing(v, shown.Declaration, func(d managed.Declaration) managed.Declaration {
+		return v.typedDeclaration(d, &fault.List{})
+	})
 	groups, err := v.groups()
 	if err != nil {
 		return err
+	}
+	if v.did != "" {
+		shown.Declaration.Writers = v.typed["writers"] // The others stay in their own input.
 	}
 	names := slices.Clone(shown.Declaration.Writers)
 	for _, group := range groups {
@@ -98,7 +117,7 @@ func (c *console) showDeclaration(v *visit, shown managed.Template, revision int
 		Revision int
 		Groups   []string
 		Types    []option
-	}{v, shown, revision, slices.Compact(names), columnTypes})
+	}{v, shown, shown.Declaration.Revision, slices.Compact(names), columnTypes})
 }
 
 // groups lists the groups that the viewer may know of, for a picker.
@@ -133,26 +152,31 @@ func (v *visit) typedColumns() (columns []managed.Column) {
 	return columns
 }
 
+func (v *visit) typedDeclaration(d managed.Declaration, faults *fault.List) managed.Declaration {
+	d.Label, d.Description, d.Keywords = v.value("label"), v.value("description"), v.listOver("keywords", d.Keywords)
+	d.Retention, d.FreshWithin = v.duration("retention", faults), v.duration("fresh_within", faults)
+	d.Writers, d.Columns = slices.Concat(v.typed["writers"], v.list("other_writers")), v.typedColumns()
+	return d
+}
+
 func (c *console) declare(v *visit) (err error) {
-	d := managed.Declaration{
-		Name: v.value("name"), Label: v.value("label"), Description: v.value("description"), Keywords: v.list("keywords"),
-		Private: v.checked("private"), Writers: slices.Concat(v.typed["writers"], v.list("other_writers")), Columns: v.typedColumns(),
-	}
-	if text := v.value("retention"); text != "" {
-		if err := d.Retention.UnmarshalText([]byte(text)); err != nil {
-			return fault.At("retention", err)
-		}
-	}
-	var table managed.Table
-	if v.path("table") == "" {
-		table, err = c.Managed.Declare(v.ctx, v.Who, v.Space, d, catalog.SaveOptions{})
-	} else {
+	table := managed.Table{Declaration: managed.Declaration{Name: v.value("name"), Private: v.checked("private")}}
+	base := catalog.BaseNew
+	if v.path("table") != "" {
 		if table, err = c.Managed.Table(v.ctx, v.Who, v.ref("table")); err != nil {
 			return err
 		}
-		d.Name, d.Keywords = v.path("table"), v.listOver("keywords", table.Declaration.Keywords)
-		d.TableID, d.FreshWithin = v.value("table_id"), table.Declaration.FreshWithin
-		table, err = c.Managed.Change(v.ctx, v.Who, v.Space, d, number(v.value("base")), catalog.SaveOptions{})
+		base, table.Declaration.TableID = number(v.value("base")), v.value("table_id")
 	}
-	return v.done(err, v.Link("managed"), withUnshared(table.Declaration.Name+" is saved.", table.Unshared))
+	var faults fault.List
+	d := v.typedDeclaration(table.Declaration, &faults)
+	d.Private = v.private(d.Private)
+	if err := faults.Err(); err != nil {
+		return err
+	}
+	if table, err = c.Managed.Change(v.ctx, v.Who, v.Space, d, base, catalog.SaveOptions{}); err != nil {
+		return err
+	}
+	name := table.Declaration.Name
+	return v.done(nil, v.Link("managed"), v.savePrivacy(name, withUnshared(name+" is saved.", table.Unshared)))
 }

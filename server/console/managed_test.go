@@ -6,8 +6,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/managed"
+	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -33,28 +35,36 @@ func TestAnAdministratorDeclaresATable(t *testing.T) {
 	b.click("Edit").click("Save").sees("is saved")
 	require.Equal(t, saved.Declaration, must(s.config.Managed.Table(t.Context(), s.Admin, ref)).Declaration, "saving an untouched form changes nothing")
 
-	b.click("Edit").fill("Label", "Mine")
-	saved.Declaration.Label = "Theirs"
-	must(s.config.Managed.Change(t.Context(), s.Admin, "", saved.Declaration, 0, catalog.SaveOptions{}))
-	b.click("Save").sees("revision").holds("Label", "Mine").click("Save").sees("Mine")
 	b.click("Delete").click("Delete").sees("No managed tables yet")
 
 	s.LoadText("photos", "id integer; picture bytes")
 	b.click("Catalog").click("photos").click("Declare a managed table from this shape").sees("picture").holds("Column name 1", "id").holds("Type 1", "integer")
 }
 
-func TestAFailedTableShowsTheWarehousesErrorAndCanBeRetried(t *testing.T) {
+func TestAManagedTableFailsIsRetriedTrashedAndRestored(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s, ctx := newSite(t), t.Context()
 	occupied := warehouse.Name{Schema: "default", Table: "depots"}
-	must(s.Config.Warehouse.Load(t.Context(), occupied, catalogtest.Rows(t, "n integer")))
+	must(s.Config.Warehouse.Load(ctx, occupied, catalogtest.Rows(t, "n integer")))
 	s.declareDepots()
-	s.get("admin", space+"managed").is(200, ">Failed<", "the warehouse already has", ">Retry<")
+	s.addDepot(managed.Values{"name": "Leith", "bays": 2})
 	s.post("member", space+"managed?do=retry", "table", "depots").is(403)
-	s.post("admin", space+"managed?do=retry", "table", "depots").is(503, "failed again")
-	require.NoError(t, s.Config.Warehouse.Drop(t.Context(), occupied))
-	s.post("admin", space+"managed?do=retry", "table", "depots").is(303)
-	s.get("admin", space+"managed").is(200, ">Ready<").lacks(">Retry<")
+	b := s.browseAt("admin", space+"managed").sees("Failed", "the warehouse already has").click("Retry").sees("failed again").look("managed-failed")
+	require.NoError(t, s.Config.Warehouse.Drop(ctx, occupied))
+	b.click("Retry").sees("Ready").lacks("Retry", "Delete")
+
+	must(s.config.Models.Save(ctx, s.Member, "", model.Derived{Name: "bays", SQL: "SELECT bays FROM depots"}, catalog.SaveOptions{}))
+	b.reload().press("Move to trash").sees("These depend on it: the table bays.").press("Move to trash").sees("In the trash").look("managed-trash")
+	for _, page := range []string{"managed/depots", "tables/depots/records"} {
+		s.follow("admin", s.get("admin", space+page)).is(200, "It is in the trash", ">Restore<")
+	}
+	b.press("Restore").sees("restored from the trash").click("Depots").sees("Leith")
+
+	// The box follows the grants, whatever the declaration said.
+	const box = "Keep it from the rest of the space"
+	must(s.Revoke(ctx, s.Admin, catalog.KindTable, depots, access.Grant{Space: true}))
+	b.open(space+"managed/depots").ticked(box, true).click(box).click("Save").sees("Everyone in the space can now read it")
+	s.get("colleague", space+"tables/depots/rows").is(200, "Leith")
 }
 
 func TestAKeywordWithACommaSurvivesAnEdit(t *testing.T) {

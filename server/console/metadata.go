@@ -10,14 +10,12 @@ const customLicense = "custom"
 func (c *console) editMetadata(v datasetVisit) error {
 	page := struct {
 		datasetVisit
-		release.Metadata
+		release.Definition
 		Licenses []option
 		// Chosen has a name and an address only if it is a custom license.
 		Chosen release.License
-	}{datasetVisit: v, Metadata: v.Dataset.Metadata, Licenses: options("=None yet")}
-	if v.did != "" {
-		page.Creators, page.Links = v.typedCreators(), v.typedLinks()
-	}
+	}{datasetVisit: v, Licenses: options("=None yet")}
+	page.Definition = editing(v.visit, release.Definition{Revision: v.Dataset.Revision, Metadata: v.Dataset.Metadata}, v.typedMetadata, "license")
 	if page.License != nil {
 		page.Chosen.ID = page.License.ID
 		if page.Chosen.ID == "" {
@@ -41,19 +39,29 @@ func (c *console) saveMetadata(v *visit) error {
 	for _, member := range dataset.Members {
 		def.Members = append(def.Members, member.Table)
 	}
-	def.Label, def.Description, def.Keywords = v.value("label"), v.value("description"), v.listOver("keywords", def.Keywords)
-	def.License, def.Attribution, def.Maintenance = v.typedLicense(), v.value("attribution"), v.value("maintenance")
-	def.Creators, def.Links = v.typedCreators(), v.typedLinks()
-	_, err = c.Releases.SaveDataset(v.ctx, v.Who, v.Space, def)
-	return v.done(err, v.Link("datasets", dataset.Name), "Saved. Earlier releases keep the metadata that they had.")
+	_, err = c.Releases.SaveDataset(v.ctx, v.Who, v.Space, v.typedMetadata(def))
+	notice := "Saved."
+	if dataset.Latest > 0 {
+		notice += " Earlier releases keep the metadata that they had, so make a new release to hand this over."
+	}
+	return v.done(err, v.Link("datasets", dataset.Name), notice)
 }
 
-func (v *visit) typedLicense() *release.License {
-	switch id := v.value("license.id"); id {
-	case "":
+func (v *visit) typedMetadata(def release.Definition) release.Definition {
+	def.Label, def.Description, def.Keywords = v.value("label"), v.value("description"), v.listOver("keywords", def.Keywords)
+	def.License, def.Attribution, def.Maintenance = v.typedLicense(def.License), v.value("attribution"), v.value("maintenance")
+	def.Creators, def.Links = v.typedCreators(), v.typedLinks()
+	return def
+}
+
+func (v *visit) typedLicense(saved *release.License) *release.License {
+	switch id := v.value("license.id"); {
+	case id == "":
 		return nil
-	case customLicense:
+	case id == customLicense:
 		return &release.License{Name: v.value("license.name"), URL: v.value("license.url")}
+	case saved != nil && saved.ID == id:
+		return saved
 	default:
 		return &release.License{ID: id}
 	}

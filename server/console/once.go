@@ -73,7 +73,7 @@ func (v *visit) endOnce(location string, page *forms.Page) bool {
 	}
 	v.action, v.ctx = nil, v.r.Context()
 	// A sign-in is never final, or its link would work for as long as the reply is kept.
-	final := v.Who.ID != "" && (page == nil || page.Once)
+	final := v.Who.ID != "" && (page == nil || page.Once || v.acted)
 	err := action.End(forms.Reply{Location: location, Cookies: v.w.Header()["Set-Cookie"], Final: final}, page, asJSON(v.Who))
 	if err != nil {
 		v.request.Log().ErrorContext(v.ctx, "the reply to a form was not stored", "error", err)

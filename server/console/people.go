@@ -2,10 +2,13 @@ package console
 
 import (
 	"cmp"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/fault"
 )
 
 func (c *console) peopleRoutes() {
@@ -39,7 +42,13 @@ func (c *console) peopleRoutes() {
 		"rename": func(v *visit) error {
 			edited := access.Group{Name: v.value("name"), Claim: v.value("claim"), Revision: number(v.value("revision"))}
 			group, err := c.Accounts.UpdateGroup(v.ctx, v.Who, v.value("group"), edited)
+			if stale, ok := errors.AsType[*catalog.ConflictError](err); ok && stale.Field == "revision" {
+				return fault.Conflict("Someone has changed that group since you opened this page, so nothing was saved. It is as below now.")
+			}
 			return v.done(err, v.Here(), "The group is now "+group.Name+". Its members and grants stay.")
+		},
+		"delete": func(v *visit) error {
+			return v.done(c.Accounts.DeleteGroup(v.ctx, v.Who, v.Query("group")), v.Here("group", ""), "The group is deleted.")
 		},
 	})
 	c.page("people/all/spaces", func(v *visit) error { return v.show("spaces", peopleVisit{v}) }, actions{
@@ -77,11 +86,17 @@ type userForm struct {
 
 func (v *visit) userForm(action string, user access.User) (userForm, error) {
 	groups, err := v.groups()
-	f := userForm{v.Form(action), user, groups, v.Spaces}
-	if f.Posted {
-		f.User = v.typedUser(user.Name)
+	if v.did == action || v.did == "" {
+		user = editing(v, user, func(access.User) access.User { return v.typedUser(user.Name) })
 	}
-	return f, err
+	v.started = cmp.Or(v.started, asJSON(user))
+	// A new group that was typed stays ticked, though nothing has made it yet.
+	for _, name := range user.Groups {
+		if !slices.ContainsFunc(groups, func(g access.Group) bool { return g.Name == name }) && v.did == "" {
+			groups = append(groups, access.Group{Name: name})
+		}
+	}
+	return userForm{v.Form(action), user, groups, v.Spaces}, err
 }
 
 func (c *console) listPeople(v *visit) error {
@@ -126,7 +141,7 @@ func (c *console) showUser(v *visit, secret string) error {
 	if err != nil {
 		return err
 	}
-	editing, err := v.userForm("save", user)
+	edited, err := v.userForm("save", user)
 	if err != nil {
 		return err
 	}
@@ -137,7 +152,7 @@ func (c *console) showUser(v *visit, secret string) error {
 		// Own is set on the viewer's page of tokens.
 		Own    bool
 		Secret string
-	}{v, tokens, editing, v.path("user") == "", secret})
+	}{v, tokens, edited, v.path("user") == "", secret})
 }
 
 func (c *console) addToken(v *visit) error {

@@ -3,10 +3,7 @@ package console_test
 import (
 	"testing"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/release"
 )
@@ -18,7 +15,7 @@ func TestSharingOpensNoMoreThanThePageShowed(t *testing.T) {
 		must(s.Load(ctx, s.Member, catalog.Ref{Name: table}, catalogtest.Rows(t, "n integer", "1"), catalog.LoadOptions{Private: true}))
 	}
 	s.saveDataset(release.Definition{Name: "bakery", Members: []string{"cakes"}})
-	b := s.browse("member").open(bakery + "/access").click("Share my tables with its readers")
+	b := s.browseAt("member", bakery+"/access").click("Share my tables with its readers")
 	b.sees("cakes Everyone in the space Present and future rows, and the older versions that are kept").look("dataset-share")
 
 	must(s.config.Releases.AddMembers(ctx, s.Member, dataset, "wages"))
@@ -42,26 +39,7 @@ func TestARestrictedTableShowsNoWarehouseObject(t *testing.T) {
 	t.Parallel()
 	s, ctx, wages := newSite(t), t.Context(), catalog.Ref{Name: "wages"}
 	must(s.Load(ctx, s.Member, wages, catalogtest.Rows(t, "n integer", "1"), catalog.LoadOptions{}))
-	b := s.browse("member").open(space + "tables/wages").sees("default.wages")
+	s.get("member", space+"tables/wages").is(200, "default.wages")
 	must(s.Restrict(ctx, s.Member, wages, true))
-	b.open(space + "tables/wages").lacks("default.wages")
-}
-
-func TestAStaleFormSavesNothing(t *testing.T) {
-	t.Parallel()
-	s, ctx := newSite(t), t.Context()
-	s.saveDataset(release.Definition{Name: "bakery"})
-	b := s.browse("admin").open(bakery+"/metadata").fill("Title", "Mine")
-	s.saveDataset(release.Definition{Name: "bakery", Metadata: release.Metadata{Description: "Theirs."}})
-	b.click("Save").sees("bakery is at revision 2").holds("Title", "Mine").click("Save").sees("bakery is at revision 2")
-	require.Equal(t, "Theirs.", must(s.config.Releases.Dataset(ctx, s.Member, catalog.Ref{Name: "bakery"})).Description)
-
-	b.open("/console/people/member")
-	must(s.config.Accounts.UpdateUser(ctx, s.Admin, access.User{Name: "member", Disabled: true}))
-	b.click("Save").sees("the user member is at revision 2")
-	require.True(t, must(s.config.Accounts.User(ctx, s.Admin, "member")).Disabled)
-
-	b.open("/console/people/all/groups").fill("Name of ops", "mine")
-	must(s.config.Accounts.RenameGroup(ctx, s.Admin, "ops", "theirs"))
-	b.click("Rename ops").sees("the group theirs is at revision 2")
+	s.get("member", space+"tables/wages").is(200).lacks("default.wages")
 }

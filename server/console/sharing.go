@@ -19,20 +19,26 @@ type sharing struct {
 	*catalog.Sharing
 	Requests requestList
 	Kind     catalog.Kind
+	Name     string
+}
+
+// RequestAction is where a request is posted, from any of the resource's pages.
+func (s sharing) RequestAction() string {
+	return s.Link(string(s.Kind)+"s", s.Name, "access") + "?do=request"
 }
 
 // Uncovers tells whether a grant's holders get no new rows until it is made again.
 func (s sharing) Uncovers(grant access.Grant) bool { return slices.Contains(s.Uncovered, grant) }
 
 func (v *visit) sharing(kind catalog.Kind, ref catalog.Ref) (sharing, error) {
-	s := sharing{visit: v, Kind: kind}
+	s := sharing{visit: v, Kind: kind, Name: ref.Name}
 	found, err := v.c.Catalog.Sharing(v.ctx, v.Who, kind, ref)
 	if err == nil {
 		s.Sharing = &found
 	} else if !errors.Is(err, catalog.ErrForbidden) {
 		return s, err
 	}
-	s.Requests, err = v.waitingRequests(func(r catalog.AccessRequest) bool { return r.Kind == kind && r.Name == ref.Name })
+	s.Requests, err = v.requests(func(r catalog.AccessRequest) bool { return r.Kind == kind && r.Name == ref.Name })
 	return s, err
 }
 
@@ -63,7 +69,7 @@ func (c *console) sharingActions(kind catalog.Kind) actions {
 		},
 		"request": func(v *visit) error {
 			_, err := c.Catalog.RequestAccess(v.ctx, v.Who, kind, v.ref(string(kind)), access.Level(v.value("level")), v.value("reason"))
-			return v.done(err, v.Here(), "Your request was sent to those who manage it.")
+			return v.done(err, v.Here(), "Your request was sent to those who manage it. Its answer will show here, and under Requests.")
 		},
 	}
 }
@@ -79,31 +85,6 @@ func withUnshared(notice string, tables []string) string {
 		return notice
 	}
 	return notice + "\n" + unsharedNotice(tables)
-}
-
-// requestList is for the template "requests". The page that shows it has the action "decide".
-type requestList struct {
-	*visit
-	Items []catalog.AccessRequest
-}
-
-// waitingRequests lists the waiting requests that the viewer made or can decide, filtered by keep.
-func (v *visit) waitingRequests(keep func(catalog.AccessRequest) bool) (requestList, error) {
-	list := requestList{visit: v}
-	requests, err := all(func(page catalog.Paging) (catalog.Page[catalog.AccessRequest], error) {
-		return v.c.Catalog.AccessRequests(v.ctx, v.Who, v.Space, catalog.Waiting, page)
-	})
-	for _, request := range requests {
-		if keep(request) {
-			list.Items = append(list.Items, request)
-		}
-	}
-	return list, err
-}
-
-func (c *console) decideRequest(v *visit) error {
-	request, err := c.Catalog.DecideAccess(v.ctx, v.Who, v.Space, v.value("request"), v.checked("approve"))
-	return v.done(err, v.Here(), "The request of "+request.Requester+" is "+string(request.State)+".")
 }
 
 func (c *console) showTableAccess(v tableVisit) error {

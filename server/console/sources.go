@@ -142,11 +142,18 @@ func (v *visit) expose(exposure connector.Exposure, next string) error {
 		}
 	}
 	notice = append(notice, done.Notes()...)
-	return v.done(withinExposure(err), next, withUnshared(strings.Join(notice, "\n"), unshared))
+	if err != nil {
+		return withinExposure(err)
+	}
+	text := withUnshared(strings.Join(notice, "\n"), unshared)
+	if len(done.Tables) == 1 {
+		text = v.savePrivacy(done.Tables[0].Table.Name, text)
+	}
+	return v.done(nil, next, text)
 }
 
 func (c *console) hide(v *visit) error {
-	hidden, err := c.Connections.Hide(v.ctx, v.Who, v.Space, v.path("connection"), v.value("table"))
+	hidden, err := c.Connections.Hide(v.ctx, v.Who, v.Space, v.path("connection"), v.Query("table"))
 	var notice []string
 	for _, h := range hidden {
 		line := "The table " + h.Table + " is hidden."
@@ -158,5 +165,5 @@ func (c *console) hide(v *visit) error {
 			notice = append(notice, "These depend on it, and stop working or being built: "+strings.Join(h.Dependents, ", ")+".")
 		}
 	}
-	return v.done(err, v.Here(), strings.Join(notice, "\n"))
+	return v.done(err, v.Here("table", ""), strings.Join(notice, "\n"))
 }

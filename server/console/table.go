@@ -3,10 +3,12 @@ package console
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/connector"
+	"github.com/vintage-data/vintage/internal/core/define"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
@@ -26,7 +28,7 @@ func (c *console) tableRoutes() {
 		},
 		"trash": func(v *visit) error {
 			_, err := c.Catalog.Trash(v.ctx, v.Who, v.ref("table"))
-			return v.done(err, v.Link("tables"), "Moved to the trash, from where it can be restored.")
+			return v.done(err, v.Here(), "Moved to the trash.")
 		},
 		"restore": func(v *visit) error {
 			_, err := c.Catalog.Restore(v.ctx, v.Who, v.ref("table"))
@@ -39,7 +41,8 @@ func (c *console) tableRoutes() {
 	c.tablePage("/rows", c.showRows, nil)
 	c.tablePage("/download", c.downloadTable, nil)
 	c.tablePage("/versions", c.listVersions, actions{"restore": func(v *visit) error {
-		table, err := c.Catalog.RestoreVersion(v.ctx, v.Who, v.ref("table"), number(v.value("version")), catalog.SaveOptions{})
+		opts := catalog.SaveOptions{Force: v.checked("force")}
+		table, err := c.Catalog.RestoreVersion(v.ctx, v.Who, v.ref("table"), number(v.value("version")), opts)
 		return v.done(err, v.Here(), withUnshared(fmt.Sprintf("Version %d is current again.", table.Version), table.Unshared))
 	}})
 	c.tablePage("/runs", c.listRuns, actions{"build": c.build, "cancel": c.cancel})
@@ -56,8 +59,13 @@ type tableVisit struct {
 func (c *console) tablePage(pattern string, show func(tableVisit) error, can actions) {
 	c.page(inTable+pattern, func(v *visit) error {
 		table, err := c.Catalog.Table(v.ctx, v.Who, v.ref("table"))
-		if err != nil {
+		switch {
+		case errors.Is(err, catalog.ErrNotFound):
+			return v.showUnseen(catalog.KindTable)
+		case err != nil:
 			return err
+		case table.State == catalog.Trashed && pattern != "" && pattern != "/download" && !v.Refused():
+			return v.goTo(v.Link("tables", table.Name)) // That page says where it is, and restores it.
 		}
 		return show(tableVisit{v, table})
 	}, can)
@@ -116,7 +124,12 @@ func (c *console) showTable(v tableVisit) error {
 		// Candidate is nil on a server that keeps no datasets.
 		Candidate *release.Candidate
 		Datasets  []option
-	}{tableVisit: v}
+		About     tableAbout
+	}{tableVisit: v, About: aboutOf(v.Table)}
+	v.started = asJSON(page.About)
+	if v.did == "describe" {
+		page.About = editing(v.visit, page.About, func(a tableAbout) tableAbout { return v.typedAbout(a, &fault.List{}) })
+	}
 	if c.Releases != nil {
 		candidates, err := c.Releases.Candidates(v.ctx, v.Who, v.Space, v.Table.Name)
 		if err != nil {
@@ -151,24 +164,6 @@ func (c *console) addToDataset(v *visit) error {
 	return v.done(err, v.Here(), "Added to the dataset "+dataset.Name+".")
 }
 
-func (c *console) describeTable(v *visit) error {
-	table, err := c.Catalog.Table(v.ctx, v.Who, v.ref("table"))
-	if err != nil {
-		return err
-	}
-	_, err = c.Catalog.Amend(v.ctx, v.Who, v.ref("table"), catalog.Amendment{
-		Label: new(v.value("label")), Description: new(v.value("description")), Keywords: new(v.listOver("keywords", table.Keywords)),
-		Revision: number(v.value("revision")), ID: v.value("table_id"),
-	})
-	if stale, ok := errors.AsType[*catalog.ConflictError](err); ok && stale.Field == "base_revision" {
-		v.typed.Del("revision") // The viewer has been told, so a second save overwrites on purpose.
-		v.typed.Del("table_id")
-		return fault.Conflict("Someone has changed this table since you opened it. The page shows it as it is now, " +
-			"and the form what you typed. Save again to replace theirs.")
-	}
-	return v.done(err, v.Here(), "Saved.")
-}
-
 func (c *console) showRows(v tableVisit) error {
 	page := struct {
 		tableVisit
@@ -194,6 +189,11 @@ func (c *console) downloadTable(v tableVisit) error {
 		return err
 	}
 	return v.download(v.Table.Name, v.Query("format"), rows)
+}
+
+// RefusedVersion tells whether making a version current was just refused for what it would break.
+func (v tableVisit) RefusedVersion(n int) bool {
+	return v.Refused() && number(v.value("version")) == n && strings.Contains(v.refusal.Error(), define.WouldBreak)
 }
 
 func (c *console) listVersions(v tableVisit) error {

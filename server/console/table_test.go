@@ -55,8 +55,8 @@ func TestAMemberToursTheCatalog(t *testing.T) {
 	b.click("Access").fill("Give access to", "A group", "User or group", "ops", "Level", "Edit").click("Grant").sees("ops Group Edit").look("access")
 	b.click("Query this table").click("Run").sees("60 rows", markup).look("query")
 
-	b.click("Catalog").click("totals").click("Move to trash").look("confirm").click("Move to trash").sees("Moved to the trash").lacks("totals")
-	b.click("Trash").look("trash").click("Restore").sees("Restored")
+	b.click("Catalog").click("totals").click("Move to trash").look("confirm").click("Move to trash").sees("It is in the trash")
+	b.click("Catalog").lacks("totals").click("Trash").look("trash").click("Restore").sees("Restored")
 	b.click("Sign out").sees("You are signed out").open(space + "tables").lacks("orders")
 }
 

@@ -2,11 +2,10 @@ package console
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
-	"maps"
-	"regexp"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -16,120 +15,146 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-type uploadPage struct {
-	*visit
-	Runs []catalog.Run
+func (c *console) uploadRoutes() {
+	c.page(inSpace+"upload", func(v *visit) error { return uploadPage{visit: v}.draw() }, actions{
+		"upload":  func(v *visit) error { return c.importFile(v, false) },
+		"preview": func(v *visit) error { return c.importFile(v, true) },
+	})
 }
 
-func (c *console) importFile(v *visit) error {
+// uploadPage has Previews before an import, and Runs after it.
+type uploadPage struct {
+	*visit
+	Previews []uploadPreview
+	// Seen identifies what was previewed: the file, the options, and the version of each table.
+	Seen string
+	// Again is set if that changed before the import was confirmed.
+	Again bool
+	Runs  []catalog.Run
+}
+
+// uploadPreview is what would become of one table. Now is the zero table for a new one.
+type uploadPreview struct {
+	catalog.ImportPreview
+	Now catalog.Table
+}
+
+func (p uploadPage) draw() error {
+	if !p.CanWrite() {
+		return errOnlyReads
+	}
+	return p.show("upload", p)
+}
+
+// Inputs is the page's form.
+func (p uploadPage) Inputs() form { return p.Form("upload", "preview") }
+
+// Reading returns empty options, since a table remembers those of its last upload.
+func (p uploadPage) Reading() readingForm { return readingForm{form: p.Inputs()} }
+
+// Mode is the one that was previewed.
+func (p uploadPage) Mode() string { return cmp.Or(p.value("mode"), string(catalog.LoadReplace)) }
+
+// MakesTable tells whether the Private box has a table to apply to. An upload never changes who reads one that exists.
+func (p uploadPage) MakesTable() bool {
+	return p.Previews == nil || slices.ContainsFunc(p.Previews, func(t uploadPreview) bool { return t.New })
+}
+
+// ChangesTable tells whether a table that exists would get the rows.
+func (p uploadPage) ChangesTable() bool {
+	return slices.ContainsFunc(p.Previews, func(t uploadPreview) bool { return !t.New })
+}
+
+// WantedPrivate tells whether the Private box was ticked.
+func (p uploadPage) WantedPrivate() bool { return p.checked("private") }
+
+func (v *visit) typedUpload(name string) (catalog.Ref, file.Options, error) {
+	var faults fault.List
+	opts := file.Options{
+		Name: name, Read: v.readOptions(warehouse.FileOptions{Types: v.columnTypes("types", &faults)}, &faults), Forget: v.checked("forget"),
+		LoadOptions: catalog.LoadOptions{Key: v.list("key"), Force: v.checked("force"), Mode: catalog.LoadMode(v.value("mode"))},
+	}
+	return catalog.Ref{Space: v.Space, Name: cmp.Or(strings.TrimSpace(v.value("table")), tabular.Stem(name))}, opts, faults.Err()
+}
+
+// importFile makes new tables at once. It changes one that exists only after a preview of just that change.
+func (c *console) importFile(v *visit, onlyPreview bool) error {
 	content, err := v.upload()
 	if err != nil {
 		return err
 	}
-	var faults fault.List
-	opts := file.Options{
-		Name: content.FileName(), Read: v.readOptions(warehouse.FileOptions{Types: v.columnTypes("types", &faults)}, &faults),
-		Forget:      v.checked("forget"),
-		LoadOptions: catalog.LoadOptions{Key: v.list("key"), Private: v.checked("private"), Force: v.checked("force")},
-	}
-	if err := faults.Err(); err != nil {
+	table, opts, err := v.typedUpload(content.Name)
+	if err != nil {
 		return err
 	}
-	table := catalog.Ref{Space: v.Space, Name: cmp.Or(strings.TrimSpace(v.value("table")), tabular.Stem(opts.Name))}
-	runs, err := file.ImportAll(v.ctx, c.Catalog, v.Who, table, content, opts)
-	if err != nil {
-		return atEncodingInput(err)
+	asked := fmt.Sprintf("%q %q %s %s %v %v", table.Name, content.Name, content.SHA256, asJSON(opts.Read), opts.Forget, opts.LoadOptions)
+	page := uploadPage{visit: v}
+	for _, name := range v.typed["previewed"] {
+		page.Previews = append(page.Previews, uploadPreview{ImportPreview: catalog.ImportPreview{Table: name}})
 	}
-	// The form is cleared, or the next file would replace this one's rows.
-	v.did = ""
-	return v.show("upload", uploadPage{v, runs})
-}
-
-// encodings are those that spreadsheets and Windows programs save in, by language.
-var encodings = options(
-	"=As the table has it, or else UTF-8",
-	"utf-8=Any language (UTF-8)",
-	"windows-1252=Western European: English, French, German, Spanish (windows-1252)",
-	"windows-1250=Central European: Polish, Czech, Hungarian (windows-1250)",
-	"windows-1251=Cyrillic: Russian, Ukrainian, Bulgarian (windows-1251)",
-	"windows-1257=Baltic: Estonian, Latvian, Lithuanian (windows-1257)",
-	"windows-1256=Arabic (windows-1256)",
-	"gb18030=Chinese, simplified (gb18030)",
-	"big5=Chinese, traditional (big5)",
-	"windows-1253=Greek (windows-1253)",
-	"windows-1255=Hebrew (windows-1255)",
-	"shift_jis=Japanese (shift_jis)",
-	"euc-kr=Korean (euc-kr)",
-	"windows-874=Thai (windows-874)",
-	"windows-1254=Turkish (windows-1254)",
-	"windows-1258=Vietnamese (windows-1258)",
-	"macintosh=Western European, from an old Mac program (macintosh)",
-	"utf-16le=UTF-16 with no byte-order mark (utf-16le)",
-)
-
-// Encoding is the choice of a file's encoding.
-func (f form) Encoding(value string) field { return f.Select("encoding", "Encoding", value, encodings) }
-
-var encodingFlag = regexp.MustCompile(` \(--encoding [^)]*\)$`)
-
-// atEncodingInput shows an error about a file's encoding beside that input, without the command line's flag.
-func atEncodingInput(err error) error {
-	if !errors.Is(err, tabular.ErrEncoding) {
+	if err := page.lookUp(asked); err != nil {
 		return err
 	}
-	return fault.Invalid("encoding", "%s", encodingFlag.ReplaceAllString(err.Error(), ""))
-}
-
-// readingForm is for the template "reading": the options for reading a file, apart from its types.
-type readingForm struct {
-	form
-	Saved warehouse.FileOptions
-}
-
-// Reading returns empty options, since a table remembers those of its last upload.
-func (p uploadPage) Reading() readingForm { return readingForm{form: p.Form("upload")} }
-
-// readOptions reads a [readingForm].
-func (v *visit) readOptions(saved warehouse.FileOptions, faults *fault.List) warehouse.FileOptions {
-	return warehouse.FileOptions{
-		Format: v.value("format"), Sheet: v.value("sheet"), Encoding: v.value("encoding"), Delimiter: v.value("delimiter"),
-		HeaderRow: v.wholeNumber("header_row", faults), HeaderRows: v.wholeNumber("header_rows", faults),
-		FooterRows: v.wholeNumber("footer_rows", faults), CenturyStart: v.wholeNumber("century_start", faults),
-		BlankRows: v.value("blank_rows"), DateOrder: v.value("date_order"), DecimalMark: v.value("decimal_mark"),
-		Nulls: v.listOver("nulls", saved.Nulls), Types: saved.Types, AllText: v.checked("all_text"), Trim: v.checked("trim"),
-	}
-}
-
-// wholeNumber reads an empty input as zero.
-func (v *visit) wholeNumber(name string, faults *fault.List) int {
-	n, err := strconv.Atoi(cmp.Or(strings.TrimSpace(v.value(name)), "0"))
-	if err != nil {
-		faults.Add(name, "%s is not a whole number", fault.Quote(v.value(name)))
-	}
-	return n
-}
-
-// columnTypes reads an input that has COLUMN = TYPE on each line.
-func (v *visit) columnTypes(name string, faults *fault.List) map[string]warehouse.Type {
-	types := map[string]warehouse.Type{}
-	for line := range strings.Lines(v.value(name)) {
-		line = strings.TrimSpace(line)
-		if at := strings.LastIndexByte(line, '='); at > 0 {
-			t, err := warehouse.ParseType(strings.TrimSpace(line[at+1:]))
-			faults.Merge(name, err)
-			types[strings.TrimSpace(line[:at])] = t
-		} else if line != "" {
-			faults.Add(name, "%s is not COLUMN = TYPE", fault.Quote(line))
+	if onlyPreview || page.Previews == nil || page.Seen != v.value("seen") {
+		if err := page.preview(table, content, opts, asked); err != nil {
+			return atEncodingInput(err)
+		}
+		if onlyPreview || page.ChangesTable() {
+			page.Again = !onlyPreview && v.value("seen") != ""
+			return page.draw()
 		}
 	}
-	return types
+	return page.load(table, opts)
 }
 
-// typeLines writes what [visit.columnTypes] reads.
-func typeLines(types map[string]warehouse.Type) string {
-	var lines []string
-	for _, column := range slices.Sorted(maps.Keys(types)) {
-		lines = append(lines, column+" = "+types[column].String())
+func (p *uploadPage) preview(table catalog.Ref, content *keptFile, opts file.Options, asked string) error {
+	previews, err := file.Preview(p.ctx, p.c.Catalog, p.Who, table, content, opts)
+	if err != nil {
+		return err
 	}
-	return strings.Join(lines, "\n")
+	p.Previews = nil
+	for _, preview := range previews {
+		p.Previews = append(p.Previews, uploadPreview{ImportPreview: preview})
+	}
+	return p.lookUp(asked)
+}
+
+// lookUp finds each previewed table as it is now, and sets Seen.
+func (p *uploadPage) lookUp(asked string) error {
+	for i := range p.Previews {
+		t := &p.Previews[i]
+		now, err := p.c.Catalog.Table(p.ctx, p.Who, catalog.Ref{Space: p.Space, Name: t.Table})
+		if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+			return err
+		}
+		t.Now, t.New = now, err != nil
+		asked += fmt.Sprintf(" %q %q %d %t", t.Table, now.ID, now.Version, now.Private)
+	}
+	p.Seen = fmt.Sprintf("%x", sha256.Sum256([]byte(asked)))
+	return nil
+}
+
+func (p uploadPage) load(table catalog.Ref, opts file.Options) error {
+	opts.Private = p.WantedPrivate() && p.MakesTable()
+	for _, t := range p.Previews {
+		if opts.Private && !t.New && !t.Now.Private {
+			return fault.Invalid("private", "the file also goes into %s, which the space can read: "+
+				"upload one sheet at a time, or make that table private on its Access tab", t.Table)
+		}
+	}
+	content, err := p.upload()
+	if err != nil {
+		return err
+	}
+	runs, err := file.ImportAll(p.ctx, p.c.Catalog, p.Who, table, content, opts)
+	result := uploadPage{visit: p.visit, Runs: slices.DeleteFunc(runs, func(r catalog.Run) bool { return r.State != catalog.Succeeded })}
+	p.acted = len(result.Runs) > 0
+	if err == nil {
+		p.did = "" // The form is cleared for the next file.
+		p.discardFile()
+	}
+	if err := p.explain(atEncodingInput(err)); err != nil {
+		return err
+	}
+	return result.draw()
 }

@@ -30,6 +30,8 @@ type visit struct {
 	// Space is the one in the address, or else the viewer's first.
 	Space  string
 	Spaces []catalog.Space
+	// Theirs are the changes that made an edit form stale.
+	Theirs []theirChange
 
 	c       *console
 	w       http.ResponseWriter
@@ -39,8 +41,8 @@ type visit struct {
 
 	status   int
 	answered bool
-	// hasSecret is set by a page that must be shown only once.
-	hasSecret bool
+	// hasSecret is set by a page that must be shown only once, and acted by one that reports a change.
+	hasSecret, acted bool
 
 	// did is the action that was posted, with what was typed, and why it was refused if it was.
 	did     string
@@ -48,6 +50,8 @@ type visit struct {
 	refusal error
 	faults  []catalog.Fault
 	file    *keptFile
+	// started is the JSON of what the page's edit form starts from.
+	started string
 	// sent identifies the posted form by its token and content, and action is set while this request acts on it.
 	sent   string
 	action *forms.Action
@@ -163,6 +167,7 @@ func (v *visit) done(err error, address, notice string) error {
 		return err
 	}
 	v.discardFile()
+	notice = inPageWords(notice)
 	notice = strings.ToValidUTF8(notice[:min(len(notice), maxNotice)], "")
 	v.setCookie(noticeCookie, base64.RawURLEncoding.EncodeToString([]byte(notice)), 60)
 	return v.goTo(address)

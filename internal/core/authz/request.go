@@ -125,11 +125,16 @@ func (c *Control) AccessRequests(
 		return paging.Page[catalogtype.AccessRequest]{}, err
 	}
 	newest := paging.Descending("id", func(r *requestRow) string { return r.ID })
-	rows, err := paging.Select(ctx, c.db, page, newest, `space = ?0 AND ?1 IN ('', state) AND (requester = ?2
-		OR EXISTS (SELECT 1 FROM vintage_tables AS x WHERE x.id = t.object_id AND ?3)
-		OR EXISTS (SELECT 1 FROM vintage_resources AS x WHERE x.id = t.object_id AND ?3))`,
-		space, naming.Storable(string(state)), who.ID, Granted(who, space, "x", access.Manage))
+	rows, err := paging.Select(ctx, c.db, page, newest, "? IN ('', state) AND ?", naming.Storable(string(state)), requestsSeenBy(who, space))
 	return paging.Map(rows, (*requestRow).public), err
+}
+
+// requestsSeenBy is a SQL condition for the caller's own requests, and those that they can decide.
+func requestsSeenBy(who access.Principal, space string) any {
+	return bun.SafeQuery(`space = ?0 AND (requester = ?1
+		OR EXISTS (SELECT 1 FROM vintage_tables AS x WHERE x.id = t.object_id AND ?2)
+		OR EXISTS (SELECT 1 FROM vintage_resources AS x WHERE x.id = t.object_id AND ?2))`,
+		space, who.ID, Granted(who, space, "x", access.Manage))
 }
 
 // DecideAccess approves a request, which makes the grant, or declines it.
@@ -157,7 +162,9 @@ func (c *Control) DecideAccess(
 		if err := c.db.Save(ctx, row); err != nil {
 			return err
 		}
-		decided = row.public()
+		if decided, err = c.showRequest(ctx, row); err != nil {
+			return err
+		}
 		c.announce(ctx, row)
 		return c.meta.Audit(ctx, who, row.Space, string(row.Kind)+".decide", row.Name, "the request of "+row.Requester+" was "+string(row.State))
 	})

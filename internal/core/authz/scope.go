@@ -33,3 +33,11 @@ func AsMember(who access.Principal) access.Principal {
 	}
 	return who
 }
+
+// Usable is as much of a level as who can use. A reader, or a token with a scope, changes nothing whatever it is granted.
+func Usable(who access.Principal, space string, level access.Level) access.Level {
+	if level != access.None && !who.WritesIn(space) {
+		return access.Read
+	}
+	return level
+}

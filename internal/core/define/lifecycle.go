@@ -201,6 +201,15 @@ func (e *Editor) deleteTable(ctx context.Context, who access.Principal, t *meta.
 	return e.meta.Audit(ctx, who, t.Space, "table.delete", t.Name, "")
 }
 
+// Dependents describes all that refers to a table.
+func (e *Editor) Dependents(ctx context.Context, who access.Principal, ref catalogtype.Ref) ([]string, error) {
+	t, _, err := e.access.FindTable(ctx, who, ref, access.Manage)
+	if err != nil {
+		return nil, err
+	}
+	return e.usersOf(ctx, who, t, anyTable)
+}
+
 func anyTable(meta.Table) bool { return true }
 
 // usersOf describes all that refers to t, as far as who may know of it. Of tables, it lists those that count.

@@ -47,6 +47,11 @@ func (e *Editor) Table(ctx context.Context, who access.Principal, ref catalogtyp
 	if err != nil {
 		return catalogtype.Table{}, err
 	}
+	shared, err := e.access.Shared(ctx, t.ID)
+	if err != nil {
+		return catalogtype.Table{}, err
+	}
+	table.Private = !shared
 	return table, e.markColumns(ctx, t, table)
 }
 

@@ -33,6 +33,8 @@ type Module struct {
 	HolderName func(ctx context.Context, holder string) (string, error)
 	// Release returns the holder of the pins of a release, such as sales@2026-q1, if who may read it.
 	Release func(ctx context.Context, who access.Principal, release catalogtype.Ref) (holder string, _ error)
+	// CheckMembers refuses a dataset that has a member whose rows who may not read, and names those.
+	CheckMembers func(ctx context.Context, who access.Principal, dataset catalogtype.Ref) error
 	// Datasets names those that who can see, and that have one of the tables as a member.
 	Datasets func(ctx context.Context, who access.Principal, space string, tableIDs []string) ([]string, error)
 	// RotateKey converts all that the module has sealed or digested with the catalog's key, in the rotation's transaction.
@@ -147,6 +149,16 @@ func (r *Registry) RecordedDigest(ctx context.Context, v *meta.Version) (string,
 		}
 	}
 	return "", nil
+}
+
+// CheckMembers is that of the module that has datasets.
+func (r *Registry) CheckMembers(ctx context.Context, who access.Principal, dataset catalogtype.Ref) error {
+	for _, m := range r.Modules() {
+		if m.CheckMembers != nil {
+			return m.CheckMembers(ctx, who, dataset)
+		}
+	}
+	return nil
 }
 
 // DatasetsWith names the datasets that who can see, and that have one of the tables as a member.

@@ -73,6 +73,7 @@ type commandLine struct {
 	Runs    runCommand     `cmd:"" name:"run" help:"List and cancel runs."`
 	Spaces  spaceCommand   `cmd:"" name:"space" help:"Manage spaces."`
 	User    userCommand    `cmd:"" help:"Manage users."`
+	Group   groupCommand   `cmd:"" help:"List and delete groups."`
 }
 
 // console is where a command reads and writes.
