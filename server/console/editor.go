@@ -75,8 +75,8 @@ func (c *console) editorPage(pattern string, open opening) {
 		"join":     edit((*draftEditor).addJoin),
 		"pick":     edit((*draftEditor).addColumns),
 		"keep":     edit((*draftEditor).keep),
-		"validate": edit((*draftEditor).validate),
-		"preview":  edit((*draftEditor).preview),
+		"validate": readOnly(edit((*draftEditor).validate)),
+		"preview":  readOnly(edit((*draftEditor).preview)),
 		"plan":     edit((*draftEditor).planIt),
 		"save":     edit((*draftEditor).save),
 	})

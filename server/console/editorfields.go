@@ -75,7 +75,11 @@ func bindHeading(b binder, name, label, description *string, keywords *[]string,
 	bindLine(b, "label", label)
 	bindText(b, "description", description)
 	bindList(b, "keywords", keywords)
-	bindFlag(b, "private", private)
+	if b.drawing() || number(b.v.value("base")) <= 0 {
+		bindFlag(b, "private", private)
+	} else {
+		*private = b.v.private(*private)
+	}
 }
 
 func bindSchedule(b binder, schedule *string, retention, freshWithin *catalog.Duration) {

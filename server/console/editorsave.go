@@ -157,7 +157,7 @@ func (e *draftEditor) save() error {
 		e.typed.Del("table_id")
 	}
 	saved, err := e.submit()
-	return e.done(err, e.Link("models", saved.Table.Name), savedNotice(saved))
+	return e.done(err, e.Link("models", saved.Table.Name), e.savePrivacy(saved.Table.Name, savedNotice(saved)))
 }
 
 func savedNotice(saved catalog.Saved) string {

@@ -58,7 +58,7 @@ type outline struct {
 	Name, Grain, Model, Table string
 	SQL, Connection, Query    string
 	Mode, Cursor              string
-	Published                 bool
+	Published, Private        bool
 	Sources                   []model.Source
 	Columns, Dimensions       []model.Column
 	// Measures are a model's, or those of a rollup, which have the same fields but for the filter.

@@ -93,8 +93,21 @@ func (v *visit) send(page forms.Page) error {
 	return nil
 }
 
+// readOnly marks an action that changes nothing. Its form is stored in place of its page, and it runs at each
+// visit to that address. So a reload has today's rows, and checks access again.
+func readOnly(do handler) handler {
+	return func(v *visit) error {
+		if v.action != nil {
+			if address := v.Here(replyParam, v.sent); v.endOnce(address, &forms.Page{Action: v.did, Form: v.typed}) {
+				return v.goTo(address)
+			}
+		}
+		return do(v)
+	}
+}
+
 // showReply shows the stored page that the address names, or goes to the plain one if that has gone.
-func (v *visit) showReply() error {
+func (v *visit) showReply(can actions) error {
 	if v.r.Method != http.MethodGet || v.Query(replyParam) == "" {
 		return nil
 	}
@@ -104,6 +117,12 @@ func (v *visit) showReply() error {
 		return err
 	case page == nil:
 		return v.goTo(v.Here())
+	case can[page.Action] != nil:
+		v.did, v.typed = page.Action, page.Form
+		if err = can[v.did](v); v.answered {
+			return err
+		}
+		return v.explain(err)
 	}
 	return v.send(*page)
 }

@@ -65,3 +65,31 @@ func TestAnUploadedFileIsKeptForItsOwnerUntilItIsUsed(t *testing.T) {
 		s.sendFile("member", "", "", "kept_file", kept, "date_order", "dmy").is(http.StatusOK, "300 rows")
 	})
 }
+
+func TestAReloadRunsAQueryAgainWithTodaysAccess(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.hand("pay", "n integer", "4711")
+	ran := s.post("colleague", space+"query?do=run", "form_token", "mine", "sql", "SELECT n FROM pay")
+	s.follow("colleague", ran).is(200, ">4711<")
+	s.hand("pay", "n integer", "4712")
+	s.follow("colleague", ran).is(200, ">4712<")
+	must(s.Restrict(t.Context(), s.Member, catalog.Ref{Name: "pay"}, true))
+	require.GreaterOrEqual(t, s.follow("colleague", ran).lacks(">4712<").status, 400)
+}
+
+func TestPreviewReloadBackAndADoubleClickInTheEditor(t *testing.T) {
+	t.Parallel()
+	s, ctx := newSite(t), t.Context()
+	s.stock()
+	const box = "Keep it from the rest of the space"
+	totals := catalog.Ref{Name: "totals"}
+	must(s.Revoke(ctx, s.Member, catalog.KindTable, totals, access.Grant{Space: true}))
+	b := s.browseAt("member", space+"models/totals/edit").ticked(box, true).fill("Label", "All orders").click(box).click("Preview")
+	b.reload().sees("1 row").click("Validate").sees("is valid").back().sees("1 row").holds("Label", "All orders").ticked(box, false)
+	b.clickTwice("Save").sees("Saved as revision 2", "Everyone in the space can now read it")
+	require.Empty(t, must(s.Drafts(ctx, s.Member, "", catalog.Paging{})).Items)
+
+	b.click("Edit").ticked(box, false).click(box).click("Keep draft").ticked(box, true).click("Save").sees("now kept from the rest")
+	require.True(t, must(s.Table(ctx, s.Member, totals)).Private)
+}

@@ -20,18 +20,30 @@ type privateBox struct {
 // Private is the box for a table, whose name is empty if it is new. A save passes the definition's field through
 // [visit.private], and ends with [visit.savePrivacy].
 func (f form) Private(table string) privateBox {
-	const label = "Keep it from the rest of the space"
+	box := privateBox{Box: f.Check("private", "Keep it from the rest of the space", false)}
 	if table == "" {
-		return privateBox{Box: f.Check("private", label, false)}
+		return box
 	}
 	found, err := f.v.c.Catalog.Table(f.v.ctx, f.v.Who, catalog.Ref{Space: f.v.Space, Name: table})
-	if err != nil {
-		return privateBox{Table: &catalog.Table{}}
+	if err != nil { // It has gone, and can only be saved as a new one.
+		return box
 	}
-	box := privateBox{f.Check("private", label, false), &found}
-	box.Box.Checked = found.Private
+	box.Table, box.Box.Checked = &found, found.Private
 	if f.v.privacyChanged() {
 		box.Box.Checked = f.v.checked("private")
+	}
+	return box
+}
+
+// PrivateBox is the editor's. A draft that would make its table private has it ticked.
+func (e *draftEditor) PrivateBox() privateBox {
+	if e.Base() <= 0 {
+		return e.Inputs().Private("")
+	}
+	box := e.Inputs().Private(e.edited().Name)
+	if e.Stored.ID != "" && e.checked("private") {
+		saved, err := e.c.Catalog.Revision(e.ctx, e.Who, e.edited(), 0)
+		box.Box.Checked = box.Box.Checked || err == nil && !outlineOf(saved.Body).Private
 	}
 	return box
 }

@@ -33,7 +33,7 @@ type result struct {
 
 func (c *console) queryRoutes() {
 	c.page(inSpace+"query", func(v *visit) error { return c.showQuery(v, nil) }, actions{
-		"run": c.runQuery,
+		"run": readOnly(c.runQuery),
 		"download": func(v *visit) error {
 			rows, err := c.query(v)
 			if err != nil {

@@ -33,7 +33,7 @@ func (c *console) handle(pattern string, show handler, can actions, authorize ha
 		defer v.endOnce("", nil) // A download, or a panic, leaves no reply to repeat.
 		err := authorize(v)
 		if err == nil && !v.answered {
-			err = v.showReply()
+			err = v.showReply(can)
 		}
 		if err == nil && !v.answered && r.Method == http.MethodPost {
 			err = v.act(can)

@@ -25,8 +25,8 @@ type workspace struct {
 
 func (c *console) workspaceRoutes() {
 	c.workspacePage("", c.showOverview, actions{
-		"validate": c.validateSaved,
-		"preview":  c.previewSaved,
+		"validate": readOnly(c.validateSaved),
+		"preview":  readOnly(c.previewSaved),
 		"publish":  c.publishModel,
 		"activate": func(v *visit) error {
 			_, err := c.Catalog.SetEnabled(v.ctx, v.Who, v.ref("table"), v.checked("active"))

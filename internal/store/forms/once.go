@@ -3,6 +3,7 @@ package forms
 import (
 	"context"
 	"encoding/json"
+	"net/url"
 	"sync"
 	"time"
 
@@ -39,6 +40,9 @@ type Page struct {
 	HTML   string
 	// Once is set if it shows a secret.
 	Once bool
+	// Action and Form are set in place of the rest for a form that changes nothing, whose page is made at each visit.
+	Action string
+	Form   url.Values
 }
 
 type formRow struct {
