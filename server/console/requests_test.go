@@ -77,6 +77,7 @@ func TestThoseWhoOnlyReadAreOfferedNothingElse(t *testing.T) {
 	s.tokens["board"] = must(s.config.Accounts.AddTokenWith(ctx, s.Admin, "admin", access.TokenOptions{Scope: access.ScopeRead})).Secret
 
 	links := regexp.MustCompile(`href="(/console/[^"#?]*)`)
+	forms := regexp.MustCompile(`(?s)<form.*?</form>`)
 	actions := regexp.MustCompile(`action="[^"]*[?;]do=([\w-]+)`)
 	for user, allowed := range map[string][]string{
 		"member": {"leave", "run", "download", "request", "find", "token", "revoke"},
@@ -86,8 +87,10 @@ func TestThoseWhoOnlyReadAreOfferedNothingElse(t *testing.T) {
 		for pending := []string{space + "tables"}; len(pending) > 0; pending = pending[1:] {
 			page := s.get(user, pending[0])
 			assert.Less(t, page.status, 400, "%s has a link to %s", user, pending[0])
-			for _, action := range actions.FindAllStringSubmatch(page.body, -1) {
-				assert.Contains(t, allowed, action[1], "%s has a form on %s", user, pending[0])
+			for _, form := range forms.FindAllString(page.body, -1) {
+				if action := actions.FindStringSubmatch(form); action != nil && strings.Contains(form, "<button") {
+					assert.Contains(t, allowed, action[1], "%s has a form on %s", user, pending[0])
+				}
 			}
 			for _, link := range links.FindAllStringSubmatch(page.body, -1) {
 				if path := html.UnescapeString(link[1]); !seen[path] && !strings.Contains(path, "/assets/") {

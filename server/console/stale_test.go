@@ -65,8 +65,8 @@ func TestAStaleDraftFormSavesNothing(t *testing.T) {
 	b := s.browseAt("member", page)
 	must(s.UpdateDraft(ctx, who, "", draft.ID, must(model.Derived{Name: "d", SQL: "SELECT 2 AS n"}.Definition())))
 
-	b.fill("Label", "mine").click("Validate").sees("since you opened it").holds("Label", "mine")
+	b.fill("Label", "mine").click("Keep draft").sees("since you opened it").holds("Label", "mine")
 	require.Contains(t, string(must(s.Draft(ctx, who, "", draft.ID)).Body), "SELECT 2")
-	b.click("Validate").lacks("since you opened it")
+	b.click("Keep draft").lacks("since you opened it")
 	require.Contains(t, string(must(s.Draft(ctx, who, "", draft.ID)).Body), "mine")
 }
