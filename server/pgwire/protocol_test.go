@@ -139,6 +139,18 @@ func TestAStatementIsDescribedWithoutRunningAndKeepsItsTypes(t *testing.T) {
 	require.Equal(t, 3.5, half)
 }
 
+func TestATypeDoesNotDependOnAParametersValue(t *testing.T) {
+	t.Parallel()
+	c := newDoor(t, enginetest.Pairing{}, nil).connect("member")
+	const sql = `SELECT 6 / ($1::numeric / 2), 6 / round($1::numeric / 2, 1), 6 / $2::float8::numeric, 6 / (2e9 / $3::numeric),
+		substring('abc' FROM $4), to_date($5, $6), $7::time, $2::float8 * 2`
+	noon := pgtype.Time{Microseconds: 12 * 3600e6, Valid: true}
+	rows := must(c.Query(t.Context(), sql, 4, 2.0, 1e9, "b.", "2024/02", "YYYY/MM", noon))(t)
+	got := must(pgx.CollectExactlyOneRow(rows, pgx.CollectableRow.Values))(t)
+	require.IsType(t, pgtype.Numeric{}, got[1])
+	require.Equal(t, []any{3.0, got[1], 3.0, 3.0, "bc", time.Date(2024, 2, 1, 0, 0, 0, 0, time.UTC), noon, 4.0}, got)
+}
+
 func TestEveryWriteIsRefusedAsReadOnly(t *testing.T) {
 	t.Parallel()
 	d := newDoor(t, enginetest.Pairing{}, nil)

@@ -161,7 +161,7 @@ func (t *translator) cast(e expr, to *types.Type) expr {
 		if e.param != 0 && from == types.Unknown && t.ParamTypes[e.param-1] == nil {
 			t.ParamTypes[e.param-1] = to
 		}
-		return expr{typ: to, constant: true, param: e.param}
+		return nullResult(to, e.param, isFloat(e))
 	case untyped(e):
 		return t.parse(e.value.String(), to)
 	case e.items != nil && to.Element != nil:

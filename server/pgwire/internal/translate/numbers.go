@@ -100,7 +100,7 @@ func (t *translator) arithmetic(operator string, left, right expr) expr {
 		return t.floatArithmetic(operator, left, right, types.Float8)
 	}
 	if left.constant && right.constant && (left.isNull() || right.isNull()) {
-		return expr{typ: common, constant: true, param: max(left.param, right.param)}
+		return nullResult(common, max(left.param, right.param), operator == "/" || left.rounded || right.rounded)
 	}
 	if common == types.Numeric {
 		return t.numericArithmetic(operator, left, right)
@@ -115,6 +115,15 @@ func (t *translator) arithmetic(operator string, left, right expr) expr {
 		p = template{"$1 // $2", "intDiv($1, $2)"}
 	}
 	return t.operate(operator, left, right, func(left, right expr) expr { return t.call(p, common, t.widen(left), t.widen(right)) })
+}
+
+// nullResult is marked as any other value of it would be, so that no type depends on whether a parameter has a value yet.
+func nullResult(typ *types.Type, param int, rounded bool) expr {
+	e := expr{typ: typ, constant: true, param: param}
+	if rounded && typ == types.Numeric {
+		e.rounded, e.scale = true, quotientScale
+	}
+	return e
 }
 
 // operate applies an operator, after it has checked the divisor if there is one.
@@ -143,7 +152,9 @@ func (t *translator) numericArithmetic(operator string, left, right expr) expr {
 	switch operator {
 	case "/":
 		if exact, ok := smallReciprocal(right); ok && !left.rounded {
-			return t.numericArithmetic("*", left, exact)
+			product := t.numericArithmetic("*", left, exact)
+			product.rounded = true
+			return product
 		}
 		return t.operate(operator, left, right, t.quotient)
 	case "*":
