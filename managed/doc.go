@@ -15,6 +15,7 @@
 // the records and not by their history, it starts from a snapshot of them, which reads renew.
 //
 // A write that is refused appends nothing, and does not affect the others in its transaction. An
-// import adds all of its rows or none. While the warehouse fails, records can still be written and
-// listed; queries fail, and the table's [State] says why.
+// import adds all of its rows or none, and checks and encodes them before it takes the lock.
+// While the warehouse fails, records can still be written and listed;
+// queries fail, and the table's [State] says why.
 package managed
