@@ -42,3 +42,9 @@ func (c *Catalog) DeleteAlert(ctx context.Context, who access.Principal, ref Ref
 func (c *Catalog) TestAlert(ctx context.Context, who access.Principal, ref Ref) error {
 	return c.parts().Alerts.Test(ctx, who, ref)
 }
+
+// ResumeAlert has an alert that a restore paused send again, first the messages that have waited. It is for the
+// instance's administrators.
+func (c *Catalog) ResumeAlert(ctx context.Context, who access.Principal, ref Ref) error {
+	return c.parts().Alerts.Resume(ctx, who, ref)
+}

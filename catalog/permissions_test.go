@@ -16,7 +16,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/model"
-	"github.com/vintage-data/vintage/warehouse"
 )
 
 const team = "team"
@@ -118,6 +117,7 @@ func (s scene) changes() map[string]operation {
 			return errOf(s.SaveAlert(c, w, team, catalog.AlertDefinition{Name: "pager"}))
 		}},
 		"DeleteAlert":      {"FNFFFFFFN", func(c ctx, w who) error { return s.DeleteAlert(c, w, in("pager")) }},
+		"ResumeAlert":      {"FNFFFFFFN", func(c ctx, w who) error { return s.ResumeAlert(c, w, in("pager")) }},
 		"TestAlert":        {"FNFFFFFFN", func(c ctx, w who) error { return s.TestAlert(c, w, in("pager")) }},
 		"InstanceAudit":    {"FFFFFFFFy", func(c ctx, w who) error { return errOf(s.InstanceAudit(c, w, page)) }},
 		"Table":            {readers, func(c ctx, w who) error { return errOf(s.Table(c, w, in("t"))) }},
@@ -180,12 +180,8 @@ func (s scene) work() map[string]operation {
 		}
 	}
 	build := func(table string) runner.Request { return runner.Request{Space: team, Tables: []string{table}} }
-	backup := "FFFFFFFFy"
-	if enginetest.Parts(s.Catalog).Meta.Warehouse.Dialect() == warehouse.ClickHouse {
-		backup = "FFFFFFFFI"
-	}
 	return map[string]operation{
-		"Backup":              {backup, func(c ctx, w who) error { return errOf(s.Backup(c, w)) }},
+		"Backup":              {"FFFFFFFFy", func(c ctx, w who) error { return errOf(s.Backup(c, w)) }},
 		"Query":               {readers, query("t")},
 		"Query a wall":        {"FNNyyyyFF", query("wall")},
 		"Query behind a wall": {"FNNyyyyFF", query("behind")},

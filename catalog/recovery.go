@@ -40,8 +40,8 @@ func (c *Catalog) Damage(ctx context.Context, who access.Principal, space string
 // Backup is a backup that has been allowed and recorded, and is ready to be written.
 type Backup struct{ parts *core.Parts }
 
-// Backup allows a backup, which [Backup.Stream] then writes. It is for the instance's administrators, on
-// SQLite with DuckDB. The copy holds every row, restricted ones too, so it goes in the audit log.
+// Backup allows a backup, which [Backup.Stream] then writes. It is for the instance's administrators.
+// The copy holds every row, restricted ones too, so it goes in the audit log.
 func (c *Catalog) Backup(ctx context.Context, who access.Principal) (*Backup, error) {
 	if err := c.parts().AllowBackup(ctx, who); err != nil {
 		return nil, err
@@ -49,14 +49,16 @@ func (c *Catalog) Backup(ctx context.Context, who access.Principal) (*Backup, er
 	return &Backup{c.parts()}, nil
 }
 
-// Stream writes the whole SQLite database as it is at one instant, and the catalog's tables in the
-// warehouse, under the catalog's key if it has one. Other work goes on, but this [Catalog] drops no
-// table meanwhile. After an error, what was written cannot be restored.
+// Stream writes the catalog database as it is at one instant, and the warehouse tables that it then has, under the
+// catalog's key if it has one. Other work goes on, but no process drops a table meanwhile. After an error, what was
+// written cannot be restored.
 func (b *Backup) Stream(ctx context.Context, w io.Writer) error { return b.parts.WriteBackup(ctx, w) }
 
-// RestoreBackup writes a backup's SQLite file to database, and loads its tables into an empty
-// warehouse. The key is that of the catalog that made it, or nil. [Open] on the two completes the
-// work. After an error, discard both.
+// RestoreBackup writes a backup's SQLite file to database, and loads its tables into an empty warehouse of the engine
+// that they came from. The key is that of the catalog that made it, or nil. [Open] on the two completes the work, and
+// pauses the alerts. After an error, discard both.
+//
+// For a backup of PostgreSQL, other engines or a dry run, use Restore in package server/embedded.
 func RestoreBackup(ctx context.Context, backup *io.SectionReader, key *warehouse.Key, database io.Writer, wh *warehouse.Warehouse) error {
 	return core.RestoreBackup(ctx, backup, key, database, wh)
 }

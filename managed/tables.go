@@ -44,6 +44,7 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Tables, error) {
 			{Name: "ship records", Every: 500 * time.Millisecond, Do: m.shipPending},
 			{Name: "check record logs", Every: 5 * time.Minute, Do: m.checkAll},
 		},
+		Obstacles: m.obstacles, Restored: m.checkAll,
 		Importers:   map[string]origin.Importer{kindRecords: m.resumeImport},
 		RotateKey:   m.rotateKey,
 		DeleteSpace: func(ctx context.Context, space string) error { return m.deleteTables(ctx, "space = ?", space) },

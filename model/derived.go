@@ -73,6 +73,9 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) 
 	if err != nil {
 		return origin.Shape{}, err
 	}
+	if err := d.checkAccepted(proposal); err != nil {
+		return origin.Shape{}, err
+	}
 	q := &compiler{lookup: storedOnly(lookupProposed(ctx, proposal))}
 	tables := map[string]table{}
 	for _, name := range d.found.Tables {

@@ -36,7 +36,7 @@ func (s *server) spaceRoutes() {
 		func(ctx context.Context, who access.Principal, _ *struct{}) (*reply[catalog.Swept], error) {
 			return respond(s.Catalog.Sweep(ctx, who))
 		})
-	requestRoute(s, fileOperation(post("/v1/backup", "backup", "Stream a backup of the embedded stores, without their keys"), backupType),
+	requestRoute(s, fileOperation(post("/v1/backup", "backup", "Stream a backup of the store, without its keys"), backupType),
 		func(ctx context.Context, r *gate.Request, _ *struct{}) (*huma.StreamResponse, error) {
 			backup, err := s.Catalog.Backup(ctx, r.Who)
 			if err != nil {

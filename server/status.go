@@ -41,6 +41,10 @@ func (s *server) statusRoutes() {
 		func(ctx context.Context, who access.Principal, in *inAlert) (*struct{}, error) {
 			return done(s.Catalog.DeleteAlert(ctx, who, catalog.Ref{Space: in.Space, Name: in.Alert}))
 		})
+	route(s, post(alertPath+"/resume", "resume-alert", "Have an alert that a restore paused send again"),
+		func(ctx context.Context, who access.Principal, in *inAlert) (*struct{}, error) {
+			return done(s.Catalog.ResumeAlert(ctx, who, catalog.Ref{Space: in.Space, Name: in.Alert}))
+		})
 	route(s, post(alertPath+"/test", "test-alert", "Send a trial message"),
 		func(ctx context.Context, who access.Principal, in *inAlert) (*struct{}, error) {
 			return done(s.Catalog.TestAlert(ctx, who, catalog.Ref{Space: in.Space, Name: in.Alert}))

@@ -11,9 +11,11 @@ type AlertDefinition struct {
 
 // Alert is a saved [AlertDefinition], without its address and its secret.
 type Alert struct {
-	ID        string    `json:"id"`
-	Space     string    `json:"space"`
-	Name      string    `json:"name"`
+	ID    string `json:"id"`
+	Space string `json:"space"`
+	Name  string `json:"name"`
+	// Paused is set by a restore. Its messages wait until it is resumed.
+	Paused    bool      `json:"paused,omitempty"`
 	UpdatedAt time.Time `json:"updated_at"`
 }
 

@@ -45,6 +45,8 @@ type Status struct {
 	WarehouseDown bool `json:"warehouse_down,omitempty"`
 	// FailedDeliveries are given only to administrators of the space.
 	FailedDeliveries []FailedDelivery `json:"failed_deliveries,omitempty"`
+	// PausedAlerts names, for them too, the alerts that have sent nothing since the store was restored.
+	PausedAlerts []string `json:"paused_alerts,omitempty"`
 }
 
 // OK tells whether nothing needs attention.

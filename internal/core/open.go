@@ -80,6 +80,11 @@ func (p *Parts) recoverWarehouse(ctx context.Context) error {
 	if err := p.Meta.Pair.Verify(ctx); err != nil {
 		return err
 	}
+	if p.Meta.Pair.Restored() {
+		if _, err := p.Alerts.PauseAll(ctx); err != nil {
+			return err
+		}
+	}
 	p.Meta.Checkpoint(ctx)
 	_, err := p.Versions.RepairWarehouse(ctx)
 	return err

@@ -29,6 +29,7 @@ func (d *DB) Migrate(ctx context.Context, component string, steps []string) erro
 	if len(steps) != lastSteps[component] {
 		return fmt.Errorf("%s has %d migrations, and lastSteps in package store says %d", component, len(steps), lastSteps[component])
 	}
+	collect(ctx, component, steps)
 	// SQLite's lock needs the table. PostgreSQL needs the lock to create it safely.
 	if !d.postgres {
 		if _, err := d.Exec(ctx, createMigrations); err != nil {

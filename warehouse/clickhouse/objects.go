@@ -32,7 +32,7 @@ func (d *driver) Create(ctx context.Context, name warehouse.Name, schema warehou
 	}
 	columns := make([]string, len(schema))
 	for i, c := range schema {
-		columns[i] = dialect.Quote(c.Name) + " " + dialect.TypeName(c.Type)
+		columns[i] = definition(c)
 	}
 	settings, err := d.syncSettings(ctx, d.policy)
 	if err != nil {

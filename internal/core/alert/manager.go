@@ -48,11 +48,12 @@ type alertRow struct {
 	Name          string
 	// Sealed is the [endpoint], encrypted with the secrets key.
 	Sealed    string
+	Paused    bool
 	UpdatedAt store.Instant
 }
 
 func (r *alertRow) public() catalogtype.Alert {
-	return catalogtype.Alert{ID: r.ID, Space: r.Space, Name: r.Name, UpdatedAt: r.UpdatedAt.Time()}
+	return catalogtype.Alert{ID: r.ID, Space: r.Space, Name: r.Name, Paused: r.Paused, UpdatedAt: r.UpdatedAt.Time()}
 }
 
 // endpoint is where an alert's messages go. The address is a secret too, since many services put a token in it.

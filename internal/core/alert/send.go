@@ -54,7 +54,7 @@ type messageRow struct {
 // Send tries each message that is due, once. A receiver's failure is recorded and logged, and is no error here.
 func (m *Manager) Send(ctx context.Context) error {
 	alerts, err := store.Select[alertRow](ctx, m.db,
-		"EXISTS (SELECT 1 FROM vintage_alert_messages WHERE alert_id = t.id AND due_at <= ?)", m.meta.Stamp())
+		"NOT paused AND EXISTS (SELECT 1 FROM vintage_alert_messages WHERE alert_id = t.id AND due_at <= ?)", m.meta.Stamp())
 	failures := make([]error, len(alerts))
 	var work sync.WaitGroup
 	for i := range alerts {

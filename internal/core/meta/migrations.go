@@ -310,6 +310,7 @@ CREATE TABLE vintage_alerts (
 	space TEXT NOT NULL,
 	name TEXT NOT NULL,
 	sealed TEXT NOT NULL,
+	paused BOOLEAN NOT NULL,
 	updated_at BIGINT NOT NULL,
 	UNIQUE (space, name));
 CREATE TABLE vintage_alert_states (

@@ -75,20 +75,15 @@ func (m *Store) MarkForDeletion(ctx context.Context, where string, args ...any) 
 	return m.Pair.DiscardTables(ctx, names)
 }
 
-// CountBackups changes the count of backups that are being written. It waits for the drops that have
-// begun.
-func (m *Store) CountBackups(change int) {
-	m.dropping.Lock()
-	defer m.dropping.Unlock()
-	m.backups += change
-}
+// BackupSpace stands for a space in the lease of a backup. No space has this name.
+const BackupSpace = "*backup"
 
-// dropUnlessCopying leaves the table alone while a backup may need it.
+// dropUnlessCopying leaves the table alone while a backup, in any process, may need it. The caller has found that it
+// is garbage, so a backup that begins later does not.
 func (m *Store) dropUnlessCopying(ctx context.Context, name string) (dropped bool, err error) {
-	m.dropping.RLock()
-	defer m.dropping.RUnlock()
-	if m.backups > 0 {
-		return false, nil
+	backups, err := store.Query[string](ctx, m.DB, "SELECT id FROM vintage_leases WHERE space = ? LIMIT 1", BackupSpace)
+	if err != nil || len(backups) > 0 {
+		return false, err
 	}
 	return true, m.Warehouse.Drop(ctx, pairing.StorageName(name))
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/uptrace/bun"
@@ -58,10 +57,6 @@ type Store struct {
 	key *crypt.Key
 	// rotations counts those that came before this opening.
 	rotations int
-
-	// dropping is shared by drops of tables, and guards the count of backups that are being written.
-	dropping sync.RWMutex
-	backups  int
 }
 
 // New checks the configuration. It reads and writes nothing.

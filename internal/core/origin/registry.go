@@ -41,6 +41,11 @@ type Module struct {
 	RotateKey func(context.Context, crypt.KeyChange) error
 	// RotateSecretsKey does the same for the secrets key, and names what neither key opens.
 	RotateSecretsKey func(context.Context, *crypt.SecretsChange) (unreadable []string, _ error)
+	// Obstacles lists what the module keeps in the catalog database that the warehouse could not hold. It reads no
+	// warehouse table, and is asked before a restore.
+	Obstacles func(ctx context.Context) ([]catalogtype.RestoreFinding, error)
+	// Restored brings the module's warehouse tables into line with the catalog, once a restore has loaded them.
+	Restored func(ctx context.Context) error
 	// DeleteSpace removes the module's rows for a space, in the transaction that deletes it.
 	DeleteSpace func(ctx context.Context, space string) error
 }

@@ -17,6 +17,11 @@
 // last kind is ever dropped. A table that the catalog does not know proves that the catalog is the
 // older of the two. A table that a read wrote says so in its name, and counts as listed.
 //
+// # Restores
+//
+// A restore marks the warehouse before it loads a row, and makes the catalog in a temporary place. That catalog has the
+// marker's name, and no other opens with the warehouse. It arrives last, in one step, and its first checkpoint drops the marker.
+//
 // # Failures
 //
 // A mismatch is a conflict that says which half is wrong. From then on [Pair.Verify] fails too, which

@@ -24,6 +24,7 @@ const (
 	warehouseMissing
 	warehouseForeign
 	warehouseOlder
+	restoreUnfinished
 )
 
 func (s Survey) mismatch() mismatch {
@@ -31,6 +32,8 @@ func (s Survey) mismatch() mismatch {
 	expectsOurs := s.paired() || s.formatOne() && s.claimed > 0
 	current := slices.DeleteFunc(slices.Clone(s.markers), func(m checkpoint) bool { return m.Number < s.confirmed() })
 	switch {
+	case s.unfinishedRestore():
+		return restoreUnfinished
 	case !holdsOurs && expectsOurs && s.foreign:
 		return warehouseForeign
 	case !holdsOurs && expectsOurs:
@@ -46,7 +49,7 @@ func (s Survey) mismatch() mismatch {
 		return none
 	case slices.ContainsFunc(current, s.neverIssued), slices.ContainsFunc(s.unknown, s.provesOlder):
 		return catalogOlder
-	case s.paired() && s.places.CatalogPlace != s.catalogPlace && s.places.Address == s.info.Address:
+	case s.paired() && !s.unplaced() && s.places.CatalogPlace != s.catalogPlace && s.places.Address == s.info.Address:
 		// Two halves that have both moved were moved, or copied, together.
 		return catalogCopied
 	}
@@ -79,6 +82,8 @@ func (s Survey) problem() string {
 		own = describe(s.places.Engine, s.places.Address)
 	}
 	switch s.mismatch() {
+	case restoreUnfinished:
+		return fmt.Sprintf("a restore has not finished: %s holds only part of a store", given)
 	case catalogMissing:
 		return fmt.Sprintf("the catalog is missing: %s holds a store's tables, and the catalog database has no record of them", given)
 	case catalogOlder:
@@ -100,6 +105,8 @@ func (s Survey) problem() string {
 
 func (m mismatch) advice() string {
 	switch m {
+	case restoreUnfinished:
+		return "Wait for the restore, or if it was interrupted, run it again"
 	case catalogMissing:
 		return "Put the catalog back, or name the right one. A new store needs an empty warehouse"
 	case catalogOlder:

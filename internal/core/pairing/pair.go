@@ -24,6 +24,8 @@ type Pair struct {
 	// behind is set while there is work that no checkpoint covers.
 	behind        atomic.Bool
 	checkpointing sync.Mutex
+	// restore is the marker of the restore that is making the catalog, if one is.
+	restore string
 }
 
 // New reads and writes nothing.
@@ -73,7 +75,7 @@ func (p *Pair) Survey(ctx context.Context) (Survey, error) {
 func (p *Pair) Begin(ctx context.Context) error { return p.savePlaces(ctx) }
 
 func (p *Pair) savePlaces(ctx context.Context) error {
-	place, err := p.db.Place(ctx)
+	place, err := p.place(ctx)
 	if err != nil {
 		return err
 	}
@@ -127,6 +129,9 @@ func (p *Pair) beforeCheckpoint(ctx context.Context) (Survey, error) {
 // advance makes a checkpoint later than any that either half has. Settle joins the transaction that
 // confirms it.
 func (p *Pair) advance(ctx context.Context, s Survey, settle func(context.Context) error) error {
+	if err := p.finishRestore(ctx, s.record); err != nil {
+		return err
+	}
 	next, err := p.issue(ctx, s.markers)
 	if err != nil {
 		return err
@@ -184,13 +189,12 @@ func (p *Pair) confirm(ctx context.Context, next checkpoint) ([]checkpoint, erro
 	return store.Query[checkpoint](ctx, p.db, "DELETE FROM vintage_checkpoints WHERE number < ? RETURNING number, token", next.Number)
 }
 
-func createMarker(ctx context.Context, wh *warehouse.Warehouse, name string) error {
-	columns := warehouse.Schema{{Name: "marker", Type: warehouse.Type{Kind: warehouse.Boolean}}}
-	_, err := wh.Load(ctx, StorageName(name), warehouse.FromRows(columns))
-	return err
+// MarkerRows are those of any marker: none.
+func MarkerRows() warehouse.Reader {
+	return warehouse.FromRows(warehouse.Schema{{Name: "marker", Type: warehouse.Type{Kind: warehouse.Boolean}}})
 }
 
-// MarkRestored tells the catalog that first opens a warehouse that it was filled from a backup.
-func MarkRestored(ctx context.Context, wh *warehouse.Warehouse) error {
-	return createMarker(ctx, wh, restoredMarker)
+func createMarker(ctx context.Context, wh *warehouse.Warehouse, name string) error {
+	_, err := wh.Load(ctx, StorageName(name), MarkerRows())
+	return err
 }

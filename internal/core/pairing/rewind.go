@@ -49,7 +49,7 @@ func (p *Pair) assess(ctx context.Context) (Survey, catalogtype.Loss, error) {
 	if err != nil {
 		return s, catalogtype.Loss{}, err
 	}
-	if m := s.mismatch(); m == catalogMissing || m == warehouseForeign {
+	if m := s.mismatch(); m == catalogMissing || m == warehouseForeign || m == restoreUnfinished {
 		return s, catalogtype.Loss{}, s.refusal() // Another catalog's tables are not this one's to give up.
 	}
 	if s.catalogID == "" {

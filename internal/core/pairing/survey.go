@@ -34,6 +34,8 @@ type Survey struct {
 	// foreign is set if the warehouse has another catalog's tables.
 	foreign  bool
 	restored bool
+	// restoring has the markers of restores.
+	restoring []string
 }
 
 // takeSurvey writes nothing. It lists the warehouse first, so that the catalog has heard of each
@@ -71,6 +73,8 @@ func (s *Survey) sort(table string) {
 	switch {
 	case table == restoredMarker:
 		s.restored = true
+	case isRestoring(table):
+		s.restoring = append(s.restoring, table)
 	case owner == "":
 	case owner != s.catalogID:
 		s.foreign = true

@@ -27,7 +27,7 @@ var (
 
 func backup(t *testing.T, key *warehouse.Key) []byte {
 	var out bytes.Buffer
-	w, err := backupfile.NewWriter(&out, key)
+	w, err := backupfile.NewWriter(&out, key, warehouse.Info{Dialect: warehouse.DuckDB})
 	require.NoError(t, err)
 	require.NoError(t, w.AddDatabase(strings.NewReader("the catalog")))
 	require.NoError(t, w.AddTable(t.Context(), "sales", warehouse.FromRows(columns, rows...)))

@@ -2,6 +2,8 @@ package backupfile
 
 import (
 	"archive/zip"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -63,18 +66,51 @@ func Open(content io.ReaderAt, size int64, key *warehouse.Key) (*File, error) {
 		const message = "this backup was written by a newer Vintage (its format is %d, and this one knows %d): upgrade Vintage"
 		return nil, fault.Conflict(message, f.manifest.Format, format)
 	}
-	if err == nil {
-		err = f.CopyDatabase(io.Discard)
-	}
 	if err != nil {
 		return nil, damaged(err)
 	}
-	for _, table := range f.Tables() {
-		if err := f.copy(io.Discard, tablePath(table)); err != nil {
+	for _, path := range f.paths() {
+		if err := f.copy(io.Discard, path); err != nil {
 			return nil, damaged(err)
 		}
 	}
 	return f, nil
+}
+
+// paths lists all that the manifest promises.
+func (f *File) paths() (paths []string) {
+	if f.Dump() == nil {
+		paths = append(paths, databaseName)
+	}
+	for _, table := range f.manifest.Catalog {
+		paths = append(paths, catalogPath(table))
+	}
+	for _, table := range f.manifest.Tables {
+		paths = append(paths, tablePath(table))
+	}
+	return paths
+}
+
+// Engine is that of the warehouse which was backed up.
+func (f *File) Engine() warehouse.Dialect { return cmp.Or(f.manifest.Engine, warehouse.DuckDB) }
+
+// Address is where that warehouse was. Format 1 does not say.
+func (f *File) Address() string { return f.manifest.Address }
+
+// Dump returns the catalog database's tables, or nil if it is a SQLite file.
+func (f *File) Dump() store.Dump {
+	if len(f.manifest.Catalog) == 0 {
+		return nil
+	}
+	return dump{f}
+}
+
+type dump struct{ file *File }
+
+func (d dump) Tables(context.Context) ([]string, error) { return d.file.manifest.Catalog, nil }
+
+func (d dump) Rows(_ context.Context, table string) (warehouse.Reader, error) {
+	return d.file.read(catalogPath(table))
 }
 
 func (f *File) copy(w io.Writer, name string) error {
@@ -95,9 +131,11 @@ func (f *File) CopyDatabase(w io.Writer) error { return f.copy(w, databaseName) 
 // Tables lists the warehouse tables.
 func (f *File) Tables() []string { return f.manifest.Tables }
 
-// Rows reads a table. The caller closes it.
-func (f *File) Rows(name string) (warehouse.Reader, error) {
-	entry, err := f.zip.Open(tablePath(name))
+// Rows reads a warehouse table. The caller closes it.
+func (f *File) Rows(name string) (warehouse.Reader, error) { return f.read(tablePath(name)) }
+
+func (f *File) read(path string) (warehouse.Reader, error) {
+	entry, err := f.zip.Open(path)
 	if err != nil {
 		return nil, damaged(err)
 	}

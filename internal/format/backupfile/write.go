@@ -1,9 +1,11 @@
 // Package backupfile writes and reads a backup.
 //
-// It is a zip of catalog.sqlite, tables/NAME.jsonl for each warehouse table, and backup.json, which
-// gives the format's version and lists the tables. A table's first line is its columns. Each other
-// line is a row: an array of null, or the text that [warehouse.Parse] reads. With a key, the zip
-// is inside an age file.
+// It is a zip. It has tables/NAME.jsonl for each warehouse table, and backup.json, which gives the format's version and
+// lists the tables. A catalog database on SQLite is the file catalog.sqlite, and one on PostgreSQL is catalog/NAME.jsonl
+// for each table. Format 1 has only the first kind, and only DuckDB's tables.
+//
+// A table's first line is its columns. Each other line is a row: an array of null, or the text that [warehouse.Parse]
+// reads. With a key, the zip is inside an age file.
 package backupfile
 
 import (
@@ -12,34 +14,43 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"slices"
 
 	"github.com/vintage-data/vintage/internal/crypt"
+	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 const (
-	format       = 1
+	format       = 2
 	manifestName = "backup.json"
 	databaseName = "catalog.sqlite"
 )
 
 type manifest struct {
-	Format int      `json:"format"`
-	Tables []string `json:"tables"`
+	Format int `json:"format"`
+	// Engine and Address are the warehouse's.
+	Engine  warehouse.Dialect `json:"engine"`
+	Address string            `json:"address"`
+	Tables  []string          `json:"tables"`
+	// Catalog lists the catalog database's tables, unless that is a SQLite file.
+	Catalog []string `json:"catalog,omitempty"`
 }
+
+func catalogPath(name string) string { return "catalog/" + name + ".jsonl" }
 
 func tablePath(name string) string { return "tables/" + name + ".jsonl" }
 
 // Writer writes a backup, which cannot be read until [Writer.Finish].
 type Writer struct {
-	zip    *zip.Writer
-	tables []string
+	zip      *zip.Writer
+	manifest manifest
 	// sealed is nil without a key.
 	sealed io.WriteCloser
 }
 
-// NewWriter starts a backup. The key may be nil.
-func NewWriter(w io.Writer, key *warehouse.Key) (_ *Writer, err error) {
+// NewWriter starts a backup of a warehouse and its catalog. The key may be nil.
+func NewWriter(w io.Writer, key *warehouse.Key, of warehouse.Info) (_ *Writer, err error) {
 	var sealed io.WriteCloser
 	if key != nil {
 		if sealed, err = (*crypt.Key)(key).Encrypt(w); err != nil {
@@ -49,7 +60,7 @@ func NewWriter(w io.Writer, key *warehouse.Key) (_ *Writer, err error) {
 	}
 	archive := zip.NewWriter(w)
 	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
-	return &Writer{zip: archive, sealed: sealed}, nil
+	return &Writer{zip: archive, sealed: sealed, manifest: manifest{Format: format, Engine: of.Dialect, Address: of.Address}}, nil
 }
 
 // AddDatabase copies the SQLite file.
@@ -61,10 +72,34 @@ func (w *Writer) AddDatabase(content io.Reader) error {
 	return err
 }
 
-// AddTable copies rows, and closes them.
+// AddDump copies Vintage's own tables from a catalog database that is not a file.
+func (w *Writer) AddDump(ctx context.Context, from store.Dump) error {
+	tables, err := from.Tables(ctx)
+	if err != nil {
+		return err
+	}
+	w.manifest.Catalog = slices.DeleteFunc(tables, func(table string) bool { return !store.Own(table) })
+	for _, table := range w.manifest.Catalog {
+		rows, err := from.Rows(ctx, table)
+		if err != nil {
+			return err
+		}
+		if err := w.add(ctx, catalogPath(table), rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// AddTable copies the rows of a warehouse table, and closes them.
 func (w *Writer) AddTable(ctx context.Context, name string, rows warehouse.Reader) error {
+	w.manifest.Tables = append(w.manifest.Tables, name)
+	return w.add(ctx, tablePath(name), rows)
+}
+
+func (w *Writer) add(ctx context.Context, path string, rows warehouse.Reader) error {
 	defer rows.Close()
-	entry, err := w.zip.Create(tablePath(name))
+	entry, err := w.zip.Create(path)
 	if err != nil {
 		return err
 	}
@@ -87,7 +122,6 @@ func (w *Writer) AddTable(ctx context.Context, name string, rows warehouse.Reade
 			return err
 		}
 	}
-	w.tables = append(w.tables, name)
 	return nil
 }
 
@@ -97,7 +131,7 @@ func (w *Writer) Finish() error {
 	if err != nil {
 		return err
 	}
-	if err := json.NewEncoder(entry).Encode(manifest{format, w.tables}); err != nil {
+	if err := json.NewEncoder(entry).Encode(w.manifest); err != nil {
 		return err
 	}
 	if err := w.zip.Close(); err != nil || w.sealed == nil {

@@ -10,14 +10,15 @@ import (
 type alertCommand struct {
 	List   alertListCommand   `cmd:"" help:"List the space's alerts."`
 	Test   alertTestCommand   `cmd:"" help:"Send a trial message."`
+	Resume alertResumeCommand `cmd:"" help:"Have an alert that a restore paused send again."`
 	Delete alertDeleteCommand `cmd:"" help:"Delete an alert, and the messages that wait for it."`
 }
 
 type alertListCommand struct{}
 
 func (*alertListCommand) Run(ctx context.Context, c *client) error {
-	return printList(ctx, c, c.inSpace("alerts"), nil, 0, "alert updated", func(a catalog.Alert) []string {
-		return []string{a.Name, timestamp(a.UpdatedAt)}
+	return printList(ctx, c, c.inSpace("alerts"), nil, 0, "alert updated state", func(a catalog.Alert) []string {
+		return []string{a.Name, timestamp(a.UpdatedAt), mark(a.Paused, "paused")}
 	})
 }
 
@@ -31,6 +32,14 @@ func (cmd *alertTestCommand) Run(ctx context.Context, c *client) error {
 		c.printf("%s accepted the trial message", cmd.Alert)
 	}
 	return err
+}
+
+type alertResumeCommand struct {
+	Alert string `arg:""`
+}
+
+func (cmd *alertResumeCommand) Run(ctx context.Context, c *client) error {
+	return c.do(ctx, http.MethodPost, c.inSpace("alerts", cmd.Alert, "resume"), nil)
 }
 
 type alertDeleteCommand struct {

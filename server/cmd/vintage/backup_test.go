@@ -3,12 +3,12 @@ package main
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -69,45 +69,63 @@ func (w *interrupted) Write(data []byte) (int, error) {
 
 func TestBackupIsOfOneInstantWhileWorkGoesOn(t *testing.T) {
 	t.Parallel()
-	s := newShell(t)
-	s.ok("import", "depots", s.file("depots.csv", "depot,town\nn,North\n"))
-	s.ok("import", "doomed", s.file("doomed.csv", "n\n1\n"))
-	s.ok("apply", s.file("depots.yaml", depotDefinitions))
-	s.ok("import", "depot_hours", s.file("hours.csv", "depot,opens\nn,6\n"), "--group", "ops")
-	s.ok("build")
-	ctx := t.Context()
-	c := &client{settings: settings{Data: filepath.Join(s.dir, "data"), Space: "default"}, console: console{nil, io.Discard, io.Discard}}
-	require.NoError(t, c.connect(ctx))
+	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
+		ctx, s := t.Context(), newStore(t, p)
+		s.ok("import", "depots", s.file("depots.csv", "depot,town\nn,North\n"))
+		s.ok("import", "doomed", s.file("doomed.csv", "n\n1\n"))
+		s.ok("apply", s.file("depots.yaml", depotDefinitions))
+		s.ok("import", "depot_hours", s.file("hours.csv", "depot,opens\nn,6\n"), "--group", "ops")
+		s.ok("build")
+		c := s.client()
+		defer func() { require.NoError(t, c.close()) }()
+		other := c
+		if p.ClickHouse { // It shares nothing but the two servers.
+			other = s.client()
+			defer func() { require.NoError(t, other.close()) }()
+		}
+		stored := func() []warehouse.Object {
+			return enginetest.Objects(t, enginetest.Parts(c.instance.Catalog).Meta.Warehouse, pairing.StorageSchema)
+		}
+
+		backup, err := c.instance.Catalog.Backup(ctx, operator)
+		require.NoError(t, err)
+		during := 0
+		out := &interrupted{first: func() {
+			fetch(t, other, http.MethodPost, c.inSpace("tables", "depot_hours", "records"),
+				json.RawMessage(`{"group":"ops","values":{"depot":"s","opens":8}}`))
+			require.NoError(t, new(buildCommand).Run(ctx, other))
+			cat, doomed := other.instance.Catalog, catalog.Ref{Space: "default", Name: "doomed"}
+			_, err = cat.Trash(ctx, operator, doomed)
+			require.NoError(t, err)
+			require.NoError(t, cat.Delete(ctx, operator, doomed))
+			require.NoError(t, new(sweepCommand).Run(ctx, other))
+			during = len(stored())
+		}}
+		require.NoError(t, backup.Stream(ctx, out))
+		require.Less(t, len(stored()), during, "the deleted table goes once the backup has ended")
+
+		restored := newStore(t, enginetest.Pairing{})
+		restored.ok("restore", s.file("backup", out.String()))
+		require.Equal(t, "1", restored.outside("count(*)", "depot_hours"), "a stable name has no later record")
+		require.Equal(t, []string{"1"}, restored.csv("SELECT n FROM doomed"))
+		require.Equal(t, []string{"n,6"}, restored.csv("SELECT * FROM depot_hours"))
+		restored.ok("import", "depot_hours", s.file("hours.csv", "depot,opens\nw,9\n"), "--group", "ops")
+		require.Equal(t, []string{"n,6", "w,9"}, restored.csv("SELECT * FROM depot_hours ORDER BY depot"))
+	})
+}
+
+func TestABackupThatLosesItsLeaseFails(t *testing.T) {
+	t.Parallel()
+	c := newStore(t, enginetest.Pairing{}).client()
 	defer func() { require.NoError(t, c.close()) }()
-	cat := c.instance.Catalog
-	stored := func() []warehouse.Object {
-		return enginetest.Objects(t, enginetest.Parts(cat).Meta.Warehouse, pairing.StorageSchema)
-	}
-
-	backup, err := cat.Backup(ctx, operator)
+	backup, err := c.instance.Catalog.Backup(t.Context(), operator)
 	require.NoError(t, err)
-	during := 0
 	out := &interrupted{first: func() {
-		_, err := decode[struct{}](c.send(ctx, http.MethodPost, c.inSpace("tables", "depot_hours", "records"), "application/json",
-			strings.NewReader(`{"group":"ops","values":{"depot":"s","opens":8}}`)))
+		_, err := enginetest.Parts(c.instance.Catalog).Meta.DB.Exec(t.Context(), "DELETE FROM vintage_leases")
 		require.NoError(t, err)
-		require.NoError(t, new(buildCommand).Run(ctx, c))
-		doomed := catalog.Ref{Space: "default", Name: "doomed"}
-		_, err = cat.Trash(ctx, operator, doomed)
-		require.NoError(t, err)
-		require.NoError(t, cat.Delete(ctx, operator, doomed))
-		require.NoError(t, new(sweepCommand).Run(ctx, c))
-		during = len(stored())
 	}}
-	require.NoError(t, backup.Stream(ctx, out))
-	require.Less(t, len(stored()), during, "the deleted table goes once the backup has ended")
-
-	restored := newShell(t)
-	restored.ok("restore", s.file("backup", out.String()))
-	require.Equal(t, []string{"1"}, restored.csv("SELECT n FROM doomed"))
-	require.Equal(t, []string{"n,6"}, restored.csv("SELECT * FROM depot_hours"))
-	restored.ok("import", "depot_hours", s.file("hours.csv", "depot,opens\nw,9\n"), "--group", "ops")
-	require.Equal(t, []string{"n,6", "w,9"}, restored.csv("SELECT * FROM depot_hours ORDER BY depot"))
+	require.ErrorContains(t, backup.Stream(t.Context(), out), "lost its lease")
+	require.Contains(t, newShell(t).refused("restore", newShell(t).file("backup", out.String())), "damaged")
 }
 
 func TestUnsoundBackupsAreRefused(t *testing.T) {
@@ -157,14 +175,4 @@ func TestUnsoundBackupsAreRefused(t *testing.T) {
 	left, err := filepath.Glob(filepath.Join(s.dir, "cut*"))
 	require.NoError(t, err)
 	require.Empty(t, left)
-}
-
-func TestBackupIsRefusedOnDatabaseServers(t *testing.T) {
-	t.Parallel()
-	for _, flags := range [][]string{{"--catalog", enginetest.PostgresURL(t)}, {"--warehouse", enginetest.ClickHouseURL(t)}} {
-		s := newShell(t, flags...)
-		for _, command := range []string{"backup", "restore"} {
-			require.Contains(t, s.refused(command, filepath.Join(s.dir, "file")), "their own tools")
-		}
-	}
 }

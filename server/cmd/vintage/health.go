@@ -51,6 +51,9 @@ func (c console) printStatus(status catalog.Status) {
 		c.printf("alert %s: %s not delivered since %s%s",
 			d.Alert, count(d.Messages, "message"), timestamp(d.Since), mark(d.Error != "", ": "+d.Error))
 	}
+	for _, name := range status.PausedAlerts {
+		c.printf("alert %s: paused since the store was restored, until vintage alert resume %[1]s", name)
+	}
 	if len(status.Outdated) > 0 {
 		c.printf("rows older than their definitions, until they are built: %s", strings.Join(status.Outdated, ", "))
 	}

@@ -61,8 +61,8 @@ type commandLine struct {
 	releaseCommands
 	connectionCommands
 	Sweep   sweepCommand   `cmd:"" help:"Apply retention now."`
-	Backup  backupCommand  `cmd:"" help:"Copy the embedded stores to a file, without their keys."`
-	Restore restoreCommand `cmd:"" help:"Fill a new data folder from a backup."`
+	Backup  backupCommand  `cmd:"" help:"Copy the store to a file, without its keys."`
+	Restore restoreCommand `cmd:"" help:"Make a new store from a backup, on any engines."`
 	Rewind  rewindCommand  `cmd:"" help:"Accept an older copy of the catalog or warehouse. It first lists what would be lost."`
 	Keygen  keygenCommand  `cmd:"" help:"Make a key for --key-file."`
 	Rotate  rotateCommand  `cmd:"" help:"Change the key or the secrets key, or give a store its first key."`

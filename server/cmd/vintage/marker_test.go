@@ -190,14 +190,12 @@ func (r *markedRun) work(backup string) {
 	for _, format := range []string{"csv", "parquet"} {
 		r.ok("export", "marked@2", filepath.Join(r.dir, format), "--format", format)
 	}
-	if backup != "" {
-		r.ok("backup", backup)
-	}
+	r.ok("backup", backup)
 }
 
 // afterMarkedWork does the work on a server with these flags, and then kills it, so that nothing is tidied away.
 // It returns a shell on the server's stores, and the search so far.
-func afterMarkedWork(t *testing.T, backUp bool, roots []string, flags ...string) (*shell, *search) {
+func afterMarkedWork(t *testing.T, roots []string, flags ...string) (*shell, *search) {
 	watched, prefix := t.TempDir(), enginetest.PrivateName()+"-"
 	local := &shell{t, t.TempDir(), append([]string{"--data", filepath.Join(watched, "data")}, flags...)}
 	token := local.ok("user", "add", "ann", "--admin")
@@ -228,7 +226,7 @@ func afterMarkedWork(t *testing.T, backUp bool, roots []string, flags ...string)
 	r := &markedRun{local.remote(address, token), s, &client{settings: settings{Server: address, Token: token, Space: "default"}}, prefix}
 	require.NoError(t, r.api.connect(t.Context()))
 	defer r.api.close()
-	r.work(map[bool]string{true: filepath.Join(watched, "backup")}[backUp])
+	r.work(filepath.Join(watched, "backup"))
 	stop()
 	searcher.Wait()
 	require.NoError(t, server.Process.Kill())
@@ -258,10 +256,10 @@ func TestWithAKeyNoMarkerReachesTheDisk(t *testing.T) {
 	}
 	key := newKeyFile(t)
 	t.Run("duckdb", func(t *testing.T) {
-		_, keyed := afterMarkedWork(t, true, nil, "--key-file", key)
+		_, keyed := afterMarkedWork(t, nil, "--key-file", key)
 		require.Empty(t, keyed.found)
 
-		stores, clear := afterMarkedWork(t, true, nil)
+		stores, clear := afterMarkedWork(t, nil)
 		require.Equal(t, markedWays, slices.Sorted(maps.Keys(clear.found)))
 		stores.ok("rotate", "key", key)
 		require.Empty(t, clear.again(filepath.Join(clear.roots[0], "data")))
@@ -270,10 +268,10 @@ func TestWithAKeyNoMarkerReachesTheDisk(t *testing.T) {
 	t.Run("clickhouse", func(t *testing.T) {
 		const policy = "?storage_policy=encrypted"
 		folders, address := clickHouseFolders(t), enginetest.ClickHouseURL(t)
-		_, keyed := afterMarkedWork(t, false, folders, "--warehouse", enginetest.ClickHouseURL(t)+policy, "--key-file", key)
+		_, keyed := afterMarkedWork(t, folders, "--warehouse", enginetest.ClickHouseURL(t)+policy, "--key-file", key)
 		require.Empty(t, keyed.found)
 
-		stores, clear := afterMarkedWork(t, false, folders, "--warehouse", address)
+		stores, clear := afterMarkedWork(t, folders, "--warehouse", address)
 		// A live read's rows have gone by the time that ClickHouse's folders are searched.
 		stored := slices.DeleteFunc(slices.Clone(markedWays), func(way string) bool { return way == "live" })
 		require.Subset(t, slices.Collect(maps.Keys(clear.found)), stored)
