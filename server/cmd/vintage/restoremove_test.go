@@ -81,7 +81,7 @@ func TestChinookMovesToTheServersAndBack(t *testing.T) {
 	}
 	want := digests(first.shell)
 	require.Equal(t, 18, strings.Count(want, " ok\n"))
-	require.Regexp(t, `"hides"`, first.catalogRows()["vintage_versions"], "some version has a mask")
+	require.True(t, strings.Contains(strings.Join(first.catalogRows()["vintage_versions"], ""), "hides"), "some version has a mask")
 
 	last := first
 	for _, p := range []enginetest.Pairing{onServers, {}} {
