@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,7 +25,7 @@ managed:
   - name: targets
     writers: [buyers]
     columns: [{name: genre, type: string, key: true}, {name: goal, type: integer}]
-alerts: [{name: ops, url: "http://127.0.0.1:1/", secret: whsec_c2lnbiB3aXRoIHRoaXMsIHBsZWFzZSwgdGhhbmtz}]
+alerts: [{name: ops, url: HOOK, secret: whsec_c2lnbiB3aXRoIHRoaXMsIHBsZWFzZSwgdGhhbmtz}]
 datasets:
   - {name: raw, members: [invoice_line, invoice, track, genre, targets, visit_history]}
 `
@@ -48,7 +49,9 @@ func TestChinookMovesToTheServersAndBack(t *testing.T) {
 	for table, file := range map[string]string{"invoice_line": "InvoiceLine", "invoice": "Invoice", "track": "Track", "genre": "Genre"} {
 		first.ok("import", table, data+file+".csv")
 	}
-	first.ok("apply", project, first.file("extras.yaml", strings.Replace(chinookExtras, "TILL", tillPath, 1)))
+	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(hook.Close)
+	first.ok("apply", project, first.file("extras.yaml", strings.NewReplacer("TILL", tillPath, "HOOK", hook.URL).Replace(chinookExtras)))
 	token := first.ok("user", "add", "ana", "--group", "buyers")
 	first.ok("import", "targets", first.file("targets.csv", "genre,goal\nRock,900\n"), "--group", "buyers")
 	first.ok("build")
