@@ -142,7 +142,7 @@ const dialects = `
 derived:
   - {name: same, sql: "SELECT n + 1 AS n FROM words"}
   - {name: refused, sql: "SELECT strftime(day, '%Y') AS y FROM words"}
-  - {name: differs, sql: "SELECT count(*) AS others FROM words WHERE n NOT IN (1, NULL)"}
+  - {name: differs, sql: "SELECT CAST(CAST(min(n) AS DOUBLE) AS VARCHAR) AS least FROM words"}
 `
 
 func TestADerivedTableGoesOnOnlyWithTheSameRows(t *testing.T) {
@@ -164,13 +164,13 @@ func TestADerivedTableGoesOnOnlyWithTheSameRows(t *testing.T) {
 	moved.ok("build", "same")
 	require.Equal(t, []string{"13"}, moved.csv("SELECT sum(n) FROM same"))
 	moved.refused("build", "differs")
-	require.Equal(t, []string{"2026,0"}, moved.csv("SELECT y, others FROM refused, differs"))
+	require.Equal(t, []string{"2026,5.0"}, moved.csv("SELECT y, least FROM refused, differs"))
 
 	mended := strings.Replace(dialects, "strftime(day, '%Y')", "toString(toYear(day))", 1)
 	require.Contains(t, moved.refused("apply", s.file("project.yaml", mended)), "is not known to give the same rows on clickhouse")
-	moved.ok("apply", s.file("project.yaml", strings.Replace(mended, "1, NULL", "1", 1)))
+	moved.ok("apply", s.file("project.yaml", strings.Replace(mended, "AS least", "AS least /* with no point */", 1)))
 	moved.ok("build")
-	require.Equal(t, []string{"2"}, moved.csv("SELECT others FROM differs"))
+	require.Equal(t, []string{"5"}, moved.csv("SELECT least FROM differs"))
 }
 
 func TestBackupsOfFormatOneMove(t *testing.T) {
