@@ -11,6 +11,7 @@ var (
 	finalLimit   = regexp.MustCompile(`(?i)\blimit\s+(\d{1,18})$`)
 	setOperation = regexp.MustCompile(`(?i)\b(union|intersect|except)\b|^\s*\(`)
 	endsEarly    = regexp.MustCompile(`;\s*(--|/\*)`)
+	startsQuery  = regexp.MustCompile(`(?i)^\s*(select|with|from|values|table|pivot|unpivot|[-/(])`)
 	ownLimit     = regexp.MustCompile(`(?i)\b(limit|offset|fetch|top)\b`)
 )
 
@@ -20,8 +21,8 @@ func withLimit(sql string, rows int) string {
 	sql = strings.TrimRight(sql, "; \t\r\n")
 	limit, final := strconv.Itoa(rows), finalLimit.FindStringSubmatch(sql)
 	switch {
-	case sql == "" || endsEarly.MatchString(sql):
-		return sql
+	case !startsQuery.MatchString(sql) || endsEarly.MatchString(sql):
+		return sql // Any refusal is then in the agent's own words.
 	case setOperation.MatchString(sql) || final == nil && ownLimit.MatchString(sql):
 		return "SELECT * FROM (\n" + sql + "\n) LIMIT " + limit
 	case final == nil:

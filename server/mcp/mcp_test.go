@@ -125,7 +125,7 @@ func TestAnAgentProposesAChangeThatOnlyAPersonSaves(t *testing.T) {
 		for _, id := range []string{draft.Draft + "/save?", draft.Draft + "/save#", "../plans/" + plan.ID + "/promote?"} {
 			a.refused("preview_draft", `{"draft": %q}`, id)
 		}
-		a.refused("query", `{"sql": "DELETE FROM orders"}`)
+		require.NotContains(t, a.refused("query", `{"sql": "DELETE FROM orders"}`), "LIMIT")
 		a.refused("describe_table", `{"table": "sales"}`)
 
 		page, err := user("member").RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, draft.ReviewURL, nil)))
