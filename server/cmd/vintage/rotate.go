@@ -14,12 +14,12 @@ import (
 )
 
 type rotateCommand struct {
-	Key        rotateKeyCommand        `cmd:"" help:"Put the stored rows under a new key, or under their first. Give the present one with --key-file."`
+	Key        rotateKeyCommand        `cmd:"" help:"Put the stored rows under a new key, or under their first."`
 	SecretsKey rotateSecretsKeyCommand `cmd:"" help:"Put connections' and alerts' credentials under a new secrets key."`
 }
 
 type rotateKeyCommand struct {
-	File string `arg:"" help:"The new key, from vintage keygen."`
+	File string `arg:"" help:"The new key, from vintage keygen. Give the present one with --key-file."`
 }
 
 func (cmd *rotateKeyCommand) Run(ctx context.Context, c *client) error {
