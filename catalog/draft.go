@@ -24,6 +24,10 @@ type (
 	ColumnChange = catalogtype.ColumnChange
 	// RowChanges counts the rows that an import would add, remove and change.
 	RowChanges = catalogtype.RowChanges
+	// RecordChanges is what an import would do to a managed table's records.
+	RecordChanges = catalogtype.RecordChanges
+	// LineChange is what one row of a file would do.
+	LineChange = catalogtype.LineChange
 )
 
 // Describe returns what a definition would make, and saves nothing. Unlike a dry run of

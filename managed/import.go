@@ -37,6 +37,10 @@ type ImportOptions struct {
 	// Group is that of the new records, and IdempotencyKey is as in [Addition]. A repeated import
 	// counts every row as unchanged.
 	Group, IdempotencyKey string
+	// Conflicts says what becomes of rows that would repeat a record, or undo an edit or a retraction.
+	Conflicts OnConflict
+	// Expect is the fingerprint from [Tables.PreviewImport]. The import is then a conflict unless it does just that.
+	Expect string
 }
 
 // Imported counts a file's rows by what became of them.
@@ -44,6 +48,8 @@ type Imported struct {
 	Added     int `json:"added"`
 	Updated   int `json:"updated"`
 	Unchanged int `json:"unchanged"`
+	// Skipped counts the rows that were left out for a conflict.
+	Skipped int `json:"skipped,omitempty"`
 	// Warnings say what was guessed about the file.
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -51,7 +57,8 @@ type Imported struct {
 // Import adds a file's rows as records, all or none. Headings are columns' names or labels. Where
 // the table has a key, a row whose key is taken updates that record if it differs, and keeps the
 // columns that the file lacks. Records that the file lacks stay. A fault's field is its line and
-// column. The import is a run in the table's history.
+// column. The import is a run in the table's history. It is [catalog.ErrConflict] if a row would repeat a record or
+// undo a change to one, unless [ImportOptions.Conflicts] chooses what to do.
 func (m *Tables) Import(ctx context.Context, who access.Principal, ref catalog.Ref, file io.Reader, opts ImportOptions) (Imported, error) {
 	s, spooled, err := m.receive(ctx, who, ref, file, opts)
 	if err != nil {
@@ -86,6 +93,9 @@ func (m *Tables) receive(
 			"%s is a managed table, so its declaration gives the types: leave out types and all_text", s.table.Name)
 	}
 	if _, err := s.groupFor(ctx, opts.Group); err != nil {
+		return nil, nil, err
+	}
+	if err := opts.Conflicts.check(); err != nil {
 		return nil, nil, err
 	}
 	spooled, err := tabular.Spool(ctx, opts.Name, file)
@@ -149,7 +159,7 @@ func (u *upload) request(opts ImportOptions) request {
 func (u *upload) apply(ctx context.Context, tx *logTx, opts ImportOptions) error {
 	req := u.request(opts)
 	if e, err := tx.findRequest(ctx, req); err != nil || e != nil {
-		u.outcome.Unchanged, u.faults, u.more = len(u.lines), nil, 0
+		u.outcome.Unchanged, u.faults, u.more, u.repeated = len(u.lines), nil, 0, true
 		return err
 	}
 	group, err := tx.groupFor(ctx, opts.Group)
@@ -161,6 +171,9 @@ func (u *upload) apply(ctx context.Context, tx *logTx, opts ImportOptions) error
 		keys[i] = line.key
 	}
 	if err := tx.loadKeys(ctx, keys...); err != nil {
+		return err
+	}
+	if err := u.past.catchUp(ctx, tx.session); err != nil {
 		return err
 	}
 	first := map[string]int{}
@@ -182,7 +195,7 @@ func (u *upload) apply(ctx context.Context, tx *logTx, opts ImportOptions) error
 		if line.bad {
 			continue
 		}
-		if err := u.applyLine(ctx, tx, group, head, line); fault.Refused(err) {
+		if err := u.applyLine(ctx, tx, group, head, line, opts.Conflicts); fault.Refused(err) {
 			u.fail(line.number, "", err)
 		} else if err != nil {
 			return err
@@ -194,16 +207,11 @@ func (u *upload) apply(ctx context.Context, tx *logTx, opts ImportOptions) error
 	return nil
 }
 
-// applyLine adds a record if head is nil, and otherwise updates all of head but its key.
-func (u *upload) applyLine(ctx context.Context, tx *logTx, group string, head *entry, line line) error {
-	row, count := make(warehouse.Row, len(tx.columns)), &u.outcome.Updated
-	if head == nil {
+// applyLine adds a record if none was found, and otherwise updates all of that one but its key.
+func (u *upload) applyLine(ctx context.Context, tx *logTx, group string, found *entry, line line, conflicts OnConflict) error {
+	row, head, count := make(warehouse.Row, len(tx.columns)), found, &u.outcome.Updated
+	if found == nil {
 		head, count = &entry{GroupID: group}, &u.outcome.Added
-		for i, c := range tx.columns {
-			if err := c.allows(line.row[i]); err != nil {
-				u.fail(line.number, c.Name, fmt.Errorf("%w for a new record, and the file lacks the column", err))
-			}
-		}
 	}
 	copy(row, head.row)
 	for _, at := range u.places {
@@ -221,11 +229,32 @@ func (u *upload) applyLine(ctx context.Context, tx *logTx, group string, head *e
 		u.outcome.Unchanged++
 		return nil
 	}
+	record, conflict := u.past.conflict(tx.session, line, found, row)
+	u.steps = append(u.steps, step{line.number, record, head.row, row, conflict})
+	if conflict != "" && conflicts != AcceptConflicts {
+		u.outcome.Skipped++
+		return nil
+	}
+	if found == nil {
+		u.requireColumns(tx.columns, line)
+	}
 	if err := cmp.Or(tx.requireWriter(ctx, head.GroupID), checkSize(row)); err != nil {
 		return err
 	}
 	*count++
 	u.written = append(u.written, writtenLine{line.number, head.row, row})
-	_, err := tx.put(ctx, head, row)
+	e, err := tx.put(ctx, head, row)
+	if err == nil {
+		e.Imported = true
+	}
 	return err
+}
+
+// requireColumns notes each required column that a new record would lack.
+func (u *upload) requireColumns(cs columns, line line) {
+	for i, c := range cs {
+		if err := c.allows(line.row[i]); err != nil {
+			u.fail(line.number, c.Name, fmt.Errorf("%w for a new record, and the file lacks the column", err))
+		}
+	}
 }

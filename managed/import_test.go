@@ -98,7 +98,6 @@ func TestImportWithoutAKeyAddsUnlessItIsARetry(t *testing.T) {
 	d.Columns[0].Key = false
 	f.declare(d)
 	const file = "stop_id,benches\na,1\na,1\n"
-	f.imports("+2 ~0 =0", file)
 	for _, want := range []string{"+2 ~0 =0", "+0 ~0 =2"} {
 		got, err := f.tryImport(file, "key")
 		require.NoError(t, err)
@@ -106,5 +105,5 @@ func TestImportWithoutAKeyAddsUnlessItIsARetry(t *testing.T) {
 	}
 	_, err := f.tryImport(file+"b,2\n", "key")
 	require.ErrorIs(t, err, catalog.ErrConflict)
-	require.Len(t, f.rows(), 4)
+	require.Len(t, f.rows(), 2)
 }

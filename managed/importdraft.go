@@ -55,6 +55,9 @@ func (s *session) commitUpload(ctx context.Context, d *draft, u *upload, opts Im
 	if err == nil {
 		err = d.check(ctx)
 	}
+	if err == nil {
+		err = d.surprise(opts)
+	}
 	if err != nil {
 		return Imported{}, err
 	}

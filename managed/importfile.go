@@ -20,6 +20,11 @@ type upload struct {
 	lines  []line
 	// written has those that added or changed a record.
 	written []writtenLine
+	// steps has those and the ones that were skipped, and past is what they are checked against.
+	steps []step
+	past  *past
+	// repeated is set if the same request has been imported before.
+	repeated bool
 	// faults has the first few that were found, and more counts the rest.
 	faults  []lineFault
 	more    int
@@ -33,6 +38,9 @@ type line struct {
 	// key is empty if the table has no key, or the line has a fault there.
 	key string
 	bad bool
+	// identity is as [past] describes it, and occurrence counts the earlier lines that have the same.
+	identity   string
+	occurrence int
 }
 
 type writtenLine struct {
@@ -106,6 +114,7 @@ func (s *session) readFile(ctx context.Context, file *tabular.File, opts ImportO
 			return nil, fault.TooLarge("an import holds at most %d MiB of values: split the file", maxImportBytes>>20)
 		}
 	}
+	u.past = s.newPast(u)
 	return u, nil
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // PreviewImport says what [Tables.Import] would do, or gives its refusal, and stores nothing. The preview has
-// only the columns that the file has.
+// only the columns that the file has. Rows that conflict are listed, and are no refusal.
 func (m *Tables) PreviewImport(
 	ctx context.Context, who access.Principal, ref catalog.Ref, file io.Reader, opts ImportOptions,
 ) (catalog.ImportPreview, error) {
@@ -39,11 +39,37 @@ func (m *Tables) PreviewImport(
 		preview.Columns = append(preview.Columns, s.columns[at].Column)
 	}
 	for _, line := range u.lines[:min(len(u.lines), catalogtype.PreviewRows)] {
-		row := make(warehouse.Row, len(u.places))
-		for i, at := range u.places {
-			row[i] = line.row[at]
-		}
-		preview.FirstRows = append(preview.FirstRows, row)
+		preview.FirstRows = append(preview.FirstRows, u.inFileColumns(line.row))
 	}
+	preview.Records = d.changes()
 	return preview, nil
+}
+
+func (d *draft) changes() *catalog.RecordChanges {
+	changes := &catalog.RecordChanges{Unchanged: int64(d.outcome.Unchanged), Fingerprint: d.fingerprint()}
+	for _, s := range d.steps {
+		list := &changes.Updates
+		if s.conflict != "" {
+			list = &changes.Conflicts
+			changes.Conflicting++
+		} else if s.before == nil {
+			list = &changes.Additions
+		}
+		if len(*list) < catalogtype.PreviewRecords {
+			*list = append(*list, catalog.LineChange{
+				Line: s.number, Record: s.record, Before: d.inFileColumns(s.before), After: d.inFileColumns(s.row), Conflict: s.conflict,
+			})
+		}
+	}
+	return changes
+}
+
+// inFileColumns takes a row of the table, or nil.
+func (u *upload) inFileColumns(row warehouse.Row) (kept warehouse.Row) {
+	for _, at := range u.places {
+		if row != nil {
+			kept = append(kept, row[at])
+		}
+	}
+	return kept
 }

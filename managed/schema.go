@@ -61,6 +61,8 @@ CREATE TABLE vintage_managed_snapshots (
 	records BIGINT NOT NULL,
 	name TEXT NOT NULL);
 CREATE INDEX vintage_managed_log_retracted ON vintage_managed_log (table_id, added) WHERE retracted;
+ALTER TABLE vintage_managed_log ADD COLUMN imported BOOLEAN NOT NULL DEFAULT FALSE;
+CREATE INDEX vintage_managed_log_edits ON vintage_managed_log (table_id, position) WHERE revision > 1 AND NOT imported;
 ALTER TABLE vintage_managed_tables ADD COLUMN exact_keys BOOLEAN NOT NULL DEFAULT TRUE;
 ALTER TABLE vintage_managed_heads ADD COLUMN twin BIGINT NOT NULL DEFAULT 0;
 DROP INDEX vintage_managed_heads_key;
@@ -107,6 +109,8 @@ type entry struct {
 	// Added is the position of the record's first entry.
 	Added     int64
 	Retracted bool
+	// Imported is set if an import wrote it. Storage format 1 did not record that.
+	Imported  bool
 	Author    string
 	GroupID   string
 	CreatedAt store.Instant

@@ -39,6 +39,7 @@ var unserved = map[string][]string{
 	"apply does it":          {"s.Catalog.SaveAll", "s.Models.Save", "s.Models.SaveAll"},
 	"it is short for a call that has one": {
 		"s.Accounts.RenameGroup", "s.Accounts.AddToken", "s.Releases.Create", "s.Releases.ShareTables", "s.Connections.Expose",
+		"s.Managed.Records",
 	},
 	"build does it":                       {"s.Models.Build"},
 	"promote-plan does it for any plan":   {"s.Catalog.Promote"},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 )
 
@@ -73,5 +74,14 @@ func TestImportAddsRecordsToAManagedTable(t *testing.T) {
 		a.call("clerk", "POST "+tables+"t/import?types=n%3Dstring", "n\n3\n").is(http.StatusUnprocessableEntity, "its declaration gives the types")
 		a.call("clerk", "POST "+tables+"t/records", `{"values":{"n":1e400}}`).is(http.StatusUnprocessableEntity, "body.values.n", "1e400")
 		require.Equal(t, []string{"1", "2"}, a.QueryText("SELECT n FROM t ORDER BY n"))
+
+		const again, grown = "POST " + tables + "t/import?wait=true", "n\n1\n2\n3\n"
+		a.call("clerk", again, grown).is(http.StatusConflict, "2 of the file's 3 rows", "line 3: the table has this row already")
+		preview := as[struct{ Previews []catalog.ImportPreview }](a.call("clerk", again+"&dry_run=true", grown).is(200, `"conflicting":2`))
+		expected := again + "&conflicts=skip&expect=" + preview.Previews[0].Records.Fingerprint
+		a.call("clerk", expected, grown).is(http.StatusOK, `"added":1`, `"skipped":2`)
+		a.call("clerk", expected, grown).is(http.StatusConflict, "preview it again")
+		a.call("clerk", "GET "+tables+"t/records?filter=n%3E1&sort=n&descending=true&count=true&limit=1", "").is(200, `{"n":3}`, `"total":2`)
+		a.call("clerk", "GET "+tables+"t/records?sort=m", "").is(http.StatusUnprocessableEntity, "query.sort")
 	})
 }

@@ -84,5 +84,6 @@ func (s *server) releasePage(ctx context.Context, in pageRequest) (publicPage, e
 	if p.State == release.Published {
 		page.Samples, err = s.Releases.Samples(ctx, in.id, asked...)
 	}
-	return publicPage{Title: p.Title() + ", version " + p.Version, Home: in.home, Data: page, template: "release.html", status: p.status()}, err
+	title := p.Title() + ", version " + p.Version
+	return publicPage{Title: title, Home: in.home, Data: page, template: "release.html", status: p.status()}, err
 }

@@ -20,6 +20,38 @@ type ImportPreview struct {
 	ColumnChanges []ColumnChange `json:"column_changes,omitempty"`
 	RowChanges    *RowChanges    `json:"row_changes,omitempty"`
 	Warnings      []string       `json:"warnings,omitempty"`
+	// Records is given for a managed table.
+	Records *RecordChanges `json:"records,omitempty"`
+}
+
+// PreviewRecords is the length of each list of [RecordChanges].
+const PreviewRecords = 50
+
+// RecordChanges is what an import would do to a managed table's records, beyond the counts in [RowChanges].
+// Those counts include the rows that conflict only if the import accepts them.
+type RecordChanges struct {
+	// Unchanged counts the rows that their records hold already.
+	Unchanged int64 `json:"unchanged"`
+	// Conflicting counts those that would repeat a record, or undo an edit or a retraction.
+	Conflicting int64 `json:"conflicting"`
+	// These have the first few rows of each kind. A row that conflicts is only among Conflicts.
+	Additions []LineChange `json:"additions,omitempty"`
+	Updates   []LineChange `json:"updates,omitempty"`
+	Conflicts []LineChange `json:"conflicts,omitempty"`
+	// Fingerprint stands for all these changes, whatever is chosen for the conflicts. An import can expect it.
+	Fingerprint string `json:"fingerprint"`
+}
+
+// LineChange is what one row of a file would do.
+type LineChange struct {
+	Line int `json:"line"`
+	// Record is the id of the one that the row would update, or that it conflicts with.
+	Record string `json:"record,omitempty"`
+	// Before is that of an update, and nil for a row that would be added. Both have the preview's columns.
+	Before warehouse.Row `json:"before,omitempty"`
+	After  warehouse.Row `json:"after"`
+	// Conflict says what the row would repeat or undo.
+	Conflict string `json:"conflict,omitempty"`
 }
 
 // ColumnChange is a column that would get another type. From is zero for one that would be added, and To

@@ -19,8 +19,9 @@ import (
 type ImportOptions struct {
 	// Options are the library's. The API takes no Label, Description or Retention with a file, so those are refused.
 	file.Options
-	// Group and IdempotencyKey are for a managed table, as in [managed.ImportOptions].
-	Group, IdempotencyKey string
+	// These are for a managed table, as in [managed.ImportOptions].
+	Group, IdempotencyKey, Expect string
+	Conflicts                     managed.OnConflict
 	// DryRun stores nothing, and gives previews.
 	DryRun bool
 }
@@ -69,6 +70,7 @@ func (o ImportOptions) query() url.Values {
 	r := o.Read
 	query := queryOf(map[string]string{
 		"wait": "true", "filename": o.Name, "group": o.Group, "key": strings.Join(o.Key, ","), "mode": string(o.Mode),
+		"conflicts": string(o.Conflicts), "expect": o.Expect,
 		"format": r.Format, "sheet": r.Sheet, "encoding": r.Encoding, "delimiter": r.Delimiter,
 		"blank_rows": r.BlankRows, "date_order": r.DateOrder, "decimal_mark": r.DecimalMark,
 	})

@@ -46,7 +46,7 @@ func (c *console) editExposure(v connectionVisit) error {
 	}{
 		v, table, isNew, optionsOf(table.Source.Columns, func(c connector.SourceColumn) string { return c.Name }),
 		[]option{{"=", "equal to"}, {"<>", "not equal to"}, {"<", "less than"}, {"<=", "at most"}, {">", "more than"}, {">=", "at least"}},
-		typeLines(table.Types), readingForm{v.Form("save", "arrange"), fileOptions(table.Exposure)},
+		typeLines(table.Types), readingForm{form: v.Form("save", "arrange"), Saved: fileOptions(table.Exposure)},
 	})
 }
 

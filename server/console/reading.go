@@ -50,6 +50,9 @@ func atEncodingInput(err error) error {
 type readingForm struct {
 	form
 	Saved warehouse.FileOptions
+	// Sheets are the file's, once they are known. HasTypes is set where a declaration gives every type.
+	Sheets   []option
+	HasTypes bool
 }
 
 // readOptions reads a [readingForm].

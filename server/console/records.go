@@ -14,7 +14,10 @@ import (
 )
 
 func (c *console) recordRoutes() {
-	c.recordPage("", c.listRecords, actions{"import": c.importRecords})
+	c.recordPage("", c.listRecords, nil)
+	c.recordPage("/import", func(v recordVisit) error { return recordImport{recordVisit: v}.draw() }, actions{
+		"preview": c.onRecords(c.previewRecords), "import": c.onRecords(c.importRecords),
+	})
 	c.recordPage("/new", func(v recordVisit) error { return c.showRecordForm(v, managed.Record{}) }, actions{"save": c.addRecord})
 	c.recordPage("/{record}", c.showHistory, actions{"retract": c.retractRecord})
 	c.recordPage("/{record}/edit", func(v recordVisit) error {
@@ -34,7 +37,22 @@ type recordVisit struct {
 }
 
 func (c *console) recordPage(pattern string, show func(recordVisit) error, can actions) {
-	c.tablePage("/records"+pattern, func(v tableVisit) error {
+	c.tablePage("/records"+pattern, c.withDeclaration(show), can)
+}
+
+// onRecords makes an action of one that draws a page of records.
+func (c *console) onRecords(act func(recordVisit) error) handler {
+	return func(v *visit) error {
+		table, err := c.Catalog.Table(v.ctx, v.Who, v.ref("table"))
+		if err != nil {
+			return err
+		}
+		return c.withDeclaration(act)(tableVisit{visit: v, Table: table})
+	}
+}
+
+func (c *console) withDeclaration(show func(recordVisit) error) func(tableVisit) error {
+	return func(v tableVisit) error {
 		if !v.HasRecords() {
 			return fault.NotFound("only a managed table has records")
 		}
@@ -46,7 +64,7 @@ func (c *console) recordPage(pattern string, show func(recordVisit) error, can a
 			return show(recordVisit{v, nil})
 		}
 		return show(recordVisit{v, &declared})
-	}, can)
+	}
 }
 
 // Label returns a column's label, or else its name.
@@ -152,20 +170,4 @@ func isStaleEdit(err error, id string) bool {
 	}
 	current, ok := conflict.Current.(managed.Record)
 	return ok && current.ID == id
-}
-
-func (c *console) importRecords(v *visit) error {
-	file, err := v.upload()
-	if err != nil {
-		return err
-	}
-	opts := managed.ImportOptions{Name: file.FileName(), Group: v.value("group")}
-	opts.Read.Encoding = v.value("encoding")
-	counts, err := c.Managed.Import(v.ctx, v.Who, v.ref("table"), file, opts)
-	notice := fmt.Sprintf("%s added, %s updated and %s unchanged.",
-		plural(counts.Added, "record"), count(counts.Updated), count(counts.Unchanged))
-	for _, warning := range counts.Warnings {
-		notice += "\n" + sentence(warning)
-	}
-	return v.done(atEncodingInput(err), v.Here(), notice)
 }

@@ -74,21 +74,10 @@ func TestAnEditLeavesAloneWhatItsInputsCannotHold(t *testing.T) {
 	s := newSite(t)
 	s.declareDepots()
 	before := s.addDepot(managed.Values{"name": "", "bays": 1, "checked": "2026-03-02T09:30:00.123456Z", "note": "\none\r\ntwo\r"})
-	b := s.browse("member").open(depotRecords).click("Edit").fill("Loading bays", "2").click("Save").sees("The record is saved")
+	s.browse("member").open(depotRecords).click("Edit").fill("Loading bays", "2").click("Save").sees("The record is saved")
 	history := must(s.config.Managed.Revisions(t.Context(), s.Admin, depots, before.ID, catalog.Paging{})).Items
 	require.Len(t, history[0].Changes, 1)
 	require.Equal(t, "bays", history[0].Changes[0].Column)
-
-	var file strings.Builder
-	file.WriteString("Depot,Loading bays\n")
-	for i := range 60 {
-		fmt.Fprintf(&file, "depot %d,%d\n", i, i)
-	}
-	content := strings.Replace(file.String(), "depot 0", "d\xe9p\xf4t 0", 1)
-	b.click("Import a file").attach("File", "depots.csv", content).click("Import").sees("line 2: the text is not UTF-8")
-	b.fill("Encoding", "Western European: English, French, German, Spanish (windows-1252)")
-	b.attach("File", "depots.csv", content).click("Import").sees("60 records added", "dépôt 0").lacks("depot 59")
-	b.click("Next page").sees("depot 59")
 }
 
 func TestRecordsOfferOnlyWhatTheViewerMayDo(t *testing.T) {
@@ -105,6 +94,7 @@ func TestRecordsOfferOnlyWhatTheViewerMayDo(t *testing.T) {
 	s.get("reader", one+"/edit").is(200, "You cannot write here").lacks(">Save<")
 	s.post("reader", one+"/edit?do=save", "base_revision", "1", "values.bays", "2").is(403)
 	s.post("reader", one+"?do=retract&revision=1").is(403)
+	s.get("reader", depotRecords+"/import").is(200, "You cannot write here").lacks(">Preview<")
 
 	for range 2 {
 		s.post("member", depotRecords+"/new?do=save", "once", "pressed twice", "values.name", "South", "values.bays", "2").is(303)

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/managed"
 	api "github.com/vintage-data/vintage/server/client"
 	"github.com/vintage-data/vintage/server/internal/param"
 )
@@ -22,6 +23,8 @@ type importCommand struct {
 	Force   bool     `env:"VINTAGE_IMPORT_FORCE" help:"Allow a column in use to be removed or retyped."`
 	Forget  bool     `help:"Start again, without the remembered options or the columns' present types."`
 	DryRun  bool     `env:"VINTAGE_IMPORT_DRY_RUN" help:"Show the columns, the first rows and what would change, and store nothing."`
+
+	Conflicts string `env:"-" placeholder:"skip|accept" help:"For rows that would repeat a managed table's record, or undo an edit."`
 
 	Read readFlags `embed:"" group:"How to read the file (remembered for the next import):"`
 }
@@ -59,7 +62,7 @@ func (cmd *importCommand) options() (api.ImportOptions, error) {
 		flags.Filename = "standard input"
 	}
 	opts, err := flags.Options()
-	return api.ImportOptions{Options: opts, Group: cmd.Group, DryRun: cmd.DryRun}, err
+	return api.ImportOptions{Options: opts, Group: cmd.Group, DryRun: cmd.DryRun, Conflicts: managed.OnConflict(cmd.Conflicts)}, err
 }
 
 func (cmd *importCommand) Run(ctx context.Context, c *client) error {
@@ -84,12 +87,16 @@ func (cmd *importCommand) Run(ctx context.Context, c *client) error {
 	c.printRuns(outcome.Runs)
 	for _, preview := range outcome.Previews {
 		err = errors.Join(err, c.printPreview(preview))
+		if preview.Records != nil && preview.Records.Conflicting > 0 && cmd.Conflicts == "" {
+			c.notef("The import would be refused: give --conflicts skip to leave those rows out, or --conflicts accept to import them too.")
+		}
 	}
 	if r := outcome.Records; r != nil {
 		for _, warning := range r.Warnings {
 			c.notef("%s: %s", cmd.Table, warning)
 		}
-		c.printf("%s  %d added, %d updated, %d unchanged", cmd.Table, r.Added, r.Updated, r.Unchanged)
+		c.printf("%s  %d added, %d updated, %d unchanged%s", cmd.Table, r.Added, r.Updated, r.Unchanged,
+			mark(r.Skipped > 0, fmt.Sprintf(", %d skipped", r.Skipped)))
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/mattn/go-runewidth"
@@ -39,6 +40,9 @@ func (c console) printPreview(p catalog.ImportPreview) error {
 	if len(p.Key) > 0 {
 		c.printf("  key: %s", strings.Join(p.Key, ", "))
 	}
+	if p.Records != nil {
+		c.printRecordChanges(p)
+	}
 	lines := [][]string{p.Columns.Names(), nil}
 	for _, column := range p.Columns {
 		lines[1] = append(lines[1], column.Type.String())
@@ -52,4 +56,23 @@ func (c console) printPreview(p catalog.ImportPreview) error {
 	}
 	c.printf("")
 	return c.printColumns(lines)
+}
+
+// printRecordChanges lists the first values that an import would overwrite, and the first rows that conflict.
+func (c console) printRecordChanges(p catalog.ImportPreview) {
+	r := p.Records
+	c.printf("  %d unchanged, %d in conflict", r.Unchanged, r.Conflicting)
+	shown := func(v warehouse.Value) string { return runewidth.Truncate(oneLine(v.String()), previewWidth, "…") }
+	for _, update := range r.Updates {
+		var changes []string
+		for i, column := range p.Columns {
+			if update.Before[i] != update.After[i] {
+				changes = append(changes, fmt.Sprintf("%s from %s to %s", column.Name, shown(update.Before[i]), shown(update.After[i])))
+			}
+		}
+		c.printf("  line %d would change %s", update.Line, strings.Join(changes, ", "))
+	}
+	for _, conflict := range r.Conflicts {
+		c.printf("  line %d conflicts: %s", conflict.Line, conflict.Conflict)
+	}
 }

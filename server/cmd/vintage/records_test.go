@@ -52,6 +52,7 @@ func TestImportedRecordsAreJoinedAndReleased(t *testing.T) {
 		require.Equal(t, []string{"North,7", "South,8"}, s.csv("SELECT * FROM openings ORDER BY town"))
 		require.Equal(t, []string{"n,6"}, s.csv("SELECT * FROM depot_hours", "--release", "network@first"))
 
+		require.Contains(t, s.ok("import", "depot_hours", hours, "--dry-run", "--conflicts", "skip"), "line 2 would change opens from 7 to 6")
 		require.Regexp(t, `^record +depot +opens\n\w+ +s +8\n\w+ +n +7\n$`, s.ok("record", "list", "depot_hours", "--sort", "opens", "--descending"))
 		found := strings.Fields(s.ok("record", "list", "depot_hours", "N", "--filter", "opens>=7", "--filter", "opens<9"))
 		require.Len(t, found, 6)
