@@ -152,6 +152,8 @@ func (s scene) changes() map[string]operation {
 		"Transfer":       {"FNNFFFyyy", func(c ctx, w who) error { return s.Transfer(c, w, table, in("m"), "member") }},
 		"RequestAccess":  {members, func(c ctx, w who) error { return errOf(s.RequestAccess(c, w, table, in("t"), access.Edit, "")) }},
 		"AccessRequests": {"FNNNNyyyy", func(c ctx, w who) error { return listed(s.AccessRequests(c, w, team, "", page)) }},
+		"AccessRequest":  {"FNNNNyyyy", func(c ctx, w who) error { return errOf(s.AccessRequest(c, w, team, s.request)) }},
+		"Dependents":     {managers, func(c ctx, w who) error { return errOf(s.Dependents(c, w, in("t"))) }},
 		"DecideAccess":   {managers, func(c ctx, w who) error { return errOf(s.DecideAccess(c, w, team, s.request, true)) }},
 		"Consumers":      {readers, func(c ctx, w who) error { return listed(s.Consumers(c, w, team, page)) }},
 		"SaveConsumer":   {"FNFFFFyyy", func(c ctx, w who) error { return errOf(s.SaveConsumer(c, w, team, board)) }},

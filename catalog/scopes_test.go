@@ -11,7 +11,7 @@ import (
 var (
 	reading = strings.Fields(`Spaces Damage Status Alerts Audit InstanceAudit Table Tables Versions Revision Revisions CompareRevisions
 		Lineage ColumnLineage Runs Run Sharing AccessRequests Consumers Draft Drafts LastPreview Query DescribeQuery Columns Schemas
-		Snapshot Read Rows Plan Plans`)
+		Snapshot Read Rows Plan Plans AccessRequest Dependents`)
 	drafting = strings.Fields(`Describe Sample CreateDraft UpdateDraft DeleteDraft PreviewDraft CreatePlan DiscardPlan`)
 )
 

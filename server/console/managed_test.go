@@ -3,6 +3,8 @@ package console_test
 import (
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -65,6 +67,9 @@ func TestAManagedTableFailsIsRetriedTrashedAndRestored(t *testing.T) {
 	must(s.Revoke(ctx, s.Admin, catalog.KindTable, depots, access.Grant{Space: true}))
 	b.open(space+"managed/depots").ticked(box, true).click(box).click("Save").sees("Everyone in the space can now read it")
 	s.get("colleague", space+"tables/depots/rows").is(200, "Leith")
+
+	must(chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true}))
+	b.open(space + "tables/depots").sees("These depend on it").click("Move to trash").sees("It is in the trash")
 }
 
 func TestAKeywordWithACommaSurvivesAnEdit(t *testing.T) {

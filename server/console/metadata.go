@@ -15,7 +15,8 @@ func (c *console) editMetadata(v datasetVisit) error {
 		// Chosen has a name and an address only if it is a custom license.
 		Chosen release.License
 	}{datasetVisit: v, Licenses: options("=None yet")}
-	page.Definition = editing(v.visit, release.Definition{Revision: v.Dataset.Revision, Metadata: v.Dataset.Metadata}, v.typedMetadata, "license")
+	saved := release.Definition{Revision: v.Dataset.Revision, Metadata: v.Dataset.Metadata}
+	page.Definition = editing(v.visit, saved, v.typedMetadata, "license")
 	if page.License != nil {
 		page.Chosen.ID = page.License.ID
 		if page.Chosen.ID == "" {

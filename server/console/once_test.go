@@ -63,6 +63,18 @@ func TestAnUploadedFileIsKeptForItsOwnerUntilItIsUsed(t *testing.T) {
 		kept := s.sendFile("member", "days.csv", large).is(422, "<strong>days.csv</strong> is uploaded").hidden("kept_file")
 		s.sendFile("colleague", "", "", "kept_file", kept, "date_order", "dmy").is(422, "no longer kept")
 		s.sendFile("member", "", "", "kept_file", kept, "date_order", "dmy").is(http.StatusOK, "300 rows")
+		s.sendFile("member", "", "", "kept_file", kept, "date_order", "dmy").is(422, "no longer kept")
+
+		s.sendFile("member", "more.csv", "day\n03/04/2026\n", "form_token", "mine").is(303)
+		stored := func() (n int) {
+			const count = "SELECT (SELECT count(*) FROM vintage_forms) + (SELECT count(*) FROM vintage_form_files)"
+			must(s.Sweep(t.Context(), s.Admin))
+			require.NoError(t, s.Config.DB.QueryRowContext(t.Context(), count).Scan(&n))
+			return n
+		}
+		require.Equal(t, 3, stored(), "the reply, and the two parts of the file")
+		must(s.Config.DB.ExecContext(t.Context(), "UPDATE vintage_forms SET wanted_at = 1; UPDATE vintage_form_files SET created_at = 1"))
+		require.Zero(t, stored())
 	})
 }
 
