@@ -22,16 +22,18 @@ func TestAnUnknownNameGetsItsPlaceAndTheNearestThatTheCallerCanSee(t *testing.T)
 		s.save(s.view(`name: seen, sources: [{table: orders}], columns: [{name: id}, {name: status}]`))
 		const joined = " FROM orders AS o JOIN lines l ON l.order_id = o.id"
 		for sql, want := range map[string]string{
-			"SELECT 'amont', -- amont\n  amont FROM orders":  `sql: there is no column "amont" (line 2, column 3): the nearest is amount, in orders`,
-			"SELECT o.id, l.idd" + joined:                    `sql: there is no column "l.idd" (line 1, column 16): the nearest is id, in lines`,
-			"SELECT o.kind" + joined:                         `sql: there is no column "o.kind" (line 1, column 10): the nearest is kind, in lines`,
-			"SELECT id AS number FROM orders ORDER BY numbr": `sql: there is no column "numbr" (line 1, column 42): the nearest is number`,
-			`SELECT 'é', sum("Stats") FROM seen`:             `sql: there is no column "Stats" (line 1, column 17): the nearest is status, in seen`,
-			"SELECT amont FROM shown":                        `sql: there is no column "amont" (line 1, column 8)`,
-			"SELECT wag FROM orders":                         `sql: there is no column "wag" (line 1, column 8)`,
-			"SELECT * FROM lines,\n ordrs":                   `there is no table "ordrs" that you can see (line 2, column 2): the nearest is orders`,
-			"SELECT * FROM salarie":                          `there is no table "salarie" that you can see (line 1, column 15)`,
-			"SELECT * FROM salaries":                         `there is no table "salaries" that you can see (line 1, column 15)`,
+			"SELECT 'amont', -- amont\n  amont FROM orders":       `sql: there is no column "amont" (line 2, column 3): the nearest is amount, in orders`,
+			"SELECT o.id, l.idd" + joined:                         `sql: there is no column "l.idd" (line 1, column 16): the nearest is id, in lines`,
+			"SELECT o.kind" + joined:                              `sql: there is no column "o.kind" (line 1, column 10): the nearest is kind, in lines`,
+			"SELECT id AS number FROM orders ORDER BY numbr":      `sql: there is no column "numbr" (line 1, column 42): the nearest is number`,
+			`SELECT 'é', sum("Stats") FROM seen`:                  `sql: there is no column "Stats" (line 1, column 17): the nearest is status, in seen`,
+			"SELECT ordrs.id FROM orders":                         `sql: the query has no table or alias "ordrs" (line 1, column 8): the nearest is orders`,
+			"SELECT id FROM orders GROUP BY id HAVING stats > ''": `sql: there is no column "stats" (line 1, column 42): the nearest is status, in orders`,
+			"SELECT amont FROM shown":                             `sql: there is no column "amont" (line 1, column 8)`,
+			"SELECT wag FROM orders":                              `sql: there is no column "wag" (line 1, column 8)`,
+			"SELECT * FROM lines,\n ordrs":                        `there is no table "ordrs" that you can see (line 2, column 2): the nearest is orders`,
+			"SELECT * FROM salarie":                               `there is no table "salarie" that you can see (line 1, column 15)`,
+			"SELECT * FROM salaries":                              `there is no table "salaries" that you can see (line 1, column 15)`,
 		} {
 			_, err := s.Catalog.Query(t.Context(), s.Member, catalog.Query{SQL: sql})
 			assert.EqualError(t, err, want)

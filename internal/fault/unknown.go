@@ -4,10 +4,12 @@ import "fmt"
 
 // UnknownName is the cause when a query names a table or a column that is not there.
 type UnknownName struct {
+	Name string
 	// Line and Column count from 1, and Length is that of the name as it is written, all in characters.
 	// They are zero if the name was not found in the text.
 	Line, Column, Length int
-	// Nearest is the name that was probably meant. It is empty if none is near.
+	// Nearest is the name that was probably meant. It is empty if none is near, and is Name if that is
+	// a column of another table.
 	Nearest string
 }
 

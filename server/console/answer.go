@@ -72,33 +72,41 @@ func (g grouping) period(start time.Time) string {
 	}[g.Unit])
 }
 
-// next is the start of the following period.
-func (g grouping) next(start time.Time) time.Time {
+// after is the start of the period that comes n later.
+func (g grouping) after(start time.Time, n int) time.Time {
 	if g.Unit == "hour" {
-		return start.Add(time.Hour)
+		return start.AddDate(0, 0, n/24).Add(time.Duration(n%24) * time.Hour)
 	}
-	return start.AddDate(0, map[string]int{"year": 12, "quarter": 3, "month": 1}[g.Unit], map[string]int{"week": 7, "day": 1}[g.Unit])
+	months, days := map[string]int{"year": 12, "quarter": 3, "month": 1}, map[string]int{"week": 7, "day": 1}
+	return start.AddDate(0, n*months[g.Unit], n*days[g.Unit])
 }
 
-// figureCell keeps every digit of an integer or a decimal. A float that it rounds is marked as such.
 func figureCell(value warehouse.Value) answerCell {
+	if numeric(value.Type()) {
+		return numberCell(value.String(), value.Type().Kind == warehouse.Float)
+	}
 	cell := plainCell(value)
 	cell.Numeric = true
-	sign := ""
-	if size, ok := magnitude(value); ok && value.Type().Kind == warehouse.Float && size != 0 {
+	return cell
+}
+
+// numberCell keeps every digit of an integer or a decimal. A float that it rounds is marked as such.
+func numberCell(text string, float bool) answerCell {
+	cell, mark := answerCell{Text: text, Numeric: true}, ""
+	if !plainNumber.MatchString(text) {
+		return cell
+	}
+	whole, fraction, _ := strings.Cut(text, ".")
+	if size, _ := strconv.ParseFloat(text, 64); float && len(fraction) > 2 {
 		const digits = 4
-		decimals := max(2, digits-1-int(math.Floor(math.Log10(math.Abs(size)))))
-		if _, fraction, _ := strings.Cut(cell.Text, "."); plainNumber.MatchString(cell.Text) && len(fraction) > decimals {
-			sign, cell.Exact, cell.Text = "≈ ", cell.Text, strconv.FormatFloat(size, 'f', decimals, 64)
+		if decimals := max(2, digits-1-int(math.Floor(math.Log10(math.Abs(size))))); size != 0 && len(fraction) > decimals {
+			mark, cell.Exact = "≈ ", text
+			whole, fraction, _ = strings.Cut(strconv.FormatFloat(size, 'f', decimals, 64), ".")
 		}
+	} else if float {
+		fraction = (fraction + "00")[:2] // The points of a column then line up.
 	}
-	if numeric(value.Type()) && plainNumber.MatchString(cell.Text) {
-		whole, fraction, _ := strings.Cut(cell.Text, ".")
-		if value.Type().Kind == warehouse.Float && len(fraction) < 2 {
-			fraction = (fraction + "00")[:2] // The points of a column then line up.
-		}
-		cell.Text = sign + strings.TrimSuffix(count(whole)+"."+fraction, ".")
-	}
+	cell.Text = mark + strings.TrimSuffix(count(whole)+"."+fraction, ".")
 	return cell
 }
 

@@ -181,6 +181,9 @@ func (a *answer) timeline(column int) timeline {
 	}
 	slices.SortStableFunc(rows, func(x, y warehouse.Row) int { return x[column].Time().Compare(y[column].Time()) })
 	t.first, t.last = rows[0][column].Time(), rows[len(rows)-1][column].Time()
+	if now := time.Now(); !now.Before(t.last) && now.Before(t.by.after(t.last, 1)) {
+		t.notes = append(t.notes, "The last "+t.by.Unit+", "+t.by.period(t.last)+", has not ended yet.")
+	}
 	positions := map[answerCell]int{}
 	for _, row := range rows {
 		var name answerCell
@@ -216,7 +219,7 @@ func (t timeline) chart(column int) (c chart) {
 		drawn = append(drawn, s.rows...)
 	}
 	heights, levels := scaleOf(drawn, column).rounded()
-	c.Zero, c.Levels, c.Times = 100-heights.at(0), levels, t.ticks(drawn)
+	c.Zero, c.Levels, c.Times = 100-heights.at(0), levels, t.ticks()
 	radius := 3.0
 	if len(drawn) > 60*len(t.series) {
 		radius = 1.5
@@ -235,7 +238,7 @@ func (t timeline) chart(column int) (c chart) {
 			title := strings.TrimPrefix(s.name.Text+", "+t.by.period(when)+": "+figureCell(row[column]).Text, ", ")
 			p := point{t.at(when), 100 - heights.at(size), title, radius}
 			fmt.Fprintf(path, "%s%.2f %.2f", command, float64(p.X), float64(p.Y))
-			line.Points, due = append(line.Points, p), t.by.next(when)
+			line.Points, due = append(line.Points, p), t.by.after(when, 1)
 		}
 		line.Path = path.String()
 		c.Series = append(c.Series, line)
@@ -243,14 +246,17 @@ func (t timeline) chart(column int) (c chart) {
 	return c
 }
 
-// ticks name the first and last periods, and any that lie near the quarters between them.
-func (t timeline) ticks(rows []warehouse.Row) []tick {
+// ticks name the first and last periods, and evenly spaced ones between them. A narrow screen keeps only a middle one.
+func (t timeline) ticks() []tick {
+	const most = 5
 	ticks := []tick{{At: 0, Text: t.by.period(t.first), Anchor: "start"}, {At: 100, Text: t.by.period(t.last), Anchor: "end"}}
-	for _, goal := range []percent{27, 50, 73} {
-		away := func(row warehouse.Row) float64 { return math.Abs(float64(t.at(row[t.column].Time()) - goal)) }
-		nearest := slices.MinFunc(rows, func(x, y warehouse.Row) int { return cmp.Compare(away(x), away(y)) })
-		if when := nearest[t.column].Time(); away(nearest) < 7 {
-			ticks = append(ticks, tick{t.at(when), t.by.period(when), "middle", goal != 50})
+	periods := int(math.Round(float64(100 / t.at(t.by.after(t.first, 1)))))
+	step, hasMiddle := (periods+most-1)/most, false
+	for n := step; n < periods; n += step {
+		when := t.by.after(t.first, n)
+		if at := t.at(when); at > 17 && at < 83 {
+			middle := !hasMiddle && at > 38 && at < 62
+			ticks, hasMiddle = append(ticks, tick{at, t.by.period(when), "middle", !middle}), hasMiddle || middle
 		}
 	}
 	return ticks

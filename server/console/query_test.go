@@ -32,7 +32,7 @@ func TestAnAnalystWritesAQueryByKeyboard(t *testing.T) {
 	must(s.Load(t.Context(), s.Admin, catalog.Ref{Name: "salaries"}, catalogtest.Rows(t, "wage integer", "1"), catalog.LoadOptions{Private: true}))
 	s.post("member", space+"query?do=run", "sql", "SELECT * FROM salarie").is(422, "line 1, column 15").lacks("salaries", "wage")
 
-	b := s.browse("member").click("Query").sees("sales", "till")
+	b := s.browseAt("member", space+"query").sees("sales", "till")
 	eval[bool](b, editorRoot+`.querySelector(".cm-content").focus(), true`)
 	b.completes("SELECT buy", "buyer").completes(", amont FROM sal", "sales").holdsSQL("SELECT buyer, amont FROM sales")
 	b.do(chromedp.KeyEvent(kb.Escape + kb.Tab))

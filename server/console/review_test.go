@@ -2,9 +2,9 @@ package console_test
 
 import (
 	"fmt"
+	"path"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -18,18 +18,18 @@ func TestAnAnalystEditsPlansAndPromotesAModel(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.openSales()
-	b := s.browse("member").open(space+"models/sales/edit").fill("Column 3", "city", "Expression 3", "upper(town)", "Stale after", "26h")
+	b := s.browseAt("member", space+"models/sales/edit").fill("Column 3", "city", "Expression 3", "upper(town)", "Stale after", "26h")
 	b.click("Write a measure").fill("Measure 4", "refunds", "Expression of measure 4", "amount", "Aggregate of measure 4", "Sum",
 		"Filter of measure 4", "amount < 0", "Description of measure 4", markup)
 	b.click("Add a filter").fill("Filter 1", "town <> 'Leeds'").click("town of till").click("Preview").sees("4 rows").holds("Label 3", "")
-	b.do(chromedp.Reload()).sees("4 rows").holds("Column 6", "town").look("editor-measures")
+	b.reload().sees("4 rows").click("Validate").back().sees("4 rows").holds("Column 6", "town").look("editor-measures")
 	require.Empty(t, s.draftsOf("member"))
 
-	b.click("Plan").sees("revenue 1925.50 -80.00 -2005.50", "refunds none -450.00", "town <> 'Leeds'", "Removed 1 2026-01-05").look("plan")
+	b.press("Plan").sees("revenue 1,925.50 -80.00 -2,005.50", "refunds none -450.00", "town <> 'Leeds'", "Removed 1 2026-01-05").look("plan")
 	b.click("Explore as planned").sees("Revenue -80.00").click("Review").sees("Plan of sales Ready member").look("review")
 	b.click("Draft of sales").sees("columns[city]").look("draft-review").click("Plan of sales")
 	require.Equal(t, []string{"7"}, s.QueryText("SELECT count(*) FROM sales"))
-	b.click("Promote").sees("Promoted by member").look("plan-promoted")
+	b.press("Promote").sees("Promoted by member").look("plan-promoted")
 	require.Equal(t, []string{"4"}, s.QueryText("SELECT count(city) FROM sales"))
 	require.Empty(t, s.draftsOf("member"))
 	require.Equal(t, "26h", s.defined("sales")["fresh_within"])
@@ -37,8 +37,7 @@ func TestAnAnalystEditsPlansAndPromotesAModel(t *testing.T) {
 	// A ticked column is saved, and a rollup asks where it goes. A double click saves once.
 	b.open(space+"models/-/new/rollup?from=sales").fill("Name", "towns").click("city of sales").click("Measure revenue of sales")
 	b.click("Save").sees("Some columns are ticked").click("Add as dimensions").click("Measure refunds of sales")
-	eval[bool](b, "((save) => (save.click(), setTimeout(() => save.click(), 10), true))("+call("find", "Save")+")")
-	b.sees("Saved as revision 1").click("Columns").sees("city Dimension", "revenue Measure", "refunds Measure")
+	b.clickTwice("Save").sees("Saved as revision 1").click("Columns").sees("city Dimension", "revenue Measure", "refunds Measure")
 	require.Empty(t, s.draftsOf("member"))
 }
 
@@ -70,6 +69,7 @@ func TestAPlanShowsAndOffersWhatTheViewersAccessAllows(t *testing.T) {
 		s.post("member", planOf("0")+"?do=promote").is(303)
 		first, second := planOf("500"), planOf("900")
 		s.get("colleague", first).is(200, "<mark>WHERE amount &gt; 500").lacks(">Promote<")
+		s.post("member", space+"query?do=run&plan="+path.Base(first), "sql", "SELECT 40 + count(*) FROM towns").is(200, ">42</td>")
 		s.post("member", first+"?do=promote").is(303)
 		s.get("member", second).is(200, "out of date").lacks(">Promote<")
 		s.get("member", space+"review").is(200, "Plan of towns", "Out of date", "Promoted")
@@ -89,4 +89,16 @@ func TestTheEditorTriesWhatADefinitionReads(t *testing.T) {
 
 	s.define("member", model.View{Name: "spenders", Sources: []model.Source{{Table: "orders"}}, Columns: []model.Column{{Name: "buyer", Key: true}}})
 	s.post("member", space+"models/spenders?do=validate").is(422, "cannot be read").lacks("is valid")
+	s.post("member", space+"query?do=run", "sql", "SELECT id, amont FROM orders").is(422, "Use amount")
+
+	// The Private box shows who can read the table, however that came about, and a draft's wish for privacy holds.
+	const edit, ticked = space + "models/spenders/edit", `name="private" checked`
+	s.get("member", edit).is(200).lacks(ticked)
+	draft := must(s.CreateDraft(t.Context(), s.Member, "", must(model.View{Name: "spenders", Private: true}.Definition())))
+	s.get("member", space+"models/-/drafts/"+draft.ID).is(200, ticked)
+	must(s.Revoke(t.Context(), s.Member, catalog.KindTable, catalog.Ref{Name: "spenders"}, access.Grant{Space: true}))
+	s.get("member", edit).is(200, ticked)
+	s.post("member", edit+"?do=save", "origin", "view", "base", "1", "was", `{"name": "spenders"}`, "was_private", "true",
+		"sources[0]#", "", "sources[0].table", "orders", "columns[0]#", "", "columns[0].name", "id").is(303)
+	s.get("colleague", space+"models/spenders").is(200)
 }

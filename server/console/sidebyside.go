@@ -59,8 +59,8 @@ func (c fieldChange) Sides() (s sideBySide) {
 	if c.From == "" || c.To == "" || !strings.Contains(c.From+c.To, "\n") {
 		return sideBySide{[]textPart{{Text: c.From}}, []textPart{{Text: c.To}}}
 	}
-	from, done := c.From+"\n", 0
-	for _, edit := range udiff.Lines(from, c.To+"\n") {
+	from, done := strings.TrimSuffix(c.From, "\n")+"\n", 0
+	for _, edit := range udiff.Lines(from, strings.TrimSuffix(c.To, "\n")+"\n") {
 		same := textPart{Text: from[done:edit.Start]}
 		s.From, s.To = append(s.From, same, textPart{from[edit.Start:edit.End], true}), append(s.To, same, textPart{edit.New, true})
 		done = edit.End

@@ -32,6 +32,9 @@ func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype
 			approved = m.meta.Warehouse.Answer(lease.Sources[0].Summary, lease.Sources[0].Relation)
 		}
 		rows, err := lease.Query(approved)
+		if err != nil && slices.ContainsFunc(lease.Sources, isLive) {
+			err = m.amongAllColumns(ctx, approved, lease.Sources, err)
+		}
 		return rows, fault.At("sql", err)
 	})
 }

@@ -9,10 +9,12 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/authz"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/sql/sqltext"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // maxTried bounds the near names that are looked up in a query's scope.
@@ -38,7 +40,7 @@ func (m *Manager) explainUnknown(ctx context.Context, who access.Principal, q ca
 	if err != nil {
 		return refusal
 	}
-	unknown, near := &fault.UnknownName{}, naming.Near(visible, wants[at].Table)
+	unknown, near := &fault.UnknownName{Name: wants[at].Table}, naming.Near(visible, wants[at].Table)
 	for _, name := range near[:min(len(near), maxTried)] {
 		if !missing(Want{Table: name, In: wants[at].In}) {
 			unknown.Nearest = name
@@ -54,4 +56,21 @@ func (m *Manager) explainUnknown(ctx context.Context, who access.Principal, q ca
 		}
 	}
 	return fmt.Errorf("%w%w", refusal, unknown)
+}
+
+// amongAllColumns looks again for the column nearest to an unknown one, since a live table is bound with only those that
+// the query names. The query's tables are bound in the order of the sources.
+func (m *Manager) amongAllColumns(ctx context.Context, q warehouse.Query, sources []*origin.Source, refusal error) error {
+	if _, unknown := errors.AsType[*fault.UnknownName](refusal); !unknown {
+		return refusal
+	}
+	q.With = slices.Clone(q.With)
+	for i, s := range sources {
+		q.With[i].Relation = warehouse.Relation{Schema: columnsOf(s)}
+	}
+	_, err := m.meta.Warehouse.Describe(ctx, q)
+	if _, unknown := errors.AsType[*fault.UnknownName](err); unknown {
+		return err
+	}
+	return refusal
 }
