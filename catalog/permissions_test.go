@@ -182,7 +182,11 @@ func (s scene) work() map[string]operation {
 		}
 	}
 	build := func(table string) runner.Request { return runner.Request{Space: team, Tables: []string{table}} }
+	// A rotation would end the fixture, so it is given a key that is refused once the caller has passed.
+	badKey := func() ([]byte, error) { return nil, catalog.ErrInvalid }
 	return map[string]operation{
+		"RotateKey":           {"FFFFFFFFI", func(c ctx, w who) error { return s.RotateKey(c, w, nil) }},
+		"RotateSecretsKey":    {"FFFFFFFFC", func(c ctx, w who) error { return errOf(s.RotateSecretsKey(c, w, badKey)) }},
 		"Backup":              {"FFFFFFFFy", func(c ctx, w who) error { return errOf(s.Backup(c, w)) }},
 		"Query":               {readers, query("t")},
 		"Query a wall":        {"FNNyyyyFF", query("wall")},

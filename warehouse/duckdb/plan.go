@@ -3,6 +3,7 @@ package duckdb
 import (
 	"context"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,21 @@ type plan struct {
 	starts []int
 }
 
+// stringOrNonFinite finds the floats that DuckDB writes although JSON has no such numbers, and steps over strings.
+var stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?Infinity|-?NaN`)
+
+func quoteNonFinite(serialized string) string {
+	if !strings.Contains(serialized, "Infinity") && !strings.Contains(serialized, "NaN") {
+		return serialized
+	}
+	return stringOrNonFinite.ReplaceAllStringFunc(serialized, func(found string) string {
+		if found[0] == '"' {
+			return found
+		}
+		return strconv.Quote(found)
+	})
+}
+
 func (d *driver) plan(ctx context.Context, tokens []sqltext.Token, params []warehouse.Value) (p plan, _ error) {
 	var sql strings.Builder
 	for _, t := range tokens {
@@ -36,7 +52,7 @@ func (d *driver) plan(ctx context.Context, tokens []sqltext.Token, params []ware
 	if err != nil {
 		return p, err
 	}
-	if err := json.Unmarshal([]byte(serialized[0][0].String()), &p.root); err != nil || p.root["error"] == true {
+	if err := json.Unmarshal([]byte(quoteNonFinite(serialized[0][0].String())), &p.root); err != nil || p.root["error"] == true {
 		return p, fault.Invalid("", "the query could not be checked for rounding: %s", field(p.root, "error_message"))
 	}
 	return p, nil

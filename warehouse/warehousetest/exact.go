@@ -54,6 +54,7 @@ func rightArithmetic(s *suite) {
 		s.expect("SELECT huge > CAST(a AS DECIMAL(38,10)) FROM t", "true", "true")
 	}
 	s.expect("SELECT avg(n) = 9e18, sum(n - 8999999999999999999), sum(a), count(CAST(b AS INTEGER)) FROM t", "true|2|4.55|1")
+	s.expect("SELECT coalesce(exp(1000), 0), 'NaN'", "Infinity|NaN")
 	s.expect("SELECT CASE WHEN n < 100 THEN n * n ELSE 0 END FROM t", "0", "0")
 	s.expect("SELECT t.a * 2, sum(a * 2) FROM t GROUP BY a * 2 ORDER BY 1", "4.00|4.00", "5.10|5.10")
 	s.expect("SELECT * FROM (SELECT a FROM t UNION ALL SELECT b / 8 FROM t) ORDER BY a", "0.375", "2", "2.55", "NULL")
