@@ -64,6 +64,8 @@ func (r *Restore) note(ctx context.Context, findings *[]catalogtype.RestoreFindi
 	return err
 }
 
+var reservedByClickHouse = []string{"_row_exists", "_block_number", "_block_offset"}
+
 // misfits describes each column of a warehouse table that the new warehouse cannot hold.
 func (r *Restore) misfits(ctx context.Context, table string) (problems []string, _ error) {
 	if !r.moves() {
@@ -74,14 +76,14 @@ func (r *Restore) misfits(ctx context.Context, table string) (problems []string,
 		return nil, err
 	}
 	defer rows.Close()
-	schema := rows.Schema()
+	schema, info := rows.Schema(), r.target.Info()
 	var limited []int
 	for i, c := range schema {
-		if r.target.Dialect() == warehouse.ClickHouse && slices.Contains([]string{"_row_exists", "_block_number", "_block_offset"}, c.Name) {
+		if info.Dialect == warehouse.ClickHouse && slices.Contains(reservedByClickHouse, c.Name) {
 			problems = append(problems, "column "+c.Name+": ClickHouse keeps that name for itself")
 		}
-		info := r.target.Info()
-		if c.Type.Kind == warehouse.Date && !info.Dates.Last.IsZero() || c.Type.Kind == warehouse.Timestamp && !info.Timestamps.Last.IsZero() {
+		if c.Type.Kind == warehouse.Date && !info.Dates.Last.IsZero() ||
+			c.Type.Kind == warehouse.Timestamp && !info.Timestamps.Last.IsZero() {
 			limited = append(limited, i)
 		}
 	}
@@ -124,7 +126,8 @@ func (r *Restore) subject(ctx context.Context, table string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	numbers, err := store.Query[string](ctx, db, `SELECT v.number FROM vintage_segments AS s JOIN vintage_versions AS v ON v.table_id = s.owner
+	numbers, err := store.Query[string](ctx, db, `SELECT v.number FROM vintage_segments AS s
+		JOIN vintage_versions AS v ON v.table_id = s.owner
 		WHERE s.name = ? AND instr(v.segments, ?) > 0 ORDER BY v.number`, table, strconv.Quote(table))
 	switch len(numbers) {
 	case 0:
@@ -154,7 +157,8 @@ func (r *Restore) checkNames(ctx context.Context) error {
 	for _, o := range objects {
 		if mark, ours := o.ViewMark(); wanted[o.Name.String()] && (!ours || mark.Owner != r.parts.Meta.ID) {
 			r.Report.Warnings = append(r.Report.Warnings, catalogtype.RestoreFinding{
-				Subject: o.Name.String(), Problem: "the warehouse already has this name, so the table has no stable name until that is dropped",
+				Subject: o.Name.String(),
+				Problem: "the warehouse already has this name, so the table has no stable name until that is dropped",
 			})
 		}
 	}

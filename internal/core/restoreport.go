@@ -51,7 +51,8 @@ func (r *Restore) portDefinitions(ctx context.Context, who access.Principal) err
 			if problem != "" {
 				return m.Audit(ctx, who, t.Space, "table.move", t.Name, "broken on "+string(r.target.Dialect()))
 			}
-			if err := m.DB.Save(ctx, &meta.Revision{TableID: t.ID, Number: t.Revision, Definition: string(p.ported)}, "definition"); err != nil {
+			revision := &meta.Revision{TableID: t.ID, Number: t.Revision, Definition: string(p.ported)}
+			if err := m.DB.Save(ctx, revision, "definition"); err != nil {
 				return err
 			}
 			return m.Audit(ctx, who, t.Space, "table.move", t.Name, "approved on "+string(r.target.Dialect()))
@@ -194,7 +195,8 @@ func (p *porting) wants(ctx context.Context) (wants []version.Want, exact bool, 
 	for _, input := range inputs {
 		want := version.Want{Table: input.Name}
 		if at := slices.IndexFunc(read, func(in catalogtype.Input) bool { return in.ID == input.ID }); at >= 0 {
-			v, err := store.Find[meta.Version](ctx, m.DB, "table_id = ? AND number = ? AND state = ?", input.ID, read[at].Version, catalogtype.Kept)
+			v, err := store.Find[meta.Version](ctx, m.DB, "table_id = ? AND number = ? AND state = ?",
+				input.ID, read[at].Version, catalogtype.Kept)
 			if err != nil {
 				return nil, false, err
 			}

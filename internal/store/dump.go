@@ -47,7 +47,8 @@ func (d *DB) columns(ctx context.Context, table string) (warehouse.Schema, error
 	}
 	found, err := Query[struct{ Name, Type string }](ctx, d, query, table)
 	kinds := map[string]warehouse.Kind{
-		"text": warehouse.String, "bigint": warehouse.Integer, "boolean": warehouse.Boolean, "blob": warehouse.Bytes, "bytea": warehouse.Bytes,
+		"text": warehouse.String, "bigint": warehouse.Integer, "boolean": warehouse.Boolean,
+		"blob": warehouse.Bytes, "bytea": warehouse.Bytes,
 	}
 	schema := make(warehouse.Schema, len(found))
 	for i, c := range found {

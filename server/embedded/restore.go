@@ -199,7 +199,9 @@ func (r *restore) open(ctx context.Context, db *bun.DB) (_ *core.Restore, err er
 	if s.Accounts, err = access.OpenAccounts(ctx, db); err != nil {
 		return nil, err
 	}
-	cfg := meta.Config{DB: db, Warehouse: r.staging.Warehouse, Key: given.Key, Directory: given.Directory, Logger: given.Logger, Now: given.Now}
+	cfg := meta.Config{
+		DB: db, Warehouse: r.staging.Warehouse, Key: given.Key, Directory: given.Directory, Logger: given.Logger, Now: given.Now,
+	}
 	if cfg.Directory == nil {
 		cfg.Directory = s.Accounts
 	}

@@ -21,7 +21,8 @@ func (m *Manager) Status(ctx context.Context, who access.Principal, space string
 	if err := m.check(ctx, space); err != nil {
 		return status, err
 	}
-	status.PausedAlerts, err = store.Query[string](ctx, m.db, "SELECT name FROM vintage_alerts WHERE space = ? AND paused ORDER BY name", space)
+	status.PausedAlerts, err = store.Query[string](ctx, m.db,
+		"SELECT name FROM vintage_alerts WHERE space = ? AND paused ORDER BY name", space)
 	if err != nil {
 		return status, err
 	}

@@ -118,9 +118,11 @@ func TestAHostsOwnTablesArriveOrAreNamed(t *testing.T) {
 func TestADryRunFindsWhatOnlyTheCatalogHas(t *testing.T) {
 	t.Parallel()
 	s := newStore(t, enginetest.Pairing{})
-	s.ok("apply", s.file("people.yaml", "groups: [{name: ops}]\nmanaged: [{name: people, writers: [ops], columns: [{name: born, type: date}]}]"))
+	s.ok("apply", s.file("people.yaml",
+		"groups: [{name: ops}]\nmanaged: [{name: people, writers: [ops], columns: [{name: born, type: date}]}]"))
 	c := s.client()
-	fetch(t, c, http.MethodPost, c.inSpace("tables", "people", "records"), json.RawMessage(`{"group":"ops","values":{"born":"1815-12-10"}}`))
+	fetch(t, c, http.MethodPost, c.inSpace("tables", "people", "records"),
+		json.RawMessage(`{"group":"ops","values":{"born":"1815-12-10"}}`))
 	_, err := enginetest.Parts(c.instance.Catalog).Meta.DB.Exec(t.Context(), "UPDATE vintage_audit SET detail = 'a' || char(0)")
 	require.NoError(t, err)
 	require.NoError(t, c.close())

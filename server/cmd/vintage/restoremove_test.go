@@ -103,7 +103,8 @@ func TestChinookMovesToTheServersAndBack(t *testing.T) {
 
 	change("DELETE FROM visits WHERE id = 1")
 	last.ok("build")
-	require.Equal(t, []string{"1,10,false", "2,20,false", "2,25,true"}, last.csv("SELECT id, spent, valid_to IS NULL FROM visit_history ORDER BY 1, 2"))
+	require.Equal(t, []string{"1,10,false", "2,20,false", "2,25,true"},
+		last.csv("SELECT id, spent, valid_to IS NULL FROM visit_history ORDER BY 1, 2"))
 	last.ok("promote", plan.ID)
 	c = last.client()
 	require.JSONEq(t, string(history), string(fetch(t, c, http.MethodGet, record+"/revisions", nil)))
