@@ -49,7 +49,9 @@ func TestAReaderCannotChooseThePrivateRowsOfAJoin(t *testing.T) {
 		f.pickFrom("private")
 		require.NoError(t, f.try(f.Colleague, "SELECT * FROM stored, live"))
 
+		f.give(f.Member, "live", access.Grant{User: "colleague", Level: access.Edit})
 		f.pick(f.Colleague, "2")
+		f.give(f.Member, "live", reads("colleague")) // Lowering a grant is no decision to show more.
 		require.ErrorContains(t, f.try(f.Colleague, "SELECT * FROM live"), "one that you have changed since it was granted")
 		require.NoError(t, f.try(f.Colleague, "SELECT * FROM stored"), "it has not been built since")
 		f.build()

@@ -32,9 +32,9 @@ type coverRow struct {
 }
 
 // cover makes subject's grant on a table cover the rows that it has, those that its definitions will
-// give it, and if allVersions is set its older versions. It leaves out what who cannot read, and then
+// give it, and if it has AllVersions its older versions. It leaves out what who cannot read, and then
 // refuses a grant to the space, which would not last. A deleted table has only older versions.
-func (c *Control) cover(ctx context.Context, who access.Principal, tableID, subject string, allVersions bool) error {
+func (c *Control) cover(ctx context.Context, who access.Principal, tableID, subject string, grant access.Grant) error {
 	t, err := c.meta.TableByID(ctx, tableID)
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func (c *Control) cover(ctx context.Context, who access.Principal, tableID, subj
 		return err
 	}
 	var older []meta.Version
-	if allVersions || t.State == catalogtype.Deleted {
+	if grant.AllVersions || t.State == catalogtype.Deleted {
 		if older, err = store.Query[meta.Version](ctx, c.db, "SELECT provenance FROM vintage_versions WHERE table_id = ?", t.ID); err != nil {
 			return err
 		}
@@ -83,14 +83,22 @@ func (c *Control) cover(ctx context.Context, who access.Principal, tableID, subj
 	if err := c.coverRows(ctx, who, t, subject, readable); err != nil || !seesPresent {
 		return err
 	}
-	return c.settle(ctx, t, guardPrivate, subject, allVersions && len(readable) == len(all))
+	if lowered, err := c.lowers(ctx, t.ID, subject, grant.Level); err != nil || lowered {
+		return err
+	}
+	return c.settle(ctx, t, guardPrivate, subject, grant.AllVersions && len(readable) == len(all))
+}
+
+// lowers tells whether a grant would take the place of a higher one.
+func (c *Control) lowers(ctx context.Context, tableID, subject string, level access.Level) (bool, error) {
+	held, err := store.Find[grantRow](ctx, c.db, "object_id = ? AND subject = ?", tableID, subject)
+	return held != nil && !level.Includes(held.Level), err
 }
 
 // mayGrantByName refuses a manager from whom a private source keeps the table's present rows, since the
 // grant would not give them. Such a manager can still lower a grant's level.
 func (c *Control) mayGrantByName(ctx context.Context, who access.Principal, tableID, subject string, level access.Level) error {
-	held, err := store.Find[grantRow](ctx, c.db, "object_id = ? AND subject = ?", tableID, subject)
-	if err != nil || held != nil && !level.Includes(held.Level) {
+	if lowered, err := c.lowers(ctx, tableID, subject, level); err != nil || lowered {
 		return err
 	}
 	t, err := c.meta.TableByID(ctx, tableID)

@@ -142,6 +142,14 @@ func (c *Control) SetGrant(ctx context.Context, who access.Principal, r *meta.Re
 	return c.meta.Audit(ctx, who, r.Space, string(r.Kind)+".grant", r.Name, detail)
 }
 
+// MakePrivate takes from the space its grant on a table, and on each of the table's pinned versions.
+func (c *Control) MakePrivate(ctx context.Context, who access.Principal, r *meta.Resource) error {
+	if err := c.SetGrant(ctx, who, r, access.Grant{Space: true}); err != nil {
+		return err
+	}
+	return c.revokePins(ctx, r, access.Grant{Space: true})
+}
+
 // decide records what a grant on a table covers, or forgets it if the grant is being taken away.
 func (c *Control) decide(ctx context.Context, who access.Principal, r *meta.Resource, subject string, grant access.Grant) error {
 	switch {
@@ -154,7 +162,7 @@ func (c *Control) decide(ctx context.Context, who access.Principal, r *meta.Reso
 			return err
 		}
 	}
-	if err := c.cover(ctx, who, r.ID, subject, grant.AllVersions); err != nil || !grant.Space {
+	if err := c.cover(ctx, who, r.ID, subject, grant); err != nil || !grant.Space {
 		return err
 	}
 	return c.reshared(ctx, r.ID)
@@ -242,7 +250,7 @@ func (c *Control) Transfer(ctx context.Context, who access.Principal, kind catal
 			if err := c.mayTransfer(ctx, who, r.ID); err != nil {
 				return err
 			}
-			if err := c.cover(ctx, who, r.ID, subjectUser+owner, true); err != nil {
+			if err := c.cover(ctx, who, r.ID, subjectUser+owner, access.Grant{Level: access.Manage, AllVersions: true}); err != nil {
 				return err
 			}
 		}

@@ -104,7 +104,7 @@ func (e *Editor) revised(ctx context.Context, p *proposal, undescribed *origin.P
 		if err != nil {
 			return err
 		}
-		if err := e.access.SetGrant(ctx, p.Who, r, access.Grant{Space: true}); err != nil {
+		if err := e.access.MakePrivate(ctx, p.Who, r); err != nil {
 			return err
 		}
 	}
