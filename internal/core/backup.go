@@ -16,6 +16,7 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/backupfile"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/tempdir"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -83,12 +84,12 @@ func (p *Parts) copyDatabase(ctx context.Context, file *backupfile.Writer) (clai
 		return claimed, err
 	}
 	// The file has a host's own tables too.
-	dir, err := os.MkdirTemp("", "vintage-backup-")
+	dir, err := tempdir.New("")
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
-	path := filepath.Join(dir, "catalog.sqlite")
+	defer dir.Close()
+	path := filepath.Join(dir.Path, "catalog.sqlite")
 	err = db.SaveFile(ctx, path, func(ctx context.Context) (err error) {
 		claimed, err = readClaims(ctx, db, store.Saved)
 		return err

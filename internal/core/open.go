@@ -19,6 +19,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/run"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/store/applied"
+	"github.com/vintage-data/vintage/internal/tempdir"
 )
 
 // Catalog is the type from which package catalog defines its own. That one has none of these methods, so a
@@ -70,6 +71,9 @@ func Open(ctx context.Context, cfg meta.Config) (*Catalog, error) {
 	}
 	if err := p.finishRotation(ctx); err != nil {
 		p.Meta.Logger.WarnContext(ctx, "what the former key protected is still on disk; the next opening tries again", "error", err)
+	}
+	if _, err := tempdir.Sweep(""); err != nil {
+		p.Meta.Logger.WarnContext(ctx, "a killed backup's copy of the catalog is still in the temporary folder", "error", err)
 	}
 	return &Catalog{p}, nil
 }

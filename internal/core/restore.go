@@ -133,10 +133,13 @@ func RestoreBackup(ctx context.Context, backup *io.SectionReader, key *warehouse
 	if file.Dump() != nil || file.Engine() != wh.Dialect() {
 		return fault.Invalid("", "this is not a backup of SQLite with %s: embedded.Restore takes any backup to any engines", wh.Dialect())
 	}
-	restore, err := pairing.BeginRestore(ctx, wh)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	restore, err := pairing.BeginRestore(ctx, wh, "", cancel)
 	if err != nil {
 		return err
 	}
+	defer restore.Stop()
 	if err := file.CopyDatabase(database); err != nil {
 		return err
 	}

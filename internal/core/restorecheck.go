@@ -144,10 +144,10 @@ func (r *Restore) checkNames(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Two copies of a catalog that saw each other's stable names would drop them.
+	// The original may be run by an earlier Vintage, which would drop the stable names of such a copy.
 	address := r.target.Info().Address
 	within := r.target.Dialect() == warehouse.ClickHouse && strings.HasPrefix(address, r.file.Address()+"_")
-	if within || pairing.Neighbours(objects)[r.parts.Meta.ID] {
+	if within || len(pairing.FindNeighbours(objects)[r.parts.Meta.ID]) > 0 {
 		r.Report.Obstacles = append(r.Report.Obstacles, catalogtype.RestoreFinding{
 			Subject: address,
 			Problem: "another copy of this store is on that server, and one's name starts with the other's and _: choose another name",

@@ -58,6 +58,13 @@ func (d *DB) Fill(ctx context.Context, m *Migrations, from Dump, dryRun bool) (l
 		return nil, err
 	}
 	defer end()
+	if left, err = d.fill(ctx, t, m, from); err != nil || dryRun {
+		return left, err
+	}
+	return left, classify(ctx, t.tx.Commit())
+}
+
+func (d *DB) fill(ctx context.Context, t *transaction, m *Migrations, from Dump) (left []string, _ error) {
 	ctx = context.WithValue(ctx, transactionKey{d.bun}, t)
 	made, err := d.createLike(ctx, t, m, from)
 	if err != nil {
@@ -71,11 +78,7 @@ func (d *DB) Fill(ctx context.Context, m *Migrations, from Dump, dryRun bool) (l
 	if left, err = from.Tables(ctx); err != nil {
 		return nil, err
 	}
-	left = slices.DeleteFunc(slices.Clone(left), func(table string) bool { return slices.Contains(made, table) })
-	if dryRun {
-		return left, nil
-	}
-	return left, classify(ctx, t.tx.Commit())
+	return slices.DeleteFunc(slices.Clone(left), func(table string) bool { return slices.Contains(made, table) }), nil
 }
 
 // createLike makes the tables of a dump, and lists them.

@@ -25,6 +25,8 @@ type lastStep struct {
 	items *[]string
 }
 
+var readCommitted = &sql.TxOptions{Isolation: sql.LevelReadCommitted}
+
 type transactionKey struct{ db *bun.DB }
 
 func (d *DB) transaction(ctx context.Context) *transaction {
@@ -95,7 +97,7 @@ func (d *DB) begin(ctx context.Context, options *sql.TxOptions) (_ *transaction,
 }
 
 func (d *DB) update(ctx context.Context, lock string, fn func(context.Context) error) ([]func(context.Context), error) {
-	options := &sql.TxOptions{Isolation: sql.LevelReadCommitted}
+	options := readCommitted
 	if !d.postgres {
 		options = nil
 		select {

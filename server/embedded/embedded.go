@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -18,6 +19,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/tempdir"
 	"github.com/vintage-data/vintage/managed"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/model/unittest"
@@ -76,6 +78,11 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		return nil, fault.Invalid("folder", "a DB or Warehouse of your own would outlast a store in memory: give a folder")
 	}
 	folder := datafolder.Folder{Path: cfg.Folder, MemoryLimit: cfg.MemoryLimit}
+	if cfg.Folder != "" {
+		if _, err := tempdir.Sweep(cfg.Folder); err != nil {
+			return nil, fmt.Errorf("remove what a killed restore left: %w", err)
+		}
+	}
 	if err := folder.CheckMissing(ctx, cfg.Catalog); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,7 @@ type RestoreOptions struct {
 //
 // If the report has obstacles, the error is [catalog.ErrInvalid], in a dry run too. A restore that fails removes what
 // it has made. If it cannot, as when it is killed, nothing opens that warehouse until a restore has finished there.
+// While one is running, another into the same folder, catalog database or warehouse is [catalog.ErrConflict].
 func Restore(ctx context.Context, cfg Config, backup *io.SectionReader, opts RestoreOptions) (_ RestoreReport, err error) {
 	if cfg.InMemory || cfg.Folder == "" {
 		return RestoreReport{}, fault.Invalid("folder", "a restore needs a folder")
@@ -53,13 +55,16 @@ func Restore(ctx context.Context, cfg Config, backup *io.SectionReader, opts Res
 	if r.migrations, err = store.CollectMigrations(ctx, openScratch); err != nil {
 		return RestoreReport{}, err
 	}
+	ctx, r.lost = context.WithCancelCause(ctx)
+	defer r.lost(nil)
 	if cfg.Catalog.DB != nil {
 		if r.database, err = store.New(cfg.Catalog.DB); err != nil {
 			return RestoreReport{}, err
 		}
-		if err := r.database.CheckEmpty(ctx); err != nil {
+		if r.reserved, err = r.database.Reserve(ctx, r.lost); err != nil {
 			return RestoreReport{}, err
 		}
+		defer r.reserved.Release()
 	}
 	folder := datafolder.Folder{Path: cfg.Folder, MemoryLimit: cfg.MemoryLimit}
 	if r.staging, err = folder.Stage(ctx, cfg.Catalog, opts.DryRun); err != nil {
@@ -95,6 +100,9 @@ type restore struct {
 	staging    *datafolder.Staging
 	// database is the new catalog database, or nil if that is the folder's.
 	database *store.DB
+	reserved *store.Reservation
+	// lost ends the restore, once it can no longer keep others out.
+	lost context.CancelCauseFunc
 	// claim is nil in a dry run.
 	claim *pairing.Restore
 	// arrived is set once the new catalog database has the store, or may have.
@@ -106,13 +114,20 @@ func (r *restore) run(ctx context.Context) (err error) {
 	if err := meta.CheckEncryption(r.cfg.Catalog.Key, r.staging.Warehouse); err != nil {
 		return err
 	}
-	if r.claim, err = pairing.BeginRestore(ctx, r.staging.Warehouse); err != nil {
+	lock, err := r.staging.Lock()
+	if err != nil {
 		return err
 	}
+	if r.reserved != nil {
+		lock = cmp.Or(r.reserved.Name, lock)
+	}
+	if r.claim, err = pairing.BeginRestore(ctx, r.staging.Warehouse, lock, r.lost); err != nil {
+		return err
+	}
+	defer r.claim.Stop()
 	err = r.prepare(ctx)
-	if err == nil && r.database == nil {
-		err = r.staging.MoveDatabase()
-		r.arrived = err == nil
+	if err = cmp.Or(context.Cause(ctx), err); err == nil {
+		err = r.arrive(ctx)
 	}
 	if err != nil && !r.arrived {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), meta.CleanupTime)
@@ -122,6 +137,7 @@ func (r *restore) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	r.claim.Stop()
 	// The first opening ties the catalog to its place.
 	cfg := r.cfg.Catalog
 	if cfg.Warehouse = r.staging.Warehouse; cfg.DB == nil {
@@ -131,6 +147,23 @@ func (r *restore) run(ctx context.Context) (err error) {
 		defer func() { err = errors.Join(err, cfg.DB.Close()) }()
 	}
 	_, err = catalog.Open(ctx, cfg)
+	return err
+}
+
+// arrive is the one step that makes the store.
+func (r *restore) arrive(ctx context.Context) error {
+	if r.database == nil {
+		err := r.staging.MoveDatabase()
+		r.arrived = err == nil
+		return err
+	}
+	// The store may next be opened on another machine, where nothing could remove this copy.
+	if err := r.staging.RemoveDatabase(); err != nil {
+		return err
+	}
+	err := r.reserved.Commit(ctx)
+	// A commit that reported an error may have succeeded, and its lock is gone. So the warehouse stays as it is.
+	r.arrived = true
 	return err
 }
 
@@ -216,25 +249,19 @@ func (r *restore) open(ctx context.Context, db *bun.DB) (_ *core.Restore, err er
 	return staged, s.Connections.Close()
 }
 
-// copyDatabase fills the host's database from the temporary one.
+// copyDatabase fills the host's database from the temporary one, and does not commit.
 func (r *restore) copyDatabase(ctx context.Context, db *bun.DB, report *RestoreReport) error {
 	from, err := store.New(db)
 	if err != nil {
 		return err
 	}
-	left, err := r.database.Fill(ctx, r.migrations, from, r.opts.DryRun)
+	left, err := r.reserved.Fill(ctx, r.migrations, from)
 	switch {
 	case err == nil:
-		r.arrived = !r.opts.DryRun
 		leaveBehind(report, left)
 	case errors.Is(err, fault.ErrInvalid):
 		report.Obstacles = append(report.Obstacles, RestoreFinding{Subject: "the catalog database", Problem: err.Error()})
 		return nil
-	case !r.opts.DryRun:
-		// A commit that reported an error may have succeeded.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), meta.CleanupTime)
-		defer cancel()
-		r.arrived = r.database.CheckEmpty(ctx) != nil
 	}
 	return err
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/vintage-data/vintage/internal/fault"
-	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -18,41 +16,23 @@ func isRestoring(name string) bool { return strings.HasPrefix(name, restoringPre
 
 // Restore is one restore's claim on a warehouse.
 type Restore struct {
+	// Stop ends the signs of life. It can be repeated.
+	Stop func()
+
 	wh     *warehouse.Warehouse
 	marker string
 }
 
-// CheckVacant refuses a warehouse that has a store's tables, unless an unfinished restore left them. It writes nothing.
-func CheckVacant(ctx context.Context, wh *warehouse.Warehouse) error {
-	objects, err := wh.List(ctx, warehouse.Name{Schema: StorageSchema})
-	unfinished := slices.ContainsFunc(objects, func(o warehouse.Object) bool { return isRestoring(o.Name.Table) })
-	if len(objects) > 0 && !unfinished {
-		return fault.Conflict("%s already has a store's tables: restore into an empty one", describe(wh.Dialect(), wh.Info().Address))
-	}
-	return err
-}
-
-// BeginRestore marks a vacant warehouse, and removes all that an unfinished restore left. If that one is still going,
-// it fails at its end.
-func BeginRestore(ctx context.Context, wh *warehouse.Warehouse) (*Restore, error) {
-	if err := CheckVacant(ctx, wh); err != nil {
-		return nil, err
-	}
-	r := &Restore{wh, restoringPrefix + naming.NewID()}
-	if err := createMarker(ctx, wh, r.marker); err != nil {
-		return nil, err
-	}
-	return r, r.clear(ctx)
-}
-
 // Abandon leaves the warehouse empty again, unless a later restore has taken it over. After an error it stays marked.
 func (r *Restore) Abandon(ctx context.Context) error {
+	defer r.Stop()
 	if own, err := r.wh.List(ctx, StorageName(r.marker)); err != nil || len(own) == 0 {
 		return err
 	}
 	if err := r.clear(ctx); err != nil {
 		return err
 	}
+	r.Stop()
 	return r.wh.Drop(ctx, StorageName(r.marker))
 }
 
@@ -71,9 +51,9 @@ func (r *Restore) clear(ctx context.Context) error {
 			tables, catalogs[owner] = append(tables, o.Name), true
 		}
 	}
-	others := Neighbours(objects)
+	others := FindNeighbours(objects)
 	for _, o := range objects {
-		if mark, marked := o.ViewMark(); marked && catalogs[mark.Owner] && !others[mark.Owner] {
+		if mark, marked := o.ViewMark(); marked && catalogs[mark.Owner] && !others.Own(o.Name, mark.Owner) {
 			if err := r.wh.Retire(ctx, o.Name, mark.Owner); err != nil {
 				return err
 			}
@@ -85,18 +65,6 @@ func (r *Restore) clear(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// Neighbours returns the ids of the catalogs that have tables outside the storage schema. The ClickHouse warehouse
-// named shop sees those of shop_test like that, since each name is only a prefix of databases' names.
-func Neighbours(objects []warehouse.Object) map[string]bool {
-	ids := map[string]bool{}
-	for _, o := range objects {
-		if owner, _ := Owner(o.Name.Table); owner != "" && strings.HasSuffix(o.Name.Schema, "_"+StorageSchema) {
-			ids[owner] = true
-		}
-	}
-	return ids
 }
 
 // Adopt pairs a restored catalog with the warehouse that the restore has filled, and with no other. The catalog can
@@ -134,6 +102,7 @@ func (p *Pair) finishRestore(ctx context.Context, r record) error {
 
 // MarkRestored ends a restore that could not change its catalog. The catalog that first opens the warehouse takes it over.
 func (r *Restore) MarkRestored(ctx context.Context) error {
+	r.Stop()
 	if err := createMarker(ctx, r.wh, restoredMarker); err != nil {
 		return err
 	}

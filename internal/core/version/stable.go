@@ -14,6 +14,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -184,8 +185,11 @@ func (m *Manager) repairStableNames(ctx context.Context, objects []warehouse.Obj
 		}
 		delete(shown, t.Object)
 	}
+	neighbours := pairing.FindNeighbours(objects)
 	for object := range shown {
-		wrong = append(wrong, object)
+		if !neighbours.Own(ObjectName(object), m.meta.ID) {
+			wrong = append(wrong, object)
+		}
 	}
 	// One name that cannot be moved must not keep up a restricted table's, or stop retention.
 	for _, object := range wrong {

@@ -13,6 +13,7 @@ import (
 	"github.com/vintage-data/vintage/internal/format/backupfile"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/internal/tempdir"
 	"github.com/vintage-data/vintage/server/internal/datafolder"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -37,11 +38,19 @@ func (cmd *backupCommand) Run(ctx context.Context, c *client) error {
 	if err != nil {
 		return err
 	}
-	partial, err := os.CreateTemp(filepath.Dir(cmd.File), filepath.Base(cmd.File)+".*.partial")
+	// What a killed backup had written goes with the next one to the same folder.
+	if _, err := tempdir.Sweep(filepath.Dir(cmd.File)); err != nil {
+		return err
+	}
+	temp, err := tempdir.New(filepath.Dir(cmd.File))
 	if err != nil {
 		return err
 	}
-	defer os.Remove(partial.Name())
+	defer temp.Close()
+	partial, err := os.CreateTemp(temp.Path, "*.partial")
+	if err != nil {
+		return err
+	}
 	defer partial.Close()
 	reply, err := c.download(ctx, http.MethodPost, apiPath("backup"))
 	if err != nil {

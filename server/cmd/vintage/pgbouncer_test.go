@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/internal/store/catalogdb"
 )
 
@@ -35,6 +36,21 @@ func pooledDatabase(t *testing.T) string {
 	_, err = db.ExecContext(t.Context(), "CREATE SCHEMA own; CREATE TABLE public.sales AS SELECT n FROM generate_series(1, 100) AS n")
 	require.NoError(t, err)
 	return pooled.String()
+}
+
+func TestARestoresReservationHoldsThroughPgBouncer(t *testing.T) {
+	opened, err := catalogdb.Postgres(pooledDatabase(t))
+	require.NoError(t, err)
+	defer opened.Close()
+	db, err := store.New(opened)
+	require.NoError(t, err)
+	for range 2 {
+		held, err := db.Reserve(t.Context(), func(err error) { assert.NoError(t, err) })
+		require.NoError(t, err)
+		_, err = db.Reserve(t.Context(), nil)
+		held.Release()
+		require.ErrorContains(t, err, "another restore")
+	}
 }
 
 const pooledProject = `

@@ -16,7 +16,7 @@ import (
 	"github.com/vintage-data/vintage/internal/check/enginetest/proxy"
 )
 
-func TestAKilledRestoreDoesNotOpenAndRunsAgain(t *testing.T) {
+func TestARestoreKeepsOthersOutUntilItIsKilled(t *testing.T) {
 	t.Parallel()
 	s := releasedShop(t)
 	backup, want := s.backUp(), s.ok("verify", "shop@r1")
@@ -38,6 +38,13 @@ func TestAKilledRestoreDoesNotOpenAndRunsAgain(t *testing.T) {
 			case err := <-ended:
 				require.FailNow(t, "the restore ended by itself", err)
 			}
+			// The first is stuck, and alive.
+			require.Contains(t, target.refused("restore", backup), "another restore into")
+			if target.stores.Catalog != "" {
+				for flag, address := range map[string]string{"--catalog": target.stores.Catalog, "--warehouse": target.stores.Warehouse} {
+					require.Contains(t, newShell(t, flag, address).refused("restore", backup), "another restore into")
+				}
+			}
 			require.NoError(t, restore.Process.Kill())
 			<-ended
 			line.Cut()
@@ -45,12 +52,13 @@ func TestAKilledRestoreDoesNotOpenAndRunsAgain(t *testing.T) {
 			for _, command := range [][]string{{"query", "SELECT 1"}, {"rewind"}} {
 				require.Contains(t, target.refused(command...), "a restore has not finished")
 			}
+			left, err := os.ReadDir(target.stores.Data)
+			require.NoError(t, err)
+			require.Empty(t, left, "the copy of the catalog has gone")
 			target.ok("restore", backup, "--dry-run")
 			target.ok("restore", backup)
 			require.Equal(t, want, target.ok("verify", "shop@r1"))
-			left, err := filepath.Glob(filepath.Join(target.stores.Data, "restoring-*"))
-			require.NoError(t, err)
-			require.Empty(t, left)
+			require.DirExists(t, target.stores.Data)
 		})
 	}
 }

@@ -6,16 +6,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/tempdir"
 	"github.com/vintage-data/vintage/warehouse"
 )
-
-const stagingPrefix = "restoring-"
 
 // Staging has the files of a restore.
 type Staging struct {
@@ -25,6 +23,7 @@ type Staging struct {
 	folder Folder
 	// temp has the catalog database until it is ready.
 	temp           Folder
+	closeTemp      func() error
 	closeWarehouse func() error
 	// made lists what was not there before, and is removed if the restore fails.
 	made []string
@@ -32,17 +31,25 @@ type Staging struct {
 	madeFolder bool
 }
 
-// Stage prepares the folder for a restore of whichever halves cfg does not have. A dry run creates nothing in it.
+// Stage prepares the folder for a restore of whichever halves cfg does not have, and keeps other restores out of it.
+// A dry run creates nothing in it.
 func (f Folder) Stage(ctx context.Context, cfg catalog.Config, dryRun bool) (_ *Staging, err error) {
 	if err := f.checkVacant(cfg); err != nil {
 		return nil, err
 	}
-	s := &Staging{Warehouse: cfg.Warehouse, folder: f, closeWarehouse: func() error { return nil }, madeFolder: !dryRun && f.lacks("")}
+	nothing := func() error { return nil }
+	s := &Staging{Warehouse: cfg.Warehouse, folder: f, closeTemp: nothing, closeWarehouse: nothing, madeFolder: !dryRun && f.lacks("")}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.Close(false))
 		}
 	}()
+	if err := s.makeTemp(dryRun); err != nil {
+		return nil, err
+	}
+	if err := f.checkVacant(cfg); err != nil { // Another restore may have ended meanwhile.
+		return nil, err
+	}
 	if s.Warehouse == nil {
 		in, missing := f, f.lacks(WarehouseFile)
 		if missing && dryRun {
@@ -55,15 +62,35 @@ func (f Folder) Stage(ctx context.Context, cfg catalog.Config, dryRun bool) (_ *
 			s.made = []string{WarehouseFile, WarehouseFile + ".wal"}
 		}
 	}
+	return s, nil
+}
+
+// makeTemp also removes the catalog of a restore that was killed.
+func (s *Staging) makeTemp(dryRun bool) error {
 	parent := ""
 	if !dryRun {
-		if err := errors.Join(f.Make(), f.removeStaging()); err != nil {
-			return nil, err
+		if err := s.folder.Make(); err != nil {
+			return err
 		}
-		parent = f.Path
+		parent = s.folder.Path
 	}
-	s.temp.Path, err = os.MkdirTemp(parent, stagingPrefix)
-	return s, err
+	dir, err := tempdir.New(parent)
+	if err != nil {
+		return err
+	}
+	s.temp.Path, s.closeTemp = dir.Path, dir.Close
+	inUse, err := tempdir.Sweep(parent)
+	if inUse > 1 && !dryRun {
+		return fault.Conflict("another restore into %s is running: wait for it to end", parent)
+	}
+	return err
+}
+
+// Lock names what keeps other restores out of the folder.
+func (s *Staging) Lock() (string, error) {
+	host, hostErr := os.Hostname()
+	path, err := filepath.Abs(s.folder.Path)
+	return host + ":" + path, errors.Join(hostErr, err)
 }
 
 func (f Folder) checkVacant(cfg catalog.Config) error {
@@ -81,18 +108,6 @@ func (f Folder) checkVacant(cfg catalog.Config) error {
 		}
 	}
 	return nil
-}
-
-// removeStaging removes the catalog of a restore that was killed.
-func (f Folder) removeStaging() error {
-	entries, err := os.ReadDir(f.Path)
-	for _, entry := range entries {
-		random, staging := strings.CutPrefix(entry.Name(), stagingPrefix)
-		if staging && entry.IsDir() && strings.Trim(random, "0123456789") == "" {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(f.Path, entry.Name())))
-		}
-	}
-	return err
 }
 
 // OpenDatabase makes the temporary catalog database from what write gives, which may be nothing.
@@ -122,15 +137,19 @@ func (s *Staging) MoveDatabase() error {
 	return nil
 }
 
+// RemoveDatabase removes the temporary catalog database, which has been closed.
+func (s *Staging) RemoveDatabase() error { return os.RemoveAll(s.temp.Path) }
+
 // Close removes the temporary files. Unless the store has arrived, it also removes all else that [Folder.Stage] made.
 func (s *Staging) Close(arrived bool) error {
-	err := errors.Join(s.closeWarehouse(), os.RemoveAll(s.temp.Path))
+	err := s.closeWarehouse()
 	if !arrived {
 		for _, name := range s.made {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(s.folder.Path, name)))
 		}
 	}
-	if s.madeFolder {
+	err = errors.Join(err, s.closeTemp())
+	if s.madeFolder && !arrived {
 		_ = os.Remove(s.folder.Path) // It goes only if it is empty.
 	}
 	return err
