@@ -19,6 +19,8 @@ const (
 	minGrowth     = 128 << 10
 	// maxPairs bounds the product of two texts' lengths, where a function compares each character with each.
 	maxPairs = 1_000_000
+	// bytesPerPart is what each text in a list takes, however short it is.
+	bytesPerPart = 16
 	// overLimit starts the text whose cast fails.
 	overLimit = "past a limit: "
 )
@@ -73,7 +75,7 @@ func boundedFunctions(most int64) map[string][]string {
 			adds("len(x) * (strlen(y) - 8)").around("array_to_string", "x", "a", "b") + ", b)"},
 	}
 	// So must a pattern, or it is compiled for each row. Each match adds the replacement, and each reference but one the match again.
-	const without, references = "strlen(system.main.regexp_replace(x, y, '', d))", `len(string_split(z, '\')) - 1`
+	const without, references = "strlen(system.main.regexp_replace(x, y, '', d))", `len(system.main.string_split(z, '\')) - 1`
 	const matches = "(strlen(system.main.regexp_replace(x, y, '.', d)) - " + without + ")"
 	forms["regexp_replace"] = []string{"(a, b, c, d := '') AS system.main.regexp_replace(" + adds(
 		"(strlen(x) + 1) * strlen(z) * 2",
@@ -92,6 +94,7 @@ func boundedFunctions(most int64) map[string][]string {
 			times.overload(name, "a TIMESTAMPTZ, b TIMESTAMPTZ, c INTERVAL", "a", "b", "c"),
 		}
 	}
+	addSplitting(forms, most/bytesPerPart)
 	pairs := check{
 		fmt.Sprintf("strlen(x) * strlen(y) > %d", maxPairs),
 		fmt.Sprintf("takes texts whose lengths in bytes multiply to at most %d: compare their beginnings, as in left(x, 200)", maxPairs),
@@ -103,6 +106,29 @@ func boundedFunctions(most int64) map[string][]string {
 		forms[name] = []string{"(a, b, c := 0) AS " + pairs.around(name, "system.main."+name+"(x, y, z)", "a", "b", "c")}
 	}
 	return forms
+}
+
+// addSplitting bounds the functions that make a list of a text's parts. Only a long text can have too many, and then
+// they are counted without being made.
+func addSplitting(forms map[string][]string, most int64) {
+	parts := func(count string) check {
+		return check{
+			fmt.Sprintf("strlen(x) >= %d AND %s > %[1]d", most, count),
+			fmt.Sprintf("would split one text into more than %d parts: split less of it, or raise the memory limit", most),
+		}
+	}
+	plain := parts("CASE WHEN y = '' THEN length(x) ELSE 1 + (strlen(x) - strlen(system.main.replace(x, y, ''))) / strlen(y) END")
+	for _, name := range []string{"split", "str_split", "string_split", "string_to_array"} {
+		forms[name] = []string{plain.overload(name, "a, b", "a", "b")}
+	}
+	// A pattern and its options must stay constants.
+	const replaced = "strlen(system.main.regexp_replace(x, b, '%s', d || 'g'))"
+	matches := parts(fmt.Sprintf(replaced+" - "+replaced, ".", ""))
+	for _, name := range []string{"regexp_split_to_array", "str_split_regex", "string_split_regex"} {
+		forms[name] = []string{"(a, b, d := '') AS system.main." + name + "(" + matches.around(name, "x", "a") + ", b, d)"}
+	}
+	const extract = "regexp_extract_all"
+	forms[extract] = []string{"(a, b, c := 0, d := '') AS system.main." + extract + "(" + matches.around(extract, "x", "a") + ", b, c, d)"}
 }
 
 // macros has those of [boundedFunctions] that are not defined yet. Defining them all would double the time to open.
@@ -124,7 +150,8 @@ func (d *driver) prepareMacros(ctx context.Context) error {
 
 // defineMacros defines each whose name is anywhere in some text.
 func (d *driver) defineMacros(ctx context.Context, sql string) error {
-	sql = strings.ToLower(sql)
+	// DuckDB's own macros call these.
+	sql = strings.NewReplacer("split_part", "string_split", "regexp_split_to_table", "string_split_regex").Replace(strings.ToLower(sql))
 	d.macros.mu.Lock()
 	defer d.macros.mu.Unlock()
 	for name, overloads := range d.macros.pending {

@@ -35,7 +35,7 @@ func nest(form, inner string, times int) string {
 
 func TestWhatWouldFarExceedItsInputIsRefused(t *testing.T) {
 	wh := mustOpen(t, Config{MemoryLimit: 256 << 20})
-	const adds, items, copied = "more than 128 KiB", "more than 16384 items", "copied out"
+	const adds, items, parts, copied = "more than 128 KiB", "more than 16384 items", "more than 8192 parts", "copied out"
 	aliases, tables := "1 AS a0", "t0 AS (SELECT 1)"
 	for i := range 18 {
 		aliases += fmt.Sprintf(", a%d + a%[1]d AS a%d", i, i+1)
@@ -50,6 +50,13 @@ func TestWhatWouldFarExceedItsInputIsRefused(t *testing.T) {
 		nest(`regexp_replace(@, '.+', '\0\0')`, "'a'", 19):              adds,
 		"regexp_replace(repeat('a', 1000), '', repeat('b', 1000), 'g')": adds,
 		"array_to_string(range(1000), repeat('a', 1000))":               adds,
+
+		"split_part(repeat('a,', 9000), ',', 1)":         parts,
+		"string_split(repeat('a', 9000), '')":            parts,
+		"string_to_array(repeat('a, ', 9000), ', ')":     parts,
+		"regexp_split_to_array(repeat('a', 9000), '')":   parts,
+		"regexp_split_to_table(repeat('ab', 9000), 'b')": parts,
+		"regexp_extract_all(repeat('a', 9000), '.')":     parts,
 
 		"range(1000000)":              items,
 		"generate_series(1, 1000000)": items,
@@ -101,6 +108,12 @@ func TestOrdinaryUsesOfBoundedFunctions(t *testing.T) {
 		{"list_transform(['a'], lambda x: replace('ab', x, x || x))", "[aab]"},
 		{"length(replace(s, '!', 'a longer text'))" + long, "400013"},
 		{`length(regexp_replace(s, '(.*)!', '[\1]', 'g'))` + long, "400002"},
+		{"split('a,b', ',') || str_split('c', NULL) || string_split_regex('dXe', 'x', 'i') || [split_part('f.g', '.', -1)]", "[a, b, c, d, e, g]"},
+		{`regexp_extract_all('a1b2', '\d') || regexp_extract_all('a1B2', '([a-z])\d', 1, 'i')`, "[1, 2, a, B]"},
+		{`regexp_extract_all('a1', '(.)(.)', ['p', 'q'])[1].q`, "1"},
+		{"string_split(NULL, ',') IS NULL AND regexp_extract_all(NULL, 'a') IS NULL AND regexp_split_to_array('a', NULL) = ['a']", "true"},
+		{"regexp_split_to_array(x, y) FROM (VALUES ('a1b', '1'), ('c2d', '2')) t(x, y)", "[a, b]"},
+		{"len(string_split(s, '!')) + len(regexp_split_to_array(s, '!')) + len(regexp_extract_all(s, '!'))" + long, "5"},
 		{"array_to_string([1, 2], ', ') || levenshtein('kitten', 'sitting') || jaro_similarity('a', 'a')", "1, 231.0"},
 		{"printf('%05d%% of 2024', 7) || format(' {:.2f} {{}}', 1e0)", "00007% of 2024 1.00 {}"},
 	} {
