@@ -74,8 +74,10 @@ func (h halves) emptyWarehouse() *warehouse.Warehouse {
 	return enginetest.Warehouse(h.t, h.engines.ClickHouse)
 }
 
-func (h halves) copyOfWarehouse() *warehouse.Warehouse {
-	from, to := h.Config.Warehouse, h.emptyWarehouse()
+func (h halves) copyOfWarehouse() *warehouse.Warehouse { return h.copyWarehouseTo(h.emptyWarehouse()) }
+
+func (h halves) copyWarehouseTo(to *warehouse.Warehouse) *warehouse.Warehouse {
+	from := h.Config.Warehouse
 	for _, o := range must(from.List(h.ctx, warehouse.Name{Schema: pairing.StorageSchema}))(h.t) {
 		rows := must(from.Query(h.ctx, warehouse.Query{SQL: "SELECT * FROM " + from.Qualify(o.Name)}))(h.t)
 		must(to.Load(h.ctx, o.Name, rows))(h.t)

@@ -78,7 +78,7 @@ func usable(table catalog.Table) Finding {
 	case table.State == catalog.Trashed:
 		return finding(Unusable, "restore it", "it is in the trash")
 	case table.Broken != "":
-		return finding(Unusable, "fix its definition", "it no longer fits its inputs: %s", table.Broken)
+		return finding(Unusable, "fix its definition", "it %s: %s", meta.HowBroken(table.Broken), table.Broken)
 	case table.Buildable && table.Version == 0:
 		return finding(NotBuilt, "build it", "it has no rows until it is built")
 	}

@@ -69,6 +69,17 @@ func TestAnOutageIsToldOnce(t *testing.T) {
 		f.line.Restore()
 		require.Equal(t, []string{"table.recovered a", "table.recovered b"}, toldAfter("a", "b"))
 
+		// The outage does not end with the table that it was reported on.
+		require.Empty(t, toldAfter("c"))
+		f.capture(connector.Capture{Name: "d", Connection: "db", Query: "SELECT n FROM t"})
+		f.line.Cut()
+		require.Equal(t, []string{"table.failed d"}, toldAfter("d", "a"))
+		_, err = f.Trash(t.Context(), f.Admin, catalog.Ref{Name: "d"})
+		require.NoError(t, err)
+		require.Empty(t, toldAfter("a"))
+		f.line.Restore()
+		require.Equal(t, []string{"table.recovered d"}, toldAfter("a"))
+
 		// While the source answers, each table is its own cause.
 		f.do("DROP TABLE t")
 		require.Equal(t, []string{"table.failed a", "table.failed b", "table.failed c"}, toldAfter("a", "b", "c"))

@@ -79,6 +79,9 @@ func TestImportIsAllOrNone(t *testing.T) {
 	_, err = f.tryImport("stop_id,benches\n"+strings.Repeat("a,1\n", 100_001), "")
 	require.ErrorIs(t, err, catalog.ErrTooLarge)
 	require.Equal(t, []string{"theirs|NULL|NULL"}, f.rows())
+	status, err := f.Status(t.Context(), f.Admin, "")
+	require.NoError(t, err)
+	require.Empty(t, status.Tables, "the table is whole, and the caller was told")
 }
 
 func TestImportNeedsRequiredColumnsOnlyForNewRecords(t *testing.T) {

@@ -72,7 +72,7 @@ func (q *compiler) linkReference(ctx context.Context, proposal *origin.Proposal,
 	case hidden != nil:
 		q.faults.Add(c.field+".columns", "%s is downstream, so its builds make this check, and they see only visible columns", other.Name)
 	case other.Broken != "" && !proposal.Recheck:
-		q.faults.Add(field, "%s is downstream, and no longer fits its inputs: fix its definition first", other.Name)
+		q.faults.Add(field, "%s is downstream, and is broken: fix its definition first", other.Name)
 	default:
 		typed := *c // The shape keeps the references as they were written, as it does while the table is pending.
 		q.typeMatch(&typed, other.Columns)

@@ -88,6 +88,11 @@ func (r *Restore) Load(ctx context.Context, who access.Principal, claim *pairing
 	if err := r.portDefinitions(ctx, who); err != nil {
 		return err
 	}
+	if r.moves() {
+		if err := p.Plans.NoteMove(ctx, r.file.Engine()); err != nil {
+			return err
+		}
+	}
 	if err := r.endLeases(ctx); err != nil {
 		return err
 	}

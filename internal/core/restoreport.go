@@ -112,7 +112,7 @@ func (r *Restore) judge(ctx context.Context, p *porting, failure error) (problem
 		r.Report.Approved = append(r.Report.Approved, name)
 		return "", nil
 	}
-	problem = naming.Storable(fmt.Sprintf("it was moved from %s to %s, where %v", r.file.Engine(), r.target.Dialect(), failure))
+	problem = naming.Storable(fmt.Sprintf(meta.MovedFrom+"%s to %s, where %v", r.file.Engine(), r.target.Dialect(), failure))
 	r.Report.Broken = append(r.Report.Broken, catalogtype.RestoreFinding{Subject: name, Problem: problem})
 	return problem, nil
 }

@@ -29,6 +29,13 @@ type stateRow struct {
 	Untold bool
 }
 
+// standsForAny tells whether the message about this table has told of an outage that still has another one failed.
+func (s stateRow) standsForAny(states []stateRow) bool {
+	return s.Outage != "" && !s.Untold && slices.ContainsFunc(states, func(other stateRow) bool {
+		return other.Untold && other.AlertID == s.AlertID && other.Outage == s.Outage
+	})
+}
+
 // change is something that an alert has not been told.
 type change struct {
 	alertID string
@@ -61,7 +68,6 @@ func (m *Manager) Check(ctx context.Context) error {
 
 // check looks at the whole space without its lock, and takes that only to look again at what has changed.
 func (m *Manager) check(ctx context.Context, space string) error {
-	never := func(string) bool { return false }
 	alerts, err := m.alertsOf(ctx, space)
 	if err != nil || len(alerts) == 0 {
 		return err
@@ -90,8 +96,8 @@ func (m *Manager) check(ctx context.Context, space string) error {
 
 // changes compares the health of some tables, or for nil of all, with what each alert was last told.
 //
-// A failure counts only for a table that hasFailed picks. Any other that shows as failed now was blocked when its
-// run ended, so that run was a result of what has already been reported.
+// A failure counts for a table that hasFailed picks, and for one that the alert believes to be in another bad state. Any
+// other that shows as failed now was blocked when its run ended, so that run was a result of what has already been reported.
 func (m *Manager) changes(
 	ctx context.Context, space string, alerts, ids []string, hasFailed func(id string) bool,
 ) (found []change, _ error) {
@@ -108,13 +114,13 @@ func (m *Manager) changes(
 		told[[2]string{row.AlertID, row.TableID}] = row
 	}
 	for _, v := range verdicts {
-		failed := v.State == catalogtype.HealthFailed
-		if v.Undecided || failed && !hasFailed(v.ID) {
-			continue
-		}
+		failed, anew := v.State == catalogtype.HealthFailed, hasFailed(v.ID)
 		for _, alertID := range alerts {
 			last := told[[2]string{alertID, v.ID}]
-			if last.State != v.State || failed && (last.Untold || v.Outage != "" && v.Outage != last.Outage) {
+			switch {
+			case v.Undecided, failed && !anew && last.State == "":
+			case v.Unwatched && last.standsForAny(states): // Its recovery would say that the outage is over.
+			case last.State != v.State, failed && anew && (last.Untold || v.Outage != "" && v.Outage != last.Outage):
 				found = append(found, change{alertID, last, v})
 			}
 		}
@@ -133,8 +139,19 @@ func (m *Manager) report(ctx context.Context, space string, alerts, ids []string
 			return err
 		}
 	}
-	return m.markAlerted(ctx, space)
+	if err := m.markAlerted(ctx, space); err != nil || !slices.ContainsFunc(found, func(c change) bool { return c.last.Untold }) {
+		return err
+	}
+	// A table that is no longer watched may have been waiting for the last of these.
+	waiting, err := store.Query[string](ctx, m.db,
+		"SELECT DISTINCT table_id FROM vintage_alert_states WHERE alert_id IN (?) AND outage <> '' AND NOT untold", store.In(alerts))
+	if err != nil || len(waiting) == 0 {
+		return err
+	}
+	return m.report(ctx, space, alerts, waiting, never)
 }
+
+func never(string) bool { return false }
 
 // reportChange stores a table's new state, and records a message unless another table's covers it. Whatever is told
 // of a table is followed by its recovery, and nothing else is.

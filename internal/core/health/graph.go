@@ -15,7 +15,7 @@ type node struct {
 	meta.Table `bun:",extend"`
 	// Flags are the few fields of the shape that matter here. The rest is slow to decode.
 	Flags struct{ Live, Buildable, Paused bool }
-	// The last run that succeeded, failed or was skipped.
+	// The last run that succeeded, failed or was skipped, leaving out imports that were refused.
 	RunID, RunOutage     string
 	RunState             catalogtype.RunState
 	RunVersion           int
@@ -49,7 +49,7 @@ const selectNodes = `SELECT t.id, t.space, t.name, t.owner, t.state, t.enabled, 
 	EXISTS (SELECT 1 FROM vintage_damage AS d WHERE d.table_id = t.id AND d.version = t.version) AS damaged,
 	EXISTS (SELECT 1 FROM vintage_versions AS v WHERE v.table_id = t.id AND v.number = t.version AND v.state = 'erased') AS erased
 	FROM vintage_tables AS t LEFT JOIN vintage_runs AS r ON r.id = (SELECT id FROM vintage_runs
-		WHERE table_id = t.id AND state IN ('succeeded', 'failed', 'skipped') ORDER BY ended_at DESC, id DESC LIMIT 1)
+		WHERE table_id = t.id AND state IN ('succeeded', 'failed', 'skipped') AND NOT refused ORDER BY ended_at DESC, id DESC LIMIT 1)
 	WHERE t.id IN (?)`
 
 // graph has some tables of a space and all that they read, by id.

@@ -48,7 +48,7 @@ func (g graph) judge(n *node, now time.Time) {
 		n.fault = problem{state: catalogtype.HealthDamaged,
 			reason: fmt.Sprintf("is damaged: the warehouse no longer has the rows that were written for version %d", n.Version)}
 	case n.Broken != "" && (n.Enabled || n.Shape.Live):
-		n.fault = problem{state: catalogtype.HealthBroken, reason: "no longer fits its inputs"}
+		n.fault = problem{state: catalogtype.HealthBroken, reason: meta.HowBroken(n.Broken)}
 	case n.Enabled: // Nobody expects a disabled table to be built.
 		n.fault = cmp.Or(obstacle, n.failed(), n.upstreamFault(), g.stale(n, now))
 	}

@@ -22,6 +22,8 @@ type Verdict struct {
 	Started, Ended, AsOf store.Instant
 	// Undecided is set if the first cause is another table's, or if the directory could not say who the owner is.
 	Undecided bool
+	// Unwatched is set if nothing is wrong only because the table is disabled, hidden or in the trash.
+	Unwatched bool
 	// Running is set if a run of the table is pending or running.
 	Running bool
 }
@@ -53,9 +55,9 @@ func (n *node) verdict() Verdict {
 		}
 	case v.State != "":
 	case !n.watched():
-		v.Text = n.Name + " is no longer watched, since it " + n.whyUnusable()
+		v.Unwatched, v.Text = true, n.Name+" is no longer watched, since it "+n.whyUnusable()
 	case !n.Enabled:
-		v.Text = n.Name + " is no longer watched, since it is disabled"
+		v.Unwatched, v.Text = true, n.Name+" is no longer watched, since it is disabled"
 	default:
 		v.Text = n.Name + " is healthy again"
 	}

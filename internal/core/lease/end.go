@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -25,7 +26,8 @@ func (m *Manager) MarkEnded(ctx context.Context, run *meta.Run, state catalogtyp
 	if cause != nil {
 		run.Error = naming.Storable(cause.Error())
 	}
-	if state == catalogtype.Failed && run.TableID != "" {
+	run.Refused = state == catalogtype.Failed && run.Cause == catalogtype.ByLoad && fault.Refused(cause)
+	if state == catalogtype.Failed && !run.Refused && run.TableID != "" {
 		m.meta.NoteFailure(ctx, run.Space, run.TableID)
 	}
 	ended := run.Public()

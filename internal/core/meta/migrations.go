@@ -322,6 +322,7 @@ CREATE TABLE vintage_alert_states (
 	untold BOOLEAN NOT NULL,
 	PRIMARY KEY (table_id, alert_id));
 ALTER TABLE vintage_runs ADD COLUMN outage TEXT NOT NULL DEFAULT '';
+ALTER TABLE vintage_runs ADD COLUMN refused BOOLEAN NOT NULL DEFAULT false;
 CREATE INDEX vintage_runs_outage ON vintage_runs (space, outage, ended_at) WHERE outage <> '';
 CREATE TABLE vintage_alert_messages (
 	id TEXT PRIMARY KEY,

@@ -41,7 +41,9 @@ type Run struct {
 	Warnings     []string
 	Error        string
 	// Outage names the connection that could not be reached, if that is why the run failed.
-	Outage    string
+	Outage string
+	// Refused marks an import that failed for what its caller gave. That says nothing of the table's health.
+	Refused   bool
 	CreatedAt store.Instant
 	StartedAt store.Instant
 	EndedAt   store.Instant

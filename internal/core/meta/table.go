@@ -84,7 +84,9 @@ type Current struct {
 func (t *Table) Public(level access.Level) catalogtype.Table {
 	broken := t.Broken
 	if broken != "" && !level.Includes(access.Edit) {
-		broken = "a table that it reads has changed"
+		if broken = "a table that it reads has changed"; strings.HasPrefix(t.Broken, MovedFrom) {
+			broken = MovedFrom + "another warehouse"
+		}
 	}
 	return catalogtype.Table{
 		ID: t.ID, Space: t.Space, Name: t.Name, Label: t.Label, Description: t.Description, Keywords: t.Keywords,
@@ -170,10 +172,21 @@ func (t *Table) LoadedOnly() bool {
 	return t != nil && !t.Shape.Buildable && !t.Shape.Live && t.Shape.Columns == nil
 }
 
+// MovedFrom starts [Table.Broken] if a move to another warehouse is the reason.
+const MovedFrom = "it was moved from "
+
+// HowBroken follows the name of a table, in a sentence that sums up its [Table.Broken] and quotes none of it.
+func HowBroken(broken string) string {
+	if strings.HasPrefix(broken, MovedFrom) {
+		return "cannot be built on this warehouse"
+	}
+	return "no longer fits its inputs"
+}
+
 // CheckUnbroken refuses a definition with a blocking fault, which never starts a run.
 func (t *Table) CheckUnbroken() error {
 	if t.Broken != "" {
-		return fault.Invalid("", "%s no longer fits its inputs, so fix its definition first: %s", t.Name, t.Broken)
+		return fault.Invalid("", "%s %s, so fix its definition first: %s", t.Name, HowBroken(t.Broken), t.Broken)
 	}
 	return nil
 }

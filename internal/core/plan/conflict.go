@@ -2,6 +2,7 @@ package plan
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -70,6 +71,9 @@ func (p *plan) comparable(t *table, then, now stamp) stamp {
 
 // moved says which of the tables that a plan has or reads are no longer as it found them.
 func (m *Manager) moved(ctx context.Context, who access.Principal, p *plan) ([]string, error) {
+	if here := m.meta.Warehouse.Dialect(); p.MovedFrom != "" && p.MovedFrom != here {
+		return []string{fmt.Sprintf("it has SQL that was run on %s, and the store has been moved to %s", p.MovedFrom, here)}, nil
+	}
 	now, err := m.stamps(ctx, p)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 type planRow struct {
@@ -87,6 +88,8 @@ type detail struct {
 	// Inputs are the tables that it reads and does not change, as it found them.
 	Inputs  []input
 	Records []recordChange
+	// MovedFrom is the engine that it was built on, if it has SQL for that one and the store has since been moved.
+	MovedFrom warehouse.Dialect `json:",omitempty"`
 }
 
 // input is a table that a plan reads.

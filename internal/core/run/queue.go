@@ -197,6 +197,12 @@ func (e *Executor) claimPending(ctx context.Context, run *meta.Run) (job *job, e
 	if !fault.Refused(err) {
 		return job, ended, err
 	}
+	// Nothing tells the catalog when a directory gives the owner's access back.
+	if errors.Is(err, fault.ErrForbidden) || errors.Is(err, fault.ErrNotFound) {
+		if err := e.meta.Retry(ctx, run); err != nil {
+			return nil, nil, err
+		}
+	}
 	// The refusal may name an input, so it is guarded as any error is.
 	inputs, inputsErr := e.meta.InputsOf(ctx, t.ID)
 	if inputsErr != nil {

@@ -18,7 +18,7 @@ const runsAtOnce = 500
 // table's last run, which its health is read from, and imports that warned, as the next import reads the encoding there.
 const expiredRuns = `SELECT id FROM vintage_runs AS r WHERE space = ? AND id > ? AND ended_at > 0 AND ended_at < ?
 	AND id <> coalesce((SELECT id FROM vintage_runs WHERE table_id = r.table_id AND state IN ('succeeded', 'failed', 'skipped')
-		ORDER BY ended_at DESC, id DESC LIMIT 1), '')
+		AND NOT refused ORDER BY ended_at DESC, id DESC LIMIT 1), '')
 	AND NOT (cause = 'load' AND state = 'succeeded' AND coalesce(warnings, '') NOT IN ('', 'null', '[]'))
 	ORDER BY id LIMIT ?`
 

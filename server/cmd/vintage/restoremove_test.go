@@ -154,6 +154,7 @@ func TestADerivedTableGoesOnOnlyWithTheSameRows(t *testing.T) {
 	s.ok("apply", project)
 	s.ok("build")
 	s.ok("import", "words", s.file("later.csv", "n,day\n5,2026-01-02\n6,2026-01-03\n"))
+	plan := s.plan(s.file("plan.yaml", `derived: [{name: planned, sql: "SELECT n FROM words"}]`))
 	backup := s.backUp()
 
 	said := moved.ok("restore", backup, "--dry-run")
@@ -161,7 +162,8 @@ func TestADerivedTableGoesOnOnlyWithTheSameRows(t *testing.T) {
 	said = moved.ok("restore", backup)
 	require.Contains(t, said, "broken default.differs: it was moved from duckdb to clickhouse, where its SQL gives other rows\n")
 	require.Contains(t, said, "approved on this warehouse: default.same\n", "it is compared on the rows that it was built from")
-	require.Contains(t, moved.run("status").out, "refused: broken")
+	require.Contains(t, moved.run("status").out, "refused: broken: it cannot be built on this warehouse: it was moved")
+	require.Contains(t, moved.refused("promote", plan.ID), "plan again: it has SQL that was run on duckdb, and the store has been moved")
 	moved.ok("build", "same")
 	require.Equal(t, []string{"13"}, moved.csv("SELECT sum(n) FROM same"))
 	moved.refused("build", "differs")
