@@ -42,6 +42,10 @@ var causes = []struct {
 	{sqlstate.LimitExceeded, sqlstate.Canceled, words(`passed its time limit`), ""},
 	{sqlstate.WrongState, sqlstate.SerializationFailure, words(`snapshot|columns that the query was written for`), ""},
 	{sqlstate.DataException, sqlstate.NotSupported, words(`no snapshot can hold`), ""},
+	{
+		sqlstate.DataException, sqlstate.NotSupported, words(`a row that is looked up with IN`),
+		"on a ClickHouse warehouse, IN for a row of several values is not supported where one is NULL: leave those rows out, or write a join",
+	},
 	{sqlstate.DataException, sqlstate.DivisionByZero, words(`division by zero`), "division by zero"},
 	{
 		sqlstate.DataException, sqlstate.Grouping, words(`column \S*?([\pL\pN_]+)(?:#\d+)?\W* (?:must appear in|is not under aggregate)`),

@@ -55,7 +55,7 @@ func TestAQueryMeansWhatItDoesInPostgreSQL(t *testing.T) {
 		d, postgres := newDoor(t, p, nil), connect(t, enginetest.PostgresURL(t))
 		loadBoth(d, postgres)
 		vintage := d.connect("member")
-		postgres.gives("SET TIME ZONE 'UTC'")
+		postgres.gives("SET TIME ZONE 'UTC'; ALTER TABLE s ADD PRIMARY KEY (id)")
 		for _, sql := range queries {
 			got, want := ask(vintage, sql), ask(postgres, sql)
 			if p.ClickHouse && strings.Contains(sql, "-- duckdb") {
@@ -63,10 +63,14 @@ func TestAQueryMeansWhatItDoesInPostgreSQL(t *testing.T) {
 			}
 			assert.Empty(t, got.differences(want, strings.Contains(sql, "-- about")), sql)
 		}
-		for _, tooLong := range []string{"round(12345678901234.56 / avg(1), 2)", "round(1234567.891234 / avg(1), 10)"} {
-			assert.Equal(t, "22003", ask(vintage, "SELECT "+tooLong+" FROM s").code, "floats have too few digits for %s", tooLong)
+		vintage.fails("SELECT round(12345678901234.56 / sqrt(avg(1)), 2) FROM s", "22003")
+		for _, refused := range []string{
+			"random() BETWEEN 0.1 AND 0.2 FROM s",
+			"extract(day FROM avg(at - day)) FROM s", "day + INTERVAL 'P1M' FROM s",
+		} {
+			vintage.fails("SELECT "+refused, "0A000")
 		}
-		inFloats := "SELECT pg_typeof(sqrt(2.0)), pg_typeof(2.0 ^ 2), pg_typeof((1 / avg(n))::numeric), pg_typeof(stddev(n)) FROM s"
+		inFloats := "SELECT pg_typeof(sqrt(2.0)), pg_typeof(2.0 ^ 2), pg_typeof(ln(avg(id))::numeric), pg_typeof(stddev(n)) FROM s"
 		vintage.gives(inFloats, strings.Repeat("|double precision", 4)[1:])
 	})
 }

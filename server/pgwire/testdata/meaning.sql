@@ -347,6 +347,56 @@ SELECT until, until > '2026-06-01', until IN ('9999-12-31', '2024-02-29'), at < 
     SELECT CASE WHEN id = 1 THEN '0001-01-01' ELSE coalesce(day, '9999-12-31') END AS until, coalesce(at, '9999-12-31') AS at FROM s) AS o
 GROUP BY until, at ORDER BY until
 
+SELECT round((avg(a) / avg(b) - 1) * 100), avg(c) / avg(b) - 1 >= 0.001, floor((avg(c) / avg(b) - 1) * 1000),
+    round(max(p * (1 - d / 100.0) * (1 + t / 100.0) - p), 2), max(a / 1e9 / 1e9 * 1e18), round(max(a / 3e9 / 3e9 * 9e18), 10),
+    round(12345678901234.56 / avg(d), 4), round(-1e15 / avg(7e14), 14), round(avg(-a * 1e6) * avg(c * 1e6 / 8), 4),
+    round(max(p / (d * 3e8) / (t * 7e8) * 1e18), 10), round(avg(a / 8) / avg(b / 16) / avg(t), 10),
+    (max(p) / 3) * (max(d) / -4.0) < -0.8333333333, round((power(max(a) / max(b), 1) - 1) * 100), sqrt(max(p) * 1.002001) - 1 >= 0.001
+FROM (VALUES (101.50, 100.00, 100.10, 1.00, 10, 5)) v (a, b, c, p, d, t)
+
+SELECT (g / 100.0) / (g / 1000.0), count(*), count(*) FILTER (WHERE (g / 100.0) * (10 / 100.0) - g / 1000.0 > 0),
+    count(DISTINCT (g / 8.0) / (g / 16.0)), count(DISTINCT sqrt(g * g * 0.01) / g),
+    count(*) FILTER (WHERE (g / 8.0) * (g / -25.0) * 200 + g * g <> 0)
+FROM generate_series(1, 1000) g GROUP BY 1
+
+SELECT abs(round(f / 10)), round(f / 10) + 1, count(*), count(DISTINCT trunc(f / 10)), count(*) FILTER (WHERE trunc(f / 10) IN (0, 1)),
+    count(*) FILTER (WHERE trunc(f / 10) IN (SELECT 0::float)), max(peers),
+    (SELECT count(*) FROM s JOIN (SELECT 0::float AS zero) z ON round(f / 10) = zero),
+    (SELECT count(*) FROM (SELECT DISTINCT round(f / 10) FROM s) d), (SELECT count(*) FROM (SELECT f * 0 FROM s UNION SELECT 0) u)
+FROM (SELECT f, count(*) OVER (PARTITION BY f * 0) AS peers FROM s) s GROUP BY round(f / 10) ORDER BY 1
+
+SELECT f, greatest(f, 2, NULL), least(f, 2), least(f, 'NaN'), nullif(f, 'NaN'), count(*) FROM odd GROUP BY f ORDER BY f
+
+SELECT count(*) FILTER (WHERE a = b), count(*) FILTER (WHERE c NOT IN (1, 5)), count(*) > 0, avg(random()) < 1, max(d) <= 3 FROM (
+    SELECT random() AS a, random() AS b, coalesce(nullif(floor(random() * 2), 0), 5) AS c, (random() * 3)::int AS d
+    FROM generate_series(1, 1000) WHERE random() < 0.3 AND random() > 0.6) r
+WHERE (SELECT max(x) FROM (SELECT random() AS x FROM generate_series(1, 1000) ORDER BY random() LIMIT 5) lowest) < 0.1
+
+-- duckdb
+WITH r AS (SELECT id, random() < 0.5 AS heads FROM s, generate_series(1, 100))
+SELECT count(*) FROM (SELECT id FROM r WHERE heads UNION ALL SELECT id FROM r WHERE NOT heads) u
+
+SELECT id / n, rank() OVER (ORDER BY sum(price) / count(*) DESC), sum(count(*)) OVER (PARTITION BY 7 / count(*) ORDER BY id / n),
+    row_number() OVER (ORDER BY ln(max(id)), sum(f) / 10)
+FROM s WHERE n <> 0 GROUP BY id / n ORDER BY 1
+
+SELECT rank() OVER (ORDER BY id / n) FROM s
+
+SELECT coalesce(price, 100 / n), coalesce(n, id / n, 1 / (id - 1)), lag(n, -1) OVER (ORDER BY id), lead(n, -2, 0) OVER (ORDER BY id),
+    day + INTERVAL '1 month - 1 day', n > ANY (SELECT n FROM k), n >= ALL (SELECT n FROM k WHERE n < 7), n < ALL (SELECT n FROM k WHERE false),
+    (id, id + 1) NOT IN (SELECT id, n FROM k WHERE n > 0), (n IN (SELECT n FROM k)) IS NULL
+FROM s ORDER BY id
+
+SELECT s.*, upper(name), count(k.id), sum(s.n) FROM s LEFT JOIN k ON k.id = s.id GROUP BY s.id HAVING s.n <> 0 OR s.ok IS NULL ORDER BY s.day
+
+SELECT id, tag FROM k GROUP BY id
+
+-- duckdb
+SELECT (id, n) NOT IN (SELECT id, n FROM k), (n, id) IN (SELECT n, id + 2 FROM k), trim(BOTH 'a' FROM name),
+    sum(id) OVER (ORDER BY day RANGE BETWEEN INTERVAL '280 days' PRECEDING AND CURRENT ROW),
+    count(*) OVER (ORDER BY at DESC RANGE BETWEEN '1 hour' PRECEDING AND '7 months' FOLLOWING)
+FROM s ORDER BY id
+
 SET TIME ZONE 'america/st_johns'
 
 SELECT at::text, (day || ' 10:00:00.5+05')::timestamptz, (day || 'T1:30')::timestamptz FROM s ORDER BY id

@@ -53,6 +53,7 @@ const (
 	UndefinedObject          Code = "42704"
 	DuplicateAlias           Code = "42712"
 	Grouping                 Code = "42803"
+	Windowing                Code = "42P20"
 	TypeMismatch             Code = "42804"
 	CannotCast               Code = "42846"
 	UndefinedFunction        Code = "42883"
@@ -89,7 +90,7 @@ func (c Code) Errorf(format string, args ...any) error {
 // Raise is the text with which SQL makes an engine fail, so that [Raised] finds the error again.
 func (c Code) Raise(message string) string { return "<" + string(c) + " " + message + ">" }
 
-var raised = regexp.MustCompile(`(?s)^[^<']*<([0-9A-Z]{5}) (.*)>`)
+var raised = regexp.MustCompile(`(?s)^(?:[^<']*|Conversion Error: Could not convert string ')<([0-9A-Z]{5}) (.*)>`)
 
 // Raised finds the error in an engine's message, or returns nil.
 func Raised(message string) *Error {

@@ -5,18 +5,24 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server/pgwire/internal/sqlstate"
 	"github.com/vintage-data/vintage/server/pgwire/internal/tree"
 	"github.com/vintage-data/vintage/server/pgwire/internal/types"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
+// aggregates are the functions whose arguments are read for each row of a group.
+var aggregates = strings.Fields(`count sum avg min max bool_and every bool_or stddev stddev_samp stddev_pop variance var_samp var_pop
+	corr covar_pop covar_samp string_agg array_agg percentile_cont percentile_disc`)
+
 // aggregate translates an aggregate or a window function. It reports false for any other.
 func (t *translator) aggregate(name string, call *tree.Call, args []expr, in *scope) (_ expr, ok bool) {
 	apply := func(function string, args ...expr) expr { return t.applyAggregate(function, call, args, in) }
 	for i := 0; call.Over != nil && i < len(args); i++ {
 		args[i].formula = nil // The argument of a window must stay as it is, since it can be a key of GROUP BY.
+	}
+	if call.Distinct {
+		args = t.allCanonical(args)
 	}
 	if call.WithinGroup {
 		return t.percentile(name, call, args, in), true
@@ -140,13 +146,16 @@ func (t *translator) average(apply applier, e expr) expr {
 	e = t.cast(e, types.Numeric)
 	e = t.rescale(e, e.scale)
 	count := t.call(both("nullif($1, 0)"), types.Int8, apply("count", e))
-	return t.quotient(apply("sum", e).like(e), t.cast(count, types.Numeric))
+	ratio := []expr{apply("sum", e).like(e), t.cast(count, types.Numeric)}
+	result := t.quotient(ratio[0], ratio[1], max(quotientScale, e.scale))
+	result.ratio = ratio
+	return result
 }
 
 // deviation is a variance or a standard deviation of numerics. It subtracts exactly, since floats lose every digit of
 // values that are large and close together. A quotient has too many digits for that, and is no more exact than a float.
 func (t *translator) deviation(apply applier, function string, e expr) expr {
-	if e.rounded {
+	if e.rounded || 2*e.scale > roomyScale {
 		return apply(function, t.cast(e, types.Float8)).like(null(types.Float8))
 	}
 	e = t.nullable(t.rescale(e, e.scale))
@@ -191,7 +200,11 @@ func (t *translator) neighbour(apply applier, name string, args []expr) expr {
 	if name == "nth_value" {
 		args[1] = t.positive(name, args[1], sqlstate.InvalidNthValue)
 	} else if len(args) > 1 {
-		args[1] = integer(t.constantInt(args[1], 1))
+		offset := t.constantInt(args[1], 1)
+		if offset < 0 {
+			name, offset = map[string]string{"lag": "lead", "lead": "lag"}[name], -offset
+		}
+		args[1] = integer(offset)
 	}
 	value := args[0]
 	if args[0] = t.nullable(value); !t.onClickHouse() || !strings.HasSuffix(name, "t_value") {
@@ -225,63 +238,4 @@ func (t *translator) percentile(name string, call *tree.Call, args []expr, in *s
 		return t.applyAggregate("quantileExactInclusive("+level.text+")", call, []expr{value}, in).like(value)
 	}
 	return t.applyAggregate("quantile_cont", call, []expr{value, level}, in).like(value)
-}
-
-func (s *scope) window(name string) *tree.Window {
-	if s.windows[name] == nil {
-		panic(fail(sqlstate.UndefinedObject, "window %s does not exist", fault.Quote(name)))
-	}
-	return s.windows[name]
-}
-
-// inherit completes a window that names another.
-func inherit(w *tree.Window, in *scope) *tree.Window {
-	if w.Refname == "" {
-		return w
-	}
-	base, whole := in.window(w.Refname), *w
-	if whole.PartitionClause = base.PartitionClause; whole.OrderClause == nil {
-		whole.OrderClause = base.OrderClause
-	}
-	return &whole
-}
-
-// The bits of a window's FrameOptions. Each bound has one bit as the start, and the next as the end.
-const (
-	frameWritten = 0x1
-	frameRows    = 0x4
-	frameGroups  = 0x8
-	frameExclude = 0x38000
-)
-
-var frameBounds = map[int]string{
-	0x20: "UNBOUNDED PRECEDING", 0x80: "UNBOUNDED FOLLOWING", 0x200: "CURRENT ROW", 0x800: " PRECEDING", 0x2000: " FOLLOWING",
-}
-
-func (t *translator) window(w *tree.Window, in *scope) (sql string) {
-	if keys := t.exprs(w.PartitionClause, in); len(keys) > 0 {
-		sql = "PARTITION BY " + t.list(keys, ", ")
-	}
-	if sql += t.orderBy(w.OrderClause, in, nil); w.FrameOptions&frameWritten == 0 {
-		return sql
-	}
-	if w.FrameOptions&(frameGroups|frameExclude) != 0 {
-		panic(unsupported("GROUPS or EXCLUDE in a window"))
-	}
-	var bounds [2]string
-	for end, offset := range (tree.Nodes{w.StartOffset, w.EndOffset}) {
-		if offset != nil {
-			bounds[end] = strconv.FormatInt(t.constantInt(t.expr(offset, in), 0), 10)
-		}
-		if offset != nil && w.FrameOptions&frameRows == 0 {
-			t.requireDuckDB("RANGE with an offset")
-		}
-		for bit, words := range frameBounds {
-			if w.FrameOptions&(bit<<end) != 0 {
-				bounds[end] += words
-			}
-		}
-	}
-	unit := map[bool]string{true: " ROWS", false: " RANGE"}[w.FrameOptions&frameRows != 0]
-	return sql + unit + " BETWEEN " + bounds[0] + " AND " + bounds[1]
 }

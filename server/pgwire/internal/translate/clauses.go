@@ -28,6 +28,10 @@ func (t *translator) key(n *tree.Node, in *scope, results []expr, resultsFirst b
 	}
 	if found == nil {
 		found = []expr{t.expr(n, in)}
+		// PostgreSQL takes it for a column that is written the same, and so does not call random() again.
+		if at := slices.IndexFunc(results, func(c expr) bool { return isRandom(c) && asWritten(c) == asWritten(found[0]) }); at >= 0 {
+			found = results[at:]
+		}
 	}
 	if key = found[0]; key.constant {
 		return t.widen(t.settle(key)) // A bare number would be read as a position.
@@ -35,19 +39,23 @@ func (t *translator) key(n *tree.Node, in *scope, results []expr, resultsFirst b
 	return key.held()
 }
 
-// groups writes ROLLUP and CUBE as the sets that they stand for, since ClickHouse's own give no total of no rows.
+// groups writes a GROUP BY as one list of sets, since ClickHouse cannot mix keys, ROLLUP and CUBE. It gives the scope its grouping.
 func (t *translator) groups(items tree.Nodes, in *scope, results []expr) string {
 	sets := [][]expr{nil}
 	for _, n := range items {
 		sets = product(sets, t.groupingSets(n, in, results))
+	}
+	in.grouping = t.newGrouping(sets, in)
+	for i, set := range sets {
+		sets[i] = t.allCanonical(set)
 	}
 	if len(sets) == 1 && len(sets[0]) > 0 {
 		return t.list(sets[0], ", ")
 	}
 	written := make([]expr, len(sets))
 	for i, set := range sets {
-		if t.onClickHouse() && slices.ContainsFunc(set, func(key expr) bool { return key.constant }) {
-			panic(unsupported("a constant in ROLLUP, CUBE or GROUPING SETS on ClickHouse")) // It would stay in the total's row.
+		if slices.ContainsFunc(set, func(key expr) bool { return key.constant }) {
+			t.requireDuckDB("a constant in ROLLUP, CUBE or GROUPING SETS") // It would stay in the total's row.
 		}
 		written[i].text = "(" + t.list(set, ", ") + ")"
 	}
@@ -103,7 +111,9 @@ func (t *translator) orderBy(items tree.Nodes, in *scope, results []expr) string
 		by := item.SortBy
 		var key expr
 		if results == nil {
-			key = t.widen(t.expr(by.Node, in).held())
+			if key = t.widen(t.expr(by.Node, in).held()); key.floated {
+				key = t.canonical(key)
+			}
 		} else {
 			key = t.key(by.Node, in, results, true)
 		}

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/shopspring/decimal"
@@ -36,6 +37,8 @@ type expr struct {
 	span *span
 	// formula is set for the result of arithmetic on floats.
 	formula *formula
+	// ratio has the dividend and the divisor of a quotient of numerics.
+	ratio []expr
 	// set is the list whose items a set-returning function gives.
 	set string
 
@@ -115,8 +118,12 @@ func (t *translator) condition(n *tree.Node, in *scope) expr {
 }
 
 func (t *translator) expr(n *tree.Node, in *scope) expr {
+	if key, found := t.groupKey(n, in); found {
+		return key
+	}
 	e := t.exprOfKind(n, in)
-	t.spend(1, len(e.text))
+	t.spend(1, len(e.text)*(1+len(in.draws)/100))
+	in.requireOneDraw(e)
 	return e
 }
 
@@ -285,8 +292,19 @@ func (t *translator) choose(conditions, results []expr) expr {
 // variadic calls a function that gives one of its arguments.
 func (t *translator) variadic(name string, args []expr) expr {
 	return t.oneOf(args, func(args []expr) expr {
-		if len(args) == 1 {
+		canFail := func(e expr) bool { return strings.Contains(e.text, "(") }
+		switch {
+		case len(args) == 1:
 			return args[0]
+		case t.onClickHouse() && name != "coalesce" && isFloat(args[0]):
+			return t.extremeOf(name, args)
+		case t.onClickHouse() && name == "coalesce" && slices.ContainsFunc(args[1:], canFail):
+			// Its own coalesce computes the arguments that it does not need.
+			present := make([]expr, len(args)-1)
+			for i := range present {
+				present[i] = t.call(both("$1 IS NOT NULL"), types.Bool, args[i])
+			}
+			return t.choose(present, args)
 		}
 		return computed(name+"("+t.list(args, ", ")+")", nil).like(args[0])
 	})

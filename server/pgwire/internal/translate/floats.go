@@ -45,6 +45,15 @@ func (t *translator) floatArithmetic(operator string, left, right expr, typ *typ
 			return t.call(both("$1 "+operator+" $2"), types.Float8, left, right)
 		})
 	}
+	if floated && sum {
+		return t.let([]expr{left, right}, func(pair []expr) expr {
+			result := compute(pair[0], pair[1])
+			if !safe {
+				result = t.inRange(result, false, pair...)
+			}
+			return t.snapped(result, pair[0], pair[1])
+		})
+	}
 	if safe {
 		return compute(left, right).like(expr{typ: typ, floated: floated})
 	}
@@ -55,6 +64,13 @@ func (t *translator) floatArithmetic(operator string, left, right expr, typ *typ
 	l, r := formulaOf(left), formulaOf(right)
 	result.floated, result.formula = floated, &formula{compute(l.value, r.value), slices.Concat(l.inputs, r.inputs)}
 	return t.cast(result, typ)
+}
+
+// snapped rounds a sum of floated values at the 15th digit of the larger. Where they cancel, the digits after that are noise.
+func (t *translator) snapped(sum, left, right expr) expr {
+	const shift = "CASE WHEN abs($1) + abs($2) BETWEEN 1e-280 AND 1e280 THEN pow(10, 14 - floor(log10(greatest(abs($1), abs($2))))) END"
+	rounded := t.call(both("coalesce(floor($1 * $2 + 5e-1) / $2, $1)"), nil, sum, t.call(both(shift), types.Float8, left, right))
+	return rounded.like(expr{typ: types.Float8, floated: true})
 }
 
 // formula is arithmetic on floats without a check of each step, which takes many times as long as the step.
@@ -149,6 +165,14 @@ func (t *translator) aggregated(e expr, squared bool) expr {
 	if e.typ != types.Float8 {
 		return t.nullable(t.coerce(e, types.Float8))
 	}
+	if isRandom(e) {
+		e.formula = nil
+		return t.once(e, func(e expr) expr { return t.summable(e, squared) })
+	}
+	return t.summable(e, squared)
+}
+
+func (t *translator) summable(e expr, squared bool) expr {
 	f := formulaOf(e)
 	finite := make([]expr, len(f.inputs))
 	for i, input := range f.inputs {
@@ -157,6 +181,21 @@ func (t *translator) aggregated(e expr, squared bool) expr {
 	limit := map[bool]string{false: "1e295", true: "1e145"}[squared]
 	c := check{"NOT abs($1) <= " + limit + " AND $2", sqlstate.OutOfRange, "value out of range: overflow"}
 	return t.guard(c, f.value, t.logic("AND", finite...)).like(e)
+}
+
+// extremeOf is greatest or least of floats on ClickHouse, which does not take NaN for the largest.
+func (t *translator) extremeOf(name string, args []expr) expr {
+	return t.let(args, func(args []expr) expr {
+		numbers, nans := make([]expr, len(args)), make([]expr, len(args))
+		for i, e := range args {
+			numbers[i], nans[i] = t.call(both("if(isNaN($1), NULL, $1)"), nil, e), t.call(both("if(isNaN($1), $1, NULL)"), nil, e)
+		}
+		choices := []string{name + "(" + t.list(numbers, ", ") + ")", t.list(nans, ", ")}
+		if name == "greatest" {
+			slices.Reverse(choices)
+		}
+		return computed("coalesce("+strings.Join(choices, ", ")+")", nil).like(args[0])
+	})
 }
 
 // significant writes the digits of a float that PostgreSQL keeps in a numeric, so that 2.675 does not become 2.67499….
@@ -171,7 +210,7 @@ func (t *translator) toNumeric(e expr, places int) expr {
 		return t.cast(e, types.Numeric)
 	}
 	if e.floated {
-		message := fmt.Sprintf("numeric field overflow: a root, power, variance or ratio of averages is computed in floats, "+
+		message := fmt.Sprintf("numeric field overflow: a root, power, logarithm or variance is computed in floats, "+
 			"and can be rounded to at most %d digits", trustedDigits)
 		e = t.guard(check{fmt.Sprintf("abs($1) >= 1e%d", trustedDigits-places), sqlstate.OutOfRange, message}, e)
 	}

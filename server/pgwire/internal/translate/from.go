@@ -45,7 +45,10 @@ func beside(left, right source, sql string) source {
 			panic(fail(sqlstate.DuplicateAlias, "table name %s is specified more than once", fault.Quote(r.name)))
 		}
 	}
-	return source{bounded(left.sql + sql), slices.Concat(left.relations, right.relations), slices.Concat(left.columns, right.columns)}
+	return source{
+		sql: bounded(left.sql + sql), relations: slices.Concat(left.relations, right.relations),
+		columns: slices.Concat(left.columns, right.columns),
+	}
 }
 
 // fromItem translates one item. The scope has what stands before it, which only a lateral item may read.
@@ -78,7 +81,7 @@ func (t *translator) aliased(s source, name string, alias *tree.Alias) source {
 	for i := range columns {
 		columns[i].text = qualifier + "." + columns[i].text
 	}
-	return source{s.sql + " AS " + qualifier, []relation{{name, columns}}, columns}
+	return source{sql: s.sql + " AS " + qualifier, relations: []relation{{name, columns}}, columns: columns}
 }
 
 func renamed(columns []expr, names tree.Nodes) []expr {
@@ -96,7 +99,7 @@ func renamed(columns []expr, names tree.Nodes) []expr {
 func (t *translator) table(v *tree.RangeVar, in *scope) source {
 	for s := in; s != nil && v.Schemaname == ""; s = s.outer {
 		if common, ok := s.common[v.Relname]; ok {
-			return common
+			return t.readCommon(common)
 		}
 	}
 	if v.Catalogname != "" && v.Catalogname != t.Database {

@@ -87,8 +87,7 @@ var signatures = map[string][]signature{
 	}}},
 	"string_to_array": {{"ss", types.Text.Array, duckOnly("CASE WHEN $1 = '' THEN [] ELSE string_split($1, $2) END")}},
 
-	"pi":     {{"", types.Float8, both("pi()")}},
-	"random": {{"", types.Float8, template{"random()", "randCanonical()"}}},
+	"pi": {{"", types.Float8, both("pi()")}},
 }
 
 func noFunction(name string, args []expr) refusal {
@@ -103,12 +102,19 @@ func withoutCatalog(name string) string { return strings.TrimPrefix(name, "pg_ca
 
 func (t *translator) function(call *tree.Call, in *scope) expr {
 	name := strings.TrimPrefix(withoutCatalog(strings.Join(call.Funcname.Texts(), ".")), "information_schema.")
+	if call.Over == nil && (slices.Contains(aggregates, name)) {
+		defer func(g *grouping) { in.grouping = g }(in.grouping)
+		in.grouping = nil
+	}
 	args := t.exprs(call.Args, in)
 	if e, ok := t.aggregate(name, call, args, in); ok {
 		return e
 	}
 	if call.Over != nil || call.Star || call.Distinct || call.Order != nil || call.Filter != nil {
 		panic(noFunction(name, args))
+	}
+	if name == "random" && len(args) == 0 {
+		return t.random(in)
 	}
 	for _, family := range []func(string, []expr) (expr, bool){t.mathFunction, t.timeFunction, t.textFunction, t.arrayFunction} {
 		if e, ok := family(name, args); ok {
@@ -131,6 +137,13 @@ func (t *translator) function(call *tree.Call, in *scope) expr {
 }
 
 func (t *translator) apply(name string, s signature, args []expr) expr {
+	if s.sql.click == never {
+		what := "the function " + name
+		if strings.HasSuffix(name, "trim") {
+			what = "trim with a list of characters (write regexp_replace)"
+		}
+		t.requireDuckDB(what)
+	}
 	c, checked := thirdArguments[name]
 	if !checked || len(args) != 3 || args[2].constant && args[2].value.Int() > 0 {
 		return t.call(s.sql, s.result, args...)

@@ -32,15 +32,20 @@ var intervalUnits = map[string]struct {
 	"second": {2, 1e6}, "sec": {2, 1e6}, "s": {2, 1e6}, "millisecond": {2, 1e3}, "ms": {2, 1e3}, "microsecond": {2, 1}, "us": {2, 1},
 }
 
-var intervalTerm = regexp.MustCompile(`^ *([+-]?)(?:(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?|(\d+(?:\.\d+)?) *([a-z]+))`)
+var intervalTerm = regexp.MustCompile(`^ *([+-]?) *(?:(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?|(\d+(?:\.\d+)?) *([a-z]+))`)
 
 func parseInterval(literal string) expr {
-	invalid := fail(sqlstate.InvalidDatetime, "%s is not an interval such as '1 month 2 days 03:00:00'", fault.Quote(literal))
+	// PostgreSQL reads more forms than these, but none without a digit.
+	unread := fail(sqlstate.NotSupported, "the interval %s is not supported: write whole months and days, as in '1 month 2 days 03:00:00'",
+		fault.Quote(literal))
+	if !strings.ContainsAny(literal, "0123456789") {
+		panic(fail(sqlstate.InvalidDatetime, "%s is not an interval such as '1 month 2 days 03:00:00'", fault.Quote(literal)))
+	}
 	var totals [3]decimal.Decimal
 	for rest := strings.ToLower(strings.TrimSpace(literal)); rest != ""; {
 		m := intervalTerm.FindStringSubmatch(rest)
 		if m == nil {
-			panic(invalid)
+			panic(unread)
 		}
 		for _, term := range [][2]string{{m[2], "h"}, {m[3], "m"}, {m[4], "s"}, {m[5], m[6]}} {
 			unit, known := intervalUnits[term[1]]
@@ -48,7 +53,7 @@ func parseInterval(literal string) expr {
 				unit, known = intervalUnits[strings.TrimSuffix(term[1], "s")]
 			}
 			if term[0] != "" && !known {
-				panic(invalid)
+				panic(unread)
 			} else if term[0] != "" {
 				totals[unit.part] = totals[unit.part].Add(decimal.RequireFromString(m[1] + term[0]).Mul(decimal.NewFromInt(unit.size)))
 			}
@@ -59,7 +64,7 @@ func parseInterval(literal string) expr {
 	for i, part := range s.parts() {
 		n, err := strconv.ParseInt(totals[i].String(), 10, 64)
 		if err != nil {
-			panic(invalid)
+			panic(unread)
 		} else if n != 0 {
 			*part = constant(warehouse.IntValue(n), types.Int8)
 		}
@@ -190,12 +195,17 @@ func (t *translator) shift(e expr, by span) expr {
 	return t.call(template{"$1 + to_microseconds(CAST($2 AS BIGINT))", "addMicroseconds($1, $2)"}, e.typ, e, by.micros)
 }
 
-// seriesStep is the step of a series of timestamps, as one of DuckDB's intervals.
+// seriesStep is the step of a series of timestamps.
 func (t *translator) seriesStep(of *types.Type, step expr) expr {
 	if of == types.Timestamptz && t.Zone != time.UTC {
 		panic(unsupported("outside UTC, a series of timestamps with a time zone"))
 	}
-	s, amounts := t.spanOf(step), []expr{integer(0), integer(0), integer(0)}
+	return t.engineInterval(t.spanOf(step))
+}
+
+// engineInterval is a span as one of DuckDB's intervals.
+func (t *translator) engineInterval(s span) expr {
+	amounts := []expr{integer(0), integer(0), integer(0)}
 	for i, part := range s.parts() {
 		if part.typ != nil {
 			amounts[i] = *part

@@ -11,9 +11,6 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// quotientScale is how many digits after the point a quotient has. PostgreSQL's varies by value, and a column's cannot.
-const quotientScale = 16
-
 func (t *translator) castNumber(e expr, to *types.Type) expr {
 	from := e.typ
 	if e.constant && (to.Kind == warehouse.Float || isInteger(from)) && from.Kind != warehouse.Float {
@@ -78,7 +75,7 @@ func (t *translator) toPrecision(e expr, precision, scale int) expr {
 		limit := constant(must(warehouse.DecimalValue(decimal.New(1, int32(precision-scale)))), types.Numeric)
 		e = t.guard(check{"abs($1) >= $2", sqlstate.OutOfRange, "numeric field overflow"}, e, t.rescale(limit, scale))
 	}
-	e.modifier = int32(precision<<16|scale) + 4
+	e.modifier, e.ratio = int32(precision<<16|scale)+4, nil
 	return e
 }
 
@@ -95,10 +92,6 @@ func (t *translator) arithmetic(operator string, left, right expr) expr {
 		return t.floatArithmetic(operator, left, right, floatType(left, right))
 	}
 	left, right = t.cast(left, common), t.cast(right, common)
-	// 38 digits have no room for the exact result, which would be no more right.
-	if operator == "*" && left.rounded && right.rounded || operator == "/" && right.rounded {
-		return t.floatArithmetic(operator, left, right, types.Float8)
-	}
 	if left.constant && right.constant && (left.isNull() || right.isNull()) {
 		return nullResult(common, max(left.param, right.param), operator == "/" || left.rounded || right.rounded)
 	}
@@ -151,56 +144,14 @@ func (t *translator) divisor(left, right expr) expr {
 func (t *translator) numericArithmetic(operator string, left, right expr) expr {
 	switch operator {
 	case "/":
-		if exact, ok := smallReciprocal(right); ok && !left.rounded {
-			product := t.numericArithmetic("*", left, exact)
-			product.rounded = true
-			return product
-		}
-		return t.operate(operator, left, right, t.quotient)
+		return t.divide(left, right)
 	case "*":
-		result := t.rescale(null(types.Numeric), left.scale+right.scale)
-		result.rounded = left.rounded || right.rounded
-		return t.call(both("$1 * $2"), nil, t.rescale(left, left.scale), t.rescale(right, right.scale)).like(result)
+		return t.multiply(left, right)
 	}
 	pair := t.unify(left, right)
 	return t.operate(operator, pair[0], pair[1], func(left, right expr) expr {
 		return t.call(both("$1 "+operator+" $2"), nil, left, right).like(left)
 	})
-}
-
-// smallReciprocal finds one over a constant such as 1e18, by which a quotient would lose its digits.
-func smallReciprocal(e expr) (_ expr, ok bool) {
-	const large, mostDigits = 1e9, 24
-	if !e.constant || e.value.Decimal().Abs().LessThan(decimal.NewFromInt(large)) {
-		return expr{}, false
-	}
-	reciprocal, rest := decimal.NewFromInt(1).QuoRem(e.value.Decimal(), mostDigits)
-	return constant(must(types.Numeric.Parse(reciprocal.String(), nil)), types.Numeric), rest.IsZero()
-}
-
-// quotient divides exactly, to one digit more than it keeps, and then rounds. DuckDB's own division is in floats.
-func (t *translator) quotient(left, right expr) expr {
-	result := expr{typ: types.Numeric, scale: max(quotientScale, left.scale, right.scale), rounded: true}
-	digits := t.rescale(null(types.Numeric), result.scale+1).scale
-	if t.onClickHouse() {
-		// divideDecimal takes a NULL for a zero.
-		p := both("divideDecimal(if($2 IS NULL, NULL, $1), coalesce($2, $3), %d)").with(digits)
-		divisor := t.unify(right, integer(1))
-		long := t.call(p, nil, t.rescale(left, left.scale), divisor[0], divisor[1])
-		return t.castInEngine(long, result)
-	}
-	shift, unit := "1"+strings.Repeat("0", digits+right.scale-left.scale), "0."+strings.Repeat("0", digits-1)+"1"
-	p := both("CAST($1 * CAST('%s' AS HUGEINT) // $2 AS DECIMAL(38,0)) * CAST('%s' AS DECIMAL(38,%d))").with(shift, unit, digits)
-	return t.castInEngine(t.call(p, nil, t.unscaled(left), t.unscaled(right)), result)
-}
-
-// unscaled is a numeric's digits as one of DuckDB's 128-bit integers.
-func (t *translator) unscaled(e expr) expr {
-	const mostToMultiply = 6
-	if e.scale > mostToMultiply {
-		return t.call(both("CAST(replace(CAST($1 AS VARCHAR), '.', '') AS HUGEINT)"), nil, e)
-	}
-	return t.call(both("CAST($1 * 1"+strings.Repeat("0", e.scale)+" AS HUGEINT)"), nil, e)
 }
 
 // number gives an argument that must be one its type.
@@ -228,6 +179,7 @@ func (t *translator) rounding(name string, args []expr) expr {
 		digits = int(min(max(t.constantInt(args[1], 0), -18), warehouse.MaxDigits+1))
 	}
 	e = t.toNumeric(e, max(digits, 0))
+	e.ratio = nil
 	if e = t.rescale(e, e.scale); digits < e.scale && (name != "round" || digits < 0) {
 		p := both(name + "($1)")
 		if len(args) == 2 {

@@ -34,10 +34,16 @@ func (t *translator) operator(o *tree.Operator, in *scope) expr {
 		ends := t.exprs(o.Rexpr.List.Items, in)
 		return t.negatedIf(o.Kind == "AEXPR_NOT_BETWEEN", t.logic("AND", t.compare(">=", left, ends[0]), t.compare("<=", left, ends[1])))
 	case "AEXPR_DISTINCT", "AEXPR_NOT_DISTINCT":
+		pair := t.allCanonical(t.branches([]expr{left, t.expr(o.Rexpr, in)}))
 		p := template{"$1 IS NOT DISTINCT FROM $2", "isNotDistinctFrom($1, $2)"}
-		return t.negatedIf(o.Kind == "AEXPR_DISTINCT", t.call(p, types.Bool, t.branches([]expr{left, t.expr(o.Rexpr, in)})...))
+		return t.negatedIf(o.Kind == "AEXPR_DISTINCT", t.call(p, types.Bool, pair...))
 	case "AEXPR_NULLIF":
 		pair := t.unify(left, t.expr(o.Rexpr, in))
+		if isFloat(pair[0]) {
+			return t.let(pair, func(x []expr) expr {
+				return t.choose([]expr{t.compare("=", x[0], x[1])}, []expr{null(x[0].typ).like(x[0]), x[0]})
+			})
+		}
 		return t.call(both("nullif($1, $2)"), nil, pair...).like(pair[0])
 	}
 	panic(unsupported("%s", strings.ReplaceAll(strings.TrimPrefix(o.Kind, "AEXPR_"), "_", " ")))
@@ -111,11 +117,8 @@ func (t *translator) compare(operator string, left, right expr) expr {
 		left, right = t.cast(left, floatType(left, right)), t.cast(right, floatType(left, right))
 	}
 	pair, _ := t.counted([]expr{left, right})
-	pair = t.unify(pair...)
-	for i, e := range pair {
-		if e.floated && !e.constant { // So 0.3 over an average of 0.1 is 3.
-			pair[i] = t.castInEngine(t.significant(e), e)
-		}
+	if pair = t.unify(pair...); operator == "=" || pair[0].floated {
+		pair = t.allCanonical(pair)
 	}
 	p := both("$1 " + operator + " $2")
 	// In PostgreSQL and DuckDB, NaN equals itself and is above every other float.
@@ -132,8 +135,11 @@ func (t *translator) in(left expr, items []expr) expr {
 	if common := commonType(all); common != nil && !left.floated && (common != types.Float4 || len(items) > 1) {
 		all, _ = t.counted(all)
 		if all = t.unify(all...); !slices.ContainsFunc(all[1:], func(e expr) bool { return !e.constant || e.isNull() }) {
+			all = t.allCanonical(all)
 			list := expr{text: "(" + t.list(all[1:], ", ") + ")"}
-			return t.call(template{"$1 IN $2", "if($1 IS NULL, NULL, $1 IN $2)"}, types.Bool, all[0], list)
+			return t.once(all[0], func(e expr) expr {
+				return t.call(template{"$1 IN $2", "if($1 IS NULL, NULL, $1 IN $2)"}, types.Bool, e, list)
+			})
 		}
 	}
 	tests := make([]expr, len(items))

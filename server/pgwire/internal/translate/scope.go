@@ -22,6 +22,8 @@ type source struct {
 	relations []relation
 	// columns are those that * stands for, and that need no qualifier.
 	columns []expr
+	// randomReads counts the reads of a WITH query that calls random().
+	randomReads *int
 }
 
 // scope is the names that one level of a query defines.
@@ -31,6 +33,10 @@ type scope struct {
 	// common has the queries of a WITH clause. Their columns are not yet qualified.
 	common  map[string]source
 	windows map[string]*tree.Window
+	// grouping is set after a GROUP BY, outside aggregates.
+	grouping *grouping
+	// draws has the SQL of this level's calls of random().
+	draws []string
 }
 
 func (s *scope) relation(name string) (relation, bool) {
@@ -73,8 +79,11 @@ func (t *translator) column(ref *tree.ColumnRef, in *scope) expr {
 			if len(found) == 1 && s != in {
 				t.requireDuckDB("a subquery that reads a column of the query around it")
 			}
+			if len(found) == 1 && s != in && s.grouping.isDependent(found[0]) {
+				panic(unsupported("in a subquery, reading the column %s unless it is in the GROUP BY around it", fault.Quote(name)))
+			}
 			if len(found) == 1 {
-				return found[0]
+				return t.inGroup(found[0], s)
 			}
 		}
 		if !known {

@@ -89,9 +89,12 @@ func (t *translator) with(w *tree.With, in *scope) string {
 	var definitions []string
 	for _, n := range w.Ctes {
 		common := n.CommonTableExpr
-		name := t.alias(common.Ctename)
+		name, draws := t.alias(common.Ctename), t.draws
 		define := func(s source) {
-			in.common[common.Ctename] = source{sql: name, columns: renamed(s.columns, common.Aliascolnames)}
+			if s = (source{sql: name, columns: renamed(s.columns, common.Aliascolnames)}); t.draws > draws {
+				s.randomReads = new(0)
+			}
+			in.common[common.Ctename] = s
 		}
 		var body source
 		if s := common.Ctequery.SelectStmt; w.Recursive && s != nil && s.Op == "SETOP_UNION" {
@@ -146,8 +149,12 @@ func (t *translator) combine(operator string, parts ...query) (s source) {
 			checkWidths(parts[0], part)
 			column[p] = part.columns[i]
 		}
-		for p, c := range t.branches(column) {
-			parts[p].columns[i] = c.named(column[0].name)
+		name := column[0].name
+		if column = t.branches(column); operator != "UNION ALL" {
+			column = t.allCanonical(column)
+		}
+		for p, c := range column {
+			parts[p].columns[i] = c.named(name)
 		}
 	}
 	rendered := make([]expr, len(parts))
@@ -183,28 +190,47 @@ func (t *translator) plain(s *tree.Select, in *scope) query {
 	if s.WhereClause != nil {
 		q.tail += " WHERE " + t.sql(t.condition(s.WhereClause, in))
 	}
-	for _, target := range s.TargetList {
-		if q.columns = append(q.columns, t.target(target.ResTarget, in)...); len(q.columns) > warehouse.MaxColumns {
-			panic(fail(sqlstate.LimitExceeded, "a query has at most %d columns", warehouse.MaxColumns))
-		}
-	}
-	if s.GroupClause != nil {
+	if q.columns = t.targets(s.TargetList, in); s.GroupClause != nil {
 		q.tail += " GROUP BY " + t.groups(s.GroupClause, in, q.columns)
+		q.columns = t.groupedTargets(s.TargetList, in, q.columns)
 	}
 	if s.HavingClause != nil {
 		q.tail += " HAVING " + t.sql(t.condition(s.HavingClause, in))
 	}
 	if s.DistinctClause != nil {
-		q.head += "DISTINCT "
+		if q.head += "DISTINCT "; s.DistinctClause[0].Empty() {
+			q.columns = t.allCanonical(q.columns)
+		}
 	}
 	if s.DistinctClause != nil && !s.DistinctClause[0].Empty() {
 		keys := make([]expr, len(s.DistinctClause))
 		for i, n := range s.DistinctClause {
-			keys[i] = t.key(n, in, q.columns, true)
+			keys[i] = t.canonical(t.key(n, in, q.columns, true))
 		}
 		q.head += "ON (" + t.list(keys, ", ") + ") "
 	}
 	return q
+}
+
+func (t *translator) targets(list tree.Nodes, in *scope) (columns []expr) {
+	for _, target := range list {
+		if columns = append(columns, t.target(target.ResTarget, in)...); len(columns) > warehouse.MaxColumns {
+			panic(fail(sqlstate.LimitExceeded, "a query has at most %d columns", warehouse.MaxColumns))
+		}
+	}
+	return columns
+}
+
+// groupedTargets translates the select list again, now that the keys are known. A column that is a key keeps its first
+// translation, since a subquery or random() would be written differently.
+func (t *translator) groupedTargets(list tree.Nodes, in *scope, first []expr) []expr {
+	columns := t.targets(list, in)
+	for i, c := range first {
+		if _, isKey := in.grouping.keys[c.text]; isKey {
+			columns[i] = t.inGroup(c, in)
+		}
+	}
+	return columns
 }
 
 func (t *translator) target(target *tree.Target, in *scope) []expr {
@@ -215,9 +241,13 @@ func (t *translator) target(target *tree.Target, in *scope) []expr {
 	table, _ := splitName(ref.Fields)
 	r, known := in.relation(table)
 	if table == "" {
-		return in.columns
+		r.columns = in.columns
 	} else if !known {
 		panic(missingTable(table))
 	}
-	return r.columns
+	columns := make([]expr, len(r.columns))
+	for i, c := range r.columns {
+		columns[i] = t.inGroup(c, in)
+	}
+	return columns
 }

@@ -40,7 +40,7 @@ var checkedByWarehouse = regexp.MustCompile(`AS Nullable\((Decimal|Date|Float)|\
 func (t *translator) call(p template, result *types.Type, args ...expr) expr {
 	sql := p.duck
 	if p.click == never {
-		t.requireDuckDB("a function or operator of this query")
+		t.requireDuckDB("an array")
 	} else if t.onClickHouse() {
 		sql = cmp.Or(p.click, p.duck)
 	}
@@ -52,7 +52,8 @@ func (t *translator) call(p template, result *types.Type, args ...expr) expr {
 		return computed(strings.NewReplacer(pairs...).Replace(sql), result)
 	}
 	for i, arg := range args {
-		if t.isLong(arg) && (strings.Count(sql, placeholder(i)) > 1 || t.onClickHouse() && checkedByWarehouse.MatchString(sql)) {
+		repeated := strings.Count(sql, placeholder(i)) > 1 || isRandom(arg) && strings.Contains(sql, "nullif(")
+		if t.isLong(arg) && (repeated || t.onClickHouse() && checkedByWarehouse.MatchString(sql)) {
 			return t.let(args, fill)
 		}
 	}
@@ -64,18 +65,24 @@ func placeholder(i int) string { return "$" + strconv.Itoa(i+1) }
 // isLong tells whether an operand costs more to repeat than to name. ClickHouse is slow to plan, and DuckDB to run a lambda.
 func (t *translator) isLong(e expr) bool {
 	const onClickHouse, onDuckDB = 120, 1000
-	return len(e.text) > onDuckDB || t.onClickHouse() && len(e.text) > onClickHouse
+	return len(e.text) > onDuckDB || t.onClickHouse() && len(e.text) > onClickHouse || isRandom(e)
 }
 
 // let is body of the operands, which it may repeat: where one is long, they are the parameters of a lambda. Otherwise the SQL
 // would grow exponentially with the depth of an expression. The body must read no column but through its operands.
 func (t *translator) let(operands []expr, body func([]expr) expr) expr {
 	notValue := func(e expr) bool { return e.typ == nil || e.typ.Element != nil || e.set != "" }
-	if t.system || !slices.ContainsFunc(operands, t.isLong) || slices.ContainsFunc(operands, notValue) {
+	needed := slices.ContainsFunc(operands, isRandom) || !t.system && slices.ContainsFunc(operands, t.isLong)
+	if !needed || slices.ContainsFunc(operands, notValue) {
 		return body(operands)
 	}
+	return t.lambda(operands, body)
+}
+
+// lambda is body of the operands, each of which is computed once.
+func (t *translator) lambda(operands []expr, body func([]expr) expr) expr {
 	// The same expression gets the same names, by which an engine finds it in GROUP BY.
-	prefix := fmt.Sprintf("v%x", crc32.ChecksumIEEE([]byte(t.list(operands, ","))))
+	prefix := fmt.Sprintf("v%08x", crc32.ChecksumIEEE([]byte(t.list(operands, ","))))
 	var names, values []string
 	named := slices.Clone(operands)
 	for i, e := range operands {
@@ -91,7 +98,8 @@ func (t *translator) let(operands []expr, body func([]expr) expr) expr {
 		named[i] = expr{text: name}.like(e)
 	}
 	result, given := body(named), strings.Join(values, ", ")
-	sql := "list_transform([struct_pack(" + given + ")], lambda " + prefix + ": " + t.sql(result) + ")[1]"
+	// In DuckDB's plan, a cast that is a whole body loses its place in the text, and the warehouse would refuse it as unasked.
+	sql := "list_transform([struct_pack(" + given + ")], lambda " + prefix + ": coalesce(" + t.sql(result) + ", NULL))[1]"
 	if t.onClickHouse() {
 		sql = "arrayMap((" + strings.Join(names, ", ") + ") -> " + t.sql(result) + ", " + given + ")[1]"
 	}
@@ -116,8 +124,12 @@ var inClickHouseWords = strings.NewReplacer("isinf(", "isInfinite(", "isfinite("
 func (t *translator) guard(c check, e expr, others ...expr) expr {
 	args := slices.Concat([]expr{e}, others, []expr{text(c.code.Raise(c.message))})
 	message := placeholder(len(args) - 1)
+	onDuckDB := "CASE WHEN " + c.when + " THEN error(" + message + ") ELSE $1 END"
+	if t.inWindowKey { // DuckDB refuses error() there, and a cast that fails also has the message.
+		onDuckDB = "CASE WHEN CAST(CASE WHEN " + c.when + " THEN " + message + " ELSE 'true' END AS BOOLEAN) THEN $1 END"
+	}
 	return t.call(template{
-		"CASE WHEN " + c.when + " THEN error(" + message + ") ELSE $1 END",
+		onDuckDB,
 		"if(throwIf(coalesce(" + inClickHouseWords.Replace(c.when) + ", false), " + message + ") = 0, $1, NULL)",
 	}, nil, args...).like(e)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/server/pgwire/internal/sqlstate"
 	"github.com/vintage-data/vintage/server/pgwire/internal/types"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -193,6 +194,10 @@ func (t *translator) extract(field string, e expr) expr {
 	}
 	if e.elapsed && field == "day" {
 		return t.cast(t.arithmetic("/", expr{text: t.sql(e), typ: types.Int8}, integer(microsPerDay)), types.Numeric)
+	}
+	if e.typ == types.Interval {
+		panic(fail(sqlstate.NotSupported, "the field %s of this interval is not supported: write extract(epoch FROM ...), which gives seconds",
+			fault.Quote(field)))
 	}
 	if e.typ == types.Time && slices.Contains([]string{"epoch", "hour", "minute", "second", "millisecond", "microsecond"}, field) {
 		e.typ = types.Timestamp

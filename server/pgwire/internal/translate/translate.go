@@ -108,7 +108,11 @@ type translator struct {
 	// needsDuckDB is set on meeting what only that engine can do. A query of no table can still go to the system catalog's.
 	needsDuckDB   bool
 	aliases, work int
-	changes       []Change
+	// draws counts the calls of random(), and the reads of WITH queries that have one.
+	draws int
+	// inWindowKey is set within the PARTITION BY and ORDER BY of a window.
+	inWindowKey bool
+	changes     []Change
 	// arguments are those of the function that is being expanded.
 	arguments []expr
 }
