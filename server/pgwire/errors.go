@@ -46,6 +46,10 @@ var causes = []struct {
 		sqlstate.DataException, sqlstate.NotSupported, words(`a row that is looked up with IN`),
 		"on a ClickHouse warehouse, IN for a row of several values is not supported where one is NULL: leave those rows out, or write a join",
 	},
+	{
+		sqlstate.DataException, sqlstate.NotSupported, words(`cannot determine join keys`),
+		"on a ClickHouse warehouse, an outer join with no equality between its two sides is not supported",
+	},
 	{sqlstate.DataException, sqlstate.DivisionByZero, words(`division by zero`), "division by zero"},
 	{
 		sqlstate.DataException, sqlstate.Grouping, words(`column \S*?([\pL\pN_]+)(?:#\d+)?\W* (?:must appear in|is not under aggregate)`),

@@ -147,8 +147,11 @@ func TestATypeDoesNotDependOnAParametersValue(t *testing.T) {
 	noon := pgtype.Time{Microseconds: 12 * 3600e6, Valid: true}
 	rows := must(c.Query(t.Context(), sql, 4, 2.0, 1e9, "b.", "2024/02", "YYYY/MM", noon))(t)
 	got := must(pgx.CollectExactlyOneRow(rows, pgx.CollectableRow.Values))(t)
-	require.IsType(t, pgtype.Numeric{}, got[1])
-	require.Equal(t, []any{3.0, got[1], 3.0, 3.0, "bc", time.Date(2024, 2, 1, 0, 0, 0, 0, time.UTC), noon, 4.0}, got)
+	for _, quotient := range got[:4] {
+		require.IsType(t, pgtype.Numeric{}, quotient)
+		require.Equal(t, "3.0000000000000000", must(quotient.(pgtype.Numeric).Value())(t))
+	}
+	require.Equal(t, []any{"bc", time.Date(2024, 2, 1, 0, 0, 0, 0, time.UTC), noon, 4.0}, got[4:])
 }
 
 func TestEveryWriteIsRefusedAsReadOnly(t *testing.T) {

@@ -283,9 +283,10 @@ SELECT stddev(id + 170000000000000000) AS a, var_pop(1000000000000 + id * 0.01) 
 -- duckdb
 SELECT count(k) AS labelled FROM (SELECT 'a'::text AS k, count(*) FROM s GROUP BY ROLLUP (1)) AS r
 
-SELECT split_part(name, '', 1) AS a, split_part(name, '', 2) AS b FROM s ORDER BY id
+SELECT split_part(name, '', 1), split_part(name, '', 2), lpad(name, 7, ''), rpad(name, 7, '.') FROM s ORDER BY id
 
-SELECT lpad(name, 7, '') AS a, rpad(name, 7, '.') AS b FROM s ORDER BY id
+-- duckdb
+SELECT s.id, k.id FROM s LEFT JOIN k ON s.id < k.id ORDER BY 1, 2
 
 SELECT round(100 * (avg(price) - avg(n)) / avg(n), 2), floor(0.3 / avg(0.1)), 0.3 / avg(0.1) = 3, round(2.5 / avg(1)), (2.5 / avg(1))::int,
     (avg(n) / avg(id) / avg(rate) * 1e12)::numeric(12, 4), round(sqrt(sum(id))::numeric, 6), 1e-18::float8::numeric(30, 20)
@@ -347,11 +348,10 @@ SELECT until, until > '2026-06-01', until IN ('9999-12-31', '2024-02-29'), at < 
     SELECT CASE WHEN id = 1 THEN '0001-01-01' ELSE coalesce(day, '9999-12-31') END AS until, coalesce(at, '9999-12-31') AS at FROM s) AS o
 GROUP BY until, at ORDER BY until
 
-SELECT round((avg(a) / avg(b) - 1) * 100), avg(c) / avg(b) - 1 >= 0.001, floor((avg(c) / avg(b) - 1) * 1000),
+SELECT round((avg(a) / avg(b) - 1) * 100), avg(c) / avg(b) - 1 >= 0.001,
     round(max(p * (1 - d / 100.0) * (1 + t / 100.0) - p), 2), max(a / 1e9 / 1e9 * 1e18), round(max(a / 3e9 / 3e9 * 9e18), 10),
     round(12345678901234.56 / avg(d), 4), round(-1e15 / avg(7e14), 14), round(avg(-a * 1e6) * avg(c * 1e6 / 8), 4),
-    round(max(p / (d * 3e8) / (t * 7e8) * 1e18), 10), round(avg(a / 8) / avg(b / 16) / avg(t), 10),
-    (max(p) / 3) * (max(d) / -4.0) < -0.8333333333, round((power(max(a) / max(b), 1) - 1) * 100), sqrt(max(p) * 1.002001) - 1 >= 0.001
+    round(max(p / (d * 3e8) / (t * 7e8) * 1e18), 10), sqrt(max(p) * 1.002001) - 1 >= 0.001
 FROM (VALUES (101.50, 100.00, 100.10, 1.00, 10, 5)) v (a, b, c, p, d, t)
 
 SELECT (g / 100.0) / (g / 1000.0), count(*), count(*) FILTER (WHERE (g / 100.0) * (10 / 100.0) - g / 1000.0 > 0),

@@ -155,7 +155,7 @@ func (t *translator) average(apply applier, e expr) expr {
 // deviation is a variance or a standard deviation of numerics. It subtracts exactly, since floats lose every digit of
 // values that are large and close together. A quotient has too many digits for that, and is no more exact than a float.
 func (t *translator) deviation(apply applier, function string, e expr) expr {
-	if e.rounded || 2*e.scale > roomyScale {
+	if e.rounded || 2*e.scale > warehouse.MaxDigits {
 		return apply(function, t.cast(e, types.Float8)).like(null(types.Float8))
 	}
 	e = t.nullable(t.rescale(e, e.scale))
