@@ -35,12 +35,12 @@ func TestAnUnknownNameGetsItsPlaceAndTheNearestThatTheCallerCanSee(t *testing.T)
 			"SELECT * FROM salarie":                               `there is no table "salarie" that you can see (line 1, column 15)`,
 			"SELECT * FROM salaries":                              `there is no table "salaries" that you can see (line 1, column 15)`,
 		} {
-			_, err := s.Catalog.Query(t.Context(), s.Member, catalog.Query{SQL: sql})
+			_, err := s.Query(t.Context(), s.Member, catalog.Query{SQL: sql})
 			assert.EqualError(t, err, want)
 			_, err = s.DescribeQuery(t.Context(), s.Member, catalog.Query{SQL: sql})
 			assert.EqualError(t, err, want)
 		}
-		_, err = s.Catalog.Query(t.Context(), s.Admin, catalog.Query{SQL: "SELECT * FROM salarie"})
+		_, err = s.Query(t.Context(), s.Admin, catalog.Query{SQL: "SELECT * FROM salarie"})
 		require.ErrorIs(t, err, catalog.ErrNotFound)
 		require.ErrorContains(t, err, "the nearest is salaries")
 		require.Contains(t, s.refused(model.Derived{Name: "d", SQL: "SELECT amont FROM orders"})["sql"], "the nearest is amount")

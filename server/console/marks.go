@@ -33,7 +33,7 @@ func marksOf(t catalog.Table) (marks []mark) {
 func (v *visit) TableNamed(name string) (catalog.Table, error) {
 	table, err := v.c.Catalog.Table(v.ctx, v.Who, catalog.Ref{Space: v.Space, Name: name})
 	if gate.Classify(err) != nil {
-		return catalog.Table{}, nil
+		return catalog.Table{}, nil //nolint:nilerr // The page goes on without the marks.
 	}
 	return table, err
 }

@@ -24,10 +24,7 @@ func Do[K comparable, T any](ctx context.Context, key func() K, ask func() (T, e
 	if answers == nil {
 		return ask()
 	}
-	type question struct {
-		key    K
-		answer *T // Only its type matters.
-	}
+	type question struct{ key K } // Each K and T makes another type of it.
 	asked := question{key: key()}
 	known, _ := answers.Load(asked)
 	if answer, found := known.(T); found {

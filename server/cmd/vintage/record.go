@@ -37,13 +37,12 @@ func (cmd *recordListCommand) Run(ctx context.Context, c *client) error {
 	if err := c.connect(ctx); err != nil {
 		return err
 	}
-	lines := [][]string{{"record"}}
+	lines, more := [][]string{{"record"}}, false
 	for record, err := range c.api.FindRecords(ctx, cmd.Table, q) {
 		if err != nil {
 			return err
 		}
-		if cmd.Limit > 0 && uint(len(lines)) > cmd.Limit {
-			defer c.notef("There are more: raise --limit, or give 0 for all.")
+		if more = cmd.Limit > 0 && uint(len(lines)) > cmd.Limit; more {
 			break
 		}
 		cells := []string{record.ID}
@@ -54,6 +53,9 @@ func (cmd *recordListCommand) Run(ctx context.Context, c *client) error {
 			cells = append(cells, cell.Value.String())
 		}
 		lines = append(lines, cells)
+	}
+	if more {
+		defer c.notef("There are more: raise --limit, or give 0 for all.")
 	}
 	return c.printColumns(lines)
 }
