@@ -11,6 +11,9 @@ import (
 // PreviewRows is how many rows an [ImportPreview] shows.
 const PreviewRows = catalogtype.PreviewRows
 
+// PreviewRecords is the length of each list of [RecordChanges].
+const PreviewRecords = catalogtype.PreviewRecords
+
 type (
 	// Draft is an unsaved definition of any origin.
 	Draft = catalogtype.Draft

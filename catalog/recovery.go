@@ -54,6 +54,13 @@ func (c *Catalog) Backup(ctx context.Context, who access.Principal) (*Backup, er
 // written cannot be restored.
 func (b *Backup) Stream(ctx context.Context, w io.Writer) error { return b.parts.WriteBackup(ctx, w) }
 
+type (
+	// RestoreReport is what package embedded's Restore did, or in a dry run what it would do.
+	RestoreReport = catalogtype.RestoreReport
+	// RestoreFinding is one problem in a [RestoreReport].
+	RestoreFinding = catalogtype.RestoreFinding
+)
+
 // RestoreBackup writes a backup's SQLite file to database, and loads its tables into an empty warehouse of the engine
 // that they came from. The key is that of the catalog that made it, or nil. [Open] on the two completes the work, and
 // pauses the alerts. After an error, discard both.

@@ -68,11 +68,16 @@ func TestTheRowsDecideWhereMySQLCannot(t *testing.T) {
 			"SELECT min(d), count(d) FROM t":         "2020-01-01|1",
 			"SELECT count(*) FROM t WHERE d IS NULL": "1",
 			"SELECT id FROM t ORDER BY d LIMIT 1":    "1",
-			"SELECT id FROM t ORDER BY s LIMIT 1":    "2",
 			"SELECT sum(id) FROM t WHERE kind = '1'": "2",
 			"SELECT max(n) FROM changed":             "10",
 		})
 		assert.ErrorIs(t, f.refused("SELECT sum(n) FROM t"), catalog.ErrInvalid)
+		// The source sorts by only the start of a text, so it may have either row first.
+		if rows, err := catalog.Select[int](t.Context(), f.Catalog, f.Member, catalog.Query{SQL: "SELECT id FROM t ORDER BY s LIMIT 1"}); err == nil {
+			assert.Equal(t, []int{2}, rows)
+		} else {
+			assert.ErrorContains(t, err, "comes before")
+		}
 	})
 }
 
@@ -85,8 +90,8 @@ func TestTheRowsDecideWhereSQLiteCannot(t *testing.T) {
 	f.answers(map[string]string{
 		"SELECT count(*) FROM t WHERE b":       "2",
 		"SELECT d, count(*) FROM t GROUP BY d": "2020-01-01|2",
-		"SELECT max(s) FROM t":                 "c",
 	})
+	f.differs("comes before", "SELECT max(s) FROM t") // There a blob comes after any text.
 	assert.ErrorContains(t, f.refused("SELECT sum(n) FROM t"), "n/a")
 }
 

@@ -42,7 +42,8 @@ func TestRowSecurityFailsAReadUnlessItIsMeant(t *testing.T) {
 		f.buildFails("copy", cause)
 		findings, err := f.connections.Doctor(t.Context(), f.Admin, "", "db")
 		require.NoError(t, err)
-		require.Len(t, findings, 3)
+		require.Len(t, findings, 4)
+		assert.Equal(t, "copy", findings[3].Name, "its last run failed")
 		for i, name := range []string{"orders", "own"} {
 			assert.Equal(t, name, findings[i+1].Name)
 			assert.Equal(t, connector.Unusable, findings[i+1].State)

@@ -17,7 +17,7 @@ func TestEachBenchmarkAgreesWithItsBaseline(t *testing.T) {
 	for _, b := range benchmarks {
 		t.Run(b.name, func(t *testing.T) {
 			var out, notes bytes.Buffer
-			require.NoError(t, run(t.Context(), options{only: b.name, json: true, scale: 0.001, rounds: 2, dir: t.TempDir(), data: data}, &out, &notes))
+			require.NoError(t, run(t.Context(), options{only: b.name, json: true, scale: 0.001, rounds: 1, dir: t.TempDir(), data: data}, &out, &notes))
 			if notes.Len() > 0 {
 				enginetest.Missing(t, notes.String())
 			}

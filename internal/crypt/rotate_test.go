@@ -44,7 +44,7 @@ var keyedCalls = map[string]int{
 	"internal/core/plan":     1, // Manager.RotateKey
 	"internal/store":         2, // store.Reseal, for each type that has a Requote method
 	"internal/store/forms":   1, // nothing: the key comes from the browser
-	"managed":                4, // Tables.rotateKey
+	"managed":                5, // Tables.rotateKey, and nothing for a preview's fingerprint
 }
 
 // A value that a rotation passed over would be lost with the former key, so this reads the source for all that use a key.

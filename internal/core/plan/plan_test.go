@@ -128,12 +128,12 @@ func TestPlanHoldsItsVersionsUntilItEnds(t *testing.T) {
 
 	reading := must(f.Query(ctx, f.Member, catalog.Query{SQL: "SELECT sum(amount) FROM sales", Plan: p.ID}))(t)
 	f.Clock.Advance(7 * 24 * time.Hour)
-	must(f.Sweep(ctx, f.Admin))(t)
+	require.Equal(t, 1, must(f.Sweep(ctx, f.Admin))(t).Versions)
 	_, err := f.Plan(ctx, f.Member, "", p.ID)
 	require.ErrorIs(t, err, catalog.ErrNotFound)
-	require.Equal(t, stored+4, f.stored(), "a read that has begun keeps the plan's rows")
+	require.Equal(t, stored+1, f.stored(), "a read that has begun keeps the rows that it reads")
 	require.Equal(t, []string{"60.00"}, catalogtest.Text(t, reading))
-	require.Equal(t, 1, must(f.Sweep(ctx, f.Admin))(t).Versions)
+	must(f.Sweep(ctx, f.Admin))(t)
 	require.Equal(t, stored, f.stored())
 }
 
