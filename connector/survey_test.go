@@ -82,6 +82,8 @@ func TestEachSourceIsAskedAboutWhatAReadCompares(t *testing.T) {
 		f := embedded(t)
 		f.do("CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false)")
 		f.checkCities("text COLLATE loose", "loose")
+		f.differs("loose", "SELECT median(city) FROM clean", "SELECT quantile_disc(city, 0.5) FROM clean",
+			"SELECT list_sort(list(city)) FROM clean", "SELECT string_agg(n, ',' ORDER BY city) FROM clean")
 		f.answers(map[string]string{"SELECT sum(n) FROM clean WHERE city LIKE 'Lee%'": "30"})
 	})
 	t.Run("SQLite", func(t *testing.T) {
@@ -114,6 +116,7 @@ func TestWhereAQueryComparesText(t *testing.T) {
 			"SELECT n FROM clean WHERE (n, city) IN ((1, 'x'), (30, 'york'))",
 			"SELECT n FROM clean WHERE city BETWEEN 'a' AND 'z'",
 			"SELECT n FROM clean WHERE city NOT LIKE '_ORK'",
+			"SELECT max(DISTINCT city) FROM clean",
 			"SELECT CASE city WHEN 'x' THEN 1 WHEN 'york' THEN 2 END FROM clean",
 			"SELECT nullif(coalesce(city, ''), 'york') FROM clean",
 			"WITH c AS (SELECT city AS town FROM clean) SELECT * FROM (SELECT * FROM c) AS d WHERE d.town = 'york'",

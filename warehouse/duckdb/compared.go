@@ -157,9 +157,7 @@ func (o *outliner) expr(n node) compared.Expr {
 		if e.Op, e.Args = fold(field(n, "function_name")), fields("arguments"); comparedAs[e.Op] != "" {
 			e.Op = comparedAs[e.Op]
 		}
-		if n["distinct"] == true {
-			e.Op = compared.Group
-		} else if e.Op == "contains" && len(e.Args) == 2 && e.Args[0].Op == "list_value" { // It was x IN [a, b].
+		if e.Distinct = n["distinct"] == true; e.Op == "contains" && len(e.Args) == 2 && e.Args[0].Op == "list_value" { // It was x IN [a, b].
 			e.Op = "="
 		}
 		e.Others = append(o.inside(n, "arguments", "partitions", "orders", "order_bys", "arg_orders"),

@@ -65,7 +65,11 @@ func (f *finder) expression(e Expr, in *scope) []value {
 		f.match(e, in)
 		return []value{{}}
 	}
-	return f.call(e.Op, f.each(e.Args, in))
+	args := f.each(e.Args, in)
+	if e.Distinct {
+		f.group(slices.Concat(args...))
+	}
+	return f.call(e.Op, args)
 }
 
 func (f *finder) each(list []Expr, in *scope) (rows [][]value) {
@@ -86,27 +90,34 @@ func (f *finder) call(op string, args [][]value) []value {
 		f.compare("=", args[0], eitherRow(args[1:]...))
 		return eitherRow(args[0])
 	case Group, "count_distinct", "countdistinct", "uniq", "uniqexact", "uniqcombined", "approx_count_distinct",
-		"groupuniqarray", "mode", "histogram", "topk":
+		"histogram", "entropy", "list_unique", "arrayuniq":
 		f.group(all)
+	case "groupuniqarray", "mode", "topk", "approx_top_k", "anyheavy", "list_distinct", "array_distinct", "arraydistinct":
+		f.group(all)
+		return eitherRow(args[0])
 	case Between:
 		f.compare(">=", args[0], args[1])
 		f.compare("<=", args[0], args[2])
 	case Sort: // Rows that tie share a rank and a frame.
 		f.group(all)
 		f.order(all, false)
-	case "min", "max":
+	case "min", "max", "median", "quantile", "quantile_disc", "quantile_cont", "percentile_disc", "grouparraysorted":
 		f.extremes = append(f.extremes, args[0]...)
 		return eitherRow(args[0])
-	case "greatest", "least":
+	case "greatest", "least", "list_sort", "array_sort", "list_reverse_sort", "list_min", "list_max",
+		"arraysort", "arrayreversesort", "arraymin", "arraymax":
 		f.sort(either(all...))
 		return eitherRow(args...)
-	case "arg_min", "arg_max", "argmin", "argmax", "min_by", "max_by":
+	case "arg_min", "arg_max", "argmin", "argmax", "min_by", "max_by", "arg_min_null", "arg_max_null":
 		f.sort(slices.Concat(args[1:]...)...)
 		return eitherRow(args[0])
 	case "any", "any_value", "anylast", "first", "last", "first_value", "last_value", "nth_value", "lag", "lead",
-		"laginframe", "leadinframe", "unnest", "arrayjoin", "tonullable", "assumenotnull":
+		"laginframe", "leadinframe", "unnest", "arrayjoin", "tonullable", "assumenotnull", "materialize", "arbitrary",
+		"list", "array_agg", "grouparray", "list_extract", "list_element", "array_extract", "arrayelement", "list_first", "list_last",
+		"list_slice", "array_slice", "arrayslice", "list_reverse", "arrayreverse", "list_filter", "flatten", "arrayflatten":
 		return eitherRow(args[0])
-	case Pick, "ifnull", "list_value", "array", "if", "multiif", "case": // A condition has no text to yield.
+	case Pick, "ifnull", "list_value", "array", "if", "multiif", "case", // A condition has no text to yield.
+		"list_concat", "array_concat", "arrayconcat", "list_append", "list_prepend", "arraypushback", "arraypushfront", "arrayfilter":
 		return eitherRow(args...)
 	case Row, "tuple":
 		return all

@@ -54,6 +54,8 @@ type Expr struct {
 	Args []Expr
 	// Others are parts that give it no value, such as the conditions of a CASE.
 	Others []Expr
+	// Distinct says that an aggregate takes each of its arguments' values once.
+	Distinct bool
 	// Except has the columns that a Star leaves out.
 	Except []string
 }

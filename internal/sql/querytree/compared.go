@@ -118,7 +118,8 @@ func exprOf(n *Node) compared.Expr {
 		}
 	case "FUNCTION":
 		e.Op, e.Args, e.Others = callOf(n)
-		e.Others = append(e.Others, exprsOf(n.part("WINDOW"))...)
+		name := strings.ToLower(n.attribute("function_name"))
+		e.Others, e.Distinct = append(e.Others, exprsOf(n.part("WINDOW"))...), IsAggregate(name) && strings.Contains(name, "distinct")
 	default:
 		e.Others = exprsOf(n.children)
 	}
@@ -139,8 +140,6 @@ func callOf(n *Node) (op string, args, others []compared.Expr) {
 			tests, results = append(tests, args[i]), append(results, args[i+1])
 		}
 		return compared.Pick, results, []compared.Expr{{Op: "=", Args: tests}}
-	case IsAggregate(name) && strings.Contains(name, "distinct"):
-		return compared.Group, args, nil
 	}
 	return WithoutCombinators(name), args, nil
 }
