@@ -27,7 +27,12 @@ func (d *driver) Inspect(ctx context.Context, s warehouse.Statement) (warehouse.
 	if err := checkExpansion(statement); err != nil {
 		return warehouse.Inspection{}, err
 	}
-	return warehouse.Inspection{Tables: slices.Sorted(maps.Keys(in.tables)), Volatile: in.volatile, Cast: castOperands(statement)}, nil
+	found := warehouse.Inspection{Tables: slices.Sorted(maps.Keys(in.tables)), Volatile: in.volatile, Cast: castOperands(statement)}
+	sql, err := standardRows(s.SQL, statement)
+	if sql != s.SQL {
+		found.SQL, found.Cast = sql, []string{""} // Any value of a row may be text that is cast.
+	}
+	return found, err
 }
 
 // parse returns the syntax tree of one SELECT.
