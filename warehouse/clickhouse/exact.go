@@ -3,6 +3,7 @@ package clickhouse
 import (
 	"context"
 	"errors"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +20,9 @@ import (
 var usersSQL = engine.Settings{
 	"cast_keep_nullable":          1,
 	"prefer_column_name_to_alias": 1,
+	// These rewrites make IN of several comparisons, which cuts the constants to the column's type.
+	"optimize_min_equality_disjunction_chain_length":   math.MaxInt32,
+	"optimize_min_inequality_conjunction_chain_length": math.MaxInt32,
 }
 
 // canonical writes approved SQL, whose tree is root, in the form that package exact reads.
@@ -61,6 +65,9 @@ func (d *driver) exactly(ctx context.Context, s warehouse.Statement) (warehouse.
 		}
 		if name := querytree.RepeatedInUnion(root); name != "" {
 			return s, fault.Invalid("", "the first SELECT of a UNION has two columns named %s: give one an alias", fault.Quote(name))
+		}
+		if err := querytree.CheckCorrelated(root); err != nil {
+			return s, fault.Invalid("", "%v", err)
 		}
 		calls = querytree.Calls(root)
 	}

@@ -13,6 +13,10 @@ import (
 func exactChecks() []check {
 	return []check{
 		{"a NULL in a set makes a miss unknown", nullsInSets},
+		{"IN cuts neither side to the other's type", unlikeSets},
+		{"rows are compared value by value", rowsWithNulls},
+		{"a correlated subquery has its value for no rows", correlatedSubqueries},
+		{"a window keeps NULLs, and gives one where it has no row", windowValues},
 		{"subtotals have their total when there are no rows", emptySubtotals},
 		{"a default or an interval keeps its fraction", keptFractions},
 		{"arithmetic is right", rightArithmetic},

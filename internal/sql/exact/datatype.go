@@ -79,6 +79,17 @@ func parseType(name string) dataType {
 	return t
 }
 
+// fields are the types of a tuple's values. Any other type is its own only field.
+func (t dataType) fields() (fields []dataType) {
+	if !strings.HasPrefix(t.name, "Tuple(") {
+		return []dataType{t}
+	}
+	for _, name := range splitList(strings.TrimPrefix(t.name, "Tuple")) {
+		fields = append(fields, parseType(name))
+	}
+	return fields
+}
+
 func quote(s string) string { return warehouse.ClickHouse.Literal(warehouse.StringValue(s)) }
 
 func (t dataType) quoted() string { return quote(t.name) }

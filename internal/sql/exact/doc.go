@@ -6,7 +6,8 @@
 //  2. [StandardNames] gives aliases their standard meaning. The driver approves that text, and [Mark] sets it
 //     between two comments, so that it can be told from the SQL that Vintage puts around it.
 //  3. When its tables are bound, [Read] finds it again. [Statement.Typed] makes the few changes of type, such as
-//     a quotient's to a float, and [Statement.Probe] asks for the types of every call that could go wrong.
+//     a quotient's to a float, and has the standard meaning of sets, rows, subqueries and windows. [Statement.Probe]
+//     asks for the types of every call that could go wrong.
 //  4. [Statement.Exact] writes each of those calls again by its rule: most compute in a wider type and narrow
 //     with a check. A rule keeps the call's type, so no rule changes what another has been told.
 //

@@ -39,7 +39,7 @@ func StandardNames(canonical string) (string, error) {
 // cutBefore starts a new run of words at each keyword.
 func cutBefore(words []*node, keywords ...string) (runs [][]*node) {
 	for i, w := range words {
-		if i == 0 || w.is(keywords...) && !words[i-1].is("AS") {
+		if i == 0 || w.is(keywords...) && !words[i-1].is("AS") && (!w.is("FROM") || !words[i-1].is("DISTINCT")) {
 			runs = append(runs, nil)
 		}
 		runs[len(runs)-1] = append(runs[len(runs)-1], w)
@@ -61,6 +61,11 @@ func standardSelect(words []*node, quoted map[string]bool) []*node {
 	items := splitAtCommas(clauses[0][start:])
 	nameColumns(items, quoted)
 	numberRepeats(items, quoted)
+	for _, clause := range clauses[1:] {
+		if clause[0].is("GROUP") {
+			varyConstants(items, clause)
+		}
+	}
 	clauses[0] = slices.Clone(clauses[0][:start])
 	all, computed := aliases{}, aliases{}
 	for i, item := range items {

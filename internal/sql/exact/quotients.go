@@ -65,7 +65,7 @@ func isQuotient(n *node, names map[string]bool) bool {
 		return true
 	case "plus", "minus", "multiply":
 		return argument(0) || argument(1)
-	case "negate", "abs", "round", "floor", "ceil", "trunc", "nullif", "sum", "min", "max", "any", "lag", "lead":
+	case "negate", "abs", "round", "floor", "ceil", "trunc", "nullif", "sum", "min", "max", "any", "lag", "lead", "tonullable":
 		return argument(0)
 	}
 	return slices.ContainsFunc(branches(n), argument)

@@ -29,7 +29,7 @@ var rules = func() map[string]rule {
 	add(negation, "negate")
 	add(shiftLeft, "bitShiftLeft")
 	add(rounding, "round roundBankers floor ceil ceiling")
-	add(comparison, "equals notEquals less lessOrEquals greater greaterOrEquals")
+	add(comparison, strings.Join(comparisons, " "))
 	add(membership, "in notIn")
 	add(nullIf, "nullIf")
 	add(total, "sum sumKahan avg "+strings.Join(arrayTotals, " "))
@@ -75,11 +75,11 @@ func Rewrites(name string) bool {
 func hasRule(n *node) bool {
 	base, _ := splitCombinators(n)
 	if rules[base] == nil || len(n.parts) == 0 {
-		return false
+		return n.isDefault
 	}
 	switch base {
 	case "in", "notin":
-		return len(n.parts) == 2 && (n.parts[1].mayBeMisread() || n.parts[1].mayHoldNumbers())
+		return len(n.parts) == 2 && (n.parts[1].mayBeMisread() || n.parts[1].mayBeUnlike() || n.parts[1].mayHoldNumbers())
 	case "nullif":
 		return len(n.parts) == 2 && n.parts[1].mayBeCut()
 	}
@@ -99,6 +99,16 @@ func applyRule(n *node, c call, typed querytree.Call) (string, error) {
 	for _, name := range typed.Arguments {
 		t := parseType(name)
 		c.types, names = append(c.types, t), append(names, t.name)
+	}
+	for _, column := range typed.Set {
+		var types []dataType
+		for _, branch := range column {
+			types = append(types, parseType(branch.Type))
+		}
+		c.set = append(c.set, types)
+	}
+	if n.isDefault {
+		return fitDefault(c), nil
 	}
 	if base == "casewithexpression" && len(c.types) > 1 && c.types[0].family == text && numberType.MatchString(c.types[1].name) {
 		return c.wholeText(choice(c)), nil

@@ -12,9 +12,6 @@ import (
 func (s *Statement) MayMix() (found bool) {
 	s.walk(func(n *node) {
 		found = found || n.is("UNION", "EXCEPT", "INTERSECT") || n.text == "[" || n.name() == "array"
-		for i, w := range n.parts {
-			found = found || (w.is("IN") || n.name() == "in" || n.name() == "notin") && at(n.parts, i+1).isSubquery()
-		}
 	})
 	return found
 }

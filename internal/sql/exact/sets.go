@@ -13,7 +13,7 @@ import (
 const (
 	anyForm   = "(ifNull({state}, 1) AND ({test} OR ({state} = 2)))"
 	allForm   = "((NOT ifNull({state}, 1)) OR ({test} AND ({state} != 2)))"
-	stateForm = "(SELECT if((count() = count(sipHash64(*))), (count() > 0), NULL) FROM {set})"
+	stateForm = "nullIf(ifNull((SELECT max(if(isNull(sipHash64(*)), 2, 1)) FROM {set}), 0), 2)"
 	// rowForm is for rows of several values, which can differ in one and be unknown in another.
 	rowForm = "if(throwIf((isNull({state}) OR isNull(sipHash64(untuple({row})))), 'a row that is looked up with IN, or one of " +
 		"those that it is looked up among, has a NULL: write EXISTS or NOT EXISTS'), NULL, {test})"
@@ -42,7 +42,8 @@ var (
 // maxExpanded bounds the nodes of a rewritten expression, since each form repeats parts that may have been rewritten too.
 const maxExpanded = 200_000
 
-// standardSets rewrites each test against a set, and each subtotal. Filters says that for n, unknown is as good as false.
+// standardSets rewrites each test against a set, comparison of rows and subtotal.
+// Filters says that for n, unknown is as good as false.
 func standardSets(n *node, filters bool) error {
 	if n.name() == "singlevalueornull" {
 		return fault.Invalid("", "ClickHouse has its own meaning for = ALL and <> ANY: write EXISTS or NOT EXISTS")
@@ -71,7 +72,9 @@ func standardSets(n *node, filters bool) error {
 			}
 		}
 	}
-	expanded = standardSubtotals(n) || expanded
+	for _, rewrite := range []func(*node) bool{standardSubtotals, standardRows, standardCase} {
+		expanded = rewrite(n) || expanded
+	}
 	if made := quantified(n); made != nil {
 		*n, expanded = *made, true
 	}
@@ -95,6 +98,10 @@ func (n *node) size(limit int) int {
 // lookup rewrites the words of "x IN set", or returns nil if they are right as they are.
 func lookup(words []*node, filters bool) *node {
 	x, set, negated := words[0], words[len(words)-1], words[len(words)-3].is("NOT")
+	if x.row() != nil && set.isLongRowList() {
+		rows := callOf("arrayJoin", &node{kind: brackets, text: "[", parts: set.parts})
+		*set = *bracketed(leaf("SELECT"), callOf("untuple", rows))
+	}
 	if filters && !negated && set.isSubquery() {
 		return nil
 	}
@@ -103,7 +110,7 @@ func lookup(words []*node, filters bool) *node {
 	}
 	parts := map[string]*node{"{test}": bracketed(words...), "{state}": fill(stateForm, map[string]*node{"{set}": set}), "{row}": x}
 	switch {
-	case x.name() == "tuple" || x.kind == brackets && len(x.items()) > 1:
+	case x.row() != nil:
 		return fill(rowForm, parts)
 	case negated:
 		return fill(allForm, parts)
@@ -111,20 +118,34 @@ func lookup(words []*node, filters bool) *node {
 	return fill(anyForm, parts)
 }
 
-// eachEqual compares x with each item of a list that may have a NULL.
+// eachEqual compares x with each item of a list that has rows, or may have a NULL.
 func eachEqual(x, list *node, negated bool) *node {
-	mayBeNull := func(n *node) bool { return n.column() != nil || n.isSubquery() }
-	if list.kind != brackets || !slices.ContainsFunc(list.items(), func(item *node) bool { return item.mayBe(mayBeNull) }) {
+	items := list.items()
+	if x.row() != nil && list.row() != nil && !slices.ContainsFunc(items, func(item *node) bool { return item.row() != nil }) {
+		items = []*node{list} // A list of one row is printed as that row.
+	}
+	if list.kind != brackets || !slices.ContainsFunc(items, func(item *node) bool { return !item.isPlain() }) {
 		return nil
 	}
 	either := callOf("or", leaf("0"))
-	for _, item := range list.items() {
-		either.parts = append(either.parts, callOf("equals", x, item))
+	for _, item := range items {
+		either.parts = append(either.parts, compare("equals", x, item))
 	}
 	if negated {
 		return callOf("not", either)
 	}
 	return either
+}
+
+var conversions = strings.Fields("cast todate todate32 todatetime todatetime64 unhex")
+
+// isPlain recognizes a number, a string or a parameter, with or without a type. None of those is NULL.
+func (n *node) isPlain() bool {
+	if n.kind == function {
+		return slices.Contains(conversions, n.name()) && !slices.ContainsFunc(n.parts, func(part *node) bool { return !part.isPlain() })
+	}
+	_, quoted := n.quotedText()
+	return quoted || n.isNumber() || n.kind == word && n.isParameter()
 }
 
 // mayBe is contains, but does not take a parameter's name or type for a column.

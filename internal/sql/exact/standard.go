@@ -41,7 +41,12 @@ func standardize(root *node) {
 			n.text = stableForms[base] + combinators
 			toFloats(n.parts[:len(n.parts)-min(1, strings.Count(combinators, "If"))])
 			*n = *callOf("nullIf", new(*n), leaf("inf")) // That is what these give for too few rows.
-		case base == "plus" || base == "minus" || base == "multiply":
+		case n.window != nil:
+			standardWindow(n)
+		case base == "multiply":
+			foldLiterals(n)
+		case base == "plus" || base == "minus" || base == "adddate" || base == "subdate":
+			orderInterval(n)
 			foldLiterals(n)
 		case base == "cast" && (strings.EqualFold(target, "timestamp") || strings.EqualFold(target, "datetime")):
 			n.parts[1] = leaf("'DateTime64(6)'")
@@ -62,7 +67,7 @@ func toFloats(values []*node) {
 
 // foldLiterals computes 0.06 + 0.01 as 0.07, which floats do not.
 func foldLiterals(n *node) {
-	if len(n.parts) != 2 || !n.parts[0].bare().isNumber() || !n.parts[1].bare().isNumber() {
+	if len(n.parts) != 2 || strings.HasSuffix(n.name(), "date") || !n.parts[0].bare().isNumber() || !n.parts[1].bare().isNumber() {
 		return
 	}
 	left, right := n.parts[0].bare().String(), n.parts[1].bare().String()

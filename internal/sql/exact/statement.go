@@ -54,6 +54,8 @@ type Statement struct {
 	numbers map[*node]int
 	// alike has the numbers of the calls that may be the same expression as each.
 	alike map[*node]*[]int
+	// subqueries says that it has one that may be correlated.
+	subqueries bool
 }
 
 // Read returns nil for a statement that has no user's SQL. For castsText, see [warehouse.Statement].
@@ -72,6 +74,12 @@ func Read(sql string, castsText bool) (*Statement, error) {
 		if err != nil {
 			return nil, fault.Invalid("", "%v", err)
 		}
+		hideAliased(root)
+		subqueries, err := standardScalars(root)
+		if err != nil {
+			return nil, err
+		}
+		s.subqueries = s.subqueries || subqueries
 		if err := standardSets(root, false); err != nil {
 			return nil, err
 		}
@@ -153,14 +161,43 @@ func (s *Statement) Typed() string {
 }
 
 // Probe is the statement to have resolved for [Statement.Exact]. It is empty if no types are needed, and
-// there is no UNION whose columns must be told apart.
+// there is no UNION whose columns must be told apart, nor a subquery that may be correlated.
 func (s *Statement) Probe() string {
 	union := false
 	s.walk(func(n *node) { union = union || n.is("UNION") })
-	if len(s.numbers) == 0 && !union {
+	if len(s.numbers) == 0 && !union && !s.subqueries {
 		return ""
 	}
-	return s.write(func(n *node, c call) string { return querytree.Numbered(c.String(), s.numbers[n]) })
+	keys := s.joinKeys()
+	return s.write(func(n *node, c call) string {
+		numbered := querytree.Numbered(c.String(), s.numbers[n])
+		if keys[n] { // Resolving runs the joins of scalar subqueries, and those need a plain equality.
+			return "and(" + c.String() + ", " + numbered + ")"
+		}
+		return numbered
+	})
+}
+
+// joinKeys finds the equalities after each ON that have no subquery in them.
+func (s *Statement) joinKeys() map[*node]bool {
+	keys := map[*node]bool{}
+	var find func(n *node)
+	find = func(n *node) {
+		keys[n] = n.name() == "equals" && !n.contains((*node).isSubquery)
+		for _, part := range n.parts {
+			if n.kind == brackets && !n.isSubquery() || n.name() == "and" {
+				find(part)
+			}
+		}
+	}
+	s.walk(func(n *node) {
+		for _, run := range cutBefore(n.parts, slices.Concat(clauseKeywords, []string{"ON", "JOIN"})...) {
+			if run[0].is("ON") {
+				find(bracketed(run...))
+			}
+		}
+	})
+	return keys
 }
 
 // Unchecked is a function that does not exist. It replaces a call that the probe did not show, as one in an
@@ -205,6 +242,8 @@ type call struct {
 	source *node
 	types  []dataType
 	result dataType
+	// set has the types of each column of the subquery after IN.
+	set [][]dataType
 	// bytes and constant are as in [querytree.Call].
 	bytes, constant bool
 }

@@ -31,12 +31,12 @@ func (n *node) items() []*node {
 	return []*node{n}
 }
 
-// foldLists writes IN as a call, so that it gets its rule, where it could misread text.
+// foldLists writes IN as a call, so that it gets its rule, where it could misread text or cut a value.
 func foldLists(root *node, castsText bool) {
 	root.walk(func(n *node) {
 		for i := 1; n.kind != function && i+1 < len(n.parts); i++ {
 			left, list := leftOfIn(n.parts, i), n.parts[i+1]
-			if left < 0 || !list.mayBeMisread() && (!castsText || !list.mayHoldNumbers()) {
+			if left < 0 || !list.mayBeMisread() && !list.mayBeUnlike() && (!castsText || !list.mayHoldNumbers()) {
 				continue
 			}
 			name := "in"
@@ -48,18 +48,26 @@ func foldLists(root *node, castsText bool) {
 	})
 }
 
-// membership reads the strings after IN with all their digits, or with their offsets.
+const textInSet = "IN compares text with numbers or times: cast the text, as in CAST(x AS DECIMAL(38,6))"
+
+// membership looks a value up with all its digits and its time, and reads the strings after IN with all theirs.
 func membership(c call) string {
+	set := c.source.parts[1]
+	numbers := !slices.ContainsFunc(set.items(), func(item *node) bool { return !item.isNumber() })
 	switch a, b := c.types[0], c.types[1]; {
 	case a.family == text && numberType.MatchString(b.name):
 		return c.wholeText(c.String())
-	case c.source.parts[1].isSubquery() && (a.family == text && b.isTime() || b.family == text && (a.isExact() || a.isTime())):
+	case set.isSubquery() && (a.family == text && b.isTime() || b.family == text && (a.isExact() || a.isTime())):
 		c.constant = true
-		return c.refusing("1", "IN compares text with numbers or times: cast the text, as in CAST(x AS DECIMAL(38,6))", "0")
-	case !c.source.parts[1].mayBeMisread():
+		return c.refusing("1", textInSet, "0")
+	case set.isSubquery():
+		return inSubquery(c)
+	case numbers && a.family == integer:
 		return c.String()
+	case !set.mayBeMisread() && (!numbers || a.family != decimal):
+		return inList(c)
 	}
-	left, items := c.arguments[0], c.source.parts[1].items()
+	left, items := c.arguments[0], set.items()
 	values := make([]string, len(items))
 	for i, item := range items {
 		_, quoted := item.quotedText()

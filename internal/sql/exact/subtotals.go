@@ -1,6 +1,12 @@
 package exact
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/vintage-data/vintage/warehouse"
+)
 
 // maxCubed bounds the keys of a CUBE that is written out, since it has a set for each choice of them.
 const maxCubed = 10
@@ -37,7 +43,47 @@ func standardSubtotals(n *node) (found bool) {
 		n.parts, end = slices.Replace(n.parts, start, end+2, leaf("GROUPING"), leaf("SETS"), callOf("", sets...)), start
 		found = true
 	}
+	for i := 2; n.kind != function && i < len(n.parts); i++ {
+		key := n.parts[i]
+		if n.parts[i-2].is("GROUP") && key.name() == "tuple" && len(key.parts) == 0 && !at(n.parts, i+1).is(",") { // It was GROUP BY ().
+			n.parts = slices.Replace(n.parts, i, i+1, leaf("GROUPING"), leaf("SETS"), callOf("", callOf("")))
+		}
+	}
 	return keepTotal(n) || found
+}
+
+// varyConstants makes a column of each constant item that a subtotal's key stands for. A constant would stay in the total.
+func varyConstants(items, clause []*node) {
+	if !slices.ContainsFunc(clause, func(w *node) bool { return w.is("ROLLUP", "CUBE", "SETS") }) {
+		return
+	}
+	var keys []*node
+	var collect func(words []*node)
+	collect = func(words []*node) {
+		for _, w := range words {
+			if keys = append(keys, w); w.kind == brackets && !w.isSubquery() {
+				collect(w.parts)
+			}
+		}
+	}
+	collect(clause)
+	varies := func(n *node) bool { return n.column() != nil && !n.is("NULL", "true", "false") || isAggregate(n) }
+	for i, item := range items {
+		name, value := item.alias()
+		if value.isStar() || value.mayBe(varies) && !value.isSubquery() {
+			continue
+		}
+		written, made := value.String(), callOf("materialize", new(*value))
+		for _, key := range keys {
+			switch {
+			case key.String() == written && !key.isNumber():
+				*key = *made
+			case !key.is(strconv.Itoa(i+1)) && (!key.isName() || unquote(key.text) != name):
+				continue
+			}
+			*item = node{kind: phrase, parts: []*node{made, leaf("AS"), leaf(warehouse.ClickHouse.Quote(cmp.Or(name, written)))}}
+		}
+	}
 }
 
 // keepTotal gives GROUPING SETS an aggregate. ClickHouse leaves out the set of no keys unless the query uses one.

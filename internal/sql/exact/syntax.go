@@ -17,6 +17,8 @@ type node struct {
 	parts []*node
 	// parameters are the first brackets of quantile(0.5)(x), and window is what follows a call, such as OVER w.
 	parameters, window *node
+	// isDefault marks the tuple that [standardWindow] makes, whose rule is fitDefault.
+	isDefault bool
 }
 
 type kind int

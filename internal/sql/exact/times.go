@@ -136,6 +136,9 @@ func shiftByOperator(c call) string {
 	if c.types[1].isTime() {
 		moment, amount = 1, 0
 	}
+	if len(c.types[amount].fields()) > 1 {
+		return refused // See orderInterval, which needs the parts written out.
+	}
 	name := strings.ToLower(strings.TrimPrefix(c.types[amount].name, "Interval"))
 	if t := c.types[amount]; t.isExact() || t.family == float {
 		name = map[family]string{date: "day", timestamp: "second"}[c.types[moment].family]

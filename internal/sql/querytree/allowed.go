@@ -75,8 +75,8 @@ var (
 		and divide equals greater greaterOrEquals ilike isDistinctFrom isNotDistinctFrom isNotNull isNull less lessOrEquals
 		like minus modulo multiply negate not notEquals notILike notLike or plus xor exists grouping
 
-		assumeNotNull caseWithExpression coalesce greatest if ifNotFinite ifNull isZeroOrNull least multiIf nullIf throwIf
-		toNullable toTypeName transform
+		assumeNotNull caseWithExpression coalesce greatest if ifNotFinite ifNull isZeroOrNull least materialize multiIf nullIf
+		throwIf toNullable toTypeName transform
 
 		abs acos acosh asin asinh atan atan2 atanh bitAnd bitCount bitNot bitOr bitShiftLeft bitShiftRight bitTest bitXor
 		cbrt ceil ceiling clamp cos cosh degrees divideDecimal divideOrNull e erf erfc exp exp10 exp2 factorial floor gcd

@@ -17,6 +17,8 @@ type Call struct {
 	Bytes bool
 	// Constant says that every argument is one.
 	Constant bool
+	// Set has, for each column of the subquery after IN, its type in each branch.
+	Set [][]Typed
 }
 
 // Numbered wraps a call so that [Calls] finds it by a positive number. The wrapper changes no value, and the
@@ -39,6 +41,9 @@ func Calls(query *Node) map[int][]Call {
 		}
 		call.Constant = !slices.ContainsFunc(arguments, func(argument *Node) bool { return argument.kind != "CONSTANT" })
 		call.Bytes = len(arguments) > 0 && t.expression(arguments[0]) == warehouse.Bytes
+		if membership[strings.ToLower(inner.attribute("function_name"))] && len(arguments) == 2 {
+			call.Set = arguments[1].stacked()
+		}
 		calls[number] = append(calls[number], call)
 	})
 	return calls

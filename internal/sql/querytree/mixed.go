@@ -6,7 +6,7 @@ import "strings"
 type Typed struct{ Type, Constant string }
 
 // Mixed lists each set of expressions that ClickHouse gives one type with no call that could check them: a column
-// of a set operation, the items of an array, and both sides of IN.
+// of a set operation, and the items of an array.
 func Mixed(query *Node) (sets [][]Typed) {
 	query.walk(func(n *Node) {
 		arguments := n.part("ARGUMENTS")
@@ -15,10 +15,6 @@ func Mixed(query *Node) (sets [][]Typed) {
 			sets = append(sets, n.stacked()...)
 		case name == "array":
 			sets = append(sets, typedAll(arguments))
-		case (name == "in" || name == "notIn") && len(arguments) == 2:
-			if columns := arguments[1].stacked(); len(columns) == 1 {
-				sets = append(sets, append(columns[0], typedAll(arguments[:1])...))
-			}
 		}
 	})
 	return sets

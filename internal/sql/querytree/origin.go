@@ -20,7 +20,7 @@ var (
 
 	// These yield their first argument, or a part of it.
 	passFirst = set(`_CAST any anyLast argMax argMin assumeNotNull first_value identity lag lagInFrame last_value lead leadInFrame
-		materialize max min nth_value nullIf substring toFixedString toNullable`)
+		materialize max min nth_value nullIf substring toFixedString toNullable any_respect_nulls anyLast_respect_nulls`)
 	combinators = regexp.MustCompile(`(if|ornull)+$`)
 	// These yield any of their arguments.
 	passAny = set(`coalesce concat greatest ifNull least`)
