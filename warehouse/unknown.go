@@ -26,6 +26,9 @@ var unknownName = map[Dialect][]*regexp.Regexp{
 	},
 }
 
+// joinSide tells which table lacks a column of USING.
+var joinSide = regexp.MustCompile(` on \w+ side of join`)
+
 // ungrouped is also what DuckDB says of an unknown column in HAVING.
 var ungrouped = regexp.MustCompile(`^Binder Error: column "?([^"\s]+)"? must appear in the GROUP BY clause`)
 
@@ -41,14 +44,14 @@ func (w *Warehouse) explainUnknown(q Query, err error) error {
 			if unknown := noTableIn(mentions, found[1]); unknown != nil || found[2] == "" {
 				return cmp.Or(unknown, err)
 			}
-			return noColumnIn(q, mentions, found[1], found[2])
+			return noColumnIn(q, mentions, found[1], found[2], joinSide.FindString(err.Error()))
 		}
 	}
 	if found := ungrouped.FindStringSubmatch(err.Error()); found != nil {
 		// A name that the query has only once was not given by a subquery.
 		uses := slices.DeleteFunc(slices.Clone(mentions), func(m sqltext.Mention) bool { return !strings.EqualFold(m.Name, found[1]) })
 		if _, tableOf := columnsInSight(q, mentions, ""); len(uses) == 1 && tableOf[strings.ToLower(found[1])] == "" {
-			return noColumnIn(q, mentions, "", found[1])
+			return noColumnIn(q, mentions, "", found[1], "")
 		}
 	}
 	return err
@@ -78,7 +81,7 @@ func noTableIn(mentions []sqltext.Mention, qualifier string) error {
 	return fault.Because(fault.Invalid("", "the query has no table or alias %s%v", fault.Quote(qualifier), unknown), unknown)
 }
 
-func noColumnIn(q Query, mentions []sqltext.Mention, qualifier, name string) error {
+func noColumnIn(q Query, mentions []sqltext.Mention, qualifier, name, side string) error {
 	unknown, written := &fault.UnknownName{Name: name}, strings.TrimPrefix(qualifier+"."+name, ".")
 	at := slices.IndexFunc(mentions, func(m sqltext.Mention) bool {
 		usedAsColumn := !slices.Contains([]string{"AS", "FROM", "JOIN"}, m.Before) && m.After != "(" && m.After != "."
@@ -95,7 +98,7 @@ func noColumnIn(q Query, mentions []sqltext.Mention, qualifier, name string) err
 			where = ", in " + table
 		}
 	}
-	return fault.Because(fault.Invalid("", "there is no column %s%v%s", fault.Quote(written), unknown, where), unknown)
+	return fault.Because(fault.Invalid("", "there is no column %s%s%v%s", fault.Quote(written), side, unknown, where), unknown)
 }
 
 // columnsInSight lists the columns of a query's tables, first those of one that the qualifier stands for, and then

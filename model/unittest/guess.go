@@ -63,7 +63,7 @@ func (s *search) try(ctx context.Context) fault.List {
 }
 
 // noColumn matches how expressions, stacks and DuckDB say that a column does not exist.
-var noColumn = regexp.MustCompile(`no column (?:([^\s;,.]+)\.)?([^\s;,]+)|[Cc]olumn (?:named )?"([^"]+)"(.*? side)?`)
+var noColumn = regexp.MustCompile(`no column (?:([^\s;,.]+)\.)?([^\s;,]+)( on \w+ side)?|[Cc]olumn (?:named )?"([^"]+)"(.*? side)?`)
 
 // missingColumn is one that a definition reads, and where it does: the field, with any alias or side of a join.
 type missingColumn struct{ name, where string }
@@ -71,7 +71,7 @@ type missingColumn struct{ name, where string }
 func missingColumns(faults fault.List) (missing []missingColumn) {
 	for _, f := range faults {
 		if m := noColumn.FindStringSubmatch(f.Message); m != nil {
-			missing = append(missing, missingColumn{naming.Name(strings.Trim(m[2]+m[3], `"`)), f.Field + " " + m[1] + m[4]})
+			missing = append(missing, missingColumn{naming.Name(strings.Trim(m[2]+m[4], `"`)), f.Field + " " + m[1] + m[3] + m[5]})
 		}
 	}
 	return missing
