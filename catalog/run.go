@@ -19,6 +19,8 @@ type (
 	Trigger = catalogtype.Trigger
 	// LoadOptions go with rows that are imported or loaded into a table.
 	LoadOptions = catalogtype.LoadOptions
+	// TableVersion identifies a table's rows.
+	TableVersion = catalogtype.TableVersion
 	// LoadMode says what becomes of the rows that a table already has.
 	LoadMode = catalogtype.LoadMode
 )

@@ -20,6 +20,8 @@ type ImportPreview struct {
 	ColumnChanges []ColumnChange `json:"column_changes,omitempty"`
 	RowChanges    *RowChanges    `json:"row_changes,omitempty"`
 	Warnings      []string       `json:"warnings,omitempty"`
+	// Base is what a file was compared with, for [LoadOptions.Expect].
+	Base TableVersion `json:"-"`
 	// Records is given for a managed table.
 	Records *RecordChanges `json:"records,omitempty"`
 }

@@ -93,6 +93,15 @@ type LoadOptions struct {
 	Force bool
 	// Mode is for this load alone. Without one, the rows replace the table's.
 	Mode LoadMode
+	// Expect, unless it is nil, has by name how the caller last saw each table. One that it lacks must be new.
+	// A load into a table that has changed since is a conflict.
+	Expect map[string]TableVersion
+}
+
+// TableVersion identifies a table's rows. It is zero for a table that does not exist.
+type TableVersion struct {
+	TableID string
+	Version int
 }
 
 // LoadMode says what becomes of the rows that a table already has.

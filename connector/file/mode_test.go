@@ -59,6 +59,26 @@ func TestAppendingKeepsTheRowsAndTheKey(t *testing.T) {
 	})
 }
 
+func TestAnImportReplacesOnlyWhatWasPreviewed(t *testing.T) {
+	each(t, func(t *testing.T, i importer) {
+		previewed := func() (opts file.Options) {
+			previews, err := file.Preview(t.Context(), i.Catalog, i.Admin, ref("My T"), strings.NewReader("n\n9\n"), opts)
+			require.NoError(t, err)
+			opts.Expect = map[string]catalog.TableVersion{previews[0].Table: previews[0].Base}
+			return opts
+		}
+		for _, between := range []string{"n\n1\n", "n\n2\n"} { // The first makes the table.
+			stale := previewed()
+			i.ok("My T", between, file.Options{})
+			_, err := i.try("My T", "n\n9\n", stale)
+			require.ErrorIs(t, err, catalog.ErrConflict)
+			require.Equal(t, between, i.csv("SELECT * FROM my_t"))
+		}
+		i.ok("My T", "n\n9\n", previewed())
+		require.Equal(t, "n\n9\n", i.csv("SELECT * FROM my_t"))
+	})
+}
+
 func TestMergingGoesByTheKey(t *testing.T) {
 	each(t, func(t *testing.T, i importer) {
 		merging := inMode(catalog.LoadMerge)

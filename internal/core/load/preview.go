@@ -7,6 +7,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/run"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -36,10 +37,14 @@ func (q *Queue) Preview(
 			}
 			return out, err
 		}
+		before, _, err := q.meta.TableDeclared(ctx, f.space, p.ref.Name)
+		if err != nil {
+			return nil, err
+		}
 		if previews[i], err = q.runs.PreviewLoad(ctx, who, Origin, p.ref, opts.LoadOptions, fill); err != nil {
 			return nil, err
 		}
-		previews[i].FirstRows = first
+		previews[i].FirstRows, previews[i].Base = first, run.VersionOf(before)
 	}
 	return previews, nil
 }

@@ -90,7 +90,7 @@ func (e *Executor) claimLoad(
 	if err != nil {
 		return nil, err
 	}
-	t, _, err := e.meta.TableDeclared(ctx, space, table)
+	t, name, err := e.meta.TableDeclared(ctx, space, table)
 	if err == nil && t != nil && t.State == meta.Arriving {
 		// Fencing a dead first load frees the name.
 		t, err = nil, e.leases.CheckUnlocked(ctx, t.ID)
@@ -106,6 +106,10 @@ func (e *Executor) claimLoad(
 	if err != nil {
 		return nil, err
 	}
+	// The run's lock keeps the version as it is from here to the commit.
+	if opts.Expect != nil && opts.Expect[name] != VersionOf(t) {
+		return nil, fault.Conflict("%s has changed since the preview, so it was left as it is: preview the import again", name)
+	}
 	run := e.meta.NewRun(who, t, catalogtype.ByLoad, opts.Force)
 	if err := e.insertImportRun(ctx, run, attempt); err != nil {
 		return nil, err
@@ -120,6 +124,14 @@ func (e *Executor) claimLoad(
 		err = e.access.For(who, space).MayRead(ctx, job.Previous)
 	}
 	return job, err
+}
+
+// VersionOf identifies the rows of a table, which may be nil or still arriving.
+func VersionOf(t *meta.Table) catalogtype.TableVersion {
+	if t == nil || t.State == meta.Arriving {
+		return catalogtype.TableVersion{}
+	}
+	return catalogtype.TableVersion{TableID: t.ID, Version: t.Version}
 }
 
 func (e *Executor) mayLoadInto(ctx context.Context, who access.Principal, originName string, t *meta.Table) error {
