@@ -35,6 +35,12 @@ type PlanRequest struct {
 	Definitions []Definition `json:"definitions,omitempty"`
 	// Force allows a column in use to be removed or retyped.
 	Force bool `json:"force,omitempty"`
+	// Private changes who reads saved tables, by name, as the plan is promoted: true keeps one from the rest of the
+	// space, and false shares it.
+	Private map[string]bool `json:"private,omitempty"`
+	// Again is the id of an earlier plan of the caller's. Its request, with its drafts as they now are, takes the
+	// place of the other fields.
+	Again string `json:"again,omitempty"`
 }
 
 // Plan is a set of unsaved definitions, built beside the current tables, as far as the caller may see it.
@@ -54,6 +60,10 @@ type Plan struct {
 	Consumers []string `json:"consumers,omitempty"`
 	// Conflicts say what has moved since it was made. It must then be made again.
 	Conflicts []string `json:"conflicts,omitempty"`
+	// Repeatable is set if the caller can give its id as [PlanRequest.Again].
+	Repeatable bool `json:"repeatable,omitempty"`
+	// Private is its request's. Only its author sees it.
+	Private map[string]bool `json:"private,omitempty"`
 	// Notes say what else promoting it would do, and what it leaves out. Only its author and administrators see them.
 	Notes      []string  `json:"notes,omitempty"`
 	CreatedAt  time.Time `json:"created_at"`

@@ -16,6 +16,8 @@ import (
 // movement is how one table is no longer as it was. Its text follows the table's name.
 type movement struct{ id, name, text string }
 
+const affectedToo = "would be affected too"
+
 // planAgain returns err, or else the conflict of a plan that is out of date.
 func planAgain(conflicts []string, err error) error {
 	if err != nil {
@@ -69,7 +71,8 @@ func (p *plan) comparable(t *table, then, now stamp) stamp {
 	return then
 }
 
-// moved says which of the tables that a plan has or reads are no longer as it found them.
+// moved says which of the tables that a plan has or reads are no longer as it found them, and what else keeps it
+// from being promoted, as far as that shows without saving it.
 func (m *Manager) moved(ctx context.Context, who access.Principal, p *plan) ([]string, error) {
 	if here := m.meta.Warehouse.Dialect(); p.MovedFrom != "" && p.MovedFrom != here {
 		return []string{fmt.Sprintf("it has SQL that was run on %s, and the store has been moved to %s", p.MovedFrom, here)}, nil
@@ -95,7 +98,37 @@ func (m *Manager) moved(ctx context.Context, who access.Principal, p *plan) ([]s
 			}
 		}
 	}
-	return m.describe(ctx, who, p.Space, moved)
+	readers, err := m.newReaders(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	conflicts, err := m.describe(ctx, who, p.Space, append(moved, readers...))
+	if err != nil {
+		return nil, err
+	}
+	edited, err := m.draftEdited(ctx, p)
+	if edited {
+		conflicts = append(conflicts, "one of its drafts has been edited")
+	}
+	return conflicts, err
+}
+
+// newReaders finds the tables that have come to read one whose rows the plan may change.
+func (m *Manager) newReaders(ctx context.Context, p *plan) (moved []movement, _ error) {
+	var touched []string
+	for _, t := range p.tables {
+		if t.Touched {
+			touched = append(touched, t.Row.ID)
+		}
+	}
+	readers, err := store.Query[stamp](ctx, m.db, `SELECT id, name FROM vintage_tables
+		WHERE state = ? AND id IN (SELECT table_id FROM vintage_inputs WHERE input_id IN (?))`, catalogtype.Active, store.In(touched))
+	for _, reader := range readers {
+		if p.table(reader.ID) == nil {
+			moved = append(moved, movement{reader.ID, reader.Name, affectedToo})
+		}
+	}
+	return moved, err
 }
 
 // otherEffects says how a save has differed from the one that the plan rehearsed.
@@ -103,7 +136,7 @@ func (m *Manager) otherEffects(ctx context.Context, who access.Principal, p *pla
 	var moved []movement
 	for _, id := range e.ids {
 		if p.table(id) == nil {
-			moved = append(moved, movement{id, e.after[id].Name, "would be affected too"})
+			moved = append(moved, movement{id, e.after[id].Name, affectedToo})
 		}
 	}
 	for _, t := range p.tables {

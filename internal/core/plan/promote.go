@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -84,6 +85,10 @@ func (m *Manager) mayPromote(ctx context.Context, who access.Principal, p *plan)
 	}
 	if who.ID == p.Author {
 		return nil
+	}
+	// Only administrators would have read the note that says so.
+	if req, err := p.draftsRequest(); err != nil || len(req.Private) > 0 && !who.AdminOf(p.Space) {
+		return cmp.Or(err, fault.Forbidden("the plan changes who can read a table: ask %s to promote it", p.Author))
 	}
 	_, scope := m.scopes(p)
 	check, r := m.access.In(scope).For(who, p.Space), m.names.In(scope)

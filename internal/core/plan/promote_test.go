@@ -138,8 +138,12 @@ func TestPlanOfDrafts(t *testing.T) {
 	p := must(f.CreatePlan(ctx, f.Member, request))(t)
 	must(f.UpdateDraft(ctx, f.Member, "", draft.ID, definition("SELECT id FROM sales WHERE id > 1")))(t)
 	require.ErrorContains(t, f.promote(p), "drafts has been edited")
+	require.Equal(t, []string{"one of its drafts has been edited"}, must(f.Plan(ctx, f.Member, "", p.ID))(t).Conflicts)
 
-	must(f.Promote(ctx, f.Member, "", must(f.CreatePlan(ctx, f.Member, request))(t).ID))(t)
+	again := catalog.PlanRequest{Again: p.ID}
+	_, err = f.CreatePlan(ctx, f.Colleague, again)
+	require.ErrorIs(t, err, catalog.ErrForbidden)
+	must(f.Promote(ctx, f.Member, "", must(f.CreatePlan(ctx, f.Member, again))(t).ID))(t)
 	require.Equal(t, []string{"2"}, f.QueryText("SELECT count(*) FROM fresh"))
 	require.Empty(t, must(f.Drafts(ctx, f.Member, "", catalog.Paging{}))(t).Items)
 }

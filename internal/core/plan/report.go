@@ -65,6 +65,13 @@ func (m *Manager) report(ctx context.Context, who access.Principal, p *plan) (sh
 		}
 	}
 	r.addNotes(&shown)
+	if who.ID == p.Author {
+		req, err := p.draftsRequest()
+		if err != nil {
+			return catalogtype.Plan{}, err
+		}
+		shown.Repeatable, shown.Private = req.Definitions != nil, req.Private
+	}
 	if shown.Datasets, err = m.origins.DatasetsWith(ctx, who, p.Space, changing); err != nil {
 		return catalogtype.Plan{}, err
 	}
