@@ -27,5 +27,12 @@ func TestTheDemoServesItsDataToWhoeverHasItsLink(t *testing.T) {
 		require.NoError(t, err)
 		require.Contains(t, string(page), "category_summary")
 		require.NotContains(t, string(page), "Not built yet")
+
+		explore, err := http.NewRequestWithContext(t.Context(), http.MethodGet, response.Request.URL.JoinPath("../explore/sales").String(), nil)
+		require.NoError(t, err)
+		answer, err := visitor.Do(explore)
+		require.NoError(t, err)
+		defer answer.Body.Close()
+		require.Equal(t, http.StatusOK, answer.StatusCode)
 	}, "demo", "--serve")
 }

@@ -11,6 +11,9 @@ models:
       - {name: month, expr: "date_trunc('month', o.ordered_on)"}
       - {name: category, expr: p.category}
       - {name: revenue, expr: p.price * o.quantity}
+    measures:
+      - {name: total_revenue, label: Total revenue, expr: revenue, aggregate: sum}
+      - {name: average_order, label: Average order, expr: revenue, aggregate: avg}
     filters:
       - o.quantity > 0
 
