@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/negotiation"
@@ -144,9 +143,8 @@ func (p publicPage) draw() ([]byte, error) {
 }
 
 func errorPage(home string, failure *gate.Failure) []byte {
-	text := []rune(strings.TrimSuffix(failure.Message, ".") + ".")
-	text[0] = unicode.ToUpper(text[0])
-	body, err := publicPage{Title: http.StatusText(failure.Status), Home: home, Data: string(text), template: "error.html"}.draw()
+	text := strings.TrimSuffix(gate.Sentence(failure.Message), ".") + "."
+	body, err := publicPage{Title: gate.Title(failure.Status), Home: home, Data: text, template: "error.html"}.draw()
 	if err != nil {
 		return fmt.Append(nil, http.StatusText(failure.Status))
 	}

@@ -69,7 +69,7 @@ func TestTheCatalogShowsABrowserOnlyWhatIsPublished(t *testing.T) {
 			sees(missing, 404, []string{"Browse the catalog"})
 			a.call("", "GET "+missing, "", "Accept", "*/*").is(404).lacks("<html")
 		}
-		sees("/published?cursor=x", 422, []string{"Browse the catalog"})
+		sees("/published?cursor=x", 422, []string{"That did not work", "a page that the list does not have", "Browse the catalog"})
 		a.call("", "GET /published?search=x", "").is(422)
 		a.call("", "GET /published", "", "Accept", "*/*").is(200, "dcat:Catalog")
 	})

@@ -136,11 +136,15 @@ func brief(size float64) string {
 }
 
 func (a *answer) barCharts() (draw func(column int) chart, notes []string) {
-	rows := a.Rows[:min(len(a.Rows), maxBars)]
-	if len(rows) < len(a.Rows) {
-		notes = append(notes, fmt.Sprintf("Only the table's first %d rows are drawn.", len(rows)))
+	if left := len(a.Rows) - maxBars; left > 0 {
+		notes = append(notes, fmt.Sprintf("Each chart has the %d rows that are furthest from zero, above or below, and leaves out the other %s.",
+			maxBars, count(left)))
+	}
+	if a.Partial {
+		notes = append(notes, "Rows beyond the table's are not drawn, and may be larger.")
 	}
 	return func(column int) (c chart) {
+		rows := largest(a.Rows, column, maxBars)
 		s := scaleOf(rows, column)
 		c.Zero = s.at(0)
 		for _, row := range rows {
@@ -152,6 +156,22 @@ func (a *answer) barCharts() (draw func(column int) chart, notes []string) {
 		}
 		return c
 	}, notes
+}
+
+// largest keeps, in their order, the n rows whose values in a column are furthest from zero. NULL comes last.
+func largest(rows []warehouse.Row, column, n int) (kept []warehouse.Row) {
+	sizes, positions := make([]float64, len(rows)), make([]int, len(rows))
+	for i, row := range rows {
+		sizes[i], positions[i] = -1, i
+		if size, ok := magnitude(row[column]); ok {
+			sizes[i] = math.Abs(size)
+		}
+	}
+	slices.SortStableFunc(positions, func(i, j int) int { return cmp.Compare(sizes[j], sizes[i]) })
+	for _, i := range slices.Sorted(slices.Values(positions[:min(len(rows), n)])) {
+		kept = append(kept, rows[i])
+	}
+	return kept
 }
 
 // timeline is an answer's rows by series, each in the order of time.

@@ -2,6 +2,7 @@ package console
 
 import (
 	"encoding/json"
+	"errors"
 	"net/url"
 	"strconv"
 
@@ -19,17 +20,10 @@ type draftEditor struct {
 	// Stored is the draft that the page was opened on.
 	Stored catalog.Draft
 	Trial  *trial
-	// Later is set when a save conflicts with someone else's later change.
-	Later *laterEdit
+	// Deleted is set when a save finds that the table has gone, and merged when it finds a later revision.
+	Deleted, merged bool
 	// MayForce is set when a refused save would succeed with the force option.
 	MayForce bool
-}
-
-// laterEdit is what a table has become. Its Revision is [catalog.BaseNew] if it has been deleted.
-type laterEdit struct {
-	Revision int
-	Author   string
-	Changes  []fieldChange
 }
 
 // opening finds what an editor starts from. A draft with no id has not been stored.
@@ -92,7 +86,7 @@ func (c *console) openEditor(v *visit, open opening) (e *draftEditor, err error)
 		e.Kind, err = c.definitionKind(v.value("origin"))
 		return e, err
 	}
-	if e.Stored, err = open(v); err != nil {
+	if e.Stored, err = resumeOr(open, v); err != nil {
 		return nil, err
 	}
 	v.typed = url.Values{
@@ -107,6 +101,9 @@ func (c *console) openEditor(v *visit, open opening) (e *draftEditor, err error)
 	if err == nil {
 		_, err = e.Kind.bind(binder{v: v}, e.Stored.Body)
 	}
+	if e.DraftID() != "" && e.Base() > 0 {
+		v.setPrivacyWish(v.Query("private"))
+	}
 	if err != nil && e.Stored.ID != "" {
 		// The API takes any object as a draft, and a form would drop what it has no place for.
 		return e, v.show("draft-raw", struct {
@@ -115,6 +112,20 @@ func (c *console) openEditor(v *visit, open opening) (e *draftEditor, err error)
 		}{e, err.Error()})
 	}
 	return e, err
+}
+
+// resumeParam names the draft that a page's form was stored in. The browser adds it on going Back from a plan.
+const resumeParam = "resume"
+
+// resumeOr opens the draft that the address names, if the viewer still has it.
+func resumeOr(open opening, v *visit) (catalog.Draft, error) {
+	if id := v.Query(resumeParam); id != "" {
+		draft, err := v.c.Catalog.Draft(v.ctx, v.Who, v.Space, id)
+		if !errors.Is(err, catalog.ErrNotFound) && (err != nil || draft.Owner == v.Who.ID) {
+			return draft, err
+		}
+	}
+	return open(v)
 }
 
 // Inputs returns the form. It counts as posted, since openEditor puts the definition in what was typed.

@@ -89,7 +89,7 @@ func TestARefusedSaveKeepsWhatWasTypedAndOffersAWayOn(t *testing.T) {
 	s.post("member", space+"models/doubled?do=validate").is(422).lacks("is valid")
 
 	// The same form again, whose draft has gone.
-	s.editTotals("member", "save", "1", "sql", "SELECT 1 AS n FROM orders", "draft", draft).is(409, "SELECT 1 AS n", "Save over revision 2")
+	s.editTotals("member", "save", "1", "sql", "SELECT 1 AS n FROM orders", "draft", draft).is(409, "SELECT 1 AS n", "You changed this too")
 	s.get("member", space+"models/totals").is(200, "You have a draft")
 	s.post("member", space+"models/totals/revisions?do=restore", "revision", "1").is(303)
 	s.post("member", space+"models/totals/revisions?do=restore", "revision", "2").is(409, "Restore by force")
@@ -99,7 +99,7 @@ func TestARefusedSaveKeepsWhatWasTypedAndOffersAWayOn(t *testing.T) {
 		require.NoError(t, s.Delete(t.Context(), s.Member, catalog.Ref{Name: table}))
 	}
 	s.editTotals("member", "save", "3", "sql", renamed).is(409, renamed, "Save as a new table")
-	s.editTotals("member", "save", "3", "sql", renamed, "over", "-1").is(303)
+	s.editTotals("member", "save", "3", "sql", renamed, "as_new", "").is(303)
 	s.post("member", space+"models/-/new/derived?do=save", "origin", "derived", "base", "-1", "was", "{}", "name", "totals", "sql", renamed).is(409, "is taken", renamed)
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,7 +64,12 @@ func (e *draftEditor) draftOf(def catalog.Definition) (catalog.Draft, error) {
 
 func (e *draftEditor) keep() error {
 	err := e.store()
-	return e.done(err, e.Link("models", "-", "drafts", e.DraftID()), "The draft is kept. Nothing else changes until you save it.")
+	address, notice := e.Link("models", "-", "drafts", e.DraftID()), "The draft is kept. Nothing else changes until you save it."
+	if e.privacyChanged() {
+		address += e.resumption()
+		notice += "\nWho can read the table is no part of a draft, so check that box when you open it again."
+	}
+	return e.done(err, address, notice)
 }
 
 func (e *draftEditor) validate() error {
@@ -115,7 +121,25 @@ func (e *draftEditor) planIt() error {
 	if err := e.store(); err != nil {
 		return err
 	}
-	return withinOnly(e.plan(catalog.PlanRequest{Drafts: []string{e.DraftID()}}))
+	request := catalog.PlanRequest{Drafts: []string{e.DraftID()}}
+	if e.privacyChanged() {
+		request.Private = map[string]bool{e.edited().Name: e.checked("private")}
+	}
+	address, err := e.makePlan(request)
+	if err != nil {
+		return withinOnly(err)
+	}
+	return e.goTo(address + e.resumption())
+}
+
+// resumption is the query with which an editor's address opens this form again, once it is stored. It has the Private
+// box too, which is no part of a definition.
+func (e *draftEditor) resumption() string {
+	query := url.Values{resumeParam: {e.DraftID()}}
+	if wish := e.privacyWish(); wish != "" {
+		query.Set("private", wish)
+	}
+	return "?" + query.Encode()
 }
 
 // withinOnly takes the position of a plan's only definition out of its faults' fields, so that they find their inputs.
@@ -152,8 +176,8 @@ func (e *draftEditor) recallPreview() error {
 }
 
 func (e *draftEditor) save() error {
-	if e.typed.Has("over") {
-		e.typed.Set("base", e.value("over"))
+	if e.typed.Has("as_new") {
+		e.typed.Set("base", strconv.Itoa(catalog.BaseNew))
 		e.typed.Del("table_id")
 	}
 	saved, err := e.submit()
@@ -185,36 +209,8 @@ func (e *draftEditor) submit() (saved catalog.Saved, _ error) {
 	} else {
 		saved, err = e.c.Catalog.SaveDraft(e.ctx, e.Who, e.Space, e.DraftID(), opts)
 	}
-	if err = e.explainConflict(def, err); e.Later != nil {
+	if err = e.explainConflict(def, err); e.Deleted || e.merged {
 		err = cmp.Or(e.store(), err)
 	}
 	return saved, err
-}
-
-// explainConflict finds what has happened to the table since the edit began, so that the page can
-// offer a way to resolve it. It returns any other error as it is.
-func (e *draftEditor) explainConflict(def catalog.Definition, conflict error) error {
-	if !errors.Is(conflict, catalog.ErrConflict) || e.Base() <= 0 {
-		return conflict
-	}
-	ref := e.edited()
-	latest, err := e.c.Catalog.Revision(e.ctx, e.Who, ref, 0)
-	switch {
-	case errors.Is(err, catalog.ErrNotFound):
-		e.Later = &laterEdit{Revision: catalog.BaseNew}
-		return conflict
-	case err != nil:
-		return err
-	case latest.Number <= e.Base():
-		_, err := e.c.Catalog.Save(e.ctx, e.Who, e.Space, def, catalog.SaveOptions{DryRun: true, Force: true})
-		e.MayForce = err == nil
-		return conflict
-	}
-	changes, err := e.changes(ref, e.Base(), latest.Number)
-	if err != nil {
-		return err
-	}
-	e.Later = &laterEdit{latest.Number, latest.Author, changes}
-	const message = "%s has saved revision %d since you began. What you typed is below."
-	return fault.Conflict(message, latest.Author, latest.Number)
 }

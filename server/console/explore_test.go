@@ -91,13 +91,17 @@ func TestExploreAnswersTheQuestionInItsAddress(t *testing.T) {
 		for i := range 1001 {
 			many = append(many, fmt.Sprintf("%d|2026-01-01|Leeds|1|2.00", i))
 		}
+		many[29] = "29|2026-01-01|Leeds|1|-200000.00"
 		rows := catalogtest.Rows(t, "id integer; day date; town string; buyer integer; amount decimal(38,2)", many...)
 		must(s.Load(t.Context(), s.Member, catalog.Ref{Name: "till"}, rows, catalog.LoadOptions{}))
 		changed := salesModel()
 		changed.Measures = []model.Measure{{Name: "takings", Expr: "amount", Aggregate: model.Sum}}
 		s.define("member", changed)
 		must(s.config.Models.Build(t.Context(), s.Member, catalog.Ref{Name: "sales"}))
-		s.explore("member", "sales", "measure", "takings", "by", "id").is(200, "only the first 1,000 rows", "first 25 rows are").lacks("<tfoot")
+		s.explore("member", "sales", "measure", "takings", "by", "id").is(200, "only the first 1,000 rows", "may be larger").lacks("<tfoot")
+		page = s.explore("member", "sales", "measure", "takings", "by", "id", "column", "id", "test", "below", "value", "30")
+		page.is(200, `<span class="number">-200,000.00</span>`, "leaves out the other 5")
+		require.Equal(t, 25, strings.Count(page.body, "<rect"))
 		s.explore("member", "sales/download", "measure", "takings", "by", "id").is(200, "\n1000,2.00")
 		s.explore("member", "sales", "release", "books@first").is(200, "1,925.50").lacks("takings", "Save as a rollup")
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/naming"
+	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -28,7 +29,8 @@ var formats = template.FuncMap{
 	"ago":       ago,
 	"took":      took,
 	"has":       slices.Contains[[]string],
-	"sentence":  func(text any) string { return sentence(inPageWords(fmt.Sprint(text))) },
+	"sentence":  sentence,
+	"capital":   capital,
 	"field":     fieldLabel,
 	"state":     stateLabel,
 	"tone":      tone,
@@ -100,8 +102,11 @@ func took(d catalog.Duration) string {
 	return strconv.FormatInt(time.Duration(d).Milliseconds(), 10) + " ms"
 }
 
-// sentence starts text with a capital.
-func sentence(text any) string {
+// sentence writes a message of the library's for a page.
+func sentence(message any) string { return gate.Sentence(inPageWords(fmt.Sprint(message))) }
+
+// capital starts one of the console's own words with a capital. It is not for a message, which may start with a name.
+func capital(text any) string {
 	whole := fmt.Sprint(text)
 	first, size := utf8.DecodeRuneInString(whole)
 	if size == 0 {
@@ -115,7 +120,7 @@ func stateLabel(state any) string {
 	if state == catalog.Canceled {
 		return "Cancelled"
 	}
-	return sentence(state)
+	return capital(state)
 }
 
 // long tells whether text needs more than one line of a cell or an input.

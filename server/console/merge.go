@@ -12,7 +12,11 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 )
 
-const startedInput = "started_from"
+const (
+	startedInput     = "started_from"
+	changedMeanwhile = "Someone has changed this since you opened it, so nothing was saved. " +
+		"The form now has their changes and yours. Check it, and save again."
+)
 
 // editing returns what an edit form shows. The form carries the revision that it started from, so that the library
 // refuses a stale save, and draws {{.Started | input}}. Typed applies its inputs to a value.
@@ -39,8 +43,7 @@ func editing[T any](v *visit, saved T, typed func(T) T, whole ...string) T {
 		return mine
 	}
 	v.did, v.Theirs = "", m.theirs // Its inputs now show the result, and not what was typed.
-	v.faults = []catalog.Fault{{Message: "Someone has changed this since you opened it, so nothing was saved. " +
-		"The form now has their changes and yours. Check it, and save again."}}
+	v.faults = []catalog.Fault{{Message: changedMeanwhile}}
 	return merged
 }
 
@@ -148,6 +151,9 @@ func (m *merger) mergeLists(path string, was, mine, theirs any) (merged []any, _
 	}
 	items := m
 	if !w.named && !b.named {
+		if bothReplace(w, a, b) {
+			return nil, false
+		}
 		items = &merger{} // Such a list is shown as one change.
 		m.theirs = append(m.theirs, theirChange{Field: fieldLabel(path), From: inWords(was), To: inWords(theirs)})
 	} else if from, to := w.orderIn(b), b.orderIn(w); !slices.Equal(from, to) {
@@ -163,6 +169,16 @@ func (m *merger) mergeLists(path string, was, mine, theirs any) (merged []any, _
 		}
 	}
 	return merged, true
+}
+
+// bothReplace tells whether each side may have edited the same item of a list without names, such as a filter.
+// Keeping both results would be what neither meant.
+func bothReplace(was, mine, theirs keyedList) bool {
+	hasOwn := func(l, other keyedList) bool {
+		return slices.ContainsFunc(l.keys, func(key string) bool { return was.items[key] == nil && other.items[key] == nil })
+	}
+	bothDrop := slices.ContainsFunc(was.keys, func(key string) bool { return mine.items[key] == nil && theirs.items[key] == nil })
+	return bothDrop && hasOwn(mine, theirs) && hasOwn(theirs, mine)
 }
 
 // interleave adds to order each of the others that it lacks, after the one that it followed.

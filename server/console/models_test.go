@@ -145,11 +145,13 @@ func TestAnAnalystJoinsBySuggestionAndMeetsALaterRevision(t *testing.T) {
 	b.clickIn("Condition 2", "Remove row 2").look("editor-suggested").click("Join").click("case of buyers").click("Add the picked columns")
 	view.Description = markup
 	s.define("admin", view)
-	b.click("Save").sees("admin has saved revision 2", markup).holds("Expression 2", "buyers.case").look("editor-conflict")
+	b.click("Save").sees(changedMeanwhile, "revision 2, by admin", markup).holds("Expression 2", "buyers.case").look("editor-conflict")
 	require.Equal(t, markup, s.defined("bought")["description"])
-	b.click("Save over revision 2").sees("Saved as revision 3").click("Preview").sees("30 oak")
+	b.click("Save").sees("Saved as revision 3").click("Preview").sees("30 oak")
+	require.Equal(t, markup, s.defined("bought")["description"])
+	require.Empty(t, s.draftsOf("member"))
 
-	b.click("Revisions").clickIn("Revision 3", "What changed").sees("columns[case]", markup).look("revisions")
+	b.click("Revisions").clickIn("Revision 3", "What changed").sees("columns[case]").look("revisions")
 	b.clickIn("Revision 2", "Restore").sees("Saved as revision 4").fill("From revision", "2").click("Compare").sees("Revisions 2 and 4 say the same")
 	b.click("Delete").click("Delete").sees("Moved to the catalog's trash", "No views yet")
 }

@@ -1,6 +1,8 @@
 package console
 
 import (
+	"strconv"
+
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
 )
@@ -50,6 +52,27 @@ func (e *draftEditor) PrivateBox() privateBox {
 
 func (v *visit) privacyChanged() bool {
 	return v.typed.Has(wasPrivateInput) && v.checked("private") != (v.value(wasPrivateInput) == "true")
+}
+
+// privacyWish is "true" or "false" if the box has been changed to that, and otherwise empty.
+func (v *visit) privacyWish() string {
+	if !v.privacyChanged() {
+		return ""
+	}
+	return strconv.FormatBool(v.checked("private"))
+}
+
+// setPrivacyWish changes the box of a form that has been filled again.
+func (v *visit) setPrivacyWish(wish string) {
+	private, err := strconv.ParseBool(wish)
+	if err != nil {
+		return
+	}
+	v.typed.Set(wasPrivateInput, strconv.FormatBool(!private))
+	v.typed.Del("private")
+	if private {
+		v.typed.Set("private", "true")
+	}
 }
 
 // private is the value for the field of an existing table's definition, which was saved as given.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strconv"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
@@ -22,6 +23,7 @@ func (c *console) reviewRoutes() {
 			_, err := applier.Promote(v.ctx, v.Who, v.Space, v.path("plan"))
 			return v.done(err, v.Here(), "Promoted. Its definitions and rows are now the current ones.")
 		},
+		"again": func(v *visit) error { return v.plan(catalog.PlanRequest{Again: v.path("plan")}) },
 		"undo": func(v *visit) error {
 			_, err := c.Catalog.UndoPromotion(v.ctx, v.Who, v.Space, v.path("plan"))
 			return v.done(err, v.Here(), "The tables are back at their earlier definitions and versions.")
@@ -72,8 +74,8 @@ type plannedTable struct {
 	Unshown int64
 	// Saved has no ID if the plan adds the table.
 	Saved catalog.Table
-	// Draft is the id of the viewer's latest draft of it, if they have one.
-	Draft string
+	// Draft is the id of the viewer's latest draft of it, if they have one. Private is what they asked of its box.
+	Draft, Private string
 }
 
 func (c *console) showPlan(v *visit) (err error) {
@@ -89,6 +91,12 @@ func (c *console) showPlan(v *visit) (err error) {
 		return err
 	}
 	page.Open = planIsOpen(page.Plan)
+	// Some of what makes a plan out of date shows only as it is promoted.
+	if conflict, ok := errors.AsType[*catalog.ConflictError](v.refusal); ok && v.did == "promote" {
+		if moved, ok := conflict.Current.([]string); ok {
+			page.Plan.Conflicts, v.faults = moved, []catalog.Fault{{Message: "Nothing was promoted."}}
+		}
+	}
 	for _, t := range page.Plan.Tables {
 		table, err := v.plannedTable(t)
 		if err != nil {
@@ -96,6 +104,9 @@ func (c *console) showPlan(v *visit) (err error) {
 		}
 		if at := slices.IndexFunc(drafts, func(d catalog.Draft) bool { return d.Name == t.Table }); at >= 0 && c.Models != nil {
 			table.Draft = drafts[at].ID
+		}
+		if private, asked := page.Plan.Private[t.Table]; asked {
+			table.Private = strconv.FormatBool(private)
 		}
 		page.Tables = append(page.Tables, table)
 	}
@@ -148,6 +159,11 @@ func (p planPage) Ready() bool {
 // CanPromote is false for someone who sees none of another's plan.
 func (p planPage) CanPromote() bool {
 	return p.Ready() && p.mayEditAll() && (len(p.Tables) > 0 || p.Plan.Author == p.Who.ID || p.Admin())
+}
+
+// CanRepeat is for the author of a plan of drafts that cannot be promoted as it is.
+func (p planPage) CanRepeat() bool {
+	return p.Plan.Repeatable && p.CanDraft() && (!p.Ready() || p.Refused())
 }
 
 // CanUndo is for whoever promoted the plan, and those who may edit all of its tables.
@@ -227,13 +243,18 @@ func (c *console) planDraft(v *visit) error {
 
 // plan builds a plan, and goes to its page.
 func (v *visit) plan(request catalog.PlanRequest) error {
-	if err := v.request.AcquireSlot(v.ctx); err != nil {
-		return err
-	}
-	request.Space, request.Force = v.Space, v.checked("force")
-	plan, err := v.c.Catalog.CreatePlan(v.ctx, v.Who, request)
+	address, err := v.makePlan(request)
 	if err != nil {
 		return err
 	}
-	return v.goTo(v.Link("review", plan.ID))
+	return v.goTo(address)
+}
+
+func (v *visit) makePlan(request catalog.PlanRequest) (address string, _ error) {
+	if err := v.request.AcquireSlot(v.ctx); err != nil {
+		return "", err
+	}
+	request.Space, request.Force = v.Space, v.checked("force")
+	plan, err := v.c.Catalog.CreatePlan(v.ctx, v.Who, request)
+	return v.Link("review", plan.ID), err
 }

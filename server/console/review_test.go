@@ -3,6 +3,7 @@ package console_test
 import (
 	"fmt"
 	"path"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -26,8 +27,12 @@ func TestAnAnalystEditsPlansAndPromotesAModel(t *testing.T) {
 	require.Empty(t, s.draftsOf("member"))
 
 	b.press("Plan").sees("revenue 1,925.50 -80.00 -2,005.50", "refunds none -450.00", "town <> 'Leeds'", "Removed 1 2026-01-05").look("plan")
+	eval[bool](b, "history.back(), true")
+	b.await(`location.search.includes("resume") && !!document.querySelector(".editor [name=draft]")?.value`, "the draft")
+	b.await(call("settled"), "the draft").fill("Label", "Sales").press("Plan").sees("Promote makes")
+	require.Len(t, s.draftsOf("member"), 1)
 	b.click("Explore as planned").sees("Revenue -80.00").click("Review").sees("Plan of sales Ready member").look("review")
-	b.click("Draft of sales").sees("columns[city]").look("draft-review").click("Plan of sales")
+	b.click("Draft of sales").sees("columns[city]").look("draft-review").clickIn("Ready", "Plan of sales")
 	require.Equal(t, []string{"7"}, s.QueryText("SELECT count(*) FROM sales"))
 	b.press("Promote").sees("Promoted by member").look("plan-promoted")
 	require.Equal(t, []string{"4"}, s.QueryText("SELECT count(city) FROM sales"))
@@ -75,6 +80,37 @@ func TestAPlanShowsAndOffersWhatTheViewersAccessAllows(t *testing.T) {
 		s.get("member", space+"review").is(200, "Plan of towns", "Out of date", "Promoted")
 		s.post("member", first+"?do=undo").is(303)
 		require.Equal(t, []string{"5"}, s.QueryText("SELECT count(*) FROM towns"))
+	})
+}
+
+func TestAPlanCarriesThePrivateBoxAndCanBeMadeAgain(t *testing.T) {
+	t.Parallel()
+	eachSite(t, func(t *testing.T, s *site) {
+		s.stock()
+		s.define("member", model.Derived{Name: "pay", Private: true, SQL: "SELECT id FROM orders"})
+		plan := func(base string, pairs ...string) string {
+			pairs = append(pairs, "origin", "derived", "base", base, "was", `{"name":"pay","private":true}`)
+			address, _, _ := strings.Cut(s.post("member", space+"models/pay/edit?do=plan", pairs...).is(303).header.Get("Location"), "?")
+			return address
+		}
+		sharing := plan("1", "sql", "SELECT id FROM orders", "was_private", "true")
+		s.get("member", sharing).is(200, "lets everyone in the space read pay").lacks("Plan again")
+		s.post("colleague", space+"query?do=run&plan="+path.Base(sharing), "sql", "SELECT * FROM pay").is(422)
+		s.post("colleague", sharing+"?do=promote").is(403)
+		s.post("member", sharing+"?do=promote").is(303)
+		s.get("colleague", space+"tables/pay").is(200)
+
+		// It is shared, though its definition says that it started private.
+		s.define("member", model.Derived{Name: "pay", Private: true, SQL: "SELECT id FROM orders"})
+		s.post("member", space+"tables/pay/access?do=grant", "to", "space", "level", "read").is(303)
+		hiding := plan("3", "sql", "SELECT id + 1 AS id FROM orders", "was_private", "false", "private", "true")
+		s.define("member", model.Derived{Name: "later", SQL: "SELECT id FROM pay"})
+		s.get("member", hiding).is(200, "Out of date", "<p>later would be affected", "Plan again", "?private=true").lacks(">Promote<")
+		s.get("member", space+"models/-/drafts/"+s.draftsOf("member")[0].ID+"?private=true").is(200, `name="private" checked`)
+		s.post("member", hiding+"?do=promote").is(409, "Nothing was promoted", "Plan again")
+		s.post("member", s.post("member", hiding+"?do=again").is(303).header.Get("Location")+"?do=promote").is(303)
+		s.get("colleague", space+"tables/pay").is(404)
+		s.get("colleague", space+"tables/later").is(404)
 	})
 }
 

@@ -83,7 +83,7 @@ func (v *visit) fail(err error) {
 	page := struct {
 		*visit
 		Title, Message string
-	}{v, http.StatusText(v.status), inPageWords(failure.Message)}
+	}{v, gate.Title(v.status), failure.Message}
 	if err := v.show("error", page); err != nil {
 		http.Error(v.w, failure.Message, v.status)
 	}

@@ -92,13 +92,18 @@ func (c *console) importFile(v *visit, onlyPreview bool) error {
 	for _, name := range v.typed["previewed"] {
 		page.Previews = append(page.Previews, uploadPreview{ImportPreview: catalog.ImportPreview{Table: name}})
 	}
-	if err := page.lookUp(asked); err != nil {
+	if err := page.lookUp(); err != nil {
 		return err
 	}
+	for i, t := range page.Previews {
+		page.Previews[i].Base = catalog.TableVersion{TableID: t.Now.ID, Version: t.Now.Version}
+	}
+	page.Seen = page.identify(asked)
 	if onlyPreview || page.Previews == nil || page.Seen != v.value("seen") {
-		if err := page.preview(table, content, opts, asked); err != nil {
-			return atEncodingInput(err)
+		if err := page.preview(table, content, opts); err != nil {
+			return atUploadInput(err)
 		}
+		page.Seen = page.identify(asked)
 		if onlyPreview || page.ChangesTable() {
 			page.Again = !onlyPreview && v.value("seen") != ""
 			return page.draw()
@@ -107,7 +112,7 @@ func (c *console) importFile(v *visit, onlyPreview bool) error {
 	return page.load(table, opts)
 }
 
-func (p *uploadPage) preview(table catalog.Ref, content *keptFile, opts file.Options, asked string) error {
+func (p *uploadPage) preview(table catalog.Ref, content *keptFile, opts file.Options) error {
 	previews, err := file.Preview(p.ctx, p.c.Catalog, p.Who, table, content, opts)
 	if err != nil {
 		return err
@@ -116,11 +121,11 @@ func (p *uploadPage) preview(table catalog.Ref, content *keptFile, opts file.Opt
 	for _, preview := range previews {
 		p.Previews = append(p.Previews, uploadPreview{ImportPreview: preview})
 	}
-	return p.lookUp(asked)
+	return p.lookUp()
 }
 
-// lookUp finds each previewed table as it is now, and sets Seen.
-func (p *uploadPage) lookUp(asked string) error {
+// lookUp finds each previewed table as it is now.
+func (p *uploadPage) lookUp() error {
 	for i := range p.Previews {
 		t := &p.Previews[i]
 		now, err := p.c.Catalog.Table(p.ctx, p.Who, catalog.Ref{Space: p.Space, Name: t.Table})
@@ -128,15 +133,22 @@ func (p *uploadPage) lookUp(asked string) error {
 			return err
 		}
 		t.Now, t.New = now, err != nil
-		asked += fmt.Sprintf(" %q %q %d %t", t.Table, now.ID, now.Version, now.Private)
 	}
-	p.Seen = fmt.Sprintf("%x", sha256.Sum256([]byte(asked)))
 	return nil
 }
 
-func (p uploadPage) load(table catalog.Ref, opts file.Options) error {
-	opts.Private = p.WantedPrivate() && p.MakesTable()
+// identify gives the value for Seen.
+func (p uploadPage) identify(asked string) string {
 	for _, t := range p.Previews {
+		asked += fmt.Sprintf(" %q %v %t", t.Table, t.Base, t.Now.Private)
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(asked)))
+}
+
+func (p uploadPage) load(table catalog.Ref, opts file.Options) error {
+	opts.Private, opts.Expect = p.WantedPrivate() && p.MakesTable(), map[string]catalog.TableVersion{}
+	for _, t := range p.Previews {
+		opts.Expect[t.Table] = t.Base
 		if opts.Private && !t.New && !t.Now.Private {
 			return fault.Invalid("private", "the file also goes into %s, which the space can read: "+
 				"upload one sheet at a time, or make that table private on its Access tab", t.Table)
@@ -153,8 +165,16 @@ func (p uploadPage) load(table catalog.Ref, opts file.Options) error {
 		p.did = "" // The form is cleared for the next file.
 		p.discardFile()
 	}
-	if err := p.explain(atEncodingInput(err)); err != nil {
+	if err := p.explain(atUploadInput(err)); err != nil {
 		return err
 	}
 	return result.draw()
+}
+
+// atUploadInput has a refusal point to the input that would get past it.
+func atUploadInput(err error) error {
+	if conflict, ok := errors.AsType[*catalog.ConflictError](err); ok && strings.HasSuffix(conflict.Message, ", or force it") {
+		return fault.Conflict("%s", strings.TrimSuffix(err.Error(), "force it")+"tick “Force it” below")
+	}
+	return atEncodingInput(err)
 }

@@ -14,6 +14,7 @@ var controls = map[string]string{
 	"header_rows": "Header rows", "key": "Key", "max_rows": "Most rows", "nulls": "Texts that mean no value",
 	"retention": "Keep old versions for", "sheet": "Sheet", "trim": "Trim the spaces around text", "types": "Types",
 	"cache": "Reuse a read for", "writers": "Groups that may write", "min": "Least value", "max": "Greatest value",
+	"expr": "Expression", "sql": "SQL", "reads": "Only reads",
 }
 
 // phrases are replaced wherever they stand outside quotes. A longer one comes before any that it starts with.
@@ -35,10 +36,14 @@ var (
 		`(?: ` + shellValue + `)*)\))?`)
 	flagValue  = regexp.MustCompile(`--(?:type|null|sheet) (` + shellValue + `)`)
 	quotedOrNo = regexp.MustCompile(quotedText + `|[^"]+`)
+	// faultPath matches the field that starts a fault. A bare word is more often a table's name, so few count.
+	faultPath = regexp.MustCompile(`(?m)(^|: |; )([a-z_]+\[\d+\](?:\.[a-z_]+|\[\d+\])*|sql|query): `)
+	// tickedList matches an item of a list that a form has as boxes, where its position means nothing.
+	tickedList = regexp.MustCompile(`^(reads|spaces|administers|groups)\[\d+\]$`)
 	pathPart   = regexp.MustCompile(`\[[^\]]*\]|[^.\[]+`)
 )
 
-// inPageWords rewrites a message of the library's so that it names a page's controls, and no flag.
+// inPageWords rewrites a message of the library's so that it names a page's controls, and no flag or field's path.
 func inPageWords(message string) string {
 	message = mention.ReplaceAllStringFunc(message, func(text string) string {
 		match := mention.FindStringSubmatch(text)
@@ -58,7 +63,10 @@ func inPageWords(message string) string {
 		if strings.HasPrefix(text, `"`) {
 			return text
 		}
-		return phrases.Replace(text)
+		return phrases.Replace(faultPath.ReplaceAllStringFunc(text, func(start string) string {
+			match := faultPath.FindStringSubmatch(start)
+			return match[1] + fieldLabel(match[2]) + ": "
+		}))
 	})
 }
 
@@ -76,7 +84,7 @@ func flagValues(flags string) string {
 
 // fieldLabel writes a field's path, such as columns[2].max_rows, for a person.
 func fieldLabel(path string) string {
-	parts := pathPart.FindAllString(path, -1)
+	parts := pathPart.FindAllString(tickedList.ReplaceAllString(path, "$1"), -1)
 	for i, part := range parts {
 		item, isItem := strings.CutPrefix(strings.TrimSuffix(part, "]"), "[")
 		if n, err := strconv.Atoi(item); isItem && err == nil {
@@ -86,9 +94,9 @@ func fieldLabel(path string) string {
 		} else if label, known := controls[part]; known {
 			parts[i] = label
 		} else if strings.Contains(part, " ") { // It quotes a name, as in "column unit_price".
-			parts[i] = sentence(part)
+			parts[i] = capital(part)
 		} else {
-			parts[i] = sentence(strings.ReplaceAll(part, "_", " "))
+			parts[i] = capital(strings.ReplaceAll(part, "_", " "))
 		}
 	}
 	return strings.Join(parts, " › ")

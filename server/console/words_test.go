@@ -20,6 +20,20 @@ func TestMessagesNameControlsAndLeaveUsersTextAlone(t *testing.T) {
 	}
 }
 
+func TestASentenceNamesFieldsAsFormsDoAndChangesNoName(t *testing.T) {
+	for message, want := range map[string]string{
+		`it is broken: columns[1].expr: at position 1: no x`: `It is broken: Columns › 2 › Expression: at position 1: no x`,
+		"sql: no table t\nfilters[0]: is empty":              "SQL: no table t\nFilters › 1: is empty",
+		`evm is built from a private table`:                  `evm is built from a private table`,
+		`a is built from b`:                                  `a is built from b`,
+		`a reader has "x: columns[1]: y"`:                    `A reader has "x: columns[1]: y"`,
+		`orders: line 2: too few`:                            `orders: line 2: too few`,
+	} {
+		assert.Equal(t, want, sentence(message))
+	}
+	assert.Equal(t, "Only reads", fieldLabel("reads[0]"))
+}
+
 func TestAMergeKeepsBothEdits(t *testing.T) {
 	for _, c := range []struct {
 		was, mine, theirs, want string
@@ -30,6 +44,7 @@ func TestAMergeKeepsBothEdits(t *testing.T) {
 		{`["a","b"]`, `["a","m","b"]`, `["a","t"]`, `["a","m","t"]`, false},
 		{`[{"name":"a"},{"name":"b"}]`, `[{"name":"b"},{"name":"a"}]`, `[{"name":"a","n":1},{"name":"b"}]`, `[{"name":"b"},{"n":1,"name":"a"}]`, false},
 		{`[{"name":"a"},{"name":"b"}]`, `[{"name":"b"}]`, `[{"name":"a","n":1},{"name":"b"}]`, `[{"name":"b"}]`, true},
+		{`["a","b"]`, `["a","m"]`, `["a","t"]`, `["a","m"]`, true},
 		{`{"whole":["a","b"]}`, `{"whole":["a"]}`, `{"whole":["b"]}`, `{"whole":["a"]}`, true},
 	} {
 		m := merger{whole: []string{"whole"}}

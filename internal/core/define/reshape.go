@@ -256,13 +256,23 @@ func lostColumns(old, now warehouse.Schema, used []string) []string {
 }
 
 func describeLost(old, now warehouse.Schema, lost []string) string {
-	parts := make([]string, len(lost))
-	for i, name := range lost {
-		parts[i] = "the removed column " + name
+	var removed, retyped, parts []string
+	for _, name := range lost {
 		if is := now.Index(name); is >= 0 {
-			parts[i] = fmt.Sprintf("the retyped column %s (%s to %s)", name, old[old.Index(name)].Type, now[is].Type)
+			retyped = append(retyped, fmt.Sprintf("%s (%s to %s)", name, old[old.Index(name)].Type, now[is].Type))
+		} else {
+			removed = append(removed, name)
 		}
 	}
+	add := func(kind string, names []string) {
+		if last := len(names) - 1; last == 0 {
+			parts = append(parts, kind+" "+names[0])
+		} else if last > 0 {
+			parts = append(parts, kind+"s "+strings.Join(names[:last], ", ")+" and "+names[last])
+		}
+	}
+	add("the removed column", removed)
+	add("the retyped column", retyped)
 	return strings.Join(parts, " and ")
 }
 

@@ -79,6 +79,30 @@ if (sessionStorage.arranged) {
   rows[Math.max(0, Math.min(row, rows.length - 1))]?.querySelector("input:not([type=hidden]), select, textarea")?.focus({preventScroll: true});
 }
 
+// Back from a plan opens the draft that the editor's form became, so that planning again makes no second one.
+addEventListener("submit", ({target, submitter}) => {
+  if (!target.matches(".editor") || !submitter?.getAttribute("formaction")?.includes("do=plan")) return;
+  sessionStorage.planning = "planned " + Math.random();
+  history.replaceState({planned: sessionStorage.planning}, "");
+});
+addEventListener("pageshow", () => {
+  const {planning} = sessionStorage;
+  delete sessionStorage.planning;
+  if (planning && location.pathname.includes("/review/")) sessionStorage[planning] = location.search;
+  const query = sessionStorage[history.state?.planned];
+  if (!query) return;
+  history.replaceState(null, "", location.pathname + query);
+  location.reload();
+});
+
+// A graph that is wider than the screen opens on its own table.
+const centre = document.querySelector(".graph [aria-current]");
+if (centre) {
+  const frame = centre.closest(".scroll");
+  const [box, view] = [centre, frame].map((element) => element.getBoundingClientRect());
+  if (box.right > view.right) frame.scrollLeft += box.left + box.width / 2 - view.left - view.width / 2;
+}
+
 // A sign-in link waits for a click, so that no preview uses it up. The demo's, on this machine, need not.
 if (location.hash === "#now" && location.hostname === "127.0.0.1") document.querySelector("form[action*='do=link']")?.submit();
 
