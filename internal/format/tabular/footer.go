@@ -69,16 +69,19 @@ func (g *grid) mayHaveExtras(pass *gridScanner) bool {
 // isSuspect is the quick look that every row gets, for a sign that it is a total or repeats the header.
 func (s *gridScanner) isSuspect(row record) bool {
 	kind, column := s.labelIn(row)
-	labelled := kind >= sureLabel || kind > summaryLabel && !hasDetail(row, s.latest[1], column)
+	labelled := kind >= sureLabel || kind > summaryLabel && !hasDetail(row, s.latest[1], column) ||
+		s.lastKind >= partLabel && !hasDetail(s.latest[1], row, s.lastLabel)
+	s.lastKind, s.lastLabel = kind, column
 	return labelled || hasFormula(s.in, row.line) || s.isHeading(row)
 }
 
 // hasDetail tells whether a row has a word or a date of its own beside its label, which a subtotal lacks.
-func hasDetail(row, above record, label int) bool {
+// The other row is next to it, and would be one of those that it adds up.
+func hasDetail(row, other record, label int) bool {
 	for i := range row.cells {
 		text, kind := row.text(i), kindOf(row.text(i))
 		if i != label && (kind == dateCell || kind == wordCell && !isDigit(text[0])) &&
-			above.text(i) != "" && text != above.text(i) && labelOf(text) < partLabel {
+			other.text(i) != "" && text != other.text(i) && labelOf(text) < partLabel {
 			return true
 		}
 	}
@@ -199,6 +202,7 @@ func (f *footerSearch) finish() error {
 	for _, row := range f.tail {
 		f.totals.add(row, true)
 	}
+	f.totals.chooseLayout()
 	f.checkGiven(given)
 	if err := f.totals.settle(f.rows); err != nil {
 		return err

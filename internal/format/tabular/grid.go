@@ -116,6 +116,9 @@ type gridScanner struct {
 	rows      int
 	// suspect says that some row may not be data.
 	suspect bool
+	// lastKind is the last row's label, and lastLabel the column that has it.
+	lastKind  labelKind
+	lastLabel int
 }
 
 func (g *grid) scan() (*gridScanner, error) {

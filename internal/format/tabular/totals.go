@@ -34,6 +34,8 @@ type candidate struct {
 	formula bool
 	// closing says that only totals and notes follow it, and whole that it adds up every row of data above.
 	closing, whole bool
+	// above says that it stands above its rows, and follows that another total was found before it.
+	above, follows bool
 }
 
 // totalSearch finds the totals and subtotals among a table's rows.
@@ -47,6 +49,7 @@ type totalSearch struct {
 	first  placedRow
 	// lastNumber is the number of the latest row.
 	lastNumber int
+	groups     groupSearch
 
 	found []candidate
 	// kept are the rows that are labelled Total and are data, and keptLast is the closing one among them.
@@ -68,6 +71,7 @@ func (t *totalSearch) add(row placedRow, closing bool) {
 	t.one.set(row.record, t.heading.kinds)
 	t.lastNumber = row.number
 	kind, column := t.labelIn(row.record)
+	t.addToGroups(row, kind, column, closing)
 	switch {
 	case t.all.rows == 0:
 		t.first = row
@@ -98,10 +102,10 @@ func (t *totalSearch) addLabelled(row placedRow, kind labelKind, column int, clo
 		t.found = append(t.found, c)
 		return
 	}
-	c.fit = t.all.compare(row.record, column)
+	c.fit, c.follows = t.all.compare(row.record, column), len(t.found) > 0
 	if closing && len(t.found) > 0 && !c.formula && c.fit.digits > 0 && t.judge(c, row) == isExtra {
 		// It counts the rows that seemed to be subtotals, so they are data.
-		t.found, t.closed = nil, []span{{}}
+		t.found, t.closed, c.follows = nil, []span{{}}, false
 		t.closed[0].merge(t.all)
 	}
 	c = t.match(c, row, column)
@@ -163,13 +167,13 @@ func (t *totalSearch) judge(c candidate, row placedRow) verdict {
 		return judgeUnlabelled(c, row)
 	case f.sums == 0:
 		return t.judgeUnequal(c, row)
-	case c.kind == partLabel && f.largest == 0 && f.digits == 0 && len(t.found) == 0:
+	case c.kind == partLabel && f.largest == 0 && f.digits == 0 && !c.follows:
 		return isData
 	case f.details > 0:
 		return doubtIf(c.closing && f.rows > 1 || c.kind >= sureLabel)
 	case c.kind >= sureLabel:
 		return isExtra
-	case f.strays > 0 && f.digits < 4 && f.sums < 2, f.largest < 10 && f.within > 0, f.rows == 1 && f.digits < 2 && len(t.found) == 0:
+	case f.strays > 0 && f.digits < 4 && f.sums < 2, f.largest < 10 && f.within > 0, f.rows == 1 && f.digits < 2 && !c.follows:
 		return isDoubtful
 	}
 	return isExtra
@@ -212,14 +216,14 @@ func doubtIf(doubtful bool) verdict {
 	return isData
 }
 
-// addFirst looks for a total that stands above its rows.
+// addFirst looks for a first row that is the total of all the rest.
 func (t *totalSearch) addFirst() {
 	kind, column := t.labelIn(t.first.record)
 	f := t.rest.compare(t.first.record, column)
 	if kind < partLabel || len(t.found) > 0 || f.rows < 2 || f.sums == 0 || f.details > 0 || f.digits == 0 {
 		return
 	}
-	c := candidate{example: example{t.first.line, t.first.text(column)}, kind: kind, verdict: isExtra, fit: f, whole: true}
+	c := candidate{example: example{t.first.line, t.first.text(column)}, kind: kind, verdict: isExtra, fit: f, whole: true, above: true}
 	if kind < sureLabel && f.digits < 3 && f.sums < 2 {
 		c.verdict = isDoubtful
 	}

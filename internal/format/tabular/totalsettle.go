@@ -12,15 +12,18 @@ const fewRows = 10
 
 // settle decides on the candidates together, given the number of rows that footer_rows counts.
 func (t *totalSearch) settle(rows int) error {
-	t.addFirst()
 	unexplained := t.open.labelled
 	for _, s := range t.closed {
 		unexplained += s.labelled
 	}
-	grand := slices.ContainsFunc(t.found, func(c candidate) bool { return c.closing && c.whole && c.verdict == isExtra })
+	grand := slices.ContainsFunc(t.found, func(c candidate) bool { return (c.closing || c.above) && c.whole && c.verdict == isExtra })
+	// A labelled first row and a later one look like a pivot table, even if only one of them adds up.
+	firstKind, _ := t.labelIn(t.first.record)
+	pivot := firstKind >= partLabel && unexplained > 0
 	// Among many rows that have such labels and are data, a few add up by chance, as may one firm's small number.
 	t.found = slices.DeleteFunc(slices.Clone(t.found), func(c candidate) bool {
-		weak := len(t.found) == 1 && !c.closing && c.number > 0 && c.kind < sureLabel && c.fit.digits < 3 && c.fit.missing == 0
+		weak := len(t.found) == 1 && !c.closing && c.number > 0 && c.kind < sureLabel && c.fit.digits < 3 && c.fit.missing == 0 &&
+			(!c.above || !pivot)
 		stands := c.formula || c.closing && c.whole && c.kind > emptyLabel
 		if !stands && weak && !t.footerHasTotal && c.kind == totalLabel {
 			t.keptLast = examples{c.example, 1}
@@ -66,7 +69,11 @@ func (t *totalSearch) noteKept() {
 }
 
 func (t *totalSearch) errDoubt(c candidate, rows int) error {
-	cause := "its numbers are not the sums of the rows above"
+	side := "above"
+	if c.above {
+		side = "below"
+	}
+	cause := "its numbers are not the sums of the rows " + side
 	switch {
 	case c.formula:
 		cause = "a formula adds up the cells above it, and not all of its numbers are such sums"
@@ -75,8 +82,8 @@ func (t *totalSearch) errDoubt(c candidate, rows int) error {
 	case c.fit.sums > 0 && c.whole:
 		cause = "it adds up the other rows, which may be by chance"
 	case c.fit.sums > 0:
-		cause = "it adds up a group of the rows above"
-	case c.fit.halves > 0:
+		cause = "it adds up a group of the rows " + side
+	case c.fit.halves > 0 && !c.above:
 		return lineFault(c.line, "the row with %s is half of the sum of the rows above, so they may hold subtotals: "+
 			"remove those from the file, or set %s to -1 to keep every row", fault.Quote(c.text), option("footer_rows"))
 	}
@@ -91,7 +98,7 @@ func (t *totalSearch) errDoubt(c candidate, rows int) error {
 		if !c.closing {
 			advice = fmt.Sprintf("set %s to %d to leave out every total, or to -1 to keep them", option("footer_rows"), rows-last.number+1)
 		}
-	} else if below := rows - c.number; c.whole && below < fewRows {
+	} else if below := rows - c.number; c.whole && !c.above && below < fewRows {
 		advice = fmt.Sprintf("set %s to %d to leave out both it and what follows, or to -1 to keep them", option("footer_rows"), below+1)
 	}
 	return lineFault(c.line, "the row with %s could be a total or data, as %s: %s", fault.Quote(c.text), cause, advice)
