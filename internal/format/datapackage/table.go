@@ -33,6 +33,8 @@ type Table struct {
 	// grid is set if the resource is split by its dialect, and file if package tabular reads it.
 	grid *grid
 	file *tabular.File
+	// unique has the positions of the columns whose values may not repeat.
+	unique []int
 	// count is the number of rows that [Table.Check] found.
 	count int64
 }
@@ -108,7 +110,10 @@ func (t *Table) readBySchema(ctx context.Context, previous warehouse.Schema) err
 			before = previous[at].Type
 		}
 		columns[i].Settle(before)
-		t.Columns[i].Type = columns[i].Stored
+		t.Columns[i].Type, t.Notes = columns[i].Stored, append(t.Notes, columns[i].Unchecked...)
+		if columns[i].Constraints.Unique {
+			t.unique = append(t.unique, i)
+		}
 	}
 	t.Key, t.rows = t.resource.schema.Key(), func(ctx context.Context) iter.Seq2[placedRow, error] {
 		return t.convert(all(ctx), columns)
@@ -153,7 +158,7 @@ func (t *Table) cellFault(row placedRow, column int, err error) error {
 	return t.resource.locate(row.part, fault.Invalid(row.Place(), "column %s: %v", naming.Storable(t.Columns[column].Name), err))
 }
 
-// Check reads every row. It refuses a value that does not fit its type or that storable refuses, and a key,
+// Check reads every row. It refuses a value that does not fit its field or that storable refuses, and a key,
 // given by the positions of its columns, that is missing or repeats.
 func (t *Table) Check(ctx context.Context, key []int, storable func(warehouse.Value) error) error {
 	t.count = 0
@@ -173,12 +178,19 @@ func (t *Table) Check(ctx context.Context, key []int, storable func(warehouse.Va
 		}
 		t.count++
 	}
-	return cmp.Or(t.checkUnique(ctx, key, maxKeyHashes), context.Cause(ctx))
+	err := t.checkUnique(ctx, key, maxKeyHashes)
+	for _, i := range t.unique {
+		if err == nil && !slices.Equal(key, []int{i}) {
+			err = t.checkUnique(ctx, []int{i}, maxKeyHashes)
+		}
+	}
+	return cmp.Or(err, context.Cause(ctx))
 }
 
 // maxKeyHashes bounds the memory that checking a key takes. More rows take several readings.
 const maxKeyHashes = 16 << 20
 
+// checkUnique refuses a repeat in the columns at some positions. NULL may repeat.
 func (t *Table) checkUnique(ctx context.Context, key []int, most int64) error {
 	seed, passes := maphash.MakeSeed(), uint64(t.count/most+1)
 	for pass := uint64(0); pass < passes && len(key) > 0; pass++ {
@@ -187,7 +199,7 @@ func (t *Table) checkUnique(ctx context.Context, key []int, most int64) error {
 			if err != nil {
 				return err
 			}
-			if sum := maphash.String(seed, keyText(row.values, key)); sum%passes == pass {
+			if sum := maphash.String(seed, keyText(row.values, key)); sum%passes == pass && !row.values[key[0]].IsNull() {
 				sums = append(sums, sum)
 			}
 		}
@@ -212,10 +224,13 @@ func (t *Table) findRepeat(ctx context.Context, key []int, suspect func(string) 
 			return err
 		}
 		text := keyText(row.values, key)
-		if first, repeated := seen[text]; repeated {
+		switch first, repeated := seen[text]; {
+		case row.values[key[0]].IsNull():
+		case repeated && len(key) == 1 && slices.Contains(t.unique, key[0]):
+			return t.cellFault(row, key[0], fmt.Errorf("%.200s must be unique, and is also in %s", text, first))
+		case repeated:
 			return t.resource.locate(row.part, fault.Invalid(row.Place(), "the key %.200s is also in %s", text, first))
-		}
-		if suspect(text) {
+		case suspect(text):
 			seen[text] = row.Place() + " of " + t.resource.place(row.part)
 		}
 	}

@@ -43,12 +43,16 @@ type Column struct {
 	From int
 	// Stored is the type of its values. That of a number is known after [Column.Settle].
 	Stored warehouse.Type
+	// Unchecked has a note on each constraint that cannot be checked.
+	Unchecked []string
 
 	missing []marker
 	// declared reads the spelling that the field states, and standard the default one of its type.
 	declared, standard speller
 	digits             digits
 	order              dateOrder
+	first              firstUnit
+	rules              []rule
 }
 
 // speller checks a text, and returns it as [warehouse.Parse] reads it.
@@ -76,8 +80,10 @@ func (s Schema) column(f Field, from int) (_ *Column, err error) {
 	if c.declared, err = f.speller(&c.order); err != nil {
 		return nil, err
 	}
-	c.standard, err = Field{Type: f.Type}.speller(nil)
-	return c, err
+	if c.standard, err = (Field{Type: f.Type}).speller(nil); err != nil {
+		return nil, err
+	}
+	return c, c.addRules()
 }
 
 var (
@@ -195,29 +201,57 @@ func (c *Column) Observe(row []Cell) {
 		// Spelling a date notes the order that it proves.
 		if text, err := c.spell(cell); err == nil && c.numeric() {
 			c.digits.add(text)
+			if c.hasUnits() && c.first.unit == "" {
+				c.first = firstUnit{c.unitOf(cell.Text), strings.Clone(cell.Text)}
+			}
 		}
 	}
 }
 
-// Value converts the column's cell in a row.
+// Value converts the column's cell in a row, and checks it against the field's constraints.
 func (c *Column) Value(row []Cell) (warehouse.Value, error) {
 	cell := c.cell(row)
 	switch {
+	case cell.Form == Null && c.Constraints.Required:
+		return warehouse.Value{}, c.errRequired(row)
 	case cell.Form == Null:
 		return warehouse.Value{}, nil
-	case cell.Form == Binary && c.Stored.Kind == warehouse.Bytes:
-		return warehouse.BytesValue([]byte(cell.Text)), nil
 	}
-	text, err := c.spell(cell)
+	r, err := c.read(cell)
+	if err == nil && c.hasUnits() {
+		err = c.checkUnit(cell.Text)
+	}
+	if err != nil {
+		return warehouse.Value{}, err
+	}
+	return r.value, c.checkRules(r)
+}
+
+func (c *Column) read(cell Cell) (r reading, err error) {
+	if cell.Form == Binary && c.Stored.Kind == warehouse.Bytes {
+		value := warehouse.BytesValue([]byte(cell.Text))
+		text := value.String()
+		return reading{text, text, value}, nil
+	}
+	r.written = cell.Text
+	r.spelt, err = c.spell(cell)
 	switch {
 	case errors.Is(err, errMisfit):
-		return warehouse.Value{}, c.misfit(cell.Text)
+		err = c.misfit(cell.Text)
 	case err != nil:
-		return warehouse.Value{}, err
 	case c.Stored.Kind == warehouse.Float:
-		return exactFloat(text)
+		r.value, err = exactFloat(r.spelt)
+	default:
+		r.value, err = warehouse.Parse(c.Stored, r.spelt)
 	}
-	return warehouse.Parse(c.Stored, text)
+	return r, err
+}
+
+func (c *Column) errRequired(row []Cell) error {
+	if c.From < 0 || row[c.From].Form == Null {
+		return fault.Invalid("", "there is no value, and the field is required")
+	}
+	return fault.Invalid("", "%s is a missing value, and the field is required", fault.Quote(row[c.From].Text))
 }
 
 func (c *Column) misfit(text string) error {

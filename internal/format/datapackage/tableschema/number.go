@@ -42,7 +42,7 @@ func (f Field) numberSpeller() (speller, error) {
 		if name := notFinite[strings.ToLower(text)]; name != "" && f.Type == "number" {
 			return name, nil
 		}
-		if f.BareNumber != nil && !*f.BareNumber {
+		if f.hasUnits() {
 			text = bareNumber(text, mark)
 		}
 		if !pattern.MatchString(text) {

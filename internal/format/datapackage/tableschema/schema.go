@@ -36,6 +36,8 @@ type Field struct {
 	BareNumber    *bool    `json:"bareNumber"`
 	TrueValues    []string `json:"trueValues"`
 	FalseValues   []string `json:"falseValues"`
+
+	Constraints Constraints `json:"constraints"`
 }
 
 // Strings is a list, which JSON may give as its one item.
