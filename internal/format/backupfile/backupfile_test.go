@@ -25,7 +25,7 @@ var (
 	}
 )
 
-func backup(t *testing.T, key *warehouse.Key) []byte {
+func backup(t testing.TB, key *warehouse.Key) []byte {
 	var out bytes.Buffer
 	w, err := backupfile.NewWriter(&out, key, warehouse.Info{Dialect: warehouse.DuckDB})
 	require.NoError(t, err)

@@ -2,13 +2,14 @@ package backupfile
 
 import (
 	"archive/zip"
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"slices"
 
 	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -58,9 +59,9 @@ func Open(content io.ReaderAt, size int64, key *warehouse.Key) (*File, error) {
 		return nil, err
 	}
 	f := &File{zip: archive}
-	text, err := fs.ReadFile(archive, manifestName)
-	if err == nil {
-		err = json.Unmarshal(text, &f.manifest)
+	var text bytes.Buffer // fs.ReadFile would allocate whatever size a damaged zip states.
+	if err = f.copy(&text, manifestName); err == nil {
+		err = json.Unmarshal(text.Bytes(), &f.manifest)
 	}
 	if f.manifest.Format > format {
 		const message = "this backup was written by a newer Vintage (its format is %d, and this one knows %d): upgrade Vintage"
@@ -141,7 +142,11 @@ func (f *File) read(path string) (warehouse.Reader, error) {
 	}
 	lines := json.NewDecoder(entry)
 	var schema warehouse.Schema
-	if err := lines.Decode(&schema); err != nil {
+	err = lines.Decode(&schema)
+	if err == nil && slices.ContainsFunc(schema, func(c warehouse.Column) bool { return c.Type.Kind == 0 }) {
+		err = fmt.Errorf("a column of %s has no type", path)
+	}
+	if err != nil {
 		return nil, damaged(errors.Join(err, entry.Close()))
 	}
 	return warehouse.NewReader(schema, func() (warehouse.Row, error) {

@@ -23,7 +23,7 @@ func standardSubtotals(n *node) (found bool) {
 			start--
 		}
 		keys, cube := splitAtCommas(n.parts[start:end]), n.parts[end+1].is("CUBE")
-		if start <= 1 || keys[0].is("ALL") || cube && len(keys) > maxCubed {
+		if start <= 1 || len(keys) == 0 || keys[0].is("ALL") || cube && len(keys) > maxCubed {
 			continue
 		}
 		var sets []*node

@@ -173,13 +173,14 @@ func (n *node) isName() bool {
 	return c == '`' || c == '_' || 'a' <= c|0x20 && c|0x20 <= 'z'
 }
 
+// splitAtCommas gives each item its own words, so that it stays whole when words or another item is rewritten in place.
 func splitAtCommas(words []*node) (items []*node) {
 	for len(words) > 0 {
 		end := slices.IndexFunc(words, func(w *node) bool { return w.is(",") })
 		if end < 0 {
-			return append(items, join(phrase, words))
+			return append(items, join(phrase, slices.Clone(words)))
 		}
-		items, words = append(items, join(phrase, words[:end])), words[end+1:]
+		items, words = append(items, join(phrase, slices.Clone(words[:end]))), words[end+1:]
 	}
 	return items
 }

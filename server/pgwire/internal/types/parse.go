@@ -2,9 +2,11 @@ package types
 
 import (
 	"cmp"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -133,6 +135,9 @@ func (t *Type) FromBinary(data []byte) (text string, _ error) {
 	if t.Kind == warehouse.String && t.Element == nil {
 		return string(data), nil
 	}
+	if t.hasHugeNumeric(data) {
+		return "", sqlstate.OutOfRange.Errorf("a numeric parameter has more than %d digits on one side of its point", maxNumericDigits)
+	}
 	err := fault.Catch(func() error {
 		codecs := pgtype.NewMap()
 		var value any
@@ -147,4 +152,23 @@ func (t *Type) FromBinary(data []byte) (text string, _ error) {
 		return "", sqlstate.InvalidBinary.Errorf("incorrect binary data for a parameter of type %s", t.Title)
 	}
 	return text, nil
+}
+
+// maxNumericDigits is far more than a warehouse holds, to leave room for trailing zeros.
+const maxNumericDigits = 400
+
+// hasHugeNumeric reads the header of each numeric in a binary parameter. Ten bytes can stand for 160,000 digits,
+// which take seconds to write out.
+func (t *Type) hasHugeNumeric(data []byte) bool {
+	if t == Numeric.Array {
+		var items [][]byte
+		_ = pgtype.NewMap().Scan(Bytea.Array.OID, pgtype.BinaryFormatCode, data, &items) // Decoding refuses a malformed array.
+		return slices.ContainsFunc(items, Numeric.hasHugeNumeric)
+	}
+	if t != Numeric || len(data) < 8 {
+		return false
+	}
+	field := func(i int) int { return int(binary.BigEndian.Uint16(data[2*i:])) }
+	groups, weight, scale := field(0), int(int16(field(1))), field(3)
+	return max(4*(weight+1), 4*(groups-weight-1), scale) > maxNumericDigits
 }
