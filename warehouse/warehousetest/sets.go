@@ -85,6 +85,7 @@ func emptySubtotals(s *suite) {
 	s.expect("SELECT n, s, grouping(n, s) FROM t GROUP BY CUBE (n, s) ORDER BY 3", "1|x|0", "1|NULL|1", "NULL|x|2", "NULL|NULL|3")
 	s.expect("SELECT 'k' AS k, 7, s FROM t GROUP BY ROLLUP (k, 2, 3) ORDER BY k, 2, s", "k|7|x", "k|7|NULL", "k|NULL|NULL", "NULL|NULL|NULL")
 	s.expect("SELECT 1 FROM t WHERE n > 5 GROUP BY ()", "1")
+	s.expect("SELECT count(*) FROM t WHERE n IN (1, 1.5) GROUP BY ROLLUP (NOT n > 1)", "1", "1")
 	s.expect("SELECT count(*) FROM t GROUP BY ROLLUP (s LIKE 'x%')", "1", "1")
 	s.expect("SELECT sum(n) FROM t GROUP BY CUBE (n IS NULL, n IN (1, 2))", "1", "1", "1", "1")
 }

@@ -19,7 +19,8 @@ func FuzzForeign(f *testing.F) {
 		{"name": "t", "type": "datetime", "format": "%d/%m/%Y %H:%M%z"}, {"name": "b", "type": "boolean", "trueValues": ["ja"]},
 		{"name": "s", "constraints": {"pattern": "a+", "enum": ["aa"], "required": true}}]}}`, "n;t;b;s\n€1.234,5;29/02/2024 01:02+0100;ja;aa\n")
 	f.Add(`{"path": "t.csv", "format": "json", "dialect": {"property": "rows"}, `+twoFields+`}`, `{"rows": [{"n": 1, "s": [null]}]}`)
-	f.Add(`{"name": "inline", "data": [["n", "s"], [1, "a"]], "schema": "t.csv"}`, `{"fields": [{"name": "n", "type": "year"}, {"name": "s"}]}`)
+	f.Add(`{"name": "inline", "data": [["n", "s"], [1, "a"]], "schema": "t.csv"}`,
+		`{"fields": [{"name": "n", "type": "year"}, {"name": "s"}]}`)
 	f.Add(`{"path": "../t.csv"}, {"path": "t.csv", "bytes": 1, "hash": "sha256:00"}`, "n\n1\n")
 	f.Fuzz(func(t *testing.T, resources, content string) {
 		files := foreign(resources, "t.csv", content)

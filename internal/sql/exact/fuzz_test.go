@@ -20,6 +20,7 @@ var selects = []string{
 	"SELECT (SELECT max(b) FROM u WHERE u.a = t.a) FROM t INNER JOIN v ON t.a = v.a WHERE (a, b) NOT IN (SELECT 1, 2) OR (a IN (1, NULL))",
 	"SELECT d + toIntervalMonth(1), arrayMap(x -> (x % 2), [1, 2]), (1, 2) < (a, b) FROM t",
 	"SELECT count() FROM t GROUP BY a LIKE 'x%', b IN (1, 2) WITH ROLLUP",
+	"SELECT count() FROM t WHERE n IN (1, 1.5) GROUP BY NOT (n > 1) WITH ROLLUP",
 	"SELECT GROUP BY WITH ROLLUP",
 	"SELECT 1 " + exact.Mark("SELECT 2") + " -- ",
 }
