@@ -13,11 +13,13 @@ import (
 func FuzzForeign(f *testing.F) {
 	f.Add(`{"path": "t.csv", `+twoFields+`, "dialect": {"delimiter": "::", "escapeChar": "\\", "commentChar": "#", "nullSequence": "-"}}`,
 		"#\nn::s\n1::\"a\\\"\"\n-::b\\::\n")
-	f.Add(`{"path": ["t.csv", "t.csv"], "encoding": "latin1", "dialect": {"headerRows": [1, 2], "commentRows": [3]}}`, "a,\nx,y\n!\n1,\xe9\n")
+	f.Add(`{"path": ["t.csv", "t.csv"], "encoding": "latin1", "dialect": {"headerRows": [1, 2], "commentRows": [3]}}`,
+		"a,\nx,y\n!\n1,\xe9\n")
 	f.Add(`{"path": "t.csv", "schema": {"primaryKey": "n", "missingValues": ["?"], "fieldsMatch": "equal", "fields": [
 		{"name": "n", "type": "number", "decimalChar": ",", "groupChar": ".", "bareNumber": false, "constraints": {"minimum": 1}},
 		{"name": "t", "type": "datetime", "format": "%d/%m/%Y %H:%M%z"}, {"name": "b", "type": "boolean", "trueValues": ["ja"]},
-		{"name": "s", "constraints": {"pattern": "a+", "enum": ["aa"], "required": true}}]}}`, "n;t;b;s\n€1.234,5;29/02/2024 01:02+0100;ja;aa\n")
+		{"name": "s", "constraints": {"pattern": "a+", "enum": ["aa"], "required": true}}]}}`,
+		"n;t;b;s\n€1.234,5;29/02/2024 01:02+0100;ja;aa\n")
 	f.Add(`{"path": "t.csv", "format": "json", "dialect": {"property": "rows"}, `+twoFields+`}`, `{"rows": [{"n": 1, "s": [null]}]}`)
 	f.Add(`{"name": "inline", "data": [["n", "s"], [1, "a"]], "schema": "t.csv"}`,
 		`{"fields": [{"name": "n", "type": "year"}, {"name": "s"}]}`)
