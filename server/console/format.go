@@ -142,7 +142,8 @@ func tone(state any) string {
 		return "good"
 	case "failed", "broken", "withdrawn", "erased", "declined", "removed", "retracted", "error", "damaged", "blocked":
 		return "bad"
-	case "pending", "running", "waiting", "provisioning", "stale", "ahead", "behind", "restricted", "changed", "trashed", "outdated", "suspended":
+	case "pending", "running", "waiting", "provisioning", "stale", "ahead", "behind",
+		"restricted", "changed", "trashed", "outdated", "suspended":
 		return "warn"
 	}
 	return ""

@@ -72,7 +72,7 @@ func TestBackupIsOfOneInstantWhileWorkGoesOn(t *testing.T) {
 	enginetest.Pairings(t, func(t *testing.T, p enginetest.Pairing) {
 		ctx, s := t.Context(), newStore(t, p)
 		s.ok("import", "depots", s.file("depots.csv", "depot,town\nn,North\n"))
-		s.ok("import", "doomed", s.file("doomed.csv", "n\n1\n"))
+		s.ok("import", "dropped", s.file("dropped.csv", "n\n1\n"))
 		s.ok("apply", s.file("depots.yaml", depotDefinitions))
 		s.ok("import", "depot_hours", s.file("hours.csv", "depot,opens\nn,6\n"), "--group", "ops")
 		s.ok("build")
@@ -94,10 +94,10 @@ func TestBackupIsOfOneInstantWhileWorkGoesOn(t *testing.T) {
 			fetch(t, other, http.MethodPost, c.inSpace("tables", "depot_hours", "records"),
 				json.RawMessage(`{"group":"ops","values":{"depot":"s","opens":8}}`))
 			require.NoError(t, new(buildCommand).Run(ctx, other))
-			cat, doomed := other.instance.Catalog, catalog.Ref{Space: "default", Name: "doomed"}
-			_, err = cat.Trash(ctx, operator, doomed)
+			cat, dropped := other.instance.Catalog, catalog.Ref{Space: "default", Name: "dropped"}
+			_, err = cat.Trash(ctx, operator, dropped)
 			require.NoError(t, err)
-			require.NoError(t, cat.Delete(ctx, operator, doomed))
+			require.NoError(t, cat.Delete(ctx, operator, dropped))
 			require.NoError(t, new(sweepCommand).Run(ctx, other))
 			during = len(stored())
 		}}
@@ -107,7 +107,7 @@ func TestBackupIsOfOneInstantWhileWorkGoesOn(t *testing.T) {
 		restored := newStore(t, enginetest.Pairing{})
 		restored.ok("restore", s.file("backup", out.String()))
 		require.Equal(t, "1", restored.outside("count(*)", "depot_hours"), "a stable name has no later record")
-		require.Equal(t, []string{"1"}, restored.csv("SELECT n FROM doomed"))
+		require.Equal(t, []string{"1"}, restored.csv("SELECT n FROM dropped"))
 		require.Equal(t, []string{"n,6"}, restored.csv("SELECT * FROM depot_hours"))
 		restored.ok("import", "depot_hours", s.file("hours.csv", "depot,opens\nw,9\n"), "--group", "ops")
 		require.Equal(t, []string{"n,6", "w,9"}, restored.csv("SELECT * FROM depot_hours ORDER BY depot"))

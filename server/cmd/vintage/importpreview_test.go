@@ -31,7 +31,8 @@ managed: [{name: m, writers: [ops], columns: [{name: id, type: integer, key: tru
 
 		s.ok("import", "m", s.file("m.csv", "id,n\n1,1\n2,2\n"), "--group", "ops")
 		require.Contains(t, s.ok("import", "m", s.file("m.csv", "n,id\n1,1\n9,2\n3,3\n"), "--group", "ops", "--dry-run"),
-			"m  would take in 3 rows: 1 added, 0 removed, 1 changed\n  key: id\n\nn        id\n")
+			"m  would take in 3 rows: 1 added, 0 removed, 1 changed\n  key: id\n"+
+				"  1 unchanged, 0 in conflict\n  line 3 would change n from 2 to 9\n\nn        id\n")
 		require.Equal(t, []string{"3"}, s.csv("SELECT sum(n) FROM m"))
 
 		sheets := s.ok("import", "book", s.archive("a.csv", "n\n1\n", "b.csv", "n\n2\n"), "--dry-run")

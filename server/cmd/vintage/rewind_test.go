@@ -128,7 +128,7 @@ func TestTheSameRowsRepairAStoreWhoseWarehouseWasLost(t *testing.T) {
 	require.Contains(t, s.rewind(), "lacks rows of these tables: default.sales, default.takings")
 	require.Contains(t, s.refused("query", "SELECT count(*) FROM sales"), "version 1 of sales is damaged")
 	require.Contains(t, s.refused("export", "figures@march", filepath.Join(s.dir, "out")), "version 1 of sales is damaged")
-	require.Contains(t, s.run("backup", filepath.Join(s.dir, "backup")).err, "so will this backup")
+	require.Contains(t, s.run("backup", filepath.Join(s.dir, "backup")).err, "so does this backup")
 	require.Empty(t, s.run("table", "list").err)
 	for _, args := range [][]string{{"doctor"}, {"doctor", "takings"}} {
 		diagnosis := s.run(args...)
