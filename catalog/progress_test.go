@@ -67,7 +67,7 @@ func TestOneFaultyStableNameStopsNeitherWallsNorRetention(t *testing.T) {
 		t := f.t
 		require.NoError(t, enginetest.Parts(f.Catalog).Origins.Register(f.ctx, origin.Module{Name: "test", Origins: map[string]origin.Origin{"scripted": unpointable{f.script}}}))
 		f.define(f.Member, scripted{Name: "faulty"})
-		require.NoError(t, enginetest.Parts(f.Catalog).Runs.Advance(f.ctx, f.Member, f.table("faulty"), 1, 1))
+		require.NoError(t, enginetest.Parts(f.Catalog).Runs.Advance(f.ctx, f.table("faulty"), 1, 1))
 		f.LoadText("pay", "n integer", "1")
 		f.LoadText("pay", "n integer", "2")
 		must(f.Restrict(f.ctx, f.Member, ref("pay"), true))(t)

@@ -2,6 +2,7 @@ package managed
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/vintage-data/vintage/internal/fault"
@@ -147,7 +148,9 @@ func (tx *logTx) flush(ctx context.Context) error {
 	}
 	var replaced []int64
 	var heads []headRow
+	authors := map[string]bool{}
 	for _, e := range tx.appended {
+		authors[e.Author] = true
 		if tx.heads[e.RecordID] != e {
 			continue
 		}
@@ -171,5 +174,5 @@ func (tx *logTx) flush(ctx context.Context) error {
 	if err := tx.db.Save(ctx, tx.row, "position", "records"); err != nil {
 		return err
 	}
-	return tx.core.Runs.Advance(ctx, tx.who, tx.table, tx.row.Position, tx.row.Records)
+	return tx.core.Runs.Advance(ctx, tx.table, tx.row.Position, tx.row.Records, slices.Collect(maps.Keys(authors))...)
 }

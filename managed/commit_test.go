@@ -19,6 +19,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/managed"
+	"github.com/vintage-data/vintage/model"
 )
 
 // together starts the writes in order while the space is locked, so that they all wait for one
@@ -231,4 +232,36 @@ func BenchmarkAdd(b *testing.B) {
 			})
 		}
 	}
+}
+
+func TestEachWriterOfOneTransactionCountsAsChoosingPrivateRows(t *testing.T) {
+	each(t, func(t *testing.T, f *fixture) {
+		ctx := t.Context()
+		_, err := f.Load(ctx, f.Admin, catalog.Ref{Name: "pay"}, catalogtest.Rows(t, "id string", "a"), catalog.LoadOptions{Private: true})
+		require.NoError(t, err)
+		models, err := model.Open(ctx, f.Catalog)
+		require.NoError(t, err)
+		_, err = models.Save(ctx, f.Admin, "", model.View{
+			Name: "picked", Columns: []model.Column{{Name: "id"}},
+			Sources: []model.Source{{Table: "stops"}, {Table: "pay", Parent: "stops", Join: model.Inner, Condition: "id = stop_id"}},
+		}, catalog.SaveOptions{})
+		require.NoError(t, err)
+		require.NoError(t, f.Grant(ctx, f.Admin, catalog.KindTable, catalog.Ref{Name: "picked"}, access.Grant{Space: true, Level: access.Read}))
+
+		var writers []access.Principal
+		var writes []func() error
+		for _, id := range []string{"first", "second", "third"} {
+			who := access.Principal{ID: id, Spaces: f.Member.Spaces, Groups: stopsDeclaration().Writers[:1]}
+			writers, writes = append(writers, who), append(writes, func() error {
+				_, err := f.m.Add(ctx, who, stops, managed.Addition{Values: managed.Values{"stop_id": id}})
+				return err
+			})
+		}
+		require.Equal(t, []error{nil, nil, nil}, f.together(func() {}, writes...))
+		require.Empty(t, f.QueryText("SELECT * FROM picked"))
+		for _, who := range writers {
+			_, err := catalog.Select[string](ctx, f.Catalog, who, catalog.Query{SQL: "SELECT * FROM picked"})
+			require.ErrorContains(t, err, "one that you have changed since", who.ID)
+		}
+	})
 }

@@ -82,7 +82,7 @@ func allFaults(errs ...error) error {
 	return faults.Err()
 }
 
-func (o managedOrigin) Save(ctx context.Context, who access.Principal, table catalog.Table, body json.RawMessage) error {
+func (o managedOrigin) Save(ctx context.Context, _ access.Principal, table catalog.Table, body json.RawMessage) error {
 	d, cs, err := decode(body, table.Columns)
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func (o managedOrigin) Save(ctx context.Context, who access.Principal, table cat
 		return err
 	}
 	if !slices.Equal(row.Shape.Columns, table.Columns) || !slices.Equal(row.Shape.Key, table.Key) {
-		if err := o.reshape(ctx, who, table, row, cs); err != nil {
+		if err := o.reshape(ctx, table, row, cs); err != nil {
 			return err
 		}
 	}
@@ -108,7 +108,7 @@ func (o managedOrigin) Save(ctx context.Context, who access.Principal, table cat
 }
 
 // reshape makes a version with new columns, and updates the warehouse once that has committed.
-func (o managedOrigin) reshape(ctx context.Context, who access.Principal, table catalog.Table, row *tableRow, cs columns) error {
+func (o managedOrigin) reshape(ctx context.Context, table catalog.Table, row *tableRow, cs columns) error {
 	if !sameMembers(row.Shape.Key, cs.key()) {
 		if err := o.rekey(ctx, row.TableID, cs); err != nil {
 			return err
@@ -120,7 +120,7 @@ func (o managedOrigin) reshape(ctx context.Context, who access.Principal, table 
 	if err := o.beginPart(ctx, row); err != nil {
 		return err
 	}
-	return o.core.Runs.Advance(ctx, who, table, row.Position, row.Records)
+	return o.core.Runs.Advance(ctx, table, row.Position, row.Records)
 }
 
 // beginPart starts a new part of the copy, unless the last has every column. No part that holds

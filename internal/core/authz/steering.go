@@ -3,10 +3,10 @@ package authz
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/uptrace/bun"
 
-	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -58,15 +58,22 @@ func (all steerings) reachAny(guard string, p meta.Provenance) bool {
 	})
 }
 
-// NoteChange records that who has chosen a table's rows, as by an import, a record or a restored version.
-func (c *Control) NoteChange(ctx context.Context, who access.Principal, tableID string) error {
+// NoteChange records that some users have chosen a table's rows, as by an import, a record or a restored version.
+func (c *Control) NoteChange(ctx context.Context, tableID string, userIDs ...string) error {
+	var users []any
+	for _, id := range meta.Union(userIDs, nil) {
+		users = append(users, id)
+	}
+	if users == nil {
+		return nil
+	}
 	_, err := c.db.Exec(ctx, meta.WithDownstream+`INSERT INTO vintage_steerings
-		SELECT t.id, ?1, guards.id, t.last_version, FALSE, 0 FROM vintage_tables AS t JOIN (
+		SELECT t.id, users.column1, guards.id, t.last_version, FALSE, 0 FROM vintage_tables AS t JOIN (
 			SELECT table_id, ?2 AS id FROM vintage_covers WHERE table_id IN (SELECT id FROM reached)
 			UNION SELECT table_id, restricted_id FROM vintage_clearances WHERE table_id IN (SELECT id FROM reached)
-		) AS guards ON guards.table_id = t.id WHERE TRUE
+		) AS guards ON guards.table_id = t.id CROSS JOIN (VALUES ?1) AS users WHERE TRUE
 		ON CONFLICT (table_id, user_id, guard) DO UPDATE SET settled = FALSE WHERE vintage_steerings.settled`,
-		store.In([]string{tableID}), who.ID, guardPrivate)
+		store.In([]string{tableID}), bun.SafeQuery("(?)"+strings.Repeat(", (?)", len(users)-1), users...), guardPrivate)
 	return err
 }
 
@@ -75,7 +82,7 @@ func (c *Control) NoteEdit(ctx context.Context, p *origin.Proposal, t *meta.Tabl
 	if sameRows(p.Saved, p.Definition) {
 		return nil
 	}
-	return c.NoteChange(ctx, p.Who, t.ID)
+	return c.NoteChange(ctx, t.ID, p.Who.ID)
 }
 
 // settle lets those who hold a subject's grant read t's current rows and later ones, whatever they have changed so far.

@@ -23,8 +23,8 @@ func (e *Executor) insertVersion(ctx context.Context, who access.Principal, t *m
 		return err
 	}
 	e.meta.Changed(ctx)
-	if !t.Shape.Buildable {
-		if err := e.access.NoteChange(ctx, who, t.ID); err != nil {
+	if !t.Shape.Buildable && who.ID != "" {
+		if err := e.access.NoteChange(ctx, t.ID, who.ID); err != nil {
 			return err
 		}
 	}
@@ -69,8 +69,8 @@ func (e *Executor) makeCurrent(ctx context.Context, who access.Principal, t *met
 
 // Advance makes a new version of a table whose rows are a log: the given number of rows, as of a position.
 // The table must still be at the revision that the caller read. It joins the transaction that wrote the
-// log, and does not need the warehouse.
-func (e *Executor) Advance(ctx context.Context, who access.Principal, table catalogtype.Table, position, rows int64) error {
+// log, and does not need the warehouse. The authors are all who wrote the new entries.
+func (e *Executor) Advance(ctx context.Context, table catalogtype.Table, position, rows int64, authors ...string) error {
 	return e.meta.Lock(ctx, table.Space, func(ctx context.Context) error {
 		t, err := store.Find[meta.Table](ctx, e.db, "id = ? AND revision = ?", table.ID, table.Revision)
 		if err != nil || t == nil {
@@ -81,7 +81,10 @@ func (e *Executor) Advance(ctx context.Context, who access.Principal, table cata
 			Columns: t.Columns, KeyColumns: t.KeyColumns, RowCount: rows, Position: position,
 			Revision: t.Revision, Provenance: origin.ProvenanceOf(t.ID, t.Revision, nil),
 		}
-		return e.insertVersion(ctx, who, t, v, false)
+		if err := e.access.NoteChange(ctx, t.ID, authors...); err != nil {
+			return err
+		}
+		return e.insertVersion(ctx, access.Principal{}, t, v, false)
 	})
 }
 
@@ -158,7 +161,7 @@ func (e *Executor) restoreVersion(ctx context.Context, who access.Principal, t *
 	if err := e.makeCurrent(ctx, who, t, v, force); err != nil {
 		return err
 	}
-	if err := e.access.NoteChange(ctx, who, t.ID); err != nil {
+	if err := e.access.NoteChange(ctx, t.ID, who.ID); err != nil {
 		return err
 	}
 	return e.meta.Audit(ctx, who, t.Space, "table.restore_version", t.Name, "version "+strconv.Itoa(v.Number))
