@@ -54,6 +54,13 @@ func (s *server) accountRoutes() {
 			in.Body.Name = in.User
 			return respond(s.Accounts.UpdateUser(ctx, who, in.Body))
 		})
+	const dropSummary = "Take from a user the groups and the role that their sign-in provider gave"
+	route(s, post("/v1/users/{user}/drop-provider-groups", "drop-provider-groups", dropSummary),
+		func(ctx context.Context, who access.Principal, in *struct {
+			User string `path:"user"`
+		}) (*reply[access.User], error) {
+			return respond(s.Accounts.DropProviderGroups(ctx, who, in.User))
+		})
 	route(s, create("/v1/users/{user}/tokens", "create-token", "Make a token, whose secret is shown only now"),
 		func(ctx context.Context, who access.Principal, in *userBody[tokenBody]) (*reply[access.Token], error) {
 			opts := access.TokenOptions{Name: in.Body.Name, Scope: in.Body.Scope, Life: time.Duration(in.Body.Life)}

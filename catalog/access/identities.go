@@ -35,7 +35,8 @@ type Identity struct {
 	// name, which is made if need be. A name that can mean no group is left out.
 	Groups []string
 	Admin  bool
-	// GroupsUnknown means that the provider did not say. Groups and Admin are then ignored, and what it said last stands.
+	// GroupsUnknown means that the provider did not say. Groups and Admin are then ignored. An account that has
+	// a group or the role from the provider keeps them, and is refused until [Accounts.DropProviderGroups].
 	GroupsUnknown bool
 	// Spaces are those that a new account joins.
 	Spaces []string
@@ -100,7 +101,7 @@ func (a *Accounts) enrol(ctx context.Context, id Identity) (*identityRow, error)
 		return nil, err
 	}
 	// A name that the provider has given to someone new must not open the account of the last to have it.
-	other, err := store.Find[identityRow](ctx, a.db, "user_id = ?", id.Name)
+	other, err := a.identityOf(ctx, id.Name)
 	row := &identityRow{UserID: id.Name, Issuer: id.Issuer, Subject: id.Subject}
 	switch {
 	case err != nil:
@@ -187,11 +188,10 @@ func (a *Accounts) follow(ctx context.Context, given *identityRow, id Identity) 
 		return fault.Forbidden("the user %s is disabled: ask an administrator", user.ID)
 	}
 	if id.GroupsUnknown {
-		return nil
+		return given.refuseIfOwed(user)
 	}
 	before, provider := *user, Principal{ID: user.ID, Admin: true}
-	user.GroupIDs = slices.DeleteFunc(slices.Clone(user.GroupIDs), func(group string) bool { return slices.Contains(given.GroupIDs, group) })
-	given.GroupIDs = nil
+	given.takeBack(user)
 	for _, name := range id.Groups {
 		group, err := a.claimedGroup(ctx, provider, name)
 		if err != nil {
@@ -201,8 +201,9 @@ func (a *Accounts) follow(ctx context.Context, given *identityRow, id Identity) 
 			user.GroupIDs, given.GroupIDs = append(user.GroupIDs, group), append(given.GroupIDs, group)
 		}
 	}
-	byHand := user.Admin && !given.Admin
-	user.Admin, given.Admin = byHand || id.Admin, id.Admin && !byHand
+	if id.Admin && !user.Admin {
+		user.Admin, given.Admin = true, true
+	}
 	if err := a.db.Save(ctx, given); err != nil {
 		return err
 	}

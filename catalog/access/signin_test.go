@@ -116,6 +116,7 @@ func TestAnAccountFollowsItsProvider(t *testing.T) {
 				id:   access.Identity{Subject: "1", Name: "ana", Verified: true, Groups: []string{"/ops", "staff", "a\x00"}, Admin: true, Spaces: []string{"default"}},
 				want: access.User{Name: "ana", Groups: []string{"/ops", "staff"}, Admin: true},
 			},
+			{why: "groups that nothing confirms", id: access.Identity{Subject: "1", GroupsUnknown: true}, refusal: catalog.ErrForbidden},
 			{
 				why: "only what the provider gave is taken back, whatever the name is now",
 				id:  access.Identity{Subject: "1", Name: "anna"}, want: access.User{Name: "ana", Groups: []string{"staff"}},
@@ -130,7 +131,19 @@ func TestAnAccountFollowsItsProvider(t *testing.T) {
 			user.Revision = 0
 			require.Equal(t, step.want, user, step.why)
 		}
-		_, err := a.UpdateUser(t.Context(), admin, access.User{Name: "bo", Disabled: true})
+		_, err := signIn(access.Identity{Subject: "1", Admin: true})
+		require.NoError(t, err)
+		_, err = signIn(access.Identity{Subject: "1", GroupsUnknown: true})
+		require.ErrorIs(t, err, catalog.ErrForbidden, "a role that nothing confirms")
+		_, err = a.DropProviderGroups(t.Context(), access.Principal{ID: "ana", Admin: true}, "ana")
+		require.ErrorContains(t, err, "your own administration")
+		_, err = a.DropProviderGroups(t.Context(), admin, "ana")
+		require.NoError(t, err)
+		ana, err := signIn(access.Identity{Subject: "1", GroupsUnknown: true})
+		require.NoError(t, err)
+		require.Equal(t, access.User{Name: "ana", Revision: ana.Revision, Groups: []string{"staff"}}, ana)
+
+		_, err = a.UpdateUser(t.Context(), admin, access.User{Name: "bo", Disabled: true})
 		require.NoError(t, err)
 		_, err = signIn(access.Identity{Subject: "2"})
 		require.ErrorContains(t, err, "disabled")

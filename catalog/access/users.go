@@ -114,6 +114,9 @@ func (a *Accounts) saveUser(ctx context.Context, who Principal, user User, add b
 		if err := a.writeUser(ctx, who, existing, &row); err != nil {
 			return err
 		}
+		if err := a.forgetRemoved(ctx, &row); err != nil {
+			return err
+		}
 		saved, err = a.User(ctx, who, row.ID)
 		return err
 	})

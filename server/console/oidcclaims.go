@@ -26,7 +26,7 @@ func (p *provider) identity(v *visit, token *oidc.IDToken, granted *oauth2.Token
 	}
 	if p.needsUserInfo(signed) {
 		var err error
-		// What is still missing then gives nothing and takes nothing, so the sign-in can go on.
+		// An account that needs nothing from userinfo can sign in while that is down.
 		if info, err = p.userInfo(v, token, granted); err != nil {
 			v.request.Log().WarnContext(v.ctx, "the sign-in provider's userinfo was not used", "error", err)
 		}

@@ -51,9 +51,19 @@ func TestOnlyAClaimThatIsSentChangesAUsersGroups(t *testing.T) {
 		"userinfo is down":            {"email": nil, userinfo: "down"},
 		"userinfo about someone else": {userinfo: jwt.MapClaims{"sub": "2", "groups": []string{"other"}}},
 	} {
-		require.Equal(t, first, after(claims), name)
+		require.Empty(t, s.throughProvider(provider, claims, nil).is(403, "drop-provider-groups").cookie("vintage_session"), name)
+		require.Equal(t, first, must(s.config.Accounts.User(t.Context(), s.Admin, first.Name)), name)
 	}
+	dropped := must(s.config.Accounts.DropProviderGroups(t.Context(), s.Admin, first.Name))
+	require.Equal(t, access.User{Name: first.Name, Revision: first.Revision + 1}, dropped)
+	require.Equal(t, dropped, after(nil))
 
+	// What an administrator gives needs no claim.
+	byHand := must(s.config.Accounts.UpdateUser(t.Context(), s.Admin, access.User{Name: first.Name, Groups: []string{"ops"}, Admin: true}))
+	require.Equal(t, byHand, after(overage))
+	must(s.config.Accounts.UpdateUser(t.Context(), s.Admin, access.User{Name: first.Name}))
+
+	require.True(t, after(thin).Admin)
 	none := after(jwt.MapClaims{"groups": []string{}, userinfo: jwt.MapClaims{"groups": []string{"ops"}}})
 	require.Empty(t, none.Groups)
 	require.False(t, none.Admin)

@@ -24,6 +24,8 @@ type userCommand struct {
 	Revoke  userRevokeCommand  `cmd:"" help:"End a token or a session."`
 	Disable userDisableCommand `cmd:"" help:"Stop a user from signing in, and their schedules from running."`
 	Enable  userEnableCommand  `cmd:"" help:"Let a disabled user sign in again."`
+
+	DropProviderGroups userDropCommand `cmd:"" help:"Take from a user the groups and the role that their sign-in provider gave."`
 }
 
 type userAddCommand struct {
@@ -134,6 +136,14 @@ type userEnableCommand struct {
 
 func (cmd *userEnableCommand) Run(ctx context.Context, c *client) error {
 	return c.setDisabled(ctx, cmd.Name, false)
+}
+
+type userDropCommand struct {
+	Name string `arg:""`
+}
+
+func (cmd *userDropCommand) Run(ctx context.Context, c *client) error {
+	return c.do(ctx, http.MethodPost, apiPath("users", cmd.Name, "drop-provider-groups"), nil)
 }
 
 func (c *client) setDisabled(ctx context.Context, name string, disabled bool) error {
