@@ -30,6 +30,10 @@ func TestALaterFileMustAgreeWithWhatIsRemembered(t *testing.T) {
 			},
 			"units":    {read{}, "k,v/,kg/a,1", "k,v/a,2", "k,v/,g/a,1000", `column v: is in "g", and was in "kg"`},
 			"currency": {read{}, "k,v/a,$5", "k,v/a,6", "k,v/a,¥500", `column v: is in "¥", and was in "$"`},
+			"percent":  {read{}, "k,v/a,7.5%", "k,v/a,0.125", "k,v/a,7.5", "column v: has plain numbers, and had percentages"},
+			"small":    {read{}, "k,v/a,0.5%", "k,v/a,0", "k,v/a,0.5", "column v: has plain numbers, and had percentages"},
+			"plain":    {read{}, "k,v/a,7.25", "k,v/a,8", "k,v/a,7.25%", "column v: has percentages, and had plain numbers"},
+			"points":   {read{}, "k,d/a,12.25.2026", "k,d/a,01.01.2026", "k,d/a,03.04.2026", "had its months first in an earlier file"},
 			"groups": {
 				read{}, "Details,Sales,/k,Q1,Q2/a,1,2", "k,Q1,Q2/a,3,4", "Details,Costs,/k,Q1,Q2/a,1,2", `column q1: is under "costs"`,
 			},

@@ -16,7 +16,7 @@ const maxConfirmed = 200
 // seenFiles is what a table's earlier files showed, which the next must agree with.
 type seenFiles struct {
 	// Columns has the units and groups that were left out, by column name.
-	Columns map[string]tabular.Meaning `json:"columns,omitempty"`
+	Columns tabular.Meanings `json:"columns,omitempty"`
 	// Confirmed has the keys of the misfits whose option was given. They are hashed, as a key may quote a row.
 	Confirmed []string `json:"confirmed,omitempty"`
 }
@@ -24,7 +24,7 @@ type seenFiles struct {
 // with returns what has been seen once a file is imported with the given options. It refuses a file that a
 // remembered option does not suit, or in which a column means something else.
 func (s seenFiles) with(file *tabular.Table, given warehouse.FileOptions) (seenFiles, error) {
-	next := seenFiles{Columns: map[string]tabular.Meaning{}, Confirmed: slices.Clone(s.Confirmed)}
+	next := seenFiles{Confirmed: slices.Clone(s.Confirmed)}
 	var faults fault.List
 	refused := map[string]bool{}
 	for _, m := range file.Misfits {
@@ -40,14 +40,10 @@ func (s seenFiles) with(file *tabular.Table, given warehouse.FileOptions) (seenF
 		}
 	}
 	next.Confirmed = next.Confirmed[max(0, len(next.Confirmed)-maxConfirmed):]
-	for _, name := range file.Schema.Names() {
-		meaning, err := file.Meanings[name].After(s.Columns[name])
-		if err != nil {
-			faults.Add("column "+name, "%v: if the change is meant, replace the rows with forget (--forget)", err)
-		}
-		if meaning != (tabular.Meaning{}) {
-			next.Columns[name] = meaning
-		}
-	}
+	var err error
+	next.Columns, err = file.Meanings.After(s.Columns, file.Schema.Names(), func(string) string {
+		return "if the change is meant, replace the rows with forget (--forget)"
+	})
+	faults.Merge("", err)
 	return next, faults.Err()
 }

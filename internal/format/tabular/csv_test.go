@@ -66,7 +66,7 @@ func TestAFileSavedAnotherWayGivesTheSameTable(t *testing.T) {
 		"day first":                {swap(clean, "2026-03-25", "25/03/2026", "2026-03-04", "04/03/2026"), "read dates as dmy"},
 		"month first":              {swap(clean, "2026-03-25", "3/25/2026", "2026-03-04", "3/4/2026"), "read dates as mdy"},
 		"short years":              {swap(clean, "2026-03-25", "3/25/26", "2026-03-04", "3/4/26"), "years of two digits"},
-		"dates with points":        {swap(clean, "2026-03-25", "25.03.2026", "2026-03-04", "4.3.2026"), "read dates as dmy"},
+		"dates with points":        {swap(clean, "2026-03-25", "25.03.2026", "2026-03-04", "4.3.2026"), ""},
 		"year first, with slashes": {swap(clean, "2026-03-", "2026/3/"), ""},
 		"months by name":           {swap(clean, "2026-03-25", "25-Mar-2026", "2026-03-04", `"Wednesday, March 4th, 2026"`), ""},
 		"dollars":                  {swap(clean, "1234.50", `"$1,234.50"`, "-0.99", "($0.99)"), "read amounts in $"},

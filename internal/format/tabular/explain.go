@@ -141,7 +141,9 @@ func (c column) reportUnit() {
 }
 
 func (c column) reportDates(order dateOrder, given Options) {
-	if given.DateOrder == "" && (c.twoDates.count > 0 || c.dates[dayFirst].misses.count != c.dates[monthFirst].misses.count) {
+	// With points, the day comes first in every locale.
+	usual := order == dayFirst && c.dateTraits&dotted != 0
+	if given.DateOrder == "" && !usual && (c.twoDates.count > 0 || c.dates[dayFirst].misses.count != c.dates[monthFirst].misses.count) {
 		c.guess("read dates as %s", orderNames[order])
 	}
 	if given.CenturyStart == 0 && c.dateTraits&shortYear != 0 {

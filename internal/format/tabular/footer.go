@@ -58,12 +58,16 @@ func (g *grid) mayHaveExtras(pass *gridScanner) bool {
 	}
 	last, kinds := pass.latest[0], g.heading.kinds
 	var start, one span
-	for _, row := range append(slices.Clone(g.heading.body), pass.latest[1]) {
+	var unnamed unnamedSearch
+	for _, row := range g.heading.body {
 		one.set(row, kinds)
 		start.merge(one)
+		unnamed.add(row, one)
 	}
+	one.set(pass.latest[1], kinds)
+	start.merge(one)
 	kind, _ := g.labelIn(last)
-	return kind != noLabel || g.couldBeNote(last, kinds) || start.reachedBy(last)
+	return kind != noLabel || g.couldBeNote(last, kinds) || start.reachedBy(last) || unnamed.mayGoOn()
 }
 
 // isSuspect is the quick look that every row gets, for a sign that it is a total or repeats the header.

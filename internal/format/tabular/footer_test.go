@@ -126,8 +126,12 @@ func TestRowsOfDataStay(t *testing.T) {
 		"k,land,n / Shell,UK,10 / BP,UK,20 / Total,FR,31",
 		"k,n / a,10 / b,20 / c,30",
 		"k,n / a,100 / b,200 / c,300 / d,600",
-		"k,n / a,1 / b,1 / ,2",
-		"k,n / a,10 / ,5 / b,20 / ,35",
+		"k,n / a,1 / b,1 / ,3",
+		"k,n / a,1 / b,2 / ,3 / c,4",
+		"k,n / a,1 / ,1",
+		"k,n / a,1 / b,1 / c,2 / d,1 / e,2 / f,3",
+		"k,n / a,30 / b,10 / c,20 / d,70 / e,30 / f,40 / g,5",
+		"k,n / a,25 / b,25 / c,25 / d,25",
 		"k,n / Total Recall,113 / Heat,170 / Total Eclipse,111",
 		"g,k,n / DE,Total,9 / DE,young,2 / FR,Total,8 / FR,young,1 / IT,young,3 / IT,Total,70",
 		"id,k / 1,Shell / 2,BP / 3,Total",
@@ -158,6 +162,12 @@ func TestEachWayOutOfADoubtSettlesIt(t *testing.T) {
 		"k,n / a,100 / b,200 / ~Total,304",
 		"k,n / a,10 / b,20 / ~Grand total,99",
 		"k,n / a,10 / b,20 / ~,30",
+		"k,n / a,1 / b,1 / ~,2",
+		"k,n / a,5 / b,0 / ~,5",
+		"k,n / a,1234 / ~,1234",
+		"k,n / a,10 / ,5 / b,20 / ~,35",
+		"k,n,m / a,10,1 / b,20,2 / ~,30,99",
+		"k,n / a,1 / b,2 / ~,3 / c,4 / d,1 / ~,5",
 		"k,n / a,1 / ~Total,1",
 		"k,n / Alien,10 / Heat,20 / ~Total Recall,30",
 		"k,n / Basic,10 / Plus,20 / ~All Access,30",
@@ -217,13 +227,6 @@ func TestTotalsInTheMiddleOfALongTable(t *testing.T) {
 	group := func(name string) string { return strings.Repeat(name+",x,7 / ", 151) }
 	requireLeftOut(t, "g,k,n / "+group("a")+"~a Total,,1057 / "+group("b")+"~b Total,,1057 / c,x,1 / c,y,2", "2 rows of totals")
 	requireLeftOut(t, "g,k,n / "+group("a")+"~,Total,1057 / ,Budget,1000 / ,Variance,57", "the total of other rows")
-}
-
-func TestTotalsAboveTheirRowsAreNotKeptUnsaid(t *testing.T) {
-	pivot := fileOf("k,n / North,353 / a,121 / b,232 / South,140 / c,133 / d,7 / Grand Total,493")
-	_, err := read(t, "", pivot, options{}, nil)
-	require.ErrorContains(t, err, "may hold subtotals: remove those from the file")
-	require.Contains(t, mustRead(t, "", pivot, options{FooterRows: 1}).guesses, "may hold subtotals")
 }
 
 func TestNoRowIsLeftOutUnsaid(t *testing.T) {

@@ -2,10 +2,12 @@ package tabular
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"unicode"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // Meaning is what a file says of a column's values, and neither they nor the column's name keep.
@@ -15,18 +17,71 @@ type Meaning struct {
 	Unit  string `json:"unit,omitempty"`
 	// Symbol is the currency or percent sign of the cells.
 	Symbol string `json:"symbol,omitempty"`
+	// MonthFirst says that dates with points had their month first, which is not their usual order.
+	MonthFirst bool `json:"month_first,omitempty"`
+
+	doubts meaningDoubts
 }
 
-// After returns m, with what it leaves empty taken from an earlier file's. It refuses a part that has changed.
-func (m Meaning) After(earlier Meaning) (Meaning, error) {
-	m = Meaning{cmp.Or(m.Group, earlier.Group), cmp.Or(m.Unit, earlier.Unit), cmp.Or(m.Symbol, earlier.Symbol)}
-	change := func(place, now, was string) error {
-		if was == "" || now == was {
-			return nil
+// meaningDoubts are what one file leaves open, and an earlier one may contradict. They are not remembered.
+type meaningDoubts struct {
+	// plain says that the numbers have no symbol, and do not look like the fractions that percentages are stored as.
+	plain bool
+	// finer says that they have more decimals than the table's numbers.
+	finer bool
+	// dayFirst says that only their points put the day of its dates first.
+	dayFirst bool
+}
+
+// Meanings has the meanings of a table's columns, by name.
+type Meanings map[string]Meaning
+
+// Units spells a meaning's group, unit and symbol, for a person to confirm.
+func (m Meaning) Units() string {
+	return cmp.Or(strings.Join(strings.Fields(m.Group+" "+m.Unit+" "+m.Symbol), " "), "none")
+}
+
+// After returns what to remember of the named columns, given what earlier files showed. It refuses each
+// column whose numbers have come to mean something else, with the advice that is returned for it.
+func (file Meanings) After(earlier Meanings, names []string, advice func(column string) string) (Meanings, error) {
+	next := Meanings{}
+	var faults fault.List
+	for _, name := range names {
+		now, was := file[name], earlier[name]
+		if now.doubts.dayFirst && was.MonthFirst {
+			faults.Add("column "+name, "could have its days or its months first, and had its months first in an earlier file: "+
+				"set %s to dmy or mdy", option("date_order"))
 		}
-		return fault.Invalid("", "is %s %s, and was %s %s in an earlier import", place, fault.Quote(now), place, fault.Quote(was))
+		if change := now.changeFrom(was); change != "" {
+			faults.Add("column "+name, "%s in an earlier file: %s", change, advice(name))
+		}
+		kept := Meaning{
+			Group: cmp.Or(now.Group, was.Group), Unit: cmp.Or(now.Unit, was.Unit), Symbol: cmp.Or(now.Symbol, was.Symbol),
+			MonthFirst: now.MonthFirst || was.MonthFirst,
+		}
+		if kept != (Meaning{}) {
+			next[name] = kept
+		}
 	}
-	return m, cmp.Or(change("under", m.Group, earlier.Group), change("in", m.Unit, earlier.Unit), change("in", m.Symbol, earlier.Symbol))
+	return next, faults.Err()
+}
+
+// changeFrom describes how numbers differ in meaning from earlier ones, or returns "". A file may leave out a unit or a
+// currency. It may not leave out or add a percent sign, which makes a number a hundredth of what is written.
+func (m Meaning) changeFrom(was Meaning) string {
+	switch {
+	case was.Symbol == percent && m.doubts.plain:
+		return "has plain numbers, and had percentages"
+	case was.Symbol == "" && m.Symbol == percent && m.doubts.finer:
+		return "has percentages, and had plain numbers"
+	}
+	change := func(place, now, was string) string {
+		if was == "" || now == "" || now == was {
+			return ""
+		}
+		return fmt.Sprintf("is %s %s, and was %[1]s %[3]s", place, fault.Quote(now), fault.Quote(was))
+	}
+	return cmp.Or(change("under", m.Group, was.Group), change("in", m.Unit, was.Unit), change("in", m.Symbol, was.Symbol))
 }
 
 // headingMeanings has an entry for each column of the heading.
@@ -45,13 +100,28 @@ func (g *grid) headingMeanings() []Meaning {
 	return meanings
 }
 
-func (s *survey) meaning(column int, p parser) (m Meaning) {
+func (d *decider) meaning(at int, p parser) (m Meaning) {
+	e := &d.columns[at]
+	if (p.Kind == warehouse.Date || p.Kind == warehouse.Timestamp) && e.dateTraits&dotted != 0 {
+		m.MonthFirst = p.order == monthFirst
+		m.doubts.dayFirst = p.order == dayFirst && d.DateOrder == "" && e.twoDates.count > 0 && !d.orders[dayFirst]
+	}
 	if !isNumeric(p.Type) {
 		return m
 	}
-	if column < len(s.headed) {
-		m = s.headed[column]
+	if at < len(d.headed) {
+		m = d.headed[at]
+	}
+	var was warehouse.Type
+	if i := d.previous.Index(e.name); i >= 0 {
+		was = d.previous[i].Type
+	}
+	n := &e.numbers[0]
+	if p.comma {
+		n = &e.numbers[1]
 	}
 	m.Symbol = p.unit
+	m.doubts.plain = p.unit == "" && n.noUnit.count > 0 && (n.whole > 0 || n.scale < was.Scale)
+	m.doubts.finer = isNumeric(was) && was.Kind != warehouse.Float && n.scale > was.Scale
 	return m
 }

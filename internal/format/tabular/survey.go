@@ -139,7 +139,7 @@ func (s *survey) table(headings []string) (*Table, error) {
 		t.Schema[i].Name = headings[first+i]
 	}
 	t.Schema = s.name(t.Schema)
-	t.allValid, t.Meanings = len(s.Types) == 0, map[string]Meaning{}
+	t.allValid, t.Meanings = len(s.Types) == 0, Meanings{}
 	for i, nulls := range nullsOf(s.Nulls, t.Schema) {
 		s.columns[first+i].name = t.Schema[i].Name
 		s.columns[first+i].setNulls(nulls)
@@ -155,9 +155,7 @@ func (s *survey) table(headings []string) (*Table, error) {
 		t.Schema[i].Type = parsers[i].Type
 		parsers[i].direct = parsers[i].verbatim(e)
 		t.verbatim = t.verbatim && parsers[i].direct
-		if meaning := s.meaning(first+i, parsers[i]); meaning != (Meaning{}) {
-			t.Meanings[c.Name] = meaning
-		}
+		t.Meanings[c.Name] = d.meaning(first+i, parsers[i])
 	}
 	t.open = func() (recordReader, error) {
 		in, err := s.open()

@@ -21,8 +21,8 @@ type Table struct {
 	Guesses []string
 	// Misfits are the options that do not seem to suit this file.
 	Misfits []Misfit
-	// Meanings has what the file says of each column, by name, and the table does not store.
-	Meanings map[string]Meaning
+	// Meanings has what the file says of each column, and the table does not store.
+	Meanings Meanings
 
 	open     func() (recordReader, error)
 	progress func(rows, total int64)

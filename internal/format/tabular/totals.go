@@ -50,6 +50,7 @@ type totalSearch struct {
 	// lastNumber is the number of the latest row.
 	lastNumber int
 	groups     groupSearch
+	unnamed    unnamedSearch
 
 	found []candidate
 	// kept are the rows that are labelled Total and are data, and keptLast is the closing one among them.
@@ -72,6 +73,9 @@ func (t *totalSearch) add(row placedRow, closing bool) {
 	t.lastNumber = row.number
 	kind, column := t.labelIn(row.record)
 	t.addToGroups(row, kind, column, closing)
+	if kind < partLabel && !row.formula {
+		t.unnamed.add(row.record, t.one)
+	}
 	switch {
 	case t.all.rows == 0:
 		t.first = row
@@ -181,13 +185,18 @@ func (t *totalSearch) judge(c candidate, row placedRow) verdict {
 
 // judgeUnlabelled judges a row of numbers with nothing before them, which is also how a NULL is written.
 func judgeUnlabelled(c candidate, row placedRow) verdict {
-	switch f := c.fit; {
-	case f.details > 0 || f.rows < 2:
+	f, last := c.fit, c.closing && c.whole
+	// No other row lacks a label, and each of its numbers is a sum.
+	onlySums := f.missing > 0 && f.sums == f.numbers && f.largest > 0
+	switch {
+	case f.details > 0:
 		return doubtIf(c.closing && f.beyondChance())
+	case f.rows < 2:
+		return doubtIf(last && onlySums && f.digits >= 3)
 	case f.digits == 0:
-		return doubtIf(c.closing && f.halves == f.numbers && f.halves > 0 && f.rows > 5 && f.missing == 0)
-	case (f.largest < 10 || f.missing == 0 || f.strays > 0) && f.digits < 4 && !row.apart:
-		return isData
+		return doubtIf(last && onlySums || c.closing && f.halves == f.numbers && f.halves > 0 && f.rows > 5 && f.missing == 0)
+	case (f.missing == 0 || f.strays > 0) && f.digits < 4 && !row.apart:
+		return doubtIf(last && f.largest >= 10)
 	case f.strays == 0 && (f.digits >= 3 || f.sums > 1 || row.apart):
 		return isExtra
 	}
@@ -220,11 +229,13 @@ func doubtIf(doubtful bool) verdict {
 func (t *totalSearch) addFirst() {
 	kind, column := t.labelIn(t.first.record)
 	f := t.rest.compare(t.first.record, column)
-	if kind < partLabel || len(t.found) > 0 || f.rows < 2 || f.sums == 0 || f.details > 0 || f.digits == 0 {
+	labelled := kind >= partLabel && f.rows > 1 && f.sums > 0 && f.details == 0 && f.digits > 0
+	if len(t.found) > 0 || !labelled && !f.beyondChance() {
 		return
 	}
-	c := candidate{example: example{t.first.line, t.first.text(column)}, kind: kind, verdict: isExtra, fit: f, whole: true, above: true}
-	if kind < sureLabel && f.digits < 3 && f.sums < 2 {
+	c := candidate{kind: kind, verdict: isExtra, fit: f, whole: true, above: true}
+	c.example = example{t.first.line, cmp.Or(t.first.text(column), t.first.text(indent(t.first.record)))}
+	if !labelled || kind < sureLabel && f.digits < 3 && f.sums < 2 {
 		c.verdict = isDoubtful
 	}
 	t.found = append(t.found, c)

@@ -158,12 +158,13 @@ func (t *totalSearch) chooseLayout() {
 		}
 	}
 	slices.SortFunc(found, func(a, b candidate) int { return a.line - b.line })
-	all := t.groups.totals
+	all, unnamed := t.groups.totals, t.unnamed
 	all.merge(data)
 	*t = totalSearch{grid: t.grid, all: all, closed: []span{data}, first: t.first, lastNumber: t.lastNumber, found: found}
 	for _, row := range closing {
 		t.add(row, true)
 	}
+	t.unnamed = unnamed // It has had those rows once.
 }
 
 func countSums(found []candidate) (count int) {

@@ -87,3 +87,30 @@ func TestAPivotTableNeverCountsARowTwice(t *testing.T) {
 		require.Equal(rt, mustRead(t, "", without, everyRow).rows, got.rows)
 	})
 }
+
+func TestTotalsThatNoWordMarksAreRefused(t *testing.T) {
+	const north, south = "North,30 / a,10 / b,20", "South,70 / c,30 / d,40"
+	short, long := strings.Repeat(" / a,7 / b,5", 3), strings.Repeat(" / a,7 / b,5", 80)
+	for _, text := range []string{
+		"k,n / " + north + " / " + south,
+		"k,n / " + north + " / " + south + " / West,5 / e,5 / f,0",
+		"k,n / " + north + " / " + south + " / Grand total,100",
+		"k,n / World,100 / " + north + " / " + south,
+		"k,n / East,30 / " + north + " / West,70 / " + south,
+		"k,n / a,10 / b,10 / North,20 / e,5 / West,5 / c,30 / d,40 / South,70 / World,95",
+		"g,k,n / North,,30 / ,a,10 / ,b,20 / South,,70 / ,c,30 / ,d,40",
+		"k;id;n / North;1;1,5 / a;2;2,5 / b;3;-1,0 / South;4;10,5 / c;5;10,25 / d;6;0,25",
+		"k,n / World,1557 / a,1200 / b,310 / c,47",
+		"k,n / World,960" + long,
+		"k,n" + strings.Repeat(" / North,960"+long, 2),
+		"k,n" + strings.Repeat(long+" / North,960", 2),
+		"k,n" + strings.Repeat(" / North,36"+short, 30),
+		"k,n" + strings.Repeat(short+" / North,36", 30),
+	} {
+		_, err := read(t, "", fileOf(text), options{}, nil)
+		require.ErrorContains(t, err, "footer_rows (--footer-rows) to -1 to keep", text)
+		require.Equal(t, strings.Count(text, " / "), strings.Count(mustRead(t, "", fileOf(text), options{FooterRows: -1}).rows, "\n"))
+	}
+	_, err := read(t, "", fileOf("k,n / "+north+" / "+south+" / Grand total,100"), options{FooterRows: 1}, nil)
+	require.ErrorContains(t, err, `line 2: the row with "North" adds up a group of rows`)
+}

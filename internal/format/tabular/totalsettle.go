@@ -22,17 +22,26 @@ func (t *totalSearch) settle(rows int) error {
 	pivot := firstKind >= partLabel && unexplained > 0
 	// Among many rows that have such labels and are data, a few add up by chance, as may one firm's small number.
 	t.found = slices.DeleteFunc(slices.Clone(t.found), func(c candidate) bool {
-		weak := len(t.found) == 1 && !c.closing && c.number > 0 && c.kind < sureLabel && c.fit.digits < 3 && c.fit.missing == 0 &&
-			(!c.above || !pivot)
+		weak := len(t.found) == 1 && !c.closing && c.number > 0 && c.kind < sureLabel && c.fit.digits < 3 &&
+			(c.fit.missing == 0 || c.kind == emptyLabel && c.fit.largest < 10 && c.verdict != isExtra) && (!c.above || !pivot)
 		stands := c.formula || c.closing && c.whole && c.kind > emptyLabel
 		if !stands && weak && !t.footerHasTotal && c.kind == totalLabel {
 			t.keptLast = examples{c.example, 1}
 		}
 		return !stands && (unexplained > 3*len(t.found) || weak && !t.footerHasTotal)
 	})
+	unnamed, grouped := t.unnamed.first()
+	grouped = grouped && !slices.ContainsFunc(t.found, func(c candidate) bool { return c.line == unnamed.line && c.kind > noLabel })
 	if t.FooterRows == NoFooter {
+		if grouped {
+			t.misfit("footer_rows", "keeps groups", "keeps line %d (%s), which may be a total", unnamed.line, fault.Quote(unnamed.text))
+		}
 		t.noteKept()
 		return nil
+	}
+	if grouped {
+		return lineFault(unnamed.line, "the row with %s adds up a group of rows, as do later ones, so the rows may hold subtotals: "+
+			"remove those from the file, or set %s to -1 to keep every row", fault.Quote(unnamed.text), option("footer_rows"))
 	}
 	var doubt *candidate
 	var left []candidate
