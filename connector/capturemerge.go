@@ -23,7 +23,7 @@ func (r *captureRun) mergeAnew(ctx context.Context, in reading) (out origin.Outp
 	if !r.sameKey(in) || r.last != nil && !slices.Equal(r.last.Reads, r.next.Reads) {
 		return out, true, nil
 	}
-	same, err := sqlcompare.Same(ctx, r.wh, *r.previous, in.rows.Relation)
+	same, err := sqlcompare.Same(ctx, r.wh, *r.previous, in.rows.Relation, in.key...)
 	return out, !same, err
 }
 

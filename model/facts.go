@@ -208,9 +208,8 @@ func (q *compiledQuery) isShare(p part, rows inspector) (share, doubtful bool) {
 
 // keep returns a stored column that has the value, and adds a hidden one if there is none.
 func (t *tracker) keep(value *expr.Expr) string {
-	target := expr.Target{Dialect: warehouse.DuckDB}
 	for _, c := range t.columns {
-		if stored := c.visible || t.facts.Hidden.Index(c.Name) >= 0; stored && c.expr.SQL(target) == value.SQL(target) {
+		if stored := c.visible || t.facts.Hidden.Index(c.Name) >= 0; stored && t.alwaysEqual(c.expr.Expr, value) {
 			return c.Name
 		}
 	}

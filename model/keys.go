@@ -118,3 +118,22 @@ func (q *compiledQuery) alwaysPresent(i int) bool {
 	own := q.sources[i].join
 	return own != Left && own != Full && all(q.sources[i+1:], func(s typedSource) bool { return s.join == Inner || s.join == Left })
 }
+
+// alwaysEqual reports whether two values are the same in every joined row: they are one expression, or an inner join equates them.
+func (q *compiledQuery) alwaysEqual(a, b *expr.Expr) bool {
+	target := expr.Target{Dialect: warehouse.DuckDB}
+	same := func(x, y *expr.Expr) bool { return x.SQL(target) == y.SQL(target) }
+	equates := func(part *expr.Expr) bool {
+		left, op, right, ok := part.Comparison()
+		return ok && op == "=" && (same(left, a) && same(right, b) || same(left, b) && same(right, a))
+	}
+	// A later outer join can leave both sides NULL, which is as much the same only for columns.
+	_, plainA := a.Column()
+	_, plainB := b.Column()
+	if !plainA || !plainB || a.Type() != b.Type() || a.Type().Kind == warehouse.Float {
+		return same(a, b)
+	}
+	return same(a, b) || slices.ContainsFunc(q.sources[1:], func(s typedSource) bool {
+		return s.join == Inner && slices.ContainsFunc(s.condition.Conjuncts(), equates)
+	})
+}

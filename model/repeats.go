@@ -12,8 +12,8 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// sampleRows is how many joined rows are looked at first. Rows that repeat at all nearly always do among so many.
-const sampleRows = 100_000
+// sampleLimit keeps the rows that are looked at first. Rows that repeat at all nearly always do among so many.
+const sampleLimit = " LIMIT 100000"
 
 // prober runs queries that find a row or none. After an error it finds none, and keeps the error.
 type prober struct {
@@ -55,10 +55,23 @@ func (r joinedRows) repeats(id identity, condition *expr.Expr) bool {
 	selected, _, ids := r.identifiedSQL(id, condition, true)
 	if r.grouped {
 		selected = "SELECT DISTINCT * FROM (" + selected + ")"
-	} else if r.anyTwice(fmt.Sprintf("%s LIMIT %d", selected, sampleRows), ids) {
+	} else if sample, _, _ := r.sampled().identifiedSQL(id, condition, true); r.anyTwice(sample+sampleLimit, ids) {
 		return true
 	}
 	return r.anyTwice(selected, ids)
+}
+
+// sampled is e over the first rows of its root, where those give some of the joined rows and are likely to give any.
+// The engine then need not read the other tables whole.
+func (e evaluation) sampled() evaluation {
+	if len(e.filters) > 0 || slices.ContainsFunc(e.sources, func(s typedSource) bool { return s.join == Right || s.join == Full }) {
+		return e
+	}
+	q := *e.compiledQuery
+	q.sources = slices.Clone(q.sources)
+	q.sources[0].sampled = true
+	e.compiledQuery = &q
+	return e
 }
 
 func (r joinedRows) onePerGroup(id identity) bool {

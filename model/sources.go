@@ -27,6 +27,8 @@ type typedSource struct {
 	stackedIDs []map[string]string
 	// binding, if set, names rows to read in place of the tables'.
 	binding string
+	// sampled is set if only the first rows are read.
+	sampled bool
 }
 
 // input is a table, with the field that names it.

@@ -61,6 +61,9 @@ func (q *compiledQuery) fromSQL(t expr.Target, reads []*expr.Expr, order numberi
 	var sql strings.Builder
 	for _, s := range q.sources {
 		table := q.sourceSQL(t, s)
+		if s.sampled {
+			table = "(SELECT * FROM " + table + sampleLimit + ")"
+		}
 		readsID := func(e *expr.Expr) bool {
 			return e != nil && slices.Contains(e.Columns(), expr.Ref{Alias: s.Alias, Column: rowID})
 		}

@@ -41,7 +41,7 @@ func (l *lab) pipeline(ctx context.Context) (p *pipeline, err error) {
 	if err := makeTable(ctx, p.cat, "lineitem", "SELECT * FROM generated.lineitem", lineKey...); err != nil {
 		return nil, err
 	}
-	if p.sales, err = openSales(ctx, p.cat); err != nil {
+	if p.sales, err = copied.open(ctx, p.cat); err != nil {
 		return nil, err
 	}
 	if err := p.sales.define(ctx); err != nil {
@@ -113,7 +113,7 @@ func (p *pipeline) build(ctx context.Context) error {
 }
 
 func (p *pipeline) rebuildBare(ctx context.Context) error {
-	return execAll(ctx, p.bare, "CREATE TABLE sales AS "+salesSQL, "CREATE TABLE by_nation AS "+byNationSQL)
+	return execAll(ctx, p.bare, "CREATE TABLE sales AS "+copied.selectSQL(), "CREATE TABLE by_nation AS "+byNationSQL)
 }
 
 // prepareChange compares the builds that follow a change with building both tables again.

@@ -77,7 +77,7 @@ func copyToClickHouse(ctx context.Context, from, to *catalog.Catalog, bare *sql.
 	return execAll(ctx, bare, createBareSQL(table), "INSERT INTO "+name+" SELECT * FROM "+stable)
 }
 
-func prepareClickHouseBuild(ctx context.Context, l *lab) (trial, error) {
+func (d design) buildOnClickHouse(ctx context.Context, l *lab) (trial, error) {
 	address, err := l.server("VINTAGE_TEST_CLICKHOUSE")
 	if err != nil {
 		return trial{}, err
@@ -98,7 +98,7 @@ func prepareClickHouseBuild(ctx context.Context, l *lab) (trial, error) {
 			return trial{}, err
 		}
 	}
-	s, err := openSales(ctx, cat)
+	s, err := d.open(ctx, cat)
 	return trial{
 		reset: func(ctx context.Context) error {
 			if err := s.define(ctx); err != nil {
@@ -108,7 +108,7 @@ func prepareClickHouseBuild(ctx context.Context, l *lab) (trial, error) {
 			return errors.Join(err, execAll(ctx, bare, "DROP TABLE IF EXISTS sales SYNC", createBareSQL(table)))
 		},
 		work:     s.build,
-		baseline: func(ctx context.Context) error { return buildBare(ctx, bare, "INSERT INTO sales "+salesSQL) },
+		baseline: func(ctx context.Context) error { return d.buildBare(ctx, bare, "INSERT INTO sales") },
 		check: func(ctx context.Context) error {
 			return sameAnswer(ctx, cat, bare,
 				"SELECT concat(toString(count()), ' rows, sum ', toString(sum(toUInt128(cityHash64(tuple(*)))))) FROM sales")

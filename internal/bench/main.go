@@ -18,12 +18,15 @@ import (
 
 // benchmarks run in this order.
 var benchmarks = []benchmark{
-	{name: "dag-cold", target: 1.3, rounds: 15, prepare: prepareColdGraph},
-	{name: "dag-unchanged", target: 0.05, prepare: prepareUnchangedGraph},
+	{name: "dag-cold", target: 1.1, rounds: 15, prepare: prepareColdGraph},
+	{name: "dag-unchanged", target: 0.015, prepare: prepareUnchangedGraph},
 	{name: "plan-last", target: 0.05, rounds: 11, prepare: preparePlanLast},
 	{name: "promote-scale", target: 1.2, rounds: 15, prepare: preparePromoteScale},
-	{name: "build-large", target: 1, prepare: prepareLargeBuild},
-	{name: "build-clickhouse", target: 1.1, prepare: prepareClickHouseBuild},
+	{name: "build-large", target: 0.75, rounds: 3, prepare: buildLarge(copied, false)},
+	{name: "build-computed", target: 1.1, rounds: 3, prepare: buildLarge(computed, false)},
+	{name: "build-same", target: 1.3, rounds: 3, prepare: buildLarge(copied, true)},
+	{name: "build-clickhouse", target: 1.1, rounds: 3, prepare: copied.buildOnClickHouse},
+	{name: "build-clickhouse-computed", target: 1.1, rounds: 3, prepare: computed.buildOnClickHouse},
 	{name: "page-during-build", target: 0.05, rounds: 3, prepare: preparePageDuringBuild},
 	{name: "query-during-apply", target: 0.05, rounds: 3, prepare: askDuring(applyMany, neighbour.query)},
 	{name: "query-during-import", target: 0.05, rounds: 3, prepare: askDuring(importMany, neighbour.query)},

@@ -51,7 +51,7 @@ func median(values []float64) float64 {
 }
 
 func (r result) print(out io.Writer, heading bool) {
-	const line = "%-18s %7s %15s %7s %10s %10s %9s %9s  %s\n"
+	const line = "%-25s %7s %15s %7s %10s %10s %9s %9s  %s\n"
 	if heading {
 		fmt.Fprintf(out, line, "name", "ratio", "spread", "target", "work", "baseline", "Go heap", "process", "verdict")
 	}

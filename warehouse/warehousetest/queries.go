@@ -206,6 +206,18 @@ func sameness(s *suite) {
 		require.NoError(s, err)
 		require.False(s, same, difference)
 	}
+
+	keyed := s.table("t", columns, "x|NULL|0.00|0", "y||-0.01|NaN")
+	for rows, want := range map[[2]string]bool{
+		{"y||-0.01|NaN", "x|NULL|0.00|0"}: true,
+		{"y||0.00|NaN", "x|NULL|0.00|0"}:  false, // The hashes are equal.
+	} {
+		for _, key := range [][]string{{"a"}, {"b", "f"}} {
+			same, err := compare.Same(s.Context(), s.wh, keyed, s.table("t", columns, rows[:]...), key...)
+			require.NoError(s, err)
+			require.Equal(s, want, same, "%v by %v", rows, key)
+		}
+	}
 }
 
 func badKeys(s *suite) {

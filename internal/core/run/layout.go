@@ -53,7 +53,7 @@ func (j *job) sameAsPrevious(ctx context.Context, out origin.Output) (bool, erro
 	if !sameSources || previous.RowCount != whole.Rows || !slices.Equal(previous.KeyColumns, out.Key) || !previous.Facts.Equal(out.Facts) {
 		return false, nil
 	}
-	return compare.Same(ctx, j.executor.meta.Warehouse, out.Facts.Widen(j.Previous.Relation), out.Facts.Widen(whole.Relation))
+	return compare.Same(ctx, j.executor.meta.Warehouse, out.Facts.Widen(j.Previous.Relation), out.Facts.Widen(whole.Relation), out.Key...)
 }
 
 // written returns the output's segments, unless the origin has broken its contract. Appending no rows takes none.
