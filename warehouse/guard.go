@@ -48,11 +48,11 @@ func (d guardedDriver) Append(ctx context.Context, name Name, rows Reader) error
 	return d.Driver.Append(ctx, name, rows)
 }
 
-func (d guardedDriver) Point(ctx context.Context, name Name, s Statement, mark string) error {
+func (d guardedDriver) MoveAll(ctx context.Context, moves []Move) error {
 	if err := d.check(ctx); err != nil {
 		return err
 	}
-	return d.Driver.Point(ctx, name, s, mark)
+	return moveAll(ctx, d.Driver, moves)
 }
 
 func (d guardedDriver) Drop(ctx context.Context, object Object) error {

@@ -24,35 +24,87 @@ func (o Object) ViewMark() (Mark, bool) {
 	return Mark{owner, detail}, marked && o.View
 }
 
+// View is a name, with the rows that it is to show.
+type View struct {
+	Name     Name
+	Relation Relation
+	Mark     Mark
+}
+
 // Point makes name a view of r, in one step, with its columns' descriptions as their comments. It
 // returns [ErrConflict] if the name belongs to anything but a view of the same owner.
 func (w *Warehouse) Point(ctx context.Context, name Name, r Relation, mark Mark) error {
-	return w.change(ctx, name, func(objects []Object) ([]Object, error) {
+	return w.PointAll(ctx, []View{{name, r, mark}})
+}
+
+// PointAll is [Warehouse.Point] for each view, in one commit where the engine has transactions.
+// After an error, any of them may have moved.
+func (w *Warehouse) PointAll(ctx context.Context, views []View) error {
+	defer w.lockListings()()
+	var moves []Move
+	for _, v := range views {
+		objects, err := w.named(ctx, v.Name)
+		if err != nil {
+			return err
+		}
+		shown := false
 		for _, o := range objects {
 			found, ours := o.ViewMark()
-			if !ours || found.Owner != mark.Owner {
-				return nil, fault.Conflict("the warehouse already has %s, which this catalog did not make: rename or drop it", w.Qualify(name))
+			if !ours || found.Owner != v.Mark.Owner {
+				return fault.Conflict("the warehouse already has %s, which this catalog did not make: rename or drop it", w.Qualify(v.Name))
 			}
-			if found == mark {
-				return objects, nil
-			}
+			shown = shown || found == v.Mark
 		}
-		s := Statement{Schema: r.Schema, Exact: true}
-		s.SQL = w.renderRelation(r, &s.Reads)
-		return []Object{{Name: name, View: true, Mark: mark.String()}}, w.driver.Point(ctx, name, s, mark.String())
-	})
+		if !shown {
+			s := Statement{Schema: v.Relation.Schema, Exact: true}
+			s.SQL = w.renderRelation(v.Relation, &s.Reads)
+			moves = append(moves, Move{Object{Name: v.Name, View: true, Mark: v.Mark.String()}, s})
+		}
+	}
+	if len(moves) == 0 {
+		return nil
+	}
+	err := moveAll(ctx, w.driver, moves)
+	for _, m := range moves {
+		w.listings.record(m.Name, err, m.Object)
+	}
+	return err
+}
+
+// Move is what one call of a driver's Point is given.
+type Move struct {
+	Object
+	Statement Statement
+}
+
+// mover is a [Driver] whose engine points several views in less time than it takes for each in turn.
+type mover interface {
+	MoveAll(ctx context.Context, moves []Move) error
+}
+
+func moveAll(ctx context.Context, d Driver, moves []Move) error {
+	if together, can := d.(mover); can {
+		return together.MoveAll(ctx, moves)
+	}
+	for _, m := range moves {
+		if err := d.Point(ctx, m.Name, m.Statement, m.Mark); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Retire removes the view at name if owner made it, and leaves anything else alone.
 func (w *Warehouse) Retire(ctx context.Context, name Name, owner string) error {
-	return w.change(ctx, name, func(objects []Object) ([]Object, error) {
-		for _, o := range objects {
-			if found, ours := o.ViewMark(); ours && found.Owner == owner && o.Name == name {
-				return nil, w.driver.Drop(ctx, o)
-			}
+	defer w.lockListings()()
+	objects, err := w.named(ctx, name)
+	for _, o := range objects {
+		if found, ours := o.ViewMark(); ours && found.Owner == owner && o.Name == name {
+			err = w.driver.Drop(ctx, o)
+			w.listings.record(name, err)
 		}
-		return objects, nil
-	})
+	}
+	return err
 }
 
 // listings caches what schemas hold, for an engine that no other process can change. DuckDB
@@ -70,38 +122,43 @@ type listing map[string][]Object
 // forget drops a schema's listing. It is called after anything else that may have changed the schema.
 func (l *listings) forget(schema string) { l.bySchema.Delete(strings.ToLower(schema)) }
 
-// change calls do with the objects that have the name, and do returns those that have it afterwards.
-func (w *Warehouse) change(ctx context.Context, name Name, do func([]Object) ([]Object, error)) error {
-	if w.info.Session == "" {
-		objects, err := w.driver.List(ctx, name)
-		if err == nil {
-			_, err = do(objects)
-		}
-		return err
+// record notes which objects have a name after a change. A statement that failed may have taken effect.
+func (l *listings) record(name Name, failure error, objects ...Object) {
+	stored, _ := l.bySchema.Load(strings.ToLower(name.Schema))
+	if known, cached := stored.(listing); cached && failure == nil {
+		known[strings.ToLower(name.Table)] = objects
+	} else {
+		l.forget(name.Schema)
 	}
-	w.listings.changing.Lock()
-	defer w.listings.changing.Unlock()
-	known, err := w.listing(ctx, name.Schema)
-	if table := strings.ToLower(name.Table); err == nil {
-		known[table], err = do(known[table])
-	}
-	if err != nil {
-		w.listings.forget(name.Schema) // A statement that failed may have taken effect.
-	}
-	return err
 }
 
-func (w *Warehouse) listing(ctx context.Context, schema string) (listing, error) {
-	// It is stored before it is filled, so that a change made meanwhile takes it away again.
-	stored, filled := w.listings.bySchema.LoadOrStore(strings.ToLower(schema), listing{})
+// lockListings begins a change of views, and returns what ends it. An engine that other processes share has no listings.
+func (w *Warehouse) lockListings() (unlock func()) {
+	if w.info.Session == "" {
+		return func() {}
+	}
+	w.listings.changing.Lock()
+	return w.listings.changing.Unlock
+}
+
+// named returns the objects that have a name. It needs [Warehouse.lockListings].
+func (w *Warehouse) named(ctx context.Context, name Name) ([]Object, error) {
+	if w.info.Session == "" {
+		return w.driver.List(ctx, name)
+	}
+	// A listing is stored before it is filled, so that a change made meanwhile takes it away again.
+	stored, filled := w.listings.bySchema.LoadOrStore(strings.ToLower(name.Schema), listing{})
 	known, _ := stored.(listing)
-	if filled {
-		return known, nil
+	if !filled {
+		objects, err := w.driver.List(ctx, Name{Schema: name.Schema})
+		if err != nil {
+			w.listings.forget(name.Schema)
+			return nil, err
+		}
+		for _, o := range objects {
+			table := strings.ToLower(o.Name.Table)
+			known[table] = append(known[table], o)
+		}
 	}
-	objects, err := w.driver.List(ctx, Name{Schema: schema})
-	for _, o := range objects {
-		table := strings.ToLower(o.Name.Table)
-		known[table] = append(known[table], o)
-	}
-	return known, err
+	return known[strings.ToLower(name.Table)], nil
 }

@@ -76,18 +76,26 @@ func (d *driver) Build(ctx context.Context, name warehouse.Name, s warehouse.Sta
 }
 
 func (d *driver) Point(ctx context.Context, name warehouse.Name, s warehouse.Statement, mark string) error {
-	if err := d.ensureSchema(ctx, name.Schema); err != nil {
-		return err
+	return d.MoveAll(ctx, []warehouse.Move{{Object: warehouse.Object{Name: name, View: true, Mark: mark}, Statement: s}})
+}
+
+// MoveAll points views in one transaction, which takes a third of the time of one for each.
+func (d *driver) MoveAll(ctx context.Context, moves []warehouse.Move) error {
+	var statements []string
+	for _, m := range moves {
+		if err := d.ensureSchema(ctx, m.Name.Schema); err != nil {
+			return err
+		}
+		view, alias := d.target(m.Name), dialect.Quote(m.Mark+markEnd(m.Name))
+		statements = append(statements, fmt.Sprintf("CREATE OR REPLACE VIEW %s AS FROM (\n%s\n) AS %s", view, m.Statement.SQL, alias))
+		for _, c := range m.Statement.Schema {
+			if c.Description != "" {
+				statements = append(statements, "COMMENT ON COLUMN "+view+"."+dialect.Quote(c.Name)+" IS "+text(c.Description))
+			}
+		}
 	}
 	d.ddl.Lock()
 	defer d.ddl.Unlock()
-	alias := dialect.Quote(mark + markEnd(name))
-	statements := []string{fmt.Sprintf("CREATE OR REPLACE VIEW %s AS FROM (\n%s\n) AS %s", d.target(name), s.SQL, alias)}
-	for _, c := range s.Schema {
-		if c.Description != "" {
-			statements = append(statements, "COMMENT ON COLUMN "+d.target(name)+"."+dialect.Quote(c.Name)+" IS "+text(c.Description))
-		}
-	}
 	if len(statements) > 1 {
 		return classify(ctx, d.execTogether(ctx, statements))
 	}

@@ -164,6 +164,10 @@ func (d *reattaching) Point(ctx context.Context, name warehouse.Name, s warehous
 	return d.withRetry(ctx, func() error { return d.driver.Point(ctx, name, s, mark) })
 }
 
+func (d *reattaching) MoveAll(ctx context.Context, moves []warehouse.Move) error {
+	return d.withRetry(ctx, func() error { return d.driver.MoveAll(ctx, moves) })
+}
+
 func (d *reattaching) Drop(ctx context.Context, object warehouse.Object) error {
 	return d.withRetry(ctx, func() error { return d.driver.Drop(ctx, object) })
 }

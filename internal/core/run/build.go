@@ -17,10 +17,10 @@ import (
 )
 
 // buildStep runs one step, whatever state its inputs are in, and waits for any other run of the table.
-// A run that did not succeed or skip comes with its error.
-func (e *Executor) buildStep(ctx context.Context, who access.Principal, step Step) (_ catalogtype.Run, err error) {
+// A run that did not succeed or skip comes with its error. The run is nil if it was not recorded.
+func (e *Executor) buildStep(ctx context.Context, who access.Principal, step Step, unpointed chan<- built) (_ *meta.Run, err error) {
 	defer fault.Recover(ctx, e.meta.Logger, &err)
-	run, err := e.execute(ctx, step.Table.Space, func(ctx context.Context) (*job, *meta.Run, error) {
+	return e.execute(ctx, step.Table.Space, func(ctx context.Context) (*job, *meta.Run, error) {
 		t, _, err := e.access.FindActiveTable(ctx, who, step.Table, access.Edit)
 		if err != nil {
 			return nil, nil, err
@@ -29,21 +29,12 @@ func (e *Executor) buildStep(ctx context.Context, who access.Principal, step Ste
 		if err := e.db.Insert(ctx, run); err != nil {
 			return nil, nil, err
 		}
-		return e.claimBuild(ctx, t, run, step.in)
+		job, ended, err := e.claimBuild(ctx, t, run, step.in)
+		if job != nil {
+			job.unpointed = unpointed
+		}
+		return job, ended, err
 	}, e.build)
-	if run == nil {
-		return unrecorded(who, step, catalogtype.Failed, err), err
-	}
-	shown, showErr := e.showRun(context.WithoutCancel(ctx), who, run)
-	if showErr != nil {
-		shown = unrecorded(who, step, run.State, showErr)
-		shown.ID = run.ID
-		return shown, showErr
-	}
-	if shown.Error == Withheld {
-		err = fault.Forbidden("the run failed, and its error is %s", Withheld)
-	}
-	return shown, err
 }
 
 func (e *Executor) build(ctx context.Context, job *origin.Job) (origin.Output, error) {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/fault"
 )
 
 // DefaultSlots is how many tables are built at once, where a host has not said.
@@ -40,34 +42,87 @@ func (e *Executor) BuildAll(
 	if err != nil {
 		return nil, err
 	}
-	failures, ended := make([]error, len(steps)), make([]chan struct{}, len(steps))
-	var work sync.WaitGroup
-	for i, step := range steps {
-		ended[i] = make(chan struct{})
-		if runs[i].State == catalogtype.Skipped {
-			close(ended[i])
-			continue
-		}
-		work.Go(func() {
-			defer close(ended[i])
-			for _, before := range step.After {
-				<-ended[before]
-				if state := runs[before].State; state != catalogtype.Succeeded && state != catalogtype.Skipped {
-					runs[i], failures[i] = e.abandon(ctx, who, step, runs[before].Table)
-					return
-				}
-			}
-			defer slots.Take(ctx)()
-			runs[i], failures[i] = e.buildStep(ctx, who, step)
-			if failures[i] != nil {
-				failures[i] = fmt.Errorf("%s: %w", step.Table.Name, failures[i])
-			}
-		})
+	outcomes := make([]outcome, len(steps))
+	for i, run := range runs {
+		outcomes[i] = outcome{shown: run, ended: make(chan struct{})}
 	}
-	work.Wait()
+	e.buildInOrder(ctx, who, steps, slots, outcomes)
 	e.meta.Checkpoint(ctx)
+	e.show(context.WithoutCancel(ctx), who, steps, outcomes)
+	var failures []error
+	for i, o := range outcomes {
+		if runs[i] = o.shown; o.err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", steps[i].Table.Name, o.err))
+		}
+	}
 	if err := errors.Join(failures...); err != nil {
 		return runs, cmp.Or(context.Cause(ctx), err)
 	}
 	return runs, nil
+}
+
+// outcome is how a step ended.
+type outcome struct {
+	// row is set for a step that ran. Until it has been shown, shown has only its state.
+	row   *meta.Run
+	shown catalogtype.Run
+	err   error
+	ended chan struct{}
+}
+
+// buildInOrder fills in the outcome of each step that was not skipped. When it returns, the stable names have moved.
+func (e *Executor) buildInOrder(ctx context.Context, who access.Principal, steps []Step, slots Slots, outcomes []outcome) {
+	var building, pointing sync.WaitGroup
+	unpointed := make(chan built, len(steps))
+	pointing.Go(func() { e.pointAsBuilt(ctx, unpointed) })
+	for i, step := range steps {
+		o := &outcomes[i]
+		if o.shown.State == catalogtype.Skipped {
+			close(o.ended)
+			continue
+		}
+		building.Go(func() {
+			defer close(o.ended)
+			for _, before := range step.After {
+				<-outcomes[before].ended
+				if state := outcomes[before].shown.State; state != catalogtype.Succeeded && state != catalogtype.Skipped {
+					o.shown, o.err = e.abandon(ctx, who, step, steps[before].Table.Name)
+					return
+				}
+			}
+			defer slots.Take(ctx)()
+			if o.row, o.err = e.buildStep(ctx, who, step, unpointed); o.row == nil {
+				o.shown = unrecorded(who, step, catalogtype.Failed, o.err)
+			} else {
+				o.shown.State = o.row.State
+			}
+		})
+	}
+	building.Wait()
+	close(unpointed)
+	pointing.Wait()
+}
+
+// show completes the outcomes of the steps that ran, with what who may see of their runs.
+func (e *Executor) show(ctx context.Context, who access.Principal, steps []Step, outcomes []outcome) {
+	var rows []meta.Run
+	var positions []int
+	for i, o := range outcomes {
+		if o.row != nil {
+			rows, positions = append(rows, *o.row), append(positions, i)
+		}
+	}
+	if len(rows) == 0 {
+		return
+	}
+	shown, err := e.showRuns(ctx, who, rows[0].Space, rows)
+	for n, i := range positions {
+		o := &outcomes[i]
+		if err != nil {
+			o.shown, o.err = unrecorded(who, steps[i], o.row.State, err), err
+			o.shown.ID = o.row.ID
+		} else if o.shown = shown[n]; o.shown.Error == Withheld {
+			o.err = fault.Forbidden("the run failed, and its error is %s", Withheld)
+		}
+	}
 }

@@ -40,7 +40,7 @@ func (j *job) commit(ctx context.Context, out origin.Output, layout meta.Layout)
 		if run.Unshared, err = j.unshare(ctx, t, &run); err != nil {
 			return err
 		}
-		e.db.AfterCommit(ctx, func(ctx context.Context) { j.pointOrWarn(ctx, t.Object, &run) })
+		e.db.AfterCommit(ctx, func(ctx context.Context) { j.point(ctx, built{t.Object, &run}) })
 		return j.succeed(ctx, t, &run)
 	})
 	if err == nil {
@@ -124,20 +124,4 @@ func (j *job) addVersion(ctx context.Context, t *meta.Table, run *meta.Run, out 
 		return j.executor.insertAside(ctx, t, v, j.snapshot.taken)
 	}
 	return j.executor.insertVersion(ctx, j.Who, t, v, j.force)
-}
-
-// pointOrWarn moves the stable name. The version is committed whatever happens here, so a failure
-// is only a warning on the run.
-func (j *job) pointOrWarn(ctx context.Context, object string, run *meta.Run) {
-	ctx, cancel := context.WithTimeout(ctx, meta.CleanupTime)
-	defer cancel()
-	err := j.executor.versions.Point(ctx, object)
-	if err == nil {
-		return
-	}
-	j.Warn("the stable name %s was not updated: %v", object, err)
-	run.Warnings = j.Warnings()
-	if err := j.executor.db.Save(ctx, run, "warnings"); err != nil {
-		j.executor.meta.Logger.WarnContext(ctx, "a run's warning was not recorded", "run", run.ID, "error", err)
-	}
 }

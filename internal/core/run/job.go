@@ -59,6 +59,8 @@ type job struct {
 	aside    bool
 	// trial is set for a plan's job, whose rows go to the plan and not to the table.
 	trial *Trial
+	// unpointed, if set, is told of the commit, and then moves the stable name.
+	unpointed chan<- built
 }
 
 // Fill makes a job's rows.

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog/access"
@@ -95,36 +97,87 @@ func (m *Manager) currentVersion(ctx context.Context, t *meta.Table, w authz.Res
 	return m.meta.Version(ctx, t, t.Version)
 }
 
-func (m *Manager) targetAt(ctx context.Context, object string) (target, error) {
-	t, err := store.Find[meta.Table](ctx, m.db, "object = ? AND object <> ''", object)
-	if err != nil || t == nil {
-		return target{}, err
+// targetsAt gives the target of each stable name that a table has. One that cannot be worked out is unknown, and its error is noted.
+func (m *Manager) targetsAt(ctx context.Context, tables []meta.Table, failures map[string]error) map[string]target {
+	targets, bySpace := map[string]target{}, map[string]authz.Restrictions{}
+	for i := range tables {
+		t := &tables[i]
+		var err error
+		w, loaded := bySpace[t.Space]
+		if !loaded {
+			w, err = m.access.Restrictions(ctx, access.Principal{}, t.Space)
+		}
+		if err == nil {
+			bySpace[t.Space] = w
+			targets[t.Object], err = m.targetOf(ctx, t, w)
+		}
+		if err != nil {
+			targets[t.Object], failures[t.Object] = target{unknown: true}, err
+		}
 	}
-	w, err := m.access.Restrictions(ctx, access.Principal{}, t.Space)
-	if err != nil {
-		return target{}, err
-	}
-	return m.targetOf(ctx, t, w)
+	return targets
 }
 
-// Point makes a stable name agree with the catalog. It looks again after each change, since another
-// process may have committed and pointed in between.
+// Point makes a stable name agree with the catalog.
 func (m *Manager) Point(ctx context.Context, object string) error {
-	var applied *target
-	var failure error
-	for {
-		want, err := m.targetAt(ctx, object)
-		switch {
-		case err != nil:
-			return err
-		case want.unknown || applied != nil && applied.detail == want.detail:
-			return failure
-		case want.detail == "":
-			failure = m.meta.Warehouse.Retire(ctx, ObjectName(object), m.meta.ID)
-		default:
-			failure = m.pointAt(ctx, ObjectName(object), want)
+	return m.PointAll(ctx, object)[object]
+}
+
+// PointAll is [Manager.Point] for several names, and returns the error of each that has one.
+func (m *Manager) PointAll(ctx context.Context, objects ...string) map[string]error {
+	failures := map[string]error{}
+	for some := range slices.Chunk(meta.Union(objects, nil), 200) {
+		m.pointTogether(ctx, some, failures)
+	}
+	maps.DeleteFunc(failures, func(_ string, err error) bool { return err == nil })
+	return failures
+}
+
+// pointTogether looks again after each change, since another process may have committed and pointed in between.
+func (m *Manager) pointTogether(ctx context.Context, objects []string, failures map[string]error) {
+	for applied := map[string]string{}; len(objects) > 0; {
+		tables, err := store.Select[meta.Table](ctx, m.db, "object IN (?) AND object <> ''", store.In(objects))
+		if err != nil {
+			for _, object := range objects {
+				failures[object] = err
+			}
+			return
 		}
-		applied = &want
+		wanted := m.targetsAt(ctx, tables, failures)
+		objects = slices.DeleteFunc(objects, func(object string) bool {
+			detail, tried := applied[object]
+			applied[object] = wanted[object].detail
+			return wanted[object].unknown || tried && detail == wanted[object].detail
+		})
+		m.move(ctx, objects, wanted, failures)
+	}
+}
+
+// move gives each name its target. If they cannot all move together, each is tried alone, so that one cannot hold up the rest.
+func (m *Manager) move(ctx context.Context, objects []string, wanted map[string]target, failures map[string]error) {
+	var views []warehouse.View
+	for _, object := range objects {
+		if want := wanted[object]; want.detail != "" {
+			mark := warehouse.Mark{Owner: m.meta.ID, Detail: want.detail}
+			views = append(views, warehouse.View{Name: ObjectName(object), Relation: want.relation, Mark: mark})
+		}
+	}
+	moved := len(views) > 1 && m.meta.Warehouse.PointAll(ctx, views) == nil
+	var outage error
+	for _, object := range objects {
+		switch want := wanted[object]; {
+		case want.detail != "" && moved:
+			failures[object] = nil
+		case want.detail == "":
+			failures[object] = m.meta.Warehouse.Retire(ctx, ObjectName(object), m.meta.ID)
+		case outage != nil:
+			failures[object] = outage
+		default:
+			failures[object] = m.pointAt(ctx, ObjectName(object), want)
+		}
+		if errors.Is(failures[object], fault.ErrUnavailable) {
+			outage = failures[object]
+		}
 	}
 }
 
@@ -146,15 +199,14 @@ func (m *Manager) PointLater(ctx context.Context, objects ...string) {
 	m.db.AfterCommit(ctx, func(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, meta.CleanupTime)
 		defer cancel()
-		for _, object := range objects {
-			if object == "" {
-				continue
-			}
-			if err := m.Point(ctx, object); err != nil {
-				m.meta.Logger.WarnContext(ctx, "a stable name was not updated; the next sweep tries again", "name", object, "error", err)
-			}
-		}
+		m.warnOfNames(ctx, m.PointAll(ctx, slices.DeleteFunc(slices.Clone(objects), func(object string) bool { return object == "" })...))
 	})
+}
+
+func (m *Manager) warnOfNames(ctx context.Context, failures map[string]error) {
+	for object, err := range failures {
+		m.meta.Logger.WarnContext(ctx, "a stable name was not updated; the next sweep tries again", "name", object, "error", err)
+	}
 }
 
 // repairStableNames points each name whose mark, among the warehouse's objects, is not what the
@@ -171,19 +223,13 @@ func (m *Manager) repairStableNames(ctx context.Context, objects []warehouse.Obj
 		return err
 	}
 	var wrong []string
-	wallsOf := map[string]authz.Restrictions{}
-	for i := range tables {
-		t := &tables[i]
-		if _, loaded := wallsOf[t.Space]; !loaded {
-			if wallsOf[t.Space], err = m.access.Restrictions(ctx, access.Principal{}, t.Space); err != nil {
-				return err
-			}
+	// An error here may be a version swept since the list was read, so pointing looks again.
+	unsure := map[string]error{}
+	for object, want := range m.targetsAt(ctx, tables, unsure) {
+		if unsure[object] != nil || want.detail != shown[object] {
+			wrong = append(wrong, object)
 		}
-		// An error here may be a version swept since the list was read, so point looks again.
-		if want, err := m.targetOf(ctx, t, wallsOf[t.Space]); err != nil || want.detail != shown[t.Object] {
-			wrong = append(wrong, t.Object)
-		}
-		delete(shown, t.Object)
+		delete(shown, object)
 	}
 	neighbours := pairing.FindNeighbours(objects)
 	for object := range shown {
@@ -192,13 +238,13 @@ func (m *Manager) repairStableNames(ctx context.Context, objects []warehouse.Obj
 		}
 	}
 	// One name that cannot be moved must not keep up a restricted table's, or stop retention.
-	for _, object := range wrong {
-		if err := m.Point(ctx, object); errors.Is(err, fault.ErrUnavailable) || err != nil && ctx.Err() != nil {
+	failures := m.PointAll(ctx, wrong...)
+	for _, err := range failures {
+		if errors.Is(err, fault.ErrUnavailable) || ctx.Err() != nil {
 			return err
-		} else if err != nil {
-			m.meta.Logger.WarnContext(ctx, "a stable name was not updated; the next sweep tries again", "name", object, "error", err)
 		}
 	}
+	m.warnOfNames(ctx, failures)
 	return nil
 }
 
