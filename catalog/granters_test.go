@@ -141,6 +141,9 @@ func TestACoverLastsWhileItsGranterCanReadTheRows(t *testing.T) {
 		require.Empty(t, f.loadSecret("pay", "2").Unshared)
 		f.buildAll()
 		require.NoError(t, f.try(bystander, "SELECT * FROM report, handed"))
+		require.NoError(t, f.try(inFinance, "SELECT * FROM report"))
+		left := access.Principal{ID: "clerk", Spaces: []string{"default"}}
+		require.ErrorIs(t, f.try(left, "SELECT * FROM report"), catalog.ErrForbidden, "their own grant gives them no more than they have now")
 		require.Equal(t, []string{"report"}, must(f.Revoke(f.ctx, f.Member, catalog.KindTable, ref("total"), finance))(t).Unshared)
 	})
 }

@@ -22,14 +22,22 @@ func asGranter(who access.Principal, space string) granter {
 	return granter(encoded)
 }
 
-// granterAudience is a granter as they stand now, or nil if they have left the space.
-func (c *Control) granterAudience(ctx context.Context, space string, g granter) (*audience, error) {
+// granterAudience is a granter as they stand now, or nil if they have left the space. Without a directory,
+// that is known only of the principal whose access is in question.
+func (a *audience) granterAudience(ctx context.Context, space string, g granter) (*audience, error) {
+	c := a.control
 	var who access.Principal
 	err := json.Unmarshal([]byte(g), &who)
-	if err == nil && c.meta.Config.Directory != nil {
+	switch {
+	case err != nil:
+	case c.meta.Config.Directory != nil:
 		if who, err = c.Actor(ctx, space, who.ID); fault.Refused(err) {
 			return nil, nil
 		}
+	case who.ID != "" && who.ID == a.owner:
+		now := c.newAudience(a.subjects...)
+		now.owner, now.admin = a.owner, a.admin
+		return now, nil
 	}
 	return c.audienceOf(who, space), err
 }
@@ -76,7 +84,7 @@ func (a *audience) grantersOn(table string) (all []granter) {
 func (a *audience) knownGranter(ctx context.Context, space string, g granter) (found *audience, err error) {
 	found, known := a.known[g]
 	if !known {
-		if found, err = a.control.granterAudience(ctx, space, g); err == nil {
+		if found, err = a.granterAudience(ctx, space, g); err == nil {
 			a.known[g] = found
 		}
 	}
