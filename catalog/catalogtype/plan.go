@@ -99,6 +99,8 @@ type PlanTable struct {
 	Reused bool `json:"reused,omitempty"`
 	// Unshared says that it would stop being shared with the space.
 	Unshared bool `json:"unshared,omitempty"`
+	// Private says that some members of the space could not read its rows, before or after.
+	Private bool `json:"private,omitempty"`
 	// Error says why its build or a check failed. Like the warnings, it is withheld from those who may not read the inputs.
 	Error    string   `json:"error,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`

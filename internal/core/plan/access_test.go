@@ -42,6 +42,10 @@ func TestReviewerSeesWhatTheirOwnAccessAllows(t *testing.T) {
 		require.ErrorIs(t, err, catalog.ErrNotFound)
 
 		must(f.Restrict(ctx, f.Member, ref("orders"), true))(t)
+		for i, table := range must(f.Plan(ctx, f.Member, "", p.ID))(t).Tables {
+			require.False(t, p.Tables[i].Private, table.Table)
+			require.True(t, table.Private, table.Table)
+		}
 		shown, sent := f.reviewed(p)
 		require.Len(t, shown.Tables, 5)
 		require.NotRegexp(t, `Hull|York|\d\.00|"added":|"totals"|"samples"`, sent)

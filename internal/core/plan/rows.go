@@ -56,14 +56,31 @@ func (r *reporter) compareRows(ctx context.Context, t *table, shown catalogtype.
 		if has {
 			after = lease.Sources[len(wants)-1]
 		}
-		err = r.compareSources(lease.Context(), &compared, before, after)
+		if compared.Private, err = r.private(ctx, t, before, after); err == nil {
+			err = r.compareSources(lease.Context(), &compared, before, after)
+		}
 	}
 	if fault.Refused(err) && ctx.Err() == nil {
+		shown.Private = true
 		return notCompared(shown, err.Error()), nil
 	}
 	compared.Reused = t.Reused
 	compared.Stale = had && r.stale[t.Row.ID] && compared.Added+compared.Removed+compared.Changed > 0
 	return compared, err
+}
+
+// private tells whether either side of a table is unshared or restricted. A side may be nil.
+func (r *reporter) private(ctx context.Context, t *table, before, after *origin.Source) (bool, error) {
+	w, err := r.control.Restrictions(ctx, r.who, r.plan.Space)
+	if err != nil {
+		return false, err
+	}
+	restricted := func(s *origin.Source) bool { return s != nil && len(w.Over(t.Row.ID, s.Provenance())) > 0 }
+	if private := restricted(before) || restricted(after) || after != nil && !t.Shared; private || before == nil {
+		return private, nil
+	}
+	shared, err := r.access.Shared(ctx, t.Row.ID)
+	return !shared, err
 }
 
 func (r *reporter) compareSources(ctx context.Context, shown *catalogtype.PlanTable, before, after *origin.Source) (err error) {

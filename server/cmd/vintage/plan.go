@@ -26,6 +26,8 @@ type planCommands struct {
 
 type planFormat struct {
 	Format string `enum:"text,json,markdown" default:"text" env:"VINTAGE_PLAN_FORMAT" help:"text, json or markdown."`
+
+	ShowRows bool `env:"VINTAGE_PLAN_SHOW_ROWS" help:"In markdown, also show samples, errors, warnings and private tables' figures."`
 }
 
 type planCommand struct {
@@ -76,6 +78,9 @@ func (f planFormat) print(c *client, reply json.RawMessage) (report planReport, 
 	case "json":
 		_, err = fmt.Fprintf(c.out, "%s\n", reply)
 	case "markdown":
+		if !f.ShowRows {
+			report.leaveOutRows()
+		}
 		c.printf("%s", report.markdown())
 	default:
 		c.printPlan(report)

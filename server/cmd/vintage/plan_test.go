@@ -83,6 +83,7 @@ func TestJaffleShopThroughAPlan(t *testing.T) {
 		require.Equal(t, []string{"100"}, sh.csv("SELECT count(*) FROM payments", "--plan", plan.ID))
 		markdown := sh.ok("plans", "show", plan.ID, "--format", "markdown")
 		require.Contains(t, markdown, "| `revenue` | `167200` | `148700` | `-18500` |")
+		require.NotContains(t, markdown, "Rows that differ")
 		require.Contains(t, markdown, "- dataset affected: `finance`\n- consumer affected: `board_pack`")
 
 		sh.ok("promote", plan.ID)
@@ -112,7 +113,14 @@ func TestPlanFailsWithATestOrACheck(t *testing.T) {
 	got = sh.run("plan", sh.file("keyed.yaml", strings.Replace(derived, "sql:", "key: [word], sql:", 1)), "--format", "markdown")
 	require.Equal(t, 1, got.status)
 	require.Contains(t, got.err, "the plan failed at copied")
-	require.Regexp(t, "It failed:\n\n````text\n[^`]*<b>```@all[^`]*\n````\n", got.out)
+	require.NotContains(t, got.out+got.err, "@all", "the job's log has the same readers as its comment")
+	id := strings.Trim(strings.Fields(got.out)[2], "`")
+	require.Regexp(t, "It failed:\n\n````text\n[^`]*<b>```@all[^`]*\n````\n", sh.ok("plans", "show", id, "--format", "markdown", "--show-rows"))
+
+	hidden := sh.run("plan", sh.file("private.yaml", "derived: [{name: pay, private: true, sql: 'SELECT 4700 + 11 AS n FROM words LIMIT 1'}]"),
+		"--format", "markdown")
+	require.Contains(t, hidden.out, "not everyone can read it")
+	require.NotContains(t, hidden.out, "`4711`")
 
 	require.Equal(t, 2, sh.run("plan").status)
 	require.Equal(t, 2, strings.Count(sh.ok("plans"), "failed"))

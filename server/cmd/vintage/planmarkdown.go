@@ -7,6 +7,25 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 )
 
+// leaveOutRows removes what is not for a repository's readers, who may have no access here: all that can
+// quote a row, and the counts and totals of private tables.
+func (r *planReport) leaveOutRows() {
+	elsewhere := "see it in the console, or with vintage plans show " + r.ID
+	for i := range r.Tables {
+		t := &r.Tables[i]
+		t.Samples = nil
+		if t.Error != "" {
+			t.Error = "its error can quote rows: " + elsewhere
+		}
+		if len(t.Warnings) > 0 {
+			t.Warnings = []string{count(len(t.Warnings), "warning") + ", which can quote rows: " + elsewhere}
+		}
+		if t.Private {
+			t.Totals, t.NotCompared = nil, "not everyone can read it: "+elsewhere
+		}
+	}
+}
+
 // markdown is the report as a comment on a pull request. Users' text is all in code spans or blocks, where it can
 // be no link, mention or markup.
 func (r planReport) markdown() string {
@@ -21,7 +40,7 @@ func (r planReport) markdown() string {
 	for _, t := range r.Tables {
 		counts := fmt.Sprintf("%d | %d | %d", t.Added, t.Removed, t.Changed)
 		if t.NotCompared != "" {
-			counts = "not compared | | "
+			counts = "not shown | | "
 		}
 		fmt.Fprintf(&b, "| %s | %s | %s |\n", codeCell(t.Table), t.outcome(), counts)
 	}
@@ -53,7 +72,7 @@ func (t planTable) writeMarkdown(b *strings.Builder) {
 	if t.Error != "" {
 		b.WriteString("\nIt failed:\n" + block(t.Error))
 	} else if t.NotCompared != "" {
-		b.WriteString("\nIts rows were not compared:\n" + block(t.NotCompared))
+		b.WriteString("\nIts rows are not shown:\n" + block(t.NotCompared))
 	}
 	if len(t.Warnings) > 0 {
 		b.WriteString("\nWarnings:\n" + block(t.Warnings...))
