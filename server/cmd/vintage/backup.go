@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/format/backupfile"
@@ -69,11 +72,28 @@ func (cmd *backupCommand) Run(ctx context.Context, c *client) error {
 	}
 	syncFolder(filepath.Dir(cmd.File))
 	c.printf("backed up to %s", cmd.File)
-	c.notef("Keys are left out. Keep a copy of the secrets key (secrets.key in the data folder) apart from this file.")
 	if crypt.Encrypted(partial) {
 		c.notef("It is encrypted, and only the store's key (--key-file) restores it.")
 	}
+	c.noteSecretsKey()
 	return nil
+}
+
+// noteSecretsKey says how to keep what a backup lacks.
+func (c *client) noteSecretsKey() {
+	const warning = "Keys are left out, so if this store's disk is lost, so are the credentials of every connection and alert."
+	path := c.secretsKeyPath()
+	if c.Server != "" {
+		path = "DATA-FOLDER/" + datafolder.SecretsKeyFile
+	} else if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && c.Catalog == "" {
+		return // No credential has been saved.
+	}
+	c.notef("%s\nCopy the secrets key once, to another disk and apart from the backups%s:\n  cp -p '%s' SAFE-FOLDER/",
+		warning, mark(c.Server != "", ". On the server"), strings.ReplaceAll(path, "'", `'\''`))
+}
+
+func (s settings) secretsKeyPath() string {
+	return cmp.Or(s.SecretsKeyFile, filepath.Join(s.Data, datafolder.SecretsKeyFile))
 }
 
 // requireStore keeps a mistyped folder or URL from giving a valid backup of an empty store.

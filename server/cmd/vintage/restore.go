@@ -1,16 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/vintage-data/vintage/server/embedded"
-	"github.com/vintage-data/vintage/server/internal/datafolder"
 )
 
 type restoreCommand struct {
@@ -76,7 +73,6 @@ func (cmd *restoreCommand) print(c *client, report embedded.RestoreReport) error
 		c.printf("paused: %s. If this store takes the original's place, run vintage alert resume NAME for each",
 			count(report.PausedAlerts, "alert"))
 	}
-	c.notef("A backup has no keys. Put the secrets key back, as %s, before you use a connection.",
-		cmp.Or(c.SecretsKeyFile, filepath.Join(c.Data, datafolder.SecretsKeyFile)))
+	c.notef("A backup has no keys. Put the secrets key back, as %s, before you use a connection.", c.secretsKeyPath())
 	return nil
 }
