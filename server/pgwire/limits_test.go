@@ -211,6 +211,19 @@ func TestQueriesShareTheAPIsLimitsLogAndMetrics(t *testing.T) {
 	require.NotRegexp(t, "hush|"+token, log.String())
 }
 
+func TestOneUsersCursorsLeaveSlotsForOthers(t *testing.T) {
+	t.Parallel()
+	d := newDoor(t, enginetest.Pairing{}, func(d *door) { d.config.Limits = server.Limits{Queries: 4, QueueTime: time.Millisecond} })
+	const hold = "BEGIN; DECLARE c CURSOR FOR SELECT 1"
+	first, waiting := d.connect("member"), d.connect("member")
+	first.gives(hold)
+	d.connect("member").gives(hold)
+	waiting.fails("SELECT 1", "53000")
+	d.connect("colleague").gives("SELECT 1", "1")
+	first.gives("COMMIT")
+	waiting.gives("SELECT 1", "1")
+}
+
 func TestOnlyAConnectionThatHoldsSomethingIsClosedWhenIdle(t *testing.T) {
 	t.Parallel()
 	d := newDoor(t, enginetest.Pairing{}, func(d *door) {
