@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/vintage-data/vintage/catalog"
@@ -101,8 +103,15 @@ type OIDC struct {
 	RequiredGroup string
 	// AdminGroup, if set, makes its members administrators of the instance.
 	AdminGroup string
-	// Spaces are those that a new account joins.
+	// Spaces are those that a new account joins. With a provider that is open to the public, they need a RequiredGroup.
 	Spaces []string
+}
+
+// publicIssuers sign in anyone who registers with them, whoever has registered the application.
+var publicIssuers = []string{
+	"https://accounts.google.com", "https://appleid.apple.com", "https://codeberg.org", "https://gitlab.com", "https://huggingface.co",
+	"https://login.salesforce.com", "https://orcid.org", "https://slack.com", "https://www.facebook.com", "https://www.linkedin.com/oauth",
+	"https://login.microsoftonline.com/9188040d-6c67-4c5b-b112-36a304b66dad/v2.0", // Microsoft's personal accounts
 }
 
 // Validate reports every fault of the configuration. [New], [Mount] and the console all call it.
@@ -125,6 +134,10 @@ func (c Config) Validate() error {
 	}
 	if c.OIDC.ClientID == "" {
 		faults.Add("oidc.client_id", "is needed with an issuer")
+	}
+	if len(c.OIDC.Spaces) > 0 && c.OIDC.RequiredGroup == "" && slices.Contains(publicIssuers, strings.TrimSuffix(c.OIDC.Issuer, "/")) {
+		faults.Add("oidc.spaces", "anyone can get an account at %s, and would join these spaces: require a group too. "+
+			"At Google, make the groups claim hd, and require your domain", c.OIDC.Issuer)
 	}
 	if c.Accounts == nil || c.Authenticate != nil {
 		faults.Add("oidc", "needs the built-in accounts, and cannot be used with Authenticate")

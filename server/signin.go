@@ -22,7 +22,11 @@ func (s *server) authenticate(ctx huma.Context, next func(huma.Context)) {
 		next(ctx)
 	case errors.Is(err, catalog.ErrNotFound):
 		ctx.SetHeader("WWW-Authenticate", "Bearer")
-		newProblem(http.StatusUnauthorized, "send a valid token as Authorization: Bearer TOKEN").write(ctx)
+		advice := "send a valid token as Authorization: Bearer TOKEN"
+		if errors.Is(err, access.ErrLapsed) {
+			advice = err.Error()
+		}
+		newProblem(http.StatusUnauthorized, advice).write(ctx)
 	default:
 		problemFor(ctx.Context(), r, err).write(ctx)
 	}

@@ -47,6 +47,8 @@ ALTER TABLE vintage_users ADD COLUMN reads TEXT;
 ALTER TABLE vintage_tokens ADD COLUMN name TEXT NOT NULL DEFAULT '';
 ALTER TABLE vintage_tokens ADD COLUMN scope TEXT NOT NULL DEFAULT '';
 
+ALTER TABLE vintage_identities ADD COLUMN confirmed_at BIGINT NOT NULL DEFAULT 0;
+
 ALTER TABLE vintage_groups ADD COLUMN deleted BOOLEAN NOT NULL DEFAULT false;
 ALTER TABLE vintage_groups ADD COLUMN claim TEXT NOT NULL DEFAULT '';
 UPDATE vintage_groups SET claim = name
@@ -75,6 +77,10 @@ func OpenAccounts(ctx context.Context, db *bun.DB) (*Accounts, error) {
 		return nil, err
 	}
 	if err := d.Migrate(ctx, "access", migrations); err != nil {
+		return nil, err
+	}
+	// Format 1 did not record sign-ins, so its accounts count from the upgrade.
+	if _, err := d.Exec(ctx, "UPDATE vintage_identities SET confirmed_at = ? WHERE confirmed_at = 0", store.At(time.Now())); err != nil {
 		return nil, err
 	}
 	return &Accounts{d}, audit.Migrate(ctx, d)

@@ -50,6 +50,8 @@ type identityRow struct {
 	Subject       string
 	GroupIDs      []string `bun:"group_ids"`
 	Admin         bool
+	// ConfirmedAt is when the provider or an administrator last vouched for the user.
+	ConfirmedAt store.Instant
 }
 
 // SignInWithIdentity makes or updates the account of an identity that the caller has checked, and
@@ -69,6 +71,9 @@ func (a *Accounts) SignInWithIdentity(ctx context.Context, id Identity) (session
 		}
 		if err == nil {
 			err = a.follow(ctx, known, id)
+		}
+		if err == nil {
+			err = a.confirm(ctx, known.UserID)
 		}
 		if err == nil {
 			session, err = a.issue(ctx, Principal{ID: known.UserID}, tokenRow{UserID: known.UserID, Session: true}, identitySessionLife)

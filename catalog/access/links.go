@@ -14,6 +14,8 @@ import (
 
 const (
 	defaultLinkLife = 24 * time.Hour
+	// firstLinkLife is short, since a server in a container can only print that link to its log.
+	firstLinkLife = time.Hour
 	// linkSessionLife is long, since the next session takes a new link.
 	linkSessionLife = 30 * 24 * time.Hour
 )
@@ -54,6 +56,9 @@ func (a *Accounts) AddSignInLink(ctx context.Context, who Principal, user string
 		if err := a.db.Insert(ctx, &row); err != nil {
 			return err
 		}
+		if err := a.confirmOther(ctx, who, user); err != nil {
+			return err
+		}
 		return a.audit(ctx, who, "link.create", user, "")
 	})
 	if err != nil {
@@ -63,13 +68,13 @@ func (a *Accounts) AddSignInLink(ctx context.Context, who Principal, user string
 }
 
 // FirstSignInLink is [Accounts.AddSignInLink] for a store that holds no token and has never had a
-// link, and otherwise returns the zero link. Of several processes that call it at once, one gets a link.
+// link, and otherwise returns the zero link. It lasts for an hour. Of several processes that call it at once, one gets it.
 func (a *Accounts) FirstSignInLink(ctx context.Context, who Principal, user string) (link SignInLink, err error) {
 	err = a.db.Update(ctx, accountsLock, func(ctx context.Context) error {
 		held, err := store.Query[string](ctx, a.db,
 			"SELECT user_id FROM vintage_tokens UNION ALL SELECT user_id FROM vintage_sign_in_links LIMIT 1")
 		if err == nil && len(held) == 0 {
-			link, err = a.AddSignInLink(ctx, who, user, 0)
+			link, err = a.AddSignInLink(ctx, who, user, firstLinkLife)
 		}
 		return err
 	})
@@ -87,7 +92,7 @@ func (a *Accounts) SignInWithLink(ctx context.Context, secret string) (session T
 		if err != nil || row == nil {
 			return cmp.Or(err, fault.NotFound("this sign-in link is unknown, used or expired: ask an administrator for another"))
 		}
-		who, err := a.Principal(ctx, row.UserID)
+		who, err := a.bearer(ctx, row.UserID)
 		if err != nil {
 			return err
 		}

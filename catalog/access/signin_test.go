@@ -35,6 +35,7 @@ func TestALinkStartsOneSession(t *testing.T) {
 		ctx := t.Context()
 		link, err := a.FirstSignInLink(ctx, admin, "ana")
 		require.NoError(t, err)
+		require.WithinDuration(t, time.Now().Add(time.Hour), link.ExpiresAt, 10*time.Minute)
 		var stored string
 		require.NoError(t, db.QueryRowContext(ctx, "SELECT hash FROM vintage_sign_in_links").Scan(&stored))
 		require.NotContains(t, stored, link.Secret[4:])
@@ -147,5 +148,56 @@ func TestAnAccountFollowsItsProvider(t *testing.T) {
 		require.NoError(t, err)
 		_, err = signIn(access.Identity{Subject: "2"})
 		require.ErrorContains(t, err, "disabled")
+	})
+}
+
+func TestAProvidersAccountLapsesWithoutASignIn(t *testing.T) {
+	eachStore(t, func(t *testing.T, a *access.Accounts, db *bun.DB) {
+		ctx, bo := t.Context(), access.Principal{ID: "bo"}
+		signIn := func(groupsUnknown bool) error {
+			_, err := a.SignInWithIdentity(ctx, access.Identity{Issuer: "i", Subject: "1", Name: "bo", Admin: true, GroupsUnknown: groupsUnknown})
+			return err
+		}
+		pass := func(days time.Duration) {
+			_, err := db.ExecContext(ctx, "UPDATE vintage_identities SET confirmed_at = confirmed_at - ?", (days * 24 * time.Hour).Microseconds())
+			require.NoError(t, err)
+		}
+		require.NoError(t, signIn(false))
+		token, err := a.AddToken(ctx, bo, "bo", 0)
+		require.NoError(t, err)
+		use := func() error {
+			_, err := a.Authenticate(ctx, token.Secret)
+			return err
+		}
+		ownLink := func() error {
+			link, err := a.AddSignInLink(ctx, bo, "bo", 0)
+			require.NoError(t, err)
+			_, err = a.SignInWithLink(ctx, link.Secret)
+			return err
+		}
+
+		pass(29)
+		require.NoError(t, use())
+		require.NoError(t, ownLink())
+		require.ErrorIs(t, signIn(true), catalog.ErrForbidden)
+		pass(2)
+		require.ErrorIs(t, use(), access.ErrLapsed, "neither their own link nor a refused sign-in renews it")
+		require.ErrorIs(t, use(), access.ErrNotFound)
+		require.ErrorIs(t, ownLink(), access.ErrLapsed)
+		_, err = a.Principal(ctx, "bo")
+		require.NoError(t, err, "schedules go on")
+
+		require.NoError(t, signIn(false))
+		require.NoError(t, use())
+		pass(31)
+		_, err = a.AddSignInLink(ctx, admin, "bo", 0)
+		require.NoError(t, err)
+		require.NoError(t, use())
+
+		_, err = db.ExecContext(ctx, "UPDATE vintage_identities SET confirmed_at = 0")
+		require.NoError(t, err)
+		_, err = access.OpenAccounts(ctx, db)
+		require.NoError(t, err)
+		require.NoError(t, use(), "an account of format 1 counts from the upgrade")
 	})
 }

@@ -111,6 +111,9 @@ func (a *Accounts) issue(ctx context.Context, who Principal, row tokenRow, life 
 		if err := a.db.Insert(ctx, &row); err != nil {
 			return err
 		}
+		if err := a.confirmOther(ctx, who, row.UserID); err != nil {
+			return err
+		}
 		return a.audit(ctx, who, row.kind()+".create", row.UserID, strings.TrimSpace(row.ID+" "+string(row.Scope)))
 	})
 	if err != nil {
@@ -122,7 +125,7 @@ func (a *Accounts) issue(ctx context.Context, who Principal, row tokenRow, life 
 }
 
 // Authenticate returns the user whose token has this secret, with the token's scope. It is [ErrNotFound]
-// if the token is unknown or has expired, or its user is disabled.
+// if the token is unknown or has expired, or its user is disabled or has lapsed ([ErrLapsed]).
 func (a *Accounts) Authenticate(ctx context.Context, secret string) (Principal, error) {
 	row, err := store.Find[tokenRow](ctx, a.db, "hash = ? AND expires_at > ?", hashSecret(secret), store.At(time.Now()))
 	if err != nil {
@@ -131,7 +134,7 @@ func (a *Accounts) Authenticate(ctx context.Context, secret string) (Principal, 
 	if row == nil {
 		return Principal{}, fault.NotFound("the token is unknown, or has expired")
 	}
-	who, err := a.Principal(ctx, row.UserID)
+	who, err := a.bearer(ctx, row.UserID)
 	if err != nil {
 		return Principal{}, err
 	}

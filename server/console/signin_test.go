@@ -172,7 +172,10 @@ func TestTheConsoleRefusesAConfigurationThatTheAPIRefuses(t *testing.T) {
 		"needs a catalog": func(cfg *server.Config) { cfg.Accounts = nil },
 		"base_url":        func(cfg *server.Config) { cfg.BaseURL = "data.example.org" },
 		"limits":          func(cfg *server.Config) { cfg.Limits.Rows = -1 },
-		"oidc.client_id":  func(cfg *server.Config) { cfg.OIDC.Issuer = "https://id.example.org" },
+		"anyone can get": func(cfg *server.Config) {
+			cfg.OIDC = server.OIDC{Issuer: "https://accounts.google.com", ClientID: "vintage", Spaces: []string{"default"}}
+		},
+		"oidc.client_id": func(cfg *server.Config) { cfg.OIDC.Issuer = "https://id.example.org" },
 	} {
 		cfg := s.config
 		spoil(&cfg)

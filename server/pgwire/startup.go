@@ -15,6 +15,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/server/internal/gate"
 	"github.com/vintage-data/vintage/server/pgwire/internal/sqlstate"
@@ -151,6 +152,9 @@ func (c *session) askPassword() (string, error) {
 // authenticate finds who the session's user is now.
 func (c *session) authenticate(ctx context.Context, r *gate.Request) error {
 	err := r.SignIn(ctx, c.user, c.password, c.server.verify)
+	if errors.Is(err, access.ErrLapsed) {
+		return sqlstate.InvalidPassword.Errorf("%v", err)
+	}
 	if errors.Is(err, fault.ErrNotFound) {
 		return sqlstate.InvalidPassword.Errorf("password authentication failed for user %s: the token is not theirs, or has ended",
 			fault.Quote(c.user))

@@ -74,7 +74,7 @@ func (cmd *serveCommand) Run(ctx context.Context, c *client) (err error) {
 		}
 		if first.Secret != "" {
 			link := pages.SignInURL(cmp.Or(c.BaseURL, address), first)
-			c.notef("Sign in as %s with this link. It works once, for a day, and is shown only now:\n%s", first.User, link)
+			c.notef("Sign in as %s with this link. It works once, for an hour, and is shown only now:\n%s", first.User, link)
 		}
 		c.notef("Serving on %s. vintage user link prints a sign-in link, and vintage user token a token.", address)
 		return nil
@@ -98,7 +98,7 @@ func (cmd *serveCommand) serve(ctx context.Context, cfg server.Config, listening
 	}
 	handler = mcp.Handler(handler, cfg)
 	if cmd.BehindProxy {
-		handler = behindProxy(handler)
+		handler = behindProxy(handler, cfg.BaseURL)
 	}
 	listener, err := cmd.listen(ctx, cmd.Addr)
 	if err != nil {
@@ -148,12 +148,16 @@ func (cmd *serveCommand) serve(ctx context.Context, cfg server.Config, listening
 }
 
 // behindProxy takes the client's address from X-Forwarded-For. It trusts only the last one there,
-// since a client can write those before it.
-func behindProxy(next http.Handler) http.Handler {
+// since a client can write those before it. The proxy does the TLS, so addresses are https and cookies
+// secure, unless a base URL decides that.
+func behindProxy(next http.Handler, baseURL string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r = r.WithContext(r.Context())
+		if r.TLS == nil && baseURL == "" {
+			r.TLS = &tls.ConnectionState{}
+		}
 		chain := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
 		if client, err := netip.ParseAddr(strings.TrimSpace(chain[strings.LastIndexByte(chain, ',')+1:])); err == nil {
-			r = r.WithContext(r.Context())
 			r.RemoteAddr = netip.AddrPortFrom(client, 0).String()
 		}
 		next.ServeHTTP(w, r)

@@ -46,6 +46,7 @@ func TestOnlyTheFirstStartPrintsALink(t *testing.T) {
 		response, err := http.DefaultTransport.RoundTrip(request)
 		require.NoError(t, err)
 		require.NoError(t, response.Body.Close())
+		require.True(t, response.Cookies()[0].Secure, "the proxy does the TLS")
 		token = response.Cookies()[0].Value
 		s.remote(address, token).ok("user", "add", "second", "--admin")
 	}, "--behind-proxy")
