@@ -86,7 +86,7 @@ func Open(ctx context.Context, cat *catalog.Catalog, cfg Config) (*Connections, 
 		vault:   vault{parts.Meta.Secrets},
 		drivers: pool{sessions: map[string]*session{}},
 		cache:   cache{capacity: cmp.Or(cfg.CacheBytes, 128<<20), now: parts.Meta.Now, entries: map[string]*cacheEntry{}},
-		flights: flights{running: map[string]*flight{}},
+		flights: flights{latest: map[string]*flight{}},
 	}
 	if cfg.SecretsKey != nil {
 		c.vault = vault{parts.Meta.Secrets.WithKey(cfg.SecretsKey)}

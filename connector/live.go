@@ -177,11 +177,16 @@ func (c *Connections) bindGroup(ctx context.Context, lease *origin.Lease, g *gro
 	}
 	var result staged
 	key := g.key()
+	read := func() (staged, error) {
+		if cached := c.cache.get(key); cached != nil { // The read that this one waited for may have filled it.
+			return cached.stage(ctx, lease)
+		}
+		return c.stage(ctx, lease, g, key)
+	}
 	if cached := c.cache.get(key); cached != nil {
 		result, err = cached.stage(ctx, lease)
 	} else {
-		result, err = c.flights.share(ctx, key,
-			func() (staged, error) { return c.stage(ctx, lease, g, key) },
+		result, err = c.flights.share(ctx, key, read,
 			func(r warehouse.Relation) (warehouse.Stored, error) { return lease.Build(ctx, c.wh.Scan(r)) })
 	}
 	if err != nil {

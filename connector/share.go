@@ -9,12 +9,18 @@ import (
 
 // flights lets identical reads that overlap share one query. The first reads the source, and the
 // others copy what it staged, inside the warehouse, so the rows need not fit in memory.
+//
+// A query that has begun could miss a write made since, so no read joins it. Those that arrive
+// meanwhile wait for it, and share the next.
 type flights struct {
-	mu      sync.Mutex
-	running map[string]*flight
+	mu sync.Mutex
+	// latest has the last flight to be planned for each key.
+	latest map[string]*flight
 }
 
 type flight struct {
+	// begun is guarded by the flights' mutex.
+	begun  bool
 	done   chan struct{}
 	result staged
 	err    error
@@ -26,16 +32,12 @@ type flight struct {
 // copier copies a relation into a table that the caller's own lease owns.
 type copier func(warehouse.Relation) (warehouse.Stored, error)
 
-// share calls read, unless a read with the same key is under way. Then it waits, and copies that result.
+// share calls read, unless a read with the same key is waiting to begin. Then it copies that result.
 func (fs *flights) share(ctx context.Context, key string, read func() (staged, error), duplicate copier) (staged, error) {
 	for {
-		f, leads := fs.join(key)
+		f, ahead, leads := fs.join(key)
 		if leads {
-			f.abandoned = true // It stays so if read panics.
-			defer fs.finish(key, f)
-			f.result, f.err = read()
-			f.abandoned = ctx.Err() != nil
-			return f.result, f.err
+			return fs.lead(ctx, key, f, ahead, read)
 		}
 		if result, again, err := f.follow(ctx, duplicate); !again {
 			return result, err
@@ -43,22 +45,44 @@ func (fs *flights) share(ctx context.Context, key string, read func() (staged, e
 	}
 }
 
-func (fs *flights) join(key string) (_ *flight, leads bool) {
+// join gives a leader the flight that is ahead of its own, if there is one.
+func (fs *flights) join(key string) (f, ahead *flight, leads bool) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	if f := fs.running[key]; f != nil {
-		f.followers.Add(1)
-		return f, false
+	last := fs.latest[key]
+	if last != nil && !last.begun {
+		last.followers.Add(1)
+		return last, nil, false
 	}
-	fs.running[key] = &flight{done: make(chan struct{})}
-	return fs.running[key], true
+	fs.latest[key] = &flight{done: make(chan struct{})}
+	return fs.latest[key], last, true
+}
+
+func (fs *flights) lead(ctx context.Context, key string, f, ahead *flight, read func() (staged, error)) (staged, error) {
+	f.abandoned = true // It stays so if read panics.
+	defer fs.finish(key, f)
+	if ahead != nil {
+		select {
+		case <-ahead.done:
+		case <-ctx.Done():
+			return staged{}, context.Cause(ctx)
+		}
+	}
+	fs.mu.Lock()
+	f.begun = true
+	fs.mu.Unlock()
+	f.result, f.err = read()
+	f.abandoned = ctx.Err() != nil
+	return f.result, f.err
 }
 
 // finish wakes the followers and waits for them, since the staged tables last only as long as the
 // leader's lease.
 func (fs *flights) finish(key string, f *flight) {
 	fs.mu.Lock()
-	delete(fs.running, key)
+	if fs.latest[key] == f {
+		delete(fs.latest, key)
+	}
 	fs.mu.Unlock()
 	close(f.done)
 	f.followers.Wait()

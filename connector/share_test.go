@@ -13,20 +13,21 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-func TestOverlappingReadsShareOneQuery(t *testing.T) {
+func TestReadsThatArriveDuringAQueryShareTheNext(t *testing.T) {
 	failure := errors.New("the source failed")
 	for name, c := range map[string]struct {
-		leaderGivesUp   bool
-		err             error
-		queries, copies int64
+		leaderGivesUp bool
+		err           error
+		// answers counts queries and copies.
+		mostQueries, answers int64
 	}{
-		"it succeeds":         {queries: 1, copies: 3},
-		"it fails":            {err: failure, queries: 1},
-		"its caller gives up": {leaderGivesUp: true, queries: 2, copies: 2},
+		"it succeeds":         {mostQueries: 2, answers: 5},
+		"it fails":            {err: failure, mostQueries: 2, answers: 2},
+		"its caller gives up": {leaderGivesUp: true, mostQueries: 4, answers: 5},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				fs := flights{running: map[string]*flight{}}
+				fs := flights{latest: map[string]*flight{}}
 				var queries, copies atomic.Int64
 				answer := make(chan struct{})
 				read := func(ctx context.Context) (staged, error) {
@@ -46,6 +47,8 @@ func TestOverlappingReadsShareOneQuery(t *testing.T) {
 				leader, giveUp := context.WithCancel(t.Context())
 				defer giveUp()
 				var readers sync.WaitGroup
+				readers.Go(func() { _, _ = read(t.Context()) })
+				synctest.Wait()
 				readers.Go(func() { _, _ = read(leader) })
 				synctest.Wait()
 				for range 3 {
@@ -54,13 +57,20 @@ func TestOverlappingReadsShareOneQuery(t *testing.T) {
 						assert.Equal(t, c.err, err)
 					})
 				}
-				if synctest.Wait(); c.leaderGivesUp {
+				synctest.Wait()
+				assert.EqualValues(t, 1, queries.Load())
+				answer <- struct{}{}
+				synctest.Wait()
+				assert.Equal(t, []int64{2, 0}, []int64{queries.Load(), copies.Load()}, "none takes the earlier query's rows")
+				if c.leaderGivesUp {
 					giveUp()
 					synctest.Wait()
 				}
 				close(answer)
 				readers.Wait()
-				assert.Equal(t, []int64{c.queries, c.copies}, []int64{queries.Load(), copies.Load()})
+				assert.LessOrEqual(t, queries.Load(), c.mostQueries)
+				assert.Equal(t, c.answers, queries.Load()+copies.Load())
+				assert.Empty(t, fs.latest)
 			})
 		})
 	}
