@@ -21,7 +21,7 @@ type dataSource struct {
 		PlainText string `json:"plain_text"`
 	}
 	InTrash    bool `json:"in_trash"`
-	Properties map[string]struct{ ID, Type string }
+	Properties map[string]definition
 }
 
 func (d *driver) Discover(ctx context.Context) ([]connector.SourceTable, error) {

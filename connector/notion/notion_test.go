@@ -21,6 +21,12 @@ func filled(t *testing.T, pages int) (*apitest.Notion, *apitest.Source) {
 	return service, service.Open(t, notion.Kind(), nil)
 }
 
+// linked has the properties that a rollup goes through, after the given ones.
+func linked(t *testing.T, columns ...apitest.Column) *apitest.Notion {
+	return apitest.NewNotion(t, append(columns,
+		apitest.Column{ID: "rel", Name: "Links", Type: "relation"}, apitest.Column{ID: "title", Name: "Name", Type: "title"})...)
+}
+
 // list writes a JSON list of n items, numbered from 1.
 func list(n int, format string) string {
 	items := make([]string, n)
@@ -76,14 +82,14 @@ func TestCellsGoPastTheCapOnReferences(t *testing.T) {
 		"Links": "string " + list(27, `"p%d"`), "People": "string " + list(26, `"u%d"`), "Name": "string " + strings.Trim(list(30, "%d"), "[]") + ",",
 		"Count": "string 27", "Originals": "string " + list(27, `"p%d"`), "Formula": "string 54",
 	})
-	assert.Equal(t, 2+5*2+1, service.Requests-before, "only the last page's cells are asked for again")
+	assert.Equal(t, 1+2+5*2+1, service.Requests-before, "only the last page's cells are asked for again")
 
 	service.Answer("/properties/rel", 200, `{"results":[],"has_more":false}`)
 	source.Fails("0 items of a property that has at least 26")
 }
 
 func TestWhatIsComputedFromACutValueIsAskedForAgain(t *testing.T) {
-	service := apitest.NewNotion(t, apitest.Column{ID: "u", Name: "People", Type: "people"},
+	service := linked(t, apitest.Column{ID: "u", Name: "People", Type: "people"},
 		apitest.Column{ID: "f", Name: "Formula", Type: "formula"}, apitest.Column{ID: "o", Name: "Originals", Type: "rollup"})
 	service.Add("u", list(26, `{"id":"u%d"}`), "f", `{"type":"number","number":25}`, "o", `{"type":"array","array":[]}`)
 	service.Add("o", `{"type":"array","array":[{"type":"relation","relation":[],"has_more":true}]}`)
@@ -140,7 +146,7 @@ func TestProperties(t *testing.T) {
 }
 
 func TestARollupThatNotionDoesNotComputeFails(t *testing.T) {
-	service := apitest.NewNotion(t, apitest.Column{ID: "v", Name: "Median", Type: "rollup"})
+	service := linked(t, apitest.Column{ID: "v", Name: "Median", Type: "rollup"})
 	service.Add("v", `{"type":"unsupported","unsupported":{}}`)
 	service.Open(t, notion.Kind(), nil).Fails(`column "Median": its value is one that Notion's API does not compute`)
 }

@@ -48,6 +48,9 @@ type window struct {
 // Read follows a query that meets the cap with another, from the time of its last page. That time
 // is only to the minute, so the two overlap.
 func (d *driver) Read(ctx context.Context, r connector.Read) (warehouse.Reader, error) {
+	if err := d.checkRelations(ctx, r); err != nil {
+		return nil, err
+	}
 	w, seen := d.window(ctx, r.Table.ID, time.Time{}), map[string]bool{}
 	return webapi.Rows(r, func() (webapi.Record, error) {
 		for {

@@ -12,6 +12,7 @@ import (
 
 // Notion has one data source, ds1. A cell is what a property has under the name of its type, but a
 // rollup with no cell counts the page's relation "rel".
+// With no Config, a relation leads to ds1, and a rollup is of the titles of the relation "Links".
 type Notion struct {
 	*Server
 	Table
@@ -73,10 +74,15 @@ func (n *Notion) search(r *http.Request) (int, Object) {
 	return http.StatusOK, notionList([]Object{{"object": "data_source", "id": "ds1"}}, "")
 }
 
+var notionConfigs = map[string]string{
+	"relation": `{"data_source_id":"ds1"}`, "rollup": `{"relation_property_name":"Links","rollup_property_name":"Name"}`,
+}
+
 func (n *Notion) schema(*http.Request) (int, Object) {
 	properties := Object{}
 	for _, c := range n.Columns {
-		properties[c.Name] = Object{"id": c.ID, "name": c.Name, "type": c.Type, c.Type: Object{}}
+		config := cmp.Or(c.Config, notionConfigs[c.Type], "{}")
+		properties[c.Name] = Object{"id": c.ID, "name": c.Name, "type": c.Type, c.Type: json.RawMessage(config)}
 	}
 	title := []Object{{"plain_text": n.Name}}
 	return http.StatusOK, Object{"object": "data_source", "id": "ds1", "title": title, "in_trash": false, "properties": properties}

@@ -170,6 +170,8 @@ type Column struct {
 	Result string
 	// List is set on a Coda column that has several values.
 	List bool
+	// Config is the JSON that defines a Notion relation, rollup or formula.
+	Config string
 }
 
 // Row has its cells by column id, in the service's own JSON.
