@@ -76,6 +76,9 @@ type Capture struct {
 	// Cursor is a column that tends to grow, by whose ranges a run finds what it need not read again.
 	// When appending, it also makes a run add only the rows that the capture has never had.
 	Cursor string `json:"cursor,omitempty" doc:"A column that tends to grow. It saves work, and makes appending add only new rows."`
+	// AppendChanges, when appending with a cursor, adds the new state of a row that has changed at the source.
+	// Otherwise such a run fails, since totals would count the row twice.
+	AppendChanges bool `json:"append_changes,omitempty" doc:"When appending with a cursor, add a changed row again instead of failing."`
 	// KeepRows, when appending, is how long a row stays in new versions. Zero means for ever.
 	KeepRows catalog.Duration `json:"keep_rows,omitempty"`
 
@@ -125,6 +128,9 @@ func (c Capture) check() (faults fault.List) {
 	}
 	if c.Mode != Append && c.KeepRows != 0 {
 		faults.Add("keep_rows", "needs the mode append; retention says how long replaced rows are kept")
+	}
+	if c.AppendChanges && (c.Mode != Append || c.Cursor == "") {
+		faults.Add("append_changes", "needs the mode append and a cursor")
 	}
 	if c.MaxRows < 0 {
 		faults.Add("max_rows", "cannot be negative")

@@ -162,6 +162,7 @@ func TestBadCapturesAreRefused(t *testing.T) {
 		"query: it yields no columns":   {Query: "SELECT FROM a"},
 		"mode:":                         {Query: "TABLE a", Mode: "upsert"},
 		"cursor: needs the mode append": {Query: "TABLE a", Cursor: "id"},
+		"append_changes: needs":         {Query: "TABLE a", AppendChanges: true},
 		"cursor: the source has no":     {Query: "TABLE a", Cursor: "at", Mode: connector.Append},
 		"key: the mode merge needs":     {Query: "TABLE a", Mode: connector.Merge},
 		"adds the column valid_to":      {Query: "SELECT id, 1 AS valid_to FROM a", Mode: connector.History, Key: []string{"id"}},

@@ -22,6 +22,7 @@ func TestASourceWithoutSQLIsFollowedInEachMode(t *testing.T) {
 		service := apitest.NewPowerBI(t, `{"Sales[Id]":5,"[N]":1}`, `{"Sales[Id]":7,"[N]":1}`)
 		c := apiConnect(t, catalogtest.New(t), service.Timed(powerbi.Kind()), service.Settings())
 		capture := connector.Capture{Name: "tasks", Connection: "api", Mode: mode, Key: []string{"id"}, Cursor: "id"}
+		capture.AppendChanges = mode == connector.Append
 		run := func(query string) {
 			capture.Query = query
 			_, err := c.connections.SaveCapture(t.Context(), c.Admin, "", capture, catalog.SaveOptions{})

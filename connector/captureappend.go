@@ -62,7 +62,7 @@ func (r *captureRun) expiring(ctx context.Context, cursor warehouse.Column) (ran
 }
 
 // unseen returns those of the rows that the capture has never had. A row is known by all of its values, since
-// neither a cursor nor a key can tell a row that has changed from a new one after a counter's restart.
+// a cursor or a key is used again after a counter's restart.
 func (r *captureRun) unseen(ctx context.Context, c *change, in reading) (warehouse.Stored, error) {
 	var past pastRuns
 	var err error
@@ -71,7 +71,7 @@ func (r *captureRun) unseen(ctx context.Context, c *change, in reading) (warehou
 	} else if past.edited = r.next.edited(r.last); r.next.Query == r.last.Query {
 		r.next.Unstable = r.last.Unstable
 	} else if past.edited {
-		past.rewritten = r.rewrites(r.last.Formulas, in)
+		r.noteEdit(&past, r.last.Formulas, in)
 	}
 	if err == nil && past.edited {
 		r.next.Unstable, err = r.unstableColumns(ctx, in)
@@ -80,14 +80,13 @@ func (r *captureRun) unseen(ctx context.Context, c *change, in reading) (warehou
 		return warehouse.Stored{}, err
 	}
 	found, err := r.sift(ctx, c, in, past)
-	if err == nil && found.replacing > 0 && found.fresh.Rows == in.rows.Rows && r.next.Unstable == nil {
+	if err == nil && found.lost.Rows > 0 && found.fresh.Rows == in.rows.Rows && r.next.Unstable == nil {
 		if r.next.Unstable, err = r.unstableColumns(ctx, in); r.next.Unstable != nil {
 			found, err = r.sift(ctx, c, in, past)
 		}
 	}
-	if found.replacing > 0 {
-		r.job.Warn("%d of the new rows have the %s of a row that the source no longer has. If rows change at the source, "+
-			"each of their states is appended: the mode merge keeps one row for each key", found.replacing, in.cursor.Name)
+	if err == nil {
+		err = r.refuseChanges(ctx, in, found)
 	}
 	if found.rewritten > 0 {
 		r.job.Warn("the query has changed, and %d of its rows were taken for earlier ones by their %s", found.rewritten, in.cursor.Name)
@@ -95,8 +94,10 @@ func (r *captureRun) unseen(ctx context.Context, c *change, in reading) (warehou
 	return found.fresh, err
 }
 
-func (r *captureRun) rewrites(before formulas, in reading) []string {
-	return r.next.Formulas.rewrites(before, in.columns, r.previous.Schema.Names())
+// noteEdit records that earlier runs had a query with other formulas.
+func (r *captureRun) noteEdit(past *pastRuns, before formulas, in reading) {
+	past.edited, past.regrouped = true, past.regrouped || before.Rest != r.next.Formulas.Rest
+	past.rewritten = append(past.rewritten, r.next.Formulas.rewrites(before, in.columns, r.previous.Schema.Names())...)
 }
 
 // pastRuns says how earlier runs may have differed from this one.
@@ -105,6 +106,8 @@ type pastRuns struct {
 	edited bool
 	// rewritten are the columns in which that may have given a row other values.
 	rewritten []string
+	// regrouped says that it differs in more than its SELECT list, so that only the cursor can be relied on.
+	regrouped bool
 	// unpadded has, for each column in which they kept a char(n)'s padding, the expression that drops it.
 	unpadded map[string]string
 	// trimmedRows were trimmed without an entry in the ledger. trimmed, if set, is the condition that any other
@@ -116,8 +119,9 @@ type pastRuns struct {
 // sifted is the rows that are new to a capture.
 type sifted struct {
 	fresh warehouse.Stored
-	// replacing counts those whose cursor is that of a captured row which the source has lost.
-	replacing int64
+	// lost are the captured rows that the source no longer has. outdated are the ledger's entries for others, which
+	// it had under an earlier query until now. They have only the cursor.
+	lost, outdated warehouse.Stored
 	// rewritten counts the rows that are not among them, but only because an edited query explains their values.
 	rewritten int64
 }
@@ -155,12 +159,19 @@ func (r *captureRun) sift(ctx context.Context, c *change, in reading, past pastR
 		if book.sameCursor {
 			lost = c.minus(ctx, lost, c.where(book.entries.Relation, c.ref(book.held)), cursor) // Each counts once.
 		}
-		if before := fresh.Rows; len(past.rewritten) > 0 && !slices.Contains(gained, in.cursor.Name) {
+		if before := fresh; len(past.rewritten) > 0 && !slices.Contains(gained, in.cursor.Name) {
 			if book.sameCursor {
 				fresh = c.minus(ctx, fresh, noted.Relation, cursor)
 			}
-			fresh, lost = c.match(ctx, fresh, lost, slices.Concat(cursor, without(identity, slices.Concat(cursor, gained, past.rewritten))))
-			found.rewritten = before - fresh.Rows
+			on := slices.Concat(cursor, without(identity, slices.Concat(cursor, gained, past.rewritten)))
+			fresh, lost = c.match(ctx, fresh, lost, on)
+			if found.rewritten = before.Rows - fresh.Rows; found.rewritten > 0 {
+				if err := r.refuseGuesses(ctx, in, past, c.minus(ctx, before, fresh.Relation, identity), fresh, on); err != nil {
+					return found, err
+				}
+			}
+		} else if book.sameCursor && noted.Rows > 0 {
+			found.outdated = c.counted(ctx, c.where(noted.Relation, c.ref(book.held)))
 		}
 		if past.trimmed != "" {
 			fresh = c.counted(ctx, c.where(fresh.Relation, "NOT ("+past.trimmed+")"))
@@ -171,9 +182,7 @@ func (r *captureRun) sift(ctx context.Context, c *change, in reading, past pastR
 		}
 		fresh = c.store(ctx, c.reshape(fresh.Relation, in.rows.Schema, nil))
 	}
-	if found.fresh = fresh; lost.Rows > 0 {
-		found.replacing = fresh.Rows - c.minus(ctx, fresh, lost.Relation, cursor).Rows
-	}
+	found.fresh, found.lost = fresh, lost
 	return found, c.err
 }
 

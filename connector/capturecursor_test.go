@@ -108,16 +108,48 @@ func checkCursor(f *fixture) {
 	for _, step := range []struct{ change, adds string }{
 		{"INSERT INTO events VALUES (7, 'tie'), (6, 'late'), (NULL, 'null')", "7|tie 6|late NULL|null"},
 		{"INSERT INTO events VALUES (7, 'a'), (NULL, 'null'), (NULL, NULL), (NULL, '')", "7|a NULL|null NULL|NULL NULL|"},
-		{"DELETE FROM events WHERE id = 5; INSERT INTO events VALUES (5, 'swapped')", "5|swapped"},
-		{"DELETE FROM events", ""},
+		{"DELETE FROM events WHERE id = 5; INSERT INTO events VALUES (4, 'swapped')", "4|swapped"},
+		{"DELETE FROM events; INSERT INTO events VALUES (4, 'again')", "4|again"},
 		{"INSERT INTO events VALUES (1, 'again'), (5, 'again'), (6, 'late')", "1|again 5|again"},
 	} {
 		want += " " + step.adds
 		f.logAfter(step.change, want)
 	}
 	assert.False(f.t, f.logAfter("", want).Changed)
-	run := f.logAfter("UPDATE events SET v = 'changed' WHERE id = 1", want+" 1|changed")
-	assert.Contains(f.t, strings.Join(run.Warnings, ""), "the mode merge")
+	f.do("UPDATE events SET v = 'changed' WHERE id = 1")
+	f.buildFails("log", "1 of the new rows have the id of a captured row")
+	meant := eventLog
+	meant.AppendChanges = true
+	f.capture(meant)
+	f.logAfter("", want+" 1|changed")
+}
+
+func TestAChangedRowIsToldFromANewOneThatTies(t *testing.T) {
+	f := embedded(t)
+	f.do("CREATE TABLE events (id int, v text PRIMARY KEY, n int); INSERT INTO events VALUES (1, 'a', 0), (1, 'b', 0)")
+	f.exposeAll()
+	capture := eventLog
+	capture.Query = "TABLE events"
+	f.capture(capture)
+	f.logAfter("", "1|a 1|b")
+	f.logAfter("DELETE FROM events WHERE v = 'a'; INSERT INTO events VALUES (1, 'c', 0)", "1|a 1|b 1|c")
+	f.do("UPDATE events SET n = 1")
+	f.buildFails("log", "2 of the new rows have the id and v")
+
+	f.do("UPDATE events SET n = 0")
+	capture.Query = "SELECT *, 1 AS extra FROM events"
+	f.capture(capture)
+	f.logAfter("", "1|a 1|b 1|c")
+	f.do("UPDATE events SET n = 1 WHERE v = 'b'")
+	f.buildFails("log", "append_changes")
+
+	totals := connector.Capture{Name: "totals", Mode: connector.Append, Cursor: "id"}
+	totals.Query = "SELECT id, v, sum(n) AS n FROM events WHERE v = 'b' GROUP BY id, v"
+	f.capture(totals)
+	f.build("totals")
+	totals.Query = "SELECT id, v, sum(n + 1) AS n FROM events GROUP BY id, v"
+	f.capture(totals)
+	f.buildFails("totals", "cannot be matched with the captured ones")
 }
 
 func TestACursorMissesNoRowAndRepeatsNone(t *testing.T) {
@@ -140,7 +172,7 @@ func checkRanges(f *fixture, read *atomic.Int64) {
 	f.exposeAll()
 	names := []string{"id", "at", "amount"}
 	for _, cursor := range names {
-		f.capture(connector.Capture{Name: "by_" + cursor, Query: "SELECT * FROM events", Mode: connector.Append, Cursor: cursor})
+		f.capture(connector.Capture{Name: "by_" + cursor, Query: "SELECT * FROM events", Mode: connector.Append, Cursor: cursor, AppendChanges: true})
 	}
 	for _, step := range []struct {
 		change, rows string
@@ -247,7 +279,7 @@ func TestAColumnOfTheClockMakesNoRowNew(t *testing.T) {
 func TestAnAppendingCaptureGainsAColumn(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		capture := eventLog
-		capture.Query = "TABLE events"
+		capture.Query, capture.AppendChanges = "TABLE events", true
 		f.startLog(capture, "(1, 'a'), (3, 'a')")
 		f.do("ALTER TABLE events ADD COLUMN size float DEFAULT 1.5, ADD COLUMN place bytea; DELETE FROM events WHERE id = 1")
 		f.capture(capture)
@@ -269,7 +301,7 @@ func TestAnEditedQueryLosesNoRowAndRepeatsNone(t *testing.T) {
 			capture.Query = query
 			f.capture(capture)
 		}
-		capture.Query = "SELECT id, v, v AS w FROM events WHERE v <> 'south'"
+		capture.Query, capture.AppendChanges = "SELECT id, v, v AS w FROM events WHERE v <> 'south'", true
 		f.startLog(capture, "(1, 'north'), (1, 'south'), (2, 'old')")
 		edit("SELECT id, v, v AS w FROM events WHERE v <> 'north'")
 		f.logAfter("", "1|north 1|south 2|old")

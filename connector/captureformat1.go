@@ -36,7 +36,7 @@ func (r *captureRun) format1Runs(ctx context.Context, in reading) (past pastRuns
 			return past, err
 		}
 		if def.Mode == Append && def.Query != r.Query {
-			past.edited, past.rewritten = true, append(past.rewritten, r.rewrites(formulasOf(def.Query), in)...)
+			r.noteEdit(&past, formulasOf(def.Query), in)
 		}
 		if keep := time.Duration(def.KeepRows); keep > 0 {
 			shortest = min(cmp.Or(shortest, keep), keep)

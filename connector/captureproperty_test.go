@@ -83,7 +83,7 @@ func TestCapturesAgreeWithTheirSourceUnderOverlappingTransactions(t *testing.T) 
 			{Name: "history", Query: keyed, Mode: connector.History, Key: []string{"id"}},
 		}
 		for _, c := range captures {
-			c.Cursor = "position"
+			c.Cursor, c.AppendChanges = "position", c.Mode == connector.Append
 			f.capture(c)
 		}
 		writers := []*writer{{owner: 0}, {owner: 1}, {owner: 2}}

@@ -97,6 +97,7 @@ func (r *captureRun) prepare(ctx context.Context) (err error) {
 	if err := r.loadState(ctx); err != nil || r.last == nil {
 		return err
 	}
+	r.next.Restarted = r.last.Restarted
 	// A stamp is part of the table's key, so no two runs may share one, whatever the clock does.
 	if r.next.Stamp = r.last.Stamp; !r.stampTime.After(r.last.Stamp) {
 		r.stampTime = r.last.Stamp.Add(time.Microsecond)

@@ -32,6 +32,8 @@ type captureState struct {
 	// Unstable are the columns that differ each time the query is run, as now() does.
 	Unstable []string `json:"unstable,omitempty"`
 	Ledger   *ledger  `json:"ledger,omitempty"`
+	// Restarted is the stamp of the last run at which the source had none of the captured rows.
+	Restarted time.Time `json:"restarted,omitzero"`
 }
 
 // captureStateRow is saved before its version is committed, so a version never lacks it. One whose version

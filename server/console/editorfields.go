@@ -63,6 +63,7 @@ func bindCapture(b binder, c *connector.Capture) {
 	bindList(b, "key", &c.Key)
 	bindLine(b, "mode", &c.Mode)
 	bindLine(b, "cursor", &c.Cursor)
+	bindFlag(b, "append_changes", &c.AppendChanges)
 	bindDuration(b, "keep_rows", &c.KeepRows)
 	bindCount(b, "max_rows", &c.MaxRows)
 	bindDuration(b, "timeout", &c.Timeout)

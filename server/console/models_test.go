@@ -109,6 +109,7 @@ func TestTheEditorsLoseNothing(t *testing.T) {
 		connector.Capture{
 			Name: "caught", Connection: "bakery", Query: "SELECT id, amount\nFROM purchases", Types: map[string]warehouse.Type{"amount": must(warehouse.ParseType("decimal(38,2)"))},
 			Key: []string{"id"}, Mode: connector.Append, Cursor: "id", KeepRows: 30 * day, MaxRows: 100, Timeout: day / 48,
+			AppendChanges: true,
 		},
 	)
 
