@@ -62,7 +62,7 @@ func (d *driver) Approve(ctx context.Context, query string) (tables []connector.
 	return tables, err
 }
 
-func approve(ctx context.Context, s *sqlsource.Session, query string) ([]connector.TableName, error) {
+func explain(ctx context.Context, s *sqlsource.Session, query string) (*querytree.Node, error) {
 	query, err := bracket(query)
 	if err != nil {
 		return nil, err
@@ -70,11 +70,15 @@ func approve(ctx context.Context, s *sqlsource.Session, query string) ([]connect
 	var lines []string
 	var line string
 	// With no passes, nothing is resolved or run.
-	explain := "EXPLAIN QUERY TREE run_passes = 0 SELECT * FROM " + query
-	if err := s.Each(ctx, explain, func() { lines = append(lines, line) }, &line); err != nil {
+	statement := "EXPLAIN QUERY TREE run_passes = 0 SELECT * FROM " + query
+	if err := s.Each(ctx, statement, func() { lines = append(lines, line) }, &line); err != nil {
 		return nil, err
 	}
-	root, err := querytree.Parse(lines)
+	return querytree.Parse(lines)
+}
+
+func approve(ctx context.Context, s *sqlsource.Session, query string) ([]connector.TableName, error) {
+	root, err := explain(ctx, s, query)
 	if err != nil {
 		return nil, err
 	}
@@ -107,11 +111,28 @@ func resolve(ctx context.Context, s *sqlsource.Session, found querytree.Findings
 	return nil, cmp.Or(err, sqlsource.NoTable(name.String()))
 }
 
-func (d *driver) Columns(ctx context.Context, query string) (columns []connector.SourceColumn, err error) {
-	if query, err = bracket(query); err != nil {
+// prepare returns a capture's query in brackets, and the source with the settings that it needs.
+func (d *driver) prepare(ctx context.Context, query string) (bracketed string, _ *sqlsource.Source, err error) {
+	if bracketed, err = bracket(query); err != nil {
+		return "", nil, err
+	}
+	source := *d.source
+	err = d.source.With(ctx, func(s *sqlsource.Session) error {
+		root, err := explain(ctx, s, query)
+		if err == nil && querytree.ReachOf(root).OuterJoin {
+			source.Dialect.Begin = d.beginJoining
+		}
+		return err
+	})
+	return bracketed, &source, err
+}
+
+func (d *driver) Columns(ctx context.Context, query string) (columns []connector.SourceColumn, _ error) {
+	query, source, err := d.prepare(ctx, query)
+	if err != nil {
 		return nil, err
 	}
-	err = d.source.With(ctx, func(s *sqlsource.Session) error {
+	err = source.With(ctx, func(s *sqlsource.Session) error {
 		var c connector.SourceColumn
 		var rest string
 		return s.Each(ctx, "DESCRIBE (SELECT * FROM "+query+")", func() {
@@ -122,7 +143,7 @@ func (d *driver) Columns(ctx context.Context, query string) (columns []connector
 }
 
 func (d *driver) Capture(ctx context.Context, q connector.Query) (warehouse.Reader, error) {
-	query, err := bracket(q.Text)
+	query, source, err := d.prepare(ctx, q.Text)
 	if err != nil {
 		return nil, err
 	}
@@ -134,5 +155,5 @@ func (d *driver) Capture(ctx context.Context, q connector.Query) (warehouse.Read
 		return nil, err
 	}
 	statement := sqlsource.Statement{From: query, Columns: q.Columns, Filters: q.Filters, Tests: q.Tests, Limit: q.Limit}
-	return d.source.Stream(ctx, d.source.Dialect.SQL(statement), q, tables...)
+	return source.Stream(ctx, source.Dialect.SQL(statement), q, tables...)
 }

@@ -5,11 +5,8 @@
 package clickhouse
 
 import (
-	"cmp"
 	"context"
-	"database/sql"
 	"errors"
-	"net"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -24,7 +21,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Kind is the kind "clickhouse", whose URL is clickhouse://USER:PASSWORD@HOST:9000/DATABASE?secure=true.
+// Kind is the kind "clickhouse", whose URL is clickhouse://USER:PASSWORD@HOST:9440/DATABASE.
 func Kind() connector.Kind {
 	return connector.Kind{Name: "clickhouse", Options: []string{connector.OptionRowSecurity}, Open: openDriver}
 }
@@ -38,7 +35,7 @@ func openDriver(settings connector.Settings) (connector.Driver, error) {
 	dialect := sqlsource.Dialect{
 		Begin: d.begin, Classify: classify, Quote: quote, Select: selected, Condition: condition, Decode: decode,
 		Comparer: sqlsource.Comparer{Compare: compare, Text: func(text string) string { return text }},
-		Admit:    d.admit, Exact: exact(),
+		Admit:    d.admit, Exact: exact(), NoTLS: "secure=false",
 	}
 	return sqlsource.Open(settings, dialect, d.open, func(s *sqlsource.Source) connector.Driver {
 		d.source = s
@@ -76,29 +73,6 @@ func quote(name string) string {
 	return "`" + strings.NewReplacer(`\`, `\\`, "`", "\\`").Replace(name) + "`"
 }
 
-func (d *driver) open(settings connector.Settings) (*sql.DB, error) {
-	address, err := sqlsource.ParseURL(settings, "clickhouse://USER:PASSWORD@HOST:PORT/DATABASE",
-		[]string{"clickhouse"}, []string{"secure", "skip_verify", "tls_server_name", "compress"})
-	if err != nil {
-		return nil, err
-	}
-	options, err := engine.ParseDSN(address.String())
-	if err != nil {
-		// The parser's message can quote a part of the password.
-		return nil, fault.Invalid("url", "an option of the URL has a value that was not understood")
-	}
-	port := "9000"
-	if options.TLS != nil {
-		port = "9440"
-	}
-	options.Addr = []string{net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), port))}
-	options.DialTimeout = 10 * time.Second
-	// This bounds a whole statement, which is its context's job. Keep-alives notice a dead server.
-	options.ReadTimeout = 365 * 24 * time.Hour
-	d.allDatabases = options.Auth.Database == ""
-	return engine.OpenDB(options), nil
-}
-
 // oldest is the first release with the setting enable_analyzer, whose query tree approves captures.
 var oldest = proto.Version{Major: 24, Minor: 8}
 
@@ -121,6 +95,28 @@ func (d *driver) checkVersion(ctx context.Context, s *sqlsource.Session) error {
 }
 
 func (d *driver) begin(ctx context.Context, s *sqlsource.Session, _ sqlsource.Purpose) error {
+	return d.setUp(ctx, s, false)
+}
+
+// beginJoining is for a capture that has an outer join. Other reads go without join_use_nulls, under which the
+// server refuses a view that was made without it.
+func (d *driver) beginJoining(ctx context.Context, s *sqlsource.Session, _ sqlsource.Purpose) error {
+	var nulls bool
+	if err := d.setUp(ctx, s, true); err != nil {
+		return err
+	}
+	if err := s.Scan(ctx, "SELECT toBool(getSetting('join_use_nulls'))", &nulls); err != nil || nulls {
+		return err
+	}
+	return needsSetting("join_use_nulls", "an outer join would give zeros in place of NULL")
+}
+
+func needsSetting(name, otherwise string) error {
+	return fault.Conflict("%s, since the account has readonly = 1 and lacks the setting %s: give it %[2]s = 1, or readonly = 2",
+		otherwise, name)
+}
+
+func (d *driver) setUp(ctx context.Context, s *sqlsource.Session, joinsWithNulls bool) error {
 	if err := d.checkVersion(ctx, s); err != nil {
 		return err
 	}
@@ -142,6 +138,12 @@ func (d *driver) begin(ctx context.Context, s *sqlsource.Session, _ sqlsource.Pu
 	}
 	if readOnly == 0 {
 		settings["readonly"] = 1
+	}
+	if readOnly != 1 { // Otherwise the account may change nothing, and a read that needs these is refused.
+		settings["final"] = 1
+		if joinsWithNulls {
+			settings["join_use_nulls"] = 1
+		}
 	}
 	if deadline, limited := ctx.Deadline(); limited && readOnly != 1 {
 		settings["max_execution_time"] = int(time.Until(deadline).Seconds()) + 2

@@ -81,6 +81,8 @@ func TestRowPoliciesFailAReadUnlessTheyAreMeant(t *testing.T) {
 		"empty":  "VIEW empty AS SELECT id FROM vintage_policies.none",
 		"scalar": "VIEW scalar AS SELECT (SELECT count() FROM vintage_policies.some) AS id",
 		"listed": "VIEW listed AS SELECT id FROM vintage_policies.every WHERE id IN (SELECT id FROM vintage_policies.some)",
+		"unfit":  "VIEW unfit AS SELECT (SELECT count() FROM vintage_policies.some) AS id, hostName() AS host",
+		"opaque": "VIEW opaque AS SELECT (SELECT count() FROM merge(vintage_policies, '^some$')) AS id",
 		"merged": "TABLE merged (id UInt64) ENGINE = Merge(vintage_policies, '^some$')",
 	}
 	meant := s.With(connector.Settings{URL: s.Settings.URL, Options: map[string]string{"row_security": "true"}})

@@ -7,6 +7,7 @@ package mysql
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"database/sql"
 	"errors"
 	"net"
@@ -21,7 +22,7 @@ import (
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
-// Kind is the kind "mysql", whose URL is mysql://USER:PASSWORD@HOST:3306/DATABASE?tls=true.
+// Kind is the kind "mysql", whose URL is mysql://USER:PASSWORD@HOST:3306/DATABASE.
 func Kind() connector.Kind {
 	return connector.Kind{Name: "mysql", Open: func(settings connector.Settings) (connector.Driver, error) {
 		borrowed := settings.DB != nil
@@ -45,11 +46,25 @@ func dialect(borrowed bool) sqlsource.Dialect {
 		Select: func(ref string, c connector.SourceColumn) string { return selected(ref, c, borrowed) },
 		// The text protocol rounds a FLOAT to six digits.
 		Prepare: true,
+		NoTLS:   "tls=false, or tls=skip-verify to encrypt with the certificate that MySQL makes for itself",
 	}
 }
 
 func open(settings connector.Settings) (*sql.DB, error) {
-	address, err := sqlsource.ParseURL(settings, "mysql://USER:PASSWORD@HOST:PORT/DATABASE", []string{"mysql", "mariadb"}, []string{"tls"})
+	cfg, err := configure(settings)
+	if err != nil {
+		return nil, err
+	}
+	dialer, err := engine.NewConnector(cfg)
+	if err != nil {
+		return nil, fault.Invalid("url", "%v", err)
+	}
+	return sql.OpenDB(dialer), nil
+}
+
+func configure(settings connector.Settings) (*engine.Config, error) {
+	address, err := sqlsource.ParseURL(settings, "mysql://USER:PASSWORD@HOST:PORT/DATABASE",
+		[]string{"mysql", "mariadb"}, []string{"tls", sqlsource.OptionAuthority})
 	if err != nil {
 		return nil, err
 	}
@@ -58,15 +73,15 @@ func open(settings connector.Settings) (*sql.DB, error) {
 	cfg.User, cfg.DBName = address.User.Username(), strings.TrimPrefix(address.Path, "/")
 	cfg.Passwd, _ = address.User.Password()
 	cfg.Timeout, cfg.Logger = 10*time.Second, &engine.NopLogger{}
-	cfg.TLSConfig = cmp.Or(address.Query().Get("tls"), "preferred")
-	if !slices.Contains([]string{"true", "skip-verify", "preferred", "false"}, cfg.TLSConfig) {
+	switch mode := address.Query().Get("tls"); {
+	case mode == "true" || mode == "" && sqlsource.VerifiesByDefault(address):
+		cfg.TLS = &tls.Config{ServerName: address.Hostname()}
+	case slices.Contains([]string{"", "skip-verify", "preferred", "false"}, mode):
+		cfg.TLSConfig = cmp.Or(mode, "preferred")
+	default:
 		return nil, fault.Invalid("url", "the URL's option tls is true, skip-verify, preferred or false")
 	}
-	dialer, err := engine.NewConnector(cfg)
-	if err != nil {
-		return nil, fault.Invalid("url", "%v", err)
-	}
-	return sql.OpenDB(dialer), nil
+	return cfg, sqlsource.TrustAuthority(cfg.TLS, address.Query().Get(sqlsource.OptionAuthority))
 }
 
 func classify(err error) error {

@@ -47,11 +47,11 @@ func open(s connector.Settings) (connector.Driver, error) {
 		}
 		return &source{db: s.DB, borrowed: true, rowSecurity: rowSecurity}, nil
 	}
-	cfg, err := pgx.ParseConfig(s.URL)
+	cfg, err := parseURL(s.URL)
 	if err != nil || !strings.HasPrefix(s.URL, "postgres://") && !strings.HasPrefix(s.URL, "postgresql://") {
 		// The library's error quotes the URL.
-		const form = "postgres://USER:PASSWORD@HOST:5432/DATABASE?sslmode=require"
-		return nil, fault.Invalid("url", "must be like %s, with special characters percent-encoded", form)
+		const form = "postgres://USER:PASSWORD@HOST:5432/DATABASE"
+		return nil, fault.Invalid("url", "must be like %s, with special characters percent-encoded, and any file that it names readable", form)
 	}
 	cfg.Password = cmp.Or(s.Secret, cfg.Password)
 	cfg.ConnectTimeout = cmp.Or(cfg.ConnectTimeout, 10*time.Second)
@@ -86,7 +86,8 @@ func classify(ctx context.Context, err error) error {
 	}
 	refusal, answered := errors.AsType[*pgconn.PgError](err)
 	if _, connecting := errors.AsType[*pgconn.ConnectError](err); !answered || connecting {
-		return fault.Unavailable("PostgreSQL cannot be reached: %s", strings.Join(strings.Fields(err.Error()), " "))
+		message := strings.Join(strings.Fields(err.Error()), " ")
+		return fault.Unavailable("PostgreSQL cannot be reached: %s", sqlsource.AdviseOnTLS(message, "sslmode=disable"))
 	}
 	switch code := refusal.Code; {
 	case code == "42501" && refusal.Routine == "check_enable_rls": // The message may be in any language.

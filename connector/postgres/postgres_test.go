@@ -71,6 +71,7 @@ func TestValuesArriveWholeWhateverTheSessionsSettings(t *testing.T) {
 		{"timestamptz", "'1850-01-01 00:00+02'", "timestamp", "1849-12-31T22:00:00Z"},
 		{"int[]", "NULL", "string", "NULL"},
 		{"int[]", "'{}'", "string", "[]"},
+		{"int[]", "'[0:1]={4,5}'", "string", `"[0:1]={4,5}"`},
 		{"int[]", "'{4,NULL}'", "string", "[4,null]"},
 		{"int[]", "'{{1,2},{3,4}}'", "string", "[[1,2],[3,4]]"},
 		{"json", `'{"a": 1.10}'`, "string", `{"a": 1.10}`},

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -88,7 +89,9 @@ func selected(c connector.SourceColumn) string { return arriving(quote(c.Name), 
 func arriving(name string, c connector.SourceColumn) string {
 	switch {
 	case strings.HasSuffix(c.Native, "[]"):
-		return "pg_catalog.to_json(" + name + ")"
+		// JSON has no lower bounds, so an array that does not start at 1 comes as a string, which shows them.
+		return fmt.Sprintf("CASE WHEN pg_catalog.strpos(pg_catalog.replace(pg_catalog.array_dims(%s), '[1:', ''), '[') > 0 "+
+			"THEN pg_catalog.to_json(%[1]s::pg_catalog.text) ELSE pg_catalog.to_json(%[1]s) END", name)
 	case paddedType.MatchString(c.Native):
 		return name + "::pg_catalog.text" // This drops the padding.
 	case c.Native == "money" && c.Type.Kind != warehouse.String:

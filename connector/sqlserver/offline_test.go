@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/connector"
-	"github.com/vintage-data/vintage/connector/connectortest"
 	"github.com/vintage-data/vintage/connector/internal/grammar"
 	"github.com/vintage-data/vintage/connector/internal/sourcetest"
 	"github.com/vintage-data/vintage/warehouse"
@@ -206,15 +205,5 @@ func TestURLs(t *testing.T) {
 	sourcetest.RefusesURLs(t, Kind(), "", "server=127.0.0.1;password=hunter2", "sqlserver://127.0.0.1", "sqlserver://u:hunter2@127.0.0.1?encrypt=maybe",
 		"sqlserver://u:hunter2@127.0.0.1?certificate=local.pem", "sqlserver://u:hunter2@127.0.0.1?change+password=x")
 
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	defer listener.Close()
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			_ = conn.Close()
-		}
-	}()
-	err = connectortest.Open(t, Kind(), connector.Settings{URL: "sqlserver://u@" + listener.Addr().String(), Secret: "hunter2"}).Ping(t.Context())
-	require.ErrorIs(t, err, warehouse.ErrUnavailable)
-	assert.NotContains(t, err.Error(), "hunter2")
+	assert.Contains(t, sourcetest.Unreachable(t, Kind(), "sqlserver://u@"+sourcetest.Listen(t, func(net.Conn) {})), "not answering")
 }

@@ -89,6 +89,10 @@ func TestServerRefusesRowsThatAPolicyFilters(t *testing.T) {
 		"CREATE SECURITY POLICY p ADD FILTER PREDICATE dbo.first(id) ON dbo.a")
 	require.ErrorContains(t, s.Fail(s.Whole("a")), "row-level security")
 	require.ErrorContains(t, s.Fail(s.Whole("v")), "row-level security")
+	s.Do("CREATE SYNONYM alias FOR a", "CREATE VIEW aliased AS SELECT id FROM alias",
+		"CREATE VIEW outside AS SELECT number FROM master.dbo.spt_values")
+	require.ErrorContains(t, s.Fail(s.Whole("aliased")), "synonym")
+	require.ErrorContains(t, s.Fail(s.Whole("outside")), "another database")
 	s = s.With(connector.Settings{URL: s.Settings.URL, Options: map[string]string{connector.OptionRowSecurity: "true"}})
 	require.Equal(t, []string{"1"}, s.Read(s.Whole("v")))
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	engine "github.com/microsoft/go-mssqldb"
+	"github.com/microsoft/go-mssqldb/msdsn"
 
 	"github.com/vintage-data/vintage/connector"
 	"github.com/vintage-data/vintage/connector/internal/sqlsource"
@@ -48,12 +49,23 @@ func dialect() sqlsource.Dialect {
 	return sqlsource.Dialect{
 		Begin: begin, Classify: classify, Quote: quote, Select: selected, Condition: condition, Decode: decode, Top: true,
 		Comparer: sqlsource.Comparer{Compare: compare, Bytes: asBytes, Text: asText},
+		NoTLS:    "encrypt=disable",
 	}
 }
 
 func open(settings connector.Settings) (*sql.DB, error) {
-	address, err := sqlsource.ParseURL(settings, "sqlserver://USER:PASSWORD@HOST:PORT?database=NAME", []string{"sqlserver"},
-		[]string{"database", "encrypt", "trustservercertificate", "hostnameincertificate", "applicationintent", "multisubnetfailover"})
+	cfg, err := configure(settings)
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(engine.NewConnectorConfig(*cfg)), nil
+}
+
+func configure(settings connector.Settings) (*msdsn.Config, error) {
+	address, err := sqlsource.ParseURL(settings, "sqlserver://USER:PASSWORD@HOST:PORT?database=NAME", []string{"sqlserver"}, []string{
+		"database", "encrypt", "trustservercertificate", "hostnameincertificate", sqlsource.OptionAuthority,
+		"applicationintent", "multisubnetfailover",
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -70,12 +82,12 @@ func open(settings connector.Settings) (*sql.DB, error) {
 		return nil, err
 	}
 	address.RawQuery = options.Encode()
-	dialer, err := engine.NewConnector(address.String())
+	cfg, err := msdsn.Parse(address.String())
 	if err != nil {
 		// The parser's message can quote the URL.
 		return nil, fault.Invalid("url", "the URL's port, or the value of one of its options, was not understood")
 	}
-	return sql.OpenDB(dialer), nil
+	return &cfg, sqlsource.TrustAuthority(cfg.TLSConfig, options.Get(sqlsource.OptionAuthority))
 }
 
 // spellIntent writes applicationintent as the driver needs it. It would ignore any other spelling, and

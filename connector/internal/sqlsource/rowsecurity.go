@@ -20,3 +20,9 @@ func RowsHidden(remedy string) error {
 	return fault.Conflict("the source's row-level security applies to the connection's account, so rows may be missing: "+
 		"%s, or set the connection's option %s to true if the policies are meant", remedy, connector.OptionRowSecurity)
 }
+
+// RowsUnchecked refuses a read that a policy might apply to. The cause says why none can be ruled out, and how to mend that.
+func RowsUnchecked(cause string) error {
+	return fault.Conflict("the source's row-level security may hide rows unnoticed, since %s, "+
+		"or set the connection's option %s to true to take the rows that the account sees", cause, connector.OptionRowSecurity)
+}

@@ -45,6 +45,8 @@ type Dialect struct {
 	Decode func(raw any, c connector.SourceColumn, warn connector.Warn) (warehouse.Value, error)
 	// Finish, if set, fails a result that the server has cut short without an error.
 	Finish func(ctx context.Context, s *Session) error
+	// NoTLS is the URL's option that turns TLS off, for messages.
+	NoTLS string
 	// Top writes a limit as TOP, and not as LIMIT.
 	Top bool
 	// Prepare sends reads as prepared statements.
@@ -99,7 +101,11 @@ func (s *Source) classify(ctx context.Context, err error) error {
 		return known
 	}
 	// The cause is not wrapped, since io.EOF would pass for the end of a result.
-	return fault.Unavailable("the source is not answering: %s", err.Error())
+	message := err.Error()
+	if !s.Borrowed {
+		message = AdviseOnTLS(message, s.Dialect.NoTLS)
+	}
+	return fault.Unavailable("the source is not answering: %s", message)
 }
 
 // ParseURL reads the URL of a server, with the secret as its password if there is one. The form,
