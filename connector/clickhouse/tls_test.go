@@ -33,5 +33,6 @@ func TestARefusalOverTLSSaysWhatToWrite(t *testing.T) {
 	private := sourcetest.Listen(t, func(conn net.Conn) { _ = tls.Server(conn, config).HandshakeContext(t.Context()) })
 	assert.Regexp(t, "9440"+advice, sourcetest.Unreachable(t, Kind(), "clickhouse://u@"+plain+"?secure=true"))
 	assert.Regexp(t, "certificate"+advice, sourcetest.Unreachable(t, Kind(), "clickhouse://u@"+private+"?secure=true"))
-	assert.NotRegexp(t, advice, sourcetest.Unreachable(t, Kind(), "clickhouse://u@"+private+"?sslrootcert="+file), "it is trusted, and hangs up")
+	trusted := sourcetest.Unreachable(t, Kind(), "clickhouse://u@"+private+"?sslrootcert="+file)
+	assert.NotRegexp(t, advice, trusted, "it is trusted, and hangs up")
 }

@@ -14,7 +14,7 @@ import (
 // urlExamples show how each kind of connection writes its URL.
 var urlExamples = map[string]string{
 	"postgres": "postgres://USER@HOST:5432/DATABASE", "mysql": "mysql://USER@HOST:3306/DATABASE", "sqlite": "sqlite:PATH",
-	"clickhouse": "clickhouse://USER@HOST:9000/DATABASE", "sqlserver": "sqlserver://USER@HOST:1433?database=NAME", "file": "/srv/drop",
+	"clickhouse": "clickhouse://USER@HOST:9440/DATABASE", "sqlserver": "sqlserver://USER@HOST:1433?database=NAME", "file": "/srv/drop",
 }
 
 var kindLabels = map[string]string{
