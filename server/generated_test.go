@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,21 +19,25 @@ func TestAGeneratedClientRunsTheMainStory(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it compiles a generator and a client")
 	}
-	dir := t.TempDir()
+	module, dir := filepath.Join(enginetest.Checkout, "server", "testdata", "client"), t.TempDir()
 	run := func(t *testing.T, program string, args ...string) string {
 		cmd := exec.CommandContext(t.Context(), program, args...)
 		// The race detector would only make these slower to compile.
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS="+strings.ReplaceAll(os.Getenv("GOFLAGS"), "-race", ""))
+		cmd.Dir, cmd.Env = module, append(os.Environ(), "GOWORK=off", "GOFLAGS="+strings.ReplaceAll(os.Getenv("GOFLAGS"), "-race", ""))
 		cmd.Stderr = t.Output()
 		out, err := cmd.Output()
 		require.NoError(t, err, "%s", out)
 		return string(out)
 	}
 	document := newAPI(t, enginetest.Pairing{}, nil).call("", "GET /openapi.json", "").is(200).body
-	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/client")))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "openapi.json"), []byte(document), 0o600))
-	run(t, "go", "tool", "oapi-codegen", "-generate", "types,client", "-package", "main", "-o", "api.go", "openapi.json")
-	run(t, "go", "build", "-o", "client", ".")
+	write := func(name, content string) string {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+		return filepath.Join(dir, name)
+	}
+	code := run(t, "go", "tool", "oapi-codegen", "-generate", "types,client", "-package", "main", write("openapi.json", document))
+	// The code is laid over the module, and not copied with it, so that the build cache knows it next time.
+	overlay := fmt.Sprintf(`{"Replace": {"api.go": %q}}`, write("api.go", code))
+	run(t, "go", "build", "-overlay", write("overlay.json", overlay), "-o", filepath.Join(dir, "client"), ".")
 
 	eachAPI(t, func(t *testing.T, a *api) {
 		a.runInBackground()
