@@ -42,7 +42,10 @@ func (r *Releases) loadForeign(
 		}
 		tables = append(tables, table)
 	}
-	if attempt.Made == 0 {
+	if attempt.Made == 0 { // Otherwise an earlier attempt has checked the whole package.
+		if err := datapackage.CheckForeignKeys(ctx, tables); err != nil {
+			return nil, err
+		}
 		tables[0].Notes = slices.Concat([]string{noDigests}, p.Notes, tables[0].Notes)
 	}
 	for i, resource := range resources {

@@ -33,6 +33,8 @@ func TestRowsAreCheckedAgainstConstraints(t *testing.T) {
 		{`"type": "yearmonth"`, `"maximum": "2026-9"`, "2026-09\n2026-10", "!line 3"},
 		{`"type": "boolean", "trueValues": ["ja"]`, `"enum": [true]`, "ja\n0", "!line 3"},
 		{text, `"enum": ["a"]`, "a\nA", `!line 3: column v: "A" is not in the field's enum`},
+		{text + `, "categories": ["a", "b"]`, ``, "a\nc", `!line 3: column v: "c" is not in the field's categories`},
+		{integer + `, "categories": [{"value": 1, "label": "yes"}]`, ``, "01\n\n2", "!line 4"},
 		{text, `"minLength": 2, "maxLength": 2`, "日本\nabc", `!line 3: column v: "abc" is longer than the field's maxLength of 2`},
 		{text, `"minLength": 2`, "é", "!is shorter than"},
 		{`"type": "array"`, `"maxLength": 1, "enum": [[100]]`, "[ 100 ]\n\"[1,2]\"", "!line 3: column v: \"[1,2]\" is longer"},
@@ -63,4 +65,32 @@ func TestConstraintsThatCannotBeCheckedAreNamed(t *testing.T) {
 	require.Equal(t, []string{
 		`did not check the minimum of "v", as its type is string`, `did not check the pattern of "v", as its syntax is not RE2's`,
 	}, table.Notes)
+}
+
+func TestUniqueAndForeignKeysAreChecked(t *testing.T) {
+	const (
+		unique = `"uniqueKeys": [["n", "s"]]`
+		fine   = "n integer, s string / 1|a / 2|NULL"
+	)
+	refers := func(fields, reference string) string {
+		return `"foreignKeys": [{"fields": ` + fields + `, "reference": {` + reference + `}}]`
+	}
+	both := refers(`["s", "n"]`, `"resource": "u", "fields": ["Code", "size"]`)
+	for _, c := range []struct{ keys, rows, want string }{
+		{unique, "1,a\n1,b\n1,\n1,", "n integer, s string / 1|a / 1|b / 1|NULL / 1|NULL"},
+		{unique, "1,a\n2,a\n01,a", `!t.csv: line 4: the uniqueKeys have (n, s), and "1", "a" is also in line 2 of t.csv`},
+		{`"uniqueKeys": [["x"]]`, "1,a", `!uniqueKeys[0]: "x" is no field`},
+		{both, "1,a\n2,", fine},
+		{both, "1,a\n1,b", `!t.csv: line 3: the foreign key (s, n) is "b", "1", which no row of "u" has as its (Code, size)`},
+		{refers(`"n"`, `"resource": "u", "fields": "size"`), "1,a\n10,b\n100,c", "!line 4"},
+		{refers(`"s"`, `"resource": "", "fields": "n"`), "1,2\n2,\n3,4", "!line 4"},
+		{refers(`"s"`, `"fields": "n"`), "1,a", "!line 2"},
+		{refers(`"s"`, `"resource": "elsewhere", "fields": "n"`), "1,a\n2,", fine},
+		{refers(`"s"`, `"resource": "u", "fields": "x"`), "1,a", `!refers to "x", which is no field of "u"`},
+		{refers(`"s"`, `"resource": "u", "fields": ["size", "Code"]`), "1,a", "!foreignKeys[0]: its reference must have as many fields"},
+	} {
+		schema := `{"fields": [{"name": "n", "type": "integer"}, {"name": "s"}], ` + c.keys + `}`
+		resources := `{"path": "t.csv", "schema": ` + schema + `}, {"path": "u.csv"}`
+		expect(t, foreign(resources, "t.csv", "n,s\n"+c.rows+"\n", "u.csv", "size,Code\n1.00,a\n2.25,b\n10,c\n"), c.want)
+	}
 }

@@ -34,14 +34,22 @@ func firstTable(t *testing.T, files fs.FS) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	table, err := source.(*datapackage.Foreign).Resources[0].Read(t.Context(), nil)
-	if err != nil {
+	var tables []*datapackage.Table
+	for _, resource := range source.(*datapackage.Foreign).Resources {
+		table, err := resource.Read(t.Context(), nil)
+		if err != nil {
+			return "", err
+		}
+		t.Cleanup(func() { require.NoError(t, table.Close()) })
+		if err := table.Check(t.Context(), table.Key, func(warehouse.Value) error { return nil }); err != nil {
+			return "", err
+		}
+		tables = append(tables, table)
+	}
+	if err := datapackage.CheckForeignKeys(t.Context(), tables); err != nil {
 		return "", err
 	}
-	defer table.Close()
-	if err := table.Check(t.Context(), table.Key, func(warehouse.Value) error { return nil }); err != nil {
-		return "", err
-	}
+	table := tables[0]
 	var columns []string
 	for _, c := range table.Columns {
 		columns = append(columns, c.Name+" "+c.Type.String())

@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"io"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
@@ -33,8 +31,8 @@ type Table struct {
 	// grid is set if the resource is split by its dialect, and file if package tabular reads it.
 	grid *grid
 	file *tabular.File
-	// unique has the positions of the columns whose values may not repeat.
-	unique []int
+	// unique has the positions of each set of columns whose values may not repeat.
+	unique [][]int
 	// count is the number of rows that [Table.Check] found.
 	count int64
 }
@@ -112,10 +110,13 @@ func (t *Table) readBySchema(ctx context.Context, previous warehouse.Schema) err
 		columns[i].Settle(before)
 		t.Columns[i].Type, t.Notes = columns[i].Stored, append(t.Notes, columns[i].Unchecked...)
 		if columns[i].Constraints.Unique {
-			t.unique = append(t.unique, i)
+			t.unique = append(t.unique, []int{i})
 		}
 	}
-	t.Key, t.rows = t.resource.schema.Key(), func(ctx context.Context) iter.Seq2[placedRow, error] {
+	for _, fields := range t.resource.schema.UniqueKeys {
+		t.unique = append(t.unique, t.resource.schema.Positions(fields))
+	}
+	t.Key, t.rows = t.resource.schema.Positions(t.resource.schema.PrimaryKey), func(ctx context.Context) iter.Seq2[placedRow, error] {
 		return t.convert(all(ctx), columns)
 	}
 	return nil
@@ -178,71 +179,16 @@ func (t *Table) Check(ctx context.Context, key []int, storable func(warehouse.Va
 		}
 		t.count++
 	}
-	err := t.checkUnique(ctx, key, maxKeyHashes)
-	for _, i := range t.unique {
-		if err == nil && !slices.Equal(key, []int{i}) {
-			err = t.checkUnique(ctx, []int{i}, maxKeyHashes)
+	var err error
+	if len(key) > 0 {
+		err = t.checkUnique(ctx, key, maxKeyHashes)
+	}
+	for _, unique := range t.unique {
+		if err == nil && !slices.Equal(key, unique) {
+			err = t.checkUnique(ctx, unique, maxKeyHashes)
 		}
 	}
 	return cmp.Or(err, context.Cause(ctx))
-}
-
-// maxKeyHashes bounds the memory that checking a key takes. More rows take several readings.
-const maxKeyHashes = 16 << 20
-
-// checkUnique refuses a repeat in the columns at some positions. NULL may repeat.
-func (t *Table) checkUnique(ctx context.Context, key []int, most int64) error {
-	seed, passes := maphash.MakeSeed(), uint64(t.count/most+1)
-	for pass := uint64(0); pass < passes && len(key) > 0; pass++ {
-		var sums []uint64
-		for row, err := range t.rows(ctx) {
-			if err != nil {
-				return err
-			}
-			if sum := maphash.String(seed, keyText(row.values, key)); sum%passes == pass && !row.values[key[0]].IsNull() {
-				sums = append(sums, sum)
-			}
-		}
-		slices.Sort(sums)
-		for i := 1; i < len(sums); i++ {
-			if sums[i] != sums[i-1] {
-				continue
-			}
-			if err := t.findRepeat(ctx, key, func(text string) bool { return maphash.String(seed, text) == sums[i] }); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// findRepeat compares the suspect keys themselves, since different ones can have one hash.
-func (t *Table) findRepeat(ctx context.Context, key []int, suspect func(string) bool) error {
-	seen := map[string]string{}
-	for row, err := range t.rows(ctx) {
-		if err != nil {
-			return err
-		}
-		text := keyText(row.values, key)
-		switch first, repeated := seen[text]; {
-		case row.values[key[0]].IsNull():
-		case repeated && len(key) == 1 && slices.Contains(t.unique, key[0]):
-			return t.cellFault(row, key[0], fmt.Errorf("%.200s must be unique, and is also in %s", text, first))
-		case repeated:
-			return t.resource.locate(row.part, fault.Invalid(row.Place(), "the key %.200s is also in %s", text, first))
-		case suspect(text):
-			seen[text] = row.Place() + " of " + t.resource.place(row.part)
-		}
-	}
-	return nil
-}
-
-func keyText(row warehouse.Row, key []int) string {
-	texts := make([]string, len(key))
-	for i, at := range key {
-		texts[i] = strconv.Quote(row[at].String())
-	}
-	return strings.Join(texts, ", ")
 }
 
 // Rows returns the rows that [Table.Check] has passed, under the columns' final names.

@@ -78,9 +78,9 @@ func (c *Column) addRules() error {
 	faults.Merge("exclusiveMaximum", c.addBound("exclusiveMaximum", stated.ExclusiveMaximum, "is not below", -1))
 	c.addLength("minLength", stated.MinLength, "shorter", -1)
 	c.addLength("maxLength", stated.MaxLength, "longer", 1)
-	faults.Merge("enum", c.addEnum())
+	faults.Merge("enum", c.addChoices("enum", stated.Enum))
 	c.addPattern()
-	return fault.At("constraints", faults.Err())
+	return cmp.Or(fault.At("constraints", faults.Err()), fault.At("categories", c.addCategories()))
 }
 
 func (c *Column) skipForType(name string) {
@@ -158,9 +158,31 @@ func (c *Column) length(r reading) int {
 	return utf8.RuneCountInString(r.spelt)
 }
 
-func (c *Column) addEnum() error {
+// category is a value, which JSON gives alone or in an object with a label.
+type category struct{ Value literal }
+
+func (c *category) UnmarshalJSON(data []byte) error {
+	if data[0] == '{' {
+		return json.Unmarshal(data, (*struct{ Value literal })(c))
+	}
+	return c.Value.UnmarshalJSON(data)
+}
+
+func (c *Column) addCategories() error {
+	var categories []category
+	if c.Categories != nil && json.Unmarshal(c.Categories, &categories) != nil {
+		c.Unchecked = append(c.Unchecked, fmt.Sprintf("did not check the categories of %s, as they are not a list", fault.Quote(c.Name)))
+	}
+	values := make([]literal, len(categories))
+	for i := range categories {
+		values[i] = categories[i].Value
+	}
+	return c.addChoices("categories", values)
+}
+
+func (c *Column) addChoices(name string, choices []literal) error {
 	allowed := map[string]bool{}
-	for _, l := range c.Constraints.Enum {
+	for _, l := range choices {
 		if l.Form == Null || slices.Contains(c.missing, marker{l.Text}) {
 			continue
 		}
@@ -170,8 +192,8 @@ func (c *Column) addEnum() error {
 		}
 		allowed[c.canonical(text)] = true
 	}
-	if len(c.Constraints.Enum) > 0 {
-		c.require(func(r reading) bool { return allowed[c.canonical(r.spelt)] }, "is not in the field's enum")
+	if len(choices) > 0 {
+		c.require(func(r reading) bool { return allowed[c.canonical(r.spelt)] }, "is not in the field's %s", name)
 	}
 	return nil
 }

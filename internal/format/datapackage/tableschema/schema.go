@@ -15,12 +15,28 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Schema is the part of a Table Schema that says how to read values.
+// Schema is the part of a Table Schema that says how to read and check values.
 type Schema struct {
 	Fields        []Field  `json:"fields"`
 	FieldsMatch   Strings  `json:"fieldsMatch"`
 	MissingValues []marker `json:"missingValues"`
 	PrimaryKey    Strings  `json:"primaryKey"`
+	// These are left to the caller, who has all the rows.
+	UniqueKeys  []Strings    `json:"uniqueKeys"`
+	ForeignKeys []ForeignKey `json:"foreignKeys"`
+}
+
+// ForeignKey says that some fields have the values of a row of a resource, unless one of them is missing.
+type ForeignKey struct {
+	Fields    Strings `json:"fields"`
+	Reference struct {
+		// Resource is empty for the schema's own.
+		Resource string  `json:"resource"`
+		Fields   Strings `json:"fields"`
+		// Some tools name another package in one of these.
+		Package     string `json:"package"`
+		DataPackage string `json:"datapackage"`
+	} `json:"reference"`
 }
 
 // Field describes a column.
@@ -38,6 +54,8 @@ type Field struct {
 	FalseValues   []string `json:"falseValues"`
 
 	Constraints Constraints `json:"constraints"`
+	// Categories are the values that it may have, if they are a list.
+	Categories json.RawMessage `json:"categories"`
 }
 
 // Strings is a list, which JSON may give as its one item.
@@ -86,21 +104,40 @@ func (s Schema) Check() error {
 		_, err := s.column(f, i)
 		faults.Merge(fault.Index("fields", i), err)
 	}
-	for i, name := range s.PrimaryKey {
-		if s.index(name) < 0 || slices.Index(s.PrimaryKey, name) < i {
-			faults.Add("primaryKey", "%s is no field, or is named twice", fault.Quote(name))
+	if len(s.PrimaryKey) > 0 {
+		faults.Merge("primaryKey", s.checkKey(s.PrimaryKey))
+	}
+	for i, key := range s.UniqueKeys {
+		faults.Merge(fault.Index("uniqueKeys", i), s.checkKey(key))
+	}
+	for i, key := range s.ForeignKeys {
+		faults.Merge(fault.Index("foreignKeys", i), s.checkKey(key.Fields))
+		if len(key.Reference.Fields) != len(key.Fields) {
+			faults.Add(fault.Index("foreignKeys", i), "its reference must have as many fields as it has")
 		}
 	}
 	return faults.Err()
+}
+
+func (s Schema) checkKey(key Strings) error {
+	if len(key) == 0 {
+		return fault.Invalid("", "names no field")
+	}
+	for i, name := range key {
+		if s.index(name) < 0 || slices.Index(key, name) < i {
+			return fault.Invalid("", "%s is no field, or is named twice", fault.Quote(name))
+		}
+	}
+	return nil
 }
 
 func (s Schema) index(name string) int {
 	return slices.IndexFunc(s.Fields, func(f Field) bool { return f.Name == name })
 }
 
-// Key returns the positions of the primary key's fields.
-func (s Schema) Key() (key []int) {
-	for _, name := range s.PrimaryKey {
+// Positions returns those of a key's fields.
+func (s Schema) Positions(fields Strings) (key []int) {
+	for _, name := range fields {
 		key = append(key, s.index(name))
 	}
 	return key
