@@ -23,6 +23,15 @@ type (
 	TableVersion = catalogtype.TableVersion
 	// LoadMode says what becomes of the rows that a table already has.
 	LoadMode = catalogtype.LoadMode
+	// OnConflict is what an import does with rows that conflict.
+	OnConflict = catalogtype.OnConflict
+)
+
+// The choices for rows that conflict, which [catalogtype.OnConflict] describes.
+const (
+	RefuseConflicts = catalogtype.RefuseConflicts
+	SkipConflicts   = catalogtype.SkipConflicts
+	AcceptConflicts = catalogtype.AcceptConflicts
 )
 
 // The modes of a load, which [catalogtype.LoadMode] describes.

@@ -188,6 +188,7 @@ func (o exposedOrigin) checkFit(b *binding) error {
 	refuse(b.MaxRows < 0, "max_rows", "cannot be negative")
 	refuse(o.copied && b.Cache != 0, "cache", "is for live tables, and this one is a copy: give it a schedule instead")
 	refuse(!o.copied && b.Retention != 0, "retention", "is for copies, and a live table has no versions")
+	refuse(!o.copied && len(b.Units) > 0, "units", "is for the tables of a file connection")
 	refuse(!o.copied && b.File != nil, "file", "is for the tables of a file connection")
 	refuse(!o.copied && len(b.source.Described.Columns) == 0, "table", "has no columns that the connection may read")
 	return faults.Err()

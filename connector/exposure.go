@@ -45,6 +45,8 @@ type Exposure struct {
 	FreshWithin catalog.Duration `json:"fresh_within,omitempty"`
 	// File is for a table of a file connection.
 	File *warehouse.FileOptions `json:"file,omitempty"`
+	// Units confirms, by column, that the file now has another unit or currency than it had. Otherwise that fails the sync.
+	Units map[string]string `json:"units,omitempty"`
 
 	// Revision is the one that [Connections.Exposures] gave. Exposing over another is a conflict.
 	// Zero skips the check, and [catalog.BaseNew] requires that there be no such table yet. With zero, an

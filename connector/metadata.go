@@ -8,6 +8,7 @@ import (
 	"github.com/uptrace/bun"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
@@ -61,6 +62,7 @@ CREATE TABLE vintage_captures (
 ALTER TABLE vintage_connections ADD COLUMN revision BIGINT NOT NULL DEFAULT 1;
 ALTER TABLE vintage_connections ADD COLUMN written TEXT NOT NULL DEFAULT '';
 ALTER TABLE vintage_exposures ADD COLUMN known_columns TEXT;
+ALTER TABLE vintage_exposures ADD COLUMN meanings TEXT;
 ALTER TABLE vintage_source_tables ADD COLUMN traced BOOLEAN NOT NULL DEFAULT false;
 ALTER TABLE vintage_exposures ADD COLUMN wildcard BOOLEAN NOT NULL DEFAULT false;
 ALTER TABLE vintage_exposures ADD COLUMN hidden_on_request BOOLEAN NOT NULL DEFAULT false;
@@ -161,6 +163,8 @@ type exposureRow struct {
 	// KnownColumns are the source's columns as they have been named here, shown or not, present or not.
 	// They are nil for an exposure that has not been saved or synced since storage format 1.
 	KnownColumns warehouse.Schema
+	// Meanings has the units and currencies of the files that were synced.
+	Meanings tabular.Meanings
 }
 
 type captureRow struct {

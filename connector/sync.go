@@ -44,6 +44,7 @@ func (o importedOrigin) Build(ctx context.Context, job *origin.Job) (out origin.
 	}
 	b.source.Described = tables[at]
 
+	remembered := b.row.Meanings
 	var l *layout
 	var copied warehouse.Stored
 	err = o.use(b.connection, func(s *session) (err error) {
@@ -61,10 +62,14 @@ func (o importedOrigin) Build(ctx context.Context, job *origin.Job) (out origin.
 	}
 	// Having the definition described again lets the table's columns follow the source's.
 	out = origin.Output{Segments: []warehouse.Stored{copied}, Key: l.key(), Definition: job.Definition}
-	return out, job.CheckKey(ctx, copied, out.Key)
+	if err := job.CheckKey(ctx, copied, out.Key); err != nil || maps.Equal(remembered, b.row.Meanings) {
+		return out, err
+	}
+	return out, o.saveLocked(ctx, b.row, "meanings")
 }
 
 // copyTable reads the source's table into the warehouse, and returns the layout that it was read with.
+// It updates the meanings of b's row, and leaves saving them to the caller.
 func (o importedOrigin) copyTable(
 	ctx context.Context, s *session, job *origin.Job, b *binding,
 ) (l *layout, stored warehouse.Stored, err error) {
@@ -104,6 +109,10 @@ func (o importedOrigin) copyTable(
 		l.all.overrideTypes(r.Columns)
 	}
 	if l, err = o.followText(ctx, b, l, &r, rows); err != nil {
+		return nil, stored, err
+	}
+	if b.row.Meanings, err = b.followUnits(job, l, rows); err != nil {
+		_ = rows.Close() // The other error says more.
 		return nil, stored, err
 	}
 	stored, err = s.load(ctx, job.Lease, rows, r.Columns, l.scan(), nil)

@@ -12,6 +12,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/run"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/warehouse"
@@ -38,7 +39,9 @@ type ImportOptions struct {
 	// counts every row as unchanged.
 	Group, IdempotencyKey string
 	// Conflicts says what becomes of rows that would repeat a record, or undo an edit or a retraction.
-	Conflicts OnConflict
+	Conflicts catalog.OnConflict
+	// Forget takes a file whose units or currencies differ from those of earlier files, and remembers its own.
+	Forget bool
 	// Expect is the fingerprint from [Tables.PreviewImport]. The import is then a conflict unless it does just that.
 	Expect string
 }
@@ -95,7 +98,7 @@ func (m *Tables) receive(
 	if _, err := s.groupFor(ctx, opts.Group); err != nil {
 		return nil, nil, err
 	}
-	if err := opts.Conflicts.check(); err != nil {
+	if err := run.CheckConflicts(opts.Conflicts); err != nil {
 		return nil, nil, err
 	}
 	spooled, err := tabular.Spool(ctx, opts.Name, file)
@@ -208,7 +211,7 @@ func (u *upload) apply(ctx context.Context, tx *logTx, opts ImportOptions) error
 }
 
 // applyLine adds a record if none was found, and otherwise updates all of that one but its key.
-func (u *upload) applyLine(ctx context.Context, tx *logTx, group string, found *entry, line line, conflicts OnConflict) error {
+func (u *upload) applyLine(ctx context.Context, tx *logTx, group string, found *entry, line line, conflicts catalog.OnConflict) error {
 	row, head, count := make(warehouse.Row, len(tx.columns)), found, &u.outcome.Updated
 	if found == nil {
 		head, count = &entry{GroupID: group}, &u.outcome.Added
@@ -231,7 +234,7 @@ func (u *upload) applyLine(ctx context.Context, tx *logTx, group string, found *
 	}
 	record, conflict := u.past.conflict(tx.session, line, found, row)
 	u.steps = append(u.steps, step{line.number, record, head.row, row, conflict})
-	if conflict != "" && conflicts != AcceptConflicts {
+	if conflict != "" && conflicts != catalog.AcceptConflicts {
 		u.outcome.Skipped++
 		return nil
 	}

@@ -6,30 +6,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
-
-// OnConflict is what an import does with a row that conflicts. That is one which would undo an edit or a retraction,
-// or which, in a table with no key, repeats a record.
-type OnConflict string
-
-// The choices.
-const (
-	// RefuseConflicts imports nothing, and the error lists the rows.
-	RefuseConflicts OnConflict = ""
-	// SkipConflicts imports the other rows.
-	SkipConflicts OnConflict = "skip"
-	// AcceptConflicts imports every row.
-	AcceptConflicts OnConflict = "accept"
-)
-
-func (c OnConflict) check() error {
-	if c != RefuseConflicts && c != SkipConflicts && c != AcceptConflicts {
-		return fault.Invalid("conflicts", "must be skip or accept")
-	}
-	return nil
-}
 
 // step is a line that would add or update a record, whether or not it is skipped for a conflict.
 type step struct {
@@ -57,7 +37,7 @@ func (d *draft) surprise(opts ImportOptions) error {
 	if opts.Expect != "" && !d.repeated && opts.Expect != d.fingerprint() {
 		return fault.Conflict("the import would no longer do what its preview showed, so nothing was imported: preview it again")
 	}
-	if opts.Conflicts != RefuseConflicts || d.outcome.Skipped == 0 {
+	if opts.Conflicts != catalog.RefuseConflicts || d.outcome.Skipped == 0 {
 		return nil
 	}
 	lines := []string{fmt.Sprintf("nothing was imported, as %d of the file's %d rows would repeat a record or undo a change to one: "+

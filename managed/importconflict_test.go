@@ -16,7 +16,7 @@ func (f *fixture) importWith(content string, opts managed.ImportOptions) (string
 	return fmt.Sprintf("+%d ~%d =%d !%d", got.Added, got.Updated, got.Unchanged, got.Skipped), err
 }
 
-func (f *fixture) importsWith(conflicts managed.OnConflict, want, content string) {
+func (f *fixture) importsWith(conflicts catalog.OnConflict, want, content string) {
 	f.t.Helper()
 	got, err := f.importWith(content, managed.ImportOptions{Conflicts: conflicts})
 	require.NoError(f.t, err)
@@ -62,12 +62,12 @@ func TestASecondImportUndoesNoEdit(t *testing.T) {
 		require.Equal(t, before, f.rows())
 
 		f.edit(other, managed.Values{"shelter": "heated"})
-		_, err = f.importWith(file, managed.ImportOptions{Conflicts: managed.AcceptConflicts, Expect: changes.Fingerprint})
+		_, err = f.importWith(file, managed.ImportOptions{Conflicts: catalog.AcceptConflicts, Expect: changes.Fingerprint})
 		require.ErrorContains(t, err, "preview it again")
 
-		f.importsWith(managed.SkipConflicts, "+1 ~2 =1 !4", file)
+		f.importsWith(catalog.SkipConflicts, "+1 ~2 =1 !4", file)
 		require.Equal(t, []string{"a|2|NULL", "c2|1|NULL", "d|5|heated", "e|1|NULL", "new|5|NULL", "typed|5|NULL", "undone|2|NULL"}, f.rows())
-		f.importsWith(managed.AcceptConflicts, "+2 ~2 =4 !0", file)
+		f.importsWith(catalog.AcceptConflicts, "+2 ~2 =4 !0", file)
 		f.imports("+0 ~1 =0", "stop_id,benches\na,1\n") // An import may change what an import wrote.
 	})
 }
@@ -94,9 +94,9 @@ func TestASecondImportDoublesNoRow(t *testing.T) {
 		}, conflicts)
 		_, err := f.tryImport(grown, "")
 		require.ErrorIs(t, err, catalog.ErrConflict)
-		f.importsWith(managed.SkipConflicts, "+2 ~0 =0 !4", grown)
-		f.importsWith(managed.SkipConflicts, "+0 ~0 =0 !6", grown)
-		f.importsWith(managed.AcceptConflicts, "+6 ~0 =0 !0", grown)
+		f.importsWith(catalog.SkipConflicts, "+2 ~0 =0 !4", grown)
+		f.importsWith(catalog.SkipConflicts, "+0 ~0 =0 !6", grown)
+		f.importsWith(catalog.AcceptConflicts, "+6 ~0 =0 !0", grown)
 	})
 }
 

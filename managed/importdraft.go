@@ -2,6 +2,7 @@ package managed
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/vintage-data/vintage/internal/fault"
@@ -55,6 +56,9 @@ func (s *session) commitUpload(ctx context.Context, d *draft, u *upload, opts Im
 	if err == nil {
 		err = d.check(ctx)
 	}
+	if err == nil && !d.repeated {
+		err = now.rememberUnits(ctx, u, opts)
+	}
 	if err == nil {
 		err = d.surprise(opts)
 	}
@@ -62,4 +66,13 @@ func (s *session) commitUpload(ctx context.Context, d *draft, u *upload, opts Im
 		return Imported{}, err
 	}
 	return d.outcome, d.tx.flush(ctx)
+}
+
+func (s *session) rememberUnits(ctx context.Context, u *upload, opts ImportOptions) error {
+	meanings, err := s.followUnits(u, opts)
+	if err != nil || maps.Equal(meanings, s.row.Meanings) {
+		return err
+	}
+	s.row.Meanings = meanings
+	return s.db.Save(ctx, s.row, "meanings")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,8 @@ type upload struct {
 	// places has the table's column for each of the file's.
 	places []int
 	lines  []line
+	// meanings has what the file says of those, by their names in the table.
+	meanings tabular.Meanings
 	// written has those that added or changed a record.
 	written []writtenLine
 	// steps has those and the ones that were skipped, and past is what they are checked against.
@@ -97,10 +100,13 @@ func (s *session) readFile(ctx context.Context, file *tabular.File, opts ImportO
 	if table.Count > maxImportRows {
 		return nil, fault.TooLarge("an import adds at most %d records, and the file has %d rows: split it", maxImportRows, table.Count)
 	}
-	u := &upload{outcome: Imported{Warnings: table.Guesses}}
+	u := &upload{outcome: Imported{Warnings: table.Guesses}, meanings: tabular.Meanings{}}
 	u.places, err = s.matchColumns(table.Schema)
 	if err != nil {
 		return nil, err
+	}
+	for i, at := range u.places {
+		u.meanings[s.columns[at].Name] = table.Meanings[table.Schema[i].Name]
 	}
 	size := 0
 	for record, err := range table.Records(ctx) {
@@ -116,6 +122,19 @@ func (s *session) readFile(ctx context.Context, file *tabular.File, opts ImportO
 	}
 	u.past = s.newPast(u)
 	return u, nil
+}
+
+// followUnits returns what the table's files have said of its columns, with this one. It refuses a change.
+func (s *session) followUnits(u *upload, opts ImportOptions) (tabular.Meanings, error) {
+	earlier := maps.Clone(s.row.Meanings)
+	if opts.Forget {
+		for name := range u.meanings {
+			delete(earlier, name)
+		}
+	}
+	return u.meanings.After(earlier, s.table.Columns.Names(), func(string) string {
+		return "convert the file, or if the change is meant for all the records, set forget (--forget)"
+	})
 }
 
 // matchColumns returns the table's column for each of the file's.

@@ -28,6 +28,9 @@ func (m *Tables) PreviewImport(
 	if err == nil {
 		err = d.check(ctx)
 	}
+	if err == nil && !d.repeated {
+		_, err = s.followUnits(u, opts)
+	}
 	if err != nil {
 		return catalog.ImportPreview{}, err
 	}

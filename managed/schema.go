@@ -5,6 +5,7 @@ import (
 
 	"github.com/uptrace/bun"
 
+	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -64,6 +65,7 @@ CREATE INDEX vintage_managed_log_retracted ON vintage_managed_log (table_id, add
 ALTER TABLE vintage_managed_log ADD COLUMN imported BOOLEAN NOT NULL DEFAULT FALSE;
 CREATE INDEX vintage_managed_log_edits ON vintage_managed_log (table_id, position) WHERE revision > 1 AND NOT imported;
 ALTER TABLE vintage_managed_tables ADD COLUMN exact_keys BOOLEAN NOT NULL DEFAULT TRUE;
+ALTER TABLE vintage_managed_tables ADD COLUMN meanings TEXT;
 ALTER TABLE vintage_managed_heads ADD COLUMN twin BIGINT NOT NULL DEFAULT 0;
 DROP INDEX vintage_managed_heads_key;
 CREATE UNIQUE INDEX vintage_managed_heads_key ON vintage_managed_heads (record_key, twin) WHERE record_key <> ''`}
@@ -83,6 +85,8 @@ type tableRow struct {
 	Failure string
 	// ExactKeys is set on a table of storage format 1 until [Tables.upgradeKeys] has indexed it.
 	ExactKeys bool
+	// Meanings has the units and currencies of the files that were imported.
+	Meanings tabular.Meanings
 }
 
 // writer is a group as the declaration wrote it, and the id that the name had then.

@@ -34,7 +34,6 @@ type importInput struct {
 	param.Long
 	IdempotencyKey string `header:"Idempotency-Key" doc:"For a managed table: makes the import safe to repeat."`
 	Group          string `query:"group" doc:"For a managed table: the group of the new records."`
-	Conflicts      string `query:"conflicts" doc:"For a managed table: skip or accept the rows that would repeat a record or undo an edit."`
 	Expect         string `query:"expect" doc:"For a managed table: the fingerprint of a dry run. Any other outcome is a 409."`
 	DryRun         bool   `query:"dry_run" doc:"Store nothing, and answer at once with previews."`
 	Progress       bool   `query:"progress" doc:"Wait, and stream JSON Lines: progress, and then the outcome or a problem."`
@@ -114,15 +113,15 @@ func (s *server) importInto(ctx context.Context, who access.Principal, in *impor
 	case err != nil && !errors.Is(err, catalog.ErrNotFound):
 		return importReply{}, err
 	case records && in.HasTableOptions():
-		const message = "%s is a managed table, so its declaration decides: leave out key, mode, private, force and forget"
+		const message = "%s is a managed table, so its declaration decides: leave out key, mode, private and force"
 		return importReply{}, fault.Invalid("", message, table.Name)
 	case records:
 		return s.importRecords(ctx, who, in, opts)
 	case in.Group != "":
 		const message = "a group is for a managed table, and there is none named %s that you can see"
 		return importReply{}, fault.Invalid("", message, fault.Quote(in.Table))
-	case in.Conflicts != "" || in.Expect != "":
-		const message = "conflicts and expect are for a managed table, and there is none named %s that you can see"
+	case in.Expect != "":
+		const message = "expect is for a managed table, and there is none named %s that you can see"
 		return importReply{}, fault.Invalid("", message, fault.Quote(in.Table))
 	case in.DryRun:
 		previews, err := file.Preview(ctx, s.Catalog, who, in.Ref(), in.Content(), opts)
@@ -135,7 +134,7 @@ func (s *server) importInto(ctx context.Context, who access.Principal, in *impor
 func (s *server) importRecords(ctx context.Context, who access.Principal, in *importInput, read file.Options) (importReply, error) {
 	opts := managed.ImportOptions{
 		Name: in.Filename, Read: read.Read, Group: in.Group, IdempotencyKey: in.IdempotencyKey,
-		Conflicts: managed.OnConflict(in.Conflicts), Expect: in.Expect,
+		Conflicts: read.Conflicts, Expect: in.Expect, Forget: read.Forget,
 	}
 	if in.DryRun {
 		preview, err := s.Managed.PreviewImport(ctx, who, in.Ref(), in.Content(), opts)

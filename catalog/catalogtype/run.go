@@ -93,6 +93,8 @@ type LoadOptions struct {
 	Force bool
 	// Mode is for this load alone. Without one, the rows replace the table's.
 	Mode LoadMode
+	// Conflicts is for this load alone too. It says what an append does with rows that the table has already.
+	Conflicts OnConflict
 	// Expect, unless it is nil, has by name how the caller last saw each table. One that it lacks must be new.
 	// A load into a table that has changed since is a conflict.
 	Expect map[string]TableVersion
@@ -111,8 +113,23 @@ type LoadMode string
 const (
 	// LoadReplace keeps none.
 	LoadReplace LoadMode = "replace"
-	// LoadAppend keeps all. A key must still be unique in the whole table.
+	// LoadAppend keeps all. A key must still be unique in the whole table. Without one, rows that seem to have been added
+	// before are a conflict.
 	LoadAppend LoadMode = "append"
 	// LoadMerge keeps those whose key is not among the new rows.
 	LoadMerge LoadMode = "merge"
+)
+
+// OnConflict is what an import does with rows that conflict. Those would repeat rows of a table that has no key,
+// or undo an edit or a retraction of a record.
+type OnConflict string
+
+// The choices.
+const (
+	// RefuseConflicts imports nothing.
+	RefuseConflicts OnConflict = ""
+	// SkipConflicts imports the other rows.
+	SkipConflicts OnConflict = "skip"
+	// AcceptConflicts imports every row.
+	AcceptConflicts OnConflict = "accept"
 )

@@ -110,7 +110,7 @@ func (f folder) Read(ctx context.Context, r connector.Read) (warehouse.Reader, e
 	for _, guess := range table.Guesses {
 		r.Warn("", guess)
 	}
-	return sourceRows{table.Rows(), source}, nil
+	return sourceRows{table.Rows(), source, table.Meanings}, nil
 }
 
 // source is a file in a folder, open for reading.
@@ -167,8 +167,12 @@ func (f unchangedFile) ReadAt(p []byte, offset int64) (int, error) {
 // sourceRows closes the file with the rows.
 type sourceRows struct {
 	warehouse.Reader
-	source *source
+	source   *source
+	meanings tabular.Meanings
 }
+
+// Meanings lets a sync compare the file's units with those of the last.
+func (r sourceRows) Meanings() tabular.Meanings { return r.meanings }
 
 func (r sourceRows) Unwrap() warehouse.Reader { return r.Reader }
 

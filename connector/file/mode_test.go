@@ -137,3 +137,29 @@ func TestOnlyAReaderOfTheRowsAddsToThem(t *testing.T) {
 	_, err = file.Preview(t.Context(), i.Catalog, i.Admin, ref("t"), strings.NewReader("n\n1\n"), inMode(catalog.LoadMerge, "n"))
 	require.ErrorIs(t, err, catalog.ErrForbidden)
 }
+
+func TestAppendingRowsAgainIsAConflict(t *testing.T) {
+	each(t, func(t *testing.T, i importer) {
+		appending := func(choice catalog.OnConflict) file.Options {
+			return file.Options{LoadOptions: catalog.LoadOptions{Mode: catalog.LoadAppend, Conflicts: choice}}
+		}
+		refused := func(content, message string) {
+			_, err := i.try("t", content, appending(""))
+			require.ErrorIs(t, err, catalog.ErrConflict)
+			require.ErrorContains(t, err, message)
+		}
+		const first, overlapping = "k,n\na,10\nb,\n", "k,n\nb,\nc,1.5\n"
+		i.ok("t", first, file.Options{})
+		refused(`[{"n": null, "k": "b"}, {"n": 10, "k": "a"}]`, "t has 2 of the 2 rows already")
+		require.False(t, i.ok("t", first, appending(catalog.SkipConflicts)).Changed)
+		refused(overlapping, "t has 1 of the 2 rows already")
+		require.EqualValues(t, 3, i.ok("t", overlapping, appending(catalog.SkipConflicts)).Rows)
+
+		// Once the table has equal rows, a part in common is no conflict.
+		require.EqualValues(t, 5, i.ok("t", first, appending(catalog.AcceptConflicts)).Rows)
+		const next = "k,n\nc,1.5\nd,2\n"
+		require.EqualValues(t, 7, i.ok("t", next, appending("")).Rows)
+		refused(next, "t has 2 of the 2 rows already")
+		require.Equal(t, "n\n25.0\n", i.csv("SELECT sum(n) AS n FROM t"))
+	})
+}

@@ -21,7 +21,6 @@ type ImportOptions struct {
 	file.Options
 	// These are for a managed table, as in [managed.ImportOptions].
 	Group, IdempotencyKey, Expect string
-	Conflicts                     managed.OnConflict
 	// DryRun stores nothing, and gives previews.
 	DryRun bool
 }

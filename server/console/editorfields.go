@@ -167,7 +167,7 @@ func bindCheck(b binder, c *model.Check) {
 }
 
 func bindTypes(b binder, field *map[string]warehouse.Type) {
-	bindInput(b, "types", asLines.Replace(typeLines(*field)), field, func(string) (map[string]warehouse.Type, error) {
+	bindInput(b, "types", asLines.Replace(columnLines(*field)), field, func(string) (map[string]warehouse.Type, error) {
 		return b.v.columnTypes("types", b.faults), nil
 	})
 }

@@ -41,12 +41,12 @@ func (c *console) editExposure(v connectionVisit) error {
 		// New is set if it was never exposed here.
 		New                  bool
 		Columns, Comparisons []option
-		TypeLines            string
+		TypeLines, UnitLines string
 		Reading              readingForm
 	}{
 		v, table, isNew, optionsOf(table.Source.Columns, func(c connector.SourceColumn) string { return c.Name }),
 		[]option{{"=", "equal to"}, {"<>", "not equal to"}, {"<", "less than"}, {"<=", "at most"}, {">", "more than"}, {">=", "at least"}},
-		typeLines(table.Types), readingForm{form: v.Form("save", "arrange"), Saved: fileOptions(table.Exposure)},
+		columnLines(table.Types), columnLines(table.Units), readingForm{form: v.Form("save", "arrange"), Saved: fileOptions(table.Exposure)},
 	})
 }
 
@@ -86,7 +86,7 @@ func (v *visit) typedExposure(e connector.Exposure, faults *fault.List) connecto
 	if v.typed.Has("format") {
 		read := v.readOptions(fileOptions(e), faults)
 		faults.Merge("", tabular.CheckOptions(read))
-		e.File = nil
+		e.File, e.Units = nil, v.columnTexts("units", "UNIT", faults)
 		if !reflect.ValueOf(read).IsZero() {
 			e.File = &read
 		}

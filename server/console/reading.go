@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -77,25 +78,34 @@ func (v *visit) wholeNumber(name string, faults *fault.List) int {
 
 // columnTypes reads an input that has COLUMN = TYPE on each line.
 func (v *visit) columnTypes(name string, faults *fault.List) map[string]warehouse.Type {
-	types := map[string]warehouse.Type{}
-	for line := range strings.Lines(v.value(name)) {
-		line = strings.TrimSpace(line)
-		if at := strings.LastIndexByte(line, '='); at > 0 {
-			t, err := warehouse.ParseType(strings.TrimSpace(line[at+1:]))
-			faults.Merge(name, err)
-			types[strings.TrimSpace(line[:at])] = t
-		} else if line != "" {
-			faults.Add(name, "%s is not COLUMN = TYPE", fault.Quote(line))
-		}
+	types, texts := map[string]warehouse.Type{}, v.columnTexts(name, "TYPE", faults)
+	for _, column := range slices.Sorted(maps.Keys(texts)) {
+		t, err := warehouse.ParseType(texts[column])
+		faults.Merge(name, err)
+		types[column] = t
 	}
 	return types
 }
 
-// typeLines writes what [visit.columnTypes] reads.
-func typeLines(types map[string]warehouse.Type) string {
+// columnTexts reads an input that has COLUMN = TEXT on each line. What names the text in a fault.
+func (v *visit) columnTexts(name, what string, faults *fault.List) map[string]string {
+	texts := map[string]string{}
+	for line := range strings.Lines(v.value(name)) {
+		line = strings.TrimSpace(line)
+		if at := strings.LastIndexByte(line, '='); at > 0 {
+			texts[strings.TrimSpace(line[:at])] = strings.TrimSpace(line[at+1:])
+		} else if line != "" {
+			faults.Add(name, "%s is not COLUMN = %s", fault.Quote(line), what)
+		}
+	}
+	return texts
+}
+
+// columnLines writes what [visit.columnTexts] and [visit.columnTypes] read.
+func columnLines[T string | warehouse.Type](values map[string]T) string {
 	var lines []string
-	for _, column := range slices.Sorted(maps.Keys(types)) {
-		lines = append(lines, column+" = "+types[column].String())
+	for _, column := range slices.Sorted(maps.Keys(values)) {
+		lines = append(lines, fmt.Sprintf("%s = %v", column, values[column]))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -64,7 +64,9 @@ func (c *console) readRecords(v recordVisit) (page recordImport, _ error) {
 		return page, err
 	}
 	var faults fault.List
-	page.opts = managed.ImportOptions{Name: file.Name, Group: v.value("group"), Read: v.readOptions(warehouse.FileOptions{}, &faults)}
+	page.opts = managed.ImportOptions{
+		Name: file.Name, Group: v.value("group"), Read: v.readOptions(warehouse.FileOptions{}, &faults), Forget: v.checked("forget"),
+	}
 	if err := faults.Err(); err != nil {
 		return page, err
 	}
@@ -113,7 +115,7 @@ func (p recordImport) commit() error {
 	if err != nil {
 		return err
 	}
-	p.opts.Expect, p.opts.Conflicts = p.value("expect"), cmp.Or(managed.OnConflict(p.value("conflicts")), managed.SkipConflicts)
+	p.opts.Expect, p.opts.Conflicts = p.value("expect"), cmp.Or(catalog.OnConflict(p.value("conflicts")), catalog.SkipConflicts)
 	counts, err := p.c.Managed.Import(p.ctx, p.Who, p.Table.Ref(), file, p.opts)
 	if err != nil {
 		if err := p.explain(err); err != nil {

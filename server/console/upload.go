@@ -74,6 +74,9 @@ func (v *visit) typedUpload(name string) (catalog.Ref, file.Options, error) {
 		Name: name, Read: v.readOptions(warehouse.FileOptions{Types: v.columnTypes("types", &faults)}, &faults), Forget: v.checked("forget"),
 		LoadOptions: catalog.LoadOptions{Key: v.list("key"), Force: v.checked("force"), Mode: catalog.LoadMode(v.value("mode"))},
 	}
+	if opts.Mode == catalog.LoadAppend {
+		opts.Conflicts = catalog.OnConflict(v.value("conflicts"))
+	}
 	return catalog.Ref{Space: v.Space, Name: cmp.Or(strings.TrimSpace(v.value("table")), tabular.Stem(name))}, opts, faults.Err()
 }
 

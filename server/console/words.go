@@ -14,7 +14,7 @@ var controls = map[string]string{
 	"header_rows": "Header rows", "key": "Key", "max_rows": "Most rows", "nulls": "Texts that mean no value",
 	"retention": "Keep old versions for", "sheet": "Sheet", "trim": "Trim the spaces around text", "types": "Types",
 	"cache": "Reuse a read for", "writers": "Groups that may write", "min": "Least value", "max": "Greatest value",
-	"expr": "Expression", "sql": "SQL", "reads": "Only reads",
+	"expr": "Expression", "sql": "SQL", "reads": "Only reads", "conflicts": "Rows that the table has already", "units": "Units",
 }
 
 // phrases are replaced wherever they stand outside quotes. A longer one comes before any that it starts with.

@@ -92,7 +92,7 @@ func (q *Queue) receive(
 	f = received{fileImport: fileImport{FileOptions: opts, Table: table.Name}, tables: []string{table.Name}}
 	_, nameErr := naming.Declared("table", table.Name)
 	f.space, err = q.access.Enter(ctx, who, table.Space)
-	if err := cmp.Or(err, nameErr, run.CheckMode(opts.Mode), tabular.CheckOptions(opts.Read)); err != nil {
+	if err := cmp.Or(err, nameErr, run.CheckMode(opts.LoadOptions), tabular.CheckOptions(opts.Read)); err != nil {
 		return f, err
 	}
 	if opts.Forget && run.Adds(opts.Mode) {

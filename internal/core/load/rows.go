@@ -58,7 +58,7 @@ func (q *Queue) Load(
 	ctx context.Context, who access.Principal, table catalogtype.Ref, rows warehouse.Reader, opts catalogtype.LoadOptions,
 ) (loaded catalogtype.Run, err error) {
 	defer rows.Close()
-	if err := cmp.Or(q.runs.MayLoad(ctx, who, Origin, table), run.CheckMode(opts.Mode)); err != nil {
+	if err := cmp.Or(q.runs.MayLoad(ctx, who, Origin, table), run.CheckMode(opts)); err != nil {
 		return loaded, err
 	}
 	columns := rows.Schema().Normalize()

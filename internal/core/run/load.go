@@ -46,7 +46,7 @@ func (e *Executor) Load(
 		if err != nil {
 			return out, err
 		}
-		return e.addToPrevious(ctx, job, opts.Mode, out)
+		return e.addToPrevious(ctx, job, opts, out)
 	})
 	if row == nil {
 		return catalogtype.Run{}, err

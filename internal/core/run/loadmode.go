@@ -13,10 +13,21 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// CheckMode refuses a mode that does not exist.
-func CheckMode(mode catalogtype.LoadMode) error {
-	if mode != "" && mode != catalogtype.LoadReplace && !Adds(mode) {
+// CheckMode refuses a mode that does not exist, and a choice for conflicts that the mode cannot have.
+func CheckMode(opts catalogtype.LoadOptions) error {
+	switch mode := opts.Mode; {
+	case mode != "" && mode != catalogtype.LoadReplace && !Adds(mode):
 		return fault.Invalid("mode", "%s is not replace, append or merge", fault.Quote(string(mode)))
+	case mode != catalogtype.LoadAppend && opts.Conflicts != catalogtype.RefuseConflicts:
+		return fault.Invalid("conflicts", "is for the mode append, or for a managed table")
+	}
+	return CheckConflicts(opts.Conflicts)
+}
+
+// CheckConflicts refuses a choice that does not exist.
+func CheckConflicts(c catalogtype.OnConflict) error {
+	if c != catalogtype.RefuseConflicts && c != catalogtype.SkipConflicts && c != catalogtype.AcceptConflicts {
+		return fault.Invalid("conflicts", "must be skip or accept")
 	}
 	return nil
 }
@@ -29,8 +40,9 @@ func Adds(mode catalogtype.LoadMode) bool {
 // addToPrevious turns the output of a load, which has just the new rows, into that of its mode. The
 // key is proved for the whole table.
 func (e *Executor) addToPrevious(
-	ctx context.Context, job *origin.Job, mode catalogtype.LoadMode, out origin.Output,
+	ctx context.Context, job *origin.Job, opts catalogtype.LoadOptions, out origin.Output,
 ) (origin.Output, error) {
+	mode := opts.Mode
 	if mode == catalogtype.LoadMerge && len(out.Key) == 0 {
 		return out, fault.Invalid("key", "a merge goes by the table's key, and %s has none: set key (--key)", job.Table.Name)
 	}
@@ -68,7 +80,10 @@ func (e *Executor) addToPrevious(
 	if mode == catalogtype.LoadMerge {
 		return a.merge(ctx, out, old, added)
 	}
-	if !out.Append {
+	if added, err = a.withoutRepeats(ctx, old, added, opts.Conflicts); err != nil {
+		return out, err
+	}
+	if out.Segments[0] = added; !out.Append {
 		out.Segments = []warehouse.Stored{old, added}
 	}
 	return out, job.CheckAddedKey(ctx, old.Relation, added, out.Key)

@@ -31,7 +31,7 @@ func (e *Executor) PreviewLoad(
 		return preview, fault.Disk(err)
 	}
 	rows := out.Whole()
-	if out, err = e.addToPrevious(job.Context(), job, opts.Mode, out); err != nil {
+	if out, err = e.addToPrevious(job.Context(), job, opts, out); err != nil {
 		return preview, fault.Disk(err)
 	}
 	preview = catalogtype.ImportPreview{

@@ -8,7 +8,6 @@ import (
 	"os"
 
 	"github.com/vintage-data/vintage/connector/file"
-	"github.com/vintage-data/vintage/managed"
 	api "github.com/vintage-data/vintage/server/client"
 	"github.com/vintage-data/vintage/server/internal/param"
 )
@@ -21,10 +20,10 @@ type importCommand struct {
 	Mode    string   `env:"VINTAGE_IMPORT_MODE" placeholder:"replace|append|merge" help:"Replace the table's rows (the default), add to them, or merge by the key."`
 	Private bool     `help:"Keep a new table from the rest of its space."`
 	Force   bool     `env:"VINTAGE_IMPORT_FORCE" help:"Allow a column in use to be removed or retyped."`
-	Forget  bool     `help:"Start again, without the remembered options or the columns' present types."`
+	Forget  bool     `help:"Start again, without the remembered options and units, or the columns' present types."`
 	DryRun  bool     `env:"VINTAGE_IMPORT_DRY_RUN" help:"Show the columns, the first rows and what would change, and store nothing."`
 
-	Conflicts string `env:"-" placeholder:"skip|accept" help:"For rows that would repeat a managed table's record, or undo an edit."`
+	Conflicts string `env:"-" placeholder:"skip|accept" help:"For rows that an append would repeat, or that would repeat or undo a record."`
 
 	Read readFlags `embed:"" group:"How to read the file (remembered for the next import):"`
 }
@@ -52,7 +51,7 @@ type readFlags struct {
 func (cmd *importCommand) options() (api.ImportOptions, error) {
 	r := cmd.Read
 	flags := param.Import{
-		Filename: cmd.File, Key: cmd.Key, Mode: cmd.Mode, Private: cmd.Private, Force: cmd.Force, Forget: cmd.Forget,
+		Filename: cmd.File, Key: cmd.Key, Mode: cmd.Mode, Private: cmd.Private, Force: cmd.Force, Forget: cmd.Forget, Conflicts: cmd.Conflicts,
 		Format: r.Format, Sheet: r.Sheet, Encoding: r.Encoding, Delimiter: r.Delimiter,
 		HeaderRow: r.HeaderRow, HeaderRows: r.HeaderRows, FooterRows: r.FooterRows, BlankRows: r.BlankRows,
 		DateOrder: r.DateOrder, CenturyStart: r.CenturyStart, DecimalMark: r.DecimalMark,
@@ -62,7 +61,7 @@ func (cmd *importCommand) options() (api.ImportOptions, error) {
 		flags.Filename = "standard input"
 	}
 	opts, err := flags.Options()
-	return api.ImportOptions{Options: opts, Group: cmd.Group, DryRun: cmd.DryRun, Conflicts: managed.OnConflict(cmd.Conflicts)}, err
+	return api.ImportOptions{Options: opts, Group: cmd.Group, DryRun: cmd.DryRun}, err
 }
 
 func (cmd *importCommand) Run(ctx context.Context, c *client) error {

@@ -48,16 +48,18 @@ type Import struct {
 
 	Types   []string `query:"types,explode" doc:"COLUMN=TYPE. Repeat it for more."`
 	AllText bool     `query:"all_text" doc:"Make a string of every column that is given no type."`
-	Forget  bool     `query:"forget" doc:"Start again, without the remembered options or the columns' present types."`
+	Forget  bool     `query:"forget" doc:"Start again, without the remembered options and units, or the columns' present types."`
 	Key     []string `query:"key" doc:"Columns that must be unique together and never NULL."`
 	Mode    string   `query:"mode" doc:"replace (the default), append, or merge by the table's key. It is not remembered."`
 	Private bool     `query:"private" doc:"Keep a new table from the rest of its space."`
 	Force   bool     `query:"force" doc:"Allow a column in use to be removed or retyped."`
+
+	Conflicts string `query:"conflicts" doc:"skip or accept the rows that an append would repeat, or that would repeat or undo a record."`
 }
 
 // HasTableOptions reports whether a parameter is given that does not apply to a managed table.
 func (in *Import) HasTableOptions() bool {
-	return len(in.Key) > 0 || in.Mode != "" || in.Forget || in.Private || in.Force
+	return len(in.Key) > 0 || in.Mode != "" || in.Private || in.Force
 }
 
 // Options returns the options of the import.
@@ -70,7 +72,9 @@ func (in *Import) Options() (file.Options, error) {
 			DateOrder: in.DateOrder, CenturyStart: in.CenturyStart, DecimalMark: in.DecimalMark, Nulls: in.Nulls, Trim: in.Trim,
 			AllText: in.AllText, Types: map[string]warehouse.Type{},
 		},
-		LoadOptions: catalog.LoadOptions{Key: in.Key, Private: in.Private, Force: in.Force, Mode: catalog.LoadMode(in.Mode)},
+		LoadOptions: catalog.LoadOptions{
+			Key: in.Key, Private: in.Private, Force: in.Force, Mode: catalog.LoadMode(in.Mode), Conflicts: catalog.OnConflict(in.Conflicts),
+		},
 	}
 	var faults fault.List
 	for _, pair := range in.Types {
