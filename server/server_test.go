@@ -70,6 +70,14 @@ func TestTokensEnd(t *testing.T) {
 	a.call("colleague", "DELETE /v1/users/colleague/tokens/"+own, "").is(204)
 	a.call("colleague", "GET /v1/spaces", "").is(401)
 
+	_, err := a.Config.DB.ExecContext(t.Context(), `INSERT INTO vintage_identities (user_id, issuer, subject, admin, confirmed_at)
+		VALUES ('member', 'i', '1', false, 1)`)
+	require.NoError(t, err)
+	a.call("member", "GET /v1/spaces", "").is(401, "30 days")
+	a.call("admin", "POST /v1/users/member/sign-in-links", `{}`).is(201)
+	a.call("member", "POST /v1/users/member/drop-provider-groups", "").is(403)
+	a.call("admin", "POST /v1/users/member/drop-provider-groups", "").is(200)
+
 	a.call("admin", "PUT /v1/users/member", `{"name":"member","disabled":true}`).is(200)
 	a.call("member", "GET /v1/spaces", "").is(401)
 	a.call("admin", "GET /v1/audit", "").is(200, "user.save", "token.create").lacks(brief.Secret)

@@ -119,7 +119,8 @@ func decode[T any](reply *api.Reply, err error) (value T, _ error) {
 
 // explainToken says how to sign in, if the server refused for that reason.
 func explainToken(err error) error {
-	if refusal, ok := errors.AsType[*api.Error](err); ok && refusal.Status == http.StatusUnauthorized {
+	refusal, ok := errors.AsType[*api.Error](err)
+	if ok && refusal.Status == http.StatusUnauthorized && refusal.Message != access.ErrLapsed.Error() {
 		return errors.New("the server needs a valid token: give one with --token or VINTAGE_TOKEN")
 	}
 	return err

@@ -115,10 +115,11 @@ func TestPlanFailsWithATestOrACheck(t *testing.T) {
 	require.Contains(t, got.err, "the plan failed at copied")
 	require.NotContains(t, got.out+got.err, "@all", "the job's log has the same readers as its comment")
 	id := strings.Trim(strings.Fields(got.out)[2], "`")
-	require.Regexp(t, "It failed:\n\n````text\n[^`]*<b>```@all[^`]*\n````\n", sh.ok("plans", "show", id, "--format", "markdown", "--show-rows"))
+	shown := sh.ok("plans", "show", id, "--format", "markdown", "--show-rows")
+	require.Regexp(t, "It failed:\n\n````text\n[^`]*<b>```@all[^`]*\n````\n", shown)
 
-	hidden := sh.run("plan", sh.file("private.yaml", "derived: [{name: pay, private: true, sql: 'SELECT 4700 + 11 AS n FROM words LIMIT 1'}]"),
-		"--format", "markdown")
+	const pay = "derived: [{name: pay, private: true, sql: 'SELECT DISTINCT 4700 + 11 AS n FROM words'}]"
+	hidden := sh.run("plan", sh.file("private.yaml", pay), "--format", "markdown")
 	require.Contains(t, hidden.out, "not everyone can read it")
 	require.NotContains(t, hidden.out, "`4711`")
 
