@@ -61,9 +61,9 @@ type driver struct {
 	key     *warehouse.Key
 	// placeholder is the folder of the file that the engine started on.
 	placeholder string
-	// memoryLimit is in bytes.
-	memoryLimit int64
+	memory      memory
 	macros      macros
+	guards      guardMemo
 
 	// ddl orders changes to schemas and views, which conflict when they run together.
 	ddl sync.Mutex
@@ -95,7 +95,7 @@ func open(ctx context.Context, cfg Config) (*driver, error) {
 	if cfg.MemoryLimit < 0 || cfg.Threads < 0 {
 		return nil, fault.Invalid("", "DuckDB's memory limit and threads cannot be negative")
 	}
-	d := &driver{session: naming.NewID(), key: cfg.Key}
+	d := &driver{session: naming.NewID(), key: cfg.Key, memory: memory{ceilings: map[*int64]bool{}}}
 	attached := false
 	err := d.start(func(conn sqldriver.ExecerContext) (err error) {
 		if attached {
@@ -112,6 +112,9 @@ func open(ctx context.Context, cfg Config) (*driver, error) {
 	}
 	if err == nil {
 		err = d.prepareMacros(ctx)
+	}
+	if err == nil {
+		err = d.registerSizes()
 	}
 	if err != nil {
 		return nil, errors.Join(err, d.Close())

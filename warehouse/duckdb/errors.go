@@ -16,6 +16,9 @@ import (
 var noMemory = regexp.MustCompile(`^((TransactionContext Error|Failed to append|Failed to commit): )*` +
 	`(could not allocate|failed to allocate|failed to pin) `)
 
+// pastLimit matches the errors of [unless] and of [driver.measuring].
+var pastLimit = regexp.MustCompile(`^(?:Not implemented Error: Unknown TimeZone|Invalid Input Error:) '` + overLimit + `([^']*)`)
+
 // classify gives the engine's error a kind. After ctx has ended, the reason for that is the error.
 func classify(ctx context.Context, err error) error {
 	if err == nil {
@@ -34,9 +37,8 @@ func classify(ctx context.Context, err error) error {
 		first, _, _ := strings.Cut(message, "\n")
 		return fault.TooLarge("%s", first)
 	}
-	if problem, refused := strings.CutPrefix(message, "Conversion Error: Could not convert string '"+overLimit); refused {
-		problem, _, _ = strings.Cut(problem, "'")
-		return fault.TooLarge("%s", problem)
+	if problem := pastLimit.FindStringSubmatch(message); problem != nil {
+		return fault.TooLarge("%s", problem[1])
 	}
 	switch failure.Type {
 	case engine.ErrorTypeIO, engine.ErrorTypeTransaction, engine.ErrorTypeConnection:

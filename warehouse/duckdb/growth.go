@@ -21,7 +21,7 @@ const (
 	maxPairs = 1_000_000
 	// bytesPerPart is what each text in a list takes, however short it is.
 	bytesPerPart = 16
-	// overLimit starts the text whose cast fails.
+	// overLimit starts the message of a refusal, inside the engine's own.
 	overLimit = "past a limit: "
 )
 
@@ -29,13 +29,24 @@ const (
 type check struct {
 	// refused is a condition, and problem follows the function's name in the error.
 	refused, problem string
+	// noRoom, if set, is the WHEN of a CASE that has the message for a call that would not fit in memory.
+	noRoom string
+}
+
+// unless writes SQL that fails with the message of the first WHEN that holds, and otherwise gives result. The error comes from
+// an unknown time zone, since TRY would hide that of a cast, and a call of error would keep DuckDB from folding the expression.
+func unless(whens, result string) string {
+	return "CASE WHEN timezone(CASE " + whens + " END, TIMESTAMP '2000-01-01') IS NULL THEN " + result + " END"
+}
+
+func when(refused, problem string) string {
+	return "WHEN " + refused + " THEN " + text(overLimit+problem) + " "
 }
 
 // around writes SQL that gives result unless the check fails. invoke evaluates each argument once, however often it is named.
-// The error comes from a cast, since a call of error would keep DuckDB from folding the expression or moving it.
 func (c check) around(function, result string, arguments ...string) string {
-	return fmt.Sprintf("invoke(lambda %s: CASE WHEN (CASE WHEN %s THEN %s END)::BOOLEAN IS NULL THEN %s END, %s)",
-		"x, y, z"[:3*len(arguments)-2], c.refused, text(overLimit+function+" "+c.problem), result, strings.Join(arguments, ", "))
+	checked := unless(when(c.refused, function+" "+c.problem)+c.noRoom, result)
+	return fmt.Sprintf("invoke(lambda %s: %s, %s)", "x, y, z"[:3*len(arguments)-2], checked, strings.Join(arguments, ", "))
 }
 
 // overload is one form of a macro, whose body calls DuckDB's own function with the checked arguments.
@@ -45,18 +56,25 @@ func (c check) overload(function, parameters string, arguments ...string) string
 }
 
 // boundedFunctions returns the overloads of each macro. None may add more than most bytes to a value.
-func boundedFunctions(most int64) map[string][]string {
+func boundedFunctions(most int64, noMemory string) map[string][]string {
+	// Only the rows that add much ask for room.
+	asking := func(bytes ...string) string {
+		long := fmt.Sprintf(" > %d AND ", shortText)
+		return when(strings.Join(bytes, long)+long+"NOT vintage_room(1, "+bytes[len(bytes)-1]+")", noMemory)
+	}
 	adds := func(bytes ...string) check {
 		limit := fmt.Sprintf(" > %d", most)
 		return check{
 			strings.Join(bytes, limit+" AND ") + limit,
 			fmt.Sprintf("would add more than %d KiB to one value: ask for less, or raise the memory limit", most>>10),
+			asking(bytes...),
 		}
 	}
 	items := func(count string) check {
 		return check{
 			fmt.Sprintf("%s > %d", count, most/8),
 			fmt.Sprintf("would make a list of more than %d items: call it in FROM, where it gives any number of rows", most/8),
+			asking(count + " * 8"),
 		}
 	}
 	// A string or a parameter is read as a number here, as it would be by the function itself.
@@ -68,6 +86,12 @@ func boundedFunctions(most int64) map[string][]string {
 			"strlen(x) * (strlen(z) - strlen(y))",
 			"(strlen(x) - strlen(system.main.replace(x, y, ''))) / greatest(strlen(y), 1) * (strlen(z) - strlen(y))",
 		).overload("replace", "a, b, c", "a", "b", "c")},
+		// These two are for [guard].
+		"vintage_if": {"(fits, a) AS " + unless(when("NOT fits", noMemory), "a")},
+		"vintage_list": {"(a) AS " + check{
+			refused: fmt.Sprintf("vintage_items(x) > %d", most/8),
+			problem: fmt.Sprintf("has more than %d items: keep them as rows, or raise the memory limit", most/8),
+		}.around("a list", "x", "a")},
 		// This makes no more than it is given, so it must not meet the limit of generate_series.
 		"generate_subscripts": {"(a, b) AS unnest(system.main.generate_series(1, array_length(a, b)))"},
 		// The separator must stay a constant.
@@ -85,19 +109,19 @@ func boundedFunctions(most int64) map[string][]string {
 		forms[name] = []string{adds("y::BIGINT - strlen(x)").overload(name, "a, b, c", "a", integer, "c")}
 	}
 	for _, name := range []string{"range", "generate_series"} {
-		times := items("epoch(z) <> 0 AND (epoch(y) - epoch(x)) / epoch(z)")
+		times := items("(epoch(y) - epoch(x)) / nullif(epoch(z), 0)")
 		forms[name] = []string{
-			items("x").overload(name, "a BIGINT", "a"),
-			items("y::DOUBLE - x").overload(name, "a BIGINT, b BIGINT", "a", "b"),
-			items("z <> 0 AND (y::DOUBLE - x) / z").overload(name, "a BIGINT, b BIGINT, c BIGINT", "a", "b", "c"),
+			items("x::DOUBLE").overload(name, "a BIGINT", "a"),
+			items("(y::DOUBLE - x)").overload(name, "a BIGINT, b BIGINT", "a", "b"),
+			items("(y::DOUBLE - x) / nullif(z, 0)").overload(name, "a BIGINT, b BIGINT, c BIGINT", "a", "b", "c"),
 			times.overload(name, "a TIMESTAMP, b TIMESTAMP, c INTERVAL", "a", "b", "c"),
 			times.overload(name, "a TIMESTAMPTZ, b TIMESTAMPTZ, c INTERVAL", "a", "b", "c"),
 		}
 	}
 	addSplitting(forms, most/bytesPerPart)
 	pairs := check{
-		fmt.Sprintf("strlen(x) * strlen(y) > %d", maxPairs),
-		fmt.Sprintf("takes texts whose lengths in bytes multiply to at most %d: compare their beginnings, as in left(x, 200)", maxPairs),
+		refused: fmt.Sprintf("strlen(x) * strlen(y) > %d", maxPairs),
+		problem: fmt.Sprintf("takes texts whose lengths in bytes multiply to at most %d: compare their beginnings, as in left(x, 200)", maxPairs),
 	}
 	for _, name := range []string{"levenshtein", "editdist3", "damerau_levenshtein"} {
 		forms[name] = []string{pairs.overload(name, "a, b", "a", "b")}
@@ -113,8 +137,8 @@ func boundedFunctions(most int64) map[string][]string {
 func addSplitting(forms map[string][]string, most int64) {
 	parts := func(count string) check {
 		return check{
-			fmt.Sprintf("strlen(x) >= %d AND %s > %[1]d", most, count),
-			fmt.Sprintf("would split one text into more than %d parts: split less of it, or raise the memory limit", most),
+			refused: fmt.Sprintf("strlen(x) >= %d AND %s > %[1]d", most, count),
+			problem: fmt.Sprintf("would split one text into more than %d parts: split less of it, or raise the memory limit", most),
 		}
 	}
 	plain := parts("CASE WHEN y = '' THEN length(x) ELSE 1 + (strlen(x) - strlen(system.main.replace(x, y, ''))) / strlen(y) END")
@@ -140,10 +164,10 @@ type macros struct {
 // prepareMacros is called once the engine has its memory limit.
 func (d *driver) prepareMacros(ctx context.Context) error {
 	const limit = "SELECT CAST(parse_formatted_bytes(current_setting('memory_limit')) AS BIGINT)"
-	if err := d.db.QueryRowContext(ctx, limit).Scan(&d.memoryLimit); err != nil {
+	if err := d.db.QueryRowContext(ctx, limit).Scan(&d.memory.limit); err != nil {
 		return err
 	}
-	d.macros.pending = boundedFunctions(max(d.memoryLimit/valuesPerCall, minGrowth))
+	d.macros.pending = boundedFunctions(max(d.memory.limit/valuesPerCall, minGrowth), d.memory.problem())
 	_, err := d.db.ExecContext(ctx, "ATTACH ':memory:' AS "+dialect.Quote(macroDatabase))
 	return err
 }

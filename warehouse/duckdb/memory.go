@@ -3,37 +3,90 @@ package duckdb
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"runtime/metrics"
+	"sync"
 	"time"
 
 	"github.com/vintage-data/vintage/internal/fault"
 )
 
-// watchMemory returns a context that ends if the process's native memory grows far past the limit. That catches
-// what DuckDB does not count and gathers step by step, such as a plan, or the results of a lambda.
-func (d *driver) watchMemory(ctx context.Context) (_ context.Context, stop func()) {
-	const interval, minMargin = 20 * time.Millisecond, 256 << 20
+const minMargin = 256 << 20
+
+// memory holds statements to the engine's limit in what DuckDB does not count. While one runs, the process's native
+// memory may grow by the limit and a margin.
+type memory struct {
+	// limit is in bytes.
+	limit int64
+
+	mu sync.Mutex
+	// ceilings has how much the process may hold, for each statement that is watched.
+	ceilings map[*int64]bool
+	// used is how much it held when it was looked at.
+	used   int64
+	looked time.Time
+}
+
+func (m *memory) problem() string {
+	return fmt.Sprintf("the query needs more than the memory limit of %d MiB: make it do less, or raise the limit", m.limit>>20)
+}
+
+// watch returns a context that ends if the statement passes its ceiling. That catches what gathers step by step, such as a plan.
+// Most statements have ended before the first look, but one that may ask for room needs its ceiling at once.
+func (m *memory) watch(ctx context.Context, asks bool) (_ context.Context, stop func()) {
+	const interval = 20 * time.Millisecond
 	ctx, cancel := context.WithCancelCause(ctx)
-	// Most statements have ended before the first look.
+	ceiling := new(int64)
+	setCeiling := sync.OnceFunc(func() {
+		start, _ := nativeMemory()
+		*ceiling = start + m.limit + max(m.limit/8, minMargin)
+	})
+	if asks {
+		setCeiling()
+		m.mu.Lock()
+		m.ceilings[ceiling] = true
+		m.mu.Unlock()
+	}
 	timer := time.AfterFunc(interval, func() {
-		start, known := nativeMemory()
-		for known {
+		setCeiling()
+		for now, known := nativeMemory(); known; now, _ = nativeMemory() {
+			if now > *ceiling {
+				cancel(fault.TooLarge("%s", m.problem()))
+			}
 			select {
 			case <-ctx.Done():
 				return
 			case <-time.After(interval):
-			}
-			if now, _ := nativeMemory(); now-start > d.memoryLimit+max(d.memoryLimit/8, minMargin) {
-				const problem = "DuckDB passed its memory limit of %d MiB: make the query do less, or raise the limit"
-				cancel(fault.TooLarge(problem, d.memoryLimit>>20))
 			}
 		}
 	})
 	return ctx, func() {
 		timer.Stop()
 		cancel(nil)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.ceilings, ceiling)
 	}
+}
+
+// hasRoom tells whether one call may take so many bytes. The engine does not say whose call it is, so the lowest ceiling counts.
+func (m *memory) hasRoom(bytes float64) bool {
+	const fresh, few = time.Millisecond, 1 << 20
+	if bytes > float64(max(m.limit, minMargin)) {
+		return false
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if bytes > few || time.Since(m.looked) > fresh {
+		m.used, _ = nativeMemory()
+		m.looked = time.Now()
+	}
+	lowest := int64(math.MaxInt64)
+	for ceiling := range m.ceilings {
+		lowest = min(lowest, *ceiling)
+	}
+	return m.used+int64(bytes) <= lowest
 }
 
 // nativeMemory is how many bytes the process has in memory besides files and Go's own. Only Linux tells.

@@ -51,6 +51,10 @@ func (d *driver) Build(ctx context.Context, name warehouse.Name, s warehouse.Sta
 	if err := d.ensureSchema(ctx, name.Schema); err != nil {
 		return 0, err
 	}
+	s, _, err := d.guarded(ctx, s)
+	if err != nil {
+		return 0, err
+	}
 	sql := "CREATE TABLE " + d.target(name) + " AS " + conform(s)
 	if !runaway.Watched(ctx) {
 		return d.integer(ctx, sql, s.Params...)

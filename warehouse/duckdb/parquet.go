@@ -18,6 +18,10 @@ func (d *driver) Parquet(ctx context.Context, s warehouse.Statement) (io.ReadClo
 	if err := os.MkdirAll(d.staging(), 0o700); err != nil {
 		return nil, fault.Disk(err)
 	}
+	s, _, err := d.guarded(ctx, s)
+	if err != nil {
+		return nil, err
+	}
 	columns := make([]string, len(s.Schema))
 	for i, c := range s.Schema {
 		name := dialect.Quote(c.Name)
@@ -29,7 +33,7 @@ func (d *driver) Parquet(ctx context.Context, s warehouse.Statement) (io.ReadClo
 	path := filepath.Join(d.staging(), naming.NewID()+".parquet")
 	const options = "FORMAT parquet, COMPRESSION snappy, WRITE_BLOOM_FILTER false"
 	sql := fmt.Sprintf("COPY (SELECT %s FROM (%s) AS q) TO %s (%s)", strings.Join(columns, ", "), conform(s), text(path), options)
-	_, err := d.all(ctx, sql, s.Params, warehouse.Integer)
+	_, err = d.all(ctx, sql, s.Params, warehouse.Integer)
 	var file *os.File
 	if err == nil {
 		file, err = os.Open(path)

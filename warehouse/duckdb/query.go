@@ -69,6 +69,26 @@ func conform(s warehouse.Statement) string {
 }
 
 func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Reader, error) {
-	s.SQL = conform(s)
+	s, repeats, err := d.guarded(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if s.SQL = conform(s); repeats {
+		s.SQL = withRoomForRows(s)
+	}
 	return d.run(ctx, s, !s.Short)
+}
+
+// withRoomForRows asks for the memory in which each row of a result gets its own copy of its text.
+func withRoomForRows(s warehouse.Statement) string {
+	var sizes []string
+	for _, c := range s.Schema {
+		if c.Type.Kind == warehouse.String || c.Type.Kind == warehouse.Bytes {
+			sizes = append(sizes, "vintage_bytes("+dialect.Quote(c.Name)+")")
+		}
+	}
+	if len(sizes) == 0 {
+		return s.SQL
+	}
+	return "SELECT * FROM (" + s.SQL + ") WHERE vintage_if(vintage_room_each(1, " + strings.Join(sizes, ", ") + "), true)"
 }

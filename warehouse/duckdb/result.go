@@ -66,7 +66,7 @@ func (d *driver) connect(ctx context.Context, s warehouse.Statement) (*resultRea
 		return nil, classify(ctx, err)
 	}
 	r := &resultReader{conn: conn, schema: s.Schema, result: new(mapping.Result), limitRows: s.Approved}
-	r.ctx, r.stop = d.watchMemory(ctx)
+	r.ctx, r.stop = d.memory.watch(ctx, strings.Contains(s.SQL, "vintage_room"))
 	stopInterrupting := interruptOnCancel(r.ctx, conn)
 	r.release = func(finished bool) {
 		stopInterrupting()

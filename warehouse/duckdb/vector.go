@@ -30,10 +30,14 @@ type varchar struct {
 func vectorsOf(chunk mapping.DataChunk, schema warehouse.Schema) []vector {
 	vectors := make([]vector, len(schema))
 	for i, c := range schema {
-		v := mapping.DataChunkGetVector(chunk, mapping.IdxT(i))
-		vectors[i] = vector{Type: c.Type, data: mapping.VectorGetData(v), valid: mapping.VectorGetValidity(v)}
+		vectors[i] = vectorOf(mapping.DataChunkGetVector(chunk, mapping.IdxT(i)))
+		vectors[i].Type = c.Type
 	}
 	return vectors
+}
+
+func vectorOf(v mapping.Vector) vector {
+	return vector{data: mapping.VectorGetData(v), valid: mapping.VectorGetValidity(v)}
 }
 
 func element[T any](array unsafe.Pointer, i int) *T {
