@@ -82,13 +82,16 @@ func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Re
 // withRoomForRows asks for the memory in which each row of a result gets its own copy of its text.
 func withRoomForRows(s warehouse.Statement) string {
 	var sizes []string
+	var last string
 	for _, c := range s.Schema {
 		if c.Type.Kind == warehouse.String || c.Type.Kind == warehouse.Bytes {
-			sizes = append(sizes, "vintage_bytes("+dialect.Quote(c.Name)+")")
+			last = dialect.Quote(c.Name)
+			sizes = append(sizes, "vintage_bytes("+last+")")
 		}
 	}
 	if len(sizes) == 0 {
 		return s.SQL
 	}
-	return "SELECT * FROM (" + s.SQL + ") WHERE vintage_if(vintage_room_each(1, " + strings.Join(sizes, ", ") + "), true)"
+	// A WHERE would be moved to before the join.
+	return fmt.Sprintf("SELECT * REPLACE (vintage_if(vintage_room_each(1, %s), %s) AS %[2]s) FROM (%s)", strings.Join(sizes, ", "), last, s.SQL)
 }
