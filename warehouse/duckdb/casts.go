@@ -225,11 +225,15 @@ func alike(a, b any) bool {
 		return slices.EqualFunc(a, b, alike)
 	case node:
 		b, _ := b.(node)
-		for _, n := range []node{a, b} {
-			for key := range n {
-				if key != "alias" && !strings.HasPrefix(key, "query_location") && !alike(a[key], b[key]) {
-					return false
-				}
+		counts := func(key string) bool { return key != "alias" && !strings.HasPrefix(key, "query_location") }
+		for key := range a {
+			if counts(key) && !alike(a[key], b[key]) {
+				return false
+			}
+		}
+		for key := range b {
+			if counts(key) && a[key] == nil {
+				return false
 			}
 		}
 		return true
