@@ -120,6 +120,11 @@ func (g *guard) guard(n node) node {
 	g.grows = g.grows || growing[kind] || g.constantBytes(n) > shortText
 	g.repeats = g.repeats || repeating[kind] && field(n, "class") != "" || repeating[field(n, "class")] || kind == "JOIN" || kind == "PIVOT"
 	operands := operandsIn(n)
+	for i, operand := range operands {
+		if kind == "||" && kindOf(operand) == "vintage_list" { // It is enough to count the items at the end of a chain.
+			operands[i] = operandsIn(operand)[0]
+		}
+	}
 	switch {
 	case isLambda(n):
 		// The parameter stands for the list's items, each of which gets its own copy of the result.
