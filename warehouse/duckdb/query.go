@@ -93,5 +93,6 @@ func withRoomForRows(s warehouse.Statement) string {
 		return s.SQL
 	}
 	// A WHERE would be moved to before the join.
-	return fmt.Sprintf("SELECT * REPLACE (vintage_if(vintage_room_each(1, %s), %s) AS %[2]s) FROM (%s)", strings.Join(sizes, ", "), last, s.SQL)
+	const form = "SELECT * REPLACE (vintage_if(vintage_room_each(1, %s), %s) AS %[2]s) FROM (%s)"
+	return fmt.Sprintf(form, strings.Join(sizes, ", "), last, s.SQL)
 }
