@@ -57,22 +57,41 @@ func (d *driver) exactly(ctx context.Context, s warehouse.Statement) (warehouse.
 	if user == nil {
 		return s, err
 	}
-	var calls map[int][]querytree.Call
-	if probe := user.Probe(); probe != "" {
-		root, err := d.resolve(ctx, probe, s.Params)
-		if err != nil {
-			return s, err
+	calls, err := d.probe(ctx, user, s.Params)
+	if errors.Is(err, fault.ErrInvalid) && user.HasFractions() {
+		// ClickHouse has no common type for a decimal and a float.
+		if user, err = exact.ReadInFloats(s.SQL, s.CastsText); err == nil {
+			calls, err = d.probe(ctx, user, s.Params)
 		}
-		if name := querytree.RepeatedInUnion(root); name != "" {
-			return s, fault.Invalid("", "the first SELECT of a UNION has two columns named %s: give one an alias", fault.Quote(name))
-		}
-		if err := querytree.CheckCorrelated(root); err != nil {
-			return s, fault.Invalid("", "%v", err)
-		}
-		calls = querytree.Calls(root)
+	}
+	if err != nil {
+		return s, err
 	}
 	s.SQL, err = user.Exact(calls)
 	return s, err
+}
+
+// probe asks for the types of the calls in a user's SQL.
+func (d *driver) probe(ctx context.Context, user *exact.Statement, params []warehouse.Value) (map[int][]querytree.Call, error) {
+	probe := user.Probe()
+	if probe == "" {
+		return nil, nil //nolint:nilnil // It has no such call.
+	}
+	root, err := d.resolve(ctx, probe, params)
+	if err != nil {
+		return nil, err
+	}
+	if name := querytree.RepeatedInUnion(root); name != "" {
+		return nil, fault.Invalid("", "the first SELECT of a UNION has two columns named %s: give one an alias", fault.Quote(name))
+	}
+	if err := querytree.CheckCorrelated(root); err != nil {
+		return nil, fault.Invalid("", "%v", err)
+	}
+	calls := querytree.Calls(root)
+	if user.FloatQuantiles(calls) {
+		return d.probe(ctx, user, params)
+	}
+	return calls, nil
 }
 
 // resolve returns a SELECT's tree with its types.
@@ -98,8 +117,8 @@ func (d *driver) Describe(ctx context.Context, s warehouse.Statement) (warehouse
 	typed := s
 	typed.SQL = user.Typed()
 	schema, err := d.describe(ctx, typed)
-	if errors.Is(err, fault.ErrInvalid) {
-		// ClickHouse cannot describe a choice between decimals of different scales until it is rewritten.
+	if errors.Is(err, fault.ErrInvalid) || err == nil && user.HasQuantiles() {
+		// ClickHouse cannot describe a choice between decimals of different scales until it is rewritten. A quantile can change its type.
 		if rewritten, failed := d.exactly(ctx, s); failed == nil {
 			typed = rewritten
 			schema, err = d.describe(ctx, typed)

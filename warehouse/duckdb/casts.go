@@ -16,10 +16,11 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// ExactCasts rewrites each cast of text in which DuckDB would round a number, cut a time from a date or drop an offset.
+// ExactCasts rewrites each cast of text in which DuckDB would round a number, cut a time from a date or drop an offset,
+// and each median that it would round.
 // A plan shows only one of several equal expressions, so it is read again until it has no such cast.
 func (d *driver) ExactCasts(ctx context.Context, s warehouse.Statement) (string, error) {
-	const maxRounds = 5
+	const maxRounds = 6
 	for range maxRounds {
 		sql, err := d.rewriteCasts(ctx, s)
 		if err != nil || sql == s.SQL {
@@ -50,8 +51,8 @@ func (d *driver) rewriteCasts(ctx context.Context, s warehouse.Statement) (strin
 	if err != nil {
 		return "", err
 	}
-	casts := findAll(p.root, mayChangeText)
-	if len(casts) == 0 {
+	casts, medians := findAll(p.root, mayChangeText), findAll(p.root, cutsMedian)
+	if len(casts)+len(medians) == 0 {
 		return s.SQL, nil
 	}
 	statement, err := d.parse(ctx, warehouse.Statement{SQL: p.sql})
@@ -59,6 +60,10 @@ func (d *driver) rewriteCasts(ctx context.Context, s warehouse.Statement) (strin
 		return "", err
 	}
 	r := rewriter{plan: p, tokens: tokens, written: map[span]expression{}, forms: map[span]string{}}
+	if len(medians) > 0 { // The casts wait for the next round.
+		err := r.floatMedians(statement)
+		return r.String(), err
+	}
 	r.index(statement, nil, nil)
 	// Text can meet several types, as in CASE x WHEN. The strictest check comes last, and stays.
 	slices.SortFunc(casts, func(a, b node) int {

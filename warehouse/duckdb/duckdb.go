@@ -190,6 +190,8 @@ func realPath(path string) (string, error) {
 
 func (d *driver) lockDown(ctx context.Context, cfg Config) error {
 	settings := []string{"TimeZone = 'UTC'", "Calendar = 'gregorian'", "temp_directory = " + text(d.scratch)}
+	// Together these make a division by zero NULL.
+	settings = append(settings, "ieee_floating_point_ops = false", "error_on_division_by_zero = false")
 	if d.scratch != "" {
 		settings = append(settings, "allowed_directories = ["+text(d.staging())+"]")
 	}

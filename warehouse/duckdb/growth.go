@@ -86,6 +86,7 @@ func boundedFunctions(most int64, noMemory string) map[string][]string {
 			"strlen(x) * (strlen(z) - strlen(y))",
 			"(strlen(x) - strlen(system.main.replace(x, y, ''))) / greatest(strlen(y), 1) * (strlen(z) - strlen(y))",
 		).overload("replace", "a, b, c", "a", "b", "c")},
+		"vintage_float": asFloat,
 		// These two are for [guard].
 		"vintage_if": {"(fits, a) AS " + unless(when("NOT fits", noMemory), "a")},
 		"vintage_list": {"(a) AS " + check{

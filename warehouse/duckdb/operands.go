@@ -18,6 +18,9 @@ func castOperands(statement node) (columns []string) {
 		if isString(n) && (sqltext.HasFraction(value) || sqltext.HasTime(value)) || field(n, "ref_type") == "NATURAL" {
 			return anything
 		}
+		if interpolating[kindOf(n)] { // Only a plan shows whether it has decimals.
+			return anything
+		}
 		aliases[fold(field(n, "alias"))] = true
 		if field(n, "type") == "SELECT_NODE" {
 			selects++

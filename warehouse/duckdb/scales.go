@@ -49,6 +49,12 @@ func (d *driver) checkScales(ctx context.Context, s warehouse.Statement) error {
 		return err
 	}
 	written := findAll(statement, func(n node) bool { return field(n, "class") == "CAST" })
+	// In a plan, a cast that is the whole body of a lambda has the location of its operand.
+	for _, lambda := range findAll(statement, isLambda) {
+		if body := child(lambda, "expr"); field(body, "class") == "CAST" {
+			written = append(written, node{"query_location": child(body, "child")["query_location"], "type_expr": body["type_expr"]})
+		}
+	}
 	for _, cut := range cuts {
 		from, to := castScales(cut)
 		asked := func(cast node) bool {

@@ -20,6 +20,7 @@ func exactChecks() []check {
 		{"subtotals have their total when there are no rows", emptySubtotals},
 		{"a default or an interval keeps its fraction", keptFractions},
 		{"arithmetic is right", rightArithmetic},
+		{"a median, a number with a point and a zero divisor lose nothing", fractionsAndZeros},
 		{"what would wrap, be cut or be clamped is refused", refusedArithmetic},
 		{"decimals of different scales mix without rounding", mixedScales},
 		{"a string keeps its digits, its time and its offset", stringConstants},
@@ -62,7 +63,7 @@ func rightArithmetic(s *suite) {
 	s.expect("SELECT CASE WHEN n < 100 THEN n * n ELSE 0 END FROM t", "0", "0")
 	s.expect("SELECT t.a * 2, sum(a * 2) FROM t GROUP BY a * 2 ORDER BY 1", "4.00|4.00", "5.10|5.10")
 	s.expect("SELECT * FROM (SELECT a FROM t UNION ALL SELECT b / 8 FROM t) ORDER BY a", "0.375", "2", "2.55", "NULL")
-	s.expect("SELECT var_pop(a + 1000000000000) BETWEEN 0.07 AND 0.08, stddev_samp(b), max(a / 0) FROM t", "true|NULL|Infinity")
+	s.expect("SELECT var_pop(a + 1000000000000) BETWEEN 0.07 AND 0.08, stddev_samp(b), max(a / 0) FROM t", "true|NULL|NULL")
 	s.expect("SELECT t.a * 2, count(*) FROM t GROUP BY ROLLUP (a * 2) ORDER BY 1", "4.00|1", "5.10|1", "NULL|2")
 	s.expect("WITH unused AS (SELECT n * n FROM t) SELECT x + 1 FROM (SELECT max(a) FROM t) AS q(x)", "3.55")
 	require.Len(s, s.lines(s.approve("SELECT a FROM t LIMIT ?", warehouse.IntValue(1))), 1, "a checked constant is still a constant")
@@ -74,6 +75,24 @@ func rightArithmetic(s *suite) {
 		assert.Equal(s, c[2:], counted, "a text parameter is not rounded in %s", c[0])
 	}
 	s.expect("SELECT median(n) FROM "+s.count("100001"), "50000")
+}
+
+func fractionsAndZeros(s *suite) {
+	s.table("t", "a decimal(38,2); n integer; f float; d timestamp", "0.01|0|0.5|2020-01-01T12:00:00Z", "0.02|3|0|2020-01-03T12:00:00Z")
+	quartile := s.pick("percentile_cont(0.25) WITHIN GROUP (ORDER BY a)", "quantile(0.25)(a)")
+	s.expect("SELECT median(a), "+quartile+", median(a) * 2, coalesce(median(a), max(a)), CAST(median(d) AS DATE), median(n) FROM t",
+		"0.015|0.0125|0.03|0.015|2020-01-02|1.5")
+	s.expect("SELECT median(a + 0) OVER () FROM t", "0.015", "0.015")
+	s.expect("SELECT 6 / n, 7 % n, a % n, 1 / f, 0 / 0, CASE WHEN n = 0 THEN NULL ELSE 3 / n END FROM t ORDER BY n",
+		"NULL|NULL|NULL|2|NULL|NULL", "2|1|0.02|NULL|NULL|1")
+	s.expect("SELECT a * 1.1, n * 1.1, n + -0.1, f * 1.1, n * CASE WHEN n > 0 THEN 1.1 ELSE 2 END, coalesce(n * 1.1, 0.5), "+
+		"CASE WHEN n > 0 THEN a * 0.9 ELSE a END, n * 1.1 = 3.3, n * 1.5 / 2 FROM t WHERE n = 3", "0.022|3.3|2.9|0|3.3|3.3|0.018|true|2.25")
+	s.expect("SELECT coalesce(n * 1.1, f), coalesce(f * 1.1, 0.5) FROM t WHERE n = 3", "3.3|0")
+	s.expect("SELECT n * 0.1 + 1, sum(a * 1.1) FROM t GROUP BY n * 0.1 ORDER BY 1", "1.0|0.011", "1.3|0.022")
+	if s.wh.Dialect() == warehouse.DuckDB {
+		s.expect("SELECT list_transform([a], lambda x: CAST(x AS DECIMAL(9,1))) || [(x * 9)::DECIMAL(9,1) FOR x IN [a]] || "+
+			"[CAST(a AS DECIMAL(9,1)) FOR x IN [1]] FROM t WHERE n = 3", "[0.0, 0.2, 0.0]")
+	}
 }
 
 func refusedArithmetic(s *suite) {

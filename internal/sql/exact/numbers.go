@@ -193,7 +193,7 @@ func quantile(c call) string {
 	switch t := c.types[0]; {
 	case t.family == array:
 		return refused
-	case t.family == decimal || t.isTime():
+	case t.isTime():
 		return c.as(name+"ExactWeightedInterpolated"+combinators, append([]string{c.arguments[0], "1"}, c.arguments[1:]...)...)
 	}
 	return c.as(name+"ExactInclusive"+combinators, append([]string{toFloat(c.arguments[0])}, c.arguments[1:]...)...)

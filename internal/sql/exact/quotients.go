@@ -63,6 +63,8 @@ func isQuotient(n *node, names map[string]bool) bool {
 	switch base, _ := splitCombinators(n); base {
 	case "divide":
 		return true
+	case "median", "quantile":
+		return at(n.parts, 0).name() == "tofloat64"
 	case "plus", "minus", "multiply":
 		return argument(0) || argument(1)
 	case "negate", "abs", "round", "floor", "ceil", "trunc", "nullif", "sum", "min", "max", "any", "lag", "lead", "tonullable":

@@ -25,7 +25,7 @@ var (
 	}
 )
 
-// standardize makes the changes that need no types, and is alone in changing a type.
+// standardize makes the changes that need no types, and can change a type.
 func standardize(root *node) {
 	root.walk(func(n *node) {
 		if n.kind != function || len(n.parts) == 0 {
@@ -36,7 +36,12 @@ func standardize(root *node) {
 		target, _ := at(n.parts, 1).quotedText()
 		switch {
 		case base == "divide" || base == "divideornull" || base == "avgweighted":
-			toFloats(n.parts[:min(2, len(n.parts))])
+			mayBeZero := base == "divide" && n.mayDivideByZero()
+			if toFloats(n.parts[:min(2, len(n.parts))]); mayBeZero {
+				n.parts[1] = callOf("nullIf", n.parts[1], leaf("0"))
+			}
+		case slices.Contains(wholeDivisions, base) && n.mayDivideByZero():
+			n.parts[1] = callOf("nullIf", n.parts[1], leaf("0"))
 		case stableForms[base] != "":
 			n.text = stableForms[base] + combinators
 			toFloats(n.parts[:len(n.parts)-min(1, strings.Count(combinators, "If"))])
@@ -56,7 +61,12 @@ func standardize(root *node) {
 			n.parts = []*node{callOf("arrayMap", n.parts...)}
 		}
 	})
-	matchQuotients(root)
+}
+
+var wholeDivisions = strings.Fields("modulo mod positivemodulo intdiv")
+
+func (n *node) mayDivideByZero() bool {
+	return len(n.parts) == 2 && (!n.parts[1].isNumber() || strings.Trim(n.parts[1].String(), "-0.") == "")
 }
 
 func toFloats(values []*node) {

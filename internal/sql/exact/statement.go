@@ -56,10 +56,17 @@ type Statement struct {
 	alike map[*node]*[]int
 	// subqueries says that it has one that may be correlated.
 	subqueries bool
+	// fractions is for [Statement.HasFractions].
+	fractions bool
 }
 
 // Read returns nil for a statement that has no user's SQL. For castsText, see [warehouse.Statement].
-func Read(sql string, castsText bool) (*Statement, error) {
+func Read(sql string, castsText bool) (*Statement, error) { return read(sql, castsText, false) }
+
+// ReadInFloats is [Read] for a statement in which arithmetic on a number with a point must give a float, as where it meets one in CASE.
+func ReadInFloats(sql string, castsText bool) (*Statement, error) { return read(sql, castsText, true) }
+
+func read(sql string, castsText, inFloats bool) (*Statement, error) {
 	pieces := cutAtMarks(sql)
 	if len(pieces) < 2 {
 		return nil, nil //nolint:nilnil // Most statements have none.
@@ -85,6 +92,8 @@ func Read(sql string, castsText bool) (*Statement, error) {
 		}
 		foldLists(root, castsText)
 		standardize(root)
+		s.fractions = decimalFractions(root, inFloats) || s.fractions
+		matchQuotients(root)
 		s.number(root, map[string]*[]int{})
 		s.selects = append(s.selects, root)
 	}

@@ -133,7 +133,9 @@ func checkSign(n *node) error {
 }
 
 // power works around ClickHouse's pow, which is wrong far outside the range of floats, and for tiny bases.
-var power = template{"pow($1, $2)", "multiIf(" +
+// DuckDB's refuses a negative power of zero.
+var power = template{"(CASE WHEN $1 = 0 AND $2 < 0 THEN pow(CASE WHEN signbit($1) THEN -1 ELSE 1 END * 'inf'::DOUBLE, -($2)) " +
+	"ELSE pow($1, $2) END)", "multiIf(" +
 	"isFinite(log(abs($1))) AND abs($2 * log(abs($1))) > 800, exp($2 * log(abs($1))) * pow(sign($1), $2), " +
 	"abs($1) < 1e-300, pow($1 * exp2(64), $2) * exp2(-64 * $2), pow($1, $2))"}
 
