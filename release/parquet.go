@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/version"
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/datapackage"
 	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/release/internal/ahead"
@@ -69,38 +72,56 @@ func (r *Releases) copyChecked(
 	if blank, err := r.hasBlanks(ctx, relation, s.Version.Key); err != nil || blank {
 		return cmp.Or(err, errors.ErrUnsupported)
 	}
+	const where = " WHERE table_id = ? AND version = ?"
+	known, err := store.Query[string](ctx, r.db,
+		"SELECT parquet_hash FROM vintage_digests"+where+" AND parquet_hash <> ''", s.Table.ID, s.Version.Number)
+	if err != nil {
+		return err
+	}
+	checkRows, stop := r.checkOnce(ctx, s, relation, len(known) == 0)
+	defer stop()
 	file, err := r.wh.Parquet(ctx, q)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(resource.AddParquet(ctx, sink, file), file.Close()); err != nil {
+	if err := cmp.Or(resource.AddParquet(ctx, sink, file), file.Close()); err != nil || slices.Contains(known, resource.Hash) {
 		return err
 	}
-	return r.checkFile(ctx, s, relation, resource.Hash)
+	if err := checkRows(); err != nil {
+		return err
+	}
+	return r.core.Meta.Lock(ctx, s.Table.Space, func(ctx context.Context) error {
+		_, err := r.db.Exec(ctx, "UPDATE vintage_digests SET parquet_hash = ?"+where, resource.Hash, s.Table.ID, s.Version.Number)
+		return err
+	})
 }
 
-// checkFile checks the rows that a file was just made of, unless a file with its hash was checked before.
-func (r *Releases) checkFile(ctx context.Context, s version.Status, relation warehouse.Relation, hash string) error {
-	const where = " WHERE table_id = ? AND version = ?"
-	known, err := store.Query[string](ctx, r.db, "SELECT parquet_hash FROM vintage_digests"+where, s.Table.ID, s.Version.Number)
-	if err != nil || len(known) > 0 && known[0] == hash {
-		return err
+// checkOnce returns a check that rows have their digest. With early it begins at once, beside the caller's work.
+func (r *Releases) checkOnce(
+	ctx context.Context, s version.Status, relation warehouse.Relation, early bool,
+) (check func() error, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	check = sync.OnceValue(func() error { return fault.Catch(func() error { return r.checkRows(ctx, s, relation) }) })
+	var checking sync.WaitGroup
+	if early {
+		checking.Go(func() { _ = check() }) // The caller gets the same answer.
 	}
+	return check, func() {
+		cancel()
+		checking.Wait()
+	}
+}
+
+func (r *Releases) checkRows(ctx context.Context, s version.Status, relation warehouse.Relation) error {
 	rows, err := r.wh.Query(ctx, r.wh.Scan(relation))
 	if err != nil {
 		return err
 	}
 	digest, count, err := digestOf(ctx, ahead.Read(ctx, rows), nil)
-	if err == nil {
-		err = r.confirm(ctx, s, digest, count)
-	}
 	if err != nil {
 		return err
 	}
-	return r.core.Meta.Lock(ctx, s.Table.Space, func(ctx context.Context) error {
-		_, err := r.db.Exec(ctx, "UPDATE vintage_digests SET parquet_hash = ?"+where, hash, s.Table.ID, s.Version.Number)
-		return err
-	})
+	return r.confirm(ctx, s, digest, count)
 }
 
 // hasBlanks looks for a key with a blank part, or else for a row that is blank throughout. The

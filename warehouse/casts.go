@@ -16,7 +16,7 @@ type textCaster interface {
 // mayCastText is false for a query in which no cast of text can change a value, so that its plan need not be read.
 func (q Query) mayCastText() bool {
 	cuttable := func(v Value) bool {
-		return v.kind == String && (sqltext.HasFraction(v.text) || sqltext.HasTime(v.text))
+		return v.kind() == String && (sqltext.HasFraction(v.text) || sqltext.HasTime(v.text))
 	}
 	if q.approved && slices.ContainsFunc(q.Params, cuttable) {
 		return true

@@ -145,9 +145,9 @@ func parseTimestamp(text string) (Value, error) {
 // Convert returns v as a value of type t, if that loses nothing. It converts among the numbers,
 // and between dates and timestamps. Use [Parse] for text.
 func (v Value) Convert(t Type) (Value, error) {
-	exact := v.kind == Integer || v.kind == Decimal
+	exact := v.kind() == Integer || v.kind() == Decimal
 	switch {
-	case v.kind == String && !utf8.ValidString(v.text):
+	case v.kind() == String && !utf8.ValidString(v.text):
 		return Value{}, fault.Invalid("", "%s is not valid UTF-8", fault.Quote(v.text))
 	case v.IsNull() || v.Type() == t:
 		return v, nil
@@ -159,14 +159,14 @@ func (v Value) Convert(t Type) (Value, error) {
 		if f := v.Decimal().InexactFloat64(); decimal.NewFromFloat(f).Equal(v.Decimal()) {
 			return FloatValue(f), nil
 		}
-	case v.kind == Float && (t.Kind == Integer || t.Kind == Decimal):
+	case v.kind() == Float && (t.Kind == Integer || t.Kind == Decimal):
 		if f := v.Float(); !math.IsNaN(f) && !math.IsInf(f, 0) {
 			return Parse(t, v.String())
 		}
-	case v.kind == Date && t.Kind == Timestamp:
+	case v.kind() == Date && t.Kind == Timestamp:
 		return TimestampValue(v.Time())
-	case v.kind == Timestamp && t.Kind == Date:
+	case v.kind() == Timestamp && t.Kind == Date:
 		return DateValue(v.Time())
 	}
-	return Value{}, fault.Invalid("", "the %s %s does not fit the type %s", v.kind, fault.Quote(v.String()), t)
+	return Value{}, fault.Invalid("", "the %s %s does not fit the type %s", v.kind(), fault.Quote(v.String()), t)
 }

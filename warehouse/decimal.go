@@ -18,6 +18,9 @@ func DecimalValue(d decimal.Decimal) (Value, error) {
 
 // decimalAt returns d at the given scale, if that loses no digit.
 func decimalAt(d decimal.Decimal, scale int) (Value, error) {
+	if scale < 0 || scale > MaxDigits {
+		return Value{}, fault.Invalid("", "a decimal's scale is from 0 to %d, not %d", MaxDigits, scale)
+	}
 	unscaled := d.Coefficient()
 	shift := int(d.Exponent()) + scale
 	// An exponent can be huge, so it is bounded before any power of ten is computed.
@@ -38,7 +41,7 @@ func decimalAt(d decimal.Decimal, scale int) (Value, error) {
 			return Value{}, fault.Invalid("", "%s has more than %d digits after the point", shortDecimal(d), scale)
 		}
 	}
-	v := Value{kind: Decimal, scale: uint8(scale)}
+	v := Value{text: scaleMark(scale)}
 	if unscaled.IsInt64() {
 		v.lo = unscaled.Int64()
 		v.hi = v.lo >> 63
@@ -78,29 +81,28 @@ func powerOfTen(n int) *big.Int {
 
 // Decimal returns the content of a decimal or an integer.
 func (v Value) Decimal() decimal.Decimal {
-	if v.kind == Integer {
+	if v.kind() == Integer {
 		return decimal.NewFromInt(v.lo)
 	}
 	v.expect(Decimal)
 	if v.hi == v.lo>>63 {
-		return decimal.New(v.lo, -int32(v.scale))
+		return decimal.New(v.lo, -int32(v.scale()))
 	}
-	unscaled := new(big.Int).Lsh(big.NewInt(v.hi), 64)
-	unscaled.Add(unscaled, new(big.Int).SetUint64(uint64(v.lo)))
-	return decimal.NewFromBigInt(unscaled, -int32(v.scale))
+	return wideDecimal(v.hi, uint64(v.lo), v.scale())
 }
 
 // UnscaledValue returns the decimal whose digits are a 128-bit integer, as engines and Parquet keep
 // it. It refuses more than 38 digits.
 func UnscaledValue(hi int64, lo uint64, scale int) (Value, error) {
-	if scale < 0 || scale > MaxDigits {
-		return Value{}, fault.Invalid("", "a decimal's scale is from 0 to %d, not %d", MaxDigits, scale)
+	if hi == int64(lo)>>63 && 0 <= scale && scale <= MaxDigits {
+		return Value{text: scaleMark(scale), hi: hi, lo: int64(lo)}, nil
 	}
-	v := Value{kind: Decimal, scale: uint8(scale), hi: hi, lo: int64(lo)}
-	if v.hi == v.lo>>63 {
-		return v, nil
-	}
-	return decimalAt(v.Decimal(), scale)
+	return decimalAt(wideDecimal(hi, lo, scale), scale)
+}
+
+func wideDecimal(hi int64, lo uint64, scale int) decimal.Decimal {
+	unscaled := new(big.Int).Lsh(big.NewInt(hi), 64)
+	return decimal.NewFromBigInt(unscaled.Add(unscaled, new(big.Int).SetUint64(lo)), -int32(scale))
 }
 
 // Unscaled returns the digits of a decimal, as the halves of a 128-bit integer.
@@ -130,5 +132,5 @@ func parseSmallDecimal(text string, scale int) (Value, bool) {
 	if text[0] == '-' {
 		n = -n
 	}
-	return Value{kind: Decimal, scale: uint8(scale), hi: n >> 63, lo: n}, true
+	return Value{text: scaleMark(scale), hi: n >> 63, lo: n}, true
 }

@@ -97,7 +97,7 @@ func (d Dialect) Fence(sql string) string {
 // Literal writes v as SQL of exactly its type. Check it with [Warehouse.Check] first, since
 // ClickHouse clamps a date that it cannot hold.
 func (d Dialect) Literal(v Value) string {
-	switch v.kind {
+	switch v.kind() {
 	case 0:
 		return "NULL"
 	case Boolean:
@@ -129,16 +129,16 @@ func (d Dialect) text(s string) string {
 // uncast, so that it can be compared with a date as a literal can.
 func (d Dialect) placeholder(n int, v Value) string {
 	switch {
-	case d == ClickHouse && v.kind == String:
+	case d == ClickHouse && v.kind() == String:
 		return fmt.Sprintf("{p%d:String}", n)
 	case d == ClickHouse && v.IsNull():
 		return "NULL"
-	case d == ClickHouse && v.kind == Bytes:
+	case d == ClickHouse && v.kind() == Bytes:
 		return fmt.Sprintf("unhex({p%d:String})", n)
 	case d == ClickHouse:
 		// A typed parameter would read a float less exactly than a cast does.
 		return d.cast(fmt.Sprintf("{p%d:String}", n), v.Type())
-	case v.kind == String || v.IsNull():
+	case v.kind() == String || v.IsNull():
 		return fmt.Sprintf("$%d", n)
 	}
 	return d.cast(fmt.Sprintf("$%d", n), v.Type())

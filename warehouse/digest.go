@@ -106,9 +106,9 @@ func appendDigestRow(out []byte, row Row) []byte {
 		switch v := &row[i]; {
 		case v.IsNull():
 			out = append(out, '-')
-		case v.kind == String:
+		case v.kind() == String:
 			out = append(appendLength(out, len(v.text)), v.text...)
-		case v.kind == Float && !math.IsNaN(v.Float()):
+		case v.kind() == Float && !math.IsNaN(v.Float()):
 			// Languages print floats differently, but agree on their bits.
 			var bits [8]byte
 			binary.BigEndian.PutUint64(bits[:], uint64(v.lo))

@@ -15,7 +15,7 @@ import (
 // MarshalJSON writes booleans, integers and finite floats as themselves, and other values as the
 // text of [Value.String], so that a decimal keeps every digit.
 func (v Value) MarshalJSON() ([]byte, error) {
-	switch v.kind {
+	switch v.kind() {
 	case 0:
 		return []byte("null"), nil
 	case Boolean, Integer:

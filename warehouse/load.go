@@ -44,7 +44,7 @@ func (w *Warehouse) Append(ctx context.Context, name Name, rows Reader) (int64, 
 // Check refuses a value that this warehouse cannot hold.
 func (w *Warehouse) Check(v Value) error {
 	var limits Range
-	switch v.kind {
+	switch v.kind() {
 	case String:
 		_, err := v.Convert(v.Type())
 		return err
@@ -87,10 +87,10 @@ func (r *checkedReader) Next(ctx context.Context) (Batch, error) {
 
 // fits tells quickly whether v can be stored as it is.
 func (r *checkedReader) fits(v *Value, t Type) bool {
-	if v.kind != t.Kind {
+	if v.kind() != t.Kind {
 		return v.IsNull()
 	}
-	switch info := &r.warehouse.info; v.kind {
+	switch info := &r.warehouse.info; v.kind() {
 	case String:
 		return utf8.ValidString(v.text)
 	case Date:
@@ -98,7 +98,7 @@ func (r *checkedReader) fits(v *Value, t Type) bool {
 	case Timestamp:
 		return info.Timestamps.Last.IsZero()
 	}
-	return int(v.scale) == t.Scale
+	return v.scale() == t.Scale
 }
 
 // check returns the row converted to the schema. It changes only a copy, as the row is the caller's.
@@ -113,7 +113,7 @@ func (r *checkedReader) check(row Row) (Row, error) {
 		}
 		v := row[i]
 		converted, err := v.Convert(r.schema[i].Type)
-		if err == nil && converted.kind != String {
+		if err == nil && converted.kind() != String {
 			err = r.warehouse.Check(converted)
 		}
 		if err != nil {

@@ -53,7 +53,7 @@ func (p Param) MarshalJSON() (_ []byte, err error) {
 	items := make([][]byte, len(p.values()))
 	for i, v := range p.values() {
 		items[i], err = v.MarshalJSON()
-		if plain := v.kind == 0 || v.kind == Boolean || v.kind == Integer || v.kind == String; err == nil && !plain {
+		if plain := v.kind() == 0 || v.kind() == Boolean || v.kind() == Integer || v.kind() == String; err == nil && !plain {
 			items[i], err = json.Marshal(typedValue{v.Type().String(), items[i]})
 		}
 		if err != nil {

@@ -77,9 +77,9 @@ func clickHouseList(list []Value) string {
 	}
 	items, times := make([]string, len(list)), true
 	for i, v := range list {
-		times = times && (v.kind == Date || v.kind == Timestamp)
+		times = times && (v.kind() == Date || v.kind() == Timestamp)
 		items[i] = ClickHouse.Literal(v)
-		if whole, err := v.Convert(Type{Kind: Integer}); err == nil && (v.kind == Integer || v.kind == Decimal) {
+		if whole, err := v.Convert(Type{Kind: Integer}); err == nil && (v.kind() == Integer || v.kind() == Decimal) {
 			items[i] = whole.String() // It finds no decimal in a column of integers.
 		}
 	}
@@ -125,7 +125,7 @@ func (w *Warehouse) placeParams(tokens []sqltext.Token, params []boundParam) (st
 		param := params[n-1]
 		if !param.isList {
 			counts := neighbour(tokens, at, -1, "LIMIT") >= 0 || neighbour(tokens, at, -1, "OFFSET") >= 0
-			if count, err := strconv.ParseInt(param.value.String(), 10, 64); counts && param.value.kind == String && err == nil {
+			if count, err := strconv.ParseInt(param.value.String(), 10, 64); counts && param.value.kind() == String && err == nil {
 				param.value = IntValue(count) // ClickHouse takes no text for a count of rows.
 			}
 			sql[at] = " " + w.Dialect().placeholder(param.number, param.value) + " "

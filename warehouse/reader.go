@@ -16,7 +16,7 @@ type Row []Value
 func (r Row) Size() int {
 	size := 0
 	for i := range r {
-		size += 40 + len(r[i].text)
+		size += 32 + len(r[i].text)
 	}
 	return size
 }

@@ -108,8 +108,8 @@ func assign(target reflect.Value, v Value) error {
 	}
 	want := Type{Kind: kind}
 	if kind == Decimal && !target.CanUint() {
-		want.Scale = int(v.scale)
-		if v.kind == Float {
+		want.Scale = v.scale()
+		if v.kind() == Float {
 			shortest, _ := parseNumber(v.String()) // Convert refuses what this cannot read.
 			want.Scale = min(max(0, -int(shortest.Exponent())), MaxDigits)
 		}

@@ -40,7 +40,7 @@ func FromStructsAfter[T any](structs []T, previous Schema) (Reader, error) {
 				return nil, fault.Invalid("", "row %d, column %s: %v", r+1, schema[i].Name, err)
 			}
 			if !f.fixedScale {
-				schema[i].Type.Scale = max(schema[i].Type.Scale, int(v.scale))
+				schema[i].Type.Scale = max(schema[i].Type.Scale, v.scale())
 			}
 			rows[r][i] = v
 		}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/base64"
 	"math"
-	"slices"
 	"strconv"
 	"time"
 )
@@ -12,7 +11,7 @@ import (
 // String returns the exact text that [Parse] reads back: a string as it is, a decimal with its
 // scale, bytes in base64, an ISO date, an RFC 3339 timestamp. NULL gives "NULL".
 func (v Value) String() string {
-	if v.kind == String {
+	if v.kind() == String {
 		return v.text
 	}
 	return v.format()
@@ -24,7 +23,7 @@ func (v Value) format() string {
 }
 
 func (v *Value) appendText(out []byte) []byte {
-	switch v.kind {
+	switch v.kind() {
 	case Boolean:
 		return strconv.AppendBool(out, v.Bool())
 	case Integer:
@@ -46,22 +45,28 @@ func (v *Value) appendText(out []byte) []byte {
 }
 
 func (v *Value) appendDecimal(out []byte) []byte {
-	first := len(out)
+	var room [MaxDigits + 2]byte
+	digits, scale := room[:0], v.scale()
 	if v.hi == v.lo>>63 {
-		out = strconv.AppendInt(out, v.lo, 10)
+		digits = strconv.AppendInt(digits, v.lo, 10)
 	} else {
-		out = v.Decimal().Coefficient().Append(out, 10)
+		digits = append(digits, v.Decimal().Coefficient().String()...)
 	}
-	if v.scale == 0 {
-		return out
+	if scale == 0 {
+		return append(out, digits...)
 	}
 	if v.hi < 0 {
-		first++
+		out, digits = append(out, '-'), digits[1:]
 	}
-	for len(out)-first <= int(v.scale) {
-		out = slices.Insert(out, first, '0')
+	point := len(digits) - scale
+	if point > 0 {
+		return append(append(append(out, digits[:point]...), '.'), digits[point:]...)
 	}
-	return slices.Insert(out, len(out)-int(v.scale), '.')
+	out = append(out, "0."...)
+	for range -point {
+		out = append(out, '0')
+	}
+	return append(out, digits...)
 }
 
 // appendFloat writes the shortest text that gives f again, with an exponent only at the extremes.

@@ -10,6 +10,8 @@ import (
 	"github.com/vintage-data/vintage/release"
 )
 
+const sortedLines = "(FROM lines ORDER BY l_orderkey, l_linenumber)"
+
 // exportLines compares an export of TPC-H's lineitem, with its key and stored in some order, with a
 // COPY of a source.
 func exportLines(order, source string) func(context.Context, *lab) (trial, error) {
