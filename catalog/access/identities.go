@@ -159,7 +159,7 @@ func (a *Accounts) addProviderUser(ctx context.Context, id Identity) error {
 // claimedGroup returns the id of the group that the provider means by a name, or "" for none. A group
 // answers to one name for good, so that renaming groups here moves nobody from one to another.
 func (a *Accounts) claimedGroup(ctx context.Context, provider Principal, claim string) (string, error) {
-	if !accountName.MatchString(claim) {
+	if !isName(claim) {
 		return "", nil
 	}
 	known, err := store.Find[groupRow](ctx, a.db, "claim = ? AND claim <> ''", claim)

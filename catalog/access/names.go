@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
@@ -12,11 +13,16 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// accountName allows a slash, since some providers name a group by its path.
-var accountName = regexp.MustCompile(`^[\pL\pN_/][\pL\pN\pM _.@+'&/-]{0,127}$`)
+// accountName allows a slash, since some providers name a group by its path. It leaves the length out, as a
+// counted repeat of these classes takes milliseconds to compile, at the start of every program.
+var accountName = regexp.MustCompile(`^[\pL\pN_/][\pL\pN\pM _.@+'&/-]*$`)
+
+func isName(text string) bool {
+	return utf8.RuneCountInString(text) <= 128 && accountName.MatchString(text)
+}
 
 func checkName(field, name string) error {
-	if !accountName.MatchString(name) {
+	if !isName(name) {
 		return fault.Invalid(field, "%s is not a name: use up to 128 letters, digits, spaces and _.@+'&/-", fault.Quote(name))
 	}
 	return nil

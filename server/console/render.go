@@ -12,32 +12,32 @@ import (
 )
 
 // templates are the files in pages, by name. Each defines "title" and "main", and may use all
-// that the files in parts define.
-type templates map[string]*template.Template
+// that the files in parts define. A page is parsed when it is first drawn, so that a server starts quickly.
+type templates map[string]func() (*template.Template, error)
 
-// loadTemplates parses the embedded files once, for every console of the process.
-var loadTemplates = sync.OnceValues(parseTemplates)
+// loadTemplates lists the embedded files once, for every console of the process.
+var loadTemplates = sync.OnceValues(listTemplates)
 
-func parseTemplates() (templates, error) {
-	parsed := templates{}
-	parts, err := template.New("").Funcs(formats).Funcs(fieldOptions).Funcs(template.FuncMap{
-		"input": func(f field) (template.HTML, error) { return draw(parsed["error"], "field", f) },
-	}).ParseFS(files, "parts/*.html")
-	if err != nil {
-		return nil, err
-	}
+func listTemplates() (templates, error) {
+	pages := templates{}
+	input := func(f field) (template.HTML, error) { return pages.draw("error", "field", f) }
+	parts := sync.OnceValues(func() (*template.Template, error) {
+		return template.New("").Funcs(formats).Funcs(fieldOptions).Funcs(template.FuncMap{"input": input}).ParseFS(files, "parts/*.html")
+	})
 	names, err := fs.Glob(files, "pages/*.html")
 	for _, name := range names {
-		page, err := parts.Clone()
-		if err == nil {
-			page, err = page.ParseFS(files, name)
-		}
-		if err != nil {
-			return nil, err
-		}
-		parsed[strings.TrimSuffix(path.Base(name), ".html")] = page
+		pages[strings.TrimSuffix(path.Base(name), ".html")] = sync.OnceValues(func() (*template.Template, error) {
+			page, err := parts()
+			if err == nil {
+				page, err = page.Clone()
+			}
+			if err != nil {
+				return nil, err
+			}
+			return page.ParseFS(files, name)
+		})
 	}
-	return parsed, err
+	return pages, err
 }
 
 // fieldOptions adjust a field on its way to "input", as in {{.Text "name" "Name" "" | required | input}}.
@@ -54,21 +54,25 @@ var fieldOptions = template.FuncMap{
 	"quiet": func(f field) field { f.Quiet = true; return f },
 }
 
-func draw(t *template.Template, name string, data any) (template.HTML, error) {
+// draw executes one of the templates that a page defines.
+func (pages templates) draw(page, name string, data any) (template.HTML, error) {
+	t, err := pages[page]()
+	if err != nil {
+		return "", err
+	}
 	var out bytes.Buffer
-	err := t.ExecuteTemplate(&out, name, data)
+	err = t.ExecuteTemplate(&out, name, data)
 	return template.HTML(out.String()), err
 }
 
 // show draws a page. Its main part comes first, so that the frame lists only the faults that no
 // input took.
 func (v *visit) show(name string, data any) error {
-	page := v.c.templates[name]
-	main, err := draw(page, "main", data)
+	main, err := v.c.templates.draw(name, "main", data)
 	if err != nil {
 		return err
 	}
-	whole, err := draw(page, "frame", struct {
+	whole, err := v.c.templates.draw(name, "frame", struct {
 		*visit
 		Page any
 		Main template.HTML
