@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -68,10 +69,12 @@ func (k keptServers) dump() {
 	require.NoError(t, os.WriteFile(warehouseDump, []byte(strings.ReplaceAll(strings.Join(statements, "\n"), k.prefix, placeholder)), 0o600))
 }
 
-func (k keptServers) restore() {
+func (k keptServers) restore() { k.restoreFrom(".") }
+
+func (k keptServers) restoreFrom(folder string) {
 	t := k.t
 	read := func(file, name string) string {
-		dump, err := os.ReadFile(file)
+		dump, err := os.ReadFile(filepath.Join(folder, file))
 		require.NoError(t, err)
 		return strings.ReplaceAll(string(dump), placeholder, name)
 	}

@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"net/http"
 	"os"
+	"regexp"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -16,18 +14,19 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/vintage-data/vintage/internal/check/enginetest"
+	api "github.com/vintage-data/vintage/server/client"
 )
 
 // soak is two servers on the same stores, of which one at a time is killed.
 type soak struct {
 	*ledger
+	tally
 	servers [2]atomic.Pointer[soakServer]
 	// stop ends the work early, with a failure.
 	stop context.CancelCauseFunc
 
-	calls, refusals, reads atomic.Int64
-	kills                  int
+	reads atomic.Int64
+	kills int
 }
 
 type soakServer struct {
@@ -37,47 +36,55 @@ type soakServer struct {
 }
 
 func (s *soak) startServer(i int) {
-	server := &soakServer{}
-	server.address, server.end = s.start()
-	s.servers[i].Store(server)
+	address, end := s.start()
+	s.servers[i].Store(&soakServer{address: address, end: end})
 }
 
+// passing are the failures that the other server's death may rightly cause.
+var passing = regexp.MustCompile(`lost its lease|was interrupted`)
+
 // try does some work on either server, and tells whether it succeeded. It may fail only because of a kill.
-func (s *soak) try(work func(context.Context, *client) error) bool {
+func (s *soak) try(work func(*caller) error) bool {
 	server := s.servers[rand.IntN(2)].Load()
 	for server.killed.Load() {
 		server = s.servers[rand.IntN(2)].Load()
 	}
-	c := &client{settings: settings{Server: server.address, Token: s.token, Space: "default"}, console: console{nil, io.Discard, io.Discard}}
-	err := work(s.t.Context(), c)
-	switch {
-	case err == nil:
-		s.calls.Add(1)
-	case !errors.Is(err, errWrongRows) && (server.killed.Load() || passing.MatchString(err.Error())):
-		s.refusals.Add(1)
-	default:
+	err := work(newCaller(s.t.Context(), server.address, s.token))
+	if err != nil && !(server.killed.Load() && unanswered(err)) && !passing.MatchString(err.Error()) {
 		s.stop(err)
 	}
 	return err == nil
 }
 
-// pause tells whether the soak goes on after it.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
+// follow takes a path's steps, and checks each. It goes on with a check until that is answered, unless something fails.
+func (s *soak) follow(working, failing context.Context, p *writePath) {
+	for pause(working, rand.N(2*time.Second)) {
+		name, began := p.next().name, time.Now()
+		if s.try(p.step) {
+			s.acknowledged(name, began)
+		} else {
+			s.cut(name)
+			pause(failing, 2*time.Second) // PostgreSQL may still be committing what the dead server sent.
+		}
+		check := func(c *caller) error {
+			tookEffect, err := s.check(p, c)
+			if tookEffect {
+				s.tookEffect(name)
+			}
+			return err
+		}
+		for !s.try(check) && failing.Err() == nil {
+			pause(failing, 100*time.Millisecond)
+		}
 	}
-	return ctx.Err() == nil
 }
 
-var errWrongRows = errors.New("a reader was given wrong rows")
-
 // reader asks for a number that never falls, with a count of what is wrong in the rows that it comes from.
-func (s *soak) reader(sql string) func(context.Context, *client) error {
+func (s *soak) reader(sql string) func(*caller) error {
 	var highest int
-	return func(ctx context.Context, c *client) error {
+	return func(c *caller) error {
 		type answer struct{ Number, Wrong int }
-		rows, err := call[[]answer](ctx, c, http.MethodPost, c.inSpace("query"), map[string]string{"sql": sql})
+		rows, err := api.Select[answer](c.ctx, c.api, api.Query{SQL: sql})
 		if err != nil {
 			return err
 		}
@@ -90,15 +97,15 @@ func (s *soak) reader(sql string) func(context.Context, *client) error {
 	}
 }
 
-func (s *soak) readers() (readers []func(context.Context, *client) error) {
+func (s *soak) readers() (readers []func(*caller) error) {
 	notWhole := fmt.Sprintf("abs(count(*) - %d) + abs(count(DISTINCT n) - %[1]d)", batchRows)
 	for _, sql := range []string{
-		"SELECT batch AS number, " + notWhole + " AS wrong FROM sales GROUP BY batch",
-		"SELECT batch AS number, " + notWhole + " AS wrong FROM doubled GROUP BY batch",
-		"SELECT max(batch) AS number, " + notWhole + " AS wrong FROM stocked",
-		fmt.Sprintf("SELECT count(*) AS number, countIf(n < 0) - countIf(n > %d) AS wrong FROM notes", pairsFrom),
-		"SELECT p.batch AS number, p.batch - f.batch AS wrong FROM planned AS p, follower AS f",
-		"SELECT count(*) AS number, count(*) - max(n) AS wrong FROM appended",
+		"SELECT step AS number, " + notWhole + " AS wrong FROM sales GROUP BY step",
+		"SELECT step AS number, " + notWhole + " AS wrong FROM copied GROUP BY step",
+		"SELECT max(step) AS number, " + notWhole + " AS wrong FROM stocked",
+		"SELECT count(*) AS number, count(*) % 2 AS wrong FROM pairs",
+		"SELECT 0 AS number, p.step - f.step AS wrong FROM planned AS p, follower AS f",
+		"SELECT count(*) AS number, count(*) - max(n) - 1 AS wrong FROM appended",
 	} {
 		readers = append(readers, s.reader(sql))
 	}
@@ -111,10 +118,11 @@ func TestSoak(t *testing.T) {
 	}
 	length, err := time.ParseDuration(os.Getenv("VINTAGE_TEST_SOAK"))
 	require.NoError(t, err)
-	s := &soak{ledger: newLedger(t, settings{Catalog: enginetest.PostgresURL(t), Warehouse: enginetest.ClickHouseURL(t)})}
+	s := &soak{ledger: newLedger(t, placeOnServers(t))}
 	s.leaseTime = "5s"
+	address, end := s.prepare()
+	s.servers[0].Store(&soakServer{address: address, end: end})
 	shop := s.openShop()
-	s.startServer(0)
 	s.startServer(1)
 
 	failing, stop := context.WithCancelCause(t.Context())
@@ -122,10 +130,13 @@ func TestSoak(t *testing.T) {
 	working, cancel := context.WithTimeout(failing, length)
 	defer cancel()
 	var workers sync.WaitGroup
-	for _, work := range append(s.kindsOfWork(), s.readers()...) {
+	for _, p := range s.paths {
+		workers.Go(func() { s.follow(working, failing, p) })
+	}
+	for _, read := range s.readers() {
 		workers.Go(func() {
 			for pause(working, rand.N(time.Second)) {
-				s.try(work)
+				s.try(read)
 			}
 		})
 	}
@@ -142,11 +153,15 @@ func TestSoak(t *testing.T) {
 	require.NoError(t, context.Cause(failing))
 
 	shop.check()
-	for i := range s.servers {
-		require.NoError(t, s.servers[i].Load().end(syscall.SIGTERM))
-	}
-	s.restartAndCheck()
-	t.Logf("%s: %d kills, %d calls answered and %d cut short, %d of the answers checked reads, %d records, %d releases verified",
-		length, s.kills, s.calls.Load(), s.refusals.Load(), s.reads.Load(), len(s.notes)+2*len(s.pairs), s.verified)
+	require.NoError(t, s.servers[1].Load().end(syscall.SIGTERM))
+	last := s.servers[0].Load()
+	s.verified = 0 // A later kill must not have harmed an earlier release.
+	s.each(last.address, s.paths, func(p *writePath, c *caller) error {
+		_, err := s.check(p, c)
+		return err
+	})
+	s.stopAndInspect(last.address, last.end)
+	s.report(t)
+	t.Logf("%s: %d kills, %d reads checked, %d releases verified", length, s.kills, s.reads.Load(), s.verified)
 	shop.logFigures()
 }

@@ -78,7 +78,7 @@ func (s *soak) openShop() *shop {
 	_, err = p.db.ExecContext(t.Context(), "CREATE TABLE orders (n bigint PRIMARY KEY); CREATE TABLE returns (n bigint PRIMARY KEY)")
 	require.NoError(t, errors.Join(err, p.db.NewRaw("SELECT current_schema()").Scan(t.Context(), &schema), p.sell()))
 	s.ok("apply", s.file("source.yaml", fmt.Sprintf(shopDefinitions, hook.URL, p.line.URL, schema)))
-	s.ok("build")
+	s.ok(slices.Concat([]string{"build", "order_count"}, shopTables)...)
 	return p
 }
 
@@ -106,11 +106,10 @@ func (p *shop) sell() error {
 func (p *shop) buildUntil(ctx context.Context, down bool) {
 	for deadline := time.Now().Add(2 * time.Minute); pause(ctx, 200*time.Millisecond); {
 		var reply struct{ Runs []catalog.Run }
-		p.try(func(ctx context.Context, c *client) (err error) {
-			sold := p.sell()
-			reply, err = call[struct{ Runs []catalog.Run }](ctx, c, http.MethodPost, c.inSpace("build")+"?wait=true",
-				buildCommand{Tables: shopTables})
-			return errors.Join(sold, err)
+		p.try(func(c *caller) error {
+			c.keep(p.sell())
+			reply = ask[struct{ Runs []catalog.Run }](c, http.MethodPost, "build?wait=true", buildCommand{Tables: shopTables})
+			return c.err
 		})
 		differs := func(run catalog.Run) bool {
 			return down && !strings.Contains(run.Error, "connection shop") || !down && run.State != catalog.Succeeded
@@ -182,8 +181,9 @@ func (p *shop) check() {
 	for _, table := range shopTables {
 		require.False(t, unwell[table], "the recovery of %s was told", table)
 		// No run may be going when the stores are inspected.
-		require.True(t, p.try(func(ctx context.Context, c *client) error {
-			return c.do(ctx, http.MethodPost, c.inSpace("tables", table, "disable"), nil)
+		require.True(t, p.try(func(c *caller) error {
+			c.post("tables/"+table+"/disable", nil)
+			return c.err
 		}))
 	}
 }
