@@ -216,8 +216,9 @@ func (l *ledger) exposeAndSync() *writePath {
 		c.keep(errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, "synced.csv"), batchOf(step).file(step), 0o600)))
 	}
 	return &writePath{
-		prepare:     func(c *caller) { write(c, 0) },
-		definitions: "connections: [{name: drop, kind: file, url: '" + folder + "', spaces: [default], expose: [{table: synced, retention: 1s}]}]",
+		prepare: func(c *caller) { write(c, 0) },
+		definitions: `
+connections: [{name: drop, kind: file, url: '` + folder + `', spaces: [default], expose: [{table: synced, retention: 1s}]}]`,
 		steps: []writeStep{
 			{"sync", func(c *caller, round int) { write(c, round); c.build("synced") }},
 			{"hide", func(c *caller, _ int) { c.post("connections/drop/hide", jsonText(`{"tables": ["synced"]}`)) }},
