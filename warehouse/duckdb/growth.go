@@ -168,7 +168,7 @@ func (d *driver) prepareMacros(ctx context.Context) error {
 	if err := d.db.QueryRowContext(ctx, limit).Scan(&d.memory.limit); err != nil {
 		return err
 	}
-	d.macros.pending = boundedFunctions(max(d.memory.limit/valuesPerCall, minGrowth), d.memory.problem())
+	d.macros.pending = boundedFunctions(d.memory.share(), d.memory.problem())
 	_, err := d.db.ExecContext(ctx, "ATTACH ':memory:' AS "+dialect.Quote(macroDatabase))
 	return err
 }

@@ -17,7 +17,7 @@ func TestACallAsksForRoomBeforeItCopies(t *testing.T) {
 		crossed = long + ", range(2048) t(n)"
 		joined  = long + " JOIN range(2048) t(n) ON k = n // 5000 + 1"
 		memory  = "needs more than the memory limit of 256 MiB"
-		items   = "a list has more than 16384 items"
+		items   = "16384 items"
 	)
 	for selected, problem := range map[string]string{
 		"max(s || n)" + crossed:                memory,
@@ -33,6 +33,8 @@ func TestACallAsksForRoomBeforeItCopies(t *testing.T) {
 		"max(concat(n" + strings.Repeat(", s", 50) + ")) FROM (SELECT repeat('a', 4000) AS s), range(2048) t(n)": memory,
 		"max(printf('" + strings.Repeat("%1$s", 99) + "', repeat('a', 2000) || n)) FROM range(2048) t(n)":        memory,
 		"max(n || '" + strings.Repeat("a", 150_000) + "') FROM range(2048) t(n)":                                 memory,
+
+		"length(list_reduce([repeat('a', 999) FOR x IN range(9)], lambda a, b: concat(a" + strings.Repeat(", a", 99) + ")))": memory,
 
 		"list(n) FROM range(20000) t(n)":              items,
 		"max(n, 20000) FROM range(20000) t(n)":        items,

@@ -76,7 +76,7 @@ func (d *driver) writeGuarded(ctx context.Context, s warehouse.Statement, paramB
 	}
 	s.SQL, err = d.print(ctx, tree, g.renamed)
 	if err == nil {
-		_, err = d.all(ctx, "SELECT column_name FROM (DESCRIBE "+s.SQL+")", s.Params, warehouse.String)
+		err = d.bindGuarded(ctx, s)
 	}
 	switch {
 	case !errors.Is(err, fault.ErrInvalid):
@@ -85,6 +85,19 @@ func (d *driver) writeGuarded(ctx context.Context, s warehouse.Statement, paramB
 		return plain, fault.Invalid("", "the query could not be held to the memory limit: make its lists and long texts in a WITH (%v)", err)
 	}
 	return plain, nil // Only a long value that is stored can cost much here.
+}
+
+// bindGuarded checks that a guarded statement binds. DuckDB computes constants as it binds, and hides their errors. One that has
+// no room is refused here, before the statement is bound without its guard. A second try rules out another statement's refusal.
+func (d *driver) bindGuarded(ctx context.Context, s warehouse.Statement) error {
+	for range 2 {
+		before := d.memory.refusals.Load()
+		_, err := d.all(ctx, "SELECT column_name FROM (DESCRIBE "+s.SQL+")", s.Params, warehouse.String)
+		if d.memory.refusals.Load() == before {
+			return err
+		}
+	}
+	return fault.TooLarge("%s; a list has at most %d items", d.memory.problem(), d.memory.share()/8)
 }
 
 // print writes a syntax tree as SQL that has just that tree. The renamed columns get back the names that they had.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime/metrics"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/vintage-data/vintage/internal/fault"
@@ -19,6 +20,8 @@ const minMargin = 256 << 20
 type memory struct {
 	// limit is in bytes.
 	limit int64
+	// refusals counts the calls that had no room, and the lists that were too long.
+	refusals atomic.Int64
 
 	mu sync.Mutex
 	// ceilings has how much the process may hold, for each statement that is watched.
@@ -27,6 +30,9 @@ type memory struct {
 	used   int64
 	looked time.Time
 }
+
+// share is how many bytes a function may add to one value.
+func (m *memory) share() int64 { return max(m.limit/valuesPerCall, minGrowth) }
 
 func (m *memory) problem() string {
 	return fmt.Sprintf("the query needs more than the memory limit of %d MiB: make it do less, or raise the limit", m.limit>>20)
@@ -71,8 +77,13 @@ func (m *memory) watch(ctx context.Context, asks bool) (_ context.Context, stop 
 }
 
 // hasRoom tells whether one call may take so many bytes. The engine does not say whose call it is, so the lowest ceiling counts.
-func (m *memory) hasRoom(bytes float64) bool {
+func (m *memory) hasRoom(bytes float64) (fits bool) {
 	const fresh, few = time.Millisecond, 1 << 20
+	defer func() {
+		if !fits {
+			m.refusals.Add(1)
+		}
+	}()
 	if bytes > float64(max(m.limit, minMargin)) {
 		return false
 	}

@@ -2,14 +2,20 @@ package duckdb
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
 func (d *driver) Describe(ctx context.Context, s warehouse.Statement) (warehouse.Schema, error) {
+	// Other errors are clearer from the SQL as it was written.
+	if _, _, err := d.guarded(ctx, s); errors.Is(err, fault.ErrTooLarge) {
+		return nil, err
+	}
 	sql := "SELECT column_name, column_type FROM (DESCRIBE SELECT * FROM (\n" + s.SQL + "\n))"
 	rows, err := d.all(ctx, sql, s.Params, warehouse.String, warehouse.String)
 	if err == nil && s.Approved {

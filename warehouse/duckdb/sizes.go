@@ -20,7 +20,7 @@ func (d *driver) registerSizes() error {
 	defer d.queries.put(conn, false)
 	return errors.Join(
 		goFunction{"vintage_bytes", mapping.TypeAny, mapping.TypeDouble, false, d.measuring(func(s size) int { return s.bytes })}.register(conn),
-		goFunction{"vintage_items", mapping.TypeAny, mapping.TypeDouble, false, d.measuring(func(s size) int { return s.items })}.register(conn),
+		goFunction{"vintage_items", mapping.TypeAny, mapping.TypeDouble, false, d.measuring(d.countItems)}.register(conn),
 		goFunction{"vintage_room", mapping.TypeDouble, mapping.TypeBoolean, false, d.room}.register(conn),
 		goFunction{"vintage_room_each", mapping.TypeDouble, mapping.TypeBoolean, true, d.room}.register(conn),
 	)
@@ -38,6 +38,13 @@ func (d *driver) measuring(part func(size) int) func(mapping.DataChunk, int, uns
 		}
 		return nil
 	}
+}
+
+func (d *driver) countItems(s size) int {
+	if int64(s.items) > d.memory.share()/8 {
+		d.memory.refusals.Add(1)
+	}
+	return s.items
 }
 
 func (d *driver) room(input mapping.DataChunk, rows int, results unsafe.Pointer) error {
