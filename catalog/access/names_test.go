@@ -1,6 +1,7 @@
 package access_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -129,4 +130,13 @@ func TestUpgradingKeepsAProvidersGroupsTiedToIt(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, []access.Group{{ID: "g2", Name: "Ops", Revision: 1}, {ID: "g1", Name: "ops", Claim: "ops", Revision: 1}}, groups.Items)
 	}
+}
+
+func TestANameHasUpTo128Letters(t *testing.T) {
+	eachStore(t, func(t *testing.T, a *access.Accounts, _ *bun.DB) {
+		_, err := a.AddUser(t.Context(), admin, access.User{Name: strings.Repeat("é", 128)})
+		require.NoError(t, err)
+		_, err = a.AddUser(t.Context(), admin, access.User{Name: strings.Repeat("e", 129)})
+		require.ErrorIs(t, err, catalog.ErrInvalid)
+	})
 }
