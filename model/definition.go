@@ -179,8 +179,10 @@ type Derived struct {
 	// Dialect is recorded when the table is saved, and it builds on no warehouse of another.
 	Dialect string `json:"dialect,omitempty"`
 	// Key names columns that are proved unique together, and never NULL, at each build.
-	Key    []string `json:"key,omitempty"`
-	Checks []Check  `json:"checks,omitempty"`
+	Key []string `json:"key,omitempty"`
+	// Repeats names columns whose aggregates, here and downstream, may count a row once for each row that a join makes of it.
+	Repeats []string `json:"repeats,omitempty"`
+	Checks  []Check  `json:"checks,omitempty"`
 	// Columns describe some of those that the SQL yields.
 	Columns []catalog.ColumnDescription `json:"columns,omitempty"`
 

@@ -1,16 +1,14 @@
 package model
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
-	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/core/version"
 	"github.com/vintage-data/vintage/internal/fault"
@@ -18,7 +16,10 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-type derivedOrigin struct{ wh *warehouse.Warehouse }
+type derivedOrigin struct {
+	wh   *warehouse.Warehouse
+	core *core.Parts
+}
 
 // Complete records the dialect, so that the SQL never runs where it would mean something else.
 func (o derivedOrigin) Complete(definition json.RawMessage) (json.RawMessage, error) {
@@ -101,7 +102,8 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) 
 		return origin.Shape{}, err
 	}
 	shape.Lineage = tracedLineage(shape.Columns, traces, tables)
-	shape.Facts = copies{name: proposal.Name, columns: shape.Columns, traces: traces, tables: tables}.facts()
+	meant, _ := q.selectTyped("repeats", shape.Columns, d.Repeats)
+	shape.Facts = o.followRows(proposal.Name, d.SQL, tables, shape.Columns, nil).facts(meant.Names())
 	if key, _ := q.selectTyped("key", shape.Columns, d.Key); len(key) > 0 {
 		shape.Key = key.Names()
 	}
@@ -175,52 +177,8 @@ func (o derivedOrigin) Build(ctx context.Context, job *origin.Job) (origin.Outpu
 	if err := failOrWarn(job, job.CheckKey(ctx, stored, d.Key)); err != nil {
 		return origin.Output{}, err
 	}
-	if err := failOrWarn(job, runChecks(ctx, o.wh, job, stored, q.checks)); err != nil || job.Limit > 0 {
-		return out, err
+	if out.Facts, err = o.prove(ctx, job, d, tables, stored); err != nil {
+		return origin.Output{}, err
 	}
-	out.Facts, err = o.factsOf(ctx, job.Table.Name, d.query, tables, stored)
-	return out, err
-}
-
-// factsOf follows the facts of a query's tables into the rows that were built from it.
-func (o derivedOrigin) factsOf(
-	ctx context.Context, name string, query warehouse.Query, tables map[string]table, built warehouse.Stored,
-) (meta.Facts, error) {
-	traces, err := o.wh.Trace(ctx, query)
-	if err != nil {
-		return meta.Facts{}, err
-	}
-	with := []warehouse.Binding{{Name: "#built", Relation: built.Relation}}
-	for _, b := range query.With {
-		with = append(with, warehouse.Binding{Name: b.Name, Relation: tables[b.Name].facts.Widen(b.Relation)})
-	}
-	probe := newProber(ctx, o.wh, with)
-	repeatsMark := func(i int, source warehouse.Copy) bool {
-		marked := withMarks(o.wh.Dialect(), query, source)
-		again := newProber(ctx, o.wh, []warehouse.Binding{{Name: "#marked", Relation: warehouse.Relation{Schema: built.Schema, Query: &marked}}})
-		found := again.finds(fmt.Sprintf(`SELECT true FROM "#marked" HAVING count(*) = %d AND count(%[2]s) > count(DISTINCT %[2]s)`,
-			built.Rows, "nullif("+quote(built.Schema[i].Name)+", 0)"))
-		if !errors.Is(again.err, fault.ErrInvalid) { // The SQL may have no use for such values.
-			probe.err = cmp.Or(probe.err, again.err)
-		}
-		return found
-	}
-	facts := copies{name, o.wh.Dialect(), built.Schema, traces, tables, probe.finds, repeatsMark}.facts()
-	return facts, probe.err
-}
-
-// withMarks is the query with another number in each row of one table's column. They lie far apart, so that rounding merges none.
-func withMarks(d warehouse.Dialect, query warehouse.Query, column warehouse.Copy) warehouse.Query {
-	query.With = slices.Clone(query.With)
-	b := &query.With[slices.IndexFunc(query.With, func(b warehouse.Binding) bool { return b.Name == column.Table })]
-	selected := mapped(b.Relation.Schema, func(c warehouse.Column) string {
-		if c.Name == column.Column {
-			return "CAST(row_number() OVER () * 1000000 AS " + d.TypeName(c.Type) + ") AS " + quote(c.Name)
-		}
-		return quote(c.Name)
-	})
-	b.Relation = warehouse.Relation{Schema: b.Relation.Schema, Query: &warehouse.Query{
-		SQL: "SELECT " + strings.Join(selected, ", ") + ` FROM "#rows"`, With: []warehouse.Binding{{Name: "#rows", Relation: b.Relation}},
-	}}
-	return query
+	return out, failOrWarn(job, runChecks(ctx, o.wh, job, stored, q.checks))
 }

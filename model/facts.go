@@ -8,7 +8,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/sql/expr"
-	"github.com/vintage-data/vintage/internal/sql/lineage"
+	"github.com/vintage-data/vintage/internal/sql/grain"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -33,7 +33,7 @@ func (unseen) divisorCounts(identity, *expr.Expr) (some, all bool) { return fals
 
 // summaries are the aggregates whose results cannot be added up.
 var summaries = map[Aggregate]string{
-	Avg: lineage.Average, Median: lineage.Median, Stddev: lineage.Deviation, CountDistinct: lineage.DistinctCount,
+	Avg: grain.Average, Median: grain.Median, Stddev: grain.Deviation, CountDistinct: grain.DistinctCount,
 }
 
 // tracker works out the facts of a query's columns. It adds the hidden columns that they need.
@@ -71,7 +71,7 @@ func (t *tracker) factsOf(c typedColumn) meta.ColumnFacts {
 		return meta.ColumnFacts{}
 	}
 	if t.isRatio(c.expr.Expr) {
-		return t.summary(lineage.Ratio, c)
+		return t.summary(grain.Ratio, c)
 	}
 	facts, operands := t.follow(c.expr.Expr, ""), c.expr.Operands()
 	facts.Total = len(operands) > 0 && all(operands, t.isTotal) && isNumber(c.Type)
@@ -107,7 +107,7 @@ func (t *tracker) aggregated(c typedColumn) (facts meta.ColumnFacts) {
 	}
 	total := func(ref expr.Ref) bool { return operands[ref].Total }
 	if slices.ContainsFunc(over.Divisors(), total) {
-		return t.summary(lineage.Ratio, c)
+		return t.summary(grain.Ratio, c)
 	}
 	for _, term := range over.TermsBy(expr.Ref.String) {
 		refs := term.Operands()
@@ -164,7 +164,7 @@ func (t *tracker) followPart(p part, condition *expr.Expr) (followed meta.Part, 
 		case share:
 			return followed, true
 		case doubtful:
-			return meta.Part{Repeats: true, Summary: lineage.Ratio, In: t.name, Cause: "a quotient"}, false
+			return meta.Part{Repeats: true, Summary: grain.Ratio, In: t.name, Cause: "a quotient"}, false
 		}
 	}
 	switch {

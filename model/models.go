@@ -31,7 +31,7 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Models, error) {
 		OriginModel:   modelOrigin{builder[Model]{parts}, cat},
 		OriginRollup:  rollupOrigin{builder[Rollup]{parts}},
 		OriginView:    viewOrigin{parts},
-		OriginDerived: derivedOrigin{wh},
+		OriginDerived: derivedOrigin{wh, parts},
 	}})
 	if err != nil {
 		return nil, err

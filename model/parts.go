@@ -7,7 +7,7 @@ import (
 
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/sql/expr"
-	"github.com/vintage-data/vintage/internal/sql/lineage"
+	"github.com/vintage-data/vintage/internal/sql/grain"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -82,7 +82,7 @@ func keyOf(owners []owner) string {
 func (q *compiledQuery) partsOf(value *expr.Expr) (parts []part) {
 	for _, term := range value.TermsBy(func(ref expr.Ref) string { return keyOf(q.ownersOf(ref)) }) {
 		if q.isRatio(term) {
-			ratio := &meta.Part{Repeats: true, Summary: lineage.Ratio, In: q.name, Cause: "a quotient of totals"}
+			ratio := &meta.Part{Repeats: true, Summary: grain.Ratio, In: q.name, Cause: "a quotient of totals"}
 			parts = append(parts, part{term, []owner{{q.positions(term.Operands())[0], ratio}}})
 			continue
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/sql/expr"
-	"github.com/vintage-data/vintage/internal/sql/lineage"
+	"github.com/vintage-data/vintage/internal/sql/grain"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -181,7 +181,7 @@ func (t upstreamTotal) summaryProblem(p meta.Part) string {
 	if Aggregate(t.call.Name) == Avg {
 		verb = "average"
 	}
-	if p.Summary == lineage.Ratio {
+	if p.Summary == grain.Ratio {
 		advice = "keep its two totals there, and write sum(numerator) / sum(denominator) here"
 	} else if p.Summary != summaries[Avg] {
 		advice = "compute it from the rows that it summarises"

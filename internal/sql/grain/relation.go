@@ -1,0 +1,305 @@
+package grain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// relation is a table, or the rows of a query.
+type relation struct {
+	// name describes it in a message.
+	name    string
+	columns []column
+	// key has the positions of columns that are unique together, if keyed is set. With none, there is at most one row.
+	key   []int
+	keyed bool
+	// choosing are the aggregates that decide which rows it has.
+	choosing []*total
+	// write gives its SQL, with more columns after its own.
+	write func(w *writer, more []extra) string
+}
+
+type column struct {
+	name string
+	value
+}
+
+// extra is a column that a probe adds.
+type extra struct {
+	name string
+	mark mark
+}
+
+// writer writes one SELECT of a probe, and notes the marks that it needs from each of its sources.
+type writer struct {
+	*Query
+	needs map[*source][]extra
+	// marks counts those of the whole probe.
+	marks *int
+}
+
+func (q *Query) newWriter() *writer { return &writer{q, map[*source][]extra{}, new(int)} }
+
+func (w *writer) inner() *writer { return &writer{w.Query, map[*source][]extra{}, w.marks} }
+
+// carry makes a mark inside a source into one of the SELECT that reads it.
+func (s *source) carry(m mark) mark {
+	return func(w *writer) string {
+		*w.marks++
+		name := fmt.Sprintf(`"#m%d"`, *w.marks)
+		if w.spend() {
+			w.needs[s] = append(w.needs[s], extra{name, m})
+		}
+		return name
+	}
+}
+
+// marked is the SQL of a source, with the marks that have been asked of it.
+func (w *writer) marked(s *source) string {
+	var inside []extra
+	var numbers string
+	for _, e := range w.needs[s] {
+		if e.mark == nil {
+			numbers += ", row_number() OVER () AS " + e.name
+		} else {
+			inside = append(inside, e)
+		}
+	}
+	sql := s.write(w.inner(), inside)
+	if numbers != "" {
+		return "SELECT *" + numbers + " FROM (" + sql + ")"
+	}
+	return sql
+}
+
+func (w *writer) selected(more []extra) []string {
+	return mapped(more, func(e extra) string { return e.mark(w) + " AS " + e.name })
+}
+
+func (r *relation) index(name string) int {
+	if at := slices.IndexFunc(r.columns, func(c column) bool { return c.name == name }); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(r.columns, func(c column) bool { return strings.EqualFold(c.name, name) })
+}
+
+// own is the owner of what belongs to r's own rows.
+func (r *relation) own() owner {
+	o := owner{path: "own", part: Part{Of: r.name}}
+	for _, at := range r.key {
+		o.ids = append(o.ids, "own."+r.columns[at].name)
+	}
+	return o
+}
+
+// table is a new mention of one of the query's tables.
+func (q *Query) table(name string, t Table) *relation {
+	r := &relation{name: t.Name, keyed: len(t.Key) > 0, key: mapped(t.Key, t.Columns.Index)}
+	list := q.dialect.QuoteAll(t.Columns.Names())
+	r.write = func(w *writer, more []extra) string {
+		return "SELECT " + strings.Join(append([]string{list}, w.selected(more)...), ", ") + " FROM " + q.dialect.Quote(WithHidden(name))
+	}
+	copies := func(names []string) []string { return mapped(names, func(name string) string { return "own." + name }) }
+	own := owner{path: "own", part: Part{Of: t.Name, Keyed: t.Keyed}, mark: func(*writer) string {
+		if q.sameNumbers {
+			return "row_number() OVER (ORDER BY " + cmp.Or(q.dialect.QuoteAll(t.Key), list) + ")"
+		}
+		return "row_number() OVER ()"
+	}}
+	if t.Keyed != "" {
+		own.ids = copies(t.Key)
+	}
+	for _, c := range t.Columns {
+		facts := t.Facts[c.Name]
+		v := value{kind: c.Type.Kind, copies: copies([]string{c.Name}), total: facts.Total, flag: facts.Flag}
+		for _, p := range facts.Parts {
+			o := owner{path: fmt.Sprint(p.Of, p.IDs, p.Summary), mark: q.identifiedBy(p.IDs), ids: copies(p.IDs), part: p, blind: len(p.IDs) == 0}
+			switch {
+			case p.Summary != "":
+				v.terms = append(v.terms, term{owners: []owner{o}, summary: &p})
+			case p.Repeats:
+				v.terms, q.mayRepeat = append(v.terms, term{owners: []owner{o}}), true
+			default:
+				facts.Own = true
+			}
+		}
+		if facts.Own || len(v.terms) == 0 {
+			v.terms = append(v.terms, term{owners: []owner{own}})
+		}
+		for i := range v.terms {
+			v.terms[i].copy = fmt.Sprintf("%s.%s.%d", name, c.Name, i)
+		}
+		r.columns = append(r.columns, column{c.Name, v})
+	}
+	return r
+}
+
+// identifiedBy is the mark of rows that some of a table's columns tell apart. It is NULL where those all are.
+func (q *Query) identifiedBy(ids []string) mark {
+	quoted := mapped(ids, q.dialect.Quote)
+	if len(ids) < 2 {
+		return fixed(cmp.Or(strings.Join(quoted, ""), "1"))
+	}
+	return fixed(fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN dense_rank() OVER (ORDER BY %s) END",
+		strings.Join(quoted, " IS NOT NULL OR "), strings.Join(quoted, ", ")))
+}
+
+// opaque is rows whose values all belong to them, since they are read from no table or cannot be followed.
+func opaque(name, sql string, columns []string) *relation {
+	r := &relation{name: name, write: func(*writer, []extra) string { return sql }}
+	for _, c := range columns {
+		r.columns = append(r.columns, column{c, value{terms: []term{{owners: []owner{r.own()}}}}})
+	}
+	return r
+}
+
+// renamed gives r's first columns other names.
+func (q *Query) renamed(r *relation, names []string) *relation {
+	if len(names) == 0 {
+		return r
+	}
+	stack := q.stack([]*relation{r}, false, false)
+	for i := range min(len(names), len(stack.columns)) {
+		stack.columns[i].name = names[i]
+	}
+	return stack
+}
+
+// stack has the rows of its branches, whose columns are matched by name or by position.
+func (q *Query) stack(branches []*relation, distinct, byName bool) *relation {
+	r := &relation{name: branches[0].name}
+	sources, places := make([]*source, len(branches)), make([]map[int]string, len(branches))
+	for b, branch := range branches {
+		sources[b], places[b] = &source{relation: branch, path: "u" + strconv.Itoa(b)}, map[int]string{}
+		r.choosing = union(r.choosing, branch.choosing)
+		for i, c := range branch.columns {
+			v, at := sources[b].value(i), i
+			if byName {
+				at = r.index(c.name)
+			}
+			if at < 0 || at == len(r.columns) {
+				at, r.columns = len(r.columns), append(r.columns, column{c.name, v})
+			} else {
+				r.columns[at].value = q.stacked(r.columns[at].value, v)
+			}
+			places[b][at] = c.name
+		}
+	}
+	if len(branches) == 1 {
+		r.key, r.keyed = branches[0].key, branches[0].keyed
+	}
+	if distinct {
+		r.merge(r.columns)
+		r.keyed, r.key = true, nil
+		for i := range r.columns {
+			r.columns[i].terms = mapped(r.columns[i].terms, func(t term) term { return t.carried(anyOf) })
+			r.key = append(r.key, i)
+		}
+	}
+	r.finish()
+	r.write = func(w *writer, more []extra) string { return w.stackSQL(r, sources, places, more, distinct) }
+	return r
+}
+
+// stacked is a column of two branches. Where both copy the same column of a table, they may have the same row of it.
+func (q *Query) stacked(a, b value) value {
+	v := value{kind: cmp.Or(a.kind, b.kind), total: a.total && b.total, flag: a.flag && b.flag, totals: union(a.totals, b.totals)}
+	v.terms = slices.Clone(a.terms)
+	for _, t := range b.terms {
+		at := slices.IndexFunc(v.terms, func(other term) bool { return t.copy != "" && other.copy == t.copy })
+		if at < 0 {
+			v.terms = append(v.terms, t)
+			continue
+		}
+		v.terms[at] = v.terms[at].withOwners(func(o *owner) {
+			o.mark, o.ids = either(o.mark, t.owners[0].mark), nil
+			o.causes = union(o.causes, t.owners[0].causes, []string{"a UNION that reads " + o.part.Of + " twice"})
+		})
+		q.sameNumbers, q.mayRepeat = true, true
+	}
+	return v
+}
+
+func (w *writer) stackSQL(r *relation, sources []*source, places []map[int]string, more []extra, distinct bool) string {
+	names := mapped(r.columns, func(c column) string { return w.dialect.Quote(c.name) })
+	selected := slices.Concat(names, w.selected(more))
+	var branches []string
+	for b, s := range sources {
+		var columns []string
+		for i, name := range names {
+			if from, has := places[b][i]; has {
+				columns = append(columns, w.dialect.Quote(from)+" AS "+name)
+			} else {
+				columns = append(columns, "NULL AS "+name)
+			}
+		}
+		for _, other := range sources {
+			for _, e := range w.needs[other] {
+				columns = append(columns, map[bool]string{false: "NULL AS "}[other == s]+e.name)
+			}
+		}
+		branches = append(branches, "SELECT "+strings.Join(columns, ", ")+" FROM ("+w.marked(s)+")")
+	}
+	sql := "SELECT " + strings.Join(selected, ", ") + " FROM (" + strings.Join(branches, " UNION ALL ") + ")"
+	if distinct {
+		sql += " GROUP BY " + strings.Join(names, ", ")
+	}
+	return sql
+}
+
+// anyOf is the mark of a group's row. If no two groups have the same one, each has a row of its own behind it.
+func anyOf(m mark) mark { return func(w *writer) string { return "max(" + m(w) + ")" } }
+
+// merge says that r has one row for each value of the keys. A name in a group stands for the group. If all keys belong
+// to one row, that row is in one group, however often it was repeated.
+func (r *relation) merge(keys []column) {
+	var paths []string
+	for _, key := range keys {
+		paths = union(paths, mapped(key.terms, term.paths))
+		if len(key.copies) == 0 || len(key.terms) != 1 || key.terms[0].owners[0].part.Repeats {
+			paths = append(paths, "", "computed")
+		}
+	}
+	for i, c := range r.columns {
+		if c.kind != 0 && !c.isNumber() {
+			r.columns[i].terms = nil
+			continue
+		}
+		r.columns[i].terms = mapped(c.terms, func(t term) term {
+			return t.withOwners(func(o *owner) {
+				if len(paths) == 1 && o.path == paths[0] {
+					o.causes = nil
+				}
+			})
+		})
+	}
+}
+
+// finish gives r's own rows each column that has no other owner, and numbers a name that repeats as DuckDB does.
+func (r *relation) finish() {
+	taken := map[string]bool{}
+	for i := range r.columns {
+		c := &r.columns[i]
+		for n, first := 1, c.name; taken[strings.ToLower(c.name)]; n++ {
+			c.name = first + "_" + strconv.Itoa(n)
+		}
+		taken[strings.ToLower(c.name)] = true
+	}
+	for i := range r.columns {
+		c := &r.columns[i]
+		c.copies = append(slices.Clip(c.copies), "own."+c.name)
+		if len(c.terms) == 0 {
+			c.terms = []term{{owners: []owner{r.own()}}}
+		}
+		c.terms = mapped(c.terms, func(t term) term {
+			return t.withOwners(func(o *owner) {
+				if o.path == "own" {
+					*o = r.own()
+				}
+			})
+		})
+	}
+}
