@@ -29,6 +29,9 @@ func (b builder[T]) Build(ctx context.Context, job *origin.Job) (origin.Output, 
 		return origin.Output{}, err
 	}
 	e.disclose = discloseTo(ctx, b.core, job.Who, job.Space)
+	if err := failOrWarn(job, e.proveStacks(ctx)); err != nil {
+		return origin.Output{}, err
+	}
 	out, err := e.buildFromChanges(ctx, job)
 	if reason, whole := errors.AsType[wholeBecause](err); whole {
 		out, err = e.buildWhole(ctx, job)

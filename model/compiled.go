@@ -75,6 +75,8 @@ type table struct {
 	facts meta.Facts
 	// built are its columns with the labels that its version has, if those may differ.
 	built warehouse.Schema
+	// declaredKey is its key, even if that has not been proved.
+	declaredKey []string
 }
 
 func (t table) columnsAsBuilt() warehouse.Schema {
@@ -92,7 +94,7 @@ func lookupProposed(ctx context.Context, proposal *origin.Proposal) lookup {
 			return table{}, err
 		}
 		relative, err := proposal.Relative(ctx, found.Name)
-		return table{Table: found, facts: relative.Facts}, err
+		return table{Table: found, facts: relative.Facts, declaredKey: found.Key}, err
 	}
 }
 

@@ -75,10 +75,12 @@ type Source struct {
 	Table string `json:"table"`
 	// Stack names more tables, whose rows are added to those of Table. Each needs the columns that
 	// are used, by name.
-	Stack     []string `json:"stack,omitempty"`
-	Parent    string   `json:"parent,omitempty"`
-	Join      Join     `json:"join,omitempty"`
-	Condition string   `json:"condition,omitempty"`
+	Stack []string `json:"stack,omitempty"`
+	// OwnKeys says that each stacked table numbers its own rows. Otherwise a key that is in two of them fails the build.
+	OwnKeys   bool   `json:"own_keys,omitempty"`
+	Parent    string `json:"parent,omitempty"`
+	Join      Join   `json:"join,omitempty"`
+	Condition string `json:"condition,omitempty"`
 }
 
 // Aggregate is a way to combine the values of a group.

@@ -121,8 +121,6 @@ func (p *sqlProber) finds(sql string) (found, sure bool) {
 	if !asked && p.err == nil {
 		found, err := p.run(sql + " LIMIT 1")
 		answer = probeAnswer{found, !errors.Is(err, fault.ErrInvalid)}
-		if err != nil {
-			println("DEBUG", sql, err.Error())
 		if p.answers[sql] = answer; answer.sure {
 			p.err = err
 		}

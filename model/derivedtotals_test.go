@@ -1,12 +1,15 @@
 package model_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/internal/check/enginetest"
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/model"
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -22,7 +25,7 @@ func (s shop) loadFees() {
 }
 
 // ol is the join of the orders to their lines.
-var ol = strings.NewReplacer("OL", "o JOIN l ON l.oid = o.id")
+var ol = strings.NewReplacer("FROM OL", "FROM o JOIN l ON l.oid = o.id")
 
 func TestADerivedTableThatCountsARowTwiceNeverBecomesCurrent(t *testing.T) {
 	eachShop(t, func(t *testing.T, s shop) {
@@ -38,9 +41,32 @@ func TestADerivedTableThatCountsARowTwiceNeverBecomesCurrent(t *testing.T) {
 			sources: [{table: o}, {table: l, parent: o, join: inner, condition: l.oid = o.id}]`))
 		s.made(s.model("name: means, sources: [{table: l}], columns: [{name: kind}, {name: mean, expr: avg(qty)}, {name: n, aggregate: count}]"))
 
+		// Lines and payments repeat each other, so their product has no row that counts once.
+		s.made(s.model(`name: both, published: true, columns: [{name: qty}, {name: paid}, {name: product, expr: qty * paid}],
+			sources: [{table: l}, {table: pay, parent: l, join: inner, condition: pay.oid = l.oid}]`))
+		for _, total := range []string{"sum(product)", "sum(qty * paid)"} {
+			assert.Contains(t, s.failed(s.rollup("name: r, model: both, measures: [{name: x, expr: "+total+"}]")), "would count a row of l")
+		}
+
+		// This is how a model is left by the upgrade from storage format 1.
+		s.save(s.view("name: fees, sources: [{table: sales}], columns: [{name: fee, aggregate: sum}]"))
+		store := enginetest.Parts(s.Catalog).Meta
+		sales, err := s.Table(t.Context(), s.Member, named("sales"))
+		require.NoError(t, err)
+		row, err := store.TableByID(t.Context(), sales.ID)
+		require.NoError(t, err)
+		version, err := store.Version(t.Context(), row, row.Version)
+		require.NoError(t, err)
+		row.Basis, version.Facts = &meta.Basis{}, meta.Facts{}
+		require.NoError(t, errors.Join(store.DB.Save(t.Context(), row, "basis"), store.DB.Save(t.Context(), version, "facts")))
+		_, err = s.Read(t.Context(), s.Member, named("fees"), 0)
+		assert.ErrorContains(t, err, "until the next build")
+		_, err = s.build("sales")
+		require.NoError(t, err)
+
 		// Each SELECT has the table whose row it counts twice, or none.
 		cases := derivedTotals
-		if enginetest.Parts(s.Catalog).Meta.Warehouse.Dialect() == warehouse.DuckDB {
+		if store.Warehouse.Dialect() == warehouse.DuckDB {
 			cases = append(cases, duckDBTotals...)
 		} else {
 			cases = append(cases, clickHouseTotals...)
@@ -83,7 +109,7 @@ var derivedTotals = [][2]string{
 	{"", "SELECT sum(qty * price), avg(qty * (price - 1)) FROM l JOIN p USING (kind)"},
 	{"", "SELECT kind, sum(fee) FROM OL GROUP BY kind"},
 	{"", "SELECT sum(fee) FROM OL WHERE kind = 'bun'"},
-	{"", "SELECT sum(CASE kind WHEN 'bun' THEN fee ELSE 0 END), sum(fee) FILTER (WHERE kind = 'cake'), avg(l.day - o.day) FROM OL"},
+	{"", "SELECT sum(CASE kind WHEN 'bun' THEN fee ELSE 0 END), sum(fee) FILTER (WHERE kind = 'cake'), avg(date_diff('day', o.day, l.day)) FROM OL"},
 	{"", "WITH q AS (SELECT oid, sum(qty) AS n FROM l GROUP BY oid) SELECT sum(fee), sum(n) FROM o LEFT JOIN q ON q.oid = o.id"},
 	{"", "SELECT sum(fee) FROM (SELECT fee, row_number() OVER (PARTITION BY o.id ORDER BY l.id) AS n FROM OL) WHERE n = 1"},
 	{"", "SELECT sum(fee) FROM (SELECT DISTINCT o.id, fee FROM OL)"},

@@ -158,7 +158,13 @@ func (t *tracker) followPart(p part, condition *expr.Expr) (followed meta.Part, 
 	case settled && (len(p.owners) > 1 || !p.inherited()), t.grouped && len(t.grouping()) == 0:
 		return followed, true
 	}
-	followed.Repeats = !settled && (len(id.ids) == 0 || t.rows.repeats(id, nil) && (condition == nil || t.rows.repeats(id, condition)))
+	repeats := func(id identity) bool {
+		return len(id.ids) == 0 || t.rows.repeats(id, nil) && (condition == nil || t.rows.repeats(id, condition))
+	}
+	followed.Repeats = !settled && repeats(id)
+	if apart := t.apart(p); !settled && !followed.Repeats && apart != nil && all(apart, repeats) {
+		followed.Repeats, id.whole = true, false
+	}
 	if followed.Repeats && !t.grouped {
 		switch share, doubtful := t.isShare(p, t.rows); {
 		case share:

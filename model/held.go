@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -33,7 +34,7 @@ func holdWithFacts(ctx context.Context, wh *warehouse.Warehouse, sources []*orig
 	for i, s := range sources {
 		switch {
 		case s.Stored != nil:
-			h.facts[i], h.with[i].Relation = s.Stored.Facts, s.Stored.Facts.Widen(s.Relation)
+			h.facts[i], h.with[i].Relation = versionFacts(s), s.Stored.Facts.Widen(s.Relation)
 		case s.Table.Origin == OriginView:
 			if h.facts[i], h.with[i].Relation, err = h.viewFacts(ctx, s); err != nil {
 				return h, err
@@ -41,6 +42,27 @@ func holdWithFacts(ctx context.Context, wh *warehouse.Warehouse, sources []*orig
 		}
 	}
 	return h, nil
+}
+
+// versionFacts are those of a stored input. Storage format 1 kept none, so until the table is built again each
+// repeat that its keys allow is taken to be there.
+func versionFacts(s *origin.Source) meta.Facts {
+	facts := s.Stored.Facts
+	upgraded := s.Row.Basis == nil || s.Row.Basis.Revision == 0 && s.Row.Basis.Recipe == ""
+	if !upgraded || s.Row.Version != s.Stored.Number || !facts.Equal(meta.Facts{}) {
+		return facts
+	}
+	facts.Columns = maps.Clone(s.Row.Shape.Facts.Columns)
+	for name, column := range facts.Columns {
+		column.Parts = mapped(column.Parts, func(p meta.Part) meta.Part {
+			if p.IDs, p.Keyed = nil, ""; p.Summary == "" {
+				p.Cause += ", for all that is known until the next build,"
+			}
+			return p
+		})
+		facts.Columns[name] = column
+	}
+	return facts
 }
 
 // viewFacts returns a view's facts, and its rows with the hidden columns. Unless it groups or divides, its rows are not
@@ -70,7 +92,10 @@ func (h held) lookup(name string) (table, error) {
 		return table{}, fault.NotFound("%s is not among the inputs", name)
 	}
 	s := h.sources[at]
-	found := table{Table: s.Table, facts: h.facts[at], built: s.Relation.Schema}
+	found := table{Table: s.Table, facts: h.facts[at], built: s.Relation.Schema, declaredKey: s.Version.Key}
+	if s.Stored == nil {
+		found.declaredKey = s.Table.Key
+	}
 	found.Columns, found.Key = slices.Clone(s.Relation.Schema), s.Version.Key
 	for i, c := range found.Columns {
 		// References were resolved against the present labels, which can change with no new version.

@@ -283,6 +283,13 @@ func (e evaluation) proveCall(ctx context.Context, call expr.Call, added *wareho
 		return fault.Invalid("", "it divides %s by a count of rows, so it may be a share that belongs to each of them: if so, "+
 			"give the measure repeats: true, and if not, compute the quotient before the join", repeated.term.Subjects()[0].Column)
 	}
+	twice := func(id identity) bool {
+		return joinedRows{e, probe}.repeats(id, counted(call.Argument, Aggregate(call.Name)))
+	}
+	if apart := e.apart(*repeated); apart != nil && all(apart, twice) && len(repeated.term.Divisors()) == 0 && !twice(e.identify(*repeated)) {
+		return fault.Invalid("", "it multiplies values whose rows a join repeats on both sides: aggregate one side before the join, "+
+			"or if that is meant give the measure repeats: true")
+	}
 	id := e.identify(*repeated)
 	owners := len(id.ids)
 	if added != nil && owners > 0 {

@@ -170,6 +170,20 @@ func (q *compiledQuery) identify(p part) identity {
 	return found
 }
 
+// apart has, for a product of several owners' values, what tells the rows of each apart. Where each of them repeats, as
+// lines and payments do when both are joined to their order, so does the product, although no two rows agree in all.
+func (q *compiledQuery) apart(p part) (ids []identity) {
+	for _, o := range p.owners {
+		if o.upstream == nil || o.upstream.Summary == "" {
+			ids = append(ids, q.identify(part{p.term, []owner{o}}))
+		}
+	}
+	if len(ids) < 2 || len(ids) < len(p.owners) {
+		return nil
+	}
+	return ids
+}
+
 // keyIdentifies tells whether a source has a key that is never NULL in the joined rows. A rollup's
 // can be, unless the join needs it to equal something.
 func (q *compiledQuery) keyIdentifies(i int) bool {

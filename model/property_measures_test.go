@@ -102,7 +102,9 @@ type naiveWorld struct {
 	prefix         string
 	values, groups []string
 	// last is the end of the chain, and rows are the joined rows that have reached it.
-	last   string
+	last string
+	// from is the same rows in SQL.
+	from   string
 	stored bool
 	rows   []naiveJoin
 }
@@ -127,6 +129,7 @@ func (w *naiveWorld) table(letter string) (rows []naiveRow) {
 func (w *naiveWorld) join() {
 	letters := []string{"a", "b", "c", "d"}[:2+w.IntN(3)]
 	sources := []model.Source{{Alias: "a", Table: w.prefix + "a"}}
+	w.from = w.prefix + "a AS a"
 	for _, row := range w.table("a") {
 		w.rows = append(w.rows, naiveJoin{"a": row})
 	}
@@ -136,6 +139,7 @@ func (w *naiveWorld) join() {
 		sources = append(sources, model.Source{
 			Alias: letter, Table: w.prefix + letter, Parent: parent, Join: join, Condition: letter + "." + sides[0] + " = " + parent + "." + sides[1],
 		})
+		w.from += fmt.Sprintf(" %s JOIN %s AS %s ON %s", join, w.prefix+letter, letter, sources[i+1].Condition)
 		var joined []naiveJoin
 		table := w.table(letter)
 		for _, left := range w.rows {
@@ -215,7 +219,7 @@ func (w *naiveWorld) built(name string, definition model.Definition) bool {
 }
 
 // measureTally counts how the generated totals and questions ended.
-type measureTally struct{ totals, refusedTotals, answers, fromRollups, refusedModels int }
+type measureTally struct{ sqlTotals, refusedSQL, totals, refusedTotals, answers, fromRollups, refusedModels int }
 
 // checkTotals aggregates a column with no measure: in one step, and then again at a coarser grouping.
 func (w *naiveWorld) checkTotals(name, table string, m naiveMeasure, from string, by []string, again bool, tally *measureTally) {
@@ -235,6 +239,30 @@ func (w *naiveWorld) checkTotals(name, table string, m naiveMeasure, from string
 	if again && len(by) > 0 {
 		w.checkTotals(name+"_again", name, m, "total", by[1:], false, tally)
 	}
+}
+
+// checkSQL aggregates a column of the first joins in a derived table. That must be refused just if it counts a row twice.
+func (w *naiveWorld) checkSQL(random *rand.Rand, tally *measureTally) {
+	m := naiveMeasure{column: w.values[random.IntN(len(w.values))], aggregate: []model.Aggregate{model.Sum, model.Count}[random.IntN(2)]}
+	by := w.groups[random.IntN(len(w.groups))]
+	sql := fmt.Sprintf([]string{
+		"SELECT %[1]s, %[2]s(%[3]s) FROM %[4]s WHERE %[3]s <> 10 GROUP BY 1",
+		"WITH j AS (SELECT %[1]s, %[3]s AS v FROM %[4]s) SELECT %[1]s, %[2]s(v) FROM (SELECT * FROM j WHERE v <> 10) GROUP BY ALL",
+		"SELECT DISTINCT %[1]s, %[2]s(%[3]s) OVER (PARTITION BY %[1]s) FROM %[4]s WHERE %[3]s <> 10",
+	}[random.IntN(3)], by, m.aggregate, m.column, w.from)
+	rows := slices.DeleteFunc(slices.Clone(w.rows), func(row naiveJoin) bool { return row.text(m.column) == "10" || row.text(m.column) == "NULL" })
+	seen, twice := map[string]bool{}, false
+	for _, row := range rows {
+		at := fmt.Sprint(row.text(by), "|", row[m.column[:1]]["id"])
+		twice, seen[at] = twice || seen[at] && (m.aggregate == model.Count || row.text(m.column) != "0"), true
+	}
+	require.Equal(w.t, twice, !w.built(w.prefix+"sql", model.Derived{Name: w.prefix + "sql", SQL: sql}), sql)
+	if twice {
+		tally.refusedSQL++
+		return
+	}
+	tally.sqlTotals++
+	require.ElementsMatch(w.t, naiveAnswer(rows, []string{by}, []naiveMeasure{m}), w.shop.rows(w.prefix+"sql"), sql)
 }
 
 func (w *naiveWorld) checkQuestions(tally *measureTally) {
@@ -286,6 +314,9 @@ func TestGeneratedTotalsAndQuestionsAreRightOrRefused(t *testing.T) {
 		for i := range worlds {
 			w := &naiveWorld{shop: s, Rand: rand.New(rand.NewPCG(*propSeed, uint64(i))), prefix: fmt.Sprintf("w%d_", i)}
 			w.join()
+			for n := range 2 {
+				w.checkSQL(rand.New(rand.NewPCG(*propSeed+uint64(n), uint64(i))), &tally)
+			}
 			for step := range w.IntN(3) {
 				w.extend(fmt.Sprint(w.prefix, "step", step))
 			}
@@ -297,6 +328,7 @@ func TestGeneratedTotalsAndQuestionsAreRightOrRefused(t *testing.T) {
 		}
 		t.Logf("%+v", tally)
 		require.Greater(t, tally.totals, tally.refusedTotals, "too few totals were built")
+		require.Positive(t, min(tally.sqlTotals, tally.refusedSQL), "the SQL was always refused, or never")
 		require.Positive(t, tally.refusedTotals, "no join repeated a row")
 		require.LessOrEqual(t, tally.refusedModels, worlds/4, "too few models were built")
 		require.Greater(t, tally.fromRollups, tally.answers/10, "too few questions were answered from rollups")

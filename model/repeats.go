@@ -144,14 +144,14 @@ func (e evaluation) proveUpstream(ctx context.Context, t upstreamTotal) (problem
 	if t.summary() != nil {
 		aggregate = Avg // A zero is an average too.
 	}
-	selected, groups, ids := e.identifiedSQL(e.identify(t.part), counted(t.term, aggregate), true)
-	by := slices.Concat(groups, ids)
-	schema := slices.Concat(warehouse.Schema{{Name: "#rows", Type: integerType}}, mapped(e.grouping(), typedColumn.column))
-	rows, err := e.wh.QueryAll(ctx, warehouse.Query{
-		SQL: "SELECT " + strings.Join(append([]string{"count(*)"}, groups...), ", ") + " FROM (" + selected + ")" +
-			clause("GROUP BY", by, ", ") + "\nHAVING count(*) > 1" + clause("ORDER BY", by, ", ") + " LIMIT 1",
-		With: e.with, Schema: schema,
-	})
+	rows, err := e.firstTwice(ctx, e.identify(t.part), counted(t.term, aggregate))
+	if err == nil && len(rows) == 0 {
+		for _, id := range slices.Backward(e.apart(t.part)) {
+			if rows, err = e.firstTwice(ctx, id, counted(t.term, aggregate)); len(rows) == 0 {
+				break
+			}
+		}
+	}
 	if err != nil || len(rows) == 0 {
 		return "", err
 	}
@@ -164,6 +164,18 @@ func (e evaluation) proveUpstream(ctx context.Context, t upstreamTotal) (problem
 		times = fmt.Sprintf("%d times", rows[0][0].Int())
 	}
 	return t.repeatProblem(e.disclose(described), times+e.describeGroup(rows[0][1:]), e.sources[t.owners[0].source], whole), nil
+}
+
+// firstTwice finds the first output row that has one of some rows several times. It gives how many, and the grouping.
+func (e evaluation) firstTwice(ctx context.Context, id identity, condition *expr.Expr) ([]warehouse.Row, error) {
+	selected, groups, ids := e.identifiedSQL(id, condition, true)
+	by := slices.Concat(groups, ids)
+	schema := slices.Concat(warehouse.Schema{{Name: "#rows", Type: integerType}}, mapped(e.grouping(), typedColumn.column))
+	return e.wh.QueryAll(ctx, warehouse.Query{
+		SQL: "SELECT " + strings.Join(append([]string{"count(*)"}, groups...), ", ") + " FROM (" + selected + ")" +
+			clause("GROUP BY", by, ", ") + "\nHAVING count(*) > 1" + clause("ORDER BY", by, ", ") + " LIMIT 1",
+		With: e.with, Schema: schema,
+	})
 }
 
 func (t upstreamTotal) repeatProblem(p meta.Part, times string, source typedSource, measurable bool) string {

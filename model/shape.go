@@ -42,9 +42,14 @@ func (q *compiledQuery) shape() origin.Shape {
 		used := q.used(s).Names()
 		for _, t := range s.tables {
 			columns := mapped(used, func(name string) string { return s.columnOf(t, name).Name })
+			for _, c := range q.stackKey(s) {
+				if name := s.columnOf(t, c.Name).Name; !t.Stored && !slices.Contains(columns, name) {
+					columns = append(columns, name) // A live table gives only the columns that it is asked for.
+				}
+			}
 			use := origin.Use{Table: t.Name, Columns: columns}
 			use.Filters, use.Matches = q.pushable(s, t)
-			if len(used) == 0 && !t.Stored {
+			if len(columns) == 0 && !t.Stored {
 				use.Columns = t.Columns.Names()[:1] // Rows cannot be staged without a column.
 			}
 			shape.Uses = append(shape.Uses, use)

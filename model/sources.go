@@ -17,6 +17,7 @@ type typedSource struct {
 	expr.Source
 	// tables has more than one for a stack.
 	tables    []input
+	ownKeys   bool
 	parent    string
 	join      Join
 	condition written
@@ -103,7 +104,7 @@ func (q *compiler) addSources(sources []Source) {
 }
 
 func (q *compiler) source(field string, s Source) typedSource {
-	typed := typedSource{parent: naming.Name(s.Parent), join: Join(strings.ToLower(string(s.Join)))}
+	typed := typedSource{parent: naming.Name(s.Parent), join: Join(strings.ToLower(string(s.Join))), ownKeys: s.OwnKeys}
 	typed.Alias = naming.Name(cmp.Or(s.Alias, s.Table))
 	if s.Alias != "" {
 		_, err := naming.Declared("alias", s.Alias)

@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -88,4 +89,21 @@ func TestJoinsAreSuggestedFromForeignKeys(t *testing.T) {
 		m.Sources = append(m.Sources, suggestion.Source)
 	}
 	assert.Equal(t, []string{"1|2|5"}, s.made(m))
+}
+
+func TestStackedTablesDoNotShareARow(t *testing.T) {
+	eachShop(t, func(t *testing.T, s shop) {
+		s.loadKeyed("recent", []string{"id"}, "id integer; fee integer", "2|6", "3|3")
+		s.LoadText("archive", "id integer; fee integer", "1|5", "2|5")
+		const fees = `columns: [{name: fee, aggregate: sum}], sources: [{table: archive, stack: [recent]`
+		assert.Equal(t, "archive and recent both have a row whose key (id) is 2, so their stack would count it twice: leave it out of one, "+
+			"or if each table numbers its own rows give the source own_keys: true", s.failed(s.model("name: m, "+fees+"}]")))
+		assert.Equal(t, []string{"19"}, s.made(s.model("name: m, "+fees+", own_keys: true}]")))
+		assert.Equal(t, []string{"13"}, s.made(s.model("name: m, "+fees+"}], filters: [fee <> 6]")))
+
+		s.openFeed()
+		s.save(feedTable{Name: "live", Columns: "id integer; fee integer", Key: []string{"id"}, Rows: []string{"1|5"}})
+		_, err := s.models.Sample(t.Context(), s.Member, "", s.view("name: v, "+strings.Replace(fees, "recent", "live", 1)+"}]"), 0)
+		assert.ErrorContains(t, err, "archive and live both have a row whose key (id) is 1")
+	})
 }

@@ -118,7 +118,7 @@ func TestKeysThatDoNotHoldProveNothing(t *testing.T) {
 		s.save(feedTable{Name: "careless", Columns: "id integer", Key: []string{"id"}, Rows: []string{"7", "7"}},
 			s.view(`name: ids, sources: [{table: yearly}], columns: [{name: id}]`))
 		for _, source := range []string{
-			"table: old, stack: [new], condition: c.id = o.customer",
+			"table: old, stack: [new], own_keys: true, condition: c.id = o.customer",
 			"table: careless, condition: c.id = o.customer",
 			"table: ids, condition: c.id = o.customer",
 			"table: yearly, condition: c.id = o.customer",

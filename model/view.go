@@ -83,6 +83,9 @@ func (o viewOrigin) bind(ctx context.Context, s *origin.Source) error {
 	if err != nil {
 		return err
 	}
+	if err := e.proveStacks(ctx); err != nil {
+		return err
+	}
 	if err := e.proveTotals(ctx); err != nil {
 		return err
 	}

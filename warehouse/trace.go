@@ -12,24 +12,6 @@ import (
 type Trace struct {
 	// From has each column that the value is computed from. Those that only choose rows are left out.
 	From []ColumnRef
-	// Copies is set for a plain reference: one copy, or one for each branch of a UNION in which it is plain.
-	// A cast to a decimal or a float, and coalesce with a constant, count as plain.
-	Copies []Copy
-	// Total is set for a sum or a count.
-	Total bool
-	// Summary is set for an aggregate that does not add up, such as "an average".
-	Summary string
-}
-
-// Copy is a table's column that reaches a query's result.
-type Copy struct {
-	ColumnRef
-	// Instance tells apart the mentions of tables. Columns with the same one come from the same row.
-	Instance int
-	// Multiplied says that a join, a union or the like may have repeated the table's rows on the way.
-	Multiplied bool
-	// Changed says that the value has been scaled, rounded or picked on the way, as by CASE or max.
-	Changed bool
 }
 
 // tracer is a [Driver] that can follow columns through its engine's syntax tree.
@@ -40,7 +22,7 @@ type tracer interface {
 }
 
 // Trace returns the lineage of each column of an approved query, whose bindings need only a Schema.
-// Where the SQL cannot be followed, a column is from all that it might be from, and copies nothing.
+// Where the SQL cannot be followed, a column is from all that it might be from.
 func (w *Warehouse) Trace(ctx context.Context, q Query) ([]Trace, error) {
 	return recalled(ctx, w, q, func() ([]Trace, error) { return w.trace(ctx, q) })
 }
@@ -74,12 +56,7 @@ func (w *Warehouse) trace(ctx context.Context, q Query) ([]Trace, error) {
 func markTables(q Query) (Query, map[string]Binding) {
 	marked, tables := Query{SQL: q.SQL, Params: q.Params}, map[string]Binding{}
 	for _, b := range q.With {
-		mark, columns := "t"+naming.NewID(), slices.Clone(b.Relation.Schema)
-		for i, c := range columns {
-			if c.Type.Kind == Bytes {
-				columns[i].Type.Kind = String // Bytes are bound with a cast, which would hide a plain reference.
-			}
-		}
+		mark, columns := "t"+naming.NewID(), b.Relation.Schema
 		tables[mark] = b
 		marked.With = append(marked.With,
 			Binding{mark, Relation{Schema: columns}}, Binding{b.Name, Relation{Schema: columns, Query: &Query{SQL: "SELECT * FROM " + mark}}})

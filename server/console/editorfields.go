@@ -51,6 +51,7 @@ func bindDerived(b binder, d *model.Derived) {
 	bindText(b, "sql", &d.SQL)
 	bindLine(b, "dialect", &d.Dialect)
 	bindList(b, "key", &d.Key)
+	bindList(b, "repeats", &d.Repeats)
 	bindRows(b, "columns", &d.Columns, bindDescription)
 	bindRows(b, "checks", &d.Checks, bindCheck)
 }
@@ -96,6 +97,7 @@ func bindSource(b binder, s *model.Source) {
 	bindLine(b, "parent", &s.Parent)
 	bindText(b, "condition", &s.Condition)
 	bindList(b, "stack", &s.Stack)
+	bindFlag(b, "own_keys", &s.OwnKeys)
 }
 
 // bindNaming ties the name and label of a row. A new name ends the old label, which would otherwise go on being shown

@@ -36,8 +36,7 @@ func (d *reattaching) Trace(ctx context.Context, s warehouse.Statement, tables m
 }
 
 type tracer struct {
-	tables    map[string]warehouse.Binding
-	instances lineage.Instances
+	tables map[string]warehouse.Binding
 	// lost is set on meeting something whose columns cannot be listed, such as PIVOT or COLUMNS.
 	lost bool
 }
@@ -68,10 +67,6 @@ func (columns tracedColumns) with(traces []warehouse.Trace) tracedColumns {
 		changed[i].Trace = trace
 	}
 	return changed
-}
-
-func (columns tracedColumns) multiplied() tracedColumns {
-	return columns.with(lineage.Multiplied(columns.traces()...))
 }
 
 // in tells whether a reference with the table's name finds c, or for "" a reference without one.
@@ -175,31 +170,10 @@ func alignByName(result, branch tracedColumns) (widened, aligned tracedColumns) 
 func (t *tracer) selection(n node, s scope) tracedColumns {
 	from := t.source(child(n, "from_table"), s)
 	var columns tracedColumns
-	var keys []warehouse.Trace
 	for _, item := range children(n, "select_list") {
-		made := t.selectItem(item, from, s.see(from, columns))
-		columns = append(columns, made...)
-		if field(n, "aggregate_handling") == "FORCE_AGGREGATES" && !isCommonAggregate(item) { // GROUP BY ALL
-			keys = append(keys, made.traces()...)
-		}
+		columns = append(columns, t.selectItem(item, from, s.see(from, columns))...)
 	}
-	if len(list(n, "group_sets")) > 1 || addsRows(n["select_list"]) || addsRows(n["modifiers"]) || addsRows(n["group_expressions"]) {
-		return columns.multiplied()
-	}
-	for _, key := range children(n, "group_expressions") {
-		if at, err := strconv.Atoi(field(child(key, "literal"), "text")); err == nil && 0 < at && at <= len(columns) {
-			keys = append(keys, columns[at-1].Trace)
-		} else {
-			keys = append(keys, t.expression(key, s.see(from, columns)))
-		}
-	}
-	traces := lineage.Grouped(columns.traces(), keys)
-	for _, modifier := range children(n, "modifiers") {
-		if field(modifier, "type") == "DISTINCT_MODIFIER" && modifier["distinct_on_targets"] == nil {
-			traces = lineage.Grouped(traces, traces)
-		}
-	}
-	return columns.with(traces)
+	return columns
 }
 
 // source returns the columns of a FROM clause, or of a part of one.
@@ -234,14 +208,13 @@ func (t *tracer) source(n node, s scope) tracedColumns {
 
 func (t *tracer) table(name string, s scope) (columns tracedColumns) {
 	if table, bound := t.tables[name]; bound {
-		return columns.with(t.instances.Table(table)).as("", table.Relation.Schema.Names())
+		return columns.with(lineage.Table(table)).as("", table.Relation.Schema.Names())
 	}
 	if s.defined[name] == nil {
 		t.lost = true
 		return nil
 	}
-	columns = s.defined[name]()
-	return columns.with(t.instances.Again(columns.traces()))
+	return s.defined[name]()
 }
 
 func (t *tracer) values(rows []any, s scope) (columns tracedColumns) {
@@ -262,8 +235,7 @@ func (t *tracer) join(n node, s scope) tracedColumns {
 	if kind == "SEMI" || kind == "ANTI" {
 		return left
 	}
-	left = left.multiplied()
-	right := t.source(child(n, "right"), s.see(left)).multiplied()
+	right := t.source(child(n, "right"), s.see(left))
 	using := names(n, "using_columns")
 	if field(n, "ref_type") == "NATURAL" {
 		for _, c := range left {

@@ -10,12 +10,6 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-var (
-	numericTypes     = set(`dec decimal double float float4 float8 numeric real`)
-	unnestFunctions  = set(`generate_subscripts regexp_split_to_table unnest`)
-	commonAggregates = set(`avg count count_star max min sum`)
-)
-
 func children(n node, key string) (nodes []node) {
 	for _, item := range list(n, key) {
 		if c, ok := item.(node); ok {
@@ -40,17 +34,6 @@ func parts(tree any) []any {
 	}
 	items, _ := tree.([]any)
 	return items
-}
-
-// isCommonAggregate may miss an aggregate. That is then taken for a key of the group, which is the cautious reading.
-func isCommonAggregate(n node) bool {
-	return field(n, "class") == "FUNCTION" && commonAggregates[fold(field(n, "function_name"))]
-}
-
-// addsRows looks in one clause of a query for a function that makes several rows of one.
-func addsRows(tree any) bool {
-	n, _ := tree.(node)
-	return n["select_list"] == nil && (unnestFunctions[fold(field(n, "function_name"))] || slices.ContainsFunc(parts(tree), addsRows))
 }
 
 // selectItem returns the columns that one item of a select list makes.
@@ -100,47 +83,12 @@ func (t *tracer) expression(n node, s scope) warehouse.Trace {
 		return s.resolve(names(n, "column_names"))
 	case class == "POSITIONAL_REFERENCE":
 		return s.anyColumn()
-	case class == "CAST" && numericTypes[fold(field(child(n, "type_expr"), "type_name"))]:
-		return t.expression(child(n, "child"), s)
-	case field(n, "type") == "OPERATOR_COALESCE":
-		return lineage.Coalesced(t.expressions(children(n, "children"), s)...)
-	case class == "FUNCTION":
-		return t.call(n, s)
-	case class == "CASE":
-		results := []warehouse.Trace{t.expression(child(n, "else_expr"), s)}
-		var conditions []warehouse.Trace
-		for _, check := range children(n, "case_checks") {
-			results = append(results, t.expression(child(check, "then_expr"), s))
-			conditions = append(conditions, t.expression(child(check, "when_expr"), s))
-		}
-		return lineage.Picked(results, lineage.Computed(slices.Concat(results, conditions)...))
 	case class == "SUBQUERY":
 		return t.subquery(n, s)
 	case field(n, "syntax_type") == "LAMBDA_KEYWORD":
 		return lineage.Computed(t.expression(child(n, "expr"), s.see(parameters(n["lhs"]))))
 	}
 	return t.within(parts(n), s)
-}
-
-func (t *tracer) expressions(nodes []node, s scope) (traces []warehouse.Trace) {
-	for _, n := range nodes {
-		traces = append(traces, t.expression(n, s))
-	}
-	return traces
-}
-
-func (t *tracer) call(n node, s scope) warehouse.Trace {
-	name := fold(field(n, "function_name"))
-	if name == "count" && n["distinct"] == true {
-		name = "countdistinct"
-	}
-	var arguments []warehouse.Trace
-	for _, argument := range children(n, "arguments") {
-		arguments = append(arguments, t.expression(child(argument, "expression"), s))
-	}
-	clauses := maps.Clone(n)
-	delete(clauses, "arguments")
-	return lineage.Call(name, arguments, lineage.Computed(lineage.Computed(arguments...), t.within(parts(clauses), s)))
 }
 
 // within traces a value that is computed from all the expressions in tree.
@@ -156,14 +104,10 @@ func (t *tracer) within(tree any, s scope) warehouse.Trace {
 }
 
 func (t *tracer) subquery(n node, s scope) warehouse.Trace {
-	kind := field(n, "subquery_type")
-	if kind == "EXISTS" {
+	if field(n, "subquery_type") == "EXISTS" {
 		return warehouse.Trace{}
 	}
-	value := lineage.Scalar(t.query(child(child(n, "subquery"), "node"), s).traces())
-	if kind == "SCALAR" {
-		return value
-	}
+	value := lineage.Computed(t.query(child(child(n, "subquery"), "node"), s).traces()...)
 	return lineage.Computed(value, t.within(n["child"], s))
 }
 
@@ -181,18 +125,15 @@ func parameters(tree any) (columns tracedColumns) {
 // resolve traces a reference, which is a column, with its table or not, and then any fields of a struct.
 func (s scope) resolve(path []string) warehouse.Trace {
 	for _, columns := range s.levels {
-		at, fields := -1, len(path)-2
+		at := -1
 		if len(path) > 1 {
 			at = columns.index(path[0], path[1])
 		}
 		if at < 0 && len(path) > 0 {
-			at, fields = columns.index("", path[0]), len(path)-1
+			at = columns.index("", path[0])
 		}
-		switch {
-		case at >= 0 && fields == 0:
+		if at >= 0 {
 			return columns[at].Trace
-		case at >= 0:
-			return lineage.Computed(columns[at].Trace)
 		}
 	}
 	if len(path) == 1 && clockKeywords[path[0]] {
