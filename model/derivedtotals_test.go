@@ -126,6 +126,8 @@ var duckDBTotals = [][2]string{
 	{"o", "FROM o, unnest([1, 2]) AS u (n) SELECT total: sum(fee)"},
 	{"o", "SELECT sum(f) FROM (SELECT * EXCLUDE (id, day) RENAME (fee AS f) FROM OL)"},
 	{"PIVOT", "FROM (SELECT town, fee FROM OL) PIVOT (sum(fee) FOR town IN ('Ely'))"},
+	{"UNPIVOT", "SELECT sum(fee) FROM o UNPIVOT (v FOR k IN (id, tip))"},
+	{"", "SELECT sum(v) FROM o UNPIVOT (v FOR k IN (id, tip))"},
 	{"", "FROM o PIVOT (sum(fee) FOR town IN ('Ely'))"},
 	{"", "SELECT kind, (SELECT sum(fee) FROM OL WHERE l.kind = p.kind) FROM p"},
 	{"", "SELECT sum(n), sum(fee) FROM o, LATERAL (SELECT sum(qty) AS n FROM l WHERE l.oid = o.id)"},

@@ -24,7 +24,8 @@ var (
 	// summaries are the aggregates whose results cannot be added up, by the starts of their names.
 	summaries = [][2]string{
 		{"avg", Average}, {"favg", Average}, {"mean", Average}, {"median", Median}, {"quantile", Median}, {"approx_quantile", Median},
-		{"percentile", Median}, {"std", Deviation}, {"var", Deviation},
+		{"percentile", Median}, {"stddev", Deviation}, {"var_", Deviation}, {"variance", Deviation},
+		{"varpop", Deviation}, {"varsamp", Deviation},
 		{"uniq", DistinctCount}, {"approx_count_distinct", DistinctCount},
 	}
 	// picks are the aggregates that give one of their values.
@@ -47,7 +48,7 @@ func summaryOf(name string) string {
 
 func isAggregate(name string) bool {
 	known := slices.Contains(slices.Concat(sums, counts, picks, otherAggregates), name)
-	return known || querytree.IsAggregate(name) || strings.HasPrefix(name, "regr_") || summaryOf(name) != "" && name != "variant"
+	return known || querytree.IsAggregate(name) || strings.HasPrefix(name, "regr_") || summaryOf(name) != ""
 }
 
 // countsRows tells whether an aggregate's value changes if a row is counted twice.
@@ -58,7 +59,7 @@ func countsRows(name string) bool {
 
 func (e *reader) call(w words) value {
 	name, arguments := strings.ToLower(w[0].name()), w[1].parts.items()
-	if isAggregate(name) || w.index("OVER") >= 0 {
+	if isAggregate(name) && (name != "any" || e.dialect == warehouse.ClickHouse) || w.index("OVER") >= 0 {
 		return e.aggregate(name, w)
 	}
 	operators := map[string]string{"plus": "+", "add": "+", "minus": "+", "subtract": "+", "multiply": "*", "divide": "/"}

@@ -61,6 +61,8 @@ type Query struct {
 	// lost is the first thing in the SQL that could not be followed, and mayRepeat says that anything in it may repeat rows.
 	lost      string
 	mayRepeat bool
+	// skipped says that a part of it was not read at all.
+	skipped bool
 	// sameNumbers says that each mention of a table must number its rows alike.
 	sameNumbers bool
 	// unsure says that a probe gave no answer.
@@ -73,7 +75,7 @@ func Read(d warehouse.Dialect, sql string, tables map[string]Table, columns ware
 	q := &Query{dialect: d, tables: tables, columns: columns, calls: map[*node]*total{}, subqueries: map[*node]subquery{}, probe: probe}
 	q.words = q.parse(sql)
 	q.result = q.query(q.words, scope{defined: map[string]*definition{}, values: map[string]words{}}, "the result")
-	if len(q.result.columns) != len(columns) || q.work > maxWork {
+	if q.skipped = q.skipped || q.work > maxWork; q.skipped || len(q.result.columns) != len(columns) {
 		q.lose(q.parse("its list of columns"))
 	}
 	return q
@@ -117,10 +119,11 @@ type Repeat struct {
 func (q *Query) Repeats(meant []string) (repeats []Repeat) {
 	if q.lost != "" {
 		counts := func(w words, i int) bool {
-			argument := w.at(i + 1).parts.at(0)
-			return w[i].isName() && countsRows(strings.ToLower(w[i].name())) && w.at(i+1).is("(") && !argument.is("*", "DISTINCT")
+			arguments := w.at(i + 1).parts
+			repeats := func(w words, i int) bool { return w[i].isName() && q.mayHaveRepeated(w[i].name()) }
+			return w[i].isName() && countsRows(strings.ToLower(w[i].name())) && !arguments.at(0).is("DISTINCT") && arguments.contains(repeats)
 		}
-		if q.blind() && len(meant) == 0 && q.words.contains(counts) {
+		if len(meant) == 0 && q.words.contains(counts) {
 			return []Repeat{{Call: "a total", Part: Part{Of: "a table", Cause: q.lost}, Unsure: true}}
 		}
 		return nil
@@ -145,20 +148,21 @@ func (q *Query) Repeats(meant []string) (repeats []Repeat) {
 	return repeats
 }
 
-// blind tells whether SQL that could not be followed has anything that may repeat rows.
-func (q *Query) blind() bool {
-	repeats := func(t Table) bool {
+// mayHaveRepeated tells whether SQL that could not be followed has anything that may repeat the rows of a column. UNPIVOT
+// repeats those that it does not make.
+func (q *Query) mayHaveRepeated(column string) bool {
+	has := func(word string) bool { return q.words.contains(func(w words, i int) bool { return w[i].is(word) }) }
+	for _, t := range q.tables {
+		if slices.ContainsFunc(t.Columns.Names(), equalTo(column)) && has("UNPIVOT") {
+			return true
+		}
 		for _, facts := range t.Facts {
 			if slices.ContainsFunc(facts.Parts, func(p Part) bool { return p.Repeats && p.Summary == "" }) {
 				return true
 			}
 		}
-		return false
 	}
-	for _, t := range q.tables {
-		q.mayRepeat = q.mayRepeat || repeats(t)
-	}
-	return q.mayRepeat || q.words.at(0).is("PIVOT", "UNPIVOT") && q.words.contains(func(w words, i int) bool { return w[i].is("JOIN") })
+	return q.mayRepeat || q.skipped && has("JOIN")
 }
 
 // describe says which rows t belongs to, and what repeats them.
@@ -174,7 +178,7 @@ func (t term) describe() Part {
 // Facts returns those of one column of the result.
 func (q *Query) Facts(column int) (facts Facts) {
 	if q.lost != "" {
-		if q.blind() && q.probe != nil {
+		if q.probe != nil && q.mayHaveRepeated(q.columns[column].Name) {
 			facts.Parts = []Part{{Repeats: true, Of: "a table", Cause: q.lost}}
 		}
 		return facts

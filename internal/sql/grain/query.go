@@ -70,6 +70,7 @@ func (q *Query) branch(w words, s scope, name string) *relation {
 		return opaque(name, "SELECT * FROM ("+w.sql()+")", columns)
 	}
 	q.lose(w[:min(1, len(w))])
+	q.skipped = true
 	return opaque(name, w.sql(), nil)
 }
 

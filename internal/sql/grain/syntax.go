@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/sql/sqltext"
 )
 
@@ -61,6 +62,9 @@ func (n *node) isNumber() bool { return n.kind == sqltext.Word && '0' <= n.text[
 
 // name is a name without its quotes.
 func (n *node) name() string {
+	if n.kind != sqltext.Quoted && !naming.IsASCII(n.text) {
+		return naming.Name(n.text)
+	}
 	if n.kind != sqltext.Quoted {
 		return n.text
 	}
