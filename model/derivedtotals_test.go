@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -64,6 +65,13 @@ func TestADerivedTableThatCountsARowTwiceNeverBecomesCurrent(t *testing.T) {
 		_, err = s.build("sales")
 		require.NoError(t, err)
 
+		// The engines put the column of USING in different places.
+		s.made(s.derived("name: priced, sql: SELECT * FROM l JOIN p USING (kind)"))
+		priced, err := s.Table(t.Context(), s.Member, named("priced"))
+		require.NoError(t, err)
+		once := func(c warehouse.Column) bool { return !c.Repeats }
+		assert.Equal(t, []string{"price"}, slices.DeleteFunc(priced.Columns, once).Names())
+
 		// Each SELECT has the table whose row it counts twice, or none.
 		cases := derivedTotals
 		if store.Warehouse.Dialect() == warehouse.DuckDB {
@@ -105,11 +113,13 @@ var derivedTotals = [][2]string{
 	{"q", "WITH q AS (SELECT oid, sum(qty) AS n FROM l GROUP BY 1) SELECT sum(n) FROM q JOIN pay USING (oid)"},
 	{"an average", "SELECT avg(mean) FROM means"},
 
-	{"", "SELECT town, count(*), count(DISTINCT o.id), min(fee), sum(qty), sum(fee * qty), sum(CASE WHEN tip > 0 THEN 1 ELSE 0 END) FROM OL GROUP BY 1"},
+	{"", "SELECT count(*), count(DISTINCT o.id), min(fee), sum(qty), sum(fee * qty), sum(if(tip > 0, 1, 0)) FROM OL GROUP BY town"},
 	{"", "SELECT sum(qty * price), avg(qty * (price - 1)) FROM l JOIN p USING (kind)"},
 	{"", "SELECT kind, sum(fee) FROM OL GROUP BY kind"},
+	{"", "SELECT sum(qty * w) FROM l JOIN (VALUES ('bun', 1), ('cake', 2)) AS v (k, w) ON k = kind"},
 	{"", "SELECT sum(fee) FROM OL WHERE kind = 'bun'"},
-	{"", "SELECT sum(CASE kind WHEN 'bun' THEN fee ELSE 0 END), sum(fee) FILTER (WHERE kind = 'cake'), avg(date_diff('day', o.day, l.day)) FROM OL"},
+	{"", "SELECT sum(CASE kind WHEN 'bun' THEN fee ELSE 0 END), sum(fee) FILTER (WHERE kind = 'cake') FROM OL"},
+	{"", "SELECT avg(date_diff('day', o.day, l.day)) FROM OL"},
 	{"", "WITH q AS (SELECT oid, sum(qty) AS n FROM l GROUP BY oid) SELECT sum(fee), sum(n) FROM o LEFT JOIN q ON q.oid = o.id"},
 	{"", "SELECT sum(fee) FROM (SELECT fee, row_number() OVER (PARTITION BY o.id ORDER BY l.id) AS n FROM OL) WHERE n = 1"},
 	{"", "SELECT sum(fee) FROM (SELECT DISTINCT o.id, fee FROM OL)"},

@@ -1,6 +1,7 @@
 package grain
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -167,7 +168,7 @@ func (e *reader) aggregate(name string, w words) value {
 	}
 	if summary := summaryOf(base); summary != "" || distinct && base == "count" {
 		v.total = summary == "" || summary == DistinctCount
-		v.terms[0].summary = &Part{Summary: map[bool]string{true: DistinctCount, false: summary}[v.total]}
+		v.terms[0].summary = &Part{Summary: cmp.Or(summary, DistinctCount)}
 	}
 	return e.ownedAggregate(v, base, w, over, argument.terms, terms)
 }
@@ -206,10 +207,9 @@ func (e *reader) ownedAggregate(v value, name string, w, over words, all, counte
 		if definition.at(0).is("PARTITION") {
 			partition = mapped(definition.from(2).before("ORDER", "ROWS", "RANGE", "GROUPS").items(), words.sql)
 		}
-		v.terms[0].owners, e.mayRepeat = []owner{sharedBy(partition, e.describe(all), "the window of "+w.written())}, true
-	case e.hasSubtotals():
-		v.terms = append(v.terms, term{owners: []owner{sharedBy(nil, e.describe(all), subtotals)}, summary: v.terms[0].summary})
-		v.terms = v.terms[:map[bool]int{true: 2, false: 1}[adds]]
+		v.terms[0].owners, e.mayRepeat = []owner{sharedBy(partition, describe(all, "its input"), "the window of "+w.written())}, true
+	case adds && e.hasSubtotals():
+		v.terms = append(v.terms, term{owners: []owner{sharedBy(nil, describe(all, "its input"), subtotals)}})
 	case adds && len(e.clauses["GROUP"]) > 0:
 		for _, t := range counted {
 			if !t.settled() && t.summary == nil {
@@ -222,13 +222,10 @@ func (e *reader) ownedAggregate(v value, name string, w, over words, all, counte
 	return v
 }
 
-// describe names the rows that some terms belong to.
-func (b *selection) describe(terms []term) string {
-	switch {
-	case len(terms) > 0 && terms[0].owners[0].part.Of != "":
-		return terms[0].owners[0].part.Of
-	case len(b.sources) > 0:
-		return b.sources[0].name
+// describe names the rows that some terms belong to. It names no table upstream, which the reader may have no right to know of.
+func describe(terms []term, otherwise string) string {
+	if len(terms) == 0 || terms[0].owners[0].part.Repeats {
+		return otherwise
 	}
-	return "the SQL"
+	return cmp.Or(terms[0].owners[0].part.Of, otherwise)
 }

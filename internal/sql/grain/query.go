@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/vintage-data/vintage/warehouse"
 )
 
 // scope is what names mean at one place in the SQL.
@@ -65,7 +67,9 @@ func (q *Query) branch(w words, s scope, name string) *relation {
 	case first.is("VALUES"):
 		columns := make([]string, len(w.at(1).parts.items()))
 		for i := range columns {
-			columns[i] = "col" + strconv.Itoa(i)
+			if columns[i] = "col" + strconv.Itoa(i); q.dialect == warehouse.ClickHouse {
+				columns[i] = "c" + strconv.Itoa(i+1)
+			}
 		}
 		return opaque(name, "SELECT * FROM ("+w.sql()+")", columns)
 	}
