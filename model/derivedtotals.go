@@ -97,7 +97,8 @@ func (r derivedRows) proveTotals(meant []string, disclose func(meta.Part) meta.P
 			problem = fmt.Sprintf("may count a row of %s more than once, because of %s, and that could not be checked: "+
 				"make the join and the total in two tables", p.Of, p.Cause)
 		case p.Summary != "":
-			problem = fmt.Sprintf("would add up or average %s (%s), and that gives a wrong number: compute it from the rows that it summarises",
+			problem = fmt.Sprintf("would add up or average %s (%s), and that gives a wrong number: "+
+				"compute it from the rows that it summarises",
 				p.Summary, p.Cause)
 		}
 		faults.Add("", "%s %s, or if that is meant give the table repeats: [%s]", subject, problem, column)

@@ -40,7 +40,8 @@ func TestADerivedTableThatCountsARowTwiceNeverBecomesCurrent(t *testing.T) {
 		assert.Contains(t, s.refused(d), "repeats")
 		s.made(s.model(`name: sales, columns: [{name: kind}, {name: qty}, {name: fee}],
 			sources: [{table: o}, {table: l, parent: o, join: inner, condition: l.oid = o.id}]`))
-		s.made(s.model("name: means, sources: [{table: l}], columns: [{name: kind}, {name: mean, expr: avg(qty)}, {name: n, aggregate: count}]"))
+		s.made(s.model("name: means, sources: [{table: l}], columns: [{name: kind}, {name: mean, expr: avg(qty)}, " +
+			"{name: n, aggregate: count}]"))
 
 		// Lines and payments repeat each other, so their product has no row that counts once.
 		s.made(s.model(`name: both, published: true, columns: [{name: qty}, {name: paid}, {name: product, expr: qty * paid}],
@@ -87,7 +88,7 @@ func TestADerivedTableThatCountsARowTwiceNeverBecomesCurrent(t *testing.T) {
 			if c[0] == "" {
 				assert.Empty(t, sample.Warnings, c[1])
 			} else if assert.Len(t, sample.Warnings, 1, c[1]) {
-				assert.Regexp(t, "would count a row of "+c[0]+" more|would add up or average "+c[0]+"|followed \\("+c[0], sample.Warnings[0], c[1])
+				assert.Regexp(t, `(would count a row of|would add up or average|followed) \(?`+c[0]+`\b`, sample.Warnings[0], c[1])
 			}
 		}
 	})
@@ -98,6 +99,7 @@ var derivedTotals = [][2]string{
 	{"o", "SELECT count(o.id) n FROM o, l WHERE l.oid = o.id AND fee = 5"},
 	{"o", "SELECT round(sum(qty + fee * 2), 1) FROM OL"},
 	{"o", "SELECT sum(CASE WHEN qty > 1 THEN fee END) FROM OL"},
+	{"o", "SELECT sum(CASE WHEN town = 'Ely' THEN 5 ELSE 2.5 END) FROM OL"},
 	{"o", "WITH o AS (SELECT * FROM o WHERE tip > 0), j AS (SELECT * FROM OL) SELECT sum(fee) FROM j WHERE fee = 5"},
 	{"o", "SELECT sum(x) FROM (SELECT fee + tip AS x FROM OL)"},
 	{"o", "SELECT l.id, sum(fee) OVER (PARTITION BY town) FROM OL"},

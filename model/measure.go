@@ -286,11 +286,11 @@ func (e evaluation) proveCall(ctx context.Context, call expr.Call, added *wareho
 	twice := func(id identity) bool {
 		return joinedRows{e, probe}.repeats(id, counted(call.Argument, Aggregate(call.Name)))
 	}
-	if apart := e.apart(*repeated); apart != nil && all(apart, twice) && len(repeated.term.Divisors()) == 0 && !twice(e.identify(*repeated)) {
+	id := e.identify(*repeated)
+	if apart := e.apart(*repeated); apart != nil && len(repeated.term.Divisors()) == 0 && all(apart, twice) && !twice(id) {
 		return fault.Invalid("", "it multiplies values whose rows a join repeats on both sides: aggregate one side before the join, "+
 			"or if that is meant give the measure repeats: true")
 	}
-	id := e.identify(*repeated)
 	owners := len(id.ids)
 	if added != nil && owners > 0 {
 		columns := mapped(id.ids, func(id *expr.Expr) string { return id.Columns()[0].Column })

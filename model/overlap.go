@@ -70,7 +70,8 @@ func (e evaluation) firstOverlap(ctx context.Context, q compiledQuery, s typedSo
 		names, selected = append(names, numbered(i)), append(selected, value.SQL(e.target)+" AS "+numbered(i))
 	}
 	position := expr.ColumnOf(expr.Ref{Alias: s.Alias, Column: stackPosition}, integerType).SQL(e.target)
-	sql := fmt.Sprintf(`SELECT CAST(min("#table") AS %[1]s), CAST(max("#table") AS %[1]s), %[2]s FROM (SELECT %[3]s AS "#table", %[4]s %[5]s)
+	sql := fmt.Sprintf(`SELECT CAST(min("#table") AS %[1]s), CAST(max("#table") AS %[1]s), %[2]s
+FROM (SELECT %[3]s AS "#table", %[4]s %[5]s)
 WHERE %[6]s IS NOT NULL GROUP BY %[2]s HAVING min("#table") < max("#table") ORDER BY %[2]s LIMIT 1`,
 		e.target.Dialect.TypeName(integerType), strings.Join(names, ", "), position, strings.Join(selected, ", "),
 		q.fromSQL(e.target, nil, anyOrder), strings.Join(names, " IS NOT NULL OR "))

@@ -124,7 +124,7 @@ func (g *graph) sources() (sources []model.Source, aliases []string) {
 	for i := range 1 + g.IntN(3) {
 		s := model.Source{Alias: fmt.Sprint("t", i), Table: g.pick(g.tables...)}
 		if other := g.pick(g.tables...); other != s.Table && g.IntN(6) == 0 {
-			s.Stack = []string{other}
+			s.Stack, s.OwnKeys = []string{other}, true
 		}
 		if i > 0 {
 			s.Parent, s.Join = g.pick(aliases...), model.Join(g.pick("inner", "left"))

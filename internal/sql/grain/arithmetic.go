@@ -2,6 +2,7 @@ package grain
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/vintage-data/vintage/warehouse"
@@ -18,7 +19,11 @@ func (e *reader) sum(left, right words) value {
 	v.flag = (a.flag || constant(a)) && (b.flag || constant(b)) && (a.flag || b.flag)
 	// A distance from an average, or from the least of all, belongs to its own row.
 	summary := func(v value) bool {
-		return len(v.terms) == 1 && (v.terms[0].summary != nil || !v.total && v.terms[0].owners[0].blind && !v.terms[0].owners[0].part.Repeats)
+		if len(v.terms) != 1 {
+			return false
+		}
+		o := v.terms[0].owners[0]
+		return v.terms[0].summary != nil || !v.total && o.blind && !o.part.Repeats
 	}
 	if v.terms = added(a.terms, b.terms); summary(a) != summary(b) && !constant(a) && !constant(b) {
 		v.terms = computed(a, b).terms
@@ -81,7 +86,7 @@ func cast(v value, to words) value {
 // cases reads what is between CASE and END.
 func (e *reader) cases(w words) value {
 	subject := w.before("WHEN")
-	e.operands(subject)
+	tested := e.operands(subject)
 	arms := w[len(subject):]
 	var conditions []string
 	var results []words
@@ -91,18 +96,19 @@ func (e *reader) cases(w words) value {
 			continue
 		}
 		test := arm[1:].before("THEN")
-		e.operands(test)
+		tested = append(tested, e.operands(test)...)
 		condition := test.sql()
 		if len(subject) > 0 {
 			condition = "(" + subject.sql() + ") = (" + condition + ")"
 		}
 		conditions, results = append(conditions, condition), append(results, arm.from(len(test)+2))
 	}
-	return choice(mapped(results, e.value), conditions)
+	return choice(mapped(results, e.value), conditions, tested)
 }
 
-// choice is the result of the first condition that holds. A last result may have none.
-func choice(results []value, conditions []string) value {
+// choice is the result of the first condition that holds. A last result may have none. A choice between 1 and 0 only
+// picks rows, but one between amounts belongs to the rows of the values that are tested.
+func choice(results []value, conditions []string, tested []value) value {
 	v, earlier, varying := value{total: true}, "", 0
 	for i, result := range results {
 		picked := "CASE" + earlier + " ELSE 1 END = 1"
@@ -117,7 +123,9 @@ func choice(results []value, conditions []string) value {
 		}
 	}
 	if varying == 0 {
-		v.total, v.flag = false, true
+		if v.total, v.flag = false, !slices.ContainsFunc(results, func(result value) bool { return result.amount }); !v.flag {
+			v.terms = computed(tested...).terms
+		}
 	}
 	return v.changed()
 }

@@ -34,14 +34,16 @@ var (
 		"arg_max arg_min argmax argmin arg_max_null arg_min_null max_by min_by")
 	// otherAggregates are DuckDB's others.
 	otherAggregates = strings.Fields(`approx_top_k array_agg bit_and bit_or bit_xor bool_and bool_or corr covar_pop covar_samp entropy
-		geomean geometric_mean group_concat histogram kurtosis kurtosis_pop list listagg mad product sem skewness string_agg wavg weighted_avg`)
+		geomean geometric_mean group_concat histogram kurtosis kurtosis_pop list listagg mad product sem
+		skewness string_agg wavg weighted_avg`)
 	// scalings keep the terms of their first argument.
 	scalings = strings.Fields(`round round_even roundbankers floor ceil ceiling trunc truncate negate nullif
 		tonullable assumenotnull materialize identity`)
 )
 
 func summaryOf(name string) string {
-	if at := slices.IndexFunc(summaries, func(s [2]string) bool { return strings.HasPrefix(name, s[0]) }); at >= 0 && name != "avgweighted" {
+	at := slices.IndexFunc(summaries, func(s [2]string) bool { return strings.HasPrefix(name, s[0]) })
+	if at >= 0 && name != "avgweighted" {
 		return summaries[at][1]
 	}
 	return ""
@@ -74,7 +76,8 @@ func (e *reader) call(w words) value {
 	case name == "cast" || name == "try_cast" || strings.HasPrefix(name, "accuratecast"):
 		operand := first.before("AS")
 		return cast(e.value(operand), w[1].parts.from(len(operand)+1))
-	case strings.HasPrefix(name, "todecimal"), strings.HasPrefix(name, "tofloat"), strings.HasPrefix(name, "toint"), strings.HasPrefix(name, "touint"):
+	case strings.HasPrefix(name, "todecimal"), strings.HasPrefix(name, "tofloat"),
+		strings.HasPrefix(name, "toint"), strings.HasPrefix(name, "touint"):
 		return cast(e.value(first), w[:1])
 	case slices.Contains(scalings, name):
 		e.operands(w[1].parts.from(len(first)))
@@ -95,15 +98,15 @@ func (e *reader) call(w words) value {
 // conditional reads conditions and results by turns.
 func (e *reader) conditional(arguments []words) value {
 	var conditions []string
-	var results []value
+	var results, tested []value
 	for i, argument := range arguments {
-		if v := e.value(argument); i%2 == 1 || i == len(arguments)-1 {
-			results = append(results, v)
+		if i%2 == 1 || i == len(arguments)-1 {
+			results = append(results, e.value(argument))
 		} else {
-			conditions = append(conditions, argument.sql())
+			conditions, tested = append(conditions, argument.sql()), append(tested, e.operands(argument)...)
 		}
 	}
-	return choice(results, conditions)
+	return choice(results, conditions, tested)
 }
 
 // firstThat reads a function that gives the first of its arguments that passes a test.
@@ -113,7 +116,7 @@ func (e *reader) firstThat(arguments []words, test string) value {
 		results[0].copies = nil // A row with no value has nothing to count twice.
 		return results[0]
 	}
-	return choice(results, mapped(arguments, func(argument words) string { return "(" + argument.sql() + ")" + test }))
+	return choice(results, mapped(arguments, func(argument words) string { return "(" + argument.sql() + ")" + test }), nil)
 }
 
 // aggregate reads a call of an aggregate or a window function.

@@ -2,6 +2,7 @@ package grain
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/sql/sqltext"
@@ -58,10 +59,13 @@ func (e *reader) value(w words) value {
 	switch first := w[0]; {
 	case first.is("+", "-"):
 		return e.value(w[1:]).changed()
-	case first.isNumber() && len(w) == 1:
-		return value{kind: warehouse.Integer}
-	case first.isNumber() && w[1].is(".") && len(w) <= 3:
-		return value{kind: warehouse.Decimal}
+	case first.isNumber() && (len(w) == 1 || w[1].is(".") && len(w) <= 3):
+		number, _ := strconv.ParseFloat(w.written(), 64) // Any other form counts as zero.
+		v := value{kind: warehouse.Decimal, amount: number != 0 && number != 1}
+		if len(w) == 1 {
+			v.kind = warehouse.Integer
+		}
+		return v
 	case w.pathAt(0) == len(w) && (len(w) > 1 || first.kind == sqltext.Quoted):
 		v, found := e.lookUp(w)
 		if !found { // It is no keyword, so it is a name that the engine made up.
@@ -240,7 +244,8 @@ func (e *reader) subquery(n *node) value {
 		return value{}
 	}
 	c := r.columns[0]
-	shared := sharedBy(union(mapped(read.references, words.sql)), describe(c.terms, "a subquery"), "a subquery that gives several rows the same value")
+	references := union(mapped(read.references, words.sql))
+	shared := sharedBy(references, describe(c.terms, "a subquery"), "a subquery that gives several rows the same value")
 	shared.path = n.parts.sql()
 	t := term{owners: []owner{shared}, summary: c.terms[0].summary}
 	return value{kind: c.kind, total: c.total, terms: e.ofGroup([]term{t})}

@@ -121,7 +121,7 @@ func (q *Query) Repeats(meant []string) (repeats []Repeat) {
 		counts := func(w words, i int) bool {
 			arguments := w.at(i + 1).parts
 			repeats := func(w words, i int) bool { return w[i].isName() && q.mayHaveRepeated(w[i].name()) }
-			return w[i].isName() && countsRows(strings.ToLower(w[i].name())) && !arguments.at(0).is("DISTINCT") && arguments.contains(repeats)
+			return countsRows(strings.ToLower(w[i].text)) && !arguments.at(0).is("DISTINCT") && arguments.contains(repeats)
 		}
 		if len(meant) == 0 && q.words.contains(counts) {
 			return []Repeat{{Call: "a total", Part: Part{Of: "a table", Cause: q.lost}, Unsure: true}}

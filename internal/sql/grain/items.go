@@ -96,7 +96,8 @@ func (b *selection) addStar(w words) {
 		for _, c := range s.columns {
 			means := func(ref words) bool {
 				ref = ref.before("AS")
-				return strings.EqualFold(ref.at(len(ref)-1).name(), c.name) && (len(ref) == 1 || strings.EqualFold(ref.at(0).name(), s.alias))
+				return strings.EqualFold(ref.at(len(ref)-1).name(), c.name) &&
+					(len(ref) == 1 || strings.EqualFold(ref.at(0).name(), s.alias))
 			}
 			shares := func(s *source) bool { return table == "" && slices.ContainsFunc(s.using, equalTo(c.name)) }
 			if shares(s) || slices.ContainsFunc(slices.Concat(changes["EXCLUDE"], changes["EXCEPT"]), means) {

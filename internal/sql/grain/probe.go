@@ -54,7 +54,8 @@ func (t *total) countsTwice(one term) bool {
 		clauses = append(clauses, t.clause("QUALIFY"))
 	}
 	twice := extra{`"#twice"`, func(w *writer) string { return one.twiceSQL(w, " "+t.over.sql()) }}
-	return t.finds(`SELECT true FROM (SELECT ` + t.newWriter().selectSQL(t.selection, t.items, []extra{twice}, clauses...) + `) WHERE "#twice"`)
+	selected := t.newWriter().selectSQL(t.selection, t.items, []extra{twice}, clauses...)
+	return t.finds(`SELECT true FROM (SELECT ` + selected + `) WHERE "#twice"`)
 }
 
 // localSQL is the WHERE clause without the conditions that read an outer query.
@@ -68,7 +69,8 @@ func (b *selection) localSQL() string {
 // inJoinedRowsTwice tells whether a term's row is twice among all the joined rows, before any grouping.
 func (b *selection) inJoinedRowsTwice(t term) bool {
 	items := slices.DeleteFunc(slices.Clone(b.items), func(it item) bool {
-		return it.aggregates || it.correlated || it.expression.contains(func(w words, i int) bool { return w[i].is("GROUPING", "GROUPING_ID") })
+		return it.aggregates || it.correlated ||
+			it.expression.contains(func(w words, i int) bool { return w[i].is("GROUPING", "GROUPING_ID") })
 	})
 	return b.twiceIn(&relation{write: func(w *writer, more []extra) string {
 		return "SELECT " + w.selectSQL(b, items, more, b.localSQL())

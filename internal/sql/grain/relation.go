@@ -116,7 +116,8 @@ func (q *Query) table(name string, t Table) *relation {
 		facts := t.Facts[c.Name]
 		v := value{kind: c.Type.Kind, copies: copies([]string{c.Name}), total: facts.Total, flag: facts.Flag}
 		for _, p := range facts.Parts {
-			o := owner{path: fmt.Sprint(p.Of, p.IDs, p.Summary), mark: q.identifiedBy(p.IDs), ids: copies(p.IDs), part: p, blind: len(p.IDs) == 0}
+			o := owner{path: fmt.Sprint(p.Of, p.IDs, p.Summary), part: p, blind: len(p.IDs) == 0}
+			o.mark, o.ids = q.identifiedBy(p.IDs), copies(p.IDs)
 			switch {
 			case p.Summary != "":
 				v.terms = append(v.terms, term{owners: []owner{o}, summary: &p})

@@ -21,6 +21,8 @@ type value struct {
 	copies []string
 	// total is set for a sum or a count, and flag for a number that only picks rows.
 	total, flag bool
+	// amount is set for a number that is written out, and is neither 0 nor 1.
+	amount bool
 	// totals are the aggregates that it is computed from.
 	totals []*total
 }
