@@ -8,6 +8,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/define"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
@@ -337,6 +338,6 @@ func (x *exposing) prepareToReplace(ctx context.Context, row *exposureRow, def e
 	if err := x.db.Save(ctx, row, "approved"); err != nil || !row.Hidden {
 		return err
 	}
-	_, err := x.setHidden(ctx, x.who, row, false, "")
+	_, err := x.setVisibility(ctx, x.who, row, define.Exposed, "")
 	return err
 }

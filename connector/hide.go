@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/define"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
 )
@@ -15,16 +16,28 @@ type Hidden struct {
 	// Reason is set for a table that the call did not name: [AllTables] had exposed it, and it shows
 	// the rows of another that is now narrowed, private or hidden.
 	Reason string `json:"reason,omitempty"`
-	// Dependents describe what reads it. Views stop working, and stored tables stop being built but
-	// keep the rows that they have.
+	// Dependents describe what reads it. Views stop working, and stored tables stop being built.
 	Dependents []string `json:"dependents"`
+	// Warnings name the tables that can no longer be read, and the releases that still hold its rows.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Hide withdraws tables from a space at once: by their names there or at the source, or with
-// [AllTables]. Tables that AllTables exposed and that show the same rows go with them. Exposing one
-// again by name brings back its narrowing, grants and history. It is for administrators of the instance.
-func (c *Connections) Hide(
-	ctx context.Context, who access.Principal, space, connection string, tables ...string,
+// [AllTables]. Tables that AllTables exposed and that show the same rows go with them. What was built from them keeps
+// its rows, but cannot be read, and published releases of it are withdrawn. Exposing one again by name brings back
+// its narrowing, grants and history, and what was built from it. It is for administrators of the instance.
+func (c *Connections) Hide(ctx context.Context, who access.Principal, space, connection string, tables ...string) ([]Hidden, error) {
+	return c.hideNamed(ctx, who, space, connection, define.Hidden, tables)
+}
+
+// Retire is [Connections.Hide] for a source that is going away, and whose rows are no secret: what was built from the
+// tables can still be read, and stays published. They may be hidden already.
+func (c *Connections) Retire(ctx context.Context, who access.Principal, space, connection string, tables ...string) ([]Hidden, error) {
+	return c.hideNamed(ctx, who, space, connection, define.Retired, tables)
+}
+
+func (c *Connections) hideNamed(
+	ctx context.Context, who access.Principal, space, connection string, to define.Visibility, tables []string,
 ) (hidden []Hidden, err error) {
 	row, space, err := c.adminConnectionIn(ctx, who, "hides a table", space, connection)
 	if err != nil {
@@ -39,7 +52,7 @@ func (c *Connections) Hide(
 			}
 			ids = append(ids, found...)
 		}
-		if hidden, err = c.hide(ctx, who, "table_id IN (?)", store.In(ids)); err != nil {
+		if hidden, err = c.hide(ctx, who, to, "table_id IN (?)", store.In(ids)); err != nil {
 			return err
 		}
 		_, err = c.db.Exec(ctx, "UPDATE vintage_exposures SET hidden_on_request = true WHERE table_id IN (?)", store.In(ids))
@@ -82,14 +95,14 @@ func (c *Connections) exposedAs(ctx context.Context, connection *connectionRow, 
 }
 
 // hide hides the exposures that match. It needs the locks of their spaces.
-func (c *Connections) hide(ctx context.Context, who access.Principal, where string, args ...any) ([]Hidden, error) {
+func (c *Connections) hide(ctx context.Context, who access.Principal, to define.Visibility, where string, args ...any) ([]Hidden, error) {
 	tables, err := c.selectTables(ctx, "vintage_exposures", where, args...)
 	if err != nil {
 		return nil, err
 	}
 	hidden := make([]Hidden, len(tables))
 	for i, t := range tables {
-		if hidden[i], err = c.hideTable(ctx, who, t, ""); err != nil {
+		if hidden[i], err = c.hideTable(ctx, who, t, to, ""); err != nil {
 			return nil, err
 		}
 	}
@@ -97,19 +110,30 @@ func (c *Connections) hide(ctx context.Context, who access.Principal, where stri
 }
 
 // hideTable hides one table. Overlap, if set, says why "*" may no longer show it.
-func (c *Connections) hideTable(ctx context.Context, who access.Principal, t exposedTable, overlap string) (Hidden, error) {
+func (c *Connections) hideTable(
+	ctx context.Context, who access.Principal, t exposedTable, to define.Visibility, overlap string,
+) (Hidden, error) {
 	// Hiding takes a table out of the trash, and "*" must not bring it back then.
 	t.HiddenOnRequest = t.withdrawal() != ""
 	var reason string
 	if overlap != "" {
 		reason = "* had exposed it, and " + overlap
 	}
-	users, err := c.setHidden(ctx, who, &t.exposureRow, true, reason)
-	return Hidden{Table: t.Name, Reason: overlap, Dependents: append([]string{}, users...)}, err
+	users, err := c.setVisibility(ctx, who, &t.exposureRow, to, reason)
+	hidden := Hidden{Table: t.Name, Reason: overlap, Dependents: append([]string{}, users...)}
+	if err != nil || to == define.Retired {
+		return hidden, err
+	}
+	found, err := c.definitions.Remnants(ctx, t.TableID)
+	hidden.Warnings = builtWarnings(found, t.Name, "it is exposed again or retired")
+	return hidden, err
 }
 
-// setHidden hides a table or brings it back, and returns what reads it. The reason goes to the audit log.
-func (c *Connections) setHidden(ctx context.Context, who access.Principal, row *exposureRow, hidden bool, reason string) ([]string, error) {
+// setVisibility hides a table or brings it back, and returns what reads it. The reason goes to the audit log.
+func (c *Connections) setVisibility(
+	ctx context.Context, who access.Principal, row *exposureRow, to define.Visibility, reason string,
+) ([]string, error) {
+	hidden := to != define.Exposed
 	if hidden && !row.Hidden {
 		row.Hidings++
 	}
@@ -118,5 +142,5 @@ func (c *Connections) setHidden(ctx context.Context, who access.Principal, row *
 		return nil, err
 	}
 	c.cache.forgetTable(row.TableID)
-	return c.definitions.SetHidden(ctx, who, row.TableID, hidden, reason)
+	return c.definitions.SetVisibility(ctx, who, row.TableID, to, reason)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/internal/core/define"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -86,14 +87,13 @@ func (s storedColumns) pick(columns []string) (picked fields) {
 // wider tells whether the rows that the exposure made yielded may hold a row or column that current
 // leaves out.
 func (s storedColumns) wider(made, current Exposure) bool {
+	return len(s.untested(made, current)) > 0 || dropsColumns(made, current) && (s == nil || len(s.pick(current.Columns)) < len(s))
+}
+
+// dropsColumns tells whether the exposure made may let in a column that current leaves out.
+func dropsColumns(made, current Exposure) bool {
 	unlisted := func(column string) bool { return !slices.Contains(current.Columns, column) }
-	switch {
-	case len(s.untested(made, current)) > 0:
-		return true
-	case len(current.Columns) == 0, len(made.Columns) > 0 && !slices.ContainsFunc(made.Columns, unlisted):
-		return false
-	}
-	return s == nil || len(s.pick(current.Columns)) < len(s)
+	return len(current.Columns) > 0 && (len(made.Columns) == 0 || slices.ContainsFunc(made.Columns, unlisted))
 }
 
 // narrow returns the scan that turns the rows of the exposure made into just those of current. There is
@@ -132,6 +132,12 @@ func (exposedOrigin) Wider(made, current json.RawMessage, columns warehouse.Sche
 	}
 	old, now, err := exposuresIn(made, current)
 	return err != nil || storedColumns(columns).wider(old, now)
+}
+
+// Narrows implements [origin.Narrower].
+func (exposedOrigin) Narrows(made, current json.RawMessage, known warehouse.Schema) (rows, columns bool) {
+	old, now, err := exposuresIn(made, current)
+	return err != nil || len(storedColumns(known).untested(old, now)) > 0, dropsColumns(old, now)
 }
 
 // CanNarrow implements [origin.Narrower].
@@ -193,9 +199,19 @@ func (x *exposing) warnOfRemnants(ctx context.Context, saved *catalog.Saved) err
 	warn(len(found.Versions) > 0, "these versions of %s are wider than it now is, and can no longer be read: %s",
 		name, listedBy(found.Versions, strconv.Itoa))
 	warn(found.NeedsBuild, "%s cannot be read until it is built: its last sync lacks a column or rows that are now needed", name)
-	warn(len(found.Tables) > 0, "these tables were built from %s when it was wider, and their versions keep those rows: %s",
-		name, listed(found.Tables))
-	warn(len(found.Holders) > 0, "these releases hold rows of %s from when it was wider, until an administrator erases them: %s",
-		name, strings.Join(found.Holders, ", "))
+	saved.Warnings = append(saved.Warnings, builtWarnings(found, name+" when it was wider", "they are built again")...)
 	return err
+}
+
+// builtWarnings says what has become of the tables and releases that have rows from a source.
+func builtWarnings(found define.Remnants, source, until string) (warnings []string) {
+	if len(found.Tables) > 0 {
+		warnings = append(warnings,
+			fmt.Sprintf("these tables were built from %s, and cannot be read until %s: %s", source, until, listed(found.Tables)))
+	}
+	if len(found.Holders) > 0 {
+		warnings = append(warnings, fmt.Sprintf("these releases hold rows of %s, until an administrator erases them, "+
+			"and any that was published then is withdrawn: %s", source, strings.Join(found.Holders, ", ")))
+	}
+	return warnings
 }

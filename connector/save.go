@@ -10,6 +10,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/define"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store"
@@ -258,7 +259,7 @@ func (s *saving) write(ctx context.Context) (err error) {
 		}
 	}
 	for _, space := range s.unlink {
-		if _, err := s.hide(ctx, s.who, "connection_id = ? AND space = ?", s.row.ID, space); err != nil {
+		if _, err := s.hide(ctx, s.who, define.Hidden, "connection_id = ? AND space = ? AND NOT hidden", s.row.ID, space); err != nil {
 			return err
 		}
 		if _, err := s.db.Exec(ctx, "DELETE FROM vintage_connection_links WHERE connection_id = ? AND space = ?", s.row.ID, space); err != nil {

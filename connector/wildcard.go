@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/internal/core/define"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 )
@@ -125,7 +126,7 @@ func (c *Connections) hideOverlapping(ctx context.Context, who access.Principal,
 			continue
 		}
 		// One that is in the trash is hidden too, since it could be restored.
-		one, err := c.hideTable(ctx, who, t, reason)
+		one, err := c.hideTable(ctx, who, t, define.Hidden, reason)
 		if err != nil {
 			return nil, err
 		}

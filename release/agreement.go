@@ -53,6 +53,8 @@ func (r *Releases) refuseDisagreement(
 		advice = "build " + behind + " first. An older version of " + restored + " was restored, which only a forced build replaces"
 	case built:
 		advice = "build " + behind + " first, with the tables upstream that are disabled or that you may not build"
+	case found.Live:
+		advice = "release with build, which reads each live table once for all of them"
 	}
 	return fault.Conflict("the members were built from different versions of %s, so their totals may contradict each other: %s. "+
 		"To release them as they are, force it", disputed, advice)

@@ -114,7 +114,7 @@ func TestErasureKeepsTheSchemaCountAndDigest(t *testing.T) {
 		refused(s.r.Erase(ctx, s.Admin, ref("shop@r1"), "none"))(t, catalog.ErrNotFound)
 		reply := must(s.r.Erase(ctx, s.Admin, ref("shop@r1"), "people"))(t)
 		require.Len(t, reply.Warnings, 1)
-		require.Contains(t, reply.Warnings[0], "only version 1 of people is erased")
+		require.Contains(t, reply.Warnings[0], "erased version 1 of people (shop@r1, current)")
 		pins := reply.Members
 		want.Erased, want.Digest = true, pins[0].Digest
 		require.Equal(t, want, pins[1])
@@ -137,7 +137,7 @@ func TestErasureKeepsTheSchemaCountAndDigest(t *testing.T) {
 	})
 }
 
-func TestErasingAManagedVersionSaysThatItsRecordsStay(t *testing.T) {
+func TestAManagedVersionCannotBeErased(t *testing.T) {
 	s, ctx := embedded(t), t.Context()
 	records := must(managed.Open(ctx, s.Catalog))(t)
 	must(records.Declare(ctx, s.Admin, "", managed.Declaration{Name: "notes", Writers: []string{"ops"}, Columns: []managed.Column{{Name: "id", Type: "string", Key: true}}}, catalog.SaveOptions{}))(t)
@@ -147,9 +147,6 @@ func TestErasingAManagedVersionSaysThatItsRecordsStay(t *testing.T) {
 		must(records.Add(ctx, s.Admin, ref("notes"), managed.Addition{Values: managed.Values{"id": id}}))(t)
 		s.release(id)
 	}
-	refused(s.r.Erase(ctx, s.Admin, ref("shop@b"), "notes"))(t, catalog.ErrConflict, "current records")
-	require.Contains(t, must(s.r.Erase(ctx, s.Admin, ref("shop@a"), "notes"))(t).Warnings[0], "no record was removed")
-	refused(s.query(s.Member, "shop@a", "SELECT id FROM notes"))(t, catalog.ErrConflict, "erased")
-	require.Equal(t, []string{"a", "b"}, s.read("shop@b", "SELECT id FROM notes ORDER BY id"))
-	require.Empty(t, must(s.r.Release(ctx, s.Member, ref("shop@a")))(t).Warnings, "the release itself is as it was")
+	refused(s.r.Erase(ctx, s.Admin, ref("shop@a"), "notes"))(t, catalog.ErrConflict, "would remove nothing")
+	require.Equal(t, []string{"a"}, s.read("shop@a", "SELECT id FROM notes"))
 }

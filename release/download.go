@@ -116,5 +116,5 @@ func (d *Download) Stream(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return datapackage.WriteRows(ctx, w, string(d.Format), rows)
+	return datapackage.WriteRows(ctx, d.export.guard(ctx, w, d.export.members[0]), string(d.Format), rows)
 }

@@ -123,6 +123,7 @@ func (e *Export) write(ctx context.Context, sink datapackage.Sink) error {
 }
 
 func (e *Export) writeMember(ctx context.Context, sink datapackage.Sink, resource *datapackage.Resource, s version.Status) error {
+	sink = guardedSink{sink, func(w io.Writer) io.Writer { return e.guard(ctx, w, s) }}
 	if err := e.writeByEngine(ctx, sink, resource, s); !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}

@@ -172,3 +172,19 @@ func (r *Releases) Withdraw(ctx context.Context, who access.Principal, release c
 	})
 	return withdrawn, err
 }
+
+// unpublish withdraws those of the releases that are published. Publishing one again is a decision to show its rows anyway.
+func (r *Releases) unpublish(ctx context.Context, who access.Principal, ids []string) error {
+	published, err := store.Select[publicationRow](ctx, r.db, "withdrawn_at = 0 AND id IN (?)", store.In(ids))
+	for _, p := range published {
+		p.WithdrawnAt, p.Notice = r.core.Meta.Stamp(), "Access to some of its data has been restricted."
+		if err := r.db.Save(ctx, &p); err != nil {
+			return err
+		}
+		const reason = "a table that its rows came from was narrowed or hidden"
+		if err := r.core.Meta.Audit(ctx, who, p.Space, "dataset.withdraw", p.Dataset+"@"+p.Version, reason); err != nil {
+			return err
+		}
+	}
+	return err
+}

@@ -37,7 +37,7 @@ func Open(ctx context.Context, cat *catalog.Catalog) (*Releases, error) {
 	r.samples = newSamples()
 	err := parts.Origins.Register(ctx, origin.Module{
 		Name: "release", Migrations: migrations, DeleteSpace: r.deleteSpace, HolderName: r.holderName, Digest: r.digestOfVersion,
-		Release: r.holderOf, Datasets: r.datasetsWith, CheckMembers: r.checkReadable,
+		Release: r.holderOf, Datasets: r.datasetsWith, CheckMembers: r.checkReadable, Unpublish: r.unpublish,
 		Importers: map[string]origin.Importer{kindPackage: r.resumeImport},
 		Tasks:     []origin.Task{{Name: "record digests", Every: time.Second, Do: r.digestNew}},
 	})

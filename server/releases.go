@@ -93,8 +93,9 @@ func (s *server) digestRoutes() {
 	route(s, post(releasePath+"/tables/{table}/erase", "erase-pinned-rows", "Permanently remove a table's rows from a release"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InRelease
-			Table string `path:"table"`
+			Table  string         `path:"table"`
+			Copies release.Copies `query:"copies" enum:"all,past,none" doc:"Which other versions with these rows are erased too. Needed if there are any."`
 		}) (*reply[release.Release], error) {
-			return respond(s.Releases.Erase(ctx, who, in.Ref(), in.Table))
+			return respond(s.Releases.EraseWith(ctx, who, in.Ref(), in.Table, release.EraseOptions{Copies: in.Copies}))
 		})
 }

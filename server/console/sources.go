@@ -164,6 +164,7 @@ func (c *console) hide(v *visit) error {
 		if len(h.Dependents) > 0 {
 			notice = append(notice, "These depend on it, and stop working or being built: "+strings.Join(h.Dependents, ", ")+".")
 		}
+		notice = append(notice, h.Warnings...)
 	}
 	return v.done(err, v.Here("table", ""), strings.Join(notice, "\n"))
 }

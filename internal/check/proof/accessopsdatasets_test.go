@@ -160,7 +160,7 @@ func (w *walk) withdraw(by *person, s *snapshot) bool {
 
 func (w *walk) erase(_ *person, s *snapshot) bool {
 	t := pick(w, s.tables)
-	ok := w.did(w.admin, "POST "+s.url()+"/tables/"+t.name+"/erase", nil)
+	ok := w.did(w.admin, "POST "+s.url()+"/tables/"+t.name+"/erase?copies=none", nil)
 	if ok {
 		others := func(v value) bool { return v.last().table != t }
 		s.pinned, s.published = where(s.pinned, others), where(s.published, others)

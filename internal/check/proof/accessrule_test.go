@@ -169,7 +169,7 @@ func (r *rule) allowed(p *person) map[string]bool {
 	for _, t := range r.tables {
 		// The trash takes no grant away.
 		if !t.hidden && !t.unlinked && !t.deleted {
-			allow(slices.Concat(t.stored, r.rows(t)), func(v value) bool { return v.withinNarrowing() && sees(p, v) && lent(p, v) })
+			allow(slices.Concat(t.stored, r.rows(t)), func(v value) bool { return v.stillGiven() && sees(p, v) && lent(p, v) })
 		}
 	}
 	for _, t := range r.inPlans {
@@ -247,6 +247,16 @@ func pastRestrictions(p *person, v value) bool {
 func (v value) withinNarrowing() bool {
 	h := v.last()
 	return (h.table.onlyZone == "" || h.table.onlyZone == h.zone) && (h.table.onlyColumn == "" || h.table.onlyColumn == h.column)
+}
+
+// stillGiven holds unless a table on the value's way has been hidden, or narrowed so as to leave it out.
+func (v value) stillGiven() bool {
+	for i, h := range v {
+		if h.table.hidden || h.table.unlinked || !v[:i+1].withinNarrowing() {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *table) readable() bool { return !t.hidden && !t.unlinked && !t.trashed && !t.deleted }

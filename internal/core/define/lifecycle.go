@@ -83,21 +83,39 @@ func (e *Editor) Restore(ctx context.Context, who access.Principal, ref catalogt
 	})
 }
 
-// SetHidden withdraws a table from every path at once, or makes it active again. It describes all
+// Visibility is how much of an exposed table can be read.
+type Visibility int
+
+// The visibilities.
+const (
+	Exposed Visibility = iota
+	// Hidden withdraws the table, and all that was built from it.
+	Hidden
+	// Retired withdraws only the table itself.
+	Retired
+)
+
+// SetVisibility withdraws a table from every path at once, or makes it active again. It describes all
 // that refers to the table. The reason is for the audit log.
-func (e *Editor) SetHidden(
-	ctx context.Context, who access.Principal, id string, hidden bool, reason string,
-) (users []string, err error) {
+func (e *Editor) SetVisibility(ctx context.Context, who access.Principal, id string, to Visibility, reason string) (users []string, err error) {
 	err = e.meta.WithTable(ctx, id, func(ctx context.Context, t *meta.Table) error {
 		if t.State == catalogtype.Deleted {
 			return meta.NoTable(t.Name)
 		}
-		if users, err = e.usersOf(ctx, who, t, anyTable); err != nil || hidden == (t.State == catalogtype.Hidden) {
+		if users, err = e.usersOf(ctx, who, t, anyTable); err != nil || to == Exposed && t.State != catalogtype.Hidden {
 			return err
 		}
-		state, action := catalogtype.Active, "table.expose"
-		if hidden {
-			state, action = catalogtype.Hidden, "table.hide"
+		state, action, mark := catalogtype.Hidden, "table.hide", meta.KeptOut{TableID: t.ID, Hidden: true}
+		switch to {
+		case Exposed:
+			state, action, err = catalogtype.Active, "table.expose", e.letIn(ctx, t, mark, nil)
+		case Hidden:
+			err = e.keepOut(ctx, who, t, mark, func(*meta.Version) (bool, error) { return true, nil })
+		case Retired:
+			action, err = "table.retire", e.letIn(ctx, t, mark, nil)
+		}
+		if err != nil {
+			return err
 		}
 		if err := e.moveTo(ctx, t, state); err != nil {
 			return err
@@ -164,6 +182,9 @@ func (e *Editor) deleteTable(ctx context.Context, who access.Principal, t *meta.
 	}
 	if len(users) > 0 {
 		return fault.Conflict("%s is still used by %s: change or delete those first", t.Name, strings.Join(users, ", "))
+	}
+	if err := e.checkStrandsNoRows(ctx, t); err != nil {
+		return err
 	}
 	found, err := e.origins.Find(t.Origin)
 	if err != nil && !t.LoadedOnly() {

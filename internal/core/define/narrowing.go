@@ -3,6 +3,7 @@ package define
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
@@ -12,36 +13,41 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// applyNarrowing follows a new revision of t. If that is narrower than the last, previews of its
-// rows go, and once the save has committed a run cuts the current version down to a new one.
+// applyNarrowing follows a new revision of t. If that is narrower than the last, what was built from the wider rows cannot
+// be read. Once the save has committed, a run cuts t's current version down to a new one, and the rest become due.
 func (e *Editor) applyNarrowing(ctx context.Context, p *proposal, t *meta.Table) error {
 	n, ok := origin.As[origin.Narrower](e.origins, t.Origin)
-	if !ok {
+	if !ok || !n.Wider(p.Saved, p.Definition, nil) && !n.Wider(p.Definition, p.Saved, nil) {
 		return nil
 	}
-	narrowed := n.Wider(p.Saved, p.Definition, nil)
-	if t.Version > 0 && (narrowed || n.Wider(p.Definition, p.Saved, nil)) {
+	if t.Version > 0 {
 		e.versions.PointLater(ctx, t.Object)
 	}
-	if !narrowed {
+	mark, wider := meta.KeptOut{TableID: t.ID}, func(v *meta.Version) (bool, error) {
+		if v.TableID == t.ID {
+			return e.names.TooWide(ctx, t, v)
+		}
+		return e.builtFromWider(ctx, n, t, p.Definition, v)
+	}
+	if rows, columns := n.Narrows(p.Saved, p.Definition, t.KnownColumns()); !rows && !columns {
+		return e.letIn(ctx, t, mark, wider)
+	}
+	if err := e.keepOut(ctx, p.Who, t, mark, wider); err != nil {
+		return err
+	}
+	e.db.AfterCommit(ctx, func(ctx context.Context) {
+		if err := errors.Join(e.NarrowStored(ctx, p.Who, n, t.Space, t.ID), e.meta.WithTable(ctx, t.ID, e.rebuildSoon)); err != nil {
+			e.meta.Logger.WarnContext(ctx, "a narrowed table, or one built from it, has no rows until it is built", "table", t.Name, "error", err)
+		}
+	})
+	if t.Version == 0 {
 		return nil
-	}
-	if err := e.meta.EndPlansOver(ctx, t); err != nil {
-		return err
-	}
-	if err := e.dropPreviews(ctx, t); err != nil || t.Version == 0 {
-		return err
 	}
 	// A sync that is under way has the old definition, and could not commit.
 	if err := e.versions.Suspend(ctx, t, "the table was narrowed"); err != nil {
 		return err
 	}
 	t.Reschedule(e.meta.Now())
-	e.db.AfterCommit(ctx, func(ctx context.Context) {
-		if err := e.NarrowStored(ctx, p.Who, n, t.Space, t.ID); err != nil {
-			e.meta.Logger.WarnContext(ctx, "a narrowed table has no rows until it is built", "table", t.Name, "error", err)
-		}
-	})
 	return e.meta.SaveTable(ctx, t)
 }
 
@@ -69,81 +75,61 @@ func (e *Editor) CanNarrow(ctx context.Context, n origin.Narrower, t *meta.Table
 	})
 }
 
-// Remnants says where rows are still stored that a table's present definition keeps out.
+// Remnants says where rows are still stored that a table keeps out, since it is narrowed or hidden.
 type Remnants struct {
-	// Versions are the table's own, which are now read only through pins.
+	// Versions are the table's own that are too wide, which are now read only through pins.
 	Versions []int
 	// NeedsBuild says that its current version is one of those, and stays current until it is built.
 	NeedsBuild bool
-	// Tables were built from such rows.
+	// Tables have a current version that was built from such rows.
 	Tables []string
-	// Holders describe what pins a version of either kind.
+	// Holders describe what pins a version with such rows.
 	Holders []string
 }
 
-// Remnants finds the stored rows that a table's present definition keeps out.
+// Remnants finds the stored rows that a table keeps out.
 func (e *Editor) Remnants(ctx context.Context, id string) (found Remnants, err error) {
 	t, err := e.meta.TableByID(ctx, id)
 	if err != nil {
 		return found, err
 	}
-	n, ok := origin.As[origin.Narrower](e.origins, t.Origin)
-	if !ok {
-		return found, nil
+	versions, err := e.versionsFrom(ctx, t)
+	for i := 0; err == nil && i < len(versions); i++ {
+		err = e.addRemnant(ctx, &found, t, &versions[i])
 	}
-	versions, err := store.Select[meta.Version](ctx, e.db,
-		"state = ? AND table_id IN (SELECT id FROM vintage_tables WHERE space = ?) AND provenance LIKE ? ORDER BY table_id, number",
-		catalogtype.Kept, t.Space, "%"+t.ID+"%")
 	if err != nil {
 		return found, err
 	}
-	for i := range versions {
-		if err := e.addRemnant(ctx, &found, n, t, &versions[i]); err != nil {
+	found.Holders = meta.Union(found.Holders, nil)
+	if n, ok := origin.As[origin.Narrower](e.origins, t.Origin); ok && slices.Contains(found.Versions, t.Version) {
+		can, err := e.CanNarrow(ctx, n, t)
+		if found.NeedsBuild = !can; err != nil {
 			return found, err
 		}
 	}
-	found.Tables, found.Holders = meta.Union(found.Tables, nil), meta.Union(found.Holders, nil)
-	if slices.Contains(found.Versions, t.Version) {
-		can, err := e.CanNarrow(ctx, n, t)
-		found.NeedsBuild = !can
-		return found, err
+	tables, err := e.withRowsKeptOut(ctx, t)
+	for _, built := range tables {
+		found.Tables = append(found.Tables, built.Name)
 	}
-	return found, nil
+	return found, err
 }
 
-// addRemnant adds v, which is a version of t or of a table built from it, if its rows are too wide.
-func (e *Editor) addRemnant(ctx context.Context, found *Remnants, n origin.Narrower, t *meta.Table, v *meta.Version) (err error) {
-	var columns warehouse.Schema
+// addRemnant adds v, which is a version of t or of a table built from it, if t keeps its rows out.
+func (e *Editor) addRemnant(ctx context.Context, found *Remnants, t *meta.Table, v *meta.Version) error {
+	keptOut := slices.ContainsFunc(v.KeptOut, func(mark meta.KeptOut) bool { return mark.TableID == t.ID })
 	if v.TableID == t.ID {
-		columns = v.Columns
-	}
-	wide := false
-	for _, revision := range v.Provenance[t.ID].Revisions {
-		wider, err := e.names.CompareWithCurrent(ctx, t, revision, columns, n.Wider)
+		wide, err := e.names.TooWide(ctx, t, v)
 		if err != nil {
 			return err
 		}
-		wide = wide || wider
+		if keptOut = wide || t.State == catalogtype.Hidden; wide {
+			found.Versions = append(found.Versions, v.Number)
+		}
 	}
-	if !wide {
+	if !keptOut {
 		return nil
 	}
-	switch owner, err := e.meta.TableByID(ctx, v.TableID); {
-	case err != nil:
-		return err
-	case owner.ID == t.ID:
-		found.Versions = append(found.Versions, v.Number)
-	case owner.State != catalogtype.Deleted:
-		found.Tables = append(found.Tables, owner.Name)
-	}
-	holders, err := store.Query[string](ctx, e.db,
-		"SELECT holder FROM vintage_pins WHERE table_id = ? AND version = ?", v.TableID, v.Number)
-	for _, holder := range holders {
-		name, err := e.origins.HolderName(ctx, holder)
-		if err != nil {
-			return err
-		}
-		found.Holders = append(found.Holders, name)
-	}
+	names, err := e.versions.HolderNames(ctx, v)
+	found.Holders = append(found.Holders, names...)
 	return err
 }

@@ -21,8 +21,8 @@ type node struct {
 	RunVersion           int
 	RunStarted, RunEnded store.Instant
 	// BuiltRevision is the latest revision that has given the current version.
-	BuiltRevision   int
-	Damaged, Erased bool
+	BuiltRevision            int
+	Damaged, Erased, KeptOut bool
 
 	inputs []*node
 	// waiting is when its oldest scheduled run that has not started was recorded.
@@ -47,7 +47,8 @@ const selectNodes = `SELECT t.id, t.space, t.name, t.owner, t.state, t.enabled, 
 	(SELECT revision FROM vintage_runs WHERE table_id = t.id AND version = t.version AND state = 'succeeded'
 		ORDER BY id DESC LIMIT 1) AS built_revision,
 	EXISTS (SELECT 1 FROM vintage_damage AS d WHERE d.table_id = t.id AND d.version = t.version) AS damaged,
-	EXISTS (SELECT 1 FROM vintage_versions AS v WHERE v.table_id = t.id AND v.number = t.version AND v.state = 'erased') AS erased
+	EXISTS (SELECT 1 FROM vintage_versions AS v WHERE v.table_id = t.id AND v.number = t.version AND v.state = 'erased') AS erased,
+	EXISTS (SELECT 1 FROM vintage_versions AS v WHERE v.table_id = t.id AND v.number = t.version AND v.kept_out LIKE '[{%') AS kept_out
 	FROM vintage_tables AS t LEFT JOIN vintage_runs AS r ON r.id = (SELECT id FROM vintage_runs
 		WHERE table_id = t.id AND state IN ('succeeded', 'failed', 'skipped') AND NOT refused ORDER BY ended_at DESC, id DESC LIMIT 1)
 	WHERE t.id IN (?)`

@@ -8,6 +8,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
+	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/store"
 )
 
@@ -50,12 +51,14 @@ func (g graph) judge(n *node, now time.Time) {
 	case n.Broken != "" && (n.Enabled || n.Shape.Live):
 		n.fault = problem{state: catalogtype.HealthBroken, reason: meta.HowBroken(n.Broken)}
 	case n.Enabled: // Nobody expects a disabled table to be built.
-		n.fault = cmp.Or(obstacle, n.failed(), n.upstreamFault(), g.stale(n, now))
+		n.fault = cmp.Or(obstacle, n.failed(), n.keptOut(), n.upstreamFault(), g.stale(n, now))
+	default:
+		n.fault = n.keptOut()
 	}
 	if n.Shape.Live {
 		n.unreadable = n.blocks() && (n.Broken != "" || obstacle.state != "")
 	} else {
-		n.unreadable = n.blocks() && (n.Damaged || n.Version == 0)
+		n.unreadable = n.blocks() && (n.Damaged || n.KeptOut || n.Version == 0)
 	}
 }
 
@@ -98,6 +101,13 @@ func (n *node) failed() problem {
 		return problem{}
 	}
 	return problem{state: catalogtype.HealthFailed, reason: "failed in its last run"}
+}
+
+func (n *node) keptOut() problem {
+	if !n.KeptOut {
+		return problem{}
+	}
+	return problem{state: catalogtype.HealthBlocked, reason: origin.KeptOutProblem}
 }
 
 func (n *node) upstreamFault() problem {

@@ -373,6 +373,9 @@ CREATE TABLE vintage_segment_holds (
 	name TEXT NOT NULL,
 	lease_id TEXT NOT NULL,
 	PRIMARY KEY (table_id, name, lease_id));
+ALTER TABLE vintage_versions ADD COLUMN kept_out TEXT;
+ALTER TABLE vintage_runs ADD COLUMN kept_out BOOLEAN NOT NULL DEFAULT false;
+ALTER TABLE vintage_runs ADD COLUMN snapshot_id TEXT NOT NULL DEFAULT '';
 ALTER TABLE vintage_tables ADD COLUMN erased_at BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE vintage_runs ADD COLUMN incremental BOOLEAN NOT NULL DEFAULT false;
 ALTER TABLE vintage_runs ADD COLUMN whole_because TEXT NOT NULL DEFAULT '';

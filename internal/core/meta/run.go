@@ -31,7 +31,11 @@ type Run struct {
 	Revision int
 	Inputs   []catalogtype.Input
 	// Provenance is kept only with an error or warnings, to guard them.
-	Provenance   Provenance
+	Provenance Provenance
+	// KeptOut withholds them, since a table in that provenance has been narrowed or hidden.
+	KeptOut bool
+	// SnapshotID is the same for the runs that share one read of their live tables. Any other run has none.
+	SnapshotID   string
 	Version      int
 	Changed      bool
 	Incremental  bool

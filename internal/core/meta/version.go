@@ -48,8 +48,16 @@ type Version struct {
 	RunID         string
 	Inputs        []catalogtype.Input
 	Provenance    Provenance
+	KeptOut       []KeptOut
 	CreatedAt     store.Instant
 	SupersededAt  store.Instant
+}
+
+// KeptOut marks a version as built from rows that their table no longer gives. Only a pin reads such a version.
+type KeptOut struct {
+	TableID string `json:"table_id"`
+	// Hidden is set if the table is hidden, and not if it is narrowed.
+	Hidden bool `json:"hidden,omitempty"`
 }
 
 // Public is v as a host sees it, with nothing withheld yet.
@@ -118,6 +126,11 @@ type Pin struct {
 	Name          string
 	// Descriptions are those that the table had then. A pin of storage format 1 has none.
 	Descriptions *Descriptions
+}
+
+// Holders lists those that pin v.
+func (m *Store) Holders(ctx context.Context, v *Version) ([]string, error) {
+	return store.Query[string](ctx, m.DB, "SELECT holder FROM vintage_pins WHERE table_id = ? AND version = ? ORDER BY 1", v.TableID, v.Number)
 }
 
 // Supersede starts the retention of t's current version.

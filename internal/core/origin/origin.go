@@ -187,6 +187,8 @@ type Narrower interface {
 	// Wider tells whether rows that the definition made has yielded may hold a row or column that
 	// current keeps out. Columns are those of the rows, or nil if they are not known.
 	Wider(made, current json.RawMessage, columns warehouse.Schema) bool
+	// Narrows tells whether current may keep out rows, and columns, that made lets in. The known columns give the types.
+	Narrows(made, current json.RawMessage, known warehouse.Schema) (rows, columns bool)
 	// CanNarrow tells whether such rows are enough to make just those that current would have yielded.
 	CanNarrow(made, current json.RawMessage, columns warehouse.Schema) bool
 	// Narrow makes them from the job's previous version, which comes with its definition. It does not

@@ -31,6 +31,8 @@ type Module struct {
 	Digest func(ctx context.Context, tableID string, version int) (string, error)
 	// HolderName says what to call one of the module's holders of pins. It is empty for any other.
 	HolderName func(ctx context.Context, holder string) (string, error)
+	// Unpublish ends the public reading of some holders' pins, since a table that their rows came from now keeps those out.
+	Unpublish func(ctx context.Context, who access.Principal, holders []string) error
 	// Release returns the holder of the pins of a release, such as sales@2026-q1, if who may read it.
 	Release func(ctx context.Context, who access.Principal, release catalogtype.Ref) (holder string, _ error)
 	// CheckMembers refuses a dataset that has a member whose rows who may not read, and names those.

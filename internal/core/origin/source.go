@@ -51,7 +51,7 @@ type Source struct {
 	Stored *meta.Version
 	// Pinned says that it is read through a pin, whatever has become of the table since.
 	Pinned bool
-	// TooWide says that the table has been narrowed since the version was made.
+	// TooWide says that the table, or one that its rows came from, has been narrowed or hidden since the version was made.
 	TooWide bool
 	// Shared is set on a build's sources as it commits, if the whole space can read them.
 	Shared  bool
@@ -168,7 +168,7 @@ func (s *Source) problem() string {
 	case t.State != catalogtype.Active:
 		return "is hidden: an administrator can expose it again"
 	case s.TooWide:
-		return TooWideProblem
+		return TooWideProblem(s.Stored)
 	case t.Shape.Live && t.Broken != "":
 		return "no longer fits its inputs: fix its definition"
 	case s.Stored == nil && t.LastVersion == meta.Planned:
@@ -179,8 +179,17 @@ func (s *Source) problem() string {
 	return ""
 }
 
-// TooWideProblem ends a sentence that starts with a table's name.
-const TooWideProblem = "has been narrowed since these rows were synced, so they can no longer be read: build it for its present rows"
+// KeptOutProblem ends a sentence that starts with the name of a table whose version is marked [meta.KeptOut].
+const KeptOutProblem = "was built from a table that has since been narrowed or hidden, " +
+	"and cannot be read until it is built again or that table is exposed as before"
+
+// TooWideProblem ends a sentence that starts with the name of v's table.
+func TooWideProblem(v *meta.Version) string {
+	if len(v.KeptOut) > 0 {
+		return KeptOutProblem
+	}
+	return "has been narrowed since these rows were synced, so they can no longer be read: build it for its present rows"
+}
 
 // Order is a total order on the source's rows, so that pages neither skip nor repeat.
 func (s *Source) Order() []warehouse.Sort {

@@ -10,11 +10,11 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// TooWide tells whether a version may hold rows or columns that t's definition now keeps out. It is
-// worked out at each read and never stored, so widening the table brings the version back.
+// TooWide tells whether a version may hold rows or columns that t's definition, or a table that they came from,
+// now keeps out. Exposing that table as before brings the version back.
 func (n *Names) TooWide(ctx context.Context, t *meta.Table, v *meta.Version) (bool, error) {
-	if v.Revision == t.Revision || !t.Shape.Buildable {
-		return false, nil
+	if len(v.KeptOut) > 0 || v.Revision == t.Revision || !t.Shape.Buildable {
+		return len(v.KeptOut) > 0, nil
 	}
 	found, err := n.origins.Find(t.Origin)
 	if err != nil {
@@ -31,7 +31,7 @@ func (n *Names) TooWide(ctx context.Context, t *meta.Table, v *meta.Version) (bo
 func (n *Names) RefuseTooWide(ctx context.Context, t *meta.Table, v *meta.Version) error {
 	wide, err := n.TooWide(ctx, t, v)
 	if wide {
-		return fault.Conflict("%s %s", t.Name, origin.TooWideProblem)
+		return fault.Conflict("%s %s", t.Name, origin.TooWideProblem(v))
 	}
 	return err
 }

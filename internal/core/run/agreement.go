@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -25,15 +26,18 @@ type Disagreement struct {
 	Behind []string
 	// Restored are the tables on the way to those at which an older version was restored. Only a forced build moves them.
 	Restored []string
+	// Live is set if a disputed table is a live one. Only the builds of one snapshot share a read of it.
+	Live bool
 }
 
 // Disagreement returns nil if the pinned versions agree: each table that they are or come from, at any depth,
-// can be taken at one version. A view or live table counts at the revision of its definition.
+// can be taken at one version. A view counts at the revision of its definition, and each read of a live table as a version.
 //
 // A build that gives equal rows makes no version, so a version may come from several sets of inputs, and any
 // of them will do. The runs' history has them all, also for versions that are past their retention.
 func (e *Executor) Disagreement(ctx context.Context, pins []meta.Pin) (*Disagreement, error) {
-	a := &agreement{db: e.db, tables: map[string]*meta.Table{}, bases: map[state][][]state{}, chosen: map[string]state{}}
+	a := &agreement{db: e.db, tables: map[string]*meta.Table{}, bases: map[state][][]state{}, chosen: map[string]state{},
+		live: map[string]bool{}}
 	given := make([]state, len(pins))
 	for i, pin := range pins {
 		given[i] = state{table: pin.TableID, version: pin.Version}
@@ -45,16 +49,17 @@ func (e *Executor) Disagreement(ctx context.Context, pins []meta.Pin) (*Disagree
 	return a.explain(ctx, given)
 }
 
-// state is a stored table at a version, or a live one at a revision.
+// state is a stored table at a version, a view at a revision, or a live table as one run or snapshot read it.
 type state struct {
 	table             string
 	version, revision int
+	read              string
 }
 
 func statesOf(inputs []catalogtype.Input) []state {
 	states := make([]state, len(inputs))
 	for i, input := range inputs {
-		states[i] = state{input.ID, input.Version, input.Revision}
+		states[i] = state{table: input.ID, version: input.Version, revision: input.Revision}
 	}
 	return states
 }
@@ -64,6 +69,8 @@ type agreement struct {
 	// tables has nil for one that has gone.
 	tables map[string]*meta.Table
 	bases  map[state][][]state
+	// live tells, of each input so far that has no versions, whether it is a live table and not a view.
+	live map[string]bool
 	// chosen has the state at which the search takes each table so far.
 	chosen   map[string]state
 	deadEnds int
@@ -80,13 +87,17 @@ func (a *agreement) basesOf(ctx context.Context, s state) (bases [][]state, err 
 		return nil, err
 	}
 	if t != nil && s.version > 0 && !t.Shape.Unbound {
-		runs, err := store.Query[meta.Run](ctx, a.db, `SELECT inputs FROM vintage_runs
+		runs, err := store.Query[meta.Run](ctx, a.db, `SELECT id, snapshot_id, inputs FROM vintage_runs
 			WHERE table_id = ? AND version = ? AND state = 'succeeded' ORDER BY id DESC LIMIT ?`, s.table, s.version, maxBases)
 		if err != nil {
 			return nil, err
 		}
 		for _, run := range runs {
-			bases = append(bases, statesOf(run.Inputs))
+			basis, err := a.basisOf(ctx, &run)
+			if err != nil {
+				return nil, err
+			}
+			bases = append(bases, basis)
 		}
 	}
 	if bases = slices.CompactFunc(bases, slices.Equal); bases == nil {
@@ -94,6 +105,24 @@ func (a *agreement) basesOf(ctx context.Context, s state) (bases [][]state, err 
 	}
 	a.tables[s.table], a.bases[s] = t, bases
 	return bases, nil
+}
+
+// basisOf is the states at which a run read its inputs.
+func (a *agreement) basisOf(ctx context.Context, run *meta.Run) ([]state, error) {
+	basis := statesOf(run.Inputs)
+	for i, s := range basis {
+		if _, known := a.live[s.table]; !known && s.revision > 0 {
+			made, err := store.Find[meta.Revision](ctx, a.db, "table_id = ? AND number = ?", s.table, s.revision)
+			if err != nil {
+				return nil, err
+			}
+			a.live[s.table] = made != nil && len(made.Inputs) == 0
+		}
+		if a.live[s.table] {
+			basis[i].read = cmp.Or(run.SnapshotID, run.ID)
+		}
+	}
+	return basis, nil
 }
 
 // search tells whether each pending state has a basis that fits the chosen states and the others' bases.
@@ -163,6 +192,7 @@ func (a *agreement) explain(ctx context.Context, given []state) (*Disagreement, 
 		}
 	}
 	d := &Disagreement{Disputed: slices.Sorted(maps.Keys(disputed))}
+	d.Live = slices.ContainsFunc(d.Disputed, func(id string) bool { return a.live[id] })
 	for i, s := range given {
 		ancestors := slices.Collect(maps.Keys(ancestries[i]))
 		if !slices.ContainsFunc(ancestors, func(ancestor state) bool { return disputed[ancestor.table] && !a.isPresent(ancestor) }) {
@@ -198,7 +228,7 @@ func (a *agreement) isPresent(s state) bool {
 	}
 	t := a.tables[s.table]
 	if t != nil && t.Shape.Live {
-		return s.revision == t.RowsRevision
+		return s.read == "" && s.revision == t.RowsRevision
 	}
 	return t != nil && s.version == t.Version
 }
@@ -210,5 +240,8 @@ func (a *agreement) wasRestored(s state) bool {
 		return false
 	}
 	inputs := statesOf(t.Basis.Inputs)
-	return !slices.ContainsFunc(a.bases[s], func(basis []state) bool { return slices.Equal(basis, inputs) })
+	same := func(read, input state) bool {
+		return state{table: read.table, version: read.version, revision: read.revision} == input
+	}
+	return !slices.ContainsFunc(a.bases[s], func(basis []state) bool { return slices.EqualFunc(basis, inputs, same) })
 }

@@ -67,7 +67,7 @@ func (e *Executor) claimBuild(ctx context.Context, t *meta.Table, run *meta.Run,
 		if aside, err = in.setsAside(ctx, t, r.All); err != nil {
 			return nil, nil, err
 		}
-		last = in.unchanged(t, basis)
+		last, run.SnapshotID = in.unchanged(t, basis), in.lease.ID
 	}
 	if !run.Forced && !volatile && last.Basis.Equal(basis) {
 		e.markSkipped(ctx, run, t, last)

@@ -186,7 +186,7 @@ func (e *Executor) showRuns(ctx context.Context, who access.Principal, space str
 	return runs, nil
 }
 
-// hideTooWideMessages takes the error and warnings out of each run that read more than its table now
+// hideTooWideMessages takes the error and warnings out of each run that read more than its table, or one upstream, now
 // shows, since they may quote it.
 func (e *Executor) hideTooWideMessages(ctx context.Context, rows []meta.Run, shown []catalogtype.Run) error {
 	for i, row := range rows {
@@ -204,7 +204,7 @@ func (e *Executor) hideTooWideMessages(ctx context.Context, rows []meta.Run, sho
 		if err != nil {
 			return err
 		}
-		if wide {
+		if wide || row.KeptOut {
 			withholdMessages(&shown[i])
 		}
 	}

@@ -118,7 +118,10 @@ func (e *Executor) take(
 		if j.Previous, err = r.At(ctx, t, 0); err != nil {
 			return nil, err
 		}
-		if j.Previous.Stored.State != catalogtype.Kept {
+		if v := j.Previous.Stored; v.State == catalogtype.Kept && len(v.KeptOut) > 0 && t.Shape.Accumulates {
+			return nil, fault.Conflict("%s has rows of a table that has since been narrowed or hidden, and a run would drop them: "+
+				"have that table exposed as before, or save the capture under a new name", t.Name)
+		} else if v.State != catalogtype.Kept || len(v.KeptOut) > 0 {
 			j.Previous = nil
 		}
 	}

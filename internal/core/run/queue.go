@@ -94,7 +94,7 @@ func (e *Executor) enqueueDue(ctx context.Context, space string) error {
 	for i := range due {
 		t, trigger := &due[i], catalogtype.BySchedule
 		t.Reschedule(e.meta.Now())
-		if t.Schedule == catalogtype.OnInputs {
+		if t.Schedule == catalogtype.OnInputs || t.Schedule == "" { // A narrowing upstream makes any table due.
 			t.DueAt, trigger = 0, catalogtype.ByInputs
 		}
 		if err := e.db.Save(ctx, t, "due_at"); err != nil {

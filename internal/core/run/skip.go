@@ -161,7 +161,7 @@ func (e *Executor) prefetch(ctx context.Context, check *authz.Checker, space str
 		return nil, err
 	}
 	// The rest of a version is slow to decode, and says nothing about whether it may be read.
-	columns := "v.table_id, v.number, v.state, v.revision"
+	columns := "v.table_id, v.number, v.state, v.revision, v.kept_out"
 	if restrictions.Any() {
 		columns += ", v.provenance"
 	}

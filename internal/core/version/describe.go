@@ -78,7 +78,7 @@ func (m *Manager) Schemas(ctx context.Context, who access.Principal, space strin
 	if err != nil {
 		return nil, err
 	}
-	versions, err := store.Query[meta.Version](ctx, m.db, `SELECT v.table_id, v.number, v.revision, v.columns, v.key_columns
+	versions, err := store.Query[meta.Version](ctx, m.db, `SELECT v.table_id, v.number, v.revision, v.columns, v.key_columns, v.kept_out
 		FROM vintage_tables AS t JOIN vintage_versions AS v ON v.table_id = t.id AND v.number = t.version WHERE t.space = ?`, space)
 	if err != nil {
 		return nil, err

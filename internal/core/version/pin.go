@@ -44,6 +44,15 @@ func (m *Manager) Pin(ctx context.Context, space, holder string, versions []meta
 	})
 }
 
+// HolderNames says what to call each holder that pins v.
+func (m *Manager) HolderNames(ctx context.Context, v *meta.Version) ([]string, error) {
+	names, err := m.meta.Holders(ctx, v)
+	for i := 0; err == nil && i < len(names); i++ {
+		names[i], err = m.origins.HolderName(ctx, names[i])
+	}
+	return names, err
+}
+
 // Status is the state of a table at one version, as one caller may see it.
 type Status struct {
 	// Table may be in any state. Its Access is none if the caller cannot see it.

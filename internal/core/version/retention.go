@@ -116,10 +116,13 @@ func (m *Manager) Erase(ctx context.Context, who access.Principal, tableID strin
 		if err != nil || v.State == catalogtype.Erased {
 			return err
 		}
+		if len(v.Segments) == 0 {
+			return KeepsHistory(t)
+		}
+		if err := m.StopReaders(ctx, t.ID, "rows of a table that it reads were erased"); err != nil {
+			return err
+		}
 		if v.Number == t.Version {
-			if len(v.Segments) == 0 {
-				return fault.Conflict("these are the current records of %s, which go on changing: they cannot be erased as a version", t.Name)
-			}
 			if err := m.Suspend(ctx, t, "the table's rows were erased"); err != nil {
 				return err
 			}
@@ -151,6 +154,17 @@ func (m *Manager) Erase(ctx context.Context, who access.Principal, tableID strin
 		}
 		return m.meta.Audit(ctx, who, t.Space, "table.erase", t.Name, "version "+strconv.Itoa(version))
 	})
+}
+
+// KeepsHistory refuses to erase a version that is only a position in a log.
+func KeepsHistory(t *meta.Table) error {
+	return fault.Conflict("%s keeps every record with its history, so erasing a version would remove nothing: "+
+		"restrict the table to keep readers from it and from its releases", t.Name)
+}
+
+// StopReaders stops the runs that are reading a table, directly or through views.
+func (m *Manager) StopReaders(ctx context.Context, tableID, reason string) error {
+	return m.leases.StopRuns(ctx, reason, "state = ? AND inputs LIKE ?", catalogtype.Running, "%"+tableID+"%")
 }
 
 // ApplyRetention sweeps each table that has a superseded version, in the spaces that are picked. It counts

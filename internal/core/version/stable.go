@@ -49,7 +49,7 @@ func (m *Manager) targetOf(ctx context.Context, t *meta.Table, w authz.Restricti
 	if wide, err := m.names.TooWide(ctx, t, v); err != nil || wide {
 		// Only the origin can tell for sure, so without it the name is left alone.
 		_, unopened := m.origins.Find(t.Origin)
-		return target{unknown: unopened != nil}, err
+		return target{unknown: unopened != nil && len(v.KeptOut) == 0}, err
 	}
 	relation := m.unlessDamaged(v)
 	if len(v.Segments) == 0 {
@@ -86,7 +86,8 @@ func (m *Manager) unlessDamaged(v *meta.Version) warehouse.Relation {
 func (m *Manager) currentVersion(ctx context.Context, t *meta.Table, w authz.Restrictions) (*meta.Version, error) {
 	if !w.Any() {
 		found, err := store.Query[meta.Version](ctx, m.db,
-			"SELECT state, revision, columns, segments, row_count FROM vintage_versions WHERE table_id = ? AND number = ?", t.ID, t.Version)
+			"SELECT state, revision, columns, segments, row_count, kept_out FROM vintage_versions WHERE table_id = ? AND number = ?",
+			t.ID, t.Version)
 		if err != nil {
 			return nil, err
 		}
