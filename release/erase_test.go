@@ -13,7 +13,7 @@ import (
 func TestErasingNamesWhatElseHoldsTheRowsOrErasesThatToo(t *testing.T) {
 	each(t, func(t *testing.T, s *shop) {
 		ctx := t.Context()
-		people := func(rows ...string) { s.load("people", keyed("id"), "id integer|name string", rows...) }
+		people := func(rows ...string) { s.load("people", keyed("id"), "id integer; name string", rows...) }
 		people("9|unrelated")
 		people("1|secret", "2|b")
 		s.apply("derived: [{name: names, sql: SELECT name FROM people}, {name: twice, sql: SELECT name FROM names UNION ALL SELECT name FROM people}]")

@@ -88,6 +88,8 @@ type Statement struct {
 	Approved bool
 	// CastsText says that a cast of text may change a value in a user's SQL. See [Inspection.Cast].
 	CastsText bool
+	// Shared is for Point: the view reads with its maker's rights, and not its reader's, where the engine has accounts.
+	Shared bool
 	// Short says that the rows are few, so that streaming them would gain nothing.
 	Short bool
 	// Reads lists the tables that the SQL names.

@@ -14,6 +14,8 @@ type Relation struct {
 	Masks []Mask `json:",omitempty"`
 	// Query, if set, yields the rows instead. It has no parameters.
 	Query *Query
+	// Shared lets whoever may read a view of it read its rows, with no right to its tables. Only [Warehouse.Point] heeds it.
+	Shared bool `json:",omitempty"`
 }
 
 // Binding gives a relation the name by which a query reads it.

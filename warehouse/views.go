@@ -56,7 +56,7 @@ func (w *Warehouse) PointAll(ctx context.Context, views []View) error {
 			shown = shown || found == v.Mark
 		}
 		if !shown {
-			s := Statement{Schema: v.Relation.Schema, Exact: true}
+			s := Statement{Schema: v.Relation.Schema, Exact: true, Shared: v.Relation.Shared}
 			s.SQL = w.renderRelation(v.Relation, &s.Reads)
 			moves = append(moves, Move{Object{Name: v.Name, View: true, Mark: v.Mark.String()}, s})
 		}

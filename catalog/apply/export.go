@@ -17,6 +17,7 @@ import (
 	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/core/authz"
 	"github.com/vintage-data/vintage/internal/core/load"
+	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/store/applied"
 )
@@ -93,7 +94,10 @@ func exportSection(ctx context.Context, scope *section.Scope, spec *section.Spec
 			return nil, err
 		}
 		name := naming.Name(fieldIn(node, "name").Value)
-		restoreVariables(scope, spec.Name, node)
+		for _, exposure := range fieldIn(node, applied.Exposures).Content {
+			restoreVariables(scope, applied.Exposures, fieldIn(exposure, "as").Value, exposure)
+		}
+		restoreVariables(scope, spec.Name, fieldIn(node, "name").Value, node)
 		if uses[name]++; uses[name] > 1 {
 			name = fmt.Sprintf("%s-%d", name, uses[name])
 		}
@@ -106,14 +110,32 @@ func exportSection(ctx context.Context, scope *section.Scope, spec *section.Spec
 	return files, nil
 }
 
-// restoreVariables puts back the variables that a connection's options came from, as their values may be secret.
-func restoreVariables(scope *section.Scope, sectionName string, node *yaml.Node) {
-	record, _ := scope.Records.Get(sectionName, fieldIn(node, "name").Value)
-	var written map[string]string
-	_ = json.Unmarshal([]byte(record.Variables), &written) // With no record there are none.
-	for option, text := range written {
-		fieldIn(fieldIn(node, "options"), option).Value = text
+// restoreVariables puts back the variables that a definition's values came from, as those may be secret. A value that has been
+// changed since is written as it is, unless it is a connection's option. So is a name, by which other definitions refer to it.
+func restoreVariables(scope *section.Scope, sectionName, name string, definition *yaml.Node) {
+	record, found := scope.Records.Get(sectionName, name)
+	if !found {
+		record, _ = scope.Records.Get(sectionName, naming.Name(name))
 	}
+	var variables []applied.Variable
+	_ = json.Unmarshal([]byte(record.Variables), &variables) // With no record there are none.
+	var visit func(node *yaml.Node, field string)
+	visit = func(node *yaml.Node, field string) {
+		for i, child := range node.Content {
+			if node.Kind == yaml.SequenceNode {
+				visit(child, field+"[]")
+			} else if i%2 == 1 {
+				visit(child, fault.Path(field, node.Content[i-1].Value))
+			}
+		}
+		at := slices.IndexFunc(variables, func(v applied.Variable) bool {
+			return v.Field == field && (strings.HasPrefix(field, "options.") || v.Digest == record.DigestOf(unescape(node.Value)))
+		})
+		if at >= 0 && node.Kind == yaml.ScalarNode && field != "name" && field != "as" {
+			*node = *textNode(variables[at].Written)
+		}
+	}
+	visit(definition, "")
 }
 
 // fieldIn returns a field of a mapping, or a node that is part of nothing.

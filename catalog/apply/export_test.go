@@ -68,7 +68,7 @@ consumers: [{name: App, url: "https://example.org", tables: [r], reads: [{table:
 	})
 }
 
-func TestAnOptionFromAVariableIsWrittenAsTheVariable(t *testing.T) {
+func TestAValueFromAVariableIsWrittenAsTheVariable(t *testing.T) {
 	each(t, func(t *testing.T, f *fixture) {
 		f.source("URL", 1)
 		f.env["TOKEN"] = "hunter2"
@@ -79,5 +79,14 @@ func TestAnOptionFromAVariableIsWrittenAsTheVariable(t *testing.T) {
 		var records []string
 		require.NoError(t, f.Config.DB.NewRaw("SELECT definition || variables FROM vintage_applied").Scan(t.Context(), &records))
 		require.NotContains(t, fmt.Sprint(text, records), "hunter2")
+
+		f.env["ID"], f.env["MOST"] = "-7319", "4321"
+		f.apply(`connections: [{name: c, kind: guarded, url: "${URL}", spaces: [default], options: {token: "t-${TOKEN}"},
+  expose: [{table: orders, filters: [{column: id, op: "<", value: 5}, {column: id, op: ">", value: "${ID}"}], max_rows: "${MOST}"}]}]
+models: [{name: m, sources: [{table: orders}], columns: [{name: id}], filters: ["id > ${ID}"]}]
+derived: [{name: d, sql: "SELECT '${TOKEN}' AS word FROM m"}]`)
+		files, text = f.export(f.Admin)
+		require.NotRegexp(t, "hunter2|7319|4321", text)
+		require.Empty(t, f.apply("", f.from("out", files)))
 	})
 }

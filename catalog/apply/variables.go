@@ -31,6 +31,9 @@ func Variables(files []File) []string {
 // escape returns text that expands to the given text.
 func escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
+// unescape undoes [escape].
+func unescape(text string) string { return strings.ReplaceAll(text, "$${", "${") }
+
 // codePath matches the paths of the fields that hold SQL or an expression.
 var codePath = regexp.MustCompile(`^(?:sql|query|filters\[\d+\]|\w+\[\d+\]\.(?:sql|query|expr|condition|filter))$`)
 

@@ -61,6 +61,8 @@ func Open(ctx context.Context, cfg meta.Config) (*Catalog, error) {
 	if err := p.migrate(ctx); err != nil {
 		return nil, err
 	}
+	// An upgrade unshares tables too, but must not touch a warehouse that has yet to be verified.
+	p.Access.SharingChanged = p.Versions.FollowSharing
 	if err := p.Leases.EndDead(ctx); err != nil {
 		return nil, err
 	}

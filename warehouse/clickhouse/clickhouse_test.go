@@ -210,3 +210,17 @@ func TestEveryAllowedFunctionExists(t *testing.T) {
 	}
 	require.Empty(t, missing)
 }
+
+func TestReplicatedTablesAreReadWholeOrNotAtAll(t *testing.T) {
+	ctx, address := t.Context(), clickhousetest.URL(t)
+	wh, err := clickhouse.Open(ctx, clickhouse.Config{URL: address, Engine: "ReplicatedMergeTree"})
+	require.NoError(t, err)
+	defer wh.Close()
+	q := warehouse.Query{SQL: "SELECT toInt64(getSetting('select_sequential_consistency')) AS n"}
+	rows, err := wh.QueryAll(ctx, q)
+	require.NoError(t, err)
+	require.EqualValues(t, 1, rows[0][0].Int())
+	view := warehouse.Relation{Schema: warehouse.Schema{{Name: "n", Type: rows[0][0].Type()}}, Query: &q}
+	require.NoError(t, wh.Point(ctx, warehouse.Name{Schema: "default", Table: "v"}, view, warehouse.Mark{Owner: "me"}))
+	require.Equal(t, 1, scalar[int](t, clickhousetest.Connect(t), "SELECT n FROM "+prefixOf(address)+"_default.v"))
+}

@@ -64,12 +64,18 @@ func (d *driver) Build(ctx context.Context, name warehouse.Name, s warehouse.Sta
 
 func (d *driver) Point(ctx context.Context, name warehouse.Name, s warehouse.Statement, mark string) error {
 	// A view runs under its reader's settings, unless it has its own.
+	own := maps.Clone(standardSQL)
+	maps.Copy(own, d.replicaSettings(reading))
 	var settings []string
-	for _, setting := range slices.Sorted(maps.Keys(standardSQL)) {
-		settings = append(settings, setting+" = "+text(fmt.Sprint(standardSQL[setting])))
+	for _, setting := range slices.Sorted(maps.Keys(own)) {
+		settings = append(settings, setting+" = "+text(fmt.Sprint(own[setting])))
 	}
-	return d.create(ctx, name.Schema, fmt.Sprintf("CREATE OR REPLACE VIEW %s%s AS (SELECT * FROM (\n%s\n) SETTINGS %s) COMMENT %s",
-		d.Qualify(name), commented(s.Schema), s.SQL, strings.Join(settings, ", "), text(mark)))
+	security := "SQL SECURITY INVOKER"
+	if s.Shared {
+		security = "DEFINER = CURRENT_USER SQL SECURITY DEFINER"
+	}
+	return d.create(ctx, name.Schema, fmt.Sprintf("CREATE OR REPLACE VIEW %s%s %s AS (SELECT * FROM (\n%s\n) SETTINGS %s) COMMENT %s",
+		d.Qualify(name), commented(s.Schema), security, s.SQL, strings.Join(settings, ", "), text(mark)))
 }
 
 func (d *driver) List(ctx context.Context, match warehouse.Name) ([]warehouse.Object, error) {

@@ -75,6 +75,19 @@ func (m mode) settings() engine.Settings {
 	return settings
 }
 
+// replicaSettings keep a replica from answering with a part of a table: an insert waits for most replicas, and one that
+// lacks it refuses to be read. ClickHouse promises that only if a table's inserts take turns.
+func (d *driver) replicaSettings(m mode) engine.Settings {
+	if strings.HasPrefix(d.engine, "MergeTree") {
+		return nil
+	}
+	settings := engine.Settings{"select_sequential_consistency": 1, "insert_quorum_parallel": 0}
+	if m == writing && strings.HasPrefix(d.engine, "Replicated") { // SharedMergeTree always waits.
+		settings["insert_quorum"] = "auto"
+	}
+	return settings
+}
+
 // noDeadline ends with its context but hides the deadline, which the client library would turn into
 // a setting and a socket timeout that race with it.
 type noDeadline struct{ context.Context }
@@ -85,6 +98,7 @@ func (noDeadline) Deadline() (time.Time, bool) { return time.Time{}, false }
 func (d *driver) prepare(ctx context.Context, m mode, sql string, params []warehouse.Value) (context.Context, string) {
 	id := "vintage-" + naming.NewID()
 	settings := m.settings()
+	maps.Copy(settings, d.replicaSettings(m))
 	maps.Copy(settings, d.currentLimits().settings(ctx))
 	if exact.IsMarked(sql) {
 		maps.Copy(settings, usersSQL)

@@ -3,6 +3,7 @@ package section
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -177,7 +178,7 @@ func (r *reconciler[T]) remember() error {
 		return nil
 	}
 	record := r.record
-	record.Parent, record.Pruned, record.Variables = r.subject.Part.Parent, false, r.optionVariables()
+	record.Parent, record.Pruned, record.Variables = r.subject.Part.Parent, false, r.variables()
 	record.Sealed = r.subject.Vault != nil && slices.ContainsFunc(r.secrets, func(name string) bool { return r.file[name] != nil })
 	text, err := json.Marshal(r.file)
 	if err != nil {
@@ -193,15 +194,29 @@ func (r *reconciler[T]) remember() error {
 	return nil
 }
 
-// optionVariables is [applied.Record.Variables]. It leaves out each default, which may be a secret too.
-func (r *reconciler[T]) optionVariables() string {
-	names := map[string]string{}
-	for path, written := range r.entry.Variables {
-		if option, found := strings.CutPrefix(path, "options."); found && r.subject.Part.Section == "" {
-			names[option] = variableDefault.ReplaceAllString(written, "$1}")
+// variables is [applied.Record.Variables]. It leaves out each default, which may be a secret too.
+func (r *reconciler[T]) variables() string {
+	var found []applied.Variable
+	var visit func(value any, path, field string)
+	visit = func(value any, path, field string) {
+		switch value := value.(type) {
+		case merge.Object:
+			for _, name := range slices.Sorted(maps.Keys(value)) {
+				visit(value[name], fault.Path(path, name), fault.Path(field, name))
+			}
+		case []any:
+			for i, item := range value {
+				visit(item, fault.Index(path, i), field+"[]")
+			}
+		default:
+			if written, filled := r.entry.Variables[path]; filled && value != nil && !slices.Contains(r.subject.Secrets, field) {
+				written = variableDefault.ReplaceAllString(written, "$1}")
+				found = append(found, applied.Variable{Field: field, Digest: r.record.DigestOf(fmt.Sprint(value)), Written: written})
+			}
 		}
 	}
-	text, _ := json.Marshal(names) // Any text can be encoded.
+	visit(r.file, r.subject.Part.Path, "")
+	text, _ := json.Marshal(found) // Any text can be encoded.
 	return string(text)
 }
 

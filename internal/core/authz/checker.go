@@ -19,13 +19,15 @@ type Control struct {
 	meta    *meta.Store
 	origins *origin.Registry
 	names   *resolve.Names
+	// SharingChanged is told, in the transaction, of each table that gains or loses its space's grant.
+	SharingChanged func(ctx context.Context, tableID string) error
 	// plan is set by [Control.In].
 	plan *resolve.Planned
 }
 
 // New returns the access control of one catalog.
 func New(m *meta.Store, origins *origin.Registry, names *resolve.Names) *Control {
-	return &Control{db: m.DB, meta: m, origins: origins, names: names}
+	return &Control{db: m.DB, meta: m, origins: origins, names: names, SharingChanged: func(context.Context, string) error { return nil }}
 }
 
 // Checker decides what one principal may read or build in one space. It remembers what it has looked

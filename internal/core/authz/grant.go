@@ -124,6 +124,11 @@ func (c *Control) SetGrant(ctx context.Context, who access.Principal, r *meta.Re
 	if _, err := c.db.Exec(ctx, "DELETE FROM vintage_grants WHERE object_id = ? AND subject = ?", r.ID, subject); err != nil {
 		return err
 	}
+	if grant.Space && r.Kind == catalogtype.KindTable {
+		if err := c.SharingChanged(ctx, r.ID); err != nil {
+			return err
+		}
+	}
 	if grant.Level == access.None && grant.Space && r.Kind == catalogtype.KindTable {
 		if err := c.Withdraw(ctx, who, r.ID); err != nil {
 			return err

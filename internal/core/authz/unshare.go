@@ -127,6 +127,9 @@ func (c *Control) unshare(ctx context.Context, who access.Principal, t *meta.Tab
 	if _, err := c.db.Exec(ctx, "DELETE FROM vintage_grants WHERE object_id = ? AND subject = ?", t.ID, subjectSpace); err != nil {
 		return err
 	}
+	if err := c.SharingChanged(ctx, t.ID); err != nil {
+		return err
+	}
 	if err := c.uncover(ctx, t.ID, subjectSpace); err != nil {
 		return err
 	}

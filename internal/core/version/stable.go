@@ -1,6 +1,7 @@
 package version
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -42,7 +43,7 @@ func (m *Manager) targetOf(ctx context.Context, t *meta.Table, w authz.Restricti
 	if t == nil || t.State != catalogtype.Active || t.Version == 0 {
 		return target{}, nil
 	}
-	v, err := m.currentVersion(ctx, t, w)
+	v, shared, err := m.currentVersion(ctx, t, w)
 	if err != nil || v.State != catalogtype.Kept || len(w.Over(t.ID, v.Provenance)) > 0 {
 		return target{}, err
 	}
@@ -63,7 +64,7 @@ func (m *Manager) targetOf(ctx context.Context, t *meta.Table, w authz.Restricti
 		}
 		relation = *current
 	}
-	relation.Schema = t.Shape.Descriptions.On(relation.Schema)
+	relation.Schema, relation.Shared = t.Shape.Descriptions.On(relation.Schema), shared
 	encoded, err := json.Marshal(relation)
 	sum := sha256.Sum256(encoded)
 	return target{relation: relation, version: v, detail: hex.EncodeToString(sum[:16])}, err
@@ -81,21 +82,34 @@ func (m *Manager) unlessDamaged(v *meta.Version) warehouse.Relation {
 	return warehouse.Relation{Schema: v.Columns, Query: &q}
 }
 
-// currentVersion has only what a target needs. Provenance is slow to decode, and is left out unless
-// there is a restriction to check it against.
-func (m *Manager) currentVersion(ctx context.Context, t *meta.Table, w authz.Restrictions) (*meta.Version, error) {
-	if !w.Any() {
-		found, err := store.Query[meta.Version](ctx, m.db,
-			"SELECT state, revision, columns, segments, row_count, kept_out FROM vintage_versions WHERE table_id = ? AND number = ?",
-			t.ID, t.Version)
-		if err != nil {
-			return nil, err
-		}
-		if len(found) > 0 {
-			return &found[0], nil
-		}
+// currentVersion has only what a target needs. Provenance is slow to decode, and is left out unless there is a restriction to
+// check it against. Shared is set if the whole space can read t, and the warehouse has accounts of its own.
+func (m *Manager) currentVersion(ctx context.Context, t *meta.Table, w authz.Restrictions) (_ *meta.Version, shared bool, _ error) {
+	columns := "state, revision, columns, segments, row_count, kept_out"
+	if w.Any() {
+		columns += ", provenance"
 	}
-	return m.meta.Version(ctx, t, t.Version)
+	found, err := store.Query[struct {
+		meta.Version `bun:",extend"`
+		Shared       bool
+	}](ctx, m.db, "SELECT "+columns+`, EXISTS (SELECT 1 FROM vintage_grants WHERE object_id = ?0 AND subject = 'space') AS shared
+		FROM vintage_versions WHERE table_id = ?0 AND number = ?1`, t.ID, t.Version)
+	if err != nil || len(found) == 0 {
+		return nil, false, cmp.Or(err, fault.NotFound("%s has no version %d", t.Name, t.Version))
+	}
+	return &found[0].Version, found[0].Shared && m.meta.Warehouse.Dialect() == warehouse.ClickHouse, nil
+}
+
+// FollowSharing has a table's stable name follow a change to whether its space can read it.
+func (m *Manager) FollowSharing(ctx context.Context, tableID string) error {
+	if m.meta.Warehouse.Dialect() != warehouse.ClickHouse {
+		return nil
+	}
+	t, err := m.meta.TableByID(ctx, tableID)
+	if err == nil && t.Version > 0 {
+		m.PointLater(ctx, t.Object)
+	}
+	return err
 }
 
 // targetsAt gives the target of each stable name that a table has. One that cannot be worked out is unknown, and its error is noted.

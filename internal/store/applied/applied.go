@@ -4,6 +4,8 @@ package applied
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"slices"
 
 	"github.com/uptrace/bun"
@@ -28,10 +30,23 @@ type Record struct {
 	// Definition is JSON, or empty if it is not known. It is encrypted if Sealed is set.
 	Definition string
 	Sealed     bool
-	// Variables is a JSON object that has, as it was written, each of a connection's options that a variable went into.
+	// Variables is a JSON list of each [Variable] in it, but for credentials.
 	Variables string
 	// Pruned says that an apply has put it in the trash, so the next that defines it takes it out.
 	Pruned bool
+}
+
+// Variable is a value that a file took from the environment.
+type Variable struct {
+	// Field is its path with no positions, such as filters[].value, since the items of a list may move.
+	Field string
+	// Digest is the [DigestOf] the value, and Written the text that gave it.
+	Digest, Written string
+}
+
+// DigestOf stands for a value in a record that must not have it in the clear.
+func (r *Record) DigestOf(value string) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(r.Place()+" "+value)))
 }
 
 // Migrate makes the table of records, after the catalog's own.
