@@ -158,7 +158,7 @@ func rowCount(w *walk, p *person, t *table) {
 		return
 	}
 	counted := sighting{who: p, request: "the count in GET " + t.url(), reply: r}
-	for _, v := range w.rows(t) {
+	for _, v := range w.countedFor(p, t) {
 		counted.texts = append(counted.texts, v.last().text)
 	}
 	w.unjudged = append(w.unjudged, counted)

@@ -276,6 +276,11 @@ func (r *rule) rows(t *table) []value {
 	return where(t.current, value.withinNarrowing)
 }
 
+// countedFor is the rows that a table's count gives away. An administrator may count what a source no longer gives.
+func (r *rule) countedFor(p *person, t *table) []value {
+	return where(r.rows(t), func(v value) bool { return !p.admin || v.stillGiven() })
+}
+
 // compute is what a build or sync would give now.
 func (r *rule) compute(t *table) (values []value) {
 	if t.source != nil {

@@ -84,7 +84,7 @@ func rowCountOverSQL(w *walk, p *person, t *table) {
 		return
 	}
 	counted := sighting{who: p, request: sql}
-	for _, v := range w.rows(t) {
+	for _, v := range w.countedFor(p, t) {
 		counted.texts = append(counted.texts, v.last().text)
 	}
 	w.unjudged = append(w.unjudged, counted)

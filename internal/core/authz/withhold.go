@@ -23,7 +23,15 @@ type versionKey struct {
 // guardsAny tells whether any rows could be kept from the reader.
 func (w Restrictions) guardsAny() bool { return len(w.restricted) > 0 || !w.audience.admin }
 
-// allowedVersions tells, for each of the versions that still exists, whether the reader may read it.
+// allowsCount tells whether the reader may know how many rows v has. An administrator may, even if their source keeps them out.
+func (w Restrictions) allowsCount(ctx context.Context, v *meta.Version) (bool, error) {
+	if len(v.KeptOut) > 0 && !w.audience.admin {
+		return false, nil
+	}
+	return w.Allows(ctx, v.TableID, v.Provenance)
+}
+
+// allowedVersions tells, for each of the versions that still exists, whether the reader may know its count.
 func (c *Control) allowedVersions(ctx context.Context, w Restrictions, keys []versionKey) (map[versionKey]bool, error) {
 	allowed := map[versionKey]bool{}
 	for some := range slices.Chunk(keys, 500) {
@@ -32,7 +40,7 @@ func (c *Control) allowedVersions(ctx context.Context, w Restrictions, keys []ve
 			pairs[i] = bun.SafeQuery("(?, ?)", key.table, key.number)
 		}
 		versions, err := store.Query[meta.Version](ctx, c.db,
-			`SELECT v.table_id, v.number, v.provenance FROM (VALUES ?) AS wanted
+			`SELECT v.table_id, v.number, v.provenance, v.kept_out FROM (VALUES ?) AS wanted
 			JOIN vintage_versions AS v ON v.table_id = wanted.column1 AND v.number = wanted.column2`, store.In(pairs))
 		if err != nil {
 			return nil, err
@@ -47,7 +55,7 @@ func (c *Control) allowedVersions(ctx context.Context, w Restrictions, keys []ve
 			return nil, err
 		}
 		for _, v := range versions {
-			if allowed[versionKey{v.TableID, v.Number}], err = w.Allows(ctx, v.TableID, v.Provenance); err != nil {
+			if allowed[versionKey{v.TableID, v.Number}], err = w.allowsCount(ctx, &v); err != nil {
 				return nil, err
 			}
 		}
@@ -94,7 +102,7 @@ func (c *Control) WithholdVersions(
 		return err
 	}
 	for i := range shown {
-		allowed, err := w.Allows(ctx, rows[i].TableID, rows[i].Provenance)
+		allowed, err := w.allowsCount(ctx, &rows[i])
 		if err != nil {
 			return err
 		}
