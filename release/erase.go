@@ -41,7 +41,9 @@ func (r *Releases) Erase(ctx context.Context, who access.Principal, release cata
 // EraseWith removes for good the rows that a release has pinned for one table. Every release that pins an erased
 // version then says so, and keeps its schema, row count and digest. It is for the space's administrators.
 // The last of the Warnings that it returns says where such rows still are. A managed table's rows cannot be erased.
-func (r *Releases) EraseWith(ctx context.Context, who access.Principal, release catalog.Ref, table string, opts EraseOptions) (Release, error) {
+func (r *Releases) EraseWith(
+	ctx context.Context, who access.Principal, release catalog.Ref, table string, opts EraseOptions,
+) (Release, error) {
 	if !slices.Contains([]Copies{"", AllCopies, PastCopies, NoCopies}, opts.Copies) {
 		return Release{}, fault.Invalid("copies", "must be all, past or none")
 	}

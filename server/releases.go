@@ -94,7 +94,7 @@ func (s *server) digestRoutes() {
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InRelease
 			Table  string         `path:"table"`
-			Copies release.Copies `query:"copies" enum:"all,past,none" doc:"Which other versions with these rows are erased too. Needed if there are any."`
+			Copies release.Copies `query:"copies" enum:"all,past,none" doc:"Which other versions with these rows are erased too."`
 		}) (*reply[release.Release], error) {
 			return respond(s.Releases.EraseWith(ctx, who, in.Ref(), in.Table, release.EraseOptions{Copies: in.Copies}))
 		})

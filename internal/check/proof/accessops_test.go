@@ -77,7 +77,7 @@ var operations = []operation{
 		return w.sets(&t.restricted, false, by, "POST "+t.url()+"/unrestrict")
 	})},
 	{"clear", 2, onTable((*table).defined, (*walk).addClearance)},
-	{"end a clearance", 1, onTable(func(t *table) bool { return len(t.cleared) > 0 }, (*walk).endClearance)},
+	{"end a clearance", 1, onTable((*table).defined, (*walk).endClearance)},
 	{"change someone's account", 1, (*walk).changeAccount},
 	{"reuse a group's name", 1, (*walk).reuseGroupName},
 

@@ -93,11 +93,16 @@ func (w *walk) addClearance(by *person, t *table) bool {
 	return ok
 }
 
-func (w *walk) endClearance(by *person, from *table) bool {
-	t := first(w.tables, func(t *table) bool {
-		return !t.deleted && slices.Contains(slices.Collect(maps.Values(from.cleared)), t)
-	})
-	ok := t != nil && w.did(by, "DELETE "+from.url()+"/clearances/"+t.name, nil)
+// endClearance ends one of a table's, which is given first if it has none.
+func (w *walk) endClearance(by *person, t *table) bool {
+	clears := func(from *table) bool {
+		return !from.deleted && slices.Contains(slices.Collect(maps.Values(from.cleared)), t)
+	}
+	if !slices.ContainsFunc(w.tables, clears) {
+		w.addClearance(by, t)
+	}
+	from := first(w.tables, clears)
+	ok := from != nil && w.did(oneOf(w, by, from.owner), "DELETE "+w.touch(from).url()+"/clearances/"+t.name, nil)
 	if ok {
 		from.endClearance(t)
 	}

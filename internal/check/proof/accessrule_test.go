@@ -370,7 +370,7 @@ func (r *rule) grant(by *person, t *table, to, level string, via *dataset, older
 }
 
 func (r *rule) transfer(by *person, t *table, to *person) {
-	if t.managedBy(by) && to != t.owner {
+	if t.managedBy(by) {
 		r.grant(by, t, to.name, "own", nil, t.stored)
 		t.grants = slices.DeleteFunc(t.grants, func(g *grant) bool { return g.level == "own" && g.to != to.name })
 		t.owner = to

@@ -115,7 +115,9 @@ func (e *Editor) unpublish(ctx context.Context, who access.Principal, v *meta.Ve
 }
 
 // builtFromWider tells whether v, a version of another table, may hold a row or a column that t now keeps out.
-func (e *Editor) builtFromWider(ctx context.Context, n origin.Narrower, t *meta.Table, current json.RawMessage, v *meta.Version) (bool, error) {
+func (e *Editor) builtFromWider(
+	ctx context.Context, n origin.Narrower, t *meta.Table, current json.RawMessage, v *meta.Version,
+) (bool, error) {
 	for _, number := range v.Provenance[t.ID].Revisions {
 		revision, err := e.meta.Revision(ctx, t, number)
 		if err != nil {

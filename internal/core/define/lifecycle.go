@@ -97,7 +97,9 @@ const (
 
 // SetVisibility withdraws a table from every path at once, or makes it active again. It describes all
 // that refers to the table. The reason is for the audit log.
-func (e *Editor) SetVisibility(ctx context.Context, who access.Principal, id string, to Visibility, reason string) (users []string, err error) {
+func (e *Editor) SetVisibility(
+	ctx context.Context, who access.Principal, id string, to Visibility, reason string,
+) (users []string, err error) {
 	err = e.meta.WithTable(ctx, id, func(ctx context.Context, t *meta.Table) error {
 		if t.State == catalogtype.Deleted {
 			return meta.NoTable(t.Name)
