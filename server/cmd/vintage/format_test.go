@@ -72,6 +72,7 @@ func takesNewWork(s *shell) {
 	require.Contains(s.t, s.ok("build"), "waste_value")
 	s.ok("release", "everything", "--label", "third")
 	require.Equal(s.t, []string{"4"}, s.csv("SELECT count(*) FROM waste", "--release", "everything@third"))
+	goesOnWorking(s)
 	s.ok("sweep")
 	verifies(s, "first")
 }

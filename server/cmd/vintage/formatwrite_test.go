@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -96,6 +97,7 @@ func fillStore(s *shell, stores settings, source string) {
 	s.ok("verify", "everything@first")
 	s.ok("verify", "everything@second")
 	fillAnnex(s, stores)
+	fillWorks(s)
 }
 
 func recordPaths(t *testing.T, c *client) (paths []string) {
@@ -126,8 +128,10 @@ func recordAnswers(t *testing.T, stores settings) {
 		paths = append(paths, record+"/revisions")
 	}
 	var answers []recordedAnswer
-	for _, path := range append(paths, annexPaths()...) {
-		answers = append(answers, recordedAnswer{path, fetch(t, c, http.MethodGet, path, nil)})
+	for _, path := range slices.Concat(paths, annexPaths(), worksPaths()) {
+		reply, err := json.Marshal(withoutHealth(exactJSON(t, fetch(t, c, http.MethodGet, path, nil))))
+		require.NoError(t, err)
+		answers = append(answers, recordedAnswer{path, reply})
 	}
 	content, err := json.Marshal(answers)
 	require.NoError(t, err)
