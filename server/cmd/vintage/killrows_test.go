@@ -20,6 +20,7 @@ func (l *ledger) writePaths() []*writePath {
 		importAndBuild(), importZip(), importPackage(), appendRows(), mergeAndBuild(), l.mergeAndCompact(),
 		writeRecords(), importRecords(), l.capture(), l.exposeAndSync(),
 		applyAndPrune(), planAndPromote(), trashAndDelete(), restoreVersion(), l.releaseAndErase(), l.grantAndRestrict(), addAndDeleteSpace(),
+		draftAndSave(), queueBuilds(), l.setUpAndRemove(),
 	}
 }
 

@@ -82,7 +82,7 @@ func trashAndDelete() *writePath {
 		steps: []writeStep{
 			{"import a new table", func(c *caller, round int) { c.loadBatch("passing", round) }},
 			trash, posting("restore from the trash", "tables/passing/restore", nil), trash,
-			{"delete", func(c *caller, _ int) { c.do(http.MethodDelete, "tables/passing", nil) }},
+			deleting("delete", "tables/passing"),
 		},
 		shows: func(c *caller) []string { return texts(c.state("passing"), c.rows("passing")) },
 		wants: func(at position) []string {
@@ -175,6 +175,7 @@ datasets: [{name: shop, members: [released, rebuilt, notes], description: Rows.,
 
 // grantAndRestrict is checked by what a plain member can read, of the table and of one that is built from it.
 func (l *ledger) grantAndRestrict() *writePath {
+	const clearance = "tables/guarded/clearances/downstream"
 	return &writePath{
 		prepare:     func(c *caller) { c.loadBatch("guarded", 0) },
 		definitions: "derived: [{name: downstream, sql: 'SELECT step, n FROM guarded'}]",
@@ -182,6 +183,7 @@ func (l *ledger) grantAndRestrict() *writePath {
 			posting("restrict", "tables/guarded/restrict", nil),
 			posting("grant", "tables/guarded/grants", jsonText(`{"user": "bob", "level": "read"}`)),
 			posting("revoke", "tables/guarded/grants", jsonText(`{"user": "bob"}`)),
+			{"clear", func(c *caller, _ int) { c.do(http.MethodPut, clearance, nil) }}, deleting("end a clearance", clearance),
 			posting("lift a restriction", "tables/guarded/unrestrict", nil),
 		},
 		shows: func(c *caller) []string {
@@ -193,7 +195,10 @@ func (l *ledger) grantAndRestrict() *writePath {
 			return shown
 		},
 		wants: func(at position) []string {
-			restricted, granted := at.between(0, 3), at.between(1, 2)
+			restricted, granted := at.between(0, 5), at.between(1, 2)
+			if at.between(3, 4) {
+				return texts(true, false, http.StatusNotFound, batchOf(0))
+			}
 			if restricted && !granted {
 				return texts(true, false, http.StatusNotFound, http.StatusForbidden)
 			}
@@ -213,7 +218,7 @@ func addAndDeleteSpace() *writePath {
 		steps: []writeStep{
 			posting("add a space", "/v1/spaces", jsonText(`{"name": "brief"}`)),
 			{"import a new table", func(c *caller, round int) { inside(c, func() { c.loadBatch("first", round) }) }},
-			{"delete a space", func(c *caller, _ int) { c.do(http.MethodDelete, "/v1/spaces/brief", nil) }},
+			deleting("delete a space", "/v1/spaces/brief"),
 		},
 		shows: func(c *caller) (shown []string) {
 			spaces := ask[catalog.Page[catalog.Space]](c, http.MethodGet, "/v1/spaces", nil)
