@@ -125,7 +125,7 @@ func (c *Connections) exposeInSpace(
 	if err := x.exposeEach(ctx, requests); err != nil {
 		return Exposed{}, err
 	}
-	if done.Hidden, err = c.hideOverlapping(ctx, who, x.connection.ID, space); err != nil {
+	if done.Hidden, err = c.hideOverlapping(ctx, who, define.Recalled, x.connection.ID, space); err != nil {
 		return Exposed{}, err
 	}
 	done.LeftOut = x.leftOut

@@ -18,22 +18,21 @@ type Hidden struct {
 	Reason string `json:"reason,omitempty"`
 	// Dependents describe what reads it. Views stop working, and stored tables stop being built.
 	Dependents []string `json:"dependents"`
-	// Warnings name the tables that can no longer be read, and the releases that still hold its rows.
+	// Warnings name the tables that a recall makes unreadable, and the releases that still hold its rows.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Hide withdraws tables from a space at once: by their names there or at the source, or with
 // [AllTables]. Tables that AllTables exposed and that show the same rows go with them. What was built from them keeps
-// its rows, but cannot be read, and published releases of it are withdrawn. Exposing one again by name brings back
-// its narrowing, grants and history, and what was built from it. It is for administrators of the instance.
+// its rows. Exposing one again by name brings back its narrowing, grants and history. It is for administrators of the instance.
 func (c *Connections) Hide(ctx context.Context, who access.Principal, space, connection string, tables ...string) ([]Hidden, error) {
 	return c.hideNamed(ctx, who, space, connection, define.Hidden, tables)
 }
 
-// Retire is [Connections.Hide] for a source that is going away, and whose rows are no secret: what was built from the
-// tables can still be read, and stays published. They may be hidden already.
-func (c *Connections) Retire(ctx context.Context, who access.Principal, space, connection string, tables ...string) ([]Hidden, error) {
-	return c.hideNamed(ctx, who, space, connection, define.Retired, tables)
+// Recall is [Connections.Hide] for tables that should never have been exposed, and may be hidden already. What was built
+// from them cannot be read until they are exposed again, and published releases of it are withdrawn.
+func (c *Connections) Recall(ctx context.Context, who access.Principal, space, connection string, tables ...string) ([]Hidden, error) {
+	return c.hideNamed(ctx, who, space, connection, define.Recalled, tables)
 }
 
 func (c *Connections) hideNamed(
@@ -59,7 +58,7 @@ func (c *Connections) hideNamed(
 		if err != nil {
 			return err
 		}
-		others, err := c.hideOverlapping(ctx, who, row.ID, space)
+		others, err := c.hideOverlapping(ctx, who, to, row.ID, space)
 		hidden = append(hidden, others...)
 		return err
 	})
@@ -121,11 +120,11 @@ func (c *Connections) hideTable(
 	}
 	users, err := c.setVisibility(ctx, who, &t.exposureRow, to, reason)
 	hidden := Hidden{Table: t.Name, Reason: overlap, Dependents: append([]string{}, users...)}
-	if err != nil || to == define.Retired {
+	if err != nil || to != define.Recalled {
 		return hidden, err
 	}
 	found, err := c.definitions.Remnants(ctx, t.TableID)
-	hidden.Warnings = builtWarnings(found, t.Name, "it is exposed again or retired")
+	hidden.Warnings = builtWarnings(found, t.Name, "it is exposed again")
 	return hidden, err
 }
 

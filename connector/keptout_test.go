@@ -52,7 +52,7 @@ func (f builtOnOrders) public() release.PublicationState {
 func (f builtOnOrders) unreadable(tables ...string) {
 	f.t.Helper()
 	for _, table := range tables {
-		assert.ErrorContains(f.t, f.refused("SELECT * FROM "+table), "since been narrowed or hidden", table)
+		assert.ErrorContains(f.t, f.refused("SELECT * FROM "+table), "since been narrowed or recalled", table)
 	}
 }
 
@@ -95,31 +95,26 @@ func TestWhatWasBuiltFromAWiderTableIsUnreadableUntilItIsBuiltAgain(t *testing.T
 	})
 }
 
-func TestWhatWasBuiltFromAHiddenTableIsUnreadableUnlessThatIsRetired(t *testing.T) {
+func TestWhatWasBuiltFromAHiddenTableIsReadableUntilThatIsRecalled(t *testing.T) {
 	f, ctx := newBuiltOnOrders(embedded(t)), t.Context()
-	assert.Contains(t, f.hide("db", "orders")[0].Warnings,
-		"these tables were built from orders, and cannot be read until it is exposed again or retired: copy, log, zones")
+	f.hide("db", "orders")
+	assert.ErrorIs(t, f.refused("SELECT * FROM orders"), catalog.ErrNotFound)
+	assert.Len(t, f.QueryText("SELECT * FROM log"), 2)
+	assert.Equal(t, release.Published, f.public())
+
+	_, err := f.connections.Recall(ctx, f.Member, "", "db", "orders")
+	assert.ErrorIs(t, err, catalog.ErrForbidden)
+	recalled, err := f.connections.Recall(ctx, f.Admin, "", "db", "orders")
+	require.NoError(t, err)
+	assert.Contains(t, recalled[0].Warnings, "these tables were built from orders, and cannot be read until it is exposed again: copy, log, zones")
+	f.hide("db", "orders")
 	f.unreadable("zones", "copy", "seen", "log")
 	assert.False(t, f.hasStableName("log"))
 	assert.Equal(t, release.Withdrawn, f.public())
 
 	f.expose(whole("orders"))
 	assert.Len(t, f.QueryText("SELECT * FROM seen"), 2)
-	_, err := f.releases.Publish(ctx, f.Admin, catalog.Ref{Name: "sales@r1"})
-	require.NoError(t, err)
-	_, err = f.connections.Retire(ctx, f.Member, "", "db", "orders")
-	assert.ErrorIs(t, err, catalog.ErrForbidden)
-	_, err = f.connections.Retire(ctx, f.Admin, "", "db", "orders")
-	require.NoError(t, err)
-	assert.Equal(t, release.Published, f.public())
-
-	f.hide("db", "orders")
-	f.unreadable("log")
-	_, err = f.connections.Retire(ctx, f.Admin, "", "db", "orders")
-	require.NoError(t, err)
-	assert.Len(t, f.QueryText("SELECT * FROM log"), 2)
 	assert.True(t, f.hasStableName("log"))
-	assert.ErrorIs(t, f.refused("SELECT * FROM orders"), catalog.ErrNotFound)
 }
 
 func TestMembersThatReadALiveTableAtDifferentTimesDisagree(t *testing.T) {
@@ -133,5 +128,11 @@ func TestMembersThatReadALiveTableAtDifferentTimesDisagree(t *testing.T) {
 	assert.ErrorContains(t, err, "different versions of orders, so their totals may contradict each other: release with build")
 	_, err = f.releases.CreateWith(ctx, f.Admin, sales, release.CreateOptions{Build: true})
 	require.NoError(t, err)
-	assert.Len(t, f.QueryText("SELECT * FROM copy"), 3)
+
+	f.do("INSERT INTO orders VALUES (4, 'west', 'y')")
+	_, err = runner.New(f.Catalog, runner.Config{}).Build(ctx, f.Admin, runner.Request{Tables: []string{"copy", "ids"}})
+	require.NoError(t, err)
+	_, err = f.releases.Create(ctx, f.Admin, sales, "")
+	require.NoError(t, err, "the builds of one call share a read")
+	assert.Len(t, f.QueryText("SELECT * FROM copy"), 4)
 }

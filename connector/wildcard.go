@@ -106,7 +106,9 @@ func (o *overlaps) reasonToLeaveOut(t exposedTable) string {
 
 // hideOverlapping hides each table that "*" exposed and would now leave out, so that the order of
 // calls does not matter. It needs the space's lock.
-func (c *Connections) hideOverlapping(ctx context.Context, who access.Principal, connectionID, space string) ([]Hidden, error) {
+func (c *Connections) hideOverlapping(
+	ctx context.Context, who access.Principal, to define.Visibility, connectionID, space string,
+) ([]Hidden, error) {
 	o, err := c.loadOverlaps(ctx, connectionID, space)
 	if err != nil {
 		return nil, err
@@ -126,7 +128,7 @@ func (c *Connections) hideOverlapping(ctx context.Context, who access.Principal,
 			continue
 		}
 		// One that is in the trash is hidden too, since it could be restored.
-		one, err := c.hideTable(ctx, who, t, define.Hidden, reason)
+		one, err := c.hideTable(ctx, who, t, to, reason)
 		if err != nil {
 			return nil, err
 		}
@@ -143,7 +145,7 @@ func (o exposedOrigin) Withdraw(ctx context.Context, who access.Principal, table
 		return err
 	}
 	return o.db.BeforeCommit(ctx, "hide overlapping "+row.ConnectionID+" "+row.Space, func(ctx context.Context) error {
-		_, err := o.hideOverlapping(ctx, who, row.ConnectionID, row.Space)
+		_, err := o.hideOverlapping(ctx, who, define.Hidden, row.ConnectionID, row.Space)
 		return err
 	})
 }
@@ -152,7 +154,7 @@ func (o exposedOrigin) Withdraw(ctx context.Context, who access.Principal, table
 func (c *Connections) hideOverlappingIn(ctx context.Context, who access.Principal, connectionID string, spaces ...string) error {
 	for _, space := range spaces {
 		err := c.meta.Lock(ctx, space, func(ctx context.Context) error {
-			_, err := c.hideOverlapping(ctx, who, connectionID, space)
+			_, err := c.hideOverlapping(ctx, who, define.Hidden, connectionID, space)
 			return err
 		})
 		if err != nil {

@@ -181,7 +181,7 @@ func (r *Releases) unpublish(ctx context.Context, who access.Principal, ids []st
 		if err := r.db.Save(ctx, &p); err != nil {
 			return err
 		}
-		const reason = "a table that its rows came from was narrowed or hidden"
+		const reason = "a table that its rows came from was narrowed or recalled"
 		if err := r.core.Meta.Audit(ctx, who, p.Space, "dataset.withdraw", p.Dataset+"@"+p.Version, reason); err != nil {
 			return err
 		}

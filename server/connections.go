@@ -123,13 +123,13 @@ func (s *server) exposureRoutes() {
 			hidden, err := s.Connections.Hide(ctx, who, in.Space, in.Connection, in.Body.Tables...)
 			return respond(hiddenReply{hidden}, err)
 		})
-	route(s, post(linkPath+"/retire", "retire-tables", "Hide tables, and leave readable what was built from them"),
+	route(s, post(linkPath+"/recall", "recall-tables", "Hide tables, and all that was built from them"),
 		func(ctx context.Context, who access.Principal, in *struct {
 			param.InSpace
 			Connection string `path:"connection"`
 			Body       hideBody
 		}) (*reply[hiddenReply], error) {
-			hidden, err := s.Connections.Retire(ctx, who, in.Space, in.Connection, in.Body.Tables...)
+			hidden, err := s.Connections.Recall(ctx, who, in.Space, in.Connection, in.Body.Tables...)
 			return respond(hiddenReply{hidden}, err)
 		})
 	route(s, get(spacePath+"/doctor", "diagnose", "Say at which stage a connection or table is stuck"),

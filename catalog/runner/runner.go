@@ -61,9 +61,5 @@ type Request struct {
 // Build returns when the work has ended, with a run for each table in dependency order. If any run
 // failed, the error joins their causes, and the runs are returned too.
 func (r *Runner) Build(ctx context.Context, who access.Principal, req Request) ([]catalog.Run, error) {
-	steps, err := r.core.Runs.Steps(ctx, who, req.Space, req.Tables, req.Force)
-	if err != nil {
-		return nil, err
-	}
-	return r.core.Runs.BuildAll(ctx, who, req.Space, steps, r.builds)
+	return r.core.Runs.Build(ctx, who, req.Space, req.Tables, req.Force, r.builds)
 }

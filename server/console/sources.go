@@ -153,7 +153,11 @@ func (v *visit) expose(exposure connector.Exposure, next string) error {
 }
 
 func (c *console) hide(v *visit) error {
-	hidden, err := c.Connections.Hide(v.ctx, v.Who, v.Space, v.path("connection"), v.Query("table"))
+	hide := c.Connections.Hide
+	if v.Query("recall") != "" {
+		hide = c.Connections.Recall
+	}
+	hidden, err := hide(v.ctx, v.Who, v.Space, v.path("connection"), v.Query("table"))
 	var notice []string
 	for _, h := range hidden {
 		line := "The table " + h.Table + " is hidden."

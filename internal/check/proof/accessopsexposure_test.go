@@ -80,7 +80,9 @@ func (w *walk) exposedFrom(connection string) []*table {
 }
 
 func (w *walk) hide(_ *person, t *table) bool {
-	t.hidden = w.did(w.admin, "POST "+space+"/connections/"+t.source.connection+"/hide", object{"tables": list{t.name}})
+	how := pick(w, []string{"/hide", "/recall"})
+	t.hidden = w.did(w.admin, "POST "+space+"/connections/"+t.source.connection+how, object{"tables": list{t.name}})
+	t.recalled = t.hidden && how == "/recall"
 	return t.hidden
 }
 

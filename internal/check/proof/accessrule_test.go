@@ -118,8 +118,8 @@ type table struct {
 
 	restricted bool
 	// cleared has the table that was cleared, for each path from this one to it.
-	cleared                            map[string]*table
-	hidden, unlinked, trashed, deleted bool
+	cleared                                      map[string]*table
+	hidden, recalled, unlinked, trashed, deleted bool
 
 	// An exposed table shows a source, or only one of its zones or columns.
 	source               *source
@@ -249,10 +249,10 @@ func (v value) withinNarrowing() bool {
 	return (h.table.onlyZone == "" || h.table.onlyZone == h.zone) && (h.table.onlyColumn == "" || h.table.onlyColumn == h.column)
 }
 
-// stillGiven holds unless a table on the value's way has been hidden, or narrowed so as to leave it out.
+// stillGiven holds unless a table on the value's way has been recalled, or narrowed so as to leave it out.
 func (v value) stillGiven() bool {
 	for i, h := range v {
-		if h.table.hidden || h.table.unlinked || !v[:i+1].withinNarrowing() {
+		if h.table.recalled || !v[:i+1].withinNarrowing() {
 			return false
 		}
 	}
@@ -436,7 +436,7 @@ func (r *rule) expose(by *person, s *source, name string, zone, column *string, 
 	was := r.table(name)
 	t := r.save(by, name, definition{kind: s.kind, private: private || was != nil && was.private})
 	t.trashed = t.trashed && !t.hidden && !t.unlinked
-	t.source, t.hidden, t.unlinked = s, false, false
+	t.source, t.hidden, t.recalled, t.unlinked = s, false, false, false
 	if zone != nil {
 		t.onlyZone = *zone
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/vintage-data/vintage/internal/store"
 )
 
-// A version that was built from rows which their table now keeps out is marked, in the transaction that narrows or hides
+// A version that was built from rows which their table now keeps out is marked, in the transaction that narrows or recalls
 // that table. So a read needs no further look-up. No version is made from a marked one, and the mark goes when its cause does.
 
 // versionsFrom lists the kept versions that have rows of t, its own included.
@@ -23,7 +23,7 @@ func (e *Editor) versionsFrom(ctx context.Context, t *meta.Table) ([]meta.Versio
 		catalogtype.Kept, t.Space, "%"+t.ID+"%")
 }
 
-// keepOut follows the narrowing or hiding of t. It marks the versions built from t for which affected holds, and closes
+// keepOut follows the narrowing or recall of t. It marks the versions built from t for which affected holds, and closes
 // the other ways to such rows: publications, runs that are under way, their messages, plans and previews.
 func (e *Editor) keepOut(
 	ctx context.Context, who access.Principal, t *meta.Table, mark meta.KeptOut, affected func(*meta.Version) (bool, error),
@@ -47,7 +47,7 @@ func (e *Editor) keepOut(
 		}
 	}
 	for _, id := range meta.Union(sources, nil) {
-		if err := e.versions.StopReaders(ctx, id, "a table that its rows come from was narrowed or hidden"); err != nil {
+		if err := e.versions.StopReaders(ctx, id, "a table that its rows come from was narrowed or recalled"); err != nil {
 			return err
 		}
 	}
@@ -204,6 +204,6 @@ func (e *Editor) checkStrandsNoRows(ctx context.Context, t *meta.Table) error {
 	if err != nil || !slices.ContainsFunc(tables, func(other meta.Table) bool { return other.Shape.Accumulates }) {
 		return err
 	}
-	return fault.Conflict("a capture has rows of %s that cannot be read while it is narrowed or hidden, and would stay so for ever: "+
+	return fault.Conflict("a capture has rows of %s that cannot be read while it is narrowed or recalled, and would stay so for ever: "+
 		"expose it as before, or delete that capture first", t.Name)
 }

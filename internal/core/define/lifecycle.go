@@ -89,10 +89,10 @@ type Visibility int
 // The visibilities.
 const (
 	Exposed Visibility = iota
-	// Hidden withdraws the table, and all that was built from it.
+	// Hidden withdraws the table itself.
 	Hidden
-	// Retired withdraws only the table itself.
-	Retired
+	// Recalled also withdraws all that was built from it, until it is exposed again.
+	Recalled
 )
 
 // SetVisibility withdraws a table from every path at once, or makes it active again. It describes all
@@ -112,9 +112,8 @@ func (e *Editor) SetVisibility(
 		case Exposed:
 			state, action, err = catalogtype.Active, "table.expose", e.letIn(ctx, t, mark, nil)
 		case Hidden:
-			err = e.keepOut(ctx, who, t, mark, func(*meta.Version) (bool, error) { return true, nil })
-		case Retired:
-			action, err = "table.retire", e.letIn(ctx, t, mark, nil)
+		case Recalled:
+			action, err = "table.recall", e.keepOut(ctx, who, t, mark, func(*meta.Version) (bool, error) { return true, nil })
 		}
 		if err != nil {
 			return err

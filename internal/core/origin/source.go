@@ -51,7 +51,7 @@ type Source struct {
 	Stored *meta.Version
 	// Pinned says that it is read through a pin, whatever has become of the table since.
 	Pinned bool
-	// TooWide says that the table, or one that its rows came from, has been narrowed or hidden since the version was made.
+	// TooWide says that the table, or one that its rows came from, has been narrowed or recalled since the version was made.
 	TooWide bool
 	// Shared is set on a build's sources as it commits, if the whole space can read them.
 	Shared  bool
@@ -180,7 +180,7 @@ func (s *Source) problem() string {
 }
 
 // KeptOutProblem ends a sentence that starts with the name of a table whose version is marked [meta.KeptOut].
-const KeptOutProblem = "was built from a table that has since been narrowed or hidden, " +
+const KeptOutProblem = "was built from a table that has since been narrowed or recalled, " +
 	"and cannot be read until it is built again or that table is exposed as before"
 
 // TooWideProblem ends a sentence that starts with the name of v's table.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/vintage-data/vintage/catalog/access"
@@ -30,9 +31,41 @@ func (s Slots) Take(ctx context.Context) (release func()) {
 	}
 }
 
-// BuildAll carries out the steps, side by side where they do not wait for one another, and returns a run for
+// Build carries out the [Executor.Steps], side by side where they do not wait for one another, and returns a run for
 // each. A failure stops only what is downstream of it. The error then joins the causes, and comes with the runs.
-func (e *Executor) BuildAll(
+//
+// Steps that read the same live table are built in a snapshot, so that their rows agree.
+func (e *Executor) Build(
+	ctx context.Context, who access.Principal, space string, names []string, force bool, slots Slots,
+) ([]catalogtype.Run, error) {
+	steps, err := e.Steps(ctx, who, space, names, force)
+	if err != nil {
+		return nil, err
+	}
+	var live []string
+	for _, step := range steps {
+		live = append(live, step.live...)
+	}
+	if len(meta.Union(live, nil)) == len(live) {
+		return e.buildAll(ctx, who, space, steps, slots)
+	}
+	s, err := e.TakeSnapshot(ctx, who, space, names)
+	if err != nil {
+		return nil, err
+	}
+	if s.readLive(ctx, who, steps) != nil {
+		s.Close()
+		return e.buildAll(ctx, who, space, steps, slots) // Each step then reads for itself, and only some may fail.
+	}
+	defer s.Close()
+	runs, err := s.buildSteps(ctx, who, steps, slots)
+	if first := slices.IndexFunc(steps, func(step Step) bool { return step.live != nil }); runs != nil {
+		runs[first].Warnings = slices.Concat(runs[first].Warnings, s.Warnings)
+	}
+	return runs, err
+}
+
+func (e *Executor) buildAll(
 	ctx context.Context, who access.Principal, space string, steps []Step, slots Slots,
 ) ([]catalogtype.Run, error) {
 	if err := e.meta.Warehouse.Ping(ctx); err != nil {

@@ -119,7 +119,7 @@ func (e *Executor) take(
 			return nil, err
 		}
 		if v := j.Previous.Stored; v.State == catalogtype.Kept && len(v.KeptOut) > 0 && t.Shape.Accumulates {
-			return nil, fault.Conflict("%s has rows of a table that has since been narrowed or hidden, and a run would drop them: "+
+			return nil, fault.Conflict("%s has rows of a table that has since been narrowed or recalled, and a run would drop them: "+
 				"have that table exposed as before, or save the capture under a new name", t.Name)
 		} else if v.State != catalogtype.Kept || len(v.KeptOut) > 0 {
 			j.Previous = nil

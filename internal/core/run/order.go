@@ -19,6 +19,8 @@ type Step struct {
 	After []int
 	// Force builds it even if nothing has changed.
 	Force bool
+	// live has the ids of the live tables that it reads, directly or through views.
+	live []string
 	// in is where its inputs are resolved. Nil means the current versions.
 	in *Snapshot
 }
@@ -60,6 +62,8 @@ func (e *Executor) Steps(ctx context.Context, who access.Principal, space string
 	var steps []Step
 	// waits gives, for a table, the steps that must end before it can be read.
 	waits := map[string][]int{}
+	// live gives, for a view or a live table, the live tables that are read with it.
+	live := map[string][]string{}
 	var visit func(id string) []int
 	visit = func(id string) []int {
 		after, seen := waits[id]
@@ -68,12 +72,23 @@ func (e *Executor) Steps(ctx context.Context, who access.Principal, space string
 			return after
 		}
 		waits[id] = nil
+		var reads []string
 		for _, input := range inputs[id] {
 			after = meta.Union(after, visit(input))
+			reads = meta.Union(reads, live[input])
+		}
+		switch {
+		case t.Shape.Unbound:
+			reads = nil
+		case t.Shape.Live && len(inputs[id]) == 0:
+			live[id] = []string{id}
+		case t.Shape.Live:
+			live[id] = reads
 		}
 		if buildable[id] {
 			forced := force && (len(names) == 0 || slices.Contains(named, id))
-			steps = append(steps, Step{Table: catalogtype.Ref{Space: space, Name: t.Name}, After: after, Force: forced || damaged[id]})
+			ref := catalogtype.Ref{Space: space, Name: t.Name}
+			steps = append(steps, Step{Table: ref, After: after, Force: forced || damaged[id], live: reads})
 			after = []int{len(steps) - 1}
 		}
 		waits[id] = after

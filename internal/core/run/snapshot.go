@@ -75,7 +75,7 @@ func (e *Executor) TakeSnapshot(ctx context.Context, who access.Principal, space
 // Close lets go of the versions.
 func (s *Snapshot) Close() { s.lease.Close() }
 
-// Build brings the snapshot's tables up to date within it, as [Executor.BuildAll] does.
+// Build brings the snapshot's tables up to date within it, as [Executor.Build] does.
 func (s *Snapshot) Build(ctx context.Context, who access.Principal, slots Slots) ([]catalogtype.Run, error) {
 	steps, err := s.executor.Steps(ctx, who, s.lease.Space, s.names, false)
 	if err != nil {
@@ -84,10 +84,14 @@ func (s *Snapshot) Build(ctx context.Context, who access.Principal, slots Slots)
 	if err := s.readLive(ctx, who, steps); err != nil {
 		return nil, err
 	}
+	return s.buildSteps(ctx, who, steps, slots)
+}
+
+func (s *Snapshot) buildSteps(ctx context.Context, who access.Principal, steps []Step, slots Slots) ([]catalogtype.Run, error) {
 	for i := range steps {
 		steps[i].in = s
 	}
-	return s.executor.BuildAll(ctx, who, s.lease.Space, steps, slots)
+	return s.executor.buildAll(ctx, who, s.lease.Space, steps, slots)
 }
 
 // checkDefinitions refuses a run of t if it, or a view or live table that it reads, was changed after the snapshot.
