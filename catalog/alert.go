@@ -43,7 +43,7 @@ func (c *Catalog) TestAlert(ctx context.Context, who access.Principal, ref Ref) 
 	return c.parts().Alerts.Test(ctx, who, ref)
 }
 
-// ResumeAlert has an alert that a restore paused send again, first the messages that have waited. It is for the
+// ResumeAlert restarts an alert that a restore paused. The messages that have waited are sent first. It is for the
 // instance's administrators.
 func (c *Catalog) ResumeAlert(ctx context.Context, who access.Principal, ref Ref) error {
 	return c.parts().Alerts.Resume(ctx, who, ref)

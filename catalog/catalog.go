@@ -70,8 +70,8 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 	return (*Catalog)(c), err
 }
 
-// Check gives the refusal that [Open] would give for the wrong key, a newer store, or two halves that
-// do not belong together. It writes nothing, so a host can call it before its own migrations.
+// Check returns the error that [Open] would return for the wrong key, a newer store, or two halves that do not
+// belong together. It writes nothing, so a host can call it before its own migrations.
 func Check(ctx context.Context, cfg Config) error { return core.Check(ctx, meta.Config(cfg)) }
 
 // Ping returns [ErrUnavailable] unless both the catalog database and the warehouse answer, and

@@ -92,7 +92,7 @@ func TestAnErasedRowIsNotKeptByTheVersionsThatHideIt(t *testing.T) {
 		f.merge("0|withheld")
 		f.merge("1|second")
 		require.NotZero(t, f.stored("secret"))
-		must(f.releases.EraseWith(f.ctx, f.Admin, ref("staff@latest"), "people", release.EraseOptions{Copies: release.NoCopies}))(t)
+		must(f.releases.Erase(f.ctx, f.Admin, ref("staff@latest"), "people", release.EraseOptions{Copies: release.NoCopies}))(t)
 		require.Zero(t, f.stored("secret"))
 		require.Empty(t, f.runs("people")[2].Warnings)
 		require.Equal(t, []string{"0|withheld", "1|second"}, f.outside("people")[:2])

@@ -8,12 +8,6 @@ import (
 	"github.com/vintage-data/vintage/internal/core/authz"
 )
 
-// PreviewRows is how many rows an [ImportPreview] shows.
-const PreviewRows = catalogtype.PreviewRows
-
-// PreviewRecords is the length of each list of [RecordChanges].
-const PreviewRecords = catalogtype.PreviewRecords
-
 type (
 	// Draft is an unsaved definition of any origin.
 	Draft = catalogtype.Draft

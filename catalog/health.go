@@ -37,5 +37,6 @@ func (c *Catalog) Status(ctx context.Context, who access.Principal, space string
 	return c.parts().Alerts.Status(ctx, authz.Reading(who), space)
 }
 
-// Metrics returns counts over the whole catalog, and checks no access. Even with an error, it gives those of runs.
+// Metrics returns counts over the whole catalog, and checks no access. The counts of runs are valid even if it
+// returns an error.
 func (c *Catalog) Metrics(ctx context.Context) (Metrics, error) { return c.parts().Metrics(ctx) }

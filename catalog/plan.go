@@ -57,7 +57,7 @@ func (c *Catalog) Plan(ctx context.Context, who access.Principal, space, id stri
 	return c.parts().Plans.Report(ctx, authz.Reading(who), space, id)
 }
 
-// Plans lists those that the caller made or promoted, or for an administrator everyone's, newest first.
+// Plans lists the plans that the caller made or promoted, or for an administrator everyone's, newest first.
 func (c *Catalog) Plans(ctx context.Context, who access.Principal, space string, page Paging) (Page[Plan], error) {
 	return c.parts().Plans.List(ctx, authz.Reading(who), space, page)
 }

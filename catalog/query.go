@@ -42,8 +42,8 @@ func (c *Catalog) DescribeQuery(ctx context.Context, who access.Principal, q Que
 	return c.parts().Versions.Describe(ctx, who, q, scope)
 }
 
-// Columns returns those that a query finds in a table, if the caller may read its rows. They are the
-// current version's, which differ from the definition's between a change and the next build.
+// Columns returns the columns that a query finds in a table, if the caller may read its rows. They are the current
+// version's, which differ from the definition's between a change and the next build.
 func (c *Catalog) Columns(ctx context.Context, who access.Principal, table Ref) (warehouse.Schema, error) {
 	return c.parts().Versions.Columns(ctx, authz.Reading(who), table, nil)
 }

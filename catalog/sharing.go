@@ -98,7 +98,8 @@ func (c *Catalog) AccessRequests(
 	return c.parts().Access.AccessRequests(ctx, authz.Reading(who), space, state, page)
 }
 
-// AccessRequest returns one of those that [Catalog.AccessRequests] lists, with what else it needs.
+// AccessRequest returns a request that [Catalog.AccessRequests] would list, with the further access that its
+// requester needs.
 func (c *Catalog) AccessRequest(ctx context.Context, who access.Principal, space, id string) (AccessRequest, error) {
 	return c.parts().Access.AccessRequest(ctx, authz.Reading(who), space, id)
 }

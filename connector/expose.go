@@ -14,7 +14,7 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
-// Exposed is all that exposing did.
+// Exposed is the result of [Connections.ExposeAndReport].
 type Exposed struct {
 	Tables []catalog.Saved `json:"tables"`
 	// LeftOut are the source's tables that [AllTables] did not expose.

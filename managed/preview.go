@@ -6,9 +6,12 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/core/load"
 	"github.com/vintage-data/vintage/warehouse"
 )
+
+// previewRecords is the length of each list of [catalog.RecordChanges].
+const previewRecords = 50
 
 // PreviewImport says what [Tables.Import] would do, or gives its refusal, and stores nothing. The preview has
 // only the columns that the file has. Rows that conflict are listed, and are no refusal.
@@ -41,7 +44,7 @@ func (m *Tables) PreviewImport(
 	for _, at := range u.places {
 		preview.Columns = append(preview.Columns, s.columns[at].Column)
 	}
-	for _, line := range u.lines[:min(len(u.lines), catalogtype.PreviewRows)] {
+	for _, line := range u.lines[:min(len(u.lines), load.PreviewRows)] {
 		preview.FirstRows = append(preview.FirstRows, u.inFileColumns(line.row))
 	}
 	preview.Records = d.changes()
@@ -58,7 +61,7 @@ func (d *draft) changes() *catalog.RecordChanges {
 		} else if s.before == nil {
 			list = &changes.Additions
 		}
-		if len(*list) < catalogtype.PreviewRecords {
+		if len(*list) < previewRecords {
 			*list = append(*list, catalog.LineChange{
 				Line: s.number, Record: s.record, Before: d.inFileColumns(s.before), After: d.inFileColumns(s.row), Conflict: s.conflict,
 			})

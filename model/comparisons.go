@@ -44,7 +44,7 @@ func (q *compiledQuery) addComparisons(shape *origin.Shape) {
 		use := &shape.Uses[slices.IndexFunc(shape.Uses, func(use origin.Use) bool { return use.Table == c.Operands[0].Table })]
 		use.Comparisons = append(use.Comparisons, c)
 	}
-	shape.Yields = map[string][]warehouse.Operand{}
+	shape.Yields = map[string][]compared.Operand{}
 	for i, c := range q.columns {
 		if c.visible && len(found.Yields[i]) > 0 {
 			shape.Yields[c.Name] = found.Yields[i]

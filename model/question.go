@@ -52,7 +52,7 @@ type Question struct {
 // Answer has a row for each group, with the dimensions and then the measures. It must be closed.
 type Answer struct {
 	warehouse.Reader
-	// Rollup names the one that answered. It is empty if the model did.
+	// Rollup names the rollup that answered. It is empty if the model did.
 	Rollup string
 }
 

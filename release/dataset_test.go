@@ -120,9 +120,9 @@ func TestAGrantOnADatasetGivesNoRows(t *testing.T) {
 		require.Equal(t, release.Pin{Table: "mine", Version: 1, Rows: catalog.Withheld, RowsWithheld: true}, must(s.r.Release(ctx, s.Colleague, ref("shop@r1")))(t).Members[2])
 		refused(s.query(s.Colleague, "shop@r1", "SELECT * FROM mine"))(t, catalog.ErrForbidden, "ask its owner, member")
 		refused(s.r.Create(ctx, s.Colleague, ref("shop"), ""))(t, catalog.ErrForbidden)
-		refused(s.r.ShareTables(ctx, s.Colleague, ref("shop")))(t, catalog.ErrForbidden)
+		refused(s.r.Share(ctx, s.Colleague, ref("shop"), release.ShareOptions{}))(t, catalog.ErrForbidden)
 
-		require.Equal(t, []string{"mine", "edited"}, must(s.r.ShareTables(ctx, s.Member, ref("shop")))(t))
+		require.Equal(t, []string{"mine", "edited"}, must(s.r.Share(ctx, s.Member, ref("shop"), release.ShareOptions{}))(t).Tables)
 		require.Equal(t, []string{"1"}, catalogtest.Text(t, must(s.query(s.Colleague, "shop@r1", "SELECT * FROM mine"))(t)))
 		require.Equal(t, access.Edit, must(s.Table(ctx, s.Colleague, ref("edited")))(t).Access)
 		refused(s.query(s.Colleague, "shop@r1", "SELECT * FROM walled"))(t, catalog.ErrForbidden)

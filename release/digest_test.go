@@ -110,9 +110,9 @@ func TestErasureKeepsTheSchemaCountAndDigest(t *testing.T) {
 		stored := must(enginetest.Parts(s.Catalog).Versions.HoldUnchecked(ctx, "", version.Want{Table: "people"}))(t)
 		stored.Close()
 
-		refused(s.r.Erase(ctx, s.Member, ref("shop@r1"), "people"))(t, catalog.ErrForbidden)
-		refused(s.r.Erase(ctx, s.Admin, ref("shop@r1"), "none"))(t, catalog.ErrNotFound)
-		reply := must(s.r.Erase(ctx, s.Admin, ref("shop@r1"), "people"))(t)
+		refused(s.r.Erase(ctx, s.Member, ref("shop@r1"), "people", release.EraseOptions{}))(t, catalog.ErrForbidden)
+		refused(s.r.Erase(ctx, s.Admin, ref("shop@r1"), "none", release.EraseOptions{}))(t, catalog.ErrNotFound)
+		reply := must(s.r.Erase(ctx, s.Admin, ref("shop@r1"), "people", release.EraseOptions{}))(t)
 		require.Len(t, reply.Warnings, 1)
 		require.Contains(t, reply.Warnings[0], "erased version 1 of people (shop@r1, current)")
 		pins := reply.Members
@@ -132,7 +132,8 @@ func TestErasureKeepsTheSchemaCountAndDigest(t *testing.T) {
 		require.Contains(t, s.diff("r1", "")[1].Withheld, "erased")
 		s.release("r2")
 		require.Equal(t, []string{"c"}, catalogtest.Text(t, must(s.query(s.Member, "shop@r2", "SELECT * FROM people"))(t)))
-		require.NotEmpty(t, must(s.r.Erase(ctx, s.Admin, ref("shop@r2"), "people"))(t).Members[0].Digest, "it is computed first")
+		reply = must(s.r.Erase(ctx, s.Admin, ref("shop@r2"), "people", release.EraseOptions{}))(t)
+		require.NotEmpty(t, reply.Members[0].Digest, "it is computed first")
 		refused(s.r.Export(ctx, s.Member, ref("shop@r2"), release.CSV))(t, catalog.ErrConflict, "erased")
 	})
 }
@@ -147,6 +148,6 @@ func TestAManagedVersionCannotBeErased(t *testing.T) {
 		must(records.Add(ctx, s.Admin, ref("notes"), managed.Addition{Values: managed.Values{"id": id}}))(t)
 		s.release(id)
 	}
-	refused(s.r.Erase(ctx, s.Admin, ref("shop@a"), "notes"))(t, catalog.ErrConflict, "would remove nothing")
+	refused(s.r.Erase(ctx, s.Admin, ref("shop@a"), "notes", release.EraseOptions{}))(t, catalog.ErrConflict, "would remove nothing")
 	require.Equal(t, []string{"a"}, s.read("shop@a", "SELECT id FROM notes"))
 }

@@ -33,15 +33,10 @@ type EraseOptions struct {
 	Copies Copies
 }
 
-// Erase is [Releases.EraseWith] with no options, so it refuses while another version holds any of the rows.
-func (r *Releases) Erase(ctx context.Context, who access.Principal, release catalog.Ref, table string) (Release, error) {
-	return r.EraseWith(ctx, who, release, table, EraseOptions{})
-}
-
-// EraseWith removes for good the rows that a release has pinned for one table. Every release that pins an erased
+// Erase removes for good the rows that a release has pinned for one table. Every release that pins an erased
 // version then says so, and keeps its schema, row count and digest. It is for the space's administrators.
 // The last of the Warnings that it returns says where such rows still are. A managed table's rows cannot be erased.
-func (r *Releases) EraseWith(
+func (r *Releases) Erase(
 	ctx context.Context, who access.Principal, release catalog.Ref, table string, opts EraseOptions,
 ) (Release, error) {
 	if !slices.Contains([]Copies{"", AllCopies, PastCopies, NoCopies}, opts.Copies) {

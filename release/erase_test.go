@@ -25,7 +25,7 @@ func TestErasingNamesWhatElseHoldsTheRowsOrErasesThatToo(t *testing.T) {
 		people("2|b")
 		s.buildOnly("names")
 		erase := func(copies release.Copies) (release.Release, error) {
-			return s.r.EraseWith(ctx, s.Admin, ref("shop@r1"), "people", release.EraseOptions{Copies: copies})
+			return s.r.Erase(ctx, s.Admin, ref("shop@r1"), "people", release.EraseOptions{Copies: copies})
 		}
 
 		refused(erase(""))(t, catalog.ErrConflict, "also in version 3 of people (shop@r2), version 4 of people (current), version",
@@ -75,6 +75,6 @@ func TestATableThatIsBeingSentIsCutOff(t *testing.T) {
 	reader = &slowReader{shop: s, then: func() { must(s.r.Withdraw(ctx, s.Member, ref("shop@r1"), ""))(t) }}
 	require.ErrorIs(t, csv.Stream(ctx, reader), catalog.ErrForbidden)
 	require.Less(t, reader.bytes, 100_000)
-	reader = &slowReader{shop: s, then: func() { must(s.r.Erase(ctx, s.Admin, ref("shop@r1"), "big"))(t) }}
+	reader = &slowReader{shop: s, then: func() { must(s.r.Erase(ctx, s.Admin, ref("shop@r1"), "big", release.EraseOptions{}))(t) }}
 	require.ErrorContains(t, export.WriteZip(ctx, reader), "erased")
 }

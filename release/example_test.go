@@ -190,13 +190,13 @@ func ExampleReleases_Publish() {
 }
 
 // Erasing is the only way to remove rows from a release, which then says so.
-func ExampleReleases_EraseWith() {
+func ExampleReleases_Erase() {
 	ctx := context.Background()
 	_, releases, closeAll := releaseBakery(ctx)
 	defer closeAll()
 
 	operator := access.Principal{ID: "operator", Admin: true}
-	check(releases.EraseWith(ctx, operator, bakeryMarch, "sales", release.EraseOptions{Copies: release.PastCopies}))
+	check(releases.Erase(ctx, operator, bakeryMarch, "sales", release.EraseOptions{Copies: release.PastCopies}))
 
 	for _, result := range check(releases.Verify(ctx, finance, bakeryMarch)) {
 		fmt.Println(result.Table, result.Verdict)

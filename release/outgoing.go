@@ -11,7 +11,7 @@ import (
 // Outgoing is the metadata that the public gets with a release.
 type Outgoing struct {
 	Metadata Metadata `json:"metadata"`
-	// Outdated is set if the dataset's has changed since. Only a new release carries that change.
+	// Outdated is set if the dataset's metadata has changed since the release. Only a new release carries that change.
 	Outdated bool `json:"outdated,omitempty"`
 }
 

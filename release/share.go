@@ -33,11 +33,11 @@ type Share struct {
 	Opens []Opening `json:"opens"`
 	// Skipped says why each other table is left as it is.
 	Skipped []Skipped `json:"skipped,omitempty"`
-	// Fingerprint stands for Opens, in [ShareOptions].
+	// Fingerprint is a hash of Opens, to give as [ShareOptions.Expect].
 	Fingerprint string `json:"fingerprint"`
 }
 
-// Opening is one table opening to one user, one group or the whole space.
+// Opening is the access to one table that a user, a group or the whole space gains.
 type Opening struct {
 	Table string `json:"table"`
 	User  string `json:"user,omitempty"`
@@ -82,12 +82,6 @@ func (r *Releases) Share(ctx context.Context, who access.Principal, ref catalog.
 		return Share{}, err
 	}
 	return s.share, nil
-}
-
-// ShareTables is [Releases.Share] with no options, and returns the tables' names.
-func (r *Releases) ShareTables(ctx context.Context, who access.Principal, dataset catalog.Ref) ([]string, error) {
-	share, err := r.Share(ctx, who, dataset, ShareOptions{})
-	return share.Tables, err
 }
 
 // sharer carries out one call of [Releases.Share], under the space's lock.

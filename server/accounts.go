@@ -64,7 +64,7 @@ func (s *server) accountRoutes() {
 	route(s, create("/v1/users/{user}/tokens", "create-token", "Make a token, whose secret is shown only now"),
 		func(ctx context.Context, who access.Principal, in *userBody[tokenBody]) (*reply[access.Token], error) {
 			opts := access.TokenOptions{Name: in.Body.Name, Scope: in.Body.Scope, Life: time.Duration(in.Body.Life)}
-			return respond(s.Accounts.AddTokenWith(ctx, who, in.User, opts))
+			return respond(s.Accounts.AddToken(ctx, who, in.User, opts))
 		})
 	const linkSummary = "Make a link that signs a user in once, at /console/sign-in?link=SECRET"
 	route(s, create("/v1/users/{user}/sign-in-links", "create-sign-in-link", linkSummary),

@@ -36,12 +36,9 @@ var unserved = map[string][]string{
 	"PostgreSQL's protocol calls it": {
 		"s.Catalog.Columns", "s.Catalog.Schemas", "s.Catalog.Snapshot", "s.Releases.Columns", "s.Releases.Schemas",
 	},
-	"import-package does it": {"s.Releases.ImportPackage"},
-	"apply does it":          {"s.Catalog.SaveAll", "s.Models.Save", "s.Models.SaveAll"},
-	"it is short for a call that has one": {
-		"s.Accounts.RenameGroup", "s.Accounts.AddToken", "s.Releases.Create", "s.Releases.ShareTables", "s.Connections.Expose",
-		"s.Managed.Records",
-	},
+	"import-package does it":              {"s.Releases.ImportPackage"},
+	"apply does it":                       {"s.Catalog.SaveAll", "s.Models.Save", "s.Models.SaveAll"},
+	"it is short for a call that has one": {"s.Releases.Create", "s.Connections.Expose", "s.Managed.Records"},
 	"build does it":                       {"s.Models.Build"},
 	"promote-plan does it for any plan":   {"s.Catalog.Promote"},
 	"each origin's create and save do it": {"s.Connections.SaveCapture", "s.Managed.Declare", "s.Managed.Change"},

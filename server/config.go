@@ -65,7 +65,7 @@ type Config struct {
 // Gate counts requests and failed sign-ins against the limits, logs them, and keeps the metrics.
 type Gate gate.Gate
 
-// NewGate returns one for the API and PostgreSQL's protocol to share. The logger may be nil.
+// NewGate returns a gate for the API and PostgreSQL's protocol to share. The logger may be nil.
 func NewGate(limits Limits, logger *slog.Logger) *Gate {
 	return (*Gate)(gate.New(gate.Limits(limits), logger))
 }

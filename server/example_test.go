@@ -33,7 +33,7 @@ func ExampleNew() {
 
 	operator := access.Principal{ID: "operator", Admin: true}
 	orExit(accounts.AddUser(ctx, operator, access.User{Name: "analyst", Spaces: []string{catalog.DefaultSpace}}))
-	token := orExit(accounts.AddToken(ctx, operator, "analyst", time.Hour))
+	token := orExit(accounts.AddToken(ctx, operator, "analyst", access.TokenOptions{Life: time.Hour}))
 
 	for _, secret := range []string{"a guess", token.Secret} {
 		request := httptest.NewRequest(http.MethodGet, "/v1/spaces/default/tables", nil)

@@ -80,7 +80,7 @@ func (a *api) addUser(user access.User) {
 	a.t.Helper()
 	_, err := a.config.Accounts.AddUser(a.t.Context(), a.Admin, user)
 	require.NoError(a.t, err)
-	token, err := a.config.Accounts.AddToken(a.t.Context(), a.Admin, user.Name, 0)
+	token, err := a.config.Accounts.AddToken(a.t.Context(), a.Admin, user.Name, access.TokenOptions{})
 	require.NoError(a.t, err)
 	a.tokens[user.Name] = token.Secret
 }

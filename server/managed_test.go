@@ -95,7 +95,7 @@ func TestRenamedGroupKeepsItsRecords(t *testing.T) {
 	a := newAPI(t, enginetest.Pairing{}, nil)
 	a.declareLedger()
 	record := a.addRecord(`{"values":{"serial":1}}`)
-	_, err := a.config.Accounts.RenameGroup(t.Context(), a.Admin, "ops", "dispatch")
+	_, err := a.config.Accounts.UpdateGroup(t.Context(), a.Admin, "ops", access.Group{Name: "dispatch"})
 	require.NoError(t, err)
 	a.addUser(access.User{Name: "newcomer", Spaces: []string{"default"}, Groups: []string{"ops"}})
 	a.call("admin", "PATCH "+tables+"ledger", `{"description":"Kept by dispatch."}`).is(200)

@@ -96,6 +96,6 @@ func (s *server) digestRoutes() {
 			Table  string         `path:"table"`
 			Copies release.Copies `query:"copies" enum:"all,past,none" doc:"Which other versions with these rows are erased too."`
 		}) (*reply[release.Release], error) {
-			return respond(s.Releases.EraseWith(ctx, who, in.Ref(), in.Table, release.EraseOptions{Copies: in.Copies}))
+			return respond(s.Releases.Erase(ctx, who, in.Ref(), in.Table, release.EraseOptions{Copies: in.Copies}))
 		})
 }

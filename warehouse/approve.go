@@ -59,8 +59,9 @@ func (w *Warehouse) Approve(ctx context.Context, sql string, params []any) (Quer
 	return q, inspection, nil
 }
 
-// DescribeAfter returns the columns of an approved query as they are stored in place of the previous ones.
-// See [Schema.NormalizeAfter]. A column that was stored under ClickHouse's own heading, such as a.id, keeps its name.
+// DescribeAfter is [Warehouse.Describe] for an approved query whose rows replace those of a table with the
+// previous columns. See [Schema.NormalizeAfter]. A column that was stored under ClickHouse's own heading, such as
+// a.id, keeps its name.
 func (w *Warehouse) DescribeAfter(ctx context.Context, q Query, previous Schema) (Schema, error) {
 	schema, err := w.Describe(ctx, q)
 	if err != nil {

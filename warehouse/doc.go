@@ -9,9 +9,12 @@
 // SQL written by a user goes through [Warehouse.Approve], and then runs with each table that it
 // names bound to a [Relation]. Every other method trusts its SQL.
 //
+// # What a host needs
+//
 // A Warehouse knows nothing of versions or access. Hosts open one with a driver's Open, pass it to
-// the catalog, and work there. The methods that write tables and views are for the catalog, which
-// must be the only one to change what it has stored.
+// the catalog, and work there. From this package they need [Type], [Value], [Schema], [Reader] and
+// [Key]. The methods that write, hold and drop tables and views are for the catalog, which must be
+// the only one to change what it has stored.
 //
 // # Failures
 //

@@ -27,3 +27,21 @@ type Filter struct {
 	// Value is text that [Parse] reads as the column's type.
 	Value string `json:"value"`
 }
+
+// Match tests a column in a way that a [Filter] cannot.
+type Match struct {
+	Column string  `json:"column"`
+	Op     MatchOp `json:"op"`
+	// Values are for [In]. Each is text that [Parse] reads as the column's type.
+	Values []string `json:"values,omitempty"`
+}
+
+// MatchOp is the test of a [Match], as SQL writes it.
+type MatchOp string
+
+// The tests. NULL is in no list.
+const (
+	In        MatchOp = "IN"
+	IsNull    MatchOp = "IS NULL"
+	IsNotNull MatchOp = "IS NOT NULL"
+)

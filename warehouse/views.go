@@ -71,7 +71,7 @@ func (w *Warehouse) PointAll(ctx context.Context, views []View) error {
 	return err
 }
 
-// Move is what one call of a driver's Point is given.
+// Move is a view and the statement that it is to show, for a driver that can point several views at once.
 type Move struct {
 	Object
 	Statement Statement

@@ -42,6 +42,10 @@ func New(driver Driver) *Warehouse {
 	return &Warehouse{driver: driver, shared: &shared{engine: driver, info: driver.Info()}}
 }
 
+// Driver returns the driver that [New] was given, which may have more methods than [Driver] lists. Calls of
+// it bypass the warehouse's checks and caches.
+func (w *Warehouse) Driver() Driver { return w.engine }
+
 // Info describes the engine.
 func (w *Warehouse) Info() Info { return w.info }
 
@@ -59,7 +63,7 @@ func (w *Warehouse) Ping(ctx context.Context) error {
 	return nil
 }
 
-// Version is the engine's own. Another version may compute a function otherwise.
+// Version returns the version of the engine, on which a function's result may depend.
 func (w *Warehouse) Version(ctx context.Context) (string, error) {
 	if known := w.version.Load(); known != nil {
 		return *known, nil

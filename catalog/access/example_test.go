@@ -39,7 +39,7 @@ func ExampleAccounts_AddToken() {
 	accounts, closeAll := openAccounts(ctx)
 	defer closeAll()
 
-	token := check(accounts.AddToken(ctx, operator, "analyst", 30*24*time.Hour))
+	token := check(accounts.AddToken(ctx, operator, "analyst", access.TokenOptions{Life: 30 * 24 * time.Hour}))
 	who := check(accounts.Authenticate(ctx, token.Secret))
 	fmt.Println(who.ID, who.MemberOf("default"))
 

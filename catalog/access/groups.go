@@ -81,11 +81,6 @@ func (a *Accounts) EnsureGroup(ctx context.Context, who Principal, name string) 
 	return group, made, err
 }
 
-// RenameGroup changes how a group is shown. Its members and grants stay.
-func (a *Accounts) RenameGroup(ctx context.Context, who Principal, idOrName, name string) (Group, error) {
-	return a.UpdateGroup(ctx, who, idOrName, Group{Name: name})
-}
-
 // UpdateGroup gives a group the name of edited, and its claim if it has one, which any other group
 // then loses. Members and grants stay. It is a conflict if edited has another id or revision.
 func (a *Accounts) UpdateGroup(ctx context.Context, who Principal, idOrName string, edited Group) (group Group, err error) {

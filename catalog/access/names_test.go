@@ -31,13 +31,13 @@ func TestNamesMustDifferByMoreThanCase(t *testing.T) {
 			require.ErrorContains(t, err, "already a group named "+first)
 			_, err = a.UpdateUser(ctx, admin, access.User{Name: "ana", Groups: []string{second}})
 			require.ErrorIs(t, err, catalog.ErrConflict)
-			_, err = a.RenameGroup(ctx, admin, other.ID, second)
+			_, err = a.UpdateGroup(ctx, admin, other.ID, access.Group{Name: second})
 			require.ErrorIs(t, err, catalog.ErrConflict)
 			_, err = a.SignInWithIdentity(ctx, access.Identity{Issuer: "i", Subject: "cy", Name: "cy", Groups: []string{second}})
 			require.NoError(t, err)
 			require.Empty(t, readUser(t, a, "cy").Groups)
 		}
-		_, err = a.RenameGroup(ctx, admin, other.ID, "Other")
+		_, err = a.UpdateGroup(ctx, admin, other.ID, access.Group{Name: "Other"})
 		require.NoError(t, err, "a group can change its own case")
 	})
 }
@@ -50,7 +50,7 @@ func TestOnlyAStoredNameCanEndWithASpace(t *testing.T) {
 			require.ErrorIs(t, err, catalog.ErrInvalid)
 			_, _, err = a.EnsureGroup(ctx, admin, name)
 			require.ErrorIs(t, err, catalog.ErrInvalid)
-			_, err = a.RenameGroup(ctx, admin, "staff", name)
+			_, err = a.UpdateGroup(ctx, admin, "staff", access.Group{Name: name})
 			require.ErrorIs(t, err, catalog.ErrInvalid)
 		}
 		for _, insert := range []string{
@@ -99,7 +99,7 @@ func TestAProvidersGroupFollowsItsClaimAndNotItsName(t *testing.T) {
 		}
 		require.Equal(t, []string{"staff"}, groupsAfterClaiming("staff"))
 
-		_, err := a.RenameGroup(ctx, admin, "staff", "team")
+		_, err := a.UpdateGroup(ctx, admin, "staff", access.Group{Name: "team"})
 		require.NoError(t, err)
 		_, _, err = a.EnsureGroup(ctx, admin, "staff")
 		require.NoError(t, err)

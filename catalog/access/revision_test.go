@@ -33,7 +33,7 @@ func TestEveryChangeToAUserMakesAnEarlierReadStale(t *testing.T) {
 			},
 			func() error { return a.ForgetSpace(ctx, "dev") },
 			func() error {
-				_, err := a.RenameGroup(ctx, admin, "staff", "team")
+				_, err := a.UpdateGroup(ctx, admin, "staff", access.Group{Name: "team"})
 				return err
 			},
 			signIn,
@@ -67,7 +67,7 @@ func TestAStaleSaveOfAGroupIsAConflict(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, access.Group{ID: read.ID, Name: "staff", Revision: 1}, same)
 
-		renamed, err := a.RenameGroup(ctx, admin, "staff", "team")
+		renamed, err := a.UpdateGroup(ctx, admin, "staff", access.Group{Name: "team"})
 		require.NoError(t, err)
 		_, err = a.UpdateGroup(ctx, admin, read.ID, read)
 		var conflict *catalog.ConflictError

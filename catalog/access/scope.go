@@ -13,8 +13,8 @@ const (
 	ScopeDraft Scope = "draft"
 )
 
-// CheckScope is [ErrForbidden] if p has a scope. Every operation makes this check, and those that a scope
-// allows lift it first. A host can guard its own changes with it.
+// CheckScope returns catalog.ErrForbidden if p has a scope, and nil otherwise. Vintage refuses such a principal
+// every change that its scope does not name, and a host can guard its own changes in the same way.
 func (p Principal) CheckScope() error {
 	switch p.Scope {
 	case "":
@@ -26,9 +26,6 @@ func (p Principal) CheckScope() error {
 	}
 	return fault.Forbidden("%s is not a scope: use read, draft or none", fault.Quote(string(p.Scope)))
 }
-
-// ErrForbidden is the catalog's error of the same name.
-var ErrForbidden = fault.ErrForbidden
 
 // reading is p in an operation on accounts that changes nothing.
 func (p Principal) reading() Principal {

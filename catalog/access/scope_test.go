@@ -19,17 +19,17 @@ func TestATokenWithAScopeGetsNoWiderOne(t *testing.T) {
 	require.NoError(t, err)
 	_, err = accounts.AddUser(ctx, admin, access.User{Name: "root", Admin: true})
 	require.NoError(t, err)
-	_, err = accounts.AddTokenWith(ctx, admin, "root", access.TokenOptions{Scope: "write"})
+	_, err = accounts.AddToken(ctx, admin, "root", access.TokenOptions{Scope: "write"})
 	require.ErrorIs(t, err, catalog.ErrInvalid)
 
 	for i, scope := range []access.Scope{access.ScopeRead, access.ScopeDraft} {
-		token, err := accounts.AddTokenWith(ctx, admin, "root", access.TokenOptions{Name: "The board", Scope: scope})
+		token, err := accounts.AddToken(ctx, admin, "root", access.TokenOptions{Name: "The board", Scope: scope})
 		require.NoError(t, err)
 		who, err := accounts.Authenticate(ctx, token.Secret)
 		require.NoError(t, err)
 		require.Equal(t, access.Principal{ID: "root", Admin: true, Scope: scope}, who)
 
-		_, err = accounts.AddTokenWith(ctx, who, "root", access.TokenOptions{Scope: scope})
+		_, err = accounts.AddToken(ctx, who, "root", access.TokenOptions{Scope: scope})
 		require.ErrorIs(t, err, catalog.ErrForbidden)
 		_, err = accounts.AddSignInLink(ctx, who, "root", 0)
 		require.ErrorIs(t, err, catalog.ErrForbidden)

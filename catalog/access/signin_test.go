@@ -63,7 +63,7 @@ func TestALinkStartsOneSession(t *testing.T) {
 		require.NoError(t, err)
 		require.Zero(t, link)
 
-		token, err := a.AddToken(ctx, who, "ana", 0)
+		token, err := a.AddToken(ctx, who, "ana", access.TokenOptions{})
 		require.NoError(t, err)
 		require.NoError(t, a.SignOut(ctx, token.Secret))
 		_, err = a.Authenticate(ctx, token.Secret)
@@ -163,7 +163,7 @@ func TestAProvidersAccountLapsesWithoutASignIn(t *testing.T) {
 			require.NoError(t, err)
 		}
 		require.NoError(t, signIn(false))
-		token, err := a.AddToken(ctx, bo, "bo", 0)
+		token, err := a.AddToken(ctx, bo, "bo", access.TokenOptions{})
 		require.NoError(t, err)
 		use := func() error {
 			_, err := a.Authenticate(ctx, token.Secret)

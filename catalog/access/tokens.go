@@ -74,14 +74,9 @@ type TokenOptions struct {
 	Life time.Duration
 }
 
-// AddToken is [Accounts.AddTokenWith] for a token with no name and no scope.
-func (a *Accounts) AddToken(ctx context.Context, who Principal, user string, life time.Duration) (Token, error) {
-	return a.AddTokenWith(ctx, who, user, TokenOptions{Life: life})
-}
-
-// AddTokenWith makes a token. Users make their own, and administrators anyone's. A principal that has a
+// AddToken makes a token. Users make their own, and administrators anyone's. A principal that has a
 // scope makes none.
-func (a *Accounts) AddTokenWith(ctx context.Context, who Principal, user string, opts TokenOptions) (Token, error) {
+func (a *Accounts) AddToken(ctx context.Context, who Principal, user string, opts TokenOptions) (Token, error) {
 	if _, err := a.ownOrAnyUser(ctx, who, user); err != nil {
 		return Token{}, err
 	}

@@ -2,7 +2,6 @@ package apply_test
 
 import (
 	"context"
-	"reflect"
 	"testing"
 	"testing/fstest"
 
@@ -35,8 +34,7 @@ func TestTheEngineIsAskedBeforeTheLock(t *testing.T) {
 		db, err := store.New(cfg.DB)
 		require.NoError(t, err)
 		var meanwhile func()
-		driver := *(*warehouse.Driver)(reflect.ValueOf(cfg.Warehouse).Elem().FieldByName("driver").Addr().UnsafePointer())
-		cfg.Warehouse = warehouse.New(watchedDriver{driver, func(ctx context.Context) {
+		cfg.Warehouse = warehouse.New(watchedDriver{cfg.Warehouse.Driver(), func(ctx context.Context) {
 			if db.InTransaction(ctx) {
 				underLock++
 			} else if do := meanwhile; do != nil {

@@ -28,7 +28,7 @@ import (
 // maxAttempts bounds how often an apply starts, if a connection or an imported table keeps changing while it is read.
 const maxAttempts = 3
 
-// Request is one apply.
+// Request gives the files to apply, and the options for that.
 type Request struct {
 	// Space is the default space when empty.
 	Space string `json:"-"`

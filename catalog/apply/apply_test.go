@@ -149,7 +149,7 @@ datasets: [{name: s, members: [a]}]`
 		f.must(f.Trash(ctx, f.Admin, ref("d")))
 		require.NoError(t, f.Delete(ctx, f.Admin, ref("gone")))
 		require.NoError(t, f.releases.DeleteDataset(ctx, f.Admin, ref("s")))
-		f.must(f.accounts.RenameGroup(ctx, f.Admin, "ops", "operations"))
+		f.must(f.accounts.UpdateGroup(ctx, f.Admin, "ops", access.Group{Name: "operations"}))
 		require.Equal(t, []string{
 			"drift ops: it is deleted in the store", "drift d: it is trashed in the store",
 			"drift gone: it is deleted in the store", "drift s: it is deleted in the store",

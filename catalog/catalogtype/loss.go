@@ -16,11 +16,11 @@ type Loss struct {
 	Forgotten []string
 	// Damaged lists, as space.table, the tables that have a version whose rows the warehouse lacks.
 	Damaged []string
-	// Code stands for all of this. It is empty if there is nothing to do.
+	// Code identifies this loss, and is given to catalog.Rewind to accept it. It is empty if there is nothing to do.
 	Code string
 }
 
-// DroppedRows is one of the warehouse's stored tables.
+// DroppedRows is a table in the warehouse that a rewind would drop.
 type DroppedRows struct {
 	Name    string
 	Columns []string

@@ -55,14 +55,14 @@ type Plan struct {
 	Defines []string `json:"defines,omitempty"`
 	// FailedTests are the project's unit tests that fail.
 	FailedTests []FailedTest `json:"failed_tests,omitempty"`
-	// Datasets and Consumers have or read a table that changes.
+	// Datasets names the datasets that have a table which changes, and Consumers the consumers that read one.
 	Datasets  []string `json:"datasets,omitempty"`
 	Consumers []string `json:"consumers,omitempty"`
-	// Conflicts say what has moved since it was made. It must then be made again.
+	// Conflicts say which definitions or inputs have changed since the plan was made. It must then be made again.
 	Conflicts []string `json:"conflicts,omitempty"`
 	// Repeatable is set if the caller can give its id as [PlanRequest.Again].
 	Repeatable bool `json:"repeatable,omitempty"`
-	// Private is its request's. Only its author sees it.
+	// Private is the [PlanRequest.Private] that it was made with. Only its author sees it.
 	Private map[string]bool `json:"private,omitempty"`
 	// Notes say what else promoting it would do, and what it leaves out. Only its author and administrators see them.
 	Notes      []string  `json:"notes,omitempty"`
@@ -93,8 +93,9 @@ type PlanTable struct {
 	NotCompared string `json:"not_compared,omitempty"`
 	// Unbuilt says that the plan has not built it, so it is still to be built after promoting.
 	Unbuilt bool `json:"unbuilt,omitempty"`
-	// Stale says that its current rows are behind their inputs or definition, so a build would change them without the plan too.
-	Stale bool `json:"stale,omitempty"`
+	// Outdated says that its current rows are behind their inputs or definition, so a build would change them
+	// without the plan too.
+	Outdated bool `json:"outdated,omitempty"`
 	// Reused says that its rows were taken from an earlier plan.
 	Reused bool `json:"reused,omitempty"`
 	// Unshared says that it would stop being shared with the space.

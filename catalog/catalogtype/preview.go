@@ -2,9 +2,6 @@ package catalogtype
 
 import "github.com/vintage-data/vintage/warehouse"
 
-// PreviewRows is how many rows an [ImportPreview] shows.
-const PreviewRows = 10
-
 // ImportPreview is what an import would make of one table.
 type ImportPreview struct {
 	Table string `json:"table"`
@@ -12,7 +9,7 @@ type ImportPreview struct {
 	New     bool             `json:"new,omitempty"`
 	Columns warehouse.Schema `json:"columns"`
 	Key     []string         `json:"key,omitempty"`
-	// Rows counts those of the file, and FirstRows has the first few.
+	// Rows counts those of the file, and FirstRows has the first ten.
 	Rows      int64           `json:"rows"`
 	FirstRows []warehouse.Row `json:"first_rows"`
 	// ColumnChanges and RowChanges compare the file with the table as it is now. RowChanges is nil for a
@@ -26,9 +23,6 @@ type ImportPreview struct {
 	Records *RecordChanges `json:"records,omitempty"`
 }
 
-// PreviewRecords is the length of each list of [RecordChanges].
-const PreviewRecords = 50
-
 // RecordChanges is what an import would do to a managed table's records, beyond the counts in [RowChanges].
 // Those counts include the rows that conflict only if the import accepts them.
 type RecordChanges struct {
@@ -36,7 +30,8 @@ type RecordChanges struct {
 	Unchanged int64 `json:"unchanged"`
 	// Conflicting counts those that would repeat a record, or undo an edit or a retraction.
 	Conflicting int64 `json:"conflicting"`
-	// These have the first few rows of each kind. A row that conflicts is only among Conflicts.
+	// Additions, Updates and Conflicts have the first 50 rows of each kind.
+	// A row that conflicts is only among Conflicts.
 	Additions []LineChange `json:"additions,omitempty"`
 	Updates   []LineChange `json:"updates,omitempty"`
 	Conflicts []LineChange `json:"conflicts,omitempty"`
@@ -49,7 +44,8 @@ type LineChange struct {
 	Line int `json:"line"`
 	// Record is the id of the one that the row would update, or that it conflicts with.
 	Record string `json:"record,omitempty"`
-	// Before is that of an update, and nil for a row that would be added. Both have the preview's columns.
+	// Before has the record's present values, and is nil for a row that would be added. Before and After have the
+	// preview's columns.
 	Before warehouse.Row `json:"before,omitempty"`
 	After  warehouse.Row `json:"after"`
 	// Conflict says what the row would repeat or undo.

@@ -17,7 +17,7 @@ type RestoreReport struct {
 	PausedAlerts int
 }
 
-// RestoreFinding is one problem. A table is named as space.table.
+// RestoreFinding is one problem in a [RestoreReport]. A Subject that is a table is written as space.table.
 type RestoreFinding struct {
 	Subject, Problem string
 }

@@ -77,7 +77,7 @@ func TestScheduledRunsActAsTheOwnerNow(t *testing.T) {
 			return f.runs("d")[0]
 		}
 
-		must(accounts.RenameGroup(f.ctx, f.Admin, "finance", "treasury"))(t)
+		must(accounts.UpdateGroup(f.ctx, f.Admin, "finance", access.Group{Name: "treasury"}))(t)
 		sharing := must(f.Sharing(f.ctx, f.Member, catalog.KindTable, ref("secret")))(t)
 		require.Equal(t, []access.Grant{{Group: "treasury", Level: access.Read}}, sharing.Grants)
 		require.Equal(t, catalog.Succeeded, next().State)

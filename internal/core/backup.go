@@ -166,7 +166,7 @@ func (p *Parts) copyWarehouse(ctx context.Context, file *backupfile.Writer, clai
 		var rows warehouse.Reader
 		owner, _ := pairing.Owner(o.Name.Table)
 		if bytes, needed := claimed[o.Name.Table]; needed {
-			rows, err = p.Meta.Warehouse.ReadTable(ctx, o.Name, bytes...)
+			rows, err = readStored(ctx, p.Meta.Warehouse, o.Name, bytes...)
 		} else if owner == p.Meta.ID && pairing.IsMarker(o.Name.Table) {
 			rows = pairing.MarkerRows()
 		} else {

@@ -171,7 +171,7 @@ func loadTable(ctx context.Context, file *backupfile.File, wh *warehouse.Warehou
 	if err := errors.Join(err, rows.Close()); err != nil {
 		return 0, err
 	}
-	if rows, err = wh.ReadTable(ctx, pairing.StorageName(table)); err != nil {
+	if rows, err = readStored(ctx, wh, pairing.StorageName(table)); err != nil {
 		return 0, err
 	}
 	got, err := warehouse.Digest(ctx, rows)

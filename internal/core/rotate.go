@@ -9,7 +9,6 @@ import (
 	"github.com/vintage-data/vintage/internal/core/define"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
-	"github.com/vintage-data/vintage/internal/core/pairing"
 	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/store"
@@ -50,7 +49,7 @@ func (p *Parts) RotateKey(ctx context.Context, who access.Principal, key *wareho
 			return err
 		}
 		// No version can be committed during this transaction, so the warehouse's copy misses none.
-		if err := p.Meta.Warehouse.PrepareKey(ctx, key, pairing.StorageSchema); err != nil {
+		if err := p.Meta.PrepareWarehouseKey(ctx, key); err != nil {
 			return err
 		}
 		if err := p.Meta.SaveKeyCheck(ctx, key); err != nil {
@@ -162,7 +161,7 @@ func (p *Parts) finishRotation(ctx context.Context) error {
 		if err := p.Meta.Ping(ctx); err != nil {
 			return err
 		}
-		if err := p.Meta.Warehouse.FinishKey(ctx, pairing.StorageSchema); err != nil {
+		if err := p.Meta.FinishWarehouseKey(ctx); err != nil {
 			return err
 		}
 	}

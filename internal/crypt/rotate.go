@@ -111,3 +111,7 @@ func (c *SecretsChange) Reseal(sealed, place string) (string, error) {
 	c.Converted++
 	return c.To.Seal(text, place)
 }
+
+// NextSuffix follows a DuckDB warehouse's path in the name of the copy that a change of key makes. While there are
+// two, each key opens its own, and the catalog says which key is right.
+const NextSuffix = ".next"

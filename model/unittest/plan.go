@@ -7,7 +7,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/apply"
 )
 
-// Tester returns what runs a project's tests for a plan.
+// Tester returns the function that runs a project's tests for a plan.
 func Tester(open Scratch) apply.Tester {
 	return func(ctx context.Context, project apply.Project) (failed []catalog.FailedTest, _ error) {
 		results, err := Run(ctx, project, open)

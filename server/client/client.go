@@ -17,7 +17,7 @@ import (
 	"github.com/vintage-data/vintage/internal/naming"
 )
 
-// Config needs a URL.
+// Config says which server to call, and as whom. Only URL is required.
 type Config struct {
 	// URL is the server's, such as https://data.example.org.
 	URL string

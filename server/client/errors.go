@@ -17,7 +17,7 @@ import (
 // [catalog.ErrNotFound] and so on. A missing or wrong token is [catalog.ErrForbidden], with the status 401.
 // A conflict's Current is a record in a write of one, and otherwise a [json.RawMessage] or nil.
 type Error struct {
-	// Status is that of HTTP.
+	// Status is the HTTP status code.
 	Status  int
 	Message string
 	// RequestID finds the request in the server's log.

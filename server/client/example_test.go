@@ -11,6 +11,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/access"
 	"github.com/vintage-data/vintage/server"
 	"github.com/vintage-data/vintage/server/client"
 	"github.com/vintage-data/vintage/server/embedded"
@@ -54,7 +55,7 @@ func serve(cfg embedded.Config, limits server.Limits) (url, token string, stop f
 		defer close(stopped)
 		store.Runner.Run(ctx)
 	}()
-	return web.URL, must(store.Accounts.AddToken(ctx, admin, admin.ID, 0)).Secret, func() {
+	return web.URL, must(store.Accounts.AddToken(ctx, admin, admin.ID, access.TokenOptions{})).Secret, func() {
 		web.Close()
 		cancel()
 		<-stopped

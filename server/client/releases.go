@@ -20,12 +20,12 @@ func (c *Client) CreateRelease(ctx context.Context, dataset string, opts release
 	return Call[release.Release](ctx, c, http.MethodPost, c.SpacePath("datasets", dataset, "releases"), body(opts))
 }
 
-// Releases lists those of a dataset.
+// Releases lists a dataset's releases, newest first.
 func (c *Client) Releases(ctx context.Context, dataset string) iter.Seq2[release.Release, error] {
 	return List[release.Release](ctx, c, c.SpacePath("datasets", dataset, "releases"), nil)
 }
 
-// Release returns one by a name such as "sales@2026-q1", "sales@3" or "sales@latest".
+// Release returns a release by a name such as "sales@2026-q1", "sales@3" or "sales@latest".
 func (c *Client) Release(ctx context.Context, name string) (release.Release, error) {
 	dataset, which := naming.SplitRelease(name)
 	if dataset == "" || which == "" {

@@ -8,7 +8,7 @@ import (
 	"github.com/vintage-data/vintage/catalog"
 )
 
-// Tables lists those that the caller can see, and that pass the filter.
+// Tables lists the tables that the caller can see, and that pass the filter.
 func (c *Client) Tables(ctx context.Context, filter catalog.TableFilter) iter.Seq2[catalog.Table, error] {
 	query := queryOf(map[string]string{
 		"search": filter.Search, "origin": filter.Origin, "owner": filter.Owner, "state": string(filter.State),

@@ -111,7 +111,7 @@ func must[T any](value T, err error) T {
 
 func (s *site) addUser(user access.User) {
 	must(s.config.Accounts.AddUser(s.t.Context(), s.Admin, user))
-	s.tokens[user.Name] = must(s.config.Accounts.AddToken(s.t.Context(), s.Admin, user.Name, 0)).Secret
+	s.tokens[user.Name] = must(s.config.Accounts.AddToken(s.t.Context(), s.Admin, user.Name, access.TokenOptions{})).Secret
 }
 
 // as is a user's principal, with their groups.

@@ -156,7 +156,7 @@ func (c *console) showUser(v *visit, secret string) error {
 }
 
 func (c *console) addToken(v *visit) error {
-	token, err := c.Accounts.AddTokenWith(v.ctx, v.Who, v.subject(), access.TokenOptions{
+	token, err := c.Accounts.AddToken(v.ctx, v.Who, v.subject(), access.TokenOptions{
 		Name: v.value("token_name"), Scope: access.Scope(v.value("scope")), Life: time.Duration(number(v.value("days"))) * 24 * time.Hour,
 	})
 	if err != nil {

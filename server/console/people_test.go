@@ -35,7 +35,7 @@ func TestSigningInWithATokenKeepsItsScope(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.post("admin", "/console/tokens?do=token", "days", "1", "token_name", "The board", "scope", "read").is(200, "The board", "<td>Read</td>")
-	token := must(s.config.Accounts.AddTokenWith(t.Context(), s.Admin, "admin", access.TokenOptions{Scope: access.ScopeRead}))
+	token := must(s.config.Accounts.AddToken(t.Context(), s.Admin, "admin", access.TokenOptions{Scope: access.ScopeRead}))
 	s.tokens["board"] = token.Secret
 	s.get("board", "/console/people").is(200)
 	for _, action := range []string{"tokens?do=token", "people/admin?do=link", "people/all/spaces?do=add"} {

@@ -74,7 +74,7 @@ func TestThoseWhoOnlyReadAreOfferedNothingElse(t *testing.T) {
 	must(s.config.Connections.Expose(ctx, s.Admin, "", "ops", []connector.Exposure{{Table: "stops"}}, catalog.SaveOptions{}))
 	must(s.RequestAccess(ctx, s.as("colleague"), catalog.KindTable, catalog.Ref{Name: "orders"}, access.Edit, ""))
 	must(s.config.Accounts.UpdateUser(ctx, s.Admin, access.User{Name: "member", Reads: []string{"default"}, Groups: []string{"ops"}}))
-	s.tokens["board"] = must(s.config.Accounts.AddTokenWith(ctx, s.Admin, "admin", access.TokenOptions{Scope: access.ScopeRead})).Secret
+	s.tokens["board"] = must(s.config.Accounts.AddToken(ctx, s.Admin, "admin", access.TokenOptions{Scope: access.ScopeRead})).Secret
 
 	links := regexp.MustCompile(`href="(/console/[^"#?]*)`)
 	forms := regexp.MustCompile(`(?s)<form.*?</form>`)

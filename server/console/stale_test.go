@@ -49,7 +49,7 @@ func TestTwoPeopleEditAndBothEditsAreKept(t *testing.T) {
 	require.Equal(t, want, must(s.config.Accounts.User(ctx, s.Admin, "member")))
 
 	b.open("/console/people/all/groups").fill("Name of ops", "mine")
-	must(s.config.Accounts.RenameGroup(ctx, s.Admin, "ops", "theirs"))
+	must(s.config.Accounts.UpdateGroup(ctx, s.Admin, "ops", access.Group{Name: "theirs"}))
 	b.click("Rename ops").sees("Someone has changed that group").clickIn("theirs", "Delete").click("Delete").sees("The group is deleted")
 	require.Empty(t, s.as("colleague").Groups)
 	b.open(space + "managed/depots").sees("theirs (deleted").click("Save").sees("is saved")

@@ -27,7 +27,7 @@ import (
 	"github.com/vintage-data/vintage/server/internal/datafolder"
 )
 
-// Config needs either Folder or InMemory.
+// Config says where a store is, and configures its packages. It needs either Folder or InMemory.
 type Config struct {
 	// Folder is a data folder, which one process can have open at a time. If it is missing, it is made
 	// so that only this user can read it.

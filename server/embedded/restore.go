@@ -12,7 +12,6 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
-	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/pairing"
@@ -22,14 +21,7 @@ import (
 	"github.com/vintage-data/vintage/server/internal/datafolder"
 )
 
-type (
-	// RestoreReport is what a restore did, or in a dry run what it would do.
-	RestoreReport = catalogtype.RestoreReport
-	// RestoreFinding is one problem.
-	RestoreFinding = catalogtype.RestoreFinding
-)
-
-// RestoreOptions has a useful zero value.
+// RestoreOptions adjust [Restore]. With the zero value it restores the store, and pauses its alerts.
 type RestoreOptions struct {
 	// DryRun only reports, and changes nothing.
 	DryRun bool
@@ -43,37 +35,39 @@ type RestoreOptions struct {
 // If the report has obstacles, the error is [catalog.ErrInvalid], in a dry run too. A restore that fails removes what
 // it has made. If it cannot, as when it is killed, nothing opens that warehouse until a restore has finished there.
 // While one is running, another into the same folder, catalog database or warehouse is [catalog.ErrConflict].
-func Restore(ctx context.Context, cfg Config, backup *io.SectionReader, opts RestoreOptions) (_ RestoreReport, err error) {
+func Restore(
+	ctx context.Context, cfg Config, backup *io.SectionReader, opts RestoreOptions,
+) (_ catalog.RestoreReport, err error) {
 	if cfg.InMemory || cfg.Folder == "" {
-		return RestoreReport{}, fault.Invalid("folder", "a restore needs a folder")
+		return catalog.RestoreReport{}, fault.Invalid("folder", "a restore needs a folder")
 	}
 	file, err := backupfile.Open(backup, backup.Size(), cfg.Catalog.Key)
 	if err != nil {
-		return RestoreReport{}, err
+		return catalog.RestoreReport{}, err
 	}
 	r := &restore{cfg: cfg, opts: opts, file: file}
 	if r.migrations, err = store.CollectMigrations(ctx, openScratch); err != nil {
-		return RestoreReport{}, err
+		return catalog.RestoreReport{}, err
 	}
 	ctx, r.lost = context.WithCancelCause(ctx)
 	defer r.lost(nil)
 	if cfg.Catalog.DB != nil {
 		if r.database, err = store.New(cfg.Catalog.DB); err != nil {
-			return RestoreReport{}, err
+			return catalog.RestoreReport{}, err
 		}
 		if r.reserved, err = r.database.Reserve(ctx, r.lost); err != nil {
-			return RestoreReport{}, err
+			return catalog.RestoreReport{}, err
 		}
 		defer r.reserved.Release()
 	}
 	folder := datafolder.Folder{Path: cfg.Folder, MemoryLimit: cfg.MemoryLimit}
 	if r.staging, err = folder.Stage(ctx, cfg.Catalog, opts.DryRun); err != nil {
-		return RestoreReport{}, err
+		return catalog.RestoreReport{}, err
 	}
 	defer func() { err = errors.Join(err, r.staging.Close(r.arrived)) }()
 	if opts.DryRun {
 		if err := pairing.CheckVacant(ctx, r.staging.Warehouse); err != nil {
-			return RestoreReport{}, err
+			return catalog.RestoreReport{}, err
 		}
 		err = r.prepare(ctx)
 	} else {
@@ -107,7 +101,7 @@ type restore struct {
 	claim *pairing.Restore
 	// arrived is set once the new catalog database has the store, or may have.
 	arrived bool
-	report  RestoreReport
+	report  catalog.RestoreReport
 }
 
 func (r *restore) run(ctx context.Context) (err error) {
@@ -250,7 +244,7 @@ func (r *restore) open(ctx context.Context, db *bun.DB) (_ *core.Restore, err er
 }
 
 // copyDatabase fills the host's database from the temporary one, and does not commit.
-func (r *restore) copyDatabase(ctx context.Context, db *bun.DB, report *RestoreReport) error {
+func (r *restore) copyDatabase(ctx context.Context, db *bun.DB, report *catalog.RestoreReport) error {
 	from, err := store.New(db)
 	if err != nil {
 		return err
@@ -260,15 +254,15 @@ func (r *restore) copyDatabase(ctx context.Context, db *bun.DB, report *RestoreR
 	case err == nil:
 		leaveBehind(report, left)
 	case errors.Is(err, fault.ErrInvalid):
-		report.Obstacles = append(report.Obstacles, RestoreFinding{Subject: "the catalog database", Problem: err.Error()})
+		report.Obstacles = append(report.Obstacles, catalog.RestoreFinding{Subject: "the catalog database", Problem: err.Error()})
 		return nil
 	}
 	return err
 }
 
-func leaveBehind(report *RestoreReport, tables []string) {
+func leaveBehind(report *catalog.RestoreReport, tables []string) {
 	if len(tables) > 0 {
-		report.Warnings = append(report.Warnings, RestoreFinding{
+		report.Warnings = append(report.Warnings, catalog.RestoreFinding{
 			Subject: strings.Join(tables, ", "), Problem: "tables that Vintage did not make move only from SQLite to a data folder",
 		})
 	}

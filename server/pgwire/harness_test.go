@@ -44,7 +44,7 @@ func newDoor(t *testing.T, p enginetest.Pairing, adjust func(*door)) *door {
 	d.options = pgwire.Options{SystemEngine: enginetest.Warehouse(t, false)}
 	for _, who := range []access.Principal{d.Admin, d.Member, d.Colleague} {
 		must(accounts.AddUser(ctx, d.Admin, access.User{Name: who.ID, Admin: who.Admin, Spaces: who.Spaces}))(t)
-		d.tokens[who.ID] = must(accounts.AddToken(ctx, d.Admin, who.ID, 0))(t)
+		d.tokens[who.ID] = must(accounts.AddToken(ctx, d.Admin, who.ID, access.TokenOptions{}))(t)
 	}
 	if adjust != nil {
 		adjust(d)

@@ -63,8 +63,8 @@ func openEncrypted(ctx context.Context, cfg Config) (warehouse.Driver, error) {
 		return nil, errors.Join(err, engine.Close())
 	}
 	e.path = followLinks(path)
-	if sealed.Opens(e.path+NextSuffix, key) {
-		path = e.path + NextSuffix
+	if sealed.Opens(e.path+crypt.NextSuffix, key) {
+		path = e.path + crypt.NextSuffix
 	}
 	var stored []*sealed.Table
 	e.limit, err = engine.integer(ctx, "SELECT CAST(parse_formatted_bytes(current_setting('memory_limit')) AS BIGINT)")
@@ -80,7 +80,7 @@ func openEncrypted(ctx context.Context, cfg Config) (warehouse.Driver, error) {
 	if engine.address, err = realPath(path); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
-	engine.address = strings.TrimSuffix(engine.address, NextSuffix)
+	engine.address = strings.TrimSuffix(engine.address, crypt.NextSuffix)
 	for _, files := range stored {
 		e.tables[folded(files.Name)] = newTable(files)
 	}

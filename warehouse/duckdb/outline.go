@@ -12,7 +12,7 @@ import (
 
 type (
 	schemas = map[string]warehouse.Schema
-	needs   = map[string]warehouse.Need
+	needs   = map[string]demand.Need
 )
 
 // Needs outlines the syntax tree for package demand.

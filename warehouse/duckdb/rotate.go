@@ -8,14 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb/internal/sealed"
 )
-
-// NextSuffix follows [Config.Path] in the name of the copy that a change of key makes. While there are two, each key
-// opens its own, and the catalog says which key is right.
-const NextSuffix = ".next"
 
 // PrepareKey refuses a file that has objects of someone else's, since no other tool could open them afterwards.
 func (d *reattaching) PrepareKey(ctx context.Context, key *warehouse.Key, schema string) error {
@@ -37,7 +34,7 @@ func (d *reattaching) PrepareKey(ctx context.Context, key *warehouse.Key, schema
 }
 
 func (e *encrypted) PrepareKey(ctx context.Context, key *warehouse.Key, _ string) error {
-	if e.folder.Path() == e.path+NextSuffix {
+	if e.folder.Path() == e.path+crypt.NextSuffix {
 		return fault.Conflict("the warehouse's last change of key has not been finished")
 	}
 	return copyUnder(ctx, warehouse.New(e), e.path, key)
@@ -45,7 +42,7 @@ func (e *encrypted) PrepareKey(ctx context.Context, key *warehouse.Key, _ string
 
 // FinishKey puts the copy in the place of the original.
 func (e *encrypted) FinishKey(context.Context, string) error {
-	if e.folder.Path() != e.path+NextSuffix {
+	if e.folder.Path() != e.path+crypt.NextSuffix {
 		return nil
 	}
 	for _, suffix := range []string{".wal", ".tmp", ""} {
@@ -58,7 +55,7 @@ func (e *encrypted) FinishKey(context.Context, string) error {
 
 // copyUnder writes the copy under another name, so that no key opens a part of one.
 func copyUnder(ctx context.Context, from *warehouse.Warehouse, path string, key *warehouse.Key) error {
-	next, partial := path+NextSuffix, path+NextSuffix+".partial"
+	next, partial := path+crypt.NextSuffix, path+crypt.NextSuffix+".partial"
 	if err := errors.Join(os.RemoveAll(next), os.RemoveAll(partial)); err != nil {
 		return err
 	}

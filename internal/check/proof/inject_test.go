@@ -6,7 +6,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
-	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -78,9 +77,7 @@ func (in *injector) call(store, what string, do func() error) error {
 func (in *injector) wrap(t *testing.T, cfg catalog.Config) catalog.Config {
 	db := bun.NewDB(sql.OpenDB(faultyConnector{in, cfg.DB.DB}), cfg.DB.Dialect())
 	t.Cleanup(func() { require.NoError(t, db.Close()) })
-	// A warehouse keeps its driver to itself, and a test is no reason to export it.
-	field := reflect.ValueOf(cfg.Warehouse).Elem().FieldByName("driver")
-	cfg.DB, cfg.Warehouse = db, warehouse.New(faultyDriver{*(*warehouse.Driver)(field.Addr().UnsafePointer()), in})
+	cfg.DB, cfg.Warehouse = db, warehouse.New(faultyDriver{cfg.Warehouse.Driver(), in})
 	return cfg
 }
 

@@ -11,6 +11,9 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
+// PreviewRows is how many rows the preview of an import shows.
+const PreviewRows = 10
+
 // Preview is package file's Preview.
 func (q *Queue) Preview(
 	ctx context.Context, who access.Principal, table catalogtype.Ref, content io.Reader, opts FileOptions,
@@ -53,7 +56,7 @@ func (q *Queue) Preview(
 func firstRows(ctx context.Context, rows warehouse.Reader) ([]warehouse.Row, error) {
 	first := []warehouse.Row{}
 	for row, err := range warehouse.All(ctx, rows) {
-		if err != nil || len(first) == catalogtype.PreviewRows {
+		if err != nil || len(first) == PreviewRows {
 			return first, err
 		}
 		first = append(first, row)

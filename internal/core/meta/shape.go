@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/vintage-data/vintage/internal/sql/compared"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -26,7 +27,7 @@ type Shape struct {
 	// Lineage gives the input columns that each column is computed from, where that is known.
 	Lineage map[string][]warehouse.ColumnRef `json:"lineage,omitempty"`
 	// Yields gives, for a column that passes on those of live inputs unchanged, which they are. A constant has no Table.
-	Yields map[string][]warehouse.Operand `json:"yields,omitempty"`
+	Yields map[string][]compared.Operand `json:"yields,omitempty"`
 	// Descriptions are read from the definition by the core, and not set by its origin.
 	Descriptions ColumnDescriptions `json:"descriptions,omitempty"`
 	// Facts say how its columns may be aggregated, as far as is known without their rows.
@@ -78,7 +79,7 @@ type Use struct {
 	Filters []warehouse.Filter `json:"filters,omitempty"`
 	Matches []warehouse.Match  `json:"matches,omitempty"`
 	// Comparisons are those of live inputs' text whose first operand is one of its columns.
-	Comparisons []warehouse.Comparison `json:"comparisons,omitempty"`
+	Comparisons []compared.Comparison `json:"comparisons,omitempty"`
 }
 
 // SameJSON ignores spacing and the order of fields.

@@ -3,10 +3,10 @@ package origin
 import (
 	"slices"
 
-	"github.com/vintage-data/vintage/warehouse"
+	"github.com/vintage-data/vintage/internal/sql/compared"
 )
 
-// Comparison is a [warehouse.Comparison] that has been followed through views to the live tables beneath them.
+// Comparison is a [compared.Comparison] that has been followed through views to the live tables beneath them.
 type Comparison struct {
 	Operands        []Operand
 	Op              string
@@ -31,7 +31,7 @@ type Place struct {
 }
 
 // AddComparisons gives each comparison to the live tables whose text it reaches. The sources are by the names that it uses.
-func AddComparisons(list []warehouse.Comparison, sources map[string]*Source) {
+func AddComparisons(list []compared.Comparison, sources map[string]*Source) {
 	for _, c := range list {
 		followed := &Comparison{Operands: follow(c.Operands, sources), Op: c.Op, Values: c.Values, Sorts: c.Sorts, Arranges: c.Arranges}
 		for _, others := range c.Within {
@@ -59,7 +59,7 @@ func beside(operands, others []Operand) (names []string) {
 	return names
 }
 
-func follow(operands []warehouse.Operand, sources map[string]*Source) (found []Operand) {
+func follow(operands []compared.Operand, sources map[string]*Source) (found []Operand) {
 	for _, o := range operands {
 		s := sources[o.Table]
 		if s == nil || !s.Row.Shape.Live || s.Stored != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/sql/demand"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -37,7 +38,7 @@ type Source struct {
 	SortBy []warehouse.Sort
 	// Summary, if set, says that totals of the rows that pass them all will do. A binder that gives a
 	// relation of those sets Summarized.
-	Summary    *warehouse.Summary
+	Summary    *demand.Summary
 	Summarized bool
 	// Comparisons are where its readers compare its text. A binder that doubts one sets Confirm, which is called
 	// once every source has been bound.
@@ -81,7 +82,7 @@ func (s *Source) AddReader(use *Use, limit int) {
 }
 
 // AddQuery is AddReader for a query, which may need only the first rows, or totals.
-func (s *Source) AddQuery(need warehouse.Need) {
+func (s *Source) AddQuery(need demand.Need) {
 	s.AddReader(&Use{Columns: need.Columns, Filters: need.Filters, Matches: need.Matches}, need.Limit)
 	if s.readers == 1 {
 		s.SortBy, s.Summary = need.Order, need.Summary

@@ -125,9 +125,6 @@ func (s *Survey) account(ctx context.Context, db *store.DB) error {
 	return nil
 }
 
-// LacksSegments tells whether the catalog claims a table that the warehouse does not have.
-func (s Survey) LacksSegments() bool { return len(s.missing) > 0 }
-
 func lastWork(ctx context.Context, db *store.DB) (time.Time, error) {
 	times, err := store.Query[store.Instant](ctx, db, `SELECT coalesce(max(ended_at), 0) FROM vintage_runs
 		UNION ALL SELECT coalesce(max(created_at), 0) FROM vintage_versions

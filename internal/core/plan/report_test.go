@@ -27,12 +27,12 @@ func TestTotalSaysWhenAJoinComesToRepeatIt(t *testing.T) {
 func TestReportAndListSayWhatHasMovedWithoutThePlan(t *testing.T) {
 	f := embedded(t)
 	earlier := f.plan(doubled)
-	require.False(t, tableOf(t, earlier, "sales").Stale)
+	require.False(t, tableOf(t, earlier, "sales").Outdated)
 	f.orders += "4,Leeds,100.00\n"
 	f.apply(shop)
 	p := f.plan(edit(shop, "expr: o.amount", "expr: (o.amount)"))
 	for _, table := range []string{"sales", "large", "large_copy", "by_town"} {
-		require.True(t, tableOf(t, p, table).Stale, table)
+		require.True(t, tableOf(t, p, table).Outdated, table)
 	}
 	conflicts := map[string][]string{}
 	for _, listed := range must(f.Plans(t.Context(), f.Member, "", catalog.Paging{}))(t).Items {

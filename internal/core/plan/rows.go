@@ -65,7 +65,7 @@ func (r *reporter) compareRows(ctx context.Context, t *table, shown catalogtype.
 		return notCompared(shown, err.Error()), nil
 	}
 	compared.Reused = t.Reused
-	compared.Stale = had && r.stale[t.Row.ID] && compared.Added+compared.Removed+compared.Changed > 0
+	compared.Outdated = had && r.stale[t.Row.ID] && compared.Added+compared.Removed+compared.Changed > 0
 	return compared, err
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/sql/demand"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -12,7 +13,7 @@ import (
 // there is one. The wants are in the order of the sources.
 func (m *Manager) narrow(lease *origin.Lease, wants []Want, query *warehouse.Query) (err error) {
 	defer fault.Recover(lease.Context(), m.meta.Logger, &err)
-	var needs map[string]warehouse.Need
+	var needs map[string]demand.Need
 	if query != nil && slices.ContainsFunc(lease.Sources, isLive) {
 		q := *query
 		for i, s := range lease.Sources {
@@ -22,7 +23,7 @@ func (m *Manager) narrow(lease *origin.Lease, wants []Want, query *warehouse.Que
 			}
 			q.With = append(q.With, warehouse.Binding{Name: wants[i].Table, Relation: warehouse.Relation{Schema: columns}})
 		}
-		if needs, err = m.meta.Warehouse.Needs(lease.Context(), q); err != nil {
+		if needs, err = demand.Of(lease.Context(), m.meta.Warehouse, q); err != nil {
 			return err
 		}
 	}

@@ -29,7 +29,7 @@ func (m *Manager) Query(ctx context.Context, who access.Principal, q catalogtype
 			approved.With = append(approved.With, warehouse.Binding{Name: wants[i].Table, Relation: s.Relation})
 		}
 		if len(lease.Sources) == 1 && lease.Sources[0].Summarized {
-			approved = m.meta.Warehouse.Answer(lease.Sources[0].Summary, lease.Sources[0].Relation)
+			approved = lease.Sources[0].Summary.Answer(m.meta.Warehouse.Dialect(), lease.Sources[0].Relation)
 		}
 		rows, err := lease.Query(approved)
 		if err != nil && slices.ContainsFunc(lease.Sources, isLive) {

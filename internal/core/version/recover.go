@@ -2,8 +2,6 @@ package version
 
 import (
 	"context"
-
-	"github.com/vintage-data/vintage/internal/core/pairing"
 )
 
 // RepairWarehouse makes the warehouse agree with the catalog, and counts the tables it dropped. It
@@ -24,7 +22,7 @@ func (m *Manager) RepairWarehouse(ctx context.Context) (int, error) {
 	if err := m.meta.Pair.ForgetGarbage(ctx, survey); err != nil {
 		return dropped, err
 	}
-	if err := m.meta.Warehouse.RequireSync(ctx, pairing.StorageSchema); err != nil {
+	if err := m.meta.RequireSync(ctx); err != nil {
 		m.meta.Logger.WarnContext(ctx, "older tables were not set to sync their writes; the next sweep tries again", "error", err)
 	}
 	return dropped, nil

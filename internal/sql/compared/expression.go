@@ -8,7 +8,7 @@ import (
 
 // value is what an expression can yield unchanged: the text of columns, and constants.
 type value struct {
-	operands  []warehouse.Operand
+	operands  []Operand
 	constants []string
 }
 
@@ -149,7 +149,7 @@ func (v value) constant() bool { return len(v.operands) == 0 && len(v.constants)
 
 func (f *finder) against(v value, op string, constants []string) {
 	if len(constants) > 0 {
-		f.add(warehouse.Comparison{Operands: v.operands, Op: op, Values: constants})
+		f.add(Comparison{Operands: v.operands, Op: op, Values: constants})
 	}
 }
 
@@ -164,8 +164,8 @@ func (f *finder) group(keys []value) {
 }
 
 // within compares the value among the rows that agree on those of the others that are from its own row.
-func (v value) within(others []value) warehouse.Comparison {
-	c := warehouse.Comparison{Operands: v.operands, Values: v.constants}
+func (v value) within(others []value) Comparison {
+	c := Comparison{Operands: v.operands, Values: v.constants}
 	for _, other := range others[:min(len(others), maxWithin)] {
 		if v.plain() && other.plain() && other.operands[0].Row == v.operands[0].Row && other.operands[0] != v.operands[0] {
 			c.Within = append(c.Within, other.operands)
@@ -204,8 +204,8 @@ func (f *finder) sortExtremes(groups []value) {
 }
 
 // add leaves out what is not text.
-func (f *finder) add(c warehouse.Comparison) {
-	c.Operands = slices.DeleteFunc(slices.Clone(c.Operands), func(o warehouse.Operand) bool {
+func (f *finder) add(c Comparison) {
+	c.Operands = slices.DeleteFunc(slices.Clone(c.Operands), func(o Operand) bool {
 		schema := f.tables[o.Table]
 		return schema[schema.Index(o.Column)].Type.Kind != warehouse.String
 	})

@@ -1,7 +1,5 @@
 package compared
 
-import "github.com/vintage-data/vintage/warehouse"
-
 // pair is the two sides of an equation.
 type pair [2]value
 
@@ -30,7 +28,7 @@ func (f *finder) equate(pairs []pair) {
 			f.compare("=", p[:1], p[1:])
 			continue
 		}
-		c := warehouse.Comparison{Operands: p.operands()}
+		c := Comparison{Operands: p.operands()}
 		for j, other := range pairs[:min(len(pairs), maxWithin)] {
 			if j != i && other.joins() && other.has(c.Operands[0].Row) && other.has(c.Operands[1].Row) {
 				c.Within = append(c.Within, other.operands())
@@ -47,6 +45,6 @@ func (p pair) joins() bool {
 
 func (p pair) has(row string) bool { return p[0].operands[0].Row == row || p[1].operands[0].Row == row }
 
-func (p pair) operands() []warehouse.Operand {
-	return []warehouse.Operand{p[0].operands[0], p[1].operands[0]}
+func (p pair) operands() []Operand {
+	return []Operand{p[0].operands[0], p[1].operands[0]}
 }

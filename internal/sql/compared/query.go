@@ -10,10 +10,10 @@ import (
 
 // Result is what a query does with the text of its tables.
 type Result struct {
-	Comparisons []warehouse.Comparison
+	Comparisons []Comparison
 	// Yields has, for each column of the query's result, the columns whose values it can have. After them come the
 	// constants that it can have in their place, each as the Column of an operand with no Table.
-	Yields [][]warehouse.Operand
+	Yields [][]Operand
 }
 
 // Find follows the text of the tables, which it takes by name, through a query.
@@ -23,7 +23,7 @@ func Find(q *Query, tables map[string]warehouse.Schema) (r Result) {
 		yields := slices.Clone(c.operands)
 		for _, text := range c.constants {
 			if len(c.operands) > 0 {
-				yields = append(yields, warehouse.Operand{ColumnRef: warehouse.ColumnRef{Column: text}})
+				yields = append(yields, Operand{ColumnRef: warehouse.ColumnRef{Column: text}})
 			}
 		}
 		r.Yields = append(r.Yields, yields)
@@ -34,7 +34,7 @@ func Find(q *Query, tables map[string]warehouse.Schema) (r Result) {
 
 type finder struct {
 	tables    map[string]warehouse.Schema
-	found     []warehouse.Comparison
+	found     []Comparison
 	mentions  int
 	outermost *Query
 	// extremes are the arguments of min and max, in the query that is being read.
@@ -133,8 +133,8 @@ func (f *finder) table(t Table, in *scope) (columns []column) {
 		columns = f.query(t.Query, in)
 	} else if !defined {
 		for _, c := range f.tables[t.Name] {
-			own := warehouse.Operand{ColumnRef: warehouse.ColumnRef{Table: t.Name, Column: c.Name}, Row: "."}
-			columns = append(columns, column{value: value{operands: []warehouse.Operand{own}}, name: c.Name})
+			own := Operand{ColumnRef: warehouse.ColumnRef{Table: t.Name, Column: c.Name}, Row: "."}
+			columns = append(columns, column{value: value{operands: []Operand{own}}, name: c.Name})
 		}
 	}
 	f.mentions++
@@ -145,7 +145,7 @@ func (f *finder) table(t Table, in *scope) (columns []column) {
 			c.name = t.Columns[i]
 		}
 		if c.plain() {
-			c.operands = []warehouse.Operand{{ColumnRef: c.operands[0].ColumnRef, Row: c.operands[0].Row + strconv.Itoa(f.mentions) + "."}}
+			c.operands = []Operand{{ColumnRef: c.operands[0].ColumnRef, Row: c.operands[0].Row + strconv.Itoa(f.mentions) + "."}}
 		}
 	}
 	return columns

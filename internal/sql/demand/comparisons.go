@@ -6,7 +6,7 @@ import (
 )
 
 // addComparisons gives each of the query's comparisons to the table of its first operand.
-func (o *Outline) addComparisons(needs map[string]warehouse.Need, tables map[string]warehouse.Schema) {
+func (o *Outline) addComparisons(needs map[string]Need, tables map[string]warehouse.Schema) {
 	for _, c := range compared.Find(o.Tree, tables).Comparisons {
 		name := c.Operands[0].Table
 		need, narrowed := needs[name]

@@ -8,9 +8,9 @@ import (
 )
 
 // total reads a term as one of the table's columns, or as an aggregate of one that is the same wherever it is computed.
-func (m mention) total(t Term) (warehouse.Total, bool) {
+func (m mention) total(t Term) (Total, bool) {
 	if t.Function == "count" && t.Column == nil {
-		return warehouse.Total{Function: t.Function}, true
+		return Total{Function: t.Function}, true
 	}
 	column, ok := m.column(t.Column)
 	switch kind := column.Type.Kind; t.Function {
@@ -20,16 +20,16 @@ func (m mention) total(t Term) (warehouse.Total, bool) {
 	default:
 		ok = false
 	}
-	return warehouse.Total{Function: t.Function, Column: column.Name}, ok
+	return Total{Function: t.Function, Column: column.Name}, ok
 }
 
 // summary is nil unless the whole query only groups and totals the table's columns.
-func (m mention) summary() *warehouse.Summary {
+func (m mention) summary() *Summary {
 	limit, offset, ok := m.window()
 	if !ok || m.Select != m.outline.Top || len(m.outline.Selects) > 1 {
 		return nil
 	}
-	s := &warehouse.Summary{Limit: limit, Offset: offset}
+	s := &Summary{Limit: limit, Offset: offset}
 	// place finds or adds a total. A bare column must be one that the rows are grouped by.
 	place := func(t Term, groups bool) int {
 		total, understood := m.total(t)

@@ -96,8 +96,8 @@ func (t planTable) changes() (lines []string) {
 	if t.Unshared {
 		lines = append(lines, "it stops being shared with the space")
 	}
-	if t.Stale {
-		lines = append(lines, "it is stale: part of the difference comes from inputs or a definition that changed since it was built")
+	if t.Outdated {
+		lines = append(lines, "it is outdated: part of the difference comes from inputs or a definition that changed since it was built")
 	}
 	return lines
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/server/embedded"
 )
 
@@ -46,7 +47,7 @@ func (cmd *restoreCommand) Run(ctx context.Context, c *client) (err error) {
 	return cmd.print(c, report)
 }
 
-func (cmd *restoreCommand) print(c *client, report embedded.RestoreReport) error {
+func (cmd *restoreCommand) print(c *client, report catalog.RestoreReport) error {
 	for _, f := range report.Obstacles {
 		c.printf("cannot move %s", oneLine(f.String()))
 	}

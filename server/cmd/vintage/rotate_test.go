@@ -173,7 +173,7 @@ func TestOneKeyOpensAStoreWhereverARotationStops(t *testing.T) {
 			if stop.committed {
 				require.NoError(t, in.Catalog.RotateKey(ctx, operator, key))
 			} else {
-				require.NoError(t, enginetest.Parts(in.Catalog).Meta.Warehouse.PrepareKey(ctx, key, "_vintage"))
+				require.NoError(t, enginetest.Parts(in.Catalog).Meta.PrepareWarehouseKey(ctx, key))
 			}
 		})
 		if stop.originalGone {

@@ -26,7 +26,7 @@ func TestTokensAndLinksSignInWithinOneLimit(t *testing.T) {
 	require.NoError(t, err)
 	_, err = accounts.AddUser(ctx, admin, access.User{Name: "ana", Spaces: []string{"default"}})
 	require.NoError(t, err)
-	token, err := accounts.AddToken(ctx, admin, "ana", 0)
+	token, err := accounts.AddToken(ctx, admin, "ana", access.TokenOptions{})
 	require.NoError(t, err)
 	link, err := accounts.AddSignInLink(ctx, admin, "ana", 0)
 	require.NoError(t, err)

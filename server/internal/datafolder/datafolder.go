@@ -14,6 +14,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/internal/core/pairing"
+	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/store/catalogdb"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
@@ -134,7 +135,7 @@ func (f Folder) lacks(file string) bool {
 	}
 	_, err := os.Stat(filepath.Join(f.Path, file))
 	if errors.Is(err, fs.ErrNotExist) && file == WarehouseFile {
-		return f.lacks(file + duckdb.NextSuffix)
+		return f.lacks(file + crypt.NextSuffix)
 	}
 	return errors.Is(err, fs.ErrNotExist)
 }

@@ -18,7 +18,7 @@ type mention struct {
 func (m mention) schema() warehouse.Schema { return m.tables[m.Name] }
 
 // Needs returns what the query needs of the tables, which it takes by name. One that is left out is needed whole.
-func (o *Outline) Needs(tables map[string]warehouse.Schema) map[string]warehouse.Need {
+func (o *Outline) Needs(tables map[string]warehouse.Schema) map[string]Need {
 	mentions := map[string][]mention{}
 	for _, s := range o.Selects {
 		for _, t := range s.From {
@@ -27,9 +27,9 @@ func (o *Outline) Needs(tables map[string]warehouse.Schema) map[string]warehouse
 			}
 		}
 	}
-	needs := map[string]warehouse.Need{}
+	needs := map[string]Need{}
 	for name, all := range mentions {
-		need := warehouse.Need{Columns: []string{}}
+		need := Need{Columns: []string{}}
 		for _, c := range tables[name] {
 			if slices.ContainsFunc(all, func(m mention) bool { return m.mayRead(c.Name) }) {
 				need.Columns = append(need.Columns, c.Name)
@@ -86,7 +86,7 @@ func (m mention) column(name []string) (warehouse.Column, bool) {
 }
 
 // addFilters adds the conditions that are about the table, and tells whether those are all.
-func (m mention) addFilters(need *warehouse.Need) (all bool) {
+func (m mention) addFilters(need *Need) (all bool) {
 	all = true
 	for _, p := range m.Where {
 		if !m.addFilter(need, p) {
@@ -98,7 +98,7 @@ func (m mention) addFilters(need *warehouse.Need) (all bool) {
 
 // addFilter may narrow either side of an outer join: a condition that NULL fails also rejects the rows
 // that the join pads in place of those left out.
-func (m mention) addFilter(need *warehouse.Need, p Predicate) bool {
+func (m mention) addFilter(need *Need, p Predicate) bool {
 	column, ok := m.column(p.Column)
 	op := warehouse.MatchOp(p.Op)
 	if !ok || op == warehouse.IsNull && m.Outer {
@@ -145,7 +145,7 @@ func (m mention) window() (limit, offset int, ok bool) {
 }
 
 // addLimit is for a SELECT of bare columns, which makes one row of each that passes.
-func (m mention) addLimit(need *warehouse.Need) {
+func (m mention) addLimit(need *Need) {
 	limit, offset, ok := m.window()
 	computed := func(item Term) bool {
 		total, ok := m.total(item)

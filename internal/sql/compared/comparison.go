@@ -1,4 +1,6 @@
-package warehouse
+package compared
+
+import "github.com/vintage-data/vintage/warehouse"
 
 // Comparison is one place where a query or a definition compares text that it takes unchanged from its tables.
 // A live table's source may compare that text by other rules.
@@ -19,7 +21,7 @@ type Comparison struct {
 
 // Operand is a column whose values an expression can yield.
 type Operand struct {
-	ColumnRef
+	warehouse.ColumnRef
 	// Row is set if the expression always yields the column. Operands with the same Row come from the same row.
 	Row string `json:"row,omitempty"`
 }
