@@ -137,12 +137,15 @@ type csvLoader interface {
 	AppendCSV(ctx context.Context, name Name, schema Schema, file bulk.CSV) error
 }
 
+// bulkRows is the size from which an engine loads a file faster with its own reader.
+const bulkRows = 10_000
+
 // appendCSV takes the engine's bulk path, or returns [errors.ErrUnsupported].
 func (w *Warehouse) appendCSV(ctx context.Context, name Name, rows Reader) (int64, error) {
 	loader, loads := w.engine.(csvLoader)
 	for inner := rows; loads; {
 		if source, ok := inner.(bulk.CSVSource); ok {
-			if file, ok := source.CSV(); ok {
+			if file, ok := source.CSV(bulkRows); ok {
 				return file.Rows, loader.AppendCSV(ctx, name, rows.Schema().Normalize(), file)
 			}
 		}

@@ -17,7 +17,9 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/connector/file"
+	"github.com/vintage-data/vintage/internal/format/bulk"
 	"github.com/vintage-data/vintage/internal/format/tabular"
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/warehouse"
 	"github.com/vintage-data/vintage/warehouse/duckdb"
 )
@@ -48,13 +50,46 @@ func plainCSV(delimiter, lineEnd string) string {
 type watchedRows struct {
 	warehouse.Reader
 	read bool
+	// anySize offers the engine a small file too.
+	anySize bool
 }
 
-func (r *watchedRows) Unwrap() warehouse.Reader { return r.Reader }
+func (r *watchedRows) CSV(leastRows int64) (bulk.CSV, bool) {
+	if r.anySize {
+		leastRows = 1
+	}
+	return r.Reader.(bulk.CSVSource).CSV(leastRows)
+}
 
 func (r *watchedRows) Next(ctx context.Context) (warehouse.Batch, error) {
 	r.read = true
 	return r.Reader.Next(ctx)
+}
+
+func readTable(t *testing.T, content string, opts warehouse.FileOptions) (*tabular.Table, error) {
+	f, err := tabular.Open(t.Context(), "", strings.NewReader(content), int64(len(content)))
+	require.NoError(t, err)
+	return f.Table(t.Context(), opts, nil)
+}
+
+// loadAndCompare requires that the warehouse gets the rows that Go reads, and tells whether the engine read the file.
+func loadAndCompare(t *testing.T, wh *warehouse.Warehouse, table *tabular.Table, anySize bool, about string) (inBulk bool) {
+	rows := &watchedRows{Reader: table.Rows(), anySize: anySize}
+	stored, err := wh.Load(t.Context(), warehouse.Name{Schema: "s", Table: "t" + naming.NewID()}, rows)
+	require.NoError(t, errors.Join(err, rows.Close()), about)
+	require.Equal(t, table.Count, stored.Rows, about)
+
+	want, err := warehouse.ReadAll(t.Context(), table.Rows())
+	require.NoError(t, err, about)
+	got, err := wh.QueryAll(t.Context(), wh.Scan(stored.Relation))
+	require.NoError(t, err)
+	require.Len(t, got, len(want), about)
+	for i := range want {
+		if !slices.Equal(want[i], got[i]) {
+			require.Equal(t, want[i], got[i], "row %d of %s", i+1, about)
+		}
+	}
+	return !rows.read
 }
 
 func TestTheBulkPathGivesTheSameRows(t *testing.T) {
@@ -63,22 +98,32 @@ func TestTheBulkPathGivesTheSameRows(t *testing.T) {
 	require.NoError(t, err)
 	defer wh.Close()
 	many := "n,s\n" + strings.Repeat("1,a\n", 10_000)
-	for i, c := range []struct {
+	for _, c := range []struct {
 		name, content string
 		opts          warehouse.FileOptions
-		bulk          bool
+		bulk, anySize bool
 	}{
 		{name: "commas", content: plainCSV(",", "\n"), bulk: true},
 		{name: "from Windows", content: "\uFEFF" + plainCSV("\t", "\r\n"), bulk: true},
 		{name: "no last line end", content: many + "2,", bulk: true},
+		{name: "from a spreadsheet", content: "\uFEFFn;day;ok\r\n1.234,5;31.01.2026;WAHR\r\n2;1.2.2026;FALSCH\r\n",
+			bulk: true, anySize: true},
+		{name: "one in America", content: "n,at\r\n\"1,234.5\",1/31/2026 9:05\r\n2,2/1/2026\r\n", bulk: true, anySize: true},
+		{name: "another encoding", content: "sep=;\ns;n\n\xe9;1\n", opts: warehouse.FileOptions{Encoding: "latin1"},
+			bulk: true, anySize: true},
+		{name: "a first value like a mark", content: "s,n\n\uFEFFa,1\nb,2\n", bulk: true, anySize: true},
+		{name: "subtotals", content: "s,n\na,11\nb,22\nSubtotal,33\nc,5\nd,7\nSubtotal,12\n", anySize: true},
+		{name: "two layouts of date", content: "n,day\n1,31.01.2026\n2,2026-02-01\n", anySize: true},
 		{name: "a small file", content: "n,s\n1,a\n"},
 		{name: "a padded number", content: many + " 2,a\n"},
-		{name: "a blank row", content: many + ",\n"},
+		{name: "a blank row", content: many + ",\n2,b\n"},
+		{name: "blank rows at the end", content: many + ",\n\n", bulk: true},
+		{name: "a blank row that is kept", content: many + ",\n", opts: warehouse.FileOptions{BlankRows: "keep"}},
 		{name: "a stray quote", content: many + "2, \"a\"\n"},
-		{name: "a title", content: "A title\n\n" + many},
-		{name: "a total", content: "s,n\n" + strings.Repeat("a,1\n", 10_000) + "Total,10000\n"},
-		{name: "a note", content: many + "Source: the till\n"},
-		{name: "units", content: "n,s\nkg,\n" + many[len("n,s\n"):]},
+		{name: "a title", content: "A title\n\n" + many, bulk: true},
+		{name: "a total", content: "s,n\n" + strings.Repeat("a,1\n", 10_000) + "Total,10000\n", bulk: true},
+		{name: "a note", content: many + "Source: the till\n", bulk: true},
+		{name: "units", content: "n,s\nkg,\n" + many[len("n,s\n"):], bulk: true},
 		{name: "a firm named Total", content: many + "1,Total\n", bulk: true},
 		{name: "a NULL spelling", content: many + "2,-\n", opts: warehouse.FileOptions{Nulls: []string{"-"}}},
 		{name: "a NULL spelling for one column", content: many + "2,-\n", opts: warehouse.FileOptions{Nulls: []string{"s=-"}}},
@@ -88,26 +133,9 @@ func TestTheBulkPathGivesTheSameRows(t *testing.T) {
 		{name: "a line that the engine refuses", content: many + "2," + strings.Repeat("x", 3<<20) + "\n"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			f, err := tabular.Open(t.Context(), "", strings.NewReader(c.content), int64(len(c.content)))
+			table, err := readTable(t, c.content, c.opts)
 			require.NoError(t, err)
-			table, err := f.Table(t.Context(), c.opts, nil)
-			require.NoError(t, err)
-			rows := &watchedRows{Reader: table.Rows()}
-			stored, err := wh.Load(t.Context(), warehouse.Name{Schema: "s", Table: "t" + strconv.Itoa(i)}, rows)
-			require.NoError(t, errors.Join(err, rows.Close()))
-			require.Equal(t, c.bulk, !rows.read)
-			require.Equal(t, table.Count, stored.Rows)
-
-			want, err := warehouse.ReadAll(t.Context(), table.Rows())
-			require.NoError(t, err)
-			got, err := wh.QueryAll(t.Context(), wh.Scan(stored.Relation))
-			require.NoError(t, err)
-			require.Len(t, got, len(want))
-			for i := range want {
-				if !slices.Equal(want[i], got[i]) {
-					require.Equal(t, want[i], got[i], "row %d", i+1)
-				}
-			}
+			require.Equal(t, c.bulk, loadAndCompare(t, wh, table, c.anySize, c.name))
 		})
 	}
 	left, err := filepath.Glob(filepath.Join(dir, "*", "staging", "*"))

@@ -29,7 +29,7 @@ func tenfold(name string, prepare func(ctx context.Context, l *lab, rows int) (t
 }
 
 func growLoad(ctx context.Context, l *lab, rows int) (trial, error) {
-	path, err := ordersCSV(ctx, l, rows)
+	path, err := ordersCSV(ctx, l, rows, plainCSV)
 	var g loading
 	return trial{
 		reset: l.eachRound(g.open),

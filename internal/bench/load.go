@@ -24,8 +24,20 @@ const orderColumns = "* REPLACE (CAST(o_totalprice AS DECIMAL(38, 2)) AS o_total
 
 func literal(text string) string { return warehouse.DuckDB.Literal(warehouse.StringValue(text)) }
 
+// csvStyle is a way to write the orders, as the SQL that writes them so and the options that read them back.
+type csvStyle struct{ price, writing, reading string }
+
+var (
+	plainCSV       = csvStyle{price: "o_totalprice", writing: "HEADER"}
+	spreadsheetCSV = csvStyle{
+		price:   "replace(CAST(o_totalprice AS VARCHAR), '.', ',')",
+		writing: `HEADER, DELIMITER ';', NEW_LINE '\r\n', DATEFORMAT '%d.%m.%Y'`,
+		reading: `, delim = ';', decimal_separator = ',', dateformat = '%d.%m.%Y'`,
+	}
+)
+
 // ordersCSV writes a file of TPC-H's orders.
-func ordersCSV(ctx context.Context, l *lab, count int) (string, error) {
+func ordersCSV(ctx context.Context, l *lab, count int, style csvStyle) (string, error) {
 	db, err := sql.Open("duckdb", "?autoinstall_known_extensions=false")
 	if err != nil {
 		return "", err
@@ -34,8 +46,9 @@ func ordersCSV(ctx context.Context, l *lab, count int) (string, error) {
 	// Making orders makes their lines too, which is slow, so past this many they repeat under new keys.
 	made, path := min(150_000, max(1500, count)), l.path("orders.csv")
 	return path, execAll(ctx, db, fmt.Sprintf("CALL dbgen(sf = %g)", float64(made)/1.5e6),
-		fmt.Sprintf("COPY (SELECT o.* REPLACE (o_orderkey + n * %d AS o_orderkey) FROM range(%d) AS r(n), orders AS o ORDER BY 1 LIMIT %d) TO %s",
-			4*made, count/made+1, count, literal(path)))
+		fmt.Sprintf(`COPY (SELECT o.* REPLACE (o_orderkey + n * %d AS o_orderkey, %s AS o_totalprice)
+			FROM range(%d) AS r(n), orders AS o ORDER BY 1 LIMIT %d) TO %s (%s)`,
+			4*made, style.price, count/made+1, count, literal(path), style.writing))
 }
 
 func importCSV(ctx context.Context, cat *catalog.Catalog, path string) error {
@@ -62,28 +75,30 @@ func (g *loading) open(ctx context.Context, l *lab) (err error) {
 	return err
 }
 
-func (g *loading) readCSV(ctx context.Context, path string) error {
-	return execAll(ctx, g.bare, "CREATE TABLE orders AS FROM read_csv("+literal(path)+")")
+func (g *loading) readCSV(ctx context.Context, path string, style csvStyle) error {
+	return execAll(ctx, g.bare, "CREATE TABLE orders AS FROM read_csv("+literal(path)+style.reading+")")
 }
 
 func (g *loading) check(ctx context.Context) error {
 	return sameRows(ctx, g.cat, g.bare, "orders", orderColumns)
 }
 
-func prepareLoadCSV(ctx context.Context, l *lab) (trial, error) {
-	path, err := ordersCSV(ctx, l, l.scaled(1_000_000))
-	var g loading
-	return trial{
-		reset:    l.eachRound(g.open),
-		work:     func(ctx context.Context) error { return importCSV(ctx, g.cat, path) },
-		baseline: func(ctx context.Context) error { return g.readCSV(ctx, path) },
-		check:    g.check,
-	}, err
+func loadCSV(style csvStyle) func(context.Context, *lab) (trial, error) {
+	return func(ctx context.Context, l *lab) (trial, error) {
+		path, err := ordersCSV(ctx, l, l.scaled(1_000_000), style)
+		var g loading
+		return trial{
+			reset:    l.eachRound(g.open),
+			work:     func(ctx context.Context) error { return importCSV(ctx, g.cat, path) },
+			baseline: func(ctx context.Context) error { return g.readCSV(ctx, path, style) },
+			check:    g.check,
+		}, err
+	}
 }
 
 // ordersInPostgres makes a schema that holds the orders, until the lab is closed.
 func ordersInPostgres(ctx context.Context, l *lab, url string, rows int) (_ *pgx.Conn, table string, err error) {
-	path, err := ordersCSV(ctx, l, l.scaled(rows))
+	path, err := ordersCSV(ctx, l, l.scaled(rows), plainCSV)
 	if err != nil {
 		return nil, "", err
 	}
@@ -123,7 +138,6 @@ func copyToFile(ctx context.Context, conn *pgx.Conn, table, path string) error {
 	return errors.Join(err, buffered.Flush(), out.Close())
 }
 
-// defineCapture saves a capture of all of a table.
 // exposeOrders makes a table of PostgreSQL the live table live_orders, of the connection shop.
 func exposeOrders(ctx context.Context, l *lab, cat *catalog.Catalog, url, table string) (*connector.Connections, error) {
 	cfg := connector.Config{Kinds: []connector.Kind{postgres.Kind()}, SecretsKey: connector.KeyFile(l.path("secrets.key"))}
@@ -143,6 +157,7 @@ func exposeOrders(ctx context.Context, l *lab, cat *catalog.Catalog, url, table 
 	return connections, nil
 }
 
+// defineCapture saves a capture of all of a table.
 func (g *loading) defineCapture(ctx context.Context, l *lab, url, table string) error {
 	connections, err := exposeOrders(ctx, l, g.cat, url, table)
 	if err != nil {
@@ -177,7 +192,7 @@ func prepareLoadPostgres(ctx context.Context, l *lab) (trial, error) {
 			if err := copyToFile(ctx, conn, table, copied); err != nil {
 				return err
 			}
-			return g.readCSV(ctx, copied)
+			return g.readCSV(ctx, copied, plainCSV)
 		},
 		check: g.check,
 	}, err

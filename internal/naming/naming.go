@@ -3,6 +3,7 @@ package naming
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"strconv"
@@ -47,11 +48,14 @@ func lower(text string) string {
 
 // IsASCII tells whether text has no other characters. Every storage format gives such text the same name.
 func IsASCII(text string) bool {
-	var bits byte
-	for i := range len(text) {
-		bits |= text[i]
+	var bits uint64
+	for ; len(text) >= 8; text = text[8:] {
+		bits |= binary.LittleEndian.Uint64([]byte(text[:8]))
 	}
-	return bits <= unicode.MaxASCII
+	for i := range len(text) {
+		bits |= uint64(text[i])
+	}
+	return bits&0x8080808080808080 == 0
 }
 
 // Format1Name is the name that storage format 1 gave to text: it kept only a-z and 0-9. Stored names

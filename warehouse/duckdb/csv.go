@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/format/bulk"
@@ -21,7 +22,7 @@ func (d *driver) AppendCSV(ctx context.Context, name warehouse.Name, schema ware
 	if strings.ContainsAny(d.staging(), "*?[") {
 		return errors.ErrUnsupported
 	}
-	path, size, err := d.stage(ctx, file.Content)
+	path, size, err := d.stage(ctx, io.MultiReader(strings.NewReader(header(file)), file.Content))
 	if path != "" {
 		defer os.Remove(path)
 	}
@@ -33,8 +34,8 @@ func (d *driver) AppendCSV(ctx context.Context, name warehouse.Name, schema ware
 		return classify(ctx, err)
 	}
 	var rows int64
-	source := readCSV(path, schema, file.Delimiter, size/max(1, file.Rows))
-	err = classify(ctx, tx.QueryRowContext(ctx, "INSERT INTO "+d.target(name)+" SELECT * FROM "+source).Scan(&rows))
+	query := selectCSV(path, schema, file, size/max(1, file.Rows))
+	err = classify(ctx, tx.QueryRowContext(ctx, "INSERT INTO "+d.target(name)+" "+query).Scan(&rows))
 	if errors.Is(err, warehouse.ErrInvalid) || errors.Is(err, warehouse.ErrTooLarge) || err == nil && rows != file.Rows {
 		err = errors.ErrUnsupported
 	}
@@ -47,6 +48,16 @@ func (d *driver) AppendCSV(ctx context.Context, name warehouse.Name, schema ware
 	return classify(ctx, tx.Commit())
 }
 
+// header is a first line from which the engine learns how lines end. Without one it could take that from
+// inside a value, and with the option new_line it misreads CRLF.
+func header(file bulk.CSV) string {
+	line := "c" + strings.Repeat(string(rune(file.Delimiter))+"c", len(file.Spellings)-1)
+	if file.CRLF {
+		return line + "\r\n"
+	}
+	return line + "\n"
+}
+
 // stage returns the path of a copy, which the caller removes even after an error.
 func (d *driver) stage(ctx context.Context, content io.Reader) (path string, size int64, _ error) {
 	if err := os.MkdirAll(d.staging(), 0o700); err != nil {
@@ -56,31 +67,49 @@ func (d *driver) stage(ctx context.Context, content io.Reader) (path string, siz
 	if err != nil {
 		return "", 0, err
 	}
-	for err == nil {
-		var n int64
-		n, err = io.CopyN(staged, content, 4<<20)
-		size += n
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
+	size, err = bulk.Copy(ctx, staged, content)
 	return staged.Name(), size, errors.Join(err, staged.Close())
 }
 
-// readCSV writes a call of read_csv that leaves nothing for the engine to guess.
-func readCSV(path string, schema warehouse.Schema, delimiter byte, rowBytes int64) string {
+// selectCSV writes a query of a file that leaves nothing for the engine to guess.
+func selectCSV(path string, schema warehouse.Schema, file bulk.CSV, rowBytes int64) string {
 	// A thread takes a quarter of a buffer at a time. If that is less than a row group, the engine
 	// copies the rows again to merge them, which adds a half to the time.
 	buffer := min(max(5*rowGroupRows*rowBytes, 32<<20), 128<<20)
-	columns := make([]string, len(schema))
+	fields, values := make([]string, len(schema)), make([]string, len(schema))
 	for i, c := range schema {
-		columns[i] = text(c.Name) + ": " + text(dialect.TypeName(c.Type))
+		field, spelling := "c"+strconv.Itoa(i), file.Spellings[i]
+		exact := dialect.TypeName(c.Type)
+		fields[i], values[i] = field+": "+text(exact), field
+		if !spelling.Plain() {
+			fields[i], values[i] = field+": 'VARCHAR'", "CAST("+respell(field, spelling)+" AS "+exact+")"
+		}
 	}
-	return fmt.Sprintf(`read_csv(%s, columns = {%s}, delim = %s, quote = '"', escape = '"', header = true, auto_detect = false,
-		allow_quoted_nulls = false, strict_mode = true, hive_partitioning = false, compression = 'none',
+	return fmt.Sprintf(`SELECT %s FROM read_csv(%s, columns = {%s}, delim = %s, quote = '"', escape = '"', header = true,
+		auto_detect = false, allow_quoted_nulls = false, strict_mode = true, hive_partitioning = false, compression = 'none',
 		buffer_size = %d, max_line_size = 2000000)`,
-		text(path), strings.Join(columns, ", "), text(string(rune(delimiter))), buffer)
+		strings.Join(values, ", "), text(path), strings.Join(fields, ", "), text(string(rune(file.Delimiter))), buffer)
+}
+
+// respell turns the SQL of a field's text into SQL that can be cast to its type.
+func respell(field string, s bulk.Spelling) string {
+	switch {
+	case s.Layouts != nil:
+		layouts := make([]string, len(s.Layouts))
+		for i, layout := range s.Layouts {
+			layouts[i] = text(layout)
+		}
+		return "strptime(" + field + ", [" + strings.Join(layouts, ", ") + "])"
+	case s.Words != nil:
+		cases := "CASE lower(" + field + ")"
+		for word, value := range s.Words {
+			cases += fmt.Sprintf(" WHEN %s THEN %t", text(word), value)
+		}
+		return cases + " END"
+	case s.DecimalComma && s.Grouped:
+		return "replace(replace(" + field + ", '.', ''), ',', '.')"
+	case s.DecimalComma:
+		return "replace(" + field + ", ',', '.')"
+	}
+	return "replace(" + field + ", ',', '')"
 }

@@ -23,7 +23,13 @@ const (
 var currencyWords = strings.Fields(`円 元 원 kr kr. Kr Kr. zł Kč Ft lei Fr. Rs Rs. Rp RM руб руб. грн грн. лв лв. TL RMB
 	USD EUR GBP JPY CNY CHF CAD AUD NZD SEK NOK DKK PLN CZK HUF INR BRL MXN ZAR KRW SGD HKD RUB`)
 
-// scanAmount reads what [scanDigits] does not: money, a percentage, or digits other than ASCII's.
+// mayBeAmount rules out text in ASCII that has nothing around its digits, since a unit stands at either end.
+func mayBeAmount(text string) bool {
+	body := strings.TrimPrefix(text, "-")
+	return body == "" || !isDigit(body[0]) || !isDigit(body[len(body)-1]) || !naming.IsASCII(body)
+}
+
+// scanAmount reads what [number.scanDigits] does not: money, a percentage, or digits other than ASCII's.
 func scanAmount(text string, mark byte) (number, bool) {
 	text = asciiDigits(text)
 	start, end := strings.IndexAny(text, "0123456789"), 1+strings.LastIndexAny(text, "0123456789")
@@ -40,8 +46,8 @@ func scanAmount(text string, mark byte) (number, bool) {
 	if prefix != "" && suffix != "" || unit != "" && suffix != percent && !isCurrency(unit) {
 		return number{}, false
 	}
-	n, ok := scanDigits(opening+text[start:end]+closing, mark)
-	if !ok || unit != "" && n.traits&exponent != 0 {
+	var n number
+	if !n.scanDigits(opening+text[start:end]+closing, mark) || unit != "" && n.traits&exponent != 0 {
 		return number{}, false
 	}
 	n.unit, n.traits = unit, n.traits|respelled

@@ -1,8 +1,10 @@
 package tabular
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 	"strings"
 
 	"github.com/vintage-data/vintage/warehouse"
@@ -18,6 +20,9 @@ type csvScanner struct {
 	loose bool
 	// ends counts the lines that ended in LF, CRLF and CR.
 	ends [3]int
+	// start and end are the offsets of the latest record in the decoded text of file.
+	file       textFile
+	start, end int64
 }
 
 // dialect is how fields are separated.
@@ -44,6 +49,7 @@ func (s *csvScanner) next() (record, error) {
 			r := record{s.line, s.cells}
 			err = s.checkEncoding(s.rest[:size])
 			s.rest, s.line = s.rest[size:], s.line+lines
+			s.start, s.end = s.end, s.end+int64(size)
 			return r, err
 		}
 		if errors.Is(err, errShort) {
@@ -101,12 +107,28 @@ func (s *csvScanner) split() (size, lines int, err error) {
 
 // bareEnd returns the end of the unquoted field that begins at an offset.
 func (s *csvScanner) bareEnd(at int) int {
-	for text, delimiter := s.rest, s.delimiter; at < len(text); at++ {
+	for text, delimiter := s.rest, s.delimiter; ; at++ {
+		if at = skipOrdinary(text, at, delimiter); at == len(text) {
+			return at
+		}
 		switch text[at] {
 		case delimiter, '\n', '\r':
 			return at
 		case '"':
 			s.loose = true
+		}
+	}
+}
+
+// skipOrdinary moves on from an offset, eight bytes at a time, and never past a delimiter, a quote or a line end.
+func skipOrdinary(text string, at int, delimiter byte) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[at : at+8]))
+		delimiters, quotes := word^(ones*uint64(delimiter)), word^(ones*'"')
+		// Subtracting sets the top bit of the first byte that is zero, or is no more than a CR.
+		if found := ((delimiters-ones)&^delimiters | (quotes-ones)&^quotes | (word-ones*('\r'+1))&^word) & tops; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
 		}
 	}
 	return at

@@ -42,7 +42,6 @@ func (r *reading) csv(text textFile, sample, extension string) (*Table, error) {
 		}
 	}
 	d.spaced = r.isSpaced(first, d)
-	var last *csvScanner
 	g := &grid{reading: r, strict: true, delimiter: d.delimiter, asWritten: guarded}
 	g.open = func() (scanner, error) {
 		w := text.open()
@@ -50,23 +49,14 @@ func (r *reading) csv(text textFile, sample, extension string) (*Table, error) {
 			return nil, err
 		}
 		w.rest, w.line = strings.TrimPrefix(w.rest, hint), first.line
-		last = newCSVScanner(w, d)
+		in := newCSVScanner(w, d)
+		in.file, in.end = text, int64(len(hint))
 		if guarded {
-			return unguarded{last}, nil
+			return unguarded{in}, nil
 		}
-		return last, nil
+		return in, nil
 	}
-	t, err := g.table()
-	if err == nil && t.verbatim && text.utf8 != nil && hint == "" && !guarded && last.regular() {
-		t.plain, t.delimiter = text.utf8, d.delimiter
-	}
-	return t, err
-}
-
-// regular tells whether every parser would split what was scanned in the same way.
-func (s *csvScanner) regular() bool {
-	oneLineEnd := s.ends[2] == 0 && (s.ends[0] == 0 || s.ends[1] == 0)
-	return strings.IndexByte(usualDelimiters, s.delimiter) >= 0 && !s.loose && !s.spaced && oneLineEnd
+	return g.table()
 }
 
 // trial is how well a delimiter splits the start of a file.

@@ -25,9 +25,16 @@ type textFile struct {
 	utf8 *io.SectionReader
 }
 
+// decoded returns the text as UTF-8, without a byte-order mark.
+func (t textFile) decoded() io.Reader {
+	if t.utf8 != nil {
+		return fromStart(t.utf8)
+	}
+	return charset.NewReader(bufio.NewReaderSize(fromStart(t.data), blockBytes), t.encoding)
+}
+
 func (t textFile) open() *window {
-	buffered := bufio.NewReaderSize(fromStart(t.data), blockBytes)
-	return &window{in: charset.NewReader(buffered, t.encoding), line: 1, converted: t.utf8 == nil}
+	return &window{in: t.decoded(), line: 1, converted: t.utf8 == nil}
 }
 
 // openText returns the file as text, and a sample from its start.
@@ -42,7 +49,7 @@ func (r *reading) openText(data *io.SectionReader) (textFile, string, error) {
 		text.utf8 = io.NewSectionReader(data, int64(len(mark)), data.Size()-int64(len(mark)))
 	case text.encoding != charset.UTF8:
 		err = r.checkNotUTF8(data)
-	case startsWith(data, sample):
+	case sample != "" && startsWith(data, sample):
 		text.utf8 = data
 	}
 	if err == nil && isGarbled(sample, text.utf8 == nil) {
@@ -99,6 +106,9 @@ func (r *reading) checkNotUTF8(data *io.SectionReader) error {
 
 // checkEncoding refuses a record that could not be decoded.
 func (w *window) checkEncoding(record string) error {
+	if w.valid {
+		return nil
+	}
 	at := charset.FirstInvalid(record, w.converted)
 	if at < 0 {
 		return nil

@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/vintage-data/vintage/internal/crypt"
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/format/bulk"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -256,20 +258,15 @@ func (f *File) spool(ctx context.Context, content io.Reader) (*io.SectionReader,
 		return nil, err
 	}
 	f.temps = append(f.temps, temp)
-	for {
-		n, err := io.CopyN(temp, content, min(4<<20, f.bytesLeft+1))
-		f.bytesLeft -= n
-		switch {
-		case f.bytesLeft < 0:
-			return nil, errTooLarge()
-		case errors.Is(err, io.EOF):
-			return temp.Reader(), nil
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
-		case err != nil:
-			return nil, err
-		}
+	size, err := bulk.Copy(ctx, temp, io.LimitReader(content, f.bytesLeft+1))
+	f.bytesLeft -= size
+	switch {
+	case f.bytesLeft < 0:
+		return nil, errTooLarge()
+	case err != nil:
+		return nil, cmp.Or(context.Cause(ctx), err)
 	}
+	return temp.Reader(), nil
 }
 
 func fromStart(data *io.SectionReader) *io.SectionReader {

@@ -53,10 +53,11 @@ func hasFormula(in scanner, line int) bool {
 
 // mayHaveExtras tells whether a table is worth a pass to look for totals and notes.
 func (g *grid) mayHaveExtras(pass *gridScanner) bool {
-	if pass.rows <= sampleRows || pass.suspect {
-		return pass.rows > 0
+	signs := pass.signs
+	if signs.rows <= sampleRows || signs.suspect || pass.formulas {
+		return signs.rows > 0
 	}
-	last, kinds := pass.latest[0], g.heading.kinds
+	last, kinds := signs.latest[0], g.heading.kinds
 	var start, one span
 	var unnamed unnamedSearch
 	for _, row := range g.heading.body {
@@ -64,19 +65,39 @@ func (g *grid) mayHaveExtras(pass *gridScanner) bool {
 		start.merge(one)
 		unnamed.add(row, one)
 	}
-	one.set(pass.latest[1], kinds)
+	one.set(signs.latest[1], kinds)
 	start.merge(one)
 	kind, _ := g.labelIn(last)
 	return kind != noLabel || g.couldBeNote(last, kinds) || start.reachedBy(last) || unnamed.mayGoOn()
 }
 
+// extraSigns is what the rows have shown of totals and notes, while each was taken for data.
+type extraSigns struct {
+	*grid
+	// latest has the last row that was not blank, and the one before it.
+	latest [2]record
+	rows   int
+	// suspect says that some row may not be data.
+	suspect bool
+	// lastKind is the last row's label, and lastLabel the column that has it.
+	lastKind  labelKind
+	lastLabel int
+}
+
+func (s *extraSigns) watch(row record) {
+	if !s.isBlank(row) {
+		s.latest[0], s.latest[1] = record{row.line, append(s.latest[1].cells[:0], row.cells...)}, s.latest[0]
+		s.rows, s.suspect = s.rows+1, s.suspect || s.isSuspect(row)
+	}
+}
+
 // isSuspect is the quick look that every row gets, for a sign that it is a total or repeats the header.
-func (s *gridScanner) isSuspect(row record) bool {
+func (s *extraSigns) isSuspect(row record) bool {
 	kind, column := s.labelIn(row)
 	labelled := kind >= sureLabel || kind > summaryLabel && !hasDetail(row, s.latest[1], column) ||
 		s.lastKind >= partLabel && !hasDetail(s.latest[1], row, s.lastLabel)
 	s.lastKind, s.lastLabel = kind, column
-	return labelled || hasFormula(s.in, row.line) || s.isHeading(row)
+	return labelled || s.isHeading(row)
 }
 
 // hasDetail tells whether a row has a word or a date of its own beside its label, which a subtotal lacks.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
 )
@@ -45,7 +44,9 @@ func (g *grid) table() (*Table, error) {
 		return nil, err
 	}
 	g.checkHeading()
-	t.verbatim = t.verbatim && h.last == 1 && !g.extras.any() && pass.blank.count == 0 && lineEnds(strings.Join(h.names, "")) == 0
+	if len(s.spellings) == len(s.columns) && (pass.blank.count == 0 || !g.keepsBlank()) {
+		t.csv = pass.data.asCSV(s.spellings, t.Count)
+	}
 	return t, nil
 }
 
@@ -76,11 +77,11 @@ func (g *grid) survey() (*survey, *gridScanner, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	pass.remembers = true
+	pass.signs = &extraSigns{grid: g}
 	s := &survey{reading: g.reading, delimiter: g.delimiter, quotesAll: g.heading.quoted, headed: g.headingMeanings()}
 	s.ownRow = g.ownRow()
 	s.open = func() (scanner, error) { return g.scan() }
-	return s, pass, s.read(pass)
+	return s, pass, s.read(pass, pass.signs.watch)
 }
 
 // ownRow returns the row of units or the repeat of the header that is left out, if it could be a row of the table
@@ -110,20 +111,19 @@ type gridScanner struct {
 	totals []int
 	blank  examples
 
-	// If remembers is set, latest has the last row that was not blank, and the one before it.
-	remembers bool
-	latest    [2]record
-	rows      int
-	// suspect says that some row may not be data.
-	suspect bool
-	// lastKind is the last row's label, and lastLabel the column that has it.
-	lastKind  labelKind
-	lastLabel int
+	// formulas says that some row is a sum by formula.
+	formulas bool
+	// signs is what a survey has seen of rows that may not be data.
+	signs *extraSigns
+	// data is where the rows lie, if they are delimited text.
+	data stretch
 }
 
 func (g *grid) scan() (*gridScanner, error) {
 	in, err := g.open()
-	return &gridScanner{grid: g, in: in, totals: g.extras.totals}, err
+	s := &gridScanner{grid: g, in: in, totals: g.extras.totals}
+	s.data.in, _ = in.(*csvScanner)
+	return s, err
 }
 
 func (s *gridScanner) next() (record, error) {
@@ -136,9 +136,9 @@ func (s *gridScanner) next() (record, error) {
 	case err != nil:
 	case s.isRagged(row):
 		err = s.errRagged(row)
-	case s.remembers && !s.isBlank(row):
-		s.latest[0], s.latest[1] = record{row.line, append(s.latest[1].cells[:0], row.cells...)}, s.latest[0]
-		s.rows, s.suspect = s.rows+1, s.suspect || s.isSuspect(row)
+	case !s.isBlank(row):
+		s.formulas = s.formulas || hasFormula(s.in, row.line)
+		s.data.addLatest()
 	}
 	return row, err
 }

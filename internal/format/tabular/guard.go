@@ -95,8 +95,7 @@ func (l *lineWatch) unusual(first string) bool {
 // needsNoGuard quickly passes most fields that have no quotes: NULL, a word or a number.
 func needsNoGuard(text string) bool {
 	if text != "" && text[0] == '-' {
-		_, isNumber := scanDigits(text, '.')
-		return isNumber
+		return new(number).scanDigits(text, '.')
 	}
 	return text == "" || '0' <= text[0] && text[0] <= 'z' && text[0] != '=' && text[0] != '@' && !strings.ContainsAny(text, partEnds)
 }

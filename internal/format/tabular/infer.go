@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/vintage-data/vintage/internal/fault"
 )
@@ -27,9 +26,15 @@ type examples struct {
 func (s *examples) add(line int, text string) {
 	s.count++
 	if s.count == 1 || line < s.line {
-		// Copying lets the block that holds the text be freed.
-		s.example = example{line, strings.Clone(text[:min(len(text), 400)])}
+		s.keep(line, text)
 	}
+}
+
+// keep copies the text, so that the block that holds it can be freed.
+//
+//go:noinline
+func (s *example) keep(line int, text string) {
+	*s = example{line, strings.Clone(text[:min(len(text), 400)])}
 }
 
 func plural(n int, noun string) string {
@@ -83,13 +88,16 @@ type evidence struct {
 	padded, emptyQuotes     examples
 	emptyBare, nulls        int
 	notBase64, paddedQuotes int
+	// onlyText says that no other way of reading the cells is still worth trying.
+	onlyText bool
 
 	booleans booleanEvidence
 	// numbers are with a decimal point, and with a decimal comma.
 	numbers [2]numberEvidence
 	dates   [len(orderNames)]tally
-	// dateTraits are those of every date.
-	dateTraits traits
+	// dateTraits and dateLayouts are those of every date.
+	dateTraits  traits
+	dateLayouts layout
 	// twoNumbers and twoDates are cells that read differently by the mark, or by the order.
 	twoNumbers, twoDates examples
 	// measures are numbers with a unit that is not read, such as kg.
@@ -129,11 +137,19 @@ func (e *evidence) add(line int, c cell, text string) {
 			e.notBase64++
 		}
 	}
-	if e.booleans.open() {
+	if !e.onlyText {
+		e.addValue(line, text, c.form)
+	}
+}
+
+func (e *evidence) addValue(line int, text string, f form) {
+	booleans := e.booleans.open()
+	if booleans {
 		e.booleans.add(line, text)
 	}
 	numbers := e.numbers[0].open() || e.numbers[1].open()
 	dates := e.dates[dayFirst].open() || e.dates[monthFirst].open() || e.dates[yearFirst].open()
+	e.onlyText = !booleans && !numbers && !dates
 	if (numbers || dates) && e.markers.add(text) {
 		for _, t := range [...]*tally{&e.numbers[0].tally, &e.numbers[1].tally, &e.dates[dayFirst], &e.dates[monthFirst], &e.dates[yearFirst]} {
 			t.addMarker(line, text)
@@ -141,7 +157,7 @@ func (e *evidence) add(line int, c cell, text string) {
 		return
 	}
 	if numbers {
-		e.addNumber(line, text, c.form == numeric)
+		e.addNumber(line, text, f == numeric)
 	}
 	if dates {
 		e.addDate(line, text)
@@ -149,12 +165,13 @@ func (e *evidence) add(line int, c cell, text string) {
 }
 
 func (e *evidence) addNumber(line int, text string, known bool) {
-	point, isPoint := scanNumber(text, '.')
+	var point, other number
+	isPoint := point.scan(text, '.')
 	if known {
 		point.traits &^= coded | marked
 	}
 	e.numbers[0].add(&point, isPoint, line, text)
-	if isPoint && point.traits&(marked|respelled|exponent) == marked {
+	if isPoint && point.traits&(marked|grouped|respelled|exponent) == marked {
 		e.fractions.add(line, &point)
 	}
 	if !e.numbers[1].open() {
@@ -162,8 +179,7 @@ func (e *evidence) addNumber(line int, text string, known bool) {
 	}
 	comma, isComma := &point, isPoint
 	if !known && (!isPoint || point.traits&(marked|grouped) != 0) {
-		var other number
-		other, isComma = scanNumber(text, ',')
+		isComma = other.scan(text, ',')
 		if isPoint && isComma && point.text != other.text {
 			e.twoNumbers.add(line, text)
 		}
@@ -188,17 +204,16 @@ func isMeasure(text string) bool {
 func (e *evidence) addDate(line int, text string) {
 	m, ok := scanDateTime(text)
 	if ok {
-		e.dateTraits |= m.traits
+		e.dateTraits, e.dateLayouts = e.dateTraits|m.traits, e.dateLayouts|m.layout
 	}
-	var t time.Time
-	exists := false
+	year, exists := 0, false
 	for order := range dateOrder(len(e.dates)) {
 		if ok && (m.open || order == 0) {
-			t, exists = m.in(order, e.years.start)
+			year, _, _, exists = m.date(order, e.years.start)
 		}
 		e.dates[order].count(exists, line, text)
 		if exists && m.traits&shortYear != 0 {
-			e.years.add(line, text, order, t.Add(-m.clock).Year())
+			e.years.add(line, text, order, year)
 		}
 	}
 	if !ok || !m.open {

@@ -3,7 +3,6 @@ package tabular
 import (
 	"math"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -27,6 +26,7 @@ type moment struct {
 	parts  [3]int
 	open   bool
 	traits traits
+	layout layout
 	// clock is the time since midnight UTC, so an offset can make it negative.
 	clock time.Duration
 }
@@ -40,7 +40,7 @@ func scanDateTime(text string) (m moment, ok bool) {
 		return m, ok
 	}
 	m, ok = scanASCIIDateTime(eastAsianDate.ReplaceAllString(asciiDigits(text), "$1-$2-$3"))
-	m.traits |= respelled
+	m.traits, m.layout = m.traits|respelled, otherLayout
 	return m, ok
 }
 
@@ -49,21 +49,33 @@ var eastAsianDate = regexp.MustCompile(`^(\d{4})[年년] ?(\d+)[月월] ?(\d+)[�
 func scanASCIIDateTime(text string) (m moment, ok bool) {
 	rest, ok := m.cutNumericDate(text)
 	if !ok {
-		m = moment{traits: respelled}
+		m = moment{traits: respelled, layout: otherLayout}
 		rest, ok = m.cutNamedDate(text)
 	}
 	if ok && rest != "" {
 		ok = m.readClock(rest)
+	} else {
+		m.layout |= toTheDay
 	}
 	return m, ok
 }
 
 func (m *moment) cutNumericDate(text string) (rest string, ok bool) {
 	a, rest := cutDigits(text)
-	if a == "" || rest == "" || rest[0] != '-' && rest[0] != '/' && rest[0] != '.' {
+	if a == "" || rest == "" {
 		return "", false
 	}
 	separator := rest[0]
+	switch separator {
+	case '-':
+		m.layout = withDashes
+	case '/':
+		m.layout = withSlashes
+	case '.':
+		m.layout = withPoints
+	default:
+		return "", false
+	}
 	b, rest := cutDigits(rest[1:])
 	if b == "" || len(b) > 2 || rest == "" || rest[0] != separator {
 		return "", false
@@ -76,14 +88,15 @@ func (m *moment) cutNumericDate(text string) (rest string, ok bool) {
 	}
 	// 2024.1.2 and 1.2.10 are versions, and 10-11-12 is as likely a code.
 	if len(a) == 4 {
+		m.layout |= yearLeads
 		return rest, c != "" && len(c) <= 2 && (separator != '.' || padded)
 	}
-	m.open = true
+	m.open, m.layout = true, m.layout|yearEnds
 	if separator == '.' {
 		m.traits |= dotted
 	}
 	if len(c) == 2 {
-		m.traits |= shortYear
+		m.traits, m.layout = m.traits|shortYear, otherLayout
 		return rest, len(a) <= 2 && (separator == '/' || separator == '.' && padded)
 	}
 	return rest, len(a) <= 2 && len(c) == 4
@@ -150,7 +163,14 @@ func (m *moment) readClock(text string) bool {
 		return false
 	}
 	seconds, rest, ok := cutSixtieths(rest)
-	// All but the plainest form is left to this package, and not to an engine.
+	switch {
+	case rest != "" || text[0] != ' ' || !isDigit(text[1]):
+		m.layout = otherLayout
+	case ok:
+		m.layout |= toTheSecond
+	default:
+		m.layout |= toTheMinute
+	}
 	if !ok || len(hours) != 2 || text[0] != 'T' && text[0] != ' ' || !isDigit(text[1]) {
 		m.traits |= respelled
 	}
@@ -221,60 +241,32 @@ func readOffset(text string) (minutes int, ok bool) {
 	return minutes, ok && text[0] == '+'
 }
 
-// in returns the instant, if the date exists when it is read in that order. A year of two digits is
-// one of the hundred from centuryStart.
-func (m moment) in(order dateOrder, centuryStart int) (time.Time, bool) {
-	year, month, day := m.parts[0], m.parts[1], m.parts[2]
+// date returns the parts, and whether there is such a day when they are read in that order. A year of two
+// digits is one of the hundred from centuryStart.
+func (m *moment) date(order dateOrder, centuryStart int) (year, month, day int, exists bool) {
+	year, month, day = m.parts[0], m.parts[1], m.parts[2]
 	switch {
 	case m.open && order == dayFirst:
 		day, year = year, day
 	case m.open && order == monthFirst:
 		month, day, year = year, month, day
 	case m.open && m.traits&shortYear == 0:
-		return time.Time{}, false
+		return 0, 0, 0, false
 	}
 	if m.traits&shortYear != 0 {
 		year = centuryStart + (year+100-centuryStart%100)%100
 	}
-	if year < 1 || month < 1 || month > 12 || day < 1 {
-		return time.Time{}, false
+	exists = year >= 1 && 1 <= month && month <= 12 && day >= 1
+	if exists && (day > 28 || year == 1 || year >= 9999) {
+		// The month may be too short, or an offset may lead out of the years that can be stored.
+		date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
+		exists = date.Day() == day && (1 < year && year < 9999 || date.Add(m.clock).Year() == year)
 	}
-	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	instant := date.Add(m.clock)
-	return instant, (day <= 28 || date.Day() == day) && (1 < year && year < 9999 || instant.Year() == year)
+	return year, month, day, exists
 }
 
-// The serials of two years' first days.
-const (
-	serialOf1970  = 25569
-	serialOf10000 = 2958466
-)
-
-// fromSerial reads a spreadsheet's count of days, to the millisecond, which is all that it holds.
-func fromSerial(days float64, from1904 bool) (time.Time, bool) {
-	switch {
-	case from1904 && days >= 0:
-		days += 1462
-	case days < 1 || 60 <= days && days < 61: // Spreadsheets count a 29 February 1900.
-		return time.Time{}, false
-	case days < 60:
-		days++
-	}
-	return time.UnixMilli(int64(math.Round((days - serialOf1970) * 86400e3))).UTC(), days < serialOf10000
-}
-
-// dateNumber reads a number that stands for a date: a spreadsheet's serial, or 20260131.
-func dateNumber(n number) (time.Time, bool) {
-	if n.unit != "" {
-		return time.Time{}, false
-	}
-	if digits, rest := cutDigits(n.text); len(digits) == 8 && rest == "" {
-		return moment{parts: [3]int{smallInt(digits[:4]), smallInt(digits[4:6]), smallInt(digits[6:])}}.in(yearFirst, 0)
-	}
-	days, err := strconv.ParseFloat(n.text, 64)
-	// A number of four digits or fewer is more likely a year or a mistake than a day before 1928.
-	if err != nil || n.whole != 5 {
-		return time.Time{}, false
-	}
-	return fromSerial(days, false)
+// in returns the instant, if the [moment.date] exists.
+func (m *moment) in(order dateOrder, centuryStart int) (time.Time, bool) {
+	year, month, day, exists := m.date(order, centuryStart)
+	return time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Add(m.clock), exists
 }

@@ -18,7 +18,7 @@ const (
 	accounting                    // negative, as (5) or 5-
 	exponent                      // like 1.5e3
 	nonFinite                     // NaN or an infinity
-	respelled                     // in any way that needs rewriting
+	respelled                     // in a way that needs rewriting, beyond a decimal comma or the other mark between thousands
 	plus                          // with a plus sign, as in telephone numbers
 	negative
 	cents       // with a fraction that counts nothing, like .05 or .99
@@ -44,24 +44,34 @@ const groupSeparators = ",.' ’\u00a0\u202f\u2009"
 
 // scanNumber reads a number, money or a percentage whose decimal mark is mark.
 func scanNumber(text string, mark byte) (n number, ok bool) {
-	const longest = 400
-	if len(text) > longest {
-		return n, false
-	}
-	if n, ok = scanDigits(text, mark); ok {
-		return n, true
-	}
-	return scanAmount(text, mark)
+	ok = n.scan(text, mark)
+	return n, ok
 }
 
-// scanDigits reads a number that has no unit. It allocates only if the text must be respelled.
-func scanDigits(text string, mark byte) (n number, ok bool) {
+// scan is [scanNumber] in place, which saves copying for each cell of a file. The number must be zero.
+func (n *number) scan(text string, mark byte) (ok bool) {
+	const longest = 400
+	switch {
+	case len(text) > longest:
+		return false
+	case n.scanDigits(text, mark):
+		return true
+	case mayBeAmount(text):
+		*n, ok = scanAmount(text, mark)
+		return ok
+	}
+	*n = number{}
+	return false
+}
+
+// scanDigits reads a number that has no unit. It allocates only if the text must be rewritten.
+func (n *number) scanDigits(text string, mark byte) bool {
 	body, minus := n.cutSign(text)
 	if body == "" {
-		return n, false
+		return false
 	}
 	if !isDigit(body[0]) && body[0] != mark {
-		return nonFiniteNumber(text)
+		return n.scanNonFinite(text)
 	}
 	whole, rest, ok := n.cutWhole(body, mark)
 	fraction := ""
@@ -69,7 +79,7 @@ func scanDigits(text string, mark byte) (n number, ok bool) {
 		fraction, rest = cutDigits(rest[1:])
 		ok = ok && fraction != ""
 		n.traits |= marked
-		if mark != '.' || whole == "" {
+		if whole == "" {
 			n.traits |= respelled
 		}
 	}
@@ -78,7 +88,7 @@ func scanDigits(text string, mark byte) (n number, ok bool) {
 		shift, ok = n.readExponent(rest)
 	}
 	if !ok {
-		return n, false
+		return false
 	}
 	if len(whole) > 1 && whole[0] == '0' {
 		n.traits |= coded | respelled
@@ -91,15 +101,15 @@ func scanDigits(text string, mark byte) (n number, ok bool) {
 		n.traits |= cents
 	}
 	n.text, n.fraction = text, fraction
-	if n.traits&respelled != 0 {
+	if n.traits&(respelled|grouped) != 0 || fraction != "" && mark != '.' {
 		n.text = spell(minus, whole, fraction, rest)
 	}
-	return n, true
+	return true
 }
 
 func (n *number) cutSign(text string) (body string, minus bool) {
 	switch last := len(text) - 1; {
-	case last < 1:
+	case last < 1 || isDigit(text[0]) && isDigit(text[last]):
 	case text[0] == '-':
 		return text[1:], true
 	case text[0] == '+':
@@ -141,7 +151,10 @@ func (n *number) cutWhole(body string, mark byte) (whole, rest string, ok bool) 
 	if len(group) != 3 {
 		return "", "", false
 	}
-	n.traits |= grouped | respelled
+	n.traits |= grouped
+	if r != '.' && r != ',' {
+		n.traits |= respelled
+	}
 	if r == ' ' || r == '.' {
 		n.traits |= spaced
 	}
@@ -162,8 +175,13 @@ func (n *number) readExponent(text string) (shift int, ok bool) {
 
 func (n *number) measure(whole, fraction string, shift int) {
 	n.scale = max(0, len(fraction)-shift)
-	n.whole = len(strings.TrimLeft(whole, "0"))
-	n.needed = len(strings.TrimRight(fraction, "0"))
+	n.whole, n.needed = len(whole), len(fraction)
+	for n.whole > 0 && whole[len(whole)-n.whole] == '0' {
+		n.whole--
+	}
+	for n.needed > 0 && fraction[n.needed-1] == '0' {
+		n.needed--
+	}
 	if shift == 0 {
 		return
 	}
@@ -186,13 +204,14 @@ func spell(minus bool, whole, fraction, exponent string) string {
 	return whole + "." + fraction + exponent
 }
 
-func nonFiniteNumber(text string) (number, bool) {
+func (n *number) scanNonFinite(text string) bool {
 	for _, word := range [...]string{"NaN", "Infinity", "-Infinity", "inf", "-inf", "+inf"} {
 		if len(text) == len(word) && strings.EqualFold(text, word) {
-			return number{text: word, traits: nonFinite | respelled}, true
+			*n = number{text: word, traits: nonFinite | respelled}
+			return true
 		}
 	}
-	return number{}, false
+	return false
 }
 
 // fitsFloat tells whether a float gives back every digit.

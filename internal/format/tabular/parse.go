@@ -91,30 +91,3 @@ func (p *parser) moment(text string, f form) (warehouse.Value, error) {
 	// This says what is wrong with it.
 	return warehouse.Parse(p.Type, text)
 }
-
-// verbatim tells whether every cell is already the exact text of its value, so that an engine's
-// own cast would give the same.
-func (p *parser) verbatim(e *evidence) bool {
-	if e.nulls > 0 || p.trim {
-		return false
-	}
-	if p.Kind == warehouse.String {
-		return !p.quotesNull || e.emptyQuotes.count == 0
-	}
-	if e.padded.count > 0 || e.paddedQuotes > 0 || e.emptyQuotes.count > 0 {
-		return false
-	}
-	switch n := &e.numbers[0]; p.Kind {
-	case warehouse.Boolean:
-		return e.booleans.all() && !e.booleans.respelled
-	case warehouse.Integer, warehouse.Decimal:
-		return !p.comma && n.all() && n.traits&(respelled|exponent|coded) == 0 && n.scale <= p.Scale && n.holds(p.Type)
-	case warehouse.Float:
-		return !p.comma && n.all() && n.traits&(respelled|coded) == 0 && n.holds(p.Type)
-	case warehouse.Date:
-		return e.dates[yearFirst].all() && e.dateTraits == 0
-	case warehouse.Timestamp:
-		return e.dates[yearFirst].all() && e.dateTraits&respelled == 0
-	}
-	return false
-}

@@ -1,12 +1,8 @@
 package tabular
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"io"
 	"slices"
-	"sync"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/bulk"
@@ -31,82 +27,34 @@ type survey struct {
 
 	columns []evidence
 	rows    int64
+	// spellings are those of the columns that have one, once their types are decided.
+	spellings []bulk.Spelling
 }
 
-// recordBatch is a batch of records, whose cells are in one slice.
-type recordBatch struct {
-	records []record
-	cells   []cell
-	size    int
-}
-
-// read scans in the caller's goroutine, while another examines the records in their order.
-func (s *survey) read(in scanner) (err error) {
-	const batches, batchBytes = 4, 128 << 10
+// read examines every record, and shows each to the watchers too.
+func (s *survey) read(in scanner, watchers ...func(record)) error {
 	s.mayBeNull = nullTexts(s.Nulls)
-	full, empty := make(chan *recordBatch, batches), make(chan *recordBatch, batches)
-	for range batches {
-		empty <- new(recordBatch)
-	}
-	var examining sync.WaitGroup
-	var failure error
-	examining.Go(func() {
-		for l := range full {
-			if failure == nil {
-				failure = fault.Catch(func() error {
-					for _, row := range l.records {
-						s.examine(row)
-					}
-					return nil
-				})
-			}
-			empty <- l
-		}
-	})
-	defer func() {
-		examining.Wait()
-		err = cmp.Or(failure, err)
-	}()
-	defer close(full)
-	for l, rows := <-empty, int64(0); ; {
+	rows := int64(0)
+	err := pipe(func() (record, error) {
 		row, err := in.next()
-		if errors.Is(err, io.EOF) {
-			s.rows = rows
-			full <- l
-			return nil
-		}
 		if err != nil {
-			return err
-		}
-		l.add(row)
-		if l.size >= batchBytes {
-			full <- l
-			l = <-empty
-			*l = recordBatch{records: l.records[:0], cells: l.cells[:0]}
+			return row, err
 		}
 		rows++
-		if rows%bulk.BatchRows == 0 {
-			s.progress(rows, 0)
-			if s.ctx.Err() != nil {
-				return context.Cause(s.ctx)
-			}
+		if rows%bulk.BatchRows != 0 {
+			return row, nil
 		}
-	}
-}
-
-func (l *recordBatch) add(row record) {
-	first := len(l.cells)
-	l.cells = append(l.cells, row.cells...)
-	l.records, l.size = append(l.records, record{row.line, l.cells[first:]}), l.size+32
-	for i := range row.cells {
-		l.size += 24 + len(row.cells[i].text)
-	}
+		s.progress(rows, 0)
+		return row, context.Cause(s.ctx)
+	}, append(watchers, s.examine))
+	s.rows = rows
+	return err
 }
 
 func (s *survey) examine(row record) {
 	s.widen(len(row.cells))
 	for i, c := range row.cells {
-		if text := c.trimmed(); slices.Contains(s.mayBeNull, text) {
+		if text := c.trimmed(); len(s.mayBeNull) > 0 && slices.Contains(s.mayBeNull, text) {
 			s.columns[i].held.add(row.line, c, text)
 		} else {
 			s.columns[i].add(row.line, c, text)
@@ -134,7 +82,7 @@ func (s *survey) table(headings []string) (*Table, error) {
 	for first < end-1 && margin(first) {
 		first++
 	}
-	t := &Table{Schema: make(warehouse.Schema, end-first), Count: s.rows, verbatim: end-first == len(headings)}
+	t := &Table{Schema: make(warehouse.Schema, end-first), Count: s.rows}
 	for i := range t.Schema {
 		t.Schema[i].Name = headings[first+i]
 	}
@@ -153,8 +101,9 @@ func (s *survey) table(headings []string) (*Table, error) {
 		parsers[i], err = d.decide(e)
 		faults.Merge("column "+c.Name, err)
 		t.Schema[i].Type = parsers[i].Type
-		parsers[i].direct = parsers[i].verbatim(e)
-		t.verbatim = t.verbatim && parsers[i].direct
+		if spelling, ok := parsers[i].spelling(e); ok {
+			parsers[i].direct, s.spellings = spelling.Plain(), append(s.spellings, spelling)
+		}
 		t.Meanings[c.Name] = d.meaning(first+i, parsers[i])
 	}
 	t.open = func() (recordReader, error) {

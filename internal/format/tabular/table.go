@@ -26,11 +26,8 @@ type Table struct {
 
 	open     func() (recordReader, error)
 	progress func(rows, total int64)
-	// verbatim says that no cell needs rewriting.
-	verbatim bool
-	// plain is the text, if it is a [bulk.CSV].
-	plain     *io.SectionReader
-	delimiter byte
+	// csv, if it is not nil, returns the rows as text that an engine can read.
+	csv func() (bulk.CSV, error)
 	// allValid says that every cell is known to fit its type.
 	allValid bool
 }
@@ -96,21 +93,19 @@ func (t *Table) Rows() warehouse.Reader {
 	return tableRows{rows, in}
 }
 
-// bulkRows is the size from which an engine loads a file faster with its own reader.
-const bulkRows = 10_000
-
 // tableRows is a [bulk.CSVSource].
 type tableRows struct {
 	warehouse.Reader
 	source *countedReader
 }
 
-func (r tableRows) CSV() (bulk.CSV, bool) {
+func (r tableRows) CSV(leastRows int64) (bulk.CSV, bool) {
 	t := r.source.Table
-	if t.plain == nil || t.Count < bulkRows || r.source.in != nil {
+	if t.csv == nil || t.Count < leastRows || r.source.in != nil {
 		return bulk.CSV{}, false
 	}
-	return bulk.CSV{Content: fromStart(t.plain), Delimiter: t.delimiter, Rows: t.Count}, true
+	file, err := t.csv()
+	return file, err == nil // A failure recurs when the rows are read.
 }
 
 // countedReader fails if a later pass finds another number of rows than the first did.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/vintage-data/vintage/internal/fault"
+	"github.com/vintage-data/vintage/internal/format/charset"
 )
 
 const blockBytes = 256 << 10
@@ -22,7 +23,9 @@ type window struct {
 	ended bool
 	// converted says that the file is not in UTF-8.
 	converted bool
-	scratch   bytes.Buffer
+	// valid says that all of the block is known to have been decoded, so that no record needs a check.
+	valid   bool
+	scratch bytes.Buffer
 }
 
 // grow adds to rest, and at least doubles it, so that a long record is scanned only a few times.
@@ -35,6 +38,7 @@ func (w *window) grow() error {
 	more := max(blockBytes, min(len(w.rest), maxRecordBytes+1-len(w.rest)))
 	_, err := io.CopyN(&w.scratch, w.in, int64(more))
 	w.rest, w.ended = w.scratch.String(), errors.Is(err, io.EOF)
+	w.valid = charset.FirstInvalid(w.rest, w.converted) < 0
 	if w.ended {
 		return nil
 	}

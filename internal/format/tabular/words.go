@@ -118,12 +118,13 @@ func saysTotal(word string) bool {
 		strings.HasSuffix(word, "計") || strings.HasSuffix(word, "计")
 }
 
-// labelStarts has the first word of each label in ASCII, by its length.
-var labelStarts = func() (starts [32][]string) {
+// labelStarts has the first word of each label in ASCII, by its length and its first letter.
+var labelStarts = func() (starts [32][26][]string) {
 	for _, set := range []map[string]bool{totalWords, sureTotalWords, subtotalWords, partWords, summaryWords} {
 		for phrase := range set {
-			if word, _ := cutLetters(phrase); word != "" && naming.IsASCII(word) && !slices.Contains(starts[len(word)], word) {
-				starts[len(word)] = append(starts[len(word)], word)
+			if word, _ := cutLetters(phrase); word != "" {
+				like := &starts[len(word)][word[0]-'a']
+				*like = append(*like, word)
 			}
 		}
 	}
@@ -157,10 +158,18 @@ func mayBeLabel(text string) bool {
 
 func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
 
+// startsLabel takes a word of ASCII letters.
 func startsLabel(word string) bool {
-	return len(word) < len(labelStarts) && slices.ContainsFunc(labelStarts[len(word)], func(start string) bool {
-		return start[0] == word[0]|0x20 && strings.EqualFold(start, word)
-	})
+	if word == "" || len(word) >= len(labelStarts) {
+		return false
+	}
+	last := len(word) - 1
+	for _, start := range labelStarts[len(word)][(word[0]|0x20)-'a'] {
+		if start[last] == word[last]|0x20 && strings.EqualFold(start, word) {
+			return true
+		}
+	}
+	return false
 }
 
 // namesNote tells whether text begins as "Source: the census" or "(3 rows)" do.
