@@ -98,8 +98,7 @@ func (t *translator) lambda(operands []expr, body func([]expr) expr) expr {
 		named[i] = expr{text: name}.like(e)
 	}
 	result, given := body(named), strings.Join(values, ", ")
-	// In DuckDB's plan, a cast that is a whole body loses its place in the text, and the warehouse would refuse it as unasked.
-	sql := "list_transform([struct_pack(" + given + ")], lambda " + prefix + ": coalesce(" + t.sql(result) + ", NULL))[1]"
+	sql := "list_transform([struct_pack(" + given + ")], lambda " + prefix + ": " + t.sql(result) + ")[1]"
 	if t.onClickHouse() {
 		sql = "arrayMap((" + strings.Join(names, ", ") + ") -> " + t.sql(result) + ", " + given + ")[1]"
 	}
