@@ -1,7 +1,9 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/vintage-data/vintage/internal/sql/sqltext"
@@ -9,7 +11,7 @@ import (
 
 // textCaster is a driver whose engine changes values when it casts text.
 type textCaster interface {
-	// ExactCasts returns the SQL of s, rewritten so that each cast of text keeps its value or fails.
+	// ExactCasts returns the SQL of s, rewritten so that each cast of text, and each mix of decimals, keeps its value or fails.
 	ExactCasts(ctx context.Context, s Statement) (string, error)
 }
 
@@ -38,17 +40,21 @@ func (q Query) mayCastText() bool {
 	return slices.ContainsFunc(q.With, func(b Binding) bool { return b.Relation.Query != nil && b.Relation.Query.mayCastText() })
 }
 
-// exactly returns the statement that runs q with no value changed by a cast of text, and its columns.
+// exactly returns the statement that runs q with no value changed by a cast that it did not ask for, and its columns.
 func (w *Warehouse) exactly(ctx context.Context, q Query) (Statement, Schema, error) {
 	s := w.statement(q)
 	schema, err := w.driver.Describe(ctx, s)
 	caster, casts := w.engine.(textCaster)
-	if err != nil || !casts || !s.CastsText {
+	// A driver that refuses a query for what it would round still gives its columns.
+	rounds := errors.Is(err, ErrInvalid) && len(schema) > 0
+	if !casts || !rounds && (err != nil || !s.CastsText) {
 		return s, schema, err
 	}
-	sql, err := caster.ExactCasts(ctx, s)
-	if err != nil || sql == s.SQL {
-		return s, schema, err
+	sql, failed := caster.ExactCasts(ctx, s)
+	if failed != nil && !errors.Is(failed, ErrInvalid) {
+		return s, schema, failed
+	} else if failed != nil || sql == s.SQL {
+		return s, schema, cmp.Or(err, failed)
 	}
 	s.SQL = sql
 	typed, err := w.driver.Describe(ctx, s)

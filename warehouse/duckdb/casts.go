@@ -17,10 +17,10 @@ import (
 )
 
 // ExactCasts rewrites each cast of text in which DuckDB would round a number, cut a time from a date or drop an offset,
-// and each median that it would round.
+// and each median or mix of decimals that it would round.
 // A plan shows only one of several equal expressions, so it is read again until it has no such cast.
 func (d *driver) ExactCasts(ctx context.Context, s warehouse.Statement) (string, error) {
-	const maxRounds = 6
+	const maxRounds = 10
 	for range maxRounds {
 		sql, err := d.rewriteCasts(ctx, s)
 		if err != nil || sql == s.SQL {
@@ -52,7 +52,7 @@ func (d *driver) rewriteCasts(ctx context.Context, s warehouse.Statement) (strin
 		return "", err
 	}
 	casts, medians := findAll(p.root, mayChangeText), findAll(p.root, cutsMedian)
-	if len(casts)+len(medians) == 0 {
+	if len(casts)+len(medians) == 0 && (!s.Approved || len(findAll(p.root, cutsScale)) == 0) {
 		return s.SQL, nil
 	}
 	statement, err := d.parse(ctx, warehouse.Statement{SQL: p.sql})
@@ -65,6 +65,11 @@ func (d *driver) rewriteCasts(ctx context.Context, s warehouse.Statement) (strin
 		return r.String(), err
 	}
 	r.index(statement, nil, nil)
+	if s.Approved {
+		if r.lengthenScales(statement, p.unaskedCuts(statement)); len(r.forms) > 0 {
+			return r.String(), nil
+		}
+	}
 	// Text can meet several types, as in CASE x WHEN. The strictest check comes last, and stays.
 	slices.SortFunc(casts, func(a, b node) int {
 		return cmp.Or(cmp.Compare(targetOf(b), targetOf(a)), cmp.Compare(scaleOf(child(b, "return_type")), scaleOf(child(a, "return_type"))))

@@ -16,7 +16,7 @@ import (
 var noMemory = regexp.MustCompile(`^((TransactionContext Error|Failed to append|Failed to commit): )*` +
 	`(could not allocate|failed to allocate|failed to pin) `)
 
-// pastLimit matches the errors of [unless] and of [driver.measuring].
+// pastLimit matches the errors of [unless] and of [driver.noRoom].
 var pastLimit = regexp.MustCompile(`^(?:Not implemented Error: Unknown TimeZone|Invalid Input Error:) '` + overLimit + `([^']*)`)
 
 // classify gives the engine's error a kind. After ctx has ended, the reason for that is the error.
@@ -49,7 +49,31 @@ func classify(ctx context.Context, err error) error {
 		// Its suggestions are other tables' physical names.
 		message, _, _ = strings.Cut(message, "\nDid you mean")
 	}
-	return fault.Invalid("", "%s", message)
+	return fault.Invalid("", "%s", shorten(message))
+}
+
+var (
+	noOverload = regexp.MustCompile(`(?s)^(Binder Error: No function matches [^']*'[^(]*\((.*?)\)')\. You might need(.*)`)
+	typeSize   = regexp.MustCompile(`\([\d,]+\)`)
+)
+
+// shorten puts what to write in place of advice that is long, or that a user cannot follow.
+func shorten(message string) string {
+	if strings.Contains(message, "Deprecated lambda arrow") {
+		return "DuckDB has no lambda with an arrow: write lambda x: x + 1 for x -> x + 1"
+	}
+	m := noOverload.FindStringSubmatch(message)
+	if m == nil {
+		return message
+	}
+	// Every stored integer is a BIGINT, which DuckDB does not narrow by itself.
+	narrow := strings.NewReplacer(
+		"BIGINT", "INTEGER", "HUGEINT", "INTEGER", "INTEGER_LITERAL", "INTEGER", "STRING_LITERAL", "VARCHAR", ", ", `, \S+ `)
+	candidate := `\(\S+ ` + narrow.Replace(regexp.QuoteMeta(typeSize.ReplaceAllString(m[2], ""))) + `[,)]`
+	if fits, _ := regexp.MatchString(candidate, m[3]); fits {
+		return m[1] + ": write CAST(n AS INTEGER) for the integer"
+	}
+	return m[1] + ": check the number of arguments, or cast one"
 }
 
 // classifyAppend is classify for an appender's errors, which have no type. The rows have been

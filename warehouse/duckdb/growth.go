@@ -27,7 +27,7 @@ const (
 
 // check refuses some arguments of a function. Its SQL names them x, y and z, and the call's own a, b, c and d.
 type check struct {
-	// refused is a condition, and problem follows the function's name in the error.
+	// refused, if set, is a condition, and problem follows the function's name in the error.
 	refused, problem string
 	// noRoom, if set, is the WHEN of a CASE that has the message for a call that would not fit in memory.
 	noRoom string
@@ -45,7 +45,11 @@ func when(refused, problem string) string {
 
 // around writes SQL that gives result unless the check fails. invoke evaluates each argument once, however often it is named.
 func (c check) around(function, result string, arguments ...string) string {
-	checked := unless(when(c.refused, function+" "+c.problem)+c.noRoom, result)
+	whens := c.noRoom
+	if c.refused != "" {
+		whens = when(c.refused, function+" "+c.problem) + whens
+	}
+	checked := unless(whens, result)
 	return fmt.Sprintf("invoke(lambda %s: %s, %s)", "x, y, z"[:3*len(arguments)-2], checked, strings.Join(arguments, ", "))
 }
 
@@ -119,7 +123,7 @@ func boundedFunctions(most int64, noMemory string) map[string][]string {
 			times.overload(name, "a TIMESTAMPTZ, b TIMESTAMPTZ, c INTERVAL", "a", "b", "c"),
 		}
 	}
-	addSplitting(forms, most/bytesPerPart)
+	addSplitting(forms, noMemory)
 	pairs := check{
 		refused: fmt.Sprintf("strlen(x) * strlen(y) > %d", maxPairs),
 		problem: fmt.Sprintf("takes texts whose lengths in bytes multiply to at most %d: compare their beginnings, as in left(x, 200)", maxPairs),
@@ -133,15 +137,16 @@ func boundedFunctions(most int64, noMemory string) map[string][]string {
 	return forms
 }
 
-// addSplitting bounds the functions that make a list of a text's parts. Only a long text can have too many, and then
-// they are counted without being made.
-func addSplitting(forms map[string][]string, most int64) {
+// addSplitting has the functions that make a list of a text's parts ask for room. Those of a long text are counted without being made.
+func addSplitting(forms map[string][]string, noMemory string) {
 	parts := func(count string) check {
-		return check{
-			refused: fmt.Sprintf("strlen(x) >= %d AND %s > %[1]d", most, count),
-			problem: fmt.Sprintf("would split one text into more than %d parts: split less of it, or raise the memory limit", most),
-		}
+		// The list doubles as it grows.
+		return check{noRoom: when(fmt.Sprintf("strlen(x) > %d AND NOT vintage_room(2, (%s) * %d)", shortText, count, bytesPerPart), noMemory)}
 	}
+	// An early part is usually in the text's beginning, and then the rest is not split.
+	const enough = "strlen(x) > %d AND z > 0 AND len(system.main.string_split(left(x, %[1]d), y)) > z"
+	forms["split_part"] = []string{fmt.Sprintf("(a, b, c) AS invoke(lambda x, y, z: system.main.split_part(CASE WHEN "+enough+
+		" THEN left(x, %[1]d) ELSE x END, y, z), a, b, coalesce(c, NULL::BIGINT))", shortText)}
 	plain := parts("CASE WHEN y = '' THEN length(x) ELSE 1 + (strlen(x) - strlen(system.main.replace(x, y, ''))) / strlen(y) END")
 	for _, name := range []string{"split", "str_split", "string_split", "string_to_array"} {
 		forms[name] = []string{plain.overload(name, "a, b", "a", "b")}
@@ -176,7 +181,8 @@ func (d *driver) prepareMacros(ctx context.Context) error {
 // defineMacros defines each whose name is anywhere in some text.
 func (d *driver) defineMacros(ctx context.Context, sql string) error {
 	// DuckDB's own macros call these.
-	sql = strings.NewReplacer("split_part", "string_split", "regexp_split_to_table", "string_split_regex").Replace(strings.ToLower(sql))
+	called := strings.NewReplacer("split_part", "split_part string_split", "regexp_split_to_table", "string_split_regex")
+	sql = called.Replace(strings.ToLower(sql))
 	d.macros.mu.Lock()
 	defer d.macros.mu.Unlock()
 	for name, overloads := range d.macros.pending {

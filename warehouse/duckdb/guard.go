@@ -10,8 +10,6 @@ import (
 // counts none of them, and cannot be interrupted. So a call that copies text or lists is written to ask for room first:
 //
 //	invoke(lambda p, q: vintage_if(vintage_room(1, vintage_bytes(p), vintage_bytes(q)), concat(p, q)), a, b)
-//
-// A join can repeat a list, which DuckDB then copies even to measure it. So a list is also held to a length where it is made.
 
 var (
 	// These can copy all their arguments.
@@ -29,15 +27,9 @@ var (
 		ARRAY_SLICE OPERATOR_CAST`)
 	// These give no more characters than their last argument says.
 	cutting = map[string]int{"left": 2, "right": 2, "substr": 3, "substring": 3}
-	// These can make a list that is longer than any that they were given.
-	lengthening = set(`|| concat array_concat list_concat list_append list_prepend list_value list_zip map ARRAY_CONSTRUCTOR repeat
-		list_apply list_transform list_reduce from_json json_transform json_keys json_extract json_extract_string
-		list array_agg histogram approx_top_k arg_max arg_min argmax argmin max_by min_by`)
 	// These make a long value of short ones.
 	growing = set(`repeat lpad rpad replace regexp_replace array_to_string range generate_series printf format string_agg group_concat
-		listagg json_group_array json_group_object list array_agg histogram LAMBDA RECURSIVE_CTE_NODE`)
-	// These can give one value to many rows.
-	repeating = set(`JOIN PIVOT SUBQUERY WINDOW unnest generate_subscripts regexp_split_to_table`)
+		listagg json_group_array json_group_object LAMBDA RECURSIVE_CTE_NODE`)
 
 	fixedTypes = set(`tinyint smallint integer int bigint hugeint decimal numeric double float real boolean bool date time timestamp
 		timestamptz interval uuid`)
@@ -50,11 +42,21 @@ const shortText = 1000
 type guard struct {
 	// paramBytes is at least the length of any parameter.
 	paramBytes int
-	// operands counts those that are measured. grows and repeats say that the tree has something of those sets.
-	operands       int
-	grows, repeats bool
+	// operands counts those that are measured, and repeaters the nodes of the whole tree that can repeat a list.
+	operands, repeaters int
+	// grows says that the tree makes long values of short ones. Without that, no value is longer than those that
+	// are stored and all the constants, times factor.
+	grows             bool
+	constants, factor float64
+	place             place
 	// renamed has each result column that had no alias and has changed, as it was and as it is.
 	renamed [][2]node
+}
+
+// mayMake tells whether the tree could make more than so many bytes for one row, even if all that it reads is short.
+func (g *guard) mayMake(bytes int64) bool {
+	const shortValue = 32 // as of a number or a time that is cast to text
+	return g.grows || (g.constants+shortValue)*g.factor*float64(g.operands) > float64(bytes)
 }
 
 // kindOf is a function's name, or the type of any other node.
@@ -80,6 +82,9 @@ func (g *guard) rewrite(tree any) any {
 	}
 	n := node{}
 	original = withoutArrow(original)
+	outer := g.place
+	g.place = g.placeIn(original)
+	defer func() { g.place = outer }()
 	for key, part := range original {
 		if n[key] = part; key != "pivots" { // Those are names.
 			n[key] = g.rewrite(part)
@@ -117,8 +122,10 @@ func withoutArrow(n node) node {
 
 func (g *guard) guard(n node) node {
 	kind, target := kindOf(n), fold(field(child(n, "type_expr"), "type_name"))
-	g.grows = g.grows || growing[kind] || g.constantBytes(n) > shortText
-	g.repeats = g.repeats || repeating[kind] && field(n, "class") != "" || repeating[field(n, "class")] || kind == "JOIN" || kind == "PIVOT"
+	g.grows = g.grows || growing[kind] || gathers(n) || g.constantBytes(n) > shortText
+	g.constants += float64(g.constantBytes(n))
+	// An aggregate's memory is counted, so its list is safe where nothing repeats it.
+	limited := takesWhole(n, g.place) || gathers(n) && g.place.repeated || splitting[kind]
 	operands := operandsIn(n)
 	for i, operand := range operands {
 		if kind == "||" && kindOf(operand) == "vintage_list" { // It is enough to count the items at the end of a chain.
@@ -143,12 +150,14 @@ func (g *guard) guard(n node) node {
 	case combining[kind] || copying[kind]:
 		stays := func(i int) bool { return i > 0 && !combining[kind] && isFoldable(operands[i]) }
 		times := max(1, widening[kind], formatFields(kind, operands[0]))
-		call := n
+		call, varying := n, slices.DeleteFunc(slices.Clone(operands), isConstant)
+		if g.factor *= float64(times); combining[kind] {
+			g.factor *= float64(max(1, len(varying)))
+		}
 		n = g.withRoom(times, operands, nil, stays, func(named []node) node { return withOperands(call, named) })
 	}
-	extremes := (kind == "min" || kind == "max") && len(operands) > 1
 	written := combining[kind] && !slices.ContainsFunc(operands, func(operand node) bool { return !isConstant(operand) })
-	if lengthening[kind] && !written || extremes || target != "" && !textTypes[target] {
+	if lengthening[kind] && !written || limited || target != "" && !textTypes[target] {
 		return callNode("vintage_list", n)
 	}
 	return n

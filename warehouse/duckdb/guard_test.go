@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/warehouse"
 )
@@ -36,12 +37,14 @@ func TestACallAsksForRoomBeforeItCopies(t *testing.T) {
 
 		"length(list_reduce([repeat('a', 999) FOR x IN range(9)], lambda a, b: concat(a" + strings.Repeat(", a", 99) + ")))": memory,
 
-		"list(n) FROM range(20000) t(n)":              items,
-		"max(n, 20000) FROM range(20000) t(n)":        items,
-		"range(9000) || range(9000)":                  items,
-		"flatten([range(200) FOR x IN range(200)])":   items,
-		"('[' || repeat('1,', 20000) || '1]')::INT[]": items,
-		"try(repeat('a', 1000000))":                   "more than 128 KiB",
+		"* FROM (SELECT list(n) FROM range(20000) t(n)), range(9)":                  items,
+		"* FROM (SELECT list_sort(max(n, 20000)) FROM range(20000) t(n)), range(9)": items,
+		"list(n)[1:2], unnest(range(2048)) FROM range(20000) t(n)":                  items,
+		"CAST('[[' || repeat('1,', 20000) || '1]]' AS INT[][])[1]":                  items,
+		"range(9000) || range(9000)":                                                items,
+		"flatten([range(200) FOR x IN range(200)])":                                 items,
+		"('[' || repeat('1,', 20000) || '1]')::INT[]":                               items,
+		"try(repeat('a', 1000000))":                                                 "more than 128 KiB",
 	} {
 		_, err := firstBatch(t.Context(), wh, "SELECT "+selected)
 		assert.ErrorIs(t, err, warehouse.ErrTooLarge, "%.80s", selected)
@@ -73,6 +76,7 @@ func TestAGuardedQueryKeepsItsMeaning(t *testing.T) {
 		{"list(s || '!') OVER (PARTITION BY lower(s) ORDER BY upper(s)) FROM t ORDER BY n", "[Ab!]"},
 		{`"1" FROM (SELECT n, s FROM t) PIVOT (list(upper(s)) FOR n IN (1, 2))`, "[AB]"},
 		{"upper(s COLLATE nocase) = 'ab' AND d + INTERVAL 1 DAY > d AND (n, s) IN (SELECT 1, 'A' || 'b') FROM t", "true"},
+		{"repeat(s, 2) FROM t TABLESAMPLE 100% WHERE s LIKE 'A%' ESCAPE '!'", "AbAb"},
 		{"count(*) FROM t, range(length('a' || 'b')), generate_series(1, len([1] || [2]))", "8"},
 		{"max(left(s, 3)) FROM (SELECT string_agg('abcdefghij', '') AS s FROM range(40000)), range(2048)", "abc"},
 	} {
@@ -81,4 +85,26 @@ func TestAGuardedQueryKeepsItsMeaning(t *testing.T) {
 			assert.Equal(t, c[1], rows[0][0].String(), c[0])
 		}
 	}
+}
+
+// Only a query that makes none may run without its guard.
+func TestDoublingCountsAsMakingALongValue(t *testing.T) {
+	d, err := open(t.Context(), Config{})
+	require.NoError(t, err)
+	defer d.Close()
+	for step, long := range map[string]bool{"s || s": true, "hex(s)": true, "upper(s) || '!'": false} {
+		statement, err := d.parse(t.Context(), warehouse.Statement{SQL: "FROM " + nest("(SELECT "+step+" AS s FROM @)", "t", 16)})
+		require.NoError(t, err)
+		g := guard{factor: 1}
+		g.rewrite(statement)
+		assert.Equal(t, long, g.mayMake(minGrowth), step)
+	}
+}
+
+func TestFreedMemoryDoesNotRaiseTheNextCeiling(t *testing.T) {
+	wh, m := mustOpen(t, Config{MemoryLimit: 256 << 20}), memory{}
+	before := m.held()
+	_, err := firstBatch(t.Context(), wh, "SELECT max(length(repeat('a', 50000 + n))) FROM range(2048) t(n)")
+	assert.NoError(t, err)
+	assert.LessOrEqual(t, m.held()-before, int64(minMargin/4))
 }

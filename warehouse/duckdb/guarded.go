@@ -67,10 +67,10 @@ func (d *driver) writeGuarded(ctx context.Context, s warehouse.Statement, paramB
 	if err != nil {
 		return guardedSQL{}, err
 	}
-	g := guard{paramBytes: paramBytes}
 	original := plainTree(statement)
+	g := guard{paramBytes: paramBytes, repeaters: len(findAll(original, repeatsLists)), factor: 1}
 	tree, _ := g.rewrite(original).(node)
-	plain := guardedSQL{s.SQL, g.grows || g.repeats || g.operands > fewOperands}
+	plain := guardedSQL{s.SQL, g.grows || g.operands > fewOperands || len(findAll(original, repeats)) > 0}
 	if !plain.repeats || alike(tree, original) {
 		return plain, nil
 	}
@@ -81,7 +81,7 @@ func (d *driver) writeGuarded(ctx context.Context, s warehouse.Statement, paramB
 	switch {
 	case !errors.Is(err, fault.ErrInvalid):
 		return guardedSQL{s.SQL, true}, err
-	case g.grows:
+	case g.mayMake(d.memory.share()):
 		return plain, fault.Invalid("", "the query could not be held to the memory limit: make its lists and long texts in a WITH (%v)", err)
 	}
 	return plain, nil // Only a long value that is stored can cost much here.

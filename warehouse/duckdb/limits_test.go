@@ -35,7 +35,7 @@ func nest(form, inner string, times int) string {
 
 func TestWhatWouldFarExceedItsInputIsRefused(t *testing.T) {
 	wh := mustOpen(t, Config{MemoryLimit: 256 << 20})
-	const adds, items, parts, copied = "more than 128 KiB", "more than 16384 items", "more than 8192 parts", "copied out"
+	const adds, items, memory, copied = "more than 128 KiB", "16384 items", "the memory limit of", "copied out"
 	aliases, tables := "1 AS a0", "t0 AS (SELECT 1)"
 	for i := range 18 {
 		aliases += fmt.Sprintf(", a%d + a%[1]d AS a%d", i, i+1)
@@ -51,12 +51,12 @@ func TestWhatWouldFarExceedItsInputIsRefused(t *testing.T) {
 		"regexp_replace(repeat('a', 1000), '', repeat('b', 1000), 'g')": adds,
 		"array_to_string(range(1000), repeat('a', 1000))":               adds,
 
-		"split_part(repeat('a,', 9000), ',', 1)":         parts,
-		"string_split(repeat('a', 9000), '')":            parts,
-		"string_to_array(repeat('a, ', 9000), ', ')":     parts,
-		"regexp_split_to_array(repeat('a', 9000), '')":   parts,
-		"regexp_split_to_table(repeat('ab', 9000), 'b')": parts,
-		"regexp_extract_all(repeat('a', 9000), '.')":     parts,
+		"string_split(repeat('a', 20000), '')":          items,
+		"string_to_array(repeat('a, ', 20000), ', ')":   items,
+		"regexp_split_to_array(repeat('a', 20000), '')": items,
+		"regexp_extract_all(repeat('a', 20000), '.')":   items,
+
+		"max(split_part(repeat(',', 9000) || n, ',', -1)) FROM range(2048) t(n)": memory,
 
 		"range(1000000)":              items,
 		"generate_series(1, 1000000)": items,
@@ -114,6 +114,12 @@ func TestOrdinaryUsesOfBoundedFunctions(t *testing.T) {
 		{"string_split(NULL, ',') IS NULL AND regexp_extract_all(NULL, 'a') IS NULL AND regexp_split_to_array('a', NULL) = ['a']", "true"},
 		{"regexp_split_to_array(x, y) FROM (VALUES ('a1b', '1'), ('c2d', '2')) t(x, y)", "[a, b]"},
 		{"len(string_split(s, '!')) + len(regexp_split_to_array(s, '!')) + len(regexp_extract_all(s, '!'))" + long, "5"},
+		{"split_part(s, 'b', 1) || split_part(s, 'b', -1) || split_part(s, 'b', 900) || split_part(s, '', '2')" + long, "a!ab"},
+		{"len(string_split(s, 'b')) || string_split(s, 'b')[1] || string_split(s, 'b')[:2]::VARCHAR" + long, "200001a[a, a]"},
+		{"count(*) FROM (SELECT unnest(string_split(s, 'b'))" + long + ")", "200001"},
+		{"(array_agg(n ORDER BY n DESC))[1], 1 IN (SELECT 1) FROM range(20000) t(n)", "19999"},
+		{"unnest(list_sort(list(n), 'DESC')[2:3]) FROM range(20000) t(n)", "19998"},
+		{"l[1:3] FROM (SELECT list(n ORDER BY n) AS l FROM range(20000) t(n) JOIN range(20000) u(n) USING (n))", "[0, 1, 2]"},
 		{"array_to_string([1, 2], ', ') || levenshtein('kitten', 'sitting') || jaro_similarity('a', 'a')", "1, 231.0"},
 		{"printf('%05d%% of 2024', 7) || format(' {:.2f} {{}}', 1e0)", "00007% of 2024 1.00 {}"},
 	} {
@@ -134,5 +140,18 @@ func TestALongResultStreamsEachTime(t *testing.T) {
 	for range 2 {
 		_, err := firstBatch(t.Context(), wh, sql)
 		require.NoError(t, err)
+	}
+}
+
+func TestABindersErrorSaysWhatToWrite(t *testing.T) {
+	wh := mustOpen(t, Config{})
+	const narrow = "write CAST(n AS INTEGER) for the integer"
+	for selected, advice := range map[string]string{
+		"DATE '2020-01-01' + n": narrow, "lpad('a', n, '0')": narrow, "round(1.5, n)": narrow,
+		"n::VARCHAR + n": "or cast one", "list_transform([n], x -> x)": "write lambda x: x + 1 for x -> x + 1",
+	} {
+		_, err := firstBatch(t.Context(), wh, "SELECT "+selected+" FROM range(1) t(n)")
+		require.ErrorContains(t, err, advice)
+		require.NotContains(t, err.Error(), "\n")
 	}
 }

@@ -1,5 +1,17 @@
 package duckdb
 
+/*
+#include <stddef.h>
+#ifdef __linux__
+// DuckDB has its own jemalloc, and no call of its API that empties it. Arena 4096 stands for all.
+__attribute__((weak)) int duckdb_je_mallctl(const char *, void *, size_t *, void *, size_t);
+static void release_freed(void) { if (duckdb_je_mallctl) duckdb_je_mallctl("arena.4096.purge", NULL, NULL, NULL, 0); }
+#else
+static void release_freed(void) {}
+#endif
+*/
+import "C"
+
 import (
 	"context"
 	"fmt"
@@ -22,6 +34,8 @@ type memory struct {
 	limit int64
 	// refusals counts the calls that had no room, and the lists that were too long.
 	refusals atomic.Int64
+	// settled is the least that the process has held since freed memory was last given back.
+	settled atomic.Int64
 
 	mu sync.Mutex
 	// ceilings has how much the process may hold, for each statement that is watched.
@@ -44,10 +58,7 @@ func (m *memory) watch(ctx context.Context, asks bool) (_ context.Context, stop 
 	const interval = 20 * time.Millisecond
 	ctx, cancel := context.WithCancelCause(ctx)
 	ceiling := new(int64)
-	setCeiling := sync.OnceFunc(func() {
-		start, _ := nativeMemory()
-		*ceiling = start + m.limit + max(m.limit/8, minMargin)
-	})
+	setCeiling := sync.OnceFunc(func() { *ceiling = m.held() + m.limit + max(m.limit/8, minMargin) })
 	if asks {
 		setCeiling()
 		m.mu.Lock()
@@ -74,6 +85,20 @@ func (m *memory) watch(ctx context.Context, asks bool) (_ context.Context, stop 
 		defer m.mu.Unlock()
 		delete(m.ceilings, ceiling)
 	}
+}
+
+// held is the native memory from which a statement starts. The allocator keeps what earlier statements have freed, which
+// would raise each ceiling above the last, so much of that is first given back.
+func (m *memory) held() int64 {
+	now, _ := nativeMemory()
+	if settled := m.settled.Load(); now > settled+max(m.limit/8, minMargin/4) {
+		C.release_freed()
+		now, _ = nativeMemory()
+	} else if now > settled {
+		return now
+	}
+	m.settled.Store(now)
+	return now
 }
 
 // hasRoom tells whether one call may take so many bytes. The engine does not say whose call it is, so the lowest ceiling counts.

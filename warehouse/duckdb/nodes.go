@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 )
@@ -55,6 +56,15 @@ func plainTree(tree any) any {
 		}
 		if value := child(copied, "expression"); tree["name"] != nil && value["alias"] == tree["name"] {
 			delete(value, "alias")
+		}
+		if strings.HasSuffix(field(tree, "function_name"), "like_escape") {
+			copied["is_operator"] = false // It is printed as a call.
+		}
+		// DuckDB reads a sample's floats only with their point.
+		for _, key := range []string{"sample_rate", "value"} {
+			if number, ok := tree[key].(float64); ok && (key != "value" || field(child(tree, "type"), "id") == "DOUBLE") {
+				copied[key] = json.Number(strconv.FormatFloat(number, 'e', -1, 64))
+			}
 		}
 		return copied
 	}

@@ -87,18 +87,16 @@ func (d *driver) Query(ctx context.Context, s warehouse.Statement) (warehouse.Re
 
 // withRoomForRows asks for the memory in which each row of a result gets its own copy of its text.
 func withRoomForRows(s warehouse.Statement) string {
-	var sizes []string
-	var last string
+	var texts []string
 	for _, c := range s.Schema {
 		if c.Type.Kind == warehouse.String || c.Type.Kind == warehouse.Bytes {
-			last = dialect.Quote(c.Name)
-			sizes = append(sizes, "vintage_bytes("+last+")")
+			texts = append(texts, dialect.Quote(c.Name))
 		}
 	}
-	if len(sizes) == 0 {
+	if len(texts) == 0 {
 		return s.SQL
 	}
 	// A WHERE would be moved to before the join.
-	const form = "SELECT * REPLACE (vintage_if(vintage_room_each(1, %s), %s) AS %[2]s) FROM (%s)"
-	return fmt.Sprintf(form, strings.Join(sizes, ", "), last, s.SQL)
+	const form = "SELECT * REPLACE (CASE WHEN vintage_room_each(%s) THEN %s END AS %[2]s) FROM (%s)"
+	return fmt.Sprintf(form, strings.Join(texts, ", "), texts[0], s.SQL)
 }

@@ -1,6 +1,7 @@
 package duckdb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -40,14 +41,38 @@ func (d *driver) checkScales(ctx context.Context, s warehouse.Statement) error {
 	if err := d.checkCuts(ctx, p); err != nil {
 		return err
 	}
-	cuts := findAll(p.root, cutsScale)
-	if len(cuts) == 0 {
+	if len(findAll(p.root, cutsScale)) == 0 {
 		return nil
 	}
 	statement, err := d.parse(ctx, warehouse.Statement{SQL: p.sql})
 	if err != nil {
 		return err
 	}
+	cuts := p.unaskedCuts(statement)
+	if len(cuts) == 0 {
+		return nil
+	}
+	cut := slices.MinFunc(cuts, func(a, b node) int { return location(a).start - location(b).start })
+	from, to := castScales(cut)
+	return fault.Invalid("", "the query mixes decimals with %d and %d digits after the point, and DuckDB would round %s to %[2]d: "+
+		"cast the shorter to DECIMAL(38,%[1]d), or round the longer", from, to, p.operandOf(cut, statement, tokens))
+}
+
+// operandOf names that of a cast in the plan.
+func (p plan) operandOf(cast, statement node, tokens []sqltext.Token) string {
+	if alias := cmp.Or(field(cast, "alias"), field(first(cast, "children"), "alias")); alias != "" {
+		return fault.Quote(alias)
+	}
+	for _, written := range findAll(statement, func(n node) bool { return location(n) == location(cast) && location(n) != span{} }) {
+		if at, found := p.tokensOf(written, tokens); found {
+			return fault.Quote(p.sql[p.starts[at.start]:p.starts[at.end]])
+		}
+	}
+	return "a column of a subquery or a set operation"
+}
+
+// unaskedCuts lists the casts of the plan that drop digits, and that its syntax tree does not have.
+func (p plan) unaskedCuts(statement node) []node {
 	written := findAll(statement, func(n node) bool { return field(n, "class") == "CAST" })
 	// In a plan, a cast that is the whole body of a lambda has the location of its operand.
 	for _, lambda := range findAll(statement, isLambda) {
@@ -55,17 +80,12 @@ func (d *driver) checkScales(ctx context.Context, s warehouse.Statement) error {
 			written = append(written, node{"query_location": child(body, "child")["query_location"], "type_expr": body["type_expr"]})
 		}
 	}
-	for _, cut := range cuts {
-		from, to := castScales(cut)
-		asked := func(cast node) bool {
+	return slices.DeleteFunc(findAll(p.root, cutsScale), func(cut node) bool {
+		_, to := castScales(cut)
+		return slices.ContainsFunc(written, func(cast node) bool {
 			return cast["query_location"] == cut["query_location"] && writtenScale(cast) == to
-		}
-		if !slices.ContainsFunc(written, asked) {
-			return fault.Invalid("", "the query mixes decimals with %d and %d digits after the point, and DuckDB would round to %[2]d: "+
-				"cast the shorter to DECIMAL(38,%[1]d), or round the longer", from, to)
-		}
-	}
-	return nil
+		})
+	})
 }
 
 func findAll(tree any, match func(node) bool) (found []node) {

@@ -11,7 +11,7 @@ import (
 //
 //   - vintage_bytes(x) is about how much a copy of x takes, and vintage_items(x) how many items are in its lists.
 //   - vintage_room(times, bytes, ...) tells whether there is room for so many times all those bytes, of all the rows at hand.
-//   - vintage_room_each is the same where each row takes its own bytes, even if all have one value.
+//   - vintage_room_each(x, ...) fails unless each row has room for its own copy of those values, even if all rows share them.
 func (d *driver) registerSizes() error {
 	conn, err := d.queries.get()
 	if err != nil {
@@ -22,7 +22,7 @@ func (d *driver) registerSizes() error {
 		goFunction{"vintage_bytes", mapping.TypeAny, mapping.TypeDouble, false, d.measuring(func(s size) int { return s.bytes })}.register(conn),
 		goFunction{"vintage_items", mapping.TypeAny, mapping.TypeDouble, false, d.measuring(d.countItems)}.register(conn),
 		goFunction{"vintage_room", mapping.TypeDouble, mapping.TypeBoolean, false, d.room}.register(conn),
-		goFunction{"vintage_room_each", mapping.TypeDouble, mapping.TypeBoolean, true, d.room}.register(conn),
+		goFunction{"vintage_room_each", mapping.TypeAny, mapping.TypeBoolean, true, d.roomForEach}.register(conn),
 	)
 }
 
@@ -30,7 +30,7 @@ func (d *driver) measuring(part func(size) int) func(mapping.DataChunk, int, uns
 	return func(input mapping.DataChunk, rows int, results unsafe.Pointer) error {
 		// DuckDB has copied any list that a join repeats, to show it here. TRY answers this error by going row by row.
 		if rows > 1 && !d.memory.hasRoom(0) {
-			return errors.New("'" + overLimit + d.memory.problem() + "'")
+			return d.noRoom()
 		}
 		measure := measureOf(mapping.DataChunkGetVector(input, 0))
 		for row := range rows {
@@ -65,6 +65,23 @@ func (d *driver) room(input mapping.DataChunk, rows int, results unsafe.Pointer)
 	}
 	return nil
 }
+
+func (d *driver) roomForEach(input mapping.DataChunk, rows int, results unsafe.Pointer) error {
+	bytes := 0
+	for i := range mapping.DataChunkGetColumnCount(input) {
+		measure := measureOf(mapping.DataChunkGetVector(input, i))
+		for row := range rows {
+			bytes += measure(row).bytes
+			*element[bool](results, row) = true
+		}
+	}
+	if !d.memory.hasRoom(float64(bytes)) {
+		return d.noRoom()
+	}
+	return nil
+}
+
+func (d *driver) noRoom() error { return errors.New("'" + overLimit + d.memory.problem() + "'") }
 
 type size struct{ bytes, items int }
 
