@@ -63,6 +63,8 @@ func (d *driver) classify(ctx context.Context, err error) error {
 	case code == codeTimeout && strings.HasPrefix(message, "Timeout exceeded: "):
 		return fault.TooLarge("the statement passed its time limit of %s on ClickHouse: make it do less, or raise the limit",
 			d.currentLimits().time)
+	case strings.HasPrefix(message, "Cannot determine join keys"): // The rest is the condition as it was rewritten.
+		return fault.Invalid("", "ClickHouse cannot determine join keys: add an equality between the two sides to ON, or write an inner join")
 	case slices.Contains(tooLargeCodes, code):
 		return fault.TooLarge("%s", message)
 	case slices.Contains(unavailableCodes, code):

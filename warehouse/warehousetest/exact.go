@@ -30,6 +30,7 @@ func exactChecks() []check {
 		{"columns with one name keep their own values", repeatedNames},
 		{"an order and a limit apply to a whole union", orderedUnions},
 		{"a column is named without its table", shortNames},
+		{"an outer join needs no equality", rangeJoins},
 	}
 }
 
@@ -136,8 +137,25 @@ func mixedScales(s *suite) {
 	if s.wh.Dialect() == warehouse.DuckDB {
 		s.expect("SELECT CASE WHEN a > 0 THEN a * 0.9 ELSE a END, a % b FROM t", "1.809|0.0100")
 		s.expect("SELECT coalesce(sum(a), 0.000), coalesce(CAST(sum(a) AS DECIMAL(38,4)), sum(b)) FROM t", "2.01|2.0100")
-		s.fails("SELECT coalesce(sum(b), sum(a)) FROM t", "cast the shorter to DECIMAL(38,4)")
-		s.fails("SELECT coalesce(CAST(b AS DECIMAL(38,4)), sum(a) OVER ()) FROM t", "would round to 2")
+		s.expect("SELECT coalesce(sum(b), sum(a)), coalesce(CAST(b AS DECIMAL(38,4)), sum(a) OVER ()) FROM t GROUP BY a, b", "0.0625|0.0625")
+		s.fails("WITH u AS (SELECT sum(a) FROM t), v AS (SELECT sum(b) AS part FROM t) FROM u UNION FROM v", `round "part" to 2`)
+		s.fails("VALUES (1.125::DECIMAL(38,3)), (2::DECIMAL(38,2))", `round "1.125::DECIMAL(38,3)" to 2`)
+		s.table("lines", "qty integer; price decimal(38,2); rate decimal(38,4)", "5|0.05|0.0001", "1|0.05|0.0001")
+		const full, cut = "qty * price", "qty * price * 0.9"
+		for _, choice := range []string{
+			"CASE WHEN qty > 3 THEN " + cut + " ELSE " + full + " END", "CASE qty WHEN 1 THEN " + full + " ELSE " + cut + " END",
+			"if(qty > 3, " + cut + ", (qty) * (price))", "coalesce(CASE WHEN qty > 3 THEN " + cut + " END, " + full + ", 0)",
+			"least(" + full + ", greatest(" + cut + ", 1 * price))", "[" + full + ", " + cut + "][1 + qty // 5]",
+		} {
+			s.expect("SELECT "+choice+" FROM lines ORDER BY qty", "0.050", "0.225")
+			s.expect("SELECT "+choice+" AS v, count(*) FROM lines GROUP BY "+choice+" ORDER BY v", "0.050|1", "0.225|1")
+		}
+		s.expect("SELECT sum(CASE qty WHEN 1 THEN qty * price WHEN 2 THEN "+cut+" ELSE qty * price * rate END) FROM lines", "0.050025")
+		s.expect("SELECT "+cut+" IN ("+full+", 7), "+cut+" BETWEEN "+full+" AND 7, lag("+full+", 2, "+cut+") OVER () FROM lines ORDER BY qty",
+			"false|false|0.045", "false|false|0.225")
+		s.expect("WITH x AS (SELECT sum("+full+") AS v FROM lines) SELECT v FROM x UNION ALL SELECT sum("+cut+") w FROM lines "+
+			"UNION SELECT "+full+" p FROM lines WHERE qty = 1 GROUP BY p ORDER BY v", "0.050", "0.270", "0.300")
+		s.fails("SELECT coalesce(n * 1, part * 1) FROM big", "99999")
 	}
 }
 
@@ -217,4 +235,16 @@ func shortNames(s *suite) {
 		require.NoError(s, err, sql)
 		require.Equal(s, want, strings.Join(schema.Names(), " "), sql)
 	}
+}
+
+func rangeJoins(s *suite) {
+	s.table("days", "day date", "2024-01-01", "2024-01-05", "2024-02-01", "NULL")
+	s.table("sales", "sold date; n integer", "2024-01-01|1", "2024-01-04|2", "2025-01-01|4")
+	for _, on := range []string{
+		"s.sold BETWEEN d.day - 6 AND d.day", "sold > day - INTERVAL 7 DAY AND sold <= day AND n % 1 = 0",
+		"sold = day OR sold < day AND sold + 6 >= day",
+	} {
+		s.expect("SELECT sum(n) FROM days d LEFT JOIN sales s ON "+on+" GROUP BY day ORDER BY day", "1", "3", "NULL", "NULL")
+	}
+	s.expect("SELECT count(*), count(e.day) FROM days d FULL JOIN sales s ON s.sold < d.day RIGHT JOIN days e ON e.day > s.sold", "10|9")
 }

@@ -90,6 +90,7 @@ func read(sql string, castsText, inFloats bool) (*Statement, error) {
 		if err := standardSets(root, false); err != nil {
 			return nil, err
 		}
+		keyJoins(root)
 		foldLists(root, castsText)
 		standardize(root)
 		s.fractions = decimalFractions(root, inFloats) || s.fractions

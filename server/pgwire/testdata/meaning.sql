@@ -285,7 +285,6 @@ SELECT count(k) AS labelled FROM (SELECT 'a'::text AS k, count(*) FROM s GROUP B
 
 SELECT split_part(name, '', 1), split_part(name, '', 2), lpad(name, 7, ''), rpad(name, 7, '.') FROM s ORDER BY id
 
--- duckdb
 SELECT s.id, k.id FROM s LEFT JOIN k ON s.id < k.id ORDER BY 1, 2
 
 SELECT round(100 * (avg(price) - avg(n)) / avg(n), 2), floor(0.3 / avg(0.1)), 0.3 / avg(0.1) = 3, round(2.5 / avg(1)), (2.5 / avg(1))::int,
