@@ -6,7 +6,8 @@ import (
 )
 
 // joinKeywords can follow a join's condition.
-var joinKeywords = slices.Concat(clauseKeywords, strings.Fields(", INNER LEFT RIGHT FULL CROSS ALL ANY SEMI ANTI ASOF ARRAY PASTE JOIN EXCEPT"))
+var joinKeywords = slices.Concat(clauseKeywords,
+	strings.Fields(", INNER LEFT RIGHT FULL CROSS ALL ANY SEMI ANTI ASOF ARRAY PASTE JOIN EXCEPT"))
 
 // keyJoins gives each outer join that has no equality one that all rows meet, since ClickHouse would refuse it.
 func keyJoins(root *node) {
