@@ -66,7 +66,7 @@ type Capture struct {
 	// Types override those of some columns.
 	Types map[string]warehouse.Type `json:"types,omitempty"`
 	// Key names columns that must be unique together in each run, and never NULL. Merge and
-	// History need one.
+	// History need one. When appending with a cursor, a row that has changed is known by them.
 	Key []string `json:"key,omitempty"`
 	// Columns describe some of those that the query yields.
 	Columns []catalog.ColumnDescription `json:"columns,omitempty"`

@@ -18,31 +18,66 @@ func (r *captureRun) refuseChanges(ctx context.Context, in reading, found sifted
 	if lost.Rows+found.outdated.Rows == 0 {
 		return nil
 	}
-	if since, err := warehouse.TimestampValue(r.next.Restarted); err == nil && !r.next.Restarted.IsZero() {
-		lost.Relation = s.where(lost.Relation, s.ref(capturedAt)+" >= "+s.d.Literal(since))
-	}
-	if r.restarted(ctx, in, found, lost) {
-		r.next.Restarted = r.stampTime
-		return s.err
-	}
+	lost.Relation = r.sinceRestart(lost.Relation)
+	restarted := r.restarted(ctx, in, found, lost)
 	if r.AppendChanges {
+		if restarted {
+			r.next.Restarted = r.stampTime
+		}
 		return s.err
 	}
-	key := r.rowKey(in)
-	if len(key) == 0 {
-		lost.Relation = s.where(lost.Relation, s.ref(in.cursor.Name)+" IS NOT NULL")
-	}
+	key, advice := r.rowKey(in), ""
 	on := slices.Concat(cursor, without(key, cursor))
+	switch {
+	case len(r.Key) > 0:
+		on = key
+	case len(key) == 0:
+		lost.Relation = s.where(lost.Relation, s.ref(in.cursor.Name)+" IS NOT NULL")
+		advice = ". If they are other rows, name the columns that tell rows apart in key"
+	}
 	rest := s.minus(ctx, found.fresh, lost.Relation, on)
 	if found.outdated.Rows > 0 {
 		rest = s.minus(ctx, rest, found.outdated.Relation, cursor)
 	}
-	if s.err != nil || rest.Rows == found.fresh.Rows {
-		return s.err
+	switch changed := found.fresh.Rows - rest.Rows; {
+	case s.err != nil:
+	// If most of the captured rows have a successor, they may as well have been updated together.
+	case restarted && 2*changed <= s.count(ctx, lost.Relation)+found.outdated.Rows:
+		r.next.Restarted = r.stampTime
+	case changed > 0:
+		return fault.Conflict("%d of the new rows have the %s of a captured row that the source no longer has, so a row that has changed "+
+			"would be counted twice: save the query under a new name with the mode merge or history, or set append_changes to true "+
+			"if both are meant%s", changed, strings.Join(on, " and "), advice)
+	case len(key) > 0 && len(key) < len(on):
+		if moved := rest.Rows - s.minus(ctx, rest, lost.Relation, key).Rows; moved > 0 {
+			r.job.Warn("%d of the new rows are later states of captured ones, with another %s, and totals count each state: "+
+				"use the mode merge for one row each, or set append_changes to true if all are meant", moved, in.cursor.Name)
+		}
 	}
-	return fault.Conflict("%d of the new rows have the %s of a captured row that the source no longer has, so a row that has changed "+
-		"would be counted twice: save the query under a new name with the mode merge or history, or set append_changes to true "+
-		"if both are meant", found.fresh.Rows-rest.Rows, strings.Join(on, " and "))
+	return s.err
+}
+
+// sinceRestart leaves out the captured rows from before the counter's last restart.
+func (r *captureRun) sinceRestart(rows warehouse.Relation) warehouse.Relation {
+	since, err := warehouse.TimestampValue(r.next.Restarted)
+	if err != nil || r.next.Restarted.IsZero() {
+		return rows
+	}
+	return r.sets.where(rows, r.sets.ref(capturedAt)+" >= "+r.sets.d.Literal(since))
+}
+
+// keyComesAgain tells whether a partial reading has the key of a captured row outside its ranges. Only a whole reading
+// tells [captureRun.refuseChanges] whether the source still has that row.
+func (r *captureRun) keyComesAgain(ctx context.Context, in reading) bool {
+	s, key := r.sets, without(in.key, []string{capturedAt})
+	if !in.partial || r.Mode != Append || r.AppendChanges || len(key) == 0 || slices.Contains(key, in.cursor.Name) {
+		return false
+	}
+	if r.previous == nil || len(without(key, r.previous.Schema.Names())) > 0 {
+		return false
+	}
+	outside := s.where(r.sinceRestart(*r.previous), "NOT "+s.inRanges(in.cursor.Name, in.ranges))
+	return s.minus(ctx, in.rows, outside, key).Rows < in.rows.Rows
 }
 
 // restarted tells whether the source has none of the captured rows, and its cursor is below where it was.
@@ -65,7 +100,12 @@ func (r *captureRun) restarted(ctx context.Context, in reading, found sifted, lo
 func (r *captureRun) rowKey(in reading) []string {
 	key := without(in.key, []string{capturedAt})
 	if len(key) == 0 && len(r.job.Sources) == 1 {
-		key = r.job.Sources[0].Table.Key
+		for _, name := range r.job.Sources[0].Table.Key {
+			if f, err := in.fields.find(cmp.Or(r.next.Formulas.aliases[name], name)); err == nil {
+				name = f.Name
+			}
+			key = append(key, name)
+		}
 	}
 	if len(without(key, in.columns)) > 0 {
 		return nil

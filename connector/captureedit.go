@@ -1,9 +1,11 @@
 package connector
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/naming"
 	"github.com/vintage-data/vintage/internal/sql/sqltext"
 )
 
@@ -16,7 +18,12 @@ type formulas struct {
 
 	// list has an entry for each item, which is empty for a name or a star.
 	list []string
+	// aliases has what the list calls each column that it only renames.
+	aliases map[string]string
 }
+
+// renaming matches an item such as o.id AS number, with a space between its tokens.
+var renaming = regexp.MustCompile(`^(?:\S+ \. )*["\x60]?([\pL\pN_]+)["\x60]? (?:as )?["\x60]?([\pL\pN_]+)["\x60]?$`)
 
 // formulasOf goes by tokens, as the query is in any source's language. All of one that it cannot follow is its Rest.
 func formulasOf(query string) (f formulas) {
@@ -54,7 +61,11 @@ func formulasOf(query string) (f formulas) {
 	case slices.Contains(rest, "select"):
 		f.Rest = digestOf(rest)
 	}
+	f.aliases = map[string]string{}
 	for _, item := range items {
+		if parts := renaming.FindStringSubmatch(strings.Join(item, " ")); parts != nil {
+			f.aliases[naming.Name(parts[1])] = parts[2]
+		}
 		digest := ""
 		if len(item) > 1 && item[len(item)-1] != "*" {
 			digest = digestOf(item)

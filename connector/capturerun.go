@@ -37,7 +37,7 @@ func (o capturedOrigin) Build(ctx context.Context, job *origin.Job) (out origin.
 		return out, err
 	}
 	in, err := r.read(ctx, true)
-	if err == nil && in.doubtful {
+	if err == nil && (in.doubtful || r.keyComesAgain(ctx, in)) {
 		in, err = r.read(ctx, false)
 	}
 	if err != nil {
