@@ -160,7 +160,7 @@ func (d decoder) scalar(n *yaml.Node, v reflect.Value, path string) {
 		target.Quoted = n.Style != 0 && n.ShortTag() == "!!str" && text == n.Value
 	}
 	if x.used {
-		d.entry.NoteVariable(path, n.Value)
+		d.entry.NoteVariable(path, x.written)
 	}
 	// These messages quote the text as written, since a variable's value may be a secret.
 	switch target, parses := v.Addr().Interface().(encoding.TextUnmarshaler); {

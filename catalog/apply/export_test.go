@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog"
 	"github.com/vintage-data/vintage/catalog/access"
+	"github.com/vintage-data/vintage/catalog/apply"
 	"github.com/vintage-data/vintage/model"
 )
 
@@ -88,5 +89,23 @@ derived: [{name: d, sql: "SELECT '${TOKEN}' AS word FROM m"}]`)
 		files, text = f.export(f.Admin)
 		require.NotRegexp(t, "hunter2|7319|4321", text)
 		require.Empty(t, f.apply("", f.from("out", files)))
+
+		const project = `models: [{name: Some Rows, retention: "${KEEP:-33d}", sources: [{table: a}],
+  columns: [{name: n}, {name: word, expr: "'${TOKEN}'"}], checks: [{kind: row_count, max: "${MOST}"}],
+  filters: ["n > ${ID:-98765} AND n < ${TOP:-100} AND n > ${ID:-98765}"]}]`
+		f.apply(project)
+		files, _ = f.export(f.Admin)
+		require.Contains(t, files["models/some_rows.yaml"], "n > ${ID} AND n < ${TOP:-100} AND n > ${ID}")
+		require.Contains(t, files["models/some_rows.yaml"], "${KEEP:-33d}")
+		require.Empty(t, f.apply("", f.from("out", files)))
+
+		env := map[string]string{"TOKEN": "hunter3", "ID": "-87319", "MOST": "54321", "KEEP": "777d"}
+		plan, err := f.applier.Plan(t.Context(), f.Admin, apply.Request{Files: []apply.File{{Name: "p.yaml", Content: project}}, Env: env})
+		require.NoError(t, err)
+		require.Len(t, plan.Tables[0].Definition, 4)
+		for _, d := range plan.Tables[0].Definition {
+			require.Contains(t, string(d.To), "${")
+			require.NotRegexp(t, "hunter|7319|4321|777", string(d.From)+string(d.To))
+		}
 	})
 }

@@ -42,13 +42,16 @@ type expansion struct {
 	env map[string]string
 	// code says that the value is SQL or an expression, whose structure no variable may change.
 	code bool
-	// used is set once a value has come from env.
+	// used is set once a variable has been filled in.
 	used bool
+	// written is the text without each default that went unused, which may be a secret.
+	written string
 }
 
 func (x *expansion) expand(text string) (string, error) {
 	var out strings.Builder
 	done := 0
+	x.written = text
 	for _, at := range reference.FindAllStringSubmatchIndex(text, -1) {
 		out.WriteString(text[done:at[0]])
 		done = at[1]
@@ -68,7 +71,7 @@ func (x *expansion) expand(text string) (string, error) {
 		case at[8] >= 0:
 			return "", fmt.Errorf("write ${%s} or ${%[1]s:-default}, with no variable in the default, or $${ for the text ${", name)
 		case hasDefault && value == "":
-			value = text[at[6]:at[7]]
+			value, x.used = text[at[6]:at[7]], true
 		case !set:
 			return "", fmt.Errorf("the environment variable %s is not set: set it, give a default as in ${%[1]s:-default}, "+
 				"or write $${ for the text ${", name)
@@ -79,7 +82,8 @@ func (x *expansion) expand(text string) (string, error) {
 			}
 			fallthrough
 		default:
-			x.used = true
+			after := text[done:]
+			x.used, x.written = true, strings.TrimSuffix(x.written, text[at[0]:])+"${"+name+"}"+after
 		}
 		out.WriteString(value)
 	}

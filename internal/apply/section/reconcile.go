@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -194,7 +193,7 @@ func (r *reconciler[T]) remember() error {
 	return nil
 }
 
-// variables is [applied.Record.Variables]. It leaves out each default, which may be a secret too.
+// variables is [applied.Record.Variables].
 func (r *reconciler[T]) variables() string {
 	var found []applied.Variable
 	var visit func(value any, path, field string)
@@ -210,7 +209,6 @@ func (r *reconciler[T]) variables() string {
 			}
 		default:
 			if written, filled := r.entry.Variables[path]; filled && value != nil && !slices.Contains(r.subject.Secrets, field) {
-				written = variableDefault.ReplaceAllString(written, "$1}")
 				found = append(found, applied.Variable{Field: field, Digest: r.record.DigestOf(fmt.Sprint(value)), Written: written})
 			}
 		}
@@ -219,8 +217,6 @@ func (r *reconciler[T]) variables() string {
 	text, _ := json.Marshal(found) // Any text can be encoded.
 	return string(text)
 }
-
-var variableDefault = regexp.MustCompile(`(\$\{\w+):-[^}]*\}`)
 
 func (r *reconciler[T]) outOfUse() bool {
 	return r.subject.State == catalogtype.Trashed || r.subject.State == catalogtype.Hidden

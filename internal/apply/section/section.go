@@ -141,7 +141,7 @@ type Entry struct {
 	Declared naming.Named
 	// Given lists the fields that the file gives, by the path of the object that has them.
 	Given map[string][]string
-	// Variables has the text as written of each value that a variable went into, by its path.
+	// Variables has the text as written of each value that a variable went into, by its path. Unused defaults are left out.
 	Variables map[string]string
 	// DataNames gives the name in Data of each path that the entry's file imports.
 	DataNames map[string]string

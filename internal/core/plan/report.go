@@ -176,7 +176,8 @@ func (r *reporter) definition(ctx context.Context, t *table) ([]catalogtype.Diff
 	}
 	found := define.Differences(json.RawMessage(old.Definition), json.RawMessage(t.Revision.Definition))
 	// What an import remembers of earlier files is nobody's edit.
-	return slices.DeleteFunc(found, func(d catalogtype.Difference) bool { return strings.HasPrefix(d.Field, "file_seen") }), nil
+	found = slices.DeleteFunc(found, func(d catalogtype.Difference) bool { return strings.HasPrefix(d.Field, "file_seen") })
+	return found, r.restoreVariables(ctx, t, found)
 }
 
 // messages follows the rule for runs: an error or a warning can quote any input, so it takes access to all of them.

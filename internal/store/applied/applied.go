@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -47,6 +48,18 @@ type Variable struct {
 // DigestOf stands for a value in a record that must not have it in the clear.
 func (r *Record) DigestOf(value string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(r.Place()+" "+value)))
+}
+
+// Written returns the text that gave a field its value, if a variable went into that.
+func (r *Record) Written(field, value string) (text string, filled bool) {
+	var variables []Variable
+	_ = json.Unmarshal([]byte(r.Variables), &variables) // An empty record has none.
+	for _, v := range variables {
+		if v.Field == field && v.Digest == r.DigestOf(value) {
+			return v.Written, true
+		}
+	}
+	return "", false
 }
 
 // Migrate makes the table of records, after the catalog's own.

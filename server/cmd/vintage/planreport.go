@@ -77,6 +77,8 @@ func (t planTable) changes() (lines []string) {
 	for _, d := range t.Definition {
 		switch edits := lineDiff(d); {
 		case t.Change == catalog.EffectAdded:
+		case string(d.From) == string(d.To):
+			lines = append(lines, d.Field+": a variable in it has another value")
 		case edits != nil:
 			lines = append(append(lines, d.Field+":"), edits...)
 		default:
