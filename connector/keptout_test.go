@@ -71,7 +71,8 @@ func TestWhatWasBuiltFromAWiderTableIsUnreadableUntilItIsBuiltAgain(t *testing.T
 
 		saved := f.expose(connector.Exposure{Table: "orders", Filters: where("id", "<", "2")})
 		assert.Contains(t, saved[0].Warnings,
-			"these tables were built from orders when it was wider, and cannot be read until they are built again: copy, log, zones")
+			"these tables were built from orders when it was wider, and cannot be read until it is as wide again or, "+
+				"except for captures, they are built again: copy, log, zones")
 		f.unreadable("zones", "copy", "seen", "log")
 		assert.False(t, f.hasStableName("copy"))
 		assert.Equal(t, release.Withdrawn, f.public())
@@ -82,9 +83,9 @@ func TestWhatWasBuiltFromAWiderTableIsUnreadableUntilItIsBuiltAgain(t *testing.T
 		assert.True(t, f.hasStableName("copy"))
 		assert.Empty(t, f.table("copy").Health.State)
 		_, err := f.Read(ctx, f.Admin, catalog.Ref{Name: "copy"}, 1)
-		assert.ErrorContains(t, err, "narrowed or hidden")
+		assert.ErrorContains(t, err, "narrowed or recalled")
 		_, err = f.RestoreVersion(ctx, f.Admin, catalog.Ref{Name: "copy"}, 1, catalog.SaveOptions{Force: true})
-		assert.ErrorContains(t, err, "narrowed or hidden")
+		assert.ErrorContains(t, err, "narrowed or recalled")
 		_, err = f.tryBuild("log")
 		assert.ErrorContains(t, err, "a run would drop them")
 
@@ -111,6 +112,9 @@ func TestWhatWasBuiltFromAHiddenTableIsReadableUntilThatIsRecalled(t *testing.T)
 	f.unreadable("zones", "copy", "seen", "log")
 	assert.False(t, f.hasStableName("log"))
 	assert.Equal(t, release.Withdrawn, f.public())
+	reopened, err := f.releases.Publish(ctx, f.Admin, catalog.Ref{Name: "sales@r1"})
+	require.NoError(t, err)
+	assert.Contains(t, reopened.Warnings[0], "anyone can now read them")
 
 	f.expose(whole("orders"))
 	assert.Len(t, f.QueryText("SELECT * FROM seen"), 2)

@@ -199,7 +199,8 @@ func (x *exposing) warnOfRemnants(ctx context.Context, saved *catalog.Saved) err
 	warn(len(found.Versions) > 0, "these versions of %s are wider than it now is, and can no longer be read: %s",
 		name, listedBy(found.Versions, strconv.Itoa))
 	warn(found.NeedsBuild, "%s cannot be read until it is built: its last sync lacks a column or rows that are now needed", name)
-	saved.Warnings = append(saved.Warnings, builtWarnings(found, name+" when it was wider", "they are built again")...)
+	const until = "it is as wide again or, except for captures, they are built again"
+	saved.Warnings = append(saved.Warnings, builtWarnings(found, name+" when it was wider", until)...)
 	return err
 }
 

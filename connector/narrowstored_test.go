@@ -83,7 +83,8 @@ func TestNarrowingASyncedTableTakesEffectAtOnce(t *testing.T) {
 		north := connector.Exposure{Table: "orders", Columns: []string{"id", "tenant"}, Filters: where("Tenant", "=", "north")}
 		assert.Subset(t, f.report("src", north).Tables[0].Warnings, []string{
 			"these versions of orders are wider than it now is, and can no longer be read: 1, 2",
-			"these tables were built from orders when it was wider, and cannot be read until they are built again: copy",
+			"these tables were built from orders when it was wider, and cannot be read until it is as wide again or, " +
+				"except for captures, they are built again: copy",
 			"these releases hold rows of orders when it was wider, until an administrator erases them, and any that was published then is withdrawn: sales@r1",
 		})
 

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/vintage-data/vintage/catalog"
+	"github.com/vintage-data/vintage/catalog/runner"
 	"github.com/vintage-data/vintage/release"
 )
 
@@ -29,7 +30,7 @@ func TestErasingNamesWhatElseHoldsTheRowsOrErasesThatToo(t *testing.T) {
 		}
 
 		refused(erase(""))(t, catalog.ErrConflict, "also in version 3 of people (shop@r2), version 4 of people (current), version",
-			"version 1 of names", "version 2 of names (current)", "version 1 of twice (current)")
+			"version 1 of names", "version 2 of names (current)", "version 1 of twice (current)", "copies=none")
 		refused(erase("some"))(t, catalog.ErrInvalid)
 		require.Contains(t, must(erase(release.PastCopies))(t).Warnings[0],
 			"can still be in version 4 of people (current), version 2 of names (current), and in earlier exports")
@@ -39,6 +40,40 @@ func TestErasingNamesWhatElseHoldsTheRowsOrErasesThatToo(t *testing.T) {
 		refused(s.Read(ctx, s.Admin, ref("twice"), 1))(t, catalog.ErrConflict, "erased")
 		require.Equal(t, []string{"b"}, s.QueryText("SELECT * FROM names"))
 		require.NoError(t, must(s.Read(ctx, s.Admin, ref("people"), 1))(t).Close())
+		require.Contains(t, must(s.r.EraseVersion(ctx, s.Admin, ref("names"), 2, release.EraseOptions{}))(t).Warnings[0], "a build brings back")
+		require.Equal(t, catalog.HealthBlocked, must(s.Table(ctx, s.Admin, ref("names")))(t).Health.State)
+	})
+}
+
+func TestAnErasureCanBeFinishedLaterAndLeavesNoQuote(t *testing.T) {
+	each(t, func(t *testing.T, s *shop) {
+		ctx := t.Context()
+		s.load("people", keyed("id"), "id integer; name string", "1|secret")
+		s.apply(`models: [{name: bad, sources: [{table: people}], columns: [{name: name}],
+  checks: [{kind: accepted_values, columns: [name], values: [b]}]}]`)
+		_, _ = runner.New(s.Catalog, runner.Config{}).Build(ctx, s.Admin, runner.Request{})
+		failure := func() string { return must(s.Runs(ctx, s.Admin, ref("bad"), catalog.Paging{}))(t).Items[0].Error }
+		require.Contains(t, failure(), "secret")
+		peek := catalog.Definition{Origin: "derived", Body: []byte(`{"name":"peek","sql":"SELECT name FROM people"}`)}
+		draft := must(s.CreateDraft(ctx, s.Member, "", peek))(t)
+		must(s.PreviewDraft(ctx, s.Member, "", draft.ID, 0))(t)
+		s.dataset("people")
+		s.release("")
+		s.load("people", keyed("id"), "id integer; name string", "1|secret", "2|b")
+		erase := func(copies release.Copies) (release.Release, error) {
+			return s.r.Erase(ctx, s.Admin, ref("shop@1"), "people", release.EraseOptions{Copies: copies})
+		}
+
+		refused(erase(""))(t, catalog.ErrConflict, "also in version 2 of people (current)")
+		require.Contains(t, must(erase(release.NoCopies))(t).Warnings[0], "erased version 1 of people (shop@1)")
+		require.Contains(t, failure(), "the error was removed")
+		refused(s.LastPreview(ctx, s.Member, "", draft.ID))(t, catalog.ErrNotFound)
+
+		s.load("people", keyed("id"), "id integer; name string", "2|b")
+		require.Contains(t, must(erase(release.AllCopies))(t).Warnings[0], "tables/people/versions/NUMBER/erase")
+		must(s.r.EraseVersion(ctx, s.Admin, ref("people"), 2, release.EraseOptions{}))(t)
+		refused(s.Read(ctx, s.Admin, ref("people"), 2))(t, catalog.ErrConflict, "erased")
+		require.Equal(t, []string{"2|b"}, s.QueryText("SELECT * FROM people"))
 	})
 }
 

@@ -42,6 +42,8 @@ type Publication struct {
 	ReleasedAt  time.Time     `json:"released_at"`
 	PublishedAt time.Time     `json:"published_at"`
 	WithdrawnAt time.Time     `json:"withdrawn_at,omitzero"`
+	// Warnings are for the publisher: only [Releases.Publish] returns any.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // PublicTable is a member of a published release.

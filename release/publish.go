@@ -54,12 +54,17 @@ func (r *Releases) addPublishing(ctx context.Context, release *Release) error {
 //
 // It needs a description, a license and a creator. One that the release lacks is taken from the
 // dataset as it is now. Publishing again ends a withdrawal, and changes nothing else.
+// It warns of each member that has rows of a table that has since been narrowed or recalled.
 func (r *Releases) Publish(ctx context.Context, who access.Principal, release catalog.Ref) (Publication, error) {
 	row, _, err := r.publishable(ctx, who, release)
 	if err != nil {
 		return Publication{}, err
 	}
 	if err := r.ensureDigests(ctx, row); err != nil {
+		return Publication{}, err
+	}
+	warnings, err := r.warnOfNarrowed(ctx, row)
+	if err != nil {
 		return Publication{}, err
 	}
 	// Reading took time, in which a member may have been restricted, or latest may have moved.
@@ -87,7 +92,23 @@ func (r *Releases) Publish(ctx context.Context, who access.Principal, release ca
 	if err != nil {
 		return Publication{}, err
 	}
-	return r.Publication(ctx, row.ID)
+	published, err := r.Publication(ctx, row.ID)
+	published.Warnings = warnings
+	return published, err
+}
+
+func (r *Releases) warnOfNarrowed(ctx context.Context, row *releaseRow) (warnings []string, _ error) {
+	for _, s := range row.members {
+		wide, err := r.core.Names.TooWide(ctx, s.Row, s.Stored)
+		if err != nil {
+			return nil, err
+		}
+		if (wide || s.Row.State == catalog.Hidden) && !erased(s) {
+			warnings = append(warnings, s.Table.Name+" has rows of a table that has since been narrowed, hidden or recalled, "+
+				"and anyone can now read them: withdraw the release if that is not meant")
+		}
+	}
+	return warnings, nil
 }
 
 // publishable returns a release with its publication, which is unsaved if it has no PublishedAt.

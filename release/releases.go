@@ -83,5 +83,5 @@ func (r *Releases) holderName(ctx context.Context, holder string) (string, error
 	if err != nil || row == nil {
 		return "", err
 	}
-	return row.Dataset + "@" + row.Label, nil
+	return row.Dataset + "@" + row.version(), nil
 }

@@ -98,4 +98,12 @@ func (s *server) digestRoutes() {
 		}) (*reply[release.Release], error) {
 			return respond(s.Releases.Erase(ctx, who, in.Ref(), in.Table, release.EraseOptions{Copies: in.Copies}))
 		})
+	route(s, post(tablePath+"/versions/{version}/erase", "erase-version", "Permanently remove the rows of one version of a table"),
+		func(ctx context.Context, who access.Principal, in *struct {
+			param.InTable
+			Version int            `path:"version"`
+			Copies  release.Copies `query:"copies" enum:"all,past,none" doc:"Which other versions with these rows are erased too."`
+		}) (*reply[release.Erasure], error) {
+			return respond(s.Releases.EraseVersion(ctx, who, in.Ref(), in.Version, release.EraseOptions{Copies: in.Copies}))
+		})
 }

@@ -62,8 +62,10 @@ func TestDatasetsAndReleasesOverHTTP(t *testing.T) {
 
 		a.call("member", "DELETE "+shopDataset, "").is(409)
 		a.call("member", "POST "+shopRelease+"/tables/orders/erase", "").is(403)
-		a.call("admin", "POST "+shopRelease+"/tables/orders/erase", "").is(409, "also in version 2 of orders")
-		a.call("admin", "POST "+shopRelease+"/tables/orders/erase?copies=past", "").is(200, `"erased":true`, "sha256:")
+		a.call("admin", "POST "+shopRelease+"/tables/orders/erase", "").is(200, `"erased":true`, "sha256:", "still be in version 2 of orders")
+		a.call("member", "POST "+tables+"orders/versions/2/erase", "").is(403)
+		a.call("admin", "POST "+tables+"orders/versions/3/erase", "").is(404)
+		a.call("admin", "POST "+tables+"orders/versions/2/erase?copies=all", "").is(200, "erased version 2 of orders")
 	})
 }
 

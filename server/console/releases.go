@@ -132,8 +132,12 @@ func (c *console) exportRelease(v datasetVisit) error {
 }
 
 func (c *console) publish(v *visit) error {
-	_, err := c.Releases.Publish(v.ctx, v.Who, v.releaseRef())
-	return v.done(err, v.Here(), "Published. Anyone can read it, without signing in.")
+	published, err := c.Releases.Publish(v.ctx, v.Who, v.releaseRef())
+	notice := "Published. Anyone can read it, without signing in."
+	if len(published.Warnings) > 0 {
+		notice += " Warning: " + strings.Join(published.Warnings, "; ") + "."
+	}
+	return v.done(err, v.Here(), notice)
 }
 
 func (c *console) withdraw(v *visit) error {

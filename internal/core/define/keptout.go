@@ -59,7 +59,7 @@ func (e *Editor) keepOut(
 	if err := e.meta.EndPlansOver(ctx, t); err != nil {
 		return err
 	}
-	return e.dropPreviews(ctx, t)
+	return e.meta.DropPreviewsOver(ctx, t)
 }
 
 // letIn takes a mark from the versions built from t, but for those of which stays holds. Stays may be nil.

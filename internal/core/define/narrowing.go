@@ -9,7 +9,6 @@ import (
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
-	"github.com/vintage-data/vintage/internal/store"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -49,16 +48,6 @@ func (e *Editor) applyNarrowing(ctx context.Context, p *proposal, t *meta.Table)
 	}
 	t.Reschedule(e.meta.Now())
 	return e.meta.SaveTable(ctx, t)
-}
-
-// dropPreviews removes the kept previews of drafts that took rows from t.
-func (e *Editor) dropPreviews(ctx context.Context, t *meta.Table) error {
-	ids, err := store.Query[string](ctx, e.db, "UPDATE vintage_drafts SET preview = NULL WHERE space = ? AND preview LIKE ? RETURNING id",
-		t.Space, "%"+t.ID+"%")
-	if err != nil {
-		return err
-	}
-	return e.meta.MarkForDeletion(ctx, "owner IN (?)", store.In(ids))
 }
 
 // CanNarrow tells whether t's current version is too wide, and a run can cut it down.

@@ -51,14 +51,14 @@ func (g graph) judge(n *node, now time.Time) {
 	case n.Broken != "" && (n.Enabled || n.Shape.Live):
 		n.fault = problem{state: catalogtype.HealthBroken, reason: meta.HowBroken(n.Broken)}
 	case n.Enabled: // Nobody expects a disabled table to be built.
-		n.fault = cmp.Or(obstacle, n.failed(), n.keptOut(), n.upstreamFault(), g.stale(n, now))
+		n.fault = cmp.Or(obstacle, n.failed(), n.closed(), n.upstreamFault(), g.stale(n, now))
 	default:
-		n.fault = n.keptOut()
+		n.fault = n.closed()
 	}
 	if n.Shape.Live {
 		n.unreadable = n.blocks() && (n.Broken != "" || obstacle.state != "")
 	} else {
-		n.unreadable = n.blocks() && (n.Damaged || n.KeptOut || n.Version == 0)
+		n.unreadable = n.blocks() && (n.Damaged || n.Erased || n.KeptOut || n.Version == 0)
 	}
 }
 
@@ -103,11 +103,15 @@ func (n *node) failed() problem {
 	return problem{state: catalogtype.HealthFailed, reason: "failed in its last run"}
 }
 
-func (n *node) keptOut() problem {
-	if !n.KeptOut {
-		return problem{}
+// closed finds what has been done to n's current version, so that it cannot be read.
+func (n *node) closed() problem {
+	switch {
+	case n.Erased:
+		return problem{state: catalogtype.HealthBlocked, reason: "has had its rows erased, and has none until a build or an import succeeds"}
+	case n.KeptOut:
+		return problem{state: catalogtype.HealthBlocked, reason: origin.KeptOutProblem}
 	}
-	return problem{state: catalogtype.HealthBlocked, reason: origin.KeptOutProblem}
+	return problem{}
 }
 
 func (n *node) upstreamFault() problem {

@@ -182,7 +182,7 @@ func (s *Source) problem() string {
 
 // KeptOutProblem ends a sentence that starts with the name of a table whose version is marked [meta.KeptOut].
 const KeptOutProblem = "was built from a table that has since been narrowed or recalled, " +
-	"and cannot be read until it is built again or that table is exposed as before"
+	"and cannot be read until that table is exposed as before or, unless it is a capture, it is built again"
 
 // TooWideProblem ends a sentence that starts with the name of v's table.
 func TooWideProblem(v *meta.Version) string {

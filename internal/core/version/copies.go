@@ -19,10 +19,13 @@ type Copy struct {
 	Version *meta.Version
 	// Present is set for the current version of the other's table, and for what was built from that.
 	Present bool
+	// Possible is set for a version of the other's table that may not be a copy, since the other has no rows left to compare.
+	Possible bool
 }
 
 // Copies lists the kept versions that erasing v would leave its rows in: those of its own table that have one of its keys or
 // rows, and those that were built from any of these. One that cannot be compared is listed too. It checks no access.
+// If v is erased already, it lists what was built from v, and each other version of its table as possible.
 func (m *Manager) Copies(ctx context.Context, t *meta.Table, v *meta.Version) (copies []Copy, _ error) {
 	versions, err := store.Select[meta.Version](ctx, m.db,
 		"state = ? AND table_id IN (SELECT id FROM vintage_tables WHERE space = ?) AND provenance LIKE ? ORDER BY table_id, number",
@@ -35,12 +38,16 @@ func (m *Manager) Copies(ctx context.Context, t *meta.Table, v *meta.Version) (c
 		if other.TableID != t.ID || other.Number == v.Number {
 			continue
 		}
+		if v.State == catalogtype.Erased {
+			unrelated[other.Number], copies = true, append(copies, Copy{Table: t, Version: &versions[i], Possible: true})
+			continue
+		}
 		shares, err := m.shareRows(ctx, t, v, &other)
 		if err != nil {
 			return nil, err
 		}
 		if unrelated[other.Number] = !shares; shares {
-			copies = append(copies, Copy{t, &versions[i], other.Number == t.Version})
+			copies = append(copies, Copy{Table: t, Version: &versions[i], Present: other.Number == t.Version})
 		}
 	}
 	for i, other := range versions {
@@ -58,7 +65,8 @@ func (m *Manager) Copies(ctx context.Context, t *meta.Table, v *meta.Version) (c
 		if err != nil {
 			return nil, err
 		}
-		copies = append(copies, Copy{built, &versions[i], v.Number != t.Version && slices.Equal(from, []int{t.Version})})
+		present := v.Number != t.Version && slices.Equal(from, []int{t.Version})
+		copies = append(copies, Copy{Table: built, Version: &versions[i], Present: present})
 	}
 	return copies, nil
 }
@@ -104,29 +112,52 @@ func (m *Manager) shareRows(ctx context.Context, t *meta.Table, a, b *meta.Versi
 	if a.RowCount == 0 || b.RowCount == 0 {
 		return false, nil
 	}
-	var by []string
-	for _, c := range a.Columns {
-		if at := b.Columns.Index(c.Name); at >= 0 && b.Columns[at].Type == c.Type {
-			by = append(by, c.Name)
-		}
-	}
+	by := commonColumns(a, b)
 	missing := func(name string) bool { return !slices.Contains(by, name) }
 	if len(a.KeyColumns) > 0 && slices.Equal(a.KeyColumns, b.KeyColumns) && !slices.ContainsFunc(a.KeyColumns, missing) {
 		by = a.KeyColumns
 	}
+	return m.anyRow(ctx, t, a, b, by, true)
+}
+
+// Corrected tells whether some row of v has been changed in t's current version, or removed from it.
+func (m *Manager) Corrected(ctx context.Context, t *meta.Table, v *meta.Version) (bool, error) {
+	current, err := store.Find[meta.Version](ctx, m.db, "table_id = ? AND number = ? AND state = ?", t.ID, t.Version, catalogtype.Kept)
+	if err != nil || current == nil {
+		return false, err
+	}
+	return m.anyRow(ctx, t, v, current, commonColumns(v, current), false)
+}
+
+func commonColumns(a, b *meta.Version) (names []string) {
+	for _, c := range a.Columns {
+		if at := b.Columns.Index(c.Name); at >= 0 && b.Columns[at].Type == c.Type {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// anyRow tells whether a has a row that matches one of b's in some columns, or with matching unset, one that matches none.
+// Versions that cannot be compared count as matching in every row.
+func (m *Manager) anyRow(ctx context.Context, t *meta.Table, a, b *meta.Version, by []string, matching bool) (bool, error) {
 	if len(by) == 0 {
-		return true, nil
+		return matching, nil
 	}
 	held, wh := m.leases.Read(ctx, t.Space), m.meta.Warehouse
 	defer held.Close()
 	if err := held.Use(ctx, slices.Concat(a.Segments, b.Segments).Names()...); err != nil {
 		return false, err
 	}
-	q := wh.Scan(compare.NewSets(wh, held).Matching(a.Relation(), b.Relation(), by))
+	filter := compare.NewSets(wh, held).NotMatching
+	if matching {
+		filter = compare.NewSets(wh, held).Matching
+	}
+	q := wh.Scan(filter(a.Relation(), b.Relation(), by))
 	q.SQL, q.Schema = "SELECT 1 FROM t LIMIT 1", warehouse.Schema{{Name: "found", Type: warehouse.Type{Kind: warehouse.Integer}}}
 	found, err := wh.QueryAll(held.Context(), q)
 	if ctx.Err() != nil || errors.Is(err, fault.ErrUnavailable) {
 		return false, err
 	}
-	return err != nil || len(found) > 0, nil
+	return err != nil && matching || len(found) > 0, nil
 }

@@ -129,6 +129,9 @@ func (m *Manager) Erase(ctx context.Context, who access.Principal, tableID strin
 			t.Basis = nil
 			t.Reschedule(m.meta.Now())
 		}
+		if err := m.removeQuotes(ctx, t); err != nil {
+			return err
+		}
 		t.ErasedAt = m.meta.Stamp()
 		if err := m.meta.SaveTable(ctx, t); err != nil {
 			return err
@@ -138,10 +141,6 @@ func (m *Manager) Erase(ctx context.Context, who access.Principal, tableID strin
 				m.meta.Logger.WarnContext(ctx, "some erased rows are still stored; the next sweep tries again", "table", t.ID, "error", err)
 			}
 		})
-		// A warning may quote the rows.
-		if _, err := m.db.Exec(ctx, "UPDATE vintage_runs SET warnings = NULL WHERE table_id = ? AND version = ?", t.ID, version); err != nil {
-			return err
-		}
 		v.State, v.Segments = catalogtype.Erased, nil
 		if err := m.db.Save(ctx, v); err != nil {
 			return err
@@ -149,11 +148,31 @@ func (m *Manager) Erase(ctx context.Context, who access.Principal, tableID strin
 		if err := m.ReleaseStorage(ctx, t); err != nil {
 			return err
 		}
-		if err := m.meta.EndPlansOver(ctx, t); err != nil {
-			return err
-		}
 		return m.meta.Audit(ctx, who, t.Space, "table.erase", t.Name, "version "+strconv.Itoa(version))
 	})
+}
+
+// removeQuotes removes what may quote t's rows: plans, drafts' previews, and the errors and warnings of its runs and of
+// those downstream. Nothing tells which rows a message quotes, so all go that have been written since t's last erasure.
+func (m *Manager) removeQuotes(ctx context.Context, t *meta.Table) error {
+	// A first import that failed has left its run without a table.
+	runs, err := store.Select[meta.Run](ctx, m.db, `space = ?0 AND ended_at > 0 AND ended_at >= ?1 AND (error <> '' OR warnings LIKE '["%')
+		AND (table_id = ?2 OR table_id = '' AND table_name = ?3 OR provenance LIKE ?4)`, t.Space, t.ErasedAt, t.ID, t.Name, "%"+t.ID+"%")
+	if err != nil {
+		return err
+	}
+	for _, run := range runs {
+		if run.Warnings = nil; run.Error != "" {
+			run.Error = "the error was removed, since it may have quoted rows that have been erased"
+		}
+		if err := m.db.Save(ctx, &run, "error", "warnings"); err != nil {
+			return err
+		}
+	}
+	if err := m.meta.EndPlansOver(ctx, t); err != nil {
+		return err
+	}
+	return m.meta.DropPreviewsOver(ctx, t)
 }
 
 // KeepsHistory refuses to erase a version that is only a position in a log.

@@ -131,7 +131,7 @@ datasets: [{name: shop, members: [released, rebuilt, notes], description: Rows.,
 			posting("publish", latest+"/publish", nil),
 			posting("withdraw", latest+"/withdraw", withdrawCommand{Notice: "Withdrawn."}),
 			{"import a file", func(c *caller, round int) { c.loadBatch("released", round+1) }},
-			posting("erase", latest+"/tables/released/erase", nil),
+			posting("erase", latest+"/tables/released/erase?copies=none", nil),
 		},
 		shows: func(c *caller) []string {
 			return texts(c.rows("released"), c.orRefusal(func() string {

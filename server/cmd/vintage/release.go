@@ -74,7 +74,13 @@ type publishCommand struct {
 }
 
 func (cmd *publishCommand) Run(ctx context.Context, c *client) error {
-	published, err := actOnRelease[struct{ ID, URL, Citation string }](ctx, c, cmd.Release, "publish", nil)
+	published, err := actOnRelease[struct {
+		ID, URL, Citation string
+		Warnings          []string
+	}](ctx, c, cmd.Release, "publish", nil)
+	for _, warning := range published.Warnings {
+		c.notef("warning: %s", warning)
+	}
 	switch {
 	case err != nil:
 		return err
