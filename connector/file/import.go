@@ -17,7 +17,8 @@ type Options struct {
 	Name string
 	// Read is remembered in the table's definition. What it leaves empty stays as it was.
 	Read warehouse.FileOptions
-	// Forget starts afresh, without the remembered options or the columns' present types.
+	// Forget starts afresh, without the remembered options or the columns' present types. With rows that are appended
+	// or merged, it only confirms that the file's units mean the same as the table's.
 	Forget bool
 	// Progress, if set, is called often, in the caller's goroutine, once the file has arrived.
 	Progress func(Progress)

@@ -37,7 +37,7 @@ func TestAppendingKeepsTheRowsAndTheKey(t *testing.T) {
 
 		for content, want := range map[string]string{
 			"id,price,note\n5,1,a\n2,1,b\n": "must be unique and never NULL, but has 2 on 2 rows",
-			"id,cost,note\n5,1,a\n":         "the new rows lack the column price",
+			"id,cost,note\n5,1,a\n":         `the new rows lack the column "price", and have "cost" instead`,
 			"id,price,note\n5,free,a\n":     "price is decimal(38,2) in the table, and string in the new rows",
 		} {
 			_, err := i.try("t", content, appending)
@@ -47,13 +47,23 @@ func TestAppendingKeepsTheRowsAndTheKey(t *testing.T) {
 		require.ErrorContains(t, err, "is not replace, append or merge")
 		require.Equal(t, "id,price,note\n1,10.00,\n2,20.00,\n3,0.25,new\n4,7.00,Go\n", i.csv("SELECT * FROM t ORDER BY id"))
 
-		_, err = i.try("t", "id,price,note\n5,1,a\n", file.Options{Forget: true, LoadOptions: appending.LoadOptions})
-		require.ErrorContains(t, err, "only a replacement can forget")
-
+		i.ok("late", "id,n\n", appending)
+		i.ok("late", "[]", appending)
 		i.ok("late", "id,n\n1,\n", appending)
-		appending.Read.Types = map[string]warehouse.Type{"n": {Kind: warehouse.Integer}}
 		i.ok("late", "id,n\n2,5\n3,10\n", appending)
 		require.Equal(t, "n\n10\n", i.csv("SELECT max(n) AS n FROM late"))
+
+		const kg, g = "k,Mass (net)\n,kg\na,1\n", "k,Mass (net)\n,g\nb,1000\n"
+		i.ok("units", kg, file.Options{Read: warehouse.FileOptions{Nulls: []string{"-999"}}})
+		i.ok("units", "k,Mass (net)\n,Kg\nc,-999\nd,4\n", file.Options{Forget: true, LoadOptions: appending.LoadOptions})
+		require.Equal(t, "n\n5\n", i.csv("SELECT sum(mass__net_) AS n FROM units"), "the options stay")
+		i.ok("units", g, file.Options{Forget: true})
+		_, err = i.RestoreVersion(t.Context(), i.Admin, ref("units"), 1, catalog.SaveOptions{})
+		require.NoError(t, err)
+		_, err = i.try("units", g, appending)
+		require.ErrorContains(t, err, `is in "g", and was in "kg"`)
+		_, err = i.try("units", "k,Mass (gross)\ne,1\n", appending)
+		require.ErrorContains(t, err, `lack the column "Mass (net)", and have "Mass (gross)" instead`)
 
 		require.EqualValues(t, 1, i.ok("t", "id,price,note\n9,1,a\n", file.Options{}).Rows, "the mode is not remembered")
 	})
@@ -155,11 +165,16 @@ func TestAppendingRowsAgainIsAConflict(t *testing.T) {
 		refused(overlapping, "t has 1 of the 2 rows already")
 		require.EqualValues(t, 3, i.ok("t", overlapping, appending(catalog.SkipConflicts)).Rows)
 
-		// Once the table has equal rows, a part in common is no conflict.
 		require.EqualValues(t, 5, i.ok("t", first, appending(catalog.AcceptConflicts)).Rows)
-		const next = "k,n\nc,1.5\nd,2\n"
-		require.EqualValues(t, 7, i.ok("t", next, appending("")).Rows)
-		refused(next, "t has 2 of the 2 rows already")
-		require.Equal(t, "n\n25.0\n", i.csv("SELECT sum(n) AS n FROM t"))
+		refused("k,n\nc,1.5\nd,2\n", "t has 1 of the 2 rows already")
+
+		// Rows are compared in the columns that they were stored with, however many appends later.
+		const wider = "k,n,till\nc,1.5,A\nd,2,B\n"
+		refused(wider, "t has 1 of the 2 rows already")
+		require.EqualValues(t, 6, i.ok("t", wider, appending(catalog.SkipConflicts)).Rows)
+		require.False(t, i.ok("t", wider, appending(catalog.SkipConflicts)).Changed)
+		refused("k,n,till\nc,1.5,A\nc,1.5,B\n", "from before it had the columns that tell them")
+		i.ok("t", "k,n,till,by\na,10,A,x\nd,2,B,x\nd,2,C,x\n", appending(catalog.SkipConflicts))
+		require.Equal(t, "n\n25.5\n", i.csv("SELECT sum(n) AS n FROM t"))
 	})
 }

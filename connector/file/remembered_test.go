@@ -33,6 +33,10 @@ func TestALaterFileMustAgreeWithWhatIsRemembered(t *testing.T) {
 			"percent":  {read{}, "k,v/a,7.5%", "k,v/a,0.125", "k,v/a,7.5", "column v: has plain numbers, and had percentages"},
 			"small":    {read{}, "k,v/a,0.5%", "k,v/a,0", "k,v/a,0.5", "column v: has plain numbers, and had percentages"},
 			"plain":    {read{}, "k,v/a,7.25", "k,v/a,8", "k,v/a,7.25%", "column v: has percentages, and had plain numbers"},
+			"whole":    {read{}, "k,v/a,7.50", "k,v/a,8", "k,v/a,7%", "column v: has percentages, and had plain numbers"},
+			"row":      {read{}, "k,v/,USD/a,1", "k,v/,USD/a,$2", "k,v/a,€2", `is in "EUR"`},
+			"below":    {read{}, "k,v/a,$1", "k,v/a,2", "k,v/,EUR/a,2", `is in "EUR", and was in "$"`},
+			"heading":  {read{}, "k,v ($)/a,1", "k,v ($)/a,$2", "k,v ($)/a,€2", `is in "EUR", and was in "$"`},
 			"points":   {read{}, "k,d/a,12.25.2026", "k,d/a,01.01.2026", "k,d/a,03.04.2026", "had its months first in an earlier file"},
 			"groups": {
 				read{}, "Details,Sales,/k,Q1,Q2/a,1,2", "k,Q1,Q2/a,3,4", "Details,Costs,/k,Q1,Q2/a,1,2", `column q1: is under "costs"`,

@@ -95,10 +95,6 @@ func (q *Queue) receive(
 	if err := cmp.Or(err, nameErr, run.CheckMode(opts.LoadOptions), tabular.CheckOptions(opts.Read)); err != nil {
 		return f, err
 	}
-	if opts.Forget && run.Adds(opts.Mode) {
-		return f, fault.Invalid("forget",
-			"the rows that stay were read with the remembered options and units, so only a replacement can forget them")
-	}
 	if _, err := q.definitions.Declared(ctx, who, table); opts.Read.Sheet != "" || !errors.Is(err, fault.ErrNotFound) {
 		split = oneTable
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/origin"
+	"github.com/vintage-data/vintage/internal/core/run"
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/internal/naming"
@@ -27,6 +28,7 @@ type fileLoad struct {
 	table      *tabular.Table
 	remembered warehouse.FileOptions
 	seen       seenFiles
+	meanings   tabular.Meanings
 	checked    [2]int
 }
 
@@ -45,11 +47,16 @@ func (l *fileLoad) check(ctx context.Context, t catalogtype.Table, known warehou
 		Seen seenFiles `json:"file_seen"`
 	}
 	var previous warehouse.Schema
-	if definition != nil && !l.Forget {
+	var meanings tabular.Meanings
+	// Where rows stay, the file must be read as they were, so forgetting only confirms its units.
+	afresh := l.Forget && !run.Adds(l.Mode)
+	if definition != nil && !afresh {
 		if err := json.Unmarshal(definition, &earlier); err != nil {
 			return fault.Invalid("", "the table's remembered options cannot be read, so set forget (--forget): %v", err)
 		}
-		previous = t.Columns
+		if meanings, previous, err = l.queue.earlierColumns(ctx, t); err != nil {
+			return err
+		}
 	}
 	l.remembered, l.checked = tabular.Overlay(tabular.ByName(l.Read, known), earlier.File), [2]int{t.Revision, t.Version}
 	l.file.StrictEncoding, l.file.KnownColumns = l.Read.Encoding == "", known
@@ -58,16 +65,21 @@ func (l *fileLoad) check(ctx context.Context, t catalogtype.Table, known warehou
 		return err
 	}
 	err = read(l.remembered)
-	if !l.Forget {
+	if !afresh {
 		err = l.queue.RetryAsGuessed(ctx, t, l.remembered, err, read, func(note string) { l.table.Guesses = append(l.table.Guesses, note) })
 	}
 	if err != nil {
 		return err
 	}
-	if l.seen, err = earlier.Seen.with(l.table, l.Read); err != nil {
+	var faults fault.List
+	l.seen, err = earlier.Seen.with(l.table, l.FileOptions)
+	faults.Merge("", err)
+	l.meanings, err = l.table.Meanings.After(meanings, l.table.Schema.Names(), l.unitsAdvice())
+	faults.Merge("", err)
+	if len(faults) > 0 {
 		l.table = nil // The next check must fail too.
 	}
-	return err
+	return faults.Err()
 }
 
 func (l *fileLoad) fill(ctx context.Context, job *origin.Job) (out origin.Output, err error) {
@@ -91,6 +103,7 @@ func (l *fileLoad) fill(ctx context.Context, job *origin.Job) (out origin.Output
 		return out, l.locate(err)
 	}
 	out = origin.Rows(stored)
+	out.Facts.Meanings = l.meanings
 	if out.Definition, err = remember(job.Definition, "file", tabular.ByName(l.remembered, l.table.Schema)); err != nil {
 		return out, err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
+	"github.com/vintage-data/vintage/internal/format/tabular"
 	"github.com/vintage-data/vintage/warehouse"
 )
 
@@ -23,6 +24,11 @@ type Facts struct {
 	Measures []Measure `json:"measures,omitempty"`
 	// Rollup is set for a rollup that can stand in for its model.
 	Rollup *Rollup `json:"rollup,omitempty"`
+
+	// Meanings are what an imported table's files said of its columns, such as their units.
+	Meanings tabular.Meanings `json:"meanings,omitempty"`
+	// Widths are the numbers of columns that an imported table had before appends added more, the latest first.
+	Widths []int `json:"widths,omitempty"`
 }
 
 // Equal compares all that is stored of them.

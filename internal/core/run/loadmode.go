@@ -1,9 +1,11 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/vintage-data/vintage/catalog/catalogtype"
 	"github.com/vintage-data/vintage/internal/core/meta"
@@ -62,6 +64,13 @@ func (e *Executor) addToPrevious(
 	if a.columns, err = a.commonColumns(ctx, old.Relation, out.Whole().Relation); err != nil {
 		return out, err
 	}
+	if out.Facts.Meanings == nil {
+		out.Facts.Meanings = previous.Facts.Meanings
+	}
+	out.Facts.Widths = previous.Facts.Widths
+	if len(a.columns) > len(previous.Columns) && old.Rows > 0 {
+		out.Facts.Widths = slices.Concat([]int{len(previous.Columns)}, previous.Facts.Widths)
+	}
 	added, err := a.conform(ctx, out.Whole())
 	if err != nil {
 		return out, err
@@ -80,7 +89,7 @@ func (e *Executor) addToPrevious(
 	if mode == catalogtype.LoadMerge {
 		return a.merge(ctx, out, old, added)
 	}
-	if added, err = a.withoutRepeats(ctx, old, added, opts.Conflicts); err != nil {
+	if added, err = a.withoutRepeats(ctx, old, added, out.Facts.Widths, opts.Conflicts); err != nil {
 		return out, err
 	}
 	if out.Segments[0] = added; !out.Append {
@@ -106,11 +115,12 @@ type addition struct {
 func (a addition) commonColumns(ctx context.Context, table, added warehouse.Relation) (warehouse.Schema, error) {
 	var faults fault.List
 	common := slices.Clone(table.Schema)
+	further := slices.DeleteFunc(slices.Clone(added.Schema), func(c warehouse.Column) bool { return table.Schema.Index(c.Name) >= 0 })
 	for i, c := range table.Schema {
 		at := added.Schema.Index(c.Name)
 		if at < 0 {
 			// Filling it with NULL would hide a heading that has changed, and a merge would erase its values.
-			faults.Add("", "the new rows lack the column %s: add it, even if it is empty", c.Name)
+			faults.Add("", "%s", describeLack(c, further))
 			continue
 		}
 		t := added.Schema[at].Type
@@ -135,12 +145,21 @@ func (a addition) commonColumns(ctx context.Context, table, added warehouse.Rela
 				"which shows any value that does not fit", c.Name, c.Type, t)
 		}
 	}
-	for _, c := range added.Schema {
-		if table.Schema.Index(c.Name) < 0 {
-			common = append(common, c)
-		}
+	return append(common, further...), faults.Err()
+}
+
+// describeLack also gives the headings that are new, since one of them may be the column's with another unit.
+func describeLack(c warehouse.Column, further warehouse.Schema) string {
+	if len(further) == 0 {
+		return fmt.Sprintf("the new rows lack the column %s: add it, even if it is empty", c.Name)
 	}
-	return common, faults.Err()
+	heading := func(c warehouse.Column) string { return fault.Quote(cmp.Or(c.Label, c.Name)) }
+	var others []string
+	for _, other := range further[:min(len(further), 5)] {
+		others = append(others, heading(other))
+	}
+	return fmt.Sprintf("the new rows lack the column %s, and have %s instead: "+
+		"if the values mean the same, use the table's heading, and otherwise add it as an empty column", heading(c), strings.Join(others, ", "))
 }
 
 func (a addition) hasValue(ctx context.Context, rows warehouse.Relation, column string) (bool, error) {

@@ -132,7 +132,7 @@ func (f *File) Parts() []string {
 }
 
 // Table reads one table through, to find its columns. A column keeps its type in previous, which
-// may be nil, if every value fits that.
+// may be nil, if it has one there and every value fits that.
 func (f *File) Table(ctx context.Context, opts Options, previous warehouse.Schema) (*Table, error) {
 	if err := CheckOptions(opts); err != nil {
 		return nil, err

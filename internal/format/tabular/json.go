@@ -31,7 +31,13 @@ func (r *reading) json(open func() *window, extension string) (*Table, error) {
 		if r.previous == nil || s.rows > 0 {
 			return nil, fault.Invalid("", "the file has no object with a key, so its columns are unknown")
 		}
-		return &Table{Schema: r.previous, open: func() (recordReader, error) {
+		schema, meanings := slices.Clone(r.previous), Meanings{}
+		for i, c := range schema {
+			if c.Type.Kind == 0 {
+				schema[i].Type, meanings[c.Name] = stringType, Meaning{Untyped: true}
+			}
+		}
+		return &Table{Schema: schema, Meanings: meanings, open: func() (recordReader, error) {
 			in, err := s.open()
 			return &cellReader{in: in}, err
 		}}, nil

@@ -3,8 +3,11 @@ package tabular
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/currency"
 
 	"github.com/vintage-data/vintage/internal/fault"
 	"github.com/vintage-data/vintage/warehouse"
@@ -17,6 +20,10 @@ type Meaning struct {
 	Unit  string `json:"unit,omitempty"`
 	// Symbol is the currency or percent sign of the cells.
 	Symbol string `json:"symbol,omitempty"`
+	// Currency is the one that the heading, the unit or the cells state, so that it can be compared wherever it stands.
+	Currency string `json:"currency,omitempty"`
+	// Untyped says that the column is text only because it has never had a value.
+	Untyped bool `json:"untyped,omitempty"`
 	// MonthFirst says that dates with points had their month first, which is not their usual order.
 	MonthFirst bool `json:"month_first,omitempty"`
 
@@ -27,8 +34,8 @@ type Meaning struct {
 type meaningDoubts struct {
 	// plain says that the numbers have no symbol, and do not look like the fractions that percentages are stored as.
 	plain bool
-	// finer says that they have more decimals than the table's numbers.
-	finer bool
+	// wasNumbers says that the table has numbers in the column.
+	wasNumbers bool
 	// dayFirst says that only their points put the day of its dates first.
 	dayFirst bool
 }
@@ -42,7 +49,8 @@ func (m Meaning) Units() string {
 }
 
 // After returns what to remember of the named columns, given what earlier files showed. It refuses each
-// column whose numbers have come to mean something else, with the advice that is returned for it.
+// column whose numbers have come to mean something else, with the advice that is returned for it. With nil for advice,
+// such changes are confirmed.
 func (file Meanings) After(earlier Meanings, names []string, advice func(column string) string) (Meanings, error) {
 	next := Meanings{}
 	var faults fault.List
@@ -52,12 +60,12 @@ func (file Meanings) After(earlier Meanings, names []string, advice func(column 
 			faults.Add("column "+name, "could have its days or its months first, and had its months first in an earlier file: "+
 				"set %s to dmy or mdy", option("date_order"))
 		}
-		if change := now.changeFrom(was); change != "" {
+		if change := now.changeFrom(was); change != "" && advice != nil {
 			faults.Add("column "+name, "%s in an earlier file: %s", change, advice(name))
 		}
 		kept := Meaning{
 			Group: cmp.Or(now.Group, was.Group), Unit: cmp.Or(now.Unit, was.Unit), Symbol: cmp.Or(now.Symbol, was.Symbol),
-			MonthFirst: now.MonthFirst || was.MonthFirst,
+			Currency: cmp.Or(now.Currency, was.Currency), Untyped: now.Untyped, MonthFirst: now.MonthFirst || was.MonthFirst,
 		}
 		if kept != (Meaning{}) {
 			next[name] = kept
@@ -72,7 +80,7 @@ func (m Meaning) changeFrom(was Meaning) string {
 	switch {
 	case was.Symbol == percent && m.doubts.plain:
 		return "has plain numbers, and had percentages"
-	case was.Symbol == "" && m.Symbol == percent && m.doubts.finer:
+	case was.Symbol == "" && m.Symbol == percent && m.doubts.wasNumbers:
 		return "has percentages, and had plain numbers"
 	}
 	change := func(place, now, was string) string {
@@ -81,7 +89,8 @@ func (m Meaning) changeFrom(was Meaning) string {
 		}
 		return fmt.Sprintf("is %s %s, and was %[1]s %[3]s", place, fault.Quote(now), fault.Quote(was))
 	}
-	return cmp.Or(change("under", m.Group, was.Group), change("in", m.Unit, was.Unit), change("in", m.Symbol, was.Symbol))
+	return cmp.Or(change("under", m.Group, was.Group), change("in", m.Unit, was.Unit), change("in", m.Symbol, was.Symbol),
+		change("in", m.Currency, was.Currency))
 }
 
 // headingMeanings has an entry for each column of the heading.
@@ -100,8 +109,14 @@ func (g *grid) headingMeanings() []Meaning {
 	return meanings
 }
 
-func (d *decider) meaning(at int, p parser) (m Meaning) {
+func (d *decider) meaning(at int, heading string, p parser) (m Meaning) {
 	e := &d.columns[at]
+	var was warehouse.Type
+	if i := d.previous.Index(e.name); i >= 0 {
+		was = d.previous[i].Type
+	}
+	_, given := d.Types[e.name]
+	m.Untyped = e.values == 0 && was.Kind == 0 && !given
 	if (p.Kind == warehouse.Date || p.Kind == warehouse.Timestamp) && e.dateTraits&dotted != 0 {
 		m.MonthFirst = p.order == monthFirst
 		m.doubts.dayFirst = p.order == dayFirst && d.DateOrder == "" && e.twoDates.count > 0 && !d.orders[dayFirst]
@@ -112,16 +127,42 @@ func (d *decider) meaning(at int, p parser) (m Meaning) {
 	if at < len(d.headed) {
 		m = d.headed[at]
 	}
-	var was warehouse.Type
-	if i := d.previous.Index(e.name); i >= 0 {
-		was = d.previous[i].Type
-	}
 	n := &e.numbers[0]
 	if p.comma {
 		n = &e.numbers[1]
 	}
-	m.Symbol = p.unit
+	m.Symbol, m.Currency = p.unit, cmp.Or(currencyIn(m.Unit), currencyIn(heading), currencyIn(m.Group))
+	// The heading's spelling stays where the cells agree with it, as $ does with USD, since later cells may have no symbol.
+	if p.unit != "" && p.unit != percent && currencySign(p.unit) != currencySign(m.Currency) {
+		m.Currency = p.unit
+	}
 	m.doubts.plain = p.unit == "" && n.noUnit.count > 0 && (n.whole > 0 || n.scale < was.Scale)
-	m.doubts.finer = isNumeric(was) && was.Kind != warehouse.Float && n.scale > was.Scale
+	m.doubts.wasNumbers = isNumeric(was)
 	return m
+}
+
+// currencyIn returns the currency that a heading or a unit names, as cells would spell it, or "" unless there is just one.
+func currencyIn(text string) (found string) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.Is(unicode.Sc, r) }) {
+		if code := strings.ToUpper(word); slices.Contains(currencyWords, code) {
+			word = code
+		}
+		if !isCurrency(word) || endsInLetter(word) && !slices.Contains(currencyWords, word) {
+			continue
+		}
+		if found != "" {
+			return ""
+		}
+		found = strings.ReplaceAll(word, "€", "EUR")
+	}
+	return found
+}
+
+// currencySign is a currency without its country: $ for USD and for US$.
+func currencySign(name string) string {
+	if unit, err := currency.ParseISO(name); err == nil {
+		return fmt.Sprint(currency.NarrowSymbol(unit))
+	}
+	_, sign := cutLetters(name)
+	return cmp.Or(sign, name)
 }

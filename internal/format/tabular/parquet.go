@@ -95,7 +95,7 @@ func (r *reading) parquet(data *io.SectionReader) (*Table, error) {
 			schema[i].Type = t
 		case r.AllText:
 			schema[i].Type = stringType
-		case at >= 0 && r.previous[at].Type != c.Type:
+		case at >= 0 && r.previous[at].Type.Kind != 0 && r.previous[at].Type != c.Type:
 			schema[i].Type, kept[c.Name] = r.previous[at].Type, true
 		}
 	}

@@ -126,8 +126,12 @@ type fit struct {
 	rows int
 	// numbers counts the row's numbers. Each is a sum, within its column's range as an average is, or a stray.
 	numbers, sums, within, strays int
-	// digits counts the significant digits in which the sums agree, and longest is the most in one sum.
-	digits, longest int
+	// digits counts the significant digits in which the sums agree.
+	digits int
+	// telling counts those of them that no simple ratio explains, and longest is the most in one sum. Parts is the latest sum's.
+	telling, longest, parts int
+	// inSeries says that the row is labelled as the others are, by a date, a code or the next number.
+	inSeries bool
 	// largest is the largest of the sums.
 	largest float64
 	// These count the numbers that are close to the sum, half of it, no less than it, or the mean.
@@ -140,16 +144,19 @@ type fit struct {
 
 // beyondChance tells whether the sums alone, with no label, agree too well to be data.
 func (f fit) beyondChance() bool {
+	if f.inSeries {
+		return false
+	}
 	if f.sums < f.numbers {
 		return f.rows > 1 && f.longest >= 4 && f.rows+f.longest >= 7
 	}
-	return f.rows > 1 && f.digits >= 3 && f.rows+f.digits >= 6 || f.rows >= 6 && f.digits >= 2
+	return f.rows > 1 && f.telling >= 3 && f.rows+f.telling >= 6 || f.rows >= 6 && f.telling >= 2
 }
 
 // compare takes the numbers after the label for sums, as those before it are such as an id or a year. If there
 // are none after it, it takes those before.
 func (s *span) compare(row record, label int) fit {
-	f, zeros := fit{rows: s.rows}, 0
+	f, zeros, numbered := fit{rows: s.rows}, 0, false
 	labelLast := !slices.ContainsFunc(s.columns[min(label+1, len(s.columns)):], func(c columnSum) bool { return c.numbers() > 0 })
 	for i, column := range s.columns {
 		text := row.text(i)
@@ -157,6 +164,7 @@ func (s *span) compare(row record, label int) fit {
 		_, comma := scanQuantity(text, ',')
 		countsUp := column.marks[0].least == 1 && column.marks[0].most == float64(s.rows) && text == strconv.Itoa(s.rows+1)
 		numbers := column.numbers()
+		numbered = numbered || i == 0 && countsUp
 		switch kind := kindOf(text); {
 		case i == label && text != "" || column.filled == 0:
 		case kind <= noValueCell:
@@ -169,8 +177,10 @@ func (s *span) compare(row record, label int) fit {
 			}
 		case (column.varied || text != column.text) && labelOf(text) < partLabel:
 			f.details++
+			f.inSeries = f.inSeries || inSeries(column.text, text)
 		}
 	}
+	f.inSeries = f.inSeries || numbered && f.details == 0 && f.missing == 0
 	if f.numbers == 0 {
 		f.numbers, f.sums = zeros, zeros
 	}
@@ -203,7 +213,8 @@ func (f *fit) addNumber(c cell, column columnSum, numbers int) (zero bool) {
 	case own.count > 0 && own.agrees(above):
 		f.sums, f.largest = f.sums+1, max(f.largest, math.Abs(value))
 		digits := agreeingDigits(own, above, text, f.rows)
-		f.digits, f.longest = f.digits+digits, max(f.longest, digits)
+		f.digits += digits
+		f.addTelling(digits, above.parts())
 		return false
 	case own.count > 0 && above.least <= value && value <= above.most:
 		f.within++
@@ -216,6 +227,35 @@ func (f *fit) addNumber(c cell, column columnSum, numbers int) (zero bool) {
 	count(&f.larger, value > above.most || above.least < 0)
 	count(&f.outsized, f.rows > 3 && above.least >= 0 && value > 2*above.most)
 	return false
+}
+
+// addTelling counts a sum's digits as evidence. 19.99 + 39.98 shows no more than 1 + 2, and a column
+// in proportion to the one before shows nothing new.
+func (f *fit) addTelling(digits, parts int) {
+	const few = 20
+	switch {
+	case parts == 0:
+	case parts <= few || parts == f.parts:
+		digits = 0
+	default:
+		digits = min(digits, 2)
+	}
+	f.telling, f.longest, f.parts = f.telling+digits, max(f.longest, digits), parts
+}
+
+// parts is the fewest equal parts of the total of which its least and greatest numbers are both multiples. It is
+// one for numbers that are all equal, and zero if it would be 100 or more.
+func (s sum) parts() int {
+	if s.least == s.most {
+		return 1
+	}
+	isWhole := func(x float64) bool { return math.Abs(x-math.Round(x)) < 1e-9 }
+	for n := 1.0; n < 100; n++ {
+		if isWhole(n*s.least/s.total) && isWhole(n*s.most/s.total) {
+			return int(n)
+		}
+	}
+	return 0
 }
 
 // agreeingDigits tells how unlikely it is that a number is a sum by chance. Digits that were rounded do not

@@ -104,7 +104,7 @@ func (s *survey) table(headings []string) (*Table, error) {
 		if spelling, ok := parsers[i].spelling(e); ok {
 			parsers[i].direct, s.spellings = spelling.Plain(), append(s.spellings, spelling)
 		}
-		t.Meanings[c.Name] = d.meaning(first+i, parsers[i])
+		t.Meanings[c.Name] = d.meaning(first+i, headings[first+i], parsers[i])
 	}
 	t.open = func() (recordReader, error) {
 		in, err := s.open()

@@ -49,8 +49,9 @@ func (t *totalSearch) settle(rows int) error {
 		// A plain "Total" in a full row may be a category, as in statistics by sex or age.
 		marked := c.kind == subtotalLabel || c.fit.missing > 0 && c.kind > emptyLabel || c.kind <= partLabel && len(t.found) > 1
 		sure := c.verdict == isExtra && (c.formula || c.whole && (c.closing || c.number == 0) || unexplained == 0 && (grand || marked))
-		// A name such as Total Recall needs more than a digit or two, or another total, to go on.
-		thin := c.kind == partLabel && c.fit.digits < 3 && !c.formula && len(t.found) == 1
+		// A lone label such as North total needs more than a digit or two. Total Recall needs a cell that it leaves empty, too.
+		thin := c.kind == partLabel && !c.formula && len(t.found) == 1 &&
+			(c.fit.digits < 3 || c.fit.missing == 0 && mayBeName(c.text, t.heading.names))
 		switch {
 		case sure && !thin || t.footerHasTotal && (!c.closing || c.verdict == isExtra):
 			left = append(left, c)

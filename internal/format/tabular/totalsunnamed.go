@@ -3,6 +3,7 @@ package tabular
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -12,6 +13,9 @@ type unnamedSearch struct {
 	// columns has the groupings that are tried for each column, with each decimal mark.
 	columns [][2][maxDepth + 1]grouping
 	rows    int
+	// label is the latest row's first cell, and unlike says that some row's was not in a series with the one before.
+	label  string
+	unlike bool
 }
 
 // maxDepth is how many totals can stand above one row.
@@ -20,6 +24,10 @@ const maxDepth = 3
 // add takes a row, and the span of that row alone.
 func (s *unnamedSearch) add(row record, one span) {
 	s.rows++
+	if !s.unlike {
+		label := strings.Clone(row.text(0))
+		s.label, s.unlike = label, s.rows > 1 && !inSeries(s.label, label) && label != strconv.Itoa(s.rows)
+	}
 	s.columns = append(s.columns, make([][2][maxDepth + 1]grouping, max(0, len(one.columns)-len(s.columns)))...)
 	for i := range one.columns {
 		for mark, n := range one.columns[i].marks {
@@ -48,8 +56,10 @@ func (s *unnamedSearch) find(holds func(grouping) bool) (grouping, bool) {
 
 // first returns the first total, if the rows fall into enough groups that chance is unlikely.
 func (s *unnamedSearch) first() (example, bool) {
-	g, found := s.find(func(g grouping) bool { return g.ended() && g.groups >= 2 && (g.largest >= 10 || g.groups >= 4) })
-	return g.first, found
+	g, found := s.find(func(g grouping) bool {
+		return g.ended() && g.groups >= 2 && (g.largest >= 10 || g.largest > 0 && g.groups >= 4)
+	})
+	return g.first, found && s.unlike
 }
 
 // mayGoOn tells whether the rows so far, which are the start of a long table, could be the start of such groups.
@@ -74,6 +84,7 @@ type grouping struct {
 	whole sum
 
 	// groups counts those of more than one row, and largest is the largest of their totals.
+	// That leaves out groups such as 10 and 20, or 5 and 5, which people type as examples.
 	groups  int
 	largest float64
 	first   example
@@ -83,7 +94,10 @@ type openGroup struct{ head, rows sum }
 
 func (g *grouping) note(rows sum) {
 	if rows.count > 1 {
-		g.groups, g.largest = g.groups+1, max(g.largest, math.Abs(rows.total))
+		g.groups++
+	}
+	if rows.count > 2 || rows.count == 2 && rows.most != rows.least && rows.most != 2*rows.least {
+		g.largest = max(g.largest, math.Abs(rows.total))
 	}
 }
 

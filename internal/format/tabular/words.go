@@ -35,6 +35,10 @@ var (
 		подытог промежуточный_итог 小計 小计 소계`)
 	// partWords can stand before or after the name of what is added up.
 	partWords = wordSet(`total tot totale totaal totalt sum gesamt ergebnis razem celkem toplam сумма योग`)
+	// measureWords are what is commonly added up. After a total's word, they show that the label is no name.
+	measureWords = wordSet(`sales revenue revenues income earnings profit amount value price cost costs expenses expenditure spend spending
+		budget balance due paid payable payments tax vat net gross assets liabilities equity quantity qty number orders items population
+		staff employees regions countries areas ages products categories departments stores shops accounts year month all for the incl excl`)
 	firmWords = wordSet(`sa s.a se ag plc inc ltd llc gmbh bv nv corp co group energies`)
 
 	summaryWords = wordSet(`average averages avg mean median min minimum max maximum count durchschnitt mittelwert anzahl moyenne
@@ -86,7 +90,7 @@ func labelOf(text string) labelKind {
 		return noLabel
 	}
 	text = fold(text)
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(":*=()[]【】,", r) })
+	words := labelWords(text)
 	if len(words) == 0 {
 		return noLabel
 	}
@@ -106,6 +110,38 @@ func labelOf(text string) labelKind {
 		return partLabel
 	}
 	return noLabel
+}
+
+func labelWords(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(":*=()[]【】,", r) })
+}
+
+// mayBeName tells whether a label only begins with a total's word, as Total Recall does. The rest of Total sales, or
+// of a label that goes on with a heading, a unit or a year, says what is added up.
+func mayBeName(label string, headings []string) bool {
+	words, headed := labelWords(fold(label)), labelWords(strings.ReplaceAll(fold(strings.Join(headings, " ")), "_", " "))
+	if len(words) < 2 || sureTotalWords[words[0]] || saysTotal(words[len(words)-1]) || strings.HasSuffix(label, ":") {
+		return false
+	}
+	return slices.ContainsFunc(words[1:], func(word string) bool {
+		isHeading := func(h string) bool { return strings.TrimSuffix(h, "s") == strings.TrimSuffix(word, "s") }
+		isYear := len(word) >= 4 && isDigit(word[0])
+		return !measureWords[strings.TrimSuffix(word, ".")] && !unitWords[word] && !isYear && !slices.ContainsFunc(headed, isHeading)
+	})
+}
+
+// inSeries tells whether two labels are different members of one series: dates, codes such as A1 and A2, or successive letters.
+func inSeries(a, b string) bool {
+	if a == b || a == "" || b == "" {
+		return false
+	}
+	if len(a) == 1 && len(b) == 1 {
+		return isLetter(a[0]) && a[0]+1 == b[0]
+	}
+	const digits = "0123456789"
+	stem := strings.TrimRight(a, digits)
+	isCode := stem != a && stem != b && stem == strings.TrimRight(b, digits) && strings.ContainsFunc(stem, unicode.IsLetter)
+	return isCode || kindOf(a) == dateCell && kindOf(b) == dateCell
 }
 
 // saysTotal tells whether a word at either end of a label may mean a total. It may have a footnote's number.
