@@ -56,7 +56,9 @@ func (o FileOptions) unitsAdvice() func(column string) string {
 	case o.Forget:
 		return nil
 	case run.Adds(o.Mode):
-		return func(string) string { return "convert the file, or if both mean the same, set forget (--forget)" }
+		return func(string) string {
+			return "convert the file, or if its numbers need no converting, set forget (--forget)"
+		}
 	}
 	return func(string) string { return "if the change is meant, replace the rows with forget (--forget)" }
 }

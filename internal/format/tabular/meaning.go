@@ -79,9 +79,9 @@ func (file Meanings) After(earlier Meanings, names []string, advice func(column 
 func (m Meaning) changeFrom(was Meaning) string {
 	switch {
 	case was.Symbol == percent && m.doubts.plain:
-		return "has plain numbers, and had percentages"
+		return "has plain numbers, and had percentages (7% is stored as 0.07)"
 	case was.Symbol == "" && m.Symbol == percent && m.doubts.wasNumbers:
-		return "has percentages, and had plain numbers"
+		return "has percentages (7% is stored as 0.07), and had plain numbers"
 	}
 	change := func(place, now, was string) string {
 		if was == "" || now == "" || now == was {
