@@ -184,7 +184,9 @@ type Derived struct {
 	Key []string `json:"key,omitempty"`
 	// Repeats names columns whose aggregates, here and downstream, may count a row once for each row that a join makes of it.
 	Repeats []string `json:"repeats,omitempty"`
-	Checks  []Check  `json:"checks,omitempty"`
+	// OwnKeys says that the tables of a UNION each number their own rows, so that a key which two of them have is no repeat.
+	OwnKeys bool    `json:"own_keys,omitempty"`
+	Checks  []Check `json:"checks,omitempty"`
 	// Columns describe some of those that the SQL yields.
 	Columns []catalog.ColumnDescription `json:"columns,omitempty"`
 

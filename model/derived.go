@@ -103,7 +103,7 @@ func (o derivedOrigin) Describe(ctx context.Context, proposal *origin.Proposal) 
 	}
 	shape.Lineage = tracedLineage(shape.Columns, traces, tables)
 	meant, _ := q.selectTyped("repeats", shape.Columns, d.Repeats)
-	shape.Facts = o.followRows(proposal.Name, d.SQL, tables, shape.Columns, nil).facts(meant.Names())
+	shape.Facts = o.followRows(proposal.Name, d.Derived, tables, shape.Columns, nil).facts(meant.Names())
 	if key, _ := q.selectTyped("key", shape.Columns, d.Key); len(key) > 0 {
 		shape.Key = key.Names()
 	}

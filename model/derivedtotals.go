@@ -28,10 +28,11 @@ func (o derivedOrigin) prove(
 	for _, b := range d.query.With {
 		probe.relations[b.Name], probe.relations[grain.WithHidden(b.Name)] = b.Relation, tables[b.Name].facts.Widen(b.Relation)
 	}
-	rows := o.followRows(job.Table.Name, d.SQL, tables, built.Schema, probe.finds)
+	rows := o.followRows(job.Table.Name, d.Derived, tables, built.Schema, probe.finds)
 	err = failOrWarn(job, rows.proveTotals(meant, discloseTo(ctx, o.core, job.Who, job.Space)))
 	if err == nil && job.Limit == 0 {
 		facts = rows.facts(meant)
+		facts.Subset = (*meta.Subset)(rows.Subset())
 	}
 	return facts, cmp.Or(probe.err, err)
 }
@@ -44,10 +45,13 @@ type derivedRows struct {
 }
 
 // followRows reads a derived table's SQL. The tables are by the names that it uses, and the probe is nil before a build.
-func (o derivedOrigin) followRows(name, sql string, tables map[string]table, columns warehouse.Schema, probe grain.Probe) derivedRows {
+func (o derivedOrigin) followRows(
+	name string, d Derived, tables map[string]table, columns warehouse.Schema, probe grain.Probe,
+) derivedRows {
 	inputs := map[string]grain.Table{}
 	for used, t := range tables {
 		input := grain.Table{Name: t.Name, Columns: t.Columns, Key: t.Key, Facts: map[string]grain.Facts{}}
+		input.OwnKeys, input.Subset = d.OwnKeys, (*grain.Subset)(t.facts.Subset)
 		if len(t.Key) > 0 && t.Origin != OriginRollup {
 			input.Keyed = t.ID
 		}
@@ -57,7 +61,7 @@ func (o derivedOrigin) followRows(name, sql string, tables map[string]table, col
 		}
 		inputs[used] = input
 	}
-	return derivedRows{grain.Read(o.wh.Dialect(), sql, inputs, columns, probe), name, columns}
+	return derivedRows{grain.Read(o.wh.Dialect(), d.SQL, inputs, columns, probe), name, columns}
 }
 
 // facts leaves out the columns whose repeats are meant.
@@ -91,17 +95,27 @@ func (r derivedRows) proveTotals(meant []string, disclose func(meta.Part) meta.P
 			p = disclose(p)
 			p.Cause += " in " + p.In
 		}
-		problem := fmt.Sprintf("would count a row of %s more than once, because of %s: aggregate before joining", p.Of, p.Cause)
+		problem, advice := fmt.Sprintf("would count a row of %s more than once, because of %s", p.Of, p.Cause), aggregateFirst
 		switch {
 		case repeat.Unsure:
-			problem = fmt.Sprintf("may count a row of %s more than once, because of %s, and that could not be checked: "+
-				"make the join and the total in two tables", p.Of, p.Cause)
+			problem = fmt.Sprintf("may count a row of %s more than once, because of %s, and that could not be checked", p.Of, p.Cause)
+			advice = "make the join and the total in two tables"
+		case p.Summary == grain.DistinctCount:
+			problem = fmt.Sprintf("would add up a distinct count (%s), whose rows may each count the same value", p.Cause)
+			advice = "count over the rows that it summarises"
 		case p.Summary != "":
-			problem = fmt.Sprintf("would add up or average %s (%s), and that gives a wrong number: "+
-				"compute it from the rows that it summarises",
-				p.Summary, p.Cause)
+			problem = fmt.Sprintf("would add up or average %s (%s), and that gives a wrong number", p.Summary, p.Cause)
+			advice = "compute it from the rows that it summarises"
+		case repeat.Subtotals:
+			advice = "keep the rows of one level, by the totals' label or by a column that is grouping() of all that is subtotalled"
+		case strings.HasPrefix(p.Cause, "a UNION"):
+			advice = "leave it out of one branch"
+		case repeat.Flag:
+			advice = "to count the joined rows write sum(CASE WHEN flag = 1 THEN 1 ELSE 0 END). Otherwise " + aggregateFirst
+		case repeat.Mixed:
+			advice = mixedAdvice
 		}
-		faults.Add("", "%s %s, or if that is meant give the table repeats: [%s]", subject, problem, column)
+		faults.Add("", "%s %s: %s, or if that is meant give the table repeats: [%s]", subject, problem, advice, column)
 	}
 	return faults.Err()
 }

@@ -10,6 +10,13 @@ import (
 	"github.com/vintage-data/vintage/warehouse"
 )
 
+// These say how to mend a total. The second is for one that adds or subtracts values of different rows.
+const (
+	aggregateFirst = "aggregate before joining"
+	mixedAdvice    = "each side of + or - is checked by itself. Multiply a value per unit by a quantity, as in " +
+		"sum(quantity * (price - cost)). Otherwise " + aggregateFirst
+)
+
 // duplicates is a group of joined rows that agree in some columns, where only one row should.
 type duplicates struct {
 	rows int64
@@ -101,7 +108,11 @@ func (e evaluation) explainTotal(ctx context.Context, t total, absent []int) (st
 	if d == nil {
 		return "", fault.Conflict("the rows of %s changed while %s was being proved: try again", name, t.column)
 	}
-	const advice = "aggregate before joining, or if that is meant give the column repeats: true"
+	advice := aggregateFirst
+	if t.mixed {
+		advice = mixedAdvice
+	}
+	advice += ", or if that is meant give the column repeats: true"
 	group, joins := e.describeGroup(d.values), e.multiplyingJoins(d, anchor, e.everySource())
 	return fmt.Sprintf("%s would count a row of %s %d times%s, because of %s: %s", t.column, name, d.rows, group, joins, advice), nil
 }

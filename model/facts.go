@@ -93,6 +93,7 @@ func (t *tracker) aggregated(c typedColumn) (facts meta.ColumnFacts) {
 		ref, aggregate, typ := expr.Ref{Column: strconv.Itoa(len(operands))}, Aggregate(call.Name), call.Expr().Type()
 		var operand meta.ColumnFacts
 		switch meant := c.repeats || c.measure && !call.Once; {
+		case aggregate == CountDistinct && t.isKeyOfRowsOnce(call.Argument): // Each value is in one group, so it adds up.
 		case summaries[aggregate] != "":
 			operand = t.summary(summaries[aggregate], c)
 		case call.Argument != nil && !meant && isNumber(typ):
@@ -157,6 +158,15 @@ func (t *tracker) followPart(p part, condition *expr.Expr) (followed meta.Part, 
 		return followed, false
 	case settled && (len(p.owners) > 1 || !p.inherited()), t.grouped && len(t.grouping()) == 0:
 		return followed, true
+	}
+	if levels := t.levelsOf(p); levels != nil && (!t.grouped || t.rows.onePerGroup(identity{ids: levels})) {
+		for _, level := range levels {
+			if t.grouped {
+				level = expr.Fill("min(a)", level)
+			}
+			followed.Levels = append(followed.Levels, meta.Level{Column: t.keep(level)})
+		}
+		return followed, false
 	}
 	repeats := func(id identity) bool {
 		return len(id.ids) == 0 || t.rows.repeats(id, nil) && (condition == nil || t.rows.repeats(id, condition))
@@ -257,7 +267,7 @@ func unnamed(c warehouse.Column) warehouse.Column { return warehouse.Column{Type
 
 // stackPart is a part of one table as the stack has it, with hidden columns of its own.
 func (s *typedSource) stackPart(p meta.Part, ids warehouse.Schema) meta.Part {
-	p.IDs, p.Repeats = nil, true
+	p.IDs, p.Levels, p.Repeats = nil, nil, true
 	for _, id := range ids {
 		id.Name = "#stacked" + strconv.Itoa(len(s.hidden))
 		s.hidden, p.IDs = append(s.hidden, id), append(p.IDs, id.Name)

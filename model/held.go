@@ -55,7 +55,7 @@ func versionFacts(s *origin.Source) meta.Facts {
 	facts.Columns = maps.Clone(s.Row.Shape.Facts.Columns)
 	for name, column := range facts.Columns {
 		column.Parts = mapped(column.Parts, func(p meta.Part) meta.Part {
-			if p.IDs, p.Keyed = nil, ""; p.Summary == "" {
+			if p.IDs, p.Keyed, p.Levels = nil, "", nil; p.Summary == "" {
 				p.Cause += ", for all that is known until the next build,"
 			}
 			return p

@@ -170,6 +170,40 @@ func (q *compiledQuery) identify(p part) identity {
 	return found
 }
 
+// levelsOf returns the values that tell p's subtotals from the rows that they cover, or nil.
+func (q *compiledQuery) levelsOf(p part) (levels []*expr.Expr) {
+	at := slices.IndexFunc(p.owners, func(o owner) bool { return o.upstream != nil && len(o.upstream.Levels) > 0 })
+	if at < 0 {
+		return nil
+	}
+	s := q.sources[p.owners[at].source]
+	for _, l := range p.owners[at].upstream.Levels {
+		found, err := slices.Concat(s.Columns, s.hidden).Select(l.Column)
+		if err != nil {
+			return nil
+		}
+		template := "a"
+		if l.Test != "" {
+			template = "CASE WHEN a" + l.Test + " THEN 1 ELSE 0 END"
+		}
+		if _, err := expr.Compile(template, []expr.Source{{Columns: warehouse.Schema{{Name: "a", Type: found[0].Type}}}}); err != nil {
+			return nil
+		}
+		levels = append(levels, expr.Fill(template, expr.ColumnOf(expr.Ref{Alias: s.Alias, Column: l.Column}, found[0].Type)))
+	}
+	return levels
+}
+
+// isKeyOfRowsOnce tells whether the keys show that no two joined rows have the same value.
+func (q *compiledQuery) isKeyOfRowsOnce(value *expr.Expr) bool {
+	ref, plain := value.Column()
+	if !plain {
+		return false
+	}
+	i := position(q.sources, ref.Alias)
+	return len(q.sources[i].tables) == 1 && slices.Equal(q.sources[i].tables[0].Key, []string{ref.Column}) && q.keysProveOnce(i, nil)
+}
+
 // apart has, for a product of several owners' values, what tells the rows of each apart. Where each of them repeats, as
 // lines and payments do when both are joined to their order, so does the product, although no two rows agree in all.
 func (q *compiledQuery) apart(p part) (ids []identity) {
@@ -204,7 +238,7 @@ func (q *compiledQuery) describePart(p part) meta.Part {
 	described := meta.Part{Of: q.sources[o.source].tables[0].Name}
 	if o.upstream != nil {
 		described = *o.upstream
-		described.IDs, described.Keyed = nil, ""
+		described.IDs, described.Keyed, described.Levels = nil, "", nil
 	}
 	if joins, expected := q.repeatingJoins(o.source); !described.Repeats && joins != "" {
 		described.In, described.Cause, described.Expected = q.name, joins, expected

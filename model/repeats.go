@@ -140,6 +140,11 @@ func (q *compiledQuery) upstreamTotals() (totals []upstreamTotal) {
 
 // proveUpstream describes how t counts a row of a table upstream twice within an output row, if it does.
 func (e evaluation) proveUpstream(ctx context.Context, t upstreamTotal) (problem string, err error) {
+	if levels := e.levelsOf(t.part); levels != nil {
+		if rows := (joinedRows{e, newProber(ctx, e.wh, e.with)}); rows.onePerGroup(identity{ids: levels}) {
+			return "", rows.probe.err
+		}
+	}
 	aggregate := Aggregate(t.call.Name)
 	if t.summary() != nil {
 		aggregate = Avg // A zero is an average too.
@@ -179,7 +184,10 @@ func (e evaluation) firstTwice(ctx context.Context, id identity, condition *expr
 }
 
 func (t upstreamTotal) repeatProblem(p meta.Part, times string, source typedSource, measurable bool) string {
-	advice := "aggregate before joining"
+	advice := aggregateFirst
+	if len(t.call.Argument.TermsBy(expr.Ref.String)) > 1 {
+		advice = mixedAdvice
+	}
 	if ref, plain := t.call.Argument.Column(); plain && len(source.tables) == 1 && source.tables[0].Origin == OriginModel && measurable {
 		advice = fmt.Sprintf("give %s the measure {name: %s, expr: %s, aggregate: %s}, which counts each row once, and name that in a rollup",
 			source.tables[0].Name, t.column.Name, plainName(ref.Column), t.call.Name)
@@ -214,6 +222,7 @@ func (q *compiler) checkTotals(disclose func(meta.Part) meta.Part) (warnings []s
 		described, source := q.describePart(t.part), q.sources[t.owners[0].source]
 		switch {
 		case q.groupsByKeyOf(source):
+		case described.Summary == grain.DistinctCount && source.tables[0].Origin == OriginDerived: // Its rows may show that it adds up.
 		case described.Summary != "" && len(q.sources) == 1 && len(q.filters) == 0 && len(t.term.Columns()) == 1:
 			q.faults.Add(t.column.field, "%s", t.summaryProblem(disclose(described)))
 		case described.Expected:

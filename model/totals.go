@@ -23,6 +23,8 @@ type total struct {
 	sources []int
 	// counts is SQL that is true of the joined rows that affect it.
 	counts string
+	// mixed says that the aggregate has other terms.
+	mixed bool
 }
 
 func (e evaluation) totals() []total {
@@ -40,7 +42,7 @@ func (e evaluation) totals() []total {
 // totalsOf has one total for each term, as sum(a + b) counts what sum(a) and sum(b) do.
 func (e evaluation) totalsOf(column string, call expr.Call) []total {
 	if call.Argument == nil {
-		return []total{{column, e.everySource(), "true"}}
+		return []total{{column, e.everySource(), "true", false}}
 	}
 	test := " IS NOT NULL"
 	if Aggregate(call.Name) == Sum {
@@ -49,8 +51,8 @@ func (e evaluation) totalsOf(column string, call expr.Call) []total {
 	var totals []total
 	terms := call.Argument.Terms()
 	for _, term := range terms {
-		t := total{column, e.positions(e.withoutFlags(term.Operands())), "(" + term.SQL(e.target) + ")" + test}
-		if len(terms) > 1 {
+		t := total{column, e.positions(e.withoutFlags(term.Operands())), "(" + term.SQL(e.target) + ")" + test, len(terms) > 1}
+		if t.mixed {
 			t.counts += " AND (" + call.Argument.SQL(e.target) + ") IS NOT NULL"
 		}
 		if len(t.sources) == 0 {

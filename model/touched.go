@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/internal/core/origin"
 	"github.com/vintage-data/vintage/internal/sql/compare"
 	"github.com/vintage-data/vintage/internal/sql/expr"
@@ -152,7 +153,7 @@ func (e evaluation) rowsOf(source int, with []warehouse.Binding) warehouse.Relat
 		identifying := slices.Clone(s.tables[0].Key)
 		for _, facts := range s.facts {
 			for _, p := range facts.Parts {
-				identifying = append(identifying, p.IDs...)
+				identifying = slices.Concat(identifying, p.IDs, mapped(p.Levels, func(l meta.Level) string { return l.Column }))
 			}
 		}
 		unneeded := func(c warehouse.Column) bool { return !e.reads(s, c.Name) && !slices.Contains(identifying, c.Name) }

@@ -52,6 +52,7 @@ func bindDerived(b binder, d *model.Derived) {
 	bindLine(b, "dialect", &d.Dialect)
 	bindList(b, "key", &d.Key)
 	bindList(b, "repeats", &d.Repeats)
+	bindFlag(b, "own_keys", &d.OwnKeys)
 	bindRows(b, "columns", &d.Columns, bindDescription)
 	bindRows(b, "checks", &d.Checks, bindCheck)
 }

@@ -20,6 +20,8 @@ type Facts struct {
 	Hidden warehouse.Schema `json:"hidden,omitempty"`
 	// Groups are the columns that it is grouped by, if it has an average or the like.
 	Groups []string `json:"groups,omitempty"`
+	// Subset is set for a derived table whose every row is one row of another table.
+	Subset *Subset `json:"subset,omitempty"`
 	// Measures are a model's.
 	Measures []Measure `json:"measures,omitempty"`
 	// Rollup is set for a rollup that can stand in for its model.
@@ -29,6 +31,21 @@ type Facts struct {
 	Meanings tabular.Meanings `json:"meanings,omitempty"`
 	// Widths are the numbers of columns that an imported table had before appends added more, the latest first.
 	Widths []int `json:"widths,omitempty"`
+}
+
+// Subset lets a union be checked for having the same row from two tables.
+type Subset struct {
+	// Of is the other table's id, and Key has the columns here that hold its key.
+	Of  string   `json:"of"`
+	Key []string `json:"key"`
+	// Formulas has a digest of how each column is computed from that table's.
+	Formulas map[string]string `json:"formulas"`
+}
+
+// Level is a column that tells totals from the rows that they cover: by its value, or by a test such as " = 'all'".
+type Level = struct {
+	Column string `json:"column"`
+	Test   string `json:"test,omitempty"`
 }
 
 // Equal compares all that is stored of them.
@@ -86,6 +103,8 @@ type Part struct {
 	// Keyed lists the ids of the tables whose keys the IDs hold. It is empty if they are row numbers, which mean
 	// nothing in another table.
 	Keyed string `json:"keyed,omitempty"`
+	// Levels are set in place of IDs for subtotals. Rows that agree in them cover different rows.
+	Levels []Level `json:"levels,omitempty"`
 	// Repeats is set if one of those rows can be in several of this table's.
 	Repeats bool `json:"repeats,omitempty"`
 	// Expected is set if the keys say that they will be.

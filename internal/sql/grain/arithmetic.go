@@ -66,7 +66,10 @@ func (e *reader) product(left, right words, divides bool) value {
 	if divides && v.kind != 0 {
 		v.kind = warehouse.Float
 	}
-	return v.changed()
+	if v = v.changed(); !divides {
+		v.formula = formulaOf(min(a.formula, b.formula) + "*" + max(a.formula, b.formula))
+	}
+	return v
 }
 
 // cast keeps the terms of a number that stays one.
@@ -77,7 +80,7 @@ func cast(v value, to words) value {
 			if !v.isNumber() {
 				v.kind = warehouse.Float
 			}
-			return v.changed()
+			return v.rounded()
 		}
 	}
 	return computed(v)
@@ -125,7 +128,21 @@ func choice(results []value, conditions []string, tested []value) value {
 	if varying == 0 {
 		if v.total, v.flag = false, !slices.ContainsFunc(results, func(result value) bool { return result.amount }); !v.flag {
 			v.terms = computed(tested...).terms
+		} else {
+			v.tested = termsTested(tested)
 		}
 	}
 	return v.changed()
+}
+
+// termsTested are those of a condition on some values. One on a total or an average is about the row that has that.
+func termsTested(values []value) []term {
+	var all []term
+	for _, v := range values {
+		if v.total || slices.ContainsFunc(v.terms, func(t term) bool { return t.summary != nil }) {
+			return nil
+		}
+		all = slices.Concat(all, v.terms, v.tested)
+	}
+	return computed(value{terms: all}).terms
 }

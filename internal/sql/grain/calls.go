@@ -24,7 +24,8 @@ var (
 	counts = strings.Fields("count count_star count_if")
 	// summaries are the aggregates whose results cannot be added up, by the starts of their names.
 	summaries = [][2]string{
-		{"avg", Average}, {"favg", Average}, {"mean", Average}, {"median", Median}, {"quantile", Median}, {"approx_quantile", Median},
+		{"avg", Average}, {"favg", Average}, {"mean", Average}, {"wavg", Average}, {"weighted_avg", Average},
+		{"median", Median}, {"quantile", Median}, {"approx_quantile", Median},
 		{"percentile", Median}, {"stddev", Deviation}, {"var_", Deviation}, {"variance", Deviation},
 		{"varpop", Deviation}, {"varsamp", Deviation},
 		{"uniq", DistinctCount}, {"approx_count_distinct", DistinctCount},
@@ -35,15 +36,19 @@ var (
 	// otherAggregates are DuckDB's others.
 	otherAggregates = strings.Fields(`approx_top_k array_agg bit_and bit_or bit_xor bool_and bool_or corr covar_pop covar_samp entropy
 		geomean geometric_mean group_concat histogram kurtosis kurtosis_pop list listagg mad product sem
-		skewness string_agg wavg weighted_avg`)
+		skewness string_agg`)
+	weightedAverages = strings.Fields("wavg weighted_avg avgweighted")
+	// lists are the aggregates that collect their values, and ofLists has the aggregate that each function makes of those.
+	lists   = strings.Fields("list array_agg grouparray")
+	ofLists = map[string]string{"list_sum": "sum", "arraysum": "sum", "list_avg": "avg", "arrayavg": "avg", "list_median": "median"}
 	// scalings keep the terms of their first argument.
-	scalings = strings.Fields(`round round_even roundbankers floor ceil ceiling trunc truncate negate nullif
+	scalings = strings.Fields(`round round_even roundbankers floor ceil ceiling trunc truncate nullif
 		tonullable assumenotnull materialize identity`)
 )
 
 func summaryOf(name string) string {
 	at := slices.IndexFunc(summaries, func(s [2]string) bool { return strings.HasPrefix(name, s[0]) })
-	if at >= 0 && name != "avgweighted" {
+	if at >= 0 {
 		return summaries[at][1]
 	}
 	return ""
@@ -69,6 +74,10 @@ func (e *reader) call(w words) value {
 	switch first := append(arguments, nil)[0]; {
 	case name == "columns":
 		e.lose(w[:1])
+	case ofLists[name] != "" && slices.Contains(lists, strings.ToLower(first.at(0).text)) && first.at(1).is("("):
+		return e.aggregate(ofLists[name], first)
+	case name == "negate":
+		return e.value(first).changed()
 	case operators[name] == "+" && len(arguments) == 2:
 		return e.sum(first, arguments[1])
 	case operators[name] != "" && len(arguments) == 2:
@@ -81,7 +90,7 @@ func (e *reader) call(w words) value {
 		return cast(e.value(first), w[:1])
 	case slices.Contains(scalings, name):
 		e.operands(w[1].parts.from(len(first)))
-		return e.value(first).changed()
+		return e.value(first).rounded()
 	case name == "if" || name == "multiif":
 		return e.conditional(arguments)
 	case name == "coalesce" || name == "ifnull":
@@ -145,6 +154,9 @@ func (e *reader) aggregate(name string, w words) value {
 	}
 	first := append(arguments, nil)[0]
 	argument := inner.value(first)
+	if slices.Contains(weightedAverages, base) && len(arguments) == 2 {
+		argument = inner.product(first, arguments[1], false)
+	}
 	inner.operands(slices.Concat(list.from(len(first)), w.at(w.index("FILTER")+1).parts, e.window(over)))
 	e.totals, e.sources, e.aggregates, e.grouped = inner.totals, inner.sources, true, e.grouped || len(over) == 0
 
@@ -156,7 +168,7 @@ func (e *reader) aggregate(name string, w words) value {
 		}
 	}
 	if countsRows(name) && !distinct {
-		e.totals = union(e.totals, []*total{e.totalOf(w, over, terms)})
+		e.totals = union(e.totals, []*total{e.totalOf(base, w, over, terms, argument.flag)})
 	}
 	v := value{kind: warehouse.Float, terms: []term{{owners: []owner{{path: "own"}}}}}
 	switch {
@@ -164,14 +176,23 @@ func (e *reader) aggregate(name string, w words) value {
 		v.kind, v.total = warehouse.Integer, true
 	case slices.Contains(sums, base):
 		v.kind, v.total = argument.kind, true
+		if len(conditions)+len(over) == 0 && !distinct {
+			v.formula = argument.formula
+		}
 	case slices.Contains(picks, base) && len(over) == 0:
 		return value{kind: argument.kind, terms: e.ofGroup(argument.changed().terms), flag: argument.flag}
 	case summaryOf(base) == "":
 		v.kind = 0
 	}
-	if summary := summaryOf(base); summary != "" || distinct && base == "count" {
-		v.total = summary == "" || summary == DistinctCount
-		v.terms[0].summary = &Part{Summary: cmp.Or(summary, DistinctCount)}
+	switch summary := summaryOf(base); {
+	case summary == DistinctCount || distinct && base == "count":
+		v.total = true
+		if v = e.ownedAggregate(v, base, w, over, argument.terms, nil); !argument.isKeyOfRowsOnce() || len(over) > 0 {
+			v.terms = append(v.terms, e.overlapOf(w, first, conditions))
+		}
+		return v
+	case summary != "":
+		v.terms[0].summary = &Part{Summary: summary}
 	}
 	return e.ownedAggregate(v, base, w, over, argument.terms, terms)
 }
@@ -211,14 +232,13 @@ func (e *reader) ownedAggregate(v value, name string, w, over words, all, counte
 			partition = mapped(definition.from(2).before("ORDER", "ROWS", "RANGE", "GROUPS").items(), words.sql)
 		}
 		v.terms[0].owners, e.mayRepeat = []owner{sharedBy(partition, describe(all, "its input"), "the window of "+w.written())}, true
-	case adds && e.hasSubtotals():
-		v.terms = append(v.terms, term{owners: []owner{sharedBy(nil, describe(all, "its input"), subtotals)}})
 	case adds && len(e.clauses["GROUP"]) > 0:
+		if e.hasSubtotals() {
+			v.terms = append(v.terms, e.subtotalsOf(describe(all, "its input")))
+		}
 		for _, t := range counted {
-			if !t.settled() && t.summary == nil {
-				o := t.owners[0]
-				o.path, o.mark, o.ids, o.blind = "groups/"+o.path, fixed("1"), nil, true
-				v.terms = append(v.terms, term{owners: []owner{o}, provided: func() bool { return e.inJoinedRowsTwice(t) }})
+			if !t.settled() && (t.summary == nil || t.isOverlap()) {
+				v.terms = append(v.terms, t.between(func() bool { return (t.provided == nil || t.provided()) && e.inJoinedRowsTwice(t) }))
 			}
 		}
 	}

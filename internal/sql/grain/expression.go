@@ -36,12 +36,19 @@ type correlation struct {
 var conditionWords = strings.Fields("AND OR NOT IS IN LIKE ILIKE GLOB SIMILAR BETWEEN EXISTS ISNULL NOTNULL = < > ! ~")
 
 func (e *reader) value(w words) value {
+	v := e.evaluate(w)
+	if v.formula == "" && e.work <= maxWork {
+		v.formula = formulaOf(w.print(func(n *node) (string, bool) { return n.means, n.means != "" }))
+	}
+	return v
+}
+
+func (e *reader) evaluate(w words) value {
 	if len(w) == 0 || !e.spend() {
 		return value{}
 	}
 	if w.index(conditionWords...) >= 0 && (!w.at(w.index(conditionWords...)).is(">") || !w.at(w.index(">")-1).is("-")) {
-		e.operands(w)
-		return value{kind: warehouse.Boolean, flag: true}
+		return value{kind: warehouse.Boolean, flag: true, tested: termsTested(e.operands(w))}
 	}
 	if at := w.lastOperator("+", "-"); at > 0 {
 		return e.sum(w[:at], w[at+1:])
@@ -58,7 +65,11 @@ func (e *reader) value(w words) value {
 	}
 	switch first := w[0]; {
 	case first.is("+", "-"):
-		return e.value(w[1:]).changed()
+		v := e.value(w[1:]).changed()
+		for i, t := range v.terms {
+			v.terms[i].negated = t.negated != first.is("-")
+		}
+		return v
 	case first.isNumber() && (len(w) == 1 || w[1].is(".") && len(w) <= 3):
 		number, _ := strconv.ParseFloat(w.written(), 64) // Any other form counts as zero.
 		v := value{kind: warehouse.Decimal, amount: number != 0 && number != 1}
@@ -169,6 +180,7 @@ func (e *reader) lookUp(w words) (v value, found bool) {
 	}
 	if len(w) == 1 && (ref.source == nil || e.aliasesToo && !e.inAggregate) {
 		if v, found = e.alias(w[0].name()); found && ref.source == nil {
+			w[0].means = v.formula
 			return v, true
 		}
 	}
@@ -182,6 +194,10 @@ func (e *reader) lookUp(w words) (v value, found bool) {
 		return value{kind: v.kind}, found
 	}
 	v = ref.source.value(ref.column)
+	for _, n := range w[:length] {
+		n.means = " "
+	}
+	w[0].means = v.formula
 	e.totals, e.sources = union(e.totals, v.totals), union(e.sources, []*source{ref.source})
 	if v.terms = e.ofGroup(v.terms); len(w) > length {
 		return computed(v), true
@@ -248,5 +264,9 @@ func (e *reader) subquery(n *node) value {
 	shared := sharedBy(references, describe(c.terms, "a subquery"), "a subquery that gives several rows the same value")
 	shared.path = n.parts.sql()
 	t := term{owners: []owner{shared}, summary: c.terms[0].summary}
-	return value{kind: c.kind, total: c.total, terms: e.ofGroup([]term{t})}
+	terms := []term{t}
+	if at := slices.IndexFunc(c.terms, term.isOverlap); at >= 0 {
+		terms = append(terms, c.terms[at].between(c.terms[at].provided))
+	}
+	return value{kind: c.kind, total: c.total, terms: e.ofGroup(terms)}
 }

@@ -43,6 +43,10 @@ func (s *source) value(i int) value {
 		for n, o := range t.owners {
 			o.mark, o.path, o.ids = carry(o.mark), prefixed(o.path), mapped(o.ids, prefixed)
 			o.causes, o.optional = union(o.causes, s.causes), o.optional || s.optional
+			if later := o.laterIDs; later != nil {
+				o.laterIDs = func() []string { return mapped(later(), prefixed) }
+			}
+			o.levels = withColumns(o.levels, prefixed)
 			carried.owners[n] = o
 		}
 		return carried

@@ -11,16 +11,6 @@ import (
 // maxWork bounds the expressions that are read and the marks that are written, which can double with each subquery.
 const maxWork = 200_000
 
-// Table is one that the SQL reads.
-type Table struct {
-	Name    string
-	Columns warehouse.Schema
-	// Key has been proved unique. Keyed is the table's id, if the key is never NULL too.
-	Key   []string
-	Keyed string
-	Facts map[string]Facts
-}
-
 // Facts says what a column is a fact of. It and [Part] have the fields that a version stores.
 type Facts struct {
 	Parts            []Part
@@ -31,6 +21,7 @@ type Facts struct {
 type Part struct {
 	IDs           []string
 	Keyed         string
+	Levels        []Level
 	Repeats       bool
 	Expected      bool
 	Summary       string
@@ -50,7 +41,7 @@ type Probe func(sql string) (found, sure bool)
 type Query struct {
 	dialect warehouse.Dialect
 	// tables are by the names that the SQL uses.
-	tables      map[string]Table
+	tables      map[string]input
 	words       words
 	result      *relation
 	columns     warehouse.Schema
@@ -72,8 +63,8 @@ type Query struct {
 
 // Read follows approved SQL whose result has the columns. Without a probe, only what the tables' facts say is known.
 func Read(d warehouse.Dialect, sql string, tables map[string]Table, columns warehouse.Schema, probe Probe) *Query {
-	q := &Query{dialect: d, tables: tables, columns: columns, calls: map[*node]*total{}, subqueries: map[*node]subquery{}, probe: probe}
-	q.words = q.parse(sql)
+	q := &Query{dialect: d, columns: columns, calls: map[*node]*total{}, subqueries: map[*node]subquery{}, probe: probe}
+	q.tables, q.words = inputsOf(tables), q.parse(sql)
 	q.result = q.query(q.words, scope{defined: map[string]*definition{}, values: map[string]words{}}, "the result")
 	if q.skipped = q.skipped || q.work > maxWork; q.skipped || len(q.result.columns) != len(columns) {
 		q.lose(q.parse("its list of columns"))
@@ -112,6 +103,9 @@ type Repeat struct {
 	Part
 	// Unsure says that the repeat could only not be ruled out.
 	Unsure bool
+	// Mixed says that it adds or subtracts values of different rows, Flag that it counts a condition, and Subtotals that it takes
+	// totals together with their parts.
+	Mixed, Flag, Subtotals bool
 }
 
 // Repeats checks each aggregate, but for those whose columns are all meant to repeat. One that goes into no column is
@@ -142,7 +136,10 @@ func (q *Query) Repeats(meant []string) (repeats []Repeat) {
 			continue
 		}
 		if at := slices.IndexFunc(t.terms, func(one term) bool { q.unsure = false; return t.countsTwice(one) }); at >= 0 {
-			repeats = append(repeats, Repeat{t.call.written(), columns, t.terms[at].describe(), q.unsure})
+			r := Repeat{Call: t.call.written(), Columns: columns, Part: t.terms[at].describe(), Unsure: q.unsure, Flag: t.flag}
+			r.Mixed = len(t.terms) > 1 && t.call.contains(func(w words, i int) bool { return w[i].is("+", "-") })
+			r.Subtotals = strings.Contains(r.Cause, subtotals) || strings.Contains(r.Cause, rowOfTotals)
+			repeats = append(repeats, r)
 		}
 	}
 	return repeats
@@ -188,6 +185,10 @@ func (q *Query) Facts(column int) (facts Facts) {
 	for _, t := range c.terms {
 		p := t.describe()
 		switch {
+		case t.isOverlap():
+			if q.probe == nil || q.inResultTwice(column, t, &p) {
+				facts.Parts = append(facts.Parts, p)
+			}
 		case t.summary != nil && t.summary.In == "":
 			facts.Parts = append(facts.Parts, Part{Repeats: true, Summary: t.summary.Summary, Cause: "computed by the SQL"})
 		case t.summary != nil, q.probe == nil && p.In != "" && t.provided == nil && !t.settled():
@@ -209,27 +210,34 @@ func (q *Query) inResultTwice(column int, t term, p *Part) bool {
 		return false
 	}
 	c, o, name := q.result.columns[column], t.owners[0], q.dialect.Quote(q.columns[column].Name)
+	if o.laterIDs != nil {
+		o.ids = o.laterIDs()
+		o.blind = len(o.ids) == 0
+	}
 	alone, counts := len(t.owners) == 1 && t.divisor == nil, "true"
 	if alone && o.blind {
 		return true
 	}
-	if t.copy == "" && (value{kind: q.columns[column].Type.Kind}).isNumber() {
+	if !t.copied && (value{kind: q.columns[column].Type.Kind}).isNumber() {
 		counts = name + " <> 0"
 	}
 	var ids []string
 	if len(t.owners) == 1 {
 		p.IDs = q.copiedAs(o.ids)
 		ids = mapped(p.IDs, q.dialect.Quote)
+		if q.copiedAs(mapped(o.levels, func(l Level) string { return l.Column })) != nil {
+			p.Levels = withColumns(o.levels, func(id string) string { return q.copiedAs([]string{id})[0] })
+		}
 	}
 	rows, given := "SELECT true FROM "+q.dialect.Quote(Result)+" WHERE ", "("+strings.Join(ids, " IS NOT NULL OR ")+" IS NOT NULL)"
 	// The key of a subquery's group can be NULL, and then does not tell its row from none.
-	if p.IDs != nil && o.part.Keyed == "" && !o.part.Repeats && q.finds(rows+name+" IS NOT NULL AND "+counts+" AND NOT "+given) {
+	if p.IDs != nil && o.part.Keyed == "" && (!o.part.Repeats || t.isOverlap()) && q.finds(rows+name+" IS NOT NULL AND "+counts+" AND NOT "+given) {
 		p.IDs = nil
 	}
 	if p.IDs != nil {
 		p.Keyed = o.part.Keyed
 	}
-	if p.IDs == nil || !alone || len(c.terms) > 1 {
+	if p.IDs == nil || !alone || len(c.terms) > 1 && !t.isOverlap() {
 		return q.twiceIn(q.result, t)
 	}
 	return q.finds(rows + given + " AND " + counts + " GROUP BY " + strings.Join(ids, ", ") + " HAVING count(*) > 1")

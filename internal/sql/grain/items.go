@@ -39,6 +39,11 @@ func (b *selection) addItems() (distinct bool) {
 			e := &reader{selection: b, expanding: []string{it.name}, inAggregate: true}
 			b.items[i].terms = b.newReader().ofGroup(e.value(it.expression).terms)
 		}
+		// A flag that has a name is a fact of the rows that it tests, as in a model.
+		if it.flag && len(it.terms) == 0 && !b.grouped && len(b.clauses["GROUP"]) == 0 {
+			b.items[i].terms = it.tested
+		}
+		b.items[i].tested, b.items[i].terms = nil, withFormula(it.formula, b.items[i].terms)
 	}
 	return distinct
 }

@@ -34,6 +34,33 @@ func (b *selection) noteEquality(w words, of *source) {
 	}
 }
 
+// copyEqualColumns makes each of r's columns a copy of those that a join equates it with, unless r has them too. A line's
+// order_id then tells its order apart.
+func (b *selection) copyEqualColumns(r *relation) {
+	having := func(ref reference) int {
+		own := ref.source.path + "/own." + ref.source.columns[ref.column].name
+		return slices.IndexFunc(r.columns, func(c column) bool { return slices.Contains(c.copies, own) })
+	}
+	for range b.equalities { // One can lead to another.
+		for _, e := range b.equalities {
+			for _, sides := range [][2]reference{{e.left, e.right}, {e.right, e.left}} {
+				from, to := sides[0], sides[1]
+				if from.source == nil || to.source == nil || !from.fixes(to, b.sources) || !e.holdsFor(to.source) {
+					continue
+				}
+				if at := having(from); at >= 0 && having(to) < 0 {
+					r.columns[at].copies = union(r.columns[at].copies, to.source.value(to.column).copies)
+				}
+			}
+		}
+	}
+}
+
+// holdsFor tells whether e is true in each joined row that has a row of s.
+func (e equality) holdsFor(s *source) bool {
+	return e.of == nil || e.of.kind.index("FULL", "RIGHT", "ANTI") < 0 && (e.of == s || e.of.kind.index("LEFT") < 0)
+}
+
 // find looks a column up among the sources. The table may be empty.
 func (b *selection) find(table, name string) (found reference) {
 	for _, s := range b.sources {

@@ -5,32 +5,32 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/vintage-data/vintage/internal/sql/querytree"
 )
 
 // total is a call of an aggregate whose value changes if a row is counted twice.
 type total struct {
 	*selection
+	// name is the aggregate's, without combinators.
+	name string
 	call words
 	// over is empty unless it is a window function.
 	over  words
 	terms []term
+	flag  bool
 }
 
 // totalOf returns the same total each time that a call is read, as it is through an alias.
-func (b *selection) totalOf(call, over words, terms []term) *total {
+func (b *selection) totalOf(name string, call, over words, terms []term, flag bool) *total {
 	if b.calls[call[0]] == nil {
-		b.calls[call[0]] = &total{b, call, over, terms}
+		b.calls[call[0]] = &total{b, name, call, over, terms, flag}
 	}
 	return b.calls[call[0]]
 }
 
 // countsTwice tells whether one of t's groups or windows has a term's row twice.
 func (t *total) countsTwice(one term) bool {
-	name := querytree.WithoutCombinators(strings.ToLower(t.call[0].name()))
-	adds := slices.Contains(sums, name) || summaryOf(name) == Average
-	if one.summary != nil && one.summary.In != "" && !adds || one.settled() || one.provided != nil && !one.provided() {
+	adds := slices.Contains(sums, t.name) || summaryOf(t.name) == Average && !one.isOverlap()
+	if one.summary != nil && (one.summary.In != "" || one.isOverlap()) && !adds || one.settled() || one.provided != nil && !one.provided() {
 		return false
 	}
 	clauses := []string{t.localSQL(), t.groupBy}
@@ -67,14 +67,16 @@ func (b *selection) localSQL() string {
 }
 
 // inJoinedRowsTwice tells whether a term's row is twice among all the joined rows, before any grouping.
-func (b *selection) inJoinedRowsTwice(t term) bool {
+func (b *selection) inJoinedRowsTwice(t term) bool { return b.twiceIn(b.joinedRows(), t) }
+
+func (b *selection) joinedRows() *relation {
 	items := slices.DeleteFunc(slices.Clone(b.items), func(it item) bool {
 		return it.aggregates || it.correlated ||
 			it.expression.contains(func(w words, i int) bool { return w[i].is("GROUPING", "GROUPING_ID") })
 	})
-	return b.twiceIn(&relation{write: func(w *writer, more []extra) string {
+	return &relation{write: func(w *writer, more []extra) string {
 		return "SELECT " + w.selectSQL(b, items, more, b.localSQL())
-	}}, t)
+	}}
 }
 
 // twiceIn tells whether a term's row is twice in a relation. It first asks of all rows, whatever the term's value there,
@@ -111,6 +113,10 @@ func (t term) twiceSQL(w *writer, over string) string {
 	}
 	tests := make([]string, len(marks))
 	for i, m := range marks {
+		if t.owners[i].levels != nil {
+			tests[i] = fmt.Sprintf("count(DISTINCT %s)%s > 1", m, over)
+			continue
+		}
 		// Where an outer join has left one owner out, the next must take its place.
 		if tests[i] = twice(m); t.owners[i].optional && len(marks) > 1 {
 			tests[i] += " OR " + twice(fmt.Sprintf("CASE WHEN %s IS NULL THEN %s END", m, marks[(i+1)%len(marks)]))

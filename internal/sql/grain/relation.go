@@ -1,7 +1,6 @@
 package grain
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,6 +17,8 @@ type relation struct {
 	keyed bool
 	// choosing are the aggregates that decide which rows it has.
 	choosing []*total
+	// from is set if it is one SELECT.
+	from *selection
 	// write gives its SQL, with more columns after its own.
 	write func(w *writer, more []extra) string
 }
@@ -60,10 +61,13 @@ func (s *source) carry(m mark) mark {
 // marked is the SQL of a source, with the marks that have been asked of it.
 func (w *writer) marked(s *source) string {
 	var inside []extra
-	var numbers string
+	var numbers, order string
+	if w.sameNumbers && len(s.key) > 0 {
+		order = "ORDER BY " + w.dialect.QuoteAll(mapped(s.key, func(at int) string { return s.columns[at].name }))
+	}
 	for _, e := range w.needs[s] {
 		if e.mark == nil {
-			numbers += ", row_number() OVER () AS " + e.name
+			numbers += ", row_number() OVER (" + order + ") AS " + e.name
 		} else {
 			inside = append(inside, e)
 		}
@@ -90,62 +94,9 @@ func (r *relation) index(name string) int {
 func (r *relation) own() owner {
 	o := owner{path: "own", part: Part{Of: r.name}}
 	for _, at := range r.key {
-		o.ids = append(o.ids, "own."+r.columns[at].name)
+		o.ids, o.rows = append(o.ids, "own."+r.columns[at].name), fmt.Sprintf("%p", r)
 	}
 	return o
-}
-
-// table is a new mention of one of the query's tables.
-func (q *Query) table(name string, t Table) *relation {
-	r := &relation{name: t.Name, keyed: len(t.Key) > 0, key: mapped(t.Key, t.Columns.Index)}
-	list := q.dialect.QuoteAll(t.Columns.Names())
-	r.write = func(w *writer, more []extra) string {
-		return "SELECT " + strings.Join(append([]string{list}, w.selected(more)...), ", ") + " FROM " + q.dialect.Quote(WithHidden(name))
-	}
-	copies := func(names []string) []string { return mapped(names, func(name string) string { return "own." + name }) }
-	own := owner{path: "own", part: Part{Of: t.Name, Keyed: t.Keyed}, mark: func(*writer) string {
-		if q.sameNumbers {
-			return "row_number() OVER (ORDER BY " + cmp.Or(q.dialect.QuoteAll(t.Key), list) + ")"
-		}
-		return "row_number() OVER ()"
-	}}
-	if t.Keyed != "" {
-		own.ids = copies(t.Key)
-	}
-	for _, c := range t.Columns {
-		facts := t.Facts[c.Name]
-		v := value{kind: c.Type.Kind, copies: copies([]string{c.Name}), total: facts.Total, flag: facts.Flag}
-		for _, p := range facts.Parts {
-			o := owner{path: fmt.Sprint(p.Of, p.IDs, p.Summary), part: p, blind: len(p.IDs) == 0}
-			o.mark, o.ids = q.identifiedBy(p.IDs), copies(p.IDs)
-			switch {
-			case p.Summary != "":
-				v.terms = append(v.terms, term{owners: []owner{o}, summary: &p})
-			case p.Repeats:
-				v.terms, q.mayRepeat = append(v.terms, term{owners: []owner{o}}), true
-			default:
-				facts.Own = true
-			}
-		}
-		if facts.Own || len(v.terms) == 0 {
-			v.terms = append(v.terms, term{owners: []owner{own}})
-		}
-		for i := range v.terms {
-			v.terms[i].copy = fmt.Sprintf("%s.%s.%d", name, c.Name, i)
-		}
-		r.columns = append(r.columns, column{c.Name, v})
-	}
-	return r
-}
-
-// identifiedBy is the mark of rows that some of a table's columns tell apart. It is NULL where those all are.
-func (q *Query) identifiedBy(ids []string) mark {
-	quoted := mapped(ids, q.dialect.Quote)
-	if len(ids) < 2 {
-		return fixed(cmp.Or(strings.Join(quoted, ""), "1"))
-	}
-	return fixed(fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN dense_rank() OVER (ORDER BY %s) END",
-		strings.Join(quoted, " IS NOT NULL OR "), strings.Join(quoted, ", ")))
 }
 
 // opaque is rows whose values all belong to them, since they are read from no table or cannot be followed.

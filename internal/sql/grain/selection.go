@@ -23,6 +23,8 @@ type selection struct {
 	// groupBy is that clause in a probe. grouped is also set for aggregates with no such clause.
 	groupBy string
 	grouped bool
+	// keys are what it is grouped by.
+	keys []item
 	// local has the conditions of WHERE that read no outer query, and matched what the others compare with one.
 	local, matched []string
 	choosing       []*total
@@ -62,13 +64,14 @@ func (q *Query) selection(w words, s scope, name string) *relation {
 	b.noteCauses()
 	distinct := b.addItems()
 	b.readConditions()
-	r := &relation{name: name}
+	r := &relation{name: name, from: b}
 	keys := b.readGrouping(r)
 	r.columns, r.choosing = mapped(b.items, func(it item) column { return it.column }), b.choosing
 	if b.grouped {
 		r.merge(keys)
 	}
 	b.noteAddedRows(r)
+	b.copyEqualColumns(r)
 	r.finish()
 	r.write = func(w *writer, more []extra) string {
 		sql := "SELECT " + b.distinctOn.sql() + " " + w.selectSQL(b, b.items, more,
@@ -146,10 +149,14 @@ func (b *selection) readGrouping(r *relation) (keys []column) {
 	for _, key := range by.items() {
 		v := b.newReader().value(key)
 		at := slices.IndexFunc(b.items, func(it item) bool {
-			return it.sql == key.sql() || len(v.copies) > 0 && slices.Equal(it.copies, v.copies)
+			alias := len(key) == 1 && strings.EqualFold(it.name, key[0].name()) && b.find("", it.name).source == nil
+			return alias || it.sql == key.sql() || len(v.copies) > 0 && slices.Equal(it.copies, v.copies)
 		})
 		if position, err := strconv.Atoi(key.sql()); err == nil && position <= len(b.items) && position > 0 {
 			at, v = position-1, b.items[position-1].value
+		}
+		if b.keys = append(b.keys, item{sql: key.sql()}); at >= 0 {
+			b.keys[len(b.keys)-1] = b.items[at]
 		}
 		keys, r.key, r.keyed = append(keys, column{value: v}), append(r.key, at), r.keyed && at >= 0
 	}
@@ -194,12 +201,6 @@ func (b *selection) noteAddedRows(r *relation) {
 	for i, c := range r.columns {
 		r.columns[i].terms = repeatedBy(cause, c.terms)
 	}
-}
-
-const subtotals = "the subtotals of GROUP BY"
-
-func (b *selection) hasSubtotals() bool {
-	return b.clauses["GROUP"].index("ROLLUP", "CUBE", "SETS") >= 0
 }
 
 // selectSQL writes what follows the word SELECT: some items, more columns, the sources, and the clauses.

@@ -34,13 +34,16 @@ func (q *Query) stack(branches []*relation, distinct, byName bool) *relation {
 			if at < 0 || at == len(r.columns) {
 				at, r.columns = len(r.columns), append(r.columns, column{c.name, v})
 			} else {
-				r.columns[at].value = q.stacked(r.columns[at].value, v)
+				r.columns[at].value = q.stacked(r.columns[at].value, v, byName)
 			}
 			places[b][at] = c.name
 		}
 	}
 	if len(branches) == 1 {
 		r.key, r.keyed = branches[0].key, branches[0].keyed
+	}
+	if !byName {
+		q.noteRowsOfTotals(r, branches)
 	}
 	if distinct {
 		r.merge(r.columns)
@@ -55,23 +58,45 @@ func (q *Query) stack(branches []*relation, distinct, byName bool) *relation {
 	return r
 }
 
-// stacked is a column of two branches. Where both copy the same column of a table, they may have the same row of it.
-func (q *Query) stacked(a, b value) value {
+// stacked is a column of two branches. Where both compute it alike from the same rows, they may have a row twice.
+func (q *Query) stacked(a, b value, byName bool) value {
 	v := value{kind: cmp.Or(a.kind, b.kind), total: a.total && b.total, flag: a.flag && b.flag, totals: union(a.totals, b.totals)}
-	v.terms = slices.Clone(a.terms)
+	v.terms, v.formula = slices.Clone(a.terms), formulaOf(a.formula+"|"+b.formula)
+	if a.formula == b.formula && !byName { // By name, a further branch may lack it.
+		v.formula, v.copies = a.formula, a.copies
+	}
 	for _, t := range b.terms {
-		at := slices.IndexFunc(v.terms, func(other term) bool { return t.copy != "" && other.copy == t.copy })
-		if at < 0 {
+		if at := slices.IndexFunc(v.terms, t.mayShareRows); at >= 0 {
+			v.terms[at], q.sameNumbers, q.mayRepeat = v.terms[at].stackedOn(t), true, true
+		} else {
 			v.terms = append(v.terms, t)
-			continue
 		}
-		v.terms[at] = v.terms[at].withOwners(func(o *owner) {
-			o.mark, o.ids = either(o.mark, t.owners[0].mark), nil
-			o.causes = union(o.causes, t.owners[0].causes, []string{"a UNION that reads " + o.part.Of + " twice"})
-		})
-		q.sameNumbers, q.mayRepeat = true, true
 	}
 	return v
+}
+
+func (t term) mayShareRows(other term) bool {
+	rows := func(t term) []string {
+		return slices.Sorted(slices.Values(mapped(t.owners, func(o owner) string { return o.rows })))
+	}
+	return t.formula != "" && t.formula == other.formula && rows(t)[0] != "" && slices.Equal(rows(t), rows(other))
+}
+
+// stackedOn makes one term of the same one in two branches.
+func (t term) stackedOn(other term) term {
+	t.when, t.divisor = either(t.when, other.when), either(t.divisor, other.divisor)
+	return t.withOwners(func(o *owner) {
+		twin := other.owners[slices.IndexFunc(other.owners, func(twin owner) bool { return twin.rows == o.rows })]
+		cause := "a UNION that reads " + o.part.Of + " twice"
+		if o.part.Keyed != twin.part.Keyed {
+			cause = "a UNION with " + twin.part.Of + ", whose keys are taken to mean the same rows unless that SQL has own_keys: true"
+			o.path += t.formula // The two can differ for one key, so DISTINCT may keep both.
+		} else if o.part.Of != twin.part.Of {
+			cause = "a UNION with " + twin.part.Of + ", which has rows of the same table"
+		}
+		o.mark, o.causes = either(o.mark, twin.mark), union(o.causes, twin.causes, []string{cause})
+		o.optional = o.optional || twin.optional
+	})
 }
 
 func (w *writer) stackSQL(r *relation, sources []*source, places []map[int]string, more []extra, distinct bool) string {

@@ -18,6 +18,8 @@ type node struct {
 	closing     string
 	// instead, if set, is what a probe has in its place.
 	instead string
+	// means is the formula of the column that it names. It is a space for the rest of such a name.
+	means string
 	// defines is set for the words of a WITH, which a probe has elsewhere.
 	defines bool
 }

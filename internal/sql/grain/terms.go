@@ -19,6 +19,10 @@ type value struct {
 	kind warehouse.Kind
 	// copies names the columns that it is a plain copy of, each with the path by which it came.
 	copies []string
+	// formula is the same for values that are computed alike from the same columns, in any query.
+	formula string
+	// tested are the terms of the values that a flag's condition reads.
+	tested []term
 	// total is set for a sum or a count, and flag for a number that only picks rows.
 	total, flag bool
 	// amount is set for a number that is written out, and is neither 0 nor 1.
@@ -33,10 +37,18 @@ func (v value) isNumber() bool {
 
 // changed is v after something that keeps its terms.
 func (v value) changed() value {
-	v.copies, v.terms = nil, mapped(v.terms, func(t term) term {
-		t.copy = ""
+	v.copies, v.formula, v.terms = nil, "", mapped(v.terms, func(t term) term {
+		t.copied, t.formula = false, ""
 		return t
 	})
+	return v
+}
+
+// rounded is v after something that leaves it the same amount.
+func (v value) rounded() value {
+	formula := v.formula
+	v = v.changed()
+	v.formula = formula
 	return v
 }
 
@@ -54,8 +66,9 @@ type term struct {
 	provided func() bool
 	// summary is set for an average or the like.
 	summary *Part
-	// copy names the term of a table's column that it is a plain copy of, if any.
-	copy string
+	// formula is that of the column that it is in, with its place there. copied says that it is as a table has it.
+	formula         string
+	copied, negated bool
 }
 
 // owner is some rows that a value belongs to.
@@ -66,6 +79,12 @@ type owner struct {
 	mark mark
 	// ids are the [value.copies] that tell them apart too.
 	ids []string
+	// laterIDs, if set, gives the ids, which take a probe to find.
+	laterIDs func() []string
+	// rows, if set, is the same for owners whose marks can be compared in a union.
+	rows string
+	// levels is set for subtotals. The mark is then their level, and a row counts twice wherever two levels meet.
+	levels []Level
 	// part describes them, and any repeat that they had in the table.
 	part Part
 	// causes are what may have repeated them in this SQL.
@@ -114,6 +133,11 @@ func within(when, m mark) mark {
 	return func(w *writer) string { return "CASE WHEN " + when(w) + " IS NOT NULL THEN " + m(w) + " END" }
 }
 
+// blinded is o where nothing tells its rows apart.
+func (o owner) blinded() owner {
+	return owner{path: "groups/" + o.path, mark: fixed("1"), part: o.part, causes: o.causes, optional: o.optional, blind: true}
+}
+
 func (o owner) mayRepeat() bool { return len(o.causes) > 0 || o.part.Repeats }
 
 // settled tells whether the keys show that t never repeats.
@@ -123,6 +147,11 @@ func (t term) settled() bool {
 
 func (t term) paths() string {
 	return strings.Join(slices.Sorted(slices.Values(mapped(t.owners, func(o owner) string { return o.path }))), ";")
+}
+
+// between is the term of a total of t, for the case that several groups have one of its rows.
+func (t term) between(provided func() bool) term {
+	return term{owners: []owner{t.owners[0].blinded()}, provided: provided, summary: t.summary}
 }
 
 // withOwners returns t with a change made to each owner.
@@ -163,8 +192,9 @@ func repeatedBy(cause string, terms []term) []term {
 // added has the terms of all the lists. Those of the same owners become one.
 func added(lists ...[]term) (sum []term) {
 	plain := func(t term) bool { return t.divisor == nil && t.provided == nil && t.summary == nil }
+	alike := func(s, t term) bool { return s.paths() == t.paths() && s.negated == t.negated }
 	for _, t := range slices.Concat(lists...) {
-		if at := slices.IndexFunc(sum, func(s term) bool { return plain(s) && plain(t) && s.paths() == t.paths() }); at >= 0 {
+		if at := slices.IndexFunc(sum, func(s term) bool { return plain(s) && plain(t) && alike(s, t) }); at >= 0 {
 			sum[at].when = either(sum[at].when, t.when)
 		} else {
 			sum = append(sum, t)
@@ -178,6 +208,7 @@ func multiplied(a, b []term) (product []term) {
 	if len(a) == 0 || len(b) == 0 {
 		return slices.Concat(a, b)
 	}
+	a, b = slices.DeleteFunc(slices.Clone(a), term.isOverlap), slices.DeleteFunc(slices.Clone(b), term.isOverlap)
 	if len(a)*len(b) > maxTerms {
 		return a
 	}
@@ -221,7 +252,7 @@ func computed(values ...value) (v value) {
 		}
 	}
 	for _, t := range all {
-		if t.provided != nil {
+		if t.provided != nil || t.isOverlap() {
 			continue
 		}
 		if t.when = nil; v.terms == nil {
@@ -229,7 +260,7 @@ func computed(values ...value) (v value) {
 		}
 		v.terms[0] = v.terms[0].times(t)
 	}
-	return v
+	return v.changed()
 }
 
 // widest is the kind of a sum or a product.
