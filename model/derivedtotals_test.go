@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/vintage-data/vintage/catalog/catalogtest"
 	"github.com/vintage-data/vintage/internal/check/enginetest"
 	"github.com/vintage-data/vintage/internal/core/meta"
 	"github.com/vintage-data/vintage/model"
@@ -75,17 +74,15 @@ func TestADerivedTableThatCountsARowTwiceNeverBecomesCurrent(t *testing.T) {
 		once := func(c warehouse.Column) bool { return !c.Repeats }
 		assert.Equal(t, []string{"price"}, slices.DeleteFunc(priced.Columns, once).Names())
 
-		s.makeInputsOfTotals()
-
-		// Each SELECT has the table whose row it counts twice, or none.
-		cases := slices.Concat(derivedTotals, duckDBTotals)
-		if store.Warehouse.Dialect() == warehouse.ClickHouse {
-			cases = slices.Clone(clickHouseTotals)
-			for i, c := range derivedTotals {
-				if i%8 == 0 || os.Getenv("VINTAGE_TEST_LONG") != "" { // Each probe is slow there.
-					cases = append(cases, c)
-				}
-			}
+		// Each SELECT has the table whose row it counts twice, or none. ClickHouse is slow at these, so only a long run gives it all.
+		cases, embedded := clickHouseTotals, store.Warehouse.Dialect() == warehouse.DuckDB
+		if embedded {
+			cases = duckDBTotals
+		}
+		if embedded || os.Getenv("VINTAGE_TEST_LONG") != "" {
+			s.makeInputsOfTotals()
+			s.totalInModels(t)
+			cases = slices.Concat(cases, derivedTotals)
 		}
 		for _, c := range cases {
 			sample, err := s.models.Sample(t.Context(), s.Member, "", model.Derived{Name: "x", SQL: ol.Replace(c[1])}, 0)
@@ -95,7 +92,7 @@ func TestADerivedTableThatCountsARowTwiceNeverBecomesCurrent(t *testing.T) {
 			if c[0] == "" {
 				assert.Empty(t, sample.Warnings, c[1])
 			} else if assert.Len(t, sample.Warnings, 1, c[1]) {
-				assert.Regexp(t, `(would count a row of|would add up|would add up or average|followed) \(?`+c[0]+`\b`, sample.Warnings[0], c[1])
+				assert.Regexp(t, `(would count a row of|would add up( or average)?|followed) \(?`+c[0]+`\b`, sample.Warnings[0], c[1])
 			}
 		}
 	})
@@ -115,10 +112,8 @@ func (s shop) makeInputsOfTotals() {
 	}
 }
 
-func TestModelsReadWhatADerivedTableKnowsOfItsRows(t *testing.T) {
-	s := openShop(t, catalogtest.New(t))
-	s.loadFees()
-	s.makeInputsOfTotals()
+// totalInModels checks that models use those facts too, and that failures give the way on.
+func (s shop) totalInModels(t *testing.T) {
 	total := func(table, columns, filters string) model.Model {
 		return s.model("name: m, sources: [{table: " + table + "}], columns: [" + columns + "], filters: [" + filters + "]")
 	}
@@ -171,17 +166,22 @@ var derivedTotals = [][2]string{
 	{"o", "SELECT avg(f) FROM (SELECT CAST(town = 'Ely' AS INTEGER) AS f FROM OL)"},
 	{"l", "SELECT sum(qty) FROM roll WHERE g > 0"},
 	{"l", "SELECT sum(n) FROM (SELECT grouping(town) AS g, sum(qty) AS n FROM OL GROUP BY ROLLUP (town, kind)) WHERE g = 0"},
+	{"l", "SELECT sum(n) FROM (SELECT k, sum(qty) n FROM (SELECT nullif(kind, 'bun') k, qty FROM l) l GROUP BY CUBE (k)) WHERE k IS NULL"},
+	{"l", "SELECT sum(n) FROM (SELECT k, sum(qty) n FROM (SELECT coalesce(kind, 'x') k, qty FROM l) l GROUP BY ROLLUP (k))"},
 	{"o", "SELECT sum(fee) FROM towns"},
-	{"s", "WITH s AS (SELECT kind, count(*) n FROM l GROUP BY 1) SELECT sum(n) FROM (SELECT * FROM s UNION ALL SELECT NULL, sum(n) FROM s)"},
+	{"s", "WITH s AS (SELECT kind, count(*) n FROM l GROUP BY 1) SELECT sum(n) FROM (SELECT * FROM s UNION ALL " +
+		"SELECT NULL, sum(n) FROM s)"},
 	{"a distinct count", "SELECT sum(n) FROM buyers"},
 	{"a distinct count", "WITH x AS (SELECT kind, count(DISTINCT oid) AS n FROM l GROUP BY 1) SELECT sum(n) FROM x"},
 	{"a distinct count", "SELECT sum(count(DISTINCT oid)) OVER () FROM l GROUP BY kind"},
 	{"a distinct count", "SELECT sum(m) FROM (SELECT kind, sum(n) AS m FROM buyers GROUP BY kind)"},
 	{"buyers", "SELECT avg(n) FROM buyers JOIN o USING (town)"},
 	{"l", "SELECT sum(v) FROM (SELECT qty * oid AS v FROM l WHERE qty >= 3 UNION ALL SELECT round(l.oid*qty) FROM l WHERE qty <= 3)"},
-	{"l", "SELECT sum(v) FROM (SELECT qty * price AS v FROM l JOIN p USING (kind) UNION ALL SELECT price * qty FROM p JOIN l USING (kind))"},
+	{"l", "SELECT sum(v) FROM (SELECT qty * price AS v FROM l JOIN p USING (kind) UNION ALL SELECT price * qty " +
+		"FROM p JOIN l USING (kind))"},
 	{"o", "WITH x AS (SELECT id, fee + tip AS v FROM o) SELECT sum(v) FROM (SELECT * FROM x WHERE id < 3 UNION ALL SELECT * FROM x)"},
-	{"x", "WITH x AS (SELECT oid, sum(qty) v FROM l GROUP BY 1) SELECT sum(v) FROM (SELECT * FROM x WHERE v < 5 UNION ALL SELECT * FROM x)"},
+	{"x", "WITH x AS (SELECT oid, sum(qty) v FROM l GROUP BY 1) SELECT sum(v) FROM (SELECT * FROM x WHERE v < 5 " +
+		"UNION ALL SELECT * FROM x)"},
 	{"o", "SELECT sum(fee) FROM (SELECT fee FROM o UNION ALL SELECT fee FROM old)"},
 	{"o", "SELECT sum(fee) FROM (SELECT id, fee FROM o UNION SELECT id, fee FROM old)"},
 	{"ely", "SELECT sum(v) FROM (SELECT v FROM ely UNION ALL SELECT fee * tip FROM o WHERE id > 1)"},
@@ -208,8 +208,10 @@ var derivedTotals = [][2]string{
 	{"", "SELECT sum(a), sum(b) FROM (SELECT if(tip > 0 AND qty > 1, 1, 0) a, if(mean > 1, 1, 0) b FROM OL JOIN means USING (kind))"},
 	{"", "SELECT sum(qty) FROM roll WHERE g = 0"},
 	{"", "SELECT g, sum(n) FROM (SELECT grouping(kind) AS g, sum(qty) AS n FROM l GROUP BY ROLLUP (kind)) GROUP BY g"},
+	{"", "SELECT sum(n) FROM (SELECT upper(kind) AS k, sum(qty) AS n FROM l GROUP BY ROLLUP (k)) WHERE k IS NOT NULL"},
 	{"", "SELECT sum(fee) FROM towns WHERE town <> 'all'"},
-	{"", "SELECT k, sum(n) FROM (SELECT 'a' s, id k, count(*) n FROM o GROUP BY id UNION ALL SELECT 'b', tip, count(*) FROM o GROUP BY tip) " +
+	{"", "SELECT k, sum(n) FROM (SELECT 'a' s, id k, count(*) n FROM o GROUP BY id UNION ALL SELECT 'b', tip, " +
+		"count(*) FROM o GROUP BY tip) " +
 		"GROUP BY k"},
 	{"", "SELECT avg(n), sum(lines) FROM buyers"},
 	{"", "SELECT kind, sum(n) FROM buyers GROUP BY kind"},
@@ -242,6 +244,8 @@ var duckDBTotals = [][2]string{
 var clickHouseTotals = [][2]string{
 	{"o", "SELECT sumIf(fee, qty > 1) FROM OL"},
 	{"o", "SELECT avgWeighted(fee, tip) FROM OL"},
+	{"o", "SELECT sum(v) FROM (SELECT fee + tip AS v FROM o UNION ALL SELECT fee + tip FROM o WHERE id = 1)"},
+	{"", "SELECT sum(n) FROM (SELECT town, count(DISTINCT tip) AS n FROM o GROUP BY town)"},
 	{"o", "SELECT sum(fee) FROM o ARRAY JOIN [1, 2] AS n"},
 	{"", "WITH 'bun' AS wanted SELECT sumIf(fee, kind = wanted), quantileExact(0.5)(qty) FROM OL"},
 }

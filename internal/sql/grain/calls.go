@@ -234,7 +234,7 @@ func (e *reader) ownedAggregate(v value, name string, w, over words, all, counte
 		v.terms[0].owners, e.mayRepeat = []owner{sharedBy(partition, describe(all, "its input"), "the window of "+w.written())}, true
 	case adds && len(e.clauses["GROUP"]) > 0:
 		if e.hasSubtotals() {
-			v.terms = append(v.terms, e.subtotalsOf(describe(all, "its input")))
+			v.terms = append(v.terms, e.subtotalsOf(describe(all, "its input"))...)
 		}
 		for _, t := range counted {
 			if !t.settled() && (t.summary == nil || t.isOverlap()) {

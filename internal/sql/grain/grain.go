@@ -231,7 +231,8 @@ func (q *Query) inResultTwice(column int, t term, p *Part) bool {
 	}
 	rows, given := "SELECT true FROM "+q.dialect.Quote(Result)+" WHERE ", "("+strings.Join(ids, " IS NOT NULL OR ")+" IS NOT NULL)"
 	// The key of a subquery's group can be NULL, and then does not tell its row from none.
-	if p.IDs != nil && o.part.Keyed == "" && (!o.part.Repeats || t.isOverlap()) && q.finds(rows+name+" IS NOT NULL AND "+counts+" AND NOT "+given) {
+	ofGroups := o.part.Keyed == "" && (!o.part.Repeats || t.isOverlap())
+	if p.IDs != nil && ofGroups && q.finds(rows+name+" IS NOT NULL AND "+counts+" AND NOT "+given) {
 		p.IDs = nil
 	}
 	if p.IDs != nil {

@@ -38,15 +38,17 @@ func (b *selection) hasSubtotals() bool {
 	return b.clauses["GROUP"].index("ROLLUP", "CUBE", "SETS") >= 0
 }
 
-// subtotalsOf is the term by which the levels of a total cover the same rows. They can be told apart only if the select list has
-// grouping() of all that the subtotals leave out.
-func (b *selection) subtotalsOf(of string) term {
-	o := sharedBy(nil, of, subtotals)
-	var levels, calls []Level
+// subtotalsOf has the terms by which the levels of a total cover the same rows. They can be told apart only if the select list
+// has each column that the subtotals leave out, or its grouping().
+func (b *selection) subtotalsOf(of string) []term {
+	var levels, inSQL []Level
+	add := func(it item, test string) {
+		levels, inSQL = union(levels, []Level{{ownCopy(it.name), test}}), union(inSQL, []Level{{it.expression.sql(), test}})
+	}
 	var known words
 	for _, it := range b.items {
 		if w := it.expression; len(w) == 2 && w[0].is("GROUPING", "GROUPING_ID") {
-			levels, calls = append(levels, Level{Column: ownCopy(it.name)}), append(calls, Level{Column: w.sql()})
+			add(it, "")
 			known = append(known, w[1])
 		}
 	}
@@ -54,14 +56,42 @@ func (b *selection) subtotalsOf(of string) term {
 	if by.index("WITH") < 0 { // Otherwise it is WITH ROLLUP, which takes the whole list.
 		by = by.from(by.index("ROLLUP", "CUBE", "SETS"))
 	}
-	unknown := func(w words, i int) bool {
-		same := func(other words, j int) bool { return strings.EqualFold(other[j].name(), w[i].name()) }
-		column := w[i].isName() && !w.at(i+1).is(".") && !w[i].is("WITH", "ROLLUP", "CUBE", "GROUPING", "SETS")
-		return (column || w[i].isNumber()) && !known.contains(same)
+	terms := []term{{owners: []owner{sharedBy(nil, of, subtotals)}}}
+	for _, key := range by.groupingKeys() {
+		same := func(w words) bool { return formulaOf(w.written()) == formulaOf(key.written()) }
+		if slices.ContainsFunc(known, func(call *node) bool { return slices.ContainsFunc(call.parts.items(), same) }) {
+			continue
+		}
+		at := slices.IndexFunc(b.items, func(it item) bool { return same(it.expression) || b.isAliasOf(it, key) })
+		if at < 0 {
+			return terms[:1]
+		}
+		add(b.items[at], " IS NULL")
+		terms = append(terms[:1], b.nullsLikeSubtotals(of))
 	}
-	if levels != nil && !by.contains(unknown) {
-		o.mark, o.levels, o.blind = levelMark(calls), levels, false
+	o := &terms[0].owners[0]
+	o.mark, o.levels, o.blind = levelMark(inSQL), levels, false
+	return terms
+}
+
+// groupingKeys lists the expressions of ROLLUP, CUBE and GROUPING SETS, at any depth.
+func (w words) groupingKeys() (keys []words) {
+	for _, key := range w.before("WITH").items() {
+		if last := key.at(len(key) - 1); last.is("(") && (len(key) == 1 || key[0].is("ROLLUP", "CUBE", "GROUPING", "SETS")) {
+			keys = append(keys, last.parts.groupingKeys()...)
+		} else {
+			keys = append(keys, key)
+		}
 	}
+	return keys
+}
+
+// nullsLikeSubtotals is the term that repeats where a group whose key is NULL looks like a subtotal.
+func (b *selection) nullsLikeSubtotals(of string) term {
+	o := owner{path: "nulls", part: Part{Of: of}, causes: []string{subtotals}, mark: func(w *writer) string {
+		keys := slices.DeleteFunc(slices.Clone(b.items), func(it item) bool { return it.aggregates })
+		return together(mapped(keys, func(it item) mark { return fixed(it.sql) })...)(w)
+	}}
 	return term{owners: []owner{o}}
 }
 

@@ -149,8 +149,7 @@ func (b *selection) readGrouping(r *relation) (keys []column) {
 	for _, key := range by.items() {
 		v := b.newReader().value(key)
 		at := slices.IndexFunc(b.items, func(it item) bool {
-			alias := len(key) == 1 && strings.EqualFold(it.name, key[0].name()) && b.find("", it.name).source == nil
-			return alias || it.sql == key.sql() || len(v.copies) > 0 && slices.Equal(it.copies, v.copies)
+			return b.isAliasOf(it, key) || it.sql == key.sql() || len(v.copies) > 0 && slices.Equal(it.copies, v.copies)
 		})
 		if position, err := strconv.Atoi(key.sql()); err == nil && position <= len(b.items) && position > 0 {
 			at, v = position-1, b.items[position-1].value
@@ -164,6 +163,11 @@ func (b *selection) readGrouping(r *relation) (keys []column) {
 		r.key = nil
 	}
 	return keys
+}
+
+// isAliasOf tells whether some words are an item's name, and no column's.
+func (b *selection) isAliasOf(it item, w words) bool {
+	return len(w) == 1 && strings.EqualFold(it.name, w[0].name()) && b.find("", it.name).source == nil
 }
 
 // passKey gives r the key of a source whose rows are not repeated, if it has all of it.
