@@ -53,7 +53,7 @@ func (r *identityRow) gave(group string) bool { return slices.Contains(r.GroupID
 // refuseIfOwed is for a sign-in that names no groups. Okta does that for someone who has left their last group, and
 // also when it is set up wrongly, so neither keeping the groups nor taking them away is safe.
 func (r *identityRow) refuseIfOwed(user *userRow) error {
-	if !slices.ContainsFunc(user.GroupIDs, r.gave) && !(r.Admin && user.Admin) {
+	if owed := slices.ContainsFunc(user.GroupIDs, r.gave) || r.Admin && user.Admin; !owed {
 		return nil
 	}
 	return fault.Forbidden("the provider did not list your groups, as when you are in none or in too many, so nothing confirms those "+

@@ -141,9 +141,10 @@ func (s schemas) traceFormula(ctx context.Context, source dataSource, expression
 		if reason, err := s.trace(ctx, source, input, related); reason != "" {
 			return reason, err
 		}
-		if input.Type == "relation" {
+		switch input.Type {
+		case "relation":
 			targets = append(targets, s.byID[input.Relation.Target])
-		} else if input.Type == "formula" || input.Type == "rollup" { // It may yield the pages of any relation.
+		case "formula", "rollup": // It may yield the pages of any relation.
 			targets = append(targets, s.targets(source)...)
 		}
 	}

@@ -50,7 +50,7 @@ func (s *soak) try(work func(*caller) error) bool {
 		server = s.servers[rand.IntN(2)].Load()
 	}
 	err := work(newCaller(s.t.Context(), server.address, s.token))
-	if err != nil && !(server.killed.Load() && unanswered(err)) && !passing.MatchString(err.Error()) {
+	if err != nil && (!server.killed.Load() || !unanswered(err)) && !passing.MatchString(err.Error()) {
 		s.stop(err)
 	}
 	return err == nil
