@@ -50,7 +50,7 @@ func (f goFunction) register(conn mapping.Connection) error {
 }
 
 //export vintage_duckdb_call
-func vintage_duckdb_call(info, input, output unsafe.Pointer) { //nolint:staticcheck // It is a name in C.
+func vintage_duckdb_call(info, input, output unsafe.Pointer) {
 	call, chunk := mapping.FunctionInfo{Ptr: info}, mapping.DataChunk{Ptr: input}
 	f, _ := (*cgo.Handle)(mapping.ScalarFunctionGetExtraInfo(call)).Value().(goFunction)
 	if err := f.call(chunk, int(mapping.DataChunkGetSize(chunk)), mapping.VectorGetData(mapping.Vector{Ptr: output})); err != nil {
@@ -59,7 +59,7 @@ func vintage_duckdb_call(info, input, output unsafe.Pointer) { //nolint:staticch
 }
 
 //export vintage_duckdb_forget
-func vintage_duckdb_forget(handle unsafe.Pointer) { //nolint:staticcheck // It is a name in C.
+func vintage_duckdb_forget(handle unsafe.Pointer) {
 	(*cgo.Handle)(handle).Delete()
 	C.free(handle)
 }
